@@ -1,0 +1,47 @@
+"""A table in memory, and the description of its columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+ColumnType = Literal["number", "category", "date", "text", "array"]
+
+
+class Column(BaseModel):
+    """What a column holds."""
+
+    name: str
+    type: ColumnType
+    missing: int = Field(description="Rows with a gap.")
+    distinct: int = Field(description="Different values, gaps aside.")
+    shape: list[int] | None = Field(None, description="The axes of one row of an `array` column.")
+    whole: bool = Field(False, description="A `number` column of whole numbers only.")
+    identifier: bool = Field(False, description="A `number` column that is unique and named like an id.")
+
+
+def fold(spelling: str) -> str:
+    """The form that all spellings of one category share."""
+    return spelling.strip().casefold()
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column's values, with the rows on the first axis.
+
+    `number` and `date` (seconds since 1970) are float64 with NaN for a gap, and never infinite. `array` keeps
+    its own numeric dtype. `category` and `text` are int32 positions in `spellings`, which holds each cell as
+    it was written: `fold` tells which of them are one category, and a gap is spelled "".
+    """
+
+    type: ColumnType
+    values: NDArray[Any]
+    spellings: tuple[str, ...] = ()
+
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+Table = Mapping[str, Cells]
