@@ -1,0 +1,1 @@
+"""The learning library. `spec`, `resolve`, `results`, `stored` and `predictor` need no TensorFlow."""

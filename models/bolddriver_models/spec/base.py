@@ -1,0 +1,42 @@
+"""What all parts of a spec share."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+# Settings reach the engine as float32, which these bounds keep them well inside.
+Positive = Annotated[float, Field(ge=1e-20, le=1e12)]
+NonNegative = Annotated[float, Field(ge=0, le=1e12)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Growth = Annotated[float, Field(ge=1, le=100)]
+Shrinkage = Annotated[float, Field(gt=0, lt=1)]
+Patience = Annotated[int, Field(ge=1, le=10_000_000)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, frozen=True, use_attribute_docstrings=True, strict=False
+    )
+
+    def given(self, field: str) -> bool:
+        """Whether the person set this field."""
+        return field in self.model_fields_set
+
+
+def from_recipe(placeholder: Any, **constraints: Any) -> Any:
+    """A field that `resolve` fills in when it is left out, so the schema shows no default for it."""
+    return Field(default_factory=lambda: placeholder, **constraints)
+
+
+def typed_as(default: str) -> BeforeValidator:
+    """Lets a member of a union leave out its `type`."""
+    return BeforeValidator(lambda value: {"type": default, **value} if isinstance(value, dict) else value)
+
+
+class SpecError(ValueError):
+    """A spec that cannot be trained. `pointer` is a JSON Pointer to the field at fault."""
+
+    def __init__(self, pointer: str, detail: str) -> None:
+        super().__init__(detail)
+        self.pointer = pointer
+        self.detail = detail
