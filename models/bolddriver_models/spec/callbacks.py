@@ -28,7 +28,8 @@ class EarlyStopping(CallbackBase):
     """Stop when the monitored value no longer improves, and keep the best epoch's weights."""
 
     type: Literal["early_stopping"] = "early_stopping"
-    patience: Patience = 20
+    patience: Patience = from_recipe(20)
+    """In epochs: 20 for mini-batches, 50 for full batches and 400 for a cascade."""
     min_delta: NonNegative = 0.0
     """The least improvement that restarts the count."""
     monitor: Monitor = "validation_loss"

@@ -11,6 +11,7 @@ from .optimizers import Adam, Optimizer
 
 Task = Literal["classification", "regression"]
 Loss = Literal["squared_error", "cross_entropy", "log_likelihood"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Validation(Part):
@@ -25,6 +26,8 @@ class Validation(Part):
     """Keep rows that share this column's value on one side."""
     order_by: str | None = None
     """Hold out the rows that come last by this column."""
+    seed: Seed | None = None
+    """Draws the split; the job's `seed` when left out."""
 
     @model_validator(mode="after")
     def _names_one_way(self) -> Self:
@@ -72,6 +75,11 @@ class Regularization(Part):
     bayesian: bool = False
     """Choose `l2` by MacKay's evidence approximation, and give predictions error bars."""
 
+    @property
+    def noise(self) -> list[str]:
+        """The fields in use that make the objective differ from one step to the next."""
+        return [field for field in ("dropout", "input_noise", "augment") if getattr(self, field)]
+
 
 class Spec(Part):
     """What to train. Only `dataset_id` and `target` are required; a recipe fills in the rest."""
@@ -99,15 +107,23 @@ class Spec(Part):
     epochs: int = from_recipe(0, ge=0, le=2_000_000_000)
     """The most to run."""
     batch_size: Annotated[int, Field(ge=1, le=2_000_000_000)] | Literal["full"] = from_recipe("full")
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    seed: Seed = 0
+    subset: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """Train on this share of the training rows. The validation rows stay the same."""
     init_from: str | None = None
     """A model to go on from, with its weights and encoding."""
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    """Which workers may take the job."""
 
     @property
     def targets(self) -> tuple[str, ...]:
         return (self.target,) if isinstance(self.target, str) else self.target
 
     @property
+    def folds(self) -> int:
+        return (self.validation and self.validation.folds) or 1
+
+    @property
     def members(self) -> int:
         """How many networks the model averages."""
-        return (self.validation and self.validation.folds) or 1
+        return self.folds * self.network.members

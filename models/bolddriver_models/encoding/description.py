@@ -1,0 +1,104 @@
+"""What was learned about the columns before training. Plain data: `layers.py` does the arithmetic."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ..results import Input, Label
+
+CYCLES = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
+"""The periods, in seconds, within which a date's position may matter."""
+ONE_HOT_LIMITS = {"mlp": 100, "cascade": 100, "tabular": 48}
+"""How many of a column's commonest categories get an input of their own."""
+EMBEDDING_SIZE = 8
+
+
+def is_image(shape: Sequence[int] | None) -> bool:
+    return shape is not None and len(shape) > 1
+
+
+def image_shape(shape: Sequence[int] | None) -> tuple[int, int, int] | None:
+    """Height, width and channels of the rows of an array column, if they can be read as pictures."""
+    match shape:
+        case [height, width]:
+            return height, width, 1
+        case [height, width, channels]:
+            return height, width, channels
+        case [pixels] if pixels >= 64 and math.isqrt(pixels) ** 2 == pixels:
+            return math.isqrt(pixels), math.isqrt(pixels), 1
+    return None
+
+
+class NumberCode(BaseModel):
+    """One number in a row: a number column, a part of a date, or an element of an array."""
+
+    input: int
+    fill: float
+    """Stands in for a gap."""
+    centre: float = 0.0
+    factor: float = 1.0
+    flags_gaps: bool = False
+    edges: list[float] = []
+    """The bounds of the bins of a piecewise-linear code."""
+    frequent: list[float] = []
+    """Values that get an input of their own."""
+
+
+class CategoryCode(BaseModel):
+    input: int
+    ranks: dict[str, int]
+    """Each known spelling's category, from 1 for the commonest. An unknown spelling has rank 0."""
+    one_hot: int
+    """Ranks up to this get an input of their own."""
+    embedded: int = 0
+    """Ranks up to this get a learned vector; all others share one."""
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """What a lookup layer makes of each spelling."""
+        return {spelling: position for position, spelling in enumerate(self.ranks, start=1)}
+
+
+class TargetCode(BaseModel):
+    columns: list[str]
+    outputs: int
+    classes: list[Label] | None = None
+    guess: list[float]
+    """The training rows' class shares, or their mean."""
+    centre: list[float] = []
+    spread: list[float] = []
+    names: list[str] = []
+    """One for each value that a regression predicts."""
+    is_list: bool = False
+
+
+class Encoding(BaseModel):
+    """A row's features are, in order: scaled numbers, gap flags, bins, frequent values, one-hot
+    categories, and last the ranks of the embedded categories."""
+
+    inputs: list[Input]
+    cycles: dict[int, list[float]]
+    """The periods that each date input is coded by."""
+    scaling: Literal["robust", "standard", "none"]
+    numbers: list[NumberCode]
+    categories: list[CategoryCode]
+    target: TargetCode
+
+    @cached_property
+    def owners(self) -> list[int]:
+        """The input that each feature comes from."""
+        return [
+            *(code.input for code in self.numbers),
+            *(code.input for code in self.numbers if code.flags_gaps),
+            *(code.input for code in self.numbers for _ in code.edges[1:]),
+            *(code.input for code in self.numbers for _ in code.frequent),
+            *(code.input for code in self.categories for _ in range(code.one_hot)),
+            *(code.input for code in self.categories if code.embedded),
+        ]
+
+    @property
+    def embedding_rows(self) -> tuple[int, ...]:
+        return tuple(code.embedded + 1 for code in self.categories if code.embedded)

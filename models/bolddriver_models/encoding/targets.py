@@ -1,0 +1,86 @@
+"""Targets: classes and their labels, or numbers and their scale."""
+
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_tables.table import Cells, Table, fold
+
+from ..results import Label
+from ..spec import Spec
+from .description import TargetCode
+
+Truth = NDArray[np.float64]
+"""A column of class indices, or the target values in their own units. NaN marks what is not known."""
+
+
+def label_key(label: Label) -> str:
+    """A label as a JSON key."""
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def find_classes(cells: Cells) -> list[Label]:
+    """The sorted labels, spelled and typed as in the table."""
+    if cells.type == "number":
+        values = np.unique(cells.values[~np.isnan(cells.values)]).tolist()
+        return [int(value) for value in values] if all(value.is_integer() for value in values) else values
+    counts = np.bincount(cells.values, minlength=len(cells.spellings))
+    commonest: dict[str, str] = {}
+    for spelling, count in Counter(dict(zip(cells.spellings, counts, strict=True))).most_common():
+        if count and fold(spelling):
+            commonest.setdefault(fold(spelling), spelling.strip())
+    if commonest.keys() == {"false", "true"}:
+        return [False, True]
+    return [*sorted(commonest.values())]
+
+
+def read_truth(table: Table, columns: list[str], classes: list[Label] | None) -> Truth:
+    if classes is None:
+        parts = [table[name].values.reshape(len(table[name].values), -1) for name in columns]
+        values = np.concatenate(parts, axis=1, dtype=np.float64)
+        return np.where(np.isfinite(values), values, np.nan)
+    cells = table[columns[0]]
+    if cells.type == "number":
+        values, rows = np.unique(cells.values, return_inverse=True)
+        by_value = {label: index for index, label in enumerate(classes)}
+        return np.array([by_value.get(value, np.nan) for value in values.tolist()], float)[rows, None]
+    by_spelling = {fold(label_key(label)): index for index, label in enumerate(classes)}
+    indices = np.array([by_spelling.get(fold(each), np.nan) for each in cells.spellings], float)
+    return indices[cells.values, None]
+
+
+def has_truth(truth: Truth) -> NDArray[np.bool_]:
+    return ~np.isnan(truth).any(axis=1)
+
+
+def fit_target(spec: Spec, table: Table, truth: Truth, classes: list[Label] | None) -> TargetCode:
+    """`truth` holds the training rows alone."""
+    columns = list(spec.targets)
+    if classes:
+        outputs = 1 if len(classes) == 2 and spec.network.output == "sigmoid" else len(classes)
+        shares = np.bincount(truth[:, 0].astype(int), minlength=len(classes)) / len(truth)
+        return TargetCode(columns=columns, outputs=outputs, classes=classes, guess=shares.tolist())
+    mean, spread = truth.mean(axis=0), truth.std(axis=0)
+    standard = spec.scaling.target == "standard"
+    names = [
+        f"{name}_{element}" if table[name].type == "array" else name
+        for name in columns
+        for element in range(table[name].values[0].size)
+    ]
+    return TargetCode(
+        columns=columns,
+        outputs=truth.shape[1],
+        guess=mean.tolist(),
+        centre=np.where(standard, mean, 0.0).tolist(),
+        spread=np.where(standard & (np.ptp(truth, axis=0) > 0), spread, 1.0).tolist(),
+        names=names,
+        is_list=len(columns) > 1 or table[columns[0]].type == "array",
+    )
+
+
+def encode_truth(code: TargetCode, truth: Truth, dtype: str) -> NDArray[np.floating]:
+    """What the network's outputs should be."""
+    if code.classes is None:
+        return ((truth - code.centre) / code.spread).astype(dtype)
+    return (truth if code.outputs == 1 else truth == np.arange(code.outputs)).astype(dtype)

@@ -1,0 +1,108 @@
+"""Predictions from a stored model's own ONNX file, so that the service and the download cannot disagree."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from bolddriver_tables.table import Table
+
+from .encoding.description import TargetCode
+from .encoding.feed import feed, unseen_notes
+from .encoding.targets import has_truth, label_key, read_truth
+from .metrics import measure
+from .results import Metrics
+from .spec import SpecError
+from .stored import StoredModel
+
+CELLS_AT_ONCE = 2**21
+
+
+@dataclass(frozen=True)
+class Predictions:
+    target: TargetCode
+    values: NDArray[np.float64]
+    std: NDArray[np.float64] | None
+    notes: list[str]
+
+    def records(self) -> list[dict[str, Any]]:
+        if classes := self.target.classes:
+            keys = [label_key(label) for label in classes]
+            return [
+                {"label": classes[best], "probabilities": dict(zip(keys, row, strict=True))}
+                for best, row in zip(self.values.argmax(axis=1).tolist(), self.values.tolist(), strict=True)
+            ]
+        columns = {name: (part if self.target.is_list else part[:, 0]).tolist() for name, part in self._parts}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def flat(self) -> dict[str, list[Any]]:
+        """The same as columns of a table."""
+        if classes := self.target.classes:
+            names = [f"probability_{label_key(label)}" for label in classes]
+            labels = [classes[best] for best in self.values.argmax(axis=1).tolist()]
+            return {"label": labels, **dict(zip(names, self.values.T.tolist(), strict=True))}
+        return {
+            f"{name}_{target}" if self.target.is_list else name: column
+            for name, part in self._parts
+            for target, column in zip(self.target.names, part.T.tolist(), strict=True)
+        }
+
+    @property
+    def _parts(self) -> list[tuple[str, NDArray[np.float64]]]:
+        return [("value", self.values), *([] if self.std is None else [("std", self.std)])]
+
+
+class Predictor:
+    def __init__(self, model: StoredModel) -> None:
+        self._encoding = model.encoding
+        options = onnxruntime.SessionOptions()
+        # A pool of threads and an arena for each loaded model would crowd out the requests and the workers.
+        options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(model.read("onnx"), options, ["CPUExecutionProvider"])
+        widest = max(len(self._encoding.owners), *model.hidden, self._encoding.target.outputs)
+        self._rows_at_once = max(1, CELLS_AT_ONCE // (widest * model.card.spec.members))
+        self.columns = [entry.column for entry in self._encoding.inputs]
+        self.targets = self._encoding.target.columns
+
+    def predict(self, table: Table) -> Predictions:
+        rows, size = len(table[self.columns[0]].values), self._rows_at_once
+        parts = [
+            self._run({name: table[name].take(slice(start, start + size)) for name in self.columns})
+            for start in range(0, rows, size)
+        ]
+        target = self._encoding.target
+        outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
+        values, *std = outputs or [np.empty((0, len(target.guess)))]
+        return Predictions(target, values, std[0] if std else None, unseen_notes(self._encoding, table))
+
+    def evaluate(self, batches: Iterable[Table]) -> Metrics:
+        target = self._encoding.target
+        truths, predicted, notes = [], [], dict[str, None]()
+        for table in batches:
+            predictions = self.predict(table)
+            truths.append(read_truth(table, target.columns, target.classes))
+            predicted.append(predictions.values)
+            notes = notes or dict.fromkeys(predictions.notes)
+        truth = np.concatenate(truths)
+        if target.classes is None and truth.shape[1] != target.outputs:
+            raise SpecError(
+                "/dataset_id", f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}."
+            )
+        known = has_truth(truth)
+        what = "a class that the model knows" if target.classes else "a value"
+        names = ", ".join(map(repr, target.columns))
+        if not known.any():
+            raise SpecError("/dataset_id", f"No row has {what} in {names}.")
+        if not known.all():
+            notes[f"Left out {np.sum(~known):,} rows without {what} in {names}."] = None
+        metrics = measure(target, truth[known], np.concatenate(predicted)[known])
+        return metrics.model_copy(update={"notes": list(notes)})
+
+    def _run(self, table: Table) -> list[NDArray[np.float64]]:
+        names = (entry.name for entry in self._encoding.inputs)
+        return self._session.run(None, dict(zip(names, feed(self._encoding, table), strict=True)))
