@@ -1,0 +1,173 @@
+"""Uploads, kept as they came, and their readings into typed tables."""
+
+import hashlib
+import threading
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from bolddriver_tables.ingest import conforms, ingest
+from sqlalchemy import Connection, Row, exc, select
+
+from bolddriver_tables.options import Description, ReadLimits
+
+from .blobs import Blobs
+from .database import Database
+from .errors import Conflict, NotFound
+from .ids import checked, new_id
+from .paging import Window
+from .records import Dataset, Method, Reading
+from .schema import datasets, needs, readings
+from .settings import Settings
+
+NOUN = "data set"
+UPLOAD = "upload"
+TABLE = "table"
+
+WITH_READING = select(datasets, *(column.label(f"reading.{column.name}") for column in readings.c)).join_from(
+    datasets, readings, readings.c.id == datasets.c.reading_id
+)
+
+
+class Datasets:
+    def __init__(self, settings: Settings, database: Database, blobs: Blobs) -> None:
+        self._database = database
+        self._blobs = blobs
+        # Each reader is a child process that may take `max_read_memory_bytes`.
+        self._readers = threading.Semaphore(2)
+        self._limits = ReadLimits(
+            rows=settings.max_rows,
+            columns=settings.max_columns,
+            unpacked_bytes=settings.max_unpacked_bytes,
+            memory_bytes=settings.max_read_memory_bytes,
+            seconds=settings.max_read_seconds,
+        )
+
+    def add(self, owner: int, upload: Path, *, name: str, filename: str, method: Method) -> Dataset:
+        """Takes the file over. Nothing is stored unless it can be read."""
+        id, reading_id, size = new_id("ds"), new_id("rd"), upload.stat().st_size
+        with self._blobs.scratch() as scratch:
+            description = self._ingest(upload, scratch / TABLE, filename, method)
+            with (
+                self._blobs.draft("datasets", {UPLOAD: upload, TABLE: scratch / TABLE}) as folder,
+                self._database.write() as connection,
+            ):
+                connection.execute(
+                    datasets.insert().values(
+                        id=id,
+                        owner_id=owner,
+                        name=name,
+                        filename=filename,
+                        size=size,
+                        folder=folder,
+                        reading_id=reading_id,
+                        created_at=self._database.now,
+                    )
+                )
+                reading = Reading(
+                    id=reading_id, dataset_id=id, method=method, description=description, folder=folder
+                )
+                self._insert(connection, reading)
+        return self.get(owner, id)
+
+    def get(self, owner: int, id: str) -> Dataset:
+        query = WITH_READING.where(datasets.c.id == checked(id, NOUN), datasets.c.owner_id == owner)
+        with self._database.read() as connection:
+            if row := connection.execute(query).first():
+                return _dataset(row)
+        raise NotFound(NOUN, id)
+
+    def page(self, owner: int, window: Window) -> list[Dataset]:
+        query = window.of(WITH_READING.where(datasets.c.owner_id == owner), datasets)
+        with self._database.read() as connection:
+            return [_dataset(row) for row in connection.execute(query)]
+
+    def change(self, dataset: Dataset, *, name: str, reading: Reading) -> Dataset:
+        with self._database.write() as connection:
+            change = datasets.update().where(datasets.c.id == dataset.id)
+            connection.execute(change.values(name=name, reading_id=reading.id))
+        return dataset.model_copy(update={"name": name, "reading": reading})
+
+    def delete(self, dataset: Dataset) -> None:
+        with self._database.write() as connection:
+            # The lock makes a new job or reading either come first, and be seen here, or fail.
+            connection.execute(select(datasets.c.id).where(datasets.c.id == dataset.id).with_for_update())
+            if user := connection.scalar(select(needs.c.work_id).where(needs.c.dataset_id == dataset.id)):
+                raise Conflict(f"{user} still needs this data set. Cancel it, or wait until it ends.")
+            its_readings = readings.delete().where(readings.c.dataset_id == dataset.id)
+            self._blobs.discard(
+                connection, connection.scalars(its_readings.returning(readings.c.folder)).all()
+            )
+            connection.execute(datasets.delete().where(datasets.c.id == dataset.id))
+        self._blobs.sweep()
+
+    def reading(self, id: str) -> Reading:
+        with self._database.read() as connection:
+            row = connection.execute(readings.select().where(readings.c.id == id)).one()
+        return Reading.model_validate(row, from_attributes=True)
+
+    def table(self, reading: Reading) -> Path:
+        """The file that `bolddriver_tables.cache` loads."""
+        return self._blobs.path(f"{reading.folder}/{TABLE}")
+
+    def read_like(self, dataset: Dataset, like: Description, columns: Collection[str]) -> Reading:
+        """A reading in which these columns mean what they meant in another table."""
+        if conforms(dataset.reading.description, like, list(columns)):
+            return dataset.reading
+        options = dataset.reading.method.options
+        types = {name: type for name, type in options.types.items() if name not in columns}
+        return self.read(dataset, Method(options=options.model_copy(update={"types": types}), like=like))
+
+    def read(self, dataset: Dataset, method: Method) -> Reading:
+        """Reads the upload again, unless it has been read by this method before."""
+        earlier = readings.select().where(
+            readings.c.dataset_id == dataset.id, readings.c.fingerprint == _fingerprint(method)
+        )
+        with self._database.read() as connection:
+            if row := connection.execute(earlier).first():
+                return Reading.model_validate(row, from_attributes=True)
+        with self._blobs.scratch() as scratch:
+            upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
+            description = self._ingest(upload, scratch / TABLE, dataset.filename, method)
+            with (
+                self._blobs.draft("datasets", {TABLE: scratch / TABLE}) as folder,
+                self._database.write() as connection,
+            ):
+                reading = Reading(
+                    id=new_id("rd"),
+                    dataset_id=dataset.id,
+                    method=method,
+                    description=description,
+                    folder=folder,
+                )
+                self._insert(connection, reading)
+        return reading
+
+    def _ingest(self, upload: Path, table: Path, filename: str, method: Method) -> Description:
+        with self._readers:
+            return ingest(
+                upload,
+                table,
+                filename=filename,
+                options=method.options,
+                limits=self._limits,
+                like=method.like,
+            )
+
+    def _insert(self, connection: Connection, reading: Reading) -> None:
+        row = reading.model_dump(mode="json") | {"fingerprint": _fingerprint(reading.method)}
+        try:
+            connection.execute(readings.insert(), row)
+        except exc.IntegrityError:
+            raise NotFound(NOUN, reading.dataset_id) from None
+        self._blobs.keep(connection, reading.folder)
+
+
+def _fingerprint(method: Method) -> str:
+    return hashlib.sha256(method.model_dump_json().encode()).hexdigest()
+
+
+def _dataset(row: Row[*tuple[Any, ...]]) -> Dataset:
+    values = row._asdict()
+    reading = {name: values[f"reading.{name}"] for name in Reading.model_fields}
+    return Dataset.model_validate(values | {"reading": reading})

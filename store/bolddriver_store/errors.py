@@ -1,0 +1,47 @@
+"""What the store can refuse. Each message is a whole sentence for people."""
+
+
+class StoreError(Exception):
+    pass
+
+
+class SetupError(StoreError):
+    """The settings do not name a usable database, broker, storage or address."""
+
+
+class NotFound(StoreError):
+    def __init__(self, noun: str, id: str) -> None:
+        super().__init__(f"There is no {noun} {id[:100]!r}.")
+
+
+class Conflict(StoreError):
+    """The current state forbids the action."""
+
+
+class QueueFull(StoreError):
+    pass
+
+
+class IdempotencyKeyReused(StoreError):
+    pass
+
+
+class Unavailable(StoreError):
+    """The database or the storage cannot serve now. Trying again later may work."""
+
+
+class StorageFull(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("The server's storage is full. Delete data sets or models, or give it more room.")
+
+
+class MissingBlob(StoreError):
+    def __init__(self, key: str) -> None:
+        super().__init__(
+            f"The storage does not hold {key}. It was deleted meanwhile, or this process has another "
+            "BOLDDRIVER_STORAGE_URL than the one that wrote it."
+        )
+
+
+class Fenced(StoreError):
+    """A worker's claim is over, so its writes are refused."""

@@ -1,0 +1,299 @@
+"""Every change in the state of a unit of work. Each is one UPDATE, guarded by the state that allows it.
+
+    queued ──claim──▶ running ──▶ succeeded, failed
+      ▲ ▲              │ │ └─cancel─▶ cancelling ──release──▶ cancelled
+      │ └───release────┘ └─pause─▶ pausing ──release──▶ paused
+      └─────────────────────────resume, stop──────────────┘
+
+Work that no worker holds is paused or cancelled directly. A claim raises `attempt` and takes a lease, and
+each of the worker's later writes is fenced by that attempt. So a worker that was given up for dead, and was
+only slow, can change nothing.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, and_, case, exc, func, select, true
+
+from . import history
+from .blobs import Blobs
+from .broker import Broker
+from .database import Database
+from .errors import Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull
+from .ids import new_id
+from .records import ENDED, HELD, Idempotency, Order, Progress, Work, Worker
+from .schema import needs, owners, work
+from .settings import Settings
+
+PREFIXES = {"job": "job", "surface": "srf"}
+STATE = "state"
+
+status = work.c.status
+ON_RELEASE = case({"running": "queued", "pausing": "paused", "cancelling": "cancelled"}, value=status)
+
+
+class Lifecycle:
+    def __init__(self, settings: Settings, database: Database, blobs: Blobs, broker: Broker) -> None:
+        self._settings = settings
+        self._database = database
+        self._blobs = blobs
+        self._broker = broker
+
+    # What people ask for.
+
+    def submit(
+        self,
+        owner: int,
+        order: Order,
+        *,
+        idempotency: Idempotency | None = None,
+        posted_by: str | None = None,
+    ) -> Work:
+        with self._database.write() as connection:
+            # One owner's orders take turns, so that neither a repeat nor the limit can be raced.
+            connection.execute(select(owners).where(owners.c.id == owner).with_for_update(key_share=True))
+            if idempotency and (earlier := _earlier(connection, owner, idempotency)):
+                return earlier
+            waiting = select(func.count()).where(status == "queued", work.c.owner_id == owner)
+            if connection.execute(waiting).scalar_one() >= self._settings.max_queued_jobs:
+                raise QueueFull(
+                    f"You have {self._settings.max_queued_jobs:,} jobs waiting, which is the limit "
+                    "(BOLDDRIVER_MAX_QUEUED_JOBS). Post this one when some have started."
+                )
+            row = work.insert().values(
+                id=new_id(PREFIXES[order.kind]),
+                kind=order.kind,
+                owner_id=owner,
+                parent_id=order.parent_id,
+                device=order.device,
+                posted_by=posted_by,
+                idempotency_key=idempotency and idempotency.key,
+                fingerprint=idempotency and idempotency.fingerprint,
+                status="queued",
+                stop_requested=False,
+                attempt=0,
+                crashes=0,
+                epoch=0,
+                checkpoint_epoch=0,
+                created_at=self._database.now,
+                timings={},
+                notes=order.notes,
+                request=order.request.model_dump(mode="json"),
+            )
+            queued = Work(*connection.execute(row.returning(work)).one())
+            try:
+                for dataset_id in order.needs_datasets:
+                    connection.execute(needs.insert().values(work_id=queued.id, dataset_id=dataset_id))
+                for model_id in order.needs_models:
+                    connection.execute(needs.insert().values(work_id=queued.id, model_id=model_id))
+            except exc.IntegrityError:
+                raise Conflict("A data set or a model that this needs has just been deleted.") from None
+        self._broker.wake(queued.device)
+        return queued
+
+    def submitted(self, owner: int, idempotency: Idempotency) -> Work | None:
+        with self._database.read() as connection:
+            return _earlier(connection, owner, idempotency)
+
+    def cancel(self, unit: Work) -> Work:
+        return self._request(
+            unit,
+            "cancelled",
+            status.not_in(ENDED),
+            status=case((status.in_(HELD), "cancelling"), else_="cancelled"),
+        )
+
+    def pause(self, unit: Work) -> Work:
+        return self._request(
+            unit,
+            "paused",
+            status.in_(("queued", "running", "pausing")),
+            status=case((status.in_(HELD), "pausing"), else_="paused"),
+        )
+
+    def resume(self, unit: Work) -> Work:
+        return self._request(unit, "resumed", status == "paused", status="queued")
+
+    def stop(self, unit: Work) -> Work:
+        """Asks for the result so far, which takes a worker even when the work is paused."""
+        if unit.status in ("queued", "paused") and unit.checkpoint is None:
+            raise Conflict(f"This {unit.kind} has not trained yet, so it has no model to keep. Cancel it.")
+        return self._request(
+            unit,
+            "stopped",
+            (status == "running") | (status.in_(("queued", "paused")) & work.c.checkpoint.is_not(None)),
+            status=case((status == "paused", "queued"), else_=status),
+            stop_requested=True,
+        )
+
+    def delete(self, unit: Work) -> None:
+        with self._database.write() as connection:
+            if not connection.execute(work.delete().where(work.c.id == unit.id, status.in_(ENDED))).rowcount:
+                raise _refusal(connection, unit, "deleted. Cancel it first")
+
+    # What workers do. The `Work` that `claim` returns is the proof of the claim.
+
+    def claim(self, worker: Worker) -> Work | None:
+        """Takes what needs this device first, then by the owner served longest ago, then the oldest."""
+        best = (
+            select(work.c.seq)
+            .join(owners)
+            .where(claimable_by(worker))
+            .order_by(work.c.device == "auto", owners.c.served_at, work.c.seq)
+            .limit(1)
+            .with_for_update(of=work, skip_locked=True)
+            .correlate(None)
+        )
+        now = self._database.now
+        with self._database.write() as connection:
+            claimed = self._change(
+                connection,
+                (work.c.seq == best.scalar_subquery()) & (status == "queued"),
+                status="running",
+                phase="prepare",
+                attempt=work.c.attempt + 1,
+                worker_id=worker.id,
+                ran_on=worker.device_name,
+                lease_ends=now + self._settings.lease_seconds,
+                started_at=func.coalesce(work.c.started_at, now),
+            )
+            for unit in claimed:
+                connection.execute(owners.update().where(owners.c.id == unit.owner_id).values(served_at=now))
+        return claimed[0] if claimed else None
+
+    def report(self, claim: Work, progress: Progress) -> Work:
+        """Renews the lease. The answer shows what the person has asked for meanwhile."""
+        with self._database.write() as connection:
+            unit = self._fenced(
+                connection,
+                claim,
+                lease_ends=self._database.now + self._settings.lease_seconds,
+                epoch=progress.after_epoch + len(progress.entries),
+                phase=progress.phase,
+                timings=progress.timings,
+                notes=progress.notes,
+            )
+            history.append(connection, claim.id, progress.after_epoch, progress.entries)
+        return unit
+
+    def checkpoint(self, claim: Work, state: bytes) -> None:
+        """Saves the state that follows the last epoch reported."""
+        with self._blobs.draft("checkpoints", {STATE: state}) as folder, self._database.write() as connection:
+            earlier = connection.scalar(select(work.c.checkpoint).where(work.c.id == claim.id))
+            self._fenced(
+                connection,
+                claim,
+                checkpoint=folder,
+                checkpoint_epoch=work.c.epoch,
+                crashes=case((work.c.epoch > work.c.checkpoint_epoch, 0), else_=work.c.crashes),
+            )
+            self._blobs.keep(connection, folder)
+            self._blobs.discard(connection, [earlier])
+
+    def last_checkpoint(self, claim: Work) -> bytes | None:
+        return self._blobs.read(f"{claim.checkpoint}/{STATE}") if claim.checkpoint else None
+
+    def succeed(
+        self, claim: Work, result: BaseModel, publish: Callable[[Connection], str] | None = None
+    ) -> None:
+        """`publish` adds a model in the same transaction, and gives its id."""
+        with self._database.write() as connection:
+            self._fenced(
+                connection,
+                claim,
+                status != "cancelling",
+                status="succeeded",
+                result=result.model_dump(mode="json"),
+                model_id=publish and publish(connection),
+            )
+
+    def fail(self, claim: Work, code: str, detail: str) -> None:
+        with self._database.write() as connection:
+            error = {"code": code, "detail": detail}
+            self._fenced(connection, claim, status != "cancelling", status="failed", error=error)
+
+    def release(self, claim: Work) -> Work:
+        """Lets go of unfinished work, which will go on from its last checkpoint."""
+        with self._database.write() as connection:
+            return self._fenced(connection, claim, status=ON_RELEASE)
+
+    # What happens to the work of workers that are gone.
+
+    def recover(self, cause: str, worker_id: str | None = None) -> list[Work]:
+        """Takes work back from a worker that is known to be dead, or from all whose lease has run out."""
+        holder = work.c.worker_id == worker_id if worker_id else work.c.lease_ends < self._database.now
+        lost = status.in_(HELD) & holder
+        with self._database.read() as connection:
+            if connection.scalar(select(work.c.id).where(lost).limit(1)) is None:
+                return []
+        limit = self._settings.max_crashes
+        hopeless = lost & (status == "running") & (work.c.crashes + 1 >= limit)
+        detail = f"Its worker was lost {limit} times without any progress between. The last time, {cause}"
+        with self._database.write() as connection:
+            error = {"code": "worker_lost", "detail": detail}
+            failed = self._change(connection, hopeless, status="failed", error=error)
+            return failed + self._change(connection, lost, crashes=work.c.crashes + 1, status=ON_RELEASE)
+
+    def fail_unclaimed(self, posted_by: str, code: str, detail: str) -> None:
+        """For a private service whose only worker cannot start."""
+        with self._database.write() as connection:
+            waiting = (status == "queued") & (work.c.posted_by == posted_by)
+            self._change(connection, waiting, status="failed", error={"code": code, "detail": detail})
+
+    def _request(self, unit: Work, verb: str, allowed: ColumnElement[bool], **values: Any) -> Work:
+        with self._database.write() as connection:
+            changed = self._change(connection, (work.c.id == unit.id) & allowed, **values)
+            if not changed:
+                raise _refusal(connection, unit, verb)
+        if changed[0].status == "queued":
+            self._broker.wake(unit.device)
+        return changed[0]
+
+    def _fenced(
+        self, connection: Connection, claim: Work, *guards: ColumnElement[bool], **values: Any
+    ) -> Work:
+        current = and_(work.c.id == claim.id, work.c.attempt == claim.attempt, status.in_(HELD), *guards)
+        if changed := self._change(connection, current, **values):
+            return changed[0]
+        raise Fenced(f"Attempt {claim.attempt} at {claim.id} is over.")
+
+    def _change(self, connection: Connection, guard: ColumnElement[bool], **values: Any) -> list[Work]:
+        rows = connection.execute(work.update().where(guard).values(values).returning(work)).all()
+        return [self._tidy(connection, Work(*row)) for row in rows]
+
+    def _tidy(self, connection: Connection, unit: Work) -> Work:
+        """Brings the rest into line with a new status, whichever change led to it."""
+        if unit.status in HELD:
+            return unit
+        values: dict[str, Any] = {"phase": None, "worker_id": None, "lease_ends": None}
+        if unit.status in ENDED:
+            values |= {"checkpoint": None, "finished_at": self._database.now}
+            connection.execute(needs.delete().where(needs.c.work_id == unit.id))
+            self._blobs.discard(connection, [unit.checkpoint])
+        else:
+            values |= {"epoch": unit.checkpoint_epoch}
+            history.truncate(connection, unit.id, unit.checkpoint_epoch)
+        tidied = work.update().where(work.c.id == unit.id).values(values).returning(work)
+        return Work(*connection.execute(tidied).one())
+
+
+def claimable_by(worker: Worker) -> ColumnElement[bool]:
+    ours = work.c.posted_by == worker.only_posted_by if worker.only_posted_by else true()
+    return (status == "queued") & work.c.device.in_(("auto", worker.device)) & ours
+
+
+def _earlier(connection: Connection, owner: int, idempotency: Idempotency) -> Work | None:
+    same = work.select().where(work.c.owner_id == owner, work.c.idempotency_key == idempotency.key)
+    if (row := connection.execute(same).first()) is None:
+        return None
+    if row.fingerprint != idempotency.fingerprint:
+        raise IdempotencyKeyReused(f"This Idempotency-Key was used for another request, which made {row.id}.")
+    return Work(*row)
+
+
+def _refusal(connection: Connection, unit: Work, verb: str) -> Exception:
+    current = connection.scalar(select(status).where(work.c.id == unit.id))
+    if current is None:
+        return NotFound(unit.kind, unit.id)
+    return Conflict(f"This {unit.kind} has the status {current}, so it cannot be {verb}.")

@@ -1,0 +1,91 @@
+"""Trained models. Each holds all that it needs, so it outlives its job and its data set."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, bindparam, select
+
+from bolddriver_models.results import Trained
+from bolddriver_models.stored import StoredModel
+from bolddriver_tables.options import Description
+
+from .blobs import Blobs
+from .database import Database
+from .errors import Conflict, NotFound
+from .ids import checked, new_id
+from .paging import Window
+from .records import Model, Work
+from .schema import models, needs, work
+
+NOUN = "model"
+
+OWNED = (models.c.id == bindparam("id")) & (models.c.owner_id == bindparam("owner"))
+EXISTS = select(models.c.seq).where(OWNED)
+
+
+class Models:
+    def __init__(self, database: Database, blobs: Blobs) -> None:
+        self._database = database
+        self._blobs = blobs
+
+    @contextmanager
+    def draft(
+        self, claim: Work, trained: Trained, description: Description
+    ) -> Iterator[Callable[[Connection], str]]:
+        """Writes a model's files, and gives the function with which `Lifecycle.succeed` publishes it."""
+
+        def publish(connection: Connection) -> str:
+            row = models.insert().values(
+                id=new_id("mdl"),
+                owner_id=claim.owner_id,
+                job_id=claim.id,
+                folder=folder,
+                sizes={name: len(content) for name, content in trained.files.items()},
+                created_at=self._database.now,
+                notes=trained.notes,
+                card=trained.card.model_dump(mode="json"),
+                description=description.model_dump(mode="json"),
+            )
+            self._blobs.keep(connection, folder)
+            return connection.execute(row.returning(models.c.id)).scalar_one()
+
+        with self._blobs.draft("models", dict(trained.files)) as folder:
+            yield publish
+
+    def get(self, owner: int, id: str) -> Model:
+        with self._database.read() as connection:
+            row = connection.execute(
+                models.select().where(OWNED), {"id": checked(id, NOUN), "owner": owner}
+            ).first()
+        if row is None:
+            raise NotFound(NOUN, id)
+        return Model.model_validate(row, from_attributes=True)
+
+    def check(self, owner: int, id: str) -> None:
+        """Like `get`, for a caller that has the model in memory already."""
+        with self._database.read() as connection:
+            if connection.scalar(EXISTS, {"id": checked(id, NOUN), "owner": owner}) is None:
+                raise NotFound(NOUN, id)
+
+    def page(self, owner: int, window: Window) -> list[Model]:
+        query = window.of(models.select().where(models.c.owner_id == owner), models)
+        with self._database.read() as connection:
+            return [Model.model_validate(row, from_attributes=True) for row in connection.execute(query)]
+
+    def file(self, model: Model, name: str) -> Path:
+        return self._blobs.path(f"{model.folder}/{name}")
+
+    def stored(self, model: Model) -> StoredModel:
+        return StoredModel(model.card, lambda name: self._blobs.read(f"{model.folder}/{name}"))
+
+    def delete(self, model: Model) -> None:
+        with self._database.write() as connection:
+            # The lock makes new work either come first, and be seen here, or fail.
+            connection.execute(select(models.c.id).where(models.c.id == model.id).with_for_update())
+            if user := connection.scalar(select(needs.c.work_id).where(needs.c.model_id == model.id)):
+                raise Conflict(f"{user} still needs this model. Cancel it, or wait until it ends.")
+            connection.execute(work.delete().where(work.c.parent_id == model.id))
+            gone = models.delete().where(models.c.id == model.id).returning(models.c.folder)
+            self._blobs.discard(connection, connection.scalars(gone).all())
+        self._blobs.sweep()

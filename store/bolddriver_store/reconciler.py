@@ -1,0 +1,54 @@
+"""Repairs what crashes and lost messages leave behind. Every service runs one; they do not get in each
+other's way, because each repair is a guarded statement."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from .errors import Unavailable
+from .store import Store
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def reconciling(store: Store) -> Iterator[None]:
+    chores: list[tuple[float, Callable[[], None]]] = [
+        (1, lambda: reconcile(store)),
+        (1, store.blobs.sweep),
+        (min(60, store.settings.orphan_seconds), lambda: tidy(store)),
+    ]
+    done = threading.Event()
+    # A thread for each, so that storage that hangs does not delay recovery.
+    for seconds, chore in chores:
+        threading.Thread(target=_repeat, args=(chore, seconds, done), name="reconciler", daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def reconcile(store: Store) -> None:
+    for unit in store.lifecycle.recover("it stopped answering: its machine went down, or it was killed."):
+        log.warning("The lease ran out", extra={"job_id": unit.id, "status": unit.status})
+    # Only for idle workers, or messages would pile up behind a long job.
+    for worker, busy in store.workers.alive().items():
+        if not busy and (device := store.work.waiting_for(worker)):
+            store.broker.wake(device)
+
+
+def tidy(store: Store) -> None:
+    store.blobs.sweep_scratch()
+    store.broker.prune()
+    store.workers.prune()
+
+
+def _repeat(chore: Callable[[], None], seconds: float, done: threading.Event) -> None:
+    while not done.wait(seconds):
+        try:
+            chore()
+        except Unavailable as error:
+            log.warning("%s %s", error, error.__cause__)
+        except Exception:
+            log.exception("The reconciler met an error")

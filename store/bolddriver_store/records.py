@@ -1,0 +1,165 @@
+"""Rows as Python objects."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from bolddriver_models.results import ModelCard
+from bolddriver_tables.options import Description, ReadOptions
+
+Kind = Literal["job", "surface"]
+Device = Literal["auto", "cpu", "gpu"]
+Status = Literal["queued", "running", "pausing", "paused", "cancelling", "succeeded", "failed", "cancelled"]
+Phase = Literal["prepare", "compile", "train", "export", "waiting_for_storage"]
+
+HELD: tuple[Status, ...] = ("running", "pausing", "cancelling")
+ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
+
+
+class Method(BaseModel):
+    """How to read an upload: with these options, and by the column types of `like`."""
+
+    options: ReadOptions
+    like: Description | None = None
+
+
+class Reading(BaseModel):
+    """An upload read by one method. It never changes, so a job trains on the table that it was checked on."""
+
+    id: str
+    dataset_id: str
+    method: Method
+    description: Description
+    folder: str
+
+
+class Dataset(BaseModel):
+    seq: int
+    id: str
+    name: str
+    filename: str
+    size: int
+    folder: str
+    created_at: float
+    reading: Reading
+
+
+class Model(BaseModel):
+    seq: int
+    id: str
+    job_id: str
+    folder: str
+    sizes: dict[str, int]
+    created_at: float
+    notes: list[str]
+    card: ModelCard
+    description: Description
+    """Its training table, by whose column types other data is read for it."""
+
+    @property
+    def input_columns(self) -> list[str]:
+        return [entry.column for entry in self.card.inputs]
+
+    @property
+    def columns(self) -> list[str]:
+        """What it takes to judge the model."""
+        return [*self.input_columns, *self.card.spec.targets]
+
+
+@dataclass(frozen=True)
+class Order:
+    """Work that a person asks for."""
+
+    kind: Kind
+    request: BaseModel
+    device: Device = "auto"
+    notes: list[str] = field(default_factory=list)
+    parent_id: str | None = None
+    """What it belongs to, and is deleted with."""
+    needs_datasets: tuple[str, ...] = ()
+    needs_models: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    """A client's name for a request, and a digest of that request."""
+
+    key: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Work:
+    """A unit of work that one worker at a time can claim. Its `kind` gives `request` and `result` meaning."""
+
+    seq: int
+    id: str
+    kind: Kind
+    owner_id: int
+    parent_id: str | None
+    device: Device
+    posted_by: str | None
+    """The private service that took the order, if one did."""
+    idempotency_key: str | None
+    fingerprint: str | None
+    status: Status
+    phase: Phase | None
+    stop_requested: bool
+    attempt: int
+    """How often it has been claimed. Only the latest claim may write."""
+    crashes: int
+    """Workers lost since it last saved any progress."""
+    worker_id: str | None
+    ran_on: str | None
+    lease_ends: float | None
+    epoch: int
+    checkpoint: str | None
+    checkpoint_epoch: int
+    model_id: str | None
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+    timings: dict[str, float]
+    notes: list[str]
+    request: dict[str, Any]
+    result: dict[str, Any] | None
+    error: dict[str, str] | None
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a worker reports as it renews its lease."""
+
+    phase: Phase
+    timings: dict[str, float]
+    notes: list[str]
+    after_epoch: int
+    entries: list[bytes]
+    """The history, as JSON, of the epochs that follow `after_epoch`."""
+
+
+@dataclass(frozen=True)
+class Worker:
+    id: str
+    host: str
+    pid: int
+    device: Device
+    device_name: str
+    advice: str | None
+    only_posted_by: str | None
+    """A private service's worker takes that service's work alone."""
+    started_at: float
+    memory_bytes: int = 0
+
+    def may_take(self, unit: Work) -> bool:
+        return unit.device in ("auto", self.device) and self.only_posted_by in (None, unit.posted_by)
+
+
+@dataclass(frozen=True)
+class Key:
+    id: str
+    owner: str
+    hint: str
+    created_at: float
+    revoked_at: float | None

@@ -1,0 +1,164 @@
+"""The tables. Times are seconds since 1970 on the database's clock, which every machine shares."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+# Lists page by `seq`. SQLite numbers rows by itself only in a column declared as INTEGER.
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+Json = JSON(none_as_null=True)
+
+owners = Table(
+    "owners",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, unique=True),
+    Column("served_at", Double, nullable=False),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner_id", ForeignKey("owners.id"), nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("hint", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("owner_id", ForeignKey("owners.id"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("filename", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("reading_id", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Index("datasets_by_owner", "owner_id", "seq"),
+)
+
+readings = Table(
+    "readings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("dataset_id", ForeignKey("datasets.id"), nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("method", Json, nullable=False),
+    Column("description", Json, nullable=False),
+    Column("folder", Text, nullable=False),
+    Index("readings_by_dataset", "dataset_id", "fingerprint"),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("owner_id", ForeignKey("owners.id"), nullable=False),
+    Column("job_id", Text, nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("sizes", Json, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("notes", Json, nullable=False),
+    Column("card", Json, nullable=False),
+    Column("description", Json, nullable=False),
+    Index("models_by_owner", "owner_id", "seq"),
+)
+
+work = Table(
+    "work",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("owner_id", ForeignKey("owners.id"), nullable=False),
+    Column("parent_id", Text),
+    Column("device", Text, nullable=False),
+    Column("posted_by", Text),
+    Column("idempotency_key", Text),
+    Column("fingerprint", Text),
+    Column("status", Text, nullable=False),
+    Column("phase", Text),
+    Column("stop_requested", Boolean, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("crashes", Integer, nullable=False),
+    Column("worker_id", Text),
+    Column("ran_on", Text),
+    Column("lease_ends", Double),
+    Column("epoch", Integer, nullable=False),
+    Column("checkpoint", Text),
+    Column("checkpoint_epoch", Integer, nullable=False),
+    Column("model_id", ForeignKey("models.id", ondelete="SET NULL")),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("timings", Json, nullable=False),
+    Column("notes", Json, nullable=False),
+    Column("request", Json, nullable=False),
+    Column("result", Json),
+    Column("error", Json),
+    Index("work_by_owner", "owner_id", "kind", "seq"),
+    Index("work_by_status", "status", "owner_id", "kind", "seq"),
+    Index("work_by_parent", "parent_id", "seq"),
+    Index("work_by_model", "model_id"),
+    Index("work_by_idempotency_key", "owner_id", "idempotency_key", unique=True),
+)
+
+# What unfinished work will read. The foreign keys forbid deleting it, whatever the race.
+needs = Table(
+    "needs",
+    metadata,
+    Column("work_id", ForeignKey("work.id"), nullable=False, index=True),
+    Column("dataset_id", ForeignKey("datasets.id"), index=True),
+    Column("model_id", ForeignKey("models.id"), index=True),
+)
+
+# One row holds a run of epochs as JSON Lines, because an epoch can be over sooner than an INSERT.
+history = Table(
+    "history",
+    metadata,
+    Column("work_id", ForeignKey("work.id", ondelete="CASCADE"), primary_key=True),
+    Column("last_epoch", Integer, primary_key=True),
+    Column("first_epoch", Integer, nullable=False),
+    Column("entries", Text, nullable=False),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("device", Text, nullable=False),
+    Column("device_name", Text, nullable=False),
+    Column("advice", Text),
+    Column("only_posted_by", Text),
+    Column("memory_bytes", BigInteger, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("alive_until", Double, nullable=False),
+)
+
+# Folders in the storage that no row points to: those being written, and those waiting to be deleted.
+loose_folders = Table(
+    "loose_folders",
+    metadata,
+    Column("folder", Text, primary_key=True),
+    Column("expires_at", Double, nullable=False),
+)

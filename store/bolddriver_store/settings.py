@@ -1,0 +1,70 @@
+"""The service's settings. Each is also an environment variable, in capitals after `BOLDDRIVER_`."""
+
+import os
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Literal
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from .errors import SetupError
+
+PREFIX = "BOLDDRIVER_"
+MiB = 2**20
+GiB = 2**30
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    data_dir: Folder = Field(default_factory=lambda: user_data_path("bolddriver", appauthor=False))
+    database_url: str | None = Field(None, repr=False)
+    broker_url: str | None = Field(None, repr=False)
+    storage_url: str | None = Field(None, repr=False)
+    first_key: str | None = Field(None, min_length=32, pattern=r"^[!-~]+$", repr=False)
+
+    log_format: Literal["auto", "text", "json"] = "auto"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    lease_seconds: float = Field(20, ge=1)
+    checkpoint_seconds: PositiveFloat = 10
+    orphan_seconds: PositiveFloat = 3600
+    max_crashes: PositiveInt = 3
+    worker_threads: PositiveInt | None = None
+    worker_restart_bytes: PositiveInt = 1400 * MiB
+    model_cache_bytes: PositiveInt = 96 * MiB
+
+    max_upload_bytes: PositiveInt = 2 * GiB
+    max_unpacked_bytes: PositiveInt = 2 * GiB
+    max_rows: PositiveInt = 20_000_000
+    max_columns: PositiveInt = 20_000
+    max_read_memory_bytes: PositiveInt = 8 * GiB
+    max_read_seconds: PositiveFloat = 900
+    max_weights: PositiveInt = 100_000_000
+    max_epochs: PositiveInt = 10_000_000
+    max_job_memory_bytes: PositiveInt = 16 * GiB
+    max_queued_jobs: PositiveInt = 1000
+    max_json_bytes: PositiveInt = 16 * MiB
+    max_prediction_rows: PositiveInt = 100_000
+
+    @property
+    def scratch_dir(self) -> Path:
+        """This machine's temporary files. Any that go unused for `orphan_seconds` are deleted."""
+        return self.data_dir / "scratch"
+
+
+def load(data_dir: Path | None = None) -> Settings:
+    """Reads the environment, and refuses what looks like a misspelt setting."""
+    known = [name.upper() for name in Settings.model_fields]
+    for name in (variable.removeprefix(PREFIX) for variable in os.environ if variable.startswith(PREFIX)):
+        if name not in known and (meant := get_close_matches(name, known, n=1, cutoff=0.8)):
+            raise SetupError(f"{PREFIX}{name} is not a setting. Did you mean {PREFIX}{meant[0]}?")
+    try:
+        return Settings(data_dir=data_dir) if data_dir else Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise SetupError(f"{PREFIX}{str(fault['loc'][0]).upper()} is not valid. {fault['msg']}.") from None

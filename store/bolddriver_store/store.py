@@ -1,0 +1,56 @@
+"""One handle on the database, the blobs and the broker."""
+
+import fcntl
+import sqlite3
+
+from sqlalchemy import exc
+
+from .blobs import Blobs
+from .broker import Broker
+from .database import Database
+from .datasets import Datasets
+from .errors import SetupError, Unavailable
+from .keys import Keys
+from .lifecycle import Lifecycle
+from .models import Models
+from .settings import Settings
+from .work import WorkQueries
+from .workers import Workers
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.blobs = Blobs(settings, self.database)
+        self.broker = Broker(settings)
+        self.keys = Keys(self.database)
+        self.datasets = Datasets(settings, self.database, self.blobs)
+        self.models = Models(self.database, self.blobs)
+        self.work = WorkQueries(self.database)
+        self.lifecycle = Lifecycle(settings, self.database, self.blobs, self.broker)
+        self.workers = Workers(settings, self.database)
+
+    def set_up(self) -> None:
+        """Makes or migrates whatever is missing. Any number of processes may do so at once."""
+        folder = self.settings.data_dir
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.settings.scratch_dir.mkdir(exist_ok=True)
+            with (folder / "setup.lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                self.database.migrate()
+                self.broker.create()
+            self.blobs.create()
+            if self.settings.first_key:
+                self.keys.adopt(self.settings.first_key)
+        except (OSError, sqlite3.Error) as error:
+            raise SetupError(f"The data directory {folder} cannot be used: {error}.") from error
+        except exc.DBAPIError as error:
+            raise SetupError(f"The database cannot be used: {error.orig}") from error
+        except Unavailable as error:
+            raise SetupError(f"{error} {error.__cause__}") from error
+
+    def close(self) -> None:
+        self.broker.close()
+        self.database.engine.dispose()

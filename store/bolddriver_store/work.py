@@ -1,0 +1,83 @@
+"""Reading units of work. `lifecycle` changes them."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from . import history
+from .database import Database
+from .errors import NotFound
+from .ids import checked
+from .lifecycle import claimable_by
+from .paging import Window
+from .records import Device, Kind, Phase, Status, Work, Worker
+from .schema import work
+
+# Built once, because clients poll it.
+ONE = work.select().where(
+    work.c.id == bindparam("id"), work.c.kind == bindparam("kind"), work.c.owner_id == bindparam("owner")
+)
+
+
+class Pulse(NamedTuple):
+    """The part of a unit's state that people wait on."""
+
+    status: Status
+    phase: Phase | None
+    attempt: int
+    epoch: int
+
+
+class WorkQueries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, owner: int, kind: Kind, id: str) -> Work:
+        with self._database.read() as connection:
+            row = connection.execute(ONE, {"id": checked(id, kind), "kind": kind, "owner": owner}).first()
+        if row is None:
+            raise NotFound(kind, id)
+        return Work(*row)
+
+    def page(
+        self,
+        owner: int,
+        kind: Kind,
+        window: Window,
+        status: Status | None = None,
+        parent_id: str | None = None,
+    ) -> list[Work]:
+        query = work.select().where(work.c.owner_id == owner, work.c.kind == kind)
+        if status:
+            query = query.where(work.c.status == status)
+        if parent_id:
+            query = query.where(work.c.parent_id == parent_id)
+        with self._database.read() as connection:
+            return [Work(*row) for row in connection.execute(window.of(query, work))]
+
+    def history(self, id: str, after_epoch: int, limit: int) -> list[str]:
+        """The entries that follow an epoch, as JSON."""
+        with self._database.read() as connection:
+            return history.read(connection, id, after_epoch, limit)
+
+    def pulses(self, ids: Collection[str]) -> dict[str, Pulse]:
+        query = select(work.c.id, *work.c[Pulse._fields]).where(work.c.id.in_(ids))
+        with self._database.read() as connection:
+            return {id: Pulse(*pulse) for id, *pulse in connection.execute(query)}
+
+    def waiting_for(self, worker: Worker) -> Device | None:
+        """The device asked for by some work that this worker could take."""
+        with self._database.read() as connection:
+            return connection.scalar(select(work.c.device).where(claimable_by(worker)).limit(1))
+
+    def counts(self) -> dict[tuple[Kind, Status], int]:
+        query = select(work.c.kind, work.c.status, func.count()).group_by(work.c.status, work.c.kind)
+        with self._database.read() as connection:
+            return {(kind, status): count for kind, status, count in connection.execute(query)}
+
+    def longest_wait(self) -> float:
+        """Seconds since the oldest work that has never started was posted."""
+        waited = select(func.max(self._database.now - work.c.created_at))
+        with self._database.read() as connection:
+            return connection.scalar(waited.where(work.c.status == "queued", work.c.attempt == 0)) or 0.0
