@@ -1,0 +1,1 @@
+"""The worker: a Celery process that claims work, drives the engine, checkpoints and publishes."""

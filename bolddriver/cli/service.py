@@ -1,0 +1,101 @@
+"""The commands that run the service and manage its keys. They import it late, so that others start fast."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from bolddriver_store.keys import Keys
+    from bolddriver_store.settings import Settings
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        help="Where data sets, jobs and models are kept.",
+        envvar="BOLDDRIVER_DATA_DIR",
+        show_default="your user's data folder",
+    ),
+]
+
+keys = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Beyond loopback needs a key.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free port.")] = 8000,
+    data_dir: DataDir = None,
+    workers: Annotated[int, typer.Option(min=0, max=256, help="0 runs the API alone.")] = 1,
+) -> None:
+    """Run the API and its workers."""
+    from bolddriver import service
+
+    with settings_for(data_dir) as settings:
+        service.serve(settings, host=host, port=port, workers=workers)
+
+
+def worker(data_dir: DataDir = None) -> None:
+    """Run one more worker for the same database, broker and storage."""
+    from bolddriver import service
+
+    with settings_for(data_dir) as settings:
+        service.work(settings)
+
+
+@keys.command()
+def create(
+    owner: Annotated[str, typer.Argument(help="Whose key it is. An owner may hold several.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Print a new key. From the first key on, every request needs one."""
+    if not (owner.strip() and owner.isprintable() and len(owner) <= 200):
+        raise typer.BadParameter("Give a name of 1 to 200 printable characters.", param_hint="OWNER")
+    with _keys(data_dir) as stored:
+        typer.echo(stored.create(owner.strip()))
+
+
+@keys.command("list")
+def list_keys(data_dir: DataDir = None) -> None:
+    """Print a line for each key: its id, last characters, creation time, state and owner."""
+    with _keys(data_dir) as stored:
+        for key in stored.all():
+            created = datetime.fromtimestamp(key.created_at, UTC)
+            state = "revoked" if key.revoked_at else "active"
+            typer.echo(f"{key.id}  ...{key.hint}  {created:%Y-%m-%dT%H:%M:%SZ}  {state:7}  {key.owner}")
+
+
+@keys.command()
+def revoke(
+    key_id: Annotated[str, typer.Argument(help="An id from `bolddriver keys list`.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Make a key useless from the next request on. Its owner's things stay."""
+    with _keys(data_dir) as stored:
+        stored.revoke(key_id)
+
+
+@contextmanager
+def settings_for(data_dir: Path | None) -> Iterator["Settings"]:
+    """Reads the settings, and ends the command with one sentence if they or the store refuse."""
+    from bolddriver_store.errors import StoreError
+    from bolddriver_store.settings import load
+
+    try:
+        yield load(data_dir)
+    except StoreError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+@contextmanager
+def _keys(data_dir: Path | None) -> Iterator["Keys"]:
+    from bolddriver_store.store import Store
+
+    with settings_for(data_dir) as settings, closing(Store(settings)) as store:
+        store.set_up()
+        yield store.keys

@@ -1,0 +1,47 @@
+"""The API under Uvicorn."""
+
+import errno
+import socket
+
+import uvicorn
+from fastapi import FastAPI
+
+from bolddriver_store.errors import SetupError
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(
+                f"Port {port} is in use. Stop what is using it, or choose another --port."
+            ) from None
+        raise SetupError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class Server(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            # Longer than clients and proxies keep an idle connection, so that they are the ones to close it.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=3,
+        )
+        super().__init__(config)
+        self._app = app
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Uvicorn waits for open requests, and event streams and long polls would keep it waiting.
+        self._app.state.service.watcher.close()
+        await super().shutdown(sockets)

@@ -1,0 +1,113 @@
+"""The three ways to run: the whole service, one more worker, and a private service for one command."""
+
+import logging
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bolddriver_store import logs
+from bolddriver_store.broker import EMBEDDED
+from bolddriver_store.errors import SetupError
+from bolddriver_store.ids import new_id
+from bolddriver_store.keys import new_secret
+from bolddriver_store.reconciler import reconciling
+from bolddriver_store.settings import Settings
+from bolddriver_store.store import Store
+
+from .supervisor import supervising
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
+    """Runs the API and its workers until Ctrl-C or SIGTERM."""
+    from bolddriver_api.app import create_app
+    from bolddriver_api.guard import is_loopback
+
+    from .http import Server, listen, url_of
+
+    with _until_interrupted(), _running(settings) as store:
+        if not is_loopback(host) and not store.keys.required():
+            raise SetupError(
+                f"Without a key, anyone who can reach {host} could use this service. "
+                "Run `bolddriver keys create NAME` first."
+            )
+        # Uploads are spooled to temporary files, and the system's folder for those may be in memory.
+        tempfile.tempdir = str(settings.scratch_dir)
+        with listen(host, port) as listener, supervising(store, workers, sys.stderr):
+            server = Server(create_app(store, trains=workers > 0))
+            log.info("Serving at %s", url_of(listener), extra={"data_dir": str(settings.data_dir)})
+            server.run([listener])
+
+
+def work(settings: Settings) -> None:
+    """Runs one worker until Ctrl-C or SIGTERM."""
+    with _until_interrupted(), _running(settings) as store, supervising(store, 1, sys.stderr):
+        threading.Event().wait()
+
+
+@dataclass(frozen=True)
+class PrivateService:
+    url: str
+    api_key: str
+    """Opens this service alone, as the data directory's first owner. Stored keys work too."""
+
+
+@contextmanager
+def private_service(settings: Settings, *, trains: bool = True) -> Iterator[PrivateService]:
+    """An API in this process, on a free loopback port, with a worker that takes only what is posted to it.
+
+    It shares the data directory with any other commands, and prints nothing. A job that is unfinished at the
+    end is handed back to the queue, for the next `bolddriver serve`.
+    """
+    with ExitStack() as stack:
+        # A broker of its own, or its worker would swallow the messages meant for others.
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        settings = settings.model_copy(update={"broker_url": f"{EMBEDDED}{folder / 'broker.db'}"})
+        store = stack.enter_context(closing(Store(settings)))
+        store.set_up()
+        for name in ("bolddriver", "bolddriver_api", "bolddriver_store", "uvicorn"):
+            logging.getLogger(name).addHandler(logging.NullHandler())
+        name, key = new_id("svc"), new_secret()
+        stack.enter_context(reconciling(store))
+        worker_log = stack.enter_context((folder / "worker.log").open("w"))
+        stack.enter_context(supervising(store, int(trains), worker_log, only_posted_by=name))
+
+        # The worker takes longer to start, so it goes first.
+        from bolddriver_api.app import create_app
+        from bolddriver_api.service import Private
+
+        from .http import Server, listen, url_of
+
+        listener = stack.enter_context(listen("127.0.0.1", 0))
+        server = Server(create_app(store, trains=trains, private=Private(name, key)))
+        url = url_of(listener)
+        thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
+        thread.start()
+        try:
+            yield PrivateService(url, key)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def _running(settings: Settings) -> Iterator[Store]:
+    logs.configure(settings, sys.stderr)
+    with closing(Store(settings)) as store:
+        store.set_up()
+        with reconciling(store):
+            yield store
+
+
+@contextmanager
+def _until_interrupted() -> Iterator[None]:
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield

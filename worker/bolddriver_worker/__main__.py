@@ -1,0 +1,25 @@
+"""A worker process, as its supervisor starts it.
+
+The first line of standard input is a `Launch`, and the end of that input means that the supervisor is gone.
+The log goes to standard output. Standard error gets whatever TensorFlow prints, which people need not see.
+"""
+
+import os
+import signal
+import sys
+
+if __name__ == "__main__":
+    # A terminal sends Ctrl-C to the supervisor too, which then stops its workers in good order.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    log_stream = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    from bolddriver_store import logs
+
+    from .launch import Launch
+    from .process import WorkerProcess
+
+    launch = Launch.model_validate_json(sys.stdin.readline())
+    logs.configure(launch.settings, log_stream)
+    # The thread that trains may be deep in TensorFlow, where nothing can interrupt it.
+    os._exit(WorkerProcess(launch).run())

@@ -1,0 +1,67 @@
+"""One attempt at a unit of work, and each way in which it can end."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+
+from bolddriver_models.results import TrainingError
+from bolddriver_models.spec import SpecError
+from bolddriver_store.blobs import NO_ROOM
+from bolddriver_store.errors import Fenced, MissingBlob, StorageFull
+from bolddriver_store.records import Kind
+from bolddriver_store.settings import MiB
+
+from . import jobs, surfaces
+from .lease import Interrupted, Lease
+
+KINDS: dict[Kind, Callable[[Lease], None]] = {"job": jobs.run, "surface": surfaces.run}
+
+
+def attempt(lease: Lease) -> None:
+    kind = lease.claim.kind
+    lease.log.info("Started the %s at epoch %d", kind, lease.claim.epoch)
+    try:
+        lease.log.info("The %s %s", kind, _run(lease))
+    except Fenced:
+        lease.log.info("This attempt is over: the %s was cancelled, paused or taken back", kind)
+        # If a cancel is what refused the last write, it is still to be confirmed.
+        lease.renew()
+
+
+def _run(lease: Lease) -> str:
+    lifecycle, claim = lease.store.lifecycle, lease.claim
+    try:
+        KINDS[claim.kind](lease)
+        return "succeeded"
+    except Fenced:
+        raise
+    except Interrupted:
+        pass
+    except Exception as error:
+        if not (isinstance(error, OSError) and error.errno in NO_ROOM):
+            code, detail = _explain(error)
+            if code == "internal_error":
+                lease.log.exception("Unexpected error")
+            lease.commit(lambda: lifecycle.fail(claim, code, detail))
+            return f"failed: {detail}"
+        # Keras saves through temporary files. A full disk is not the job's fault.
+        lease.patiently(_check_room)
+    return f"was handed back, and is {lease.patiently(lambda: lifecycle.release(claim)).status}"
+
+
+def _check_room() -> None:
+    if shutil.disk_usage(tempfile.gettempdir()).free < 256 * MiB:
+        raise StorageFull
+
+
+def _explain(error: Exception) -> tuple[str, str]:
+    match error:
+        case TrainingError():
+            return error.code, error.detail
+        case SpecError():
+            return "invalid_spec", error.detail
+        case MissingBlob():
+            return "missing_file", str(error)
+        case MemoryError():
+            return "out_of_memory", "The worker ran out of memory. Use a smaller network, batch or table."
+    return "internal_error", f"This is a fault in bolddriver. The worker's log has more: {error!r:.300}"
