@@ -1,0 +1,40 @@
+"""Puts the API together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from bolddriver_store.store import Store
+
+from . import problems
+from .guard import Guard
+from .metrics import RequestMetrics
+from .routes import datasets, jobs, models, operations, surfaces
+from .service import Private, Service
+
+DESCRIPTION = """
+Upload a table, post a job, watch it learn, and download a Keras model.
+
+The examples fit `examples/penguins.csv`: upload that file first, and put its id in place of `ds_…`.
+Errors are `application/problem+json`, with a stable `code` and a `detail` for people.
+"""
+
+
+def create_app(store: Store, *, trains: bool, private: Private | None = None) -> FastAPI:
+    """`trains` says whether this process has workers of its own, which `/readyz` then waits for."""
+    app = FastAPI(
+        title="bolddriver",
+        version=version("bolddriver"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    service = app.state.service = Service(store, trains=trains, private=private)
+    for resource in (datasets, jobs, models, surfaces, operations):
+        app.include_router(resource.router)
+    app.include_router(operations.probes)
+    problems.install(app)
+    app.add_middleware(Guard, service=service)
+    app.add_middleware(RequestMetrics, registry=service.registry)
+    return app

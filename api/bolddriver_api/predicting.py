@@ -1,0 +1,121 @@
+"""Predictions for a request's rows or a whole data set, written batch by batch as JSON or CSV."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bolddriver_tables.records import from_records, to_values
+from pydantic_core import to_json
+
+from bolddriver_models.predictor import Predictions
+from bolddriver_store.store import Store
+from bolddriver_tables.errors import TableError
+
+from .pointers import pointer_to
+from .predictors import Loaded
+from .problems import Refusal, invalid
+from .schemas.models import PredictionRequest
+from .sources import MOST_ROWS_PER_BATCH, batches, names_in, reading_for
+
+MOST_NOTES = 50
+# What a spreadsheet would run. A signed number is safe, and must stay a number.
+FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\Z)")
+
+
+@dataclass(frozen=True)
+class Batch:
+    predictions: Predictions
+    kept: dict[str, list[Any]]
+
+
+def predict(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> Iterator[Batch]:
+    """Whatever is wrong with the request raises before the first batch."""
+    if request.dataset_id is None:
+        return _for_rows(store, loaded, request.rows or [], request.keep)
+    return _for_dataset(store, owner, loaded, request.dataset_id, request.keep)
+
+
+def as_json(results: Iterator[Batch]) -> Iterator[bytes]:
+    notes: dict[str, None] = {}
+    before = b'{"predictions":['
+    for batch in results:
+        records = batch.predictions.records()
+        if kept := _beside(batch.kept, records[0]):
+            rows = zip(*kept.values(), strict=True)
+            records = [
+                dict(zip(kept, row, strict=True)) | record for row, record in zip(rows, records, strict=True)
+            ]
+        notes |= dict.fromkeys(batch.predictions.notes)
+        yield before + to_json(records, inf_nan_mode="null")[1:-1]
+        before = b","
+    yield b'],"notes":' + to_json(list(notes)[:MOST_NOTES]) + b"}"
+
+
+def as_csv(results: Iterator[Batch]) -> Iterator[bytes]:
+    for number, batch in enumerate(results):
+        answers = batch.predictions.flat()
+        columns = _beside(batch.kept, answers) | answers
+        text = io.StringIO()
+        writer = csv.writer(text)
+        if number == 0:
+            writer.writerow(map(_cell, columns))
+        writer.writerows(zip(*(map(_cell, column) for column in columns.values()), strict=True))
+        yield text.getvalue().encode()
+
+
+def _for_rows(store: Store, loaded: Loaded, rows: list[dict[str, Any]], keep: list[str]) -> Iterator[Batch]:
+    if len(rows) > (limit := store.settings.max_prediction_rows):
+        raise Refusal(
+            413,
+            "too_large",
+            f"A request may hold {limit:,} rows (BOLDDRIVER_MAX_PREDICTION_ROWS). "
+            "Upload these as a data set, and send its `dataset_id`.",
+        )
+    for position, name in enumerate(keep):
+        for number, row in enumerate(rows):
+            if name not in row:
+                raise invalid(f"/keep/{position}", f"The row at /rows/{number} has no {name!r} to keep.")
+    try:
+        table = from_records(rows, loaded.model.description, loaded.predictor.columns)
+    except TableError as error:
+        path = [step for step in ("rows", error.row, error.column) if step is not None]
+        raise invalid(pointer_to(path), error.detail) from None
+    for start in range(0, len(rows), MOST_ROWS_PER_BATCH):
+        part = slice(start, start + MOST_ROWS_PER_BATCH)
+        predictions = loaded.predictor.predict({name: cells.take(part) for name, cells in table.items()})
+        yield Batch(predictions, {name: [row[name] for row in rows[part]] for name in keep})
+
+
+def _for_dataset(
+    store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str]
+) -> Iterator[Batch]:
+    columns = loaded.predictor.columns
+    reading = reading_for(store, owner, dataset_id, loaded.model.description, columns)
+    for position, name in enumerate(keep):
+        if name not in names_in(reading.description):
+            raise invalid(f"/keep/{position}", f"The data set has no column {name!r}.")
+    for table in batches(store, reading, [*columns, *keep]):
+        yield Batch(loaded.predictor.predict(table), {name: to_values(table[name]) for name in keep})
+
+
+def _beside(kept: dict[str, list[Any]], answer: dict[str, Any]) -> dict[str, list[Any]]:
+    """Renames a kept column that would hide part of the answer, as a target called `label` would."""
+    renamed = {}
+    for name, values in kept.items():
+        free = name
+        while free in answer or (free != name and free in kept):
+            free = f"kept_{free}"
+        renamed[free] = values
+    return renamed
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str):
+        return f"'{value}" if FORMULA.match(value) else value
+    return to_json(value, inf_nan_mode="null").decode() if isinstance(value, bool | list | dict) else value

@@ -1,0 +1,92 @@
+import shutil
+from typing import Annotated
+
+from anyio import to_thread
+from bolddriver_tables.records import to_values
+from fastapi import File, Query, Response
+
+from bolddriver_store import records
+from bolddriver_store.records import Method
+from bolddriver_store.store import Store
+
+from ..problems import blaming
+from ..routing import router_for
+from ..schemas.base import Page, Paging, page_of
+from ..schemas.datasets import Dataset, DatasetChange, Preview, Upload, show_dataset
+from ..service import Owner, Shared
+from ..sources import batches
+
+router = router_for("data sets", "/v1/datasets")
+
+
+@router.post("", status_code=201)
+async def upload_dataset(
+    upload: Annotated[Upload, File()], service: Shared, owner: Owner, response: Response
+) -> Dataset:
+    """Reads a table. What was decided about it is in `notes`."""
+    dataset = await to_thread.run_sync(_add, service.store, owner, upload, limiter=service.reading)
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return show_dataset(dataset)
+
+
+@router.get("")
+def list_datasets(service: Shared, owner: Owner, window: Paging) -> Page[Dataset]:
+    return page_of(service.store.datasets.page(owner, window), window, show_dataset)
+
+
+@router.get("/{dataset_id}")
+def get_dataset(dataset_id: str, service: Shared, owner: Owner) -> Dataset:
+    return show_dataset(service.store.datasets.get(owner, dataset_id))
+
+
+@router.patch("/{dataset_id}")
+async def change_dataset(dataset_id: str, change: DatasetChange, service: Shared, owner: Owner) -> Dataset:
+    """Renames it, or overrides column types. Jobs that were posted before keep the types they had."""
+    return show_dataset(
+        await to_thread.run_sync(_change, service.store, owner, dataset_id, change, limiter=service.reading)
+    )
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(dataset_id: str, service: Shared, owner: Owner) -> None:
+    """409 while an unfinished job needs it. Models that were trained on it stay."""
+    service.store.datasets.delete(service.store.datasets.get(owner, dataset_id))
+
+
+@router.get("/{dataset_id}/preview")
+def preview_dataset(
+    dataset_id: str, service: Shared, owner: Owner, limit: Annotated[int, Query(ge=1, le=5000)] = 20
+) -> Preview:
+    """The first rows. A very wide table gives fewer than `limit`."""
+    reading = service.store.datasets.get(owner, dataset_id).reading
+    names = [column.name for column in reading.description.columns]
+    table = next(batches(service.store, reading, names, at_most=limit))
+    columns = [to_values(table[name]) for name in names]
+    return Preview(
+        columns=names, rows=[dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    )
+
+
+def _add(store: Store, owner: int, upload: Upload) -> records.Dataset:
+    with blaming("/model_id"):
+        like = None if upload.model_id is None else store.models.get(owner, upload.model_id).description
+    filename = "".join(filter(str.isprintable, upload.file.filename or ""))[-200:]
+    with store.blobs.scratch() as scratch:
+        with (scratch / "upload").open("wb") as copy, upload.file.file as spooled:
+            shutil.copyfileobj(spooled, copy)
+        return store.datasets.add(
+            owner,
+            scratch / "upload",
+            name=upload.name or filename or "table",
+            filename=filename,
+            method=Method(options=upload.options, like=like),
+        )
+
+
+def _change(store: Store, owner: int, id: str, change: DatasetChange) -> records.Dataset:
+    dataset = store.datasets.get(owner, id)
+    method = dataset.reading.method
+    types = {name: type for name, type in (method.options.types | change.types).items() if type}
+    options = method.options.model_copy(update={"types": types})
+    reading = store.datasets.read(dataset, Method(options=options, like=method.like))
+    return store.datasets.change(dataset, name=change.name or dataset.name, reading=reading)

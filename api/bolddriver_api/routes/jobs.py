@@ -1,0 +1,138 @@
+import hashlib
+import json
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import Body, Header, Query, Response
+from fastapi.sse import EventSourceResponse
+from starlette.responses import StreamingResponse
+
+from bolddriver_models.results import Epoch
+from bolddriver_models.spec import Spec
+from bolddriver_store.records import Idempotency, Status
+
+from ..planning import plan_job
+from ..routing import router_for
+from ..schemas.base import Cursor, Page, Paging, page_of
+from ..schemas.jobs import EXAMPLES, Job, Validated, show_job
+from ..service import Owner, Shared
+from ..watcher import Wait
+
+router = router_for("jobs", "/v1/jobs")
+
+LAST_EPOCH = 2_000_000_000
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_model=None,
+    responses={202: {"model": Job}, 200: {"model": Validated, "description": "With `validate_only`."}},
+)
+def create_job(
+    spec: Annotated[Spec, Body(openapi_examples=EXAMPLES)],
+    service: Shared,
+    owner: Owner,
+    validate_only: Annotated[
+        bool, Query(description="Check and resolve the spec, and queue nothing.")
+    ] = False,
+    idempotency_key: Annotated[
+        str | None, Header(min_length=1, max_length=255, description="A repeat returns the same job.")
+    ] = None,
+) -> Response:
+    """Queues a job. Once it has its 202, the job ends exactly once, whatever crashes meanwhile."""
+    store = service.store
+    if validate_only:
+        resolved, order = plan_job(store, owner, spec)
+        return Response(
+            Validated(spec=resolved, notes=order.notes).model_dump_json(), 200, None, "application/json"
+        )
+
+    idempotency = job = None
+    if idempotency_key:
+        request = json.dumps(spec.model_dump(mode="json", exclude_unset=True), sort_keys=True)
+        idempotency = Idempotency(idempotency_key, hashlib.sha256(request.encode()).hexdigest())
+        # A repeat must work even after the data set is gone.
+        job = store.lifecycle.submitted(owner, idempotency)
+    if job is None:
+        _, order = plan_job(store, owner, spec)
+        job = store.lifecycle.submit(owner, order, idempotency=idempotency, posted_by=service.posted_by)
+    location = {"Location": f"{router.prefix}/{job.id}"}
+    return Response(show_job(job).model_dump_json(), 202, location, "application/json")
+
+
+@router.get("")
+def list_jobs(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Job]:
+    workers = service.store.workers.alive()
+    return page_of(
+        service.store.work.page(owner, "job", window, status), window, lambda job: show_job(job, workers)
+    )
+
+
+@router.get("/{job_id}")
+async def get_job(job_id: str, service: Shared, owner: Owner, wait: Wait = 0) -> Job:
+    job = await service.watcher.settled(owner, "job", job_id, wait)
+    return show_job(
+        job, await to_thread.run_sync(service.store.workers.alive) if job.status == "queued" else None
+    )
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, service: Shared, owner: Owner) -> None:
+    """Deletes a job that has ended, with its history. Its model stays."""
+    service.store.lifecycle.delete(service.store.work.get(owner, "job", job_id))
+
+
+@router.get("/{job_id}/history", response_model=Page[Epoch])
+def get_history(
+    job_id: str,
+    service: Shared,
+    owner: Owner,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
+    cursor: Cursor = None,
+) -> Response:
+    """One entry for each epoch, oldest first. A cursor is the number of the last epoch seen."""
+    job = service.store.work.get(owner, "job", job_id)
+    after = min(int(cursor or 0), LAST_EPOCH)
+    entries = service.store.work.history(job.id, after, limit + 1)
+    has_more = len(entries) > limit
+    rest = json.dumps({"has_more": has_more, "next_cursor": str(after + limit) if has_more else None})
+    # The entries are JSON already, and parsing 10,000 of them would take ten times as long as the rest.
+    return Response(f'{{"data":[{",".join(entries[:limit])}],{rest[1:]}', media_type="application/json")
+
+
+@router.get("/{job_id}/events", response_class=EventSourceResponse)
+def follow_job(
+    job_id: str,
+    service: Shared,
+    owner: Owner,
+    last_event_id: Annotated[int, Header(ge=0, le=LAST_EPOCH, description="The last epoch seen.")] = 0,
+) -> StreamingResponse:
+    """Server-sent events: `epoch` holds a history entry, and `status` the job. Closes when it has ended."""
+    job = service.store.work.get(owner, "job", job_id)
+    unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return EventSourceResponse(service.events.stream(job, last_event_id), headers=unbuffered)
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: str, service: Shared, owner: Owner) -> Job:
+    """Ends it without a model."""
+    return show_job(service.store.lifecycle.cancel(service.store.work.get(owner, "job", job_id)))
+
+
+@router.post("/{job_id}/stop")
+def stop_job(job_id: str, service: Shared, owner: Owner) -> Job:
+    """Ends it as `succeeded`, with the best model so far."""
+    return show_job(service.store.lifecycle.stop(service.store.work.get(owner, "job", job_id)))
+
+
+@router.post("/{job_id}/pause")
+def pause_job(job_id: str, service: Shared, owner: Owner) -> Job:
+    """Saves it and frees its worker."""
+    return show_job(service.store.lifecycle.pause(service.store.work.get(owner, "job", job_id)))
+
+
+@router.post("/{job_id}/resume")
+def resume_job(job_id: str, service: Shared, owner: Owner) -> Job:
+    """Queues a paused job again. It ends with the weights that it would have had without the pause."""
+    return show_job(service.store.lifecycle.resume(service.store.work.get(owner, "job", job_id)))

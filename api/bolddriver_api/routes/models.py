@@ -1,0 +1,119 @@
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Body, Header, Response
+from fastapi.responses import FileResponse, StreamingResponse
+
+from bolddriver_models.results import Metrics
+
+from .. import predicting
+from ..problems import invalid
+from ..routing import router_for
+from ..schemas.base import Page, Paging, page_of
+from ..schemas.models import (
+    PREDICTION_EXAMPLES,
+    EvaluationRequest,
+    Format,
+    Model,
+    PredictionRequest,
+    Predictions,
+    show_model,
+)
+from ..service import Owner, Shared
+from ..sources import batches, reading_for
+
+router = router_for("models", "/v1/models")
+
+SUFFIXES: dict[Format, str] = {"keras": "keras", "onnx": "onnx", "npz": "npz", "saved_model": "zip"}
+BINARY = "application/octet-stream"
+FEW_ROWS = 1000
+
+
+@router.get("")
+def list_models(service: Shared, owner: Owner, window: Paging) -> Page[Model]:
+    return page_of(service.store.models.page(owner, window), window, show_model)
+
+
+@router.get("/{model_id}")
+def get_model(model_id: str, service: Shared, owner: Owner) -> Model:
+    return show_model(service.store.models.get(owner, model_id))
+
+
+@router.delete("/{model_id}", status_code=204)
+def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
+    """Deletes it with its files and surfaces. 409 while unfinished work needs it."""
+    service.store.models.delete(service.store.models.get(owner, model_id))
+    service.predictors.forget(model_id)
+
+
+@router.get(
+    "/{model_id}/download",
+    response_class=FileResponse,
+    responses={
+        200: {"content": {BINARY: {}}},
+        206: {"description": "The `Range` that was asked for."},
+        304: {"description": "`If-None-Match` names this file."},
+    },
+)
+def download_model(
+    model_id: str,
+    service: Shared,
+    owner: Owner,
+    format: Format = "keras",
+    if_none_match: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """A file that takes the table's raw columns. `npz` holds the weights, and `saved_model` is zipped."""
+    model = service.store.models.get(owner, model_id)
+    if format not in model.sizes:
+        raise invalid("/format", f"This model has no {format} file.")
+    headers = {"ETag": f'"{model.id}.{format}"'}
+    if headers["ETag"] in if_none_match:
+        return Response(status_code=304, headers=headers)
+    file = service.store.models.file(model, format)
+    return FileResponse(file, headers=headers, media_type=BINARY, filename=f"{model.id}.{SUFFIXES[format]}")
+
+
+@router.post(
+    "/{model_id}/predict", response_model=Predictions, responses={200: {"content": {"text/csv": {}}}}
+)
+async def predict(
+    model_id: str,
+    request: Annotated[PredictionRequest, Body(openapi_examples=PREDICTION_EXAMPLES)],
+    service: Shared,
+    owner: Owner,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """Answers in CSV to `Accept: text/csv`. A data set of any size is streamed."""
+    as_csv = "text/csv" in accept.lower()
+    media_type = "text/csv" if as_csv else "application/json"
+
+    def write() -> Iterator[bytes]:
+        results = predicting.predict(service.store, owner, service.predictors.get(owner, model_id), request)
+        yield from predicting.as_csv(results) if as_csv else predicting.as_json(results)
+
+    parts = write()
+    if request.rows and len(request.rows) <= FEW_ROWS:
+        return Response(await to_thread.run_sync(b"".join, parts), media_type=media_type)
+    # Until the first part is ready, an error can still become the answer.
+    first = await to_thread.run_sync(next, parts, b"", limiter=service.predicting)
+    return StreamingResponse(_stream(first, parts, service.predicting), media_type=media_type)
+
+
+@router.post("/{model_id}/evaluate")
+async def evaluate(model_id: str, request: EvaluationRequest, service: Shared, owner: Owner) -> Metrics:
+    """The model's metrics on a data set that has its inputs and its target."""
+
+    def measure() -> Metrics:
+        loaded = service.predictors.get(owner, model_id)
+        columns = loaded.model.columns
+        reading = reading_for(service.store, owner, request.dataset_id, loaded.model.description, columns)
+        return loaded.predictor.evaluate(batches(service.store, reading, columns))
+
+    return await to_thread.run_sync(measure, limiter=service.predicting)
+
+
+async def _stream(part: bytes, rest: Iterator[bytes], limiter: CapacityLimiter) -> AsyncIterator[bytes]:
+    while part:
+        yield part
+        part = await to_thread.run_sync(next, rest, b"", limiter=limiter)

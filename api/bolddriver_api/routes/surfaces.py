@@ -1,0 +1,75 @@
+from typing import Annotated
+
+from fastapi import Body, Response
+
+from bolddriver_models.surface_spec import SurfaceRequest, check
+from bolddriver_store.errors import NotFound
+from bolddriver_store.kinds import SurfaceOrder
+from bolddriver_store.records import Order, Work
+
+from ..routing import router_for
+from ..schemas.base import Page, Paging, page_of
+from ..schemas.surfaces import ErrorSurface, show_surface
+from ..service import Owner, Shared
+from ..sources import reading_for
+from ..watcher import Wait
+
+router = router_for("error surfaces", "/v1/models/{model_id}/surfaces")
+
+
+@router.post("", status_code=202)
+def create_surface(
+    model_id: str,
+    request: Annotated[SurfaceRequest, Body(openapi_examples={"defaults": {"value": {}}})],
+    service: Shared,
+    owner: Owner,
+    response: Response,
+) -> ErrorSurface:
+    """Has a worker compute the error around the trained weights, by default on the model's own data set."""
+    store = service.store
+    model = store.models.get(owner, model_id)
+    check(request, model.card)
+    dataset_id = model.card.spec.dataset_id if request.dataset_id is None else request.dataset_id
+    reading = reading_for(store, owner, dataset_id, model.description, model.columns)
+    order = Order(
+        kind="surface",
+        request=SurfaceOrder(surface=request, reading_id=reading.id),
+        parent_id=model.id,
+        needs_datasets=(reading.dataset_id,),
+        needs_models=(model.id,),
+    )
+    unit = store.lifecycle.submit(owner, order, posted_by=service.posted_by)
+    response.headers["Location"] = f"/v1/models/{model.id}/surfaces/{unit.id}"
+    return show_surface(unit)
+
+
+@router.get("")
+def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) -> Page[ErrorSurface]:
+    service.store.models.check(owner, model_id)
+    return page_of(
+        service.store.work.page(owner, "surface", window, parent_id=model_id), window, show_surface
+    )
+
+
+@router.get("/{surface_id}")
+async def get_surface(
+    model_id: str, surface_id: str, service: Shared, owner: Owner, wait: Wait = 0
+) -> ErrorSurface:
+    return show_surface(_of(model_id, await service.watcher.settled(owner, "surface", surface_id, wait)))
+
+
+@router.post("/{surface_id}/cancel")
+def cancel_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> ErrorSurface:
+    unit = _of(model_id, service.store.work.get(owner, "surface", surface_id))
+    return show_surface(service.store.lifecycle.cancel(unit))
+
+
+@router.delete("/{surface_id}", status_code=204)
+def delete_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> None:
+    service.store.lifecycle.delete(_of(model_id, service.store.work.get(owner, "surface", surface_id)))
+
+
+def _of(model_id: str, unit: Work) -> Work:
+    if unit.parent_id != model_id:
+        raise NotFound("surface", unit.id)
+    return unit

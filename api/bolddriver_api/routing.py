@@ -1,0 +1,75 @@
+"""What every `/v1` route does alike: it bounds the body, reads JSON strictly, and knows its parameters."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Depends, Request, Response, params
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from pydantic_core import from_json
+from starlette.types import Message, Receive
+
+from .problems import Refusal, documented, invalid
+
+# For the OpenAPI page's Authorize button. `Guard` has checked the key by now.
+BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once a key has been created."))
+
+
+def router_for(tag: str, prefix: str = "") -> APIRouter:
+    return APIRouter(
+        prefix=prefix, tags=[tag], route_class=Route, dependencies=[BEARER], responses=documented()
+    )
+
+
+class Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known = {p.alias for p in get_flat_params(self.dependant) if isinstance(p.field_info, params.Query)}
+        takes_form = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
+        setting = "max_upload_bytes" if takes_form else "max_json_bytes"
+
+        async def checked(request: Request) -> Response:
+            if unknown := request.query_params.keys() - known:
+                takes = f"It takes {', '.join(sorted(known))}." if known else "It takes none."
+                raise invalid(f"/{min(unknown)}", f"This route has no parameter {min(unknown)!r}. {takes}")
+            if self.body_field is None:
+                return await handle(request)
+            _check_media_type(request, "multipart/form-data" if takes_form else "application/json")
+            limit = getattr(request.app.state.service.settings, setting)
+            return await handle(StrictRequest(request.scope, _bounded(request, limit, setting)))
+
+        return checked
+
+
+class StrictRequest(Request):
+    async def json(self) -> Any:
+        """Unlike the standard parser, this refuses lone surrogates, which no database or answer can hold."""
+        try:
+            return from_json(await self.body())
+        except ValueError as error:
+            raise invalid("", f"The body is not JSON: {error}.") from None
+
+
+def _check_media_type(request: Request, expected: str) -> None:
+    if not request.headers.get("content-type", "").lower().startswith(expected):
+        raise Refusal(415, "unsupported_media_type", f"Send the body with `Content-Type: {expected}`.")
+
+
+def _bounded(request: Request, limit: int, setting: str) -> Receive:
+    refusal = Refusal(
+        413, "too_large", f"The body is over the limit of {limit:,} bytes (BOLDDRIVER_{setting.upper()})."
+    )
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise refusal
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise refusal
+        return message
+
+    return receive

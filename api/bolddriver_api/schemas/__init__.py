@@ -1,0 +1,1 @@
+"""Requests and answers. These classes are the OpenAPI document."""

@@ -1,0 +1,65 @@
+from datetime import datetime
+from typing import Any
+
+from fastapi import UploadFile
+from pydantic import ConfigDict, Field, field_validator
+from pydantic_core import from_json
+
+from bolddriver_store import records
+from bolddriver_tables.options import ReadOptions
+from bolddriver_tables.table import Column, ColumnType
+
+from .base import Answer, Name, Request
+
+
+class Upload(ReadOptions):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    file: UploadFile
+    """CSV or TSV (also gzipped), Parquet, xlsx, JSON records, JSON Lines or npz."""
+    name: Name | None = None
+    """The file's name, if left out."""
+    model_id: str | None = None
+    """Read the file as this model's training file was read."""
+
+    @field_validator("types", mode="before")
+    @classmethod
+    def _from_json(cls, types: Any) -> Any:
+        try:
+            return from_json(types or "{}") if isinstance(types, str) else types
+        except ValueError:
+            raise ValueError('Give a JSON object, such as {"zip": "category"}.') from None
+
+    @property
+    def options(self) -> ReadOptions:
+        return ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
+
+
+class DatasetChange(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"types": {"year": "category"}}]})
+
+    name: Name | None = None
+    types: dict[str, ColumnType | None] = Field({})
+    """Reads the file again with these columns as these types. `null` takes an earlier override back."""
+
+
+class Dataset(Answer):
+    id: str
+    name: str
+    rows: int
+    columns: list[Column]
+    notes: list[str]
+    """What the reader decided."""
+    size: int
+    """The upload's bytes."""
+    created_at: datetime
+
+
+class Preview(Answer):
+    columns: list[str]
+    rows: list[dict[str, Any]]
+    """Cells as they were understood, in the form that `predict` takes. A gap is null."""
+
+
+def show_dataset(dataset: records.Dataset) -> Dataset:
+    return Dataset.model_validate(dict(dataset) | dict(dataset.reading.description))

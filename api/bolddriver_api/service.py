@@ -1,0 +1,53 @@
+"""What the routes of one API process share."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from anyio import CapacityLimiter
+from fastapi import Depends, Request
+from prometheus_client import CollectorRegistry, ProcessCollector
+
+from bolddriver_store.store import Store
+
+from .events import Events
+from .metrics import StoreCollector
+from .predictors import Predictors
+from .watcher import Watcher
+
+
+@dataclass(frozen=True)
+class Private:
+    """A service that one command runs for itself: the name that marks its work, and the key that opens it."""
+
+    name: str
+    key: str
+
+
+class Service:
+    def __init__(self, store: Store, *, trains: bool, private: Private | None) -> None:
+        self.store = store
+        self.settings = store.settings
+        self.trains = trains
+        self.private = private
+        self.posted_by = private.name if private else None
+        self.watcher = Watcher(store)
+        self.events = Events(store, self.watcher)
+        self.predictors = Predictors(store)
+        self.registry = CollectorRegistry()
+        self.registry.register(StoreCollector(store))
+        ProcessCollector(registry=self.registry)
+        # Slow work has threads of its own, so that it leaves the shared ones to quick requests.
+        self.reading = CapacityLimiter(8)
+        self.predicting = CapacityLimiter(2)
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+async def _owner(request: Request) -> int:
+    return request.state.owner
+
+
+Shared = Annotated[Service, Depends(_service)]
+Owner = Annotated[int, Depends(_owner)]

@@ -1,0 +1,83 @@
+"""Lets any number of requests wait on work, at the cost of one query for them all."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import Query
+
+from bolddriver_store.errors import Unavailable
+from bolddriver_store.records import ENDED, Kind, Work
+from bolddriver_store.store import Store
+from bolddriver_store.work import Pulse
+
+POLL_SECONDS = 0.05
+
+Wait = Annotated[
+    float, Query(ge=0, le=60, description="Wait up to this many seconds for it to end or be paused.")
+]
+
+
+class Watcher:
+    def __init__(self, store: Store) -> None:
+        self.closed = False
+        self._store = store
+        self._waiters: dict[str, dict[asyncio.Future[Pulse | None], Pulse]] = defaultdict(dict)
+        self._polling: asyncio.Task[None] | None = None
+
+    async def settled(self, owner: int, kind: Kind, id: str, seconds: float) -> Work:
+        """The unit of work, as soon as it has ended or is paused, or else when the time is up."""
+        unit = await to_thread.run_sync(self._store.work.get, owner, kind, id)
+        if not seconds or unit.status in (*ENDED, "paused"):
+            return unit
+        pulse: Pulse | None = pulse_of(unit)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while pulse and pulse.status not in (*ENDED, "paused"):
+                    pulse = await self.change(id, pulse)
+        return await to_thread.run_sync(self._store.work.get, owner, kind, id)
+
+    async def change(self, id: str, known: Pulse) -> Pulse | None:
+        """The next pulse that differs. `None` if the work is deleted, or the server is stopping."""
+        if self.closed:
+            return None
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters[id][waiter] = known
+        if self._polling is None or self._polling.done():
+            self._polling = asyncio.create_task(self._poll())
+        try:
+            return await waiter
+        finally:
+            del self._waiters[id][waiter]
+            if not self._waiters[id]:
+                del self._waiters[id]
+
+    def close(self) -> None:
+        self.closed = True
+        for waiters in self._waiters.values():
+            for waiter in waiters:
+                if not waiter.done():
+                    waiter.set_result(None)
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            # Those who come during the query may know of a later state than it finds.
+            asking = {id: dict(waiters) for id, waiters in self._waiters.items()}
+            if not asking:
+                return
+            try:
+                pulses = await to_thread.run_sync(self._store.work.pulses, list(asking))
+            except Unavailable:
+                await asyncio.sleep(1)
+                continue
+            for id, waiters in asking.items():
+                for waiter, known in waiters.items():
+                    if pulses.get(id) != known and not waiter.done():
+                        waiter.set_result(pulses.get(id))
+
+
+def pulse_of(unit: Work) -> Pulse:
+    return Pulse(unit.status, unit.phase, unit.attempt, unit.epoch)
