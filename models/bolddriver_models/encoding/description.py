@@ -45,6 +45,8 @@ class NumberCode(BaseModel):
     """The bounds of the bins of a piecewise-linear code."""
     frequent: list[float] = []
     """Values that get an input of their own."""
+    tolerances: list[float] = []
+    """How near to each of those a value must be to count as it."""
 
 
 class CategoryCode(BaseModel):
@@ -77,7 +79,7 @@ class TargetCode(BaseModel):
 
 class Encoding(BaseModel):
     """A row's features are, in order: scaled numbers, gap flags, bins, frequent values, one-hot
-    categories, and last the ranks of the embedded categories."""
+    categories, and last each embedded category's row in the table of vectors."""
 
     inputs: list[Input]
     cycles: dict[int, list[float]]
@@ -100,5 +102,5 @@ class Encoding(BaseModel):
         ]
 
     @property
-    def embedding_rows(self) -> tuple[int, ...]:
-        return tuple(code.embedded + 1 for code in self.categories if code.embedded)
+    def embedded(self) -> list[CategoryCode]:
+        return [code for code in self.categories if code.embedded]

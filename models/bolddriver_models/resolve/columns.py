@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from bolddriver_tables.table import Column
 
@@ -21,10 +22,13 @@ class Outline:
     rows: int
     columns: Sequence[Column]
 
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
     def column(self, name: str, pointer: str, where: str = "the data set") -> Column:
-        for column in self.columns:
-            if column.name == name:
-                return column
+        if name in self._by_name:
+            return self._by_name[name]
         names = {column.name.casefold(): column.name for column in self.columns}
         if nearest := difflib.get_close_matches(name.casefold(), names, n=1, cutoff=0.5):
             advice = f"Did you mean {names[nearest[0]]!r}?"
@@ -73,7 +77,8 @@ def assign_roles(spec: Spec, data: Outline, parent: ModelCard | None, notes: lis
     candidates = [column for column in data.columns if column.name not in taken]
     if parent:
         inputs = [data.column(entry.column, "/dataset_id") for entry in parent.inputs]
-        if extra := [column for column in candidates if column not in inputs]:
+        taken |= {entry.column for entry in parent.inputs}
+        if extra := [column for column in candidates if column.name not in taken]:
             notes.append(f"Left out {quote(extra)}, which the model in `init_from` does not take.")
     else:
         inputs = _choose_inputs(candidates, duties, data.rows, notes)
@@ -192,8 +197,9 @@ def _choose_inputs(
         elif column.type == "text":
             reasons.setdefault(column.name, "it holds ids or free text")
     usable = [column for column in candidates if column.name not in reasons]
-    inputs = [column for column in usable if not column.identifier] or usable
-    reasons |= {column.name: "it is an id" for column in usable if column not in inputs}
+    if not all(column.identifier for column in usable):
+        reasons |= {column.name: "it is an id" for column in usable if column.identifier}
+    inputs = [column for column in usable if column.name not in reasons]
     left_out = [f"Left out {name!r}: {reason}." for name, reason in reasons.items()]
     if not inputs:
         raise SpecError(

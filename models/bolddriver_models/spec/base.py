@@ -1,6 +1,6 @@
 """What all parts of a spec share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -17,6 +17,9 @@ class Part(BaseModel):
     model_config = ConfigDict(
         extra="forbid", allow_inf_nan=False, frozen=True, use_attribute_docstrings=True, strict=False
     )
+
+    sizes: ClassVar[tuple[str, ...]] = ()
+    """Numbers that shape a compiled program. All others can change without compiling anew."""
 
     def given(self, field: str) -> bool:
         """Whether the person set this field."""

@@ -153,6 +153,7 @@ class LBFGS(OptimizerBase):
     """BFGS from the last few steps only, for networks of any size."""
 
     full_batch = curvature = True
+    sizes = ("memory",)
     type: Literal["lbfgs"] = "lbfgs"
     memory: Annotated[int, Field(ge=1, le=100)] = 10
     """How many steps it remembers."""

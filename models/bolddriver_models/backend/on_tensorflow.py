@@ -1,0 +1,44 @@
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import tensorflow as tf
+
+T = TypeVar("T")
+
+OutOfMemory: type[Exception] = tf.errors.ResourceExhaustedError
+
+
+def jit(function: Callable[..., T]) -> Callable[..., T]:
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+def grad(function: Callable[[Any], Any], at: Any) -> tuple[Any, Any]:
+    """`function(at)`, and the gradient of its sum."""
+    with tf.GradientTape() as tape:
+        tape.watch(at)
+        value = function(at)
+    return value, tape.gradient(value, at, unconnected_gradients="zero")
+
+
+def vmap(function: Callable[[Any], T], elements: Any) -> T:
+    return tf.vectorized_map(function, elements, fallback_to_while_loop=False)
+
+
+def while_loop(condition: Callable[[T], Any], body: Callable[[T], T], carry: T) -> T:
+    return tf.while_loop(condition, lambda carry: [body(carry)], [carry])[0]
+
+
+def cond(predicate: Any, then: Callable[[T], T], operand: T) -> T:
+    return tf.cond(predicate, lambda: then(operand), lambda: operand)
+
+
+def cholesky_solve(matrices: Any, vectors: Any) -> Any:
+    """NaN where a matrix is not positive definite."""
+    return tf.linalg.cholesky_solve(tf.linalg.cholesky(matrices), vectors[..., None])[..., 0]
+
+
+@tf.RegisterGradient("SoftsignGrad")
+def _second_derivative_of_softsign(operation: Any, upstream: Any) -> tuple[Any, Any]:
+    """TensorFlow has none, and Newton's method needs it."""
+    gradient, x = operation.inputs
+    return upstream / (1 + abs(x)) ** 2, -2 * upstream * gradient * tf.sign(x) / (1 + abs(x)) ** 3

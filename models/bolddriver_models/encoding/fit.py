@@ -1,0 +1,138 @@
+"""Learning the encoding from the training rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from keras import ops
+from numpy.typing import NDArray
+
+from bolddriver_tables.table import Cells, Table, fold
+
+from ..results import Input
+from ..spec import Spec
+from .description import (
+    CYCLES,
+    ONE_HOT_LIMITS,
+    CategoryCode,
+    Encoding,
+    NumberCode,
+    TargetCode,
+    image_shape,
+    is_image,
+)
+from .layers import LARGEST_INPUT, numbers_of
+from .names import input_names
+
+FEWEST_ROWS_TO_EMBED = 3
+Values = NDArray[np.float64]
+
+
+def fit_encoding(
+    spec: Spec, table: Table, rows: NDArray[np.intp], target: TargetCode, notes: list[str]
+) -> Encoding:
+    """`table` holds the input columns, and `rows` are the ones that train."""
+    inputs = [
+        Input(column=column, name=name, type=cells.type, shape=list(cells.values.shape[1:]) or None)
+        for (column, cells), name in zip(table.items(), input_names(list(table)), strict=True)
+    ]
+    cycles, numbers, categories = {}, list[NumberCode](), []
+    for position, entry in enumerate(inputs):
+        cells = table[entry.column].take(rows)
+        if entry.type == "category":
+            categories.append(_fit_category(spec, position, cells, entry.column, notes))
+        elif is_image(entry.shape) or (spec.regularization.augment and image_shape(entry.shape)):
+            numbers += [_fit_image(spec, position, cells.values)] * cells.values[0].size
+        else:
+            values = cells.values.reshape(len(rows), -1)
+            if entry.type == "date":
+                cycles[position] = list(_cycles(values[~np.isnan(values)]))
+                values = ops.convert_to_numpy(
+                    numbers_of(entry, cycles[position], ops.convert_to_tensor(values))
+                )
+            numbers += [_fit_number(spec, position, column.astype(np.float64)) for column in values.T]
+    return Encoding(
+        inputs=inputs,
+        cycles=cycles,
+        scaling=spec.scaling.inputs,
+        numbers=numbers,
+        categories=categories,
+        target=target,
+    )
+
+
+def _cycles(times: Values) -> Iterator[float]:
+    """The periods that the dates span more than once, and within which they vary."""
+    for period in CYCLES.values():
+        if len(times) and np.ptp(times) > 1.5 * period and np.ptp(times % period) > 0:
+            yield period
+
+
+def _fit_number(spec: Spec, position: int, values: Values) -> NumberCode:
+    present = np.clip(values[~np.isnan(values)], -LARGEST_INPUT, LARGEST_INPUT)
+    flags_gaps = 0 < len(present) < len(values)
+    if not len(present) or np.ptp(present) == 0:
+        # The weights of an input that never varied are untrained, so it must not reach them later.
+        constant = present[0] if len(present) else 0.0
+        return NumberCode(input=position, fill=constant, centre=constant, factor=0.0, flags_gaps=flags_gaps)
+    if spec.scaling.inputs == "robust":
+        low, centre, high = np.quantile(present, [0.25, 0.5, 0.75])
+        spread = high - low or np.ptp(present) / 2
+    else:
+        centre, spread = present.mean(), present.std()
+    code = NumberCode(
+        input=position, fill=centre, centre=centre, factor=1 / max(spread, 1e-200), flags_gaps=flags_gaps
+    )
+    if spec.network.type == "tabular":
+        return code.model_copy(update=_rich_codes(present, spec.network.bins, spec.network.frequent_values))
+    return code
+
+
+def _rich_codes(values: Values, bins: int, most_frequent: int) -> dict[str, list[float]]:
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= 2:
+        return {}
+    edges = (
+        np.unique(np.quantile(values, np.linspace(0, 1, bins + 1), method="nearest"))
+        if bins
+        else distinct[:0]
+    )
+    commonest = np.argsort(-counts, kind="stable")[:most_frequent]
+    frequent = np.sort(commonest[counts[commonest] >= max(20, len(values) / 500)])
+    spacing = np.diff(distinct, prepend=-np.inf, append=np.inf)
+    nearest = np.minimum(spacing[:-1], spacing[1:])[frequent]
+    return {
+        "edges": edges.tolist(),
+        "frequent": distinct[frequent].tolist(),
+        "tolerances": np.minimum(1e-6 * np.abs(distinct[frequent]), nearest / 4).tolist(),
+    }
+
+
+def _fit_image(spec: Spec, position: int, pixels: NDArray[Any]) -> NumberCode:
+    """All pixels share one scale, so that a picture stays a picture."""
+    sample = pixels[:: max(1, pixels.size // 2**22)].astype(np.float64)
+    sample = np.clip(sample[~np.isnan(sample)], -LARGEST_INPUT, LARGEST_INPUT)
+    centre, spread = (sample.mean(), sample.std()) if len(sample) else (0.0, 0.0)
+    return NumberCode(input=position, fill=centre, centre=centre, factor=1 / (spread or 1.0))
+
+
+def _fit_category(spec: Spec, position: int, cells: Cells, column: str, notes: list[str]) -> CategoryCode:
+    counts = np.bincount(cells.values, minlength=len(cells.spellings)).tolist()
+    seen = sorted(spelling for spelling, count in zip(cells.spellings, counts, strict=True) if count)
+    sizes = Counter[str]()
+    for spelling, count in zip(cells.spellings, counts, strict=True):
+        sizes[fold(spelling)] += count
+    categories = sorted(+sizes, key=lambda category: (-sizes[category], category))
+    ranks = {category: rank for rank, category in enumerate(categories, start=1)}
+    ranks |= {spelling: ranks[fold(spelling)] for spelling in seen}
+    one_hot, embedded = min(len(categories), ONE_HOT_LIMITS[spec.network.type]), 0
+    if one_hot < len(categories) and spec.network.type == "tabular":
+        embedded = sum(size >= FEWEST_ROWS_TO_EMBED for size in sizes.values())
+    elif one_hot < len(categories):
+        notes.append(
+            f"Only the {one_hot} commonest of {len(categories):,} values of {column!r} are told apart."
+        )
+    return CategoryCode(
+        input=position, ranks=ranks, one_hot=one_hot, embedded=embedded * (embedded > one_hot)
+    )

@@ -1,0 +1,112 @@
+"""K networks of one architecture, whose weights are one array [K, P]."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from numpy.typing import NDArray
+
+from .. import backend
+from ..backend import Tensor
+from ..spec.networks import NetworkBase
+from .architecture import Architecture, variable_names
+from .initializers import draw
+
+GAINS = {"scale": 6.0, "bias": 0.1, "embeddings": 0.3}
+
+
+class Network:
+    """Calls a Keras model with rows of flat weights.
+
+    A `rescaled` network (RealMLP, Holzmüller et al. 2024) is the same model in other coordinates. Each
+    kernel is its flat weights divided by √fan-in, so that one rate suits layers of any width, and each
+    input has a learned scale, which folds into the first kernel.
+    """
+
+    def __init__(self, architecture: Architecture) -> None:
+        self.architecture = architecture
+        self.shapes = architecture.shapes
+        if architecture.rescaled:
+            self.shapes["scale_0"] = (self.shapes["kernel_0"][0], 1)
+        self._sizes = [math.prod(shape) for shape in self.shapes.values()]
+        self.size = sum(self._sizes)
+        self.layers = len(architecture.hidden) + 1
+        self.gains = self._spread([self._gain(name) for name in self.shapes])
+        """What each flat weight is multiplied by to give the model's."""
+        self.penalised = self._spread([not name.startswith("bias") for name in self.shapes]) * self.gains
+
+    def initial_weights(self, settings: NetworkBase, random: np.random.Generator) -> NDArray[Any]:
+        values = {name: draw(settings, name, shape, random) for name, shape in self.shapes.items()}
+        if self.architecture.rescaled:
+            values[f"kernel_{self.layers - 1}"] *= 0
+        flat = np.concatenate([value.ravel() for value in values.values()])
+        return (flat / self.gains).astype(self.architecture.dtype)
+
+    def split(self, flat: Tensor) -> dict[str, Tensor]:
+        parts = ops.split(flat, np.cumsum(self._sizes)[:-1].tolist(), axis=1)
+        return dict(zip(self.shapes, parts, strict=True))
+
+    def variables(self, weights: Tensor) -> dict[str, Tensor]:
+        """The Keras model's variables, each with K first."""
+        values = {
+            name: ops.reshape(part, (weights.shape[0], *self.shapes[name]))
+            for name, part in self.split(weights).items()
+        }
+        if self.architecture.rescaled:
+            values = {name: value * self._gain(name) for name, value in values.items()}
+            values["kernel_0"] *= 1 + values.pop("scale_0")
+        return values
+
+    def layer_norms(self, flat: Tensor) -> Tensor:
+        squares = {name: ops.sum(part * part, axis=1) for name, part in self.split(flat).items()}
+        layers = [squares[f"kernel_{layer}"] + squares[f"bias_{layer}"] for layer in range(self.layers)]
+        return ops.sqrt(ops.stack(layers, axis=1))
+
+    def logits(self, weights: Tensor, features: Tensor, masks: Sequence[Tensor] = ()) -> Tensor:
+        """[K, rows, outputs], from features [K, rows, F], or [1, rows, F] that all networks share."""
+        model = self._masked_model if masks else self.model
+        shared = [ops.squeeze(features, 0)] if features.shape[0] == 1 else []
+
+        def call(arguments: tuple[dict[str, Tensor], list[Tensor]]) -> Tensor:
+            return self.call(arguments[0], [*shared, *arguments[1]], model)[0]
+
+        arguments = self.variables(weights), [*([] if shared else [features]), *masks]
+        if weights.shape[0] > 1:
+            return backend.vmap(call, arguments)
+        return ops.expand_dims(
+            call(keras.tree.map_structure(lambda each: ops.squeeze(each, 0), arguments)), 0
+        )
+
+    def call(self, values: dict[str, Tensor], inputs: list[Tensor], model: keras.Model) -> list[Tensor]:
+        return model.stateless_call([values[name] for name in variable_names(model)], [], inputs)[0]
+
+    def members(self, weights: NDArray[Any]) -> list[dict[str, NDArray[Any]]]:
+        """Each network's variables, on the host."""
+        values = self.variables(ops.convert_to_tensor(weights, self.architecture.dtype))
+        arrays = {name: ops.convert_to_numpy(value) for name, value in values.items()}
+        return [{name: array[member] for name, array in arrays.items()} for member in range(len(weights))]
+
+    @cached_property
+    def model(self) -> keras.Model:
+        return self.architecture.build()
+
+    @cached_property
+    def _masked_model(self) -> keras.Model:
+        return self.architecture.build(masked=True)
+
+    def _gain(self, name: str) -> float:
+        if not self.architecture.rescaled:
+            return 1.0
+        return GAINS.get(name.split("_")[0]) or self.shapes[name][0] ** -0.5
+
+    def _spread(self, values: Sequence[float]) -> NDArray[Any]:
+        return np.repeat(np.array(values, self.architecture.dtype), self._sizes)
+
+
+@lru_cache(maxsize=8)
+def network_of(architecture: Architecture) -> Network:
+    return Network(architecture)

@@ -1,0 +1,35 @@
+from typing import NamedTuple
+
+from keras import ops
+
+from ..backend import Tensor
+from ..engine.objective import Point
+from ..engine.settings import is_used
+from ..engine.state import for_each_network
+from .method import Clock, Rule
+
+
+class Moments(NamedTuple):
+    mean: Tensor
+    square: Tensor
+    steps: Tensor
+
+
+class Adam(Rule):
+    """Δw = −η m / (√v + ε), with running means m of g and v of g² (Kingma and Ba 2015), as Keras has it."""
+
+    def init(self, weights: Tensor) -> Moments:
+        return Moments(ops.zeros_like(weights), ops.zeros_like(weights), for_each_network(weights))
+
+    def update(self, point: Point, rate: Tensor, memory: Moments, clock: Clock) -> tuple[Tensor, Moments]:
+        settings, gradient, steps = self.settings, point.gradient, memory.steps + 1
+        mean = memory.mean + (gradient - memory.mean) * (1 - settings.beta_1)
+        square = memory.square + (gradient * gradient - memory.square) * (1 - settings.beta_2)
+        unbiased = rate * ops.sqrt(1 - settings.beta_2**steps) / (1 - settings.beta_1**steps)
+        change = -unbiased * mean / (ops.sqrt(square) + settings.epsilon)
+        if is_used(settings.weight_decay):
+            change -= rate * settings.weight_decay * point.weights
+        return change, Moments(mean, square, steps)
+
+    def without_momentum(self, memory: Moments) -> Moments:
+        return memory._replace(mean=ops.zeros_like(memory.mean))
