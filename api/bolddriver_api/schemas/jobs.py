@@ -72,6 +72,8 @@ class Job(WorkState):
     spec: Spec
     """With every field filled in. Posting it again trains the same model."""
     progress: Progress
+    checkpoint_epoch: int | None
+    """Where it would go on from after a crash or a pause."""
     stop_reason: str | None
     model_id: str | None
     """Null again once the model is deleted."""
@@ -98,5 +100,6 @@ def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
     return Job.model_validate(
         state_of(job, workers)
         | {"spec": spec, "progress": {"epoch": job.epoch, "epochs": spec["epochs"]}}
+        | {"checkpoint_epoch": job.checkpoint_epoch if job.checkpoint else None}
         | (job.result or {"stop_reason": None, "result": None})
     )

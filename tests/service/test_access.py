@@ -1,0 +1,106 @@
+import socket
+
+import httpx
+import pytest
+
+from tests.harness import PENGUINS, Api, Service, refused, run, succeeded
+from tests.service.workloads import SMALL
+
+
+def new_key(setup, owner):
+    done = setup.run("keys", "create", owner)
+    assert (done.returncode, done.stderr) == (0, "")
+    (key,) = done.stdout.splitlines()
+    return key
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rebound.example"},
+        {"Host": "localhost.rebound.example"},
+        {"Origin": "https://page.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ],
+)
+def test_without_a_key_a_web_page_cannot_drive_the_service(service, headers):
+    for path in ("/v1/jobs", "/metrics", "/openapi.json"):
+        refused(service.http.get(path, headers=headers), 403, "forbidden")
+    refused(service.http.post("/v1/datasets", files={"file": b"a\n1\n"}, headers=headers), 403)
+
+
+def test_the_services_own_pages_may(service):
+    succeeded(service.http.get("/v1/jobs", headers={"Origin": service.url}))
+    for host in ("localhost", f"localhost:{service.port}", f"[::1]:{service.port}"):
+        succeeded(service.http.get("/v1/jobs", headers={"Host": host}))
+
+
+def test_without_a_key_it_does_not_listen_beyond_loopback(tmp_path):
+    done = run("serve", "--host", "0.0.0.0", "--port", 0, data_dir=tmp_path)
+    assert done.returncode == 1
+    assert "bolddriver keys create" in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+
+
+def test_keys_part_owners_from_the_first_one_on(new_setup):
+    setup = new_setup()
+    with setup.serve() as keyless:
+        dataset = keyless.upload(PENGUINS)["id"]
+        spec = {"dataset_id": dataset, "target": "species", **SMALL}
+        job = keyless.train(**spec)
+        model = job["model_id"]
+        surface = keyless.post(f"/v1/models/{model}/surfaces", {"points": 3})["id"]
+        secrets = [new_key(setup, owner) for owner in ("ada", "bob", "ada")]
+        ada, bob, ada_again = (Api(keyless.url, key) for key in secrets)
+
+        paths = succeeded(keyless.http.get("/openapi.json")).json()["paths"]
+        ids = {"dataset_id": dataset, "job_id": job["id"], "model_id": model, "surface_id": surface}
+        bodies = {"predict": {"dataset_id": dataset}, "evaluate": {"dataset_id": dataset}}
+        for template, methods in paths.items():
+            for method in methods:
+                path, body = template.format_map(_Ids(ids)), bodies.get(template.rpartition("/")[2], {})
+                if path in ("/healthz", "/readyz"):
+                    succeeded(keyless.http.get(path))
+                    continue
+                refused(keyless.http.request(method, path, json=body), 401, "unauthorized")
+                if "{" in template:
+                    refused(bob.http.request(method, path, json=body), 404, "not_found")
+
+        for things in ("datasets", "jobs", "models"):
+            assert bob.all(f"/v1/{things}") == []
+            assert len(ada.all(f"/v1/{things}")) == len(ada_again.all(f"/v1/{things}")) == 1
+        own = spec | {"dataset_id": bob.upload(PENGUINS)["id"]}
+        for borrowed in (spec, own | {"init_from": model}, own | {"validation": {"dataset_id": dataset}}):
+            refused(bob.http.post("/v1/jobs", json=borrowed), 422, "unknown_id")
+        refused(bob.try_upload(PENGUINS, model_id=model), 422, "unknown_id")
+        succeeded(ada.http.get("/v1/jobs", headers={"Host": "trainer.example"}))
+
+        listed = setup.run("keys", "list").stdout
+        assert [line.split()[-1] for line in listed.splitlines()] == ["ada", "bob", "ada"]
+        stored = b"".join(file.read_bytes() for file in setup.data_dir.rglob("*.db*"))
+        assert not any(key in listed + keyless.output or key.encode() in stored for key in secrets)
+        for line, api in zip(listed.splitlines(), (ada, bob, ada_again), strict=True):
+            succeeded(api.http.get("/v1/jobs"))
+            assert setup.run("keys", "revoke", line.split()[0]).returncode == 0
+            refused(api.http.get("/v1/jobs"), 401)
+        refused(keyless.http.get("/v1/jobs"), 401)
+
+
+class _Ids(dict):
+    def __missing__(self, name):
+        return "unknown"
+
+
+def test_a_key_is_checked_before_the_body_is_read(tmp_path):
+    key = "k" * 32
+    with Service(tmp_path, workers=0, first_key=key) as service:
+        with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
+            connection.sendall(
+                b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000000\r\n"
+                b"Content-Type: multipart/form-data; boundary=b\r\n\r\n"
+            )
+            assert connection.recv(100).startswith(b"HTTP/1.1 401")
+        succeeded(
+            httpx.get(f"{service.url}/v1/jobs", headers={"Authorization": f"bearer {key}"}, trust_env=False)
+        )

@@ -1,0 +1,358 @@
+"""Whatever dies, a job ends once, with the history and the weights of a run that nothing disturbed."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+
+import numpy as np
+import psutil
+import pytest
+
+from bolddriver_store.broker import Broker
+from bolddriver_store.settings import Settings
+from tests.harness import is_alive, refused, until
+from tests.service.servers import require
+from tests.service.workloads import ENDLESS, SMALL, reach, training, wave
+
+QUICK_RECOVERY = {"lease_seconds": 4, "checkpoint_seconds": 0.3}
+
+# Each trains for a few seconds, and has state beyond its weights.
+SPECS = {
+    "mlp": {
+        "network": {"type": "mlp", "hidden": [32, 32]},
+        "optimizer": {"type": "adam"},
+        "regularization": {"dropout": 0.1},
+        "callbacks": [{"type": "early_stopping", "patience": 10_000}],
+        "batch_size": 16,
+        "epochs": 1200,
+    },
+    "cascade": {"network": {"type": "cascade", "max_units": 12}, "validation": None},
+    "ensemble": {"network": {"type": "tabular"}, "validation": {"folds": 3}, "callbacks": [], "epochs": 150},
+}
+TABLE = wave(3000)
+
+
+def outcome(api, job):
+    history = [entry | {"seconds": None} for entry in api.history(job["id"])]
+    return job["result"], history, api.weights(job["model_id"])
+
+
+@pytest.fixture(scope="session")
+def undisturbed(service):
+    dataset = service.upload(TABLE)["id"]
+    return cache(lambda name: outcome(service, service.train(dataset_id=dataset, target="y", **SPECS[name])))
+
+
+class Cluster:
+    """An API and a worker, as two commands."""
+
+    def __init__(self, setup, undisturbed):
+        self.setup = setup
+        self._undisturbed = undisturbed
+        self._stack = ExitStack()
+        self.api = self.worker = None
+
+    def __enter__(self):
+        self.revive()
+        self.dataset = self.api.upload(TABLE)["id"]
+        return self
+
+    def __exit__(self, *error):
+        self._stack.__exit__(*error)
+
+    def revive(self):
+        if not (self.worker and self.worker.family()):
+            self.worker = self.start_worker()
+        if not (self.api and self.api.family()):
+            self.api = self._stack.enter_context(self.setup.serve(workers=0, **QUICK_RECOVERY))
+
+    def start_worker(self, **settings):
+        return self._stack.enter_context(self.setup.start("worker", **QUICK_RECOVERY | settings))
+
+    def trainer(self):
+        """The process that trains, below the command that supervises it."""
+        return self.worker.family()[1]
+
+    def submit(self, name="mlp"):
+        self._undisturbed(name)
+        return self.api.submit(dataset_id=self.dataset, target="y", **SPECS[name])["id"]
+
+    def midway(self, name="mlp"):
+        return reach(self.api, self.submit(name), lambda job: job["checkpoint_epoch"])["id"]
+
+    def exporting(self):
+        return reach(self.api, self.submit(), lambda job: job["phase"] == "export")["id"]
+
+    def check(self, job_id, name="mlp"):
+        job = self.api.wait(job_id)
+        assert job["status"] == "succeeded", job["error"]
+        result, history, weights = outcome(self.api, job)
+        expected_result, expected_history, expected_weights = self._undisturbed(name)
+        assert [entry["epoch"] for entry in history] == list(range(1, result["epochs_run"] + 1))
+        assert (result, history) == (expected_result, expected_history)
+        np.testing.assert_equal(weights, expected_weights)
+        assert [model["job_id"] for model in self.api.all("/v1/models")].count(job_id) == 1
+        return job
+
+    def resumed_at(self, job_id):
+        """The epoch at which the latest attempt began."""
+        starts = (entry for entry in self.worker.log if entry.get("job_id") == job_id)
+        return [
+            int(entry["message"].split()[-1]) for entry in starts if entry["message"].startswith("Started")
+        ][-1]
+
+
+@pytest.fixture(scope="module")
+def shared_cluster(new_setup, undisturbed):
+    with Cluster(new_setup(), undisturbed) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    shared_cluster.revive()
+    yield shared_cluster
+    # For pytest to show if the test has failed.
+    print(shared_cluster.api.output[-5000:], shared_cluster.worker.output[-10_000:])
+    shared_cluster.revive()
+    for job in shared_cluster.api.all("/v1/jobs"):
+        if not job["finished_at"]:
+            shared_cluster.api.http.post(f"/v1/jobs/{job['id']}/cancel")
+
+
+def only_scaled_out(test):
+    return pytest.mark.parametrize("new_setup", ["scaled_out"], indirect=True)(test)
+
+
+def only_embedded(test):
+    return pytest.mark.parametrize("new_setup", ["embedded"], indirect=True)(test)
+
+
+def test_a_worker_is_killed_mid_epoch_and_again_mid_export(cluster):
+    job_id = cluster.midway()
+    cluster.trainer().kill()
+    reach(cluster.api, job_id, lambda job: (job["attempt"], job["phase"]) == (2, "export"))
+    assert cluster.resumed_at(job_id) > 0
+    cluster.trainer().kill()
+    assert cluster.check(job_id)["attempt"] == 3
+
+
+def test_everything_is_killed_mid_epoch_and_again_mid_export(cluster):
+    job_id = cluster.midway()
+    for then in (
+        lambda job: (job["attempt"], job["phase"]) == (2, "export"),
+        lambda job: job["attempt"] == 3,
+    ):
+        cluster.worker.kill()
+        cluster.api.kill()
+        cluster.revive()
+        reach(cluster.api, job_id, then)
+    cluster.check(job_id)
+    assert cluster.resumed_at(job_id) > 0
+
+
+def test_the_api_is_killed_mid_epoch_and_again_mid_export(cluster):
+    for job_id in (start() for start in (cluster.midway, cluster.exporting)):
+        cluster.api.kill()
+        cluster.revive()
+        cluster.check(job_id)
+
+
+def freeze(cluster):
+    """SQLite has one write lock, and a process frozen with it would hold up all others until it woke."""
+    with ExitStack() as stack:
+        if not cluster.setup.urls:
+            database = stack.enter_context(
+                closing(sqlite3.connect(cluster.setup.data_dir / "bolddriver.db", 60))
+            )
+            broker = stack.enter_context(closing(sqlite3.connect(cluster.setup.data_dir / "broker.db", 60)))
+            database.execute("BEGIN IMMEDIATE")
+            broker.execute("BEGIN IMMEDIATE")
+        os.killpg(cluster.worker.process.pid, signal.SIGSTOP)
+        until(lambda: all(each.status() == psutil.STATUS_STOPPED for each in cluster.worker.family()))
+
+
+def test_a_worker_frozen_past_its_lease_changes_nothing_when_it_wakes(cluster):
+    job_id, frozen = cluster.midway(), cluster.worker
+    freeze(cluster)
+    try:
+        cluster.worker = cluster.start_worker()
+        reach(cluster.api, job_id, lambda job: job["attempt"] == 2)
+    finally:
+        os.killpg(frozen.process.pid, signal.SIGCONT)
+    until(lambda: "This attempt is over" in frozen.output)
+    cluster.check(job_id)
+    frozen.interrupt()
+
+
+def test_sigterm_and_pause_hand_a_job_back_with_a_checkpoint(cluster):
+    job_id = cluster.midway()
+    family = cluster.worker.family()
+    cluster.worker.process.terminate()
+    assert cluster.worker.process.wait(30) == 0
+    assert not any(map(is_alive, family))
+    job = cluster.api.job(job_id)
+    assert job["status"] == "queued"
+    assert cluster.api.all("/v1/workers") == []
+
+    cluster.revive()
+    reach(cluster.api, job_id, lambda later: later["progress"]["epoch"] > job["checkpoint_epoch"])
+    assert cluster.resumed_at(job_id) == job["checkpoint_epoch"]
+    assert cluster.api.post(f"/v1/jobs/{job_id}/pause")["status"] == "pausing"
+    paused = cluster.api.wait(job_id)
+    assert paused["status"] == "paused"
+    assert paused["progress"]["epoch"] == paused["checkpoint_epoch"] == len(cluster.api.history(job_id))
+    cluster.api.post(f"/v1/jobs/{job_id}/resume")
+    cluster.check(job_id)
+
+
+def test_messages_delivered_many_times_start_a_job_once(cluster):
+    with cluster.start_worker():
+        until(lambda: len(cluster.api.all("/v1/workers")) == 2)
+        broker = Broker(Settings(data_dir=cluster.setup.data_dir, **cluster.setup.urls))
+        job_id = cluster.submit()
+        while not cluster.api.get(f"/v1/jobs/{job_id}", wait=0.2)["finished_at"]:
+            broker.wake("auto")
+        broker.close()
+        assert cluster.check(job_id)["attempt"] == 1
+
+
+@only_scaled_out
+def test_redis_is_stopped_emptied_and_restarted(cluster):
+    running = cluster.midway()
+    cluster.setup.redis.crash()
+    cluster.check(running)
+    posted = cluster.submit()
+    assert cluster.api.get(f"/v1/jobs/{posted}", wait=2)["status"] == "queued"
+    cluster.setup.redis.start()
+    assert cluster.check(posted)["attempt"] == 1
+
+
+@only_scaled_out
+def test_postgresql_is_restarted(cluster):
+    job_id = cluster.midway()
+    cluster.setup.postgres.crash()
+    try:
+        for path in (f"/v1/jobs/{job_id}", "/readyz"):
+            response = cluster.api.http.get(path)
+            refused(response, 503, "unavailable")
+            assert response.headers["retry-after"]
+        cluster.api.get("/healthz")
+        time.sleep(QUICK_RECOVERY["lease_seconds"] + 1)
+    finally:
+        cluster.setup.postgres.start()
+    cluster.check(job_id)
+
+
+@only_scaled_out
+def test_s3_is_restarted(cluster):
+    job_id = cluster.midway()
+    cluster.setup.s3.crash()
+    try:
+        reach(cluster.api, job_id, lambda job: job["phase"] == "waiting_for_storage")
+        refused(cluster.api.try_upload("a,b\n1,2\n3,4\n"), 503, "unavailable")
+    finally:
+        cluster.setup.s3.start()
+    cluster.check(job_id)
+
+
+@contextmanager
+def small_disk(folder):
+    mount = psutil.LINUX and subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=400m", "tmpfs", folder], check=False
+    )
+    require(mount and mount.returncode == 0, "the right to mount a small file system")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def test_the_storage_fills_up(new_setup, undisturbed):
+    """Embedded, the database and the broker are on the full disk too."""
+    setup = new_setup()
+    if setup.urls:
+        setup.urls |= {
+            "storage_url": setup.data_dir / "blobs",
+            "broker_url": setup.redis.url.replace("/0", "/1"),
+        }
+    with small_disk(setup.data_dir) as disk, Cluster(setup, undisturbed) as cluster:
+        job_id = cluster.midway()
+        with (disk / "filler").open("wb", buffering=0) as filler:
+
+            def full_and_noticed():
+                with pytest.raises(OSError, match="No space"):
+                    while True:
+                        filler.write(bytes(2**20))
+                return "storage is full" in cluster.worker.output
+
+            until(full_and_noticed)
+            refused(cluster.api.try_upload(wave(100_000)), 507, "storage_full")
+        assert not cluster.api.job(job_id)["finished_at"]
+        (disk / "filler").unlink()
+        cluster.check(job_id)
+        assert len(cluster.api.all("/v1/datasets")) == 1
+
+
+@only_embedded
+@pytest.mark.parametrize("name", ["cascade", "ensemble"])
+def test_other_networks_resume_too(cluster, name):
+    job_id = cluster.midway(name)
+    cluster.trainer().kill()
+    assert cluster.check(job_id, name)["attempt"] == 2
+    assert cluster.resumed_at(job_id) > 0
+
+
+@only_embedded
+def test_pause_and_cancel_do_not_wait_for_a_step_that_takes_minutes(cluster):
+    huge = {
+        "network": {"type": "mlp", "hidden": [3000] * 4},
+        "optimizer": {"type": "lbfgs"},
+        "batch_size": "full",
+    }
+    job_id = cluster.api.submit(dataset_id=cluster.api.upload(wave(20_000))["id"], target="y", **huge)["id"]
+    for action, status in (("pause", "paused"), ("cancel", "cancelled")):
+        reach(cluster.api, job_id, lambda job: job["phase"] == "compile")
+        trainer = cluster.trainer()
+        cluster.api.post(f"/v1/jobs/{job_id}/{action}")
+        job = cluster.api.wait(job_id)
+        assert (job["status"], job["progress"]["epoch"]) == (status, 0)
+        # The step is still running, and only the end of its process stops it.
+        assert is_alive(trainer)
+        until(lambda process=trainer: not is_alive(process))
+        cluster.api.http.post(f"/v1/jobs/{job_id}/resume")
+
+
+@only_embedded
+def test_serve_restarts_its_worker_and_gives_up_on_a_job_that_keeps_killing_it(new_setup):
+    with new_setup().serve(max_crashes=2, checkpoint_seconds=600) as service:
+        spec = {"dataset_id": service.upload(TABLE)["id"], "target": "y"}
+        job_id = service.submit(**spec, **ENDLESS)["id"]
+        for attempt in (1, 2):
+            reach(service, job_id, lambda job, attempt=attempt: job["attempt"] == attempt and training(job))
+            os.kill(service.all("/v1/workers")[0]["pid"], signal.SIGKILL)
+        error = service.wait(job_id)["error"]
+        assert error["code"] == "worker_lost"
+        assert "memory" in error["detail"]
+        service.train(**spec, **SMALL)
+
+
+def test_deleting_everything_leaves_no_blob(new_setup):
+    setup = new_setup()
+    if setup.redis:
+        setup.urls["broker_url"] = setup.redis.url.replace("/0", "/2")
+    with setup.serve(**QUICK_RECOVERY) as service:
+        dataset = service.upload(TABLE)["id"]
+        job_id = service.submit(dataset_id=dataset, target="y", **ENDLESS)["id"]
+        reach(service, job_id, lambda job: job["checkpoint_epoch"])
+        service.post(f"/v1/jobs/{job_id}/stop")
+        model = service.wait(job_id)["model_id"]
+        assert service.evaluate(model, dataset)["rows"] == 3000
+        assert setup.blobs()
+        service.http.delete(f"/v1/models/{model}")
+        service.http.delete(f"/v1/datasets/{dataset}")
+        until(lambda: not setup.blobs(), 30)

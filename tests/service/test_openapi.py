@@ -1,0 +1,83 @@
+import json
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+
+from tests.harness import PENGUINS, Service, succeeded, until
+from tests.service.workloads import SMALL
+
+
+def test_every_request_body_has_examples_that_work(service, penguin_job):
+    document = service.get("/openapi.json")
+    ids = {"dataset_id": service.upload(PENGUINS)["id"], "model_id": penguin_job["model_id"]}
+    for template, methods in document["paths"].items():
+        for method, operation in methods.items():
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json")
+            if body is None:
+                continue
+            schema = document["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
+            examples = [each["value"] for each in body.get("examples", {}).values()] or schema["examples"]
+            for example in examples:
+                filled = json.loads(
+                    json.dumps(example, ensure_ascii=False).replace("ds_…", ids["dataset_id"])
+                )
+                response = succeeded(service.http.request(method, template.format(**ids), json=filled))
+                if response.status_code == 202:
+                    ended = until(lambda at=response.headers["location"]: _ended(service, at), 600)
+                    assert ended["status"] == "succeeded", ended["error"]
+
+
+def _ended(service, location):
+    work = service.get(location, wait=30)
+    return work["finished_at"] and work
+
+
+@pytest.fixture(scope="module")
+def target(tmp_path_factory):
+    """An API with one of each thing and no worker, so that the jobs that are made up never run."""
+    folder = tmp_path_factory.mktemp("fuzzed")
+    with Service(folder) as service:
+        dataset = service.upload(PENGUINS)["id"]
+        job = service.train(dataset_id=dataset, target="species", **SMALL)
+        surface = service.post(f"/v1/models/{job['model_id']}/surfaces", {"points": 3})["id"]
+        service.get(f"/v1/models/{job['model_id']}/surfaces/{surface}", wait=60)
+    with Service(folder, workers=0) as service:
+        yield (
+            service,
+            {"dataset_id": dataset, "job_id": job["id"], "model_id": job["model_id"], "surface_id": surface},
+        )
+
+
+@pytest.fixture(scope="module")
+def api_schema(target):
+    return schemathesis.openapi.from_url(f"{target[0].url}/openapi.json")
+
+
+schema = schemathesis.pytest.from_fixture("api_schema")
+
+
+@schema.given(real=st.sampled_from([True, True, True, False]))
+@schema.parametrize()
+@settings(
+    max_examples=25,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
+def test_schemathesis_finds_no_server_error(target, case, real):
+    _, ids = target
+    # With made-up ids alone, nothing would get past the 404.
+    if real and case.method != "DELETE":
+        case.path_parameters = {
+            name: ids.get(name, value) for name, value in (case.path_parameters or {}).items()
+        }
+        if isinstance(case.body, dict):
+            known = {"dataset_id": ids["dataset_id"], "target": "species", "init_from": None}
+            case.body |= {name: value for name, value in known.items() if name in case.body}
+    checks = schemathesis.checks
+    checks.load_all_checks()
+    case.call_and_validate(checks=[checks.not_a_server_error, checks.response_schema_conformance])

@@ -1,0 +1,144 @@
+"""The store's promises, on both databases, where HTTP cannot stage the race."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from pydantic import BaseModel
+
+from bolddriver_store.errors import Conflict, Fenced, Unavailable
+from bolddriver_store.paging import Window
+from bolddriver_store.records import ENDED, Order, Progress, Worker
+from bolddriver_store.schema import metadata
+from bolddriver_store.settings import Settings
+from bolddriver_store.store import Store
+
+
+class Nothing(BaseModel):
+    pass
+
+
+def worker(name="a", device="cpu"):
+    return Worker(name, "here", 1, device, device, None, None, 0)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def settings(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    return Settings(data_dir=tmp_path, database_url=url)
+
+
+@pytest.fixture
+def store(settings):
+    with closing(Store(settings)) as store:
+        store.set_up()
+        yield store
+
+
+def submit(store, owner=1, device="auto"):
+    return store.lifecycle.submit(owner, Order("job", Nothing(), device))
+
+
+def claim_all(store, by):
+    return list(iter(lambda: store.lifecycle.claim(by), None))
+
+
+def test_the_migrations_make_the_schema(store):
+    with store.database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_racing_workers_claim_each_unit_once(store):
+    posted = {submit(store).id for _ in range(60)}
+    with ThreadPoolExecutor(6) as pool:
+        claims = [
+            unit for some in pool.map(lambda n: claim_all(store, worker(str(n))), range(6)) for unit in some
+        ]
+    assert sorted(unit.id for unit in claims) == sorted(posted)
+
+
+def test_one_owners_hundred_jobs_do_not_starve_anothers(store):
+    store.keys.create("ada")
+    _, bob = store.keys.identify(store.keys.create("bob"))
+    many = [submit(store).id for _ in range(100)]
+    assert store.lifecycle.claim(worker()).id == many[0]
+    one = submit(store, bob).id
+    assert [unit.id for unit in claim_all(store, worker())] == [one, *many[1:]]
+
+
+def test_a_claim_honours_the_device(store):
+    anywhere, on_cpu, on_gpu = (submit(store, device=device).id for device in ("auto", "cpu", "gpu"))
+    assert [unit.id for unit in claim_all(store, worker(device="gpu"))] == [on_gpu, anywhere]
+    assert [unit.id for unit in claim_all(store, worker())] == [on_cpu]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_in_any_order_of_events_work_ends_once_and_only_its_latest_claim_writes(store, seed):
+    dice, lifecycle = random.Random(seed), store.lifecycle
+    unit, claims, ends = submit(store), [], 0
+
+    def report(claim):
+        entries = [b"%d" % (unit.epoch + n + 1) for n in range(dice.choice([0, 1, 3, 1200]))]
+        for _ in range(dice.choice([1, 2])):
+            lifecycle.report(claim, Progress("train", {}, [], unit.epoch, entries))
+
+    writes = (
+        [report] * 6
+        + [lambda claim: lifecycle.checkpoint(claim, b"%d" % unit.epoch)] * 3
+        + [
+            lifecycle.release,
+            lambda claim: lifecycle.succeed(claim, Nothing()),
+            lambda claim: lifecycle.fail(claim, "code", "detail"),
+        ]
+    )
+    requests = [lifecycle.pause, lifecycle.resume] * 3 + [lifecycle.stop, lifecycle.cancel]
+    for _ in range(400):
+        roll = dice.random()
+        if roll < 0.25:
+            claims += claim_all(store, worker())
+        elif roll < 0.35:
+            lifecycle.recover("it was killed.", "a")
+        elif roll < 0.5:
+            with suppress(Conflict):
+                dice.choice(requests)(unit)
+        elif claims:
+            claim = dice.choice(claims[-2:])
+            with suppress(Fenced):
+                dice.choice(writes)(claim)
+                assert (claim.attempt, claim.worker_id) == (unit.attempt, unit.worker_id)
+
+        before, unit = unit, store.work.get(1, "job", unit.id)
+        assert store.work.history(unit.id, 0, 10**6) == [str(n + 1) for n in range(unit.epoch)]
+        assert (unit.finished_at is not None) == (unit.status in ENDED)
+        assert before.status != "cancelling" or unit.status in ("cancelling", "cancelled")
+        if unit.status == "queued":
+            assert int(lifecycle.last_checkpoint(unit) or 0) == unit.epoch
+        if before.status in ENDED:
+            assert unit == before
+            if dice.random() < 0.3:
+                unit, claims, ends = submit(store), [], ends + 1
+
+    assert ends > 3
+    store.blobs.sweep()
+    kept = {each.checkpoint for each in store.work.page(1, "job", Window(1000))} - {None}
+    assert len(list(store.settings.data_dir.glob("blobs/checkpoints/*"))) == len(kept)
+
+
+def test_what_a_dead_writer_left_is_swept_and_can_no_longer_be_committed(settings):
+    with closing(Store(settings.model_copy(update={"orphan_seconds": 0.05}))) as store:
+        store.set_up()
+        stranger = settings.data_dir / "blobs" / "models" / "of-another-database"
+        stranger.mkdir(parents=True)
+        (settings.scratch_dir / "half-an-upload").mkdir()
+        with store.blobs.draft("models", {"keras": b"late"}) as folder:
+            time.sleep(0.1)
+            store.blobs.sweep()
+            store.blobs.sweep_scratch()
+            assert list(settings.data_dir.glob("blobs/*/*")) == [stranger]
+            assert not any(settings.scratch_dir.iterdir())
+            with pytest.raises(Unavailable), store.database.write() as connection:
+                store.blobs.keep(connection, folder)
