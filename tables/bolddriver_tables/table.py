@@ -15,9 +15,11 @@ class Column(BaseModel):
 
     name: str
     type: ColumnType
-    missing: int = Field(description="Rows with a gap.")
+    missing: int = Field(description="Rows with a gap; in an `array` column, with any gap.")
     distinct: int = Field(description="Different values, gaps aside.")
     shape: list[int] | None = Field(None, description="The axes of one row of an `array` column.")
+    minimum: float | None = Field(None, description="The least value of a `number` or `array` column.")
+    maximum: float | None = Field(None, description="The greatest value of a `number` or `array` column.")
     whole: bool = Field(False, description="A `number` column of whole numbers only.")
     identifier: bool = Field(False, description="A `number` column that is unique and named like an id.")
 

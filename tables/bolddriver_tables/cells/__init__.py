@@ -1,0 +1,1 @@
+"""How a single value may be written. Files and prediction rows are both read by these rules."""

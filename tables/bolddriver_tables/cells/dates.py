@@ -1,0 +1,107 @@
+"""Dates as people write them: 2024-03-05T10:00Z · 5.3.2024 · 3/5/24 1:30 PM · Tue, 5 March 2024 · Mar 2024."""
+
+import re
+from datetime import UTC, date, datetime
+from functools import lru_cache
+
+from bolddriver_tables.cells.numbers import parse_clock
+
+_MONTH_NAMES = (
+    "january januar janvier enero gennaio janeiro jänner",
+    "february februar février febrero febbraio fevereiro",
+    "march märz mrz mars marzo março",
+    "april avril abril aprile",
+    "may mai mayo maggio maio",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+)
+_MONTHS = {
+    name[:length]: month
+    for month, names in enumerate(_MONTH_NAMES, start=1)
+    for name in names.split()
+    for length in (3, 4, None)
+}
+
+_MOMENT = re.compile(
+    r"""(?P<day>.+?)(?:(?:T|,?\s+(?:at\s)?)
+    (?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?)
+    \s*(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:\d\d)?)?")
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
+_DAY, _NAME, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[^\W\d_]{3,})", r"(?P<year>\d{4}|\d\d)"
+_GAP = r"[-/.,\s]*"
+_DAYS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        rf"(?P<first>\d\d?)([-/])(?P<second>\d\d?)\2{_YEAR}",
+        # With dots and a short year every part needs two digits, for 1.2.10 is a version.
+        r"(?P<first>\d\d?)\. ?(?P<second>\d\d?)\. ?(?P<year>\d{4})",
+        r"(?P<first>\d\d)\.(?P<second>\d\d)\.(?P<year>\d\d)",
+        rf"{_DAY}{_GAP}(?:of |de )?{_NAME}{_GAP}(?:de )?{_YEAR}",
+        rf"{_NAME}{_GAP}{_DAY}[-/.,\s]+{_YEAR}",
+        rf"(?P<year>\d{{4}}){_GAP}{_NAME}{_GAP}{_DAY}",
+        rf"{_NAME}{_GAP}(?P<year>\d{{4}})",
+        r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
+        r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+    )
+]
+_EPOCH = date(1970, 1, 1).toordinal()
+_DAY_SECONDS = 86_400
+
+
+def parse_date(text: str, day_first: bool) -> float | None:
+    """The seconds since 1970 that `text` spells, if it spells a date. A time without a zone counts as UTC."""
+    text = text.strip()
+    if _ISO.fullmatch(text):
+        return _parse_iso(text)
+    match = _MOMENT.fullmatch(text) if len(text) < 64 else None
+    if match is None:
+        return None
+    day, clock, sign, hours, minutes = match.groups("")
+    midnight = _parse_day(day, day_first)
+    seconds = parse_clock(clock) if clock else 0.0
+    if midnight is None or seconds is None or seconds > _DAY_SECONDS:
+        return None
+    offset = int(hours or 0) * 3600 + int(minutes or 0) * 60
+    return midnight + seconds + (offset if sign == "-" else -offset)
+
+
+def is_date(text: str) -> bool:
+    return parse_date(text, True) is not None or parse_date(text, False) is not None
+
+
+def _parse_iso(text: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+@lru_cache(maxsize=2**15)
+def _parse_day(text: str, day_first: bool) -> int | None:
+    text = _WEEKDAY.sub("", text.lower())
+    match = next(filter(None, (pattern.fullmatch(text) for pattern in _DAYS)), None)
+    if match is None:
+        return None
+    parts = match.groupdict()
+    if "first" in parts:
+        day, month = (parts["first"], parts["second"])[:: 1 if day_first else -1]
+    else:
+        day, month = parts.get("day", "1"), parts["month"]
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 1900 if year >= 69 else 2000
+    try:
+        return (date(year, int(_MONTHS.get(month, month)), int(day)).toordinal() - _EPOCH) * _DAY_SECONDS
+    except ValueError:
+        return None

@@ -1,0 +1,21 @@
+"""The ways of writing "no value"."""
+
+from bolddriver_tables.table import fold
+
+# What programs write. Case matters: Nan is a province and Null a surname.
+WRITTEN_BY_PROGRAMS = frozenset(
+    ["", "?", "NaN", "nan", "NaT", "null", "NULL", "\\N", "<NA>"]
+    + [f"#{error}" for error in ("N/A", "NV", "DIV/0!", "VALUE!", "REF!", "NAME?", "NUM!", "NULL!")]
+)
+
+# Among numbers or dates these say "no value" too. Among categories they may be real answers.
+_WRITTEN_BY_PEOPLE = frozenset(
+    {"na", "n/a", "n.a.", "n.a", "n.d.", "k.a.", "none", "nil", "missing", "unknown", "undefined", "(null)"}
+    | {"-", "--", "---", "–", "—", ".", "..", "..."}
+)
+_ALL = _WRITTEN_BY_PEOPLE | {fold(marker) for marker in WRITTEN_BY_PROGRAMS}
+
+
+def is_gap(text: str) -> bool:
+    """Whether `text` says "no value" where a number or a date belongs."""
+    return fold(text) in _ALL

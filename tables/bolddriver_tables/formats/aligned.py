@@ -1,0 +1,56 @@
+"""Tables whose cells are set apart by runs of blanks, which no CSV dialect describes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from bolddriver_tables.cells.numbers import parse_any_number
+from bolddriver_tables.grid.rows import Row
+
+_QUOTED = r'"(?:[^"]|"")*"(?!\S)'
+_WORD = re.compile(rf"{_QUOTED}|\S+")
+# Where cells hold single spaces, as New York does, it takes two to end one.
+_PHRASE = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")
+_WIDE_GAP = re.compile(r"\S {2,}\S")
+
+
+def is_aligned(sample: list[str]) -> bool:
+    lines = sample[len(sample) // 4 :]
+    pattern = _cell_pattern(sample)
+    rows = [pattern.findall(line) for line in lines]
+    width, agreeing = Counter(map(len, rows)).most_common(1)[0]
+    if width < 2 or agreeing <= len(rows) / 2 or sum(map(_is_delimited, rows)) > len(rows) / 2:
+        return False
+    if sum(bool(_WIDE_GAP.search(line)) for line in lines) > len(lines) / 2:
+        return True
+    # Single spaces also part the words of a name or a date, so they count only between numbers.
+    has_numbers = any(parse_any_number(cell) for cell in rows[-1] if ":" not in cell)
+    return has_numbers and len(pattern.findall(sample[0])) > 1 and not any("\t" in line for line in lines)
+
+
+def split_aligned(lines: Iterable[str], sample: list[str]) -> Iterator[Row]:
+    pattern = _cell_pattern(sample)
+    for number, line in enumerate(lines, start=1):
+        cells = pattern.findall(line) if '"' in line or pattern is _PHRASE else line.split()
+        yield number, [_unquote(cell) for cell in cells] if '"' in line else cells
+
+
+def _cell_pattern(sample: list[str]) -> re.Pattern[str]:
+    """The way of splitting that gives more lines one length."""
+
+    def agreement(pattern: re.Pattern[str]) -> int:
+        widths = Counter(len(pattern.findall(line)) for line in sample)
+        return max((lines for width, lines in widths.items() if width > 1), default=0)
+
+    return max(_WORD, _PHRASE, key=agreement)
+
+
+def _is_delimited(cells: list[str]) -> bool:
+    bare = [cell for cell in cells if not re.fullmatch(_QUOTED, cell)]
+    return any(
+        re.search("[,;|]", cell) and (cell.endswith(",") or not parse_any_number(cell)) for cell in bare
+    )
+
+
+def _unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, cell) else cell

@@ -1,0 +1,99 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from bolddriver_tables.errors import TableError
+from bolddriver_tables.formats.aligned import is_aligned, split_aligned
+from bolddriver_tables.grid import read_grid
+from bolddriver_tables.grid.rows import Row
+from bolddriver_tables.options import DELIMITER_NAMES, Layout
+from bolddriver_tables.raw import RawTable, Reading
+from bolddriver_tables.wording import quote
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 20_000
+# More lines than anyone puts around a table as titles and footnotes.
+_SPARE_LINES = 1000
+
+
+def read_delimited(text: str, encoding: str, reading: Reading) -> RawTable:
+    if '"' not in text and "\n\n" not in text and "\n\r" not in text:
+        reading.check_shape(rows=text.count("\n") - _SPARE_LINES)
+    sample = _sample(text, reading)
+    delimiter = reading.options.delimiter
+    if delimiter == " " or (delimiter is None and is_aligned(sample)):
+        delimiter, rows = " ", split_aligned(_lines(text), sample)
+    else:
+        dialect = _find_dialect("".join(sample), reading)
+        delimiter, rows = dialect.delimiter, _split(text, dialect)
+    if reading.options.delimiter is None and delimiter != ",":
+        name = {character: name for name, character in DELIMITER_NAMES.items()}.get(delimiter)
+        reading.notes.append(f"Cells are separated by {f'{name}s' if name else quote(delimiter)}.")
+    return read_grid(rows, Layout(format="csv", delimiter=delimiter, encoding=encoding), reading)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return map(re.Match.group, _LINE.finditer(text))
+
+
+def _sample(text: str, reading: Reading) -> list[str]:
+    lines = list(islice(filter(str.strip, _lines(text)), _SAMPLE_LINES))
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    if not lines:
+        raise TableError("The file is empty: it has no rows.")
+    kept = max(4, _SAMPLE_CHARACTERS * len(lines) // sum(map(len, lines)))
+    return [line[:_SAMPLE_CHARACTERS] for line in lines[:kept]]
+
+
+def _find_dialect(sample: str, reading: Reading) -> csv.Dialect:
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    earlier = reading.like.layout.delimiter if reading.like else None
+    delimiters = reading.options.delimiter or ",;\t|" + (earlier or "").strip()
+    candidates = [
+        SimpleDialect(delimiter, quote_mark, escape)
+        for delimiter in delimiters
+        for quote_mark in (['"', "'"] if f"'{delimiter}" in sample else ['"'])
+        for escape in (["", "\\"] if f"\\{quote_mark}" in sample else [""])
+    ]
+    scores = ConsistencyDetector().compute_consistency_scores(sample, candidates)
+    best = max(candidates, key=lambda candidate: scores[candidate].Q or 0)
+
+    dialect = csv.excel()
+    dialect.delimiter, dialect.quotechar = best.delimiter or ",", best.quotechar
+    dialect.escapechar = best.escapechar or None
+    dialect.skipinitialspace = f" {best.quotechar}" in sample
+    return dialect
+
+
+def _split(text: str, dialect: csv.Dialect) -> Iterator[Row]:
+    csv.field_size_limit(2**31 - 1)
+    lines: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in _lines(text):
+            # A comment's quotes need not pair up.
+            if line.startswith("# ") and not lines and line.count('"') % 2:
+                line = line.replace('"', "'")
+            lines.append(line)
+            yield line
+
+    number = 1
+    for cells in csv.reader(remembered(), dialect):
+        if len(lines) > 1:
+            _check_quotes("".join(lines), number, dialect)
+        yield number, cells
+        number += len(lines)
+        lines.clear()
+
+
+def _check_quotes(record: str, number: int, dialect: csv.Dialect) -> None:
+    """Refuse a record of several lines unless its quotes pair up: a stray one swallows the rows after it."""
+    try:
+        list(csv.reader([re.sub(r'" +', '"', record)], dialect, strict=True))
+    except csv.Error:
+        raise TableError(f"A quote opens on line {number} and is never closed.") from None

@@ -1,0 +1,68 @@
+"""NumPy's npz archives: each array is a column, and its first axis is the rows."""
+
+import io
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_tables.cells.values import clean_name, to_cell
+from bolddriver_tables.errors import TableError
+from bolddriver_tables.options import Layout
+from bolddriver_tables.raw import RawCells, RawTable, Reading
+from bolddriver_tables.wording import count, quote
+
+
+def read_npz(content: bytes, reading: Reading) -> RawTable:
+    archive = np.load(io.BytesIO(content), allow_pickle=False)
+    reading.check_shape(columns=len(archive.files))
+    arrays = [_load(archive, name, reading) for name in archive.files]
+    rows = len(arrays[0])
+    for name, array in zip(archive.files, arrays, strict=True):
+        if len(array) != rows:
+            raise TableError(
+                f"Array {quote(name)} has {count(len(array), 'row')}, but {quote(archive.files[0])} has {rows:,}. "
+                "All arrays need the same length on their first axis.",
+                column=name,
+            )
+    return RawTable(
+        names=[clean_name(name) for name in archive.files],
+        cells=lambda position: _cells(arrays[position]),
+        lines=range(rows),
+        unit="index",
+        layout=Layout(format="npz"),
+    )
+
+
+def _load(archive: Any, name: str, reading: Reading) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = np.asarray(archive[name])
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        pickled = "holds pickled Python objects, which are never loaded. Save numbers or strings instead"
+        reason = pickled if "pickle" in str(error) else f"is damaged: {error}"
+        raise TableError(f"Array {quote(name)} {reason}.", column=name) from None
+    if (
+        array.ndim == 0
+        or 0 in array.shape[1:]
+        or array.dtype.kind not in ("biufUSMm" if array.ndim == 1 else "biuf")
+    ):
+        raise TableError(
+            f"Array {quote(name)}, of {array.dtype} and shape {array.shape}, cannot be a column. "
+            "A column holds real numbers, or on a single axis also strings or dates.",
+            column=name,
+        )
+    reading.check_shape(rows=len(array))
+    return array
+
+
+def _cells(array: NDArray[Any]) -> RawCells:
+    kind = array.dtype.kind
+    if array.ndim > 1:
+        return array.astype(np.uint8) if kind == "b" else array
+    if kind == "f" or (kind in "iu" and np.abs(array, dtype=np.float64).max() < 2**53):
+        return array
+    if kind in "Mm":
+        array = array.astype(f"{kind}8[us]")
+    return [to_cell(value) for value in array.tolist()]

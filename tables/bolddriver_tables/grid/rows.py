@@ -1,0 +1,51 @@
+"""Rows as a CSV file or a sheet has them, before anyone knows which of them are data."""
+
+from typing import Any, Literal
+
+from bolddriver_tables.cells.dates import is_date
+from bolddriver_tables.cells.gaps import is_gap
+from bolddriver_tables.cells.labels import spell
+from bolddriver_tables.cells.numbers import parse_any_number
+
+# A line's number, and its cells.
+Row = tuple[int, list[Any]]
+Kind = Literal["gap", "value", "word"]
+
+
+def kind_of(cell: str | float) -> Kind:
+    """A `value` is a number or a date."""
+    if not isinstance(cell, str):
+        return "value"
+    if is_gap(cell):
+        return "gap"
+    return "value" if parse_any_number(cell) or is_date(cell) else "word"
+
+
+def number_in(cell: str | float) -> float | None:
+    if not isinstance(cell, str):
+        return cell
+    number = parse_any_number(cell)
+    return number.value if number else None
+
+
+def is_blank(cell: str | float) -> bool:
+    return isinstance(cell, str) and not cell.strip()
+
+
+def filled(cells: list[Any]) -> list[str]:
+    """The cells that are not blank, as trimmed text."""
+    return [spell(cell).strip() for cell in cells if not is_blank(cell)]
+
+
+def reach(cells: list[Any]) -> int:
+    """The number of cells up to the last one that is filled."""
+    return next((at for at in range(len(cells), 0, -1) if not is_blank(cells[at - 1])), 0)
+
+
+def is_comment(cells: list[Any], width: int) -> bool:
+    """A line that starts with # and lacks a row's cells. `#ff0000,3` and `#N/A,,` are data."""
+    first = cells[0]
+    if not isinstance(first, str) or not first.startswith(("#", "//")) or is_gap(first):
+        return False
+    spaced = first.lstrip("#/")[:1].isspace()
+    return (spaced and (len(cells) != width or kind_of(first[1:]) == "word")) or len(cells) == 1 < width
