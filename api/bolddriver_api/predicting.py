@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bolddriver_tables.records import from_records, to_values
 from pydantic_core import to_json
 
 from bolddriver_models.predictor import Predictions
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
+from bolddriver_tables.records import from_records, to_values
 
 from .pointers import pointer_to
 from .predictors import Loaded
@@ -30,6 +30,8 @@ FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\
 class Batch:
     predictions: Predictions
     kept: dict[str, list[Any]]
+    notes: list[str]
+    """What was decided in reading the rows."""
 
 
 def predict(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> Iterator[Batch]:
@@ -49,7 +51,7 @@ def as_json(results: Iterator[Batch]) -> Iterator[bytes]:
             records = [
                 dict(zip(kept, row, strict=True)) | record for row, record in zip(rows, records, strict=True)
             ]
-        notes |= dict.fromkeys(batch.predictions.notes)
+        notes |= dict.fromkeys([*batch.notes, *batch.predictions.notes])
         yield before + to_json(records, inf_nan_mode="null")[1:-1]
         before = b","
     yield b'],"notes":' + to_json(list(notes)[:MOST_NOTES]) + b"}"
@@ -79,27 +81,28 @@ def _for_rows(store: Store, loaded: Loaded, rows: list[dict[str, Any]], keep: li
         for number, row in enumerate(rows):
             if name not in row:
                 raise invalid(f"/keep/{position}", f"The row at /rows/{number} has no {name!r} to keep.")
+    notes: list[str] = []
     try:
-        table = from_records(rows, loaded.model.description, loaded.predictor.columns)
+        table = from_records(rows, loaded.model.description, loaded.predictor.columns, notes)
     except TableError as error:
         path = [step for step in ("rows", error.row, error.column) if step is not None]
         raise invalid(pointer_to(path), error.detail) from None
     for start in range(0, len(rows), MOST_ROWS_PER_BATCH):
         part = slice(start, start + MOST_ROWS_PER_BATCH)
         predictions = loaded.predictor.predict({name: cells.take(part) for name, cells in table.items()})
-        yield Batch(predictions, {name: [row[name] for row in rows[part]] for name in keep})
+        yield Batch(predictions, {name: [row[name] for row in rows[part]] for name in keep}, notes)
 
 
 def _for_dataset(
     store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str]
 ) -> Iterator[Batch]:
     columns = loaded.predictor.columns
-    reading = reading_for(store, owner, dataset_id, loaded.model.description, columns)
+    reading, notes = reading_for(store, owner, dataset_id, loaded.model.description, columns)
     for position, name in enumerate(keep):
         if name not in names_in(reading.description):
             raise invalid(f"/keep/{position}", f"The data set has no column {name!r}.")
     for table in batches(store, reading, [*columns, *keep]):
-        yield Batch(loaded.predictor.predict(table), {name: to_values(table[name]) for name in keep})
+        yield Batch(loaded.predictor.predict(table), {name: to_values(table[name]) for name in keep}, notes)
 
 
 def _beside(kept: dict[str, list[Any]], answer: dict[str, Any]) -> dict[str, list[Any]]:

@@ -21,8 +21,8 @@ def names_in(description: Description) -> set[str]:
 
 def reading_for(
     store: Store, owner: int, dataset_id: str, like: Description, columns: Sequence[str]
-) -> Reading:
-    """For a request's `dataset_id`, which must have all these columns."""
+) -> tuple[Reading, list[str]]:
+    """For a request's `dataset_id`, which must have all these columns. Also gives `new_notes`."""
     with blaming("/dataset_id"):
         dataset = store.datasets.get(owner, dataset_id)
         reading = store.datasets.read_like(dataset, like, columns)
@@ -30,7 +30,7 @@ def reading_for(
     if missing := [name for name in columns if name not in present]:
         listed = ", ".join(map(repr, missing[:10]))
         raise invalid("/dataset_id", f"The data set lacks columns that the model needs: {listed}.")
-    return reading
+    return reading, new_notes(dataset, reading)
 
 
 def new_notes(dataset: Dataset, reading: Reading) -> list[str]:

@@ -39,12 +39,18 @@ def serve(
         service.serve(settings, host=host, port=port, workers=workers)
 
 
-def worker(data_dir: DataDir = None) -> None:
+def worker(
+    data_dir: DataDir = None,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Start nothing, and fail unless a worker on this machine is ready."),
+    ] = False,
+) -> None:
     """Run one more worker for the same database, broker and storage."""
     from bolddriver import service
 
     with settings_for(data_dir) as settings:
-        service.work(settings)
+        (service.check_worker if check else service.work)(settings)
 
 
 @keys.command()

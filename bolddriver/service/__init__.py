@@ -1,5 +1,5 @@
 """Starting and supervising the service's processes."""
 
-from .run import PrivateService, private_service, serve, work
+from .run import PrivateService, check_worker, private_service, serve, work
 
-__all__ = ["PrivateService", "private_service", "serve", "work"]
+__all__ = ["PrivateService", "check_worker", "private_service", "serve", "work"]

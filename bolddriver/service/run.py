@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import socket
 import sys
 import tempfile
 import threading
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from bolddriver_store import logs
 from bolddriver_store.broker import EMBEDDED
-from bolddriver_store.errors import SetupError
+from bolddriver_store.errors import SetupError, Unavailable
 from bolddriver_store.ids import new_id
 from bolddriver_store.keys import new_secret
 from bolddriver_store.reconciler import reconciling
@@ -49,6 +50,13 @@ def work(settings: Settings) -> None:
     """Runs one worker until Ctrl-C or SIGTERM."""
     with _until_interrupted(), _running(settings) as store, supervising(store, 1, sys.stderr):
         threading.Event().wait()
+
+
+def check_worker(settings: Settings) -> None:
+    """For a container's health check."""
+    with closing(Store(settings)) as store:
+        if not any(worker.host == socket.gethostname() for worker in store.workers.alive()):
+            raise Unavailable("No worker on this machine is ready.")
 
 
 @dataclass(frozen=True)

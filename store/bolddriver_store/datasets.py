@@ -6,9 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from bolddriver_tables.ingest import conforms, ingest
 from sqlalchemy import Connection, Row, exc, select
 
+from bolddriver_tables.ingest import conforms, ingest
 from bolddriver_tables.options import Description, ReadLimits
 
 from .blobs import Blobs

@@ -81,7 +81,7 @@ class Lifecycle:
                 notes=order.notes,
                 request=order.request.model_dump(mode="json"),
             )
-            queued = Work(*connection.execute(row.returning(work)).one())
+            queued = Work(**connection.execute(row.returning(work)).one()._asdict())
             try:
                 for dataset_id in order.needs_datasets:
                     connection.execute(needs.insert().values(work_id=queued.id, dataset_id=dataset_id))
@@ -260,7 +260,7 @@ class Lifecycle:
 
     def _change(self, connection: Connection, guard: ColumnElement[bool], **values: Any) -> list[Work]:
         rows = connection.execute(work.update().where(guard).values(values).returning(work)).all()
-        return [self._tidy(connection, Work(*row)) for row in rows]
+        return [self._tidy(connection, Work(**row._asdict())) for row in rows]
 
     def _tidy(self, connection: Connection, unit: Work) -> Work:
         """Brings the rest into line with a new status, whichever change led to it."""
@@ -275,7 +275,7 @@ class Lifecycle:
             values |= {"epoch": unit.checkpoint_epoch}
             history.truncate(connection, unit.id, unit.checkpoint_epoch)
         tidied = work.update().where(work.c.id == unit.id).values(values).returning(work)
-        return Work(*connection.execute(tidied).one())
+        return Work(**connection.execute(tidied).one()._asdict())
 
 
 def claimable_by(worker: Worker) -> ColumnElement[bool]:
@@ -289,7 +289,7 @@ def _earlier(connection: Connection, owner: int, idempotency: Idempotency) -> Wo
         return None
     if row.fingerprint != idempotency.fingerprint:
         raise IdempotencyKeyReused(f"This Idempotency-Key was used for another request, which made {row.id}.")
-    return Work(*row)
+    return Work(**row._asdict())
 
 
 def _refusal(connection: Connection, unit: Work, verb: str) -> Exception:

@@ -22,15 +22,15 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     data_dir: Folder = Field(default_factory=lambda: user_data_path("bolddriver", appauthor=False))
-    database_url: str | None = Field(None, repr=False)
-    broker_url: str | None = Field(None, repr=False)
-    storage_url: str | None = Field(None, repr=False)
-    first_key: str | None = Field(None, min_length=32, pattern=r"^[!-~]+$", repr=False)
+    database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    storage_url: str | None = Field(default=None, repr=False)
+    first_key: str | None = Field(default=None, min_length=32, pattern=r"^[!-~]+$", repr=False)
 
     log_format: Literal["auto", "text", "json"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    lease_seconds: float = Field(20, ge=1)
+    lease_seconds: float = Field(default=20, ge=1)
     checkpoint_seconds: PositiveFloat = 10
     orphan_seconds: PositiveFloat = 3600
     max_crashes: PositiveInt = 3

@@ -38,7 +38,7 @@ class WorkQueries:
             row = connection.execute(ONE, {"id": checked(id, kind), "kind": kind, "owner": owner}).first()
         if row is None:
             raise NotFound(kind, id)
-        return Work(*row)
+        return Work(**row._asdict())
 
     def page(
         self,
@@ -54,7 +54,7 @@ class WorkQueries:
         if parent_id:
             query = query.where(work.c.parent_id == parent_id)
         with self._database.read() as connection:
-            return [Work(*row) for row in connection.execute(window.of(query, work))]
+            return [Work(**row._asdict()) for row in connection.execute(window.of(query, work))]
 
     def history(self, id: str, after_epoch: int, limit: int) -> list[str]:
         """The entries that follow an epoch, as JSON."""

@@ -1,5 +1,6 @@
 """Redis, PostgreSQL and an S3 server, each started by the tests on free loopback ports."""
 
+import importlib.util
 import json
 import os
 import secrets
@@ -178,6 +179,5 @@ class S3(Server):
 
 
 def _module(name, extra):
-    with suppress(ImportError):
-        return __import__(name)
-    require(False, f"bolddriver's `{extra}` extra")
+    require(importlib.util.find_spec(name), f"bolddriver's `{extra}` extra")
+    return importlib.import_module(name)

@@ -26,9 +26,8 @@ def reach(api, job_id, condition):
 
     def met():
         job = api.job(job_id)
-        if condition(job):
-            return job
-        assert not job["finished_at"], f"The job ended first: {job['status']}, {job['error']}"
+        assert condition(job) or not job["finished_at"], f"It ended first: {job['status']}, {job['error']}"
+        return condition(job) and job
 
     return until(met, 180)
 

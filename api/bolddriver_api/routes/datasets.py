@@ -2,12 +2,12 @@ import shutil
 from typing import Annotated
 
 from anyio import to_thread
-from bolddriver_tables.records import to_values
 from fastapi import File, Query, Response
 
 from bolddriver_store import records
 from bolddriver_store.records import Method
 from bolddriver_store.store import Store
+from bolddriver_tables.records import to_values
 
 from ..problems import blaming
 from ..routing import router_for

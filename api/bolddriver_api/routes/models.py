@@ -107,8 +107,11 @@ async def evaluate(model_id: str, request: EvaluationRequest, service: Shared, o
     def measure() -> Metrics:
         loaded = service.predictors.get(owner, model_id)
         columns = loaded.model.columns
-        reading = reading_for(service.store, owner, request.dataset_id, loaded.model.description, columns)
-        return loaded.predictor.evaluate(batches(service.store, reading, columns))
+        reading, notes = reading_for(
+            service.store, owner, request.dataset_id, loaded.model.description, columns
+        )
+        metrics = loaded.predictor.evaluate(batches(service.store, reading, columns))
+        return metrics.model_copy(update={"notes": [*notes, *metrics.notes]})
 
     return await to_thread.run_sync(measure, limiter=service.predicting)
 

@@ -30,10 +30,11 @@ def create_surface(
     model = store.models.get(owner, model_id)
     check(request, model.card)
     dataset_id = model.card.spec.dataset_id if request.dataset_id is None else request.dataset_id
-    reading = reading_for(store, owner, dataset_id, model.description, model.columns)
+    reading, notes = reading_for(store, owner, dataset_id, model.description, model.columns)
     order = Order(
         kind="surface",
         request=SurfaceOrder(surface=request, reading_id=reading.id),
+        notes=notes,
         parent_id=model.id,
         needs_datasets=(reading.dataset_id,),
         needs_models=(model.id,),

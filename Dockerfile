@@ -1,0 +1,16 @@
+FROM python:3.12-slim AS build
+# Add `gpu` for a worker with an NVIDIA card.
+ARG EXTRAS=postgres,s3
+RUN pip install --no-cache-dir uv
+COPY . /source
+RUN uv venv /opt/bolddriver \
+    && uv pip install --no-cache --compile-bytecode --python /opt/bolddriver "/source[${EXTRAS}]"
+
+FROM python:3.12-slim
+RUN useradd --create-home --uid 10001 bolddriver && install --directory --owner bolddriver /data
+COPY --from=build /opt/bolddriver /opt/bolddriver
+ENV PATH=/opt/bolddriver/bin:$PATH BOLDDRIVER_DATA_DIR=/data
+USER bolddriver
+VOLUME /data
+EXPOSE 8000
+CMD ["bolddriver", "serve", "--host", "0.0.0.0"]
