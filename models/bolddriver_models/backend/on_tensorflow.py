@@ -35,10 +35,3 @@ def cond(predicate: Any, then: Callable[[T], T], operand: T) -> T:
 def cholesky_solve(matrices: Any, vectors: Any) -> Any:
     """NaN where a matrix is not positive definite."""
     return tf.linalg.cholesky_solve(tf.linalg.cholesky(matrices), vectors[..., None])[..., 0]
-
-
-@tf.RegisterGradient("SoftsignGrad")
-def _second_derivative_of_softsign(operation: Any, upstream: Any) -> tuple[Any, Any]:
-    """TensorFlow has none, and Newton's method needs it."""
-    gradient, x = operation.inputs
-    return upstream / (1 + abs(x)) ** 2, -2 * upstream * gradient * tf.sign(x) / (1 + abs(x)) ** 3
