@@ -40,7 +40,8 @@ def load_batches(cache: Path, columns: Iterable[str], rows: int) -> Iterator[Tab
                 nearest = get_close_matches(name, list(stored), n=1)
                 advice = f" The nearest name is {quote(nearest[0])}." if nearest else ""
                 raise TableError(f"The table has no column {quote(name)}.{advice}", column=name)
-            batches[name] = _column_batches(archive, *stored[name], rows)
+            position, kind = stored[name]
+            batches[name] = _column_batches(archive, position, kind, rows)
         for cells in zip(*batches.values(), strict=True):
             yield dict(zip(batches, cells, strict=True))
 

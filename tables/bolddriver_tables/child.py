@@ -1,7 +1,8 @@
-"""The process that parses a file: a request as JSON on standard input, and the answer on standard output."""
+"""The process that parses files: each line of input is a request in JSON, and gets one line in answer."""
 
 import gc
 import json
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,15 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     return {"description": description.model_dump()}
 
 
-if __name__ == "__main__":
-    # Cells form no cycles, and looking for them among millions of rows takes a third of the time.
+def main() -> None:
+    # Ctrl-C reaches the whole process group, and it is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Looking for cycles among millions of cells is slow and finds none.
     gc.disable()
-    json.dump(answer(json.load(sys.stdin)), sys.stdout)
+    for line in sys.stdin:
+        print(json.dumps(answer(json.loads(line))), flush=True)
+        gc.collect()
+
+
+if __name__ == "__main__":
+    main()

@@ -18,13 +18,17 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    header: bool | None = Field(None, description="Whether the table has a row of column names.")
-    delimiter: str | None = Field(None, description="One character, or `tab`. `space` is any run of blanks.")
-    decimal: DecimalMark | None = Field(None, description="The decimal mark of numbers written as text.")
-    encoding: str | None = Field(None, description="The text encoding, such as `utf-8` or `cp1251`.")
-    sheet: str | None = Field(None, description="A sheet's name, or its position counted from 1.")
-    day_first: bool | None = Field(None, description="Whether 01/02/2024 is the first of February.")
-    types: dict[str, ColumnType] = Field({}, description="The type to read a column as, by its name.")
+    header: bool | None = Field(default=None, description="Whether the table has a row of column names.")
+    delimiter: str | None = Field(
+        default=None, description="One character, or `tab`. `space` is any run of blanks."
+    )
+    decimal: DecimalMark | None = Field(
+        default=None, description="The decimal mark of numbers written as text."
+    )
+    encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8` or `cp1251`.")
+    sheet: str | None = Field(default=None, description="A sheet's name, or its position counted from 1.")
+    day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is the first of February.")
+    types: dict[str, ColumnType] = Field(default={}, description="The type to read a column as, by its name.")
 
     @field_validator("delimiter")
     @classmethod
@@ -61,8 +65,10 @@ class Notation(BaseModel):
 
     decimal: DecimalMark | None = None
     day_first: bool | None = None
-    unit: str = Field("", description="The currency or unit beside the numbers.")
-    gaps: list[str] = Field([], description="Words, folded, that were read as gaps in this column alone.")
+    unit: str = Field(default="", description="The currency or unit beside the numbers.")
+    gaps: list[str] = Field(
+        default=[], description="Words, folded, that were read as gaps in this column alone."
+    )
 
 
 class Layout(BaseModel):

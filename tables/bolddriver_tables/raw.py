@@ -66,7 +66,7 @@ class RawTable:
 
 
 class PackedRows:
-    """Takes rows and gives columns. Meanwhile the cells are packed, at a sixth of the memory of Python objects."""
+    """Takes rows and gives columns. In between, cells are bytes, far smaller than Python objects."""
 
     # Small enough to be turned around inside the processor's cache.
     BLOCK_CELLS = 30_000

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
-import numpy as np
-
 from bolddriver_tables.cache import CacheWriter
 from bolddriver_tables.columns import read_column
 from bolddriver_tables.columns.column import Habits, RawColumn, Typed, Unsettled
@@ -14,7 +12,7 @@ from bolddriver_tables.errors import TableError
 from bolddriver_tables.formats import NOT_A_TABLE, read_raw
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.raw import RawTable, Reading
-from bolddriver_tables.table import Cells, Column, ColumnType
+from bolddriver_tables.table import Column, ColumnType
 from bolddriver_tables.wording import quote, some
 
 
@@ -26,13 +24,16 @@ def read_file(source: Path, cache: Path, filename: str, reading: Reading) -> Des
     with CacheWriter(cache, table.names) as writer:
         for name, typed in _read_columns(table, reading):
             column = columns[name] = describe(name, typed.cells)
-            column.identifier |= _is_row_index(column, typed.cells, table)
-            _check(column, typed.cells, table, reading)
+            column.identifier |= _is_row_index(column, table)
+            if column.shape and reading.like:
+                _check_shape(column, reading.like)
             writer.add(name, typed.cells)
             notes[name] = typed.notes
             if typed.notation != Notation():
                 notations[name] = typed.notation
 
+    if _is_plain_text(list(columns.values()), table) and not (reading.like or reading.options.types):
+        raise TableError(f"{NOT_A_TABLE} Its lines are plain text. If they hold cells, set `delimiter`.")
     with_comma = [quote(name) for name, notation in notations.items() if notation.decimal == ","]
     if with_comma and reading.options.decimal is None:
         reading.notes.append(f"Numbers have a decimal comma in {some(with_comma)}.")
@@ -46,7 +47,7 @@ def read_file(source: Path, cache: Path, filename: str, reading: Reading) -> Des
 
 
 def _read_columns(table: RawTable, reading: Reading) -> Iterator[tuple[str, Typed]]:
-    """Each column, typed. Those that can be read in two ways come last, when the others have shown the way."""
+    """Each column, typed. Those that can be read in two ways wait until the others have shown which."""
     types, habits = _types(table, reading), Habits()
 
     def read(position: int) -> tuple[str, Typed]:
@@ -93,35 +94,27 @@ def _earlier_notation(name: str, table: RawTable, reading: Reading) -> Notation 
     return notation
 
 
-def _is_row_index(column: Column, cells: Cells, table: RawTable) -> bool:
+def _is_row_index(column: Column, table: RawTable) -> bool:
     """The first column without a name that pandas and R write."""
     unnamed = table.layout.header and column.name == table.names[0] == "column_1"
-    return unnamed and column.whole and column.distinct == len(cells.values) > 1 and np.min(cells.values) >= 0
+    return unnamed and column.whole and column.distinct == len(table.lines) > 1
 
 
-def _check(column: Column, cells: Cells, table: RawTable, reading: Reading) -> None:
-    if reading.like:
-        earlier = (
-            next((known for known in reading.like.columns if known.name == column.name), None)
-            if column.shape
-            else None
+def _check_shape(column: Column, like: Description) -> None:
+    earlier = next((known.shape for known in like.columns if known.name == column.name), None)
+    if earlier not in (None, column.shape):
+        raise TableError(
+            f"Column {quote(column.name)} holds arrays of shape {column.shape}, "
+            f"but the model was trained on {earlier}.",
+            column=column.name,
         )
-        if earlier and earlier.shape and earlier.shape != column.shape:
-            raise TableError(
-                f"Column {quote(column.name)} holds arrays of shape {column.shape}, "
-                f"but the model was trained on {earlier.shape}.",
-                column=column.name,
-            )
-    elif (
-        len(table.names) == 1
-        and table.layout.format == "csv"
-        and cells.spellings
-        and not reading.options.types
-    ):
-        if column.type == "text" or column.distinct == len(cells.values):
-            raise TableError(
-                f"{NOT_A_TABLE} Its lines are plain text. If they hold cells, set `delimiter`.", "delimiter"
-            )
+
+
+def _is_plain_text(columns: list[Column], table: RawTable) -> bool:
+    """Any text file is a table of one column, if every line may be different."""
+    first, *others = columns
+    all_differ = first.type == "text" or (first.type == "category" and first.distinct == len(table.lines))
+    return table.layout.format == "csv" and not others and all_differ
 
 
 def _shortened(notes: list[str], most: int = 100) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from bolddriver_tables.cells.dates import parse_date
 from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.labels import encode_labels, spell
-from bolddriver_tables.cells.numbers import AMBIGUOUS, CLOCK, PERCENT, parse_any_number
+from bolddriver_tables.cells.numbers import AMBIGUOUS, CLOCK, PERCENT, is_same_unit, parse_any_number
 from bolddriver_tables.cells.values import Cell, as_json, flatten, to_array, to_cell, too_large
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Description, Notation
@@ -102,9 +102,7 @@ def _number(cell: Cell, column: Column, notation: Notation) -> float:
         raise _Misfit("the comma could set off decimals or thousands; give a JSON number")
     # A workbook stores 12% as 0.12 and $5 as 5, so a column of bare numbers takes signs, though not words.
     fits = number.unit in (PERCENT, CLOCK) or not any(map(str.isalpha, number.unit))
-    if number.unit.removesuffix("s") not in ("", notation.unit.removesuffix("s")) and (
-        notation.unit or not fits
-    ):
+    if number.unit and not is_same_unit(number.unit, notation.unit) and (notation.unit or not fits):
         raise _Misfit(f"a number{f' in {quote(notation.unit)}' if notation.unit else ''} belongs")
     return number.value
 

@@ -1,5 +1,6 @@
 """A table in memory, and the description of its columns."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -10,6 +11,10 @@ from pydantic import BaseModel, Field
 ColumnType = Literal["number", "category", "date", "text", "array"]
 
 
+# No-break spaces pass for spaces, and a zero-width space or a byte-order mark for nothing.
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
+
+
 class Column(BaseModel):
     """What a column holds."""
 
@@ -17,15 +22,23 @@ class Column(BaseModel):
     type: ColumnType
     missing: int = Field(description="Rows with a gap; in an `array` column, with any gap.")
     distinct: int = Field(description="Different values, gaps aside.")
-    shape: list[int] | None = Field(None, description="The axes of one row of an `array` column.")
-    minimum: float | None = Field(None, description="The least value of a `number` or `array` column.")
-    maximum: float | None = Field(None, description="The greatest value of a `number` or `array` column.")
-    whole: bool = Field(False, description="A `number` column of whole numbers only.")
-    identifier: bool = Field(False, description="A `number` column that is unique and named like an id.")
+    shape: list[int] | None = Field(default=None, description="The axes of one row of an `array` column.")
+    minimum: float | None = Field(
+        default=None, description="The least value of a `number` or `array` column."
+    )
+    maximum: float | None = Field(
+        default=None, description="The greatest value of a `number` or `array` column."
+    )
+    whole: bool = Field(default=False, description="A `number` column of whole numbers only.")
+    identifier: bool = Field(
+        default=False, description="A `number` column that is unique and named like an id."
+    )
 
 
 def fold(spelling: str) -> str:
     """The form that all spellings of one category share."""
+    if not spelling.isascii():
+        spelling = unicodedata.normalize("NFC", spelling).translate(_INVISIBLE)
     return spelling.strip().casefold()
 
 

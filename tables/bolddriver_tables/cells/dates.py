@@ -1,4 +1,4 @@
-"""Dates as people write them: 2024-03-05T10:00Z · 5.3.2024 · 3/5/24 1:30 PM · Tue, 5 March 2024 · Mar 2024."""
+"""Dates as people write them: 2024-03-05T10:00Z · 5.3.2024 · 3/5/24 1:30 PM · Tue, 5 March 2024."""
 
 import re
 from datetime import UTC, date, datetime
@@ -27,10 +27,14 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 
+# Hours east of Greenwich. IST and BST are left out, since each names several zones.
+_ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONES |= {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+
 _MOMENT = re.compile(
     r"""(?P<day>.+?)(?:(?:T|,?\s+(?:at\s)?)
     (?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?)
-    \s*(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?)?""",
+    \s*(?P<zone>[A-Z]{1,4})?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?)?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:\d\d)?)?")
@@ -66,13 +70,13 @@ def parse_date(text: str, day_first: bool) -> float | None:
     match = _MOMENT.fullmatch(text) if len(text) < 64 else None
     if match is None:
         return None
-    day, clock, sign, hours, minutes = match.groups("")
+    day, clock, zone, sign, hours, minutes = match.groups("")
     midnight = _parse_day(day, day_first)
     seconds = parse_clock(clock) if clock else 0.0
-    if midnight is None or seconds is None or seconds > _DAY_SECONDS:
+    if midnight is None or seconds is None or seconds > _DAY_SECONDS or zone.upper() not in _ZONES:
         return None
     offset = int(hours or 0) * 3600 + int(minutes or 0) * 60
-    return midnight + seconds + (offset if sign == "-" else -offset)
+    return midnight + seconds - _ZONES[zone.upper()] * 3600 + (offset if sign == "-" else -offset)
 
 
 def is_date(text: str) -> bool:

@@ -30,8 +30,10 @@ def encode_labels(cells: Sequence[str | float], kind: ColumnType, gaps: Collecti
 
 
 def _label(text: str, gaps: Collection[str]) -> str:
+    # Fixed-width exports pad with NUL, which ends a string in C.
+    text = text.replace("\0", "")
     trimmed = text.strip()
-    if trimmed in WRITTEN_BY_PROGRAMS or (gaps and fold(text) in gaps):
+    if trimmed in WRITTEN_BY_PROGRAMS or (folded := fold(text)) in gaps or not folded:
         return ""
     # One gap makes pandas write a whole column of codes as 3.0.
     whole = _WHOLE_WITH_POINT.fullmatch(trimmed) if trimmed.endswith("0") else None

@@ -40,6 +40,7 @@ _NUMBER = {mark: _pattern(mark) for mark in OTHER_MARK}
 _CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
 _INFINITY = re.compile(r"[-+−]?(?:inf|infinity|∞)", re.IGNORECASE)
 _NOT_DIGIT = re.compile(r"\D")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％￥", "0123456789.,-+%¥", "\u200b\u200e\ufeff")
 
 
 class Number(NamedTuple):
@@ -49,6 +50,8 @@ class Number(NamedTuple):
 
 def parse_number(text: str, decimal: DecimalMark) -> Number | None:
     """The number that `text` spells, if it spells one."""
+    if not text.isascii():
+        text = text.translate(_FULL_WIDTH)
     # A spreadsheet keeps digits as text behind an apostrophe, or as the formula ="12".
     text = text.strip().removeprefix("'")
     if text.startswith('="'):
@@ -77,6 +80,13 @@ def parse_number(text: str, decimal: DecimalMark) -> Number | None:
 def parse_any_number(text: str, decimal: DecimalMark = ".") -> Number | None:
     """As `parse_number`, but a text that is a number only with the other decimal mark is read with that."""
     return parse_number(text, decimal) or parse_number(text, OTHER_MARK[decimal])
+
+
+def is_same_unit(one: str, other: str) -> bool:
+    """Plural and singular are one unit, though `ms` is not `m`."""
+    return one == other or (
+        len(min(one, other, key=len)) > 1 and one.removesuffix("s") == other.removesuffix("s")
+    )
 
 
 def parse_clock(text: str) -> float | None:

@@ -1,6 +1,7 @@
 """Deciding what a column holds."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,26 +23,26 @@ _BEYOND_FLOAT = re.compile(r"\s*-?\d{16,}\s*")
 def read_column(column: RawColumn, kind: ColumnType | None) -> Typed:
     """The column as `kind`, or without one as whatever it holds."""
     cells = column.cells
-    if isinstance(cells, np.ndarray) and cells.ndim > 1 and kind not in (None, "array"):
-        raise column.refuse(f"holds an array in each row, so it cannot be a {kind}.", "types")
-    nested = (
-        cells.ndim > 1
-        if isinstance(cells, np.ndarray)
-        else column.stores_numbers and list in map(type, cells)
-    )
-    if kind == "array" or (kind is None and (nested or _spells_lists(column))):
-        if typed := read_arrays(column, required=kind == "array"):
-            return typed
-    if nested:
-        column.cells = [as_json(cell) if isinstance(cell, list) else cell for cell in cells]
+    if isinstance(cells, np.ndarray) and cells.ndim > 1:
+        if kind not in (None, "array"):
+            raise column.refuse(f"holds an array in each row, so it cannot be a {kind}.", "types")
+        kind = "array"
+    has_lists = isinstance(cells, list) and column.stores_numbers and list in map(type, cells)
+    if kind == "array" or (kind is None and (has_lists or _spells_lists(column))):
+        arrays = read_arrays(column, required=kind == "array")
+        if arrays:
+            return arrays
+    if has_lists:
+        column = replace(column, cells=[as_json(cell) if isinstance(cell, list) else cell for cell in cells])
 
     if kind in ("category", "text"):
         return read_labels(column, kind)
     if kind == "date" or (kind is None and _is_compact_date(column)):
-        if typed := read_dates(column, required=kind == "date"):
-            return typed
-    if typed := read_numbers(column, required=kind == "number"):
-        return typed if kind else _unless_codes(column, typed)
+        dates = read_dates(column, required=kind == "date")
+        if dates:
+            return dates
+    if numbers := read_numbers(column, required=kind == "number"):
+        return numbers if kind else _unless_codes(column, numbers)
     return read_dates(column, required=False) or read_labels(column, None)
 
 
@@ -72,7 +73,8 @@ def _unless_codes(column: RawColumn, numbers: Typed) -> Typed:
     lost = "its leading zeros" if padded else "its last digits"
     numbers.notes.append(
         column.note(
-            f"holds numbers, so {quote(example)} loses {lost}. If they are codes, make it a category in `types`."
+            f"holds numbers, so {quote(example)} loses {lost}. "
+            "If they are codes, make it a category in `types`."
         )
     )
     return numbers

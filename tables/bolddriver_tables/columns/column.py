@@ -1,9 +1,8 @@
 """One column on its way from raw cells to typed ones."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,10 @@ from bolddriver_tables.cells.labels import spell
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Notation, ReadOptions
 from bolddriver_tables.raw import RawCells, RawTable
-from bolddriver_tables.table import Cells, fold
-from bolddriver_tables.wording import count, quote, some
+from bolddriver_tables.table import Cells
+from bolddriver_tables.wording import quote
 
 _SAMPLE_CELLS = 200
-_MOST_REMEMBERED_WORDS = 100
 
 
 class Unsettled(TableError):
@@ -67,8 +65,8 @@ class RawColumn:
     @cached_property
     def sample(self) -> list[str]:
         """Some different cells from all over the column, gaps aside."""
-        spread = dict.fromkeys(map(spell, _plain(self.cells[:: len(self.cells) // _SAMPLE_CELLS + 1])))
-        return [text for text in spread if not is_gap(text)]
+        spread = _different(_plain(self.cells[:: len(self.cells) // _SAMPLE_CELLS + 1]))
+        return spread if len(spread) > 2 or isinstance(self.cells, np.ndarray) else _different(self.texts)
 
     def cite(self, row: int) -> str:
         return f"{quote(spell(_plain(self.cells[row : row + 1])[0]))} on {self.table.place(row)}"
@@ -82,62 +80,8 @@ class RawColumn:
         return f"Column {quote(self.name)} {remark}"
 
 
-class Strays:
-    """The words in a column of numbers or dates, with the rows of each."""
-
-    def __init__(self) -> None:
-        self.rows_of: dict[str, list[int]] = defaultdict(list)
-        self.markers: set[str] = set()
-
-    def add(self, text: str, rows: Iterable[int]) -> None:
-        if not is_gap(text):
-            self.rows_of[fold(text)] += rows
-        elif text.strip():
-            self.markers.add(text.strip())
-
-    @property
-    def rows(self) -> list[int]:
-        return sorted(row for rows in self.rows_of.values() for row in rows)
-
-    def are_few(self, values: Any) -> bool:
-        """Whether the column is one of values with some words in it, rather than one of labels."""
-        cells, words = len(self.rows), len(self.rows_of)
-        if not cells:
-            return True
-        present = values[~np.isnan(values)]
-        if cells <= len(present) / 9 or (cells <= 2 and cells <= len(present) - 1):
-            return True
-        # "refused" or "<0.5" may be common, but the words are then few and the values many.
-        distinct = len(np.unique(present))
-        return (distinct >= 10 and words <= distinct / 5) or (
-            cells < len(present) and words < min(3, distinct)
-        )
-
-    def remembered(self) -> list[str]:
-        return list(self.rows_of)[:_MOST_REMEMBERED_WORDS]
-
-    def notes(self, column: RawColumn, noun: str) -> list[str]:
-        notes = []
-        if self.markers:
-            notes.append(
-                column.note(f"has gaps written as {some([quote(m) for m in sorted(self.markers)])}.")
-            )
-        if rows := self.rows:
-            cited = some([column.cite(row) for row in rows[:5]]) + (", ..." if len(rows) > 5 else "")
-            notes.append(
-                column.note(
-                    f"holds {noun}s, so {count(len(rows), 'other cell')} became gaps: {cited}. "
-                    "To keep them, make it a category in `types`."
-                )
-            )
-        return notes
-
-
-def rows_by_text(texts: Sequence[str], rows: Iterable[int]) -> dict[str, list[int]]:
-    grouped: dict[str, list[int]] = defaultdict(list)
-    for row in rows:
-        grouped[texts[row]].append(row)
-    return grouped
+def _different(cells: list[Any]) -> list[str]:
+    return list(islice(filterfalse(is_gap, dict.fromkeys(map(spell, cells))), _SAMPLE_CELLS))
 
 
 def _plain(cells: RawCells) -> list[Any]:

@@ -7,7 +7,8 @@ from itertools import islice
 import numpy as np
 
 from bolddriver_tables.cells.dates import is_date, parse_date
-from bolddriver_tables.columns.column import RawColumn, Strays, Typed, Unsettled
+from bolddriver_tables.columns.column import RawColumn, Typed, Unsettled
+from bolddriver_tables.columns.strays import Strays
 from bolddriver_tables.options import Notation
 from bolddriver_tables.table import Cells
 
@@ -27,35 +28,36 @@ def read_dates(column: RawColumn, *, required: bool) -> Typed | None:
 
     seconds_of = {text: parse_date(text, bool(day_first)) for text in distinct}
     values = np.array(list(map(seconds_of.__getitem__, texts)), np.float64)
-    strays = Strays()
+    strays = Strays(column)
     unread = np.flatnonzero(np.isnan(values)).tolist()
     for row in unread:
-        strays.add(texts[row], [row])
+        strays.add(texts[row], row)
     contrary = next((row for row in unread if texts[row] and is_date(texts[row])), None)
+    order = "day" if day_first else "month"
     if contrary is not None and (required or strays.are_few(values) or all(map(is_date, column.sample))):
         raise column.refuse(
-            f"has {column.cite(contrary)}, which is no date with the {'day' if day_first else 'month'} first, as "
+            f"has {column.cite(contrary)}, which is no date with the {order} first, as "
             + ("`day_first` says." if column.options.day_first is not None else "its other dates have it."),
             "day_first",
         )
-    if not strays.are_few(values):
+    if not (strays.are_few(values) or strays.are_allowed(values)):
         if required:
             raise column.refuse(f"should hold dates, but has {column.cite(strays.rows[0])}.", "types")
         return None
     if doubtful and day_first is None:
         raise column.refuse(
-            f"has {column.cite(texts.index(doubtful))}, and nothing in the file tells the day from the month. "
-            "Set `day_first` to true or false.",
+            f"has {column.cite(texts.index(doubtful))}, and nothing in the file tells the day from the "
+            "month. Set `day_first` to true or false.",
             "day_first",
             Unsettled,
         )
 
-    notes = strays.notes(column, "date")
+    notes = strays.notes("date")
     if shown is not None:
         column.habits.day_first.add(shown)
     ordered = shown is not None or doubtful is not None
     if ordered and column.options.day_first is None:
-        notes.append(column.note(f"holds dates with the {'day' if day_first else 'month'} first."))
+        notes.append(column.note(f"holds dates with the {order} first."))
     if any(map(_SHORT_YEAR.match, column.sample)):
         notes.append(column.note("has years of two digits, read as 1969 to 2068."))
     notation = Notation(day_first=day_first if ordered else None, gaps=strays.remembered())
@@ -63,7 +65,7 @@ def read_dates(column: RawColumn, *, required: bool) -> Typed | None:
 
 
 def _shown_order(texts: list[str]) -> tuple[bool | None, str | None]:
-    """Whether the dates that can be read only one way have the day first, and one that can be read both ways."""
+    """Whether the dates that read only one way have the day first; and a date that reads both ways."""
     doubtful: list[str] = []
 
     def vote(text: str) -> bool | None:
@@ -86,6 +88,6 @@ def _orders(column: RawColumn, shown: bool | None) -> list[bool | None]:
         habits = column.habits.day_first
         orders += [
             next(iter(habits)) if len(habits) == 1 else None,
-            column.earlier and column.earlier.day_first,
+            column.earlier.day_first if column.earlier else None,
         ]
     return orders

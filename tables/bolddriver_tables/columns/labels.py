@@ -47,7 +47,7 @@ def read_labels(column: RawColumn, kind: ColumnType | None, *, explained: bool =
         words = {text for text in column.sample if not parse_any_number(text)}
         notes.append(
             column.note(
-                f"is a category, for among its numbers many cells are words or in other units ({_listed(words)}). "
+                f"is a category, for many of its cells are words or have other units ({_listed(words)}). "
                 "To read those as gaps, make it a number in `types`."
             )
         )

@@ -12,11 +12,13 @@ from bolddriver_tables.cells.numbers import (
     CLOCK,
     OTHER_MARK,
     PERCENT,
+    is_same_unit,
     parse_any_number,
     parse_number,
 )
 from bolddriver_tables.cells.values import too_large
-from bolddriver_tables.columns.column import RawColumn, Strays, Typed, Unsettled
+from bolddriver_tables.columns.column import RawColumn, Typed, Unsettled
+from bolddriver_tables.columns.strays import Strays
 from bolddriver_tables.options import DecimalMark, Notation
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import count, quote
@@ -44,7 +46,7 @@ def read_numbers(column: RawColumn, *, required: bool) -> Typed | None:
     mark = column.options.decimal or shown or (_assumed_mark(column, texts, doubtful) if doubtful else None)
 
     parsed = _Parsed(column, texts, mark or ".", plain="_" not in joined)
-    if not parsed.strays.are_few(parsed.values) and not (required and parsed.any_value):
+    if not (parsed.strays.are_few(parsed.values) or parsed.strays.are_allowed(parsed.values)):
         if required:
             raise column.refuse(
                 f"should hold numbers, but has {column.cite(parsed.strays.rows[0])}.", "types"
@@ -52,8 +54,8 @@ def read_numbers(column: RawColumn, *, required: bool) -> Typed | None:
         return None
     if doubtful and not mark:
         raise column.refuse(
-            f"has {column.cite(texts.index(doubtful))}, and nothing in the file shows whether that mark sets off "
-            "decimals or thousands. Set `decimal` to '.' or ','.",
+            f"has {column.cite(texts.index(doubtful))}, and nothing in the file shows whether that mark "
+            "sets off decimals or thousands. Set `decimal` to '.' or ','.",
             "decimal",
             Unsettled,
         )
@@ -93,7 +95,7 @@ class _Parsed:
 
     def __init__(self, column: RawColumn, texts: list[str], mark: DecimalMark, *, plain: bool) -> None:
         self.column, self.mark = column, mark
-        self.strays = Strays()
+        self.strays = Strays(column)
         self.other_mark: list[int] = []
         self.values = _plain_numbers(texts, mark, plain)
         if column.stores_numbers:
@@ -115,7 +117,7 @@ class _Parsed:
                 self.values[row] = found[0]
                 rows_with.setdefault(found[1], []).append(row)
             elif text:
-                self.strays.add(text, [row])
+                self.strays.add(text, row)
         self._settle_unit(texts, rows_with)
 
     def _settle_unit(self, texts: list[str], rows_with: dict[str, list[int]]) -> None:
@@ -123,22 +125,21 @@ class _Parsed:
         rows_with.pop("", None)
         self.unit = max(rows_with, key=lambda unit: len(rows_with[unit]), default="")
         present = np.count_nonzero(~np.isnan(self.values))
-        # 12 approx, 3 weeks: among bare numbers a word is no unit, though a sign such as $ is.
-        if self.unit.isalpha() and len(rows_with[self.unit]) < present / 2:
-            self.unit = ""
+        if self.unit.isalpha():
+            # A word is no unit among bare numbers (12 approx), nor beside a single number (1 Yes).
+            stem = self.unit.removesuffix("s")
+            values = self.values[rows_with.get(stem, []) + rows_with.get(f"{stem}s", [])]
+            if len(values) < present / 2 or values.min() == values.max():
+                self.unit = ""
         earlier = self.column.earlier
         if earlier and earlier.unit not in ("", PERCENT, CLOCK):
             self.unit = earlier.unit
         for unit, rows in rows_with.items():
-            if unit != self.unit and unit.removesuffix("s") != self.unit.removesuffix("s"):
+            if not is_same_unit(unit, self.unit):
                 self.values[rows] = np.nan
                 for row in rows:
-                    self.strays.add(texts[row], [row])
+                    self.strays.add(texts[row], row)
         self.with_unit = rows_with.get(self.unit, [])
-
-    @property
-    def any_value(self) -> bool:
-        return not np.isnan(self.values).all()
 
     def check(self, required: bool) -> None:
         column = self.column
@@ -160,9 +161,9 @@ class _Parsed:
     def notes(self, doubtful: str | None) -> list[str]:
         remarks = []
         if doubtful and not self.column.options.decimal and (self.mark == "," or "," in doubtful):
-            value = parse_number(doubtful, self.mark)
+            meaning = "decimals" if self.mark in doubtful else "thousands"
             remarks.append(
-                f"has {quote(doubtful)}, read as {value.value if value else 0:g} like the numbers around it."
+                f"has {quote(doubtful)}, where the mark sets off {meaning}, as elsewhere."
             )
         if self.other_mark:
             remarks.append(f"mixes decimal points and commas, as in {self.column.cite(self.other_mark[0])}.")
@@ -172,7 +173,7 @@ class _Parsed:
             remarks.append("holds times, read as seconds: 1:30 is 5400.")
         elif self.unit:
             remarks.append(f"holds numbers in {quote(self.unit)}.")
-        return [*map(self.column.note, remarks), *self.strays.notes(self.column, "number")]
+        return [*map(self.column.note, remarks), *self.strays.notes("number")]
 
 
 def _plain_numbers(texts: list[str], mark: DecimalMark, plain: bool) -> NDArray[np.float64]:

@@ -26,7 +26,8 @@ _FORMATS_OF_OPTION: dict[str, set[Format]] = {
     "sheet": {"xlsx"},
 }
 _JSON_START = re.compile(r'\s*(?:\[\s*[\[{\]]|\{\s*(?:\}|"[^"]*"\s*:))')
-_NOT_TABULAR = re.compile(r"\s*(?:<[!?]|<html|<table|%PDF|\{\\rtf)|[^\0]*\0", re.IGNORECASE)
+_NOT_TABULAR = re.compile(r"\s*(?:<[!?]|<html|<table|%PDF|\{\\rtf)", re.IGNORECASE)
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 _MOST_DEFLATE_GAINS = 1032
 
 
@@ -47,10 +48,12 @@ def read_raw(source: Path, filename: str, reading: Reading) -> RawTable:
 
     text, encoding = decode(content, reading)
     del content
-    if _NOT_TABULAR.match(text):
+    start = text[:2000]
+    if _NOT_TABULAR.match(start) or len(_CONTROL.findall(start)) > len(start) / 20:
         raise TableError(f"{NOT_A_TABLE} If it is text in an unusual encoding, set `encoding`.")
+    text = text.replace("\0", "").removesuffix("\x1a")
     named_json = filename.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
-    if _JSON_START.match(text) or (named_json and text[:100].lstrip().startswith(("[", "{"))):
+    if _JSON_START.match(text) or (named_json and re.search(r"(?m)^\s*[\[{]", start)):
         _check_options(reading.options, "json")
         return read_json(text, encoding, reading)
     _check_options(reading.options, "csv")

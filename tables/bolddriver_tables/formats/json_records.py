@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from bolddriver_tables.cells.values import flatten, to_cell
@@ -11,7 +12,8 @@ from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import PackedRows, RawTable, Reading
 from bolddriver_tables.wording import quote
 
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+# Blanks, commas, comment lines, and the fence of a block pasted from Markdown.
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|(?://|#|```).*)*")
 _RECORDS = 'Give a list of records, such as [{"x": 1, "y": "a"}], or one record on each line.'
 
 
@@ -65,6 +67,8 @@ def _records(text: str, reading: Reading) -> Iterator[Any]:
         raise TableError(
             f"The JSON is broken on line {error.lineno}, at column {error.colno}: {error.msg}."
         ) from None
+    except RecursionError:
+        raise TableError(f"The JSON is nested too deeply to be a table. {_RECORDS}") from None
 
 
 def _skip(text: str, at: int) -> int:
@@ -90,6 +94,6 @@ def _unique(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(fields)
     if len(record) < len(fields):
         names = sorted(name for name, _ in fields)
-        twice = next(name for name, following in zip(names, names[1:], strict=False) if name == following)
+        twice = next(name for name, following in pairwise(names) if name == following)
         raise TableError(f"Two columns of one record are named {quote(twice)}. Rename one.", column=twice)
     return record

@@ -23,8 +23,8 @@ def read_npz(content: bytes, reading: Reading) -> RawTable:
     for name, array in zip(archive.files, arrays, strict=True):
         if len(array) != rows:
             raise TableError(
-                f"Array {quote(name)} has {count(len(array), 'row')}, but {quote(archive.files[0])} has {rows:,}. "
-                "All arrays need the same length on their first axis.",
+                f"Array {quote(name)} has {count(len(array), 'row')}, but {quote(archive.files[0])} has "
+                f"{rows:,}. All arrays need the same length on their first axis.",
                 column=name,
             )
     return RawTable(

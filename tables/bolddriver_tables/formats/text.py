@@ -1,6 +1,7 @@
 """Bytes to text."""
 
 import codecs
+import math
 
 from charset_normalizer import from_bytes
 
@@ -21,8 +22,10 @@ def decode(content: bytes, reading: Reading) -> tuple[str, str]:
     # Single-byte encodings cannot be told apart on a table's few words, so only one is a candidate.
     earlier = reading.like.layout.encoding if reading.like else None
     candidates = [*_UNICODE, earlier if earlier and not earlier.startswith("utf") else "cp1252"]
-    match = from_bytes(content, cp_isolation=candidates, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
+    # Bytes that are valid UTF-8 are UTF-8, however odd the text.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if match is None or (not match.encoding.startswith("utf") and match.chaos >= 1):
         raise TableError(
             "The file is not a table, or its text is not in UTF-8, UTF-16 or Windows-1252. "
             "If it is text, set `encoding`.",
