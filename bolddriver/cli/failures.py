@@ -1,0 +1,54 @@
+"""Whatever goes wrong becomes one line on standard error, and an exit code."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import NoReturn
+
+import typer
+
+from ..client import ApiError, BolddriverError, Unreachable, WorkFailed
+from .output import tell
+
+
+class Exit(IntEnum):
+    WORK_FAILED = 1
+    BAD_INPUT = 2
+    NO_SERVICE = 3
+    KEY_REFUSED = 4
+    INTERRUPTED = 130
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with a sentence that says what became of the work."""
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        tell(str(interrupt) or "Interrupted.")
+        raise typer.Exit(Exit.INTERRUPTED) from None
+    except WorkFailed as error:
+        _fail(str(error), Exit.WORK_FAILED)
+    except Unreachable as error:
+        _fail(str(error), Exit.NO_SERVICE)
+    except ApiError as error:
+        if error.status == 401:
+            _fail(
+                "The service needs a valid key: set BOLDDRIVER_API_KEY to one from `bolddriver keys create`.",
+                Exit.KEY_REFUSED,
+            )
+        _fail(error.detail, Exit.NO_SERVICE if error.status >= 500 or error.status == 429 else Exit.BAD_INPUT)
+    except BolddriverError as error:
+        _fail(str(error), Exit.BAD_INPUT)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        _fail(f"Cannot use {error.filename} ({error.strerror}): check the path.", Exit.BAD_INPUT)
+
+
+def _fail(message: str, code: Exit) -> NoReturn:
+    tell(f"Error: {message}", style="red")
+    raise typer.Exit(code)

@@ -1,0 +1,69 @@
+"""`bolddriver models`."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..client import BolddriverError, Client, Model
+from .options import AsJson, DataDir, Limit, ModelId, Url, connect
+from .output import print_json, print_table, say, tell
+from .saving import ModelFile, check_model_file, save_model
+from .summaries import describe_model, headline, name_of
+
+app = typer.Typer(name="models", help="List, show, download and delete models.", no_args_is_help=True)
+
+
+def find_model(client: Client, reference: str) -> Model:
+    if reference == "latest":
+        if (newest := next(iter(client.models), None)) is None:
+            raise BolddriverError("There is no model yet; make one with `bolddriver train`.")
+        return newest
+    if Path(reference).suffix:
+        raise BolddriverError(
+            f"MODEL is an id from `bolddriver models list`, or `latest`, not a file such as {reference}."
+        )
+    return client.model(reference)
+
+
+@app.command("list")
+def list_models(
+    limit: Limit = 50, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None
+) -> None:
+    """List the models, newest first."""
+    with connect(url, data_dir) as client:
+        models = list(islice(client.models, limit))
+        if as_json:
+            print_json(models)
+        else:
+            print_table(
+                ["id", "name", "result", "created"],
+                ([each.id, name_of(each.spec), headline(each.metrics), each.created_at] for each in models),
+            )
+
+
+@app.command()
+def show(model_id: ModelId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """Show a model's inputs, classes and metrics."""
+    with connect(url, data_dir) as client:
+        (print_json if as_json else describe_model)(find_model(client, model_id))
+
+
+@app.command()
+def download(model_id: ModelId, output: ModelFile = None, url: Url = None, data_dir: DataDir = None) -> None:
+    """Save a model as a file, and print the file's name."""
+    check_model_file(output)
+    with connect(url, data_dir) as client:
+        say(str(save_model(client, find_model(client, model_id), output)))
+
+
+@app.command()
+def delete(
+    ids: Annotated[list[str], typer.Argument(metavar="MODEL...")], url: Url = None, data_dir: DataDir = None
+) -> None:
+    """Delete models, with their files."""
+    with connect(url, data_dir) as client:
+        for id in ids:
+            client.models.delete(id)
+            tell(f"Deleted {id}.")

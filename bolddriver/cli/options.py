@@ -1,0 +1,96 @@
+"""The options that commands share, and the connection that they describe."""
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from ..client import BolddriverError, Client
+from ..client.answers import ColumnType
+from ..client.client import is_dataset_id
+from ..client.resources import ReadOptions
+
+WHERE = "Where"
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        help="A running service, with its key in BOLDDRIVER_API_KEY. Also BOLDDRIVER_URL.",
+        show_default="a private one",
+        rich_help_panel=WHERE,
+    ),
+]
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        help="Where the private service keeps things. Also BOLDDRIVER_DATA_DIR.",
+        show_default="your user's data folder",
+        rich_help_panel=WHERE,
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Limit = Annotated[int, typer.Option(min=1, help="How many of the newest to list.")]
+Read = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="OPTION=VALUE",
+        help="How to read the file: header, delimiter, decimal, encoding, sheet or day_first.",
+    ),
+]
+Types = Annotated[
+    list[str] | None,
+    typer.Option("--type", metavar="COLUMN=TYPE", help="Read a column as number, category, date or text."),
+]
+
+
+def _must_be_readable(file: str) -> str:
+    """Says so before a service is started for nothing. Opening a pipe to find out would close it."""
+    if not is_dataset_id(file) and not Path(file).is_fifo():
+        Path(file).open("rb").close()
+    return file
+
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="A table (CSV, xlsx, Parquet, JSON or npz), or the id of a data set.",
+        callback=_must_be_readable,
+    ),
+]
+ModelId = Annotated[
+    str, typer.Argument(metavar="MODEL", help="The id of a model, or of its job or sweep, or `latest`.")
+]
+
+
+def remote_url(url: str | None, data_dir: Path | None) -> str | None:
+    """An option wins over the environment."""
+    if url and data_dir:
+        raise BolddriverError("Give --url or --data-dir, not both: a running service has its own folder.")
+    return url or (None if data_dir else os.environ.get("BOLDDRIVER_URL") or None)
+
+
+def connect(
+    url: str | None, data_dir: Path | None, *, trains: bool = False
+) -> AbstractContextManager[Client]:
+    if remote := remote_url(url, data_dir):
+        return Client(remote)
+    return Client.private(data_dir, trains=trains)
+
+
+def read_options(read: list[str] | None, types: list[str] | None) -> ReadOptions:
+    known = sorted(ReadOptions.__optional_keys__ - {"name", "types", "model_id"})
+    options: Any = {}
+    for pair in read or []:
+        option, equals, value = pair.partition("=")
+        if not (equals and value) or option not in known:
+            raise BolddriverError(f"--read takes OPTION=VALUE, with one of {', '.join(known)}; not {pair!r}.")
+        options[option] = value
+    for pair in types or []:
+        column, _, kind = pair.rpartition("=")
+        if not column or kind not in get_args(ColumnType):
+            raise BolddriverError(f"--type takes COLUMN=TYPE, such as zip=category; not {pair!r}.")
+        options.setdefault("types", {})[column] = kind
+    return options

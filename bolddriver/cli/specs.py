@@ -1,0 +1,107 @@
+"""Specs from YAML or JSON files, and from `--set`."""
+
+import re
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import yaml
+
+from ..client import BolddriverError
+from ..client.answers import Json
+
+Target = Annotated[
+    list[str] | None,
+    typer.Option("--target", metavar="COLUMN", help="What to predict. Repeat it for several numbers."),
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Set one field, such as optimizer.type=lbfgs."),
+]
+
+# YAML 1.1, which PyYAML follows, reads 1e-3 as text, 010 as 8, and a column called `no` as false.
+SCALARS = {
+    "null": r"~|null|",
+    "bool": r"true|false|True|False",
+    "int": r"[-+]?(0|[1-9][0-9_]*)",
+    "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
+    "merge": r"<<",
+}
+
+
+class Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        None: [(f"tag:yaml.org,2002:{tag}", re.compile(rf"(?:{form})\Z")) for tag, form in SCALARS.items()]
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is set twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load(file: Path | None, changes: list[str] | None) -> Json:
+    spec: Any = {}
+    if file:
+        text = file.read_bytes()
+        # JSON is YAML, except that it may be indented with tabs.
+        spec = _parse(text.replace(b"\t", b" ") if text.lstrip().startswith(b"{") else text, str(file))
+        if not isinstance(spec, dict):
+            raise BolddriverError(f"{file} should hold fields and their values, such as `epochs: 100`.")
+    for change in changes or []:
+        field, equals, value = change.partition("=")
+        if not (field and equals):
+            raise BolddriverError(f"--set takes FIELD=VALUE, such as epochs=100; not {change!r}.")
+        _assign(spec, field, _parse(value, f"--set {field}"))
+    return spec
+
+
+def with_target(spec: Any, target: list[str] | None) -> Json:
+    if not isinstance(spec, dict):
+        raise BolddriverError("A spec should hold fields and their values, such as `epochs: 100`.")
+    if target:
+        return spec | {"target": target if len(target) > 1 else target[0]}
+    if "target" not in spec:
+        raise BolddriverError("Name the column to predict, with --target COLUMN.")
+    return spec
+
+
+def with_grid(sweep: Json, grid: list[str] | None) -> Json:
+    if not grid:
+        if "search" not in sweep:
+            raise BolddriverError("Say what to try, with --grid FIELD=A,B or a --spec that has `search`.")
+        return sweep
+    if "search" in sweep:
+        raise BolddriverError("The spec has a `search` already, so leave out --grid.")
+    axes = (axis.partition("=") for axis in grid)
+    space = {field: _parse(f"[{values}]", f"--grid {field}") for field, _, values in axes}
+    return sweep | {"search": {"type": "grid", "space": space}}
+
+
+def as_yaml(spec: Json) -> str:
+    return yaml.safe_dump(spec, sort_keys=False, default_flow_style=None)
+
+
+def _parse(text: bytes | str, source: str) -> Any:
+    try:
+        return yaml.load(text, Loader)
+    except yaml.MarkedYAMLError as error:
+        where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise BolddriverError(f"Correct the YAML or JSON{where} of {source}: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError, ValueError):
+        raise BolddriverError(f"{source} is not YAML or JSON text; check the path.") from None
+
+
+def _assign(spec: Json, field: str, value: Any) -> None:
+    *parents, last = field.split(".")
+    for parent in parents:
+        if spec.get(parent) is None:
+            spec[parent] = {}
+        spec = spec[parent]
+        if not isinstance(spec, dict):
+            raise BolddriverError(f"--set {field}: `{parent}` has no fields, so set it as a whole.")
+    spec[last] = value

@@ -1,0 +1,106 @@
+"""What is said about a data set, a job, a model or a sweep."""
+
+from collections.abc import Mapping
+
+from ..client import Dataset, Job, Metrics, Model, Sweep, Trial
+from ..client.answers import Importance, Json, SplitMetrics
+from .output import print_table, say, tell_notes, written
+
+METRICS = {
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "roc_auc": "ROC AUC",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+
+
+def name_of(spec: Json) -> str:
+    target = spec["target"]
+    return spec.get("name") or (target if isinstance(target, str) else ", ".join(target))
+
+
+def headline(metrics: SplitMetrics) -> str:
+    """The one figure that a list has room for."""
+    judged = metrics.validation or metrics.train
+    figure = f"RMSE {written(judged.rmse)}" if judged.accuracy is None else f"accuracy {judged.accuracy:.1%}"
+    return figure if metrics.validation else f"{figure} (training)"
+
+
+def describe_dataset(dataset: Dataset) -> None:
+    say(f"{dataset.id}  {dataset.name}: {dataset.rows:,} rows, {len(dataset.columns):,} columns", "bold")
+    print_table(
+        ["column", "type", "missing", "distinct"],
+        ([column.name, column.type, column.missing, column.distinct] for column in dataset.columns),
+    )
+    tell_notes(dataset.notes)
+
+
+def describe_job(job: Job) -> None:
+    tell_notes(job.notes)
+    if result := job.result:
+        say(
+            f"Trained {name_of(job.spec)}: {result.epochs_run:,} epochs in {job.timings['train']:.1f} s "
+            f"({str(job.stop_reason).replace('_', ' ')}), best at epoch {result.best_epoch:,}.",
+            "bold",
+        )
+        _describe_quality(result.metrics, result.importance)
+        say(f"Job {job.id}, model {job.model_id or 'deleted'}.")
+    else:
+        progress = f"epoch {job.progress.epoch:,} of {job.progress.epochs:,}"
+        say(f"{job.id}  {name_of(job.spec)}: {job.status}, at {progress}.", "bold")
+        if job.error:
+            say(job.error.detail)
+
+
+def describe_model(model: Model) -> None:
+    say(f"{model.id}  {name_of(model.spec)}: {model.task}", "bold")
+    say(f"Inputs: {', '.join(f'{each.column} ({each.type})' for each in model.inputs)}")
+    if model.classes:
+        say(f"Classes: {', '.join(map(str, model.classes))}")
+    _describe_quality(model.metrics, model.importance)
+    tell_notes(model.notes)
+
+
+def describe_sweep(sweep: Sweep, trials: list[Trial], most: int | None = None) -> None:
+    tell_notes(sweep.notes)
+    say(f"{sweep.id}: {sweep.status}, {len(trials):,} trials.", "bold")
+    if sweep.error:
+        say(sweep.error.detail)
+    params = list(dict.fromkeys(name for trial in trials for name in trial.params))
+    print_table(
+        ["score", *params, "status"],
+        ([trial.score, *map(trial.params.get, params), trial.status] for trial in trials[:most]),
+    )
+    if most and len(trials) > most:
+        say(f"`bolddriver sweeps show {sweep.id}` lists the other {len(trials) - most:,}.")
+    if sweep.model_id:
+        say(f"The best trial's model is {sweep.model_id}.")
+
+
+def print_metrics(columns: Mapping[str, Metrics]) -> None:
+    """Beside the first column's baseline, which says whether the figures are any good."""
+    first = next(iter(columns.values()))
+    rows: list[list[object]] = []
+    for field, label in METRICS.items():
+        if getattr(first, field) is not None:
+            figures = [*(getattr(each, field) for each in columns.values()), first.baseline.get(field)]
+            rows.append([label, *(_figure(field, figure) for figure in figures)])
+    print_table(
+        ["", *columns, "guessing"], [*rows, ["rows", *(each.rows for each in columns.values()), None]]
+    )
+
+
+def _figure(field: str, value: float | None) -> object:
+    return f"{value:.1%}" if field == "accuracy" and value is not None else value
+
+
+def _describe_quality(metrics: SplitMetrics, importance: list[Importance]) -> None:
+    splits = {"validation": metrics.validation, "training": metrics.train}
+    say()
+    print_metrics({name: each for name, each in splits.items() if each})
+    say()
+    ranked = sorted(importance, key=lambda each: -(each.importance or 0))
+    if leading := [each.column for each in ranked if (each.importance or 0) > 0][:3]:
+        say(f"It leans most on {', '.join(leading)}.")

@@ -1,0 +1,52 @@
+"""What the client raises. Each message is written for the person who will read it."""
+
+from typing import Self
+
+import httpx
+
+from .answers import Work
+
+
+class BolddriverError(Exception):
+    pass
+
+
+class BolddriverWarning(UserWarning):
+    """A note from the service that a returned frame has no place for."""
+
+
+class Unreachable(BolddriverError):
+    """No bolddriver service answers at the address."""
+
+
+class ApiError(BolddriverError):
+    """The service refused a request. `errors` maps a JSON Pointer into the request to what is wrong there."""
+
+    def __init__(self, detail: str, status: int, code: str, errors: dict[str, str]) -> None:
+        super().__init__(detail, status, code, errors)
+        self.detail = detail
+        self.status = status
+        self.code = code
+        self.errors = errors
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @classmethod
+    def of(cls, response: httpx.Response) -> Self:
+        problem = response.json()
+        errors = {fault["pointer"]: fault["detail"] for fault in problem.get("errors", [])}
+        return cls(problem["detail"], response.status_code, problem["code"], errors)
+
+
+class WorkFailed(BolddriverError):
+    """A job, sweep or error surface failed, or someone cancelled or paused it. `work` is its last state."""
+
+    def __init__(self, work: Work) -> None:
+        super().__init__(work)
+        self.work = work
+
+    def __str__(self) -> str:
+        if error := self.work.error:
+            return f"{self.work.id} failed ({error.code}). {error.detail}"
+        return f"{self.work.id} was {self.work.status}."

@@ -1,0 +1,93 @@
+"""A progress bar for terminals and notebooks. In a log it is one plain line for each phase."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from .answers import Epoch, Job, Sweep, Work
+from .resources import Jobs, Sweeps
+
+PHASES = {"prepare": "Preparing", "compile": "Compiling", "train": "Training", "export": "Exporting"}
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """Spells out the characters that a terminal would obey."""
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+class Bar:
+    def __init__(self, *, hidden: bool = False) -> None:
+        self._console = Console(stderr=True, quiet=hidden, markup=False, highlight=False, emoji=False)
+        self._progress = Progress(
+            SpinnerColumn(finished_text=" "),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=24),
+            TextColumn("{task.fields[detail]}", markup=False),
+            TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._task = self._progress.add_task("", total=None, detail="")
+        self._hidden = hidden
+        self._step = ""
+        self._cell: Any = None
+
+    @contextmanager
+    def shown(self) -> Iterator["Bar"]:
+        if self._hidden or not (self._console.is_interactive or self._console.is_jupyter):
+            yield self
+        elif self._console.is_jupyter:
+            # Rich's own live display needs ipywidgets there, and a display handle needs nothing.
+            from IPython.display import display
+
+            self._cell = display({"text/plain": ""}, raw=True, display_id=True)  # type: ignore[no-untyped-call, unused-ignore]
+            try:
+                yield self
+            finally:
+                self._cell.update({"text/plain": f"{self._step}"}, raw=True)
+        else:
+            with self._progress:
+                yield self
+
+    def show(self, step: str, detail: str = "", done: int = 0, total: int | None = None) -> None:
+        step = printable(step)
+        self._progress.update(self._task, description=step, detail=detail, completed=done, total=total)
+        if self._cell:
+            self._cell.update(self._progress)
+        elif step != self._step and not self._console.is_interactive:
+            self._console.print(step, soft_wrap=True)
+        self._step = step
+
+    def show_job(self, jobs: Jobs, job: Job) -> None:
+        done, total = job.progress.epoch, job.progress.epochs
+        if self._hidden or not done:
+            return self.show(_step(job))
+        losses = _losses(epoch) if (epoch := jobs.epoch(job, done)) else ""
+        return self.show(_step(job), f"epoch {done:,}/{total:,}  {losses}", done, total)
+
+    def show_sweep(self, sweeps: Sweeps, sweep: Sweep) -> None:
+        trials = [] if self._hidden else sweeps.trials(sweep)
+        done = sum(trial.status not in ("queued", "running") for trial in trials)
+        best = f"  best {trials[0].score:.4g}" if trials and trials[0].score is not None else ""
+        self.show(
+            _step(sweep), f"trial {done}/{len(trials)}{best}" if trials else "", done, len(trials) or None
+        )
+
+
+def _step(work: Work) -> str:
+    if work.status == "queued":
+        return "Waiting for a worker"
+    if work.status == "running":
+        return PHASES.get(work.phase or "", "Running")
+    return work.status.capitalize()
+
+
+def _losses(epoch: Epoch) -> str:
+    losses = {"loss": epoch.train_loss, "validation": epoch.validation_loss}
+    return "  ".join(f"{name} {value:.4g}" for name, value in losses.items() if value is not None)

@@ -1,0 +1,261 @@
+"""The API's routes, one class for each kind of thing. Wherever an id is wanted, the thing itself will do."""
+
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypedDict, TypeVar, Unpack
+from urllib.parse import quote
+
+import httpx
+
+from .answers import (
+    ColumnType,
+    Dataset,
+    Epoch,
+    Format,
+    Job,
+    Json,
+    Metrics,
+    Model,
+    Status,
+    Stored,
+    Surface,
+    Sweep,
+    Trial,
+    Validated,
+    Work,
+)
+from .errors import BolddriverError
+from .tables import Table, as_file, categories_in, encode
+from .transport import Transport
+
+S = TypeVar("S", bound=Stored)
+W = TypeVar("W", bound=Work)
+
+SUFFIXES: dict[str, Format] = {".keras": "keras", ".onnx": "onnx", ".npz": "npz", ".zip": "saved_model"}
+WATCH_SECONDS = 0.2
+
+
+class ReadOptions(TypedDict, total=False):
+    """How to read a file. The service works out whatever is left out."""
+
+    name: str | None
+    header: bool | None
+    delimiter: str | None
+    decimal: str | None
+    encoding: str | None
+    sheet: str | None
+    day_first: bool | None
+    types: Mapping[str, ColumnType] | None
+    model_id: str | None
+
+
+def id_of(thing: Stored | str) -> str:
+    return thing if isinstance(thing, str) else thing.id
+
+
+def format_of(path: Path) -> Format:
+    if path.suffix not in SUFFIXES:
+        raise BolddriverError(f"End {path.name!r} in one of {', '.join(SUFFIXES)}, which sets the format.")
+    return SUFFIXES[path.suffix]
+
+
+def body(content: Any, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
+    return {"content": encode(content), "headers": {"Content-Type": "application/json", **(headers or {})}}
+
+
+class Collection(Generic[S]):
+    path: str
+    kind: type[S]
+    page_size: ClassVar[int] = 100
+
+    def __init__(self, http: Transport) -> None:
+        self._http = http
+
+    def __iter__(self) -> Iterator[S]:
+        """All of them, newest first."""
+        return self._list()
+
+    def get(self, thing: S | str) -> S:
+        return self._call("GET", self._at(thing))
+
+    def delete(self, thing: S | str) -> None:
+        self._http.send("DELETE", self._at(thing))
+
+    def _list(self, **filters: Any) -> Iterator[S]:
+        return map(self.kind.model_validate, self._http.pages(self.path, limit=self.page_size, **filters))
+
+    def _at(self, thing: S | str, *rest: str) -> str:
+        if not id_of(thing).strip("."):
+            raise BolddriverError(f"{id_of(thing)!r} is not an id.")
+        return "/".join([self.path, quote(id_of(thing), safe=""), *rest])
+
+    def _call(self, method: str, path: str, **request: Any) -> S:
+        return self.kind.model_validate(self._http.json(method, path, **request))
+
+
+class Datasets(Collection[Dataset]):
+    path, kind = "/v1/datasets", Dataset
+
+    def upload(self, table: Table, **options: Unpack[ReadOptions]) -> Dataset:
+        """Takes a path, a pandas or Polars frame, a dict of arrays, a pair (x, y) or a list of dicts."""
+        if not options.get("model_id"):
+            options["types"] = {**categories_in(table), **(options.get("types") or {})} or None
+        form = {
+            name: value if isinstance(value, str) else encode(value).decode()
+            for name, value in options.items()
+            if value is not None
+        }
+        with as_file(table) as file:
+            return self._call("POST", self.path, data=form, files={"file": file})
+
+    def preview(self, dataset: Dataset | str, rows: int = 20) -> list[Json]:
+        """The first rows, as the service understood them."""
+        return self._http.json("GET", self._at(dataset, "preview"), params={"limit": rows})["rows"]
+
+    def change(
+        self,
+        dataset: Dataset | str,
+        *,
+        name: str | None = None,
+        types: Mapping[str, ColumnType | None] | None = None,
+    ) -> Dataset:
+        """Renames it, or reads columns again as other types."""
+        change = body({"name": name, "types": types or {}})
+        return self._call("PATCH", self._at(dataset), repeatable=True, **change)
+
+
+class WorkCollection(Collection[W]):
+    def submit(self, request: Mapping[str, Any], *, idempotency_key: str | None = None) -> W:
+        """Queues it. A key, made up here unless given, keeps a retry from queueing it twice."""
+        key = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
+        return self._call("POST", self.path, repeatable=True, **body(request, key))
+
+    def with_status(self, status: Status) -> Iterator[W]:
+        return self._list(status=status)
+
+    def wait(
+        self, work: W | str, *, timeout: float | None = None, watch: Callable[[W], object] | None = None
+    ) -> W:
+        """Returns when it has ended or is paused. Meanwhile `watch` sees it a few times a second."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while True:
+            seconds = max(0, min(WATCH_SECONDS if watch else 30, deadline - time.monotonic()))
+            current = self._call("GET", self._at(work), params={"wait": seconds}, timeout=seconds + 60)
+            if watch:
+                watch(current)
+            if current.ended or current.status == "paused":
+                return current
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"{current.id} is still {current.status} after {timeout:g} s.")
+
+    def cancel(self, work: W | str) -> W:
+        """Ends it without a model."""
+        return self._call("POST", self._at(work, "cancel"))
+
+
+class Jobs(WorkCollection[Job]):
+    path, kind = "/v1/jobs", Job
+
+    def validate(self, spec: Mapping[str, Any]) -> Validated:
+        """The spec with every field filled in. Nothing is queued."""
+        answer = self._http.json(
+            "POST", self.path, params={"validate_only": True}, repeatable=True, **body(spec)
+        )
+        return Validated.model_validate(answer)
+
+    def history(self, job: Job | str, *, after: int = 0) -> Iterator[Epoch]:
+        """The epochs so far, oldest first."""
+        return map(
+            Epoch.model_validate, self._http.pages(self._at(job, "history"), limit=10_000, cursor=after)
+        )
+
+    def epoch(self, job: Job | str, number: int) -> Epoch | None:
+        page = self._http.json("GET", self._at(job, "history"), params={"limit": 1, "cursor": number - 1})
+        return next(map(Epoch.model_validate, page["data"]), None)
+
+    def events(self, job: Job | str, *, after: int = 0) -> Iterator[Epoch | Job]:
+        """Each epoch once, and the job whenever its status changes, until it has ended."""
+        for name, data in self._http.events(self._at(job, "events"), after):
+            if name == "epoch":
+                yield Epoch.model_validate(data)
+            elif name == "status":
+                yield (current := Job.model_validate(data))
+                if current.ended:
+                    return
+
+    def stop(self, job: Job | str) -> Job:
+        """Ends it as `succeeded`, with the best model so far."""
+        return self._call("POST", self._at(job, "stop"))
+
+    def pause(self, job: Job | str) -> Job:
+        return self._call("POST", self._at(job, "pause"))
+
+    def resume(self, job: Job | str) -> Job:
+        return self._call("POST", self._at(job, "resume"))
+
+
+class Sweeps(WorkCollection[Sweep]):
+    path, kind = "/v1/sweeps", Sweep
+
+    def trials(self, sweep: Sweep | str) -> list[Trial]:
+        """Best first, and those without a score last."""
+        trials = map(Trial.model_validate, self._http.pages(self._at(sweep, "trials"), limit=1000))
+        return sorted(trials, key=lambda trial: (trial.score is None, trial.score or 0))
+
+
+class Surfaces(WorkCollection[Surface]):
+    kind = Surface
+
+    def __init__(self, http: Transport, path: str) -> None:
+        super().__init__(http)
+        self.path = path
+
+
+class Models(Collection[Model]):
+    path, kind = "/v1/models", Model
+
+    def predict(self, model: Model | str, source: list[Json] | str, keep: Sequence[str] = ()) -> Json:
+        """`{predictions, notes}` for a list of rows, or for the data set with this id."""
+        request = {"dataset_id" if isinstance(source, str) else "rows": source, "keep": keep}
+        return self._http.json("POST", self._at(model, "predict"), repeatable=True, **body(request))
+
+    def predict_csv(
+        self, model: Model | str, dataset: Dataset | str, keep: Sequence[str] = ()
+    ) -> AbstractContextManager[httpx.Response]:
+        """A streamed response, for a table of any size."""
+        request = body({"dataset_id": id_of(dataset), "keep": keep}, {"Accept": "text/csv"})
+        return self._http.stream("POST", self._at(model, "predict"), repeatable=True, **request)
+
+    def evaluate(self, model: Model | str, dataset: Dataset | str) -> Metrics:
+        request = body({"dataset_id": id_of(dataset)})
+        return Metrics.model_validate(
+            self._http.json("POST", self._at(model, "evaluate"), repeatable=True, **request)
+        )
+
+    def download(self, model: Model | str, path: str | os.PathLike[str]) -> Path:
+        """Saves the format that the suffix names. A file at `path` is replaced only by a whole download."""
+        path = Path(path).expanduser()
+        with self._http.stream(
+            "GET", self._at(model, "download"), params={"format": format_of(path)}
+        ) as file:
+            save(file.iter_bytes(), path)
+        return path
+
+    def surfaces(self, model: Model | str) -> Surfaces:
+        return Surfaces(self._http, self._at(model, "surfaces"))
+
+
+def save(chunks: Iterator[bytes], path: Path) -> None:
+    partial = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with partial.open("xb") as file:
+            file.writelines(chunks)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
