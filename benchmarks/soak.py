@@ -128,9 +128,7 @@ def main():
     print(
         f"{len(jobs)} jobs from {options.clients} clients in {seconds:.0f} s. Killed: {dict(cluster.kills)}."
     )
-    print(
-        f"Each ended once, with its twins' weights. Attempts: {dict(Counter(job['attempt'] for job in jobs))}."
-    )
+    print(f"Each ended once, as its twins did. Attempts: {dict(Counter(job['attempt'] for job in jobs))}.")
     print(f"Worker processes: {len(memory)}. MiB held by the two oldest, in each quarter of their life:")
     for samples in sorted(memory.values(), key=len)[-2:]:
         quarters = (samples[len(samples) * n // 4 : len(samples) * (n + 1) // 4] for n in range(4))

@@ -1,13 +1,21 @@
+import signal
+
 import pytest
 
 from tests.harness import PENGUINS, Service
 
 
+def pytest_configure():
+    # So that fixtures still stop their servers when a time limit ends the run.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """One service with one worker, for all tests that neither change its settings nor harm its processes."""
-    with Service(tmp_path_factory.mktemp("service")) as running:
+    with Service(tmp_path_factory.mktemp("service"), checkpoint_seconds=2) as running:
         yield running
+        assert [entry for entry in running.log if entry["level"] != "info"] == []
 
 
 @pytest.fixture(scope="session")

@@ -116,7 +116,9 @@ class Datasets:
             return dataset.reading
         options = dataset.reading.method.options
         types = {name: type for name, type in options.types.items() if name not in columns}
-        return self.read(dataset, Method(options=options.model_copy(update={"types": types}), like=like))
+        return self.read(
+            dataset, Method.following(like, set(columns), options.model_copy(update={"types": types}))
+        )
 
     def read(self, dataset: Dataset, method: Method) -> Reading:
         """Reads the upload again, unless it has been read by this method before."""

@@ -1,7 +1,8 @@
 """Rows as Python objects."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
@@ -22,6 +23,12 @@ class Method(BaseModel):
 
     options: ReadOptions
     like: Description | None = None
+
+    @classmethod
+    def following(cls, like: Description, columns: Collection[str], options: ReadOptions) -> Self:
+        """Only these columns have to fit `like`, so that one which nobody uses cannot get a file refused."""
+        wanted = [column for column in like.columns if column.name in columns]
+        return cls(options=options, like=like.model_copy(update={"columns": wanted, "notes": []}))
 
 
 class Reading(BaseModel):
@@ -58,13 +65,9 @@ class Model(BaseModel):
     """Its training table, by whose column types other data is read for it."""
 
     @property
-    def input_columns(self) -> list[str]:
-        return [entry.column for entry in self.card.inputs]
-
-    @property
     def columns(self) -> list[str]:
         """What it takes to judge the model."""
-        return [*self.input_columns, *self.card.spec.targets]
+        return [*(entry.column for entry in self.card.inputs), *self.card.spec.targets]
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,7 @@ class WorkerProcess:
                     self._shed_memory()
 
         app = self._store.broker.app
+        app.set_default()
         app.task(name=WAKE, shared=False)(work_until_idle)
         work_until_idle()
         # The solo pool runs a task in this thread, so a busy worker takes no message away from an idle one.

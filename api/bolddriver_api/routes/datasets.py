@@ -68,8 +68,11 @@ def preview_dataset(
 
 
 def _add(store: Store, owner: int, upload: Upload) -> records.Dataset:
-    with blaming("/model_id"):
-        like = None if upload.model_id is None else store.models.get(owner, upload.model_id).description
+    method = Method(options=upload.options)
+    if upload.model_id is not None:
+        with blaming("/model_id"):
+            model = store.models.get(owner, upload.model_id)
+        method = Method.following(model.description, set(model.columns), upload.options)
     filename = "".join(filter(str.isprintable, upload.file.filename or ""))[-200:]
     with store.blobs.scratch() as scratch:
         with (scratch / "upload").open("wb") as copy, upload.file.file as spooled:
@@ -79,7 +82,7 @@ def _add(store: Store, owner: int, upload: Upload) -> records.Dataset:
             scratch / "upload",
             name=upload.name or filename or "table",
             filename=filename,
-            method=Method(options=upload.options, like=like),
+            method=method,
         )
 
 

@@ -101,7 +101,11 @@ def get_history(
     return Response(f'{{"data":[{",".join(entries[:limit])}],{rest[1:]}', media_type="application/json")
 
 
-@router.get("/{job_id}/events", response_class=EventSourceResponse)
+@router.get(
+    "/{job_id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {EventSourceResponse.media_type: {}}}},
+)
 def follow_job(
     job_id: str,
     service: Shared,
