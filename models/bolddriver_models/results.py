@@ -76,7 +76,7 @@ class Importance(Report):
 class Result(Report):
     epochs_run: int
     best_epoch: int
-    """The epoch whose weights the model holds; with folds, the median over the networks."""
+    """The epoch whose weights the model holds."""
     metrics: SplitMetrics
     importance: list[Importance]
     hidden_units: int | None = where_it_applies()

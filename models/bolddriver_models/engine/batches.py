@@ -40,6 +40,14 @@ class Rows(NamedTuple):
             weight /= weight.mean(axis=1, keepdims=True)
         return cls(*map(ops.convert_to_tensor, (index, weight.astype(dtype), count.astype(dtype))))
 
+    def shuffled(self, key: Tensor, start: Tensor, size: int) -> "Rows":
+        """`size` places from `start` on in the order that `key` gives, for each network."""
+        lists, length = self.index.shape
+        places = shuffled(key, ops.minimum(start + ops.arange(size, dtype="int32"), length - 1), length)
+        places += np.arange(lists, dtype=np.int32)[:, None] * length
+        index, weight = (ops.take(ops.reshape(each, (-1,)), places, axis=0) for each in self[:2])
+        return Rows(index, weight, self.count)
+
 
 class Chunk(NamedTuple):
     features: Tensor
@@ -51,23 +59,17 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """`size` of the rows from `start`, or as many as are left."""
+    """`count` of the rows from `start` on. Shapes are fixed, so a short batch still takes `size` places."""
 
     examples: Examples
     rows: Rows
     size: int
-    start: Tensor = 0
-    order: tuple[Tensor, Tensor] | None = None
-    """Keys that shuffle the rows."""
+    start: Tensor
+    count: Tensor
 
     @classmethod
     def whole(cls, examples: Examples, rows: Rows) -> Self:
-        return cls(examples, rows, rows.index.shape[1])
-
-    @property
-    def count(self) -> Tensor:
-        left = self.rows.index.shape[1] - self.start
-        return ops.cast(ops.minimum(self.size, left), self.rows.weight.dtype)
+        return cls(examples, rows, rows.index.shape[1], 0, rows.index.shape[1])
 
     def sum(self, function: Callable[[Chunk], T], zero: T, most_rows: int) -> T:
         """Add `function` up over chunks, so that memory does not grow with the batch."""
@@ -78,18 +80,14 @@ class Batch:
         return add_up(lambda chunk: function(self._chunk(chunk * size, size)), chunks, zero)
 
     def _chunk(self, offset: Tensor, size: int) -> Chunk:
-        lists, length = self.rows.index.shape
-        within = ops.arange(size, dtype="int32")[None] + offset
-        positions = within + self.start
-        present = ops.logical_and(within < self.size, positions < length)
-        positions = ops.minimum(positions, length - 1)
-        if self.order:
-            positions = shuffled(positions, length, *self.order)
-        positions += np.arange(lists, dtype=np.int32)[:, None] * length
-        index = ops.take(ops.reshape(self.rows.index, (-1,)), positions, axis=0)
-        weight = ops.take(ops.reshape(self.rows.weight, (-1,)), positions, axis=0)
+        index, weight = self.rows[:2]
+        within = ops.arange(size, dtype="int32") + offset
+        if size < index.shape[1]:
+            places = ops.minimum(within + self.start, index.shape[1] - 1)
+            index, weight = ops.take(index, places, axis=1), ops.take(weight, places, axis=1)
+        shares = weight * ops.cast(within < self.count, weight.dtype) / ops.cast(self.count, weight.dtype)
         features, targets = (ops.take(each, index, axis=0) for each in self.examples)
-        return Chunk(features, targets, weight * ops.cast(present, weight.dtype) / self.count, offset)
+        return Chunk(features, targets, shares, offset)
 
 
 def add_up(term: Callable[[Tensor], T], count: int, zero: T) -> T:

@@ -1,7 +1,8 @@
 """The training loop, as pure functions of the state that XLA compiles whole."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, get_args
 
 from keras import ops
 
@@ -12,17 +13,17 @@ from ..networks.architecture import Architecture
 from ..networks.network import network_of
 from ..optimizers import Clock, method_for
 from ..spec.base import Part
+from ..spec.callbacks import Monitor
 from .augment import Picture
 from .batches import Batch, Examples, Rows
 from .losses import Loss
 from .noise import Noise
 from .objective import Objective
-from .randomness import derive, shuffle_keys
+from .randomness import derive
 from .settings import fill
 from .state import RUNNING, Kept, State, choose, for_each_network
 
-History = dict[str, Tensor]
-"""For each field, an array [epochs, K, values]."""
+SHUFFLED_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Blueprint:
     batch_size: int
     picture: Picture | None
     classifies: bool
+    team: int
+    """This many networks in a row make one model, and are judged by their mean scores."""
 
 
 class Inputs(NamedTuple):
@@ -96,50 +99,58 @@ class Loop:
             state = state._replace(callbacks=(*state.callbacks, memory))
         return state.stop(ops.equal(self.inputs.epochs, 0), "max_epochs")
 
-    def advance(self, state: State, steps: Tensor, room: int) -> tuple[State, History]:
-        """Take up to `steps` steps, and finish up to `room` epochs. Where a run is cut makes no difference."""
+    def advance(self, state: State, steps: Tensor, room: int) -> tuple[State, Tensor]:
+        """Take up to `steps` steps, and finish up to `room` epochs. Where a run is cut makes no difference.
+
+        The history is [room, K, values], with the values laid out as in `fields`.
+        """
         first_epoch = state.epoch
 
-        def goes_on(carry: tuple[State, History, Tensor]) -> Tensor:
+        def goes_on(carry: tuple[State, Tensor, Tensor]) -> Tensor:
             state, _, steps = carry
             may = ops.logical_and(steps > 0, state.epoch - first_epoch < room)
             return ops.logical_and(may, ops.any(state.running))
 
-        def record(carry: tuple[State, History]) -> tuple[State, History]:
-            corner = ops.stack([carry[0].epoch - first_epoch, 0, 0])
+        def record(carry: tuple[State, Tensor]) -> tuple[State, Tensor]:
             state, entry = self._end_epoch(carry[0])
-            return state, {
-                name: ops.slice_update(rows, corner, entry[name][None]) for name, rows in carry[1].items()
-            }
+            line = ops.concatenate([entry[name] for name in self.fields], axis=1)
+            return state, ops.slice_update(
+                carry[1], ops.stack([carry[0].epoch - first_epoch, 0, 0]), line[None]
+            )
 
-        def stretch(carry: tuple[State, History, Tensor]) -> tuple[State, History, Tensor]:
+        def go_on(carry: tuple[State, Tensor, Tensor]) -> tuple[State, Tensor, Tensor]:
             state, history, steps = carry
             key = derive(self.inputs.key, state.epoch)
             if self.steps_per_epoch == 1:
-                return *record((self._step(state, key, None), history)), steps - 1
-            order, taken = shuffle_keys(key, self.rows), ops.minimum(steps, self.steps_per_epoch - state.step)
-            end = state.step + taken
-            state = backend.while_loop(
-                lambda now: now.step < end, lambda now: self._step(now, key, order), state
+                return *record((self._step(state, key, self.objective.batch), history)), steps - 1
+            after = self._mini_batches(state, key, steps)
+            ends_epoch = ops.equal(after.step, self.steps_per_epoch)
+            return *backend.cond(ends_epoch, record, (after, history)), steps - (after.step - state.step)
+
+        history = ops.zeros((room, state.weights.shape[0], sum(self.fields.values())), self.dtype)
+        return backend.while_loop(goes_on, go_on, (state, history, steps))[:2]
+
+    def _mini_batches(self, state: State, key: Tensor, steps: Tensor) -> State:
+        """Shuffle the epoch's next rows, and step through them."""
+        size, first = self.blueprint.batch_size, state.step
+        window = min(self.steps_per_epoch, -(-SHUFFLED_AT_ONCE // size))
+        rows = self.inputs.train.shuffled(key, first * size, window * size)
+        end = ops.minimum(first + ops.minimum(steps, window), self.steps_per_epoch)
+
+        def step(now: State) -> State:
+            count = ops.minimum(size, self.rows - now.step * size)
+            return self._step(
+                now, key, Batch(self.inputs.examples, rows, size, (now.step - first) * size, count)
             )
-            return *backend.cond(
-                ops.equal(end, self.steps_per_epoch), record, (state, history)
-            ), steps - taken
 
-        networks = state.weights.shape[0]
-        history = {
-            name: ops.zeros((room, networks, width), self.dtype) for name, width in self._fields().items()
-        }
-        return backend.while_loop(goes_on, stretch, (state, history, steps))[:2]
+        return backend.while_loop(lambda now: now.step < end, step, state)
 
-    def _step(self, state: State, key: Tensor, order: tuple[Tensor, Tensor] | None) -> State:
-        blueprint, size = self.blueprint, self.blueprint.batch_size
-        key = derive(derive(key, -1), state.step)
-        batch = Batch(self.inputs.examples, self.inputs.train, size, state.step * size if order else 0, order)
-        noise = Noise(self.objective.regularization, blueprint.architecture, blueprint.picture, key)
+    def _step(self, state: State, key: Tensor, batch: Batch) -> State:
+        key = derive(key, -2 - state.step)  # Apart from the shuffle's keys, which count upwards.
+        noise = Noise(self.objective.regularization, self.blueprint.architecture, self.blueprint.picture, key)
         objective = replace(self.objective, batch=batch, noise=noise)
-        state, point = self.method.step(objective, state, Clock(state.epoch, derive(key, -1)))
-        share = batch.count / self.rows
+        state, point = self.method.step(objective, state, Clock(state.epoch, derive(key, -2)))
+        share = ops.cast(batch.count, self.dtype) / self.rows
         return state._replace(
             step=state.step + 1,
             loss_sum=state.loss_sum + share * point.loss,
@@ -160,8 +171,9 @@ class Loop:
         if self.inputs.validation.index.shape[1]:
             judge = replace(self.objective, batch=Batch.whole(self.inputs.examples, self.inputs.validation))
             entry["validation_loss"], entry["validation_accuracy"] = judge.loss_and_accuracy(state.weights)
+        scores = {name: self._team_mean(value) for name, value in entry.items() if name in get_args(Monitor)}
         for place, callback in enumerate(self.callbacks):
-            state, memories[place] = callback.review(state, memories[place], entry)
+            state, memories[place] = callback.review(state, memories[place], scores)
         state = state.stop(state.epoch >= self.inputs.epochs, "max_epochs")
 
         return state._replace(
@@ -174,7 +186,14 @@ class Loop:
             running=ops.equal(state.reason, RUNNING),
         ), entry
 
-    def _fields(self) -> dict[str, int]:
+    def _team_mean(self, values: Tensor) -> Tensor:
+        if self.blueprint.team == 1:
+            return values
+        teams = ops.reshape(values, (-1, self.blueprint.team))
+        return ops.reshape(ops.broadcast_to(ops.mean(teams, axis=1, keepdims=True), teams.shape), (-1, 1))
+
+    @cached_property
+    def fields(self) -> dict[str, int]:
         """What the history holds, and how many values of each."""
         fields = ["train_loss", *(name for callback in self.callbacks for name in callback.reports)]
         if "learning_rate" in self.inputs.optimizer:

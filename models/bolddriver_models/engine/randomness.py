@@ -9,9 +9,10 @@ import math
 import numpy as np
 from keras import ops
 
+from .. import backend
 from ..backend import Tensor
 
-SHUFFLE_ROUNDS = 12
+SHUFFLE_ROUNDS = 16
 
 
 def _constant(value: int) -> Tensor:
@@ -44,22 +45,19 @@ def normal(key: Tensor, shape: tuple[int, ...], dtype: str) -> Tensor:
     return ops.erfinv(uniform(key, shape, dtype)) * math.sqrt(2)
 
 
-def shuffle_keys(key: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    keys = derive(key, ops.arange(SHUFFLE_ROUNDS, dtype="int32"))
-    pivots = ops.cast(ops.right_shift(_mix(keys), _constant(1)), "int32") % count
-    return keys, pivots
-
-
-def shuffled(positions: Tensor, count: int, keys: Tensor, pivots: Tensor) -> Tensor:
+def shuffled(key: Tensor, positions: Tensor, count: int) -> Tensor:
     """Where a random permutation of range(count) sends these positions, without ever listing it.
 
     This is the swap-or-not shuffle of Hoang, Morris and Rogaway (2012).
     """
-    for turn in range(SHUFFLE_ROUNDS):
-        partners = pivots[:, turn : turn + 1] - positions
+
+    def swap_or_not(carry: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+        turn, places = carry
+        secret = derive(key, turn)
+        partners = ops.cast(ops.right_shift(secret, _constant(1)), "int32") % count - places
         partners = ops.where(partners < 0, partners + count, partners)
-        coin = ops.bitwise_xor(ops.cast(ops.maximum(positions, partners), "uint32"), keys[:, turn : turn + 1])
-        coin *= _constant(0x7FEB352D)
-        coin = ops.bitwise_xor(coin, ops.right_shift(coin, _constant(15))) * _constant(0x846CA68B)
-        positions = ops.where(ops.cast(coin, "int32") < 0, partners, positions)
-    return positions
+        swaps = ops.cast(derive(secret, ops.maximum(places, partners)), "int32") < 0
+        return turn + 1, ops.where(swaps, partners, places)
+
+    start = ops.zeros((), "int32"), ops.broadcast_to(positions, (key.shape[0], positions.shape[0]))
+    return backend.while_loop(lambda carry: carry[0] < SHUFFLE_ROUNDS, swap_or_not, start)[1]

@@ -18,7 +18,7 @@ from ..spec import Spec
 from ..spec.callbacks import EarlyStopping
 from .augment import Picture
 from .batches import Examples, Rows
-from .loop import Blueprint, History, Inputs, Loop
+from .loop import Blueprint, Inputs, Loop
 from .losses import Loss
 from .settings import blank, stack
 from .state import REASONS, State
@@ -95,10 +95,11 @@ class Run:
             batch_size=rows if spec.batch_size == "full" else min(spec.batch_size, rows),
             picture=picture if spec.regularization.augment else None,
             classifies=spec.task == "classification",
+            team=spec.members,
         )
         loop = Loop(blueprint, self._inputs)
         self.state = loop.start(ops.convert_to_tensor(np.array([each.weights for each in members], dtype)))
-        self.steps_per_epoch = loop.steps_per_epoch
+        self.steps_per_epoch, self._fields = loop.steps_per_epoch, loop.fields
         self._keeps_best = any(callback.type == "early_stopping" for callback in spec.callbacks)
         self._program = _program(
             blueprint, str(keras.tree.map_structure(lambda each: each.shape, self._inputs))
@@ -134,8 +135,10 @@ class Run:
         elif taken:
             self._seconds_into_epoch += seconds
         took_part = epoch + np.arange(epochs)[:, None] < ops.convert_to_numpy(self.state.last.epoch)[:, 0]
-        arrays = {name: ops.convert_to_numpy(rows)[:epochs] for name, rows in history.items()}
-        return Stretch(epoch + 1, arrays, took_part, durations)
+        columns = np.split(
+            ops.convert_to_numpy(history)[:epochs], np.cumsum([*self._fields.values()])[:-1], 2
+        )
+        return Stretch(epoch + 1, dict(zip(self._fields, columns, strict=True)), took_part, durations)
 
     def outcome(self) -> Outcome:
         """The best epoch's weights under early stopping or when cut short, and otherwise the last's."""
@@ -167,10 +170,10 @@ def _compiled_callbacks(member: Member) -> list[Any]:
 
 
 @lru_cache(maxsize=16)
-def _program(blueprint: Blueprint, shapes: str) -> Callable[[Inputs, State, Tensor], tuple[State, History]]:
+def _program(blueprint: Blueprint, shapes: str) -> Callable[[Inputs, State, Tensor], tuple[State, Tensor]]:
     """`shapes` is in the key so that each entry holds one compiled program, and the cache is bounded."""
 
-    def advance(inputs: Inputs, state: State, steps: Tensor) -> tuple[State, History]:
+    def advance(inputs: Inputs, state: State, steps: Tensor) -> tuple[State, Tensor]:
         room = max(32, HISTORY_ENTRIES_PER_CALL // state.weights.shape[0])
         return Loop(blueprint, inputs).advance(state, steps, room)
 

@@ -14,7 +14,18 @@ from ..encoding.names import unique
 from ..networks.architecture import variable_names
 from ..plans import Trainee
 from ..plans.plan import Posterior
+from ..results import Input
 from ..spec.networks import Output
+
+
+def input_dtype(entry: Input) -> str:
+    return "string" if entry.type == "category" else "float64"
+
+
+def output_names(encoding: Encoding) -> list[str]:
+    """Only a Bayesian regression has the second."""
+    taken = [entry.name for entry in encoding.inputs]
+    return [unique(name, taken) for name in ("probabilities" if encoding.target.classes else "value", "std")]
 
 
 def numeric_model(
@@ -43,9 +54,7 @@ def numeric_model(
 
 def with_lookups(encoding: Encoding, numeric: keras.Model) -> keras.Model:
     inputs = {
-        entry.name: keras.Input(
-            entry.shape or (1,), dtype="string" if entry.type == "category" else "float64", name=entry.name
-        )
+        entry.name: keras.Input(entry.shape or (1,), dtype=input_dtype(entry), name=entry.name)
         for entry in encoding.inputs
     }
     values = list(inputs.values())

@@ -1,22 +1,25 @@
 """The ONNX file: the converted numeric model, behind ONNX's own lookups. Keras' do not convert."""
 
-import keras
+from typing import Any
+
 import onnx
-import tensorflow as tf
-import tf2onnx
 from onnx import TensorProto, helper
+from tf2onnx.tfonnx import process_tf_graph
 
 from ..encoding.description import Encoding
-from ..encoding.names import unique
+from .keras_model import output_names
 
 OPSET = 18
 ML_OPSET = 2
 
 
-def to_onnx(encoding: Encoding, numeric: keras.Model) -> bytes:
-    signature = [tf.TensorSpec(each.shape, each.dtype, each.name) for each in numeric.inputs]
-    function = tf.function(lambda *inputs: numeric(list(inputs)), autograph=False)
-    converted = tf2onnx.convert.from_function(function, signature, opset=OPSET)[0]
+def to_onnx(encoding: Encoding, numeric: Any) -> bytes:
+    """`numeric` is a concrete function without variables."""
+    names = [[tensor.name for tensor in tensors] for tensors in (numeric.inputs, numeric.outputs)]
+    # Unoptimised: that would take most of the time, and ONNX runtimes do it on loading.
+    converted = process_tf_graph(
+        numeric.graph, opset=OPSET, input_names=names[0], output_names=names[1]
+    ).make_model("")
     # No input's name holds a slash, so none can clash with these.
     graph = onnx.compose.add_prefix_graph(converted.graph, "numeric/")
     vocabularies = {code.input: list(code.ranks) for code in encoding.categories}
@@ -38,10 +41,7 @@ def to_onnx(encoding: Encoding, numeric: keras.Model) -> bytes:
             first.append(helper.make_node("Identity", [entry.name], [inner.name]))
 
     outputs, last = [], []
-    for name, inner in zip(
-        ["probabilities" if encoding.target.classes else "value", "std"], graph.output, strict=False
-    ):
-        name = unique(name, [entry.name for entry in encoding.inputs])
+    for name, inner in zip(output_names(encoding), graph.output, strict=False):
         outputs.append(
             helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", len(encoding.target.guess)])
         )

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import keras
@@ -29,6 +30,7 @@ class Network:
 
     def __init__(self, architecture: Architecture) -> None:
         self.architecture = architecture
+        self.model, self._masked_model = architecture.build(), architecture.build(masked=True)
         self.shapes = architecture.shapes
         if architecture.rescaled:
             self.shapes["scale_0"] = (self.shapes["kernel_0"][0], 1)
@@ -62,9 +64,9 @@ class Network:
         return values
 
     def layer_norms(self, flat: Tensor) -> Tensor:
-        squares = {name: ops.sum(part * part, axis=1) for name, part in self.split(flat).items()}
-        layers = [squares[f"kernel_{layer}"] + squares[f"bias_{layer}"] for layer in range(self.layers)]
-        return ops.sqrt(ops.stack(layers, axis=1))
+        ends = np.cumsum(self._sizes)[1 : 2 * self.layers : 2].tolist()
+        layers = (flat[:, start:end] for start, end in pairwise([0, *ends]))
+        return ops.sqrt(ops.stack([ops.sum(each * each, axis=1) for each in layers], axis=1))
 
     def logits(self, weights: Tensor, features: Tensor, masks: Sequence[Tensor] = ()) -> Tensor:
         """[K, rows, outputs], from features [K, rows, F], or [1, rows, F] that all networks share."""
@@ -89,14 +91,6 @@ class Network:
         values = self.variables(ops.convert_to_tensor(weights, self.architecture.dtype))
         arrays = {name: ops.convert_to_numpy(value) for name, value in values.items()}
         return [{name: array[member] for name, array in arrays.items()} for member in range(len(weights))]
-
-    @cached_property
-    def model(self) -> keras.Model:
-        return self.architecture.build()
-
-    @cached_property
-    def _masked_model(self) -> keras.Model:
-        return self.architecture.build(masked=True)
 
     def _gain(self, name: str) -> float:
         if not self.architecture.rescaled:
