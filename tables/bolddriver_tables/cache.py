@@ -90,7 +90,7 @@ class CacheWriter:
         self._columns[name] = position, cells.type
         self._write(f"{position}.npy", cells.values if cells.type == "array" else _narrowed(cells.values))
         if cells.type in _LABELS:
-            encoded = [spelling.encode(errors="replace") for spelling in cells.spellings]
+            encoded = [spelling.encode() for spelling in cells.spellings]
             self._archive.writestr(f"{position}.text", b"".join(encoded))
             self._write(f"{position}.ends.npy", np.cumsum([0, *map(len, encoded)]))
 

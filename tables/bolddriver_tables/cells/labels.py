@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS
+from bolddriver_tables.cells.values import storable
 from bolddriver_tables.table import Cells, ColumnType, fold
 
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)[.,]0")
@@ -30,8 +31,7 @@ def encode_labels(cells: Sequence[str | float], kind: ColumnType, gaps: Collecti
 
 
 def _label(text: str, gaps: Collection[str]) -> str:
-    # Fixed-width exports pad with NUL, which ends a string in C.
-    text = text.replace("\0", "")
+    text = storable(text)
     trimmed = text.strip()
     if trimmed in WRITTEN_BY_PROGRAMS or (folded := fold(text)) in gaps or not folded:
         return ""

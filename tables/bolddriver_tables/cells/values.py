@@ -43,7 +43,13 @@ def as_json(value: Any) -> str:
 
 def clean_name(name: str) -> str:
     """A column's name on one line, without outer blanks."""
-    return " ".join(part.strip() for part in name.strip().splitlines())
+    return " ".join(part.strip() for part in storable(name).strip().splitlines())
+
+
+def storable(text: str) -> str:
+    """Text without NUL, which fixed-width exports pad with, or the halves of surrogate pairs that JSON allows."""
+    text = text.replace("\0", "")
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def flatten(record: Mapping[str, Any], prefix: str = "") -> list[tuple[str, Any]]:

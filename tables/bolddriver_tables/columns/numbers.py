@@ -162,9 +162,7 @@ class _Parsed:
         remarks = []
         if doubtful and not self.column.options.decimal and (self.mark == "," or "," in doubtful):
             meaning = "decimals" if self.mark in doubtful else "thousands"
-            remarks.append(
-                f"has {quote(doubtful)}, where the mark sets off {meaning}, as elsewhere."
-            )
+            remarks.append(f"has {quote(doubtful)}, where the mark sets off {meaning}, as elsewhere.")
         if self.other_mark:
             remarks.append(f"mixes decimal points and commas, as in {self.column.cite(self.other_mark[0])}.")
         if self.unit == PERCENT:

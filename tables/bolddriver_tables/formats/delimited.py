@@ -58,7 +58,7 @@ def _find_dialect(sample: str, reading: Reading) -> csv.Dialect:
         SimpleDialect(delimiter, quote_mark, escape)
         for delimiter in delimiters
         for quote_mark in (['"', "'"] if f"'{delimiter}" in sample else ['"'])
-        for escape in (["", "\\"] if f"\\{quote_mark}" in sample else [""])
+        for escape in (["\\", ""] if re.search(rf"\\{quote_mark}[\w ]", sample) else [""])
     ]
     scores = ConsistencyDetector().compute_consistency_scores(sample, candidates)
     best = max(candidates, key=lambda candidate: scores[candidate].Q or 0)

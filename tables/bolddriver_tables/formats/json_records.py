@@ -67,6 +67,10 @@ def _records(text: str, reading: Reading) -> Iterator[Any]:
         raise TableError(
             f"The JSON is broken on line {error.lineno}, at column {error.colno}: {error.msg}."
         ) from None
+    except TableError:
+        raise
+    except ValueError as error:
+        raise TableError(f"The JSON cannot be read: {str(error).partition(':')[0]}.") from None
     except RecursionError:
         raise TableError(f"The JSON is nested too deeply to be a table. {_RECORDS}") from None
 

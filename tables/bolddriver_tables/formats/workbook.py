@@ -1,12 +1,16 @@
 """xlsx workbooks."""
 
 import io
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from bolddriver_tables.cells.values import to_cell
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.grid import read_grid
+from bolddriver_tables.grid.rows import Row
 from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import RawTable, Reading
 from bolddriver_tables.wording import quote, some
@@ -14,13 +18,31 @@ from bolddriver_tables.wording import quote, some
 
 def read_workbook(content: bytes, reading: Reading) -> RawTable:
     try:
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), reading)
+        sheet = _choose_sheet(
+            CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=True), reading
+        )
     except CalamineError as error:
         raise TableError(f"The workbook is damaged: {error}.") from None
     if not sheet.height:
         raise TableError(f"Sheet {quote(sheet.name)} has no rows.", "sheet")
-    rows = enumerate(([to_cell(value) for value in row] for row in sheet.iter_rows()), start=1)
-    return read_grid(rows, Layout(format="xlsx", sheet=sheet.name), reading)
+    return read_grid(_rows(sheet), Layout(format="xlsx", sheet=sheet.name), reading)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    """The sheet's rows. A cell that is merged downwards holds its value in each of its rows."""
+    first_column = sheet.start[1] if sheet.start else 0
+    merged = defaultdict(list)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        if left == right and 0 <= left - first_column < sheet.width:
+            for row in range(top + 1, min(bottom, sheet.total_height) + 1):
+                merged[row].append(left - first_column)
+    previous: list[Any] = [""] * sheet.width
+    for row, values in enumerate(sheet.iter_rows()):
+        cells = [to_cell(value) for value in values]
+        for position in merged.get(row, ()):
+            cells[position] = previous[position]
+        yield row + 1, cells
+        previous = cells
 
 
 def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> CalamineSheet:

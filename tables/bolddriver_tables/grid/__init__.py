@@ -10,7 +10,8 @@ from bolddriver_tables.cells.labels import spell
 from bolddriver_tables.cells.values import clean_name
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.grid.footer import MOST_FOOT_ROWS, find_foot
-from bolddriver_tables.grid.header import Profile, find_top
+from bolddriver_tables.grid.header import find_top
+from bolddriver_tables.grid.profile import Profile
 from bolddriver_tables.grid.rows import Row, is_blank, is_comment, reach
 from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import PackedRows, RawTable, Reading

@@ -6,6 +6,7 @@ from bolddriver_tables.cells.dates import is_date
 from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.labels import spell
 from bolddriver_tables.cells.numbers import parse_any_number
+from bolddriver_tables.options import DecimalMark
 
 # A line's number, and its cells.
 Row = tuple[int, list[Any]]
@@ -21,10 +22,10 @@ def kind_of(cell: str | float) -> Kind:
     return "value" if parse_any_number(cell) or is_date(cell) else "word"
 
 
-def number_in(cell: str | float) -> float | None:
+def number_in(cell: str | float, decimal: DecimalMark = ".") -> float | None:
     if not isinstance(cell, str):
         return cell
-    number = parse_any_number(cell)
+    number = parse_any_number(cell, decimal)
     return number.value if number else None
 
 

@@ -1,0 +1,119 @@
+"""Time and memory of reading a large CSV file, and of one a tenth its size.
+
+    python benchmarks/reading.py [--rows 1000000]
+
+Ends with status 1 unless the large file takes under 20 s and 2 GiB, and at most 12 times what the small one takes.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psutil
+
+from bolddriver_tables import cache
+from bolddriver_tables.ingest import ingest
+from bolddriver_tables.options import Description, ReadLimits, ReadOptions
+from bolddriver_tables.records import from_records, to_values
+
+TYPES = ["number"] * 22 + ["category"] * 6 + ["date", "text"]
+
+
+def write_table(path: Path, rows: int, *, european: bool = False) -> None:
+    """16 columns of fractions (4 with gaps), 6 of whole numbers, 6 of categories, times, and ids."""
+    random = np.random.default_rng(0)
+    columns = [pl.Series(random.normal(0, 10.0 ** (at % 5), rows).round(4)) for at in range(16)]
+    columns[:4] = [column.set(pl.Series(random.random(rows) < 0.05), None) for column in columns[:4]]
+    columns += [pl.Series(random.integers(0, 10**digits, rows)) for digits in range(1, 7)]
+    columns += [
+        "kind " + pl.Series(random.integers(0, 4**power, rows)).cast(pl.String) for power in range(1, 7)
+    ]
+    columns.append(pl.Series(random.integers(1.6e9, 1.7e9, rows) * 1000).cast(pl.Datetime("ms")))
+    columns.append("C-" + pl.Series(random.permutation(rows)).cast(pl.String))
+    frame = pl.DataFrame({f"x{at}": column for at, column in enumerate(columns)})
+    if european:
+        frame.write_csv(path, separator=";", decimal_comma=True, datetime_format="%d.%m.%Y %H:%M:%S")
+    else:
+        frame.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
+
+
+def read(path: Path) -> Description:
+    return ingest(
+        path, path.with_suffix(".cache"), filename=path.name, options=ReadOptions(), limits=ReadLimits()
+    )
+
+
+def measure(path: Path, rows: int) -> tuple[float, int]:
+    """Seconds, and the peak resident bytes of the process that parses, which is started afresh."""
+    for idle in psutil.Process().children():
+        idle.kill()
+        while idle.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.01)
+    peak, start = 0, time.perf_counter()
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(read, path)
+        while not wait([reading], timeout=0.02).done:
+            with suppress(psutil.NoSuchProcess):
+                peak = max([peak, *(child.memory_info().rss for child in psutil.Process().children())])
+    seconds = time.perf_counter() - start
+    description = reading.result()
+    assert (description.rows, [column.type for column in description.columns]) == (rows, TYPES)
+    return seconds, peak
+
+
+def median_seconds(action: Callable[[], object], repeats: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        action()
+        return time.perf_counter() - start
+
+    return statistics.median(once() for _ in range(repeats))
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    rows = parser.parse_args().rows
+    results = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        print(f"{'rows':>10} {'style':>14} {'file MiB':>9} {'seconds':>8} {'peak MiB':>9}")
+        for size, european in ((rows, False), (rows // 10, False), (rows, True), (300, False)):
+            write_table(path, size, european=european)
+            seconds, peak = measure(path, size) if size > 1000 else (median_seconds(lambda: read(path), 1), 0)
+            results.append((seconds, peak))
+            style = "1,5;31.12.2024" if european else "1.5,2024-12-31"
+            if peak:
+                print(
+                    f"{size:>10,} {style:>14} {path.stat().st_size / 2**20:>9.0f} {seconds:>8.2f} {peak / 2**20:>9.0f}"
+                )
+
+        description = read(path)
+        names = [column.name for column in description.columns]
+        row = {
+            name: to_values(cells)[0] for name, cells in cache.load(path.with_suffix(".cache"), names).items()
+        }
+        print(
+            f"300 rows: {results[-1][0]:.2f} s at first, then {median_seconds(lambda: read(path), 9):.2f} s"
+        )
+        print(
+            f"one prediction row: {median_seconds(lambda: from_records([row], description, names), 999) * 1e3:.2f} ms"
+        )
+
+    (seconds, peak), (tenth_seconds, tenth_peak), *_ = results
+    print(
+        f"ten times the rows: {seconds / tenth_seconds:.1f} times the time, {peak / tenth_peak:.1f} the memory"
+    )
+    return seconds < 20 and peak < 2 * 2**30 and seconds <= 12 * tenth_seconds and peak <= 12 * tenth_peak
+
+
+if __name__ == "__main__":
+    sys.exit(not main())
