@@ -1,0 +1,145 @@
+"""One table over every optimizer: it learns, it matches an oracle, and it resumes."""
+
+from typing import get_args
+
+import keras
+import numpy as np
+import pytest
+import scipy.optimize
+import scipy.stats
+
+from bolddriver_models.problem import prepare
+from bolddriver_models.spec.optimizers import AnyOptimizer
+from tests.models import oracle
+from tests.models.support import (
+    PLAIN,
+    assert_same_run,
+    blobs,
+    curve,
+    initial_weights,
+    table_of,
+    train,
+    train_in_pieces,
+)
+
+DATA = curve()
+SPEC = {**PLAIN, "network": {"hidden": [4], "activation": "tanh"}, "regularization": {"l2": 0.1}}
+NET = oracle.Net(DATA["x"], DATA["y"][:, None], l2=0.1)
+EPOCHS = 12
+
+
+def stock_keras(optimizer_class):
+    def run(net, w, epochs, **settings):
+        variable, optimizer = keras.Variable(w, dtype="float64"), optimizer_class(**settings)
+        for _ in range(epochs):
+            optimizer.apply([keras.ops.convert_to_tensor(net.gradient(variable.numpy()))], [variable])
+        return variable.numpy()
+
+    return run
+
+
+def noiseless(net, w, epochs, learning_rate, noise):
+    return oracle.sgd(net, w, epochs, learning_rate)
+
+
+LOCAL_MINIMUM = None
+"""A line search's path depends on its details, so SciPy checks where it ends."""
+
+TABLE = [
+    ("sgd", {"learning_rate": 0.1}, oracle.sgd),
+    ("sgd", {"learning_rate": 0.1, "momentum": 0.8}, oracle.sgd),
+    ("sgd", {"learning_rate": 0.1, "momentum": 0.8, "nesterov": True}, oracle.sgd),
+    ("adam", {"learning_rate": 0.02, "weight_decay": 0.1}, stock_keras(keras.optimizers.Adam)),
+    ("rmsprop", {"learning_rate": 0.01}, stock_keras(keras.optimizers.RMSprop)),
+    (
+        "rmsprop",
+        {"learning_rate": 0.01, "momentum": 0.5, "centered": True, "weight_decay": 0.1},
+        stock_keras(keras.optimizers.RMSprop),
+    ),
+    ("langevin", {"learning_rate": 0.1, "noise": 1e-9}, noiseless),
+    ("manhattan", {"learning_rate": 0.01}, oracle.manhattan),
+    ("local_rates", {"learning_rate": 0.6}, oracle.local_rates),
+    *(
+        ("rprop", {"variant": variant, "max_step": 0.05}, oracle.rprop)
+        for variant in ("irprop-", "rprop-", "irprop+", "rprop+")
+    ),
+    ("quickprop", {"learning_rate": 0.1}, oracle.quickprop),
+    ("newton", {"damping": 2.0}, oracle.damped(oracle.Net.hessian)),
+    ("levenberg_marquardt", {"damping": 0.5}, oracle.damped(oracle.Net.gauss_newton)),
+    ("bfgs", {}, LOCAL_MINIMUM),
+    ("lbfgs", {}, LOCAL_MINIMUM),
+    ("conjugate_gradient", {}, LOCAL_MINIMUM),
+]
+KINDS = [each.model_fields["type"].default for each in get_args(AnyOptimizer)]
+
+
+def test_the_table_holds_every_optimizer():
+    assert {kind for kind, _, _ in TABLE} == set(KINDS)
+
+
+@pytest.mark.parametrize(("kind", "settings", "expected"), TABLE, ids=[row[0] for row in TABLE])
+def test_matches_its_oracle_learns_and_resumes(kind, settings, expected):
+    spec = {**SPEC, "optimizer": {"type": kind, **settings}}
+    first, short = initial_weights(DATA, **spec), train(DATA, **spec, epochs=EPOCHS)
+    if expected is LOCAL_MINIMUM:
+        done = train(DATA, **spec, epochs=5000)
+        polished = scipy.optimize.minimize(NET.value, done.weights, jac=NET.gradient, tol=1e-12)
+        np.testing.assert_allclose(done.weights, polished.x, atol=1e-4)
+        assert done.training.finish().stop_reason in ("converged", "stalled")
+        assert done.training.epoch < 2000
+    else:
+        np.testing.assert_allclose(short.weights, expected(NET, first, EPOCHS, **settings), atol=2e-4)
+    assert_same_run(short, train_in_pieces(DATA, 2, **spec, epochs=EPOCHS))
+
+    defaults = {"type": kind} if kind not in ("adam", "rprop") else spec["optimizer"]
+    learned = train(DATA, **{**spec, "optimizer": defaults}, epochs=1500)
+    assert NET.mean_loss(learned.weights) < 0.2 * np.var(DATA["y"]) / 2
+
+
+@pytest.mark.parametrize("kind", ["newton", "levenberg_marquardt"])
+def test_an_undamped_step_solves_a_quadratic(kind):
+    done = train(DATA, **PLAIN, network={"hidden": []}, optimizer={"type": kind, "damping": 0}, epochs=5)
+    design = np.column_stack([DATA["x"], np.ones(40)])
+    np.testing.assert_allclose(done.weights, np.linalg.lstsq(design, DATA["y"])[0], atol=1e-7)
+    assert done.training.epoch == 1
+    assert done.training.finish().stop_reason == "converged"
+
+
+@pytest.mark.parametrize(("output", "loss"), [("softmax", "log_likelihood"), ("sigmoid", "cross_entropy")])
+def test_the_gauss_newton_matrix_suits_each_loss(output, loss):
+    data = blobs()
+    network = {"hidden": [2], "activation": "softsign", "output": output}
+    spec = {**PLAIN, "network": network, "optimizer": {"type": "levenberg_marquardt", "damping": 0.3}}
+    net = oracle.Net(data["x"], np.eye(3)[data["y"]], (2,), "softsign", output, loss)
+    expected = oracle.damped(oracle.Net.gauss_newton)(net, initial_weights(data, **spec), 3, 0.3)
+    np.testing.assert_allclose(train(data, **spec, epochs=3).weights, expected, atol=1e-8)
+
+
+def test_langevin_noise_is_gaussian_and_fades_by_epoch():
+    spec = {
+        **PLAIN,
+        "network": {"hidden": [1000]},
+        "optimizer": {"type": "langevin", "learning_rate": 1e-20, "noise": 0.1, "noise_decay": 0.5},
+    }
+    path = [initial_weights(DATA, **spec), *(train(DATA, **spec, epochs=each).weights for each in (1, 2))]
+    first, second = np.diff(path, axis=0)
+    assert scipy.stats.kstest(first, "norm", (0, 0.1)).pvalue > 0.001
+    assert scipy.stats.kstest(second, "norm", (0, 0.05)).pvalue > 0.001
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.05
+
+
+@pytest.mark.parametrize("kind", ["newton", "levenberg_marquardt", "lbfgs"])
+def test_each_fold_ends_at_its_own_minimum(kind):
+    """Folds of unequal size share one array, and none may see another's rows."""
+    done = train(
+        DATA,
+        **{**PLAIN, "validation": {"folds": 3}},
+        network={"hidden": []},
+        optimizer={"type": kind},
+        regularization={"l2": 2.0},
+    )
+    folds = prepare(done.training.spec, table_of(DATA)).folds
+    for weights, (rows, _) in zip(done.training.trainee().weights, folds, strict=True):
+        design = np.column_stack([DATA["x"][rows], np.ones(len(rows))])
+        ridge = np.linalg.solve(design.T @ design + np.diag([2, 2, 2, 0]), design.T @ DATA["y"][rows])
+        np.testing.assert_allclose(weights, ridge, atol=1e-6)
