@@ -18,9 +18,7 @@ from bolddriver_tables.wording import quote, some
 
 def read_workbook(content: bytes, reading: Reading) -> RawTable:
     try:
-        sheet = _choose_sheet(
-            CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=True), reading
-        )
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), reading)
     except CalamineError as error:
         raise TableError(f"The workbook is damaged: {error}.") from None
     if not sheet.height:
@@ -54,12 +52,12 @@ def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> CalamineSheet
         name = wanted if wanted in names else by_position.get(wanted)
         if name is None:
             raise TableError(f"There is no sheet {quote(wanted)}, only {_listed(names)}.", "sheet")
-        return workbook.get_sheet_by_name(name)
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
     if not visible:
         raise TableError("The workbook has no visible sheet, so no rows.", "sheet")
 
     earlier = reading.like.layout.sheet if reading.like else None
-    sheets = [workbook.get_sheet_by_name(name) for name in visible]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=True) for name in visible]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     # A cover sheet or a few lines of notes is no rival to a table.
     tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1] or filled
