@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from bolddriver_store.store import Store
 
-from . import problems
+from . import dashboard, problems
 from .guard import Guard
 from .metrics import RequestMetrics
 from .routes import datasets, jobs, models, operations, surfaces
@@ -34,6 +34,7 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
     for resource in (datasets, jobs, models, surfaces, operations):
         app.include_router(resource.router)
     app.include_router(operations.probes)
+    dashboard.mount(app)
     problems.install(app)
     app.add_middleware(Guard, service=service)
     app.add_middleware(RequestMetrics, registry=service.registry)

@@ -15,8 +15,8 @@ for command in (train.train, predict.predict, predict.evaluate, sweeps.sweep):
     app.command(rich_help_panel="Train and predict")(command)
 for group in (jobs, datasets, models, sweeps):
     app.add_typer(group.app, rich_help_panel="Look after what is stored")
-for command in (service.serve, service.worker):
-    app.command(rich_help_panel="Run the service")(command)
+for daemon in (service.serve, service.worker):
+    app.command(rich_help_panel="Run the service")(daemon)
 app.add_typer(service.keys, name="keys", rich_help_panel="Run the service")
 
 

@@ -59,7 +59,8 @@ class Client:
             except StoreError as error:
                 raise BolddriverError(str(error)) from None
             key = os.environ.get("BOLDDRIVER_API_KEY") or service.api_key
-            yield stack.enter_context(cls(service.url, key))
+            with cls(service.url, key) as client:
+                yield client
 
     def __enter__(self) -> Self:
         return self

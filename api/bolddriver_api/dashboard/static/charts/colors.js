@@ -1,0 +1,33 @@
+// A canvas cannot read the style sheet's colours by itself.
+
+export const SERIES = 8;
+export const seriesColor = (position) => `var(--series-${position % SERIES})`;
+
+/** A CSS colour as the current theme has it. */
+export function resolve(color) {
+  const probe = document.querySelector("#toasts");
+  probe.style.outlineColor = color;
+  return getComputedStyle(probe).outlineColor;
+}
+
+export const channels = (color) =>
+  resolve(color)
+    .match(/[\d.]+/g)
+    .slice(0, 3)
+    .map(Number);
+
+// From dark to light, so that the order survives colour blindness. `.ramp` in data.css has the same stops.
+const RAMP = [
+  [38, 32, 110],
+  [56, 88, 190],
+  [42, 160, 176],
+  [140, 208, 130],
+  [252, 232, 140],
+];
+
+/** The colour for a share between 0 and 1, as red, green and blue. */
+export function ramp(share) {
+  const position = Math.max(0, Math.min(1, share || 0)) * (RAMP.length - 1);
+  const below = Math.min(Math.floor(position), RAMP.length - 2);
+  return RAMP[below].map((low, channel) => low + (RAMP[below + 1][channel] - low) * (position - below));
+}

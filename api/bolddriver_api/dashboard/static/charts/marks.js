@@ -1,0 +1,88 @@
+// What is drawn inside a plot's axes.
+
+import { h } from "../lib/dom.js";
+import { resolve } from "./colors.js";
+
+/** values[n] belongs to epoch n + 1. Each pixel column is drawn from its extremes, so no spike is lost. */
+export function drawCurve(context, { x, y, box }, values, color) {
+  const first = Math.max(0, Math.floor(x.invert(box.left)) - 1);
+  const last = Math.min(values.length, Math.ceil(x.invert(box.right)));
+  const stride = Math.max(1, Math.floor((x.invert(box.right) - x.invert(box.left)) / box.width));
+  // Zero has no place on a log scale, so the curve leaves through the bottom.
+  const level = (value) => Math.min(y(value), box.bottom + 9);
+  context.beginPath();
+  let joined = false;
+  for (let start = first; start < last; start += stride) {
+    let [low, high] = [-1, -1];
+    for (let n = start; n < Math.min(start + stride, last); n++) {
+      if (Number.isNaN(values[n])) continue;
+      if (low < 0 || values[n] < values[low]) low = n;
+      if (high < 0 || values[n] > values[high]) high = n;
+    }
+    if (low >= 0) {
+      const [earlier, later] = [Math.min(low, high), Math.max(low, high)];
+      if (!joined) context.moveTo(x(earlier + 1) - 0.1, level(values[earlier]));
+      context.lineTo(x(earlier + 1), level(values[earlier]));
+      context.lineTo(x(later + 1), level(values[later]));
+    }
+    joined = low >= 0;
+  }
+  const lineWidth = stride > 1 ? 1.25 : 2;
+  Object.assign(context, { strokeStyle: resolve(color), lineWidth, lineJoin: "round", lineCap: "round" });
+  context.stroke();
+}
+
+/** Each dot is { x, y, color }, and perhaps has its own `radius`. */
+export function drawDots(context, { x, y }, dots, { radius = 3.5, alpha = 1, edge = "var(--card)" } = {}) {
+  const colors = new Map();
+  Object.assign(context, { strokeStyle: resolve(edge), lineWidth: 1, globalAlpha: alpha });
+  for (const dot of dots) {
+    if (!colors.has(dot.color))
+      colors.set(dot.color, dot.color.includes("var") ? resolve(dot.color) : dot.color);
+    context.fillStyle = colors.get(dot.color);
+    context.beginPath();
+    context.arc(x(dot.x), y(dot.y), dot.radius ?? radius, 0, 2 * Math.PI);
+    context.fill();
+    context.stroke();
+  }
+  context.globalAlpha = 1;
+}
+
+/** A dashed line between two points, given in pixels. */
+export function drawGuide(context, from, to) {
+  Object.assign(context, { strokeStyle: resolve("var(--muted)"), lineWidth: 1 });
+  context.setLineDash([3, 4]);
+  context.beginPath();
+  context.moveTo(...from);
+  context.lineTo(...to);
+  context.stroke();
+  context.setLineDash([]);
+}
+
+/** Fills the plot with a grid of cells, counted from the bottom left. `colorAt` gives RGBA, each to 255. */
+export function drawField(context, { box }, columns, rows, colorAt) {
+  const image = new ImageData(columns, rows);
+  for (let row = 0; row < rows; row++) {
+    for (let column = 0; column < columns; column++) {
+      image.data.set(colorAt(column, row), 4 * ((rows - 1 - row) * columns + column));
+    }
+  }
+  const canvas = h("canvas", { width: columns, height: rows });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  context.imageSmoothingQuality = "high";
+  context.drawImage(canvas, box.left, box.top, box.width, box.height);
+}
+
+/** Shows `describe(dot)` for the dot under the pointer. */
+export function explainDots(area, dots, describe) {
+  area.onpointerleave = () => (area.tip.hidden = true);
+  area.onpointermove = ({ offsetX, offsetY }) => {
+    const distance = (dot) => Math.hypot(area.x(dot.x) - offsetX, area.y(dot.y) - offsetY);
+    const near = area.x ? dots().filter((dot) => distance(dot) < 14) : [];
+    const [nearest] = near.sort((a, b) => distance(a) - distance(b));
+    if (nearest) area.showTip(area.x(nearest.x), area.y(nearest.y), describe(nearest));
+    else area.tip.hidden = true;
+  };
+}
+
+export const tipLine = (name, value) => h("div", h("span", name), h("b", value));

@@ -1,0 +1,61 @@
+// An axis is { min, max, title } and perhaps `log`, `whole` (integer ticks) or `names` (one for each tick).
+
+import { number } from "../lib/format.js";
+
+/** The least and the greatest value that can be drawn, with `margin` of their span added at each end. */
+export function extent(lists, { log = false, margin = 0.05 } = {}) {
+  let [min, max] = [Infinity, -Infinity];
+  for (const values of lists) {
+    for (let n = 0; n < values.length; n++) {
+      const value = values[n];
+      if (!Number.isFinite(value) || (log && value <= 0)) continue;
+      if (value < min) min = value;
+      if (value > max) max = value;
+    }
+  }
+  if (min > max) return { min: log ? 0.1 : 0, max: 1, log };
+  const [low, high] = log ? [Math.log10(min), Math.log10(max)] : [min, max];
+  const room = high - low > 1e-9 * Math.abs(high) ? margin * (high - low) : Math.abs(high) * 0.1 || 0.5;
+  return log ? { min: min / 10 ** room, max: max * 10 ** room, log } : { min: min - room, max: max + room };
+}
+
+/** A function from values to pixels, with `invert` and `ticks` as [value, text] pairs. */
+export function scaleOf(axis, from, to, spacing) {
+  const forward = axis.log ? Math.log10 : (value) => value;
+  const [low, high] = [forward(axis.min), forward(axis.max)];
+  const scale = (value) => from + ((forward(value) - low) / (high - low)) * (to - from);
+  scale.invert = (pixel) => {
+    const position = low + ((pixel - from) / (to - from)) * (high - low);
+    return axis.log ? 10 ** position : position;
+  };
+  const room = Math.max(2, Math.abs(to - from) / spacing);
+  const ticks = () => (axis.log && high - low > 0.8 ? logTicks(axis, room) : evenTicks(axis, room));
+  scale.ticks = axis.names?.map((name, position) => [position, name]) ?? labelled(ticks());
+  return scale;
+}
+
+function evenTicks({ min, max, whole }, room) {
+  const rough = Math.max((max - min) / room, whole ? 1 : 0);
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= 0.8 * rough);
+  const first = Math.ceil(min / step);
+  return Array.from({ length: Math.floor(max / step) - first + 1 }, (_, n) => (first + n) * step);
+}
+
+function logTicks({ min, max }, room) {
+  const decades = Math.log10(max / min);
+  const factors = 3 * decades <= room + 1 || decades < 1.3 ? [1, 2, 5] : decades < 2.2 ? [1, 3] : [1];
+  const stride = Math.ceil(decades / (room + 1));
+  const ticks = [];
+  for (let power = Math.floor(Math.log10(min)); power <= Math.log10(max); power++) {
+    if (power % stride === 0) ticks.push(...factors.map((factor) => Number(`${factor}e${power}`)));
+  }
+  return ticks.filter((tick) => tick >= min && tick <= max);
+}
+
+/** With as few digits as tell the ticks apart. */
+function labelled(ticks) {
+  const exact = (digits) => ticks.every((tick) => tick.toPrecision(digits) - tick.toPrecision(12) === 0);
+  const digits = [4, 6, 9].find(exact) ?? 12;
+  return ticks.map((tick) => [tick, number(tick, digits)]);
+}

@@ -1,0 +1,101 @@
+// The HTTP API. Addresses are relative, so the dashboard also works under a proxy's path.
+
+import { report } from "./dom.js";
+import { askForKey, storedKey } from "./key.js";
+
+class Unreachable extends Error {}
+
+function lost(error) {
+  if (error.name === "AbortError") throw error;
+  throw new Unreachable("The service does not answer. Check that `bolddriver serve` is running.");
+}
+
+async function send(path, { json, headers, ...request }) {
+  const key = storedKey();
+  const response = await fetch(path, {
+    ...request,
+    body: json === undefined ? request.body : JSON.stringify(json),
+    headers: {
+      ...headers,
+      ...(json !== undefined && { "Content-Type": "application/json" }),
+      ...(key && { Authorization: `Bearer ${key}` }),
+    },
+  }).catch(lost);
+  if (response.ok) return response;
+  if (response.status === 401) {
+    if (storedKey() === key) await askForKey({ refused: Boolean(key) });
+    return send(path, { json, headers, ...request });
+  }
+  const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
+  const Kind = [502, 503, 504].includes(response.status) ? Unreachable : Error;
+  throw Object.assign(new Kind(problem.detail), { status: response.status, faults: problem.errors ?? [] });
+}
+
+const parsed = (response) => response.json().catch(lost);
+
+export const get = (path, signal) => send(path, { signal }).then(parsed);
+export const post = (path, json, options) => send(path, { method: "POST", json, ...options }).then(parsed);
+export const patch = (path, json) => send(path, { method: "PATCH", json }).then(parsed);
+export const remove = (path) => send(path, { method: "DELETE" });
+export const upload = (form) => send("v1/datasets", { method: "POST", body: form }).then(parsed);
+
+/** Null for a thing that has been deleted. */
+export const find = (path, signal) =>
+  get(path, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
+/** The first `count` entries of a list, and whether it has more. */
+export async function list(path, count, signal) {
+  const entries = [];
+  let page;
+  do {
+    const cursor = page ? `&cursor=${encodeURIComponent(page.next_cursor)}` : "";
+    page = await get(`${path}?limit=${Math.min(count - entries.length, 1000)}${cursor}`, signal);
+    entries.push(...page.data);
+  } while (page.has_more && entries.length < count);
+  return { entries, more: page.has_more };
+}
+
+/** A link cannot carry the key, so the file is fetched first. */
+export async function download(path, filename) {
+  const href = URL.createObjectURL(await (await send(path, {})).blob().catch(lost));
+  Object.assign(document.createElement("a"), { href, download: filename }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export const hasEnded = (work) => ["succeeded", "failed", "cancelled"].includes(work.status);
+
+/** Runs `step` again after the milliseconds that it returns, until it returns none. Outlasts a restart. */
+export async function repeat(signal, step, pause = 0) {
+  const banner = document.querySelector("#offline");
+  while (pause !== undefined) {
+    await new Promise((resolve) => setTimeout(resolve, document.hidden ? Math.max(pause, 3000) : pause));
+    if (signal.aborted) break;
+    try {
+      pause = await step();
+      banner.hidden = true;
+    } catch (error) {
+      if (!(error instanceof Unreachable)) {
+        report(error);
+        break;
+      }
+      banner.hidden = false;
+      pause = 2000;
+    }
+  }
+  banner.hidden = true;
+}
+
+let described;
+
+/** The JSON Schema of a POST route's body, from the OpenAPI document, with its references followed. */
+export async function requestSchema(path) {
+  described ??= await get("openapi.json");
+  const follow = (node) => {
+    if (Array.isArray(node)) return node.map(follow);
+    if (node?.constructor !== Object) return node;
+    const { $ref, ...rest } = node;
+    const whole = { ...described.components.schemas[$ref?.split("/").pop()], ...rest };
+    return Object.fromEntries(Object.entries(whole).map(([name, value]) => [name, follow(value)]));
+  };
+  return follow(Object.values(described.paths[path].post.requestBody.content)[0].schema);
+}

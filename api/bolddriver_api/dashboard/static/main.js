@@ -1,0 +1,61 @@
+// Shows the page that the address names. A page is an async function that returns its elements.
+
+import { h } from "./lib/dom.js";
+import { offerThemes } from "./lib/theme.js";
+import { comparePage } from "./pages/compare.js";
+import { jobPage } from "./pages/job.js";
+import { dataPage, jobsPage, modelsPage, sweepsPage } from "./pages/lists.js";
+import { modelPage } from "./pages/model.js";
+import { sweepPage } from "./pages/sweep.js";
+import { trainPage } from "./pages/train.js";
+import { acceptDrops } from "./parts/dropzone.js";
+import { empty, loading } from "./parts/layout.js";
+
+// For each section: its list, and the page of one of its things.
+const SECTIONS = new Map([
+  ["jobs", [jobsPage, jobPage]],
+  ["compare", [jobsPage, comparePage]],
+  ["sweeps", [sweepsPage, sweepPage]],
+  ["models", [modelsPage, modelPage]],
+  ["data", [dataPage, trainPage]],
+]);
+
+const main = document.querySelector("main");
+let visit = new AbortController();
+
+async function show(event) {
+  visit.abort();
+  visit = new AbortController();
+  const { signal } = visit;
+  const [, section, id, query] = location.hash.match(/^#\/(\w+)(?:\/([\w,]+))?(?:\?(.*))?$/) ?? [];
+  const name = section ?? (location.hash.length > 2 ? "" : "jobs");
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#/${name === "compare" ? "jobs" : name}` ? "page" : null;
+  }
+
+  main.replaceChildren(loading());
+  let content;
+  try {
+    const page = SECTIONS.get(name)?.[id ? 1 : 0];
+    if (!page) throw new Error("There is no such page.");
+    content = await page({ id, query: new URLSearchParams(query), signal });
+  } catch (error) {
+    const home = h("a.button", { href: "#/jobs" }, "Go to the jobs");
+    content = h("section.card", empty(h("h1", "Nothing to show"), error.message, home));
+  }
+  if (signal.aborted) return;
+
+  main.replaceChildren(h("div.stack", content));
+  const heading = main.querySelector("h1");
+  document.title = `${heading.textContent} · bolddriver`;
+  if (event) {
+    scrollTo(0, 0);
+    heading.tabIndex = -1;
+    heading.focus();
+  }
+}
+
+offerThemes(document.querySelector("#theme"));
+acceptDrops(document);
+addEventListener("hashchange", show);
+show();

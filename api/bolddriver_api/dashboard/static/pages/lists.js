@@ -1,0 +1,144 @@
+// The lists of jobs, sweeps, models and data sets. Each keeps itself up to date.
+
+import { SERIES } from "../charts/colors.js";
+import { hasEnded, list, repeat } from "../lib/api.js";
+import { button, h } from "../lib/dom.js";
+import { ago, bytes, count, METRICS, nameOf, number, recipeOf, words } from "../lib/format.js";
+import { dropzone } from "../parts/dropzone.js";
+import { codeBlock, empty, pageHead, statusBadge } from "../parts/layout.js";
+import { table } from "../parts/table.js";
+import { sweepName, sweepRequest } from "./sweep.js";
+
+const PAGE = 50;
+
+const titled = (href, name, below) => [h("a.name", { href }, name), h("small", below)];
+const STATUS = { title: "Status", cell: (work) => statusBadge(work.status) };
+const CREATED = {
+  title: "Created",
+  kind: ".number.roomy.muted",
+  cell: ({ created_at }) => h("time", { title: new Date(created_at).toLocaleString() }, ago(created_at)),
+};
+
+async function liveList(path, columns, whenEmpty, signal) {
+  let wanted = PAGE;
+  const rows = table(columns);
+  const more = button("Show more", () => load((wanted += PAGE)), ".quiet");
+  const full = h("section.card.flush", rows, more);
+
+  async function load() {
+    const page = await list(path, wanted, signal);
+    rows.show(page.entries);
+    more.hidden = !page.more;
+    full.hidden = !page.entries.length;
+    whenEmpty.hidden = !full.hidden;
+    return page.entries.some((entry) => entry.status && !hasEnded(entry)) ? 1000 : 3000;
+  }
+
+  repeat(signal, load, await load());
+  return [whenEmpty, full];
+}
+
+function headline({ train, validation }) {
+  const judged = validation ?? train;
+  const { field, label, write } = METRICS.find((metric) => judged[metric.field] != null) ?? METRICS[0];
+  const name = field === "accuracy" ? "accuracy" : label;
+  return [h("b", write(judged[field])), h("small", validation ? name : `training ${name}`)];
+}
+
+function outcome({ result, error, status, progress: { epoch, epochs } }) {
+  if (result) return headline(result.metrics);
+  if (error) return h("span.muted", { title: error.detail }, words(error.code));
+  const bar =
+    status !== "cancelled" && h("progress", { value: epoch, max: epochs || 1, "aria-label": "Epochs" });
+  return [bar, h("small", `epoch ${count(epoch)} of ${count(epochs)}`)];
+}
+
+export async function jobsPage({ signal }) {
+  const ticked = new Set();
+  const compare = h(
+    "button",
+    { disabled: true, onclick: () => (location.hash = `#/compare/${[...ticked]}`) },
+    "Compare",
+  );
+  const tick = (job) => {
+    const onchange = ({ target }) => {
+      ticked[target.checked ? "add" : "delete"](job.id);
+      compare.disabled = ticked.size < 2 || ticked.size > SERIES;
+      compare.textContent =
+        ticked.size > SERIES ? `Compare at most ${SERIES}` : `Compare ${ticked.size || ""}`;
+    };
+    return h("input", { type: "checkbox", onchange, "aria-label": `Compare ${nameOf(job.spec)}` });
+  };
+  const columns = [
+    { title: h("span.unseen", "Compare"), kind: ".narrow", cell: tick },
+    { title: "Name", cell: (job) => titled(`#/jobs/${job.id}`, nameOf(job.spec), recipeOf(job.spec)) },
+    STATUS,
+    { title: "Result", kind: ".number", cell: outcome },
+    CREATED,
+  ];
+  const welcome = h(
+    "div.stack.welcome",
+    h("h2", "Train your first model"),
+    h("p.muted", "Give it a table and name the column to predict. It learns while you watch."),
+    dropzone(signal),
+  );
+  const actions = h("div.row", compare, h("a.button.primary", { href: "#/data" }, "Train a model"));
+  return [pageHead({ title: "Jobs", actions }), await liveList("v1/jobs", columns, welcome, signal)];
+}
+
+export async function sweepsPage({ signal }) {
+  const searched = (sweep) => Object.keys(sweepRequest(sweep).search?.space ?? {}).join(", ");
+  const columns = [
+    { title: "Name", cell: (sweep) => titled(`#/sweeps/${sweep.id}`, sweepName(sweep), searched(sweep)) },
+    STATUS,
+    { title: "Best score", kind: ".number", cell: (sweep) => h("b", number(sweep.best?.score)) },
+    CREATED,
+  ];
+  const example = [
+    "bolddriver sweep examples/penguins.csv --target species",
+    "--grid optimizer.learning_rate=0.001,0.01,0.1",
+    `--url ${new URL(".", location.href).href}`,
+  ];
+  const none = empty(
+    h("h2", "No sweeps yet"),
+    "A sweep tries variants of a job and keeps the best. Start one from a terminal:",
+    codeBlock(example.join(" \\\n  ")),
+  );
+  return [
+    pageHead({ title: "Sweeps" }),
+    await liveList("v1/sweeps", columns, h("section.card", none), signal),
+  ];
+}
+
+export async function modelsPage({ signal }) {
+  const columns = [
+    {
+      title: "Name",
+      cell: (model) => titled(`#/models/${model.id}`, nameOf(model.spec), recipeOf(model.spec)),
+    },
+    { title: "Task", kind: ".roomy", cell: (model) => model.task },
+    { title: "Inputs", kind: ".number.roomy", cell: (model) => count(model.inputs.length) },
+    { title: "Result", kind: ".number", cell: (model) => headline(model.metrics) },
+    CREATED,
+  ];
+  const train = h("a.button.primary", { href: "#/data" }, "Train a model");
+  const none = empty(h("h2", "No models yet"), "Each job that succeeds leaves one here.", train);
+  return [
+    pageHead({ title: "Models" }),
+    await liveList("v1/models", columns, h("section.card", none), signal),
+  ];
+}
+
+export async function dataPage({ signal }) {
+  const columns = [
+    { title: "Name", cell: (dataset) => titled(`#/data/${dataset.id}`, dataset.name, bytes(dataset.size)) },
+    { title: "Rows", kind: ".number", cell: (dataset) => count(dataset.rows) },
+    { title: "Columns", kind: ".number", cell: (dataset) => count(dataset.columns.length) },
+    CREATED,
+  ];
+  return [
+    pageHead({ title: "Data", about: "Upload a table to train on, or choose one from before." }),
+    dropzone(signal),
+    await liveList("v1/datasets", columns, h("div.unseen"), signal),
+  ];
+}

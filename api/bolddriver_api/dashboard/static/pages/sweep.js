@@ -1,0 +1,148 @@
+// One sweep: its trials as a plot and as a table to sort.
+
+import { SERIES, seriesColor } from "../charts/colors.js";
+import { drawDots, explainDots, tipLine } from "../charts/marks.js";
+import { legend, plot } from "../charts/plot.js";
+import { extent } from "../charts/scales.js";
+import { get, hasEnded, list, post, repeat } from "../lib/api.js";
+import { button, chooser, fill, h, refresh } from "../lib/dom.js";
+import { ago, count, literal, nameOf, number } from "../lib/format.js";
+import { tile } from "../panels/quality.js";
+import { card, deleteButton, failure, notesList, pageHead, statusBadge } from "../parts/layout.js";
+import { table } from "../parts/table.js";
+
+export const sweepRequest = (sweep) => sweep.request ?? sweep;
+export const sweepName = (sweep) => (sweepRequest(sweep).base ? nameOf(sweepRequest(sweep).base) : sweep.id);
+
+const written = (value) => (typeof value === "number" ? number(value) : literal(value));
+
+export async function sweepPage({ id, signal }) {
+  const path = `v1/sweeps/${id}`;
+  const status = h("div", { role: "status" });
+  const [actions, messages, tiles, results] = [h("div.row"), h("div.stack"), h("div.tiles"), h("div.stack")];
+  let [sweep, view, shownParams] = [];
+
+  async function load() {
+    sweep = await get(path, signal);
+    const { entries } = await list(`${path}/trials`, Infinity, signal);
+    const trials = entries.map((trial, position) => ({ ...trial, position }));
+    const params = [...new Set(trials.flatMap((trial) => Object.keys(trial.params)))];
+    const scoreName = { classification: "Log loss", regression: "RMSE" }[trials[0]?.spec?.task] ?? "Score";
+
+    const cancel = button(
+      "Cancel",
+      () => confirm("Cancel this sweep? It ends without a model.") && post(`${path}/cancel`),
+    );
+    const remove = deleteButton(path, "Delete this sweep and its trials? Its model stays.", "#/sweeps");
+    const model =
+      sweep.model_id && h("a.button.primary", { href: `#/models/${sweep.model_id}` }, "Best model");
+    refresh(status, statusBadge(sweep.status));
+    refresh(actions, hasEnded(sweep) ? [remove, model] : cancel);
+    refresh(messages, sweep.error && failure(sweep.error), notesList(sweep.notes));
+    refresh(tiles, summary(sweep, trials, scoreName));
+    if (params.length && String(params) !== shownParams) {
+      shownParams = String(params);
+      view = [trialsPlot(params, scoreName), trialsTable(params, scoreName)];
+      fill(results, view[0], h("section.card.flush", { "aria-label": "Trials" }, view[1]));
+    }
+    view?.forEach((each) => each.show(trials));
+    return hasEnded(sweep) ? undefined : 1000;
+  }
+
+  const pause = await load();
+  if (pause) repeat(signal, load, pause);
+  const about = `${sweepRequest(sweep).search?.type ?? ""} search · ${ago(sweep.created_at)}`;
+  return [pageHead({ title: sweepName(sweep), beside: status, about, actions }), messages, tiles, results];
+}
+
+function summary({ best }, trials, scoreName) {
+  const done = trials.filter(hasEnded).length;
+  const bar = h("progress", { value: done, max: trials.length || 1, "aria-label": "Trials" });
+  return [
+    tile("Trials", [count(done), h("span.muted", ` / ${count(trials.length)}`)], bar),
+    best && tile(`${scoreName} · validation`, number(best.score), "of the best trial"),
+    Object.entries(best?.params ?? {}).map(([name, value]) =>
+      tile(name, written(value), "of the best trial"),
+    ),
+  ];
+}
+
+function trialsTable(params, scoreName) {
+  const score = {
+    title: scoreName,
+    kind: ".number",
+    cell: (trial) => h("b", number(trial.score)),
+    order: (trial) => trial.score,
+  };
+  const param = (name) => ({
+    title: name,
+    cell: (trial) => written(trial.params[name]),
+    order: (trial) => trial.params[name],
+  });
+  const state = {
+    title: "Status",
+    cell: (trial) => statusBadge(trial.status),
+    order: (trial) => trial.status,
+  };
+  return table([...params.map(param), state, score], { key: (trial) => trial.position, sortBy: score });
+}
+
+/** The score against one setting, coloured by another if that has few values. */
+function trialsPlot(params, scoreName) {
+  let [across, trials, dots] = [0, [], []];
+  const keys = h("div");
+  const valuesOf = (name) =>
+    [...new Set(trials.map((trial) => written(trial.params[name])))].sort(
+      new Intl.Collator("en", { numeric: true }).compare,
+    );
+
+  const area = plot(`${scoreName} of each trial`, () => {
+    const scored = trials.filter((trial) => trial.score != null);
+    if (!scored.length) return null;
+    const name = params[across];
+    const other = params.find((each) => each !== name && valuesOf(each).length <= SERIES);
+    const groups = other ? valuesOf(other) : [];
+    refresh(keys, legend(groups.map((value, n) => ({ name: `${other} ${value}`, color: seriesColor(n) }))));
+
+    const names = scored.some((trial) => typeof trial.params[name] !== "number") && valuesOf(name);
+    const least = Math.min(...scored.map((trial) => trial.score));
+    dots = scored.map((trial) => ({
+      trial,
+      x: names ? names.indexOf(written(trial.params[name])) : trial.params[name],
+      y: trial.score,
+      color: seriesColor(other ? groups.indexOf(written(trial.params[other])) : 0),
+      radius: trial.score === least ? 8 : 5,
+    }));
+    const x = names ? { min: -0.5, max: names.length - 0.5, names } : fitting(dots.map((dot) => dot.x));
+    return {
+      x: { ...x, title: name },
+      y: { ...fitting(dots.map((dot) => dot.y)), title: scoreName },
+      draw: (context) => drawDots(context, area, dots, { alpha: 0.9 }),
+    };
+  });
+  const describe = ({ trial }) => [
+    params.map((name) => tipLine(name, written(trial.params[name]))),
+    tipLine(scoreName, number(trial.score)),
+  ];
+  explainDots(area, () => dots, describe);
+
+  const choose = (position) => {
+    across = position;
+    area.redraw();
+  };
+  const show = (latest) => {
+    trials = latest;
+    area.redraw();
+  };
+  const tools = params.length > 1 && chooser("Across", params, 0, choose);
+  return Object.assign(
+    card({ title: "Scores", hint: "Lower is better; the large dot is the best", tools }, keys, area),
+    { show },
+  );
+}
+
+/** A log scale for values that span decades. */
+function fitting(values) {
+  const [min, max] = [Math.min(...values), Math.max(...values)];
+  return extent([values], { log: min > 0 && max / min >= 20, margin: 0.08 });
+}

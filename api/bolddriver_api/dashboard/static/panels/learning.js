@@ -1,0 +1,87 @@
+// How training went: the losses, the rate and the gradients.
+
+import { resolve, seriesColor } from "../charts/colors.js";
+import { curvesCard } from "../charts/curves.js";
+import { drawDots, drawGuide } from "../charts/marks.js";
+import { h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+
+/** Returns an element with a method `update(job)`. */
+export function learningPanels(history) {
+  let best = null;
+  let undone = 0;
+  const curve = (field, name, color) =>
+    history.column(field) ? [{ name, color, values: history.column(field) }] : [];
+
+  const loss = curvesCard({
+    title: "Loss",
+    series: () => [
+      ...curve("train_loss", "training", seriesColor(0)),
+      ...curve("validation_loss", "validation", seriesColor(1)),
+    ],
+    annotate: (context, plot) => best && markBest(context, plot, history, best),
+  });
+  const rate = curvesCard({
+    title: "Learning rate",
+    series: () => [
+      ...curve("learning_rate", "rate", seriesColor(2)),
+      ...(undone ? [{ name: `undone by the bold driver (${count(undone)})`, color: "var(--bad)" }] : []),
+    ],
+    annotate: (context, plot) => undone && markUndone(context, plot, history),
+  });
+  const gradients = curvesCard({
+    title: "Gradient norms",
+    series: () =>
+      Array.from({ length: history.layers }, (_, layer) => ({
+        name: `layer ${layer + 1}`,
+        color: seriesColor(layer + 3),
+        values: history.gradientNorms(layer),
+      })),
+  });
+  loss.classList.add("whole", "lead");
+
+  function update(job) {
+    best = job.result
+      ? { epoch: job.result.best_epoch, name: "best" }
+      : { epoch: lowest(history.column("validation_loss")), name: "lowest so far" };
+    undone = history.column("rejected")?.reduce((sum, rejected) => sum + (rejected || 0), 0);
+    rate.hidden = !history.column("learning_rate");
+    gradients.hidden = !history.layers;
+    for (const each of [loss, rate, gradients]) each.update();
+    element.dataset.epochs = history.length;
+  }
+
+  const element = h("div.panels", { update }, loss, rate, gradients);
+  return element;
+}
+
+function lowest(losses = []) {
+  let [epoch, least] = [0, Infinity];
+  for (let n = 0; n < losses.length; n++) if (losses[n] < least) [epoch, least] = [n + 1, losses[n]];
+  return epoch;
+}
+
+function markBest(context, plot, history, { epoch, name }) {
+  if (!epoch || epoch > history.length) return;
+  const { top, bottom, left, width } = plot.box;
+  const at = plot.x(epoch);
+  drawGuide(context, [at, top], [at, bottom]);
+  const validation = history.column("validation_loss");
+  const y = (validation ?? history.column("train_loss"))?.[epoch - 1];
+  drawDots(context, plot, [{ x: epoch, y, color: seriesColor(validation ? 1 : 0), radius: 5 }]);
+  const toTheLeft = at > left + width / 2;
+  Object.assign(context, { fillStyle: resolve("var(--ink)"), textAlign: toTheLeft ? "right" : "left" });
+  context.fillText(`${name}: epoch ${count(epoch)}`, at + (toTheLeft ? -8 : 8), top + 10);
+}
+
+function markUndone(context, plot, history) {
+  const [rejected, rates] = [history.column("rejected"), history.column("learning_rate")];
+  const dots = [];
+  let free = plot.box.left;
+  for (let n = 0; n < rejected.length && free < plot.box.right; n++) {
+    if (rejected[n] !== 1 || plot.x(n + 1) < free) continue;
+    dots.push({ x: n + 1, y: rates[n], color: "var(--bad)" });
+    free = plot.x(n + 1) + 4;
+  }
+  drawDots(context, plot, dots, { radius: 3 });
+}

@@ -1,0 +1,77 @@
+// The error around the trained weights, which a worker computes on request.
+
+import { ramp } from "../charts/colors.js";
+import { drawDots, drawField } from "../charts/marks.js";
+import { plot, rampLegend } from "../charts/plot.js";
+import { extent } from "../charts/scales.js";
+import { get, hasEnded, post } from "../lib/api.js";
+import { button, chooser, fill, h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { card, empty, later } from "../parts/layout.js";
+
+const RADII = [0.1, 0.3, 1, 3];
+const BANDS = 14;
+
+export function surfacePanel(model, signal) {
+  const path = `v1/models/${model.id}/surfaces`;
+  let radius = 1;
+
+  async function finished(surface) {
+    while (!hasEnded(surface)) surface = await get(`${path}/${surface.id}?wait=30`, signal);
+    if (!surface.result) throw new Error(surface.error?.detail ?? "It was cancelled.");
+    return contours(surface);
+  }
+
+  async function latest() {
+    const { data } = await get(`${path}?limit=1`, signal);
+    return data[0] ? finished(data[0]) : empty(null, "A worker computes it on request, in a few seconds.");
+  }
+
+  const place = h("div.middle", later(latest()));
+  const compute = () =>
+    fill(place, later(post(path, { radius }).then(finished), "Waiting for a worker to compute it"));
+  return card(
+    {
+      title: "Error surface",
+      hint: "The objective around the trained weights",
+      tools: [
+        chooser("Radius", RADII.map(String), RADII.indexOf(radius), (position) => (radius = RADII[position])),
+        button("Compute", compute, ".small"),
+      ],
+    },
+    place,
+  );
+}
+
+function contours({ result: { x, y, objective }, request: { weights } }) {
+  const { min, max } = extent(objective, { log: true, margin: 0 });
+  const heights = objective.map((row) => row.map((value) => Math.log(Math.max(value ?? max, min) / min)));
+  const axis = (values, n) => ({
+    min: values[0],
+    max: values.at(-1),
+    title: weights ? `weight ${weights[n]}` : `random direction ${n + 1}`,
+  });
+  const area = plot("Contours of the objective", () => ({
+    x: axis(x, 0),
+    y: axis(y, 1),
+    draw(context, { box }) {
+      const colors = Array.from({ length: BANDS + 1 }, (_, band) => [...ramp(band / (BANDS - 1)), 255]);
+      const [columns, rows] = [box.width, box.height].map((size) => Math.ceil(1.5 * size));
+      drawField(context, area, columns, rows, (column, row) => {
+        const height = between(heights, column / columns, row / rows);
+        return colors[Math.floor((BANDS * height) / Math.log(max / min))];
+      });
+      const trained = { x: (x[0] + x.at(-1)) / 2, y: (y[0] + y.at(-1)) / 2, color: "white", radius: 4 };
+      drawDots(context, area, [trained], { edge: "black" });
+    },
+  }));
+  return [rampLegend(number(min), number(max)), area];
+}
+
+/** Bilinear interpolation. `across` and `up` are shares of the grid's sides, below 1. */
+function between(grid, across, up) {
+  const [u, v] = [across * (grid[0].length - 1), up * (grid.length - 1)];
+  const [column, row] = [Math.floor(u), Math.floor(v)];
+  const along = (line) => line[column] + (line[column + 1] - line[column]) * (u - column);
+  return along(grid[row]) + (along(grid[row + 1]) - along(grid[row])) * (v - row);
+}

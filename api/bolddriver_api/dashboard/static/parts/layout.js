@@ -1,0 +1,71 @@
+// The pieces that pages are made of.
+
+import { remove } from "../lib/api.js";
+import { button, fill, h } from "../lib/dom.js";
+import { capital } from "../lib/format.js";
+
+export function pageHead({ title, beside, about, actions }) {
+  return h(
+    "header.page-head",
+    h("div", h("div.row", h("h1", title), beside), about && h("p.about", about)),
+    actions,
+  );
+}
+
+export function card({ title, hint, tools }, ...content) {
+  const head = h("header", h("div", h("h2", title), hint && h("p.muted", hint)), h("div.row", tools));
+  return h("section.card", { "aria-label": title }, head, content);
+}
+
+/** The service's sentences mark field names with backticks. */
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
+
+export const empty = (heading, text, ...actions) =>
+  h("div.empty", heading, h("p.muted", prose(text)), actions);
+export const loading = (text = "Loading") => h("p.loading", { role: "status" }, text);
+export const problem = (text) => h("p.callout.bad", { role: "alert" }, prose(text));
+
+export function notesList(notes) {
+  return (
+    notes?.length > 0 &&
+    h(
+      "ul.callout",
+      { "aria-label": "Notes" },
+      notes.map((note) => h("li", prose(note))),
+    )
+  );
+}
+
+export function failure({ code, detail }) {
+  return h("div.callout.bad", h("strong", `Failed: ${code.replaceAll("_", " ")}`), h("p", prose(detail)));
+}
+
+export const statusBadge = (status) => h("span.status", { "data-status": status }, capital(status));
+
+/** A place that shows what `promise` gives, or why it gave nothing. */
+export function later(promise, meanwhile) {
+  const place = h("div.stack", loading(meanwhile));
+  promise.then(
+    (content) => fill(place, content),
+    (error) => fill(place, problem(error.message)),
+  );
+  return place;
+}
+
+export function deleteButton(path, question, afterwards) {
+  return button("Delete", async () => {
+    if (!confirm(question)) return;
+    await remove(path);
+    location.hash = afterwards;
+  });
+}
+
+export function codeBlock(text) {
+  const code = h("pre", { tabIndex: 0 }, text);
+  const copy = async () => {
+    getSelection().selectAllChildren(code);
+    // Only pages on localhost or HTTPS have a clipboard. Elsewhere the text is left selected.
+    await navigator.clipboard?.writeText(text);
+  };
+  return h("div.code", code, button("Copy", copy, ".small"));
+}

@@ -1,0 +1,177 @@
+// A form made from a JSON Schema, so that a new field or optimizer needs no change here.
+// Each control is { element, value() }. A value of undefined leaves the field to the service.
+
+import { button, fill, h } from "../lib/dom.js";
+import { capital, literal, words } from "../lib/format.js";
+import { prose } from "./layout.js";
+
+export function schemaForm(schema, { initial, omit }) {
+  const form = fields(schema, initial, "", omit);
+  const controls = () => form.element.querySelectorAll("[data-pointer]");
+  return {
+    ...form,
+
+    /** Shows in each empty control what the service would fill in. */
+    showDefaults(resolved) {
+      for (const control of controls()) {
+        const steps = control.dataset.pointer.split("/").slice(1);
+        const value = steps.reduce((part, step) => part?.[step], resolved);
+        const text = value == null ? "" : written(value);
+        if (control.options) control.options[0].text = text && !control.value ? `auto (${text})` : "auto";
+        else control.placeholder = text;
+      }
+    },
+
+    showFaults(faults) {
+      for (const control of controls()) {
+        const within = ({ pointer }) => `${pointer}/`.startsWith(`${control.dataset.pointer}/`);
+        control.ariaInvalid = faults.some(within) || null;
+      }
+    },
+  };
+}
+
+function control(name, schema, initial, pointer) {
+  const choices = (schema.anyOf ?? [schema]).filter((choice) => choice.type !== "null");
+  const only = choices.length === 1 ? choices[0] : {};
+  const about = { name, pointer, description: schema.description };
+  if (only.discriminator) return group(about, variant(only, initial, pointer));
+  if (only.items?.discriminator) return group(about, variantList(only.items, initial, pointer));
+  if (only.properties) {
+    const inner = fields(only, initial, pointer);
+    // Null needs a control only where it means something else than leaving the field out.
+    const nullable = schema.anyOf && schema.description?.includes("`null`");
+    return group(about, nullable ? orNull(inner, initial) : inner);
+  }
+  if (only.enum || only.type === "boolean") return choice(about, only.enum ?? [true, false], initial);
+  return text(about, only, initial);
+}
+
+function fields(schema, initial, pointer, omit = []) {
+  const controls = Object.entries(schema.properties)
+    .filter(([name]) => !omit.includes(name))
+    .map(([name, field]) => [name, control(name, field, initial?.[name], `${pointer}/${name}`)]);
+  const elements = controls.map(([, { element }]) => element);
+  const isGroup = (element) => element.matches("fieldset");
+  return {
+    element: h(
+      "div.fields",
+      elements.toSorted((a, b) => isGroup(a) - isGroup(b)),
+    ),
+    value() {
+      const given = controls
+        .map(([name, each]) => [name, each.value()])
+        .filter(([, set]) => set !== undefined);
+      return given.length ? Object.fromEntries(given) : undefined;
+    },
+  };
+}
+
+function group({ name, description }, { element, value }) {
+  const about = description && h("small", prose(description));
+  return { element: h("fieldset", h("legend", capital(words(name))), about, element), value };
+}
+
+function orNull(inner, initial) {
+  const onchange = () => (inner.element.hidden = none.checked);
+  const none = h("input", { type: "checkbox", checked: initial === null, onchange });
+  onchange();
+  return {
+    element: h("div.stack", inner.element, h("label.inline", none, "None (null)")),
+    value: () => (none.checked ? null : inner.value()),
+  };
+}
+
+/** One of several objects, which `type` tells apart. */
+function variant(schema, initial, pointer) {
+  const kinds = new Map(schema.oneOf.map((kind) => [kind.properties.type.const, kind]));
+  const type = choice({ name: "type", pointer: `${pointer}/type` }, [...kinds.keys()], initial?.type);
+  const settings = h("div.stack");
+  let inner = null;
+  const showSettings = () => {
+    const kind = kinds.get(type.value());
+    inner = kind && fields(kind, initial?.type === type.value() ? initial : {}, pointer, ["type"]);
+    fill(settings, kind?.description && h("small", prose(kind.description)), inner?.element);
+  };
+  type.element.onchange = showSettings;
+  showSettings();
+  return {
+    element: h("div.stack", h("div.fields", type.element), settings),
+    value: () => inner && { type: type.value(), ...inner.value() },
+  };
+}
+
+function variantList(schema, initial, pointer) {
+  const items = new Map();
+  const list = h("div.stack");
+  const add = (value) => {
+    const item = variant(schema, value, `${pointer}/${items.size}`);
+    const drop = () => {
+      items.delete(row);
+      row.remove();
+      renumber();
+      list.dispatchEvent(new Event("change", { bubbles: true }));
+    };
+    const row = h("div.item", item.element, button("Remove", drop, ".small"));
+    items.set(row, item);
+    list.append(row);
+  };
+  const renumber = () => {
+    [...items.keys()].forEach((row, position) => {
+      for (const { dataset } of row.querySelectorAll("[data-pointer]")) {
+        dataset.pointer = dataset.pointer.replace(/\/\d+\//, `/${position}/`);
+      }
+    });
+  };
+  initial?.forEach(add);
+
+  const editor = h("div.stack", { hidden: !initial }, list, h("div", button("Add one", add, ".small")));
+  const onchange = () => (editor.hidden = !own.checked);
+  const own = h("input", { type: "checkbox", checked: Boolean(initial), onchange });
+  return {
+    element: h("div.stack", h("label.inline", own, "Use my own list"), editor),
+    value: () => (own.checked ? [...items.values()].map((item) => item.value()).filter(Boolean) : undefined),
+  };
+}
+
+function labelled({ name, pointer, description }, input) {
+  input.dataset.pointer = pointer;
+  input.ariaLabel = words(pointer.slice(1).replaceAll("/", " "));
+  input.ariaDescription = description ?? null;
+  return h(
+    "label.field",
+    h("span", capital(words(name))),
+    input,
+    description && h("small", prose(description)),
+  );
+}
+
+function choice(about, values, initial) {
+  const options = values.map((value) => h("option", { selected: value === initial }, String(value)));
+  const select = h("select", h("option", { value: "" }, "auto"), options);
+  return { element: labelled(about, select), value: () => values[select.selectedIndex - 1] };
+}
+
+function text(about, schema, initial) {
+  const input = h("input", { value: initial == null ? "" : written(initial), autocomplete: "off" });
+  return {
+    element: labelled(about, input),
+    value: () => (input.value.trim() ? read(input.value, schema) : undefined),
+  };
+}
+
+const written = (value) => (Array.isArray(value) && value.length ? value.join(", ") : literal(value));
+
+/** What cannot be read goes as it was typed, and the service says what is wrong with it. */
+function read(typed, schema) {
+  if (schema.type === "string") return typed;
+  if (schema.type === "array" && !typed.trim().startsWith("[")) {
+    return typed.split(",").map((item) => read(item.trim(), schema.items));
+  }
+  if (typed && Number.isFinite(Number(typed))) return Number(typed);
+  try {
+    return JSON.parse(typed);
+  } catch {
+    return typed.trim();
+  }
+}
