@@ -45,6 +45,7 @@ def plan_job(store: Store, owner: int, spec: Spec) -> tuple[Spec, Order]:
         request=JobRequest(
             spec=resolved.spec, reading_id=reading.id, validation_reading_id=held_out.id if held_out else None
         ),
+        device=resolved.spec.device,
         notes=[*notes, *resolved.notes],
         needs_datasets=tuple(each.dataset_id for each in (reading, held_out) if each),
         needs_models=(parent.id,) if parent else (),

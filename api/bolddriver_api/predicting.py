@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from .schemas.models import PredictionRequest
 from .sources import MOST_ROWS_PER_BATCH, batches, names_in, reading_for
 
 MOST_NOTES = 50
+MOST_HEADER_BYTES = 3000
 # What a spreadsheet would run. A signed number is safe, and must stay a number.
 FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\Z)")
 
@@ -30,8 +32,11 @@ FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\
 class Batch:
     predictions: Predictions
     kept: dict[str, list[Any]]
-    notes: list[str]
-    """What was decided in reading the rows."""
+    reading_notes: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.reading_notes, *self.predictions.notes]
 
 
 def predict(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> Iterator[Batch]:
@@ -51,7 +56,7 @@ def as_json(results: Iterator[Batch]) -> Iterator[bytes]:
             records = [
                 dict(zip(kept, row, strict=True)) | record for row, record in zip(rows, records, strict=True)
             ]
-        notes |= dict.fromkeys([*batch.notes, *batch.predictions.notes])
+        notes |= dict.fromkeys(batch.notes)
         yield before + to_json(records, inf_nan_mode="null")[1:-1]
         before = b","
     yield b'],"notes":' + to_json(list(notes)[:MOST_NOTES]) + b"}"
@@ -67,6 +72,14 @@ def as_csv(results: Iterator[Batch]) -> Iterator[bytes]:
             writer.writerow(map(_cell, columns))
         writer.writerows(zip(*(map(_cell, column) for column in columns.values()), strict=True))
         yield text.getvalue().encode()
+
+
+def as_header(notes: list[str]) -> str:
+    """An ASCII JSON array of as many notes as any proxy lets through."""
+    fitting = notes[:MOST_NOTES]
+    while len(header := json.dumps(fitting)) > MOST_HEADER_BYTES:
+        fitting.pop()
+    return header
 
 
 def _for_rows(store: Store, loaded: Loaded, rows: list[dict[str, Any]], keep: list[str]) -> Iterator[Batch]:

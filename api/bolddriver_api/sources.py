@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
 
 from bolddriver_store.records import Dataset, Reading
 from bolddriver_store.store import Store
 from bolddriver_tables import cache
 from bolddriver_tables.options import Description
+from bolddriver_tables.records import to_values
 from bolddriver_tables.table import Table
 
 from .problems import blaming, invalid
@@ -38,13 +42,25 @@ def new_notes(dataset: Dataset, reading: Reading) -> list[str]:
     return [note for note in reading.description.notes if note not in dataset.reading.description.notes]
 
 
-def batches(
-    store: Store, reading: Reading, columns: Sequence[str], at_most: int = MOST_ROWS_PER_BATCH
-) -> Iterator[Table]:
+def batches(store: Store, reading: Reading, columns: Sequence[str]) -> Iterator[Table]:
     """Small enough that a table of any size takes little memory."""
-    wanted = set(columns)
-    width = sum(
-        math.prod(column.shape or []) for column in reading.description.columns if column.name in wanted
-    )
-    rows = min(at_most, max(1, CELLS_PER_BATCH // max(width, 1)))
+    rows = _rows_per_batch(reading.description, set(columns))
     return cache.load_batches(store.datasets.table(reading), list(dict.fromkeys(columns)), rows)
+
+
+def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator[dict[str, Any]]:
+    """The first rows, or rows evenly spaced through the table, as JSON values. At most one batch's worth."""
+    description = reading.description
+    names = [column.name for column in description.columns]
+    size = _rows_per_batch(description, set(names))
+    count = min(limit, size, description.rows)
+    wanted = np.arange(count) * (description.rows if spread else count) // count
+    for start, table in zip(range(0, wanted[-1] + 1, size), batches(store, reading, names), strict=False):
+        rows = wanted[(start <= wanted) & (wanted < start + size)] - start
+        for row in zip(*(to_values(table[name].take(rows)) for name in names), strict=True):
+            yield dict(zip(names, row, strict=True))
+
+
+def _rows_per_batch(description: Description, names: set[str]) -> int:
+    width = sum(math.prod(column.shape or []) for column in description.columns if column.name in names)
+    return min(MOST_ROWS_PER_BATCH, max(1, CELLS_PER_BATCH // max(width, 1)))

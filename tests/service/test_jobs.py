@@ -167,6 +167,16 @@ def test_a_queued_job_keeps_the_column_types_that_it_was_posted_with(service, en
     assert {entry["column"]: entry["type"] for entry in inputs}["year"] == "number"
 
 
+def test_a_job_for_another_device_says_what_it_waits_for(service, small):
+    other = {"cpu": "gpu", "gpu": "cpu"}[service.get("/v1/workers")["data"][0]["device"]]
+    job_id = service.submit(**small, device=other)["id"]
+    service.train(**small)
+    job = service.job(job_id)
+    assert job["status"] == "queued"
+    assert f"{other.upper()} worker" in job["notes"][-1]
+    service.post(f"/v1/jobs/{job_id}/cancel")
+
+
 def test_an_idempotency_key_makes_one_job_however_it_is_raced(service, small):
     spec = small | {"dataset_id": service.upload(PENGUINS)["id"]}
     headers = {"Idempotency-Key": str(uuid.uuid4())}

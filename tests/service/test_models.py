@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import zipfile
 
 import numpy as np
@@ -83,6 +84,8 @@ def test_a_large_data_set_is_streamed_whole_and_in_order(service):
     model = service.train(dataset_id=dataset, target="y", ignore=["value"], **SMALL)["model_id"]
     predictions = service.predict(model, dataset_id=dataset, keep=["value"])
     assert [row["kept_value"] for row in predictions] == list(range(45_000))
+    spread = service.get(f"/v1/datasets/{dataset}/preview", limit=9, spread=True)["rows"]
+    assert [row["value"] for row in spread] == list(range(0, 45_000, 5000))
     streamed = as_csv(service, model, dataset_id=dataset, keep=["value"])
     assert [float(row["value"]) for row in streamed] == [row["value"] for row in predictions]
     rmse = np.sqrt(np.mean((table["y"] - [row["value"] for row in predictions]) ** 2))
@@ -96,6 +99,14 @@ def test_text_in_a_csv_answer_cannot_run_as_a_formula(service, model, rows):
         service, model, rows=[rows[0] | {"=id": text} for text in harmful + harmless], keep=["=id"]
     )
     assert [row["'=id"] for row in table] == [f"'{text}" for text in harmful] + harmless
+
+
+def test_notes_come_in_the_body_or_with_csv_in_a_header(service, model, rows):
+    path, request = f"/v1/models/{model}/predict", {"rows": [rows[0] | {"island": "Île\r\nNeuve\x7f"}]}
+    (note,) = service.post(path, request)["notes"]
+    assert "Île" in note
+    response = service.http.post(path, json=request, headers={"Accept": "text/csv"})
+    assert json.loads(response.headers["bolddriver-notes"]) == [note]
 
 
 def test_a_wrong_prediction_request_names_the_place(service, model, penguins, rows):

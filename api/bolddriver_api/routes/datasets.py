@@ -7,14 +7,13 @@ from fastapi import File, Query, Response
 from bolddriver_store import records
 from bolddriver_store.records import Method
 from bolddriver_store.store import Store
-from bolddriver_tables.records import to_values
 
 from ..problems import blaming
 from ..routing import router_for
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.datasets import Dataset, DatasetChange, Preview, Upload, show_dataset
 from ..service import Owner, Shared
-from ..sources import batches
+from ..sources import sample
 
 router = router_for("data sets", "/v1/datasets")
 
@@ -55,16 +54,17 @@ def delete_dataset(dataset_id: str, service: Shared, owner: Owner) -> None:
 
 @router.get("/{dataset_id}/preview")
 def preview_dataset(
-    dataset_id: str, service: Shared, owner: Owner, limit: Annotated[int, Query(ge=1, le=5000)] = 20
+    dataset_id: str,
+    service: Shared,
+    owner: Owner,
+    limit: Annotated[int, Query(ge=1, le=5000, description="A very wide table gives fewer rows.")] = 20,
+    spread: Annotated[
+        bool, Query(description="Rows evenly spaced through the table, not the first.")
+    ] = False,
 ) -> Preview:
-    """The first rows. A very wide table gives fewer than `limit`."""
     reading = service.store.datasets.get(owner, dataset_id).reading
-    names = [column.name for column in reading.description.columns]
-    table = next(batches(service.store, reading, names, at_most=limit))
-    columns = [to_values(table[name]) for name in names]
-    return Preview(
-        columns=names, rows=[dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-    )
+    columns = [column.name for column in reading.description.columns]
+    return Preview(columns=columns, rows=list(sample(service.store, reading, limit, spread)))
 
 
 def _add(store: Store, owner: int, upload: Upload) -> records.Dataset:

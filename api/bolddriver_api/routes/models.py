@@ -1,4 +1,5 @@
 from collections.abc import AsyncIterator, Iterator
+from itertools import chain
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
@@ -84,20 +85,22 @@ async def predict(
     owner: Owner,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """Answers in CSV to `Accept: text/csv`. A data set of any size is streamed."""
+    """Streams a data set of any size. With `Accept: text/csv`, the header `Bolddriver-Notes` has the notes."""
     as_csv = "text/csv" in accept.lower()
     media_type = "text/csv" if as_csv else "application/json"
 
-    def write() -> Iterator[bytes]:
+    def begin() -> Response:
         results = predicting.predict(service.store, owner, service.predictors.get(owner, model_id), request)
-        yield from predicting.as_csv(results) if as_csv else predicting.as_json(results)
+        # Until the first batch is ready, an error can still become the answer.
+        first = next(results)
+        parts = (predicting.as_csv if as_csv else predicting.as_json)(chain([first], results))
+        headers = {"Bolddriver-Notes": predicting.as_header(first.notes)} if as_csv else {}
+        if few:
+            return Response(b"".join(parts), headers=headers, media_type=media_type)
+        return StreamingResponse(_stream(parts, service.predicting), headers=headers, media_type=media_type)
 
-    parts = write()
-    if request.rows and len(request.rows) <= FEW_ROWS:
-        return Response(await to_thread.run_sync(b"".join, parts), media_type=media_type)
-    # Until the first part is ready, an error can still become the answer.
-    first = await to_thread.run_sync(next, parts, b"", limiter=service.predicting)
-    return StreamingResponse(_stream(first, parts, service.predicting), media_type=media_type)
+    few = request.rows is not None and len(request.rows) <= FEW_ROWS
+    return await to_thread.run_sync(begin, limiter=None if few else service.predicting)
 
 
 @router.post("/{model_id}/evaluate")
@@ -116,7 +119,6 @@ async def evaluate(model_id: str, request: EvaluationRequest, service: Shared, o
     return await to_thread.run_sync(measure, limiter=service.predicting)
 
 
-async def _stream(part: bytes, rest: Iterator[bytes], limiter: CapacityLimiter) -> AsyncIterator[bytes]:
-    while part:
+async def _stream(parts: Iterator[bytes], limiter: CapacityLimiter) -> AsyncIterator[bytes]:
+    while part := await to_thread.run_sync(next, parts, b"", limiter=limiter):
         yield part
-        part = await to_thread.run_sync(next, rest, b"", limiter=limiter)
