@@ -1,7 +1,7 @@
 """A table whose cells have been found, but not yet understood."""
 
 import marshal
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -14,6 +14,9 @@ from bolddriver_tables.wording import quote, size
 
 # A list of `Cell`, or an array where the format stores the whole column as numbers.
 RawCells = list[Any] | NDArray[Any]
+
+# Joins a column's cells into one string. Text files are cleared of it before they are split.
+JOINT = "\0"
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,13 @@ class RawTable:
 
 
 class PackedRows:
-    """Takes rows and gives columns. In between, cells are bytes, far smaller than Python objects."""
+    """Takes rows and gives columns. In between, cells are packed far tighter than Python objects are."""
 
     # Small enough to be turned around inside the processor's cache.
     BLOCK_CELLS = 30_000
 
     def __init__(self) -> None:
-        self._blocks: list[tuple[int, list[bytes]]] = []
+        self._blocks: list[tuple[int, Sequence[str | bytes]]] = []
         self._pending: list[Sequence[Any]] = []
 
     def append(self, row: Sequence[Any]) -> None:
@@ -80,16 +83,21 @@ class PackedRows:
         if len(self._pending) >= 64 and len(self._pending) * len(row) >= self.BLOCK_CELLS:
             self._pack()
 
+    def extend(self, rows: int, joined_columns: Sequence[str]) -> None:
+        self._pack()
+        self._blocks.append((rows, joined_columns))
+
     def column(self, position: int) -> list[Any]:
         """The cells at `position`, blank for the rows that end before it."""
         self._pack()
         cells: list[Any] = []
         for rows, columns in self._blocks:
-            cells += marshal.loads(columns[position]) if position < len(columns) else [""] * rows
+            packed = columns[position] if position < len(columns) else JOINT * (rows - 1)
+            cells += packed.split(JOINT) if isinstance(packed, str) else marshal.loads(packed)
         return cells
 
     def _pack(self) -> None:
         if self._pending:
-            columns: Iterable[Any] = zip_longest(*self._pending, fillvalue="")
-            self._blocks.append((len(self._pending), [marshal.dumps(column) for column in columns]))
+            columns = zip_longest(*self._pending, fillvalue="")
+            self._blocks.append((len(self._pending), list(map(marshal.dumps, columns))))
             self._pending = []

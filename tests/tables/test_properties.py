@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from bolddriver_tables.cells.dates import parse_date
 from bolddriver_tables.cells.numbers import parse_number
 from bolddriver_tables.errors import TableError
+from bolddriver_tables.formats import bulk
 from bolddriver_tables.records import from_records, to_values
 
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -124,3 +125,43 @@ def test_any_text_is_read_or_refused(read, text, header):
     with suppress(TableError):
         result = read(text, header=header)
         assert {len(values) for values in result.values.values()} == {result.description.rows}
+
+
+ODD_LINES = [
+    "",
+    ",,",
+    '"",""," "',
+    "# note",
+    "x,kind,y",
+    '1,"two\n2,lines,3\n4",5',
+    "1,a",
+    "1,5'10\",2",
+    "1,a,2,",
+]
+ODD_NUMBERS = ["", " 3 ", "NA", "1e3", "inf", "1_0", "+.5", "5.", '"1,234.5"', "0x10", "1d5", "\t7", "１"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_fast_lanes_of_large_files_change_nothing(read, monkeypatch, seed):
+    draw = random.Random(seed)
+    lines = ["x,kind,y"]
+    for _ in range(1500):
+        kind = draw.choice(["a", " b", '"c, d"', '"e ""f"""', '""', "é"])
+        usual = f"{draw.gauss(0, 9)!r},{kind},{draw.choice(ODD_NUMBERS + ['1.5'] * 200)}"
+        lines.append(draw.choice(ODD_LINES) if draw.random() < 0.01 else usual)
+    content = draw.choice(["\n", "\r\n"]).join([*lines, "Total,,"])
+    slow = read(content)
+
+    blocks = []
+
+    def split_block(*arguments):
+        blocks.append(bulk.split_block(*arguments))
+        return blocks[-1]
+
+    monkeypatch.setattr("bolddriver_tables.formats.delimited.split_block", split_block)
+    monkeypatch.setattr("bolddriver_tables.formats.delimited._BLOCK_CHARACTERS", 900)
+    monkeypatch.setattr("bolddriver_tables.formats.delimited._END_CHARACTERS", 200)
+    monkeypatch.setattr("bolddriver_tables.columns.numbers._WORTH_POLARS", 0)
+    fast = read(content)
+    assert any(blocks) and not all(blocks)
+    assert (fast.description, fast.values) == (slow.description, slow.values)

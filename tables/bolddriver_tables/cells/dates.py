@@ -1,7 +1,7 @@
 """Dates as people write them: 2024-03-05T10:00Z · 5.3.2024 · 3/5/24 1:30 PM · Tue, 5 March 2024."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import datetime
 from functools import lru_cache
 
 from bolddriver_tables.cells.numbers import parse_clock
@@ -58,7 +58,7 @@ _DAYS = [
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     )
 ]
-_EPOCH = date(1970, 1, 1).toordinal()
+_EPOCH = datetime(1970, 1, 1)
 _DAY_SECONDS = 86_400
 
 
@@ -88,7 +88,7 @@ def _parse_iso(text: str) -> float | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
 
 
 @lru_cache(maxsize=2**15)
@@ -106,6 +106,6 @@ def _parse_day(text: str, day_first: bool) -> int | None:
     if len(parts["year"]) == 2:
         year += 1900 if year >= 69 else 2000
     try:
-        return (date(year, int(_MONTHS.get(month, month)), int(day)).toordinal() - _EPOCH) * _DAY_SECONDS
+        return (datetime(year, int(_MONTHS.get(month, month)), int(day)) - _EPOCH).days * _DAY_SECONDS
     except ValueError:
         return None

@@ -31,10 +31,12 @@ def encode_labels(cells: Sequence[str | float], kind: ColumnType, gaps: Collecti
 
 
 def _label(text: str, gaps: Collection[str]) -> str:
-    text = storable(text)
     trimmed = text.strip()
-    if trimmed in WRITTEN_BY_PROGRAMS or (folded := fold(text)) in gaps or not folded:
+    if not (text.isascii() and text.isprintable()):
+        text = storable(text)
+        trimmed = text.strip() if fold(text) else ""
+    if trimmed in WRITTEN_BY_PROGRAMS or (gaps and fold(text) in gaps):
         return ""
     # One gap makes pandas write a whole column of codes as 3.0.
-    whole = _WHOLE_WITH_POINT.fullmatch(trimmed) if trimmed.endswith("0") else None
+    whole = _WHOLE_WITH_POINT.fullmatch(trimmed) if trimmed.endswith((".0", ",0")) else None
     return whole[1] if whole else text

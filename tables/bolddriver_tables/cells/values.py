@@ -47,7 +47,7 @@ def clean_name(name: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Text without NUL, which fixed-width exports pad with, or the halves of surrogate pairs that JSON allows."""
+    """Text without NUL, which fixed-width exports pad with, or the lone surrogates that JSON allows."""
     text = text.replace("\0", "")
     return text if text.isascii() else text.encode(errors="replace").decode()
 

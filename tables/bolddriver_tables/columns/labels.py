@@ -21,8 +21,8 @@ def read_labels(column: RawColumn, kind: ColumnType | None, *, explained: bool =
     gaps = column.earlier.gaps if column.earlier else []
     cells = encode_labels(column.texts, "category", gaps)
     labels = set(map(fold, cells.spellings)) - {""}
-    markers = set(filter(is_gap, labels))
-    if labels & _BOOLEANS and labels - markers <= _BOOLEANS:
+    markers = labels - _BOOLEANS if labels & _BOOLEANS else None
+    if markers is not None and all(map(is_gap, markers)):
         gaps = sorted({*gaps, *markers})
         cells = encode_labels(
             [fold(text) for text in column.texts], "category", [*gaps, *map(fold, WRITTEN_BY_PROGRAMS)]
@@ -31,7 +31,7 @@ def read_labels(column: RawColumn, kind: ColumnType | None, *, explained: bool =
         return Typed(Cells(kind or "category", cells.values, cells.spellings), Notation(gaps=gaps), notes)
 
     guessed = _guess(cells, labels)
-    notes = _category_notes(column, cells, labels) if (kind or guessed) == "category" else []
+    notes = _category_notes(column, cells) if (kind or guessed) == "category" else []
     if kind is None and guessed == "text":
         notes.append(
             column.note(
@@ -58,11 +58,11 @@ def _guess(cells: Cells, labels: set[str]) -> ColumnType:
     present = len(cells.values) - count_gaps(cells)
     if len(labels) <= _FEW:
         return "text" if len(labels) == present >= _FEW / 2 else "category"
-    is_prose = len(labels) > 5 * _FEW and sum(label.count(" ") for label in labels) > 7 * len(labels)
+    is_prose = len(labels) > 5 * _FEW and "".join(labels).count(" ") > 7 * len(labels)
     return "text" if len(labels) > present / 2 or is_prose else "category"
 
 
-def _category_notes(column: RawColumn, cells: Cells, labels: set[str]) -> list[str]:
+def _category_notes(column: RawColumn, cells: Cells) -> list[str]:
     notes = []
     if "" in cells.spellings and (
         written := {text.strip() for text in set(column.texts)} & WRITTEN_BY_PROGRAMS - {""}

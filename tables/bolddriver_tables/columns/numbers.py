@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import filterfalse, islice
 
 import numpy as np
@@ -16,15 +17,18 @@ from bolddriver_tables.cells.numbers import (
     parse_any_number,
     parse_number,
 )
-from bolddriver_tables.cells.values import too_large
+from bolddriver_tables.cells.values import storable, too_large
 from bolddriver_tables.columns.column import RawColumn, Typed, Unsettled
 from bolddriver_tables.columns.strays import Strays
 from bolddriver_tables.options import DecimalMark, Notation
+from bolddriver_tables.raw import JOINT
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import count, quote
 
 _HAS_MARK = re.compile(r"[.,]\d")
-_VOTES = 50
+_DIGITS_ALIKE = str.maketrans("12345678", "9" * 8)
+_VOTES, _FIRST_CELLS = 50, 1000
+_WORTH_POLARS = 60_000
 
 
 def read_numbers(column: RawColumn, *, required: bool) -> Typed | None:
@@ -39,13 +43,16 @@ def read_numbers(column: RawColumn, *, required: bool) -> Typed | None:
         if column.stores_numbers
         else column.cells
     )
-    joined = "\n".join(texts)
+    joined = JOINT.join(texts)
+    if joined.count(JOINT) >= len(texts):
+        texts = list(map(storable, texts))
+        joined = JOINT.join(texts)
     has_marks = "." in joined or "," in joined
-    shown = _shown_mark(texts) if has_marks else None
+    shown = _shown_mark(texts, joined) if has_marks else None
     doubtful = next(filter(AMBIGUOUS.fullmatch, texts), None) if has_marks and not shown else None
     mark = column.options.decimal or shown or (_assumed_mark(column, texts, doubtful) if doubtful else None)
 
-    parsed = _Parsed(column, texts, mark or ".", plain="_" not in joined)
+    parsed = _Parsed(column, texts, joined, mark or ".")
     if not (parsed.strays.are_few(parsed.values) or parsed.strays.are_allowed(parsed.values)):
         if required:
             raise column.refuse(
@@ -68,12 +75,19 @@ def read_numbers(column: RawColumn, *, required: bool) -> Typed | None:
     return _finish(column, parsed.values, notation, parsed.notes(doubtful))
 
 
-def _shown_mark(texts: list[str]) -> DecimalMark | None:
+def _shown_mark(texts: list[str], joined: str) -> DecimalMark | None:
     """The decimal mark of the cells that are numbers with only one of the two."""
+    votes = _votes(texts[:_FIRST_CELLS])
+    if votes.total() < _VOTES and len(texts) > _FIRST_CELLS:
+        # With their digits made alike, a million cells are only a few different ones.
+        votes += _votes(dict.fromkeys(joined.translate(_DIGITS_ALIKE).split(JOINT)))
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def _votes(texts: Iterable[str]) -> Counter[DecimalMark]:
     telling = filterfalse(AMBIGUOUS.fullmatch, filter(_HAS_MARK.search, texts))
     readable = ([mark for mark in OTHER_MARK if parse_number(text, mark)] for text in telling)
-    votes = Counter(islice((marks[0] for marks in readable if len(marks) == 1), _VOTES))
-    return votes.most_common(1)[0][0] if votes else None
+    return Counter(islice((marks[0] for marks in readable if len(marks) == 1), _VOTES))
 
 
 def _assumed_mark(column: RawColumn, texts: list[str], doubtful: str) -> DecimalMark | None:
@@ -93,11 +107,11 @@ def _assumed_mark(column: RawColumn, texts: list[str], doubtful: str) -> Decimal
 class _Parsed:
     """A column's cells, read with one decimal mark."""
 
-    def __init__(self, column: RawColumn, texts: list[str], mark: DecimalMark, *, plain: bool) -> None:
+    def __init__(self, column: RawColumn, texts: list[str], joined: str, mark: DecimalMark) -> None:
         self.column, self.mark = column, mark
         self.strays = Strays(column)
         self.other_mark: list[int] = []
-        self.values = _plain_numbers(texts, mark, plain)
+        self.values = _plain_numbers(joined, len(texts), mark)
         if column.stores_numbers:
             stored = np.array(
                 [np.nan if isinstance(cell, str) else cell for cell in column.cells], np.float64
@@ -174,20 +188,24 @@ class _Parsed:
         return [*map(self.column.note, remarks), *self.strays.notes("number")]
 
 
-def _plain_numbers(texts: list[str], mark: DecimalMark, plain: bool) -> NDArray[np.float64]:
-    """The cells that `float` can read, which is most cells of most files, and NaN for the rest."""
+def _plain_numbers(joined: str, rows: int, mark: DecimalMark) -> NDArray[np.float64]:
+    """The cells that are bare numbers, as most cells of most files are, and NaN for the rest."""
+    joined = joined.replace("_", "?")
     if mark == ",":
-        texts = [text.replace(".", "?").replace(",", ".") for text in texts]
-    if not plain:
-        texts = [text.replace("_", "?") for text in texts]
+        joined = joined.replace(".", "?").replace(",", ".")
+    if rows > _WORTH_POLARS:
+        import polars as pl
+
+        cells = pl.Series([joined]).str.split(JOINT)[0].str.strip_chars(" ")
+        return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
     values: list[float] = []
-    remaining = map(float, texts)
-    while True:
+    remaining = map(float, joined.split(JOINT))
+    while len(values) < rows:
         try:
             values.extend(remaining)
-            return np.array(values, np.float64)
         except ValueError:
             values.append(np.nan)
+    return np.array(values)
 
 
 def _finish(column: RawColumn, values: NDArray[np.float64], notation: Notation, notes: list[str]) -> Typed:

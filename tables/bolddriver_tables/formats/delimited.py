@@ -7,14 +7,16 @@ from itertools import islice
 
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.formats.aligned import is_aligned, split_aligned
+from bolddriver_tables.formats.bulk import split_block
 from bolddriver_tables.grid import read_grid
-from bolddriver_tables.grid.rows import Row
+from bolddriver_tables.grid.rows import Block, Row
 from bolddriver_tables.options import DELIMITER_NAMES, Layout
 from bolddriver_tables.raw import RawTable, Reading
 from bolddriver_tables.wording import quote
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 20_000
+_BLOCK_CHARACTERS, _END_CHARACTERS = 2**22, 2**18
 # More lines than anyone puts around a table as titles and footnotes.
 _SPARE_LINES = 1000
 
@@ -24,6 +26,7 @@ def read_delimited(text: str, encoding: str, reading: Reading) -> RawTable:
         reading.check_shape(rows=text.count("\n") - _SPARE_LINES)
     sample = _sample(text, reading)
     delimiter = reading.options.delimiter
+    rows: Iterator[Row | Block]
     if delimiter == " " or (delimiter is None and is_aligned(sample)):
         delimiter, rows = " ", split_aligned(_lines(text), sample)
     else:
@@ -35,8 +38,8 @@ def read_delimited(text: str, encoding: str, reading: Reading) -> RawTable:
     return read_grid(rows, Layout(format="csv", delimiter=delimiter, encoding=encoding), reading)
 
 
-def _lines(text: str) -> Iterator[str]:
-    return map(re.Match.group, _LINE.finditer(text))
+def _lines(text: str, start: int = 0) -> Iterator[str]:
+    return map(re.Match.group, _LINE.finditer(text, start))
 
 
 def _sample(text: str, reading: Reading) -> list[str]:
@@ -66,28 +69,46 @@ def _find_dialect(sample: str, reading: Reading) -> csv.Dialect:
     dialect = csv.excel()
     dialect.delimiter, dialect.quotechar = best.delimiter or ",", best.quotechar
     dialect.escapechar = best.escapechar or None
-    dialect.skipinitialspace = f" {best.quotechar}" in sample
+    dialect.skipinitialspace = bool(
+        re.search(f"(?m)(?:^|{re.escape(dialect.delimiter)}) +{best.quotechar}", sample)
+    )
     return dialect
 
 
-def _split(text: str, dialect: csv.Dialect) -> Iterator[Row]:
+def _split(text: str, dialect: csv.Dialect) -> Iterator[Row | Block]:
+    """The rows one by one, or in blocks where a large file is regular. Its two ends never come in blocks."""
     csv.field_size_limit(2**31 - 1)
+    at, line, width = 0, 1, 0
+    while at < len(text):
+        end = text.rfind("\n", at, min(at + _BLOCK_CHARACTERS, max(0, len(text) - _END_CHARACTERS))) + 1
+        in_middle = at and end and len(text) > _BLOCK_CHARACTERS
+        if in_middle and (block := split_block(text[at:end], line, width, dialect)):
+            yield block
+            at, line = end, block.lines.stop
+            continue
+        until = max(end, at + _END_CHARACTERS) if at else _END_CHARACTERS
+        for cells, lines in _records(text, at, dialect):
+            if len(lines) > 1:
+                _check_quotes("".join(lines), line, dialect)
+            yield line, cells
+            at, line, width = at + sum(map(len, lines)), line + len(lines), len(cells)
+            if at >= until:
+                break
+
+
+def _records(text: str, start: int, dialect: csv.Dialect) -> Iterator[tuple[list[str], list[str]]]:
+    """The cells of each record, and the lines that they came from."""
     lines: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for line in _lines(text):
+        for line in _lines(text, start):
             # A comment's quotes need not pair up.
-            if line.startswith("# ") and not lines and line.count('"') % 2:
-                line = line.replace('"', "'")
+            is_odd_comment = line.startswith("# ") and not lines and line.count('"') % 2
             lines.append(line)
-            yield line
+            yield line.replace('"', "″") if is_odd_comment else line
 
-    number = 1
     for cells in csv.reader(remembered(), dialect):
-        if len(lines) > 1:
-            _check_quotes("".join(lines), number, dialect)
-        yield number, cells
-        number += len(lines)
+        yield cells, lines
         lines.clear()
 
 

@@ -2,8 +2,8 @@
 
 from array import array
 from collections import deque
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from bolddriver_tables.cells.labels import spell
@@ -12,18 +12,20 @@ from bolddriver_tables.errors import TableError
 from bolddriver_tables.grid.footer import MOST_FOOT_ROWS, find_foot
 from bolddriver_tables.grid.header import find_top
 from bolddriver_tables.grid.profile import Profile
-from bolddriver_tables.grid.rows import Row, is_blank, is_comment, reach
+from bolddriver_tables.grid.rows import COMMENT_SIGNS, Block, Row, is_blank, is_comment, reach
 from bolddriver_tables.options import Layout
-from bolddriver_tables.raw import PackedRows, RawTable, Reading
+from bolddriver_tables.raw import JOINT, PackedRows, RawTable, Reading
 from bolddriver_tables.wording import count, some
 
 _HEAD_ROWS = 100
 
 
-def read_grid(rows: Iterator[Row], layout: Layout, reading: Reading) -> RawTable:
+def read_grid(items: Iterable[Row | Block], layout: Layout, reading: Reading) -> RawTable:
     blank: list[int] = []
-    rows = _without_blank(rows, blank, reading)
-    head = list(islice(rows, _HEAD_ROWS))
+    items = _without_blank(items, blank, reading)
+    head: list[Row] = []
+    while len(head) < _HEAD_ROWS and (item := next(items, None)):
+        head += item.rows() if isinstance(item, Block) else [item]
     if not head:
         raise TableError("The file has no rows.")
     top = find_top(head, reading)
@@ -33,7 +35,7 @@ def read_grid(rows: Iterator[Row], layout: Layout, reading: Reading) -> RawTable
             "The file has no rows of data, only a header. If that line is data, set `header` to false."
         )
     body = _Body(top.header, sample, layout, reading)
-    body.read(chain(sample, rows))
+    body.read(chain(sample, items))
 
     inside = [line for line in blank if body.lines and body.lines[0] < line < body.lines[-1]]
     for lines, what in ((inside, "empty row"), (body.comments, "comment"), (body.repeats, "repeated header")):
@@ -52,15 +54,16 @@ def read_grid(rows: Iterator[Row], layout: Layout, reading: Reading) -> RawTable
     )
 
 
-def _without_blank(rows: Iterator[Row], blank: list[int], reading: Reading) -> Iterator[Row]:
-    for row in rows:
-        cells = row[1]
-        if len(cells) > reading.limits.columns:
-            reading.check_shape(columns=reach(cells))
-        if all(map(is_blank, cells)):
-            blank.append(row[0])
-        else:
-            yield row
+def _without_blank(items: Iterable[Row | Block], blank: list[int], reading: Reading) -> Iterator[Row | Block]:
+    for item in items:
+        if not isinstance(item, Block):
+            line, cells = item
+            if len(cells) > reading.limits.columns:
+                reading.check_shape(columns=reach(cells))
+            if all(map(is_blank, cells)):
+                blank.append(line)
+                continue
+        yield item
 
 
 class _Body:
@@ -79,26 +82,43 @@ class _Body:
         self.comments: list[int] = []
         self.repeats: list[int] = []
         self.short: list[int] = []
+        # The last rows wait here, since they may turn out to be totals or footnotes.
+        self._tail: deque[Row] = deque()
 
-    def read(self, rows: Iterator[Row]) -> None:
-        tail: deque[Row] = deque()
-        for row in rows:
-            line, cells = row
-            if cells == self.header:
-                self.repeats.append(line)
-            elif is_comment(cells, self.width):
-                self.comments.append(line)
+    def read(self, items: Iterable[Row | Block]) -> None:
+        for item in items:
+            if isinstance(item, Block):
+                self._take_block(item)
             else:
-                tail.append(row)
-                if len(tail) > MOST_FOOT_ROWS:
-                    self._add(*tail.popleft())
-
-        foot = find_foot(list(tail), self.packed.column, self.profile)
-        for line, cells in tail:
+                self._take(*item)
+        foot = find_foot(list(self._tail), self.packed.column, self.profile)
+        for line, cells in self._tail:
             if line in foot:
                 self.reading.notes.append(f"Skipped line {line}, {foot[line]}.")
             else:
                 self._add(line, cells)
+
+    def _take(self, line: int, cells: list[Any]) -> None:
+        if cells == self.header:
+            self.repeats.append(line)
+        elif is_comment(cells, self.width):
+            self.comments.append(line)
+        else:
+            self._tail.append((line, cells))
+            if len(self._tail) > MOST_FOOT_ROWS:
+                self._add(*self._tail.popleft())
+
+    def _take_block(self, block: Block) -> None:
+        first_name = [spell(name) + JOINT for name in self.header[:1]]
+        if len(block.columns) != self.width or block.starts_a_row_with(*COMMENT_SIGNS, *first_name):
+            for row in block.rows():
+                self._take(*row)
+            return
+        while self._tail:
+            self._add(*self._tail.popleft())
+        self.packed.extend(len(block.lines), block.columns)
+        self.lines.extend(block.lines)
+        self.reading.check_shape(rows=len(self.lines))
 
     def _add(self, line: int, cells: list[Any]) -> None:
         if len(cells) != self.width:

@@ -1,5 +1,7 @@
 """Rows as a CSV file or a sheet has them, before anyone knows which of them are data."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from bolddriver_tables.cells.dates import is_date
@@ -7,10 +9,29 @@ from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.labels import spell
 from bolddriver_tables.cells.numbers import parse_any_number
 from bolddriver_tables.options import DecimalMark
+from bolddriver_tables.raw import JOINT
 
 # A line's number, and its cells.
 Row = tuple[int, list[Any]]
 Kind = Literal["gap", "value", "word"]
+
+COMMENT_SIGNS = ("#", "//")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Many rows of one length, none of them blank. Each column's cells are joined into one string."""
+
+    lines: range
+    columns: list[str]
+
+    def rows(self) -> Iterator[Row]:
+        cells = zip(*(column.split(JOINT) for column in self.columns), strict=True)
+        return zip(self.lines, map(list, cells), strict=True)
+
+    def starts_a_row_with(self, *prefixes: str) -> bool:
+        first_cells = JOINT + self.columns[0] + JOINT
+        return any(JOINT + prefix in first_cells for prefix in prefixes)
 
 
 def kind_of(cell: str | float) -> Kind:
@@ -46,7 +67,7 @@ def reach(cells: list[Any]) -> int:
 def is_comment(cells: list[Any], width: int) -> bool:
     """A line that starts with # and lacks a row's cells. `#ff0000,3` and `#N/A,,` are data."""
     first = cells[0]
-    if not isinstance(first, str) or not first.startswith(("#", "//")) or is_gap(first):
+    if not isinstance(first, str) or not first.startswith(COMMENT_SIGNS) or is_gap(first):
         return False
     spaced = first.lstrip("#/")[:1].isspace()
     return (spaced and (len(cells) != width or kind_of(first[1:]) == "word")) or len(cells) == 1 < width
