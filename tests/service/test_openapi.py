@@ -1,12 +1,25 @@
 import json
+import os
+from collections import Counter
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from tests.harness import PENGUINS, Service, succeeded, until
 from tests.service.workloads import SMALL
+
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 15))
+FUZZ = settings(
+    deadline=None,
+    derandomize=True,
+    database=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
 
 
 def test_every_request_body_has_examples_that_work(service, penguin_job):
@@ -50,34 +63,22 @@ def target(tmp_path_factory):
         )
 
 
-@pytest.fixture(scope="module")
-def api_schema(target):
-    return schemathesis.openapi.from_url(f"{target[0].url}/openapi.json")
+def test_schemathesis_finds_no_server_error(target):
+    service, ids = target
+    known = {"dataset_id": ids["dataset_id"], "target": "species", "init_from": None}
+    answers = Counter()
 
+    def check(case, real):
+        # With made-up ids alone, nothing would get past the 404.
+        if real and case.method != "DELETE":
+            case.path_parameters = {name: ids.get(name, "none") for name in case.path_parameters or {}}
+            if isinstance(case.body, dict):
+                case.body = case.body | {name: value for name, value in known.items() if name in case.body}
+        response = case.call_and_validate(checks=[not_a_server_error, response_schema_conformance])
+        answers[response.status_code] += 1
 
-schema = schemathesis.pytest.from_fixture("api_schema")
-
-
-@schema.given(real=st.sampled_from([True, True, True, False]))
-@schema.parametrize()
-@settings(
-    max_examples=25,
-    deadline=None,
-    derandomize=True,
-    database=None,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
-def test_schemathesis_finds_no_server_error(target, case, real):
-    _, ids = target
-    # With made-up ids alone, nothing would get past the 404.
-    if real and case.method != "DELETE":
-        case.path_parameters = {
-            name: ids.get(name, value) for name, value in (case.path_parameters or {}).items()
-        }
-        if isinstance(case.body, dict):
-            known = {"dataset_id": ids["dataset_id"], "target": "species", "init_from": None}
-            case.body |= {name: value for name, value in known.items() if name in case.body}
-    checks = schemathesis.checks
-    checks.load_all_checks()
-    case.call_and_validate(checks=[checks.not_a_server_error, checks.response_schema_conformance])
+    for operation in schemathesis.openapi.from_url(f"{service.url}/openapi.json").get_all_operations():
+        cases = st.one_of([operation.ok().as_strategy(mode) for mode in schemathesis.GenerationMode])
+        examples = EXAMPLES * (4 if operation.ok().body else 1)
+        settings(FUZZ, max_examples=examples)(given(cases, st.sampled_from([True, True, False]))(check))()
+    assert {200, 202, 404, 409, 422} <= answers.keys()

@@ -85,7 +85,7 @@ async def predict(
     owner: Owner,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """Streams a data set of any size. With `Accept: text/csv`, the header `Bolddriver-Notes` has the notes."""
+    """Streams a data set of any size. With `Accept: text/csv`, the notes are in `Bolddriver-Notes`."""
     as_csv = "text/csv" in accept.lower()
     media_type = "text/csv" if as_csv else "application/json"
 

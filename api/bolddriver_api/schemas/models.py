@@ -16,11 +16,11 @@ PENGUIN = {
     "bill_depth_mm": 13.2,
     "flipper_length_mm": 211,
     "body_mass_g": 4500,
-    "sex": None,
+    "sex": "female",
     "year": 2007,
 }
 PREDICTION_EXAMPLES: dict[str, Any] = {
-    "rows": {"summary": "One row, with a gap", "value": {"rows": [PENGUIN]}},
+    "rows": {"summary": "One row", "value": {"rows": [PENGUIN]}},
     "dataset": {"summary": "A whole data set", "value": {"dataset_id": "ds_…", "keep": ["species"]}},
 }
 
