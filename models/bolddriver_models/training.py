@@ -145,12 +145,14 @@ class Training:
                 "diverged",
                 "The numbers are too large to train on as they are. Leave `scaling` at its default.",
             )
-        if not (np.isfinite(trainee.weights).all() and (after <= bound).all()):
-            end = f"{after.max():.3g}" if np.isfinite(after).all() else "infinity"
+        blew_up = self._reason == "diverged" or self._last_loss > bound.max()
+        if not (np.isfinite(trainee.weights).all() and (after <= (before if blew_up else bound)).all()):
+            worst = max(after.max(), self._last_loss)
+            end = f"{worst:.3g}" if np.isfinite(worst) else "infinity"
             raise TrainingError(
                 "diverged", f"The training loss went from {before.mean():.3g} to {end}. {self._advice()}"
             )
-        return "diverged" if self._last_loss > bound.max() else self._reason
+        return "diverged" if blew_up else self._reason
 
     def _advice(self) -> str:
         optimizer = self.spec.optimizer

@@ -1,7 +1,7 @@
 from keras import ops
 
 from ..backend import Tensor
-from ..engine.state import Kept, State, choose
+from ..engine.state import REASONS, Kept, State, choose
 from .callback import Callback, Entry, Wait
 
 
@@ -17,8 +17,8 @@ class EarlyStopping(Callback):
     ) -> tuple[State, tuple[Wait, Tensor]]:
         (wait, record), value = memory, self.monitored(entry)
         # An accuracy, or a loss from before the last step, can look fine when the weights are not.
-        is_best = ops.logical_and(value < record, ops.isfinite(ops.sum(state.weights, axis=1, keepdims=True)))
-        now = Kept(state.weights, ops.broadcast_to(state.epoch, state.best.epoch.shape))
+        is_best = ops.logical_and(value < record, ops.not_equal(state.reason, REASONS.index("diverged")))
+        now = Kept(self.method.result(state), ops.broadcast_to(state.epoch, state.best.epoch.shape))
         wait = wait.after(value, self.settings.min_delta)
         state = state._replace(best=choose(is_best, now, state.best))
         return state.stop(wait.epochs >= self.settings.patience, "early_stopping"), (

@@ -125,7 +125,9 @@ def _fit_category(spec: Spec, position: int, cells: Cells, column: str, notes: l
         sizes[fold(spelling)] += count
     categories = sorted(+sizes, key=lambda category: (-sizes[category], category))
     ranks = {category: rank for rank, category in enumerate(categories, start=1)}
-    ranks |= {spelling: ranks[fold(spelling)] for spelling in seen}
+    ranks |= {form: ranks[fold(spelling)] for spelling in seen for form in (spelling, spelling.strip())}
+    # The reader spells booleans in lower case, however the file had them.
+    ranks |= {form: ranks[fold(form)] for form in ("True", "TRUE", "False", "FALSE") if fold(form) in ranks}
     one_hot, embedded = min(len(categories), ONE_HOT_LIMITS[spec.network.type]), 0
     if one_hot < len(categories) and spec.network.type == "tabular":
         embedded = sum(size >= FEWEST_ROWS_TO_EMBED for size in sizes.values())

@@ -167,10 +167,11 @@ class Loop:
         for place, callback in enumerate(self.callbacks):
             state, memories[place], report = callback.revise(state, memories[place])
             entry |= report
-        state = state.stop(~ops.isfinite(ops.sum(state.weights * 0, axis=1, keepdims=True)), "diverged")
+        result = self.method.result(state)
+        state = state.stop(~ops.isfinite(ops.sum(result * 0, axis=1, keepdims=True)), "diverged")
         if self.inputs.validation.index.shape[1]:
             judge = replace(self.objective, batch=Batch.whole(self.inputs.examples, self.inputs.validation))
-            entry["validation_loss"], entry["validation_accuracy"] = judge.loss_and_accuracy(state.weights)
+            entry["validation_loss"], entry["validation_accuracy"] = judge.loss_and_accuracy(result)
         scores = {name: self._team_mean(value) for name, value in entry.items() if name in get_args(Monitor)}
         for place, callback in enumerate(self.callbacks):
             state, memories[place] = callback.review(state, memories[place], scores)
@@ -181,7 +182,7 @@ class Loop:
             step=ops.zeros_like(state.step),
             loss_sum=ops.zeros_like(state.loss_sum),
             gradient_sum=ops.zeros_like(state.gradient_sum),
-            last=choose(before.running, Kept(state.weights, before.last.epoch + 1), before.last),
+            last=choose(before.running, Kept(result, before.last.epoch + 1), before.last),
             best=choose(before.running, state.best, before.best),
             running=ops.equal(state.reason, RUNNING),
         ), entry

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx import TensorProto, helper
 from tf2onnx.tfonnx import process_tf_graph
@@ -18,7 +19,11 @@ def to_onnx(encoding: Encoding, numeric: Any) -> bytes:
     names = [[tensor.name for tensor in tensors] for tensors in (numeric.inputs, numeric.outputs)]
     # Unoptimised: that would take most of the time, and ONNX runtimes do it on loading.
     converted = process_tf_graph(
-        numeric.graph, opset=OPSET, input_names=names[0], output_names=names[1]
+        numeric.graph,
+        opset=OPSET,
+        input_names=names[0],
+        output_names=names[1],
+        custom_op_handlers={"Erfc": (_one_minus_erf, [])},
     ).make_model("")
     # No input's name holds a slash, so none can clash with these.
     graph = onnx.compose.add_prefix_graph(converted.graph, "numeric/")
@@ -53,3 +58,13 @@ def to_onnx(encoding: Encoding, numeric: Any) -> bytes:
         ir_version=converted.ir_version,
         producer_name="bolddriver",
     ).SerializeToString()
+
+
+def _one_minus_erf(graph: Any, node: Any, *_: Any) -> None:
+    """GELU uses erfc, which ONNX lacks."""
+    one, erf = (
+        graph.make_const(f"{node.name}/one", np.array(1, np.float32)),
+        graph.make_node("Erf", node.input),
+    )
+    node.type = "Sub"
+    graph.replace_inputs(node, [one.output[0], erf.output[0]])

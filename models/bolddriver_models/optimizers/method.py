@@ -28,6 +28,10 @@ class Method:
         """The state after one step, and the point that the step was taken from."""
         raise NotImplementedError
 
+    def result(self, state: State) -> Tensor:
+        """The weights to judge and to keep."""
+        return state.weights
+
     def without_momentum(self, memory: Tree) -> Tree:
         """The memory with nothing left that would repeat the last step."""
         return memory

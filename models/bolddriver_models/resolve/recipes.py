@@ -11,7 +11,8 @@ from .size import DENSE_MATRIX_WEIGHTS, count_numbers, count_weights
 Fields = dict[str, Any]
 
 FEWEST_ROWS_TO_SPLIT = 20
-NOISY_TOLERANCE = 0.1
+NOISY_TOLERANCES = {"squared_error": 0.4, "cross_entropy": 0.1, "log_likelihood": 0.1}
+"""A squared error can come close to 0, so it wanders by a larger share of itself."""
 TABULAR_OPTIMIZERS: dict[str, Fields] = {
     "adam": {"learning_rate": 0.1, "beta_2": 0.95, "weight_decay": 0.02},
     "rmsprop": {"learning_rate": 0.03, "weight_decay": 0.02},
@@ -185,7 +186,7 @@ def _callback_defaults(spec: Spec, roles: Roles, callback: Any) -> Fields:
     if isinstance(callback, BoldDriver):
         mini_batches = isinstance(spec.batch_size, int) and spec.batch_size < roles.rows
         if mini_batches or spec.regularization.noise or spec.optimizer.type == "langevin":
-            defaults["tolerance"] = NOISY_TOLERANCE
+            defaults["tolerance"] = NOISY_TOLERANCES[spec.loss]
     if callback.type == "early_stopping":
         defaults["patience"] = _patience(spec)
     if hasattr(callback, "monitor") and spec.validation is None:

@@ -21,7 +21,8 @@ class BoldDriver(CallbackBase):
     increase: Growth = 1.05
     decrease: Shrinkage = 0.5
     tolerance: NonNegative = from_recipe(1e-4)
-    """The relative rise that is put up with: 1e-4 for full batches without noise, otherwise 0.1."""
+    """The relative rise that is put up with: 1e-4 for full batches without noise; otherwise 0.1, or 0.4
+    for `squared_error`."""
 
 
 class EarlyStopping(CallbackBase):

@@ -41,6 +41,8 @@ class Adam(OptimizerBase):
     beta_2: Share = 0.999
     epsilon: Positive = 1e-7
     weight_decay: NonNegative = 0.0
+    ema_momentum: Share = 0.0
+    """Above 0, the model is a running mean of the weights, which keeps this share of itself at each step."""
 
 
 class RMSProp(OptimizerBase):

@@ -1,0 +1,203 @@
+"""Every way to run a model gives the same numbers, also where this package is not installed."""
+
+import io
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from typing import get_args
+
+import numpy as np
+import onnx
+import pytest
+
+from bolddriver_models.predictor import Predictor
+from bolddriver_models.spec.networks import Activation
+from bolddriver_tables.table import Cells
+from tests.models.support import PLAIN, curve, table_of, train
+
+STOCK_LOADERS = """
+import pickle, sys
+from pathlib import Path
+
+for package in ("", "_api", "_models", "_store", "_tables", "_worker"):
+    sys.modules[f"bolddriver{package}"] = None
+import keras, numpy, onnxruntime, tensorflow as tf
+
+for folder in Path(sys.argv[1]).iterdir():
+    inputs = pickle.loads((folder / "inputs").read_bytes())
+    tensors = {name: tf.constant(values) for name, values in inputs.items()}
+    saved = tf.saved_model.load(folder / "saved_model")
+    named = saved.signatures["serving_default"](**tensors)
+    outputs = {
+        "keras": keras.saving.load_model(folder / "model.keras")(tensors),
+        "onnx": onnxruntime.InferenceSession(folder / "model.onnx").run(None, inputs),
+        "saved_model": saved.serve(tensors),
+        "signature": [named[name] for name in sorted(named, reverse=True)],
+    }
+    outputs = {name: [numpy.array(each) for each in keras.tree.flatten(value)] for name, value in outputs.items()}
+    (folder / "outputs").write_bytes(pickle.dumps(outputs))
+"""
+
+
+def messy(rows, seed):
+    random = np.random.default_rng(seed)
+    size, colour = (
+        random.normal(size=rows),
+        random.choice(["Red", "red ", "Blå", "", "[UNK]", "two\nlines"], rows),
+    )
+    times = 1.7e9 + random.integers(0, 10**8, rows)
+    return {
+        "size (m/s)": np.where(random.random(rows) < 0.1, np.nan, size),
+        "Größe.ü x": colour,
+        "value": 1.7e15 + random.integers(0, 4, rows),
+        "numeric": random.choice([0.1, 0.2, 0.7], rows),
+        "shop": np.char.add("s", random.integers(0, 60, rows).astype(str)),
+        "when": Cells("date", np.where(random.random(rows) < 0.1, np.nan, times)),
+        "add": random.random((rows, 2, 2)).astype(np.float32),
+        "Add": random.integers(0, 9, (rows, 2)).astype(np.uint8),
+        "y": 1e6 + 10 * size + 20 * (colour == "Blå"),
+        "z": 1e-6 * size,
+        "kind": np.where(size > 0.3, "high", np.where(size < -0.3, "low", "mid")),
+        "flag": np.where(size > 0, "true", "false"),
+    }
+
+
+TARGETS = {"y", "z", "kind", "flag"}
+JOBS = {
+    "tabular": {"target": "kind", "epochs": 5},
+    "mlp": {
+        "target": ["y", "z"],
+        "network": {"hidden": [4, 3], "shortcuts": True, "members": 2},
+        "epochs": 5,
+    },
+    "cascade": {"target": "flag", "network": {"type": "cascade", "max_units": 2}},
+    "bayesian": {
+        "target": "z",
+        "network": {"hidden": [2]},
+        "regularization": {"bayesian": True},
+        "epochs": 5,
+    },
+    "linear_classes": {"target": "kind", "network": {"hidden": [], "output": "linear"}, "epochs": 5},
+    "sigmoid_classes": {"target": "kind", "network": {"hidden": [], "output": "sigmoid"}, "epochs": 5},
+}
+
+
+def raw_input(cells):
+    """As the manual says to: every spelling that training saw is known, and others are folded first."""
+    values = (
+        np.array(cells.spellings, object)[cells.values] if cells.spellings else cells.values.astype(float)
+    )
+    return values if values.ndim > 1 else values[:, None]
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    root, data, new, models = tmp_path_factory.mktemp("downloads"), messy(400, 0), messy(30, 1), {}
+    new["shop"][0], new["numeric"][1], new["size (m/s)"][2] = "new", np.nan, 1e38
+    for name, spec in JOBS.items():
+        ignore = sorted(TARGETS - set(np.atleast_1d(spec["target"])))
+        model = models[name] = train(data, **spec, ignore=ignore).stored()
+        zipfile.ZipFile(io.BytesIO(model.read("saved_model"))).extractall(root / name / "saved_model")
+        for kind in ("keras", "onnx"):
+            (root / name / f"model.{kind}").write_bytes(model.read(kind))
+        inputs = {entry.name: raw_input(table_of(new)[entry.column]) for entry in model.card.inputs}
+        (root / name / "inputs").write_bytes(pickle.dumps(inputs))
+    loaded = subprocess.run([sys.executable, "-c", STOCK_LOADERS, root], capture_output=True, text=True)
+    assert loaded.returncode == 0, loaded.stderr
+    outputs = {name: pickle.loads((root / name / "outputs").read_bytes()) for name in JOBS}
+    return table_of(data), table_of(new), models, outputs
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_the_downloads_agree_with_the_service(runs, name):
+    _, new, models, outputs = runs
+    predicted, target = Predictor(models[name]).predict(new), models[name].encoding.target
+    assert np.isfinite(predicted.values).all()
+    assert "'new' in 'shop'" in predicted.notes[0]
+    json.dumps(predicted.records(), allow_nan=False)
+    if target.classes:
+        np.testing.assert_allclose(predicted.values.sum(axis=1), 1)
+    centre, spread = (target.centre, target.spread) if target.classes is None else (0, 1)
+    for values, *std in outputs[name].values():
+        np.testing.assert_allclose(
+            (values - centre) / spread, (predicted.values - centre) / spread, atol=2e-5
+        )
+        assert len(std) == (name == "bayesian")
+        np.testing.assert_allclose(std, [predicted.std] if std else [], rtol=1e-4)
+    onnx.checker.check_model(onnx.load_from_string(models[name].read("onnx")), full_check=True)
+
+
+def test_the_metrics_are_those_of_the_stored_model(runs):
+    data, _, models, _ = runs
+    measured, reported = Predictor(models["tabular"]).evaluate([data]), models["tabular"].card.metrics
+    assert measured.log_loss == pytest.approx(reported.train.log_loss, rel=1e-4)
+    assert measured.confusion_matrix == reported.train.confusion_matrix
+    assert reported.validation.rows == 400
+    parts = models["mlp"].card.metrics
+    squares = (
+        parts.train.rmse**2 * parts.train.rows + parts.validation.rmse**2 * parts.validation.rows
+    ) / 400
+    assert Predictor(models["mlp"]).evaluate([data]).rmse == pytest.approx(squares**0.5, rel=1e-4)
+
+
+def test_inputs_keep_their_columns_names_where_they_can(runs):
+    names = [entry.name for entry in runs[2]["mlp"].card.inputs]
+    assert names == ["size_m_s", "Gro_e.u_x", "value", "numeric", "shop", "when", "add", "Add_2"]
+
+
+def test_no_column_name_breaks_an_export():
+    plain = [
+        "capital-gain",
+        "a.b",
+        "0",
+        "inputs",
+        "unknown",
+        "input_0",
+        "lookup_0",
+        "model",
+        "x_",
+        "Const",
+        "NoOp",
+    ]
+    odd = [
+        "a_b",
+        "a b",
+        "self",
+        "class",
+        "None",
+        "年齢",
+        "性別",
+        "arg_0",
+        "_x",
+        "a:0",
+        "?",
+        "serving_default_0",
+    ]
+    data = {
+        name: np.array(["a", "b"] * 5) if place % 2 else np.arange(10.0)
+        for place, name in enumerate(plain + odd)
+    }
+    model = train(data | {"y": np.arange(10) / 7}, network={"hidden": []}, epochs=0).stored()
+    assert [entry.name for entry in model.card.inputs][: len(plain)] == plain
+    assert Predictor(model).predict(table_of(data)).values.shape == (10, 1)
+
+
+@pytest.mark.parametrize("activation", get_args(Activation))
+def test_every_activation_converts_to_onnx(activation):
+    data = curve()
+    model = train(data, **PLAIN, network={"hidden": [4], "activation": activation}, epochs=0).stored()
+    assert Predictor(model).evaluate([table_of(data)]).rmse == pytest.approx(
+        model.card.metrics.train.rmse, rel=1e-5
+    )
+
+
+def test_the_npz_file_is_the_plain_network():
+    data = curve()
+    model = train(data, **PLAIN, network={"hidden": [4], "activation": "tanh"}, epochs=0).stored()
+    weights = np.load(io.BytesIO(model.read("npz")))
+    by_hand = (
+        np.tanh(data["x"] @ weights["kernel_0"] + weights["bias_0"]) @ weights["kernel_1"] + weights["bias_1"]
+    )
+    np.testing.assert_allclose(Predictor(model).predict(table_of(data)).values, by_hand, atol=1e-5)
