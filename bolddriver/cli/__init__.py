@@ -11,7 +11,7 @@ from .failures import explained
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
-for command in (train.train, predict.predict, predict.evaluate, sweeps.sweep):
+for command in (train.train, predict.predict, predict.evaluate, train.sweep):
     app.command(rich_help_panel="Train and predict")(command)
 for group in (jobs, datasets, models, sweeps):
     app.add_typer(group.app, rich_help_panel="Look after what is stored")

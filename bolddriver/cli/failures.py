@@ -19,10 +19,6 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with a sentence that says what became of the work."""
-
-
 @contextmanager
 def explained() -> Iterator[None]:
     try:

@@ -7,10 +7,7 @@ import typer
 
 from ..client import Job
 from ..client.answers import Status
-from ..client.client import succeeded
-from ..client.progress import Bar
-from ..client.resources import Jobs
-from .following import follow
+from .launching import watch_stored
 from .options import AsJson, DataDir, Limit, Url, connect, remote_url
 from .output import print_json, print_table, say, tell
 from .specs import as_yaml
@@ -80,22 +77,14 @@ def history(job_id: JobId, as_json: AsJson = False, url: Url = None, data_dir: D
 def watch(job_id: JobId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
     """Follow a job until it has ended or is paused. Ctrl-C leaves it running."""
     with connect(url, data_dir) as client:
-        with Bar().shown() as bar:
-            job = follow(
-                client, client.jobs.get(job_id), bar, owns_worker=False, url=remote_url(url, data_dir)
-            )
-        if as_json:
-            print_json(job)
-        elif job.result:
-            describe_job(job)
-        succeeded(job)
+        watch_stored(client, client.jobs.get(job_id), as_json, remote_url(url, data_dir))
 
 
 def _add_action(name: str, help: str) -> None:
     @app.command(name, help=help)
     def act(job_id: JobId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
         with connect(url, data_dir) as client:
-            job = getattr(Jobs, name)(client.jobs, job_id)
+            job = getattr(client.jobs, name)(job_id)
             if as_json:
                 print_json(job)
             else:

@@ -1,6 +1,7 @@
 """`bolddriver predict` and `bolddriver evaluate`."""
 
 import codecs
+import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -48,6 +49,7 @@ def predict(
                 print_json(client.models.predict(model, dataset.id, keep or []))
                 return
             with client.models.predict_csv(model, dataset, keep or []) as answer:
+                tell_notes(json.loads(answer.headers.get("Bolddriver-Notes", "[]")))
                 if output:
                     save(answer.iter_bytes(), output)
                     tell(f"Saved {dataset.rows:,} predictions as {output}", "green")

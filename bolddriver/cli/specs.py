@@ -28,12 +28,19 @@ SCALARS = {
     "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
+RESOLVERS = {
+    None: [(f"tag:yaml.org,2002:{tag}", re.compile(rf"(?:{form})\Z")) for tag, form in SCALARS.items()]
+}
+
+
+class Dumper(yaml.SafeDumper):
+    """Quotes the text that either way of reading would take for something else."""
+
+    yaml_implicit_resolvers = yaml.SafeDumper.yaml_implicit_resolvers | RESOLVERS
 
 
 class Loader(yaml.SafeLoader):
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        None: [(f"tag:yaml.org,2002:{tag}", re.compile(rf"(?:{form})\Z")) for tag, form in SCALARS.items()]
-    }
+    yaml_implicit_resolvers = RESOLVERS
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -83,7 +90,7 @@ def with_grid(sweep: Json, grid: list[str] | None) -> Json:
 
 
 def as_yaml(spec: Json) -> str:
-    return yaml.safe_dump(spec, sort_keys=False, default_flow_style=None)
+    return yaml.dump(spec, Dumper=Dumper, sort_keys=False, default_flow_style=None)
 
 
 def _parse(text: bytes | str, source: str) -> Any:

@@ -6,6 +6,7 @@ from ..client import Dataset, Job, Metrics, Model, Sweep, Trial
 from ..client.answers import Importance, Json, SplitMetrics
 from .output import print_table, say, tell_notes, written
 
+BEST_TRIALS = 10
 METRICS = {
     "accuracy": "accuracy",
     "log_loss": "log loss",
@@ -63,20 +64,24 @@ def describe_model(model: Model) -> None:
     tell_notes(model.notes)
 
 
-def describe_sweep(sweep: Sweep, trials: list[Trial], most: int | None = None) -> None:
+def describe_sweep(sweep: Sweep, trials: list[Trial]) -> None:
     tell_notes(sweep.notes)
     say(f"{sweep.id}: {sweep.status}, {len(trials):,} trials.", "bold")
     if sweep.error:
         say(sweep.error.detail)
+    print_trials(trials[:BEST_TRIALS])
+    if len(trials) > BEST_TRIALS:
+        say(f"`bolddriver sweeps trials {sweep.id}` lists them all.")
+    if sweep.model_id:
+        say(f"The best trial's model is {sweep.model_id}.")
+
+
+def print_trials(trials: list[Trial]) -> None:
     params = list(dict.fromkeys(name for trial in trials for name in trial.params))
     print_table(
         ["score", *params, "status"],
-        ([trial.score, *map(trial.params.get, params), trial.status] for trial in trials[:most]),
+        ([trial.score, *map(trial.params.get, params), trial.status] for trial in trials),
     )
-    if most and len(trials) > most:
-        say(f"`bolddriver sweeps show {sweep.id}` lists the other {len(trials) - most:,}.")
-    if sweep.model_id:
-        say(f"The best trial's model is {sweep.model_id}.")
 
 
 def print_metrics(columns: Mapping[str, Metrics]) -> None:

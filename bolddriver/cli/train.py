@@ -1,20 +1,14 @@
-"""`bolddriver train`."""
+"""`bolddriver train` and `bolddriver sweep`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..client import BolddriverError, Job
-from ..client.client import succeeded
-from ..client.progress import Bar
 from . import specs
-from .following import NoWait, follow
-from .options import AsJson, DataDir, File, Read, Types, Url, connect, read_options, remote_url
-from .output import print_json, say, tell, tell_notes
-from .saving import ModelFile, check_model_file, save_model
-from .summaries import describe_job
+from .launching import NoWait, launch
+from .options import AsJson, DataDir, File, Read, Types, Url, read_options
+from .saving import ModelFile
 
 
 def train(
@@ -32,30 +26,49 @@ def train(
 ) -> None:
     """Train a model on a table, print its metrics, and save it."""
     spec = specs.with_target(specs.load(spec_file, changes), target)
-    options = read_options(read, types)
-    url = remote_url(url, data_dir)
-    if no_wait and output:
-        raise BolddriverError("--no-wait leaves before there is a model, so leave out --output.")
-    if not no_wait:
-        check_model_file(output, file)
+    launch(
+        lambda client, dataset_id: client.jobs.submit(spec | {"dataset_id": dataset_id}),
+        file,
+        read_options(read, types),
+        output=output,
+        no_wait=no_wait,
+        as_json=as_json,
+        url=url,
+        data_dir=data_dir,
+    )
 
-    with ExitStack() as stack:
-        with Bar().shown() as bar:
-            bar.show("Starting")
-            # A private worker warms up while the table is read.
-            client = stack.enter_context(connect(url, data_dir, trains=not no_wait))
-            with client.dataset_for(file, bar, **options) as dataset:
-                job: Job = client.jobs.submit(spec | {"dataset_id": dataset.id})
-            if not no_wait:
-                job = follow(client, job, bar, owns_worker=not url, url=url)
 
-        tell_notes(dataset.notes)
-        if as_json:
-            print_json(job)
-        elif no_wait:
-            say(job.id)
-        elif job.result:
-            describe_job(job)
-        if not no_wait:
-            path = save_model(client, succeeded(job), output)
-            (tell if as_json else say)(f"Saved the model as {path}", "green")
+def sweep(
+    file: File,
+    target: specs.Target = None,
+    spec_file: Annotated[
+        Path | None, typer.Option("--spec", help="A sweep, with `base` and `search`, in YAML or JSON.")
+    ] = None,
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=A,B,…", help="Values to try, such as optimizer.learning_rate=0.01,0.1."),
+    ] = None,
+    changes: specs.Changes = None,
+    output: ModelFile = None,
+    read: Read = None,
+    types: Types = None,
+    no_wait: NoWait = False,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Try variants of a spec on a table, and save the best model."""
+    request = specs.with_grid(specs.load(spec_file, changes), grid)
+    base = specs.with_target(request.get("base", {}), target)
+    launch(
+        lambda client, dataset_id: client.sweeps.submit(
+            request | {"base": base | {"dataset_id": dataset_id}}
+        ),
+        file,
+        read_options(read, types),
+        output=output,
+        no_wait=no_wait,
+        as_json=as_json,
+        url=url,
+        data_dir=data_dir,
+    )

@@ -121,9 +121,14 @@ class Transport:
                 _retry_after(response)
             ):
                 continue
-            if response.headers.get("content-type") == "application/problem+json":
-                raise ApiError.of(response)
-            raise self._stranger(response)
+            raise self._refusal(response)
+
+    def _refusal(self, response: httpx.Response) -> BolddriverError:
+        if response.headers.get("content-type") != "application/problem+json":
+            return self._stranger(response)
+        error = ApiError.of(response)
+        # A thing that is absent is named. A bare "Not Found" means that the route itself is.
+        return self._stranger(response) if error.detail == "Not Found" else error
 
     def _unreachable(self, error: httpx.TransportError) -> Unreachable:
         cause = str(error).split("] ")[-1].rstrip(".") or "it timed out"
@@ -135,7 +140,7 @@ class Transport:
 
     def _stranger(self, response: httpx.Response) -> Unreachable:
         return Unreachable(
-            f"What answers at {self.url} is not bolddriver (HTTP {response.status_code}): "
+            f"bolddriver's API does not answer at {self.url} (HTTP {response.status_code}): "
             "check the address, and any proxy in front of the service."
         )
 
@@ -147,9 +152,13 @@ class BrokenOff(Unreachable):
 def _address(url: str) -> httpx.URL:
     try:
         address = httpx.URL(url if "://" in url else f"http://{url}")
-        if address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16:
+        if (
+            address.scheme in ("http", "https")
+            and address.host.encode("idna")
+            and (address.port or 0) < 2**16
+        ):
             return address
-    except httpx.InvalidURL:
+    except (httpx.InvalidURL, UnicodeError):
         pass
     raise BolddriverError(f"{url!r} is not an address; give one like http://127.0.0.1:8000.")
 

@@ -56,7 +56,7 @@ export function curvesCard({ title, series, annotate, log = true, tools, write =
     refresh(keys, legend(series()));
     area.redraw();
   };
-  return Object.assign(card({ title, tools: [tools, showAll, logScale] }, keys, area), { update });
+  return Object.assign(card({ title, beside: keys, tools: [tools, showAll, logScale] }, area), { update });
 }
 
 function addCursor(area, epochs, zoomTo, describe) {

@@ -30,6 +30,15 @@ export function drawCurve(context, { x, y, box }, values, color) {
   const lineWidth = stride > 1 ? 1.25 : 2;
   Object.assign(context, { strokeStyle: resolve(color), lineWidth, lineJoin: "round", lineCap: "round" });
   context.stroke();
+  // With so few epochs, one may have no neighbour to draw a line to.
+  if (x(2) - x(1) > 40) {
+    const dots = Array.from(values.subarray(first, last), (value, n) => ({
+      x: first + n + 1,
+      y: value,
+      color,
+    }));
+    drawDots(context, { x, y }, dots);
+  }
 }
 
 /** Each dot is { x, y, color }, and perhaps has its own `radius`. */

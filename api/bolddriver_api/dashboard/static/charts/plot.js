@@ -10,7 +10,7 @@ class Plot extends HTMLElement {
   canvas = h("canvas");
   tip = h("div.tip", { hidden: true, role: "status" });
   #resizes = new ResizeObserver(() => this.redraw());
-  #frame = 0;
+  #stale = false;
 
   connectedCallback() {
     this.append(this.canvas, this.tip);
@@ -22,8 +22,10 @@ class Plot extends HTMLElement {
   }
 
   redraw() {
-    this.#frame ||= requestAnimationFrame(() => {
-      this.#frame = 0;
+    if (this.#stale) return;
+    this.#stale = true;
+    requestAnimationFrame(() => {
+      this.#stale = false;
       if (this.clientWidth) this.#draw();
     });
   }

@@ -14,7 +14,7 @@ export const fold = (value) => String(value).trim().toLowerCase();
 export async function sampleFor(model, signal) {
   const heldOut = model.spec.validation?.dataset_id;
   const limit = Math.max(5, Math.min(1000, Math.floor(CELLS / widthOf(model))));
-  const path = `v1/datasets/${heldOut ?? model.spec.dataset_id}/preview?limit=${limit}`;
+  const path = `v1/datasets/${heldOut ?? model.spec.dataset_id}/preview?limit=${limit}&spread=true`;
   return { rows: (await find(path, signal))?.rows ?? [], heldOut: Boolean(heldOut) };
 }
 

@@ -44,7 +44,11 @@ export async function comparePage({ id, signal }) {
     title: h("a", { href: `#/jobs/${each}` }, swatch(seriesColor(n), names[n])),
     cell: (fact) => fact.of(jobs[n]),
   });
-  const labels = { title: h("span.unseen", "Figure or setting"), kind: ".muted", cell: (fact) => fact.name };
+  const labels = {
+    title: h("span.unseen", "Figure or setting"),
+    kind: ".muted.label",
+    cell: (fact) => fact.name,
+  };
   const facts = table([labels, ...ids.map(jobColumn)], { key: (fact) => fact.name });
   ids.forEach((_, n) =>
     follow(jobs[n], histories[n], signal, (job) => {
@@ -62,7 +66,7 @@ export async function comparePage({ id, signal }) {
     unlike &&
       notesList(["These jobs differ in their table, target or loss, so their losses are not on one scale."]),
     curves,
-    h("section.card.flush", facts),
+    h("section.card.flush.dense", facts),
   ];
 }
 

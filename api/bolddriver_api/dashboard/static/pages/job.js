@@ -91,7 +91,9 @@ function liveTiles(job, history) {
   const latest = (field, write) => {
     const values = history.column(field);
     const label = capital(words(field.replace("train_", "training_")));
-    return values && tile(label, write(Number.isNaN(values.at(-1)) ? null : values.at(-1)), "latest epoch");
+    return (
+      values && tile(label, Number.isNaN(values.at(-1)) ? "not finite" : write(values.at(-1)), "latest epoch")
+    );
   };
   return [
     tile(`Epoch · ${doing}`, [count(epoch), h("span.muted", ` / ${count(epochs)}`)], bar),

@@ -43,7 +43,7 @@ export async function sweepPage({ id, signal }) {
     if (params.length && String(params) !== shownParams) {
       shownParams = String(params);
       view = [trialsPlot(params, scoreName), trialsTable(params, scoreName)];
-      fill(results, view[0], h("section.card.flush", { "aria-label": "Trials" }, view[1]));
+      fill(results, view[0], h("section.card.flush.dense", { "aria-label": "Trials" }, view[1]));
     }
     view?.forEach((each) => each.show(trials));
     return hasEnded(sweep) ? undefined : 1000;

@@ -98,8 +98,8 @@ export async function trainPage({ id, query, signal }) {
         { title: "Train a model", hint: initial && `Starting from the settings of ${nameOf(initial)}` },
         h("label.field", h("span", "Column to predict"), target),
         h("label.field", h("span", "Name"), name),
-        plan,
         h("button.primary.large", "Train"),
+        plan,
       ),
       h(
         "div.stack",
@@ -127,7 +127,7 @@ function summary(spec) {
 
 async function columnsCard(dataset, { ignored, chosen, retyped }, signal) {
   const path = `v1/datasets/${dataset.id}`;
-  const preview = async () => (await get(`${path}/preview?limit=20`, signal)).rows;
+  const preview = async () => (await get(`${path}/preview?limit=20&spread=true`, signal)).rows;
   let rows = await preview();
   let shown = COLUMNS_AT_ONCE;
 
@@ -180,5 +180,5 @@ async function columnsCard(dataset, { ignored, chosen, retyped }, signal) {
     more.hidden = shown >= dataset.columns.length;
     fill(notes, notesList(dataset.notes));
   }
-  return h("section.card.flush", { update, "aria-label": "Columns" }, list, more, notes);
+  return h("section.card.flush.dense", { update, "aria-label": "Columns" }, list, more, notes);
 }

@@ -4,7 +4,7 @@ import { resolve, seriesColor } from "../charts/colors.js";
 import { curvesCard } from "../charts/curves.js";
 import { drawDots, drawGuide } from "../charts/marks.js";
 import { h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { count, counted } from "../lib/format.js";
 
 /** Returns an element with a method `update(job)`. */
 export function learningPanels(history) {
@@ -25,7 +25,7 @@ export function learningPanels(history) {
     title: "Learning rate",
     series: () => [
       ...curve("learning_rate", "rate", seriesColor(2)),
-      ...(undone ? [{ name: `undone by the bold driver (${count(undone)})`, color: "var(--bad)" }] : []),
+      ...(undone ? [{ name: `${counted(undone, "epoch")} undone`, color: "var(--bad)" }] : []),
     ],
     annotate: (context, plot) => undone && markUndone(context, plot, history),
   });
@@ -41,9 +41,11 @@ export function learningPanels(history) {
   loss.classList.add("whole", "lead");
 
   function update(job) {
+    // Without early stopping the model holds the last epoch's weights, be they the best or not.
+    const watched = job.spec.callbacks.some(({ type }) => type === "early_stopping");
     best = job.result
-      ? { epoch: job.result.best_epoch, name: "best" }
-      : { epoch: lowest(history.column("validation_loss")), name: "lowest so far" };
+      ? { epoch: job.result.best_epoch, name: watched ? "best" : "kept" }
+      : { epoch: lowest(history.column("validation_loss")), name: "lowest" };
     undone = history.column("rejected")?.reduce((sum, rejected) => sum + (rejected || 0), 0);
     rate.hidden = !history.column("learning_rate");
     gradients.hidden = !history.layers;
@@ -81,7 +83,7 @@ function markUndone(context, plot, history) {
   for (let n = 0; n < rejected.length && free < plot.box.right; n++) {
     if (rejected[n] !== 1 || plot.x(n + 1) < free) continue;
     dots.push({ x: n + 1, y: rates[n], color: "var(--bad)" });
-    free = plot.x(n + 1) + 4;
+    free = plot.x(n + 1) + 1;
   }
   drawDots(context, plot, dots, { radius: 3 });
 }

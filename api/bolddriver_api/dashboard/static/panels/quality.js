@@ -43,7 +43,10 @@ export function confusionPanel({ metrics, classes }) {
   const headings = names.map((name) => h("th", { scope: "col", title: name }, name));
   return card(
     { title: "Confusion matrix", hint: `${hint}: actual class down, predicted across` },
-    h("div.scroll.middle", h("table.matrix", h("tr", h("td"), headings), matrix.map(line))),
+    h(
+      "div.scroll.middle",
+      h("table.matrix", { "--classes": names.length }, h("tr", h("td"), headings), matrix.map(line)),
+    ),
   );
 }
 

@@ -29,11 +29,14 @@ export function surfacePanel(model, signal) {
 
   const place = h("div.middle", later(latest()));
   const compute = () =>
-    fill(place, later(post(path, { radius }).then(finished), "Waiting for a worker to compute it"));
+    fill(
+      place,
+      later(post(path, { radius, points: 41 }).then(finished), "Waiting for a worker to compute it"),
+    );
   return card(
     {
       title: "Error surface",
-      hint: "The objective around the trained weights",
+      hint: "The objective around the trained weights, which are the dot",
       tools: [
         chooser("Radius", RADII.map(String), RADII.indexOf(radius), (position) => (radius = RADII[position])),
         button("Compute", compute, ".small"),
@@ -44,8 +47,14 @@ export function surfacePanel(model, signal) {
 }
 
 function contours({ result: { x, y, objective }, request: { weights } }) {
-  const { min, max } = extent(objective, { log: true, margin: 0 });
-  const heights = objective.map((row) => row.map((value) => Math.log(Math.max(value ?? max, min) / min)));
+  const { min, max } = extent(objective, { margin: 0 });
+  const heights = objective.map((row) => row.map((value) => value ?? max));
+  // Levels by rank show the shape, whether the objective spans a few percent or many decades.
+  const ranked = Float64Array.from(heights.flat()).sort();
+  const levels = Array.from(
+    { length: BANDS },
+    (_, band) => ranked[Math.floor(ranked.length * (band / BANDS) ** 2)],
+  );
   const axis = (values, n) => ({
     min: values[0],
     max: values.at(-1),
@@ -55,11 +64,11 @@ function contours({ result: { x, y, objective }, request: { weights } }) {
     x: axis(x, 0),
     y: axis(y, 1),
     draw(context, { box }) {
-      const colors = Array.from({ length: BANDS + 1 }, (_, band) => [...ramp(band / (BANDS - 1)), 255]);
+      const colors = levels.map((_, band) => [...ramp(band / (BANDS - 1)), 255]);
       const [columns, rows] = [box.width, box.height].map((size) => Math.ceil(1.5 * size));
       drawField(context, area, columns, rows, (column, row) => {
         const height = between(heights, column / columns, row / rows);
-        return colors[Math.floor((BANDS * height) / Math.log(max / min))];
+        return colors[levels.findLastIndex((level) => level <= height)] ?? colors[0];
       });
       const trained = { x: (x[0] + x.at(-1)) / 2, y: (y[0] + y.at(-1)) / 2, color: "white", radius: 4 };
       drawDots(context, area, [trained], { edge: "black" });

@@ -23,7 +23,7 @@ export function acceptDrops(page) {
     event.preventDefault();
     highlight(false);
     const zone = page.querySelector(".dropzone");
-    if (zone) return zone.take(file);
+    if (zone?.offsetParent) return zone.take(file);
     droppedElsewhere = file;
     location.hash = "#/data";
   };

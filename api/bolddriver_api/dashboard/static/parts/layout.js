@@ -12,8 +12,9 @@ export function pageHead({ title, beside, about, actions }) {
   );
 }
 
-export function card({ title, hint, tools }, ...content) {
-  const head = h("header", h("div", h("h2", title), hint && h("p.muted", hint)), h("div.row", tools));
+export function card({ title, beside, hint, tools }, ...content) {
+  const heading = h("div.heading", h("h2", title), beside, hint && h("p.muted", hint));
+  const head = h("header", heading, h("div.row", tools));
   return h("section.card", { "aria-label": title }, head, content);
 }
 

@@ -17,7 +17,8 @@ export function schemaForm(schema, { initial, omit }) {
         const steps = control.dataset.pointer.split("/").slice(1);
         const value = steps.reduce((part, step) => part?.[step], resolved);
         const text = value == null ? "" : written(value);
-        if (control.options) control.options[0].text = text && !control.value ? `auto (${text})` : "auto";
+        if (control.options)
+          control.options[0].text = text && !control.value ? `default (${text})` : "default";
         else control.placeholder = text;
       }
     },
@@ -109,14 +110,14 @@ function variantList(schema, initial, pointer) {
     const drop = () => {
       items.delete(row);
       row.remove();
-      renumber();
       list.dispatchEvent(new Event("change", { bubbles: true }));
     };
     const row = h("div.item", item.element, button("Remove", drop, ".small"));
     items.set(row, item);
     list.append(row);
   };
-  const renumber = () => {
+  // Pointers hold positions, which a removal changes.
+  list.onchange = () => {
     [...items.keys()].forEach((row, position) => {
       for (const { dataset } of row.querySelectorAll("[data-pointer]")) {
         dataset.pointer = dataset.pointer.replace(/\/\d+\//, `/${position}/`);
@@ -148,7 +149,7 @@ function labelled({ name, pointer, description }, input) {
 
 function choice(about, values, initial) {
   const options = values.map((value) => h("option", { selected: value === initial }, String(value)));
-  const select = h("select", h("option", { value: "" }, "auto"), options);
+  const select = h("select", h("option", { value: "" }, "default"), options);
   return { element: labelled(about, select), value: () => values[select.selectedIndex - 1] };
 }
 

@@ -1,0 +1,68 @@
+import os
+
+import pytest
+from playwright.sync_api import expect
+from typer.testing import CliRunner
+
+from bolddriver import Client
+from bolddriver.cli import app
+from tests.faces.browser import CHROMIUM, chromium
+from tests.faces.samples import HOSTILE, LINEAR, hostile_table
+from tests.service.servers import require
+
+
+@pytest.fixture(autouse=True)
+def own_surroundings(monkeypatch, tmp_path):
+    """No test sees the developer's settings or data, or writes in the checkout."""
+    for name in [name for name in os.environ if name.startswith("BOLDDRIVER_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("BOLDDRIVER_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def client(service):
+    with Client(service.url) as connected:
+        yield connected
+
+
+@pytest.fixture
+def cli(service, monkeypatch):
+    """Runs a command in this process, against the shared service."""
+    monkeypatch.setenv("BOLDDRIVER_URL", service.url)
+
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def hostile_job(service):
+    """Its name, its table, its columns and its classes all try to be markup."""
+    dataset = service.upload(hostile_table(), name=HOSTILE)
+    return service.train(name=HOSTILE, dataset_id=dataset["id"], target=f"{HOSTILE} kind", **LINEAR)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require(CHROMIUM, "`chromium` on PATH")
+    expect.set_options(timeout=90_000)
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a console error, unless the test takes it out of `page.errors`."""
+    with browser.new_context(viewport={"width": 1240, "height": 800}) as context:
+        context.set_default_timeout(90_000)
+        page = context.new_page()
+        page.errors = []
+        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        page.on("dialog", lambda ask: ask.accept() if ask.type == "confirm" else page.errors.append("alert"))
+        yield page
+        assert page.errors == []

@@ -1,0 +1,216 @@
+import io
+import pickle
+import subprocess
+import sys
+from datetime import UTC, datetime
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from bolddriver import ApiError, BolddriverError, BolddriverWarning, Client, Epoch, WorkFailed
+from bolddriver.client import answers
+from tests.faces.samples import DIVERGING, ENDLESS, LINEAR
+from tests.harness import PENGUINS, until
+
+
+def test_the_import_loads_no_numerics_and_no_server():
+    script = "import sys; from bolddriver import Client; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    heavy = {"numpy", "pandas", "polars", "keras", "tensorflow", "fastapi", "sqlalchemy", "bolddriver_store"}
+    assert "httpx" in loaded.split()
+    assert not heavy & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [(name, name) for name in ("Dataset", "Column", "Job", "Result", "Epoch", "Metrics", "Model", "Input")]
+    + [("Grid", "Surface")],
+)
+def test_each_typed_field_is_in_the_openapi_document(service, ours, theirs):
+    schemas = service.get("/openapi.json")["components"]["schemas"]
+    assert getattr(answers, ours).model_fields.keys() <= schemas[theirs]["properties"].keys()
+
+
+def test_an_answer_gives_back_the_json_that_was_sent(client, service, penguin_job):
+    assert client.jobs.get(penguin_job["id"]).to_dict() == service.job(penguin_job["id"])
+
+
+def test_a_path_and_both_kinds_of_frame_train_the_same_model(client, service):
+    tables = [PENGUINS, pd.read_csv(PENGUINS), pl.read_csv(PENGUINS, null_values="NA")]
+    jobs = [client.train(table, "species", ignore=["sex"], progress=False, **LINEAR) for table in tables]
+    first, *others = (service.weights(job.model_id) for job in jobs)
+    for weights in others:
+        np.testing.assert_equal(weights, first)
+    assert jobs[0].result.metrics.validation.accuracy > 0.9
+
+
+def test_a_pandas_frame_keeps_its_meaning(client):
+    frame = pd.DataFrame(
+        {
+            "count": pd.array([1, None, 3], "Int64"),
+            "flag": pd.array([True, None, False], "boolean"),
+            "zip": pd.Categorical([1010, 2020, None]),
+            "when": pd.to_datetime(["2024-03-01 12:00", None, "2024-03-02 00:30"]).tz_localize("Etc/GMT-2"),
+            "word": ["é", None, 'b,"c'],
+            "mixed": [1, "2.5", np.nan],
+            "half": np.array([0.5, np.nan, 2], np.float16),
+            7: [True, False, True],
+        }
+    )
+    dataset = client.datasets.upload(frame)
+    types = [column.type for column in dataset.columns]
+    assert types == ["number", "category", "category", "date", "category", "number", "number", "category"]
+    assert [column.missing for column in dataset.columns] == [1, 1, 1, 1, 1, 1, 1, 0]
+    first, _, last = client.datasets.preview(dataset)
+    assert datetime.fromisoformat(first["when"]).replace(tzinfo=UTC) == frame["when"][0]
+    assert (first["zip"], first["word"], first["half"], last["word"], last["count"]) == (
+        "1010",
+        "é",
+        0.5,
+        'b,"c',
+        3,
+    )
+
+
+def test_arrays_may_have_any_name_and_gaps(client):
+    arrays = {"file": np.zeros((3, 2, 2)), "allow_pickle": ["a", np.nan, "b"], "y": [1.5, None, 2]}
+    columns = client.datasets.upload(arrays).columns
+    assert [(column.name, column.type, column.missing) for column in columns] == [
+        ("file", "array", 0),
+        ("allow_pickle", "category", 1),
+        ("y", "number", 1),
+    ]
+
+
+def test_what_is_no_table_is_refused(client):
+    with pytest.raises(BolddriverError, match="more than one column named 'a'"):
+        client.datasets.upload(pd.DataFrame([[1, 2]], columns=["a", "a"]))
+    with pytest.raises(TypeError, match="not a table"):
+        client.datasets.upload(7)
+    with pytest.raises(FileNotFoundError):
+        client.train("absent.csv", "y", progress=False)
+
+
+def test_arrays_train_and_predict_with_the_columns_of_the_csv(client):
+    x = np.random.default_rng(0).normal(size=(100, 3))
+    y = x @ [[1, 0], [2, 1], [0, -1]]
+    job = client.train(
+        (x, y), "y", progress=False, **LINEAR | {"epochs": np.int64(400)}, scaling={"inputs": "none"}
+    )
+    frame = client.predict(job, x)
+    np.testing.assert_allclose(frame.to_numpy(), y, atol=0.01)
+    with client.models.predict_csv(job.model_id, job.spec["dataset_id"]) as answer:
+        assert frame.equals(pl.read_csv(io.BytesIO(answer.read())))
+
+
+def test_predictions_line_up_with_a_pandas_frame_and_leave_nothing_behind(client, service, penguin_job):
+    frame = pd.read_csv(PENGUINS).dropna().sample(40, random_state=0)
+    newest = next(iter(client.datasets)).id
+    predicted = client.predict(penguin_job["id"], frame, keep=["year"])
+    assert next(iter(client.datasets)).id == newest
+
+    expected = service.predict(penguin_job["model_id"], rows=frame.to_dict("records"))
+    assert predicted.index.equals(frame.index)
+    assert (predicted["year"] == frame["year"]).all()
+    assert predicted["label"].tolist() == [each["label"] for each in expected]
+    np.testing.assert_allclose(
+        predicted["probability_Gentoo"], [each["probabilities"]["Gentoo"] for each in expected], atol=1e-6
+    )
+
+
+def test_rows_may_hold_numpy_values_and_gaps_and_notes_become_warnings(client, service, penguin_job):
+    plain = pl.read_csv(PENGUINS, null_values="NA").row(0, named=True)
+    plain |= {"island": "Atlantis", "bill_depth_mm": None, "body_mass_g": None}
+    row = plain | {"year": np.int64(2007), "bill_depth_mm": np.nan, "body_mass_g": pd.NA}
+    with pytest.warns(BolddriverWarning, match="island"):
+        frame = client.predict(penguin_job["model_id"], [row])
+    [expected] = service.predict(penguin_job["model_id"], rows=[plain])
+    assert frame["probability_Adelie"].to_list() == [expected["probabilities"]["Adelie"]]
+
+
+def test_evaluate_and_download(client, service, penguins, penguin_job, tmp_path):
+    model_id = penguin_job["model_id"]
+    assert client.evaluate(model_id, PENGUINS).to_dict() == service.evaluate(model_id, penguins)
+    for suffix, format in {"keras": "keras", "onnx": "onnx", "zip": "saved_model"}.items():
+        assert client.download(model_id, f"m.{suffix}").read_bytes() == service.download(model_id, format)
+    with pytest.raises(BolddriverError, match=r"\.keras"):
+        client.download(model_id, "m.h5")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.keras", "m.onnx", "m.zip"]
+
+
+def test_a_refusal_carries_the_services_message_and_takes_the_upload_back(client, penguins):
+    newest = next(iter(client.datasets)).id
+    with pytest.raises(ApiError, match="speceis") as raised:
+        client.train(PENGUINS, "speceis", progress=False)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.status, error.code, list(error.errors)) == (422, "invalid_spec", ["/target"])
+    assert next(iter(client.datasets)).id == newest
+
+
+def test_a_failed_job_raises_with_its_cause(client, penguins):
+    with pytest.raises(WorkFailed, match="learning_rate") as raised:
+        client.train(penguins, progress=False, **DIVERGING)
+    assert raised.value.work.error.code == "diverged"
+    with pytest.raises(BolddriverError, match="has no model"):
+        client.download(raised.value.work, "m.keras")
+
+
+def test_lists_are_paged_through(client, service, penguins, monkeypatch):
+    for _ in range(3):
+        client.jobs.wait(client.jobs.submit({"dataset_id": penguins, "target": "species", **LINEAR}))
+    monkeypatch.setattr(client.jobs, "page_size", 2)
+    assert [job.id for job in islice(client.jobs, 5)] == [job["id"] for job in service.all("/v1/jobs")][:5]
+
+
+def test_a_job_is_paused_resumed_and_stopped(client, penguins):
+    job = client.jobs.submit({"dataset_id": penguins, "target": "species", **ENDLESS})
+    try:
+        assert next(event for event in client.jobs.events(job) if isinstance(event, Epoch)).epoch == 1
+        with pytest.raises(TimeoutError):
+            client.jobs.wait(job, timeout=0.1)
+        paused = client.jobs.wait(client.jobs.pause(job))
+        assert paused.status == "paused"
+        client.jobs.resume(job)
+        until(lambda: client.jobs.get(job).progress.epoch > paused.progress.epoch)
+    finally:
+        client.jobs.stop(job)
+    stopped = client.jobs.wait(job)
+    assert (stopped.status, stopped.stop_reason) == ("succeeded", "stopped")
+    assert [epoch.epoch for epoch in client.jobs.history(job)] == list(range(1, stopped.progress.epoch + 1))
+
+
+def test_an_id_cannot_reach_another_route(client, penguin_job):
+    for id in ("", "..", f"../jobs/{penguin_job['id']}", "x?limit=1"):
+        with pytest.raises(BolddriverError):
+            client.datasets.delete(id)
+    assert client.jobs.get(penguin_job["id"])
+
+
+def test_a_notebook_gets_one_bar_that_is_updated(service, penguins):
+    script = f"""
+from IPython.core.interactiveshell import InteractiveShell
+from bolddriver import Client
+
+class ZMQInteractiveShell(InteractiveShell):
+    "Rich knows a notebook by this name."
+
+shell, shown = ZMQInteractiveShell.instance(), []
+shell.display_formatter.active_types = shell.display_formatter.format_types
+shell.display_pub.publish = lambda data, transient, **_: shown.append((transient["display_id"], data))
+import builtins; builtins.get_ipython = lambda: shell
+Client({service.url!r}).train({penguins!r}, "species", **{LINEAR!r})
+assert len({{cell for cell, _ in shown}}) == 1, shown
+assert any("epoch 60/60" in data.get("text/html", "") for _, data in shown), shown
+"""
+    command = [sys.executable, "-W", "error::UserWarning", "-c", script]
+    result = subprocess.run(command, capture_output=True, text=True, env={"IPYTHONDIR": "."})
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("url", ["ftp://host", "http://", "two..dots", "localhost:port", "localhost:99999"])
+def test_what_is_no_address_is_refused(url):
+    with pytest.raises(BolddriverError, match="not an address"):
+        Client(url)
