@@ -2,7 +2,7 @@
 
     python benchmarks/reading.py [--rows 1000000]
 
-Ends with status 1 unless the large file takes under 20 s and 2 GiB, and at most 12 times what the small one takes.
+Fails unless the large file takes under 20 s and 2 GiB, and at most 12 times what the small one takes.
 """
 
 import argparse
@@ -78,41 +78,39 @@ def median_seconds(action: Callable[[], object], repeats: int) -> float:
     return statistics.median(once() for _ in range(repeats))
 
 
+def report_large(path: Path, rows: int, *, european: bool = False) -> tuple[float, int]:
+    write_table(path, rows, european=european)
+    seconds, peak = measure(path, rows)
+    style = "1,5;31.12.2024" if european else "1.5,2024-12-31"
+    print(f"{rows:>10,} {style:>14} {path.stat().st_size / 2**20:>9.0f} {seconds:>8.2f} {peak / 2**20:>9.0f}")
+    return seconds, peak
+
+
+def report_small(path: Path) -> None:
+    write_table(path, 300)
+    first, _ = measure(path, 300)
+    print(f"300 rows: {first:.2f} s with a new process, then {median_seconds(lambda: read(path), 9):.2f} s")
+    description = read(path)
+    table = cache.load(path.with_suffix(".cache"), [column.name for column in description.columns])
+    row = {name: to_values(cells)[0] for name, cells in table.items()}
+    seconds = median_seconds(lambda: from_records([row], description, row), 999)
+    print(f"one prediction row: {seconds * 1e3:.2f} ms")
+
+
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     rows = parser.parse_args().rows
-    results = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         print(f"{'rows':>10} {'style':>14} {'file MiB':>9} {'seconds':>8} {'peak MiB':>9}")
-        for size, european in ((rows, False), (rows // 10, False), (rows, True), (300, False)):
-            write_table(path, size, european=european)
-            seconds, peak = measure(path, size) if size > 1000 else (median_seconds(lambda: read(path), 1), 0)
-            results.append((seconds, peak))
-            style = "1,5;31.12.2024" if european else "1.5,2024-12-31"
-            if peak:
-                print(
-                    f"{size:>10,} {style:>14} {path.stat().st_size / 2**20:>9.0f} {seconds:>8.2f} {peak / 2**20:>9.0f}"
-                )
-
-        description = read(path)
-        names = [column.name for column in description.columns]
-        row = {
-            name: to_values(cells)[0] for name, cells in cache.load(path.with_suffix(".cache"), names).items()
-        }
-        print(
-            f"300 rows: {results[-1][0]:.2f} s at first, then {median_seconds(lambda: read(path), 9):.2f} s"
-        )
-        print(
-            f"one prediction row: {median_seconds(lambda: from_records([row], description, names), 999) * 1e3:.2f} ms"
-        )
-
-    (seconds, peak), (tenth_seconds, tenth_peak), *_ = results
-    print(
-        f"ten times the rows: {seconds / tenth_seconds:.1f} times the time, {peak / tenth_peak:.1f} the memory"
-    )
-    return seconds < 20 and peak < 2 * 2**30 and seconds <= 12 * tenth_seconds and peak <= 12 * tenth_peak
+        tenth_seconds, tenth_peak = report_large(path, rows // 10)
+        seconds, peak = report_large(path, rows)
+        report_large(path, rows, european=True)
+        report_small(path)
+    slower, larger = seconds / tenth_seconds, peak / tenth_peak
+    print(f"ten times the rows: {slower:.1f} times the time, {larger:.1f} times the memory")
+    return seconds < 20 and peak < 2 * 2**30 and max(slower, larger) <= 12
 
 
 if __name__ == "__main__":

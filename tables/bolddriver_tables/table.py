@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 ColumnType = Literal["number", "category", "date", "text", "array"]
 
 
-# No-break spaces pass for spaces, and a zero-width space or a byte-order mark for nothing.
-_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
+# A word processor's apostrophes pass for plain ones, and a zero-width space or byte-order mark for nothing.
+_LOOK_ALIKES = str.maketrans("‘’", "''", "\u200b\ufeff")
 
 
 class Column(BaseModel):
@@ -38,7 +38,7 @@ class Column(BaseModel):
 def fold(spelling: str) -> str:
     """The form that all spellings of one category share."""
     if not spelling.isascii():
-        spelling = unicodedata.normalize("NFC", spelling).translate(_INVISIBLE)
+        spelling = unicodedata.normalize("NFKC", spelling).translate(_LOOK_ALIKES)
     return spelling.strip().casefold()
 
 

@@ -166,7 +166,7 @@ def test_ways_of_writing_json(read, content):
         ("[[1, 2], [3, 4]]", "Record 1"),
         ('{"x": [1, 2], "y": [3, 4]}', "not one table of records"),
         ("[" * 100_000, "too deeply"),
-        ('[{"x": %s}]' % ("9" * 5000), "cannot be read"),  # noqa: UP031
+        ('[{"x": %s}]' % ("9" * 5000), "cannot be read"),
     ],
     ids=lambda value: value[:20],
 )

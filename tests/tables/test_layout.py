@@ -64,6 +64,9 @@ SAME_AS_CLEAN = {
     "units": f"{HEADER}\n,cm,count,\n{BODY}",
     "units in brackets": f"{HEADER}\n[-],[cm],[-],[date]\n{BODY}",
     "one unit": f"{HEADER}\n,cm,,\n{BODY}",
+    "units as dashes": f"{HEADER}\n,-,-,\n{BODY}",
+    "blank line and units": f"{HEADER}\n\n-,cm,kg,d\n{BODY}",
+    "code fence": f"```csv\n{CLEAN}```\n",
     "title and units": f"Visits\n{HEADER}\n,cm,count,\n{BODY}",
     "empty rows": "\n\n" + "\n,,,\n  \n".join(LINES) + "\n\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -123,11 +126,12 @@ def test_a_clean_file_has_no_notes(read):
         ["oops,1.5,7.5", "2,0.5,8.5", "3,2.5,6.5", "4,1.5,7.0"],
         ["red,S,yes", "blue,M,no", "red,M,yes", "blue,S,no"],
         ["2024-01-01,a", "2024-01-02,b"],
+        ["0,a,1", *["5,b,9", "7,c,3"] * 9],
         ["#ff0000,1", "#00ff00,2"],
     ],
     ids=lambda rows: rows[0],
 )
-@pytest.mark.parametrize("title", ["", "My results\n\n"])
+@pytest.mark.parametrize("title", ["", "My results\n\n", "sep=,\n"])
 def test_without_a_header_no_row_is_lost(read, rows, title):
     result = read(title + "\n".join(rows))
     assert list(result.types) == [f"column_{at + 1}" for at in range(rows[0].count(",") + 1)]
@@ -183,6 +187,27 @@ def test_headers(read, header, rows):
 )
 def test_odd_first_and_last_rows_are_data(read, rows):
     assert read("\n".join(["p,q,r", *rows])).description.rows == len(rows)
+
+
+@pytest.mark.parametrize(
+    "above", ["Report,2024\n", "Report,2024\n\n", "By:,Ann\nOn:,2024-01-01\n", "My,report\n\n"]
+)
+def test_a_title_as_wide_as_the_table(read, above):
+    assert read(f"{above}size,mass\n1,2\n3,4\n5,6\n").values == {"size": [1, 3, 5], "mass": [2, 4, 6]}
+
+
+@pytest.mark.parametrize("delimiter", ";\t|")
+def test_commas_inside_cells_are_no_delimiter(read, delimiter):
+    result = read(f"Mar 25, 2024{delimiter}-1,50 €\nApr 7, 2021{delimiter}2,25 €\n")
+    assert result.values == {"column_1": ["2024-03-25", "2021-04-07"], "column_2": [-1.5, 2.25]}
+
+
+def test_lists_inside_cells_are_no_delimiter(read):
+    assert read("n,tags\n" + "1,a|b|c|d\n" * 50).values == {"n": [1] * 50, "tags": ["a|b|c|d"] * 50}
+
+
+def test_wide_gaps_inside_tab_separated_cells(read):
+    assert read("a\tb\nNew  York\t1\nLa  Paz\t2\n").values == {"a": ["New  York", "La  Paz"], "b": [1, 2]}
 
 
 def test_totals_of_a_table_of_numbers(read):

@@ -21,16 +21,19 @@ _CURRENCY = (
     r"[A-Z]{0,2}[$€£¥₹₽₩₺₪฿¢]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč|Rs\.?"
 )
 # Any short word after a space is a unit. Without the space only these are, since 3A and 5th are labels.
-_UNIT = r"(?<=\s)[^\W\d_][^\s\d]{0,11}|[kmµ]?g|[kcm]?m|m[lL²³s]|lbs?|oz|ft|min|km/h|mph|kWh?|[kMGT]B|°[CF]?"
+_UNIT = (
+    r"(?<=\s)(?:[^\W\d_][^\s\d]{0,11}|c?m[23])"
+    r"|[kmµ]?g|[kcm]?m|m[lL²³s]|lbs?|oz|ft|min|km/h|mph|kWh?|[kMGT]B|°[CF]?"
+)
 
 
 def _pattern(decimal: DecimalMark) -> re.Pattern[str]:
-    mark, group = re.escape(decimal), rf"[{OTHER_MARK[decimal]}'’\s]"
+    mark, group = re.escape(decimal), rf"[{OTHER_MARK[decimal]}'’ \u00a0\u2009\u202f]"
     whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
     return re.compile(
         rf"""(?P<open>\()?\s*(?P<sign>[-+−–])?\s*
         (?:(?P<before>{_CURRENCY}|%)\s*(?P<inner>[-+−–(])?)?
-        (?={mark}?\d)(?P<whole>{whole})?(?:{mark}(?P<fraction>\d*))?(?P<exponent>[eE][-+−]?\d+)?
+        (?={mark}?\d)(?P<whole>{whole})?(?:{mark}(?:[-–]|(?P<fraction>\d*)))?(?P<exponent>[eE][-+−]?\d+)?
         (?P<minus>-)?\s*(?P<after>{_CURRENCY}|%|{_UNIT})??\s*(?P<close>\))?""",
         re.VERBOSE,
     )

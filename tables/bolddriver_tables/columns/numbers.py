@@ -167,8 +167,8 @@ class _Parsed:
             bare[self.with_unit] = False
             if bare.any():
                 raise column.refuse(
-                    f"has {column.cite(self.with_unit[0])} but {column.cite(int(bare.argmax()))}. Give every cell "
-                    "the percent sign or none, or make it a number in `types` to read each as it is written.",
+                    f"has {column.cite(self.with_unit[0])} but {column.cite(int(bare.argmax()))}. Give "
+                    "every cell the percent sign or none, or make it a number in `types` to read each as is.",
                     "types",
                 )
 

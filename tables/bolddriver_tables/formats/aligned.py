@@ -14,6 +14,9 @@ _PHRASE = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")
 _WIDE_GAP = re.compile(r"\S {2,}\S")
 
 
+_WIDE_GAP_IN_NUMBERS = re.compile(r"\d\.? {2,}-?\d")
+
+
 def is_aligned(sample: list[str]) -> bool:
     lines = sample[len(sample) // 4 :]
     pattern = _cell_pattern(sample)
@@ -21,11 +24,14 @@ def is_aligned(sample: list[str]) -> bool:
     width, agreeing = Counter(map(len, rows)).most_common(1)[0]
     if width < 2 or agreeing <= len(rows) / 2 or sum(map(_is_delimited, rows)) > len(rows) / 2:
         return False
-    if sum(bool(_WIDE_GAP.search(line)) for line in lines) > len(lines) / 2:
+    has_tabs = any("\t" in line for line in lines)
+    wide_gap = _WIDE_GAP_IN_NUMBERS if has_tabs else _WIDE_GAP
+    if sum(bool(wide_gap.search(line)) for line in lines) > len(lines) / 2:
         return True
     # Single spaces also part the words of a name or a date, so they count only between numbers.
-    has_numbers = any(parse_any_number(cell) for cell in rows[-1] if ":" not in cell)
-    return has_numbers and len(pattern.findall(sample[0])) > 1 and not any("\t" in line for line in lines)
+    are_numbers = [":" not in cell and parse_any_number(cell) is not None for cell in rows[-1]]
+    has_numbers = all(are_numbers) if "," in lines[-1] else any(are_numbers)
+    return has_numbers and len(pattern.findall(sample[0])) > 1 and not has_tabs
 
 
 def split_aligned(lines: Iterable[str], sample: list[str]) -> Iterator[Row]:

@@ -8,6 +8,7 @@ from itertools import islice
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.formats.aligned import is_aligned, split_aligned
 from bolddriver_tables.formats.bulk import split_block
+from bolddriver_tables.formats.dialect import find_dialect
 from bolddriver_tables.grid import read_grid
 from bolddriver_tables.grid.rows import Block, Row
 from bolddriver_tables.options import DELIMITER_NAMES, Layout
@@ -30,7 +31,8 @@ def read_delimited(text: str, encoding: str, reading: Reading) -> RawTable:
     if delimiter == " " or (delimiter is None and is_aligned(sample)):
         delimiter, rows = " ", split_aligned(_lines(text), sample)
     else:
-        dialect = _find_dialect("".join(sample), reading)
+        earlier = reading.like.layout.delimiter if reading.like else None
+        dialect = find_dialect("".join(sample), delimiter or (earlier or "").strip(" ,") + "\t;|,")
         delimiter, rows = dialect.delimiter, _split(text, dialect)
     if reading.options.delimiter is None and delimiter != ",":
         name = {character: name for name, character in DELIMITER_NAMES.items()}.get(delimiter)
@@ -49,30 +51,6 @@ def _sample(text: str, reading: Reading) -> list[str]:
         raise TableError("The file is empty: it has no rows.")
     kept = max(4, _SAMPLE_CHARACTERS * len(lines) // sum(map(len, lines)))
     return [line[:_SAMPLE_CHARACTERS] for line in lines[:kept]]
-
-
-def _find_dialect(sample: str, reading: Reading) -> csv.Dialect:
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    earlier = reading.like.layout.delimiter if reading.like else None
-    delimiters = reading.options.delimiter or ",;\t|" + (earlier or "").strip()
-    candidates = [
-        SimpleDialect(delimiter, quote_mark, escape)
-        for delimiter in delimiters
-        for quote_mark in (['"', "'"] if f"'{delimiter}" in sample else ['"'])
-        for escape in (["\\", ""] if re.search(rf"\\{quote_mark}[\w ]", sample) else [""])
-    ]
-    scores = ConsistencyDetector().compute_consistency_scores(sample, candidates)
-    best = max(candidates, key=lambda candidate: scores[candidate].Q or 0)
-
-    dialect = csv.excel()
-    dialect.delimiter, dialect.quotechar = best.delimiter or ",", best.quotechar
-    dialect.escapechar = best.escapechar or None
-    dialect.skipinitialspace = bool(
-        re.search(f"(?m)(?:^|{re.escape(dialect.delimiter)}) +{best.quotechar}", sample)
-    )
-    return dialect
 
 
 def _split(text: str, dialect: csv.Dialect) -> Iterator[Row | Block]:

@@ -74,21 +74,30 @@ def _skip_titles(head: list[Row], width: int, reading: Reading) -> int:
     usual = max(len(filled(cells)) for _, cells in lower_half)
     first = 0
     for at, (line, cells) in enumerate(candidates):
-        following_line, following = head[at + 1]
         texts = filled(cells)
         is_full = len(texts) >= usual - is_blank(cells[0])
+        set_apart = head[at + 1][0] > line + 1
         if is_comment(cells, width) or _RULE.fullmatch("".join(texts)):
             first = at + 1
-        elif profile.recurring(cells) or (is_full and width > 2 and following_line == line + 1):
+        elif profile.recurring(cells) or (is_full and width > 2 and not set_apart):
             break
-        elif (len(texts) == 1 and not is_full and kind_of(texts[0]) == "word") or (
-            # A lesser row above the names: "Exported,2024-03-05", or headings over groups of columns.
-            _could_be_names(following, profile, usual) and (not is_full or following_line > line + 1)
+        elif _is_caption(cells, width, is_full, set_apart) or (
+            _could_be_names(head[at + 1][1], profile, usual)
+            and (not is_full or _gives_way(cells, head[at + 1][1], profile, set_apart))
         ):
             first = at + 1
         elif is_full and not profile.among_values(cells, "value"):
             break
     return first
+
+
+def _is_caption(cells: list[Any], width: int, is_full: bool, set_apart: bool) -> bool:
+    """A lone phrase, a fact such as `Author:,Ann`, or a short line with a blank one below it."""
+    first, *others = filled(cells)
+    if kind_of(first) != "word":
+        return False
+    is_fact = first.endswith(":") and len(others) == 1 and not others[0].endswith(":")
+    return is_fact or (not is_full and (not others or (set_apart and len(cells) < width)))
 
 
 def _could_be_names(cells: list[Any], profile: Profile, usual: int) -> bool:
@@ -102,9 +111,18 @@ def _could_be_names(cells: list[Any], profile: Profile, usual: int) -> bool:
     )
 
 
+def _gives_way(cells: list[Any], following: list[Any], profile: Profile, set_apart: bool) -> bool:
+    """Of two full rows that could both be the names, whether the upper one is only a title."""
+    if profile.among_values(cells, "value"):
+        return set_apart or len(profile.among_values(following, "word")) > 1
+    return set_apart and not all(map(_UNIT.fullmatch, filled(following)))
+
+
 def _may_hold_names(title: Row, first_line: int, width: int) -> bool:
     """A line right above the data is its header, even as `# x,y`, and even if the rows are then too long."""
     line, cells = title
+    if spell(cells[0]).startswith("sep="):
+        return False
     return line == first_line - 1 and (len(cells) == width or not is_comment(cells, width))
 
 
@@ -149,20 +167,18 @@ def _values_are_names(cells: list[Any], values: list[int], profile: Profile) -> 
     unusual = sum(map(profile.is_unusual, values, numbers)) / len(values)
     are_years = all(number % 1 == 0 and 1900 <= number <= 2100 for number in numbers)
     counts_up = steps == {1} and numbers[0] in (0, 1)
-    if profile.among_values(cells, "word") or profile.foreign(cells):
-        return (
-            unusual > 0.5
-            or are_years
-            or (len(steps) == 1 and len(values) > 2)
-            or (counts_up and numbers[0] == 0)
-        )
+    is_series = len(steps) == 1 and len(values) > 2
+    if profile.among_values(cells, "word"):
+        return unusual > 0.5 or is_series or are_years or (counts_up and numbers[0] == 0)
+    if profile.foreign(cells) and (unusual > 0.5 or is_series):
+        return True
     if are_years:
         return unusual == 1 or (len(values) > 2 and steps == {1})
     return counts_up and (len(values) >= 6 or (numbers[0] == 0 and unusual > 0.5))
 
 
 def _is_units(cells: list[Any], profile: Profile) -> bool:
-    if _RULE.fullmatch("".join(filled(cells))):
+    if _RULE.fullmatch("".join(filled(cells))) or set(filled(cells)) == {"-"}:
         return True
     words = [cells[at].strip() for at in profile.among_values(cells, "word")]
     if not words or profile.among_values(cells, "value") or profile.recurring(cells):

@@ -15,7 +15,7 @@ from bolddriver_tables.raw import JOINT
 Row = tuple[int, list[Any]]
 Kind = Literal["gap", "value", "word"]
 
-COMMENT_SIGNS = ("#", "//")
+COMMENT_SIGNS = ("#", "//", "```")
 
 
 @dataclass(frozen=True)
