@@ -8,17 +8,26 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic_core import from_json
-from starlette.types import Message, Receive
+from starlette.types import Message
 
 from .problems import Refusal, documented, invalid
 
 # For the OpenAPI page's Authorize button. `Guard` has checked the key by now.
 BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once a key has been created."))
+FORM_LIMITS: Any = {"max_files": 1, "max_fields": 20}
+BODY_LIMITS = {"upload_dataset": "max_upload_bytes", "predict": "max_prediction_bytes"}
+# Once parsed, `{}` takes fifty times its size.
+BYTES_PER_CONTAINER = 16
 
 
 def router_for(tag: str, prefix: str = "") -> APIRouter:
     return APIRouter(
-        prefix=prefix, tags=[tag], route_class=Route, dependencies=[BEARER], responses=documented()
+        prefix=prefix,
+        tags=[tag],
+        route_class=Route,
+        form_limits=FORM_LIMITS,
+        dependencies=[BEARER],
+        responses=documented(),
     )
 
 
@@ -27,7 +36,7 @@ class Route(APIRoute):
         handle = super().get_route_handler()
         known = {p.alias for p in get_flat_params(self.dependant) if isinstance(p.field_info, params.Query)}
         takes_form = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
-        setting = "max_upload_bytes" if takes_form else "max_json_bytes"
+        setting = BODY_LIMITS.get(self.name, "max_json_bytes")
 
         async def checked(request: Request) -> Response:
             if unknown := request.query_params.keys() - known:
@@ -37,39 +46,41 @@ class Route(APIRoute):
                 return await handle(request)
             _check_media_type(request, "multipart/form-data" if takes_form else "application/json")
             limit = getattr(request.app.state.service.settings, setting)
-            return await handle(StrictRequest(request.scope, _bounded(request, limit, setting)))
+            return await handle(StrictRequest(request, limit, setting))
 
         return checked
 
 
 class StrictRequest(Request):
+    def __init__(self, request: Request, limit: int, setting: str) -> None:
+        super().__init__(request.scope, self._receive_within_limit)
+        self._source, self._limit, self._setting = request.receive, limit, setting
+        self._received = 0
+        self._check(int(request.headers.get("content-length", 0)), limit, "bytes")
+
     async def json(self) -> Any:
         """Unlike the standard parser, this refuses lone surrogates, which no database or answer can hold."""
+        body = await self.body()
+        self._check(
+            body.count(b"{") + body.count(b"["), self._limit // BYTES_PER_CONTAINER, "objects and arrays"
+        )
         try:
-            return from_json(await self.body())
+            return from_json(body)
         except ValueError as error:
             raise invalid("", f"The body is not JSON: {error}.") from None
+
+    async def _receive_within_limit(self) -> Message:
+        message = await self._source()
+        self._received += len(message.get("body", b""))
+        self._check(self._received, self._limit, "bytes")
+        return message
+
+    def _check(self, amount: int, most: int, unit: str) -> None:
+        if amount > most:
+            detail = f"The body is over the limit of {most:,} {unit} (BOLDDRIVER_{self._setting.upper()})."
+            raise Refusal(413, "too_large", detail)
 
 
 def _check_media_type(request: Request, expected: str) -> None:
     if not request.headers.get("content-type", "").lower().startswith(expected):
         raise Refusal(415, "unsupported_media_type", f"Send the body with `Content-Type: {expected}`.")
-
-
-def _bounded(request: Request, limit: int, setting: str) -> Receive:
-    refusal = Refusal(
-        413, "too_large", f"The body is over the limit of {limit:,} bytes (BOLDDRIVER_{setting.upper()})."
-    )
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise refusal
-    received = 0
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        if received > limit:
-            raise refusal
-        return message
-
-    return receive

@@ -69,7 +69,12 @@ def _connect(address: str) -> Engine:
         url = make_url(address)
     except (exc.ArgumentError, ValueError):
         raise SetupError("BOLDDRIVER_DATABASE_URL is not a URL.") from None
-    shared: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "json_deserializer": from_json}
+    shared: dict[str, Any] = {
+        "pool_size": 8,
+        "max_overflow": 8,
+        "pool_timeout": 15,
+        "json_deserializer": from_json,
+    }
 
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         url = url.set(database=str(Path(url.database or "").absolute()))

@@ -10,6 +10,7 @@ each of the worker's later writes is fenced by that attempt. So a worker that wa
 only slow, can change nothing.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,8 @@ from .ids import new_id
 from .records import ENDED, HELD, Idempotency, Order, Progress, Work, Worker
 from .schema import needs, owners, work
 from .settings import Settings
+
+log = logging.getLogger(__name__)
 
 PREFIXES = {"job": "job", "surface": "srf"}
 STATE = "state"
@@ -89,6 +92,7 @@ class Lifecycle:
                     connection.execute(needs.insert().values(work_id=queued.id, model_id=model_id))
             except exc.IntegrityError:
                 raise Conflict("A data set or a model that this needs has just been deleted.") from None
+        log.info("Queued the %s", queued.kind, extra={"job_id": queued.id, "owner_id": owner})
         self._broker.wake(queued.device)
         return queued
 
@@ -246,6 +250,7 @@ class Lifecycle:
             changed = self._change(connection, (work.c.id == unit.id) & allowed, **values)
             if not changed:
                 raise _refusal(connection, unit, verb)
+        log.info("The %s is to be %s", unit.kind, verb, extra={"job_id": unit.id})
         if changed[0].status == "queued":
             self._broker.wake(unit.device)
         return changed[0]

@@ -44,11 +44,12 @@ class Settings(BaseSettings):
     max_columns: PositiveInt = 20_000
     max_read_memory_bytes: PositiveInt = 8 * GiB
     max_read_seconds: PositiveFloat = 900
-    max_weights: PositiveInt = 100_000_000
+    max_weights: PositiveInt = 50_000_000
     max_epochs: PositiveInt = 10_000_000
     max_job_memory_bytes: PositiveInt = 16 * GiB
     max_queued_jobs: PositiveInt = 1000
-    max_json_bytes: PositiveInt = 16 * MiB
+    max_json_bytes: PositiveInt = MiB
+    max_prediction_bytes: PositiveInt = 16 * MiB
     max_prediction_rows: PositiveInt = 100_000
 
     @property

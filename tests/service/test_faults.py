@@ -28,12 +28,13 @@ SPECS = {
         "regularization": {"dropout": 0.1},
         "callbacks": [{"type": "early_stopping", "patience": 10_000}],
         "batch_size": 16,
-        "epochs": 1200,
+        "epochs": 600,
     },
-    "cascade": {"network": {"type": "cascade", "max_units": 12}, "validation": None},
-    "ensemble": {"network": {"type": "tabular"}, "validation": {"folds": 3}, "callbacks": [], "epochs": 150},
+    "cascade": {"network": {"type": "cascade", "max_units": 4}, "validation": None},
+    "ensemble": {"network": {"type": "tabular"}, "validation": {"folds": 3}, "callbacks": [], "epochs": 40},
 }
-TABLE = wave(3000)
+# Its many columns make the export last long enough to be caught at it.
+TABLE = wave(3000) | {f"noise_{n}": np.random.default_rng(n).normal(size=3000) for n in range(40)}
 
 
 def outcome(api, job):
@@ -308,15 +309,15 @@ def test_other_networks_resume_too(cluster, name):
 
 
 @only_embedded
-def test_pause_and_cancel_do_not_wait_for_a_step_that_takes_minutes(cluster):
+def test_pause_and_cancel_do_not_wait_for_a_long_step(cluster):
     huge = {
-        "network": {"type": "mlp", "hidden": [3000] * 4},
-        "optimizer": {"type": "lbfgs"},
+        "network": {"type": "mlp", "hidden": [1500] * 3},
+        "optimizer": {"type": "rprop"},
         "batch_size": "full",
     }
-    job_id = cluster.api.submit(dataset_id=cluster.api.upload(wave(20_000))["id"], target="y", **huge)["id"]
+    job_id = cluster.api.submit(dataset_id=cluster.api.upload(wave(150_000))["id"], target="y", **huge)["id"]
     for action, status in (("pause", "paused"), ("cancel", "cancelled")):
-        reach(cluster.api, job_id, lambda job: job["phase"] == "compile")
+        reach(cluster.api, job_id, lambda job: job["phase"] == "train")
         trainer = cluster.trainer()
         cluster.api.post(f"/v1/jobs/{job_id}/{action}")
         job = cluster.api.wait(job_id)

@@ -16,7 +16,6 @@ LIMITS = {
     "max_job_memory_bytes": 2**31,
     "max_queued_jobs": 2,
     "max_json_bytes": 50_000,
-    "max_prediction_rows": 3,
 }
 
 
@@ -47,6 +46,14 @@ def test_a_body_of_undeclared_length_is_cut_off_at_the_limit(limited):
     chunks = (b" " * 10_000 for _ in range(10))
     response = limited.http.post("/v1/jobs", content=chunks, headers={"Content-Type": "application/json"})
     assert "BOLDDRIVER_MAX_JSON_BYTES" in refused(response, 413)["detail"]
+
+
+def test_a_small_body_cannot_swell_in_memory(service, penguin_job):
+    path, headers = f"/v1/models/{penguin_job['model_id']}/predict", {"Content-Type": "application/json"}
+    empty_rows = b'{"rows": [' + b"{}," * 5_000_000 + b"{}]}"
+    refused(service.http.post(path, content=empty_rows, headers=headers), 413)
+    refused(service.http.post(path, json=dict.fromkeys(map(str, range(1_000_000)), 0)), 422)
+    refused(service.http.post("/v1/datasets", files=[("file", b"a\n1\n")] * 2), 400)
 
 
 def test_jobs_past_a_limit_are_refused_until_there_is_room(limited):

@@ -9,8 +9,9 @@ import signal
 import sys
 
 if __name__ == "__main__":
-    # A terminal sends Ctrl-C to the supervisor too, which then stops its workers in good order.
+    # A terminal sends these to the supervisor too, and its end stops the workers in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     log_stream = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 

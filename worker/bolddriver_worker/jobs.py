@@ -1,9 +1,8 @@
 """Work of the kind `job`: train a model, from the start or from a checkpoint."""
 
-from bolddriver_models.training import Training
-
 from bolddriver_models.resolve import needed_columns
 from bolddriver_models.stored import StoredModel
+from bolddriver_models.training import Training
 from bolddriver_store.kinds import JobRequest, JobResult
 from bolddriver_tables import cache
 from bolddriver_tables.options import Description

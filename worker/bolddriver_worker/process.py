@@ -46,7 +46,6 @@ class WorkerProcess:
     def run(self) -> int:
         """Returns the exit status."""
         signal.signal(signal.SIGTERM, lambda *_: self._stop())
-        signal.signal(signal.SIGHUP, lambda *_: self._stop())
         threading.Thread(target=self._outlive_nobody, daemon=True).start()
         celery = threading.Thread(target=self._consume, name="celery", daemon=True)
         celery.start()

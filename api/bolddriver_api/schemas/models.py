@@ -45,6 +45,14 @@ class PredictionRequest(Request):
     keep: list[str] = Field([], max_length=100, fail_fast=True)
     """Columns to copy into each prediction. One named like a field of the answer gets the prefix `kept_`."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_a_row(cls, body: Any) -> Any:
+        """It also spares making an error for each of a million unknown fields."""
+        if isinstance(body, dict) and len(body) > len(cls.model_fields) + 1:
+            raise ValueError('Send rows as {"rows": [{"column": value}]}, with no other field but `keep`.')
+        return body
+
     @model_validator(mode="after")
     def _names_one_source(self) -> Self:
         if (self.rows is None) == (self.dataset_id is None):
