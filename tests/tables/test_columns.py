@@ -140,6 +140,10 @@ def test_huge_numbers_are_gaps_with_a_note(read_cells):
     assert "4 cells too large" in result.notes
 
 
+def test_a_very_long_cell_among_numbers(read_cells):
+    assert read_cells(["1", "2", "3" + " " * 200_000 + "%x"]).values["x"] == [1, 2, None]
+
+
 def test_a_column_of_gaps(read_cells):
     column = read_cells(["", "NA", ""]).columns["x"]
     assert (column.type, column.missing, column.distinct, column.minimum) == ("number", 3, 0, None)

@@ -31,10 +31,10 @@ def _pattern(decimal: DecimalMark) -> re.Pattern[str]:
     mark, group = re.escape(decimal), rf"[{OTHER_MARK[decimal]}'’ \u00a0\u2009\u202f]"
     whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
     return re.compile(
-        rf"""(?P<open>\()?\s*(?P<sign>[-+−–])?\s*
-        (?:(?P<before>{_CURRENCY}|%)\s*(?P<inner>[-+−–(])?)?
+        rf"""(?P<open>\()?\s*+(?P<sign>[-+−–])?\s*+
+        (?:(?P<before>{_CURRENCY}|%)\s*+(?P<inner>[-+−–(])?)?
         (?={mark}?\d)(?P<whole>{whole})?(?:{mark}(?:[-–]|(?P<fraction>\d*)))?(?P<exponent>[eE][-+−]?\d+)?
-        (?P<minus>-)?\s*(?P<after>{_CURRENCY}|%|{_UNIT})??\s*(?P<close>\))?""",
+        (?P<minus>-)?\s*+(?P<after>{_CURRENCY}|%|{_UNIT})??\s*+(?P<close>\))?""",
         re.VERBOSE,
     )
 

@@ -1,7 +1,7 @@
 """Values from JSON, workbooks and Parquet, brought down to the three kinds of cell that the reader knows."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -18,14 +18,14 @@ Cell = str | float | list[Any]
 def to_cell(value: Any) -> Cell:
     """Numbers and lists stay. Anything else is spelled as a CSV file would spell it."""
     match value:
-        case str() | float() | list():
-            return value
         case None:
             return ""
-        case bool():
+        case True | False:
             return "true" if value else "false"
         case int():
             return value if abs(value) < 2**53 else str(value)
+        case str() | float() | list():
+            return value
         case Decimal():
             return to_cell(int(value)) if value == value.to_integral_value() else float(value)
         case date() | time():
@@ -35,6 +35,10 @@ def to_cell(value: Any) -> Cell:
         case bytes():
             return value.decode(errors="backslashreplace")
     return as_json(value)
+
+
+def to_cells(values: Iterable[Any]) -> list[Cell]:
+    return [value if type(value) in (str, float) else to_cell(value) for value in values]
 
 
 def as_json(value: Any) -> str:

@@ -1,5 +1,6 @@
 """One column on its way from raw cells to typed ones."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import filterfalse, islice
@@ -65,7 +66,7 @@ class RawColumn:
     @cached_property
     def sample(self) -> list[str]:
         """Some different cells from all over the column, gaps aside."""
-        spread = _different(_plain(self.cells[:: len(self.cells) // _SAMPLE_CELLS + 1]))
+        spread = _different(map(spell, _plain(self.cells[:: len(self.cells) // _SAMPLE_CELLS + 1])))
         return spread if len(spread) > 2 or isinstance(self.cells, np.ndarray) else _different(self.texts)
 
     def cite(self, row: int) -> str:
@@ -80,8 +81,8 @@ class RawColumn:
         return f"Column {quote(self.name)} {remark}"
 
 
-def _different(cells: list[Any]) -> list[str]:
-    return list(islice(filterfalse(is_gap, dict.fromkeys(map(spell, cells))), _SAMPLE_CELLS))
+def _different(cells: Iterable[str]) -> list[str]:
+    return list(islice(filterfalse(is_gap, dict.fromkeys(cells)), _SAMPLE_CELLS))
 
 
 def _plain(cells: RawCells) -> list[Any]:

@@ -27,7 +27,7 @@ from bolddriver_tables.wording import count, quote
 
 _HAS_MARK = re.compile(r"[.,]\d")
 _DIGITS_ALIKE = str.maketrans("12345678", "9" * 8)
-_VOTES, _FIRST_CELLS = 50, 1000
+_VOTES, _FIRST_CELLS = 9, 1000
 _WORTH_POLARS = 60_000
 
 

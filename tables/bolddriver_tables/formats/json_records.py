@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from bolddriver_tables.cells.values import flatten, to_cell
+from bolddriver_tables.cells.values import flatten, to_cells
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import PackedRows, RawTable, Reading
@@ -26,12 +26,12 @@ def read_json(text: str, encoding: str, reading: Reading) -> RawTable:
             raise TableError(f"Record {rows} is {quote(json.dumps(record))}, not an object. {_RECORDS}")
         # Most records are flat and repeat the keys before them.
         if list(record) == list(positions) and dict not in map(type, record.values()):
-            packed.append(list(map(to_cell, record.values())))
+            packed.append(to_cells(record.values()))
         else:
             fields = _unique(flatten(record))
             for name in fields:
                 positions.setdefault(name, len(positions))
-            packed.append([to_cell(fields.get(name)) for name in positions])
+            packed.append(to_cells(map(fields.get, positions)))
         reading.check_shape(rows, len(positions))
 
     # A null in place of a nested object is a gap in that object's columns, not a column of its own.

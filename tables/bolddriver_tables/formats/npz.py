@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bolddriver_tables.cells.values import clean_name, to_cell
+from bolddriver_tables.cells.values import clean_name, to_cells
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import RawCells, RawTable, Reading
@@ -65,4 +65,4 @@ def _cells(array: NDArray[Any]) -> RawCells:
         return array
     if kind in "Mm":
         array = array.astype(f"{kind}8[us]")
-    return [to_cell(value) for value in array.tolist()]
+    return to_cells(array.tolist())

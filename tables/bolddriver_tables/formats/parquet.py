@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bolddriver_tables.cells.values import clean_name, to_cell
+from bolddriver_tables.cells.values import clean_name, to_cells
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import RawCells, RawTable, Reading
@@ -47,4 +47,4 @@ def _cells(series: "pl.Series") -> RawCells:
     if isinstance(series.dtype, pl.Datetime):
         # Without its zone the time is in UTC, and needs no table of zones.
         series = series.cast(pl.Datetime(series.dtype.time_unit))
-    return [to_cell(value) for value in series.to_list()]
+    return to_cells(series.to_list())

@@ -7,7 +7,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from bolddriver_tables.cells.values import to_cell
+from bolddriver_tables.cells.values import to_cells
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.grid import read_grid
 from bolddriver_tables.grid.rows import Row
@@ -36,7 +36,7 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
                 merged[row].append(left - first_column)
     previous: list[Any] = [""] * sheet.width
     for row, values in enumerate(sheet.iter_rows()):
-        cells = [to_cell(value) for value in values]
+        cells = to_cells(values)
         for position in merged.get(row, ()):
             cells[position] = previous[position]
         yield row + 1, cells

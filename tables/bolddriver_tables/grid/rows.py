@@ -36,7 +36,7 @@ class Block:
 
 def kind_of(cell: str | float) -> Kind:
     """A `value` is a number or a date."""
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or cell.removeprefix("-").replace(".", "", 1).isdecimal():
         return "value"
     if is_gap(cell):
         return "gap"
