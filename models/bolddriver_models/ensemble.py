@@ -1,6 +1,6 @@
-"""Trained networks, called on the host's side to judge them."""
+"""Trained networks, called from the host to judge them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,49 +12,59 @@ from .encoding.description import TargetCode
 from .encoding.layers import decode
 from .engine.batches import Examples
 from .engine.losses import Loss
-from .metrics import Predicted
 from .networks.architecture import Architecture
 from .networks.network import network_of
 
-CELLS_AT_ONCE = 2**21
+CELLS_AT_ONCE = 2**22
+WORTH_MAPPING = 12
+"""Mapping over networks has a price of its own, which is that of calling about this many in turn."""
+
+Rows = NDArray[np.intp]
 
 
 class Ensemble:
     def __init__(
-        self, architecture: Architecture, weights: NDArray[Any], loss: Any, target: TargetCode
+        self, architecture: Architecture, weights: NDArray[Any], loss: Loss, target: TargetCode
     ) -> None:
-        self.network = network_of(architecture)
-        self.members = self.network.members(weights)
-        self._loss: Loss = loss
-        self._target = target
+        self.network, self.weights = network_of(architecture), weights.astype(architecture.dtype)
+        self._loss, self._target = loss, target
 
-    def run(self, member: int, features: Tensor) -> list[Tensor]:
-        """One network's logits, and what its last layer sees."""
-        features = ops.cast(features, self.network.architecture.dtype)
-        return self.network.call(self.members[member], [features], self.network.model)
+    def part(self, members: slice) -> "Ensemble":
+        return Ensemble(self.network.architecture, self.weights[members], self._loss, self._target)
 
-    def chunks(self, rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
-        shape = self.network.architecture
-        size = max(1, CELLS_AT_ONCE // (shape.features + sum(shape.hidden) + shape.outputs))
+    def chunks(self, rows: Rows) -> Iterator[Rows]:
+        shape, at_once = self.network.architecture, len(self.weights) if self._maps else 1
+        size = max(1, CELLS_AT_ONCE // (at_once * (shape.features + sum(shape.hidden) + shape.outputs)))
         return (rows[start : start + size] for start in range(0, len(rows), size))
 
-    def predict(self, member: int, features: Tensor, rows: NDArray[np.intp]) -> Predicted:
-        logits = (self.run(member, ops.take(features, chunk, axis=0))[0] for chunk in self.chunks(rows))
-        decoded = (decode(self._target, self._loss.activation, each) for each in logits)
-        return np.concatenate([ops.convert_to_numpy(each) for each in decoded])
-
-    def average(self, members: Sequence[int], features: Tensor, rows: NDArray[np.intp]) -> Predicted:
-        return sum(self.predict(member, features, rows) for member in members) / len(members)  # type: ignore[return-value]
-
-    def mean_loss(
-        self, member: int, examples: Examples, rows: NDArray[np.intp], weights: NDArray[Any] | None
-    ) -> float:
-        total = 0.0
+    def predict(self, features: Tensor, rows: Rows, models: int = 1) -> NDArray[np.float64]:
+        """[models, rows, values]. Each model is the mean of as many networks in a row."""
+        parts = []
         for chunk in self.chunks(rows):
-            features, targets = (ops.take(each, chunk, axis=0) for each in examples)
-            terms = ops.convert_to_numpy(self._loss.terms(self.run(member, features)[0][None], targets[None]))
-            total += float(
-                terms.sum(axis=2, dtype=np.float64)[0]
-                @ (np.ones(len(chunk)) if weights is None else weights[chunk])
-            )
+            logits = ops.reshape(self._logits(features[chunk]), (-1, self._target.outputs))
+            decoded = ops.convert_to_numpy(decode(self._target, self._loss.activation, logits))
+            parts.append(decoded.reshape(models, -1, len(chunk), decoded.shape[1]).mean(axis=1))
+        return np.concatenate(parts, axis=1)
+
+    def mean_losses(
+        self, examples: Examples, rows: Rows, weights: NDArray[Any] | None
+    ) -> NDArray[np.float64]:
+        total = np.zeros(len(self.weights))
+        for chunk in self.chunks(rows):
+            terms = self._loss.terms(self._logits(examples.features[chunk]), examples.targets[chunk][None])
+            losses = ops.convert_to_numpy(terms).sum(axis=2, dtype=np.float64)
+            total += losses.sum(axis=1) if weights is None else losses @ weights[chunk]
         return total / (len(rows) if weights is None else weights[rows].sum() or 1)
+
+    @property
+    def _maps(self) -> bool:
+        return len(self.weights) > WORTH_MAPPING
+
+    def _logits(self, features: NDArray[Any]) -> Tensor:
+        network = self.network
+        inputs = ops.convert_to_tensor(features.astype(self.weights.dtype, copy=False))
+        if self._maps:
+            return network.logits(ops.convert_to_tensor(self.weights), inputs[None])
+        return ops.stack(
+            [network.call(each, [inputs], network.model)[0] for each in network.members(self.weights)]
+        )

@@ -4,52 +4,51 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .ensemble import Ensemble
-from .metrics import Predicted, error, measure
+from .ensemble import Ensemble, Rows
+from .metrics import error, measure
 from .problem import Problem
 from .results import Importance, SplitMetrics
 
 IMPORTANCE_ROWS = 2000
 IMPORTANCE_CELLS = 2**27
 """Shuffled features in all, so that a very wide table is judged on fewer rows."""
+BLOWN_UP = 10
 
 
 def training_losses(problem: Problem, ensemble: Ensemble) -> NDArray[np.float64]:
     """Each network's mean loss on its training rows, or on an even sample of many."""
-    examples, losses = problem.examples(ensemble.network.architecture.dtype), []
-    for member in range(len(ensemble.members)):
-        rows = problem.folds[member % len(problem.folds)].train
-        losses.append(
-            ensemble.mean_loss(member, examples, rows[:: 1 + len(rows) // 4096], problem.row_weights)
-        )
-    return np.array(losses)
+    examples, losses = problem.examples(ensemble.network.architecture.dtype), np.empty(len(ensemble.weights))
+    for place, (rows, _) in enumerate(problem.folds):
+        members, sample = slice(place, None, len(problem.folds)), rows[:: 1 + len(rows) // 4096]
+        losses[members] = ensemble.part(members).mean_losses(examples, sample, problem.row_weights)
+    return losses
+
+
+def is_sound(before: ArrayLike, after: ArrayLike, blew_up: ArrayLike) -> NDArray[np.bool_]:
+    """By the training loss before and after. What is saved from a run that blew up must be a real gain."""
+    return np.less_equal(after, np.where(blew_up, 1, BLOWN_UP) * np.asarray(before) + 1e-9)
 
 
 def split_metrics(problem: Problem, ensemble: Ensemble) -> SplitMetrics:
     target, truth = problem.encoding.target, problem.truth
-    train = np.unique(np.concatenate([fold.train for fold in problem.folds]))
-    predicted = ensemble.average(range(len(ensemble.members)), problem.features, train)
-    held_out = out_of_fold(problem, ensemble, range(len(ensemble.members)))
-    return SplitMetrics(
-        train=measure(target, truth[train], predicted),
-        validation=measure(target, truth[held_out[0]], held_out[1]) if held_out else None,
-    )
+    rows = np.unique(np.concatenate([fold.train for fold in problem.folds]))
+    train = measure(target, truth[rows], ensemble.predict(problem.features, rows)[0])
+    if not len(problem.folds[0].validation):
+        return SplitMetrics(train=train, validation=None)
+    rows, (predicted,) = out_of_fold(problem, ensemble)
+    return SplitMetrics(train=train, validation=measure(target, truth[rows], predicted))
 
 
-def out_of_fold(
-    problem: Problem, ensemble: Ensemble, members: range
-) -> tuple[NDArray[np.intp], Predicted] | None:
-    """The validation rows, each predicted by those of `members` that did not train on it."""
+def out_of_fold(problem: Problem, ensemble: Ensemble, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
+    """The validation rows, and each model's predictions by those of its networks that did not train on them."""
     folds = problem.folds
-    if not len(folds[0].validation):
-        return None
     parts = [
-        ensemble.average(members[place :: len(folds)], problem.features, fold.validation)
+        ensemble.part(slice(place, None, len(folds))).predict(problem.features, fold.validation, models)
         for place, fold in enumerate(folds)
     ]
-    return np.concatenate([fold.validation for fold in folds]), np.concatenate(parts)
+    return np.concatenate([fold.validation for fold in folds]), np.concatenate(parts, axis=1)
 
 
 def importance(problem: Problem, ensemble: Ensemble) -> list[Importance]:
@@ -60,12 +59,12 @@ def importance(problem: Problem, ensemble: Ensemble) -> list[Importance]:
     rises = np.zeros(count)
     for member, fold in enumerate(problem.folds):
         rows = random.permutation(fold.validation if len(fold.validation) else fold.train)[:most]
-        features, errors = problem.features_of(rows), list[float]()
+        features, errors = problem.features[rows], list[float]()
         # The rows are in random order, so each one's neighbour is a random other row.
         others = np.roll(features, 1, axis=0)
         for columns in _groups(np.arange(-1, count), features.size):
             stacked = np.where(owners == columns[:, None, None], others, features).reshape(-1, len(owners))
-            predicted = ensemble.predict(member, stacked, np.arange(len(stacked)))
+            predicted = ensemble.part(slice(member, member + 1)).predict(stacked, np.arange(len(stacked)))[0]
             errors += [
                 error(encoding.target, problem.truth[rows], each)
                 for each in np.split(predicted, len(columns))

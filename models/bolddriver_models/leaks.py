@@ -17,7 +17,7 @@ def leak_notes(problem: Problem) -> list[str]:
     rows = np.random.default_rng(0).permutation(problem.folds[0].train)[:MOST_ROWS]
     if len(rows) < FEWEST_ROWS or len(encoding.inputs) < 2 or problem.truth.shape[1] > 1:
         return []
-    features, truth, owners = problem.features_of(rows), problem.truth[rows, 0], np.array(encoding.owners)
+    features, truth, owners = problem.features[rows], problem.truth[rows, 0], np.array(encoding.owners)
     known, asked = slice(len(rows) // 2), slice(len(rows) // 2, None)
 
     def error(predicted: NDArray[np.float64] | float) -> float:

@@ -27,22 +27,22 @@ CELLS_AT_ONCE = 2**20
 @dataclass(frozen=True)
 class Problem:
     encoding: Encoding
-    features: Any
-    """On the device. A validation data set's rows follow the others."""
+    features: NDArray[np.float32]
+    """A validation data set's rows follow the others."""
     truth: Truth
     row_weights: NDArray[np.float64] | None
     folds: list[Fold]
     notes: list[str]
-    _examples: dict[str, Examples] = field(default_factory=dict)
+    _on_device: dict[str, Examples] = field(default_factory=dict)
 
     def examples(self, dtype: str) -> Examples:
-        if dtype not in self._examples:
-            targets = ops.convert_to_tensor(encode_truth(self.encoding.target, self.truth, dtype))
-            self._examples[dtype] = Examples(ops.cast(self.features, dtype), targets)
-        return self._examples[dtype]
+        """On the host, and in `dtype` only as far as the targets go."""
+        return Examples(self.features, encode_truth(self.encoding.target, self.truth, dtype))
 
-    def features_of(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
-        return ops.convert_to_numpy(ops.take(self.features, rows, axis=0))
+    def on_device(self, dtype: str) -> Examples:
+        if dtype not in self._on_device:
+            self._on_device[dtype] = self.examples(dtype).placed(dtype)
+        return self._on_device[dtype]
 
     @cached_property
     def picture(self) -> Picture | None:
@@ -147,7 +147,7 @@ def _check_row_weights(column: str, weights: NDArray[np.float64], folds: list[Fo
         )
 
 
-def _features(encoding: Encoding, tables: list[Table]) -> Any:
+def _features(encoding: Encoding, tables: list[Table]) -> NDArray[np.float32]:
     columns, size = [entry.column for entry in encoding.inputs], max(1, CELLS_AT_ONCE // len(encoding.owners))
     counts = [len(table[columns[0]].values) for table in tables]
     features, done = np.empty((sum(counts), len(encoding.owners)), np.float32), 0
@@ -158,4 +158,4 @@ def _features(encoding: Encoding, tables: list[Table]) -> Any:
             encoded = ops.convert_to_numpy(encode(encoding, inputs))
             features[done : done + len(encoded)] = encoded
             done += len(encoded)
-    return ops.convert_to_tensor(features)
+    return features

@@ -12,7 +12,7 @@ from bolddriver_models.engine import objective, randomness
 from bolddriver_models.engine.augment import Picture, distort
 from bolddriver_models.engine.batches import Chunk
 from bolddriver_models.engine.noise import Noise
-from bolddriver_models.engine.settings import blank, fill, stack
+from bolddriver_models.engine.settings import fill, stack
 from bolddriver_models.networks.architecture import Architecture
 from bolddriver_models.results import TrainingError
 from bolddriver_models.spec.job import Augment, Regularization
@@ -36,7 +36,7 @@ def key(value=7):
 
 
 def as_tensors(part):
-    return fill(blank(part), stack([part], "float32"))
+    return fill(part.blank(), stack([part], "float32"))
 
 
 @pytest.mark.parametrize(

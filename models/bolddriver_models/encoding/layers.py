@@ -14,7 +14,6 @@ from keras import ops
 
 from ..backend import Tensor
 from ..results import Input
-from ..spec.networks import Output
 from .description import CategoryCode, Encoding, TargetCode
 
 LARGEST_INPUT = 3e38
@@ -48,7 +47,7 @@ def encode(encoding: Encoding, inputs: Sequence[Tensor]) -> Tensor:
     return _join([ops.cast(part, "float32") for part in parts])
 
 
-def decode(target: TargetCode, output: Output, logits: Tensor) -> Tensor:
+def decode(target: TargetCode, output: str, logits: Tensor) -> Tensor:
     """Probabilities that sum to 1, or values in the target's units."""
     values = ops.cast(logits, "float64")
     if output == "softmax":

@@ -20,6 +20,9 @@ class Examples(NamedTuple):
     features: Tensor
     targets: Tensor
 
+    def placed(self, dtype: str) -> "Examples":
+        return Examples(*(ops.cast(ops.convert_to_tensor(each), dtype) for each in self))
+
 
 class Rows(NamedTuple):
     """Each network's rows, [K, n], or [1, n] if they share them. Shorter lists are padded with weight 0."""

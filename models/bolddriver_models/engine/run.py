@@ -1,7 +1,8 @@
 """The host's side of the loop: it calls the compiled program for a moment at a time."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,13 +15,14 @@ from numpy.typing import NDArray
 from .. import backend
 from ..backend import Tensor
 from ..networks.architecture import Architecture
+from ..results import TrainingError
 from ..spec import Spec
 from ..spec.callbacks import EarlyStopping
 from .augment import Picture
 from .batches import Examples, Rows
 from .loop import Blueprint, Inputs, Loop
 from .losses import Loss
-from .settings import blank, stack
+from .settings import stack
 from .state import REASONS, State
 
 SECONDS_PER_CALL = 0.2
@@ -89,9 +91,9 @@ class Run:
         blueprint = Blueprint(
             architecture,
             loss,
-            blank(spec.optimizer),
-            tuple(map(blank, callbacks[0])),
-            blank(spec.regularization),
+            spec.optimizer.blank(),
+            tuple(callback.blank() for callback in callbacks[0]),
+            spec.regularization.blank(),
             batch_size=rows if spec.batch_size == "full" else min(spec.batch_size, rows),
             picture=picture if spec.regularization.augment else None,
             classifies=spec.task == "classification",
@@ -118,7 +120,10 @@ class Run:
         """Train for a moment. The first call takes no step, so that compiling is timed apart."""
         epoch, step, steps = self.epoch, int(self.state.step), min(self._steps, most_steps)
         started = time.perf_counter()
-        self.state, history = self._program(self._inputs, self.state, ops.convert_to_tensor(steps, "int32"))
+        with advice_on_memory():
+            self.state, history = self._program(
+                self._inputs, self.state, ops.convert_to_tensor(steps, "int32")
+            )
         epochs, seconds = self.epoch - epoch, time.perf_counter() - started
         if taken := epochs * self.steps_per_epoch + int(self.state.step) - step:
             stopwatch.training += seconds
@@ -151,14 +156,37 @@ class Run:
             [REASONS[reason] for reason in state.reason[:, 0]],
         )
 
-    def save(self) -> dict[str, Array]:
-        leaves = keras.tree.flatten(self.state)
-        return {f"state_{place}": ops.convert_to_numpy(leaf) for place, leaf in enumerate(leaves)}
+    def steps_until(self, epoch: int) -> int:
+        return min((epoch - self.epoch) * self.steps_per_epoch - int(self.state.step), 2**30)
+
+    def save(self, members: Sequence[int] | None = None) -> dict[str, Array]:
+        """The state by path, or the part of it that belongs to these networks."""
+        state = keras.tree.map_structure(ops.convert_to_numpy, self.state)
+        if members is not None:
+            state = keras.tree.map_structure(lambda leaf: leaf[members] if leaf.ndim else leaf, state)
+            state = state._replace(epoch=state.epoch if state.running.any() else state.last.epoch.max())
+        return dict(_by_path(state))
 
     def restore(self, saved: dict[str, Array]) -> None:
-        places = range(len(keras.tree.flatten(self.state)))
-        leaves = [ops.convert_to_tensor(saved[f"state_{place}"]) for place in places]
+        leaves = [ops.convert_to_tensor(saved.get(path, leaf)) for path, leaf in _by_path(self.state)]
         self.state = keras.tree.pack_sequence_as(self.state, leaves)
+
+
+@contextmanager
+def advice_on_memory() -> Iterator[None]:
+    try:
+        yield
+    except (backend.OutOfMemory, MemoryError) as shortage:
+        raise TrainingError(
+            "out_of_memory",
+            "The device ran out of memory. Use a smaller `batch_size` or network, fewer folds, or another `device`.",
+        ) from shortage
+
+
+def _by_path(state: State) -> list[tuple[str, Tensor]]:
+    return [
+        (".".join(map(str, ("state", *path))), leaf) for path, leaf in keras.tree.flatten_with_path(state)
+    ]
 
 
 def _compiled_callbacks(member: Member) -> list[Any]:

@@ -4,15 +4,13 @@ A number that is 0 for every network stays a plain 0, and the code that it would
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from keras import ops
 
 from ..backend import Tensor
 from ..spec.base import Part
-
-P = TypeVar("P", bound=Part)
 
 
 def is_used(setting: Tensor) -> bool:
@@ -26,23 +24,13 @@ def stack(parts: Sequence[Part], dtype: str) -> dict[str, Any]:
         values = [getattr(part, field) for part in parts]
         if isinstance(value, Part):
             numbers[field] = stack(values, dtype)
-        elif _is_number(parts[0], field) and any(values):
+        elif parts[0].is_number(field) and any(values):
             numbers[field] = ops.convert_to_tensor(np.array(values, dtype)[:, None])
     return numbers
 
 
-def blank(part: P) -> P:
-    """What is left of a part without its numbers: what a compiled program depends on."""
-    fields = {field: blank(value) if isinstance(value, Part) else value for field, value in part}
-    return type(part).model_construct(**fields | {field: 0.0 for field in fields if _is_number(part, field)})
-
-
-def fill(part: P, numbers: dict[str, Any]) -> Any:
+def fill(part: Part, numbers: dict[str, Any]) -> Any:
     nested = {
         field: fill(getattr(part, field), each) for field, each in numbers.items() if isinstance(each, dict)
     }
     return part.model_copy(update=numbers | nested)
-
-
-def _is_number(part: Part, field: str) -> bool:
-    return type(getattr(part, field)) in (int, float) and field not in part.sizes

@@ -78,7 +78,7 @@ class CascadeCorrelation(Plan[Growth]):
         self.room = max(spec.network.max_units, len(self.architecture.hidden))
         self.output_layer = Architecture(self.inputs + self.room, (), self.architecture.outputs)
         self.stopping = next((each for each in spec.callbacks if isinstance(each, EarlyStopping)), None)
-        self._values = np.pad(ops.convert_to_numpy(problem.features), [(0, 0), (0, self.room)])
+        self._values = np.pad(problem.features, [(0, 0), (0, self.room)])
         self._cached = 0
 
     def begin(self) -> Growth:

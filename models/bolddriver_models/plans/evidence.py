@@ -92,10 +92,12 @@ class Evidence(Plan[Belief]):
 
     def _last_layer(self, memory: Belief) -> Posterior:
         ensemble, train = self.ensemble(self.architecture, memory.weights), self.problem.folds[0].train
-        given = self.problem.row_weights
+        network, given = ensemble.network, self.problem.row_weights
+        variables = network.members(memory.weights)[0]
         products: Any = 0.0
         for rows in ensemble.chunks(train):
-            seen = ops.convert_to_numpy(ensemble.run(0, self.problem.features_of(rows))[1])
+            features = ops.convert_to_tensor(self.problem.features[rows].astype(np.float64))
+            seen = ops.convert_to_numpy(network.call(variables, [features], network.model)[1])
             basis = np.column_stack([seen, np.ones(len(rows))])
             products += basis.T * (1 if given is None else given[rows] / given[train].mean()) @ basis
         prior = np.diag([memory.l2] * (len(products) - 1) + [0])

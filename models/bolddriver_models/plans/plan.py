@@ -47,7 +47,7 @@ class Plan(Generic[M]):
         self.spec, self.problem, self.parent = spec, problem, parent
         self.loss = LOSSES[spec.loss](spec.network.output)
         self.architecture = Architecture.of(spec, problem.encoding, parent.hidden if parent else None)
-        self.examples = problem.examples(self.architecture.dtype)
+        self.examples = problem.on_device(self.architecture.dtype)
 
     def begin(self) -> M:
         raise NotImplementedError

@@ -16,6 +16,8 @@ __all__ = ["JobLimits", "Outline", "Resolved", "needed_columns", "resolve"]
 class Resolved(NamedTuple):
     spec: Spec
     notes: list[str]
+    memory: tuple[int, int]
+    """Estimated bytes for the data, and for each network."""
 
 
 def resolve(
@@ -35,5 +37,4 @@ def resolve(
         check_validation_data(spec, roles, validation)
     resolved = fill_in(spec, roles, notes)
     check_conflicts(resolved, roles)
-    check_size(resolved, roles, parent, limits)
-    return Resolved(resolved, notes)
+    return Resolved(resolved, notes, check_size(resolved, roles, parent, limits))

@@ -20,6 +20,7 @@ class JobLimits:
     max_weights: int = 50_000_000
     max_epochs: int = 10_000_000
     max_memory_bytes: int = 16 * 2**30
+    max_trials: int = 2048
 
 
 def count_numbers(inputs: Sequence[Column]) -> int:
@@ -68,7 +69,8 @@ def estimate_memory(spec: Spec, roles: Roles, weights: int) -> tuple[int, int]:
     return 3 * size * roles.rows * (features + outputs), network
 
 
-def check_size(spec: Spec, roles: Roles, parent: ModelCard | None, limits: JobLimits) -> None:
+def check_size(spec: Spec, roles: Roles, parent: ModelCard | None, limits: JobLimits) -> tuple[int, int]:
+    """Gives the estimate of memory."""
     inherited = parent and spec.network.type != "cascade"
     weights = parent.weight_count if parent and inherited else count_weights(spec, roles)
     if spec.epochs > limits.max_epochs:
@@ -98,6 +100,7 @@ def check_size(spec: Spec, roles: Roles, parent: ModelCard | None, limits: JobLi
             f"The job would need about {memory / 2**20:,.0f} MiB of memory, and the limit is "
             f"{limits.max_memory_bytes / 2**20:,.0f} MiB. Use fewer rows or columns, or a smaller network.",
         )
+    return data, network
 
 
 def _elements(column: Column) -> int:

@@ -1,6 +1,6 @@
 """What all parts of a spec share."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -24,6 +24,16 @@ class Part(BaseModel):
     def given(self, field: str) -> bool:
         """Whether the person set this field."""
         return field in self.model_fields_set
+
+    def is_number(self, field: str) -> bool:
+        return type(getattr(self, field)) in (int, float) and field not in self.sizes
+
+    def blank(self) -> Self:
+        """What is left without the numbers: all that a compiled program depends on."""
+        fields: dict[str, Any] = {
+            field: value.blank() if isinstance(value, Part) else value for field, value in self
+        }
+        return self.model_construct(**fields | {field: 0 for field in fields if self.is_number(field)})
 
 
 def from_recipe(placeholder: Any, **constraints: Any) -> Any:

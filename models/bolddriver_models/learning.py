@@ -1,0 +1,120 @@
+"""A plan carried out, in moments short enough to report, checkpoint or stop between."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import history, judging
+from .engine.run import Stopwatch
+from .ensemble import Ensemble
+from .plans import Trainee, plan_for
+from .problem import Problem
+from .results import Epoch, TrainingError
+from .spec import Spec
+from .stored import StoredModel, pack_arrays, unpack_arrays
+
+
+class Learned(NamedTuple):
+    trainee: Trainee
+    ensemble: Ensemble
+    stop_reason: str
+
+
+class Learning:
+    def __init__(
+        self,
+        spec: Spec,
+        problem: Problem,
+        parent: StoredModel | None,
+        stopwatch: Stopwatch,
+        checkpoint: bytes | None,
+    ) -> None:
+        """What a checkpoint leaves out starts afresh, so the state of a sweep's trial is one too."""
+        self.spec, self.problem, self.stopwatch = spec, problem, stopwatch
+        self._plan, saved = plan_for(spec, problem, parent), unpack_arrays(checkpoint) if checkpoint else {}
+        memory = self._plan.begin()
+        self._memory = memory._replace(**{name: saved[name][()] for name in memory._fields if name in saved})
+        self._epochs_before, self._reason = int(saved.get("epochs_before", 0)), str(saved.get("reason", ""))
+        self._earlier_seconds = float(saved.get("seconds", 0)) - stopwatch.training
+        self._last_loss = float(saved.get("last_loss", 0))
+        self._run = self._plan.run(self._memory, self._epochs_before)
+        self._run.restore(saved)
+
+    @property
+    def epoch(self) -> int:
+        return self._epochs_before + self._run.epoch
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._reason)
+
+    @property
+    def _seconds(self) -> float:
+        return self._earlier_seconds + self.stopwatch.training
+
+    def advance(self, most_steps: int = 2**30) -> list[Epoch]:
+        """Train for a moment, and give the epochs that ended in it."""
+        epochs = []
+        if not self._run.finished:
+            stretch = self._plan.report(self._memory, self._run.advance(self.stopwatch, most_steps))
+            epochs = history.entries(stretch, self._epochs_before)
+        if epochs:
+            loss = epochs[-1].objective or epochs[-1].train_loss
+            self._last_loss = np.inf if loss is None else loss
+        if self._run.finished:
+            self._end_stage()
+        if any(each.type == "time_limit" and self._seconds >= each.seconds for each in self.spec.callbacks):
+            self.stop("time_limit")
+        return epochs
+
+    def stop(self, reason: str = "stopped") -> None:
+        self._reason = self._reason or reason
+
+    def checkpoint(self) -> bytes:
+        own = {
+            "epochs_before": self._epochs_before,
+            "seconds": self._seconds,
+            "reason": self._reason,
+            "last_loss": self._last_loss,
+        }
+        return pack_arrays(own | self._memory._asdict() | self._run.save())
+
+    def trainee(self) -> Trainee:
+        """The networks that the model would hold if training ended now."""
+        return self._plan.trainee(self._plan.absorb(self._memory, self._run, self._epochs_before)[0])
+
+    def conclude(self) -> Learned:
+        """Raises `TrainingError` rather than give a model that has blown up."""
+        plan, trainee = self._plan, self.trainee()
+        untrained = plan.ensemble(plan.architecture, plan.initial_weights())
+        trained = plan.ensemble(trainee.architecture, trainee.weights)
+        before, after = (judging.training_losses(self.problem, each) for each in (untrained, trained))
+        if not np.isfinite(before).all():
+            raise TrainingError(
+                "diverged",
+                "The numbers are too large to train on as they are. Leave `scaling` at its default.",
+            )
+        blew_up = self._reason == "diverged" or not judging.is_sound(before.max(), self._last_loss, False)
+        if not (np.isfinite(trainee.weights).all() and judging.is_sound(before, after, blew_up).all()):
+            worst = max(after.max(), self._last_loss)
+            end = f"{worst:.3g}" if np.isfinite(worst) else "infinity"
+            raise TrainingError(
+                "diverged", f"The training loss went from {before.mean():.3g} to {end}. {self.advice()}"
+            )
+        return Learned(trainee, trained, "diverged" if blew_up else self._reason)
+
+    def advice(self) -> str:
+        """What to do about a run that blew up."""
+        optimizer = self.spec.optimizer
+        for name in ("learning_rate", "initial_step"):
+            if rate := getattr(optimizer, name, None):
+                return f"The `{name}` of {rate:g} is too high for `{optimizer.type}` here: try a tenth of it or less."
+        return f"`{optimizer.type}` did not suit this problem: try `lbfgs` or `adam`."
+
+    def _end_stage(self) -> None:
+        memory, reason = self._plan.absorb(self._memory, self._run, self._epochs_before)
+        if reason:
+            self.stop(reason)
+        else:
+            self._memory, self._epochs_before = memory, self.epoch
+            self._run = self._plan.run(memory, self._epochs_before)

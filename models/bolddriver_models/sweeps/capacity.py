@@ -1,0 +1,68 @@
+"""How many hidden units N, and how many rows p? The error is fitted as Σ γ_ij / (p^i N^j), with i + j ≤ 2.
+
+After Barron (1991) and Vysniauskas, Groen and Kröse (1993).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import JsonValue
+
+from ..results import Report
+from .request import Capacity, Grid
+
+POWERS = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
+DEFAULT_SPACE: dict[str, list[JsonValue]] = {
+    "network.hidden": [[2], [4], [8], [16], [32], [64]],
+    "subset": [0.25, 0.5, 1.0],
+}
+
+
+class CapacityFit(Report):
+    hidden_units: int
+    """The smallest size within the tolerance of the best."""
+    rows: int
+    error: float
+    """Fitted, for that size and those rows."""
+    error_with_twice_the_rows: float
+    coefficients: dict[str, float]
+    """γ_ij, under the key `ij`."""
+    r2: float
+    """How much of the trials' spread the fit explains."""
+    rmse: float
+
+
+def as_grid(search: Capacity) -> Grid:
+    return Grid(space=DEFAULT_SPACE | {str(path): values for path, values in search.space.items()})
+
+
+def fit_capacity(
+    rows: Sequence[int], units: Sequence[int], errors: Sequence[float], tolerance: float
+) -> CapacityFit:
+    p, n, measured = np.array(rows), np.array(units), np.array(errors)
+    terms = _terms(p, n)
+    scale = np.linalg.norm(terms, axis=0)
+    gamma = np.linalg.lstsq(terms / scale, measured)[0] / scale
+    fitted = terms @ gamma
+
+    # The fit smooths out luck, but it is crude, so a size must also have measured well.
+    full = p == p.max()
+    sound = measured[full] <= measured[full].min() * (1 + tolerance)
+    both = sound & (fitted[full] <= fitted[full].min() + tolerance * abs(fitted[full].min()))
+    size = int(n[full][both if both.any() else sound].min())
+    now, later = _terms([p.max(), 2 * p.max()], [size, size]) @ gamma
+    return CapacityFit(
+        hidden_units=size,
+        rows=p.max(),
+        error=now,
+        error_with_twice_the_rows=max(later, 0),
+        coefficients={f"{i}{j}": value for (i, j), value in zip(POWERS, gamma, strict=True)},
+        r2=1 - np.mean((fitted - measured) ** 2) / (measured.var() or 1),
+        rmse=np.sqrt(np.mean((fitted - measured) ** 2)),
+    )
+
+
+def _terms(rows: ArrayLike, units: ArrayLike) -> NDArray[np.float64]:
+    p, n = np.asarray(rows, float), np.asarray(units, float)
+    return np.column_stack([p**-i * n**-j for i, j in POWERS])

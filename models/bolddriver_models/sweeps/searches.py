@@ -1,0 +1,72 @@
+"""The searches. Each is a generator that yields a round of settings to try and is sent their scores."""
+
+import itertools
+import math
+from collections.abc import Callable, Generator
+
+import numpy as np
+from pydantic import JsonValue
+
+from .request import Decades, Grid, Random, Range
+from .trials import Params
+
+Rounds = Generator[list[Params], list[float], None]
+"""A trial without a score is sent as infinity."""
+
+FIRST_DECADES = range(-4, 4)
+MOST_EXTENSIONS = 3
+FIFTHS_OF_A_DECADE = (-0.8, -0.6, -0.4, -0.2, 0.2, 0.4, 0.6, 0.8)
+
+
+def grid(search: Grid) -> Rounds:
+    yield [
+        dict(zip(search.space, values, strict=True)) for values in itertools.product(*search.space.values())
+    ]
+
+
+def random(search: Random, is_whole: Callable[[str], bool]) -> Rounds:
+    generator = np.random.default_rng(search.seed)
+    whole = {path: isinstance(values, Range) and is_whole(path) for path, values in search.space.items()}
+
+    def draw(path: str) -> JsonValue:
+        values = search.space[path]
+        if not isinstance(values, Range):
+            return values[generator.integers(len(values))]
+        ends = np.array([values.min, values.max])
+        value = float(np.exp(generator.uniform(*np.log(ends))) if values.log else generator.uniform(*ends))
+        return round(value) if whole[path] else min(max(_tidy(value), values.min), values.max)
+
+    yield [{path: draw(path) for path in search.space} for _ in range(search.trials)]
+
+
+def decades(search: Decades, is_allowed: Callable[[Params], bool]) -> Rounds:
+    """Every round has eight trials where the field allows, so that all rounds share one compiled program."""
+    settled: Params = dict(search.space)
+    for path, start in search.space.items():
+        scores: dict[float, float] = {}
+        powers: list[float] = [*FIRST_DECADES]
+        for extensions in range(MOST_EXTENSIONS + 2):
+            tries = {power: settled | {path: _tidy(start * 10.0**power)} for power in powers}
+            if tries := {power: params for power, params in tries.items() if is_allowed(params)}:
+                scores |= zip(tries, (yield list(tries.values())), strict=True)
+            best = min(sorted(scores), key=scores.__getitem__)
+            if powers[0] % 1:
+                break
+            outwards = (best == max(scores)) - (best == min(scores))
+            if outwards and len(tries) == len(powers) and extensions < MOST_EXTENSIONS:
+                powers = [best + outwards * step for step in range(1, len(FIRST_DECADES) + 1)]
+            else:
+                powers = [best + step for step in FIFTHS_OF_A_DECADE]
+        settled[path] = _tidy(start * 10.0**best)
+
+
+def most_trials(search: Grid | Random | Decades) -> int:
+    if isinstance(search, Grid):
+        return math.prod(map(len, search.space.values()))
+    if isinstance(search, Random):
+        return search.trials
+    return len(search.space) * len(FIRST_DECADES) * (MOST_EXTENSIONS + 2)
+
+
+def _tidy(value: float) -> float:
+    return float(f"{value:.4g}")

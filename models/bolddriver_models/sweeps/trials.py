@@ -1,0 +1,69 @@
+"""Trials, the groups that they train in, and their scores."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import JsonValue
+
+from ..results import Report
+from ..spec import Spec
+
+Params = dict[str, JsonValue]
+
+
+class Score(Report):
+    status: Literal["succeeded", "failed", "pruned"]
+    score: float | None = None
+    """The log loss, or the RMSE in the target's units. A pruned trial's is from when it was dropped."""
+    rows: int = 0
+    """Training rows."""
+    error: str | None = None
+
+    @classmethod
+    def of(cls, score: float, rows: int) -> Self:
+        if math.isfinite(score):
+            return cls(status="succeeded", score=score, rows=rows)
+        return cls(status="failed", rows=rows, error="diverged")
+
+
+class Trial(Report):
+    number: int
+    """From 0, in the order that the search asked for them."""
+    params: Params
+    spec: Spec
+
+
+class Group(Report):
+    """Trials that train together, as one piece of work."""
+
+    trials: list[Trial]
+    repeats: int
+    halving: bool
+    together: bool
+    """Whether all can be networks of one run."""
+
+    @property
+    def specs(self) -> list[Spec]:
+        """Each trial's repeats, in a row."""
+        return [
+            trial.spec.model_copy(update={"seed": (trial.spec.seed + repeat) % 2**32})
+            for trial in self.trials
+            for repeat in range(self.repeats)
+        ]
+
+
+class GroupResult(Report):
+    scores: list[Score]
+    """In the order of the group's trials."""
+    best: int | None
+    """The number of its best trial."""
+    checkpoint: bytes | None
+    """That trial at its end, for a `Training` to export without training it again."""
+
+
+class Best(Report):
+    number: int
+    params: Params
+    score: float
+    spec: Spec
+    """What the sweep's model is trained by."""

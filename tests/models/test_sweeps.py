@@ -1,0 +1,200 @@
+"""The searches and the groups, without the service."""
+
+import numpy as np
+import pytest
+
+from bolddriver_models.engine.run import Run
+from bolddriver_models.resolve import JobLimits
+from bolddriver_models.results import TrainingError
+from bolddriver_models.spec import SpecError
+from bolddriver_models.sweeps import Group, Planner, Score, SweepRequest
+from bolddriver_models.sweeps.capacity import fit_capacity
+from bolddriver_models.sweeps.groups import GroupTraining
+from bolddriver_models.training import Training
+from tests.models.support import curve, outline_of, table_of, train
+
+DATA = curve(200)
+BASE = {
+    "network": {"hidden": [8], "activation": "tanh"},
+    "optimizer": {"type": "sgd"},
+    "batch_size": 32,
+    "epochs": 27,
+}
+RATES = {"type": "grid", "space": {"optimizer.learning_rate": [0.003, 1e5, 0.2], "regularization.l2": [0, 3]}}
+
+
+def planner(search, base=BASE, limits=None, **request):
+    request = {"base": {"dataset_id": "ds", "target": "y", **base}, "search": search, **request}
+    return Planner(SweepRequest.model_validate(request), outline_of(DATA), limits=JobLimits(**limits or {}))
+
+
+def train_group(group, *, resume=False):
+    group = Group.model_validate_json(group.model_dump_json())
+    training = GroupTraining(group, table_of(DATA))
+    while not training.finished:
+        for _ in range(3):
+            training.finished or training.advance()
+        if resume:
+            training = GroupTraining(group, table_of(DATA), checkpoint=training.checkpoint())
+    return training.finish()
+
+
+def search_with(plan, score):
+    """Runs a search against a made-up score."""
+    done = []
+    while groups := plan.next_groups(done):
+        trials = sorted((trial for group in groups for trial in group.trials), key=lambda trial: trial.number)
+        done += [
+            (trial, Score.of(score(trial.spec), rows=round(1000 * trial.spec.subset))) for trial in trials
+        ]
+    return plan.conclude(done), [trial for trial, _ in done]
+
+
+def job_score(spec):
+    return train(DATA, **spec.model_dump()).training.finish().result.metrics.validation.rmse
+
+
+def test_a_trial_scores_as_its_job_would_and_a_diverging_one_harms_no_other():
+    (group,) = planner(RATES).next_groups([])
+    result = train_group(group)
+    assert [score.status for score in result.scores] == ["succeeded"] * 2 + ["failed"] * 2 + ["succeeded"] * 2
+    for place in (1, 4):
+        assert result.scores[place].score == pytest.approx(job_score(group.trials[place].spec), rel=1e-3)
+
+    winner = Training(group.trials[result.best].spec, table_of(DATA), checkpoint=result.checkpoint)
+    assert (winner.advance(), winner.finished, winner.compile_seconds) == ([], True, 0)
+    best = min(score.score for score in result.scores if score.score)
+    assert winner.finish().result.metrics.validation.rmse == pytest.approx(best, rel=1e-5)
+    assert train_group(group, resume=True).scores == result.scores
+
+
+def test_repeats_average_seeds_over_the_same_folds():
+    base = BASE | {"validation": {"folds": 2}, "epochs": 5}
+    (group,) = planner({"type": "grid", "space": {"seed": [4, 9]}}, base, repeats=2).next_groups([])
+    assert {spec.validation.seed for spec in group.specs} == {4}
+    expected = np.mean([job_score(spec) for spec in group.specs[2:]])
+    assert train_group(group).scores[1].score == pytest.approx(expected, rel=1e-3)
+
+
+def test_halving_drops_the_hopeless_and_leaves_the_winner_as_it_was():
+    (whole,), (halved,) = (planner(RATES, halving=each).next_groups([]) for each in (False, True))
+    full, result = train_group(whole), train_group(halved, resume=True)
+    assert sorted(score.status for score in result.scores) == ["failed"] * 2 + ["pruned"] * 3 + ["succeeded"]
+    assert result.scores[result.best].score == pytest.approx(full.scores[result.best].score, rel=1e-3)
+    assert result.best in (4, 5)
+
+
+def test_cascades_train_one_by_one():
+    base = {"network": {"type": "cascade"}}
+    groups = planner({"type": "grid", "space": {"network.max_units": [1, 2]}}, base).next_groups([])
+    assert [len(group.trials) for group in groups] == [1, 1]
+    score = train_group(groups[1], resume=False).scores[0].score
+    assert score == pytest.approx(job_score(groups[1].trials[0].spec))
+
+
+def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
+    (group,) = planner(RATES).next_groups([])
+    expected, advance = train_group(group), Run.advance
+
+    def room_for_one(run, *arguments):
+        if run.state.weights.shape[0] > 1:
+            raise TrainingError("out_of_memory", "")
+        return advance(run, *arguments)
+
+    monkeypatch.setattr(Run, "advance", room_for_one)
+    for score, other in zip(train_group(group, resume=True).scores, expected.scores, strict=True):
+        assert score.score == pytest.approx(other.score, rel=1e-3)
+
+
+def test_groups_share_a_shape_and_fit_the_budget():
+    space = {"network.hidden.0": [4, 300], "callbacks.early_stopping.patience": list(range(1, 21))}
+    groups = planner({"type": "grid", "space": space}, limits={"max_memory_bytes": 10**7}).next_groups([])
+    assert all(len({trial.spec.network for trial in group.trials}) == 1 for group in groups)
+    assert [len(group.trials) for group in groups] == [20, 7, 7, 6]
+    assert sorted(trial.spec.callbacks[0].patience for trial in groups[0].trials) == list(range(1, 21))
+
+
+def test_random_draws_log_ranges_evenly_and_whole_numbers_whole():
+    space = {"optimizer.learning_rate": {"min": 1e-4, "max": 1, "log": True}, "epochs": {"min": 1, "max": 9}}
+    plan = planner(
+        {"type": "random", "space": space | {"regularization.l2": {"min": 0, "max": 1}}, "trials": 200}
+    )
+    plan.check()
+    specs = [trial.spec for trial in search_with(plan, lambda spec: 1.0)[1]]
+    assert np.histogram(np.log10([spec.optimizer.learning_rate for spec in specs]), 4, (-4, 0))[0].min() > 30
+    assert {spec.epochs for spec in specs} == set(range(1, 10))
+    assert len({spec.regularization.l2 for spec in specs}) > 150
+
+
+@pytest.mark.parametrize("start", [3e-10, 3e-5, 30, 3e6])
+def test_decades_walk_to_the_best_of_each_field(start):
+    def score(spec):
+        rate = np.log10(spec.optimizer.learning_rate / 0.02) ** 2
+        return (
+            np.nan
+            if spec.optimizer.learning_rate > 1
+            else rate + np.log10(spec.optimizer.momentum / 0.6) ** 2
+        )
+
+    plan = planner(
+        {"type": "decades", "space": {"optimizer.learning_rate": start, "optimizer.momentum": 0.01}},
+        subset=0.5,
+    )
+    conclusion, trials = search_with(plan, score)
+    assert conclusion.best.params == pytest.approx(
+        {"optimizer.learning_rate": 0.02, "optimizer.momentum": 0.6}, rel=0.25
+    )
+    assert ({trial.spec.subset for trial in trials}, conclusion.best.spec.subset, conclusion.retrain) == (
+        {0.5},
+        1,
+        True,
+    )
+
+
+def test_capacity_recovers_planted_coefficients():
+    planted = {"00": 0.2, "10": 30, "01": 0.4, "20": 900, "11": -20, "02": 0.5}
+
+    def score(spec):
+        rows, units = 1000 * spec.subset, spec.network.hidden[0]
+        return sum(gamma / rows ** int(i) / units ** int(j) for (i, j), gamma in planted.items())
+
+    conclusion, _ = search_with(planner({"type": "capacity", "tolerance": 0.1}), score)
+    assert conclusion.capacity.coefficients == pytest.approx(planted)
+    assert (conclusion.capacity.hidden_units, conclusion.best.spec.network.hidden) == (16, (16,))
+    assert conclusion.capacity.r2 == pytest.approx(1)
+    twice = conclusion.best.spec.model_copy(update={"subset": 2})
+    assert conclusion.capacity.error_with_twice_the_rows == pytest.approx(score(twice))
+
+
+def test_capacity_names_no_size_that_measured_badly():
+    rows, units = np.repeat([100, 200, 400], 4), np.tile([2, 4, 8, 16], 3)
+    assert fit_capacity(rows, units, [1.0] * 8 + [1.02, 1.02, 0.9, 1.02], 0.05).hidden_units == 8
+
+
+@pytest.mark.parametrize(
+    ("search", "request_", "pointer", "words"),
+    [
+        ({"space": {"optimizer.speed": [1]}}, {}, "/search/space/optimizer.speed", "no such field"),
+        ({"space": {"nothing.at.all": [1]}}, {}, "/search/space/nothing.at.all", "no such field"),
+        ({"space": {"epochs.0": [1]}}, {}, "/search/space/epochs.0", "nothing there"),
+        ({"space": {"callbacks.3.rate": [1]}}, {}, "/search/space/callbacks.3.rate", "nothing there"),
+        ({"space": {"optimizer.momentum": [0.5, 2]}}, {}, "/search/space/optimizer.momentum", "less than 1"),
+        ({"space": {"optimizer.type": ["sgd", "rprop"]}}, {}, "/base/batch_size", "whole batch"),
+        ({"space": {"validation.fraction": [0.1]}}, {}, "/search/space/validation.fraction", "same rows"),
+        ({"space": {"seed": list(range(999)), "epochs": [1, 2, 3]}}, {}, "/search/space", "limit"),
+        ({"space": {"seed": [1]}}, {"base": {"validation": None}}, "/base/validation", "there are none"),
+        ({"space": {"batch_size": [1, 2, 3]}}, {"halving": True}, "/halving", "one shape"),
+        ({"type": "decades", "space": {"epochs": 10}}, {}, "/search/space/epochs", "grid"),
+        (
+            {"type": "random", "space": {"optimizer.momentum": {"min": -1, "max": 0.5}}},
+            {},
+            "/search/space/optimizer.momentum",
+            "greater",
+        ),
+        ({"type": "capacity", "space": {"subset": [0.5, 1]}}, {}, "/search/space/subset", "three"),
+    ],
+)
+def test_a_search_that_cannot_run_is_refused(search, request_, pointer, words):
+    with pytest.raises(SpecError, match=words) as refusal:
+        planner({"type": "grid", **search}, **request_).check()
+    assert refusal.value.pointer == pointer
