@@ -102,8 +102,11 @@ def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
         return advance(run, *arguments)
 
     monkeypatch.setattr(Run, "advance", room_for_one)
-    for score, other in zip(train_group(group, resume=True).scores, expected.scores, strict=True):
-        assert score.score == pytest.approx(other.score, rel=1e-3)
+    scores = [
+        [each.score or np.nan for each in result.scores]
+        for result in (train_group(group, resume=True), expected)
+    ]
+    np.testing.assert_allclose(*scores, rtol=1e-3)
 
 
 def test_groups_share_a_shape_and_fit_the_budget():

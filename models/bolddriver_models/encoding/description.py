@@ -43,6 +43,8 @@ class NumberCode(BaseModel):
     flags_gaps: bool = False
     edges: list[float] = []
     """The bounds of the bins of a piecewise-linear code."""
+    levels: list[float] = []
+    """How full each bin is on average."""
     frequent: list[float] = []
     """Values that get an input of their own."""
     tolerances: list[float] = []

@@ -102,8 +102,10 @@ def _rich_codes(values: Values, bins: int, most_frequent: int) -> dict[str, list
     frequent = np.sort(commonest[counts[commonest] >= max(20, len(values) / 500)])
     spacing = np.diff(distinct, prepend=-np.inf, append=np.inf)
     nearest = np.minimum(spacing[:-1], spacing[1:])[frequent]
+    sample = values[:: 1 + len(values) // 10_000, None]
     return {
         "edges": edges.tolist(),
+        "levels": np.clip((sample - edges[:-1]) / np.diff(edges), 0, 1).mean(axis=0).tolist(),
         "frequent": distinct[frequent].tolist(),
         "tolerances": np.minimum(1e-6 * np.abs(distinct[frequent]), nearest / 4).tolist(),
     }

@@ -18,6 +18,8 @@ from .description import CategoryCode, Encoding, TargetCode
 
 LARGEST_INPUT = 3e38
 LARGEST_FEATURE = {"robust": 1e6, "standard": 1e6, "none": 1e15}
+CODE_HEIGHT = 0.3
+"""Bins and frequent values start quiet, so that a network learns the smooth part of a trend first."""
 
 
 def numbers_of(entry: Input, periods: Sequence[float], values: Tensor) -> Tensor:
@@ -83,12 +85,14 @@ def _number_features(encoding: Encoding, values: Tensor) -> list[Tensor]:
         lower = _array(edge for code in codes for edge in code.edges[:-1])
         upper = _array(edge for code in codes for edge in code.edges[1:])
         filled = (ops.take(values, np.array(sources), axis=1) - lower) / (upper - lower)
-        parts.append(ops.clip(filled, 0.0, 1.0) - 0.5)
+        levels = _array(level for code in codes for level in code.levels)
+        parts.append((ops.clip(filled, 0.0, 1.0) - levels) * CODE_HEIGHT)
     if sources := [index for index, code in enumerate(codes) for _ in code.frequent]:
         frequent = _array(value for code in codes for value in code.frequent)
         # Close, not equal: a value must still be known after a trip through float32.
         distance = ops.abs(ops.take(values, np.array(sources), axis=1) - frequent)
-        parts.append(ops.less_equal(distance, _array(each for code in codes for each in code.tolerances)))
+        is_near = ops.less_equal(distance, _array(each for code in codes for each in code.tolerances))
+        parts.append(ops.cast(is_near, "float32") * CODE_HEIGHT)
     return parts
 
 

@@ -14,8 +14,8 @@ FEWEST_ROWS_TO_SPLIT = 20
 NOISY_TOLERANCES = {"squared_error": 0.4, "cross_entropy": 0.1, "log_likelihood": 0.1}
 """A squared error can come close to 0, so it wanders by a larger share of itself."""
 TABULAR_OPTIMIZERS: dict[str, Fields] = {
-    "adam": {"learning_rate": 0.1, "beta_2": 0.95, "weight_decay": 0.02},
-    "rmsprop": {"learning_rate": 0.03, "weight_decay": 0.02},
+    "adam": {"learning_rate": 0.03, "beta_2": 0.95, "weight_decay": 0.02, "ema_momentum": 0.99},
+    "rmsprop": {"learning_rate": 0.02, "weight_decay": 0.02},
     "manhattan": {"learning_rate": 0.02},
     "sgd": {"learning_rate": 0.3},
     "langevin": {"learning_rate": 0.3},
@@ -175,8 +175,7 @@ def _callbacks(spec: Spec, roles: Roles, notes: list[str]) -> Fields:
     if scheduled:
         callbacks.append({"type": "cosine_decay", "warmup": 0.1})
     if spec.validation:
-        # A schedule pays off at its end, so it is left to run, and the best epoch is kept.
-        patience = min(max(spec.epochs, 1), 10_000_000) if scheduled else _patience(spec)
+        patience = min(max(spec.epochs // 5, 8), 10_000_000) if scheduled else _patience(spec)
         callbacks.append({"type": "early_stopping", "patience": patience})
     return {"callbacks": callbacks}
 

@@ -39,7 +39,7 @@ class Tabular(NetworkBase):
 
     type: Literal["tabular"] = "tabular"
     hidden: Hidden = from_recipe((128, 128))
-    activation: Activation = "silu"
+    activation: Activation = "relu"
     bins: Annotated[int, Field(ge=0, le=256)] = from_recipe(24)
     """The most quantile bins in a number's piecewise-linear code."""
     frequent_values: Annotated[int, Field(ge=0, le=256)] = from_recipe(16)

@@ -33,8 +33,8 @@ class Together:
         self._plans = [Single(spec, problem, parent) for spec in group.specs]
         self._size, epochs = self._plans[0].spec.members, max(plan.spec.epochs for plan in self._plans)
         rungs = sorted({math.ceil(share * epochs) for share in RUNGS if group.halving})
-        self._rungs: list[int] = list(saved.get("rungs", rungs))
-        self._runs: list[int] = list(saved.get("runs", board.waiting(group)))
+        self._rungs: list[int] = [*map(int, saved.get("rungs", rungs))]
+        self._runs: list[int] = [*map(int, saved.get("runs", board.waiting(group)))]
         self._run = self._start(saved)
 
     def advance(self) -> None:
