@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import keras
 
-if TYPE_CHECKING or keras.backend.backend() == "tensorflow":
+if TYPE_CHECKING or keras.backend.backend() != "jax":
     from .on_tensorflow import OutOfMemory, cholesky_solve, cond, grad, jit, vmap, while_loop
 else:
     from .on_jax import OutOfMemory, cholesky_solve, cond, grad, jit, vmap, while_loop

@@ -1,15 +1,13 @@
+"""For float64, set `KERAS_X64_MODE=explicit_x64`; to turn TF32 off, `JAX_DEFAULT_MATMUL_PRECISION=highest`."""
+
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
-import keras
 
 T = TypeVar("T")
 
 OutOfMemory: type[Exception] = jax.errors.JaxRuntimeError
-
-keras.config.set_x64_mode("explicit_x64")
-jax.config.update("jax_default_matmul_precision", "highest")
 
 
 def jit(function: Callable[..., T]) -> Callable[..., T]:

@@ -1,0 +1,6 @@
+"""The classic methods for your own `model.fit`. They run the very rules that the service trains with."""
+
+from .bold_driver import BoldDriver
+from .optimizers import Langevin, LocalRates, Manhattan, Quickprop, RProp
+
+__all__ = ["BoldDriver", "Langevin", "LocalRates", "Manhattan", "Quickprop", "RProp"]

@@ -1,0 +1,131 @@
+"""Splits, metrics, importance and leaks."""
+
+import numpy as np
+import pytest
+import scipy.stats
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bolddriver_models.encoding.description import TargetCode
+from bolddriver_models.metrics import measure
+from bolddriver_models.problem import prepare
+from bolddriver_tables.table import Cells
+from tests.models.support import resolved, start, table_of, train
+
+
+def folds_of(columns, **spec):
+    return prepare(resolved(columns, **spec).spec, table_of(columns)).folds
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@given(st.integers(60, 400), st.integers(2, 6), st.integers(0, 99))
+def test_folds_cover_the_rows_once_and_share_out_each_class(rows, count, seed):
+    y = np.sort(np.random.default_rng(seed).choice(3, rows, p=[0.6, 0.3, 0.1]))
+    folds = folds_of({"x": np.arange(rows), "y": y}, validation={"folds": count}, seed=seed)
+    assert sorted(np.concatenate([held for _, held in folds])) == list(range(rows))
+    assert all(sorted([*train, *held]) == list(range(rows)) for train, held in folds)
+    assert np.ptp([np.bincount(y[held], minlength=3) for _, held in folds], axis=0).max() <= 1
+
+
+def test_a_table_sorted_by_its_target_gives_a_fair_sample():
+    y = np.arange(1000) / 7
+    ((_, held),) = folds_of({"x": y, "y": y}, validation={"fraction": 0.2})
+    assert np.histogram(held, 10, (0, 1000))[0].tolist() == [20] * 10
+
+
+@pytest.mark.parametrize("way", [{"fraction": 0.3}, {"folds": 4}])
+def test_copies_and_groups_stay_on_one_side(way):
+    unit = np.random.default_rng(0).integers(60, size=400)
+    copies = folds_of({"x": unit / 7, "y": unit % 2}, validation=way)
+    groups = folds_of(
+        {"x": np.arange(400), "g": unit.astype(str), "y": np.arange(400) % 2},
+        validation=way | {"group_by": "g"},
+    )
+    for rows, held in copies + groups:
+        assert not set(unit[rows]) & set(unit[held])
+        assert 70 < len(held) < 150
+
+
+def test_few_distinct_rows_are_split_as_they_come():
+    a, b = np.arange(400) % 2, np.arange(400) // 2 % 2
+    ((rows, held),) = folds_of({"a": a, "b": b, "y": a ^ b}, validation={"fraction": 0.2})
+    assert set(rows % 4) == set(held % 4) == {0, 1, 2, 3}
+
+
+def test_order_by_holds_out_the_latest_rows():
+    day = np.random.default_rng(0).permutation(np.arange(200) // 4) * 86400.0
+    ((rows, held),) = folds_of(
+        {"day": Cells("date", day), "y": np.arange(200) / 7}, validation={"order_by": "day"}
+    )
+    assert (len(held), day[rows].max() < day[held].min()) == (40, True)
+
+
+def test_the_encoding_is_fitted_on_training_rows_only():
+    columns = {
+        "x": np.r_[np.arange(80), np.full(20, 1e6)],
+        "kind": ["a"] * 80 + ["b"] * 20,
+        "y": np.arange(100) / 7,
+    }
+    encoding = start(columns, validation={"order_by": "x"}, scaling={"inputs": "standard"}).problem.encoding
+    assert (encoding.numbers[0].centre, encoding.categories[0].ranks) == (39.5, {"a": 1})
+    assert encoding.target.centre == [pytest.approx(39.5 / 7)]
+
+
+def test_a_subset_shrinks_only_the_training_rows():
+    columns = {"x": np.arange(500), "y": np.arange(500) % 2}
+    (whole,), (part,) = (folds_of(columns, network={}, subset=each) for each in (1, 0.25))
+    assert (len(part.train), set(part.train) <= set(whole.train)) == (100, True)
+    np.testing.assert_array_equal(part.validation, whole.validation)
+
+
+def test_classification_metrics_match_their_definitions():
+    random = np.random.default_rng(0)
+    truth = random.integers(3, size=300)
+    predicted = np.round(random.dirichlet([1, 1, 1], 300) + 0.3 * np.eye(3)[truth], 1) + 0.01
+    predicted /= predicted.sum(axis=1, keepdims=True)
+    target = TargetCode(columns=["y"], outputs=3, classes=["a", "b", "c"], guess=[0.2, 0.5, 0.3])
+    metrics, named = measure(target, truth[:, None].astype(float), predicted), predicted.argmax(axis=1)
+    tests = [scipy.stats.mannwhitneyu(predicted[truth == c, c], predicted[truth != c, c]) for c in range(3)]
+    areas = [test.statistic / np.sum(truth == c) / np.sum(truth != c) for c, test in enumerate(tests)]
+    assert metrics.roc_auc == pytest.approx(np.mean(areas))
+    assert metrics.log_loss == pytest.approx(-np.log(predicted[np.arange(300), truth]).mean())
+    assert metrics.confusion_matrix[0][2] == np.sum((truth == 0) & (named == 2))
+    assert metrics.per_class[1].precision == pytest.approx(np.mean(truth[named == 1] == 1))
+    assert metrics.per_class[1].recall == pytest.approx(np.mean(named[truth == 1] == 1))
+    assert metrics.baseline == pytest.approx(
+        {"accuracy": np.mean(truth == 1), "log_loss": -np.log(target.guess)[truth].mean()}
+    )
+
+
+def test_importance_is_the_rise_in_error_and_a_leak_is_named():
+    random = np.random.default_rng(0)
+    a, b, noise = random.normal(size=(3, 3000))
+    columns = {"noise": noise, "b": b, "a": a, "y": 3 * a + b}
+    spec = {"network": {"hidden": []}, "optimizer": {"type": "lbfgs"}, "scaling": {"inputs": "standard"}}
+    trained = train(columns, **spec).training.finish()
+    found = {each.column: each.importance for each in trained.result.importance}
+    assert list(found) == ["a", "b", "noise"]
+    assert list(found.values()) == pytest.approx([3 * 2**0.5, 2**0.5, 0], rel=0.1, abs=0.01)
+    assert not trained.notes
+    assert "'refund'" in start(columns | {"refund": np.exp(columns["y"] / 5)}, **spec).notes[0]
+    labels = {"a": a, "code": np.where(b > 0, "x", "z"), "y": np.where(b > 0, "yes", "no")}
+    assert "'code'" in start(labels, **spec).notes[0]
+
+
+def test_a_model_that_only_guesses_says_so():
+    x, y = np.random.default_rng(0).normal(size=(2, 2000))
+    notes = (
+        train({"x": x, "y": y}, network={"hidden": []}, optimizer={"type": "lbfgs"}).training.finish().notes
+    )
+    assert "no better than always guessing" in notes[0]
+
+
+def test_dates_and_rare_categories_are_learned_from():
+    random = np.random.default_rng(0)
+    day, shop = random.integers(19_000, 20_000, 4000), random.integers(300, size=4000)
+    y = 2.0 * ((day + 3) % 7 >= 5) + random.normal(size=300)[shop] + 0.1 * random.normal(size=4000)
+    columns = {"day": Cells("date", day * 86400.0), "shop": shop.astype(str), "y": y}
+    trained = train(
+        columns, validation={"fraction": 0.2}, network={"type": "tabular", "members": 1}
+    ).training.finish()
+    assert trained.result.metrics.validation.rmse < 0.2

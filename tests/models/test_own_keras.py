@@ -1,0 +1,92 @@
+"""`bolddriver.keras` under `model.fit`, against the same oracles as the engine."""
+
+import keras
+import numpy as np
+import pytest
+
+from bolddriver.keras import BoldDriver, Langevin, LocalRates, Manhattan, Quickprop, RProp
+from tests.models import oracle
+from tests.models.support import curve
+
+X, Y = curve()["x"], curve()["y"][:, None]
+NET, FIRST = oracle.Net(X, Y), np.random.default_rng(0).normal(0, 0.5, 21).astype(np.float32).astype(float)
+
+
+def compiled(optimizer, weights=FIRST):
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(4, "tanh"), keras.layers.Dense(1)])
+    model.set_weights([each for layer in NET.layers(weights) for each in layer])
+    model.compile(optimizer, "mse", loss_weights=0.5)
+    return model
+
+
+def fit(model, epochs, **options):
+    history = model.fit(X, Y, batch_size=len(X), epochs=epochs, verbose=0, **options).history
+    return np.concatenate([each.ravel() for each in model.get_weights()]), history
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "expected"),
+    [
+        (RProp, {"variant": "irprop-", "max_step": 0.05}, oracle.rprop),
+        (RProp, {"variant": "rprop+", "max_step": 0.05}, oracle.rprop),
+        (Quickprop, {"learning_rate": 0.1, "max_growth": 1.5}, oracle.quickprop),
+        (LocalRates, {"learning_rate": 0.4, "increase": 1.2}, oracle.local_rates),
+        (Manhattan, {"learning_rate": 0.01}, oracle.manhattan),
+    ],
+)
+def test_an_optimizer_matches_the_oracle_across_a_save(kind, settings, expected, tmp_path):
+    fit(model := compiled(kind(**settings)), 6)
+    model.save(tmp_path / "model.keras")
+    weights, _ = fit(keras.saving.load_model(tmp_path / "model.keras"), 6)
+    np.testing.assert_allclose(weights, expected(NET, FIRST, 12, **settings), atol=2e-4)
+
+
+def test_langevin_adds_noise_that_fades_by_epoch():
+    config = keras.optimizers.serialize(Langevin(0.1, noise=0.5, noise_decay=0.2, steps_per_epoch=2, seed=3))
+    optimizer, variable = keras.optimizers.deserialize(config), keras.Variable(np.zeros(20_000, np.float32))
+    path = [variable.numpy()]
+    for _ in range(3):
+        optimizer.apply([keras.ops.ones(20_000)], [variable])
+        path.append(variable.numpy())
+    steps = np.diff(path, axis=0)
+    assert steps.mean(axis=1) == pytest.approx([-0.1] * 3, abs=0.02)
+    assert steps.std(axis=1) == pytest.approx([0.5, 0.5, 0.1], rel=0.03)
+    assert abs(np.corrcoef(steps)[0, 1]) < 0.03
+    weights, _ = fit(compiled(Langevin(0.1, noise=0)), 5)
+    np.testing.assert_allclose(weights, oracle.sgd(NET, FIRST, 5, 0.1), atol=1e-5)
+
+
+def test_sparse_gradients_work():
+    model = keras.Sequential([keras.Input((), dtype="int32"), keras.layers.Embedding(3, 1)])
+    model.compile(RProp(), "mse")
+    model.fit(np.array([0, 2]), np.array([[1.0], [-1.0]]), epochs=40, verbose=0)
+    assert model.get_weights()[0][[0, 2], 0] == pytest.approx([1, -1], abs=0.02)
+
+
+def test_the_bold_driver_matches_the_oracle():
+    model = compiled(keras.optimizers.SGD(1.5, momentum=0.8))
+    weights, history = fit(model, 15, callbacks=[BoldDriver(X, Y)])
+    expected, lines = oracle.bold_driver(NET, FIRST, 15, 1.5, 0.8)
+    assert lines[:, 2].sum() > 1
+    np.testing.assert_allclose(weights, expected, atol=2e-4)
+    np.testing.assert_allclose(
+        [history[name] for name in ("learning_rate", "objective", "rejected")], lines.T, rtol=1e-3
+    )
+
+
+def test_the_bold_driver_without_data_still_never_keeps_a_rise():
+    callback = keras.saving.deserialize_keras_object(
+        keras.saving.serialize_keras_object(BoldDriver(tolerance=0))
+    )
+    _, history = fit(compiled(Quickprop(20.0)), 40, callbacks=[callback])
+    assert (callback.settings.tolerance, max(history["rejected"])) == (0, 1)
+    assert max(np.diff(history["objective"])) <= 0
+    assert history["objective"][-1] < 0.5 * history["objective"][0]
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: RProp(variant="irprop+"), lambda: Quickprop(growth=2), lambda: BoldDriver(decrease=2)]
+)
+def test_a_setting_that_cannot_be_honoured_is_refused(make):
+    with pytest.raises(ValueError, match=r"irprop|growth|decrease"):
+        make()

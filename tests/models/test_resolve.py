@@ -1,0 +1,143 @@
+"""Defaults give way to what the person set, and what cannot work is refused with its reason."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from bolddriver_models.device import gpu_advice
+from bolddriver_models.spec import SpecError
+from tests.models.support import resolved, start
+
+RANDOM = np.random.default_rng(0)
+TABLE = {
+    "size": RANDOM.normal(size=300),
+    "shop": RANDOM.choice(["a", "b", "c"], 300),
+    "pixels": RANDOM.random((300, 4, 4)),
+    "price": RANDOM.normal(100, 10, 300),
+    "y": RANDOM.integers(3, size=300),
+}
+OPTIMIZERS = ["sgd", "rmsprop", "langevin", "local_rates", "rprop", "quickprop", "newton", "bfgs", "lbfgs"]
+SINGLE_WISHES = [
+    *({"optimizer": {"type": kind}} for kind in OPTIMIZERS),
+    *({"network": {"type": "tabular"}, "optimizer": {"type": kind}} for kind in OPTIMIZERS),
+    *({"network": {"type": kind}} for kind in ("mlp", "cascade")),
+    *({"network": {"output": kind}} for kind in ("linear", "sigmoid", "softmax")),
+    *({"loss": kind} for kind in ("squared_error", "cross_entropy", "log_likelihood")),
+    *({"callbacks": [{"type": kind}]} for kind in ("bold_driver", "early_stopping", "reduce_on_plateau")),
+    *({"validation": way} for way in (None, {"folds": 3}, {"group_by": "shop"}, {"order_by": "size"})),
+    *({"regularization": each} for each in ({"bayesian": True}, {"l1": 1}, {"augment": {"shift": 1}})),
+    {"network": {"type": "tabular", "hidden": []}},
+    {"network": {"init_scale": 0.5}},
+    {"scaling": {"target": "standard"}},
+    {"batch_size": "full"},
+    {"batch_size": 8, "regularization": {"bayesian": True}},
+    {"validation": None, "callbacks": [{"type": "early_stopping"}]},
+    {"epochs": 0},
+]
+
+
+@pytest.mark.parametrize("wish", SINGLE_WISHES, ids=str)
+def test_defaults_give_way_and_a_resolved_spec_resolves_to_itself(wish):
+    spec = resolved(TABLE, **wish).spec
+    assert resolved(TABLE, **spec.model_dump(mode="json")).spec == spec
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.sampled_from(SINGLE_WISHES), max_size=4), st.sampled_from(["y", "price", "shop"]))
+def test_a_refusal_points_at_something_that_the_person_set(wishes, target):
+    wish = {name: value for each in wishes for name, value in each.items()}
+    try:
+        spec = resolved(TABLE, target=target, **wish).spec
+    except SpecError as refusal:
+        assert refusal.pointer.split("/")[1] in wish
+    else:
+        assert resolved(TABLE, **spec.model_dump(mode="json")).spec == spec
+
+
+def test_the_recipe_follows_from_what_is_set():
+    assert resolved(TABLE, epochs=3).spec.network.type == "tabular"
+    plain, notes, _ = resolved(TABLE, target="price", optimizer={"learning_rate": 0.01})
+    assert (plain.network.type, plain.optimizer.type, plain.validation.fraction) == ("mlp", "adam", 0.2)
+    assert [each.type for each in plain.callbacks] == ["early_stopping"]
+    assert not any(value for _, value in plain.regularization)
+    assert not notes
+    assert "no early stopping" in resolved(TABLE, target="price", callbacks=[]).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("values", "task"),
+    [
+        ([0.5, 1.5], "classification"),
+        (range(20), "classification"),
+        (range(21), "regression"),
+        ([0.5, 1.5, 2.5], "regression"),
+        (["a", "b", "c"], "classification"),
+    ],
+)
+def test_the_target_sets_the_task(values, task):
+    assert resolved(TABLE | {"y": np.resize(list(values), 300)}).spec.task == task
+
+
+@pytest.mark.parametrize(
+    ("wish", "pointer", "words"),
+    [
+        ({"target": "Prize"}, "/target", "Did you mean 'price'"),
+        ({"ignore": ["sise"]}, "/ignore/0", "Did you mean 'size'"),
+        ({"target": "shop", "task": "regression"}, "/task", "holds words"),
+        ({"target": "price", "task": "classification"}, "/target", "regression"),
+        ({"loss": "cross_entropy", "network": {"output": "softmax"}}, "/loss", "needs the output `sigmoid`"),
+        ({"target": "price", "loss": "cross_entropy"}, "/loss", "0 to 1"),
+        ({"target": "price", "loss": "log_likelihood"}, "/loss", "for classification"),
+        ({"optimizer": {"type": "rprop"}, "batch_size": 32}, "/batch_size", "whole batch"),
+        (
+            {"optimizer": {"type": "lbfgs"}, "regularization": {"dropout": 0.1}},
+            "/regularization/dropout",
+            "stands still",
+        ),
+        ({"optimizer": {"type": "bfgs"}, "regularization": {"l1": 1}}, "/regularization/l1", "smooth"),
+        ({"optimizer": {"type": "newton"}, "network": {"hidden": [200]}}, "/optimizer/type", "`lbfgs`"),
+        (
+            {"optimizer": {"type": "rprop"}, "callbacks": [{"type": "bold_driver"}]},
+            "/callbacks/0",
+            "has none",
+        ),
+        (
+            {"callbacks": [{"type": "bold_driver"}, {"type": "cosine_decay"}]},
+            "/callbacks/1",
+            "both set the rate",
+        ),
+        ({"network": {"type": "cascade"}, "validation": {"folds": 3}}, "/validation/folds", "`fraction`"),
+        (
+            {"ignore": ["pixels"], "regularization": {"augment": {"shift": 1}}},
+            "/regularization/augment",
+            "images",
+        ),
+        ({"validation": {"group_by": "shop", "folds": 4}}, "/validation/group_by", "too few"),
+        ({"row_weights": "size"}, "/row_weights", "0 or more"),
+        ({"network": {"hidden": [60_000, 60_000]}}, "/network", "limit"),
+    ],
+)
+def test_what_cannot_work_is_refused(wish, pointer, words):
+    with pytest.raises(SpecError, match=words) as refusal:
+        resolved(TABLE, **wish)
+    assert refusal.value.pointer == pointer
+
+
+def test_nesterov_needs_momentum():
+    with pytest.raises(ValidationError, match="momentum"):
+        resolved(TABLE, optimizer={"type": "sgd", "nesterov": True})
+
+
+def test_a_category_with_thousands_of_values_stays_small():
+    table = {"shop": (np.arange(12_000) % 3000).astype(str), "y": np.arange(12_000) / 7}
+    assert start(table, network={"type": "mlp"}).problem.features.shape[1] == 100
+    assert start(table).problem.features.shape[1] == 48 + 1
+
+
+def test_an_idle_nvidia_device_gets_advice(tmp_path, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert gpu_advice(tmp_path) is None
+    (tmp_path / "nvidia0").touch()
+    assert "--extra gpu" in gpu_advice(tmp_path)
