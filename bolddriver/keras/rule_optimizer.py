@@ -19,11 +19,10 @@ class RuleOptimizer(keras.optimizers.Optimizer):
 
     def __init__(self, learning_rate: Any = None, **options: Any) -> None:
         fields = {name: options.pop(name) for name in self.Settings.model_fields if name in options}
-        self.settings = self.Settings(**fields)
-        if learning_rate is None:
-            learning_rate = getattr(self.settings, "learning_rate", 1.0)
-        super().__init__(learning_rate=learning_rate, **options)
-        self._rule = method_for(self.settings)
+        settings = self.Settings(**fields)
+        default_rate = getattr(settings, "learning_rate", 1.0)
+        super().__init__(learning_rate=default_rate if learning_rate is None else learning_rate, **options)
+        self.settings, self._rule = settings, method_for(settings)
 
     def build(self, variables: list[keras.Variable]) -> None:
         if self.built:

@@ -19,8 +19,6 @@ def prepare(threads: int | None = None) -> Device:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow as tf
 
-    for noisy in ("tensorflow", "absl", "tf2onnx"):
-        logging.getLogger(noisy).setLevel(logging.ERROR)
     tf.config.experimental.enable_tensor_float_32_execution(False)
     if threads:
         tf.config.threading.set_intra_op_parallelism_threads(threads)
@@ -29,6 +27,8 @@ def prepare(threads: int | None = None) -> Device:
     for gpu in gpus:
         tf.config.experimental.set_memory_growth(gpu, True)
     importlib.import_module(".training", __package__)  # So that the first job does not wait for it.
+    for noisy in ("tensorflow", "absl", "tf2onnx"):
+        logging.getLogger(noisy).setLevel(logging.ERROR)
     if gpus:
         return Device(f"gpu ({tf.config.experimental.get_device_details(gpus[0])['device_name']})", None)
     return Device("cpu", gpu_advice(Path("/dev")))

@@ -8,7 +8,8 @@ import pytest
 
 from bolddriver_models.spec.callbacks import AnyCallback
 from tests.models import oracle
-from tests.models.support import PLAIN, assert_same_run, curve, initial_weights, start, train, train_in_pieces
+from tests.models.data import curve
+from tests.models.support import PLAIN, assert_same_run, initial_weights, start, train, train_in_pieces
 
 DATA, HELD_OUT = curve(rows=24, noise=0.4), curve(seed=1)
 NET, JUDGE = (oracle.Net(data["x"], data["y"][:, None]) for data in (DATA, HELD_OUT))

@@ -15,7 +15,8 @@ import pytest
 from bolddriver_models.predictor import Predictor
 from bolddriver_models.spec.networks import Activation
 from bolddriver_tables.table import Cells
-from tests.models.support import PLAIN, curve, table_of, train
+from tests.models.data import curve, table_of
+from tests.models.support import PLAIN, train
 
 STOCK_LOADERS = """
 import pickle, sys

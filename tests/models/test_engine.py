@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from keras import ops
 
-from bolddriver_models.engine import objective, randomness
+from bolddriver_models import backend
+from bolddriver_models.engine import loop, objective, randomness
 from bolddriver_models.engine.augment import Picture, distort
 from bolddriver_models.engine.batches import Chunk
 from bolddriver_models.engine.noise import Noise
@@ -17,16 +18,8 @@ from bolddriver_models.networks.architecture import Architecture
 from bolddriver_models.results import TrainingError
 from bolddriver_models.spec.job import Augment, Regularization
 from tests.models import oracle
-from tests.models.support import (
-    PLAIN,
-    assert_same_run,
-    blobs,
-    curve,
-    initial_weights,
-    start,
-    train,
-    train_in_pieces,
-)
+from tests.models.data import blobs, curve
+from tests.models.support import PLAIN, assert_same_run, initial_weights, start, train, train_in_pieces
 
 SGD = {"type": "sgd", "learning_rate": 0.3}
 
@@ -224,3 +217,25 @@ def test_a_run_that_blows_up_after_a_good_epoch_keeps_it():
     trained = train(data, **spec).training.finish()
     assert trained.stop_reason == "diverged"
     assert trained.result.metrics.validation.r2 > 0.999
+
+
+@pytest.mark.parametrize(
+    "spec", [{"batch_size": 16, "callbacks": [{"type": "bold_driver"}]}, {"optimizer": {"type": "lbfgs"}}]
+)
+def test_data_too_large_for_the_device_is_fed_in_chunks(spec, monkeypatch):
+    data, spec, place = curve(1500), spec | {"network": {"hidden": [3]}, "epochs": 2}, backend.place
+    resident = train(data, **spec)
+
+    def small_device(array):
+        if array.size > 1000:
+            raise backend.OutOfMemory(None, None, "")
+        return place(array)
+
+    monkeypatch.setattr(backend, "place", small_device)
+    monkeypatch.setattr(objective, "CHUNK_CELLS", 1)
+    monkeypatch.setattr(loop, "SHUFFLED_AT_ONCE", 200)
+    streamed = train(data, **spec)
+    np.testing.assert_allclose(streamed.weights, resident.weights, atol=1e-5)
+    np.testing.assert_allclose(
+        streamed.column("validation_loss"), resident.column("validation_loss"), rtol=1e-5
+    )

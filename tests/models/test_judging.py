@@ -10,7 +10,8 @@ from bolddriver_models.encoding.description import TargetCode
 from bolddriver_models.metrics import measure
 from bolddriver_models.problem import prepare
 from bolddriver_tables.table import Cells
-from tests.models.support import resolved, start, table_of, train
+from tests.models.data import resolved, table_of
+from tests.models.support import start, train
 
 
 def folds_of(columns, **spec):

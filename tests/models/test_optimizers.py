@@ -11,16 +11,8 @@ import scipy.stats
 from bolddriver_models.problem import prepare
 from bolddriver_models.spec.optimizers import AnyOptimizer
 from tests.models import oracle
-from tests.models.support import (
-    PLAIN,
-    assert_same_run,
-    blobs,
-    curve,
-    initial_weights,
-    table_of,
-    train,
-    train_in_pieces,
-)
+from tests.models.data import blobs, curve, table_of
+from tests.models.support import PLAIN, assert_same_run, initial_weights, train, train_in_pieces
 
 DATA = curve()
 SPEC = {**PLAIN, "network": {"hidden": [4], "activation": "tanh"}, "regularization": {"l2": 0.1}}

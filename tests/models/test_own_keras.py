@@ -6,7 +6,7 @@ import pytest
 
 from bolddriver.keras import BoldDriver, Langevin, LocalRates, Manhattan, Quickprop, RProp
 from tests.models import oracle
-from tests.models.support import curve
+from tests.models.data import curve
 
 X, Y = curve()["x"], curve()["y"][:, None]
 NET, FIRST = oracle.Net(X, Y), np.random.default_rng(0).normal(0, 0.5, 21).astype(np.float32).astype(float)

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from bolddriver_models.device import gpu_advice
 from bolddriver_models.spec import SpecError
-from tests.models.support import resolved, start
+from tests.models.data import resolved
+from tests.models.support import start
 
 RANDOM = np.random.default_rng(0)
 TABLE = {

@@ -11,7 +11,8 @@ from bolddriver_models.sweeps import Group, Planner, Score, SweepRequest
 from bolddriver_models.sweeps.capacity import fit_capacity
 from bolddriver_models.sweeps.groups import GroupTraining
 from bolddriver_models.training import Training
-from tests.models.support import curve, outline_of, table_of, train
+from tests.models.data import curve, outline_of, table_of
+from tests.models.support import train
 
 DATA = curve(200)
 BASE = {

@@ -8,11 +8,22 @@ from typing import TYPE_CHECKING, Any
 import keras
 
 if TYPE_CHECKING or keras.backend.backend() != "jax":
-    from .on_tensorflow import OutOfMemory, cholesky_solve, cond, grad, jit, vmap, while_loop
+    from .on_tensorflow import OutOfMemory, cholesky_solve, cond, grad, jit, place, vmap, while_loop
 else:
-    from .on_jax import OutOfMemory, cholesky_solve, cond, grad, jit, vmap, while_loop
+    from .on_jax import OutOfMemory, cholesky_solve, cond, grad, jit, place, vmap, while_loop
 
-__all__ = ["OutOfMemory", "Tensor", "Tree", "cholesky_solve", "cond", "grad", "jit", "vmap", "while_loop"]
+__all__ = [
+    "OutOfMemory",
+    "Tensor",
+    "Tree",
+    "cholesky_solve",
+    "cond",
+    "grad",
+    "jit",
+    "place",
+    "vmap",
+    "while_loop",
+]
 
 Tensor = Any
 Tree = Any

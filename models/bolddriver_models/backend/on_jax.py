@@ -4,10 +4,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+import keras
 
 T = TypeVar("T")
 
 OutOfMemory: type[Exception] = jax.errors.JaxRuntimeError
+
+
+def place(array: Any) -> Any:
+    return keras.ops.convert_to_tensor(array, array.dtype.name)
 
 
 def jit(function: Callable[..., T]) -> Callable[..., T]:

@@ -8,6 +8,14 @@ T = TypeVar("T")
 OutOfMemory: type[Exception] = tf.errors.ResourceExhaustedError
 
 
+def place(array: Any) -> Any:
+    """Copy to the device now. TensorFlow would otherwise wait for the first use."""
+    try:
+        return tf.identity(array)
+    except tf.errors.InternalError as failure:  # How it reports a copy that has no room.
+        raise tf.errors.ResourceExhaustedError(None, None, failure.message) from failure
+
+
 def jit(function: Callable[..., T]) -> Callable[..., T]:
     return tf.function(function, jit_compile=True, autograph=False)
 

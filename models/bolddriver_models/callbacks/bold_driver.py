@@ -18,9 +18,7 @@ class Accepted(NamedTuple):
 
 def drive(settings: Any, rate: Tensor, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
     """The next rate, and whether to undo the epoch that took the objective from `before` to `after`."""
-    rejected = ops.logical_not(
-        ops.logical_and(after - before <= settings.tolerance * before, ops.isfinite(after))
-    )
+    rejected = ~ops.logical_and(after <= before * (1 + settings.tolerance), ops.isfinite(after))
     rate = ops.where(after < before, ops.minimum(rate * settings.increase, LARGEST_RATE), rate)
     return ops.where(rejected, rate * settings.decrease, rate), rejected
 

@@ -20,8 +20,23 @@ class Examples(NamedTuple):
     features: Tensor
     targets: Tensor
 
+    @property
+    def are_on_host(self) -> bool:
+        return isinstance(self.features, np.ndarray)
+
     def placed(self, dtype: str) -> "Examples":
-        return Examples(*(ops.cast(ops.convert_to_tensor(each), dtype) for each in self))
+        """On the device if they fit there."""
+        try:
+            return Examples(*(ops.cast(backend.place(each), dtype) for each in self))
+        except backend.OutOfMemory:
+            return self
+
+    def take(self, index: Tensor, dtype: str) -> "Examples":
+        if self.are_on_host:
+            return Examples(
+                *(ops.cast(backend.place(each[ops.convert_to_numpy(index)]), dtype) for each in self)
+            )
+        return Examples(*(ops.take(each, index, axis=0) for each in self))
 
 
 class Rows(NamedTuple):
@@ -89,7 +104,7 @@ class Batch:
             places = ops.minimum(within + self.start, index.shape[1] - 1)
             index, weight = ops.take(index, places, axis=1), ops.take(weight, places, axis=1)
         shares = weight * ops.cast(within < self.count, weight.dtype) / ops.cast(self.count, weight.dtype)
-        features, targets = (ops.take(each, index, axis=0) for each in self.examples)
+        features, targets = self.examples.take(index, weight.dtype)
         return Chunk(features, targets, shares, offset)
 
 

@@ -132,16 +132,18 @@ class Loop:
 
     def _mini_batches(self, state: State, key: Tensor, steps: Tensor) -> State:
         """Shuffle the epoch's next rows, and step through them."""
-        size, first = self.blueprint.batch_size, state.step
-        window = min(self.steps_per_epoch, -(-SHUFFLED_AT_ONCE // size))
-        rows = self.inputs.train.shuffled(key, first * size, window * size)
-        end = ops.minimum(first + ops.minimum(steps, window), self.steps_per_epoch)
+        size = self.blueprint.batch_size
+        batches = min(self.steps_per_epoch, -(-SHUFFLED_AT_ONCE // size))
+        window = self.inputs.train.shuffled(key, state.step * size, batches * size)
+        end = ops.minimum(state.step + ops.minimum(steps, batches), self.steps_per_epoch)
+        return self.step_through(state, key, window, end)
+
+    def step_through(self, state: State, key: Tensor, window: Rows, end: Tensor) -> State:
+        size = self.blueprint.batch_size
 
         def step(now: State) -> State:
-            count = ops.minimum(size, self.rows - now.step * size)
-            return self._step(
-                now, key, Batch(self.inputs.examples, rows, size, (now.step - first) * size, count)
-            )
+            start, count = (now.step - state.step) * size, ops.minimum(size, self.rows - now.step * size)
+            return self._step(now, key, Batch(self.inputs.examples, window, size, start, count))
 
         return backend.while_loop(lambda now: now.step < end, step, state)
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import keras
@@ -24,6 +24,7 @@ from .loop import Blueprint, Inputs, Loop
 from .losses import Loss
 from .settings import stack
 from .state import REASONS, State
+from .streaming import StreamingLoop
 
 SECONDS_PER_CALL = 0.2
 HISTORY_ENTRIES_PER_CALL = 2048
@@ -103,8 +104,11 @@ class Run:
         self.state = loop.start(ops.convert_to_tensor(np.array([each.weights for each in members], dtype)))
         self.steps_per_epoch, self._fields = loop.steps_per_epoch, loop.fields
         self._keeps_best = any(callback.type == "early_stopping" for callback in spec.callbacks)
-        self._program = _program(
-            blueprint, str(keras.tree.map_structure(lambda each: each.shape, self._inputs))
+        shapes = str(keras.tree.map_structure(lambda each: each.shape, self._inputs))
+        self._program = (
+            partial(_advance, StreamingLoop, blueprint)
+            if examples.are_on_host
+            else _program(blueprint, shapes)
         )
         self._steps, self._seconds_into_epoch = 0, 0.0
 
@@ -200,9 +204,11 @@ def _compiled_callbacks(member: Member) -> list[Any]:
 @lru_cache(maxsize=16)
 def _program(blueprint: Blueprint, shapes: str) -> Callable[[Inputs, State, Tensor], tuple[State, Tensor]]:
     """`shapes` is in the key so that each entry holds one compiled program, and the cache is bounded."""
+    return backend.jit(lambda inputs, state, steps: _advance(Loop, blueprint, inputs, state, steps))
 
-    def advance(inputs: Inputs, state: State, steps: Tensor) -> tuple[State, Tensor]:
-        room = max(32, HISTORY_ENTRIES_PER_CALL // state.weights.shape[0])
-        return Loop(blueprint, inputs).advance(state, steps, room)
 
-    return backend.jit(advance)
+def _advance(
+    loop: type[Loop], blueprint: Blueprint, inputs: Inputs, state: State, steps: Tensor
+) -> tuple[State, Tensor]:
+    room = max(32, HISTORY_ENTRIES_PER_CALL // state.weights.shape[0])
+    return loop(blueprint, inputs).advance(state, steps, room)

@@ -1,0 +1,49 @@
+"""The engine gives the same weights on the JAX twin of its backend."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from bolddriver_models.engine.run import Stopwatch
+from bolddriver_models.learning import Learning
+from bolddriver_models.problem import prepare
+from tests.models.data import blobs, resolved, table_of
+
+SPECS = [
+    {"validation": {"folds": 2}, "regularization": {"input_noise": 0.1}, "epochs": 3},
+    {"network": {"hidden": [3]}, "optimizer": {"type": "lbfgs"}, "epochs": 5},
+    {"network": {"hidden": [3]}, "optimizer": {"type": "levenberg_marquardt"}, "epochs": 3},
+]
+
+
+def weights():
+    for fields in SPECS:
+        spec = resolved(blobs(), **fields).spec
+        learning = Learning(spec, prepare(spec, table_of(blobs())), None, Stopwatch(), None)
+        while not learning.finished:
+            learning.advance()
+        yield learning.trainee().weights.tolist()
+
+
+def test_jax_without_tensorflow_agrees():
+    program = f"""
+import json, sys
+sys.modules["tensorflow"] = None
+from {__name__} import weights
+print(json.dumps(list(weights())))
+"""
+    settings = {"KERAS_BACKEND": "jax", "KERAS_X64_MODE": "explicit_x64", "JAX_PLATFORMS": "cpu"}
+    twin = subprocess.run(
+        [sys.executable, "-c", program],
+        env=os.environ | settings,
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+    )
+    assert twin.returncode == 0, twin.stderr
+    for theirs, ours in zip(json.loads(twin.stdout), weights(), strict=True):
+        np.testing.assert_allclose(theirs, ours, atol=1e-3)
