@@ -40,7 +40,7 @@ def test_a_model_trained_without_a_server_is_there_later(tmp_path):
 
     screen = on_a_terminal("train", PENGUINS, "--target=species", "--spec=spec.json", data_dir=data_dir)
     assert re.search(r"━ epoch 60/60  loss [\d.]+  validation [\d.]+", screen)
-    assert re.search(r"accuracy +9\d\.\d%", screen)
+    assert re.search(r"accuracy +(9\d|100)\.\d%", screen)
     assert screen.rstrip().endswith("Saved the model as model.keras")
     assert not re.search(r"tensorflow|cuda|oneDNN|absl|warning", screen, re.IGNORECASE)
     assert Path("model.keras").read_bytes().startswith(b"PK")
