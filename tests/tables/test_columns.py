@@ -96,6 +96,7 @@ def test_na_and_none_are_categories_among_categories(read_cells):
         (MEASURED, ["oops", "see note"]),
         (MEASURED, ["refused"] * 60),
         (MEASURED, ["<0.5"] * 15),
+        (MEASURED, [f"{weeks} weeks" for weeks in range(2, 20)]),
         (MEASURED, ["1_000", "3 approx"]),
         (["1", "2", "3", "4", "5"] * 4, ["refused"] * 8),
         (["0", "1"] * 20, ["maybe", "x", "?!"]),
@@ -132,6 +133,12 @@ def test_numbers_are_found_in_a_nearly_empty_column(read_cells):
 def test_labels_with_digits_are_categories(read_cells, labels):
     result = read_cells(labels * 4)
     assert (result.types["x"], result.values["x"]) == ("category", labels * 4)
+
+
+def test_mixed_units_are_no_numbers_and_a_note_says_why(read_cells):
+    result = read_cells([f"{value} {unit}" for value in MEASURED for unit in ("kg", "lb")])
+    assert result.types["x"] == "text"
+    assert "differ in their units" in result.notes
 
 
 def test_huge_numbers_are_gaps_with_a_note(read_cells):

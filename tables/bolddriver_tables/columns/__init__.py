@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bolddriver_tables.cells.dates import is_date
+from bolddriver_tables.cells.numbers import parse_any_number
 from bolddriver_tables.cells.values import as_json
 from bolddriver_tables.columns.arrays import read_arrays
 from bolddriver_tables.columns.column import RawColumn, Typed
@@ -43,7 +44,19 @@ def read_column(column: RawColumn, kind: ColumnType | None) -> Typed:
             return dates
     if numbers := read_numbers(column, required=kind == "number"):
         return numbers if kind else _unless_codes(column, numbers)
-    return read_dates(column, required=False) or read_labels(column, None)
+    return read_dates(column, required=False) or _labels_after_all(column)
+
+
+def _labels_after_all(column: RawColumn) -> Typed:
+    labels = read_labels(column, None)
+    if sum(bool(parse_any_number(text)) for text in column.sample) > len(column.sample) / 2:
+        labels.notes.append(
+            column.note(
+                "is not read as numbers, for too many of its cells are words or differ in their units. "
+                "To read those as gaps, make it a number in `types`."
+            )
+        )
+    return labels
 
 
 def _spells_lists(column: RawColumn) -> bool:
@@ -65,7 +78,7 @@ def _unless_codes(column: RawColumn, numbers: Typed) -> Typed:
     if example is None:
         return numbers
     if is_named_like_code(column.name):
-        labels = read_labels(column, None, explained=True)
+        labels = read_labels(column, None)
         labels.notes.insert(
             0, column.note(f"holds codes such as {quote(example)}, so it is not read as numbers.")
         )

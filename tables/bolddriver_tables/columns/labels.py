@@ -4,7 +4,6 @@ from collections import defaultdict
 
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS, is_gap
 from bolddriver_tables.cells.labels import encode_labels
-from bolddriver_tables.cells.numbers import parse_any_number
 from bolddriver_tables.columns.column import RawColumn, Typed
 from bolddriver_tables.columns.describe import count_gaps
 from bolddriver_tables.options import Notation
@@ -12,11 +11,11 @@ from bolddriver_tables.table import Cells, ColumnType, fold
 from bolddriver_tables.wording import quote, some
 
 _BOOLEANS = {"true", "false"}
-# Fewer different values than this are categories however few rows there are.
+# Up to this many different values are categories, unless none of them repeats.
 _FEW = 20
 
 
-def read_labels(column: RawColumn, kind: ColumnType | None, *, explained: bool = False) -> Typed:
+def read_labels(column: RawColumn, kind: ColumnType | None) -> Typed:
     """The column as a `category` or as `text`; without a `kind`, as whichever it looks like."""
     gaps = column.earlier.gaps if column.earlier else []
     cells = encode_labels(column.texts, "category", gaps)
@@ -37,18 +36,6 @@ def read_labels(column: RawColumn, kind: ColumnType | None, *, explained: bool =
             column.note(
                 f"looks like ids or free text ({len(labels):,} different values), which models leave out. "
                 "To use it, make it a category in `types`."
-            )
-        )
-    elif (
-        kind is None
-        and not explained
-        and sum(bool(parse_any_number(text)) for text in column.sample) > len(column.sample) / 2
-    ):
-        words = {text for text in column.sample if not parse_any_number(text)}
-        notes.append(
-            column.note(
-                f"is a category, for many of its cells are words or have other units ({_listed(words)}). "
-                "To read those as gaps, make it a number in `types`."
             )
         )
     return Typed(Cells(kind or guessed, cells.values, cells.spellings), Notation(gaps=gaps), notes)

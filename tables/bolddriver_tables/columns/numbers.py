@@ -53,7 +53,7 @@ def read_numbers(column: RawColumn, *, required: bool) -> Typed | None:
     mark = column.options.decimal or shown or (_assumed_mark(column, texts, doubtful) if doubtful else None)
 
     parsed = _Parsed(column, texts, joined, mark or ".")
-    if not (parsed.strays.are_few(parsed.values) or parsed.strays.are_allowed(parsed.values)):
+    if not parsed.are_numbers():
         if required:
             raise column.refuse(
                 f"should hold numbers, but has {column.cite(parsed.strays.rows[0])}.", "types"
@@ -111,6 +111,7 @@ class _Parsed:
         self.column, self.mark = column, mark
         self.strays = Strays(column)
         self.other_mark: list[int] = []
+        self.in_other_units: set[float] = set()
         self.values = _plain_numbers(joined, len(texts), mark)
         if column.stores_numbers:
             stored = np.array(
@@ -150,10 +151,17 @@ class _Parsed:
             self.unit = earlier.unit
         for unit, rows in rows_with.items():
             if not is_same_unit(unit, self.unit):
+                self.in_other_units.update(self.values[rows].tolist())
                 self.values[rows] = np.nan
                 for row in rows:
                     self.strays.add(texts[row], row)
         self.with_unit = rows_with.get(self.unit, [])
+
+    def are_numbers(self) -> bool:
+        # Mostly bare numbers, and the rest measurements in some unit: 12, 30, 2 weeks, 3 weeks, 5 weeks.
+        gaps = int(np.isnan(self.values).sum())
+        in_part_bare = not self.unit and len(self.in_other_units) > 2 and gaps < len(self.values) / 2
+        return in_part_bare or self.strays.are_few(self.values) or self.strays.are_allowed(self.values)
 
     def check(self, required: bool) -> None:
         column = self.column
