@@ -27,8 +27,9 @@ export function drawCurve(context, { x, y, box }, values, color) {
     }
     joined = low >= 0;
   }
-  const lineWidth = stride > 1 ? 1.25 : 2;
-  Object.assign(context, { strokeStyle: resolve(color), lineWidth, lineJoin: "round", lineCap: "round" });
+  // A dense zigzag is many times quicker to draw as a hairline.
+  const pen = stride > 1 ? { lineWidth: 1, lineJoin: "bevel" } : { lineWidth: 2, lineJoin: "round" };
+  Object.assign(context, { strokeStyle: resolve(color), lineCap: "round", ...pen });
   context.stroke();
   // With so few epochs, one may have no neighbour to draw a line to.
   if (x(2) - x(1) > 40) {

@@ -3,7 +3,7 @@
 import { get, hasEnded, repeat } from "./api.js";
 
 const PAGE = 10_000;
-const PAGES_AT_ONCE = 4;
+const PAGES_AT_ONCE = 10;
 const FIELDS = ["train_loss", "validation_loss", "validation_accuracy", "learning_rate", "rejected"];
 
 export class History {
@@ -20,29 +20,33 @@ export class History {
     return this.column(layer);
   }
 
-  /** Adds the epochs that follow on from the last one. */
+  /** Adds a page of epochs, if it follows on from the last one. */
   add(entries) {
-    for (const entry of entries) {
-      if (entry.epoch !== this.length + 1) continue;
-      for (const field of FIELDS) this.#set(field, entry[field]);
-      entry.gradient_norms.forEach((norm, layer) => this.#set(layer, norm));
-      this.layers = Math.max(this.layers, entry.gradient_norms.length);
-      this.length += 1;
+    if (entries[0]?.epoch !== this.length + 1) return;
+    for (const entry of entries) this.layers = Math.max(this.layers, entry.gradient_norms.length);
+    for (const field of FIELDS)
+      this.#extend(
+        field,
+        entries.map((entry) => entry[field] ?? NaN),
+      );
+    for (let layer = 0; layer < this.layers; layer++) {
+      this.#extend(
+        layer,
+        entries.map((entry) => entry.gradient_norms[layer] ?? NaN),
+      );
     }
-    for (const name of this.#columns.keys()) this.#withRoom(name);
+    this.length += entries.length;
   }
 
-  #set(name, value) {
-    if (value != null) this.#withRoom(name)[this.length] = value;
-  }
-
-  #withRoom(name) {
-    const column = this.#columns.get(name);
-    if (column?.length > this.length) return column;
-    const larger = new Float64Array(2 * this.length + 256).fill(NaN);
-    larger.set(column ?? []);
-    this.#columns.set(name, larger);
-    return larger;
+  #extend(name, values) {
+    let column = this.#columns.get(name);
+    if (!column && values.every(Number.isNaN)) return;
+    if (!column || column.length < this.length + values.length) {
+      const larger = new Float64Array(2 * (this.length + values.length)).fill(NaN);
+      larger.set(column ?? []);
+      this.#columns.set(name, (column = larger));
+    }
+    column.set(values, this.length);
   }
 }
 
@@ -52,9 +56,10 @@ export function follow(job, history, signal, show) {
   repeat(signal, async () => {
     // A crash takes a job back to its checkpoint.
     history.length = Math.min(history.length, job.progress.epoch);
-    const missing = Math.ceil((job.progress.epoch - history.length) / PAGE);
+    const start = history.length;
+    const missing = Math.ceil((job.progress.epoch - start) / PAGE);
     const pages = Array.from({ length: Math.min(missing, PAGES_AT_ONCE) }, (_, page) =>
-      get(`${path}/history?limit=${PAGE}&cursor=${history.length + page * PAGE}`, signal),
+      get(`${path}/history?limit=${PAGE}&cursor=${start + page * PAGE}`, signal),
     );
     for (const page of await Promise.all(pages)) history.add(page.data);
     show(job);

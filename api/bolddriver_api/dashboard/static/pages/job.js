@@ -53,11 +53,16 @@ export async function jobPage({ id, signal }) {
     refresh(tiles, job.result ? [metricTiles(job.result.metrics), effortTile(job)] : liveTiles(job, history));
     learning.hidden = hasEnded(job) && !job.progress.epoch;
     learning.update(job);
+  }
+
+  function showAll(job) {
+    show(job);
+    // The curves come first: the model's panels would compete with a long history for the connection.
     if (job.model_id && !model.childElementCount) fill(model, later(showModel(job)));
   }
 
   show(first);
-  follow(first, history, signal, show);
+  follow(first, history, signal, showAll);
   return [
     pageHead({
       title: nameOf(first.spec),
