@@ -9,7 +9,7 @@ from bolddriver_store.store import Store
 from . import dashboard, problems
 from .guard import Guard
 from .metrics import RequestMetrics
-from .routes import datasets, jobs, models, operations, surfaces
+from .routes import datasets, jobs, models, operations, surfaces, sweeps
 from .service import Private, Service
 
 DESCRIPTION = """
@@ -31,7 +31,7 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
         generate_unique_id_function=lambda route: route.name,
     )
     service = app.state.service = Service(store, trains=trains, private=private)
-    for resource in (datasets, jobs, models, surfaces, operations):
+    for resource in (datasets, jobs, sweeps, models, surfaces, operations):
         app.include_router(resource.router)
     app.include_router(operations.probes)
     dashboard.mount(app)
