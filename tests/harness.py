@@ -147,10 +147,11 @@ class Api:
         return self.get(f"/v1/jobs/{job_id}")
 
     def wait(self, job_id, seconds=600):
-        """The job, once it has ended or is paused."""
+        """The job or sweep, once it has ended or is paused."""
+        collection = "sweeps" if job_id.startswith("swp_") else "jobs"
 
         def settled():
-            job = self.get(f"/v1/jobs/{job_id}", wait=min(seconds, 30))
+            job = self.get(f"/v1/{collection}/{job_id}", wait=min(seconds, 30))
             return job["status"] in (*ENDED, "paused") and job
 
         return until(settled, seconds)

@@ -1,21 +1,44 @@
-"""Checks a spec against its data, so that nothing is queued that cannot be trained."""
+"""Checks a job or a sweep against its data, so that nothing is queued that cannot be trained."""
 
-from bolddriver_models.resolve import JobLimits, Outline, resolve
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from bolddriver_models.resolve import JobLimits
 from bolddriver_models.spec import Spec
-from bolddriver_store.kinds import JobRequest
-from bolddriver_store.records import Order, Reading
+from bolddriver_models.sweeps import SweepRequest
+from bolddriver_store.kinds import JobOrder, SweepOrder
+from bolddriver_store.materials import Materials
+from bolddriver_store.records import Kind, Order
+from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 
 from .problems import blaming
 from .sources import new_notes
 
 
-def plan_job(store: Store, owner: int, spec: Spec) -> tuple[Spec, Order]:
-    """Gives the resolved spec, and the order that would train it."""
-    with blaming("/init_from"):
+def plan_job(store: Store, owner: int, spec: Spec) -> Order:
+    materials, notes = _gather(store, owner, spec)
+    resolved = materials.resolve(spec, _limits(store.settings))
+    request = JobOrder(spec=resolved.spec, tables=materials.tables)
+    return _order("job", request, spec, materials, [*notes, *resolved.notes])
+
+
+def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
+    materials, notes = _gather(store, owner, sweep.base, at="/base")
+    given = sweep.model_dump(mode="json", exclude_unset=True)
+    request = SweepOrder(sweep=given, tables=materials.tables, limits=_limits(store.settings))
+    planner = materials.planner(sweep, request.limits)
+    order = _order("sweep", request, sweep.base, materials, [*notes, *planner.check()])
+    return replace(order, parts=request.parts(planner.next_groups([])))
+
+
+def _gather(store: Store, owner: int, spec: Spec, at: str = "") -> tuple[Materials, list[str]]:
+    """Reads every table by the column types of the first that the model has met."""
+    with blaming(f"{at}/init_from"):
         parent = None if spec.init_from is None else store.models.get(owner, spec.init_from)
 
-    with blaming("/dataset_id"):
+    with blaming(f"{at}/dataset_id"):
         dataset = store.datasets.get(owner, spec.dataset_id)
         reading = dataset.reading
         like = reading.description
@@ -27,30 +50,25 @@ def plan_job(store: Store, owner: int, spec: Spec) -> tuple[Spec, Order]:
 
     held_out = None
     if spec.validation and spec.validation.dataset_id is not None:
-        with blaming("/validation/dataset_id"):
+        with blaming(f"{at}/validation/dataset_id"):
             other = store.datasets.get(owner, spec.validation.dataset_id)
             held_out = store.datasets.read_like(other, like, columns)
         notes += [f"In the validation data set: {note}" for note in new_notes(other, held_out)]
+    return Materials(reading, held_out, parent), notes
 
-    settings = store.settings
-    resolved = resolve(
-        spec,
-        _outline(reading),
-        validation=_outline(held_out) if held_out else None,
-        parent=parent.card if parent else None,
-        limits=JobLimits(settings.max_weights, settings.max_epochs, settings.max_job_memory_bytes),
-    )
-    return resolved.spec, Order(
-        kind="job",
-        request=JobRequest(
-            spec=resolved.spec, reading_id=reading.id, validation_reading_id=held_out.id if held_out else None
-        ),
-        device=resolved.spec.device,
-        notes=[*notes, *resolved.notes],
-        needs_datasets=tuple(each.dataset_id for each in (reading, held_out) if each),
-        needs_models=(parent.id,) if parent else (),
+
+def _order(kind: Kind, request: BaseModel, spec: Spec, materials: Materials, notes: list[str]) -> Order:
+    return Order(
+        kind=kind,
+        request=request,
+        device=spec.device,
+        notes=notes,
+        needs_datasets=tuple(each.dataset_id for each in (materials.training, materials.validation) if each),
+        needs_models=(materials.parent.id,) if materials.parent else (),
     )
 
 
-def _outline(reading: Reading) -> Outline:
-    return Outline(reading.description.rows, reading.description.columns)
+def _limits(settings: Settings) -> JobLimits:
+    return JobLimits(
+        settings.max_weights, settings.max_epochs, settings.max_job_memory_bytes, settings.max_trials
+    )

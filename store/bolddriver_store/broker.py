@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import get_args
 
 from celery import Celery
@@ -46,7 +46,8 @@ class Broker:
             task_ignore_result=True,
             task_publish_retry=False,
             worker_enable_remote_control=False,
-            worker_prefetch_multiplier=1,
+            # With a limit, one acknowledgement lost to an outage would stop a worker's messages for good.
+            worker_prefetch_multiplier=0,
         )
         self._sender = ThreadPoolExecutor(1, thread_name_prefix="broker")
 
@@ -61,14 +62,8 @@ class Broker:
                 connection.default_channel.queue_declare(queue_for(device))
 
     def wake(self, device: Device) -> None:
-        """Returns at once. If the broker is down, the reconciler makes up for it later."""
+        """Returns at once. If the broker is down, an idle worker finds the work a little later by itself."""
         self._sender.submit(self._send, device)
-
-    def answers(self) -> bool:
-        with suppress(Exception), self.app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0)
-            return True
-        return False
 
     def prune(self) -> None:
         """The embedded broker only hides the messages that it has delivered."""

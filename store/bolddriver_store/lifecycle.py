@@ -8,20 +8,24 @@
 Work that no worker holds is paused or cancelled directly. A claim raises `attempt` and takes a lease, and
 each of the worker's later writes is fenced by that attempt. So a worker that was given up for dead, and was
 only slow, can change nothing.
+
+A unit can have parts, as a sweep has groups of trials. It stays queued, and cannot be claimed, until they
+have all ended. Its next worker finishes it, or delegates more parts. Parts end with their parent.
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, and_, case, exc, func, select, true
+from sqlalchemy import ColumnElement, Connection, and_, case, exc, exists, func, select, true
 
 from . import history
 from .blobs import Blobs
 from .broker import Broker
 from .database import Database
-from .errors import Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull
+from .errors import Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull, Unavailable
 from .ids import new_id
 from .records import ENDED, HELD, Idempotency, Order, Progress, Work, Worker
 from .schema import needs, owners, work
@@ -29,10 +33,12 @@ from .settings import Settings
 
 log = logging.getLogger(__name__)
 
-PREFIXES = {"job": "job", "surface": "srf"}
+PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp"}
 STATE = "state"
+MOST_WAKES = 32
 
 status = work.c.status
+ON_CANCEL = case((status.in_(HELD), "cancelling"), else_="cancelled")
 ON_RELEASE = case({"running": "queued", "pausing": "paused", "cancelling": "cancelled"}, value=status)
 
 
@@ -58,33 +64,24 @@ class Lifecycle:
             connection.execute(select(owners).where(owners.c.id == owner).with_for_update(key_share=True))
             if idempotency and (earlier := _earlier(connection, owner, idempotency)):
                 return earlier
-            waiting = select(func.count()).where(status == "queued", work.c.owner_id == owner)
+            waiting = select(func.count()).where(
+                status == "queued", work.c.owner_id == owner, work.c.kind != "group"
+            )
             if connection.execute(waiting).scalar_one() >= self._settings.max_queued_jobs:
                 raise QueueFull(
                     f"You have {self._settings.max_queued_jobs:,} jobs waiting, which is the limit "
                     "(BOLDDRIVER_MAX_QUEUED_JOBS). Post this one when some have started."
                 )
-            row = work.insert().values(
-                id=new_id(PREFIXES[order.kind]),
-                kind=order.kind,
+            queued = self._insert(
+                connection,
+                order,
                 owner_id=owner,
                 parent_id=order.parent_id,
-                device=order.device,
                 posted_by=posted_by,
                 idempotency_key=idempotency and idempotency.key,
                 fingerprint=idempotency and idempotency.fingerprint,
-                status="queued",
-                stop_requested=False,
-                attempt=0,
-                crashes=0,
-                epoch=0,
-                checkpoint_epoch=0,
-                created_at=self._database.now,
-                timings={},
-                notes=order.notes,
-                request=order.request.model_dump(mode="json"),
             )
-            queued = Work(**connection.execute(row.returning(work)).one()._asdict())
+            self._insert_parts(connection, queued, order.parts)
             try:
                 for dataset_id in order.needs_datasets:
                     connection.execute(needs.insert().values(work_id=queued.id, dataset_id=dataset_id))
@@ -93,7 +90,7 @@ class Lifecycle:
             except exc.IntegrityError:
                 raise Conflict("A data set or a model that this needs has just been deleted.") from None
         log.info("Queued the %s", queued.kind, extra={"job_id": queued.id, "owner_id": owner})
-        self._broker.wake(queued.device)
+        self._wake(order.parts or [queued])
         return queued
 
     def submitted(self, owner: int, idempotency: Idempotency) -> Work | None:
@@ -101,12 +98,7 @@ class Lifecycle:
             return _earlier(connection, owner, idempotency)
 
     def cancel(self, unit: Work) -> Work:
-        return self._request(
-            unit,
-            "cancelled",
-            status.not_in(ENDED),
-            status=case((status.in_(HELD), "cancelling"), else_="cancelled"),
-        )
+        return self._request(unit, "cancelled", status.not_in(ENDED), status=ON_CANCEL)
 
     def pause(self, unit: Work) -> Work:
         return self._request(
@@ -135,6 +127,8 @@ class Lifecycle:
         with self._database.write() as connection:
             if not connection.execute(work.delete().where(work.c.id == unit.id, status.in_(ENDED))).rowcount:
                 raise _refusal(connection, unit, "deleted. Cancel it first")
+            parts = work.delete().where(work.c.parent_id == unit.id).returning(work.c.checkpoint)
+            self._blobs.discard(connection, connection.scalars(parts).all())
 
     # What workers do. The `Work` that `claim` returns is the proof of the claim.
 
@@ -143,7 +137,7 @@ class Lifecycle:
         best = (
             select(work.c.seq)
             .join(owners)
-            .where(claimable_by(worker))
+            .where(_claimable_by(worker))
             .order_by(work.c.device == "auto", owners.c.served_at, work.c.seq)
             .limit(1)
             .with_for_update(of=work, skip_locked=True)
@@ -164,6 +158,11 @@ class Lifecycle:
             )
             for unit in claimed:
                 connection.execute(owners.update().where(owners.c.id == unit.owner_id).values(served_at=now))
+        if claimed and claimed[0].kind == "group":
+            # Apart from the claim, because a cancel locks the parent first and would deadlock with it.
+            with suppress(Unavailable), self._database.write() as connection:
+                parent = work.update().where(work.c.id == claimed[0].parent_id, work.c.started_at.is_(None))
+                connection.execute(parent.values(started_at=now, ran_on=worker.device_name))
         return claimed[0] if claimed else None
 
     def report(self, claim: Work, progress: Progress) -> Work:
@@ -181,7 +180,7 @@ class Lifecycle:
             history.append(connection, claim.id, progress.after_epoch, progress.entries)
         return unit
 
-    def checkpoint(self, claim: Work, state: bytes) -> None:
+    def checkpoint(self, claim: Work, state: bytes, progressed: bool) -> None:
         """Saves the state that follows the last epoch reported."""
         with self._blobs.draft("checkpoints", {STATE: state}) as folder, self._database.write() as connection:
             earlier = connection.scalar(select(work.c.checkpoint).where(work.c.id == claim.id))
@@ -190,7 +189,7 @@ class Lifecycle:
                 claim,
                 checkpoint=folder,
                 checkpoint_epoch=work.c.epoch,
-                crashes=case((work.c.epoch > work.c.checkpoint_epoch, 0), else_=work.c.crashes),
+                crashes=0 if progressed else work.c.crashes,
             )
             self._blobs.keep(connection, folder)
             self._blobs.discard(connection, [earlier])
@@ -198,11 +197,20 @@ class Lifecycle:
     def last_checkpoint(self, claim: Work) -> bytes | None:
         return self._blobs.read(f"{claim.checkpoint}/{STATE}") if claim.checkpoint else None
 
+    def output(self, part: Work) -> bytes | None:
+        return self._blobs.read(f"{part.output}/{STATE}") if part.output else None
+
     def succeed(
-        self, claim: Work, result: BaseModel, publish: Callable[[Connection], str] | None = None
+        self,
+        claim: Work,
+        result: BaseModel,
+        *,
+        publish: Callable[[Connection], str] | None = None,
+        output: bytes | None = None,
     ) -> None:
-        """`publish` adds a model in the same transaction, and gives its id."""
-        with self._database.write() as connection:
+        """`publish` adds a model in the same transaction and gives its id. `output` is for a parent."""
+        draft = self._blobs.draft("checkpoints", {STATE: output}) if output else nullcontext()
+        with draft as folder, self._database.write() as connection:
             self._fenced(
                 connection,
                 claim,
@@ -210,7 +218,17 @@ class Lifecycle:
                 status="succeeded",
                 result=result.model_dump(mode="json"),
                 model_id=publish and publish(connection),
+                output=folder,
             )
+            if folder:
+                self._blobs.keep(connection, folder)
+
+    def delegate(self, claim: Work, parts: Sequence[Order]) -> None:
+        """Puts the unit back in the queue, behind new parts."""
+        with self._database.write() as connection:
+            self._fenced(connection, claim, status == "running", status="queued", crashes=0)
+            self._insert_parts(connection, claim, parts)
+        self._wake(parts)
 
     def fail(self, claim: Work, code: str, detail: str) -> None:
         with self._database.write() as connection:
@@ -220,7 +238,9 @@ class Lifecycle:
     def release(self, claim: Work) -> Work:
         """Lets go of unfinished work, which will go on from its last checkpoint."""
         with self._database.write() as connection:
-            return self._fenced(connection, claim, status=ON_RELEASE)
+            released = self._fenced(connection, claim, status=ON_RELEASE)
+        self._wake([released])
+        return released
 
     # What happens to the work of workers that are gone.
 
@@ -237,7 +257,9 @@ class Lifecycle:
         with self._database.write() as connection:
             error = {"code": "worker_lost", "detail": detail}
             failed = self._change(connection, hopeless, status="failed", error=error)
-            return failed + self._change(connection, lost, crashes=work.c.crashes + 1, status=ON_RELEASE)
+            released = self._change(connection, lost, crashes=work.c.crashes + 1, status=ON_RELEASE)
+        self._wake(released)
+        return failed + released
 
     def fail_unclaimed(self, posted_by: str, code: str, detail: str) -> None:
         """For a private service whose only worker cannot start."""
@@ -245,14 +267,44 @@ class Lifecycle:
             waiting = (status == "queued") & (work.c.posted_by == posted_by)
             self._change(connection, waiting, status="failed", error={"code": code, "detail": detail})
 
+    def _insert(self, connection: Connection, order: Order, **values: Any) -> Work:
+        row = work.insert().values(
+            id=new_id(PREFIXES[order.kind]),
+            kind=order.kind,
+            device=order.device,
+            size=order.size,
+            status="queued",
+            stop_requested=False,
+            attempt=0,
+            crashes=0,
+            epoch=0,
+            checkpoint_epoch=0,
+            created_at=self._database.now,
+            timings={},
+            notes=order.notes,
+            request=order.request.model_dump(mode="json"),
+            **values,
+        )
+        return Work(**connection.execute(row.returning(work)).one()._asdict())
+
+    def _insert_parts(self, connection: Connection, parent: Work, parts: Sequence[Order]) -> None:
+        for part in parts:
+            self._insert(
+                connection, part, owner_id=parent.owner_id, parent_id=parent.id, posted_by=parent.posted_by
+            )
+
+    def _wake(self, units: Sequence[Order | Work]) -> None:
+        for unit in units[:MOST_WAKES]:
+            if isinstance(unit, Order) or unit.status == "queued":
+                self._broker.wake(unit.device)
+
     def _request(self, unit: Work, verb: str, allowed: ColumnElement[bool], **values: Any) -> Work:
         with self._database.write() as connection:
             changed = self._change(connection, (work.c.id == unit.id) & allowed, **values)
             if not changed:
                 raise _refusal(connection, unit, verb)
         log.info("The %s is to be %s", unit.kind, verb, extra={"job_id": unit.id})
-        if changed[0].status == "queued":
-            self._broker.wake(unit.device)
+        self._wake(changed)
         return changed[0]
 
     def _fenced(
@@ -275,7 +327,10 @@ class Lifecycle:
         if unit.status in ENDED:
             values |= {"checkpoint": None, "finished_at": self._database.now}
             connection.execute(needs.delete().where(needs.c.work_id == unit.id))
-            self._blobs.discard(connection, [unit.checkpoint])
+            its_parts = work.c.parent_id == unit.id
+            self._change(connection, its_parts & status.not_in(ENDED), status=ON_CANCEL)
+            outputs = connection.scalars(select(work.c.output).where(its_parts)).all()
+            self._blobs.discard(connection, [unit.checkpoint, *outputs])
         else:
             values |= {"epoch": unit.checkpoint_epoch}
             history.truncate(connection, unit.id, unit.checkpoint_epoch)
@@ -283,9 +338,11 @@ class Lifecycle:
         return Work(**connection.execute(tidied).one()._asdict())
 
 
-def claimable_by(worker: Worker) -> ColumnElement[bool]:
+def _claimable_by(worker: Worker) -> ColumnElement[bool]:
     ours = work.c.posted_by == worker.only_posted_by if worker.only_posted_by else true()
-    return (status == "queued") & work.c.device.in_(("auto", worker.device)) & ours
+    part = work.alias("part")
+    waits = exists().where(part.c.parent_id == work.c.id, part.c.finished_at.is_(None))
+    return (status == "queued") & work.c.device.in_(("auto", worker.device)) & ours & ~waits
 
 
 def _earlier(connection: Connection, owner: int, idempotency: Idempotency) -> Work | None:

@@ -1,4 +1,4 @@
-"""Repairs what crashes and lost messages leave behind. Every service runs one; they do not get in each
+"""Repairs what crashes leave behind. Every service runs one; they do not get in each
 other's way, because each repair is a guarded statement."""
 
 import logging
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def reconciling(store: Store) -> Iterator[None]:
     chores: list[tuple[float, Callable[[], None]]] = [
-        (1, lambda: reconcile(store)),
+        (1, lambda: recover(store)),
         (1, store.blobs.sweep),
         (min(60, store.settings.orphan_seconds), lambda: tidy(store)),
     ]
@@ -29,13 +29,9 @@ def reconciling(store: Store) -> Iterator[None]:
         done.set()
 
 
-def reconcile(store: Store) -> None:
+def recover(store: Store) -> None:
     for unit in store.lifecycle.recover("it stopped answering: its machine went down, or it was killed."):
         log.warning("The lease ran out", extra={"job_id": unit.id, "status": unit.status})
-    # Only for idle workers, or messages would pile up behind a long job.
-    for worker, busy in store.workers.alive().items():
-        if not busy and (device := store.work.waiting_for(worker)):
-            store.broker.wake(device)
 
 
 def tidy(store: Store) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from bolddriver_models.results import ModelCard
 from bolddriver_tables.options import Description, ReadOptions
 
-Kind = Literal["job", "surface"]
+Kind = Literal["job", "surface", "sweep", "group"]
 Device = Literal["auto", "cpu", "gpu"]
 Status = Literal["queued", "running", "pausing", "paused", "cancelling", "succeeded", "failed", "cancelled"]
 Phase = Literal["prepare", "compile", "train", "export", "waiting_for_storage"]
@@ -78,6 +78,10 @@ class Order:
     request: BaseModel
     device: Device = "auto"
     notes: list[str] = field(default_factory=list)
+    size: int = 1
+    """How many trials it holds."""
+    parts: tuple["Order", ...] = ()
+    """Work that has to end before this can be claimed."""
     parent_id: str | None = None
     """What it belongs to, and is deleted with."""
     needs_datasets: tuple[str, ...] = ()
@@ -102,6 +106,7 @@ class Work:
     owner_id: int
     parent_id: str | None
     device: Device
+    size: int
     posted_by: str | None
     """The private service that took the order, if one did."""
     idempotency_key: str | None
@@ -119,6 +124,8 @@ class Work:
     epoch: int
     checkpoint: str | None
     checkpoint_epoch: int
+    output: str | None
+    """A blob that a part leaves for its parent."""
     model_id: str | None
     created_at: float
     started_at: float | None
@@ -128,6 +135,22 @@ class Work:
     request: dict[str, Any]
     result: dict[str, Any] | None
     error: dict[str, str] | None
+
+    @property
+    def shown_status(self) -> Status:
+        """A sweep waits in the queue while its groups train, and to people that is running."""
+        return (
+            "running" if (self.kind, self.status) == ("sweep", "queued") and self.started_at else self.status
+        )
+
+
+@dataclass(frozen=True)
+class Part:
+    """Enough about a part to sum up its parent's progress."""
+
+    status: Status
+    size: int
+    timings: dict[str, float]
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     max_weights: PositiveInt = 50_000_000
     max_epochs: PositiveInt = 10_000_000
     max_job_memory_bytes: PositiveInt = 16 * GiB
+    max_trials: PositiveInt = 2048
     max_queued_jobs: PositiveInt = 1000
     max_json_bytes: PositiveInt = MiB
     max_prediction_bytes: PositiveInt = 16 * MiB

@@ -9,9 +9,8 @@ from . import history
 from .database import Database
 from .errors import NotFound
 from .ids import checked
-from .lifecycle import claimable_by
 from .paging import Window
-from .records import Device, Kind, Phase, Status, Work, Worker
+from .records import Kind, Part, Phase, Status, Work
 from .schema import work
 
 # Built once, because clients poll it.
@@ -49,7 +48,13 @@ class WorkQueries:
         parent_id: str | None = None,
     ) -> list[Work]:
         query = work.select().where(work.c.owner_id == owner, work.c.kind == kind)
-        if status:
+        if status and kind == "sweep" and status in ("queued", "running"):
+            # As in `Work.shown_status`.
+            started = work.c.started_at.is_not(None)
+            query = query.where(
+                work.c.status.in_(("queued", "running")), started if status == "running" else ~started
+            )
+        elif status:
             query = query.where(work.c.status == status)
         if parent_id:
             query = query.where(work.c.parent_id == parent_id)
@@ -66,10 +71,15 @@ class WorkQueries:
         with self._database.read() as connection:
             return {id: Pulse(*pulse) for id, *pulse in connection.execute(query)}
 
-    def waiting_for(self, worker: Worker) -> Device | None:
-        """The device asked for by some work that this worker could take."""
+    def parts(self, id: str) -> list[Work]:
         with self._database.read() as connection:
-            return connection.scalar(select(work.c.device).where(claimable_by(worker)).limit(1))
+            rows = connection.execute(work.select().where(work.c.parent_id == id).order_by(work.c.seq))
+            return [Work(**row._asdict()) for row in rows]
+
+    def summarize_parts(self, id: str) -> list[Part]:
+        query = select(work.c.status, work.c.size, work.c.timings).where(work.c.parent_id == id)
+        with self._database.read() as connection:
+            return [Part(*row) for row in connection.execute(query)]
 
     def counts(self) -> dict[tuple[Kind, Status], int]:
         query = select(work.c.kind, work.c.status, func.count()).group_by(work.c.status, work.c.kind)
@@ -80,4 +90,6 @@ class WorkQueries:
         """Seconds since the oldest work that has never started was posted."""
         waited = select(func.max(self._database.now - work.c.created_at))
         with self._database.read() as connection:
-            return connection.scalar(waited.where(work.c.status == "queued", work.c.attempt == 0)) or 0.0
+            return (
+                connection.scalar(waited.where(work.c.status == "queued", work.c.started_at.is_(None))) or 0.0
+            )

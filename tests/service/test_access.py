@@ -51,15 +51,23 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
         job = keyless.train(**spec)
         model = job["model_id"]
         surface = keyless.post(f"/v1/models/{model}/surfaces", {"points": 3})["id"]
+        search = {"type": "grid", "space": {"seed": [0, 1]}}
+        sweep = keyless.post("/v1/sweeps", {"base": spec | {"device": "gpu"}, "search": search})["id"]
         secrets = [new_key(setup, owner) for owner in ("ada", "bob", "ada")]
         ada, bob, ada_again = (Api(keyless.url, key) for key in secrets)
 
         paths = succeeded(keyless.http.get("/openapi.json")).json()["paths"]
-        ids = {"dataset_id": dataset, "job_id": job["id"], "model_id": model, "surface_id": surface}
+        ids = {
+            "dataset_id": dataset,
+            "job_id": job["id"],
+            "model_id": model,
+            "surface_id": surface,
+            "sweep_id": sweep,
+        }
         bodies = {"predict": {"dataset_id": dataset}, "evaluate": {"dataset_id": dataset}}
         for template, methods in paths.items():
             for method in methods:
-                path, body = template.format_map(_Ids(ids)), bodies.get(template.rpartition("/")[2], {})
+                path, body = template.format_map(ids), bodies.get(template.rpartition("/")[2], {})
                 if path in ("/healthz", "/readyz"):
                     succeeded(keyless.http.get(path))
                     continue
@@ -67,7 +75,7 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
                 if "{" in template:
                     refused(bob.http.request(method, path, json=body), 404, "not_found")
 
-        for things in ("datasets", "jobs", "models"):
+        for things in ("datasets", "jobs", "sweeps", "models"):
             assert bob.all(f"/v1/{things}") == []
             assert len(ada.all(f"/v1/{things}")) == len(ada_again.all(f"/v1/{things}")) == 1
         own = spec | {"dataset_id": bob.upload(PENGUINS)["id"]}
@@ -85,11 +93,6 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
             assert setup.run("keys", "revoke", line.split()[0]).returncode == 0
             refused(api.http.get("/v1/jobs"), 401)
         refused(keyless.http.get("/v1/jobs"), 401)
-
-
-class _Ids(dict):
-    def __missing__(self, name):
-        return "unknown"
 
 
 def test_a_key_is_checked_before_the_body_is_read(tmp_path):

@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 import psutil
 import pytest
+import redis
 
 from bolddriver_store.broker import Broker
 from bolddriver_store.settings import Settings
@@ -227,10 +228,13 @@ def test_redis_is_stopped_emptied_and_restarted(cluster):
     running = cluster.midway()
     cluster.setup.redis.crash()
     cluster.check(running)
-    posted = cluster.submit()
-    assert cluster.api.get(f"/v1/jobs/{posted}", wait=2)["status"] == "queued"
+    assert cluster.check(cluster.submit())["attempt"] == 1
+
     cluster.setup.redis.start()
-    assert cluster.check(posted)["attempt"] == 1
+    with closing(Broker(Settings(broker_url=cluster.setup.redis.url))) as broker:
+        broker.wake("auto")
+        client = redis.Redis.from_url(cluster.setup.redis.url)
+        until(lambda: "cmdstat_lpush" in client.info("commandstats") and not client.llen("bolddriver.auto"))
 
 
 @only_scaled_out
@@ -306,6 +310,25 @@ def test_other_networks_resume_too(cluster, name):
     cluster.trainer().kill()
     assert cluster.check(job_id, name)["attempt"] == 2
     assert cluster.resumed_at(job_id) > 0
+
+
+def test_a_sweep_survives_a_crash_with_the_same_scores_and_model(cluster, service):
+    def start(api, dataset):
+        base = {"dataset_id": dataset, "target": "y", **SPECS["mlp"], "epochs": 100}
+        search = {"type": "grid", "space": {"optimizer.learning_rate": [0.0003, 0.001, 0.003, 0.01]}}
+        return api.post("/v1/sweeps", {"base": base, "search": search})["id"]
+
+    def result(api, sweep_id):
+        sweep = api.wait(sweep_id)
+        scores = [(trial["params"], trial["score"]) for trial in api.all(f"/v1/sweeps/{sweep_id}/trials")]
+        return sweep["status"], scores, api.weights(sweep["model_id"])
+
+    expected = result(service, start(service, service.upload(TABLE)["id"]))
+    sweep_id = start(cluster.api, cluster.dataset)
+    until(lambda: cluster.api.get(f"/v1/sweeps/{sweep_id}")["timings"]["train"] > 0.5)
+    cluster.trainer().kill()
+    np.testing.assert_equal(result(cluster.api, sweep_id), expected)
+    assert any(entry.get("parent_id") == sweep_id and entry["attempt"] == 2 for entry in cluster.worker.log)
 
 
 @only_embedded

@@ -57,9 +57,16 @@ def target(tmp_path_factory):
         surface = service.post(f"/v1/models/{job['model_id']}/surfaces", {"points": 3})["id"]
         service.get(f"/v1/models/{job['model_id']}/surfaces/{surface}", wait=60)
     with Service(folder, workers=0) as service:
+        sweep = {"base": job["spec"], "search": {"type": "grid", "space": {"seed": [0, 1]}}}
         yield (
             service,
-            {"dataset_id": dataset, "job_id": job["id"], "model_id": job["model_id"], "surface_id": surface},
+            {
+                "dataset_id": dataset,
+                "job_id": job["id"],
+                "model_id": job["model_id"],
+                "surface_id": surface,
+                "sweep_id": service.post("/v1/sweeps", sweep)["id"],
+            },
         )
 
 
@@ -68,12 +75,16 @@ def test_schemathesis_finds_no_server_error(target):
     known = {"dataset_id": ids["dataset_id"], "target": "species", "init_from": None}
     answers = Counter()
 
+    def with_known(body):
+        if not isinstance(body, dict):
+            return body
+        return {name: known.get(name, with_known(value)) for name, value in body.items()}
+
     def check(case, real):
         # With made-up ids alone, nothing would get past the 404.
         if real and case.method != "DELETE":
             case.path_parameters = {name: ids.get(name, "none") for name in case.path_parameters or {}}
-            if isinstance(case.body, dict):
-                case.body = case.body | {name: value for name, value in known.items() if name in case.body}
+            case.body = with_known(case.body)
         response = case.call_and_validate(checks=[not_a_server_error, response_schema_conformance])
         answers[response.status_code] += 1
 

@@ -88,7 +88,7 @@ def test_in_any_order_of_events_work_ends_once_and_only_its_latest_claim_writes(
 
     writes = (
         [report] * 6
-        + [lambda claim: lifecycle.checkpoint(claim, b"%d" % unit.epoch)] * 3
+        + [lambda claim: lifecycle.checkpoint(claim, b"%d" % unit.epoch, True)] * 3
         + [
             lifecycle.release,
             lambda claim: lifecycle.succeed(claim, Nothing()),
@@ -126,6 +126,36 @@ def test_in_any_order_of_events_work_ends_once_and_only_its_latest_claim_writes(
     store.blobs.sweep()
     kept = {each.checkpoint for each in store.work.page(1, "job", Window(1000))} - {None}
     assert len(list(store.settings.data_dir.glob("blobs/checkpoints/*"))) == len(kept)
+
+
+def test_a_parent_waits_for_its_parts_and_takes_them_with_it(store):
+    lifecycle, part = store.lifecycle, Order("group", Nothing())
+    sweep = lifecycle.submit(1, Order("sweep", Nothing(), parts=(part, part)))
+    first, second = claim_all(store, worker())
+    lifecycle.succeed(first, Nothing(), output=b"state")
+    assert lifecycle.claim(worker()) is None
+    lifecycle.fail(second, "code", "detail")
+    lifecycle.delegate(lifecycle.claim(worker()), [part, part])
+    assert lifecycle.output(store.work.parts(sweep.id)[0]) == b"state"
+
+    third = lifecycle.claim(worker())
+    lifecycle.checkpoint(third, b"state", True)
+    lifecycle.cancel(sweep)
+    statuses = [each.status for each in store.work.parts(sweep.id)]
+    assert statuses == ["succeeded", "failed", "cancelling", "cancelled"]
+    lifecycle.delete(sweep)
+    with pytest.raises(Fenced):
+        lifecycle.succeed(third, Nothing(), output=b"late")
+    assert store.work.counts() == {}
+    assert not any(store.settings.data_dir.glob("blobs/checkpoints/*"))
+
+
+def test_only_a_checkpoint_with_progress_forgives_crashes(store):
+    unit = submit(store)
+    for progressed in (False, False, True, False, False):
+        store.lifecycle.checkpoint(store.lifecycle.claim(worker()), b"state", progressed)
+        (unit,) = store.lifecycle.recover("it was killed.", "a")
+    assert (unit.attempt, unit.status, unit.error["code"]) == (5, "failed", "worker_lost")
 
 
 def test_what_a_dead_writer_left_is_swept_and_can_no_longer_be_committed(settings):

@@ -7,6 +7,7 @@ The log goes to standard output. Standard error gets whatever TensorFlow prints,
 import os
 import signal
 import sys
+import traceback
 
 if __name__ == "__main__":
     # A terminal sends these to the supervisor too, and its end stops the workers in good order.
@@ -22,5 +23,10 @@ if __name__ == "__main__":
 
     launch = Launch.model_validate_json(sys.stdin.readline())
     logs.configure(launch.settings, log_stream)
-    # The thread that trains may be deep in TensorFlow, where nothing can interrupt it.
-    os._exit(WorkerProcess(launch).run())
+    # A normal exit would wait for the thread that trains, which may be deep in TensorFlow.
+    try:
+        WorkerProcess(launch).run()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)

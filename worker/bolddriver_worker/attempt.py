@@ -11,17 +11,22 @@ from bolddriver_store.errors import Fenced, MissingBlob, StorageFull
 from bolddriver_store.records import Kind
 from bolddriver_store.settings import MiB
 
-from . import jobs, surfaces
+from . import jobs, surfaces, sweeps
 from .lease import Interrupted, Lease
 
-KINDS: dict[Kind, Callable[[Lease], None]] = {"job": jobs.run, "surface": surfaces.run}
+KINDS: dict[Kind, Callable[[Lease], None]] = {
+    "job": jobs.run,
+    "surface": surfaces.run,
+    "sweep": sweeps.run_sweep,
+    "group": sweeps.run_group,
+}
 
 
 def attempt(lease: Lease) -> None:
     kind = lease.claim.kind
     lease.log.info("Started the %s at epoch %d", kind, lease.claim.epoch)
     try:
-        lease.log.info("The %s %s", kind, _run(lease))
+        lease.log.info("This attempt at the %s %s", kind, _run(lease))
     except Fenced:
         lease.log.info("This attempt is over: the %s was cancelled, paused or taken back", kind)
         # If a cancel is what refused the last write, it is still to be confirmed.
@@ -32,7 +37,7 @@ def _run(lease: Lease) -> str:
     lifecycle, claim = lease.store.lifecycle, lease.claim
     try:
         KINDS[claim.kind](lease)
-        return "succeeded"
+        return "is done"
     except Fenced:
         raise
     except Interrupted:
@@ -46,7 +51,7 @@ def _run(lease: Lease) -> str:
             return f"failed: {detail}"
         # Keras saves through temporary files. A full disk is not the job's fault.
         lease.patiently(_check_room)
-    return f"was handed back, and is {lease.patiently(lambda: lifecycle.release(claim)).status}"
+    return f"handed it back as {lease.patiently(lambda: lifecycle.release(claim)).status}"
 
 
 def _check_room() -> None:

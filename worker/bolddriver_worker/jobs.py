@@ -1,31 +1,40 @@
 """Work of the kind `job`: train a model, from the start or from a checkpoint."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from pydantic import BaseModel
+
 from bolddriver_models.resolve import needed_columns
-from bolddriver_models.stored import StoredModel
+from bolddriver_models.results import Trained
+from bolddriver_models.spec import Spec
+from bolddriver_models.sweeps.groups import GroupTraining
 from bolddriver_models.training import Training
-from bolddriver_store.kinds import JobRequest, JobResult
+from bolddriver_store.kinds import JobOrder, JobResult, Tables
+from bolddriver_store.materials import Materials
 from bolddriver_tables import cache
-from bolddriver_tables.options import Description
-from bolddriver_tables.table import Table
 
 from .lease import Lease
 
+Engine = TypeVar("Engine", Training, GroupTraining)
+
 
 def run(lease: Lease) -> None:
-    store, claim = lease.store, lease.claim
-    with lease.timed("prepare"):
-        training, description = lease.patiently(lambda: _prepare(lease))
-    lease.note(training.notes)
+    order = JobOrder.model_validate(lease.claim.request)
+    train_model(
+        lease, order, lambda trained: JobResult(stop_reason=trained.stop_reason, result=trained.result)
+    )
 
-    lease.phase = "compile"
-    while not (training.finished or lease.stop_requested):
-        lease.between_steps(training.checkpoint)
-        lease.record(training.advance())
-        lease.phase = "train"
-        lease.timings = lease.timings | {
-            "compile": claim.timings.get("compile", 0) + training.compile_seconds,
-            "train": claim.timings.get("train", 0) + training.train_seconds,
-        }
+
+def train_model(
+    lease: Lease, order: JobOrder, result_of: Callable[[Trained], BaseModel], start: bytes | None = None
+) -> None:
+    """Trains, exports and publishes. `start` is a checkpoint for work that has none of its own."""
+    store, claim, spec = lease.store, lease.claim, order.spec
+    training, materials = prepare(lease, partial(Training, spec), spec, order.tables, start)
+    lease.note(training.notes)
+    drive(lease, training)
 
     # The export takes a while too, and a crash in it should not cost the training.
     lease.checkpoint(training.checkpoint, worth=min(2, store.settings.checkpoint_seconds))
@@ -35,34 +44,47 @@ def run(lease: Lease) -> None:
         trained = training.finish()
     lease.note(trained.notes)
     trained = trained.model_copy(update={"notes": lease.notes})
-    result = JobResult(stop_reason=trained.stop_reason, result=trained.result)
 
     def publish() -> None:
-        with store.models.draft(claim, trained, description) as model:
-            store.lifecycle.succeed(claim, result, model)
+        with store.models.draft(claim, trained, materials.description) as model:
+            store.lifecycle.succeed(claim, result_of(trained), publish=model)
 
     lease.commit(publish)
 
 
-def _prepare(lease: Lease) -> tuple[Training, Description]:
-    """Also gives the description by which data will be read for the new model."""
-    store, request = lease.store, JobRequest.model_validate(lease.claim.request)
-    reading = store.datasets.reading(request.reading_id)
-    description = reading.description
-    columns = needed_columns(request.spec, description.columns)
-    table = cache.load(store.datasets.table(reading), columns)
+def prepare(
+    lease: Lease, engine: Callable[..., Engine], spec: Spec, tables: Tables, start: bytes | None = None
+) -> tuple[Engine, Materials]:
+    store = lease.store
 
-    validation: Table | None = None
-    if request.validation_reading_id:
-        other = store.datasets.reading(request.validation_reading_id)
-        present = {column.name for column in other.description.columns}
-        validation = cache.load(store.datasets.table(other), [name for name in columns if name in present])
+    def load() -> tuple[Engine, Materials]:
+        materials = Materials.fetch(store, lease.claim.owner_id, tables, spec.init_from)
+        columns = needed_columns(spec, materials.training.description.columns)
+        table, validation = cache.load(store.datasets.table(materials.training), columns), None
+        if held_out := materials.validation:
+            present = {column.name for column in held_out.description.columns}
+            validation = cache.load(
+                store.datasets.table(held_out), [name for name in columns if name in present]
+            )
+        parent = store.models.stored(materials.parent) if materials.parent else None
+        checkpoint = lease.last_checkpoint() or start
+        return engine(table, validation=validation, parent=parent, checkpoint=checkpoint), materials
 
-    parent: StoredModel | None = None
-    if request.spec.init_from:
-        model = store.models.get(lease.claim.owner_id, request.spec.init_from)
-        parent, description = store.models.stored(model), model.description
+    with lease.timed("prepare"):
+        return lease.patiently(load)
 
-    checkpoint = lease.last_checkpoint()
-    training = Training(request.spec, table, validation=validation, parent=parent, checkpoint=checkpoint)
-    return training, description
+
+def drive(lease: Lease, engine: Training | GroupTraining) -> None:
+    """Advances until the engine has finished, or the person asks for the result so far."""
+    earlier = lease.claim.timings
+    lease.phase = "compile"
+    while not (engine.finished or lease.stop_requested):
+        lease.between_steps(engine.checkpoint)
+        epochs = engine.advance()
+        if lease.claim.kind == "job":
+            lease.record(epochs or ())
+        lease.phase = "train"
+        lease.timings = lease.timings | {
+            "compile": earlier.get("compile", 0) + engine.compile_seconds,
+            "train": earlier.get("train", 0) + engine.train_seconds,
+        }

@@ -31,7 +31,9 @@ class Lease:
         self.store = store
         self.claim = claim
         self.log = logging.LoggerAdapter(
-            logging.getLogger(__name__), {"job_id": claim.id, "attempt": claim.attempt}
+            logging.getLogger(__name__),
+            {"job_id": claim.id, "attempt": claim.attempt}
+            | ({"parent_id": claim.parent_id} if claim.parent_id else {}),
         )
         self.phase: Phase = "prepare"
         self.timings = dict(claim.timings)
@@ -46,6 +48,7 @@ class Lease:
         self._leave_by: float | None = None
         self._saved_at = time.monotonic()
         self._checkpoint_cost = 0.0
+        self._saved_training = claim.timings.get("train", 0)
 
     # For the thread that works.
 
@@ -85,9 +88,10 @@ class Lease:
         if worth and start - self._saved_at < max(worth, WORK_PER_CHECKPOINT * self._checkpoint_cost):
             return
         self._check_held()
-        saved = state()
-        self.commit(lambda: self.store.lifecycle.checkpoint(self.claim, saved))
-        self._saved_at = time.monotonic()
+        saved, training = state(), self.timings.get("train", 0)
+        progressed = training > self._saved_training
+        self.commit(lambda: self.store.lifecycle.checkpoint(self.claim, saved, progressed))
+        self._saved_at, self._saved_training = time.monotonic(), training
         # An outage says nothing about what the next checkpoint will cost.
         self._checkpoint_cost = min(self._saved_at - start, 60)
 

@@ -1,8 +1,9 @@
-"""The two threads of a worker process.
+"""The threads of a worker process.
 
-Celery's thread waits for a message, then claims and works until nothing is left. The main thread renews the
-lease and takes signals, so it can answer a cancel, a pause or SIGTERM while a step that takes a minute runs.
-The only way to end such a step is to end the process, which the supervisor then replaces.
+One thread owns TensorFlow: it claims and works until nothing is left. Celery's thread sets it going when a
+message comes. The main thread renews the lease and takes signals, so it can answer a cancel, a pause or
+SIGTERM while a step that takes a minute runs. The only way to end such a step is to end the process, which
+the supervisor then replaces.
 """
 
 import gc
@@ -13,6 +14,7 @@ import socket
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
@@ -23,6 +25,7 @@ from bolddriver_store.errors import Unavailable
 from bolddriver_store.records import Worker
 from bolddriver_store.store import Store
 
+from .gpus import reserve_gpu
 from .launch import SHUTDOWN_GRACE_SECONDS, Launch
 from .lease import Lease
 
@@ -38,35 +41,101 @@ class WorkerProcess:
         self._launch = launch
         self._settings = launch.settings
         self._store = Store(launch.settings)
-        self._worker: Worker | None = None
+        self._engine = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._lease: Lease | None = None
         self._claiming = threading.Lock()
         self._stopping_since: float | None = None
 
-    def run(self) -> int:
-        """Returns the exit status."""
+    def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._stop())
         threading.Thread(target=self._outlive_nobody, daemon=True).start()
-        celery = threading.Thread(target=self._consume, name="celery", daemon=True)
-        celery.start()
+        starting = self._engine.submit(self._prepare)
+        while not starting.done():
+            if self._stopping_since:
+                return
+            time.sleep(0.02)
+        worker = starting.result()
+        threading.Thread(target=self._listen, args=[worker], name="celery", daemon=True).start()
+        self._attend(worker)
+        with suppress(Unavailable):
+            self._store.workers.remove(worker.id)
 
-        announced_at = 0.0
-        while celery.is_alive() and not self._may_exit():
+    def _prepare(self) -> Worker:
+        from bolddriver_models import device
+
+        reserve_gpu(self._settings.data_dir)
+        prepared = device.prepare(self._settings.worker_threads)
+        # What the imports made stays for good, so no collection needs to look at it again.
+        gc.freeze()
+        log.info("A worker is ready", extra={"worker_id": self._launch.worker_id, "device": prepared.name})
+        if prepared.advice:
+            log.warning(prepared.advice)
+        return Worker(
+            id=self._launch.worker_id,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            device="cpu" if prepared.name == "cpu" else "gpu",
+            device_name=prepared.name,
+            advice=prepared.advice,
+            only_posted_by=self._launch.only_posted_by,
+            started_at=time.time(),
+        )
+
+    def _listen(self, worker: Worker) -> None:
+        app = self._store.broker.app
+        app.set_default()
+
+        # The solo pool runs it in this thread, so a busy worker takes no messages away from an idle one.
+        @app.task(name=WAKE, shared=False)
+        def wake() -> None:
+            self._engine.submit(self._work_until_idle, worker).result()
+
+        app.WorkController(
+            hostname=worker.id,
+            pool_cls="solo",
+            concurrency=1,
+            queues=[queue_for("auto"), queue_for(worker.device)],
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        ).start()
+
+    def _attend(self, worker: Worker) -> None:
+        next_beat = 0.0
+        looking = self._engine.submit(self._work_until_idle, worker)
+        while not self._may_exit():
             if lease := self._lease:
                 if self._stopping_since:
                     lease.leave()
                 lease.renew()
-            if self._worker and time.monotonic() - announced_at > min(2, self._settings.lease_seconds / 4):
+            if time.monotonic() >= next_beat:
+                next_beat = time.monotonic() + min(2, self._settings.lease_seconds / 4)
                 with suppress(Unavailable):
-                    self._store.workers.announce(replace(self._worker, memory_bytes=_memory_bytes()))
-                    announced_at = time.monotonic()
+                    self._store.workers.announce(replace(worker, memory_bytes=_memory_bytes()))
+                # Messages get lost, and brokers go down. Looking anyway makes that a short delay.
+                if looking.done():
+                    looking.result()
+                    looking = self._engine.submit(self._work_until_idle, worker)
             time.sleep(TICK_SECONDS)
 
-        if not celery.is_alive():
-            return 1
-        with suppress(Unavailable):
-            self._store.workers.remove(self._launch.worker_id)
-        return 0
+    def _work_until_idle(self, worker: Worker) -> None:
+        # It imports TensorFlow, which `device.prepare` has to be the first to do.
+        from .attempt import attempt
+
+        with self._claiming, suppress(Unavailable):
+            while not self._stopping_since and (claim := self._store.lifecycle.claim(worker)):
+                self._lease = Lease(self._store, claim)
+                try:
+                    attempt(self._lease)
+                finally:
+                    self._lease = None
+                self._shed_memory()
+
+    def _shed_memory(self) -> None:
+        gc.collect()
+        if (held := _memory_bytes()) > self._settings.worker_restart_bytes:
+            log.info("Restarting, to give back memory", extra={"memory_bytes": held})
+            self._stop()
 
     def _may_exit(self) -> bool:
         lease, now = self._lease, time.monotonic()
@@ -91,60 +160,6 @@ class WorkerProcess:
         for descriptor in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         self._stop()
-
-    def _consume(self) -> None:
-        from bolddriver_models import device
-
-        prepared = device.prepare(self._settings.worker_threads)
-        # These import TensorFlow, which `prepare` has to be the first to do.
-        from .attempt import attempt
-
-        # What the imports made stays for good, so no collection needs to look at it again.
-        gc.freeze()
-        worker = self._worker = Worker(
-            id=self._launch.worker_id,
-            host=socket.gethostname(),
-            pid=os.getpid(),
-            device="cpu" if prepared.name.lower().startswith("cpu") else "gpu",
-            device_name=prepared.name,
-            advice=prepared.advice,
-            only_posted_by=self._launch.only_posted_by,
-            started_at=time.time(),
-        )
-        log.info("A worker is ready", extra={"worker_id": worker.id, "device": prepared.name})
-        if prepared.advice:
-            log.warning(prepared.advice)
-
-        def work_until_idle() -> None:
-            with self._claiming, suppress(Unavailable):
-                while not self._stopping_since and (claim := self._store.lifecycle.claim(worker)):
-                    self._lease = Lease(self._store, claim)
-                    try:
-                        attempt(self._lease)
-                    finally:
-                        self._lease = None
-                    self._shed_memory()
-
-        app = self._store.broker.app
-        app.set_default()
-        app.task(name=WAKE, shared=False)(work_until_idle)
-        work_until_idle()
-        # The solo pool runs a task in this thread, so a busy worker takes no message away from an idle one.
-        app.WorkController(
-            hostname=worker.id,
-            pool_cls="solo",
-            concurrency=1,
-            queues=[queue_for("auto"), queue_for(worker.device)],
-            without_gossip=True,
-            without_heartbeat=True,
-            without_mingle=True,
-        ).start()
-
-    def _shed_memory(self) -> None:
-        gc.collect()
-        if (held := _memory_bytes()) > self._settings.worker_restart_bytes:
-            log.info("Restarting, to give back memory", extra={"memory_bytes": held})
-            self._stop()
 
 
 def _memory_bytes() -> int:

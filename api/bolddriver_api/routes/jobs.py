@@ -1,4 +1,3 @@
-import hashlib
 import json
 from typing import Annotated
 
@@ -9,8 +8,9 @@ from starlette.responses import StreamingResponse
 
 from bolddriver_models.results import Epoch
 from bolddriver_models.spec import Spec
-from bolddriver_store.records import Idempotency, Status
+from bolddriver_store.records import Status
 
+from ..ordering import IdempotencyKey, submit
 from ..planning import plan_job
 from ..routing import router_for
 from ..schemas.base import Cursor, Page, Paging, page_of
@@ -36,27 +36,14 @@ def create_job(
     validate_only: Annotated[
         bool, Query(description="Check and resolve the spec, and queue nothing.")
     ] = False,
-    idempotency_key: Annotated[
-        str | None, Header(min_length=1, max_length=255, description="A repeat returns the same job.")
-    ] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Queues a job. Once it has its 202, the job ends exactly once, whatever crashes meanwhile."""
-    store = service.store
     if validate_only:
-        resolved, order = plan_job(store, owner, spec)
-        return Response(
-            Validated(spec=resolved, notes=order.notes).model_dump_json(), 200, None, "application/json"
-        )
-
-    idempotency = job = None
-    if idempotency_key:
-        request = json.dumps(spec.model_dump(mode="json", exclude_unset=True), sort_keys=True)
-        idempotency = Idempotency(idempotency_key, hashlib.sha256(request.encode()).hexdigest())
-        # A repeat must work even after the data set is gone.
-        job = store.lifecycle.submitted(owner, idempotency)
-    if job is None:
-        _, order = plan_job(store, owner, spec)
-        job = store.lifecycle.submit(owner, order, idempotency=idempotency, posted_by=service.posted_by)
+        order = plan_job(service.store, owner, spec)
+        validated = Validated.model_validate(dict(order.request) | {"notes": order.notes})
+        return Response(validated.model_dump_json(), media_type="application/json")
+    job = submit(service, owner, spec, plan_job, idempotency_key)
     location = {"Location": f"{router.prefix}/{job.id}"}
     return Response(show_job(job).model_dump_json(), 202, location, "application/json")
 

@@ -24,8 +24,6 @@ def check_readiness(service: Shared) -> Health:
     workers = service.store.workers.alive()
     if service.trains and not any(worker.only_posted_by == service.posted_by for worker in workers):
         raise Refusal(503, "not_ready", "No worker is ready yet.", headers=RETRY)
-    if service.trains and not service.store.broker.answers():
-        raise Refusal(503, "not_ready", "The broker does not answer.", headers=RETRY)
     return Health()
 
 

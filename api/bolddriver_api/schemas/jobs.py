@@ -56,8 +56,6 @@ class WorkState(Answer):
     id: str
     status: Status
     phase: Phase | None
-    attempt: int
-    """How many times a worker has taken it up."""
     error: Error | None
     timings: Timings
     device: str | None
@@ -72,6 +70,8 @@ class Job(WorkState):
     spec: Spec
     """With every field filled in. Posting it again trains the same model."""
     progress: Progress
+    attempt: int
+    """How many times a worker has taken it up."""
     checkpoint_epoch: int | None
     """Where it would go on from after a crash or a pause."""
     stop_reason: str | None
@@ -92,7 +92,12 @@ def state_of(unit: Work, workers: Collection[Worker] | None = None) -> dict[str,
         wanted = "worker" if unit.device == "auto" else f"{unit.device.upper()} worker"
         notes = [*notes, f"It waits for a {wanted}, and none is ready. `bolddriver worker` starts one."]
     queued = unit.started_at - unit.created_at if unit.started_at else 0
-    return vars(unit) | {"device": unit.ran_on, "notes": notes, "timings": unit.timings | {"queued": queued}}
+    return vars(unit) | {
+        "status": unit.shown_status,
+        "device": unit.ran_on,
+        "notes": notes,
+        "timings": unit.timings | {"queued": queued},
+    }
 
 
 def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:

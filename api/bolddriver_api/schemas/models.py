@@ -29,7 +29,7 @@ class Model(ModelCard):
     id: str
     name: str | None
     job_id: str
-    """The job that made it, which may since have been deleted."""
+    """The job or sweep that made it, which may since have been deleted."""
     downloads: dict[Format, int]
     """The bytes of each format."""
     notes: list[str]

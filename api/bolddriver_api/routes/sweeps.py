@@ -1,0 +1,77 @@
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import Body, Query, Response
+
+from bolddriver_models.sweeps import SweepRequest
+from bolddriver_store.paging import Window
+from bolddriver_store.records import Status, Work
+from bolddriver_store.store import Store
+
+from ..ordering import IdempotencyKey, submit
+from ..planning import plan_sweep
+from ..routing import router_for
+from ..schemas.base import Cursor, Page, Paging, page_of
+from ..schemas.sweeps import EXAMPLES, Sweep, Trial, show_sweep, show_trials
+from ..service import Owner, Shared
+from ..watcher import Wait
+
+router = router_for("sweeps", "/v1/sweeps")
+
+
+@router.post("", status_code=202)
+def create_sweep(
+    request: Annotated[SweepRequest, Body(openapi_examples=EXAMPLES)],
+    service: Shared,
+    owner: Owner,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Sweep:
+    """Queues many trials of one job. The best becomes a model."""
+    sweep = submit(service, owner, request, plan_sweep, idempotency_key)
+    response.headers["Location"] = f"{router.prefix}/{sweep.id}"
+    return _show(service.store, sweep)
+
+
+@router.get("")
+def list_sweeps(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Sweep]:
+    store = service.store
+    return page_of(store.work.page(owner, "sweep", window, status), window, lambda sweep: _show(store, sweep))
+
+
+@router.get("/{sweep_id}")
+async def get_sweep(sweep_id: str, service: Shared, owner: Owner, wait: Wait = 0) -> Sweep:
+    sweep = await service.watcher.settled(owner, "sweep", sweep_id, wait)
+    return await to_thread.run_sync(_show, service.store, sweep)
+
+
+@router.delete("/{sweep_id}", status_code=204)
+def delete_sweep(sweep_id: str, service: Shared, owner: Owner) -> None:
+    """Deletes a sweep that has ended, with its trials. Its model stays."""
+    service.store.lifecycle.delete(service.store.work.get(owner, "sweep", sweep_id))
+
+
+@router.get("/{sweep_id}/trials")
+def list_trials(
+    sweep_id: str,
+    service: Shared,
+    owner: Owner,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
+    cursor: Cursor = None,
+) -> Page[Trial]:
+    """Newest first, which is by falling `number`."""
+    sweep = service.store.work.get(owner, "sweep", sweep_id)
+    trials = show_trials(service.store.work.parts(sweep.id))[: int(cursor) if cursor else None]
+    return page_of(trials[::-1], Window(limit), lambda trial: trial)
+
+
+@router.post("/{sweep_id}/cancel")
+def cancel_sweep(sweep_id: str, service: Shared, owner: Owner) -> Sweep:
+    """Ends it without a model. Trials that have ended keep their scores."""
+    store = service.store
+    return _show(store, store.lifecycle.cancel(store.work.get(owner, "sweep", sweep_id)))
+
+
+def _show(store: Store, sweep: Work) -> Sweep:
+    workers = store.workers.alive() if sweep.status == "queued" else None
+    return show_sweep(sweep, store.work.summarize_parts(sweep.id), workers)
