@@ -14,6 +14,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,12 @@ from bolddriver_tables.options import Description, ReadLimits, ReadOptions
 from bolddriver_tables.records import from_records, to_values
 
 TYPES = ["number"] * 22 + ["category"] * 6 + ["date", "text"]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
 
 
 def write_table(path: Path, rows: int, *, european: bool = False) -> None:
@@ -51,22 +58,20 @@ def read(path: Path) -> Description:
     )
 
 
-def measure(path: Path, rows: int) -> tuple[float, int]:
-    """Seconds, and the peak resident bytes of the process that parses, which is started afresh."""
+def measure(path: Path) -> tuple[Description, Cost]:
+    """What it costs the process that parses, which is started afresh."""
     for idle in psutil.Process().children():
         idle.kill()
         while idle.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.01)
-    peak, start = 0, time.perf_counter()
+    peak, cpu_seconds, start = 0, 0.0, time.perf_counter()
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(read, path)
         while not wait([reading], timeout=0.02).done:
             with suppress(psutil.NoSuchProcess):
-                peak = max([peak, *(child.memory_info().rss for child in psutil.Process().children())])
-    seconds = time.perf_counter() - start
-    description = reading.result()
-    assert (description.rows, [column.type for column in description.columns]) == (rows, TYPES)
-    return seconds, peak
+                for child in psutil.Process().children():
+                    peak, cpu_seconds = max(peak, child.memory_info().rss), sum(child.cpu_times()[:2])
+    return reading.result(), Cost(time.perf_counter() - start, cpu_seconds, peak)
 
 
 def median_seconds(action: Callable[[], object], repeats: int) -> float:
@@ -78,19 +83,23 @@ def median_seconds(action: Callable[[], object], repeats: int) -> float:
     return statistics.median(once() for _ in range(repeats))
 
 
-def report_large(path: Path, rows: int, *, european: bool = False) -> tuple[float, int]:
+def report_large(path: Path, rows: int, *, european: bool = False) -> Cost:
     write_table(path, rows, european=european)
-    seconds, peak = measure(path, rows)
+    description, cost = measure(path)
+    assert (description.rows, [column.type for column in description.columns]) == (rows, TYPES)
     style = "1,5;31.12.2024" if european else "1.5,2024-12-31"
-    print(f"{rows:>10,} {style:>14} {path.stat().st_size / 2**20:>9.0f} {seconds:>8.2f} {peak / 2**20:>9.0f}")
-    return seconds, peak
+    times = f"{cost.seconds:>8.2f} {cost.cpu_seconds:>8.2f}"
+    print(
+        f"{rows:>10,} {style:>14} {path.stat().st_size / 2**20:>9.0f} {times} {cost.peak_bytes / 2**20:>9.0f}"
+    )
+    return cost
 
 
 def report_small(path: Path) -> None:
     write_table(path, 300)
-    first, _ = measure(path, 300)
-    print(f"300 rows: {first:.2f} s with a new process, then {median_seconds(lambda: read(path), 9):.2f} s")
-    description = read(path)
+    description, cost = measure(path)
+    again = median_seconds(lambda: read(path), 9)
+    print(f"300 rows: {cost.seconds:.2f} s with a new process, then {again:.2f} s")
     table = cache.load(path.with_suffix(".cache"), [column.name for column in description.columns])
     row = {name: to_values(cells)[0] for name, cells in table.items()}
     seconds = median_seconds(lambda: from_records([row], description, row), 999)
@@ -103,14 +112,14 @@ def main() -> bool:
     rows = parser.parse_args().rows
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        print(f"{'rows':>10} {'style':>14} {'file MiB':>9} {'seconds':>8} {'peak MiB':>9}")
-        tenth_seconds, tenth_peak = report_large(path, rows // 10)
-        seconds, peak = report_large(path, rows)
+        print(f"{'rows':>10} {'style':>14} {'file MiB':>9} {'seconds':>8} {'CPU s':>8} {'peak MiB':>9}")
+        tenth = report_large(path, rows // 10)
+        whole = report_large(path, rows)
         report_large(path, rows, european=True)
         report_small(path)
-    slower, larger = seconds / tenth_seconds, peak / tenth_peak
+    slower, larger = whole.seconds / tenth.seconds, whole.peak_bytes / tenth.peak_bytes
     print(f"ten times the rows: {slower:.1f} times the time, {larger:.1f} times the memory")
-    return seconds < 20 and peak < 2 * 2**30 and max(slower, larger) <= 12
+    return whole.seconds < 20 and whole.peak_bytes < 2 * 2**30 and max(slower, larger) <= 12
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -22,10 +21,13 @@ def spell(cell: str | float) -> str:
 
 def encode_labels(cells: Sequence[str | float], kind: ColumnType, gaps: Collection[str] = ()) -> Cells:
     """Number the spellings in `cells`, in order of appearance. The folded words in `gaps` become gaps."""
-    positions: dict[str, int] = {}
-    position_of: dict[Any, int] = dict.fromkeys(cells, 0)
-    for cell in position_of:
-        position_of[cell] = positions.setdefault(_label(spell(cell), gaps), len(positions))
+    distinct = list(dict.fromkeys(cells))
+    labels = [_label(spell(cell), gaps) for cell in distinct]
+    # A column of ids needs no look-ups.
+    if labels == cells:
+        return Cells(kind, np.arange(len(labels), dtype=np.int32), tuple(labels))
+    positions = {label: position for position, label in enumerate(dict.fromkeys(labels))}
+    position_of = dict(zip(distinct, map(positions.__getitem__, labels), strict=True))
     values = np.fromiter(map(position_of.__getitem__, cells), np.int32, len(cells))
     return Cells(kind, values, tuple(positions))
 

@@ -5,15 +5,19 @@ from collections import Counter
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bolddriver_tables.cells.dates import is_date, parse_date
 from bolddriver_tables.columns.column import RawColumn, Typed, Unsettled
 from bolddriver_tables.columns.strays import Strays
 from bolddriver_tables.options import Notation
+from bolddriver_tables.raw import JOINT
 from bolddriver_tables.table import Cells
 
 _YEAR_LAST = re.compile(r"\D*\d\d?[-/.] ?\d\d?[-/.]")
 _SHORT_YEAR = re.compile(r"\s*\d\d?[-/. ]+\w+[-/. ]+\d\d(?!\d)")
+_DIGITS_ALIKE = str.maketrans("012345678", "9" * 9)
+_PLAIN_ISO = re.compile(r"(?:9999-99-99(?:[T ]99:99(?::99(?:\.9{1,6})?)?)?)?")
 _VOTES = 50
 
 
@@ -22,6 +26,8 @@ def read_dates(column: RawColumn, *, required: bool) -> Typed | None:
     if not required and sum(map(is_date, column.sample)) <= len(column.sample) / 2:
         return None
     texts = column.texts
+    if (plain := _plain_iso(texts)) is not None:
+        return Typed(Cells("date", plain))
     distinct = list(dict.fromkeys(texts))
     shown, doubtful = _shown_order(distinct)
     day_first = next((order for order in _orders(column, shown) if order is not None), None)
@@ -62,6 +68,20 @@ def read_dates(column: RawColumn, *, required: bool) -> Typed | None:
         notes.append(column.note("has years of two digits, read as 1969 to 2068."))
     notation = Notation(day_first=day_first if ordered else None, gaps=strays.remembered())
     return Typed(Cells("date", values), notation, notes)
+
+
+def _plain_iso(texts: list[str]) -> NDArray[np.float64] | None:
+    """The fast lane, for a column of nothing but ISO dates without a zone, and blanks."""
+    shapes = set(JOINT.join(texts).translate(_DIGITS_ALIKE).split(JOINT))
+    if not all(map(_PLAIN_ISO.fullmatch, shapes)):
+        return None
+    try:
+        moments = np.array(texts, "datetime64[us]")
+    except ValueError:
+        return None
+    if (moments < np.datetime64("0001-01-01")).any():
+        return None
+    return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
 def _shown_order(texts: list[str]) -> tuple[bool | None, str | None]:
