@@ -15,8 +15,8 @@ from sklearn.neural_network import MLPRegressor
 from benchmarks.common import arguments, timed, warm_service
 from benchmarks.epochs import WORKLOADS
 from benchmarks.published import proben1_spec, upload_proben1
+from examples.problems import noisy_curve, two_spirals
 from tests.harness import PENGUINS
-from tests.problems import noisy_curve, two_spirals
 
 
 def spirals(service, data):

@@ -36,7 +36,12 @@ sys.modules["tensorflow"] = None
 from {__name__} import weights
 print(json.dumps(list(weights())))
 """
-    settings = {"KERAS_BACKEND": "jax", "KERAS_X64_MODE": "explicit_x64", "JAX_PLATFORMS": "cpu"}
+    settings = {
+        "KERAS_BACKEND": "jax",
+        "KERAS_X64_MODE": "explicit_x64",
+        "JAX_ENABLE_X64": "1",
+        "JAX_PLATFORMS": "cpu",
+    }
     twin = subprocess.run(
         [sys.executable, "-c", program],
         env=os.environ | settings,

@@ -8,10 +8,10 @@ from bolddriver_models.results import TrainingError
 from bolddriver_models.spec import SpecError
 from bolddriver_models.surface import error_surface
 from bolddriver_models.surface_spec import SurfaceRequest
+from examples.problems import noisy_curve, two_spirals
 from tests.models import oracle
 from tests.models.data import blobs, curve, resolved, table_of
 from tests.models.support import PLAIN, assert_same_run, train, train_in_pieces
-from tests.problems import noisy_curve, two_spirals
 
 CASCADE = {"network": {"type": "cascade"}, "validation": None}
 BAYESIAN = {"network": {"hidden": [30]}, "regularization": {"bayesian": True}, "validation": None}

@@ -1,4 +1,4 @@
-"""For float64, set `KERAS_X64_MODE=explicit_x64`; to turn TF32 off, `JAX_DEFAULT_MATMUL_PRECISION=highest`."""
+"""For float64, set `KERAS_X64_MODE=explicit_x64` and `JAX_ENABLE_X64=1`."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -26,6 +26,7 @@ from .layers import LARGEST_INPUT, numbers_of
 from .names import input_names
 
 FEWEST_ROWS_TO_EMBED = 3
+FEWEST_ROWS_FOR_A_VALUE = 20
 Values = NDArray[np.float64]
 
 
@@ -99,7 +100,7 @@ def _rich_codes(values: Values, bins: int, most_frequent: int) -> dict[str, list
         else distinct[:0]
     )
     commonest = np.argsort(-counts, kind="stable")[:most_frequent]
-    frequent = np.sort(commonest[counts[commonest] >= max(20, len(values) / 500)])
+    frequent = np.sort(commonest[counts[commonest] >= FEWEST_ROWS_FOR_A_VALUE])
     spacing = np.diff(distinct, prepend=-np.inf, append=np.inf)
     nearest = np.minimum(spacing[:-1], spacing[1:])[frequent]
     sample = values[:: 1 + len(values) // 10_000, None]

@@ -24,6 +24,8 @@ from .settings import fill
 from .state import RUNNING, Kept, State, choose, for_each_network
 
 SHUFFLED_AT_ONCE = 2**15
+ORDER, STEPS, NOISE, METHOD = range(4)
+"""Separate streams of random numbers."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ class Loop:
         """Shuffle the epoch's next rows, and step through them."""
         size = self.blueprint.batch_size
         batches = min(self.steps_per_epoch, -(-SHUFFLED_AT_ONCE // size))
-        window = self.inputs.train.shuffled(key, state.step * size, batches * size)
+        window = self.inputs.train.shuffled(derive(key, ORDER), state.step * size, batches * size)
         end = ops.minimum(state.step + ops.minimum(steps, batches), self.steps_per_epoch)
         return self.step_through(state, key, window, end)
 
@@ -148,10 +150,11 @@ class Loop:
         return backend.while_loop(lambda now: now.step < end, step, state)
 
     def _step(self, state: State, key: Tensor, batch: Batch) -> State:
-        key = derive(key, -2 - state.step)  # Apart from the shuffle's keys, which count upwards.
-        noise = Noise(self.objective.regularization, self.blueprint.architecture, self.blueprint.picture, key)
+        key = derive(derive(key, STEPS), state.step)
+        regularization = self.objective.regularization
+        noise = Noise(regularization, self.blueprint.architecture, self.blueprint.picture, derive(key, NOISE))
         objective = replace(self.objective, batch=batch, noise=noise)
-        state, point = self.method.step(objective, state, Clock(state.epoch, derive(key, -2)))
+        state, point = self.method.step(objective, state, Clock(state.epoch, derive(key, METHOD)))
         share = ops.cast(batch.count, self.dtype) / self.rows
         return state._replace(
             step=state.step + 1,
