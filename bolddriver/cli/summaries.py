@@ -22,6 +22,10 @@ def name_of(spec: Json) -> str:
     return spec.get("name") or (target if isinstance(target, str) else ", ".join(target))
 
 
+def sweep_name(sweep: Sweep) -> str:
+    return sweep.name or name_of(sweep.request["base"])
+
+
 def headline(metrics: SplitMetrics) -> str:
     """The one figure that a list has room for."""
     judged = metrics.validation or metrics.train
@@ -66,7 +70,7 @@ def describe_model(model: Model) -> None:
 
 def describe_sweep(sweep: Sweep, trials: list[Trial]) -> None:
     tell_notes(sweep.notes)
-    say(f"{sweep.id}: {sweep.status}, {len(trials):,} trials.", "bold")
+    say(f"{sweep.id}  {sweep_name(sweep)}: {sweep.status}, {len(trials):,} trials.", "bold")
     if sweep.error:
         say(sweep.error.detail)
     print_trials(trials[:BEST_TRIALS])

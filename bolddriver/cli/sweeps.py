@@ -8,7 +8,7 @@ import typer
 from .launching import watch_stored
 from .options import AsJson, DataDir, Limit, Url, connect, remote_url
 from .output import print_json, print_table, say, tell
-from .summaries import describe_sweep, print_trials
+from .summaries import describe_sweep, print_trials, sweep_name
 
 app = typer.Typer(name="sweeps", help="List, watch and cancel sweeps.", no_args_is_help=True)
 
@@ -26,8 +26,11 @@ def list_sweeps(
             print_json(sweeps)
         else:
             print_table(
-                ["id", "status", "best score", "created"],
-                ([each.id, each.status, each.best and each.best.score, each.created_at] for each in sweeps),
+                ["id", "name", "status", "best score", "created"],
+                (
+                    [each.id, sweep_name(each), each.status, each.best and each.best.score, each.created_at]
+                    for each in sweeps
+                ),
             )
 
 

@@ -154,17 +154,28 @@ class Surface(Work):
 
 
 class Best(Answer):
+    number: int
     params: Json
-    score: float | None
+    score: float
     spec: Json = Field(repr=False)
 
 
+class SweepProgress(Answer):
+    trials_done: int
+    trials: int
+
+
 class Sweep(Work):
-    best: Best | None = None
+    name: str | None
+    request: Json = Field(repr=False)
+    progress: SweepProgress
+    best: Best | None
 
 
 class Trial(Answer):
+    number: int
     params: Json
-    status: str
+    status: Literal["queued", "running", "succeeded", "failed", "pruned", "cancelled"]
     score: float | None
-    spec: Json | None = Field(None, repr=False)
+    error: str | None
+    spec: Json = Field(repr=False)

@@ -144,7 +144,7 @@ class Client:
         if isinstance(work, Job):
             settled = self.jobs.wait(work, watch=lambda job: bar.show_job(self.jobs, job))
         else:
-            settled = self.sweeps.wait(work.id, watch=lambda sweep: bar.show_sweep(self.sweeps, sweep))
+            settled = self.sweeps.wait(work.id, watch=bar.show_sweep)
         return settled
 
     @contextmanager

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from .answers import Epoch, Job, Sweep, Work
-from .resources import Jobs, Sweeps
+from .resources import Jobs
 
 PHASES = {"prepare": "Preparing", "compile": "Compiling", "train": "Training", "export": "Exporting"}
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -71,13 +71,9 @@ class Bar:
         losses = _losses(epoch) if (epoch := jobs.epoch(job, done)) else ""
         return self.show(_step(job), f"epoch {done:,}/{total:,}  {losses}", done, total)
 
-    def show_sweep(self, sweeps: Sweeps, sweep: Sweep) -> None:
-        trials = [] if self._hidden else sweeps.trials(sweep)
-        done = sum(trial.status not in ("queued", "running") for trial in trials)
-        best = f"  best {trials[0].score:.4g}" if trials and trials[0].score is not None else ""
-        self.show(
-            _step(sweep), f"trial {done}/{len(trials)}{best}" if trials else "", done, len(trials) or None
-        )
+    def show_sweep(self, sweep: Sweep) -> None:
+        done, total = sweep.progress.trials_done, sweep.progress.trials
+        self.show(_step(sweep), f"trial {done:,}/{total:,}", done, total)
 
 
 def _step(work: Work) -> str:

@@ -202,9 +202,11 @@ class Sweeps(WorkCollection[Sweep]):
     path, kind = "/v1/sweeps", Sweep
 
     def trials(self, sweep: Sweep | str) -> list[Trial]:
-        """Best first, and those without a score last."""
+        """Best first. Those that did not run to the end come last, whatever they had scored by then."""
         trials = map(Trial.model_validate, self._http.pages(self._at(sweep, "trials"), limit=1000))
-        return sorted(trials, key=lambda trial: (trial.score is None, trial.score or 0))
+        return sorted(
+            trials, key=lambda each: (each.status != "succeeded", each.score is None, each.score, each.number)
+        )
 
 
 class Surfaces(WorkCollection[Surface]):

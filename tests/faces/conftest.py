@@ -46,6 +46,14 @@ def hostile_job(service):
     return service.train(name=HOSTILE, dataset_id=dataset["id"], target=f"{HOSTILE} kind", **LINEAR)
 
 
+@pytest.fixture(scope="session")
+def sweep(service, penguins):
+    """Four rates, of which 0.1 is the best and the largest diverges."""
+    search = {"type": "grid", "space": {"optimizer.learning_rate": [1e6, 0.01, 0.1, 0.0001]}}
+    with Client(service.url) as client:
+        return client.sweep(penguins, "body_mass_g", search, base=LINEAR, name=HOSTILE, progress=False)
+
+
 @pytest.fixture(scope="module")
 def browser():
     require(CHROMIUM, "`chromium` on PATH")

@@ -27,7 +27,7 @@ def test_the_import_loads_no_numerics_and_no_server():
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [(name, name) for name in ("Dataset", "Column", "Job", "Result", "Epoch", "Metrics", "Model", "Input")]
-    + [("Grid", "Surface")],
+    + [("Sweep", "Sweep"), ("Trial", "Trial"), ("Best", "Best"), ("Grid", "Surface")],
 )
 def test_each_typed_field_is_in_the_openapi_document(service, ours, theirs):
     schemas = service.get("/openapi.json")["components"]["schemas"]
@@ -156,6 +156,13 @@ def test_a_failed_job_raises_with_its_cause(client, penguins):
     assert raised.value.work.error.code == "diverged"
     with pytest.raises(BolddriverError, match="has no model"):
         client.download(raised.value.work, "m.keras")
+
+
+def test_a_sweep_gives_its_trials_best_first_and_a_model(client, sweep):
+    trials = client.sweeps.trials(sweep)
+    assert [trial.params["optimizer.learning_rate"] for trial in trials] == [0.1, 0.01, 0.0001, 1e6]
+    assert (sweep.best.score, trials[-1].error) == (trials[0].score, "diverged")
+    assert client.model(sweep).metrics.validation.rmse == pytest.approx(sweep.best.score, rel=0.01)
 
 
 def test_lists_are_paged_through(client, service, penguins, monkeypatch):

@@ -271,3 +271,23 @@ def test_it_asks_for_a_key_and_outlasts_a_restart(page, tmp_path):
         page.goto("about:blank")
     assert refusals(page) == {"401"}
     page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+
+
+def test_a_sweep_has_a_plot_and_a_table_that_sorts(page, service, sweep):
+    visit(page, service, "sweeps")
+    page.get_by_role("link", name=HOSTILE).first.click()
+    expect_status(page, "Succeeded")
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+    assert covered(page, "Scores", "series-0") > 0
+
+    rates = panel(page, "Trials").locator("td:first-child")
+    expect(rates).to_have_text(["0.1", "0.01", "0.0001", "1,000,000"])
+    page.get_by_role("button", name="optimizer.learning_rate").press("Enter")
+    expect(rates).to_have_text(["0.0001", "0.01", "0.1", "1,000,000"])
+    page.keyboard.press("Enter")
+    expect(rates).to_have_text(["1,000,000", "0.1", "0.01", "0.0001"])
+
+    page.get_by_text("Best model").click()
+    expect(page.locator(".tile b").first).to_have_text(f"{sweep.best.score:.4g}")
+    page.get_by_text("Its sweep").click()
+    expect(page.locator("h1")).to_have_text(HOSTILE)

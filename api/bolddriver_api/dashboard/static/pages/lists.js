@@ -7,7 +7,7 @@ import { ago, bytes, count, METRICS, nameOf, number, recipeOf, words } from "../
 import { dropzone } from "../parts/dropzone.js";
 import { codeBlock, empty, pageHead, statusBadge } from "../parts/layout.js";
 import { table } from "../parts/table.js";
-import { sweepName, sweepRequest } from "./sweep.js";
+import { sweepName } from "./sweep.js";
 
 const PAGE = 50;
 
@@ -87,10 +87,11 @@ export async function jobsPage({ signal }) {
 }
 
 export async function sweepsPage({ signal }) {
-  const searched = (sweep) => Object.keys(sweepRequest(sweep).search?.space ?? {}).join(", ");
+  const searched = (sweep) => Object.keys(sweep.request.search.space ?? {}).join(", ");
   const columns = [
     { title: "Name", cell: (sweep) => titled(`#/sweeps/${sweep.id}`, sweepName(sweep), searched(sweep)) },
     STATUS,
+    { title: "Trials", kind: ".number.roomy", cell: (sweep) => count(sweep.progress.trials) },
     { title: "Best score", kind: ".number", cell: (sweep) => h("b", number(sweep.best?.score)) },
     CREATED,
   ];

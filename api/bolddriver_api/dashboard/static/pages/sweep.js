@@ -6,14 +6,15 @@ import { legend, plot } from "../charts/plot.js";
 import { extent } from "../charts/scales.js";
 import { get, hasEnded, list, post, repeat } from "../lib/api.js";
 import { button, chooser, fill, h, refresh } from "../lib/dom.js";
-import { ago, count, literal, nameOf, number } from "../lib/format.js";
+import { ago, count, literal, nameOf, number, words } from "../lib/format.js";
 import { tile } from "../panels/quality.js";
 import { card, deleteButton, failure, notesList, pageHead, statusBadge } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
-export const sweepRequest = (sweep) => sweep.request ?? sweep;
-export const sweepName = (sweep) => (sweepRequest(sweep).base ? nameOf(sweepRequest(sweep).base) : sweep.id);
+export const sweepName = (sweep) => sweep.name?.trim() || nameOf(sweep.request.base);
 
+// A pruned trial has a score too, but from part of the way.
+const finalScore = (trial) => (trial.status === "succeeded" ? trial.score : null);
 const written = (value) => (typeof value === "number" ? number(value) : literal(value));
 
 export async function sweepPage({ id, signal }) {
@@ -24,10 +25,9 @@ export async function sweepPage({ id, signal }) {
 
   async function load() {
     sweep = await get(path, signal);
-    const { entries } = await list(`${path}/trials`, Infinity, signal);
-    const trials = entries.map((trial, position) => ({ ...trial, position }));
+    const trials = (await list(`${path}/trials`, Infinity, signal)).entries.reverse();
     const params = [...new Set(trials.flatMap((trial) => Object.keys(trial.params)))];
-    const scoreName = { classification: "Log loss", regression: "RMSE" }[trials[0]?.spec?.task] ?? "Score";
+    const scoreName = { classification: "Log loss", regression: "RMSE" }[trials[0]?.spec.task] ?? "Score";
 
     const cancel = button(
       "Cancel",
@@ -39,7 +39,7 @@ export async function sweepPage({ id, signal }) {
     refresh(status, statusBadge(sweep.status));
     refresh(actions, hasEnded(sweep) ? [remove, model] : cancel);
     refresh(messages, sweep.error && failure(sweep.error), notesList(sweep.notes));
-    refresh(tiles, summary(sweep, trials, scoreName));
+    refresh(tiles, summary(sweep, scoreName));
     if (params.length && String(params) !== shownParams) {
       shownParams = String(params);
       view = [trialsPlot(params, scoreName), trialsTable(params, scoreName)];
@@ -51,15 +51,14 @@ export async function sweepPage({ id, signal }) {
 
   const pause = await load();
   if (pause) repeat(signal, load, pause);
-  const about = `${sweepRequest(sweep).search?.type ?? ""} search · ${ago(sweep.created_at)}`;
+  const about = `${sweep.request.search.type} search · ${ago(sweep.created_at)}`;
   return [pageHead({ title: sweepName(sweep), beside: status, about, actions }), messages, tiles, results];
 }
 
-function summary({ best }, trials, scoreName) {
-  const done = trials.filter(hasEnded).length;
-  const bar = h("progress", { value: done, max: trials.length || 1, "aria-label": "Trials" });
+function summary({ best, progress: { trials_done: done, trials } }, scoreName) {
+  const bar = h("progress", { value: done, max: trials || 1, "aria-label": "Trials" });
   return [
-    tile("Trials", [count(done), h("span.muted", ` / ${count(trials.length)}`)], bar),
+    tile("Trials", [count(done), h("span.muted", ` / ${count(trials)}`)], bar),
     best && tile(`${scoreName} · validation`, number(best.score), "of the best trial"),
     Object.entries(best?.params ?? {}).map(([name, value]) =>
       tile(name, written(value), "of the best trial"),
@@ -71,8 +70,8 @@ function trialsTable(params, scoreName) {
   const score = {
     title: scoreName,
     kind: ".number",
-    cell: (trial) => h("b", number(trial.score)),
-    order: (trial) => trial.score,
+    cell: (trial) => h(finalScore(trial) == null ? "span.muted" : "b", number(trial.score)),
+    order: finalScore,
   };
   const param = (name) => ({
     title: name,
@@ -81,10 +80,10 @@ function trialsTable(params, scoreName) {
   });
   const state = {
     title: "Status",
-    cell: (trial) => statusBadge(trial.status),
+    cell: (trial) => h("div.row", statusBadge(trial.status), trial.error && h("small", words(trial.error))),
     order: (trial) => trial.status,
   };
-  return table([...params.map(param), state, score], { key: (trial) => trial.position, sortBy: score });
+  return table([...params.map(param), state, score], { key: (trial) => trial.number, sortBy: score });
 }
 
 /** The score against one setting, coloured by another if that has few values. */
@@ -105,13 +104,13 @@ function trialsPlot(params, scoreName) {
     refresh(keys, legend(groups.map((value, n) => ({ name: `${other} ${value}`, color: seriesColor(n) }))));
 
     const names = scored.some((trial) => typeof trial.params[name] !== "number") && valuesOf(name);
-    const least = Math.min(...scored.map((trial) => trial.score));
+    const least = Math.min(...scored.map((trial) => finalScore(trial) ?? Infinity));
     dots = scored.map((trial) => ({
       trial,
       x: names ? names.indexOf(written(trial.params[name])) : trial.params[name],
       y: trial.score,
       color: seriesColor(other ? groups.indexOf(written(trial.params[other])) : 0),
-      radius: trial.score === least ? 8 : 5,
+      radius: finalScore(trial) === least ? 8 : trial.status === "pruned" ? 3 : 5,
     }));
     const x = names ? { min: -0.5, max: names.length - 0.5, names } : fitting(dots.map((dot) => dot.x));
     return {

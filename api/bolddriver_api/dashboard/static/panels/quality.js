@@ -30,7 +30,7 @@ export function confusionPanel({ metrics, classes }) {
   const hint = counted(rows, metrics.validation ? "validation row" : "training row");
   const names = classes.map(String);
   if (classes.length > MOST_CLASSES_IN_A_MATRIX) {
-    return card({ title: "Commonest mistakes", hint }, mistakes(matrix, names));
+    return card({ title: "Commonest mistakes", hint }, h("div.dense", mistakes(matrix, names)));
   }
   const line = (counts, actual) => {
     const total = counts.reduce((sum, each) => sum + each) || 1;

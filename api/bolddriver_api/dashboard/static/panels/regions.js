@@ -13,7 +13,7 @@ const MOST_INPUTS = 100;
 const CELLS = 100_000;
 
 export function regionsPanel(model, { rows }, signal) {
-  if (!rows.length || widthOf(model) > MOST_INPUTS || model.classes?.length > 2 * SERIES) return null;
+  if (!rows.length || widthOf(model) > MOST_INPUTS || model.classes?.length > SERIES) return null;
   const axes = axesOf(model);
   if (axes.length < 2) return null;
 

@@ -36,7 +36,7 @@ export function surfacePanel(model, signal) {
   return card(
     {
       title: "Error surface",
-      hint: "The objective around the trained weights, which are the dot",
+      hint: "The objective around the trained weights",
       tools: [
         chooser("Radius", RADII.map(String), RADII.indexOf(radius), (position) => (radius = RADII[position])),
         button("Compute", compute, ".small"),
