@@ -1,5 +1,6 @@
 """The three ways to run: the whole service, one more worker, and a private service for one command."""
 
+import gc
 import logging
 import signal
 import socket
@@ -42,6 +43,8 @@ def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
         tempfile.tempdir = str(settings.scratch_dir)
         with listen(host, port) as listener, supervising(store, workers, sys.stderr):
             server = Server(create_app(store, trains=workers > 0))
+            # Otherwise each full collection walks all that was imported, and stalls requests for 0.1 s.
+            gc.freeze()
             log.info("Serving at %s", url_of(listener), extra={"data_dir": str(settings.data_dir)})
             server.run([listener])
 
