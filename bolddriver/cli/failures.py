@@ -39,9 +39,11 @@ def explained() -> Iterator[None]:
         _fail(error.detail, Exit.NO_SERVICE if error.status >= 500 or error.status == 429 else Exit.BAD_INPUT)
     except BolddriverError as error:
         _fail(str(error), Exit.BAD_INPUT)
+    except BrokenPipeError:  # `head` has seen enough, and Typer leaves quietly.
+        raise
     except OSError as error:
         if error.filename is None:
-            raise
+            _fail(f"{error.strerror or error}.", Exit.BAD_INPUT)
         _fail(f"Cannot use {error.filename} ({error.strerror}): check the path.", Exit.BAD_INPUT)
 
 

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from ..client import BolddriverError
+from ..client.files import save
 from ..client.progress import printable
-from ..client.resources import save
 from .models import find_model
 from .options import AsJson, DataDir, File, ModelId, Read, Types, Url, connect, read_options
 from .output import print_json, tell, tell_notes

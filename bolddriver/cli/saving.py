@@ -9,7 +9,7 @@ import typer
 
 from ..client import BolddriverError, Client
 from ..client.client import Trained
-from ..client.resources import format_of
+from ..client.files import format_of, is_stream
 
 ModelFile = Annotated[
     Path | None,
@@ -24,6 +24,8 @@ ModelFile = Annotated[
 
 def check_writable(path: Path, source: str | None = None) -> None:
     """Before the work, so that none is done in vain."""
+    if is_stream(path):
+        return
     if path.is_dir():
         raise BolddriverError(f"{path} is a folder; give --output the name of a file.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):

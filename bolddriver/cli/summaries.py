@@ -46,8 +46,8 @@ def describe_job(job: Job) -> None:
     tell_notes(job.notes)
     if result := job.result:
         say(
-            f"Trained {name_of(job.spec)}: {result.epochs_run:,} epochs in {job.timings['train']:.1f} s "
-            f"({str(job.stop_reason).replace('_', ' ')}), best at epoch {result.best_epoch:,}.",
+            f"Trained {name_of(job.spec)}: {result.epochs_run:,} epochs in {job.timings['train']:,.2f} s "
+            f"({str(job.stop_reason).replace('_', ' ')}), keeping epoch {result.best_epoch:,}.",
             "bold",
         )
         _describe_quality(result.metrics, result.importance)

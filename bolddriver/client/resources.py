@@ -15,7 +15,6 @@ from .answers import (
     ColumnType,
     Dataset,
     Epoch,
-    Format,
     Job,
     Json,
     Metrics,
@@ -29,13 +28,13 @@ from .answers import (
     Work,
 )
 from .errors import BolddriverError
+from .files import format_of, save
 from .tables import Table, as_file, categories_in, encode
 from .transport import Transport
 
 S = TypeVar("S", bound=Stored)
 W = TypeVar("W", bound=Work)
 
-SUFFIXES: dict[str, Format] = {".keras": "keras", ".onnx": "onnx", ".npz": "npz", ".zip": "saved_model"}
 WATCH_SECONDS = 0.2
 
 
@@ -55,12 +54,6 @@ class ReadOptions(TypedDict, total=False):
 
 def id_of(thing: Stored | str) -> str:
     return thing if isinstance(thing, str) else thing.id
-
-
-def format_of(path: Path) -> Format:
-    if path.suffix not in SUFFIXES:
-        raise BolddriverError(f"End {path.name!r} in one of {', '.join(SUFFIXES)}, which sets the format.")
-    return SUFFIXES[path.suffix]
 
 
 def body(content: Any, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
@@ -249,15 +242,3 @@ class Models(Collection[Model]):
 
     def surfaces(self, model: Model | str) -> Surfaces:
         return Surfaces(self._http, self._at(model, "surfaces"))
-
-
-def save(chunks: Iterator[bytes], path: Path) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with partial.open("xb") as file:
-            file.writelines(chunks)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)

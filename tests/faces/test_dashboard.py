@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.faces.samples import DIVERGING, ENDLESS, HOSTILE, LINEAR
-from tests.harness import PENGUINS, Service, run
+from tests.harness import PENGUINS, Service, run, until
 
 DROP = """([name, text]) => {
   const dataTransfer = new DataTransfer();
@@ -156,15 +156,17 @@ def test_a_long_regression_shows_every_epoch_its_undos_its_fit_and_its_surface(p
 
 
 def test_jobs_are_compared_by_keyboard(page, service, bold_job):
-    service.train(**bold_job["spec"] | {"name": "shorter", "epochs": 6000})
+    jobs = {"longer": 400, "shorter": 200}
+    for name, epochs in jobs.items():
+        service.train(**bold_job["spec"] | {"name": name, "epochs": epochs})
     visit(page, service, "jobs")
-    for name in ("bold", "shorter"):
+    for name in jobs:
         page.get_by_label(f"Compare {name}", exact=True).press("Space")
     button(page, "Compare 2").press("Enter")
-    expect(page.get_by_role("row", name="epochs 12000 6000")).to_be_visible()
+    expect(page.get_by_role("row", name="epochs 400 200")).to_be_visible()
     expect(page.locator("h1")).to_be_focused()
     expect(page.get_by_role("row", name="optimizer")).to_have_count(0)
-    assert 0.35 < covered(page, "Curves", "series-1") < 0.55
+    until(lambda: 0.4 < covered(page, "Curves", "series-1") < 0.55, 30)
 
 
 def test_the_form_follows_the_schema_and_repeats_a_job(page, service, bold_job):
@@ -280,7 +282,7 @@ def test_a_sweep_has_a_plot_and_a_table_that_sorts(page, service, sweep):
     expect(page.locator("h1")).to_have_text(HOSTILE)
     assert covered(page, "Scores", "series-0") > 0
 
-    rates = panel(page, "Trials").locator("td:first-child")
+    rates = panel(page, "Trials").locator("td:nth-child(2)")
     expect(rates).to_have_text(["0.1", "0.01", "0.0001", "1,000,000"])
     page.get_by_role("button", name="optimizer.learning_rate").press("Enter")
     expect(rates).to_have_text(["0.0001", "0.01", "0.1", "1,000,000"])

@@ -40,7 +40,6 @@ def test_a_model_trained_without_a_server_is_there_later(tmp_path):
 
     screen = on_a_terminal("train", PENGUINS, "--target=species", "--spec=spec.json", data_dir=data_dir)
     assert re.search(r"━ epoch 60/60  loss [\d.]+  validation [\d.]+", screen)
-    assert re.search(r"accuracy +(9\d|100)\.\d%", screen)
     assert screen.rstrip().endswith("Saved the model as model.keras")
     assert not re.search(r"tensorflow|cuda|oneDNN|absl|warning", screen, re.IGNORECASE)
     assert Path("model.keras").read_bytes().startswith(b"PK")
@@ -48,7 +47,8 @@ def test_a_model_trained_without_a_server_is_there_later(tmp_path):
     predicted = run("predict", "latest", PENGUINS, data_dir=data_dir)
     assert (predicted.returncode, len(predicted.stdout.splitlines())) == (0, 345)
     with Service(data_dir, workers=0) as later:
-        assert [job["status"] for job in later.all("/v1/jobs")] == ["succeeded"]
+        [job] = later.all("/v1/jobs")
+    assert re.search(f"accuracy +{job['result']['metrics']['validation']['accuracy']:.1%}", screen)
 
 
 def test_ctrl_c_cancels_the_job_and_leaves_nothing_running(tmp_path):

@@ -69,7 +69,6 @@ function summary({ best, progress: { trials_done: done, trials } }, scoreName) {
 function trialsTable(params, scoreName) {
   const score = {
     title: scoreName,
-    kind: ".number",
     cell: (trial) => h(finalScore(trial) == null ? "span.muted" : "b", number(trial.score)),
     order: finalScore,
   };
@@ -83,7 +82,7 @@ function trialsTable(params, scoreName) {
     cell: (trial) => h("div.row", statusBadge(trial.status), trial.error && h("small", words(trial.error))),
     order: (trial) => trial.status,
   };
-  return table([...params.map(param), state, score], { key: (trial) => trial.number, sortBy: score });
+  return table([score, ...params.map(param), state], { key: (trial) => trial.number, sortBy: score });
 }
 
 /** The score against one setting, coloured by another if that has few values. */
@@ -110,7 +109,7 @@ function trialsPlot(params, scoreName) {
       x: names ? names.indexOf(written(trial.params[name])) : trial.params[name],
       y: trial.score,
       color: seriesColor(other ? groups.indexOf(written(trial.params[other])) : 0),
-      radius: finalScore(trial) === least ? 8 : trial.status === "pruned" ? 3 : 5,
+      radius: finalScore(trial) === least ? 9 : trial.status === "pruned" ? 4 : 5.5,
     }));
     const x = names ? { min: -0.5, max: names.length - 0.5, names } : fitting(dots.map((dot) => dot.x));
     return {

@@ -1,0 +1,53 @@
+"""The manual's commands, run as they are written, in order, against the shared service."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^```(sh|bash|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# Installing, serving and testing are under way already.
+SETTING_UP = re.compile(
+    r"^.*\b(git clone|pip install|uv sync|bolddriver serve|pytest|docker|\.ci/run)\b.*$", re.MULTILINE
+)
+
+
+def follow(page, service):
+    """What the page's blocks print."""
+    shutil.copytree(ROOT / "examples", "examples")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = os.environ | {"PATH": path, "BOLDDRIVER_URL": service.url, "no_proxy": "*"}
+    printed = ""
+    for language, code in BLOCK.findall((ROOT / page).read_text()):
+        code = re.sub(r"(localhost|127\.0\.0\.1):8000", f"127.0.0.1:{service.port}", code)
+        if language == "python":
+            command = [sys.executable, "-c", code]
+        else:
+            command = ["bash", "-euo", "pipefail", "-c", SETTING_UP.sub("", code).replace("uv run ", "")]
+        result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+        assert result.returncode == 0, f"{code}\n{result.stderr}"
+        # curl succeeds even when the service refuses.
+        assert '"type":"about:blank"' not in result.stdout, code
+        printed += result.stdout
+    return printed
+
+
+def test_the_tutorial(service):
+    printed = follow("docs/tutorial.md", service)
+    assert re.search(r"^A17,Gentoo,.*\nB02,Adelie,", printed, re.MULTILINE)
+    assert "\nGentoo\n" in printed
+    assert re.search(r"Body mass, bold driver +succeeded +RMSE [23]\d\d", printed)
+    assert "probability_female" in printed
+
+
+def test_the_readme(service):
+    before = len(service.all("/v1/jobs"))
+    assert "Saved the model as model.keras" in follow("README.md", service)
+    jobs = service.all("/v1/jobs")
+    posted = jobs[: len(jobs) - before]
+    assert len(posted) >= 2, "One job comes from `bolddriver train`, and one from curl"
+    assert {service.wait(job["id"])["status"] for job in posted} == {"succeeded"}
+    assert all(file.read_bytes().startswith(b"PK") for file in Path().glob("*.keras"))
