@@ -44,8 +44,9 @@ def test_a_model_trained_without_a_server_is_there_later(tmp_path):
     assert not re.search(r"tensorflow|cuda|oneDNN|absl|warning", screen, re.IGNORECASE)
     assert Path("model.keras").read_bytes().startswith(b"PK")
 
-    predicted = run("predict", "latest", PENGUINS, data_dir=data_dir)
-    assert (predicted.returncode, len(predicted.stdout.splitlines())) == (0, 345)
+    predicted = on_a_terminal("predict", "latest", PENGUINS, data_dir=data_dir)
+    assert len(re.findall(r"^(Adelie|Chinstrap|Gentoo),", predicted, re.MULTILINE)) == 344
+    os.chdir(data_dir)  # The harness runs `python -m`, which does import from the current folder.
     with Service(data_dir, workers=0) as later:
         [job] = later.all("/v1/jobs")
     assert re.search(f"accuracy +{job['result']['metrics']['validation']['accuracy']:.1%}", screen)
