@@ -30,7 +30,7 @@ def lesson(client, figure):
         findings[f"validation loss with {name}"] = job.result.metrics.validation.log_loss
     left.set(title="training rows", xlabel="epoch", ylabel="log loss")
     right.set(title="validation rows", xlabel="epoch")
-    right.legend()
+    right.legend(ncols=2, loc="lower center")
     return findings
 
 

@@ -15,21 +15,20 @@ def lesson(client, figure):
             "y",
             validation=None,
             scaling=UNSCALED,
-            network={"hidden": [4] * layers, "activation": "tanh"},
+            network={"hidden": [3] * layers, "activation": "tanh"},
             loss="squared_error",
-            optimizer={"type": "rprop"},
-            epochs=100,
+            regularization={"l2": 0.001},
+            batch_size="full",
+            epochs=300,
         )
         surfaces = client.models.surfaces(job.model_id)
         # The weights from both inputs into the first unit.
-        grid = surfaces.wait(surfaces.submit({"weights": [0, 4], "radius": 10, "points": 81})).result
+        grid = surfaces.wait(surfaces.submit({"weights": [0, 3], "radius": 5, "points": 81})).result
         objective = np.array(grid.objective, dtype=float)
-        axes.pcolormesh(grid.x, grid.y, objective)
+        axes.contourf(grid.x, grid.y, objective, levels=30)
         axes.plot(grid.x[40], grid.y[40], "w+")
         axes.set(title=f"hidden layers: {layers}", aspect="equal")
-        findings[f"share of the surface that is flat, {layers}"] = np.mean(
-            np.hypot(*np.gradient(objective)) < 1e-4
-        )
+        findings[f"steepest slope, {layers} layers"] = np.hypot(*np.gradient(objective, grid.y, grid.x)).max()
     return findings
 
 

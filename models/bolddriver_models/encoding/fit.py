@@ -26,7 +26,6 @@ from .layers import LARGEST_INPUT, numbers_of
 from .names import input_names
 
 FEWEST_ROWS_TO_EMBED = 3
-FEWEST_ROWS_FOR_A_VALUE = 20
 Values = NDArray[np.float64]
 
 
@@ -100,7 +99,9 @@ def _rich_codes(values: Values, bins: int, most_frequent: int) -> dict[str, list
         else distinct[:0]
     )
     commonest = np.argsort(-counts, kind="stable")[:most_frequent]
-    frequent = np.sort(commonest[counts[commonest] >= FEWEST_ROWS_FOR_A_VALUE])
+    # Among many values only a real spike is special. Among few, each may be a code with its own meaning.
+    fewest = 5 if len(distinct) <= 2 * most_frequent else max(20, len(values) / 100)
+    frequent = np.sort(commonest[counts[commonest] >= fewest])
     spacing = np.diff(distinct, prepend=-np.inf, append=np.inf)
     nearest = np.minimum(spacing[:-1], spacing[1:])[frequent]
     sample = values[:: 1 + len(values) // 10_000, None]
@@ -128,7 +129,11 @@ def _fit_category(spec: Spec, position: int, cells: Cells, column: str, notes: l
         sizes[fold(spelling)] += count
     categories = sorted(+sizes, key=lambda category: (-sizes[category], category))
     ranks = {category: rank for rank, category in enumerate(categories, start=1)}
-    ranks |= {form: ranks[fold(spelling)] for spelling in seen for form in (spelling, spelling.strip())}
+    ranks |= {
+        form: ranks[fold(spelling)]
+        for spelling in seen
+        for form in (spelling, spelling.strip(), spelling.strip().casefold())
+    }
     # The reader spells booleans in lower case, however the file had them.
     ranks |= {form: ranks[fold(form)] for form in ("True", "TRUE", "False", "FALSE") if fold(form) in ranks}
     one_hot, embedded = min(len(categories), ONE_HOT_LIMITS[spec.network.type]), 0

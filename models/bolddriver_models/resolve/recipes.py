@@ -14,7 +14,7 @@ FEWEST_ROWS_TO_SPLIT = 20
 NOISY_TOLERANCES = {"squared_error": 0.4, "cross_entropy": 0.1, "log_likelihood": 0.1}
 """A squared error can come close to 0, so it wanders by a larger share of itself."""
 TABULAR_OPTIMIZERS: dict[str, Fields] = {
-    "adam": {"learning_rate": 0.03, "beta_2": 0.95, "weight_decay": 0.02, "ema_momentum": 0.99},
+    "adam": {"learning_rate": 0.03, "beta_2": 0.95, "weight_decay": 0.1, "ema_momentum": 0.99},
     "rmsprop": {"learning_rate": 0.02, "weight_decay": 0.02},
     "manhattan": {"learning_rate": 0.02},
     "sgd": {"learning_rate": 0.3},
@@ -50,6 +50,10 @@ def _merge(defaults: Any, given: Any) -> Any:
 
 def _has(spec: Spec, callback: str) -> bool:
     return any(each.type == callback for each in spec.callbacks)
+
+
+def _is_small(roles: Roles) -> bool:
+    return roles.rows < 10_000 and roles.targets[0].distinct * (roles.task == "classification") <= 10
 
 
 def _is_full_batch(spec: Spec) -> bool:
@@ -99,7 +103,10 @@ def _optimizer(spec: Spec, roles: Roles, notes: list[str]) -> Fields:
     else:
         kind = "adam"
     if spec.network.type != "tabular":
-        return {"optimizer": {"type": kind}}
+        # Few, exact steps can be longer. An `adam` that was asked for by name is as Keras has it.
+        is_hasty = (kind == "adam" and not spec.given("optimizer")) or kind == "manhattan"
+        rate = {"learning_rate": 0.01 if _is_full_batch(spec) else 0.003} if is_hasty else {}
+        return {"optimizer": {"type": kind, **rate}}
     settings = dict(TABULAR_OPTIMIZERS.get(kind, {}))
     if spec.init_from and settings:
         settings["learning_rate"] /= 4  # The full rate would wipe out what the model knows.
@@ -121,7 +128,7 @@ def _validation(spec: Spec, roles: Roles, notes: list[str]) -> Fields:
     if asked.fraction or asked.folds:
         way = {}
     elif spec.network.type == "tabular" and asked.order_by is None and not spec.regularization.bayesian:
-        way = {"folds": max(2, min(5, roles.groups))}
+        way = {"folds": max(2, min(10 if 500 <= roles.rows < 10_000 else 5, roles.groups))}
     return {"validation": {**way, "seed": spec.seed}}
 
 
@@ -135,10 +142,11 @@ def _size(spec: Spec, roles: Roles, notes: list[str]) -> Fields:
         numbers = max(1, count_numbers(roles.inputs))
         # Codes multiply the inputs, so they get what is left of 1,000 inputs and of 250 million cells.
         room = int(min(1000, 2.5e8 / roles.rows) / numbers)
-        bins = min(24, room * 2 // 3, roles.rows // 8)
+        bins = min(max(round(roles.rows**0.5 / 4), 16), 48, room * 2 // 3, roles.rows // 8)
         network |= {
+            "hidden": (64, 64) if _is_small(roles) else (128, 128),
             "bins": bins if bins >= 4 else 0,
-            "frequent_values": min(16, room // 3),
+            "frequent_values": min(max(roles.rows // 400, 4), 64, room // 2),
             "members": 1 if spec.folds > 1 or spec.optimizer.dense_matrix else 4,
         }
     if spec.optimizer.dense_matrix or spec.regularization.bayesian:
@@ -158,11 +166,15 @@ def _duration(spec: Spec, roles: Roles, notes: list[str]) -> Fields:
         return {"batch_size": "full", "epochs": 300 if spec.optimizer.curvature else 1000}
     rows = roles.rows * spec.subset * 0.8
     if spec.network.type == "tabular":
-        batch = 2 ** min(max(round(math.log2(max(rows, 1) / 8)), 4), 8 if rows < 200_000 else 10)
+        batch = _power_of_two(2 * rows**0.5, 32, 1024)
         steps = math.ceil(rows / (spec.batch_size if isinstance(spec.batch_size, int) else batch))
-        return {"batch_size": batch, "epochs": min(max(round(3000 / steps), 20), 128)}
-    batch = 2 ** min(max(round(math.log2(max(rows, 1) / 64)), 4), 8)
+        return {"batch_size": batch, "epochs": min(max(round(3000 / steps), 25), 100)}
+    batch = _power_of_two(rows / 64, 16, 256)
     return {"batch_size": batch, "epochs": 200 if rows > 200 else 1000}
+
+
+def _power_of_two(near: float, least: int, most: int) -> int:
+    return 2 ** round(math.log2(min(max(near, least), most)))
 
 
 def _callbacks(spec: Spec, roles: Roles, notes: list[str]) -> Fields:

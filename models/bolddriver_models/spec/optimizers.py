@@ -36,7 +36,7 @@ class Adam(OptimizerBase):
     """Steps scaled by running means of the gradient and its square."""
 
     type: Literal["adam"] = "adam"
-    learning_rate: Positive = 0.003
+    learning_rate: Positive = 0.001
     beta_1: Share = 0.9
     beta_2: Share = 0.999
     epsilon: Positive = 1e-7
@@ -71,7 +71,7 @@ class Manhattan(OptimizerBase):
     """Steps of one size, against the gradient's sign."""
 
     type: Literal["manhattan"] = "manhattan"
-    learning_rate: Positive = 0.001
+    learning_rate: Positive = 0.003
 
 
 class LocalRates(OptimizerBase):
