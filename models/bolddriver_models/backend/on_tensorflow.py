@@ -17,7 +17,15 @@ def place(array: Any) -> Any:
 
 
 def jit(function: Callable[..., T]) -> Callable[..., T]:
-    return tf.function(function, jit_compile=True, autograph=False)
+    def compiled(*arguments: Any) -> T:
+        # Traced where XLA is not in sight. There `vectorized_map` would make a function of its own, and the
+        # gradient of a concatenation across that border turns the data into compile-time constants.
+        specs = tf.nest.map_structure(lambda each: tf.TensorSpec(each.shape, each.dtype), arguments)
+        with tf.init_scope():
+            traced = tf.function(function, autograph=False).get_concrete_function(*specs)
+        return traced(*arguments)
+
+    return tf.function(compiled, jit_compile=True, autograph=False)
 
 
 def grad(function: Callable[[Any], Any], at: Any) -> tuple[Any, Any]:

@@ -71,12 +71,12 @@ class Network:
     def logits(self, weights: Tensor, features: Tensor, masks: Sequence[Tensor] = ()) -> Tensor:
         """[K, rows, outputs], from features [K, rows, F], or [1, rows, F] that all networks share."""
         model = self._masked_model if masks else self.model
-        shared = [ops.squeeze(features, 0)] if features.shape[0] == 1 else []
+        features = ops.broadcast_to(features, (weights.shape[0], *features.shape[1:]))
 
         def call(arguments: tuple[dict[str, Tensor], list[Tensor]]) -> Tensor:
-            return self.call(arguments[0], [*shared, *arguments[1]], model)[0]
+            return self.call(*arguments, model)[0]
 
-        arguments = self.variables(weights), [*([] if shared else [features]), *masks]
+        arguments = self.variables(weights), [features, *masks]
         if weights.shape[0] > 1:
             return backend.vmap(call, arguments)
         return ops.expand_dims(
