@@ -26,6 +26,7 @@ from .layers import LARGEST_INPUT, numbers_of
 from .names import input_names
 
 FEWEST_ROWS_TO_EMBED = 3
+FEWEST_ROWS_IN_A_BIN = 8
 Values = NDArray[np.float64]
 
 
@@ -93,11 +94,7 @@ def _rich_codes(values: Values, bins: int, most_frequent: int) -> dict[str, list
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= 2:
         return {}
-    edges = (
-        np.unique(np.quantile(values, np.linspace(0, 1, bins + 1), method="nearest"))
-        if bins
-        else distinct[:0]
-    )
+    edges = _edges(distinct, counts, bins)
     commonest = np.argsort(-counts, kind="stable")[:most_frequent]
     # Among many values only a real spike is special. Among few, each may be a code with its own meaning.
     fewest = 5 if len(distinct) <= 2 * most_frequent else max(20, len(values) / 100)
@@ -111,6 +108,16 @@ def _rich_codes(values: Values, bins: int, most_frequent: int) -> dict[str, list
         "frequent": distinct[frequent].tolist(),
         "tolerances": np.minimum(1e-6 * np.abs(distinct[frequent]), nearest / 4).tolist(),
     }
+
+
+def _edges(distinct: Values, counts: NDArray[np.intp], bins: int) -> Values:
+    """Quantiles, but a very common value counts for one bin at most, and so leaves bins for the others."""
+    if not bins:
+        return distinct[:0]
+    masses = np.cumsum(np.minimum(counts, counts.sum() / bins))
+    bins = min(bins, max(2, int(masses[-1] / FEWEST_ROWS_IN_A_BIN)))
+    inner = distinct[np.searchsorted(masses, masses[-1] * np.arange(1, bins) / bins)]
+    return np.unique([distinct[0], *inner, distinct[-1]])
 
 
 def _fit_image(spec: Spec, position: int, pixels: NDArray[Any]) -> NumberCode:

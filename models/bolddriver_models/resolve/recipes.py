@@ -14,7 +14,7 @@ FEWEST_ROWS_TO_SPLIT = 20
 NOISY_TOLERANCES = {"squared_error": 0.4, "cross_entropy": 0.1, "log_likelihood": 0.1}
 """A squared error can come close to 0, so it wanders by a larger share of itself."""
 TABULAR_OPTIMIZERS: dict[str, Fields] = {
-    "adam": {"learning_rate": 0.03, "beta_2": 0.95, "weight_decay": 0.1, "ema_momentum": 0.99},
+    "adam": {"learning_rate": 0.03, "beta_2": 0.95, "weight_decay": 0.02, "ema_momentum": 0.99},
     "rmsprop": {"learning_rate": 0.02, "weight_decay": 0.02},
     "manhattan": {"learning_rate": 0.02},
     "sgd": {"learning_rate": 0.3},
@@ -108,6 +108,8 @@ def _optimizer(spec: Spec, roles: Roles, notes: list[str]) -> Fields:
         rate = {"learning_rate": 0.01 if _is_full_batch(spec) else 0.003} if is_hasty else {}
         return {"optimizer": {"type": kind, **rate}}
     settings = dict(TABULAR_OPTIMIZERS.get(kind, {}))
+    if "weight_decay" in settings and _is_small(roles):
+        settings["weight_decay"] = 0.1
     if spec.init_from and settings:
         settings["learning_rate"] /= 4  # The full rate would wipe out what the model knows.
     return {

@@ -27,7 +27,7 @@ class Mlp(NetworkBase):
     """The textbook network."""
 
     type: Literal["mlp"] = "mlp"
-    hidden: Hidden = (64, 64)
+    hidden: Hidden = from_recipe((64, 64))
     """Units in each hidden layer; none makes a linear model."""
     activation: Activation = "relu"
     shortcuts: bool = False
