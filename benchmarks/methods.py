@@ -25,7 +25,8 @@ def spirals(service, data):
     solved = sum(job["result"]["metrics"]["train"]["accuracy"] == 1 for job, _ in runs)
     units, seconds = [job["result"]["hidden_units"] for job, _ in runs], max(each for _, each in runs)
     print(
-        f"Two spirals: {solved} of 20 solved, with {np.mean(units):.1f} ± {np.std(units):.1f} units, in at most {seconds:.1f} s."
+        f"Two spirals: {solved} of 20 solved, with {np.mean(units):.1f} ± {np.std(units):.1f} units, "
+        f"in at most {seconds:.1f} s."
     )
 
 
@@ -40,7 +41,8 @@ def evidence(service, data):
         errors.append(np.sqrt(np.mean((values - new["y"]) ** 2)) / 0.1)
         coverages.append(np.mean(np.abs(values - new["y"]) < 1.96 * std))
     print(
-        f"Evidence, over 10 draws: RMSE {np.mean(errors):.2f}× the noise (worst {max(errors):.2f}×); 95% intervals cover {np.mean(coverages):.1%}."
+        f"Evidence, over 10 draws: RMSE {np.mean(errors):.2f}× the noise (worst {max(errors):.2f}×); "
+        f"95% intervals cover {np.mean(coverages):.1%}."
     )
 
 
@@ -54,7 +56,8 @@ def rprop(service, data):
     ).total_seconds()
     rest = whole - job["timings"]["prepare"] - job["timings"]["export"]
     print(
-        f"1,000 RProp epochs on cancer1, compiled: {job['timings']['train']:.3f} s, and {rest:.3f} s with the history written."
+        f"1,000 RProp epochs on cancer1, compiled: {job['timings']['train']:.3f} s, "
+        f"and {rest:.3f} s with the history written."
     )
 
 
@@ -86,7 +89,8 @@ def lbfgs(service, data):
             sum(epoch["seconds"] for epoch in history[: reached.index(True)]) if any(reached) else np.inf
         )
     print(
-        f"L-BFGS to the same loss, median of 5 seeds: {np.median(ours):.3f} s after compiling, and scikit-learn {np.median(theirs):.3f} s."
+        f"L-BFGS to the same loss, median of 5 seeds: {np.median(ours):.3f} s after compiling, "
+        f"and scikit-learn {np.median(theirs):.3f} s."
     )
 
 
@@ -116,7 +120,8 @@ def dense_memory(service, data):
         with largest_process(service) as peak:
             job = service.train(**spec, network={"hidden": [51]}, optimizer={"type": kind})
         print(
-            f"{kind} with 2,500 weights and 3,000 rows: {peak[0]:,.0f} MiB, {job['timings']['train'] / 2:.2f} s an epoch."
+            f"{kind} with 2,500 weights and 3,000 rows: {peak[0]:,.0f} MiB, "
+            f"{job['timings']['train'] / 2:.2f} s an epoch."
         )
 
 
@@ -133,7 +138,8 @@ def latency(service, data):
     (job, first), (_, again) = (timed(service.train, **spec) for _ in range(2))
     accuracy = job["result"]["metrics"]["validation"]["accuracy"]
     print(
-        f"Penguins from POST to succeeded: {first:.1f} s, and {again:.1f} s once compiled; {accuracy:.1%} right. {job['timings']}"
+        f"Penguins from POST to succeeded: {first:.1f} s, and {again:.1f} s once compiled; "
+        f"{accuracy:.1%} right. {job['timings']}"
     )
     rows = [
         dict.fromkeys(

@@ -63,11 +63,13 @@ def grid(service, data):
     )
     theirs = timed(peer.fit, scale(frame), y)[1]
     print(
-        f"64 trials: {seconds:.1f} s, and scikit-learn {theirs:.1f} s, or {theirs / seconds:.1f}×. {ended['timings']}"
+        f"64 trials: {seconds:.1f} s, and scikit-learn {theirs:.1f} s, or {theirs / seconds:.1f}×. "
+        f"{ended['timings']}"
     )
     own = job["result"]["metrics"]["validation"]["log_loss"]
     print(
-        f"Best log loss {ended['best']['score']:.4f}, as a job {own:.4f}, and scikit-learn's {-peer.best_score_:.4f}."
+        f"Best log loss {ended['best']['score']:.4f}, as a job {own:.4f}, "
+        f"and scikit-learn's {-peer.best_score_:.4f}."
     )
 
 
@@ -85,7 +87,8 @@ def decades(service, data):
         )
         count = len(trials(service, found))
         print(
-            f"Decades from {factor:g}× the best rate: {found['best']['score'] / loss:.3f}× the best loss of 81, in {count} trials."
+            f"Decades from {factor:g}× the best rate: "
+            f"{found['best']['score'] / loss:.3f}× the best loss of 81, in {count} trials."
         )
 
 
@@ -101,7 +104,8 @@ def capacity(service, data):
     }
     fit = ended["capacity"]
     print(
-        f"Capacity: {fit['hidden_units']} units, {full[fit['hidden_units']] / min(full.values()):.3f}× the best measured; R² {fit['r2']:.2f}."
+        f"Capacity: {fit['hidden_units']} units, "
+        f"{full[fit['hidden_units']] / min(full.values()):.3f}× the best measured; R² {fit['r2']:.2f}."
     )
 
 
@@ -121,7 +125,8 @@ def growth(service, data):
         with largest_process(service) as peak:
             ended, seconds = timed(sweep, service, base, search | {"trials": count})
         print(
-            f"{rows:,} rows, {count} trials: {seconds:.1f} s ({ended['timings']['train']:.1f} s training), {peak[0]:,.0f} MiB."
+            f"{rows:,} rows, {count} trials: {seconds:.1f} s "
+            f"({ended['timings']['train']:.1f} s training), {peak[0]:,.0f} MiB."
         )
 
 

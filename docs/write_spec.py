@@ -11,7 +11,8 @@ INTRODUCTION = """# The spec
 <!-- Written by `python -m docs.write_spec`. Edit the classes in models/bolddriver_models/spec instead. -->
 
 The body of `POST /v1/jobs`. A default of "recipe" depends on the table and on the other fields: see
-[the recipes](models.md#recipes), or post with `?validate_only=true` to see it filled in. [Methods](methods.md) has the formulas.
+[the recipes](models.md#recipes), or post with `?validate_only=true` to see it filled in.
+[Methods](methods.md) has the formulas.
 """
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 

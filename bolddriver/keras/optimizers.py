@@ -56,7 +56,7 @@ class Manhattan(RuleOptimizer):
 
 @serializable
 class Langevin(RuleOptimizer):
-    """Gradient descent plus Gaussian `noise`, which shrinks by `noise_decay` every `steps_per_epoch` steps."""
+    """Gradient descent plus `noise`, which shrinks by `noise_decay` every `steps_per_epoch` steps."""
 
     Settings = spec.Langevin
 

@@ -1,4 +1,4 @@
-"""Standard-normal weights saturate a unit with many inputs. Dividing them by √fan-in gives it a running start."""
+"""Standard-normal weights saturate a unit with many inputs. Divided by √fan-in, they do not."""
 
 from ..problems import patterns
 from .common import UNSCALED, curve, run

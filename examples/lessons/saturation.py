@@ -1,4 +1,4 @@
-"""A saturated sigmoid unit hardly learns from squared error. Under cross-entropy, the more wrong, the faster."""
+"""A saturated sigmoid unit hardly learns from squared error. Cross-entropy has no such lull."""
 
 import numpy as np
 

@@ -42,7 +42,7 @@ def split_metrics(problem: Problem, ensemble: Ensemble) -> SplitMetrics:
 
 
 def out_of_fold(problem: Problem, ensemble: Ensemble, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
-    """The validation rows, and each model's predictions by those of its networks that did not train on them."""
+    """The validation rows, and each model's predictions by its networks that did not train on them."""
     folds = problem.folds
     parts = [
         ensemble.part(slice(place, None, len(folds))).predict(problem.features, fold.validation, models)

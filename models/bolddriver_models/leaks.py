@@ -1,4 +1,4 @@
-"""Finding a column that all but gives the target away, and so may not be known when predictions are needed."""
+"""Finding a column that all but gives the target away, and so may not be known in real use."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -108,7 +108,7 @@ class Learning:
         optimizer = self.spec.optimizer
         for name in ("learning_rate", "initial_step"):
             if rate := getattr(optimizer, name, None):
-                return f"The `{name}` of {rate:g} is too high for `{optimizer.type}` here: try a tenth of it or less."
+                return f"The `{name}` of {rate:g} is too high for `{optimizer.type}`. Try a tenth of it."
         return f"`{optimizer.type}` did not suit this problem: try `lbfgs` or `adam`."
 
     def _end_stage(self) -> None:

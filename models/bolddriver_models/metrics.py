@@ -1,5 +1,7 @@
 """How good predictions are, in the target's own terms."""
 
+from statistics import fmean
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,7 +27,7 @@ def measure(target: TargetCode, truth: Truth, predicted: Predicted) -> Metrics:
         return Metrics(
             rows=len(truth),
             rmse=error(target, truth, predicted),
-            mae=np.mean(np.abs(predicted - truth)),
+            mae=float(np.mean(np.abs(predicted - truth))),
             r2=_r2(truth, predicted),
             baseline={"rmse": error(target, truth, guesses), "mae": np.mean(np.abs(guesses - truth))},
         )
@@ -48,7 +50,7 @@ def measure(target: TargetCode, truth: Truth, predicted: Predicted) -> Metrics:
         rows=len(truth),
         accuracy=confusion.trace() / len(truth),
         log_loss=error(target, truth, predicted),
-        roc_auc=np.mean(areas) if areas else None,
+        roc_auc=fmean(areas) if areas else None,
         confusion_matrix=confusion.tolist(),
         per_class=per_class,
         baseline={

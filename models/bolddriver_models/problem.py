@@ -99,7 +99,8 @@ def _inherited_classes(spec: Spec, table: Table, encoding: Encoding) -> list[Lab
         if new := [each for each in found if fold(label_key(each)) not in known and each not in classes]:
             raise TrainingError(
                 "new_class",
-                f"The data has the class {new[0]!r}, which the stored model has no output for. Train a new model.",
+                f"The data has the class {new[0]!r}, which the stored model has no output for. "
+                "Train a new model.",
             )
     return classes
 

@@ -58,7 +58,7 @@ class Metrics(Report):
     r2: float | None = where_it_applies()
     baseline: dict[str, float] = {}
     """The scores of always guessing the training rows' mean, or their commonest class and its shares."""
-    notes: list[str] = Field([], exclude_if=lambda notes: not notes)
+    notes: list[str] = Field(default=[], exclude_if=lambda notes: not notes)
 
 
 class SplitMetrics(Report):

@@ -1,4 +1,4 @@
-"""The formulas once more, in plain NumPy. Derivatives are by complex step, so they share nothing with backprop."""
+"""The formulas once more, in plain NumPy. Derivatives are by complex step, not by backprop."""
 
 from dataclasses import dataclass
 

@@ -37,7 +37,7 @@ for folder in Path(sys.argv[1]).iterdir():
         "saved_model": saved.serve(tensors),
         "signature": [named[name] for name in sorted(named, reverse=True)],
     }
-    outputs = {name: [numpy.array(each) for each in keras.tree.flatten(value)] for name, value in outputs.items()}
+    outputs = {name: [*map(numpy.array, keras.tree.flatten(value))] for name, value in outputs.items()}
     (folder / "outputs").write_bytes(pickle.dumps(outputs))
 """
 

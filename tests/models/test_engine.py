@@ -1,5 +1,10 @@
 """The objective, the batches and the noise, against NumPy."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.ndimage
@@ -19,7 +24,7 @@ from bolddriver_models.results import TrainingError
 from bolddriver_models.spec.job import Augment, Regularization
 from tests.models import oracle
 from tests.models.data import blobs, curve
-from tests.models.support import PLAIN, assert_same_run, initial_weights, start, train, train_in_pieces
+from tests.models.support import PLAIN, assert_same_run, initial_weights, train, train_in_pieces
 
 SGD = {"type": "sgd", "learning_rate": 0.3}
 
@@ -184,18 +189,19 @@ def test_initial_weights_depend_only_on_the_seed_and_the_network():
     assert not np.allclose(first, initial_weights(curve(), network=network, seed=6))
 
 
-def test_other_numbers_compile_nothing():
-    def program(rate, l2, seed):
-        optimizer = {"type": "sgd", "learning_rate": rate}
-        training = start(
-            curve(seed=seed), optimizer=optimizer, regularization={"l2": l2}, epochs=seed + 1, seed=seed
-        )
-        training.advance()
-        return training._run._program
-
-    first = program(0.1, 1, 0)
-    assert program(0.02, 3, 1) is first
-    assert first.experimental_get_tracing_count() == 1
+def test_other_numbers_and_other_data_compile_nothing(tmp_path):
+    """XLA is asked to write out every program that it compiles."""
+    program = """
+from tests.models.data import curve
+from tests.models.support import train
+for seed in (1, 2):
+    network = {"hidden": [3], "shortcuts": True, "members": 2}
+    numbers = {"optimizer": {"learning_rate": seed / 100}, "regularization": {"l2": seed}, "epochs": seed}
+    train(curve(seed=seed), network=network, seed=seed, **numbers)
+"""
+    env = os.environ | {"XLA_FLAGS": f"--xla_dump_to={tmp_path} --xla_dump_hlo_as_text"}
+    subprocess.run([sys.executable, "-c", program], env=env, cwd=Path(__file__).parents[2], check=True)
+    assert len(list(tmp_path.glob("*before_optimizations.txt"))) == 1
 
 
 @pytest.mark.parametrize(("activation", "rate"), [("relu", 1e6), ("tanh", 3.0)])

@@ -17,15 +17,20 @@ def place(array: Any) -> Any:
 
 
 def jit(function: Callable[..., T]) -> Callable[..., T]:
-    def compiled(*arguments: Any) -> T:
-        # Traced where XLA is not in sight. There `vectorized_map` would make a function of its own, and the
-        # gradient of a concatenation across that border turns the data into compile-time constants.
-        specs = tf.nest.map_structure(lambda each: tf.TensorSpec(each.shape, each.dtype), arguments)
-        with tf.init_scope():
-            traced = tf.function(function, autograph=False).get_concrete_function(*specs)
-        return traced(*arguments)
+    """Traces first, where XLA is not in sight, and compiles that trace.
 
-    return tf.function(compiled, jit_compile=True, autograph=False)
+    Under XLA `vectorized_map` makes a function of its own, and the gradient of a concatenation across that
+    border turns the data into compile-time constants.
+    """
+    traced, programs = tf.function(function, autograph=False), dict[Any, Callable[..., T]]()
+
+    def call(*arguments: Any) -> T:
+        trace = traced.get_concrete_function(*arguments)
+        if trace not in programs:
+            programs[trace] = tf.function(lambda *each: trace(*each), jit_compile=True, autograph=False)
+        return programs[trace](*arguments)
+
+    return call
 
 
 def grad(function: Callable[[Any], Any], at: Any) -> tuple[Any, Any]:

@@ -5,7 +5,7 @@ from .callback import Callback, Entry, Wait
 
 
 class ReduceOnPlateau(Callback):
-    """Multiplies the rate by `factor` after `patience` epochs without a gain, until it is down to `min_factor`."""
+    """Multiplies the rate by `factor` after `patience` epochs without a gain, down to `min_factor`."""
 
     def start(self, state: State) -> tuple[State, Wait]:
         return state, Wait.begin(state)

@@ -13,7 +13,7 @@ def unique(name: str, taken: Container[str]) -> str:
 
 
 def input_names(columns: list[str]) -> list[str]:
-    """Each column's own name if Keras, ONNX and a SavedModel's signature all allow it, or else one like it."""
+    """Each column's own name if Keras, ONNX and a SavedModel's signature allow it, or else one like it."""
     names, taken = {}, {"self"}
     for column in sorted(columns, key=lambda column: _allowed(column) != column):
         name = stem = _allowed(column)

@@ -51,7 +51,7 @@ def read_truth(table: Table, columns: list[str], classes: list[Label] | None) ->
 
 
 def has_truth(truth: Truth) -> NDArray[np.bool_]:
-    return ~np.isnan(truth).any(axis=1)
+    return ~np.isnan(truth.sum(axis=1))
 
 
 def fit_target(spec: Spec, table: Table, truth: Truth, classes: list[Label] | None) -> TargetCode:

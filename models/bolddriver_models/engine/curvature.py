@@ -47,7 +47,10 @@ def hessian(objective: Objective, weights: Tensor) -> Tensor:
         axes = ops.tile(axes, (networks, 1))
 
         def over_rows(chunk: Chunk) -> Tensor:
-            copied = Chunk(*(each if each.shape[0] == 1 else _copy(each, width) for each in chunk[:3]), 0)
+            features, targets, shares = (
+                each if each.shape[0] == 1 else _copy(each, width) for each in chunk[:3]
+            )
+            copied = Chunk(features, targets, shares, chunk.start)
 
             def slopes(at: Tensor) -> Tensor:
                 return backend.grad(lambda at: objective.chunk_loss(at, copied), at)[1] * axes

@@ -183,7 +183,8 @@ def advice_on_memory() -> Iterator[None]:
     except (backend.OutOfMemory, MemoryError) as shortage:
         raise TrainingError(
             "out_of_memory",
-            "The device ran out of memory. Use a smaller `batch_size` or network, fewer folds, or another `device`.",
+            "The device ran out of memory. Use a smaller `batch_size` or network, fewer folds, "
+            "or another `device`.",
         ) from shortage
 
 

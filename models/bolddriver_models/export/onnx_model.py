@@ -34,7 +34,7 @@ def to_onnx(encoding: Encoding, numeric: Any) -> bytes:
         kind = TensorProto.STRING if place in vocabularies else TensorProto.DOUBLE
         inputs.append(helper.make_tensor_value_info(entry.name, kind, ["rows", *(entry.shape or [1])]))
         if vocabulary := vocabularies.get(place):
-            lookup = {
+            lookup: dict[str, Any] = {
                 "keys_strings": vocabulary,
                 "values_int64s": range(1, len(vocabulary) + 1),
                 "default_int64": 0,

@@ -29,7 +29,7 @@ class Trainee:
     architecture: Architecture
     weights: NDArray[Any]
     best_epoch: int
-    results: dict[str, float] = field(default_factory=dict)
+    results: dict[str, Any] = field(default_factory=dict)
     """What the plan adds to the job's result."""
     posterior: "Posterior | None" = None
 

@@ -175,7 +175,7 @@ def _check_bayesian(spec: Spec) -> None:
     _refuse(
         spec.members > 1,
         pointer,
-        "`bayesian` weighs the evidence for one network on all its rows, so it takes no `folds` or `members`.",
+        "`bayesian` weighs the evidence for one network on all its rows. It takes no `folds` or `members`.",
     )
     _refuse(
         spec.loss == "squared_error" if spec.task == "classification" else spec.network.output != "linear",

@@ -33,7 +33,7 @@ class Part(BaseModel):
         fields: dict[str, Any] = {
             field: value.blank() if isinstance(value, Part) else value for field, value in self
         }
-        return self.model_construct(**fields | {field: 0 for field in fields if self.is_number(field)})
+        return self.model_construct(None, **fields | {field: 0 for field in fields if self.is_number(field)})
 
 
 def from_recipe(placeholder: Any, **constraints: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Fields of a spec by their dotted paths, such as `network.hidden.0` or `callbacks.early_stopping.patience`."""
+"""A spec's fields by dotted paths, such as `network.hidden.0` or `callbacks.early_stopping.patience`."""
 
 import copy
 from typing import Any

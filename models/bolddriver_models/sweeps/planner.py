@@ -32,7 +32,7 @@ class Conclusion(Report):
     retrain: bool = True
     """Whether the best spec differs from its trial's, so that the trial's own weights will not do."""
     capacity: CapacityFit | None = None
-    notes: list[str] = []
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Planner:
         if (count := searches.most_trials(search) * request.repeats) > self.limits.max_trials:
             raise SpecError(
                 "/search/trials" if isinstance(search, Random) else "/search/space",
-                f"With repeats that makes up to {count:,} trials, and the limit is {self.limits.max_trials:,}.",
+                f"With repeats that is up to {count:,} trials; the limit is {self.limits.max_trials:,}.",
             )
         if self._first.spec.validation is None:
             raise SpecError("/base/validation", "Trials are scored on validation rows, and there are none.")
@@ -116,7 +116,7 @@ class Planner:
             best=Best(number=number, params=params, score=score, spec=spec),
             retrain=spec != trials[number].spec,
             capacity=capacity,
-            notes=["The best score is optimistic, because the same rows chose it. Evaluate on other data."],
+            notes=("The best score is optimistic, because the same rows chose it. Evaluate on other data.",),
         )
 
     @cached_property

@@ -53,7 +53,7 @@ class Capacity(Part):
     """Fit the error as a function of hidden units and rows, and name the smallest network that will do."""
 
     type: Literal["capacity"] = "capacity"
-    space: dict[Literal["network.hidden", "subset"], Choices] = {}
+    space: dict[Literal["network.hidden", "subset"], Choices] = Field(default={})
     """At least three hidden sizes, and three shares of the rows. Either has a default."""
     tolerance: Annotated[float, Field(gt=0, le=1)] = 0.03
     """How far above the best error, as a share of it, will do."""
@@ -70,4 +70,4 @@ class SweepRequest(Part):
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
     """A trial's score is the mean over this many seeds, counted up from its own."""
     halving: bool = False
-    """Drop the worse two thirds of the trials that train together, after a ninth and a third of the epochs."""
+    """Drop the worse two thirds of each group of trials, after a ninth and a third of the epochs."""
