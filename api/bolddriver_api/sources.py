@@ -15,8 +15,8 @@ from bolddriver_tables.table import Table
 
 from .problems import blaming, invalid
 
-CELLS_PER_BATCH = 500_000
-MOST_ROWS_PER_BATCH = 20_000
+CELLS_PER_BATCH = 100_000
+MOST_ROWS_PER_BATCH = 10_000
 
 
 def names_in(description: Description) -> set[str]:

@@ -82,7 +82,7 @@ def private_service(settings: Settings, *, trains: bool = True) -> Iterator[Priv
         settings = settings.model_copy(update={"broker_url": f"{EMBEDDED}{folder / 'broker.db'}"})
         store = stack.enter_context(closing(Store(settings)))
         store.set_up()
-        for name in ("bolddriver", "bolddriver_api", "bolddriver_store", "uvicorn"):
+        for name in ("bolddriver", "bolddriver_api", "bolddriver_store", "bolddriver_tables", "uvicorn"):
             logging.getLogger(name).addHandler(logging.NullHandler())
         name, key = new_id("svc"), new_secret()
         stack.enter_context(reconciling(store))

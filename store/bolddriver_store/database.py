@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import from_json
 from sqlalchemy import (
     Connection,
     Double,
@@ -73,7 +72,6 @@ def _connect(address: str) -> Engine:
         "pool_size": 8,
         "max_overflow": 8,
         "pool_timeout": 15,
-        "json_deserializer": from_json,
     }
 
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):

@@ -1,7 +1,9 @@
 """The tables. Times are seconds since 1970 on the database's clock, which every machine shares."""
 
+from typing import Any
+
+from pydantic_core import from_json, to_json
 from sqlalchemy import (
-    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -12,13 +14,27 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
 )
 
 metadata = MetaData()
 
 # Lists page by `seq`. SQLite numbers rows by itself only in a column declared as INTEGER.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
-Json = JSON(none_as_null=True)
+
+
+class Json(TypeDecorator[Any]):
+    """Kept as text, because PostgreSQL's own JSON types refuse a metric that is not finite."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: object) -> str | None:
+        return None if value is None else to_json(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: object) -> Any:
+        return None if value is None else from_json(value)
+
 
 owners = Table(
     "owners",

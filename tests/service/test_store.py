@@ -1,5 +1,6 @@
 """The store's promises, on both databases, where HTTP cannot stage the race."""
 
+import math
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -50,6 +51,14 @@ def claim_all(store, by):
 def test_the_migrations_make_the_schema(store):
     with store.database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_any_text_and_number_can_be_stored(store):
+    notes = ["nul \x00, émoji 🐧"]
+    unit = store.lifecycle.submit(1, Order("job", Nothing(), notes=notes))
+    store.lifecycle.report(store.lifecycle.claim(worker()), Progress("train", {"x": math.inf}, notes, 0, []))
+    unit = store.work.get(1, "job", unit.id)
+    assert (unit.notes, unit.timings) == (notes, {"x": math.inf})
 
 
 def test_racing_workers_claim_each_unit_once(store):
