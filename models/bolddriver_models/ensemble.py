@@ -29,8 +29,11 @@ class Ensemble:
         self.network, self.weights = network_of(architecture), weights.astype(architecture.dtype)
         self._loss, self._target = loss, target
 
+    def having(self, weights: NDArray[Any]) -> "Ensemble":
+        return Ensemble(self.network.architecture, weights, self._loss, self._target)
+
     def part(self, members: slice) -> "Ensemble":
-        return Ensemble(self.network.architecture, self.weights[members], self._loss, self._target)
+        return self.having(self.weights[members])
 
     def chunks(self, rows: Rows) -> Iterator[Rows]:
         shape, at_once = self.network.architecture, len(self.weights) if self._maps else 1

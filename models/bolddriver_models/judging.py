@@ -26,6 +26,12 @@ def training_losses(problem: Problem, ensemble: Ensemble) -> NDArray[np.float64]
     return losses
 
 
+def starting_losses(problem: Problem, untrained: Ensemble) -> NDArray[np.float64]:
+    """A stored model may start with next to no loss. It has not blown up while it beats having no weights."""
+    weightless = training_losses(problem, untrained.having(0 * untrained.weights[: len(problem.folds)]))
+    return np.maximum(training_losses(problem, untrained), weightless.min() / BLOWN_UP)
+
+
 def is_sound(before: ArrayLike, after: ArrayLike, blew_up: ArrayLike) -> NDArray[np.bool_]:
     """By the training loss before and after. What is saved from a run that blew up must be a real gain."""
     return np.less_equal(after, np.where(blew_up, 1, BLOWN_UP) * np.asarray(before) + 1e-9)

@@ -36,7 +36,8 @@ class Learning:
         self._memory = memory._replace(**{name: saved[name][()] for name in memory._fields if name in saved})
         self._epochs_before, self._reason = int(saved.get("epochs_before", 0)), str(saved.get("reason", ""))
         self._earlier_seconds = float(saved.get("seconds", 0)) - stopwatch.training
-        self._last_loss = float(saved.get("last_loss", 0))
+        self._losses: list[float] = list(saved.get("losses", []))
+        """The training loss of the first epoch that was not undone, and of the latest."""
         self._run = self._plan.run(self._memory, self._epochs_before)
         self._run.restore(saved)
 
@@ -58,9 +59,10 @@ class Learning:
         if not self._run.finished:
             stretch = self._plan.report(self._memory, self._run.advance(self.stopwatch, most_steps))
             epochs = history.entries(stretch, self._epochs_before)
-        if epochs:
-            loss = epochs[-1].objective or epochs[-1].train_loss
-            self._last_loss = np.inf if loss is None else loss
+        if losses := [
+            np.inf if each.train_loss is None else each.train_loss for each in epochs if not each.rejected
+        ]:
+            self._losses = [[*self._losses, *losses][0], losses[-1]]
         if self._run.finished:
             self._end_stage()
         if any(each.type == "time_limit" and self._seconds >= each.seconds for each in self.spec.callbacks):
@@ -75,7 +77,7 @@ class Learning:
             "epochs_before": self._epochs_before,
             "seconds": self._seconds,
             "reason": self._reason,
-            "last_loss": self._last_loss,
+            "losses": self._losses,
         }
         return pack_arrays(own | self._memory._asdict() | self._run.save())
 
@@ -86,17 +88,20 @@ class Learning:
     def conclude(self) -> Learned:
         """Raises `TrainingError` rather than give a model that has blown up."""
         plan, trainee = self._plan, self.trainee()
-        untrained = plan.ensemble(plan.architecture, plan.initial_weights())
+        before = judging.starting_losses(
+            self.problem, plan.ensemble(plan.architecture, plan.initial_weights())
+        )
         trained = plan.ensemble(trainee.architecture, trainee.weights)
-        before, after = (judging.training_losses(self.problem, each) for each in (untrained, trained))
+        after = judging.training_losses(self.problem, trained)
         if not np.isfinite(before).all():
             raise TrainingError(
                 "diverged",
                 "The numbers are too large to train on as they are. Leave `scaling` at its default.",
             )
-        blew_up = self._reason == "diverged" or not judging.is_sound(before.max(), self._last_loss, False)
+        first, last = self._losses or (0.0, 0.0)
+        blew_up = self._reason == "diverged" or not judging.is_sound(max(before.max(), first), last, False)
         if not (np.isfinite(trainee.weights).all() and judging.is_sound(before, after, blew_up).all()):
-            worst = max(after.max(), self._last_loss)
+            worst = max(after.max(), last)
             end = f"{worst:.3g}" if np.isfinite(worst) else "infinity"
             raise TrainingError(
                 "diverged", f"The training loss went from {before.mean():.3g} to {end}. {self.advice()}"

@@ -207,7 +207,7 @@ for seed in (1, 2):
 @pytest.mark.parametrize(("activation", "rate"), [("relu", 1e6), ("tanh", 3.0)])
 def test_a_rate_far_too_high_fails_and_is_named(activation, rate):
     optimizer = {"type": "sgd", "learning_rate": rate}
-    done = train(curve(), network={"hidden": [4], "activation": activation}, optimizer=optimizer, epochs=3)
+    done = train(curve(), network={"hidden": [4], "activation": activation}, optimizer=optimizer, epochs=8)
     with pytest.raises(TrainingError, match=f"`learning_rate` of {rate:g}".replace("+", ".")) as failure:
         done.training.finish()
     assert failure.value.code == "diverged"

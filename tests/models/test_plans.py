@@ -113,6 +113,16 @@ def test_init_from_takes_over_the_weights_and_the_encoding(parent):
     assert after < 0.9 * before
 
 
+def test_a_penalty_on_a_perfect_model_is_no_divergence():
+    data, linear = (
+        {"x": np.arange(30) / 30, "y": np.arange(30) / 10},
+        {**PLAIN, "optimizer": {"type": "newton"}},
+    )
+    perfect = train(data, **linear, network={"hidden": []}).stored()
+    penalised = train(data, **linear, parent=perfect, init_from="mdl", regularization={"l2": 1}).stored()
+    assert penalised.card.metrics.train.rmse > 100 * perfect.card.metrics.train.rmse
+
+
 def test_init_from_refuses_what_the_weights_do_not_fit(parent):
     with pytest.raises(SpecError, match=r"\(4,\)") as refusal:
         resolved(blobs(), parent=parent, init_from="mdl", network={"hidden": [5]})

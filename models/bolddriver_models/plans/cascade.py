@@ -5,30 +5,27 @@ may come has its column from the start, zero until it is installed, so each phas
 """
 
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
-import keras
 import numpy as np
 from keras import ops
-from numpy.typing import NDArray
 
 from ..backend import Tensor
 from ..engine.batches import Examples
 from ..engine.losses import Loss
-from ..engine.run import Run, Stretch
+from ..engine.run import Member, Run, Stretch
 from ..networks.architecture import Architecture
 from ..networks.initializers import draw
 from ..networks.network import network_of
 from ..problem import Problem
 from ..spec import Spec
 from ..spec.base import Part
-from ..spec.callbacks import EarlyStopping
+from ..spec.callbacks import EarlyStopping, Monitor
 from ..spec.job import Regularization
 from ..spec.networks import Cascade
 from ..stored import StoredModel
+from .frozen_units import Array, FrozenUnits, Layer
 from .plan import Plan, Trainee
-
-Array = NDArray[Any]
 
 
 class Stall(Part):
@@ -51,180 +48,111 @@ class Covariance(Loss):
 
 
 class Growth(NamedTuple):
-    """Each matrix has a row for every input and every possible unit, and last a row of biases."""
-
-    units: Array
-    """A column of input weights for each unit."""
+    units: Layer
     installed: int
-    outputs: Array
-    stage: int
+    outputs: Layer
+    best_outputs: Layer
+    best_installed: int = 0
+    best_score: float = np.inf
+    best_epoch: int = 0
+    improved_at: int = 0
+    epoch: int = 0
+    stage: int = 0
     """Even stages train the outputs, and odd ones a pool of candidates."""
-    losses: Array
-    """The network's training loss, validation loss and accuracy, which candidates do not change."""
-    best_outputs: Array
-    best_installed: int
-    best_score: float
-    best_epoch: int
-    improved_at: int
-    epoch: int
 
 
 class CascadeCorrelation(Plan[Growth]):
     def __init__(self, spec: Spec, problem: Problem, parent: StoredModel | None) -> None:
         super().__init__(spec, problem, parent)
         assert isinstance(spec.network, Cascade)
-        self.settings = spec.network
-        self.inputs = self.architecture.features
-        self.room = max(spec.network.max_units, len(self.architecture.hidden))
-        self.output_layer = Architecture(self.inputs + self.room, (), self.architecture.outputs)
-        self.stopping = next((each for each in spec.callbacks if isinstance(each, EarlyStopping)), None)
-        self._values = np.pad(problem.features, [(0, 0), (0, self.room)])
-        self._cached = 0
+        self._settings = spec.network
+        self._room = max(spec.network.max_units, len(self.architecture.hidden))
+        self._frozen = FrozenUnits(problem, self.loss, spec.network.activation, self._room)
+        self._stopping = next((each for each in spec.callbacks if isinstance(each, EarlyStopping)), None)
 
     def begin(self) -> Growth:
         variables = network_of(self.architecture).members(self.initial_weights())[0]
         count = len(self.architecture.hidden)
         *hidden, outputs = (
-            self._pad(variables[f"kernel_{each}"], variables[f"bias_{each}"]) for each in range(count + 1)
+            self._frozen.layer(variables[f"kernel_{layer}"], variables[f"bias_{layer}"])
+            for layer in range(count + 1)
         )
-        units = np.hstack([*hidden, np.zeros((len(outputs), self.room - count), np.float32)])
-        return Growth(units, count, outputs, 0, np.zeros(3), outputs, count, np.inf, 0, 0, 0)
+        units = np.hstack([*hidden, np.zeros((len(outputs), self._room - count), np.float32)])
+        return Growth(units, count, outputs, outputs)
 
     def run(self, memory: Growth, epochs_before: int) -> Run:
-        spec = self.spec.model_copy(update={"epochs": self.spec.epochs - epochs_before})
-        values = ops.convert_to_tensor(self._unit_values(memory))
+        frozen, stage = self._frozen, dict[str, Any](epochs=self.spec.epochs - epochs_before)
+        frozen.install(memory.units, memory.installed)
         if memory.stage % 2 == 0:
-            watch = [self.stopping.model_copy(update={"patience": np.inf})] if self.stopping else []
-            spec = spec.model_copy(update={"callbacks": (OUTPUTS_STALL, *watch)})
+            # Patience is counted across stages, so within one the best epoch is only watched for.
+            watch = [self._stopping.model_copy(update={"patience": np.inf})] if self._stopping else []
+            spec = self.spec.model_copy(update=stage | {"callbacks": (OUTPUTS_STALL, *watch)})
             members = self.members(spec, memory.outputs.reshape(1, -1))
-            examples = Examples(values, self.examples.targets)
-            return Run(self.output_layer, self.loss, examples, members, row_weights=self.problem.row_weights)
+            return self._train_layer(members, self.loss, self.problem.examples("float32").targets)
 
-        spec = spec.model_copy(update={"callbacks": (CANDIDATES_STALL,), "regularization": Regularization()})
-        random, fan_in = self.random(0, memory.stage, 0), self.inputs + memory.installed
-        pool = [
-            self._pad(
-                draw(self.settings, "kernel", (fan_in, 1), random),
-                draw(self.settings, "kernel", (fan_in, 1), random)[0],
-            )
-            for _ in range(self.settings.candidates)
-        ]
-        members = [
-            each._replace(validation=np.arange(0)) for each in self.members(spec, np.array(pool)[:, :, 0])
-        ]
-        return Run(
-            replace(self.output_layer, outputs=1),
-            Covariance(self.settings.activation),
-            Examples(values, ops.convert_to_tensor(self._residuals(memory))),
-            members,
-            row_weights=self.problem.row_weights,
+        plain = {"callbacks": (CANDIDATES_STALL,), "regularization": Regularization()}
+        shape = frozen.inputs + memory.installed + 1, self._settings.candidates
+        drawn = draw(self._settings, "kernel", shape, self.random(0, memory.stage, 0))
+        pool = self.members(self.spec.model_copy(update=stage | plain), frozen.layer(drawn[:-1], drawn[-1]).T)
+        members = [member._replace(validation=member.validation[:0]) for member in pool]
+        return self._train_layer(
+            members, Covariance(self._settings.activation), frozen.residuals(memory.outputs)
         )
 
     def absorb(self, memory: Growth, run: Run, epochs_before: int) -> tuple[Growth, str | None]:
-        epoch = epochs_before + run.epoch
+        reason, has_epochs_left = None, epochs_before + run.epoch < self.spec.epochs
         if memory.stage % 2 == 0:
-            memory, reason = self._take_outputs(memory, run, epochs_before)
-        elif run.finished and epoch < self.spec.epochs:
-            memory, reason = self._install(memory, run.outcome().weights), None
-        else:
-            reason = None
-        memory = memory._replace(stage=memory.stage + 1)
-        return memory, reason or ("max_epochs" if epoch >= self.spec.epochs else None)
+            memory = self._take_outputs(memory, run, epochs_before)
+            reason = "diverged" if "diverged" in run.outcome().reasons else self._reason_to_stop(memory)
+        elif run.finished and has_epochs_left:
+            units = memory.units.copy()
+            units[:, memory.installed] = self._frozen.best_candidate(run.outcome().weights.T, memory.outputs)
+            memory = memory._replace(units=units, installed=memory.installed + 1)
+        return memory._replace(stage=memory.stage + 1), reason or (None if has_epochs_left else "max_epochs")
 
     def trainee(self, memory: Growth) -> Trainee:
-        count, outputs, epoch = memory.installed, memory.outputs, memory.epoch
+        count, outputs, epoch = int(memory.installed), memory.outputs, memory.epoch
         if memory.best_epoch:
-            count, outputs, epoch = memory.best_installed, memory.best_outputs, memory.best_epoch
-        layers = [*(memory.units[:, [unit]] for unit in range(count)), outputs]
-        flat = [
-            part.ravel()
-            for each, layer in enumerate(layers)
-            for part in (layer[: self.inputs + each], layer[-1])
-        ]
-        architecture = replace(self.architecture, hidden=(1,) * int(count))
-        return Trainee(architecture, np.concatenate(flat)[None], int(epoch), {"hidden_units": int(count)})
+            count, outputs, epoch = int(memory.best_installed), memory.best_outputs, memory.best_epoch
+        flat = []
+        for earlier, layer in enumerate([*(memory.units[:, [unit]] for unit in range(count)), outputs]):
+            flat += [layer[: self._frozen.inputs + earlier].ravel(), layer[-1]]
+        architecture = replace(self.architecture, hidden=(1,) * count)
+        return Trainee(architecture, np.concatenate(flat)[None], int(epoch), {"hidden_units": count})
 
     def report(self, memory: Growth, stretch: Stretch) -> Stretch:
-        if memory.stage % 2 == 0:
+        """Candidates are not part of the network, so its losses stand still while they train."""
+        if memory.stage % 2 == 0 or not stretch.seconds:
             return stretch
-        names = ["train_loss", "validation_loss", "validation_accuracy"]
-        shape = stretch.history["train_loss"].shape
-        standing = {
-            name: np.full(shape, value)
-            for name, value in zip(names, memory.losses, strict=True)
-            if not np.isnan(value)
-        }
+        scores, shape = self._frozen.scores(memory.outputs), stretch.history["train_loss"].shape
+        standing = {name: np.full(shape, scores[name]) for name in get_args(Monitor) if name in scores}
         return stretch._replace(history=stretch.history | standing)
 
-    def _take_outputs(self, memory: Growth, run: Run, epochs_before: int) -> tuple[Growth, str | None]:
-        weights, epochs, (reason,) = run.outcome()
-        best = weights.reshape(memory.outputs.shape)
-        last = ops.convert_to_numpy(run.state.weights).reshape(best.shape)
+    def _train_layer(self, members: list[Member], loss: Loss, targets: Array) -> Run:
+        width = self._frozen.values.shape[1]
+        layer = Architecture(width, hidden=(), outputs=len(members[0].weights) // (width + 1))
+        examples = Examples(self._frozen.values, targets).placed("float32")
+        return Run(layer, loss, examples, members, row_weights=self.problem.row_weights)
+
+    def _take_outputs(self, memory: Growth, run: Run, epochs_before: int) -> Growth:
+        last = ops.convert_to_numpy(run.state.weights).reshape(memory.outputs.shape)
         memory = memory._replace(outputs=last, epoch=epochs_before + run.epoch)
-        memory = memory._replace(losses=self._scores(memory, last))
-        if self.stopping:
-            monitored = ["train_loss", "validation_loss", "validation_accuracy"].index(self.stopping.monitor)
-            score = self._scores(memory, best)[monitored] * (-1 if monitored == 2 else 1)
-            epoch = epochs_before + int(epochs[0])
-            if score + self.stopping.min_delta < memory.best_score:
-                memory = memory._replace(improved_at=epoch)
-            if score < memory.best_score:
-                memory = memory._replace(
-                    best_outputs=best, best_installed=memory.installed, best_score=score, best_epoch=epoch
-                )
+        if not self._stopping:
+            return memory
+        outcome, monitor = run.outcome(), self._stopping.monitor
+        best, epoch = outcome.weights.reshape(last.shape), epochs_before + int(outcome.epochs[0])
+        score = self._frozen.scores(best)[monitor] * (-1 if monitor == "validation_accuracy" else 1)
+        if score + self._stopping.min_delta < memory.best_score:
+            memory = memory._replace(improved_at=epoch)
+        if score < memory.best_score:
+            memory = memory._replace(
+                best_outputs=best, best_installed=memory.installed, best_score=score, best_epoch=epoch
+            )
+        return memory
 
-        train = self.problem.folds[0].train
-        if reason == "diverged":
-            return memory, reason
-        if self.spec.task == "classification" and self._judge(memory, last, train)[1] == 1:
-            return memory, "all_correct"
-        if self.stopping and memory.epoch - memory.improved_at >= self.stopping.patience:
-            return memory, "early_stopping"
-        return memory, "max_units" if memory.installed >= self.settings.max_units else None
-
-    def _install(self, memory: Growth, pool: Array) -> Growth:
-        train, values = self.problem.folds[0].train, self._unit_values(memory)
-        weighted = self._residuals(memory)[train] * self._shares(train)[:, None]
-        covariances = self._activate(values[train] @ pool[:, :-1].T + pool[:, -1]).T @ weighted
-        units = memory.units.copy()
-        units[:, memory.installed] = pool[np.nanargmax(np.abs(covariances).sum(axis=1))]
-        return memory._replace(units=units, installed=memory.installed + 1)
-
-    def _residuals(self, memory: Growth) -> Array:
-        """Centred, and divided by their squares' sum so that scores do not shrink with the error."""
-        train, shares = self.problem.folds[0].train, self._shares(self.problem.folds[0].train)
-        outputs = self.loss.activate(self._unit_values(memory) @ memory.outputs[:-1] + memory.outputs[-1])
-        errors = ops.convert_to_numpy(outputs - self.examples.targets)
-        squared = max(shares @ np.sum(errors[train] ** 2, axis=1), 1e-20)
-        return ((errors - shares @ errors[train]) / squared).astype(np.float32)
-
-    def _scores(self, memory: Growth, outputs: Array) -> Array:
-        train, validation = self.problem.folds[0]
-        loss, accuracy = self._judge(memory, outputs, validation) if len(validation) else (np.nan, np.nan)
-        is_classes = self.spec.task == "classification"
-        return np.array([self._judge(memory, outputs, train)[0], loss, accuracy if is_classes else np.nan])
-
-    def _judge(self, memory: Growth, outputs: Array, rows: NDArray[np.intp]) -> tuple[float, float]:
-        logits = ops.convert_to_tensor(self._unit_values(memory)[rows] @ outputs[:-1] + outputs[-1])[None]
-        targets = ops.take(self.examples.targets, rows, axis=0)[None]
-        loss = self.loss.total(logits, targets, self._shares(rows)[None])
-        return float(loss[0, 0]), ops.convert_to_numpy(self.loss.is_right(logits, targets)).mean()
-
-    def _shares(self, rows: NDArray[np.intp]) -> Array:
-        weights = np.ones(len(rows)) if self.problem.row_weights is None else self.problem.row_weights[rows]
-        return (weights / weights.sum()).astype(np.float32)
-
-    def _unit_values(self, memory: Growth) -> Array:
-        """The inputs and the installed units, for every row."""
-        for unit in range(self._cached, memory.installed):
-            weights = memory.units[:, unit]
-            self._values[:, self.inputs + unit] = self._activate(self._values @ weights[:-1] + weights[-1])
-        self._cached = max(self._cached, memory.installed)
-        return self._values
-
-    def _activate(self, sums: Array) -> Array:
-        return ops.convert_to_numpy(keras.activations.get(self.settings.activation)(sums))
-
-    def _pad(self, kernel: Array, bias: Array) -> Array:
-        unused = np.zeros((self.inputs + self.room - len(kernel), kernel.shape[1]))
-        return np.vstack([kernel, unused, bias]).astype(np.float32)
+    def _reason_to_stop(self, memory: Growth) -> str | None:
+        if self._frozen.scores(memory.outputs).get("train_accuracy") == 1:
+            return "all_correct"
+        if self._stopping and memory.epoch - memory.improved_at >= self._stopping.patience:
+            return "early_stopping"
+        return "max_units" if memory.installed >= self._settings.max_units else None

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.batches import Examples
 from ..engine.losses import LOSSES
 from ..engine.run import Member, Run, Stretch
 from ..ensemble import Ensemble
@@ -47,7 +48,10 @@ class Plan(Generic[M]):
         self.spec, self.problem, self.parent = spec, problem, parent
         self.loss = LOSSES[spec.loss](spec.network.output)
         self.architecture = Architecture.of(spec, problem.encoding, parent.hidden if parent else None)
-        self.examples = problem.on_device(self.architecture.dtype)
+
+    @property
+    def examples(self) -> Examples:
+        return self.problem.on_device(self.architecture.dtype)
 
     def begin(self) -> M:
         raise NotImplementedError

@@ -78,7 +78,7 @@ def check_size(spec: Spec, roles: Roles, parent: ModelCard | None, limits: JobLi
     if spec.regularization.bayesian and weights > DENSE_MATRIX_WEIGHTS:
         raise SpecError(
             "/regularization/bayesian",
-            f"`bayesian` inverts a matrix of weights × weights, so it takes at most {DENSE_MATRIX_WEIGHTS:,}, "
+            f"`bayesian` inverts a matrix of weights × weights. It takes at most {DENSE_MATRIX_WEIGHTS:,}, "
             f"and this network has {weights:,}. Make it smaller, or set `l2` and use `lbfgs`.",
         )
     if spec.optimizer.dense_matrix and weights > (most := int(DENSE_MATRIX_WEIGHTS / spec.members**0.5)):

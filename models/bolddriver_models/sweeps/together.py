@@ -76,10 +76,9 @@ class Together:
 
     def _scores(self) -> dict[int, Score]:
         plan, problem, outcome = self._plans[0], self._problem, self._run.outcome()
-        untrained, trained = (
-            plan.ensemble(plan.architecture, each) for each in (self._initial, outcome.weights)
-        )
-        before, after = (judging.training_losses(problem, each) for each in (untrained, trained))
+        trained = plan.ensemble(plan.architecture, outcome.weights)
+        before = judging.starting_losses(problem, trained.having(self._initial))
+        after = judging.training_losses(problem, trained)
         sound = judging.is_sound(before, after, np.array(outcome.reasons) == "diverged").reshape(
             -1, self._size
         )
