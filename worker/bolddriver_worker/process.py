@@ -6,6 +6,7 @@ SIGTERM while a step that takes a minute runs. The only way to end such a step i
 the supervisor then replaces.
 """
 
+import ctypes
 import gc
 import logging
 import os
@@ -133,6 +134,9 @@ class WorkerProcess:
 
     def _shed_memory(self) -> None:
         gc.collect()
+        # glibc keeps freed memory in the middle of its heaps until it is told to give it back.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
         if (held := _memory_bytes()) > self._settings.worker_restart_bytes:
             log.info("Restarting, to give back memory", extra={"memory_bytes": held})
             self._stop()
