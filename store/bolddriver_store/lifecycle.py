@@ -133,12 +133,12 @@ class Lifecycle:
     # What workers do. The `Work` that `claim` returns is the proof of the claim.
 
     def claim(self, worker: Worker) -> Work | None:
-        """Takes what needs this device first, then by the owner served longest ago, then the oldest."""
+        """Serves the owner served longest ago: first what needs this device, then the oldest."""
         best = (
             select(work.c.seq)
             .join(owners)
             .where(_claimable_by(worker))
-            .order_by(work.c.device == "auto", owners.c.served_at, work.c.seq)
+            .order_by(owners.c.served_at, work.c.device == "auto", work.c.seq)
             .limit(1)
             .with_for_update(of=work, skip_locked=True)
             .correlate(None)

@@ -5,6 +5,7 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -17,6 +18,7 @@ from bolddriver_store.records import ENDED, Order, Progress, Worker
 from bolddriver_store.schema import metadata
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
+from bolddriver_worker.lease import Lease
 
 
 class Nothing(BaseModel):
@@ -70,10 +72,11 @@ def test_racing_workers_claim_each_unit_once(store):
     assert sorted(unit.id for unit in claims) == sorted(posted)
 
 
-def test_one_owners_hundred_jobs_do_not_starve_anothers(store):
+@pytest.mark.parametrize("device", ["auto", "cpu"])
+def test_one_owners_hundred_jobs_do_not_starve_anothers(store, device):
     store.keys.create("ada")
     _, bob = store.keys.identify(store.keys.create("bob"))
-    many = [submit(store).id for _ in range(100)]
+    many = [submit(store, device=device).id for _ in range(100)]
     assert store.lifecycle.claim(worker()).id == many[0]
     one = submit(store, bob).id
     assert [unit.id for unit in claim_all(store, worker())] == [one, *many[1:]]
@@ -165,6 +168,28 @@ def test_only_a_checkpoint_with_progress_forgives_crashes(store):
         store.lifecycle.checkpoint(store.lifecycle.claim(worker()), b"state", progressed)
         (unit,) = store.lifecycle.recover("it was killed.", "a")
     assert (unit.attempt, unit.status, unit.error["code"]) == (5, "failed", "worker_lost")
+
+
+def test_an_outage_does_not_put_off_later_checkpoints(store, monkeypatch):
+    blobs, away = (store.settings.data_dir / name for name in ("blobs", "away"))
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+
+    def recover_after_a_minute(_seconds):
+        clock.now += 60
+        blobs.unlink()
+        away.rename(blobs)
+
+    clock.sleep = recover_after_a_minute
+    monkeypatch.setattr("bolddriver_worker.lease.time", clock)
+    unit = submit(store)
+    lease = Lease(store, store.lifecycle.claim(worker()))
+    blobs.rename(away)
+    blobs.touch()
+    lease.checkpoint(lambda: b"first")
+    assert clock.now == 60
+    clock.now += store.settings.checkpoint_seconds
+    lease.between_steps(lambda: b"second")
+    assert store.lifecycle.last_checkpoint(store.work.get(1, "job", unit.id)) == b"second"
 
 
 def test_what_a_dead_writer_left_is_swept_and_can_no_longer_be_committed(settings):

@@ -89,11 +89,16 @@ class Lease:
             return
         self._check_held()
         saved, training = state(), self.timings.get("train", 0)
-        progressed = training > self._saved_training
-        self.commit(lambda: self.store.lifecycle.checkpoint(self.claim, saved, progressed))
+        packing = time.monotonic() - start
+
+        def save() -> None:
+            # Only the try that succeeds is timed: an outage says nothing about the next checkpoint's cost.
+            began = time.monotonic()
+            self.store.lifecycle.checkpoint(self.claim, saved, training > self._saved_training)
+            self._checkpoint_cost = min(packing + time.monotonic() - began, 60)
+
+        self.commit(save)
         self._saved_at, self._saved_training = time.monotonic(), training
-        # An outage says nothing about what the next checkpoint will cost.
-        self._checkpoint_cost = min(self._saved_at - start, 60)
 
     def commit(self, change: Callable[[], object]) -> None:
         """Makes a change in the store, once all the history before it is there."""
