@@ -116,6 +116,7 @@ def test_limit_on_unpacked_size(read, save):
         gzip.compress(rows),
         gzip.compress(rows) + gzip.compress(b""),
         save.npz({"x": np.zeros(50_000)}),
+        save.parquet({"x": [0.0] * 50_000}),
     ]
     for content in [rows, *packed]:
         with pytest.raises(TableTooLarge, match="Unpacked"):

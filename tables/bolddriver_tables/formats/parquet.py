@@ -24,6 +24,7 @@ def read_parquet(content: bytes, reading: Reading) -> RawTable:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise TableError(f"The Parquet file cannot be read: {str(error).splitlines()[0]}.") from None
     reading.check_shape(columns=frame.width)
+    reading.check_unpacked(int(frame.estimated_size()))
     return RawTable(
         names=[clean_name(name) or f"column_{at}" for at, name in enumerate(frame.columns, start=1)],
         cells=lambda position: _cells(frame.to_series(position)),
