@@ -1,4 +1,4 @@
-"""Checks a job or a sweep against its data, so that nothing is queued that cannot be trained."""
+"""Checks a job, a sweep or a surface against its data, so that nothing is queued that cannot be done."""
 
 from dataclasses import replace
 
@@ -6,15 +6,16 @@ from pydantic import BaseModel
 
 from bolddriver_models.resolve import JobLimits
 from bolddriver_models.spec import Spec
+from bolddriver_models.surface_spec import SurfaceRequest, check
 from bolddriver_models.sweeps import SweepRequest
-from bolddriver_store.kinds import JobOrder, SweepOrder
+from bolddriver_store.kinds import JobOrder, SurfaceOrder, SweepOrder
 from bolddriver_store.materials import Materials
 from bolddriver_store.records import Kind, Order
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 
 from .problems import blaming
-from .sources import new_notes
+from .sources import new_notes, reading_for
 
 
 def plan_job(store: Store, owner: int, spec: Spec) -> Order:
@@ -31,6 +32,21 @@ def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
     planner = materials.planner(sweep, request.limits)
     order = _order("sweep", request, sweep.base, materials, [*notes, *planner.check()])
     return replace(order, parts=request.parts(planner.next_groups([])))
+
+
+def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id: str) -> Order:
+    model = store.models.get(owner, model_id)
+    check(surface, model.card)
+    dataset_id = model.card.spec.dataset_id if surface.dataset_id is None else surface.dataset_id
+    reading, notes = reading_for(store, owner, dataset_id, model.description, model.columns)
+    return Order(
+        kind="surface",
+        request=SurfaceOrder(surface=surface, reading_id=reading.id),
+        notes=notes,
+        parent_id=model.id,
+        needs_datasets=(reading.dataset_id,),
+        needs_models=(model.id,),
+    )
 
 
 def _gather(store: Store, owner: int, spec: Spec, at: str = "") -> tuple[Materials, list[str]]:

@@ -20,7 +20,7 @@ from .pointers import pointer_to
 from .predictors import Loaded
 from .problems import Refusal, invalid
 from .schemas.models import PredictionRequest
-from .sources import MOST_ROWS_PER_BATCH, batches, names_in, reading_for
+from .sources import MOST_ROWS_PER_BATCH, as_written, batches, names_in, reading_for
 
 MOST_NOTES = 50
 MOST_HEADER_BYTES = 3000
@@ -114,6 +114,7 @@ def _for_dataset(
     for position, name in enumerate(keep):
         if name not in names_in(reading.description):
             raise invalid(f"/keep/{position}", f"The data set has no column {name!r}.")
+    reading = as_written(store, owner, reading, [name for name in keep if name not in columns])
     for table in batches(store, reading, [*columns, *keep]):
         yield Batch(loaded.predictor.predict(table), {name: to_values(table[name]) for name in keep}, notes)
 

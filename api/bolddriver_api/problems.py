@@ -42,7 +42,7 @@ class Problem(BaseModel):
     status: int
     code: str = Field(description="Stable, for programs.")
     detail: str = Field(description="For people.")
-    errors: list[Fault] = Field([], description="With a 422.", exclude_if=lambda faults: not faults)
+    errors: list[Fault] = Field([], description="The fields at fault.", exclude_if=lambda faults: not faults)
 
 
 class Refusal(HTTPException):
@@ -70,7 +70,7 @@ def blaming(field: str) -> Iterator[None]:
     try:
         yield
     except errors.NotFound as error:
-        raise invalid(field, str(error), "unknown_id") from None
+        raise Refusal(404, "unknown_id", str(error), faults={field: str(error)}) from None
     except TableTooLarge:
         raise
     except TableError as error:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bolddriver_store.records import Dataset, Reading
+from bolddriver_store.records import Dataset, Method, Reading
 from bolddriver_store.store import Store
 from bolddriver_tables import cache
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import to_values
-from bolddriver_tables.table import Table
+from bolddriver_tables.table import ColumnType, Table
 
 from .problems import blaming, invalid
 
@@ -35,6 +35,21 @@ def reading_for(
         listed = ", ".join(map(repr, missing[:10]))
         raise invalid("/dataset_id", f"The data set lacks columns that the model needs: {listed}.")
     return reading, new_notes(dataset, reading)
+
+
+def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str]) -> Reading:
+    """Reads as text those of these columns whose cells a guessed type has changed, such as 007 or C536."""
+    method = reading.method
+    changed: dict[str, ColumnType] = {
+        name: "text"
+        for name, notation in reading.description.notations.items()
+        if name in columns and (notation.loses_digits or notation.unit or notation.gaps)
+    }
+    if changed.keys() <= method.options.types.keys():
+        return reading
+    options = method.options.model_copy(update={"types": changed | method.options.types})
+    dataset = store.datasets.get(owner, reading.dataset_id)
+    return store.datasets.read(dataset, Method(options=options, like=method.like))
 
 
 def new_notes(dataset: Dataset, reading: Reading) -> list[str]:

@@ -69,6 +69,7 @@ class Notation(BaseModel):
     gaps: list[str] = Field(
         default=[], description="Words, folded, that were read as gaps in this column alone."
     )
+    loses_digits: bool = Field(default=False, description="Whether some cells are like 007, or past 2⁵³.")
 
 
 class Layout(BaseModel):

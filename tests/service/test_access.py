@@ -80,8 +80,8 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
             assert len(ada.all(f"/v1/{things}")) == len(ada_again.all(f"/v1/{things}")) == 1
         own = spec | {"dataset_id": bob.upload(PENGUINS)["id"]}
         for borrowed in (spec, own | {"init_from": model}, own | {"validation": {"dataset_id": dataset}}):
-            refused(bob.http.post("/v1/jobs", json=borrowed), 422, "unknown_id")
-        refused(bob.try_upload(PENGUINS, model_id=model), 422, "unknown_id")
+            refused(bob.http.post("/v1/jobs", json=borrowed), 404, "unknown_id")
+        refused(bob.try_upload(PENGUINS, model_id=model), 404, "unknown_id")
         succeeded(ada.http.get("/v1/jobs", headers={"Host": "trainer.example"}))
 
         listed = setup.run("keys", "list").stdout

@@ -51,7 +51,6 @@ def test_reading_options_reach_the_reader(service):
         (CODES, {"types": {"cod": "category"}}, "/types"),
         (CODES, {"encoding": "klingon"}, "/encoding"),
         (CODES, {"delimeter": ","}, "/delimeter"),
-        (CODES, {"model_id": "mdl_0"}, "/model_id"),
     ],
 )
 def test_a_bad_upload_names_its_cause_and_leaves_nothing(service, table, options, pointer):

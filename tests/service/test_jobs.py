@@ -71,9 +71,6 @@ def test_validate_only_resolves_and_queues_nothing(service, small):
         ({"batch_size": "half"}, "/batch_size"),
         ({"epoch/s": 3}, "/epoch~1s"),
         ({"target": "speceis"}, "/target"),
-        ({"dataset_id": "ds_\x00"}, "/dataset_id"),
-        ({"validation": {"dataset_id": "ds_0"}}, "/validation/dataset_id"),
-        ({"init_from": "mdl_0"}, "/init_from"),
         ({"name": "\ud800"}, ""),
     ],
 )
@@ -83,6 +80,20 @@ def test_a_wrong_spec_is_refused_at_its_field_before_it_is_queued(service, small
     problem = refused(service.http.post("/v1/jobs", content=body, headers=headers), 422)
     assert [fault["pointer"] for fault in problem["errors"]] == [pointer]
     assert service.get("/v1/jobs") == before
+
+
+def test_an_id_that_names_nothing_is_a_404_at_its_field(service, small):
+    post = service.http.post
+    sweep = {"base": small | {"dataset_id": "ds_0"}, "search": {"type": "grid", "space": {"seed": [0]}}}
+    answers = {
+        "/dataset_id": post("/v1/jobs", json=small | {"dataset_id": "ds_\x00"}),
+        "/validation/dataset_id": post("/v1/jobs", json=small | {"validation": {"dataset_id": "ds_0"}}),
+        "/init_from": post("/v1/jobs", json=small | {"init_from": "mdl_0"}),
+        "/base/dataset_id": post("/v1/sweeps", json=sweep),
+        "/model_id": service.try_upload("a,b\n1,2\n", model_id="mdl_0"),
+    }
+    for pointer, answer in answers.items():
+        assert [fault["pointer"] for fault in refused(answer, 404, "unknown_id")["errors"]] == [pointer]
 
 
 def test_a_misspelt_parameter_or_media_type_is_refused(service, small):

@@ -92,6 +92,21 @@ def test_a_large_data_set_is_streamed_whole_and_in_order(service):
     assert service.evaluate(model, dataset)["rmse"] == pytest.approx(rmse)
 
 
+def test_kept_ids_come_back_as_they_were_written(service, price_spec):
+    model = service.train(**price_spec)["model_id"]
+    ids = {
+        "tag": [f"{row:03}" for row in range(30)],
+        "account": [str(2**63 + row) for row in range(30)],
+        "invoice": ["C536", *map(str, range(537, 566))],
+    }
+    lines = ["code,size,tag,account,invoice", *map(",".join, zip(*ids.values(), strict=True))]
+    table = "\n2.00,3,".join(lines)
+    for dataset in (service.upload(table), service.upload(table, model_id=model)):
+        answer = as_csv(service, model, dataset_id=dataset["id"], keep=list(ids))
+        assert {name: [row[name] for row in answer] for name in ids} == ids
+        assert [float(row["value"]) for row in answer] == pytest.approx([30] * 30, abs=1)
+
+
 def test_text_in_a_csv_answer_cannot_run_as_a_formula(service, model, rows):
     harmful = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "  =1"]
     harmless = ["-12", "+1.5", "a=b", 'say "hi",\nthen go', "007"]
@@ -150,7 +165,7 @@ def test_a_model_outlives_its_job_and_data_and_then_frees_its_files(service, pri
     path, row = f"/v1/models/{job['model_id']}", {"code": "other", "size": 3}
     assert service.predict(job["model_id"], rows=[row])[0]["value"] == pytest.approx(20, abs=1)
     assert (
-        refused(service.http.post(f"{path}/surfaces", json={}), 422)["errors"][0]["pointer"] == "/dataset_id"
+        refused(service.http.post(f"{path}/surfaces", json={}), 404)["errors"][0]["pointer"] == "/dataset_id"
     )
 
     succeeded(service.http.delete(path))
@@ -162,8 +177,9 @@ def test_a_worker_computes_an_error_surface(service, price_spec):
     job = service.train(**price_spec)
     path = f"/v1/models/{job['model_id']}"
     refused(service.http.post(f"{path}/surfaces", json={"weights": [0, 10**6]}), 422)
-    response = service.http.post(f"{path}/surfaces", json={"points": 5})
-    assert response.status_code == 202
+    request = {"json": {"points": 5}, "headers": {"Idempotency-Key": "once"}}
+    response, repeat = (service.http.post(f"{path}/surfaces", **request) for _ in range(2))
+    assert (response.status_code, response.json()["id"]) == (202, repeat.json()["id"])
     surface = service.get(response.headers["location"], wait=60)
     assert surface["status"] == "succeeded", surface["error"]
     grid = np.array(surface["result"]["objective"])

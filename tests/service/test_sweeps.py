@@ -106,7 +106,6 @@ def test_a_running_sweep_protects_its_data_until_it_is_cancelled(service, base):
         ({}, grid(target=["species"]), "/search/space/target"),
         ({}, grid(seed=list(range(100)), epochs=list(range(100))), "/search/space"),
         ({}, {"type": "luck"}, "/search/type"),
-        ({"dataset_id": "ds_0"}, grid(seed=[0]), "/base/dataset_id"),
         ({"target": "mass"}, grid(seed=[0]), "/base/target"),
     ],
 )

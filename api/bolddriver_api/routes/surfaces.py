@@ -1,17 +1,18 @@
+from functools import partial
 from typing import Annotated
 
 from fastapi import Body, Response
 
-from bolddriver_models.surface_spec import SurfaceRequest, check
+from bolddriver_models.surface_spec import SurfaceRequest
 from bolddriver_store.errors import NotFound
-from bolddriver_store.kinds import SurfaceOrder
-from bolddriver_store.records import Order, Work
+from bolddriver_store.records import Work
 
+from ..ordering import IdempotencyKey, submit
+from ..planning import plan_surface
 from ..routing import router_for
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.surfaces import ErrorSurface, show_surface
 from ..service import Owner, Shared
-from ..sources import reading_for
 from ..watcher import Wait
 
 router = router_for("error surfaces", "/v1/models/{model_id}/surfaces")
@@ -24,23 +25,12 @@ def create_surface(
     service: Shared,
     owner: Owner,
     response: Response,
+    idempotency_key: IdempotencyKey = None,
 ) -> ErrorSurface:
     """Has a worker compute the error around the trained weights, by default on the model's own data set."""
-    store = service.store
-    model = store.models.get(owner, model_id)
-    check(request, model.card)
-    dataset_id = model.card.spec.dataset_id if request.dataset_id is None else request.dataset_id
-    reading, notes = reading_for(store, owner, dataset_id, model.description, model.columns)
-    order = Order(
-        kind="surface",
-        request=SurfaceOrder(surface=request, reading_id=reading.id),
-        notes=notes,
-        parent_id=model.id,
-        needs_datasets=(reading.dataset_id,),
-        needs_models=(model.id,),
-    )
-    unit = store.lifecycle.submit(owner, order, posted_by=service.posted_by)
-    response.headers["Location"] = f"/v1/models/{model.id}/surfaces/{unit.id}"
+    key = idempotency_key and f"{model_id}/{idempotency_key}"
+    unit = submit(service, owner, request, partial(plan_surface, model_id=model_id), key)
+    response.headers["Location"] = f"/v1/models/{model_id}/surfaces/{unit.id}"
     return show_surface(unit)
 
 

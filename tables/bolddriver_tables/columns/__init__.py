@@ -83,10 +83,11 @@ def _unless_codes(column: RawColumn, numbers: Typed) -> Typed:
             0, column.note(f"holds codes such as {quote(example)}, so it is not read as numbers.")
         )
         return labels
+    numbers.notation.loses_digits = True
     lost = "its leading zeros" if padded else "its last digits"
     numbers.notes.append(
         column.note(
-            f"holds numbers, so {quote(example)} loses {lost}. "
+            f"holds numbers, so {quote(example)} loses {lost} in a model. "
             "If they are codes, make it a category in `types`."
         )
     )
