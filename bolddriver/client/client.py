@@ -79,6 +79,7 @@ class Client:
         with Bar(hidden=not progress).shown() as bar:
             with self.dataset_for(data, bar) as dataset:
                 job = self.jobs.submit({**spec, "dataset_id": dataset.id, "target": target})
+            _warn(_reading_notes(data, dataset))
             return succeeded(self.follow(job, bar))
 
     def sweep(
@@ -96,6 +97,7 @@ class Client:
             with self.dataset_for(data, bar) as dataset:
                 base = {**(base or {}), "dataset_id": dataset.id, "target": target}
                 sweep = self.sweeps.submit({"base": base, "search": search, **options})
+            _warn(_reading_notes(data, dataset))
             return succeeded(self.follow(sweep, bar))
 
     def predict(
@@ -109,8 +111,8 @@ class Client:
         else:
             with self.lent_to(model, data) as dataset:
                 answer = self.models.predict(model, dataset.id, keep)
-        for note in answer["notes"]:
-            warnings.warn(note, BolddriverWarning, stacklevel=2)
+            _warn(_reading_notes(data, dataset))
+        _warn(answer["notes"])
         library = library_of(data)
         index = getattr(data, "index", None) if library == "pandas" else None
         return to_frame(answer["predictions"], model.spec["target"], frame or library or "polars", index)
@@ -119,6 +121,7 @@ class Client:
         """The model's metrics on a table that has its inputs and its target."""
         model = self.model(model)
         with self.lent_to(model, data) as dataset:
+            _warn(_reading_notes(data, dataset))
             return self.models.evaluate(model, dataset)
 
     def download(self, model: Trained, path: str | os.PathLike[str]) -> Path:
@@ -191,3 +194,13 @@ def succeeded(work: W) -> W:
     if work.status != "succeeded":
         raise WorkFailed(work)
     return work
+
+
+def _reading_notes(data: Data, dataset: Dataset) -> list[str]:
+    """What the reader decided about a table whose data set the caller never sees."""
+    return [] if isinstance(data, Dataset) or is_dataset_id(data) else dataset.notes
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, BolddriverWarning, stacklevel=3)

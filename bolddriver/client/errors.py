@@ -12,7 +12,7 @@ class BolddriverError(Exception):
 
 
 class BolddriverWarning(UserWarning):
-    """A note from the service that a returned frame has no place for."""
+    """A note from the service that the returned object has no place for."""
 
 
 class Unreachable(BolddriverError):

@@ -133,6 +133,16 @@ def test_rows_may_hold_numpy_values_and_gaps_and_notes_become_warnings(client, s
     assert frame["probability_Adelie"].to_list() == [expected["probabilities"]["Adelie"]]
 
 
+def test_what_the_reader_decided_about_a_frame_is_a_warning(client, penguin_job):
+    frame = pd.read_csv(PENGUINS).astype({"body_mass_g": object})
+    frame.loc[0, "body_mass_g"] = "heavy"
+    for use in (client.predict, client.evaluate):
+        with pytest.warns(BolddriverWarning, match="'heavy'"):
+            use(penguin_job["id"], frame)
+    with pytest.warns(BolddriverWarning, match="'heavy'"):
+        client.train(frame, "species", progress=False, **LINEAR)
+
+
 def test_evaluate_and_download(client, service, penguins, penguin_job, tmp_path):
     model_id = penguin_job["model_id"]
     assert client.evaluate(model_id, PENGUINS).to_dict() == service.evaluate(model_id, penguins)
