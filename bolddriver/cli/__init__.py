@@ -1,40 +1,7 @@
 """The `bolddriver` command."""
 
 import signal
-from importlib.metadata import version
-from typing import Annotated
-
-import typer
-
-from . import datasets, jobs, models, predict, service, sweeps, train
-from .failures import explained
-
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-
-for command in (train.train, predict.predict, predict.evaluate, train.sweep):
-    app.command(rich_help_panel="Train and predict")(command)
-for group in (jobs, datasets, models, sweeps):
-    app.add_typer(group.app, rich_help_panel="Look after what is stored")
-for daemon in (service.serve, service.worker):
-    app.command(rich_help_panel="Run the service")(daemon)
-app.add_typer(service.keys, name="keys", rich_help_panel="Run the service")
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"bolddriver {version('bolddriver')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    context: typer.Context,
-    _: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
-    """Train feed-forward neural networks on tables."""
-    context.with_resource(explained())
+import sys
 
 
 def main() -> None:
@@ -42,4 +9,11 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)
-    app(prog_name="bolddriver")
+    try:
+        # The imports take long enough for a Ctrl-C to land in them.
+        from .commands import app
+
+        app(prog_name="bolddriver")
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)

@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from .answers import Epoch, Job, Sweep, Work
+from .answers import Epoch, Job, Json, Sweep, Work
 from .resources import Jobs
 
 PHASES = {"prepare": "Preparing", "compile": "Compiling", "train": "Training", "export": "Exporting"}
@@ -65,20 +65,21 @@ class Bar:
         self._step = step
 
     def show_job(self, jobs: Jobs, job: Job) -> None:
-        done, total = job.progress.epoch, job.progress.epochs
+        step, done, total = _step(job, job.spec), job.progress.epoch, job.progress.epochs
         if self._hidden or not done:
-            return self.show(_step(job))
+            return self.show(step)
         losses = _losses(epoch) if (epoch := jobs.epoch(job, done)) else ""
-        return self.show(_step(job), f"epoch {done:,}/{total:,}  {losses}", done, total)
+        return self.show(step, f"epoch {done:,}/{total:,}  {losses}", done, total)
 
     def show_sweep(self, sweep: Sweep) -> None:
         done, total = sweep.progress.trials_done, sweep.progress.trials
-        self.show(_step(sweep), f"trial {done:,}/{total:,}", done, total)
+        self.show(_step(sweep, sweep.request["base"]), f"trial {done:,}/{total:,}", done, total)
 
 
-def _step(work: Work) -> str:
+def _step(work: Work, spec: Json) -> str:
     if work.status == "queued":
-        return "Waiting for a worker"
+        device = spec.get("device", "auto")
+        return "Waiting for a worker" if device == "auto" else f"Waiting for a {device.upper()} worker"
     if work.status == "running":
         return PHASES.get(work.phase or "", "Running")
     return work.status.capitalize()

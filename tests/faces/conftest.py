@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from bolddriver import Client
-from bolddriver.cli import app
+from bolddriver.cli.commands import app
 from tests.faces.browser import CHROMIUM, chromium
 from tests.faces.samples import HOSTILE, LINEAR, hostile_table
 from tests.service.servers import require

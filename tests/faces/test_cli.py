@@ -225,6 +225,20 @@ def test_ctrl_c_leaves_a_services_job_running_and_says_so(service, penguins, tmp
             service.post(f"/v1/jobs/{job}/cancel")
 
 
+def test_a_job_for_a_gpu_says_what_it_waits_for(service, penguins, tmp_path):
+    arguments = ("train", penguins, "--target=species", "--set=device=gpu", "--url", service.url)
+    with Command(*arguments, data_dir=tmp_path) as command:
+        until(lambda: "Waiting" in command.output)
+        service.post(f"/v1/jobs/{service.get('/v1/jobs', limit=1)['data'][0]['id']}/cancel")
+        assert "Waiting for a GPU worker" in command.output
+
+
+def test_ctrl_c_during_the_imports_is_one_line(tmp_path):
+    Path("httpx.py").write_text("raise KeyboardInterrupt")
+    result = run("jobs", "list", data_dir=tmp_path)
+    assert (result.returncode, result.stderr) == (130, "Interrupted.\n")
+
+
 def test_the_shell_completes_commands(tmp_path):
     asked = {"_BOLDDRIVER_COMPLETE": "complete_bash", "COMP_WORDS": "bolddriver jobs pa", "COMP_CWORD": "2"}
     assert run(data_dir=tmp_path, env=asked).stdout.split() == ["pause"]
