@@ -1,6 +1,6 @@
 """Many small networks at once against Keras `fit` on one, on whatever device the backend has.
 
-It needs only the engine, Keras, NumPy and Pydantic, so it also runs where JAX has a GPU and TensorFlow is absent:
+It needs only the engine, Keras, NumPy and Pydantic, so it also runs on a machine that has just JAX:
 
 python -m benchmarks.engine
 KERAS_BACKEND=jax PYTHONPATH=models:tables python -m benchmarks.engine [NETWORKS ...]
@@ -48,7 +48,8 @@ def main():
     for networks in map(int, sys.argv[1:] or (1, 64, 512)):
         each = engine(networks) / networks
         print(
-            f"{networks} networks: {each:.4f} s an epoch each, {plain / each:.0f}× fit and {tuned / each:.0f}× tuned"
+            f"{networks} networks: {each:.4f} s an epoch each, "
+            f"{plain / each:.0f}× fit and {tuned / each:.0f}× tuned"
         )
 
 

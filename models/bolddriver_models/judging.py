@@ -86,9 +86,11 @@ def _groups(columns: NDArray[Any], cells_each: int) -> Iterator[NDArray[Any]]:
     return (columns[start : start + size] for start in range(0, len(columns), size))
 
 
-def guessing_note(metrics: SplitMetrics) -> list[str]:
+def guessing_note(metrics: SplitMetrics, *, weighted: bool) -> list[str]:
     judged, where = (metrics.validation, "validation") if metrics.validation else (metrics.train, "training")
     name, guess = ("rmse", "the mean") if judged.rmse is not None else ("log_loss", "by the classes' shares")
+    if weighted and judged.roc_auc and judged.roc_auc > 0.55:
+        return []  # Weights skew the probabilities on purpose, so only the ranking tells.
     if getattr(judged, name) < 0.99 * judged.baseline[name]:
         return []
     return [

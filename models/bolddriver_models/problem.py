@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bolddriver_tables.table import Table, fold
 
 from .encoding.description import Encoding, image_shape
-from .encoding.feed import feed
+from .encoding.feed import feed, unseen_notes
 from .encoding.fit import fit_encoding
 from .encoding.layers import encode
 from .encoding.targets import Truth, encode_truth, find_classes, fit_target, has_truth, label_key, read_truth
@@ -69,7 +69,9 @@ def prepare(
         classes = find_classes(table[spec.targets[0]]) if spec.task == "classification" else None
     table, truth = _rows_with_truth(spec, table, classes, "", notes)
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in split(spec, table, inputs, truth)]
-    if encoding is None:
+    if encoding:
+        notes += unseen_notes(encoding, table)
+    else:
         training = np.unique(np.concatenate([each.train for each in folds]))
         target = fit_target(spec, table, truth[training], classes)
         encoding = fit_encoding(spec, {name: table[name] for name in inputs}, training, target, notes)

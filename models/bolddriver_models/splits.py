@@ -82,12 +82,14 @@ def _copies(table: Table, inputs: list[str], truth: Truth) -> Rows:
     for cells in (table[name] for name in inputs):
         units = np.unique(units * rows + _number(cells), return_inverse=True)[1]
         if units.max() + 1 == rows:
-            break
-    with_targets = len(np.unique(units * rows + _number(Cells("array", truth))))
-    # Where the same inputs often come with other targets, the rows are separate observations, not copies.
-    if units.max() + 1 >= FEWEST_DISTINCT_ROWS and with_targets <= 1.25 * (units.max() + 1):
-        return units
-    return np.arange(rows)
+            return np.arange(rows)
+    distinct = units.max() + 1
+    # Where the same inputs often come with other targets, the rows are separate observations.
+    are_observations = len(np.unique(units * rows + _number(Cells("array", truth)))) > 1.25 * distinct
+    # Where a category's value all but names the row, holding its copies out would hide it from training.
+    levels = [_number(table[name]).max() + 1 for name in inputs if table[name].spellings]
+    is_lookup = max(levels, default=0) > distinct / 3 and (rows >= 5 * distinct or len(levels) == len(inputs))
+    return np.arange(rows) if distinct < FEWEST_DISTINCT_ROWS or are_observations or is_lookup else units
 
 
 def _strata(spec: Spec, truth: Truth) -> NDArray[np.float64]:

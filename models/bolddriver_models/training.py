@@ -44,7 +44,7 @@ class Training(Learning):
         (trainee, ensemble, stop_reason), encoding = self.conclude(), self.problem.encoding
         metrics = judging.split_metrics(self.problem, ensemble)
         importance = judging.importance(self.problem, ensemble)
-        notes = [*self.notes, *judging.guessing_note(metrics)]
+        notes = [*self.notes, *judging.guessing_note(metrics, weighted=self.problem.row_weights is not None)]
         if stop_reason == "diverged":
             notes.append(f"Training blew up, so the model is epoch {trainee.best_epoch}'s. {self.advice()}")
         card = ModelCard(

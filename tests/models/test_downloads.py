@@ -202,3 +202,13 @@ def test_the_npz_file_is_the_plain_network():
         np.tanh(data["x"] @ weights["kernel_0"] + weights["bias_0"]) @ weights["kernel_1"] + weights["bias_1"]
     )
     np.testing.assert_allclose(Predictor(model).predict(table_of(data)).values, by_hand, atol=1e-5)
+
+
+def test_hourly_dates_give_the_same_answers_alone_together_and_in_training():
+    hours = np.arange(800)
+    data = {"when": Cells("date", 1_699_920_000.0 + 3600 * hours), "y": np.sin(hours % 24) + hours // 24 % 7}
+    model, table = train(data, epochs=10).stored(), table_of(data)
+    predictor = Predictor(model)
+    alone = [predictor.predict({"when": table["when"].take([row])}).values[0] for row in range(168)]
+    np.testing.assert_allclose(alone, predictor.predict(table).values[:168], atol=1e-4)
+    assert predictor.evaluate([table]).rmse == pytest.approx(model.card.metrics.train.rmse, rel=1e-4)

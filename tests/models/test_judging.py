@@ -130,3 +130,17 @@ def test_dates_and_rare_categories_are_learned_from():
         columns, validation={"fraction": 0.2}, network={"type": "tabular", "members": 1}
     ).training.finish()
     assert trained.result.metrics.validation.rmse < 0.2
+
+
+def test_a_category_that_decides_the_target_is_not_hidden_from_training():
+    product = np.arange(900) % 30
+    columns = {"product": product.astype(str), "weight": product / 7, "y": product * 7 % 3}
+    assert all(len(set(product[rows])) == 30 for rows, _ in folds_of(columns))
+
+
+def test_a_column_of_labels_with_an_axis_of_its_own_holds_classes():
+    x = np.random.default_rng(0).normal(size=400)
+    columns = {"x": x, "y": (x + np.random.default_rng(1).normal(size=400) > 2.3).astype(np.uint8)[:, None]}
+    trained = train(columns, network={"hidden": []}, class_weights="balanced").training.finish()
+    assert trained.card.classes == [0, 1]
+    assert not trained.notes, "A reweighted model loses on log loss by design, which is not guessing."

@@ -11,7 +11,7 @@ from bolddriver_models.surface_spec import SurfaceRequest
 from examples.problems import noisy_curve, two_spirals
 from tests.models import oracle
 from tests.models.data import blobs, curve, resolved, table_of
-from tests.models.support import PLAIN, assert_same_run, train, train_in_pieces
+from tests.models.support import PLAIN, assert_same_run, start, train, train_in_pieces
 
 CASCADE = {"network": {"type": "cascade"}, "validation": None}
 BAYESIAN = {"network": {"hidden": [30]}, "regularization": {"bayesian": True}, "validation": None}
@@ -146,3 +146,13 @@ def test_an_error_surface_is_the_objective_on_a_grid():
             assert value == pytest.approx(net.value(weights), rel=1e-4)
     directions = error_surface(model, table_of(data), SurfaceRequest(points=5))
     assert directions.objective[2][2] == pytest.approx(surface.centre) != directions.objective[0][0]
+
+
+def test_what_init_from_inherits_gives_way():
+    data = blobs(600) | {"shop": np.resize(["a", "b"], 600)}
+    ensemble = train(data, network={"type": "tabular", "hidden": [2], "members": 4}, epochs=0).stored()
+    child = {"parent": ensemble, "init_from": "mdl"}
+    few = {name: values[:8] for name, values in data.items()}
+    assert resolved(few, **child).spec.network.members == 40
+    assert resolved(data, **child, network={"members": 8}).spec.members == 80
+    assert "never saw 'c'" in start(data | {"shop": np.resize(["a", "c"], 600)}, **child).notes[0]

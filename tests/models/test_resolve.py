@@ -142,3 +142,8 @@ def test_an_idle_nvidia_device_gets_advice(tmp_path, monkeypatch):
     assert gpu_advice(tmp_path) is None
     (tmp_path / "nvidia0").touch()
     assert "--extra gpu" in gpu_advice(tmp_path)
+
+
+def test_the_default_size_gives_way_to_a_matrix_for_each_fold():
+    wide = TABLE | {"more": RANDOM.random((300, 80))}
+    assert resolved(wide, optimizer={"type": "bfgs"}, validation={"folds": 5}).spec.network.hidden == (8,)

@@ -45,14 +45,12 @@ def fit_encoding(
             categories.append(_fit_category(spec, position, cells, entry.column, notes))
         elif is_image(entry.shape) or (spec.regularization.augment and image_shape(entry.shape)):
             numbers += [_fit_image(spec, position, cells.values)] * cells.values[0].size
+        elif entry.type == "date":
+            cycles[position] = list(_cycles(cells.values[~np.isnan(cells.values)]))
+            numbers += _fit_date(spec, position, entry, cycles[position], cells.values)
         else:
-            values = cells.values.reshape(len(rows), -1)
-            if entry.type == "date":
-                cycles[position] = list(_cycles(values[~np.isnan(values)]))
-                values = ops.convert_to_numpy(
-                    numbers_of(entry, cycles[position], ops.convert_to_tensor(values))
-                )
-            numbers += [_fit_number(spec, position, column.astype(np.float64)) for column in values.T]
+            columns = cells.values.reshape(len(rows), -1).T
+            numbers += [_fit_number(spec, position, column.astype(np.float64)) for column in columns]
     return Encoding(
         inputs=inputs,
         cycles=cycles,
@@ -68,6 +66,21 @@ def _cycles(times: Values) -> Iterator[float]:
     for period in CYCLES.values():
         if len(times) and np.ptp(times) > 1.5 * period and np.ptp(times % period) > 0:
             yield period
+
+
+def _fit_date(
+    spec: Spec, position: int, entry: Input, periods: list[float], times: Values
+) -> list[NumberCode]:
+    """Nothing here may hang on a value's last digits, which differ between runtimes.
+
+    So no value gets an input of its own, and the sines and cosines stay as they are.
+    """
+    values = ops.convert_to_numpy(numbers_of(entry, periods, ops.convert_to_tensor(times[:, None])))
+    smooth = {"frequent": [], "tolerances": []}
+    lines = [
+        _fit_number(spec, position, each).model_copy(update=smooth) for each in values.T[: 1 + len(periods)]
+    ]
+    return lines + [NumberCode(input=position, fill=0.0)] * 2 * len(periods)
 
 
 def _fit_number(spec: Spec, position: int, values: Values) -> NumberCode:

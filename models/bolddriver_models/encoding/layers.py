@@ -18,6 +18,8 @@ from .description import CategoryCode, Encoding, TargetCode
 
 LARGEST_INPUT = 3e38
 LARGEST_FEATURE = {"robust": 1e6, "standard": 1e6, "none": 1e15}
+TURNOVER = 150.5
+"""A period starts this many seconds early, so that rounding cannot move midnight to its other end."""
 CODE_HEIGHT = 0.3
 """Bins and frequent values start quiet, so that a network learns the smooth part of a trend first."""
 
@@ -28,8 +30,8 @@ def numbers_of(entry: Input, periods: Sequence[float], values: Tensor) -> Tensor
         return ops.reshape(values, (-1, math.prod(entry.shape)))
     if not periods:
         return values
-    lengths = np.array(periods)
-    position = (values - ops.floor(values / lengths) * lengths) / lengths
+    lengths, shifted = np.array(periods), values + TURNOVER
+    position = (shifted - ops.floor(shifted / lengths) * lengths) / lengths
     angle = ops.cast(position, "float32") * (2 * math.pi)
     circle = ops.cast(ops.concatenate([ops.sin(angle), ops.cos(angle)], axis=1), "float64")
     return ops.concatenate([values, position, circle], axis=1)

@@ -22,8 +22,8 @@ def label_key(label: Label) -> str:
 
 def find_classes(cells: Cells) -> list[Label]:
     """The sorted labels, spelled and typed as in the table."""
-    if cells.type == "number":
-        values = np.unique(cells.values[~np.isnan(cells.values)]).tolist()
+    if not cells.spellings:
+        values = np.unique(cells.values[~np.isnan(cells.values)]).astype(float).tolist()
         return [int(value) for value in values] if all(value.is_integer() for value in values) else values
     counts = np.bincount(cells.values, minlength=len(cells.spellings))
     commonest: dict[str, str] = {}
@@ -41,8 +41,8 @@ def read_truth(table: Table, columns: list[str], classes: list[Label] | None) ->
         values = np.concatenate(parts, axis=1, dtype=np.float64)
         return np.where(np.isfinite(values), values, np.nan)
     cells = table[columns[0]]
-    if cells.type == "number":
-        values, rows = np.unique(cells.values, return_inverse=True)
+    if not cells.spellings:
+        values, rows = np.unique(cells.values.ravel(), return_inverse=True)
         by_value = {label: index for index, label in enumerate(classes)}
         return np.array([by_value.get(value, np.nan) for value in values.tolist()], float)[rows, None]
     by_spelling = {fold(label_key(label)): index for index, label in enumerate(classes)}

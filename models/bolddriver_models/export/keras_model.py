@@ -69,7 +69,7 @@ def with_lookups(encoding: Encoding, numeric: keras.Model) -> keras.Model:
 
 
 def _std(posterior: Posterior, last_input: keras.KerasTensor) -> keras.KerasTensor:
-    root = keras.layers.Dense(len(posterior.root), dtype="float64", name="posterior")
-    projected = root(ops.cast(last_input, "float64"))
-    root.set_weights([posterior.root[:-1], posterior.root[-1]])
+    root = keras.layers.Dense(len(posterior.root), use_bias=False, dtype="float64", name="posterior")
+    projected = root(ops.cast(ops.pad(last_input, [[0, 0], [0, 1]], constant_values=1.0), "float64"))
+    root.set_weights([posterior.root])
     return ops.sqrt(ops.sum(projected * projected, axis=1, keepdims=True) + np.array([posterior.noise]))

@@ -113,11 +113,15 @@ def _targets(spec: Spec, data: Outline) -> list[Column]:
     return [data.column(name, f"/target/{position}") for position, name in enumerate(spec.target)]
 
 
+def _can_be_classes(targets: list[Column]) -> bool:
+    return len(targets) == 1 and targets[0].type != "date" and targets[0].shape in (None, [1])
+
+
 def _infer_task(spec: Spec, targets: list[Column], rows: int, notes: list[str]) -> Task:
     target = targets[0]
-    if len(targets) > 1 or target.type in ("array", "date"):
+    if not _can_be_classes(targets):
         return "regression"
-    if target.type != "number":
+    if target.type in ("category", "text"):
         return "classification"
     repeats = target.whole and target.distinct <= min(rows / 2, MAX_CLASSES)
     if spec.scaling.given("target") and spec.scaling.target == "standard":
@@ -143,9 +147,9 @@ def _check_task(task: Task, targets: list[Column], rows: int, *, known_classes: 
             raise SpecError(
                 "/task" if len(targets) == 1 else "/target",
                 f"Regression needs numbers, but {quote(words)} holds words. "
-                "Name it as the only target, for classification.",
+                "Classification takes such a column, as the only target.",
             )
-    elif len(targets) > 1 or target.type in ("array", "date"):
+    elif not _can_be_classes(targets):
         raise SpecError(
             "/task", f"Classification takes one column of classes, so {quote(targets)} needs regression."
         )

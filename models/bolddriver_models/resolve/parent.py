@@ -6,6 +6,7 @@ from typing import Any
 from ..results import ModelCard
 from ..spec import Spec, SpecError
 from .columns import Outline
+from .recipes import FEWEST_ROWS_TO_SPLIT
 
 # These shape the training that is to come, not the weights that exist.
 FREE_NETWORK_FIELDS = ("members", "max_units", "candidates")
@@ -23,13 +24,16 @@ def inherit(spec: Spec, parent: ModelCard, data: Outline, notes: list[str]) -> S
 
     validation = given.get("validation", {}) or {}
     names_a_way = any(validation.get(way) for way in ("fraction", "dataset_id", "folds", "order_by"))
-    if spec.validation and not names_a_way and parent.spec.folds > 1:
-        given["validation"] = validation = {**validation, "folds": parent.spec.folds}
-    elif spec.validation and not names_a_way and parent.spec.network.type == "tabular":
-        given["validation"] = validation = {**validation, "fraction": 0.2}
+    splits = spec.given("validation") or data.rows >= FEWEST_ROWS_TO_SPLIT
+    if spec.validation and splits and not names_a_way:
+        keeps_folds = 1 < parent.spec.folds <= data.rows and spec.validation.group_by is None
+        way = {"folds": parent.spec.folds} if keeps_folds else {"fraction": 0.2}
+        given["validation"] = validation = {**validation, **way}
     folds, networks = validation.get("folds") or 1, parent.spec.members
     free = {field: value for field, value in given.get("network", {}).items() if field in FREE_NETWORK_FIELDS}
     network = {**before["network"], "members": networks // math.gcd(networks, folds), **free}
+    if unknown := free.keys() - before["network"].keys():
+        raise SpecError(f"/network/{min(unknown)}", "The model in `init_from` has no such setting.")
     if folds * network["members"] % networks:
         raise SpecError(
             "/network/members",

@@ -6,7 +6,7 @@ from typing import Any
 from ..spec import Spec
 from ..spec.callbacks import BoldDriver
 from .columns import Roles
-from .size import DENSE_MATRIX_WEIGHTS, count_numbers, count_weights
+from .size import count_numbers, count_weights, most_dense_weights
 
 Fields = dict[str, Any]
 
@@ -154,9 +154,10 @@ def _size(spec: Spec, roles: Roles, notes: list[str]) -> Fields:
     if spec.optimizer.dense_matrix or spec.regularization.bayesian:
         if spec.network.type == "tabular":
             network |= {"bins": 0, "frequent_values": 0}
-        for units in (16, 8, 4, 2):
-            network["hidden"] = (units,)
-            if count_weights(_with_defaults(spec, {"network": network}), roles) <= DENSE_MATRIX_WEIGHTS:
+        for hidden in ((16,), (8,), (4,), (2,)):
+            network["hidden"] = hidden
+            sized = _with_defaults(spec, {"network": network})
+            if count_weights(sized, roles) <= most_dense_weights(sized):
                 break
     return {"network": network}
 

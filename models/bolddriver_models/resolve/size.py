@@ -23,6 +23,10 @@ class JobLimits:
     max_trials: int = 2048
 
 
+def most_dense_weights(spec: Spec) -> int:
+    return int(DENSE_MATRIX_WEIGHTS / spec.members**0.5)
+
+
 def count_numbers(inputs: Sequence[Column]) -> int:
     """The numbers in a row that the tabular recipe would code in bins."""
     return sum(_elements(column) for column in inputs if not is_image(column.shape))
@@ -81,7 +85,7 @@ def check_size(spec: Spec, roles: Roles, parent: ModelCard | None, limits: JobLi
             f"`bayesian` inverts a matrix of weights × weights. It takes at most {DENSE_MATRIX_WEIGHTS:,}, "
             f"and this network has {weights:,}. Make it smaller, or set `l2` and use `lbfgs`.",
         )
-    if spec.optimizer.dense_matrix and weights > (most := int(DENSE_MATRIX_WEIGHTS / spec.members**0.5)):
+    if spec.optimizer.dense_matrix and weights > (most := most_dense_weights(spec)):
         raise SpecError(
             "/optimizer/type",
             f"`{spec.optimizer.type}` holds a matrix of weights × weights for each network, so here it takes "

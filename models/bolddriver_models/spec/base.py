@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidatorFunctionWrapHandler, WrapValidator
 
 # Settings reach the engine as float32, which these bounds keep them well inside.
 Positive = Annotated[float, Field(ge=1e-20, le=1e12)]
@@ -41,9 +41,17 @@ def from_recipe(placeholder: Any, **constraints: Any) -> Any:
     return Field(default_factory=lambda: placeholder, **constraints)
 
 
-def typed_as(default: str) -> BeforeValidator:
-    """Lets a member of a union leave out its `type`."""
-    return BeforeValidator(lambda value: {"type": default, **value} if isinstance(value, dict) else value)
+def typed_as(default: str) -> WrapValidator:
+    """Lets a member of a union leave out its `type`, which then does not count as given."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        if not isinstance(value, dict) or "type" in value:
+            return handler(value)
+        part = handler({"type": default, **value})
+        part.model_fields_set.discard("type")
+        return part
+
+    return WrapValidator(validate)
 
 
 class SpecError(ValueError):

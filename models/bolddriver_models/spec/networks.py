@@ -19,7 +19,7 @@ class NetworkBase(Part):
     init: Init = "scaled"
     init_scale: Positive | None = None
     """With `uniform`, weights start within ± this (0.1 when left out)."""
-    members: int = from_recipe(1, ge=1, le=32)
+    members: int = from_recipe(1, ge=1, le=1024)
     """Networks that start from different weights on each fold; the model is their average."""
 
 

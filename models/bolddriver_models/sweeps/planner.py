@@ -143,7 +143,11 @@ class Planner:
     @cached_property
     def _first(self) -> Resolved:
         """One trial, whose task and validation rows all the others share."""
-        return self._resolve(self._first_params, shared={})
+        # Not every type of network can use the folds that one recipe would choose.
+        mixed = {"network", "network.type"} & set(self._search.space) and not self.request.base.given(
+            "validation"
+        )
+        return self._resolve(self._first_params, shared={"validation": {"fraction": 0.2}} if mixed else {})
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:

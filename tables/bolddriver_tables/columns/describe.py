@@ -32,6 +32,9 @@ def _describe_values(name: str, cells: Cells) -> Column:
 
 def _describe_arrays(name: str, cells: Cells) -> Column:
     rows = cells.values.reshape(len(cells.values), -1)
+    if cells.values.shape[1:] == (1,):  # Labels often come so.
+        single = _describe_values(name, Cells("number", rows[:, 0].astype(np.float64)))
+        return single.model_copy(update={"type": "array", "shape": [1], "identifier": False})
     gaps = np.isnan(rows)
     complete = ~gaps.any(axis=1)
     column = Column(
