@@ -16,7 +16,7 @@ CLAIMS = {
     ),
     "initialisation": lambda standard_normal, scaled: scaled > standard_normal + 0.2,
     "vanishing_gradient": lambda sigmoid, relu: sigmoid < 0.01 < 0.1 < relu,
-    "xor_surface": lambda one, three, ten: one < ten,
+    "xor_surface": lambda one, three, ten: one < min(three, ten),
     "early_stopping": lambda stopping, decay, neither: abs(stopping - decay) < 0.1 * (neither - decay),
     "spirals": lambda units, accuracy: units < 25 and accuracy == 1,
     "race": lambda sgd, *others: (

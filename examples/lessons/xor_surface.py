@@ -17,9 +17,8 @@ def lesson(client, figure):
             scaling=UNSCALED,
             network={"hidden": [3] * layers, "activation": "tanh"},
             loss="squared_error",
-            regularization={"l2": 0.001},
             batch_size="full",
-            epochs=300,
+            epochs=150,
         )
         surfaces = client.models.surfaces(job.model_id)
         # The weights from both inputs into the first unit.
