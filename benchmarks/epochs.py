@@ -6,6 +6,7 @@ The first epoch is left out, and the data are random. No one holds out validatio
 """
 
 import multiprocessing
+import os
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -143,6 +144,7 @@ def apart(function, load):
 
 
 def main():
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     options, best = arguments(__doc__, parts=WORKLOADS), apart(peak, None)
     print(f"Matrix-product peak: {best / 1e9:.0f} GFLOP/s")
     with warm_service() as service:

@@ -118,9 +118,9 @@ def dense_memory(service, data):
     spec = {"dataset_id": service.upload({"x": x, "y": np.sin(x[:, 0])})["id"], "target": "y", "epochs": 2}
     for kind in ("bfgs", "levenberg_marquardt", "newton"):
         with largest_process(service) as peak:
-            job = service.train(**spec, network={"hidden": [51]}, optimizer={"type": kind})
+            job = service.train(**spec, network={"hidden": [40]}, optimizer={"type": kind})
         print(
-            f"{kind} with 2,500 weights and 3,000 rows: {peak[0]:,.0f} MiB, "
+            f"{kind} with 1,961 weights and 3,000 rows: {peak[0]:,.0f} MiB, "
             f"{job['timings']['train'] / 2:.2f} s an epoch."
         )
 

@@ -11,8 +11,8 @@ from ..results import ModelCard
 from ..spec import Spec, SpecError
 from .columns import Roles
 
-DENSE_MATRIX_WEIGHTS = 2500
-"""The most weights for a method that holds a matrix of weights × weights; 50 MB for each copy."""
+DENSE_MATRIX_WEIGHTS = 2000
+"""The most weights for a method that holds a matrix of weights × weights; 32 MB for each copy."""
 
 
 @dataclass(frozen=True)
