@@ -76,7 +76,7 @@ def _fit_date(
     So no value gets an input of its own, and the sines and cosines stay as they are.
     """
     values = ops.convert_to_numpy(numbers_of(entry, periods, ops.convert_to_tensor(times[:, None])))
-    smooth = {"frequent": [], "tolerances": []}
+    smooth: dict[str, Any] = {"frequent": [], "tolerances": []}
     lines = [
         _fit_number(spec, position, each).model_copy(update=smooth) for each in values.T[: 1 + len(periods)]
     ]
