@@ -27,8 +27,10 @@ def prepare(threads: int | None = None) -> Device:
     for gpu in gpus:
         tf.config.experimental.set_memory_growth(gpu, True)
     importlib.import_module(".training", __package__)  # So that the first job does not wait for it.
-    for noisy in ("tensorflow", "absl", "tf2onnx"):
+    for noisy in ("tensorflow", "tf2onnx"):
         logging.getLogger(noisy).setLevel(logging.ERROR)
+    # A level would not last: libraries set absl's as they go.
+    logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.ERROR)
     if gpus:
         return Device(f"gpu ({tf.config.experimental.get_device_details(gpus[0])['device_name']})", None)
     return Device("cpu", gpu_advice(Path("/dev")))
