@@ -135,3 +135,12 @@ def test_workers_on_one_machine_reserve_a_gpu_each(tmp_path):
         processes[0].kill()
         processes[0].wait()
         assert start()[1] == "3"
+
+
+def test_validate_only_queues_no_sweep(service, base):
+    before = service.all("/v1/sweeps")
+    good, bad = ({"base": base, "search": grid(optimizer__momentum=[each])} for each in (0.5, 2))
+    answer = service.http.post("/v1/sweeps?validate_only=true", json=good)
+    assert (answer.status_code, list(answer.json())) == (200, ["notes"])
+    refused(service.http.post("/v1/sweeps?validate_only=true", json=bad), 422)
+    assert service.all("/v1/sweeps") == before

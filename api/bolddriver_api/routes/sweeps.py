@@ -12,25 +12,33 @@ from ..ordering import IdempotencyKey, submit
 from ..planning import plan_sweep
 from ..routing import router_for
 from ..schemas.base import Cursor, Page, Paging, page_of
-from ..schemas.sweeps import EXAMPLES, Sweep, Trial, show_sweep, show_trials
+from ..schemas.sweeps import EXAMPLES, Sweep, Trial, ValidatedSweep, show_sweep, show_trials
 from ..service import Owner, Shared
 from ..watcher import Wait
 
 router = router_for("sweeps", "/v1/sweeps")
 
 
-@router.post("", status_code=202)
+@router.post(
+    "",
+    status_code=202,
+    response_model=None,
+    responses={202: {"model": Sweep}, 200: {"model": ValidatedSweep, "description": "With `validate_only`."}},
+)
 def create_sweep(
     request: Annotated[SweepRequest, Body(openapi_examples=EXAMPLES)],
     service: Shared,
     owner: Owner,
-    response: Response,
+    validate_only: Annotated[bool, Query(description="Check the trials, and queue nothing.")] = False,
     idempotency_key: IdempotencyKey = None,
-) -> Sweep:
+) -> Response:
     """Queues many trials of one job. The best becomes a model."""
+    if validate_only:
+        validated = ValidatedSweep(notes=list(plan_sweep(service.store, owner, request).notes))
+        return Response(validated.model_dump_json(), media_type="application/json")
     sweep = submit(service, owner, request, plan_sweep, idempotency_key)
-    response.headers["Location"] = f"{router.prefix}/{sweep.id}"
-    return _show(service.store, sweep)
+    location = {"Location": f"{router.prefix}/{sweep.id}"}
+    return Response(_show(service.store, sweep).model_dump_json(), 202, location, "application/json")
 
 
 @router.get("")

@@ -45,6 +45,10 @@ class Sweep(WorkState):
     model_id: str | None
 
 
+class ValidatedSweep(Answer):
+    notes: list[str]
+
+
 class Trial(Answer):
     number: int
     params: dict[str, JsonValue]
