@@ -155,3 +155,12 @@ def test_a_unique_number_is_kept_when_it_is_the_only_input(service):
 def test_a_target_that_is_no_column_gets_a_suggestion(service, penguins):
     answer = service.http.post("/v1/jobs", json={"dataset_id": penguins, "target": "Specie"})
     assert "'species'" in refused(answer, 422)["detail"]
+
+
+def test_a_weight_for_no_class_is_refused_before_queueing(service, penguins):
+    def check(weights):
+        spec = {"dataset_id": penguins, "target": "species", "class_weights": weights}
+        return service.http.post("/v1/jobs?validate_only=true", json=spec)
+
+    assert check({"gentoo": 2}).is_success
+    assert "'Gentoo'" in refused(check({"Gentu": 2}), 422)["detail"]

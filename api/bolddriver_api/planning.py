@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from bolddriver_models.encoding.targets import find_classes, weigh_classes
 from bolddriver_models.resolve import JobLimits
 from bolddriver_models.spec import Spec
 from bolddriver_models.surface_spec import SurfaceRequest, check
@@ -13,6 +14,7 @@ from bolddriver_store.materials import Materials
 from bolddriver_store.records import Kind, Order
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
+from bolddriver_tables import cache
 
 from .problems import blaming
 from .sources import new_notes, reading_for
@@ -21,6 +23,7 @@ from .sources import new_notes, reading_for
 def plan_job(store: Store, owner: int, spec: Spec) -> Order:
     materials, notes = _gather(store, owner, spec)
     resolved = materials.resolve(spec, _limits(store.settings))
+    _check_class_weights(store, resolved.spec, materials)
     request = JobOrder(spec=resolved.spec, tables=materials.tables)
     return _order("job", request, spec, materials, [*notes, *resolved.notes])
 
@@ -71,6 +74,14 @@ def _gather(store: Store, owner: int, spec: Spec, at: str = "") -> tuple[Materia
             held_out = store.datasets.read_like(other, like, columns)
         notes += [f"In the validation data set: {note}" for note in new_notes(other, held_out)]
     return Materials(reading, held_out, parent), notes
+
+
+def _check_class_weights(store: Store, spec: Spec, materials: Materials) -> None:
+    """The one check that needs a column's values, and not just its description."""
+    if spec.class_weights and spec.class_weights != "balanced":
+        inherited = materials.parent.card.classes if materials.parent else None
+        (target,) = cache.load(store.datasets.table(materials.training), spec.targets).values()
+        weigh_classes(spec.class_weights, inherited or find_classes(target))
 
 
 def _order(kind: Kind, request: BaseModel, spec: Spec, materials: Materials, notes: list[str]) -> Order:

@@ -14,11 +14,20 @@ from .encoding.description import Encoding, image_shape
 from .encoding.feed import feed, unseen_notes
 from .encoding.fit import fit_encoding
 from .encoding.layers import encode
-from .encoding.targets import Truth, encode_truth, find_classes, fit_target, has_truth, label_key, read_truth
+from .encoding.targets import (
+    Truth,
+    encode_truth,
+    find_classes,
+    fit_target,
+    has_truth,
+    label_key,
+    read_truth,
+    weigh_classes,
+)
 from .engine.augment import Picture
 from .engine.batches import Examples
 from .results import Label, TrainingError
-from .spec import Spec
+from .spec import Spec, SpecError
 from .splits import Fold, split, take_subset
 
 CELLS_AT_ONCE = 2**20
@@ -130,15 +139,10 @@ def _class_weights(
     if spec.class_weights == "balanced":
         training = np.concatenate([each.train for each in folds])
         return 1 / np.maximum(np.bincount(truth[training, 0].astype(int), minlength=len(classes)), 1)
-    places = {fold(label_key(label)): place for place, label in enumerate(classes)}
-    weights = np.ones(len(classes))
-    for key, weight in spec.class_weights.items():
-        if fold(key) not in places:
-            raise TrainingError(
-                "unknown_class", f"`class_weights` names {key!r}, which is not one of {classes[:20]}."
-            )
-        weights[places[fold(key)]] = weight
-    return weights
+    try:
+        return weigh_classes(spec.class_weights, classes)
+    except SpecError as refusal:
+        raise TrainingError("unknown_class", refusal.detail) from None
 
 
 def _check_row_weights(column: str, weights: NDArray[np.float64], folds: list[Fold]) -> None:

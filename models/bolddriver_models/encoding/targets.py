@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bolddriver_tables.table import Cells, Table, fold
 
 from ..results import Label
-from ..spec import Spec
+from ..spec import Spec, SpecError
 from .description import TargetCode
 
 Truth = NDArray[np.float64]
@@ -33,6 +33,15 @@ def find_classes(cells: Cells) -> list[Label]:
     if commonest.keys() == {"false", "true"}:
         return [False, True]
     return [*sorted(commonest.values())]
+
+
+def weigh_classes(weights: dict[str, float], classes: list[Label]) -> NDArray[np.float64]:
+    """A weight for each class. Raises `SpecError` for a name that is none."""
+    folded = {fold(name): weight for name, weight in weights.items()}
+    keys = [fold(label_key(label)) for label in classes]
+    if unknown := [name for name in weights if fold(name) not in keys]:
+        raise SpecError("/class_weights", f"{unknown[0]!r} is not one of the classes {classes[:20]}.")
+    return np.array([folded.get(key, 1.0) for key in keys])
 
 
 def read_truth(table: Table, columns: list[str], classes: list[Label] | None) -> Truth:
