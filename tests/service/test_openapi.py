@@ -58,6 +58,8 @@ def target(tmp_path_factory):
         service.get(f"/v1/models/{job['model_id']}/surfaces/{surface}", wait=60)
     with Service(folder, workers=0) as service:
         sweep = {"base": job["spec"], "search": {"type": "grid", "space": {"seed": [0, 1]}}}
+        # Left queued, it would rightly keep a request with `wait` waiting.
+        cancelled = service.post(f"/v1/sweeps/{service.post('/v1/sweeps', sweep)['id']}/cancel")
         yield (
             service,
             {
@@ -65,7 +67,7 @@ def target(tmp_path_factory):
                 "job_id": job["id"],
                 "model_id": job["model_id"],
                 "surface_id": surface,
-                "sweep_id": service.post("/v1/sweeps", sweep)["id"],
+                "sweep_id": cancelled["id"],
             },
         )
 
