@@ -14,12 +14,11 @@ from .engine.batches import Examples
 from .engine.losses import Loss
 from .networks.architecture import Architecture
 from .networks.network import network_of
+from .splits import Rows
 
 CELLS_AT_ONCE = 2**22
 WORTH_MAPPING = 12
 """Mapping over networks has a price of its own, which is that of calling about this many in turn."""
-
-Rows = NDArray[np.intp]
 
 
 class Ensemble:
@@ -36,8 +35,8 @@ class Ensemble:
         return self.having(self.weights[members])
 
     def chunks(self, rows: Rows) -> Iterator[Rows]:
-        shape, at_once = self.network.architecture, len(self.weights) if self._maps else 1
-        size = max(1, CELLS_AT_ONCE // (at_once * (shape.features + sum(shape.hidden) + shape.outputs)))
+        at_once = len(self.weights) if self._maps else 1
+        size = max(1, CELLS_AT_ONCE // (at_once * self.network.architecture.activations))
         return (rows[start : start + size] for start in range(0, len(rows), size))
 
     def predict(self, features: Tensor, rows: Rows, models: int = 1) -> NDArray[np.float64]:

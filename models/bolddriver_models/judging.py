@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .ensemble import Ensemble, Rows
+from .ensemble import Ensemble
 from .metrics import error, measure
 from .problem import Problem
 from .results import Importance, SplitMetrics
+from .splits import Rows, training_rows
 
 IMPORTANCE_ROWS = 2000
 IMPORTANCE_CELLS = 2**27
@@ -39,7 +40,7 @@ def is_sound(before: ArrayLike, after: ArrayLike, blew_up: ArrayLike) -> NDArray
 
 def split_metrics(problem: Problem, ensemble: Ensemble) -> SplitMetrics:
     target, truth = problem.encoding.target, problem.truth
-    rows = np.unique(np.concatenate([fold.train for fold in problem.folds]))
+    rows = training_rows(problem.folds)
     train = measure(target, truth[rows], ensemble.predict(problem.features, rows)[0])
     if not len(problem.folds[0].validation):
         return SplitMetrics(train=train, validation=None)

@@ -28,7 +28,7 @@ from .engine.augment import Picture
 from .engine.batches import Examples
 from .results import Label, TrainingError
 from .spec import Spec, SpecError
-from .splits import Fold, split, take_subset
+from .splits import Fold, split, take_subset, training_rows
 
 CELLS_AT_ONCE = 2**20
 
@@ -81,7 +81,7 @@ def prepare(
     if encoding:
         notes += unseen_notes(encoding, table)
     else:
-        training = np.unique(np.concatenate([each.train for each in folds]))
+        training = training_rows(folds)
         target = fit_target(spec, table, truth[training], classes)
         encoding = fit_encoding(spec, {name: table[name] for name in inputs}, training, target, notes)
 

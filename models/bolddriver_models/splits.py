@@ -54,6 +54,11 @@ def split(spec: Spec, table: Table, inputs: list[str], truth: Truth) -> list[Fol
     return [Fold(np.flatnonzero(~each), np.flatnonzero(each)) for each in held]
 
 
+def training_rows(folds: list[Fold]) -> Rows:
+    """The rows that any fold trains on."""
+    return np.unique(np.concatenate([each.train for each in folds]))
+
+
 def take_subset(spec: Spec, rows: Rows, truth: Truth) -> Rows:
     """A fair `spec.subset` of the training rows."""
     if spec.subset == 1 or len(rows) < 2:

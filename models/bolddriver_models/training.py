@@ -32,14 +32,6 @@ class Training(Learning):
         super().__init__(spec, problem, parent, Stopwatch(), checkpoint)
         self.notes = [*problem.notes, *leak_notes(problem)]
 
-    @property
-    def compile_seconds(self) -> float:
-        return self.stopwatch.compiling
-
-    @property
-    def train_seconds(self) -> float:
-        return self.stopwatch.training
-
     def finish(self) -> Trained:
         (trainee, ensemble, stop_reason), encoding = self.conclude(), self.problem.encoding
         metrics = judging.split_metrics(self.problem, ensemble)

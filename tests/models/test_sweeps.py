@@ -63,7 +63,7 @@ def test_a_trial_scores_as_its_job_would_and_a_diverging_one_harms_no_other():
         assert result.scores[place].score == pytest.approx(job_score(group.trials[place].spec), rel=1e-3)
 
     winner = Training(group.trials[result.best].spec, table_of(DATA), checkpoint=result.checkpoint)
-    assert (winner.advance(), winner.finished, winner.compile_seconds) == ([], True, 0)
+    assert (winner.advance(), winner.finished, winner.stopwatch.compiling) == ([], True, 0)
     best = min(score.score for score in result.scores if score.score)
     assert winner.finish().result.metrics.validation.rmse == pytest.approx(best, rel=1e-5)
     assert train_group(group, resume=True).scores == result.scores

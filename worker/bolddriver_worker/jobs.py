@@ -85,6 +85,6 @@ def drive(lease: Lease, engine: Training | GroupTraining) -> None:
             lease.record(epochs or ())
         lease.phase = "train"
         lease.timings = lease.timings | {
-            "compile": earlier.get("compile", 0) + engine.compile_seconds,
-            "train": earlier.get("train", 0) + engine.train_seconds,
+            "compile": earlier.get("compile", 0) + engine.stopwatch.compiling,
+            "train": earlier.get("train", 0) + engine.stopwatch.training,
         }

@@ -70,8 +70,7 @@ class Objective:
     def chunk_rows(self, networks: int) -> int:
         if not self.loss.additive:
             return self.batch.size
-        shape = self.network.architecture
-        return max(256, CHUNK_CELLS // (networks * (shape.features + sum(shape.hidden) + shape.outputs)))
+        return max(256, CHUNK_CELLS // (networks * self.network.architecture.activations))
 
     def _penalty(self, weights: Tensor) -> tuple[Tensor, Tensor | None]:
         l2, l1 = self.regularization.l2, self.regularization.l1

@@ -41,6 +41,11 @@ class Architecture:
         )
 
     @property
+    def activations(self) -> int:
+        """The values that one row gives rise to, which is what a chunk of rows is sized by."""
+        return self.features + sum(self.hidden) + self.outputs
+
+    @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The model's variables, in the order that they take in a flat row."""
         shapes: dict[str, tuple[int, ...]] = {}

@@ -26,23 +26,15 @@ class GroupTraining:
     ) -> None:
         saved = unpack_arrays(checkpoint) if checkpoint else {}
         problem = prepare(group.trials[0].spec, table, validation, parent.encoding if parent else None)
-        self._stopwatch = Stopwatch()
+        self.stopwatch = Stopwatch()
         self._board = Scoreboard.model_validate_json(str(saved["board"])) if saved else Scoreboard()
-        self._group, self._arguments = group, (group, problem, parent, self._board, self._stopwatch)
+        self._group, self._arguments = group, (group, problem, parent, self._board, self.stopwatch)
         together = saved.get("together", group.together)
         self._trainer = (Together if together else OneByOne)(*self._arguments, saved)
 
     @property
     def finished(self) -> bool:
         return not self._board.waiting(self._group)
-
-    @property
-    def compile_seconds(self) -> float:
-        return self._stopwatch.compiling
-
-    @property
-    def train_seconds(self) -> float:
-        return self._stopwatch.training
 
     def advance(self) -> None:
         try:

@@ -1,6 +1,6 @@
 """What a sweep does next, as a function of its request and of the scores so far.
 
-Nothing is kept between calls, so whichever process asks gets the same trials in the same groups.
+No call changes what the next one gives, so whichever process asks gets the same trials in the same groups.
 """
 
 import math
@@ -68,6 +68,14 @@ class Planner:
 
     def next_groups(self, done: Scored) -> list[Group]:
         """The next round, once all of the last have their scores. Empty when the search is over."""
+        return self._groups_after(done) if done else self._opening_groups
+
+    @cached_property
+    def _opening_groups(self) -> list[Group]:
+        """Checking a sweep and queueing it both need these, and each trial takes a while to resolve."""
+        return self._groups_after([])
+
+    def _groups_after(self, done: Scored) -> list[Group]:
         rounds, replayed = self._rounds(), 0
         scores = [score.score if score.status == "succeeded" else None for _, score in done]
         try:
