@@ -28,7 +28,7 @@ SCALARS = {
     "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
-RESOLVERS = {
+RESOLVERS: dict[str | None, list[tuple[str, re.Pattern[str]]]] = {
     None: [(f"tag:yaml.org,2002:{tag}", re.compile(rf"(?:{form})\Z")) for tag, form in SCALARS.items()]
 }
 

@@ -1,17 +1,20 @@
 """A plan carried out, in moments short enough to report, checkpoint or stop between."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import history, judging
+from .checkpoints import pack_checkpoint, unpack_checkpoint
 from .engine.run import Stopwatch
 from .ensemble import Ensemble
 from .plans import Trainee, plan_for
 from .problem import Problem
 from .results import Epoch, TrainingError
 from .spec import Spec
-from .stored import StoredModel, pack_arrays, unpack_arrays
+from .stored import StoredModel
+
+BEGINNING: dict[str, Any] = {"epochs_before": 0, "seconds": 0.0, "reason": "", "losses": []}
 
 
 class Learned(NamedTuple):
@@ -29,17 +32,20 @@ class Learning:
         stopwatch: Stopwatch,
         checkpoint: bytes | None,
     ) -> None:
-        """What a checkpoint leaves out starts afresh, so the state of a sweep's trial is one too."""
         self.spec, self.problem, self.stopwatch = spec, problem, stopwatch
-        self._plan, saved = plan_for(spec, problem, parent), unpack_arrays(checkpoint) if checkpoint else {}
+        self._plan = plan_for(spec, problem, parent)
         memory = self._plan.begin()
-        self._memory = memory._replace(**{name: saved[name][()] for name in memory._fields if name in saved})
-        self._epochs_before, self._reason = int(saved.get("epochs_before", 0)), str(saved.get("reason", ""))
-        self._earlier_seconds = float(saved.get("seconds", 0)) - stopwatch.training
-        self._losses: list[float] = list(saved.get("losses", []))
+        saved = unpack_checkpoint(checkpoint, problem.encoding.constants) if checkpoint else None
+        progress = saved or BEGINNING
+        self._memory = type(memory)(*(saved[name][()] for name in memory._fields)) if saved else memory
+        self._epochs_before = int(progress["epochs_before"])
+        self._reason = str(progress["reason"])
+        self._earlier_seconds = float(progress["seconds"]) - stopwatch.training
+        self._losses: list[float] = list(progress["losses"])
         """The training loss of the first epoch that was not undone, and of the latest."""
         self._run = self._plan.run(self._memory, self._epochs_before)
-        self._run.restore(saved)
+        if saved:
+            self._run.restore(saved)
 
     @property
     def epoch(self) -> int:
@@ -79,7 +85,9 @@ class Learning:
             "reason": self._reason,
             "losses": self._losses,
         }
-        return pack_arrays(own | self._memory._asdict() | self._run.save())
+        return pack_checkpoint(
+            own | self._memory._asdict() | self._run.save(), self.problem.encoding.constants
+        )
 
     def trainee(self) -> Trainee:
         """The networks that the model would hold if training ended now."""

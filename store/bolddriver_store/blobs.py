@@ -8,7 +8,6 @@ ever deleted, so starting with the wrong database cannot empty the storage.
 import errno
 import logging
 import os
-import secrets
 import shutil
 import time
 from collections.abc import Iterable, Iterator
@@ -22,6 +21,7 @@ from sqlalchemy import Connection
 
 from .database import Database
 from .errors import MissingBlob, SetupError, StorageFull, StoreError, Unavailable
+from .formats import new_folder, upgrade_blob
 from .schema import loose_folders
 from .settings import Settings
 
@@ -52,8 +52,10 @@ class Blobs:
             self._files.makedirs(self._root, exist_ok=True)
 
     def read(self, key: str) -> bytes:
+        """In today's format."""
         with _outages(key):
-            return self._files.cat_file(self._address(key))
+            content = self._files.cat_file(self._address(key))
+        return upgrade_blob(key, content)
 
     def path(self, key: str) -> Path:
         """A file on this machine with the blob's bytes."""
@@ -83,7 +85,7 @@ class Blobs:
     @contextmanager
     def draft(self, kind: str, files: dict[str, bytes | Path]) -> Iterator[str]:
         """Writes a new folder, moving in any paths. It is deleted again unless the block commits `keep`."""
-        folder = f"{kind}/{secrets.token_hex(12)}"
+        folder = new_folder(kind)
         with self._database.write() as connection:
             expiry = self._database.now + self._orphan_seconds
             connection.execute(loose_folders.insert().values(folder=folder, expires_at=expiry))

@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from .errors import SetupError, StorageFull, Unavailable
+from .formats import upgrade_rows
 from .settings import Settings
 
 CLOCKS = {
@@ -61,6 +62,7 @@ class Database:
                 command.upgrade(alembic, "head")
             except util.CommandError as error:
                 raise SetupError(f"The database belongs to a newer bolddriver ({error}).") from error
+            upgrade_rows(connection)
 
 
 def _connect(address: str) -> Engine:

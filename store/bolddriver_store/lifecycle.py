@@ -194,6 +194,13 @@ class Lifecycle:
             self._blobs.keep(connection, folder)
             self._blobs.discard(connection, [earlier])
 
+    def forget_checkpoint(self, claim: Work) -> None:
+        with self._database.write() as connection:
+            earlier = connection.scalar(select(work.c.checkpoint).where(work.c.id == claim.id))
+            self._fenced(connection, claim, checkpoint=None, checkpoint_epoch=0, epoch=0)
+            history.truncate(connection, claim.id, 0)
+            self._blobs.discard(connection, [earlier])
+
     def last_checkpoint(self, claim: Work) -> bytes | None:
         return self._blobs.read(f"{claim.checkpoint}/{STATE}") if claim.checkpoint else None
 

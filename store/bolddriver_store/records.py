@@ -135,6 +135,7 @@ class Work:
     request: dict[str, Any]
     result: dict[str, Any] | None
     error: dict[str, str] | None
+    format: int
 
     @property
     def shown_status(self) -> Status:

@@ -17,6 +17,9 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
+FORMAT = 2
+"""What this release writes. See `formats.py`."""
+
 metadata = MetaData()
 
 # Lists page by `seq`. SQLite numbers rows by itself only in a column declared as INTEGER.
@@ -34,6 +37,10 @@ class Json(TypeDecorator[Any]):
 
     def process_result_value(self, value: str | None, dialect: object) -> Any:
         return None if value is None else from_json(value)
+
+
+def format_column() -> Column[int]:
+    return Column("format", Integer, nullable=False, default=FORMAT, server_default="1", index=True)
 
 
 owners = Table(
@@ -79,6 +86,7 @@ readings = Table(
     Column("method", Json, nullable=False),
     Column("description", Json, nullable=False),
     Column("folder", Text, nullable=False),
+    format_column(),
     Index("readings_by_dataset", "dataset_id", "fingerprint"),
 )
 
@@ -95,6 +103,7 @@ models = Table(
     Column("notes", Json, nullable=False),
     Column("card", Json, nullable=False),
     Column("description", Json, nullable=False),
+    format_column(),
     Index("models_by_owner", "owner_id", "seq"),
 )
 
@@ -132,6 +141,7 @@ work = Table(
     Column("request", Json, nullable=False),
     Column("result", Json),
     Column("error", Json),
+    format_column(),
     Index("work_by_owner", "owner_id", "kind", "seq"),
     Index("work_by_status", "status", "owner_id", "kind", "seq"),
     Index("work_by_parent", "parent_id", "seq"),

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from bolddriver_models.checkpoints import StaleCheckpoint
 from bolddriver_models.resolve import needed_columns
 from bolddriver_models.results import Trained
 from bolddriver_models.spec import Spec
@@ -67,8 +68,12 @@ def prepare(
                 store.datasets.table(held_out), [name for name in columns if name in present]
             )
         parent = store.models.stored(materials.parent) if materials.parent else None
-        checkpoint = lease.last_checkpoint() or start
-        return engine(table, validation=validation, parent=parent, checkpoint=checkpoint), materials
+        begin = partial(engine, table, validation=validation, parent=parent)
+        try:
+            return begin(checkpoint=lease.last_checkpoint() or start), materials
+        except StaleCheckpoint as stale:
+            lease.start_again(str(stale))
+            return begin(), materials
 
     with lease.timed("prepare"):
         return lease.patiently(load)

@@ -68,11 +68,18 @@ class Lease:
         try:
             return self.store.lifecycle.last_checkpoint(self.claim)
         except MissingBlob:
-            # A restored backup can lack it. Starting afresh gives the same result.
-            self.log.warning("The checkpoint is missing, so the work starts again")
-            with self._reporting:
-                self._epoch = 0
+            # A restored backup can lack it.
+            self.start_again("it is missing")
             return None
+
+    def start_again(self, cause: str) -> None:
+        """Gives up the checkpoint, and the history that led to it."""
+        note = f"Training started again from its spec, because its checkpoint cannot be used: {cause}."
+        self.log.warning(note)
+        self.note([note])
+        with self._reporting:
+            self.store.lifecycle.forget_checkpoint(self.claim)
+            self._epoch = 0
 
     def between_steps(self, state: Callable[[], bytes]) -> None:
         """Checkpoints when it is time, and raises when the work is not to go on here."""

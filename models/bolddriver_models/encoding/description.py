@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from ..results import Input, Label
 
@@ -13,7 +13,6 @@ CYCLES = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
 """The periods, in seconds, within which a date's position may matter."""
 ONE_HOT_LIMITS = {"mlp": 100, "cascade": 100, "tabular": 48}
 """How many of a column's commonest categories get an input of their own."""
-EMBEDDING_SIZE = 8
 
 
 def is_image(shape: Sequence[int] | None) -> bool:
@@ -30,6 +29,39 @@ def image_shape(shape: Sequence[int] | None) -> tuple[int, int, int] | None:
         case [pixels] if pixels >= 64 and math.isqrt(pixels) ** 2 == pixels:
             return math.isqrt(pixels), math.isqrt(pixels), 1
     return None
+
+
+class Constants(BaseModel):
+    """What a network's weights are relative to. A model stores them, so that today's may change."""
+
+    model_config = ConfigDict(frozen=True)
+
+    largest_scaled: float
+    largest_unscaled: float
+    soft_limit: float
+    """Robust scaling squeezes a number smoothly to within ± this."""
+    turnover: float
+    """A period starts this many seconds early, so that rounding cannot move midnight to its other end."""
+    code_height: float
+    """Bins and frequent values start quiet, so that a network learns the smooth part of a trend first."""
+    embedding_size: int
+    scale_gain: float
+    """The gains turn the tabular network's flat weights into its variables."""
+    bias_gain: float
+    embedding_gain: float
+
+
+CONSTANTS = Constants(
+    largest_scaled=1e6,
+    largest_unscaled=1e15,
+    soft_limit=3.0,
+    turnover=150.5,
+    code_height=0.3,
+    embedding_size=8,
+    scale_gain=6.0,
+    bias_gain=0.1,
+    embedding_gain=0.3,
+)
 
 
 class NumberCode(BaseModel):
@@ -90,6 +122,7 @@ class Encoding(BaseModel):
     numbers: list[NumberCode]
     categories: list[CategoryCode]
     target: TargetCode
+    constants: Constants
 
     @cached_property
     def owners(self) -> list[int]:

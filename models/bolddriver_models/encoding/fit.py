@@ -13,6 +13,7 @@ from bolddriver_tables.table import Cells, Table, fold
 from ..results import Input
 from ..spec import Spec
 from .description import (
+    CONSTANTS,
     CYCLES,
     ONE_HOT_LIMITS,
     CategoryCode,
@@ -58,6 +59,7 @@ def fit_encoding(
         numbers=numbers,
         categories=categories,
         target=target,
+        constants=CONSTANTS,
     )
 
 
@@ -75,7 +77,9 @@ def _fit_date(
 
     So no value gets an input of its own, and the sines and cosines stay as they are.
     """
-    values = ops.convert_to_numpy(numbers_of(entry, periods, ops.convert_to_tensor(times[:, None])))
+    values = ops.convert_to_numpy(
+        numbers_of(entry, periods, CONSTANTS.turnover, ops.convert_to_tensor(times[:, None]))
+    )
     smooth: dict[str, Any] = {"frequent": [], "tolerances": []}
     lines = [
         _fit_number(spec, position, each).model_copy(update=smooth) for each in values.T[: 1 + len(periods)]

@@ -17,20 +17,15 @@ from ..results import Input
 from .description import CategoryCode, Encoding, TargetCode
 
 LARGEST_INPUT = 3e38
-LARGEST_FEATURE = {"robust": 1e6, "standard": 1e6, "none": 1e15}
-TURNOVER = 150.5
-"""A period starts this many seconds early, so that rounding cannot move midnight to its other end."""
-CODE_HEIGHT = 0.3
-"""Bins and frequent values start quiet, so that a network learns the smooth part of a trend first."""
 
 
-def numbers_of(entry: Input, periods: Sequence[float], values: Tensor) -> Tensor:
+def numbers_of(entry: Input, periods: Sequence[float], turnover: float, values: Tensor) -> Tensor:
     """An input as a row of numbers. A date adds its position within each period."""
     if entry.shape and len(entry.shape) > 1:
         return ops.reshape(values, (-1, math.prod(entry.shape)))
     if not periods:
         return values
-    lengths, shifted = np.array(periods), values + TURNOVER
+    lengths, shifted = np.array(periods), values + turnover
     position = (shifted - ops.floor(shifted / lengths) * lengths) / lengths
     angle = ops.cast(position, "float32") * (2 * math.pi)
     circle = ops.cast(ops.concatenate([ops.sin(angle), ops.cos(angle)], axis=1), "float64")
@@ -40,7 +35,7 @@ def numbers_of(entry: Input, periods: Sequence[float], values: Tensor) -> Tensor
 def encode(encoding: Encoding, inputs: Sequence[Tensor]) -> Tensor:
     """The features, from one tensor for each input, with categories already looked up."""
     numbers = [
-        numbers_of(entry, encoding.cycles.get(position, ()), values)
+        numbers_of(entry, encoding.cycles.get(position, ()), encoding.constants.turnover, values)
         for position, (entry, values) in enumerate(zip(encoding.inputs, inputs, strict=True))
         if entry.type != "category"
     ]
@@ -69,6 +64,7 @@ def decode(target: TargetCode, output: str, logits: Tensor) -> Tensor:
 
 def _number_features(encoding: Encoding, values: Tensor) -> list[Tensor]:
     codes = encoding.numbers
+    constants = encoding.constants
     gaps = ops.isnan(values)
     values = ops.clip(
         ops.where(gaps, _array(code.fill for code in codes), values), -LARGEST_INPUT, LARGEST_INPUT
@@ -76,9 +72,10 @@ def _number_features(encoding: Encoding, values: Tensor) -> list[Tensor]:
     scaled = values
     if encoding.scaling != "none":
         scaled = (values - _array(code.centre for code in codes)) * _array(code.factor for code in codes)
-    scaled = ops.clip(scaled, -LARGEST_FEATURE[encoding.scaling], LARGEST_FEATURE[encoding.scaling])
+    largest = constants.largest_unscaled if encoding.scaling == "none" else constants.largest_scaled
+    scaled = ops.clip(scaled, -largest, largest)
     if encoding.scaling == "robust":
-        scaled = scaled / ops.sqrt(1.0 + scaled * scaled / 9.0)
+        scaled = scaled / ops.sqrt(1.0 + scaled * scaled / constants.soft_limit**2)
     parts = [scaled]
 
     if flagged := [index for index, code in enumerate(codes) if code.flags_gaps]:
@@ -88,13 +85,13 @@ def _number_features(encoding: Encoding, values: Tensor) -> list[Tensor]:
         upper = _array(edge for code in codes for edge in code.edges[1:])
         filled = (ops.take(values, np.array(sources), axis=1) - lower) / (upper - lower)
         levels = _array(level for code in codes for level in code.levels)
-        parts.append((ops.clip(filled, 0.0, 1.0) - levels) * CODE_HEIGHT)
+        parts.append((ops.clip(filled, 0.0, 1.0) - levels) * constants.code_height)
     if sources := [index for index, code in enumerate(codes) for _ in code.frequent]:
         frequent = _array(value for code in codes for value in code.frequent)
         # Close, not equal: a value must still be known after a trip through float32.
         distance = ops.abs(ops.take(values, np.array(sources), axis=1) - frequent)
         is_near = ops.less_equal(distance, _array(each for code in codes for each in code.tolerances))
-        parts.append(ops.cast(is_near, "float32") * CODE_HEIGHT)
+        parts.append(ops.cast(is_near, "float32") * constants.code_height)
     return parts
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .. import backend
 from ..backend import Tensor
+from ..checkpoints import StaleCheckpoint
 from ..networks.architecture import Architecture
 from ..results import TrainingError
 from ..spec import Spec
@@ -172,7 +173,11 @@ class Run:
         return dict(_by_path(state))
 
     def restore(self, saved: dict[str, Array]) -> None:
-        leaves = [ops.convert_to_tensor(saved.get(path, leaf)) for path, leaf in _by_path(self.state)]
+        leaves = []
+        for path, leaf in _by_path(self.state):
+            if saved[path].shape != tuple(leaf.shape):
+                raise StaleCheckpoint(f"its `{path}` has another shape")
+            leaves.append(ops.convert_to_tensor(saved[path]))
         self.state = keras.tree.pack_sequence_as(self.state, leaves)
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import keras
 from keras import ops
 
-from ..encoding.description import EMBEDDING_SIZE, Encoding
+from ..encoding.description import CONSTANTS, Constants, Encoding
 from ..spec import Spec
 from ..spec.networks import Activation
 
@@ -24,6 +24,7 @@ class Architecture:
     """How many of the features, the last ones, are rows in a table of learned vectors."""
     vectors: int = 0
     dtype: str = "float32"
+    constants: Constants = CONSTANTS
 
     @classmethod
     def of(cls, spec: Spec, encoding: Encoding, hidden: tuple[int, ...] | None = None) -> Self:
@@ -38,6 +39,7 @@ class Architecture:
             embedded=len(encoding.embedded),
             vectors=sum(code.embedded + 1 for code in encoding.embedded),
             dtype="float64" if spec.optimizer.curvature or spec.regularization.bayesian else "float32",
+            constants=encoding.constants,
         )
 
     @property
@@ -49,11 +51,13 @@ class Architecture:
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The model's variables, in the order that they take in a flat row."""
         shapes: dict[str, tuple[int, ...]] = {}
-        fan_in = self.features + self.embedded * (EMBEDDING_SIZE - 1)
+        fan_in = self.features + self.embedded * (self.constants.embedding_size - 1)
         for layer, units in enumerate((*self.hidden, self.outputs)):
             shapes |= {f"kernel_{layer}": (fan_in, units), f"bias_{layer}": (units,)}
             fan_in = fan_in + units if self.shortcuts else units
-        return shapes | ({"embeddings_0": (self.vectors, EMBEDDING_SIZE)} if self.embedded else {})
+        return shapes | (
+            {"embeddings_0": (self.vectors, self.constants.embedding_size)} if self.embedded else {}
+        )
 
     def build(self, name: str = "network", *, masked: bool = False) -> keras.Model:
         """From features to logits and to what the last layer sees. `masked` adds dropout masks as inputs."""
@@ -74,10 +78,12 @@ class Architecture:
 
     def _embed(self, features: keras.KerasTensor) -> keras.KerasTensor:
         table = keras.layers.Embedding(
-            self.vectors, EMBEDDING_SIZE, "zeros", dtype=self.dtype, name="table_0"
+            self.vectors, self.constants.embedding_size, "zeros", dtype=self.dtype, name="table_0"
         )
         plain, rows = ops.split(features, [self.features - self.embedded], axis=1)
-        vectors = ops.reshape(table(ops.cast(rows, "int32")), (-1, self.embedded * EMBEDDING_SIZE))
+        vectors = ops.reshape(
+            table(ops.cast(rows, "int32")), (-1, self.embedded * self.constants.embedding_size)
+        )
         return ops.concatenate([plain, vectors], axis=1)
 
 

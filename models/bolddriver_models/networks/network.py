@@ -17,8 +17,6 @@ from ..spec.networks import NetworkBase
 from .architecture import Architecture, variable_names
 from .initializers import draw
 
-GAINS = {"scale": 6.0, "bias": 0.1, "embeddings": 0.3}
-
 
 class Network:
     """Calls a Keras model with rows of flat weights.
@@ -95,7 +93,13 @@ class Network:
     def _gain(self, name: str) -> float:
         if not self.architecture.rescaled:
             return 1.0
-        return GAINS.get(name.split("_")[0]) or self.shapes[name][0] ** -0.5
+        constants = self.architecture.constants
+        gains = {
+            "scale": constants.scale_gain,
+            "bias": constants.bias_gain,
+            "embeddings": constants.embedding_gain,
+        }
+        return gains.get(name.split("_")[0]) or self.shapes[name][0] ** -0.5
 
     def _spread(self, values: Sequence[float]) -> NDArray[Any]:
         return np.repeat(np.array(values, self.architecture.dtype), self._sizes)

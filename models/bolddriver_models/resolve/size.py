@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bolddriver_tables.table import Column
 
-from ..encoding.description import CYCLES, EMBEDDING_SIZE, ONE_HOT_LIMITS, is_image
+from ..encoding.description import CONSTANTS, CYCLES, ONE_HOT_LIMITS, is_image
 from ..results import ModelCard
 from ..spec import Spec, SpecError
 from .columns import Roles
@@ -38,7 +38,7 @@ def count_features(spec: Spec, roles: Roles) -> int:
     for column in roles.inputs:
         if column.type == "category":
             features += min(column.distinct + bool(column.missing), ONE_HOT_LIMITS[network.type])
-            features += EMBEDDING_SIZE * _is_embedded(spec, column)
+            features += CONSTANTS.embedding_size * _is_embedded(spec, column)
             continue
         each = 1 + bool(column.missing)
         if network.type == "tabular" and not is_image(column.shape):
@@ -53,7 +53,9 @@ def count_weights(spec: Spec, roles: Roles) -> int:
     network = spec.network
     hidden = (1,) * network.max_units if network.type == "cascade" else network.hidden
     weights = sum(
-        EMBEDDING_SIZE * (column.distinct + 1) for column in roles.inputs if _is_embedded(spec, column)
+        CONSTANTS.embedding_size * (column.distinct + 1)
+        for column in roles.inputs
+        if _is_embedded(spec, column)
     )
     fan_in = count_features(spec, roles)
     for units in (*hidden, _count_outputs(spec, roles)):

@@ -2,10 +2,11 @@
 
 from bolddriver_tables.table import Table
 
+from ..checkpoints import pack_checkpoint, unpack_checkpoint
 from ..engine.run import Stopwatch
 from ..problem import prepare
 from ..results import TrainingError
-from ..stored import StoredModel, pack_arrays, unpack_arrays
+from ..stored import StoredModel
 from .one_by_one import OneByOne
 from .scoreboard import Scoreboard
 from .together import Together
@@ -24,12 +25,13 @@ class GroupTraining:
         parent: StoredModel | None = None,
         checkpoint: bytes | None = None,
     ) -> None:
-        saved = unpack_arrays(checkpoint) if checkpoint else {}
         problem = prepare(group.trials[0].spec, table, validation, parent.encoding if parent else None)
+        self._constants = problem.encoding.constants
+        saved = unpack_checkpoint(checkpoint, self._constants) if checkpoint else {}
         self.stopwatch = Stopwatch()
         self._board = Scoreboard.model_validate_json(str(saved["board"])) if saved else Scoreboard()
         self._group, self._arguments = group, (group, problem, parent, self._board, self.stopwatch)
-        together = saved.get("together", group.together)
+        together = saved["together"] if saved else group.together
         self._trainer = (Together if together else OneByOne)(*self._arguments, saved)
 
     @property
@@ -46,7 +48,7 @@ class GroupTraining:
 
     def checkpoint(self) -> bytes:
         own = {"board": self._board.model_dump_json(), "together": isinstance(self._trainer, Together)}
-        return pack_arrays(self._trainer.save() | own)
+        return pack_checkpoint(self._trainer.save() | own, self._constants)
 
     def finish(self) -> GroupResult:
         scores, leader = self._board.trial_scores(self._group), self._board.leader(self._group)

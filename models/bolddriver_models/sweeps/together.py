@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from .. import judging
+from ..checkpoints import pack_checkpoint
 from ..engine.run import Run, Stopwatch
+from ..learning import BEGINNING
 from ..metrics import error
 from ..plans.single import Single
 from ..problem import Problem
-from ..stored import StoredModel, pack_arrays
+from ..stored import StoredModel
 from .scoreboard import Scoreboard
 from .trials import Group, Score
 
@@ -33,8 +35,8 @@ class Together:
         self._plans = [Single(spec, problem, parent) for spec in group.specs]
         self._size, epochs = self._plans[0].spec.members, max(plan.spec.epochs for plan in self._plans)
         rungs = sorted({math.ceil(share * epochs) for share in RUNGS if group.halving})
-        self._rungs: list[int] = [*map(int, saved.get("rungs", rungs))]
-        self._runs: list[int] = [*map(int, saved.get("runs", board.waiting(group)))]
+        self._rungs: list[int] = [*map(int, saved["rungs"] if saved else rungs)]
+        self._runs: list[int] = [*map(int, saved["runs"] if saved else board.waiting(group))]
         self._run = self._start(saved)
 
     def advance(self) -> None:
@@ -52,14 +54,17 @@ class Together:
         return self._run.save() | {"rungs": np.array(self._rungs, int), "runs": self._runs}
 
     def checkpoint_of(self, trial: int) -> bytes | None:
-        return pack_arrays(self._run.save(self._members([trial * self._group.repeats])))
+        run = trial * self._group.repeats
+        arrays = BEGINNING | self._plans[run].begin()._asdict() | self._run.save(self._members([run]))
+        return pack_checkpoint(arrays, self._problem.encoding.constants)
 
     def _start(self, saved: dict[str, Any]) -> Run:
         plans = [self._plans[each] for each in self._runs]
         members = [member for plan in plans for member in plan.members(plan.spec, plan.initial_weights())]
         self._initial = np.array([member.weights for member in members])
         run = plans[0].run_of(members)
-        run.restore(saved)
+        if saved:
+            run.restore(saved)
         return run
 
     def _halve(self) -> None:

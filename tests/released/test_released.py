@@ -1,0 +1,136 @@
+"""What each released format stored opens whole. `record.py` made the archives, with those releases."""
+
+import hashlib
+import json
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.harness import Service, run
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
+
+
+def unpack(archive, folder):
+    with tarfile.open(archive) as packed:
+        packed.extractall(folder, filter="data")
+    return folder / "data", json.loads((folder / "expected.json").read_text())
+
+
+def assert_holds(actual, expected, tolerance=1e-6, at=""):
+    """Today's answers may have more fields, but have lost and changed none."""
+    if isinstance(expected, dict):
+        for name, value in expected.items():
+            assert name in actual, f"{at}/{name}"
+            assert_holds(actual[name], value, tolerance, f"{at}/{name}")
+    elif isinstance(expected, list):
+        assert len(actual) == len(expected), at
+        for place, value in enumerate(expected):
+            assert_holds(actual[place], value, tolerance, f"{at}/{place}")
+    elif isinstance(expected, float):
+        assert actual == pytest.approx(expected, rel=tolerance, abs=tolerance), at
+    else:
+        assert actual == expected, at
+
+
+def assert_trained_alike(result, expected):
+    """Another processor rounds otherwise."""
+    assert result["epochs_run"] == expected["epochs_run"]
+    assert_holds(result["metrics"], expected["metrics"], tolerance=0.01)
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda archive: archive.name)
+def released(request, tmp_path_factory):
+    data_dir, expected = unpack(request.param, tmp_path_factory.mktemp("released"))
+    with Service(data_dir, key=expected["key"]) as api:
+        yield api, expected
+
+
+def recorded(expected, kind):
+    """Each job, model or other thing, as it was shown."""
+    answers = (each for each in expected["answers"] if each["path"].rpartition("/")[0] == f"/v1/{kind}")
+    return [each["answer"] for each in answers]
+
+
+def test_every_answer_is_as_it_was(released):
+    api, expected = released
+    for request in expected["answers"]:
+        if not any(job_id in request["path"] for job_id in expected["paused"]):
+            answer = api.http.request(request["method"], request["path"], json=request["body"])
+            assert_holds(answer.json(), request["answer"], at=request["path"])
+
+
+def test_every_download_is_as_it_was(released):
+    api, expected = released
+    for model_id, digests in expected["downloads"].items():
+        for format, digest in digests.items():
+            assert hashlib.sha256(api.download(model_id, format)).hexdigest() == digest
+
+
+def test_paused_jobs_go_on_from_their_checkpoints(released):
+    api, expected = released
+    histories = {each["path"]: each["answer"] for each in expected["answers"]}
+    for job_id, result in expected["paused"].items():
+        api.post(f"/v1/jobs/{job_id}/resume")
+        assert_trained_alike(api.wait(job_id)["result"], result)
+        # Even their seconds are the same, so these epochs did not run again.
+        before = histories[f"/v1/jobs/{job_id}/history"]["data"]
+        assert api.history(job_id)[: len(before)] == before
+
+
+def test_queued_work_ends_as_it_would_have(released):
+    api, expected = released
+    for job_id, result in expected["queued"].items():
+        assert_trained_alike(api.wait(job_id)["result"], result)
+    for sweep_id, best in expected["queued_sweep"].items():
+        assert_holds(api.wait(sweep_id)["best"], best, tolerance=0.01)
+
+
+def test_init_from_reads_the_weights_rightly(released):
+    api, expected = released
+    specs = {model["id"]: model["spec"] for model in recorded(expected, "models")}
+    for model_id, dataset_id in expected["predictable"].items():
+        child = api.train(
+            dataset_id=dataset_id, target=specs[model_id]["target"], init_from=model_id, epochs=0
+        )
+        before, after = (api.predict(each, dataset_id=dataset_id) for each in (model_id, child["model_id"]))
+        assert_holds(after, [{name: row[name] for name in row.keys() - {"std"}} for row in before], 1e-4)
+
+
+def test_resolved_specs_can_be_posted_again(released):
+    api, expected = released
+    present = {dataset["id"] for dataset in api.all("/v1/datasets")}
+    for job in recorded(expected, "jobs"):
+        if job["spec"]["dataset_id"] in present:
+            for spec in (job["spec"], api.job(job["id"])["spec"]):
+                assert_holds(api.post("/v1/jobs?validate_only=true", spec)["spec"], spec)
+
+
+def test_a_checkpoint_that_the_engine_cannot_go_on_from_starts_again_and_says_so(tmp_path):
+    data_dir, expected = unpack(ARCHIVES[0], tmp_path)
+    lacking, damaged = data_dir.glob("blobs/checkpoints/*/state")
+    arrays = dict(np.load(lacking))
+    arrays.popitem()
+    with lacking.open("wb") as file:
+        np.savez(file, **arrays)
+    damaged.write_bytes(damaged.read_bytes()[:100])
+
+    with Service(data_dir, key=expected["key"]) as api:
+        for job_id, result in expected["paused"].items():
+            api.post(f"/v1/jobs/{job_id}/resume")
+            job = api.wait(job_id)
+            assert_trained_alike(job["result"], result)
+            assert any("started again" in note for note in job["notes"])
+            assert [entry["epoch"] for entry in api.history(job_id)] == [*range(1, result["epochs_run"] + 1)]
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    data_dir, _ = unpack(ARCHIVES[0], tmp_path)
+    assert run("keys", "list", data_dir=data_dir).returncode == 0
+    with closing(sqlite3.connect(data_dir / "bolddriver.db")) as database, database:
+        database.execute("UPDATE models SET format = format + 1")
+    assert "newer bolddriver" in run("keys", "list", data_dir=data_dir).stderr
