@@ -1,6 +1,7 @@
 """Decides whose request this is, before any of its body is read."""
 
 import ipaddress
+import re
 import secrets
 from urllib.parse import urlsplit
 
@@ -9,13 +10,19 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bolddriver_store.errors import Unavailable
-from bolddriver_store.keys import FIRST_OWNER
+from bolddriver_store.keys import LOCAL_USER
 
 from .problems import Refusal, respond
 from .service import Service
 
 PROBES = ("/healthz", "/readyz")
 PROTECTED = ("/v1", "/metrics")
+# No browser or client sends these. Behind a proxy, every request seems to come from this machine.
+PROXY_HEADER = re.compile(
+    r"forwarded.*|via|cdn-loop|.*(real|client|connecting|remote|originating)-?(ip|addr).*|proxy-.*"
+    r"|x-(forwarded|original|envoy|proxy|varnish|amzn|amz-cf|azure|appengine|goog|auth-request).*"
+    r"|(cf|cloudfront|fastly|fly|ngrok|tailscale)-.*"
+)
 
 
 def is_loopback(host: str) -> bool:
@@ -48,7 +55,7 @@ class Guard:
         scheme, _, key = headers.get("authorization", "").partition(" ")
         key = key.strip() if scheme.lower() == "bearer" else ""
         if private and secrets.compare_digest(key.encode(), private.key.encode()):
-            return FIRST_OWNER
+            return LOCAL_USER
         try:
             required, owner = await to_thread.run_sync(self._service.store.keys.identify, key)
         except Unavailable:
@@ -63,7 +70,7 @@ class Guard:
                 raise Refusal(
                     403, "forbidden", f"{foreign} Without a key, only localhost may use this service."
                 )
-            return FIRST_OWNER
+            return LOCAL_USER
         if protected and owner is None:
             detail = "This key is not valid." if key else "Send a key, as `Authorization: Bearer KEY`."
             raise Refusal(401, "unauthorized", detail, headers={"WWW-Authenticate": "Bearer"})
@@ -80,4 +87,6 @@ def _foreign(headers: Headers) -> str | None:
         return "The Host header names another machine."
     if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
         return "The Origin header names another site."
+    if proxied := next(filter(PROXY_HEADER.fullmatch, headers), None):
+        return f"The header {proxied[:100]!r} shows that this request came through a proxy."
     return None

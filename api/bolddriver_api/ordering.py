@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from bolddriver_store.records import Idempotency, Order, Work
 from bolddriver_store.store import Store
 
+from .retrying import afresh
 from .service import Service
 
 Request = TypeVar("Request", bound=BaseModel)
@@ -34,5 +35,9 @@ def submit(
         # Before planning, so that a repeat works even after the data set is gone.
         if earlier := lifecycle.submitted(owner, idempotency):
             return earlier
-    order = plan(service.store, owner, request)
-    return lifecycle.submit(owner, order, idempotency=idempotency, posted_by=service.posted_by)
+
+    def queue() -> Work:
+        order = plan(service.store, owner, request)
+        return lifecycle.submit(owner, order, idempotency=idempotency, posted_by=service.posted_by)
+
+    return afresh(queue)

@@ -47,7 +47,7 @@ def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id:
         request=SurfaceOrder(surface=surface, reading_id=reading.id),
         notes=notes,
         parent_id=model.id,
-        needs_datasets=(reading.dataset_id,),
+        needs_readings=(reading,),
         needs_models=(model.id,),
     )
 
@@ -90,7 +90,7 @@ def _order(kind: Kind, request: BaseModel, spec: Spec, materials: Materials, not
         request=request,
         device=spec.device,
         notes=notes,
-        needs_datasets=tuple(each.dataset_id for each in (materials.training, materials.validation) if each),
+        needs_readings=tuple(each for each in (materials.training, materials.validation) if each),
         needs_models=(materials.parent.id,) if materials.parent else (),
     )
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fastapi.exceptions import RequestValidationError
-
 MOST_FAULTS = 10
 WORDING = {"missing": "This field is required", "extra_forbidden": "There is no such field"}
 
@@ -13,11 +11,11 @@ def pointer_to(path: Iterable[str | int]) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
-def faults_in(error: RequestValidationError) -> dict[str, str]:
+def faults_in(errors: Iterable[Mapping[str, Any]], body: Any) -> dict[str, str]:
     """A value that fits no member of a union has an error for each, and these become one sentence."""
     messages: dict[str, list[str]] = {}
-    for fault in error.errors():
-        pointer = pointer_to(_path(fault, error.body))
+    for fault in errors:
+        pointer = pointer_to(_path(fault, body))
         if pointer not in messages and len(messages) == MOST_FAULTS:
             break
         message = WORDING.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").rstrip(".")
@@ -26,8 +24,8 @@ def faults_in(error: RequestValidationError) -> dict[str, str]:
 
 
 def _path(fault: Mapping[str, Any], body: Any) -> list[str | int]:
-    source, *steps = fault["loc"]
-    if source != "body" or not isinstance(body, dict):
+    steps = list(fault["loc"])
+    if not isinstance(body, dict):
         return steps[:1]
     # Pydantic's location also names the union members that it tried, and those are not in the body.
     path = []

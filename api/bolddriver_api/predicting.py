@@ -14,15 +14,19 @@ from pydantic_core import to_json
 from bolddriver_models.predictor import Predictions
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
+from bolddriver_tables.ingest import conforms
 from bolddriver_tables.records import from_records, to_values
 
 from .pointers import pointer_to
 from .predictors import Loaded
-from .problems import Refusal, invalid
+from .problems import Refusal, blaming, invalid
 from .schemas.models import PredictionRequest
-from .sources import MOST_ROWS_PER_BATCH, as_written, batches, names_in, reading_for
+from .sources import as_written, batches, names_in, reading_for, rows_per_batch, width_of
 
 MOST_NOTES = 50
+CELLS_PER_ANSWER_PART = 100_000
+"""As Python objects and text, a cell takes twenty times the memory that it does in an array."""
+QUICK_CELLS = 50_000
 MOST_HEADER_BYTES = 3000
 # What a spreadsheet would run. A signed number is safe, and must stay a number.
 FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\Z)")
@@ -38,12 +42,40 @@ class Batch:
     def notes(self) -> list[str]:
         return [*self.reading_notes, *self.predictions.notes]
 
+    def take(self, rows: slice) -> "Batch":
+        kept = {name: values[rows] for name, values in self.kept.items()}
+        return Batch(self.predictions.take(rows), kept, self.reading_notes)
+
+
+def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> bool:
+    """Whether it is too little work to wait for a turn."""
+    rows = len(request.rows or ())
+    if request.dataset_id is not None:
+        with blaming("/dataset_id"):
+            description = store.datasets.get(owner, request.dataset_id).reading.description
+        if not conforms(description, loaded.model.description, loaded.predictor.columns):
+            return False
+        rows = description.rows
+    return rows * _width(loaded, request) <= QUICK_CELLS
+
 
 def predict(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> Iterator[Batch]:
     """Whatever is wrong with the request raises before the first batch."""
     if request.dataset_id is None:
-        return _for_rows(store, loaded, request.rows or [], request.keep)
-    return _for_dataset(store, owner, loaded, request.dataset_id, request.keep)
+        results = _for_rows(
+            store, loaded, request.rows or [], request.keep, rows_per_batch(_width(loaded, request))
+        )
+    else:
+        results = _for_dataset(store, owner, loaded, request.dataset_id, request.keep)
+    size = rows_per_batch(loaded.predictor.outputs + len(request.keep), CELLS_PER_ANSWER_PART)
+    for batch in results:
+        for start in range(0, len(batch.predictions.values), size):
+            yield batch.take(slice(start, start + size))
+
+
+def _width(loaded: Loaded, request: PredictionRequest) -> int:
+    inputs = width_of(loaded.model.description, loaded.predictor.columns)
+    return inputs + len(request.keep) + loaded.predictor.outputs
 
 
 def as_json(results: Iterator[Batch]) -> Iterator[bytes]:
@@ -82,7 +114,9 @@ def as_header(notes: list[str]) -> str:
     return header
 
 
-def _for_rows(store: Store, loaded: Loaded, rows: list[dict[str, Any]], keep: list[str]) -> Iterator[Batch]:
+def _for_rows(
+    store: Store, loaded: Loaded, rows: list[dict[str, Any]], keep: list[str], size: int
+) -> Iterator[Batch]:
     if len(rows) > (limit := store.settings.max_prediction_rows):
         raise Refusal(
             413,
@@ -100,8 +134,8 @@ def _for_rows(store: Store, loaded: Loaded, rows: list[dict[str, Any]], keep: li
     except TableError as error:
         path = [step for step in ("rows", error.row, error.column) if step is not None]
         raise invalid(pointer_to(path), error.detail) from None
-    for start in range(0, len(rows), MOST_ROWS_PER_BATCH):
-        part = slice(start, start + MOST_ROWS_PER_BATCH)
+    for start in range(0, len(rows), size):
+        part = slice(start, start + size)
         predictions = loaded.predictor.predict({name: cells.take(part) for name, cells in table.items()})
         yield Batch(predictions, {name: [row[name] for row in rows[part]] for name in keep}, notes)
 
@@ -115,7 +149,7 @@ def _for_dataset(
         if name not in names_in(reading.description):
             raise invalid(f"/keep/{position}", f"The data set has no column {name!r}.")
     reading = as_written(store, owner, reading, [name for name in keep if name not in columns])
-    for table in batches(store, reading, [*columns, *keep]):
+    for table in batches(store, reading, [*columns, *keep], loaded.predictor.outputs):
         yield Batch(loaded.predictor.predict(table), {name: to_values(table[name]) for name in keep}, notes)
 
 

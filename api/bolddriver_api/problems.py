@@ -64,6 +64,11 @@ def invalid(pointer: str, detail: str, code: str = "invalid_request") -> Refusal
     return Refusal(422, code, detail, faults={pointer: detail})
 
 
+def malformed(faults: Mapping[str, str]) -> Refusal:
+    detail = " ".join(f"{pointer or 'The body'}: {detail}" for pointer, detail in faults.items())
+    return Refusal(422, "invalid_request", detail, faults=faults)
+
+
 @contextmanager
 def blaming(field: str) -> Iterator[None]:
     """An id in a request that names nothing, or a table that cannot be read, is that field's fault."""
@@ -121,9 +126,8 @@ def _refusal(error: Exception) -> Refusal:
         case Refusal():
             return error
         case RequestValidationError():
-            faults = faults_in(error)
-            detail = " ".join(f"{pointer or 'The body'}: {detail}" for pointer, detail in faults.items())
-            return Refusal(422, "invalid_request", detail, faults=faults)
+            # A location begins with the part of the request, such as "query".
+            return malformed(faults_in((each | {"loc": each["loc"][1:]} for each in error.errors()), None))
         case SpecError():
             return invalid(error.pointer, error.detail, "invalid_spec")
         case TableTooLarge():

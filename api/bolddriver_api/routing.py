@@ -3,14 +3,17 @@
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.types import Message
 
-from .problems import Refusal, documented, invalid
+from .pointers import faults_in
+from .problems import Refusal, documented, invalid, malformed
 
 # For the OpenAPI page's Authorize button. `Guard` has checked the key by now.
 BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once a key has been created."))
@@ -18,6 +21,7 @@ FORM_LIMITS: Any = {"max_files": 1, "max_fields": 20}
 BODY_LIMITS = {"upload_dataset": "max_upload_bytes", "predict": "max_prediction_bytes"}
 # Once parsed, `{}` takes fifty times its size.
 BYTES_PER_CONTAINER = 16
+QUICK_BODY_BYTES = 2**16
 
 
 def router_for(tag: str, prefix: str = "") -> APIRouter:
@@ -46,15 +50,18 @@ class Route(APIRoute):
                 return await handle(request)
             _check_media_type(request, "multipart/form-data" if takes_form else "application/json")
             limit = getattr(request.app.state.service.settings, setting)
-            return await handle(StrictRequest(request, limit, setting))
+            return await handle(StrictRequest(request, limit, setting, self.body_field.field_info.annotation))
 
         return checked
 
 
 class StrictRequest(Request):
-    def __init__(self, request: Request, limit: int, setting: str) -> None:
+    def __init__(self, request: Request, limit: int, setting: str, schema: Any) -> None:
         super().__init__(request.scope, self._receive_within_limit)
-        self._source, self._limit, self._setting = request.receive, limit, setting
+        self._source = request.receive
+        self._limit = limit
+        self._setting = setting
+        self._schema = schema
         self._received = 0
         self._check(int(request.headers.get("content-length", 0)), limit, "bytes")
 
@@ -64,10 +71,21 @@ class StrictRequest(Request):
         self._check(
             body.count(b"{") + body.count(b"["), self._limit // BYTES_PER_CONTAINER, "objects and arrays"
         )
+        if len(body) < QUICK_BODY_BYTES:
+            return self._validated(body)
+        return await to_thread.run_sync(self._validated, body)
+
+    def _validated(self, body: bytes) -> BaseModel:
+        """FastAPI would spell out every one of 100,000 errors, while all other requests wait."""
         try:
-            return from_json(body)
+            given = from_json(body)
         except ValueError as error:
             raise invalid("", f"The body is not JSON: {error}.") from None
+        try:
+            return self._schema.model_validate(given)
+        except ValidationError as error:
+            errors = error.errors(include_url=False, include_context=False, include_input=False)
+            raise malformed(faults_in(errors, given)) from None
 
     async def _receive_within_limit(self) -> Message:
         message = await self._source()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from anyio import CapacityLimiter
 from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry, ProcessCollector
 
@@ -12,6 +11,7 @@ from bolddriver_store.store import Store
 from .events import Events
 from .metrics import StoreCollector
 from .predictors import Predictors
+from .turns import Turns
 from .watcher import Watcher
 
 
@@ -36,9 +36,8 @@ class Service:
         self.registry = CollectorRegistry()
         self.registry.register(StoreCollector(store))
         ProcessCollector(registry=self.registry)
-        # Slow work has threads of its own, so that it leaves the shared ones to quick requests.
-        self.reading = CapacityLimiter(8)
-        self.predicting = CapacityLimiter(2)
+        self.reading = Turns(threads=8, threads_per_owner=2)
+        self.predicting = Turns(threads=4, threads_per_owner=2)
 
 
 async def _service(request: Request) -> Service:

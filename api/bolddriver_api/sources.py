@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from bolddriver_store.records import Dataset, Method, Reading
+from bolddriver_store.records import Dataset, Reading, ReadRequest
 from bolddriver_store.store import Store
-from bolddriver_tables import cache
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import to_values
 from bolddriver_tables.table import ColumnType, Table
 
 from .problems import blaming, invalid
 
-CELLS_PER_BATCH = 100_000
+CELLS_PER_BATCH = 1_000_000
+PREVIEW_CELLS = 100_000
 MOST_ROWS_PER_BATCH = 10_000
 
 
@@ -49,7 +49,7 @@ def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str
         return reading
     options = method.options.model_copy(update={"types": changed | method.options.types})
     dataset = store.datasets.get(owner, reading.dataset_id)
-    return store.datasets.read(dataset, Method(options=options, like=method.like))
+    return store.datasets.read(dataset, ReadRequest(options=options, like=method.like))
 
 
 def new_notes(dataset: Dataset, reading: Reading) -> list[str]:
@@ -57,18 +57,19 @@ def new_notes(dataset: Dataset, reading: Reading) -> list[str]:
     return [note for note in reading.description.notes if note not in dataset.reading.description.notes]
 
 
-def batches(store: Store, reading: Reading, columns: Sequence[str]) -> Iterator[Table]:
-    """Small enough that a table of any size takes little memory."""
-    rows = _rows_per_batch(reading.description, set(columns))
-    return cache.load_batches(store.datasets.table(reading), list(dict.fromkeys(columns)), rows)
+def batches(store: Store, reading: Reading, columns: Sequence[str], outputs: int = 0) -> Iterator[Table]:
+    """Small enough that a table of any size takes little memory, with `outputs` predicted for each row."""
+    rows = rows_per_batch(width_of(reading.description, columns) + outputs)
+    return store.datasets.batches(reading, list(dict.fromkeys(columns)), rows)
 
 
 def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator[dict[str, Any]]:
-    """The first rows, or rows evenly spaced through the table, as JSON values. At most one batch's worth."""
+    """The first rows, or rows evenly spaced through the table, as JSON values. Fewer if they are wide."""
     description = reading.description
     names = [column.name for column in description.columns]
-    size = _rows_per_batch(description, set(names))
-    count = min(limit, size, description.rows)
+    width = width_of(description, names)
+    size = rows_per_batch(width)
+    count = min(limit, rows_per_batch(width, PREVIEW_CELLS), description.rows)
     wanted = np.arange(count) * (description.rows if spread else count) // count
     for start, table in zip(range(0, wanted[-1] + 1, size), batches(store, reading, names), strict=False):
         rows = wanted[(start <= wanted) & (wanted < start + size)] - start
@@ -76,6 +77,11 @@ def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator
             yield dict(zip(names, row, strict=True))
 
 
-def _rows_per_batch(description: Description, names: set[str]) -> int:
-    width = sum(math.prod(column.shape or []) for column in description.columns if column.name in names)
-    return min(MOST_ROWS_PER_BATCH, max(1, CELLS_PER_BATCH // max(width, 1)))
+def width_of(description: Description, columns: Sequence[str]) -> int:
+    """The cells of one row."""
+    wanted = set(columns)
+    return sum(math.prod(column.shape or []) for column in description.columns if column.name in wanted)
+
+
+def rows_per_batch(width: int, cells: int = CELLS_PER_BATCH) -> int:
+    return min(MOST_ROWS_PER_BATCH, max(1, cells // max(width, 1)))

@@ -19,7 +19,7 @@ def find_model(client: Client, reference: str) -> Model:
     if reference == "latest":
         if (newest := next(iter(client.models), None)) is None:
             raise BolddriverError("There is no model yet; make one with `bolddriver train`.")
-        return newest
+        return client.model(newest)
     if Path(reference).suffix:
         raise BolddriverError(
             f"MODEL is an id from `bolddriver models list`, or `latest`, not a file such as {reference}."

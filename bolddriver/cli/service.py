@@ -21,7 +21,9 @@ DataDir = Annotated[
     ),
 ]
 
-keys = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+keys = typer.Typer(
+    help="Create, list and revoke API keys, and adopt what has no owner.", no_args_is_help=True
+)
 
 
 def serve(
@@ -63,6 +65,22 @@ def create(
         raise typer.BadParameter("Give a name of 1 to 200 printable characters.", param_hint="OWNER")
     with _keys(data_dir) as stored:
         typer.echo(stored.create(owner.strip()))
+        if stored.has_adoptable():
+            typer.echo(
+                "This key does not open what was stored without one. "
+                "`bolddriver keys adopt OWNER` gives all of that to an owner.",
+                err=True,
+            )
+
+
+@keys.command()
+def adopt(
+    owner: Annotated[str, typer.Argument(help="An owner from `bolddriver keys list`.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Give an owner the data sets, jobs and models that were stored without a key."""
+    with _keys(data_dir) as stored:
+        stored.adopt(owner.strip())
 
 
 @keys.command("list")

@@ -25,6 +25,7 @@ class Stored(Answer):
     id: str
     notes: list[str] = []
     created_at: datetime
+    abridged: bool = False
 
 
 class Column(Answer):

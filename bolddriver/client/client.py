@@ -130,7 +130,7 @@ class Client:
 
     def model(self, trained: Trained) -> Model:
         """The model itself, given it or the job or sweep that made it."""
-        if isinstance(trained, Model):
+        if isinstance(trained, Model) and not trained.abridged:
             return trained
         id = id_of(trained)
         if not id.startswith(("job_", "swp_")):

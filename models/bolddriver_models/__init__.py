@@ -1,5 +1,3 @@
-
-
 import os
 
 # ONNX Runtime reads this as it is imported. Without it, it keeps a device id and reports to its makers.

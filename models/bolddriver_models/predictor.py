@@ -1,7 +1,7 @@
 """Predictions from a stored model's own ONNX file, so that the service and the download cannot disagree."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from bolddriver_tables.table import Table
 
 from .encoding.description import TargetCode
 from .encoding.feed import feed, unseen_notes
-from .encoding.targets import has_truth, label_key, read_truth
-from .metrics import measure
+from .encoding.targets import Truth, has_truth, label_key, read_truth
+from .metrics import Predicted, measure_batches
 from .results import Metrics
 from .spec import SpecError
 from .stored import StoredModel
@@ -27,6 +27,9 @@ class Predictions:
     values: NDArray[np.float64]
     std: NDArray[np.float64] | None
     notes: list[str]
+
+    def take(self, rows: slice) -> "Predictions":
+        return replace(self, values=self.values[rows], std=None if self.std is None else self.std[rows])
 
     def records(self) -> list[dict[str, Any]]:
         if classes := self.target.classes:
@@ -68,6 +71,8 @@ class Predictor:
         self._rows_at_once = max(1, CELLS_AT_ONCE // (widest * model.card.spec.members))
         self.columns = [entry.column for entry in self._encoding.inputs]
         self.targets = self._encoding.target.columns
+        self.outputs = len(self._encoding.target.guess)
+        """The probabilities or values of one row."""
 
     def predict(self, table: Table) -> Predictions:
         rows, size = len(table[self.columns[0]].values), self._rows_at_once
@@ -80,28 +85,40 @@ class Predictor:
         values, *std = outputs or [np.empty((0, len(target.guess)))]
         return Predictions(target, values, std[0] if std else None, unseen_notes(self._encoding, table))
 
-    def evaluate(self, batches: Iterable[Table]) -> Metrics:
+    def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Metrics:
+        """`tables` gives the same batches each time that it is called."""
+        notes: list[str] = []
+        metrics = measure_batches(self._encoding.target, lambda: self._with_truth(tables(), notes))
+        return metrics.model_copy(update={"notes": notes})
+
+    def _with_truth(self, tables: Iterable[Table], notes: list[str]) -> Iterator[tuple[Truth, Predicted]]:
+        """The rows that have a target. `notes` is written afresh."""
         target = self._encoding.target
-        truths, predicted, notes = [], [], dict[str, None]()
-        for table in batches:
+        notes.clear()
+        rows = 0
+        unknown = 0
+        for table in tables:
+            truth = read_truth(table, target.columns, target.classes)
+            if target.classes is None and truth.shape[1] != target.outputs:
+                raise SpecError(
+                    "/dataset_id",
+                    f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}.",
+                )
             predictions = self.predict(table)
-            truths.append(read_truth(table, target.columns, target.classes))
-            predicted.append(predictions.values)
-            notes = notes or dict.fromkeys(predictions.notes)
-        truth = np.concatenate(truths)
-        if target.classes is None and truth.shape[1] != target.outputs:
-            raise SpecError(
-                "/dataset_id", f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}."
-            )
-        known = has_truth(truth)
+            if not notes:
+                notes += predictions.notes
+            known = has_truth(truth)
+            rows += len(truth)
+            unknown += int(np.sum(~known))
+            if known.any():
+                yield truth[known], predictions.values[known]
+
         what = "a class that the model knows" if target.classes else "a value"
         names = ", ".join(map(repr, target.columns))
-        if not known.any():
+        if unknown == rows:
             raise SpecError("/dataset_id", f"No row has {what} in {names}.")
-        if not known.all():
-            notes[f"Left out {np.sum(~known):,} rows without {what} in {names}."] = None
-        metrics = measure(target, truth[known], np.concatenate(predicted)[known])
-        return metrics.model_copy(update={"notes": list(notes)})
+        if unknown:
+            notes.append(f"Left out {unknown:,} rows without {what} in {names}.")
 
     def _run(self, table: Table) -> list[NDArray[np.float64]]:
         names = (entry.name for entry in self._encoding.inputs)

@@ -2,21 +2,25 @@
 
 import hashlib
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, exc, select
+from sqlalchemy import Connection, Row, exc, exists, select
 
+from bolddriver_tables import cache
+from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms, ingest
 from bolddriver_tables.options import Description, ReadLimits
+from bolddriver_tables.table import Table
 
 from .blobs import Blobs
 from .database import Database
-from .errors import Conflict, NotFound
+from .errors import Changed, Conflict, MissingBlob, NotFound
 from .ids import checked, new_id
-from .paging import Window
-from .records import Dataset, Method, Reading
+from .paging import Listing, Window
+from .records import Dataset, Reading, ReadRequest
 from .schema import datasets, needs, readings
 from .settings import Settings
 
@@ -43,7 +47,7 @@ class Datasets:
             seconds=settings.max_read_seconds,
         )
 
-    def add(self, owner: int, upload: Path, *, name: str, filename: str, method: Method) -> Dataset:
+    def add(self, owner: int, upload: Path, *, name: str, filename: str, method: ReadRequest) -> Dataset:
         """Takes the file over. Nothing is stored unless it can be read."""
         id, reading_id, size = new_id("ds"), new_id("rd"), upload.stat().st_size
         with self._blobs.scratch() as scratch:
@@ -77,27 +81,56 @@ class Datasets:
                 return _dataset(row)
         raise NotFound(NOUN, id)
 
-    def page(self, owner: int, window: Window) -> list[Dataset]:
-        query = window.of(WITH_READING.where(datasets.c.owner_id == owner), datasets)
+    def page(self, owner: int, window: Window) -> Listing[Dataset]:
+        query = WITH_READING.where(datasets.c.owner_id == owner)
         with self._database.read() as connection:
-            return [_dataset(row) for row in connection.execute(query)]
+            return window.fetch(connection, query, readings.c.description, _dataset)
 
-    def change(self, dataset: Dataset, *, name: str, reading: Reading) -> Dataset:
+    def change(self, dataset: Dataset, *, name: str | None, method: ReadRequest) -> Dataset:
+        """Raises `Changed` unless the data set is still read as `dataset` shows it."""
+        reading = dataset.reading if method == dataset.reading.method else self.read(dataset, method)
+        unchanged = (datasets.c.id == dataset.id) & (datasets.c.reading_id == dataset.reading.id)
+        change = (
+            datasets.update().where(unchanged).values(name=name or datasets.c.name, reading_id=reading.id)
+        )
+        its_readings = readings.update().where(readings.c.dataset_id == dataset.id)
         with self._database.write() as connection:
-            change = datasets.update().where(datasets.c.id == dataset.id)
-            connection.execute(change.values(name=name, reading_id=reading.id))
+            name = connection.scalar(change.returning(datasets.c.name))
+            if name is None:
+                raise Changed
+            if reading.id != dataset.reading.id:
+                marked = its_readings.values(superseded=readings.c.id != reading.id)
+                if reading.id not in connection.scalars(marked.returning(readings.c.id)).all():
+                    raise Changed
+        self.prune()
         return dataset.model_copy(update={"name": name, "reading": reading})
+
+    def prune(self) -> None:
+        """Deletes the typed tables that a change has superseded, once no work needs them."""
+        unneeded = readings.c.superseded & ~exists().where(needs.c.reading_id == readings.c.id)
+        with self._database.read() as connection:
+            dataset_ids = connection.scalars(select(readings.c.dataset_id).where(unneeded).distinct()).all()
+        for id in dataset_ids:
+            with self._database.write() as connection:
+                upload_folder = _lock(connection, id)
+                gone = (
+                    readings.delete()
+                    .where(readings.c.dataset_id == id, unneeded)
+                    .returning(readings.c.folder)
+                )
+                folders = connection.scalars(gone).all()
+                keys = [f"{folder}/{TABLE}" if folder == upload_folder else folder for folder in folders]
+                self._blobs.discard(connection, keys)
+            self._blobs.sweep()
 
     def delete(self, dataset: Dataset) -> None:
         with self._database.write() as connection:
-            # The lock makes a new job or reading either come first, and be seen here, or fail.
-            connection.execute(select(datasets.c.id).where(datasets.c.id == dataset.id).with_for_update())
+            upload_folder = _lock(connection, dataset.id)
             if user := connection.scalar(select(needs.c.work_id).where(needs.c.dataset_id == dataset.id)):
                 raise Conflict(f"{user} still needs this data set. Cancel it, or wait until it ends.")
             its_readings = readings.delete().where(readings.c.dataset_id == dataset.id)
-            self._blobs.discard(
-                connection, connection.scalars(its_readings.returning(readings.c.folder)).all()
-            )
+            folders = connection.scalars(its_readings.returning(readings.c.folder))
+            self._blobs.discard(connection, {upload_folder, *folders})
             connection.execute(datasets.delete().where(datasets.c.id == dataset.id))
         self._blobs.sweep()
 
@@ -108,7 +141,12 @@ class Datasets:
 
     def table(self, reading: Reading) -> Path:
         """The file that `bolddriver_tables.cache` loads."""
-        return self._blobs.path(f"{reading.folder}/{TABLE}")
+        with self._unless_deleted(reading):
+            return self._blobs.path(f"{reading.folder}/{TABLE}")
+
+    def batches(self, reading: Reading, columns: Collection[str], rows: int) -> Iterator[Table]:
+        with self._unless_deleted(reading):
+            yield from cache.load_batches(self.table(reading), columns, rows)
 
     def read_like(self, dataset: Dataset, like: Description, columns: Collection[str]) -> Reading:
         """A reading in which these columns mean what they meant in another table."""
@@ -117,20 +155,23 @@ class Datasets:
         options = dataset.reading.method.options
         types = {name: type for name, type in options.types.items() if name not in columns}
         return self.read(
-            dataset, Method.following(like, set(columns), options.model_copy(update={"types": types}))
+            dataset, ReadRequest.following(like, set(columns), options.model_copy(update={"types": types}))
         )
 
-    def read(self, dataset: Dataset, method: Method) -> Reading:
+    def read(self, dataset: Dataset, method: ReadRequest) -> Reading:
         """Reads the upload again, unless it has been read by this method before."""
         earlier = readings.select().where(
-            readings.c.dataset_id == dataset.id, readings.c.fingerprint == _fingerprint(method)
+            readings.c.dataset_id == dataset.id,
+            readings.c.fingerprint == _fingerprint(method),
+            ~readings.c.superseded,
         )
         with self._database.read() as connection:
             if row := connection.execute(earlier).first():
                 return Reading.model_validate(row, from_attributes=True)
         with self._blobs.scratch() as scratch:
-            upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
-            description = self._ingest(upload, scratch / TABLE, dataset.filename, method)
+            with self._unless_deleted(dataset.reading):
+                upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
+                description = self._ingest(upload, scratch / TABLE, dataset.filename, method)
             with (
                 self._blobs.draft("datasets", {TABLE: scratch / TABLE}) as folder,
                 self._database.write() as connection,
@@ -145,7 +186,18 @@ class Datasets:
                 self._insert(connection, reading)
         return reading
 
-    def _ingest(self, upload: Path, table: Path, filename: str, method: Method) -> Description:
+    @contextmanager
+    def _unless_deleted(self, reading: Reading) -> Iterator[None]:
+        """A file that has gone with its row is no fault of the storage's, nor of the table's."""
+        try:
+            yield
+        except (MissingBlob, OSError, TableError):
+            with self._database.read() as connection:
+                if connection.scalar(select(readings.c.id).where(readings.c.id == reading.id)) is None:
+                    raise Changed from None
+            raise
+
+    def _ingest(self, upload: Path, table: Path, filename: str, method: ReadRequest) -> Description:
         with self._readers:
             return ingest(
                 upload,
@@ -161,11 +213,16 @@ class Datasets:
         try:
             connection.execute(readings.insert(), row)
         except exc.IntegrityError:
-            raise NotFound(NOUN, reading.dataset_id) from None
+            raise Changed from None
         self._blobs.keep(connection, reading.folder)
 
 
-def _fingerprint(method: Method) -> str:
+def _lock(connection: Connection, id: str) -> str | None:
+    """A new job or reading then either came first, and is seen, or fails. Gives the upload's folder."""
+    return connection.scalar(select(datasets.c.folder).where(datasets.c.id == id).with_for_update())
+
+
+def _fingerprint(method: ReadRequest) -> str:
     return hashlib.sha256(method.model_dump_json().encode()).hexdigest()
 
 

@@ -18,6 +18,13 @@ class Conflict(StoreError):
     """The current state forbids the action."""
 
 
+class Changed(Conflict):
+    """Another request got there first. Starting again, from what is stored now, may work."""
+
+    def __init__(self) -> None:
+        super().__init__("A data set or a model that this needs has just been changed or deleted.")
+
+
 class QueueFull(StoreError):
     pass
 

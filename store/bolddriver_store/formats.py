@@ -20,6 +20,7 @@ from bolddriver_models.stored import pack_arrays, unpack_arrays
 
 from .errors import SetupError
 from .schema import FORMAT, models, readings, work
+from .summaries import SUMMARIZED, summarize
 
 Row = dict[str, Any]
 ROWS_AT_ONCE = 100
@@ -57,6 +58,8 @@ def _upgrade_row(connection: Connection, table: Table, row: Row) -> None:
     for format in range(row["format"], FORMAT):
         if step := ROW_STEPS.get((table.name, format)):
             step(row, connection)
+    if table.name in SUMMARIZED:
+        row["summary"] = summarize(table.name, row)
     connection.execute(table.update().where(table.c.id == row["id"]), row | {"format": FORMAT})
 
 

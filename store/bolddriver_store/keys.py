@@ -3,16 +3,16 @@
 import hashlib
 import secrets
 
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, or_, select
 
 from .database import Database
-from .errors import NotFound
+from .errors import Conflict, NotFound
 from .ids import checked, new_id
 from .records import Key
-from .schema import keys, owners
+from .schema import datasets, keys, models, owners, work
 
-# This owner exists from the start, holds all that is stored without a key, and is named by the first key.
-FIRST_OWNER = 1
+LOCAL_USER = 1
+"""The owner of all that is stored without a key. It has no name, unless a directory came with one for it."""
 
 # Built once, because it runs for every request.
 IDENTIFY = select(
@@ -34,20 +34,45 @@ class Keys:
     def create(self, owner_name: str) -> str:
         secret = new_secret()
         with self._database.write() as connection:
-            _name_first_owner(connection, owner_name)
-            owner = connection.scalar(select(owners.c.id).where(owners.c.name == owner_name))
-            if owner is None:
-                owner = connection.execute(select(func.max(owners.c.id) + 1)).scalar_one()
-                connection.execute(owners.insert().values(id=owner, name=owner_name, served_at=0))
-            self._insert(connection, owner, secret)
+            _lock_owners(connection)
+            self._insert(connection, _find_or_add_owner(connection, owner_name), secret)
         return secret
 
-    def adopt(self, secret: str) -> None:
-        """Makes a secret from the settings a key of the first owner. Once revoked, it stays so."""
+    def admit(self, secret: str) -> None:
+        """Makes a secret from the settings a key. Once revoked, it stays so."""
         with self._database.write() as connection:
-            _name_first_owner(connection, "admin")
+            owner_name = _lock_owners(connection) or "admin"
             if connection.scalar(select(keys.c.id).where(keys.c.digest == _digest(secret))) is None:
-                self._insert(connection, FIRST_OWNER, secret)
+                self._insert(connection, _find_or_add_owner(connection, owner_name), secret)
+
+    def adopt(self, owner_name: str) -> None:
+        """Gives the owner all that has been stored without a key."""
+        with self._database.write() as connection:
+            local_name = _lock_owners(connection)
+            if local_name not in (None, owner_name):
+                raise Conflict(f"What is stored here without a key belongs to {local_name!r} already.")
+            owner = _find_owner(connection, owner_name)
+            if owner is None:
+                raise Conflict(
+                    f"{owner_name!r} has no key. Run `bolddriver keys create` for that name first."
+                )
+            if owner == LOCAL_USER:
+                return
+            taken = select(work.c.idempotency_key).where(work.c.owner_id == owner)
+            clashing = (work.c.owner_id == LOCAL_USER) & work.c.idempotency_key.in_(taken.correlate(None))
+            connection.execute(work.update().where(clashing).values(idempotency_key=None))
+            # Work goes first, so that a model is either published by now or will be the new owner's.
+            for table in (work, models, datasets):
+                connection.execute(
+                    table.update().where(table.c.owner_id == LOCAL_USER).values(owner_id=owner)
+                )
+
+    def has_adoptable(self) -> bool:
+        """Whether anything is stored that no key opens."""
+        nameless = select(owners.c.id).where(owners.c.name.is_(None))
+        stored = (exists().where(table.c.owner_id.in_(nameless)) for table in (work, models, datasets))
+        with self._database.read() as connection:
+            return bool(connection.scalar(select(or_(*stored))))
 
     def identify(self, secret: str) -> tuple[bool, int | None]:
         """Whether a key has ever existed, and whose valid key this is."""
@@ -75,10 +100,22 @@ class Keys:
         connection.execute(keys.insert().values(id=new_id("key"), created_at=self._database.now, **values))
 
 
-def _name_first_owner(connection: Connection, name: str) -> None:
-    """It also locks that row, so that those who add keys take turns."""
-    first = owners.update().where(owners.c.id == FIRST_OWNER)
-    connection.execute(first.values(name=func.coalesce(owners.c.name, name)))
+def _lock_owners(connection: Connection) -> str | None:
+    """Makes those who change owners take turns. Gives the local user's name."""
+    local_user = select(owners.c.name).where(owners.c.id == LOCAL_USER)
+    return connection.scalar(local_user.with_for_update(key_share=True))
+
+
+def _find_owner(connection: Connection, name: str) -> int | None:
+    return connection.scalar(select(owners.c.id).where(owners.c.name == name))
+
+
+def _find_or_add_owner(connection: Connection, name: str) -> int:
+    owner = _find_owner(connection, name)
+    if owner is None:
+        owner = connection.execute(select(func.max(owners.c.id) + 1)).scalar_one()
+        connection.execute(owners.insert().values(id=owner, name=name, served_at=0))
+    return owner
 
 
 def _digest(secret: str) -> str:

@@ -25,11 +25,12 @@ from . import history
 from .blobs import Blobs
 from .broker import Broker
 from .database import Database
-from .errors import Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull, Unavailable
+from .errors import Changed, Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull, Unavailable
 from .ids import new_id
 from .records import ENDED, HELD, Idempotency, Order, Progress, Work, Worker
 from .schema import needs, owners, work
 from .settings import Settings
+from .summaries import summarize
 
 log = logging.getLogger(__name__)
 
@@ -83,12 +84,13 @@ class Lifecycle:
             )
             self._insert_parts(connection, queued, order.parts)
             try:
-                for dataset_id in order.needs_datasets:
-                    connection.execute(needs.insert().values(work_id=queued.id, dataset_id=dataset_id))
+                for reading in order.needs_readings:
+                    needed = {"dataset_id": reading.dataset_id, "reading_id": reading.id}
+                    connection.execute(needs.insert().values(work_id=queued.id, **needed))
                 for model_id in order.needs_models:
                     connection.execute(needs.insert().values(work_id=queued.id, model_id=model_id))
             except exc.IntegrityError:
-                raise Conflict("A data set or a model that this needs has just been deleted.") from None
+                raise Changed from None
         log.info("Queued the %s", queued.kind, extra={"job_id": queued.id, "owner_id": owner})
         self._wake(order.parts or [queued])
         return queued
@@ -120,7 +122,7 @@ class Lifecycle:
             "stopped",
             (status == "running") | (status.in_(("queued", "paused")) & work.c.checkpoint.is_not(None)),
             status=case((status == "paused", "queued"), else_=status),
-            stop_requested=True,
+            stop_epoch=work.c.epoch,
         )
 
     def delete(self, unit: Work) -> None:
@@ -233,8 +235,8 @@ class Lifecycle:
     def delegate(self, claim: Work, parts: Sequence[Order]) -> None:
         """Puts the unit back in the queue, behind new parts."""
         with self._database.write() as connection:
-            self._fenced(connection, claim, status == "running", status="queued", crashes=0)
-            self._insert_parts(connection, claim, parts)
+            parent = self._fenced(connection, claim, status == "running", status="queued", crashes=0)
+            self._insert_parts(connection, parent, parts)
         self._wake(parts)
 
     def fail(self, claim: Work, code: str, detail: str) -> None:
@@ -275,30 +277,13 @@ class Lifecycle:
             self._change(connection, waiting, status="failed", error={"code": code, "detail": detail})
 
     def _insert(self, connection: Connection, order: Order, **values: Any) -> Work:
-        row = work.insert().values(
-            id=new_id(PREFIXES[order.kind]),
-            kind=order.kind,
-            device=order.device,
-            size=order.size,
-            status="queued",
-            stop_requested=False,
-            attempt=0,
-            crashes=0,
-            epoch=0,
-            checkpoint_epoch=0,
-            created_at=self._database.now,
-            timings={},
-            notes=order.notes,
-            request=order.request.model_dump(mode="json"),
-            **values,
-        )
-        return Work(**connection.execute(row.returning(work)).one()._asdict())
+        insert = work.insert().values(created_at=self._database.now).returning(work)
+        return Work(**connection.execute(insert, _row_for(order) | values).one()._asdict())
 
     def _insert_parts(self, connection: Connection, parent: Work, parts: Sequence[Order]) -> None:
-        for part in parts:
-            self._insert(
-                connection, part, owner_id=parent.owner_id, parent_id=parent.id, posted_by=parent.posted_by
-            )
+        inherited = {"owner_id": parent.owner_id, "parent_id": parent.id, "posted_by": parent.posted_by}
+        if rows := [_row_for(part) | inherited for part in parts]:
+            connection.execute(work.insert().values(created_at=self._database.now), rows)
 
     def _wake(self, units: Sequence[Order | Work]) -> None:
         for unit in units[:MOST_WAKES]:
@@ -333,16 +318,48 @@ class Lifecycle:
         values: dict[str, Any] = {"phase": None, "worker_id": None, "lease_ends": None}
         if unit.status in ENDED:
             values |= {"checkpoint": None, "finished_at": self._database.now}
+            values |= {"summary": summarize(work.name, vars(unit))}
             connection.execute(needs.delete().where(needs.c.work_id == unit.id))
-            its_parts = work.c.parent_id == unit.id
-            self._change(connection, its_parts & status.not_in(ENDED), status=ON_CANCEL)
-            outputs = connection.scalars(select(work.c.output).where(its_parts)).all()
-            self._blobs.discard(connection, [unit.checkpoint, *outputs])
+            self._blobs.discard(connection, [unit.checkpoint])
+            self._end_parts(connection, unit)
         else:
             values |= {"epoch": unit.checkpoint_epoch}
             history.truncate(connection, unit.id, unit.checkpoint_epoch)
         tidied = work.update().where(work.c.id == unit.id).values(values).returning(work)
         return Work(**connection.execute(tidied).one()._asdict())
+
+    def _end_parts(self, connection: Connection, parent: Work) -> None:
+        """All at once, because there may be thousands, and other writers wait meanwhile."""
+        its_parts = work.c.parent_id == parent.id
+        unfinished = work.update().where(its_parts, work.c.finished_at.is_(None))
+        if connection.execute(unfinished.values(status=ON_CANCEL)).rowcount:
+            unheld = status == "cancelled"
+            self._blobs.discard(
+                connection, connection.scalars(select(work.c.checkpoint).where(its_parts, unheld)).all()
+            )
+            connection.execute(
+                unfinished.where(unheld).values(checkpoint=None, finished_at=self._database.now)
+            )
+        self._blobs.discard(connection, connection.scalars(select(work.c.output).where(its_parts)).all())
+
+
+def _row_for(order: Order) -> dict[str, Any]:
+    row = {
+        "id": new_id(PREFIXES[order.kind]),
+        "kind": order.kind,
+        "device": order.device,
+        "size": order.size,
+        "status": "queued",
+        "attempt": 0,
+        "crashes": 0,
+        "epoch": 0,
+        "checkpoint_epoch": 0,
+        "timings": {},
+        "notes": order.notes,
+        "request": order.request.model_dump(mode="json"),
+        "result": None,
+    }
+    return row | {"summary": summarize(work.name, row)}
 
 
 def _claimable_by(worker: Worker) -> ColumnElement[bool]:

@@ -21,11 +21,11 @@ class Materials:
     parent: Model | None
 
     @classmethod
-    def fetch(cls, store: Store, owner: int, tables: Tables, parent_id: str | None) -> Self:
+    def fetch(cls, store: Store, tables: Tables, parent_id: str | None) -> Self:
         return cls(
             store.datasets.reading(tables.training),
             store.datasets.reading(tables.validation) if tables.validation else None,
-            store.models.get(owner, parent_id) if parent_id else None,
+            store.models.needed(parent_id) if parent_id else None,
         )
 
     @property

@@ -14,9 +14,10 @@ from .blobs import Blobs
 from .database import Database
 from .errors import Conflict, NotFound
 from .ids import checked, new_id
-from .paging import Window
-from .records import Model, Work
+from .paging import Listing, Window
+from .records import ListedModel, Model, Work
 from .schema import models, needs, work
+from .summaries import summarize, summarized_columns, summarized_values
 
 NOUN = "model"
 
@@ -36,16 +37,19 @@ class Models:
         """Writes a model's files, and gives the function with which `Lifecycle.succeed` publishes it."""
 
         def publish(connection: Connection) -> str:
+            # Not the claim's owner, since the work may have been adopted meanwhile.
+            owner = select(work.c.owner_id).where(work.c.id == claim.id).with_for_update()
+            documents = {"card": trained.card.model_dump(mode="json"), "notes": trained.notes}
             row = models.insert().values(
                 id=new_id("mdl"),
-                owner_id=claim.owner_id,
+                owner_id=connection.scalar(owner),
                 job_id=claim.id,
                 folder=folder,
                 sizes={name: len(content) for name, content in trained.files.items()},
                 created_at=self._database.now,
-                notes=trained.notes,
-                card=trained.card.model_dump(mode="json"),
                 description=description.model_dump(mode="json"),
+                summary=summarize(models.name, documents),
+                **documents,
             )
             self._blobs.keep(connection, folder)
             return connection.execute(row.returning(models.c.id)).scalar_one()
@@ -68,10 +72,20 @@ class Models:
             if connection.scalar(EXISTS, {"id": checked(id, NOUN), "owner": owner}) is None:
                 raise NotFound(NOUN, id)
 
-    def page(self, owner: int, window: Window) -> list[Model]:
-        query = window.of(models.select().where(models.c.owner_id == owner), models)
+    def needed(self, id: str) -> Model:
+        """For unfinished work, whose right to the model was checked when it was posted."""
         with self._database.read() as connection:
-            return [Model.model_validate(row, from_attributes=True) for row in connection.execute(query)]
+            row = connection.execute(models.select().where(models.c.id == id)).one()
+        return Model.model_validate(row, from_attributes=True)
+
+    def page(self, owner: int, window: Window) -> Listing[ListedModel]:
+        """Large cards come as their summaries."""
+        columns = (column for column in summarized_columns(models) if column is not models.c.description)
+        query = select(*columns).where(models.c.owner_id == owner)
+        with self._database.read() as connection:
+            return window.fetch(
+                connection, query, models.c.summary, lambda row: ListedModel(**summarized_values(row))
+            )
 
     def file(self, model: Model, name: str) -> Path:
         return self._blobs.path(f"{model.folder}/{name}")

@@ -18,7 +18,7 @@ HELD: tuple[Status, ...] = ("running", "pausing", "cancelling")
 ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
 
 
-class Method(BaseModel):
+class ReadRequest(BaseModel):
     """How to read an upload: with these options, and by the column types of `like`."""
 
     options: ReadOptions
@@ -36,7 +36,7 @@ class Reading(BaseModel):
 
     id: str
     dataset_id: str
-    method: Method
+    method: ReadRequest
     description: Description
     folder: str
 
@@ -52,7 +52,7 @@ class Dataset(BaseModel):
     reading: Reading
 
 
-class Model(BaseModel):
+class ListedModel(BaseModel):
     seq: int
     id: str
     job_id: str
@@ -61,6 +61,10 @@ class Model(BaseModel):
     created_at: float
     notes: list[str]
     card: ModelCard
+    summary: dict[str, Any] | None
+
+
+class Model(ListedModel):
     description: Description
     """Its training table, by whose column types other data is read for it."""
 
@@ -84,7 +88,7 @@ class Order:
     """Work that has to end before this can be claimed."""
     parent_id: str | None = None
     """What it belongs to, and is deleted with."""
-    needs_datasets: tuple[str, ...] = ()
+    needs_readings: tuple[Reading, ...] = ()
     needs_models: tuple[str, ...] = ()
 
 
@@ -113,7 +117,8 @@ class Work:
     fingerprint: str | None
     status: Status
     phase: Phase | None
-    stop_requested: bool
+    stop_epoch: int | None
+    """How far it had come when it was asked to stop. Its model is from no earlier than that."""
     attempt: int
     """How often it has been claimed. Only the latest claim may write."""
     crashes: int
@@ -135,6 +140,7 @@ class Work:
     request: dict[str, Any]
     result: dict[str, Any] | None
     error: dict[str, str] | None
+    summary: dict[str, Any] | None
     format: int
 
     @property
@@ -146,7 +152,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Part:
+class PartProgress:
     """Enough about a part to sum up its parent's progress."""
 
     status: Status

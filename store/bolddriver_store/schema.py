@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 FORMAT = 2
@@ -86,6 +87,7 @@ readings = Table(
     Column("method", Json, nullable=False),
     Column("description", Json, nullable=False),
     Column("folder", Text, nullable=False),
+    Column("superseded", Boolean, nullable=False, server_default=false(), index=True),
     format_column(),
     Index("readings_by_dataset", "dataset_id", "fingerprint"),
 )
@@ -103,6 +105,7 @@ models = Table(
     Column("notes", Json, nullable=False),
     Column("card", Json, nullable=False),
     Column("description", Json, nullable=False),
+    Column("summary", Json),
     format_column(),
     Index("models_by_owner", "owner_id", "seq"),
 )
@@ -122,7 +125,7 @@ work = Table(
     Column("fingerprint", Text),
     Column("status", Text, nullable=False),
     Column("phase", Text),
-    Column("stop_requested", Boolean, nullable=False),
+    Column("stop_epoch", Integer),
     Column("attempt", Integer, nullable=False),
     Column("crashes", Integer, nullable=False),
     Column("worker_id", Text),
@@ -141,6 +144,7 @@ work = Table(
     Column("request", Json, nullable=False),
     Column("result", Json),
     Column("error", Json),
+    Column("summary", Json),
     format_column(),
     Index("work_by_owner", "owner_id", "kind", "seq"),
     Index("work_by_status", "status", "owner_id", "kind", "seq"),
@@ -155,6 +159,7 @@ needs = Table(
     metadata,
     Column("work_id", ForeignKey("work.id"), nullable=False, index=True),
     Column("dataset_id", ForeignKey("datasets.id"), index=True),
+    Column("reading_id", ForeignKey("readings.id"), index=True),
     Column("model_id", ForeignKey("models.id"), index=True),
 )
 

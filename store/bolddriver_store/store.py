@@ -43,7 +43,7 @@ class Store:
                 self.broker.create()
             self.blobs.create()
             if self.settings.first_key:
-                self.keys.adopt(self.settings.first_key)
+                self.keys.admit(self.settings.first_key)
         except (OSError, sqlite3.Error) as error:
             raise SetupError(f"The data directory {folder} cannot be used: {error}.") from error
         except exc.DBAPIError as error:

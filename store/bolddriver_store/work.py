@@ -9,9 +9,10 @@ from . import history
 from .database import Database
 from .errors import NotFound
 from .ids import checked
-from .paging import Window
-from .records import Kind, Part, Phase, Status, Work
+from .paging import Listing, Window
+from .records import Kind, PartProgress, Phase, Status, Work
 from .schema import work
+from .summaries import summarized_columns, summarized_values
 
 # Built once, because clients poll it.
 ONE = work.select().where(
@@ -46,8 +47,9 @@ class WorkQueries:
         window: Window,
         status: Status | None = None,
         parent_id: str | None = None,
-    ) -> list[Work]:
-        query = work.select().where(work.c.owner_id == owner, work.c.kind == kind)
+    ) -> Listing[Work]:
+        """Large requests and results come as their summaries."""
+        query = select(*summarized_columns(work)).where(work.c.owner_id == owner, work.c.kind == kind)
         if status and kind == "sweep" and status in ("queued", "running"):
             # As in `Work.shown_status`.
             started = work.c.started_at.is_not(None)
@@ -59,7 +61,8 @@ class WorkQueries:
         if parent_id:
             query = query.where(work.c.parent_id == parent_id)
         with self._database.read() as connection:
-            return [Work(**row._asdict()) for row in connection.execute(window.of(query, work))]
+            document = func.coalesce(work.c.summary, work.c.result)
+            return window.fetch(connection, query, document, lambda row: Work(**summarized_values(row)))
 
     def history(self, id: str, after_epoch: int, limit: int) -> list[str]:
         """The entries that follow an epoch, as JSON."""
@@ -76,10 +79,10 @@ class WorkQueries:
             rows = connection.execute(work.select().where(work.c.parent_id == id).order_by(work.c.seq))
             return [Work(**row._asdict()) for row in rows]
 
-    def summarize_parts(self, id: str) -> list[Part]:
+    def summarize_parts(self, id: str) -> list[PartProgress]:
         query = select(work.c.status, work.c.size, work.c.timings).where(work.c.parent_id == id)
         with self._database.read() as connection:
-            return [Part(*row) for row in connection.execute(query)]
+            return [PartProgress(*row) for row in connection.execute(query)]
 
     def counts(self) -> dict[tuple[Kind, Status], int]:
         query = select(work.c.kind, work.c.status, func.count()).group_by(work.c.status, work.c.kind)

@@ -134,3 +134,9 @@ def test_a_newer_format_is_refused(tmp_path):
     with closing(sqlite3.connect(data_dir / "bolddriver.db")) as database, database:
         database.execute("UPDATE models SET format = format + 1")
     assert "newer bolddriver" in run("keys", "list", data_dir=data_dir).stderr
+
+
+def test_a_first_owner_keeps_what_is_stored_without_a_key(tmp_path):
+    data_dir, _ = unpack(ARCHIVES[0], tmp_path)
+    assert run("keys", "create", "bob", data_dir=data_dir).stderr == ""
+    assert "belongs to 'ada'" in run("keys", "adopt", "bob", data_dir=data_dir).stderr

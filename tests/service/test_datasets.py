@@ -1,9 +1,11 @@
 import gzip
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from tests.harness import PENGUINS, refused, succeeded
+from tests.harness import PENGUINS, refused, succeeded, until
 
 CODES = "code,amount\n" + "".join(f"{10 + row % 3},{row / 2}\n" for row in range(30))
 
@@ -79,6 +81,50 @@ def test_a_type_can_be_overridden_from_the_uploaded_bytes_and_taken_back(service
     refused(service.http.patch(path, json={"types": {"dosage": "number"}}), 422)
     assert service.get(path) == changed
     assert types_of(service.http.patch(path, json={"types": {"dose": None}}).json())["dose"] == "number"
+
+
+def test_reading_options_can_be_changed_and_taken_back(service):
+    path = service.try_upload(CODES).headers["location"]
+    assert succeeded(service.http.patch(path, json={"header": False})).json()["rows"] == 31
+    assert succeeded(service.http.patch(path, json={"name": "codes"})).json()["rows"] == 31
+    assert succeeded(service.http.patch(path, json={"header": None})).json()["rows"] == 30
+    refused(service.http.patch(path, json={"encoding": "klingon"}), 422)
+
+
+def test_changes_at_the_same_time_all_take_effect_and_leave_one_table(service):
+    def tables():
+        return set(service.data_dir.glob("blobs/datasets/*/table"))
+
+    others = tables()
+    path = service.try_upload(CODES).headers["location"]
+    changes = [{"types": {"code": "category"}}, {"types": {"amount": "category"}}, {"name": "codes"}]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda change: succeeded(service.http.patch(path, json=change)), changes))
+    dataset = service.get(path)
+    assert (dataset["name"], set(types_of(dataset).values())) == ("codes", {"category"})
+    until(lambda: len(tables() - others) == 1, 10)
+
+
+@pytest.mark.parametrize("delay", [0, 0.005, 0.02, 0.1])
+def test_a_delete_during_a_change_leaves_nothing_and_is_no_fault(service, delay):
+    before = set(service.data_dir.glob("blobs/datasets/*"))
+    path = service.try_upload(CODES + "10,1\n" * 50_000).headers["location"]
+    with ThreadPoolExecutor() as pool:
+        change = pool.submit(service.http.patch, path, json={"types": {"code": "category"}})
+        time.sleep(delay)
+        assert service.http.delete(path).status_code == 204
+    assert change.result().status_code in (200, 404)
+    until(lambda: set(service.data_dir.glob("blobs/datasets/*")) <= before, 10)
+
+
+def test_a_table_that_a_job_needs_outlasts_a_change_until_the_job_ends(service):
+    dataset_id = service.upload(CODES)["id"]
+    waiting = service.submit(dataset_id=dataset_id, target="amount", device="gpu")["id"]
+    before = set(service.data_dir.glob("blobs/datasets/*/table"))
+    succeeded(service.http.patch(f"/v1/datasets/{dataset_id}", json={"types": {"code": "category"}}))
+    assert before < set(service.data_dir.glob("blobs/datasets/*/table"))
+    service.post(f"/v1/jobs/{waiting}/cancel")
+    until(lambda: len(set(service.data_dir.glob("blobs/datasets/*/table"))) == len(before), 10)
 
 
 def test_deleting_frees_every_reading(service):

@@ -7,6 +7,8 @@ import subprocess
 import time
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
@@ -16,26 +18,34 @@ import redis
 from bolddriver_store.broker import Broker
 from bolddriver_store.settings import Settings
 from tests.harness import is_alive, refused, until
+from tests.service.gates import Gates
 from tests.service.servers import require
 from tests.service.workloads import ENDLESS, SMALL, reach, training, wave
 
 QUICK_RECOVERY = {"lease_seconds": 4, "checkpoint_seconds": 0.3}
 
-# Each trains for a few seconds, and has state beyond its weights.
+# Each has state beyond its weights, and steps enough to be held at the gate three times.
 SPECS = {
     "mlp": {
-        "network": {"type": "mlp", "hidden": [32, 32]},
+        "network": {"type": "mlp", "hidden": [8, 8]},
         "optimizer": {"type": "adam"},
         "regularization": {"dropout": 0.1},
         "callbacks": [{"type": "early_stopping", "patience": 10_000}],
         "batch_size": 16,
-        "epochs": 600,
+        "epochs": 100,
     },
-    "cascade": {"network": {"type": "cascade", "max_units": 4}, "validation": None},
-    "ensemble": {"network": {"type": "tabular"}, "validation": {"folds": 3}, "callbacks": [], "epochs": 40},
+    "cascade": {"network": {"type": "cascade", "max_units": 2}, "validation": None},
+    "ensemble": {
+        "network": {"type": "tabular", "hidden": [8]},
+        "validation": {"folds": 3},
+        "callbacks": [],
+        "batch_size": 16,
+        "epochs": 40,
+    },
 }
-# Its many columns make the export last long enough to be caught at it.
-TABLE = wave(3000) | {f"noise_{n}": np.random.default_rng(n).normal(size=3000) for n in range(40)}
+TABLE = wave(3000)
+
+pytestmark = pytest.mark.slow
 
 
 def outcome(api, job):
@@ -56,6 +66,7 @@ class Cluster:
         self.setup = setup
         self._undisturbed = undisturbed
         self._stack = ExitStack()
+        self.gates = Gates(Path(self._stack.enter_context(TemporaryDirectory())))
         self.api = self.worker = None
 
     def __enter__(self):
@@ -73,7 +84,8 @@ class Cluster:
             self.api = self._stack.enter_context(self.setup.serve(workers=0, **QUICK_RECOVERY))
 
     def start_worker(self, **settings):
-        return self._stack.enter_context(self.setup.start("worker", **QUICK_RECOVERY | settings))
+        env = self.gates.env | (self.setup.s3.env if self.setup.s3 else {})
+        return self._stack.enter_context(self.setup.start("worker", env=env, **QUICK_RECOVERY | settings))
 
     def trainer(self):
         """The process that trains, below the command that supervises it."""
@@ -84,12 +96,15 @@ class Cluster:
         return self.api.submit(dataset_id=self.dataset, target="y", **SPECS[name])["id"]
 
     def midway(self, name="mlp"):
+        self.gates.hold("train")
         return reach(self.api, self.submit(name), lambda job: job["checkpoint_epoch"])["id"]
 
     def exporting(self):
+        self.gates.hold("export")
         return reach(self.api, self.submit(), lambda job: job["phase"] == "export")["id"]
 
     def check(self, job_id, name="mlp"):
+        self.gates.open()
         job = self.api.wait(job_id)
         assert job["status"] == "succeeded", job["error"]
         result, history, weights = outcome(self.api, job)
@@ -109,21 +124,26 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def shared_cluster(new_setup, undisturbed):
-    with Cluster(new_setup(), undisturbed) as cluster:
-        yield cluster
+def spare_clusters(new_setup):
+    clusters = []
+    yield clusters
+    for cluster in clusters:
+        cluster.__exit__(None, None, None)
 
 
 @pytest.fixture
-def cluster(shared_cluster):
-    shared_cluster.revive()
-    yield shared_cluster
-    # For pytest to show if the test has failed.
-    print(shared_cluster.api.output[-5000:], shared_cluster.worker.output[-10_000:])
-    shared_cluster.revive()
-    for job in shared_cluster.api.all("/v1/jobs"):
-        if not job["finished_at"]:
-            shared_cluster.api.http.post(f"/v1/jobs/{job['id']}/cancel")
+def cluster(request, spare_clusters, new_setup, undisturbed):
+    """Only a test that has passed hands its processes on to the next."""
+    cluster = spare_clusters.pop() if spare_clusters else Cluster(new_setup(), undisturbed).__enter__()
+    cluster.revive()
+    failures = request.session.testsfailed
+    yield cluster
+    cluster.gates.open()
+    if request.session.testsfailed == failures:
+        spare_clusters.append(cluster)
+    else:
+        print(cluster.api.output[-5000:], cluster.worker.output[-10_000:])
+        cluster.__exit__(None, None, None)
 
 
 def only_scaled_out(test):
@@ -137,6 +157,7 @@ def only_embedded(test):
 def test_a_worker_is_killed_mid_epoch_and_again_mid_export(cluster):
     job_id = cluster.midway()
     cluster.trainer().kill()
+    cluster.gates.hold("export")
     reach(cluster.api, job_id, lambda job: (job["attempt"], job["phase"]) == (2, "export"))
     assert cluster.resumed_at(job_id) > 0
     cluster.trainer().kill()
@@ -151,6 +172,7 @@ def test_everything_is_killed_mid_epoch_and_again_mid_export(cluster):
     ):
         cluster.worker.kill()
         cluster.api.kill()
+        cluster.gates.hold("export")
         cluster.revive()
         reach(cluster.api, job_id, then)
     cluster.check(job_id)
@@ -216,9 +238,10 @@ def test_messages_delivered_many_times_start_a_job_once(cluster):
     with cluster.start_worker():
         until(lambda: len(cluster.api.all("/v1/workers")) == 2)
         broker = Broker(Settings(data_dir=cluster.setup.data_dir, **cluster.setup.urls))
-        job_id = cluster.submit()
-        while not cluster.api.get(f"/v1/jobs/{job_id}", wait=0.2)["finished_at"]:
+        job_id = cluster.midway()
+        for _ in range(10):
             broker.wake("auto")
+            time.sleep(0.1)
         broker.close()
         assert cluster.check(job_id)["attempt"] == 1
 
@@ -312,6 +335,10 @@ def test_other_networks_resume_too(cluster, name):
     assert cluster.resumed_at(job_id) > 0
 
 
+def checkpoints(cluster):
+    return [blob for blob in cluster.setup.blobs() if "/checkpoints/" in blob]
+
+
 def test_a_sweep_survives_a_crash_with_the_same_scores_and_model(cluster, service):
     def start(api, dataset):
         base = {"dataset_id": dataset, "target": "y", **SPECS["mlp"], "epochs": 100}
@@ -324,23 +351,21 @@ def test_a_sweep_survives_a_crash_with_the_same_scores_and_model(cluster, servic
         return sweep["status"], scores, api.weights(sweep["model_id"])
 
     expected = result(service, start(service, service.upload(TABLE)["id"]))
+    cluster.gates.hold("train")
     sweep_id = start(cluster.api, cluster.dataset)
-    until(lambda: cluster.api.get(f"/v1/sweeps/{sweep_id}")["timings"]["train"] > 0.5)
+    until(lambda: cluster.api.get(f"/v1/sweeps/{sweep_id}")["timings"]["train"] and checkpoints(cluster))
     cluster.trainer().kill()
+    cluster.gates.open()
     np.testing.assert_equal(result(cluster.api, sweep_id), expected)
     assert any(entry.get("parent_id") == sweep_id and entry["attempt"] == 2 for entry in cluster.worker.log)
 
 
 @only_embedded
 def test_pause_and_cancel_do_not_wait_for_a_long_step(cluster):
-    huge = {
-        "network": {"type": "mlp", "hidden": [1500] * 3},
-        "optimizer": {"type": "rprop"},
-        "batch_size": "full",
-    }
-    job_id = cluster.api.submit(dataset_id=cluster.api.upload(wave(150_000))["id"], target="y", **huge)["id"]
+    cluster.gates.hold("compile")
+    job_id = cluster.submit()
     for action, status in (("pause", "paused"), ("cancel", "cancelled")):
-        reach(cluster.api, job_id, lambda job: job["phase"] == "train")
+        reach(cluster.api, job_id, lambda job: job["phase"] == "compile")
         trainer = cluster.trainer()
         cluster.api.post(f"/v1/jobs/{job_id}/{action}")
         job = cluster.api.wait(job_id)

@@ -11,6 +11,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from pydantic import BaseModel
+from sqlalchemy import event
 
 from bolddriver_store.errors import Conflict, Fenced, Unavailable
 from bolddriver_store.paging import Window
@@ -136,7 +137,7 @@ def test_in_any_order_of_events_work_ends_once_and_only_its_latest_claim_writes(
 
     assert ends > 3
     store.blobs.sweep()
-    kept = {each.checkpoint for each in store.work.page(1, "job", Window(1000))} - {None}
+    kept = {each.checkpoint for each in store.work.page(1, "job", Window(1000)).entries} - {None}
     assert len(list(store.settings.data_dir.glob("blobs/checkpoints/*"))) == len(kept)
 
 
@@ -206,3 +207,31 @@ def test_what_a_dead_writer_left_is_swept_and_can_no_longer_be_committed(setting
             assert not any(settings.scratch_dir.iterdir())
             with pytest.raises(Unavailable), store.database.write() as connection:
                 store.blobs.keep(connection, folder)
+
+
+def test_cancelling_a_sweep_takes_as_many_statements_for_many_groups_as_for_few(store):
+    statements = []
+    event.listen(store.database.engine, "before_cursor_execute", lambda *call: statements.append(call))
+    counts = []
+    for groups in (2, 2048):
+        statements.clear()
+        sweep = store.lifecycle.submit(
+            1, Order("sweep", Nothing(), parts=(Order("group", Nothing()),) * groups)
+        )
+        store.lifecycle.cancel(sweep)
+        counts.append(len(statements))
+        assert {(part.status, bool(part.finished_at)) for part in store.work.parts(sweep.id)} == {
+            ("cancelled", True)
+        }
+    assert counts[0] == counts[1]
+
+
+def test_a_page_of_large_documents_ends_early_and_the_next_goes_on(store, monkeypatch):
+    monkeypatch.setattr("bolddriver_store.paging.PAGE_BYTES", 3)
+    ids = [submit(store).id for _ in range(3)]
+    for claim in claim_all(store, worker()):
+        store.lifecycle.succeed(claim, Nothing())
+    first = store.work.page(1, "job", Window(50))
+    second = store.work.page(1, "job", Window(50, first.next_before))
+    assert [[unit.id for unit in page.entries] for page in (first, second)] == [ids[:0:-1], ids[:1]]
+    assert second.next_before is None

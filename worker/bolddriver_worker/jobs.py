@@ -59,7 +59,7 @@ def prepare(
     store = lease.store
 
     def load() -> tuple[Engine, Materials]:
-        materials = Materials.fetch(store, lease.claim.owner_id, tables, spec.init_from)
+        materials = Materials.fetch(store, tables, spec.init_from)
         columns = needed_columns(spec, materials.training.description.columns)
         table, validation = cache.load(store.datasets.table(materials.training), columns), None
         if held_out := materials.validation:
@@ -83,7 +83,7 @@ def drive(lease: Lease, engine: Training | GroupTraining) -> None:
     """Advances until the engine has finished, or the person asks for the result so far."""
     earlier = lease.claim.timings
     lease.phase = "compile"
-    while not (engine.finished or lease.stop_requested):
+    while not (engine.finished or lease.is_to_stop):
         lease.between_steps(engine.checkpoint)
         epochs = engine.advance()
         if lease.claim.kind == "job":

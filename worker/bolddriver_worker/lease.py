@@ -38,10 +38,10 @@ class Lease:
         self.phase: Phase = "prepare"
         self.timings = dict(claim.timings)
         self.notes = list(claim.notes)
-        self.stop_requested = claim.stop_requested
         self.over_since: float | None = None
         """When the claim ended, for whatever reason."""
 
+        self._stop_epoch = claim.stop_epoch
         self._epoch = claim.epoch
         self._entries: list[bytes] = []
         self._reporting = threading.Lock()
@@ -51,6 +51,15 @@ class Lease:
         self._saved_training = claim.timings.get("train", 0)
 
     # For the thread that works.
+
+    @property
+    def epoch(self) -> int:
+        return self._epoch + len(self._entries)
+
+    @property
+    def is_to_stop(self) -> bool:
+        """Work that fell back on a checkpoint after a stop first trains up to where it was."""
+        return self._stop_epoch is not None and self.epoch >= max(self._stop_epoch, 1)
 
     def record(self, epochs: Iterable[BaseModel]) -> None:
         self._entries.extend([epoch.__pydantic_serializer__.to_json(epoch) for epoch in epochs])
@@ -154,7 +163,7 @@ class Lease:
             unit = self.store.lifecycle.report(self.claim, progress)
             del self._entries[: len(entries)]
             self._epoch = unit.epoch
-        self.stop_requested = unit.stop_requested
+        self._stop_epoch = unit.stop_epoch
         if unit.status != "running":
             self.leave(within=PAUSE_GRACE_SECONDS if unit.status == "pausing" else 0)
 

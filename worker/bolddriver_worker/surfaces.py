@@ -13,7 +13,7 @@ def run(lease: Lease) -> None:
     order = SurfaceOrder.model_validate(claim.request)
 
     def compute() -> Surface:
-        model = store.models.get(claim.owner_id, claim.parent_id or "")
+        model = store.models.needed(claim.parent_id or "")
         file = store.datasets.table(store.datasets.reading(order.reading_id))
         return error_surface(store.models.stored(model), cache.load(file, model.columns), order.surface)
 

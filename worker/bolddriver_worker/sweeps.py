@@ -31,9 +31,7 @@ def run_sweep(lease: Lease) -> None:
     store, claim = lease.store, lease.claim
     order = SweepOrder.model_validate(claim.request)
     request = SweepRequest.model_validate(order.sweep)
-    materials = lease.patiently(
-        lambda: Materials.fetch(store, claim.owner_id, order.tables, request.base.init_from)
-    )
+    materials = lease.patiently(lambda: Materials.fetch(store, order.tables, request.base.init_from))
     planner = materials.planner(request, order.limits)
     groups = lease.patiently(lambda: store.work.parts(claim.id))
     done = [(trial, score) for trial, score, _ in trials_of(groups) if score]

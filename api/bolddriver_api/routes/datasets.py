@@ -1,14 +1,15 @@
 import shutil
+from functools import partial
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import File, Query, Response
 
 from bolddriver_store import records
-from bolddriver_store.records import Method
+from bolddriver_store.records import ReadRequest
 from bolddriver_store.store import Store
 
 from ..problems import blaming
+from ..retrying import afresh
 from ..routing import router_for
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.datasets import Dataset, DatasetChange, Preview, Upload, show_dataset
@@ -23,14 +24,14 @@ async def upload_dataset(
     upload: Annotated[Upload, File()], service: Shared, owner: Owner, response: Response
 ) -> Dataset:
     """Reads a table. What was decided about it is in `notes`."""
-    dataset = await to_thread.run_sync(_add, service.store, owner, upload, limiter=service.reading)
+    dataset = await service.reading.run(owner, lambda: _add(service.store, owner, upload))
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return show_dataset(dataset)
 
 
 @router.get("")
 def list_datasets(service: Shared, owner: Owner, window: Paging) -> Page[Dataset]:
-    return page_of(service.store.datasets.page(owner, window), window, show_dataset)
+    return page_of(service.store.datasets.page(owner, window), show_dataset)
 
 
 @router.get("/{dataset_id}")
@@ -40,10 +41,9 @@ def get_dataset(dataset_id: str, service: Shared, owner: Owner) -> Dataset:
 
 @router.patch("/{dataset_id}")
 async def change_dataset(dataset_id: str, change: DatasetChange, service: Shared, owner: Owner) -> Dataset:
-    """Renames it, or overrides column types. Jobs that were posted before keep the types they had."""
-    return show_dataset(
-        await to_thread.run_sync(_change, service.store, owner, dataset_id, change, limiter=service.reading)
-    )
+    """Renames it, or reads it again with other options. Jobs that were posted before keep what they had."""
+    apply = partial(_change, service.store, owner, dataset_id, change)
+    return show_dataset(await service.reading.run(owner, lambda: afresh(apply)))
 
 
 @router.delete("/{dataset_id}", status_code=204)
@@ -62,17 +62,20 @@ def preview_dataset(
         bool, Query(description="Rows evenly spaced through the table, not the first.")
     ] = False,
 ) -> Preview:
-    reading = service.store.datasets.get(owner, dataset_id).reading
-    columns = [column.name for column in reading.description.columns]
-    return Preview(columns=columns, rows=list(sample(service.store, reading, limit, spread)))
+    def preview() -> Preview:
+        reading = service.store.datasets.get(owner, dataset_id).reading
+        columns = [column.name for column in reading.description.columns]
+        return Preview(columns=columns, rows=list(sample(service.store, reading, limit, spread)))
+
+    return afresh(preview)
 
 
 def _add(store: Store, owner: int, upload: Upload) -> records.Dataset:
-    method = Method(options=upload.options)
+    method = ReadRequest(options=upload.options)
     if upload.model_id is not None:
         with blaming("/model_id"):
             model = store.models.get(owner, upload.model_id)
-        method = Method.following(model.description, set(model.columns), upload.options)
+        method = ReadRequest.following(model.description, set(model.columns), upload.options)
     filename = "".join(filter(str.isprintable, upload.file.filename or ""))[-200:]
     with store.blobs.scratch() as scratch:
         with (scratch / "upload").open("wb") as copy, upload.file.file as spooled:
@@ -89,7 +92,5 @@ def _add(store: Store, owner: int, upload: Upload) -> records.Dataset:
 def _change(store: Store, owner: int, id: str, change: DatasetChange) -> records.Dataset:
     dataset = store.datasets.get(owner, id)
     method = dataset.reading.method
-    types = {name: type for name, type in (method.options.types | change.types).items() if type}
-    options = method.options.model_copy(update={"types": types})
-    reading = store.datasets.read(dataset, Method(options=options, like=method.like))
-    return store.datasets.change(dataset, name=change.name or dataset.name, reading=reading)
+    method = method.model_copy(update={"options": change.applied_to(method.options)})
+    return store.datasets.change(dataset, name=change.name, method=method)

@@ -12,9 +12,10 @@ from bolddriver_store.records import Status
 
 from ..ordering import IdempotencyKey, submit
 from ..planning import plan_job
+from ..retrying import afresh
 from ..routing import router_for
 from ..schemas.base import Cursor, Page, Paging, page_of
-from ..schemas.jobs import EXAMPLES, Job, Validated, show_job
+from ..schemas.jobs import EXAMPLES, Job, Validated, as_listed, show_job
 from ..service import Owner, Shared
 from ..watcher import Wait
 
@@ -40,7 +41,7 @@ def create_job(
 ) -> Response:
     """Queues a job. Once it has its 202, the job ends exactly once, whatever crashes meanwhile."""
     if validate_only:
-        order = plan_job(service.store, owner, spec)
+        order = afresh(lambda: plan_job(service.store, owner, spec))
         validated = Validated.model_validate(dict(order.request) | {"notes": order.notes})
         return Response(validated.model_dump_json(), media_type="application/json")
     job = submit(service, owner, spec, plan_job, idempotency_key)
@@ -51,9 +52,8 @@ def create_job(
 @router.get("")
 def list_jobs(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Job]:
     workers = service.store.workers.alive()
-    return page_of(
-        service.store.work.page(owner, "job", window, status), window, lambda job: show_job(job, workers)
-    )
+    jobs = service.store.work.page(owner, "job", window, status)
+    return page_of(jobs, lambda job: as_listed(show_job(job, workers), job))
 
 
 @router.get("/{job_id}")

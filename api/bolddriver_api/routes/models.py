@@ -1,17 +1,19 @@
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated
 
-from anyio import CapacityLimiter, to_thread
-from fastapi import Body, Header, Response
+from anyio import to_thread
+from fastapi import Body, Header, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from bolddriver_models.results import Metrics
 
 from .. import predicting
 from ..problems import invalid
+from ..retrying import afresh
 from ..routing import router_for
 from ..schemas.base import Page, Paging, page_of
+from ..schemas.jobs import as_listed
 from ..schemas.models import (
     PREDICTION_EXAMPLES,
     EvaluationRequest,
@@ -23,17 +25,19 @@ from ..schemas.models import (
 )
 from ..service import Owner, Shared
 from ..sources import batches, reading_for
+from ..turns import in_steps, while_connected
 
 router = router_for("models", "/v1/models")
 
 SUFFIXES: dict[Format, str] = {"keras": "keras", "onnx": "onnx", "npz": "npz", "saved_model": "zip"}
 BINARY = "application/octet-stream"
-FEW_ROWS = 1000
 
 
 @router.get("")
 def list_models(service: Shared, owner: Owner, window: Paging) -> Page[Model]:
-    return page_of(service.store.models.page(owner, window), window, show_model)
+    return page_of(
+        service.store.models.page(owner, window), lambda model: as_listed(show_model(model), model)
+    )
 
 
 @router.get("/{model_id}")
@@ -83,42 +87,47 @@ async def predict(
     request: Annotated[PredictionRequest, Body(openapi_examples=PREDICTION_EXAMPLES)],
     service: Shared,
     owner: Owner,
+    connection: Request,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """Streams a data set of any size. With `Accept: text/csv`, the notes are in `Bolddriver-Notes`."""
+    store = service.store
     as_csv = "text/csv" in accept.lower()
     media_type = "text/csv" if as_csv else "application/json"
 
-    def begin() -> Response:
-        results = predicting.predict(service.store, owner, service.predictors.get(owner, model_id), request)
+    def begin() -> tuple[Iterator[bytes], dict[str, str]]:
+        results = predicting.predict(store, owner, service.predictors.get(owner, model_id), request)
         # Until the first batch is ready, an error can still become the answer.
         first = next(results)
         parts = (predicting.as_csv if as_csv else predicting.as_json)(chain([first], results))
-        headers = {"Bolddriver-Notes": predicting.as_header(first.notes)} if as_csv else {}
-        if few:
-            return Response(b"".join(parts), headers=headers, media_type=media_type)
-        return StreamingResponse(_stream(parts, service.predicting), headers=headers, media_type=media_type)
+        return parts, {"Bolddriver-Notes": predicting.as_header(first.notes)} if as_csv else {}
 
-    few = request.rows is not None and len(request.rows) <= FEW_ROWS
-    return await to_thread.run_sync(begin, limiter=None if few else service.predicting)
+    def answer_if_quick() -> Response | None:
+        if not predicting.is_quick(store, owner, service.predictors.get(owner, model_id), request):
+            return None
+        parts, headers = afresh(begin)
+        return Response(b"".join(parts), headers=headers, media_type=media_type)
+
+    if answer := await to_thread.run_sync(answer_if_quick):
+        return answer
+    parts, headers = await while_connected(connection, service.predicting.run(owner, lambda: afresh(begin)))
+    return StreamingResponse(service.predicting.stream(owner, parts), headers=headers, media_type=media_type)
 
 
 @router.post("/{model_id}/evaluate")
-async def evaluate(model_id: str, request: EvaluationRequest, service: Shared, owner: Owner) -> Metrics:
+async def evaluate(
+    model_id: str, request: EvaluationRequest, service: Shared, owner: Owner, connection: Request
+) -> Metrics:
     """The model's metrics on a data set that has its inputs and its target."""
+    store = service.store
 
     def measure() -> Metrics:
         loaded = service.predictors.get(owner, model_id)
         columns = loaded.model.columns
-        reading, notes = reading_for(
-            service.store, owner, request.dataset_id, loaded.model.description, columns
+        reading, notes = reading_for(store, owner, request.dataset_id, loaded.model.description, columns)
+        metrics = loaded.predictor.evaluate(
+            lambda: in_steps(batches(store, reading, columns, loaded.predictor.outputs))
         )
-        metrics = loaded.predictor.evaluate(batches(service.store, reading, columns))
         return metrics.model_copy(update={"notes": [*notes, *metrics.notes]})
 
-    return await to_thread.run_sync(measure, limiter=service.predicting)
-
-
-async def _stream(parts: Iterator[bytes], limiter: CapacityLimiter) -> AsyncIterator[bytes]:
-    while part := await to_thread.run_sync(next, parts, b"", limiter=limiter):
-        yield part
+    return await while_connected(connection, service.predicting.run(owner, lambda: afresh(measure)))

@@ -37,9 +37,7 @@ def create_surface(
 @router.get("")
 def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) -> Page[ErrorSurface]:
     service.store.models.check(owner, model_id)
-    return page_of(
-        service.store.work.page(owner, "surface", window, parent_id=model_id), window, show_surface
-    )
+    return page_of(service.store.work.page(owner, "surface", window, parent_id=model_id), show_surface)
 
 
 @router.get("/{surface_id}")

@@ -4,14 +4,16 @@ from anyio import to_thread
 from fastapi import Body, Query, Response
 
 from bolddriver_models.sweeps import SweepRequest
-from bolddriver_store.paging import Window
+from bolddriver_store.paging import Listing
 from bolddriver_store.records import Status, Work
 from bolddriver_store.store import Store
 
 from ..ordering import IdempotencyKey, submit
 from ..planning import plan_sweep
+from ..retrying import afresh
 from ..routing import router_for
 from ..schemas.base import Cursor, Page, Paging, page_of
+from ..schemas.jobs import as_listed
 from ..schemas.sweeps import EXAMPLES, Sweep, Trial, ValidatedSweep, show_sweep, show_trials
 from ..service import Owner, Shared
 from ..watcher import Wait
@@ -34,7 +36,7 @@ def create_sweep(
 ) -> Response:
     """Queues many trials of one job. The best becomes a model."""
     if validate_only:
-        validated = ValidatedSweep(notes=list(plan_sweep(service.store, owner, request).notes))
+        validated = ValidatedSweep(notes=afresh(lambda: plan_sweep(service.store, owner, request)).notes)
         return Response(validated.model_dump_json(), media_type="application/json")
     sweep = submit(service, owner, request, plan_sweep, idempotency_key)
     location = {"Location": f"{router.prefix}/{sweep.id}"}
@@ -44,7 +46,8 @@ def create_sweep(
 @router.get("")
 def list_sweeps(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Sweep]:
     store = service.store
-    return page_of(store.work.page(owner, "sweep", window, status), window, lambda sweep: _show(store, sweep))
+    sweeps = store.work.page(owner, "sweep", window, status)
+    return page_of(sweeps, lambda sweep: as_listed(_show(store, sweep), sweep))
 
 
 @router.get("/{sweep_id}")
@@ -70,7 +73,8 @@ def list_trials(
     """Newest first, which is by falling `number`."""
     sweep = service.store.work.get(owner, "sweep", sweep_id)
     trials = show_trials(service.store.work.parts(sweep.id))[: int(cursor) if cursor else None]
-    return page_of(trials[::-1], Window(limit), lambda trial: trial)
+    shown = trials[::-1][:limit]
+    return page_of(Listing(shown, shown[-1].number if len(trials) > limit else None), lambda trial: trial)
 
 
 @router.post("/{sweep_id}/cancel")

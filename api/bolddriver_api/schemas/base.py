@@ -1,14 +1,15 @@
 """What all requests and answers share."""
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Generic, Protocol, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from bolddriver_store.paging import Window
+from bolddriver_store.paging import Listing, Window
 
 T = TypeVar("T")
+Record = TypeVar("Record")
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")]
@@ -28,14 +29,6 @@ class Page(Answer, Generic[T]):
     next_cursor: str | None
 
 
-class Numbered(Protocol):
-    @property
-    def seq(self) -> int: ...
-
-
-Record = TypeVar("Record", bound=Numbered)
-
-
 async def _window(limit: Annotated[int, Query(ge=1, le=1000)] = 50, cursor: Cursor = None) -> Window:
     return Window(limit, None if cursor is None else int(cursor))
 
@@ -43,10 +36,9 @@ async def _window(limit: Annotated[int, Query(ge=1, le=1000)] = 50, cursor: Curs
 Paging = Annotated[Window, Depends(_window)]
 
 
-def page_of(records: Sequence[Record], window: Window, show: Callable[[Record], T]) -> Page[T]:
-    shown, has_more = records[: window.limit], len(records) > window.limit
+def page_of(listing: Listing[Record], show: Callable[[Record], T]) -> Page[T]:
     return Page(
-        data=[show(record) for record in shown],
-        has_more=has_more,
-        next_cursor=str(shown[-1].seq) if has_more else None,
+        data=[show(record) for record in listing.entries],
+        has_more=listing.next_before is not None,
+        next_cursor=None if listing.next_before is None else str(listing.next_before),
     )

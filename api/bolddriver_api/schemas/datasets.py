@@ -35,12 +35,19 @@ class Upload(ReadOptions):
         return ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
 
 
-class DatasetChange(Request):
+class DatasetChange(Request, ReadOptions):
+    """A reading option that is left out stays as it is, and `null` takes it back."""
+
     model_config = ConfigDict(json_schema_extra={"examples": [{"types": {"year": "category"}}]})
 
     name: Name | None = None
-    types: dict[str, ColumnType | None] = Field({})
-    """Reads the file again with these columns as these types. `null` takes an earlier override back."""
+    types: dict[str, ColumnType | None] = Field({}, fail_fast=True)  # type: ignore[assignment]
+    """Columns to read as these types. `null` takes an earlier override back."""
+
+    def applied_to(self, options: ReadOptions) -> ReadOptions:
+        changed = self.model_dump(exclude_unset=True, exclude={"name"})
+        types = {name: type for name, type in (options.types | self.types).items() if type}
+        return options.model_copy(update=changed | {"types": types})
 
 
 class Dataset(Answer):

@@ -1,12 +1,16 @@
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
 
 from bolddriver_models.results import Result
 from bolddriver_models.spec import Spec
-from bolddriver_store.records import Phase, Status, Work, Worker
+from bolddriver_store.records import ListedModel, Phase, Status, Work, Worker
 
 from .base import Answer
+
+Listed = TypeVar("Listed", bound=BaseModel)
 
 EXAMPLES: dict[str, Any] = {
     "defaults": {
@@ -64,6 +68,8 @@ class WorkState(Answer):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    abridged: bool = False
+    """In a list, whether its longest arrays were emptied. Get it by its id to see them."""
 
 
 class Job(WorkState):
@@ -83,6 +89,10 @@ class Job(WorkState):
 class Validated(Answer):
     spec: Spec
     notes: list[str]
+
+
+def as_listed(answer: Listed, record: Work | ListedModel) -> Listed:
+    return answer.model_copy(update={"abridged": record.summary is not None})
 
 
 def state_of(unit: Work, workers: Collection[Worker] | None = None) -> dict[str, Any]:

@@ -34,6 +34,8 @@ class Model(ModelCard):
     """The bytes of each format."""
     notes: list[str]
     created_at: datetime
+    abridged: bool = False
+    """In a list, whether its longest arrays were emptied. Get it by its id to see them."""
 
 
 class PredictionRequest(Request):
@@ -83,7 +85,7 @@ class EvaluationRequest(Request):
     dataset_id: str
 
 
-def show_model(model: records.Model) -> Model:
+def show_model(model: records.ListedModel) -> Model:
     downloads = {format: model.sizes[format] for format in get_args(Format) if format in model.sizes}
     return Model.model_validate(
         dict(model) | dict(model.card) | {"name": model.card.spec.name, "downloads": downloads}

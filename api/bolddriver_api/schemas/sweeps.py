@@ -8,7 +8,7 @@ from bolddriver_models.spec import Spec
 from bolddriver_models.sweeps import Best
 from bolddriver_models.sweeps.capacity import CapacityFit
 from bolddriver_store.kinds import trials_of
-from bolddriver_store.records import Part, Work, Worker
+from bolddriver_store.records import PartProgress, Work, Worker
 
 from .base import Answer
 from .jobs import WorkState, state_of
@@ -60,12 +60,8 @@ class Trial(Answer):
     spec: Spec
     """It can be posted as a job."""
 
-    @property
-    def seq(self) -> int:
-        return self.number
 
-
-def show_sweep(sweep: Work, groups: list[Part], workers: Collection[Worker] | None = None) -> Sweep:
+def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Worker] | None = None) -> Sweep:
     state, request = state_of(sweep, workers), sweep.request["sweep"]
     timings = Counter(state["timings"])
     for group in groups:

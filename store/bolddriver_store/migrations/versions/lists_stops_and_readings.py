@@ -1,0 +1,31 @@
+"""Rows get summaries for lists, a stop remembers its epoch, and work names the readings that it needs."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    for table in ("models", "work"):
+        op.add_column(table, sa.Column("summary", sa.Text()))
+
+    op.add_column("work", sa.Column("stop_epoch", sa.Integer()))
+    op.execute("UPDATE work SET stop_epoch = epoch WHERE stop_requested")
+    op.drop_column("work", "stop_requested")
+
+    op.add_column(
+        "readings", sa.Column("superseded", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.create_index("ix_readings_superseded", "readings", ["superseded"])
+    op.execute("UPDATE readings SET superseded = TRUE WHERE id NOT IN (SELECT reading_id FROM datasets)")
+
+    # Alembic cannot add a foreign key in SQLite, which takes one only as part of a new column.
+    op.execute("ALTER TABLE needs ADD COLUMN reading_id TEXT REFERENCES readings (id)")
+    op.create_index("ix_needs_reading_id", "needs", ["reading_id"])
+    op.execute(
+        "INSERT INTO needs (work_id, dataset_id, reading_id) "
+        "SELECT work_id, dataset_id, readings.id FROM needs JOIN readings USING (dataset_id)"
+    )
+    op.execute("DELETE FROM needs WHERE dataset_id IS NOT NULL AND reading_id IS NULL")
