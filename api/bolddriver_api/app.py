@@ -9,6 +9,7 @@ from bolddriver_store.store import Store
 from . import dashboard, problems
 from .guard import Guard
 from .metrics import RequestMetrics
+from .prefix import ForwardedPrefix
 from .routes import datasets, jobs, models, operations, surfaces, sweeps
 from .service import Private, Service
 
@@ -26,6 +27,7 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
         title="bolddriver",
         version=version("bolddriver"),
         description=DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -36,6 +38,7 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
     app.include_router(operations.probes)
     dashboard.mount(app)
     problems.install(app)
+    app.add_middleware(ForwardedPrefix)
     app.add_middleware(Guard, service=service)
     app.add_middleware(RequestMetrics, registry=service.registry)
     return app

@@ -7,6 +7,8 @@ from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from . import api_page
+
 FILES = Path(__file__).parent / "static"
 
 POLICY = (
@@ -37,3 +39,4 @@ def mount(app: FastAPI) -> None:
         return FileResponse(FILES / "index.html", headers=HEADERS)
 
     app.mount("/assets", Assets(directory=FILES))
+    api_page.mount(app)
