@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from bolddriver_models.spec import SpecError
 from bolddriver_store import errors
-from bolddriver_store.blobs import NO_ROOM
+from bolddriver_store.disk import NO_ROOM
 from bolddriver_tables.errors import TableError, TableTooLarge
 
 from .pointers import faults_in, pointer_to
@@ -26,6 +26,7 @@ STORE_ERRORS: dict[type[Exception], tuple[int, str]] = {
     errors.Conflict: (409, "conflict"),
     errors.QueueFull: (429, "queue_full"),
     errors.StorageFull: (507, "storage_full"),
+    errors.StorageDenied: (502, "storage_denied"),
     errors.Unavailable: (503, "unavailable"),
     errors.MissingBlob: (503, "missing_file"),
 }

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bolddriver_store import logs
-from bolddriver_store.broker import EMBEDDED
+from bolddriver_store.broker import embedded_url
 from bolddriver_store.errors import SetupError, Unavailable
 from bolddriver_store.ids import new_id
 from bolddriver_store.keys import new_secret
@@ -79,7 +79,7 @@ def private_service(settings: Settings, *, trains: bool = True) -> Iterator[Priv
     with ExitStack() as stack:
         # A broker of its own, or its worker would swallow the messages meant for others.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        settings = settings.model_copy(update={"broker_url": f"{EMBEDDED}{folder / 'broker.db'}"})
+        settings = settings.model_copy(update={"broker_url": embedded_url(folder)})
         store = stack.enter_context(closing(Store(settings)))
         store.set_up()
         for name in ("bolddriver", "bolddriver_api", "bolddriver_store", "bolddriver_tables", "uvicorn"):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, TextIO, cast
 
-from bolddriver_store.errors import Unavailable
+from bolddriver_store.errors import surviving
 from bolddriver_store.ids import new_id
 from bolddriver_store.store import Store
 from bolddriver_worker.launch import SHUTDOWN_GRACE_SECONDS, Launch
@@ -60,44 +60,48 @@ class Supervisor(threading.Thread):
 
     def run(self) -> None:
         delay = 0.0
-        while True:
-            launch = Launch(
-                worker_id=new_id("wrk"), settings=self._store.settings, only_posted_by=self._only_posted_by
-            )
-            with self._starting:
-                if self._done.is_set():
-                    return
-                # -P keeps the current folder's files from shadowing the worker's imports.
-                process = self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-X", "faulthandler", "-m", "bolddriver_worker"],
-                    stdin=subprocess.PIPE,
-                    stdout=self._log_file,
-                    stderr=subprocess.PIPE,
-                    encoding="utf-8",
-                    errors="replace",
-                )
-            last_words: deque[str] = deque(maxlen=30)
-            with suppress(BrokenPipeError), process:
-                print(launch.model_dump_json(), file=process.stdin, flush=True)
-                last_words.extend(cast(IO[str], process.stderr))
-            was_ready = process.returncode == 0 or self._bury(launch, process.returncode, last_words)
+        while not self._done.wait(delay):
+            was_ready = False
+            with surviving("The supervisor"):
+                was_ready = self._run_worker()
             delay = 0 if was_ready else min(2 * delay + 0.25, 30)
-            self._done.wait(delay)
 
-    def _bury(self, launch: Launch, status: int, last_words: deque[str]) -> bool:
-        """Returns whether the worker had got as far as being ready."""
+    def _run_worker(self) -> bool:
+        """Returns, once the process has ended, whether it had got as far as being ready."""
+        launch = Launch(
+            worker_id=new_id("wrk"), settings=self._store.settings, only_posted_by=self._only_posted_by
+        )
+        with self._starting:
+            if self._done.is_set():
+                return False
+            # -P keeps the current folder's files from shadowing the worker's imports.
+            process = self._process = subprocess.Popen(
+                [sys.executable, "-P", "-X", "faulthandler", "-m", "bolddriver_worker"],
+                stdin=subprocess.PIPE,
+                stdout=self._log_file,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+            )
+        last_words: deque[str] = deque(maxlen=30)
+        with suppress(BrokenPipeError), process:
+            print(launch.model_dump_json(), file=process.stdin, flush=True)
+            last_words.extend(cast(IO[str], process.stderr))
+        return process.returncode == 0 or self._recover_from(launch, process.returncode, last_words)
+
+    def _recover_from(self, launch: Launch, status: int, last_words: deque[str]) -> bool:
+        """Returns whether the dead worker had been ready. In an outage, its lease runs out instead."""
         cause = _cause_of_death(status)
         if not self._done.is_set():
             fields = {"worker_id": launch.worker_id, "output": "".join(last_words)}
             log.warning("A worker died, and another is starting: %s", cause, extra=fields)
-        with suppress(Unavailable):
-            for unit in self._store.lifecycle.recover(cause, launch.worker_id):
-                log.warning("Its worker was lost", extra={"job_id": unit.id, "status": unit.status})
-            if self._store.workers.remove(launch.worker_id):
-                return True
-            if self._only_posted_by and not self._done.is_set():
-                detail = f"The worker could not start: {cause} {last_words[-1] if last_words else ''}"
-                self._store.lifecycle.fail_unclaimed(self._only_posted_by, "worker_lost", detail.strip())
+        for unit in self._store.lifecycle.recover(cause, launch.worker_id):
+            log.warning("Its worker was lost", extra={"job_id": unit.id, "status": unit.status})
+        if self._store.workers.remove(launch.worker_id):
+            return True
+        if self._only_posted_by and not self._done.is_set():
+            detail = f"The worker could not start: {cause} {last_words[-1] if last_words else ''}"
+            self._store.lifecycle.fail_unclaimed(self._only_posted_by, "worker_lost", detail.strip())
         return False
 
 

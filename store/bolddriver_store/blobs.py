@@ -5,7 +5,6 @@ then, and again once the row is gone, the folder is listed in `loose_folders`. O
 ever deleted, so starting with the wrong database cannot empty the storage.
 """
 
-import errno
 import logging
 import os
 import shutil
@@ -15,20 +14,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fsspec.core import url_to_fs
-from fsspec.implementations.local import LocalFileSystem
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from .database import Database
-from .errors import MissingBlob, SetupError, StorageFull, StoreError, Unavailable
+from .disk import NO_ROOM, is_full
+from .errors import MissingBlob, SetupError, StorageDenied, StorageFull, StoreError, Unavailable
 from .formats import new_folder, upgrade_blob
 from .schema import loose_folders
 from .settings import Settings
+from .storage import Files, Folder, is_refusal, open_storage, remove_path
 
 log = logging.getLogger(__name__)
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-S3_OPTIONS = {"config_kwargs": {"connect_timeout": 3, "read_timeout": 30, "retries": {"max_attempts": 1}}}
+REFUSED_DELETE_PAUSE_SECONDS = 10
 
 
 class Blobs:
@@ -36,38 +34,42 @@ class Blobs:
         self._database = database
         self._scratch = settings.scratch_dir
         self._orphan_seconds = settings.orphan_seconds
-        url = settings.storage_url or str(settings.data_dir / "blobs")
-        try:
-            options = S3_OPTIONS if url.startswith("s3://") else {}
-            self._files, self._root = url_to_fs(url, use_listings_cache=False, **options)
-        except (ImportError, ValueError) as error:
-            raise SetupError(
-                f"BOLDDRIVER_STORAGE_URL must be a folder, or s3://… with bolddriver's `s3` extra ({error})."
-            ) from None
-        self._is_local = isinstance(self._files, LocalFileSystem)
+        self._storage = open_storage(settings)
+        self._refused_at: dict[str, float] = {}
 
     def create(self) -> None:
-        """Makes the folder or the bucket."""
-        with _outages():
-            self._files.makedirs(self._root, exist_ok=True)
+        """Makes the folder or the bucket, and tries a write."""
+        try:
+            with _translated():
+                self._storage.prepare()
+        except StorageFull:
+            log.warning("The storage is full")
+        except StoreError as error:
+            cause = str(error.__cause__).rstrip(".") or "it does not answer"
+            raise SetupError(f"The storage (BOLDDRIVER_STORAGE_URL) cannot be written to: {cause}.") from None
+
+    def check_room(self) -> None:
+        with _translated():
+            if is_full(self._scratch) or (isinstance(self._storage, Folder) and is_full(self._storage.root)):
+                raise StorageFull
 
     def read(self, key: str) -> bytes:
         """In today's format."""
-        with _outages(key):
-            content = self._files.cat_file(self._address(key))
+        with _translated(key):
+            content = self._storage.read(key)
         return upgrade_blob(key, content)
 
     def path(self, key: str) -> Path:
         """A file on this machine with the blob's bytes."""
-        with _outages(key):
-            if self._is_local:
-                return Path(self._address(key)).resolve(strict=True)
-            copy = self._copies(key.rpartition("/")[0]) / key.rpartition("/")[2]
+        with _translated(key):
+            if isinstance(self._storage, Folder):
+                return self._storage.file(key)
+            copy = self._copy_of(key)
             copy.parent.mkdir(exist_ok=True)
             os.utime(copy.parent)
             if not copy.exists():
                 with self.scratch() as scratch:
-                    self._files.get_file(self._address(key), str(scratch / "part"))
+                    self._storage.download(key, scratch / "part")
                     (scratch / "part").rename(copy)
             return copy
 
@@ -83,21 +85,25 @@ class Blobs:
             raise
 
     @contextmanager
-    def draft(self, kind: str, files: dict[str, bytes | Path]) -> Iterator[str]:
+    def draft(self, kind: str, files: Files) -> Iterator[str]:
         """Writes a new folder, moving in any paths. It is deleted again unless the block commits `keep`."""
+        if isinstance(self._storage, Folder):
+            self.check_room()
         folder = new_folder(kind)
         with self._database.write() as connection:
             expiry = self._database.now + self._orphan_seconds
             connection.execute(loose_folders.insert().values(folder=folder, expires_at=expiry))
         try:
-            self._write(folder, files)
+            with _translated():
+                self._storage.write(folder, files)
+        except BaseException:
+            # The reconciler sweeps it up. Here, a storage that hangs would be waited for twice.
+            self._abandon(folder)
+            raise
+        try:
             yield folder
         except BaseException:
-            # A commit that seems to have failed may have happened. The list knows.
-            with suppress(Unavailable), self._database.write() as connection:
-                connection.execute(
-                    loose_folders.update().where(loose_folders.c.folder == folder).values(expires_at=0)
-                )
+            self._abandon(folder)
             self.sweep()
             raise
 
@@ -107,24 +113,15 @@ class Blobs:
             raise Unavailable("Writing to the storage took longer than BOLDDRIVER_ORPHAN_SECONDS.")
 
     def discard(self, connection: Connection, folders: Iterable[str | None]) -> None:
-        """Leaves the folders to the next `sweep`, if this transaction commits."""
-        for folder in filter(None, folders):
-            connection.execute(loose_folders.insert().values(folder=folder, expires_at=0))
+        """Leaves the folders, or single blobs, to the next `sweep`, if this transaction commits."""
+        if rows := [{"folder": folder, "expires_at": 0} for folder in set(folders) if folder]:
+            connection.execute(loose_folders.insert(), rows)
 
     def sweep(self) -> None:
-        """Deletes discarded and abandoned folders. What cannot go now goes the next time."""
-        due = loose_folders.c.expires_at < self._database.now
+        """Deletes discarded and abandoned folders. What cannot go now stays listed, and goes later."""
         try:
-            with self._database.read() as connection:
-                if connection.execute(loose_folders.select().where(due).limit(1)).first() is None:
-                    return
-            with self._database.write() as connection:
-                condemn = loose_folders.update().where(due).values(expires_at=0)
-                folders = connection.scalars(condemn.returning(loose_folders.c.folder)).all()
-            for folder in folders:
+            for folder in self._condemned():
                 self._remove(folder)
-                with self._database.write() as connection:
-                    connection.execute(loose_folders.delete().where(loose_folders.c.folder == folder))
         except Unavailable as error:
             log.debug("Sweeping is put off. %s", error)
 
@@ -134,59 +131,60 @@ class Blobs:
                 if folder.stat().st_mtime < time.time() - self._orphan_seconds:
                     shutil.rmtree(folder, ignore_errors=True)
 
-    def _write(self, folder: str, files: dict[str, bytes | Path]) -> None:
-        try:
-            with _outages():
-                if self._is_local:
-                    _write_durably(Path(self._address(folder)), files)
-                    return
-                for name, content in files.items():
-                    if isinstance(content, Path):
-                        self._files.put_file(str(content), self._address(f"{folder}/{name}"))
-                    else:
-                        self._files.pipe_file(self._address(f"{folder}/{name}"), content)
-        except StorageFull:
-            # The database may be on the same disk, and cannot record anything until there is room.
-            self._remove(folder)
-            raise
+    def _abandon(self, folder: str) -> None:
+        # A commit that seems to have failed may have happened. The list knows.
+        listed = loose_folders.update().where(loose_folders.c.folder == folder)
+        with suppress(Unavailable), self._database.write(frees_room=True) as connection:
+            connection.execute(listed.values(expires_at=0))
+
+    def _condemned(self) -> list[str]:
+        """The folders that no commit can keep any more."""
+        expired = (loose_folders.c.expires_at > 0) & (loose_folders.c.expires_at < self._database.now)
+        with self._database.read() as connection:
+            any_expired = connection.execute(loose_folders.select().where(expired).limit(1)).first()
+        if any_expired:
+            with self._database.write(frees_room=True) as connection:
+                connection.execute(loose_folders.update().where(expired).values(expires_at=0))
+        condemned = select(loose_folders.c.folder).where(loose_folders.c.expires_at == 0)
+        with self._database.read() as connection:
+            return list(connection.scalars(condemned))
 
     def _remove(self, folder: str) -> None:
-        shutil.rmtree(self._copies(folder), ignore_errors=True)
-        with _outages(), suppress(FileNotFoundError):
-            self._files.rm(self._address(folder), recursive=True)
-
-    def _address(self, key: str) -> str:
-        return f"{self._root}/{key}"
-
-    def _copies(self, folder: str) -> Path:
-        return self._scratch / folder.replace("/", "-")
-
-
-def _write_durably(folder: Path, files: dict[str, bytes | Path]) -> None:
-    """The files are on the disk before a row points to them, so that a power cut cannot part the two."""
-    folder.mkdir(parents=True)
-    for name, content in files.items():
-        if isinstance(content, Path):
-            shutil.move(content, folder / name)
-        else:
-            (folder / name).write_bytes(content)
-    for path in (*folder.iterdir(), folder, folder.parent):
-        descriptor = os.open(path, os.O_RDONLY)
+        if time.time() < self._refused_at.get(folder, 0) + REFUSED_DELETE_PAUSE_SECONDS:
+            return
+        with suppress(OSError):
+            remove_path(self._copy_of(folder))
         try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+            with _translated():
+                self._storage.remove(folder)
+        except StorageDenied as error:
+            if folder not in self._refused_at:
+                log.warning(
+                    "The storage refuses to delete %s, which is tried again: %s", folder, error.__cause__
+                )
+            self._refused_at[folder] = time.time()
+            return
+        self._refused_at.pop(folder, None)
+        with self._database.write(frees_room=True) as connection:
+            connection.execute(loose_folders.delete().where(loose_folders.c.folder == folder))
+
+    def _copy_of(self, key: str) -> Path:
+        """Of a blob or a folder. Each folder's copy lies directly in scratch, and ages by itself."""
+        return self._scratch / key.replace("/", "-", 1)
 
 
 @contextmanager
-def _outages(key: str | None = None) -> Iterator[None]:
+def _translated(key: str | None = None) -> Iterator[None]:
+    """Turns the storage's errors into the store's."""
     try:
         yield
     except StoreError:
         raise
-    except Exception as error:  # Each file system has exceptions of its own.
+    except Exception as error:  # botocore and aiohttp have exceptions of their own.
         if key and isinstance(error, FileNotFoundError):
             raise MissingBlob(key) from error
         if isinstance(error, OSError) and error.errno in NO_ROOM:
             raise StorageFull from error
+        if is_refusal(error):
+            raise StorageDenied from error
         raise Unavailable("The storage does not answer.") from error

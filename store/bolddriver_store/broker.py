@@ -2,11 +2,16 @@
 
 import logging
 import sqlite3
+import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from typing import get_args
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
+import redis
 from celery import Celery
+from kombu.connection import Connection
 from kombu.transport.sqlalchemy import Transport as SqlTransport
 
 from .errors import SetupError
@@ -17,32 +22,46 @@ log = logging.getLogger(__name__)
 
 WAKE = "bolddriver.wake"
 EMBEDDED = "sqla+sqlite:///"
+REDIS_OPTIONS = {
+    "socket_timeout": 5,
+    "socket_connect_timeout": 1,
+    "max_retries": 0,
+    # Otherwise all Celery programs on a database share one list of unacknowledged tasks, and requeue them.
+    "global_keyprefix": "bolddriver.",
+}
+# Left to itself, kombu accepts any certificate.
+TLS_DEFAULTS = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
+NOT_A_REDIS_URL = (
+    "BOLDDRIVER_BROKER_URL must be redis://USER:PASSWORD@HOST:PORT/NUMBER, or rediss://… with `ssl_…` "
+    "options alone, and with any signs in the password percent-encoded."
+)
 
 # This transport hands its options to SQLAlchemy, which knows no such one.
 SqlTransport.polling_interval = 0.1
 
 
-def queue_for(device: Device) -> str:
-    return f"bolddriver.{device}"
+def embedded_url(folder: Path) -> str:
+    return EMBEDDED + quote(str(folder / "broker.db"))
 
 
 class Broker:
+    """It has a queue for each `Device`, by that name."""
+
     def __init__(self, settings: Settings) -> None:
-        url = settings.broker_url or f"{EMBEDDED}{settings.data_dir / 'broker.db'}"
-        self._file = url.removeprefix(EMBEDDED) if url.startswith(EMBEDDED) else None
-        if self._file is None and not url.startswith(("redis://", "rediss://")):
-            raise SetupError("BOLDDRIVER_BROKER_URL must be redis://… or rediss://….")
-        timeouts = {"socket_timeout": 5, "socket_connect_timeout": 1, "max_retries": 0}
+        url = settings.broker_url or embedded_url(settings.data_dir)
+        self._file = unquote(url.removeprefix(EMBEDDED)) if url.startswith(EMBEDDED) else None
+        if self._file is None:
+            url = _redis_url(url)
+        self._url = url
         self.app = Celery("bolddriver", set_as_current=False, fixups=[])
+        # With a source of its own, it reads no other program's CELERY_CONFIG_MODULE.
+        self.app.config_from_object({"broker_url": url})
         self.app.conf.update(
-            # Unlike `broker_url`, these do not give way to another program's CELERY_BROKER_URL.
-            broker_read_url=url,
-            broker_write_url=url,
-            broker_transport_options={} if self._file else timeouts,
+            broker_transport_options={} if self._file else REDIS_OPTIONS,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_channel_error_retry=True,
-            task_default_queue=queue_for("auto"),
+            task_default_queue="auto",
             task_ignore_result=True,
             task_publish_retry=False,
             worker_enable_remote_control=False,
@@ -54,12 +73,13 @@ class Broker:
     def create(self) -> None:
         """Makes the embedded broker's tables and queues, which kombu would race to make on first use."""
         if self._file is None:
+            self._check_redis()
             return
         with closing(sqlite3.connect(self._file)) as file:
             file.execute("PRAGMA journal_mode = WAL")
-        with self.app.connection_for_write() as connection:
+        with self._connect() as connection:
             for device in get_args(Device):
-                connection.default_channel.queue_declare(queue_for(device))
+                connection.default_channel.queue_declare(device)
 
     def wake(self, device: Device) -> None:
         """Returns at once. If the broker is down, an idle worker finds the work a little later by itself."""
@@ -75,10 +95,41 @@ class Broker:
         self._sender.shutdown(cancel_futures=True)
         self.app.close()
 
+    def _connect(self) -> Connection:
+        # The URL is given again, or another program's CELERY_BROKER_URL would overrule it.
+        return self.app.connection_for_write(self._url)
+
+    def _check_redis(self) -> None:
+        """Refuses a URL that can never work. A server that is down is no reason not to start."""
+        try:
+            with self._connect() as connection:
+                connection.transport.establish_connection()
+        except (redis.AuthenticationError, redis.ResponseError) as error:
+            raise SetupError(f"Redis refuses BOLDDRIVER_BROKER_URL: {error}") from None
+        except (redis.ConnectionError, redis.TimeoutError) as error:
+            if isinstance(error.__context__, ssl.SSLCertVerificationError | FileNotFoundError):
+                raise SetupError(
+                    f"The certificate of Redis cannot be verified ({error.__context__}): name its "
+                    "authority's file with ?ssl_ca_certs=FILE in BOLDDRIVER_BROKER_URL, and use its own name."
+                ) from None
+            log.warning("The broker does not answer: %s", error)
+        except Exception:
+            # What kombu says may quote a part of the password.
+            raise SetupError(NOT_A_REDIS_URL) from None
+
     def _send(self, device: Device) -> None:
         try:
             # A connection of its own, so that none is left broken by an outage.
-            with self.app.connection_for_write() as connection:
-                self.app.send_task(WAKE, queue=queue_for(device), connection=connection, ignore_result=True)
+            with self._connect() as connection:
+                self.app.send_task(WAKE, queue=device, connection=connection, ignore_result=True)
         except Exception as error:
             log.warning("The broker took no message: %s", error)
+
+
+def _redis_url(url: str) -> str:
+    if url.startswith("redis://"):
+        return url
+    if url.startswith("rediss://"):
+        address, _, query = url.partition("?")
+        return f"{address}?{urlencode(TLS_DEFAULTS | dict(parse_qsl(query)))}"
+    raise SetupError(NOT_A_REDIS_URL)

@@ -2,53 +2,98 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
+    URL,
     Connection,
     Double,
     Engine,
     create_engine,
     event,
     exc,
+    false,
     func,
     literal_column,
     make_url,
     select,
 )
+from sqlalchemy.engine import ExceptionContext
 
+from .disk import Reserve
 from .errors import SetupError, StorageFull, Unavailable
 from .formats import upgrade_rows
-from .settings import Settings
+from .schema import owners
+from .settings import MiB, Settings
 
 CLOCKS = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
     "postgresql": "date_part('epoch', clock_timestamp())",
 }
+OPENINGS = {
+    # A transaction that begins by reading fails, and does not wait, when another one writes.
+    "sqlite": "BEGIN IMMEDIATE",
+    # A process frozen inside a transaction must not hold its rows' locks for ever. Behind PgBouncer,
+    # only a transaction can have a setting of its own.
+    "postgresql": "SET LOCAL idle_in_transaction_session_timeout = '10s'",
+}
+POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": 15}
 MIGRATION_LOCK = int.from_bytes(b"bolddrvr")
+# The first with RETURNING.
+OLDEST_SQLITE = (3, 35)
+# PostgreSQL's error codes.
+DISK_FULL = "53100"
+READ_ONLY = "25006"
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
-        self.engine = _connect(settings.database_url or f"sqlite:///{settings.data_dir / 'bolddriver.db'}")
+        self.engine = _connect(settings)
         self.now = literal_column(CLOCKS[self.engine.name], Double)
         self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._reserve = None
+        if self.engine.name == "sqlite":
+            self._reserve = Reserve(Path(f"{self.engine.url.database}-reserve"))
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with _outages(), self._reader.connect() as connection:
+        with self._outages(), self._reader.connect() as connection:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction."""
-        with _outages(), self.engine.begin() as connection:
-            if self.engine.name == "sqlite":
-                # A transaction that begins by reading fails, and does not wait, when another one writes.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def write(self, *, frees_room: bool = False) -> Iterator[Connection]:
+        """One transaction. If it `frees_room`, or clears the way for that, it works on a full disk too."""
+        with (
+            self.borrowing_room() if frees_room else nullcontext(),
+            self._outages(),
+            self.engine.begin() as connection,
+        ):
+            connection.exec_driver_sql(OPENINGS[self.engine.name])
             yield connection
+
+    @contextmanager
+    def borrowing_room(self) -> Iterator[None]:
+        if not (self._reserve and self._reserve.is_needed):
+            yield
+            return
+        with self._reserve.lent():
+            yield
+            # The next write can then start the log afresh, and need not lengthen it.
+            with suppress(Unavailable), self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(RESTART)")
+
+    def fill_reserve(self) -> None:
+        if self._reserve:
+            self._reserve.fill()
+
+    def check_writable(self) -> None:
+        if self._reserve is None:
+            with self.write() as connection:
+                connection.execute(owners.delete().where(false()))
+        elif self._reserve.is_needed:
+            raise StorageFull
 
     def migrate(self) -> None:
         from alembic import command, config, util
@@ -64,56 +109,71 @@ class Database:
                 raise SetupError(f"The database belongs to a newer bolddriver ({error}).") from error
             upgrade_rows(connection)
 
+    @contextmanager
+    def _outages(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            cause = getattr(error, "orig", None)
+            code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
+            if code in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", DISK_FULL):
+                raise StorageFull from cause
+            if code == READ_ONLY:
+                raise Unavailable("The database is read-only for now.") from cause
+            if isinstance(error, exc.TimeoutError | exc.OperationalError) or error.connection_invalidated:
+                raise Unavailable("The database does not answer.") from cause or error
+            raise
 
-def _connect(address: str) -> Engine:
+
+def _connect(settings: Settings) -> Engine:
+    if settings.database_url is None:
+        return _sqlite(URL.create("sqlite"), settings.data_dir / "bolddriver.db")
     try:
-        url = make_url(address)
+        url = make_url(settings.database_url)
     except (exc.ArgumentError, ValueError):
         raise SetupError("BOLDDRIVER_DATABASE_URL is not a URL.") from None
-    shared: dict[str, Any] = {
-        "pool_size": 8,
-        "max_overflow": 8,
-        "pool_timeout": 15,
-    }
-
-    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        url = url.set(database=str(Path(url.database or "").absolute()))
-        engine = create_engine(url, connect_args={"timeout": 15}, **shared)
-        event.listen(engine, "connect", _configure_sqlite)
-        return engine
-
+    if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
+        return _sqlite(url, Path(url.database).absolute())
     if url.get_backend_name() in ("postgres", "postgresql"):
-        defaults = {
-            "connect_timeout": "2",
-            "tcp_user_timeout": "10000",
-            # A process frozen inside a transaction must not hold its rows' locks for ever.
-            "options": "-c idle_in_transaction_session_timeout=10s",
-        }
-        url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
-        try:
-            return create_engine(url, pool_pre_ping=True, **shared)
-        except ImportError:
-            raise SetupError("PostgreSQL needs bolddriver's `postgres` extra. Install it.") from None
-
+        return _postgresql(url)
     raise SetupError("BOLDDRIVER_DATABASE_URL must be postgresql://… or sqlite:///FILE.")
 
 
+def _sqlite(url: URL, file: Path) -> Engine:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise SetupError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and bolddriver needs 3.35 or later: "
+            "use a newer Python, or PostgreSQL."
+        )
+    engine = create_engine(url.set(database=str(file)), connect_args={"timeout": 15}, **POOL)
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    if connection.execute("PRAGMA page_count").fetchone() == (0,):
+        # The file then shrinks as rows are deleted. Only a new one can be told so.
+        connection.execute("PRAGMA auto_vacuum = FULL")
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")
+    # Or the log would stay as long as the largest transaction made it.
+    connection.execute(f"PRAGMA journal_size_limit = {4 * MiB}")
 
 
-@contextmanager
-def _outages() -> Iterator[None]:
+def _postgresql(url: URL) -> Engine:
+    # Without `client_encoding`, a SQL_ASCII database gives bytes for text.
+    defaults = {"connect_timeout": "2", "tcp_user_timeout": "10000", "client_encoding": "utf8"}
+    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
     try:
-        yield
-    except (exc.DBAPIError, exc.TimeoutError) as error:
-        cause = getattr(error, "orig", None)
-        if (
-            getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL"
-            or getattr(cause, "sqlstate", "") == "53100"
-        ):
-            raise StorageFull from cause
-        if isinstance(error, exc.TimeoutError | exc.OperationalError) or error.connection_invalidated:
-            raise Unavailable("The database does not answer.") from cause or error
-        raise
+        # Behind PgBouncer, the next transaction may run in a session that lacks a prepared statement.
+        engine = create_engine(url, pool_pre_ping=True, connect_args={"prepare_threshold": None}, **POOL)
+    except ImportError:
+        raise SetupError("PostgreSQL needs bolddriver's `postgres` extra. Install it.") from None
+    event.listen(engine, "handle_error", _reconnect_if_read_only)
+    return engine
+
+
+def _reconnect_if_read_only(context: ExceptionContext) -> None:
+    """After a failover, the pool's connections still lead to the server that has stepped down."""
+    if getattr(context.original_exception, "sqlstate", None) == READ_ONLY:
+        context.is_disconnect = True

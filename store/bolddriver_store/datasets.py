@@ -124,7 +124,7 @@ class Datasets:
             self._blobs.sweep()
 
     def delete(self, dataset: Dataset) -> None:
-        with self._database.write() as connection:
+        with self._database.write(frees_room=True) as connection:
             upload_folder = _lock(connection, dataset.id)
             if user := connection.scalar(select(needs.c.work_id).where(needs.c.dataset_id == dataset.id)):
                 raise Conflict(f"{user} still needs this data set. Cancel it, or wait until it ends.")

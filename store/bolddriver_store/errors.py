@@ -1,5 +1,11 @@
 """What the store can refuse. Each message is a whole sentence for people."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger(__name__)
+
 
 class StoreError(Exception):
     pass
@@ -42,6 +48,14 @@ class StorageFull(Unavailable):
         super().__init__("The server's storage is full. Delete data sets or models, or give it more room.")
 
 
+class StorageDenied(StoreError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The server's storage refuses permission. Its credentials must allow reading, writing, listing "
+            "and deleting under BOLDDRIVER_STORAGE_URL."
+        )
+
+
 class MissingBlob(StoreError):
     def __init__(self, key: str) -> None:
         super().__init__(
@@ -52,3 +66,14 @@ class MissingBlob(StoreError):
 
 class Fenced(StoreError):
     """A worker's claim is over, so its writes are refused."""
+
+
+@contextmanager
+def surviving(who: str) -> Iterator[None]:
+    """For one turn of a loop that must outlive any error. The error is logged."""
+    try:
+        yield
+    except Unavailable as error:
+        log.warning("%s %s", error, error.__cause__)
+    except Exception:
+        log.exception("%s met an error", who)

@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp"}
 STATE = "state"
 MOST_WAKES = 32
+EPOCHS_PER_DELETE = 5000
 
 status = work.c.status
 ON_CANCEL = case((status.in_(HELD), "cancelling"), else_="cancelled")
@@ -126,7 +127,12 @@ class Lifecycle:
         )
 
     def delete(self, unit: Work) -> None:
-        with self._database.write() as connection:
+        if unit.status in ENDED:
+            # In pieces, because SQLite's log needs as much room as one transaction deletes.
+            for epoch in range(unit.epoch - EPOCHS_PER_DELETE, 0, -EPOCHS_PER_DELETE):
+                with self._database.write(frees_room=True) as connection:
+                    history.truncate(connection, unit.id, epoch)
+        with self._database.write(frees_room=True) as connection:
             if not connection.execute(work.delete().where(work.c.id == unit.id, status.in_(ENDED))).rowcount:
                 raise _refusal(connection, unit, "deleted. Cancel it first")
             parts = work.delete().where(work.c.parent_id == unit.id).returning(work.c.checkpoint)
@@ -258,12 +264,13 @@ class Lifecycle:
         holder = work.c.worker_id == worker_id if worker_id else work.c.lease_ends < self._database.now
         lost = status.in_(HELD) & holder
         with self._database.read() as connection:
-            if connection.scalar(select(work.c.id).where(lost).limit(1)) is None:
-                return []
+            statuses = set(connection.scalars(select(status).where(lost)))
+        if not statuses:
+            return []
         limit = self._settings.max_crashes
         hopeless = lost & (status == "running") & (work.c.crashes + 1 >= limit)
         detail = f"Its worker was lost {limit} times without any progress between. The last time, {cause}"
-        with self._database.write() as connection:
+        with self._database.write(frees_room="cancelling" in statuses) as connection:
             error = {"code": "worker_lost", "detail": detail}
             failed = self._change(connection, hopeless, status="failed", error=error)
             released = self._change(connection, lost, crashes=work.c.crashes + 1, status=ON_RELEASE)
@@ -291,7 +298,8 @@ class Lifecycle:
                 self._broker.wake(unit.device)
 
     def _request(self, unit: Work, verb: str, allowed: ColumnElement[bool], **values: Any) -> Work:
-        with self._database.write() as connection:
+        # What a job needs can be deleted only once the job is cancelled.
+        with self._database.write(frees_room=verb == "cancelled") as connection:
             changed = self._change(connection, (work.c.id == unit.id) & allowed, **values)
             if not changed:
                 raise _refusal(connection, unit, verb)

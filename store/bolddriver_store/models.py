@@ -94,7 +94,7 @@ class Models:
         return StoredModel(model.card, lambda name: self._blobs.read(f"{model.folder}/{name}"))
 
     def delete(self, model: Model) -> None:
-        with self._database.write() as connection:
+        with self._database.write(frees_room=True) as connection:
             # The lock makes new work either come first, and be seen here, or fail.
             connection.execute(select(models.c.id).where(models.c.id == model.id).with_for_update())
             if user := connection.scalar(select(needs.c.work_id).where(needs.c.model_id == model.id)):

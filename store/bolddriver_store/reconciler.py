@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .errors import Unavailable
+from .errors import surviving
 from .store import Store
 
 log = logging.getLogger(__name__)
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 def reconciling(store: Store) -> Iterator[None]:
     chores: list[tuple[float, Callable[[], None]]] = [
         (1, lambda: recover(store)),
+        (1, store.datasets.prune),
         (1, store.blobs.sweep),
         (min(60, store.settings.orphan_seconds), lambda: tidy(store)),
     ]
@@ -36,15 +37,12 @@ def recover(store: Store) -> None:
 
 def tidy(store: Store) -> None:
     store.blobs.sweep_scratch()
+    store.database.fill_reserve()
     store.broker.prune()
     store.workers.prune()
 
 
 def _repeat(chore: Callable[[], None], seconds: float, done: threading.Event) -> None:
     while not done.wait(seconds):
-        try:
+        with surviving("The reconciler"):
             chore()
-        except Unavailable as error:
-            log.warning("%s %s", error, error.__cause__)
-        except Exception:
-            log.exception("The reconciler met an error")

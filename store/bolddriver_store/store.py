@@ -39,18 +39,29 @@ class Store:
             self.settings.scratch_dir.mkdir(exist_ok=True)
             with (folder / "setup.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                self.database.migrate()
-                self.broker.create()
+                with self.database.borrowing_room():
+                    self.database.migrate()
+                    self.broker.create()
+            self.database.fill_reserve()
             self.blobs.create()
             if self.settings.first_key:
                 self.keys.admit(self.settings.first_key)
         except (OSError, sqlite3.Error) as error:
             raise SetupError(f"The data directory {folder} cannot be used: {error}.") from error
         except exc.DBAPIError as error:
-            raise SetupError(f"The database cannot be used: {error.orig}") from error
+            raise SetupError(f"The database cannot be used: {_one_line(error.orig)}") from error
         except Unavailable as error:
-            raise SetupError(f"{error} {error.__cause__}") from error
+            raise SetupError(f"{error} {_one_line(error.__cause__)}") from error
+
+    def check_writable(self) -> None:
+        """Raises `Unavailable` if a disk is full, or the database takes no writes."""
+        self.database.check_writable()
+        self.blobs.check_room()
 
     def close(self) -> None:
         self.broker.close()
         self.database.engine.dispose()
+
+
+def _one_line(error: BaseException | None) -> str:
+    return " ".join(str(error).split())

@@ -1,4 +1,4 @@
-"""Redis, PostgreSQL and an S3 server, each started by the tests on free loopback ports."""
+"""Redis, PostgreSQL, PgBouncer and S3, each started by the tests on free loopback ports, and a small disk."""
 
 import importlib.util
 import json
@@ -8,8 +8,9 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,7 @@ def require(found, what):
 
 
 def program(name):
-    debian = map(str, Path("/usr/lib/postgresql").glob("*/bin"))
+    debian = ["/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
     return require(
         shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *debian])), f"`{name}` on PATH"
     )
@@ -41,6 +42,17 @@ def free_ports(count):
                 held.enter_context(socket.create_server(("127.0.0.1", port)))
                 ports.append(port)
     return ports
+
+
+@contextmanager
+def small_disk(folder, megabytes=400):
+    command = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]
+    mounted = sys.platform == "linux" and subprocess.run(command, check=False).returncode == 0
+    require(mounted, "the right to mount a small file system")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 class Server:
@@ -97,6 +109,25 @@ class Redis(Server):
         socket.create_connection(("127.0.0.1", self.port)).close()
 
 
+class TlsRedis(Redis):
+    """Its certificate is its own authority, and names 127.0.0.1 alone."""
+
+    def configure(self):
+        (self.port,) = free_ports(1)
+        self.certificate = self.folder / "redis.crt"
+        create = [
+            *(program("openssl"), "req", "-x509", "-nodes", "-days", "2", "-subj", "/CN=test"),
+            *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"),
+            *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "redis.key", "-out", "redis.crt"),
+        ]
+        subprocess.run(create, cwd=self.folder, check=True, capture_output=True)
+        return [
+            *(program("redis-server"), "--bind", "127.0.0.1", "--port", 0, "--tls-port", self.port),
+            *("--tls-cert-file", "redis.crt", "--tls-key-file", "redis.key", "--tls-auth-clients", "no"),
+            *("--save", ""),
+        ]
+
+
 class Postgres(Server):
     # It refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
@@ -104,7 +135,7 @@ class Postgres(Server):
     crash_signal = signal.SIGQUIT
 
     def configure(self):
-        self._psycopg = _module("psycopg", "postgres")
+        self._psycopg = extra_module("psycopg", "postgres")
         self.errors = (self._psycopg.OperationalError,)
         (self.port,) = free_ports(1)
         create = [
@@ -122,14 +153,65 @@ class Postgres(Server):
     def probe(self):
         self._psycopg.connect(self._url("postgres")).close()
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{secrets.token_hex(4)}"
-        with self._psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
+
+    @contextmanager
+    def read_only(self, url):
+        """As in a failover, a connection that is made meanwhile stays read-only for good."""
+        name = url.rpartition("/")[2]
+        self._execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+        self._execute(
+            f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'"
+        )
+        try:
+            yield
+        finally:
+            self._execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
+
+    def _execute(self, statement):
+        with self._psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
 
     def _url(self, database):
         return f"postgresql://bolddriver@127.0.0.1:{self.port}/{database}"
+
+
+class PgBouncer(Server):
+    """It gives each transaction the next of a few sessions."""
+
+    user = Postgres.user
+    errors = (OSError,)
+
+    def __init__(self, postgres):
+        self._postgres = postgres
+
+    def configure(self):
+        (self.port,) = free_ports(1)
+        (self.folder / "users").write_text('"bolddriver" ""')
+        lines = [
+            "[databases]",
+            f"* = host=127.0.0.1 port={self._postgres.port}",
+            "[pgbouncer]",
+            "listen_addr = 127.0.0.1",
+            f"listen_port = {self.port}",
+            "unix_socket_dir =",
+            "auth_type = trust",
+            "auth_file = users",
+            "pool_mode = transaction",
+            "default_pool_size = 3",
+            "server_round_robin = 1",
+        ]
+        (self.folder / "pgbouncer.ini").write_text("\n".join(lines))
+        return [program("pgbouncer"), "pgbouncer.ini"]
+
+    def probe(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+
+    def in_front_of(self, url):
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
 
 
 class S3(Server):
@@ -138,7 +220,7 @@ class S3(Server):
     errors = (Exception,)
 
     def configure(self):
-        s3fs = _module("s3fs", "s3")
+        s3fs = extra_module("s3fs", "s3")
         parts = [
             f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")
         ]
@@ -178,6 +260,6 @@ class S3(Server):
         self.files.pipe_file("probe/file", b"ready")
 
 
-def _module(name, extra):
+def extra_module(name, extra):
     require(importlib.util.find_spec(name), f"bolddriver's `{extra}` extra")
     return importlib.import_module(name)

@@ -57,6 +57,7 @@ def test_many_processes_can_start_on_an_empty_database_at_once(new_setup):
         ({"database_url": "mysql://127.0.0.1/x"}, "BOLDDRIVER_DATABASE_URL"),
         ({"database_url": "sqlite://"}, "BOLDDRIVER_DATABASE_URL"),
         ({"broker_url": "127.0.0.1:6379"}, "BOLDDRIVER_BROKER_URL"),
+        ({"broker_url": "redis://127.0.0.1:port/0"}, "BOLDDRIVER_BROKER_URL"),
         ({"storage_url": "floppy://a"}, "BOLDDRIVER_STORAGE_URL"),
         ({"databse_url": "sqlite:///x"}, "Did you mean BOLDDRIVER_DATABASE_URL?"),
         ({"max_rows": "many"}, "BOLDDRIVER_MAX_ROWS"),

@@ -15,6 +15,9 @@ if __name__ == "__main__":
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     log_stream = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    # These are another program's, and would overrule the broker's settings.
+    for variable in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[variable]
 
     from bolddriver_store import logs
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from bolddriver_models.results import TrainingError
 from bolddriver_models.spec import SpecError
-from bolddriver_store.blobs import NO_ROOM
-from bolddriver_store.errors import Fenced, MissingBlob, StorageFull
+from bolddriver_store.disk import NO_ROOM
+from bolddriver_store.errors import Fenced, MissingBlob, StorageDenied, StorageFull
 from bolddriver_store.records import Kind
 from bolddriver_store.settings import MiB
 
@@ -67,6 +67,8 @@ def _explain(error: Exception) -> tuple[str, str]:
             return "invalid_spec", error.detail
         case MissingBlob():
             return "missing_file", str(error)
+        case StorageDenied():
+            return "storage_denied", str(error)
         case MemoryError():
             return "out_of_memory", "The worker ran out of memory. Use a smaller network, batch or table."
     return "internal_error", f"This is a fault in bolddriver. The worker's log has more: {error!r:.300}"

@@ -21,8 +21,8 @@ from dataclasses import replace
 
 import psutil
 
-from bolddriver_store.broker import WAKE, queue_for
-from bolddriver_store.errors import Unavailable
+from bolddriver_store.broker import WAKE
+from bolddriver_store.errors import Unavailable, surviving
 from bolddriver_store.records import Worker
 from bolddriver_store.store import Store
 
@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.2
 # A step whose claim is over may finish by itself for about as long as a new process takes to start.
 ABANDON_SECONDS = 6.0
+RELISTEN_SECONDS = 5.0
 
 
 class WorkerProcess:
@@ -58,7 +59,7 @@ class WorkerProcess:
         worker = starting.result()
         threading.Thread(target=self._listen, args=[worker], name="celery", daemon=True).start()
         self._attend(worker)
-        with suppress(Unavailable):
+        with surviving("The worker"), suppress(Unavailable):
             self._store.workers.remove(worker.id)
 
     def _prepare(self) -> Worker:
@@ -91,15 +92,19 @@ class WorkerProcess:
         def wake() -> None:
             self._engine.submit(self._work_until_idle, worker).result()
 
-        app.WorkController(
-            hostname=worker.id,
-            pool_cls="solo",
-            concurrency=1,
-            queues=[queue_for("auto"), queue_for(worker.device)],
-            without_gossip=True,
-            without_heartbeat=True,
-            without_mingle=True,
-        ).start()
+        # Celery reconnects by itself after the errors that it knows, and returns or exits after any other.
+        while True:
+            with surviving("The broker's listener"), suppress(SystemExit):
+                app.WorkController(
+                    hostname=worker.id,
+                    pool_cls="solo",
+                    concurrency=1,
+                    queues=["auto", worker.device],
+                    without_gossip=True,
+                    without_heartbeat=True,
+                    without_mingle=True,
+                ).start()
+            time.sleep(RELISTEN_SECONDS)
 
     def _attend(self, worker: Worker) -> None:
         next_beat = 0.0
@@ -108,10 +113,11 @@ class WorkerProcess:
             if lease := self._lease:
                 if self._stopping_since:
                     lease.leave()
-                lease.renew()
+                with surviving("The worker"):
+                    lease.renew()
             if time.monotonic() >= next_beat:
                 next_beat = time.monotonic() + min(2, self._settings.lease_seconds / 4)
-                with suppress(Unavailable):
+                with surviving("The worker"), suppress(Unavailable):
                     self._store.workers.announce(replace(worker, memory_bytes=_memory_bytes()))
                 # Messages get lost, and brokers go down. Looking anyway makes that a short delay.
                 if looking.done():
@@ -123,7 +129,7 @@ class WorkerProcess:
         # It imports TensorFlow, which `device.prepare` has to be the first to do.
         from .attempt import attempt
 
-        with self._claiming, suppress(Unavailable):
+        with self._claiming, surviving("The worker"), suppress(Unavailable):
             while not self._stopping_since and (claim := self._store.lifecycle.claim(worker)):
                 self._lease = Lease(self._store, claim)
                 try:

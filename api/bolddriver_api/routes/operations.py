@@ -2,6 +2,8 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from bolddriver_store.errors import StorageFull
+
 from ..problems import RETRY, Refusal, documented
 from ..routing import router_for
 from ..schemas.base import Page
@@ -21,6 +23,10 @@ async def check_health() -> Health:
 @probes.get("/readyz")
 def check_readiness(service: Shared) -> Health:
     """200 when a job posted now will be trained; with `--workers 0`, when it will be accepted."""
+    try:
+        service.store.check_writable()
+    except StorageFull as error:
+        raise Refusal(503, "storage_full", str(error), headers=RETRY) from None
     workers = service.store.workers.alive()
     if service.trains and not any(worker.only_posted_by == service.posted_by for worker in workers):
         raise Refusal(503, "not_ready", "No worker is ready yet.", headers=RETRY)
