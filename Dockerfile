@@ -9,7 +9,7 @@ RUN uv venv /opt/bolddriver \
 FROM python:3.12-slim
 RUN useradd --create-home --uid 10001 bolddriver && install --directory --owner bolddriver /data
 COPY --from=build /opt/bolddriver /opt/bolddriver
-ENV PATH=/opt/bolddriver/bin:$PATH BOLDDRIVER_DATA_DIR=/data
+ENV PATH=/opt/bolddriver/bin:$PATH BOLDDRIVER_DATA_DIR=/data ORT_DISABLE_TELEMETRY=1
 USER bolddriver
 VOLUME /data
 EXPOSE 8000

@@ -15,6 +15,9 @@ import httpx
 import numpy as np
 import psutil
 
+# For tests and benchmarks that import ONNX Runtime before bolddriver has turned its telemetry off.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 ENDED = ("succeeded", "failed", "cancelled")
 
