@@ -9,6 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, create_engine, text
 
 from tests.harness import Service, run
 
@@ -71,6 +74,7 @@ def test_every_download_is_as_it_was(released):
             assert hashlib.sha256(api.download(model_id, format)).hexdigest() == digest
 
 
+@pytest.mark.slow
 def test_paused_jobs_go_on_from_their_checkpoints(released):
     api, expected = released
     histories = {each["path"]: each["answer"] for each in expected["answers"]}
@@ -110,6 +114,7 @@ def test_resolved_specs_can_be_posted_again(released):
                 assert_holds(api.post("/v1/jobs?validate_only=true", spec)["spec"], spec)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_that_the_engine_cannot_go_on_from_starts_again_and_says_so(tmp_path):
     data_dir, expected = unpack(ARCHIVES[0], tmp_path)
     lacking, damaged = data_dir.glob("blobs/checkpoints/*/state")
@@ -120,12 +125,38 @@ def test_a_checkpoint_that_the_engine_cannot_go_on_from_starts_again_and_says_so
     damaged.write_bytes(damaged.read_bytes()[:100])
 
     with Service(data_dir, key=expected["key"]) as api:
-        for job_id, result in expected["paused"].items():
-            api.post(f"/v1/jobs/{job_id}/resume")
-            job = api.wait(job_id)
-            assert_trained_alike(job["result"], result)
-            assert any("started again" in note for note in job["notes"])
-            assert [entry["epoch"] for entry in api.history(job_id)] == [*range(1, result["epochs_run"] + 1)]
+        for job_id in expected["paused"]:
+            before = api.history(job_id)
+            # The stop makes it train up to where it was, and little further.
+            api.post(f"/v1/jobs/{job_id}/stop")
+            assert any("started again" in note for note in api.wait(job_id)["notes"])
+            after = api.history(job_id)[: len(before)]
+            assert after != before
+            assert_holds(
+                after, [{name: entry[name] for name in ("epoch", "train_loss")} for entry in before], 0.01
+            )
+
+
+@pytest.mark.slow
+def test_postgresql_is_upgraded_as_sqlite_is(tmp_path, postgres):
+    data_dir, expected = unpack(ARCHIVES[0], tmp_path)
+    url = postgres.new_database()
+    source = create_engine(f"sqlite:///{data_dir / 'bolddriver.db'}")
+    target = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    with source.connect() as old, target.begin() as new:
+        alembic = Config(attributes={"connection": new})
+        alembic.set_main_option("script_location", "bolddriver_store:migrations")
+        command.upgrade(alembic, old.scalar(text("SELECT version_num FROM alembic_version")))
+        new.execute(text("DELETE FROM owners"))
+        tables = MetaData()
+        tables.reflect(new, only=lambda name, _: name != "alembic_version")
+        for table in tables.sorted_tables:
+            for row in old.execute(table.select()):
+                new.execute(table.insert(), row._asdict())
+    target.dispose()
+
+    with Service(data_dir, key=expected["key"], workers=0, database_url=url) as api:
+        test_every_answer_is_as_it_was((api, expected))
 
 
 def test_a_newer_format_is_refused(tmp_path):

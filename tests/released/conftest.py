@@ -1,0 +1,1 @@
+from tests.service.conftest import postgres  # noqa: F401
