@@ -10,7 +10,10 @@ Until a format is released its steps may grow. After that, raise `FORMAT` and ad
 import json
 import re
 import secrets
+import sqlite3
 from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,6 +45,17 @@ def upgrade_blob(key: str, content: bytes) -> bytes:
         if step := BLOB_STEPS.get((name, format)):
             content = step(content)
     return content
+
+
+def upgrade_data_dir(folder: Path) -> None:
+    """Format 1 read the folder's path as a URL, and so kept its database where a `?` cut that short."""
+    database, misplaced = folder / "bolddriver.db", Path(str(folder).partition("?")[0])
+    was_used = (folder / "broker.db").exists()
+    if was_used and misplaced.is_file() and not database.exists():
+        copy = folder / "bolddriver.db-copy"
+        with closing(sqlite3.connect(misplaced)) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+        copy.rename(database)
 
 
 def upgrade_rows(connection: Connection) -> None:

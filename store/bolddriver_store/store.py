@@ -10,6 +10,7 @@ from .broker import Broker
 from .database import Database
 from .datasets import Datasets
 from .errors import SetupError, Unavailable
+from .formats import upgrade_data_dir
 from .keys import Keys
 from .lifecycle import Lifecycle
 from .models import Models
@@ -39,6 +40,7 @@ class Store:
             self.settings.scratch_dir.mkdir(exist_ok=True)
             with (folder / "setup.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
+                upgrade_data_dir(folder)
                 with self.database.borrowing_room():
                     self.database.migrate()
                     self.broker.create()

@@ -58,6 +58,17 @@ def test_in_a_folder_whose_name_looks_like_a_url_or_a_pattern(tmp_path):
     assert list(tmp_path.iterdir()) == [folder]
 
 
+def test_the_database_that_was_kept_beside_a_folder_with_a_question_mark_is_found(tmp_path):
+    def owners_in(folder, **settings):
+        with closing(Store(Settings(data_dir=tmp_path / folder, **settings))) as store:
+            store.set_up()
+            return [key.owner for key in store.keys.all()]
+
+    assert owners_in("data?old", database_url=f"sqlite:///{tmp_path}/data", first_key=KEY) == ["admin"]
+    assert owners_in("data?old") == ["admin"]
+    assert owners_in("data?new") == []
+
+
 def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with pytest.raises(SetupError, match=r"needs 3\.35"):
