@@ -6,12 +6,13 @@ from fastapi import FastAPI
 
 from bolddriver_store.store import Store
 
-from . import dashboard, problems
-from .guard import Guard
-from .metrics import RequestMetrics
-from .prefix import ForwardedPrefix
+from . import dashboard
 from .routes import datasets, jobs, models, operations, surfaces, sweeps
 from .service import Private, Service
+from .web import problems
+from .web.guard import Guard
+from .web.metrics import RequestMetrics
+from .web.prefix import ForwardedPrefix
 
 DESCRIPTION = """
 Upload a table, post a job, watch it learn, and download a Keras model.

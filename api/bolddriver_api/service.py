@@ -8,11 +8,11 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 
 from bolddriver_store.store import Store
 
-from .events import Events
-from .metrics import StoreCollector
-from .predictors import Predictors
-from .turns import Turns
-from .watcher import Watcher
+from .use_cases.predictors import Predictors
+from .web.events import Events
+from .web.metrics import StoreCollector
+from .web.turns import Turns
+from .web.watcher import Watcher
 
 
 @dataclass(frozen=True)

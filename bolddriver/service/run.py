@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
     """Runs the API and its workers until Ctrl-C or SIGTERM."""
     from bolddriver_api.app import create_app
-    from bolddriver_api.guard import is_loopback
+    from bolddriver_api.web.guard import is_loopback
 
     from .http import Server, listen, url_of
 

@@ -20,7 +20,7 @@ ONE = work.select().where(
 )
 
 
-class Pulse(NamedTuple):
+class Snapshot(NamedTuple):
     """The part of a unit's state that people wait on."""
 
     status: Status
@@ -69,10 +69,10 @@ class WorkQueries:
         with self._database.read() as connection:
             return history.read(connection, id, after_epoch, limit)
 
-    def pulses(self, ids: Collection[str]) -> dict[str, Pulse]:
-        query = select(work.c.id, *work.c[Pulse._fields]).where(work.c.id.in_(ids))
+    def snapshots(self, ids: Collection[str]) -> dict[str, Snapshot]:
+        query = select(work.c.id, *work.c[Snapshot._fields]).where(work.c.id.in_(ids))
         with self._database.read() as connection:
-            return {id: Pulse(*pulse) for id, *pulse in connection.execute(query)}
+            return {id: Snapshot(*snapshot) for id, *snapshot in connection.execute(query)}
 
     def parts(self, id: str) -> list[Work]:
         with self._database.read() as connection:

@@ -3,9 +3,8 @@
 import os
 import signal
 import sqlite3
-import subprocess
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +18,7 @@ from bolddriver_store.broker import Broker
 from bolddriver_store.settings import Settings
 from tests.harness import is_alive, refused, until
 from tests.service.gates import Gates
-from tests.service.servers import require
+from tests.service.servers import small_disk
 from tests.service.workloads import ENDLESS, SMALL, reach, training, wave
 
 QUICK_RECOVERY = {"lease_seconds": 4, "checkpoint_seconds": 0.3}
@@ -286,18 +285,6 @@ def test_s3_is_restarted(cluster):
     finally:
         cluster.setup.s3.start()
     cluster.check(job_id)
-
-
-@contextmanager
-def small_disk(folder):
-    mount = psutil.LINUX and subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=400m", "tmpfs", folder], check=False
-    )
-    require(mount and mount.returncode == 0, "the right to mount a small file system")
-    try:
-        yield folder
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def test_the_storage_fills_up(new_setup, undisturbed):

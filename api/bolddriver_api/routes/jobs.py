@@ -10,14 +10,13 @@ from bolddriver_models.results import Epoch
 from bolddriver_models.spec import Spec
 from bolddriver_store.records import Status
 
-from ..ordering import IdempotencyKey, submit
-from ..planning import plan_job
-from ..retrying import afresh
-from ..routing import router_for
 from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import EXAMPLES, Job, Validated, as_listed, show_job
 from ..service import Owner, Shared
-from ..watcher import Wait
+from ..use_cases.planning import plan_job
+from ..use_cases.submitting import submit
+from ..web.routing import IdempotencyKey, router_for
+from ..web.watcher import Wait
 
 router = router_for("jobs", "/v1/jobs")
 
@@ -41,10 +40,10 @@ def create_job(
 ) -> Response:
     """Queues a job. Once it has its 202, the job ends exactly once, whatever crashes meanwhile."""
     if validate_only:
-        order = afresh(lambda: plan_job(service.store, owner, spec))
+        order = plan_job(service.store, owner, spec)
         validated = Validated.model_validate(dict(order.request) | {"notes": order.notes})
         return Response(validated.model_dump_json(), media_type="application/json")
-    job = submit(service, owner, spec, plan_job, idempotency_key)
+    job = submit(service.store, owner, spec, plan_job, idempotency_key, service.posted_by)
     location = {"Location": f"{router.prefix}/{job.id}"}
     return Response(show_job(job).model_dump_json(), 202, location, "application/json")
 

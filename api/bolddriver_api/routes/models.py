@@ -2,16 +2,12 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated
 
-from anyio import to_thread
+from anyio import from_thread, to_thread
 from fastapi import Body, Header, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from bolddriver_models.results import Metrics
 
-from .. import predicting
-from ..problems import invalid
-from ..retrying import afresh
-from ..routing import router_for
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.jobs import as_listed
 from ..schemas.models import (
@@ -24,8 +20,12 @@ from ..schemas.models import (
     show_model,
 )
 from ..service import Owner, Shared
-from ..sources import batches, reading_for
-from ..turns import in_steps, while_connected
+from ..use_cases import predicting
+from ..use_cases.predictors import Loaded
+from ..use_cases.refusals import invalid
+from ..web import predictions
+from ..web.routing import router_for
+from ..web.turns import while_connected
 
 router = router_for("models", "/v1/models")
 
@@ -95,22 +95,22 @@ async def predict(
     as_csv = "text/csv" in accept.lower()
     media_type = "text/csv" if as_csv else "application/json"
 
-    def begin() -> tuple[Iterator[bytes], dict[str, str]]:
-        results = predicting.predict(store, owner, service.predictors.get(owner, model_id), request)
-        # Until the first batch is ready, an error can still become the answer.
-        first = next(results)
-        parts = (predicting.as_csv if as_csv else predicting.as_json)(chain([first], results))
-        return parts, {"Bolddriver-Notes": predicting.as_header(first.notes)} if as_csv else {}
+    def begin(loaded: Loaded) -> tuple[Iterator[bytes], dict[str, str]]:
+        first, others = predicting.predict(store, owner, loaded, request)
+        parts = (predictions.as_csv if as_csv else predictions.as_json)(chain([first], others))
+        return parts, {"Bolddriver-Notes": predictions.as_header(first.notes)} if as_csv else {}
 
-    def answer_if_quick() -> Response | None:
-        if not predicting.is_quick(store, owner, service.predictors.get(owner, model_id), request):
-            return None
-        parts, headers = afresh(begin)
+    def answer_if_quick() -> Response | Loaded:
+        loaded = service.predictors.get(owner, model_id)
+        if not predicting.is_quick(store, owner, loaded, request):
+            return loaded
+        parts, headers = begin(loaded)
         return Response(b"".join(parts), headers=headers, media_type=media_type)
 
-    if answer := await to_thread.run_sync(answer_if_quick):
-        return answer
-    parts, headers = await while_connected(connection, service.predicting.run(owner, lambda: afresh(begin)))
+    outcome = await to_thread.run_sync(answer_if_quick)
+    if isinstance(outcome, Response):
+        return outcome
+    parts, headers = await while_connected(connection, service.predicting.run(owner, lambda: begin(outcome)))
     return StreamingResponse(service.predicting.stream(owner, parts), headers=headers, media_type=media_type)
 
 
@@ -119,15 +119,11 @@ async def evaluate(
     model_id: str, request: EvaluationRequest, service: Shared, owner: Owner, connection: Request
 ) -> Metrics:
     """The model's metrics on a data set that has its inputs and its target."""
-    store = service.store
 
     def measure() -> Metrics:
         loaded = service.predictors.get(owner, model_id)
-        columns = loaded.model.columns
-        reading, notes = reading_for(store, owner, request.dataset_id, loaded.model.description, columns)
-        metrics = loaded.predictor.evaluate(
-            lambda: in_steps(batches(store, reading, columns, loaded.predictor.outputs))
+        return predicting.evaluate(
+            service.store, owner, loaded, request.dataset_id, from_thread.check_cancelled
         )
-        return metrics.model_copy(update={"notes": [*notes, *metrics.notes]})
 
-    return await while_connected(connection, service.predicting.run(owner, lambda: afresh(measure)))
+    return await while_connected(connection, service.predicting.run(owner, measure))

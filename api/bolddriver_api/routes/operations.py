@@ -1,14 +1,15 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bolddriver_store.errors import StorageFull
 
-from ..problems import RETRY, Refusal, documented
-from ..routing import router_for
 from ..schemas.base import Page
 from ..schemas.operations import Health, Worker
 from ..service import Shared
+from ..use_cases.refusals import ProblemCode, Refusal
+from ..web.problems import documented, respond
+from ..web.routing import router_for
 
 router = router_for("operations")
 probes = APIRouter(tags=["operations"], responses=documented())
@@ -20,16 +21,16 @@ async def check_health() -> Health:
     return Health()
 
 
-@probes.get("/readyz")
-def check_readiness(service: Shared) -> Health:
+@probes.get("/readyz", response_model=Health)
+def check_readiness(service: Shared) -> Health | Response:
     """200 when a job posted now will be trained; with `--workers 0`, when it will be accepted."""
     try:
         service.store.check_writable()
     except StorageFull as error:
-        raise Refusal(503, "storage_full", str(error), headers=RETRY) from None
+        return respond(error, status=503)
     workers = service.store.workers.alive()
     if service.trains and not any(worker.only_posted_by == service.posted_by for worker in workers):
-        raise Refusal(503, "not_ready", "No worker is ready yet.", headers=RETRY)
+        raise Refusal(ProblemCode.NOT_READY, "No worker is ready yet.")
     return Health()
 
 

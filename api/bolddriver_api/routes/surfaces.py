@@ -7,13 +7,13 @@ from bolddriver_models.surface_spec import SurfaceRequest
 from bolddriver_store.errors import NotFound
 from bolddriver_store.records import Work
 
-from ..ordering import IdempotencyKey, submit
-from ..planning import plan_surface
-from ..routing import router_for
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.surfaces import ErrorSurface, show_surface
 from ..service import Owner, Shared
-from ..watcher import Wait
+from ..use_cases.planning import plan_surface
+from ..use_cases.submitting import submit
+from ..web.routing import IdempotencyKey, router_for
+from ..web.watcher import Wait
 
 router = router_for("error surfaces", "/v1/models/{model_id}/surfaces")
 
@@ -29,7 +29,9 @@ def create_surface(
 ) -> ErrorSurface:
     """Has a worker compute the error around the trained weights, by default on the model's own data set."""
     key = idempotency_key and f"{model_id}/{idempotency_key}"
-    unit = submit(service, owner, request, partial(plan_surface, model_id=model_id), key)
+    unit = submit(
+        service.store, owner, request, partial(plan_surface, model_id=model_id), key, service.posted_by
+    )
     response.headers["Location"] = f"/v1/models/{model_id}/surfaces/{unit.id}"
     return show_surface(unit)
 

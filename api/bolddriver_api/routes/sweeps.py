@@ -8,15 +8,14 @@ from bolddriver_store.paging import Listing
 from bolddriver_store.records import Status, Work
 from bolddriver_store.store import Store
 
-from ..ordering import IdempotencyKey, submit
-from ..planning import plan_sweep
-from ..retrying import afresh
-from ..routing import router_for
 from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import as_listed
 from ..schemas.sweeps import EXAMPLES, Sweep, Trial, ValidatedSweep, show_sweep, show_trials
 from ..service import Owner, Shared
-from ..watcher import Wait
+from ..use_cases.planning import plan_sweep
+from ..use_cases.submitting import submit
+from ..web.routing import IdempotencyKey, router_for
+from ..web.watcher import Wait
 
 router = router_for("sweeps", "/v1/sweeps")
 
@@ -36,9 +35,9 @@ def create_sweep(
 ) -> Response:
     """Queues many trials of one job. The best becomes a model."""
     if validate_only:
-        validated = ValidatedSweep(notes=afresh(lambda: plan_sweep(service.store, owner, request)).notes)
+        validated = ValidatedSweep(notes=plan_sweep(service.store, owner, request).notes)
         return Response(validated.model_dump_json(), media_type="application/json")
-    sweep = submit(service, owner, request, plan_sweep, idempotency_key)
+    sweep = submit(service.store, owner, request, plan_sweep, idempotency_key, service.posted_by)
     location = {"Location": f"{router.prefix}/{sweep.id}"}
     return Response(_show(service.store, sweep).model_dump_json(), 202, location, "application/json")
 

@@ -10,10 +10,10 @@ from anyio import CapacityLimiter, to_thread
 from bolddriver_store.errors import NotFound, Unavailable
 from bolddriver_store.records import ENDED, Work
 from bolddriver_store.store import Store
-from bolddriver_store.work import Pulse
+from bolddriver_store.work import Snapshot
 
-from .schemas.jobs import show_job
-from .watcher import Watcher, pulse_of
+from ..schemas.jobs import show_job
+from .watcher import Watcher, snapshot_of
 
 EPOCHS_AT_ONCE = 2000
 PING_SECONDS = 15
@@ -29,24 +29,24 @@ class Events:
 
     async def stream(self, job: Work, after_epoch: int) -> AsyncIterator[bytes]:
         """Ends early if the database fails or the server stops. The client then sends `Last-Event-ID`."""
-        pulse: Pulse | None = pulse_of(job)
+        snapshot: Snapshot | None = snapshot_of(job)
         shown = None
         with suppress(NotFound, Unavailable):
-            while pulse:
-                while after_epoch < pulse.epoch:
-                    count = min(pulse.epoch - after_epoch, EPOCHS_AT_ONCE)
+            while snapshot:
+                while after_epoch < snapshot.epoch:
+                    count = min(snapshot.epoch - after_epoch, EPOCHS_AT_ONCE)
                     count, text = await to_thread.run_sync(
-                        self._epochs, job.id, pulse.attempt, after_epoch, count, limiter=self._turns
+                        self._epochs, job.id, snapshot.attempt, after_epoch, count, limiter=self._turns
                     )
                     if not count:  # A crash has taken the job back to its checkpoint.
                         break
                     after_epoch += count
                     yield text
 
-                if shown != (pulse.status, pulse.phase):
+                if shown != (snapshot.status, snapshot.phase):
                     current, text = await to_thread.run_sync(self._format_status, job, limiter=self._turns)
-                    if current.status in ENDED and current != pulse:  # Its last epochs go first.
-                        pulse = current
+                    if current.status in ENDED and current != snapshot:  # Its last epochs go first.
+                        snapshot = current
                         continue
                     shown = (current.status, current.phase)
                     yield text
@@ -54,7 +54,7 @@ class Events:
                         return
 
                 try:
-                    pulse = await asyncio.wait_for(self._watcher.change(job.id, pulse), PING_SECONDS)
+                    snapshot = await asyncio.wait_for(self._watcher.change(job.id, snapshot), PING_SECONDS)
                 except TimeoutError:
                     yield b": ping\n\n"
 
@@ -65,6 +65,6 @@ class Events:
             f"event: epoch\ndata: {entry}\nid: {n}\n\n" for n, entry in numbered
         ).encode()
 
-    def _format_status(self, job: Work) -> tuple[Pulse, bytes]:
+    def _format_status(self, job: Work) -> tuple[Snapshot, bytes]:
         job = self._store.work.get(job.owner_id, job.kind, job.id)
-        return pulse_of(job), f"event: status\ndata: {show_job(job).model_dump_json()}\n\n".encode()
+        return snapshot_of(job), f"event: status\ndata: {show_job(job).model_dump_json()}\n\n".encode()

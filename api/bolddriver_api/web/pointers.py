@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..use_cases.refusals import ProblemCode, Refusal, pointer_to
+
 MOST_FAULTS = 10
 WORDING = {"missing": "This field is required", "extra_forbidden": "There is no such field"}
 
 
-def pointer_to(path: Iterable[str | int]) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
-
-
-def faults_in(errors: Iterable[Mapping[str, Any]], body: Any) -> dict[str, str]:
+def malformed(errors: Iterable[Mapping[str, Any]], body: Any) -> Refusal:
     """A value that fits no member of a union has an error for each, and these become one sentence."""
     messages: dict[str, list[str]] = {}
     for fault in errors:
@@ -20,7 +18,9 @@ def faults_in(errors: Iterable[Mapping[str, Any]], body: Any) -> dict[str, str]:
             break
         message = WORDING.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").rstrip(".")
         messages.setdefault(pointer, []).append(message[:500])
-    return {pointer: "; or ".join(dict.fromkeys(each)) + "." for pointer, each in messages.items()}
+    faults = {pointer: "; or ".join(dict.fromkeys(each)) + "." for pointer, each in messages.items()}
+    detail = " ".join(f"{pointer or 'The body'}: {detail}" for pointer, detail in faults.items())
+    return Refusal(ProblemCode.INVALID_REQUEST, detail, faults)
 
 
 def _path(fault: Mapping[str, Any], body: Any) -> list[str | int]:

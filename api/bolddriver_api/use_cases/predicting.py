@@ -1,35 +1,26 @@
-"""Predictions for a request's rows or a whole data set, written batch by batch as JSON or CSV."""
+"""Predictions for a request's rows or a whole data set, batch by batch, and a model's score on one."""
 
-import csv
-import io
-import json
-import math
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import to_json
-
 from bolddriver_models.predictor import Predictions
+from bolddriver_models.results import Metrics
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms
 from bolddriver_tables.records import from_records, to_values
+from bolddriver_tables.table import Table
 
-from .pointers import pointer_to
+from ..schemas.models import PredictionRequest
 from .predictors import Loaded
-from .problems import Refusal, blaming, invalid
-from .schemas.models import PredictionRequest
+from .refusals import ProblemCode, Refusal, blaming, invalid, pointer_to
+from .retrying import afresh
 from .sources import as_written, batches, names_in, reading_for, rows_per_batch, width_of
 
-MOST_NOTES = 50
 CELLS_PER_ANSWER_PART = 100_000
 """As Python objects and text, a cell takes twenty times the memory that it does in an array."""
 QUICK_CELLS = 50_000
-MOST_HEADER_BYTES = 3000
-# What a spreadsheet would run. A signed number is safe, and must stay a number.
-FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\Z)")
 
 
 @dataclass(frozen=True)
@@ -59,8 +50,33 @@ def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionReques
     return rows * _width(loaded, request) <= QUICK_CELLS
 
 
-def predict(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> Iterator[Batch]:
-    """Whatever is wrong with the request raises before the first batch."""
+@afresh
+def predict(
+    store: Store, owner: int, loaded: Loaded, request: PredictionRequest
+) -> tuple[Batch, Iterator[Batch]]:
+    """The first batch and the others. Whatever is wrong with the request raises before there is one."""
+    results = _predict(store, owner, loaded, request)
+    return next(results), results
+
+
+@afresh
+def evaluate(
+    store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Callable[[], None]
+) -> Metrics:
+    """`between` is called before each batch, and may raise to give up."""
+    columns = loaded.model.columns
+    reading, notes = reading_for(store, owner, dataset_id, loaded.model.description, columns)
+
+    def tables() -> Iterator[Table]:
+        for table in batches(store, reading, columns, loaded.predictor.outputs):
+            between()
+            yield table
+
+    metrics = loaded.predictor.evaluate(tables)
+    return metrics.model_copy(update={"notes": [*notes, *metrics.notes]})
+
+
+def _predict(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> Iterator[Batch]:
     if request.dataset_id is None:
         results = _for_rows(
             store, loaded, request.rows or [], request.keep, rows_per_batch(_width(loaded, request))
@@ -78,49 +94,12 @@ def _width(loaded: Loaded, request: PredictionRequest) -> int:
     return inputs + len(request.keep) + loaded.predictor.outputs
 
 
-def as_json(results: Iterator[Batch]) -> Iterator[bytes]:
-    notes: dict[str, None] = {}
-    before = b'{"predictions":['
-    for batch in results:
-        records = batch.predictions.records()
-        if kept := _beside(batch.kept, records[0]):
-            rows = zip(*kept.values(), strict=True)
-            records = [
-                dict(zip(kept, row, strict=True)) | record for row, record in zip(rows, records, strict=True)
-            ]
-        notes |= dict.fromkeys(batch.notes)
-        yield before + to_json(records, inf_nan_mode="null")[1:-1]
-        before = b","
-    yield b'],"notes":' + to_json(list(notes)[:MOST_NOTES]) + b"}"
-
-
-def as_csv(results: Iterator[Batch]) -> Iterator[bytes]:
-    for number, batch in enumerate(results):
-        answers = batch.predictions.flat()
-        columns = _beside(batch.kept, answers) | answers
-        text = io.StringIO()
-        writer = csv.writer(text)
-        if number == 0:
-            writer.writerow(map(_cell, columns))
-        writer.writerows(zip(*(map(_cell, column) for column in columns.values()), strict=True))
-        yield text.getvalue().encode()
-
-
-def as_header(notes: list[str]) -> str:
-    """An ASCII JSON array of as many notes as any proxy lets through."""
-    fitting = notes[:MOST_NOTES]
-    while len(header := json.dumps(fitting)) > MOST_HEADER_BYTES:
-        fitting.pop()
-    return header
-
-
 def _for_rows(
     store: Store, loaded: Loaded, rows: list[dict[str, Any]], keep: list[str], size: int
 ) -> Iterator[Batch]:
     if len(rows) > (limit := store.settings.max_prediction_rows):
         raise Refusal(
-            413,
-            "too_large",
+            ProblemCode.TOO_LARGE,
             f"A request may hold {limit:,} rows (BOLDDRIVER_MAX_PREDICTION_ROWS). "
             "Upload these as a data set, and send its `dataset_id`.",
         )
@@ -151,22 +130,3 @@ def _for_dataset(
     reading = as_written(store, owner, reading, [name for name in keep if name not in columns])
     for table in batches(store, reading, [*columns, *keep], loaded.predictor.outputs):
         yield Batch(loaded.predictor.predict(table), {name: to_values(table[name]) for name in keep}, notes)
-
-
-def _beside(kept: dict[str, list[Any]], answer: dict[str, Any]) -> dict[str, list[Any]]:
-    """Renames a kept column that would hide part of the answer, as a target called `label` would."""
-    renamed = {}
-    for name, values in kept.items():
-        free = name
-        while free in answer or (free != name and free in kept):
-            free = f"kept_{free}"
-        renamed[free] = values
-    return renamed
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, str):
-        return f"'{value}" if FORMULA.match(value) else value
-    return to_json(value, inf_nan_mode="null").decode() if isinstance(value, bool | list | dict) else value

@@ -1,10 +1,10 @@
 """What every `/v1` route does alike: it bounds the body, reads JSON strictly, and knows its parameters."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, Request, Response, params
+from fastapi import APIRouter, Depends, Header, Request, Response, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -12,8 +12,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.types import Message
 
-from .pointers import faults_in
-from .problems import Refusal, documented, invalid, malformed
+from ..use_cases.refusals import ProblemCode, Refusal, invalid
+from .pointers import malformed
+from .problems import documented
 
 # For the OpenAPI page's Authorize button. `Guard` has checked the key by now.
 BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once a key has been created."))
@@ -22,6 +23,10 @@ BODY_LIMITS = {"upload_dataset": "max_upload_bytes", "predict": "max_prediction_
 # Once parsed, `{}` takes fifty times its size.
 BYTES_PER_CONTAINER = 16
 QUICK_BODY_BYTES = 2**16
+
+IdempotencyKey = Annotated[
+    str | None, Header(min_length=1, max_length=255, description="A repeat returns what the first one made.")
+]
 
 
 def router_for(tag: str, prefix: str = "") -> APIRouter:
@@ -85,7 +90,7 @@ class StrictRequest(Request):
             return self._schema.model_validate(given)
         except ValidationError as error:
             errors = error.errors(include_url=False, include_context=False, include_input=False)
-            raise malformed(faults_in(errors, given)) from None
+            raise malformed(errors, given) from None
 
     async def _receive_within_limit(self) -> Message:
         message = await self._source()
@@ -96,9 +101,9 @@ class StrictRequest(Request):
     def _check(self, amount: int, most: int, unit: str) -> None:
         if amount > most:
             detail = f"The body is over the limit of {most:,} {unit} (BOLDDRIVER_{self._setting.upper()})."
-            raise Refusal(413, "too_large", detail)
+            raise Refusal(ProblemCode.TOO_LARGE, detail)
 
 
 def _check_media_type(request: Request, expected: str) -> None:
     if not request.headers.get("content-type", "").lower().startswith(expected):
-        raise Refusal(415, "unsupported_media_type", f"Send the body with `Content-Type: {expected}`.")
+        raise Refusal(ProblemCode.UNSUPPORTED_MEDIA_TYPE, f"Send the body with `Content-Type: {expected}`.")

@@ -16,10 +16,12 @@ from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 from bolddriver_tables import cache
 
-from .problems import blaming
+from .refusals import blaming
+from .retrying import afresh
 from .sources import new_notes, reading_for
 
 
+@afresh
 def plan_job(store: Store, owner: int, spec: Spec) -> Order:
     materials, notes = _gather(store, owner, spec)
     resolved = materials.resolve(spec, _limits(store.settings))
@@ -28,6 +30,7 @@ def plan_job(store: Store, owner: int, spec: Spec) -> Order:
     return _order("job", request, spec, materials, [*notes, *resolved.notes])
 
 
+@afresh
 def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
     materials, notes = _gather(store, owner, sweep.base, at="/base")
     given = sweep.model_dump(mode="json", exclude_unset=True)

@@ -11,7 +11,7 @@ from fastapi import Query
 from bolddriver_store.errors import Unavailable
 from bolddriver_store.records import ENDED, Kind, Work
 from bolddriver_store.store import Store
-from bolddriver_store.work import Pulse
+from bolddriver_store.work import Snapshot
 
 POLL_SECONDS = 0.05
 
@@ -24,7 +24,7 @@ class Watcher:
     def __init__(self, store: Store) -> None:
         self.closed = False
         self._store = store
-        self._waiters: dict[str, dict[asyncio.Future[Pulse | None], Pulse]] = defaultdict(dict)
+        self._waiters: dict[str, dict[asyncio.Future[Snapshot | None], Snapshot]] = defaultdict(dict)
         self._polling: asyncio.Task[None] | None = None
 
     async def settled(self, owner: int, kind: Kind, id: str, seconds: float) -> Work:
@@ -32,15 +32,15 @@ class Watcher:
         unit = await to_thread.run_sync(self._store.work.get, owner, kind, id)
         if not seconds or unit.status in (*ENDED, "paused"):
             return unit
-        pulse: Pulse | None = pulse_of(unit)
+        snapshot: Snapshot | None = snapshot_of(unit)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while pulse and pulse.status not in (*ENDED, "paused"):
-                    pulse = await self.change(id, pulse)
+                while snapshot and snapshot.status not in (*ENDED, "paused"):
+                    snapshot = await self.change(id, snapshot)
         return await to_thread.run_sync(self._store.work.get, owner, kind, id)
 
-    async def change(self, id: str, known: Pulse) -> Pulse | None:
-        """The next pulse that differs. `None` if the work is deleted, or the server is stopping."""
+    async def change(self, id: str, known: Snapshot) -> Snapshot | None:
+        """The next snapshot that differs. `None` if the work is deleted, or the server is stopping."""
         if self.closed:
             return None
         waiter = asyncio.get_running_loop().create_future()
@@ -69,15 +69,15 @@ class Watcher:
             if not asking:
                 return
             try:
-                pulses = await to_thread.run_sync(self._store.work.pulses, list(asking))
+                snapshots = await to_thread.run_sync(self._store.work.snapshots, list(asking))
             except Unavailable:
                 await asyncio.sleep(1)
                 continue
             for id, waiters in asking.items():
                 for waiter, known in waiters.items():
-                    if pulses.get(id) != known and not waiter.done():
-                        waiter.set_result(pulses.get(id))
+                    if snapshots.get(id) != known and not waiter.done():
+                        waiter.set_result(snapshots.get(id))
 
 
-def pulse_of(unit: Work) -> Pulse:
-    return Pulse(unit.status, unit.phase, unit.attempt, unit.epoch)
+def snapshot_of(unit: Work) -> Snapshot:
+    return Snapshot(unit.status, unit.phase, unit.attempt, unit.epoch)

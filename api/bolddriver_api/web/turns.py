@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import TypeVar
 
-from anyio import CancelScope, CapacityLimiter, Semaphore, from_thread, to_thread
+from anyio import CancelScope, CapacityLimiter, Semaphore, to_thread
 from fastapi import Request
 
-from .problems import Refusal
+from ..use_cases.refusals import ProblemCode, Refusal
 
 T = TypeVar("T")
 
@@ -29,7 +29,8 @@ class Turns:
 
 
 async def while_connected(request: Request, work: Awaitable[T]) -> T:
-    """Gives the work up when its client leaves: at once if it waits for a turn, or else at its next step."""
+    """Gives the work up when its client leaves: at once if it waits for a turn, or else when its thread
+    next calls `check_cancelled`."""
 
     async def watch() -> None:
         while (await request.receive())["type"] != "http.disconnect":
@@ -42,11 +43,4 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
             return await work
         finally:
             watching.cancel()
-    raise Refusal(408, "client_gone", "The client left before the answer was ready.")
-
-
-def in_steps(batches: Iterator[T]) -> Iterator[T]:
-    """For a thread whose work may be given up between two batches."""
-    for batch in batches:
-        from_thread.check_cancelled()
-        yield batch
+    raise Refusal(ProblemCode.CLIENT_GONE, "The client left before the answer was ready.")

@@ -12,8 +12,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from bolddriver_store.errors import Unavailable
 from bolddriver_store.keys import LOCAL_USER
 
-from .problems import Refusal, respond
-from .service import Service
+from ..service import Service
+from ..use_cases.refusals import ProblemCode, Refusal
+from .problems import respond
 
 PROBES = ("/healthz", "/readyz")
 PROTECTED = ("/v1", "/metrics")
@@ -68,12 +69,12 @@ class Guard:
             # Only the address protects a service with no key, so a web page must not be able to borrow it.
             if foreign:
                 raise Refusal(
-                    403, "forbidden", f"{foreign} Without a key, only localhost may use this service."
+                    ProblemCode.FORBIDDEN, f"{foreign} Without a key, only localhost may use this service."
                 )
             return LOCAL_USER
         if protected and owner is None:
             detail = "This key is not valid." if key else "Send a key, as `Authorization: Bearer KEY`."
-            raise Refusal(401, "unauthorized", detail, headers={"WWW-Authenticate": "Bearer"})
+            raise Refusal(ProblemCode.UNAUTHORIZED, detail)
         return owner
 
 

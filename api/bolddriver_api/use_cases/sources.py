@@ -12,7 +12,7 @@ from bolddriver_tables.options import Description
 from bolddriver_tables.records import to_values
 from bolddriver_tables.table import ColumnType, Table
 
-from .problems import blaming, invalid
+from .refusals import blaming, invalid
 
 CELLS_PER_BATCH = 1_000_000
 PREVIEW_CELLS = 100_000

@@ -1,0 +1,45 @@
+"""Adding, changing and previewing a data set."""
+
+import shutil
+
+from bolddriver_store.records import Dataset, ReadRequest
+from bolddriver_store.store import Store
+
+from ..schemas.datasets import DatasetChange, Preview, Upload
+from .refusals import blaming
+from .retrying import afresh
+from .sources import sample
+
+
+def add(store: Store, owner: int, upload: Upload) -> Dataset:
+    method = ReadRequest(options=upload.options)
+    if upload.model_id is not None:
+        with blaming("/model_id"):
+            model = store.models.get(owner, upload.model_id)
+        method = ReadRequest.following(model.description, set(model.columns), upload.options)
+    filename = "".join(filter(str.isprintable, upload.file.filename or ""))[-200:]
+    with store.blobs.scratch() as scratch:
+        with (scratch / "upload").open("wb") as copy, upload.file.file as spooled:
+            shutil.copyfileobj(spooled, copy)
+        return store.datasets.add(
+            owner,
+            scratch / "upload",
+            name=upload.name or filename or "table",
+            filename=filename,
+            method=method,
+        )
+
+
+@afresh
+def change(store: Store, owner: int, id: str, changes: DatasetChange) -> Dataset:
+    dataset = store.datasets.get(owner, id)
+    method = dataset.reading.method
+    method = method.model_copy(update={"options": changes.applied_to(method.options)})
+    return store.datasets.change(dataset, name=changes.name, method=method)
+
+
+@afresh
+def preview(store: Store, owner: int, id: str, limit: int, spread: bool) -> Preview:
+    reading = store.datasets.get(owner, id).reading
+    columns = [column.name for column in reading.description.columns]
+    return Preview(columns=columns, rows=list(sample(store, reading, limit, spread)))

@@ -1,0 +1,87 @@
+"""Why a request is refused."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Self
+
+from bolddriver_store.errors import NotFound
+from bolddriver_tables.errors import TableError, TableTooLarge
+
+
+class ProblemCode(StrEnum):
+    """Each with its HTTP status and its cause, from which the manual's table is written."""
+
+    status: int
+    cause: str
+
+    def __new__(cls, code: str, status: int, cause: str) -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.status = status
+        member.cause = cause
+        return member
+
+    BAD_REQUEST = "bad_request", 400, "The multipart body is malformed."
+    UNAUTHORIZED = "unauthorized", 401, "No key, or an unknown or revoked one."
+    FORBIDDEN = (
+        "forbidden",
+        403,
+        "A foreign `Host` or `Origin`, or a proxy's header, on a service without keys.",
+    )
+    NOT_FOUND = "not_found", 404, "No such thing, or another owner's."
+    UNKNOWN_ID = "unknown_id", 404, "The same, for an id in the body. Has `errors`."
+    METHOD_NOT_ALLOWED = "method_not_allowed", 405, "The route has no such method."
+    CLIENT_GONE = "client_gone", 408, "The client left before the answer. Only the metrics show it."
+    CONFLICT = "conflict", 409, "The current state forbids it."
+    TOO_LARGE = "too_large", 413, "Past a [limit](limits.md)."
+    UNSUPPORTED_MEDIA_TYPE = "unsupported_media_type", 415, "The `Content-Type` is not the route's."
+    INVALID_REQUEST = "invalid_request", 422, "A field has the wrong type or value."
+    INVALID_SPEC = "invalid_spec", 422, "The spec does not fit itself, its data or a limit."
+    UNREADABLE_TABLE = (
+        "unreadable_table",
+        422,
+        "The file cannot be read, or can be read in two ways. The pointer names the option that settles it.",
+    )
+    IDEMPOTENCY_KEY_REUSED = "idempotency_key_reused", 422, "The key came with another spec before."
+    QUEUE_FULL = "queue_full", 429, "Too many of your jobs wait."
+    INTERNAL_ERROR = "internal_error", 500, "A fault in bolddriver. The server's log has the traceback."
+    STORAGE_DENIED = "storage_denied", 502, "The storage refuses the server permission."
+    UNAVAILABLE = "unavailable", 503, "The database or the storage is down, or the database is read-only."
+    NOT_READY = "not_ready", 503, "From `/readyz`: no worker is ready."
+    MISSING_FILE = "missing_file", 503, "The storage lacks a file that the database names."
+    STORAGE_FULL = (
+        "storage_full",
+        507,
+        "The disk is full. Deleting still works. `/readyz` says so with a 503.",
+    )
+
+
+class Refusal(Exception):
+    def __init__(self, code: ProblemCode, detail: str, faults: Mapping[str, str] | None = None) -> None:
+        """`faults` says what is wrong at each JSON Pointer into the request."""
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.faults = faults or {}
+
+
+def invalid(pointer: str, detail: str, code: ProblemCode = ProblemCode.INVALID_REQUEST) -> Refusal:
+    return Refusal(code, detail, {pointer: detail})
+
+
+def pointer_to(path: Iterable[str | int]) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """An id in a request that names nothing, or a table that cannot be read, is that field's fault."""
+    try:
+        yield
+    except NotFound as error:
+        raise invalid(field, str(error), ProblemCode.UNKNOWN_ID) from None
+    except TableTooLarge:
+        raise
+    except TableError as error:
+        raise invalid(field, error.detail, ProblemCode.UNREADABLE_TABLE) from None

@@ -1,0 +1,125 @@
+"""Errors as RFC 9457 problems."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from bolddriver_models.spec import SpecError
+from bolddriver_store import errors
+from bolddriver_store.disk import NO_ROOM
+from bolddriver_tables.errors import TableError, TableTooLarge
+
+from ..use_cases.refusals import ProblemCode, Refusal, invalid, pointer_to
+from .pointers import malformed
+
+MEDIA_TYPE = "application/problem+json"
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
+
+# The more specific come first.
+STORE_ERRORS: dict[type[Exception], ProblemCode] = {
+    errors.NotFound: ProblemCode.NOT_FOUND,
+    errors.Conflict: ProblemCode.CONFLICT,
+    errors.QueueFull: ProblemCode.QUEUE_FULL,
+    errors.StorageFull: ProblemCode.STORAGE_FULL,
+    errors.StorageDenied: ProblemCode.STORAGE_DENIED,
+    errors.Unavailable: ProblemCode.UNAVAILABLE,
+    errors.MissingBlob: ProblemCode.MISSING_FILE,
+}
+
+
+class Fault(BaseModel):
+    pointer: str = Field(description="A JSON Pointer into the body, or `/name` for a parameter.")
+    detail: str
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str = Field(description="Stable, for programs.")
+    detail: str = Field(description="For people.")
+    errors: list[Fault] = Field([], description="The fields at fault.", exclude_if=lambda faults: not faults)
+
+
+def respond(error: Exception, status: int | None = None) -> Response:
+    """`status` overrules that of the error's code."""
+    if isinstance(error, HTTPException) and not isinstance(error.__cause__, Refusal | OSError):
+        status = HTTPStatus(error.status_code)
+        return _response(status, status.name.lower(), error.detail, {}, error.headers)
+    refusal = _refusal(error)
+    status = HTTPStatus(status or refusal.code.status)
+    return _response(status, refusal.code, refusal.detail, refusal.faults, HEADERS.get(status))
+
+
+def _response(
+    status: HTTPStatus, code: str, detail: str, faults: Mapping[str, str], headers: Mapping[str, str] | None
+) -> Response:
+    listed = [Fault(pointer=pointer, detail=detail) for pointer, detail in faults.items()]
+    problem = Problem(title=status.phrase, status=status, code=code, detail=detail, errors=listed)
+    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def install(app: FastAPI) -> None:
+    async def handle(_request: Request, error: Exception) -> Response:
+        return respond(error)
+
+    for kind in (
+        Refusal,
+        HTTPException,
+        RequestValidationError,
+        errors.StoreError,
+        SpecError,
+        TableError,
+        Exception,
+    ):
+        app.add_exception_handler(kind, handle)
+
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        document["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def documented() -> dict[int | str, dict[str, Any]]:
+    """The error responses of a route, for the OpenAPI document."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {
+        "4XX": {"description": "The request is refused, and changed nothing.", "content": content},
+        "5XX": {"description": "The database or the storage cannot serve now.", "content": content},
+    }
+
+
+def _refusal(error: BaseException) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case HTTPException(__cause__=BaseException() as cause):
+            # FastAPI wraps whatever is raised while it reads a body.
+            return _refusal(cause)
+        case RequestValidationError():
+            # A location begins with the part of the request, such as "query".
+            return malformed((each | {"loc": each["loc"][1:]} for each in error.errors()), None)
+        case SpecError():
+            return invalid(error.pointer, error.detail, ProblemCode.INVALID_SPEC)
+        case TableTooLarge():
+            return Refusal(ProblemCode.TOO_LARGE, error.detail)
+        case TableError():
+            return invalid(pointer_to([error.option or "file"]), error.detail, ProblemCode.UNREADABLE_TABLE)
+        case errors.IdempotencyKeyReused():
+            return invalid("/Idempotency-Key", str(error), ProblemCode.IDEMPOTENCY_KEY_REUSED)
+        case OSError() if error.errno in NO_ROOM:
+            return _refusal(errors.StorageFull())
+    for kind, code in STORE_ERRORS.items():
+        if isinstance(error, kind):
+            return Refusal(code, str(error))
+    return Refusal(ProblemCode.INTERNAL_ERROR, "This is a fault in bolddriver. The server's log has more.")
