@@ -86,8 +86,9 @@ def test_private_services_share_a_directory_with_keys_and_train_only_their_own_j
         with private_service(settings) as first, private_service(settings, trains=False) as second:
             refused(Api(first.url).http.get("/v1/jobs"), 401)
             refused(Api(first.url, second.api_key).http.get("/v1/jobs"), 401)
-            others = Api(second.url, second.api_key).submit(**spec)["id"]
-            job = Api(first.url, first.api_key).train(**spec)
+            refused(Api(second.url, second.api_key).http.post("/v1/jobs", json=spec), 404, "unknown_id")
+            others = Api(second.url, key).submit(**spec)["id"]
+            job = Api(first.url, key).train(**spec)
         assert [shared.job(each)["attempt"] for each in (waiting, others)] == [0, 0]
         assert shared.evaluate(job["model_id"], spec["dataset_id"])["accuracy"] > 0.9
     assert set(filter(is_alive, psutil.Process().children(recursive=True))) <= before
