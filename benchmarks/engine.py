@@ -12,9 +12,9 @@ import time
 import keras
 import numpy as np
 
+from bolddriver_models.data.prepared import prepare
 from bolddriver_models.engine.run import Stopwatch
-from bolddriver_models.plans.single import Single
-from bolddriver_models.problem import prepare
+from bolddriver_models.training.plans.single import Single
 from tests.models.data import resolved, table_of
 
 RANDOM = np.random.default_rng(0)
@@ -25,8 +25,10 @@ COLUMNS = {"x": X, "y": (X @ RANDOM.normal(size=8) > 0).astype(int)}
 def engine(networks):
     """Seconds for an epoch of all the networks."""
     spec = resolved(COLUMNS, network={"hidden": [64, 64]}, validation=None, batch_size=32, epochs=3).spec
-    plan, stopwatch = Single(spec, prepare(spec, table_of(COLUMNS)), None), Stopwatch()
-    run = plan.run_of(plan.members(spec, plan.initial_weights().repeat(networks, axis=0)))
+    plan = Single(spec, prepare(spec, table_of(COLUMNS)), None)
+    weights = plan.initial_weights().repeat(networks, axis=0)
+    run = plan.run_of(plan.setups(weights, plan.hyperparameters, spec.epochs))
+    stopwatch = Stopwatch()
     while not run.finished:
         run.advance(stopwatch)
     return stopwatch.training / spec.epochs

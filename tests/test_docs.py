@@ -3,14 +3,13 @@
 import json
 import re
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pytest
 
-from bolddriver_models.spec.callbacks import AnyCallback
-from bolddriver_models.spec.optimizers import AnyOptimizer
-from docs import write_spec
+from bolddriver_models.methods.callbacks import CALLBACKS
+from bolddriver_models.methods.optimizers import OPTIMIZERS
+from docs import generate
 from tests.models.data import resolved
 
 ROOT = Path(__file__).parents[1]
@@ -18,15 +17,16 @@ METHODS = (ROOT / "docs" / "methods.md").read_text()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_spec_page_is_current():
-    assert write_spec.PAGE.read_text() == write_spec.page(), "Run `python -m docs.write_spec`."
+@pytest.mark.parametrize("page", generate.PAGES, ids=lambda page: page.name)
+def test_a_generated_page_is_current(page):
+    assert page.read_text() == generate.PAGES[page](), "Run `python -m docs.generate`."
 
 
 def test_every_method_has_a_spec_to_paste_that_is_accepted():
     table = {"x": np.random.default_rng(0).random((100, 3, 3)), "y": np.arange(100) / 7}
     specs = [resolved(table, **json.loads(each)).spec for each in re.findall(r"`(\{\".*?\})`", METHODS)]
     shown = {type(part) for spec in specs for part in (spec.optimizer, *spec.callbacks)}
-    assert shown == {*get_args(AnyOptimizer), *get_args(AnyCallback)}
+    assert shown == {*OPTIMIZERS.values(), *CALLBACKS.values()}
 
 
 def test_the_keras_example_learns():

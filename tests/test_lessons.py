@@ -2,11 +2,10 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
-from bolddriver_models.spec.optimizers import AnyOptimizer
+from bolddriver_models.methods.optimizers import OPTIMIZERS
 from examples.lessons import common
 
 CLAIMS = {
@@ -19,9 +18,7 @@ CLAIMS = {
     "xor_surface": lambda one, three, ten: one < min(three, ten),
     "early_stopping": lambda stopping, decay, neither: abs(stopping - decay) < 0.1 * (neither - decay),
     "spirals": lambda units, accuracy: units < 25 and accuracy == 1,
-    "race": lambda sgd, *others: (
-        len(others) + 1 == len(get_args(AnyOptimizer)) and max(others[-5:]) < 0.03 < sgd
-    ),
+    "race": lambda sgd, *others: len(others) + 1 == len(OPTIMIZERS) and max(others[-5:]) < 0.03 < sgd,
 }
 
 

@@ -4,8 +4,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from bolddriver_models.callbacks.bold_driver import SMALLEST_RATE, drive
-from bolddriver_models.spec import callbacks as spec
+from bolddriver_models.methods.callbacks import bold_driver as method
 
 from .rule_optimizer import RuleOptimizer
 
@@ -24,7 +23,7 @@ class BoldDriver(keras.callbacks.Callback):
 
     def __init__(self, x: Any = None, y: Any = None, *, sample_weight: Any = None, **settings: float) -> None:
         super().__init__()
-        self.settings = spec.BoldDriver.model_validate(settings)
+        self.settings = method.BoldDriver.model_validate({"tolerance": method.NOISELESS_TOLERANCE} | settings)
         self._data = None if x is None else {"x": x, "y": y, "sample_weight": sample_weight}
 
     def on_train_begin(self, logs: Any = None) -> None:
@@ -35,15 +34,17 @@ class BoldDriver(keras.callbacks.Callback):
         self._at_start = None if self._data else self._snapshot()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        optimizer, value = self.model.optimizer, self._measure() if self._data else float(logs["loss"])
+        optimizer = self.model.optimizer
+        value = self._measure() if self._data else float(logs["loss"])
         used = float(ops.convert_to_numpy(optimizer.learning_rate))
         numbers = (ops.convert_to_tensor(each, "float32") for each in (used, self._value, value))
-        rate, rejected = (ops.convert_to_numpy(each).item() for each in drive(self.settings, *numbers))
+        rate, rejected = (ops.convert_to_numpy(each).item() for each in self.settings.build().drive(*numbers))
         if rejected:
             self._undo()
-            self.model.stop_training |= rate < SMALLEST_RATE
+            self.model.stop_training |= rate < method.SMALLEST_RATE
         else:
-            self._value, self._kept = value, self._at_start or self._snapshot()
+            self._value = value
+            self._kept = self._at_start or self._snapshot()
         optimizer.learning_rate = rate
         logs.update(objective=self._value, rejected=float(rejected), learning_rate=used)
 

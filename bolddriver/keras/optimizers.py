@@ -6,9 +6,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from bolddriver_models.engine.randomness import derive
-from bolddriver_models.optimizers import Clock
-from bolddriver_models.spec import optimizers as spec
+from bolddriver_models.methods.optimizers.base import Clock
+from bolddriver_models.methods.randomness import derive
 
 from .rule_optimizer import RuleOptimizer
 
@@ -23,7 +22,7 @@ class RProp(RuleOptimizer):
     default, scales every step.
     """
 
-    Settings = spec.RProp
+    kind = "rprop"
 
     def __init__(self, learning_rate: Any = None, **options: Any) -> None:
         if options.get("variant") == "irprop+":
@@ -37,28 +36,28 @@ class RProp(RuleOptimizer):
 class Quickprop(RuleOptimizer):
     """Jumps to the bottom of a parabola for each weight. Takes `max_growth`. Fit with the whole batch."""
 
-    Settings = spec.Quickprop
+    kind = "quickprop"
 
 
 @serializable
 class LocalRates(RuleOptimizer):
     """One rate for each weight. Takes `increase` and `decrease`. Fit with the whole batch."""
 
-    Settings = spec.LocalRates
+    kind = "local_rates"
 
 
 @serializable
 class Manhattan(RuleOptimizer):
     """Δw = −learning_rate · sign(g)"""
 
-    Settings = spec.Manhattan
+    kind = "manhattan"
 
 
 @serializable
 class Langevin(RuleOptimizer):
     """Gradient descent plus `noise`, which shrinks by `noise_decay` every `steps_per_epoch` steps."""
 
-    Settings = spec.Langevin
+    kind = "langevin"
 
     def __init__(
         self, learning_rate: Any = None, *, steps_per_epoch: int = 1, seed: int = 0, **options: Any
@@ -66,7 +65,8 @@ class Langevin(RuleOptimizer):
         if steps_per_epoch < 1:
             raise ValueError(f"`steps_per_epoch` must be 1 or more. Received: {steps_per_epoch}")
         super().__init__(learning_rate, **options)
-        self.steps_per_epoch, self.seed = steps_per_epoch, seed
+        self.steps_per_epoch = steps_per_epoch
+        self.seed = seed
 
     def clock(self, place: int) -> Clock:
         key = ops.convert_to_tensor(np.random.SeedSequence([self.seed, place]).generate_state(1)[None])

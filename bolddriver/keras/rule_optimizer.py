@@ -6,23 +6,26 @@ from typing import Any, ClassVar
 import keras
 from keras import ops
 
-from bolddriver_models.backend import Tensor, Tree
-from bolddriver_models.engine.objective import Point
-from bolddriver_models.optimizers import Clock, method_for
-from bolddriver_models.spec.base import Part
+from bolddriver_models.core.tensors import Tensor, Tree
+from bolddriver_models.methods.optimizers import OPTIMIZERS
+from bolddriver_models.methods.optimizers.base import Clock, Rule
+from bolddriver_models.methods.state import Point
 
 
 class RuleOptimizer(keras.optimizers.Optimizer):
     """Takes the fields of the job spec's optimizer of the same name, and Keras' own options."""
 
-    Settings: ClassVar[type[Part]]
+    kind: ClassVar[str]
 
     def __init__(self, learning_rate: Any = None, **options: Any) -> None:
-        fields = {name: options.pop(name) for name in self.Settings.model_fields if name in options}
-        settings = self.Settings(**fields)
-        default_rate = getattr(settings, "learning_rate", 1.0)
+        kind = OPTIMIZERS[self.kind]
+        settings = kind(**{name: options.pop(name) for name in kind.model_fields if name in options})
+        rule = settings.build()
+        assert isinstance(rule, Rule)
+        default_rate = settings.rate or 1.0
         super().__init__(learning_rate=default_rate if learning_rate is None else learning_rate, **options)
-        self.settings, self._rule = settings, method_for(settings)
+        self.settings = settings
+        self._rule = rule
 
     def build(self, variables: list[keras.Variable]) -> None:
         if self.built:
@@ -38,7 +41,7 @@ class RuleOptimizer(keras.optimizers.Optimizer):
         point = Point(weights, ops.zeros_like(weights[:, :1]), None, gradient)
         rate = ops.cast(learning_rate, variable.dtype)
         change, memory = self._rule.update(point, rate, self._recall(place), self.clock(place))
-        if not hasattr(self.settings, "learning_rate"):
+        if not self.settings.rate:
             change *= rate
         self._remember(place, memory)
         self.assign_add(variable, ops.reshape(change, variable.shape))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, TextIO, cast
 
+from bolddriver_models.core.outcomes import ErrorCode
 from bolddriver_store.errors import surviving
 from bolddriver_store.ids import new_id
 from bolddriver_store.store import Store
@@ -101,7 +102,7 @@ class Supervisor(threading.Thread):
             return True
         if self._only_posted_by and not self._done.is_set():
             detail = f"The worker could not start: {cause} {last_words[-1] if last_words else ''}"
-            self._store.lifecycle.fail_unclaimed(self._only_posted_by, "worker_lost", detail.strip())
+            self._store.lifecycle.fail_unclaimed(self._only_posted_by, ErrorCode.WORKER_LOST, detail.strip())
         return False
 
 

@@ -1,3 +1,23 @@
+"""The learning library: from a request and a table to a model.
+
+Each folder is a floor, and imports only those below it.
+
+    export/       a model's files                             |
+    training/     the trainer, its plans and checkpoints      |  need TensorFlow
+    evaluation/   scores, importance, divergence, surfaces    |
+    engine/       the compiled loop, and the networks in it   |
+
+    sweeps/       which trials to run next                    |
+    recipes/      from a request to a spec                    |
+    model/        reports, the stored form, the predictor     |
+    data/         column types, targets, splits               |  load without it
+    spec/         requests, and the resolved spec             |
+    methods/      losses, optimizers, callbacks               |
+    core/         settings, outcomes, deferred tensors        |
+
+    backend/      what `keras.ops` lacks, on TensorFlow or JAX
+"""
+
 import os
 
 # ONNX Runtime reads this as it is imported. Without it, it keeps a device id and reports to its makers.

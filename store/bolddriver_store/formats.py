@@ -11,7 +11,7 @@ import json
 import re
 import secrets
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
-from bolddriver_models.stored import pack_arrays, unpack_arrays
+from bolddriver_models.model.stored import pack_arrays, unpack_arrays
 
 from .errors import SetupError
 from .schema import FORMAT, models, readings, work
@@ -77,7 +77,7 @@ def _upgrade_row(connection: Connection, table: Table, row: Row) -> None:
     connection.execute(table.update().where(table.c.id == row["id"]), row | {"format": FORMAT})
 
 
-# From format 1, in which these were constants of the code.
+# From format 1. These were constants of the code.
 
 CONSTANTS_OF_1 = {
     "largest_scaled": 1e6,
@@ -92,20 +92,139 @@ CONSTANTS_OF_1 = {
 }
 
 
-def _encoding_from_1(content: bytes) -> bytes:
-    return json.dumps(json.loads(content) | {"constants": CONSTANTS_OF_1}).encode()
+# Its checkpoints named the state's arrays by position. These are the names of each layout, in that order.
+POINT = (".point.weights", ".point.value", ".point.loss", ".point.gradient")
+ADAM = (".rule.mean", ".rule.square", ".rule.steps")
+LINE_SEARCHES = [("",), (".steps", ".changes", ".scale"), (".direction", ".gradient", ".descent")]
+OPTIMIZERS_OF_1 = [
+    (),
+    ("",),
+    (".gains", ".previous"),
+    (".change", ".gradient"),
+    (".square", ".mean", ".velocity"),
+    (".sizes", ".signs", ".change", ".value"),
+    ADAM,
+    (*ADAM, ".weights"),
+    POINT,
+    *((*POINT, *(f".known.estimate{name}" for name in each), ".known.restarts") for each in LINE_SEARCHES),
+]
+CALLBACKS_OF_1 = [
+    (".mark", ".epochs"),
+    (".wait.mark", ".wait.epochs", ".value"),
+    *((".weights", *(f".memory{name}" for name in each), ".value") for each in OPTIMIZERS_OF_1),
+]
+ONE_ARRAY = [("",)]
+STATE_OF_1: dict[str, tuple[str, list[Any]]] = {
+    "0": ("weights", ONE_ARRAY),
+    "1": ("memory", OPTIMIZERS_OF_1),
+    "2": ("rate", ONE_ARRAY),
+    **{f"3.{place}": (f"callbacks.{place}", CALLBACKS_OF_1) for place in range(3)},
+    "4": ("epoch", ONE_ARRAY),
+    "5": ("step", ONE_ARRAY),
+    "6": ("loss_sum", ONE_ARRAY),
+    "7": ("gradient_sum", ONE_ARRAY),
+    "8": ("reason", ONE_ARRAY),
+    "9": ("running", ONE_ARRAY),
+    "10": ("last", [(".weights", ".epoch")]),
+    "11": ("best", [(".weights", ".epoch")]),
+}
+
+
+def _state_from_1(old: Row) -> Iterator[tuple[str, Any]]:
+    """A checkpoint does not tell its optimizer, so arrays get the names of every layout that they fit."""
+    for position, (field, layouts) in STATE_OF_1.items():
+        arrays = [old[name] for name in sorted(old) if f"{name}.".startswith(f"state.{position}.")]
+        for layout in (each for each in layouts if len(each) == len(arrays)):
+            for name, array in zip(layout, arrays, strict=True):
+                yield f"state.{field}{name}", array
+                if name.endswith(".rule.steps"):  # The running mean of the weights shared Adam's count.
+                    yield f"state.{field}{name.replace('.rule', '')}", array
+
+
+def _job_from_1(old: Row) -> Row:
+    if all(name.startswith("state.") for name in old):  # The winner of a sweep's group.
+        old = {
+            "epochs_before": 0,
+            "seconds": 0.0,
+            "reason": "",
+            "losses": [],
+            "epoch": 0,
+            "weights": old["state.0"],
+        }
+    first, last = list(old.pop("losses")) or (np.nan, np.nan)
+    own = {
+        "tally.epochs_before": old.pop("epochs_before"),
+        "tally.seconds": old.pop("seconds"),
+        "tally.stop_reason": old.pop("reason"),
+        "trend.first": [first],
+        "trend.last": [last],
+    }
+    return own | {f"plan.{name}": array for name, array in old.items() if not name.startswith("state.")}
+
+
+def _group_from_1(old: Row) -> Row:
+    own = {"scores": json.dumps(json.loads(str(old["board"]))["runs"]), "together": old["together"]}
+    if old["together"]:
+        unknown = np.full(len(old["runs"]), np.nan)
+        return own | {
+            "rungs": old["rungs"],
+            "entries": old["runs"],
+            "trend.first": unknown,
+            "trend.last": unknown,
+        }
+    trials = {name: _checkpoint_from_1(bytes(old.get(name, b""))) for name in ("first", "current")}
+    return own | {name: np.frombuffer(packed, np.uint8) for name, packed in trials.items()}
 
 
 def _checkpoint_from_1(content: bytes) -> bytes:
-    """A sweep's trial holds its own checkpoint. What is damaged is left for the engine to refuse."""
+    """What is damaged is left for the trainer to refuse."""
     try:
-        arrays: dict[str, Any] = unpack_arrays(content)
+        old = unpack_arrays(content)
+        arrays = _group_from_1(old) if "board" in old else _job_from_1(old)
     except Exception:
         return content
-    for trial in arrays.keys() & {"first", "current"}:
-        if arrays[trial].size:
-            arrays[trial] = np.frombuffer(_checkpoint_from_1(arrays[trial].tobytes()), np.uint8)
-    return pack_arrays(arrays | {"constants": json.dumps(CONSTANTS_OF_1)})
+    return pack_arrays(arrays | dict(_state_from_1(old)) | {"constants": json.dumps(CONSTANTS_OF_1)})
+
+
+def _encoding_from_1(content: bytes) -> bytes:
+    """What was learned about each column stood in lists beside the inputs."""
+    encoding = json.loads(content)
+    inputs = encoding["inputs"]
+    for number in encoding.pop("numbers"):
+        inputs[number.pop("input")].setdefault("numbers", []).append(number)
+    for category in encoding.pop("categories"):
+        inputs[category.pop("input")]["category"] = category
+    for place, periods in encoding.pop("cycles").items():
+        inputs[int(place)]["periods"] = periods
+    return json.dumps(encoding | {"constants": CONSTANTS_OF_1}).encode()
+
+
+def _model_from_1(row: Row, connection: Connection) -> None:
+    row["card"]["spec"]["inputs"] = [entry["column"] for entry in row["card"]["inputs"]]
+
+
+def _work_from_1(row: Row, connection: Connection) -> None:
+    """A spec named only the columns that were not inputs. If its table and model are gone, it lists none."""
+    request = row["request"]
+    holders = (
+        request["group"]["trials"] if row["kind"] == "group" else [request, (row["result"] or {}).get("best")]
+    )
+    specs = [holder["spec"] for holder in holders if holder and "spec" in holder]
+    if not specs:
+        return
+    description = connection.scalar(
+        select(readings.c.description).where(readings.c.id == request["tables"]["training"])
+    )
+    if description is None:
+        makers = [row["id"], row["parent_id"]]
+        card = connection.scalar(select(models.c.card).where(models.c.job_id.in_(makers)))
+        columns = [entry["column"] for entry in card["inputs"]] if card else []
+    else:
+        columns = [column["name"] for column in description["columns"]]
+    for spec in specs:
+        targets = [spec["target"]] if isinstance(spec["target"], str) else spec["target"]
+        taken = {*targets, *spec["ignore"]}
+        spec["inputs"] = [name for name in columns if name not in taken]
 
 
 # By a blob's or a table's name, and the format that the step starts from. A row is changed in place.
@@ -113,4 +232,7 @@ BLOB_STEPS: dict[tuple[str, int], Callable[[bytes], bytes]] = {
     ("encoding", 1): _encoding_from_1,
     ("state", 1): _checkpoint_from_1,
 }
-ROW_STEPS: dict[tuple[str, int], Callable[[Row, Connection], None]] = {}
+ROW_STEPS: dict[tuple[str, int], Callable[[Row, Connection], None]] = {
+    ("models", 1): _model_from_1,
+    ("work", 1): _work_from_1,
+}

@@ -21,6 +21,8 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, and_, case, exc, exists, func, select, true
 
+from bolddriver_models.core.outcomes import ErrorCode
+
 from . import history
 from .blobs import Blobs
 from .broker import Broker
@@ -245,7 +247,7 @@ class Lifecycle:
             self._insert_parts(connection, parent, parts)
         self._wake(parts)
 
-    def fail(self, claim: Work, code: str, detail: str) -> None:
+    def fail(self, claim: Work, code: ErrorCode, detail: str) -> None:
         with self._database.write() as connection:
             error = {"code": code, "detail": detail}
             self._fenced(connection, claim, status != "cancelling", status="failed", error=error)
@@ -271,13 +273,13 @@ class Lifecycle:
         hopeless = lost & (status == "running") & (work.c.crashes + 1 >= limit)
         detail = f"Its worker was lost {limit} times without any progress between. The last time, {cause}"
         with self._database.write(frees_room="cancelling" in statuses) as connection:
-            error = {"code": "worker_lost", "detail": detail}
+            error = {"code": ErrorCode.WORKER_LOST, "detail": detail}
             failed = self._change(connection, hopeless, status="failed", error=error)
             released = self._change(connection, lost, crashes=work.c.crashes + 1, status=ON_RELEASE)
         self._wake(released)
         return failed + released
 
-    def fail_unclaimed(self, posted_by: str, code: str, detail: str) -> None:
+    def fail_unclaimed(self, posted_by: str, code: ErrorCode, detail: str) -> None:
         """For a private service whose only worker cannot start."""
         with self._database.write() as connection:
             waiting = (status == "queued") & (work.c.posted_by == posted_by)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, select
 
-from bolddriver_models.results import Trained
-from bolddriver_models.stored import StoredModel
+from bolddriver_models.model.reports import Trained
+from bolddriver_models.model.stored import StoredModel
 from bolddriver_tables.options import Description
 
 from .blobs import Blobs

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from bolddriver_models.results import ModelCard
+from bolddriver_models.model.reports import ModelCard
 from bolddriver_tables.options import Description, ReadOptions
 
 Kind = Literal["job", "surface", "sweep", "group"]

@@ -172,7 +172,9 @@ def test_jobs_are_compared_by_keyboard(page, service, bold_job):
 def test_the_form_follows_the_schema_and_repeats_a_job(page, service, bold_job):
     document = service.get("/openapi.json")
     novel = {"properties": {"type": {"const": "novel"}, "zest": {"type": "number"}}}
-    document["components"]["schemas"]["Spec"]["properties"]["optimizer"]["oneOf"].append(novel)
+    document["components"]["schemas"]["JobRequest"]["properties"]["optimizer"]["anyOf"][0]["oneOf"].append(
+        novel
+    )
     page.route("**/openapi.json", lambda route: route.fulfill(json=document))
     visit(page, service, f"jobs/{bold_job['id']}")
     with page.expect_response("**/jobs?validate_only=true") as checked:

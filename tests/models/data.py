@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from bolddriver_models.resolve import Outline, resolve
-from bolddriver_models.spec import Spec
+from bolddriver_models.data.targets import find_classes
+from bolddriver_models.model.context import JobContext, JobLimits, Outline
+from bolddriver_models.recipes import resolve
+from bolddriver_models.spec import JobRequest
 from bolddriver_tables.columns.describe import describe
 from bolddriver_tables.table import Cells
 
@@ -22,14 +24,20 @@ def table_of(columns):
     return {name: cells_of(values) for name, values in columns.items()}
 
 
-def outline_of(columns):
-    described = [describe(name, cells) for name, cells in table_of(columns).items()]
-    return Outline(len(cells_of(next(iter(columns.values()))).values), described)
+def context_of(columns, parent=None, **limits):
+    table = table_of(columns)
+    described = [describe(name, cells) for name, cells in table.items()]
+    return JobContext(
+        Outline(len(next(iter(table.values())).values), described),
+        parent=parent and parent.card,
+        limits=JobLimits(**limits),
+        classes_in=lambda column: find_classes(table[column]),
+    )
 
 
-def resolved(columns, *, parent=None, **spec):
-    spec = Spec.model_validate({"dataset_id": "ds", "target": "y", **spec})
-    return resolve(spec, outline_of(columns), parent=parent and parent.card)
+def resolved(columns, *, parent=None, **fields):
+    request = JobRequest.model_validate({"dataset_id": "ds", "target": "y", **fields})
+    return resolve(request, context_of(columns, parent))
 
 
 def curve(rows=40, seed=0, noise=0.1):

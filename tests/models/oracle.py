@@ -1,6 +1,7 @@
 """The formulas once more, in plain NumPy. Derivatives are by complex step, not by backprop."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -78,6 +79,35 @@ class Net:
 
     def is_weight(self, w):
         return np.concatenate([[1.0] * kernel.size + [0.0] * bias.size for kernel, bias in self.layers(w)])
+
+
+class RescaledNet(Net):
+    """The tabular network. The last column of `x` is a row in a table of 8 learned values for each."""
+
+    def parts(self, w):
+        """The variables before the inputs' scales, and last those scales' distance from 1."""
+        inputs = self.x.shape[1] - 1 + 8
+        layers = []
+        for fan_in, units in pairwise((inputs, *self.hidden, self.targets.shape[1])):
+            kernel, bias, w = np.split(w, [fan_in * units, (fan_in + 1) * units])
+            layers.append((kernel.reshape(fan_in, units) / fan_in**0.5, 0.1 * bias))
+        return layers, 0.3 * w[:-inputs].reshape(-1, 8), 6 * w[-inputs:]
+
+    def outputs(self, w):
+        layers, table, scales = self.parts(w)
+        signal = np.hstack([self.x[:, :-1], table[self.x[:, -1].astype(int)]]) * (1 + scales)
+        for kernel, bias in layers[:-1]:
+            signal = ACTIVATIONS[self.activation](signal @ kernel + bias)
+        return ACTIVATIONS[self.output](signal @ layers[-1][0] + layers[-1][1])
+
+    def value(self, w):
+        layers, table, scales = self.parts(w)
+        squares = sum(np.sum(each**2) for each in (*(kernel for kernel, _ in layers), table, scales))
+        return self.mean_loss(w) + self.l2 / 2 * squares / len(self.x)
+
+
+def running_mean(path, momentum):
+    return np.average(path, axis=0, weights=momentum ** np.arange(len(path))[::-1])
 
 
 def sgd(net, w, epochs, learning_rate, momentum=0.0, nesterov=False, factor=lambda epoch: 1):

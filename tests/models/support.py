@@ -1,14 +1,14 @@
 """Training in this process, for tests of the numerics."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from bolddriver_models.networks.network import network_of
-from bolddriver_models.resolve import needed_columns
-from bolddriver_models.stored import StoredModel
-from bolddriver_models.training import Training
-from tests.models.data import outline_of, resolved, table_of
+from bolddriver_models.data.prepared import prepare
+from bolddriver_models.model.stored import StoredModel
+from bolddriver_models.training.trainer import JobTrainer
+from tests.models.data import resolved, table_of
 
 PLAIN = {
     "validation": None,
@@ -19,58 +19,81 @@ PLAIN = {
 """Nothing between the table and the formulas."""
 
 
-def start(columns, *, parent=None, checkpoint=None, held_out=None, **spec):
-    spec, table = resolved(columns, parent=parent, **spec).spec, table_of(columns)
-    needed = {name: table[name] for name in needed_columns(spec, outline_of(columns).columns)}
-    validation = held_out and table_of(held_out)
-    return Training(spec, needed, validation=validation, parent=parent, checkpoint=checkpoint)
+def start(columns, *, parent=None, held_out=None, **fields):
+    spec = resolved(columns, parent=parent, **fields).spec
+    table = {name: cells for name, cells in table_of(columns).items() if name in spec.columns}
+    data = prepare(spec, table, held_out and table_of(held_out), parent and parent.encoding)
+    return JobTrainer(spec, data, parent)
 
 
 @dataclass
 class Done:
-    training: Training
+    trainer: JobTrainer
     history: list
+
+    @cached_property
+    def networks(self):
+        return self.trainer.networks()
+
+    @cached_property
+    def report(self):
+        return self.trainer.judge()
 
     @property
     def weights(self):
-        return self.training.trainee().weights[0].astype(np.float64)
+        return self.networks.weights[0].astype(np.float64)
 
     @property
     def variables(self):
-        trainee = self.training.trainee()
-        return network_of(trainee.architecture).members(trainee.weights)[0]
+        return self.networks.network.host_variables(self.networks.weights)[0]
 
     def column(self, field):
         return np.array([getattr(epoch, field) for epoch in self.history], dtype=float)
 
+    def predict(self, columns):
+        """By the networks themselves, which is much quicker than to export them."""
+        encoding = self.networks.encoding
+        features = np.array(encoding.encode(encoding.feed(table_of(columns), looked_up=True)))
+        return self.networks.predict(features, np.arange(len(features)))[0]
+
     def stored(self):
-        trained = self.training.finish()
+        from bolddriver_models.export import export  # The JAX twin runs without TensorFlow.
+
+        trained = export(self.report, self.networks)
         return StoredModel(trained.card, trained.files.__getitem__)
 
+    def as_parent(self):
+        """Without the downloads."""
+        from bolddriver_models.export import own_files
 
-def train(columns, **spec):
-    training, history = start(columns, **spec), []
-    while not training.finished:
-        history += training.advance()
-    return Done(training, history)
+        return StoredModel(self.report.card, own_files(self.report, self.networks).__getitem__)
 
 
-def train_in_pieces(columns, steps, **spec):
-    """Goes on from a checkpoint, in a new `Training`, after every few steps."""
-    checkpoint, history = None, []
-    while not (training := start(columns, checkpoint=checkpoint, **spec)).finished:
+def train(columns, **fields):
+    trainer = start(columns, **fields)
+    history = []
+    while not trainer.finished:
+        history += trainer.advance()
+    return Done(trainer, history)
+
+
+def train_in_pieces(columns, steps, **fields):
+    """Goes on from a checkpoint, in a new trainer, after every few steps."""
+    trainer = start(columns, **fields)
+    history = []
+    while not trainer.finished:
         for _ in range(3):
-            history += [] if training.finished else training.advance(steps)
-        checkpoint = training.checkpoint()
-    return Done(training, history)
+            history += [] if trainer.finished else trainer.advance(steps)
+        trainer = JobTrainer(trainer.spec, trainer.data, checkpoint=trainer.checkpoint())
+    return Done(trainer, history)
 
 
-def initial_weights(columns, **spec):
-    return start(columns, **spec).trainee().weights[0].astype(np.float64)
+def initial_weights(columns, **fields):
+    return Done(start(columns, **fields), []).weights
 
 
 def assert_same_run(first, second):
-    np.testing.assert_array_equal(first.training.trainee().weights, second.training.trainee().weights)
+    np.testing.assert_array_equal(first.networks.weights, second.networks.weights)
     lines = [[epoch.model_dump(exclude={"seconds"}) for epoch in run.history] for run in (first, second)]
     assert lines[0] == lines[1]
-    assert [line["epoch"] for line in lines[0]] == list(range(1, first.training.epoch + 1))
+    assert [line["epoch"] for line in lines[0]] == list(range(1, first.trainer.epoch + 1))

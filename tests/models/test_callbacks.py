@@ -1,12 +1,10 @@
 """One table over every callback: it does what its formula says, the run learns, and it resumes."""
 
-from typing import get_args
-
 import keras
 import numpy as np
 import pytest
 
-from bolddriver_models.spec.callbacks import AnyCallback
+from bolddriver_models.methods.callbacks import CALLBACKS
 from tests.models import oracle
 from tests.models.data import curve
 from tests.models.support import PLAIN, assert_same_run, initial_weights, start, train, train_in_pieces
@@ -48,7 +46,7 @@ def early_stopping(done, first):
     losses = [JUDGE.mean_loss(weights) for weights in path]
     np.testing.assert_allclose(done.column("validation_loss"), losses, rtol=1e-4)
     np.testing.assert_allclose(done.weights, path[np.argmin(losses)], atol=1e-4)
-    trained = done.training.finish()
+    trained = done.report
     assert (trained.stop_reason, trained.result.best_epoch) == ("early_stopping", np.argmin(losses) + 1)
     assert trained.result.epochs_run == trained.result.best_epoch + 4
 
@@ -71,13 +69,13 @@ def reduce_on_plateau(done, first):
         if waited == 2:
             rate, waited = rate / 2, 0
     follows(done, first, rates)
-    assert done.training.finish().stop_reason == "min_rate"
+    assert done.report.stop_reason == "min_rate"
 
 
 def time_limit(done, first):
     follows(done, first, [0.2] * 60)
     hurried = train(DATA, **{**SPEC, "epochs": 10**7}, callbacks=[{"type": "time_limit", "seconds": 0.05}])
-    trained, losses = hurried.training.finish(), hurried.column("validation_loss")
+    trained, losses = hurried.report, hurried.column("validation_loss")
     assert (trained.stop_reason, trained.result.best_epoch) == ("time_limit", np.argmin(losses) + 1)
     assert JUDGE.mean_loss(hurried.weights) == pytest.approx(losses.min(), rel=1e-4)
 
@@ -93,9 +91,7 @@ TABLE = [
 
 
 def test_the_table_holds_every_callback():
-    assert {check.__name__ for check, _ in TABLE} == {
-        each.model_fields["type"].default for each in get_args(AnyCallback)
-    }
+    assert {check.__name__ for check, _ in TABLE} == set(CALLBACKS)
 
 
 @pytest.mark.parametrize(("check", "settings"), TABLE, ids=[check.__name__ for check, _ in TABLE])
@@ -109,17 +105,20 @@ def test_matches_its_oracle_learns_and_resumes(check, settings):
 
 def test_the_best_epoch_is_kept_when_the_epochs_run_out():
     done = train(DATA, **SPEC, callbacks=[{"type": "early_stopping", "patience": 1000}])
-    trained = done.training.finish()
+    trained = done.report
     assert trained.stop_reason == "max_epochs"
     assert trained.result.best_epoch == np.argmin(done.column("validation_loss")) + 1 < 60
 
 
 def test_a_stopped_run_keeps_its_best_epoch_without_early_stopping():
-    training, history = start(DATA, **{**SPEC, "epochs": 10**6}, callbacks=[]), []
+    trainer = start(DATA, **{**SPEC, "epochs": 10**6}, callbacks=[])
+    history = []
+    assert not trainer.has_learned
     while len(history) < 100:
-        history += training.advance(50)
-    training.stop()
-    trained = training.finish()
+        history += trainer.advance(50)
+    assert trainer.has_learned
+    trainer.stop()
+    trained = trainer.judge()
     assert trained.stop_reason == "stopped"
     assert trained.result.best_epoch == min(history, key=lambda epoch: epoch.validation_loss).epoch
 
@@ -129,9 +128,17 @@ def test_the_bold_driver_recovers_from_a_rate_that_overflows():
     done = train(DATA, **spec, callbacks=[{"type": "bold_driver"}])
     assert done.history[0].rejected
     assert done.history[-1].objective < done.history[0].objective / 2
-    assert done.training.finish().stop_reason == "max_epochs"
+    assert done.report.stop_reason == "max_epochs"
 
 
+def test_an_epoch_that_was_undone_teaches_nothing():
+    spec = {**SPEC, "optimizer": {"type": "sgd", "learning_rate": 1e12, "momentum": 0.8}, "epochs": 2}
+    done = train(DATA, **spec, callbacks=[{"type": "bold_driver"}])
+    assert done.column("rejected").all()
+    assert not done.trainer.has_learned
+
+
+@pytest.mark.slow
 def test_the_bold_driver_under_noise_ends_no_worse_than_a_good_fixed_rate():
     data = curve(rows=1000)
     spec = {

@@ -12,11 +12,11 @@ import numpy as np
 import onnx
 import pytest
 
-from bolddriver_models.predictor import Predictor
+from bolddriver_models.model.predictor import Predictor
 from bolddriver_models.spec.networks import Activation
 from bolddriver_tables.table import Cells
 from tests.models.data import curve, table_of
-from tests.models.support import PLAIN, train
+from tests.models.support import PLAIN, start, train
 
 STOCK_LOADERS = """
 import pickle, sys
@@ -111,6 +111,7 @@ def runs(tmp_path_factory):
     return table_of(data), table_of(new), models, outputs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", JOBS)
 def test_the_downloads_agree_with_the_service(runs, name):
     _, new, models, outputs = runs
@@ -130,6 +131,7 @@ def test_the_downloads_agree_with_the_service(runs, name):
     onnx.checker.check_model(onnx.load_from_string(models[name].read("onnx")), full_check=True)
 
 
+@pytest.mark.slow
 def test_the_metrics_are_those_of_the_stored_model(runs):
     data, _, models, _ = runs
     measured, reported = Predictor(models["tabular"]).evaluate([data]), models["tabular"].card.metrics
@@ -143,8 +145,9 @@ def test_the_metrics_are_those_of_the_stored_model(runs):
     assert Predictor(models["mlp"]).evaluate([data]).rmse == pytest.approx(squares**0.5, rel=1e-4)
 
 
-def test_inputs_keep_their_columns_names_where_they_can(runs):
-    names = [entry.name for entry in runs[2]["mlp"].card.inputs]
+def test_inputs_keep_their_columns_names_where_they_can():
+    encoding = start(messy(40, 0), ignore=sorted(TARGETS - {"y"})).data.encoding
+    names = [entry.name for entry in encoding.inputs]
     assert names == ["size_m_s", "Gro_e.u_x", "value", "numeric", "shop", "when", "add", "Add_2"]
 
 
@@ -185,6 +188,7 @@ def test_no_column_name_breaks_an_export():
     assert Predictor(model).predict(table_of(data)).values.shape == (10, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("activation", get_args(Activation))
 def test_every_activation_converts_to_onnx(activation):
     data = curve()
@@ -204,6 +208,15 @@ def test_the_npz_file_is_the_plain_network():
     np.testing.assert_allclose(Predictor(model).predict(table_of(data)).values, by_hand, atol=1e-5)
 
 
+def test_the_exported_default_model_predicts_as_its_networks_do():
+    new = messy(30, 1)
+    done = train(messy(400, 0), target="kind", ignore=["y", "z", "flag"], validation={"folds": 2}, epochs=10)
+    predicted = Predictor(done.stored()).predict(table_of(new)).values
+    assert predicted.std(axis=0).min() > 0.01
+    np.testing.assert_allclose(predicted, done.predict(new), atol=1e-5)
+
+
+@pytest.mark.slow
 def test_hourly_dates_give_the_same_answers_alone_together_and_in_training():
     hours = np.arange(800)
     data = {"when": Cells("date", 1_699_920_000.0 + 3600 * hours), "y": np.sin(hours % 24) + hours // 24 % 7}

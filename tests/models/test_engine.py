@@ -14,14 +14,15 @@ from hypothesis import strategies as st
 from keras import ops
 
 from bolddriver_models import backend
-from bolddriver_models.engine import loop, objective, randomness
-from bolddriver_models.engine.augment import Picture, distort
+from bolddriver_models.core.outcomes import TrainingError
+from bolddriver_models.data.encoding import Image
+from bolddriver_models.engine import loop, objective
+from bolddriver_models.engine.augment import distort
 from bolddriver_models.engine.batches import Chunk
-from bolddriver_models.engine.noise import Noise
-from bolddriver_models.engine.settings import fill, stack
-from bolddriver_models.networks.architecture import Architecture
-from bolddriver_models.results import TrainingError
-from bolddriver_models.spec.job import Augment, Regularization
+from bolddriver_models.engine.noise import NoiseSource
+from bolddriver_models.methods import randomness
+from bolddriver_models.methods.hyperparameters import Distortion, Noise
+from bolddriver_models.model.architecture import Architecture
 from tests.models import oracle
 from tests.models.data import blobs, curve
 from tests.models.support import PLAIN, assert_same_run, initial_weights, train, train_in_pieces
@@ -33,8 +34,8 @@ def key(value=7):
     return ops.convert_to_tensor(np.array([[value]], np.uint32))
 
 
-def as_tensors(part):
-    return fill(part.blank(), stack([part], "float32"))
+def tensors(**floats):
+    return {name: ops.full((1, 1), value, "float32") for name, value in floats.items()}
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,8 @@ def test_each_loss_and_network_matches_numpy(classes, output, loss, activation, 
         "optimizer": SGD,
         "regularization": {"l2": 2, "l1": 0.5},
     }
-    targets = np.eye(classes)[data["y"]][:, classes == 2 and output == "sigmoid" :]
+    has_one_output = classes == 2 and output == "sigmoid"
+    targets = data["y"][:, None] if has_one_output else np.eye(classes)[data["y"]]
     net = oracle.Net(data["x"], targets, hidden, activation, output, loss, shortcuts, l2=2, l1=0.5)
     first, done = initial_weights(data, **spec), train(data, **spec, epochs=5)
     np.testing.assert_allclose(done.weights, oracle.sgd(net, first, 5, 0.3), atol=1e-5)
@@ -104,8 +106,9 @@ def test_the_shuffle_favours_no_place_and_parts_neighbours():
 
 
 def test_dropout_and_input_noise_have_the_stated_strength():
-    regularization = as_tensors(Regularization(dropout=0.25, input_noise=0.5))
-    noise = Noise(regularization, Architecture(20, (100, 100), 1), None, key())
+    noise = NoiseSource(
+        Noise(**tensors(dropout=0.25, inputs=0.5)), Architecture(20, (100, 100), 1), None, key()
+    )
     features, masks = noise.apply(Chunk(ops.zeros((1, 200, 20)), None, None, 0))
     assert scipy.stats.kstest(np.ravel(features), "norm", (0, 0.5)).pvalue > 0.001
     for mask in masks:
@@ -116,7 +119,7 @@ def test_dropout_and_input_noise_have_the_stated_strength():
 
 def distorted(picture, copies, **augment):
     features = ops.convert_to_tensor(np.tile(picture.ravel(), (1, copies, 1)).astype(np.float32))
-    pixels = distort(features, Picture(0, 21, 21, 2), as_tensors(Augment(**augment)), key())
+    pixels = distort(features, Image(0, 21, 21, 2), Distortion(**tensors(**augment)), key())
     return ops.convert_to_numpy(pixels).reshape(copies, 21, 21, 2)
 
 
@@ -189,19 +192,36 @@ def test_initial_weights_depend_only_on_the_seed_and_the_network():
     assert not np.allclose(first, initial_weights(curve(), network=network, seed=6))
 
 
-def test_other_numbers_and_other_data_compile_nothing(tmp_path):
-    """XLA is asked to write out every program that it compiles."""
+@pytest.fixture(scope="module")
+def programs_compiled(tmp_path_factory):
+    """How many there are after each job. XLA is asked to write out every program that it compiles."""
     program = """
+import pathlib, sys
 from tests.models.data import curve
 from tests.models.support import train
-for seed in (1, 2):
+for seed, rows in ((1, 40), (2, 40), (3, 43)):
     network = {"hidden": [3], "shortcuts": True, "members": 2}
     numbers = {"optimizer": {"learning_rate": seed / 100}, "regularization": {"l2": seed}, "epochs": seed}
-    train(curve(seed=seed), network=network, seed=seed, **numbers)
+    train(curve(rows, seed), network=network, seed=seed, **numbers)
+    print(len(list(pathlib.Path(sys.argv[1]).glob("*before_optimizations.txt"))))
 """
-    env = os.environ | {"XLA_FLAGS": f"--xla_dump_to={tmp_path} --xla_dump_hlo_as_text"}
-    subprocess.run([sys.executable, "-c", program], env=env, cwd=Path(__file__).parents[2], check=True)
-    assert len(list(tmp_path.glob("*before_optimizations.txt"))) == 1
+    dump = tmp_path_factory.mktemp("xla")
+    env = os.environ | {"XLA_FLAGS": f"--xla_dump_to={dump} --xla_dump_hlo_as_text"}
+    counts = subprocess.check_output(
+        [sys.executable, "-c", program, dump], env=env, cwd=Path(__file__).parents[2]
+    )
+    return [int(count) for count in counts.split()]
+
+
+@pytest.mark.slow
+def test_other_numbers_and_other_rows_of_the_same_shape_compile_nothing(programs_compiled):
+    assert programs_compiled[:2] == [1, 1]
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(strict=True, reason="The count of rows is part of the program's shapes.")
+def test_another_count_of_rows_compiles_nothing(programs_compiled):
+    assert programs_compiled[2] == 1
 
 
 @pytest.mark.parametrize(("activation", "rate"), [("relu", 1e6), ("tanh", 3.0)])
@@ -209,7 +229,7 @@ def test_a_rate_far_too_high_fails_and_is_named(activation, rate):
     optimizer = {"type": "sgd", "learning_rate": rate}
     done = train(curve(), network={"hidden": [4], "activation": activation}, optimizer=optimizer, epochs=8)
     with pytest.raises(TrainingError, match=f"`learning_rate` of {rate:g}".replace("+", ".")) as failure:
-        done.training.finish()
+        done.trainer.judge()
     assert failure.value.code == "diverged"
 
 
@@ -220,7 +240,7 @@ def test_a_run_that_blows_up_after_a_good_epoch_keeps_it():
     spec = {**PLAIN, "validation": {"fraction": 0.2}, "network": {"hidden": []}, "epochs": 400}
     spec |= {"optimizer": {"type": "sgd", "learning_rate": 30}}
     spec["callbacks"] = [{"type": "cosine_decay", "warmup": 0.9}, {"type": "early_stopping", "patience": 400}]
-    trained = train(data, **spec).training.finish()
+    trained = train(data, **spec).report
     assert trained.stop_reason == "diverged"
     assert trained.result.metrics.validation.r2 > 0.999
 
@@ -229,18 +249,23 @@ def test_a_run_that_blows_up_after_a_good_epoch_keeps_it():
     "spec", [{"batch_size": 16, "callbacks": [{"type": "bold_driver"}]}, {"optimizer": {"type": "lbfgs"}}]
 )
 def test_data_too_large_for_the_device_is_fed_in_chunks(spec, monkeypatch):
-    data, spec, place = curve(1500), spec | {"network": {"hidden": [3]}, "epochs": 2}, backend.place
+    data = curve(1500)
+    spec = spec | {"network": {"hidden": [3]}, "epochs": 2}
     resident = train(data, **spec)
+    place = backend.place
+    fed = []
 
     def small_device(array):
         if array.size > 1000:
             raise backend.OutOfMemory(None, None, "")
+        fed.append(array.size)
         return place(array)
 
     monkeypatch.setattr(backend, "place", small_device)
     monkeypatch.setattr(objective, "CHUNK_CELLS", 1)
     monkeypatch.setattr(loop, "SHUFFLED_AT_ONCE", 200)
     streamed = train(data, **spec)
+    assert sum(fed) >= 2 * (data["x"].size + data["y"].size), "Every row is sent anew in each epoch."
     np.testing.assert_allclose(streamed.weights, resident.weights, atol=1e-5)
     np.testing.assert_allclose(
         streamed.column("validation_loss"), resident.column("validation_loss"), rtol=1e-5

@@ -7,11 +7,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from bolddriver_models.engine.run import Stopwatch
-from bolddriver_models.learning import Learning
-from bolddriver_models.problem import prepare
-from tests.models.data import blobs, resolved, table_of
+from tests.models.data import blobs
+from tests.models.support import train
 
 SPECS = [
     {"validation": {"folds": 2}, "regularization": {"input_noise": 0.1}, "epochs": 3},
@@ -21,20 +20,16 @@ SPECS = [
 
 
 def weights():
-    for fields in SPECS:
-        spec = resolved(blobs(), **fields).spec
-        learning = Learning(spec, prepare(spec, table_of(blobs())), None, Stopwatch(), None)
-        while not learning.finished:
-            learning.advance()
-        yield learning.trainee().weights.tolist()
+    return [train(blobs(), **fields).networks.weights.tolist() for fields in SPECS]
 
 
+@pytest.mark.slow
 def test_jax_without_tensorflow_agrees():
     program = f"""
 import json, sys
 sys.modules["tensorflow"] = None
 from {__name__} import weights
-print(json.dumps(list(weights())))
+print(json.dumps(weights()))
 """
     settings = {
         "KERAS_BACKEND": "jax",

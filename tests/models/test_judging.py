@@ -6,9 +6,9 @@ import scipy.stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bolddriver_models.encoding.description import TargetCode
-from bolddriver_models.metrics import measure
-from bolddriver_models.problem import prepare
+from bolddriver_models.data.prepared import prepare
+from bolddriver_models.data.targets import TargetCode
+from bolddriver_models.model.metrics import measure
 from bolddriver_tables.table import Cells
 from tests.models.data import resolved, table_of
 from tests.models.support import start, train
@@ -67,8 +67,8 @@ def test_the_encoding_is_fitted_on_training_rows_only():
         "kind": ["a"] * 80 + ["b"] * 20,
         "y": np.arange(100) / 7,
     }
-    encoding = start(columns, validation={"order_by": "x"}, scaling={"inputs": "standard"}).problem.encoding
-    assert (encoding.numbers[0].centre, encoding.categories[0].ranks) == (39.5, {"a": 1})
+    encoding = start(columns, validation={"order_by": "x"}, scaling={"inputs": "standard"}).data.encoding
+    assert (encoding.inputs[0].numbers[0].centre, encoding.inputs[1].category.ranks) == (39.5, {"a": 1})
     assert encoding.target.centre == [pytest.approx(39.5 / 7)]
 
 
@@ -103,7 +103,7 @@ def test_importance_is_the_rise_in_error_and_a_leak_is_named():
     a, b, noise = random.normal(size=(3, 3000))
     columns = {"noise": noise, "b": b, "a": a, "y": 3 * a + b}
     spec = {"network": {"hidden": []}, "optimizer": {"type": "lbfgs"}, "scaling": {"inputs": "standard"}}
-    trained = train(columns, **spec).training.finish()
+    trained = train(columns, **spec).report
     found = {each.column: each.importance for each in trained.result.importance}
     assert list(found) == ["a", "b", "noise"]
     assert list(found.values()) == pytest.approx([3 * 2**0.5, 2**0.5, 0], rel=0.1, abs=0.01)
@@ -115,20 +115,17 @@ def test_importance_is_the_rise_in_error_and_a_leak_is_named():
 
 def test_a_model_that_only_guesses_says_so():
     x, y = np.random.default_rng(0).normal(size=(2, 2000))
-    notes = (
-        train({"x": x, "y": y}, network={"hidden": []}, optimizer={"type": "lbfgs"}).training.finish().notes
-    )
+    notes = train({"x": x, "y": y}, network={"hidden": []}, optimizer={"type": "lbfgs"}).report.notes
     assert "no better than always guessing" in notes[0]
 
 
+@pytest.mark.slow
 def test_dates_and_rare_categories_are_learned_from():
     random = np.random.default_rng(0)
     day, shop = random.integers(19_000, 20_000, 4000), random.integers(300, size=4000)
     y = 2.0 * ((day + 3) % 7 >= 5) + random.normal(size=300)[shop] + 0.1 * random.normal(size=4000)
     columns = {"day": Cells("date", day * 86400.0), "shop": shop.astype(str), "y": y}
-    trained = train(
-        columns, validation={"fraction": 0.2}, network={"type": "tabular", "members": 1}
-    ).training.finish()
+    trained = train(columns, validation={"fraction": 0.2}, network={"type": "tabular", "members": 1}).report
     assert trained.result.metrics.validation.rmse < 0.2
 
 
@@ -141,6 +138,6 @@ def test_a_category_that_decides_the_target_is_not_hidden_from_training():
 def test_a_column_of_labels_with_an_axis_of_its_own_holds_classes():
     x = np.random.default_rng(0).normal(size=400)
     columns = {"x": x, "y": (x + np.random.default_rng(1).normal(size=400) > 2.3).astype(np.uint8)[:, None]}
-    trained = train(columns, network={"hidden": []}, class_weights="balanced").training.finish()
+    trained = train(columns, network={"hidden": []}, class_weights="balanced").report
     assert trained.card.classes == [0, 1]
     assert not trained.notes, "A reweighted model loses on log loss by design, which is not guessing."

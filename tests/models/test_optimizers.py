@@ -1,17 +1,17 @@
 """One table over every optimizer: it learns, it matches an oracle, and it resumes."""
 
-from typing import get_args
-
 import keras
 import numpy as np
 import pytest
 import scipy.optimize
 import scipy.stats
 
-from bolddriver_models.problem import prepare
-from bolddriver_models.spec.optimizers import AnyOptimizer
+from bolddriver_models.methods.optimizers import OPTIMIZERS
+from bolddriver_models.methods.optimizers.sgd import SGDRule
+from bolddriver_models.methods.optimizers.wrappers import Averaging, WeightDecay
+from bolddriver_models.methods.state import Point
 from tests.models import oracle
-from tests.models.data import blobs, curve, table_of
+from tests.models.data import blobs, curve
 from tests.models.support import PLAIN, assert_same_run, initial_weights, train, train_in_pieces
 
 DATA = curve()
@@ -30,6 +30,11 @@ def stock_keras(optimizer_class):
     return run
 
 
+def averaged_adam(net, w, epochs, ema_momentum, **settings):
+    path = [stock_keras(keras.optimizers.Adam)(net, w, epoch, **settings) for epoch in range(1, epochs + 1)]
+    return oracle.running_mean(path, ema_momentum)
+
+
 def noiseless(net, w, epochs, learning_rate, noise):
     return oracle.sgd(net, w, epochs, learning_rate)
 
@@ -42,6 +47,7 @@ TABLE = [
     ("sgd", {"learning_rate": 0.1, "momentum": 0.8}, oracle.sgd),
     ("sgd", {"learning_rate": 0.1, "momentum": 0.8, "nesterov": True}, oracle.sgd),
     ("adam", {"learning_rate": 0.02, "weight_decay": 0.1}, stock_keras(keras.optimizers.Adam)),
+    ("adam", {"learning_rate": 0.03, "ema_momentum": 0.8}, averaged_adam),
     ("rmsprop", {"learning_rate": 0.01}, stock_keras(keras.optimizers.RMSprop)),
     (
         "rmsprop",
@@ -62,11 +68,10 @@ TABLE = [
     ("lbfgs", {}, LOCAL_MINIMUM),
     ("conjugate_gradient", {}, LOCAL_MINIMUM),
 ]
-KINDS = [each.model_fields["type"].default for each in get_args(AnyOptimizer)]
 
 
 def test_the_table_holds_every_optimizer():
-    assert {kind for kind, _, _ in TABLE} == set(KINDS)
+    assert {kind for kind, _, _ in TABLE} == set(OPTIMIZERS)
 
 
 @pytest.mark.parametrize(("kind", "settings", "expected"), TABLE, ids=[row[0] for row in TABLE])
@@ -77,8 +82,8 @@ def test_matches_its_oracle_learns_and_resumes(kind, settings, expected):
         done = train(DATA, **spec, epochs=5000)
         polished = scipy.optimize.minimize(NET.value, done.weights, jac=NET.gradient, tol=1e-12)
         np.testing.assert_allclose(done.weights, polished.x, atol=1e-4)
-        assert done.training.finish().stop_reason in ("converged", "stalled")
-        assert done.training.epoch < 2000
+        assert done.report.stop_reason in ("converged", "stalled")
+        assert done.trainer.epoch < 2000
     else:
         np.testing.assert_allclose(short.weights, expected(NET, first, EPOCHS, **settings), atol=2e-4)
     assert_same_run(short, train_in_pieces(DATA, 2, **spec, epochs=EPOCHS))
@@ -88,13 +93,27 @@ def test_matches_its_oracle_learns_and_resumes(kind, settings, expected):
     assert NET.mean_loss(learned.weights) < 0.2 * np.var(DATA["y"]) / 2
 
 
+def test_weight_decay_and_averaging_wrap_any_rule():
+    rule = Averaging(WeightDecay(SGDRule(momentum=0.0, nesterov=False), strength=0.5), momentum=0.9)
+    weights = keras.ops.ones((1, 1))
+    memory = rule.init(weights)
+    for _ in range(5):
+        change, memory = rule.update(Point(weights, None, None, gradient=2 * weights), 0.1, memory, None)
+        weights += change
+    path = (1 - 0.1 * 2 - 0.1 * 0.5) ** np.arange(1, 6)
+    assert float(weights[0, 0]) == pytest.approx(path[-1], rel=1e-5)
+    assert float(rule.result(weights, memory)[0, 0]) == pytest.approx(
+        oracle.running_mean(path, 0.9), rel=1e-5
+    )
+
+
 @pytest.mark.parametrize("kind", ["newton", "levenberg_marquardt"])
 def test_an_undamped_step_solves_a_quadratic(kind):
     done = train(DATA, **PLAIN, network={"hidden": []}, optimizer={"type": kind, "damping": 0}, epochs=5)
     design = np.column_stack([DATA["x"], np.ones(40)])
     np.testing.assert_allclose(done.weights, np.linalg.lstsq(design, DATA["y"])[0], atol=1e-7)
-    assert done.training.epoch == 1
-    assert done.training.finish().stop_reason == "converged"
+    assert done.trainer.epoch == 1
+    assert done.report.stop_reason == "converged"
 
 
 @pytest.mark.parametrize(("output", "loss"), [("softmax", "log_likelihood"), ("sigmoid", "cross_entropy")])
@@ -130,8 +149,8 @@ def test_each_fold_ends_at_its_own_minimum(kind):
         optimizer={"type": kind},
         regularization={"l2": 2.0},
     )
-    folds = prepare(done.training.spec, table_of(DATA)).folds
-    for weights, (rows, _) in zip(done.training.trainee().weights, folds, strict=True):
+    folds = done.trainer.data.folds
+    for weights, (rows, _) in zip(done.networks.weights, folds, strict=True):
         design = np.column_stack([DATA["x"][rows], np.ones(len(rows))])
         ridge = np.linalg.solve(design.T @ design + np.diag([2, 2, 2, 0]), design.T @ DATA["y"][rows])
         np.testing.assert_allclose(weights, ridge, atol=1e-6)

@@ -21,7 +21,11 @@ def compiled(optimizer, weights=FIRST):
 
 def fit(model, epochs, **options):
     history = model.fit(X, Y, batch_size=len(X), epochs=epochs, verbose=0, **options).history
-    return np.concatenate([each.ravel() for each in model.get_weights()]), history
+    return flat_weights(model), history
+
+
+def flat_weights(model):
+    return np.concatenate([each.ravel() for each in model.get_weights()])
 
 
 @pytest.mark.parametrize(
@@ -74,14 +78,21 @@ def test_the_bold_driver_matches_the_oracle():
     )
 
 
-def test_the_bold_driver_without_data_still_never_keeps_a_rise():
-    callback = keras.saving.deserialize_keras_object(
-        keras.saving.serialize_keras_object(BoldDriver(tolerance=0))
-    )
-    _, history = fit(compiled(Quickprop(20.0)), 40, callbacks=[callback])
-    assert (callback.settings.tolerance, max(history["rejected"])) == (0, 1)
-    assert max(np.diff(history["objective"])) <= 0
-    assert history["objective"][-1] < 0.5 * history["objective"][0]
+def test_the_bold_driver_without_data_undoes_each_rise_one_epoch_late():
+    config = keras.saving.serialize_keras_object(BoldDriver(tolerance=0))
+    callback = keras.saving.deserialize_keras_object(config)
+    model = compiled(Quickprop(20.0))
+    path = [FIRST]
+    watch = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: path.append(flat_weights(model)))
+    fit(model, 40, callbacks=[callback, watch])
+
+    values = np.array([NET.value(weights) for weights in path])
+    rises = np.flatnonzero(np.diff(values[:-1]) > 1e-6) + 1
+    assert len(rises) > 1
+    for epoch in rises:
+        np.testing.assert_array_equal(path[epoch + 1], path[epoch - 1])
+    assert values[-2:].min() < 0.5 * values[0]
+    assert callback.settings.tolerance == 0
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.predictor import Predictor
-from bolddriver_models.results import TrainingError
-from bolddriver_models.spec import SpecError
-from bolddriver_models.surface import error_surface
-from bolddriver_models.surface_spec import SurfaceRequest
+from bolddriver_models.core.outcomes import SpecError, TrainingError
+from bolddriver_models.evaluation.surface import error_surface
+from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.spec.surface import SurfaceRequest
 from examples.problems import noisy_curve, two_spirals
 from tests.models import oracle
 from tests.models.data import blobs, curve, resolved, table_of
@@ -19,7 +18,7 @@ BAYESIAN = {"network": {"hidden": [30]}, "regularization": {"bayesian": True}, "
 
 def test_a_cascade_untangles_two_spirals():
     done = train(two_spirals(), **CASCADE)
-    trained = done.training.finish()
+    trained = done.report
     assert (trained.stop_reason, trained.result.metrics.train.accuracy) == ("all_correct", 1)
     assert 8 <= trained.result.hidden_units <= 22
     assert [epoch.epoch for epoch in done.history] == list(range(1, trained.result.epochs_run + 1))
@@ -35,9 +34,9 @@ def test_installed_units_stay_frozen_and_a_cascade_resumes():
         }
 
     small = train(curve(), **spec(3))
-    assert small.training.finish().stop_reason == "max_units"
+    assert small.report.stop_reason == "max_units"
     assert_same_run(small, train_in_pieces(curve(), 20, **spec(3)))
-    grown = train(curve(), **spec(5), parent=small.stored(), init_from="mdl")
+    grown = train(curve(), **spec(5), parent=small.as_parent(), init_from="mdl")
     for name in ("kernel_0", "bias_1", "kernel_2"):
         np.testing.assert_array_equal(grown.variables[name], small.variables[name])
     assert grown.variables["kernel_5"].shape == (8, 1)
@@ -46,14 +45,16 @@ def test_installed_units_stay_frozen_and_a_cascade_resumes():
 
 def test_a_validated_cascade_keeps_its_best_epoch():
     done = train(curve(120, noise=0.5), network={"type": "cascade"}, scaling={"target": "none"})
-    trained, losses = done.training.finish(), done.column("validation_loss")
+    trained, losses = done.report, done.column("validation_loss")
     assert trained.stop_reason == "early_stopping"
     assert trained.result.best_epoch == np.argmin(losses) + 1
     assert trained.result.metrics.validation.rmse**2 / 2 == pytest.approx(losses.min(), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_evidence_finds_the_noise_and_covers_new_points():
-    errors, coverages = [], []
+    errors = []
+    coverages = []
     for seed in range(3):
         model, new = (
             train(noisy_curve(150, seed), **BAYESIAN, seed=seed).stored(),
@@ -78,7 +79,7 @@ def test_the_evidence_is_exact_for_a_linear_model():
         w = beta * covariance @ design.T @ data["y"]
         gamma = 3 - alpha * np.trace(prior @ covariance)
         alpha, beta = gamma / (w @ prior @ w), (40 - gamma - 1) / np.sum((design @ w - data["y"]) ** 2)
-    result = done.training.finish().result
+    result = done.report.result
     assert (result.l2, result.gamma) == pytest.approx((alpha / beta, gamma), rel=0.02)
     std = np.sqrt(1 / beta + np.sum(design @ covariance * design, axis=1))
     np.testing.assert_allclose(Predictor(done.stored()).predict(table_of(data)).std[:, 0], std, rtol=0.01)
@@ -92,24 +93,25 @@ def test_the_evidence_regularises_a_classifier():
         regularization={"bayesian": True},
         validation={"dataset_id": "ds"},
         held_out=blobs(600, seed=1),
-    ).training.finish()
+    ).report
     assert 2 < trained.result.gamma < 20
     assert trained.result.metrics.validation.log_loss < 0.7
 
 
 @pytest.fixture(scope="module")
 def parent():
-    return train(blobs(), network={"hidden": [4]}, epochs=30).stored()
+    return train(blobs(), network={"hidden": [4]}, epochs=30).as_parent()
 
 
 def test_init_from_takes_over_the_weights_and_the_encoding(parent):
     shifted = blobs(seed=1) | {"extra": np.arange(60)}
     shifted["x"] += 1
-    unchanged = train(shifted, parent=parent, init_from="mdl", epochs=0).stored()
-    np.testing.assert_array_equal(unchanged.weights, parent.weights)
-    assert unchanged.encoding == parent.encoding
-    adapted = train(shifted, parent=parent, init_from="mdl", validation=None, epochs=100).stored()
-    before, after = (Predictor(model).evaluate([table_of(shifted)]).log_loss for model in (parent, adapted))
+    child = {"parent": parent, "init_from": "mdl", "validation": None}
+    unchanged = train(shifted, **child, epochs=0)
+    np.testing.assert_array_equal(unchanged.networks.weights, parent.weights)
+    assert unchanged.networks.encoding == parent.encoding
+    adapted = train(shifted, **child, epochs=100)
+    before, after = (each.report.result.metrics.train.log_loss for each in (unchanged, adapted))
     assert after < 0.9 * before
 
 
@@ -118,8 +120,8 @@ def test_a_penalty_on_a_perfect_model_is_no_divergence():
         {"x": np.arange(30) / 30, "y": np.arange(30) / 10},
         {**PLAIN, "optimizer": {"type": "newton"}},
     )
-    perfect = train(data, **linear, network={"hidden": []}).stored()
-    penalised = train(data, **linear, parent=perfect, init_from="mdl", regularization={"l2": 1}).stored()
+    perfect = train(data, **linear, network={"hidden": []}).as_parent()
+    penalised = train(data, **linear, parent=perfect, init_from="mdl", regularization={"l2": 1}).report
     assert penalised.card.metrics.train.rmse > 100 * perfect.card.metrics.train.rmse
 
 
@@ -127,6 +129,9 @@ def test_init_from_refuses_what_the_weights_do_not_fit(parent):
     with pytest.raises(SpecError, match=r"\(4,\)") as refusal:
         resolved(blobs(), parent=parent, init_from="mdl", network={"hidden": [5]})
     assert refusal.value.pointer == "/network/hidden"
+    with pytest.raises(SpecError, match="init_from") as refusal:
+        resolved(blobs() | {"other": np.arange(60)}, parent=parent, init_from="mdl", inputs=["other"])
+    assert refusal.value.pointer == "/inputs"
     with pytest.raises(TrainingError, match="class 3"):
         train(blobs() | {"y": np.arange(60) % 4}, parent=parent, init_from="mdl")
 
@@ -136,7 +141,7 @@ def test_an_error_surface_is_the_objective_on_a_grid():
     done = train(
         data, **PLAIN, network={"hidden": [4], "activation": "tanh"}, regularization={"l2": 0.5}, epochs=20
     )
-    net, model = oracle.Net(data["x"], data["y"][:, None], l2=0.5), done.stored()
+    net, model = oracle.Net(data["x"], data["y"][:, None], l2=0.5), done.as_parent()
     surface = error_surface(model, table_of(data), SurfaceRequest(weights=(1, 17), radius=2, points=5))
     assert surface.centre == pytest.approx(net.value(done.weights), rel=1e-4)
     for row, y in zip(surface.objective, surface.y, strict=True):
@@ -150,9 +155,9 @@ def test_an_error_surface_is_the_objective_on_a_grid():
 
 def test_what_init_from_inherits_gives_way():
     data = blobs(600) | {"shop": np.resize(["a", "b"], 600)}
-    ensemble = train(data, network={"type": "tabular", "hidden": [2], "members": 4}, epochs=0).stored()
+    ensemble = train(data, network={"type": "tabular", "hidden": [2], "members": 4}, epochs=0).as_parent()
     child = {"parent": ensemble, "init_from": "mdl"}
     few = {name: values[:8] for name, values in data.items()}
     assert resolved(few, **child).spec.network.members == 40
-    assert resolved(data, **child, network={"members": 8}).spec.members == 80
+    assert resolved(data, **child, network={"members": 8}).spec.network_count == 80
     assert "never saw 'c'" in start(data | {"shop": np.resize(["a", "c"], 600)}, **child).notes[0]

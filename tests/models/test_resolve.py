@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from bolddriver_models.device import gpu_advice
-from bolddriver_models.spec import SpecError
+from bolddriver_models.core.outcomes import SpecError
+from bolddriver_models.spec import JobRequest
+from bolddriver_models.training.device import gpu_advice
+from bolddriver_tables.table import Cells
 from tests.models.data import resolved
 from tests.models.support import start
 
@@ -36,12 +38,25 @@ SINGLE_WISHES = [
     {"batch_size": 8, "regularization": {"bayesian": True}},
     {"validation": None, "callbacks": [{"type": "early_stopping"}]},
     {"epochs": 0},
+    {"callbacks": []},
+    {"inputs": ["shop", "size"]},
+    {"regularization": {"dropout": 0}},
+    {"network": {"type": "tabular", "bins": 0}, "optimizer": {"learning_rate": 0.001, "ema_momentum": 0}},
 ]
+
+
+def holds(actual, wish):
+    if isinstance(wish, dict):
+        return all(holds(actual[name], value) for name, value in wish.items())
+    if isinstance(wish, list):
+        return len(actual) == len(wish) and all(map(holds, actual, wish))
+    return actual == wish
 
 
 @pytest.mark.parametrize("wish", SINGLE_WISHES, ids=str)
 def test_defaults_give_way_and_a_resolved_spec_resolves_to_itself(wish):
     spec = resolved(TABLE, **wish).spec
+    assert holds(spec.model_dump(mode="json"), wish)
     assert resolved(TABLE, **spec.model_dump(mode="json")).spec == spec
 
 
@@ -54,7 +69,42 @@ def test_a_refusal_points_at_something_that_the_person_set(wishes, target):
     except SpecError as refusal:
         assert refusal.pointer.split("/")[1] in wish
     else:
+        assert holds(spec.model_dump(mode="json"), wish)
         assert resolved(TABLE, **spec.model_dump(mode="json")).spec == spec
+
+
+def test_null_is_not_set_except_for_validation():
+    nulls = dict.fromkeys(["inputs", "task", "network", "optimizer", "callbacks", "epochs", "batch_size"])
+    assert resolved(TABLE, **nulls, regularization={"dropout": None}) == resolved(TABLE)
+    assert resolved(TABLE, validation=None).spec.validation is None
+
+
+@pytest.mark.parametrize("wish", [{}, {"validation": {}}, {"validation": None}, {"network": {"members": 2}}])
+def test_a_request_gives_back_what_was_set(wish):
+    fields = JobRequest.model_validate({"dataset_id": "ds", "target": "y", **wish}).as_json()
+    assert {name: fields[name] for name in fields.keys() & {"validation", "network"}} == wish
+
+
+def test_many_wrong_items_make_one_error():
+    wrong = {
+        "ignore": [0] * 999,
+        "inputs": [0] * 999,
+        "callbacks": [0] * 999,
+        "network": {"hidden": [0] * 99},
+    }
+    with pytest.raises(ValidationError) as refusal:
+        resolved(TABLE, **wrong)
+    assert refusal.value.error_count() < 2 * len(wrong)
+
+
+def test_named_inputs_overrule_the_guesses():
+    table = TABLE | {"id": np.arange(300), "remark": Cells("text", np.zeros(300, np.int32), ("hello",))}
+    assert resolved(table).spec.inputs == ("size", "shop", "pixels", "price")
+    trainer = start(table, inputs=["shop", "id"], validation={"group_by": "shop"})
+    assert trainer.data.encoding.columns == ["shop", "id"]
+    assert trainer.spec.ignore == ("size", "pixels", "price", "remark")
+    with pytest.raises(SpecError, match="type text"):
+        resolved(table, inputs=["remark"])
 
 
 def test_the_recipe_follows_from_what_is_set():
@@ -86,6 +136,11 @@ def test_the_target_sets_the_task(values, task):
     [
         ({"target": "Prize"}, "/target", "Did you mean 'price'"),
         ({"ignore": ["sise"]}, "/ignore/0", "Did you mean 'size'"),
+        ({"inputs": ["shop", "sise"]}, "/inputs/1", "Did you mean 'size'"),
+        ({"inputs": ["shop", "shop"]}, "/inputs/1", "twice"),
+        ({"inputs": ["y"]}, "/inputs/0", "is the target"),
+        ({"inputs": ["shop"], "ignore": ["shop"]}, "/inputs/0", "also in `ignore`"),
+        ({"class_weights": {"7": 2}}, "/class_weights", "not one of the classes"),
         ({"target": "shop", "task": "regression"}, "/task", "holds words"),
         ({"target": "price", "task": "classification"}, "/target", "regression"),
         ({"loss": "cross_entropy", "network": {"output": "softmax"}}, "/loss", "needs the output `sigmoid`"),
@@ -133,8 +188,8 @@ def test_nesterov_needs_momentum():
 
 def test_a_category_with_thousands_of_values_stays_small():
     table = {"shop": (np.arange(12_000) % 3000).astype(str), "y": np.arange(12_000) / 7}
-    assert start(table, network={"type": "mlp"}).problem.features.shape[1] == 100
-    assert start(table).problem.features.shape[1] == 48 + 1
+    assert start(table, network={"type": "mlp"}).data.features.shape[1] == 100
+    assert start(table).data.features.shape[1] == 48 + 1
 
 
 def test_an_idle_nvidia_device_gets_advice(tmp_path, monkeypatch):

@@ -1,17 +1,20 @@
 """The searches and the groups, without the service."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
+from bolddriver_models.core.outcomes import ErrorCode, SpecError, TrainingError
+from bolddriver_models.data.prepared import prepare
 from bolddriver_models.engine.run import Run
-from bolddriver_models.resolve import JobLimits
-from bolddriver_models.results import TrainingError
-from bolddriver_models.spec import SpecError
-from bolddriver_models.sweeps import Group, Planner, Score, SweepRequest
+from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_models.sweeps.capacity import fit_capacity
-from bolddriver_models.sweeps.groups import GroupTraining
-from bolddriver_models.training import Training
-from tests.models.data import curve, outline_of, table_of
+from bolddriver_models.sweeps.trials import Group, Score
+from bolddriver_models.sweeps.tuner import Tuner
+from bolddriver_models.training.groups.trainer import GroupTrainer
+from bolddriver_models.training.trainer import JobTrainer
+from tests.models.data import blobs, context_of, curve, table_of
 from tests.models.support import train
 
 DATA = curve(200)
@@ -24,20 +27,21 @@ BASE = {
 RATES = {"type": "grid", "space": {"optimizer.learning_rate": [0.003, 1e5, 0.2], "regularization.l2": [0, 3]}}
 
 
-def planner(search, base=BASE, limits=None, **request):
+def tuner(search, base=BASE, limits=None, data=DATA, **request):
     request = {"base": {"dataset_id": "ds", "target": "y", **base}, "search": search, **request}
-    return Planner(SweepRequest.model_validate(request), outline_of(DATA), limits=JobLimits(**limits or {}))
+    return Tuner(SweepRequest.model_validate(request), context_of(data, **limits or {}))
 
 
 def train_group(group, *, resume=False):
     group = Group.model_validate_json(group.model_dump_json())
-    training = GroupTraining(group, table_of(DATA))
-    while not training.finished:
+    data = prepare(group.trials[0].spec, table_of(DATA))
+    trainer = GroupTrainer(group, data)
+    while not trainer.finished:
         for _ in range(3):
-            training.finished or training.advance()
+            trainer.finished or trainer.advance()
         if resume:
-            training = GroupTraining(group, table_of(DATA), checkpoint=training.checkpoint())
-    return training.finish()
+            trainer = GroupTrainer(group, data, checkpoint=trainer.checkpoint())
+    return trainer.result()
 
 
 def search_with(plan, score):
@@ -52,33 +56,53 @@ def search_with(plan, score):
 
 
 def job_score(spec):
-    return train(DATA, **spec.model_dump()).training.finish().result.metrics.validation.rmse
+    return train(DATA, **spec.model_dump()).report.result.metrics.validation.rmse
 
 
 def test_a_trial_scores_as_its_job_would_and_a_diverging_one_harms_no_other():
-    (group,) = planner(RATES).next_groups([])
+    (group,) = tuner(RATES).next_groups([])
     result = train_group(group)
     assert [score.status for score in result.scores] == ["succeeded"] * 2 + ["failed"] * 2 + ["succeeded"] * 2
     for place in (1, 4):
         assert result.scores[place].score == pytest.approx(job_score(group.trials[place].spec), rel=1e-3)
 
-    winner = Training(group.trials[result.best].spec, table_of(DATA), checkpoint=result.checkpoint)
+    spec = group.trials[result.best].spec
+    winner = JobTrainer(spec, prepare(spec, table_of(DATA)), checkpoint=result.checkpoint)
     assert (winner.advance(), winner.finished, winner.stopwatch.compiling) == ([], True, 0)
     best = min(score.score for score in result.scores if score.score)
-    assert winner.finish().result.metrics.validation.rmse == pytest.approx(best, rel=1e-5)
+    assert winner.judge().result.metrics.validation.rmse == pytest.approx(best, rel=1e-5)
     assert train_group(group, resume=True).scores == result.scores
+
+
+def test_a_trial_fails_where_its_job_would():
+    base = {**BASE, "callbacks": [{"type": "early_stopping"}], "epochs": 3}
+    (group,) = tuner(
+        {"type": "grid", "space": {"optimizer.learning_rate": [0.1, 1.2, 1.6, 3]}}, base
+    ).next_groups([])
+    statuses = [score.status for score in train_group(group).scores]
+    assert {"succeeded", "failed"} == set(statuses)
+    for trial, status in zip(group.trials, statuses, strict=True):
+        with pytest.raises(TrainingError) if status == "failed" else nullcontext():
+            job_score(trial.spec)
+
+
+def test_a_sweep_is_checked_as_a_job_is():
+    search = {"type": "grid", "space": {"seed": [1, 2]}}
+    with pytest.raises(SpecError, match="not one of the classes") as refusal:
+        tuner(search, {"class_weights": {"7": 2}}, data=blobs()).check()
+    assert refusal.value.pointer == "/base/class_weights"
 
 
 def test_repeats_average_seeds_over_the_same_folds():
     base = BASE | {"validation": {"folds": 2}, "epochs": 5}
-    (group,) = planner({"type": "grid", "space": {"seed": [4, 9]}}, base, repeats=2).next_groups([])
+    (group,) = tuner({"type": "grid", "space": {"seed": [4, 9]}}, base, repeats=2).next_groups([])
     assert {spec.validation.seed for spec in group.specs} == {4}
     expected = np.mean([job_score(spec) for spec in group.specs[2:]])
     assert train_group(group).scores[1].score == pytest.approx(expected, rel=1e-3)
 
 
 def test_halving_drops_the_hopeless_and_leaves_the_winner_as_it_was():
-    (whole,), (halved,) = (planner(RATES, halving=each).next_groups([]) for each in (False, True))
+    (whole,), (halved,) = (tuner(RATES, halving=each).next_groups([]) for each in (False, True))
     full, result = train_group(whole), train_group(halved, resume=True)
     assert sorted(score.status for score in result.scores) == ["failed"] * 2 + ["pruned"] * 3 + ["succeeded"]
     assert result.scores[result.best].score == pytest.approx(full.scores[result.best].score, rel=1e-3)
@@ -87,19 +111,19 @@ def test_halving_drops_the_hopeless_and_leaves_the_winner_as_it_was():
 
 def test_cascades_train_one_by_one():
     base = {"network": {"type": "cascade"}}
-    groups = planner({"type": "grid", "space": {"network.max_units": [1, 2]}}, base).next_groups([])
+    groups = tuner({"type": "grid", "space": {"network.max_units": [1, 2]}}, base).next_groups([])
     assert [len(group.trials) for group in groups] == [1, 1]
     score = train_group(groups[1], resume=False).scores[0].score
     assert score == pytest.approx(job_score(groups[1].trials[0].spec))
 
 
 def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
-    (group,) = planner(RATES).next_groups([])
+    (group,) = tuner(RATES).next_groups([])
     expected, advance = train_group(group), Run.advance
 
     def room_for_one(run, *arguments):
         if run.state.weights.shape[0] > 1:
-            raise TrainingError("out_of_memory", "")
+            raise TrainingError(ErrorCode.OUT_OF_MEMORY, "")
         return advance(run, *arguments)
 
     monkeypatch.setattr(Run, "advance", room_for_one)
@@ -112,7 +136,7 @@ def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
 
 def test_groups_share_a_shape_and_fit_the_budget():
     space = {"network.hidden.0": [4, 300], "callbacks.early_stopping.patience": list(range(1, 21))}
-    groups = planner({"type": "grid", "space": space}, limits={"max_memory_bytes": 10**7}).next_groups([])
+    groups = tuner({"type": "grid", "space": space}, limits={"max_memory_bytes": 10**7}).next_groups([])
     assert all(len({trial.spec.network for trial in group.trials}) == 1 for group in groups)
     assert [len(group.trials) for group in groups] == [20, 7, 7, 6]
     assert sorted(trial.spec.callbacks[0].patience for trial in groups[0].trials) == list(range(1, 21))
@@ -120,7 +144,7 @@ def test_groups_share_a_shape_and_fit_the_budget():
 
 def test_random_draws_log_ranges_evenly_and_whole_numbers_whole():
     space = {"optimizer.learning_rate": {"min": 1e-4, "max": 1, "log": True}, "epochs": {"min": 1, "max": 9}}
-    plan = planner(
+    plan = tuner(
         {"type": "random", "space": space | {"regularization.l2": {"min": 0, "max": 1}}, "trials": 200}
     )
     plan.check()
@@ -140,7 +164,7 @@ def test_decades_walk_to_the_best_of_each_field(start):
             else rate + np.log10(spec.optimizer.momentum / 0.6) ** 2
         )
 
-    plan = planner(
+    plan = tuner(
         {"type": "decades", "space": {"optimizer.learning_rate": start, "optimizer.momentum": 0.01}},
         subset=0.5,
     )
@@ -162,7 +186,7 @@ def test_capacity_recovers_planted_coefficients():
         rows, units = 1000 * spec.subset, spec.network.hidden[0]
         return sum(gamma / rows ** int(i) / units ** int(j) for (i, j), gamma in planted.items())
 
-    conclusion, _ = search_with(planner({"type": "capacity", "tolerance": 0.1}), score)
+    conclusion, _ = search_with(tuner({"type": "capacity", "tolerance": 0.1}), score)
     assert conclusion.capacity.coefficients == pytest.approx(planted)
     assert (conclusion.capacity.hidden_units, conclusion.best.spec.network.hidden) == (16, (16,))
     assert conclusion.capacity.r2 == pytest.approx(1)
@@ -200,5 +224,5 @@ def test_capacity_names_no_size_that_measured_badly():
 )
 def test_a_search_that_cannot_run_is_refused(search, request_, pointer, words):
     with pytest.raises(SpecError, match=words) as refusal:
-        planner({"type": "grid", **search}, **request_).check()
+        tuner({"type": "grid", **search}, **request_).check()
     assert refusal.value.pointer == pointer

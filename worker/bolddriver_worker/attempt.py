@@ -4,8 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 
-from bolddriver_models.results import TrainingError
-from bolddriver_models.spec import SpecError
+from bolddriver_models.core.outcomes import ErrorCode, SpecError, TrainingError
 from bolddriver_store.disk import NO_ROOM
 from bolddriver_store.errors import Fenced, MissingBlob, StorageDenied, StorageFull
 from bolddriver_store.records import Kind
@@ -45,7 +44,7 @@ def _run(lease: Lease) -> str:
     except Exception as error:
         if not (isinstance(error, OSError) and error.errno in NO_ROOM):
             code, detail = _explain(error)
-            if code == "internal_error":
+            if code == ErrorCode.INTERNAL_ERROR:
                 lease.log.exception("Unexpected error")
             lease.commit(lambda: lifecycle.fail(claim, code, detail))
             return f"failed: {detail}"
@@ -59,16 +58,18 @@ def _check_room() -> None:
         raise StorageFull
 
 
-def _explain(error: Exception) -> tuple[str, str]:
+def _explain(error: Exception) -> tuple[ErrorCode, str]:
     match error:
         case TrainingError():
             return error.code, error.detail
         case SpecError():
-            return "invalid_spec", error.detail
+            return ErrorCode.INVALID_SPEC, error.detail
         case MissingBlob():
-            return "missing_file", str(error)
+            return ErrorCode.MISSING_FILE, str(error)
         case StorageDenied():
-            return "storage_denied", str(error)
+            return ErrorCode.STORAGE_DENIED, str(error)
         case MemoryError():
-            return "out_of_memory", "The worker ran out of memory. Use a smaller network, batch or table."
-    return "internal_error", f"This is a fault in bolddriver. The worker's log has more: {error!r:.300}"
+            advice = "Use a smaller network, batch or table."
+            return ErrorCode.OUT_OF_MEMORY, f"The worker ran out of memory. {advice}"
+    detail = f"This is a fault in bolddriver. The worker's log has more: {error!r:.300}"
+    return ErrorCode.INTERNAL_ERROR, detail

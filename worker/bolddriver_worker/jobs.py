@@ -6,19 +6,20 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from bolddriver_models.checkpoints import StaleCheckpoint
-from bolddriver_models.resolve import needed_columns
-from bolddriver_models.results import Trained
+from bolddriver_models.data.prepared import TrainingData, prepare
+from bolddriver_models.export import export
+from bolddriver_models.model.reports import Trained
+from bolddriver_models.model.stored import StoredModel
 from bolddriver_models.spec import Spec
-from bolddriver_models.sweeps.groups import GroupTraining
-from bolddriver_models.training import Training
-from bolddriver_store.kinds import JobOrder, JobResult, Tables
-from bolddriver_store.materials import Materials
+from bolddriver_models.training.checkpoints import StaleCheckpoint
+from bolddriver_models.training.trainer import JobTrainer, Trainer
+from bolddriver_store.job_inputs import JobInputs
+from bolddriver_store.orders import JobOrder, JobResult, Tables
 from bolddriver_tables import cache
 
 from .lease import Lease
 
-Engine = TypeVar("Engine", Training, GroupTraining)
+T = TypeVar("T", bound=Trainer)
 
 
 def run(lease: Lease) -> None:
@@ -33,63 +34,64 @@ def train_model(
 ) -> None:
     """Trains, exports and publishes. `start` is a checkpoint for work that has none of its own."""
     store, claim, spec = lease.store, lease.claim, order.spec
-    training, materials = prepare(lease, partial(Training, spec), spec, order.tables, start)
-    lease.note(training.notes)
-    drive(lease, training)
+    trainer, inputs = set_up(lease, partial(JobTrainer, spec), spec, order.tables, start)
+    with lease.timed("prepare"):
+        lease.note(trainer.notes)
+    drive(lease, trainer)
 
     # The export takes a while too, and a crash in it should not cost the training.
-    lease.checkpoint(training.checkpoint, worth=min(2, store.settings.checkpoint_seconds))
+    lease.checkpoint(trainer.checkpoint, worth=min(2, store.settings.checkpoint_seconds))
     with lease.timed("export"):
-        if not training.finished:
-            training.stop()
-        trained = training.finish()
+        trainer.stop()
+        trained = export(trainer.judge(), trainer.networks())
     lease.note(trained.notes)
     trained = trained.model_copy(update={"notes": lease.notes})
 
     def publish() -> None:
-        with store.models.draft(claim, trained, materials.description) as model:
+        with store.models.draft(claim, trained, inputs.description) as model:
             store.lifecycle.succeed(claim, result_of(trained), publish=model)
 
     lease.commit(publish)
 
 
-def prepare(
-    lease: Lease, engine: Callable[..., Engine], spec: Spec, tables: Tables, start: bytes | None = None
-) -> tuple[Engine, Materials]:
+def set_up(
+    lease: Lease,
+    trainer_for: Callable[[TrainingData, StoredModel | None, bytes | None], T],
+    spec: Spec,
+    tables: Tables,
+    start: bytes | None = None,
+) -> tuple[T, JobInputs]:
     store = lease.store
 
-    def load() -> tuple[Engine, Materials]:
-        materials = Materials.fetch(store, tables, spec.init_from)
-        columns = needed_columns(spec, materials.training.description.columns)
-        table, validation = cache.load(store.datasets.table(materials.training), columns), None
-        if held_out := materials.validation:
-            present = {column.name for column in held_out.description.columns}
-            validation = cache.load(
-                store.datasets.table(held_out), [name for name in columns if name in present]
-            )
-        parent = store.models.stored(materials.parent) if materials.parent else None
-        begin = partial(engine, table, validation=validation, parent=parent)
+    def load() -> tuple[T, JobInputs]:
+        inputs = JobInputs.fetch(store, tables, spec.init_from)
+        table = cache.load(store.datasets.table(inputs.training), spec.columns)
+        validation = None
+        if inputs.validation:
+            validation = cache.load(store.datasets.table(inputs.validation), spec.columns)
+        parent = store.models.stored(inputs.parent) if inputs.parent else None
+        data = prepare(spec, table, validation, parent.encoding if parent else None)
         try:
-            return begin(checkpoint=lease.last_checkpoint() or start), materials
+            return trainer_for(data, parent, lease.last_checkpoint() or start), inputs
         except StaleCheckpoint as stale:
             lease.start_again(str(stale))
-            return begin(), materials
+            return trainer_for(data, parent, None), inputs
 
     with lease.timed("prepare"):
         return lease.patiently(load)
 
 
-def drive(lease: Lease, engine: Training | GroupTraining) -> None:
-    """Advances until the engine has finished, or the person asks for the result so far."""
+def drive(lease: Lease, trainer: Trainer) -> None:
+    """Advances until the trainer has finished, or the person asks for the result so far."""
     earlier = lease.claim.timings
     lease.phase = "compile"
-    while not (engine.finished or lease.is_to_stop):
-        lease.between_steps(engine.checkpoint)
-        epochs = engine.advance()
+    while not (trainer.finished or (lease.is_to_stop and trainer.has_learned)):
+        lease.between_steps(trainer.checkpoint)
+        epochs = trainer.advance()
         if lease.claim.kind == "job":
-            lease.record(epochs or ())
+            lease.record(epochs)
         lease.phase = "train"
         lease.timings = lease.timings | {
-            "compile": earlier.get("compile", 0) + engine.stopwatch.compiling,
-            "train": earlier.get("train", 0) + engine.stopwatch.training,
+            "compile": earlier.get("compile", 0) + trainer.stopwatch.compiling,
+            "train": earlier.get("train", 0) + trainer.stopwatch.training,
         }

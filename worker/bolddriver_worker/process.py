@@ -63,7 +63,7 @@ class WorkerProcess:
             self._store.workers.remove(worker.id)
 
     def _prepare(self) -> Worker:
-        from bolddriver_models import device
+        from bolddriver_models.training import device
 
         reserve_gpu(self._settings.data_dir)
         prepared = device.prepare(self._settings.worker_threads)

@@ -1,8 +1,8 @@
 """Work of the kind `surface`: a model's error over a grid of two weights."""
 
-from bolddriver_models.surface import error_surface
-from bolddriver_models.surface_spec import Surface
-from bolddriver_store.kinds import SurfaceOrder
+from bolddriver_models.evaluation.surface import error_surface
+from bolddriver_models.spec.surface import Surface
+from bolddriver_store.orders import SurfaceOrder
 from bolddriver_tables import cache
 
 from .lease import Lease

@@ -3,25 +3,26 @@
 from contextlib import suppress
 from functools import partial
 
-from bolddriver_models.results import TrainingError
-from bolddriver_models.sweeps import SweepRequest
-from bolddriver_models.sweeps.groups import GroupTraining
+from bolddriver_models.core.outcomes import ErrorCode, TrainingError
+from bolddriver_models.spec.sweep import SweepRequest
+from bolddriver_models.sweeps.tuner import Tuner
+from bolddriver_models.training.groups.trainer import GroupTrainer
 from bolddriver_store.errors import MissingBlob
-from bolddriver_store.kinds import GroupOrder, GroupScores, JobOrder, SweepOrder, SweepResult, trials_of
-from bolddriver_store.materials import Materials
+from bolddriver_store.job_inputs import JobInputs
+from bolddriver_store.orders import GroupOrder, GroupScores, JobOrder, SweepOrder, SweepResult, trials_of
 
-from .jobs import drive, prepare, train_model
+from .jobs import drive, set_up, train_model
 from .lease import Lease
 
-ALL_DIVERGED = {"code": "diverged", "detail": "Every trial diverged. Search lower learning rates."}
+ALL_DIVERGED = {"code": ErrorCode.DIVERGED, "detail": "Every trial diverged. Search lower learning rates."}
 
 
 def run_group(lease: Lease) -> None:
     order = GroupOrder.model_validate(lease.claim.request)
     group = order.group
-    training, _ = prepare(lease, partial(GroupTraining, group), group.trials[0].spec, order.tables)
-    drive(lease, training)
-    result = training.finish()
+    trainer, _ = set_up(lease, partial(GroupTrainer, group), group.trials[0].spec, order.tables)
+    drive(lease, trainer)
+    result = trainer.result()
     scores = GroupScores(scores=result.scores, best=result.best)
     lease.commit(lambda: lease.store.lifecycle.succeed(lease.claim, scores, output=result.checkpoint))
 
@@ -31,18 +32,19 @@ def run_sweep(lease: Lease) -> None:
     store, claim = lease.store, lease.claim
     order = SweepOrder.model_validate(claim.request)
     request = SweepRequest.model_validate(order.sweep)
-    materials = lease.patiently(lambda: Materials.fetch(store, order.tables, request.base.init_from))
-    planner = materials.planner(request, order.limits)
+    inputs = lease.patiently(lambda: JobInputs.fetch(store, order.tables, request.base.init_from))
+    tuner = Tuner(request, inputs.context(store, order.limits))
     groups = lease.patiently(lambda: store.work.parts(claim.id))
     done = [(trial, score) for trial, score, _ in trials_of(groups) if score]
 
-    if parts := order.parts(planner.next_groups(done)):
+    if parts := order.parts(lease.patiently(lambda: tuner.next_groups(done))):
         lease.commit(lambda: store.lifecycle.delegate(claim, parts))
         return
 
-    conclusion = planner.conclude(done)
+    conclusion = lease.patiently(lambda: tuner.conclude(done))
     if (best := conclusion.best) is None:
-        raise TrainingError(**next((group.error for group in groups if group.error), ALL_DIVERGED))
+        error = next((group.error for group in groups if group.error), ALL_DIVERGED)
+        raise TrainingError(ErrorCode(error["code"]), error["detail"])
     lease.note(conclusion.notes)
 
     start = None

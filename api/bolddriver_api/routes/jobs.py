@@ -6,8 +6,8 @@ from fastapi import Body, Header, Query, Response
 from fastapi.sse import EventSourceResponse
 from starlette.responses import StreamingResponse
 
-from bolddriver_models.results import Epoch
-from bolddriver_models.spec import Spec
+from bolddriver_models.model.reports import Epoch
+from bolddriver_models.spec import JobRequest
 from bolddriver_store.records import Status
 
 from ..schemas.base import Cursor, Page, Paging, page_of
@@ -30,7 +30,7 @@ LAST_EPOCH = 2_000_000_000
     responses={202: {"model": Job}, 200: {"model": Validated, "description": "With `validate_only`."}},
 )
 def create_job(
-    spec: Annotated[Spec, Body(openapi_examples=EXAMPLES)],
+    spec: Annotated[JobRequest, Body(openapi_examples=EXAMPLES)],
     service: Shared,
     owner: Owner,
     validate_only: Annotated[

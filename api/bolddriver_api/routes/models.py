@@ -6,7 +6,7 @@ from anyio import from_thread, to_thread
 from fastapi import Body, Header, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
-from bolddriver_models.results import Metrics
+from bolddriver_models.model.reports import Metrics
 
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.jobs import as_listed

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import Body, Response
 
-from bolddriver_models.surface_spec import SurfaceRequest
+from bolddriver_models.spec.surface import SurfaceRequest
 from bolddriver_store.errors import NotFound
 from bolddriver_store.records import Work
 

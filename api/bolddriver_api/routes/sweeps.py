@@ -3,7 +3,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Body, Query, Response
 
-from bolddriver_models.sweeps import SweepRequest
+from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_store.paging import Listing
 from bolddriver_store.records import Status, Work
 from bolddriver_store.store import Store

@@ -4,7 +4,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from bolddriver_models.results import Result
+from bolddriver_models.core.outcomes import ErrorCode, StopReason
+from bolddriver_models.model.reports import Result
 from bolddriver_models.spec import Spec
 from bolddriver_store.records import ListedModel, Phase, Status, Work, Worker
 
@@ -33,7 +34,7 @@ EXAMPLES: dict[str, Any] = {
 
 
 class Error(Answer):
-    code: str
+    code: ErrorCode
     detail: str
 
 
@@ -80,7 +81,7 @@ class Job(WorkState):
     """How many times a worker has taken it up."""
     checkpoint_epoch: int | None
     """Where it would go on from after a crash or a pause."""
-    stop_reason: str | None
+    stop_reason: StopReason | None
     model_id: str | None
     """Null again once the model is deleted."""
     result: Result | None

@@ -3,7 +3,9 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, model_validator
 
-from bolddriver_models.results import Label, ModelCard, where_it_applies
+from bolddriver_models.core.settings import where_it_applies
+from bolddriver_models.data.targets import Label
+from bolddriver_models.model.reports import ModelCard
 from bolddriver_store import records
 
 from .base import Answer, Request

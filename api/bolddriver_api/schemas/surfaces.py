@@ -1,4 +1,4 @@
-from bolddriver_models.surface_spec import Surface, SurfaceRequest
+from bolddriver_models.spec.surface import Surface, SurfaceRequest
 from bolddriver_store.records import Work
 
 from .jobs import WorkState, state_of

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
+from bolddriver_models.core.outcomes import ErrorCode
 from bolddriver_models.spec import Spec
-from bolddriver_models.sweeps import Best
-from bolddriver_models.sweeps.capacity import CapacityFit
-from bolddriver_store.kinds import trials_of
+from bolddriver_models.sweeps.trials import Best, CapacityFit
+from bolddriver_store.orders import trials_of
 from bolddriver_store.records import PartProgress, Work, Worker
 
 from .base import Answer
@@ -55,7 +55,7 @@ class Trial(Answer):
     status: Literal["queued", "running", "succeeded", "failed", "pruned", "cancelled"]
     score: float | None
     """The log loss, or the RMSE in the target's units. A pruned trial's is from when it was dropped."""
-    error: str | None
+    error: ErrorCode | None
     """A job's `error.code`."""
     spec: Spec
     """It can be posted as a job."""

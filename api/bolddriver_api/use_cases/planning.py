@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from bolddriver_models.encoding.targets import find_classes, weigh_classes
-from bolddriver_models.resolve import JobLimits
-from bolddriver_models.spec import Spec
-from bolddriver_models.surface_spec import SurfaceRequest, check
-from bolddriver_models.sweeps import SweepRequest
-from bolddriver_store.kinds import JobOrder, SurfaceOrder, SweepOrder
-from bolddriver_store.materials import Materials
+from bolddriver_models.model.context import JobLimits
+from bolddriver_models.recipes import resolve
+from bolddriver_models.spec import JobRequest
+from bolddriver_models.spec.surface import SurfaceRequest
+from bolddriver_models.spec.sweep import SweepRequest
+from bolddriver_models.sweeps.tuner import Tuner
+from bolddriver_store.job_inputs import JobInputs
+from bolddriver_store.orders import JobOrder, SurfaceOrder, SweepOrder
 from bolddriver_store.records import Kind, Order
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
-from bolddriver_tables import cache
 
 from .refusals import blaming
 from .retrying import afresh
@@ -22,27 +22,26 @@ from .sources import new_notes, reading_for
 
 
 @afresh
-def plan_job(store: Store, owner: int, spec: Spec) -> Order:
-    materials, notes = _gather(store, owner, spec)
-    resolved = materials.resolve(spec, _limits(store.settings))
-    _check_class_weights(store, resolved.spec, materials)
-    request = JobOrder(spec=resolved.spec, tables=materials.tables)
-    return _order("job", request, spec, materials, [*notes, *resolved.notes])
+def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
+    inputs, notes = _gather(store, owner, job)
+    resolved = resolve(job, inputs.context(store, _limits(store.settings)))
+    request = JobOrder(spec=resolved.spec, tables=inputs.tables)
+    return _order("job", request, job, inputs, [*notes, *resolved.notes])
 
 
 @afresh
 def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
-    materials, notes = _gather(store, owner, sweep.base, at="/base")
+    inputs, notes = _gather(store, owner, sweep.base, at="/base")
     given = sweep.model_dump(mode="json", exclude_unset=True)
-    request = SweepOrder(sweep=given, tables=materials.tables, limits=_limits(store.settings))
-    planner = materials.planner(sweep, request.limits)
-    order = _order("sweep", request, sweep.base, materials, [*notes, *planner.check()])
-    return replace(order, parts=request.parts(planner.next_groups([])))
+    request = SweepOrder(sweep=given, tables=inputs.tables, limits=_limits(store.settings))
+    tuner = Tuner(sweep, inputs.context(store, request.limits))
+    order = _order("sweep", request, sweep.base, inputs, [*notes, *tuner.check()])
+    return replace(order, parts=request.parts(tuner.next_groups([])))
 
 
 def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id: str) -> Order:
     model = store.models.get(owner, model_id)
-    check(surface, model.card)
+    surface.check(model.card.spec.network_count, model.card.weight_count)
     dataset_id = model.card.spec.dataset_id if surface.dataset_id is None else surface.dataset_id
     reading, notes = reading_for(store, owner, dataset_id, model.description, model.columns)
     return Order(
@@ -55,46 +54,41 @@ def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id:
     )
 
 
-def _gather(store: Store, owner: int, spec: Spec, at: str = "") -> tuple[Materials, list[str]]:
+def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[JobInputs, list[str]]:
     """Reads every table by the column types of the first that the model has met."""
     with blaming(f"{at}/init_from"):
-        parent = None if spec.init_from is None else store.models.get(owner, spec.init_from)
+        parent = None if job.init_from is None else store.models.get(owner, job.init_from)
 
     with blaming(f"{at}/dataset_id"):
-        dataset = store.datasets.get(owner, spec.dataset_id)
+        dataset = store.datasets.get(owner, job.dataset_id)
         reading = dataset.reading
         like = reading.description
-        columns = [column.name for column in like.columns if column.name not in spec.ignore]
+        columns = [column.name for column in like.columns if column.name not in job.ignore]
+        if job.inputs:
+            wanted = {*job.inputs, *job.targets, job.row_weights}
+            columns = [name for name in columns if name in wanted]
         if parent:
             like, columns = parent.description, parent.columns
             reading = store.datasets.read_like(dataset, like, columns)
     notes = new_notes(dataset, reading)
 
     held_out = None
-    if spec.validation and spec.validation.dataset_id is not None:
+    if job.validation and job.validation.dataset_id is not None:
         with blaming(f"{at}/validation/dataset_id"):
-            other = store.datasets.get(owner, spec.validation.dataset_id)
+            other = store.datasets.get(owner, job.validation.dataset_id)
             held_out = store.datasets.read_like(other, like, columns)
         notes += [f"In the validation data set: {note}" for note in new_notes(other, held_out)]
-    return Materials(reading, held_out, parent), notes
+    return JobInputs(reading, held_out, parent), notes
 
 
-def _check_class_weights(store: Store, spec: Spec, materials: Materials) -> None:
-    """The one check that needs a column's values, and not just its description."""
-    if spec.class_weights and spec.class_weights != "balanced":
-        inherited = materials.parent.card.classes if materials.parent else None
-        (target,) = cache.load(store.datasets.table(materials.training), spec.targets).values()
-        weigh_classes(spec.class_weights, inherited or find_classes(target))
-
-
-def _order(kind: Kind, request: BaseModel, spec: Spec, materials: Materials, notes: list[str]) -> Order:
+def _order(kind: Kind, request: BaseModel, job: JobRequest, inputs: JobInputs, notes: list[str]) -> Order:
     return Order(
         kind=kind,
         request=request,
-        device=spec.device,
+        device=job.device,
         notes=notes,
-        needs_readings=tuple(each for each in (materials.training, materials.validation) if each),
-        needs_models=(materials.parent.id,) if materials.parent else (),
+        needs_readings=tuple(each for each in (inputs.training, inputs.validation) if each),
+        needs_models=(inputs.parent.id,) if inputs.parent else (),
     )
 
 

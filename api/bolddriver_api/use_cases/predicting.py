@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bolddriver_models.predictor import Predictions
-from bolddriver_models.results import Metrics
+from bolddriver_models.model.predictor import Predictions
+from bolddriver_models.model.reports import Metrics
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms

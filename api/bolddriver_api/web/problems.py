@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from bolddriver_models.spec import SpecError
+from bolddriver_models.core.outcomes import SpecError
 from bolddriver_store import errors
 from bolddriver_store.disk import NO_ROOM
 from bolddriver_tables.errors import TableError, TableTooLarge

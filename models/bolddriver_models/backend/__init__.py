@@ -3,7 +3,7 @@
 The product runs on TensorFlow. The JAX twin lets the engine be tried where only JAX has a GPU.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import keras
 
@@ -12,19 +12,4 @@ if TYPE_CHECKING or keras.backend.backend() != "jax":
 else:
     from .on_jax import OutOfMemory, cholesky_solve, cond, grad, jit, place, vmap, while_loop
 
-__all__ = [
-    "OutOfMemory",
-    "Tensor",
-    "Tree",
-    "cholesky_solve",
-    "cond",
-    "grad",
-    "jit",
-    "place",
-    "vmap",
-    "while_loop",
-]
-
-Tensor = Any
-Tree = Any
-"""Tensors in nested tuples and dicts."""
+__all__ = ["OutOfMemory", "cholesky_solve", "cond", "grad", "jit", "place", "vmap", "while_loop"]

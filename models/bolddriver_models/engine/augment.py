@@ -1,31 +1,25 @@
-"""Shifted, rotated and elastically distorted pictures (Simard, Steinkraus and Platt 2003)."""
+"""Shifted, rotated and elastically distorted images (Simard, Steinkraus and Platt 2003)."""
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from ..backend import Tensor
-from .randomness import derive, normal, uniform
-from .settings import is_used
+from ..core.tensors import Tensor, is_used
+from ..data.encoding import Image
+from ..methods.hyperparameters import Distortion
+from ..methods.randomness import derive, normal, uniform
 
 KNOTS = 5
 """An elastic distortion blends this many independent displacements along each axis."""
 
 
-class Picture(NamedTuple):
-    start: int
-    """The first pixel's place among the features."""
-    height: int
-    width: int
-    channels: int
-
-
-def distort(features: Tensor, picture: Picture, settings: Any, key: Tensor) -> Tensor:
-    start, height, width, channels = picture
-    networks, rows, dtype = key.shape[0], features.shape[1], features.dtype
+def distort(features: Tensor, image: Image, distortion: Distortion, key: Tensor) -> Tensor:
+    start, height, width, channels = image
+    networks = key.shape[0]
+    rows = features.shape[1]
+    dtype = features.dtype
     features = ops.broadcast_to(features, (networks, *features.shape[1:]))
 
     def scale(setting: Tensor) -> Tensor:
@@ -35,15 +29,20 @@ def distort(features: Tensor, picture: Picture, settings: Any, key: Tensor) -> T
         return uniform(derive(key, stream), (rows, 1, 1), dtype) * scale(largest)
 
     down, across = (ops.cast(np.arange(size) - (size - 1) / 2, dtype) for size in (height, width))
-    angle = draw(0, settings.rotate) * (math.pi / 180)
-    y = ops.cos(angle) * down[:, None] - ops.sin(angle) * across + draw(1, settings.shift) + (height - 1) / 2
-    x = ops.sin(angle) * down[:, None] + ops.cos(angle) * across + draw(2, settings.shift) + (width - 1) / 2
-    if is_used(settings.elastic):
+    angle = draw(0, distortion.rotate) * (math.pi / 180)
+    y = (
+        ops.cos(angle) * down[:, None]
+        - ops.sin(angle) * across
+        + draw(1, distortion.shift)
+        + (height - 1) / 2
+    )
+    x = ops.sin(angle) * down[:, None] + ops.cos(angle) * across + draw(2, distortion.shift) + (width - 1) / 2
+    if is_used(distortion.elastic):
         knots = normal(derive(key, 3), (2, rows, KNOTS, KNOTS), dtype)
-        field = ops.matmul(
-            ops.cast(_blend(height), dtype), ops.matmul(knots, ops.cast(_blend(width).T, dtype))
-        )
-        y, x = y + field[:, 0] * scale(settings.elastic), x + field[:, 1] * scale(settings.elastic)
+        along_rows = ops.matmul(knots, ops.cast(_blend(width).T, dtype))
+        field = ops.matmul(ops.cast(_blend(height), dtype), along_rows)
+        y += field[:, 0] * scale(distortion.elastic)
+        x += field[:, 1] * scale(distortion.elastic)
 
     end = start + height * width * channels
     pixels = _sample(ops.reshape(features[:, :, start:end], (-1, channels)), y, x)

@@ -1,4 +1,4 @@
-"""The examples on the device, and how a stretch of them is gathered and summed over."""
+"""The examples on the device, and how a batch of them is gathered and summed over."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from keras import ops
 from numpy.typing import NDArray
 
 from .. import backend
-from ..backend import Tensor
-from .randomness import shuffled
+from ..core.tensors import Tensor
+from ..methods.randomness import shuffled
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class Examples(NamedTuple):
         return Examples(*(ops.take(each, index, axis=0) for each in self))
 
 
-class Rows(NamedTuple):
+class RowLists(NamedTuple):
     """Each network's rows, [K, n], or [1, n] if they share them. Shorter lists are padded with weight 0."""
 
     index: Tensor
@@ -53,18 +53,18 @@ class Rows(NamedTuple):
             lists = lists[:1]
         count = np.array([[len(rows)] for rows in lists])
         index = np.array([np.resize(rows, count.max()) for rows in lists], np.int32)
-        weight = (np.arange(count.max()) < count) * (1.0 if weights is None else weights[index])
+        weight = np.where(np.arange(count.max()) < count, 1.0 if weights is None else weights[index], 0.0)
         if weight.size:
             weight /= weight.mean(axis=1, keepdims=True)
         return cls(*map(ops.convert_to_tensor, (index, weight.astype(dtype), count.astype(dtype))))
 
-    def shuffled(self, key: Tensor, start: Tensor, size: int) -> "Rows":
+    def shuffled(self, key: Tensor, start: Tensor, size: int) -> "RowLists":
         """`size` places from `start` on in the order that `key` gives, for each network."""
         lists, length = self.index.shape
         places = shuffled(key, ops.minimum(start + ops.arange(size, dtype="int32"), length - 1), length)
         places += np.arange(lists, dtype=np.int32)[:, None] * length
         index, weight = (ops.take(ops.reshape(each, (-1,)), places, axis=0) for each in self[:2])
-        return Rows(index, weight, self.count)
+        return RowLists(index, weight, self.count)
 
 
 class Chunk(NamedTuple):
@@ -80,13 +80,13 @@ class Batch:
     """`count` of the rows from `start` on. Shapes are fixed, so a short batch still takes `size` places."""
 
     examples: Examples
-    rows: Rows
+    rows: RowLists
     size: int
     start: Tensor
     count: Tensor
 
     @classmethod
-    def whole(cls, examples: Examples, rows: Rows) -> Self:
+    def whole(cls, examples: Examples, rows: RowLists) -> Self:
         return cls(examples, rows, rows.index.shape[1], 0, rows.index.shape[1])
 
     def sum(self, function: Callable[[Chunk], T], zero: T, most_rows: int) -> T:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -13,51 +13,33 @@ from keras import ops
 from numpy.typing import NDArray
 
 from .. import backend
-from ..backend import Tensor
-from ..checkpoints import StaleCheckpoint
-from ..networks.architecture import Architecture
-from ..results import TrainingError
-from ..spec import Spec
-from ..spec.callbacks import EarlyStopping
-from .augment import Picture
-from .batches import Examples, Rows
+from ..core.outcomes import ErrorCode, StopReason, TrainingError
+from ..core.tensors import Tensor
+from ..data.encoding import Image
+from ..data.splits import Fold
+from ..methods.callbacks.early_stopping import KeepBest
+from ..methods.hyperparameters import Hyperparameters
+from ..methods.losses.base import Loss
+from ..methods.state import REASON_CODES, Snapshot, State
+from ..model.architecture import Architecture
+from .batches import Examples, RowLists
+from .log import EpochLog
 from .loop import Blueprint, Inputs, Loop
-from .losses import Loss
-from .settings import stack
-from .state import REASONS, State
 from .streaming import StreamingLoop
 
 SECONDS_PER_CALL = 0.2
 HISTORY_ENTRIES_PER_CALL = 2048
+ANY_NUMBER_OF_STEPS = 2**30
 
-Array = NDArray[Any]
 
+class NetworkSetup(NamedTuple):
+    """One of the K networks. Their hyperparameters may differ only in their floats."""
 
-class Member(NamedTuple):
-    """One of the K networks. The specs of a run may differ only in their numbers."""
-
-    spec: Spec
-    weights: Array
-    train: NDArray[np.intp]
-    validation: NDArray[np.intp]
+    weights: NDArray[Any]
+    hyperparameters: Hyperparameters
+    epochs: int
+    fold: Fold
     key: int
-
-
-class Stretch(NamedTuple):
-    """The epochs that one call finished."""
-
-    first_epoch: int
-    history: dict[str, Array]
-    took_part: NDArray[np.bool_]
-    """[epochs, K]"""
-    seconds: list[float]
-
-
-class Outcome(NamedTuple):
-    weights: Array
-    epochs: Array
-    """The epoch that each network's weights are from."""
-    reasons: list[str]
 
 
 @dataclass
@@ -72,46 +54,46 @@ class Run:
         architecture: Architecture,
         loss: Loss,
         examples: Examples,
-        members: Sequence[Member],
+        networks: Sequence[NetworkSetup],
         *,
-        row_weights: Array | None = None,
-        picture: Picture | None = None,
+        batch_size: int | None = None,
+        row_weights: NDArray[Any] | None = None,
+        image: Image | None = None,
+        classifies: bool = False,
+        networks_per_model: int = 1,
     ) -> None:
-        specs, dtype = [member.spec for member in members], architecture.dtype
-        callbacks = [_compiled_callbacks(member) for member in members]
+        dtype = architecture.dtype
+        self._keeps_best = _tracks_best(networks[0].hyperparameters)
+        hyperparameters = [_with_best_epoch(network) for network in networks]
         self._inputs = Inputs(
             examples,
-            Rows.of([member.train for member in members], row_weights, dtype),
-            Rows.of([member.validation for member in members], row_weights, dtype),
-            key=ops.convert_to_tensor(np.array([[member.key] for member in members], np.uint32)),
-            epochs=ops.convert_to_tensor(np.array([[spec.epochs] for spec in specs], np.int32)),
-            optimizer=stack([spec.optimizer for spec in specs], dtype),
-            callbacks=tuple(stack(parts, dtype) for parts in zip(*callbacks, strict=True)),
-            regularization=stack([spec.regularization for spec in specs], dtype),
+            train=RowLists.of([network.fold.train for network in networks], row_weights, dtype),
+            validation=RowLists.of([network.fold.validation for network in networks], row_weights, dtype),
+            key=_column([network.key for network in networks], "uint32"),
+            epochs=_column([network.epochs for network in networks], "int32"),
+            floats=stack_floats(hyperparameters, dtype),
         )
-        spec, rows = specs[0], self._inputs.train.index.shape[1]
+        rows = self._inputs.train.index.shape[1]
         blueprint = Blueprint(
             architecture,
             loss,
-            spec.optimizer.blank(),
-            tuple(callback.blank() for callback in callbacks[0]),
-            spec.regularization.blank(),
-            batch_size=rows if spec.batch_size == "full" else min(spec.batch_size, rows),
-            picture=picture if spec.regularization.augment else None,
-            classifies=spec.task == "classification",
-            team=spec.members,
+            hyperparameters[0].with_floats({}),
+            min(batch_size or rows, rows),
+            image,
+            classifies,
+            networks_per_model,
         )
-        loop = Loop(blueprint, self._inputs)
-        self.state = loop.start(ops.convert_to_tensor(np.array([each.weights for each in members], dtype)))
-        self.steps_per_epoch, self._fields = loop.steps_per_epoch, loop.fields
-        self._keeps_best = any(callback.type == "early_stopping" for callback in spec.callbacks)
-        shapes = str(keras.tree.map_structure(lambda each: each.shape, self._inputs))
-        self._program = (
-            partial(_advance, StreamingLoop, blueprint)
-            if examples.are_on_host
-            else _program(blueprint, shapes)
+        self._loop = Loop(blueprint, self._inputs)
+        self.state = self._loop.start(
+            ops.convert_to_tensor(np.array([each.weights for each in networks], dtype))
         )
-        self._steps, self._seconds_into_epoch = 0, 0.0
+        if examples.are_on_host:
+            self._program: Program = partial(_advance, StreamingLoop, blueprint)
+        else:
+            shapes = keras.tree.map_structure(lambda each: each.shape, self._inputs)
+            self._program = _compiled(blueprint, str(shapes))
+        self._steps_per_call = 0
+        self._seconds_into_epoch = 0.0
 
     @property
     def epoch(self) -> int:
@@ -121,64 +103,70 @@ class Run:
     def finished(self) -> bool:
         return not ops.convert_to_numpy(self.state.running).any()
 
-    def advance(self, stopwatch: Stopwatch, most_steps: int = 2**30) -> Stretch:
+    @property
+    def stop_reasons(self) -> list[StopReason | None]:
+        by_code = {code: reason for reason, code in REASON_CODES.items()}
+        return [by_code.get(code) for code in ops.convert_to_numpy(self.state.reason)[:, 0]]
+
+    def advance(self, stopwatch: Stopwatch, most_steps: int = ANY_NUMBER_OF_STEPS) -> EpochLog:
         """Train for a moment. The first call takes no step, so that compiling is timed apart."""
-        epoch, step, steps = self.epoch, int(self.state.step), min(self._steps, most_steps)
+        epoch, step = self.epoch, int(self.state.step)
+        steps = ops.convert_to_tensor(min(self._steps_per_call, most_steps), "int32")
         started = time.perf_counter()
         with advice_on_memory():
-            self.state, history = self._program(
-                self._inputs, self.state, ops.convert_to_tensor(steps, "int32")
-            )
-        epochs, seconds = self.epoch - epoch, time.perf_counter() - started
-        if taken := epochs * self.steps_per_epoch + int(self.state.step) - step:
+            self.state, history = self._program(self._inputs, self.state, steps)
+        epochs = self.epoch - epoch
+        seconds = time.perf_counter() - started
+
+        if taken := epochs * self._loop.steps_per_epoch + int(self.state.step) - step:
             stopwatch.training += seconds
-            self._steps = max(1, min(int(taken * SECONDS_PER_CALL / seconds), 50 * taken))
+            self._steps_per_call = max(1, min(int(taken * SECONDS_PER_CALL / seconds), 50 * taken))
         else:
             stopwatch.compiling += seconds
-            self._steps = max(1, self._steps)
+            self._steps_per_call = max(1, self._steps_per_call)
 
-        pace = seconds / max(taken, 1)
-        durations = [pace * self.steps_per_epoch] * epochs
-        if epochs:
-            durations[0] += self._seconds_into_epoch - pace * step
-            self._seconds_into_epoch = pace * int(self.state.step)
-        elif taken:
-            self._seconds_into_epoch += seconds
-        took_part = epoch + np.arange(epochs)[:, None] < ops.convert_to_numpy(self.state.last.epoch)[:, 0]
-        columns = np.split(
-            ops.convert_to_numpy(history)[:epochs], np.cumsum([*self._fields.values()])[:-1], 2
-        )
-        return Stretch(epoch + 1, dict(zip(self._fields, columns, strict=True)), took_part, durations)
-
-    def outcome(self) -> Outcome:
-        """The best epoch's weights under early stopping or when cut short, and otherwise the last's."""
-        state = keras.tree.map_structure(ops.convert_to_numpy, self.state)
-        use_best = (state.best.epoch > 0) & (self._keeps_best | state.running)
-        latest = np.where(state.running & (state.last.epoch == 0), state.weights, state.last.weights)
-        return Outcome(
-            np.where(use_best, state.best.weights, latest),
-            np.where(use_best, state.best.epoch, state.last.epoch)[:, 0],
-            [REASONS[reason] for reason in state.reason[:, 0]],
+        fields = self._loop.fields
+        columns = np.split(ops.convert_to_numpy(history)[:epochs], np.cumsum([*fields.values()])[:-1], axis=2)
+        return EpochLog(
+            first_epoch=epoch + 1,
+            values=dict(zip(fields, columns, strict=True)),
+            took_part=epoch + np.arange(epochs)[:, None] < ops.convert_to_numpy(self.state.last.epoch)[:, 0],
+            seconds=self._durations(epochs, step, seconds / taken) if taken else [],
         )
 
     def steps_until(self, epoch: int) -> int:
-        return min((epoch - self.epoch) * self.steps_per_epoch - int(self.state.step), 2**30)
+        steps = (epoch - self.epoch) * self._loop.steps_per_epoch - int(self.state.step)
+        return min(steps, ANY_NUMBER_OF_STEPS)
 
-    def save(self, members: Sequence[int] | None = None) -> dict[str, Array]:
-        """The state by path, or the part of it that belongs to these networks."""
+    def kept(self) -> Snapshot:
+        """The best epoch's weights under early stopping or when cut short, and otherwise the last's."""
+        state = self.save()
+        use_best = (state.best.epoch > 0) & (self._keeps_best | state.running)
+        latest = np.where(state.running & (state.last.epoch == 0), state.weights, state.last.weights)
+        epoch: Tensor = np.where(use_best, state.best.epoch, state.last.epoch)
+        return Snapshot(np.where(use_best, state.best.weights, latest), epoch[:, 0])
+
+    def save(self, networks: Sequence[int] | None = None) -> State:
+        """The state on the host, or the part of it that belongs to these networks."""
         state = keras.tree.map_structure(ops.convert_to_numpy, self.state)
-        if members is not None:
-            state = keras.tree.map_structure(lambda leaf: leaf[members] if leaf.ndim else leaf, state)
-            state = state._replace(epoch=state.epoch if state.running.any() else state.last.epoch.max())
-        return dict(_by_path(state))
+        if networks is None:
+            return state
+        state = keras.tree.map_structure(lambda leaf: leaf[networks] if leaf.ndim else leaf, state)
+        return state if state.running.any() else state._replace(epoch=state.last.epoch.max())
 
-    def restore(self, saved: dict[str, Array]) -> None:
-        leaves = []
-        for path, leaf in _by_path(self.state):
-            if saved[path].shape != tuple(leaf.shape):
-                raise StaleCheckpoint(f"its `{path}` has another shape")
-            leaves.append(ops.convert_to_tensor(saved[path]))
-        self.state = keras.tree.pack_sequence_as(self.state, leaves)
+    def restore(self, state: State) -> None:
+        self.state = keras.tree.map_structure(ops.convert_to_tensor, state)
+
+    def _durations(self, epochs: int, first_step: int, seconds_per_step: float) -> list[float]:
+        """Of the epochs that a call finished. The first may have begun in earlier calls."""
+        earlier = self._seconds_into_epoch - seconds_per_step * first_step
+        durations = [seconds_per_step * self._loop.steps_per_epoch] * epochs
+        self._seconds_into_epoch = seconds_per_step * int(self.state.step)
+        if epochs:
+            durations[0] += earlier
+        else:
+            self._seconds_into_epoch += earlier
+        return durations
 
 
 @contextmanager
@@ -187,28 +175,40 @@ def advice_on_memory() -> Iterator[None]:
         yield
     except (backend.OutOfMemory, MemoryError) as shortage:
         raise TrainingError(
-            "out_of_memory",
+            ErrorCode.OUT_OF_MEMORY,
             "The device ran out of memory. Use a smaller `batch_size` or network, fewer folds, "
             "or another `device`.",
         ) from shortage
 
 
-def _by_path(state: State) -> list[tuple[str, Tensor]]:
-    return [
-        (".".join(map(str, ("state", *path))), leaf) for path, leaf in keras.tree.flatten_with_path(state)
-    ]
+def stack_floats(networks: Sequence[Hyperparameters], dtype: str) -> dict[str, Tensor]:
+    """Each float that any of the networks uses, as [K, 1]."""
+    floats = [each.floats() for each in networks]
+    columns = {path: [each[path] for each in floats] for path in floats[0]}
+    return {path: _column(values, dtype) for path, values in columns.items() if any(values)}
 
 
-def _compiled_callbacks(member: Member) -> list[Any]:
-    """A time limit is the host's to keep. The best epoch is always tracked, for a run that is cut short."""
-    callbacks = [callback for callback in member.spec.callbacks if callback.type != "time_limit"]
-    if len(member.validation) and not any(callback.type == "early_stopping" for callback in callbacks):
-        callbacks.append(EarlyStopping.model_construct(patience=np.inf))
-    return callbacks
+def _column(values: Sequence[float], dtype: str) -> Tensor:
+    return ops.convert_to_tensor(np.array(values, dtype)[:, None])
+
+
+def _tracks_best(hyperparameters: Hyperparameters) -> bool:
+    return any(isinstance(callback, KeepBest) for callback in hyperparameters.callbacks)
+
+
+def _with_best_epoch(network: NetworkSetup) -> Hyperparameters:
+    """With validation rows the best epoch is always tracked, for a run that is cut short."""
+    asked = network.hyperparameters
+    if _tracks_best(asked) or not len(network.fold.validation):
+        return asked
+    return replace(asked, callbacks=(*asked.callbacks, KeepBest()))
+
+
+Program = Callable[[Inputs, State, Tensor], tuple[State, Tensor]]
 
 
 @lru_cache(maxsize=16)
-def _program(blueprint: Blueprint, shapes: str) -> Callable[[Inputs, State, Tensor], tuple[State, Tensor]]:
+def _compiled(blueprint: Blueprint, shapes: str) -> Program:
     """`shapes` is in the key so that each entry holds one compiled program, and the cache is bounded."""
     return backend.jit(lambda inputs, state, steps: _advance(Loop, blueprint, inputs, state, steps))
 

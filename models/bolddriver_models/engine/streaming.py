@@ -11,14 +11,14 @@ import numpy as np
 from keras import ops
 
 from .. import backend
-from ..backend import Tensor
-from .batches import Rows
+from ..core.tensors import Tensor
+from ..methods.state import State
+from .batches import RowLists
 from .loop import Blueprint, Inputs, Loop
-from .state import State
 
 
 class StreamingLoop(Loop):
-    def step_through(self, state: State, key: Tensor, window: Rows, end: Tensor) -> State:
+    def step_through(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
         fed = self.inputs.examples.take(ops.reshape(window.index, (-1,)), self.dtype)
         places = ops.convert_to_tensor(
             np.arange(len(fed.targets), dtype=np.int32).reshape(window.index.shape)
@@ -29,7 +29,7 @@ class StreamingLoop(Loop):
 
 @lru_cache(maxsize=2)
 def _compiled(blueprint: Blueprint) -> Callable[..., State]:
-    def step_through(inputs: Inputs, state: State, key: Tensor, window: Rows, end: Tensor) -> State:
+    def step_through(inputs: Inputs, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
         return Loop(blueprint, inputs).step_through(state, key, window, end)
 
     return backend.jit(step_through)

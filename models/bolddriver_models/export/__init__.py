@@ -6,36 +6,41 @@ from pathlib import Path
 
 import numpy as np
 
-from ..encoding.description import Encoding
-from ..networks.network import network_of
-from ..plans import Trainee
-from ..spec import Spec
-from ..stored import pack_arrays
+from ..evaluation.fitted import FittedNetworks
+from ..model.reports import JobReport, Trained
+from ..model.stored import pack_arrays
 from .keras_model import numeric_model, with_lookups
 from .onnx_model import to_onnx
 from .saved_model import trace, write_saved_model
 
 
-def export(spec: Spec, encoding: Encoding, trainee: Trainee) -> dict[str, bytes]:
-    members = network_of(trainee.architecture).members(trainee.weights)
-    numeric = numeric_model(encoding, spec.network.output, trainee, members)
-    model, function = with_lookups(encoding, numeric), trace(numeric)
+def export(report: JobReport, networks: FittedNetworks) -> Trained:
+    return Trained(**dict(report), files=_downloads(networks) | own_files(report, networks))
+
+
+def own_files(report: JobReport, networks: FittedNetworks) -> dict[str, bytes]:
+    """What `StoredModel` reads."""
+    l2 = report.card.spec.regularization.l2 if networks.l2 is None else networks.l2
+    hidden = np.array(networks.architecture.hidden, int)
+    return {
+        "encoding": networks.encoding.model_dump_json().encode(),
+        "weights": pack_arrays({"weights": networks.weights, "hidden": hidden, "l2": l2}),
+    }
+
+
+def _downloads(networks: FittedNetworks) -> dict[str, bytes]:
+    encoding = networks.encoding
+    variables = networks.network.host_variables(networks.weights)
+    numeric = numeric_model(networks, variables)
+    function = trace(numeric)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        model.save(folder / "model.keras")
+        with_lookups(encoding, numeric).save(folder / "model.keras")
         write_saved_model(encoding, function, folder / "saved_model")
         archive = shutil.make_archive(str(folder / "archive"), "zip", folder / "saved_model")
         files = {"keras": (folder / "model.keras").read_bytes(), "saved_model": Path(archive).read_bytes()}
-    stacked = {name: np.array([member[name] for member in members]) for name in members[0]}
+    stacked = {name: np.array([each[name] for each in variables]) for name in variables[0]}
     return files | {
         "onnx": to_onnx(encoding, function),
-        "npz": pack_arrays(members[0] if len(members) == 1 else stacked),
-        "encoding": encoding.model_dump_json().encode(),
-        "weights": pack_arrays(
-            {
-                "weights": trainee.weights,
-                "hidden": np.array(trainee.architecture.hidden, int),
-                "l2": trainee.results.get("l2", spec.regularization.l2),
-            }
-        ),
+        "npz": pack_arrays(variables[0] if len(variables) == 1 else stacked),
     }

@@ -8,18 +8,10 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from ..encoding.description import Encoding
-from ..encoding.layers import decode, encode
-from ..encoding.names import unique
-from ..networks.architecture import variable_names
-from ..plans import Trainee
-from ..plans.plan import Posterior
-from ..results import Input
-from ..spec.networks import Output
-
-
-def input_dtype(entry: Input) -> str:
-    return "string" if entry.type == "category" else "float64"
+from ..data.encoding import Encoding
+from ..data.names import unique
+from ..engine.networks.layers import build_model, variable_names
+from ..evaluation.fitted import FittedNetworks, Posterior
 
 
 def output_names(encoding: Encoding) -> list[str]:
@@ -28,42 +20,38 @@ def output_names(encoding: Encoding) -> list[str]:
     return [unique(name, taken) for name in ("probabilities" if encoding.target.classes else "value", "std")]
 
 
-def numeric_model(
-    encoding: Encoding, output: Output, trainee: Trainee, members: list[dict[str, NDArray[Any]]]
-) -> keras.Model:
+def numeric_model(networks: FittedNetworks, variables: list[dict[str, NDArray[Any]]]) -> keras.Model:
     """Everything after the vocabularies: each category comes as its place in one."""
+    encoding = networks.encoding
     inputs = [
-        keras.Input(
-            entry.shape or (1,),
-            dtype="int64" if entry.type == "category" else "float64",
-            name=f"input_{place}",
-        )
-        for place, entry in enumerate(encoding.inputs)
+        keras.Input(code.shape or (1,), dtype="int64" if code.category else code.dtype, name=f"input_{place}")
+        for place, code in enumerate(encoding.inputs)
     ]
-    features, predictions = encode(encoding, inputs), []
-    for place, variables in enumerate(members):
-        network = replace(trainee.architecture, dtype="float32").build(f"network_{place}")
-        network.set_weights([variables[name] for name in variable_names(network)])
+    features = encoding.encode(inputs)
+    predictions = []
+    for place, values in enumerate(variables):
+        network = build_model(replace(networks.architecture, dtype="float32"), f"network_{place}")
+        network.set_weights([values[name] for name in variable_names(network)])
         logits, last_input = network(features)
-        predictions.append(decode(encoding.target, output, logits))
+        predictions.append(encoding.target.decode(logits, networks.loss.activation))
     outputs = [ops.mean(ops.stack(predictions), axis=0) if len(predictions) > 1 else predictions[0]]
-    if trainee.posterior:
-        outputs.append(_std(trainee.posterior, last_input) * np.array(encoding.target.spread))
+    if networks.posterior:
+        outputs.append(_std(networks.posterior, last_input) * np.array(encoding.target.spread))
     return keras.Model(inputs, outputs, name=unique("numeric", [entry.name for entry in encoding.inputs]))
 
 
 def with_lookups(encoding: Encoding, numeric: keras.Model) -> keras.Model:
     inputs = {
-        entry.name: keras.Input(entry.shape or (1,), dtype=input_dtype(entry), name=entry.name)
+        entry.name: keras.Input(entry.shape or (1,), dtype=entry.dtype, name=entry.name)
         for entry in encoding.inputs
     }
     values = list(inputs.values())
-    for code in encoding.categories:
-        values[code.input] = keras.layers.StringLookup(
+    for place, code in encoding.categories.items():
+        values[place] = keras.layers.StringLookup(
             vocabulary=list(code.ranks),
             oov_token=unique("[UNK]", code.ranks),
-            name=unique(f"lookup_{code.input}", inputs),
-        )(values[code.input])
+            name=unique(f"lookup_{place}", inputs),
+        )(values[place])
     outputs = keras.tree.flatten(numeric(values))
     return keras.Model(inputs, outputs if len(outputs) > 1 else outputs[0], name="model")
 

@@ -7,7 +7,7 @@ import onnx
 from onnx import TensorProto, helper
 from tf2onnx.tfonnx import process_tf_graph
 
-from ..encoding.description import Encoding
+from ..data.encoding import Encoding
 from .keras_model import output_names
 
 OPSET = 18
@@ -27,16 +27,16 @@ def to_onnx(encoding: Encoding, numeric: Any) -> bytes:
     ).make_model("")
     # No input's name holds a slash, so none can clash with these.
     graph = onnx.compose.add_prefix_graph(converted.graph, "numeric/")
-    vocabularies = {code.input: list(code.ranks) for code in encoding.categories}
 
-    inputs, first = [], []
-    for place, (entry, inner) in enumerate(zip(encoding.inputs, graph.input, strict=True)):
-        kind = TensorProto.STRING if place in vocabularies else TensorProto.DOUBLE
+    inputs = []
+    first = []
+    for entry, inner in zip(encoding.inputs, graph.input, strict=True):
+        kind = TensorProto.STRING if entry.dtype == "string" else TensorProto.DOUBLE
         inputs.append(helper.make_tensor_value_info(entry.name, kind, ["rows", *(entry.shape or [1])]))
-        if vocabulary := vocabularies.get(place):
+        if entry.category:
             lookup: dict[str, Any] = {
-                "keys_strings": vocabulary,
-                "values_int64s": range(1, len(vocabulary) + 1),
+                "keys_strings": list(entry.category.positions),
+                "values_int64s": list(entry.category.positions.values()),
                 "default_int64": 0,
             }
             first.append(
@@ -45,7 +45,8 @@ def to_onnx(encoding: Encoding, numeric: Any) -> bytes:
         else:
             first.append(helper.make_node("Identity", [entry.name], [inner.name]))
 
-    outputs, last = [], []
+    outputs = []
+    last = []
     for name, inner in zip(output_names(encoding), graph.output, strict=False):
         outputs.append(
             helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", len(encoding.target.guess)])
@@ -62,9 +63,7 @@ def to_onnx(encoding: Encoding, numeric: Any) -> bytes:
 
 def _one_minus_erf(graph: Any, node: Any, *_: Any) -> None:
     """GELU uses erfc, which ONNX lacks."""
-    one, erf = (
-        graph.make_const(f"{node.name}/one", np.array(1, np.float32)),
-        graph.make_node("Erf", node.input),
-    )
+    one = graph.make_const(f"{node.name}/one", np.array(1, np.float32))
+    erf = graph.make_node("Erf", node.input)
     node.type = "Sub"
     graph.replace_inputs(node, [one.output[0], erf.output[0]])

@@ -6,8 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from ..encoding.description import Encoding
-from .keras_model import input_dtype, output_names
+from ..data.encoding import Encoding
+from .keras_model import output_names
 
 
 def trace(numeric: keras.Model) -> Any:
@@ -26,16 +26,16 @@ def write_saved_model(encoding: Encoding, numeric: Any, folder: Path) -> None:
     """`serve` is called like the Keras model, and the default signature names its outputs."""
     module = tf.Module()
     module.lookups = {
-        str(code.input): tf.lookup.StaticHashTable(
+        str(place): tf.lookup.StaticHashTable(
             tf.lookup.KeyValueTensorInitializer(
                 list(code.positions), list(code.positions.values()), tf.string, tf.int64
             ),
             0,
         )
-        for code in encoding.categories
+        for place, code in encoding.categories.items()
     }
     specs = {
-        entry.name: tf.TensorSpec((None, *(entry.shape or [1])), input_dtype(entry), entry.name)
+        entry.name: tf.TensorSpec((None, *(entry.shape or [1])), entry.dtype, entry.name)
         for entry in encoding.inputs
     }
 

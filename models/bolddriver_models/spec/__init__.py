@@ -1,6 +1,10 @@
-"""The job spec as Pydantic classes. They import no numerics, so that the API can check a job."""
+"""What people ask for. A job goes through three types.
 
-from .base import SpecError
+A `JobRequest` holds what the person set, and None for the rest. A recipe resolves it to a `Spec`, in which
+every field has its true value. That gives the engine its `Hyperparameters`, which alone ever hold tensors.
+"""
+
 from .job import Spec
+from .request import JobRequest
 
-__all__ = ["Spec", "SpecError"]
+__all__ = ["JobRequest", "Spec"]

@@ -1,20 +1,42 @@
-"""The spec of one training job."""
+"""The resolved spec of one training job."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from .base import NonNegative, Part, Positive, Share, from_recipe
-from .callbacks import Callback
-from .networks import Mlp, Network
-from .optimizers import Adam, Optimizer
+from ..core.partial import FromRecipe
+from ..core.settings import (
+    FailsFast,
+    NonNegative,
+    Portion,
+    Positive,
+    Seed,
+    Settings,
+    Share,
+    one_of,
+    validated_as,
+)
+from ..methods.callbacks import CALLBACKS
+from ..methods.callbacks.base import CallbackSettings
+from ..methods.hyperparameters import Distortion, Hyperparameters, Noise, Penalty
+from ..methods.losses import LOSSES
+from ..methods.losses.base import Loss
+from ..methods.optimizers import OPTIMIZERS
+from ..methods.optimizers.base import OptimizerSettings
+from .networks import AnyNetwork
 
+C = TypeVar("C", bound=CallbackSettings)
+
+Name = Annotated[str, Field(max_length=200)]
+Columns = FailsFast[tuple[str, ...]]
 Task = Literal["classification", "regression"]
-Loss = Literal["squared_error", "cross_entropy", "log_likelihood"]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
+LossName = Annotated[str, validated_as(Literal[tuple(LOSSES)])]
+InputScaling = Literal["robust", "standard", "none"]
+Epochs = Annotated[int, Field(ge=0, le=2_000_000_000)]
+BatchSize = Annotated[int, Field(ge=1, le=2_000_000_000)] | Literal["full"]
 
 
-class Validation(Part):
+class Validation(Settings):
     """Which rows judge the model. Give at most one of `fraction`, `dataset_id` and `folds`."""
 
     fraction: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -44,14 +66,14 @@ class Validation(Part):
         return self
 
 
-class Scaling(Part):
-    inputs: Literal["robust", "standard", "none"] = from_recipe("robust")
+class Scaling(Settings):
+    inputs: FromRecipe[InputScaling]
     """`robust` uses the median and interquartile range, and clips smoothly at ±3."""
-    target: Literal["standard", "none"] = from_recipe("standard")
+    target: FromRecipe[Literal["standard", "none"]]
     """For regression."""
 
 
-class Augment(Part):
+class Augment(Settings):
     """Distortions of an array column of images, drawn afresh for each row in each epoch."""
 
     shift: Annotated[float, Field(ge=0, le=1000)] = 0.0
@@ -62,13 +84,13 @@ class Augment(Part):
     """The standard deviation of a smooth random displacement, in pixels."""
 
 
-class Regularization(Part):
+class Regularization(Settings):
     l2: NonNegative = 0.0
     """Adds (l2 / 2) Σ w² to the summed loss."""
     l1: NonNegative = 0.0
     """Adds l1 Σ |w| to the summed loss."""
-    dropout: Share = from_recipe(0.0)
-    """The share of hidden units left out of each mini-batch."""
+    dropout: Share = 0.0
+    """The share of hidden units left out of each mini-batch. The `tabular` recipe sets 0.1."""
     input_noise: NonNegative = 0.0
     """The standard deviation of Gaussian noise added to the scaled inputs in training."""
     augment: Augment | None = None
@@ -81,34 +103,21 @@ class Regularization(Part):
         return [field for field in ("dropout", "input_noise", "augment") if getattr(self, field)]
 
 
-class Spec(Part):
-    """What to train. Only `dataset_id` and `target` are required; a recipe fills in the rest."""
+class JobFields(Settings):
+    """What no recipe chooses, and so is the same in a request and in its spec."""
 
-    name: Annotated[str, Field(max_length=200)] | None = None
+    name: Name | None = None
     dataset_id: str
-    target: str | Annotated[tuple[str, ...], Field(min_length=1)]
+    target: str | Annotated[Columns, Field(min_length=1)]
     """A column, or for regression a list of columns or an array column."""
-    ignore: tuple[str, ...] = ()
+    ignore: Columns = ()
     """Columns that are not inputs."""
-    task: Task = from_recipe("classification")
-    validation: Validation | None = from_recipe(Validation())
-    """`null` trains on every row."""
-    class_weights: Literal["balanced"] | dict[str, Positive] | None = None
+    class_weights: Literal["balanced"] | FailsFast[dict[str, Positive]] | None = None
     """How much each class's rows count in the loss; a class left out counts 1."""
     row_weights: str | None = None
     """A number column that says how much each row counts in the loss."""
-    scaling: Scaling = from_recipe(Scaling())
-    network: Network = from_recipe(Mlp())
-    loss: Loss = from_recipe("squared_error")
-    optimizer: Optimizer = from_recipe(Adam())
-    regularization: Regularization = from_recipe(Regularization())
-    callbacks: tuple[Callback, ...] = from_recipe(())
-    """Replaces the recipe's list."""
-    epochs: int = from_recipe(0, ge=0, le=2_000_000_000)
-    """The most to run."""
-    batch_size: Annotated[int, Field(ge=1, le=2_000_000_000)] | Literal["full"] = from_recipe("full")
     seed: Seed = 0
-    subset: Annotated[float, Field(gt=0, le=1)] = 1.0
+    subset: Portion = 1.0
     """Train on this share of the training rows. The validation rows stay the same."""
     init_from: str | None = None
     """A model to go on from, with its weights and encoding."""
@@ -119,11 +128,60 @@ class Spec(Part):
     def targets(self) -> tuple[str, ...]:
         return (self.target,) if isinstance(self.target, str) else self.target
 
-    @property
-    def folds(self) -> int:
-        return (self.validation and self.validation.folds) or 1
+
+class Spec(JobFields):
+    """A job with every field filled in. Posting it again trains the same model."""
+
+    inputs: Columns
+    task: Task
+    validation: Validation | None
+    scaling: Scaling
+    network: Annotated[AnyNetwork, Field(discriminator="type")]
+    loss: LossName
+    optimizer: Annotated[OptimizerSettings, validated_as(one_of(OPTIMIZERS.values()))]
+    regularization: Regularization
+    callbacks: tuple[Annotated[CallbackSettings, validated_as(one_of(CALLBACKS.values()))], ...]
+    epochs: Epochs
+    batch_size: BatchSize
 
     @property
-    def members(self) -> int:
+    def columns(self) -> list[str]:
+        """All that training reads."""
+        split_by = (self.validation.group_by, self.validation.order_by) if self.validation else ()
+        names = dict.fromkeys((*self.inputs, *self.targets, self.row_weights, *split_by))
+        return [name for name in names if name is not None]
+
+    @property
+    def folds(self) -> int:
+        return count_folds(self.validation)
+
+    @property
+    def network_count(self) -> int:
         """How many networks the model averages."""
         return self.folds * self.network.members
+
+    @property
+    def dtype(self) -> str:
+        return "float64" if self.optimizer.curvature or self.regularization.bayesian else "float32"
+
+    def callback(self, kind: type[C]) -> C | None:
+        return next((each for each in self.callbacks if isinstance(each, kind)), None)
+
+    def build_loss(self) -> Loss:
+        return LOSSES[self.loss](self.network.output)
+
+    def build_hyperparameters(self) -> Hyperparameters:
+        regularization = self.regularization
+        augment = regularization.augment
+        distortion = Distortion(augment.shift, augment.rotate, augment.elastic) if augment else None
+        return Hyperparameters(
+            optimizer=self.optimizer.build(),
+            learning_rate=self.optimizer.rate,
+            callbacks=tuple(built for each in self.callbacks if (built := each.build())),
+            penalty=Penalty(regularization.l2, regularization.l1),
+            noise=Noise(regularization.dropout, regularization.input_noise, distortion),
+        )
+
+
+def count_folds(validation: Validation | None) -> int:
+    return validation.folds if validation and validation.folds else 1

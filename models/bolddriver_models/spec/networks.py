@@ -1,52 +1,86 @@
-"""The networks' settings."""
+"""The networks' settings, and what follows from each for the layers and the inputs."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from .base import Part, Positive, from_recipe, typed_as
+from ..core.partial import FromRecipe
+from ..core.settings import FailsFast, Positive, Settings
+from ..methods.losses.base import Output
 
 Activation = Literal[
     "tanh", "sigmoid", "relu", "softsign", "linear", "silu", "gelu", "elu", "selu", "softplus"
 ]
-Output = Literal["linear", "sigmoid", "softmax"]
 Init = Literal["scaled", "standard_normal", "glorot", "he", "uniform"]
-Hidden = Annotated[tuple[Annotated[int, Field(ge=1, le=65_536)], ...], Field(max_length=100)]
+Units = Annotated[int, Field(ge=1, le=65_536)]
+Hidden = Annotated[FailsFast[tuple[Units, ...]], Field(max_length=100)]
 
 
-class NetworkBase(Part):
-    output: Output = from_recipe("linear")
+class Coding(NamedTuple):
+    """How richly columns are coded."""
+
+    one_hot: int = 100
+    """How many of a column's commonest categories get an input of their own."""
+    embeds: bool = False
+    """Whether a column with more gets learned vectors too."""
+    bins: int = 0
+    frequent_values: int = 0
+
+
+class NetworkSettings(Settings):
+    output: FromRecipe[Output]
     init: Init = "scaled"
     init_scale: Positive | None = None
     """With `uniform`, weights start within ± this (0.1 when left out)."""
-    members: int = from_recipe(1, ge=1, le=1024)
+    members: FromRecipe[Annotated[int, Field(ge=1, le=1024)]]
     """Networks that start from different weights on each fold; the model is their average."""
 
+    rescaled: ClassVar[bool] = False
+    """Whether the optimizer sees the weights in other coordinates. See `Architecture`."""
 
-class Mlp(NetworkBase):
+    @model_validator(mode="before")
+    @classmethod
+    def _uniform_and_its_scale_imply_each_other(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if fields.get("init_scale"):
+            return {"init": "uniform"} | fields
+        return fields | {"init_scale": 0.1} if fields.get("init") == "uniform" else fields
+
+    @property
+    def coding(self) -> Coding:
+        return Coding()
+
+
+class Mlp(NetworkSettings):
     """The textbook network."""
 
     type: Literal["mlp"] = "mlp"
-    hidden: Hidden = from_recipe((64, 64))
+    hidden: FromRecipe[Hidden]
     """Units in each hidden layer; none makes a linear model."""
     activation: Activation = "relu"
     shortcuts: bool = False
     """Connect each layer, the inputs included, to every later layer."""
 
 
-class Tabular(NetworkBase):
+class Tabular(NetworkSettings):
     """The strongest recipe for tables: richly coded inputs, each with a learned scale."""
 
     type: Literal["tabular"] = "tabular"
-    hidden: Hidden = from_recipe((128, 128))
+    hidden: FromRecipe[Hidden]
     activation: Activation = "relu"
-    bins: Annotated[int, Field(ge=0, le=256)] = from_recipe(24)
+    bins: FromRecipe[Annotated[int, Field(ge=0, le=256)]]
     """The most quantile bins in a number's piecewise-linear code."""
-    frequent_values: Annotated[int, Field(ge=0, le=256)] = from_recipe(16)
+    frequent_values: FromRecipe[Annotated[int, Field(ge=0, le=256)]]
     """The most values of a number column that get an input of their own."""
 
+    shortcuts: ClassVar[bool] = False
+    rescaled = True
 
-class Cascade(NetworkBase):
+    @property
+    def coding(self) -> Coding:
+        return Coding(one_hot=48, embeds=True, bins=self.bins, frequent_values=self.frequent_values)
+
+
+class Cascade(NetworkSettings):
     """Cascade correlation: hidden units are added one at a time, each fed by all before it."""
 
     type: Literal["cascade"] = "cascade"
@@ -55,6 +89,13 @@ class Cascade(NetworkBase):
     candidates: Annotated[int, Field(ge=1, le=256)] = 8
     """How many units compete for each place."""
 
+    shortcuts: ClassVar[bool] = True
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        """When it is fully grown."""
+        return (1,) * self.max_units
+
 
 AnyNetwork = Mlp | Tabular | Cascade
-Network = Annotated[AnyNetwork, Field(discriminator="type"), typed_as("mlp")]
+NETWORKS: dict[str, type[AnyNetwork]] = {"mlp": Mlp, "tabular": Tabular, "cascade": Cascade}

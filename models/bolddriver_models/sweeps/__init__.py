@@ -1,7 +1,1 @@
-"""Sweeps: many trials of one job. What this module offers only plans; `groups.py` trains."""
-
-from .planner import Conclusion, Planner
-from .request import SweepRequest
-from .trials import Best, Group, GroupResult, Score, Trial
-
-__all__ = ["Best", "Conclusion", "Group", "GroupResult", "Planner", "Score", "SweepRequest", "Trial"]
+"""Which trials of a job to run next, and which won. `training/groups/` trains them."""

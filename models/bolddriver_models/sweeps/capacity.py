@@ -9,28 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import JsonValue
 
-from ..results import Report
-from .request import Capacity, Grid
+from ..spec.sweep import Capacity, Grid
+from .trials import CapacityFit
 
 POWERS = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
 DEFAULT_SPACE: dict[str, list[JsonValue]] = {
     "network.hidden": [[2], [4], [8], [16], [32], [64]],
     "subset": [0.25, 0.5, 1.0],
 }
-
-
-class CapacityFit(Report):
-    hidden_units: int
-    """The smallest size within the tolerance of the best."""
-    rows: int
-    error: float
-    """Fitted, for that size and those rows."""
-    error_with_twice_the_rows: float
-    coefficients: dict[str, float]
-    """γ_ij, under the key `ij`."""
-    r2: float
-    """How much of the trials' spread the fit explains."""
-    rmse: float
 
 
 def as_grid(search: Capacity) -> Grid:
@@ -40,7 +26,7 @@ def as_grid(search: Capacity) -> Grid:
 def fit_capacity(
     rows: Sequence[int], units: Sequence[int], errors: Sequence[float], tolerance: float
 ) -> CapacityFit:
-    p, n, measured = np.array(rows), np.array(units), np.array(errors)
+    p, n, measured = map(np.array, (rows, units, errors))
     terms = _terms(p, n)
     scale = np.linalg.norm(terms, axis=0)
     gamma = np.linalg.lstsq(terms / scale, measured)[0] / scale

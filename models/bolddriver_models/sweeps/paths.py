@@ -3,11 +3,11 @@
 import copy
 from typing import Any
 
-from ..spec import SpecError
+from ..core.outcomes import SpecError
 
 FIXED = {
     **dict.fromkeys(("dataset_id", "target", "task", "validation"), "all trials are scored on the same rows"),
-    **dict.fromkeys(("ignore", "init_from"), "all trials take the same columns"),
+    **dict.fromkeys(("inputs", "ignore", "init_from"), "all trials take the same columns"),
     **dict.fromkeys(("name", "device"), "it is not a training setting"),
 }
 

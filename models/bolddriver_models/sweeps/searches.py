@@ -2,12 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 
 import numpy as np
 from pydantic import JsonValue
 
-from .request import Decades, Grid, Random, Range
+from ..spec.sweep import Decades, Grid, Random, Range
 from .trials import Params
 
 Rounds = Generator[list[Params], list[float], None]
@@ -50,14 +50,22 @@ def decades(search: Decades, is_allowed: Callable[[Params], bool]) -> Rounds:
             if tries := {power: params for power, params in tries.items() if is_allowed(params)}:
                 scores |= zip(tries, (yield list(tries.values())), strict=True)
             best = min(sorted(scores), key=scores.__getitem__)
-            if powers[0] % 1:
+            was_refining = powers[0] % 1 != 0
+            if was_refining:
                 break
-            outwards = (best == max(scores)) - (best == min(scores))
+            outwards = _outwards(best, scores)
             if outwards and len(tries) == len(powers) and extensions < MOST_EXTENSIONS:
                 powers = [best + outwards * step for step in range(1, len(FIRST_DECADES) + 1)]
             else:
                 powers = [best + step for step in FIFTHS_OF_A_DECADE]
         settled[path] = _tidy(start * 10.0**best)
+
+
+def _outwards(best: float, tried: Collection[float]) -> int:
+    """The direction in which nothing has been tried beyond the best, or 0."""
+    if len(tried) > 1 and best == max(tried):
+        return 1
+    return -1 if len(tried) > 1 and best == min(tried) else 0
 
 
 def most_trials(search: Grid | Random | Decades) -> int:

@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 from pydantic import JsonValue
 
-from ..results import Report
+from ..core.outcomes import ErrorCode
+from ..core.settings import Report
 from ..spec import Spec
 
 Params = dict[str, JsonValue]
@@ -17,13 +18,13 @@ class Score(Report):
     """The log loss, or the RMSE in the target's units. A pruned trial's is from when it was dropped."""
     rows: int = 0
     """Training rows."""
-    error: str | None = None
+    error: ErrorCode | None = None
 
     @classmethod
     def of(cls, score: float, rows: int) -> Self:
         if math.isfinite(score):
             return cls(status="succeeded", score=score, rows=rows)
-        return cls(status="failed", rows=rows, error="diverged")
+        return cls(status="failed", rows=rows, error=ErrorCode.DIVERGED)
 
 
 class Trial(Report):
@@ -58,7 +59,7 @@ class GroupResult(Report):
     best: int | None
     """The number of its best trial."""
     checkpoint: bytes | None
-    """That trial at its end, for a `Training` to export without training it again."""
+    """That trial at its end, for a `JobTrainer` to export without training it again."""
 
 
 class Best(Report):
@@ -67,3 +68,17 @@ class Best(Report):
     score: float
     spec: Spec
     """What the sweep's model is trained by."""
+
+
+class CapacityFit(Report):
+    hidden_units: int
+    """The smallest size within the tolerance of the best."""
+    rows: int
+    error: float
+    """Fitted, for that size and those rows."""
+    error_with_twice_the_rows: float
+    coefficients: dict[str, float]
+    """γ_ij, under the key `ij`."""
+    r2: float
+    """How much of the trials' spread the fit explains."""
+    rmse: float

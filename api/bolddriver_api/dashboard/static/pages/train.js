@@ -36,7 +36,8 @@ export async function trainPage({ id, query, signal }) {
     value: initial?.name ?? "",
     placeholder: "optional",
   });
-  const advanced = schemaForm(schema, { initial, omit: ["name", "dataset_id", "target", "ignore"] });
+  const omit = ["name", "dataset_id", "target", "inputs", "ignore"];
+  const advanced = schemaForm(schema, { initial, omit });
   const plan = h("div.stack", { role: "status" });
   const chosen = () => [targets[target.selectedIndex - 1] ?? []].flat();
   const spec = () => ({

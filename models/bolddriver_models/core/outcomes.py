@@ -1,0 +1,65 @@
+"""Every way in which a job can end. The manual's tables are written from these."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Outcome(StrEnum):
+    meaning: str
+
+    def __new__(cls, code: str, meaning: str = "") -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.meaning = meaning
+        return member
+
+
+class StopReason(Outcome):
+    """Why a job that succeeded trained no further."""
+
+    # A checkpoint holds a reason as its place in this list, so add new ones at the end.
+    MAX_EPOCHS = "max_epochs", "All `epochs` have run."
+    EARLY_STOPPING = "early_stopping", "The monitored value did not improve for `patience` epochs."
+    CONVERGED = "converged", "The gradient vanished, or the evidence settled."
+    STALLED = "stalled", "No step lowers the objective any more."
+    DIVERGED = "diverged", "Training blew up, and the model is from an earlier, sound epoch."
+    MIN_RATE = "min_rate", "`reduce_on_plateau` reached its lowest rate."
+    ALL_CORRECT = "all_correct", "A cascade classifies every training row rightly."
+    MAX_UNITS = "max_units", "A cascade has `max_units` hidden units."
+    TIME_LIMIT = "time_limit", "The `time_limit` callback's seconds are used up."
+    STOPPED = "stopped", "It was asked to stop."
+
+
+class ErrorCode(Outcome):
+    """Why a job failed."""
+
+    DIVERGED = "diverged", "The model is not finite, or has over ten times its initial training loss."
+    OUT_OF_MEMORY = "out_of_memory", "An allocation failed."
+    TOO_FEW_ROWS = "too_few_rows", "The rows that have a target cannot be split as `validation` says."
+    BAD_TARGET = "bad_target", "No row has a usable target, or it has another width than the model's."
+    NEW_CLASS = "new_class", "The data has a class that the model in `init_from` has no output for."
+    UNKNOWN_CLASS = "unknown_class", "`class_weights` names a class that the data lacks."
+    BAD_ROW_WEIGHTS = "bad_row_weights", "A row's weight is negative, or all are 0 on one side of the split."
+    INVALID_SPEC = "invalid_spec", "Another fault that only the rows could show."
+    WORKER_LOST = "worker_lost", "Three workers died under it with no progress between. `detail` says how."
+    MISSING_FILE = "missing_file", "The worker's storage lacks the data. Check its `BOLDDRIVER_STORAGE_URL`."
+    STORAGE_DENIED = "storage_denied", "The storage refuses the worker permission. Check its credentials."
+    INTERNAL_ERROR = "internal_error", "A fault in bolddriver. The worker's log has the traceback."
+
+
+class SpecError(ValueError):
+    """A request that cannot be trained. `pointer` is a JSON Pointer to the field at fault."""
+
+    def __init__(self, pointer: str, detail: str) -> None:
+        super().__init__(detail)
+        self.pointer = pointer
+        self.detail = detail
+
+
+class TrainingError(Exception):
+    """Training cannot give a model, for a reason that the person can act on."""
+
+    def __init__(self, code: ErrorCode, detail: str) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail

@@ -1,0 +1,58 @@
+"""Settings are what people write: validated, immutable, and the source of the JSON schema."""
+
+import operator
+from collections.abc import Iterable
+from functools import reduce
+from importlib import import_module
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+
+T = TypeVar("T")
+FailsFast = Annotated[T, Field(fail_fast=True)]
+"""For every array and object in a request, so that a million wrong items make one error."""
+
+# Settings reach the engine as float32, which these bounds keep them well inside.
+Positive = Annotated[float, Field(ge=1e-20, le=1e12)]
+NonNegative = Annotated[float, Field(ge=0, le=1e12)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Portion = Annotated[float, Field(gt=0, le=1)]
+Growth = Annotated[float, Field(ge=1, le=100)]
+Shrinkage = Annotated[float, Field(gt=0, lt=1)]
+Patience = Annotated[int, Field(ge=1, le=10_000_000)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, use_attribute_docstrings=True)
+
+
+class Report(BaseModel):
+    """What people are told."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+def where_it_applies() -> Any:
+    """A field that is left out of the JSON where it has no meaning."""
+    return Field(None, exclude_if=lambda value: value is None)
+
+
+def register(package: str, base: type, names: Iterable[str]) -> dict[str, Any]:
+    """The subclass of `base` that each of these modules of `package` defines, by the module's name."""
+    return {
+        name: member
+        for name in names
+        for member in vars(import_module(f"{package}.{name}")).values()
+        if isinstance(member, type) and issubclass(member, base) and member.__module__ == f"{package}.{name}"
+    }
+
+
+def one_of(kinds: Iterable[type[BaseModel]]) -> Any:
+    """The union of classes that their `type` tells apart."""
+    return Annotated[reduce(operator.or_, kinds), Field(discriminator="type")]
+
+
+def validated_as(annotation: Any) -> GetPydanticSchema:
+    """Lets mypy see a field's base class, and Pydantic a type that is built from a registry."""
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(annotation))

@@ -1,0 +1,55 @@
+"""Tensor operations that load Keras only when one is called.
+
+So a method or a column type keeps its settings and its formula in one file, and the API can still read the
+settings without TensorFlow. Weights are [K, P] for K networks, and a value for each network is [K, 1].
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
+
+__all__ = ["Tensor", "Tree", "backend", "choose", "dot", "for_each_network", "is_used", "ops"]
+
+T = TypeVar("T")
+Tensor = Any
+Tree = Any
+"""Tensors in nested tuples."""
+
+
+class Deferred:
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module(self._module), name)
+
+
+if TYPE_CHECKING:
+    from keras import ops, tree
+
+    from .. import backend
+else:
+    ops = Deferred("keras.ops")
+    tree = Deferred("keras.tree")
+    backend = Deferred("bolddriver_models.backend")
+
+
+def is_used(hyperparameter: Tensor) -> bool:
+    """False only where it is 0 for every network, which is known before the program is compiled."""
+    return not (isinstance(hyperparameter, float) and hyperparameter == 0)
+
+
+def choose(condition: Tensor, chosen: T, otherwise: T) -> T:
+    """Each network's part of one tree or the other."""
+
+    def pick(first: Tensor, second: Tensor) -> Tensor:
+        return ops.where(ops.reshape(condition, (-1,) + (1,) * (len(first.shape) - 1)), first, second)
+
+    return tree.map_structure(pick, chosen, otherwise)
+
+
+def for_each_network(weights: Tensor, value: float = 0, dtype: str | None = None) -> Tensor:
+    return ops.full((weights.shape[0], 1), value, dtype or weights.dtype)
+
+
+def dot(first: Tensor, second: Tensor) -> Tensor:
+    return ops.sum(first * second, axis=1, keepdims=True)

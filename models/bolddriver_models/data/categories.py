@@ -1,0 +1,47 @@
+"""Categories as features: an input for each of the commonest, and a row in a table of learned vectors."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from pydantic import BaseModel
+
+from ..core.tensors import Tensor, ops
+
+
+class CategoryCode(BaseModel):
+    ranks: dict[str, int]
+    """Each known spelling's category, from 1 for the commonest. An unknown spelling has rank 0."""
+    one_hot: int
+    """Ranks up to this get an input of their own."""
+    embedded: int = 0
+    """Ranks up to this get a learned vector; all others share one."""
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """What a lookup layer makes of each spelling."""
+        return {spelling: position for position, spelling in enumerate(self.ranks, start=1)}
+
+
+def sources(codes: Sequence[CategoryCode]) -> list[list[int]]:
+    """The category that each feature comes from, among the one-hot inputs and the embedded ones."""
+    return [
+        [index for index, code in enumerate(codes) for _ in range(code.one_hot)],
+        [index for index, code in enumerate(codes) if code.embedded],
+    ]
+
+
+def features(codes: Sequence[CategoryCode], positions: Tensor) -> list[Tensor]:
+    """From [rows, categories] that are looked up already, in the order of `sources`."""
+    one_hot, embedded = sources(codes)
+    ranks_by_position = [[0, *code.ranks.values()] for code in codes]
+    starts = np.cumsum([0, *map(len, ranks_by_position[:-1])])
+    ranks = ops.take(np.concatenate(ranks_by_position, dtype=np.int32), positions + starts)
+    expected = np.concatenate([np.arange(1, code.one_hot + 1) for code in codes], dtype=np.int32)
+    parts = [ops.equal(ops.take(ranks, np.array(one_hot, np.int64), axis=1), expected)]
+    if embedded:
+        sizes = np.array([codes[index].embedded for index in embedded], np.int32)
+        ranks = ops.take(ranks, np.array(embedded), axis=1)
+        first_rows = np.cumsum([0, *(sizes[:-1] + 1)], dtype=np.int32)
+        parts.append(ranks * ops.cast(ops.less_equal(ranks, sizes), "int32") + first_rows)
+    return parts

@@ -1,0 +1,65 @@
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_tables.table import Cells, Column
+
+from ...core.tensors import Tensor, ops
+from ...spec import Spec
+from ...spec.networks import Coding
+from ..constants import Constants
+from ..numbers import NumberCode, without_gaps
+from .base import ColumnCode, Width
+
+
+class ArrayColumn(ColumnCode):
+    """Each element is a number. The pixels of an image share one scale, so that it stays an image."""
+
+    type: Literal["array"] = "array"
+
+    @classmethod
+    def estimate(cls, column: Column, coding: Coding) -> Width:
+        elements = math.prod(column.shape or [])
+        if _has_several_axes(column.shape):
+            return Width.of_numbers(elements, column, coding, distinct=0)._replace(binned=0)
+        return Width.of_numbers(elements, column, coding, distinct=sys.maxsize)
+
+    def fit(self, cells: Cells, spec: Spec, notes: list[str]) -> None:
+        if _has_several_axes(self.shape) or (spec.regularization.augment and image_shape(self.shape)):
+            self.numbers = (_fit_pixels(cells.values),) * cells.values[0].size
+        else:
+            coding = spec.network.coding
+            self.numbers = tuple(NumberCode.fit(each, spec.scaling.inputs, coding) for each in cells.values.T)
+
+    def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
+        return ops.reshape(values, (-1, len(self.numbers))) if _has_several_axes(self.shape) else values
+
+    def as_scalar(self, features: NDArray[np.float64]) -> None:
+        return None
+
+
+def image_shape(shape: Sequence[int] | None) -> tuple[int, int, int] | None:
+    """Height, width and channels, if rows of this shape can be read as images."""
+    match shape:
+        case [height, width]:
+            return height, width, 1
+        case [height, width, channels]:
+            return height, width, channels
+        case [pixels] if pixels >= 64 and math.isqrt(pixels) ** 2 == pixels:
+            return math.isqrt(pixels), math.isqrt(pixels), 1
+    return None
+
+
+def _has_several_axes(shape: Sequence[int] | None) -> bool:
+    return shape is not None and len(shape) > 1
+
+
+def _fit_pixels(images: NDArray[Any]) -> NumberCode:
+    sample = without_gaps(images[:: max(1, images.size // 2**22)])
+    if not len(sample):
+        return NumberCode(fill=0.0)
+    return NumberCode(fill=sample.mean(), centre=sample.mean(), factor=1 / (sample.std() or 1.0))

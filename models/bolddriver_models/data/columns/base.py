@@ -1,0 +1,80 @@
+"""What the recipes, the encoding, the predictor and the exports ask of a column's type."""
+
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_tables.table import Cells, Column, ColumnType
+
+from ...core.settings import Report, where_it_applies
+from ...core.tensors import Tensor
+from ...spec import Spec
+from ...spec.networks import Coding
+from ..categories import CategoryCode
+from ..constants import Constants
+from ..numbers import NumberCode
+
+
+class Input(Report):
+    column: str
+    name: str
+    """The input's name in the downloads."""
+    type: ColumnType
+    shape: list[int] | None = where_it_applies()
+
+
+class Width(NamedTuple):
+    """The most that a column can add to a network."""
+
+    features: int
+    binned: int = 0
+    """How many of its numbers may get bins."""
+    vectors: int = 0
+    """Learned ones. With any, one of the features says which."""
+
+    @classmethod
+    def of_numbers(cls, count: int, column: Column, coding: Coding, distinct: int) -> Self:
+        flags = 1 if column.missing else 0
+        codes = min(coding.bins, distinct) + min(coding.frequent_values, distinct)
+        return cls(features=count * (1 + flags + codes), binned=count)
+
+
+class ColumnCode(Input):
+    """An input, and what was learned about it from the training rows."""
+
+    numbers: tuple[NumberCode, ...] = ()
+    category: CategoryCode | None = None
+    """With one, the model looks this input's strings up."""
+
+    dtype: ClassVar[str] = "float64"
+    accepts: ClassVar[tuple[ColumnType, ...]] = ("number", "date", "array")
+
+    @classmethod
+    def estimate(cls, column: Column, coding: Coding) -> Width:
+        """From the description alone, before any row is read."""
+        raise NotImplementedError
+
+    def fit(self, cells: Cells, spec: Spec, notes: list[str]) -> None:
+        raise NotImplementedError
+
+    def feed(self, cells: Cells) -> NDArray[Any]:
+        """The cells as the downloads take them."""
+        values = cells.values.astype(np.float64, copy=False)
+        return values if self.shape else values[:, None]
+
+    def feed_looked_up(self, cells: Cells) -> NDArray[Any]:
+        """The same after the lookups, which is where training starts."""
+        return self.feed(cells)
+
+    def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
+        """[rows, a value for each of `numbers`]"""
+        return values
+
+    def remarks(self, cells: Cells) -> list[str]:
+        """On cells that are unlike the training rows."""
+        return []
+
+    def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64] | None:
+        """From its features, one value a row that tells its cells apart, if there is one."""
+        return features[:, 0]

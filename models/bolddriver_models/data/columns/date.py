@@ -1,0 +1,49 @@
+import math
+from typing import Literal
+
+import numpy as np
+
+from bolddriver_tables.table import Cells, Column
+
+from ...core.tensors import Tensor, ops
+from ...spec import Spec
+from ...spec.networks import Coding
+from ..constants import CONSTANTS, Constants
+from ..numbers import NumberCode, without_gaps
+from .base import ColumnCode, Width
+
+PERIODS = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
+
+
+class DateColumn(ColumnCode):
+    """The time itself; then its position within each period, as a share, a sine and a cosine."""
+
+    type: Literal["date"] = "date"
+    periods: tuple[float, ...] = ()
+    """In seconds: those that the dates span more than once, and within which they vary."""
+
+    @classmethod
+    def estimate(cls, column: Column, coding: Coding) -> Width:
+        return Width.of_numbers(1 + 3 * len(PERIODS), column, coding, column.distinct)
+
+    def fit(self, cells: Cells, spec: Spec, notes: list[str]) -> None:
+        times = without_gaps(cells.values)
+        span = np.ptp(times) if len(times) else 0
+        spanned = [period for period in PERIODS.values() if span > 1.5 * period]
+        self.periods = tuple(period for period in spanned if np.ptp(times % period) > 0)
+        values = ops.convert_to_numpy(self.as_numbers(ops.convert_to_tensor(self.feed(cells)), CONSTANTS))
+        # Nothing may hang on a value's last digits, which differ between runtimes.
+        smooth = spec.network.coding._replace(frequent_values=0)
+        lines = values.T[: 1 + len(self.periods)]
+        waves = [NumberCode(fill=0.0)] * 2 * len(self.periods)
+        self.numbers = (*(NumberCode.fit(each, spec.scaling.inputs, smooth) for each in lines), *waves)
+
+    def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
+        if not self.periods:
+            return values
+        lengths = np.array(self.periods)
+        shifted = values + constants.turnover
+        position = (shifted - ops.floor(shifted / lengths) * lengths) / lengths
+        angle = ops.cast(position, "float32") * (2 * math.pi)
+        circle = ops.cast(ops.concatenate([ops.sin(angle), ops.cos(angle)], axis=1), "float64")
+        return ops.concatenate([values, position, circle], axis=1)

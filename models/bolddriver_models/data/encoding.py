@@ -1,0 +1,129 @@
+"""All that was learned about the columns before training."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, Self
+
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from bolddriver_tables.table import Cells, Table
+
+from ..core.outcomes import SpecError
+from ..core.settings import one_of, validated_as
+from ..core.tensors import Tensor, ops
+from ..spec import Spec
+from ..spec.job import InputScaling
+from . import categories, numbers
+from .categories import CategoryCode
+from .columns import COLUMN_CODES
+from .columns.array import image_shape
+from .columns.base import ColumnCode
+from .constants import CONSTANTS, Constants
+from .names import input_names
+from .splits import Rows
+from .targets import TargetCode
+
+
+class Image(NamedTuple):
+    start: int
+    """The first pixel's place among the features."""
+    height: int
+    width: int
+    channels: int
+
+
+class Encoding(BaseModel):
+    """A row's features are those of all its numbers, and then those of all its categories."""
+
+    inputs: list[Annotated[ColumnCode, validated_as(one_of(COLUMN_CODES.values()))]]
+    scaling: InputScaling
+    target: TargetCode
+    constants: Constants
+
+    @classmethod
+    def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, notes: list[str]) -> Self:
+        inputs = []
+        for column, name in zip(spec.inputs, input_names(spec.inputs), strict=True):
+            cells = table[column].take(rows)
+            shape = list(cells.values.shape[1:]) or None
+            code = COLUMN_CODES[cells.type](column=column, name=name, type=cells.type, shape=shape)
+            code.fit(cells, spec, notes)
+            inputs.append(code)
+        return cls(inputs=inputs, scaling=spec.scaling.inputs, target=target, constants=CONSTANTS)
+
+    @property
+    def columns(self) -> list[str]:
+        return [code.column for code in self.inputs]
+
+    @cached_property
+    def categories(self) -> dict[int, CategoryCode]:
+        """By their input's place."""
+        return {place: code.category for place, code in enumerate(self.inputs) if code.category}
+
+    @cached_property
+    def owners(self) -> list[int]:
+        """The input that each feature comes from."""
+        of_numbers = [place for place, code in enumerate(self.inputs) for _ in code.numbers]
+        of_categories = list(self.categories)
+        return [
+            *(of_numbers[each] for part in numbers.sources(self._numbers) for each in part),
+            *(
+                of_categories[each]
+                for part in categories.sources([*self.categories.values()])
+                for each in part
+            ),
+        ]
+
+    @property
+    def image(self) -> Image | None:
+        for place, code in enumerate(self.inputs):
+            if shape := image_shape(code.shape):
+                return Image(self.owners.index(place), *shape)
+        return None
+
+    def count_rows(self, table: Table) -> int:
+        return len(table[self.inputs[0].column].values)
+
+    def chunks(self, table: Table, rows: int) -> Iterator[Table]:
+        for start in range(0, self.count_rows(table), rows):
+            yield {name: table[name].take(slice(start, start + rows)) for name in self.columns}
+
+    def feed(self, table: Table, *, looked_up: bool = False) -> list[NDArray[Any]]:
+        """One array for each input."""
+        columns = [(code, _checked(code, table[code.column])) for code in self.inputs]
+        return [code.feed_looked_up(cells) if looked_up else code.feed(cells) for code, cells in columns]
+
+    def remarks(self, table: Table) -> list[str]:
+        return [remark for code in self.inputs for remark in code.remarks(table[code.column])]
+
+    def encode(self, inputs: Sequence[Tensor]) -> Tensor:
+        """The features, from one tensor for each input, after the lookups."""
+        parts = []
+        if self._numbers:
+            fed = zip(self.inputs, inputs, strict=True)
+            values = _join([code.as_numbers(each, self.constants) for code, each in fed if code.numbers])
+            parts += numbers.features(self._numbers, values, self.scaling, self.constants)
+        if self.categories:
+            positions = _join([inputs[place] for place in self.categories])
+            parts += categories.features([*self.categories.values()], positions)
+        return _join([ops.cast(part, "float32") for part in parts])
+
+    @property
+    def _numbers(self) -> list[numbers.NumberCode]:
+        return [number for code in self.inputs for number in code.numbers]
+
+
+def _checked(code: ColumnCode, cells: Cells) -> Cells:
+    shape = list(cells.values.shape[1:])
+    if cells.type not in code.accepts or shape != (code.shape or []):
+        raise SpecError(
+            "/dataset_id",
+            f"The model takes {code.column!r} as {code.type} of shape {code.shape or []}, "
+            f"not {cells.type} of shape {shape}.",
+        )
+    return cells
+
+
+def _join(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else ops.concatenate(parts, axis=1)

@@ -1,0 +1,38 @@
+"""The epochs that one call of the loop finished."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..model.reports import Epoch
+
+
+class EpochLog(NamedTuple):
+    first_epoch: int
+    values: dict[str, NDArray[Any]]
+    """Each is [epochs, K, values]."""
+    took_part: NDArray[np.bool_]
+    """[epochs, K]"""
+    seconds: list[float]
+
+    def means(self, name: str, models: int = 1) -> NDArray[np.float64]:
+        """[epochs, models, values], over each model's networks that were still training."""
+        epochs, networks, width = self.values[name].shape
+        values = self.values[name].reshape(epochs, models, networks // models, width)
+        took_part = self.took_part.reshape(epochs, models, networks // models, 1)
+        with np.errstate(all="ignore"):
+            return np.sum(values, axis=2, where=took_part, dtype=np.float64) / took_part.sum(axis=2)
+
+    def entries(self, epochs_before: int) -> list[Epoch]:
+        """As one job's history."""
+        columns: dict[str, list[Any]] = {"seconds": self.seconds}
+        for name in self.values:
+            means = self.means(name)[:, 0].tolist()
+            rows = [[value if math.isfinite(value) else None for value in row] for row in means]
+            columns[name] = rows if name == "gradient_norms" else [row[0] for row in rows]
+        if "rejected" in columns:
+            columns["rejected"] = [share > 0 for share in columns["rejected"]]
+        lines = enumerate(zip(*columns.values(), strict=True), start=epochs_before + self.first_epoch)
+        return [Epoch(epoch=epoch, **dict(zip(columns, line, strict=True))) for epoch, line in lines]

@@ -1,0 +1,100 @@
+"""Networks with their weights, called from the host."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from keras import ops
+from numpy.typing import NDArray
+
+from ..core.tensors import Tensor
+from ..data.encoding import Encoding
+from ..data.prepared import TrainingData
+from ..data.splits import Rows
+from ..engine.networks.network import Network, network_of
+from ..methods.losses.base import Loss
+from ..model.architecture import Architecture
+
+CELLS_AT_ONCE = 2**22
+WORTH_MAPPING = 12
+"""Mapping over networks has a price of its own, which is that of calling about this many in turn."""
+LOSS_SAMPLE_ROWS = 4096
+
+
+class Posterior(NamedTuple):
+    """A prediction's variance is `noise` + |(h, 1) · `root`|², where h is what the last layer sees."""
+
+    noise: float
+    root: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class FittedNetworks:
+    """They take the folds in turn. Those of one model are in a row, and the model is their mean."""
+
+    architecture: Architecture
+    weights: NDArray[Any]
+    loss: Loss
+    encoding: Encoding
+    epoch: int = 0
+    """The one that the weights are from."""
+    hidden_units: int | None = None
+    l2: float | None = None
+    gamma: float | None = None
+    posterior: Posterior | None = None
+
+    @property
+    def network(self) -> Network:
+        return network_of(self.architecture)
+
+    def __getitem__(self, networks: slice) -> Self:
+        return replace(self, weights=self.weights[networks])
+
+    def chunks(self, rows: Rows) -> Iterator[Rows]:
+        at_once = len(self.weights) if self._maps else 1
+        size = max(1, CELLS_AT_ONCE // (at_once * self.architecture.activations))
+        return (rows[start : start + size] for start in range(0, len(rows), size))
+
+    def predict(self, features: NDArray[Any], rows: Rows, models: int = 1) -> NDArray[np.float64]:
+        """[models, rows, values]"""
+        parts = []
+        for chunk in self.chunks(rows):
+            logits = ops.reshape(self._logits(features[chunk]), (-1, self.architecture.outputs))
+            decoded = ops.convert_to_numpy(self.encoding.target.decode(logits, self.loss.activation))
+            parts.append(decoded.reshape(models, -1, len(chunk), decoded.shape[1]).mean(axis=1))
+        return np.concatenate(parts, axis=1)
+
+    def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
+        """The validation rows, and each model's predictions by its networks that did not train on them."""
+        parts = [
+            self[place :: len(data.folds)].predict(data.features, fold.validation, models)
+            for place, fold in enumerate(data.folds)
+        ]
+        return np.concatenate([fold.validation for fold in data.folds]), np.concatenate(parts, axis=1)
+
+    def training_losses(self, data: TrainingData) -> NDArray[np.float64]:
+        """Each network's mean loss on its training rows, or on an even sample of many."""
+        targets = data.targets(self.architecture.dtype)
+        losses = np.zeros(len(self.weights))
+        for place, fold in enumerate(data.folds):
+            own = slice(place, None, len(data.folds))
+            sample = fold.train[:: 1 + len(fold.train) // LOSS_SAMPLE_ROWS]
+            row_weights = np.ones(len(targets)) if data.row_weights is None else data.row_weights
+            for chunk in self[own].chunks(sample):
+                terms = self.loss.terms(self[own]._logits(data.features[chunk]), targets[chunk][None])
+                losses[own] += ops.convert_to_numpy(terms).sum(axis=2, dtype=np.float64) @ row_weights[chunk]
+            losses[own] /= row_weights[sample].sum() or 1
+        return losses
+
+    @property
+    def _maps(self) -> bool:
+        return len(self.weights) > WORTH_MAPPING
+
+    def _logits(self, features: NDArray[Any]) -> Tensor:
+        network = self.network
+        inputs = ops.convert_to_tensor(features.astype(self.weights.dtype, copy=False))
+        if self._maps:
+            return network.logits(ops.convert_to_tensor(self.weights), inputs[None])
+        variables = network.host_variables(self.weights)
+        return ops.stack([network.call(each, [inputs], network.model)[0] for each in variables])

@@ -1,0 +1,10 @@
+"""What happens at an epoch's end."""
+
+from ...core.settings import register
+from .base import CallbackSettings
+
+CALLBACKS: dict[str, type[CallbackSettings]] = register(
+    __name__,
+    CallbackSettings,
+    ["bold_driver", "early_stopping", "exponential_decay", "reduce_on_plateau", "cosine_decay", "time_limit"],
+)

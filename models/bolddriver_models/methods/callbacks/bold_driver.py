@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ...core.outcomes import StopReason
+from ...core.partial import FromRecipe
+from ...core.settings import Growth, NonNegative, Shrinkage
+from ...core.tensors import Tensor, Tree, choose, ops
+from ..state import State
+from .base import Callback, CallbackSettings, Context, Logs
+
+SMALLEST_RATE = 1e-12
+LARGEST_RATE = 1e12
+NOISELESS_TOLERANCE = 1e-4
+
+
+class BoldDriver(CallbackSettings):
+    """Raise the rate while the objective falls; undo an epoch that raises it, and lower the rate."""
+
+    sets_rate = True
+    type: Literal["bold_driver"] = "bold_driver"
+    increase: Growth = 1.05
+    decrease: Shrinkage = 0.5
+    tolerance: FromRecipe[NonNegative]
+    """The relative rise that is put up with: 1e-4 for full batches without noise; otherwise 0.1, or 0.4
+    for `squared_error`."""
+
+    def build(self) -> "BoldDriverCallback":
+        return BoldDriverCallback(self.increase, self.decrease, self.tolerance)
+
+
+class Accepted(NamedTuple):
+    weights: Tensor
+    memory: Tree
+    value: Tensor
+
+
+@dataclass(frozen=True)
+class BoldDriverCallback(Callback[Accepted]):
+    """After Battiti (1989)."""
+
+    increase: Tensor
+    decrease: Tensor
+    tolerance: Tensor
+
+    reports = ("objective", "rejected")
+
+    def drive(self, rate: Tensor, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
+        """The next rate, and whether to undo the epoch that took the objective from `before` to `after`."""
+        rejected = ~ops.logical_and(after <= before * (1 + self.tolerance), ops.isfinite(after))
+        rate = ops.where(after < before, ops.minimum(rate * self.increase, LARGEST_RATE), rate)
+        return ops.where(rejected, rate * self.decrease, rate), rejected
+
+    def start(self, state: State, context: Context) -> tuple[State, Accepted]:
+        return state, Accepted(state.weights, state.memory, context.objective.value(state.weights))
+
+    def revise(self, state: State, memory: Accepted, context: Context) -> tuple[State, Accepted, Logs]:
+        now = Accepted(state.weights, state.memory, context.objective.value(state.weights))
+        rate, rejected = self.drive(state.rate, memory.value, now.value)
+        # With its momentum, the optimizer would repeat the bad step for ever.
+        undone = memory._replace(memory=context.optimizer.without_momentum(memory.memory))
+        kept = choose(rejected, undone, now)
+        state = state._replace(weights=kept.weights, memory=kept.memory, rate=rate)
+        state = state.stop(ops.logical_and(rejected, rate < SMALLEST_RATE), StopReason.STALLED)
+        return state, kept, {"objective": kept.value, "rejected": ops.cast(rejected, rate.dtype)}

@@ -1,0 +1,29 @@
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from ...core.settings import Share
+from ...core.tensors import Tensor, ops
+from .base import CallbackSettings, Schedule
+
+
+class CosineDecay(CallbackSettings):
+    """Raise the rate linearly over `warmup`, then lower it to 0 along half a cosine."""
+
+    sets_rate = True
+    type: Literal["cosine_decay"] = "cosine_decay"
+    warmup: Share = 0.0
+    """A share of `epochs`."""
+
+    def build(self) -> "CosineSchedule":
+        return CosineSchedule(self.warmup)
+
+
+@dataclass(frozen=True)
+class CosineSchedule(Schedule):
+    warmup: Tensor
+
+    def factor(self, epoch: Tensor, epochs: Tensor) -> Tensor:
+        peak = self.warmup * epochs
+        falling = (1 + ops.cos(math.pi * (epoch - peak) / (epochs - peak))) / 2
+        return ops.where(epoch < peak, ops.minimum((epoch + 1) / peak, 1), falling)

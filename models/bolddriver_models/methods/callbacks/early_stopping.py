@@ -1,0 +1,53 @@
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ...core.outcomes import StopReason
+from ...core.partial import FromRecipe
+from ...core.settings import NonNegative, Patience
+from ...core.tensors import Tensor, choose, ops
+from ..state import REASON_CODES, Snapshot, State
+from .base import Callback, Context, Logs, Monitor, MonitorSettings, Wait, monitored
+
+
+class EarlyStopping(MonitorSettings):
+    """Stop when the monitored value no longer improves, and keep the best epoch's weights."""
+
+    type: Literal["early_stopping"] = "early_stopping"
+    patience: FromRecipe[Patience]
+    """In epochs: 20 for mini-batches, 50 for full batches and 400 for a cascade."""
+    min_delta: NonNegative = 0.0
+    """The least improvement that restarts the count."""
+
+    def build(self) -> "KeepBest":
+        return KeepBest(self.monitor, float(self.patience), self.min_delta)
+
+
+class Record(NamedTuple):
+    wait: Wait
+    value: Tensor
+
+
+@dataclass(frozen=True)
+class KeepBest(Callback[Record]):
+    """With endless patience it only tracks the best epoch."""
+
+    monitor: Monitor = "validation_loss"
+    patience: Tensor = math.inf
+    min_delta: Tensor = 0.0
+
+    def start(self, state: State, context: Context) -> tuple[State, Record]:
+        wait = Wait.begin(state)
+        return state, Record(wait, wait.mark)
+
+    def review(self, state: State, memory: Record, logs: Logs, context: Context) -> tuple[State, Record]:
+        value = monitored(logs, self.monitor)
+        # An accuracy, or a loss from before the last step, can look fine when the weights are not.
+        is_finite = ops.not_equal(state.reason, REASON_CODES[StopReason.DIVERGED])
+        is_best = ops.logical_and(value < memory.value, is_finite)
+        weights = context.optimizer.result(state.weights, state.memory)
+        now = Snapshot(weights, ops.broadcast_to(state.epoch, state.best.epoch.shape))
+        wait = memory.wait.after(value, self.min_delta)
+        state = state._replace(best=choose(is_best, now, state.best))
+        state = state.stop(wait.epochs >= self.patience, StopReason.EARLY_STOPPING)
+        return state, Record(wait, ops.where(is_best, value, memory.value))

@@ -1,0 +1,6 @@
+"""How wrong a network's outputs are."""
+
+from ...core.settings import register
+from .base import Loss
+
+LOSSES: dict[str, type[Loss]] = register(__name__, Loss, ["squared_error", "cross_entropy", "log_likelihood"])

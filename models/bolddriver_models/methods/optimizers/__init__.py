@@ -1,0 +1,24 @@
+"""How the weights move: by a rule from gradient to step, or by a search for a lower point."""
+
+from ...core.settings import register
+from .base import OptimizerSettings
+
+OPTIMIZERS: dict[str, type[OptimizerSettings]] = register(
+    __name__,
+    OptimizerSettings,
+    [
+        "sgd",
+        "adam",
+        "rmsprop",
+        "langevin",
+        "manhattan",
+        "local_rates",
+        "rprop",
+        "quickprop",
+        "newton",
+        "levenberg_marquardt",
+        "bfgs",
+        "lbfgs",
+        "conjugate_gradient",
+    ],
+)

@@ -1,0 +1,53 @@
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from ...core.settings import NonNegative, Positive, Share
+from ...core.tensors import Tensor, for_each_network, ops
+from ..state import Point
+from .base import Clock, OptimizerSettings, Rule
+from .wrappers import Averaging, WeightDecay
+
+
+class Adam(OptimizerSettings):
+    """Steps scaled by running means of the gradient and its square."""
+
+    type: Literal["adam"] = "adam"
+    learning_rate: Positive = 0.001
+    beta_1: Share = 0.9
+    beta_2: Share = 0.999
+    epsilon: Positive = 1e-7
+    weight_decay: NonNegative = 0.0
+    ema_momentum: Share = 0.0
+    """Above 0, the model is a running mean of the weights, which keeps this share of itself at each step."""
+
+    def build(self) -> Rule[Any]:
+        rule = AdamRule(self.beta_1, self.beta_2, self.epsilon)
+        return Averaging(WeightDecay(rule, self.weight_decay), self.ema_momentum)
+
+
+class Moments(NamedTuple):
+    mean: Tensor
+    square: Tensor
+    steps: Tensor
+
+
+@dataclass(frozen=True)
+class AdamRule(Rule[Moments]):
+    """Δw = −η m / (√v + ε), with running means m of g and v of g² (Kingma and Ba 2015), as Keras has it."""
+
+    beta_1: Tensor
+    beta_2: Tensor
+    epsilon: Tensor
+
+    def init(self, weights: Tensor) -> Moments:
+        return Moments(ops.zeros_like(weights), ops.zeros_like(weights), for_each_network(weights))
+
+    def update(self, point: Point, rate: Tensor, memory: Moments, clock: Clock) -> tuple[Tensor, Moments]:
+        steps = memory.steps + 1
+        mean = memory.mean + (point.gradient - memory.mean) * (1 - self.beta_1)
+        square = memory.square + (point.gradient * point.gradient - memory.square) * (1 - self.beta_2)
+        unbiased = rate * ops.sqrt(1 - self.beta_2**steps) / (1 - self.beta_1**steps)
+        return -unbiased * mean / (ops.sqrt(square) + self.epsilon), Moments(mean, square, steps)
+
+    def without_momentum(self, memory: Moments) -> Moments:
+        return memory._replace(mean=ops.zeros_like(memory.mean))

@@ -1,0 +1,73 @@
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from ...core.tensors import Tensor, choose, dot, for_each_network, ops
+from ..state import Point
+from .base import OptimizerSettings
+from .bfgs import project
+from .line_search import LineSearch, secant
+
+
+class LBFGS(OptimizerSettings):
+    """BFGS from the last few steps only, for networks of any size."""
+
+    full_batch = curvature = True
+    type: Literal["lbfgs"] = "lbfgs"
+    memory: Annotated[int, Field(ge=1, le=100)] = 10
+    """How many steps it remembers."""
+
+    def build(self) -> "LBFGSSearch":
+        return LBFGSSearch(self.memory)
+
+    @property
+    def copies_of_weights(self) -> int:
+        return super().copies_of_weights + 4 * self.memory
+
+
+class Pairs(NamedTuple):
+    """The last steps and gradient changes, oldest first; zeros until there are enough."""
+
+    steps: Tensor
+    changes: Tensor
+    scale: Tensor
+
+
+@dataclass(frozen=True)
+class LBFGSSearch(LineSearch[Pairs]):
+    """BFGS from the last few steps (Nocedal 1980).
+
+    Each of the usual two loops is a triangular system (Byrd, Nocedal and Schnabel 1994), solved here as one.
+    """
+
+    pairs: int
+
+    def first_estimate(self, weights: Tensor) -> Pairs:
+        zeros = ops.zeros((weights.shape[0], self.pairs, weights.shape[1]), weights.dtype)
+        return Pairs(zeros, zeros, for_each_network(weights, 1))
+
+    def direction(self, here: Point, estimate: Pairs) -> Tensor:
+        steps, changes, scale = estimate
+        products = ops.einsum("kip,kjp->kij", steps, changes)
+        identity = ops.eye(self.pairs, dtype=products.dtype)
+        diagonal = ops.sum(products * identity, axis=2)
+        triangle = ops.triu(products) + identity * ops.cast(ops.equal(diagonal, 0), products.dtype)[:, None]
+        first = _solve(triangle, project(steps, here.gradient), lower=False)
+        rest = scale * (here.gradient - _combine(changes, first))
+        second = _solve(ops.swapaxes(triangle, 1, 2), diagonal * first - project(changes, rest), lower=True)
+        return -rest - _combine(steps, second)
+
+    def learn(self, estimate: Pairs, here: Point, there: Point) -> Pairs:
+        step, change, curved = secant(here, there)
+        steps = ops.concatenate([estimate.steps[:, 1:], step[:, None]], axis=1)
+        changes = ops.concatenate([estimate.changes[:, 1:], change[:, None]], axis=1)
+        return choose(curved, Pairs(steps, changes, dot(step, change) / dot(change, change)), estimate)
+
+
+def _combine(vectors: Tensor, amounts: Tensor) -> Tensor:
+    return ops.sum(vectors * amounts[:, :, None], axis=1)
+
+
+def _solve(triangle: Tensor, values: Tensor, *, lower: bool) -> Tensor:
+    return ops.solve_triangular(triangle, values[:, :, None], lower=lower)[:, :, 0]

@@ -1,0 +1,54 @@
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ...core.settings import Growth, Positive
+from ...core.tensors import Tensor, ops
+from ..state import Point
+from .base import Clock, OptimizerSettings, Rule
+
+
+class Quickprop(OptimizerSettings):
+    """A jump to the minimum of a parabola fitted for each weight."""
+
+    full_batch = True
+    type: Literal["quickprop"] = "quickprop"
+    learning_rate: Positive = 0.05
+    max_growth: Growth = 1.75
+
+    def build(self) -> "QuickpropRule":
+        return QuickpropRule(self.max_growth)
+
+
+class LastStep(NamedTuple):
+    change: Tensor
+    gradient: Tensor
+
+
+@dataclass(frozen=True)
+class QuickpropRule(Rule[LastStep]):
+    """Δw = d · g / (p − g), the bottom of a parabola through the last two gradients (Fahlman 1988).
+
+    A step is at most `max_growth` times the last, which it also is where the parabola has no bottom ahead.
+    Plain descent is added while the last step still leads downhill, and starts a weight that stood still.
+    """
+
+    max_growth: Tensor
+
+    def init(self, weights: Tensor) -> LastStep:
+        return LastStep(ops.zeros_like(weights), ops.zeros_like(weights))
+
+    def update(self, point: Point, rate: Tensor, memory: LastStep, clock: Clock) -> tuple[Tensor, LastStep]:
+        step, previous = memory
+        gradient = point.gradient
+        fall = ops.where(ops.equal(previous, gradient), ops.ones_like(gradient), previous - gradient)
+        growth = gradient / fall
+        keeps_sign = ops.sign(gradient) * ops.sign(previous) > 0
+        steepens = ops.logical_and(keeps_sign, ops.abs(gradient) >= ops.abs(previous))
+        is_capped = ops.logical_or(steepens, ops.abs(growth) > self.max_growth)
+        change = ops.where(is_capped, self.max_growth * step, growth * step)
+        descends = ops.logical_or(ops.sign(gradient) * ops.sign(step) < 0, ops.equal(step, 0))
+        change = ops.where(descends, change - rate * gradient, change)
+        return change, LastStep(change, gradient)
+
+    def without_momentum(self, memory: LastStep) -> LastStep:
+        return memory._replace(change=ops.zeros_like(memory.change))

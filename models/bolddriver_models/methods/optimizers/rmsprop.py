@@ -1,0 +1,58 @@
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from ...core.settings import NonNegative, Positive, Share
+from ...core.tensors import Tensor, is_used, ops
+from ..state import Point
+from .base import Clock, OptimizerSettings, Rule
+from .wrappers import WeightDecay
+
+
+class RMSProp(OptimizerSettings):
+    """Steps divided by a running root mean square of the gradient."""
+
+    type: Literal["rmsprop"] = "rmsprop"
+    learning_rate: Positive = 0.001
+    rho: Share = 0.9
+    momentum: Share = 0.0
+    epsilon: Positive = 1e-7
+    centered: bool = False
+    weight_decay: NonNegative = 0.0
+
+    def build(self) -> Rule[Any]:
+        return WeightDecay(
+            RMSPropRule(self.rho, self.momentum, self.epsilon, self.centered), self.weight_decay
+        )
+
+
+class Means(NamedTuple):
+    square: Tensor
+    mean: Tensor
+    velocity: Tensor
+
+
+@dataclass(frozen=True)
+class RMSPropRule(Rule[Means]):
+    """Δw = −η g / √(v + ε), with a running mean v of g² (Tieleman and Hinton 2012), as Keras has it."""
+
+    rho: Tensor
+    momentum: Tensor
+    epsilon: Tensor
+    centered: bool
+
+    def init(self, weights: Tensor) -> Means:
+        return Means(*(ops.zeros_like(weights) for _ in Means._fields))
+
+    def update(self, point: Point, rate: Tensor, memory: Means, clock: Clock) -> tuple[Tensor, Means]:
+        square, mean, velocity = memory
+        spread = square = self.rho * square + (1 - self.rho) * point.gradient * point.gradient
+        if self.centered:
+            mean = self.rho * mean + (1 - self.rho) * point.gradient
+            spread = ops.maximum(square - mean * mean, 0)
+        change = -rate * point.gradient / ops.sqrt(spread + self.epsilon)
+        if is_used(self.momentum):
+            change = velocity = change + self.momentum * velocity
+        return change, Means(square, mean, velocity)
+
+    def without_momentum(self, memory: Means) -> Means:
+        return memory._replace(velocity=ops.zeros_like(memory.velocity))

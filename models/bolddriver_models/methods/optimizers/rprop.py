@@ -1,0 +1,86 @@
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import model_validator
+
+from ...core.settings import Growth, NonNegative, Positive, Shrinkage
+from ...core.tensors import Tensor, for_each_network, ops
+from ..state import Point
+from .base import Clock, OptimizerSettings, Rule
+
+Variant = Literal["irprop-", "rprop-", "irprop+", "rprop+"]
+STEP_FIELDS = ("min_step", "initial_step", "max_step")
+
+
+class RProp(OptimizerSettings):
+    """One step size for each weight, adapted from the gradient's sign alone."""
+
+    full_batch = True
+    type: Literal["rprop"] = "rprop"
+    variant: Variant = "irprop-"
+    initial_step: Positive = 0.01
+    increase: Growth = 1.2
+    decrease: Shrinkage = 0.5
+    min_step: NonNegative = 1e-6
+    max_step: Positive = 50.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_give_way(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        given = [fields[name] for name in STEP_FIELDS if name in fields]
+        low, initial, high = (cls.model_fields[name].default for name in STEP_FIELDS)
+        low = fields.get("min_step", min([low, *given]))
+        high = fields.get("max_step", max([high, *given]))
+        return {"min_step": low, "initial_step": min(max(initial, low), high), "max_step": high} | fields
+
+    @model_validator(mode="after")
+    def _steps_are_in_order(self) -> Self:
+        if not self.min_step <= self.initial_step <= self.max_step:
+            raise ValueError("The steps must be in order: `min_step` ≤ `initial_step` ≤ `max_step`.")
+        return self
+
+    def build(self) -> "RPropRule":
+        return RPropRule(
+            self.variant, self.initial_step, self.increase, self.decrease, self.min_step, self.max_step
+        )
+
+
+class Steps(NamedTuple):
+    sizes: Tensor
+    signs: Tensor
+    change: Tensor
+    value: Tensor
+
+
+@dataclass(frozen=True)
+class RPropRule(Rule[Steps]):
+    """Δw = −step · sign(g), where each step first adapts to whether g kept its sign.
+
+    Riedmiller and Braun (1993); the variants are named as by Igel and Hüsken (2000).
+    """
+
+    variant: Variant
+    initial_step: Tensor
+    increase: Tensor
+    decrease: Tensor
+    min_step: Tensor
+    max_step: Tensor
+
+    def init(self, weights: Tensor) -> Steps:
+        zeros = ops.zeros_like(weights)
+        return Steps(zeros + self.initial_step, zeros, zeros, for_each_network(weights))
+
+    def update(self, point: Point, rate: Tensor, memory: Steps, clock: Clock) -> tuple[Tensor, Steps]:
+        signs = ops.sign(point.gradient)
+        kept = signs * memory.signs > 0
+        flipped = signs * memory.signs < 0
+        sizes = ops.where(kept, ops.minimum(memory.sizes * self.increase, self.max_step), memory.sizes)
+        sizes = ops.where(flipped, ops.maximum(sizes * self.decrease, self.min_step), sizes)
+        if self.variant != "rprop-":
+            signs = ops.where(flipped, ops.zeros_like(signs), signs)
+        change = -sizes * signs
+        if self.variant == "rprop+":
+            change = ops.where(flipped, -memory.change, change)
+        elif self.variant == "irprop+":
+            change = ops.where(ops.logical_and(flipped, point.value > memory.value), -memory.change, change)
+        return change, Steps(sizes, signs, change, point.value)

@@ -1,0 +1,50 @@
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from ...core.settings import Positive, Share
+from ...core.tensors import Tensor, Tree, is_used, ops
+from ..state import Point
+from .base import Clock, OptimizerSettings, Rule
+
+
+class SGD(OptimizerSettings):
+    """Gradient descent, with momentum if asked."""
+
+    type: Literal["sgd"] = "sgd"
+    learning_rate: Positive = 0.05
+    momentum: Share = 0.0
+    nesterov: bool = False
+    """Look ahead along the velocity. Needs `momentum`."""
+
+    @model_validator(mode="after")
+    def _nesterov_has_momentum(self) -> Self:
+        if self.nesterov and not self.momentum:
+            raise ValueError("`nesterov` changes nothing while `momentum` is 0. Set `momentum`, say to 0.9.")
+        return self
+
+    def build(self) -> "SGDRule":
+        return SGDRule(self.momentum, self.nesterov)
+
+
+@dataclass(frozen=True)
+class SGDRule(Rule[Tree]):
+    """v ← μv − ηg, then w ← w + v (Polyak 1964). Nesterov: w ← w + μv − ηg, with the new v."""
+
+    momentum: Tensor
+    nesterov: bool
+
+    def init(self, weights: Tensor) -> Tree:
+        return ops.zeros_like(weights) if is_used(self.momentum) else ()
+
+    def update(self, point: Point, rate: Tensor, memory: Tree, clock: Clock) -> tuple[Tensor, Tree]:
+        descent = -rate * point.gradient
+        if not is_used(self.momentum):
+            return descent, memory
+        velocity = self.momentum * memory + descent
+        change = self.momentum * velocity + descent if self.nesterov else velocity
+        return change, velocity
+
+    def without_momentum(self, memory: Tree) -> Tree:
+        return self.init(memory)

@@ -1,0 +1,1 @@
+"""A model as the service knows it: what is reported about it, how it is stored, and how it predicts."""

@@ -1,0 +1,57 @@
+"""What a request is resolved against. Jobs and sweeps share it, and so share every check."""
+
+import difflib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bolddriver_tables.table import Column
+
+from ..core.outcomes import SpecError
+from ..data.targets import Label
+from .reports import ModelCard
+
+
+@dataclass(frozen=True)
+class JobLimits:
+    max_weights: int = 50_000_000
+    max_epochs: int = 10_000_000
+    max_memory_bytes: int = 16 * 2**30
+    max_trials: int = 2048
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A data set without its rows."""
+
+    rows: int
+    columns: Sequence[Column]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str, pointer: str, where: str = "the data set") -> Column:
+        if name in self._by_name:
+            return self._by_name[name]
+        names = {column.name.casefold(): column.name for column in self.columns}
+        if nearest := difflib.get_close_matches(name.casefold(), names, n=1, cutoff=0.5):
+            advice = f"Did you mean {names[nearest[0]]!r}?"
+        else:
+            advice = f"Its columns are {quote(self.columns)}."
+        raise SpecError(pointer, f"There is no column {name!r} in {where}. {advice}")
+
+
+@dataclass(frozen=True)
+class JobContext:
+    data: Outline
+    validation: Outline | None = None
+    parent: ModelCard | None = None
+    limits: JobLimits = field(default_factory=JobLimits)
+    classes_in: Callable[[str], list[Label]] | None = None
+    """Reads a column, for the one check that needs more than the outline."""
+
+
+def quote(columns: Sequence[Column], most: int = 12) -> str:
+    names = ", ".join(repr(column.name) for column in columns[:most])
+    return names if len(columns) <= most else f"{names} and {len(columns) - most} more"

@@ -1,0 +1,142 @@
+"""How good predictions are, in the target's own terms.
+
+Rows come in batches and leave only sums behind, so a million rows of a thousand classes take little memory.
+"""
+
+from array import array
+from collections.abc import Callable, Iterable
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.targets import Label, TargetCode, Truth
+from .reports import ClassMetrics, Metrics
+
+Predicted = NDArray[np.float64]
+"""Each row's class probabilities, or its values in the target's units."""
+Batches = Callable[[], Iterable[tuple[Truth, Predicted]]]
+"""Gives the same rows each time that it is called, in batches that are not empty."""
+
+CELLS_KEPT = 2**22
+"""The ROC AUC takes a second pass over the rows. More probabilities than this are predicted again for it."""
+
+
+def error(target: TargetCode, truth: Truth, predicted: Predicted) -> float:
+    """The log loss, or the RMSE."""
+    if target.classes is None:
+        return float(np.sqrt(np.mean((predicted - truth) ** 2)))
+    given_to_truth = np.take_along_axis(predicted, truth.astype(int), axis=1)
+    return float(-np.mean(np.log(np.maximum(given_to_truth, 1e-15))))
+
+
+def measure(target: TargetCode, truth: Truth, predicted: Predicted) -> Metrics:
+    return measure_batches(target, lambda: [(truth, predicted)])
+
+
+def measure_batches(target: TargetCode, batches: Batches) -> Metrics:
+    if target.classes is None:
+        return _measure_values(target, batches)
+    return _measure_classes(target, target.classes, batches)
+
+
+def _measure_values(target: TargetCode, batches: Batches) -> Metrics:
+    rows = 0
+    origin = None
+    squared, absolute, guess_squared, guess_absolute, offsets, offsets_squared = np.zeros((6, target.outputs))
+    for truth, predicted in batches():
+        rows += len(truth)
+        squared += np.sum((predicted - truth) ** 2, axis=0)
+        absolute += np.sum(np.abs(predicted - truth), axis=0)
+        guess_squared += np.sum((target.guess - truth) ** 2, axis=0)
+        guess_absolute += np.sum(np.abs(target.guess - truth), axis=0)
+        # Offsets from one of the rows keep the variance's digits, and are exactly 0 where nothing varies.
+        origin = truth[0] if origin is None else origin
+        offsets += np.sum(truth - origin, axis=0)
+        offsets_squared += np.sum((truth - origin) ** 2, axis=0)
+
+    variation = offsets_squared - offsets**2 / rows
+    varies = variation > 0
+    return Metrics(
+        rows=rows,
+        rmse=np.sqrt(squared.mean() / rows),
+        mae=absolute.mean() / rows,
+        r2=1 - np.mean(squared[varies] / variation[varies]) if varies.any() else None,
+        baseline={"rmse": np.sqrt(guess_squared.mean() / rows), "mae": guess_absolute.mean() / rows},
+    )
+
+
+def _measure_classes(target: TargetCode, classes: list[Label], batches: Batches) -> Metrics:
+    confusion = np.zeros((len(classes), len(classes)), int)
+    areas = _Areas(len(classes))
+    kept = []
+    rows = 0
+    loss = 0.0
+    for truth, predicted in batches():
+        actual = truth[:, 0].astype(int)
+        np.add.at(confusion, (actual, predicted.argmax(axis=1)), 1)
+        areas.add_positives(actual, predicted)
+        rows += len(truth)
+        loss += error(target, truth, predicted) * len(truth)
+        kept.append((truth, predicted))
+        if rows * len(classes) > CELLS_KEPT:
+            kept.clear()
+
+    counts = confusion.sum(axis=1)
+    per_class = [
+        ClassMetrics(
+            label=label,
+            rows=count,
+            precision=hits / named if named else None,
+            recall=hits / count if count else None,
+        )
+        for label, hits, count, named in zip(
+            classes, confusion.diagonal(), counts, confusion.sum(axis=0), strict=True
+        )
+    ]
+    return Metrics(
+        rows=rows,
+        accuracy=confusion.trace() / rows,
+        log_loss=loss / rows,
+        roc_auc=areas.mean(kept or batches(), rows),
+        confusion_matrix=confusion.tolist(),
+        per_class=per_class,
+        baseline={
+            "accuracy": counts[np.argmax(target.guess)] / rows,
+            "log_loss": -counts @ np.log(np.maximum(target.guess, 1e-15)) / rows,
+        },
+    )
+
+
+class _Areas:
+    """For each class, the chance that a row of it scores above a row of another, ties counting half."""
+
+    def __init__(self, classes: int) -> None:
+        # Of two classes, each has the other's area.
+        judged = [1] if classes == 2 else range(classes)
+        self._positives = {index: array("d") for index in judged}
+
+    def add_positives(self, actual: NDArray[np.intp], predicted: Predicted) -> None:
+        for index in self._positives.keys() & np.unique(actual).tolist():
+            self._positives[index].frombytes(predicted[actual == index, index].astype(np.float64).tobytes())
+
+    def mean(self, batches: Iterable[tuple[Truth, Predicted]], rows: int) -> float | None:
+        positives = {
+            index: np.frombuffer(scores)
+            for index, scores in self._positives.items()
+            if 0 < len(scores) < rows
+        }
+        if not positives:
+            return None
+        for scores in positives.values():
+            scores.sort()
+        lost_pairs = dict.fromkeys(positives, 0.0)
+        for truth, predicted in batches:
+            for index, scores in positives.items():
+                negatives = predicted[truth[:, 0] != index, index]
+                below = scores.searchsorted(negatives, "left") + scores.searchsorted(negatives, "right")
+                lost_pairs[index] += below.sum() / 2
+        return fmean(
+            1 - lost_pairs[index] / (len(scores) * (rows - len(scores)))
+            for index, scores in positives.items()
+        )

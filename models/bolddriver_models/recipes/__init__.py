@@ -1,0 +1,45 @@
+"""From a request to a spec with every field filled in, or to the reason why it cannot work."""
+
+from typing import NamedTuple
+
+from ..core.partial import given
+from ..model.context import JobContext
+from ..spec import JobRequest, Spec
+from .base import Recipe
+from .cascade import CascadeRecipe
+from .conflicts import check_class_weights, check_conflicts
+from .mlp import MlpRecipe
+from .parent import inherit
+from .roles import assign_roles, check_validation_data
+from .size import Footprint, check_size
+from .tabular import TabularRecipe
+
+RECIPES: dict[str, type[Recipe]] = {"tabular": TabularRecipe, "mlp": MlpRecipe, "cascade": CascadeRecipe}
+
+
+class Resolved(NamedTuple):
+    spec: Spec
+    notes: list[str]
+    footprint: Footprint
+
+
+def resolve(request: JobRequest, context: JobContext) -> Resolved:
+    """Raises `SpecError` for what cannot work. Resolving the result again changes nothing."""
+    notes: list[str] = []
+    if context.parent:
+        request = inherit(request, context.parent, context.data, notes)
+    roles = assign_roles(request, context.data, context.parent, notes)
+    if context.validation:
+        check_validation_data(request, roles, context.validation)
+    recipe = RECIPES[_network_type(request)](request, roles, notes)
+    spec = recipe.spec()
+    check_conflicts(spec, roles)
+    recipe.check(spec)
+    footprint = check_size(spec, roles, context)
+    check_class_weights(spec, context)
+    return Resolved(spec, notes, footprint)
+
+
+def _network_type(request: JobRequest) -> str:
+    is_textbook = request.network or request.optimizer or given(request.regularization).get("bayesian")
+    return given(request.network).get("type", "mlp" if is_textbook else "tabular")

@@ -1,0 +1,40 @@
+"""Cascade correlation, which grows its own hidden units."""
+
+from ..spec import Spec
+from ..spec.job import BatchSize
+from ..spec.networks import Cascade
+from .base import Recipe
+from .conflicts import allow_only_callbacks, refuse_if
+
+
+class CascadeRecipe(Recipe):
+    class_output = "sigmoid"
+    input_scaling = "standard"
+
+    def default_optimizer_type(self) -> str:
+        return "rprop"
+
+    def default_network(self) -> Cascade:
+        return Cascade(output=self.output, members=1)
+
+    def default_batch_size(self) -> BatchSize:
+        return "full"
+
+    def default_epochs(self) -> int:
+        return 20_000
+
+    def default_patience(self) -> int:
+        return 400  # About four units.
+
+    def check(self, spec: Spec) -> None:
+        refuse_if(
+            spec.optimizer.type not in ("rprop", "quickprop"),
+            "/optimizer/type",
+            f"A cascade trains with `rprop` or `quickprop`, not `{spec.optimizer.type}`.",
+        )
+        refuse_if(
+            spec.network_count > 1,
+            "/validation/folds" if spec.folds > 1 else "/network/members",
+            "Cascades grow to different sizes, so several cannot train as one. Validate with `fraction`.",
+        )
+        allow_only_callbacks(spec, ("early_stopping", "time_limit"), "A cascade runs many short phases")

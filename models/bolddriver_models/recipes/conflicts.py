@@ -1,0 +1,217 @@
+"""Combinations that cannot work, each refused with the reason and what to use instead."""
+
+import math
+
+from bolddriver_tables.table import Column
+
+from ..core.outcomes import SpecError
+from ..data.columns.array import image_shape
+from ..data.targets import weigh_classes
+from ..methods.callbacks.base import MonitorSettings
+from ..methods.losses import LOSSES
+from ..model.context import JobContext, quote
+from ..spec import Spec
+from .roles import Roles
+
+
+def check_conflicts(spec: Spec, roles: Roles) -> None:
+    _check_objective(spec, roles)
+    _check_network(spec)
+    _check_validation(spec, roles)
+    _check_optimizer(spec, roles)
+    _check_callbacks(spec)
+    _check_augment(spec, roles)
+    if spec.regularization.bayesian:
+        _check_bayesian(spec)
+
+
+def check_class_weights(spec: Spec, context: JobContext) -> None:
+    if not isinstance(spec.class_weights, dict):
+        return
+    if context.parent and context.parent.classes:
+        weigh_classes(spec.class_weights, context.parent.classes)
+    elif spec.class_weights and context.classes_in:
+        weigh_classes(spec.class_weights, context.classes_in(spec.targets[0]))
+
+
+def refuse_if(condition: object, pointer: str, detail: str) -> None:
+    if condition:
+        raise SpecError(pointer, detail)
+
+
+def _check_objective(spec: Spec, roles: Roles) -> None:
+    output = spec.network.output
+    needed = LOSSES[spec.loss].needs_output
+    refuse_if(
+        needed not in (None, output),
+        "/loss",
+        f"The loss `{spec.loss}` needs the output `{needed}`, not `{output}`. `squared_error` suits any.",
+    )
+    if spec.task == "classification":
+        refuse_if(
+            spec.scaling.target != "none",
+            "/scaling/target",
+            "Classes cannot be scaled: `scaling.target` is for regression.",
+        )
+        return
+    refuse_if(spec.class_weights, "/class_weights", "Regression has no classes. Use `row_weights`.")
+    pointer = "/loss" if needed else "/network/output"
+    refuse_if(
+        output == "softmax",
+        pointer,
+        "A `softmax` output and `log_likelihood` are for classification. "
+        "For regression use a `linear` output and `squared_error`.",
+    )
+    if output == "sigmoid":
+        outside = [column for column in roles.targets if not _lies_in_unit_interval(column)]
+        refuse_if(
+            outside,
+            pointer,
+            f"A `sigmoid` output and `cross_entropy` reach only values from 0 to 1, and {quote(outside)} "
+            "goes beyond. Use a `linear` output and `squared_error`.",
+        )
+        refuse_if(
+            spec.scaling.target != "none",
+            "/scaling/target",
+            "A standardised target leaves the range of a `sigmoid` output. Set `scaling.target` to `none`.",
+        )
+
+
+def _lies_in_unit_interval(column: Column) -> bool:
+    return column.type != "date" and (column.minimum or 0) >= 0 and (column.maximum or 0) <= 1
+
+
+def _check_network(spec: Spec) -> None:
+    refuse_if(
+        spec.network.init_scale and spec.network.init != "uniform",
+        "/network/init_scale",
+        f"`init_scale` bounds the `uniform` initialisation, and means nothing to `{spec.network.init}`.",
+    )
+    refuse_if(
+        spec.regularization.dropout and not spec.network.hidden,
+        "/regularization/dropout",
+        "Dropout leaves out hidden units, and this network has none. Use `input_noise` or `l2`.",
+    )
+
+
+def _check_validation(spec: Spec, roles: Roles) -> None:
+    if spec.validation is None:
+        return
+    if spec.validation.dataset_id is not None:
+        refuse_if(spec.validation.seed is not None, "/validation/seed", "A whole data set is not drawn.")
+        return
+    parts = max(2, spec.folds)
+    refuse_if(
+        spec.validation.group_by is not None and roles.groups < parts,
+        "/validation/group_by",
+        f"{spec.validation.group_by!r} has {roles.groups} different values, too few for {parts} parts.",
+    )
+    refuse_if(
+        roles.rows < parts,
+        "/validation",
+        f"{roles.rows} rows cannot be split in {parts}. Set `validation` to null to train on them all.",
+    )
+
+
+def _check_optimizer(spec: Spec, roles: Roles) -> None:
+    name = spec.optimizer.type
+    if spec.optimizer.full_batch:
+        refuse_if(
+            isinstance(spec.batch_size, int) and spec.batch_size < roles.rows,
+            "/batch_size",
+            f"`{name}` compares one step's gradient with the next, so it needs the whole batch. "
+            'Set `batch_size` to "full", or use `adam` or `sgd` for mini-batches.',
+        )
+        for field in spec.regularization.noise:
+            raise SpecError(
+                f"/regularization/{field}",
+                f"`{name}` needs an objective that stands still, and `{field}` changes it at every step. "
+                "Use `l2` instead, or the optimizer `adam` or `sgd`.",
+            )
+    refuse_if(
+        spec.optimizer.curvature and spec.regularization.l1,
+        "/regularization/l1",
+        f"`{name}` needs a smooth objective, and `l1` has a corner at 0. Use `l2`, or `rprop` or `adam`.",
+    )
+
+
+def _check_callbacks(spec: Spec) -> None:
+    for position, callback in enumerate(spec.callbacks):
+        pointer = f"/callbacks/{position}"
+        earlier = spec.callbacks[:position]
+        refuse_if(
+            any(each.type == callback.type for each in earlier),
+            pointer,
+            f"`{callback.type}` is listed twice.",
+        )
+        if callback.sets_rate:
+            for rival in (each for each in earlier if each.sets_rate):
+                raise SpecError(pointer, f"`{rival.type}` and `{callback.type}` both set the rate. Keep one.")
+            refuse_if(
+                not spec.optimizer.rate,
+                pointer,
+                f"`{callback.type}` sets the learning rate, and `{spec.optimizer.type}` has none: it sizes "
+                "its own steps. Drop the callback, or use `sgd` or `adam`.",
+            )
+        monitor = callback.monitor if isinstance(callback, MonitorSettings) else "train_loss"
+        refuse_if(
+            monitor != "train_loss" and spec.validation is None,
+            f"{pointer}/monitor",
+            f"`{monitor}` needs validation rows, and `validation` is null. Monitor `train_loss` instead.",
+        )
+        refuse_if(
+            monitor == "validation_accuracy" and spec.task == "regression",
+            f"{pointer}/monitor",
+            "Regression has no accuracy. Monitor `validation_loss` instead.",
+        )
+
+
+def _check_augment(spec: Spec, roles: Roles) -> None:
+    if augment := spec.regularization.augment:
+        refuse_if(
+            not (augment.shift or augment.rotate or augment.elastic),
+            "/regularization/augment",
+            "Give `shift`, `rotate` or `elastic` a value above 0, or leave `augment` out.",
+        )
+        images = [column for column in roles.inputs if image_shape(column.shape)]
+        refuse_if(
+            len(images) != 1 or math.prod(images[0].shape or []) < 4,
+            "/regularization/augment",
+            "`augment` needs exactly one array column of images, with rows of shape (height, width) "
+            f"or (height, width, channels), and the inputs have {len(images)}.",
+        )
+
+
+def _check_bayesian(spec: Spec) -> None:
+    pointer = "/regularization/bayesian"
+    refuse_if(spec.network.type != "mlp", pointer, f"`bayesian` needs an `mlp`, not a `{spec.network.type}`.")
+    refuse_if(
+        spec.network_count > 1,
+        pointer,
+        "`bayesian` weighs the evidence for one network on all its rows. It takes no `folds` or `members`.",
+    )
+    if spec.task == "classification":
+        is_likelihood = spec.loss in ("cross_entropy", "log_likelihood")
+    else:
+        is_likelihood = spec.loss == "squared_error" and spec.network.output == "linear"
+    refuse_if(
+        not is_likelihood,
+        pointer,
+        "`bayesian` needs a loss that is a likelihood: `cross_entropy` or `log_likelihood` for classes, "
+        "and `squared_error` on a `linear` output for regression.",
+    )
+    for field in [*spec.regularization.noise, *(["l1"] if spec.regularization.l1 else [])]:
+        raise SpecError(
+            f"/regularization/{field}",
+            f"`bayesian` accounts for the `l2` penalty alone. Leave `{field}` out.",
+        )
+    allow_only_callbacks(spec, ("time_limit",), "`bayesian` changes the objective until the evidence settles")
+
+
+def allow_only_callbacks(spec: Spec, allowed: tuple[str, ...], reason: str) -> None:
+    for position, callback in enumerate(spec.callbacks):
+        refuse_if(
+            callback.type not in allowed,
+            f"/callbacks/{position}",
+            f"{reason}, so `{callback.type}` does not apply. It takes `{'` and `'.join(allowed)}`.",
+        )

@@ -1,0 +1,87 @@
+"""What a job takes over from the model in `init_from`."""
+
+import math
+from typing import Any
+
+from ..core.outcomes import SpecError
+from ..core.partial import given, overlay
+from ..model.context import Outline
+from ..model.reports import ModelCard
+from ..spec import JobRequest, Spec
+from ..spec.job import Validation, count_folds
+from .base import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE
+
+# These shape the training that is to come, not the weights that exist.
+FREE_NETWORK_FIELDS = ("members", "max_units", "candidates")
+
+
+def inherit(request: JobRequest, parent: ModelCard, data: Outline, notes: list[str]) -> JobRequest:
+    """`request`, with all that the parent's weights and encoding depend on set as the parent has it."""
+    before = parent.spec
+    _check_columns(request, parent, data)
+    _check_same("/task", request.task or before.task, before.task)
+    for part in ("network", "scaling"):
+        for field, value in given(getattr(request, part)).items():
+            if field not in FREE_NETWORK_FIELDS:
+                _check_same(f"/{part}/{field}", value, dict(getattr(before, part)).get(field))
+
+    validation = _validation(request, before, data.rows)
+    network = _network(request, before, count_folds(validation))
+    if request.dataset_id == before.dataset_id and validation and not validation.dataset_id:
+        notes.append("The model in `init_from` learned from this data set, so validation may flatter it.")
+    inherited = before.model_dump(include={"task", "scaling"}) | {
+        "network": network,
+        "validation": validation,
+    }
+    return JobRequest.model_validate({"loss": before.loss} | request.as_json() | inherited)
+
+
+def _validation(request: JobRequest, before: Spec, rows: int) -> Validation | None:
+    asked = request.validation
+    if asked is None or asked.fraction or asked.dataset_id or asked.folds or asked.order_by:
+        return asked
+    if rows < FEWEST_ROWS_TO_SPLIT and not request.sets_validation:
+        return asked
+    keeps_folds = 1 < before.folds <= rows and asked.group_by is None
+    return overlay(
+        asked, Validation(folds=before.folds) if keeps_folds else Validation(fraction=HELD_OUT_SHARE)
+    )
+
+
+def _network(request: JobRequest, before: Spec, folds: int) -> dict[str, Any]:
+    count = before.network_count
+    network = before.network.model_dump() | {"members": count // math.gcd(count, folds)}
+    if unknown := given(request.network).keys() - network.keys():
+        raise SpecError(f"/network/{min(unknown)}", "The model in `init_from` has no such setting.")
+    network |= given(request.network)
+    if folds * network["members"] % count:
+        raise SpecError(
+            "/network/members",
+            f"The model in `init_from` averages {count} networks, and each must go on: "
+            f"folds × members must be a multiple of {count}.",
+        )
+    return network
+
+
+def _check_columns(request: JobRequest, parent: ModelCard, data: Outline) -> None:
+    _check_same("/target", list(request.targets), list(parent.spec.targets))
+    if request.inputs:
+        _check_same("/inputs", sorted(request.inputs), sorted(entry.column for entry in parent.inputs))
+    for entry in parent.inputs:
+        if entry.column in request.ignore:
+            raise SpecError("/ignore", f"The model in `init_from` needs {entry.column!r} as an input.")
+        column = data.column(entry.column, "/dataset_id", "the data set, but `init_from` takes it")
+        if column.shape != entry.shape:
+            raise SpecError(
+                "/dataset_id",
+                f"{column.name!r} has rows of shape {column.shape or []}, "
+                f"but the model in `init_from` takes {entry.shape or []}.",
+            )
+
+
+def _check_same(pointer: str, asked: Any, inherited: Any) -> None:
+    if asked != inherited:
+        raise SpecError(
+            pointer,
+            f"The model in `init_from` has {inherited!r} here, not {asked!r}. Its weights fit nothing else.",
+        )

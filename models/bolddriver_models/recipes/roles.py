@@ -1,0 +1,205 @@
+"""Which columns are targets and which are inputs, and what task the target sets."""
+
+from dataclasses import dataclass
+
+from bolddriver_tables.table import Column
+
+from ..core.outcomes import SpecError
+from ..core.partial import given
+from ..data.columns import COLUMN_CODES
+from ..model.context import Outline, quote
+from ..model.reports import ModelCard
+from ..spec import JobRequest
+from ..spec.job import Task
+
+MAX_CLASSES = 1000
+FEW_WHOLE_NUMBERS = 20
+
+
+@dataclass(frozen=True)
+class Roles:
+    rows: int
+    """Rows that have a target."""
+    task: Task
+    targets: list[Column]
+    inputs: list[Column]
+    ignored: list[str]
+    groups: int
+    """How many parts the rows can be split into."""
+
+
+def assign_roles(request: JobRequest, data: Outline, parent: ModelCard | None, notes: list[str]) -> Roles:
+    targets = _targets(request, data)
+    rows = data.rows - max(target.missing for target in targets)
+    if not rows:
+        raise SpecError("/target", f"No row has a value for {quote(targets)}.")
+    task = request.task or _infer_task(request, targets, rows, notes)
+    _check_task(task, targets, rows, known_classes=parent is not None)
+
+    for position, name in enumerate(request.ignore):
+        if data.column(name, f"/ignore/{position}") in targets:
+            raise SpecError(f"/ignore/{position}", f"{name!r} is the target, so it cannot be ignored.")
+    duties = _duties(request, data)
+    taken = {*request.targets, *request.ignore}
+    candidates = [column for column in data.columns if column.name not in taken]
+    if request.inputs:
+        inputs = _named_inputs(request, data)
+    elif parent:
+        inputs = [data.column(entry.column, "/dataset_id") for entry in parent.inputs]
+        taken |= {entry.column for entry in parent.inputs}
+        if extra := [column for column in candidates if column.name not in taken]:
+            notes.append(f"Left out {quote(extra)}, which the model in `init_from` does not take.")
+    else:
+        inputs = _choose_inputs(candidates, duties, data.rows, notes)
+    used = {*request.targets, *(column.name for column in inputs)}
+    ignored = [column.name for column in data.columns if column.name not in used]
+    group_by = request.validation and request.validation.group_by
+    groups = data.column(group_by, "/validation/group_by").distinct if group_by else rows
+    return Roles(rows, task, targets, inputs, ignored, groups)
+
+
+def check_validation_data(request: JobRequest, roles: Roles, validation: Outline) -> None:
+    pointer, where = "/validation/dataset_id", "the validation data set"
+    if request.row_weights is not None:
+        validation.column(request.row_weights, pointer, where)
+    for column in (*roles.targets, *roles.inputs):
+        other = validation.column(column.name, pointer, where)
+        if other.shape != column.shape:
+            raise SpecError(
+                pointer,
+                f"{column.name!r} has rows of shape {other.shape or []} in {where}, "
+                f"but {column.shape or []} in the training data.",
+            )
+        if column in roles.targets and other.missing == validation.rows:
+            raise SpecError(pointer, f"No row of {where} has a value for {column.name!r}.")
+
+
+def _targets(request: JobRequest, data: Outline) -> list[Column]:
+    if isinstance(request.target, str):
+        return [data.column(request.target, "/target")]
+    if len(set(request.target)) < len(request.target):
+        raise SpecError("/target", "The list of targets names one column twice.")
+    return [data.column(name, f"/target/{position}") for position, name in enumerate(request.target)]
+
+
+def _can_be_classes(targets: list[Column]) -> bool:
+    return len(targets) == 1 and targets[0].type != "date" and targets[0].shape in (None, [1])
+
+
+def _infer_task(request: JobRequest, targets: list[Column], rows: int, notes: list[str]) -> Task:
+    target = targets[0]
+    if not _can_be_classes(targets):
+        return "regression"
+    if target.type in ("category", "text"):
+        return "classification"
+    repeats = target.whole and target.distinct <= min(rows / 2, MAX_CLASSES)
+    output = given(request.network).get("output")
+    if given(request.scaling).get("target") == "standard":
+        is_classes = False
+    elif request.loss == "log_likelihood" or output == "softmax" or request.class_weights:
+        is_classes = target.distinct <= 2 or repeats
+    else:
+        is_classes = target.distinct <= 2 or (repeats and target.distinct <= FEW_WHOLE_NUMBERS)
+    task: Task = "classification" if is_classes else "regression"
+    if target.whole:
+        other = "regression" if is_classes else "classification"
+        notes.append(
+            f"{target.name!r} holds {target.distinct:,} different whole numbers, so the task is {task}. "
+            f"Set `task` to {other!r} if that is wrong."
+        )
+    return task
+
+
+def _check_task(task: Task, targets: list[Column], rows: int, *, known_classes: bool) -> None:
+    target = targets[0]
+    if task == "regression":
+        if words := [column for column in targets if column.type in ("category", "text")]:
+            raise SpecError(
+                "/task" if len(targets) == 1 else "/target",
+                f"Regression needs numbers, but {quote(words)} holds words. "
+                "Classification takes such a column, as the only target.",
+            )
+    elif not _can_be_classes(targets):
+        raise SpecError(
+            "/task", f"Classification takes one column of classes, so {quote(targets)} needs regression."
+        )
+    elif known_classes:
+        return
+    elif target.distinct < 2:
+        raise SpecError("/target", f"{target.name!r} has the same value in every row: nothing to learn.")
+    elif target.distinct > MAX_CLASSES or target.distinct == rows > FEW_WHOLE_NUMBERS:
+        advice = "Set `task` to 'regression'." if target.type == "number" else "Choose another target."
+        raise SpecError(
+            "/target",
+            f"{target.name!r} has {target.distinct:,} different values in {rows:,} rows. Classes must "
+            f"repeat, and there may be at most {MAX_CLASSES:,}. {advice}",
+        )
+
+
+def _duties(request: JobRequest, data: Outline) -> dict[str, str]:
+    """The columns that describe the rows, and are not known at prediction time, with their purpose."""
+    duties = {}
+
+    def require(name: str, pointer: str, types: tuple[str, ...]) -> Column:
+        column = data.column(name, pointer)
+        if column.type not in types:
+            raise SpecError(pointer, f"{name!r} has type {column.type}, but this needs {' or '.join(types)}.")
+        return column
+
+    if request.validation and request.validation.order_by is not None:
+        require(request.validation.order_by, "/validation/order_by", ("number", "date"))
+    if request.validation and (name := request.validation.group_by) is not None:
+        require(name, "/validation/group_by", ("category", "text", "number", "date"))
+        duties[name] = "it groups the rows"
+    if (name := request.row_weights) is not None:
+        column = require(name, "/row_weights", ("number",))
+        if column.missing or (column.minimum or 0) < 0 or not column.maximum:
+            raise SpecError(
+                "/row_weights", f"Row weights must be 0 or more, with no gaps and not all 0; {name!r} is not."
+            )
+        duties[name] = "it weighs the rows"
+    return duties
+
+
+def _named_inputs(request: JobRequest, data: Outline) -> list[Column]:
+    taken = dict.fromkeys(request.ignore, "is also in `ignore`") | dict.fromkeys(
+        request.targets, "is the target"
+    )
+    inputs = []
+    for position, name in enumerate(request.inputs or ()):
+        pointer = f"/inputs/{position}"
+        column = data.column(name, pointer)
+        if name in taken:
+            raise SpecError(pointer, f"{name!r} {taken[name]}. Take it out of `inputs`.")
+        if column.type not in COLUMN_CODES:
+            raise SpecError(
+                pointer,
+                f"{name!r} has the type {column.type}, which cannot be an input. If its values repeat, "
+                "give it the type `category` in the data set.",
+            )
+        taken[name] = "is listed twice"
+        inputs.append(column)
+    return inputs
+
+
+def _choose_inputs(
+    candidates: list[Column], duties: dict[str, str], rows: int, notes: list[str]
+) -> list[Column]:
+    reasons = {column.name: duties[column.name] for column in candidates if column.name in duties}
+    for column in candidates:
+        if column.missing == rows and column.type != "array":
+            reasons.setdefault(column.name, "it is empty")
+        elif column.type not in COLUMN_CODES:
+            reasons.setdefault(column.name, "it holds ids or free text")
+    usable = [column for column in candidates if column.name not in reasons]
+    if not all(column.identifier for column in usable):
+        reasons |= {column.name: "it is an id" for column in usable if column.identifier}
+    inputs = [column for column in usable if column.name not in reasons]
+    left_out = [f"Left out {name!r}: {reason}." for name, reason in reasons.items()]
+    if not inputs:
+        raise SpecError(
+            "/ignore" if not candidates else "/dataset_id",
+            " ".join(["No column is left to learn from.", *left_out[:10]]),
+        )
+    notes += left_out
+    return inputs

@@ -1,0 +1,90 @@
+"""The default: an average of small networks on richly coded inputs, one for each fold."""
+
+import math
+from functools import partial
+
+from ..methods.callbacks.base import CallbackSettings
+from ..methods.callbacks.cosine_decay import CosineDecay
+from ..methods.callbacks.early_stopping import EarlyStopping
+from ..methods.optimizers import OPTIMIZERS
+from ..methods.optimizers.adam import Adam
+from ..methods.optimizers.base import OptimizerSettings
+from ..methods.optimizers.langevin import Langevin
+from ..methods.optimizers.manhattan import Manhattan
+from ..methods.optimizers.rmsprop import RMSProp
+from ..methods.optimizers.sgd import SGD
+from ..spec.job import BatchSize, Regularization, Validation, count_folds
+from ..spec.networks import AnyNetwork, Coding, Tabular
+from .base import Recipe, power_of_two
+from .size import estimate_widths
+
+MOST_FEATURES = 1000
+MOST_CELLS = 2.5e8
+STEPS = 3000
+
+
+class TabularRecipe(Recipe):
+    @property
+    def is_small(self) -> bool:
+        has_many_classes = self.classifies and self.roles.targets[0].distinct > 10
+        return self.roles.rows < 10_000 and not has_many_classes
+
+    @property
+    def tuned_optimizers(self) -> dict[str, OptimizerSettings]:
+        """Those that take mini-batches. They also get dropout and a schedule."""
+        pace = 0.25 if self.request.init_from else 1  # The full rate would wipe out what the model knows.
+        decay = 0.1 if self.is_small else 0.02
+        return {
+            "adam": Adam(learning_rate=0.03 * pace, beta_2=0.95, weight_decay=decay, ema_momentum=0.99),
+            "rmsprop": RMSProp(learning_rate=0.02 * pace, weight_decay=decay),
+            "manhattan": Manhattan(learning_rate=0.02 * pace),
+            "sgd": SGD(learning_rate=0.3 * pace),
+            "langevin": Langevin(learning_rate=0.3 * pace),
+        }
+
+    def default_optimizer(self, kind: str) -> OptimizerSettings:
+        return self.tuned_optimizers.get(kind) or OPTIMIZERS[kind](type=kind)
+
+    def default_split(self, asked: Validation) -> Validation:
+        if asked.order_by is not None or self.asked_regularization.bayesian:
+            return super().default_split(asked)
+        folds = 10 if 500 <= self.roles.rows < 10_000 else 5
+        return Validation(folds=max(2, min(folds, self.roles.groups)))
+
+    def default_network(self) -> AnyNetwork:
+        members = 1 if count_folds(self.validation) > 1 or self.optimizer.dense_matrix else 4
+        tabular = partial(Tabular, activation=self.activation, output=self.output, members=members)
+        if self.holds_dense_matrix:
+            return self.small_enough_for_dense_matrix(
+                lambda hidden: tabular(hidden=hidden, bins=0, frequent_values=0)
+            )
+        rows = self.roles.rows
+        numbers = sum(width.binned for width in estimate_widths(self.roles, Coding()))
+        # Codes multiply the features, so they get what room is left.
+        room = int(min(MOST_FEATURES, MOST_CELLS / rows) / max(1, numbers))
+        bins = min(max(round(rows**0.5 / 4), 16), 48, room * 2 // 3, rows // 8)
+        return tabular(
+            hidden=(64, 64) if self.is_small else (128, 128),
+            bins=bins if bins >= 4 else 0,
+            frequent_values=min(max(rows // 400, 4), 64, room // 2),
+        )
+
+    def default_regularization(self) -> Regularization:
+        drops_out = self.optimizer.type in self.tuned_optimizers and self.network.hidden
+        return Regularization(dropout=0.1 if drops_out else 0.0)
+
+    def default_batch_size(self) -> BatchSize:
+        return "full" if self.is_full_batch else power_of_two(2 * self.training_rows**0.5, 32, 1024)
+
+    def default_epochs(self) -> int:
+        if self.is_full_batch or self.batch_size == "full":
+            return self.full_batch_epochs
+        steps_per_epoch = math.ceil(self.training_rows / self.batch_size)
+        return min(max(round(STEPS / steps_per_epoch), 25), 100)
+
+    def default_callbacks(self) -> list[CallbackSettings]:
+        if self.optimizer.type not in self.tuned_optimizers:
+            return super().default_callbacks()
+        schedule = CosineDecay(warmup=0.1)
+        patience = min(max(self.epochs // 5, 8), 10_000_000)
+        return [schedule, EarlyStopping(patience=patience)] if self.validation else [schedule]

@@ -1,0 +1,73 @@
+"""What a person posts to start a sweep."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from ..core.settings import FailsFast, Portion, Positive, Seed, Settings
+from .job import Name
+from .request import JobRequest
+
+Choices = Annotated[FailsFast[list[JsonValue]], Field(min_length=1, max_length=10_000)]
+
+
+class Range(Settings):
+    min: Annotated[float, Field(ge=-1e12, le=1e12)]
+    max: Annotated[float, Field(ge=-1e12, le=1e12)]
+    log: bool = False
+    """Draw each power of ten equally often."""
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.min >= self.max or (self.log and self.min <= 0):
+            raise ValueError("`min` must be below `max`, and above 0 for a `log` range.")
+        return self
+
+
+class Grid(Settings):
+    """Every combination."""
+
+    type: Literal["grid"] = "grid"
+    space: FailsFast[dict[str, Choices]] = Field(min_length=1, max_length=50)
+    """The values to try, by the field's dotted path, such as `optimizer.learning_rate`."""
+
+
+class Random(Settings):
+    """Independent draws for each field."""
+
+    type: Literal["random"] = "random"
+    space: FailsFast[dict[str, Choices | Range]] = Field(min_length=1, max_length=50)
+    trials: Annotated[int, Field(ge=1)] = 32
+    seed: Seed = 0
+
+
+class Decades(Settings):
+    """For one field after another: find the best power of ten, then refine around it."""
+
+    type: Literal["decades"] = "decades"
+    space: FailsFast[dict[str, Positive]] = Field(min_length=1, max_length=10)
+    """Each field's starting value."""
+
+
+class Capacity(Settings):
+    """Fit the error as a function of hidden units and rows, and name the smallest network that will do."""
+
+    type: Literal["capacity"] = "capacity"
+    space: FailsFast[dict[Literal["network.hidden", "subset"], Choices]] = Field(default={})
+    """At least three hidden sizes, and three shares of the rows. Either has a default."""
+    tolerance: Portion = 0.03
+    """How far above the best error, as a share of it, will do."""
+
+
+class SweepRequest(Settings):
+    """A job's spec, and the settings to vary in it."""
+
+    name: Name | None = None
+    base: JobRequest
+    search: Annotated[Grid | Random | Decades | Capacity, Field(discriminator="type")]
+    subset: Portion = 1.0
+    """Trials train on this share of the training rows, and the winner then on all."""
+    repeats: Annotated[int, Field(ge=1, le=100)] = 1
+    """A trial's score is the mean over this many seeds, counted up from its own."""
+    halving: bool = False
+    """Drop the worse two thirds of each group of trials, after a ninth and a third of the epochs."""

@@ -1,0 +1,209 @@
+"""What a sweep does next, as a function of its request and of the scores so far.
+
+No call changes what the next one gives, so whichever process asks gets the same trials in the same groups.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..core.outcomes import SpecError
+from ..core.settings import Report
+from ..model.context import JobContext
+from ..recipes import Resolved, resolve
+from ..recipes.base import HELD_OUT_SHARE
+from ..spec import JobRequest, Spec
+from ..spec.networks import Cascade
+from ..spec.sweep import Capacity, Decades, Grid, Random, Range, SweepRequest
+from . import paths, searches
+from .capacity import as_grid, fit_capacity
+from .grouping import group_trials
+from .trials import Best, CapacityFit, Group, Params, Score, Trial
+
+Scored = Sequence[tuple[Trial, Score]]
+
+
+class Conclusion(Report):
+    best: Best | None
+    """None when no trial succeeded."""
+    retrain: bool = True
+    """Whether the best spec differs from its trial's, so that the trial's own weights will not do."""
+    capacity: CapacityFit | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tuner:
+    request: SweepRequest
+    context: JobContext
+
+    def check(self) -> list[str]:
+        """Raise `SpecError` if any trial that is known in advance cannot run. Gives the notes."""
+        request = self.request
+        search = self._search
+        most = self.context.limits.max_trials
+        paths.check_searchable(list(search.space))
+        if (count := searches.most_trials(search) * request.repeats) > most:
+            raise SpecError(
+                "/search/trials" if isinstance(search, Random) else "/search/space",
+                f"With repeats that is up to {count:,} trials; the limit is {most:,}.",
+            )
+        if self._first.spec.validation is None:
+            raise SpecError("/base/validation", "Trials are scored on validation rows, and there are none.")
+        for path, values in search.space.items():
+            if isinstance(search, Decades) and self._is_whole(path):
+                raise SpecError(paths.pointer_to(path), f"`{path}` is not a real number. Use a `grid`.")
+            for end in (values.min, values.max) if isinstance(values, Range) else ():
+                self._resolve(self._first_params | {path: round(end) if self._is_whole(path) else end})
+        groups = self.next_groups([])
+        if isinstance(request.search, Capacity):
+            self._check_capacity([trial.spec for group in groups for trial in group.trials])
+        if request.halving and not any(len(group.trials) > 2 for group in groups):
+            raise SpecError("/halving", "Halving compares trials of one shape, and no three here have one.")
+        return self._first.notes
+
+    def next_groups(self, done: Scored) -> list[Group]:
+        """The next round, once all of the last have their scores. Empty when the search is over."""
+        return self._groups_after(done) if done else self._opening_groups
+
+    @cached_property
+    def _opening_groups(self) -> list[Group]:
+        """Checking a sweep and queueing it both need these, and each trial takes a while to resolve."""
+        return self._groups_after([])
+
+    def _groups_after(self, done: Scored) -> list[Group]:
+        rounds = self._rounds()
+        scores = [_ranked_score(score) for _, score in done]
+        try:
+            wanted = next(rounds)
+            while scores:
+                latest, scores = scores[: len(wanted)], scores[len(wanted) :]
+                wanted = rounds.send(latest)
+        except StopIteration:
+            return []
+
+        trials = []
+        for number, params in enumerate(wanted, start=len(done)):
+            spec, _, footprint = self._resolve(params, self.request.subset)
+            trials.append((Trial(number=number, params=params, spec=spec), footprint))
+        return group_trials(trials, self.request, self.context.limits.max_memory_bytes)
+
+    def conclude(self, done: Scored) -> Conclusion:
+        succeeded = [(trial, score) for trial, score in done if score.status == "succeeded"]
+        if not succeeded:
+            return Conclusion(best=None)
+        ranked = sorted(succeeded, key=lambda each: (_ranked_score(each[1]), each[0].number))
+        winner, score = ranked[0]
+        params = winner.params
+        capacity = None
+        if isinstance(self.request.search, Capacity):
+            sizes = [(score.rows, _units(trial.spec)) for trial, score in ranked]
+            rows, units = zip(*sizes, strict=True)
+            errors = [_ranked_score(score) for _, score in ranked]
+            capacity = fit_capacity(rows, units, errors, self.request.search.tolerance)
+            winner, score = ranked[sizes.index((capacity.rows, capacity.hidden_units))]
+            params = {"network.hidden": winner.params["network.hidden"]}
+        spec = self._resolve(params).spec
+        return Conclusion(
+            best=Best(number=winner.number, params=params, score=_ranked_score(score), spec=spec),
+            retrain=spec != winner.spec,
+            capacity=capacity,
+            notes=("The best score is optimistic, because the same rows chose it. Evaluate on other data.",),
+        )
+
+    @cached_property
+    def _search(self) -> Grid | Random | Decades:
+        search = self.request.search
+        return as_grid(search) if isinstance(search, Capacity) else search
+
+    def _rounds(self) -> searches.Rounds:
+        if isinstance(self._search, Grid):
+            return searches.grid(self._search)
+        if isinstance(self._search, Random):
+            return searches.random(self._search, self._is_whole)
+        return searches.decades(self._search, self._is_allowed)
+
+    @cached_property
+    def _first_params(self) -> Params:
+        def first(values: Any) -> Any:
+            if isinstance(values, Range):
+                return round(values.max) if values.max.is_integer() else values.max
+            return values[0] if isinstance(values, list) else values
+
+        return {path: first(values) for path, values in self._search.space.items()}
+
+    @cached_property
+    def _first(self) -> Resolved:
+        """One trial, whose task and validation rows all the others share."""
+        # Not every type of network can use the folds that one recipe would choose.
+        varies_type = {"network", "network.type"} & set(self._search.space)
+        if varies_type and not self.request.base.sets_validation:
+            return self._resolve(self._first_params, shared={"validation": {"fraction": HELD_OUT_SHARE}})
+        return self._resolve(self._first_params, shared={})
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        """The recipe's lists, for paths that lead into one."""
+        plain = {path: value for path, value in self._first_params.items() if not paths.leads_into_list(path)}
+        return self._resolve(plain, shared={}).spec.model_dump(mode="json")
+
+    def _resolve(self, params: Params, subset: float = 1.0, shared: dict[str, Any] | None = None) -> Resolved:
+        if shared is None:
+            shared = self._first.spec.model_dump(include={"task", "validation"})
+        fields = self.request.base.as_json() | shared
+        for path, value in params.items():
+            paths.put(fields, path, value, self._defaults if paths.leads_into_list(path) else {})
+        try:
+            request = JobRequest.model_validate(fields)
+            return resolve(request.model_copy(update={"subset": request.subset * subset}), self.context)
+        except ValidationError as invalid:
+            first = invalid.errors()[0]
+            detail = first["msg"].removeprefix("Value error, ")
+            raise _blame(params, [*map(str, first["loc"])], detail) from None
+        except SpecError as refusal:
+            raise _blame(params, refusal.pointer.split("/")[1:], refusal.detail) from None
+
+    def _is_whole(self, path: str) -> bool:
+        return not isinstance(paths.get(self._first.spec.model_dump(mode="json"), path), float)
+
+    def _is_allowed(self, params: Params) -> bool:
+        try:
+            self._resolve(params)
+        except SpecError:
+            return False
+        return True
+
+    def _check_capacity(self, specs: list[Spec]) -> None:
+        if self.request.halving:
+            raise SpecError("/halving", "`capacity` needs every trial's full score, so it cannot drop any.")
+        for path, values in (
+            ("network.hidden", set(map(_units, specs))),
+            ("subset", {each.subset for each in specs}),
+        ):
+            if len(values) < 3 or 0 in values:
+                raise SpecError(
+                    paths.pointer_to(path), "The fit needs three or more different sizes above 0."
+                )
+
+
+def _units(spec: Spec) -> int:
+    return 0 if isinstance(spec.network, Cascade) else sum(spec.network.hidden)
+
+
+def _ranked_score(score: Score) -> float:
+    return score.score if score.status == "succeeded" and score.score is not None else math.inf
+
+
+def _blame(params: Params, location: list[str], detail: str) -> SpecError:
+    """Points at the searched field that is nearest to the fault, or else into `base`."""
+    related = [path for path in params if path.split(".")[0] in location[:1]]
+    if not related:
+        return SpecError("/".join(["/base", *location]), detail)
+    path = max(related, key=lambda path: len(set(path.split(".")) & set(location)))
+    if detail == "Extra inputs are not permitted":
+        detail = "The spec has no such field."
+    return SpecError(paths.pointer_to(path), f"`{path}` = {params[path]!r}: {detail}")

@@ -1,0 +1,1 @@
+"""Training a sweep's trials."""

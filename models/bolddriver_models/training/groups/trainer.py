@@ -1,0 +1,67 @@
+from pydantic import TypeAdapter
+
+from ...core.outcomes import ErrorCode, TrainingError
+from ...data.prepared import TrainingData
+from ...engine.run import Stopwatch
+from ...model.reports import Epoch
+from ...model.stored import StoredModel
+from ...sweeps.trials import Group, GroupResult
+from ..checkpoints import Checkpoint, pack_checkpoint
+from .one_by_one import OneByOne
+from .scoreboard import Scoreboard, Scores, by_trial, ranking
+from .together import Together
+
+SCORES = TypeAdapter(Scores)
+
+
+class GroupTrainer:
+    """Trials train together on the K axis if they can, and one by one if not or if memory runs out."""
+
+    def __init__(
+        self,
+        group: Group,
+        data: TrainingData,
+        parent: StoredModel | None = None,
+        checkpoint: bytes | None = None,
+    ) -> None:
+        saved = Checkpoint(checkpoint, data.encoding.constants) if checkpoint else None
+        scores = SCORES.validate_json(str(saved["scores"])) if saved else {}
+        together = saved["together"] if saved else group.together
+        self.stopwatch = Stopwatch()
+        self._board = Scoreboard(group, data, parent, self.stopwatch, scores)
+        self._trials = Together(self._board, saved) if together else OneByOne(self._board, saved)
+
+    @property
+    def finished(self) -> bool:
+        return not self._board.waiting
+
+    @property
+    def has_learned(self) -> bool:
+        return self.finished
+
+    def advance(self) -> list[Epoch]:
+        try:
+            self._trials.advance()
+        except TrainingError as failure:
+            if failure.code != ErrorCode.OUT_OF_MEMORY or isinstance(self._trials, OneByOne):
+                raise
+            self._trials = OneByOne(self._board, None)
+        return []
+
+    def checkpoint(self) -> bytes:
+        return pack_checkpoint(
+            self._board.data.encoding.constants,
+            scores=SCORES.dump_json(self._board.scores).decode(),
+            together=isinstance(self._trials, Together),
+            **self._trials.save(),
+        )
+
+    def result(self) -> GroupResult:
+        group = self._board.group
+        scores = by_trial(self._board.scores, group.repeats)
+        leader = next(iter(ranking(scores)), None)
+        return GroupResult(
+            scores=list(scores.values()),
+            best=None if leader is None else group.trials[leader].number,
+            checkpoint=None if leader is None else self._trials.checkpoint_of(leader),
+        )
