@@ -1,11 +1,14 @@
 """Writes the pages that follow from the code: `python -m docs.generate`."""
 
 import json
+import re
 from pathlib import Path
 
+from bolddriver_api.use_cases.refusals import ProblemCode
 from bolddriver_models.core.outcomes import ErrorCode, StopReason
 from bolddriver_models.spec import JobRequest
 
+DOCS = Path(__file__).parent
 NOTICE = (
     "<!-- Written by `python -m docs.generate`. Edit the classes in models/bolddriver_models instead. -->"
 )
@@ -61,10 +64,18 @@ def outcomes_page():
     return "".join(f"{line}\n" for line in lines)
 
 
-PAGES = {
-    Path(__file__).with_name("spec.md"): spec_page,
-    Path(__file__).with_name("outcomes.md"): outcomes_page,
-}
+def api_page():
+    """The page as it is, but for its table of errors."""
+    head = "| status | `code` | cause |\n|---|---|---|\n"
+    rows = "".join(f"| {code.status} | `{code}` | {code.cause} |\n" for code in ProblemCode)
+    page, tables = re.subn(
+        re.escape(head) + r"(\|.*\n)*", lambda _: head + rows, (DOCS / "api.md").read_text()
+    )
+    assert tables == 1
+    return page
+
+
+PAGES = {DOCS / "spec.md": spec_page, DOCS / "outcomes.md": outcomes_page, DOCS / "api.md": api_page}
 
 if __name__ == "__main__":
     for path, write in PAGES.items():
