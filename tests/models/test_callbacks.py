@@ -100,7 +100,7 @@ def test_matches_its_oracle_learns_and_resumes(check, settings):
     first, done = initial_weights(DATA, **spec), train(DATA, **spec)
     check(done, first)
     assert NET.mean_loss(done.weights) < 0.7 * NET.mean_loss(first)
-    assert_same_run(done, train_in_pieces(DATA, 4, **spec))
+    assert_same_run(done, train_in_pieces(DATA, 9, **spec))
 
 
 def test_the_best_epoch_is_kept_when_the_epochs_run_out():

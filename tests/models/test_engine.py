@@ -45,7 +45,7 @@ def tensors(**floats):
         (3, "sigmoid", "cross_entropy", "sigmoid", (3, 2), True),
         (2, "sigmoid", "cross_entropy", "softsign", (3,), False),
         (3, "softmax", "squared_error", "tanh", (), False),
-        (2, "linear", "squared_error", "linear", (2,), True),
+        pytest.param(2, "linear", "squared_error", "linear", (2,), True, marks=pytest.mark.slow),
     ],
 )
 def test_each_loss_and_network_matches_numpy(classes, output, loss, activation, hidden, shortcuts):
@@ -81,7 +81,7 @@ def test_chunks_add_up_to_the_whole_weighted_batch(monkeypatch):
     np.testing.assert_allclose(train(data, **spec, epochs=3).weights, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("batch_size", [1, 7])
+@pytest.mark.parametrize("batch_size", [pytest.param(1, marks=pytest.mark.slow), 7])
 def test_an_epoch_trains_on_every_row_once_and_on_the_short_batch_in_full(batch_size):
     """Each row has an input of its own, so its weight moves by its share of its batch."""
     data = {"x": np.eye(24), "y": np.full(24, 1e4) + np.arange(24) / 1000}
@@ -164,7 +164,7 @@ def test_a_noisy_ensemble_resumes_mid_epoch():
         "batch_size": 8,
         "epochs": 4,
     }
-    assert_same_run(train(data, **spec), train_in_pieces(data, 3, **spec))
+    assert_same_run(train(data, **spec), train_in_pieces(data, 7, **spec))
 
 
 @pytest.mark.parametrize(
@@ -245,6 +245,7 @@ def test_a_run_that_blows_up_after_a_good_epoch_keeps_it():
     assert trained.result.metrics.validation.r2 > 0.999
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec", [{"batch_size": 16, "callbacks": [{"type": "bold_driver"}]}, {"optimizer": {"type": "lbfgs"}}]
 )

@@ -86,7 +86,7 @@ def test_matches_its_oracle_learns_and_resumes(kind, settings, expected):
         assert done.trainer.epoch < 2000
     else:
         np.testing.assert_allclose(short.weights, expected(NET, first, EPOCHS, **settings), atol=2e-4)
-    assert_same_run(short, train_in_pieces(DATA, 2, **spec, epochs=EPOCHS))
+    assert_same_run(short, train_in_pieces(DATA, 3, **spec, epochs=EPOCHS))
 
     defaults = {"type": kind} if kind not in ("adam", "rprop") else spec["optimizer"]
     learned = train(DATA, **{**spec, "optimizer": defaults}, epochs=1500)
@@ -116,6 +116,7 @@ def test_an_undamped_step_solves_a_quadratic(kind):
     assert done.report.stop_reason == "converged"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("output", "loss"), [("softmax", "log_likelihood"), ("sigmoid", "cross_entropy")])
 def test_the_gauss_newton_matrix_suits_each_loss(output, loss):
     data = blobs()
@@ -139,7 +140,14 @@ def test_langevin_noise_is_gaussian_and_fades_by_epoch():
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.05
 
 
-@pytest.mark.parametrize("kind", ["newton", "levenberg_marquardt", "lbfgs"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param("newton", marks=pytest.mark.slow),
+        pytest.param("levenberg_marquardt", marks=pytest.mark.slow),
+        "lbfgs",
+    ],
+)
 def test_each_fold_ends_at_its_own_minimum(kind):
     """Folds of unequal size share one array, and none may see another's rows."""
     done = train(

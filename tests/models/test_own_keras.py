@@ -32,7 +32,7 @@ def flat_weights(model):
     ("kind", "settings", "expected"),
     [
         (RProp, {"variant": "irprop-", "max_step": 0.05}, oracle.rprop),
-        (RProp, {"variant": "rprop+", "max_step": 0.05}, oracle.rprop),
+        pytest.param(RProp, {"variant": "rprop+", "max_step": 0.05}, oracle.rprop, marks=pytest.mark.slow),
         (Quickprop, {"learning_rate": 0.1, "max_growth": 1.5}, oracle.quickprop),
         (LocalRates, {"learning_rate": 0.4, "increase": 1.2}, oracle.local_rates),
         (Manhattan, {"learning_rate": 0.01}, oracle.manhattan),

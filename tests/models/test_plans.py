@@ -35,7 +35,7 @@ def test_installed_units_stay_frozen_and_a_cascade_resumes():
 
     small = train(curve(), **spec(3))
     assert small.report.stop_reason == "max_units"
-    assert_same_run(small, train_in_pieces(curve(), 20, **spec(3)))
+    assert_same_run(small, train_in_pieces(curve(), 40, **spec(3)))
     grown = train(curve(), **spec(5), parent=small.as_parent(), init_from="mdl")
     for name in ("kernel_0", "bias_1", "kernel_2"):
         np.testing.assert_array_equal(grown.variables[name], small.variables[name])
@@ -86,6 +86,7 @@ def test_the_evidence_is_exact_for_a_linear_model():
     assert_same_run(done, train_in_pieces(data, 1, **spec))
 
 
+@pytest.mark.slow
 def test_the_evidence_regularises_a_classifier():
     trained = train(
         blobs(90),
@@ -116,11 +117,9 @@ def test_init_from_takes_over_the_weights_and_the_encoding(parent):
 
 
 def test_a_penalty_on_a_perfect_model_is_no_divergence():
-    data, linear = (
-        {"x": np.arange(30) / 30, "y": np.arange(30) / 10},
-        {**PLAIN, "optimizer": {"type": "newton"}},
-    )
-    perfect = train(data, **linear, network={"hidden": []}).as_parent()
+    data = {"x": np.arange(30) / 30, "y": np.arange(30) / 10}
+    linear = {**PLAIN, "optimizer": {"type": "newton"}}
+    perfect = train(data, **linear, network={"hidden": []}, regularization={"l2": 1e-12}).as_parent()
     penalised = train(data, **linear, parent=perfect, init_from="mdl", regularization={"l2": 1}).report
     assert penalised.card.metrics.train.rmse > 100 * perfect.card.metrics.train.rmse
 

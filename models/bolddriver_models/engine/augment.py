@@ -28,15 +28,11 @@ def distort(features: Tensor, image: Image, distortion: Distortion, key: Tensor)
     def draw(stream: int, largest: Tensor) -> Tensor:
         return uniform(derive(key, stream), (rows, 1, 1), dtype) * scale(largest)
 
+    middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
     down, across = (ops.cast(np.arange(size) - (size - 1) / 2, dtype) for size in (height, width))
     angle = draw(0, distortion.rotate) * (math.pi / 180)
-    y = (
-        ops.cos(angle) * down[:, None]
-        - ops.sin(angle) * across
-        + draw(1, distortion.shift)
-        + (height - 1) / 2
-    )
-    x = ops.sin(angle) * down[:, None] + ops.cos(angle) * across + draw(2, distortion.shift) + (width - 1) / 2
+    y = ops.cos(angle) * down[:, None] - ops.sin(angle) * across + draw(1, distortion.shift) + middle_y
+    x = ops.sin(angle) * down[:, None] + ops.cos(angle) * across + draw(2, distortion.shift) + middle_x
     if is_used(distortion.elastic):
         knots = normal(derive(key, 3), (2, rows, KNOTS, KNOTS), dtype)
         along_rows = ops.matmul(knots, ops.cast(_blend(width).T, dtype))
