@@ -134,7 +134,7 @@ def test_the_downloads_agree_with_the_service(runs, name):
 @pytest.mark.slow
 def test_the_metrics_are_those_of_the_stored_model(runs):
     data, _, models, _ = runs
-    measured, reported = Predictor(models["tabular"]).evaluate([data]), models["tabular"].card.metrics
+    measured, reported = Predictor(models["tabular"]).evaluate(lambda: [data]), models["tabular"].card.metrics
     assert measured.log_loss == pytest.approx(reported.train.log_loss, rel=1e-4)
     assert measured.confusion_matrix == reported.train.confusion_matrix
     assert reported.validation.rows == 400
@@ -142,7 +142,7 @@ def test_the_metrics_are_those_of_the_stored_model(runs):
     squares = (
         parts.train.rmse**2 * parts.train.rows + parts.validation.rmse**2 * parts.validation.rows
     ) / 400
-    assert Predictor(models["mlp"]).evaluate([data]).rmse == pytest.approx(squares**0.5, rel=1e-4)
+    assert Predictor(models["mlp"]).evaluate(lambda: [data]).rmse == pytest.approx(squares**0.5, rel=1e-4)
 
 
 def test_inputs_keep_their_columns_names_where_they_can():
@@ -193,7 +193,7 @@ def test_no_column_name_breaks_an_export():
 def test_every_activation_converts_to_onnx(activation):
     data = curve()
     model = train(data, **PLAIN, network={"hidden": [4], "activation": activation}, epochs=0).stored()
-    assert Predictor(model).evaluate([table_of(data)]).rmse == pytest.approx(
+    assert Predictor(model).evaluate(lambda: [table_of(data)]).rmse == pytest.approx(
         model.card.metrics.train.rmse, rel=1e-5
     )
 
@@ -224,4 +224,4 @@ def test_hourly_dates_give_the_same_answers_alone_together_and_in_training():
     predictor = Predictor(model)
     alone = [predictor.predict({"when": table["when"].take([row])}).values[0] for row in range(168)]
     np.testing.assert_allclose(alone, predictor.predict(table).values[:168], atol=1e-4)
-    assert predictor.evaluate([table]).rmse == pytest.approx(model.card.metrics.train.rmse, rel=1e-4)
+    assert predictor.evaluate(lambda: [table]).rmse == pytest.approx(model.card.metrics.train.rmse, rel=1e-4)
