@@ -20,6 +20,7 @@ import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
 from bolddriver_models.model.stored import pack_arrays, unpack_arrays
+from bolddriver_tables.wording import quote
 
 from .errors import SetupError
 from .schema import FORMAT, models, readings, work
@@ -199,7 +200,28 @@ def _encoding_from_1(content: bytes) -> bytes:
     return json.dumps(encoding | {"constants": CONSTANTS_OF_1}).encode()
 
 
+def _description_from_1(description: Row) -> None:
+    """Notes had no codes. What was then the only way to read a time or a short year is now written down."""
+    notes = description.pop("notes")
+    description["findings"] = [{"code": "note", "level": "info", "detail": note} for note in notes]
+    if description["layout"]["format"] == "xlsx":
+        description["layout"]["format"] = "workbook"
+    notations = description["notations"]
+    for name in (column["name"] for column in description["columns"]):
+        if notations.get(name, {}).get("unit") == ":":
+            notations[name]["minutes_first"] = False
+        if f"Column {quote(name)} has years of two digits, read as 1969 to 2068." in notes:
+            notations.setdefault(name, {})["latest_year"] = 2068
+
+
+def _reading_from_1(row: Row, connection: Connection) -> None:
+    _description_from_1(row["description"])
+    if like := row["method"]["like"]:
+        _description_from_1(like)
+
+
 def _model_from_1(row: Row, connection: Connection) -> None:
+    _description_from_1(row["description"])
     row["card"]["spec"]["inputs"] = [entry["column"] for entry in row["card"]["inputs"]]
 
 
@@ -233,6 +255,7 @@ BLOB_STEPS: dict[tuple[str, int], Callable[[bytes], bytes]] = {
     ("state", 1): _checkpoint_from_1,
 }
 ROW_STEPS: dict[tuple[str, int], Callable[[Row, Connection], None]] = {
+    ("readings", 1): _reading_from_1,
     ("models", 1): _model_from_1,
     ("work", 1): _work_from_1,
 }

@@ -1,5 +1,11 @@
-"""Reading uploaded files into typed columns.
+"""Reading uploaded files, and rows of JSON, into typed columns.
 
-`formats` turns bytes into raw cells, `cells` knows how one value may be written, and `columns` decides what a
-whole column holds. `ingest` runs all that in a child process, and `cache` keeps the result.
+A file passes through three floors. `formats` turns its bytes into cells, with `grid` finding the table among
+titles and totals. `columns` looks at each whole column to decide its type and its `Notation`: the decimal
+mark, the order of day and month, and so on. `cells` then reads each cell by that notation.
+
+The notations are stored in the table's `Description`. `records` reads a prediction's rows by them, with the
+same code of `cells`, so a value means the same in a row as it did in the training file.
+
+`ingest` reads a file in a child process, and `cache` keeps the result.
 """

@@ -1,16 +1,19 @@
 """The typed copy of a table: an uncompressed zip of NumPy arrays, read a column and a batch at a time.
 
 For the column at position 3, `3.npy` has the values. A column of labels also has its spellings end to end in
-`3.text`, and in `3.ends.npy` the byte at which each ends. `columns.json` lists the names and types.
+`3.text`, and in `3.ends.npy` the byte at which each ends; an empty `3.case` says that their case counts.
+The words among a column's numbers are a column of labels, `3.words`. `columns.json` lists names and types.
 """
 
+import io
 import json
 import math
+import struct
 import sys
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +27,8 @@ from bolddriver_tables.wording import quote
 
 _LABELS = ("category", "text")
 
+ReadRows = Callable[[int, int], NDArray[Any]]
+
 
 def load(cache: Path, columns: Iterable[str]) -> Table:
     """These columns, whole."""
@@ -31,9 +36,10 @@ def load(cache: Path, columns: Iterable[str]) -> Table:
 
 
 def load_batches(cache: Path, columns: Iterable[str], rows: int) -> Iterator[Table]:
-    """These columns, `rows` at a time. A batch holds only the spellings that it uses."""
-    with zipfile.ZipFile(cache) as archive:
-        stored = json.loads(archive.read("columns.json"))
+    """These columns, `rows` at a time. A batch reads and holds only the spellings that it uses."""
+    with cache.open("rb") as file:
+        reader = _CacheReader(file)
+        stored = json.loads(reader.read("columns.json"))
         batches = {}
         for name in columns:
             if name not in stored:
@@ -41,35 +47,65 @@ def load_batches(cache: Path, columns: Iterable[str], rows: int) -> Iterator[Tab
                 advice = f" The nearest name is {quote(nearest[0])}." if nearest else ""
                 raise TableError(f"The table has no column {quote(name)}.{advice}", column=name)
             position, kind = stored[name]
-            batches[name] = _column_batches(archive, position, kind, rows)
+            batches[name] = reader.batches(str(position), kind, rows)
         for cells in zip(*batches.values(), strict=True):
             yield dict(zip(batches, cells, strict=True))
 
 
-def _column_batches(archive: zipfile.ZipFile, position: int, kind: ColumnType, rows: int) -> Iterator[Cells]:
-    batches = _array_batches(archive, f"{position}.npy", rows)
-    if kind not in _LABELS:
-        for values in batches:
-            yield Cells(kind, values if kind == "array" else values.astype(np.float64, copy=False))
-        return
-    text = archive.read(f"{position}.text")
-    ends = next(_array_batches(archive, f"{position}.ends.npy", sys.maxsize))
-    for values in batches:
-        used, positions = np.unique(values.astype(np.int32), return_inverse=True)
-        spans = zip(ends[used].tolist(), ends[used + 1].tolist(), strict=True)
-        yield Cells(kind, positions.astype(np.int32), tuple(text[start:end].decode() for start, end in spans))
+class _CacheReader:
+    """Nothing in the zip is compressed, so any part of a member can be read where it lies."""
 
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file = file
+        self._members = {member.filename: member for member in zipfile.ZipFile(file).infolist()}
 
-def _array_batches(archive: zipfile.ZipFile, member: str, rows: int) -> Iterator[NDArray[Any]]:
-    with archive.open(member) as stream:
-        npy.read_magic(stream)
-        (length, *axes), _, dtype = npy.read_array_header_1_0(stream)
+    def batches(self, stem: str, kind: ColumnType, rows: int) -> Iterator[Cells]:
+        length, read_rows = self._array(f"{stem}.npy")
+        has_words = f"{stem}.words.npy" in self._members
+        words = self.batches(f"{stem}.words", "category", rows) if has_words else repeat(None)
+        read_ends = self._array(f"{stem}.ends.npy")[1] if kind in _LABELS else None
         for start in range(0, length, rows):
-            shape = (min(rows, length - start), *axes)
-            values = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
-            for begin, end in pairwise([*range(0, len(values), 2**22), len(values)]):
-                values[begin:end] = np.frombuffer(stream.read(end - begin), np.uint8)
-            yield values.view(dtype).reshape(shape)
+            values = read_rows(start, min(start + rows, length))
+            if read_ends:
+                used, positions = np.unique(values.astype(np.int32), return_inverse=True)
+                spellings = tuple(self._spellings(f"{stem}.text", used, read_ends))
+                yield Cells(kind, positions.astype(np.int32), spellings, f"{stem}.case" in self._members)
+            elif kind == "array":
+                yield Cells(kind, values)
+            else:
+                yield Cells(kind, values.astype(np.float64, copy=False), words=next(words))
+
+    def read(self, member: str) -> bytes:
+        self._seek(member)
+        return self._file.read(self._members[member].file_size)
+
+    def _spellings(self, member: str, used: NDArray[np.int32], read_ends: ReadRows) -> Iterator[str]:
+        origin = self._seek(member)
+        for run in np.split(used, np.flatnonzero(np.diff(used) > 1) + 1):
+            ends = read_ends(int(run[0]), int(run[-1]) + 2).tolist()
+            self._file.seek(origin + ends[0])
+            yield from [self._file.read(end - start).decode() for start, end in pairwise(ends)]
+
+    def _array(self, member: str) -> tuple[int, ReadRows]:
+        """An array's length, and a function that reads its rows from one to another."""
+        self._seek(member)
+        npy.read_magic(self._file)
+        (length, *axes), _, dtype = npy.read_array_header_1_0(self._file)
+        origin = self._file.tell()
+
+        def read_rows(start: int, end: int) -> NDArray[Any]:
+            values = np.empty((end - start, *axes), dtype)
+            self._file.seek(origin + start * math.prod(axes) * dtype.itemsize)
+            self._file.readinto(values.data.cast("B"))
+            return values
+
+        return length, read_rows
+
+    def _seek(self, member: str) -> int:
+        """Goes past the member's header, whose last two fields are the lengths of what else it holds."""
+        self._file.seek(self._members[member].header_offset)
+        name_length, extra_length = struct.unpack("<26xHH", self._file.read(30))
+        return self._file.seek(name_length + extra_length, io.SEEK_CUR)
 
 
 class CacheWriter:
@@ -88,11 +124,18 @@ class CacheWriter:
     def add(self, name: str, cells: Cells) -> None:
         position = self._positions[name]
         self._columns[name] = position, cells.type
-        self._write(f"{position}.npy", cells.values if cells.type == "array" else _narrowed(cells.values))
+        self._write_cells(str(position), cells)
+
+    def _write_cells(self, stem: str, cells: Cells) -> None:
+        self._write(f"{stem}.npy", cells.values if cells.type == "array" else _narrowed(cells.values))
         if cells.type in _LABELS:
             encoded = [spelling.encode() for spelling in cells.spellings]
-            self._archive.writestr(f"{position}.text", b"".join(encoded))
-            self._write(f"{position}.ends.npy", np.cumsum([0, *map(len, encoded)]))
+            self._archive.writestr(f"{stem}.text", b"".join(encoded))
+            self._write(f"{stem}.ends.npy", np.cumsum([0, *map(len, encoded)]))
+        if cells.keep_case:
+            self._archive.writestr(f"{stem}.case", b"")
+        if cells.words:
+            self._write_cells(f"{stem}.words", cells.words)
 
     def _write(self, member: str, values: NDArray[Any]) -> None:
         with self._archive.open(member, "w", force_zip64=True) as stream:
@@ -102,8 +145,13 @@ class CacheWriter:
 def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
     """The values in the smallest type that holds them exactly."""
     for dtype in (np.uint8, np.int16, np.float32):
-        with np.errstate(invalid="ignore"):
-            narrow = values.astype(dtype)
-        if np.array_equal(narrow, values, equal_nan=True):
-            return narrow
+        # The first few values rule most types out.
+        if _holds(dtype, values[:100]) and _holds(dtype, values):
+            return values.astype(dtype)
     return values
+
+
+def _holds(dtype: type[np.number[Any]], values: NDArray[Any]) -> bool:
+    with np.errstate(invalid="ignore"):
+        narrow = values.astype(dtype)
+    return bool(((narrow == values) | (np.isnan(narrow) & np.isnan(values))).all())

@@ -7,17 +7,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError, TableTooLarge
 from bolddriver_tables.options import Description, ReadLimits, ReadOptions
-from bolddriver_tables.raw import Reading
 from bolddriver_tables.reader import read_file
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
     like = Description(**request["like"]) if request["like"] else None
-    reading = Reading(ReadOptions(**request["options"]), ReadLimits(**request["limits"]), like)
+    context = ReadContext(ReadOptions(**request["options"]), ReadLimits(**request["limits"]), like)
     try:
-        description = read_file(Path(request["source"]), Path(request["cache"]), request["filename"], reading)
+        description = read_file(Path(request["source"]), Path(request["cache"]), request["filename"], context)
     except TableError as error:
         refusal = {"detail": error.detail, "option": error.option, "column": error.column}
         return {"too_large" if isinstance(error, TableTooLarge) else "refused": refusal}

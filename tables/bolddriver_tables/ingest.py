@@ -19,8 +19,8 @@ def ingest(
 ) -> Description:
     """Read `source` and write its typed columns to `cache`, which is left only on success.
 
-    With `like`, columns get the types that they had in that earlier file, and its habits settle what this one
-    leaves open. Raises `TableError`, `TableTooLarge`, or `OSError` when the disk is at fault.
+    With `like`, columns get the types that they had in that earlier file, and its notations settle what
+    this one leaves open. Raises `TableError`, `TableTooLarge`, or `OSError` when the disk is at fault.
     """
     request = {
         "source": str(source.absolute()),
@@ -47,18 +47,20 @@ def ingest(
 
 
 def conforms(description: Description, like: Description, columns: Iterable[str]) -> bool:
-    """Whether reading the file again `like` the other would leave these columns as they are."""
-    ours, theirs = ({column.name: column for column in table.columns} for table in (description, like))
+    """Whether reading the file again `like` the other would surely leave these columns as they are."""
+    ours = {column.name: column for column in description.columns}
+    theirs = {column.name: column for column in like.columns}
+    plain = Notation()
 
     def agrees(name: str) -> bool:
         if name not in ours or name not in theirs:
             return name in ours
-        own, earlier = (table.notations.get(name, Notation()) for table in (description, like))
-        return (
-            (ours[name].type, ours[name].shape) == (theirs[name].type, theirs[name].shape)
-            and (own.decimal == earlier.decimal or None in (own.decimal, earlier.decimal))
-            and own.unit in ("", earlier.unit)
-            and (ours[name].type not in ("category", "text") or set(own.gaps) >= set(earlier.gaps))
-        )
+        if (ours[name].type, ours[name].shape) != (theirs[name].type, theirs[name].shape):
+            return False
+        own = description.notations.get(name, plain)
+        earlier = like.notations.get(name, plain)
+        if None in (own.decimal, earlier.decimal):
+            own = own.model_copy(update={"decimal": earlier.decimal})
+        return own == earlier
 
     return all(map(agrees, columns))

@@ -3,12 +3,21 @@
 import io
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
+from bolddriver_tables.findings import Finding, sentences
 from bolddriver_tables.table import Column, ColumnType
 
 DecimalMark = Literal[".", ","]
-Format = Literal["csv", "xlsx", "json", "parquet", "npz"]
+Format = Literal["csv", "workbook", "json", "parquet", "arrow", "arff", "npz"]
+TimeUnit = Literal["days", "s", "ms", "us", "ns"]
 
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
@@ -18,16 +27,46 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    header: bool | None = Field(default=None, description="Whether the table has a row of column names.")
+    member: str | None = Field(default=None, description="The name of the file to read in a zip archive.")
+    sheet: str | None = Field(default=None, description="A sheet's name, or its position counted from 1.")
+    encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8` or `cp1251`.")
     delimiter: str | None = Field(
         default=None, description="One character, or `tab`. `space` is any run of blanks."
     )
+    quotes: bool | None = Field(
+        default=None, description="Whether quotes enclose cells. If false, they are ordinary characters."
+    )
+    header: bool | None = Field(default=None, description="Whether the table has a row of column names.")
+    header_line: int | None = Field(
+        default=None,
+        ge=0,
+        description="The line of the column names, counted from 1. With 0, data begin on the first line.",
+    )
+    keep_headings: bool | None = Field(
+        default=None, description="Read rows that look like units or a second header as data."
+    )
+    keep_comments: bool | None = Field(
+        default=None, description="Whether rows that look like comments or footnotes are data."
+    )
+    keep_totals: bool | None = Field(
+        default=None, description="Read rows that look like totals or subtotals as data."
+    )
+    keep_empty_rows: bool | None = Field(default=None, description="Read an empty row as a row of gaps.")
     decimal: DecimalMark | None = Field(
         default=None, description="The decimal mark of numbers written as text."
     )
-    encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8` or `cp1251`.")
-    sheet: str | None = Field(default=None, description="A sheet's name, or its position counted from 1.")
+    minutes_first: bool | None = Field(
+        default=None, description="Whether 12:30 is minutes and seconds, and not hours and minutes."
+    )
     day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is the first of February.")
+    year_first: bool | None = Field(default=None, description="Whether 24-03-01 is in the year 2024.")
+    latest_year: int | None = Field(
+        default=None, ge=100, le=9999, description="The latest year that two digits may stand for."
+    )
+    keep_case: bool | None = Field(default=None, description="Whether `Aa` and `aa` are two categories.")
+    keep_gap_words: bool | None = Field(
+        default=None, description="Whether words such as `?`, `null` and `NA` are categories, and not gaps."
+    )
     types: dict[str, ColumnType] = Field(default={}, description="The type to read a column as, by its name.")
 
     @field_validator("delimiter")
@@ -61,15 +100,30 @@ class ReadLimits(BaseModel):
 
 
 class Notation(BaseModel):
-    """How one column's cells were written, where that took a decision."""
+    """How one column's cells were written, where that took a decision. Words are in their normal form."""
+
+    gaps: list[str] = Field(default=[], description="Words that were read as gaps in this column alone.")
 
     decimal: DecimalMark | None = None
-    day_first: bool | None = None
     unit: str = Field(default="", description="The currency or unit beside the numbers.")
-    gaps: list[str] = Field(
-        default=[], description="Words, folded, that were read as gaps in this column alone."
-    )
+    minutes_first: bool | None = None
+    words: list[str] = Field(default=[], description="The `gaps` that recur, which a model can tell apart.")
+    has_bounds: bool = Field(default=False, description="Whether some cells are like <0.5.")
     loses_digits: bool = Field(default=False, description="Whether some cells are like 007, or past 2⁵³.")
+
+    day_first: bool | None = None
+    year_first: bool = False
+    latest_year: int | None = None
+    time_unit: TimeUnit | None = Field(default=None, description="What dates written as numbers count.")
+
+    keep_case: bool = False
+    keep_gap_words: bool = False
+    booleans: tuple[str, str] | None = Field(default=None, description="The words for false and true.")
+
+    @property
+    def changes_cells(self) -> bool:
+        """Whether a value may no longer show what its cell said."""
+        return bool(self.gaps or self.unit or self.has_bounds or self.loses_digits or self.time_unit)
 
 
 class Layout(BaseModel):
@@ -87,6 +141,10 @@ class Description(BaseModel):
 
     rows: int
     columns: list[Column]
-    notes: list[str] = []
+    findings: list[Finding] = []
     layout: Layout = Layout()
     notations: dict[str, Notation] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        return sentences(self.findings)

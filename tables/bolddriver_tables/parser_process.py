@@ -20,7 +20,7 @@ from bolddriver_tables.wording import size
 # -P keeps the working folder off the path, where a stray numpy.py would be imported.
 _COMMAND = [sys.executable, "-P", "-m", "bolddriver_tables.child"]
 _WATCH_SECONDS = 0.02
-_MOST_IDLE_BYTES = 160 * 2**20
+_MOST_IDLE_BYTES = 256 * 2**20
 
 
 class ParserProcess:

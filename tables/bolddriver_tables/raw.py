@@ -1,62 +1,150 @@
 """A table whose cells have been found, but not yet understood."""
 
-import marshal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from bolddriver_tables.errors import TableError, TableTooLarge
-from bolddriver_tables.options import Description, Layout, ReadLimits, ReadOptions
-from bolddriver_tables.wording import quote, size
-
-# A list of `Cell`, or an array where the format stores the whole column as numbers.
-RawCells = list[Any] | NDArray[Any]
-
-# Joins a column's cells into one string. Text files are cleared of it before they are split.
-JOINT = "\0"
+from bolddriver_tables.cells.values import Cell, spell, storable, to_cells
+from bolddriver_tables.errors import TableError
+from bolddriver_tables.options import DecimalMark, Layout
+from bolddriver_tables.wording import quote
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The reading of one file: what was asked for, and the notes so far."""
+class RawCells:
+    """One column's cells. Each is either text, or a number that the file stores as a number.
 
-    options: ReadOptions
-    limits: ReadLimits
-    like: Description | None = None
-    notes: list[str] = field(default_factory=list)
+    `texts` is "" and `numbers` is NaN where a cell is the other, or blank. Either is left out where that
+    holds for all rows. `numbers` has more than one axis in a column of arrays.
+    """
 
-    def check_shape(self, rows: int = 0, columns: int = 0) -> None:
-        for noun, found, limit in (
-            ("rows", rows, self.limits.rows),
-            ("columns", columns, self.limits.columns),
-        ):
-            if found > limit:
-                raise TableTooLarge(f"The table has more than the limit of {limit:,} {noun}.")
+    texts: pl.Series | None = None
+    numbers: NDArray[Any] | None = None
 
-    def check_unpacked(self, byte_count: int) -> None:
-        if byte_count > self.limits.unpacked_bytes:
-            limit = size(self.limits.unpacked_bytes)
-            raise TableTooLarge(f"Unpacked, the file is larger than the limit of {limit}.")
+    @classmethod
+    def of(cls, values: Sequence[Any]) -> Self:
+        kinds = set(map(type, values))
+        if kinds == {str}:
+            return cls(_series(values))
+        if kinds <= {float, int, type(None)}:
+            numbers = pl.Series(values, dtype=pl.Float64, strict=False).to_numpy()
+            if int not in kinds or (np.abs(numbers) < 2**53).sum() == len(values) - values.count(None):
+                return cls(numbers=numbers)
+        cells = to_cells(values)
+        texts = _series([cell if isinstance(cell, str) else "" for cell in cells])
+        numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells], np.float64)
+        return cls(texts, None if np.isnan(numbers).all() else numbers)
+
+    @classmethod
+    def of_array(cls, array: NDArray[Any]) -> Self:
+        kind = array.dtype.kind
+        if array.ndim > 1:
+            return cls(numbers=array.astype(np.uint8) if kind == "b" else array)
+        if kind == "f" or (kind in "iu" and np.abs(array, dtype=np.float64).max(initial=0) < 2**53):
+            return cls(numbers=array)
+        if kind == "m":
+            return cls(numbers=array / np.timedelta64(1, "s"))
+        if kind == "M":
+            return cls(_iso_texts(array))
+        return cls.of(array.tolist())
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        texts = numbers = None
+        if any(part.texts is not None for part in parts):
+            texts = pl.concat([part.written for part in parts])
+        if any(part.numbers is not None for part in parts):
+            numbers = np.concatenate([part.stored for part in parts])
+        return cls(texts, numbers)
+
+    def __len__(self) -> int:
+        return len(self.stored if self.texts is None else self.texts)
+
+    @property
+    def written(self) -> pl.Series:
+        return pl.Series([""]).new_from_index(0, len(self)) if self.texts is None else self.texts
+
+    @property
+    def stored(self) -> NDArray[Any]:
+        return np.full(len(self.written), np.nan) if self.numbers is None else self.numbers
+
+    def take(self, rows: NDArray[np.intp] | slice) -> Self:
+        texts = None if self.texts is None else self.texts[rows]
+        return type(self)(texts, None if self.numbers is None else self.numbers[rows])
+
+    def to_list(self) -> list[Cell]:
+        if self.numbers is None:
+            return self.written.to_list()
+        # Through text, a float32 of 0.1 stays 0.1.
+        exact = self.numbers.astype(str).astype(float) if self.numbers.dtype == np.float32 else self.numbers
+        texts = [""] * len(exact) if self.texts is None else self.texts.to_list()
+        return [
+            text if number != number else number for text, number in zip(texts, exact.tolist(), strict=True)
+        ]
+
+    def spelled(self) -> pl.Series:
+        """Every cell as text."""
+        return self.written if self.numbers is None else _series(list(map(spell, self.to_list())))
+
+    def plain_numbers(self, mark: DecimalMark) -> NDArray[np.float64]:
+        """The cells that are bare numbers, as most cells of most files are, and NaN for the rest."""
+        if self.texts is None:
+            return self.stored.astype(np.float64)
+        texts = self.texts if mark == "." else self.texts.str.replace_many([",", "."], [".", "?"])
+        values = texts.cast(pl.Float64, strict=False)
+        if values.null_count() > len(values) / 2:
+            values = texts.str.strip_chars(" ").cast(pl.Float64, strict=False)
+        plain = values.to_numpy(writable=True)
+        return plain if self.numbers is None else np.where(np.isnan(self.numbers), plain, self.numbers)
+
+
+def factorize(texts: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
+    """The different texts in order of appearance, and each row's position among them."""
+    distinct = texts.unique(maintain_order=True)
+    if len(distinct) == len(texts):
+        return distinct.to_list(), np.arange(len(texts))
+    return distinct.to_list(), texts.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
+
+
+def _series(texts: Sequence[str]) -> pl.Series:
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeEncodeError:
+        return pl.Series(list(map(storable, texts)), dtype=pl.String)
+
+
+def _iso_texts(moments: NDArray[Any]) -> pl.Series:
+    """As a CSV file would spell them. NumPy spells the years past 9999, which Polars cannot."""
+    days = moments.astype("M8[D]")
+    far = (days < np.datetime64("0001-01-01")) | (days > np.datetime64("9999-12-31"))
+    near = pl.Series(np.where(far, np.datetime64("NaT", "us"), moments.astype("M8[us]")))
+    texts = near.dt.to_string("%Y-%m-%d" if moments.dtype == days.dtype else "%Y-%m-%dT%H:%M:%S%.f")
+    return texts.scatter(np.flatnonzero(far), days[far].astype(str).tolist()).fill_null("")
 
 
 @dataclass(frozen=True)
 class RawTable:
-    """`cells` fetches a column by its position, so that only one is unpacked at a time.
+    """`cells` fetches a column by its position. `categorical` names those that the file declares so.
 
-    `lines` gives each row's place in the file, in the `unit` that its owner would count in.
+    `lines` gives each row's place in the file, in the `unit` that its owner would count in. In a grid,
+    `positions` gives each column's.
     """
 
     names: list[str]
     cells: Callable[[int], RawCells]
-    lines: Sequence[int]
+    lines: range | NDArray[np.int64]
     unit: str
     layout: Layout
+    categorical: set[str] = field(default_factory=set)
+    positions: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not self.lines or not self.names:
+        if not len(self.lines) or not self.names:
             raise TableError("The file has no rows of data.")
         seen: set[str] = set()
         for name in self.names:
@@ -68,36 +156,37 @@ class RawTable:
         return f"{self.unit} {self.lines[row]}"
 
 
-class PackedRows:
-    """Takes rows and gives columns. In between, cells are packed far tighter than Python objects are."""
+class ColumnBuilder:
+    """Takes rows and gives columns, without keeping a Python object for each cell."""
 
-    # Small enough to be turned around inside the processor's cache.
-    BLOCK_CELLS = 30_000
+    # Few enough to be turned around inside the processor's cache, and enough to be worth a series.
+    _BATCH_CELLS = 50_000
+    _BATCH_ROWS = 128
 
     def __init__(self) -> None:
-        self._blocks: list[tuple[int, Sequence[str | bytes]]] = []
+        self._batches: list[list[RawCells]] = []
         self._pending: list[Sequence[Any]] = []
 
     def append(self, row: Sequence[Any]) -> None:
         self._pending.append(row)
-        if len(self._pending) >= 64 and len(self._pending) * len(row) >= self.BLOCK_CELLS:
-            self._pack()
+        if len(self._pending) >= self._BATCH_ROWS and len(self._pending) * len(row) >= self._BATCH_CELLS:
+            self._flush()
 
-    def extend(self, rows: int, joined_columns: Sequence[str]) -> None:
-        self._pack()
-        self._blocks.append((rows, joined_columns))
+    def extend(self, columns: Iterable[pl.Series]) -> None:
+        self._flush()
+        self._batches.append([RawCells(texts) for texts in columns])
 
-    def column(self, position: int) -> list[Any]:
+    def column(self, position: int) -> RawCells:
         """The cells at `position`, blank for the rows that end before it."""
-        self._pack()
-        cells: list[Any] = []
-        for rows, columns in self._blocks:
-            packed = columns[position] if position < len(columns) else JOINT * (rows - 1)
-            cells += packed.split(JOINT) if isinstance(packed, str) else marshal.loads(packed)
-        return cells
+        self._flush()
+        parts = [
+            batch[position] if position < len(batch) else RawCells.of([""] * len(batch[0]))
+            for batch in self._batches
+        ]
+        return parts[0] if len(parts) == 1 else RawCells.concat(parts or [RawCells.of([])])
 
-    def _pack(self) -> None:
+    def _flush(self) -> None:
         if self._pending:
-            columns = zip_longest(*self._pending, fillvalue="")
-            self._blocks.append((len(self._pending), list(map(marshal.dumps, columns))))
+            columns = list(zip_longest(*self._pending)) or [(None,) * len(self._pending)]
+            self._batches.append(list(map(RawCells.of, columns)))
             self._pending = []

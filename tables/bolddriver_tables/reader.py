@@ -6,108 +6,103 @@ from pathlib import Path
 
 from bolddriver_tables.cache import CacheWriter
 from bolddriver_tables.columns import read_column
-from bolddriver_tables.columns.column import Habits, RawColumn, Typed, Unsettled
+from bolddriver_tables.columns.column import Ambiguous, FileConventions, RawColumn, TypedColumn
 from bolddriver_tables.columns.describe import describe
+from bolddriver_tables.columns.names import is_named_like_index
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
-from bolddriver_tables.formats import NOT_A_TABLE, read_raw
+from bolddriver_tables.findings import Finding, ReaderFinding
+from bolddriver_tables.formats import read_raw
+from bolddriver_tables.formats.unreadable import NOT_A_TABLE
 from bolddriver_tables.options import Description, Notation
-from bolddriver_tables.raw import RawTable, Reading
-from bolddriver_tables.table import Column, ColumnType
-from bolddriver_tables.wording import quote, some
+from bolddriver_tables.raw import RawTable
+from bolddriver_tables.table import Column
+from bolddriver_tables.wording import quote, quote_some
+
+_MOST_FINDINGS = 100
 
 
-def read_file(source: Path, cache: Path, filename: str, reading: Reading) -> Description:
-    table = read_raw(source, filename, reading)
+def read_file(source: Path, cache: Path, filename: str, context: ReadContext) -> Description:
+    table = read_raw(source, filename, context)
+    _check_types(table, context)
     columns: dict[str, Column] = {}
     notations: dict[str, Notation] = {}
-    notes: dict[str, list[str]] = {}
+    findings: dict[str, list[Finding]] = {}
+    plain = Notation()
     with CacheWriter(cache, table.names) as writer:
-        for name, typed in _read_columns(table, reading):
-            column = columns[name] = describe(name, typed.cells)
-            column.identifier |= _is_row_index(column, table)
-            if column.shape and reading.like:
-                _check_shape(column, reading.like)
+        for name, typed in _read_columns(table, context):
             writer.add(name, typed.cells)
-            notes[name] = typed.notes
-            if typed.notation != Notation():
+            column = columns[name] = describe(name, typed.cells)
+            column.identifier |= name not in context.options.types and _is_row_index(column, table)
+            findings[name] = typed.findings + _identifier_findings(column, context)
+            if typed.notation != plain:
                 notations[name] = typed.notation
 
-    if _is_plain_text(list(columns.values()), table) and not (reading.like or reading.options.types):
+    if _is_plain_text(list(columns.values()), table) and not (context.like or context.options.types):
         raise TableError(f"{NOT_A_TABLE} Its lines are plain text. If they hold cells, set `delimiter`.")
-    with_comma = [quote(name) for name, notation in notations.items() if notation.decimal == ","]
-    if with_comma and reading.options.decimal is None:
-        reading.notes.append(f"Numbers have a decimal comma in {some(with_comma)}.")
+    with_comma = [name for name, notation in notations.items() if notation.decimal == ","]
+    if with_comma and context.options.decimal is None:
+        context.report(
+            ReaderFinding.DECIMAL_MARK,
+            f"Numbers have a decimal comma in {quote_some(with_comma)}. If not, set `decimal`.",
+        )
     return Description(
         rows=len(table.lines),
         columns=[columns[name] for name in table.names],
-        notes=_shortened(reading.notes + [note for name in table.names for note in notes[name]]),
+        findings=_shortened(context.findings + [each for name in table.names for each in findings[name]]),
         layout=table.layout,
         notations=notations,
     )
 
 
-def _read_columns(table: RawTable, reading: Reading) -> Iterator[tuple[str, Typed]]:
+def _read_columns(table: RawTable, context: ReadContext) -> Iterator[tuple[str, TypedColumn]]:
     """Each column, typed. Those that can be read in two ways wait until the others have shown which."""
-    types, habits = _types(table, reading), Habits()
+    conventions = FileConventions()
 
-    def read(position: int) -> tuple[str, Typed]:
+    def read(position: int) -> tuple[str, TypedColumn]:
         name = table.names[position]
-        earlier = _earlier_notation(name, table, reading)
-        column = RawColumn(name, table.cells(position), table, reading.options, habits, earlier)
-        try:
-            return name, read_column(column, types.get(name))
-        except TableError as error:
-            if error.option == "types" and name in types and name not in reading.options.types:
-                raise TableError(
-                    f"{error.detail} The model was trained on {types[name]}s there.", column=name
-                ) from None
-            raise
+        return name, read_column(RawColumn(name, table.cells(position), table, context, conventions))
 
-    unsettled = []
+    waiting = []
     for position in range(len(table.names)):
         try:
             yield read(position)
-        except Unsettled:
-            unsettled.append(position)
-    habits.complete = True
-    yield from map(read, unsettled)
+        except Ambiguous:
+            waiting.append(position)
+    conventions.complete = True
+    yield from map(read, waiting)
 
 
-def _types(table: RawTable, reading: Reading) -> dict[str, ColumnType]:
-    for name in reading.options.types:
-        if name not in table.names:
+def _check_types(table: RawTable, context: ReadContext) -> None:
+    names = set(table.names)
+    for name in context.options.types:
+        if name not in names:
             nearest = get_close_matches(name, table.names, n=1)
-            advice = f"Did you mean {quote(nearest[0])}?" if nearest else f"It has {some(table.names, 10)}."
+            advice = f"Did you mean {quote(nearest[0])}?" if nearest else f"It has {quote_some(table.names)}."
             raise TableError(
                 f"`types` names {quote(name)}, but the table has no such column. {advice}", "types"
             )
-    earlier = {column.name: column.type for column in reading.like.columns} if reading.like else {}
-    return earlier | reading.options.types
-
-
-def _earlier_notation(name: str, table: RawTable, reading: Reading) -> Notation | None:
-    like = reading.like
-    notation = like.notations.get(name) if like and name not in reading.options.types else None
-    # A file that has changed between commas and semicolons has been through another country's spreadsheet.
-    if like and notation and {like.layout.delimiter, table.layout.delimiter} == {",", ";"}:
-        return notation.model_copy(update={"decimal": None, "day_first": None})
-    return notation
 
 
 def _is_row_index(column: Column, table: RawTable) -> bool:
-    """The first column without a name that pandas and R write."""
-    unnamed = table.layout.header and column.name == table.names[0] == "column_1"
-    return unnamed and column.whole and column.distinct == len(table.lines) > 1
+    """The row names that pandas and R write. They repeat where tables were stacked."""
+    is_unnamed = table.layout.header and column.name == table.names[0] == "column_1"
+    if not (is_unnamed or is_named_like_index(column.name)):
+        return False
+    if column.type != "number":
+        return column.type != "date" and column.distinct == len(table.lines) > 1
+    counts_rows = column.distinct == len(table.lines) or (column.minimum in (0, 1) and column.distinct > 2)
+    return column.whole and len(table.lines) > 1 and (counts_rows or not is_unnamed)
 
 
-def _check_shape(column: Column, like: Description) -> None:
-    earlier = next((known.shape for known in like.columns if known.name == column.name), None)
-    if earlier not in (None, column.shape):
-        raise TableError(
-            f"Column {quote(column.name)} holds arrays of shape {column.shape}, "
-            f"but the model was trained on {earlier}.",
-            column=column.name,
-        )
+def _identifier_findings(column: Column, context: ReadContext) -> list[Finding]:
+    if column.type != "text" or not column.identifier or column.name in context.trained:
+        return []
+    detail = (
+        f"Column {quote(column.name)} looks like ids ({column.distinct:,} different values), "
+        "which models leave out. To use it, make it a category in `types`."
+    )
+    return [ReaderFinding.IDENTIFIER.finding(detail, column.name)]
 
 
 def _is_plain_text(columns: list[Column], table: RawTable) -> bool:
@@ -117,5 +112,9 @@ def _is_plain_text(columns: list[Column], table: RawTable) -> bool:
     return table.layout.format == "csv" and not others and all_differ
 
 
-def _shortened(notes: list[str], most: int = 100) -> list[str]:
-    return notes if len(notes) <= most else [*notes[:most], f"{len(notes) - most:,} more notes are left out."]
+def _shortened(findings: list[Finding]) -> list[Finding]:
+    if len(findings) <= _MOST_FINDINGS:
+        return findings
+    warnings_first = sorted(findings, key=lambda finding: finding.level != "warning")
+    rest = ReaderFinding.NOTE.finding(f"{len(findings) - _MOST_FINDINGS:,} more notes are left out.")
+    return [*warnings_first[:_MOST_FINDINGS], rest]

@@ -1,49 +1,49 @@
-"""Rows of JSON to a table and back, by the rules that a training file was read with."""
+"""Rows of JSON to a table and back, by the notations that a training file was read with."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bolddriver_tables.cells.dates import parse_date
-from bolddriver_tables.cells.gaps import is_gap
-from bolddriver_tables.cells.labels import encode_labels, spell
-from bolddriver_tables.cells.numbers import AMBIGUOUS, CLOCK, PERCENT, is_same_unit, parse_any_number
-from bolddriver_tables.cells.values import Cell, as_json, flatten, to_array, to_cell, too_large
+from bolddriver_tables.cells import Misfit, is_gap_in, read_date, read_number
+from bolddriver_tables.cells.labels import encode_labels, encode_words
+from bolddriver_tables.cells.numbers import PERCENT, Number
+from bolddriver_tables.cells.percent import find_rescaled
+from bolddriver_tables.cells.values import flatten, spell, to_array, to_cell, too_large
 from bolddriver_tables.errors import TableError
+from bolddriver_tables.findings import Finding, ReaderFinding
 from bolddriver_tables.options import Description, Notation
-from bolddriver_tables.table import Cells, Column, Table, fold
+from bolddriver_tables.table import Cells, Column, Table
 from bolddriver_tables.wording import quote
+
+Value = TypeVar("Value")
 
 _PLAIN = Notation()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-class _Misfit(Exception):
-    """A cell that its column cannot hold. The message says what belongs there."""
 
 
 def from_records(
     rows: Sequence[Mapping[str, Any]],
     like: Description,
     columns: Iterable[str],
-    notes: list[str] | None = None,
+    findings: list[Finding] | None = None,
 ) -> Table:
-    """These columns of `rows`, typed as they are in `like`. What was decided is appended to `notes`."""
+    """These columns of `rows`, typed as they are in `like`. What was noticed is appended to `findings`."""
     known = {column.name: column for column in like.columns}
-    table = {}
-    for name in columns:
+    names = list(columns)
+    for name in names:
         if name not in known:
             raise TableError(f"The training table has no column {quote(name)}.", column=name)
-        cells = [
-            to_cell(row[name] if name in row else _look_for(name, row, at)) for at, row in enumerate(rows)
-        ]
-        table[name] = _typed(
-            cells, known[name], like.notations.get(name, _PLAIN), [] if notes is None else notes
-        )
+    wanted = set(names)
+    rows = [row if wanted <= row.keys() else _completed(row, names, at) for at, row in enumerate(rows)]
+    table = {}
+    for name in names:
+        column = _RecordColumn([row[name] for row in rows], known[name], like.notations.get(name, _PLAIN))
+        table[name] = column.read([] if findings is None else findings)
     return table
 
 
@@ -55,75 +55,90 @@ def to_values(cells: Cells) -> list[Any]:
     if cells.type == "array":
         return np.where(np.isnan(cells.values), np.array(None), cells.values).tolist()
     convert = _iso if cells.type == "date" else _plain_number
-    return [None if math.isnan(value) else convert(value) for value in cells.values.tolist()]
+    values = [None if math.isnan(value) else convert(value) for value in cells.values.tolist()]
+    if cells.words:
+        return [word or value for word, value in zip(to_values(cells.words), values, strict=True)]
+    return values
 
 
-def _look_for(name: str, row: Mapping[str, Any], at: int) -> Any:
-    """The value under a key with outer blanks, or inside a nested object."""
-    fields = dict(flatten(row))
-    if name in fields:
-        return fields[name]
-    if any(value is None and name.startswith(f"{key}.") for key, value in fields.items()):
-        return None
-    nearest = get_close_matches(name, list(fields), n=1)
-    advice = f"It has {quote(nearest[0])}." if nearest else "Give null for a gap."
-    raise TableError(f"Row {at} has no column {quote(name)}. {advice}", row=at, column=name)
+def _completed(row: Mapping[str, Any], names: list[str], at: int) -> dict[str, Any]:
+    """The row with the values under a key with outer blanks, or inside a nested object."""
+    fields = dict(flatten(row)) | dict(row)
+    nulls = tuple(f"{key}." for key, value in fields.items() if value is None)
+    for name in names:
+        if name not in fields and not name.startswith(nulls):
+            nearest = get_close_matches(name, list(fields), n=1)
+            advice = f"It has {quote(nearest[0])}." if nearest else "Give null for a gap."
+            raise TableError(f"Row {at} has no column {quote(name)}. {advice}", row=at, column=name)
+    return {name: fields.get(name) for name in names}
 
 
-def _typed(cells: list[Cell], column: Column, notation: Notation, notes: list[str]) -> Cells:
-    if column.type in ("category", "text"):
-        labels = [as_json(cell) if isinstance(cell, list) else cell for cell in cells]
-        return encode_labels(labels, column.type, notation.gaps)
-    values = np.empty((len(cells), *(column.shape or ())))
-    read = {"number": _number, "date": _date, "array": _array}[column.type]
-    for at, cell in enumerate(cells):
-        try:
-            gap = isinstance(cell, str) and (is_gap(cell) or fold(cell) in notation.gaps)
-            values[at] = np.nan if gap else read(cell, column, notation)
-        except _Misfit as misfit:
-            detail = f"Row {at} has {quote(cell)} in column {quote(column.name)}, where {misfit}."
-            raise TableError(detail, row=at, column=column.name) from None
-    if np.count_nonzero(huge := too_large(values)):
-        values[huge] = np.nan
-        first = np.argwhere(huge)[0][0]
-        notes.append(
-            f"Column {quote(column.name)} has numbers too large to compute with, read as gaps (row {first})."
-        )
-    return Cells(column.type, values)
+class _RecordColumn:
+    """One column of the rows. Unlike in a file, any value that does not fit is refused."""
 
+    def __init__(self, given: list[Any], trained: Column, notation: Notation) -> None:
+        self._given = given
+        self._trained = trained
+        self._notation = notation
 
-def _number(cell: Cell, column: Column, notation: Notation) -> float:
-    if isinstance(cell, int | float):
-        return cell
-    number = parse_any_number(cell, notation.decimal or ".") if isinstance(cell, str) else None
-    if number is None or isinstance(cell, list):
-        raise _Misfit("a number belongs")
-    if notation.decimal is None and "," in cell and AMBIGUOUS.fullmatch(cell):
-        raise _Misfit("the comma could set off decimals or thousands; give a JSON number")
-    # A workbook stores 12% as 0.12 and $5 as 5, so a column of bare numbers takes signs, though not words.
-    fits = number.unit in (PERCENT, CLOCK) or not any(map(str.isalpha, number.unit))
-    if number.unit and not is_same_unit(number.unit, notation.unit) and (notation.unit or not fits):
-        raise _Misfit(f"a number{f' in {quote(notation.unit)}' if notation.unit else ''} belongs")
-    return number.value
+    def read(self, findings: list[Finding]) -> Cells:
+        kind, name = self._trained.type, self._trained.name
+        if kind in ("category", "text"):
+            return encode_labels(*self._texts(), kind, self._notation)
+        if kind == "date":
+            return Cells(kind, np.array(self._read_each(self._date)))
+        values = self._numbers() if kind == "number" else np.array(self._read_each(self._array))
+        if np.count_nonzero(huge := too_large(values)):
+            values[huge] = np.nan
+            row = np.argwhere(huge)[0][0]
+            detail = f"Column {quote(name)} has numbers too large to compute with, read as gaps (row {row})."
+            findings.append(ReaderFinding.UNREADABLE_CELLS.finding(detail, name))
+        words = encode_words(*self._texts(), self._notation) if self._notation.words else None
+        return Cells(kind, values, words=words)
 
+    def _texts(self) -> tuple[list[str], NDArray[np.intp]]:
+        """The different cells as text, and each row's position among them."""
+        positions: dict[str, int] = {}
+        codes = [positions.setdefault(spell(to_cell(value)), len(positions)) for value in self._given]
+        return list(positions), np.array(codes, np.intp)
 
-def _date(cell: Cell, column: Column, notation: Notation) -> float:
-    text = "" if isinstance(cell, list) else spell(cell)
-    orders = (True, False) if notation.day_first is None else (notation.day_first,)
-    readings = {parse_date(text, day_first) for day_first in orders}
-    seconds = [reading for reading in readings if reading is not None]
-    if len(seconds) > 1:
-        raise _Misfit("the day cannot be told from the month; write it as 2024-03-05")
-    if not seconds:
-        raise _Misfit("a date such as 2024-03-05 belongs")
-    return seconds[0]
+    def _numbers(self) -> NDArray[np.float64]:
+        numbers = self._read_each(self._number)
+        values = np.array([number.value for number in numbers], np.float64)
+        has_sign = np.array([number.unit == PERCENT for number in numbers], bool)
+        if rescaled := find_rescaled(values, has_sign, self._trained, self._notation):
+            raise self._refusal(*rescaled)
+        return values
 
+    def _read_each(self, read: Callable[[Any], Value]) -> list[Value]:
+        values = []
+        for row, value in enumerate(self._given):
+            try:
+                values.append(read(value))
+            except Misfit as misfit:
+                raise self._refusal(row, str(misfit)) from None
+        return values
 
-def _array(cell: Cell, column: Column, notation: Notation) -> Any:
-    array = to_array(cell)
-    if array is None or list(array.shape) != column.shape:
-        raise _Misfit(f"nested lists of numbers of shape {column.shape} belong")
-    return array
+    def _number(self, value: Any) -> Number:
+        cell = to_cell(value)
+        return read_number(cell, self._notation) if isinstance(cell, str) else Number(cell)
+
+    def _date(self, value: Any) -> float:
+        return read_date(spell(to_cell(value)), self._notation)
+
+    def _array(self, value: Any) -> NDArray[np.float64]:
+        shape = self._trained.shape or []
+        if value is None or (isinstance(value, str) and is_gap_in(value, self._notation)):
+            return np.full(shape, np.nan)
+        array = to_array(value)
+        if array is None or list(array.shape) != shape:
+            raise Misfit(f"nested lists of numbers of shape {shape} belong")
+        return array
+
+    def _refusal(self, row: int, belongs: str) -> TableError:
+        name = self._trained.name
+        detail = f"Row {row} has {quote(to_cell(self._given[row]))} in column {quote(name)}, where {belongs}."
+        return TableError(detail, row=row, column=name)
 
 
 def _plain_number(value: float) -> float:

@@ -31,15 +31,18 @@ class Column(BaseModel):
     )
     whole: bool = Field(default=False, description="A `number` column of whole numbers only.")
     identifier: bool = Field(
-        default=False, description="A `number` column that is unique and named like an id."
+        default=False, description="A column that only tells rows apart, such as an id or pandas' index."
     )
 
 
-def fold(spelling: str) -> str:
-    """The form that all spellings of one category share."""
+def normalize(spelling: str, keep_case: bool = False) -> str:
+    """The form that all spellings of one word share."""
     if not spelling.isascii():
         spelling = unicodedata.normalize("NFKC", spelling).translate(_LOOK_ALIKES)
-    return spelling.strip().casefold()
+    return spelling.strip() if keep_case else spelling.strip().casefold()
+
+
+fold = normalize
 
 
 @dataclass(frozen=True)
@@ -48,15 +51,23 @@ class Cells:
 
     `number` and `date` (seconds since 1970) are float64 with NaN for a gap, and never infinite. `array` keeps
     its own numeric dtype. `category` and `text` are int32 positions in `spellings`, which holds each cell as
-    it was written: `fold` tells which of them are one category, and a gap is spelled "".
+    it was written: `category` tells which of them are one category, and a gap is spelled "".
+
+    Where a word such as `refused` recurs among numbers, its cells are gaps, and `words` is a `category`
+    column that holds the word in those rows.
     """
 
     type: ColumnType
     values: NDArray[Any]
     spellings: tuple[str, ...] = ()
+    keep_case: bool = False
+    words: "Cells | None" = None
+
+    def category(self, spelling: str) -> str:
+        return normalize(spelling, self.keep_case)
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(self, values=self.values[rows], words=self.words and self.words.take(rows))
 
 
 Table = Mapping[str, Cells]

@@ -20,5 +20,9 @@ def some(items: Collection[object], most: int = 5) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
+def quote_some(texts: Collection[str], most: int = 5) -> str:
+    return some([quote(text) for text in texts], most)
+
+
 def size(byte_count: int) -> str:
     return f"{byte_count / 2**20:,.0f} MiB" if byte_count >= 2**20 else count(byte_count, "byte")

@@ -2,6 +2,7 @@ import csv
 import io
 import itertools
 import json
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +12,9 @@ import polars as pl
 import pytest
 
 from bolddriver_tables import cache
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Description, ReadLimits, ReadOptions
-from bolddriver_tables.raw import Reading
 from bolddriver_tables.reader import read_file
 from bolddriver_tables.records import to_values
 
@@ -39,6 +40,10 @@ class Result:
     def notes(self):
         return " ".join(self.description.notes)
 
+    @property
+    def codes(self):
+        return [finding.code for finding in self.description.findings]
+
 
 @pytest.fixture(scope="session")
 def read(tmp_path_factory):
@@ -48,11 +53,17 @@ def read(tmp_path_factory):
     def read(content, *, filename="upload", like=None, limits=None, **options):
         source = folder / str(next(numbers))
         source.write_bytes(content.encode() if isinstance(content, str) else content)
-        reading = Reading(ReadOptions(**options), limits or ReadLimits(), like and like.description)
+        context = ReadContext(ReadOptions(**options), limits or ReadLimits(), like and like.description)
         typed = source.with_suffix(".cache")
-        return Result(read_file(source, typed, filename, reading), typed)
+        return Result(read_file(source, typed, filename, context), typed)
 
     return read
+
+
+@pytest.fixture(scope="session")
+def case():
+    """The bytes of a file in `cases`, each of which shows one way in which tables go wrong."""
+    return lambda name: (Path(__file__).parent / "cases" / name).read_bytes()
 
 
 @pytest.fixture(scope="session")
@@ -97,6 +108,18 @@ class Save:
     def parquet(self, columns):
         content = io.BytesIO()
         pl.DataFrame(columns, strict=False).write_parquet(content)
+        return content.getvalue()
+
+    def feather(self, columns):
+        content = io.BytesIO()
+        pl.DataFrame(columns, strict=False).write_ipc(content, compression="lz4")
+        return content.getvalue()
+
+    def zip(self, files):
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, file in files.items():
+                archive.writestr(name, file)
         return content.getvalue()
 
     def npz(self, columns):

@@ -27,15 +27,14 @@ def training(read):
     return read(TRAINING, types={"grade": "category"})
 
 
-def predict(training, rows, notes=None):
-    table = from_records(rows, training.description, list(ROW), notes)
+def predict(training, rows, findings=None):
+    table = from_records(rows, training.description, list(ROW), findings)
     return {name: to_values(cells) for name, cells in table.items()}
 
 
 def test_rows_may_be_spelled_as_in_the_file(training):
     names, *rows = (line.split(";") for line in TRAINING.splitlines())
-    as_written = training.values | {"member": ["TRUE", "FALSE", None]}
-    assert predict(training, [dict(zip(names, row, strict=True)) for row in rows]) == as_written
+    assert predict(training, [dict(zip(names, row, strict=True)) for row in rows]) == training.values
 
 
 @pytest.mark.parametrize(
@@ -81,9 +80,9 @@ def test_a_column_left_out_names_its_row(training):
 
 @pytest.mark.parametrize("huge", [1e39, float("-inf"), "inf", 10**400])
 def test_a_huge_number_in_a_row_is_a_gap_with_a_note(training, huge):
-    notes = []
-    assert predict(training, [ROW | {"price": huge}], notes)["price"] == [None]
-    assert "'price'" in notes[0]
+    findings = []
+    assert predict(training, [ROW | {"price": huge}], findings)["price"] == [None]
+    assert [(each.level, each.column) for each in findings] == [("warning", "price")]
 
 
 def test_a_row_is_not_guessed_at(read):
@@ -146,7 +145,8 @@ def test_conforms(read, training):
     def fits(content, *columns):
         return conforms(read(content).description, training.description, columns)
 
-    assert fits("price,grade\n12,3\n", "price")
+    assert fits("share,grade\n12%,3\n", "share")
+    assert not fits("share,grade\n12,3\n", "share")
     assert not fits("price,grade\n12,3\n", "grade")
     assert not fits("price,grade\n1.234,3\n", "price")
     assert not fits("price,grade\n12,3\n", "day")

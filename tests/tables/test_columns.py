@@ -4,7 +4,7 @@ import pytest
 
 from bolddriver_tables import cache
 from bolddriver_tables.errors import TableError
-from bolddriver_tables.table import fold
+from bolddriver_tables.table import normalize
 
 MEASURED = [str(value + 0.5) for value in range(30)]
 
@@ -87,18 +87,15 @@ def test_gaps_among_numbers_and_dates(read_cells, gap):
 def test_na_and_none_are_categories_among_categories(read_cells):
     result = read_cells(["ZA", "NA", "None", "Nan", "", "?"])
     assert result.values["x"] == ["ZA", "NA", "None", "Nan", None, None]
-    assert "keeps 'NA', 'None'" in result.notes
+    assert "keeps 'NA'" in result.notes
 
 
 @pytest.mark.parametrize(
     ("numbers", "words"),
     [
         (MEASURED, ["oops", "see note"]),
-        (MEASURED, ["refused"] * 60),
-        (MEASURED, ["<0.5"] * 15),
         (MEASURED, [f"{weeks} weeks" for weeks in range(2, 20)]),
         (MEASURED, ["1_000", "3 approx"]),
-        (["1", "2", "3", "4", "5"] * 4, ["refused"] * 8),
         (["0", "1"] * 20, ["maybe", "x", "?!"]),
         (["1", "2"], ["three"]),
     ],
@@ -217,7 +214,7 @@ def test_spellings_of_one_category(read_cells):
     result = read_cells(["Yes", "yes", " YES ", "no", "Café X", "cafe\u0301\u00a0x"])
     cells = cache.load(result.cache, ["x"])["x"]
     assert result.columns["x"].distinct == 3
-    assert [fold(cells.spellings[at]) for at in cells.values] == ["yes"] * 3 + ["no"] + ["café x"] * 2
+    assert [normalize(cells.spellings[at]) for at in cells.values] == ["yes"] * 3 + ["no"] + ["café x"] * 2
     assert " YES " in cells.spellings
 
 
@@ -227,9 +224,16 @@ def test_booleans(read_cells):
 
 
 def test_ids_and_free_text_are_text(read_cells):
-    assert read_cells([f"C-{row}" for row in range(50)]).types["x"] == "text"
+    ids = read_cells([f"C-{row}" for row in range(50)]).columns["x"]
+    assert (ids.type, ids.identifier) == ("text", True)
     reviews = [f"it was the {row % 150}th best meal that I had all year" for row in range(900)]
-    assert "free text" in read_cells(reviews).notes
+    for texts in (
+        reviews,
+        [f"这家店很好{row}" for row in range(50)],
+        [f"Ann {'e' * row}" for row in range(50)],
+    ):
+        prose = read_cells(texts).columns["x"]
+        assert (prose.type, prose.identifier) == ("text", False)
     assert read_cells([f"shop {row % 2000}" for row in range(9000)]).types["x"] == "category"
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import zipfile
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 
@@ -15,7 +14,7 @@ import pytest
 from bolddriver_tables import cache
 from bolddriver_tables.options import ReadOptions
 
-FORMATS = ["csv", "xlsx", "json", "jsonl", "parquet"]
+FORMATS = ["csv", "xlsx", "json", "jsonl", "parquet", "feather"]
 TABLE = {
     "größe / m.": [1.234, None, 1e-12, 123456789.123456],
     "count": [3, 7, None, -3],
@@ -85,6 +84,8 @@ def test_a_stored_number_ignores_the_decimal_mark_of_text(read, save, format):
         ("json", {"header": False}),
         ("parquet", {"header": True}),
         ("npz", {"delimiter": ","}),
+        ("csv", {"member": "a.csv"}),
+        ("json", {"keep_totals": True}),
     ],
 )
 def test_an_option_for_another_format_is_refused(refusal, save, format, option):
@@ -99,7 +100,7 @@ def test_options_that_mean_nothing(option):
         ReadOptions(**option)
 
 
-@pytest.mark.parametrize("format", ["xlsx", "parquet", "npz", "json"])
+@pytest.mark.parametrize("format", ["xlsx", "parquet", "feather", "npz", "json"])
 def test_a_file_cut_short_is_refused(refusal, save, format):
     content = getattr(save, format)({"x": list(range(50)), "y": list(range(50))})
     assert any(word in refusal(content[:-30]).detail for word in ("cut short", "cannot be read", "broken"))
@@ -164,7 +165,7 @@ def test_ways_of_writing_json(read, content):
         ('[{"x": 1}] [{"x": 2}]', "broken"),
         ('{"x": 1, "x": 2}\n', "named 'x'"),
         ("[[1, 2], [3, 4]]", "Record 1"),
-        ('{"x": [1, 2], "y": [3, 4]}', "not one table of records"),
+        ('{"x": [1, 2], "y": [3]}', "not one table of records"),
         ("[" * 100_000, "too deeply"),
         ('[{"x": %s}]' % ("9" * 5000), "cannot be read"),
     ],
@@ -236,10 +237,3 @@ def test_arrays_that_are_no_column(refusal, save, array, cause):
     error = refusal(save.npz({"x": np.zeros(2), "bad": array}))
     assert error.column == "bad"
     assert cause in error.detail
-
-
-def test_another_archive_is_no_table(refusal):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr("data.csv", "x,y\n1,2\n")
-    assert "unpack it first" in refusal(content.getvalue()).detail

@@ -1,7 +1,9 @@
 """The child process, its limits, and the cache that it leaves."""
 
+import bz2
 import gzip
 import json
+import lzma
 import subprocess
 import sys
 import time
@@ -101,7 +103,7 @@ def test_a_child_past_its_limit_is_ended(tmp_path, limit, cause):
     assert not (tmp_path / "table.cache").exists()
 
 
-@pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl", "parquet", "npz"])
+@pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl", "parquet", "feather", "npz"])
 def test_limits_on_rows_and_columns(read, save, format):
     content = getattr(save, format)({name: [5] * 20 for name in "abc"})
     assert read(content, limits=ReadLimits(rows=20, columns=3)).description.rows == 20
@@ -114,6 +116,11 @@ def test_limit_on_unpacked_size(read, save):
     rows = b"1,2\n" * 100_000
     packed = [
         gzip.compress(rows),
+        bz2.compress(rows[:120_000]),
+        lzma.compress(rows),
+        save.zip({"rows.csv": rows}),
+        save.zip({"rows.csv.gz": gzip.compress(rows)}),
+        save.feather({"x": [0.0] * 50_000}),
         gzip.compress(rows) + gzip.compress(b""),
         save.npz({"x": np.zeros(50_000)}),
         save.parquet({"x": [0.0] * 50_000}),

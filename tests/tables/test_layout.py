@@ -98,7 +98,7 @@ def test_same_as_the_clean_file(read, content):
         ("units", "line 2, which holds units"),
         ("totals", "line 6, which holds totals"),
         ("footnote", "line 7, below the table"),
-        ("empty rows", "6 empty rows"),
+        ("empty rows", "8 empty rows"),
         ("header again", "1 repeated header (line 4)"),
         ("semicolons and decimal commas", "decimal comma in 'height'"),
         ("Windows-1252", "cp1252"),

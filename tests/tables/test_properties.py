@@ -52,7 +52,7 @@ def test_every_float(value):
 )
 def test_formatted_moments(moment, layout):
     seconds = (moment.replace(microsecond=0) - datetime(1970, 1, 1)).total_seconds()
-    assert parse_date(moment.strftime(layout), day_first=layout.startswith("%d")) == seconds
+    assert parse_date(moment.strftime(layout), "day" if layout.startswith("%d") else "month") == seconds
 
 
 def random_column(draw, rows, decimal):
@@ -161,7 +161,7 @@ def test_the_fast_lanes_of_large_files_change_nothing(read, monkeypatch, seed):
     monkeypatch.setattr("bolddriver_tables.formats.delimited.split_block", split_block)
     monkeypatch.setattr("bolddriver_tables.formats.delimited._BLOCK_CHARACTERS", 900)
     monkeypatch.setattr("bolddriver_tables.formats.delimited._END_CHARACTERS", 200)
-    monkeypatch.setattr("bolddriver_tables.columns.numbers._WORTH_POLARS", 0)
+    monkeypatch.setattr("bolddriver_tables.formats.delimited._BLOCK_CHARACTERS_PER_COLUMN", 1)
     fast = read(content)
     assert any(blocks) and not all(blocks)
     assert (fast.description, fast.values) == (slow.description, slow.values)

@@ -1,1 +1,82 @@
-"""How a single value may be written. Files and prediction rows are both read by these rules."""
+"""Reading one cell by its column's notation. Files and prediction rows are both read by these functions.
+
+This folder knows the ways of writing a value. Which of them a column uses is for `columns` to find.
+"""
+
+import math
+
+from bolddriver_tables.cells.dates import (
+    USUAL_LATEST_YEAR,
+    Order,
+    count_to_seconds,
+    is_in_calendar,
+    parse_date,
+)
+from bolddriver_tables.cells.gaps import is_gap
+from bolddriver_tables.cells.numbers import (
+    AMBIGUOUS,
+    CLOCK,
+    Number,
+    is_same_unit,
+    parse_any_number,
+    parse_bound,
+)
+from bolddriver_tables.options import Notation
+from bolddriver_tables.table import normalize
+from bolddriver_tables.wording import quote
+
+
+class Misfit(Exception):
+    """A cell that its column cannot hold. The message says what belongs there."""
+
+
+def is_gap_in(text: str, notation: Notation) -> bool:
+    """Whether `text` stands for no value in this column of numbers or dates."""
+    return is_gap(text) or (bool(notation.gaps) and normalize(text) in notation.gaps)
+
+
+def read_number(text: str, notation: Notation) -> Number:
+    """NaN for a gap."""
+    if is_gap_in(text, notation):
+        return Number(math.nan)
+    mark = notation.decimal or "."
+    number = parse_any_number(text, mark, bool(notation.minutes_first)) or parse_bound(text, mark)
+    if number is None:
+        raise Misfit("a number belongs")
+    if notation.decimal is None and "," in text and AMBIGUOUS.fullmatch(text):
+        raise Misfit("the comma could set off decimals or thousands; give a JSON number")
+    if not number.unit or is_same_unit(number.unit, notation.unit):
+        return number
+    if notation.unit == CLOCK and is_same_unit(number.unit, "days"):
+        return Number(number.value * 86_400, CLOCK)
+    if notation.unit:
+        raise Misfit(f"a number in {quote(notation.unit)} belongs")
+    # A workbook stores 12% as 0.12 and $5 as 5, so a column of bare numbers takes signs, though not words.
+    if any(map(str.isalpha, number.unit)):
+        raise Misfit("a number belongs")
+    return number
+
+
+def read_date(text: str, notation: Notation) -> float:
+    """Seconds since 1970, and NaN for a gap."""
+    if is_gap_in(text, notation):
+        return math.nan
+    if notation.time_unit and (number := parse_any_number(text)) and not number.unit:
+        readings = {count_to_seconds(number.value, notation.time_unit)}
+    else:
+        latest_year = notation.latest_year or USUAL_LATEST_YEAR
+        parsed = (parse_date(text, order, latest_year) for order in _orders(notation))
+        readings = {seconds for seconds in parsed if seconds is not None}
+    if len(readings) > 1:
+        raise Misfit("the day cannot be told from the month; write it as 2024-03-05")
+    if not any(map(is_in_calendar, readings)):
+        raise Misfit("a date such as 2024-03-05 belongs")
+    return readings.pop()
+
+
+def _orders(notation: Notation) -> list[Order]:
+    if notation.year_first:
+        return ["year"]
+    if notation.day_first is None:
+        return ["day", "month"]
+    return ["day" if notation.day_first else "month"]

@@ -1,10 +1,18 @@
 """Dates as people write them: 2024-03-05T10:00Z · 5.3.2024 · 3/5/24 1:30 PM · Tue, 5 March 2024."""
 
 import re
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
+from typing import Literal
 
-from bolddriver_tables.cells.numbers import parse_clock
+from bolddriver_tables.cells.durations import parse_clock
+from bolddriver_tables.options import TimeUnit
+
+# Which part of 01/02/03 comes first.
+Order = Literal["day", "month", "year"]
+
+# Two digits mean no later year than this, unless the column's other years or its name speak for one.
+USUAL_LATEST_YEAR = date.today().year + 20
 
 _MONTH_NAMES = (
     "january januar janvier enero gennaio janeiro jänner",
@@ -32,9 +40,10 @@ _ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EES
 _ZONES |= {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 
 _MOMENT = re.compile(
-    r"""(?P<day>.+?)(?:(?:T|,?\s+(?:at\s)?)
+    r"""(?P<day>.+?)(?:(?:T|(?<=/\d{4}):|,?\s+(?:at\s)?)
     (?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?)
-    \s*(?P<zone>[A-Z]{1,4})?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?)?""",
+    \s*(?P<zone>[A-Z]{1,4})?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?
+    (?:\s(?P<year>\d{4})|\s\([\w ]+\))?)?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:\d\d)?)?")
@@ -53,25 +62,31 @@ _DAYS = [
         rf"{_NAME}{_GAP}{_DAY}[-/.,\s]+{_YEAR}",
         rf"(?P<year>\d{{4}}){_GAP}{_NAME}{_GAP}{_DAY}",
         rf"{_NAME}{_GAP}(?P<year>\d{{4}})",
-        r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
-        r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
+        rf"{_NAME}(?:[-/]| ?')(?P<year>\d\d)",
+        r"(?P<year>1\d{3}|2[01]\d\d)[-/](?P<month>\d\d)",
+        r"(?P<month>\d\d?)/(?P<year>1\d{3}|2[01]\d\d)",
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     )
 ]
 _EPOCH = datetime(1970, 1, 1)
 _DAY_SECONDS = 86_400
+_FIRST_SECOND = (datetime.min - _EPOCH).total_seconds()
+_LAST_SECOND = (datetime(9999, 12, 31, 23, 59, 59) - _EPOCH).total_seconds()
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# A spreadsheet's number for 1 January 1970.
+_SERIAL_OF_EPOCH = 25_569
 
 
-def parse_date(text: str, day_first: bool) -> float | None:
+def parse_date(text: str, order: Order, latest_year: int = USUAL_LATEST_YEAR) -> float | None:
     """The seconds since 1970 that `text` spells, if it spells a date. A time without a zone counts as UTC."""
     text = text.strip()
     if _ISO.fullmatch(text):
         return _parse_iso(text)
-    match = _MOMENT.fullmatch(text) if len(text) < 64 else None
+    match = _MOMENT.fullmatch(text) if len(text) < 80 else None
     if match is None:
         return None
-    day, clock, zone, sign, hours, minutes = match.groups("")
-    midnight = _parse_day(day, day_first)
+    day, clock, zone, sign, hours, minutes, year = match.groups("")
+    midnight = _parse_day(f"{day} {year}".strip(), order, latest_year)
     seconds = parse_clock(clock) if clock else 0.0
     if midnight is None or seconds is None or seconds > _DAY_SECONDS or zone.upper() not in _ZONES:
         return None
@@ -80,7 +95,22 @@ def parse_date(text: str, day_first: bool) -> float | None:
 
 
 def is_date(text: str) -> bool:
-    return parse_date(text, True) is not None or parse_date(text, False) is not None
+    return any(parse_date(text, order) is not None for order in ("day", "month", "year"))
+
+
+def count_to_seconds(count: float, unit: TimeUnit) -> float:
+    """A spreadsheet's serial date, or a Unix time, as seconds since 1970."""
+    if unit == "days":
+        return round((count - _SERIAL_OF_EPOCH) * _DAY_SECONDS, 0)
+    return count / _PER_SECOND[unit]
+
+
+def is_in_calendar(seconds: float) -> bool:
+    return _FIRST_SECOND <= seconds <= _LAST_SECOND
+
+
+def full_year(two_digits: int, latest_year: int) -> int:
+    return latest_year - (latest_year - two_digits) % 100
 
 
 def _parse_iso(text: str) -> float | None:
@@ -92,20 +122,22 @@ def _parse_iso(text: str) -> float | None:
 
 
 @lru_cache(maxsize=2**15)
-def _parse_day(text: str, day_first: bool) -> int | None:
+def _parse_day(text: str, order: Order, latest_year: int) -> int | None:
     text = _WEEKDAY.sub("", text.lower())
     match = next(filter(None, (pattern.fullmatch(text) for pattern in _DAYS)), None)
     if match is None:
         return None
     parts = match.groupdict()
-    if "first" in parts:
-        day, month = (parts["first"], parts["second"])[:: 1 if day_first else -1]
+    if "first" not in parts:
+        day, month, year = parts.get("day", "1"), parts["month"], parts["year"]
+    elif order == "day":
+        day, month, year = parts["first"], parts["second"], parts["year"]
+    elif order == "month":
+        month, day, year = parts["first"], parts["second"], parts["year"]
     else:
-        day, month = parts.get("day", "1"), parts["month"]
-    year = int(parts["year"])
-    if len(parts["year"]) == 2:
-        year += 1900 if year >= 69 else 2000
+        year, month, day = parts["first"], parts["second"], parts["year"]
     try:
-        return (datetime(year, int(_MONTHS.get(month, month)), int(day)) - _EPOCH).days * _DAY_SECONDS
+        number = full_year(int(year), latest_year) if len(year) <= 2 else int(year)
+        return (datetime(number, int(_MONTHS.get(month, month)), int(day)) - _EPOCH).days * _DAY_SECONDS
     except ValueError:
         return None

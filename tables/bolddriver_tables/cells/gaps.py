@@ -1,6 +1,6 @@
 """The ways of writing "no value"."""
 
-from bolddriver_tables.table import fold
+from bolddriver_tables.table import normalize
 
 # What programs write. Case matters: Nan is a province and Null a surname.
 WRITTEN_BY_PROGRAMS = frozenset(
@@ -9,13 +9,13 @@ WRITTEN_BY_PROGRAMS = frozenset(
 )
 
 # Among numbers or dates these say "no value" too. Among categories they may be real answers.
-_WRITTEN_BY_PEOPLE = frozenset(
+WRITTEN_BY_PEOPLE = frozenset(
     {"na", "n/a", "n.a.", "n.a", "n.d.", "k.a.", "none", "nil", "missing", "unknown", "undefined", "(null)"}
     | {"-", "--", "---", "–", "—", ".", "..", "..."}
 )
-_ALL = _WRITTEN_BY_PEOPLE | {fold(marker) for marker in WRITTEN_BY_PROGRAMS}
+_ALL = WRITTEN_BY_PEOPLE | {normalize(marker) for marker in WRITTEN_BY_PROGRAMS}
 
 
 def is_gap(text: str) -> bool:
     """Whether `text` says "no value" where a number or a date belongs."""
-    return fold(text) in _ALL
+    return not text[-1:].isdigit() and normalize(text) in _ALL

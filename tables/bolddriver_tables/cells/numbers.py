@@ -1,14 +1,12 @@
-"""Numbers as people write them: 1,234.5 · 1.234,5 € · (12) · 12% · 3.5 kg · 13:45."""
+"""Numbers as people write them: 1,234.5 · 1.234,5 € · (12) · 12% · 3.5 kg · 13:45 · <0.5."""
 
+import math
 import re
 from typing import NamedTuple
 
-import numpy as np
-
+from bolddriver_tables.cells.durations import parse_duration
+from bolddriver_tables.cells.values import unwrap
 from bolddriver_tables.options import DecimalMark
-
-# Networks compute in float32.
-LARGEST = float(np.finfo(np.float32).max)
 
 OTHER_MARK: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 PERCENT = "%"
@@ -40,7 +38,8 @@ def _pattern(decimal: DecimalMark) -> re.Pattern[str]:
 
 
 _NUMBER = {mark: _pattern(mark) for mark in OTHER_MARK}
-_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
+_BOUND = re.compile(r"\s*([<>]=?|[≤≥])(.*)")
+_DECIMALS = {mark: re.compile(rf"[{mark}](\d+)") for mark in OTHER_MARK}
 _INFINITY = re.compile(r"[-+−]?(?:inf|infinity|∞)", re.IGNORECASE)
 _NOT_DIGIT = re.compile(r"\D")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％￥", "0123456789.,-+%¥", "\u200b\u200e\ufeff")
@@ -51,19 +50,16 @@ class Number(NamedTuple):
     unit: str = ""
 
 
-def parse_number(text: str, decimal: DecimalMark) -> Number | None:
+def parse_number(text: str, decimal: DecimalMark, minutes_first: bool = False) -> Number | None:
     """The number that `text` spells, if it spells one."""
     if not text.isascii():
         text = text.translate(_FULL_WIDTH)
-    # A spreadsheet keeps digits as text behind an apostrophe, or as the formula ="12".
-    text = text.strip().removeprefix("'")
-    if text.startswith('="'):
-        text = text[2:].removesuffix('"')
+    text = unwrap(text.strip()).removeprefix("'")
     match = _NUMBER[decimal].fullmatch(text)
     if match is None:
         if _INFINITY.fullmatch(text):
-            return Number(np.inf)
-        seconds = parse_clock(text)
+            return Number(math.inf)
+        seconds = parse_duration(text, minutes_first)
         return None if seconds is None else Number(seconds, CLOCK)
 
     opening, sign, before, inner, whole, fraction, exponent, minus, after, closing = match.groups("")
@@ -80,25 +76,28 @@ def parse_number(text: str, decimal: DecimalMark) -> Number | None:
     return Number(value if signs in ("", "+") else -value, unit)
 
 
-def parse_any_number(text: str, decimal: DecimalMark = ".") -> Number | None:
+def parse_any_number(text: str, decimal: DecimalMark = ".", minutes_first: bool = False) -> Number | None:
     """As `parse_number`, but a text that is a number only with the other decimal mark is read with that."""
-    return parse_number(text, decimal) or parse_number(text, OTHER_MARK[decimal])
+    return parse_number(text, decimal, minutes_first) or parse_number(text, OTHER_MARK[decimal])
+
+
+def parse_bound(text: str, decimal: DecimalMark = ".") -> Number | None:
+    """A measurement that is only known to be past a bound, as lying half a last digit past: <0.5 is 0.45."""
+    match = _BOUND.fullmatch(text)
+    bound = parse_any_number(match[2], decimal) if match else None
+    if match is None or bound is None:
+        return None
+    decimals = _DECIMALS[decimal].search(text)
+    step = 0.5 * 10.0 ** -len(decimals[1]) if decimals else 0.5
+    if bound.unit == PERCENT:
+        step /= 100
+    if bound.value:
+        step = min(step, abs(bound.value) / 2)
+    direction = {"<": -1, ">": 1}.get(match[1], 0)
+    return Number(float(f"{bound.value + direction * step:.15g}"), bound.unit)
 
 
 def is_same_unit(one: str, other: str) -> bool:
     """Plural and singular are one unit, though `ms` is not `m`."""
-    return one == other or (
-        len(min(one, other, key=len)) > 1 and one.removesuffix("s") == other.removesuffix("s")
-    )
-
-
-def parse_clock(text: str) -> float | None:
-    """The seconds in a time of day or a duration: 13:45, 1:45:30 pm, 36:00:00."""
-    match = _CLOCK.fullmatch(text)
-    if match is None:
-        return None
-    hours, minutes, seconds, half = match.groups("")
-    if half and int(hours) > 12:
-        return None
-    hour = int(hours) % 12 + 12 * (half in "pP") if half else int(hours)
-    return hour * 3600 + int(minutes) * 60 + float(seconds.replace(",", ".") or 0)
+    is_word = min(len(one), len(other)) > 1
+    return one == other or (is_word and one.removesuffix("s") == other.removesuffix("s"))

@@ -1,6 +1,7 @@
-"""Values from JSON, workbooks and Parquet, brought down to the three kinds of cell that the reader knows."""
+"""Values from JSON, workbooks and Parquet, brought down to the two kinds of cell that the reader knows."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -9,14 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bolddriver_tables.cells.numbers import LARGEST
+# Networks compute in float32.
+LARGEST = float(np.finfo(np.float32).max)
 
-# Text, a number that the file stores as a number, or a list.
-Cell = str | float | list[Any]
+# Text, or a number that the file stores as a number.
+Cell = str | float
+
+_KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([-+]?\d[\d.,]*)""")
 
 
 def to_cell(value: Any) -> Cell:
-    """Numbers and lists stay. Anything else is spelled as a CSV file would spell it."""
+    """Numbers stay. Anything else is spelled as a CSV file would spell it."""
     match value:
         case None:
             return ""
@@ -24,7 +28,7 @@ def to_cell(value: Any) -> Cell:
             return "true" if value else "false"
         case int():
             return value if abs(value) < 2**53 else str(value)
-        case str() | float() | list():
+        case str() | float():
             return value
         case Decimal():
             return to_cell(int(value)) if value == value.to_integral_value() else float(value)
@@ -34,15 +38,24 @@ def to_cell(value: Any) -> Cell:
             return value.total_seconds()
         case bytes():
             return value.decode(errors="backslashreplace")
-    return as_json(value)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def to_cells(values: Iterable[Any]) -> list[Cell]:
     return [value if type(value) in (str, float) else to_cell(value) for value in values]
 
 
-def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+def spell(cell: Cell) -> str:
+    """A cell as text. A whole number has no decimals, and NaN is blank."""
+    if isinstance(cell, str):
+        return cell
+    return "" if cell != cell else repr(cell).removesuffix(".0")
+
+
+def unwrap(text: str) -> str:
+    """A spreadsheet keeps digits as text behind an apostrophe, or as the formula ="007"."""
+    wrapped = _KEPT_AS_TEXT.fullmatch(text) if text.startswith(("=", "'")) else None
+    return (wrapped[1] or wrapped[2] or "") if wrapped else text
 
 
 def clean_name(name: str) -> str:
@@ -67,10 +80,10 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> list[tuple[str, Any]
     return fields
 
 
-def to_array(cell: Cell) -> NDArray[np.float64] | None:
+def to_array(value: Any) -> NDArray[np.float64] | None:
     """Nested lists of numbers, or their JSON text, as an array with NaN for null."""
     try:
-        nested = json.loads(cell) if isinstance(cell, str) else cell
+        nested = json.loads(value) if isinstance(value, str) else value
         return np.array(nested, np.float64) if isinstance(nested, list) and nested else None
     except (ValueError, TypeError, OverflowError, RecursionError):
         return None

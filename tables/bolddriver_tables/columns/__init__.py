@@ -1,94 +1,106 @@
-"""Deciding what a column holds."""
+"""Deciding what a column holds, and in which notation.
+
+Three rules run through this folder. An option comes first, then what the column itself shows, then what the
+file's other columns and the training file show. A reading that turns many cells into gaps is the wrong one.
+And where two readings remain, the file is refused with the option that settles it.
+"""
 
 import re
-from dataclasses import replace
 
-import numpy as np
-
-from bolddriver_tables.cells.dates import is_date
 from bolddriver_tables.cells.numbers import parse_any_number
-from bolddriver_tables.cells.values import as_json
 from bolddriver_tables.columns.arrays import read_arrays
-from bolddriver_tables.columns.column import RawColumn, Typed
+from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
 from bolddriver_tables.columns.dates import read_dates
 from bolddriver_tables.columns.labels import read_labels
-from bolddriver_tables.columns.names import is_named_like_code, is_named_like_date
+from bolddriver_tables.columns.names import is_named_like_code, is_named_like_postal_code
 from bolddriver_tables.columns.numbers import read_numbers
-from bolddriver_tables.table import ColumnType
+from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.wording import quote
 
-_LEADING_ZERO = re.compile(r"\s*0\d+\s*")
-_BEYOND_FLOAT = re.compile(r"\s*-?\d{16,}\s*")
+# Leading zeros, or more digits than a float holds.
+_LOSES_DIGITS = re.compile(r"\s*(?:0\d+|-?9\d{15}|-?\d{17,})\s*")
+_POSTAL_CODE = re.compile(r"\s*\d{3,7}(?:\.0)?\s*")
+_IP_ADDRESS = re.compile(r"\s*(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.|\s*$)){4}")
+_CHOICES = re.compile(r"\s*(?:0|[1-9]\d?)(?:,[1-9]\d?)*\s*")
+_MOST_CHOICES = 20
 
 
-def read_column(column: RawColumn, kind: ColumnType | None) -> Typed:
-    """The column as `kind`, or without one as whatever it holds."""
-    cells = column.cells
-    if isinstance(cells, np.ndarray) and cells.ndim > 1:
-        if kind not in (None, "array"):
-            raise column.refuse(f"holds an array in each row, so it cannot be a {kind}.", "types")
-        kind = "array"
-    has_lists = isinstance(cells, list) and column.stores_numbers and list in map(type, cells)
-    if kind == "array" or (kind is None and (has_lists or _spells_lists(column))):
-        arrays = read_arrays(column, required=kind == "array")
-        if arrays:
-            return arrays
-    if has_lists:
-        column = replace(column, cells=[as_json(cell) if isinstance(cell, list) else cell for cell in cells])
-
+def read_column(column: RawColumn) -> TypedColumn:
+    """The column as the type that is required of it, or else as whatever it holds."""
+    kind = column.required_type
+    if arrays := read_arrays(column):
+        return arrays
     if kind in ("category", "text"):
         return read_labels(column, kind)
-    if kind == "date" or (kind is None and _is_compact_date(column)):
-        dates = read_dates(column, required=kind == "date")
-        if dates:
-            return dates
-    if numbers := read_numbers(column, required=kind == "number"):
-        return numbers if kind else _unless_codes(column, numbers)
-    return read_dates(column, required=False) or _labels_after_all(column)
-
-
-def _labels_after_all(column: RawColumn) -> Typed:
+    if kind != "number" and (dates := read_dates(column)):
+        return dates
+    if kind is None and (codes := _read_codes(column)):
+        return codes
+    if numbers := read_numbers(column):
+        return numbers if kind else _with_lost_digits(column, numbers)
     labels = read_labels(column, None)
     if sum(bool(parse_any_number(text)) for text in column.sample) > len(column.sample) / 2:
-        labels.notes.append(
-            column.note(
-                "is not read as numbers, for too many of its cells are words or differ in their units. "
-                "To read those as gaps, make it a number in `types`."
-            )
+        remark = (
+            "is not read as numbers, for it has words among them or they differ in their units. "
+            "To read such cells as gaps, make it a number in `types`."
         )
+        labels.findings.append(column.finding(ReaderFinding.NOT_NUMBERS, remark))
     return labels
 
 
-def _spells_lists(column: RawColumn) -> bool:
-    return bool(column.sample) and all(text.lstrip().startswith("[") for text in column.sample)
-
-
-def _is_compact_date(column: RawColumn) -> bool:
-    """20240305 is a date only under a name that says so."""
-    return is_named_like_date(column.name) and all(map(is_date, column.sample))
-
-
-def _unless_codes(column: RawColumn, numbers: Typed) -> Typed:
-    """Digits that a number would lose stay as they are written, if the column is named like a code."""
-    padded = next(filter(_LEADING_ZERO.fullmatch, column.sample), None)
-    long = next(
-        (text for text in column.sample if _BEYOND_FLOAT.fullmatch(text) and abs(float(text)) >= 2**53), None
-    )
-    example = padded or long
-    if example is None:
-        return numbers
-    if is_named_like_code(column.name):
+def _read_codes(column: RawColumn) -> TypedColumn | None:
+    """The column as labels, if its digits name things and measure nothing."""
+    sample = column.sample
+    if column.name in column.table.categorical:
+        return read_labels(column, "category")
+    if not sample:
+        return None
+    if all(map(_IP_ADDRESS.fullmatch, sample)):
+        return read_labels(column, None)
+    if is_named_like_postal_code(column.name) and all(map(_POSTAL_CODE.fullmatch, sample)):
+        labels = read_labels(column, "category")
+    elif _holds_choices(column) or (is_named_like_code(column.name) and _losing_digits(column)):
         labels = read_labels(column, None)
-        labels.notes.insert(
-            0, column.note(f"holds codes such as {quote(example)}, so it is not read as numbers.")
-        )
-        return labels
-    numbers.notation.loses_digits = True
-    lost = "its leading zeros" if padded else "its last digits"
-    numbers.notes.append(
-        column.note(
+    else:
+        return None
+    example = _losing_digits(column) or max(sample, key=len)
+    remark = f"holds codes such as {quote(example)}. If they are numbers, make it a number in `types`."
+    labels.findings.insert(0, column.finding(ReaderFinding.NOT_NUMBERS, remark))
+    return labels
+
+
+def _holds_choices(column: RawColumn) -> bool:
+    """Whether `1,2` lists the ticked answers to a question, and is no number with a decimal comma."""
+    if not all(map(_CHOICES.fullmatch, column.sample)) or column.options.decimal == ",":
+        return False
+    lists = [text.strip().split(",") for text in column.sample if "," in text]
+    if len(lists) < 2 or any(len(set(choices)) < len(choices) for choices in lists):
+        return False
+    if any(len(choices) > 2 for choices in lists):
+        return True
+    if max(int(choice) for choices in lists for choice in choices) > _MOST_CHOICES:
+        return False
+    conventions = column.conventions
+    if not conventions.complete:
+        conventions.hints_at_comma = True
+        raise column.refuse("waits for the decimal mark of the other columns.", kind=Ambiguous)
+    return conventions.decimal == {"."} or (conventions.hints_at_point and not conventions.decimal)
+
+
+def _losing_digits(column: RawColumn) -> str | None:
+    """A cell that a number would not hold in full."""
+    if column.cells.texts is None:
+        return None
+    return next(filter(_LOSES_DIGITS.fullmatch, column.sample), None)
+
+
+def _with_lost_digits(column: RawColumn, numbers: TypedColumn) -> TypedColumn:
+    if example := _losing_digits(column):
+        numbers.notation.loses_digits = True
+        lost = "its leading zeros" if example.strip().startswith("0") else "its last digits"
+        remark = (
             f"holds numbers, so {quote(example)} loses {lost} in a model. "
             "If they are codes, make it a category in `types`."
         )
-    )
+        numbers.findings.append(column.finding(ReaderFinding.LOST_DIGITS, remark))
     return numbers

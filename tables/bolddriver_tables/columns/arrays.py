@@ -7,38 +7,53 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.values import to_array, too_large
-from bolddriver_tables.columns.column import RawColumn, Typed
+from bolddriver_tables.columns.column import RawColumn, TypedColumn
+from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import count
 
 
-def read_arrays(column: RawColumn, *, required: bool) -> Typed | None:
-    """The column as one array. Unless that is `required`, `None` if its rows are not arrays of one shape."""
-    values = column.cells if isinstance(column.cells, np.ndarray) else _stack(column, required)
+def read_arrays(column: RawColumn) -> TypedColumn | None:
+    """The column as one array, or `None` if its rows are not arrays of one shape and need not be."""
+    kind = column.required_type
+    values = column.cells.numbers
     if values is None or values.ndim == 1:
-        if required:
+        values = _stack(column) if kind == "array" or (kind is None and _spells_lists(column)) else None
+    elif kind not in (None, "array"):
+        raise column.refuse(f"holds an array in each row, so it cannot be a {kind}.", "types")
+    if values is None:
+        if kind == "array":
             raise column.refuse("should hold an array of numbers in each row, but holds none.", "types")
         return None
-    notes = []
+
+    shape = list(values.shape[1:])
+    if column.trained and column.trained.shape != shape:
+        raise column.refuse(
+            f"holds arrays of shape {shape}, but the model was trained on {column.trained.shape}."
+        )
+    findings = []
     if values.dtype.kind == "f" and (huge := too_large(values)).any():
         values = np.where(huge, np.nan, values)
-        notes.append(
-            column.note(f"has {count(int(huge.sum()), 'number')} too large to compute with, read as gaps.")
-        )
+        remark = f"has {count(int(huge.sum()), 'number')} too large to compute with, read as gaps."
+        findings.append(column.finding(ReaderFinding.UNREADABLE_CELLS, remark))
     native = np.float64 if values.dtype.itemsize > 8 else values.dtype.newbyteorder("=")
-    return Typed(Cells("array", np.ascontiguousarray(values, native)), notes=notes)
+    return TypedColumn(Cells("array", np.ascontiguousarray(values, native)), findings=findings)
 
 
-def _stack(column: RawColumn, required: bool) -> NDArray[Any] | None:
+def _spells_lists(column: RawColumn) -> bool:
+    return bool(column.sample) and all(text.lstrip().startswith("[") for text in column.sample)
+
+
+def _stack(column: RawColumn) -> NDArray[Any] | None:
     stacked = None
-    for row, cell in enumerate(column.cells):
-        if isinstance(cell, str) and is_gap(cell):
+    for row, text in enumerate(column.cells.spelled()):
+        if is_gap(text):
             continue
-        array = to_array(cell)
+        array = to_array(text)
         if array is not None and stacked is None:
             stacked = np.full((len(column.cells), *array.shape), np.nan)
         if array is None or stacked is None or array.shape != stacked.shape[1:]:
-            if required:
+            if column.required_type:
                 place = column.table.place(row)
                 raise column.refuse(
                     f"should hold arrays of numbers, all of one shape, but not on {place}.", "types"

@@ -4,40 +4,45 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import filterfalse, islice
-from typing import Any
 
 import numpy as np
 
 from bolddriver_tables.cells.gaps import is_gap
-from bolddriver_tables.cells.labels import spell
+from bolddriver_tables.cells.values import spell, unwrap
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
-from bolddriver_tables.options import Notation, ReadOptions
+from bolddriver_tables.findings import Finding, ReaderFinding
+from bolddriver_tables.options import DecimalMark, Notation, ReadOptions
 from bolddriver_tables.raw import RawCells, RawTable
-from bolddriver_tables.table import Cells
+from bolddriver_tables.table import Cells, Column, ColumnType
 from bolddriver_tables.wording import quote
 
 _SAMPLE_CELLS = 200
 
 
-class Unsettled(TableError):
+class Ambiguous(TableError):
     """A column that can be read in two ways, unless another column of the file shows which."""
 
 
 @dataclass
-class Habits:
+class FileConventions:
     """What a file's columns have shown so far of how it writes numbers and dates."""
 
-    decimal: set[Any] = field(default_factory=set)
+    decimal: set[DecimalMark] = field(default_factory=set)
+    # 12.345.678 and 1,2 speak for a decimal comma if they are numbers, but they may be codes.
+    hints_at_comma: bool = False
+    # 1.125 speaks for a point where commas part the cells.
+    hints_at_point: bool = False
     day_first: set[bool] = field(default_factory=set)
     # Every column has had its say.
     complete: bool = False
 
 
 @dataclass
-class Typed:
+class TypedColumn:
     cells: Cells
     notation: Notation = field(default_factory=Notation)
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
 
 
 @dataclass
@@ -45,45 +50,63 @@ class RawColumn:
     name: str
     cells: RawCells
     table: RawTable
-    options: ReadOptions
-    habits: Habits
-    # How the training file wrote this column.
-    earlier: Notation | None = None
+    context: ReadContext
+    conventions: FileConventions
+
+    @property
+    def options(self) -> ReadOptions:
+        return self.context.options
+
+    @property
+    def trained(self) -> Column | None:
+        """What the training file held in this column, unless `types` overrules that."""
+        return None if self.name in self.options.types else self.context.trained.get(self.name)
+
+    @property
+    def required_type(self) -> ColumnType | None:
+        return self.trained.type if self.trained else self.options.types.get(self.name)
 
     @cached_property
-    def texts(self) -> list[str]:
-        """Every cell as text."""
-        if isinstance(self.cells, np.ndarray):
-            # Through text, a float32 of 0.1 stays 0.1.
-            exact = self.cells.astype(str).astype(float) if self.cells.dtype == np.float32 else self.cells
-            return [spell(cell) for cell in exact.tolist()]
-        return [spell(cell) for cell in self.cells] if self.stores_numbers else self.cells
-
-    @cached_property
-    def stores_numbers(self) -> bool:
-        return isinstance(self.cells, np.ndarray) or set(map(type, self.cells)) != {str}
+    def earlier(self) -> Notation:
+        """How the training file wrote this column. Without one, nothing is decided in it."""
+        like = self.context.like
+        if not like or not self.trained or self.name not in like.notations:
+            return Notation()
+        # A file that went from commas to semicolons or back has been through another country's spreadsheet.
+        if {like.layout.delimiter, self.table.layout.delimiter} == {",", ";"}:
+            return like.notations[self.name].model_copy(update={"decimal": None, "day_first": None})
+        return like.notations[self.name]
 
     @cached_property
     def sample(self) -> list[str]:
-        """Some different cells from all over the column, gaps aside."""
-        spread = _different(map(spell, _plain(self.cells[:: len(self.cells) // _SAMPLE_CELLS + 1])))
-        return spread if len(spread) > 2 or isinstance(self.cells, np.ndarray) else _different(self.texts)
+        """Some different cells from all over the column, as text, gaps aside."""
+        rows = len(self.cells)
+        if rows <= _SAMPLE_CELLS:
+            return _different(map(spell, self.cells.to_list()))
+        spread = self.cells.take(np.arange(0, rows, rows // _SAMPLE_CELLS + 1))
+        sample = _different(map(spell, spread.to_list()))
+        if len(sample) > 2 or (sample and self.cells.texts is None):
+            return sample
+        return _different(self.cells.spelled().unique(maintain_order=True))
 
     def cite(self, row: int) -> str:
-        return f"{quote(spell(_plain(self.cells[row : row + 1])[0]))} on {self.table.place(row)}"
+        (cell,) = self.cells.take(slice(row, row + 1)).to_list()
+        return f"{quote(spell(cell))} on {self.table.place(row)}"
+
+    def cite_text(self, text: str) -> str:
+        return self.cite(self.cells.spelled().index_of(text) or 0)
 
     def refuse(
         self, problem: str, option: str | None = None, kind: type[TableError] = TableError
     ) -> TableError:
+        if option == "types" and self.trained:
+            problem += f" The model was trained on {self.trained.type}s there."
+            option = None
         return kind(f"Column {quote(self.name)} {problem}", option, column=self.name)
 
-    def note(self, remark: str) -> str:
-        return f"Column {quote(self.name)} {remark}"
+    def finding(self, code: ReaderFinding, remark: str) -> Finding:
+        return code.finding(f"Column {quote(self.name)} {remark}", self.name)
 
 
-def _different(cells: Iterable[str]) -> list[str]:
-    return list(islice(filterfalse(is_gap, dict.fromkeys(cells)), _SAMPLE_CELLS))
-
-
-def _plain(cells: RawCells) -> list[Any]:
-    return cells.tolist() if isinstance(cells, np.ndarray) else cells
+def _different(texts: Iterable[str]) -> list[str]:
+    return list(islice(filterfalse(is_gap, map(unwrap, dict.fromkeys(texts))), _SAMPLE_CELLS))

@@ -1,113 +1,142 @@
 """Columns of dates."""
 
 import re
-from collections import Counter
-from itertools import islice
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from bolddriver_tables.cells.dates import is_date, parse_date
-from bolddriver_tables.columns.column import RawColumn, Typed, Unsettled
-from bolddriver_tables.columns.strays import Strays
+from bolddriver_tables.cells import read_date
+from bolddriver_tables.cells.dates import is_date
+from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
+from bolddriver_tables.columns.date_notation import (
+    choose_day_first,
+    choose_latest_year,
+    choose_year_first,
+    find_day_first,
+    find_time_unit,
+)
+from bolddriver_tables.columns.names import is_named_like_date
+from bolddriver_tables.columns.words import Leftovers
+from bolddriver_tables.findings import Finding, ReaderFinding
 from bolddriver_tables.options import Notation
-from bolddriver_tables.raw import JOINT
-from bolddriver_tables.table import Cells
+from bolddriver_tables.table import Cells, normalize
 
-_YEAR_LAST = re.compile(r"\D*\d\d?[-/.] ?\d\d?[-/.]")
-_SHORT_YEAR = re.compile(r"\s*\d\d?[-/. ]+\w+[-/. ]+\d\d(?!\d)")
-_DIGITS_ALIKE = str.maketrans("012345678", "9" * 9)
-_PLAIN_ISO = re.compile(r"(?:9999-99-99(?:[T ]99:99(?::99(?:\.9{1,6})?)?)?)?")
-_VOTES = 50
+_PLAIN_ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?)?$"
+_TWO_NUMBERS = re.compile(r"\s*(\d{4})[-/](\d\d)\s*")
+_NAME_AND_NUMBER = re.compile(r"\s*([^\W\d_]+)[-/](\d\d)\s*")
+_TIME_UNITS = {
+    "days": "a spreadsheet's serial dates",
+    "s": "Unix times in seconds",
+    "ms": "Unix times in milliseconds",
+    "us": "Unix times in microseconds",
+    "ns": "Unix times in nanoseconds",
+}
 
 
-def read_dates(column: RawColumn, *, required: bool) -> Typed | None:
-    """The column as seconds since 1970. Unless dates are `required`, `None` if it holds something else."""
-    if not required and sum(map(is_date, column.sample)) <= len(column.sample) / 2:
+def read_dates(column: RawColumn) -> TypedColumn | None:
+    """The column as seconds since 1970, or `None` if it holds something else and need not be dates."""
+    required = column.required_type is not None
+    is_compact = bool(column.sample) and all(
+        text.strip().isdigit() and is_date(text) for text in column.sample
+    )
+    time_unit = None if is_compact else find_time_unit(column)
+    if not (
+        required or time_unit or (is_named_like_date(column.name) if is_compact else _spells_dates(column))
+    ):
         return None
-    texts = column.texts
-    if (plain := _plain_iso(texts)) is not None:
-        return Typed(Cells("date", plain))
-    distinct = list(dict.fromkeys(texts))
-    shown, doubtful = _shown_order(distinct)
-    day_first = next((order for order in _orders(column, shown) if order is not None), None)
 
-    seconds_of = {text: parse_date(text, bool(day_first)) for text in distinct}
-    values = np.array(list(map(seconds_of.__getitem__, texts)), np.float64)
-    strays = Strays(column)
-    unread = np.flatnonzero(np.isnan(values)).tolist()
-    for row in unread:
-        strays.add(texts[row], row)
-    contrary = next((row for row in unread if texts[row] and is_date(texts[row])), None)
-    order = "day" if day_first else "month"
-    if contrary is not None and (required or strays.are_few(values) or all(map(is_date, column.sample))):
-        raise column.refuse(
-            f"has {column.cite(contrary)}, which is no date with the {order} first, as "
-            + ("`day_first` says." if column.options.day_first is not None else "its other dates have it."),
-            "day_first",
-        )
-    if not (strays.are_few(values) or strays.are_allowed(values)):
+    values = _plain_iso(column)
+    leftovers = Leftovers[float](column, np.flatnonzero(np.isnan(values)))
+    year_first = choose_year_first(column)
+    shown, doubtful = (None, None) if year_first else find_day_first(leftovers.texts)
+    day_first = choose_day_first(column, shown)
+    notation = Notation(
+        day_first=bool(day_first),
+        year_first=year_first,
+        latest_year=choose_latest_year(column, leftovers.texts, year_first),
+        time_unit=time_unit,
+        gaps=column.earlier.gaps,
+    )
+    seconds = leftovers.read(lambda text: read_date(text, notation), gap=np.nan)
+    values[leftovers.rows] = np.array(seconds)[leftovers.codes]
+
+    if leftovers.words and (required or leftovers.words_are_few(values) or all(map(is_date, column.sample))):
+        _check_order(column, leftovers, notation)
+    if not (leftovers.words_are_few(values) or leftovers.words_are_allowed(values)):
         if required:
-            raise column.refuse(f"should hold dates, but has {column.cite(strays.rows[0])}.", "types")
+            cited = column.cite(int(leftovers.word_rows()[0]))
+            raise column.refuse(f"should hold dates, but has {cited}.", "types")
         return None
     if doubtful and day_first is None:
         raise column.refuse(
-            f"has {column.cite(texts.index(doubtful))}, and nothing in the file tells the day from the "
+            f"has {column.cite_text(doubtful)}, and nothing in the file tells the day from the "
             "month. Set `day_first` to true or false.",
             "day_first",
-            Unsettled,
+            Ambiguous,
         )
-
-    notes = strays.notes("date")
     if shown is not None:
-        column.habits.day_first.add(shown)
-    ordered = shown is not None or doubtful is not None
-    if ordered and column.options.day_first is None:
-        notes.append(column.note(f"holds dates with the {order} first."))
-    if any(map(_SHORT_YEAR.match, column.sample)):
-        notes.append(column.note("has years of two digits, read as 1969 to 2068."))
-    notation = Notation(day_first=day_first if ordered else None, gaps=strays.remembered())
-    return Typed(Cells("date", values), notation, notes)
+        column.conventions.day_first.add(shown)
+    is_ordered = shown is not None or doubtful is not None
+    notation.day_first = day_first if is_ordered else None
+    notation.gaps = leftovers.remembered_words()
+    findings = [*leftovers.findings("date", known=[]), *_notation_findings(column, notation)]
+    return TypedColumn(Cells("date", values), notation, findings)
 
 
-def _plain_iso(texts: list[str]) -> NDArray[np.float64] | None:
-    """The fast lane, for a column of nothing but ISO dates without a zone, and blanks."""
-    shapes = set(JOINT.join(texts).translate(_DIGITS_ALIKE).split(JOINT))
-    if not all(map(_PLAIN_ISO.fullmatch, shapes)):
-        return None
-    try:
-        moments = np.array(texts, "datetime64[us]")
-    except ValueError:
-        return None
-    if (moments < np.datetime64("0001-01-01")).any():
-        return None
-    return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+def _spells_dates(column: RawColumn) -> bool:
+    sample = column.sample
+    written = (text for text in sample if not text.replace(".", "", 1).strip(" -").isdigit())
+    if sum(map(is_date, written)) <= len(sample) / 2:
+        return False
+    # 2011-12 is a season beside 2012-13 or 2010-11, and Jan-11 a day among the other days of January.
+    if pairs := [match for text in sample if (match := _TWO_NUMBERS.fullmatch(text))]:
+        are_seasons = len(pairs) > 1 and all((int(pair[1]) + 1) % 100 == int(pair[2]) for pair in pairs)
+        return not are_seasons and all(is_date(pair[0]) for pair in pairs)
+    if pairs := [match for text in sample if (match := _NAME_AND_NUMBER.fullmatch(text))]:
+        months = {pair[1] for pair in pairs}
+        numbers = {int(pair[2]) for pair in pairs}
+        fills_months = len(numbers) >= 28 or len(months) == 1 < len(numbers)
+        return not (fills_months and numbers <= set(range(1, 32)))
+    return True
 
 
-def _shown_order(texts: list[str]) -> tuple[bool | None, str | None]:
-    """Whether the dates that read only one way have the day first; and a date that reads both ways."""
-    doubtful: list[str] = []
-
-    def vote(text: str) -> bool | None:
-        day_first, month_first = parse_date(text, True), parse_date(text, False)
-        if (day_first is None) != (month_first is None):
-            return month_first is None
-        if day_first != month_first and not doubtful:
-            doubtful.append(text)
-        return None
-
-    cast = map(vote, filter(_YEAR_LAST.match, texts))
-    votes = Counter(islice((order for order in cast if order is not None), _VOTES))
-    return votes.most_common(1)[0][0] if votes else None, next(iter(doubtful), None)
+def _plain_iso(column: RawColumn) -> NDArray[np.float64]:
+    """The cells that are ISO dates in UTC, as most dates of large files are, and NaN for the rest."""
+    texts = pl.first()
+    plain = pl.when(texts.str.contains(_PLAIN_ISO)).then(texts.str.strip_suffix("Z").str.replace(" ", "T"))
+    moments = pl.coalesce(
+        plain.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        for layout in ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
+    )
+    return column.cells.written.to_frame().select(moments.dt.epoch("us")).to_series().to_numpy() / 1e6
 
 
-def _orders(column: RawColumn, shown: bool | None) -> list[bool | None]:
-    """What speaks for the day or the month coming first, the weightiest first."""
-    orders = [column.options.day_first, shown]
-    if column.habits.complete:
-        habits = column.habits.day_first
-        orders += [
-            next(iter(habits)) if len(habits) == 1 else None,
-            column.earlier.day_first if column.earlier else None,
-        ]
-    return orders
+def _check_order(column: RawColumn, leftovers: Leftovers[float], notation: Notation) -> None:
+    """Refuses a cell that is a date only in another order than the column's."""
+    is_contrary = [normalize(text) in leftovers.words and is_date(text) for text in leftovers.texts]
+    if not any(is_contrary):
+        return
+    option = "year_first" if notation.year_first else "day_first"
+    first = "year" if notation.year_first else "day" if notation.day_first else "month"
+    reason = "its other dates have it" if getattr(column.options, option) is None else f"`{option}` says"
+    cited = column.cite(int(leftovers.rows_where(is_contrary)[0]))
+    raise column.refuse(f"has {cited}, which is no date with the {first} first, as {reason}.", option)
+
+
+def _notation_findings(column: RawColumn, notation: Notation) -> list[Finding]:
+    """What was guessed, and neither an option nor the training file had said."""
+    options, earlier = column.options, column.earlier
+    remarks = []
+    if notation.time_unit not in (None, earlier.time_unit):
+        remarks.append(f"holds {_TIME_UNITS[notation.time_unit]}. If not, make it a number in `types`.")
+    if notation.year_first and not (options.year_first or earlier.year_first):
+        remarks.append("holds dates with the year first. If not, set `year_first`.")
+    if notation.day_first not in (None, options.day_first, earlier.day_first):
+        first = "day" if notation.day_first else "month"
+        remarks.append(f"holds dates with the {first} first. If not, set `day_first`.")
+    if (latest := notation.latest_year) and latest not in (options.latest_year, earlier.latest_year):
+        remarks.append(
+            f"has years of two digits, read as {latest - 99} to {latest}. If not, set `latest_year`."
+        )
+    return [column.finding(ReaderFinding.DATE_FORMAT, remark) for remark in remarks]

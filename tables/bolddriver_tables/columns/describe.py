@@ -3,18 +3,36 @@
 import numpy as np
 
 from bolddriver_tables.columns.names import is_named_like_id
-from bolddriver_tables.table import Cells, Column, fold
+from bolddriver_tables.table import Cells, Column
 
 
 def describe(name: str, cells: Cells) -> Column:
     if cells.spellings:
-        distinct = len(set(map(fold, cells.spellings)) - {""})
-        return Column(name=name, type=cells.type, missing=count_gaps(cells), distinct=distinct)
+        return _describe_labels(name, cells)
     return _describe_arrays(name, cells) if cells.type == "array" else _describe_values(name, cells)
 
 
 def count_gaps(labels: Cells) -> int:
     return int((labels.values == labels.spellings.index("")).sum()) if "" in labels.spellings else 0
+
+
+def _describe_labels(name: str, cells: Cells) -> Column:
+    distinct = len(set(map(cells.category, cells.spellings)) - {""})
+    column = Column(name=name, type=cells.type, missing=count_gaps(cells), distinct=distinct)
+    if cells.type == "text":
+        sample = cells.spellings[:: len(cells.spellings) // 200 + 1]
+        column.identifier = is_named_like_id(name) or sum(map(_is_code, sample)) > len(sample) / 2
+    return column
+
+
+def _is_code(text: str) -> bool:
+    """C-1047 and 7f3a9c say nothing of their row, as a name or a sentence does."""
+    digits = sum(map(str.isdigit, text))
+    if len(text.split()) > 1:
+        return digits >= len(text) / 3
+    # Scripts such as Chinese have no blanks between their words.
+    is_scrambled = sum(map(str.isupper, text[1:])) > 1 and not text.isupper()
+    return text.isascii() and (digits > 0 or is_scrambled)
 
 
 def _describe_values(name: str, cells: Cells) -> Column:
@@ -24,7 +42,8 @@ def _describe_values(name: str, cells: Cells) -> Column:
         name=name, type=cells.type, missing=len(cells.values) - len(present), distinct=len(unique)
     )
     if cells.type == "number" and len(unique):
-        column.minimum, column.maximum = float(unique[0]), float(unique[-1])
+        column.minimum = float(unique[0])
+        column.maximum = float(unique[-1])
         column.whole = bool((unique == np.rint(unique)).all())
         column.identifier = column.whole and len(unique) == len(present) > 1 and is_named_like_id(name)
     return column
@@ -45,5 +64,6 @@ def _describe_arrays(name: str, cells: Cells) -> Column:
         shape=list(cells.values.shape[1:]),
     )
     if not gaps.all():
-        column.minimum, column.maximum = float(np.nanmin(rows)), float(np.nanmax(rows))
+        column.minimum = float(np.nanmin(rows))
+        column.maximum = float(np.nanmax(rows))
     return column

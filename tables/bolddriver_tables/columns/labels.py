@@ -1,69 +1,121 @@
 """Columns of categories or free text."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
 
-from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS, is_gap
-from bolddriver_tables.cells.labels import encode_labels
-from bolddriver_tables.columns.column import RawColumn, Typed
+import numpy as np
+
+from bolddriver_tables.cells.gaps import WRITTEN_BY_PEOPLE, WRITTEN_BY_PROGRAMS, is_gap
+from bolddriver_tables.cells.labels import BOOLEANS, encode_labels
+from bolddriver_tables.columns.column import RawColumn, TypedColumn
 from bolddriver_tables.columns.describe import count_gaps
+from bolddriver_tables.findings import Finding, ReaderFinding
 from bolddriver_tables.options import Notation
-from bolddriver_tables.table import Cells, ColumnType, fold
-from bolddriver_tables.wording import quote, some
+from bolddriver_tables.raw import factorize
+from bolddriver_tables.table import Cells, ColumnType, normalize
+from bolddriver_tables.wording import quote_some
 
-_BOOLEANS = {"true", "false"}
 # Up to this many different values are categories, unless none of them repeats.
 _FEW = 20
+# One letter, two in mixed case, or a capital after a small letter where no word does that: A, Aa, mW, AaBb.
+_CASE_IS_MEANING = re.compile(r"[A-Za-z]\d*|[A-Z][a-z]|(?!.*[a-z]{3})\S*[a-z][A-Z]\S*")
+_SHORT_WORDS = {"y", "n", "t", "f", "m", "w", "x", "no", "ok", "ja", "si", "on", "up", "mr", "ms", "dr", "na"}
+
+# For each category with spellings that differ in case, the rows that have each.
+Variants = list[Counter[str]]
 
 
-def read_labels(column: RawColumn, kind: ColumnType | None) -> Typed:
+def read_labels(column: RawColumn, kind: ColumnType | None) -> TypedColumn:
     """The column as a `category` or as `text`; without a `kind`, as whichever it looks like."""
-    gaps = column.earlier.gaps if column.earlier else []
-    cells = encode_labels(column.texts, "category", gaps)
-    labels = set(map(fold, cells.spellings)) - {""}
-    markers = labels - _BOOLEANS if labels & _BOOLEANS else None
-    if markers is not None and all(map(is_gap, markers)):
-        gaps = sorted({*gaps, *markers})
-        cells = encode_labels(
-            [fold(text) for text in column.texts], "category", [*gaps, *map(fold, WRITTEN_BY_PROGRAMS)]
-        )
-        notes = [column.note(f"has gaps written as {_listed(markers)}.")] if markers else []
-        return Typed(Cells(kind or "category", cells.values, cells.spellings), Notation(gaps=gaps), notes)
-
-    guessed = _guess(cells, labels)
-    notes = _category_notes(column, cells) if (kind or guessed) == "category" else []
-    if kind is None and guessed == "text":
-        notes.append(
-            column.note(
-                f"looks like ids or free text ({len(labels):,} different values), which models leave out. "
-                "To use it, make it a category in `types`."
-            )
-        )
-    return Typed(Cells(kind or guessed, cells.values, cells.spellings), Notation(gaps=gaps), notes)
+    texts, codes = factorize(column.cells.spelled())
+    notation = column.earlier if column.trained else _gap_notation(column, texts)
+    cells = encode_labels(texts, codes, "category", notation)
+    kind = kind or _guess_type(cells)
+    if kind == "text":
+        return TypedColumn(replace(cells, type=kind), notation)
+    if column.trained:
+        return TypedColumn(cells, notation)
+    variants = _variants(cells)
+    notation.keep_case = _keeps_case(column, variants)
+    findings = [*_gap_findings(column, texts, notation), *_case_findings(column, variants, notation)]
+    return TypedColumn(replace(cells, keep_case=notation.keep_case), notation, findings)
 
 
-def _guess(cells: Cells, labels: set[str]) -> ColumnType:
+def _gap_notation(column: RawColumn, texts: list[str]) -> Notation:
+    """Which words are gaps, and which stand for false and true."""
+    keep = column.options.keep_gap_words
+    notation = Notation(keep_gap_words=bool(keep), gaps=sorted(WRITTEN_BY_PEOPLE) if keep is False else [])
+    words = set(map(normalize, texts)) if len(texts) <= _FEW else set()
+    answers = {word for word in words if not is_gap(word)}
+    if answers and answers <= {"false", "true"}:
+        notation.booleans = ("false", "true")
+        if keep is None:
+            notation.gaps = sorted(words - answers - {""})
+    else:
+        notation.booleans = next((pair for pair in BOOLEANS if set(pair) == answers), None)
+    return notation
+
+
+def _guess_type(cells: Cells) -> ColumnType:
+    labels = set(map(normalize, cells.spellings)) - {""}
     present = len(cells.values) - count_gaps(cells)
     if len(labels) <= _FEW:
         return "text" if len(labels) == present >= _FEW / 2 else "category"
+    if len(labels) > present / 2:
+        return "text"
     is_prose = len(labels) > 5 * _FEW and "".join(labels).count(" ") > 7 * len(labels)
-    return "text" if len(labels) > present / 2 or is_prose else "category"
+    return "text" if is_prose else "category"
 
 
-def _category_notes(column: RawColumn, cells: Cells) -> list[str]:
-    notes = []
-    if "" in cells.spellings and (
-        written := {text.strip() for text in set(column.texts)} & WRITTEN_BY_PROGRAMS - {""}
-    ):
-        notes.append(column.note(f"has gaps written as {_listed(written)}."))
-    if kept := {text for text in cells.spellings if fold(text) in ("na", "n/a", "none")}:
-        notes.append(column.note(f"keeps {_listed(kept)} as a category, not as a gap."))
-    spellings_of = defaultdict(set)
-    for spelling in cells.spellings:
-        spellings_of[fold(spelling)].add(spelling.strip())
-    if merged := next((spellings for spellings in spellings_of.values() if len(spellings) > 1), None):
-        notes.append(column.note(f"has spellings that count as one category, such as {_listed(merged)}."))
-    return notes
+def _variants(cells: Cells) -> Variants:
+    rows_of: dict[str, Counter[str]] = defaultdict(Counter)
+    for spelling, rows in zip(cells.spellings, np.bincount(cells.values).tolist(), strict=True):
+        rows_of[normalize(spelling)][normalize(spelling, keep_case=True)] += rows
+    return [spellings for spellings in rows_of.values() if len(spellings) > 1]
 
 
-def _listed(texts: set[str]) -> str:
-    return some([quote(text) for text in sorted(texts)])
+def _keeps_case(column: RawColumn, variants: Variants) -> bool:
+    """Case is meaning in symbols such as AA, Aa and aa, and chance in words such as Yes, yes and YES."""
+    if column.options.keep_case is not None:
+        return column.options.keep_case
+    if not variants:
+        return False
+    categories = set(map(normalize, column.sample))
+    is_all_one = len(categories) == 1 and len(next(iter(categories))) <= 2
+
+    def are_symbols(spellings: Counter[str]) -> bool:
+        (commonest, most), (_, next_most) = spellings.most_common(2)
+        is_slip = next_most < max(2, most / 50)
+        if is_slip or normalize(commonest) in _SHORT_WORDS:
+            return False
+        return is_all_one or any(map(_CASE_IS_MEANING.fullmatch, spellings))
+
+    return sum(map(are_symbols, variants)) >= len(variants) / 2
+
+
+def _gap_findings(column: RawColumn, texts: list[str], notation: Notation) -> list[Finding]:
+    if column.options.keep_gap_words is not None:
+        return []
+    written = sorted({text.strip() for text in texts if is_gap(text)} - {""})
+    gaps = [text for text in written if text in WRITTEN_BY_PROGRAMS or normalize(text) in notation.gaps]
+    kept = [text for text in written if text not in gaps and normalize(text) in ("na", "n/a")]
+    remarks = []
+    if gaps:
+        remarks.append(f"has gaps written as {quote_some(gaps)}. To keep them, set `keep_gap_words` to true.")
+    if kept:
+        remarks.append(f"keeps {quote_some(kept)} as a category. For a gap, set `keep_gap_words` to false.")
+    return [column.finding(ReaderFinding.GAP_WORDS, remark) for remark in remarks]
+
+
+def _case_findings(column: RawColumn, variants: Variants, notation: Notation) -> list[Finding]:
+    if not variants or column.options.keep_case is not None:
+        return []
+    example = quote_some(sorted(variants[0]))
+    if notation.keep_case:
+        remark = f"keeps {example} apart. If they mean the same, set `keep_case` to false."
+    else:
+        remark = (
+            f"has spellings that count as one category, such as {example}. If not, set `keep_case` to true."
+        )
+    return [column.finding(ReaderFinding.CASE, remark)]

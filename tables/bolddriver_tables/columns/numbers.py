@@ -1,229 +1,242 @@
 """Columns of numbers."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
-from itertools import filterfalse, islice
+import statistics
+from collections import Counter, defaultdict
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bolddriver_tables.cells import read_number
+from bolddriver_tables.cells.labels import encode_words
 from bolddriver_tables.cells.numbers import (
-    AMBIGUOUS,
     CLOCK,
-    OTHER_MARK,
     PERCENT,
+    Number,
     is_same_unit,
     parse_any_number,
+    parse_bound,
     parse_number,
 )
-from bolddriver_tables.cells.values import storable, too_large
-from bolddriver_tables.columns.column import RawColumn, Typed, Unsettled
-from bolddriver_tables.columns.strays import Strays
+from bolddriver_tables.cells.percent import find_rescaled
+from bolddriver_tables.cells.values import too_large
+from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
+from bolddriver_tables.columns.decimal_mark import MarkEvidence, choose_mark, find_evidence, share_mark
+from bolddriver_tables.columns.words import Leftovers
+from bolddriver_tables.findings import Finding, ReaderFinding
 from bolddriver_tables.options import DecimalMark, Notation
-from bolddriver_tables.raw import JOINT
 from bolddriver_tables.table import Cells
-from bolddriver_tables.wording import count, quote
+from bolddriver_tables.wording import count, quote, quote_some
 
-_HAS_MARK = re.compile(r"[.,]\d")
-_DIGITS_ALIKE = str.maketrans("12345678", "9" * 8)
-_VOTES, _FIRST_CELLS = 9, 1000
-_WORTH_POLARS = 60_000
+_TIME = re.compile(r"\s*(\d+):\d\d(:\d\d(?:[.,]\d+)?)?\s*")
+# Up to this many different numbers, which repeat, are the steps of a scale or the names of classes.
+_MOST_STEPS = 20
+_UNIT_SAMPLE = 1000
 
 
-def read_numbers(column: RawColumn, *, required: bool) -> Typed | None:
-    """The column as numbers. Unless they are `required`, `None` if it holds something else."""
-    if isinstance(column.cells, np.ndarray):
-        return _finish(column, column.cells.astype(np.float64), Notation(), [])
+def read_numbers(column: RawColumn) -> TypedColumn | None:
+    """The column as numbers, or `None` if it holds something else and need not be numbers."""
+    required = column.required_type is not None
     if not required and column.sample and not any(map(parse_any_number, column.sample)):
         return None
-
-    texts = (
-        [cell if isinstance(cell, str) else "" for cell in column.cells]
-        if column.stores_numbers
-        else column.cells
-    )
-    joined = JOINT.join(texts)
-    if joined.count(JOINT) >= len(texts):
-        texts = list(map(storable, texts))
-        joined = JOINT.join(texts)
-    has_marks = "." in joined or "," in joined
-    shown = _shown_mark(texts, joined) if has_marks else None
-    doubtful = next(filter(AMBIGUOUS.fullmatch, texts), None) if has_marks and not shown else None
-    mark = column.options.decimal or shown or (_assumed_mark(column, texts, doubtful) if doubtful else None)
-
-    parsed = _Parsed(column, texts, joined, mark or ".")
-    if not parsed.are_numbers():
+    evidence = find_evidence(column)
+    mark = choose_mark(column, evidence)
+    numbers = _Numbers(column, mark)
+    if not numbers.are_numbers():
         if required:
-            raise column.refuse(
-                f"should hold numbers, but has {column.cite(parsed.strays.rows[0])}.", "types"
-            )
+            cited = column.cite(int(numbers.leftovers.word_rows()[0]))
+            raise column.refuse(f"should hold numbers, but has {cited}.", "types")
         return None
-    if doubtful and not mark:
+    if evidence.doubtful and not mark:
         raise column.refuse(
-            f"has {column.cite(texts.index(doubtful))}, and nothing in the file shows whether that mark "
+            f"has {column.cite_text(evidence.doubtful)}, and nothing in the file shows whether that mark "
             "sets off decimals or thousands. Set `decimal` to '.' or ','.",
             "decimal",
-            Unsettled,
+            Ambiguous,
         )
-    parsed.check(required)
-    if shown:
-        column.habits.decimal.add(shown)
-    notation = Notation(
-        decimal=mark if has_marks else None, unit=parsed.unit, gaps=parsed.strays.remembered()
-    )
-    return _finish(column, parsed.values, notation, parsed.notes(doubtful))
+    numbers.check_percentages()
+    findings = [*_mark_findings(column, evidence, numbers), *numbers.findings()]
+    if evidence.shown and numbers.leftovers.words.total() <= len(column.cells) / 2:
+        share_mark(column, evidence.shown)
+    return TypedColumn(numbers.cells(), numbers.notation, findings)
 
 
-def _shown_mark(texts: list[str], joined: str) -> DecimalMark | None:
-    """The decimal mark of the cells that are numbers with only one of the two."""
-    votes = _votes(texts[:_FIRST_CELLS])
-    if votes.total() < _VOTES and len(texts) > _FIRST_CELLS:
-        # With their digits made alike, a million cells are only a few different ones.
-        votes += _votes(dict.fromkeys(joined.translate(_DIGITS_ALIKE).split(JOINT)))
-    return votes.most_common(1)[0][0] if votes else None
-
-
-def _votes(texts: Iterable[str]) -> Counter[DecimalMark]:
-    telling = filterfalse(AMBIGUOUS.fullmatch, filter(_HAS_MARK.search, texts))
-    readable = ([mark for mark in OTHER_MARK if parse_number(text, mark)] for text in telling)
-    return Counter(islice((marks[0] for marks in readable if len(marks) == 1), _VOTES))
-
-
-def _assumed_mark(column: RawColumn, texts: list[str], doubtful: str) -> DecimalMark | None:
-    """The decimal mark of a column in which every marked cell is like 1,234 or 1.234."""
-    habits = column.habits
-    if not habits.complete:
-        return None
-    if len(habits.decimal) == 1:
-        return next(iter(habits.decimal))
-    if column.earlier and column.earlier.decimal:
-        return column.earlier.decimal
-    # 1.234 is an ordinary number, unless the file has semicolons or the column goes 987, 1.234.
-    suspect = column.table.layout.delimiter == ";" or any(len(text) == 3 and text.isdigit() for text in texts)
-    return None if "," in doubtful or suspect else "."
-
-
-class _Parsed:
+class _Numbers:
     """A column's cells, read with one decimal mark."""
 
-    def __init__(self, column: RawColumn, texts: list[str], joined: str, mark: DecimalMark) -> None:
-        self.column, self.mark = column, mark
-        self.strays = Strays(column)
-        self.other_mark: list[int] = []
-        self.in_other_units: set[float] = set()
-        self.values = _plain_numbers(joined, len(texts), mark)
-        if column.stores_numbers:
-            stored = np.array(
-                [np.nan if isinstance(cell, str) else cell for cell in column.cells], np.float64
-            )
-            self.values = np.where(np.isnan(stored), self.values, stored)
+    def __init__(self, column: RawColumn, mark: DecimalMark | None) -> None:
+        self._column = column
+        self.values = column.cells.plain_numbers(mark or ".")
+        self.leftovers = leftovers = Leftovers[Number](column, np.flatnonzero(np.isnan(self.values)))
+        self._units = _units(leftovers, mark or ".")
+        unit = column.earlier.unit or self._usual_unit()
+        notation = Notation(
+            decimal=mark or ".",
+            unit=unit,
+            minutes_first=_minutes_first(column, leftovers.texts) if unit == CLOCK else None,
+            gaps=column.earlier.gaps,
+        )
+        numbers = leftovers.read(lambda text: read_number(text, notation), gap=Number(np.nan))
+        self.values[leftovers.rows] = np.array([number.value for number in numbers])[leftovers.codes]
+        self._percent_rows = leftovers.rows_where([number.unit == PERCENT for number in numbers])
+        is_bound = [
+            number.value == number.value and parse_bound(text) is not None
+            for text, number in zip(leftovers.texts, numbers, strict=True)
+        ]
+        self._bound_rows = leftovers.rows_where(is_bound)
+        self._huge_rows = np.flatnonzero(too_large(self.values))
+        self.notation = notation.model_copy(
+            update={
+                "decimal": mark,
+                "gaps": leftovers.remembered_words(),
+                "words": column.earlier.words if column.trained else leftovers.recurring_words(),
+                "has_bounds": any(is_bound),
+            }
+        )
 
-        rows_with: dict[str, list[int]] = {}
-        known: dict[str, tuple[float, str] | None] = {"": None}
-        for row in np.flatnonzero(np.isnan(self.values)).tolist():
-            text = texts[row]
-            if text not in known:
-                known[text] = parse_number(text, mark)
-                if known[text] is None and (number := parse_number(text, OTHER_MARK[mark])):
-                    known[text] = number
-                    self.other_mark.append(row)
-            if found := known[text]:
-                self.values[row] = found[0]
-                rows_with.setdefault(found[1], []).append(row)
-            elif text:
-                self.strays.add(text, row)
-        self._settle_unit(texts, rows_with)
-
-    def _settle_unit(self, texts: list[str], rows_with: dict[str, list[int]]) -> None:
+    def _usual_unit(self) -> str:
         """One unit is the column's. A number in any other is on another scale, so it counts as a word."""
-        rows_with.pop("", None)
-        self.unit = max(rows_with, key=lambda unit: len(rows_with[unit]), default="")
-        present = np.count_nonzero(~np.isnan(self.values))
-        if self.unit.isalpha():
-            # A word is no unit among bare numbers (12 approx), nor beside a single number (1 Yes).
-            stem = self.unit.removesuffix("s")
-            values = self.values[rows_with.get(stem, []) + rows_with.get(f"{stem}s", [])]
-            if len(values) < present / 2 or values.min() == values.max():
-                self.unit = ""
-        earlier = self.column.earlier
-        if earlier and earlier.unit not in ("", PERCENT, CLOCK):
-            self.unit = earlier.unit
-        for unit, rows in rows_with.items():
-            if not is_same_unit(unit, self.unit):
-                self.in_other_units.update(self.values[rows].tolist())
-                self.values[rows] = np.nan
-                for row in rows:
-                    self.strays.add(texts[row], row)
-        self.with_unit = rows_with.get(self.unit, [])
+        unit = max(self._units, key=lambda unit: self._units[unit].total(), default="")
+        if not unit.isalpha():
+            return unit
+        # A word is no unit among bare numbers (12 approx), nor beside a single number (1 Yes).
+        with_unit = sum(
+            (values for each, values in self._units.items() if is_same_unit(each, unit)), Counter[float]()
+        )
+        bare = np.count_nonzero(~np.isnan(self.values))
+        numbers = bare + sum(values.total() for values in self._units.values())
+        return unit if with_unit.total() >= numbers / 2 and len(with_unit) > 1 else ""
 
     def are_numbers(self) -> bool:
+        leftovers = self.leftovers
+        if not leftovers.words and not len(self._bound_rows):
+            return True
+        if self._column.required_type is None and self._is_scale():
+            return False
         # Mostly bare numbers, and the rest measurements in some unit: 12, 30, 2 weeks, 3 weeks, 5 weeks.
-        gaps = int(np.isnan(self.values).sum())
-        in_part_bare = not self.unit and len(self.in_other_units) > 2 and gaps < len(self.values) / 2
-        return in_part_bare or self.strays.are_few(self.values) or self.strays.are_allowed(self.values)
+        measurements = {value for values in self._units.values() for value in values}
+        if not self.notation.unit and len(measurements) > 2 and np.isnan(self.values).mean() < 0.5:
+            return True
+        return leftovers.words_are_few(self.values) or leftovers.words_are_allowed(self.values)
 
-    def check(self, required: bool) -> None:
-        column = self.column
-        if self.other_mark and column.options.decimal:
-            raise column.refuse(
-                f"has {column.cite(self.other_mark[0])}, which is no number when `decimal` is '{self.mark}'.",
-                "decimal",
-            )
-        if self.unit == PERCENT and not required:
-            bare = np.abs(self.values) > 1
-            bare[self.with_unit] = False
+    def _is_scale(self) -> bool:
+        """Whether the column is like 1, 2, 3, other or <1, 1, 2, 3+, in which each word is one more step."""
+        exact = np.delete(self.values, self._bound_rows)
+        exact = exact[~np.isnan(exact)]
+        steps = len(np.unique(exact))
+        recurs = bool(self.leftovers.recurring_words()) or len(self._bound_rows) > 1
+        return recurs and steps <= min(_MOST_STEPS, len(exact) / 2)
+
+    def check_percentages(self) -> None:
+        column = self._column
+        has_sign = np.zeros(len(self.values), bool)
+        has_sign[self._percent_rows] = True
+        if column.trained:
+            if rescaled := find_rescaled(self.values, has_sign, column.trained, column.earlier):
+                row, belongs = rescaled
+                raise column.refuse(f"has {column.cite(row)}, where {belongs}.")
+        elif self.notation.unit == PERCENT and column.required_type is None:
+            bare = (np.abs(self.values) > 1) & ~has_sign
             if bare.any():
                 raise column.refuse(
-                    f"has {column.cite(self.with_unit[0])} but {column.cite(int(bare.argmax()))}. Give "
+                    f"has {column.cite(int(has_sign.argmax()))} but {column.cite(int(bare.argmax()))}. Give "
                     "every cell the percent sign or none, or make it a number in `types` to read each as is.",
                     "types",
                 )
 
-    def notes(self, doubtful: str | None) -> list[str]:
-        remarks = []
-        if doubtful and not self.column.options.decimal and (self.mark == "," or "," in doubtful):
-            meaning = "decimals" if self.mark in doubtful else "thousands"
-            remarks.append(f"has {quote(doubtful)}, where the mark sets off {meaning}, as elsewhere.")
-        if self.other_mark:
-            remarks.append(f"mixes decimal points and commas, as in {self.column.cite(self.other_mark[0])}.")
-        if self.unit == PERCENT:
-            remarks.append("holds percentages, read as fractions: 12% is 0.12.")
-        elif self.unit == CLOCK:
-            remarks.append("holds times, read as seconds: 1:30 is 5400.")
-        elif self.unit:
-            remarks.append(f"holds numbers in {quote(self.unit)}.")
-        return [*map(self.column.note, remarks), *self.strays.notes("number")]
+    def cells(self) -> Cells:
+        self.values[self._huge_rows] = np.nan
+        words = None
+        if self.notation.words:
+            codes = np.zeros(len(self.values), np.intp)
+            codes[self.leftovers.rows] = self.leftovers.codes + 1
+            words = encode_words(["", *self.leftovers.texts], codes, self.notation)
+        return Cells("number", self.values, words=words)
 
-
-def _plain_numbers(joined: str, rows: int, mark: DecimalMark) -> NDArray[np.float64]:
-    """The cells that are bare numbers, as most cells of most files are, and NaN for the rest."""
-    joined = joined.replace("_", "?")
-    if mark == ",":
-        joined = joined.replace(".", "?").replace(",", ".")
-    if rows > _WORTH_POLARS:
-        import polars as pl
-
-        cells = pl.Series([joined]).str.split(JOINT)[0].str.strip_chars(" ")
-        return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    values: list[float] = []
-    remaining = map(float, joined.split(JOINT))
-    while len(values) < rows:
-        try:
-            values.extend(remaining)
-        except ValueError:
-            values.append(np.nan)
-    return np.array(values)
-
-
-def _finish(column: RawColumn, values: NDArray[np.float64], notation: Notation, notes: list[str]) -> Typed:
-    huge = np.flatnonzero(too_large(values))
-    if len(huge):
-        values[huge] = np.nan
-        notes.append(
-            column.note(
-                f"has {count(len(huge), 'cell')} too large to compute with, read as gaps: "
-                f"the first is {column.cite(int(huge[0]))}."
+    def findings(self) -> list[Finding]:
+        column, notation = self._column, self.notation
+        remarks = {}
+        if notation.unit != column.earlier.unit:
+            remarks[ReaderFinding.UNIT] = _unit_remark(notation)
+        if len(self._bound_rows):
+            row = int(self._bound_rows[0])
+            remarks[ReaderFinding.BOUNDS] = (
+                f"has {count(len(self._bound_rows), 'bound')}, such as {column.cite(row)}, read as "
+                f"{self.values[row]:g}. To keep them as written, make it a category in `types`."
             )
+        if notation.words and not column.trained:
+            remarks[ReaderFinding.RECURRING_WORDS] = (
+                f"holds numbers, and in place of some of them {quote_some(notation.words)}. "
+                "If those and the numbers are classes, make it a category in `types`."
+            )
+        if len(self._huge_rows):
+            remarks[ReaderFinding.UNREADABLE_CELLS] = (
+                f"has {count(len(self._huge_rows), 'cell')} too large to compute with, read as gaps: "
+                f"the first is {column.cite(int(self._huge_rows[0]))}."
+            )
+        findings = [column.finding(code, remark) for code, remark in remarks.items()]
+        return findings + self.leftovers.findings("number", notation.words)
+
+
+def _units(leftovers: Leftovers[Number], mark: DecimalMark) -> dict[str, Counter[float]]:
+    """For each unit, about how many cells have each value."""
+    stride = len(leftovers.texts) // _UNIT_SAMPLE + 1
+    units: dict[str, Counter[float]] = defaultdict(Counter)
+    for text, cells in zip(leftovers.texts[::stride], leftovers.counts[::stride], strict=True):
+        if (number := parse_any_number(text, mark)) and number.unit:
+            units[number.unit][number.value] += cells * stride
+    return units
+
+
+def _minutes_first(column: RawColumn, texts: list[str]) -> bool | None:
+    """Whether 58:12 is minutes and seconds, as it is beside 1:00:05. `None` if no cell has two parts."""
+    times = [match for text in texts if (match := _TIME.fullmatch(text))]
+    short = [int(time[1]) for time in times if not time[2]]
+    hours = [int(time[1]) for time in times if time[2]]
+    if not short or column.options.minutes_first is not None:
+        return column.options.minutes_first
+    is_time_of_day = any(text.rstrip(". ").lower().endswith("m") for text in texts)
+    rolls_over = (
+        bool(hours) and statistics.median(short) > max(hours) and (min(hours) <= 1 or max(short) > 24)
+    )
+    shown = rolls_over and not is_time_of_day
+    if shown and column.earlier.minutes_first is False:
+        raise column.refuse(
+            "holds minutes and seconds, but the model was trained on such cells as hours and minutes. "
+            "Train it again with `minutes_first` set to true."
         )
-    return Typed(Cells("number", values), notation, notes)
+    return shown or bool(column.earlier.minutes_first)
+
+
+def _unit_remark(notation: Notation) -> str:
+    if notation.unit == PERCENT:
+        return "holds percentages, read as fractions: 12% is 0.12."
+    if notation.unit != CLOCK:
+        return f"holds numbers in {quote(notation.unit)}."
+    if notation.minutes_first is None:
+        return "holds times, read as seconds."
+    seconds = 90 if notation.minutes_first else 5400
+    return f"holds times, read as seconds: 1:30 is {seconds}. If not, set `minutes_first`."
+
+
+def _mark_findings(column: RawColumn, evidence: MarkEvidence, numbers: _Numbers) -> list[Finding]:
+    """What is worth saying of the decimal mark. Cells that contradict the option are refused."""
+    mark = numbers.notation.decimal
+    if mark is None:
+        return []
+    other_mark = (
+        text
+        for text in numbers.leftovers.texts
+        if ("," if mark == "." else ".") in text and not parse_number(text, mark) and parse_any_number(text)
+    )
+    if text := next(other_mark, None):
+        if column.options.decimal:
+            raise column.refuse(
+                f"has {column.cite_text(text)}, which is no number when `decimal` is '{mark}'.", "decimal"
+            )
+        remark = f"mixes decimal points and commas, as in {column.cite_text(text)}."
+    elif evidence.doubtful and not column.options.decimal and "," in mark + evidence.doubtful:
+        meaning = "decimals" if mark in evidence.doubtful else "thousands"
+        remark = f"has {quote(evidence.doubtful)}, where the mark sets off {meaning}. If not, set `decimal`."
+    else:
+        return []
+    return [column.finding(ReaderFinding.DECIMAL_MARK, remark)]

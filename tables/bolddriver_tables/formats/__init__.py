@@ -1,105 +1,83 @@
 """From a file's bytes to raw cells. The content tells the format; a file's name often lies."""
 
-import gzip
-import io
 import re
-import zipfile
-import zlib
+from collections.abc import Callable
 from pathlib import Path
 
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
+from bolddriver_tables.formats.archives import open_zip, unpack
+from bolddriver_tables.formats.arff import is_arff, read_arff
 from bolddriver_tables.formats.delimited import read_delimited
-from bolddriver_tables.formats.json_records import read_json
+from bolddriver_tables.formats.json_records import is_json, read_json
 from bolddriver_tables.formats.npz import read_npz
-from bolddriver_tables.formats.parquet import read_parquet
 from bolddriver_tables.formats.text import decode
-from bolddriver_tables.formats.workbook import read_workbook
+from bolddriver_tables.formats.unreadable import NOT_A_TABLE, check_readable
+from bolddriver_tables.formats.workbook import OLD_WORKBOOK, read_workbook
 from bolddriver_tables.options import Format, ReadOptions
-from bolddriver_tables.raw import RawTable, Reading
+from bolddriver_tables.raw import RawTable
 
-NOT_A_TABLE = "The file is not a table in a known format: CSV, TSV, xlsx, Parquet, JSON, JSON Lines or npz."
-
+_GRIDS: set[Format] = {"csv", "workbook"}
 _FORMATS_OF_OPTION: dict[str, set[Format]] = {
-    "header": {"csv", "xlsx"},
+    "sheet": {"workbook"},
+    "encoding": {"csv", "json", "arff"},
     "delimiter": {"csv"},
-    "encoding": {"csv", "json"},
-    "sheet": {"xlsx"},
+    "quotes": {"csv"},
+    "header": _GRIDS,
+    "header_line": _GRIDS,
+    "keep_headings": _GRIDS,
+    "keep_comments": _GRIDS,
+    "keep_totals": _GRIDS,
+    "keep_empty_rows": _GRIDS,
 }
-_JSON_START = re.compile(r'\s*(?:\[\s*[\[{\]]|\{\s*(?:\}|"[^"]*"\s*:))')
-_NOT_TABULAR = re.compile(r"\s*(?:<[!?]|<html|<table|%PDF|\{\\rtf)", re.IGNORECASE)
+_TEXT_READERS: dict[Format, Callable[[str, str, ReadContext], RawTable]] = {
+    "csv": read_delimited,
+    "json": read_json,
+    "arff": read_arff,
+}
+# A Feather file of either version, or Arrow's stream.
+_ARROW = (b"ARROW1\0\0", b"FEA1\0", b"\xff\xff\xff\xff")
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
-_MOST_DEFLATE_GAINS = 1032
 
 
-def read_raw(source: Path, filename: str, reading: Reading) -> RawTable:
-    reading.check_unpacked(source.stat().st_size)
-    content = source.read_bytes()
-    if content.startswith(b"\x1f\x8b"):
-        content = _gunzip(content, reading)
-    if content.startswith(b"PK\x03\x04"):
-        return _read_archive(content, reading)
-    if content.startswith(b"PAR1") and b"\0" in content:
-        _check_options(reading.options, "parquet")
-        return read_parquet(content, reading)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise TableError(
-            "The file is an old or password-protected workbook. Save it as plain xlsx or as CSV."
-        )
+def read_raw(source: Path, filename: str, context: ReadContext) -> RawTable:
+    context.check_unpacked(source.stat().st_size)
+    content, filename = unpack(source.read_bytes(), filename, context)
+    if format := _binary_format(content, context):
+        _check_options(context.options, format)
+        return _read_binary(format, content, context)
 
-    text, encoding = decode(content, reading)
+    check_readable(content)
+    text, encoding = decode(content, context)
     del content
     start = text[:2000]
-    if _NOT_TABULAR.match(start) or len(_CONTROL.findall(start)) > len(start) / 20:
+    if len(_CONTROL.findall(start)) > len(start) / 20:
         raise TableError(f"{NOT_A_TABLE} If it is text in an unusual encoding, set `encoding`.")
     text = text.replace("\0", "").removesuffix("\x1a")
-    named_json = filename.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
-    if _JSON_START.match(text) or (named_json and re.search(r"(?m)^\s*[\[{]", start)):
-        _check_options(reading.options, "json")
-        return read_json(text, encoding, reading)
-    _check_options(reading.options, "csv")
-    return read_delimited(text, encoding, reading)
+    format = "json" if is_json(text, filename) else "arff" if is_arff(text) else "csv"
+    _check_options(context.options, format)
+    return _TEXT_READERS[format](text, encoding, context)
 
 
-def _gunzip(content: bytes, reading: Reading) -> bytes:
-    # The last four bytes state the size, which refuses most files at once. They can be wrong either way.
-    stated = int.from_bytes(content[-4:], "little")
-    if stated <= _MOST_DEFLATE_GAINS * len(content) and _is_whole(content, stated):
-        reading.check_unpacked(stated)
-    unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(content)) as stream:
-            while block := stream.read(2**22):
-                unpacked.write(block)
-                reading.check_unpacked(unpacked.tell())
-    except (OSError, EOFError, zlib.error) as error:
-        raise TableError(f"The gzip file is damaged or cut short: {error}.") from None
-    return unpacked.getvalue()
+def _binary_format(content: bytes, context: ReadContext) -> Format | None:
+    if archive := open_zip(content, context):
+        return "npz" if all(name.endswith(".npy") for name in archive.namelist()) else "workbook"
+    if content.startswith(OLD_WORKBOOK):
+        return "workbook"
+    if content.startswith(b"PAR1") and b"\0" in content:
+        return "parquet"
+    return "arrow" if content.startswith(_ARROW) else None
 
 
-def _is_whole(content: bytes, stated: int) -> bool:
-    """Whether the start of the file unpacks at about the rate that the stated size implies."""
-    start = content[: 2**14]
-    try:
-        rate = len(zlib.decompressobj(wbits=31).decompress(start)) / len(start)
-    except zlib.error:
-        return False
-    return stated <= 2 * rate * len(content)
+def _read_binary(format: Format, content: bytes, context: ReadContext) -> RawTable:
+    if format == "workbook":
+        return read_workbook(content, context)
+    if format == "npz":
+        return read_npz(content, context)
+    # PyArrow takes longer to import than a small CSV file takes to read.
+    from bolddriver_tables.formats.arrow import read_arrow, read_parquet
 
-
-def _read_archive(content: bytes, reading: Reading) -> RawTable:
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(content))
-    except zipfile.BadZipFile:
-        raise TableError("The xlsx or npz file is damaged or cut short.") from None
-    reading.check_unpacked(sum(member.file_size for member in archive.infolist()))
-    names = archive.namelist()
-    if "xl/workbook.xml" in names:
-        _check_options(reading.options, "xlsx")
-        return read_workbook(content, reading)
-    if all(name.endswith(".npy") for name in names):
-        _check_options(reading.options, "npz")
-        return read_npz(content, reading)
-    raise TableError(f"{NOT_A_TABLE} If this archive holds one, unpack it first.")
+    return read_parquet(content, context) if format == "parquet" else read_arrow(content, context)
 
 
 def _check_options(options: ReadOptions, format: Format) -> None:

@@ -10,10 +10,9 @@ from bolddriver_tables.grid.rows import Row
 _QUOTED = r'"(?:[^"]|"")*"(?!\S)'
 _WORD = re.compile(rf"{_QUOTED}|\S+")
 # Where cells hold single spaces, as New York does, it takes two to end one.
-_PHRASE = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")
+_BARE_PHRASE = re.compile(r"\S+(?: \S+)*")
+_PHRASE = re.compile(rf"{_QUOTED}|{_BARE_PHRASE.pattern}")
 _WIDE_GAP = re.compile(r"\S {2,}\S")
-
-
 _WIDE_GAP_IN_NUMBERS = re.compile(r"\d\.? {2,}-?\d")
 
 
@@ -34,11 +33,13 @@ def is_aligned(sample: list[str]) -> bool:
     return has_numbers and len(pattern.findall(sample[0])) > 1 and not has_tabs
 
 
-def split_aligned(lines: Iterable[str], sample: list[str]) -> Iterator[Row]:
+def split_aligned(lines: Iterable[str], sample: list[str], *, quotes: bool) -> Iterator[Row]:
     pattern = _cell_pattern(sample)
     for number, line in enumerate(lines, start=1):
-        cells = pattern.findall(line) if '"' in line or pattern is _PHRASE else line.split()
-        yield number, [_unquote(cell) for cell in cells] if '"' in line else cells
+        if quotes and '"' in line:
+            yield number, [_unquote(cell) for cell in pattern.findall(line)]
+        else:
+            yield number, _BARE_PHRASE.findall(line) if pattern is _PHRASE else line.split()
 
 
 def _cell_pattern(sample: list[str]) -> re.Pattern[str]:
@@ -48,7 +49,8 @@ def _cell_pattern(sample: list[str]) -> re.Pattern[str]:
         widths = Counter(len(pattern.findall(line)) for line in sample)
         return max((lines for width, lines in widths.items() if width > 1), default=0)
 
-    return max(_WORD, _PHRASE, key=agreement)
+    has_wide_gaps = any("  " in line or "\t" in line for line in sample)
+    return max(_WORD, _PHRASE, key=agreement) if has_wide_gaps else _WORD
 
 
 def _is_delimited(cells: list[str]) -> bool:

@@ -2,31 +2,42 @@
 
 import csv
 
+import polars as pl
+
 from bolddriver_tables.grid.rows import Block
-from bolddriver_tables.raw import JOINT
 
 
 def split_block(text: str, first_line: int, width: int, dialect: csv.Dialect) -> Block | None:
     """Split whole lines exactly as `csv.reader` would, or give `None` if one is out of the ordinary."""
-    import polars as pl
-
     text = text.replace("\r\n", "\n") if "\r" in text else text
     delimiter = dialect.delimiter
     is_usual = dialect.quotechar == '"' and not dialect.escapechar and not dialect.skipinitialspace
-    if not is_usual or not delimiter.isascii() or width < 2 or "\r" in text:
+    if not is_usual or not delimiter.isascii() or width < 2 or "\r" in text or text.startswith("\ufeff"):
         return None
-
-    lines = bare = pl.Series(text.removesuffix("\n").split("\n"))
-    mark = f"\\x{ord(delimiter):02x}"
-    if '"' in text:
+    has_quotes = dialect.quoting != csv.QUOTE_NONE and '"' in text
+    content = text.encode()
+    lines = pl.read_lines(content).to_series()
+    if has_quotes:
+        mark = f"\\x{ord(delimiter):02x}"
         cell = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
         if not lines.str.contains(f"^{cell}(?:{mark}{cell})*$").all():
             return None
-        bare = lines.str.replace_all('"[^"]*"', "")
-    is_full = bare.str.count_matches(delimiter, literal=True) == width - 1
-    if not (is_full & lines.str.contains(f'[^\\s"{mark}]')).all():
+    try:
+        frame = pl.read_csv(
+            content,
+            has_header=False,
+            separator=delimiter,
+            quote_char='"' if has_quotes else None,
+            infer_schema=False,
+            empty_string_is_null=False,
+        )
+    except pl.exceptions.PolarsError:
         return None
-
-    frame = pl.read_csv(text.encode(), has_header=False, separator=delimiter, infer_schema=False)
-    columns = frame.select(pl.all().fill_null("").str.join(JOINT)).row(0)
-    return Block(range(first_line, first_line + len(lines)), list(columns))
+    if frame.shape != (len(lines), width):
+        return None
+    # Polars refuses a line with too many cells, but fills up one with too few.
+    suspects = lines.filter(frame.to_series(-1) == "")
+    bare = suspects.str.replace_all('"[^"]*"', "") if has_quotes else suspects
+    if not (bare.str.count_matches(delimiter, literal=True) == width - 1).all():
+        return None
+    return Block(range(first_line, first_line + len(lines)), frame)

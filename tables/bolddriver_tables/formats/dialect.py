@@ -25,8 +25,10 @@ class _Detector(ConsistencyDetector):
         return max(eps, proper / max(1, len(cells)))
 
 
-def find_dialect(sample: str, delimiters: str) -> csv.Dialect:
+def find_dialect(sample: str, delimiters: str, *, quotes: bool) -> csv.Dialect:
     """The best of `delimiters`, the earlier of two equals, and the last if the sample has none of them."""
+    if not quotes:
+        sample = sample.replace('"', "″").replace("'", "′")
     candidates = [
         SimpleDialect(delimiter, quote, escape)
         for delimiter in [mark for mark in delimiters if mark in sample] or delimiters[-1]
@@ -37,7 +39,9 @@ def find_dialect(sample: str, delimiters: str) -> csv.Dialect:
     best = max(candidates, key=lambda candidate: scores[candidate].Q or 0)
 
     dialect = csv.excel()
-    dialect.delimiter, dialect.quotechar = best.delimiter or ",", best.quotechar
+    dialect.delimiter = best.delimiter or ","
+    dialect.quotechar = best.quotechar
+    dialect.quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     dialect.escapechar = best.escapechar or None
     dialect.skipinitialspace = bool(
         re.search(f"(?m)(?:^|{re.escape(dialect.delimiter)}) +{best.quotechar}", sample)

@@ -1,67 +1,82 @@
-"""JSON records and JSON Lines."""
+"""JSON: records in a list or on lines of their own, and the shapes that pandas writes."""
 
 import json
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bolddriver_tables.cells.values import flatten, to_cells
+from bolddriver_tables.cells.values import flatten, spell, to_cell
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
+from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Layout
-from bolddriver_tables.raw import PackedRows, RawTable, Reading
+from bolddriver_tables.raw import ColumnBuilder, RawTable
 from bolddriver_tables.wording import quote
 
+_START = re.compile(r'\s*(?:\[\s*[\[{\]]|\{\s*(?:\}|"[^"]*"\s*:))')
+_NAME = re.compile(r"\.(?:json|jsonl|ndjson)(?:\.\w+)?$", re.IGNORECASE)
 # Blanks, commas, comment lines, and the fence of a block pasted from Markdown.
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|(?://|#|```).*)*")
+_ROW_NUMBER = re.compile(r"\d{1,9}")
 _RECORDS = 'Give a list of records, such as [{"x": 1, "y": "a"}], or one record on each line.'
 
 
-def read_json(text: str, encoding: str, reading: Reading) -> RawTable:
-    positions: dict[str, int] = {}
-    packed = PackedRows()
+def is_json(text: str, filename: str) -> bool:
+    return bool(
+        _START.match(text, _skip(text, 0))
+        or (_NAME.search(filename) and re.search(r"(?m)^\s*[\[{]", text[:2000]))
+    )
+
+
+def read_json(text: str, encoding: str, context: ReadContext) -> RawTable:
+    names: list[str] = []
+    known: set[str] = set()
+    columns = ColumnBuilder()
     rows = 0
-    for rows, record in enumerate(_records(text, reading), start=1):
+    for rows, record in enumerate(_records(text, context), start=1):
         if not isinstance(record, dict):
             raise TableError(f"Record {rows} is {quote(json.dumps(record))}, not an object. {_RECORDS}")
+        values = list(record.values())
         # Most records are flat and repeat the keys before them.
-        if list(record) == list(positions) and dict not in map(type, record.values()):
-            packed.append(to_cells(record.values()))
-        else:
+        if list(record) != names or dict in map(type, values):
             fields = _unique(flatten(record))
-            for name in fields:
-                positions.setdefault(name, len(positions))
-            packed.append(to_cells(map(fields.get, positions)))
-        reading.check_shape(rows, len(positions))
+            names += [name for name in fields if name not in known]
+            known.update(fields)
+            values = list(map(fields.get, names))
+        columns.append(values)
+        context.check_shape(rows, len(names))
 
     # A null in place of a nested object is a gap in that object's columns, not a column of its own.
-    outer = {name[: dot.start()] for name in positions for dot in re.finditer(r"\.", name)}
-    kept = [
-        at for name, at in positions.items() if name not in outer or any(c != "" for c in packed.column(at))
-    ]
-    names = list(positions)
+    outer = {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
+    kept = [at for at, name in enumerate(names) if name not in outer or any(columns.column(at).spelled())]
     return RawTable(
         names=[names[at] or f"column_{at + 1}" for at in kept],
-        cells=lambda position: packed.column(kept[position]),
+        cells=lambda position: columns.column(kept[position]),
         lines=range(1, rows + 1),
         unit="record",
         layout=Layout(format="json", encoding=encoding),
     )
 
 
-def _records(text: str, reading: Reading) -> Iterator[Any]:
+def _records(text: str, context: ReadContext) -> Iterator[Any]:
     """The records one by one, so that a large list is never in memory whole."""
     decoder = json.JSONDecoder(object_pairs_hook=_unique, strict=False)
     at = _skip(text, 0)
-    listed = text.startswith("[", at)
-    first = at = _skip(text, at + listed)
+    is_list = text.startswith("[", at)
+    if is_list:
+        at = _skip(text, at + 1)
+    first = at
     try:
-        while at < len(text) and not (listed and text[at] == "]"):
+        while at < len(text) and not (is_list and text[at] == "]"):
             value, end = decoder.raw_decode(text, at)
-            alone = at == first and not listed and _skip(text, end) == len(text)
-            yield from _unwrap(value, reading) if alone else [value]
-            at = _skip(text, end)
-        if listed and text[at:].strip() != "]":
+            end = _skip(text, end)
+            if at == first and end == len(text) and not is_list and isinstance(value, dict):
+                yield from _unwrap(value, context)
+            else:
+                yield value
+            at = end
+        if is_list and text[at:].strip() != "]":
             raise json.JSONDecodeError("Expecting the list and the file to end together", text, at)
     except json.JSONDecodeError as error:
         raise TableError(
@@ -80,24 +95,64 @@ def _skip(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _unwrap(document: Any, reading: Reading) -> list[Any]:
-    """The records of a file that is one object: itself, or the one list of records in it."""
-    if not isinstance(document, dict):
-        return [document]
-    lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    tables = [key for key, value in lists.items() if value and isinstance(value[0], dict)]
+def _unwrap(document: dict[str, Any], context: ReadContext) -> Iterable[Any]:
+    """The records of a file that is one object."""
+    match document:
+        case {"columns": [*names], "data": [list(), *_] as rows}:
+            return _from_rows([spell(to_cell(name)) for name in names], rows, document.get("index"))
+    tables = [
+        key for key, value in document.items() if isinstance(value, list) and dict in map(type, value[:1])
+    ]
     if len(tables) == 1:
-        reading.notes.append(f"Read the records under {quote(tables[0])}.")
-        return lists[tables[0]]
-    if tables or (not reading.like and all(isinstance(value, list | dict) for value in document.values())):
-        raise TableError(f"The JSON file is not one table of records. {_RECORDS}")
-    return [document]
+        context.report(ReaderFinding.TABLE_CHOSEN, f"Read the records under {quote(tables[0])}.")
+        return document[tables[0]]
+    kinds = set(map(type, document.values()))
+    if not tables and (not kinds <= {list, dict} or _is_one_later_row(document, context)):
+        return [document]
+    if not tables and kinds == {list} and len(set(map(len, document.values()))) == 1:
+        return _from_rows(list(document), list(zip(*document.values(), strict=True)), index=None)
+    if kinds == {dict}:
+        return _from_nested(document)
+    raise TableError(f"The JSON file is not one table of records. {_RECORDS}")
+
+
+def _is_one_later_row(document: dict[str, Any], context: ReadContext) -> bool:
+    """Whether the object's lists and objects are the arrays and nested columns of the training file."""
+    known = [(context.trained[name], value) for name, value in flatten(document) if name in context.trained]
+    return any(column.type == "array" or not isinstance(value, list) for column, value in known)
+
+
+def _from_nested(document: dict[str, dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """pandas' default has an object for each column, and its `index` shape one for each row."""
+    outer = list(document)
+    inner = list(dict.fromkeys(key for values in document.values() for key in values))
+    by_outer = [list(map(values.get, inner)) for values in document.values()]
+    by_inner = list(zip(*by_outer, strict=True))
+
+    def unlike_columns(names: list[str], columns: Iterable[Iterable[Any]]) -> tuple[bool, bool]:
+        """Columns are seldom named by numbers or dates, and seldom mix text with numbers."""
+        is_text = ({isinstance(value, str) for value in column if value is not None} for column in columns)
+        return all(name[:1].isdigit() for name in names), {True, False} in is_text
+
+    if unlike_columns(outer, by_outer) <= unlike_columns(inner, by_inner):
+        return _from_rows(outer, by_inner, inner)
+    return _from_rows(inner, by_outer, outer)
+
+
+def _from_rows(names: list[str], rows: list[Any], index: Any) -> Iterator[dict[str, Any]]:
+    """The index becomes a column, unless it only numbers the rows."""
+    labels = index if isinstance(index, list) and len(index) == len(rows) else []
+    has_labels = "index" not in names and not all(_ROW_NUMBER.fullmatch(str(label)) for label in labels)
+    for number, row in enumerate(rows):
+        if not isinstance(row, list | tuple) or len(row) != len(names):
+            raise TableError(f"Record {number + 1} does not have one value for each of the columns.")
+        record = _unique(list(zip(names, row, strict=True)))
+        yield {"index": labels[number]} | record if has_labels else record
 
 
 def _unique(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(fields)
     if len(record) < len(fields):
-        names = sorted(name for name, _ in fields)
-        twice = next(name for name, following in pairwise(names) if name == following)
+        ((twice, _),) = Counter(name for name, _ in fields).most_common(1)
         raise TableError(f"Two columns of one record are named {quote(twice)}. Rename one.", column=twice)
     return record

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bolddriver_tables.cells.values import clean_name, to_cells
+from bolddriver_tables.cells.values import clean_name
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Layout
-from bolddriver_tables.raw import RawCells, RawTable, Reading
+from bolddriver_tables.raw import RawCells, RawTable
 from bolddriver_tables.wording import count, quote
 
 
-def read_npz(content: bytes, reading: Reading) -> RawTable:
+def read_npz(content: bytes, context: ReadContext) -> RawTable:
     archive = np.load(io.BytesIO(content), allow_pickle=False)
-    reading.check_shape(columns=len(archive.files))
-    arrays = [_load(archive, name, reading) for name in archive.files]
+    context.check_shape(columns=len(archive.files))
+    arrays = [_load(archive, name, context) for name in archive.files]
     rows = len(arrays[0])
     for name, array in zip(archive.files, arrays, strict=True):
         if len(array) != rows:
@@ -29,14 +30,14 @@ def read_npz(content: bytes, reading: Reading) -> RawTable:
             )
     return RawTable(
         names=[clean_name(name) for name in archive.files],
-        cells=lambda position: _cells(arrays[position]),
+        cells=lambda position: RawCells.of_array(arrays[position]),
         lines=range(rows),
         unit="index",
         layout=Layout(format="npz"),
     )
 
 
-def _load(archive: Any, name: str, reading: Reading) -> NDArray[Any]:
+def _load(archive: Any, name: str, context: ReadContext) -> NDArray[Any]:
     try:
         array: NDArray[Any] = np.asarray(archive[name])
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -53,16 +54,5 @@ def _load(archive: Any, name: str, reading: Reading) -> NDArray[Any]:
             "A column holds real numbers, or on a single axis also strings or dates.",
             column=name,
         )
-    reading.check_shape(rows=len(array))
+    context.check_shape(rows=len(array))
     return array
-
-
-def _cells(array: NDArray[Any]) -> RawCells:
-    kind = array.dtype.kind
-    if array.ndim > 1:
-        return array.astype(np.uint8) if kind == "b" else array
-    if kind == "f" or (kind in "iu" and np.abs(array, dtype=np.float64).max() < 2**53):
-        return array
-    if kind in "Mm":
-        array = array.astype(f"{kind}8[us]")
-    return to_cells(array.tolist())

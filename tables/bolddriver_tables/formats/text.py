@@ -1,37 +1,50 @@
 """Bytes to text."""
 
 import codecs
-import math
+import re
 
-from charset_normalizer import from_bytes
+import chardet
 
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
-from bolddriver_tables.raw import Reading
+from bolddriver_tables.findings import ReaderFinding
 
-_UNICODE = ["utf_8", "utf_32", "utf_16"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# What another script, or UTF-8 beside a stray byte, turns into in Windows-1252: Ìîñêâà, OrlÃ©ans.
+_GARBLED = re.compile(rb"[\xc0-\xff][\x80-\xff]{3}|[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 
 
-def decode(content: bytes, reading: Reading) -> tuple[str, str]:
+def decode(content: bytes, context: ReadContext) -> tuple[str, str]:
     """The text, and the name of its encoding."""
-    if encoding := reading.options.encoding:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff"), codecs.lookup(encoding).name
-        except UnicodeError as error:
-            raise TableError(f"The file is not written in {encoding}: {error}.", "encoding") from None
-
-    # Single-byte encodings cannot be told apart on a table's few words, so only one is a candidate.
-    earlier = reading.like.layout.encoding if reading.like else None
-    candidates = [*_UNICODE, earlier if earlier and not earlier.startswith("utf") else "cp1252"]
-    matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
-    # Bytes that are valid UTF-8 are UTF-8, however odd the text.
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None or (not match.encoding.startswith("utf") and match.chaos >= 1):
-        raise TableError(
-            "The file is not a table, or its text is not in UTF-8, UTF-16 or Windows-1252. "
-            "If it is text, set `encoding`.",
-            "encoding",
+    encoding = codecs.lookup(context.options.encoding or _guess_encoding(content, context)).name
+    try:
+        text = content.decode(encoding)
+    except UnicodeError as error:
+        raise _refusal(content, getattr(error, "start", 0), encoding) from None
+    if context.options.encoding is None and encoding not in _UNICODE:
+        if encoding == "cp1252" and _GARBLED.search(content):
+            valid_start = content.decode(errors="replace").partition("\ufffd")[0]
+            raise _refusal(content, len(valid_start.encode()), "UTF-8")
+        context.report(
+            ReaderFinding.ENCODING, f"Read the text as {encoding}. If letters look wrong, set `encoding`."
         )
-    encoding = codecs.lookup(match.encoding).name
-    if encoding != "utf-8":
-        reading.notes.append(f"Read the text as {encoding}. If letters look wrong, set `encoding`.")
-    return str(match).removeprefix("\ufeff"), encoding
+    return text.removeprefix("\ufeff"), encoding
+
+
+def _guess_encoding(content: bytes, context: ReadContext) -> str:
+    # Single-byte encodings cannot be told apart on a table's few words, so only one is a candidate.
+    earlier = context.like.layout.encoding if context.like else None
+    candidates = [*_UNICODE, earlier if earlier and earlier not in _UNICODE else "cp1252"]
+    guess = chardet.detect(
+        content, include_encodings=candidates, no_match_encoding="utf-8", max_bytes=len(content) + 1
+    )
+    return guess["encoding"] or "utf-8"
+
+
+def _refusal(content: bytes, position: int, encoding: str) -> TableError:
+    line = content.count(b"\n", 0, position) + 1
+    return TableError(
+        f"Line {line} is not text in {encoding}. If the file is a table, correct that line, "
+        "or set `encoding` to the one that it was saved in.",
+        "encoding",
+    )

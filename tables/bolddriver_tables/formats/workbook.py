@@ -1,39 +1,87 @@
-"""xlsx workbooks."""
+"""Workbooks: xlsx, xlsb, xls and ods."""
 
 import io
-from collections import defaultdict
+import re
+import zipfile
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
 from typing import Any
+from xml.etree import ElementTree
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from bolddriver_tables.cells.values import to_cells
+from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
+from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.grid import read_grid
 from bolddriver_tables.grid.rows import Row
 from bolddriver_tables.options import Layout
-from bolddriver_tables.raw import RawTable, Reading
-from bolddriver_tables.wording import quote, some
+from bolddriver_tables.raw import RawTable
+from bolddriver_tables.wording import count, quote, quote_some
+
+OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+
+# A cell's column, row and result, if it has a formula whose result is no text.
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*))?'
+)
 
 
-def read_workbook(content: bytes, reading: Reading) -> RawTable:
+def read_workbook(content: bytes, context: ReadContext) -> RawTable:
     try:
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), reading)
-    except CalamineError as error:
-        raise TableError(f"The workbook is damaged: {error}.") from None
+        sheet = _choose_sheet(_open(content), context)
+    except TableError:
+        raise
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError, ValueError):
+        raise TableError(
+            "The file is damaged, has a password, or is a document other than a workbook. "
+            "Open it, and save the table again as plain xlsx or as CSV."
+        ) from None
     if not sheet.height:
         raise TableError(f"Sheet {quote(sheet.name)} has no rows.", "sheet")
-    return read_grid(_rows(sheet), Layout(format="xlsx", sheet=sheet.name), reading)
+    table = read_grid(_rows(sheet), Layout(format="workbook", sheet=sheet.name), context)
+    _report_unsaved_formulas(content, sheet, table, context)
+    return table
+
+
+def _open(content: bytes) -> CalamineWorkbook:
+    if not content.startswith(OLD_WORKBOOK):
+        # Calamine refuses an archive with harmless flaws that spreadsheet programs and `zipfile` pass over.
+        repacked = io.BytesIO()
+        with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(repacked, "w") as target:
+            for name in dict.fromkeys(source.namelist()):
+                target.writestr(name, source.read(name))
+        content = repacked.getvalue()
+    return CalamineWorkbook.from_filelike(io.BytesIO(content))
+
+
+def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     """The sheet's rows. A cell that is merged downwards holds its value in each of its rows."""
-    first_column = sheet.start[1] if sheet.start else 0
+    first_column = _first_column(sheet)
     merged = defaultdict(list)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-        if left == right and 0 <= left - first_column < sheet.width:
-            for row in range(top + 1, min(bottom, sheet.total_height) + 1):
-                merged[row].append(left - first_column)
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            if left == right and 0 <= left - first_column < sheet.width:
+                for row in range(top + 1, min(bottom, sheet.total_height) + 1):
+                    merged[row].append(left - first_column)
     previous: list[Any] = [""] * sheet.width
     for row, values in enumerate(sheet.iter_rows()):
         cells = to_cells(values)
@@ -43,33 +91,78 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
         previous = cells
 
 
-def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> CalamineSheet:
+def _first_column(sheet: CalamineSheet) -> int:
+    return sheet.start[1] if sheet.start else 0
+
+
+def _choose_sheet(workbook: CalamineWorkbook, context: ReadContext) -> CalamineSheet:
     worksheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in worksheets]
     visible = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
-    if (wanted := reading.options.sheet) is not None:
+    if (wanted := context.options.sheet) is not None:
         by_position = {str(position): name for position, name in enumerate(visible, start=1)}
         name = wanted if wanted in names else by_position.get(wanted)
         if name is None:
-            raise TableError(f"There is no sheet {quote(wanted)}, only {_listed(names)}.", "sheet")
-        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+            raise TableError(f"There is no sheet {quote(wanted)}, only {quote_some(names, 10)}.", "sheet")
+        return _load(workbook, name)
     if not visible:
         raise TableError("The workbook has no visible sheet, so no rows.", "sheet")
 
-    earlier = reading.like.layout.sheet if reading.like else None
-    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=True) for name in visible]
+    earlier = context.like.layout.sheet if context.like else None
+    sheets = [_load(workbook, name) for name in visible]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     # A cover sheet or a few lines of notes is no rival to a table.
     tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1] or filled
     largest = max(sheet.height for sheet in tables)
-    tables = [sheet for sheet in tables if sheet.height > min(5, largest / 4)]
+    tables = [sheet for sheet in tables if sheet.height > min(5, largest / 4)] or tables
     chosen = next((sheet for sheet in tables if sheet.name == earlier), tables[0])
     if others := [sheet.name for sheet in filled if sheet is not chosen]:
-        reading.notes.append(
-            f"Read sheet {quote(chosen.name)}. Set `sheet` to read {_listed(others)} instead."
-        )
+        detail = f"Read sheet {quote(chosen.name)}. Set `sheet` to read {quote_some(others, 10)} instead."
+        context.report(ReaderFinding.TABLE_CHOSEN, detail)
     return chosen
 
 
-def _listed(names: list[str]) -> str:
-    return some([quote(name) for name in names], most=10)
+def _report_unsaved_formulas(
+    content: bytes, sheet: CalamineSheet, table: RawTable, context: ReadContext
+) -> None:
+    """Libraries write formulas without computing them, and put nothing or 0 in place of each result."""
+    cells = _sheet_xml(content, sheet.name)
+    if b"<f" not in cells:
+        return
+    lines = set(table.lines)
+    unsaved = Counter[bytes]()
+    computed = set()
+    zeros = Counter[bytes]()
+    for letters, line, result in _FORMULA.findall(cells):
+        if int(line) not in lines:
+            continue
+        if result == b"0":
+            zeros[letters] += 1
+        elif result:
+            computed.add(letters)
+        else:
+            unsaved[letters] += 1
+    if not computed and zeros.total() > 1:
+        unsaved += zeros
+    names = dict(zip(table.positions, table.names, strict=True))
+    for letters, formulas in unsaved.items():
+        position = reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0) - 1
+        if name := names.get(position - _first_column(sheet)):
+            detail = (
+                f"Column {quote(name)} has {count(formulas, 'formula')} with no saved results. "
+                "Open the workbook in a spreadsheet program and save it, which computes them."
+            )
+            context.report(ReaderFinding.UNSAVED_FORMULAS, detail, name)
+
+
+def _sheet_xml(content: bytes, name: str) -> bytes:
+    """The cells of an xlsx file's sheet as they are stored, and nothing for other workbooks."""
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        sheet = next(sheet for sheet in sheets if sheet.get("name") == name)
+        link = next(link for link in links if link.get("Id") in sheet.attrib.values())
+        return archive.read("xl/" + link.attrib["Target"].removeprefix("/xl/"))
+    except (zipfile.BadZipFile, KeyError, StopIteration, ElementTree.ParseError):
+        return b""

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Any
 
-from bolddriver_tables.cells.labels import spell
+from bolddriver_tables.cells.values import spell
 from bolddriver_tables.grid.rows import Kind, Row, is_blank, kind_of, number_in
-from bolddriver_tables.table import fold
+from bolddriver_tables.table import normalize
 
 _MOST_CELLS = 3000
 
@@ -20,7 +20,7 @@ class Profile:
         kinds = [Counter(map(kind_of, column)) for column in self.columns]
         self.of_values = {at for at, found in enumerate(kinds) if found["value"] >= max(1, 2 * found["word"])}
         self.labels = {
-            at: {fold(spell(cell)) for cell in self.columns[at]}
+            at: {normalize(spell(cell)) for cell in self.columns[at]}
             for at, found in enumerate(kinds)
             if found["word"] and at not in self.of_values
         }
@@ -59,5 +59,7 @@ class Profile:
 
     def _words(self, cells: list[Any]) -> list[tuple[int, str]]:
         return [
-            (at, fold(cell)) for at, cell in enumerate(cells) if at in self.labels and kind_of(cell) == "word"
+            (at, normalize(cell))
+            for at, cell in enumerate(cells)
+            if at in self.labels and kind_of(cell) == "word"
         ]

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import polars as pl
+
 from bolddriver_tables.cells.dates import is_date
 from bolddriver_tables.cells.gaps import is_gap
-from bolddriver_tables.cells.labels import spell
-from bolddriver_tables.cells.numbers import parse_any_number
+from bolddriver_tables.cells.numbers import parse_any_number, parse_bound
+from bolddriver_tables.cells.values import Cell, spell
 from bolddriver_tables.options import DecimalMark
-from bolddriver_tables.raw import JOINT
 
 # A line's number, and its cells.
 Row = tuple[int, list[Any]]
@@ -20,37 +21,42 @@ COMMENT_SIGNS = ("#", "//", "```")
 
 @dataclass(frozen=True)
 class Block:
-    """Many rows of one length, none of them blank. Each column's cells are joined into one string."""
+    """Many rows of one length, each on a line of its own, as columns of text."""
 
     lines: range
-    columns: list[str]
+    frame: pl.DataFrame
 
     def rows(self) -> Iterator[Row]:
-        cells = zip(*(column.split(JOINT) for column in self.columns), strict=True)
-        return zip(self.lines, map(list, cells), strict=True)
+        return zip(self.lines, map(list, self.frame.iter_rows()), strict=True)
 
-    def starts_a_row_with(self, *prefixes: str) -> bool:
-        first_cells = JOINT + self.columns[0] + JOINT
-        return any(JOINT + prefix in first_cells for prefix in prefixes)
+    def is_all_data(self, header: list[Any]) -> bool:
+        """Whether surely none of the rows is empty, a comment, or the header again."""
+        first = self.frame.to_series()
+        if first.str.contains(f"^(?:{'|'.join(COMMENT_SIGNS)})").any() or (
+            header and header[0] and header[0] in first
+        ):
+            return False
+        start_blank = self.frame.filter(first.str.strip_chars() == "")
+        return not any(cells == header or not filled(cells) for cells in map(list, start_blank.iter_rows()))
 
 
-def kind_of(cell: str | float) -> Kind:
-    """A `value` is a number or a date."""
+def kind_of(cell: Cell) -> Kind:
+    """A `value` is a number or a date. A bound such as <5 may be a value or a name, so it is neither."""
     if not isinstance(cell, str) or cell.removeprefix("-").replace(".", "", 1).isdecimal():
         return "value"
-    if is_gap(cell):
+    if is_gap(cell) or parse_bound(cell):
         return "gap"
     return "value" if parse_any_number(cell) or is_date(cell) else "word"
 
 
-def number_in(cell: str | float, decimal: DecimalMark = ".") -> float | None:
+def number_in(cell: Cell, decimal: DecimalMark = ".") -> float | None:
     if not isinstance(cell, str):
         return cell
     number = parse_any_number(cell, decimal)
     return number.value if number else None
 
 
-def is_blank(cell: str | float) -> bool:
+def is_blank(cell: Cell) -> bool:
     return isinstance(cell, str) and not cell.strip()
 
 

@@ -1,0 +1,157 @@
+"""Parquet, Feather and Arrow files."""
+
+import calendar
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import feather, parquet
+
+from bolddriver_tables.cells.values import clean_name
+from bolddriver_tables.context import ReadContext
+from bolddriver_tables.errors import TableError
+from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.options import Format, Layout
+from bolddriver_tables.raw import RawCells, RawTable
+from bolddriver_tables.wording import quote
+
+# pandas stores a period as the number of such since 1970: NumPy's unit, and how many of it make one.
+_PERIODS = {"Y": ("M", 12), "A": ("M", 12), "Q": ("M", 3), "M": ("M", 1), "W": ("D", 7), "D": ("D", 1)}
+_PERIODS |= {"h": ("h", 1), "min": ("m", 1), "s": ("s", 1)}
+# By the weekday or the month that periods end with: how far period 0 starts from 1970, in that unit.
+_SHIFTS = {day: at - 12 for at, day in enumerate(["FRI", "SAT", "SUN", "MON", "TUE", "WED", "THU"])}
+_SHIFTS |= {month.upper(): at - 12 for at, month in enumerate(calendar.month_abbr) if month}
+
+
+def read_parquet(content: bytes, context: ReadContext) -> RawTable:
+    with _refusing_damage("Parquet"):
+        # Spark's old timestamps reach further than nanoseconds do.
+        file = parquet.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
+        context.check_shape(file.metadata.num_rows, len(file.schema_arrow))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        context.check_unpacked(sum(group.total_byte_size for group in groups))
+        return _raw_table(file.read(), "parquet", context)
+
+
+def read_arrow(content: bytes, context: ReadContext) -> RawTable:
+    with _refusing_damage("Feather or Arrow"):
+        source = pa.BufferReader(content)
+        is_stream = content.startswith(b"\xff")
+        table = pa.ipc.open_stream(source).read_all() if is_stream else feather.read_table(source)
+        table.validate(full=True)
+        return _raw_table(table, "arrow", context)
+
+
+@contextmanager
+def _refusing_damage(format: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, TableError):
+        raise
+    except (pa.ArrowException, OSError, ValueError):
+        raise TableError(
+            f"The {format} file cannot be read: it is damaged, cut short or encrypted."
+        ) from None
+
+
+def _raw_table(table: pa.Table, format: Format, context: ReadContext) -> RawTable:
+    context.check_unpacked(table.nbytes)
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    context.check_shape(table.num_rows, table.num_columns)
+    pandas_columns = (table.schema.pandas_metadata or {}).get("columns", [])
+    declared = {each.get("field_name") for each in pandas_columns if each.get("pandas_type") == "categorical"}
+    names: list[str] = []
+    categorical: set[str] = set()
+    kept: list[tuple[pa.Field, pa.ChunkedArray]] = []
+    for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True), start=1):
+        name = clean_name(field.name) or f"column_{position}"
+        column = _plain(column)
+        if column is None:
+            detail = f"Column {quote(name)} holds bytes, such as shapes or pictures, and was left out."
+            context.report(ReaderFinding.BINARY_COLUMN, detail, name)
+            continue
+        if field.name in declared or pa.types.is_dictionary(field.type):
+            categorical.add(name)
+        names.append(name)
+        kept.append((field, column))
+    lines = range(1, table.num_rows + 1)
+    return RawTable(names, lambda at: _cells(*kept[at]), lines, "row", Layout(format=format), categorical)
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """The column without a dictionary, and with text for bytes. `None` if its bytes are no text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if column.type in (pa.binary(), pa.large_binary(), pa.binary_view()):
+        try:
+            column = column.cast(pa.large_string())
+        except pa.ArrowInvalid:
+            return None
+        if pl.Series(column.slice(0, 100)).str.contains(r"^[\x00-\x08]").any():
+            return None
+    return column
+
+
+def _cells(field: pa.Field, column: pa.ChunkedArray) -> RawCells:
+    kind = column.type
+    if (periods := _periods(field, column)) is not None:
+        return RawCells.of_array(periods)
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return RawCells(pl.Series(column).fill_null(""))
+    if pa.types.is_integer(kind):
+        whole = RawCells.of_array(column.to_numpy())
+        is_exact = whole.numbers is not None and not (np.abs(whole.numbers) >= 2**53).any()
+        return whole if is_exact else RawCells.of(column.to_pylist())
+    if pa.types.is_time(kind):
+        return RawCells.of(column.cast(pa.time64("us"), safe=False).to_pylist())
+    if pa.types.is_floating(kind) or (pa.types.is_temporal(kind) and not pa.types.is_interval(kind)):
+        return RawCells.of_array(column.to_numpy())
+    if (arrays := _arrays(column)) is not None:
+        return RawCells.of_array(arrays)
+    try:
+        return RawCells.of(column.to_pylist())
+    except (ValueError, OverflowError, KeyError):
+        raise TableError(
+            f"Column {quote(field.name)} is of the type {kind}, which cannot be read. Leave it out.",
+            column=field.name,
+        ) from None
+
+
+def _periods(field: pa.Field, column: pa.ChunkedArray) -> NDArray[Any] | None:
+    """The start of each of pandas' periods, if the column holds such."""
+    metadata = field.metadata or {}
+    if getattr(field.type, "extension_name", None) == "pandas.period":
+        frequency = field.type.freq
+    elif metadata.get(b"ARROW:extension:name") == b"pandas.period":
+        frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
+    else:
+        return None
+    period, _, last = frequency.partition("-")
+    if period not in _PERIODS:
+        return None
+    unit, length = _PERIODS[period]
+    starts = column.cast(pa.int64()).to_numpy() * length + _SHIFTS.get(last, 0)
+    return starts.astype(f"M8[{unit}]")
+
+
+def _arrays(column: pa.ChunkedArray) -> NDArray[Any] | None:
+    """Lists of numbers, all of one shape, as one array."""
+    values = column.combine_chunks()
+    shape = [len(values)]
+    while (
+        isinstance(values, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray) and not values.null_count
+    ):
+        lengths = values.value_lengths().unique().to_pylist()
+        if len(lengths) != 1 or not lengths[0]:
+            return None
+        shape += lengths
+        values = values.flatten()
+    if len(shape) > 1 and (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
+        return values.to_numpy(zero_copy_only=False).reshape(shape)
+    return None

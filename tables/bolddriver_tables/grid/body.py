@@ -1,0 +1,200 @@
+"""The rows below the header: which of them are data, and the names of their columns."""
+
+from array import array
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_tables.cells.values import clean_name, spell
+from bolddriver_tables.context import ReadContext
+from bolddriver_tables.errors import TableError
+from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.grid.profile import Profile
+from bolddriver_tables.grid.rows import Block, Row, filled, is_blank, is_comment, reach
+from bolddriver_tables.grid.totals import Totals, is_set_apart
+from bolddriver_tables.options import Layout
+from bolddriver_tables.raw import ColumnBuilder, RawCells
+from bolddriver_tables.wording import count, quote, some
+
+_MOST_FOOT_ROWS = 12
+_MOST_LINES_NAMED = 20
+
+
+class Body:
+    def __init__(self, header: list[Any], sample: list[Row], layout: Layout, context: ReadContext) -> None:
+        self._header = header
+        self._layout = layout
+        self._context = context
+        self._options = context.options
+        lengths = [len(cells) for _, cells in sample]
+        self._width = len(header) or max(set(lengths), key=lengths.count)
+        # A separator at the end of each line makes a last cell that is always blank.
+        self._needed = reach(header) or min(self._width, max(reach(cells) for _, cells in sample))
+        self._profile = Profile(sample[:-1] or sample, self._width)
+        self._columns = ColumnBuilder()
+        self.column = self._columns.column
+        self.lines = array("q")
+        self._blank: list[Row] = []
+        self._comments: list[int] = []
+        self._repeats: list[int] = []
+        self._short: list[int] = []
+        # The last rows may turn out to be totals or footnotes, whose length does not matter.
+        self._tail: deque[Row] = deque()
+
+    def read(self, items: Iterable[Row | Block]) -> None:
+        for item in items:
+            if not isinstance(item, Block):
+                self._take(*item)
+            elif item.frame.width == self._width and item.is_all_data(self._header):
+                self._check_tail(keep=0)
+                self._columns.extend(item.frame.get_columns())
+                self.lines.frombytes(np.arange(item.lines.start, item.lines.stop, dtype=np.int64).tobytes())
+            else:
+                for row in item.rows():
+                    self._take(*row)
+            if len(self.lines) > self._context.limits.rows:
+                self._context.check_shape(rows=len(self.lines) - _MOST_FOOT_ROWS)
+
+    def _take(self, line: int, cells: list[Any]) -> None:
+        if all(map(is_blank, cells)):
+            self._blank.append((line, cells[:1]))
+        elif cells == self._header and not self._options.keep_headings:
+            self._repeats.append(line)
+        elif is_comment(cells, self._width) and self._skips_comment(cells):
+            self._comments.append(line)
+        else:
+            self._add(line, cells)
+            self._tail.append((line, cells))
+            self._check_tail(keep=_MOST_FOOT_ROWS)
+
+    def _skips_comment(self, cells: list[Any]) -> bool:
+        """`# 1 flat,2,80` has all of a row's cells, so it is data. In prose a blank follows each comma."""
+        if self._options.keep_comments is not None:
+            return not self._options.keep_comments
+        is_prose = all(is_blank(cell) or spell(cell).startswith(" ") for cell in cells[1:])
+        return is_prose or len(cells) != self._width
+
+    def _add(self, line: int, cells: list[Any]) -> None:
+        self._columns.append(cells if len(cells) <= self._width else cells[: self._width])
+        self.lines.append(line)
+
+    def _check_tail(self, keep: int) -> None:
+        while len(self._tail) > keep:
+            line, cells = self._tail.popleft()
+            if len(cells) > self._width and reach(cells) > self._width:
+                raise self._misfit(line, reach(cells))
+            if len(cells) < self._needed:
+                # Between runs of blanks nothing shows which cell is the missing one.
+                if self._layout.delimiter == " ":
+                    raise self._misfit(line, len(cells))
+                self._short.append(line)
+
+    def _misfit(self, line: int, cells: int) -> TableError:
+        return TableError(
+            f"Line {line} has {count(cells, 'cell')}, but the table has {count(self._needed, 'column')}. "
+            "Put quotes around a cell that holds the separator, or set `delimiter` if it is not "
+            f"{self._layout.delimiter!r}. If the first line is a title, set `header` or `header_line`."
+        )
+
+    def rows_of_data(self) -> NDArray[np.intp] | slice:
+        """Which of the rows that were read are data, in the file's order. Reports the others."""
+        if not self.lines:
+            raise TableError("The file has no rows of data. If its comments are data, set `keep_comments`.")
+        totals = Totals(self.column, self._profile)
+        end = self._end_of_data(totals)
+        self._check_tail(keep=0)
+        subtotals, doubtful = ([], []) if self._options.keep_totals else totals.find_subtotals(end)
+        rows = np.delete(np.arange(end), subtotals)
+        empty = self._empty_lines(end)
+        if self._options.keep_empty_rows:
+            rows = np.append(rows, len(self.lines) + np.arange(len(empty)))
+            for line in empty:
+                self._add(line, [""])
+            rows = rows[np.argsort(np.asarray(self.lines)[rows])]
+        else:
+            self._report_skipped(ReaderFinding.SKIPPED_EMPTY, empty, "empty row", "keep_empty_rows")
+        self._report_skipped(ReaderFinding.SKIPPED_COMMENT, self._comments, "comment", "keep_comments")
+        self._report_skipped(ReaderFinding.SKIPPED_HEADING, self._repeats, "repeated header", "keep_headings")
+        subtotal_lines = [self.lines[row] for row in subtotals]
+        self._report_skipped(ReaderFinding.SKIPPED_TOTAL, subtotal_lines, "subtotal", "keep_totals")
+        if doubtful:
+            lines = some([self.lines[row] for row in doubtful], _MOST_LINES_NAMED)
+            detail = f"Line {lines} may hold subtotals, but does not add up, and was read as data."
+            self._context.report(ReaderFinding.POSSIBLE_TOTAL, detail)
+        if self._short:
+            detail = f"Cells missing from the end of line {some(self._short)} were read as gaps."
+            self._context.report(ReaderFinding.SHORT_ROWS, detail)
+        self._context.check_shape(rows=len(rows))
+        return slice(end) if np.array_equal(rows, np.arange(end)) else rows
+
+    def _end_of_data(self, totals: Totals) -> int:
+        """The number of rows above the totals and footnotes at the foot, which leave the tail."""
+        tail = list(self._tail)
+        end = len(self.lines)
+        findings = []
+        for at in range(len(tail) - 1, 0, -1):
+            line, cells = tail[at]
+            set_apart = is_set_apart(tail, at)
+            if not self._options.keep_totals and totals.is_total(end - 1, cells):
+                code, reason, option = ReaderFinding.SKIPPED_TOTAL, "which holds totals", "keep_totals"
+            elif not self._options.keep_comments and totals.is_footnote(end - 1, cells, set_apart):
+                code, reason, option = ReaderFinding.SKIPPED_COMMENT, "below the table", "keep_comments"
+            else:
+                break
+            text = quote(" ".join(filled(cells)))
+            findings.append(
+                code.finding(f"Skipped line {line}, {reason}: {text}. If it is data, set `{option}` to true.")
+            )
+            self._tail.pop()
+            end -= 1
+        self._context.findings.extend(reversed(findings))
+        return end
+
+    def _empty_lines(self, end: int) -> list[int]:
+        """Below the last row only `,,` counts as an empty row, and only if no totals or notes follow."""
+        has_foot = end < len(self.lines)
+        last = self.lines[end - 1]
+        return [line for line, cells in self._blank if line < last or (cells == [""] and not has_foot)]
+
+    def _report_skipped(self, code: ReaderFinding, lines: list[int], noun: str, option: str) -> None:
+        if lines:
+            named = some(lines, _MOST_LINES_NAMED)
+            advice = f"To keep such rows, set `{option}` to true."
+            self._context.report(code, f"Skipped {count(len(lines), noun)} (line {named}). {advice}")
+
+    def names(self, rows: NDArray[np.intp] | slice) -> dict[int, str]:
+        """Each column's name by its position. A column with neither name nor cells is none."""
+        written = [clean_name(spell(cell)) for cell in self._header] or [""] * self._width
+        names: dict[int, str] = {}
+        for at, name in enumerate(written):
+            if not name and not self._holds_data(at, rows):
+                continue
+            names[at] = name or f"column_{len(names) + 1}"
+            if self._header and not name:
+                detail = f"Column {at + 1} has no name, so it is called {names[at]}."
+                self._context.report(ReaderFinding.UNNAMED_COLUMN, detail, names[at])
+        if not self._header and self._options.header is None and self._options.header_line is None:
+            self._context.report(
+                ReaderFinding.HEADER_GUESSED,
+                f"The table has no header, so its columns are column_1 to column_{len(names)}. "
+                "If the first row holds names, set `header` to true.",
+            )
+        return names
+
+    def _holds_data(self, at: int, rows: NDArray[np.intp] | slice) -> bool:
+        is_csv = self._layout.format == "csv"
+        # Without a header, positions are all that tells columns apart, so an empty one keeps its place.
+        if not self._header and at < self._needed and (is_csv or self._context.like):
+            return True
+        used = _filled_rows(self.column(at).take(rows))
+        lines = np.asarray(self.lines)[rows]
+        if self._header and is_csv and at >= self._needed and 0 < len(used) < len(lines) / 2:
+            raise self._misfit(lines[used[0]], at + 1)
+        return bool(len(used))
+
+
+def _filled_rows(cells: RawCells) -> NDArray[np.intp]:
+    return np.flatnonzero((cells.written.str.strip_chars() != "").to_numpy() | ~np.isnan(cells.stored))

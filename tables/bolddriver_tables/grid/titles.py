@@ -1,0 +1,101 @@
+"""The lines above a table."""
+
+import re
+from typing import Any
+
+from bolddriver_tables.cells.values import clean_name, spell
+from bolddriver_tables.context import ReadContext
+from bolddriver_tables.grid.profile import Profile
+from bolddriver_tables.grid.rows import Row, filled, is_blank, is_comment, kind_of
+
+UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]{1,3}|\S*[/²³°%]\S*|years?|days?|hours?|months?|count|units?", re.I)
+RULE = re.compile(r"[-=:+_ ]{3,}")
+# What the title of a report holds and the name of a column does not, such as a date or a page.
+_STAMP = re.compile(
+    r"\d[-/.]\d\d?[-/.]\d|\d:\d\d|\w: \S|^(?:page|seite|página|pagina) \d"
+    r"|\b(?:report|bericht|export(?:ed)?|generated|printed|confidential)\b",
+    re.IGNORECASE,
+)
+_MOST_TITLES = 30
+
+
+def count_titles(head: list[Row], width: int, context: ReadContext) -> int:
+    """How many rows come before the first that belongs to the table."""
+    candidates = head[: min(_MOST_TITLES, len(head) - 1)]
+    known = next(
+        (at for at, (_, cells) in enumerate(candidates) if names_known_columns(cells, context)), None
+    )
+    if known is not None and context.options.header is not False and not is_comment(head[known][1], width):
+        return known
+
+    lower_half = head[len(head) // 2 :]
+    profile = Profile(lower_half, width)
+    usual = max(len(filled(cells)) for _, cells in lower_half)
+    first = 0
+    for at, (line, cells) in enumerate(candidates):
+        texts = filled(cells)
+        is_full = _is_full(cells, usual)
+        following = head[at + 1][1]
+        set_apart = head[at + 1][0] > line + 1
+        is_stamp = _is_stamp(cells, following) and _could_be_names(following, profile, usual)
+        if is_stamp or is_comment(cells, width) or RULE.fullmatch("".join(texts)):
+            first = at + 1
+        elif profile.recurring(cells) or (is_full and width > 2 and not set_apart):
+            break
+        elif _is_caption(cells, width, is_full, set_apart) or (
+            _could_be_names(following, profile, usual)
+            and (not is_full or _gives_way(cells, following, profile, set_apart))
+        ):
+            first = at + 1
+        elif is_full and not profile.among_values(cells, "value"):
+            break
+    return first
+
+
+def _is_full(cells: list[Any], usual: int) -> bool:
+    """Whether the row has as many filled cells as is usual. The first, above an index, may be blank."""
+    return len(filled(cells)) >= (usual - 1 if is_blank(cells[0]) else usual)
+
+
+def _is_stamp(cells: list[Any], following: list[Any]) -> bool:
+    """Whether the row says when and by whom a report was made, and the next does not."""
+    stamps = [text for text in filled(cells) if _STAMP.search(text)]
+    names = filled(following)
+    if not stamps or any(map(_STAMP.search, names)):
+        return False
+    return [*map(kind_of, stamps)].count("word") > 1 or not all(map(UNIT.fullmatch, names))
+
+
+def _is_caption(cells: list[Any], width: int, is_full: bool, set_apart: bool) -> bool:
+    """A lone phrase, a fact such as `Author:,Ann`, or a short line with a blank one below it."""
+    first, *others = filled(cells)
+    if kind_of(first) != "word":
+        return False
+    is_fact = first.endswith(":") and len(others) == 1 and not others[0].endswith(":")
+    return is_fact or (not is_full and (not others or (set_apart and len(cells) < width)))
+
+
+def _could_be_names(cells: list[Any], profile: Profile, usual: int) -> bool:
+    names = filled(cells)
+    words = [cells[at].strip() for at in profile.among_values(cells, "word")]
+    return (
+        len(set(names)) == len(names)
+        and _is_full(cells, usual)
+        and len(words) > len(profile.of_values) / 2
+        and not profile.recurring(cells)
+        and not all(word[0] in "([" for word in words)
+    )
+
+
+def _gives_way(cells: list[Any], following: list[Any], profile: Profile, set_apart: bool) -> bool:
+    """Of two full rows that could both be the names, whether the upper one is only a title."""
+    if profile.among_values(cells, "value"):
+        return set_apart or len(profile.among_values(following, "word")) > 1
+    return set_apart and not all(map(UNIT.fullmatch, filled(following)))
+
+
+def names_known_columns(cells: list[Any], context: ReadContext) -> bool:
+    """Whether the row is mostly names from the earlier file, or holds most of them."""
+    known = context.trained.keys()
+    shared = known & {clean_name(spell(cell)) for cell in cells} if known else set()
+    return len(shared) > min(len(known), max(len(cells), 2)) / 2

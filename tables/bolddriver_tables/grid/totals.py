@@ -1,0 +1,168 @@
+"""Rows that speak of the other rows: totals and footnotes at the foot, and subtotals between."""
+
+import math
+import re
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_tables.cells.numbers import OTHER_MARK
+from bolddriver_tables.cells.values import Cell, spell
+from bolddriver_tables.grid.profile import Profile
+from bolddriver_tables.grid.rows import Row, filled, is_blank, kind_of, number_in
+from bolddriver_tables.options import DecimalMark
+from bolddriver_tables.raw import RawCells, factorize
+from bolddriver_tables.table import normalize
+
+_TOTAL_WORD = (
+    r"(?:grand |sub[- ]?|sous[- ]|zwischen|teil)?"
+    r"(?:total[se]?|totaal|sum|summe|somme|(?:ins)?gesamt\w*|合計|合计|小計|小计|итого)"
+)
+_TOTAL = re.compile(rf"{_TOTAL_WORD}\b:?")
+# North Total, Subtotal: March, Nord Ergebnis.
+_SUBTOTAL = rf"(?i)^\s*{_TOTAL_WORD}\b|\b(?:{_TOTAL_WORD}|ergebnis|result):?\s*$"
+_STATISTIC = re.compile(r"(?:average|avg|mean|median|min|max|count|std|all|overall|mittelwert)[.:]?")
+_FOOTNOTE = re.compile(
+    r"[*†©]|(?:sources?|notes?|generated|exported|created|printed|end of|page)\b|\(?\d+ r(?:ow|ecord)s?\b"
+)
+_COLUMNS_SEARCHED = 4
+_MOST_MISSES = 20
+
+
+class Totals:
+    """Judges the rows of a table, by their positions. `column` fetches all cells of a column."""
+
+    def __init__(self, column: Callable[[int], RawCells], profile: Profile) -> None:
+        self._column = column
+        self._profile = profile
+        self._numbers: dict[tuple[int, DecimalMark], NDArray[np.float64]] = {}
+
+    def is_footnote(self, row: int, cells: list[Cell], set_apart: bool) -> bool:
+        profile = self._profile
+        width = len(profile.columns)
+        texts = filled(cells)
+        if width == 1 or is_blank(cells[0]) or len(texts) > max(1, width // 3):
+            return False
+        longest = max((len(spell(cell).split()) for cell in profile.columns[0]), default=1)
+        stands_out = set_apart or 0 in profile.of_values or len(texts[0].split()) > longest + 1
+        is_remark = len(texts) == 1 and kind_of(texts[0]) == "word" and stands_out
+        return (is_remark or bool(_FOOTNOTE.match(normalize(texts[0])))) and self._is_new(texts[0], 0, row)
+
+    def is_total(self, row: int, cells: list[Cell]) -> bool:
+        """Whether a row at the foot sums up those above it."""
+        words = {
+            at: normalize(cell)
+            for at, cell in enumerate(cells)
+            if isinstance(cell, str) and kind_of(cell) == "word" and not cell.startswith("=")
+        }
+        at, label = next(iter(words.items()), (None, ""))
+        if len(set(words.values())) > 1 and not _TOTAL.match(label):
+            return False
+        profile = self._profile
+        out_of_place = at in profile.of_values or profile.has_unusual_blank(cells)
+        is_labelled = _TOTAL.fullmatch(label) or (_STATISTIC.fullmatch(label) and out_of_place)
+        numbers = [at for at in profile.of_values if at < len(cells) and number_in(cells[at]) is not None]
+        sums = (self._is_grand_total(cells[position], position, row) for position in numbers)
+        if is_labelled and len(set(words.values())) == 1:
+            is_total = True
+        elif _TOTAL.match(label):
+            is_total = any(sums)
+        else:
+            # Without a telling label the sums decide, and among a few small numbers they can be chance.
+            is_total = bool(numbers) and (out_of_place or profile.rows >= 6) and all(sums)
+        return is_total and (at is None or self._is_new(label, at, row))
+
+    def find_subtotals(self, rows: int) -> tuple[list[int], list[int]]:
+        """Among the first `rows`, those that sum up the rows before them, and those that only claim to."""
+        profile = self._profile
+        labelled = np.zeros(rows, bool)
+        unlabelled = np.zeros(rows, bool)
+        for at in sorted({0, *list(profile.labels)[:_COLUMNS_SEARCHED]}):
+            texts = self._column(at).written.head(rows)
+            labelled |= texts.str.contains(_SUBTOTAL).to_numpy()
+            if at == min(profile.labels, default=None):
+                unlabelled = (texts == "").to_numpy() & ~labelled
+        found = self._adding_up(np.flatnonzero(labelled), labelled=True)
+        if not labelled.any() and 1 < unlabelled.sum() <= rows / 3:
+            return self._adding_up(np.flatnonzero(unlabelled), labelled=False), []
+        doubtful = sorted(set(np.flatnonzero(labelled).tolist()) - set(found))
+        return found, [row for row in doubtful[:_MOST_MISSES] if self._stands_out(row)]
+
+    def _adding_up(self, candidates: NDArray[np.intp], *, labelled: bool) -> list[int]:
+        """The candidates that hold the sums of the rows since an earlier one, unless that is chance."""
+        positions = [at for at in sorted(self._profile.of_values) if self._profile.numbers(at)]
+        found: list[int] = []
+        starts = [0]
+        is_data = np.ones(candidates.max(initial=0) + 1, bool)
+        is_sure = False
+        for tried, row in enumerate(candidates.tolist()):
+            if tried > 2 * len(found) + _MOST_MISSES:
+                break
+            # A subtotal may be one of several levels, so it may reach back over earlier ones.
+            for start in starts[: -_MOST_MISSES - 1 : -1] + starts[:1]:
+                terms = start + np.flatnonzero(is_data[start:row])
+                sums = [self._adds_up(at, terms, row) for at in positions[-_COLUMNS_SEARCHED:]]
+                if any(sums) and (labelled or False not in sums):
+                    found.append(row)
+                    is_data[row] = False
+                    is_sure |= len(terms) > 1
+                    break
+            starts.append(row + 1)
+        is_rule = len(found) > len(candidates) / 2
+        return found if is_sure and is_rule else []
+
+    def _adds_up(self, at: int, terms: NDArray[np.intp], row: int) -> bool | None:
+        """Whether the number in `row` is the sum of those in `terms`. `None` if it has none."""
+        verdict = None
+        for mark in OTHER_MARK:
+            numbers = self._numbers_in(at, mark)
+            if np.nan_to_num(numbers[row]):
+                if math.isclose(np.nansum(numbers[terms]), numbers[row], rel_tol=1e-4):
+                    return True
+                verdict = False
+        return verdict
+
+    def _is_grand_total(self, total: Cell, at: int, row: int) -> bool:
+        """Whether `total` is the sum of three or more cells above it, and larger than each."""
+        # An ordinary row is not larger than all before it, and that shows within a few cells.
+        first = self._profile.columns[at][:row]
+        if all(
+            any(abs(number_in(cell, mark) or 0) >= abs(number_in(total, mark) or 0) for cell in first)
+            for mark in OTHER_MARK
+        ):
+            return False
+        terms = np.nan_to_num(self._numbers_in(at, ".")[:row])
+        is_mostly_one_sign = np.abs(terms).sum() < 2 * abs(terms.sum())
+        if np.count_nonzero(terms) < 3 or not is_mostly_one_sign:
+            return False
+        return bool(self._adds_up(at, np.arange(row), row))
+
+    def _numbers_in(self, at: int, mark: DecimalMark) -> NDArray[np.float64]:
+        if (at, mark) not in self._numbers:
+            cells = self._column(at)
+            values = cells.plain_numbers(mark)
+            rest = np.flatnonzero(np.isnan(values))
+            texts, codes = factorize(cells.take(rest).written)
+            values[rest] = np.array([number_in(text, mark) for text in texts], np.float64)[codes]
+            self._numbers[at, mark] = np.where(np.abs(values) < 1e100, values, np.nan)
+        return self._numbers[at, mark]
+
+    def _is_new(self, label: str, at: int, row: int) -> bool:
+        if at >= len(self._profile.columns):
+            return True
+        above = self._column(at).written.head(row).unique()
+        return normalize(label) not in map(normalize, above)
+
+    def _stands_out(self, row: int) -> bool:
+        one_row = slice(row, row + 1)
+        cells = [self._column(at).take(one_row).to_list()[0] for at in range(len(self._profile.columns))]
+        return self._profile.has_unusual_blank(cells) or any(
+            normalize(text).startswith("sub") for text in filled(cells)
+        )
+
+
+def is_set_apart(tail: list[Row], row: int) -> bool:
+    """Whether a blank line comes before the row, in a table that otherwise has next to none."""
+    jumps = [at for at in range(1, len(tail)) if tail[at][0] > tail[at - 1][0] + 1]
+    return 0 < len(jumps) < min(3, len(tail) // 2) and jumps[0] <= row
