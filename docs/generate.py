@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from bolddriver_api.use_cases.refusals import ProblemCode
-from bolddriver_models.core.outcomes import ErrorCode, StopReason
+from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_models.spec import JobRequest
 
 DOCS = Path(__file__).parent

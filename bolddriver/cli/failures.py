@@ -16,6 +16,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     NO_SERVICE = 3
     KEY_REFUSED = 4
+    WARNED = 5
     INTERRUPTED = 130
 
 

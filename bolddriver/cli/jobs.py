@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from bolddriver_answers.work import Status
+
 from ..client import Job
-from ..client.answers import Status
+from .findings import report_all
 from .launching import watch_stored
 from .options import AsJson, DataDir, Limit, Url, connect, remote_url
 from .output import print_json, print_table, say, tell
@@ -44,7 +46,12 @@ def list_jobs(
 def show(job_id: JobId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
     """Show a job's state, or its metrics."""
     with connect(url, data_dir) as client:
-        (print_json if as_json else describe_job)(client.jobs.get(job_id))
+        job = client.jobs.get(job_id)
+    if as_json:
+        print_json(job)
+    else:
+        describe_job(job)
+        report_all(job.findings)
 
 
 @app.command()

@@ -11,8 +11,9 @@ from ..client import ApiError, BolddriverError, Client, Job, Sweep, Unreachable
 from ..client.client import succeeded
 from ..client.progress import Bar
 from ..client.resources import ReadOptions
+from .findings import Reporter
 from .options import connect, remote_url
-from .output import print_json, say, tell, tell_notes
+from .output import print_json, say, tell
 from .saving import check_model_file, save_model
 from .summaries import describe_job, describe_sweep
 
@@ -26,6 +27,7 @@ def launch(
     *,
     output: Path | None,
     no_wait: bool,
+    reporter: Reporter,
     as_json: bool,
     url: str | None,
     data_dir: Path | None,
@@ -44,14 +46,19 @@ def launch(
                 # A private worker warms up while the table is read.
                 client = stack.enter_context(connect(url, data_dir, trains=not no_wait))
                 with client.dataset_for(file, bar, **options) as dataset:
+                    reporter.report(dataset.findings)
                     work = submit(client, dataset.id)
             if not no_wait:
                 work = _follow(client, work, bar, url) if url else _follow_or_cancel(client, work, bar)
 
-        tell_notes(dataset.notes)
         if no_wait:
-            return print_json(work) if as_json else say(work.id)
+            if as_json:
+                print_json(work)
+            else:
+                say(work.id)
+            return reporter.report(work.findings)
         _report(client, work, as_json)
+        reporter.report(work.findings)
         with _on_interrupt(f"The model is kept: `bolddriver models download {_address(client, work, url)}`."):
             path = save_model(client, work, output)
         return (tell if as_json else say)(f"Saved the model as {path}", "green")
@@ -61,6 +68,7 @@ def watch_stored(client: Client, work: Job | Sweep, as_json: bool, url: str | No
     with Bar().shown() as bar:
         work = _follow(client, work, bar, url)
     _report(client, work, as_json)
+    Reporter().report(work.findings)
 
 
 def _follow(client: Client, work: Job | Sweep, bar: Bar, url: str | None) -> Job | Sweep:

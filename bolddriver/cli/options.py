@@ -7,8 +7,9 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from bolddriver_answers.datasets import ColumnType
+
 from ..client import BolddriverError, Client
-from ..client.answers import ColumnType
 from ..client.client import is_dataset_id
 from ..client.resources import ReadOptions
 

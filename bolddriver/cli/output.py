@@ -11,7 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..client.answers import Answer
+from bolddriver_answers.base import Answer
+
 from ..client.progress import printable
 
 STATUS_STYLES = {"succeeded": "green", "failed": "red", "running": "cyan", "cancelled": "dim"}
@@ -30,11 +31,6 @@ def say(line: str = "", style: str = "") -> None:
 
 def tell(line: str, style: str = "") -> None:
     console(stderr=True).print(Text(printable(line), style), soft_wrap=True)
-
-
-def tell_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        tell(f"Note: {note}", "yellow")
 
 
 def print_json(value: Any) -> None:

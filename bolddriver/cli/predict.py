@@ -9,12 +9,16 @@ from typing import Annotated
 
 import typer
 
+from bolddriver_answers.findings import Finding, Noted
+
 from ..client import BolddriverError
 from ..client.files import save
 from ..client.progress import printable
+from ..client.resources import parse
+from .findings import FailOnWarning, Reporter, Verbose
 from .models import find_model
 from .options import AsJson, DataDir, File, ModelId, Read, Types, Url, connect, read_options
-from .output import print_json, tell, tell_notes
+from .output import print_json, tell
 from .saving import check_writable
 from .summaries import print_metrics
 
@@ -31,12 +35,15 @@ def predict(
     ] = None,
     read: Read = None,
     types: Types = None,
+    verbose: Verbose = False,
+    fail_on_warning: FailOnWarning = False,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
     """Predict for each row of a table, as CSV."""
     options = read_options(read, types)
+    reporter = Reporter(verbose, fail_on_warning)
     if output and as_json:
         raise BolddriverError("--json prints on standard output, so leave out --output.")
     if output:
@@ -44,12 +51,14 @@ def predict(
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
         with client.lent_to(model, file, **options) as dataset:
-            tell_notes(dataset.notes)
             if as_json:
-                print_json(client.models.predict(model, dataset.id, keep or []))
+                predictions = client.models.predict(model, dataset.id, keep or [])
+                reporter.report([*dataset.findings, *parse(Noted, predictions).findings])
+                print_json(predictions)
                 return
             with client.models.predict_csv(model, dataset, keep or []) as answer:
-                tell_notes(json.loads(answer.headers.get("Bolddriver-Notes", "[]")))
+                findings = json.loads(answer.headers.get("Bolddriver-Findings", "[]"))
+                reporter.report([*dataset.findings, *(parse(Finding, each) for each in findings)])
                 if output:
                     save(answer.iter_bytes(), output)
                     tell(f"Saved {dataset.rows:,} predictions as {output}", "green")
@@ -62,6 +71,8 @@ def evaluate(
     file: File,
     read: Read = None,
     types: Types = None,
+    verbose: Verbose = False,
+    fail_on_warning: FailOnWarning = False,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
@@ -72,11 +83,11 @@ def evaluate(
         model = find_model(client, model_id)
         with client.lent_to(model, file, **options) as dataset:
             metrics = client.models.evaluate(model, dataset)
-        tell_notes(dict.fromkeys([*dataset.notes, *metrics.notes]))
         if as_json:
             print_json(metrics)
         else:
             print_metrics({"model": metrics})
+        Reporter(verbose, fail_on_warning).report([*dataset.findings, *metrics.findings])
 
 
 def _print_csv(chunks: Iterator[bytes]) -> None:

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 import yaml
 
+from bolddriver_answers.base import Json
+
 from ..client import BolddriverError
-from ..client.answers import Json
 
 Target = Annotated[
     list[str] | None,

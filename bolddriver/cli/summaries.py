@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 
+from bolddriver_answers.base import Json
+from bolddriver_answers.results import Importance, SplitMetrics
+
 from ..client import Dataset, Job, Metrics, Model, Sweep, Trial
-from ..client.answers import Importance, Json, SplitMetrics
-from .output import print_table, say, tell_notes, written
+from .findings import report_all
+from .output import print_table, say, written
 
 BEST_TRIALS = 10
 METRICS = {
@@ -39,11 +42,10 @@ def describe_dataset(dataset: Dataset) -> None:
         ["column", "type", "missing", "distinct"],
         ([column.name, column.type, column.missing, column.distinct] for column in dataset.columns),
     )
-    tell_notes(dataset.notes)
+    report_all(dataset.findings)
 
 
 def describe_job(job: Job) -> None:
-    tell_notes(job.notes)
     if result := job.result:
         say(
             f"Trained {name_of(job.spec)}: {result.epochs_run:,} epochs in {job.timings['train']:,.2f} s "
@@ -65,11 +67,10 @@ def describe_model(model: Model) -> None:
     if model.classes:
         say(f"Classes: {', '.join(map(str, model.classes))}")
     _describe_quality(model.metrics, model.importance)
-    tell_notes(model.notes)
+    report_all(model.findings)
 
 
 def describe_sweep(sweep: Sweep, trials: list[Trial]) -> None:
-    tell_notes(sweep.notes)
     say(f"{sweep.id}  {sweep_name(sweep)}: {sweep.status}, {len(trials):,} trials.", "bold")
     if sweep.error:
         say(sweep.error.detail)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from .findings import report_all
 from .launching import watch_stored
 from .options import AsJson, DataDir, Limit, Url, connect, remote_url
 from .output import print_json, print_table, say, tell
@@ -43,6 +44,7 @@ def show(sweep_id: SweepId, as_json: AsJson = False, url: Url = None, data_dir: 
             print_json(sweep)
         else:
             describe_sweep(sweep, client.sweeps.trials(sweep))
+            report_all(sweep.findings)
 
 
 @app.command()

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from . import specs
+from .findings import FailOnWarning, Reporter, Verbose
 from .launching import NoWait, launch
 from .options import AsJson, DataDir, File, Read, Types, Url, read_options
 from .saving import ModelFile
@@ -20,6 +21,8 @@ def train(
     read: Read = None,
     types: Types = None,
     no_wait: NoWait = False,
+    verbose: Verbose = False,
+    fail_on_warning: FailOnWarning = False,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
@@ -32,6 +35,7 @@ def train(
         read_options(read, types),
         output=output,
         no_wait=no_wait,
+        reporter=Reporter(verbose, fail_on_warning),
         as_json=as_json,
         url=url,
         data_dir=data_dir,
@@ -53,6 +57,8 @@ def sweep(
     read: Read = None,
     types: Types = None,
     no_wait: NoWait = False,
+    verbose: Verbose = False,
+    fail_on_warning: FailOnWarning = False,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
@@ -68,6 +74,7 @@ def sweep(
         read_options(read, types),
         output=output,
         no_wait=no_wait,
+        reporter=Reporter(verbose, fail_on_warning),
         as_json=as_json,
         url=url,
         data_dir=data_dir,

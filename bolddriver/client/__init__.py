@@ -1,6 +1,12 @@
 """The Python client. It knows the service by its HTTP API alone."""
 
-from .answers import Dataset, Epoch, Job, Metrics, Model, Sweep, Trial
+from bolddriver_answers.datasets import Dataset
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.models import Model
+from bolddriver_answers.results import Epoch, Evaluation, Metrics
+from bolddriver_answers.sweeps import Sweep, Trial
+from bolddriver_answers.work import Job
+
 from .client import Client
 from .errors import ApiError, BolddriverError, BolddriverWarning, Unreachable, WorkFailed
 
@@ -11,6 +17,8 @@ __all__ = [
     "Client",
     "Dataset",
     "Epoch",
+    "Evaluation",
+    "Finding",
     "Job",
     "Metrics",
     "Model",

@@ -2,22 +2,31 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
-from .answers import Dataset, Job, Metrics, Model, Sweep, Work
+from bolddriver_answers.base import Json
+from bolddriver_answers.datasets import Dataset
+from bolddriver_answers.findings import Finding, Noted
+from bolddriver_answers.models import Model
+from bolddriver_answers.results import Evaluation
+from bolddriver_answers.sweeps import Sweep
+from bolddriver_answers.work import Job, Work
+
 from .errors import ApiError, BolddriverError, BolddriverWarning, WorkFailed
 from .progress import Bar
-from .resources import Datasets, Jobs, Models, ReadOptions, Sweeps, id_of
-from .tables import Library, Table, library_of, to_frame
+from .resources import Datasets, Jobs, Models, ReadOptions, Sweeps, id_of, parse
+from .tables import ArrayLike, Library, Table, library_of, names_columns, to_frame, with_target
 from .transport import Transport
 
 W = TypeVar("W", bound=Work)
 
 Data = Table | Dataset
 """A table to upload, or a data set that is there already, or its id."""
+Target = str | Sequence[Any] | ArrayLike
+"""The name of a column or of several, or the target's values."""
 Trained = Model | Job | Sweep | str
 """A model, what made it, or the id of either."""
 
@@ -40,6 +49,8 @@ class Client:
         self.jobs = Jobs(self._http)
         self.models = Models(self._http)
         self.sweeps = Sweeps(self._http)
+        self.findings: list[Finding] = []
+        """All that the latest `train`, `sweep`, `predict` or `evaluate` found, whatever its level."""
 
     @classmethod
     @contextmanager
@@ -74,18 +85,14 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def train(self, data: Data, target: str | Sequence[str], *, progress: bool = True, **spec: Any) -> Job:
+    def train(self, data: Data, target: Target, *, progress: bool = True, **spec: Any) -> Job:
         """Trains a model and returns the finished job. Other keywords are the spec's fields."""
-        with Bar(hidden=not progress).shown() as bar:
-            with self.dataset_for(data, bar) as dataset:
-                job = self.jobs.submit({**spec, "dataset_id": dataset.id, "target": target})
-            _warn(_reading_notes(data, dataset))
-            return succeeded(self.follow(job, bar))
+        return self._see_through(data, target, lambda named: self.jobs.submit(spec | named), progress)
 
     def sweep(
         self,
         data: Data,
-        target: str | Sequence[str],
+        target: Target,
         search: Mapping[str, Any],
         *,
         base: Mapping[str, Any] | None = None,
@@ -93,12 +100,11 @@ class Client:
         **options: Any,
     ) -> Sweep:
         """Tries variants of the spec `base`, and returns the finished sweep with the best one's model."""
-        with Bar(hidden=not progress).shown() as bar:
-            with self.dataset_for(data, bar) as dataset:
-                base = {**(base or {}), "dataset_id": dataset.id, "target": target}
-                sweep = self.sweeps.submit({"base": base, "search": search, **options})
-            _warn(_reading_notes(data, dataset))
-            return succeeded(self.follow(sweep, bar))
+
+        def submit(named: Json) -> Sweep:
+            return self.sweeps.submit({"base": {**(base or {}), **named}, "search": search, **options})
+
+        return self._see_through(data, target, submit, progress)
 
     def predict(
         self, model: Trained, data: Data, *, keep: Sequence[str] = (), frame: Library | None = None
@@ -106,23 +112,29 @@ class Client:
         """A frame with a row for each of the table's: pandas for pandas, with its index, otherwise Polars."""
         model = self.model(model)
         keep = [keep] if isinstance(keep, str) else keep
-        if isinstance(data, list):
+        if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
+            findings = []
             answer = self.models.predict(model, data, keep)
         else:
             with self.lent_to(model, data) as dataset:
+                findings = _reading_findings(data, dataset)
                 answer = self.models.predict(model, dataset.id, keep)
-            _warn(_reading_notes(data, dataset))
-        _warn(answer["notes"])
+        self._tell([*findings, *parse(Noted, answer).findings])
         library = library_of(data)
         index = getattr(data, "index", None) if library == "pandas" else None
-        return to_frame(answer["predictions"], model.spec["target"], frame or library or "polars", index)
+        return to_frame(
+            answer["predictions"], answer.get("value_names", ()), frame or library or "polars", index
+        )
 
-    def evaluate(self, model: Trained, data: Data) -> Metrics:
-        """The model's metrics on a table that has its inputs and its target."""
+    def evaluate(self, model: Trained, data: Data, target: Any = None) -> Evaluation:
+        """The model's metrics on a table that has its inputs, and its target unless `target` holds that."""
         model = self.model(model)
+        if target is not None:
+            data, _ = with_target(data, target, model.spec["target"])
         with self.lent_to(model, data) as dataset:
-            _warn(_reading_notes(data, dataset))
-            return self.models.evaluate(model, dataset)
+            evaluation = self.models.evaluate(model, dataset)
+        self._tell([*_reading_findings(data, dataset), *evaluation.findings])
+        return evaluation
 
     def download(self, model: Trained, path: str | os.PathLike[str]) -> Path:
         """Saves the model as `.keras`, `.onnx`, `.npz` (the weights) or `.zip` (a SavedModel)."""
@@ -157,7 +169,7 @@ class Client:
         dataset, is_new = self._upload(data, options)
         try:
             yield dataset
-        except ApiError:
+        except (ApiError, BolddriverWarning):
             if is_new:
                 self._discard(dataset)
             raise
@@ -171,6 +183,23 @@ class Client:
         finally:
             if is_new:
                 self._discard(dataset)
+
+    def _see_through(self, data: Data, target: Any, submit: Callable[[Json], W], progress: bool) -> W:
+        if not names_columns(target, data):
+            data, target = with_target(data, target)
+        with Bar(hidden=not progress).shown() as bar:
+            with self.dataset_for(data, bar) as dataset:
+                findings = _reading_findings(data, dataset)
+                _warn(findings)
+                work = submit({"dataset_id": dataset.id, "target": target})
+            work = succeeded(self.follow(work, bar))
+        self.findings = [*findings, *work.findings]
+        _warn(work.findings)
+        return work
+
+    def _tell(self, findings: list[Finding]) -> None:
+        self.findings = list({finding.detail: finding for finding in findings}.values())
+        _warn(self.findings)
 
     def _upload(self, data: Data, options: ReadOptions, model_id: str | None = None) -> tuple[Dataset, bool]:
         if not (isinstance(data, Dataset) or is_dataset_id(data)):
@@ -196,11 +225,13 @@ def succeeded(work: W) -> W:
     return work
 
 
-def _reading_notes(data: Data, dataset: Dataset) -> list[str]:
+def _reading_findings(data: Data, dataset: Dataset) -> list[Finding]:
     """What the reader decided about a table whose data set the caller never sees."""
-    return [] if isinstance(data, Dataset) or is_dataset_id(data) else dataset.notes
+    return [] if isinstance(data, Dataset) or is_dataset_id(data) else dataset.findings
 
 
-def _warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, BolddriverWarning, stacklevel=3)
+def _warn(findings: list[Finding]) -> None:
+    for finding in findings:
+        if finding.level == "warning":
+            # Shown at the caller's line, two calls above this one's caller.
+            warnings.warn(BolddriverWarning(finding), stacklevel=4)

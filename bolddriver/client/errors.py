@@ -4,7 +4,8 @@ from typing import Self
 
 import httpx
 
-from .answers import Work
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.work import Work
 
 
 class BolddriverError(Exception):
@@ -12,7 +13,14 @@ class BolddriverError(Exception):
 
 
 class BolddriverWarning(UserWarning):
-    """A note from the service that the returned object has no place for."""
+    """The result may mislead. `warnings.simplefilter("error", BolddriverWarning)` makes it an error."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+    def __str__(self) -> str:
+        return self.finding.detail
 
 
 class Unreachable(BolddriverError):

@@ -4,7 +4,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from .answers import Format
+from bolddriver_answers.models import Format
+
 from .errors import BolddriverError
 
 SUFFIXES: dict[str, Format] = {".keras": "keras", ".onnx": "onnx", ".npz": "npz", ".zip": "saved_model"}

@@ -8,7 +8,11 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from .answers import Epoch, Job, Json, Sweep, Work
+from bolddriver_answers.base import Json
+from bolddriver_answers.results import Epoch
+from bolddriver_answers.sweeps import Sweep
+from bolddriver_answers.work import Job, Work
+
 from .resources import Jobs
 
 PHASES = {"prepare": "Preparing", "compile": "Compiling", "train": "Training", "export": "Exporting"}

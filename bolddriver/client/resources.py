@@ -5,34 +5,28 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
 import httpx
 
-from .answers import (
-    ColumnType,
-    Dataset,
-    Epoch,
-    Job,
-    Json,
-    Metrics,
-    Model,
-    Status,
-    Stored,
-    Surface,
-    Sweep,
-    Trial,
-    Validated,
-    Work,
-)
+from bolddriver_answers.base import Answer, Json
+from bolddriver_answers.datasets import ColumnType, Dataset
+from bolddriver_answers.models import Model
+from bolddriver_answers.results import Epoch, Evaluation
+from bolddriver_answers.stored import Stored
+from bolddriver_answers.sweeps import Sweep, Trial
+from bolddriver_answers.work import Job, Status, Surface, Validated, Work
+
 from .errors import BolddriverError
 from .files import format_of, save
 from .tables import Table, as_file, categories_in, encode
 from .transport import Transport
 
 S = TypeVar("S", bound=Stored)
+A = TypeVar("A", bound=Answer)
 W = TypeVar("W", bound=Work)
 
 WATCH_SECONDS = 0.2
@@ -54,6 +48,11 @@ class ReadOptions(TypedDict, total=False):
 
 def id_of(thing: Stored | str) -> str:
     return thing if isinstance(thing, str) else thing.id
+
+
+def parse(kind: type[A], answer: Any) -> A:
+    """A field that a newer server adds is kept, as an attribute too."""
+    return kind.model_validate(answer, extra="allow")
 
 
 def body(content: Any, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
@@ -79,7 +78,9 @@ class Collection(Generic[S]):
         self._http.send("DELETE", self._at(thing))
 
     def _list(self, **filters: Any) -> Iterator[S]:
-        return map(self.kind.model_validate, self._http.pages(self.path, limit=self.page_size, **filters))
+        return (
+            parse(self.kind, each) for each in self._http.pages(self.path, limit=self.page_size, **filters)
+        )
 
     def _at(self, thing: S | str, *rest: str) -> str:
         if not id_of(thing).strip("."):
@@ -87,7 +88,7 @@ class Collection(Generic[S]):
         return "/".join([self.path, quote(id_of(thing), safe=""), *rest])
 
     def _call(self, method: str, path: str, **request: Any) -> S:
-        return self.kind.model_validate(self._http.json(method, path, **request))
+        return parse(self.kind, self._http.json(method, path, **request))
 
 
 class Datasets(Collection[Dataset]):
@@ -158,25 +159,25 @@ class Jobs(WorkCollection[Job]):
         answer = self._http.json(
             "POST", self.path, params={"validate_only": True}, repeatable=True, **body(spec)
         )
-        return Validated.model_validate(answer)
+        return parse(Validated, answer)
 
     def history(self, job: Job | str, *, after: int = 0) -> Iterator[Epoch]:
         """The epochs so far, oldest first."""
         return map(
-            Epoch.model_validate, self._http.pages(self._at(job, "history"), limit=10_000, cursor=after)
+            partial(parse, Epoch), self._http.pages(self._at(job, "history"), limit=10_000, cursor=after)
         )
 
     def epoch(self, job: Job | str, number: int) -> Epoch | None:
         page = self._http.json("GET", self._at(job, "history"), params={"limit": 1, "cursor": number - 1})
-        return next(map(Epoch.model_validate, page["data"]), None)
+        return next(map(partial(parse, Epoch), page["data"]), None)
 
     def events(self, job: Job | str, *, after: int = 0) -> Iterator[Epoch | Job]:
         """Each epoch once, and the job whenever its status changes, until it has ended."""
         for name, data in self._http.events(self._at(job, "events"), after):
             if name == "epoch":
-                yield Epoch.model_validate(data)
+                yield parse(Epoch, data)
             elif name == "status":
-                yield (current := Job.model_validate(data))
+                yield (current := parse(Job, data))
                 if current.ended:
                     return
 
@@ -196,7 +197,7 @@ class Sweeps(WorkCollection[Sweep]):
 
     def trials(self, sweep: Sweep | str) -> list[Trial]:
         """Best first. Those that did not run to the end come last, whatever they had scored by then."""
-        trials = map(Trial.model_validate, self._http.pages(self._at(sweep, "trials"), limit=1000))
+        trials = map(partial(parse, Trial), self._http.pages(self._at(sweep, "trials"), limit=1000))
         return sorted(
             trials, key=lambda each: (each.status != "succeeded", each.score is None, each.score, each.number)
         )
@@ -214,7 +215,7 @@ class Models(Collection[Model]):
     path, kind = "/v1/models", Model
 
     def predict(self, model: Model | str, source: list[Json] | str, keep: Sequence[str] = ()) -> Json:
-        """`{predictions, notes}` for a list of rows, or for the data set with this id."""
+        """`{predictions, findings, notes}` for a list of rows, or for the data set with this id."""
         request = {"dataset_id" if isinstance(source, str) else "rows": source, "keep": keep}
         return self._http.json("POST", self._at(model, "predict"), repeatable=True, **body(request))
 
@@ -225,10 +226,10 @@ class Models(Collection[Model]):
         request = body({"dataset_id": id_of(dataset), "keep": keep}, {"Accept": "text/csv"})
         return self._http.stream("POST", self._at(model, "predict"), repeatable=True, **request)
 
-    def evaluate(self, model: Model | str, dataset: Dataset | str) -> Metrics:
+    def evaluate(self, model: Model | str, dataset: Dataset | str) -> Evaluation:
         request = body({"dataset_id": id_of(dataset)})
-        return Metrics.model_validate(
-            self._http.json("POST", self._at(model, "evaluate"), repeatable=True, **request)
+        return parse(
+            Evaluation, self._http.json("POST", self._at(model, "evaluate"), repeatable=True, **request)
         )
 
     def download(self, model: Model | str, path: str | os.PathLike[str]) -> Path:

@@ -17,7 +17,8 @@ from typing import IO, Any, Literal, Protocol
 
 from pydantic_core import to_json
 
-from .answers import Json
+from bolddriver_answers.base import Json
+
 from .errors import BolddriverError
 
 Library = Literal["pandas", "polars"]
@@ -63,7 +64,57 @@ def categories_in(table: Any) -> dict[str, Literal["category"]]:
     return {str(name): "category" for name, kind in kinds if str(kind).lower().startswith(("categ", "enum"))}
 
 
-def to_frame(predictions: list[Json], targets: str | Sequence[str], library: Library, index: Any) -> Any:
+def names_columns(target: Any, table: Any) -> bool:
+    """Whether `target` says where the table's target is, as opposed to holding its values."""
+    if isinstance(target, str):
+        return True
+    if not (isinstance(target, list | tuple) and all(isinstance(each, str) for each in target)):
+        return False
+    if library_of(table):
+        return len(target) != len(table) or len(set(target)) == len(target) < len(table.columns)
+    return not _is_matrix(table)
+
+
+def with_target(x: Any, y: Any, target: str | Sequence[str] | None = None) -> tuple[Any, str | list[str]]:
+    """One table of inputs and target values, matched by position, and its target: `y`'s own name, or "y"."""
+    import numpy
+
+    if not (library_of(x) or _is_matrix(x)):
+        raise BolddriverError("Target values go with a frame or an array of inputs. Otherwise name a column.")
+    if len(x) != len(y):
+        raise BolddriverError(f"The inputs have {len(x):,} rows, but the target has {len(y):,}.")
+    if library_of(y):
+        columns = {str(name): y[name] for name in y.columns}
+    elif library_of(x) and numpy.ndim(y) == 2:
+        columns = {f"y_{place}": column for place, column in enumerate(numpy.asarray(y).T)}
+    else:
+        columns = {str(getattr(y, "name", None) or "y"): y}
+    if target:
+        columns = dict(zip([target] if isinstance(target, str) else target, columns.values(), strict=True))
+    inputs = list(map(str, x.columns)) if library_of(x) else ["x"]
+    if repeated := columns.keys() & inputs:
+        raise BolddriverError(f"The inputs hold the target {min(repeated)!r}. Drop it, or just name it.")
+
+    names = list(columns)
+    if library_of(x) == "pandas":
+        # Not the series themselves, which pandas would match by their index.
+        table = x.assign(**{name: getattr(each, "array", each) for name, each in columns.items()})
+    elif library_of(x):
+        table = x.with_columns(
+            sys.modules["polars"].Series(name, list(each)) for name, each in columns.items()
+        )
+    else:
+        table = {"x": x, **columns}
+    return table, names[0] if len(names) == 1 else names
+
+
+def _is_matrix(table: Any) -> bool:
+    if isinstance(table, list):
+        return not all(isinstance(row, Mapping) for row in table)
+    return hasattr(table, "__array__")
+
+
+def to_frame(predictions: list[Json], value_names: Sequence[str], library: Library, index: Any) -> Any:
     """With the columns of the service's CSV: `label` and `probability_…`, or `value` and `std`."""
     columns: dict[str, list[Any]] = {}
     for field, first in predictions[0].items():
@@ -71,8 +122,7 @@ def to_frame(predictions: list[Json], targets: str | Sequence[str], library: Lib
         if field == "probabilities":
             columns |= {f"probability_{label}": [each[label] for each in values] for label in first}
         elif field in ("value", "std") and isinstance(first, list):
-            names = [f"{targets}_{n}" for n in range(len(first))] if isinstance(targets, str) else targets
-            columns |= {f"{field}_{name}": [each[n] for each in values] for n, name in enumerate(names)}
+            columns |= {f"{field}_{name}": [each[n] for each in values] for n, name in enumerate(value_names)}
         else:
             columns[field] = values
     options = {"index": index} if library == "pandas" else {"strict": False}
@@ -88,7 +138,7 @@ def _pack(table: Any, file: IO[bytes]) -> str:
         return "rows.json"
     if isinstance(table, tuple) and len(table) == 2:
         table = {"x": table[0], "y": table[1]}
-    elif hasattr(table, "__array__"):
+    elif _is_matrix(table):
         table = {"x": table}
     if not isinstance(table, Mapping):
         raise TypeError(

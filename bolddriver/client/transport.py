@@ -9,7 +9,8 @@ from typing import Any
 
 import httpx
 
-from .answers import Json
+from bolddriver_answers.base import Json
+
 from .errors import ApiError, BolddriverError, Unreachable
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")

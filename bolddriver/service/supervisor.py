@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, TextIO, cast
 
-from bolddriver_models.core.outcomes import ErrorCode
+from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_store.errors import surviving
 from bolddriver_store.ids import new_id
 from bolddriver_store.store import Store

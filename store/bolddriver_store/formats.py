@@ -200,10 +200,24 @@ def _encoding_from_1(content: bytes) -> bytes:
     return json.dumps(encoding | {"constants": CONSTANTS_OF_1}).encode()
 
 
+WARNINGS_OF_1 = {
+    "gives the target away": "leak",
+    "no better than always guessing": "no_better_than_guessing",
+    "Training blew up": "blew_up",
+    "validation may flatter": "seen_rows",
+    "none is held out": "no_validation",
+}
+
+
+def _finding_from_1(note: str) -> Row:
+    code = next((code for phrase, code in WARNINGS_OF_1.items() if phrase in note), None)
+    return {"code": code or "note", "level": "warning" if code else "info", "column": None, "detail": note}
+
+
 def _description_from_1(description: Row) -> None:
     """Notes had no codes. What was then the only way to read a time or a short year is now written down."""
     notes = description.pop("notes")
-    description["findings"] = [{"code": "note", "level": "info", "detail": note} for note in notes]
+    description["findings"] = [_finding_from_1(note) for note in notes]
     if description["layout"]["format"] == "xlsx":
         description["layout"]["format"] = "workbook"
     notations = description["notations"]
@@ -222,11 +236,13 @@ def _reading_from_1(row: Row, connection: Connection) -> None:
 
 def _model_from_1(row: Row, connection: Connection) -> None:
     _description_from_1(row["description"])
+    row["findings"] = [_finding_from_1(note) for note in row["findings"]]
     row["card"]["spec"]["inputs"] = [entry["column"] for entry in row["card"]["inputs"]]
 
 
 def _work_from_1(row: Row, connection: Connection) -> None:
     """A spec named only the columns that were not inputs. If its table and model are gone, it lists none."""
+    row["findings"] = [_finding_from_1(note) for note in row["findings"]]
     request = row["request"]
     holders = (
         request["group"]["trials"] if row["kind"] == "group" else [request, (row["result"] or {}).get("best")]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
-from bolddriver_models.data.targets import Label, find_classes
+from bolddriver_answers.results import Label
+from bolddriver_models.data.targets import find_classes
 from bolddriver_models.model.context import JobContext, JobLimits, Outline
 from bolddriver_tables.cache import load
 from bolddriver_tables.options import Description

@@ -21,7 +21,8 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, and_, case, exc, exists, func, select, true
 
-from bolddriver_models.core.outcomes import ErrorCode
+from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_answers.work import ENDED
 
 from . import history
 from .blobs import Blobs
@@ -29,7 +30,7 @@ from .broker import Broker
 from .database import Database
 from .errors import Changed, Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull, Unavailable
 from .ids import new_id
-from .records import ENDED, HELD, Idempotency, Order, Progress, Work, Worker
+from .records import HELD, Idempotency, Order, Progress, Work, Worker
 from .schema import needs, owners, work
 from .settings import Settings
 from .summaries import summarize
@@ -185,7 +186,7 @@ class Lifecycle:
                 epoch=progress.after_epoch + len(progress.entries),
                 phase=progress.phase,
                 timings=progress.timings,
-                notes=progress.notes,
+                findings=progress.findings,
             )
             history.append(connection, claim.id, progress.after_epoch, progress.entries)
         return unit
@@ -287,7 +288,7 @@ class Lifecycle:
 
     def _insert(self, connection: Connection, order: Order, **values: Any) -> Work:
         insert = work.insert().values(created_at=self._database.now).returning(work)
-        return Work(**connection.execute(insert, _row_for(order) | values).one()._asdict())
+        return Work.of(connection.execute(insert, _row_for(order) | values).one()._asdict())
 
     def _insert_parts(self, connection: Connection, parent: Work, parts: Sequence[Order]) -> None:
         inherited = {"owner_id": parent.owner_id, "parent_id": parent.id, "posted_by": parent.posted_by}
@@ -319,7 +320,7 @@ class Lifecycle:
 
     def _change(self, connection: Connection, guard: ColumnElement[bool], **values: Any) -> list[Work]:
         rows = connection.execute(work.update().where(guard).values(values).returning(work)).all()
-        return [self._tidy(connection, Work(**row._asdict())) for row in rows]
+        return [self._tidy(connection, Work.of(row._asdict())) for row in rows]
 
     def _tidy(self, connection: Connection, unit: Work) -> Work:
         """Brings the rest into line with a new status, whichever change led to it."""
@@ -336,7 +337,7 @@ class Lifecycle:
             values |= {"epoch": unit.checkpoint_epoch}
             history.truncate(connection, unit.id, unit.checkpoint_epoch)
         tidied = work.update().where(work.c.id == unit.id).values(values).returning(work)
-        return Work(**connection.execute(tidied).one()._asdict())
+        return Work.of(connection.execute(tidied).one()._asdict())
 
     def _end_parts(self, connection: Connection, parent: Work) -> None:
         """All at once, because there may be thousands, and other writers wait meanwhile."""
@@ -365,7 +366,7 @@ def _row_for(order: Order) -> dict[str, Any]:
         "epoch": 0,
         "checkpoint_epoch": 0,
         "timings": {},
-        "notes": order.notes,
+        "findings": order.findings,
         "request": order.request.model_dump(mode="json"),
         "result": None,
     }
@@ -385,7 +386,7 @@ def _earlier(connection: Connection, owner: int, idempotency: Idempotency) -> Wo
         return None
     if row.fingerprint != idempotency.fingerprint:
         raise IdempotencyKeyReused(f"This Idempotency-Key was used for another request, which made {row.id}.")
-    return Work(**row._asdict())
+    return Work.of(row._asdict())
 
 
 def _refusal(connection: Connection, unit: Work, verb: str) -> Exception:

@@ -39,7 +39,7 @@ class Models:
         def publish(connection: Connection) -> str:
             # Not the claim's owner, since the work may have been adopted meanwhile.
             owner = select(work.c.owner_id).where(work.c.id == claim.id).with_for_update()
-            documents = {"card": trained.card.model_dump(mode="json"), "notes": trained.notes}
+            documents = {"card": trained.card.model_dump(mode="json"), "findings": trained.findings}
             row = models.insert().values(
                 id=new_id("mdl"),
                 owner_id=connection.scalar(owner),

@@ -4,12 +4,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bolddriver_models.core.outcomes import ErrorCode, StopReason
+from bolddriver_answers.outcomes import ErrorCode, StopReason
+from bolddriver_answers.results import Result
+from bolddriver_answers.sweeps import Best, CapacityFit
 from bolddriver_models.model.context import JobLimits
-from bolddriver_models.model.reports import Result
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.surface import SurfaceRequest
-from bolddriver_models.sweeps.trials import Best, CapacityFit, Group, Score, Trial
+from bolddriver_models.sweeps.trials import Group, Score, Trial
 
 from .records import Order, Work
 
@@ -32,7 +33,7 @@ class JobResult(BaseModel):
 
 
 class SurfaceOrder(BaseModel):
-    """Its result is a `Surface`."""
+    """Its result is a `SurfaceGrid`."""
 
     surface: SurfaceRequest
     reading_id: str

@@ -1,21 +1,20 @@
 """Rows as Python objects."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.work import Phase, Status
 from bolddriver_models.model.reports import ModelCard
 from bolddriver_tables.options import Description, ReadOptions
 
 Kind = Literal["job", "surface", "sweep", "group"]
 Device = Literal["auto", "cpu", "gpu"]
-Status = Literal["queued", "running", "pausing", "paused", "cancelling", "succeeded", "failed", "cancelled"]
-Phase = Literal["prepare", "compile", "train", "export", "waiting_for_storage"]
 
 HELD: tuple[Status, ...] = ("running", "pausing", "cancelling")
-ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
 
 
 class ReadRequest(BaseModel):
@@ -28,7 +27,7 @@ class ReadRequest(BaseModel):
     def following(cls, like: Description, columns: Collection[str], options: ReadOptions) -> Self:
         """Only these columns have to fit `like`, so that one which nobody uses cannot get a file refused."""
         wanted = [column for column in like.columns if column.name in columns]
-        return cls(options=options, like=like.model_copy(update={"columns": wanted, "notes": []}))
+        return cls(options=options, like=like.model_copy(update={"columns": wanted, "findings": []}))
 
 
 class Reading(BaseModel):
@@ -59,7 +58,7 @@ class ListedModel(BaseModel):
     folder: str
     sizes: dict[str, int]
     created_at: float
-    notes: list[str]
+    findings: list[Finding]
     card: ModelCard
     summary: dict[str, Any] | None
 
@@ -81,7 +80,7 @@ class Order:
     kind: Kind
     request: BaseModel
     device: Device = "auto"
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     size: int = 1
     """How many trials it holds."""
     parts: tuple["Order", ...] = ()
@@ -136,12 +135,16 @@ class Work:
     started_at: float | None
     finished_at: float | None
     timings: dict[str, float]
-    notes: list[str]
+    findings: list[Finding]
     request: dict[str, Any]
     result: dict[str, Any] | None
     error: dict[str, str] | None
     summary: dict[str, Any] | None
     format: int
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> Self:
+        return cls(**{**row, "findings": [Finding(**each) for each in row["findings"]]})
 
     @property
     def shown_status(self) -> Status:
@@ -166,7 +169,7 @@ class Progress:
 
     phase: Phase
     timings: dict[str, float]
-    notes: list[str]
+    findings: list[Finding]
     after_epoch: int
     entries: list[bytes]
     """The history, as JSON, of the epochs that follow `after_epoch`."""

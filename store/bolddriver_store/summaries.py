@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Row, Table, case
 Document = dict[str, Any]
 
 SUMMARY_BYTES = 9000
-SUMMARIZED = {"work": ("request", "result", "notes"), "models": ("card", "notes")}
+SUMMARIZED = {"work": ("request", "result", "findings"), "models": ("card", "findings")}
 """By table, the columns that its `summary` stands in for."""
 
 
@@ -18,7 +18,7 @@ def summarize(table: str, row: Document) -> Document | None:
     if row.get("kind") in ("group", "surface"):
         return None
     text = to_json({column: row[column] for column in SUMMARIZED[table]})
-    excess = len(text) - SUMMARY_BYTES
+    excess = len(text) + len(to_json(row["findings"])) - SUMMARY_BYTES  # Findings are shown as notes too.
     if excess <= 0:
         return None
     summary = from_json(text)

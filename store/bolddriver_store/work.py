@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
+from bolddriver_answers.work import Phase, Status
+
 from . import history
 from .database import Database
 from .errors import NotFound
 from .ids import checked
 from .paging import Listing, Window
-from .records import Kind, PartProgress, Phase, Status, Work
+from .records import Kind, PartProgress, Work
 from .schema import work
 from .summaries import summarized_columns, summarized_values
 
@@ -38,7 +40,7 @@ class WorkQueries:
             row = connection.execute(ONE, {"id": checked(id, kind), "kind": kind, "owner": owner}).first()
         if row is None:
             raise NotFound(kind, id)
-        return Work(**row._asdict())
+        return Work.of(row._asdict())
 
     def page(
         self,
@@ -62,7 +64,7 @@ class WorkQueries:
             query = query.where(work.c.parent_id == parent_id)
         with self._database.read() as connection:
             document = func.coalesce(work.c.summary, work.c.result)
-            return window.fetch(connection, query, document, lambda row: Work(**summarized_values(row)))
+            return window.fetch(connection, query, document, lambda row: Work.of(summarized_values(row)))
 
     def history(self, id: str, after_epoch: int, limit: int) -> list[str]:
         """The entries that follow an epoch, as JSON."""
@@ -77,7 +79,7 @@ class WorkQueries:
     def parts(self, id: str) -> list[Work]:
         with self._database.read() as connection:
             rows = connection.execute(work.select().where(work.c.parent_id == id).order_by(work.c.seq))
-            return [Work(**row._asdict()) for row in rows]
+            return [Work.of(row._asdict()) for row in rows]
 
     def summarize_parts(self, id: str) -> list[PartProgress]:
         query = select(work.c.status, work.c.size, work.c.timings).where(work.c.parent_id == id)

@@ -12,8 +12,8 @@ from pydantic import (
     field_validator,
 )
 
-from bolddriver_tables.findings import Finding, sentences
-from bolddriver_tables.table import Column, ColumnType
+from bolddriver_answers.findings import Finding, sentences
+from bolddriver_answers.datasets import Column, ColumnType
 
 DecimalMark = Literal[".", ","]
 Format = Literal["csv", "workbook", "json", "parquet", "arrow", "arff", "npz"]

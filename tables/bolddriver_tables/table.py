@@ -8,31 +8,10 @@ from typing import Any, Literal, Self
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-ColumnType = Literal["number", "category", "date", "text", "array"]
-
+from bolddriver_answers.datasets import ColumnType
 
 # A word processor's apostrophes pass for plain ones, and a zero-width space or byte-order mark for nothing.
 _LOOK_ALIKES = str.maketrans("‘’", "''", "\u200b\ufeff")
-
-
-class Column(BaseModel):
-    """What a column holds."""
-
-    name: str
-    type: ColumnType
-    missing: int = Field(description="Rows with a gap; in an `array` column, with any gap.")
-    distinct: int = Field(description="Different values, gaps aside.")
-    shape: list[int] | None = Field(default=None, description="The axes of one row of an `array` column.")
-    minimum: float | None = Field(
-        default=None, description="The least value of a `number` or `array` column."
-    )
-    maximum: float | None = Field(
-        default=None, description="The greatest value of a `number` or `array` column."
-    )
-    whole: bool = Field(default=False, description="A `number` column of whole numbers only.")
-    identifier: bool = Field(
-        default=False, description="A column that only tells rows apart, such as an id or pandas' index."
-    )
 
 
 def normalize(spelling: str, keep_case: bool = False) -> str:

@@ -88,6 +88,18 @@ def test_predict_writes_the_services_csv_and_tells_its_notes(cli, service, pengu
     assert [each["label"] for each in answer["predictions"]] == [row["label"] for row in rows]
 
 
+def test_only_warnings_are_shown_unasked_and_can_fail_a_command(cli, penguin_job):
+    assert cli("evaluate", penguin_job["id"], PENGUINS, "--fail-on-warning").stderr == ""
+    Path("titled.csv").write_text("Penguins of the Palmer Archipelago\n\n" + PENGUINS.read_text())
+    assert cli("predict", penguin_job["id"], "titled.csv").stderr == ""
+    assert "Note: " in cli("predict", penguin_job["id"], "titled.csv", "--verbose").stderr
+
+    Path("new.csv").write_text(PENGUINS.read_text().replace("Dream", "Atlantis"))
+    failed = cli("predict", penguin_job["id"], "new.csv", "--fail-on-warning", "-o", "out.csv", code=5)
+    assert failed.stderr.startswith("Warning (unseen_categories): ")
+    assert not Path("out.csv").exists()
+
+
 def test_evaluate(cli, service, penguins, penguin_job):
     expected = service.evaluate(penguin_job["model_id"], penguins)
     assert json.loads(cli("evaluate", penguin_job["id"], penguins, "--json").stdout) == expected

@@ -1,3 +1,6 @@
+import warnings
+from bolddriver import Dataset, Evaluation, Finding, Job, Metrics, Model, Sweep, Trial
+from bolddriver.client.resources import parse
 import io
 import os
 import pickle
@@ -13,7 +16,6 @@ import polars as pl
 import pytest
 
 from bolddriver import ApiError, BolddriverError, BolddriverWarning, Client, Epoch, WorkFailed
-from bolddriver.client import answers
 from tests.faces.samples import DIVERGING, ENDLESS, LINEAR
 from tests.harness import PENGUINS, until
 
@@ -26,14 +28,17 @@ def test_the_import_loads_no_numerics_and_no_server():
     assert not heavy & set(loaded.split())
 
 
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [(name, name) for name in ("Dataset", "Column", "Job", "Result", "Epoch", "Metrics", "Model", "Input")]
-    + [("Sweep", "Sweep"), ("Trial", "Trial"), ("Best", "Best"), ("Grid", "Surface")],
-)
-def test_each_typed_field_is_in_the_openapi_document(service, ours, theirs):
+def test_each_class_has_exactly_the_fields_of_the_openapi_document(service):
     schemas = service.get("/openapi.json")["components"]["schemas"]
-    assert getattr(answers, ours).model_fields.keys() <= schemas[theirs]["properties"].keys()
+    for kind in (Dataset, Epoch, Evaluation, Finding, Job, Metrics, Model, Sweep, Trial):
+        assert kind.model_fields.keys() == schemas[kind.__name__]["properties"].keys()
+
+
+def test_what_a_newer_service_adds_is_kept(service, penguin_job):
+    sent = service.job(penguin_job["id"]) | {"stop_reason": "bored", "mood": "fine"}
+    sent["progress"]["share"] = 0.5
+    job = parse(Job, sent)
+    assert (job.mood, job.progress.share, job.to_dict()) == ("fine", 0.5, sent)
 
 
 def test_an_answer_gives_back_the_json_that_was_sent(client, service, penguin_job):
@@ -141,6 +146,51 @@ def test_what_the_reader_decided_about_a_frame_is_a_warning(client, penguin_job)
             use(penguin_job["id"], frame)
     with pytest.warns(BolddriverWarning, match="'heavy'"):
         client.train(frame, "species", progress=False, **LINEAR)
+
+
+def test_ordinary_input_raises_no_warning_and_its_findings_are_in_a_field(client):
+    with warnings.catch_warnings(action="error", category=BolddriverWarning):
+        job = client.train(PENGUINS, "body_mass_g", progress=False, **LINEAR)
+        assert "rows_left_out" in {finding.code for finding in client.findings}
+        client.predict(job, PENGUINS)
+        client.evaluate(job, PENGUINS)
+
+
+def test_a_warning_as_an_error_comes_before_the_job_and_leaves_no_upload(client):
+    frame = pd.read_csv(PENGUINS).astype({"body_mass_g": object})
+    frame.loc[0, "body_mass_g"] = "heavy"
+    before = [next(iter(each), None) for each in (client.jobs, client.datasets)]
+    with warnings.catch_warnings(action="error"), pytest.raises(BolddriverWarning) as raised:
+        client.train(frame, "species", progress=False, **LINEAR)
+    assert raised.value.finding.column == "body_mass_g"
+    assert [next(iter(each), None) for each in (client.jobs, client.datasets)] == before
+
+
+@pytest.mark.parametrize("kind", ["numpy", "lists", "pandas", "polars"])
+def test_inputs_and_target_values_train_as_in_scikit_learn(client, kind):
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    y = np.where(x[:, 0] > 0, "+ve", "-ve")
+    x, y = {
+        "numpy": (x, y),
+        "lists": (x.tolist(), y.tolist()),
+        "pandas": (pd.DataFrame(x, index=range(200, 0, -1)), pd.Series(y, name="sign")),
+        "polars": (pl.DataFrame(x), pl.Series(y)),
+    }[kind]
+    job = client.train(x, y, progress=False, **LINEAR)
+    labels = list(client.predict(job, x)["label"])
+    assert np.mean(np.array(labels) == np.array(list(y))) == client.evaluate(job, x, y).accuracy > 0.9
+    with pytest.raises(BolddriverError, match="200 rows, but the target has 150"):
+        client.train(x, np.arange(150))
+
+
+def test_values_are_named_rightly_when_a_list_of_targets_holds_an_array(client):
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    table = {"x": x, "pair": x + np.array([10, 20]), "single": x[:, 0] + 30, "id": [f"={n}" for n in range(100)]}
+    job = client.train(table, ["pair", "single"], progress=False, **LINEAR)
+    predicted = client.predict(job, table, keep=["id"])
+    means = predicted.drop("id").mean().row(0, named=True)
+    assert means == pytest.approx({"value_pair_0": 10, "value_pair_1": 20, "value_single": 30}, abs=1)
+    assert predicted["id"].to_list() == table["id"]
 
 
 def test_evaluate_and_download(client, service, penguins, penguin_job, tmp_path):

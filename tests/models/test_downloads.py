@@ -117,7 +117,7 @@ def test_the_downloads_agree_with_the_service(runs, name):
     _, new, models, outputs = runs
     predicted, target = Predictor(models[name]).predict(new), models[name].encoding.target
     assert np.isfinite(predicted.values).all()
-    assert "'new' in 'shop'" in predicted.notes[0]
+    assert "'new' in 'shop'" in predicted.findings[0].detail
     json.dumps(predicted.records(), allow_nan=False)
     if target.classes:
         np.testing.assert_allclose(predicted.values.sum(axis=1), 1)

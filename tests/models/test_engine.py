@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from keras import ops
 
 from bolddriver_models import backend
-from bolddriver_models.core.outcomes import TrainingError
+from bolddriver_models.core.errors import TrainingError
 from bolddriver_models.data.encoding import Image
 from bolddriver_models.engine import loop, objective
 from bolddriver_models.engine.augment import distort

@@ -107,16 +107,16 @@ def test_importance_is_the_rise_in_error_and_a_leak_is_named():
     found = {each.column: each.importance for each in trained.result.importance}
     assert list(found) == ["a", "b", "noise"]
     assert list(found.values()) == pytest.approx([3 * 2**0.5, 2**0.5, 0], rel=0.1, abs=0.01)
-    assert not trained.notes
-    assert "'refund'" in start(columns | {"refund": np.exp(columns["y"] / 5)}, **spec).notes[0]
+    assert not trained.findings
+    assert "'refund'" in start(columns | {"refund": np.exp(columns["y"] / 5)}, **spec).findings[0].detail
     labels = {"a": a, "code": np.where(b > 0, "x", "z"), "y": np.where(b > 0, "yes", "no")}
-    assert "'code'" in start(labels, **spec).notes[0]
+    assert "'code'" in start(labels, **spec).findings[0].detail
 
 
 def test_a_model_that_only_guesses_says_so():
     x, y = np.random.default_rng(0).normal(size=(2, 2000))
-    notes = train({"x": x, "y": y}, network={"hidden": []}, optimizer={"type": "lbfgs"}).report.notes
-    assert "no better than always guessing" in notes[0]
+    findings = train({"x": x, "y": y}, network={"hidden": []}, optimizer={"type": "lbfgs"}).report.findings
+    assert "no better than always guessing" in findings[0].detail
 
 
 @pytest.mark.slow
@@ -140,4 +140,4 @@ def test_a_column_of_labels_with_an_axis_of_its_own_holds_classes():
     columns = {"x": x, "y": (x + np.random.default_rng(1).normal(size=400) > 2.3).astype(np.uint8)[:, None]}
     trained = train(columns, network={"hidden": []}, class_weights="balanced").report
     assert trained.card.classes == [0, 1]
-    assert not trained.notes, "A reweighted model loses on log loss by design, which is not guessing."
+    assert not trained.findings, "A reweighted model loses on log loss by design, which is not guessing."

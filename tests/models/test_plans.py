@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.core.outcomes import SpecError, TrainingError
+from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.evaluation.surface import error_surface
 from bolddriver_models.model.predictor import Predictor
 from bolddriver_models.spec.surface import SurfaceRequest
@@ -159,4 +159,4 @@ def test_what_init_from_inherits_gives_way():
     few = {name: values[:8] for name, values in data.items()}
     assert resolved(few, **child).spec.network.members == 40
     assert resolved(data, **child, network={"members": 8}).spec.network_count == 80
-    assert "never saw 'c'" in start(data | {"shop": np.resize(["a", "c"], 600)}, **child).notes[0]
+    assert "never saw 'c'" in start(data | {"shop": np.resize(["a", "c"], 600)}, **child).findings[0].detail

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from bolddriver_models.core.outcomes import SpecError
+from bolddriver_models.core.errors import SpecError
 from bolddriver_models.spec import JobRequest
 from bolddriver_models.training.device import gpu_advice
 from bolddriver_tables.table import Cells
@@ -109,12 +109,12 @@ def test_named_inputs_overrule_the_guesses():
 
 def test_the_recipe_follows_from_what_is_set():
     assert resolved(TABLE, epochs=3).spec.network.type == "tabular"
-    plain, notes, _ = resolved(TABLE, target="price", optimizer={"learning_rate": 0.01})
+    plain, findings, _ = resolved(TABLE, target="price", optimizer={"learning_rate": 0.01})
     assert (plain.network.type, plain.optimizer.type, plain.validation.fraction) == ("mlp", "adam", 0.2)
     assert [each.type for each in plain.callbacks] == ["early_stopping"]
     assert not any(value for _, value in plain.regularization)
-    assert not notes
-    assert "no early stopping" in resolved(TABLE, target="price", callbacks=[]).notes[0]
+    assert not findings
+    assert "no early stopping" in resolved(TABLE, target="price", callbacks=[]).findings[0].detail
 
 
 @pytest.mark.parametrize(

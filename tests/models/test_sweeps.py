@@ -5,7 +5,8 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-from bolddriver_models.core.outcomes import ErrorCode, SpecError, TrainingError
+from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.data.prepared import prepare
 from bolddriver_models.engine.run import Run
 from bolddriver_models.spec.sweep import SweepRequest

@@ -56,7 +56,7 @@ def test_validate_only_resolves_and_queues_nothing(service, small):
     response = service.http.post("/v1/jobs?validate_only=true", json=small)
     assert response.status_code == 200
     assert response.json()["spec"]["task"] == "classification"
-    assert response.json().keys() == {"spec", "notes"}
+    assert response.json().keys() == {"spec", "findings", "notes"}
     assert service.get("/v1/jobs") == before
 
 

@@ -1,3 +1,4 @@
+from tests.harness import PENGUINS
 import csv
 import io
 import json
@@ -122,6 +123,16 @@ def test_notes_come_in_the_body_or_with_csv_in_a_header(service, model, rows):
     assert "Île" in note
     response = service.http.post(path, json=request, headers={"Accept": "text/csv"})
     assert json.loads(response.headers["bolddriver-notes"]) == [note]
+
+
+def test_a_csv_answers_findings_cover_its_last_rows(service, model):
+    header, *lines = PENGUINS.read_text().splitlines(keepends=True)
+    usual = "".join(lines * 40)
+    dataset_id = service.upload(header + usual + usual.replace("Dream", "Atlantis"))["id"]
+    path = f"/v1/models/{model}/predict"
+    response = service.http.post(path, json={"dataset_id": dataset_id}, headers={"Accept": "text/csv"})
+    (finding,) = json.loads(response.headers["bolddriver-findings"])
+    assert (finding["code"], finding["column"]) == ("unseen_categories", "island")
 
 
 def test_a_wrong_prediction_request_names_the_place(service, model, penguins, rows):

@@ -1,5 +1,6 @@
 """The store's promises, on both databases, where HTTP cannot stage the race."""
 
+from bolddriver_answers.findings import Finding
 import math
 import random
 import time
@@ -13,9 +14,10 @@ from alembic.migration import MigrationContext
 from pydantic import BaseModel
 from sqlalchemy import event
 
+from bolddriver_answers.work import ENDED
 from bolddriver_store.errors import Conflict, Fenced, Unavailable
 from bolddriver_store.paging import Window
-from bolddriver_store.records import ENDED, Order, Progress, Worker
+from bolddriver_store.records import Order, Progress, Worker
 from bolddriver_store.schema import metadata
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
@@ -57,11 +59,11 @@ def test_the_migrations_make_the_schema(store):
 
 
 def test_any_text_and_number_can_be_stored(store):
-    notes = ["nul \x00, émoji 🐧"]
-    unit = store.lifecycle.submit(1, Order("job", Nothing(), notes=notes))
-    store.lifecycle.report(store.lifecycle.claim(worker()), Progress("train", {"x": math.inf}, notes, 0, []))
+    findings = [Finding(code="any", level="info", detail="nul \x00, émoji 🐧")]
+    unit = store.lifecycle.submit(1, Order("job", Nothing(), findings=findings))
+    store.lifecycle.report(store.lifecycle.claim(worker()), Progress("train", {"x": math.inf}, findings, 0, []))
     unit = store.work.get(1, "job", unit.id)
-    assert (unit.notes, unit.timings) == (notes, {"x": math.inf})
+    assert (unit.findings, unit.timings) == (findings, {"x": math.inf})
 
 
 def test_racing_workers_claim_each_unit_once(store):

@@ -141,6 +141,6 @@ def test_validate_only_queues_no_sweep(service, base):
     before = service.all("/v1/sweeps")
     good, bad = ({"base": base, "search": grid(optimizer__momentum=[each])} for each in (0.5, 2))
     answer = service.http.post("/v1/sweeps?validate_only=true", json=good)
-    assert (answer.status_code, list(answer.json())) == (200, ["notes"])
+    assert (answer.status_code, list(answer.json())) == (200, ["findings", "notes"])
     refused(service.http.post("/v1/sweeps?validate_only=true", json=bad), 422)
     assert service.all("/v1/sweeps") == before

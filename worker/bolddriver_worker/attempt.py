@@ -4,7 +4,8 @@ import shutil
 import tempfile
 from collections.abc import Callable
 
-from bolddriver_models.core.outcomes import ErrorCode, SpecError, TrainingError
+from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_store.disk import NO_ROOM
 from bolddriver_store.errors import Fenced, MissingBlob, StorageDenied, StorageFull
 from bolddriver_store.records import Kind

@@ -36,7 +36,7 @@ def train_model(
     store, claim, spec = lease.store, lease.claim, order.spec
     trainer, inputs = set_up(lease, partial(JobTrainer, spec), spec, order.tables, start)
     with lease.timed("prepare"):
-        lease.note(trainer.notes)
+        lease.note(trainer.findings)
     drive(lease, trainer)
 
     # The export takes a while too, and a crash in it should not cost the training.
@@ -44,8 +44,8 @@ def train_model(
     with lease.timed("export"):
         trainer.stop()
         trained = export(trainer.judge(), trainer.networks())
-    lease.note(trained.notes)
-    trained = trained.model_copy(update={"notes": lease.notes})
+    lease.note(trained.findings)
+    trained = trained.model_copy(update={"findings": lease.findings})
 
     def publish() -> None:
         with store.models.draft(claim, trained, inputs.description) as model:

@@ -9,8 +9,11 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.work import Phase
+from bolddriver_models.core.findings import TrainingFinding
 from bolddriver_store.errors import Fenced, MissingBlob, Unavailable
-from bolddriver_store.records import Phase, Progress, Work
+from bolddriver_store.records import Progress, Work
 from bolddriver_store.store import Store
 
 from .launch import SHUTDOWN_GRACE_SECONDS
@@ -37,7 +40,7 @@ class Lease:
         )
         self.phase: Phase = "prepare"
         self.timings = dict(claim.timings)
-        self.notes = list(claim.notes)
+        self.findings = list(claim.findings)
         self.over_since: float | None = None
         """When the claim ended, for whatever reason."""
 
@@ -64,8 +67,8 @@ class Lease:
     def record(self, epochs: Iterable[BaseModel]) -> None:
         self._entries.extend([epoch.__pydantic_serializer__.to_json(epoch) for epoch in epochs])
 
-    def note(self, notes: Iterable[str]) -> None:
-        self.notes = list(dict.fromkeys([*self.notes, *notes]))
+    def note(self, findings: Iterable[Finding]) -> None:
+        self.findings = list(dict.fromkeys([*self.findings, *findings]))
 
     @contextmanager
     def timed(self, phase: Phase) -> Iterator[None]:
@@ -85,7 +88,7 @@ class Lease:
         """Gives up the checkpoint, and the history that led to it."""
         note = f"Training started again from its spec, because its checkpoint cannot be used: {cause}."
         self.log.warning(note)
-        self.note([note])
+        self.note([TrainingFinding.STARTED_AGAIN.finding(note)])
         with self._reporting:
             self.store.lifecycle.forget_checkpoint(self.claim)
             self._epoch = 0
@@ -159,7 +162,7 @@ class Lease:
     def _report(self) -> None:
         with self._reporting:
             entries = self._entries[:]
-            progress = Progress(self.phase, self.timings, self.notes, self._epoch, entries)
+            progress = Progress(self.phase, self.timings, self.findings, self._epoch, entries)
             unit = self.store.lifecycle.report(self.claim, progress)
             del self._entries[: len(entries)]
             self._epoch = unit.epoch

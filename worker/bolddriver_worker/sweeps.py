@@ -3,7 +3,9 @@
 from contextlib import suppress
 from functools import partial
 
-from bolddriver_models.core.outcomes import ErrorCode, TrainingError
+from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_models.core.errors import TrainingError
+from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_models.sweeps.tuner import Tuner
 from bolddriver_models.training.groups.trainer import GroupTrainer
@@ -45,7 +47,7 @@ def run_sweep(lease: Lease) -> None:
     if (best := conclusion.best) is None:
         error = next((group.error for group in groups if group.error), ALL_DIVERGED)
         raise TrainingError(ErrorCode(error["code"]), error["detail"])
-    lease.note(conclusion.notes)
+    lease.note(conclusion.findings)
 
     start = None
     for group in groups:
@@ -53,4 +55,6 @@ def run_sweep(lease: Lease) -> None:
             with suppress(MissingBlob):  # Then it is trained again.
                 start = lease.patiently(partial(store.lifecycle.output, group))
     result = SweepResult(best=best, capacity=conclusion.capacity)
-    train_model(lease, JobOrder(spec=best.spec, tables=order.tables), lambda _: result, start)
+    train_model(
+        lease, JobOrder(spec=Spec.model_validate(best.spec), tables=order.tables), lambda _: result, start
+    )

@@ -3,8 +3,10 @@ from typing import Annotated
 
 from fastapi import File, Query, Response
 
+from bolddriver_answers.datasets import Dataset, Preview
+
 from ..schemas.base import Page, Paging, page_of
-from ..schemas.datasets import Dataset, DatasetChange, Preview, Upload, show_dataset
+from ..schemas.datasets import DatasetChange, Upload, show_dataset
 from ..service import Owner, Shared
 from ..use_cases import datasets
 from ..web.routing import router_for
@@ -16,7 +18,7 @@ router = router_for("data sets", "/v1/datasets")
 async def upload_dataset(
     upload: Annotated[Upload, File()], service: Shared, owner: Owner, response: Response
 ) -> Dataset:
-    """Reads a table. What was decided about it is in `notes`."""
+    """Reads a table. What was decided about it is in `findings`."""
     dataset = await service.reading.run(owner, lambda: datasets.add(service.store, owner, upload))
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return show_dataset(dataset)

@@ -6,12 +6,12 @@ from fastapi import Body, Header, Query, Response
 from fastapi.sse import EventSourceResponse
 from starlette.responses import StreamingResponse
 
-from bolddriver_models.model.reports import Epoch
+from bolddriver_answers.results import Epoch
+from bolddriver_answers.work import Job, Status, Validated
 from bolddriver_models.spec import JobRequest
-from bolddriver_store.records import Status
 
 from ..schemas.base import Cursor, Page, Paging, page_of
-from ..schemas.jobs import EXAMPLES, Job, Validated, as_listed, show_job
+from ..schemas.jobs import EXAMPLES, as_listed, show_job
 from ..service import Owner, Shared
 from ..use_cases.planning import plan_job
 from ..use_cases.submitting import submit
@@ -41,7 +41,7 @@ def create_job(
     """Queues a job. Once it has its 202, the job ends exactly once, whatever crashes meanwhile."""
     if validate_only:
         order = plan_job(service.store, owner, spec)
-        validated = Validated.model_validate(dict(order.request) | {"notes": order.notes})
+        validated = Validated(spec=order.request.model_dump(mode="json")["spec"], findings=order.findings)
         return Response(validated.model_dump_json(), media_type="application/json")
     job = submit(service.store, owner, spec, plan_job, idempotency_key, service.posted_by)
     location = {"Location": f"{router.prefix}/{job.id}"}

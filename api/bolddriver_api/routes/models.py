@@ -1,20 +1,18 @@
 from collections.abc import Iterator
-from itertools import chain
 from typing import Annotated
 
 from anyio import from_thread, to_thread
 from fastapi import Body, Header, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
-from bolddriver_models.model.reports import Metrics
+from bolddriver_answers.models import Format, Model
+from bolddriver_answers.results import Evaluation
 
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.jobs import as_listed
 from ..schemas.models import (
     PREDICTION_EXAMPLES,
     EvaluationRequest,
-    Format,
-    Model,
     PredictionRequest,
     Predictions,
     show_model,
@@ -90,15 +88,16 @@ async def predict(
     connection: Request,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """Streams a data set of any size. With `Accept: text/csv`, the notes are in `Bolddriver-Notes`."""
+    """Streams a data set of any size. With `Accept: text/csv`, see the header `Bolddriver-Findings`."""
     store = service.store
     as_csv = "text/csv" in accept.lower()
     media_type = "text/csv" if as_csv else "application/json"
 
     def begin(loaded: Loaded) -> tuple[Iterator[bytes], dict[str, str]]:
-        first, others = predicting.predict(store, owner, loaded, request)
-        parts = (predictions.as_csv if as_csv else predictions.as_json)(chain([first], others))
-        return parts, {"Bolddriver-Notes": predictions.as_header(first.notes)} if as_csv else {}
+        results = predicting.predict(store, owner, loaded, request, from_thread.check_cancelled)
+        if as_csv:
+            return predictions.as_csv(results), predictions.as_headers(results)
+        return predictions.as_json(results), {}
 
     def answer_if_quick() -> Response | Loaded:
         loaded = service.predictors.get(owner, model_id)
@@ -117,10 +116,10 @@ async def predict(
 @router.post("/{model_id}/evaluate")
 async def evaluate(
     model_id: str, request: EvaluationRequest, service: Shared, owner: Owner, connection: Request
-) -> Metrics:
+) -> Evaluation:
     """The model's metrics on a data set that has its inputs and its target."""
 
-    def measure() -> Metrics:
+    def measure() -> Evaluation:
         loaded = service.predictors.get(owner, model_id)
         return predicting.evaluate(
             service.store, owner, loaded, request.dataset_id, from_thread.check_cancelled

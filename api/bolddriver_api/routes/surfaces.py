@@ -3,12 +3,13 @@ from typing import Annotated
 
 from fastapi import Body, Response
 
+from bolddriver_answers.work import Surface
 from bolddriver_models.spec.surface import SurfaceRequest
 from bolddriver_store.errors import NotFound
 from bolddriver_store.records import Work
 
 from ..schemas.base import Page, Paging, page_of
-from ..schemas.surfaces import ErrorSurface, show_surface
+from ..schemas.surfaces import show_surface
 from ..service import Owner, Shared
 from ..use_cases.planning import plan_surface
 from ..use_cases.submitting import submit
@@ -26,7 +27,7 @@ def create_surface(
     owner: Owner,
     response: Response,
     idempotency_key: IdempotencyKey = None,
-) -> ErrorSurface:
+) -> Surface:
     """Has a worker compute the error around the trained weights, by default on the model's own data set."""
     key = idempotency_key and f"{model_id}/{idempotency_key}"
     unit = submit(
@@ -37,7 +38,7 @@ def create_surface(
 
 
 @router.get("")
-def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) -> Page[ErrorSurface]:
+def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) -> Page[Surface]:
     service.store.models.check(owner, model_id)
     return page_of(service.store.work.page(owner, "surface", window, parent_id=model_id), show_surface)
 
@@ -45,12 +46,12 @@ def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) 
 @router.get("/{surface_id}")
 async def get_surface(
     model_id: str, surface_id: str, service: Shared, owner: Owner, wait: Wait = 0
-) -> ErrorSurface:
+) -> Surface:
     return show_surface(_of(model_id, await service.watcher.settled(owner, "surface", surface_id, wait)))
 
 
 @router.post("/{surface_id}/cancel")
-def cancel_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> ErrorSurface:
+def cancel_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> Surface:
     unit = _of(model_id, service.store.work.get(owner, "surface", surface_id))
     return show_surface(service.store.lifecycle.cancel(unit))
 

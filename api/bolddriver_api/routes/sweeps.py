@@ -3,14 +3,17 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Body, Query, Response
 
+from bolddriver_answers.findings import Noted
+from bolddriver_answers.sweeps import Sweep, Trial
+from bolddriver_answers.work import Status
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_store.paging import Listing
-from bolddriver_store.records import Status, Work
+from bolddriver_store.records import Work
 from bolddriver_store.store import Store
 
 from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import as_listed
-from ..schemas.sweeps import EXAMPLES, Sweep, Trial, ValidatedSweep, show_sweep, show_trials
+from ..schemas.sweeps import EXAMPLES, show_sweep, show_trials
 from ..service import Owner, Shared
 from ..use_cases.planning import plan_sweep
 from ..use_cases.submitting import submit
@@ -24,7 +27,7 @@ router = router_for("sweeps", "/v1/sweeps")
     "",
     status_code=202,
     response_model=None,
-    responses={202: {"model": Sweep}, 200: {"model": ValidatedSweep, "description": "With `validate_only`."}},
+    responses={202: {"model": Sweep}, 200: {"model": Noted, "description": "With `validate_only`."}},
 )
 def create_sweep(
     request: Annotated[SweepRequest, Body(openapi_examples=EXAMPLES)],
@@ -35,7 +38,7 @@ def create_sweep(
 ) -> Response:
     """Queues many trials of one job. The best becomes a model."""
     if validate_only:
-        validated = ValidatedSweep(notes=plan_sweep(service.store, owner, request).notes)
+        validated = Noted(findings=plan_sweep(service.store, owner, request).findings)
         return Response(validated.model_dump_json(), media_type="application/json")
     sweep = submit(service.store, owner, request, plan_sweep, idempotency_key, service.posted_by)
     location = {"Location": f"{router.prefix}/{sweep.id}"}

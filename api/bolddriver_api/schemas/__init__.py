@@ -1,1 +1,1 @@
-"""Requests and answers. These classes are the OpenAPI document."""
+"""Requests, and how stored records become the answers of `bolddriver_answers`."""

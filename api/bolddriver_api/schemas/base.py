@@ -6,6 +6,7 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Depends, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from bolddriver_answers.base import Answer
 from bolddriver_store.paging import Listing, Window
 
 T = TypeVar("T")
@@ -17,10 +18,6 @@ Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The 
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
-
-class Answer(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class Page(Answer, Generic[T]):

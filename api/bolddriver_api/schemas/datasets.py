@@ -1,15 +1,15 @@
-from datetime import datetime
 from typing import Any
 
 from fastapi import UploadFile
 from pydantic import ConfigDict, Field, field_validator
 from pydantic_core import from_json
 
+from bolddriver_answers.datasets import Dataset
 from bolddriver_store import records
 from bolddriver_tables.options import ReadOptions
-from bolddriver_tables.table import Column, ColumnType
+from bolddriver_answers.datasets import ColumnType
 
-from .base import Answer, Name, Request
+from .base import Name, Request
 
 
 class Upload(ReadOptions):
@@ -48,24 +48,6 @@ class DatasetChange(Request, ReadOptions):
         changed = self.model_dump(exclude_unset=True, exclude={"name"})
         types = {name: type for name, type in (options.types | self.types).items() if type}
         return options.model_copy(update=changed | {"types": types})
-
-
-class Dataset(Answer):
-    id: str
-    name: str
-    rows: int
-    columns: list[Column]
-    notes: list[str]
-    """What the reader decided."""
-    size: int
-    """The upload's bytes."""
-    created_at: datetime
-
-
-class Preview(Answer):
-    columns: list[str]
-    rows: list[dict[str, Any]]
-    """Cells as they were understood, in the form that `predict` takes. A gap is null."""
 
 
 def show_dataset(dataset: records.Dataset) -> Dataset:

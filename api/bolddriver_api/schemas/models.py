@@ -1,16 +1,14 @@
-from datetime import datetime
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 from pydantic import ConfigDict, Field, model_validator
 
-from bolddriver_models.core.settings import where_it_applies
-from bolddriver_models.data.targets import Label
-from bolddriver_models.model.reports import ModelCard
+from bolddriver_answers.base import Answer, where_it_applies
+from bolddriver_answers.findings import Noted
+from bolddriver_answers.models import Format, Model
+from bolddriver_answers.results import Label
 from bolddriver_store import records
 
-from .base import Answer, Request
-
-Format = Literal["keras", "onnx", "npz", "saved_model"]
+from .base import Request
 
 PENGUIN = {
     "island": "Biscoe",
@@ -25,19 +23,6 @@ PREDICTION_EXAMPLES: dict[str, Any] = {
     "rows": {"summary": "One row", "value": {"rows": [PENGUIN]}},
     "dataset": {"summary": "A whole data set", "value": {"dataset_id": "ds_…", "keep": ["species"]}},
 }
-
-
-class Model(ModelCard):
-    id: str
-    name: str | None
-    job_id: str
-    """The job or sweep that made it, which may since have been deleted."""
-    downloads: dict[Format, int]
-    """The bytes of each format."""
-    notes: list[str]
-    created_at: datetime
-    abridged: bool = False
-    """In a list, whether its longest arrays were emptied. Get it by its id to see them."""
 
 
 class PredictionRequest(Request):
@@ -75,10 +60,11 @@ class Prediction(Answer):
     """A Bayesian model's error bar."""
 
 
-class Predictions(Answer):
+class Predictions(Noted):
     predictions: list[Prediction]
     """In row order."""
-    notes: list[str]
+    value_names: list[str] | None = where_it_applies()
+    """What each place stands for, where `value` is a list."""
 
 
 class EvaluationRequest(Request):
@@ -90,5 +76,11 @@ class EvaluationRequest(Request):
 def show_model(model: records.ListedModel) -> Model:
     downloads = {format: model.sizes[format] for format in get_args(Format) if format in model.sizes}
     return Model.model_validate(
-        dict(model) | dict(model.card) | {"name": model.card.spec.name, "downloads": downloads}
+        dict(model)
+        | dict(model.card)
+        | {
+            "name": model.card.spec.name,
+            "spec": model.card.spec.model_dump(mode="json"),
+            "downloads": downloads,
+        }
     )

@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from .base import Answer
+from bolddriver_answers.base import Answer
 
 
 class Health(Answer):

@@ -1,17 +1,12 @@
 from collections import Counter
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import JsonValue
-
-from bolddriver_models.core.outcomes import ErrorCode
-from bolddriver_models.spec import Spec
-from bolddriver_models.sweeps.trials import Best, CapacityFit
+from bolddriver_answers.sweeps import Sweep, SweepProgress, Trial
 from bolddriver_store.orders import trials_of
 from bolddriver_store.records import PartProgress, Work, Worker
 
-from .base import Answer
-from .jobs import WorkState, state_of
+from .jobs import state_of
 
 EXAMPLES: dict[str, Any] = {
     "grid": {
@@ -25,40 +20,6 @@ EXAMPLES: dict[str, Any] = {
         },
     }
 }
-
-
-class SweepProgress(Answer):
-    trials_done: int
-    trials: int
-    """Planned so far. `decades` plans more as it learns."""
-
-
-class Sweep(WorkState):
-    """Its timings are summed over all its trials, on however many workers."""
-
-    name: str | None
-    request: dict[str, JsonValue]
-    """As it was posted."""
-    progress: SweepProgress
-    best: Best | None
-    capacity: CapacityFit | None
-    model_id: str | None
-
-
-class ValidatedSweep(Answer):
-    notes: list[str]
-
-
-class Trial(Answer):
-    number: int
-    params: dict[str, JsonValue]
-    status: Literal["queued", "running", "succeeded", "failed", "pruned", "cancelled"]
-    score: float | None
-    """The log loss, or the RMSE in the target's units. A pruned trial's is from when it was dropped."""
-    error: ErrorCode | None
-    """A job's `error.code`."""
-    spec: Spec
-    """It can be posted as a job."""
 
 
 def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Worker] | None = None) -> Sweep:
@@ -80,7 +41,7 @@ def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Work
 def show_trials(groups: list[Work]) -> list[Trial]:
     return [
         Trial.model_validate(
-            dict(trial)
+            trial.model_dump(mode="json")
             | {
                 "status": "cancelled" if group.status == "cancelling" else group.status,
                 "score": None,

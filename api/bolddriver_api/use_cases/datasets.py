@@ -2,10 +2,11 @@
 
 import shutil
 
+from bolddriver_answers.datasets import Preview
 from bolddriver_store.records import Dataset, ReadRequest
 from bolddriver_store.store import Store
 
-from ..schemas.datasets import DatasetChange, Preview, Upload
+from ..schemas.datasets import DatasetChange, Upload
 from .refusals import blaming
 from .retrying import afresh
 from .sources import sample

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from bolddriver_answers.findings import Finding
 from bolddriver_models.model.context import JobLimits
 from bolddriver_models.recipes import resolve
 from bolddriver_models.spec import JobRequest
@@ -18,24 +19,24 @@ from bolddriver_store.store import Store
 
 from .refusals import blaming
 from .retrying import afresh
-from .sources import new_notes, reading_for
+from .sources import new_findings, reading_for
 
 
 @afresh
 def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
-    inputs, notes = _gather(store, owner, job)
+    inputs, findings = _gather(store, owner, job)
     resolved = resolve(job, inputs.context(store, _limits(store.settings)))
     request = JobOrder(spec=resolved.spec, tables=inputs.tables)
-    return _order("job", request, job, inputs, [*notes, *resolved.notes])
+    return _order("job", request, job, inputs, [*findings, *resolved.findings])
 
 
 @afresh
 def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
-    inputs, notes = _gather(store, owner, sweep.base, at="/base")
+    inputs, findings = _gather(store, owner, sweep.base, at="/base")
     given = sweep.model_dump(mode="json", exclude_unset=True)
     request = SweepOrder(sweep=given, tables=inputs.tables, limits=_limits(store.settings))
     tuner = Tuner(sweep, inputs.context(store, request.limits))
-    order = _order("sweep", request, sweep.base, inputs, [*notes, *tuner.check()])
+    order = _order("sweep", request, sweep.base, inputs, [*findings, *tuner.check()])
     return replace(order, parts=request.parts(tuner.next_groups([])))
 
 
@@ -43,18 +44,18 @@ def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id:
     model = store.models.get(owner, model_id)
     surface.check(model.card.spec.network_count, model.card.weight_count)
     dataset_id = model.card.spec.dataset_id if surface.dataset_id is None else surface.dataset_id
-    reading, notes = reading_for(store, owner, dataset_id, model.description, model.columns)
+    reading, findings = reading_for(store, owner, dataset_id, model.description, model.columns)
     return Order(
         kind="surface",
         request=SurfaceOrder(surface=surface, reading_id=reading.id),
-        notes=notes,
+        findings=findings,
         parent_id=model.id,
         needs_readings=(reading,),
         needs_models=(model.id,),
     )
 
 
-def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[JobInputs, list[str]]:
+def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[JobInputs, list[Finding]]:
     """Reads every table by the column types of the first that the model has met."""
     with blaming(f"{at}/init_from"):
         parent = None if job.init_from is None else store.models.get(owner, job.init_from)
@@ -70,23 +71,28 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
         if parent:
             like, columns = parent.description, parent.columns
             reading = store.datasets.read_like(dataset, like, columns)
-    notes = new_notes(dataset, reading)
+    findings = new_findings(dataset, reading)
 
     held_out = None
     if job.validation and job.validation.dataset_id is not None:
         with blaming(f"{at}/validation/dataset_id"):
             other = store.datasets.get(owner, job.validation.dataset_id)
             held_out = store.datasets.read_like(other, like, columns)
-        notes += [f"In the validation data set: {note}" for note in new_notes(other, held_out)]
-    return JobInputs(reading, held_out, parent), notes
+        findings += [
+            finding.model_copy(update={"detail": f"In the validation data set: {finding.detail}"})
+            for finding in new_findings(other, held_out)
+        ]
+    return JobInputs(reading, held_out, parent), findings
 
 
-def _order(kind: Kind, request: BaseModel, job: JobRequest, inputs: JobInputs, notes: list[str]) -> Order:
+def _order(
+    kind: Kind, request: BaseModel, job: JobRequest, inputs: JobInputs, findings: list[Finding]
+) -> Order:
     return Order(
         kind=kind,
         request=request,
         device=job.device,
-        notes=notes,
+        findings=findings,
         needs_readings=tuple(each for each in (inputs.training, inputs.validation) if each),
         needs_models=(inputs.parent.id,) if inputs.parent else (),
     )

@@ -1,11 +1,13 @@
 """Predictions for a request's rows or a whole data set, batch by batch, and a model's score on one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.results import Evaluation
 from bolddriver_models.model.predictor import Predictions
-from bolddriver_models.model.reports import Metrics
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms
@@ -27,15 +29,25 @@ QUICK_CELLS = 50_000
 class Batch:
     predictions: Predictions
     kept: dict[str, list[Any]]
-    reading_notes: list[str]
-
-    @property
-    def notes(self) -> list[str]:
-        return [*self.reading_notes, *self.predictions.notes]
 
     def take(self, rows: slice) -> "Batch":
         kept = {name: values[rows] for name, values in self.kept.items()}
-        return Batch(self.predictions.take(rows), kept, self.reading_notes)
+        return Batch(self.predictions.take(rows), kept)
+
+
+class Predicting(NamedTuple):
+    findings: list[Finding]
+    """On all the rows."""
+    value_names: list[str] | None
+    batches: Iterator[Batch]
+
+
+class Source(NamedTuple):
+    """The rows of a request, in batches."""
+
+    findings: list[Finding]
+    tables: Callable[[], Iterable[Table]]
+    kept: Iterator[dict[str, list[Any]]]
 
 
 def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> bool:
@@ -52,39 +64,47 @@ def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionReques
 
 @afresh
 def predict(
-    store: Store, owner: int, loaded: Loaded, request: PredictionRequest
-) -> tuple[Batch, Iterator[Batch]]:
-    """The first batch and the others. Whatever is wrong with the request raises before there is one."""
-    results = _predict(store, owner, loaded, request)
-    return next(results), results
+    store: Store, owner: int, loaded: Loaded, request: PredictionRequest, between: Callable[[], None]
+) -> Predicting:
+    """Whatever is wrong with the request raises here. `between` is called before each batch is inspected."""
+    if request.dataset_id is None:
+        source = _from_rows(
+            store, loaded, request.rows or [], request.keep, rows_per_batch(_width(loaded, request))
+        )
+    else:
+        source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
+    unusual = loaded.predictor.inspect(_paced(source.tables(), between))
+    results = _in_parts(
+        loaded, source, rows_per_batch(loaded.predictor.outputs + len(request.keep), CELLS_PER_ANSWER_PART)
+    )
+    first = next(results)
+    return Predicting([*source.findings, *unusual], loaded.predictor.value_names, chain([first], results))
 
 
 @afresh
 def evaluate(
     store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Callable[[], None]
-) -> Metrics:
+) -> Evaluation:
     """`between` is called before each batch, and may raise to give up."""
     columns = loaded.model.columns
-    reading, notes = reading_for(store, owner, dataset_id, loaded.model.description, columns)
-
-    def tables() -> Iterator[Table]:
-        for table in batches(store, reading, columns, loaded.predictor.outputs):
-            between()
-            yield table
-
-    metrics = loaded.predictor.evaluate(tables)
-    return metrics.model_copy(update={"notes": [*notes, *metrics.notes]})
+    reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, columns)
+    evaluation = loaded.predictor.evaluate(
+        lambda: _paced(batches(store, reading, columns, loaded.predictor.outputs), between)
+    )
+    return Evaluation(
+        **evaluation.model_dump(exclude={"findings", "notes"}), findings=[*findings, *evaluation.findings]
+    )
 
 
-def _predict(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> Iterator[Batch]:
-    if request.dataset_id is None:
-        results = _for_rows(
-            store, loaded, request.rows or [], request.keep, rows_per_batch(_width(loaded, request))
-        )
-    else:
-        results = _for_dataset(store, owner, loaded, request.dataset_id, request.keep)
-    size = rows_per_batch(loaded.predictor.outputs + len(request.keep), CELLS_PER_ANSWER_PART)
-    for batch in results:
+def _paced(tables: Iterable[Table], between: Callable[[], None]) -> Iterator[Table]:
+    for table in tables:
+        between()
+        yield table
+
+
+def _in_parts(loaded: Loaded, source: Source, size: int) -> Iterator[Batch]:
+    for table, kept in zip(source.tables(), source.kept, strict=False):
+        batch = Batch(loaded.predictor.predict(table), kept)
         for start in range(0, len(batch.predictions.values), size):
             yield batch.take(slice(start, start + size))
 
@@ -94,9 +114,9 @@ def _width(loaded: Loaded, request: PredictionRequest) -> int:
     return inputs + len(request.keep) + loaded.predictor.outputs
 
 
-def _for_rows(
+def _from_rows(
     store: Store, loaded: Loaded, rows: list[dict[str, Any]], keep: list[str], size: int
-) -> Iterator[Batch]:
+) -> Source:
     if len(rows) > (limit := store.settings.max_prediction_rows):
         raise Refusal(
             ProblemCode.TOO_LARGE,
@@ -107,26 +127,31 @@ def _for_rows(
         for number, row in enumerate(rows):
             if name not in row:
                 raise invalid(f"/keep/{position}", f"The row at /rows/{number} has no {name!r} to keep.")
-    notes: list[str] = []
+    findings: list[Finding] = []
     try:
-        table = from_records(rows, loaded.model.description, loaded.predictor.columns, notes)
+        table = from_records(rows, loaded.model.description, loaded.predictor.columns, findings)
     except TableError as error:
         path = [step for step in ("rows", error.row, error.column) if step is not None]
         raise invalid(pointer_to(path), error.detail) from None
-    for start in range(0, len(rows), size):
-        part = slice(start, start + size)
-        predictions = loaded.predictor.predict({name: cells.take(part) for name, cells in table.items()})
-        yield Batch(predictions, {name: [row[name] for row in rows[part]] for name in keep}, notes)
+    parts = [slice(start, start + size) for start in range(0, len(rows), size)]
+    return Source(
+        findings,
+        lambda: ({name: cells.take(part) for name, cells in table.items()} for part in parts),
+        ({name: [row[name] for row in rows[part]] for name in keep} for part in parts),
+    )
 
 
-def _for_dataset(
-    store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str]
-) -> Iterator[Batch]:
+def _from_dataset(store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str]) -> Source:
     columns = loaded.predictor.columns
-    reading, notes = reading_for(store, owner, dataset_id, loaded.model.description, columns)
+    reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, columns)
     for position, name in enumerate(keep):
         if name not in names_in(reading.description):
             raise invalid(f"/keep/{position}", f"The data set has no column {name!r}.")
     reading = as_written(store, owner, reading, [name for name in keep if name not in columns])
-    for table in batches(store, reading, [*columns, *keep], loaded.predictor.outputs):
-        yield Batch(loaded.predictor.predict(table), {name: to_values(table[name]) for name in keep}, notes)
+    size = rows_per_batch(width_of(reading.description, [*columns, *keep]) + loaded.predictor.outputs)
+    kept = store.datasets.batches(reading, list(dict.fromkeys(keep)), size)
+    return Source(
+        findings,
+        lambda: store.datasets.batches(reading, columns, size),
+        ({name: to_values(cells) for name, cells in table.items()} for table in kept) if keep else repeat({}),
+    )

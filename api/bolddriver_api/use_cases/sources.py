@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from bolddriver_answers.findings import Finding
 from bolddriver_store.records import Dataset, Reading, ReadRequest
 from bolddriver_store.store import Store
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import to_values
-from bolddriver_tables.table import ColumnType, Table
+from bolddriver_answers.datasets import ColumnType
+from bolddriver_tables.table import Table
 
 from .refusals import blaming, invalid
 
@@ -25,8 +27,8 @@ def names_in(description: Description) -> set[str]:
 
 def reading_for(
     store: Store, owner: int, dataset_id: str, like: Description, columns: Sequence[str]
-) -> tuple[Reading, list[str]]:
-    """For a request's `dataset_id`, which must have all these columns. Also gives `new_notes`."""
+) -> tuple[Reading, list[Finding]]:
+    """For a request's `dataset_id`, which must have all these columns. Also gives `new_findings`."""
     with blaming("/dataset_id"):
         dataset = store.datasets.get(owner, dataset_id)
         reading = store.datasets.read_like(dataset, like, columns)
@@ -34,7 +36,7 @@ def reading_for(
     if missing := [name for name in columns if name not in present]:
         listed = ", ".join(map(repr, missing[:10]))
         raise invalid("/dataset_id", f"The data set lacks columns that the model needs: {listed}.")
-    return reading, new_notes(dataset, reading)
+    return reading, new_findings(dataset, reading)
 
 
 def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str]) -> Reading:
@@ -52,9 +54,9 @@ def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str
     return store.datasets.read(dataset, ReadRequest(options=options, like=method.like))
 
 
-def new_notes(dataset: Dataset, reading: Reading) -> list[str]:
+def new_findings(dataset: Dataset, reading: Reading) -> list[Finding]:
     """What reading it again has decided, which the person has not seen on the data set itself."""
-    return [note for note in reading.description.notes if note not in dataset.reading.description.notes]
+    return [each for each in reading.description.findings if each not in dataset.reading.description.findings]
 
 
 def batches(store: Store, reading: Reading, columns: Sequence[str], outputs: int = 0) -> Iterator[Table]:

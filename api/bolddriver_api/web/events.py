@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from anyio import CapacityLimiter, to_thread
 
+from bolddriver_answers.work import ENDED
 from bolddriver_store.errors import NotFound, Unavailable
-from bolddriver_store.records import ENDED, Work
+from bolddriver_store.records import Work
 from bolddriver_store.store import Store
 from bolddriver_store.work import Snapshot
 

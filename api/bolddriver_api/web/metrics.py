@@ -11,7 +11,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bolddriver_store.records import Kind, Status
+from bolddriver_answers.work import Status
+from bolddriver_store.records import Kind
 from bolddriver_store.store import Store
 
 

@@ -10,32 +10,35 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from ..use_cases.predicting import Batch
+from bolddriver_answers.findings import Finding, sentences
 
-MOST_NOTES = 50
-MOST_HEADER_BYTES = 3000
+from ..schemas.models import Predictions
+from ..use_cases.predicting import Predicting
+
+MOST_FINDINGS = 50
+# Together they stay within the 4 kB that nginx gives an answer's headers.
+MOST_HEADER_BYTES = 3500
 # What a spreadsheet would run. A signed number is safe, and must stay a number.
 FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\Z)")
 
 
-def as_json(results: Iterator[Batch]) -> Iterator[bytes]:
-    notes: dict[str, None] = {}
+def as_json(predicting: Predicting) -> Iterator[bytes]:
     before = b'{"predictions":['
-    for batch in results:
+    for batch in predicting.batches:
         records = batch.predictions.records()
         if kept := _beside(batch.kept, records[0]):
             rows = zip(*kept.values(), strict=True)
             records = [
                 dict(zip(kept, row, strict=True)) | record for row, record in zip(rows, records, strict=True)
             ]
-        notes |= dict.fromkeys(batch.notes)
         yield before + to_json(records, inf_nan_mode="null")[1:-1]
         before = b","
-    yield b'],"notes":' + to_json(list(notes)[:MOST_NOTES]) + b"}"
+    rest = Predictions(predictions=[], findings=_foremost(predicting), value_names=predicting.value_names)
+    yield b"]," + rest.model_dump_json(exclude={"predictions"}).encode()[1:]
 
 
-def as_csv(results: Iterator[Batch]) -> Iterator[bytes]:
-    for number, batch in enumerate(results):
+def as_csv(predicting: Predicting) -> Iterator[bytes]:
+    for number, batch in enumerate(predicting.batches):
         answers = batch.predictions.flat()
         columns = _beside(batch.kept, answers) | answers
         text = io.StringIO()
@@ -46,12 +49,21 @@ def as_csv(results: Iterator[Batch]) -> Iterator[bytes]:
         yield text.getvalue().encode()
 
 
-def as_header(notes: list[str]) -> str:
-    """An ASCII JSON array of as many notes as any proxy lets through."""
-    fitting = notes[:MOST_NOTES]
-    while len(header := json.dumps(fitting)) > MOST_HEADER_BYTES:
+def as_headers(predicting: Predicting) -> dict[str, str]:
+    """ASCII JSON arrays of as many findings as any proxy lets through."""
+    fitting = _foremost(predicting)
+    while True:
+        headers = {
+            "Bolddriver-Findings": json.dumps([finding.model_dump() for finding in fitting]),
+            "Bolddriver-Notes": json.dumps(sentences(fitting)),
+        }
+        if sum(map(len, headers.values())) <= MOST_HEADER_BYTES:
+            return headers
         fitting.pop()
-    return header
+
+
+def _foremost(predicting: Predicting) -> list[Finding]:
+    return sorted(predicting.findings, key=lambda finding: finding.level != "warning")[:MOST_FINDINGS]
 
 
 def _beside(kept: dict[str, list[Any]], answer: dict[str, Any]) -> dict[str, list[Any]]:

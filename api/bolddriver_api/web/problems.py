@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from bolddriver_models.core.outcomes import SpecError
+from bolddriver_models.core.errors import SpecError
 from bolddriver_store import errors
 from bolddriver_store.disk import NO_ROOM
 from bolddriver_tables.errors import TableError, TableTooLarge
@@ -85,6 +85,10 @@ def install(app: FastAPI) -> None:
         document = generate()
         problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
         document["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+        # A resolved spec is a request with every field filled in.
+        for schema in document["components"]["schemas"].values():
+            if spec := schema.get("properties", {}).get("spec"):
+                spec["$ref"] = "#/components/schemas/JobRequest"
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -8,8 +8,9 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Query
 
+from bolddriver_answers.work import ENDED
 from bolddriver_store.errors import Unavailable
-from bolddriver_store.records import ENDED, Kind, Work
+from bolddriver_store.records import Kind, Work
 from bolddriver_store.store import Store
 from bolddriver_store.work import Snapshot
 

@@ -28,14 +28,9 @@ class Settings(BaseModel):
 
 
 class Report(BaseModel):
-    """What people are told."""
+    """What one part of the library tells another."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-def where_it_applies() -> Any:
-    """A field that is left out of the JSON where it has no meaning."""
-    return Field(None, exclude_if=lambda value: value is None)
 
 
 def register(package: str, base: type, names: Iterable[str]) -> dict[str, Any]:

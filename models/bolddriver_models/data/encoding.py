@@ -7,9 +7,10 @@ from typing import Annotated, Any, NamedTuple, Self
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells, Table
 
-from ..core.outcomes import SpecError
+from ..core.errors import SpecError
 from ..core.settings import one_of, validated_as
 from ..core.tensors import Tensor, ops
 from ..spec import Spec
@@ -42,13 +43,13 @@ class Encoding(BaseModel):
     constants: Constants
 
     @classmethod
-    def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, notes: list[str]) -> Self:
+    def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, findings: list[Finding]) -> Self:
         inputs = []
         for column, name in zip(spec.inputs, input_names(spec.inputs), strict=True):
             cells = table[column].take(rows)
             shape = list(cells.values.shape[1:]) or None
             code = COLUMN_CODES[cells.type](column=column, name=name, type=cells.type, shape=shape)
-            code.fit(cells, spec, notes)
+            code.fit(cells, spec, findings)
             inputs.append(code)
         return cls(inputs=inputs, scaling=spec.scaling.inputs, target=target, constants=CONSTANTS)
 
@@ -94,8 +95,8 @@ class Encoding(BaseModel):
         columns = [(code, _checked(code, table[code.column])) for code in self.inputs]
         return [code.feed_looked_up(cells) if looked_up else code.feed(cells) for code, cells in columns]
 
-    def remarks(self, table: Table) -> list[str]:
-        return [remark for code in self.inputs for remark in code.remarks(table[code.column])]
+    def inspect(self, table: Table) -> list[Finding]:
+        return [remark for code in self.inputs for remark in code.inspect(table[code.column])]
 
     def encode(self, inputs: Sequence[Tensor]) -> Tensor:
         """The features, from one tensor for each input, after the lookups."""

@@ -6,14 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_answers.results import Label
 from bolddriver_tables.table import Table, fold
 
-from ..core.outcomes import ErrorCode, SpecError, TrainingError
+from ..core.errors import SpecError, TrainingError
+from ..core.findings import TrainingFinding
 from ..core.tensors import ops
 from ..spec import Spec
 from .encoding import Encoding
 from .splits import Fold, split, take_subset, training_rows
-from .targets import Label, TargetCode, Truth, find_classes, has_truth, label_key, read_truth, weigh_classes
+from .targets import TargetCode, Truth, find_classes, has_truth, label_key, read_truth, weigh_classes
 
 CELLS_AT_ONCE = 2**20
 
@@ -26,7 +30,7 @@ class TrainingData:
     truth: Truth
     row_weights: NDArray[np.float64] | None
     folds: list[Fold]
-    notes: list[str]
+    findings: list[Finding]
 
     def targets(self, dtype: str) -> NDArray[np.floating]:
         return self.encoding.target.encode(self.truth, dtype)
@@ -36,20 +40,24 @@ def prepare(
     spec: Spec, table: Table, validation: Table | None = None, encoding: Encoding | None = None
 ) -> TrainingData:
     """`encoding` is a stored model's, to be used instead of fitting one."""
-    notes: list[str] = []
+    findings: list[Finding] = []
     classes = _classes(spec, table, encoding)
-    table, truth = _rows_with_truth(spec, table, classes, "", notes)
+    table, truth = _rows_with_truth(spec, table, classes, "", findings)
     folds = split(spec, table, encoding.columns if encoding else list(spec.inputs), truth)
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in folds]
     if encoding:
-        notes += encoding.remarks(table)
+        findings += encoding.inspect(table)
     else:
         rows = training_rows(folds)
-        encoding = Encoding.fit(spec, table, rows, TargetCode.fit(spec, table, truth[rows], classes), notes)
+        encoding = Encoding.fit(
+            spec, table, rows, TargetCode.fit(spec, table, truth[rows], classes), findings
+        )
 
     tables = [table]
     if validation is not None:
-        validation, more = _rows_with_truth(spec, validation, classes, " of the validation data set", notes)
+        validation, more = _rows_with_truth(
+            spec, validation, classes, " of the validation data set", findings
+        )
         tables.append(validation)
         folds = [Fold(folds[0].train, len(truth) + np.arange(len(more)))]
         truth = np.concatenate([truth, more])
@@ -65,7 +73,7 @@ def prepare(
     if spec.row_weights is not None:
         given = _given_weights(spec.row_weights, tables, folds)
         row_weights = given if row_weights is None else given * row_weights
-    return TrainingData(encoding, _features(encoding, tables), truth, row_weights, folds, notes)
+    return TrainingData(encoding, _features(encoding, tables), truth, row_weights, folds, findings)
 
 
 def _classes(spec: Spec, table: Table, inherited: Encoding | None) -> list[Label] | None:
@@ -85,7 +93,7 @@ def _classes(spec: Spec, table: Table, inherited: Encoding | None) -> list[Label
 
 
 def _rows_with_truth(
-    spec: Spec, table: Table, classes: list[Label] | None, where: str, notes: list[str]
+    spec: Spec, table: Table, classes: list[Label] | None, where: str, findings: list[Finding]
 ) -> tuple[Table, Truth]:
     truth = read_truth(table, spec.targets, classes)
     known = has_truth(truth)
@@ -95,7 +103,8 @@ def _rows_with_truth(
     if not known.any():
         raise TrainingError(ErrorCode.BAD_TARGET, f"In every row{where} the target is {why}.")
     count = int(np.sum(~known))
-    notes.append(f"Left out {count:,} {'row' if count == 1 else 'rows'}{where} whose target is {why}.")
+    detail = f"Left out {count:,} {'row' if count == 1 else 'rows'}{where} whose target is {why}."
+    findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
     return {name: cells.take(known) for name, cells in table.items()}, truth[known]
 
 

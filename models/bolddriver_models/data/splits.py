@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_tables.table import Cells, Table, fold
 
-from ..core.outcomes import ErrorCode, TrainingError
+from ..core.errors import TrainingError
 from ..spec import Spec
 from .targets import Truth
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from bolddriver_answers.results import Label
 from bolddriver_tables.table import Cells, Table, fold
 
-from ..core.outcomes import SpecError
+from ..core.errors import SpecError
 from ..core.tensors import Tensor, ops
 from ..spec import Spec
 
-Label = bool | int | float | str
 Truth = NDArray[np.float64]
 """A column of class indices, or the target values in their own units. NaN marks what is not known."""
 

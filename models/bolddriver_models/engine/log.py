@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.reports import Epoch
+from bolddriver_answers.results import Epoch
 
 
 class EpochLog(NamedTuple):

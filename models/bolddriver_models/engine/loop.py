@@ -6,8 +6,9 @@ from typing import NamedTuple, get_args
 
 from keras import ops
 
+from bolddriver_answers.outcomes import StopReason
+
 from .. import backend
-from ..core.outcomes import StopReason
 from ..core.tensors import Tensor, choose, for_each_network, is_used
 from ..data.encoding import Image
 from ..methods.callbacks.base import Context, Monitor

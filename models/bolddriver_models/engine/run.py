@@ -12,8 +12,10 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
+from bolddriver_answers.outcomes import ErrorCode, StopReason
+
 from .. import backend
-from ..core.outcomes import ErrorCode, StopReason, TrainingError
+from ..core.errors import TrainingError
 from ..core.tensors import Tensor
 from ..data.encoding import Image
 from ..data.splits import Fold

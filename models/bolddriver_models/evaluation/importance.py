@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.results import Importance
+
 from ..data.prepared import TrainingData
 from ..data.splits import Rows
 from ..model.metrics import error
-from ..model.reports import Importance
 from .fitted import CELLS_AT_ONCE, FittedNetworks
 
 MOST_ROWS = 2000

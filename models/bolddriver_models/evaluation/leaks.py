@@ -3,6 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.findings import Finding
+
+from ..core.findings import TrainingFinding
 from ..data.prepared import TrainingData
 
 FEWEST_ROWS = 40
@@ -11,7 +14,7 @@ GIVEN_AWAY = 0.02
 """The share of the guessing error that is left when one column alone predicts."""
 
 
-def leak_notes(data: TrainingData) -> list[str]:
+def leak_findings(data: TrainingData) -> list[Finding]:
     """Each column predicts half of the rows from its nearest value among the other half."""
     encoding = data.encoding
     rows = np.random.default_rng(0).permutation(data.folds[0].train)[:MOST_ROWS]
@@ -27,17 +30,18 @@ def leak_notes(data: TrainingData) -> list[str]:
         return float(np.mean(misses))
 
     guess = float(np.argmax(encoding.target.guess)) if encoding.target.classes else truth[known].mean()
-    notes = []
+    findings = []
     for place, code in enumerate(encoding.inputs):
         values = code.as_scalar(features[:, owners == place].astype(np.float64))
         if values is None or not error(guess):
             continue
         if error(_nearest(values[known], truth[known], values[asked])) <= GIVEN_AWAY * error(guess):
-            notes.append(
+            detail = (
                 f"{code.column!r} alone all but gives the target away. If it will not be known when a "
                 "prediction is needed, list it in `ignore`."
             )
-    return notes
+            findings.append(TrainingFinding.LEAK.finding(detail, code.column))
+    return findings
 
 
 def _nearest(

@@ -1,9 +1,12 @@
 """A model's metrics on its training and validation rows."""
 
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.results import SplitMetrics
+
+from ..core.findings import TrainingFinding
 from ..data.prepared import TrainingData
 from ..data.splits import training_rows
 from ..model.metrics import measure
-from ..model.reports import SplitMetrics
 from .fitted import FittedNetworks
 
 
@@ -17,14 +20,15 @@ def split_metrics(data: TrainingData, networks: FittedNetworks) -> SplitMetrics:
     return SplitMetrics(train=train, validation=measure(target, data.truth[rows], predicted))
 
 
-def guessing_notes(metrics: SplitMetrics, *, weighted: bool) -> list[str]:
+def guessing_findings(metrics: SplitMetrics, *, weighted: bool) -> list[Finding]:
     judged, where = (metrics.validation, "validation") if metrics.validation else (metrics.train, "training")
     name, guess = ("rmse", "the mean") if judged.rmse is not None else ("log_loss", "by the classes' shares")
     if weighted and judged.roc_auc and judged.roc_auc > 0.55:
         return []  # Weights skew the probabilities on purpose, so only the ranking tells.
-    if getattr(judged, name) < 0.99 * judged.baseline[name]:
+    if getattr(judged, name) < 0.99 * (judged.baseline[name] or 0):
         return []
-    return [
+    detail = (
         f"This model is no better than always guessing {guess}: its {where} `{name}` is "
         f"{getattr(judged, name):.4g}, against {judged.baseline[name]:.4g}."
-    ]
+    )
+    return [TrainingFinding.NO_BETTER_THAN_GUESSING.finding(detail)]

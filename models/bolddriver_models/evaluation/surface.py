@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
+from bolddriver_answers.work import SurfaceGrid
 from bolddriver_tables.table import Table
 
 from .. import backend
@@ -17,13 +18,13 @@ from ..engine.networks.network import Network, network_of
 from ..engine.objective import BatchObjective
 from ..methods.hyperparameters import Penalty
 from ..model.stored import StoredModel
-from ..spec.surface import Surface, SurfaceRequest
+from ..spec.surface import SurfaceRequest
 
 WEIGHTS_AT_ONCE = 2**22
 POINTS_AT_ONCE = 256
 
 
-def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) -> Surface:
+def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) -> SurfaceGrid:
     """E over the rows of `table`, with the penalty at the strength that it had in training."""
     random = np.random.default_rng(request.seed)
     sample = np.sort(random.permutation(stored.encoding.count_rows(table))[: request.rows])
@@ -46,7 +47,7 @@ def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) ->
     points = ((centre + each @ directions).astype(centre.dtype) for each in groups)
     values = np.concatenate([ops.convert_to_numpy(objective(each)) for each in points])
     finite = [value if np.isfinite(value) else None for value in values[: len(grid), 0].tolist()]
-    return Surface(
+    return SurfaceGrid(
         x=(origin[0] + offsets).tolist(),
         y=(origin[1] + offsets).tolist(),
         objective=[finite[start : start + request.points] for start in range(1, len(grid), request.points)],

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, Protocol, Self
 
-from ..core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ..core.tensors import Tensor, Tree, ops
 
 RUNNING = 0

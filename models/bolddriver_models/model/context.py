@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bolddriver_tables.table import Column
+from bolddriver_answers.results import Label
+from bolddriver_answers.datasets import Column
 
-from ..core.outcomes import SpecError
-from ..data.targets import Label
+from ..core.errors import SpecError
 from .reports import ModelCard
 
 

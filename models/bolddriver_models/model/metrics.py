@@ -10,8 +10,9 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.targets import Label, TargetCode, Truth
-from .reports import ClassMetrics, Metrics
+from bolddriver_answers.results import ClassMetrics, Label, Metrics
+
+from ..data.targets import TargetCode, Truth
 
 Predicted = NDArray[np.float64]
 """Each row's class probabilities, or its values in the target's units."""

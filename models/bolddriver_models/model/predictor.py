@@ -8,12 +8,14 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.results import Evaluation
 from bolddriver_tables.table import Table
 
-from ..core.outcomes import SpecError
+from ..core.errors import SpecError
+from ..core.findings import TrainingFinding
 from ..data.targets import TargetCode, Truth, has_truth, label_key, read_truth
 from .metrics import Predicted, measure_batches
-from .reports import Metrics
 from .stored import StoredModel
 
 CELLS_AT_ONCE = 2**21
@@ -24,7 +26,6 @@ class Predictions:
     target: TargetCode
     values: NDArray[np.float64]
     std: NDArray[np.float64] | None
-    notes: list[str]
 
     def take(self, rows: slice) -> "Predictions":
         return replace(self, values=self.values[rows], std=None if self.std is None else self.std[rows])
@@ -70,6 +71,7 @@ class Predictor:
         self._rows_at_once = max(1, CELLS_AT_ONCE // (widest * model.card.spec.network_count))
         self.columns = self._encoding.columns
         self.targets = self._encoding.target.columns
+        self.value_names = self._encoding.target.names if self._encoding.target.is_list else None
         self.outputs = len(self._encoding.target.guess)
         """The probabilities or values of one row."""
 
@@ -78,18 +80,28 @@ class Predictor:
         target = self._encoding.target
         outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
         values, *std = outputs or [np.empty((0, len(target.guess)))]
-        return Predictions(target, values, std[0] if std else None, self._encoding.remarks(table))
+        return Predictions(target, values, std[0] if std else None)
 
-    def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Metrics:
+    def inspect(self, tables: Iterable[Table]) -> list[Finding]:
+        """How these batches of rows differ from the training rows. It takes no prediction."""
+        first: dict[tuple[str, str | None], Finding] = {}
+        for table in tables:
+            for finding in self._encoding.inspect(table):
+                first.setdefault((finding.code, finding.column), finding)
+        return list(first.values())
+
+    def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
         """`tables` gives the same batches each time that it is called."""
-        notes: list[str] = []
-        metrics = measure_batches(self._encoding.target, lambda: self._with_truth(tables(), notes))
-        return metrics.model_copy(update={"notes": notes})
+        left_out: list[Finding] = []
+        metrics = measure_batches(self._encoding.target, lambda: self._with_truth(tables(), left_out))
+        return Evaluation(**dict(metrics), findings=[*self.inspect(tables()), *left_out])
 
-    def _with_truth(self, tables: Iterable[Table], notes: list[str]) -> Iterator[tuple[Truth, Predicted]]:
-        """The rows that have a target. `notes` is written afresh."""
+    def _with_truth(
+        self, tables: Iterable[Table], findings: list[Finding]
+    ) -> Iterator[tuple[Truth, Predicted]]:
+        """The rows that have a target. `findings` is written afresh."""
         target = self._encoding.target
-        notes.clear()
+        findings.clear()
         rows = 0
         unknown = 0
         for table in tables:
@@ -100,8 +112,6 @@ class Predictor:
                     f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}.",
                 )
             predictions = self.predict(table)
-            if not notes:
-                notes += predictions.notes
             known = has_truth(truth)
             rows += len(truth)
             unknown += int(np.sum(~known))
@@ -113,7 +123,8 @@ class Predictor:
         if unknown == rows:
             raise SpecError("/dataset_id", f"No row has {what} in {names}.")
         if unknown:
-            notes.append(f"Left out {unknown:,} rows without {what} in {names}.")
+            detail = f"Left out {unknown:,} rows without {what} in {names}."
+            findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
 
     def _run(self, table: Table) -> list[NDArray[np.float64]]:
         names = (entry.name for entry in self._encoding.inputs)

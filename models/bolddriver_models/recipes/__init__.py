@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from bolddriver_answers.findings import Finding
+
 from ..core.partial import given
 from ..model.context import JobContext
 from ..spec import JobRequest, Spec
@@ -19,25 +21,25 @@ RECIPES: dict[str, type[Recipe]] = {"tabular": TabularRecipe, "mlp": MlpRecipe, 
 
 class Resolved(NamedTuple):
     spec: Spec
-    notes: list[str]
+    findings: list[Finding]
     footprint: Footprint
 
 
 def resolve(request: JobRequest, context: JobContext) -> Resolved:
     """Raises `SpecError` for what cannot work. Resolving the result again changes nothing."""
-    notes: list[str] = []
+    findings: list[Finding] = []
     if context.parent:
-        request = inherit(request, context.parent, context.data, notes)
-    roles = assign_roles(request, context.data, context.parent, notes)
+        request = inherit(request, context.parent, context.data, findings)
+    roles = assign_roles(request, context.data, context.parent, findings)
     if context.validation:
         check_validation_data(request, roles, context.validation)
-    recipe = RECIPES[_network_type(request)](request, roles, notes)
+    recipe = RECIPES[_network_type(request)](request, roles, findings)
     spec = recipe.spec()
     check_conflicts(spec, roles)
     recipe.check(spec)
     footprint = check_size(spec, roles, context)
     check_class_weights(spec, context)
-    return Resolved(spec, notes, footprint)
+    return Resolved(spec, findings, footprint)
 
 
 def _network_type(request: JobRequest) -> str:

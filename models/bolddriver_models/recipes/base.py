@@ -9,6 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
+from bolddriver_answers.findings import Finding
+
+from ..core.findings import TrainingFinding
 from ..core.partial import Partial, given, overlay
 from ..methods.callbacks import CALLBACKS
 from ..methods.callbacks.base import CallbackSettings, Monitor, MonitorSettings
@@ -37,7 +40,7 @@ LOSS_FOR_CLASSES = {"sigmoid": "cross_entropy", "softmax": "log_likelihood", "li
 class Recipe:
     request: JobRequest
     roles: Roles
-    notes: list[str]
+    findings: list[Finding]
 
     class_output: ClassVar[Output] = "softmax"
     input_scaling: ClassVar[InputScaling] = "robust"
@@ -168,7 +171,8 @@ class Recipe:
             return asked
         is_wanted = self.request.sets_validation or any(map(_needs_validation, self.request.callbacks or ()))
         if (rows := self.roles.rows) < FEWEST_ROWS_TO_SPLIT and not is_wanted:
-            self.notes.append(f"With only {rows} rows none is held out, so the metrics are on training rows.")
+            detail = f"With only {rows} rows none is held out, so the metrics are on training rows."
+            self.findings.append(TrainingFinding.NO_VALIDATION.finding(detail))
             return None
         split = Validation() if asked.fraction or asked.folds else self.default_split(asked)
         return overlay(asked, split.model_copy(update={"seed": self.request.seed}))
@@ -178,7 +182,8 @@ class Recipe:
             return [] if self.regularization.bayesian else self.default_callbacks()
         callbacks = [self._listed_callback(each) for each in self.request.callbacks]
         if self.request.validation and not any(isinstance(each, EarlyStopping) for each in callbacks):
-            self.notes.append("`callbacks` replaces the recipe's list, so this job has no early stopping.")
+            detail = "`callbacks` replaces the recipe's list, so this job has no early stopping."
+            self.findings.append(TrainingFinding.NO_EARLY_STOPPING.finding(detail))
         return callbacks
 
     def _listed_callback(self, asked: Partial) -> CallbackSettings:

@@ -2,9 +2,9 @@
 
 import math
 
-from bolddriver_tables.table import Column
+from bolddriver_answers.datasets import Column
 
-from ..core.outcomes import SpecError
+from ..core.errors import SpecError
 from ..data.columns.array import image_shape
 from ..data.targets import weigh_classes
 from ..methods.callbacks.base import MonitorSettings

@@ -3,7 +3,10 @@
 import math
 from typing import Any
 
-from ..core.outcomes import SpecError
+from bolddriver_answers.findings import Finding
+
+from ..core.errors import SpecError
+from ..core.findings import TrainingFinding
 from ..core.partial import given, overlay
 from ..model.context import Outline
 from ..model.reports import ModelCard
@@ -15,7 +18,7 @@ from .base import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE
 FREE_NETWORK_FIELDS = ("members", "max_units", "candidates")
 
 
-def inherit(request: JobRequest, parent: ModelCard, data: Outline, notes: list[str]) -> JobRequest:
+def inherit(request: JobRequest, parent: ModelCard, data: Outline, findings: list[Finding]) -> JobRequest:
     """`request`, with all that the parent's weights and encoding depend on set as the parent has it."""
     before = parent.spec
     _check_columns(request, parent, data)
@@ -28,7 +31,8 @@ def inherit(request: JobRequest, parent: ModelCard, data: Outline, notes: list[s
     validation = _validation(request, before, data.rows)
     network = _network(request, before, count_folds(validation))
     if request.dataset_id == before.dataset_id and validation and not validation.dataset_id:
-        notes.append("The model in `init_from` learned from this data set, so validation may flatter it.")
+        detail = "The model in `init_from` learned from this data set, so validation may flatter it."
+        findings.append(TrainingFinding.SEEN_ROWS.finding(detail))
     inherited = before.model_dump(include={"task", "scaling"}) | {
         "network": network,
         "validation": validation,

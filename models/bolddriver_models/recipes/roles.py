@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
-from bolddriver_tables.table import Column
+from bolddriver_answers.findings import Finding, sentences
+from bolddriver_answers.models import Task
+from bolddriver_answers.datasets import Column
 
-from ..core.outcomes import SpecError
+from ..core.errors import SpecError
+from ..core.findings import TrainingFinding
 from ..core.partial import given
 from ..data.columns import COLUMN_CODES
 from ..model.context import Outline, quote
 from ..model.reports import ModelCard
 from ..spec import JobRequest
-from ..spec.job import Task
 
 MAX_CLASSES = 1000
 FEW_WHOLE_NUMBERS = 20
@@ -28,12 +30,14 @@ class Roles:
     """How many parts the rows can be split into."""
 
 
-def assign_roles(request: JobRequest, data: Outline, parent: ModelCard | None, notes: list[str]) -> Roles:
+def assign_roles(
+    request: JobRequest, data: Outline, parent: ModelCard | None, findings: list[Finding]
+) -> Roles:
     targets = _targets(request, data)
     rows = data.rows - max(target.missing for target in targets)
     if not rows:
         raise SpecError("/target", f"No row has a value for {quote(targets)}.")
-    task = request.task or _infer_task(request, targets, rows, notes)
+    task = request.task or _infer_task(request, targets, rows, findings)
     _check_task(task, targets, rows, known_classes=parent is not None)
 
     for position, name in enumerate(request.ignore):
@@ -48,9 +52,10 @@ def assign_roles(request: JobRequest, data: Outline, parent: ModelCard | None, n
         inputs = [data.column(entry.column, "/dataset_id") for entry in parent.inputs]
         taken |= {entry.column for entry in parent.inputs}
         if extra := [column for column in candidates if column.name not in taken]:
-            notes.append(f"Left out {quote(extra)}, which the model in `init_from` does not take.")
+            detail = f"Left out {quote(extra)}, which the model in `init_from` does not take."
+            findings.append(TrainingFinding.COLUMN_LEFT_OUT.finding(detail))
     else:
-        inputs = _choose_inputs(candidates, duties, data.rows, notes)
+        inputs = _choose_inputs(candidates, duties, data.rows, findings)
     used = {*request.targets, *(column.name for column in inputs)}
     ignored = [column.name for column in data.columns if column.name not in used]
     group_by = request.validation and request.validation.group_by
@@ -86,7 +91,7 @@ def _can_be_classes(targets: list[Column]) -> bool:
     return len(targets) == 1 and targets[0].type != "date" and targets[0].shape in (None, [1])
 
 
-def _infer_task(request: JobRequest, targets: list[Column], rows: int, notes: list[str]) -> Task:
+def _infer_task(request: JobRequest, targets: list[Column], rows: int, findings: list[Finding]) -> Task:
     target = targets[0]
     if not _can_be_classes(targets):
         return "regression"
@@ -103,10 +108,11 @@ def _infer_task(request: JobRequest, targets: list[Column], rows: int, notes: li
     task: Task = "classification" if is_classes else "regression"
     if target.whole:
         other = "regression" if is_classes else "classification"
-        notes.append(
+        detail = (
             f"{target.name!r} holds {target.distinct:,} different whole numbers, so the task is {task}. "
             f"Set `task` to {other!r} if that is wrong."
         )
+        findings.append(TrainingFinding.TASK.finding(detail, target.name))
     return task
 
 
@@ -183,7 +189,7 @@ def _named_inputs(request: JobRequest, data: Outline) -> list[Column]:
 
 
 def _choose_inputs(
-    candidates: list[Column], duties: dict[str, str], rows: int, notes: list[str]
+    candidates: list[Column], duties: dict[str, str], rows: int, findings: list[Finding]
 ) -> list[Column]:
     reasons = {column.name: duties[column.name] for column in candidates if column.name in duties}
     for column in candidates:
@@ -195,11 +201,14 @@ def _choose_inputs(
     if not all(column.identifier for column in usable):
         reasons |= {column.name: "it is an id" for column in usable if column.identifier}
     inputs = [column for column in usable if column.name not in reasons]
-    left_out = [f"Left out {name!r}: {reason}." for name, reason in reasons.items()]
+    left_out = [
+        TrainingFinding.COLUMN_LEFT_OUT.finding(f"Left out {name!r}: {reason}.", name)
+        for name, reason in reasons.items()
+    ]
     if not inputs:
         raise SpecError(
             "/ignore" if not candidates else "/dataset_id",
-            " ".join(["No column is left to learn from.", *left_out[:10]]),
+            " ".join(["No column is left to learn from.", *sentences(left_out[:10])]),
         )
-    notes += left_out
+    findings += left_out
     return inputs

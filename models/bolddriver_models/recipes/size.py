@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..core.outcomes import SpecError
+from ..core.errors import SpecError
 from ..data.columns import COLUMN_CODES
 from ..data.columns.base import Width
 from ..data.targets import class_outputs

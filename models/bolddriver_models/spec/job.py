@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
+from bolddriver_answers.models import Task
+
 from ..core.partial import FromRecipe
 from ..core.settings import (
     FailsFast,
@@ -29,7 +31,6 @@ C = TypeVar("C", bound=CallbackSettings)
 
 Name = Annotated[str, Field(max_length=200)]
 Columns = FailsFast[tuple[str, ...]]
-Task = Literal["classification", "regression"]
 LossName = Annotated[str, validated_as(Literal[tuple(LOSSES)])]
 InputScaling = Literal["robust", "standard", "none"]
 Epochs = Annotated[int, Field(ge=0, le=2_000_000_000)]

@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
+from bolddriver_answers.models import Task
+
 from ..core.partial import Partial, not_set, partial, partial_one_of
 from ..core.settings import FailsFast, validated_as
 from ..methods.callbacks import CALLBACKS
 from ..methods.optimizers import OPTIMIZERS
-from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization, Scaling, Task, Validation
+from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization, Scaling, Validation
 from .networks import NETWORKS
 
 ScalingRequest = Annotated[Partial, validated_as(partial(Scaling))]

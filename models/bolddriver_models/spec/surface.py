@@ -1,11 +1,11 @@
-"""Asking for a model's error surface, and the answer."""
+"""Asking for a model's error surface."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from ..core.outcomes import SpecError
-from ..core.settings import Report, Seed, Settings
+from ..core.errors import SpecError
+from ..core.settings import Seed, Settings
 
 Position = Annotated[int, Field(ge=0)]
 
@@ -35,14 +35,3 @@ class SurfaceRequest(Settings):
             raise SpecError("/weights", f"The network's weights are numbered from 0 to {weight_count - 1}.")
         if self.weights and len(set(self.weights)) < 2:
             raise SpecError("/weights", "Name two different weights.")
-
-
-class Surface(Report):
-    x: list[float]
-    """The first weight's values, or the distances along the first direction."""
-    y: list[float]
-    objective: list[list[float | None]]
-    """A row for each `y`, and in it a value for each `x`."""
-    centre: float | None
-    """The objective at the trained weights."""
-    rows: int

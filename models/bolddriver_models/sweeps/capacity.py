@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import JsonValue
 
+from bolddriver_answers.sweeps import CapacityFit
+
 from ..spec.sweep import Capacity, Grid
-from .trials import CapacityFit
 
 POWERS = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
 DEFAULT_SPACE: dict[str, list[JsonValue]] = {

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from ..core.outcomes import SpecError
+from ..core.errors import SpecError
 
 FIXED = {
     **dict.fromkeys(("dataset_id", "target", "task", "validation"), "all trials are scored on the same rows"),

@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 from pydantic import JsonValue
 
-from ..core.outcomes import ErrorCode
+from bolddriver_answers.outcomes import ErrorCode
+
 from ..core.settings import Report
 from ..spec import Spec
 
@@ -60,25 +61,3 @@ class GroupResult(Report):
     """The number of its best trial."""
     checkpoint: bytes | None
     """That trial at its end, for a `JobTrainer` to export without training it again."""
-
-
-class Best(Report):
-    number: int
-    params: Params
-    score: float
-    spec: Spec
-    """What the sweep's model is trained by."""
-
-
-class CapacityFit(Report):
-    hidden_units: int
-    """The smallest size within the tolerance of the best."""
-    rows: int
-    error: float
-    """Fitted, for that size and those rows."""
-    error_with_twice_the_rows: float
-    coefficients: dict[str, float]
-    """γ_ij, under the key `ij`."""
-    r2: float
-    """How much of the trials' spread the fit explains."""
-    rmse: float

@@ -11,7 +11,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..core.outcomes import SpecError
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.sweeps import Best, CapacityFit
+
+from ..core.errors import SpecError
+from ..core.findings import TrainingFinding
 from ..core.settings import Report
 from ..model.context import JobContext
 from ..recipes import Resolved, resolve
@@ -22,9 +26,10 @@ from ..spec.sweep import Capacity, Decades, Grid, Random, Range, SweepRequest
 from . import paths, searches
 from .capacity import as_grid, fit_capacity
 from .grouping import group_trials
-from .trials import Best, CapacityFit, Group, Params, Score, Trial
+from .trials import Group, Params, Score, Trial
 
 Scored = Sequence[tuple[Trial, Score]]
+OPTIMISTIC = "The best score is optimistic, because the same rows chose it. Evaluate on other data."
 
 
 class Conclusion(Report):
@@ -33,7 +38,7 @@ class Conclusion(Report):
     retrain: bool = True
     """Whether the best spec differs from its trial's, so that the trial's own weights will not do."""
     capacity: CapacityFit | None = None
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,8 @@ class Tuner:
     request: SweepRequest
     context: JobContext
 
-    def check(self) -> list[str]:
-        """Raise `SpecError` if any trial that is known in advance cannot run. Gives the notes."""
+    def check(self) -> list[Finding]:
+        """Raise `SpecError` if any trial that is known in advance cannot run. Gives the findings."""
         request = self.request
         search = self._search
         most = self.context.limits.max_trials
@@ -64,7 +69,7 @@ class Tuner:
             self._check_capacity([trial.spec for group in groups for trial in group.trials])
         if request.halving and not any(len(group.trials) > 2 for group in groups):
             raise SpecError("/halving", "Halving compares trials of one shape, and no three here have one.")
-        return self._first.notes
+        return self._first.findings
 
     def next_groups(self, done: Scored) -> list[Group]:
         """The next round, once all of the last have their scores. Empty when the search is over."""
@@ -109,10 +114,15 @@ class Tuner:
             params = {"network.hidden": winner.params["network.hidden"]}
         spec = self._resolve(params).spec
         return Conclusion(
-            best=Best(number=winner.number, params=params, score=_ranked_score(score), spec=spec),
+            best=Best(
+                number=winner.number,
+                params=params,
+                score=_ranked_score(score),
+                spec=spec.model_dump(mode="json"),
+            ),
             retrain=spec != winner.spec,
             capacity=capacity,
-            notes=("The best score is optimistic, because the same rows chose it. Evaluate on other data.",),
+            findings=(TrainingFinding.OPTIMISTIC_SCORE.finding(OPTIMISTIC),),
         )
 
     @cached_property

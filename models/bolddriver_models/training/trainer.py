@@ -6,17 +6,22 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..core.outcomes import ErrorCode, StopReason, TrainingError
-from ..data.columns.base import Input
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.models import Input
+from bolddriver_answers.outcomes import ErrorCode, StopReason
+from bolddriver_answers.results import Epoch, Result
+
+from ..core.errors import TrainingError
+from ..core.findings import TrainingFinding
 from ..data.prepared import TrainingData
 from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
 from ..evaluation.divergence import LossTrend, check_divergence
 from ..evaluation.fitted import FittedNetworks
 from ..evaluation.importance import importance
-from ..evaluation.leaks import leak_notes
-from ..evaluation.scores import guessing_notes, split_metrics
+from ..evaluation.leaks import leak_findings
+from ..evaluation.scores import guessing_findings, split_metrics
 from ..methods.callbacks.time_limit import TimeLimit
-from ..model.reports import Epoch, JobReport, ModelCard, Result
+from ..model.reports import JobReport, ModelCard
 from ..model.stored import StoredModel
 from ..spec import Spec
 from .checkpoints import Checkpoint, pack_checkpoint
@@ -74,9 +79,9 @@ class JobTrainer:
             self._run.restore(saved.restore("state", self._run.save()))
 
     @cached_property
-    def notes(self) -> list[str]:
+    def findings(self) -> list[Finding]:
         """What is known before training."""
-        return [*self.data.notes, *leak_notes(self.data)]
+        return [*self.data.findings, *leak_findings(self.data)]
 
     @property
     def epoch(self) -> int:
@@ -142,9 +147,10 @@ class JobTrainer:
         stop_reason = self.check(networks)
         metrics = split_metrics(self.data, networks)
         ranking = importance(self.data, networks)
-        notes = [*self.notes, *guessing_notes(metrics, weighted=self.data.row_weights is not None)]
+        findings = [*self.findings, *guessing_findings(metrics, weighted=self.data.row_weights is not None)]
         if stop_reason == StopReason.DIVERGED:
-            notes.append(f"Training blew up, so the model is epoch {networks.epoch}'s. {self._advice()}")
+            detail = f"Training blew up, so the model is epoch {networks.epoch}'s. {self._advice()}"
+            findings.append(TrainingFinding.BLEW_UP.finding(detail))
         card = ModelCard(
             task=self.spec.task,
             inputs=[Input(**dict(code)) for code in self.data.encoding.inputs],
@@ -164,7 +170,7 @@ class JobTrainer:
             l2=networks.l2,
             gamma=networks.gamma,
         )
-        return JobReport(card=card, result=result, stop_reason=stop_reason, notes=notes)
+        return JobReport(card=card, result=result, stop_reason=stop_reason, findings=findings)
 
     def _advice(self) -> str:
         """What to do about a run that blew up."""

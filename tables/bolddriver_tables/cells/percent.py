@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.cells.numbers import PERCENT
 from bolddriver_tables.options import Notation
-from bolddriver_tables.table import Column
+from bolddriver_answers.datasets import Column
 
 
 def find_rescaled(

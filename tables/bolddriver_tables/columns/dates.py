@@ -18,7 +18,8 @@ from bolddriver_tables.columns.date_notation import (
 )
 from bolddriver_tables.columns.names import is_named_like_date
 from bolddriver_tables.columns.words import Leftovers
-from bolddriver_tables.findings import Finding, ReaderFinding
+from bolddriver_answers.findings import Finding
+from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Notation
 from bolddriver_tables.table import Cells, normalize
 

@@ -22,7 +22,8 @@ from bolddriver_tables.cells.values import too_large
 from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
 from bolddriver_tables.columns.decimal_mark import MarkEvidence, choose_mark, find_evidence, share_mark
 from bolddriver_tables.columns.words import Leftovers
-from bolddriver_tables.findings import Finding, ReaderFinding
+from bolddriver_answers.findings import Finding
+from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import DecimalMark, Notation
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import count, quote, quote_some

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.cells import Misfit
 from bolddriver_tables.columns.column import RawColumn
-from bolddriver_tables.findings import Finding, ReaderFinding
+from bolddriver_answers.findings import Finding
+from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.raw import factorize
 from bolddriver_tables.table import normalize
 from bolddriver_tables.wording import count

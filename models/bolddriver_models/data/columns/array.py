@@ -6,7 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bolddriver_tables.table import Cells, Column
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.datasets import Column
+from bolddriver_tables.table import Cells
 
 from ...core.tensors import Tensor, ops
 from ...spec import Spec
@@ -28,7 +30,7 @@ class ArrayColumn(ColumnCode):
             return Width.of_numbers(elements, column, coding, distinct=0)._replace(binned=0)
         return Width.of_numbers(elements, column, coding, distinct=sys.maxsize)
 
-    def fit(self, cells: Cells, spec: Spec, notes: list[str]) -> None:
+    def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
         if _has_several_axes(self.shape) or (spec.regularization.augment and image_shape(self.shape)):
             self.numbers = (_fit_pixels(cells.values),) * cells.values[0].size
         else:

@@ -4,24 +4,19 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ConfigDict
 
-from bolddriver_tables.table import Cells, Column, ColumnType
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.models import Input
+from bolddriver_answers.datasets import Column, ColumnType
+from bolddriver_tables.table import Cells
 
-from ...core.settings import Report, where_it_applies
 from ...core.tensors import Tensor
 from ...spec import Spec
 from ...spec.networks import Coding
 from ..categories import CategoryCode
 from ..constants import Constants
 from ..numbers import NumberCode
-
-
-class Input(Report):
-    column: str
-    name: str
-    """The input's name in the downloads."""
-    type: ColumnType
-    shape: list[int] | None = where_it_applies()
 
 
 class Width(NamedTuple):
@@ -43,6 +38,8 @@ class Width(NamedTuple):
 class ColumnCode(Input):
     """An input, and what was learned about it from the training rows."""
 
+    model_config = ConfigDict(frozen=False, defer_build=False)
+
     numbers: tuple[NumberCode, ...] = ()
     category: CategoryCode | None = None
     """With one, the model looks this input's strings up."""
@@ -55,7 +52,7 @@ class ColumnCode(Input):
         """From the description alone, before any row is read."""
         raise NotImplementedError
 
-    def fit(self, cells: Cells, spec: Spec, notes: list[str]) -> None:
+    def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
         raise NotImplementedError
 
     def feed(self, cells: Cells) -> NDArray[Any]:
@@ -71,7 +68,7 @@ class ColumnCode(Input):
         """[rows, a value for each of `numbers`]"""
         return values
 
-    def remarks(self, cells: Cells) -> list[str]:
+    def inspect(self, cells: Cells) -> list[Finding]:
         """On cells that are unlike the training rows."""
         return []
 

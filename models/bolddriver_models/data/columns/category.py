@@ -4,8 +4,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bolddriver_tables.table import Cells, Column, fold
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.datasets import Column
+from bolddriver_tables.table import Cells, fold
 
+from ...core.findings import InputFinding, TrainingFinding
 from ...spec import Spec
 from ...spec.networks import Coding
 from ..categories import CategoryCode
@@ -30,7 +33,7 @@ class CategoryColumn(ColumnCode):
             return Width(features=coding.one_hot + 1, vectors=column.distinct + 1)
         return Width(features=min(values, coding.one_hot))
 
-    def fit(self, cells: Cells, spec: Spec, notes: list[str]) -> None:
+    def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
         counts = np.bincount(cells.values, minlength=len(cells.spellings)).tolist()
         seen = {spelling: count for spelling, count in zip(cells.spellings, counts, strict=True) if count}
         sizes = Counter[str]()
@@ -51,9 +54,10 @@ class CategoryColumn(ColumnCode):
         embeddable = sum(size >= FEWEST_ROWS_TO_EMBED for size in sizes.values())
         embedded = embeddable if coding.embeds and embeddable > one_hot else 0
         if one_hot < len(sizes) and not coding.embeds:
-            notes.append(
+            detail = (
                 f"Only the {one_hot} commonest of {len(sizes):,} values of {self.column!r} are told apart."
             )
+            findings.append(TrainingFinding.RARE_CATEGORIES.finding(detail, self.column))
         self.category = CategoryCode(ranks=ranks, one_hot=one_hot, embedded=embedded)
 
     def feed(self, cells: Cells) -> NDArray[Any]:
@@ -64,7 +68,7 @@ class CategoryColumn(ColumnCode):
         spellings, rows = self._known_forms(cells)
         return np.array([self.category.positions.get(each, 0) for each in spellings], np.int64)[rows, None]
 
-    def remarks(self, cells: Cells) -> list[str]:
+    def inspect(self, cells: Cells) -> list[Finding]:
         spellings = (cells.spellings[each] for each in np.unique(cells.values))
         unseen = [
             each for each in spellings if fold(each) and self._known_form(each) not in self.category.ranks
@@ -72,7 +76,8 @@ class CategoryColumn(ColumnCode):
         if not unseen:
             return []
         examples = ", ".join(map(repr, unseen[:3])) + (" and more" if len(unseen) > 3 else "")
-        return [f"Training never saw {examples} in {self.column!r}, so the model treats it as unknown."]
+        detail = f"Training never saw {examples} in {self.column!r}, so the model treats it as unknown."
+        return [InputFinding.UNSEEN_CATEGORIES.finding(detail, self.column)]
 
     def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
         return features @ np.arange(1, features.shape[1] + 1)

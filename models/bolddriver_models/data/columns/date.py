@@ -3,7 +3,9 @@ from typing import Literal
 
 import numpy as np
 
-from bolddriver_tables.table import Cells, Column
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.datasets import Column
+from bolddriver_tables.table import Cells
 
 from ...core.tensors import Tensor, ops
 from ...spec import Spec
@@ -26,7 +28,7 @@ class DateColumn(ColumnCode):
     def estimate(cls, column: Column, coding: Coding) -> Width:
         return Width.of_numbers(1 + 3 * len(PERIODS), column, coding, column.distinct)
 
-    def fit(self, cells: Cells, spec: Spec, notes: list[str]) -> None:
+    def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
         times = without_gaps(cells.values)
         span = np.ptp(times) if len(times) else 0
         spanned = [period for period in PERIODS.values() if span > 1.5 * period]

@@ -1,6 +1,8 @@
 from typing import Literal
 
-from bolddriver_tables.table import Cells, Column
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.datasets import Column
+from bolddriver_tables.table import Cells
 
 from ...spec import Spec
 from ...spec.networks import Coding
@@ -15,5 +17,5 @@ class NumberColumn(ColumnCode):
     def estimate(cls, column: Column, coding: Coding) -> Width:
         return Width.of_numbers(1, column, coding, column.distinct)
 
-    def fit(self, cells: Cells, spec: Spec, notes: list[str]) -> None:
+    def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
         self.numbers = (NumberCode.fit(cells.values, spec.scaling.inputs, spec.network.coding),)

@@ -1,7 +1,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...core.partial import FromRecipe
 from ...core.settings import Growth, NonNegative, Shrinkage
 from ...core.tensors import Tensor, Tree, choose, ops

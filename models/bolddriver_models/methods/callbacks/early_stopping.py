@@ -2,7 +2,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...core.partial import FromRecipe
 from ...core.settings import NonNegative, Patience
 from ...core.tensors import Tensor, choose, ops

@@ -1,7 +1,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...core.settings import Patience, Shrinkage
 from ...core.tensors import Tensor, ops
 from ..state import State

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...core.tensors import Tensor, ops
 from ..state import State
 from .base import Callback, Context, Logs, Wait

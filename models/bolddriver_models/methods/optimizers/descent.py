@@ -2,7 +2,8 @@
 
 from typing import Generic, NamedTuple, TypeVar, cast
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...core.tensors import Tensor, ops
 from ..state import Objective, Point, State
 from .base import Clock, Optimizer

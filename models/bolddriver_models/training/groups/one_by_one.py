@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.outcomes import TrainingError
+from ...core.errors import TrainingError
 from ...sweeps.trials import Score
 from ..checkpoints import Checkpoint
 from ..trainer import JobTrainer

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...engine.run import ANY_NUMBER_OF_STEPS
 from ...evaluation.divergence import LossTrend, check_divergence
 from ..checkpoints import Checkpoint, pack_checkpoint

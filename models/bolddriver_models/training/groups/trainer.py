@@ -1,9 +1,11 @@
 from pydantic import TypeAdapter
 
-from ...core.outcomes import ErrorCode, TrainingError
+from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_answers.results import Epoch
+
+from ...core.errors import TrainingError
 from ...data.prepared import TrainingData
 from ...engine.run import Stopwatch
-from ...model.reports import Epoch
 from ...model.stored import StoredModel
 from ...sweeps.trials import Group, GroupResult
 from ..checkpoints import Checkpoint, pack_checkpoint

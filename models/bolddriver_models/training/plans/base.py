@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...data.prepared import TrainingData
 from ...engine.batches import Examples
 from ...engine.log import EpochLog

@@ -10,7 +10,8 @@ from typing import NamedTuple, get_args
 import numpy as np
 from keras import ops
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...core.tensors import Tensor
 from ...data.prepared import TrainingData
 from ...data.splits import Fold

@@ -9,8 +9,9 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
+from bolddriver_answers.outcomes import StopReason
+
 from ... import backend
-from ...core.outcomes import StopReason
 from ...core.tensors import Tensor
 from ...engine.batches import Batch, Examples, RowLists
 from ...engine.curvature import CurvedObjective

@@ -2,7 +2,8 @@ from statistics import mode
 
 import numpy as np
 
-from ...core.outcomes import StopReason
+from bolddriver_answers.outcomes import StopReason
+
 from ...engine.run import Run
 from ...evaluation.fitted import FittedNetworks
 from ...methods.state import Snapshot

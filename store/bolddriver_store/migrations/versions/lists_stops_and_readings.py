@@ -1,4 +1,4 @@
-"""Rows get summaries for lists, a stop remembers its epoch, and work names the readings that it needs."""
+"""Rows get summaries and findings, a stop remembers its epoch, and work names the readings it needs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,7 @@ down_revision = "0002"
 def upgrade() -> None:
     for table in ("models", "work"):
         op.add_column(table, sa.Column("summary", sa.Text()))
+        op.alter_column(table, "notes", new_column_name="findings")
 
     op.add_column("work", sa.Column("stop_epoch", sa.Integer()))
     op.execute("UPDATE work SET stop_epoch = epoch WHERE stop_requested")

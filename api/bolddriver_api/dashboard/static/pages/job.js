@@ -8,7 +8,15 @@ import { curlPanel } from "../panels/curl.js";
 import { learningPanels } from "../panels/learning.js";
 import { downloadMenu, modelPanels } from "../panels/model.js";
 import { metricTiles, tile } from "../panels/quality.js";
-import { deleteButton, failure, later, notesList, pageHead, statusBadge } from "../parts/layout.js";
+import {
+  deleteButton,
+  failure,
+  findingsList,
+  later,
+  notesList,
+  pageHead,
+  statusBadge,
+} from "../parts/layout.js";
 
 const ACTIONS = {
   queued: ["pause", "cancel"],
@@ -49,7 +57,7 @@ export async function jobPage({ id, signal }) {
     refresh(status, statusBadge(job.status));
     refresh(actions, hasEnded(job) ? [remove, again] : possible.map(act));
     const deleted = job.result && !job.model_id ? ["Its model has been deleted."] : [];
-    refresh(messages, job.error && failure(job.error), notesList([...job.notes, ...deleted]));
+    refresh(messages, job.error && failure(job.error), findingsList(job.findings), notesList(deleted));
     refresh(tiles, job.result ? [metricTiles(job.result.metrics), effortTile(job)] : liveTiles(job, history));
     learning.hidden = hasEnded(job) && !job.progress.epoch;
     learning.update(job);

@@ -118,7 +118,7 @@ export async function modelsPage({ signal }) {
       cell: (model) => titled(`#/models/${model.id}`, nameOf(model.spec), recipeOf(model.spec)),
     },
     { title: "Task", kind: ".roomy", cell: (model) => model.task },
-    { title: "Inputs", kind: ".number.roomy", cell: (model) => count(model.inputs.length) },
+    { title: "Inputs", kind: ".number.roomy", cell: (model) => (model.inputs.length ? count(model.inputs.length) : "many") },
     { title: "Result", kind: ".number", cell: (model) => headline(model.metrics) },
     CREATED,
   ];

@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { ago, counted, nameOf, recipeOf } from "../lib/format.js";
 import { downloadMenu, modelPanels } from "../panels/model.js";
 import { metricTiles } from "../panels/quality.js";
-import { deleteButton, later, notesList, pageHead } from "../parts/layout.js";
+import { deleteButton, findingsList, later, pageHead } from "../parts/layout.js";
 
 export async function modelPage({ id, signal }) {
   const model = await get(`v1/models/${id}`, signal);
@@ -24,7 +24,7 @@ export async function modelPage({ id, signal }) {
   );
   return [
     pageHead({ title: nameOf(model.spec), about: about.join(" · "), actions }),
-    notesList(model.notes),
+    findingsList(model.findings),
     h("div.tiles", metricTiles(model.metrics)),
     later(modelPanels(model, signal)),
   ];

@@ -8,7 +8,7 @@ import { get, hasEnded, list, post, repeat } from "../lib/api.js";
 import { button, chooser, fill, h, refresh } from "../lib/dom.js";
 import { ago, count, literal, nameOf, number, words } from "../lib/format.js";
 import { tile } from "../panels/quality.js";
-import { card, deleteButton, failure, notesList, pageHead, statusBadge } from "../parts/layout.js";
+import { card, deleteButton, failure, findingsList, pageHead, statusBadge } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
 export const sweepName = (sweep) => sweep.name?.trim() || nameOf(sweep.request.base);
@@ -38,7 +38,7 @@ export async function sweepPage({ id, signal }) {
       sweep.model_id && h("a.button.primary", { href: `#/models/${sweep.model_id}` }, "Best model");
     refresh(status, statusBadge(sweep.status));
     refresh(actions, hasEnded(sweep) ? [remove, model] : cancel);
-    refresh(messages, sweep.error && failure(sweep.error), notesList(sweep.notes));
+    refresh(messages, sweep.error && failure(sweep.error), findingsList(sweep.findings));
     refresh(tiles, summary(sweep, scoreName));
     if (params.length && String(params) !== shownParams) {
       shownParams = String(params);

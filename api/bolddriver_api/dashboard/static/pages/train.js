@@ -3,7 +3,7 @@
 import { get, patch, post, requestSchema } from "../lib/api.js";
 import { button, fill, h, report } from "../lib/dom.js";
 import { bytes, count, counted, literal, nameOf, recipeOf } from "../lib/format.js";
-import { card, deleteButton, notesList, pageHead, problem } from "../parts/layout.js";
+import { card, deleteButton, findingsList, pageHead, problem } from "../parts/layout.js";
 import { schemaForm } from "../parts/schema-form.js";
 import { table } from "../parts/table.js";
 
@@ -63,7 +63,7 @@ export async function trainPage({ id, query, signal }) {
     if (!chosen().length) return;
     try {
       const resolved = await post("v1/jobs?validate_only=true", spec(), { signal: checking.signal });
-      fill(plan, summary(resolved.spec), notesList(resolved.notes));
+      fill(plan, summary(resolved.spec), findingsList(resolved.findings));
       advanced.showDefaults(resolved.spec);
       advanced.showFaults([]);
     } catch (error) {
@@ -179,7 +179,7 @@ async function columnsCard(dataset, { ignored, chosen, retyped }, signal) {
   function update() {
     list.show(dataset.columns.slice(0, shown));
     more.hidden = shown >= dataset.columns.length;
-    fill(notes, notesList(dataset.notes));
+    fill(notes, findingsList(dataset.findings));
   }
   return h("section.card.flush.dense", { update, "aria-label": "Columns" }, list, more, notes);
 }

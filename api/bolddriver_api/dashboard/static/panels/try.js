@@ -4,7 +4,7 @@ import { seriesColor } from "../charts/colors.js";
 import { button, fill, h } from "../lib/dom.js";
 import { literal, number, percent, targetsOf } from "../lib/format.js";
 import { fold, outputNames, predict } from "../lib/sample.js";
-import { card, notesList, problem } from "../parts/layout.js";
+import { card, findingsList, problem } from "../parts/layout.js";
 import { bars } from "./quality.js";
 
 const MOST_SHOWN = 8;
@@ -17,8 +17,8 @@ export function tryPanel(model, { rows }, signal) {
   async function ask() {
     try {
       const row = Object.fromEntries(fields.map((each) => [each.column, each.value()]));
-      const { predictions, notes } = await predict(model, [row], signal);
-      fill(answer, (model.classes ? classes : values)(model, predictions[0]), notesList(notes));
+      const { predictions, findings } = await predict(model, [row], signal);
+      fill(answer, (model.classes ? classes : values)(model, predictions[0]), findingsList(findings));
     } catch (error) {
       fill(answer, problem(error.message));
     }

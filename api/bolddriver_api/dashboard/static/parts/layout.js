@@ -26,15 +26,21 @@ export const empty = (heading, text, ...actions) =>
 export const loading = (text = "Loading") => h("p.loading", { role: "status" }, text);
 export const problem = (text) => h("p.callout.bad", { role: "alert" }, prose(text));
 
-export function notesList(notes) {
+export function notesList(notes, label = "Notes", tone = "") {
   return (
     notes?.length > 0 &&
     h(
-      "ul.callout",
-      { "aria-label": "Notes" },
+      `ul.callout${tone}`,
+      { "aria-label": label },
       notes.map((note) => h("li", prose(note))),
     )
   );
+}
+
+/** Warnings first, and in a box of their own. */
+export function findingsList(findings = []) {
+  const details = (level) => findings.filter((each) => each.level === level).map((each) => each.detail);
+  return [notesList(details("warning"), "Warnings", ".warning"), notesList(details("info"))];
 }
 
 export function failure({ code, detail }) {

@@ -45,21 +45,3 @@ class ErrorCode(Outcome):
     MISSING_FILE = "missing_file", "The worker's storage lacks the data. Check its `BOLDDRIVER_STORAGE_URL`."
     STORAGE_DENIED = "storage_denied", "The storage refuses the worker permission. Check its credentials."
     INTERNAL_ERROR = "internal_error", "A fault in bolddriver. The worker's log has the traceback."
-
-
-class SpecError(ValueError):
-    """A request that cannot be trained. `pointer` is a JSON Pointer to the field at fault."""
-
-    def __init__(self, pointer: str, detail: str) -> None:
-        super().__init__(detail)
-        self.pointer = pointer
-        self.detail = detail
-
-
-class TrainingError(Exception):
-    """Training cannot give a model, for a reason that the person can act on."""
-
-    def __init__(self, code: ErrorCode, detail: str) -> None:
-        super().__init__(detail)
-        self.code = code
-        self.detail = detail

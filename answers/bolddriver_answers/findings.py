@@ -1,0 +1,60 @@
+"""What the service decided or noticed, in a form that both people and scripts can act on."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import Field
+
+from .base import Answer
+
+Level = Literal["info", "warning"]
+
+
+class Finding(Answer):
+    """One thing that was decided or noticed."""
+
+    code: str
+    """A stable name for this kind of finding."""
+    level: Level
+    """A `warning` means that the result may mislead."""
+    column: str | None = None
+    """The column that it is about, if it is about one."""
+    detail: str
+    """The finding as a sentence for people."""
+
+
+class Noted(Answer):
+    findings: list[Finding] = Field(default=[], repr=False)
+    notes: list[str] = Field(default_factory=lambda fields: sentences(fields["findings"]))
+    """The `detail` of each finding."""
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "warning"]
+
+
+class FindingCode(StrEnum):
+    """A kind of finding. Each package lists its own, and the manual's tables are written from those.
+
+    Ordinary good input must get no `warning`.
+    """
+
+    level: Level
+    meaning: str
+    remedy: str
+
+    def __new__(cls, code: str, level: Level, meaning: str, remedy: str = "") -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.level = level
+        member.meaning = meaning
+        member.remedy = remedy
+        return member
+
+    def finding(self, detail: str, column: str | None = None) -> Finding:
+        return Finding(code=self.value, level=self.level, column=column, detail=detail)
+
+
+def sentences(findings: Iterable[Finding]) -> list[str]:
+    return [finding.detail for finding in findings]

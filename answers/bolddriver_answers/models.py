@@ -1,0 +1,42 @@
+"""A trained model."""
+
+from typing import Literal
+
+from .base import Answer, where_it_applies
+from .datasets import ColumnType
+from .results import Importance, Label, SplitMetrics
+from .stored import Stored
+from .work import SpecJson
+
+Task = Literal["classification", "regression"]
+Format = Literal["keras", "onnx", "npz", "saved_model"]
+
+
+class Input(Answer):
+    column: str
+    name: str
+    """The input's name in the downloads."""
+    type: ColumnType
+    shape: list[int] | None = where_it_applies()
+
+
+class ModelFacts(Answer):
+    """What a person needs to know to use a model."""
+
+    task: Task
+    inputs: list[Input]
+    classes: list[Label] | None
+    metrics: SplitMetrics
+    importance: list[Importance]
+    weight_count: int
+    """Weights and biases in one network."""
+    versions: dict[str, str]
+
+
+class Model(ModelFacts, Stored):
+    name: str | None
+    job_id: str
+    """The job or sweep that made it, which may since have been deleted."""
+    spec: SpecJson
+    downloads: dict[str, int]
+    """The bytes of each format."""

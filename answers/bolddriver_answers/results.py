@@ -1,0 +1,75 @@
+"""What training reports: its history and its metrics. A number that is not finite is null."""
+
+from .base import Answer, where_it_applies
+from .findings import Noted
+
+Label = bool | int | float | str
+
+
+class Epoch(Answer):
+    """One epoch. Losses are means over rows, without the penalty."""
+
+    epoch: int
+    train_loss: float | None
+    validation_loss: float | None = None
+    validation_accuracy: float | None = where_it_applies()
+    learning_rate: float | None = None
+    gradient_norms: list[float | None]
+    """The norm of the epoch's mean gradient, for each layer."""
+    objective: float | None = where_it_applies()
+    """The objective that the bold driver kept."""
+    rejected: bool | None = where_it_applies()
+    """Whether the bold driver undid this epoch."""
+    seconds: float
+
+
+class ClassMetrics(Answer):
+    label: Label
+    rows: int
+    precision: float | None
+    recall: float | None
+
+
+class Metrics(Answer):
+    rows: int
+    accuracy: float | None = where_it_applies()
+    log_loss: float | None = where_it_applies()
+    roc_auc: float | None = where_it_applies()
+    """With more than two classes, the mean over classes of each against the rest."""
+    confusion_matrix: list[list[int]] | None = where_it_applies()
+    """A row for each true class and a column for each predicted one, in the order of `classes`."""
+    per_class: list[ClassMetrics] | None = where_it_applies()
+    rmse: float | None = where_it_applies()
+    mae: float | None = where_it_applies()
+    r2: float | None = where_it_applies()
+    baseline: dict[str, float | None]
+    """The scores of always guessing the training rows' mean, or their commonest class and its shares."""
+
+
+class Evaluation(Noted, Metrics):
+    """A model's metrics on a data set."""
+
+
+class SplitMetrics(Answer):
+    train: Metrics
+    validation: Metrics | None
+    """With folds, each row is judged by the network that did not train on it."""
+
+
+class Importance(Answer):
+    column: str
+    importance: float | None
+    """How much the log loss or RMSE rises when the column is shuffled."""
+
+
+class Result(Answer):
+    epochs_run: int
+    best_epoch: int
+    """The epoch whose weights the model holds."""
+    metrics: SplitMetrics
+    importance: list[Importance]
+    hidden_units: int | None = where_it_applies()
+    l2: float | None = where_it_applies()
+    """The penalty that the evidence chose."""
+    gamma: float | None = where_it_applies()
+    """The number of weights that the data determine well."""

@@ -1,0 +1,37 @@
+"""Which findings a command shows, and whether a warning ends it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+
+from bolddriver_answers.findings import Finding
+
+from .failures import Exit
+from .output import tell
+
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show every finding, not just warnings.")]
+FailOnWarning = Annotated[
+    bool, typer.Option("--fail-on-warning", help="After a warning, save nothing and exit with 5.")
+]
+
+
+@dataclass(frozen=True)
+class Reporter:
+    verbose: bool = False
+    fails_on_warning: bool = False
+
+    def report(self, findings: Iterable[Finding]) -> None:
+        distinct = {finding.detail: finding for finding in findings}.values()
+        warnings = [finding for finding in distinct if finding.level == "warning"]
+        for finding in distinct:
+            if finding.level == "warning":
+                tell(f"Warning ({finding.code}): {finding.detail}", "yellow")
+            elif self.verbose:
+                tell(f"Note: {finding.detail}")
+        if warnings and self.fails_on_warning:
+            raise typer.Exit(Exit.WARNED)
+
+
+report_all = Reporter(verbose=True).report

@@ -1,0 +1,67 @@
+"""What training and predicting can have to say."""
+
+from bolddriver_answers.findings import FindingCode
+
+
+class TrainingFinding(FindingCode):
+    """On a job, a sweep or a model."""
+
+    TASK = "task", "info", "Whole numbers were taken for classes, or for amounts.", "Set `task`."
+    COLUMN_LEFT_OUT = "column_left_out", "info", "A column is not an input.", "List it in `inputs`."
+    ROWS_LEFT_OUT = "rows_left_out", "info", "Rows have no target, and were left out.", "Fill it in."
+    RARE_CATEGORIES = (
+        "rare_categories",
+        "info",
+        "The network tells only a column's commonest values apart.",
+        "Use the `tabular` network.",
+    )
+    NO_EARLY_STOPPING = (
+        "no_early_stopping",
+        "info",
+        "`callbacks` has no early stopping.",
+        "Add `early_stopping` to it.",
+    )
+    NO_VALIDATION = (
+        "no_validation",
+        "warning",
+        "No rows could be held out, so the metrics flatter the model.",
+        "Evaluate it on other rows.",
+    )
+    SEEN_ROWS = (
+        "seen_rows",
+        "warning",
+        "The model in `init_from` may have learned from the validation rows.",
+        "Validate on another data set.",
+    )
+    LEAK = (
+        "leak",
+        "warning",
+        "One input alone all but gives the target away: data leakage, unless it is known in time.",
+        "List it in `ignore`.",
+    )
+    NO_BETTER_THAN_GUESSING = (
+        "no_better_than_guessing",
+        "warning",
+        "The model has learned next to nothing.",
+        "Check the target and the inputs, or use the default recipe.",
+    )
+    BLEW_UP = "blew_up", "warning", "The model is from before training diverged.", "Lower the learning rate."
+    OPTIMISTIC_SCORE = (
+        "optimistic_score",
+        "info",
+        "The rows that scored a sweep's best trial also chose it.",
+        "Evaluate its model on other rows.",
+    )
+    STARTED_AGAIN = "started_again", "info", "The checkpoint could not be used, so training began anew."
+    NO_WORKER = "no_worker", "info", "No worker that could take it is ready.", "Run `bolddriver worker`."
+
+
+class InputFinding(FindingCode):
+    """On rows that are given to a trained model."""
+
+    UNSEEN_CATEGORIES = (
+        "unseen_categories",
+        "warning",
+        "A column has values that training never saw.",
+        "Check their spelling, or train again.",
+    )
