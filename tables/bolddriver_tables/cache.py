@@ -21,8 +21,8 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from bolddriver_tables.errors import TableError
 from bolddriver_answers.datasets import ColumnType
+from bolddriver_tables.errors import TableError
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.wording import quote
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bolddriver_tables.errors import TableTooLarge
+from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
+from bolddriver_tables.errors import TableTooLarge
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Description, ReadLimits, ReadOptions
-from bolddriver_answers.datasets import Column
 from bolddriver_tables.wording import size
 
 

@@ -12,8 +12,8 @@ from pydantic import (
     field_validator,
 )
 
-from bolddriver_answers.findings import Finding, sentences
 from bolddriver_answers.datasets import Column, ColumnType
+from bolddriver_answers.findings import Finding, sentences
 
 DecimalMark = Literal[".", ","]
 Format = Literal["csv", "workbook", "json", "parquet", "arrow", "arff", "npz"]

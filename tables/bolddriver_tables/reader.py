@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
+from bolddriver_answers.datasets import Column
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.cache import CacheWriter
 from bolddriver_tables.columns import read_column
 from bolddriver_tables.columns.column import Ambiguous, FileConventions, RawColumn, TypedColumn
@@ -11,13 +13,11 @@ from bolddriver_tables.columns.describe import describe
 from bolddriver_tables.columns.names import is_named_like_index
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
-from bolddriver_answers.findings import Finding
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.formats import read_raw
 from bolddriver_tables.formats.unreadable import NOT_A_TABLE
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.raw import RawTable
-from bolddriver_answers.datasets import Column
 from bolddriver_tables.wording import quote, quote_some
 
 _MOST_FINDINGS = 100

@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.datasets import Column
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import Misfit, is_gap_in, read_date, read_number
 from bolddriver_tables.cells.labels import encode_labels, encode_words
 from bolddriver_tables.cells.numbers import PERCENT, Number
 from bolddriver_tables.cells.percent import find_rescaled
 from bolddriver_tables.cells.values import flatten, spell, to_array, to_cell, too_large
 from bolddriver_tables.errors import TableError
-from bolddriver_answers.findings import Finding
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Description, Notation
-from bolddriver_answers.datasets import Column
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.wording import quote
 

@@ -3,10 +3,9 @@
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
 
 from bolddriver_answers.datasets import ColumnType
 

@@ -1,11 +1,9 @@
-import warnings
-from bolddriver import Dataset, Evaluation, Finding, Job, Metrics, Model, Sweep, Trial
-from bolddriver.client.resources import parse
 import io
 import os
 import pickle
 import subprocess
 import sys
+import warnings
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -15,7 +13,23 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from bolddriver import ApiError, BolddriverError, BolddriverWarning, Client, Epoch, WorkFailed
+from bolddriver import (
+    ApiError,
+    BolddriverError,
+    BolddriverWarning,
+    Client,
+    Dataset,
+    Epoch,
+    Evaluation,
+    Finding,
+    Job,
+    Metrics,
+    Model,
+    Sweep,
+    Trial,
+    WorkFailed,
+)
+from bolddriver.client.resources import parse
 from tests.faces.samples import DIVERGING, ENDLESS, LINEAR
 from tests.harness import PENGUINS, until
 
@@ -185,7 +199,12 @@ def test_inputs_and_target_values_train_as_in_scikit_learn(client, kind):
 
 def test_values_are_named_rightly_when_a_list_of_targets_holds_an_array(client):
     x = np.random.default_rng(0).normal(size=(100, 2))
-    table = {"x": x, "pair": x + np.array([10, 20]), "single": x[:, 0] + 30, "id": [f"={n}" for n in range(100)]}
+    table = {
+        "x": x,
+        "pair": x + np.array([10, 20]),
+        "single": x[:, 0] + 30,
+        "id": [f"={n}" for n in range(100)],
+    }
     job = client.train(table, ["pair", "single"], progress=False, **LINEAR)
     predicted = client.predict(job, table, keep=["id"])
     means = predicted.drop("id").mean().row(0, named=True)

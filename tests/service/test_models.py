@@ -1,4 +1,3 @@
-from tests.harness import PENGUINS
 import csv
 import io
 import json
@@ -7,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from tests.harness import refused, succeeded
+from tests.harness import PENGUINS, refused, succeeded
 from tests.service.workloads import SMALL, wave
 
 PRICES = {"1.50": 10, "2.00": 30, "other": 20}

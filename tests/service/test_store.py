@@ -1,6 +1,5 @@
 """The store's promises, on both databases, where HTTP cannot stage the race."""
 
-from bolddriver_answers.findings import Finding
 import math
 import random
 import time
@@ -14,6 +13,7 @@ from alembic.migration import MigrationContext
 from pydantic import BaseModel
 from sqlalchemy import event
 
+from bolddriver_answers.findings import Finding
 from bolddriver_answers.work import ENDED
 from bolddriver_store.errors import Conflict, Fenced, Unavailable
 from bolddriver_store.paging import Window
@@ -61,7 +61,9 @@ def test_the_migrations_make_the_schema(store):
 def test_any_text_and_number_can_be_stored(store):
     findings = [Finding(code="any", level="info", detail="nul \x00, émoji 🐧")]
     unit = store.lifecycle.submit(1, Order("job", Nothing(), findings=findings))
-    store.lifecycle.report(store.lifecycle.claim(worker()), Progress("train", {"x": math.inf}, findings, 0, []))
+    store.lifecycle.report(
+        store.lifecycle.claim(worker()), Progress("train", {"x": math.inf}, findings, 0, [])
+    )
     unit = store.work.get(1, "job", unit.id)
     assert (unit.findings, unit.timings) == (findings, {"x": math.inf})
 

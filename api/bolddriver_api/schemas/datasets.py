@@ -4,10 +4,9 @@ from fastapi import UploadFile
 from pydantic import ConfigDict, Field, field_validator
 from pydantic_core import from_json
 
-from bolddriver_answers.datasets import Dataset
+from bolddriver_answers.datasets import ColumnType, Dataset
 from bolddriver_store import records
 from bolddriver_tables.options import ReadOptions
-from bolddriver_answers.datasets import ColumnType
 
 from .base import Name, Request
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from bolddriver_answers.datasets import ColumnType
 from bolddriver_answers.findings import Finding
 from bolddriver_store.records import Dataset, Reading, ReadRequest
 from bolddriver_store.store import Store
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import to_values
-from bolddriver_answers.datasets import ColumnType
 from bolddriver_tables.table import Table
 
 from .refusals import blaming, invalid

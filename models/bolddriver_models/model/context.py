@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bolddriver_answers.results import Label
 from bolddriver_answers.datasets import Column
+from bolddriver_answers.results import Label
 
 from ..core.errors import SpecError
 from .reports import ModelCard

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding, sentences
 from bolddriver_answers.models import Task
-from bolddriver_answers.datasets import Column
 
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.datasets import ColumnType
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS
 from bolddriver_tables.cells.values import storable, unwrap
 from bolddriver_tables.options import Notation
-from bolddriver_answers.datasets import ColumnType
 from bolddriver_tables.table import Cells, normalize
 
 # The words for false and true. A column that has one pair takes any other, and 0 and 1, in its place.

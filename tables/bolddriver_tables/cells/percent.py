@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.datasets import Column
 from bolddriver_tables.cells.numbers import PERCENT
 from bolddriver_tables.options import Notation
-from bolddriver_answers.datasets import Column
 
 
 def find_rescaled(

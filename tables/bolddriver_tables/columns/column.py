@@ -7,15 +7,15 @@ from itertools import filterfalse, islice
 
 import numpy as np
 
+from bolddriver_answers.datasets import Column, ColumnType
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.values import spell, unwrap
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
-from bolddriver_answers.findings import Finding
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import DecimalMark, Notation, ReadOptions
 from bolddriver_tables.raw import RawCells, RawTable
-from bolddriver_answers.datasets import Column, ColumnType
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import quote
 

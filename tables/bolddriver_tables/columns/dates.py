@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import read_date
 from bolddriver_tables.cells.dates import is_date
 from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
@@ -18,7 +19,6 @@ from bolddriver_tables.columns.date_notation import (
 )
 from bolddriver_tables.columns.names import is_named_like_date
 from bolddriver_tables.columns.words import Leftovers
-from bolddriver_answers.findings import Finding
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Notation
 from bolddriver_tables.table import Cells, normalize

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bolddriver_tables.columns.names import is_named_like_id
 from bolddriver_answers.datasets import Column
+from bolddriver_tables.columns.names import is_named_like_id
 from bolddriver_tables.table import Cells
 
 

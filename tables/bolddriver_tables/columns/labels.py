@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from bolddriver_answers.datasets import ColumnType
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PEOPLE, WRITTEN_BY_PROGRAMS, is_gap
 from bolddriver_tables.cells.labels import BOOLEANS, encode_labels
 from bolddriver_tables.columns.column import RawColumn, TypedColumn
 from bolddriver_tables.columns.describe import count_gaps
-from bolddriver_answers.findings import Finding
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Notation
 from bolddriver_tables.raw import factorize
-from bolddriver_answers.datasets import ColumnType
 from bolddriver_tables.table import Cells, normalize
 from bolddriver_tables.wording import quote_some
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import read_number
 from bolddriver_tables.cells.labels import encode_words
 from bolddriver_tables.cells.numbers import (
@@ -22,7 +23,6 @@ from bolddriver_tables.cells.values import too_large
 from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
 from bolddriver_tables.columns.decimal_mark import MarkEvidence, choose_mark, find_evidence, share_mark
 from bolddriver_tables.columns.words import Leftovers
-from bolddriver_answers.findings import Finding
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import DecimalMark, Notation
 from bolddriver_tables.table import Cells

@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import Misfit
 from bolddriver_tables.columns.column import RawColumn
-from bolddriver_answers.findings import Finding
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.raw import factorize
 from bolddriver_tables.table import normalize

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bolddriver_answers.findings import Finding
 from bolddriver_answers.datasets import Column
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 
 from ...core.tensors import Tensor, ops

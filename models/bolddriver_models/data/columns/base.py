@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict
 
+from bolddriver_answers.datasets import Column, ColumnType
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Input
-from bolddriver_answers.datasets import Column, ColumnType
 from bolddriver_tables.table import Cells
 
 from ...core.tensors import Tensor

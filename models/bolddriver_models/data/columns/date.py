@@ -3,8 +3,8 @@ from typing import Literal
 
 import numpy as np
 
-from bolddriver_answers.findings import Finding
 from bolddriver_answers.datasets import Column
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 
 from ...core.tensors import Tensor, ops

@@ -1,7 +1,7 @@
 from typing import Literal
 
-from bolddriver_answers.findings import Finding
 from bolddriver_answers.datasets import Column
+from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 
 from ...spec import Spec
