@@ -4,14 +4,14 @@ import json
 import re
 from pathlib import Path
 
-from bolddriver_api.use_cases.refusals import ProblemCode
 from bolddriver_answers.outcomes import ErrorCode, StopReason
+from bolddriver_api.use_cases.refusals import ProblemCode
+from bolddriver_models.core.findings import InputFinding, TrainingFinding
 from bolddriver_models.spec import JobRequest
+from bolddriver_tables.findings import ReaderFinding
 
 DOCS = Path(__file__).parent
-NOTICE = (
-    "<!-- Written by `python -m docs.generate`. Edit the classes in models/bolddriver_models instead. -->"
-)
+NOTICE = "<!-- Written by `python -m docs.generate`. Edit the classes that it reads instead. -->"
 INTRODUCTION = f"""# The spec
 
 {NOTICE}
@@ -20,6 +20,10 @@ The body of `POST /v1/jobs`. A default of "recipe" depends on the table and on t
 [the recipes](models.md#recipes), or post with `?validate_only=true` to see it filled in.
 A field that is `null` counts as left out, except for `validation`. [Methods](methods.md) has the formulas.
 """
+FINDINGS = """\
+Data sets, jobs, sweeps, models, predictions and evaluations have `findings`, each `{code, level, column,
+detail}`. `notes` holds the same as sentences. A `code` is stable. A `warning` means that the result may
+mislead, and ordinary good input gets none."""
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
@@ -75,7 +79,26 @@ def api_page():
     return page
 
 
-PAGES = {DOCS / "spec.md": spec_page, DOCS / "outcomes.md": outcomes_page, DOCS / "api.md": api_page}
+def findings_page():
+    lines = ["# Findings", "", NOTICE, "", FINDINGS]
+    for codes in (ReaderFinding, TrainingFinding, InputFinding):
+        lines += [
+            "",
+            f"## {codes.__doc__.rstrip('.')}",
+            "",
+            "| `code` | level | meaning | what to do |",
+            "|---|---|---|---|",
+        ]
+        lines += [f"| `{code}` | {code.level} | {code.meaning} | {code.remedy} |" for code in codes]
+    return "".join(f"{line}\n" for line in lines)
+
+
+PAGES = {
+    DOCS / "api.md": api_page,
+    DOCS / "findings.md": findings_page,
+    DOCS / "spec.md": spec_page,
+    DOCS / "outcomes.md": outcomes_page,
+}
 
 if __name__ == "__main__":
     for path, write in PAGES.items():

@@ -33,8 +33,10 @@ def read_file(source: Path, cache: Path, filename: str, context: ReadContext) ->
     with CacheWriter(cache, table.names) as writer:
         for name, typed in _read_columns(table, context):
             writer.add(name, typed.cells)
-            column = columns[name] = describe(name, typed.cells)
-            column.identifier |= name not in context.options.types and _is_row_index(column, table)
+            column = describe(name, typed.cells)
+            if name not in context.options.types and _is_row_index(column, table):
+                column = column.model_copy(update={"identifier": True})
+            columns[name] = column
             findings[name] = typed.findings + _identifier_findings(column, context)
             if typed.notation != plain:
                 notations[name] = typed.notation

@@ -19,11 +19,13 @@ def count_gaps(labels: Cells) -> int:
 
 def _describe_labels(name: str, cells: Cells) -> Column:
     distinct = len(set(map(cells.category, cells.spellings)) - {""})
-    column = Column(name=name, type=cells.type, missing=count_gaps(cells), distinct=distinct)
-    if cells.type == "text":
-        sample = cells.spellings[:: len(cells.spellings) // 200 + 1]
-        column.identifier = is_named_like_id(name) or sum(map(_is_code, sample)) > len(sample) / 2
-    return column
+    is_id = cells.type == "text" and (is_named_like_id(name) or _are_codes(cells.spellings))
+    return Column(name=name, type=cells.type, missing=count_gaps(cells), distinct=distinct, identifier=is_id)
+
+
+def _are_codes(spellings: tuple[str, ...]) -> bool:
+    sample = spellings[:: len(spellings) // 200 + 1]
+    return sum(map(_is_code, sample)) > len(sample) / 2
 
 
 def _is_code(text: str) -> bool:
@@ -39,15 +41,20 @@ def _is_code(text: str) -> bool:
 def _describe_values(name: str, cells: Cells) -> Column:
     present = cells.values[~np.isnan(cells.values)]
     unique = np.unique(present)
-    column = Column(
-        name=name, type=cells.type, missing=len(cells.values) - len(present), distinct=len(unique)
+    missing = len(cells.values) - len(present)
+    if cells.type != "number" or not len(unique):
+        return Column(name=name, type=cells.type, missing=missing, distinct=len(unique))
+    whole = bool((unique == np.rint(unique)).all())
+    return Column(
+        name=name,
+        type="number",
+        missing=missing,
+        distinct=len(unique),
+        minimum=float(unique[0]),
+        maximum=float(unique[-1]),
+        whole=whole,
+        identifier=whole and len(unique) == len(present) > 1 and is_named_like_id(name),
     )
-    if cells.type == "number" and len(unique):
-        column.minimum = float(unique[0])
-        column.maximum = float(unique[-1])
-        column.whole = bool((unique == np.rint(unique)).all())
-        column.identifier = column.whole and len(unique) == len(present) > 1 and is_named_like_id(name)
-    return column
 
 
 def _describe_arrays(name: str, cells: Cells) -> Column:
@@ -57,14 +64,13 @@ def _describe_arrays(name: str, cells: Cells) -> Column:
         return single.model_copy(update={"type": "array", "shape": [1], "identifier": False})
     gaps = np.isnan(rows)
     complete = ~gaps.any(axis=1)
-    column = Column(
+    is_empty = gaps.all()
+    return Column(
         name=name,
         type="array",
         missing=int((~complete).sum()),
         distinct=len({hash(rows[row].tobytes()) for row in np.flatnonzero(complete)}),
         shape=list(cells.values.shape[1:]),
+        minimum=None if is_empty else float(np.nanmin(rows)),
+        maximum=None if is_empty else float(np.nanmax(rows)),
     )
-    if not gaps.all():
-        column.minimum = float(np.nanmin(rows))
-        column.maximum = float(np.nanmax(rows))
-    return column
