@@ -10,7 +10,7 @@ import typer
 from ..client import ApiError, BolddriverError, Client, Job, Sweep, Unreachable
 from ..client.client import succeeded
 from ..client.progress import Bar
-from ..client.resources import ReadOptions
+from ..client.resources import UploadOptions
 from .findings import Reporter
 from .options import connect, remote_url
 from .output import print_json, say, tell
@@ -23,7 +23,7 @@ NoWait = Annotated[bool, typer.Option("--no-wait", help="Queue it, print its id,
 def launch(
     submit: Callable[[Client, str], Job | Sweep],
     file: str,
-    options: ReadOptions,
+    options: UploadOptions,
     *,
     output: Path | None,
     no_wait: bool,

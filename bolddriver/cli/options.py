@@ -11,7 +11,7 @@ from bolddriver_answers.datasets import ColumnType
 
 from ..client import BolddriverError, Client
 from ..client.client import is_dataset_id
-from ..client.resources import ReadOptions
+from ..client.resources import ReadOptions, UploadOptions
 
 WHERE = "Where"
 
@@ -37,7 +37,7 @@ Read = Annotated[
     list[str] | None,
     typer.Option(
         metavar="OPTION=VALUE",
-        help="How to read the file: header, delimiter, decimal, encoding, sheet or day_first.",
+        help=f"How to read the file: {', '.join(ReadOptions.__annotations__)}.",
     ),
 ]
 Types = Annotated[
@@ -57,7 +57,7 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="A table (CSV, xlsx, Parquet, JSON or npz), or the id of a data set.",
+        help="A table (CSV, a workbook, Parquet, JSON and more), or the id of a data set.",
         callback=_must_be_readable,
     ),
 ]
@@ -81,8 +81,8 @@ def connect(
     return Client.private(data_dir, trains=trains)
 
 
-def read_options(read: list[str] | None, types: list[str] | None) -> ReadOptions:
-    known = sorted(ReadOptions.__optional_keys__ - {"name", "types", "model_id"})
+def read_options(read: list[str] | None, types: list[str] | None) -> UploadOptions:
+    known = sorted(ReadOptions.__optional_keys__)
     options: Any = {}
     for pair in read or []:
         option, equals, value = pair.partition("=")

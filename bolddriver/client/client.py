@@ -17,7 +17,7 @@ from bolddriver_answers.work import Job, Work
 
 from .errors import ApiError, BolddriverError, BolddriverWarning, WorkFailed
 from .progress import Bar
-from .resources import Datasets, Jobs, Models, ReadOptions, Sweeps, id_of, parse
+from .resources import Datasets, Jobs, Models, Sweeps, UploadOptions, id_of, parse
 from .tables import ArrayLike, Library, Table, library_of, names_columns, to_frame, with_target
 from .transport import Transport
 
@@ -163,7 +163,7 @@ class Client:
         return settled
 
     @contextmanager
-    def dataset_for(self, data: Data, bar: Bar, **options: Unpack[ReadOptions]) -> Iterator[Dataset]:
+    def dataset_for(self, data: Data, bar: Bar, **options: Unpack[UploadOptions]) -> Iterator[Dataset]:
         """Uploads a table if need be, and takes it back if the service refuses what the block asks."""
         bar.show("Reading the table")
         dataset, is_new = self._upload(data, options)
@@ -175,7 +175,7 @@ class Client:
             raise
 
     @contextmanager
-    def lent_to(self, model: Model, data: Data, **options: Unpack[ReadOptions]) -> Iterator[Dataset]:
+    def lent_to(self, model: Model, data: Data, **options: Unpack[UploadOptions]) -> Iterator[Dataset]:
         """Uploads a table for this block alone, read as the model's own was."""
         dataset, is_new = self._upload(data, options, model.id)
         try:
@@ -201,9 +201,11 @@ class Client:
         self.findings = list({finding.detail: finding for finding in findings}.values())
         _warn(self.findings)
 
-    def _upload(self, data: Data, options: ReadOptions, model_id: str | None = None) -> tuple[Dataset, bool]:
+    def _upload(
+        self, data: Data, options: UploadOptions, model_id: str | None = None
+    ) -> tuple[Dataset, bool]:
         if not (isinstance(data, Dataset) or is_dataset_id(data)):
-            return self.datasets.upload(data, **(options | ReadOptions(model_id=model_id))), True
+            return self.datasets.upload(data, **(options | UploadOptions(model_id=model_id))), True
         if given := [name for name, value in options.items() if value is not None]:
             raise BolddriverError(f"`{given[0]}` applies to a file, and this data set has been read already.")
         return data if isinstance(data, Dataset) else self.datasets.get(str(data)), False

@@ -35,13 +35,28 @@ WATCH_SECONDS = 0.2
 class ReadOptions(TypedDict, total=False):
     """How to read a file. The service works out whatever is left out."""
 
-    name: str | None
-    header: bool | None
-    delimiter: str | None
-    decimal: str | None
-    encoding: str | None
+    member: str | None
     sheet: str | None
+    encoding: str | None
+    delimiter: str | None
+    quotes: bool | None
+    header: bool | None
+    header_line: int | None
+    keep_headings: bool | None
+    keep_comments: bool | None
+    keep_totals: bool | None
+    keep_empty_rows: bool | None
+    decimal: str | None
+    minutes_first: bool | None
     day_first: bool | None
+    year_first: bool | None
+    latest_year: int | None
+    keep_case: bool | None
+    keep_gap_words: bool | None
+
+
+class UploadOptions(ReadOptions, total=False):
+    name: str | None
     types: Mapping[str, ColumnType] | None
     model_id: str | None
 
@@ -94,7 +109,7 @@ class Collection(Generic[S]):
 class Datasets(Collection[Dataset]):
     path, kind = "/v1/datasets", Dataset
 
-    def upload(self, table: Table, **options: Unpack[ReadOptions]) -> Dataset:
+    def upload(self, table: Table, **options: Unpack[UploadOptions]) -> Dataset:
         """Takes a path, a pandas or Polars frame, a dict of arrays, a pair (x, y) or a list of dicts."""
         if not options.get("model_id"):
             options["types"] = {**categories_in(table), **(options.get("types") or {})} or None
@@ -116,9 +131,10 @@ class Datasets(Collection[Dataset]):
         *,
         name: str | None = None,
         types: Mapping[str, ColumnType | None] | None = None,
+        **options: Unpack[ReadOptions],
     ) -> Dataset:
-        """Renames it, or reads columns again as other types."""
-        change = body({"name": name, "types": types or {}})
+        """Renames it, or reads it again with other types or options. `None` takes one back."""
+        change = body({"name": name, "types": types or {}, **options})
         return self._call("PATCH", self._at(dataset), repeatable=True, **change)
 
 

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, exc, exists, select
 
 from bolddriver_tables import cache
@@ -147,6 +149,10 @@ class Datasets:
     def batches(self, reading: Reading, columns: Collection[str], rows: int) -> Iterator[Table]:
         with self._unless_deleted(reading):
             yield from cache.load_batches(self.table(reading), columns, rows)
+
+    def rows(self, reading: Reading, columns: Collection[str], rows: NDArray[np.intp]) -> Table:
+        with self._unless_deleted(reading):
+            return cache.load_rows(self.table(reading), columns, rows)
 
     def read_like(self, dataset: Dataset, like: Description, columns: Collection[str]) -> Reading:
         """A reading in which these columns mean what they meant in another table."""

@@ -28,7 +28,10 @@ from bolddriver_tables.wording import quote
 
 _LABELS = ("category", "text")
 
+# Reads the rows of an array from one to another.
 ReadRows = Callable[[int, int], NDArray[Any]]
+# The rows of one batch, as stretches from a start to an end.
+Stretches = list[tuple[int, int]]
 
 
 def load(cache: Path, columns: Iterable[str]) -> Table:
@@ -38,8 +41,21 @@ def load(cache: Path, columns: Iterable[str]) -> Table:
 
 def load_batches(cache: Path, columns: Iterable[str], rows: int) -> Iterator[Table]:
     """These columns, `rows` at a time. A batch reads and holds only the spellings that it uses."""
+    return _load(
+        cache, columns, lambda length: ([(at, min(at + rows, length))] for at in range(0, length, rows))
+    )
+
+
+def load_rows(cache: Path, columns: Iterable[str], rows: NDArray[np.intp]) -> Table:
+    """These rising rows of these columns, without reading the others."""
+    stretches = _stretches(rows)
+    return next(_load(cache, columns, lambda _: [stretches]), {})
+
+
+def _load(cache: Path, columns: Iterable[str], plan: Callable[[int], Iterable[Stretches]]) -> Iterator[Table]:
+    """`plan` gives the batches of a column of some length."""
     with cache.open("rb") as file:
-        reader = _CacheReader(file)
+        reader = _CacheReader(file, plan)
         stored = json.loads(reader.read("columns.json"))
         batches = {}
         for name in columns:
@@ -48,25 +64,34 @@ def load_batches(cache: Path, columns: Iterable[str], rows: int) -> Iterator[Tab
                 advice = f" The nearest name is {quote(nearest[0])}." if nearest else ""
                 raise TableError(f"The table has no column {quote(name)}.{advice}", column=name)
             position, kind = stored[name]
-            batches[name] = reader.batches(str(position), kind, rows)
+            batches[name] = reader.batches(str(position), kind)
         for cells in zip(*batches.values(), strict=True):
             yield dict(zip(batches, cells, strict=True))
+
+
+def _stretches(rising: NDArray[np.integer[Any]]) -> Stretches:
+    before_breaks = np.flatnonzero(np.diff(rising) > 1)
+    starts = rising[np.append(0, before_breaks + 1)]
+    ends = rising[np.append(before_breaks, -1)] + 1
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
 class _CacheReader:
     """Nothing in the zip is compressed, so any part of a member can be read where it lies."""
 
-    def __init__(self, file: io.BufferedReader) -> None:
+    def __init__(self, file: io.BufferedReader, plan: Callable[[int], Iterable[Stretches]]) -> None:
         self._file = file
+        self._plan = plan
         self._members = {member.filename: member for member in zipfile.ZipFile(file).infolist()}
 
-    def batches(self, stem: str, kind: ColumnType, rows: int) -> Iterator[Cells]:
+    def batches(self, stem: str, kind: ColumnType) -> Iterator[Cells]:
         length, read_rows = self._array(f"{stem}.npy")
         has_words = f"{stem}.words.npy" in self._members
-        words = self.batches(f"{stem}.words", "category", rows) if has_words else repeat(None)
+        words = self.batches(f"{stem}.words", "category") if has_words else repeat(None)
         read_ends = self._array(f"{stem}.ends.npy")[1] if kind in _LABELS else None
-        for start in range(0, length, rows):
-            values = read_rows(start, min(start + rows, length))
+        for stretches in self._plan(length):
+            parts = [read_rows(start, end) for start, end in stretches]
+            values = parts.pop() if len(parts) == 1 else np.concatenate(parts)
             if read_ends:
                 used, positions = np.unique(values.astype(np.int32), return_inverse=True)
                 spellings = tuple(self._spellings(f"{stem}.text", used, read_ends))
@@ -82,13 +107,13 @@ class _CacheReader:
 
     def _spellings(self, member: str, used: NDArray[np.int32], read_ends: ReadRows) -> Iterator[str]:
         origin = self._seek(member)
-        for run in np.split(used, np.flatnonzero(np.diff(used) > 1) + 1):
-            ends = read_ends(int(run[0]), int(run[-1]) + 2).tolist()
+        for first, after_last in _stretches(used):
+            ends = read_ends(first, after_last + 1).tolist()
             self._file.seek(origin + ends[0])
             yield from [self._file.read(end - start).decode() for start, end in pairwise(ends)]
 
     def _array(self, member: str) -> tuple[int, ReadRows]:
-        """An array's length, and a function that reads its rows from one to another."""
+        """An array's length, and what reads its rows."""
         self._seek(member)
         npy.read_magic(self._file)
         (length, *axes), _, dtype = npy.read_array_header_1_0(self._file)

@@ -15,6 +15,7 @@ class ReaderFinding(FindingCode):
     SKIPPED_COMMENT = "skipped_comment", "info", "Comments or footnotes were skipped.", "Set `keep_comments`."
     SKIPPED_TOTAL = "skipped_total", "info", "Totals or subtotals were skipped.", "Set `keep_totals`."
     SKIPPED_EMPTY = "skipped_empty", "info", "Empty rows were skipped.", "Set `keep_empty_rows`."
+    NOT_PREDICTED = "not_predicted", "warning", "Skipped lines got no prediction.", "Keep them, as it says."
     POSSIBLE_TOTAL = "possible_total", "warning", "Subtotals that don't add up stayed in.", "Delete them."
     SHORT_ROWS = "short_rows", "warning", "Rows lack cells, and end in gaps.", "Check those lines."
     UNSAVED_FORMULAS = "unsaved_formulas", "warning", "Formulas have no results.", "Open and save the file."

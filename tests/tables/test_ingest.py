@@ -145,6 +145,15 @@ def test_batches_add_up_to_the_table(read, save):
     assert [cells.values.dtype for cells in batches[0].values()] == [np.int32, np.float64, np.float64]
 
 
+def test_some_rows_alone(read, save):
+    result = read(save.csv({"kind": [f"k{row % 7}" for row in range(40)], "x": [*range(36), *["n/k"] * 4]}))
+    rows = np.array([0, 1, 2, 20, 35, 36, 39])
+    table = cache.load_rows(result.cache, result.columns, rows)
+    assert {name: to_values(cells) for name, cells in table.items()} == {
+        name: [values[row] for row in rows] for name, values in result.values.items()
+    }
+
+
 def test_loading_a_column_that_is_not_there(read):
     with pytest.raises(TableError, match=r"no column 'hieght'.*'height'"):
         cache.load(read("height,n\n1,2\n").cache, ["hieght"])

@@ -15,7 +15,7 @@ class Upload(ReadOptions):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     file: UploadFile
-    """CSV or TSV (also gzipped), Parquet, xlsx, JSON records, JSON Lines or npz."""
+    """CSV, TSV, a workbook, Parquet, Feather, JSON, JSON Lines, ARFF or npz; also compressed or zipped."""
     name: Name | None = None
     """The file's name, if left out."""
     model_id: str | None = None

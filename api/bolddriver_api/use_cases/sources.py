@@ -10,6 +10,7 @@ from bolddriver_answers.datasets import ColumnType
 from bolddriver_answers.findings import Finding
 from bolddriver_store.records import Dataset, Reading, ReadRequest
 from bolddriver_store.store import Store
+from bolddriver_tables.findings import SKIPPED_ROWS, ReaderFinding
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import to_values
 from bolddriver_tables.table import Table
@@ -45,7 +46,7 @@ def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str
     changed: dict[str, ColumnType] = {
         name: "text"
         for name, notation in reading.description.notations.items()
-        if name in columns and (notation.loses_digits or notation.unit or notation.gaps)
+        if name in columns and notation.changes_cells
     }
     if changed.keys() <= method.options.types.keys():
         return reading
@@ -59,6 +60,15 @@ def new_findings(dataset: Dataset, reading: Reading) -> list[Finding]:
     return [each for each in reading.description.findings if each not in dataset.reading.description.findings]
 
 
+def unanswered_lines(reading: Reading) -> list[Finding]:
+    """The reader's skipped lines, which put the later predictions out of step with the file."""
+    skipped = (each for each in reading.description.findings if each.code in SKIPPED_ROWS)
+    return [
+        ReaderFinding.NOT_PREDICTED.finding(f"Some lines get no prediction. {each.detail}")
+        for each in skipped
+    ]
+
+
 def batches(store: Store, reading: Reading, columns: Sequence[str], outputs: int = 0) -> Iterator[Table]:
     """Small enough that a table of any size takes little memory, with `outputs` predicted for each row."""
     rows = rows_per_batch(width_of(reading.description, columns) + outputs)
@@ -70,13 +80,11 @@ def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator
     description = reading.description
     names = [column.name for column in description.columns]
     width = width_of(description, names)
-    size = rows_per_batch(width)
     count = min(limit, rows_per_batch(width, PREVIEW_CELLS), description.rows)
     wanted = np.arange(count) * (description.rows if spread else count) // count
-    for start, table in zip(range(0, wanted[-1] + 1, size), batches(store, reading, names), strict=False):
-        rows = wanted[(start <= wanted) & (wanted < start + size)] - start
-        for row in zip(*(to_values(table[name].take(rows)) for name in names), strict=True):
-            yield dict(zip(names, row, strict=True))
+    table = store.datasets.rows(reading, names, wanted)
+    for row in zip(*map(to_values, table.values()), strict=True):
+        yield dict(zip(names, row, strict=True))
 
 
 def width_of(description: Description, columns: Sequence[str]) -> int:

@@ -76,7 +76,7 @@ export function dropzone(signal) {
       h("input.unseen", { type: "file", onchange }),
       h("span.arrow"),
       h("strong", "Drop a table here, or ", h("u", "choose a file")),
-      h("span.muted", "CSV, Excel, Parquet, JSON or npz"),
+      h("span.muted", "CSV, Excel, ODS, Parquet, Feather, JSON, ARFF or npz, also zipped"),
     ),
     state,
     options,
