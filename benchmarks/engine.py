@@ -24,7 +24,9 @@ COLUMNS = {"x": X, "y": (X @ RANDOM.normal(size=8) > 0).astype(int)}
 
 def engine(networks):
     """Seconds for an epoch of all the networks."""
-    spec = resolved(COLUMNS, network={"hidden": [64, 64]}, validation=None, batch_size=32, epochs=3).spec
+    spec = resolved(
+        COLUMNS, network={"type": "mlp", "hidden": [64, 64]}, validation=None, batch_size=32, epochs=3
+    ).spec
     plan = Single(spec, prepare(spec, table_of(COLUMNS)), None)
     weights = plan.initial_weights().repeat(networks, axis=0)
     run = plan.run_of(plan.setups(weights, plan.hyperparameters, spec.epochs))

@@ -129,7 +129,7 @@ def memory(service, data):
     x, y = WORKLOADS["medium"].data()
     table = service.upload({"x": x, "y": y})["id"]
     with largest_process(service) as peak:
-        service.train(dataset_id=table, target="y", network={"hidden": [100]}, epochs=2)
+        service.train(dataset_id=table, target="y", network={"type": "mlp", "hidden": [100]}, epochs=2)
     print(f"A worker with {x.nbytes / 2**20:.0f} MiB of encoded data: {peak[0]:,.0f} MiB.")
 
 

@@ -37,7 +37,7 @@ def phoneme(service, data):
         "dataset_id": service.upload(data / "splits" / "phoneme" / "train.csv.gz")["id"],
         "target": "class",
         "scaling": {"inputs": "standard"},
-        "network": {"hidden": [16], "activation": "tanh"},
+        "network": {"type": "mlp", "hidden": [16], "activation": "tanh"},
         "callbacks": [],
         "batch_size": 32,
         "epochs": 100,
@@ -94,7 +94,7 @@ def decades(service, data):
 
 def capacity(service, data):
     base = {key: phoneme(service, data)[key] for key in ("dataset_id", "target")} | {
-        "network": {"activation": "tanh"}
+        "network": {"type": "mlp", "activation": "tanh"}
     }
     ended = sweep(service, base, {"type": "capacity"}, repeats=3)
     full = {
@@ -117,7 +117,7 @@ def growth(service, data):
             "target": "y",
             "callbacks": [],
         }
-        base |= {"network": {"hidden": [32]}, "batch_size": 32, "epochs": 30}
+        base |= {"network": {"type": "mlp", "hidden": [32]}, "batch_size": 32, "epochs": 30}
         search = {
             "type": "random",
             "space": {"optimizer.learning_rate": {"min": 1e-4, "max": 0.1, "log": True}},

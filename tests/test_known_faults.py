@@ -114,12 +114,16 @@ def test_a_bad_prediction_row_names_row_and_column(service, awkward, bad):
 
 def test_a_class_with_one_row_is_trained_on(service):
     labels = ["once", *np.where(X[1:] > 0, "up", "down")]
-    metrics = fit(service, {"x": X, "y": labels}, network={"hidden": [4]}, epochs=1)["result"]["metrics"]
+    metrics = fit(service, {"x": X, "y": labels}, network={"type": "mlp", "hidden": [4]}, epochs=1)["result"][
+        "metrics"
+    ]
     assert [metrics[part]["per_class"][1]["rows"] for part in ("train", "validation")] == [1, 0]
 
 
 def test_rows_with_an_infinite_target_are_left_out(service):
-    job = fit(service, {"x": X, "y": ["inf", "-inf", *X[2:]]}, network={"hidden": [4]}, epochs=1)
+    job = fit(
+        service, {"x": X, "y": ["inf", "-inf", *X[2:]]}, network={"type": "mlp", "hidden": [4]}, epochs=1
+    )
     assert "Left out 2 rows" in job["notes"]
 
 
@@ -148,7 +152,7 @@ def test_large_numbers_that_differ_in_their_last_digits_stay_distinct(service):
 
 
 def test_a_unique_number_is_kept_when_it_is_the_only_input(service):
-    job = fit(service, {"id": range(ROWS), "y": np.arange(ROWS) / 7}, network={"hidden": [4]})
+    job = fit(service, {"id": range(ROWS), "y": np.arange(ROWS) / 7}, network={"type": "mlp", "hidden": [4]})
     assert job["result"]["metrics"]["validation"]["r2"] > 0.95
 
 

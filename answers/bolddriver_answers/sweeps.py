@@ -13,7 +13,8 @@ class Trial(Answer):
     params: Json
     status: Literal["queued", "running", "succeeded", "failed", "pruned", "cancelled"]
     score: float | None
-    """The log loss, or the RMSE in the target's units. A pruned trial's is from when it was dropped."""
+    """The log loss, or the RMSE in the target's units, weighted as the rows are. A pruned trial's is from
+    when it was dropped."""
     error: AnyErrorCode | None
     spec: SpecJson
     """It can be posted as a job."""

@@ -24,7 +24,7 @@ def lesson(client, figure):
         "callbacks": [],
         "batch_size": "full",
     }
-    linear["network"] = {"hidden": [], "init": "uniform", "init_scale": 1e-6}
+    linear["network"] = {"type": "mlp", "hidden": [], "init": "uniform", "init_scale": 1e-6}
     job = client.train(table, "y", **linear, optimizer={"type": "sgd", "learning_rate": RATE}, epochs=5000)
     stopped = np.sqrt(2 * curve(client, job, "validation_loss"))
 

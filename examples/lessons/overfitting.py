@@ -19,7 +19,7 @@ def lesson(client, figure):
             rings(rows, seed=0, spare=4),
             "y",
             validation={"dataset_id": held_out.id},
-            network={"hidden": [64]},
+            network={"type": "mlp", "hidden": [64]},
             regularization=regularization,
             callbacks=[],
             batch_size=rows // 10,

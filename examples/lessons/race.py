@@ -16,7 +16,7 @@ def lesson(client, figure):
     table = client.datasets.upload(noisy_curve(200, seed=0, noise=0.01))
     (left, right), findings = figure.subplots(1, 2, sharey=True), {}
     for kind, colour in zip(OPTIMIZERS, colormaps["tab20"].colors, strict=False):
-        network = {"hidden": [10], "activation": "tanh"}
+        network = {"type": "mlp", "hidden": [10], "activation": "tanh"}
         job = client.train(
             table,
             "y",

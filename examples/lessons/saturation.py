@@ -12,7 +12,7 @@ def lesson(client, figure):
         {"x": [1.0], "y": [0.98]},
         "y",
         **unit,
-        network={"hidden": [], "output": "sigmoid"},
+        network={"type": "mlp", "hidden": [], "output": "sigmoid"},
         optimizer={"type": "lbfgs"},
     )
     axes, findings = figure.subplots(), {}

@@ -12,7 +12,7 @@ def lesson(client, figure):
         job = client.train(
             table,
             "y",
-            network={"hidden": [30] * 6, "activation": activation, "init": init},
+            network={"type": "mlp", "hidden": [30] * 6, "activation": activation, "init": init},
             optimizer={"type": "sgd", "learning_rate": 0.02},
             callbacks=[],
             batch_size="full",

@@ -15,7 +15,7 @@ def lesson(client, figure):
             "y",
             validation=None,
             scaling=UNSCALED,
-            network={"hidden": [3] * layers, "activation": "tanh"},
+            network={"type": "mlp", "hidden": [3] * layers, "activation": "tanh"},
             loss="squared_error",
             batch_size="full",
             epochs=150,

@@ -241,8 +241,25 @@ def _model_from_1(row: Row, connection: Connection) -> None:
 
 
 def _work_from_1(row: Row, connection: Connection) -> None:
-    """A spec named only the columns that were not inputs. If its table and model are gone, it lists none."""
     row["findings"] = [_finding_from_1(note) for note in row["findings"]]
+    if row["kind"] == "group":
+        row["request"]["group"]["yardstick"] = {"weighted": False}
+    if row["kind"] == "sweep" and row["finished_at"] is None:
+        _unfinished_sweep_from_1(row, connection)
+    _inputs_from_1(row, connection)
+
+
+def _unfinished_sweep_from_1(row: Row, connection: Connection) -> None:
+    """Its later trials and its winner are resolved afresh, and must be like the trials that it has."""
+    first_group = select(work.c.request).where(work.c.parent_id == row["id"]).order_by(work.c.seq).limit(1)
+    spec = connection.execute(first_group).scalar_one()["group"]["trials"][0]["spec"]
+    base = row["request"]["sweep"]["base"]
+    base["task"] = spec["task"]
+    base["network"] = {"type": spec["network"]["type"]} | (base.get("network") or {})
+
+
+def _inputs_from_1(row: Row, connection: Connection) -> None:
+    """A spec named only the columns that were not inputs. If its table and model are gone, it lists none."""
     request = row["request"]
     holders = (
         request["group"]["trials"] if row["kind"] == "group" else [request, (row["result"] or {}).get("best")]

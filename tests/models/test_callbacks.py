@@ -16,7 +16,7 @@ SPEC = {
     "batch_size": "full",
     "validation": {"dataset_id": "other"},
     "held_out": HELD_OUT,
-    "network": {"hidden": [4], "activation": "tanh"},
+    "network": {"type": "mlp", "hidden": [4], "activation": "tanh"},
     "optimizer": {"type": "sgd", "learning_rate": 0.2, "momentum": 0.8},
     "epochs": 60,
 }
@@ -143,7 +143,7 @@ def test_the_bold_driver_under_noise_ends_no_worse_than_a_good_fixed_rate():
     data = curve(rows=1000)
     spec = {
         **PLAIN,
-        "network": {"hidden": [32]},
+        "network": {"type": "mlp", "hidden": [32]},
         "regularization": {"dropout": 0.1},
         "batch_size": 16,
         "epochs": 100,

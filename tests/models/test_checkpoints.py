@@ -12,7 +12,7 @@ from tests.models.support import start
 
 @pytest.fixture(scope="module")
 def trainer():
-    return start(curve(), network={"hidden": [2]}, optimizer={"ema_momentum": 0.9})
+    return start(curve(), network={"type": "mlp", "hidden": [2]}, optimizer={"ema_momentum": 0.9})
 
 
 def resume(trainer, arrays):

@@ -80,8 +80,16 @@ JOBS = {
         "regularization": {"bayesian": True},
         "epochs": 5,
     },
-    "linear_classes": {"target": "kind", "network": {"hidden": [], "output": "linear"}, "epochs": 5},
-    "sigmoid_classes": {"target": "kind", "network": {"hidden": [], "output": "sigmoid"}, "epochs": 5},
+    "linear_classes": {
+        "target": "kind",
+        "network": {"type": "mlp", "hidden": [], "output": "linear"},
+        "epochs": 5,
+    },
+    "sigmoid_classes": {
+        "target": "kind",
+        "network": {"type": "mlp", "hidden": [], "output": "sigmoid"},
+        "epochs": 5,
+    },
 }
 
 
@@ -183,7 +191,7 @@ def test_no_column_name_breaks_an_export():
         name: np.array(["a", "b"] * 5) if place % 2 else np.arange(10.0)
         for place, name in enumerate(plain + odd)
     }
-    model = train(data | {"y": np.arange(10) / 7}, network={"hidden": []}, epochs=0).stored()
+    model = train(data | {"y": np.arange(10) / 7}, network={"type": "mlp", "hidden": []}, epochs=0).stored()
     assert [entry.name for entry in model.card.inputs][: len(plain)] == plain
     assert Predictor(model).predict(table_of(data)).values.shape == (10, 1)
 
@@ -192,7 +200,9 @@ def test_no_column_name_breaks_an_export():
 @pytest.mark.parametrize("activation", get_args(Activation))
 def test_every_activation_converts_to_onnx(activation):
     data = curve()
-    model = train(data, **PLAIN, network={"hidden": [4], "activation": activation}, epochs=0).stored()
+    model = train(
+        data, **PLAIN, network={"type": "mlp", "hidden": [4], "activation": activation}, epochs=0
+    ).stored()
     assert Predictor(model).evaluate(lambda: [table_of(data)]).rmse == pytest.approx(
         model.card.metrics.train.rmse, rel=1e-5
     )
@@ -200,7 +210,9 @@ def test_every_activation_converts_to_onnx(activation):
 
 def test_the_npz_file_is_the_plain_network():
     data = curve()
-    model = train(data, **PLAIN, network={"hidden": [4], "activation": "tanh"}, epochs=0).stored()
+    model = train(
+        data, **PLAIN, network={"type": "mlp", "hidden": [4], "activation": "tanh"}, epochs=0
+    ).stored()
     weights = np.load(io.BytesIO(model.read("npz")))
     by_hand = (
         np.tanh(data["x"] @ weights["kernel_0"] + weights["bias_0"]) @ weights["kernel_1"] + weights["bias_1"]

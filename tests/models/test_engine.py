@@ -153,7 +153,7 @@ def test_a_noisy_ensemble_resumes_mid_epoch():
         "y": random.integers(3, size=50),
     }
     spec = {
-        "network": {"hidden": [5]},
+        "network": {"type": "mlp", "hidden": [5]},
         "validation": {"folds": 3},
         "regularization": {
             "dropout": 0.2,
@@ -179,13 +179,13 @@ def test_a_noisy_ensemble_resumes_mid_epoch():
 )
 def test_initial_weights_have_the_stated_spread(init, kernel, bias):
     data = {"x": np.random.default_rng(0).random((30, 100)), "y": np.linspace(0, 1, 30)}
-    variables = train(data, network={"hidden": [400], **init}, epochs=0).variables
+    variables = train(data, network={"type": "mlp", "hidden": [400], **init}, epochs=0).variables
     assert variables["kernel_0"].std() == pytest.approx(kernel, rel=0.02)
     assert variables["bias_0"].std() == pytest.approx(bias, rel=0.1)
 
 
 def test_initial_weights_depend_only_on_the_seed_and_the_network():
-    network = {"hidden": [3], "activation": "tanh"}
+    network = {"type": "mlp", "hidden": [3], "activation": "tanh"}
     first = initial_weights(curve(), network=network, seed=5)
     other_data = initial_weights(curve(90, seed=3), network=network, seed=5, optimizer={"type": "lbfgs"})
     np.testing.assert_allclose(first, other_data, rtol=1e-6)
@@ -251,7 +251,7 @@ def test_a_run_that_blows_up_after_a_good_epoch_keeps_it():
 )
 def test_data_too_large_for_the_device_is_fed_in_chunks(spec, monkeypatch):
     data = curve(1500)
-    spec = spec | {"network": {"hidden": [3]}, "epochs": 2}
+    spec = spec | {"network": {"type": "mlp", "hidden": [3]}, "epochs": 2}
     resident = train(data, **spec)
     place = backend.place
     fed = []

@@ -74,7 +74,7 @@ def test_the_encoding_is_fitted_on_training_rows_only():
 
 def test_a_subset_shrinks_only_the_training_rows():
     columns = {"x": np.arange(500), "y": np.arange(500) % 2}
-    (whole,), (part,) = (folds_of(columns, network={}, subset=each) for each in (1, 0.25))
+    (whole,), (part,) = (folds_of(columns, network={"type": "mlp"}, subset=each) for each in (1, 0.25))
     assert (len(part.train), set(part.train) <= set(whole.train)) == (100, True)
     np.testing.assert_array_equal(part.validation, whole.validation)
 
@@ -138,6 +138,6 @@ def test_a_category_that_decides_the_target_is_not_hidden_from_training():
 def test_a_column_of_labels_with_an_axis_of_its_own_holds_classes():
     x = np.random.default_rng(0).normal(size=400)
     columns = {"x": x, "y": (x + np.random.default_rng(1).normal(size=400) > 2.3).astype(np.uint8)[:, None]}
-    trained = train(columns, network={"hidden": []}, class_weights="balanced").report
+    trained = train(columns, network={"type": "mlp", "hidden": []}, class_weights="balanced").report
     assert trained.card.classes == [0, 1]
     assert not trained.findings, "A reweighted model loses on log loss by design, which is not guessing."

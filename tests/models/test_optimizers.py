@@ -15,7 +15,11 @@ from tests.models.data import blobs, curve
 from tests.models.support import PLAIN, assert_same_run, initial_weights, train, train_in_pieces
 
 DATA = curve()
-SPEC = {**PLAIN, "network": {"hidden": [4], "activation": "tanh"}, "regularization": {"l2": 0.1}}
+SPEC = {
+    **PLAIN,
+    "network": {"type": "mlp", "hidden": [4], "activation": "tanh"},
+    "regularization": {"l2": 0.1},
+}
 NET = oracle.Net(DATA["x"], DATA["y"][:, None], l2=0.1)
 EPOCHS = 12
 

@@ -101,7 +101,7 @@ def test_the_evidence_regularises_a_classifier():
 
 @pytest.fixture(scope="module")
 def parent():
-    return train(blobs(), network={"hidden": [4]}, epochs=30).as_parent()
+    return train(blobs(), network={"type": "mlp", "hidden": [4]}, epochs=30).as_parent()
 
 
 def test_init_from_takes_over_the_weights_and_the_encoding(parent):
@@ -138,7 +138,11 @@ def test_init_from_refuses_what_the_weights_do_not_fit(parent):
 def test_an_error_surface_is_the_objective_on_a_grid():
     data = curve()
     done = train(
-        data, **PLAIN, network={"hidden": [4], "activation": "tanh"}, regularization={"l2": 0.5}, epochs=20
+        data,
+        **PLAIN,
+        network={"type": "mlp", "hidden": [4], "activation": "tanh"},
+        regularization={"l2": 0.5},
+        epochs=20,
     )
     net, model = oracle.Net(data["x"], data["y"][:, None], l2=0.5), done.as_parent()
     surface = error_surface(model, table_of(data), SurfaceRequest(weights=(1, 17), radius=2, points=5))

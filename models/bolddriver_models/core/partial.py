@@ -3,7 +3,7 @@
 Each class of settings is declared once, complete. Its partial twin is derived, so the two cannot drift.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import Field, SerializeAsAny, WrapValidator, create_model, model_validator
@@ -54,16 +54,18 @@ def partial(complete: type[Settings], *, without: str = "") -> type[Partial]:
     return twin
 
 
-def partial_one_of(kinds: Mapping[str, type[Settings]], *, untyped: str | None = None) -> Any:
-    """Any of these kinds. A request that names no `type` may set the fields of the kind `untyped`."""
+def partial_one_of(kinds: Mapping[str, type[Settings]], *, untyped: Sequence[str] = ()) -> Any:
+    """Any of these kinds. Without a `type`, a request is the first of `untyped` that has its fields."""
     union = one_of(map(partial, kinds.values()))
-    if untyped is None:
+    if not untyped:
         return union
-    nameless = partial(kinds[untyped], without="type")
+    nameless = [partial(kinds[name], without="type") for name in untyped]
 
     def validate(value: Any, handler: Any) -> Partial:
-        is_nameless = isinstance(value, dict) and "type" not in value
-        return nameless.model_validate(value) if is_nameless else handler(value)
+        if not isinstance(value, dict) or "type" in value:
+            return handler(value)
+        nearest = min(nameless, key=lambda kind: len(value.keys() - kind.model_fields.keys()))
+        return nearest.model_validate(value)
 
     return Annotated[union, WrapValidator(validate), SerializeAsAny()]  # type: ignore[type-arg]
 

@@ -23,12 +23,14 @@ CELLS_KEPT = 2**22
 """The ROC AUC takes a second pass over the rows. More probabilities than this are predicted again for it."""
 
 
-def error(target: TargetCode, truth: Truth, predicted: Predicted) -> float:
+def error(
+    target: TargetCode, truth: Truth, predicted: Predicted, weights: NDArray[np.float64] | None = None
+) -> float:
     """The log loss, or the RMSE."""
     if target.classes is None:
-        return float(np.sqrt(np.mean((predicted - truth) ** 2)))
-    given_to_truth = np.take_along_axis(predicted, truth.astype(int), axis=1)
-    return float(-np.mean(np.log(np.maximum(given_to_truth, 1e-15))))
+        return float(np.sqrt(np.average(np.mean((predicted - truth) ** 2, axis=1), weights=weights)))
+    given_to_truth = np.take_along_axis(predicted, truth.astype(int), axis=1)[:, 0]
+    return float(-np.average(np.log(np.maximum(given_to_truth, 1e-15)), weights=weights))
 
 
 def measure(target: TargetCode, truth: Truth, predicted: Predicted) -> Metrics:

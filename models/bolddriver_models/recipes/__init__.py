@@ -7,6 +7,7 @@ from bolddriver_answers.findings import Finding
 from ..core.partial import given
 from ..model.context import JobContext
 from ..spec import JobRequest, Spec
+from ..spec.networks import Mlp, Tabular
 from .base import Recipe
 from .cascade import CascadeRecipe
 from .conflicts import check_class_weights, check_conflicts
@@ -33,7 +34,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     roles = assign_roles(request, context.data, context.parent, findings)
     if context.validation:
         check_validation_data(request, roles, context.validation)
-    recipe = RECIPES[_network_type(request)](request, roles, findings)
+    recipe = RECIPES[network_type(request)](request, roles, findings)
     spec = recipe.spec()
     check_conflicts(spec, roles)
     recipe.check(spec)
@@ -42,6 +43,16 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     return Resolved(spec, findings, footprint)
 
 
-def _network_type(request: JobRequest) -> str:
-    is_textbook = request.network or request.optimizer or given(request.regularization).get("bayesian")
-    return given(request.network).get("type", "mlp" if is_textbook else "tabular")
+def network_type(request: JobRequest) -> str:
+    """`tabular`, unless the request names another type or something that calls for the textbook network."""
+    network = given(request.network)
+    if "type" in network:
+        return network["type"]
+    if network.keys() - Mlp.model_fields.keys():
+        return "tabular"
+    is_textbook = (
+        network.keys() - Tabular.model_fields.keys()
+        or "type" in given(request.optimizer)
+        or given(request.regularization).get("bayesian")
+    )
+    return "mlp" if is_textbook else "tabular"

@@ -5,7 +5,7 @@ it gives way to whatever the person set, and only their own fields can conflict.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
@@ -56,7 +56,9 @@ class Recipe:
         self.batch_size = _or(request.batch_size, self.default_batch_size())
         self.epochs = _or(request.epochs, self.default_epochs())
         is_scaled = self.output == "linear" and not self.classifies
-        scaling = Scaling(inputs=self.input_scaling, target="standard" if is_scaled else "none")
+        # Robust scaling clips, which would bend a linear model.
+        input_scaling = "standard" if self.is_linear else self.input_scaling
+        scaling = Scaling(inputs=input_scaling, target="standard" if is_scaled else "none")
         return Spec.model_validate(
             dict(request)
             | {
@@ -112,11 +114,19 @@ class Recipe:
     def default_callbacks(self) -> list[CallbackSettings]:
         return [EarlyStopping(patience=self.default_patience())] if self.validation else []
 
+    def listed_callbacks(self, listed: Sequence[Partial]) -> list[CallbackSettings]:
+        """The job's callbacks, when the request lists some."""
+        return [self.complete_callback(each) for each in listed]
+
     # What those go by.
 
     @property
     def classifies(self) -> bool:
         return self.roles.task == "classification"
+
+    @property
+    def is_linear(self) -> bool:
+        return given(self.request.network).get("hidden") == ()
 
     @property
     def asked_regularization(self) -> Regularization:
@@ -180,13 +190,13 @@ class Recipe:
     def _callbacks(self) -> list[CallbackSettings]:
         if self.request.callbacks is None:
             return [] if self.regularization.bayesian else self.default_callbacks()
-        callbacks = [self._listed_callback(each) for each in self.request.callbacks]
-        if self.request.validation and not any(isinstance(each, EarlyStopping) for each in callbacks):
+        callbacks = self.listed_callbacks(self.request.callbacks) if self.request.callbacks else []
+        if self.validation and not any(isinstance(each, EarlyStopping) for each in callbacks):
             detail = "`callbacks` replaces the recipe's list, so this job has no early stopping."
             self.findings.append(TrainingFinding.NO_EARLY_STOPPING.finding(detail))
         return callbacks
 
-    def _listed_callback(self, asked: Partial) -> CallbackSettings:
+    def complete_callback(self, asked: Partial) -> CallbackSettings:
         kind = CALLBACKS[given(asked)["type"]]
         monitor: Monitor = "validation_loss" if self.validation else "train_loss"
         if kind is EarlyStopping:

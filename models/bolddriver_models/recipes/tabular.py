@@ -1,8 +1,10 @@
 """The default: an average of small networks on richly coded inputs, one for each fold."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
+from ..core.partial import Partial, given, overlay
 from ..methods.callbacks.base import CallbackSettings
 from ..methods.callbacks.cosine_decay import CosineDecay
 from ..methods.callbacks.early_stopping import EarlyStopping
@@ -34,6 +36,8 @@ class TabularRecipe(Recipe):
         """Those that take mini-batches. They also get dropout and a schedule."""
         pace = 0.25 if self.request.init_from else 1  # The full rate would wipe out what the model knows.
         decay = 0.1 if self.is_small else 0.02
+        if self.is_linear:
+            decay = 0.0  # It would shrink the coefficients, which people read.
         return {
             "adam": Adam(learning_rate=0.03 * pace, beta_2=0.95, weight_decay=decay, ema_momentum=0.99),
             "rmsprop": RMSProp(learning_rate=0.02 * pace, weight_decay=decay),
@@ -58,6 +62,8 @@ class TabularRecipe(Recipe):
             return self.small_enough_for_dense_matrix(
                 lambda hidden: tabular(hidden=hidden, bins=0, frequent_values=0)
             )
+        if self.is_linear:
+            return tabular(hidden=(), bins=0, frequent_values=0)
         rows = self.roles.rows
         numbers = sum(width.binned for width in estimate_widths(self.roles, Coding()))
         # Codes multiply the features, so they get what room is left.
@@ -88,3 +94,13 @@ class TabularRecipe(Recipe):
         schedule = CosineDecay(warmup=0.1)
         patience = min(max(self.epochs // 5, 8), 10_000_000)
         return [schedule, EarlyStopping(patience=patience)] if self.validation else [schedule]
+
+    def listed_callbacks(self, listed: Sequence[Partial]) -> list[CallbackSettings]:
+        """Each changes the recipe's of its type, or joins them. Only a rival for the rate removes one."""
+        own = {each.type: each for each in self.default_callbacks()}
+        callbacks = []
+        for asked in listed:
+            default = own.pop(given(asked)["type"], None)
+            callbacks.append(overlay(asked, default) if default else self.complete_callback(asked))
+        is_rate_set = any(each.sets_rate for each in callbacks)
+        return callbacks + [each for each in own.values() if not (each.sets_rate and is_rate_set)]

@@ -14,8 +14,8 @@ from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization
 from .networks import NETWORKS
 
 ScalingRequest = Annotated[Partial, validated_as(partial(Scaling))]
-NetworkRequest = Annotated[Partial, validated_as(partial_one_of(NETWORKS, untyped="mlp"))]
-OptimizerRequest = Annotated[Partial, validated_as(partial_one_of(OPTIMIZERS, untyped="adam"))]
+NetworkRequest = Annotated[Partial, validated_as(partial_one_of(NETWORKS, untyped=("tabular", "mlp")))]
+OptimizerRequest = Annotated[Partial, validated_as(partial_one_of(OPTIMIZERS, untyped=("adam",)))]
 RegularizationRequest = Annotated[Partial, validated_as(partial(Regularization))]
 CallbackRequest = Annotated[Partial, validated_as(partial_one_of(CALLBACKS))]
 
@@ -39,7 +39,7 @@ class JobRequest(JobFields):
     optimizer: OptimizerRequest | None = not_set()
     regularization: RegularizationRequest | None = not_set()
     callbacks: FailsFast[tuple[CallbackRequest, ...]] | None = not_set()
-    """Replaces the recipe's list."""
+    """For `tabular` they change or join the recipe's, and otherwise replace them. `[]` means none."""
     epochs: Epochs | None = not_set()
     """The most to run."""
     batch_size: BatchSize | None = not_set()

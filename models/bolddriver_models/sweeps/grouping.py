@@ -7,7 +7,7 @@ from ..recipes.size import Footprint
 from ..spec import Spec
 from ..spec.networks import Cascade
 from ..spec.sweep import SweepRequest
-from .trials import Group, Trial
+from .trials import Group, Trial, Yardstick
 
 GROUP_BYTES = 2**30
 MOST_NETWORKS = {"auto": 256, "cpu": 256, "gpu": 1024}
@@ -15,7 +15,7 @@ MOST_NETWORKS = {"auto": 256, "cpu": 256, "gpu": 1024}
 
 
 def group_trials(
-    trials: Iterable[tuple[Trial, Footprint]], request: SweepRequest, most_bytes: int
+    trials: Iterable[tuple[Trial, Footprint]], request: SweepRequest, yardstick: Yardstick, most_bytes: int
 ) -> list[Group]:
     """Groups that fit in memory, as equal as can be so that they share a compiled program."""
     shapes: dict[Hashable, list[tuple[Trial, Footprint]]] = {}
@@ -33,6 +33,7 @@ def group_trials(
             Group(
                 # Interleaved, so that halving compares trials from all over the space.
                 trials=[trial for trial, _ in alike[start::count]],
+                yardstick=yardstick,
                 repeats=request.repeats,
                 halving=request.halving,
                 together=most > 0 and not _trains_alone(first.spec),

@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from ..core.errors import SpecError
+from ..methods.callbacks import CALLBACKS
 
 FIXED = {
     **dict.fromkeys(("dataset_id", "target", "task", "validation"), "all trials are scored on the same rows"),
@@ -28,6 +29,11 @@ def leads_into_list(path: str) -> bool:
     return path.startswith(("callbacks.", "network.hidden."))
 
 
+def counts_callbacks(path: str) -> bool:
+    """Whether it names a callback by its position, and not by its type."""
+    return path.startswith("callbacks.") and path.split(".")[1].isdigit()
+
+
 def get(fields: Any, path: str) -> Any:
     for step in path.split("."):
         if isinstance(fields, list):
@@ -38,13 +44,19 @@ def get(fields: Any, path: str) -> Any:
 
 
 def put(fields: dict[str, Any], path: str, value: Any, defaults: dict[str, Any]) -> None:
-    """A list that `fields` leaves out is taken from `defaults`, so that one of its items can be set."""
+    """A list that `fields` leaves out is taken from `defaults`, so that one of its items can be set.
+
+    A callback that the list lacks joins it.
+    """
     *steps, last = path.split(".")
     part: Any = fields
     for depth, step in enumerate(steps, start=1):
         if isinstance(part, dict) and part.get(step) is None:
             default = get(defaults, ".".join(steps[:depth]))
             part[step] = copy.deepcopy(default) if isinstance(default, list) else {}
+        is_callback = steps[: depth - 1] == ["callbacks"] and step in CALLBACKS
+        if is_callback and all(each["type"] != step for each in part):
+            part.append({"type": step})
         part = part[_place(part, step, path)]
     part[_place(part, last, path)] = copy.deepcopy(value)
 

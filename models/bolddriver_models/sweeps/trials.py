@@ -35,10 +35,18 @@ class Trial(Report):
     spec: Spec
 
 
+class Yardstick(Report):
+    """What all the trials of a sweep are scored by."""
+
+    weighted: bool
+    """Whether rows count by their weights, where there are any."""
+
+
 class Group(Report):
     """Trials that train together, as one piece of work."""
 
     trials: list[Trial]
+    yardstick: Yardstick
     repeats: int
     halving: bool
     together: bool

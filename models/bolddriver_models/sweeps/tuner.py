@@ -18,17 +18,18 @@ from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..core.settings import Report
 from ..model.context import JobContext
-from ..recipes import Resolved, resolve
+from ..recipes import Resolved, network_type, resolve
 from ..recipes.base import HELD_OUT_SHARE
 from ..spec import JobRequest, Spec
-from ..spec.networks import Cascade
+from ..spec.networks import Cascade, Tabular
 from ..spec.sweep import Capacity, Decades, Grid, Random, Range, SweepRequest
 from . import paths, searches
 from .capacity import as_grid, fit_capacity
 from .grouping import group_trials
-from .trials import Group, Params, Score, Trial
+from .trials import Group, Params, Score, Trial, Yardstick
 
 Scored = Sequence[tuple[Trial, Score]]
+SELECTS_NETWORK_TYPE = ("network", "network.type", "optimizer", "regularization", "regularization.bayesian")
 OPTIMISTIC = "The best score is optimistic, because the same rows chose it. Evaluate on other data."
 
 
@@ -95,7 +96,7 @@ class Tuner:
         for number, params in enumerate(wanted, start=len(done)):
             spec, _, footprint = self._resolve(params, self.request.subset)
             trials.append((Trial(number=number, params=params, spec=spec), footprint))
-        return group_trials(trials, self.request, self.context.limits.max_memory_bytes)
+        return group_trials(trials, self.request, self._yardstick, self.context.limits.max_memory_bytes)
 
     def conclude(self, done: Scored) -> Conclusion:
         succeeded = [(trial, score) for trial, score in done if score.status == "succeeded"]
@@ -130,6 +131,12 @@ class Tuner:
         search = self.request.search
         return as_grid(search) if isinstance(search, Capacity) else search
 
+    @cached_property
+    def _yardstick(self) -> Yardstick:
+        """A trial's own weights would make its score incomparable with the others'."""
+        searched = {path.split(".")[0] for path in self._search.space}
+        return Yardstick(weighted=searched.isdisjoint(("class_weights", "row_weights")))
+
     def _rounds(self) -> searches.Rounds:
         if isinstance(self._search, Grid):
             return searches.grid(self._search)
@@ -150,32 +157,49 @@ class Tuner:
     def _first(self) -> Resolved:
         """One trial, whose task and validation rows all the others share."""
         # Not every type of network can use the folds that one recipe would choose.
-        varies_type = {"network", "network.type"} & set(self._search.space)
-        if varies_type and not self.request.base.sets_validation:
+        if self._varies_network_type and not self.request.base.sets_validation:
             return self._resolve(self._first_params, shared={"validation": {"fraction": HELD_OUT_SHARE}})
         return self._resolve(self._first_params, shared={})
+
+    @property
+    def _varies_network_type(self) -> bool:
+        variants = [
+            self._first_params | {path: value}
+            for path, values in self._search.space.items()
+            if path in SELECTS_NETWORK_TYPE and isinstance(values, list)
+            for value in values
+        ]
+        return len({network_type(self._request(params, shared={})) for params in variants}) > 1
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
         """The recipe's lists, for paths that lead into one."""
         plain = {path: value for path, value in self._first_params.items() if not paths.leads_into_list(path)}
-        return self._resolve(plain, shared={}).spec.model_dump(mode="json")
+        spec = self._resolve(plain, shared={}).spec
+        defaults = spec.model_dump(mode="json")
+        if isinstance(spec.network, Tabular) and not any(map(paths.counts_callbacks, self._search.space)):
+            defaults["callbacks"] = []  # This recipe adds its own to those that a trial names.
+        return defaults
 
     def _resolve(self, params: Params, subset: float = 1.0, shared: dict[str, Any] | None = None) -> Resolved:
         if shared is None:
             shared = self._first.spec.model_dump(include={"task", "validation"})
+        request = self._request(params, shared)
+        try:
+            return resolve(request.model_copy(update={"subset": request.subset * subset}), self.context)
+        except SpecError as refusal:
+            raise _blame(params, refusal.pointer.split("/")[1:], refusal.detail) from None
+
+    def _request(self, params: Params, shared: dict[str, Any]) -> JobRequest:
         fields = self.request.base.as_json() | shared
         for path, value in params.items():
             paths.put(fields, path, value, self._defaults if paths.leads_into_list(path) else {})
         try:
-            request = JobRequest.model_validate(fields)
-            return resolve(request.model_copy(update={"subset": request.subset * subset}), self.context)
+            return JobRequest.model_validate(fields)
         except ValidationError as invalid:
             first = invalid.errors()[0]
             detail = first["msg"].removeprefix("Value error, ")
             raise _blame(params, [*map(str, first["loc"])], detail) from None
-        except SpecError as refusal:
-            raise _blame(params, refusal.pointer.split("/")[1:], refusal.detail) from None
 
     def _is_whole(self, path: str) -> bool:
         return not isinstance(paths.get(self._first.spec.model_dump(mode="json"), path), float)
