@@ -37,7 +37,11 @@ class ErrorCode(Outcome):
     OUT_OF_MEMORY = "out_of_memory", "An allocation failed."
     TOO_FEW_ROWS = "too_few_rows", "The rows that have a target cannot be split as `validation` says."
     BAD_TARGET = "bad_target", "No row has a usable target, or it has another width than the model's."
-    NEW_CLASS = "new_class", "The data has a class that the model in `init_from` has no output for."
+    NEW_CLASS = (
+        "new_class",
+        "Only on jobs of 0.1.0: the data had a class that the model in `init_from` lacks.",
+    )
+    SEEN_ROWS = "seen_rows", "The validation data set repeats the training rows, or a sweep has no new rows."
     UNKNOWN_CLASS = "unknown_class", "`class_weights` names a class that the data lacks."
     BAD_ROW_WEIGHTS = "bad_row_weights", "A row's weight is negative, or all are 0 on one side of the split."
     INVALID_SPEC = "invalid_spec", "Another fault that only the rows could show."

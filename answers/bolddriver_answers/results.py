@@ -20,6 +20,8 @@ class Epoch(Answer):
     """The objective that the bold driver kept."""
     rejected: bool | None = where_it_applies()
     """Whether the bold driver undid this epoch."""
+    refit: bool | None = where_it_applies()
+    """True in a refit, which starts from fresh weights and has no validation rows."""
     seconds: float
 
 
@@ -65,7 +67,9 @@ class Importance(Answer):
 class Result(Answer):
     epochs_run: int
     best_epoch: int
-    """The epoch whose weights the model holds."""
+    """The epoch whose weights validation judged. Without a refit, the model holds them."""
+    refit_epochs: int | None = where_it_applies()
+    """The last this many of `epochs_run` trained the model afresh on all rows."""
     metrics: SplitMetrics
     importance: list[Importance]
     hidden_units: int | None = where_it_applies()

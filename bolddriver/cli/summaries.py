@@ -47,9 +47,12 @@ def describe_dataset(dataset: Dataset) -> None:
 
 def describe_job(job: Job) -> None:
     if result := job.result:
+        kept = f"keeping epoch {result.best_epoch:,}"
+        if result.refit_epochs is not None:
+            kept = f"judged at epoch {result.best_epoch:,} and refitted on all rows"
         say(
             f"Trained {name_of(job.spec)}: {result.epochs_run:,} epochs in {job.timings['train']:,.2f} s "
-            f"({str(job.stop_reason).replace('_', ' ')}), keeping epoch {result.best_epoch:,}.",
+            f"({str(job.stop_reason).replace('_', ' ')}), {kept}.",
             "bold",
         )
         _describe_quality(result.metrics, result.importance)

@@ -234,10 +234,16 @@ def _reading_from_1(row: Row, connection: Connection) -> None:
         _description_from_1(like)
 
 
+def _validation_from_1(spec: Row) -> None:
+    if spec["validation"]:
+        spec["validation"]["refit"] = False
+
+
 def _model_from_1(row: Row, connection: Connection) -> None:
     _description_from_1(row["description"])
     row["findings"] = [_finding_from_1(note) for note in row["findings"]]
     row["card"]["spec"]["inputs"] = [entry["column"] for entry in row["card"]["inputs"]]
+    _validation_from_1(row["card"]["spec"])
 
 
 def _work_from_1(row: Row, connection: Connection) -> None:
@@ -278,6 +284,7 @@ def _inputs_from_1(row: Row, connection: Connection) -> None:
         columns = [column["name"] for column in description["columns"]]
     for spec in specs:
         targets = [spec["target"]] if isinstance(spec["target"], str) else spec["target"]
+        _validation_from_1(spec)
         taken = {*targets, *spec["ignore"]}
         spec["inputs"] = [name for name in columns if name not in taken]
 

@@ -9,6 +9,7 @@ from bolddriver_models.data.targets import find_classes
 from bolddriver_models.model.context import JobContext, JobLimits, Outline
 from bolddriver_tables.cache import load
 from bolddriver_tables.options import Description
+from bolddriver_tables.table import Cells
 
 from .orders import Tables
 from .records import Model, Reading
@@ -39,9 +40,12 @@ class JobInputs:
         return (self.parent or self.training).description
 
     def context(self, store: Store, limits: JobLimits) -> JobContext:
+        def read_column(column: str) -> Cells:
+            return load(store.datasets.table(self.training), [column])[column]
+
         @cache
         def classes_in(column: str) -> list[Label]:
-            return find_classes(load(store.datasets.table(self.training), [column])[column])
+            return find_classes(read_column(column))
 
         return JobContext(
             data=_outline(self.training),
@@ -49,6 +53,7 @@ class JobInputs:
             parent=self.parent.card if self.parent else None,
             limits=limits,
             classes_in=classes_in,
+            read_column=read_column,
         )
 
 

@@ -91,7 +91,7 @@ class Models:
         return self._blobs.path(f"{model.folder}/{name}")
 
     def stored(self, model: Model) -> StoredModel:
-        return StoredModel(model.card, lambda name: self._blobs.read(f"{model.folder}/{name}"))
+        return StoredModel(model.card, lambda name: self._blobs.read(f"{model.folder}/{name}"), model.sizes)
 
     def delete(self, model: Model) -> None:
         with self._database.write(frees_room=True) as connection:

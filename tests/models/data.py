@@ -32,6 +32,7 @@ def context_of(columns, parent=None, **limits):
         parent=parent and parent.card,
         limits=JobLimits(**limits),
         classes_in=lambda column: find_classes(table[column]),
+        read_column=table.__getitem__,
     )
 
 

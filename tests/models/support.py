@@ -22,7 +22,7 @@ PLAIN = {
 def start(columns, *, parent=None, held_out=None, **fields):
     spec = resolved(columns, parent=parent, **fields).spec
     table = {name: cells for name, cells in table_of(columns).items() if name in spec.columns}
-    data = prepare(spec, table, held_out and table_of(held_out), parent and parent.encoding)
+    data = prepare(spec, table, held_out and table_of(held_out), parent)
     return JobTrainer(spec, data, parent)
 
 
@@ -60,13 +60,14 @@ class Done:
         from bolddriver_models.export import export  # The JAX twin runs without TensorFlow.
 
         trained = export(self.report, self.networks)
-        return StoredModel(trained.card, trained.files.__getitem__)
+        return StoredModel(trained.card, trained.files.__getitem__, trained.files.keys())
 
     def as_parent(self):
         """Without the downloads."""
         from bolddriver_models.export import own_files
 
-        return StoredModel(self.report.card, own_files(self.report, self.networks).__getitem__)
+        files = own_files(self.report, self.networks)
+        return StoredModel(self.report.card, files.__getitem__, files.keys())
 
 
 def train(columns, **fields):

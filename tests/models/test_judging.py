@@ -61,7 +61,7 @@ def test_order_by_holds_out_the_latest_rows():
     assert (len(held), day[rows].max() < day[held].min()) == (40, True)
 
 
-def test_the_encoding_is_fitted_on_training_rows_only():
+def test_the_encoding_is_not_fitted_on_rows_that_no_network_trains_on():
     columns = {
         "x": np.r_[np.arange(80), np.full(20, 1e6)],
         "kind": ["a"] * 80 + ["b"] * 20,

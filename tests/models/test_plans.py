@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.core.errors import SpecError, TrainingError
+from bolddriver_models.core.errors import SpecError
 from bolddriver_models.evaluation.surface import error_surface
 from bolddriver_models.model.predictor import Predictor
 from bolddriver_models.spec.surface import SurfaceRequest
@@ -131,8 +131,8 @@ def test_init_from_refuses_what_the_weights_do_not_fit(parent):
     with pytest.raises(SpecError, match="init_from") as refusal:
         resolved(blobs() | {"other": np.arange(60)}, parent=parent, init_from="mdl", inputs=["other"])
     assert refusal.value.pointer == "/inputs"
-    with pytest.raises(TrainingError, match="class 3"):
-        train(blobs() | {"y": np.arange(60) % 4}, parent=parent, init_from="mdl")
+    with pytest.raises(SpecError, match="class 3"):
+        resolved(blobs() | {"y": np.arange(60) % 4}, parent=parent, init_from="mdl")
 
 
 def test_an_error_surface_is_the_objective_on_a_grid():

@@ -70,7 +70,7 @@ def set_up(
         if inputs.validation:
             validation = cache.load(store.datasets.table(inputs.validation), spec.columns)
         parent = store.models.stored(inputs.parent) if inputs.parent else None
-        data = prepare(spec, table, validation, parent.encoding if parent else None)
+        data = prepare(spec, table, validation, parent)
         try:
             return trainer_for(data, parent, lease.last_checkpoint() or start), inputs
         except StaleCheckpoint as stale:

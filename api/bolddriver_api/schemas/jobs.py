@@ -55,7 +55,12 @@ def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
     spec = job.request["spec"]
     return Job.model_validate(
         state_of(job, workers)
-        | {"spec": spec, "progress": {"epoch": job.epoch, "epochs": spec["epochs"]}}
+        | {"spec": spec, "progress": {"epoch": job.epoch, "epochs": _most_epochs(spec)}}
         | {"checkpoint_epoch": job.checkpoint_epoch if job.checkpoint else None}
         | (job.result or {"stop_reason": None, "result": None})
     )
+
+
+def _most_epochs(spec: dict[str, Any]) -> int:
+    refits = spec["validation"] and spec["validation"]["refit"]
+    return spec["epochs"] * (2 if refits else 1)

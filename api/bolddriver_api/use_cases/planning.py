@@ -13,7 +13,7 @@ from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_models.sweeps.tuner import Tuner
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import JobOrder, SurfaceOrder, SweepOrder
-from bolddriver_store.records import Kind, Order
+from bolddriver_store.records import Kind, Model, Order, Reading
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 
@@ -70,7 +70,7 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
             columns = [name for name in columns if name in wanted]
         if parent:
             like, columns = parent.description, parent.columns
-            reading = store.datasets.read_like(dataset, like, columns)
+            reading = store.datasets.read_like(dataset, like, [*columns, *_group_column(parent, reading)])
     findings = new_findings(dataset, reading)
 
     held_out = None
@@ -83,6 +83,14 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
             for finding in new_findings(other, held_out)
         ]
     return JobInputs(reading, held_out, parent), findings
+
+
+def _group_column(parent: Model, reading: Reading) -> set[str]:
+    """A group is known again only if it is read as it was: `007` as a word, say."""
+    validation = parent.card.spec.validation
+    before = {column.name for column in parent.description.columns}
+    now = {column.name for column in reading.description.columns}
+    return {name for name in before & now if validation and name == validation.group_by}
 
 
 def _order(

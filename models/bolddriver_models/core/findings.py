@@ -30,8 +30,45 @@ class TrainingFinding(FindingCode):
     SEEN_ROWS = (
         "seen_rows",
         "warning",
-        "The model in `init_from` may have learned from the validation rows.",
-        "Validate on another data set.",
+        "Too few rows are known to be new to the model in `init_from`, so there is no validation score.",
+        "Evaluate the model on rows that neither has seen.",
+    )
+    NEW_ROWS = "new_rows", "info", "Only rows that are new to the model in `init_from` were held out."
+    REPEATED_ROWS = (
+        "repeated_rows",
+        "warning",
+        "Rows of the validation data set are training rows too, and were left out of its score.",
+        "Split the data anew.",
+    )
+    TIME_ORDER = (
+        "time_order",
+        "info",
+        "The rows are in the order of a date, so the latest ones judge the model.",
+        "Set `validation.folds` for random folds.",
+    )
+    RANDOM_SPLIT_IN_TIME = (
+        "random_split_in_time",
+        "warning",
+        "The rows are in the order of a date, but were held out at random.",
+        "Set `validation.order_by`.",
+    )
+    LATE_CLASSES = (
+        "late_classes",
+        "warning",
+        "The latest rows have a class that no earlier row has, which spoils the score.",
+        "If the order means nothing, set `validation.folds`.",
+    )
+    REFITTED = (
+        "refitted",
+        "info",
+        "The model was trained afresh on all rows, after validation had judged its like.",
+        "Set `validation.refit` to false.",
+    )
+    NOT_REFITTED = (
+        "not_refitted",
+        "warning",
+        "The refit did not finish, so the model has not learned from the validation rows.",
+        "Let the job run to its end.",
     )
     LEAK = (
         "leak",

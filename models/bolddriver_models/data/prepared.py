@@ -1,7 +1,8 @@
 """A table made ready to learn from: rows chosen and split, and inputs encoded."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,63 +10,126 @@ from numpy.typing import NDArray
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.results import Label
-from bolddriver_tables.table import Table, fold
+from bolddriver_tables.table import Cells, Table, fold
 
 from ..core.errors import SpecError, TrainingError
 from ..core.findings import TrainingFinding
 from ..core.tensors import ops
 from ..spec import Spec
 from .encoding import Encoding
-from .splits import Fold, split, take_subset, training_rows
+from .holdout import Holdout, LabelledRows, hold_out_data_set, hold_out_own_rows
+from .seen import SeenRows, digest_rows
+from .splits import Fold, Rows, take_subset, training_rows
 from .targets import TargetCode, Truth, find_classes, has_truth, label_key, read_truth, weigh_classes
 
 CELLS_AT_ONCE = 2**20
 
 
+class Parent(Protocol):
+    """A model whose encoding is used instead of fitting one."""
+
+    @property
+    def encoding(self) -> Encoding: ...
+
+    @property
+    def seen(self) -> SeenRows: ...
+
+
 @dataclass(frozen=True)
 class TrainingData:
+    sources: list[LabelledRows]
+    """A validation data set's rows follow the others, here and in all that has a value for each row."""
     encoding: Encoding
     features: NDArray[np.float32]
-    """A validation data set's rows follow the others."""
     truth: Truth
     row_weights: NDArray[np.float64] | None
     folds: list[Fold]
+    is_scored: bool
+    """Whether there are validation rows that no network has seen."""
     findings: list[Finding]
 
     def targets(self, dtype: str) -> NDArray[np.floating]:
         return self.encoding.target.encode(self.truth, dtype)
 
+    @property
+    def row_numbers(self) -> Rows:
+        return np.concatenate([source.numbers for source in self.sources])
+
+    def seen_after_training(self, spec: Spec, parent: Parent | None) -> SeenRows:
+        rows = training_rows(self.folds)
+        table, truth, _ = self.sources[0]
+        group_by = spec.validation and spec.validation.group_by
+        return (parent.seen if parent else SeenRows()).plus(
+            digest_rows(table, self.encoding.columns, truth)[rows],
+            {group_by: table[group_by].take(rows)} if group_by else {},
+        )
+
 
 def prepare(
-    spec: Spec, table: Table, validation: Table | None = None, encoding: Encoding | None = None
+    spec: Spec, table: Table, validation: Table | None = None, parent: Parent | None = None
 ) -> TrainingData:
-    """`encoding` is a stored model's, to be used instead of fitting one."""
     findings: list[Finding] = []
-    classes = _classes(spec, table, encoding)
-    table, truth = _rows_with_truth(spec, table, classes, "", findings)
-    folds = split(spec, table, encoding.columns if encoding else list(spec.inputs), truth)
-    folds = [Fold(take_subset(spec, train, truth), held) for train, held in folds]
-    if encoding:
-        findings += encoding.inspect(table)
+    classes = _classes(spec, table, parent)
+    sources = [_labelled(spec, table, classes, "", findings)]
+    if validation is not None:
+        sources.append(_labelled(spec, validation, classes, " of the validation data set", findings))
+    if parent:
+        findings += parent.encoding.inspect(sources[0].table)
+    _check_width(sources, parent)
+
+    inputs = parent.encoding.columns if parent else list(spec.inputs)
+    seen = parent.seen if parent and spec.validation else None
+    if spec.validation is None:
+        holdout = _nothing_held_out(sources[0])
+    elif validation is None:
+        holdout = hold_out_own_rows(spec, sources[0], inputs, seen, findings)
     else:
-        rows = training_rows(folds)
-        encoding = Encoding.fit(
-            spec, table, rows, TargetCode.fit(spec, table, truth[rows], classes), findings
+        holdout = hold_out_data_set(spec, sources[0], sources[1], inputs, seen, findings)
+    return _encoded(spec, sources, holdout, classes, parent, findings)
+
+
+def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:
+    """The same rows, all for training, and so with an encoding of their own."""
+    tables = [source.table for source in data.sources]
+    table = {name: _joined([each[name] for each in tables]) for name in spec.columns}
+    rows = LabelledRows(table, data.truth, data.row_numbers)
+    return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.classes, parent, [])
+
+
+def refuse_new_classes(found: Iterable[Label], classes: list[Label]) -> None:
+    known = {fold(label_key(label)) for label in classes}
+    if new := [each for each in found if fold(label_key(each)) not in known and each not in classes]:
+        raise SpecError(
+            "/dataset_id",
+            f"The data has the class {new[0]!r}, which the model in `init_from` has no output for. "
+            "Train a new model, or take those rows out.",
         )
 
-    tables = [table]
-    if validation is not None:
-        validation, more = _rows_with_truth(
-            spec, validation, classes, " of the validation data set", findings
-        )
-        tables.append(validation)
-        folds = [Fold(folds[0].train, len(truth) + np.arange(len(more)))]
-        truth = np.concatenate([truth, more])
-    if classes is None and truth.shape[1] != encoding.target.outputs:
-        raise TrainingError(
-            ErrorCode.BAD_TARGET,
-            f"The model predicts {encoding.target.outputs} values, but a row has {truth.shape[1]}.",
-        )
+
+def _nothing_held_out(rows: LabelledRows) -> Holdout:
+    return Holdout([Fold(np.arange(len(rows.truth)), np.arange(0))], is_scored=False)
+
+
+def _encoded(
+    spec: Spec,
+    sources: list[LabelledRows],
+    holdout: Holdout,
+    classes: list[Label] | None,
+    parent: Parent | None,
+    findings: list[Finding],
+) -> TrainingData:
+    tables = [source.table for source in sources]
+    truth = np.concatenate([source.truth for source in sources])
+    folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
+    if parent:
+        encoding = parent.encoding
+    else:
+        rows = training_rows(folds)
+        # A backtest's first networks must not start from the mean of targets that lie in their future.
+        target = TargetCode.fit(spec, tables[0], truth[folds[0].train if spec.is_ordered else rows], classes)
+        encoding = Encoding.fit(spec, tables[0], rows, target, findings)
+        if classes and spec.is_ordered:
+            findings += _late_classes(classes, truth, folds)
 
     row_weights = None
     if classes and spec.class_weights:
@@ -73,39 +137,70 @@ def prepare(
     if spec.row_weights is not None:
         given = _given_weights(spec.row_weights, tables, folds)
         row_weights = given if row_weights is None else given * row_weights
-    return TrainingData(encoding, _features(encoding, tables), truth, row_weights, folds, findings)
+    features = _features(encoding, tables)
+    return TrainingData(sources, encoding, features, truth, row_weights, folds, holdout.is_scored, findings)
 
 
-def _classes(spec: Spec, table: Table, inherited: Encoding | None) -> list[Label] | None:
+def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | None:
     if spec.task == "regression":
         return None
     found = find_classes(table[spec.targets[0]])
-    if not (inherited and (classes := inherited.target.classes)):
-        return found
-    known = {fold(label_key(label)) for label in classes}
-    if new := [each for each in found if fold(label_key(each)) not in known and each not in classes]:
-        raise TrainingError(
-            ErrorCode.NEW_CLASS,
-            f"The data has the class {new[0]!r}, which the stored model has no output for. "
-            "Train a new model.",
-        )
-    return classes
+    if parent and (classes := parent.encoding.target.classes):
+        refuse_new_classes(found, classes)
+        return classes
+    return found
 
 
-def _rows_with_truth(
+def _labelled(
     spec: Spec, table: Table, classes: list[Label] | None, where: str, findings: list[Finding]
-) -> tuple[Table, Truth]:
+) -> LabelledRows:
     truth = read_truth(table, spec.targets, classes)
     known = has_truth(truth)
     if known.all():
-        return table, truth
+        return LabelledRows(table, truth, np.arange(len(truth)))
     why = "missing or a class that training lacks" if classes and where else "missing or infinite"
     if not known.any():
         raise TrainingError(ErrorCode.BAD_TARGET, f"In every row{where} the target is {why}.")
     count = int(np.sum(~known))
     detail = f"Left out {count:,} {'row' if count == 1 else 'rows'}{where} whose target is {why}."
     findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
-    return {name: cells.take(known) for name, cells in table.items()}, truth[known]
+    table = {name: cells.take(known) for name, cells in table.items()}
+    return LabelledRows(table, truth[known], np.flatnonzero(known))
+
+
+def _check_width(sources: list[LabelledRows], parent: Parent | None) -> None:
+    if parent is None or parent.encoding.target.classes:
+        return
+    outputs = parent.encoding.target.outputs
+    if (width := sources[0].truth.shape[1]) != outputs:
+        raise TrainingError(
+            ErrorCode.BAD_TARGET, f"The model predicts {outputs} values, but a row has {width}."
+        )
+
+
+def _late_classes(classes: list[Label], truth: Truth, folds: list[Fold]) -> list[Finding]:
+    late = np.concatenate([held[~np.isin(truth[held, 0], truth[train, 0])] for train, held in folds])
+    if not len(late):
+        return []
+    detail = (
+        f"{len(late):,} of the validation rows are of a class that no earlier row has, such as "
+        f"{classes[int(truth[late[0], 0])]!r}. The score counts them as missed."
+    )
+    return [TrainingFinding.LATE_CLASSES.finding(detail)]
+
+
+def _joined(parts: list[Cells]) -> Cells:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if not first.spellings:
+        return replace(first, values=np.concatenate([part.values for part in parts]))
+    places: dict[str, int] = {}
+    values = [
+        np.array([places.setdefault(each, len(places)) for each in part.spellings], np.int32)[part.values]
+        for part in parts
+    ]
+    return replace(first, values=np.concatenate(values), spellings=tuple(places))
 
 
 def _class_weights(spec: Spec, truth: Truth, folds: list[Fold], classes: list[Label]) -> NDArray[Any]:

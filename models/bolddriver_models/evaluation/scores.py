@@ -1,23 +1,48 @@
 """A model's metrics on its training and validation rows."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.results import SplitMetrics
+from bolddriver_answers.results import Metrics, SplitMetrics
 
 from ..core.findings import TrainingFinding
 from ..data.prepared import TrainingData
 from ..data.splits import training_rows
+from ..data.targets import TargetCode, Truth
+from ..model.held_out import HeldOut
 from ..model.metrics import measure
 from .fitted import FittedNetworks
 
 
-def split_metrics(data: TrainingData, networks: FittedNetworks) -> SplitMetrics:
-    target = data.encoding.target
+def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics:
     rows = training_rows(data.folds)
-    train = measure(target, data.truth[rows], networks.predict(data.features, rows)[0])
-    if not len(data.folds[0].validation):
-        return SplitMetrics(train=train, validation=None)
+    return measure(data.encoding.target, data.truth[rows], networks.predict(data.features, rows)[0])
+
+
+def score_held_out(data: TrainingData, networks: FittedNetworks) -> tuple[HeldOut, Metrics]:
+    target = data.encoding.target
     rows, (predicted,) = networks.predict_held_out(data)
-    return SplitMetrics(train=train, validation=measure(target, data.truth[rows], predicted))
+    truth = data.truth[rows]
+    folds = np.repeat(np.arange(len(data.folds), dtype=np.uint8), [len(held) for _, held in data.folds])
+    metrics = measure(target, truth, predicted)
+    # Guessing is held to the same rule as the networks: it knows only its own fold's training rows.
+    guesses = np.array([_guess(target, data.truth[train]) for train, _ in data.folds])
+    guessed = measure(target, truth, guesses[folds])
+    baseline = {name: getattr(guessed, name) for name in metrics.baseline}
+
+    numbers = data.row_numbers[rows]
+    order = np.argsort(numbers)
+    held_out = HeldOut(numbers[order], folds[order], truth[order], predicted[order])
+    return held_out, metrics.model_copy(update={"baseline": baseline})
+
+
+def _guess(target: TargetCode, truth: Truth) -> NDArray[np.float64]:
+    if target.classes is None:
+        return truth.mean(axis=0)
+    # A class that is missing counts as half a row, or one row of it would ruin the log loss.
+    counts = np.maximum(np.bincount(truth[:, 0].astype(int), minlength=len(target.classes)), 0.5)
+    return counts / counts.sum()
 
 
 def guessing_findings(metrics: SplitMetrics, *, weighted: bool) -> list[Finding]:

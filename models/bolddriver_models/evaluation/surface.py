@@ -60,7 +60,7 @@ def _all_for_training(stored: StoredModel, table: Table) -> TrainingData:
     spec = stored.card.spec
     row_weights = spec.row_weights if spec.row_weights in table else None
     spec = spec.model_copy(update={"validation": None, "subset": 1.0, "row_weights": row_weights})
-    return prepare(spec, table, None, stored.encoding)
+    return prepare(spec, table, None, stored)
 
 
 def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Tensor]:

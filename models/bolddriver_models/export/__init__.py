@@ -22,7 +22,7 @@ def own_files(report: JobReport, networks: FittedNetworks) -> dict[str, bytes]:
     """What `StoredModel` reads."""
     l2 = report.card.spec.regularization.l2 if networks.l2 is None else networks.l2
     hidden = np.array(networks.architecture.hidden, int)
-    return {
+    return report.records | {
         "encoding": networks.encoding.model_dump_json().encode(),
         "weights": pack_arrays({"weights": networks.weights, "hidden": hidden, "l2": l2}),
     }

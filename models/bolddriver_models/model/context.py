@@ -7,8 +7,10 @@ from functools import cached_property
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.results import Label
+from bolddriver_tables.table import Cells
 
 from ..core.errors import SpecError
+from ..data.time_order import is_in_order
 from .reports import ModelCard
 
 
@@ -50,6 +52,14 @@ class JobContext:
     limits: JobLimits = field(default_factory=JobLimits)
     classes_in: Callable[[str], list[Label]] | None = None
     """Reads a column, for the one check that needs more than the outline."""
+    read_column: Callable[[str], Cells] | None = None
+
+    @cached_property
+    def dates_in_order(self) -> list[str]:
+        """The date columns whose order the rows are in."""
+        read = self.read_column
+        dates = [column.name for column in self.data.columns if column.type == "date"]
+        return [name for name in dates if read and is_in_order(read(name).values)]
 
 
 def quote(columns: Sequence[Column], most: int = 12) -> str:

@@ -18,6 +18,8 @@ class JobReport(Report):
     result: Result
     stop_reason: StopReason
     findings: list[Finding]
+    records: dict[str, bytes]
+    """Files that tell of single rows, and so are in no download."""
 
 
 class Trained(JobReport):

@@ -1,7 +1,7 @@
 """A finished model, read from wherever its files are kept."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.encoding import Encoding
+from ..data.seen import SeenRows
 from .architecture import Architecture
+from .held_out import HeldOut
 from .reports import ModelCard
 
 
@@ -24,15 +26,39 @@ def unpack_arrays(packed: bytes) -> dict[str, NDArray[Any]]:
     return dict(np.load(io.BytesIO(packed)))
 
 
+def pack_records(seen: SeenRows, held_out: HeldOut | None) -> dict[str, bytes]:
+    files = {}
+    if seen.is_complete:
+        groups = {f"groups.{place}": digests for place, digests in enumerate(seen.groups.values())}
+        files["seen"] = pack_arrays({"rows": seen.rows, "columns": np.array([*seen.groups], str), **groups})
+    if held_out:
+        files["held_out"] = pack_arrays(held_out.thinned()._asdict())
+    return files
+
+
 @dataclass(frozen=True)
 class StoredModel:
     card: ModelCard
     read: Callable[[str], bytes]
     """Gives one of `Trained.files` by its name."""
+    names: Collection[str] = ()
+    """Of its files. Not every model has `seen` and `held_out`."""
 
     @cached_property
     def encoding(self) -> Encoding:
         return Encoding.model_validate_json(self.read("encoding"))
+
+    @cached_property
+    def seen(self) -> SeenRows:
+        if "seen" not in self.names:
+            return SeenRows(is_complete=False)
+        arrays = unpack_arrays(self.read("seen"))
+        groups = {name: arrays[f"groups.{place}"] for place, name in enumerate(arrays["columns"].tolist())}
+        return SeenRows(arrays["rows"], groups)
+
+    @cached_property
+    def held_out(self) -> HeldOut | None:
+        return HeldOut(**unpack_arrays(self.read("held_out"))) if "held_out" in self.names else None
 
     @cached_property
     def _arrays(self) -> dict[str, NDArray[Any]]:

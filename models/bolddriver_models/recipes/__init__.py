@@ -12,6 +12,7 @@ from .base import Recipe
 from .cascade import CascadeRecipe
 from .conflicts import check_class_weights, check_conflicts
 from .mlp import MlpRecipe
+from .ordering import order_validation
 from .parent import inherit
 from .roles import assign_roles, check_validation_data
 from .size import Footprint, check_size
@@ -29,8 +30,9 @@ class Resolved(NamedTuple):
 def resolve(request: JobRequest, context: JobContext) -> Resolved:
     """Raises `SpecError` for what cannot work. Resolving the result again changes nothing."""
     findings: list[Finding] = []
+    request = order_validation(request, context, findings)
     if context.parent:
-        request = inherit(request, context.parent, context.data, findings)
+        request = inherit(request, context.parent, context)
     roles = assign_roles(request, context.data, context.parent, findings)
     if context.validation:
         check_validation_data(request, roles, context.validation)

@@ -24,15 +24,22 @@ from ..methods.optimizers.adam import Adam
 from ..methods.optimizers.base import OptimizerSettings
 from ..methods.optimizers.manhattan import Manhattan
 from ..spec import JobRequest, Spec
-from ..spec.job import BatchSize, InputScaling, Regularization, Scaling, Validation, count_folds
+from ..spec.job import (
+    FEWEST_ROWS_TO_SPLIT,
+    HELD_OUT_SHARE,
+    BatchSize,
+    InputScaling,
+    Regularization,
+    Scaling,
+    Validation,
+    count_folds,
+)
 from ..spec.networks import Activation, AnyNetwork
 from .roles import Roles
 from .size import estimate_architecture, most_dense_weights
 
 T = TypeVar("T")
 
-FEWEST_ROWS_TO_SPLIT = 20
-HELD_OUT_SHARE = 0.2
 LOSS_FOR_CLASSES = {"sigmoid": "cross_entropy", "softmax": "log_likelihood", "linear": "squared_error"}
 
 
@@ -177,15 +184,18 @@ class Recipe:
 
     def _validation(self) -> Validation | None:
         asked = self.request.validation
-        if asked is None or asked.dataset_id is not None:
-            return asked
+        if asked is None:
+            return None
+        if asked.dataset_id is not None:
+            return overlay(asked, Validation(refit=False))
         is_wanted = self.request.sets_validation or any(map(_needs_validation, self.request.callbacks or ()))
         if (rows := self.roles.rows) < FEWEST_ROWS_TO_SPLIT and not is_wanted:
             detail = f"With only {rows} rows none is held out, so the metrics are on training rows."
             self.findings.append(TrainingFinding.NO_VALIDATION.finding(detail))
             return None
         split = Validation() if asked.fraction or asked.folds else self.default_split(asked)
-        return overlay(asked, split.model_copy(update={"seed": self.request.seed}))
+        unsaid = {"refit": asked.order_by is not None, "seed": self.request.seed}
+        return overlay(asked, split.model_copy(update=unsaid))
 
     def _callbacks(self) -> list[CallbackSettings]:
         if self.request.callbacks is None:

@@ -99,6 +99,12 @@ def _check_validation(spec: Spec, roles: Roles) -> None:
         return
     if spec.validation.dataset_id is not None:
         refuse_if(spec.validation.seed is not None, "/validation/seed", "A whole data set is not drawn.")
+        refuse_if(
+            spec.validation.dataset_id == spec.dataset_id,
+            "/validation/dataset_id",
+            "This is the training data set, so it cannot judge the model. Name another, or leave "
+            "`validation` out to hold some rows out.",
+        )
         return
     parts = max(2, spec.folds)
     refuse_if(

@@ -3,36 +3,33 @@
 import math
 from typing import Any
 
-from bolddriver_answers.findings import Finding
-
 from ..core.errors import SpecError
-from ..core.findings import TrainingFinding
 from ..core.partial import given, overlay
-from ..model.context import Outline
+from ..data.prepared import refuse_new_classes
+from ..model.context import JobContext, Outline
 from ..model.reports import ModelCard
 from ..spec import JobRequest, Spec
-from ..spec.job import Validation, count_folds
-from .base import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE
+from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation, count_folds
 
 # These shape the training that is to come, not the weights that exist.
 FREE_NETWORK_FIELDS = ("members", "max_units", "candidates")
 
 
-def inherit(request: JobRequest, parent: ModelCard, data: Outline, findings: list[Finding]) -> JobRequest:
+def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobRequest:
     """`request`, with all that the parent's weights and encoding depend on set as the parent has it."""
     before = parent.spec
-    _check_columns(request, parent, data)
+    _check_columns(request, parent, context.data)
+    if parent.classes and context.classes_in:
+        target = context.data.column(before.targets[0], "/target")
+        refuse_new_classes(context.classes_in(target.name), parent.classes)
     _check_same("/task", request.task or before.task, before.task)
     for part in ("network", "scaling"):
         for field, value in given(getattr(request, part)).items():
             if field not in FREE_NETWORK_FIELDS:
                 _check_same(f"/{part}/{field}", value, dict(getattr(before, part)).get(field))
 
-    validation = _validation(request, before, data.rows)
+    validation = _validation(request, before, context.data)
     network = _network(request, before, count_folds(validation))
-    if request.dataset_id == before.dataset_id and validation and not validation.dataset_id:
-        detail = "The model in `init_from` learned from this data set, so validation may flatter it."
-        findings.append(TrainingFinding.SEEN_ROWS.finding(detail))
     inherited = before.model_dump(include={"task", "scaling"}) | {
         "network": network,
         "validation": validation,
@@ -40,13 +37,14 @@ def inherit(request: JobRequest, parent: ModelCard, data: Outline, findings: lis
     return JobRequest.model_validate({"loss": before.loss} | request.as_json() | inherited)
 
 
-def _validation(request: JobRequest, before: Spec, rows: int) -> Validation | None:
+def _validation(request: JobRequest, before: Spec, data: Outline) -> Validation | None:
     asked = request.validation
     if asked is None or asked.fraction or asked.dataset_id or asked.folds or asked.order_by:
         return asked
-    if rows < FEWEST_ROWS_TO_SPLIT and not request.sets_validation:
+    if data.rows < FEWEST_ROWS_TO_SPLIT and not request.sets_validation:
         return asked
-    keeps_folds = 1 < before.folds <= rows and asked.group_by is None
+    parts = data.column(asked.group_by, "/validation/group_by").distinct if asked.group_by else data.rows
+    keeps_folds = 1 < before.folds <= parts
     return overlay(
         asked, Validation(folds=before.folds) if keeps_folds else Validation(fraction=HELD_OUT_SHARE)
     )

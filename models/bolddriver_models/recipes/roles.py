@@ -152,8 +152,13 @@ def _duties(request: JobRequest, data: Outline) -> dict[str, str]:
             raise SpecError(pointer, f"{name!r} has type {column.type}, but this needs {' or '.join(types)}.")
         return column
 
-    if request.validation and request.validation.order_by is not None:
-        require(request.validation.order_by, "/validation/order_by", ("number", "date"))
+    if request.validation and (name := request.validation.order_by) is not None:
+        times = require(name, "/validation/order_by", ("number", "date")).distinct
+        if times <= (blocks := request.validation.folds or 1):
+            raise SpecError(
+                "/validation/order_by",
+                f"{name!r} has {times} different values, and {blocks + 1} parts each need one of their own.",
+            )
     if request.validation and (name := request.validation.group_by) is not None:
         require(name, "/validation/group_by", ("category", "text", "number", "date"))
         duties[name] = "it groups the rows"

@@ -91,4 +91,5 @@ def _footprint(spec: Spec, architecture: Architecture, rows: int, weights: int) 
     activations = 4 * (ends + sum(architecture.hidden)) * min(rows, 2048)
     matrices = 6 * weights**2 if spec.optimizer.dense_matrix or spec.regularization.bayesian else 0
     values = spec.optimizer.copies_of_weights * weights + matrices + activations + 4 * rows
-    return Footprint(data=3 * bytes_each * rows * ends, each_network=bytes_each * values)
+    encodings = 2 if spec.refits else 1
+    return Footprint(data=3 * encodings * bytes_each * rows * ends, each_network=bytes_each * values)

@@ -36,6 +36,9 @@ InputScaling = Literal["robust", "standard", "none"]
 Epochs = Annotated[int, Field(ge=0, le=2_000_000_000)]
 BatchSize = Annotated[int, Field(ge=1, le=2_000_000_000)] | Literal["full"]
 
+FEWEST_ROWS_TO_SPLIT = 20
+HELD_OUT_SHARE = 0.2
+
 
 class Validation(Settings):
     """Which rows judge the model. Give at most one of `fraction`, `dataset_id` and `folds`."""
@@ -48,7 +51,9 @@ class Validation(Settings):
     group_by: str | None = None
     """Keep rows that share this column's value on one side."""
     order_by: str | None = None
-    """Hold out the rows that come last by this column."""
+    """Hold out the rows that come last by this column. With `folds`, that is a backtest."""
+    refit: bool | None = None
+    """Once the model is judged, train it afresh on all rows. When left out, it is true with `order_by`."""
     seed: Seed | None = None
     """Draws the split; the job's `seed` when left out."""
 
@@ -59,10 +64,6 @@ class Validation(Settings):
         if self.dataset_id is not None and (self.group_by is not None or self.order_by is not None):
             raise ValueError(
                 "`group_by` and `order_by` split one data set, so they do not go with `dataset_id`."
-            )
-        if self.folds and self.order_by is not None:
-            raise ValueError(
-                "`order_by` holds out the latest rows once. Use it with `fraction`, not `folds`."
             )
         return self
 
@@ -155,6 +156,15 @@ class Spec(JobFields):
     @property
     def folds(self) -> int:
         return count_folds(self.validation)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the latest rows judge it."""
+        return self.validation is not None and self.validation.order_by is not None
+
+    @property
+    def refits(self) -> bool:
+        return bool(self.validation and self.validation.refit)
 
     @property
     def network_count(self) -> int:

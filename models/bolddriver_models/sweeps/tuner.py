@@ -19,8 +19,9 @@ from ..core.findings import TrainingFinding
 from ..core.settings import Report
 from ..model.context import JobContext
 from ..recipes import Resolved, network_type, resolve
-from ..recipes.base import HELD_OUT_SHARE
+from ..recipes.ordering import order_validation
 from ..spec import JobRequest, Spec
+from ..spec.job import HELD_OUT_SHARE
 from ..spec.networks import Cascade, Tabular
 from ..spec.sweep import Capacity, Decades, Grid, Random, Range, SweepRequest
 from . import paths, searches
@@ -157,7 +158,9 @@ class Tuner:
     def _first(self) -> Resolved:
         """One trial, whose task and validation rows all the others share."""
         # Not every type of network can use the folds that one recipe would choose.
-        if self._varies_network_type and not self.request.base.sets_validation:
+        # Rows in the order of time get a fraction from every recipe.
+        ordered = order_validation(self.request.base, self.context, [])
+        if self._varies_network_type and not ordered.sets_validation:
             return self._resolve(self._first_params, shared={"validation": {"fraction": HELD_OUT_SHARE}})
         return self._resolve(self._first_params, shared={})
 

@@ -37,6 +37,9 @@ class Checkpoint:
         if json.loads(str(self["constants"])) != constants.model_dump():
             raise StaleCheckpoint("its weights are in other units")
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._arrays:
             raise StaleCheckpoint(f"it lacks `{name}`")

@@ -1,31 +1,31 @@
 """One job, from its prepared rows to its judged networks."""
 
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Input
-from bolddriver_answers.outcomes import ErrorCode, StopReason
-from bolddriver_answers.results import Epoch, Result
+from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.results import Epoch, Result, SplitMetrics
 
 from ..core.errors import TrainingError
 from ..core.findings import TrainingFinding
-from ..data.prepared import TrainingData
+from ..data.prepared import TrainingData, prepare_refit
+from ..data.splits import training_rows
 from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
-from ..evaluation.divergence import LossTrend, check_divergence
 from ..evaluation.fitted import FittedNetworks
 from ..evaluation.importance import importance
 from ..evaluation.leaks import leak_findings
-from ..evaluation.scores import guessing_findings, split_metrics
-from ..methods.callbacks.time_limit import TimeLimit
+from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
 from ..model.reports import JobReport, ModelCard
-from ..model.stored import StoredModel
+from ..model.stored import StoredModel, pack_records
 from ..spec import Spec
 from .checkpoints import Checkpoint, pack_checkpoint
-from .plans import plan_for
+from .plan_trainer import PlanTrainer
 
 LIBRARIES = ("bolddriver", "keras", "tensorflow", "numpy", "onnx")
 
@@ -46,37 +46,32 @@ class Trainer(Protocol):
     def checkpoint(self) -> bytes: ...
 
 
-class Tally(NamedTuple):
-    epochs_before: int = 0
-    """In the stages that have ended."""
-    seconds: float = 0.0
-    stop_reason: str = ""
-
-
 class JobTrainer:
+    """Trains the networks that are judged, and then with `validation.refit` others on all rows.
+
+    Those are the model only if they train to their end. Otherwise the judged ones are.
+    """
+
     def __init__(
         self,
         spec: Spec,
         data: TrainingData,
         parent: StoredModel | None = None,
         checkpoint: bytes | None = None,
-        stopwatch: Stopwatch | None = None,
     ) -> None:
         self.spec = spec
         self.data = data
-        self.stopwatch = stopwatch or Stopwatch()
-        self._plan = plan_for(spec, data, parent)
-        self._progress = self._plan.begin()
-        self._tally = Tally()
-        self._trend = LossTrend.begin(models=1)
+        self.stopwatch = Stopwatch()
+        self._parent = parent
+        self._refit: PlanTrainer | None = None
+        self._is_refit_due = spec.refits
+        self._is_stopped = False
         saved = Checkpoint(checkpoint, data.encoding.constants) if checkpoint else None
-        if saved:
-            self._progress = saved.restore("plan", self._progress)
-            self._tally = saved.restore("tally", self._tally)
-            self._trend = saved.restore("trend", self._trend)
-        self._run = self._plan.begin_stage(self._progress, self._tally.epochs_before)
-        if saved:
-            self._run.restore(saved.restore("state", self._run.save()))
+        if saved and "refit" in saved:
+            self._judged = PlanTrainer(spec, data, parent, saved["judged"].tobytes(), self.stopwatch)
+            self._begin_refit(saved["refit"].tobytes())
+        else:
+            self._judged = PlanTrainer(spec, data, parent, checkpoint, self.stopwatch)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -85,76 +80,66 @@ class JobTrainer:
 
     @property
     def epoch(self) -> int:
-        return self._tally.epochs_before + self._run.epoch
+        return self._judged.epoch + (self._refit.epoch if self._refit else 0)
 
     @property
     def finished(self) -> bool:
-        return bool(self._tally.stop_reason)
+        return self._is_stopped or ((self._refit or self._judged).finished and not self._is_refit_due)
 
     @property
     def has_learned(self) -> bool:
-        return not np.isnan(self._trend.last).all()
+        return self._judged.has_learned
 
     def advance(self, most_steps: int = ANY_NUMBER_OF_STEPS) -> list[Epoch]:
-        epochs = []
-        if not self._run.finished:
-            before = self.stopwatch.training
-            log = self._plan.as_history(self._progress, self._run.advance(self.stopwatch, most_steps))
-            epochs = log.entries(self._tally.epochs_before)
-            self._trend = self._trend.after(log)
-            self._tally = self._tally._replace(seconds=self._tally.seconds + self.stopwatch.training - before)
-        if self._run.finished:
-            self._end_stage()
-        if (limit := self.spec.callback(TimeLimit)) and self._tally.seconds >= limit.seconds:
-            self.stop(StopReason.TIME_LIMIT)
-        return epochs
+        if not self._judged.finished:
+            return self._judged.advance(most_steps)
+        if self._refit is None:
+            self._begin_refit(None)
+            return []
+        return [
+            epoch.model_copy(update={"epoch": self._judged.epoch + epoch.epoch, "refit": True})
+            for epoch in self._refit.advance(most_steps)
+        ]
 
-    def stop(self, reason: StopReason = StopReason.STOPPED) -> None:
+    def stop(self) -> None:
         if not self.finished:
-            self._tally = self._tally._replace(stop_reason=reason.value)
+            self._is_stopped = True
+            (self._refit or self._judged).stop()
 
     def checkpoint(self) -> bytes:
+        if self._refit is None:
+            return self._judged.checkpoint()
         return pack_checkpoint(
             self.data.encoding.constants,
-            plan=self._progress,
-            tally=self._tally,
-            trend=self._trend,
-            state=self._run.save(),
+            judged=np.frombuffer(self._judged.checkpoint(), np.uint8),
+            refit=np.frombuffer(self._refit.checkpoint(), np.uint8),
         )
 
     def networks(self) -> FittedNetworks:
         """Those that the model would hold if training ended now."""
-        progress, _ = self._plan.end_stage(self._progress, self._run, self._tally.epochs_before)
-        return self._plan.networks(progress)
-
-    def check(self, networks: FittedNetworks) -> StopReason:
-        """Why training ended. Raises `TrainingError` rather than let a model pass that has blown up."""
-        reason = StopReason(self._tally.stop_reason)
-        initial = self._plan.fitted(self._plan.initial_weights())
-        verdict = check_divergence(self.data, initial, networks, self._trend, reason == StopReason.DIVERGED)
-        (before,), (after,), (blew_up,), (is_sound,) = verdict
-        if not np.isfinite(before):
-            detail = "The numbers are too large to train on as they are. Leave `scaling` at its default."
-            raise TrainingError(ErrorCode.DIVERGED, detail)
-        if not is_sound:
-            end = f"{after:.3g}" if np.isfinite(after) else "infinity"
-            detail = f"The training loss went from {before:.3g} to {end}. {self._advice()}"
-            raise TrainingError(ErrorCode.DIVERGED, detail)
-        return StopReason.DIVERGED if blew_up else reason
+        return (self._finished_refit() or self._judged).networks()
 
     def judge(self) -> JobReport:
-        networks = self.networks()
-        stop_reason = self.check(networks)
-        metrics = split_metrics(self.data, networks)
-        ranking = importance(self.data, networks)
-        findings = [*self.findings, *guessing_findings(metrics, weighted=self.data.row_weights is not None)]
+        judged = self._judged.networks()
+        stop_reason = self._judged.check(judged)
+        refit = self._finished_refit()
+        data = refit.data if refit else self.data
+        networks = refit.networks() if refit else judged
+
+        held_out, validation = score_held_out(self.data, judged) if self.data.is_scored else (None, None)
+        metrics = SplitMetrics(train=score_training_rows(data, networks), validation=validation)
+        ranking = importance(self.data, judged)
+        findings = [*self.findings, *guessing_findings(metrics, weighted=data.row_weights is not None)]
         if stop_reason == StopReason.DIVERGED:
-            detail = f"Training blew up, so the model is epoch {networks.epoch}'s. {self._advice()}"
+            detail = f"Training blew up, so the model is epoch {judged.epoch}'s. {self._judged.advice()}"
             findings.append(TrainingFinding.BLEW_UP.finding(detail))
+        if self.spec.refits:
+            findings.append(self._on_refit(refit))
+
         card = ModelCard(
             task=self.spec.task,
-            inputs=[Input(**dict(code)) for code in self.data.encoding.inputs],
-            classes=self.data.encoding.target.classes,
+            inputs=[Input(**dict(code)) for code in data.encoding.inputs],
+            classes=data.encoding.target.classes,
             metrics=metrics,
             importance=ranking,
             weight_count=networks.architecture.size,
@@ -163,28 +148,55 @@ class JobTrainer:
         )
         result = Result(
             epochs_run=self.epoch,
-            best_epoch=networks.epoch,
+            best_epoch=judged.epoch,
+            refit_epochs=refit.epoch if refit else None,
             metrics=metrics,
             importance=ranking,
             hidden_units=networks.hidden_units,
             l2=networks.l2,
             gamma=networks.gamma,
         )
-        return JobReport(card=card, result=result, stop_reason=stop_reason, findings=findings)
+        return JobReport(
+            card=card,
+            result=result,
+            stop_reason=StopReason.STOPPED if self._is_stopped else stop_reason,
+            findings=findings,
+            records=pack_records(data.seen_after_training(self.spec, self._parent), held_out),
+        )
 
-    def _advice(self) -> str:
-        """What to do about a run that blew up."""
-        optimizer = self.spec.optimizer
-        for name, value in optimizer:
-            if name in ("learning_rate", "initial_step"):
-                return f"The `{name}` of {value:g} is too high for `{optimizer.type}`. Try a tenth of it."
-        return f"`{optimizer.type}` did not suit this problem: try `lbfgs` or `adam`."
+    def _begin_refit(self, checkpoint: bytes | None) -> None:
+        self._is_refit_due = False
+        networks = self._judged.networks()
+        try:
+            self._judged.check(networks)
+        except TrainingError:
+            return  # Judging them fails the job.
+        spec, last_epoch = self._judged.refit_of(networks)
+        data = prepare_refit(self.spec, self.data, self._parent)
+        self._refit = PlanTrainer(spec, data, self._parent, checkpoint, self.stopwatch, last_epoch)
 
-    def _end_stage(self) -> None:
-        progress, reason = self._plan.end_stage(self._progress, self._run, self._tally.epochs_before)
-        if reason:
-            self.stop(reason)
-            return
-        self._progress = progress
-        self._tally = self._tally._replace(epochs_before=self.epoch)
-        self._run = self._plan.begin_stage(progress, self._tally.epochs_before)
+    def _finished_refit(self) -> PlanTrainer | None:
+        cut_short = (StopReason.STOPPED, StopReason.TIME_LIMIT, StopReason.DIVERGED)
+        with suppress(TrainingError):
+            if (refit := self._refit) and refit.finished and refit.check(refit.networks()) not in cut_short:
+                return refit
+        return None
+
+    def _on_refit(self, refit: PlanTrainer | None) -> Finding:
+        judged = f"networks that trained on {len(self.data.folds[-1].train):,} rows"
+        if len(self.data.folds) > 1:
+            judged = f"the networks of {len(self.data.folds)} folds"
+        if refit:
+            return TrainingFinding.REFITTED.finding(
+                f"Validation judged {judged}. The model was then trained afresh on all "
+                f"{len(training_rows(refit.data.folds)):,} rows, for {refit.epoch:,} epochs."
+            )
+        cause = "blew up"
+        if self._is_stopped:
+            cause = "was stopped"
+        elif self._refit and self._refit.stop_reason == StopReason.TIME_LIMIT:
+            cause = "ran out of time"
+        return TrainingFinding.NOT_REFITTED.finding(
+            f"Training {cause} before the model was refitted on all rows. So it is what validation judged: "
+            f"{judged}."
+        )

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.errors import TrainingError
 from ...sweeps.trials import Score
 from ..checkpoints import Checkpoint
-from ..trainer import JobTrainer
+from ..plan_trainer import PlanTrainer
 from .scoreboard import Scoreboard
 
 
@@ -41,8 +41,8 @@ class OneByOne:
     def checkpoint_of(self, trial: int) -> bytes | None:
         return self._first if len(self._board.group.trials) == 1 else None
 
-    def _begin(self, checkpoint: bytes | None) -> JobTrainer:
+    def _begin(self, checkpoint: bytes | None) -> PlanTrainer:
         board = self._board
-        return JobTrainer(
+        return PlanTrainer(
             board.group.specs[board.waiting[0]], board.data, board.parent, checkpoint, board.stopwatch
         )

@@ -10,8 +10,8 @@ from bolddriver_answers.outcomes import StopReason
 from ...engine.run import ANY_NUMBER_OF_STEPS
 from ...evaluation.divergence import LossTrend, check_divergence
 from ..checkpoints import Checkpoint, pack_checkpoint
+from ..plan_trainer import Tally
 from ..plans.single import Single
-from ..trainer import Tally
 from .scoreboard import Scoreboard, Scores, by_trial, ranking
 
 RUNGS = (1 / 9, 1 / 3)
@@ -47,7 +47,7 @@ class Together:
         return {"rungs": rungs, "entries": self._entries, "trend": self._trend, "state": self._run.save()}
 
     def checkpoint_of(self, trial: int) -> bytes | None:
-        """As if a `JobTrainer` had trained its first repeat."""
+        """As if a `PlanTrainer` had trained its first repeat."""
         entry = trial * self._board.group.repeats
         place = self._entries.index(entry)
         return pack_checkpoint(

@@ -26,6 +26,12 @@ class GroupTrainer:
         parent: StoredModel | None = None,
         checkpoint: bytes | None = None,
     ) -> None:
+        if parent and parent.seen.is_complete and not data.is_scored:
+            raise TrainingError(
+                ErrorCode.SEEN_ROWS,
+                "Too few rows are new to the model in `init_from` to rank trials on. Add new rows, or leave "
+                "`init_from` out.",
+            )
         saved = Checkpoint(checkpoint, data.encoding.constants) if checkpoint else None
         scores = SCORES.validate_json(str(saved["scores"])) if saved else {}
         together = saved["together"] if saved else group.together

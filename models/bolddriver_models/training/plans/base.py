@@ -5,7 +5,7 @@ that the progress and the current run's state make a whole checkpoint.
 """
 
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,18 @@ from ...engine.log import EpochLog
 from ...engine.networks.network import network_of
 from ...engine.run import NetworkSetup, Run
 from ...evaluation.fitted import FittedNetworks
+from ...methods.callbacks.base import MonitorSettings
 from ...methods.hyperparameters import Hyperparameters
 from ...model.architecture import Architecture
 from ...model.stored import StoredModel
 from ...spec import Spec
 
 Progress = TypeVar("Progress")
+
+
+class Refit(NamedTuple):
+    spec: Spec
+    last_epoch: int | None = None
 
 
 class Plan(Generic[Progress]):
@@ -54,6 +60,16 @@ class Plan(Generic[Progress]):
     def as_history(self, progress: Progress, log: EpochLog) -> EpochLog:
         """A stage's epochs as the job's history should show them."""
         return log
+
+    def refit(self, judged: FittedNetworks, epochs_run: int) -> Refit:
+        """How to train the like of the `judged` networks where no validation rows can steer."""
+        callbacks = []
+        for callback in self.spec.callbacks:
+            if not isinstance(callback, MonitorSettings) or callback.monitor == "train_loss":
+                callbacks.append(callback)
+            elif callback.sets_rate:
+                callbacks.append(callback.model_copy(update={"monitor": "train_loss"}))
+        return Refit(self.spec.model_copy(update={"callbacks": tuple(callbacks)}))
 
     def first_hidden_layers(self) -> tuple[int, ...]:
         return self.spec.network.hidden

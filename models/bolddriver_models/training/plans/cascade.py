@@ -30,7 +30,7 @@ from ...model.architecture import Architecture
 from ...model.stored import StoredModel
 from ...spec import Spec
 from ...spec.networks import Cascade
-from .base import Plan
+from .base import Plan, Refit
 from .frozen_units import Array, FrozenUnits, Layer
 
 OUTPUTS_STALL = Stall(share=0.01)
@@ -132,6 +132,11 @@ class CascadeCorrelation(Plan[Growth]):
         architecture = replace(self.architecture, hidden=(1,) * len(units))
         fitted = self.fitted(np.concatenate(flat)[None], progress.epoch)
         return replace(fitted, architecture=architecture, hidden_units=len(units))
+
+    def refit(self, judged: FittedNetworks, epochs_run: int) -> Refit:
+        """It grows as many units as were kept."""
+        network = self._settings.model_copy(update={"max_units": judged.hidden_units})
+        return Refit(super().refit(judged, epochs_run).spec.model_copy(update={"network": network}))
 
     def as_history(self, progress: Growth, log: EpochLog) -> EpochLog:
         """Candidates are not part of the network, so its losses stand still while they train."""

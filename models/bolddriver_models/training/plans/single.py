@@ -1,3 +1,4 @@
+import math
 from statistics import mode
 
 import numpy as np
@@ -6,8 +7,13 @@ from bolddriver_answers.outcomes import StopReason
 
 from ...engine.run import Run
 from ...evaluation.fitted import FittedNetworks
+from ...methods.callbacks.cosine_decay import CosineDecay
 from ...methods.state import Snapshot
-from .base import Plan
+from .base import Plan, Refit
+
+FEWEST_WARMUPS = 1.5
+"""When the target drifts, networks that have yet to learn anything can score best on the latest rows by luck.
+So a refit in time trains for at least this multiple of its warm-up."""
 
 
 class Single(Plan[Snapshot]):
@@ -29,3 +35,11 @@ class Single(Plan[Snapshot]):
 
     def networks(self, progress: Snapshot) -> FittedNetworks:
         return self.fitted(progress.weights, progress.epoch)
+
+    def refit(self, judged: FittedNetworks, epochs_run: int) -> Refit:
+        """The same schedule, up to the epoch that was kept."""
+        spec = self.spec
+        fewest = 1
+        if spec.is_ordered and (schedule := spec.callback(CosineDecay)):
+            fewest = max(fewest, min(math.ceil(FEWEST_WARMUPS * schedule.warmup * spec.epochs), epochs_run))
+        return super().refit(judged, epochs_run)._replace(last_epoch=max(judged.epoch, fewest))

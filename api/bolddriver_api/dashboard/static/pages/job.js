@@ -111,7 +111,8 @@ function liveTiles(job, history) {
   return [
     tile(`Epoch · ${doing}`, [count(epoch), h("span.muted", ` / ${count(epochs)}`)], bar),
     latest("train_loss", number),
-    latest("validation_loss", number),
-    latest("validation_accuracy", percent),
+    ...(history.column("refit")
+      ? []
+      : [latest("validation_loss", number), latest("validation_accuracy", percent)]),
   ];
 }

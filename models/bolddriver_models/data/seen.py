@@ -1,0 +1,111 @@
+"""Which rows a model's networks have learned from, so that no later model is judged on those.
+
+A row is known by a digest of its inputs and its target. So it is known again in any order, in any data set,
+and beside any other columns.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_tables.table import Cells, Table, fold
+
+from .targets import Truth
+
+Digests = NDArray[np.uint64]
+Mask = NDArray[np.bool_]
+
+TARGET_BITS = np.uint64(24)
+"""A digest's low bits come from the target, and the others from the inputs."""
+MOST_DIGESTS = 2**25
+CELLS_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True)
+class SeenRows:
+    rows: Digests = field(default_factory=lambda: np.zeros(0, np.uint64))
+    """Sorted, with one for each copy of a row."""
+    groups: Mapping[str, Digests] = field(default_factory=dict)
+    """The values of each column that has been a `group_by`."""
+    is_complete: bool = True
+    """If not, any row may have been seen."""
+
+    def contains(self, rows: Digests, *, by_inputs: bool) -> Mask:
+        """`by_inputs` passes over the target, which may have been corrected.
+
+        Otherwise copies are separate observations, and those beyond the number that was seen are new.
+        """
+        if not self.is_complete:
+            return np.ones(len(rows), bool)
+        if by_inputs:
+            return _copies_in(self.rows >> TARGET_BITS, rows >> TARGET_BITS) > 0
+        order = np.argsort(rows, kind="stable")
+        ordered = rows[order]
+        is_seen = np.empty(len(rows), bool)
+        is_seen[order] = np.arange(len(rows)) - ordered.searchsorted(ordered) < _copies_in(self.rows, ordered)
+        return is_seen
+
+    def contains_groups(self, column: str, cells: Cells) -> Mask:
+        return np.isin(digest_cells(cells), self.groups.get(column, self.rows[:0]))
+
+    def plus(self, rows: Digests, groups: Mapping[str, Cells]) -> "SeenRows":
+        if not self.is_complete:
+            return self
+        new = rows[~self.contains(rows, by_inputs=False)]
+        if len(self.rows) + len(new) > MOST_DIGESTS:
+            return SeenRows(is_complete=False)
+        more = {
+            column: np.union1d(digest_cells(cells), self.groups.get(column, self.rows[:0]))
+            for column, cells in groups.items()
+        }
+        return SeenRows(np.sort(np.concatenate([self.rows, new])), {**self.groups, **more})
+
+
+def digest_rows(table: Table, inputs: Sequence[str], truth: Truth) -> Digests:
+    digests = np.zeros(len(truth), np.uint64)
+    for name in inputs:
+        digests = _mix(digests + digest_cells(table[name]))
+    of_target = _mix(_digest_numbers(truth)) >> (np.uint64(64) - TARGET_BITS)
+    return digests >> TARGET_BITS << TARGET_BITS | of_target
+
+
+def digest_cells(cells: Cells) -> Digests:
+    """The same where the cells mean the same."""
+    if not cells.spellings:
+        return _digest_numbers(cells.values)
+    packed = b"".join(blake2b(fold(each).encode(), digest_size=8).digest() for each in cells.spellings)
+    return np.frombuffer(packed, "<u8")[cells.values]
+
+
+def _digest_numbers(values: NDArray[Any]) -> Digests:
+    """Another program may write a number's last digits otherwise, so it counts as far as float32 goes.
+
+    Times and other large numbers count to the nearest whole one.
+    """
+    rows = values.reshape(len(values), -1)
+    factors = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | 1
+    digests = np.empty(len(rows), np.uint64)
+    at_once = max(1, CELLS_AT_ONCE // rows.shape[1])
+    for start in range(0, len(rows), at_once):
+        exact = rows[start : start + at_once].astype(np.float64)
+        with np.errstate(over="ignore"):
+            rounded = np.where(np.abs(exact) < 2**24, exact.astype(np.float32), np.rint(exact))
+        # A gap and a zero each have several patterns of bits.
+        bits = np.where(np.isnan(rounded), np.inf, rounded + 0.0).view(np.uint64)
+        digests[start : start + at_once] = (bits ^ bits >> 32) @ factors
+    return digests
+
+
+def _mix(bits: Digests) -> Digests:
+    """SplitMix64's last step (Steele et al. 2014): each bit in stirs every bit out."""
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
+
+
+def _copies_in(ordered: Digests, rows: Digests) -> NDArray[np.intp]:
+    return ordered.searchsorted(rows, "right") - ordered.searchsorted(rows, "left")
