@@ -24,6 +24,7 @@ def uv(*arguments):
     reason="needs uv and git",
 )
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_train_works_once_installed(source, tmp_path):
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":

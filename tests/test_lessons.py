@@ -27,6 +27,7 @@ def test_every_lesson_has_a_claim():
 
 
 @pytest.mark.parametrize("name", CLAIMS)
+@pytest.mark.slow
 def test_a_lesson(name, service, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BOLDDRIVER_URL", service.url)

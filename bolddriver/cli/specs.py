@@ -72,7 +72,13 @@ def with_target(spec: Any, target: list[str] | None) -> Json:
     if not isinstance(spec, dict):
         raise BolddriverError("A spec should hold fields and their values, such as `epochs: 100`.")
     if target:
-        return spec | {"target": target if len(target) > 1 else target[0]}
+        # A printed spec may have the new target among its other columns.
+        others = {
+            field: [name for name in spec[field] if name not in target]
+            for field in ("inputs", "ignore")
+            if isinstance(spec.get(field), list)
+        }
+        return spec | others | {"target": target if len(target) > 1 else target[0]}
     if "target" not in spec:
         raise BolddriverError("Name the column to predict, with --target COLUMN.")
     return spec

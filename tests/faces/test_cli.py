@@ -88,6 +88,13 @@ def test_predict_writes_the_services_csv_and_tells_its_notes(cli, service, pengu
     assert [each["label"] for each in answer["predictions"]] == [row["label"] for row in rows]
 
 
+def test_a_printed_spec_can_be_given_another_target(cli, penguin_job):
+    Path("spec.yaml").write_text(cli("jobs", "spec", penguin_job["id"]).stdout)
+    job = json.loads(cli("train", PENGUINS, "--spec=spec.yaml", "--target=island", "--json").stdout)
+    assert job["spec"]["target"] == "island"
+    assert "island" not in job["spec"]["inputs"]
+
+
 def test_only_warnings_are_shown_unasked_and_can_fail_a_command(cli, penguin_job):
     assert cli("evaluate", penguin_job["id"], PENGUINS, "--fail-on-warning").stderr == ""
     Path("titled.csv").write_text("Penguins of the Palmer Archipelago\n\n" + PENGUINS.read_text())

@@ -183,7 +183,7 @@ def test_a_warning_as_an_error_comes_before_the_job_and_leaves_no_upload(client)
 @pytest.mark.parametrize("kind", ["numpy", "lists", "pandas", "polars"])
 def test_inputs_and_target_values_train_as_in_scikit_learn(client, kind):
     x = np.random.default_rng(0).normal(size=(200, 2))
-    y = np.where(x[:, 0] > 0, "+ve", "-ve")
+    y = np.where(x.sum(axis=1) > 0, "+ve", "-ve")
     x, y = {
         "numpy": (x, y),
         "lists": (x.tolist(), y.tolist()),

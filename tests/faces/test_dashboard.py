@@ -68,7 +68,7 @@ def test_from_a_dropped_file_to_a_live_curve_a_prediction_and_a_download(page, s
     page.evaluate(DROP, ["penguins.csv", PENGUINS.read_text()])
     expect(page.get_by_text("344 rows · 8 columns")).to_be_visible()
     expect(page.get_by_label("Type of island")).to_have_value("category")
-    expect(page.get_by_label("Notes")).to_contain_text("bill_length_mm")
+    expect(page.get_by_label("Warnings")).to_have_count(0)
 
     page.get_by_label("Column to predict").select_option("species")
     expect(page.locator(".facts")).to_contain_text("classification")
@@ -153,6 +153,14 @@ def test_a_long_regression_shows_every_epoch_its_undos_its_fit_and_its_surface(p
     [surface] = service.get(f"/v1/models/{bold_job['model_id']}/surfaces")["data"]
     lowest = min(map(min, surface["result"]["objective"]))
     expect(panel(page, "Error surface").locator(".legend")).to_contain_text(f"{lowest:.4g}")
+
+
+def test_a_warning_stands_apart_from_the_notes(page, service):
+    visit(page, service, "")
+    table = "Penguins of the Palmer Archipelago\n\n" + PENGUINS.read_text().replace("39.1", "long", 1)
+    page.evaluate(DROP, ["titled.csv", table])
+    expect(page.get_by_label("Warnings")).to_contain_text("bill_length_mm")
+    expect(page.get_by_label("Notes")).to_contain_text("header_line")
 
 
 def test_jobs_are_compared_by_keyboard(page, service, bold_job):
@@ -254,6 +262,7 @@ def test_the_theme_follows_the_system_until_it_is_switched(page, service):
     assert brightness() > 200
 
 
+@pytest.mark.slow
 def test_it_asks_for_a_key_and_outlasts_a_restart(page, tmp_path):
     key = run("keys", "create", "ada", data_dir=tmp_path).stdout.strip()
     with Service(tmp_path, workers=0, key=key) as service:

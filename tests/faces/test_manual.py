@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(sh|bash|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Installing, serving and testing are under way already.
@@ -35,6 +37,7 @@ def follow(page, service):
     return printed
 
 
+@pytest.mark.slow
 def test_the_tutorial(service):
     printed = follow("docs/tutorial.md", service)
     assert re.search(r"^A17,Gentoo,.*\nB02,Adelie,", printed, re.MULTILINE)

@@ -9,6 +9,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from bolddriver import Client
 from tests.faces.samples import ENDLESS, LINEAR
 from tests.harness import PENGUINS, Command, Service, environment, is_alive, run, until
@@ -32,6 +34,7 @@ def on_a_terminal(*arguments, data_dir):
     return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", written.decode())
 
 
+@pytest.mark.slow
 def test_a_model_trained_without_a_server_is_there_later(tmp_path):
     for module in ("models", "keras", "tables", "celery"):
         Path(f"{module}.py").write_text("raise SystemExit('The folder has shadowed an import')")
@@ -52,6 +55,7 @@ def test_a_model_trained_without_a_server_is_there_later(tmp_path):
     assert re.search(f"accuracy +{job['result']['metrics']['validation']['accuracy']:.1%}", screen)
 
 
+@pytest.mark.slow
 def test_ctrl_c_cancels_the_job_and_leaves_nothing_running(tmp_path):
     Path("spec.json").write_text(json.dumps(ENDLESS))
     with Command(

@@ -53,7 +53,7 @@ class Setup:
         return {"data_dir": data_dir, "env": self.s3 and self.s3.env, **self.urls}
 
 
-@pytest.fixture(scope="module", params=["embedded", "scaled_out"])
+@pytest.fixture(scope="module", params=["embedded", pytest.param("scaled_out", marks=pytest.mark.slow)])
 def new_setup(request, tmp_path_factory):
     """Runs a module's tests on SQLite and a folder, and again on PostgreSQL, Redis and S3."""
     if request.param == "embedded":

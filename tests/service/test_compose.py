@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.harness import PENGUINS, Api, Command, environment, refused, until
 from tests.service.servers import Redis, free_ports, program
 from tests.service.workloads import SMALL
@@ -34,6 +36,7 @@ def test_only_the_api_is_published_and_everything_has_a_health_check():
     assert services["gpu-worker"]["deploy"]["resources"]["reservations"]["devices"][0]["driver"] == "nvidia"
 
 
+@pytest.mark.slow
 def test_its_commands_and_environment_train_a_model(postgres, tmp_path):
     services = json.loads(configure(SECRETS).stdout)["services"]
     (port,) = free_ports(1)

@@ -72,6 +72,7 @@ def target(tmp_path_factory):
         )
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(target):
     service, ids = target
     known = {"dataset_id": ids["dataset_id"], "target": "species", "init_from": None}

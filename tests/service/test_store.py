@@ -32,7 +32,7 @@ def worker(name="a", device="cpu"):
     return Worker(name, "here", 1, device, device, None, None, 0)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def settings(request, tmp_path):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
     return Settings(data_dir=tmp_path, database_url=url)
