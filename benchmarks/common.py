@@ -11,8 +11,11 @@ from pathlib import Path
 from tests.harness import Service
 
 
-def arguments(description, *, data=False, parts=()):
+def arguments(description, *, data=False, parts=(), more=None):
+    """`more` adds a benchmark's own options to the parser."""
     parser = argparse.ArgumentParser(description=description)
+    if more:
+        more(parser)
     if data:
         parser.add_argument("--data", type=Path, required=True, help="the folder of public data sets")
     parser.add_argument("only", nargs="*", help=f"what to run; all by default. {', '.join(parts)}")

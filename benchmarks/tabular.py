@@ -1,12 +1,20 @@
-"""The default model beside CatBoost's and scikit-learn's defaults: test log loss or RMSE, and seconds to fit.
+"""The default model on public tables: its test log loss or RMSE, and how near its own score comes to that.
 
-python -m benchmarks.tabular --data DIR [TABLE ...]
+python -m benchmarks.tabular --data DIR [--tables TABLE ...] [--save FILE] [PART ...]
 
-DIR/splits holds index.json, with each table's target and task, and TABLE/{train,test}.csv.gz.
+peers   beside CatBoost's and scikit-learn's defaults on DIR/splits, with the seconds to fit
+scores  the reported error over the test error, on DIR/splits and DIR/harder
+later   DIR/tables/bike-hour.csv in date order, trained on its first 80%
+grown   `init_from`, on the rows that the parent knew and as many new ones
+
+DIR/splits and DIR/harder hold index.json, with each table's target and task, TABLE/{train,test}.csv.gz, and
+peer_scores.json.
 """
 
 import json
 import warnings
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +30,35 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from benchmarks.common import arguments, header, row, timed, warm_service
 
 NUMBERS, WORDS = make_column_selector(dtype_include="number"), make_column_selector(dtype_exclude="number")
+PARTS = ("peers", "scores", "later", "grown")
+GROWN = ("adult", "telco", "phoneme", "california", "abalone")
+
+
+class Table(NamedTuple):
+    folder: Path
+    target: str
+    task: str
+    is_split_by_time: bool
+    peer_error: float
+    """As stored: CatBoost's, or a linear model's on TF-IDF if that is better."""
+
+    @property
+    def metric(self):
+        return "log_loss" if self.task == "classification" else "rmse"
+
+
+def tables_in(folder):
+    peers = json.loads((folder / "peer_scores.json").read_text())
+    return {
+        name: Table(
+            folder / name,
+            entry["target"],
+            entry["task"],
+            bool(entry.get("order_by")),
+            min(peers[name][each]["error"] for each in ("catboost", "tfidf_linear") if each in peers[name]),
+        )
+        for name, entry in json.loads((folder / "index.json").read_text()).items()
+    }
 
 
 def catboost(classifies, words):
@@ -47,7 +84,8 @@ def mlp(classifies, words):
     )
 
 
-def peer(make, folder, target, task):
+def peer(make, table):
+    folder, target, task, *_ = table
     train, test = (pd.read_csv(folder / f"{part}.csv.gz") for part in ("train", "test"))
     truth, answers = train.pop(target), test.pop(target)
     words = WORDS(train)
@@ -59,47 +97,137 @@ def peer(make, folder, target, task):
     return root_mean_squared_error(answers, model.predict(test)), seconds
 
 
-def ours(service, folder, target, task):
+def ours(service, train, test, metric, **spec):
     """Timed from the POST to `succeeded`: compiling, metrics and every export included."""
-    train = service.upload(folder / "train.csv.gz")
-    job, seconds = timed(service.train, dataset_id=train["id"], target=target, task=task)
-    test = service.upload(folder / "test.csv.gz", model_id=job["model_id"])
-    metrics = service.evaluate(job["model_id"], test["id"])
-    assert metrics["rows"] == test["rows"]
-    return metrics["log_loss" if task == "classification" else "rmse"], seconds
+    job, seconds = timed(service.train, dataset_id=service.upload(train)["id"], **spec)
+    held_back = service.upload(test, model_id=job["model_id"])
+    evaluation = service.evaluate(job["model_id"], held_back["id"])
+    assert evaluation["rows"] == held_back["rows"]
+    return {
+        "model_id": job["model_id"],
+        "reported": job["result"]["metrics"]["validation"][metric],
+        "test": evaluation[metric],
+        "seconds": seconds,
+        "validation": job["spec"]["validation"],
+        "training_findings": job["findings"],
+        "test_findings": evaluation["findings"],
+    }
 
 
-def main():
-    options = arguments(__doc__, data=True)
-    index = json.loads((options.data / "splits" / "index.json").read_text())
-    warnings.simplefilter("ignore")
-    results = []
-    with warm_service() as service:
-        header(
-            "table",
-            "bolddriver",
-            "s",
-            "CatBoost",
-            "s",
-            "sklearn boosting",
-            "s",
-            "sklearn MLP",
-            "s",
-            "÷ CatBoost",
-        )
-        for name in options.only or index:
-            table = options.data / "splits" / name, index[name]["target"], index[name]["task"]
-            scores = [ours(service, *table), *(peer(make, *table) for make in (catboost, boosting, mlp))]
-            row(
-                name,
-                *(cell for error, seconds in scores for cell in (error, f"{seconds:.1f}")),
-                f"{scores[0][0] / scores[1][0]:.3f}",
-            )
-            results.append(scores)
-    errors, seconds = np.moveaxis(np.array(results), 2, 0)
+def by_default(service, table):
+    files = (table.folder / f"{part}.csv.gz" for part in ("train", "test"))
+    return ours(service, *files, table.metric, target=table.target, task=table.task)
+
+
+def against_peers(service, tables):
+    names = ("bolddriver", "CatBoost", "sklearn boosting", "sklearn MLP")
+    header("table", *(cell for name in names for cell in (name, "s")), "÷ CatBoost")
+    results = {}
+    for name, table in tables.items():
+        own = by_default(service, table)
+        scores = [(own["test"], own["seconds"]), *(peer(make, table) for make in (catboost, boosting, mlp))]
+        cells = (cell for error, seconds in scores for cell in (error, f"{seconds:.1f}"))
+        row(name, *cells, f"{scores[0][0] / scores[1][0]:.3f}")
+        results[name] = scores
+    errors, seconds = np.moveaxis(np.array([*results.values()]), 2, 0)
     ratios, totals = errors[:, 0] / errors[:, 1], seconds.sum(axis=0)
     print(f"\nError over CatBoost's: median {np.median(ratios):.3f}, worst {ratios.max():.3f}.")
     print(f"Time: {totals[0]:.0f} s against CatBoost's {totals[1]:.0f} s, or {totals[0] / totals[1]:.2f}×.")
+    return results
+
+
+def score_header(first, *more):
+    header(first, "reported", "test", "reported ÷ test", *more, "warnings")
+
+
+def score_row(name, result, *more):
+    findings = result["training_findings"] + result["test_findings"]
+    codes = dict.fromkeys(each["code"] for each in findings if each["level"] == "warning")
+    ratio = result["reported"] / result["test"]
+    row(name, result["reported"], result["test"], f"{ratio:.3f}", *more, ", ".join(codes))
+
+
+def reported_scores(service, tables):
+    score_header("table", "test ÷ peer")
+    results = {}
+    for name, table in tables.items():
+        spec = {"dataset_id": service.upload(table.folder / "train.csv.gz")["id"], "target": table.target}
+        check = service.http.post("/v1/jobs?validate_only=true", json=spec | {"task": table.task})
+        if check.status_code == 422:
+            print(f"| {name} | refused: {check.json()['detail']} |")
+            continue
+        results[name] = by_default(service, table)
+        score_row(name, results[name], f"{results[name]['test'] / table.peer_error:.3f}")
+    at_random = [result for name, result in results.items() if not tables[name].is_split_by_time]
+    if ratios := [result["reported"] / result["test"] for result in at_random]:
+        low, median, high = np.quantile(ratios, [0.25, 0.5, 0.75])
+        print(
+            f"\nReported over test error on the {len(ratios)} tables that are not split by time: "
+            f"median {median:.3f}, quartiles {low:.3f} and {high:.3f}."
+        )
+    return results
+
+
+def later_months(service, file):
+    frame = pd.read_csv(file).drop(columns=["casual", "registered", "instant"])
+    first = round(0.8 * len(frame))
+    files = [part.to_csv(index=False) for part in (frame[:first], frame[first:])]
+    ways = {
+        "default": {},
+        "no refit": {"validation": {"refit": False}},
+        "backtest of 4 folds": {"validation": {"order_by": "dteday", "folds": 4}},
+        "5 random folds": {"validation": {"folds": 5}},
+    }
+    score_header("bike-hour")
+    results = {}
+    for name, way in ways.items():
+        results[name] = ours(service, *files, "rmse", target="cnt", **way)
+        score_row(name, results[name])
+    return results
+
+
+def grown_data(service, tables):
+    score_header("init_from", "parent's test")
+    results = {}
+    for name, table in tables.items():
+        frame = pd.read_csv(table.folder / "train.csv.gz", dtype=str, keep_default_na=False)
+        old = frame[: len(frame) // 2].to_csv(index=False)
+        grown = frame.sample(frac=1, random_state=0).to_csv(index=False)
+        test = table.folder / "test.csv.gz"
+        parent = ours(service, old, test, table.metric, target=table.target, task=table.task)
+        results[name] = ours(
+            service, grown, test, table.metric, target=table.target, init_from=parent["model_id"]
+        )
+        score_row(name, results[name], parent["test"])
+    return results
+
+
+def more_options(parser):
+    parser.add_argument("--tables", nargs="+", help="only these tables")
+    parser.add_argument("--save", type=Path, help="a JSON file for every figure and finding")
+
+
+def main():
+    options = arguments(__doc__, data=True, parts=PARTS, more=more_options)
+    warnings.simplefilter("ignore")
+    first = tables_in(options.data / "splits")
+    every = first | tables_in(options.data / "harder")
+
+    def chosen(names):
+        return {name: every[name] for name in options.tables or names}
+
+    results = {}
+    with warm_service() as service:
+        parts = {
+            "peers": lambda: against_peers(service, chosen(first)),
+            "scores": lambda: reported_scores(service, chosen(every)),
+            "later": lambda: later_months(service, options.data / "tables" / "bike-hour.csv"),
+            "grown": lambda: grown_data(service, chosen(GROWN)),
+        }
+        for part in options.only:
+            results[part] = parts[part]()
+            if options.save:
+                options.save.write_text(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":

@@ -70,8 +70,8 @@ def test_different_rows_get_different_digests():
 @given(st.lists(st.integers(0, 5), max_size=20), st.lists(st.integers(0, 5), max_size=20))
 def test_of_separate_observations_those_beyond_the_number_seen_are_new(before, now):
     seen = SeenRows().plus(np.array(before, np.uint64), {})
-    expected = [now[:place].count(row) < before.count(row) for place, row in enumerate(now)]
-    assert seen.contains(np.array(now, np.uint64), by_inputs=False).tolist() == expected
+    grown = np.array(before[::-1] + now, np.uint64)
+    assert seen.contains(grown, by_inputs=False).tolist() == [True] * len(before) + [False] * len(now)
     after = seen.plus(np.array(now, np.uint64), {}).rows.tolist()
     assert after == [row for row in range(6) for _ in range(max(before.count(row), now.count(row)))]
 
@@ -93,6 +93,7 @@ def test_a_corrected_target_does_not_make_a_row_new(parent):
     assert judged_rows(model_of(rows(slice(300), ALL | {"y": ALL["y"] + 1}), parent)) == set(range(200, 300))
 
 
+@pytest.mark.slow
 def test_without_new_rows_or_a_record_there_is_no_score(parent):
     unrecorded = StoredModel(parent.card, parent.read)
     for model, columns in [(parent, rows(slice(205))), (unrecorded, ALL), (model_of(ALL, unrecorded), ALL)]:
@@ -101,6 +102,14 @@ def test_without_new_rows_or_a_record_there_is_no_score(parent):
         assert done.as_parent().held_out is None
         assert ("seen_rows", "warning") in [(each.code, each.level) for each in done.report.findings]
         assert [epoch.validation_loss for epoch in done.history] == [None, None]
+
+
+def test_where_whole_rows_repeat_only_a_grown_table_tells_which_are_new():
+    a, b, noise = np.random.default_rng(1).integers(5, size=(3, 1000))
+    columns = {"a": a, "b": b, "y": np.where((a > 2) ^ (noise == 0), "yes", "no")}
+    parent = model_of(rows(slice(500), columns), validation=None)
+    assert judged_rows(model_of(columns, parent, validation={"folds": 2})) == set(range(500, 1000))
+    assert model_of(rows(slice(500, None), columns), parent).card.metrics.validation is None
 
 
 def test_a_sweep_is_not_ranked_on_seen_rows(parent):

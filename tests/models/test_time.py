@@ -99,6 +99,7 @@ def test_a_backtest_takes_neither_its_baseline_nor_its_scale_from_the_future():
     assert done.trainer.data.encoding.target.centre == [pytest.approx(y[:120].mean())]
 
 
+@pytest.mark.slow
 def test_a_refit_is_the_model_that_all_rows_give_and_the_score_is_the_judged_ones():
     columns = dated(DAYS, shop=np.where(DAYS < 180, "old", "new"))
     refitted = train(columns, **SMALL)
@@ -116,6 +117,7 @@ def test_a_refit_is_the_model_that_all_rows_give_and_the_score_is_the_judged_one
     assert_same_run(refitted, train_in_pieces(columns, 7, **SMALL))
 
 
+@pytest.mark.slow
 def test_a_stop_before_the_refit_has_ended_keeps_the_judged_networks():
     columns = dated(DAYS, shop=np.where(DAYS < 180, "old", "new"))
     judged = train(columns, **SMALL, validation={"refit": False})

@@ -112,7 +112,7 @@ def _on_new_rows(how: Validation, seen: SeenRows, is_new: Mask, is_scored: bool)
             "validation score. Evaluate the new model on rows that neither has seen."
         )
         return [TrainingFinding.SEEN_ROWS.finding(detail)]
-    new = f"{is_new.sum():,} of the {len(is_new):,} rows are new to the model in `init_from`"
+    new = f"{is_new.sum():,} of the {len(is_new):,} rows are known to be new to the model in `init_from`"
     if how.group_by is not None:
         new += f", with their {how.group_by!r}"
     if how.order_by is not None:

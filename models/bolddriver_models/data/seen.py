@@ -22,6 +22,8 @@ Mask = NDArray[np.bool_]
 TARGET_BITS = np.uint64(24)
 """A digest's low bits come from the target, and the others from the inputs."""
 MOST_DIGESTS = 2**25
+NEARLY_ALL = 0.95
+MANY_REPEATS = 0.2
 CELLS_AT_ONCE = 2**18
 
 
@@ -35,19 +37,21 @@ class SeenRows:
     """If not, any row may have been seen."""
 
     def contains(self, rows: Digests, *, by_inputs: bool) -> Mask:
-        """`by_inputs` passes over the target, which may have been corrected.
+        """Which rows are not known to be new.
 
-        Otherwise copies are separate observations, and those beyond the number that was seen are new.
+        `by_inputs` passes over the target, which may have been corrected. Otherwise copies are separate
+        observations, and those beyond the number that was seen are new.
         """
         if not self.is_complete:
             return np.ones(len(rows), bool)
         if by_inputs:
             return _copies_in(self.rows >> TARGET_BITS, rows >> TARGET_BITS) > 0
-        order = np.argsort(rows, kind="stable")
-        ordered = rows[order]
-        is_seen = np.empty(len(rows), bool)
-        is_seen[order] = np.arange(len(rows)) - ordered.searchsorted(ordered) < _copies_in(self.rows, ordered)
-        return is_seen
+        is_seen = self._matches(rows)
+        # Where whole rows often repeat, counts tell the new ones only in a table that has kept the old ones.
+        # In any other, just the unusual rows would pass for new.
+        has_grown = is_seen.sum() >= NEARLY_ALL * len(self.rows)
+        repeats = len(np.unique(self.rows)) < (1 - MANY_REPEATS) * len(self.rows)
+        return is_seen | (repeats and not has_grown and is_seen.any())
 
     def contains_groups(self, column: str, cells: Cells) -> Mask:
         return np.isin(digest_cells(cells), self.groups.get(column, self.rows[:0]))
@@ -55,7 +59,7 @@ class SeenRows:
     def plus(self, rows: Digests, groups: Mapping[str, Cells]) -> "SeenRows":
         if not self.is_complete:
             return self
-        new = rows[~self.contains(rows, by_inputs=False)]
+        new = rows[~self._matches(rows)]
         if len(self.rows) + len(new) > MOST_DIGESTS:
             return SeenRows(is_complete=False)
         more = {
@@ -63,6 +67,14 @@ class SeenRows:
             for column, cells in groups.items()
         }
         return SeenRows(np.sort(np.concatenate([self.rows, new])), {**self.groups, **more})
+
+    def _matches(self, rows: Digests) -> Mask:
+        """Each seen copy of a row matches one of these, the earliest first."""
+        order = np.argsort(rows, kind="stable")
+        ordered = rows[order]
+        matches = np.empty(len(rows), bool)
+        matches[order] = np.arange(len(rows)) - ordered.searchsorted(ordered) < _copies_in(self.rows, ordered)
+        return matches
 
 
 def digest_rows(table: Table, inputs: Sequence[str], truth: Truth) -> Digests:

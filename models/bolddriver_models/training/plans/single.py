@@ -1,4 +1,3 @@
-import math
 from statistics import mode
 
 import numpy as np
@@ -41,5 +40,5 @@ class Single(Plan[Snapshot]):
         spec = self.spec
         fewest = 1
         if spec.is_ordered and (schedule := spec.callback(CosineDecay)):
-            fewest = max(fewest, min(math.ceil(FEWEST_WARMUPS * schedule.warmup * spec.epochs), epochs_run))
+            fewest = max(fewest, min(round(FEWEST_WARMUPS * schedule.warmup * spec.epochs), epochs_run))
         return super().refit(judged, epochs_run)._replace(last_epoch=max(judged.epoch, fewest))
