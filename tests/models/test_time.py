@@ -177,6 +177,13 @@ def test_a_sweeps_trials_are_judged_in_time_and_only_its_winner_is_refitted(spac
     assert metrics.validation.rmse == pytest.approx(result.scores[result.best].score)
 
 
+@pytest.mark.slow
+def test_a_refit_goes_beyond_an_early_epoch_that_drift_made_the_best():
+    x = np.random.default_rng(0).normal(size=200)
+    result = train(dated(DAYS, y=np.where(DAYS < 160, x, -x)), **SMALL).report.result
+    assert result.best_epoch < result.refit_epochs == 12
+
+
 def test_a_class_that_only_the_latest_rows_have_is_named():
     trainer = start(dated(DAYS, y=np.where(DAYS < 190, np.resize(["a", "b"], 200), "late")), **SMALL)
     (finding,) = trainer.findings

@@ -1,3 +1,4 @@
+import math
 from statistics import mode
 
 import numpy as np
@@ -6,13 +7,12 @@ from bolddriver_answers.outcomes import StopReason
 
 from ...engine.run import Run
 from ...evaluation.fitted import FittedNetworks
-from ...methods.callbacks.cosine_decay import CosineDecay
 from ...methods.state import Snapshot
 from .base import Plan, Refit
 
-FEWEST_WARMUPS = 1.5
+FEWEST_STEPS = 400
 """When the target drifts, networks that have yet to learn anything can score best on the latest rows by luck.
-So a refit in time trains for at least this multiple of its warm-up."""
+So a refit in time takes this many mini-batches, if the judged networks ran as long."""
 
 
 class Single(Plan[Snapshot]):
@@ -39,6 +39,7 @@ class Single(Plan[Snapshot]):
         """The same schedule, up to the epoch that was kept."""
         spec = self.spec
         fewest = 1
-        if spec.is_ordered and (schedule := spec.callback(CosineDecay)):
-            fewest = max(fewest, min(round(FEWEST_WARMUPS * schedule.warmup * spec.epochs), epochs_run))
+        if spec.is_ordered and spec.batch_size != "full" and not spec.optimizer.full_batch:
+            steps_per_epoch = math.ceil(len(self.data.truth) * spec.subset / spec.batch_size)
+            fewest = max(1, min(round(FEWEST_STEPS / steps_per_epoch), epochs_run))
         return super().refit(judged, epochs_run)._replace(last_epoch=max(judged.epoch, fewest))
