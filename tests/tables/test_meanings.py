@@ -268,6 +268,19 @@ def test_postal_codes(read, read_cells, save, case):
     assert read_cells(codes, "zip_population").types["zip_population"] == "number"
 
 
+def test_na_is_a_gap_among_categories_where_it_is_one_among_numbers(read):
+    content = "sex,region,mass\nmale,EU,3.5\nNA,NA,NA\nfemale,AS,4.5\n"
+    training = read(content)
+    assert (
+        training.values["sex"]
+        == as_rows(training, "sex", ["male", "NA", "female"])
+        == ["male", None, "female"]
+    )
+    assert training.values["region"] == ["EU", "NA", "AS"]
+    assert [finding.column for finding in training.description.findings] == ["region"]
+    assert read(content, keep_gap_words=True).values["sex"][1] == "NA"
+
+
 def test_gap_words_may_be_kept_or_dropped(read_cells):
     labels = ["red", "?", "NA", "null"]
     assert read_cells(labels).values["x"] == ["red", None, "NA", None]

@@ -13,6 +13,7 @@ WRITTEN_BY_PEOPLE = frozenset(
     {"na", "n/a", "n.a.", "n.a", "n.d.", "k.a.", "none", "nil", "missing", "unknown", "undefined", "(null)"}
     | {"-", "--", "---", "–", "—", ".", "..", "..."}
 )
+NOT_AVAILABLE = frozenset({"NA", "N/A", "n/a"})
 _ALL = WRITTEN_BY_PEOPLE | {normalize(marker) for marker in WRITTEN_BY_PROGRAMS}
 
 

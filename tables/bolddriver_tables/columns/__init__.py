@@ -9,7 +9,7 @@ import re
 
 from bolddriver_tables.cells.numbers import parse_any_number
 from bolddriver_tables.columns.arrays import read_arrays
-from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
+from bolddriver_tables.columns.column import RawColumn, TypedColumn
 from bolddriver_tables.columns.dates import read_dates
 from bolddriver_tables.columns.labels import read_labels
 from bolddriver_tables.columns.names import is_named_like_code, is_named_like_postal_code
@@ -81,9 +81,8 @@ def _holds_choices(column: RawColumn) -> bool:
     if max(int(choice) for choices in lists for choice in choices) > _MOST_CHOICES:
         return False
     conventions = column.conventions
-    if not conventions.complete:
-        conventions.hints_at_comma = True
-        raise column.refuse("waits for the decimal mark of the other columns.", kind=Ambiguous)
+    conventions.hints_at_comma = True
+    column.wait_for_others()
     return conventions.decimal == {"."} or (conventions.hints_at_point and not conventions.decimal)
 
 

@@ -36,6 +36,8 @@ class FileConventions:
     # 1.125 speaks for a point where commas part the cells.
     hints_at_point: bool = False
     day_first: set[bool] = field(default_factory=set)
+    # The ways of writing "not available" that stand among numbers.
+    gap_words: set[str] = field(default_factory=set)
     # Every column has had its say.
     complete: bool = False
 
@@ -105,6 +107,11 @@ class RawColumn:
             problem += f" The model was trained on {self.trained.type}s there."
             option = None
         return kind(f"Column {quote(self.name)} {problem}", option, column=self.name)
+
+    def wait_for_others(self) -> None:
+        """Puts this column off until every other has shown the file's conventions."""
+        if not self.conventions.complete:
+            raise self.refuse("waits for the other columns.", kind=Ambiguous)
 
     def finding(self, code: ReaderFinding, remark: str) -> Finding:
         return code.finding(f"Column {quote(self.name)} {remark}", self.name)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bolddriver_answers.datasets import ColumnType
 from bolddriver_answers.findings import Finding
-from bolddriver_tables.cells.gaps import WRITTEN_BY_PEOPLE, WRITTEN_BY_PROGRAMS, is_gap
+from bolddriver_tables.cells.gaps import NOT_AVAILABLE, WRITTEN_BY_PEOPLE, WRITTEN_BY_PROGRAMS, is_gap
 from bolddriver_tables.cells.labels import BOOLEANS, encode_labels
 from bolddriver_tables.columns.column import RawColumn, TypedColumn
 from bolddriver_tables.columns.describe import count_gaps
@@ -48,6 +48,8 @@ def _gap_notation(column: RawColumn, texts: list[str]) -> Notation:
     """Which words are gaps, and which stand for false and true."""
     keep = column.options.keep_gap_words
     notation = Notation(keep_gap_words=bool(keep), gaps=sorted(WRITTEN_BY_PEOPLE) if keep is False else [])
+    if keep is None and column.required_type != "text":
+        notation.gaps = _gaps_as_among_numbers(column, texts)
     words = set(map(normalize, texts)) if len(texts) <= _FEW else set()
     answers = {word for word in words if not is_gap(word)}
     if answers and answers <= {"false", "true"}:
@@ -57,6 +59,16 @@ def _gap_notation(column: RawColumn, texts: list[str]) -> Notation:
     else:
         notation.booleans = next((pair for pair in BOOLEANS if set(pair) == answers), None)
     return notation
+
+
+def _gaps_as_among_numbers(column: RawColumn, texts: list[str]) -> list[str]:
+    """`NA` is a gap where the numbers have it for one, unless it stands among codes such as EU."""
+    written = NOT_AVAILABLE.intersection(texts)
+    are_codes = sum(len(text) == 2 and text.isupper() for text in column.sample) > len(column.sample) / 2
+    if not written or are_codes:
+        return []
+    column.wait_for_others()
+    return sorted(set(map(normalize, written & column.conventions.gap_words)))
 
 
 def _guess_type(cells: Cells) -> ColumnType:
@@ -100,8 +112,8 @@ def _gap_findings(column: RawColumn, texts: list[str], notation: Notation) -> li
     if column.options.keep_gap_words is not None:
         return []
     written = sorted({text.strip() for text in texts if is_gap(text)} - {""})
-    gaps = [text for text in written if text in WRITTEN_BY_PROGRAMS or normalize(text) in notation.gaps]
-    kept = [text for text in written if text not in gaps and normalize(text) in ("na", "n/a")]
+    gaps = [text for text in written if text in WRITTEN_BY_PROGRAMS]
+    kept = [text for text in written if text in NOT_AVAILABLE and normalize(text) not in notation.gaps]
     remarks = []
     if gaps:
         remarks.append(f"has gaps written as {quote_some(gaps)}. To keep them, set `keep_gap_words` to true.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import read_number
+from bolddriver_tables.cells.gaps import NOT_AVAILABLE
 from bolddriver_tables.cells.labels import encode_words
 from bolddriver_tables.cells.numbers import (
     CLOCK,
@@ -58,6 +59,8 @@ def read_numbers(column: RawColumn) -> TypedColumn | None:
     findings = [*_mark_findings(column, evidence, numbers), *numbers.findings()]
     if evidence.shown and numbers.leftovers.words.total() <= len(column.cells) / 2:
         share_mark(column, evidence.shown)
+    if column.sample:
+        column.conventions.gap_words |= NOT_AVAILABLE.intersection(numbers.leftovers.texts)
     return TypedColumn(numbers.cells(), numbers.notation, findings)
 
 
