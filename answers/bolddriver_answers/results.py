@@ -40,7 +40,11 @@ class Metrics(Answer):
     """With more than two classes, the mean over classes of each against the rest."""
     confusion_matrix: list[list[int]] | None = where_it_applies()
     """A row for each true class and a column for each predicted one, in the order of `classes`."""
+    unknown_class_rows: int | None = where_it_applies()
+    """Rows of a class that the model lacks. They count as wrong, and are not in the matrix."""
     per_class: list[ClassMetrics] | None = where_it_applies()
+    rare_class: ClassMetrics | None = where_it_applies()
+    """The rarest class, if it has under half of an even share of the rows. Accuracy says little about it."""
     rmse: float | None = where_it_applies()
     mae: float | None = where_it_applies()
     r2: float | None = where_it_applies()

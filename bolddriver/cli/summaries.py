@@ -30,9 +30,11 @@ def sweep_name(sweep: Sweep) -> str:
 
 
 def headline(metrics: SplitMetrics) -> str:
-    """The one figure that a list has room for."""
+    """The figures that a list has room for."""
     judged = metrics.validation or metrics.train
     figure = f"RMSE {written(judged.rmse)}" if judged.accuracy is None else f"accuracy {judged.accuracy:.1%}"
+    if rare := judged.rare_class:
+        figure += f"; {rare.label}: precision {_percent(rare.precision)}, recall {_percent(rare.recall)}"
     return figure if metrics.validation else f"{figure} (training)"
 
 
@@ -100,6 +102,10 @@ def print_metrics(columns: Mapping[str, Metrics]) -> None:
         if getattr(first, field) is not None:
             figures = [*(getattr(each, field) for each in columns.values()), first.baseline.get(field)]
             rows.append([label, *(_figure(field, figure) for figure in figures)])
+    if rare := first.rare_class:
+        scores = [own for each in columns.values() for own in each.per_class or () if own.label == rare.label]
+        rows.append([f"precision for {rare.label}", *(_percent(each.precision) for each in scores), None])
+        rows.append([f"recall for {rare.label}", *(_percent(each.recall) for each in scores), None])
     print_table(
         ["", *columns, "guessing"], [*rows, ["rows", *(each.rows for each in columns.values()), None]]
     )
@@ -107,6 +113,11 @@ def print_metrics(columns: Mapping[str, Metrics]) -> None:
 
 def _figure(field: str, value: float | None) -> object:
     return f"{value:.1%}" if field == "accuracy" and value is not None else value
+
+
+def _percent(share: float | None) -> str:
+    """A class that was never predicted has no precision."""
+    return "–" if share is None else f"{share:.1%}"
 
 
 def _describe_quality(metrics: SplitMetrics, importance: list[Importance]) -> None:

@@ -138,6 +138,8 @@ def _state_from_1(old: Row) -> Iterator[tuple[str, Any]]:
         for layout in (each for each in layouts if len(each) == len(arrays)):
             for name, array in zip(layout, arrays, strict=True):
                 yield f"state.{field}{name}", array
+                if field.startswith("callbacks") and name == ".value":  # The bold driver kept no count.
+                    yield f"state.{field}.undone", np.ones_like(array)
                 if name.endswith(".rule.steps"):  # The running mean of the weights shared Adam's count.
                     yield f"state.{field}{name.replace('.rule', '')}", array
 

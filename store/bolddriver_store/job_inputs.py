@@ -1,11 +1,8 @@
 """What a job or a sweep trains on."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
-from bolddriver_answers.results import Label
-from bolddriver_models.data.targets import find_classes
 from bolddriver_models.model.context import JobContext, JobLimits, Outline
 from bolddriver_tables.cache import load
 from bolddriver_tables.options import Description
@@ -43,16 +40,11 @@ class JobInputs:
         def read_column(column: str) -> Cells:
             return load(store.datasets.table(self.training), [column])[column]
 
-        @cache
-        def classes_in(column: str) -> list[Label]:
-            return find_classes(read_column(column))
-
         return JobContext(
             data=_outline(self.training),
             validation=_outline(self.validation) if self.validation else None,
             parent=self.parent.card if self.parent else None,
             limits=limits,
-            classes_in=classes_in,
             read_column=read_column,
         )
 

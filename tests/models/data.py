@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bolddriver_models.data.targets import find_classes
 from bolddriver_models.model.context import JobContext, JobLimits, Outline
 from bolddriver_models.recipes import resolve
 from bolddriver_models.spec import JobRequest
@@ -31,7 +30,6 @@ def context_of(columns, parent=None, **limits):
         Outline(len(next(iter(table.values())).values), described),
         parent=parent and parent.card,
         limits=JobLimits(**limits),
-        classes_in=lambda column: find_classes(table[column]),
         read_column=table.__getitem__,
     )
 

@@ -9,6 +9,7 @@ from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.data.prepared import prepare
 from bolddriver_models.engine.run import Run
+from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_models.sweeps.capacity import fit_capacity
 from bolddriver_models.sweeps.trials import Group, Score
@@ -173,7 +174,7 @@ def test_decades_walk_to_the_best_of_each_field(start):
     assert conclusion.best.params == pytest.approx(
         {"optimizer.learning_rate": 0.02, "optimizer.momentum": 0.6}, rel=0.25
     )
-    assert ({trial.spec.subset for trial in trials}, conclusion.best.spec.subset, conclusion.retrain) == (
+    assert ({trial.spec.subset for trial in trials}, conclusion.best.spec["subset"], conclusion.retrain) == (
         {0.5},
         1,
         True,
@@ -189,9 +190,9 @@ def test_capacity_recovers_planted_coefficients():
 
     conclusion, _ = search_with(tuner({"type": "capacity", "tolerance": 0.1}), score)
     assert conclusion.capacity.coefficients == pytest.approx(planted)
-    assert (conclusion.capacity.hidden_units, conclusion.best.spec.network.hidden) == (16, (16,))
+    assert (conclusion.capacity.hidden_units, conclusion.best.spec["network"]["hidden"]) == (16, [16])
     assert conclusion.capacity.r2 == pytest.approx(1)
-    twice = conclusion.best.spec.model_copy(update={"subset": 2})
+    twice = Spec.model_validate(conclusion.best.spec).model_copy(update={"subset": 2})
     assert conclusion.capacity.error_with_twice_the_rows == pytest.approx(score(twice))
 
 

@@ -55,7 +55,7 @@ class Prediction(Answer):
     label: Label | None = where_it_applies()
     probabilities: dict[str, float | None] | None = where_it_applies()
     value: float | list[Any] | None = where_it_applies()
-    """In the target's units."""
+    """In the target's units. For a rating, the mean of the classes by their probabilities."""
     std: float | list[Any] | None = where_it_applies()
     """A Bayesian model's error bar."""
 

@@ -9,6 +9,12 @@ class TrainingFinding(FindingCode):
     TASK = "task", "info", "Whole numbers were taken for classes, or for amounts.", "Set `task`."
     COLUMN_LEFT_OUT = "column_left_out", "info", "A column is not an input.", "List it in `inputs`."
     ROWS_LEFT_OUT = "rows_left_out", "info", "Rows have no target, and were left out.", "Fill it in."
+    WORDS_IN_TARGET = (
+        "words_in_target",
+        "warning",
+        "A regression leaves out the rows whose target is a word.",
+        "Give them a number, or set `task`.",
+    )
     RARE_CATEGORIES = (
         "rare_categories",
         "info",
@@ -83,6 +89,12 @@ class TrainingFinding(FindingCode):
         "Check the target and the inputs, or use the default recipe.",
     )
     BLEW_UP = "blew_up", "warning", "The model is from before training diverged.", "Lower the learning rate."
+    RATE_STILL_CLIMBING = (
+        "rate_still_climbing",
+        "warning",
+        "Training ended before the bold driver had raised the rate far enough.",
+        "Start from a higher `learning_rate`.",
+    )
     OPTIMISTIC_SCORE = (
         "optimistic_score",
         "info",
@@ -96,6 +108,12 @@ class TrainingFinding(FindingCode):
 class InputFinding(FindingCode):
     """On rows that are given to a trained model."""
 
+    UNKNOWN_CLASSES = (
+        "unknown_classes",
+        "warning",
+        "Rows are of a class that the model lacks, and count as wrong.",
+        "Check their spelling, or train again.",
+    )
     UNSEEN_CATEGORIES = (
         "unseen_categories",
         "warning",

@@ -1,6 +1,6 @@
 """A table made ready to learn from: rows chosen and split, and inputs encoded."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.results import Label
-from bolddriver_tables.table import Cells, Table, fold
+from bolddriver_tables.table import Cells, Table
 
 from ..core.errors import SpecError, TrainingError
 from ..core.findings import TrainingFinding
@@ -20,7 +20,16 @@ from .encoding import Encoding
 from .holdout import Holdout, LabelledRows, hold_out_data_set, hold_out_own_rows
 from .seen import SeenRows, digest_rows
 from .splits import Fold, Rows, take_subset, training_rows
-from .targets import TargetCode, Truth, find_classes, has_truth, label_key, read_truth, weigh_classes
+from .targets import (
+    TargetCode,
+    Truth,
+    find_classes,
+    has_truth,
+    label_key,
+    place_labels,
+    read_truth,
+    weigh_classes,
+)
 
 CELLS_AT_ONCE = 2**20
 
@@ -96,9 +105,9 @@ def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> Trai
     return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.classes, parent, [])
 
 
-def refuse_new_classes(found: Iterable[Label], classes: list[Label]) -> None:
-    known = {fold(label_key(label)) for label in classes}
-    if new := [each for each in found if fold(label_key(each)) not in known and each not in classes]:
+def refuse_new_classes(found: Collection[Label], classes: list[Label]) -> None:
+    places = zip(found, place_labels(map(label_key, found), classes), strict=True)
+    if new := [label for label, place in places if place is None and label not in classes]:
         raise SpecError(
             "/dataset_id",
             f"The data has the class {new[0]!r}, which the model in `init_from` has no output for. "
@@ -121,13 +130,14 @@ def _encoded(
     tables = [source.table for source in sources]
     truth = np.concatenate([source.truth for source in sources])
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
+    rows = training_rows(folds)
     if parent:
-        encoding = parent.encoding
+        target = parent.encoding.target.continued(truth[rows])
+        encoding = parent.encoding.model_copy(update={"target": target})
     else:
-        rows = training_rows(folds)
         # A backtest's first networks must not start from the mean of targets that lie in their future.
         target = TargetCode.fit(spec, tables[0], truth[folds[0].train if spec.is_ordered else rows], classes)
-        encoding = Encoding.fit(spec, tables[0], rows, target, findings)
+        encoding = Encoding.fit(spec, tables[0], rows, target.continued(truth[rows]), findings)
         if classes and spec.is_ordered:
             findings += _late_classes(classes, truth, folds)
 

@@ -1,7 +1,7 @@
 """Targets: classes and their labels, or numbers and their scale."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from bolddriver_answers.results import Label
-from bolddriver_tables.table import Cells, Table, fold
+from bolddriver_tables.table import Cells, Table, normalize
 
 from ..core.errors import SpecError
 from ..core.tensors import Tensor, ops
 from ..spec import Spec
+from .whole_numbers import meaning_of
 
 Truth = NDArray[np.float64]
 """A column of class indices, or the target values in their own units. NaN marks what is not known."""
@@ -30,6 +31,10 @@ class TargetCode(BaseModel):
     names: list[str] = []
     """One for each value that a regression predicts."""
     is_list: bool = False
+    never_negative: list[bool] = []
+    """For each value, whether no training row had it below 0. Then no prediction has."""
+    is_rating: bool = False
+    """Whether the classes are steps on a scale, so that their mean has a meaning."""
 
     @classmethod
     def fit(cls, spec: Spec, table: Table, truth: Truth, classes: list[Label] | None) -> Self:
@@ -38,14 +43,15 @@ class TargetCode(BaseModel):
         if classes:
             shares = np.bincount(truth[:, 0].astype(int), minlength=len(classes)) / len(truth)
             outputs = class_outputs(len(classes), spec.network.output)
-            return cls(columns=columns, outputs=outputs, classes=classes, guess=shares.tolist())
+            is_rating = _is_on_a_scale(table[columns[0]])
+            return cls(
+                columns=columns, outputs=outputs, classes=classes, guess=shares.tolist(), is_rating=is_rating
+            )
         mean = truth.mean(axis=0)
         standard = spec.scaling.target == "standard"
-        names = [
-            f"{name}_{element}" if table[name].type == "array" else name
-            for name in columns
-            for element in range(table[name].values[0].size)
-        ]
+        elements = [(name, element) for name in columns for element in range(table[name].values[0].size)]
+        names = [f"{name}_{element}" if table[name].type == "array" else name for name, element in elements]
+        is_amount = [table[name].type != "date" for name, _ in elements]  # A date's 0 is only 1970.
         return cls(
             columns=columns,
             outputs=truth.shape[1],
@@ -54,6 +60,15 @@ class TargetCode(BaseModel):
             spread=np.where(standard & (np.ptp(truth, axis=0) > 0), truth.std(axis=0), 1.0).tolist(),
             names=names,
             is_list=len(columns) > 1 or table[columns[0]].type == "array",
+            never_negative=((truth.min(axis=0) >= 0) & is_amount).tolist(),
+        )
+
+    def continued(self, truth: Truth) -> Self:
+        """For a model that goes on to learn from these rows too."""
+        if not self.never_negative:
+            return self
+        return self.model_copy(
+            update={"never_negative": ((truth.min(axis=0) >= 0) & self.never_negative).tolist()}
         )
 
     def encode(self, truth: Truth, dtype: str) -> NDArray[np.floating]:
@@ -72,10 +87,19 @@ class TargetCode(BaseModel):
                 values = ops.concatenate([-values, values], axis=1)
             values = 1.0 / (1.0 + ops.exp(-ops.clip(values, -500.0, 500.0)))
         if self.classes is None:
-            return values * np.array(self.spread) + np.array(self.centre)
+            return self._in_own_units(values)
         if output == "linear":
             values = ops.clip(values, 1e-7, 1.0)
         return values / ops.sum(values, axis=1, keepdims=True)
+
+    def expected_rating(self, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+        return probabilities @ np.array(self.classes, float)
+
+    def _in_own_units(self, values: Tensor) -> Tensor:
+        values = values * np.array(self.spread) + np.array(self.centre)
+        if any(self.never_negative):
+            values = ops.maximum(values, np.where(self.never_negative, 0.0, np.finfo(float).min))
+        return values
 
 
 def class_outputs(classes: int, output: str) -> int:
@@ -87,44 +111,84 @@ def label_key(label: Label) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
-def find_classes(cells: Cells) -> list[Label]:
-    """The sorted labels, spelled and typed as in the table."""
-    if not cells.spellings:
-        values = np.unique(cells.values[~np.isnan(cells.values)]).astype(float).tolist()
-        return [int(value) for value in values] if all(value.is_integer() for value in values) else values
-    counts = np.bincount(cells.values, minlength=len(cells.spellings))
+def count_classes(cells: Cells) -> dict[Label, int]:
+    """The rows of each label, spelled and typed as in the table. Numbers come first, and each kind sorted."""
+    if cells.spellings:
+        words = count_words(cells)
+        by_category = {cells.category(word): rows for word, rows in words.items()}
+        if by_category.keys() == {"false", "true"}:
+            return {False: by_category["false"], True: by_category["true"]}
+        return dict[Label, int](words.items())
+    values, rows = np.unique(cells.values[~np.isnan(cells.values)], return_counts=True)
+    numbers = values.astype(float).tolist()
+    labels = map(int, numbers) if all(number.is_integer() for number in numbers) else numbers
+    counts: dict[Label, int] = dict(zip(labels, rows.tolist(), strict=True))
+    counts.update(count_words(cells.words).items() if cells.words else ())
+    return counts
+
+
+def count_words(cells: Cells) -> dict[str, int]:
+    """The rows of each category, under its commonest spelling."""
+    counts = np.bincount(cells.values, minlength=len(cells.spellings)).tolist()
     commonest: dict[str, str] = {}
-    for spelling, count in Counter(dict(zip(cells.spellings, counts, strict=True))).most_common():
-        if count and fold(spelling):
-            commonest.setdefault(fold(spelling), spelling.strip())
-    if commonest.keys() == {"false", "true"}:
-        return [False, True]
-    return [*sorted(commonest.values())]
+    words = Counter[str]()
+    for spelling, rows in Counter(dict(zip(cells.spellings, counts, strict=True))).most_common():
+        if rows and (category := cells.category(spelling)):
+            words[commonest.setdefault(category, spelling.strip())] += rows
+    return dict(sorted(words.items()))
+
+
+def find_classes(cells: Cells) -> list[Label]:
+    return list(count_classes(cells))
+
+
+def place_labels(names: Iterable[str], classes: list[Label]) -> list[int | None]:
+    """The class that each name spells. Case counts only where it is all that tells two classes apart."""
+    keys = [label_key(label) for label in classes]
+    keep_case = len({normalize(key) for key in keys}) < len(keys)
+    places = {normalize(key, keep_case): place for place, key in enumerate(keys)}
+    return [places.get(normalize(name, keep_case)) for name in names]
 
 
 def weigh_classes(weights: dict[str, float], classes: list[Label]) -> NDArray[np.float64]:
     """A weight for each class. Raises `SpecError` for a name that is none."""
-    folded = {fold(name): weight for name, weight in weights.items()}
-    keys = [fold(label_key(label)) for label in classes]
-    if unknown := [name for name in weights if fold(name) not in keys]:
-        raise SpecError("/class_weights", f"{unknown[0]!r} is not one of the classes {classes[:20]}.")
-    return np.array([folded.get(key, 1.0) for key in keys])
+    by_class = np.ones(len(classes))
+    for (name, weight), place in zip(weights.items(), place_labels(weights, classes), strict=True):
+        if place is None:
+            raise SpecError("/class_weights", f"{name!r} is not one of the classes {classes[:20]}.")
+        by_class[place] = weight
+    return by_class
 
 
-def read_truth(table: Table, columns: Sequence[str], classes: list[Label] | None) -> Truth:
+def read_truth(
+    table: Table, columns: Sequence[str], classes: list[Label] | None, unknown: float = np.nan
+) -> Truth:
+    """A row whose label is none of `classes` gets `unknown`, and one with a gap gets NaN."""
     if classes is None:
         parts = [table[name].values.reshape(len(table[name].values), -1) for name in columns]
         values = np.concatenate(parts, axis=1, dtype=np.float64)
         return np.where(np.isfinite(values), values, np.nan)
     cells = table[columns[0]]
-    if not cells.spellings:
-        values, rows = np.unique(cells.values.ravel(), return_inverse=True)
-        by_value = {label: index for index, label in enumerate(classes)}
-        return np.array([by_value.get(value, np.nan) for value in values.tolist()], float)[rows, None]
-    by_spelling = {fold(label_key(label)): index for index, label in enumerate(classes)}
-    indices = np.array([by_spelling.get(fold(each), np.nan) for each in cells.spellings], float)
-    return indices[cells.values, None]
+    if cells.spellings:
+        return _read_words(cells, classes, unknown)[:, None]
+    values, rows = np.unique(cells.values.ravel(), return_inverse=True)
+    by_value = {label: index for index, label in enumerate(classes)}
+    places = np.array([by_value.get(value, unknown) for value in values.tolist()], float)
+    in_gaps = _read_words(cells.words, classes, unknown) if cells.words else np.nan
+    return np.where(np.isnan(values)[rows], in_gaps, places[rows])[:, None]
+
+
+def _read_words(cells: Cells, classes: list[Label], unknown: float) -> NDArray[np.float64]:
+    places = [unknown if place is None else place for place in place_labels(cells.spellings, classes)]
+    is_gap = [not cells.category(spelling) for spelling in cells.spellings]
+    return np.where(is_gap, np.nan, places)[cells.values]
 
 
 def has_truth(truth: Truth) -> NDArray[np.bool_]:
     return ~np.isnan(truth.sum(axis=1))
+
+
+def _is_on_a_scale(cells: Cells) -> bool:
+    counts = count_classes(cells)
+    whole = {label: rows for label, rows in counts.items() if isinstance(label, int)}
+    return len(whole) == len(counts) and meaning_of(whole) != "code"

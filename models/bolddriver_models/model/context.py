@@ -3,13 +3,14 @@
 import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.results import Label
 from bolddriver_tables.table import Cells
 
 from ..core.errors import SpecError
+from ..data.targets import count_classes, count_words
 from ..data.time_order import is_in_order
 from .reports import ModelCard
 
@@ -47,19 +48,32 @@ class Outline:
 @dataclass(frozen=True)
 class JobContext:
     data: Outline
+    read_column: Callable[[str], Cells]
+    """Of the training data, for the few choices that need more than the outline."""
     validation: Outline | None = None
     parent: ModelCard | None = None
     limits: JobLimits = field(default_factory=JobLimits)
-    classes_in: Callable[[str], list[Label]] | None = None
-    """Reads a column, for the one check that needs more than the outline."""
-    read_column: Callable[[str], Cells] | None = None
+
+    # A sweep resolves many requests against one context, and reads a column only for the first.
+
+    @cached_property
+    def counts_in(self) -> Callable[[str], dict[Label, int]]:
+        """The rows of each class in a column."""
+        return cache(lambda name: count_classes(self.read_column(name)))
+
+    def words_in(self, column: Column) -> dict[str, int]:
+        """The rows of each word that recurs in a column of numbers."""
+        return self._words_in(column.name) if column.type == "number" and column.missing else {}
+
+    @cached_property
+    def _words_in(self) -> Callable[[str], dict[str, int]]:
+        return cache(lambda name: count_words(words) if (words := self.read_column(name).words) else {})
 
     @cached_property
     def dates_in_order(self) -> list[str]:
         """The date columns whose order the rows are in."""
-        read = self.read_column
         dates = [column.name for column in self.data.columns if column.type == "date"]
-        return [name for name in dates if read and is_in_order(read(name).values)]
+        return [name for name in dates if is_in_order(self.read_column(name).values)]
 
 
 def quote(columns: Sequence[Column], most: int = 12) -> str:

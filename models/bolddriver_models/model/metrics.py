@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bolddriver_answers.results import ClassMetrics, Label, Metrics
 
@@ -19,6 +19,8 @@ Predicted = NDArray[np.float64]
 Batches = Callable[[], Iterable[tuple[Truth, Predicted]]]
 """Gives the same rows each time that it is called, in batches that are not empty."""
 
+LEAST_PROBABILITY = 1e-15
+"""The log loss takes no probability for less, so the worst that a row can add to it is 34.5."""
 CELLS_KEPT = 2**22
 """The ROC AUC takes a second pass over the rows. More probabilities than this are predicted again for it."""
 
@@ -29,8 +31,15 @@ def error(
     """The log loss, or the RMSE."""
     if target.classes is None:
         return float(np.sqrt(np.average(np.mean((predicted - truth) ** 2, axis=1), weights=weights)))
-    given_to_truth = np.take_along_axis(predicted, truth.astype(int), axis=1)[:, 0]
-    return float(-np.average(np.log(np.maximum(given_to_truth, 1e-15)), weights=weights))
+    actual = truth[:, 0].astype(int)
+    is_known = actual < len(target.classes)
+    given_to_truth = np.zeros(len(actual))
+    given_to_truth[is_known] = predicted[is_known, actual[is_known]]
+    return float(np.average(_surprise(given_to_truth), weights=weights))
+
+
+def _surprise(probabilities: ArrayLike) -> NDArray[np.float64]:
+    return -np.log(np.maximum(probabilities, LEAST_PROBABILITY))
 
 
 def measure(target: TargetCode, truth: Truth, predicted: Predicted) -> Metrics:
@@ -38,6 +47,7 @@ def measure(target: TargetCode, truth: Truth, predicted: Predicted) -> Metrics:
 
 
 def measure_batches(target: TargetCode, batches: Batches) -> Metrics:
+    """The index after the last class stands for any that the model lacks. Such a row is always wrong."""
     if target.classes is None:
         return _measure_values(target, batches)
     return _measure_classes(target, target.classes, batches)
@@ -70,7 +80,7 @@ def _measure_values(target: TargetCode, batches: Batches) -> Metrics:
 
 
 def _measure_classes(target: TargetCode, classes: list[Label], batches: Batches) -> Metrics:
-    confusion = np.zeros((len(classes), len(classes)), int)
+    confusion = np.zeros((len(classes) + 1, len(classes)), int)
     areas = _Areas(len(classes))
     kept = []
     rows = 0
@@ -94,7 +104,7 @@ def _measure_classes(target: TargetCode, classes: list[Label], batches: Batches)
             recall=hits / count if count else None,
         )
         for label, hits, count, named in zip(
-            classes, confusion.diagonal(), counts, confusion.sum(axis=0), strict=True
+            classes, confusion.diagonal(), counts[:-1], confusion.sum(axis=0), strict=True
         )
     ]
     return Metrics(
@@ -102,13 +112,22 @@ def _measure_classes(target: TargetCode, classes: list[Label], batches: Batches)
         accuracy=confusion.trace() / rows,
         log_loss=loss / rows,
         roc_auc=areas.mean(kept or batches(), rows),
-        confusion_matrix=confusion.tolist(),
+        confusion_matrix=confusion[:-1].tolist(),
+        unknown_class_rows=counts[-1] or None,
         per_class=per_class,
+        rare_class=_rare_class(per_class),
         baseline={
             "accuracy": counts[np.argmax(target.guess)] / rows,
-            "log_loss": -counts @ np.log(np.maximum(target.guess, 1e-15)) / rows,
+            "log_loss": counts @ _surprise([*target.guess, 0]) / rows,
         },
     )
+
+
+def _rare_class(per_class: list[ClassMetrics]) -> ClassMetrics | None:
+    present = [each for each in per_class if each.rows]
+    half_of_even = sum(each.rows for each in present) / len(per_class) / 2
+    rare = [each for each in present if each.rows < half_of_even]
+    return min(rare, key=lambda each: each.rows, default=None)
 
 
 class _Areas:

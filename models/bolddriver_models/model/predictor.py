@@ -9,11 +9,11 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.results import Evaluation
+from bolddriver_answers.results import Evaluation, Label
 from bolddriver_tables.table import Table
 
 from ..core.errors import SpecError
-from ..core.findings import TrainingFinding
+from ..core.findings import InputFinding, TrainingFinding
 from ..data.targets import TargetCode, Truth, has_truth, label_key, read_truth
 from .metrics import Predicted, measure_batches
 from .stored import StoredModel
@@ -33,24 +33,29 @@ class Predictions:
     def records(self) -> list[dict[str, Any]]:
         if classes := self.target.classes:
             keys = [label_key(label) for label in classes]
-            return [
-                {"label": classes[best], "probabilities": dict(zip(keys, row, strict=True))}
-                for best, row in zip(self.values.argmax(axis=1).tolist(), self.values.tolist(), strict=True)
-            ]
-        columns = {name: (part if self.target.is_list else part[:, 0]).tolist() for name, part in self._parts}
+            probabilities = [dict(zip(keys, row, strict=True)) for row in self.values.tolist()]
+            columns = self._verdicts(classes) | {"probabilities": probabilities}
+        else:
+            is_list = self.target.is_list
+            columns = {name: (part if is_list else part[:, 0]).tolist() for name, part in self._parts}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def flat(self) -> dict[str, list[Any]]:
         """The same as columns of a table."""
         if classes := self.target.classes:
             names = [f"probability_{label_key(label)}" for label in classes]
-            labels = [classes[best] for best in self.values.argmax(axis=1).tolist()]
-            return {"label": labels, **dict(zip(names, self.values.T.tolist(), strict=True))}
+            return self._verdicts(classes) | dict(zip(names, self.values.T.tolist(), strict=True))
         return {
             f"{name}_{target}" if self.target.is_list else name: column
             for name, part in self._parts
             for target, column in zip(self.target.names, part.T.tolist(), strict=True)
         }
+
+    def _verdicts(self, classes: list[Label]) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {"label": [classes[best] for best in self.values.argmax(axis=1)]}
+        if self.target.is_rating:
+            columns["value"] = self.target.expected_rating(self.values).tolist()
+        return columns
 
     @property
     def _parts(self) -> list[tuple[str, NDArray[np.float64]]]:
@@ -94,7 +99,14 @@ class Predictor:
         """`tables` gives the same batches each time that it is called."""
         left_out: list[Finding] = []
         metrics = measure_batches(self._encoding.target, lambda: self._with_truth(tables(), left_out))
-        return Evaluation(**dict(metrics), findings=[*self.inspect(tables()), *left_out])
+        findings = [*self.inspect(tables()), *left_out]
+        if unknown := metrics.unknown_class_rows:
+            detail = (
+                f"In {unknown:,} of {metrics.rows:,} rows {self.targets[0]!r} is a class that the model "
+                "lacks. They count as wrong, and in the log loss as the worst that a row can be, 34.5."
+            )
+            findings.append(InputFinding.UNKNOWN_CLASSES.finding(detail, self.targets[0]))
+        return Evaluation(**dict(metrics), findings=findings)
 
     def _with_truth(
         self, tables: Iterable[Table], findings: list[Finding]
@@ -102,28 +114,29 @@ class Predictor:
         """The rows that have a target. `findings` is written afresh."""
         target = self._encoding.target
         findings.clear()
-        rows = 0
-        unknown = 0
+        unknown_class = len(target.classes) if target.classes else np.nan
+        gaps = 0
+        has_known_rows = False
         for table in tables:
-            truth = read_truth(table, target.columns, target.classes)
+            truth = read_truth(table, target.columns, target.classes, unknown_class)
             if target.classes is None and truth.shape[1] != target.outputs:
                 raise SpecError(
                     "/dataset_id",
                     f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}.",
                 )
             predictions = self.predict(table)
-            known = has_truth(truth)
-            rows += len(truth)
-            unknown += int(np.sum(~known))
-            if known.any():
-                yield truth[known], predictions.values[known]
+            given = has_truth(truth)
+            gaps += int(np.sum(~given))
+            has_known_rows |= bool(np.any(truth[given] != unknown_class))
+            if given.any():
+                yield truth[given], predictions.values[given]
 
         what = "a class that the model knows" if target.classes else "a value"
         names = ", ".join(map(repr, target.columns))
-        if unknown == rows:
+        if not has_known_rows:
             raise SpecError("/dataset_id", f"No row has {what} in {names}.")
-        if unknown:
-            detail = f"Left out {unknown:,} rows without {what} in {names}."
+        if gaps:
+            detail = f"Left out {gaps:,} rows without a value in {names}."
             findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
 
     def _run(self, table: Table) -> list[NDArray[np.float64]]:

@@ -33,7 +33,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     request = order_validation(request, context, findings)
     if context.parent:
         request = inherit(request, context.parent, context)
-    roles = assign_roles(request, context.data, context.parent, findings)
+    roles = assign_roles(request, context, findings)
     if context.validation:
         check_validation_data(request, roles, context.validation)
     recipe = RECIPES[network_type(request)](request, roles, findings)

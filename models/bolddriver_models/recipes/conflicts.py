@@ -30,8 +30,8 @@ def check_class_weights(spec: Spec, context: JobContext) -> None:
         return
     if context.parent and context.parent.classes:
         weigh_classes(spec.class_weights, context.parent.classes)
-    elif spec.class_weights and context.classes_in:
-        weigh_classes(spec.class_weights, context.classes_in(spec.targets[0]))
+    elif spec.class_weights:
+        weigh_classes(spec.class_weights, list(context.counts_in(spec.targets[0])))
 
 
 def refuse_if(condition: object, pointer: str, detail: str) -> None:

@@ -56,7 +56,6 @@ def _inherited(asked: Validation, context: JobContext) -> Validation:
 
 
 def _can_cut(date: str, request: JobRequest, context: JobContext) -> bool:
-    assert context.read_column
     times = np.nan_to_num(context.read_column(date).values, nan=-np.inf)
     for column in context.data.columns:
         if column.name in request.targets and column.missing:

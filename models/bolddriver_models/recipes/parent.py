@@ -19,9 +19,9 @@ def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobR
     """`request`, with all that the parent's weights and encoding depend on set as the parent has it."""
     before = parent.spec
     _check_columns(request, parent, context.data)
-    if parent.classes and context.classes_in:
+    if parent.classes:
         target = context.data.column(before.targets[0], "/target")
-        refuse_new_classes(context.classes_in(target.name), parent.classes)
+        refuse_new_classes(context.counts_in(target.name), parent.classes)
     _check_same("/task", request.task or before.task, before.task)
     for part in ("network", "scaling"):
         for field, value in given(getattr(request, part)).items():

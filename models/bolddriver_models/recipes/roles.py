@@ -1,4 +1,4 @@
-"""Which columns are targets and which are inputs, and what task the target sets."""
+"""Which columns are inputs, and which have other duties."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,10 @@ from bolddriver_answers.models import Task
 
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
-from ..core.partial import given
 from ..data.columns import COLUMN_CODES
-from ..model.context import Outline, quote
-from ..model.reports import ModelCard
+from ..model.context import JobContext, Outline, quote
 from ..spec import JobRequest
-
-MAX_CLASSES = 1000
-FEW_WHOLE_NUMBERS = 20
+from .task import find_goal
 
 
 @dataclass(frozen=True)
@@ -30,18 +26,12 @@ class Roles:
     """How many parts the rows can be split into."""
 
 
-def assign_roles(
-    request: JobRequest, data: Outline, parent: ModelCard | None, findings: list[Finding]
-) -> Roles:
-    targets = _targets(request, data)
-    rows = data.rows - max(target.missing for target in targets)
-    if not rows:
-        raise SpecError("/target", f"No row has a value for {quote(targets)}.")
-    task = request.task or _infer_task(request, targets, rows, findings)
-    _check_task(task, targets, rows, known_classes=parent is not None)
-
+def assign_roles(request: JobRequest, context: JobContext, findings: list[Finding]) -> Roles:
+    data = context.data
+    parent = context.parent
+    task, targets, rows = find_goal(request, context, findings)
     for position, name in enumerate(request.ignore):
-        if data.column(name, f"/ignore/{position}") in targets:
+        if data.column(name, f"/ignore/{position}").name in request.targets:
             raise SpecError(f"/ignore/{position}", f"{name!r} is the target, so it cannot be ignored.")
     duties = _duties(request, data)
     taken = {*request.targets, *request.ignore}
@@ -77,69 +67,6 @@ def check_validation_data(request: JobRequest, roles: Roles, validation: Outline
             )
         if column in roles.targets and other.missing == validation.rows:
             raise SpecError(pointer, f"No row of {where} has a value for {column.name!r}.")
-
-
-def _targets(request: JobRequest, data: Outline) -> list[Column]:
-    if isinstance(request.target, str):
-        return [data.column(request.target, "/target")]
-    if len(set(request.target)) < len(request.target):
-        raise SpecError("/target", "The list of targets names one column twice.")
-    return [data.column(name, f"/target/{position}") for position, name in enumerate(request.target)]
-
-
-def _can_be_classes(targets: list[Column]) -> bool:
-    return len(targets) == 1 and targets[0].type != "date" and targets[0].shape in (None, [1])
-
-
-def _infer_task(request: JobRequest, targets: list[Column], rows: int, findings: list[Finding]) -> Task:
-    target = targets[0]
-    if not _can_be_classes(targets):
-        return "regression"
-    if target.type in ("category", "text"):
-        return "classification"
-    repeats = target.whole and target.distinct <= min(rows / 2, MAX_CLASSES)
-    output = given(request.network).get("output")
-    if given(request.scaling).get("target") == "standard":
-        is_classes = False
-    elif request.loss == "log_likelihood" or output == "softmax" or request.class_weights:
-        is_classes = target.distinct <= 2 or repeats
-    else:
-        is_classes = target.distinct <= 2 or (repeats and target.distinct <= FEW_WHOLE_NUMBERS)
-    task: Task = "classification" if is_classes else "regression"
-    if target.whole:
-        other = "regression" if is_classes else "classification"
-        detail = (
-            f"{target.name!r} holds {target.distinct:,} different whole numbers, so the task is {task}. "
-            f"Set `task` to {other!r} if that is wrong."
-        )
-        findings.append(TrainingFinding.TASK.finding(detail, target.name))
-    return task
-
-
-def _check_task(task: Task, targets: list[Column], rows: int, *, known_classes: bool) -> None:
-    target = targets[0]
-    if task == "regression":
-        if words := [column for column in targets if column.type in ("category", "text")]:
-            raise SpecError(
-                "/task" if len(targets) == 1 else "/target",
-                f"Regression needs numbers, but {quote(words)} holds words. "
-                "Classification takes such a column, as the only target.",
-            )
-    elif not _can_be_classes(targets):
-        raise SpecError(
-            "/task", f"Classification takes one column of classes, so {quote(targets)} needs regression."
-        )
-    elif known_classes:
-        return
-    elif target.distinct < 2:
-        raise SpecError("/target", f"{target.name!r} has the same value in every row: nothing to learn.")
-    elif target.distinct > MAX_CLASSES or target.distinct == rows > FEW_WHOLE_NUMBERS:
-        advice = "Set `task` to 'regression'." if target.type == "number" else "Choose another target."
-        raise SpecError(
-            "/target",
-            f"{target.name!r} has {target.distinct:,} different values in {rows:,} rows. Classes must "
-            f"repeat, and there may be at most {MAX_CLASSES:,}. {advice}",
-        )
 
 
 def _duties(request: JobRequest, data: Outline) -> dict[str, str]:

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_answers.results import Epoch
 
 from ..core.errors import TrainingError
 from ..data.prepared import TrainingData
 from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
+from ..evaluation.climbing import climbing_findings
 from ..evaluation.divergence import LossTrend, check_divergence
 from ..evaluation.fitted import FittedNetworks
 from ..methods.callbacks.time_limit import TimeLimit
@@ -131,6 +133,9 @@ class PlanTrainer:
             detail = f"The training loss went from {before:.3g} to {end}. {self.advice()}"
             raise TrainingError(ErrorCode.DIVERGED, detail)
         return StopReason.DIVERGED if blew_up else reason
+
+    def climbing_findings(self) -> list[Finding]:
+        return climbing_findings(self.spec, self._run.state, self._trend, self.stop_reason)
 
     def advice(self) -> str:
         """What to do about a run that blew up."""

@@ -130,6 +130,7 @@ class JobTrainer:
         metrics = SplitMetrics(train=score_training_rows(data, networks), validation=validation)
         ranking = importance(self.data, judged)
         findings = [*self.findings, *guessing_findings(metrics, weighted=data.row_weights is not None)]
+        findings += self._judged.climbing_findings()
         if stop_reason == StopReason.DIVERGED:
             detail = f"Training blew up, so the model is epoch {judged.epoch}'s. {self._judged.advice()}"
             findings.append(TrainingFinding.BLEW_UP.finding(detail))

@@ -5,7 +5,7 @@ from bolddriver_answers.outcomes import StopReason
 
 from ...core.partial import FromRecipe
 from ...core.settings import Growth, NonNegative, Shrinkage
-from ...core.tensors import Tensor, Tree, choose, ops
+from ...core.tensors import Tensor, Tree, choose, for_each_network, ops
 from ..state import State
 from .base import Callback, CallbackSettings, Context, Logs
 
@@ -33,6 +33,8 @@ class Accepted(NamedTuple):
     weights: Tensor
     memory: Tree
     value: Tensor
+    undone: Tensor
+    """How many epochs were not accepted."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,15 @@ class BoldDriverCallback(Callback[Accepted]):
         return ops.where(rejected, rate * self.decrease, rate), rejected
 
     def start(self, state: State, context: Context) -> tuple[State, Accepted]:
-        return state, Accepted(state.weights, state.memory, context.objective.value(state.weights))
+        value = context.objective.value(state.weights)
+        return state, Accepted(state.weights, state.memory, value, undone=for_each_network(state.weights))
 
     def revise(self, state: State, memory: Accepted, context: Context) -> tuple[State, Accepted, Logs]:
-        now = Accepted(state.weights, state.memory, context.objective.value(state.weights))
+        now = Accepted(state.weights, state.memory, context.objective.value(state.weights), memory.undone)
         rate, rejected = self.drive(state.rate, memory.value, now.value)
         # With its momentum, the optimizer would repeat the bad step for ever.
-        undone = memory._replace(memory=context.optimizer.without_momentum(memory.memory))
-        kept = choose(rejected, undone, now)
+        at_rest = context.optimizer.without_momentum(memory.memory)
+        kept = choose(rejected, memory._replace(memory=at_rest, undone=memory.undone + 1), now)
         state = state._replace(weights=kept.weights, memory=kept.memory, rate=rate)
         state = state.stop(ops.logical_and(rejected, rate < SMALLEST_RATE), StopReason.STALLED)
         return state, kept, {"objective": kept.value, "rejected": ops.cast(rejected, rate.dtype)}

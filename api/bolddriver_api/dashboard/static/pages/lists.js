@@ -3,7 +3,7 @@
 import { SERIES } from "../charts/colors.js";
 import { hasEnded, list, repeat } from "../lib/api.js";
 import { button, h } from "../lib/dom.js";
-import { ago, bytes, count, METRICS, nameOf, number, recipeOf, words } from "../lib/format.js";
+import { ago, bytes, count, METRICS, nameOf, number, percent, recipeOf, words } from "../lib/format.js";
 import { dropzone } from "../parts/dropzone.js";
 import { codeBlock, empty, pageHead, statusBadge } from "../parts/layout.js";
 import { table } from "../parts/table.js";
@@ -42,7 +42,12 @@ function headline({ train, validation }) {
   const judged = validation ?? train;
   const { field, label, write } = METRICS.find((metric) => judged[metric.field] != null) ?? METRICS[0];
   const name = field === "accuracy" ? "accuracy" : label;
-  return [h("b", write(judged[field])), h("small", validation ? name : `training ${name}`)];
+  const rare = judged.rare_class;
+  return [
+    h("b", write(judged[field])),
+    h("small", validation ? name : `training ${name}`),
+    rare && h("small", `${rare.label}: precision ${percent(rare.precision)}, recall ${percent(rare.recall)}`),
+  ];
 }
 
 function outcome({ result, error, status, progress: { epoch, epochs } }) {

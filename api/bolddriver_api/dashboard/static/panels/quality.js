@@ -1,7 +1,7 @@
 // How good a model is: its figures, what it confuses, and what it leans on.
 
 import { h } from "../lib/dom.js";
-import { count, counted, METRICS, number } from "../lib/format.js";
+import { count, counted, METRICS, number, percent } from "../lib/format.js";
 import { card } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
@@ -13,15 +13,24 @@ export const tile = (label, figure, remark) =>
 
 export function metricTiles({ train, validation }) {
   const judged = validation ?? train;
-  return METRICS.filter(({ field }) => judged[field] != null).map(({ field, label, write }) => {
+  const split = validation ? "validation" : "training";
+  const overall = METRICS.filter(({ field }) => judged[field] != null).map(({ field, label, write }) => {
     const others = { training: validation && train[field], guessing: judged.baseline?.[field] };
     const remarks = Object.entries(others).filter(([, figure]) => figure != null);
     return tile(
-      `${label} · ${validation ? "validation" : "training"}`,
+      `${label} · ${split}`,
       write(judged[field]),
       remarks.map(([name, figure]) => h("span", `${name} ${write(figure, 3)}`)),
     );
   });
+  const rare = judged.rare_class;
+  if (!rare) return overall;
+  const remark = `${counted(rare.rows, "row")} of ${count(judged.rows)}`;
+  return [
+    ...overall,
+    tile(`Precision for ${rare.label} · ${split}`, percent(rare.precision), remark),
+    tile(`Recall for ${rare.label} · ${split}`, percent(rare.recall), remark),
+  ];
 }
 
 export function confusionPanel({ metrics, classes }) {

@@ -81,7 +81,7 @@ function field({ column, type }, rows, id) {
 // The form shows 1.5 as "1.5", which as text would be read by the table's own decimal mark.
 const asNumber = (typed) => (Number.isFinite(Number(typed)) ? Number(typed) : typed);
 
-function classes(model, { label, probabilities }) {
+function classes(model, { label, value, probabilities }) {
   const color = (name) =>
     seriesColor(
       Math.max(
@@ -91,7 +91,11 @@ function classes(model, { label, probabilities }) {
     );
   const ranked = Object.entries(probabilities).sort(([, a], [, b]) => b - a);
   const entry = ([name, share]) => ({ name, share, figure: percent(share), color: color(name) });
-  return [verdict(targetsOf(model.spec)[0], String(label)), bars(ranked.slice(0, MOST_SHOWN).map(entry))];
+  return [
+    verdict(targetsOf(model.spec)[0], String(label)),
+    value != null && verdict("expected value", number(value, 3)),
+    bars(ranked.slice(0, MOST_SHOWN).map(entry)),
+  ];
 }
 
 function values(model, { value, std }) {

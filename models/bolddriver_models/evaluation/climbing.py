@@ -1,0 +1,34 @@
+"""Whether the bold driver found its rate before training ended."""
+
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.outcomes import StopReason
+
+from ..core.findings import TrainingFinding
+from ..core.tensors import ops
+from ..methods.callbacks.bold_driver import Accepted, BoldDriver
+from ..methods.state import State
+from ..spec import Spec
+from .divergence import LossTrend
+
+NEXT_TO_NOTHING = 0.01
+"""As a share of the first epoch's loss."""
+
+
+def climbing_findings(spec: Spec, state: State, trend: LossTrend, reason: StopReason | None) -> list[Finding]:
+    """The rate grows until an epoch is undone. If none ever was, it is still below what the problem takes."""
+    driver = spec.callback(BoldDriver)
+    if driver is None or driver.increase == 1:
+        return []
+    (memory,) = (each for each in state.callbacks if isinstance(each, Accepted))
+    (first,), (last,) = trend
+    has_loss_left = last > NEXT_TO_NOTHING * first
+    was_fast_enough = reason == StopReason.EARLY_STOPPING and last < (1 - NEXT_TO_NOTHING) * first
+    if ops.any(memory.undone > 0) or not has_loss_left or was_fast_enough:
+        return []
+    rate = float(ops.max(state.rate))
+    detail = (
+        f"The bold driver was still climbing when training ended: the rate went from {spec.optimizer.rate:g} "
+        f"to {rate:.3g} and never proved too high, so the model is undertrained. Start from a far "
+        "higher `learning_rate`: the driver brings one that is too high down in a few epochs."
+    )
+    return [TrainingFinding.RATE_STILL_CLIMBING.finding(detail)]
