@@ -19,13 +19,19 @@ from bolddriver_tables.wording import size
 
 # -P keeps the working folder off the path, where a stray numpy.py would be imported.
 _COMMAND = [sys.executable, "-P", "-m", "bolddriver_tables.child"]
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc hands back each column's memory, and getting it again takes longer than using it.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
+}
 _WATCH_SECONDS = 0.02
 _MOST_IDLE_BYTES = 256 * 2**20
 
 
 class ParserProcess:
     def __init__(self) -> None:
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        environment = os.environ | _ENVIRONMENT
         self._child = psutil.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 
     def ask(self, request: dict[str, Any], limits: ReadLimits) -> Any:
@@ -96,7 +102,11 @@ def parse(request: dict[str, Any], limits: ReadLimits) -> Any:
             process = None
         process = process or ParserProcess()
         answer = process.ask(request, limits)
-        if answer and process.memory() < most_idle:
+        if answer:
+            # A child does not give back the memory of a large file, so a new one waits in its place.
+            if process.memory() >= most_idle:
+                process.close()
+                process = ParserProcess()
             process = _spare.swap(process)
         return answer
     finally:

@@ -1,6 +1,7 @@
 """Reading a whole file into a cache. `ingest` runs this in a process of its own."""
 
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from bolddriver_tables.formats import read_raw
 from bolddriver_tables.formats.unreadable import NOT_A_TABLE
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.raw import RawTable
+from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import quote, quote_some
 
 _MOST_FINDINGS = 100
@@ -26,22 +28,30 @@ _MOST_FINDINGS = 100
 def read_file(source: Path, cache: Path, filename: str, context: ReadContext) -> Description:
     table = read_raw(source, filename, context)
     _check_types(table, context)
-    columns: dict[str, Column] = {}
+    described: dict[str, Future[Column]] = {}
     notations: dict[str, Notation] = {}
     findings: dict[str, list[Finding]] = {}
     plain = Notation()
-    with CacheWriter(cache, table.names) as writer:
+    with CacheWriter(cache, table.names) as writer, ThreadPoolExecutor(1) as beside:
+
+        def store(name: str, cells: Cells) -> Column:
+            writer.add(name, cells)
+            return _describe(name, cells, table, context)
+
+        # A column is stored while the next is read, and no more than that are in memory.
+        storing: list[Future[Column]] = []
         for name, typed in _read_columns(table, context):
-            writer.add(name, typed.cells)
-            column = describe(name, typed.cells)
-            if name not in context.options.types and _is_row_index(column, table):
-                column = column.model_copy(update={"identifier": True})
-            columns[name] = column
-            findings[name] = typed.findings + _identifier_findings(column, context)
+            wait(storing)
+            described[name] = beside.submit(store, name, typed.cells)
+            storing = [described[name]]
+            findings[name] = typed.findings
             if typed.notation != plain:
                 notations[name] = typed.notation
 
-    if _is_plain_text(list(columns.values()), table) and not (context.like or context.options.types):
+    columns = [described[name].result() for name in table.names]
+    for column in columns:
+        findings[column.name] += _identifier_findings(column, context)
+    if _is_plain_text(columns, table) and not (context.like or context.options.types):
         raise TableError(f"{NOT_A_TABLE} Its lines are plain text. If they hold cells, set `delimiter`.")
     with_comma = [name for name, notation in notations.items() if notation.decimal == ","]
     if with_comma and context.options.decimal is None:
@@ -51,7 +61,7 @@ def read_file(source: Path, cache: Path, filename: str, context: ReadContext) ->
         )
     return Description(
         rows=len(table.lines),
-        columns=[columns[name] for name in table.names],
+        columns=columns,
         findings=_shortened(context.findings + [each for name in table.names for each in findings[name]]),
         layout=table.layout,
         notations=notations,
@@ -85,6 +95,13 @@ def _check_types(table: RawTable, context: ReadContext) -> None:
             raise TableError(
                 f"`types` names {quote(name)}, but the table has no such column. {advice}", "types"
             )
+
+
+def _describe(name: str, cells: Cells, table: RawTable, context: ReadContext) -> Column:
+    column = describe(name, cells)
+    if name not in context.options.types and _is_row_index(column, table):
+        return column.model_copy(update={"identifier": True})
+    return column
 
 
 def _is_row_index(column: Column, table: RawTable) -> bool:

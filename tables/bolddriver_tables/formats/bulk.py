@@ -16,11 +16,10 @@ def split_block(text: str, first_line: int, width: int, dialect: csv.Dialect) ->
         return None
     has_quotes = dialect.quoting != csv.QUOTE_NONE and '"' in text
     content = text.encode()
-    lines = pl.read_lines(content).to_series()
     if has_quotes:
         mark = f"\\x{ord(delimiter):02x}"
         cell = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
-        if not lines.str.contains(f"^{cell}(?:{mark}{cell})*$").all():
+        if not pl.read_lines(content).to_series().str.contains(f"^{cell}(?:{mark}{cell})*$").all():
             return None
     try:
         frame = pl.read_csv(
@@ -33,11 +32,12 @@ def split_block(text: str, first_line: int, width: int, dialect: csv.Dialect) ->
         )
     except pl.exceptions.PolarsError:
         return None
-    if frame.shape != (len(lines), width):
+    if frame.shape != (text.count("\n"), width):
         return None
     # Polars refuses a line with too many cells, but fills up one with too few.
-    suspects = lines.filter(frame.to_series(-1) == "")
-    bare = suspects.str.replace_all('"[^"]*"', "") if has_quotes else suspects
-    if not (bare.str.count_matches(delimiter, literal=True) == width - 1).all():
-        return None
-    return Block(range(first_line, first_line + len(lines)), frame)
+    if (ends_blank := frame.to_series(-1) == "").any():
+        suspects = pl.read_lines(content).to_series().filter(ends_blank)
+        bare = suspects.str.replace_all('"[^"]*"', "") if has_quotes else suspects
+        if not (bare.str.count_matches(delimiter, literal=True) == width - 1).all():
+            return None
+    return Block(range(first_line, first_line + frame.height), frame)

@@ -35,8 +35,10 @@ def _guess_encoding(content: bytes, context: ReadContext) -> str:
     # Single-byte encodings cannot be told apart on a table's few words, so only one is a candidate.
     earlier = context.like.layout.encoding if context.like else None
     candidates = [*_UNICODE, earlier if earlier and earlier not in _UNICODE else "cp1252"]
+    # All of an ASCII file says no more than its start.
+    telling_bytes = 10_000 if content.isascii() else len(content)
     guess = chardet.detect(
-        content, include_encodings=candidates, no_match_encoding="utf-8", max_bytes=len(content) + 1
+        content, include_encodings=candidates, no_match_encoding="utf-8", max_bytes=telling_bytes
     )
     return guess["encoding"] or "utf-8"
 
