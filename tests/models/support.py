@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.data.prepared import columns_to_read, prepare
 from bolddriver_models.model.stored import StoredModel
 from bolddriver_models.training.trainer import JobTrainer
 from tests.models.data import resolved, table_of
@@ -21,7 +21,8 @@ PLAIN = {
 
 def start(columns, *, parent=None, held_out=None, **fields):
     spec = resolved(columns, parent=parent, **fields).spec
-    table = {name: cells for name, cells in table_of(columns).items() if name in spec.columns}
+    wanted = columns_to_read(spec, parent, columns)
+    table = {name: cells for name, cells in table_of(columns).items() if name in wanted}
     data = prepare(spec, table, held_out and table_of(held_out), parent)
     return JobTrainer(spec, data, parent)
 

@@ -130,6 +130,11 @@ def test_groups_are_inherited_and_a_seen_group_never_judges():
     child = model_of(rows(slice(200, None), columns), parent)
     assert child.card.spec.validation.group_by == "patient"
     assert judged_rows(child) == set(np.flatnonzero(patient[200:] >= 40))
+    later = rows(slice(200, 400), columns)
+    other = {"validation": {"dataset_id": "other"}, "held_out": rows(slice(400, None), columns)}
+    assert judged_rows(model_of(later, parent, **other)) == set(np.flatnonzero(patient[400:] >= 40))
+    ungrouped = model_of(later, parent, validation=None)
+    assert model_of(rows(slice(400, None), columns), ungrouped).card.metrics.validation is None
     with pytest.raises(SpecError, match="`group_by` 'patient'"):
         resolved(ALL, parent=parent, init_from="mdl")
 

@@ -184,6 +184,10 @@ def test_a_refit_goes_beyond_an_early_epoch_that_drift_made_the_best():
     assert result.best_epoch < result.refit_epochs == 12
 
 
+def test_the_time_of_a_smooth_series_is_no_leak():
+    assert not start(dated(DAYS, y=DAYS / 7), **SMALL).findings
+
+
 def test_a_class_that_only_the_latest_rows_have_is_named():
     trainer = start(dated(DAYS, y=np.where(DAYS < 190, np.resize(["a", "b"], 200), "late")), **SMALL)
     (finding,) = trainer.findings

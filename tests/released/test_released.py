@@ -101,6 +101,7 @@ def test_init_from_reads_the_weights_rightly(released):
         child = api.train(
             dataset_id=dataset_id, target=specs[model_id]["target"], init_from=model_id, epochs=0
         )
+        assert child["result"]["metrics"]["validation"] is None, "No record tells which rows are new."
         before, after = (api.predict(each, dataset_id=dataset_id) for each in (model_id, child["model_id"]))
         assert_holds(after, [{name: row[name] for name in row.keys() - {"std"}} for row in before], 1e-4)
 

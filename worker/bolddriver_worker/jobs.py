@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from bolddriver_models.data.prepared import TrainingData, prepare
+from bolddriver_models.data.prepared import TrainingData, columns_to_read, prepare
 from bolddriver_models.export import export
 from bolddriver_models.model.reports import Trained
 from bolddriver_models.model.stored import StoredModel
@@ -15,7 +15,9 @@ from bolddriver_models.training.checkpoints import StaleCheckpoint
 from bolddriver_models.training.trainer import JobTrainer, Trainer
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import JobOrder, JobResult, Tables
+from bolddriver_store.records import Reading
 from bolddriver_tables import cache
+from bolddriver_tables.table import Table
 
 from .lease import Lease
 
@@ -63,14 +65,15 @@ def set_up(
 ) -> tuple[T, JobInputs]:
     store = lease.store
 
+    def read(reading: Reading, parent: StoredModel | None) -> Table:
+        present = [column.name for column in reading.description.columns]
+        return cache.load(store.datasets.table(reading), columns_to_read(spec, parent, present))
+
     def load() -> tuple[T, JobInputs]:
         inputs = JobInputs.fetch(store, tables, spec.init_from)
-        table = cache.load(store.datasets.table(inputs.training), spec.columns)
-        validation = None
-        if inputs.validation:
-            validation = cache.load(store.datasets.table(inputs.validation), spec.columns)
         parent = store.models.stored(inputs.parent) if inputs.parent else None
-        data = prepare(spec, table, validation, parent)
+        validation = read(inputs.validation, parent) if inputs.validation else None
+        data = prepare(spec, read(inputs.training, parent), validation, parent)
         try:
             return trainer_for(data, parent, lease.last_checkpoint() or start), inputs
         except StaleCheckpoint as stale:

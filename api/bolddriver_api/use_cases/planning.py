@@ -77,7 +77,9 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
     if job.validation and job.validation.dataset_id is not None:
         with blaming(f"{at}/validation/dataset_id"):
             other = store.datasets.get(owner, job.validation.dataset_id)
-            held_out = store.datasets.read_like(other, like, columns)
+            held_out = store.datasets.read_like(
+                other, like, [*columns, *_group_column(parent, other.reading)]
+            )
         findings += [
             finding.model_copy(update={"detail": f"In the validation data set: {finding.detail}"})
             for finding in new_findings(other, held_out)
@@ -85,12 +87,13 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
     return JobInputs(reading, held_out, parent), findings
 
 
-def _group_column(parent: Model, reading: Reading) -> set[str]:
+def _group_column(parent: Model | None, reading: Reading) -> set[str]:
     """A group is known again only if it is read as it was: `007` as a word, say."""
-    validation = parent.card.spec.validation
+    if parent is None or (validation := parent.card.spec.validation) is None:
+        return set()
     before = {column.name for column in parent.description.columns}
     now = {column.name for column in reading.description.columns}
-    return {name for name in before & now if validation and name == validation.group_by}
+    return {name for name in before & now if name == validation.group_by}
 
 
 def _order(

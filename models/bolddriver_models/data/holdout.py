@@ -45,8 +45,7 @@ def hold_out_own_rows(
         return Holdout(split(spec, table, truth, units, every_row))
 
     is_seen = seen.contains(digest_rows(table, inputs, truth), by_inputs=copies is not None)
-    if how.group_by is not None:
-        is_seen |= seen.contains_groups(how.group_by, table[how.group_by])
+    is_seen |= seen.shares_a_group(table, len(truth))
     is_new = ~np.isin(units, units[is_seen])
     parts = units
     if how.order_by is not None:
@@ -92,6 +91,7 @@ def hold_out_data_set(
     if seen:
         copies = find_copies(validation.table, inputs, validation.truth)
         is_new = ~seen.contains(other, by_inputs=copies is not None)
+        is_new &= ~seen.shares_a_group(validation.table, len(other))
         is_scored = _are_enough(is_new[may_judge])
         findings += _on_new_rows(spec.validation, seen, is_new[may_judge], is_scored)
         if is_scored:
@@ -113,8 +113,8 @@ def _on_new_rows(how: Validation, seen: SeenRows, is_new: Mask, is_scored: bool)
         )
         return [TrainingFinding.SEEN_ROWS.finding(detail)]
     new = f"{is_new.sum():,} of the {len(is_new):,} rows are known to be new to the model in `init_from`"
-    if how.group_by is not None:
-        new += f", with their {how.group_by!r}"
+    if group_by := how.group_by or next(iter(seen.groups), None):
+        new += f", with their {group_by!r}"
     if how.order_by is not None:
         new += f", and no earlier in {how.order_by!r} than its own"
     if is_scored:

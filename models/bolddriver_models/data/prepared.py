@@ -67,11 +67,18 @@ class TrainingData:
     def seen_after_training(self, spec: Spec, parent: Parent | None) -> SeenRows:
         rows = training_rows(self.folds)
         table, truth, _ = self.sources[0]
-        group_by = spec.validation and spec.validation.group_by
-        return (parent.seen if parent else SeenRows()).plus(
+        before = parent.seen if parent else SeenRows()
+        grouping = {*before.groups, spec.validation and spec.validation.group_by}
+        return before.plus(
             digest_rows(table, self.encoding.columns, truth)[rows],
-            {group_by: table[group_by].take(rows)} if group_by else {},
+            {name: cells.take(rows) for name, cells in table.items() if name in grouping},
         )
+
+
+def columns_to_read(spec: Spec, parent: Parent | None, present: Collection[str]) -> list[str]:
+    """The spec's, and any that an ancestor grouped its rows by."""
+    groups = parent.seen.groups if parent else {}
+    return [*spec.columns, *(name for name in groups if name in present and name not in spec.columns)]
 
 
 def prepare(
@@ -100,7 +107,8 @@ def prepare(
 def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:
     """The same rows, all for training, and so with an encoding of their own."""
     tables = [source.table for source in data.sources]
-    table = {name: _joined([each[name] for each in tables]) for name in spec.columns}
+    names = [name for name in tables[0] if name in tables[-1]]
+    table = {name: _joined([each[name] for each in tables]) for name in names}
     rows = LabelledRows(table, data.truth, data.row_numbers)
     return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.classes, parent, [])
 

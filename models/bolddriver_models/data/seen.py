@@ -53,8 +53,11 @@ class SeenRows:
         repeats = len(np.unique(self.rows)) < (1 - MANY_REPEATS) * len(self.rows)
         return is_seen | (repeats and not has_grown and is_seen.any())
 
-    def contains_groups(self, column: str, cells: Cells) -> Mask:
-        return np.isin(digest_cells(cells), self.groups.get(column, self.rows[:0]))
+    def shares_a_group(self, table: Table, rows: int) -> Mask:
+        shares = np.zeros(rows, bool)
+        for column in self.groups.keys() & table.keys():
+            shares |= np.isin(digest_cells(table[column]), self.groups[column])
+        return shares
 
     def plus(self, rows: Digests, groups: Mapping[str, Cells]) -> "SeenRows":
         if not self.is_complete:

@@ -76,7 +76,9 @@ class JobTrainer:
     @cached_property
     def findings(self) -> list[Finding]:
         """What is known before training."""
-        return [*self.data.findings, *leak_findings(self.data)]
+        # A smooth series follows its own time closely, and the time is always known.
+        time = self.spec.validation and self.spec.validation.order_by
+        return [*self.data.findings, *(each for each in leak_findings(self.data) if each.column != time)]
 
     @property
     def epoch(self) -> int:
