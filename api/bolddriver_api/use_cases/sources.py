@@ -18,6 +18,9 @@ from bolddriver_tables.table import Table
 from .refusals import blaming, invalid
 
 CELLS_PER_BATCH = 1_000_000
+FEWEST_ROWS_PER_BATCH = 500
+"""Each column costs each batch some time, which with ever fewer rows would grow as the width squared."""
+MOST_CELLS_PER_BATCH = 5_000_000
 PREVIEW_CELLS = 100_000
 MOST_ROWS_PER_BATCH = 10_000
 
@@ -93,5 +96,7 @@ def width_of(description: Description, columns: Sequence[str]) -> int:
     return sum(math.prod(column.shape or []) for column in description.columns if column.name in wanted)
 
 
-def rows_per_batch(width: int, cells: int = CELLS_PER_BATCH) -> int:
+def rows_per_batch(width: int, cells: int | None = None) -> int:
+    if cells is None:
+        cells = min(max(CELLS_PER_BATCH, FEWEST_ROWS_PER_BATCH * width), MOST_CELLS_PER_BATCH)
     return min(MOST_ROWS_PER_BATCH, max(1, cells // max(width, 1)))
