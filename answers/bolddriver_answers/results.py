@@ -1,9 +1,12 @@
 """What training reports: its history and its metrics. A number that is not finite is null."""
 
+from typing import Literal
+
 from .base import Answer, where_it_applies
 from .findings import Noted
 
 Label = bool | int | float | str
+MetricName = Literal["log_loss", "rmse", "mae", "log_rmse", "poisson_deviance", "tweedie_deviance"]
 
 
 class Epoch(Answer):
@@ -48,8 +51,20 @@ class Metrics(Answer):
     rmse: float | None = where_it_applies()
     mae: float | None = where_it_applies()
     r2: float | None = where_it_applies()
+    log_rmse: float | None = where_it_applies()
+    """The RMSE of the logarithms, for `squared_error` on a `log` target."""
+    poisson_deviance: float | None = where_it_applies()
+    tweedie_deviance: float | None = where_it_applies()
+    """The mean deviances are given for the losses of their names."""
+    main: MetricName | None = where_it_applies()
+    """The metric that matches the model's loss, where that is neither the RMSE nor the log loss."""
     baseline: dict[str, float | None]
-    """The scores of always guessing the training rows' mean, or their commonest class and its shares."""
+    """The scores of always guessing the training rows' commonest class and its shares, or the one value that
+    suits them best by the main metric: the mean, or for `mae` the median."""
+
+    @property
+    def main_name(self) -> MetricName:
+        return self.main or ("log_loss" if self.rmse is None else "rmse")
 
 
 class Evaluation(Noted, Metrics):
@@ -65,7 +80,7 @@ class SplitMetrics(Answer):
 class Importance(Answer):
     column: str
     importance: float | None
-    """How much the log loss or RMSE rises when the column is shuffled."""
+    """How much the main metric rises when the column is shuffled."""
 
 
 class Result(Answer):

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from .base import Answer, Json
+from .results import MetricName
 from .work import AnyErrorCode, SpecJson, Work
 
 
@@ -13,8 +14,9 @@ class Trial(Answer):
     params: Json
     status: Literal["queued", "running", "succeeded", "failed", "pruned", "cancelled"]
     score: float | None
-    """The log loss, or the RMSE in the target's units, weighted as the rows are. A pruned trial's is from
-    when it was dropped."""
+    """Weighted as the rows are. A pruned trial's is from when it was dropped."""
+    metric: MetricName
+    """What the score is: the metric that matches the loss, or the RMSE where trials differ in that."""
     error: AnyErrorCode | None
     spec: SpecJson
     """It can be posted as a job."""

@@ -17,6 +17,9 @@ METRICS = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "log_rmse": "RMSE of logs",
+    "poisson_deviance": "Poisson deviance",
+    "tweedie_deviance": "Tweedie deviance",
 }
 
 
@@ -32,7 +35,10 @@ def sweep_name(sweep: Sweep) -> str:
 def headline(metrics: SplitMetrics) -> str:
     """The figures that a list has room for."""
     judged = metrics.validation or metrics.train
-    figure = f"RMSE {written(judged.rmse)}" if judged.accuracy is None else f"accuracy {judged.accuracy:.1%}"
+    if judged.accuracy is None:
+        figure = f"{METRICS[judged.main_name]} {written(getattr(judged, judged.main_name))}"
+    else:
+        figure = f"accuracy {judged.accuracy:.1%}"
     if rare := judged.rare_class:
         figure += f"; {rare.label}: precision {_percent(rare.precision)}, recall {_percent(rare.recall)}"
     return figure if metrics.validation else f"{figure} (training)"

@@ -251,7 +251,9 @@ def _model_from_1(row: Row, connection: Connection) -> None:
 def _work_from_1(row: Row, connection: Connection) -> None:
     row["findings"] = [_finding_from_1(note) for note in row["findings"]]
     if row["kind"] == "group":
-        row["request"]["group"]["yardstick"] = {"weighted": False}
+        group = row["request"]["group"]
+        metric = "rmse" if group["trials"][0]["spec"]["task"] == "regression" else "log_loss"
+        group["yardstick"] = {"metric": metric, "weighted": False}
     if row["kind"] == "sweep" and row["finished_at"] is None:
         _unfinished_sweep_from_1(row, connection)
     _inputs_from_1(row, connection)

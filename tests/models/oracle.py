@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import xlogy
 
 ACTIVATIONS = {
     "linear": lambda z: z,
@@ -11,6 +12,7 @@ ACTIVATIONS = {
     "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
     "relu": lambda z: z * (z.real > 0),
     "softsign": lambda z: z / (1 + z * np.sign(z.real)),
+    "exponential": np.exp,
     "softmax": lambda z: np.exp(z) / np.exp(z).sum(axis=1, keepdims=True),
 }
 
@@ -48,6 +50,13 @@ class Net:
         y, t = self.outputs(w), self.targets
         if self.loss == "squared_error":
             terms = (t - y) ** 2 / 2
+        elif self.loss == "absolute_error":
+            terms = (t - y) * np.sign((t - y).real)
+        elif self.loss == "poisson":
+            terms = xlogy(t, t) - t * np.log(y) - t + y
+        elif self.loss == "tweedie":
+            p = 1.5
+            terms = t ** (2 - p) / ((1 - p) * (2 - p)) - t * y ** (1 - p) / (1 - p) + y ** (2 - p) / (2 - p)
         else:
             terms = -t * np.log(y) - ((1 - t) * np.log(1 - y) if self.loss == "cross_entropy" else 0)
         return np.average(terms.sum(axis=1), weights=self.row_weights)
@@ -70,9 +79,8 @@ class Net:
         """The Fisher information of each loss's distribution, plus the penalty's curvature."""
         slopes = np.stack([self.outputs(w + 1e-30j * axis).imag / 1e-30 for axis in np.eye(len(w))], axis=2)
         y = self.outputs(w)
-        precision = {"squared_error": 1 + 0 * y, "cross_entropy": 1 / (y - y**2), "log_likelihood": 1 / y}[
-            self.loss
-        ]
+        power = {"squared_error": 0, "log_likelihood": 1, "poisson": 1, "tweedie": 1.5}
+        precision = 1 / (y - y**2) if self.loss == "cross_entropy" else y ** -power[self.loss]
         return (
             np.einsum("rop,ro,roq->pq", slopes, precision, slopes) + self.l2 * np.diag(self.is_weight(w))
         ) / len(y)

@@ -64,3 +64,31 @@ def test_a_recurring_word_is_a_class(service, codes):
     metrics = service.evaluate(job["model_id"], dataset)
     assert (metrics["rows"], len(metrics["per_class"])) == (600, codes + 1)
     assert (metrics["per_class"][-1]["label"], metrics["per_class"][-1]["rows"]) == ("other", 86)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("wish", "metric"),
+    [({"loss": "tweedie"}, "tweedie_deviance"), ({"scaling": {"target": "log"}}, "log_rmse")],
+)
+def test_amounts_stay_in_their_units_in_the_service_and_the_downloads(service, tmp_path, wish, metric):
+    import keras
+
+    dataset = upload(service, (1000 * np.exp(X)).round(2))
+    job = service.train(dataset_id=dataset, target="y", **QUICK, **wish)
+    (answer,) = service.predict(job["model_id"], rows=[{"x": 2}])
+    assert answer["value"] == pytest.approx(1000 * np.exp(2), rel=1e-3)
+    metrics = service.evaluate(job["model_id"], dataset)
+    assert metrics["main"] == metric
+    assert metrics[metric] < metrics["baseline"][metric] / 100
+
+    (path := tmp_path / "model.keras").write_bytes(service.download(job["model_id"]))
+    downloaded = keras.saving.load_model(path)({"x": np.array([[2.0]])})
+    assert float(downloaded[0, 0]) == pytest.approx(answer["value"], rel=1e-5)
+
+
+def test_a_loss_that_does_not_fit_is_refused_before_anything_is_queued(service):
+    request = {"dataset_id": upload(service, X), "target": "y", "loss": "poisson"}
+    answer = service.http.post("/v1/jobs", json=request)
+    assert (answer.status_code, answer.json()["errors"][0]["pointer"]) == (422, "/loss")
+    assert request["dataset_id"] not in [job["spec"].get("dataset_id") for job in service.all("/v1/jobs")]

@@ -46,6 +46,7 @@ def show_trials(groups: list[Work]) -> list[Trial]:
                 "status": "cancelled" if group.status == "cancelling" else group.status,
                 "score": None,
                 "error": None,
+                "metric": group.request["group"]["yardstick"]["metric"],
             }
             | dict(score or {})
         )

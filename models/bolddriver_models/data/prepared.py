@@ -140,12 +140,12 @@ def _encoded(
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
     rows = training_rows(folds)
     if parent:
-        target = parent.encoding.target.continued(truth[rows])
+        target = parent.encoding.target.continued(spec, truth[rows])
         encoding = parent.encoding.model_copy(update={"target": target})
     else:
         # A backtest's first networks must not start from the mean of targets that lie in their future.
         target = TargetCode.fit(spec, tables[0], truth[folds[0].train if spec.is_ordered else rows], classes)
-        encoding = Encoding.fit(spec, tables[0], rows, target.continued(truth[rows]), findings)
+        encoding = Encoding.fit(spec, tables[0], rows, target.continued(spec, truth[rows]), findings)
         if classes and spec.is_ordered:
             findings += _late_classes(classes, truth, folds)
 

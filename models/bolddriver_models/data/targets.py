@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from bolddriver_answers.results import Label
+from bolddriver_answers.results import Label, MetricName
 from bolddriver_tables.table import Cells, Table, normalize
 
 from ..core.errors import SpecError
@@ -19,13 +19,16 @@ from .whole_numbers import meaning_of
 Truth = NDArray[np.float64]
 """A column of class indices, or the target values in their own units. NaN marks what is not known."""
 
+LARGEST_EXPONENT = 300.0
+"""Of a prediction, so that even its square is finite."""
+
 
 class TargetCode(BaseModel):
     columns: list[str]
     outputs: int
     classes: list[Label] | None = None
     guess: list[float]
-    """The training rows' class shares, or their mean."""
+    """The training rows' class shares, or their `best_constant`."""
     centre: list[float] = []
     spread: list[float] = []
     names: list[str] = []
@@ -33,6 +36,10 @@ class TargetCode(BaseModel):
     is_list: bool = False
     never_negative: list[bool] = []
     """For each value, whether no training row had it below 0. Then no prediction has."""
+    log_floor: list[float] = []
+    """Given if the network learns logarithms. A value below it, such as 0, counts as this."""
+    metric: MetricName = "rmse"
+    """What a regression is judged by."""
     is_rating: bool = False
     """Whether the classes are steps on a scale, so that their mean has a meaning."""
 
@@ -47,34 +54,49 @@ class TargetCode(BaseModel):
             return cls(
                 columns=columns, outputs=outputs, classes=classes, guess=shares.tolist(), is_rating=is_rating
             )
-        mean = truth.mean(axis=0)
-        standard = spec.scaling.target == "standard"
         elements = [(name, element) for name in columns for element in range(table[name].values[0].size)]
         names = [f"{name}_{element}" if table[name].type == "array" else name for name, element in elements]
         is_amount = [table[name].type != "date" for name, _ in elements]  # A date's 0 is only 1970.
-        return cls(
+        code = cls(
             columns=columns,
             outputs=truth.shape[1],
-            guess=mean.tolist(),
-            centre=np.where(standard, mean, 0.0).tolist(),
-            spread=np.where(standard & (np.ptp(truth, axis=0) > 0), truth.std(axis=0), 1.0).tolist(),
+            guess=[],
             names=names,
             is_list=len(columns) > 1 or table[columns[0]].type == "array",
             never_negative=((truth.min(axis=0) >= 0) & is_amount).tolist(),
+            log_floor=_stand_in_for_zero(truth).tolist() if spec.scaling.target == "log" else [],
+            metric=spec.metric,
         )
+        centre, spread = _centre_and_spread(spec, code.transform(truth))
+        code.centre = centre.tolist()
+        code.spread = spread.tolist()
+        code.guess = code.best_constant(truth).tolist()
+        return code
 
-    def continued(self, truth: Truth) -> Self:
-        """For a model that goes on to learn from these rows too."""
-        if not self.never_negative:
-            return self
-        return self.model_copy(
-            update={"never_negative": ((truth.min(axis=0) >= 0) & self.never_negative).tolist()}
-        )
+    def continued(self, spec: Spec, truth: Truth) -> Self:
+        """For a model that goes on to learn from these rows too, and perhaps by another loss."""
+        code = self.model_copy()
+        if self.never_negative:
+            code.never_negative = ((truth.min(axis=0) >= 0) & self.never_negative).tolist()
+        if self.classes is None and self.metric != spec.metric:
+            code.metric = spec.metric
+            code.guess = code.best_constant(truth).tolist()
+        return code
+
+    def best_constant(self, truth: Truth) -> NDArray[np.float64]:
+        """The values that suit all these rows best, by `metric`."""
+        if self.metric == "mae":
+            return np.median(truth, axis=0)
+        return np.exp(self.transform(truth).mean(axis=0)) if self.log_floor else truth.mean(axis=0)
+
+    def transform(self, values: Truth) -> Truth:
+        """Their logarithms, if that is what the network learns."""
+        return np.log(np.maximum(values, self.log_floor)) if self.log_floor else values
 
     def encode(self, truth: Truth, dtype: str) -> NDArray[np.floating]:
         """What the network's outputs should be."""
         if self.classes is None:
-            return ((truth - self.centre) / self.spread).astype(dtype)
+            return ((self.transform(truth) - self.centre) / self.spread).astype(dtype)
         return (truth if self.outputs == 1 else truth == np.arange(self.outputs)).astype(dtype)
 
     def decode(self, logits: Tensor, output: str) -> Tensor:
@@ -86,6 +108,8 @@ class TargetCode(BaseModel):
             if self.classes and self.outputs == 1:
                 values = ops.concatenate([-values, values], axis=1)
             values = 1.0 / (1.0 + ops.exp(-ops.clip(values, -500.0, 500.0)))
+        if output == "exponential":
+            values = _exp(values)
         if self.classes is None:
             return self._in_own_units(values)
         if output == "linear":
@@ -97,6 +121,8 @@ class TargetCode(BaseModel):
 
     def _in_own_units(self, values: Tensor) -> Tensor:
         values = values * np.array(self.spread) + np.array(self.centre)
+        if self.log_floor:
+            return _exp(values)
         if any(self.never_negative):
             values = ops.maximum(values, np.where(self.never_negative, 0.0, np.finfo(float).min))
         return values
@@ -188,7 +214,34 @@ def has_truth(truth: Truth) -> NDArray[np.bool_]:
     return ~np.isnan(truth.sum(axis=1))
 
 
+def _exp(values: Tensor) -> Tensor:
+    return ops.exp(ops.clip(values, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+
+
 def _is_on_a_scale(cells: Cells) -> bool:
     counts = count_classes(cells)
     whole = {label: rows for label, rows in counts.items() if isinstance(label, int)}
     return len(whole) == len(counts) and meaning_of(whole) != "code"
+
+
+def _stand_in_for_zero(truth: Truth) -> NDArray[np.float64]:
+    """Half the least value above 0, so that the units do not matter as they would to log(1 + y)."""
+    least = truth.min(axis=0, where=truth > 0, initial=np.inf)
+    return np.where(np.isfinite(least), least, 1.0) / 2
+
+
+def _centre_and_spread(spec: Spec, values: Truth) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """So that a network of zeros predicts the best constant, and is off by about 1."""
+    zeros = np.zeros(values.shape[1])
+    if spec.scaling.target == "none":
+        return zeros, zeros + 1
+    if spec.network.output == "exponential":
+        mean = values.mean(axis=0)
+        return zeros, np.where(mean > 0, mean, 1.0)
+    if spec.metric == "mae":
+        centre = np.median(values, axis=0)
+        spread = np.abs(values - centre).mean(axis=0)
+    else:
+        centre = values.mean(axis=0)
+        spread = values.std(axis=0)
+    return centre, np.where(np.ptp(values, axis=0) > 0, spread, 1.0)

@@ -14,6 +14,8 @@ from ..model.held_out import HeldOut
 from ..model.metrics import measure
 from .fitted import FittedNetworks
 
+GUESSES = {"log_loss": "by the classes' shares", "mae": "the median", "log_rmse": "the geometric mean"}
+
 
 def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics:
     rows = training_rows(data.folds)
@@ -39,7 +41,7 @@ def score_held_out(data: TrainingData, networks: FittedNetworks) -> tuple[HeldOu
 
 def _guess(target: TargetCode, truth: Truth) -> NDArray[np.float64]:
     if target.classes is None:
-        return truth.mean(axis=0)
+        return target.best_constant(truth)
     # A class that is missing counts as half a row, or one row of it would ruin the log loss.
     counts = np.maximum(np.bincount(truth[:, 0].astype(int), minlength=len(target.classes)), 0.5)
     return counts / counts.sum()
@@ -47,7 +49,8 @@ def _guess(target: TargetCode, truth: Truth) -> NDArray[np.float64]:
 
 def guessing_findings(metrics: SplitMetrics, *, weighted: bool) -> list[Finding]:
     judged, where = (metrics.validation, "validation") if metrics.validation else (metrics.train, "training")
-    name, guess = ("rmse", "the mean") if judged.rmse is not None else ("log_loss", "by the classes' shares")
+    name = judged.main_name
+    guess = GUESSES.get(name, "the mean")
     if weighted and judged.roc_auc and judged.roc_auc > 0.55:
         return []  # Weights skew the probabilities on purpose, so only the ranking tells.
     if getattr(judged, name) < 0.99 * (judged.baseline[name] or 0):

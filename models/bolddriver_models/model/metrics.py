@@ -6,11 +6,12 @@ Rows come in batches and leave only sums behind, so a million rows of a thousand
 from array import array
 from collections.abc import Callable, Iterable
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bolddriver_answers.results import ClassMetrics, Label, Metrics
+from bolddriver_answers.results import ClassMetrics, Label, MetricName, Metrics
 
 from ..data.targets import TargetCode, Truth
 
@@ -21,6 +22,8 @@ Batches = Callable[[], Iterable[tuple[Truth, Predicted]]]
 
 LEAST_PROBABILITY = 1e-15
 """The log loss takes no probability for less, so the worst that a row can add to it is 34.5."""
+LEAST_MEAN = 1e-100
+"""A deviance divides by the prediction."""
 CELLS_KEPT = 2**22
 """The ROC AUC takes a second pass over the rows. More probabilities than this are predicted again for it."""
 
@@ -28,9 +31,10 @@ CELLS_KEPT = 2**22
 def error(
     target: TargetCode, truth: Truth, predicted: Predicted, weights: NDArray[np.float64] | None = None
 ) -> float:
-    """The log loss, or the RMSE."""
+    """The log loss, or a regression's main metric."""
     if target.classes is None:
-        return float(np.sqrt(np.average(np.mean((predicted - truth) ** 2, axis=1), weights=weights)))
+        terms = _terms(target.metric, target, truth, predicted).mean(axis=1)
+        return _from_mean(target.metric, np.average(terms, weights=weights))
     actual = truth[:, 0].astype(int)
     is_known = actual < len(target.classes)
     given_to_truth = np.zeros(len(actual))
@@ -54,29 +58,56 @@ def measure_batches(target: TargetCode, batches: Batches) -> Metrics:
 
 
 def _measure_values(target: TargetCode, batches: Batches) -> Metrics:
+    names: list[MetricName] = ["rmse", "mae"]
+    if target.metric not in names:
+        names.append(target.metric)
+    own = {name: np.zeros(target.outputs) for name in names}
+    guessed = {name: np.zeros(target.outputs) for name in names}
     rows = 0
     origin = None
-    squared, absolute, guess_squared, guess_absolute, offsets, offsets_squared = np.zeros((6, target.outputs))
+    offsets, offsets_squared = np.zeros((2, target.outputs))
     for truth, predicted in batches():
         rows += len(truth)
-        squared += np.sum((predicted - truth) ** 2, axis=0)
-        absolute += np.sum(np.abs(predicted - truth), axis=0)
-        guess_squared += np.sum((target.guess - truth) ** 2, axis=0)
-        guess_absolute += np.sum(np.abs(target.guess - truth), axis=0)
+        for name in names:
+            own[name] += _terms(name, target, truth, predicted).sum(axis=0)
+            guessed[name] += _terms(name, target, truth, np.array(target.guess)).sum(axis=0)
         # Offsets from one of the rows keep the variance's digits, and are exactly 0 where nothing varies.
         origin = truth[0] if origin is None else origin
         offsets += np.sum(truth - origin, axis=0)
         offsets_squared += np.sum((truth - origin) ** 2, axis=0)
 
+    def figures(sums: dict[MetricName, NDArray[np.float64]]) -> dict[str, Any]:
+        found = {name: _from_mean(name, sums[name].mean() / rows) for name in names}
+        return {name: None if np.isnan(figure) else figure for name, figure in found.items()}
+
     variation = offsets_squared - offsets**2 / rows
     varies = variation > 0
     return Metrics(
         rows=rows,
-        rmse=np.sqrt(squared.mean() / rows),
-        mae=absolute.mean() / rows,
-        r2=1 - np.mean(squared[varies] / variation[varies]) if varies.any() else None,
-        baseline={"rmse": np.sqrt(guess_squared.mean() / rows), "mae": guess_absolute.mean() / rows},
+        **figures(own),
+        r2=1 - np.mean(own["rmse"][varies] / variation[varies]) if varies.any() else None,
+        main=None if target.metric == "rmse" else target.metric,
+        baseline=figures(guessed),
     )
+
+
+def _terms(metric: MetricName, target: TargetCode, truth: Truth, predicted: Predicted) -> NDArray[np.float64]:
+    """What each value adds. A negative one has no logarithm or deviance, and adds NaN."""
+    if metric == "rmse":
+        return (predicted - truth) ** 2
+    if metric == "mae":
+        return np.abs(predicted - truth)
+    truth = np.where(truth < 0, np.nan, truth)
+    if metric == "log_rmse":
+        return (target.transform(predicted) - target.transform(truth)) ** 2
+    mean = np.maximum(predicted, LEAST_MEAN)
+    if metric == "poisson_deviance":
+        return 2 * (truth * np.log(np.where(truth > 0, truth / mean, 1)) - truth + mean)
+    return 4 * (np.sqrt(truth) - np.sqrt(mean)) ** 2 / np.sqrt(mean)
+
+
+def _from_mean(metric: MetricName, mean: float) -> float:
+    return float(np.sqrt(mean) if metric in ("rmse", "log_rmse") else mean)
 
 
 def _measure_classes(target: TargetCode, classes: list[Label], batches: Batches) -> Metrics:

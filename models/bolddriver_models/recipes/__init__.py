@@ -10,7 +10,7 @@ from ..spec import JobRequest, Spec
 from ..spec.networks import Mlp, Tabular
 from .base import Recipe
 from .cascade import CascadeRecipe
-from .conflicts import check_class_weights, check_conflicts
+from .conflicts import check_class_weights, check_conflicts, check_signs
 from .mlp import MlpRecipe
 from .ordering import order_validation
 from .parent import inherit
@@ -39,6 +39,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     recipe = RECIPES[network_type(request)](request, roles, findings)
     spec = recipe.spec()
     check_conflicts(spec, roles)
+    check_signs(spec, context)
     recipe.check(spec)
     footprint = check_size(spec, roles, context)
     check_class_weights(spec, context)

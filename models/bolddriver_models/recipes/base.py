@@ -40,7 +40,8 @@ from .size import estimate_architecture, most_dense_weights
 
 T = TypeVar("T")
 
-LOSS_FOR_CLASSES = {"sigmoid": "cross_entropy", "softmax": "log_likelihood", "linear": "squared_error"}
+LOSS_FOR_CLASSES = {"sigmoid": "cross_entropy", "softmax": "log_likelihood"}
+LOSS_FOR_VALUES = {"exponential": "poisson"}
 
 
 @dataclass
@@ -55,14 +56,16 @@ class Recipe:
     def spec(self) -> Spec:
         request = self.request
         self.output = self._output()
-        self.loss = request.loss or (LOSS_FOR_CLASSES[self.output] if self.classifies else "squared_error")
+        self.loss = request.loss or (LOSS_FOR_CLASSES if self.classifies else LOSS_FOR_VALUES).get(
+            self.output, "squared_error"
+        )
         self.optimizer = overlay(request.optimizer, self.default_optimizer(self._optimizer_type()))
         self.validation = self._validation()
         self.network = overlay(request.network, self.default_network())
         self.regularization = overlay(request.regularization, self.default_regularization())
         self.batch_size = _or(request.batch_size, self.default_batch_size())
         self.epochs = _or(request.epochs, self.default_epochs())
-        is_scaled = self.output == "linear" and not self.classifies
+        is_scaled = self.output in ("linear", "exponential") and not self.classifies
         # Robust scaling clips, which would bend a linear model.
         input_scaling = "standard" if self.is_linear else self.input_scaling
         scaling = Scaling(inputs=input_scaling, target="standard" if is_scaled else "none")

@@ -34,6 +34,32 @@ def check_class_weights(spec: Spec, context: JobContext) -> None:
         weigh_classes(spec.class_weights, list(context.counts_in(spec.targets[0])))
 
 
+def check_signs(spec: Spec, context: JobContext) -> None:
+    """A logarithm and an exponential output take only targets of 0 or more."""
+    if spec.scaling.target == "log":
+        pointer, setting = "/scaling/target", "A `log` target"
+    elif LOSSES[spec.loss].needs_output == "exponential":
+        pointer, setting = "/loss", f"The loss `{spec.loss}`"
+    elif spec.network.output == "exponential":
+        pointer, setting = "/network/output", "An `exponential` output"
+    else:
+        return
+    advice = "Use `squared_error` or `absolute_error`, with the default output and scaling."
+    for name in spec.targets:
+        column = context.data.column(name, "/target")
+        refuse_if(
+            column.type == "date", pointer, f"{setting} is for amounts, and {name!r} holds dates. {advice}"
+        )
+        for outline, where in ((context.data, ""), (context.validation, " in the validation data set")):
+            least = (outline and outline.column(name, pointer).minimum) or 0
+            refuse_if(
+                least < 0,
+                pointer,
+                f"{setting} takes no negative values, and {name!r} goes down to {least:g}{where}. {advice}",
+            )
+        refuse_if(not column.maximum, pointer, f"{setting} needs a value above 0, and {name!r} has none.")
+
+
 def refuse_if(condition: object, pointer: str, detail: str) -> None:
     if condition:
         raise SpecError(pointer, detail)
@@ -49,6 +75,12 @@ def _check_objective(spec: Spec, roles: Roles) -> None:
     )
     if spec.task == "classification":
         refuse_if(
+            not LOSSES[spec.loss].suits_classes,
+            "/loss",
+            f"The loss `{spec.loss}` is for regression, and {quote(roles.targets)} is taken for classes.",
+        )
+        refuse_if(output == "exponential", "/network/output", "An `exponential` output is for regression.")
+        refuse_if(
             spec.scaling.target != "none",
             "/scaling/target",
             "Classes cannot be scaled: `scaling.target` is for regression.",
@@ -62,6 +94,12 @@ def _check_objective(spec: Spec, roles: Roles) -> None:
         "A `softmax` output and `log_likelihood` are for classification. "
         "For regression use a `linear` output and `squared_error`.",
     )
+    refuse_if(
+        output == "exponential" and spec.scaling.target == "log",
+        "/scaling/target",
+        "The `exponential` output of `poisson` and `tweedie` works in logarithms already. "
+        "Leave `scaling.target` out.",
+    )
     if output == "sigmoid":
         outside = [column for column in roles.targets if not _lies_in_unit_interval(column)]
         refuse_if(
@@ -73,7 +111,7 @@ def _check_objective(spec: Spec, roles: Roles) -> None:
         refuse_if(
             spec.scaling.target != "none",
             "/scaling/target",
-            "A standardised target leaves the range of a `sigmoid` output. Set `scaling.target` to `none`.",
+            "A scaled target leaves the range of a `sigmoid` output. Set `scaling.target` to `none`.",
         )
 
 
@@ -134,6 +172,11 @@ def _check_optimizer(spec: Spec, roles: Roles) -> None:
                 f"`{name}` needs an objective that stands still, and `{field}` changes it at every step. "
                 "Use `l2` instead, or the optimizer `adam` or `sgd`.",
             )
+    refuse_if(
+        spec.optimizer.curvature and not LOSSES[spec.loss].smooth,
+        "/loss",
+        f"`{name}` needs a smooth objective, and `{spec.loss}` has a corner. Use `adam` or `rprop`.",
+    )
     refuse_if(
         spec.optimizer.curvature and spec.regularization.l1,
         "/regularization/l1",
@@ -205,6 +248,11 @@ def _check_bayesian(spec: Spec) -> None:
         pointer,
         "`bayesian` needs a loss that is a likelihood: `cross_entropy` or `log_likelihood` for classes, "
         "and `squared_error` on a `linear` output for regression.",
+    )
+    refuse_if(
+        spec.scaling.target == "log",
+        pointer,
+        "`bayesian` gives error bars that are alike on both sides, and a `log` target's are not.",
     )
     for field in [*spec.regularization.noise, *(["l1"] if spec.regularization.l1 else [])]:
         raise SpecError(

@@ -81,14 +81,15 @@ def _infer_task(
 
 def _task_of_numbers(request: JobRequest, target: Column, context: JobContext) -> tuple[Task, str]:
     """With the reason, if that lies in how the values are spread."""
-    if given(request.scaling).get("target", "none") != "none":
+    output = given(request.network).get("output") or (request.loss and LOSSES[request.loss].needs_output)
+    is_scaled = given(request.scaling).get("target", "none") != "none"
+    if is_scaled or output == "exponential" or (request.loss and not LOSSES[request.loss].suits_classes):
         return "regression", ""
     if target.distinct <= 2:
         return "classification", ""
     rows = context.data.rows - target.missing
     if not target.whole or target.distinct > min(rows / 2, MAX_CLASSES):
         return "regression", ""
-    output = given(request.network).get("output") or (request.loss and LOSSES[request.loss].needs_output)
     if output == "softmax" or request.class_weights:
         return "classification", ""
     if target.distinct > (FEW_BESIDE_A_WORD if context.words_in(target) else FEW_WHOLE_NUMBERS):

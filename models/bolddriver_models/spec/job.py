@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from bolddriver_answers.models import Task
+from bolddriver_answers.results import MetricName
 
 from ..core.partial import FromRecipe
 from ..core.settings import (
@@ -71,8 +72,8 @@ class Validation(Settings):
 class Scaling(Settings):
     inputs: FromRecipe[InputScaling]
     """`robust` uses the median and interquartile range, and clips smoothly at ±3."""
-    target: FromRecipe[Literal["standard", "none"]]
-    """For regression."""
+    target: FromRecipe[Literal["standard", "log", "none"]]
+    """For regression. With `log` the network learns the logarithm; predictions keep the target's units."""
 
 
 class Augment(Settings):
@@ -174,6 +175,14 @@ class Spec(JobFields):
     @property
     def dtype(self) -> str:
         return "float64" if self.optimizer.curvature or self.regularization.bayesian else "float32"
+
+    @property
+    def metric(self) -> MetricName:
+        """The one that training lowers."""
+        if self.task == "classification":
+            return "log_loss"
+        metric = LOSSES[self.loss].metric
+        return "log_rmse" if metric == "rmse" and self.scaling.target == "log" else metric
 
     def callback(self, kind: type[C]) -> C | None:
         return next((each for each in self.callbacks if isinstance(each, kind)), None)

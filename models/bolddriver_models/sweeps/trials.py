@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import JsonValue
 
 from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_answers.results import MetricName
 
 from ..core.settings import Report
 from ..spec import Spec
@@ -16,7 +17,7 @@ Params = dict[str, JsonValue]
 class Score(Report):
     status: Literal["succeeded", "failed", "pruned"]
     score: float | None = None
-    """The log loss, or the RMSE in the target's units. A pruned trial's is from when it was dropped."""
+    """By the group's yardstick. A pruned trial's is from when it was dropped."""
     rows: int = 0
     """Training rows."""
     error: ErrorCode | None = None
@@ -38,6 +39,7 @@ class Trial(Report):
 class Yardstick(Report):
     """What all the trials of a sweep are scored by."""
 
+    metric: MetricName
     weighted: bool
     """Whether rows count by their weights, where there are any."""
 

@@ -97,7 +97,8 @@ class Tuner:
         for number, params in enumerate(wanted, start=len(done)):
             spec, _, footprint = self._resolve(params, self.request.subset)
             trials.append((Trial(number=number, params=params, spec=spec), footprint))
-        return group_trials(trials, self.request, self._yardstick, self.context.limits.max_memory_bytes)
+        yardstick = self._yardstick([trial.spec for trial, _ in trials])
+        return group_trials(trials, self.request, yardstick, self.context.limits.max_memory_bytes)
 
     def conclude(self, done: Scored) -> Conclusion:
         succeeded = [(trial, score) for trial, score in done if score.status == "succeeded"]
@@ -132,11 +133,14 @@ class Tuner:
         search = self.request.search
         return as_grid(search) if isinstance(search, Capacity) else search
 
-    @cached_property
-    def _yardstick(self) -> Yardstick:
-        """A trial's own weights would make its score incomparable with the others'."""
+    def _yardstick(self, specs: list[Spec]) -> Yardstick:
+        """Where trials differ in their losses or weights, none may be scored by its own."""
+        metrics = {spec.metric for spec in specs}
         searched = {path.split(".")[0] for path in self._search.space}
-        return Yardstick(weighted=searched.isdisjoint(("class_weights", "row_weights")))
+        return Yardstick(
+            metric=metrics.pop() if len(metrics) == 1 else "rmse",
+            weighted=searched.isdisjoint(("class_weights", "row_weights")),
+        )
 
     def _rounds(self) -> searches.Rounds:
         if isinstance(self._search, Grid):

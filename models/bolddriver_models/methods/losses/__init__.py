@@ -3,4 +3,8 @@
 from ...core.settings import register
 from .base import Loss
 
-LOSSES: dict[str, type[Loss]] = register(__name__, Loss, ["squared_error", "cross_entropy", "log_likelihood"])
+LOSSES: dict[str, type[Loss]] = register(
+    __name__,
+    Loss,
+    ["squared_error", "cross_entropy", "log_likelihood", "absolute_error", "poisson", "tweedie"],
+)

@@ -1,9 +1,11 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from bolddriver_answers.results import MetricName
+
 from ...core.tensors import Tensor, ops
 
-Output = Literal["linear", "sigmoid", "softmax"]
+Output = Literal["linear", "sigmoid", "softmax", "exponential"]
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,11 @@ class Loss:
     """The output units'."""
 
     needs_output: ClassVar[Output | None] = None
+    metric: ClassVar[MetricName] = "rmse"
+    """The metric of a regression that it lowers."""
+    suits_classes: ClassVar[bool] = True
+    smooth: ClassVar[bool] = True
+    """Whether it has the second derivatives that optimizers with curvature go by."""
     additive: ClassVar[bool] = True
     """Whether it is a sum over rows, and so can be computed a chunk at a time."""
     wander: ClassVar[float] = 0.1
@@ -39,4 +46,6 @@ class Loss:
         return ops.equal(ops.argmax(logits, axis=2), ops.argmax(targets, axis=2))
 
     def activate(self, logits: Tensor) -> Tensor:
+        if self.activation == "exponential":
+            return ops.exp(logits)
         return logits if self.activation == "linear" else getattr(ops, self.activation)(logits)

@@ -30,13 +30,12 @@ class Scoreboard:
     def score(self, networks: FittedNetworks, are_sound: list[bool]) -> list[Score]:
         """Of as many models as `are_sound` tells about."""
         rows, predictions = networks.predict_held_out(self.data, len(are_sound))
+        target = self.data.encoding.target.model_copy(update={"metric": self.group.yardstick.metric})
         weights = None
         if self.group.yardstick.weighted and self.data.row_weights is not None:
             weights = self.data.row_weights[rows]
         errors = (
-            error(self.data.encoding.target, self.data.truth[rows], predicted, weights)
-            if is_sound
-            else math.nan
+            error(target, self.data.truth[rows], predicted, weights) if is_sound else math.nan
             for is_sound, predicted in zip(are_sound, predictions, strict=True)
         )
         return [Score.of(each, rows=len(self.data.folds[0].train)) for each in errors]

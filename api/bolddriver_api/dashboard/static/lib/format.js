@@ -52,4 +52,9 @@ export const METRICS = [
   { field: "rmse", label: "RMSE", write: number },
   { field: "mae", label: "MAE", write: number },
   { field: "r2", label: "R²", write: number },
+  { field: "log_rmse", label: "RMSE of logs", write: number },
+  { field: "poisson_deviance", label: "Poisson deviance", write: number },
+  { field: "tweedie_deviance", label: "Tweedie deviance", write: number },
 ];
+
+export const metricCalled = (name) => METRICS.find(({ field }) => field === name);

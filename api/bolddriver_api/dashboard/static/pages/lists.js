@@ -3,7 +3,7 @@
 import { SERIES } from "../charts/colors.js";
 import { hasEnded, list, repeat } from "../lib/api.js";
 import { button, h } from "../lib/dom.js";
-import { ago, bytes, count, METRICS, nameOf, number, percent, recipeOf, words } from "../lib/format.js";
+import { ago, bytes, count, metricCalled, METRICS, nameOf, number, percent, recipeOf, words } from "../lib/format.js";
 import { dropzone } from "../parts/dropzone.js";
 import { codeBlock, empty, pageHead, statusBadge } from "../parts/layout.js";
 import { table } from "../parts/table.js";
@@ -40,7 +40,8 @@ async function liveList(path, columns, whenEmpty, signal) {
 
 function headline({ train, validation }) {
   const judged = validation ?? train;
-  const { field, label, write } = METRICS.find((metric) => judged[metric.field] != null) ?? METRICS[0];
+  const first = METRICS.find((metric) => judged[metric.field] != null) ?? METRICS[0];
+  const { field, label, write } = metricCalled(judged.main) ?? first;
   const name = field === "accuracy" ? "accuracy" : label;
   const rare = judged.rare_class;
   return [

@@ -6,7 +6,7 @@ import { legend, plot } from "../charts/plot.js";
 import { extent } from "../charts/scales.js";
 import { get, hasEnded, list, post, repeat } from "../lib/api.js";
 import { button, chooser, fill, h, refresh } from "../lib/dom.js";
-import { ago, count, literal, nameOf, number, words } from "../lib/format.js";
+import { ago, count, literal, metricCalled, nameOf, number, words } from "../lib/format.js";
 import { tile } from "../panels/quality.js";
 import { card, deleteButton, failure, findingsList, pageHead, statusBadge } from "../parts/layout.js";
 import { table } from "../parts/table.js";
@@ -27,7 +27,7 @@ export async function sweepPage({ id, signal }) {
     sweep = await get(path, signal);
     const trials = (await list(`${path}/trials`, Infinity, signal)).entries.reverse();
     const params = [...new Set(trials.flatMap((trial) => Object.keys(trial.params)))];
-    const scoreName = { classification: "Log loss", regression: "RMSE" }[trials[0]?.spec.task] ?? "Score";
+    const scoreName = metricCalled(trials[0]?.metric)?.label ?? "Score";
 
     const cancel = button(
       "Cancel",

@@ -1,7 +1,7 @@
 // How good a model is: its figures, what it confuses, and what it leans on.
 
 import { h } from "../lib/dom.js";
-import { count, counted, METRICS, number, percent } from "../lib/format.js";
+import { count, counted, metricCalled, METRICS, number, percent } from "../lib/format.js";
 import { card } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
@@ -83,7 +83,7 @@ export function bars(entries) {
   return h("dl.bars", entries.map(bar));
 }
 
-export function importancePanel({ importance, task }) {
+export function importancePanel({ importance, task, metrics }) {
   if (importance.length < 2) return null;
   const ranked = importance.toSorted((a, b) => b.importance - a.importance);
   const greatest = Math.max(ranked[0].importance, Number.MIN_VALUE);
@@ -92,7 +92,7 @@ export function importancePanel({ importance, task }) {
     share: each.importance / greatest,
     figure: number(each.importance, 3),
   });
-  const score = task === "classification" ? "log loss" : "RMSE";
+  const score = task === "classification" ? "log loss" : metricCalled(metrics.train.main ?? "rmse").label;
   return card(
     { title: "Column importance", hint: `How much the ${score} rises when a column is shuffled` },
     bars(ranked.slice(0, MOST_BARS).map(entry)),
