@@ -1,8 +1,10 @@
 """What the routes of one API process share."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Annotated
 
+from anyio import Lock
 from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry, ProcessCollector
 
@@ -38,6 +40,7 @@ class Service:
         ProcessCollector(registry=self.registry)
         self.reading = Turns(threads=8, threads_per_owner=2)
         self.predicting = Turns(threads=4, threads_per_owner=2)
+        self.large_bodies: dict[int, Lock] = defaultdict(Lock)
 
 
 async def _service(request: Request) -> Service:

@@ -49,11 +49,11 @@ class Datasets:
             seconds=settings.max_read_seconds,
         )
 
-    def add(self, owner: int, upload: Path, *, name: str, filename: str, method: ReadRequest) -> Dataset:
+    def add(self, owner: int, upload: Path, *, name: str, filename: str, request: ReadRequest) -> Dataset:
         """Takes the file over. Nothing is stored unless it can be read."""
         id, reading_id, size = new_id("ds"), new_id("rd"), upload.stat().st_size
         with self._blobs.scratch() as scratch:
-            description = self._ingest(upload, scratch / TABLE, filename, method)
+            description = self._ingest(upload, scratch / TABLE, filename, request)
             with (
                 self._blobs.draft("datasets", {UPLOAD: upload, TABLE: scratch / TABLE}) as folder,
                 self._database.write() as connection,
@@ -71,7 +71,7 @@ class Datasets:
                     )
                 )
                 reading = Reading(
-                    id=reading_id, dataset_id=id, method=method, description=description, folder=folder
+                    id=reading_id, dataset_id=id, request=request, description=description, folder=folder
                 )
                 self._insert(connection, reading)
         return self.get(owner, id)
@@ -88,9 +88,9 @@ class Datasets:
         with self._database.read() as connection:
             return window.fetch(connection, query, readings.c.description, _dataset)
 
-    def change(self, dataset: Dataset, *, name: str | None, method: ReadRequest) -> Dataset:
+    def change(self, dataset: Dataset, *, name: str | None, request: ReadRequest) -> Dataset:
         """Raises `Changed` unless the data set is still read as `dataset` shows it."""
-        reading = dataset.reading if method == dataset.reading.method else self.read(dataset, method)
+        reading = dataset.reading if request == dataset.reading.request else self.read(dataset, request)
         unchanged = (datasets.c.id == dataset.id) & (datasets.c.reading_id == dataset.reading.id)
         change = (
             datasets.update().where(unchanged).values(name=name or datasets.c.name, reading_id=reading.id)
@@ -158,17 +158,17 @@ class Datasets:
         """A reading in which these columns mean what they meant in another table."""
         if conforms(dataset.reading.description, like, list(columns)):
             return dataset.reading
-        options = dataset.reading.method.options
+        options = dataset.reading.request.options
         types = {name: type for name, type in options.types.items() if name not in columns}
         return self.read(
             dataset, ReadRequest.following(like, set(columns), options.model_copy(update={"types": types}))
         )
 
-    def read(self, dataset: Dataset, method: ReadRequest) -> Reading:
-        """Reads the upload again, unless it has been read by this method before."""
+    def read(self, dataset: Dataset, request: ReadRequest) -> Reading:
+        """Reads the upload again, unless it has been read in this way before."""
         earlier = readings.select().where(
             readings.c.dataset_id == dataset.id,
-            readings.c.fingerprint == _fingerprint(method),
+            readings.c.fingerprint == _fingerprint(request),
             ~readings.c.superseded,
         )
         with self._database.read() as connection:
@@ -177,7 +177,7 @@ class Datasets:
         with self._blobs.scratch() as scratch:
             with self._unless_deleted(dataset.reading):
                 upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
-                description = self._ingest(upload, scratch / TABLE, dataset.filename, method)
+                description = self._ingest(upload, scratch / TABLE, dataset.filename, request)
             with (
                 self._blobs.draft("datasets", {TABLE: scratch / TABLE}) as folder,
                 self._database.write() as connection,
@@ -185,7 +185,7 @@ class Datasets:
                 reading = Reading(
                     id=new_id("rd"),
                     dataset_id=dataset.id,
-                    method=method,
+                    request=request,
                     description=description,
                     folder=folder,
                 )
@@ -203,19 +203,19 @@ class Datasets:
                     raise Changed from None
             raise
 
-    def _ingest(self, upload: Path, table: Path, filename: str, method: ReadRequest) -> Description:
+    def _ingest(self, upload: Path, table: Path, filename: str, request: ReadRequest) -> Description:
         with self._readers:
             return ingest(
                 upload,
                 table,
                 filename=filename,
-                options=method.options,
+                options=request.options,
                 limits=self._limits,
-                like=method.like,
+                like=request.like,
             )
 
     def _insert(self, connection: Connection, reading: Reading) -> None:
-        row = reading.model_dump(mode="json") | {"fingerprint": _fingerprint(reading.method)}
+        row = reading.model_dump(mode="json") | {"fingerprint": _fingerprint(reading.request)}
         try:
             connection.execute(readings.insert(), row)
         except exc.IntegrityError:
@@ -228,8 +228,8 @@ def _lock(connection: Connection, id: str) -> str | None:
     return connection.scalar(select(datasets.c.folder).where(datasets.c.id == id).with_for_update())
 
 
-def _fingerprint(method: ReadRequest) -> str:
-    return hashlib.sha256(method.model_dump_json().encode()).hexdigest()
+def _fingerprint(request: ReadRequest) -> str:
+    return hashlib.sha256(request.model_dump_json().encode()).hexdigest()
 
 
 def _dataset(row: Row[*tuple[Any, ...]]) -> Dataset:

@@ -232,7 +232,7 @@ def _description_from_1(description: Row) -> None:
 
 def _reading_from_1(row: Row, connection: Connection) -> None:
     _description_from_1(row["description"])
-    if like := row["method"]["like"]:
+    if like := row["request"]["like"]:
         _description_from_1(like)
 
 
@@ -264,6 +264,9 @@ def _unfinished_sweep_from_1(row: Row, connection: Connection) -> None:
     first_group = select(work.c.request).where(work.c.parent_id == row["id"]).order_by(work.c.seq).limit(1)
     spec = connection.execute(first_group).scalar_one()["group"]["trials"][0]["spec"]
     base = row["request"]["sweep"]["base"]
+    if row["request"]["sweep"]["search"]["type"] == "decades":
+        _validation_from_1(spec)
+        base |= {field: value for field, value in spec.items() if field != "subset"}
     base["task"] = spec["task"]
     base["network"] = {"type": spec["network"]["type"]} | (base.get("network") or {})
 

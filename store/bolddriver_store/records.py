@@ -31,11 +31,11 @@ class ReadRequest(BaseModel):
 
 
 class Reading(BaseModel):
-    """An upload read by one method. It never changes, so a job trains on the table that it was checked on."""
+    """An upload read in one way. It never changes, so a job trains on the table that it was checked on."""
 
     id: str
     dataset_id: str
-    method: ReadRequest
+    request: ReadRequest
     description: Description
     folder: str
 

@@ -84,7 +84,7 @@ readings = Table(
     Column("id", Text, primary_key=True),
     Column("dataset_id", ForeignKey("datasets.id"), nullable=False),
     Column("fingerprint", Text, nullable=False),
-    Column("method", Json, nullable=False),
+    Column("request", Json, nullable=False),
     Column("description", Json, nullable=False),
     Column("folder", Text, nullable=False),
     Column("superseded", Boolean, nullable=False, server_default=false(), index=True),

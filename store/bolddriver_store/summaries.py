@@ -9,6 +9,8 @@ from sqlalchemy import ColumnElement, Row, Table, case
 Document = dict[str, Any]
 
 SUMMARY_BYTES = 9000
+SHORT_BYTES = 400
+"""An array as short as `hidden` is never emptied."""
 SUMMARIZED = {"work": ("request", "result", "findings"), "models": ("card", "findings")}
 """By table, the columns that its `summary` stands in for."""
 
@@ -22,19 +24,20 @@ def summarize(table: str, row: Document) -> Document | None:
     if excess <= 0:
         return None
     summary = from_json(text)
-    for size, array in sorted(_arrays_in(summary), key=lambda sized: -sized[0]):
-        if excess > 0:
-            array.clear()
+    for size, collection in sorted(_collections_in(summary), key=lambda sized: -sized[0]):
+        if excess > 0 and size > SHORT_BYTES:
+            collection.clear()
             excess -= size
     return summary
 
 
-def _arrays_in(document: Document) -> Iterator[tuple[int, list[Any]]]:
-    for value in document.values():
-        if isinstance(value, list):
+def _collections_in(document: Document) -> Iterator[tuple[int, list[Any] | Document]]:
+    """Its arrays, and the objects whose keys are data, each with its size."""
+    for name, value in document.items():
+        if isinstance(value, list) or (name == "class_weights" and isinstance(value, dict)):
             yield len(to_json(value)), value
         elif isinstance(value, dict):
-            yield from _arrays_in(value)
+            yield from _collections_in(value)
 
 
 def summarized_columns(table: Table) -> list[ColumnElement[Any]]:

@@ -91,7 +91,9 @@ def test_queued_work_ends_as_it_would_have(released):
     for job_id, result in expected["queued"].items():
         assert_trained_alike(api.wait(job_id)["result"], result)
     for sweep_id, best in expected["queued_sweep"].items():
-        assert_holds(api.wait(sweep_id)["best"], best, tolerance=0.01)
+        sweep = api.wait(sweep_id)
+        assert_holds(sweep["best"], best, tolerance=0.01)
+        assert sweep["best"]["spec"] in [trial["spec"] for trial in api.all(f"/v1/sweeps/{sweep_id}/trials")]
 
 
 def test_init_from_reads_the_weights_rightly(released):

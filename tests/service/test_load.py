@@ -1,8 +1,11 @@
 """One request does not hurt the others, even with as many classes as there may be."""
 
 import json
+import re
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -21,8 +24,19 @@ def codes(rows):
     return {"x": (y + np.random.default_rng(0).normal(size=rows)).astype(np.float32), "y": y}
 
 
+def peak_mib(service):
+    status = Path(f"/proc/{service.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
 def train(api):
-    return api.train(dataset_id=api.upload(codes(5000))["id"], target="y", task="classification", **SMALL)
+    return api.train(
+        dataset_id=api.upload(codes(5000))["id"],
+        target="y",
+        task="classification",
+        class_weights=dict.fromkeys(map(str, range(CLASSES)), 1.5),
+        **SMALL,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +55,29 @@ def test_the_api_stays_under_500_mib(crowded):
     for request in ({"dataset_id": service.upload(codes(10_000))["id"]}, {"rows": [{"x": 1}] * 10_000}):
         with service.http.stream("POST", path, json=request) as answer:
             assert sum(part.count(b"{") for part in answer.iter_raw()) == 1 + 2 * 10_000
-    with open(f"/proc/{service.process.pid}/status") as status:  # noqa: PTH123
-        peak_kib = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    assert peak_kib < 500 * 1024
+    assert peak_mib(service) < 500
+
+
+def test_the_largest_bodies_that_the_limits_allow_keep_it_there_too(crowded):
+    service, _, job, _ = crowded
+    swollen = [{}] * 260_000 + [1.5] * 780_000
+    requests = [
+        {"rows": [{"x": 1.5, "b": 2}] * 1_000_000},
+        {"rows": [{"x": 1.5, "b": 2}] * 260_000},
+        {"rows": [{"x": 1, "id": swollen}], "keep": ["id"]},
+        {"rows": [{"x": swollen}]},
+        {"rows": [dict.fromkeys(map(str, range(1_000_000)), 0) | {"x": 1}]},
+        {"rows": [{"x": 1, "other": dict.fromkeys(map(str, range(1_000_000)), 0)}]},
+    ]
+
+    def send(request):
+        body = json.dumps(request, separators=(",", ":"))
+        path, headers = f"/v1/models/{job['model_id']}/predict", {"Content-Type": "application/json"}
+        return service.http.post(path, content=body, headers=headers).status_code
+
+    with ThreadPoolExecutor(len(requests)) as pool:
+        assert list(pool.map(send, requests)) == [413, 413, 200, 422, 422, 200]
+    assert peak_mib(service) < 500
 
 
 def test_a_list_leaves_out_the_long_arrays_and_says_so(crowded):
@@ -53,6 +87,7 @@ def test_a_list_leaves_out_the_long_arrays_and_says_so(crowded):
         (listed,) = page.json()["data"]
         assert len(page.content) < 10_000
         assert listed["abridged"]
+        assert listed["spec"]["network"]["hidden"] == [4]
         whole = service.get(f"/v1/{kind}/{id}")
         assert not whole["abridged"]
         listed, whole = (each.get("result", each)["metrics"]["train"] for each in (listed, whole))

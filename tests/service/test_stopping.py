@@ -61,14 +61,19 @@ def test_a_stopped_job_that_falls_back_on_no_checkpoint_trains_up_to_its_stop(ga
 def test_no_order_of_requests_and_kills_gives_an_untrained_model_or_a_500(gated, seed):
     service, gates, _ = gated
     dice = random.Random(seed)
-    job_id = held_in(PHASES[seed % 3], gated)["id"]
+    phase = PHASES[seed % len(PHASES)]
+    job_id = held_in("train" if phase == "export" else phase, gated)["id"]
+    stopped_at = 1
+    if phase == "export":
+        gates.hold("export")
+        stopped_at = service.post(f"/v1/jobs/{job_id}/stop")["progress"]["epoch"]
+        reach(service, job_id, lambda job: job["phase"] == "export")
 
     def ask(action):
         response = service.http.post(f"/v1/jobs/{job_id}/{action}")
         assert response.status_code in (200, 409), response.text
         return response.json()
 
-    stopped_at = 1
     for action in dice.choices(
         ["stop", "pause", "resume", "move", "kill", "cancel"], [6, 6, 8, 8, 1, 0.5], k=10
     ):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 from tests.harness import PENGUINS, refused, succeeded, until
@@ -144,3 +145,11 @@ def test_validate_only_queues_no_sweep(service, base):
     assert (answer.status_code, list(answer.json())) == (200, ["findings", "notes"])
     refused(service.http.post("/v1/sweeps?validate_only=true", json=bad), 422)
     assert service.all("/v1/sweeps") == before
+
+
+def test_a_sweep_whose_trials_would_repeat_too_many_column_names_is_refused(service):
+    wide = {f"{place}{'n' * 100}": np.arange(30) % 7 * place for place in range(1, 200)}
+    base = {"dataset_id": service.upload(wide | {"y": np.arange(30) / 7})["id"], "target": "y"}
+    search = {"type": "grid", "space": {"seed": list(range(2000))}}
+    problem = refused(service.http.post("/v1/sweeps", json={"base": base, "search": search}), 422)
+    assert "With 200 columns" in problem["detail"]

@@ -7,7 +7,7 @@ from bolddriver_answers.findings import Noted
 from bolddriver_answers.sweeps import Sweep, Trial
 from bolddriver_answers.work import Status
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_store.paging import Listing
+from bolddriver_store.paging import PAGE_BYTES, Listing
 from bolddriver_store.records import Work
 from bolddriver_store.store import Store
 
@@ -75,6 +75,8 @@ def list_trials(
     """Newest first, which is by falling `number`."""
     sweep = service.store.work.get(owner, "sweep", sweep_id)
     trials = show_trials(service.store.work.parts(sweep.id))[: int(cursor) if cursor else None]
+    if trials:
+        limit = min(limit, max(1, PAGE_BYTES // len(trials[0].model_dump_json())))
     shown = trials[::-1][:limit]
     return page_of(Listing(shown, shown[-1].number if len(trials) > limit else None), lambda trial: trial)
 

@@ -8,7 +8,7 @@ from bolddriver_answers.datasets import ColumnType, Dataset
 from bolddriver_store import records
 from bolddriver_tables.options import ReadOptions
 
-from .base import Name, Request
+from .base import Name, RequestBody
 
 
 class Upload(ReadOptions):
@@ -34,7 +34,7 @@ class Upload(ReadOptions):
         return ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
 
 
-class DatasetChange(Request, ReadOptions):
+class DatasetChange(RequestBody, ReadOptions):
     """A reading option that is left out stays as it is, and `null` takes it back."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"types": {"year": "category"}}]})

@@ -1,6 +1,6 @@
-from typing import Any, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, PlainValidator, model_validator
 
 from bolddriver_answers.base import Answer, where_it_applies
 from bolddriver_answers.findings import Noted
@@ -8,7 +8,9 @@ from bolddriver_answers.models import Format, Model
 from bolddriver_answers.results import Label
 from bolddriver_store import records
 
-from .base import Request
+from .base import RequestBody
+
+MOST_KEYS = 100_000
 
 PENGUIN = {
     "island": "Biscoe",
@@ -25,10 +27,22 @@ PREDICTION_EXAMPLES: dict[str, Any] = {
 }
 
 
-class PredictionRequest(Request):
+def _checked_row(row: Any) -> dict[str, Any]:
+    """Pydantic's own check would copy it."""
+    if not isinstance(row, dict):
+        raise ValueError("A row is an object, with a value for each column.")
+    if len(row) > MOST_KEYS:
+        raise ValueError(f"A row may have {MOST_KEYS:,} columns.")
+    return row
+
+
+Row = Annotated[dict[str, Any], PlainValidator(_checked_row, json_schema_input_type=dict[str, Any])]
+
+
+class PredictionRequest(RequestBody):
     """Give either `rows` or `dataset_id`."""
 
-    rows: list[dict[str, Any]] | None = Field(None, min_length=1, fail_fast=True)
+    rows: list[Row] | None = Field(None, min_length=1, fail_fast=True)
     """A value for each of the model's inputs, by column. Null is a gap, and other columns are fine."""
     dataset_id: str | None = None
     keep: list[str] = Field([], max_length=100, fail_fast=True)
@@ -67,7 +81,7 @@ class Predictions(Noted):
     """What each place stands for, where `value` is a list."""
 
 
-class EvaluationRequest(Request):
+class EvaluationRequest(RequestBody):
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "ds_…"}]})
 
     dataset_id: str

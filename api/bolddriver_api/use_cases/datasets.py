@@ -13,11 +13,11 @@ from .sources import sample
 
 
 def add(store: Store, owner: int, upload: Upload) -> Dataset:
-    method = ReadRequest(options=upload.options)
+    request = ReadRequest(options=upload.options)
     if upload.model_id is not None:
         with blaming("/model_id"):
             model = store.models.get(owner, upload.model_id)
-        method = ReadRequest.following(model.description, set(model.columns), upload.options)
+        request = ReadRequest.following(model.description, set(model.columns), upload.options)
     filename = "".join(filter(str.isprintable, upload.file.filename or ""))[-200:]
     with store.blobs.scratch() as scratch:
         with (scratch / "upload").open("wb") as copy, upload.file.file as spooled:
@@ -27,16 +27,16 @@ def add(store: Store, owner: int, upload: Upload) -> Dataset:
             scratch / "upload",
             name=upload.name or filename or "table",
             filename=filename,
-            method=method,
+            request=request,
         )
 
 
 @afresh
 def change(store: Store, owner: int, id: str, changes: DatasetChange) -> Dataset:
     dataset = store.datasets.get(owner, id)
-    method = dataset.reading.method
-    method = method.model_copy(update={"options": changes.applied_to(method.options)})
-    return store.datasets.change(dataset, name=changes.name, method=method)
+    request = dataset.reading.request
+    request = request.model_copy(update={"options": changes.applied_to(request.options)})
+    return store.datasets.change(dataset, name=changes.name, request=request)
 
 
 @afresh

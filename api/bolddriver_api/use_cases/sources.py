@@ -45,17 +45,17 @@ def reading_for(
 
 def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str]) -> Reading:
     """Reads as text those of these columns whose cells a guessed type has changed, such as 007 or C536."""
-    method = reading.method
+    request = reading.request
     changed: dict[str, ColumnType] = {
         name: "text"
         for name, notation in reading.description.notations.items()
         if name in columns and notation.changes_cells
     }
-    if changed.keys() <= method.options.types.keys():
+    if changed.keys() <= request.options.types.keys():
         return reading
-    options = method.options.model_copy(update={"types": changed | method.options.types})
+    options = request.options.model_copy(update={"types": changed | request.options.types})
     dataset = store.datasets.get(owner, reading.dataset_id)
-    return store.datasets.read(dataset, ReadRequest(options=options, like=method.like))
+    return store.datasets.read(dataset, ReadRequest(options=options, like=request.like))
 
 
 def new_findings(dataset: Dataset, reading: Reading) -> list[Finding]:

@@ -12,15 +12,15 @@ from bolddriver_store.store import Store
 
 from .retrying import afresh
 
-Request = TypeVar("Request", bound=BaseModel)
+R = TypeVar("R", bound=BaseModel)
 
 
 @afresh
 def submit(
     store: Store,
     owner: int,
-    request: Request,
-    plan: Callable[[Store, int, Request], Order],
+    request: R,
+    plan: Callable[[Store, int, R], Order],
     key: str | None,
     posted_by: str | None,
 ) -> Work:

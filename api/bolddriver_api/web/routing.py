@@ -1,5 +1,6 @@
 """What every `/v1` route does alike: it bounds the body, reads JSON strictly, and knows its parameters."""
 
+import gc
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
@@ -10,7 +11,9 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
-from starlette.types import Message
+from starlette.types import Message, Receive, Scope, Send
+
+from bolddriver_store.settings import MiB
 
 from ..use_cases.refusals import ProblemCode, Refusal, invalid
 from .pointers import malformed
@@ -21,7 +24,9 @@ BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once a key has
 FORM_LIMITS: Any = {"max_files": 1, "max_fields": 20}
 BODY_LIMITS = {"upload_dataset": "max_upload_bytes", "predict": "max_prediction_bytes"}
 # Once parsed, `{}` takes fifty times its size.
-BYTES_PER_CONTAINER = 16
+BYTES_PER_CONTAINER = 64
+BYTES_PER_VALUE = 16
+LARGE_BODY_BYTES = MiB
 QUICK_BODY_BYTES = 2**16
 
 IdempotencyKey = Annotated[
@@ -41,6 +46,18 @@ def router_for(tag: str, prefix: str = "") -> APIRouter:
 
 
 class Route(APIRoute):
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """An owner's large predictions come one at a time, since each holds its rows until it is answered."""
+        request = Request(scope)
+        length = float(request.headers.get("content-length", "inf"))
+        if self.name != "predict" or length <= LARGE_BODY_BYTES:
+            await super().handle(scope, receive, send)
+            return
+        async with request.app.state.service.large_bodies[request.state.owner]:
+            await super().handle(scope, receive, send)
+            # A refusal's traceback holds the rows in a cycle.
+            gc.collect()
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = {p.alias for p in get_flat_params(self.dependant) if isinstance(p.field_info, params.Query)}
@@ -76,6 +93,7 @@ class StrictRequest(Request):
         self._check(
             body.count(b"{") + body.count(b"["), self._limit // BYTES_PER_CONTAINER, "objects and arrays"
         )
+        self._check(body.count(b","), max(self._limit // BYTES_PER_VALUE, MiB), "values")
         if len(body) < QUICK_BODY_BYTES:
             return self._validated(body)
         return await to_thread.run_sync(self._validated, body)

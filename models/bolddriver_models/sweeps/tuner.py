@@ -31,6 +31,7 @@ from .trials import Group, Params, Score, Trial, Yardstick
 
 Scored = Sequence[tuple[Trial, Score]]
 SELECTS_NETWORK_TYPE = ("network", "network.type", "optimizer", "regularization", "regularization.bayesian")
+MOST_BYTES_OF_NAMES = 2**24
 OPTIMISTIC = "The best score is optimistic, because the same rows chose it. Evaluate on other data."
 
 
@@ -59,6 +60,7 @@ class Tuner:
                 "/search/trials" if isinstance(search, Random) else "/search/space",
                 f"With repeats that is up to {count:,} trials; the limit is {most:,}.",
             )
+        self._check_width(count // request.repeats)
         if self._first.spec.validation is None:
             raise SpecError("/base/validation", "Trials are scored on validation rows, and there are none.")
         for path, values in search.space.items():
@@ -72,6 +74,16 @@ class Tuner:
         if request.halving and not any(len(group.trials) > 2 for group in groups):
             raise SpecError("/halving", "Halving compares trials of one shape, and no three here have one.")
         return self._first.findings
+
+    def _check_width(self, trials: int) -> None:
+        """Each trial's spec names every column, and is stored and shown whole."""
+        size = len(self._first.spec.model_dump_json(include={"inputs", "ignore"}).encode())
+        if trials * size > MOST_BYTES_OF_NAMES:
+            raise SpecError(
+                "/search",
+                f"With {len(self.context.data.columns):,} columns, a sweep may have "
+                f"{MOST_BYTES_OF_NAMES // size:,} trials, not {trials:,}. Search in several sweeps.",
+            )
 
     def next_groups(self, done: Scored) -> list[Group]:
         """The next round, once all of the last have their scores. Empty when the search is over."""
@@ -115,7 +127,9 @@ class Tuner:
             capacity = fit_capacity(rows, units, errors, self.request.search.tolerance)
             winner, score = ranked[sizes.index((capacity.rows, capacity.hidden_units))]
             params = {"network.hidden": winner.params["network.hidden"]}
-        spec = self._resolve(params).spec
+        # Only a trial that saw part of the rows gives way to a spec that is sized for all of them.
+        saw_all_rows = capacity is None and self.request.subset == 1
+        spec = winner.spec if saw_all_rows else self._resolve(params).spec
         return Conclusion(
             best=Best(
                 number=winner.number,

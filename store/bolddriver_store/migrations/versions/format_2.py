@@ -1,13 +1,17 @@
-"""Rows get summaries and findings, a stop remembers its epoch, and work names the readings it needs."""
+"""The tables of format 2."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0003"
-down_revision = "0002"
+revision = "0002"
+down_revision = "0001"
 
 
 def upgrade() -> None:
+    for table in ("readings", "models", "work"):
+        op.add_column(table, sa.Column("format", sa.Integer(), nullable=False, server_default="1"))
+        op.create_index(f"ix_{table}_format", table, ["format"])
+    op.alter_column("readings", "method", new_column_name="request")
     for table in ("models", "work"):
         op.add_column(table, sa.Column("summary", sa.Text()))
         op.alter_column(table, "notes", new_column_name="findings")
