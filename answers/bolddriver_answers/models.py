@@ -18,6 +18,8 @@ class Input(Answer):
     """The input's name in the downloads."""
     type: ColumnType
     shape: list[int] | None = where_it_applies()
+    words: dict[str, float] | None = where_it_applies()
+    """For each word that recurs among its numbers, the number that the downloads take in its place."""
 
 
 class ModelFacts(Answer):

@@ -8,6 +8,7 @@ Until a format is released its steps may grow. After that, raise `FORMAT` and ad
 """
 
 import json
+import math
 import re
 import secrets
 import sqlite3
@@ -20,6 +21,7 @@ import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
 from bolddriver_models.model.stored import pack_arrays, unpack_arrays
+from bolddriver_tables.options import Description
 from bolddriver_tables.wording import quote
 
 from .errors import SetupError
@@ -45,6 +47,13 @@ def upgrade_blob(key: str, content: bytes) -> bytes:
     for format in range(format_of(key), FORMAT):
         if step := BLOB_STEPS.get((name, format)):
             content = step(content)
+    return content
+
+
+def upgrade_model_file(key: str, content: bytes, description: Description) -> bytes:
+    """After `upgrade_blob`: what a file lacked, and the description of its training table can tell."""
+    if format_of(key) == 1 and key.endswith("/encoding"):
+        return _profiles_from_1(content, description.model_dump())
     return content
 
 
@@ -200,6 +209,34 @@ def _encoding_from_1(content: bytes) -> bytes:
     for place, periods in encoding.pop("cycles").items():
         inputs[int(place)]["periods"] = periods
     return json.dumps(encoding | {"constants": CONSTANTS_OF_1}).encode()
+
+
+def _profiles_from_1(content: bytes, description: Row) -> bytes:
+    """Its inputs had no profiles. These estimates err on the side of no warning."""
+    encoding = json.loads(content)
+    rows = description["rows"]
+    columns = {column["name"]: column for column in description["columns"]}
+    for entry in encoding["inputs"]:
+        column = columns[entry["column"]]
+        entry["profile"] = {"gap_share": column["missing"] / rows}
+        if entry["type"] == "category":
+            entry["profile"]["unseen_share"] = column["distinct"] / rows
+        elif column["maximum"] is not None and any(number["factor"] for number in entry["numbers"]):
+            has_median = encoding["scaling"] == "robust" and entry["type"] == "number"
+            entry["profile"]["scale"] = _scale_from_1(column, entry["numbers"][0], has_median, rows)
+    return json.dumps(encoding).encode()
+
+
+def _scale_from_1(column: Row, number: Row, has_median: bool, rows: int) -> Row:
+    # The median stands for the sizes unless many of them are 0 or negative.
+    is_typical = has_median and column["minimum"] >= 0 and number["centre"] * number["factor"] > 0.25
+    return {
+        "count": rows,
+        "log_mean": math.log(number["centre"]) if is_typical else None,
+        "log_deviation": 1.0,
+        "smallest": max(column["minimum"], 0) / 10,
+        "largest": 3 * max(column["maximum"], -column["minimum"]),
+    }
 
 
 WARNINGS_OF_1 = {

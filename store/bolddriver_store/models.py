@@ -13,6 +13,7 @@ from bolddriver_tables.options import Description
 from .blobs import Blobs
 from .database import Database
 from .errors import Conflict, NotFound
+from .formats import upgrade_model_file
 from .ids import checked, new_id
 from .paging import Listing, Window
 from .records import ListedModel, Model, Work
@@ -91,7 +92,11 @@ class Models:
         return self._blobs.path(f"{model.folder}/{name}")
 
     def stored(self, model: Model) -> StoredModel:
-        return StoredModel(model.card, lambda name: self._blobs.read(f"{model.folder}/{name}"), model.sizes)
+        def read(name: str) -> bytes:
+            key = f"{model.folder}/{name}"
+            return upgrade_model_file(key, self._blobs.read(key), model.description)
+
+        return StoredModel(model.card, read, model.sizes)
 
     def delete(self, model: Model) -> None:
         with self._database.write(frees_room=True) as connection:

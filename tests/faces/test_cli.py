@@ -103,7 +103,7 @@ def test_only_warnings_are_shown_unasked_and_can_fail_a_command(cli, penguin_job
 
     Path("new.csv").write_text(PENGUINS.read_text().replace("Dream", "Atlantis"))
     failed = cli("predict", penguin_job["id"], "new.csv", "--fail-on-warning", "-o", "out.csv", code=5)
-    assert failed.stderr.startswith("Warning (unseen_categories): ")
+    assert failed.stderr.startswith("Warning (many_unseen_categories): ")
     assert not Path("out.csv").exists()
 
 

@@ -54,13 +54,13 @@ class Done:
     def predict(self, columns):
         """By the networks themselves, which is much quicker than to export them."""
         encoding = self.networks.encoding
-        features = np.array(encoding.encode(encoding.feed(table_of(columns), looked_up=True)))
+        features = np.array(encoding.encode(encoding.feed(table_of(columns))))
         return self.networks.predict(features, np.arange(len(features)))[0]
 
-    def stored(self):
+    def stored(self, notations=None):
         from bolddriver_models.export import export  # The JAX twin runs without TensorFlow.
 
-        trained = export(self.report, self.networks)
+        trained = export(self.report, self.networks, notations or {})
         return StoredModel(trained.card, trained.files.__getitem__, trained.files.keys())
 
     def as_parent(self):

@@ -12,10 +12,12 @@ import numpy as np
 import onnx
 import pytest
 
+from bolddriver_answers.models import Format
 from bolddriver_models.model.predictor import Predictor
 from bolddriver_models.spec.networks import Activation
 from bolddriver_tables.table import Cells
-from tests.models.data import curve, table_of
+from tests.models.data import cells_of, curve, table_of
+from tests.models.standalone import Downloads, fed, predict_with_numpy
 from tests.models.support import PLAIN, start, train
 
 STOCK_LOADERS = """
@@ -48,6 +50,7 @@ def messy(rows, seed):
         random.normal(size=rows),
         random.choice(["Red", "red ", "Blå", "", "[UNK]", "two\nlines"], rows),
     )
+    is_refused = random.random(rows) < 0.2
     times = 1.7e9 + random.integers(0, 10**8, rows)
     return {
         "size (m/s)": np.where(random.random(rows) < 0.1, np.nan, size),
@@ -56,6 +59,11 @@ def messy(rows, seed):
         "numeric": random.choice([0.1, 0.2, 0.7], rows),
         "shop": np.char.add("s", random.integers(0, 60, rows).astype(str)),
         "when": Cells("date", np.where(random.random(rows) < 0.1, np.nan, times)),
+        "income": Cells(
+            "number",
+            np.where(is_refused, np.nan, random.random(rows)),
+            words=Cells("category", is_refused.astype(np.int32), ("", "refused")),
+        ),
         "add": random.random((rows, 2, 2)).astype(np.float32),
         "Add": random.integers(0, 9, (rows, 2)).astype(np.uint8),
         "y": 1e6 + 10 * size + 20 * (colour == "Blå"),
@@ -93,12 +101,11 @@ JOBS = {
 }
 
 
-def raw_input(cells):
-    """As the manual says to: every spelling that training saw is known, and others are folded first."""
-    values = (
-        np.array(cells.spellings, object)[cells.values] if cells.spellings else cells.values.astype(float)
-    )
-    return values if values.ndim > 1 else values[:, None]
+def raw(column):
+    cells = cells_of(column)
+    if cells.words:
+        return [word or value for word, value in zip(raw(cells.words), cells.values, strict=True)]
+    return np.array(cells.spellings, object)[cells.values] if cells.spellings else cells.values
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +118,10 @@ def runs(tmp_path_factory):
         zipfile.ZipFile(io.BytesIO(model.read("saved_model"))).extractall(root / name / "saved_model")
         for kind in ("keras", "onnx"):
             (root / name / f"model.{kind}").write_bytes(model.read(kind))
-        inputs = {entry.name: raw_input(table_of(new)[entry.column]) for entry in model.card.inputs}
+        inputs = {
+            entry.name: fed(entry.model_dump() | {"dtype": entry.dtype}, raw(new[entry.column]))
+            for entry in model.encoding.inputs
+        }
         (root / name / "inputs").write_bytes(pickle.dumps(inputs))
     loaded = subprocess.run([sys.executable, "-c", STOCK_LOADERS, root], capture_output=True, text=True)
     assert loaded.returncode == 0, loaded.stderr
@@ -125,7 +135,6 @@ def test_the_downloads_agree_with_the_service(runs, name):
     _, new, models, outputs = runs
     predicted, target = Predictor(models[name]).predict(new), models[name].encoding.target
     assert np.isfinite(predicted.values).all()
-    assert "'new' in 'shop'" in predicted.findings[0].detail
     json.dumps(predicted.records(), allow_nan=False)
     if target.classes:
         np.testing.assert_allclose(predicted.values.sum(axis=1), 1)
@@ -137,6 +146,73 @@ def test_the_downloads_agree_with_the_service(runs, name):
         assert len(std) == (name == "bayesian")
         np.testing.assert_allclose(std, [predicted.std] if std else [], rtol=1e-4)
     onnx.checker.check_model(onnx.load_from_string(models[name].read("onnx")), full_check=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", JOBS)
+def test_the_npz_file_predicts_with_numpy_alone(runs, name):
+    _, new, models, _ = runs
+    by_hand = predict_with_numpy(models[name].read("npz"), {name: raw(cells) for name, cells in new.items()})
+    expected = Predictor(models[name]).predict(new).values
+    spread = models[name].encoding.target.spread or 1
+    np.testing.assert_allclose((by_hand - expected) / spread, 0, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_each_file_says_what_it_predicts_and_takes(runs, tmp_path):
+    _, _, models, _ = runs
+    model = models["cascade"]
+    described = Downloads(model.read, tmp_path).metadata
+    described["npz"] = json.loads(np.load(io.BytesIO(model.read("npz")))["metadata"].item())
+    for metadata in described.values():
+        assert (metadata["target"], metadata["classes"]) == ("flag", [False, True])
+        inputs = {entry.pop("column"): entry for entry in metadata["inputs"]}
+        assert inputs["Größe.ü x"] == {"name": "Gro_e.u_x", "type": "category", "dtype": "string"}
+        assert inputs["add"]["shape"] == [2, 2]
+        assert inputs["income"]["words"] == {"refused": 1e37}
+        assert "seconds since 1970" in " ".join(metadata["usage"])
+
+
+@pytest.mark.slow
+def test_no_download_grows_with_the_training_rows():
+    small, large = (
+        train(curve(rows), network={"type": "mlp", "hidden": [2]}, epochs=0).stored()
+        for rows in (100, 20_000)
+    )
+    for format in get_args(Format):
+        assert len(large.read(format)) < len(small.read(format)) + 500
+
+
+def keras_and_service(columns, folder):
+    rows = len(next(iter(columns.values())).values)
+    data = columns | {"y": np.random.default_rng(0).normal(size=rows)}
+    model = train(data, validation=None, network={"type": "tabular", "members": 1}, epochs=20).stored()
+    return Downloads(model.read, folder), Predictor(model).predict(columns).values
+
+
+@pytest.mark.slow
+def test_keras_predict_is_exact_although_it_rounds_to_float32(tmp_path):
+    random = np.random.default_rng(0)
+    columns = {
+        "hourly": Cells("date", 1_699_920_000.0 + 3600 * np.arange(500)),
+        "when": Cells("date", 1.7e9 + random.integers(0, 10**7, 500)),
+        "longitude": Cells("number", random.normal(-73.95, 0.05, 500)),
+    }
+    downloads, expected = keras_and_service(columns, tmp_path)
+    predicted = downloads.predict_from_tensors({name: cells.values for name, cells in columns.items()})
+    np.testing.assert_allclose(predicted, expected, atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["number", "date"])
+def test_keras_predict_fails_where_float32_is_too_coarse(tmp_path, kind):
+    values = 2.0**30 + np.arange(200)
+    downloads, expected = keras_and_service({"x": Cells(kind, values)}, tmp_path)
+    with pytest.raises(Exception, match=r"x needs float64.*from_tensor_slices"):
+        downloads.predict_from_tensors({"x": values})
+    np.testing.assert_allclose(downloads.predict_by_the_recipe({"x": values}), expected, atol=1e-5)
+    # float32 holds the first, so it looks rounded.
+    np.testing.assert_allclose(downloads.run({"x": values[:1]})["keras"], expected[:1], atol=1e-5)
 
 
 @pytest.mark.slow
@@ -156,7 +232,7 @@ def test_the_metrics_are_those_of_the_stored_model(runs):
 def test_inputs_keep_their_columns_names_where_they_can():
     encoding = start(messy(40, 0), ignore=sorted(TARGETS - {"y"})).data.encoding
     names = [entry.name for entry in encoding.inputs]
-    assert names == ["size_m_s", "Gro_e.u_x", "value", "numeric", "shop", "when", "add", "Add_2"]
+    assert names == ["size_m_s", "Gro_e.u_x", "value", "numeric", "shop", "when", "income", "add", "Add_2"]
 
 
 def test_no_column_name_breaks_an_export():

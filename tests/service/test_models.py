@@ -131,7 +131,7 @@ def test_a_csv_answers_findings_cover_its_last_rows(service, model):
     path = f"/v1/models/{model}/predict"
     response = service.http.post(path, json={"dataset_id": dataset_id}, headers={"Accept": "text/csv"})
     (finding,) = json.loads(response.headers["bolddriver-findings"])
-    assert (finding["code"], finding["column"]) == ("unseen_categories", "island")
+    assert (finding["code"], finding["column"]) == ("many_unseen_categories", "island")
 
 
 def test_a_wrong_prediction_request_names_the_place(service, model, penguins, rows):

@@ -45,7 +45,7 @@ def train_model(
     lease.checkpoint(trainer.checkpoint, worth=min(2, store.settings.checkpoint_seconds))
     with lease.timed("export"):
         trainer.stop()
-        trained = export(trainer.judge(), trainer.networks())
+        trained = export(trainer.judge(), trainer.networks(), inputs.description.notations)
     lease.note(trained.findings)
     trained = trained.model_copy(update={"findings": lease.findings})
 

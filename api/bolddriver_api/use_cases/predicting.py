@@ -18,7 +18,7 @@ from ..schemas.models import PredictionRequest
 from .predictors import Loaded
 from .refusals import ProblemCode, Refusal, blaming, invalid, pointer_to
 from .retrying import afresh
-from .sources import as_written, batches, names_in, reading_for, rows_per_batch, width_of
+from .sources import as_written, batches, names_in, reading_for, rows_per_batch, unanswered_lines, width_of
 
 CELLS_PER_ANSWER_PART = 100_000
 """As Python objects and text, a cell takes twenty times the memory that it does in an array."""
@@ -144,6 +144,7 @@ def _from_rows(
 def _from_dataset(store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str]) -> Source:
     columns = loaded.predictor.columns
     reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, columns)
+    findings += unanswered_lines(reading)
     for position, name in enumerate(keep):
         if name not in names_in(reading.description):
             raise invalid(f"/keep/{position}", f"The data set has no column {name!r}.")

@@ -114,9 +114,22 @@ class InputFinding(FindingCode):
         "Rows are of a class that the model lacks, and count as wrong.",
         "Check their spelling, or train again.",
     )
-    UNSEEN_CATEGORIES = (
-        "unseen_categories",
+    CHANGED_SCALE = (
+        "changed_scale",
         "warning",
-        "A column has values that training never saw.",
+        "A column's numbers are far larger or smaller than in training.",
+        "Give them in training's unit, or train again.",
+    )
+    EMPTY_COLUMN = (
+        "empty_column",
+        "warning",
+        "A column is empty far more often than in training.",
+        "Fill it in, or train without it.",
+    )
+    UNSEEN_CATEGORIES = "unseen_categories", "info", "A column has a few values that training never saw."
+    MANY_UNSEEN_CATEGORIES = (
+        "many_unseen_categories",
+        "warning",
+        "Many of a column's rows have values that training never saw.",
         "Check their spelling, or train again.",
     )

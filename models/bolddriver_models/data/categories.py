@@ -6,21 +6,27 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel
 
+from bolddriver_tables.table import normalize
+
 from ..core.tensors import Tensor, ops
 
 
 class CategoryCode(BaseModel):
     ranks: dict[str, int]
-    """Each known spelling's category, from 1 for the commonest. An unknown spelling has rank 0."""
+    """By each category's normal form, from 1 for the commonest. An unknown one has rank 0."""
     one_hot: int
     """Ranks up to this get an input of their own."""
     embedded: int = 0
     """Ranks up to this get a learned vector; all others share one."""
+    keep_case: bool = False
+
+    def position(self, spelling: str) -> int:
+        """What the network is fed for a cell: its category's place in `ranks`, from 1, or else 0."""
+        return self.positions.get(normalize(spelling, self.keep_case), 0)
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        """What a lookup layer makes of each spelling."""
-        return {spelling: position for position, spelling in enumerate(self.ranks, start=1)}
+        return {category: position for position, category in enumerate(self.ranks, start=1)}
 
 
 def sources(codes: Sequence[CategoryCode]) -> list[list[int]]:

@@ -1,6 +1,6 @@
 """All that was learned about the columns before training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -22,6 +22,7 @@ from .columns.array import image_shape
 from .columns.base import ColumnCode
 from .constants import CONSTANTS, Constants
 from .names import input_names
+from .profiles import Tally
 from .splits import Rows
 from .targets import TargetCode
 
@@ -50,8 +51,17 @@ class Encoding(BaseModel):
             shape = list(cells.values.shape[1:]) or None
             code = COLUMN_CODES[cells.type](column=column, name=name, type=cells.type, shape=shape)
             code.fit(cells, spec, findings)
+            code.profile = code.describe(cells)
             inputs.append(code)
         return cls(inputs=inputs, scaling=spec.scaling.inputs, target=target, constants=CONSTANTS)
+
+    def with_profiles_of(self, table: Table) -> Self:
+        """For a model that goes on to learn from these rows."""
+        inputs = [
+            code.model_copy(update={"profile": code.describe(_checked(code, table[code.column]))})
+            for code in self.inputs
+        ]
+        return self.model_copy(update={"inputs": inputs})
 
     @property
     def columns(self) -> list[str]:
@@ -90,16 +100,23 @@ class Encoding(BaseModel):
         for start in range(0, self.count_rows(table), rows):
             yield {name: table[name].take(slice(start, start + rows)) for name in self.columns}
 
-    def feed(self, table: Table, *, looked_up: bool = False) -> list[NDArray[Any]]:
+    def feed(self, table: Table) -> list[NDArray[Any]]:
         """One array for each input."""
-        columns = [(code, _checked(code, table[code.column])) for code in self.inputs]
-        return [code.feed_looked_up(cells) if looked_up else code.feed(cells) for code, cells in columns]
+        return [code.feed(_checked(code, table[code.column])) for code in self.inputs]
 
-    def inspect(self, table: Table) -> list[Finding]:
-        return [remark for code in self.inputs for remark in code.inspect(table[code.column])]
+    def inspect(self, tables: Iterable[Table], where: str = "") -> list[Finding]:
+        """How these batches together differ from the training rows. `where` follows a column's name."""
+        tallies = [(code, Tally()) for code in self.inputs]
+        for table in tables:
+            for code, tally in tallies:
+                cells = _checked(code, table[code.column])
+                tally.rows += len(cells.values)
+                tally.cells += cells.values.size
+                code.count(cells, tally)
+        return [each for code, tally in tallies for each in code.profile.compare(tally, code.column, where)]
 
     def encode(self, inputs: Sequence[Tensor]) -> Tensor:
-        """The features, from one tensor for each input, after the lookups."""
+        """The features, from a tensor for each array of `feed`."""
         parts = []
         if self._numbers:
             fed = zip(self.inputs, inputs, strict=True)

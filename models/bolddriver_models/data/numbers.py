@@ -1,6 +1,7 @@
-"""Numbers as features: the scaled value, a flag for gaps, quantile bins, and frequent values.
+"""Numbers as features: the scaled value, a flag for gaps, quantile bins, frequent values, and words.
 
-They stay in float64 until they are centred, so that large ones that differ in their last digits stay apart.
+A number is first rounded to float32, so that a runtime which does that anyway gives the same answer. Large
+ones that differ in their last digits are not: they stay in float64 until they are centred.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,8 @@ Values = NDArray[np.float64]
 
 LARGEST_INPUT = 3e38
 FEWEST_ROWS_IN_A_BIN = 8
+WORD_SPACING = 1e37
+"""A word is fed as a multiple of this, which no measurement comes near and float32 can hold."""
 
 
 class NumberCode(BaseModel):
@@ -37,6 +40,10 @@ class NumberCode(BaseModel):
     """Values that get an input of their own."""
     tolerances: list[float] = []
     """How near to each of those a value must be to count as it."""
+    words: int = 0
+    """How many words have a `stand_in`."""
+    rounded: bool = False
+    """Whether it is rounded to float32."""
 
     @classmethod
     def fit(cls, values: NDArray[Any], scaling: InputScaling, coding: Coding) -> Self:
@@ -53,9 +60,33 @@ class NumberCode(BaseModel):
             centre = present.mean()
             spread = present.std()
         code = cls(fill=centre, centre=centre, factor=1 / max(spread, 1e-200), flags_gaps=flags_gaps)
-        if not (coding.bins or coding.frequent_values):
-            return code
-        return code.model_copy(update=_bins_and_frequent_values(present, coding))
+        if coding.bins or coding.frequent_values:
+            code = code.model_copy(update=_bins_and_frequent_values(present, coding))
+        code.rounded = code.is_coarse or not _rounding_error(present).any()
+        return code
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether float32 keeps all that this code tells apart."""
+        errors = _rounding_error(self.edges)
+        return bool(
+            np.spacing(np.float32(abs(self.centre))) <= 1e-3 / max(self.factor, 1e-35)
+            and np.all(errors[:-1] + errors[1:] <= 0.01 * np.diff(self.edges))
+            and np.all(_rounding_error(self.frequent) <= self.tolerances)
+        )
+
+
+def stand_in(place: int) -> float:
+    """The number that is fed for the word at this place among a column's."""
+    return float(f"{(place + 1) * WORD_SPACING:g}")
+
+
+def through_float32(values: Tensor) -> Tensor:
+    return ops.cast(ops.cast(values, "float32"), "float64")
+
+
+def _rounding_error(values: Sequence[float] | Values) -> Values:
+    return np.abs(np.asarray(values, np.float32) - np.asarray(values, np.float64))
 
 
 def without_gaps(values: NDArray[Any]) -> Values:
@@ -94,23 +125,34 @@ def _edges(distinct: Values, counts: NDArray[np.intp], bins: int) -> Values:
 
 
 def sources(codes: Sequence[NumberCode]) -> list[list[int]]:
-    """The number that each feature comes from, among the scaled values, flags, bins and frequent values."""
+    """The number that each feature comes from, for each kind of feature."""
     return [
         list(range(len(codes))),
         [index for index, code in enumerate(codes) if code.flags_gaps],
         [index for index, code in enumerate(codes) for _ in code.edges[1:]],
         [index for index, code in enumerate(codes) for _ in code.frequent],
+        [index for index, code in enumerate(codes) for _ in range(code.words)],
     ]
 
 
 def features(
-    codes: Sequence[NumberCode], values: Tensor, scaling: InputScaling, constants: Constants
+    codes: Sequence[NumberCode], given: Tensor, scaling: InputScaling, constants: Constants
 ) -> list[Tensor]:
     """From [rows, numbers], in the order of `sources`."""
-    _, flagged, binned, frequent = sources(codes)
-    gaps = ops.isnan(values)
-    values = ops.where(gaps, _array(code.fill for code in codes), values)
-    values = ops.clip(values, -LARGEST_INPUT, LARGEST_INPUT)
+    _, flagged, binned, frequent, worded = sources(codes)
+    fills = _array(code.fill for code in codes)
+    gaps = ops.isnan(given)
+    # This comes first: in ONNX any other `where` is a sum of products, which a NaN would spoil.
+    given = ops.clip(ops.where(gaps, fills, given), -LARGEST_INPUT, LARGEST_INPUT)
+    values = given
+    if worded:
+        is_word = ops.greater(
+            given, _array(WORD_SPACING / 2 if code.words else LARGEST_INPUT for code in codes)
+        )
+        gaps = ops.logical_or(gaps, is_word)
+        values = ops.where(is_word, fills, values)
+    if any(code.rounded for code in codes):
+        values = ops.where(np.array([code.rounded for code in codes]), through_float32(values), values)
     parts = [_scaled(codes, values, scaling, constants)]
     if flagged:
         parts.append(ops.take(ops.cast(gaps, "float32"), np.array(flagged), axis=1))
@@ -126,6 +168,10 @@ def features(
         distance = ops.abs(ops.take(values, np.array(frequent), axis=1) - expected)
         is_near = ops.less_equal(distance, _array(each for code in codes for each in code.tolerances))
         parts.append(ops.cast(is_near, "float32") * constants.code_height)
+    if worded:
+        expected = _array(stand_in(place) for code in codes for place in range(code.words))
+        distance = ops.abs(ops.take(given, np.array(worded), axis=1) - expected)
+        parts.append(ops.less(distance, _array([WORD_SPACING / 2])))
     return parts
 
 

@@ -90,7 +90,7 @@ def prepare(
     if validation is not None:
         sources.append(_labelled(spec, validation, classes, " of the validation data set", findings))
     if parent:
-        findings += parent.encoding.inspect(sources[0].table)
+        findings += parent.encoding.inspect([sources[0].table])
     _check_width(sources, parent)
 
     inputs = parent.encoding.columns if parent else list(spec.inputs)
@@ -141,13 +141,14 @@ def _encoded(
     rows = training_rows(folds)
     if parent:
         target = parent.encoding.target.continued(spec, truth[rows])
-        encoding = parent.encoding.model_copy(update={"target": target})
+        encoding = parent.encoding.with_profiles_of(tables[0]).model_copy(update={"target": target})
     else:
         # A backtest's first networks must not start from the mean of targets that lie in their future.
         target = TargetCode.fit(spec, tables[0], truth[folds[0].train if spec.is_ordered else rows], classes)
         encoding = Encoding.fit(spec, tables[0], rows, target.continued(spec, truth[rows]), findings)
         if classes and spec.is_ordered:
             findings += _late_classes(classes, truth, folds)
+    findings += encoding.inspect(tables[1:], " of the validation data set")
 
     row_weights = None
     if classes and spec.class_weights:
@@ -212,7 +213,8 @@ def _joined(parts: list[Cells]) -> Cells:
     if len(parts) == 1:
         return first
     if not first.spellings:
-        return replace(first, values=np.concatenate([part.values for part in parts]))
+        words = first.words and _joined([part.words for part in parts if part.words])
+        return replace(first, values=np.concatenate([part.values for part in parts]), words=words)
     places: dict[str, int] = {}
     values = [
         np.array([places.setdefault(each, len(places)) for each in part.spellings], np.int32)[part.values]
@@ -248,7 +250,7 @@ def _features(encoding: Encoding, tables: list[Table]) -> NDArray[np.float32]:
     done = 0
     for table in tables:
         for chunk in encoding.chunks(table, max(1, CELLS_AT_ONCE // width)):
-            inputs = [ops.convert_to_tensor(each) for each in encoding.feed(chunk, looked_up=True)]
+            inputs = [ops.convert_to_tensor(each) for each in encoding.feed(chunk)]
             encoded = ops.convert_to_numpy(encoding.encode(inputs))
             features[done : done + len(encoded)] = encoded
             done += len(encoded)

@@ -12,47 +12,49 @@ from ..data.encoding import Encoding
 from ..data.names import unique
 from ..engine.networks.layers import build_model, variable_names
 from ..evaluation.fitted import FittedNetworks, Posterior
-
-
-def output_names(encoding: Encoding) -> list[str]:
-    """Only a Bayesian regression has the second."""
-    taken = [entry.name for entry in encoding.inputs]
-    return [unique(name, taken) for name in ("probabilities" if encoding.target.classes else "value", "std")]
+from ..model.numeric_graph import input_name
+from .characters import split_in_keras
+from .narrowing import refusing_float32
+from .spellings import Spellings
 
 
 def numeric_model(networks: FittedNetworks, variables: list[dict[str, NDArray[Any]]]) -> keras.Model:
-    """Everything after the vocabularies: each category comes as its place in one."""
+    """Everything after the spellings: each category comes as its position."""
     encoding = networks.encoding
     inputs = [
-        keras.Input(code.shape or (1,), dtype="int64" if code.category else code.dtype, name=f"input_{place}")
+        keras.Input(
+            code.shape or (1,), dtype="int64" if code.category else code.dtype, name=input_name(place)
+        )
         for place, code in enumerate(encoding.inputs)
     ]
     features = encoding.encode(inputs)
-    predictions = []
+    logits = []
     for place, values in enumerate(variables):
         network = build_model(replace(networks.architecture, dtype="float32"), f"network_{place}")
         network.set_weights([values[name] for name in variable_names(network)])
-        logits, last_input = network(features)
-        predictions.append(encoding.target.decode(logits, networks.loss.activation))
-    outputs = [ops.mean(ops.stack(predictions), axis=0) if len(predictions) > 1 else predictions[0]]
+        own_logits, last_input = network(features)
+        logits.append(own_logits)
+    predictions = encoding.target.decode(ops.concatenate(logits), networks.loss.activation)
+    outputs = [ops.mean(ops.reshape(predictions, (len(logits), -1, predictions.shape[1])), axis=0)]
     if networks.posterior:
         outputs.append(_std(networks.posterior, last_input) * np.array(encoding.target.spread))
     return keras.Model(inputs, outputs, name=unique("numeric", [entry.name for entry in encoding.inputs]))
 
 
-def with_lookups(encoding: Encoding, numeric: keras.Model) -> keras.Model:
+def whole_model(encoding: Encoding, numeric: keras.Model, spellings: Spellings | None) -> keras.Model:
     inputs = {
         entry.name: keras.Input(entry.shape or (1,), dtype=entry.dtype, name=entry.name)
         for entry in encoding.inputs
     }
     values = list(inputs.values())
-    for place, code in encoding.categories.items():
-        values[place] = keras.layers.StringLookup(
-            vocabulary=list(code.ranks),
-            oov_token=unique("[UNK]", code.ranks),
-            name=unique(f"lookup_{place}", inputs),
-        )(values[place])
+    if spellings:
+        cells = ops.reshape(ops.concatenate([values[place] for place in spellings.places], axis=1), (-1, 1))
+        codes = split_in_keras(spellings.alphabet, cells, unique("characters", inputs))
+        columns = ops.split(spellings.positions(codes), len(spellings.places), axis=1)
+        for place, column in zip(spellings.places, columns, strict=True):
+            values[place] = column
     outputs = keras.tree.flatten(numeric(values))
+    outputs[0] = refusing_float32(encoding, list(inputs.values()), outputs[0], inputs)
     return keras.Model(inputs, outputs if len(outputs) > 1 else outputs[0], name="model")
 
 

@@ -1,5 +1,8 @@
-"""The ONNX file: the converted numeric model, behind ONNX's own lookups. Keras' do not convert."""
+"""The ONNX file: the converted graphs, behind ONNX's own way of splitting strings."""
 
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,57 +11,83 @@ from onnx import TensorProto, helper
 from tf2onnx.tfonnx import process_tf_graph
 
 from ..data.encoding import Encoding
-from .keras_model import output_names
+from ..model.numeric_graph import PREFIX
+from .characters import split_in_onnx
+from .metadata import output_names
+from .saved_model import Graphs
+from .spellings import Spellings
 
 OPSET = 18
-ML_OPSET = 2
+OPSETS_WITH_STRINGS = {"": 20, "ai.onnx.ml": 2, "com.microsoft": 1}
 
 
-def to_onnx(encoding: Encoding, numeric: Any) -> bytes:
-    """`numeric` is a concrete function without variables."""
-    names = [[tensor.name for tensor in tensors] for tensors in (numeric.inputs, numeric.outputs)]
-    # Unoptimised: that would take most of the time, and ONNX runtimes do it on loading.
-    converted = process_tf_graph(
-        numeric.graph,
-        opset=OPSET,
-        input_names=names[0],
-        output_names=names[1],
-        custom_op_handlers={"Erfc": (_one_minus_erf, [])},
-    ).make_model("")
-    # No input's name holds a slash, so none can clash with these.
-    graph = onnx.compose.add_prefix_graph(converted.graph, "numeric/")
-
+def to_onnx(encoding: Encoding, graphs: Graphs, metadata: dict[str, Any]) -> bytes:
+    numeric = _converted(graphs.numeric, PREFIX, Erfc=_one_minus_erf)
     inputs = []
-    first = []
-    for entry, inner in zip(encoding.inputs, graph.input, strict=True):
+    nodes = []
+    for entry, inner in zip(encoding.inputs, numeric.input, strict=True):
         kind = TensorProto.STRING if entry.dtype == "string" else TensorProto.DOUBLE
         inputs.append(helper.make_tensor_value_info(entry.name, kind, ["rows", *(entry.shape or [1])]))
-        if entry.category:
-            lookup: dict[str, Any] = {
-                "keys_strings": list(entry.category.positions),
-                "values_int64s": list(entry.category.positions.values()),
-                "default_int64": 0,
-            }
-            first.append(
-                helper.make_node("LabelEncoder", [entry.name], [inner.name], domain="ai.onnx.ml", **lookup)
-            )
-        else:
-            first.append(helper.make_node("Identity", [entry.name], [inner.name]))
+        if not entry.category:
+            nodes.append(helper.make_node("Identity", [entry.name], [inner.name]))
+
+    parts = [numeric]
+    if spellings := graphs.spellings:
+        strings = [inputs[place].name for place in spellings.places]
+        positions = [numeric.input[place].name for place in spellings.places]
+        parts.insert(0, _reading(spellings, graphs.positions, strings, positions))
+    nodes += [node for part in parts for node in part.node]
 
     outputs = []
-    last = []
-    for name, inner in zip(output_names(encoding), graph.output, strict=False):
+    for name, inner in zip(output_names(encoding), numeric.output, strict=False):
         outputs.append(
             helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", len(encoding.target.guess)])
         )
-        last.append(helper.make_node("Identity", [inner.name], [name]))
+        nodes.append(helper.make_node("Identity", [inner.name], [name]))
 
-    return helper.make_model(
-        helper.make_graph([*first, *graph.node, *last], "model", inputs, outputs, graph.initializer),
-        opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", ML_OPSET)],
-        ir_version=converted.ir_version,
+    constants = [each for part in parts for each in part.initializer]
+    opsets = [
+        helper.make_opsetid(*each) for each in (OPSETS_WITH_STRINGS if spellings else {"": OPSET}).items()
+    ]
+    model = helper.make_model(
+        helper.make_graph(nodes, "model", inputs, outputs, constants),
+        opset_imports=opsets,
+        ir_version=helper.find_min_ir_version_for(opsets[:1]),
         producer_name="bolddriver",
-    ).SerializeToString()
+    )
+    helper.set_model_props(model, {name: json.dumps(value) for name, value in metadata.items()})
+    return model.SerializeToString()
+
+
+def _reading(
+    spellings: Spellings, function: Any, strings: Sequence[str], positions: Sequence[str]
+) -> onnx.GraphProto:
+    """The nodes between the tensors of these names."""
+    split = onnx.compose.add_prefix_graph(split_in_onnx(spellings.alphabet), "characters/")
+    look_up = _converted(function, "spellings/", LowerBound=partial(_exact_matches, spellings))
+    nodes = [
+        helper.make_node("Concat", strings, ["strings/table"], axis=1),
+        helper.make_node("Constant", [], ["strings/flat"], value_ints=[-1]),
+        helper.make_node("Reshape", ["strings/table", "strings/flat"], [split.input[0].name]),
+        *split.node,
+        helper.make_node("Identity", [split.output[0].name], [look_up.input[0].name]),
+        *look_up.node,
+        helper.make_node("Split", [look_up.output[0].name], positions, axis=1, num_outputs=len(positions)),
+    ]
+    return helper.make_graph(nodes, "reading", [], [], [*split.initializer, *look_up.initializer])
+
+
+def _converted(function: Any, prefix: str, **handlers: Callable[..., None]) -> onnx.GraphProto:
+    """`function` is a concrete one without variables. `handlers` convert what tf2onnx cannot."""
+    # Unoptimised: that would take most of the time, and ONNX runtimes do it on loading.
+    converted = process_tf_graph(
+        function.graph,
+        opset=OPSET,
+        input_names=[tensor.name for tensor in function.inputs],
+        output_names=[tensor.name for tensor in function.outputs],
+        custom_op_handlers={name: (handler, []) for name, handler in handlers.items()},
+    )
+    return onnx.compose.add_prefix_graph(converted.make_graph(""), prefix, inplace=True)
 
 
 def _one_minus_erf(graph: Any, node: Any, *_: Any) -> None:
@@ -67,3 +96,14 @@ def _one_minus_erf(graph: Any, node: Any, *_: Any) -> None:
     erf = graph.make_node("Erf", node.input)
     node.type = "Sub"
     graph.replace_inputs(node, [one.output[0], erf.output[0]])
+
+
+def _exact_matches(spellings: Spellings, graph: Any, node: Any, *_: Any) -> None:
+    """ONNX has no binary search. A lookup does as well, since any place will do for a key that is absent."""
+    table = {"keys_int64s": spellings.keys.tolist(), "values_int64s": range(len(spellings.keys))}
+    found = graph.make_node(
+        "LabelEncoder", node.input[1:], attr=table | {"default_int64": 0}, domain="ai.onnx.ml"
+    )
+    node.type = "Cast"
+    node.set_attr("to", TensorProto.INT32)
+    graph.replace_inputs(node, found.output)

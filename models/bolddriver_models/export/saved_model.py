@@ -1,4 +1,4 @@
-"""The model as a TensorFlow graph. It is traced once, for both the SavedModel and the ONNX file."""
+"""The model as TensorFlow graphs. They are traced once, for both the SavedModel and the ONNX file."""
 
 from pathlib import Path
 from typing import Any
@@ -7,47 +7,57 @@ import keras
 import tensorflow as tf
 
 from ..data.encoding import Encoding
-from .keras_model import output_names
+from .characters import lookup_table, split_in_tensorflow
+from .metadata import output_names
+from .spellings import Spellings
 
 
-def trace(numeric: keras.Model) -> Any:
-    """A concrete function with the weights as constants."""
-    weights = numeric.get_weights()
+class Graphs:
+    """Concrete functions, with the weights as constants."""
+
+    def __init__(self, numeric: keras.Model, spellings: Spellings | None) -> None:
+        self.numeric = _trace(numeric)
+        self.spellings = spellings
+        self.positions: Any = None
+        if spellings:
+            codes = tf.TensorSpec([None], tf.int64, "codes")
+            self.positions = tf.function(spellings.positions, autograph=False).get_concrete_function(codes)
+
+
+def _trace(model: keras.Model) -> Any:
+    weights = model.get_weights()
 
     def call(*inputs: tf.Tensor) -> list[tf.Tensor]:
         constants = [tf.constant(each) for each in weights]
-        return keras.tree.flatten(numeric.stateless_call(constants, [], list(inputs))[0])
+        return keras.tree.flatten(model.stateless_call(constants, [], list(inputs))[0])
 
-    signature = [tf.TensorSpec(each.shape, each.dtype, each.name) for each in numeric.inputs]
+    signature = [tf.TensorSpec(each.shape, each.dtype, each.name) for each in model.inputs]
     return tf.function(call, autograph=False).get_concrete_function(*signature)
 
 
-def write_saved_model(encoding: Encoding, numeric: Any, folder: Path) -> None:
+def write_saved_model(encoding: Encoding, graphs: Graphs, folder: Path) -> None:
     """`serve` is called like the Keras model, and the default signature names its outputs."""
     module = tf.Module()
-    module.lookups = {
-        str(place): tf.lookup.StaticHashTable(
-            tf.lookup.KeyValueTensorInitializer(
-                list(code.positions), list(code.positions.values()), tf.string, tf.int64
-            ),
-            0,
-        )
-        for place, code in encoding.categories.items()
-    }
+    if spellings := graphs.spellings:
+        module.characters = lookup_table(spellings.alphabet)
     specs = {
         entry.name: tf.TensorSpec((None, *(entry.shape or [1])), entry.dtype, entry.name)
         for entry in encoding.inputs
     }
 
-    def predict(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        values = [inputs[entry.name] for entry in encoding.inputs]
-        for place, table in module.lookups.items():
-            values[int(place)] = table.lookup(values[int(place)])
-        return dict(zip(output_names(encoding), numeric(*values), strict=False))
-
     def serve(inputs: dict[str, tf.Tensor]) -> Any:
-        outputs = list(predict(inputs).values())
+        values = [inputs[entry.name] for entry in encoding.inputs]
+        if spellings:
+            cells = tf.reshape(tf.concat([values[place] for place in spellings.places], axis=1), [-1])
+            positions = graphs.positions(split_in_tensorflow(module.characters, cells))
+            columns = tf.split(positions, len(spellings.places), axis=1)
+            for place, column in zip(spellings.places, columns, strict=True):
+                values[place] = column
+        outputs = graphs.numeric(*values)
         return outputs if len(outputs) > 1 else outputs[0]
+
+    def predict(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        return dict(zip(output_names(encoding), tf.nest.flatten(serve(inputs)), strict=False))
 
     module.serve = tf.function(serve, input_signature=[specs], autograph=False)
     signature = tf.function(predict, input_signature=[specs], autograph=False)

@@ -1,4 +1,4 @@
-"""Predictions from a stored model's own ONNX file, so that the service and the download cannot disagree."""
+"""Predictions from a stored model's own ONNX file, so that the service needs no TensorFlow."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -16,9 +16,12 @@ from ..core.errors import SpecError
 from ..core.findings import InputFinding, TrainingFinding
 from ..data.targets import TargetCode, Truth, has_truth, label_key, read_truth
 from .metrics import Predicted, measure_batches
+from .numeric_graph import numeric_graph
 from .stored import StoredModel
 
 CELLS_AT_ONCE = 2**21
+FEATURES_AT_ONCE = 3_000_000
+"""The networks share these. A run has a price for each input, so a wide table too needs many rows in one."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,12 @@ class Predictor:
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(model.read("onnx"), options, ["CPUExecutionProvider"])
+        graph = numeric_graph(model.read("onnx"), self._encoding)
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._input_names = [entry.name for entry in self._session.get_inputs()]
         network = model.architecture
-        widest = max(network.features, *network.hidden, network.outputs)
-        self._rows_at_once = max(1, CELLS_AT_ONCE // (widest * model.card.spec.network_count))
+        units = max((*network.hidden, network.outputs)) * model.card.spec.network_count
+        self._rows_at_once = max(1, min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units))
         self.columns = self._encoding.columns
         self.targets = self._encoding.target.columns
         self.value_names = self._encoding.target.names if self._encoding.target.is_list else None
@@ -89,11 +94,7 @@ class Predictor:
 
     def inspect(self, tables: Iterable[Table]) -> list[Finding]:
         """How these batches of rows differ from the training rows. It takes no prediction."""
-        first: dict[tuple[str, str | None], Finding] = {}
-        for table in tables:
-            for finding in self._encoding.inspect(table):
-                first.setdefault((finding.code, finding.column), finding)
-        return list(first.values())
+        return self._encoding.inspect(tables)
 
     def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
         """`tables` gives the same batches each time that it is called."""
@@ -140,5 +141,4 @@ class Predictor:
             findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
 
     def _run(self, table: Table) -> list[NDArray[np.float64]]:
-        names = (entry.name for entry in self._encoding.inputs)
-        return self._session.run(None, dict(zip(names, self._encoding.feed(table), strict=True)))
+        return self._session.run(None, dict(zip(self._input_names, self._encoding.feed(table), strict=True)))

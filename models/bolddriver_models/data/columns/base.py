@@ -17,6 +17,9 @@ from ...spec.networks import Coding
 from ..categories import CategoryCode
 from ..constants import Constants
 from ..numbers import NumberCode
+from ..profiles import Profile, Scale, Tally
+
+MOST_PROFILED_CELLS = 2**22
 
 
 class Width(NamedTuple):
@@ -43,8 +46,10 @@ class ColumnCode(Input):
     numbers: tuple[NumberCode, ...] = ()
     category: CategoryCode | None = None
     """With one, the model looks this input's strings up."""
+    profile: Profile = Profile()
 
     dtype: ClassVar[str] = "float64"
+    """As the downloads take it."""
     accepts: ClassVar[tuple[ColumnType, ...]] = ("number", "date", "array")
 
     @classmethod
@@ -56,21 +61,31 @@ class ColumnCode(Input):
         raise NotImplementedError
 
     def feed(self, cells: Cells) -> NDArray[Any]:
-        """The cells as the downloads take them."""
+        """The cells as numbers, which is where training and the service's predictions start."""
         values = cells.values.astype(np.float64, copy=False)
         return values if self.shape else values[:, None]
-
-    def feed_looked_up(self, cells: Cells) -> NDArray[Any]:
-        """The same after the lookups, which is where training starts."""
-        return self.feed(cells)
 
     def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
         """[rows, a value for each of `numbers`]"""
         return values
 
-    def inspect(self, cells: Cells) -> list[Finding]:
-        """On cells that are unlike the training rows."""
-        return []
+    @property
+    def needs_float64(self) -> bool:
+        """Whether a prediction may change when the values are rounded to float32."""
+        return not all(number.rounded or number.is_coarse for number in self.numbers)
+
+    def describe(self, cells: Cells) -> Profile:
+        """The profile of these training rows."""
+        sample = cells.take(slice(None, None, 1 + cells.values.size // MOST_PROFILED_CELLS))
+        gap_share = float(np.isnan(self.feed(sample)).mean())
+        varies = any(number.factor for number in self.numbers)
+        return Profile(gap_share=gap_share, scale=Scale.fit(sample.values) if varies else None)
+
+    def count(self, cells: Cells, tally: Tally) -> None:
+        """Adds later rows to the tally."""
+        tally.gaps += int(np.count_nonzero(np.isnan(self.feed(cells))))
+        if self.profile.scale:
+            tally.add_numbers(cells.values, self.profile.scale)
 
     def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64] | None:
         """From its features, one value a row that tells its cells apart, if there is one."""

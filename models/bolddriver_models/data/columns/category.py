@@ -6,17 +6,17 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
-from bolddriver_tables.table import Cells, fold
+from bolddriver_tables.table import Cells
 
-from ...core.findings import InputFinding, TrainingFinding
+from ...core.findings import TrainingFinding
 from ...spec import Spec
 from ...spec.networks import Coding
 from ..categories import CategoryCode
+from ..profiles import Profile, Tally
 from .base import ColumnCode, Width
 
 FEWEST_ROWS_TO_EMBED = 3
-BOOLEANS = ("True", "TRUE", "False", "FALSE")
-"""The reader spells these in lower case, however the file had them."""
+GAP = ""
 
 
 class CategoryColumn(ColumnCode):
@@ -34,20 +34,9 @@ class CategoryColumn(ColumnCode):
         return Width(features=min(values, coding.one_hot))
 
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
-        counts = np.bincount(cells.values, minlength=len(cells.spellings)).tolist()
-        seen = {spelling: count for spelling, count in zip(cells.spellings, counts, strict=True) if count}
-        sizes = Counter[str]()
-        for spelling, count in seen.items():
-            sizes[fold(spelling)] += count
-
+        sizes = _sizes(cells)
         commonest_first = sorted(sizes, key=lambda category: (-sizes[category], category))
         ranks = {category: rank for rank, category in enumerate(commonest_first, start=1)}
-        ranks |= {
-            form: ranks[fold(spelling)]
-            for spelling in sorted(seen)
-            for form in (spelling, spelling.strip(), spelling.strip().casefold())
-        }
-        ranks |= {form: ranks[fold(form)] for form in BOOLEANS if fold(form) in ranks}
 
         coding = spec.network.coding
         one_hot = min(len(sizes), coding.one_hot)
@@ -58,34 +47,44 @@ class CategoryColumn(ColumnCode):
                 f"Only the {one_hot} commonest of {len(sizes):,} values of {self.column!r} are told apart."
             )
             findings.append(TrainingFinding.RARE_CATEGORIES.finding(detail, self.column))
-        self.category = CategoryCode(ranks=ranks, one_hot=one_hot, embedded=embedded)
+        self.category = CategoryCode(
+            ranks=ranks, one_hot=one_hot, embedded=embedded, keep_case=cells.keep_case
+        )
 
     def feed(self, cells: Cells) -> NDArray[Any]:
-        spellings, rows = self._known_forms(cells)
-        return np.array(spellings, object)[rows, None]
+        positions = np.zeros(len(cells.spellings), np.int64)
+        for place in _counts(cells):
+            positions[place] = self.category.position(cells.spellings[place])
+        return positions[cells.values, None]
 
-    def feed_looked_up(self, cells: Cells) -> NDArray[Any]:
-        spellings, rows = self._known_forms(cells)
-        return np.array([self.category.positions.get(each, 0) for each in spellings], np.int64)[rows, None]
+    def describe(self, cells: Cells) -> Profile:
+        sizes = _sizes(cells)
+        gaps = sizes.pop(GAP, 0)
+        # Good and Turing: a new row is as likely to be unseen as a training row was to be the only one.
+        alone = sum(size == 1 for size in sizes.values())
+        return Profile(gap_share=gaps / len(cells.values), unseen_share=alone / len(cells.values))
 
-    def inspect(self, cells: Cells) -> list[Finding]:
-        spellings = (cells.spellings[each] for each in np.unique(cells.values))
-        unseen = [
-            each for each in spellings if fold(each) and self._known_form(each) not in self.category.ranks
-        ]
-        if not unseen:
-            return []
-        examples = ", ".join(map(repr, unseen[:3])) + (" and more" if len(unseen) > 3 else "")
-        detail = f"Training never saw {examples} in {self.column!r}, so the model treats it as unknown."
-        return [InputFinding.UNSEEN_CATEGORIES.finding(detail, self.column)]
+    def count(self, cells: Cells, tally: Tally) -> None:
+        for place, rows in _counts(cells).items():
+            spelling = cells.spellings[place]
+            if cells.category(spelling) == GAP:
+                tally.gaps += rows
+            elif not self.category.position(spelling):
+                tally.add_unseen(spelling, rows)
 
     def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
         return features @ np.arange(1, features.shape[1] + 1)
 
-    def _known_forms(self, cells: Cells) -> tuple[list[str], NDArray[np.intp]]:
-        """The spellings in use, and each row's place among them."""
-        used, rows = np.unique(cells.values, return_inverse=True)
-        return [self._known_form(cells.spellings[each]) for each in used], rows
 
-    def _known_form(self, spelling: str) -> str:
-        return spelling if spelling in self.category.ranks else fold(spelling)
+def _counts(cells: Cells) -> dict[int, int]:
+    """The rows that have each spelling in use, by its place in `spellings`."""
+    counts = np.bincount(cells.values)
+    (used,) = counts.nonzero()
+    return dict(zip(used.tolist(), counts[used].tolist(), strict=True))
+
+
+def _sizes(cells: Cells) -> Counter[str]:
+    sizes = Counter[str]()
+    for place, rows in _counts(cells).items():
+        sizes[cells.category(cells.spellings[place])] += rows
+    return sizes

@@ -2,6 +2,7 @@ import math
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
@@ -11,10 +12,16 @@ from ...core.tensors import Tensor, ops
 from ...spec import Spec
 from ...spec.networks import Coding
 from ..constants import CONSTANTS, Constants
-from ..numbers import NumberCode, without_gaps
+from ..numbers import NumberCode, through_float32, without_gaps
+from ..profiles import Profile
 from .base import ColumnCode, Width
 
 PERIODS = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
+
+STEP = 300.0
+LATEST_IN_STEPS = 2**32
+"""Until then, in 2106, float32 moves a time by less than half a step."""
+FEWEST_STEPS_BETWEEN_QUARTILES = 500
 
 
 class DateColumn(ColumnCode):
@@ -23,6 +30,8 @@ class DateColumn(ColumnCode):
     type: Literal["date"] = "date"
     periods: tuple[float, ...] = ()
     """In seconds: those that the dates span more than once, and within which they vary."""
+    step: float = 0.0
+    """Times are rounded to this many seconds, which makes float32 as good as float64. 0 keeps them whole."""
 
     @classmethod
     def estimate(cls, column: Column, coding: Coding) -> Width:
@@ -31,6 +40,7 @@ class DateColumn(ColumnCode):
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
         times = without_gaps(cells.values)
         span = np.ptp(times) if len(times) else 0
+        self.step = STEP if len(times) and _can_take_steps(times) else 0.0
         spanned = [period for period in PERIODS.values() if span > 1.5 * period]
         self.periods = tuple(period for period in spanned if np.ptp(times % period) > 0)
         values = ops.convert_to_numpy(self.as_numbers(ops.convert_to_tensor(self.feed(cells)), CONSTANTS))
@@ -40,7 +50,17 @@ class DateColumn(ColumnCode):
         waves = [NumberCode(fill=0.0)] * 2 * len(self.periods)
         self.numbers = (*(NumberCode.fit(each, spec.scaling.inputs, smooth) for each in lines), *waves)
 
+    @property
+    def needs_float64(self) -> bool:
+        return not self.step and (PERIODS["day"] in self.periods or super().needs_float64)
+
+    def describe(self, cells: Cells) -> Profile:
+        """Without a scale, since later dates are ordinary."""
+        return Profile(gap_share=float(np.isnan(cells.values).mean()))
+
     def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
+        if self.step:
+            values = ops.floor((through_float32(values) + constants.turnover) / self.step) * self.step
         if not self.periods:
             return values
         lengths = np.array(self.periods)
@@ -49,3 +69,9 @@ class DateColumn(ColumnCode):
         angle = ops.cast(position, "float32") * (2 * math.pi)
         circle = ops.cast(ops.concatenate([ops.sin(angle), ops.cos(angle)], axis=1), "float64")
         return ops.concatenate([values, position, circle], axis=1)
+
+
+def _can_take_steps(times: NDArray[np.float64]) -> bool:
+    low, high = np.quantile(times, [0.25, 0.75])
+    loses_little = high - low >= FEWEST_STEPS_BETWEEN_QUARTILES * STEP or not np.any(times % STEP)
+    return loses_little and max(-low, high) < LATEST_IN_STEPS

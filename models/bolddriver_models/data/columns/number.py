@@ -1,4 +1,7 @@
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
@@ -6,11 +9,13 @@ from bolddriver_tables.table import Cells
 
 from ...spec import Spec
 from ...spec.networks import Coding
-from ..numbers import NumberCode
+from ..numbers import NumberCode, stand_in
 from .base import ColumnCode, Width
 
 
 class NumberColumn(ColumnCode):
+    """A word that recurs among the numbers, such as `refused`, is a gap with a flag of its own."""
+
     type: Literal["number"] = "number"
 
     @classmethod
@@ -18,4 +23,16 @@ class NumberColumn(ColumnCode):
         return Width.of_numbers(1, column, coding, column.distinct)
 
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
-        self.numbers = (NumberCode.fit(cells.values, spec.scaling.inputs, spec.network.coding),)
+        number = NumberCode.fit(cells.values, spec.scaling.inputs, spec.network.coding)
+        if cells.words:
+            seen = {cells.words.spellings[place] for place in np.unique(cells.words.values)} - {""}
+            self.words = {word: stand_in(place) for place, word in enumerate(sorted(seen))} or None
+            number.words = len(seen)
+        self.numbers = (number,)
+
+    def feed(self, cells: Cells) -> NDArray[Any]:
+        values = super().feed(cells)
+        if not (self.words and cells.words):
+            return values
+        by_spelling = np.array([self.words.get(word, np.nan) for word in cells.words.spellings])
+        return np.where(np.isnan(values), by_spelling[cells.words.values, None], values)

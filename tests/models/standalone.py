@@ -1,0 +1,162 @@
+"""A model's downloads, run with their own libraries and by what they say about themselves."""
+
+import io
+import json
+import unicodedata
+import zipfile
+
+import keras
+import numpy as np
+import onnxruntime
+import tensorflow as tf
+
+
+class Downloads:
+    def __init__(self, read, folder):
+        """`read` gives a format's bytes."""
+        folder.mkdir(exist_ok=True)
+        (folder / "model.keras").write_bytes(read("keras"))
+        zipfile.ZipFile(io.BytesIO(read("saved_model"))).extractall(folder / "saved_model")
+        self.keras = keras.saving.load_model(folder / "model.keras")
+        self.onnx = onnxruntime.InferenceSession(read("onnx"))
+        self.saved_model = tf.saved_model.load(folder / "saved_model")
+        properties = self.onnx.get_modelmeta().custom_metadata_map
+        self.metadata = {
+            "keras": json.loads(zipfile.ZipFile(folder / "model.keras").read("bolddriver.json")),
+            "onnx": {name: json.loads(value) for name, value in properties.items()},
+            "saved_model": json.loads((folder / "saved_model/assets.extra/bolddriver.json").read_text()),
+        }
+
+    def inputs(self, columns):
+        return {
+            entry["name"]: fed(entry, columns[entry["column"]]) for entry in self.metadata["onnx"]["inputs"]
+        }
+
+    def run(self, columns):
+        inputs = self.inputs(columns)
+        return {
+            "keras": np.array(self.keras(inputs)),
+            "onnx": self.onnx.run(None, inputs)[0],
+            "saved_model": np.array(self.saved_model.serve(inputs)),
+        }
+
+    def predict_by_the_recipe(self, columns):
+        inputs = self.inputs(columns)
+        return self.keras.predict(tf.data.Dataset.from_tensor_slices(inputs).batch(1024), verbose=0)
+
+    def predict_from_tensors(self, columns):
+        """The obvious way, which rounds to float32."""
+        return self.keras.predict(keras.tree.map_structure(tf.constant, self.inputs(columns)), verbose=0)
+
+
+def fed(entry, cells):
+    if words := entry.get("words"):
+        cells = [words.get(cell, cell) for cell in cells]
+    values = np.array(cells, object if entry["dtype"] == "string" else entry["dtype"])
+    return values.reshape(-1, *entry.get("shape", [1]))
+
+
+ACTIVATIONS = {
+    "linear": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+    "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(x / 2),
+    "softmax": lambda x: np.exp(x - x.max(axis=1, keepdims=True)),
+    "exponential": np.exp,
+}
+
+
+def predict_with_numpy(npz, columns):
+    """Follows the file's `usage`, step by step."""
+    arrays = dict(np.load(io.BytesIO(npz)))
+    metadata = json.loads(arrays.pop("metadata").item())
+    network, encoding = metadata["network"], metadata["encoding"]
+    inputs = [fed(entry, columns[entry["column"]]) for entry in metadata["inputs"]]
+    features, rows = _features(encoding, inputs)
+    predictions = []
+    for place in range(network["count"]):
+        weights = {name: each[place] if network["count"] > 1 else each for name, each in arrays.items()}
+        signal = np.column_stack([features, *(weights["embeddings_0"][each] for each in rows)])
+        for layer in range(len(network["hidden"])):
+            units = ACTIVATIONS[network["activation"]](
+                signal @ weights[f"kernel_{layer}"] + weights[f"bias_{layer}"]
+            )
+            signal = np.column_stack([signal, units]) if network["shortcuts"] else units
+        last = len(network["hidden"])
+        logits = signal @ weights[f"kernel_{last}"] + weights[f"bias_{last}"]
+        predictions.append(_decoded(encoding["target"], logits, network["output"]))
+    return np.mean(predictions, axis=0)
+
+
+def _decoded(target, logits, output):
+    values = ACTIVATIONS[output](logits)
+    if not target["classes"]:
+        values = values * target["spread"] + target["centre"]
+        if target["log_floor"]:
+            return np.exp(values)
+        return np.where(target["never_negative"] or False, np.maximum(values, 0), values)
+    if values.shape[1] == 1:
+        values = np.column_stack([1 - values, values])
+    if output == "linear":
+        values = np.clip(values, 1e-7, 1)
+    return values / values.sum(axis=1, keepdims=True)
+
+
+def _features(encoding, inputs):
+    constants = encoding["constants"]
+    groups = [[] for _ in range(6)]
+    rows = []
+    first_row = 0
+    for entry, given in zip(encoding["inputs"], inputs, strict=True):
+        if category := entry["category"]:
+            spellings = (unicodedata.normalize("NFKC", cell).strip() for cell in given[:, 0])
+            keys = (each if category["keep_case"] else each.casefold() for each in spellings)
+            ranks = np.array([category["ranks"].get(key, 0) for key in keys])
+            groups[5] += [ranks == rank for rank in range(1, category["one_hot"] + 1)]
+            if category["embedded"]:
+                rows.append(first_row + np.where(ranks <= category["embedded"], ranks, 0))
+                first_row += category["embedded"] + 1
+            continue
+        values = (
+            _of_date(entry, given, constants) if entry["type"] == "date" else given.reshape(len(given), -1)
+        )
+        words = list(entry.get("words", {}).values())
+        for number, value in zip(entry["numbers"], values.T, strict=True):
+            for group, more in zip(groups, _of_number(number, value, words, encoding), strict=False):
+                group += more
+    return np.column_stack([feature for group in groups for feature in group]), rows
+
+
+def _of_date(entry, times, constants):
+    if entry["step"]:
+        rounded = times.astype(np.float32).astype(float)
+        times = np.floor((rounded + constants["turnover"]) / entry["step"]) * entry["step"]
+    phases = (times + constants["turnover"]) % entry["periods"] / entry["periods"]
+    return np.column_stack([times, phases, np.sin(2 * np.pi * phases), np.cos(2 * np.pi * phases)])
+
+
+def _of_number(number, given, words, encoding):
+    constants = encoding["constants"]
+    is_gap = np.isnan(given) | np.isin(given, words)
+    value = np.where(is_gap, number["fill"], given)
+    if number["rounded"]:
+        value = value.astype(np.float32).astype(float)
+    z = np.clip(
+        (value - number["centre"]) * number["factor"],
+        -constants["largest_scaled"],
+        constants["largest_scaled"],
+    )
+    scaled = {
+        "none": np.clip(value, -constants["largest_unscaled"], constants["largest_unscaled"]),
+        "standard": z,
+        "robust": z / np.hypot(1, z / constants["soft_limit"]),
+    }
+    bins = zip(number["edges"], number["edges"][1:], number["levels"], strict=False)
+    frequent = zip(number["frequent"], number["tolerances"], strict=True)
+    return [
+        [scaled[encoding["scaling"]]],
+        [is_gap] if number["flags_gaps"] else [],
+        [(np.interp(value, ends, [0, 1]) - level) * constants["code_height"] for *ends, level in bins],
+        [(np.abs(value - each) <= tolerance) * constants["code_height"] for each, tolerance in frequent],
+        [given == word for word in words],
+    ]
