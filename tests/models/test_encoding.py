@@ -75,7 +75,7 @@ def test_the_estimated_size_is_an_upper_bound_and_exact_for_plain_columns(networ
     def sizes(columns, network):
         trainer = start(columns, network=network, validation=None)
         request = JobRequest(dataset_id="ds", target="y")
-        found = roles.assign_roles(request, context_of(columns).data, None, [])
+        found = roles.assign_roles(request, context_of(columns), [])
         return size.estimate_architecture(trainer.spec.network, found).size, trainer.networks().weights.shape[
             1
         ]
