@@ -82,9 +82,8 @@ def costs_of_shape(folder, rows, columns):
     with warm_service() as service:
         training = service.upload(frame.head(100).write_csv())
         network = {"type": "mlp", "hidden": [8]}
-        model_id = service.train(
-            dataset_id=training["id"], target="x0", network=network, epochs=1, seconds=3600
-        )["model_id"]
+        job = service.train(dataset_id=training["id"], target="x0", network=network, epochs=1, seconds=3600)
+        model_id = job["model_id"]
         service.predict(model_id, rows=frame.head(1).to_dicts())
         dataset, *upload = cost(service, partial(service.upload, path))
 

@@ -122,6 +122,7 @@ def test_words_that_recur_among_numbers_are_kept(read_cells):
     training = read_cells([*numbers, *["Refused", "retired", ""] * 4, "oops"])
     assert training.values["x"] == [*numbers, *["refused", "retired", None] * 4, None]
     assert (training.types["x"], training.codes) == ("number", ["recurring_words", "unreadable_cells"])
+    assert as_file(read_cells, training, "x", [1, 2]) == [1, 2]
     later = ["RETIRED", 3, "oops"]
     assert as_rows(training, "x", later) == as_file(read_cells, training, "x", later) == ["retired", 3, None]
 

@@ -127,6 +127,30 @@ def test_any_text_is_read_or_refused(read, text, header):
         assert {len(values) for values in result.values.values()} == {result.description.rows}
 
 
+ODD_CELLS = [
+    *("", "1", "2.5", "1,5", "1.234", "<0.5", "15%", "inf", "5 kg", "1,2", "45376", "58:12", "1:00:05"),
+    *("24-03-01", "1/2/65", "13/04/2024", "Jan-11", "2012-13", "Total", "a", "A", "NA", "?", "true", "[1]"),
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_column_is_read_or_refused_after_any_other(read_cells, seed):
+    draw = random.Random(seed)
+    both_read = 0
+    for _ in range(60):
+        pool = draw.sample(ODD_CELLS, 3)
+        cells = draw.choices(pool, k=8) + [f"{value}.25" for value in range(draw.choice([0, 30]))]
+        later = draw.choices(draw.sample([*pool, "3", draw.choice(ODD_CELLS)], 2), k=3)
+        with suppress(TableError):
+            training = read_cells(cells, "date")
+            as_file = read_cells(later, "date", like=training)
+            as_rows = from_records([{"date": cell} for cell in later], training.description, ["date"])
+            if as_file.description.rows == len(later):
+                assert to_values(as_rows["date"]) == as_file.values["date"], (cells, later)
+                both_read += 1
+    assert both_read > 15
+
+
 ODD_LINES = [
     "",
     ",,",

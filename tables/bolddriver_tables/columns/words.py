@@ -88,10 +88,9 @@ class Leftovers(Generic[Value]):
 
     def findings(self, noun: str, known: list[str]) -> list[Finding]:
         """Names the words that became gaps. Those that are `known` to a model are left aside."""
-        is_unknown = [normalize(text) not in known for text in self.texts] if known else True
-        rows = self.rows_where(self._is_word & is_unknown)
-        if not len(rows):
+        if self.words.keys() <= set(known):
             return []
+        rows = self.rows_where(self._is_word & [normalize(text) not in known for text in self.texts])
         cited = ", ".join(self._column.cite(int(row)) for row in rows[:5])
         remark = (
             f"holds {noun}s, and has gaps in place of {count(len(rows), 'other cell')}: "

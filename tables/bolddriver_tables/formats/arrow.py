@@ -129,7 +129,7 @@ def _periods(field: pa.Field, column: pa.ChunkedArray) -> NDArray[Any] | None:
     if getattr(field.type, "extension_name", None) == "pandas.period":
         frequency = field.type.freq
     elif metadata.get(b"ARROW:extension:name") == b"pandas.period":
-        frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
+        frequency = json.loads(metadata.get(b"ARROW:extension:metadata", "{}")).get("freq", "")
     else:
         return None
     period, _, last = frequency.partition("-")
