@@ -1,9 +1,11 @@
 """Rows of JSON to a table and back, by the notations that a training file was read with."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +26,7 @@ from bolddriver_tables.wording import quote
 
 Value = TypeVar("Value")
 
+_MOST_KEYS_COMPARED = 2000
 _PLAIN = Notation()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -65,11 +68,15 @@ def to_values(cells: Cells) -> list[Any]:
 
 def _completed(row: Mapping[str, Any], names: list[str], at: int) -> dict[str, Any]:
     """The row with the values under a key with outer blanks, or inside a nested object."""
-    fields = dict(flatten(row)) | dict(row)
+    outer = {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
+    wanted = {*names, *outer}
+    fields = {key: value for key, value in chain(flatten(row), row.items()) if key in wanted}
+    # A null in place of a nested object is a gap in each of its columns.
     nulls = tuple(f"{key}." for key, value in fields.items() if value is None)
     for name in names:
         if name not in fields and not name.startswith(nulls):
-            nearest = get_close_matches(name, list(fields), n=1)
+            others = [key for key, _ in islice(flatten(row), _MOST_KEYS_COMPARED) if key not in wanted]
+            nearest = get_close_matches(name, others, n=1)
             advice = f"It has {quote(nearest[0])}." if nearest else "Give null for a gap."
             raise TableError(f"Row {at} has no column {quote(name)}. {advice}", row=at, column=name)
     return {name: fields.get(name) for name in names}

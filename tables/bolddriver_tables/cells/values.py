@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -69,15 +69,13 @@ def storable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def flatten(record: Mapping[str, Any], prefix: str = "") -> list[tuple[str, Any]]:
+def flatten(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """A record's fields. Those of a nested object are named `outer.inner`."""
-    fields = []
     for key, value in record.items():
         if isinstance(value, dict):
-            fields += flatten(value, f"{prefix}{clean_name(key)}.")
+            yield from flatten(value, f"{prefix}{clean_name(key)}.")
         else:
-            fields.append((prefix + clean_name(key), value))
-    return fields
+            yield prefix + clean_name(key), value
 
 
 def to_array(value: Any) -> NDArray[np.float64] | None:

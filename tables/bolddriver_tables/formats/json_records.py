@@ -40,7 +40,7 @@ def read_json(text: str, encoding: str, context: ReadContext) -> RawTable:
         values = list(record.values())
         # Most records are flat and repeat the keys before them.
         if list(record) != names or dict in map(type, values):
-            fields = _unique(flatten(record))
+            fields = _unique(list(flatten(record)))
             names += [name for name in fields if name not in known]
             known.update(fields)
             values = list(map(fields.get, names))
