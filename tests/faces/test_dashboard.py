@@ -177,6 +177,16 @@ def test_jobs_are_compared_by_keyboard(page, service, bold_job):
     until(lambda: 0.4 < covered(page, "Curves", "series-1") < 0.55, 30)
 
 
+def test_a_rate_can_be_set_without_leaving_the_default_recipe(page, service, penguins):
+    visit(page, service, f"data/{penguins}")
+    page.get_by_label("Column to predict").select_option("species")
+    page.get_by_text("Advanced").click()
+    page.get_by_label("optimizer learning rate", exact=True).fill("0.01")
+    page.get_by_label("network hidden", exact=True).fill("32")
+    page.get_by_label("network hidden", exact=True).blur()
+    expect(page.locator(".facts")).to_contain_text("tabular 32 · adam")
+
+
 def test_the_form_follows_the_schema_and_repeats_a_job(page, service, bold_job):
     document = service.get("/openapi.json")
     novel = {"properties": {"type": {"const": "novel"}, "zest": {"type": "number"}}}

@@ -67,7 +67,8 @@ def partial_one_of(kinds: Mapping[str, type[Settings]], *, untyped: Sequence[str
         nearest = min(nameless, key=lambda kind: len(value.keys() - kind.model_fields.keys()))
         return nearest.model_validate(value)
 
-    return Annotated[union, WrapValidator(validate), SerializeAsAny()]  # type: ignore[type-arg]
+    hint = Field(json_schema_extra={"x-untyped": untyped[0]})  # For forms that are made from the schema.
+    return Annotated[union, WrapValidator(validate), SerializeAsAny(), hint]  # type: ignore[type-arg]
 
 
 def _optional(name: str, field: FieldInfo) -> Any:

@@ -83,14 +83,14 @@ function orNull(inner, initial) {
   };
 }
 
-/** One of several objects, which `type` tells apart. */
+/** One of several objects, which `type` tells apart. Some take the fields of a usual one without a type. */
 function variant(schema, initial, pointer) {
   const kinds = new Map(schema.oneOf.map((kind) => [kind.properties.type.const, kind]));
   const type = choice({ name: "type", pointer: `${pointer}/type` }, [...kinds.keys()], initial?.type);
   const settings = h("div.stack");
   let inner = null;
   const showSettings = () => {
-    const kind = kinds.get(type.value());
+    const kind = kinds.get(type.value() ?? schema["x-untyped"]);
     inner = kind && fields(kind, initial?.type === type.value() ? initial : {}, pointer, ["type"]);
     fill(settings, kind?.description && h("small", prose(kind.description)), inner?.element);
   };
@@ -98,7 +98,7 @@ function variant(schema, initial, pointer) {
   showSettings();
   return {
     element: h("div.stack", h("div.fields", type.element), settings),
-    value: () => inner && { type: type.value(), ...inner.value() },
+    value: () => (type.value() ? { type: type.value(), ...inner.value() } : inner?.value()),
   };
 }
 
