@@ -7,7 +7,7 @@ from ..problems import noisy_curve
 from .common import curve, run
 
 OPTIMIZERS = [
-    *("sgd", "adam", "rmsprop", "langevin", "manhattan", "local_rates", "rprop", "quickprop"),
+    *("sgd", "adam", "muon", "rmsprop", "langevin", "manhattan", "local_rates", "rprop", "quickprop"),
     *("conjugate_gradient", "lbfgs", "bfgs", "newton", "levenberg_marquardt"),
 ]
 

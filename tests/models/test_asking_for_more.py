@@ -106,7 +106,7 @@ def test_a_callback_that_sets_the_rate_replaces_the_schedule_and_an_empty_list_e
 
 
 def test_trials_keep_their_folds_unless_their_networks_differ_in_type():
-    assert {spec.folds for spec in specs_of({"network": [{"hidden": [8]}, {"members": 2}]})} == {10}
+    assert {spec.folds for spec in specs_of({"network": [{"hidden": [8]}, {"members": 2}]})} == {5}
     mixed = specs_of({"regularization.bayesian": [False, True]}, network={"hidden": [4]})
     assert [(spec.network.type, spec.validation.fraction) for spec in mixed] == [
         ("tabular", 0.2),

@@ -12,7 +12,7 @@ from bolddriver_models.methods.optimizers.wrappers import Averaging, WeightDecay
 from bolddriver_models.methods.state import Point
 from tests.models import oracle
 from tests.models.data import blobs, curve
-from tests.models.support import PLAIN, assert_same_run, initial_weights, train, train_in_pieces
+from tests.models.support import PLAIN, assert_same_run, initial_weights, start, train, train_in_pieces
 
 DATA = curve()
 SPEC = {
@@ -39,6 +39,24 @@ def averaged_adam(net, w, epochs, ema_momentum, **settings):
     return oracle.running_mean(path, ema_momentum)
 
 
+def muon(net, w, epochs, learning_rate, kernel_rate, weight_decay):
+    """The polynomial is applied to the singular values themselves."""
+    mean = square = 0 * w
+    for step in range(1, epochs + 1):
+        gradient = net.gradient(w)
+        mean = 0.9 * mean + 0.1 * gradient
+        square = 0.999 * square + 0.001 * gradient**2
+        direction = np.sqrt(1 - 0.999**step) / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-7)
+        *hidden, _ = zip(net.layers(0.9 * mean + 0.1 * gradient), net.layers(direction), strict=True)
+        for (momentum, _), (kernel, _) in hidden:
+            left, values, right = np.linalg.svd(momentum / np.linalg.norm(momentum), full_matrices=False)
+            for _ in range(4):
+                values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+            kernel[:] = kernel_rate * max(kernel.shape) ** 0.5 * (left * values) @ right
+        w = w - learning_rate * (direction + weight_decay * w)
+    return w
+
+
 def noiseless(net, w, epochs, learning_rate, noise):
     return oracle.sgd(net, w, epochs, learning_rate)
 
@@ -52,6 +70,7 @@ TABLE = [
     ("sgd", {"learning_rate": 0.1, "momentum": 0.8, "nesterov": True}, oracle.sgd),
     ("adam", {"learning_rate": 0.02, "weight_decay": 0.1}, stock_keras(keras.optimizers.Adam)),
     ("adam", {"learning_rate": 0.03, "ema_momentum": 0.8}, averaged_adam),
+    ("muon", {"learning_rate": 0.03, "kernel_rate": 0.3, "weight_decay": 0.1}, muon),
     ("rmsprop", {"learning_rate": 0.01}, stock_keras(keras.optimizers.RMSprop)),
     (
         "rmsprop",
@@ -95,6 +114,15 @@ def test_matches_its_oracle_learns_and_resumes(kind, settings, expected):
     defaults = {"type": kind} if kind not in ("adam", "rprop") else spec["optimizer"]
     learned = train(DATA, **{**spec, "optimizer": defaults}, epochs=1500)
     assert NET.mean_loss(learned.weights) < 0.2 * np.var(DATA["y"]) / 2
+
+
+def test_muon_finds_tall_and_wide_kernels_in_each_of_several_networks():
+    settings = {"learning_rate": 0.03, "kernel_rate": 0.2, "weight_decay": 0.0}
+    network = {"hidden": [5, 3], "activation": "tanh", "shortcuts": True, "members": 2}
+    spec = {**PLAIN, "network": network, "optimizer": {"type": "muon", **settings}}
+    net = oracle.Net(DATA["x"], DATA["y"][:, None], (5, 3), shortcuts=True)
+    expected = [muon(net, first, 5, **settings) for first in start(DATA, **spec).networks().weights]
+    np.testing.assert_allclose(train(DATA, **spec, epochs=5).networks.weights, expected, atol=2e-4)
 
 
 def test_weight_decay_and_averaging_wrap_any_rule():

@@ -15,6 +15,12 @@ class TrainingFinding(FindingCode):
         "A regression leaves out the rows whose target is a word.",
         "Give them a number, or set `task`.",
     )
+    HUGE_TARGETS = (
+        "huge_targets",
+        "warning",
+        "A few targets lie far beyond all others, and were pulled in for training.",
+        "Correct them. If they are real, set `scaling.target` to `log` or `standard`.",
+    )
     RARE_CATEGORIES = (
         "rare_categories",
         "info",

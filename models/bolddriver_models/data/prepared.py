@@ -18,6 +18,7 @@ from ..core.tensors import ops
 from ..spec import Spec
 from .encoding import Encoding
 from .holdout import Holdout, LabelledRows, hold_out_data_set, hold_out_own_rows
+from .outliers import outlier_findings, pull_in
 from .seen import SeenRows, digest_rows
 from .splits import Fold, Rows, take_subset, training_rows
 from .targets import (
@@ -51,6 +52,8 @@ class TrainingData:
     encoding: Encoding
     features: NDArray[np.float32]
     truth: Truth
+    learned: Truth
+    """What training takes for the truth: the same, unless a few huge targets were pulled in."""
     row_weights: NDArray[np.float64] | None
     folds: list[Fold]
     is_scored: bool
@@ -58,7 +61,7 @@ class TrainingData:
     findings: list[Finding]
 
     def targets(self, dtype: str) -> NDArray[np.floating]:
-        return self.encoding.target.encode(self.truth, dtype)
+        return self.encoding.target.encode(self.learned, dtype)
 
     @property
     def row_numbers(self) -> Rows:
@@ -139,12 +142,19 @@ def _encoded(
     truth = np.concatenate([source.truth for source in sources])
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
     rows = training_rows(folds)
+    learned = truth
+    if spec.scaling.target == "robust":
+        learned = pull_in(truth, _single_values(spec, tables))
+        findings += outlier_findings(truth, learned)
     if parent:
         target = parent.encoding.target.continued(spec, truth[rows])
         encoding = parent.encoding.with_profiles_of(tables[0]).model_copy(update={"target": target})
     else:
         # A backtest's first networks must not start from the mean of targets that lie in their future.
-        target = TargetCode.fit(spec, tables[0], truth[folds[0].train if spec.is_ordered else rows], classes)
+        known = folds[0].train if spec.is_ordered else rows
+        target = TargetCode.fit(spec, tables[0], learned[known], classes)
+        if learned is not truth:
+            target.guess = target.best_constant(truth[known]).tolist()
         encoding = Encoding.fit(spec, tables[0], rows, target.continued(spec, truth[rows]), findings)
         if classes and spec.is_ordered:
             findings += _late_classes(classes, truth, folds)
@@ -157,7 +167,9 @@ def _encoded(
         given = _given_weights(spec.row_weights, tables, folds)
         row_weights = given if row_weights is None else given * row_weights
     features = _features(encoding, tables)
-    return TrainingData(sources, encoding, features, truth, row_weights, folds, holdout.is_scored, findings)
+    return TrainingData(
+        sources, encoding, features, truth, learned, row_weights, folds, holdout.is_scored, findings
+    )
 
 
 def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | None:
@@ -221,6 +233,12 @@ def _joined(parts: list[Cells]) -> Cells:
         for part in parts
     ]
     return replace(first, values=np.concatenate(values), spellings=tuple(places))
+
+
+def _single_values(spec: Spec, tables: list[Table]) -> list[NDArray[Any]]:
+    """Of each input that is no array."""
+    names = (name for name in spec.inputs if tables[0][name].values.ndim == 1)
+    return [_joined([table[name] for table in tables]).values for name in names]
 
 
 def _class_weights(spec: Spec, truth: Truth, folds: list[Fold], classes: list[Label]) -> NDArray[Any]:

@@ -67,7 +67,7 @@ class Loop:
         self.dtype = blueprint.architecture.dtype
         self.network = network_of(blueprint.architecture)
         self.hyperparameters = blueprint.hyperparameters.with_floats(inputs.floats)
-        self.optimizer = self.hyperparameters.optimizer
+        self.optimizer = self.hyperparameters.optimizer.for_kernels(self.network.hidden_kernels)
         self.callbacks = self.hyperparameters.callbacks
         whole = Batch.whole(inputs.examples, inputs.train)
         self.objective = CurvedObjective(self.network, blueprint.loss, whole, self.hyperparameters.penalty)

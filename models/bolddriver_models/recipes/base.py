@@ -31,6 +31,7 @@ from ..spec.job import (
     InputScaling,
     Regularization,
     Scaling,
+    TargetScaling,
     Validation,
     count_folds,
 )
@@ -65,10 +66,9 @@ class Recipe:
         self.regularization = overlay(request.regularization, self.default_regularization())
         self.batch_size = _or(request.batch_size, self.default_batch_size())
         self.epochs = _or(request.epochs, self.default_epochs())
-        is_scaled = self.output in ("linear", "exponential") and not self.classifies
         # Robust scaling clips, which would bend a linear model.
         input_scaling = "standard" if self.is_linear else self.input_scaling
-        scaling = Scaling(inputs=input_scaling, target="standard" if is_scaled else "none")
+        scaling = Scaling(inputs=input_scaling, target=self.default_target_scaling())
         return Spec.model_validate(
             dict(request)
             | {
@@ -94,7 +94,11 @@ class Recipe:
 
     def default_optimizer_type(self) -> str:
         is_exact = self.request.batch_size in (None, "full") and not self.asked_regularization.noise
-        return "levenberg_marquardt" if self.asked_regularization.bayesian and is_exact else "adam"
+        # Settings without a type are Adam's, or those of an optimizer that shares them.
+        is_free = self.request.optimizer is None
+        return (
+            "levenberg_marquardt" if self.asked_regularization.bayesian and is_exact and is_free else "adam"
+        )
 
     def default_optimizer(self, kind: str) -> OptimizerSettings:
         rate = 0.01 if self.request.batch_size == "full" else 0.003  # Few, exact steps can be longer.
@@ -117,6 +121,9 @@ class Recipe:
 
     def default_epochs(self) -> int:
         raise NotImplementedError
+
+    def default_target_scaling(self) -> TargetScaling:
+        return "standard" if self.output in ("linear", "exponential") and not self.classifies else "none"
 
     def default_patience(self) -> int:
         return 50 if self.batch_size == "full" else 20
@@ -181,9 +188,7 @@ class Recipe:
         return self.class_output if self.classifies else "linear"
 
     def _optimizer_type(self) -> str:
-        if self.request.optimizer:
-            return given(self.request.optimizer).get("type", "adam")
-        return self.default_optimizer_type()
+        return given(self.request.optimizer).get("type") or self.default_optimizer_type()
 
     def _validation(self) -> Validation | None:
         asked = self.request.validation

@@ -13,6 +13,7 @@ from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation, count_f
 
 # These shape the training that is to come, not the weights that exist.
 FREE_NETWORK_FIELDS = ("members", "max_units", "candidates")
+SAME_TARGET_SCALE = {"robust", "standard"}
 
 
 def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobRequest:
@@ -25,12 +26,16 @@ def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobR
     _check_same("/task", request.task or before.task, before.task)
     for part in ("network", "scaling"):
         for field, value in given(getattr(request, part)).items():
-            if field not in FREE_NETWORK_FIELDS:
-                _check_same(f"/{part}/{field}", value, dict(getattr(before, part)).get(field))
+            had = dict(getattr(before, part)).get(field)
+            is_same_scale = field == "target" and {value, had} <= SAME_TARGET_SCALE
+            if field not in FREE_NETWORK_FIELDS and not is_same_scale:
+                _check_same(f"/{part}/{field}", value, had)
 
     validation = _validation(request, before, context.data)
     network = _network(request, before, count_folds(validation))
-    inherited = before.model_dump(include={"task", "scaling"}) | {
+    inherited = {
+        "task": before.task,
+        "scaling": overlay(request.scaling, before.scaling).model_dump(),
         "network": network,
         "validation": validation,
     }

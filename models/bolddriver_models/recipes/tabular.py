@@ -13,32 +13,45 @@ from ..methods.optimizers.adam import Adam
 from ..methods.optimizers.base import OptimizerSettings
 from ..methods.optimizers.langevin import Langevin
 from ..methods.optimizers.manhattan import Manhattan
+from ..methods.optimizers.muon import Muon
 from ..methods.optimizers.rmsprop import RMSProp
 from ..methods.optimizers.sgd import SGD
-from ..spec.job import BatchSize, Regularization, Validation, count_folds
+from ..spec.job import BatchSize, Regularization, TargetScaling, Validation, count_folds
 from ..spec.networks import AnyNetwork, Coding, Tabular
 from .base import Recipe, power_of_two
 from .size import estimate_widths
 
 MOST_FEATURES = 1000
 MOST_CELLS = 2.5e8
-STEPS = 3000
+WIDEST_FOR_MUON = 256
+"""Its cost grows with the cube of a layer's width, and Adam's with the square."""
+LARGE_TABLE_ROWS = 100_000
 
 
 class TabularRecipe(Recipe):
     @property
+    def has_many_classes(self) -> bool:
+        return self.classifies and self.roles.targets[0].distinct > 10
+
+    @property
     def is_small(self) -> bool:
-        has_many_classes = self.classifies and self.roles.targets[0].distinct > 10
-        return self.roles.rows < 10_000 and not has_many_classes
+        return self.roles.rows < 10_000 and not self.has_many_classes
+
+    @property
+    def uses_muon(self) -> bool:
+        """It learns as much as the others do from narrower layers and fewer steps."""
+        return isinstance(self.optimizer, Muon)
 
     @property
     def tuned_optimizers(self) -> dict[str, OptimizerSettings]:
         """Those that take mini-batches. They also get dropout and a schedule."""
         pace = 0.25 if self.request.init_from else 1  # The full rate would wipe out what the model knows.
         decay = 0.1 if self.is_small else 0.02
+        muon_decay = (0.12 if self.roles.rows < 10_000 else 0.04) / (1 if self.classifies else 2)
         if self.is_linear:
-            decay = 0.0  # It would shrink the coefficients, which people read.
+            decay = muon_decay = 0.0  # It would shrink the coefficients, which people read.
         return {
+            "muon": Muon(learning_rate=0.1 * pace, beta_2=0.95, weight_decay=muon_decay, ema_momentum=0.98),
             "adam": Adam(learning_rate=0.03 * pace, beta_2=0.95, weight_decay=decay, ema_momentum=0.99),
             "rmsprop": RMSProp(learning_rate=0.02 * pace, weight_decay=decay),
             "manhattan": Manhattan(learning_rate=0.02 * pace),
@@ -46,14 +59,18 @@ class TabularRecipe(Recipe):
             "langevin": Langevin(learning_rate=0.3 * pace),
         }
 
+    def default_optimizer_type(self) -> str:
+        widest = max(given(self.request.network).get("hidden", ()), default=0)
+        suits_muon = not self.is_linear and widest <= WIDEST_FOR_MUON and self.request.batch_size != "full"
+        return "muon" if suits_muon else "adam"
+
     def default_optimizer(self, kind: str) -> OptimizerSettings:
         return self.tuned_optimizers.get(kind) or OPTIMIZERS[kind](type=kind)
 
     def default_split(self, asked: Validation) -> Validation:
         if asked.order_by is not None or self.asked_regularization.bayesian:
             return super().default_split(asked)
-        folds = 10 if 500 <= self.roles.rows < 10_000 else 5
-        return Validation(folds=max(2, min(folds, self.roles.groups)))
+        return Validation(folds=max(2, min(5, self.roles.groups)))
 
     def default_network(self) -> AnyNetwork:
         members = 1 if count_folds(self.validation) > 1 or self.optimizer.dense_matrix else 4
@@ -68,16 +85,21 @@ class TabularRecipe(Recipe):
         numbers = sum(width.binned for width in estimate_widths(self.roles, Coding()))
         # Codes multiply the features, so they get what room is left.
         room = int(min(MOST_FEATURES, MOST_CELLS / rows) / max(1, numbers))
-        bins = min(max(round(rows**0.5 / 4), 16), 48, room * 2 // 3, rows // 8)
+        most_bins = 48 if rows < LARGE_TABLE_ROWS else 16
+        bins = min(max(round(rows**0.5 / 4), 16), most_bins, room * 2 // 3, rows // 8)
+        is_narrow = not self.has_many_classes if self.uses_muon else self.is_small
         return tabular(
-            hidden=(64, 64) if self.is_small else (128, 128),
+            hidden=(64, 64) if is_narrow else (128, 128),
             bins=bins if bins >= 4 else 0,
             frequent_values=min(max(rows // 400, 4), 64, room // 2),
         )
 
     def default_regularization(self) -> Regularization:
-        drops_out = self.optimizer.type in self.tuned_optimizers and self.network.hidden
-        return Regularization(dropout=0.1 if drops_out else 0.0)
+        if self.optimizer.type not in self.tuned_optimizers or not self.network.hidden:
+            return Regularization()
+        if self.uses_muon:
+            return Regularization(dropout=0.15 if self.classifies else 0.03)
+        return Regularization(dropout=0.1)
 
     def default_batch_size(self) -> BatchSize:
         return "full" if self.is_full_batch else power_of_two(2 * self.training_rows**0.5, 32, 1024)
@@ -86,7 +108,15 @@ class TabularRecipe(Recipe):
         if self.is_full_batch or self.batch_size == "full":
             return self.full_batch_epochs
         steps_per_epoch = math.ceil(self.training_rows / self.batch_size)
-        return min(max(round(STEPS / steps_per_epoch), 25), 100)
+        if self.uses_muon:
+            steps, fewest = 1200, (12 if self.roles.rows < LARGE_TABLE_ROWS else 6)
+        else:
+            steps, fewest = 3000, 25
+        return min(max(round(steps / steps_per_epoch), fewest), 100)
+
+    def default_target_scaling(self) -> TargetScaling:
+        is_least_squares = self.loss == "squared_error" and self.output == "linear" and not self.classifies
+        return "robust" if is_least_squares and not self.is_linear else super().default_target_scaling()
 
     def default_callbacks(self) -> list[CallbackSettings]:
         if self.optimizer.type not in self.tuned_optimizers:

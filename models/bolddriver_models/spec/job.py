@@ -34,6 +34,7 @@ Name = Annotated[str, Field(max_length=200)]
 Columns = FailsFast[tuple[str, ...]]
 LossName = Annotated[str, validated_as(Literal[tuple(LOSSES)])]
 InputScaling = Literal["robust", "standard", "none"]
+TargetScaling = Literal["robust", "standard", "log", "none"]
 Epochs = Annotated[int, Field(ge=0, le=2_000_000_000)]
 BatchSize = Annotated[int, Field(ge=1, le=2_000_000_000)] | Literal["full"]
 
@@ -72,8 +73,9 @@ class Validation(Settings):
 class Scaling(Settings):
     inputs: FromRecipe[InputScaling]
     """`robust` uses the median and interquartile range, and clips smoothly at ±3."""
-    target: FromRecipe[Literal["standard", "log", "none"]]
-    """For regression. With `log` the network learns the logarithm; predictions keep the target's units."""
+    target: FromRecipe[TargetScaling]
+    """For regression. `robust` is `standard` with a few huge values pulled in. With `log` the network learns
+    the logarithm. Predictions keep the target's units."""
 
 
 class Augment(Settings):
@@ -93,7 +95,7 @@ class Regularization(Settings):
     l1: NonNegative = 0.0
     """Adds l1 Σ |w| to the summed loss."""
     dropout: Share = 0.0
-    """The share of hidden units left out of each mini-batch. The `tabular` recipe sets 0.1."""
+    """The share of hidden units left out of each mini-batch. The `tabular` recipe sets some."""
     input_noise: NonNegative = 0.0
     """The standard deviation of Gaussian noise added to the scaled inputs in training."""
     augment: Augment | None = None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import keras
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ... import backend
 from ...core.tensors import Tensor
+from ...methods.optimizers.base import Kernel
 from ...model.architecture import Architecture
 from ...spec.networks import NetworkSettings
 from .initializers import draw
@@ -33,6 +34,12 @@ class Network:
             [0.0 if name.startswith("bias") else gain for name, gain in architecture.gains.items()]
         )
         """What each flat weight is multiplied by in the penalty."""
+
+    @property
+    def hidden_kernels(self) -> tuple[Kernel, ...]:
+        starts = dict(zip(self.shapes, accumulate(self._sizes, initial=0), strict=False))
+        names = (f"kernel_{layer}" for layer in range(self.layers - 1))
+        return tuple(Kernel(starts[name], *self.shapes[name]) for name in names)
 
     def initial_weights(self, settings: NetworkSettings, random: np.random.Generator) -> NDArray[Any]:
         values = {name: draw(settings, name, shape, random) for name, shape in self.shapes.items()}

@@ -9,6 +9,7 @@ OPTIMIZERS: dict[str, type[OptimizerSettings]] = register(
     [
         "sgd",
         "adam",
+        "muon",
         "rmsprop",
         "langevin",
         "manhattan",

@@ -21,8 +21,10 @@ class Adam(OptimizerSettings):
     """Above 0, the model is a running mean of the weights, which keeps this share of itself at each step."""
 
     def build(self) -> Rule[Any]:
-        rule = AdamRule(self.beta_1, self.beta_2, self.epsilon)
-        return Averaging(WeightDecay(rule, self.weight_decay), self.ema_momentum)
+        return Averaging(WeightDecay(self.rule(), self.weight_decay), self.ema_momentum)
+
+    def rule(self) -> "AdamRule":
+        return AdamRule(self.beta_1, self.beta_2, self.epsilon)
 
 
 class Moments(NamedTuple):

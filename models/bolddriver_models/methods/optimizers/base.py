@@ -1,7 +1,7 @@
 """What the loop asks of an optimizer, and the simplest kind: a rule from gradient to step."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 from ...core.settings import Settings
 from ...core.tensors import Tensor
@@ -17,8 +17,20 @@ class Clock(NamedTuple):
     """For random numbers. It differs at every step."""
 
 
+class Kernel(NamedTuple):
+    """Where a layer's matrix lies among the flat weights, row after row."""
+
+    start: int
+    rows: int
+    columns: int
+
+
 @dataclass(frozen=True)
 class Optimizer(Generic[Memory]):
+    def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
+        """For a network whose hidden layers have these. Most optimizers take all weights alike."""
+        return self
+
     def start(self, objective: Objective, weights: Tensor) -> Memory:
         raise NotImplementedError
 

@@ -1,11 +1,11 @@
 """What can be added to any rule. At a strength of 0 each leaves its rule as it is."""
 
-from dataclasses import dataclass
-from typing import Generic, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, Self
 
 from ...core.tensors import Tensor, for_each_network, is_used
 from ..state import Point
-from .base import Clock, Memory, Rule
+from .base import Clock, Kernel, Memory, Rule
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,9 @@ class WeightDecay(Rule[Memory]):
 
     rule: Rule[Memory]
     strength: Tensor
+
+    def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
+        return replace(self, rule=self.rule.for_kernels(kernels))
 
     def init(self, weights: Tensor) -> Memory:
         return self.rule.init(weights)
@@ -43,6 +46,9 @@ class Averaging(Rule[Average[Memory]]):
 
     rule: Rule[Memory]
     momentum: Tensor
+
+    def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
+        return replace(self, rule=self.rule.for_kernels(kernels))
 
     def init(self, weights: Tensor) -> Average[Memory]:
         inner = self.rule.init(weights)

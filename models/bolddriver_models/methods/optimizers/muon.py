@@ -1,0 +1,72 @@
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from ...core.settings import Positive
+from ...core.tensors import Tensor, ops
+from ..state import Point
+from .adam import Adam, AdamRule, Moments
+from .base import Clock, Kernel
+
+QUINTIC = (3.4445, -4.775, 2.0315)
+"""Of s, s³ and s⁵. It lifts small singular values steeply, and keeps the others between 0.7 and 1.2."""
+ITERATIONS = 4
+
+
+class Muon(Adam):
+    """The hidden layers' kernels step equally far in all directions of their momentum. The rest is Adam."""
+
+    type: Literal["muon"] = "muon"  # type: ignore[assignment]
+    learning_rate: Positive = 0.01
+    kernel_rate: Positive = 0.12
+    """About how far a hidden kernel's weights move in a step, as a multiple of `learning_rate`."""
+
+    def rule(self) -> "MuonRule":
+        return MuonRule(self.beta_1, self.beta_2, self.epsilon, self.kernel_rate)
+
+
+@dataclass(frozen=True)
+class MuonRule(AdamRule):
+    """ΔW = −η · kernel_rate · √(longer side) · UVᵀ, for Nesterov's momentum USVᵀ (Jordan et al. 2024)."""
+
+    kernel_rate: Tensor
+    kernels: tuple[Kernel, ...] = ()
+
+    def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
+        return replace(self, kernels=kernels)
+
+    def update(self, point: Point, rate: Tensor, memory: Moments, clock: Clock) -> tuple[Tensor, Moments]:
+        by_adam, memory = super().update(point, rate, memory, clock)
+        momentum = memory.mean + (point.gradient - memory.mean) * (1 - self.beta_1)
+        parts = []
+        done = 0
+        for start, rows, columns in self.kernels:
+            parts.append(by_adam[:, done:start])
+            done = start + rows * columns
+            direction = orthogonalize(ops.reshape(momentum[:, start:done], (-1, rows, columns)))
+            length = rate * self.kernel_rate * max(rows, columns) ** 0.5
+            parts.append(-length * ops.reshape(direction, (-1, rows * columns)))
+        return ops.concatenate([*parts, by_adam[:, done:]], axis=1), memory
+
+
+def orthogonalize(matrices: Tensor) -> Tensor:
+    """Brings the singular values of [K, a, b] near 1, by the iteration of Newton and Schulz.
+
+    It runs on the Gram matrix of the shorter side, so a tall matrix takes part in only two products.
+    """
+    if matrices.shape[1] < matrices.shape[2]:
+        return _transposed(orthogonalize(_transposed(matrices)))
+    gram = _transposed(matrices) @ matrices
+    identity = ops.eye(gram.shape[1], dtype=gram.dtype)
+    squared_norm = ops.sum(gram * identity, axis=(1, 2), keepdims=True) + 1e-24
+    gram /= squared_norm
+    linear, cubic, quintic = QUINTIC
+    product = None
+    for _ in range(ITERATIONS):
+        factor = linear * identity + cubic * gram + quintic * (gram @ gram)
+        product = factor if product is None else product @ factor
+        gram = factor @ gram @ factor
+    return matrices @ (product * ops.rsqrt(squared_norm))
+
+
+def _transposed(matrices: Tensor) -> Tensor:
+    return ops.transpose(matrices, (0, 2, 1))

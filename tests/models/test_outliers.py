@@ -1,0 +1,74 @@
+"""A few huge targets do not wreck the default model, and real ones are left alone."""
+
+import numpy as np
+import pytest
+
+from bolddriver_models.data.outliers import pull_in
+from tests.models.data import curve, resolved
+from tests.models.support import start, train
+
+
+def spoiled(rows=600):
+    data = curve(rows)
+    data["y"][[3, 200, 401]] = [5000, -3000, 20_000]
+    return data
+
+
+def test_the_default_learns_the_other_rows_and_reports_the_true_error():
+    data = spoiled()
+    done = train(data)
+    fresh = curve(500, seed=1)
+    assert np.sqrt(np.mean((done.predict(fresh)[:, 0] - fresh["y"]) ** 2)) < 0.5 * fresh["y"].std()
+    metrics = done.report.result.metrics
+    assert metrics.validation.rmse == pytest.approx(np.sqrt(np.mean(data["y"] ** 2.0)), rel=0.01)
+    assert metrics.train.baseline["rmse"] == pytest.approx(data["y"].std(), rel=1e-5)
+    (finding,) = [each for each in done.report.findings if each.code == "huge_targets"]
+    assert "In 3 rows" in finding.detail
+
+
+def test_they_go_to_the_distance_of_the_farthest_other_row():
+    values = np.array([*range(-40, 41), -1000, 121], float)[:, None]
+    expected = np.array([*range(-40, 41), -40, 40], float)[:, None]
+    np.testing.assert_array_equal(pull_in(values, []), expected)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.random.default_rng(0).lognormal(size=5000),
+        np.array([0.0] * 995 + [1, 2, 3, 50, 1000]),
+        np.array([1.0, 2, 3, 4, 5, 6, 100]),
+    ],
+    ids=["a long tail", "nearly all 0", "too few to tell"],
+)
+def test_other_targets_stay(values):
+    np.testing.assert_array_equal(pull_in(values[:, None], [])[:, 0], values)
+
+
+def test_huge_targets_that_an_input_marks_stay():
+    data = spoiled()
+    data["kind"] = np.where(abs(data["y"]) > 100, "ship", np.resize(["car", "van"], 600))
+    prepared = start(data).data
+    np.testing.assert_array_equal(prepared.learned, prepared.truth)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"scaling": {"target": "standard"}},
+        {"loss": "absolute_error"},
+        {"network": {"type": "mlp"}},
+        {"network": {"hidden": []}},
+    ],
+)
+def test_only_the_default_does_it_unasked(fields):
+    assert resolved(spoiled(), **fields).spec.scaling.target == "standard"
+    prepared = start(spoiled(), **fields).data
+    np.testing.assert_array_equal(prepared.learned, prepared.truth)
+
+
+def test_a_model_that_goes_on_finds_its_own_limit_or_takes_none():
+    parent = train(curve(600, seed=2), epochs=0).as_parent()
+    going_on = {"parent": parent, "init_from": "model"}
+    assert abs(start(spoiled(), **going_on).data.learned).max() < 10
+    assert abs(start(spoiled(), **going_on, scaling={"target": "standard"}).data.learned).max() == 20_000
