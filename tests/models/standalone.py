@@ -53,7 +53,7 @@ def fed(entry, cells):
     if words := entry.get("words"):
         cells = [words.get(cell, cell) for cell in cells]
     values = np.array(cells, object if entry["dtype"] == "string" else entry["dtype"])
-    return values.reshape(-1, *entry.get("shape", [1]))
+    return values.reshape(len(values), *entry.get("shape", [1]))
 
 
 ACTIVATIONS = {

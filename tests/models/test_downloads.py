@@ -8,6 +8,7 @@ import sys
 import zipfile
 from typing import get_args
 
+import keras
 import numpy as np
 import onnx
 import pytest
@@ -248,6 +249,10 @@ def test_no_column_name_breaks_an_export():
         "x_",
         "Const",
         "NoOp",
+        "spellings",
+        "split",
+        "max",
+        "cumsum",
     ]
     odd = [
         "a_b",
@@ -267,6 +272,7 @@ def test_no_column_name_breaks_an_export():
         name: np.array(["a", "b"] * 5) if place % 2 else np.arange(10.0)
         for place, name in enumerate(plain + odd)
     }
+    keras.backend.clear_session()  # Operations are named as in a new worker: `split`, not `split_9`.
     model = train(data | {"y": np.arange(10) / 7}, network={"type": "mlp", "hidden": []}, epochs=0).stored()
     assert [entry.name for entry in model.card.inputs][: len(plain)] == plain
     assert Predictor(model).predict(table_of(data)).values.shape == (10, 1)

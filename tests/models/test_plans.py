@@ -110,7 +110,7 @@ def test_init_from_takes_over_the_weights_and_the_encoding(parent):
     child = {"parent": parent, "init_from": "mdl", "validation": None}
     unchanged = train(shifted, **child, epochs=0)
     np.testing.assert_array_equal(unchanged.networks.weights, parent.weights)
-    assert unchanged.networks.encoding == parent.encoding
+    assert unchanged.networks.encoding == parent.encoding.with_profiles_of(table_of(shifted))
     adapted = train(shifted, **child, epochs=100)
     before, after = (each.report.result.metrics.train.log_loss for each in (unchanged, adapted))
     assert after < 0.9 * before

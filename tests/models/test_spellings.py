@@ -115,6 +115,10 @@ def test_spellings_of_one_word_are_one_and_others_are_apart(assert_agree):
     assert np.diff(np.sort(apart)).min() > 1e-4
 
 
+def test_no_rows(assert_agree):
+    assert_agree([])
+
+
 def test_one_long_cell_pads_no_other(assert_agree):
     """Padded, these would be three billion characters."""
     assert_agree([" " * 100_000 + "AB", *[""] * 5000])

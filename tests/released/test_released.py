@@ -174,3 +174,26 @@ def test_a_first_owner_keeps_what_is_stored_without_a_key(tmp_path):
     data_dir, _ = unpack(ARCHIVES[0], tmp_path)
     assert run("keys", "create", "bob", data_dir=data_dir).stderr == ""
     assert "belongs to 'ada'" in run("keys", "adopt", "bob", data_dir=data_dir).stderr
+
+
+def test_stored_models_name_a_column_that_has_changed(released):
+    api, expected = released
+    warned = 0
+    for model in recorded(expected, "models"):
+        columns = [entry["column"] for entry in model["inputs"] if entry["type"] == "number"]
+        if not columns or model["id"] not in expected["predictable"]:
+            continue
+        rows = api.get(f"/v1/datasets/{expected['predictable'][model['id']]}/preview", limit=50)["rows"]
+        path = f"/v1/models/{model['id']}/predict"
+        column = columns[0]
+        for code, cells in {
+            None: [row[column] for row in rows],
+            "changed_scale": [row[column] and 100 * row[column] for row in rows],
+            "empty_column": [None] * len(rows),
+        }.items():
+            changed = [row | {column: cell} for row, cell in zip(rows, cells, strict=True)]
+            findings = api.post(path, {"rows": changed})["findings"]
+            named = [(each["code"], each["column"]) for each in findings if each["level"] == "warning"]
+            assert named == ([(code, column)] if code else [])
+        warned += 1
+    assert warned

@@ -107,11 +107,11 @@ def _unusual_characters() -> Mapping[str, set[str]]:
     return unusual
 
 
-def split_in_keras(alphabet: Alphabet, cells: keras.KerasTensor, name: str) -> keras.KerasTensor:
+def split_in_keras(alphabet: Alphabet, cells: keras.KerasTensor) -> keras.KerasTensor:
     """`cells` is [cells, 1]."""
     vocabulary = ["[END]", *alphabet.characters]
     ragged = keras.layers.TextVectorization(
-        standardize=None, split="character", vocabulary=vocabulary, ragged=True, name=name
+        standardize=None, split="character", vocabulary=vocabulary, ragged=True
     )(cells)
     ends = ops.zeros_like(cells, "int64") + END
     return ops.reshape(ops.concatenate([ragged, ends], axis=1), (-1,))

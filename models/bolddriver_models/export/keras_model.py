@@ -14,7 +14,7 @@ from ..engine.networks.layers import build_model, variable_names
 from ..evaluation.fitted import FittedNetworks, Posterior
 from ..model.numeric_graph import input_name
 from .characters import split_in_keras
-from .narrowing import refusing_float32
+from .narrowing import float64_check
 from .spellings import Spellings
 
 
@@ -42,20 +42,30 @@ def numeric_model(networks: FittedNetworks, variables: list[dict[str, NDArray[An
 
 
 def whole_model(encoding: Encoding, numeric: keras.Model, spellings: Spellings | None) -> keras.Model:
+    """All its operations are in inner models, since their own names could be those of columns."""
     inputs = {
         entry.name: keras.Input(entry.shape or (1,), dtype=entry.dtype, name=entry.name)
         for entry in encoding.inputs
     }
     values = list(inputs.values())
     if spellings:
-        cells = ops.reshape(ops.concatenate([values[place] for place in spellings.places], axis=1), (-1, 1))
-        codes = split_in_keras(spellings.alphabet, cells, unique("characters", inputs))
-        columns = ops.split(spellings.positions(codes), len(spellings.places), axis=1)
-        for place, column in zip(spellings.places, columns, strict=True):
+        positions = _spellings_model(spellings, unique("spellings", inputs))(
+            [values[place] for place in spellings.places]
+        )
+        for place, column in zip(spellings.places, keras.tree.flatten(positions), strict=True):
             values[place] = column
     outputs = keras.tree.flatten(numeric(values))
-    outputs[0] = refusing_float32(encoding, list(inputs.values()), outputs[0], inputs)
+    if any(code.needs_float64 for code in encoding.inputs):
+        numbers = [inputs[code.name] for code in encoding.inputs if code.numbers]
+        outputs[0] = float64_check(encoding, unique("float64_check", inputs))([outputs[0], *numbers])
     return keras.Model(inputs, outputs if len(outputs) > 1 else outputs[0], name="model")
+
+
+def _spellings_model(spellings: Spellings, name: str) -> keras.Model:
+    strings = [keras.Input((1,), dtype="string") for _ in spellings.places]
+    cells = ops.reshape(ops.concatenate(strings, axis=1), (-1, 1))
+    positions = spellings.positions(split_in_keras(spellings.alphabet, cells))
+    return keras.Model(strings, ops.split(positions, len(strings), axis=1), name=name)
 
 
 def _std(posterior: Posterior, last_input: keras.KerasTensor) -> keras.KerasTensor:

@@ -101,9 +101,9 @@ def _one_minus_erf(graph: Any, node: Any, *_: Any) -> None:
 def _exact_matches(spellings: Spellings, graph: Any, node: Any, *_: Any) -> None:
     """ONNX has no binary search. A lookup does as well, since any place will do for a key that is absent."""
     table = {"keys_int64s": spellings.keys.tolist(), "values_int64s": range(len(spellings.keys))}
-    found = graph.make_node(
-        "LabelEncoder", node.input[1:], attr=table | {"default_int64": 0}, domain="ai.onnx.ml"
-    )
+    # From before TensorFlow's reshape to a matrix, which in ONNX would fail on no rows.
+    keys = node.inputs[1].input[:1]
+    found = graph.make_node("LabelEncoder", keys, attr=table | {"default_int64": 0}, domain="ai.onnx.ml")
     node.type = "Cast"
     node.set_attr("to", TensorProto.INT32)
     graph.replace_inputs(node, found.output)

@@ -53,10 +53,11 @@ class Spellings:
     def positions(self, codes: Tensor) -> Tensor:
         """[rows, categories], from the codes of their cells, row by row."""
         fingerprints = self._fingerprints(self.alphabet.fold(codes))
-        keys = ops.reshape(fingerprints, (len(self._forms), -1, len(self.places))) + self._of_columns
+        shape = (len(self._forms), -1, len(self.places))
+        keys = ops.reshape(ops.reshape(fingerprints, shape) + self._of_columns, (-1,))
         nearest = ops.searchsorted(self.keys[:-1], keys)
         matches = ops.cast(ops.equal(gather(self.keys, nearest), keys), "int32")
-        entries = ops.max(gather(self._entries, nearest) * matches, axis=0)
+        entries = ops.max(ops.reshape(gather(self._entries, nearest) * matches, shape), axis=0, initial=0)
         return gather(self._positions, entries)
 
     def _fingerprints(self, symbols: Tensor) -> Tensor:

@@ -77,15 +77,21 @@ class ColumnCode(Input):
     def describe(self, cells: Cells) -> Profile:
         """The profile of these training rows."""
         sample = cells.take(slice(None, None, 1 + cells.values.size // MOST_PROFILED_CELLS))
-        gap_share = float(np.isnan(self.feed(sample)).mean())
+        values, gaps = self._values_and_gaps(sample)
         varies = any(number.factor for number in self.numbers)
-        return Profile(gap_share=gap_share, scale=Scale.fit(sample.values) if varies else None)
+        return Profile(gap_share=gaps / values.size, scale=Scale.fit(values) if varies else None)
 
     def count(self, cells: Cells, tally: Tally) -> None:
         """Adds later rows to the tally."""
-        tally.gaps += int(np.count_nonzero(np.isnan(self.feed(cells))))
+        values, gaps = self._values_and_gaps(cells)
+        tally.gaps += gaps
         if self.profile.scale:
-            tally.add_numbers(cells.values, self.profile.scale)
+            tally.add_numbers(values, self.profile.scale)
+
+    def _values_and_gaps(self, cells: Cells) -> tuple[NDArray[Any], int]:
+        """A word is neither a value nor a gap."""
+        fed = self.feed(cells)
+        return cells.values if self.words else fed, int(np.count_nonzero(np.isnan(fed)))
 
     def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64] | None:
         """From its features, one value a row that tells its cells apart, if there is one."""
