@@ -167,6 +167,14 @@ def test_a_validation_data_set_that_is_the_training_data_is_refused():
             start(ALL, held_out=rows(again), validation={"dataset_id": "other"})
 
 
+def test_a_class_that_only_the_validation_data_set_has_gets_a_warning():
+    y = np.r_[np.resize(["a", "b"], 590), ["c"] * 7, [""] * 3]
+    training, other = (rows(part, ALL | {"y": y}) for part in (slice(500), slice(500, None)))
+    findings = start(training, held_out=other, validation={"dataset_id": "other"}).data.findings
+    (warning,) = (finding for finding in findings if finding.level == "warning")
+    assert (warning.code, warning.detail[:7]) == ("classes_left_out", "7 rows ")
+
+
 def test_rows_that_repeat_by_nature_all_judge():
     a, b = np.random.default_rng(1).integers(3, size=(2, 600))
     columns = {"a": a, "b": b, "y": a ^ b}

@@ -64,6 +64,12 @@ class TrainingFinding(FindingCode):
         "The rows are in the order of a date, but were held out at random.",
         "Set `validation.order_by`.",
     )
+    CLASSES_LEFT_OUT = (
+        "classes_left_out",
+        "warning",
+        "The validation data set has a class that training lacks, and the score leaves its rows out.",
+        "Add that class to the training data.",
+    )
     LATE_CLASSES = (
         "late_classes",
         "warning",

@@ -92,6 +92,7 @@ def prepare(
     sources = [_labelled(spec, table, classes, "", findings)]
     if validation is not None:
         sources.append(_labelled(spec, validation, classes, " of the validation data set", findings))
+        findings += _classes_left_out(spec, validation, classes)
     if parent:
         findings += parent.encoding.inspect([sources[0].table])
     _check_width(sources, parent)
@@ -209,6 +210,17 @@ def _check_width(sources: list[LabelledRows], parent: Parent | None) -> None:
         )
 
 
+def _classes_left_out(spec: Spec, validation: Table, classes: list[Label] | None) -> list[Finding]:
+    if classes is None:
+        return []
+    count = np.sum(read_truth(validation, spec.targets, classes, unknown=len(classes)) == len(classes))
+    detail = (
+        f"{count:,} rows of the validation data set are of a class that training lacks. The model would get "
+        "them wrong, and its score leaves them out."
+    )
+    return [TrainingFinding.CLASSES_LEFT_OUT.finding(detail, spec.targets[0])] if count else []
+
+
 def _late_classes(classes: list[Label], truth: Truth, folds: list[Fold]) -> list[Finding]:
     late = np.concatenate([held[~np.isin(truth[held, 0], truth[train, 0])] for train, held in folds])
     if not len(late):
@@ -225,7 +237,8 @@ def _joined(parts: list[Cells]) -> Cells:
     if len(parts) == 1:
         return first
     if not first.spellings:
-        words = first.words and _joined([part.words for part in parts if part.words])
+        worded = [part.words for part in parts if part.words]
+        words = _joined(worded) if len(worded) == len(parts) else None
         return replace(first, values=np.concatenate([part.values for part in parts]), words=words)
     places: dict[str, int] = {}
     values = [
