@@ -36,6 +36,18 @@ def test_other_workbooks(read, save, case, name):
     assert read(case(name)).values == read(save.zip({name: case(name)})).values == TREES
 
 
+@pytest.mark.parametrize("name", ["boats.xls", "boats.ods"])
+def test_other_workbooks_with_a_cover_a_title_dates_and_totals(read, case, name):
+    result = read(case(name))
+    assert result.values == {
+        "harbour": (["Kiel", "Århus", "Brest"] * 7)[:20],
+        "sailed": [f"2023-04-{day:02}" for day in range(1, 21)],
+        "crew": [2, 3, 4, 5] * 5,
+        "fee": [10.25 + trip for trip in range(20)],
+    }
+    assert result.codes == ["table_chosen", "skipped_title", "skipped_total"]
+
+
 def xlsb_record(number, body=b""):
     kind = bytes([number]) if number < 128 else bytes([number % 128 + 128, number // 128])
     return kind + bytes([len(body)]) + body
@@ -132,6 +144,17 @@ def test_arff(read, refusal):
         "seen": ["2024-03-25", None, "2024-03-26"],
     }
     assert "Line 9" in refusal(top + "1,2\n").detail
+
+
+def test_the_types_of_an_arff_file_leave_no_doubt(read, refusal):
+    top = "@relation r\n@attribute n numeric\n@attribute on date dd/MM/yyyy\n@attribute y date yyyy\n@data\n"
+    assert read(top + "987,01/02/2003,1999\n1.234,03/04/2005,2001,{2.5}\n").values == {
+        "n": [987, 1.234],
+        "on": ["2003-02-01", "2005-04-03"],
+        "y": ["1999-01-01", "2001-01-01"],
+    }
+    assert "Line 6" in refusal(top + "{-1 2004}\n").detail
+    assert "line 2" in refusal(top.replace(" numeric", "") + "1,?,?\n").detail
 
 
 def test_feather_and_arrow_streams(read):

@@ -1,10 +1,17 @@
-"""Weka's and OpenML's ARFF: a list of attributes, and then rows like those of a CSV file."""
+"""Weka's and OpenML's ARFF: a list of attributes, and then rows like those of a CSV file.
+
+No library reads all of it: SciPy lacks strings and sparse rows, and liac-arff lacks dates.
+"""
 
 import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 
-from bolddriver_tables.cells.values import clean_name
+from bolddriver_tables.cells.values import Cell, clean_name
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Layout
@@ -17,6 +24,36 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNOREC
 # Commas or blanks part the values, and a comment may follow them.
 _VALUE = re.compile(rf"{_QUOTED}|%.*|[^\s,{{}}]+")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+# Weka may put a weight after a row, as in `1.5,yes,{3}`.
+_WEIGHT = re.compile(r",\s*\{[\d.\s]+\}$")
+# The parts of Java's date patterns, as `strptime` has them. Two-digit years are left to the column's rules.
+_DATE_PARTS = {"yyyy": "%Y", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    # The words of its type: `numeric`, or `date` and a pattern, or the values of a nominal attribute.
+    words: list[str]
+    is_nominal: bool
+
+    @cached_property
+    def kind(self) -> str:
+        return "nominal" if self.is_nominal else self.words[0].lower()
+
+    @cached_property
+    def _date_layout(self) -> str:
+        pattern = " ".join(self.words[1:])
+        return re.sub(r"(\w)\1*", lambda part: _DATE_PARTS.get(part[0], part[0]), pattern).replace("'", "")
+
+    def cell(self, value: str) -> Cell:
+        """What the attribute's type settles is settled here, so that 1.234 and 01/02/2003 leave no doubt."""
+        with suppress(ValueError, re.error):
+            if self.kind in ("numeric", "real", "integer") and "." in value:
+                return float(value)
+            if self.kind == "date" and "%Y" in self._date_layout:
+                return datetime.strptime(value, self._date_layout).isoformat()
+        return value
 
 
 def is_arff(text: str) -> bool:
@@ -25,25 +62,26 @@ def is_arff(text: str) -> bool:
 
 def read_arff(text: str, encoding: str, context: ReadContext) -> RawTable:
     lines = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1)
-    names: list[str] = []
-    categorical: set[str] = set()
-    # A sparse row leaves out the zeros, and the first value of each nominal attribute.
-    defaults: list[str] = []
-    for _, line in lines:
+    attributes = []
+    for number, line in lines:
         if line.lower().startswith("@data"):
             break
-        if attribute := _ATTRIBUTE.match(line):
-            names.append(clean_name(_unquote(attribute[1])))
-            nominal = _values(attribute[2]) if attribute[2].startswith("{") else []
-            defaults.append(nominal[0] if nominal else "0")
-            if nominal:
-                categorical.add(names[-1])
+        if match := _ATTRIBUTE.match(line):
+            words = _values(match[2])
+            if not words:
+                raise TableError(f"The attribute on line {number} has no type, such as numeric or {{a, b}}.")
+            attributes.append(_Attribute(clean_name(_unquote(match[1])), words, match[2].startswith("{")))
+    names = [attribute.name for attribute in attributes]
+    categorical = {attribute.name for attribute in attributes if attribute.is_nominal}
+    # A sparse row leaves out the zeros, and the first value of each nominal attribute.
+    defaults = [attribute.words[0] if attribute.is_nominal else "0" for attribute in attributes]
 
     columns = ColumnBuilder()
     numbers = []
     for number, line in lines:
         if line and not line.startswith("%"):
-            columns.append(_row(line, number, defaults))
+            values = _row(_WEIGHT.sub("", line), number, defaults)
+            columns.append(list(map(_Attribute.cell, attributes, values)))
             numbers.append(number)
             context.check_shape(len(numbers), len(names))
     layout = Layout(format="arff", encoding=encoding)
@@ -62,6 +100,8 @@ def _row(line: str, number: int, defaults: list[str]) -> list[str]:
     row = defaults.copy()
     try:
         for position, value in zip(values[::2], values[1::2], strict=True):
+            if not position.isdecimal():
+                raise ValueError(position)
             row[int(position)] = value
     except (ValueError, IndexError):
         raise TableError(f"Line {number} is not a sparse row such as {{0 1.5, 3 yes}}.") from None
