@@ -82,6 +82,8 @@ def test_genotypes_stay_apart(read, case):
         (["mW", "MW", "kW"], 3),
         (["A", "a", "B", "b"], 4),
         (["RR", "rr"], 2),
+        (["A/A", "A/a", "a/a"], 3),
+        (["NY", "Ny", "ny", "CA", "Ca", "ca"], 2),
         (["Yes", "yes", " YES ", "No", "no", "NO"], 2),
         (["M", "m", "F", "f"], 2),
         (["NY", "ny", "CA", "ca"], 2),
@@ -99,6 +101,12 @@ def test_a_word_among_a_few_numbers_is_a_class(read, read_cells, case):
     assert (grade.type, grade.distinct, grade.missing) == ("category", 6, 0)
     stars = read_cells(["0.5", "1", "1.5", "2", "2.5", "3", "3.5"] * 30 + ["unrated"] * 5).columns["x"]
     assert (stars.type, stars.distinct, stars.missing) == ("category", 8, 0)
+
+
+def test_a_gap_that_may_be_a_class_is_named(read_cells):
+    cells = ["1", "2", "3", "unknown"] * 5
+    assert "'unknown'" in read_cells(cells).notes
+    assert read_cells(cells, types={"x": "category"}).values["x"] == cells
 
 
 def test_a_bound_is_a_value_just_past_it(read, read_cells, case):
@@ -145,6 +153,7 @@ def test_ticked_answers_are_no_decimals(read, read_cells, case):
         "ticked": ["1,2", "2,3"],
         "t": [1.125, 2.25],
     }
+    assert read('ticked,t\n"2,4",1.5\n3,2.5\n"2,4",0.5\n').values["ticked"] == ["2,4", "3", "2,4"]
     assert read("pay;grade\n1.250;1,3\n2.500;2,7\n").values == {"pay": [1250, 2500], "grade": [1.3, 2.7]}
     assert read("grade;cost\n1,3;2,75\n2,7;10,5\n").values["grade"] == [1.3, 2.7]
     assert read('price,lat\n"12,50",48.1\n"7,95",52.5\n').values["price"] == [12.5, 7.95]
@@ -195,6 +204,15 @@ def test_a_short_year_that_may_come_first(read, read_cells, refusal, case):
     assert read_cells(["98-12-31", "99-01-15"]).values["x"] == ["1998-12-31", "1999-01-15"]
 
 
+def test_short_years_that_are_in_order_only_if_they_come_first(read_cells):
+    months = [date(year, month, 1) for year in (2021, 2022, 2023) for month in range(1, 13)]
+    with pytest.raises(TableError, match="year_first"):
+        read_cells([f"{month:%y-%m-%d}" for month in months])
+    assert read_cells([f"{month:%d-%m-%y}" for month in months], day_first=True).values["x"] == list(
+        map(str, months)
+    )
+
+
 def test_what_only_looks_like_a_month(read, read_cells, case):
     assert read(case("seasons.csv")).values["season"][:2] == ["2000-01", "2001-02"]
     for labels in (
@@ -229,6 +247,7 @@ def test_rarer_spellings_of_dates(read, case, name, first):
             "Fri Mar 1 00:30:00 CET 2024": "2024-02-29T23:30:00Z",
         },
         {"Mon Mar 25 2024 14:30:00 GMT+0100 (Central European Time)": "2024-03-25T13:30:00Z"},
+        {"Wed Jul 17 11:00:01 BST 2019": "2019-07-17T10:00:01Z"},
         {"10/Oct/2000:13:55:36 -0700": "2000-10-10T20:55:36Z"},
     ],
     ids=lambda dates: next(iter(dates)),
@@ -242,10 +261,14 @@ def test_more_spellings_of_dates(read_cells, dates):
     [
         ("Order Date", 45376, "2024-03-25"),
         ("date_added", 45376.5625, "2024-03-25T13:30:00Z"),
+        ("sold_on", 45376, "2024-03-25"),
+        ("shipdate", 45376, "2024-03-25"),
+        ("last_login", 1711373400, "2024-03-25T13:30:00Z"),
         ("timestamp", 1711373400, "2024-03-25T13:30:00Z"),
         ("createdAt", 1711373400000, "2024-03-25T13:30:00Z"),
         ("event_time", 1711373400 * 10**9, "2024-03-25T13:30:00Z"),
         *[(name, 45376, 45376) for name in ("spend_to_date", "days", "time", "salary")],
+        *[(name, 45376, 45376) for name in ("jobs_created", "epoch", "candidate", "update")],
         *[(name, 1711373400, 1711373400) for name in ("revenue", "elapsed_time")],
         ("date", 2024, 2024),
     ],
@@ -266,6 +289,8 @@ def test_postal_codes(read, read_cells, save, case):
     codes = list(range(98001, 98041))
     assert read(save.parquet({"Postal Code": codes})).values["Postal Code"] == list(map(str, codes))
     assert read_cells(["'00417", "'10115"], "sku").values["sku"] == ["00417", "10115"]
+    assert read_cells(['="0012"', '="4345"'], "store").values["store"] == ["0012", "4345"]
+    assert read_cells(['="12"', '="4345"'], "price").values["price"] == [12, 4345]
     assert read_cells(codes, "zip_population").types["zip_population"] == "number"
 
 

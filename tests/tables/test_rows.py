@@ -63,10 +63,27 @@ def report(label):
     return "\n".join(lines)
 
 
-@pytest.mark.parametrize("label", ["{} Total,", "Subtotal,", "Total,", "{},Total", "Zwischensumme {},", ","])
+@pytest.mark.parametrize(
+    "label", ["{} Total,", "Subtotal,", "Total,", "{},Total", "Zwischensumme {},", ",", "{},", "{},All"]
+)
 @pytest.mark.parametrize("foot", ["", "\nGrand Total,,147,215.25", "\nTotal,,147,215.25"])
 def test_subtotals_are_left_out(read, label, foot):
     assert read(report(label) + foot).values["units"] == [7, 14, 21, 28, 35, 42]
+
+
+def test_a_category_called_all_is_data(read):
+    rows = [f"{who},{10 + at * at}" for at, who in enumerate(["Men", "Women", "Children", "All"] * 4)]
+    assert read("\n".join(["audience,seats", *rows, "Men,3"])).description.rows == 17
+
+
+def test_a_title_with_a_year_is_no_header_though_it_is_as_wide(read):
+    body = "".join(f"{at}.5,{3 * at},{9 * at}\n" for at in range(8))
+    assert list(read(f"Quarterly figures,North,2024\nPrice,Count,Sales\n{body}").types) == [
+        "Price",
+        "Count",
+        "Sales",
+    ]
+    assert list(read(f"Price,Count,2024\nEUR,pcs,kg\n{body}").types) == ["Price", "Count", "2024"]
 
 
 def test_subtotals_that_do_not_add_up_are_named(read):

@@ -35,8 +35,11 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 
-# Hours east of Greenwich. IST and BST are left out, since each names several zones.
-_ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+# Hours east of Greenwich. IST is left out, since it names three zones.
+_ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3}
+_ZONES |= {"WET": 0, "WEST": 1, "BST": 1, "MEZ": 1, "MESZ": 2, "SAST": 2, "HKT": 8, "SGT": 8, "AWST": 8}
+_ZONES |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+_ZONES |= {"AKDT": -8, "AKST": -9, "HST": -10}
 _ZONES |= {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 
 _MOMENT = re.compile(

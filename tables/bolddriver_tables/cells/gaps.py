@@ -9,8 +9,10 @@ WRITTEN_BY_PROGRAMS = frozenset(
 )
 
 # Among numbers or dates these say "no value" too. Among categories they may be real answers.
-WRITTEN_BY_PEOPLE = frozenset(
-    {"na", "n/a", "n.a.", "n.a", "n.d.", "k.a.", "none", "nil", "missing", "unknown", "undefined", "(null)"}
+MAYBE_ANSWERS = frozenset({"none", "nil", "unknown", "undefined", "n.d."})
+WRITTEN_BY_PEOPLE = (
+    MAYBE_ANSWERS
+    | {"na", "n/a", "n.a.", "n.a", "k.a.", "missing", "(null)"}
     | {"-", "--", "---", "–", "—", ".", "..", "..."}
 )
 NOT_AVAILABLE = frozenset({"NA", "N/A", "n/a"})

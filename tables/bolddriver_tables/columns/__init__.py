@@ -19,6 +19,7 @@ from bolddriver_tables.wording import quote
 
 # Leading zeros, or more digits than a float holds.
 _LOSES_DIGITS = re.compile(r"\s*(?:0\d+|-?9\d{15}|-?\d{17,})\s*")
+_GUARDED_DIGITS = r"""^(?:="|')(?:0\d|\d{16})"""
 _POSTAL_CODE = re.compile(r"\s*\d{3,7}(?:\.0)?\s*")
 _IP_ADDRESS = re.compile(r"\s*(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.|\s*$)){4}")
 _CHOICES = re.compile(r"\s*(?:0|[1-9]\d?)(?:,[1-9]\d?)*\s*")
@@ -59,7 +60,7 @@ def _read_codes(column: RawColumn) -> TypedColumn | None:
         return read_labels(column, None)
     if is_named_like_postal_code(column.name) and all(map(_POSTAL_CODE.fullmatch, sample)):
         labels = read_labels(column, "category")
-    elif _holds_choices(column) or (is_named_like_code(column.name) and _losing_digits(column)):
+    elif _holds_choices(column) or (_losing_digits(column) and _is_meant_as_code(column)):
         labels = read_labels(column, None)
     else:
         return None
@@ -69,12 +70,19 @@ def _read_codes(column: RawColumn) -> TypedColumn | None:
     return labels
 
 
+def _is_meant_as_code(column: RawColumn) -> bool:
+    """Whether the name says so, or someone kept a spreadsheet from dropping digits by writing ="007"."""
+    return is_named_like_code(column.name) or column.cells.written.str.contains(_GUARDED_DIGITS).any()
+
+
 def _holds_choices(column: RawColumn) -> bool:
     """Whether `1,2` lists the ticked answers to a question, and is no number with a decimal comma."""
     if not all(map(_CHOICES.fullmatch, column.sample)) or column.options.decimal == ",":
         return False
     lists = [text.strip().split(",") for text in column.sample if "," in text]
-    if len(lists) < 2 or any(len(set(choices)) < len(choices) for choices in lists):
+    if not lists or any(len(set(choices)) < len(choices) for choices in lists):
+        return False
+    if column.cells.written.str.contains(",").sum() < 2:
         return False
     if any(len(choices) > 2 for choices in lists):
         return True

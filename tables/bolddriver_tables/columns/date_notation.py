@@ -10,7 +10,11 @@ import numpy as np
 
 from bolddriver_tables.cells.dates import USUAL_LATEST_YEAR, Order, count_to_seconds, full_year, parse_date
 from bolddriver_tables.columns.column import RawColumn
-from bolddriver_tables.columns.names import is_named_like_birth, is_named_like_moment
+from bolddriver_tables.columns.names import (
+    is_named_like_birth,
+    is_named_like_calendar_day,
+    is_named_like_moment,
+)
 from bolddriver_tables.options import TimeUnit
 
 _YEAR_LAST = re.compile(r"\D*\d\d?[-/.] ?\d\d?[-/.]")
@@ -19,6 +23,7 @@ _SHORT_YEAR_LAST = re.compile(
     r"\s*(?:\d\d?[-/. ]+\w+[-/. ]+|\d\d?[^\W\d_]{3,}|[^\W\d_]{3,}(?:\.? \d\d?,? |[-/]| ?'))(\d\d)(?![-/\d:])"
 )
 _VOTES = 50
+_FEWEST_SORTED = 6
 _YEAR_SECONDS = 365.25 * 86_400
 # Where a number of each unit is surely a date: serial dates from 1927, and Unix times from 1990.
 _SURE_FROM: dict[TimeUnit, float] = {"days": 1e4, "s": 6.3e8, "ms": 6.3e11, "us": 6.3e14, "ns": 6.3e17}
@@ -38,8 +43,8 @@ def find_time_unit(column: RawColumn) -> TimeUnit | None:
     unit = next((unit for unit, end in _BELOW.items() if np.abs(values).max() < end), None)
     if unit is None or is_forced:
         return unit
-    # A `time` of 30,000 may be anything, where a `date` is a serial date.
-    if unit == "days" and "time" in column.name.lower() and "date" not in column.name.lower():
+    # A `time` or `jobs_created` of 30,000 may be anything, where a `date` is a serial date.
+    if unit == "days" and not is_named_like_calendar_day(column.name):
         return None
     is_too_late = count_to_seconds(values.max(), unit) > time.time() + 30 * _YEAR_SECONDS
     return unit if values.min() >= _SURE_FROM[unit] and not is_too_late else None
@@ -72,7 +77,7 @@ def choose_day_first(column: RawColumn, shown: bool | None) -> bool | None:
 
 
 def choose_year_first(column: RawColumn) -> bool:
-    """Whether 24-03-01 is in 2024. It is asked if that would put the column's dates closer together."""
+    """Whether 24-03-01 is in 2024. It is asked if that would put the dates closer together, or in order."""
     texts = list(filter(_THREE_PAIRS.match, column.sample))
     if not texts or column.options.year_first is not None:
         return bool(texts and column.options.year_first)
@@ -83,7 +88,10 @@ def choose_year_first(column: RawColumn) -> bool:
     if year_first < year_last == np.inf:
         return True
     is_past = all((parse_date(text, "year") or 0) < time.time() + _YEAR_SECONDS for text in texts)
-    if year_first < year_last and is_past:
+    is_sorted_by_year_first = _is_sorted(texts, "year") and not any(
+        _is_sorted(texts, order) for order in ("day", "month")
+    )
+    if (year_first < year_last or is_sorted_by_year_first) and is_past:
         raise column.refuse(
             f"has {column.cite_text(texts[0])}, and nothing shows whether the year comes first or last. "
             "Set `year_first` to true or false.",
@@ -96,6 +104,12 @@ def _span(texts: list[str], order: Order) -> float:
     """The seconds from the first date to the last, and infinity if any is none in this order."""
     readings = [parse_date(text, order) for text in texts]
     return np.inf if None in readings else float(np.ptp(np.array(readings)))
+
+
+def _is_sorted(texts: list[str], order: Order) -> bool:
+    """Whether the dates only rise or only fall, and are too many to do so by chance."""
+    steps = np.diff(np.array([parse_date(text, order) for text in texts], np.float64))
+    return len(texts) >= _FEWEST_SORTED and bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def choose_latest_year(column: RawColumn, texts: list[str], year_first: bool) -> int | None:

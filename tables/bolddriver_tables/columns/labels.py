@@ -20,9 +20,9 @@ from bolddriver_tables.wording import quote_some
 
 # Up to this many different values are categories, unless none of them repeats.
 _FEW = 20
-# One letter, two in mixed case, or a capital after a small letter where no word does that: A, Aa, mW, AaBb.
-_CASE_IS_MEANING = re.compile(r"[A-Za-z]\d*|[A-Z][a-z]|(?!.*[a-z]{3})\S*[a-z][A-Z]\S*")
-_SHORT_WORDS = {"y", "n", "t", "f", "m", "w", "x", "no", "ok", "ja", "si", "on", "up", "mr", "ms", "dr", "na"}
+# One letter, two in mixed case, or a capital after a small letter where no word does that: A, A/a, mW, AaBb.
+_CASE_IS_MEANING = re.compile(r"[A-Za-z]\d*|[A-Z][/|]?[a-z]|(?!.*[a-z]{3})\S*[a-z][A-Z]\S*")
+_SHORT_WORDS = {"y", "n", "t", "f", "m", "w", "x", "no", "ok", "ja", "si", "on", "up", "mr", "ms", "dr"}
 
 # For each category with spellings that differ in case, the rows that have each.
 Variants = list[Counter[str]]
@@ -101,7 +101,10 @@ def _keeps_case(column: RawColumn, variants: Variants) -> bool:
     def are_symbols(spellings: Counter[str]) -> bool:
         (commonest, most), (_, next_most) = spellings.most_common(2)
         is_slip = next_most < max(2, most / 50)
-        if is_slip or normalize(commonest) in _SHORT_WORDS:
+        word = normalize(commonest)
+        # People type ny, Ny and NY, where a gene's symbol repeats its letter.
+        is_typed_freely = len(spellings) == 3 and len(set(word)) == len(word) == 2
+        if is_slip or is_typed_freely or word in _SHORT_WORDS or is_gap(word):
             return False
         return is_all_one or any(map(_CASE_IS_MEANING.fullmatch, spellings))
 

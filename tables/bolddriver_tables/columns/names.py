@@ -7,14 +7,18 @@ _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "rowid", "rownames", "id
 _ID_NAMES = {"index", "row", "row number", "row num", "record", "serial", "instant"}
 _INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(?:\.\d+)?")
 _POSTAL_CODE = re.compile(
-    r"\b(?:zip|zipcode|postal|postcode|postalcode|plz|postleitzahl|fips|pincode)(?: code)?(?: prefix)?$"
-    r"|\bzip5$|\b(?:post|pin) code$"
+    r"\b(?:zip|zipcode|postal|postcode|postalcode|plz|postleitzahl|cep|fips|pincode)"
+    r"(?: code| cd)?(?: prefix)?$|\bzip5$|\b(?:post|pin) code$"
 )
-_CODE_WORDS = {"zip", "zipcode", "postal", "postcode", "plz", "fips", "phone", "sku", "isbn", "ean"}
+_CODE_WORDS = {"zip", "zipcode", "postal", "postcode", "plz", "fips", "phone", "sku", "isbn", "ean", "code"}
 _DATE_WORDS = {"date", "day", "datum", "fecha", "dob", "dt"}
+_CALENDAR_DAY = re.compile(
+    r"^(?:date|fecha|timestamp)\b|(?<!\bto )(?<!up)(?<!i)date$|^(?:created|updated|modified)$"
+    r"|(?:datum|\bdob|\bdt|birthday|deadline|date ?time|timestamp)$"
+    r"|\b(?:\w+ed|sold|bought|paid|sent|seen|born|made|built|due|starts|ends|expires) (?:at|on)$"
+)
 _MOMENT = re.compile(
-    r"^(?:date|fecha|timestamp)\b|(?<!\bto )\bdate$|datum$"
-    r"|\b(?:dob|dt|datetime|time|timestamp|ts|epoch|unix|utc"
+    rf"{_CALENDAR_DAY.pattern}|\b(?:datetime|time|timestamp|ts|epoch|unix|utc|login|seen"
     r"|created|updated|modified|\w+ed (?:at|on))(?: [mun]?s)?$"
 )
 _DURATION_WORDS = {"elapsed", "duration", "cpu", "run", "response", "total", "since", "diff", "delta"}
@@ -43,6 +47,11 @@ def is_named_like_postal_code(name: str) -> bool:
 
 def is_named_like_date(name: str) -> bool:
     return not _DATE_WORDS.isdisjoint(_words(name))
+
+
+def is_named_like_calendar_day(name: str) -> bool:
+    """As `order_date` and `sold_on` are, but not `last_update`, `epoch` or `jobs_created`."""
+    return bool(_CALENDAR_DAY.search(" ".join(_words(name))))
 
 
 def is_named_like_moment(name: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import read_number
-from bolddriver_tables.cells.gaps import NOT_AVAILABLE
+from bolddriver_tables.cells.gaps import MAYBE_ANSWERS, NOT_AVAILABLE
 from bolddriver_tables.cells.labels import encode_words
 from bolddriver_tables.cells.numbers import (
     CLOCK,
@@ -26,7 +26,7 @@ from bolddriver_tables.columns.decimal_mark import MarkEvidence, choose_mark, fi
 from bolddriver_tables.columns.words import Leftovers
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import DecimalMark, Notation
-from bolddriver_tables.table import Cells
+from bolddriver_tables.table import Cells, normalize
 from bolddriver_tables.wording import count, quote, quote_some
 
 _TIME = re.compile(r"\s*(\d+):\d\d(:\d\d(?:[.,]\d+)?)?\s*")
@@ -172,6 +172,12 @@ class _Numbers:
                 f"holds numbers, and in place of some of them {quote_some(notation.words)}. "
                 "If those and the numbers are classes, make it a category in `types`."
             )
+        answers = [text for text in self.leftovers.texts if _may_be_answer(text)]
+        if answers and column.required_type is None:
+            remarks[ReaderFinding.GAP_WORDS] = (
+                f"holds numbers, and has gaps written as {quote_some(answers)}. "
+                "If those and the numbers are classes, make it a category in `types`."
+            )
         if len(self._huge_rows):
             remarks[ReaderFinding.UNREADABLE_CELLS] = (
                 f"has {count(len(self._huge_rows), 'cell')} too large to compute with, read as gaps: "
@@ -179,6 +185,11 @@ class _Numbers:
             )
         findings = [column.finding(code, remark) for code, remark in remarks.items()]
         return findings + self.leftovers.findings("number", notation.words)
+
+
+def _may_be_answer(text: str) -> bool:
+    """Whether a word that is read as a gap may be a class. `None` is how Python writes a gap."""
+    return not text[-1:].isdigit() and text != "None" and normalize(text) in MAYBE_ANSWERS
 
 
 def _units(leftovers: Leftovers[Number], mark: DecimalMark) -> dict[str, Counter[float]]:

@@ -16,6 +16,7 @@ _STAMP = re.compile(
     r"|\b(?:report|bericht|export(?:ed)?|generated|printed|confidential)\b",
     re.IGNORECASE,
 )
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _MOST_TITLES = 30
 
 
@@ -37,7 +38,7 @@ def count_titles(head: list[Row], width: int, context: ReadContext) -> int:
         is_full = _is_full(cells, usual)
         following = head[at + 1][1]
         set_apart = head[at + 1][0] > line + 1
-        is_stamp = _is_stamp(cells, following) and _could_be_names(following, profile, usual)
+        is_stamp = _is_stamp(cells, following, profile) and _could_be_names(following, profile, usual)
         if is_stamp or is_comment(cells, width) or RULE.fullmatch("".join(texts)):
             first = at + 1
         elif profile.recurring(cells) or (is_full and width > 2 and not set_apart):
@@ -57,9 +58,12 @@ def _is_full(cells: list[Any], usual: int) -> bool:
     return len(filled(cells)) >= (usual - 1 if is_blank(cells[0]) else usual)
 
 
-def _is_stamp(cells: list[Any], following: list[Any]) -> bool:
+def _is_stamp(cells: list[Any], following: list[Any], profile: Profile) -> bool:
     """Whether the row says when and by whom a report was made, and the next does not."""
     stamps = [text for text in filled(cells) if _STAMP.search(text)]
+    # Several years are the names of columns.
+    if len(years := list(filter(_YEAR.fullmatch, filled(cells)))) == 1:
+        stamps += years if profile.among_values(cells, "word") else []
     names = filled(following)
     if not stamps or any(map(_STAMP.search, names)):
         return False

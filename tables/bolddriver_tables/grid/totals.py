@@ -22,6 +22,8 @@ _TOTAL_WORD = (
 _TOTAL = re.compile(rf"{_TOTAL_WORD}\b:?")
 # North Total, Subtotal: March, Nord Ergebnis.
 _SUBTOTAL = rf"(?i)^\s*{_TOTAL_WORD}\b|\b(?:{_TOTAL_WORD}|ergebnis|result):?\s*$"
+# As a pivot table labels its margins. Real categories are called so too, so only the sums can tell.
+_MARGIN = r"(?i)^\s*(?:\(?all\)?|overall|alle)?\s*$"
 _STATISTIC = re.compile(r"(?:average|avg|mean|median|min|max|count|std|all|overall|mittelwert)[.:]?")
 _FOOTNOTE = re.compile(
     r"[*†©]|(?:sources?|notes?|generated|exported|created|printed|end of|page)\b|\(?\d+ r(?:ow|ecord)s?\b"
@@ -77,15 +79,16 @@ class Totals:
         """Among the first `rows`, those that sum up the rows before them, and those that only claim to."""
         profile = self._profile
         labelled = np.zeros(rows, bool)
-        unlabelled = np.zeros(rows, bool)
+        unlabelled = []
         for at in sorted({0, *list(profile.labels)[:_COLUMNS_SEARCHED]}):
             texts = self._column(at).written.head(rows)
             labelled |= texts.str.contains(_SUBTOTAL).to_numpy()
-            if at == min(profile.labels, default=None):
-                unlabelled = (texts == "").to_numpy() & ~labelled
+            if at in profile.labels:
+                unlabelled.append(np.flatnonzero(texts.str.contains(_MARGIN).to_numpy()))
         found = self._adding_up(np.flatnonzero(labelled), labelled=True)
-        if not labelled.any() and 1 < unlabelled.sum() <= rows / 3:
-            return self._adding_up(np.flatnonzero(unlabelled), labelled=False), []
+        for candidates in unlabelled:
+            if not found and 1 < len(candidates) <= rows / 3:
+                found = self._adding_up(candidates, labelled=False)
         doubtful = sorted(set(np.flatnonzero(labelled).tolist()) - set(found))
         return found, [row for row in doubtful[:_MOST_MISSES] if self._stands_out(row)]
 
