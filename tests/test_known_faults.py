@@ -79,7 +79,7 @@ def awkward(service):
     )
 
 
-ROW = {"größe / cm.": 2, "constant": 5, "nearly": 5, "huge": 0, "shop": "a"}
+ROW = {"größe / cm.": 2, "constant": 5, "nearly": 5, "huge": 0, "shop": "a", "comment": "a few words"}
 
 
 def test_awkward_columns_train_and_are_noted(service, awkward):
@@ -88,7 +88,7 @@ def test_awkward_columns_train_and_are_noted(service, awkward):
     assert model["classes"] == ["down", "once", "up"]
     assert model["metrics"]["validation"]["accuracy"] > 0.9
     assert model["metrics"]["train"]["rows"] == ROWS - 3
-    for words in ("'row_id'", "'comment'", "'empty'", "huge", "Left out 3 rows"):
+    for words in ("'row_id'", "'empty'", "huge", "Left out 3 rows"):
         assert words in awkward["notes"]
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from .base import Answer, Json
+from .base import Answer, Json, where_it_applies
 from .stored import Stored
 
 ColumnType = Literal["number", "category", "date", "text", "array"]
@@ -29,6 +29,8 @@ class Column(Answer):
     """A `number` column of whole numbers only."""
     identifier: bool = False
     """A column that only tells rows apart, such as an id or pandas' index."""
+    longest: int | None = where_it_applies()
+    """The characters in a `text` column's longest cell. Text without this has not been told from ids."""
 
 
 class Dataset(Stored):

@@ -273,16 +273,18 @@ def _reading_from_1(row: Row, connection: Connection) -> None:
         _description_from_1(like)
 
 
-def _validation_from_1(spec: Row) -> None:
+def _spec_from_1(spec: Row) -> None:
     if spec["validation"]:
         spec["validation"]["refit"] = False
+    if spec["network"]["type"] == "tabular":
+        spec["network"]["large_categories"] = "vectors"
 
 
 def _model_from_1(row: Row, connection: Connection) -> None:
     _description_from_1(row["description"])
     row["findings"] = [_finding_from_1(note) for note in row["findings"]]
     row["card"]["spec"]["inputs"] = [entry["column"] for entry in row["card"]["inputs"]]
-    _validation_from_1(row["card"]["spec"])
+    _spec_from_1(row["card"]["spec"])
 
 
 def _work_from_1(row: Row, connection: Connection) -> None:
@@ -302,10 +304,13 @@ def _unfinished_sweep_from_1(row: Row, connection: Connection) -> None:
     spec = connection.execute(first_group).scalar_one()["group"]["trials"][0]["spec"]
     base = row["request"]["sweep"]["base"]
     if row["request"]["sweep"]["search"]["type"] == "decades":
-        _validation_from_1(spec)
+        _spec_from_1(spec)
         base |= {field: value for field, value in spec.items() if field != "subset"}
     base["task"] = spec["task"]
     base["network"] = {"type": spec["network"]["type"]} | (base.get("network") or {})
+    space = row["request"]["sweep"]["search"].get("space") or {}
+    if base["network"]["type"] == "tabular" and "network.type" not in space:
+        base["network"]["large_categories"] = "vectors"
 
 
 def _inputs_from_1(row: Row, connection: Connection) -> None:
@@ -328,7 +333,7 @@ def _inputs_from_1(row: Row, connection: Connection) -> None:
         columns = [column["name"] for column in description["columns"]]
     for spec in specs:
         targets = [spec["target"]] if isinstance(spec["target"], str) else spec["target"]
-        _validation_from_1(spec)
+        _spec_from_1(spec)
         taken = {*targets, *spec["ignore"]}
         spec["inputs"] = [name for name in columns if name not in taken]
 

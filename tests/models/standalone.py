@@ -4,6 +4,7 @@ import io
 import json
 import unicodedata
 import zipfile
+from itertools import chain
 
 import keras
 import numpy as np
@@ -73,6 +74,13 @@ def predict_with_numpy(npz, columns):
     network, encoding = metadata["network"], metadata["encoding"]
     inputs = [fed(entry, columns[entry["column"]]) for entry in metadata["inputs"]]
     features, rows = _features(encoding, inputs)
+    if statistics := encoding["statistics"]:
+        values = _statistics(statistics, encoding, inputs, arrays)
+        scaled = [
+            _of_number(*each, [], encoding)[0][0]
+            for each in zip(statistics["numbers"], values.T, strict=True)
+        ]
+        features = np.column_stack([*scaled, features])
     predictions = []
     for place in range(network["count"]):
         weights = {name: each[place] if network["count"] > 1 else each for name, each in arrays.items()}
@@ -109,9 +117,7 @@ def _features(encoding, inputs):
     first_row = 0
     for entry, given in zip(encoding["inputs"], inputs, strict=True):
         if category := entry["category"]:
-            spellings = (unicodedata.normalize("NFKC", cell).strip() for cell in given[:, 0])
-            keys = (each if category["keep_case"] else each.casefold() for each in spellings)
-            ranks = np.array([category["ranks"].get(key, 0) for key in keys])
+            ranks = _ranks(category, given)
             groups[5] += [ranks == rank for rank in range(1, category["one_hot"] + 1)]
             if category["embedded"]:
                 rows.append(first_row + np.where(ranks <= category["embedded"], ranks, 0))
@@ -124,7 +130,50 @@ def _features(encoding, inputs):
         for number, value in zip(entry["numbers"], values.T, strict=True):
             for group, more in zip(groups, _of_number(number, value, words, encoding), strict=False):
                 group += more
-    return np.column_stack([feature for group in groups for feature in group]), rows
+    return np.column_stack([np.zeros((len(inputs[0]), 0)), *chain(*groups)]), rows
+
+
+def _ranks(category, given):
+    spellings = (unicodedata.normalize("NFKC", cell).strip() for cell in given[:, 0])
+    keys = (each if category["keep_case"] else each.casefold() for each in spellings)
+    return np.array([category["ranks"].get(key, 0) for key in keys])
+
+
+def _statistics(statistics, encoding, inputs, arrays):
+    parts = []
+    if text := statistics["text"]:
+        for place, table in zip(text["places"], arrays.pop("text_table").astype(float), strict=True):
+            runs = (buckets_of(cell, text["letters"], len(table)) for cell in inputs[place][:, 0])
+            sums = np.array([table[each].sum(axis=0) for each in runs])
+            parts.append(sums[:, 1:] / np.sqrt(sums[:, :1] + 1))
+    if means := statistics["means"]:
+        table = dict(zip(arrays.pop("mean_keys").tolist(), sums := arrays.pop("mean_sums"), strict=False))
+        for place, pair in enumerate(means["pairs"]):
+            first, second = (_ranks(encoding["inputs"][each]["category"], inputs[each]) for each in pair)
+            keys = (place * means["radix"] + first) * means["radix"] + second
+            found = np.array([table.get(key, sums[-1]) for key in keys])
+            parts += [np.log(1 + found[:, 0]), found[:, 1:] / (found[:, :1] + 5)]
+    return np.column_stack(parts)
+
+
+def buckets_of(cell, letters, buckets):
+    def fold(character):
+        plain = unicodedata.normalize("NFKC", character).translate(str.maketrans("‘’", "''", "\u200b\ufeff"))
+        folded = unicodedata.normalize("NFKD", plain.casefold())
+        if not all(each in letters or each.isspace() for each in folded):
+            return "\ufffd"
+        return "".join(max(each, " ") for each in folded)
+
+    words = "".join(map(fold, cell[:100_000])).split()
+    text = f" {' '.join(words)} " if words else ""
+    found = []
+    for start in range(len(text) - 1):
+        hashed = 0
+        for length, character in enumerate(text[start : start + 11], start=1):
+            hashed = (hashed * 1_000_003 + ord(character)) % (2**31 - 1)
+            if length in (1, 2, 4) or (text[start] == " " and length in (3, 5, 6, 8, 11)):
+                found.append(hashed * 48_271 % (2**31 - 1) % buckets)
+    return found
 
 
 def _of_date(entry, times, constants):

@@ -50,6 +50,7 @@ def test_the_tabular_network_trains_in_its_rescaled_coordinates():
     shop = np.arange(150) % 50
     data = {"x": RANDOM.normal(size=150), "shop": shop.astype(str), "y": np.sin(shop) + 1}
     network = {"type": "tabular", "hidden": [2], "activation": "tanh", "members": 1, "bins": 0}
+    network["large_categories"] = "vectors"
     fields = {**PLAIN, "network": network, "regularization": {"l2": 1, "dropout": 0}}
     fields["optimizer"] = {"type": "sgd", "learning_rate": 0.5}
     done = train(data, **fields, epochs=4)
@@ -63,7 +64,9 @@ def test_the_tabular_network_trains_in_its_rescaled_coordinates():
     np.testing.assert_allclose(done.predict(data), net.outputs(done.weights), atol=1e-5)
 
 
-@pytest.mark.parametrize("network", [{"type": "tabular"}, {"type": "mlp", "shortcuts": True}])
+@pytest.mark.parametrize(
+    "network", [{"type": "tabular", "large_categories": "vectors"}, {"type": "mlp", "shortcuts": True}]
+)
 def test_the_estimated_size_is_an_upper_bound_and_exact_for_plain_columns(network):
     plain = {"x": RANDOM.random(600), "shop": (np.arange(600) % 60).astype(str), "y": RANDOM.random(600)}
     more = {

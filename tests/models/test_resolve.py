@@ -99,12 +99,10 @@ def test_many_wrong_items_make_one_error():
 
 def test_named_inputs_overrule_the_guesses():
     table = TABLE | {"id": np.arange(300), "remark": Cells("text", np.zeros(300, np.int32), ("hello",))}
-    assert resolved(table).spec.inputs == ("size", "shop", "pixels", "price")
+    assert resolved(table).spec.inputs == ("size", "shop", "pixels", "price", "remark")
     trainer = start(table, inputs=["shop", "id"], validation={"group_by": "shop"})
     assert trainer.data.encoding.columns == ["shop", "id"]
     assert trainer.spec.ignore == ("size", "pixels", "price", "remark")
-    with pytest.raises(SpecError, match="type text"):
-        resolved(table, inputs=["remark"])
 
 
 def test_the_recipe_follows_from_what_is_set():
@@ -189,7 +187,7 @@ def test_nesterov_needs_momentum():
 def test_a_category_with_thousands_of_values_stays_small():
     table = {"shop": (np.arange(12_000) % 3000).astype(str), "y": np.arange(12_000) / 7}
     assert start(table, network={"type": "mlp"}).data.features.shape[1] == 100
-    assert start(table).data.features.shape[1] == 48 + 1
+    assert start(table).data.features.shape[1] == 2 + 16
 
 
 def test_an_idle_nvidia_device_gets_advice(tmp_path, monkeypatch):

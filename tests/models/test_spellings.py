@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bolddriver_models.export.characters import LAST_THAT_FOLDS, Form
+from bolddriver_models.data.forms import Form
+from bolddriver_models.export.characters import LAST_THAT_FOLDS
 from bolddriver_models.model.predictor import Predictor
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PEOPLE, WRITTEN_BY_PROGRAMS
 from bolddriver_tables.cells.labels import encode_labels

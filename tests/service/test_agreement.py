@@ -50,12 +50,19 @@ def random_columns(random, rows):
     }
     offset, spread = 10.0 ** random.integers(0, 5), 10.0 ** random.integers(-2, 3)
     for columns in (trained, later):
+        words = zip(
+            *(random.permutation(columns[f"word {place}"]) for place in range(3)), range(rows), strict=True
+        )
+        columns["remark"] = [
+            f"{first} {second} 😀 {third} and so on, {row}" for first, second, third, row in words
+        ]
         columns["size"] = random.normal(offset, spread, rows).tolist()
         columns["income"] = [
             [each / 7, each / 7, "refused", np.nan][kind]
             for each, kind in enumerate(random.integers(4, size=rows))
         ]
         columns["when"] = (1.7e9 + random.integers(0, 10 ** random.integers(7, 9), rows)).tolist()
+    later["remark"][:3] = "", "null", "Ça va? " * 15_000
     return trained, later
 
 

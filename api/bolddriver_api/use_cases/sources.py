@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bolddriver_answers.datasets import ColumnType
+from bolddriver_answers.datasets import Column, ColumnType
 from bolddriver_answers.findings import Finding
 from bolddriver_store.records import Dataset, Reading, ReadRequest
 from bolddriver_store.store import Store
@@ -23,6 +23,8 @@ FEWEST_ROWS_PER_BATCH = 500
 MOST_CELLS_PER_BATCH = 5_000_000
 PREVIEW_CELLS = 100_000
 MOST_ROWS_PER_BATCH = 10_000
+CHARACTERS_PER_CELL = 16
+UNMEASURED_LENGTH = 1000
 
 
 def names_in(description: Description) -> set[str]:
@@ -91,9 +93,15 @@ def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator
 
 
 def width_of(description: Description, columns: Sequence[str]) -> int:
-    """The cells of one row."""
+    """The cells of one row. A long text counts as many."""
     wanted = set(columns)
-    return sum(math.prod(column.shape or []) for column in description.columns if column.name in wanted)
+    return sum(_cells_in(column) for column in description.columns if column.name in wanted)
+
+
+def _cells_in(column: Column) -> int:
+    if column.type == "text":
+        return 1 + (column.longest or UNMEASURED_LENGTH) // CHARACTERS_PER_CELL
+    return math.prod(column.shape or [])
 
 
 def rows_per_batch(width: int, cells: int | None = None) -> int:

@@ -10,6 +10,8 @@ from bolddriver_tables.table import normalize
 
 from ..core.tensors import Tensor, ops
 
+GAP = ""
+
 
 class CategoryCode(BaseModel):
     ranks: dict[str, int]
@@ -44,7 +46,7 @@ def features(codes: Sequence[CategoryCode], positions: Tensor) -> list[Tensor]:
     starts = np.cumsum([0, *map(len, ranks_by_position[:-1])])
     ranks = ops.take(np.concatenate(ranks_by_position, dtype=np.int32), positions + starts)
     expected = np.concatenate([np.arange(1, code.one_hot + 1) for code in codes], dtype=np.int32)
-    parts = [ops.equal(ops.take(ranks, np.array(one_hot, np.int64), axis=1), expected)]
+    parts = [ops.equal(ops.take(ranks, np.array(one_hot, np.int64), axis=1), expected)] if one_hot else []
     if embedded:
         sizes = np.array([codes[index].embedded for index in embedded], np.int32)
         ranks = ops.take(ranks, np.array(embedded), axis=1)

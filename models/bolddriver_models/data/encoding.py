@@ -24,6 +24,7 @@ from .constants import CONSTANTS, Constants
 from .names import input_names
 from .profiles import Tally
 from .splits import Rows
+from .statistics.code import Statistics
 from .targets import TargetCode
 
 
@@ -36,12 +37,13 @@ class Image(NamedTuple):
 
 
 class Encoding(BaseModel):
-    """A row's features are those of all its numbers, and then those of all its categories."""
+    """A row's features are its statistics, then those of all its numbers, then those of its categories."""
 
     inputs: list[Annotated[ColumnCode, validated_as(one_of(COLUMN_CODES.values()))]]
     scaling: InputScaling
     target: TargetCode
     constants: Constants
+    statistics: Statistics | None = None
 
     @classmethod
     def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, findings: list[Finding]) -> Self:
@@ -63,6 +65,14 @@ class Encoding(BaseModel):
         ]
         return self.model_copy(update={"inputs": inputs})
 
+    def with_statistics(self, statistics: Statistics) -> Self:
+        """Not a copy, which would keep what was cached."""
+        return self.model_validate(dict(self) | {"statistics": statistics})
+
+    @property
+    def statistic_count(self) -> int:
+        return len(self.statistics.numbers) if self.statistics else 0
+
     @property
     def columns(self) -> list[str]:
         return [code.column for code in self.inputs]
@@ -78,6 +88,7 @@ class Encoding(BaseModel):
         of_numbers = [place for place, code in enumerate(self.inputs) for _ in code.numbers]
         of_categories = list(self.categories)
         return [
+            *(self.statistics.owners if self.statistics else []),
             *(of_numbers[each] for part in numbers.sources(self._numbers) for each in part),
             *(
                 of_categories[each]
@@ -101,8 +112,10 @@ class Encoding(BaseModel):
             yield {name: table[name].take(slice(start, start + rows)) for name in self.columns}
 
     def feed(self, table: Table) -> list[NDArray[Any]]:
-        """One array for each input."""
-        return [code.feed(_checked(code, table[code.column])) for code in self.inputs]
+        """One array for each input, and then one of any statistics."""
+        columns = [_checked(code, table[code.column]) for code in self.inputs]
+        fed = [code.feed(cells) for code, cells in zip(self.inputs, columns, strict=True)]
+        return [*fed, self.statistics.look_up(columns, dict(enumerate(fed)))] if self.statistics else fed
 
     def inspect(self, tables: Iterable[Table], where: str = "") -> list[Finding]:
         """How these batches together differ from the training rows. `where` follows a column's name."""
@@ -117,15 +130,19 @@ class Encoding(BaseModel):
 
     def encode(self, inputs: Sequence[Tensor]) -> Tensor:
         """The features, from a tensor for each array of `feed`."""
-        parts = []
+        parts = [self.scale_statistics(inputs[-1])] if self.statistics else []
         if self._numbers:
-            fed = zip(self.inputs, inputs, strict=True)
+            fed = zip(self.inputs, inputs, strict=False)
             values = _join([code.as_numbers(each, self.constants) for code, each in fed if code.numbers])
             parts += numbers.features(self._numbers, values, self.scaling, self.constants)
         if self.categories:
             positions = _join([inputs[place] for place in self.categories])
             parts += categories.features([*self.categories.values()], positions)
         return _join([ops.cast(part, "float32") for part in parts])
+
+    def scale_statistics(self, values: Tensor) -> Tensor:
+        assert self.statistics
+        return numbers.scaled(self.statistics.numbers, values, self.scaling, self.constants)
 
     @property
     def _numbers(self) -> list[numbers.NumberCode]:

@@ -153,7 +153,7 @@ def features(
         values = ops.where(is_word, fills, values)
     if any(code.rounded for code in codes):
         values = ops.where(np.array([code.rounded for code in codes]), through_float32(values), values)
-    parts = [_scaled(codes, values, scaling, constants)]
+    parts = [scaled(codes, values, scaling, constants)]
     if flagged:
         parts.append(ops.take(ops.cast(gaps, "float32"), np.array(flagged), axis=1))
     if binned:
@@ -175,16 +175,16 @@ def features(
     return parts
 
 
-def _scaled(
+def scaled(
     codes: Sequence[NumberCode], values: Tensor, scaling: InputScaling, constants: Constants
 ) -> Tensor:
     if scaling == "none":
         return ops.clip(values, -constants.largest_unscaled, constants.largest_unscaled)
-    scaled = (values - _array(code.centre for code in codes)) * _array(code.factor for code in codes)
-    scaled = ops.clip(scaled, -constants.largest_scaled, constants.largest_scaled)
+    distances = (values - _array(code.centre for code in codes)) * _array(code.factor for code in codes)
+    distances = ops.clip(distances, -constants.largest_scaled, constants.largest_scaled)
     if scaling == "standard":
-        return scaled
-    return scaled / ops.sqrt(1.0 + scaled * scaled / constants.soft_limit**2)
+        return distances
+    return distances / ops.sqrt(1.0 + distances * distances / constants.soft_limit**2)
 
 
 def _array(values: Iterable[float]) -> Values:

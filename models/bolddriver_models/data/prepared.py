@@ -21,6 +21,7 @@ from .holdout import Holdout, LabelledRows, hold_out_data_set, hold_out_own_rows
 from .outliers import outlier_findings, pull_in
 from .seen import SeenRows, digest_rows
 from .splits import Fold, Rows, take_subset, training_rows
+from .statistics.cross_fitting import CrossFitted, counted_before, fit_statistics
 from .targets import (
     TargetCode,
     Truth,
@@ -51,6 +52,7 @@ class TrainingData:
     """A validation data set's rows follow the others, here and in all that has a value for each row."""
     encoding: Encoding
     features: NDArray[np.float32]
+    """As the finished model sees them. Its statistics know these rows' targets: see `features_of`."""
     truth: Truth
     learned: Truth
     """What training takes for the truth: the same, unless a few huge targets were pulled in."""
@@ -59,6 +61,14 @@ class TrainingData:
     is_scored: bool
     """Whether there are validation rows that no network has seen."""
     findings: list[Finding]
+    cross_fitted: CrossFitted | None = None
+
+    def features_of(self, fold: int, rows: Rows) -> NDArray[np.float32]:
+        """As the networks of the fold at this place see them."""
+        features = self.features[rows]
+        if self.cross_fitted:
+            features[:, : self.encoding.statistic_count] = self.cross_fitted.features[fold, rows]
+        return features
 
     def targets(self, dtype: str) -> NDArray[np.floating]:
         return self.encoding.target.encode(self.learned, dtype)
@@ -110,11 +120,30 @@ def prepare(
 
 def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:
     """The same rows, all for training, and so with an encoding of their own."""
-    tables = [source.table for source in data.sources]
-    names = [name for name in tables[0] if name in tables[-1]]
-    table = {name: _joined([each[name] for each in tables]) for name in names}
-    rows = LabelledRows(table, data.truth, data.row_numbers)
+    rows = LabelledRows(_all_rows(data.sources), data.truth, data.row_numbers)
     return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.classes, parent, [])
+
+
+def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
+    """All rows as a finished model sees them, with nothing learned from them."""
+    classes = _classes(spec, table, model)
+    sources = [_labelled(spec, table, classes, "", [])]
+    _check_width(sources, model)
+    table, truth, _ = sources[0]
+    folds = _nothing_held_out(sources[0]).folds
+    row_weights = _row_weights(spec, [table], truth, folds, classes)
+    features = _features(model.encoding, [table])
+    return TrainingData(
+        sources,
+        model.encoding,
+        features,
+        truth,
+        _learned(spec, truth, [table]),
+        row_weights,
+        folds,
+        False,
+        [],
+    )
 
 
 def refuse_new_classes(found: Collection[Label], classes: list[Label]) -> None:
@@ -143,10 +172,8 @@ def _encoded(
     truth = np.concatenate([source.truth for source in sources])
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
     rows = training_rows(folds)
-    learned = truth
-    if spec.scaling.target == "robust":
-        learned = pull_in(truth, _single_values(spec, tables))
-        findings += outlier_findings(truth, learned)
+    learned = _learned(spec, truth, tables)
+    findings += outlier_findings(truth, learned)
     if parent:
         target = parent.encoding.target.continued(spec, truth[rows])
         encoding = parent.encoding.with_profiles_of(tables[0]).model_copy(update={"target": target})
@@ -161,16 +188,43 @@ def _encoded(
             findings += _late_classes(classes, truth, folds)
     findings += encoding.inspect(tables[1:], " of the validation data set")
 
-    row_weights = None
-    if classes and spec.class_weights:
-        row_weights = _class_weights(spec, truth, folds, classes)[truth[:, 0].astype(int)]
-    if spec.row_weights is not None:
-        given = _given_weights(spec.row_weights, tables, folds)
-        row_weights = given if row_weights is None else given * row_weights
+    row_weights = _row_weights(spec, tables, truth, folds, classes)
+    cross_fitted = None
+    if any(code.is_text or code.has_means for code in encoding.inputs):
+        table = _all_rows(sources)
+        counted = (
+            counted_before(parent.seen, digest_rows(table, encoding.columns, truth), rows) if parent else None
+        )
+        encoding, cross_fitted = fit_statistics(spec, encoding, table, learned, folds, row_weights, counted)
     features = _features(encoding, tables)
     return TrainingData(
-        sources, encoding, features, truth, learned, row_weights, folds, holdout.is_scored, findings
+        sources,
+        encoding,
+        features,
+        truth,
+        learned,
+        row_weights,
+        folds,
+        holdout.is_scored,
+        findings,
+        cross_fitted,
     )
+
+
+def _learned(spec: Spec, truth: Truth, tables: list[Table]) -> Truth:
+    return pull_in(truth, _single_values(spec, tables)) if spec.scaling.target == "robust" else truth
+
+
+def _row_weights(
+    spec: Spec, tables: list[Table], truth: Truth, folds: list[Fold], classes: list[Label] | None
+) -> NDArray[np.float64] | None:
+    weights = None
+    if classes and spec.class_weights:
+        weights = _class_weights(spec, truth, folds, classes)[truth[:, 0].astype(int)]
+    if spec.row_weights is not None:
+        given = _given_weights(spec.row_weights, tables, folds)
+        weights = given if weights is None else given * weights
+    return weights
 
 
 def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | None:
@@ -230,6 +284,11 @@ def _late_classes(classes: list[Label], truth: Truth, folds: list[Fold]) -> list
         f"{classes[int(truth[late[0], 0])]!r}. The score counts them as missed."
     )
     return [TrainingFinding.LATE_CLASSES.finding(detail)]
+
+
+def _all_rows(sources: list[LabelledRows]) -> Table:
+    tables = [source.table for source in sources]
+    return {name: _joined([each[name] for each in tables]) for name in tables[0] if name in tables[-1]}
 
 
 def _joined(parts: list[Cells]) -> Cells:

@@ -73,6 +73,17 @@ def find_copies(table: Table, inputs: list[str], truth: Truth) -> Rows | None:
     return None if distinct < FEWEST_DISTINCT_ROWS or are_observations or is_lookup else units
 
 
+def inner_parts(spec: Spec, table: Table, inputs: list[str], truth: Truth, count: int) -> Rows:
+    """Deals the rows into fair parts, unrelated to the folds. What a split keeps together shares a part."""
+    how = spec.validation or Validation()
+    if how.group_by not in table:  # A refit lacks the groups if the validation data set does.
+        how = how.model_copy(update={"group_by": None})
+    units = find_units(how, table, find_copies(table, inputs, truth), len(truth))
+    return (
+        _fair_order(units, _strata(spec, truth), np.random.default_rng([how.seed or 0, count]))[units] % count
+    )
+
+
 def unit_times(cells: Cells, units: Rows) -> Times:
     """A group is as late as its last row, and a row without a time is the earliest."""
     ends = np.full(units.max() + 1, -np.inf)

@@ -19,6 +19,9 @@ T = TypeVar("T")
 class Examples(NamedTuple):
     features: Tensor
     targets: Tensor
+    by_fold: Tensor = np.zeros((0, 0), np.float32)
+    """[folds × rows, f]: more features, which come first and differ between the folds. With any, an index
+    counts on through the folds, so that a network's list of rows also tells which fold's it gets."""
 
     @property
     def are_on_host(self) -> bool:
@@ -32,11 +35,16 @@ class Examples(NamedTuple):
             return self
 
     def take(self, index: Tensor, dtype: str) -> "Examples":
-        if self.are_on_host:
-            return Examples(
-                *(ops.cast(backend.place(each[ops.convert_to_numpy(index)]), dtype) for each in self)
-            )
-        return Examples(*(ops.take(each, index, axis=0) for each in self))
+        def gather(values: Tensor, places: Tensor) -> Tensor:
+            if self.are_on_host:
+                return ops.cast(backend.place(values[ops.convert_to_numpy(places)]), dtype)
+            return ops.take(values, places, axis=0)
+
+        if not self.by_fold.shape[1]:
+            return Examples(gather(self.features, index), gather(self.targets, index))
+        rows = index % self.targets.shape[0]
+        parts = [gather(self.by_fold, index), gather(self.features, rows)]
+        return Examples(ops.concatenate(parts, axis=-1), gather(self.targets, rows))
 
 
 class RowLists(NamedTuple):
@@ -53,7 +61,8 @@ class RowLists(NamedTuple):
             lists = lists[:1]
         count = np.array([[len(rows)] for rows in lists])
         index = np.array([np.resize(rows, count.max()) for rows in lists], np.int32)
-        weight = np.where(np.arange(count.max()) < count, 1.0 if weights is None else weights[index], 0.0)
+        given = 1.0 if weights is None else weights[index % len(weights)]
+        weight = np.where(np.arange(count.max()) < count, given, 0.0)
         if weight.size:
             weight /= weight.mean(axis=1, keepdims=True)
         return cls(*map(ops.convert_to_tensor, (index, weight.astype(dtype), count.astype(dtype))))
@@ -104,7 +113,7 @@ class Batch:
             places = ops.minimum(within + self.start, index.shape[1] - 1)
             index, weight = ops.take(index, places, axis=1), ops.take(weight, places, axis=1)
         shares = weight * ops.cast(within < self.count, weight.dtype) / ops.cast(self.count, weight.dtype)
-        features, targets = self.examples.take(index, weight.dtype)
+        features, targets, _ = self.examples.take(index, weight.dtype)
         return Chunk(features, targets, shares, offset)
 
 

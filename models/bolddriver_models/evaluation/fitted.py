@@ -67,10 +67,10 @@ class FittedNetworks:
 
     def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
         """The validation rows, and each model's predictions by its networks that did not train on them."""
-        parts = [
-            self[place :: len(data.folds)].predict(data.features, fold.validation, models)
-            for place, fold in enumerate(data.folds)
-        ]
+        parts = []
+        for place, fold in enumerate(data.folds):
+            features = data.features_of(place, fold.validation)
+            parts.append(self[place :: len(data.folds)].predict(features, np.arange(len(features)), models))
         return np.concatenate([fold.validation for fold in data.folds]), np.concatenate(parts, axis=1)
 
     def training_losses(self, data: TrainingData) -> NDArray[np.float64]:
@@ -82,7 +82,9 @@ class FittedNetworks:
             sample = fold.train[:: 1 + len(fold.train) // LOSS_SAMPLE_ROWS]
             row_weights = np.ones(len(targets)) if data.row_weights is None else data.row_weights
             for chunk in self[own].chunks(sample):
-                terms = self.loss.terms(self[own]._logits(data.features[chunk]), targets[chunk][None])
+                terms = self.loss.terms(
+                    self[own]._logits(data.features_of(place, chunk)), targets[chunk][None]
+                )
                 losses[own] += ops.convert_to_numpy(terms).sum(axis=2, dtype=np.float64) @ row_weights[chunk]
             losses[own] /= row_weights[sample].sum() or 1
         return losses

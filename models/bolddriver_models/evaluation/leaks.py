@@ -20,7 +20,7 @@ def leak_findings(data: TrainingData) -> list[Finding]:
     rows = np.random.default_rng(0).permutation(data.folds[0].train)[:MOST_ROWS]
     if len(rows) < FEWEST_ROWS or len(encoding.inputs) < 2 or data.truth.shape[1] > 1:
         return []
-    features = data.features[rows]
+    features = data.features_of(0, rows)
     truth = data.truth[rows, 0]
     owners = np.array(encoding.owners)
     known, asked = slice(len(rows) // 2), slice(len(rows) // 2, None)
@@ -32,7 +32,12 @@ def leak_findings(data: TrainingData) -> list[Finding]:
     guess = float(np.argmax(encoding.target.guess)) if encoding.target.classes else truth[known].mean()
     findings = []
     for place, code in enumerate(encoding.inputs):
-        values = code.as_scalar(features[:, owners == place].astype(np.float64))
+        own = features[:, owners == place].astype(np.float64)
+        if data.cross_fitted and code.has_means:
+            own = data.cross_fitted.positions[place][rows].astype(np.float64)
+        elif encoding.statistics and code.is_text:
+            own = own[:, : len(encoding.statistics.centre)]
+        values = code.as_scalar(own)
         if values is None or not error(guess):
             continue
         if error(_nearest(values[known], truth[known], values[asked])) <= GIVEN_AWAY * error(guess):

@@ -12,7 +12,7 @@ from bolddriver_tables.table import Table
 
 from .. import backend
 from ..core.tensors import Tensor
-from ..data.prepared import TrainingData, prepare
+from ..data.prepared import TrainingData, prepare_unchanged
 from ..engine.batches import Batch, Examples, RowLists
 from ..engine.networks.network import Network, network_of
 from ..engine.objective import BatchObjective
@@ -59,8 +59,8 @@ def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) ->
 def _all_for_training(stored: StoredModel, table: Table) -> TrainingData:
     spec = stored.card.spec
     row_weights = spec.row_weights if spec.row_weights in table else None
-    spec = spec.model_copy(update={"validation": None, "subset": 1.0, "row_weights": row_weights})
-    return prepare(spec, table, None, stored)
+    spec = spec.model_copy(update={"row_weights": row_weights})
+    return prepare_unchanged(spec, table, stored)
 
 
 def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Tensor]:

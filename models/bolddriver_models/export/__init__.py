@@ -20,6 +20,7 @@ from .metadata import metadata
 from .onnx_model import to_onnx
 from .saved_model import Graphs, write_saved_model
 from .spellings import Spellings
+from .statistics import StatisticsReader
 
 METADATA = "bolddriver.json"
 
@@ -48,14 +49,15 @@ def _downloads(
     variables = networks.network.host_variables(networks.weights)
     numeric = numeric_model(networks, variables)
     spellings = Spellings(encoding, notations) if encoding.categories else None
-    graphs = Graphs(numeric, spellings)
+    reader = StatisticsReader(encoding) if encoding.statistics else None
+    graphs = Graphs(numeric, spellings, reader)
 
     def described(format: Format) -> bytes:
         return json.dumps(metadata(card, networks, format), indent=None if format == "npz" else 1).encode()
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        whole_model(encoding, numeric, spellings).save(folder / "model.keras")
+        whole_model(encoding, numeric, spellings, reader).save(folder / "model.keras")
         write_saved_model(encoding, graphs, folder / "saved_model")
         archive = Path(shutil.make_archive(str(folder / "archive"), "zip", folder / "saved_model"))
         files = {
@@ -64,9 +66,10 @@ def _downloads(
         }
     stacked = {name: np.array([each[name] for each in variables]) for name in variables[0]}
     weights = variables[0] if len(variables) == 1 else stacked
+    tables = encoding.statistics.tables if encoding.statistics else {}
     return files | {
         "onnx": to_onnx(encoding, graphs, metadata(card, networks, "onnx")),
-        "npz": pack_arrays(weights | {"metadata": described("npz")}),
+        "npz": pack_arrays(weights | tables | {"metadata": described("npz")}),
     }
 
 

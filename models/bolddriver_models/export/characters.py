@@ -10,9 +10,7 @@ text's length and not the longest cell. That takes two steps:
    several symbols (ß is ss, and é is e with an accent) or none (a zero-width space).
 """
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from enum import Enum
 from functools import cache
 from typing import Any
 
@@ -23,9 +21,8 @@ import tensorflow as tf
 from keras import ops
 from numpy.typing import NDArray
 
-from bolddriver_tables.table import normalize
-
 from ..core.tensors import Tensor
+from ..data.forms import Form
 
 # As codes and as symbols. The first two are where Keras' lookups have their padding and their unknown.
 NOTHING = 0
@@ -35,22 +32,6 @@ FIRST_CHARACTER = 3
 
 LAST_THAT_FOLDS = 0x2FFFF
 BLOCK = 128
-
-
-class Form(Enum):
-    """How much of a spelling counts."""
-
-    WRITTEN = "written"
-    CASED = "cased"
-    """Look-alikes are one, as in the reader's normal form, but case counts."""
-    FOLDED = "folded"
-
-    def of(self, text: str) -> str:
-        """Decomposed, since composing a letter and its accent would take more than a table."""
-        if self is Form.WRITTEN:
-            return text
-        # The bars keep the blanks, which the normal form would strip.
-        return unicodedata.normalize("NFKD", normalize(f"|{text}|", self is Form.CASED)[1:-1])
 
 
 class Alphabet:

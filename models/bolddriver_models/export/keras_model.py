@@ -13,13 +13,14 @@ from ..data.names import unique
 from ..engine.networks.layers import build_model, variable_names
 from ..evaluation.fitted import FittedNetworks, Posterior
 from ..model.numeric_graph import input_name
-from .characters import split_in_keras
+from .characters import Alphabet, split_in_keras
 from .narrowing import float64_check
 from .spellings import Spellings
+from .statistics import StatisticsReader
 
 
 def numeric_model(networks: FittedNetworks, variables: list[dict[str, NDArray[Any]]]) -> keras.Model:
-    """Everything after the spellings: each category comes as its position."""
+    """Everything after the strings: each comes as its position, and any statistics come last."""
     encoding = networks.encoding
     inputs = [
         keras.Input(
@@ -27,6 +28,8 @@ def numeric_model(networks: FittedNetworks, variables: list[dict[str, NDArray[An
         )
         for place, code in enumerate(encoding.inputs)
     ]
+    if encoding.statistics:
+        inputs.append(keras.Input((encoding.statistic_count,), dtype="float64", name=input_name(len(inputs))))
     features = encoding.encode(inputs)
     logits = []
     for place, values in enumerate(variables):
@@ -41,7 +44,9 @@ def numeric_model(networks: FittedNetworks, variables: list[dict[str, NDArray[An
     return keras.Model(inputs, outputs, name=unique("numeric", [entry.name for entry in encoding.inputs]))
 
 
-def whole_model(encoding: Encoding, numeric: keras.Model, spellings: Spellings | None) -> keras.Model:
+def whole_model(
+    encoding: Encoding, numeric: keras.Model, spellings: Spellings | None, reader: StatisticsReader | None
+) -> keras.Model:
     """All its operations are in inner models, since their own names could be those of columns."""
     inputs = {
         entry.name: keras.Input(entry.shape or (1,), dtype=entry.dtype, name=entry.name)
@@ -49,11 +54,11 @@ def whole_model(encoding: Encoding, numeric: keras.Model, spellings: Spellings |
     }
     values = list(inputs.values())
     if spellings:
-        positions = _spellings_model(spellings, unique("spellings", inputs))(
-            [values[place] for place in spellings.places]
-        )
-        for place, column in zip(spellings.places, keras.tree.flatten(positions), strict=True):
-            values[place] = column
+        model = _strings_model(spellings, reader, unique("strings", inputs))
+        read = keras.tree.flatten(model([values[place] for place in spellings.places]))
+        for place in spellings.places:
+            values[place] = read.pop(0)
+        values += read
     outputs = keras.tree.flatten(numeric(values))
     if any(code.needs_float64 for code in encoding.inputs):
         numbers = [inputs[code.name] for code in encoding.inputs if code.numbers]
@@ -61,11 +66,20 @@ def whole_model(encoding: Encoding, numeric: keras.Model, spellings: Spellings |
     return keras.Model(inputs, outputs if len(outputs) > 1 else outputs[0], name="model")
 
 
-def _spellings_model(spellings: Spellings, name: str) -> keras.Model:
-    strings = [keras.Input((1,), dtype="string") for _ in spellings.places]
-    cells = ops.reshape(ops.concatenate(strings, axis=1), (-1, 1))
-    positions = spellings.positions(split_in_keras(spellings.alphabet, cells))
-    return keras.Model(strings, ops.split(positions, len(strings), axis=1), name=name)
+def _strings_model(spellings: Spellings, reader: StatisticsReader | None, name: str) -> keras.Model:
+    """Gives each string's position, and then any statistics."""
+    strings = {place: keras.Input((1,), dtype="string") for place in spellings.places}
+
+    def codes(places: list[int], alphabet: Alphabet) -> keras.KerasTensor:
+        cells = ops.concatenate([strings[place] for place in places], axis=1)
+        return split_in_keras(alphabet, ops.reshape(cells, (-1, 1)))
+
+    positions = spellings.positions(codes(spellings.places, spellings.alphabet))
+    outputs = [*ops.split(positions, len(strings), axis=1)]
+    if reader:
+        text = [codes(reader.places, reader.alphabet)] if reader.alphabet else []
+        outputs.append(reader.model([positions, *text]))
+    return keras.Model([*strings.values()], outputs, name=name)
 
 
 def _std(posterior: Posterior, last_input: keras.KerasTensor) -> keras.KerasTensor:

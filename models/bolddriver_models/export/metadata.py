@@ -6,6 +6,8 @@ from bolddriver_answers.models import Format, Input
 
 from ..data.encoding import Encoding
 from ..data.names import unique
+from ..data.statistics import runs
+from ..data.statistics.means import PRIOR_ROWS
 from ..evaluation.fitted import FittedNetworks
 from ..model.reports import ModelCard
 
@@ -17,7 +19,7 @@ FEEDING = [
     "A number is float64, with NaN for a gap. Give 15% as 0.15, and a duration in seconds.",
     "In place of a word among numbers, give the number that the input's `words` has for it.",
     "A date is float64 seconds since 1970 in UTC, with NaN for a gap.",
-    'A category is a string as it was written, with "" for a gap.',
+    'A category or a text is a string as it was written, with "" for a gap.',
     "The first output has a column for each of `classes`, or else of `values`, in the target's units.",
 ]
 
@@ -37,7 +39,8 @@ RUNNING: dict[Format, list[str]] = {
         " round v to float32.",
         "A category's rank is in `ranks` under its spelling in NFKC, trimmed, and case-folded unless"
         " `keep_case`. Otherwise it is 0.",
-        "The features are these groups in turn, each over all numbers or categories in the inputs' order:",
+        "The features begin with any `statistics`, each scaled as in 1 by its entry in their `numbers`.",
+        "Then come these groups in turn, each over all numbers or categories in the inputs' order:",
         "1. With the `scaling` none, v within +-LARGEST_UNSCALED. With standard, z = (v - centre) * factor"
         " within +-LARGEST_SCALED. With robust, z / sqrt(1 + (z / SOFT_LIMIT)^2).",
         "2. If `flags_gaps`, whether it is a gap.",
@@ -61,6 +64,25 @@ RUNNING: dict[Format, list[str]] = {
 }
 
 
+STATISTICS = [
+    "The statistics are the scores of each input at the `places` of `text`, and then the values for each of"
+    " the `pairs` of `means`.",
+    f"A gap scores 0. Of any other text take the first {runs.MOST_CHARACTERS:,} characters, and put each by"
+    " itself in NFKC, case-folded, and then in NFKD. ‘ and ’ become ', and U+200B and U+FEFF nothing."
+    " A character that then holds anything but white space and `letters` becomes U+FFFD. Control characters"
+    " count as white space. Join the words with single blanks, and put a blank at each end.",
+    f"Take every run of characters whose length is in {runs.LENGTHS_ANYWHERE}, and those that start at a"
+    f" blank and whose length is in {runs.LENGTHS_FROM_A_BLANK}, but none that starts at the last blank."
+    f" With h = 0, take h = (h * {runs.BASE} + code point) mod {runs.PRIME} for each character. The run's"
+    f" bucket is h * {runs.SCRAMBLER} mod {runs.PRIME} mod the length of text_table's second axis.",
+    "Let s be the sum of text_table[which text, bucket] over the runs. The scores are"
+    " s[1:] / sqrt(s[0] + 1).",
+    "The key of the pair at place p, whose inputs have the ranks i and j, is (p * radix + i) * radix + j."
+    " Let s be the row of mean_sums at its place in mean_keys, or the last if it has none. The pair's values"
+    f" are ln(1 + s[0]), and s[1:] / (s[0] + {PRIOR_ROWS}).",
+]
+
+
 def output_names(encoding: Encoding) -> list[str]:
     """Only a Bayesian regression has the second."""
     taken = [entry.name for entry in encoding.inputs]
@@ -69,7 +91,7 @@ def output_names(encoding: Encoding) -> list[str]:
 
 def metadata(card: ModelCard, networks: FittedNetworks, format: Format) -> dict[str, Any]:
     encoding = networks.encoding
-    facts = {
+    facts: dict[str, Any] = {
         "task": card.task,
         "target": card.spec.target,
         "classes": encoding.target.classes,
@@ -89,5 +111,10 @@ def metadata(card: ModelCard, networks: FittedNetworks, format: Format) -> dict[
         "shortcuts": networks.architecture.shortcuts,
         "output": networks.loss.activation,
     }
-    learned = encoding.model_dump(mode="json", exclude={"inputs": {"__all__": {"profile"}}})
+    if encoding.statistics:
+        facts["usage"] += STATISTICS
+    tables = {"text": {"table"}, "means": {"keys", "sums"}}
+    learned = encoding.model_dump(
+        mode="json", exclude={"inputs": {"__all__": {"profile"}}, "statistics": tables}
+    )
     return facts | {"network": network, "encoding": learned}

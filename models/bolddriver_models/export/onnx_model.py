@@ -12,20 +12,22 @@ from tf2onnx.tfonnx import process_tf_graph
 
 from ..data.encoding import Encoding
 from ..model.numeric_graph import PREFIX
-from .characters import split_in_onnx
+from .characters import Alphabet, split_in_onnx
 from .metadata import output_names
 from .saved_model import Graphs
 from .spellings import Spellings
+from .statistics import StatisticsReader
 
 OPSET = 18
 OPSETS_WITH_STRINGS = {"": 20, "ai.onnx.ml": 2, "com.microsoft": 1}
+POSITIONS = "strings/positions"
 
 
 def to_onnx(encoding: Encoding, graphs: Graphs, metadata: dict[str, Any]) -> bytes:
     numeric = _converted(graphs.numeric, PREFIX, Erfc=_one_minus_erf)
     inputs = []
     nodes = []
-    for entry, inner in zip(encoding.inputs, numeric.input, strict=True):
+    for entry, inner in zip(encoding.inputs, numeric.input, strict=False):
         kind = TensorProto.STRING if entry.dtype == "string" else TensorProto.DOUBLE
         inputs.append(helper.make_tensor_value_info(entry.name, kind, ["rows", *(entry.shape or [1])]))
         if not entry.category:
@@ -36,6 +38,9 @@ def to_onnx(encoding: Encoding, graphs: Graphs, metadata: dict[str, Any]) -> byt
         strings = [inputs[place].name for place in spellings.places]
         positions = [numeric.input[place].name for place in spellings.places]
         parts.insert(0, _reading(spellings, graphs.positions, strings, positions))
+    if reader := graphs.reader:
+        strings = [inputs[place].name for place in reader.places]
+        parts.insert(1, _statistics(reader, graphs.statistics, strings, numeric.input[-1].name))
     nodes += [node for part in parts for node in part.node]
 
     outputs = []
@@ -63,18 +68,46 @@ def _reading(
     spellings: Spellings, function: Any, strings: Sequence[str], positions: Sequence[str]
 ) -> onnx.GraphProto:
     """The nodes between the tensors of these names."""
-    split = onnx.compose.add_prefix_graph(split_in_onnx(spellings.alphabet), "characters/")
     look_up = _converted(function, "spellings/", LowerBound=partial(_exact_matches, spellings))
+    split = _splitting(spellings.alphabet, "characters/", strings, look_up.input[0].name)
     nodes = [
-        helper.make_node("Concat", strings, ["strings/table"], axis=1),
-        helper.make_node("Constant", [], ["strings/flat"], value_ints=[-1]),
-        helper.make_node("Reshape", ["strings/table", "strings/flat"], [split.input[0].name]),
         *split.node,
-        helper.make_node("Identity", [split.output[0].name], [look_up.input[0].name]),
         *look_up.node,
-        helper.make_node("Split", [look_up.output[0].name], positions, axis=1, num_outputs=len(positions)),
+        helper.make_node("Identity", [look_up.output[0].name], [POSITIONS]),
+        helper.make_node("Split", [POSITIONS], positions, axis=1, num_outputs=len(positions)),
     ]
     return helper.make_graph(nodes, "reading", [], [], [*split.initializer, *look_up.initializer])
+
+
+def _statistics(
+    reader: StatisticsReader, function: Any, strings: Sequence[str], output: str
+) -> onnx.GraphProto:
+    look_up = _converted(function, "statistics/")
+    parts = [look_up]
+    if reader.alphabet:
+        parts.insert(0, _splitting(reader.alphabet, "letters/", strings, look_up.input[1].name))
+    nodes = [
+        helper.make_node("Identity", [POSITIONS], [look_up.input[0].name]),
+        *(node for part in parts for node in part.node),
+        helper.make_node("Identity", [look_up.output[0].name], [output]),
+    ]
+    return helper.make_graph(
+        nodes, "statistics", [], [], [each for part in parts for each in part.initializer]
+    )
+
+
+def _splitting(alphabet: Alphabet, prefix: str, strings: Sequence[str], codes: str) -> onnx.GraphProto:
+    split = onnx.compose.add_prefix_graph(split_in_onnx(alphabet), prefix)
+    nodes = [
+        helper.make_node("Concat", strings, [f"{prefix}strings/table"], axis=1),
+        helper.make_node("Constant", [], [f"{prefix}strings/flat"], value_ints=[-1]),
+        helper.make_node(
+            "Reshape", [f"{prefix}strings/table", f"{prefix}strings/flat"], [split.input[0].name]
+        ),
+        *split.node,
+        helper.make_node("Identity", [split.output[0].name], [codes]),
+    ]
+    return helper.make_graph(nodes, "splitting", [], [], split.initializer)
 
 
 def _converted(function: Any, prefix: str, **handlers: Callable[..., None]) -> onnx.GraphProto:

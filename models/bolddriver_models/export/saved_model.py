@@ -10,14 +10,19 @@ from ..data.encoding import Encoding
 from .characters import lookup_table, split_in_tensorflow
 from .metadata import output_names
 from .spellings import Spellings
+from .statistics import StatisticsReader
 
 
 class Graphs:
     """Concrete functions, with the weights as constants."""
 
-    def __init__(self, numeric: keras.Model, spellings: Spellings | None) -> None:
+    def __init__(
+        self, numeric: keras.Model, spellings: Spellings | None, reader: StatisticsReader | None
+    ) -> None:
         self.numeric = _trace(numeric)
         self.spellings = spellings
+        self.reader = reader
+        self.statistics: Any = reader and _trace(reader.model)
         self.positions: Any = None
         if spellings:
             codes = tf.TensorSpec([None], tf.int64, "codes")
@@ -40,6 +45,8 @@ def write_saved_model(encoding: Encoding, graphs: Graphs, folder: Path) -> None:
     module = tf.Module()
     if spellings := graphs.spellings:
         module.characters = lookup_table(spellings.alphabet)
+    if (reader := graphs.reader) and reader.alphabet:
+        module.letters = lookup_table(reader.alphabet)
     specs = {
         entry.name: tf.TensorSpec((None, *(entry.shape or [1])), entry.dtype, entry.name)
         for entry in encoding.inputs
@@ -47,9 +54,16 @@ def write_saved_model(encoding: Encoding, graphs: Graphs, folder: Path) -> None:
 
     def serve(inputs: dict[str, tf.Tensor]) -> Any:
         values = [inputs[entry.name] for entry in encoding.inputs]
+
+        def codes(places: list[int], table: Any) -> tf.Tensor:
+            cells = tf.reshape(tf.concat([values[place] for place in places], axis=1), [-1])
+            return split_in_tensorflow(table, cells)
+
         if spellings:
-            cells = tf.reshape(tf.concat([values[place] for place in spellings.places], axis=1), [-1])
-            positions = graphs.positions(split_in_tensorflow(module.characters, cells))
+            positions = graphs.positions(codes(spellings.places, module.characters))
+            if reader:
+                text = [codes(reader.places, module.letters)] if reader.alphabet else []
+                values += graphs.statistics(positions, *text)
             columns = tf.split(positions, len(spellings.places), axis=1)
             for place, column in zip(spellings.places, columns, strict=True):
                 values[place] = column

@@ -19,7 +19,8 @@ from bolddriver_tables.options import Notation
 from ..core.tensors import Tensor
 from ..data.categories import CategoryCode
 from ..data.encoding import Encoding
-from .characters import END, FIRST_CHARACTER, Alphabet, Form, gather
+from ..data.forms import Form
+from .characters import END, FIRST_CHARACTER, Alphabet, gather
 
 DIGITS_FOR_BOOLEANS = ("0", "1")
 

@@ -1,4 +1,4 @@
-"""The part of a model's ONNX file that comes after reading the spellings.
+"""The part of a model's ONNX file that comes after reading the strings.
 
 The service starts there, as training does: it looks up each different spelling once, where the file has to
 split every cell into characters.
@@ -30,6 +30,11 @@ def numeric_graph(onnx_file: bytes, encoding: Encoding) -> bytes:
         )
         for place, code in enumerate(encoding.inputs)
     ]
+    if encoding.statistics:
+        name = f"{PREFIX}{input_name(len(inputs))}:0"
+        inputs.append(
+            helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", encoding.statistic_count])
+        )
     constants = [each for each in graph.initializer if each.name.startswith(PREFIX)]
     graph.CopyFrom(helper.make_graph(nodes, graph.name, inputs, graph.output, constants))
     return model.SerializeToString()

@@ -8,7 +8,6 @@ from bolddriver_answers.models import Task
 
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
-from ..data.columns import COLUMN_CODES
 from ..model.context import JobContext, Outline, quote
 from ..spec import JobRequest
 from .task import find_goal
@@ -109,12 +108,6 @@ def _named_inputs(request: JobRequest, data: Outline) -> list[Column]:
         column = data.column(name, pointer)
         if name in taken:
             raise SpecError(pointer, f"{name!r} {taken[name]}. Take it out of `inputs`.")
-        if column.type not in COLUMN_CODES:
-            raise SpecError(
-                pointer,
-                f"{name!r} has the type {column.type}, which cannot be an input. If its values repeat, "
-                "give it the type `category` in the data set.",
-            )
         taken[name] = "is listed twice"
         inputs.append(column)
     return inputs
@@ -127,8 +120,13 @@ def _choose_inputs(
     for column in candidates:
         if column.missing == rows and column.type != "array":
             reasons.setdefault(column.name, "it is empty")
-        elif column.type not in COLUMN_CODES:
-            reasons.setdefault(column.name, "it holds ids or free text")
+        elif column.type == "text" and column.identifier:
+            reasons.setdefault(column.name, "it is an id")
+        elif column.type == "text" and column.longest is None:
+            reason = (
+                "it may hold ids. To learn from it as text, list it in `inputs`, or upload the table again"
+            )
+            reasons.setdefault(column.name, reason)
     usable = [column for column in candidates if column.name not in reasons]
     if not all(column.identifier for column in usable):
         reasons |= {column.name: "it is an id" for column in usable if column.identifier}

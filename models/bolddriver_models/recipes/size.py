@@ -6,6 +6,8 @@ from typing import NamedTuple
 from ..core.errors import SpecError
 from ..data.columns import COLUMN_CODES
 from ..data.columns.base import Width
+from ..data.statistics.lesson import count_outcomes
+from ..data.statistics.means import most_pairs
 from ..data.targets import class_outputs
 from ..model.architecture import Architecture
 from ..model.context import JobContext
@@ -35,12 +37,11 @@ def estimate_widths(roles: Roles, coding: Coding) -> list[Width]:
 def estimate_architecture(network: AnyNetwork, roles: Roles) -> Architecture:
     widths = estimate_widths(roles, network.coding)
     vectors = [width.vectors for width in widths if width.vectors]
-    if roles.task == "regression":
-        outputs = sum(math.prod(column.shape or []) for column in roles.targets)
-    else:
-        outputs = class_outputs(roles.targets[0].distinct, network.output)
+    outputs = _count_targets(roles)
+    if roles.task == "classification":
+        outputs = class_outputs(outputs, network.output)
     return Architecture(
-        features=sum(width.features for width in widths),
+        features=sum(width.features for width in widths) + _count_statistics(widths, roles),
         hidden=network.hidden,
         outputs=outputs,
         shortcuts=network.shortcuts,
@@ -75,7 +76,7 @@ def check_size(spec: Spec, roles: Roles, context: JobContext) -> Footprint:
             f"The model would have {total:,} weights, and the limit is {limits.max_weights:,}. "
             "Use fewer or smaller hidden layers.",
         )
-    footprint = _footprint(spec, architecture, roles.rows, weights)
+    footprint = _footprint(spec, architecture, roles, weights)
     if (needed := footprint.data + footprint.each_network * spec.network_count) > limits.max_memory_bytes:
         raise SpecError(
             "/dataset_id" if footprint.data > needed / 2 else "/network",
@@ -85,11 +86,29 @@ def check_size(spec: Spec, roles: Roles, context: JobContext) -> Footprint:
     return footprint
 
 
-def _footprint(spec: Spec, architecture: Architecture, rows: int, weights: int) -> Footprint:
+def _count_targets(roles: Roles) -> int:
+    """Values, or classes."""
+    if roles.task == "regression":
+        return sum(math.prod(column.shape or []) for column in roles.targets)
+    return roles.targets[0].distinct
+
+
+def _count_statistics(widths: list[Width], roles: Roles) -> int:
+    outcomes = count_outcomes(_count_targets(roles), classifies=roles.task == "classification")
+    large = sum(width.has_means for width in widths)
+    categories = sum(column.type == "category" for column in roles.inputs)
+    pairs = min(large * (categories - 1), most_pairs(roles.rows, outcomes))
+    return outcomes * sum(width.is_text for width in widths) + (1 + outcomes) * (large + pairs)
+
+
+def _footprint(spec: Spec, architecture: Architecture, roles: Roles, weights: int) -> Footprint:
+    rows = roles.rows
+    by_fold = spec.folds * _count_statistics(estimate_widths(roles, spec.network.coding), roles)
     bytes_each = 8 if spec.dtype == "float64" else 4
     ends = architecture.fan_in + architecture.outputs
     activations = 4 * (ends + sum(architecture.hidden)) * min(rows, 2048)
     matrices = 6 * weights**2 if spec.optimizer.dense_matrix or spec.regularization.bayesian else 0
     values = spec.optimizer.copies_of_weights * weights + matrices + activations + 4 * rows
     encodings = 2 if spec.refits else 1
-    return Footprint(data=3 * encodings * bytes_each * rows * ends, each_network=bytes_each * values)
+    data = encodings * bytes_each * rows * (3 * ends + 2 * by_fold)
+    return Footprint(data=data, each_network=bytes_each * values)

@@ -12,6 +12,7 @@ Activation = Literal[
     "tanh", "sigmoid", "relu", "softsign", "linear", "silu", "gelu", "elu", "selu", "softplus"
 ]
 Init = Literal["scaled", "standard_normal", "glorot", "he", "uniform"]
+LargeCategories = Literal["means", "vectors"]
 Units = Annotated[int, Field(ge=1, le=65_536)]
 Hidden = Annotated[FailsFast[tuple[Units, ...]], Field(max_length=100)]
 
@@ -21,8 +22,8 @@ class Coding(NamedTuple):
 
     one_hot: int = 100
     """How many of a column's commonest categories get an input of their own."""
-    embeds: bool = False
-    """Whether a column with more gets learned vectors too."""
+    large_categories: LargeCategories | None = None
+    """What a column with more gets besides."""
     bins: int = 0
     frequent_values: int = 0
 
@@ -71,13 +72,20 @@ class Tabular(NetworkSettings):
     """The most quantile bins in a number's piecewise-linear code."""
     frequent_values: FromRecipe[Annotated[int, Field(ge=0, le=256)]]
     """The most values of a number column that get an input of their own."""
+    large_categories: LargeCategories = "means"
+    """What stands for a category of over 48 values: its target means, or a learned vector for each value."""
 
     shortcuts: ClassVar[bool] = False
     rescaled = True
 
     @property
     def coding(self) -> Coding:
-        return Coding(one_hot=48, embeds=True, bins=self.bins, frequent_values=self.frequent_values)
+        return Coding(
+            one_hot=48,
+            large_categories=self.large_categories,
+            bins=self.bins,
+            frequent_values=self.frequent_values,
+        )
 
 
 class Cascade(NetworkSettings):

@@ -19,8 +19,11 @@ def count_gaps(labels: Cells) -> int:
 
 def _describe_labels(name: str, cells: Cells) -> Column:
     distinct = len(set(map(cells.category, cells.spellings)) - {""})
-    is_id = cells.type == "text" and (is_named_like_id(name) or _are_codes(cells.spellings))
-    return Column(name=name, type=cells.type, missing=count_gaps(cells), distinct=distinct, identifier=is_id)
+    column = Column(name=name, type=cells.type, missing=count_gaps(cells), distinct=distinct)
+    if cells.type != "text":
+        return column
+    is_id = is_named_like_id(name) or _are_codes(cells.spellings)
+    return column.model_copy(update={"identifier": is_id, "longest": max(map(len, cells.spellings))})
 
 
 def _are_codes(spellings: tuple[str, ...]) -> bool:

@@ -4,5 +4,5 @@ from ...core.settings import register
 from .base import ColumnCode
 
 COLUMN_CODES: dict[str, type[ColumnCode]] = register(
-    __name__, ColumnCode, ["number", "category", "date", "array"]
+    __name__, ColumnCode, ["number", "category", "text", "date", "array"]
 )

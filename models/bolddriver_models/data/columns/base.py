@@ -30,6 +30,9 @@ class Width(NamedTuple):
     """How many of its numbers may get bins."""
     vectors: int = 0
     """Learned ones. With any, one of the features says which."""
+    is_text: bool = False
+    has_means: bool = False
+    """These two add statistics, which `features` does not count."""
 
     @classmethod
     def of_numbers(cls, count: int, column: Column, coding: Coding, distinct: int) -> Self:
@@ -46,6 +49,10 @@ class ColumnCode(Input):
     numbers: tuple[NumberCode, ...] = ()
     category: CategoryCode | None = None
     """With one, the model looks this input's strings up."""
+    is_text: bool = False
+    """Whether the statistics hold scores for its strings."""
+    has_means: bool = False
+    """Whether they hold target means for its categories."""
     profile: Profile = Profile()
 
     dtype: ClassVar[str] = "float64"

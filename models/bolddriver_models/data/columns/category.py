@@ -11,12 +11,15 @@ from bolddriver_tables.table import Cells
 from ...core.findings import TrainingFinding
 from ...spec import Spec
 from ...spec.networks import Coding
-from ..categories import CategoryCode
+from ..categories import GAP, CategoryCode
 from ..profiles import Profile, Tally
 from .base import ColumnCode, Width
 
 FEWEST_ROWS_TO_EMBED = 3
-GAP = ""
+ONE_HOT_BESIDE_MEANS = 16
+FEWEST_WORDS_OF_TEXT = 1.5
+FIRST_UNSPACED = "\u0e00"
+"""From Thai on, most scripts put no blanks between their words."""
 
 
 class CategoryColumn(ColumnCode):
@@ -29,8 +32,10 @@ class CategoryColumn(ColumnCode):
     @classmethod
     def estimate(cls, column: Column, coding: Coding) -> Width:
         values = column.distinct + 1 if column.missing else column.distinct
-        if coding.embeds and column.distinct > coding.one_hot:
+        if coding.large_categories == "vectors" and column.distinct > coding.one_hot:
             return Width(features=coding.one_hot + 1, vectors=column.distinct + 1)
+        if coding.large_categories == "means" and values > coding.one_hot:
+            return Width(features=coding.one_hot, is_text=True, has_means=True)
         return Width(features=min(values, coding.one_hot))
 
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
@@ -40,9 +45,17 @@ class CategoryColumn(ColumnCode):
 
         coding = spec.network.coding
         one_hot = min(len(sizes), coding.one_hot)
-        embeddable = sum(size >= FEWEST_ROWS_TO_EMBED for size in sizes.values())
-        embedded = embeddable if coding.embeds and embeddable > one_hot else 0
-        if one_hot < len(sizes) and not coding.embeds:
+        embedded = 0
+        if coding.large_categories == "vectors":
+            embeddable = sum(size >= FEWEST_ROWS_TO_EMBED for size in sizes.values())
+            embedded = embeddable if embeddable > one_hot else 0
+        elif coding.large_categories == "means" and one_hot < len(sizes):
+            one_hot = ONE_HOT_BESIDE_MEANS
+            self.has_means = True
+            self.is_text = _are_phrases(commonest_first)
+            if self.is_text:
+                ranks.setdefault(GAP, len(ranks) + 1)  # The downloads must tell a gap from an unknown text.
+        elif one_hot < len(sizes):
             detail = (
                 f"Only the {one_hot} commonest of {len(sizes):,} values of {self.column!r} are told apart."
             )
@@ -74,6 +87,14 @@ class CategoryColumn(ColumnCode):
 
     def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
         return features @ np.arange(1, features.shape[1] + 1)
+
+
+def _are_phrases(categories: list[str]) -> bool:
+    """As job titles and addresses are, whose words tell something of one that training never saw."""
+    sample = categories[:: 1 + len(categories) // 1000]
+    unspaced = sum(each >= FIRST_UNSPACED and each.isalpha() for each in "".join(sample))
+    words = max(len(" ".join(sample).split()), unspaced / 2)
+    return words >= FEWEST_WORDS_OF_TEXT * len(sample)
 
 
 def _counts(cells: Cells) -> dict[int, int]:

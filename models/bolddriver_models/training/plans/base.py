@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.outcomes import StopReason
 
 from ...data.prepared import TrainingData
+from ...data.splits import Fold
 from ...engine.batches import Examples
 from ...engine.log import EpochLog
 from ...engine.networks.network import network_of
@@ -76,7 +77,13 @@ class Plan(Generic[Progress]):
 
     @cached_property
     def examples(self) -> Examples:
-        return Examples(self.data.features, self.data.targets(self.spec.dtype)).placed(self.spec.dtype)
+        data = self.data
+        examples = Examples(data.features, data.targets(self.spec.dtype))
+        if data.cross_fitted:
+            count = data.encoding.statistic_count
+            by_fold = data.cross_fitted.features.reshape(-1, count)
+            examples = examples._replace(features=data.features[:, count:], by_fold=by_fold)
+        return examples.placed(self.spec.dtype)
 
     def initial_weights(self) -> NDArray[Any]:
         places = range(self.spec.network_count)
@@ -93,6 +100,9 @@ class Plan(Generic[Progress]):
     ) -> list[NetworkSetup]:
         """Networks take the folds in turn."""
         folds = self.data.folds
+        if self.data.cross_fitted:
+            rows = len(self.data.truth)
+            folds = [Fold(*(each + turn * rows for each in fold)) for turn, fold in enumerate(folds)]
         keys = (int(self.random(place, stage).integers(2**32)) for place in range(len(weights)))
         return [
             NetworkSetup(weights[place], hyperparameters, epochs, folds[place % len(folds)], key)

@@ -104,7 +104,7 @@ class Evidence(Plan[Estimates]):
         given = self.data.row_weights
         products: Any = 0.0
         for rows in fitted.chunks(train):
-            features = ops.convert_to_tensor(self.data.features[rows].astype(np.float64))
+            features = ops.convert_to_tensor(self.data.features_of(0, rows).astype(np.float64))
             _, seen = network.call(variables, [features], network.model)
             basis = np.column_stack([ops.convert_to_numpy(seen), np.ones(len(rows))])
             products += basis.T * (1 if given is None else given[rows] / given[train].mean()) @ basis

@@ -23,7 +23,7 @@ class FrozenUnits:
         self._train = data.folds[0].train
         self.targets = data.targets("float32")
         self.inputs = self._filled = data.features.shape[1]
-        self.values = np.pad(data.features, [(0, 0), (0, room)])
+        self.values = np.pad(data.features_of(0, np.arange(len(data.truth))), [(0, 0), (0, room)])
         """A unit's column is 0 until it is installed."""
 
     def install(self, units: Layer, count: int) -> None:

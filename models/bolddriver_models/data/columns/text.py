@@ -1,0 +1,48 @@
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_answers.datasets import Column
+from bolddriver_answers.findings import Finding
+from bolddriver_tables.table import Cells
+
+from ...spec import Spec
+from ...spec.networks import Coding
+from ..categories import GAP, CategoryCode
+from ..profiles import Profile, Tally
+from .base import ColumnCode, Width
+
+
+class TextColumn(ColumnCode):
+    """Its scores are among the statistics. As a category it knows only the gap, and so stores no cell."""
+
+    type: Literal["text"] = "text"
+    is_text: bool = True
+
+    dtype = "string"
+    accepts = ("category", "text")
+
+    @classmethod
+    def estimate(cls, column: Column, coding: Coding) -> Width:
+        return Width(features=1 if column.missing else 0, is_text=True)
+
+    def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
+        self.category = CategoryCode(ranks={GAP: 1}, one_hot=1 if _gaps(cells).any() else 0)
+
+    def feed(self, cells: Cells) -> NDArray[Any]:
+        return _gaps(cells).astype(np.int64)[:, None]
+
+    def describe(self, cells: Cells) -> Profile:
+        return Profile(gap_share=float(_gaps(cells).mean()))
+
+    def count(self, cells: Cells, tally: Tally) -> None:
+        tally.gaps += int(_gaps(cells).sum())
+
+    def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
+        """From its scores: the only one, or the class with the highest."""
+        return features[:, 0] if features.shape[1] == 1 else features.argmax(axis=1).astype(np.float64)
+
+
+def _gaps(cells: Cells) -> NDArray[np.bool_]:
+    return np.array([cells.spellings[place] == GAP for place in cells.values.tolist()], bool)

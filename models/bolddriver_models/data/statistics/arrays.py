@@ -1,0 +1,23 @@
+"""Large arrays as fields of the encoding, where lists of numbers would be slow and ten times the size."""
+
+import base64
+import io
+import zlib
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PlainSerializer, PlainValidator
+
+
+def _pack(array: NDArray[Any]) -> str:
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return base64.b64encode(zlib.compress(buffer.getvalue(), level=1)).decode()
+
+
+def _unpack(value: str | NDArray[Any]) -> NDArray[Any]:
+    return np.load(io.BytesIO(zlib.decompress(base64.b64decode(value)))) if isinstance(value, str) else value
+
+
+StoredArray = Annotated[NDArray[Any], PlainValidator(_unpack), PlainSerializer(_pack)]

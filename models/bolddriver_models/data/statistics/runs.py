@@ -1,0 +1,119 @@
+"""A text as the short runs of characters in it, each hashed to a bucket.
+
+That needs no word splitting, so it reads any script, and only shifts and integer arithmetic, so the downloads
+can do it too. The functions that take `xp` serve both: it is `numpy` here, and `keras.ops` there.
+
+They work on *points*: the folded code points of all cells end to end, each cell closed by `END`.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ...core.tensors import Tensor
+from ..forms import Form
+
+END = 0
+BLANK = ord(" ")
+UNKNOWN = 0xFFFD
+NO_RUN = 0
+"""The bucket of a run that does not count. Its weights are 0."""
+
+LENGTHS_ANYWHERE = (1, 2, 4)
+LENGTHS_FROM_A_BLANK = (3, 5, 6, 8, 11)
+"""These stand for words and their stems."""
+BASE = 1_000_003
+SCRAMBLER = 48_271
+PRIME = 2**31 - 1
+
+MOST_CHARACTERS = 100_000
+"""Of one cell. The rest is not read."""
+POINTS_AT_ONCE = 2**16
+
+
+def letters_in(texts: Iterable[str]) -> str:
+    characters = set().union(*(text[:MOST_CHARACTERS] for text in texts)) - {"\0"}
+    return "".join(sorted(set().union(*map(Form.FOLDED.of, characters))))
+
+
+def point_of(letter: str) -> int:
+    return BLANK if letter.isspace() else max(ord(letter), BLANK)
+
+
+def tidied(points: Tensor, xp: Any) -> Tensor:
+    """With an `END` before the first cell too, and with blanks only between words, one each."""
+    points = xp.pad(points, [[1, 0]])
+    before_a_word = xp.greater(_ahead(points, xp), BLANK)
+    points = _where(points, xp.logical_or(xp.not_equal(points, BLANK), before_a_word), xp)
+    after_a_word = xp.greater(xp.pad(points[:-1,], [[1, 0]]), BLANK)
+    return _where(points, xp.logical_or(xp.not_equal(points, BLANK), after_a_word), xp)
+
+
+def hash_runs(points: Tensor, buckets: int, xp: Any) -> Iterator[Tensor]:
+    """For each length, the bucket of the run that starts at each of the `tidied` points.
+
+    An `END` reads as a blank: a run may start or stop at one, but not pass it.
+    """
+    at_a_blank = xp.less_equal(points, BLANK)
+    is_within = xp.greater_equal(points, END)
+    hashes = xp.maximum(points, BLANK)
+    for length in range(1, max(LENGTHS_FROM_A_BLANK) + 1):
+        if length > 2:
+            is_within = xp.logical_and(is_within, xp.not_equal(points, END))
+        if length > 1:
+            points = _ahead(points, xp)
+            hashes = (hashes * BASE + xp.maximum(points, BLANK)) % PRIME
+        if length in LENGTHS_ANYWHERE + LENGTHS_FROM_A_BLANK:
+            counts = is_within if length in LENGTHS_ANYWHERE else xp.logical_and(is_within, at_a_blank)
+            yield xp.where(counts, hashes * SCRAMBLER % PRIME % buckets, NO_RUN)
+
+
+def count_runs(texts: Iterable[str], letters: str, buckets: int) -> Iterator[sparse.csr_array]:
+    """[texts, buckets] for a few texts at a time, with an entry of 1 for each occurrence. A gap has none."""
+    for folded in _folded_in_parts(texts, letters):
+        points = tidied(np.frombuffer(folded.encode("utf-32-le"), "<u4").astype(np.int64), np)
+        found = np.column_stack([each.astype(np.int32) for each in hash_runs(points, buckets, np)])[:-1]
+        (bounds,) = np.nonzero(points == END)
+        found[bounds[:-1][np.diff(bounds) == 1]] = NO_RUN
+        counts = found != NO_RUN
+        starts = np.append(0, np.cumsum(counts.sum(axis=1)))[bounds].astype(np.int32)
+        entries = np.ones(starts[-1], np.float32)
+        yield sparse.csr_array((entries, found[counts], starts), (len(bounds) - 1, buckets))
+
+
+class _Folding(dict[int, str]):
+    """A table for `str.translate`. It takes a character at a time, as the downloads must."""
+
+    def __init__(self, letters: str) -> None:
+        self._letters = set(letters)
+
+    def __missing__(self, character: int) -> str:
+        folded = Form.FOLDED.of(chr(character))
+        if not all(each in self._letters or each.isspace() for each in folded):
+            return chr(UNKNOWN)
+        return self.setdefault(character, "".join(chr(point_of(each)) for each in folded))
+
+
+def _folded_in_parts(texts: Iterable[str], letters: str) -> Iterator[str]:
+    folding = _Folding(letters)
+    part = []
+    length = 0
+    for text in texts:
+        part.append(text[:MOST_CHARACTERS].translate(folding) + chr(END))
+        length += len(part[-1])
+        if length >= POINTS_AT_ONCE:
+            yield "".join(part)
+            part = []
+            length = 0
+    if part:
+        yield "".join(part)
+
+
+def _ahead(points: Tensor, xp: Any) -> Tensor:
+    return xp.pad(points[1:,], [[0, 1]])  # A symbolic tensor takes a slice only in a tuple.
+
+
+def _where(points: Tensor, kept: Tensor, xp: Any) -> Tensor:
+    return xp.take(points, xp.nonzero(kept)[0], axis=0)

@@ -1,0 +1,100 @@
+"""The downloads' way to a row's statistics. The service has its own, on the same formulas and tables."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from numpy.typing import NDArray
+
+from ..core.tensors import Tensor
+from ..data.categories import GAP
+from ..data.encoding import Encoding
+from ..data.forms import Form
+from ..data.statistics import runs
+from ..data.statistics.means import MeanCode, Positions, summarized
+from ..data.statistics.text import TextCode, normalized
+from .characters import END, Alphabet
+
+BRANCHES = 16
+"""Of each step in the search for a key. More steps would take longer to trace."""
+
+
+class StatisticsReader:
+    """`model` takes the positions of `Spellings`, and then the codes of the cells at `places`, row by row."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        assert encoding.statistics
+        text = encoding.statistics.text
+        self.places = text.places if text else []
+        self.alphabet = Alphabet([text.letters], [Form.FOLDED]) if text else None
+
+        inputs = [keras.Input((len(encoding.categories),), dtype="int64", name="positions")]
+        columns = ops.split(inputs[0], len(encoding.categories), axis=1)
+        positions = dict(zip(encoding.categories, columns, strict=True))
+        parts = []
+        if text and self.alphabet:
+            inputs.append(keras.Input((), dtype="int64", name="codes"))
+            scores = _scores(text, _points(self.alphabet, inputs[1]))
+            parts.append(
+                ops.reshape(scores * _is_filled(encoding, self.places, positions), (-1, len(text.owners)))
+            )
+        if means := encoding.statistics.means:
+            parts.append(_means(means, positions))
+        self.model = keras.Model(inputs, ops.concatenate(parts, axis=1), name="statistics")
+
+
+def _points(alphabet: Alphabet, codes: Tensor) -> Tensor:
+    is_end = ops.equal(codes, END)
+    ends = ops.cast(is_end, "int64")
+    starts = ops.pad(ops.cast(ops.nonzero(is_end)[0], "int64") + 1, [[1, 0]])
+    counted = ops.cumsum(ends * 0 + 1) - ops.take(starts, ops.cumsum(ends) - ends, axis=0)
+    is_read = ops.logical_or(is_end, ops.less_equal(counted, runs.MOST_CHARACTERS))
+    symbols = alphabet.fold(ops.take(codes, ops.nonzero(is_read)[0], axis=0))
+    # No symbol is NOTHING, which comes first.
+    points = [runs.UNKNOWN, runs.UNKNOWN, runs.END, *map(runs.point_of, alphabet.symbols)]
+    return runs.tidied(ops.take(np.array(points, np.int64), symbols, axis=0), ops)
+
+
+def _scores(code: TextCode, points: Tensor) -> Tensor:
+    """[cells, outcomes]"""
+    columns, buckets, width = code.table.shape
+    is_bound = ops.equal(points, runs.END)
+    first_rows = (ops.cumsum(ops.cast(is_bound, "int64")) - 1) % columns * buckets
+    table = _table(code.table.reshape(-1, width), "text")
+    first, *others = (table(first_rows + each) for each in runs.hash_runs(points, buckets, ops))
+    # Each cell's sum is the difference of two running sums, which need float64 to keep its digits.
+    running = ops.pad(ops.cumsum(ops.cast(sum(others, first), "float64"), axis=0), [[1, 0], [0, 0]])
+    at_bounds = ops.take(running, ops.nonzero(is_bound)[0], axis=0)
+    return normalized(at_bounds[1:, :] - at_bounds[:-1, :], ops)
+
+
+def _is_filled(encoding: Encoding, places: list[int], positions: Positions) -> Tensor:
+    """[cells, 1]: 0 for a gap, however it is spelled."""
+    gaps = np.array([encoding.categories[place].position(GAP) for place in places], np.int64)
+    is_filled = ops.not_equal(ops.concatenate([positions[place] for place in places], axis=1), gaps)
+    return ops.reshape(ops.cast(is_filled, "float64"), (-1, 1))
+
+
+def _means(code: MeanCode, positions: Positions) -> Tensor:
+    unseen = len(code.keys)
+    keys = _table(np.append(code.keys, np.finfo(float).max)[:, None], "keys")
+    wanted = ops.reshape(code.keys_of(positions, ops), (-1, 1))
+    exactly = ops.cast(wanted, "float64")
+    places = wanted * 0
+    steps = [BRANCHES**power for power in range(16) if BRANCHES**power < unseen]
+    for step in reversed(steps):
+        probes = keys(ops.minimum(places + step * np.arange(1, BRANCHES), unseen))
+        is_passed = ops.less_equal(ops.squeeze(probes, 2), exactly)
+        places += step * ops.sum(ops.cast(is_passed, "int64"), axis=1, keepdims=True)
+    places = ops.where(ops.equal(ops.squeeze(keys(places), 2), exactly), places, unseen)
+    statistics = _table(summarized(code.sums[:, None]), "means")(places)
+    return ops.cast(ops.reshape(statistics, (-1, len(code.sources))), "float64")
+
+
+def _table(rows: NDArray[Any], name: str) -> keras.Layer:
+    """As a layer's weights, since a Keras file spells a constant out in JSON."""
+    layer = keras.layers.Embedding(len(rows), rows.shape[1], "zeros", dtype=rows.dtype.name, name=name)
+    layer.build()
+    layer.set_weights([rows])
+    return layer
