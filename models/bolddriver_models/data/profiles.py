@@ -19,9 +19,10 @@ from ..core.findings import InputFinding
 
 RAREST_CHANCE = 1e-4
 """What ordinary rows do less often than this is taken for a change."""
-RISE_IN_GAPS = 0.25
-RISE_IN_UNSEEN = 0.1
-"""As shares of the cells."""
+LARGE_RISE = 0.25
+"""In the share of gaps, or of unseen values."""
+RISE_IN_A_CLOSED_SET = 0.1
+"""Of unseen values, where training had no rare one. Among rare ones, time alone brings many new ones."""
 FEWEST_UNSEEN = 5
 EXAMPLES = 3
 
@@ -123,7 +124,7 @@ class Profile(BaseModel):
         details = {}
         if self.scale and (change := self.scale.change(tally)):
             details[InputFinding.CHANGED_SCALE] = f"Column {name} {change}. Is it in another unit?"
-        if _has_risen(tally.gaps, tally, self.gap_share, RISE_IN_GAPS):
+        if _has_risen(tally.gaps, tally, self.gap_share, LARGE_RISE):
             before = f"{self.gap_share:.2%} of it was" if self.gap_share else "it never was"
             details[InputFinding.EMPTY_COLUMN] = (
                 f"Column {name} is empty{_in(tally.gaps, tally)}. In training {before}."
@@ -132,9 +133,8 @@ class Profile(BaseModel):
             examples = ", ".join(map(repr, islice(tally.unseen_examples, EXAMPLES)))
             more = " and more" if len(tally.unseen_examples) > EXAMPLES else ""
             detail = f"Training never saw {examples}{more} in {name}, so the model treats it as unknown"
-            if tally.unseen >= FEWEST_UNSEEN and _has_risen(
-                tally.unseen, tally, self.unseen_share, RISE_IN_UNSEEN
-            ):
+            rise = LARGE_RISE if self.unseen_share else RISE_IN_A_CLOSED_SET
+            if tally.unseen >= FEWEST_UNSEEN and _has_risen(tally.unseen, tally, self.unseen_share, rise):
                 details[InputFinding.MANY_UNSEEN_CATEGORIES] = f"{detail}{_in(tally.unseen, tally)}."
             else:
                 details[InputFinding.UNSEEN_CATEGORIES] = f"{detail}."
