@@ -21,7 +21,9 @@ import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
 from bolddriver_models.model.stored import pack_arrays, unpack_arrays
-from bolddriver_tables.options import Description
+from bolddriver_tables.cells.labels import BOOLEANS, read_label
+from bolddriver_tables.options import Description, Notation
+from bolddriver_tables.table import normalize
 from bolddriver_tables.wording import quote
 
 from .errors import SetupError
@@ -205,10 +207,22 @@ def _encoding_from_1(content: bytes) -> bytes:
     for number in encoding.pop("numbers"):
         inputs[number.pop("input")].setdefault("numbers", []).append(number)
     for category in encoding.pop("categories"):
+        category["ranks"] = _ranks_from_1(category["ranks"])
         inputs[category.pop("input")]["category"] = category
     for place, periods in encoding.pop("cycles").items():
         inputs[int(place)]["periods"] = periods
     return json.dumps(encoding | {"constants": CONSTANTS_OF_1}).encode()
+
+
+def _ranks_from_1(ranks: dict[str, int]) -> dict[str, int]:
+    """Cells such as ="abc" kept their wrapping, and 1 was not true. Today's readings get the same ranks."""
+    aliases = {normalize(read_label(category, Notation())): rank for category, rank in ranks.items()}
+    for pair in BOOLEANS:
+        if ranks.keys() - {""} == set(pair):
+            for others in (*BOOLEANS, ("0", "1")):
+                aliases |= {other: ranks[word] for word, other in zip(pair, others, strict=True)}
+    # A category such as `Null` is stored as `null`, which must not pass its rank to the gaps.
+    return ranks | {alias: rank for alias, rank in aliases.items() if alias and alias not in ranks}
 
 
 def _profiles_from_1(content: bytes, description: Row) -> bytes:
