@@ -20,9 +20,6 @@ def normalize(spelling: str, keep_case: bool = False) -> str:
     return spelling.strip() if keep_case else spelling.strip().casefold()
 
 
-fold = normalize
-
-
 @dataclass(frozen=True)
 class Cells:
     """One column's values, with the rows on the first axis.

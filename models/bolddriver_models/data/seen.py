@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bolddriver_tables.table import Cells, Table, fold
+from bolddriver_tables.table import Cells, Table
 
 from .targets import Truth
 
@@ -92,7 +92,8 @@ def digest_cells(cells: Cells) -> Digests:
     """The same where the cells mean the same."""
     if not cells.spellings:
         return _digest_numbers(cells.values)
-    packed = b"".join(blake2b(fold(each).encode(), digest_size=8).digest() for each in cells.spellings)
+    categories = map(cells.category, cells.spellings)
+    packed = b"".join(blake2b(category.encode(), digest_size=8).digest() for category in categories)
     return np.frombuffer(packed, "<u8")[cells.values]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_answers.outcomes import ErrorCode
-from bolddriver_tables.table import Cells, Table, fold
+from bolddriver_tables.table import Cells, Table
 
 from ..core.errors import TrainingError
 from ..spec import Spec
@@ -137,7 +137,8 @@ def _number(cells: Cells) -> Rows:
     values = cells.values
     if cells.spellings:
         ranks: dict[str, int] = {}
-        values = np.array([ranks.setdefault(fold(each), len(ranks)) for each in cells.spellings])[values]
+        categories = map(cells.category, cells.spellings)
+        values = np.array([ranks.setdefault(category, len(ranks)) for category in categories])[values]
     elif values.ndim > 1:
         flat = np.ascontiguousarray(values.reshape(len(values), -1))
         values = flat.view(f"V{flat[0].nbytes}")[:, 0]

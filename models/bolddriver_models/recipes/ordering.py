@@ -3,7 +3,7 @@
 import numpy as np
 
 from bolddriver_answers.findings import Finding
-from bolddriver_tables.table import Cells, fold
+from bolddriver_tables.table import Cells
 
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
@@ -67,7 +67,7 @@ def _can_cut(date: str, request: JobRequest, context: JobContext) -> bool:
 
 def _has_value(cells: Cells) -> Mask:
     if cells.spellings:
-        return np.array([bool(fold(each)) for each in cells.spellings])[cells.values]
+        return np.array([bool(cells.category(each)) for each in cells.spellings])[cells.values]
     return ~np.isnan(cells.values.reshape(len(cells.values), -1).sum(axis=1))
 
 
