@@ -37,12 +37,18 @@ def test_they_go_to_the_distance_of_the_farthest_other_row():
     [
         np.random.default_rng(0).lognormal(size=5000),
         np.array([0.0] * 995 + [1, 2, 3, 50, 1000]),
+        np.array([0.0] * 900 + [*range(1, 100), 2000]),
         np.array([1.0, 2, 3, 4, 5, 6, 100]),
     ],
-    ids=["a long tail", "nearly all 0", "too few to tell"],
+    ids=["a long tail", "nearly all 0", "one large claim", "too few to tell"],
 )
 def test_other_targets_stay(values):
     np.testing.assert_array_equal(pull_in(values[:, None], [])[:, 0], values)
+
+
+def test_a_code_for_unknown_among_counts_is_pulled_in():
+    counts = np.array([0.0] * 900 + [1, 2, 3] * 33 + [99_999])[:, None]
+    np.testing.assert_array_equal(pull_in(counts, []), np.minimum(counts, 3))
 
 
 def test_huge_targets_that_an_input_marks_stay():

@@ -15,6 +15,12 @@ class TrainingFinding(FindingCode):
         "A regression leaves out the rows whose target is a word.",
         "Give them a number, or set `task`.",
     )
+    SCREENED = (
+        "screened",
+        "info",
+        "The model does without columns that show no bearing on the target.",
+        "Set `network.screening` to `never`.",
+    )
     HUGE_TARGETS = (
         "huge_targets",
         "warning",

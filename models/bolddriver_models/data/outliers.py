@@ -12,6 +12,8 @@ from .targets import Truth
 
 JUMP = 3
 """A long tail thins out by degrees. Outliers lie beyond a gap, this many times as far out as all others."""
+JUMP_IF_MOSTLY_ONE_VALUE = 100
+"""Where most amounts are 0, the few largest make up much of the total, which pulling them in would bias."""
 FEWEST_ROWS = 50
 FEWEST_FOR_A_PATTERN = 3
 
@@ -50,7 +52,8 @@ def _reach(distances: NDArray[np.float64]) -> float:
     farthest = np.sort(distances)[-1 - max(5, len(distances) // 100) :]
     if farthest[0] == 0:
         return np.inf  # The rare values are all that there is to learn.
-    before_jumps = farthest[:-1][farthest[1:] > JUMP * farthest[:-1]]
+    jump = JUMP if np.median(distances) > 0 else JUMP_IF_MOSTLY_ONE_VALUE
+    before_jumps = farthest[:-1][farthest[1:] > jump * farthest[:-1]]
     return float(before_jumps.min(initial=np.inf))
 
 

@@ -52,6 +52,8 @@ class Inputs(NamedTuple):
     key: Tensor
     epochs: Tensor
     floats: dict[str, Tensor]
+    input_masks: Tensor
+    """[K, F], or [K, 0] if all networks take all features."""
 
 
 class Carry(NamedTuple):
@@ -70,7 +72,10 @@ class Loop:
         self.optimizer = self.hyperparameters.optimizer.for_kernels(self.network.hidden_kernels)
         self.callbacks = self.hyperparameters.callbacks
         whole = Batch.whole(inputs.examples, inputs.train)
-        self.objective = CurvedObjective(self.network, blueprint.loss, whole, self.hyperparameters.penalty)
+        input_masks = inputs.input_masks if inputs.input_masks.shape[1] else None
+        self.objective = CurvedObjective(
+            self.network, blueprint.loss, whole, self.hyperparameters.penalty, input_masks=input_masks
+        )
         rate = ops.zeros_like(inputs.epochs, self.dtype) + self.hyperparameters.learning_rate
         self.context = Context(self.objective, self.optimizer, rate, inputs.epochs)
         self.rows = inputs.train.index.shape[1]

@@ -24,6 +24,7 @@ class BatchObjective:
     batch: Batch
     penalty: Penalty
     noise: NoiseSource | None = None
+    input_masks: Tensor | None = None
 
     def evaluate(self, weights: Tensor) -> Point:
         loss, gradient = self.batch.sum(
@@ -42,7 +43,7 @@ class BatchObjective:
 
     def loss_and_accuracy(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         def score(chunk: Chunk) -> tuple[Tensor, Tensor]:
-            logits = self.network.logits(weights, chunk.features)
+            logits = self.network.logits(weights, self._masked(chunk.features))
             counted = ops.cast(chunk.shares > 0, weights.dtype)
             right = ops.cast(self.loss.is_right(logits, chunk.targets), weights.dtype)
             return self.loss.total(logits, chunk.targets, chunk.shares), dot(right, counted)
@@ -54,12 +55,16 @@ class BatchObjective:
 
     def chunk_loss(self, weights: Tensor, chunk: Chunk) -> Tensor:
         features, masks = self.noise.apply(chunk) if self.noise else (chunk.features, [])
-        return self.loss.total(self.network.logits(weights, features, masks), chunk.targets, chunk.shares)
+        logits = self.network.logits(weights, self._masked(features), masks)
+        return self.loss.total(logits, chunk.targets, chunk.shares)
 
     def chunk_rows(self, networks: int) -> int:
         if not self.loss.additive:
             return self.batch.size
         return max(256, CHUNK_CELLS // (networks * self.network.architecture.activations))
+
+    def _masked(self, features: Tensor) -> Tensor:
+        return features if self.input_masks is None else features * self.input_masks[:, None]
 
     def _penalty(self, weights: Tensor) -> tuple[Tensor, Tensor | None]:
         """Its value and its gradient."""

@@ -42,6 +42,8 @@ class NetworkSetup(NamedTuple):
     epochs: int
     fold: Fold
     key: int
+    input_mask: NDArray[np.bool_] | None = None
+    """The features that it takes; it sees 0 for the others. All networks of a run have one, or none."""
 
 
 @dataclass
@@ -74,6 +76,7 @@ class Run:
             key=_column([network.key for network in networks], "uint32"),
             epochs=_column([network.epochs for network in networks], "int32"),
             floats=stack_floats(hyperparameters, dtype),
+            input_masks=_input_masks(networks, dtype),
         )
         rows = self._inputs.train.index.shape[1]
         blueprint = Blueprint(
@@ -192,6 +195,11 @@ def stack_floats(networks: Sequence[Hyperparameters], dtype: str) -> dict[str, T
 
 def _column(values: Sequence[float], dtype: str) -> Tensor:
     return ops.convert_to_tensor(np.array(values, dtype)[:, None])
+
+
+def _input_masks(networks: Sequence[NetworkSetup], dtype: str) -> Tensor:
+    masks = [() if network.input_mask is None else network.input_mask for network in networks]
+    return ops.convert_to_tensor(np.array(masks, dtype))
 
 
 def _tracks_best(hyperparameters: Hyperparameters) -> bool:

@@ -12,7 +12,7 @@ from ..spec import JobRequest, Spec
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation, count_folds
 
 # These shape the training that is to come, not the weights that exist.
-FREE_NETWORK_FIELDS = ("members", "max_units", "candidates")
+FREE_NETWORK_FIELDS = ("members", "screening", "max_units", "candidates")
 SAME_TARGET_SCALE = {"robust", "standard"}
 
 
@@ -58,6 +58,8 @@ def _validation(request: JobRequest, before: Spec, data: Outline) -> Validation 
 def _network(request: JobRequest, before: Spec, folds: int) -> dict[str, Any]:
     count = before.network_count
     network = before.network.model_dump() | {"members": count // math.gcd(count, folds)}
+    if "screening" in network:
+        network["screening"] = None  # The recipe chooses it anew, to suit this job's optimizer.
     if unknown := given(request.network).keys() - network.keys():
         raise SpecError(f"/network/{min(unknown)}", "The model in `init_from` has no such setting.")
     network |= given(request.network)

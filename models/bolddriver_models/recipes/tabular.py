@@ -16,9 +16,11 @@ from ..methods.optimizers.manhattan import Manhattan
 from ..methods.optimizers.muon import Muon
 from ..methods.optimizers.rmsprop import RMSProp
 from ..methods.optimizers.sgd import SGD
+from ..spec import Spec
 from ..spec.job import BatchSize, Regularization, TargetScaling, Validation, count_folds
 from ..spec.networks import AnyNetwork, Coding, Tabular
 from .base import Recipe, power_of_two
+from .conflicts import refuse_if
 from .size import estimate_widths
 
 MOST_FEATURES = 1000
@@ -59,6 +61,13 @@ class TabularRecipe(Recipe):
             "langevin": Langevin(learning_rate=0.3 * pace),
         }
 
+    def check(self, spec: Spec) -> None:
+        if spec.network.screening == "never":
+            return
+        pointer = "/network/screening"
+        refuse_if(spec.optimizer.dense_matrix, pointer, f"`{spec.optimizer.type}` cannot screen columns.")
+        refuse_if(spec.regularization.augment, pointer, "`augment` does not go with screening.")
+
     def default_optimizer_type(self) -> str:
         widest = max(given(self.request.network).get("hidden", ()), default=0)
         suits_muon = not self.is_linear and widest <= WIDEST_FOR_MUON and self.request.batch_size != "full"
@@ -88,7 +97,9 @@ class TabularRecipe(Recipe):
         most_bins = 48 if rows < LARGE_TABLE_ROWS else 16
         bins = min(max(round(rows**0.5 / 4), 16), most_bins, room * 2 // 3, rows // 8)
         is_narrow = not self.has_many_classes if self.uses_muon else self.is_small
+        screens = self.optimizer.type in self.tuned_optimizers and not self.asked_regularization.augment
         return tabular(
+            screening="auto" if screens else "never",
             hidden=(64, 64) if is_narrow else (128, 128),
             bins=bins if bins >= 4 else 0,
             frequent_values=min(max(rows // 400, 4), 64, room // 2),

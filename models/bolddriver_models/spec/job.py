@@ -26,7 +26,7 @@ from ..methods.losses import LOSSES
 from ..methods.losses.base import Loss
 from ..methods.optimizers import OPTIMIZERS
 from ..methods.optimizers.base import OptimizerSettings
-from .networks import AnyNetwork
+from .networks import AnyNetwork, Screening
 
 C = TypeVar("C", bound=CallbackSettings)
 
@@ -188,6 +188,9 @@ class Spec(JobFields):
 
     def callback(self, kind: type[C]) -> C | None:
         return next((each for each in self.callbacks if isinstance(each, kind)), None)
+
+    def with_screening(self, screening: Screening) -> Self:
+        return self.model_copy(update={"network": self.network.model_copy(update={"screening": screening})})
 
     def build_loss(self) -> Loss:
         return LOSSES[self.loss](self.network.output)

@@ -13,6 +13,7 @@ Activation = Literal[
 ]
 Init = Literal["scaled", "standard_normal", "glorot", "he", "uniform"]
 LargeCategories = Literal["means", "vectors"]
+Screening = Literal["auto", "always", "never"]
 Units = Annotated[int, Field(ge=1, le=65_536)]
 Hidden = Annotated[FailsFast[tuple[Units, ...]], Field(max_length=100)]
 
@@ -61,6 +62,8 @@ class Mlp(NetworkSettings):
     shortcuts: bool = False
     """Connect each layer, the inputs included, to every later layer."""
 
+    screening: ClassVar[Screening] = "never"
+
 
 class Tabular(NetworkSettings):
     """The strongest recipe for tables: richly coded inputs, each with a learned scale."""
@@ -74,6 +77,9 @@ class Tabular(NetworkSettings):
     """The most values of a number column that get an input of their own."""
     large_categories: LargeCategories = "means"
     """What stands for a category of over 48 values: its target means, or a learned vector for each value."""
+    screening: Screening = "never"
+    """Whether to do without columns that show no bearing on the target. The recipe sets `auto`, which tries
+    both ways if most columns look useless, and lets the validation rows decide."""
 
     shortcuts: ClassVar[bool] = False
     rescaled = True
@@ -98,6 +104,7 @@ class Cascade(NetworkSettings):
     """How many units compete for each place."""
 
     shortcuts: ClassVar[bool] = True
+    screening: ClassVar[Screening] = "never"
 
     @property
     def hidden(self) -> tuple[int, ...]:

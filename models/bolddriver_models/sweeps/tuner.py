@@ -16,6 +16,7 @@ from bolddriver_answers.sweeps import Best, CapacityFit
 
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
+from ..core.partial import given
 from ..core.settings import Report
 from ..model.context import JobContext
 from ..recipes import Resolved, network_type, resolve
@@ -207,9 +208,14 @@ class Tuner:
             shared = self._first.spec.model_dump(include={"task", "validation"})
         request = self._request(params, shared)
         try:
-            return resolve(request.model_copy(update={"subset": request.subset * subset}), self.context)
+            resolved = resolve(request.model_copy(update={"subset": request.subset * subset}), self.context)
         except SpecError as refusal:
             raise _blame(params, refusal.pointer.split("/")[1:], refusal.detail) from None
+        if not self.request.halving or resolved.spec.network.screening == "never":
+            return resolved
+        if "screening" in given(request.network):
+            raise SpecError("/halving", "Halving needs trials that keep step, and `screening` adds a stage.")
+        return resolved._replace(spec=resolved.spec.with_screening("never"))
 
     def _request(self, params: Params, shared: dict[str, Any]) -> JobRequest:
         fields = self.request.base.as_json() | shared

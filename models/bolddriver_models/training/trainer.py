@@ -21,6 +21,7 @@ from ..evaluation.fitted import FittedNetworks
 from ..evaluation.importance import importance
 from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
+from ..evaluation.unused import screening_findings
 from ..model.reports import JobReport, ModelCard
 from ..model.stored import StoredModel, pack_records
 from ..spec import Spec
@@ -133,6 +134,8 @@ class JobTrainer:
         ranking = importance(self.data, judged)
         findings = [*self.findings, *guessing_findings(metrics, weighted=data.row_weights is not None)]
         findings += self._judged.climbing_findings()
+        if self.spec.network.screening != "never":
+            findings += screening_findings(networks)
         if stop_reason == StopReason.DIVERGED:
             detail = f"Training blew up, so the model is epoch {judged.epoch}'s. {self._judged.advice()}"
             findings.append(TrainingFinding.BLEW_UP.finding(detail))

@@ -9,6 +9,8 @@ from ...engine.run import Stopwatch
 from ...model.stored import StoredModel
 from ...sweeps.trials import Group, GroupResult
 from ..checkpoints import Checkpoint, pack_checkpoint
+from ..plans import plan_for
+from ..plans.single import Single
 from .one_by_one import OneByOne
 from .scoreboard import Scoreboard, Scores, by_trial, ranking
 from .together import Together
@@ -34,7 +36,7 @@ class GroupTrainer:
             )
         saved = Checkpoint(checkpoint, data.encoding.constants) if checkpoint else None
         scores = SCORES.validate_json(str(saved["scores"])) if saved else {}
-        together = saved["together"] if saved else group.together
+        together = saved["together"] if saved else group.together and _is_one_run(group, data, parent)
         self.stopwatch = Stopwatch()
         self._board = Scoreboard(group, data, parent, self.stopwatch, scores)
         self._trials = Together(self._board, saved) if together else OneByOne(self._board, saved)
@@ -73,3 +75,8 @@ class GroupTrainer:
             best=None if leader is None else group.trials[leader].number,
             checkpoint=None if leader is None else self._trials.checkpoint_of(leader),
         )
+
+
+def _is_one_run(group: Group, data: TrainingData, parent: StoredModel | None) -> bool:
+    """Only the rows tell whether screening adds a stage."""
+    return isinstance(plan_for(group.specs[0], data, parent), Single)

@@ -9,10 +9,15 @@ from ...spec.networks import Cascade
 from .base import Plan
 from .cascade import CascadeCorrelation
 from .evidence import Evidence
+from .screened import Screened, twin_columns
 from .single import Single
 
 
 def plan_for(spec: Spec, data: TrainingData, parent: StoredModel | None) -> Plan[Any]:
     if isinstance(spec.network, Cascade):
         return CascadeCorrelation(spec, data, parent)
-    return (Evidence if spec.regularization.bayesian else Single)(spec, data, parent)
+    if spec.regularization.bayesian:
+        return Evidence(spec, data, parent)
+    single = Single(spec, data, parent)
+    columns = twin_columns(single)
+    return single if columns is None else Screened(single, columns)

@@ -1,0 +1,90 @@
+"""Networks that take only some of the columns.
+
+They train with a first layer that has room for those alone. They end as networks of the whole architecture
+with zeros for the other columns, so nothing that stores, exports or goes on from a model tells them apart.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from keras import ops
+from numpy.typing import NDArray
+
+from bolddriver_answers.outcomes import StopReason
+
+from ...engine.batches import Examples
+from ...engine.run import Run
+from ...methods.state import Snapshot
+from .single import Single
+
+
+class Narrowed(Single):
+    def __init__(self, whole: Single, columns: NDArray[np.bool_]) -> None:
+        """`columns` is [networks, inputs]."""
+        super().__init__(whole.spec, whole.data, whole.parent)
+        self._whole = whole
+        architecture = whole.architecture
+        self._own_features = architecture.features - whole.examples.features.shape[1]
+        """Those that come first and differ between the folds. They always stay, as learned vectors do."""
+        takes = columns[:, self.data.encoding.owners]
+        takes[:, : self._own_features] = True
+        takes[:, architecture.features - architecture.embedded :] = True
+        self._features = np.flatnonzero(takes.any(axis=0))
+        self._input_masks = takes[:, self._features]
+        self.architecture = replace(architecture, features=len(self._features))
+
+    @cached_property
+    def examples(self) -> Examples:
+        examples = self._whole.examples
+        shared = self._features[self._own_features :] - self._own_features
+        take = np.take if examples.are_on_host else ops.take
+        return examples._replace(features=take(examples.features, shared, axis=1))
+
+    def initial_weights(self) -> NDArray[Any]:
+        if self.parent is None:
+            return super().initial_weights()
+        weights = self._whole.initial_weights()[:, self._places]
+        self._first_kernel(weights)[:] /= self._gain
+        return weights
+
+    def begin_stage(self, progress: Snapshot, epochs_before: int) -> Run:
+        setups = self.setups(progress.weights, self.hyperparameters, self.spec.epochs)
+        masked = zip(setups, self._input_masks, strict=True)
+        return self.run_of([setup._replace(input_mask=mask) for setup, mask in masked])
+
+    def end_stage(
+        self, progress: Snapshot, run: Run, epochs_before: int
+    ) -> tuple[Snapshot, StopReason | None]:
+        """The weights are those of the whole architecture."""
+        (narrow, epoch), reason = super().end_stage(progress, run, epochs_before)
+        kernel = self._first_kernel(narrow)
+        kernel *= self._gain
+        kernel[:, : len(self._features)][~self._input_masks] = 0
+        weights = np.zeros((len(narrow), self._whole.architecture.size), narrow.dtype)
+        weights[:, self._places] = narrow
+        return Snapshot(weights, epoch), reason
+
+    @property
+    def _gain(self) -> float:
+        """Kernels are stored times √fan-in, and the whole architecture's is larger."""
+        return self.architecture.gains["kernel_0"] / self._whole.architecture.gains["kernel_0"]
+
+    @cached_property
+    def _places(self) -> NDArray[np.intp]:
+        """Of the narrow network's flat weights among the whole one's."""
+        whole = self._whole.architecture
+        inputs = np.concatenate([self._features, np.arange(whole.features, whole.fan_in)])
+        parts = []
+        start = 0
+        for name, shape in whole.shapes.items():
+            places = start + np.arange(np.prod(shape)).reshape(shape)
+            parts.append(places[inputs] if name in ("kernel_0", "scale_0") else places)
+            start += places.size
+        return np.concatenate(parts, axis=None)
+
+    def _first_kernel(self, weights: NDArray[Any]) -> NDArray[Any]:
+        """A view, [networks, fan-in, units]."""
+        fan_in, units = self.architecture.shapes["kernel_0"]
+        return weights[:, : fan_in * units].reshape(-1, fan_in, units)
