@@ -20,6 +20,9 @@ from bolddriver_models.recipes.roles import assign_roles
 from bolddriver_models.recipes.size import estimate_architecture
 from bolddriver_models.spec import JobRequest
 from bolddriver_models.spec.surface import SurfaceRequest
+from bolddriver_models.spec.sweep import SweepRequest
+from bolddriver_models.sweeps.tuner import Tuner
+from bolddriver_models.training.groups.trainer import GroupTrainer
 from bolddriver_tables.cells.labels import encode_labels
 from bolddriver_tables.options import Notation
 from tests.models.data import context_of, resolved, table_of
@@ -312,6 +315,19 @@ def test_text_and_shops_are_learned_and_the_score_holds_on_new_rows(done):
     assert error < 1.1 * done.report.card.metrics.validation.rmse < 0.7
     importance = {each.column: each.importance for each in done.report.card.importance}
     assert min(importance["review"], importance["shop"]) > 0.2 > 2 * importance["day"]
+
+
+@pytest.mark.slow
+def test_a_trial_scores_as_its_job_does(done):
+    search = {"type": "grid", "space": {"seed": [done.trainer.spec.seed + 1, done.trainer.spec.seed]}}
+    request = SweepRequest.model_validate({"base": done.trainer.spec.model_dump(), "search": search})
+    (group,) = Tuner(request, context_of(reviews())).next_groups([])
+    trainer = GroupTrainer(group, done.trainer.data)
+    while not trainer.finished:
+        trainer.advance()
+    assert trainer.result().scores[1].score == pytest.approx(
+        done.report.card.metrics.validation.rmse, rel=0.02
+    )
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ const MOST_SHOWN = 8;
 export function tryPanel(model, { rows }, signal) {
   const fields = model.inputs.map((input, position) => field(input, rows, `choices-${position}`));
   const answer = h("div.answer", { role: "status" }, h("p.muted", "The prediction will show here."));
-  const take = (row) => fields.forEach(({ column, box }) => (box.value = literal(row[column] ?? "")));
+  const take = (row) => fields.forEach((each) => each.show(row[each.column] ?? ""));
 
   async function ask() {
     try {
@@ -70,9 +70,11 @@ function field({ column, type }, rows, id) {
       throw new Error(`Write ${column} as a list of numbers, such as [0.5, 1].`);
     }
   };
+  // A box would drop a text's line breaks, and so join its words.
+  const show = (cell) => (box.value = type === "text" ? cell.replace(/[\r\n]+/g, " ") : literal(cell));
   return {
     column,
-    box,
+    show,
     value,
     element: h("label.field", h("span", { title: column }, column), box, choices),
   };
