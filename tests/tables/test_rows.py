@@ -71,6 +71,12 @@ def test_subtotals_are_left_out(read, label, foot):
     assert read(report(label) + foot).values["units"] == [7, 14, 21, 28, 35, 42]
 
 
+def test_a_padded_comment_that_starts_with_a_number(read):
+    content = "shop,n,m\na,1,5\nb,2,7\n# 2024 data,,\nc,4,6\nd,9,3\n"
+    assert read(content).values["shop"] == ["a", "b", "c", "d"]
+    assert read(content, keep_comments=True).description.rows == 5
+
+
 def test_a_category_called_all_is_data(read):
     rows = [f"{who},{10 + at * at}" for at, who in enumerate(["Men", "Women", "Children", "All"] * 4)]
     assert read("\n".join(["audience,seats", *rows, "Men,3"])).description.rows == 17

@@ -75,5 +75,7 @@ def is_comment(cells: list[Any], width: int) -> bool:
     first = cells[0]
     if not isinstance(first, str) or not first.startswith(COMMENT_SIGNS) or is_gap(first):
         return False
-    spaced = first.lstrip("#/")[:1].isspace()
-    return (spaced and (len(cells) != width or kind_of(first[1:]) == "word")) or len(cells) == 1 < width
+    if not first.lstrip("#/")[:1].isspace():
+        return len(cells) == 1 < width
+    is_padded = len(filled(cells)) == 1 < width
+    return is_padded or len(cells) != width or kind_of(first[1:]) == "word"
