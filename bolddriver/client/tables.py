@@ -18,6 +18,7 @@ from typing import IO, Any, Literal, Protocol
 from pydantic_core import to_json
 
 from bolddriver_answers.base import Json
+from bolddriver_answers.predictions import probability_column, value_column
 
 from .errors import BolddriverError
 
@@ -120,9 +121,11 @@ def to_frame(predictions: list[Json], value_names: Sequence[str], library: Libra
     for field, first in predictions[0].items():
         values = [prediction[field] for prediction in predictions]
         if field == "probabilities":
-            columns |= {f"probability_{label}": [each[label] for each in values] for label in first}
+            columns |= {probability_column(label): [each[label] for each in values] for label in first}
         elif field in ("value", "std") and isinstance(first, list):
-            columns |= {f"{field}_{name}": [each[n] for each in values] for n, name in enumerate(value_names)}
+            columns |= {
+                value_column(field, name): [each[n] for each in values] for n, name in enumerate(value_names)
+            }
         else:
             columns[field] = values
     options = {"index": index} if library == "pandas" else {"strict": False}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Evaluation
-from bolddriver_models.model.predictor import Predictions
+from bolddriver_models.model.predictor import PredictedRows
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms
@@ -26,20 +26,20 @@ QUICK_CELLS = 50_000
 
 
 @dataclass(frozen=True)
-class Batch:
-    predictions: Predictions
+class AnswerPart:
+    predictions: PredictedRows
     kept: dict[str, list[Any]]
 
-    def take(self, rows: slice) -> "Batch":
+    def take(self, rows: slice) -> "AnswerPart":
         kept = {name: values[rows] for name, values in self.kept.items()}
-        return Batch(self.predictions.take(rows), kept)
+        return AnswerPart(self.predictions.take(rows), kept)
 
 
 class Predicting(NamedTuple):
     findings: list[Finding]
     """On all the rows."""
     value_names: list[str] | None
-    batches: Iterator[Batch]
+    parts: Iterator[AnswerPart]
 
 
 class Source(NamedTuple):
@@ -102,11 +102,11 @@ def _paced(tables: Iterable[Table], between: Callable[[], None]) -> Iterator[Tab
         yield table
 
 
-def _in_parts(loaded: Loaded, source: Source, size: int) -> Iterator[Batch]:
+def _in_parts(loaded: Loaded, source: Source, size: int) -> Iterator[AnswerPart]:
     for table, kept in zip(source.tables(), source.kept, strict=False):
-        batch = Batch(loaded.predictor.predict(table), kept)
-        for start in range(0, len(batch.predictions.values), size):
-            yield batch.take(slice(start, start + size))
+        whole = AnswerPart(loaded.predictor.predict(table), kept)
+        for start in range(0, len(whole.predictions.values), size):
+            yield whole.take(slice(start, start + size))
 
 
 def _width(loaded: Loaded, request: PredictionRequest) -> int:

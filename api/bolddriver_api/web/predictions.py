@@ -1,4 +1,4 @@
-"""Predictions as JSON or CSV, written batch by batch."""
+"""Predictions as JSON or CSV, written part by part."""
 
 import csv
 import io
@@ -24,9 +24,9 @@ FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\
 
 def as_json(predicting: Predicting) -> Iterator[bytes]:
     before = b'{"predictions":['
-    for batch in predicting.batches:
-        records = batch.predictions.records()
-        if kept := _beside(batch.kept, records[0]):
+    for part in predicting.parts:
+        records = part.predictions.records()
+        if kept := _beside(part.kept, records[0]):
             rows = zip(*kept.values(), strict=True)
             records = [
                 dict(zip(kept, row, strict=True)) | record for row, record in zip(rows, records, strict=True)
@@ -38,9 +38,9 @@ def as_json(predicting: Predicting) -> Iterator[bytes]:
 
 
 def as_csv(predicting: Predicting) -> Iterator[bytes]:
-    for number, batch in enumerate(predicting.batches):
-        answers = batch.predictions.flat()
-        columns = _beside(batch.kept, answers) | answers
+    for number, part in enumerate(predicting.parts):
+        answers = part.predictions.flat()
+        columns = _beside(part.kept, answers) | answers
         text = io.StringIO()
         writer = csv.writer(text)
         if number == 0:

@@ -9,6 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
+from bolddriver_answers.predictions import probability_column, value_column
 from bolddriver_answers.results import Evaluation, Label
 from bolddriver_tables.table import Table
 
@@ -25,12 +26,12 @@ FEATURES_AT_ONCE = 3_000_000
 
 
 @dataclass(frozen=True)
-class Predictions:
+class PredictedRows:
     target: TargetCode
     values: NDArray[np.float64]
     std: NDArray[np.float64] | None
 
-    def take(self, rows: slice) -> "Predictions":
+    def take(self, rows: slice) -> "PredictedRows":
         return replace(self, values=self.values[rows], std=None if self.std is None else self.std[rows])
 
     def records(self) -> list[dict[str, Any]]:
@@ -46,10 +47,10 @@ class Predictions:
     def flat(self) -> dict[str, list[Any]]:
         """The same as columns of a table."""
         if classes := self.target.classes:
-            names = [f"probability_{label_key(label)}" for label in classes]
+            names = [probability_column(label_key(label)) for label in classes]
             return self._verdicts(classes) | dict(zip(names, self.values.T.tolist(), strict=True))
         return {
-            f"{name}_{target}" if self.target.is_list else name: column
+            value_column(name, target) if self.target.is_list else name: column
             for name, part in self._parts
             for target, column in zip(self.target.names, part.T.tolist(), strict=True)
         }
@@ -85,12 +86,12 @@ class Predictor:
         self.outputs = len(self._encoding.target.guess)
         """The probabilities or values of one row."""
 
-    def predict(self, table: Table) -> Predictions:
+    def predict(self, table: Table) -> PredictedRows:
         parts = [self._run(chunk) for chunk in self._encoding.chunks(table, self._rows_at_once)]
         target = self._encoding.target
         outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
         values, *std = outputs or [np.empty((0, len(target.guess)))]
-        return Predictions(target, values, std[0] if std else None)
+        return PredictedRows(target, values, std[0] if std else None)
 
     def inspect(self, tables: Iterable[Table]) -> list[Finding]:
         """How these batches of rows differ from the training rows. It takes no prediction."""
