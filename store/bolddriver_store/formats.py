@@ -324,7 +324,8 @@ def _unfinished_sweep_from_1(row: Row, connection: Connection) -> None:
     base["network"] = {"type": spec["network"]["type"]} | (base.get("network") or {})
     space = row["request"]["sweep"]["search"].get("space") or {}
     if base["network"]["type"] == "tabular" and "network.type" not in space:
-        base["network"]["large_categories"] = "vectors"
+        base["network"] |= {"large_categories": "vectors", "screening": "never"}
+        base["optimizer"] = {"type": spec["optimizer"]["type"]} | (base.get("optimizer") or {})
 
 
 def _inputs_from_1(row: Row, connection: Connection) -> None:
