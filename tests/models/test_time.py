@@ -44,8 +44,10 @@ def finish(trainer):
         np.where(DAYS % 50, DAYS, np.nan),
         DAYS + RANDOM.normal(0, 3, 200),
         DAYS % 50,
+        DAYS % 12,
+        DAYS % 5,
     ],
-    ids=["rising", "falling", "ties", "gaps", "jumbled", "four series"],
+    ids=["rising", "falling", "ties", "gaps", "jumbled", "four series", "series of 12", "series of 5"],
 )
 @pytest.mark.parametrize("wish", [{}, {"ignore": ["day"]}, {"network": {"type": "cascade"}}], ids=str)
 def test_rows_in_date_order_are_judged_on_the_latest(days, wish):

@@ -8,6 +8,9 @@ Times = NDArray[np.float64]
 FEWEST_DATES = 3
 MOST_GAPS = 0.2
 STEPS_ONE_WAY = 0.95
+MANY_STEPS = 50
+MANY_STEPS_ONE_WAY = 0.8
+"""Series of five dates each reach this, and so many steps in a random order do not."""
 RANK_CORRELATION = 0.99
 MOST_ROWS_TO_RANK = 100_000
 
@@ -19,7 +22,8 @@ def is_in_order(times: Times) -> bool:
     steps = steps[steps != 0]
     if len(dated) < (1 - MOST_GAPS) * len(times) or len(steps) < FEWEST_DATES - 1:
         return False
-    if max(np.mean(steps > 0), np.mean(steps < 0)) >= STEPS_ONE_WAY:
+    enough = MANY_STEPS_ONE_WAY if len(steps) >= MANY_STEPS else STEPS_ONE_WAY
+    if max(np.mean(steps > 0), np.mean(steps < 0)) >= enough:
         return True
     sample = dated[:: 1 + len(dated) // MOST_ROWS_TO_RANK]
     ranks = np.sort(sample).searchsorted(sample)
