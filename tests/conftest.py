@@ -4,6 +4,21 @@ import pytest
 
 from tests.harness import PENGUINS, Service
 
+QUICK = (
+    "tests/tables/",
+    "tests/models/test_resolve.py",
+    "tests/models/test_metrics.py",
+    "tests/service/test_store.py",
+    "tests/test_docs.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(QUICK) and not item.get_closest_marker("slow"):
+            item.add_marker("quick")
+
 
 def pytest_configure():
     # So that fixtures still stop their servers when a time limit ends the run.

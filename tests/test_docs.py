@@ -29,6 +29,7 @@ def test_every_method_has_a_spec_to_paste_that_is_accepted():
     assert shown == {*OPTIMIZERS.values(), *CALLBACKS.values()}
 
 
+@pytest.mark.slow
 def test_the_keras_example_learns():
     exec(re.search(r"```python\n(.*?)```", METHODS, re.DOTALL)[1], names := {})
     objectives = names["model"].history.history["objective"]
