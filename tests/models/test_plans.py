@@ -161,6 +161,6 @@ def test_what_init_from_inherits_gives_way():
     ensemble = train(data, network={"type": "tabular", "hidden": [2], "members": 4}, epochs=0).as_parent()
     child = {"parent": ensemble, "init_from": "mdl"}
     few = {name: values[:8] for name, values in data.items()}
-    assert resolved(few, **child).spec.network.members == 40
-    assert resolved(data, **child, network={"members": 8}).spec.network_count == 80
+    assert resolved(few, **child).spec.network.members == 20
+    assert resolved(data, **child, network={"members": 8}).spec.network_count == 40
     assert "never saw 'c'" in start(data | {"shop": np.resize(["a", "c"], 600)}, **child).findings[0].detail

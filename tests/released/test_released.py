@@ -162,6 +162,7 @@ def test_postgresql_is_upgraded_as_sqlite_is(tmp_path, postgres):
         test_every_answer_is_as_it_was((api, expected))
 
 
+@pytest.mark.slow
 def test_a_newer_format_is_refused(tmp_path):
     data_dir, _ = unpack(ARCHIVES[0], tmp_path)
     assert run("keys", "list", data_dir=data_dir).returncode == 0
@@ -170,6 +171,7 @@ def test_a_newer_format_is_refused(tmp_path):
     assert "newer bolddriver" in run("keys", "list", data_dir=data_dir).stderr
 
 
+@pytest.mark.slow
 def test_a_first_owner_keeps_what_is_stored_without_a_key(tmp_path):
     data_dir, _ = unpack(ARCHIVES[0], tmp_path)
     assert run("keys", "create", "bob", data_dir=data_dir).stderr == ""

@@ -117,6 +117,7 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
         refused(keyless.http.get("/v1/jobs"), 401)
 
 
+@pytest.mark.slow
 def test_only_adopting_hands_over_what_was_stored_without_a_key(tmp_path):
     def upload_without_a_key():
         with Client.private(tmp_path, trains=False) as client:

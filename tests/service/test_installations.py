@@ -15,8 +15,8 @@ from bolddriver.service.supervisor import supervising
 from bolddriver_store.errors import SetupError
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
-from tests.faces.browser import CHROMIUM, chromium
 from tests.harness import PENGUINS, Api, Service, refused, until
+from tests.interfaces.browser import CHROMIUM, chromium
 from tests.service.imitations import PrefixProxy
 from tests.service.servers import PgBouncer, require
 from tests.service.workloads import ENDLESS, SMALL, reach, training

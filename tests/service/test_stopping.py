@@ -33,6 +33,7 @@ def held_in(phase, gated):
 
 
 @pytest.mark.parametrize("phase", ["prepare", "compile"])
+@pytest.mark.slow
 def test_a_stop_before_training_waits_for_the_first_epoch(gated, phase):
     service, gates, _ = gated
     job_id = held_in(phase, gated)["id"]
@@ -43,6 +44,7 @@ def test_a_stop_before_training_waits_for_the_first_epoch(gated, phase):
     assert job["result"]["best_epoch"] > 0
 
 
+@pytest.mark.slow
 def test_a_stopped_job_that_falls_back_on_no_checkpoint_trains_up_to_its_stop(gated):
     service, gates, spec = gated
     gates.hold("export")

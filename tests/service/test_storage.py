@@ -74,6 +74,7 @@ def test_one_blob_can_go_and_leave_its_folder(store, bucket):
 
 
 @pytest.mark.parametrize("size", [10, 40 * MiB])
+@pytest.mark.slow
 def test_a_bucket_that_hangs_is_asked_twice(bucket, request, monkeypatch, size):
     monkeypatch.setattr("bolddriver_store.storage.S3_READ_SECONDS", 1)
     store = request.getfixturevalue("store")

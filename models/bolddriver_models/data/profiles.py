@@ -123,7 +123,9 @@ class Profile(BaseModel):
         name = f"{column!r}{where}"
         details = {}
         if self.scale and (change := self.scale.change(tally)):
-            details[InputFinding.CHANGED_SCALE] = f"Column {name} {change}. Is it in another unit?"
+            details[InputFinding.CHANGED_SCALE] = (
+                f"Column {name} {change}. Is it in another unit, or are these rows a special group?"
+            )
         if _has_risen(tally.gaps, tally, self.gap_share, LARGE_RISE):
             before = f"{self.gap_share:.2%} of it was" if self.gap_share else "it never was"
             details[InputFinding.EMPTY_COLUMN] = (

@@ -1,6 +1,6 @@
 """How long a person waits for the client's import, for `bolddriver train`, and for a long job's page.
 
-python -m benchmarks.faces
+python -m benchmarks.interfaces
 """
 
 import argparse
@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.faces.browser import chromium
 from tests.harness import PENGUINS, Service, run
+from tests.interfaces.browser import chromium
 
 IMPORT = "import time; t = time.perf_counter(); from bolddriver import Client; print(time.perf_counter() - t)"
 

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from bolddriver import Client, Epoch, Unreachable
-from tests.faces.samples import LINEAR
 from tests.harness import PENGUINS
+from tests.interfaces.samples import LINEAR
 
 
 class Relay(BaseHTTPRequestHandler):

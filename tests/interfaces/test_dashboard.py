@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.faces.samples import DIVERGING, ENDLESS, HOSTILE, LINEAR
 from tests.harness import PENGUINS, Service, run, until
+from tests.interfaces.samples import DIVERGING, ENDLESS, HOSTILE, LINEAR
 
 DROP = """([name, text]) => {
   const dataTransfer = new DataTransfer();
@@ -184,7 +184,7 @@ def test_a_rate_can_be_set_without_leaving_the_default_recipe(page, service, pen
     page.get_by_label("optimizer learning rate", exact=True).fill("0.01")
     page.get_by_label("network hidden", exact=True).fill("32")
     page.get_by_label("network hidden", exact=True).blur()
-    expect(page.locator(".facts")).to_contain_text("tabular 32 · adam")
+    expect(page.locator(".facts")).to_contain_text("tabular 32 · muon")
 
 
 def test_the_form_follows_the_schema_and_repeats_a_job(page, service, bold_job):

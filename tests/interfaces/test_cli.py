@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from bolddriver.cli import specs
-from tests.faces.samples import DIVERGING, ENDLESS, HOSTILE, LINEAR
 from tests.harness import PENGUINS, Command, run, until
+from tests.interfaces.samples import DIVERGING, ENDLESS, HOSTILE, LINEAR
 
 
 def spec_file(spec):

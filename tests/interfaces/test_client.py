@@ -30,8 +30,8 @@ from bolddriver import (
     WorkFailed,
 )
 from bolddriver.client.resources import parse
-from tests.faces.samples import DIVERGING, ENDLESS, LINEAR
 from tests.harness import PENGUINS, until
+from tests.interfaces.samples import DIVERGING, ENDLESS, LINEAR
 
 
 def test_the_import_loads_no_numerics_and_no_server():
@@ -142,12 +142,12 @@ def test_predictions_line_up_with_a_pandas_frame_and_leave_nothing_behind(client
     )
 
 
-def test_rows_may_hold_numpy_values_and_gaps_and_notes_become_warnings(client, service, penguin_job):
+def test_rows_may_hold_numpy_values_gaps_and_unseen_categories(client, service, penguin_job):
     plain = pl.read_csv(PENGUINS, null_values="NA").row(0, named=True)
     plain |= {"island": "Atlantis", "bill_depth_mm": None, "body_mass_g": None}
     row = plain | {"year": np.int64(2007), "bill_depth_mm": np.nan, "body_mass_g": pd.NA}
-    with pytest.warns(BolddriverWarning, match="island"):
-        frame = client.predict(penguin_job["model_id"], [row])
+    frame = client.predict(penguin_job["model_id"], [row])
+    assert [finding.column for finding in client.findings] == ["island"]
     [expected] = service.predict(penguin_job["model_id"], rows=[plain])
     assert frame["probability_Adelie"].to_list() == [expected["probabilities"]["Adelie"]]
 

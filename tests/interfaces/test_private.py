@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from bolddriver import Client
-from tests.faces.samples import ENDLESS, LINEAR
 from tests.harness import PENGUINS, Command, Service, environment, is_alive, run, until
+from tests.interfaces.samples import ENDLESS, LINEAR
 
 
 def on_a_terminal(*arguments, data_dir):

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from bolddriver import Client
 from bolddriver.cli.commands import app
-from tests.faces.browser import CHROMIUM, chromium
-from tests.faces.samples import HOSTILE, LINEAR, hostile_table
+from tests.interfaces.browser import CHROMIUM, chromium
+from tests.interfaces.samples import HOSTILE, LINEAR, hostile_table
 from tests.service.servers import require
 
 
