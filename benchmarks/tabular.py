@@ -13,6 +13,7 @@ peer_scores.json.
 
 import json
 import warnings
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,6 +115,7 @@ def ours(service, train, test, metric, **spec):
     }
 
 
+@cache
 def by_default(service, table):
     files = (table.folder / f"{part}.csv.gz" for part in ("train", "test"))
     return ours(service, *files, table.metric, target=table.target, task=table.task)
@@ -130,9 +132,9 @@ def against_peers(service, tables):
         row(name, *cells, f"{scores[0][0] / scores[1][0]:.3f}")
         results[name] = scores
     errors, seconds = np.moveaxis(np.array([*results.values()]), 2, 0)
-    ratios, totals = errors[:, 0] / errors[:, 1], seconds.sum(axis=0)
-    print(f"\nError over CatBoost's: median {np.median(ratios):.3f}, worst {ratios.max():.3f}.")
-    print(f"Time: {totals[0]:.0f} s against CatBoost's {totals[1]:.0f} s, or {totals[0] / totals[1]:.2f}×.")
+    for what, figures in (("Error", errors), ("Time", seconds)):
+        ratios = figures[:, 0] / figures[:, 1]
+        print(f"{what} over CatBoost's: median {np.median(ratios):.3f}, worst {ratios.max():.3f}.")
     return results
 
 
