@@ -18,6 +18,8 @@ from bolddriver_models.training.groups.trainer import GroupTrainer
 from tests.models.data import context_of, resolved, table_of
 from tests.models.support import Done, assert_same_run, start, train, train_in_pieces
 
+pytestmark = pytest.mark.slow
+
 NEVER = {"network": {"screening": "never"}}
 SHORT = {"epochs": 20}
 

@@ -12,8 +12,9 @@ from bolddriver_store.settings import Settings
 from tests.harness import PENGUINS, Api, Service, is_alive, refused, run, until
 from tests.service.workloads import ENDLESS, SMALL, reach, training
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_ctrl_c_saves_the_job_leaves_no_process_and_has_printed_only_its_log(tmp_path):
     with Service(tmp_path) as service:
         job_id = service.submit(dataset_id=service.upload(PENGUINS)["id"], target="species", **ENDLESS)["id"]
@@ -34,7 +35,6 @@ def test_ctrl_c_saves_the_job_leaves_no_process_and_has_printed_only_its_log(tmp
 
 
 @pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.slow
 def test_workers_that_are_still_starting_end_with_the_command(new_setup, stop_signal):
     with new_setup().start("worker") as command:
         family = until(lambda: len(command.family()) > 1 and command.family())
@@ -43,7 +43,6 @@ def test_workers_that_are_still_starting_end_with_the_command(new_setup, stop_si
         assert "Traceback" not in command.output
 
 
-@pytest.mark.slow
 def test_many_processes_can_start_on_an_empty_database_at_once(new_setup):
     setup = new_setup()
     with ExitStack() as stack:
@@ -79,7 +78,6 @@ def test_a_port_in_use_gets_one_sentence(service, tmp_path):
     assert "--port" in done.stderr
 
 
-@pytest.mark.slow
 def test_private_services_share_a_directory_with_keys_and_train_only_their_own_jobs(tmp_path, capfd):
     key = run("keys", "create", "ada", data_dir=tmp_path).stdout.strip()
     before = set(psutil.Process().children(recursive=True))
@@ -109,7 +107,6 @@ def test_a_private_job_fails_when_its_worker_cannot_start(tmp_path, monkeypatch)
     assert "a broken installation" in job["error"]["detail"]
 
 
-@pytest.mark.slow
 def test_a_backup_of_a_running_service_restores(service, penguins, penguin_job, tmp_path):
     """The steps of docs/deployment.md."""
     shutil.copytree(service.data_dir / "blobs", tmp_path / "blobs")
