@@ -9,6 +9,7 @@ import typer
 import yaml
 
 from bolddriver_answers.base import Json
+from bolddriver_answers.paths import PathError, put
 
 from ..client import BolddriverError
 
@@ -64,7 +65,10 @@ def load(file: Path | None, changes: list[str] | None) -> Json:
         field, equals, value = change.partition("=")
         if not (field and equals):
             raise BolddriverError(f"--set takes FIELD=VALUE, such as epochs=100; not {change!r}.")
-        _assign(spec, field, _parse(value, f"--set {field}"))
+        try:
+            put(spec, field, _parse(value, f"--set {field}"), defaults={})
+        except PathError as error:
+            raise BolddriverError(f"--set: {error}") from None
     return spec
 
 
@@ -108,14 +112,3 @@ def _parse(text: bytes | str, source: str) -> Any:
         raise BolddriverError(f"Correct the YAML or JSON{where} of {source}: {error.problem}.") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise BolddriverError(f"{source} is not YAML or JSON text; check the path.") from None
-
-
-def _assign(spec: Json, field: str, value: Any) -> None:
-    *parents, last = field.split(".")
-    for parent in parents:
-        if spec.get(parent) is None:
-            spec[parent] = {}
-        spec = spec[parent]
-        if not isinstance(spec, dict):
-            raise BolddriverError(f"--set {field}: `{parent}` has no fields, so set it as a whole.")
-    spec[last] = value

@@ -88,6 +88,21 @@ def test_predict_writes_the_services_csv_and_tells_its_notes(cli, service, pengu
     assert [each["label"] for each in answer["predictions"]] == [row["label"] for row in rows]
 
 
+def test_set_names_fields_as_a_sweep_does(cli):
+    changes = (
+        "network.hidden=[4, 4]",
+        "network.hidden.1=2",
+        "callbacks.early_stopping.patience=3",
+        "epochs=1",
+    )
+    job = json.loads(cli(*TRAIN, *(f"--set={change}" for change in changes), "--json").stdout)
+    assert job["spec"]["network"]["hidden"] == [4, 2]
+    assert {each["type"]: each.get("patience") for each in job["spec"]["callbacks"]} == {
+        "cosine_decay": None,
+        "early_stopping": 3,
+    }
+
+
 def test_a_printed_spec_can_be_given_another_target(cli, penguin_job):
     Path("spec.yaml").write_text(cli("jobs", "spec", penguin_job["id"]).stdout)
     job = json.loads(cli("train", PENGUINS, "--spec=spec.yaml", "--target=island", "--json").stdout)
@@ -198,7 +213,7 @@ TRAIN = ["train", PENGUINS, "--target=species"]
         ([*TRAIN, "--spec=twice.yaml"], "'epochs' is set twice"),
         ([*TRAIN, f"--spec={PENGUINS}"], "should hold fields"),
         ([*TRAIN, "--set=epochs"], "FIELD=VALUE"),
-        ([*TRAIN, "--set=epochs=1", "--set=epochs.more=2"], "`epochs` has no fields"),
+        ([*TRAIN, "--set=epochs=1", "--set=epochs.more=2"], "no `epochs.more`"),
         ([*TRAIN, "--set=epocs=1"], "/epocs"),
         ([*TRAIN, "--read=sep=;"], "delimiter"),
         ([*TRAIN, "--type=year=integer"], "COLUMN=TYPE"),

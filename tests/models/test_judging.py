@@ -120,13 +120,16 @@ def test_a_model_that_only_guesses_says_so():
 
 
 @pytest.mark.slow
-def test_dates_and_rare_categories_are_learned_from():
+# A shop's mean over its ten rows keeps 0.9 / √10 of the weekends' effect, which a learned vector need not.
+@pytest.mark.parametrize(("large_categories", "error"), [("vectors", 0.2), ("means", 0.35)])
+def test_dates_and_rare_categories_are_learned_from(large_categories, error):
     random = np.random.default_rng(0)
     day, shop = random.integers(19_000, 20_000, 4000), random.integers(300, size=4000)
     y = 2.0 * ((day + 3) % 7 >= 5) + random.normal(size=300)[shop] + 0.1 * random.normal(size=4000)
     columns = {"day": Cells("date", day * 86400.0), "shop": shop.astype(str), "y": y}
-    trained = train(columns, validation={"fraction": 0.2}, network={"type": "tabular", "members": 1}).report
-    assert trained.result.metrics.validation.rmse < 0.2
+    network = {"type": "tabular", "members": 1, "large_categories": large_categories}
+    trained = train(columns, validation={"fraction": 0.2}, network=network).report
+    assert trained.result.metrics.validation.rmse < error
 
 
 def test_a_category_that_decides_the_target_is_not_hidden_from_training():

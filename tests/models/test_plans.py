@@ -92,7 +92,7 @@ def test_the_evidence_regularises_a_classifier():
         blobs(90),
         network={"hidden": [5]},
         regularization={"bayesian": True},
-        validation={"dataset_id": "ds"},
+        validation={"dataset_id": "other"},
         held_out=blobs(600, seed=1),
     ).report
     assert 2 < trained.result.gamma < 20

@@ -54,7 +54,7 @@ def test_the_api_stays_under_500_mib(crowded):
     path = f"/v1/models/{job['model_id']}/predict"
     for request in ({"dataset_id": service.upload(codes(10_000))["id"]}, {"rows": [{"x": 1}] * 10_000}):
         with service.http.stream("POST", path, json=request) as answer:
-            assert sum(part.count(b"{") for part in answer.iter_raw()) == 1 + 2 * 10_000
+            assert answer.read().count(b'"label"') == 10_000
     assert peak_mib(service) < 500
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bolddriver_answers.findings import Finding
+from bolddriver_answers.paths import get, put
 from bolddriver_answers.sweeps import Best, CapacityFit
 
 from ..core.errors import SpecError
@@ -219,8 +220,9 @@ class Tuner:
 
     def _request(self, params: Params, shared: dict[str, Any]) -> JobRequest:
         fields = self.request.base.as_json() | shared
-        for path, value in params.items():
-            paths.put(fields, path, value, self._defaults if paths.leads_into_list(path) else {})
+        with paths.blamed_on_the_search():
+            for path, value in params.items():
+                put(fields, path, value, self._defaults if paths.leads_into_list(path) else {})
         try:
             return JobRequest.model_validate(fields)
         except ValidationError as invalid:
@@ -229,7 +231,8 @@ class Tuner:
             raise _blame(params, [*map(str, first["loc"])], detail) from None
 
     def _is_whole(self, path: str) -> bool:
-        return not isinstance(paths.get(self._first.spec.model_dump(mode="json"), path), float)
+        with paths.blamed_on_the_search():
+            return not isinstance(get(self._first.spec.model_dump(mode="json"), path), float)
 
     def _is_allowed(self, params: Params) -> bool:
         try:
