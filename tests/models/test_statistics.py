@@ -151,6 +151,7 @@ def test_means_leave_out_the_fold_and_the_rows_own_part():
         values = []
         for pair in code.pairs:
             alike = among & np.all([positions[each][:, 0] == positions[each][row] for each in pair], axis=0)
+            alike &= alike.sum() > 1
             values += [np.log1p(alike.sum()), *lesson.outcomes[alike].sum(axis=0) / (alike.sum() + 5)]
         return values
 
@@ -164,6 +165,7 @@ def test_means_leave_out_the_fold_and_the_rows_own_part():
         )
     np.testing.assert_allclose(code.look_up(positions), [expected(row, rows >= 0) for row in rows], atol=1e-5)
     assert not code.look_up({0: np.array([[9], [0]]), 2: np.array([[1], [1]])}).any()
+    assert code.sums[:-1, 0].min() == 2, "A single row's target is not stored."
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ Positions = Mapping[int, Tensor]
 
 PRIOR_ROWS = 5
 """A mean is shrunk as if this many more rows had the overall mean."""
+FEWEST_ROWS = 2
+"""A key with fewer counts as unseen. Otherwise a download would tell single rows' targets."""
 MOST_PAIRS = 36
 MOST_PAIR_FEATURES = 144
 MOST_PAIR_CELLS = 2**25
@@ -61,6 +63,10 @@ class MeanCode(BaseModel):
     def emptied(self) -> Self:
         return self.model_copy(update={"keys": self.keys[:0], "sums": self.sums[-1:]})
 
+    def without_rare_keys(self) -> Self:
+        common = np.flatnonzero(self.sums[:-1, 0] >= FEWEST_ROWS)
+        return self.model_copy(update={"keys": self.keys[common], "sums": self.sums[np.append(common, -1)]})
+
     def keys_of(self, positions: Positions, xp: Any) -> Tensor:
         """[rows, pairs]"""
         firsts = xp.concatenate([positions[first] for first, _ in self.pairs], axis=1)
@@ -84,6 +90,7 @@ def most_pairs(rows: int, outcomes: int) -> int:
 
 def summarized(sums: NDArray[Any]) -> Matrix:
     """From [rows, pairs, 1 + outcomes]: for each pair in turn, ln(1 + count) and the means."""
+    sums = np.where(sums[..., :1] >= FEWEST_ROWS, sums, 0)
     counts = sums[..., :1]
     statistics = np.concatenate([np.log1p(counts), sums[..., 1:] / (counts + PRIOR_ROWS)], axis=2)
     return statistics.reshape(len(sums), -1).astype(np.float32)
@@ -121,7 +128,8 @@ def cross_fit_means(
                 own[rows] = summarized((total - sums_over(rows))[found[rows]])
         if not taught.all():
             own[~taught] = summarized(total[found[~taught]])
-    return with_sums(code.sums + sums_over(np.flatnonzero(teachers))), by_fold, statistics
+    stored = with_sums(code.sums + sums_over(np.flatnonzero(teachers)))
+    return stored.without_rare_keys(), by_fold, statistics
 
 
 def _with_keys(code: MeanCode, keys: NDArray[np.int64]) -> MeanCode:
