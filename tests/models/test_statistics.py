@@ -1,5 +1,7 @@
 """Text and large categories: their statistics are right, and no row's target reaches its own inputs."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -239,8 +241,11 @@ def test_a_model_that_goes_on_counts_no_row_twice_and_flatters_none(parent, old,
     _, data = prepared(columns, parent=parent, init_from="mdl", validation=None)
     assert_honest(data)
     assert data.encoding.statistics.numbers == parent.encoding.statistics.numbers
-    unknown = np.sum(~np.isin(fresh["shop"][:new], before["shop"]))
-    assert data.encoding.statistics.means.sums[:, 0].sum() == counted - unknown
+    inherited = Counter(before["shop"][: counted - new])
+    added = Counter(fresh["shop"][:new])
+    # A count of 1 is stored neither by the parent nor by its child.
+    counts = [(count if count > 1 else 0) + added[shop] for shop, count in inherited.items()]
+    assert data.encoding.statistics.means.sums[:, 0].sum() == sum(count for count in counts if count > 1)
 
 
 def test_a_model_with_learned_vectors_goes_on_with_them():
