@@ -243,8 +243,9 @@ def test_a_model_that_goes_on_counts_no_row_twice_and_flatters_none(parent, old,
     assert data.encoding.statistics.numbers == parent.encoding.statistics.numbers
     inherited = Counter(before["shop"][: counted - new])
     added = Counter(fresh["shop"][:new])
-    # A count of 1 is stored neither by the parent nor by its child.
-    counts = [(count if count > 1 else 0) + added[shop] for shop, count in inherited.items()]
+    # A count of 1 is stored neither by the parent nor by its child, but tables that are made afresh see it.
+    fewest = 1 if old >= 300 else 2
+    counts = [(count if count >= fewest else 0) + added[shop] for shop, count in inherited.items()]
     assert data.encoding.statistics.means.sums[:, 0].sum() == sum(count for count in counts if count > 1)
 
 
