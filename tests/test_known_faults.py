@@ -8,6 +8,8 @@ import pytest
 
 from tests.harness import refused
 
+pytestmark = pytest.mark.slow
+
 ROWS = 120
 X = np.random.default_rng(0).normal(size=ROWS).round(3)
 

@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from tests.harness import PENGUINS, Service, run, until
 from tests.interfaces.samples import DIVERGING, ENDLESS, HOSTILE, LINEAR
 
+pytestmark = pytest.mark.slow
+
 DROP = """([name, text]) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([text], name));
@@ -272,7 +274,6 @@ def test_the_theme_follows_the_system_until_it_is_switched(page, service):
     assert brightness() > 200
 
 
-@pytest.mark.slow
 def test_it_asks_for_a_key_and_outlasts_a_restart(page, tmp_path):
     key = run("keys", "create", "ada", data_dir=tmp_path).stdout.strip()
     with Service(tmp_path, workers=0, key=key) as service:

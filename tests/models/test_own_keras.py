@@ -8,6 +8,8 @@ from bolddriver.keras import BoldDriver, Langevin, LocalRates, Manhattan, Quickp
 from tests.models import oracle
 from tests.models.data import curve
 
+pytestmark = pytest.mark.slow
+
 X, Y = curve()["x"], curve()["y"][:, None]
 NET, FIRST = oracle.Net(X, Y), np.random.default_rng(0).normal(0, 0.5, 21).astype(np.float32).astype(float)
 

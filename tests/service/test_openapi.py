@@ -22,6 +22,7 @@ FUZZ = settings(
 )
 
 
+@pytest.mark.slow
 def test_every_request_body_has_examples_that_work(service, penguin_job):
     document = service.get("/openapi.json")
     ids = {"dataset_id": service.upload(PENGUINS)["id"], "model_id": penguin_job["model_id"]}
