@@ -1,4 +1,13 @@
-"""What the columns of predictions are called, in the service's CSV and in the client's frames."""
+"""What a prediction can be asked for, and what its columns are called in CSV and in the client's frames."""
+
+from pydantic import Field
+
+from .base import Answer
+
+
+class PredictionOptions(Answer):
+    threshold: float | None = Field(default=None, ge=0, le=1, strict=True)
+    """For two classes: the probability of the second from which that is the `label`."""
 
 
 def probability_column(class_key: str) -> str:

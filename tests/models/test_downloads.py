@@ -145,7 +145,7 @@ def test_the_downloads_agree_with_the_service(runs, name):
             (values - centre) / spread, (predicted.values - centre) / spread, atol=2e-5
         )
         assert len(std) == (name == "bayesian")
-        np.testing.assert_allclose(std, [predicted.std] if std else [], rtol=1e-4)
+        np.testing.assert_allclose(std, [predicted.beside["std"]] if std else [], rtol=1e-4)
     onnx.checker.check_model(onnx.load_from_string(models[name].read("onnx")), full_check=True)
 
 

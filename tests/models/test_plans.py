@@ -63,7 +63,7 @@ def test_the_evidence_finds_the_noise_and_covers_new_points():
         predicted = Predictor(model).predict(table_of(new))
         misses = predicted.values[:, 0] - new["y"]
         errors.append(np.sqrt(np.mean(misses**2)))
-        coverages.append(np.mean(np.abs(misses) < 1.96 * predicted.std[:, 0]))
+        coverages.append(np.mean(np.abs(misses) < 1.96 * predicted.beside["std"][:, 0]))
     assert np.mean(errors) < 1.2 * 0.1
     assert 0.9 < np.mean(coverages) < 0.99
 
@@ -82,7 +82,9 @@ def test_the_evidence_is_exact_for_a_linear_model():
     result = done.report.result
     assert (result.l2, result.gamma) == pytest.approx((alpha / beta, gamma), rel=0.02)
     std = np.sqrt(1 / beta + np.sum(design @ covariance * design, axis=1))
-    np.testing.assert_allclose(Predictor(done.stored()).predict(table_of(data)).std[:, 0], std, rtol=0.01)
+    np.testing.assert_allclose(
+        Predictor(done.stored()).predict(table_of(data)).beside["std"][:, 0], std, rtol=0.01
+    )
     assert_same_run(done, train_in_pieces(data, 1, **spec))
 
 

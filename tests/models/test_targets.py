@@ -5,7 +5,7 @@ import pytest
 
 from bolddriver_models.data.targets import TargetCode, read_truth
 from bolddriver_models.model.metrics import measure
-from bolddriver_models.model.predictor import PredictedRows
+from bolddriver_models.model.predicted import PredictedRows
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, curve, resolved, table_of
 from tests.models.support import start, train
@@ -46,7 +46,7 @@ def test_the_values_set_the_task(target, wish, task, is_rating):
 
 def test_a_rating_has_its_expected_value():
     target = TargetCode(columns=["y"], outputs=3, classes=[1, 2, 5], guess=[0.5, 0.3, 0.2], is_rating=True)
-    predictions = PredictedRows(target, np.array([[0.5, 0.25, 0.25]]), None)
+    predictions = PredictedRows(target, np.array([[0.5, 0.25, 0.25]]))
     assert predictions.records() == [
         {"label": 1, "value": 2.25, "probabilities": {"1": 0.5, "2": 0.25, "5": 0.25}}
     ]

@@ -5,6 +5,7 @@ from pydantic import ConfigDict, Field, PlainValidator, model_validator
 from bolddriver_answers.base import Answer, where_it_applies
 from bolddriver_answers.findings import Noted
 from bolddriver_answers.models import Format, Model
+from bolddriver_answers.predictions import PredictionOptions
 from bolddriver_answers.results import Label
 from bolddriver_store import records
 
@@ -39,7 +40,7 @@ def _checked_row(row: Any) -> dict[str, Any]:
 Row = Annotated[dict[str, Any], PlainValidator(_checked_row, json_schema_input_type=dict[str, Any])]
 
 
-class PredictionRequest(RequestBody):
+class PredictionRequest(PredictionOptions, RequestBody):
     """Give either `rows` or `dataset_id`."""
 
     rows: list[Row] | None = Field(None, min_length=1, fail_fast=True)
@@ -52,8 +53,8 @@ class PredictionRequest(RequestBody):
     @classmethod
     def _is_not_a_row(cls, body: Any) -> Any:
         """It also spares making an error for each of a million unknown fields."""
-        if isinstance(body, dict) and len(body) > len(cls.model_fields) + 1:
-            raise ValueError('Send rows as {"rows": [{"column": value}]}, with no other field but `keep`.')
+        if isinstance(body, dict) and len(body.keys() - cls.model_fields.keys()) > 1:
+            raise ValueError('Send rows as {"rows": [{"column": value}]}, and not as the body\'s own fields.')
         return body
 
     @model_validator(mode="after")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Evaluation
-from bolddriver_models.model.predictor import PredictedRows
+from bolddriver_models.model.predicted import PredictedRows
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms
@@ -67,6 +67,7 @@ def predict(
     store: Store, owner: int, loaded: Loaded, request: PredictionRequest, between: Callable[[], None]
 ) -> Predicting:
     """Whatever is wrong with the request raises here. `between` is called before each batch is inspected."""
+    loaded.predictor.check(request)
     if request.dataset_id is None:
         source = _from_rows(
             store, loaded, request.rows or [], request.keep, rows_per_batch(_width(loaded, request))
@@ -74,9 +75,7 @@ def predict(
     else:
         source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
     unusual = loaded.predictor.inspect(_paced(source.tables(), between))
-    results = _in_parts(
-        loaded, source, rows_per_batch(loaded.predictor.outputs + len(request.keep), CELLS_PER_ANSWER_PART)
-    )
+    results = _in_parts(loaded, source, request)
     first = next(results)
     return Predicting([*source.findings, *unusual], loaded.predictor.value_names, chain([first], results))
 
@@ -102,9 +101,10 @@ def _paced(tables: Iterable[Table], between: Callable[[], None]) -> Iterator[Tab
         yield table
 
 
-def _in_parts(loaded: Loaded, source: Source, size: int) -> Iterator[AnswerPart]:
+def _in_parts(loaded: Loaded, source: Source, request: PredictionRequest) -> Iterator[AnswerPart]:
+    size = rows_per_batch(loaded.predictor.outputs + len(request.keep), CELLS_PER_ANSWER_PART)
     for table, kept in zip(source.tables(), source.kept, strict=False):
-        whole = AnswerPart(loaded.predictor.predict(table), kept)
+        whole = AnswerPart(loaded.predictor.predict(table, request), kept)
         for start in range(0, len(whole.predictions.values), size):
             yield whole.take(slice(start, start + size))
 

@@ -14,7 +14,7 @@ from bolddriver_answers.findings import Finding, Noted
 from ..client import BolddriverError
 from ..client.files import save
 from ..client.progress import printable
-from ..client.resources import parse
+from ..client.resources import PredictOptions, parse
 from .findings import FailOnWarning, Reporter, Verbose
 from .models import find_model
 from .options import AsJson, DataDir, File, ModelId, Read, Types, Url, connect, read_options
@@ -28,6 +28,9 @@ def predict(
     file: File,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column beside the predictions.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Choose the second of two classes from this probability on.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -43,6 +46,7 @@ def predict(
 ) -> None:
     """Predict for each row of a table, as CSV."""
     options = read_options(read, types)
+    wanted = PredictOptions(threshold=threshold)
     reporter = Reporter(verbose, fail_on_warning)
     if output and as_json:
         raise BolddriverError("--json prints on standard output, so leave out --output.")
@@ -52,11 +56,11 @@ def predict(
         model = find_model(client, model_id)
         with client.lent_to(model, file, **options) as dataset:
             if as_json:
-                predictions = client.models.predict(model, dataset.id, keep or [])
+                predictions = client.models.predict(model, dataset.id, keep or [], **wanted)
                 reporter.report([*dataset.findings, *parse(Noted, predictions).findings])
                 print_json(predictions)
                 return
-            with client.models.predict_csv(model, dataset, keep or []) as answer:
+            with client.models.predict_csv(model, dataset, keep or [], **wanted) as answer:
                 findings = json.loads(answer.headers.get("Bolddriver-Findings", "[]"))
                 reporter.report([*dataset.findings, *(parse(Finding, each) for each in findings)])
                 if output:

@@ -17,7 +17,7 @@ from bolddriver_answers.work import Job, Work
 
 from .errors import ApiError, BolddriverError, BolddriverWarning, WorkFailed
 from .progress import Bar
-from .resources import Datasets, Jobs, Models, Sweeps, UploadOptions, id_of, parse
+from .resources import Datasets, Jobs, Models, PredictOptions, Sweeps, UploadOptions, id_of, parse
 from .tables import ArrayLike, Library, Table, library_of, names_columns, to_frame, with_target
 from .transport import Transport
 
@@ -107,18 +107,24 @@ class Client:
         return self._see_through(data, target, submit, progress)
 
     def predict(
-        self, model: Trained, data: Data, *, keep: Sequence[str] = (), frame: Library | None = None
+        self,
+        model: Trained,
+        data: Data,
+        *,
+        keep: Sequence[str] = (),
+        frame: Library | None = None,
+        **options: Unpack[PredictOptions],
     ) -> Any:
         """A frame with a row for each of the table's: pandas for pandas, with its index, otherwise Polars."""
         model = self.model(model)
         keep = [keep] if isinstance(keep, str) else keep
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
             findings = []
-            answer = self.models.predict(model, data, keep)
+            answer = self.models.predict(model, data, keep, **options)
         else:
             with self.lent_to(model, data) as dataset:
                 findings = _reading_findings(data, dataset)
-                answer = self.models.predict(model, dataset.id, keep)
+                answer = self.models.predict(model, dataset.id, keep, **options)
         self._tell([*findings, *parse(Noted, answer).findings])
         library = library_of(data)
         index = getattr(data, "index", None) if library == "pandas" else None

@@ -61,6 +61,10 @@ class UploadOptions(ReadOptions, total=False):
     model_id: str | None
 
 
+class PredictOptions(TypedDict, total=False):
+    threshold: float | None
+
+
 def id_of(thing: Stored | str) -> str:
     return thing if isinstance(thing, str) else thing.id
 
@@ -72,6 +76,10 @@ def parse(kind: type[A], answer: Any) -> A:
 
 def body(content: Any, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
     return {"content": encode(content), "headers": {"Content-Type": "application/json", **(headers or {})}}
+
+
+def _given(options: Mapping[str, Any]) -> Json:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 class Collection(Generic[S]):
@@ -115,8 +123,7 @@ class Datasets(Collection[Dataset]):
             options["types"] = {**categories_in(table), **(options.get("types") or {})} or None
         form = {
             name: value if isinstance(value, str) else encode(value).decode()
-            for name, value in options.items()
-            if value is not None
+            for name, value in _given(options).items()
         }
         with as_file(table) as file:
             return self._call("POST", self.path, data=form, files={"file": file})
@@ -230,16 +237,32 @@ class Surfaces(WorkCollection[Surface]):
 class Models(Collection[Model]):
     path, kind = "/v1/models", Model
 
-    def predict(self, model: Model | str, source: list[Json] | str, keep: Sequence[str] = ()) -> Json:
+    def predict(
+        self,
+        model: Model | str,
+        source: list[Json] | str,
+        keep: Sequence[str] = (),
+        **options: Unpack[PredictOptions],
+    ) -> Json:
         """`{predictions, findings, notes}` for a list of rows, or for the data set with this id."""
-        request = {"dataset_id" if isinstance(source, str) else "rows": source, "keep": keep}
+        request = {
+            "dataset_id" if isinstance(source, str) else "rows": source,
+            "keep": keep,
+            **_given(options),
+        }
         return self._http.json("POST", self._at(model, "predict"), repeatable=True, **body(request))
 
     def predict_csv(
-        self, model: Model | str, dataset: Dataset | str, keep: Sequence[str] = ()
+        self,
+        model: Model | str,
+        dataset: Dataset | str,
+        keep: Sequence[str] = (),
+        **options: Unpack[PredictOptions],
     ) -> AbstractContextManager[httpx.Response]:
         """A streamed response, for a table of any size."""
-        request = body({"dataset_id": id_of(dataset), "keep": keep}, {"Accept": "text/csv"})
+        request = body(
+            {"dataset_id": id_of(dataset), "keep": keep, **_given(options)}, {"Accept": "text/csv"}
+        )
         return self._http.stream("POST", self._at(model, "predict"), repeatable=True, **request)
 
     def evaluate(self, model: Model | str, dataset: Dataset | str) -> Evaluation:

@@ -1,69 +1,29 @@
 """Predictions from a stored model's own ONNX file, so that the service needs no TensorFlow."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.predictions import probability_column, value_column
-from bolddriver_answers.results import Evaluation, Label
+from bolddriver_answers.predictions import PredictionOptions
+from bolddriver_answers.results import Evaluation
 from bolddriver_tables.table import Table
 
 from ..core.errors import SpecError
 from ..core.findings import InputFinding, TrainingFinding
-from ..data.targets import TargetCode, Truth, has_truth, label_key, read_truth
+from ..data.targets import Truth, has_truth, read_truth
+from .curves import require_two_classes
 from .metrics import Predicted, measure_batches
 from .numeric_graph import numeric_graph
+from .predicted import PredictedRows
 from .stored import StoredModel
 
 CELLS_AT_ONCE = 2**21
 FEATURES_AT_ONCE = 3_000_000
 """The networks share these. A run has a price for each input, so a wide table too needs many rows in one."""
-
-
-@dataclass(frozen=True)
-class PredictedRows:
-    target: TargetCode
-    values: NDArray[np.float64]
-    std: NDArray[np.float64] | None
-
-    def take(self, rows: slice) -> "PredictedRows":
-        return replace(self, values=self.values[rows], std=None if self.std is None else self.std[rows])
-
-    def records(self) -> list[dict[str, Any]]:
-        if classes := self.target.classes:
-            keys = [label_key(label) for label in classes]
-            probabilities = [dict(zip(keys, row, strict=True)) for row in self.values.tolist()]
-            columns = self._verdicts(classes) | {"probabilities": probabilities}
-        else:
-            is_list = self.target.is_list
-            columns = {name: (part if is_list else part[:, 0]).tolist() for name, part in self._parts}
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-    def flat(self) -> dict[str, list[Any]]:
-        """The same as columns of a table."""
-        if classes := self.target.classes:
-            names = [probability_column(label_key(label)) for label in classes]
-            return self._verdicts(classes) | dict(zip(names, self.values.T.tolist(), strict=True))
-        return {
-            value_column(name, target) if self.target.is_list else name: column
-            for name, part in self._parts
-            for target, column in zip(self.target.names, part.T.tolist(), strict=True)
-        }
-
-    def _verdicts(self, classes: list[Label]) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {"label": [classes[best] for best in self.values.argmax(axis=1)]}
-        if self.target.is_rating:
-            columns["value"] = self.target.expected_rating(self.values).tolist()
-        return columns
-
-    @property
-    def _parts(self) -> list[tuple[str, NDArray[np.float64]]]:
-        return [("value", self.values), *([] if self.std is None else [("std", self.std)])]
+PLAIN = PredictionOptions()
 
 
 class Predictor:
@@ -86,12 +46,17 @@ class Predictor:
         self.outputs = len(self._encoding.target.guess)
         """The probabilities or values of one row."""
 
-    def predict(self, table: Table) -> PredictedRows:
+    def check(self, options: PredictionOptions) -> None:
+        """Raises `SpecError` for an option that this model cannot honour."""
+        if options.threshold is not None:
+            require_two_classes(self._encoding.target, "threshold")
+
+    def predict(self, table: Table, options: PredictionOptions = PLAIN) -> PredictedRows:
         parts = [self._run(chunk) for chunk in self._encoding.chunks(table, self._rows_at_once)]
         target = self._encoding.target
         outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
         values, *std = outputs or [np.empty((0, len(target.guess)))]
-        return PredictedRows(target, values, std[0] if std else None)
+        return PredictedRows(target, values, {"std": std[0]} if std else {}, options.threshold)
 
     def inspect(self, tables: Iterable[Table]) -> list[Finding]:
         """How these batches of rows differ from the training rows. It takes no prediction."""
