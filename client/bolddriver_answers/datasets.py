@@ -39,6 +39,8 @@ class Dataset(Stored):
     columns: list[Column] = Field(repr=False)
     size: int
     """The upload's bytes."""
+    options: Json = Field({}, repr=False)
+    """The reading options that were set."""
 
 
 class Preview(Answer):

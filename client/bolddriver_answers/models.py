@@ -22,11 +22,20 @@ class Input(Answer):
     """For each word that recurs among its numbers, the number that the downloads take in its place."""
 
 
+class DescribedInput(Input):
+    """An input, with what a form needs to ask for it."""
+
+    categories: list[str] | None = where_it_applies()
+    """The commonest values of a category, as the model compares them: most often in lower case."""
+    decimal: Literal[","] | None = where_it_applies()
+    """Given if numbers that are sent as text are read with a decimal comma. Lists leave it out."""
+
+
 class ModelFacts(Answer):
     """What a person needs to know to use a model."""
 
     task: Task
-    inputs: list[Input]
+    inputs: list[DescribedInput]
     classes: list[Label] | None
     metrics: SplitMetrics
     importance: list[Importance]

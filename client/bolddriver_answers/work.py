@@ -29,6 +29,8 @@ class Error(Answer):
 class Work(Stored):
     status: Status
     phase: Phase | None
+    stopping: bool = False
+    """It was asked to stop, and has not ended yet. Making its model takes a worker, so it may be `queued`."""
     error: Error | None
     model_id: str | None
     """Null again once the model is deleted."""
@@ -53,6 +55,8 @@ class Progress(Answer):
 class Job(Work):
     spec: SpecJson
     """With every field filled in. Posting it again trains the same model."""
+    request: Json | None = Field(None, repr=False)
+    """As it was posted, without what the recipe chose. Null for a job of 0.1.0."""
     progress: Progress
     attempt: int
     """How many times a worker has taken it up."""

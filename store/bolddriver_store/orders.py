@@ -25,6 +25,8 @@ class Tables(BaseModel):
 class JobOrder(BaseModel):
     spec: Spec
     tables: Tables
+    posted: dict[str, Any] | None = None
+    """The `JobRequest` with only the fields that were set."""
 
 
 class JobResult(BaseModel):

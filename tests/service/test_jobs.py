@@ -214,3 +214,9 @@ def test_a_queued_job_protects_the_model_that_it_goes_on_from(service, small):
     child = service.wait(job_id)["model_id"]
     succeeded(service.http.delete(f"/v1/models/{parent}"))
     assert service.evaluate(child, small["dataset_id"])["accuracy"] > 0.9
+
+
+def test_a_job_keeps_its_request_as_it_was_posted(penguins, penguin_job):
+    posted = {"dataset_id": penguins, "target": "species", "network": {"type": "mlp", "hidden": [8]}}
+    assert penguin_job["request"] == posted
+    assert not penguin_job["stopping"]

@@ -44,7 +44,8 @@ def as_csv(service, model, **request):
 def test_a_model_says_what_it_takes(service, model):
     card = service.get(f"/v1/models/{model}")
     assert card["classes"] == ["Adelie", "Chinstrap", "Gentoo"]
-    assert {"column": "island", "name": "island", "type": "category"} in card["inputs"]
+    islands = ["biscoe", "dream", "torgersen"]
+    assert {"column": "island", "name": "island", "type": "category", "categories": islands} in card["inputs"]
     assert card in service.all("/v1/models")
 
 

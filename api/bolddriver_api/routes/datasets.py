@@ -56,5 +56,6 @@ def preview_dataset(
     spread: Annotated[
         bool, Query(description="Rows evenly spaced through the table, not the first.")
     ] = False,
+    model_id: Annotated[str | None, Query(description="Read the columns by this model's types.")] = None,
 ) -> Preview:
-    return datasets.preview(service.store, owner, dataset_id, limit, spread)
+    return datasets.preview(service.store, owner, dataset_id, limit, spread, model_id)

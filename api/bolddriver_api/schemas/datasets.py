@@ -50,4 +50,5 @@ class DatasetChange(RequestBody, ReadOptions):
 
 
 def show_dataset(dataset: records.Dataset) -> Dataset:
-    return Dataset.model_validate(dict(dataset) | dict(dataset.reading.description))
+    options = dataset.reading.request.options.model_dump(mode="json", exclude_defaults=True)
+    return Dataset.model_validate(dict(dataset) | dict(dataset.reading.description) | {"options": options})

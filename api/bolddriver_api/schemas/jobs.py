@@ -45,6 +45,7 @@ def state_of(unit: Work, workers: Collection[Worker] | None = None) -> dict[str,
     queued = unit.started_at - unit.created_at if unit.started_at else 0
     return vars(unit) | {
         "status": unit.shown_status,
+        "stopping": unit.stop_epoch is not None and unit.status in ("queued", "running"),
         "device": unit.ran_on,
         "findings": findings,
         "timings": {"queued": queued} | dict.fromkeys(TIMED_PHASES, 0) | unit.timings,
@@ -55,7 +56,8 @@ def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
     spec = job.request["spec"]
     return Job.model_validate(
         state_of(job, workers)
-        | {"spec": spec, "progress": {"epoch": job.epoch, "epochs": _most_epochs(spec)}}
+        | {"spec": spec, "request": job.request.get("posted")}
+        | {"progress": {"epoch": job.epoch, "epochs": _most_epochs(spec)}}
         | {"checkpoint_epoch": job.checkpoint_epoch if job.checkpoint else None}
         | (job.result or {"stop_reason": None, "result": None})
     )

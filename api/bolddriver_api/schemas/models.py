@@ -90,11 +90,15 @@ class EvaluationRequest(RequestBody):
 
 def show_model(model: records.ListedModel) -> Model:
     downloads = {format: model.sizes[format] for format in get_args(Format) if format in model.sizes}
+    notations = model.description.notations if isinstance(model, records.Model) else {}
+    marks = {column: "," for column, notation in notations.items() if notation.decimal == ","}
+    inputs = [each.model_copy(update={"decimal": marks.get(each.column)}) for each in model.card.inputs]
     return Model.model_validate(
         dict(model)
         | dict(model.card)
         | {
             "name": model.card.spec.name,
+            "inputs": inputs,
             "spec": model.card.spec.model_dump(mode="json"),
             "downloads": downloads,
         }

@@ -40,7 +40,12 @@ def change(store: Store, owner: int, id: str, changes: DatasetChange) -> Dataset
 
 
 @afresh
-def preview(store: Store, owner: int, id: str, limit: int, spread: bool) -> Preview:
-    reading = store.datasets.get(owner, id).reading
+def preview(store: Store, owner: int, id: str, limit: int, spread: bool, model_id: str | None) -> Preview:
+    dataset = store.datasets.get(owner, id)
+    reading = dataset.reading
+    if model_id is not None:
+        with blaming("/model_id"):
+            model = store.models.get(owner, model_id)
+            reading = store.datasets.read_like(dataset, model.description, model.columns)
     columns = [column.name for column in reading.description.columns]
     return Preview(columns=columns, rows=list(sample(store, reading, limit, spread)))

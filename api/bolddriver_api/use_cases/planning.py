@@ -26,7 +26,8 @@ from .sources import new_findings, reading_for
 def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
     inputs, findings = _gather(store, owner, job)
     resolved = resolve(job, inputs.context(store, _limits(store.settings)))
-    request = JobOrder(spec=resolved.spec, tables=inputs.tables)
+    posted = job.model_dump(mode="json", exclude_unset=True)
+    request = JobOrder(spec=resolved.spec, tables=inputs.tables, posted=posted)
     return _order("job", request, job, inputs, [*findings, *resolved.findings])
 
 

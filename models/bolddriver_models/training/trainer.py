@@ -8,7 +8,6 @@ from typing import Protocol
 import numpy as np
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.models import Input
 from bolddriver_answers.outcomes import StopReason
 from bolddriver_answers.results import Epoch, Result, SplitMetrics
 
@@ -22,7 +21,7 @@ from ..evaluation.importance import importance
 from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
 from ..evaluation.unused import screening_findings
-from ..model.reports import JobReport, ModelCard
+from ..model.reports import JobReport, ModelCard, describe_input
 from ..model.stored import StoredModel, pack_records
 from ..spec import Spec
 from .checkpoints import Checkpoint, pack_checkpoint
@@ -144,7 +143,7 @@ class JobTrainer:
 
         card = ModelCard(
             task=self.spec.task,
-            inputs=[Input(**dict(code)) for code in data.encoding.inputs],
+            inputs=[describe_input(code) for code in data.encoding.inputs],
             classes=data.encoding.target.classes,
             metrics=metrics,
             importance=ranking,
