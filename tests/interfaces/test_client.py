@@ -4,7 +4,8 @@ import pickle
 import subprocess
 import sys
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
@@ -94,6 +95,24 @@ def test_a_pandas_frame_keeps_its_meaning(client):
         'b,"c',
         3,
     )
+
+
+def test_a_pandas_frame_may_hold_python_objects(client):
+    frame = pd.DataFrame(
+        {
+            "day": [date(2024, 3, 1), None, date(2024, 3, 3)],
+            "price": [Decimal("1.000"), None, Decimal("2.500")],
+            "wait": pd.to_timedelta([90, None, 30], unit="s"),
+            "point": [[1.0, 2.0], np.array([3, 4]), [5, np.nan]],
+            "person": [{"age": 30}, None, {"age": 50}],
+            "long": [2**60, 2**60 + 1, None],
+        },
+        dtype=object,
+    ).astype({"wait": "m8[s]"})
+    first, gaps, _ = client.datasets.preview(client.datasets.upload(frame, types={"long": "category"}))
+    assert first.pop("day").startswith("2024-03-01")
+    assert first == {"price": 1, "wait": 90, "point": [1, 2], "person.age": 30, "long": str(2**60)}
+    assert gaps == dict.fromkeys(gaps) | {"point": [3, 4], "long": str(2**60 + 1)}
 
 
 def test_arrays_may_have_any_name_and_gaps(client):

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..client.installed import require_server
+
 if TYPE_CHECKING:
     from bolddriver_store.keys import Keys
     from bolddriver_store.settings import Settings
 
-DataDir = Annotated[
+ServiceDir = Annotated[
     Path | None,
     typer.Option(
         help="Where data sets, jobs and models are kept.",
@@ -31,34 +33,34 @@ def serve(
         str, typer.Option(help="The address to listen on. Beyond loopback needs a key.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free port.")] = 8000,
-    data_dir: DataDir = None,
+    data_dir: ServiceDir = None,
     workers: Annotated[int, typer.Option(min=0, max=256, help="0 runs the API alone.")] = 1,
 ) -> None:
     """Run the API and its workers."""
-    from bolddriver import service
-
     with settings_for(data_dir) as settings:
+        from bolddriver import service
+
         service.serve(settings, host=host, port=port, workers=workers)
 
 
 def worker(
-    data_dir: DataDir = None,
+    data_dir: ServiceDir = None,
     check: Annotated[
         bool,
         typer.Option("--check", help="Start nothing, and fail unless a worker on this machine is ready."),
     ] = False,
 ) -> None:
     """Run one more worker for the same database, broker and storage."""
-    from bolddriver import service
-
     with settings_for(data_dir) as settings:
+        from bolddriver import service
+
         (service.check_worker if check else service.work)(settings)
 
 
 @keys.command()
 def create(
     owner: Annotated[str, typer.Argument(help="Whose key it is. An owner may hold several.")],
-    data_dir: DataDir = None,
+    data_dir: ServiceDir = None,
 ) -> None:
     """Print a new key. From the first key on, every request needs one."""
     if not (owner.strip() and owner.isprintable() and len(owner) <= 200):
@@ -76,7 +78,7 @@ def create(
 @keys.command()
 def adopt(
     owner: Annotated[str, typer.Argument(help="An owner from `bolddriver keys list`.")],
-    data_dir: DataDir = None,
+    data_dir: ServiceDir = None,
 ) -> None:
     """Give an owner the data sets, jobs and models that were stored without a key."""
     with _keys(data_dir) as stored:
@@ -84,7 +86,7 @@ def adopt(
 
 
 @keys.command("list")
-def list_keys(data_dir: DataDir = None) -> None:
+def list_keys(data_dir: ServiceDir = None) -> None:
     """Print a line for each key: its id, last characters, creation time, state and owner."""
     with _keys(data_dir) as stored:
         for key in stored.all():
@@ -96,7 +98,7 @@ def list_keys(data_dir: DataDir = None) -> None:
 @keys.command()
 def revoke(
     key_id: Annotated[str, typer.Argument(help="An id from `bolddriver keys list`.")],
-    data_dir: DataDir = None,
+    data_dir: ServiceDir = None,
 ) -> None:
     """Make a key useless from the next request on. Its owner's things stay."""
     with _keys(data_dir) as stored:
@@ -106,6 +108,7 @@ def revoke(
 @contextmanager
 def settings_for(data_dir: Path | None) -> Iterator["Settings"]:
     """Reads the settings, and ends the command with one sentence if they or the store refuse."""
+    require_server("This command")
     from bolddriver_store.errors import StoreError
     from bolddriver_store.settings import load
 
@@ -118,8 +121,9 @@ def settings_for(data_dir: Path | None) -> Iterator["Settings"]:
 
 @contextmanager
 def _keys(data_dir: Path | None) -> Iterator["Keys"]:
-    from bolddriver_store.store import Store
+    with settings_for(data_dir) as settings:
+        from bolddriver_store.store import Store
 
-    with settings_for(data_dir) as settings, closing(Store(settings)) as store:
-        store.set_up()
-        yield store.keys
+        with closing(Store(settings)) as store:
+            store.set_up()
+            yield store.keys

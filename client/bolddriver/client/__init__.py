@@ -8,7 +8,7 @@ from bolddriver_answers.sweeps import Sweep, Trial
 from bolddriver_answers.work import Job
 
 from .client import Client
-from .errors import ApiError, BolddriverError, BolddriverWarning, Unreachable, WorkFailed
+from .errors import ApiError, BolddriverError, BolddriverWarning, NotInstalled, Unreachable, WorkFailed
 
 __all__ = [
     "ApiError",
@@ -22,6 +22,7 @@ __all__ = [
     "Job",
     "Metrics",
     "Model",
+    "NotInstalled",
     "Sweep",
     "Trial",
     "Unreachable",

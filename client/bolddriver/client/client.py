@@ -16,9 +16,19 @@ from bolddriver_answers.sweeps import Sweep
 from bolddriver_answers.work import Job, Work
 
 from .errors import ApiError, BolddriverError, BolddriverWarning, WorkFailed
+from .installed import require_server
 from .progress import Bar
 from .resources import Datasets, Jobs, Models, PredictOptions, Sweeps, UploadOptions, id_of, parse
-from .tables import ArrayLike, Library, Table, library_of, names_columns, to_frame, with_target
+from .tables import (
+    ArrayLike,
+    Library,
+    Table,
+    answer_library,
+    library_of,
+    names_columns,
+    to_frame,
+    with_target,
+)
 from .transport import Transport
 
 W = TypeVar("W", bound=Work)
@@ -58,6 +68,7 @@ class Client:
         cls, data_dir: str | os.PathLike[str] | None = None, *, trains: bool = True
     ) -> Iterator[Self]:
         """A client with a service of its own on the data directory, for as long as the block lasts."""
+        require_server("A private service", "Or name a running one, with --url or BOLDDRIVER_URL.")
         from bolddriver_store.errors import StoreError
         from bolddriver_store.settings import load
 
@@ -116,6 +127,7 @@ class Client:
         **options: Unpack[PredictOptions],
     ) -> Any:
         """A frame with a row for each of the table's: pandas for pandas, with its index, otherwise Polars."""
+        library = answer_library(data, frame)
         model = self.model(model)
         keep = [keep] if isinstance(keep, str) else keep
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
@@ -126,11 +138,8 @@ class Client:
                 findings = _reading_findings(data, dataset)
                 answer = self.models.predict(model, dataset.id, keep, **options)
         self._tell([*findings, *parse(Noted, answer).findings])
-        library = library_of(data)
-        index = getattr(data, "index", None) if library == "pandas" else None
-        return to_frame(
-            answer["predictions"], answer.get("value_names", ()), frame or library or "polars", index
-        )
+        index = getattr(data, "index", None) if library_of(data) == "pandas" else None
+        return to_frame(answer["predictions"], answer.get("value_names", ()), library, index)
 
     def evaluate(self, model: Trained, data: Data, target: Any = None) -> Evaluation:
         """The model's metrics on a table that has its inputs, and its target unless `target` holds that."""
@@ -177,7 +186,7 @@ class Client:
             yield dataset
         except (ApiError, BolddriverWarning):
             if is_new:
-                self._discard(dataset)
+                self.discard(dataset)
             raise
 
     @contextmanager
@@ -188,7 +197,7 @@ class Client:
             yield dataset
         finally:
             if is_new:
-                self._discard(dataset)
+                self.discard(dataset)
 
     def _see_through(self, data: Data, target: Any, submit: Callable[[Json], W], progress: bool) -> W:
         if not names_columns(target, data):
@@ -196,16 +205,16 @@ class Client:
         with Bar(hidden=not progress).shown() as bar:
             with self.dataset_for(data, bar) as dataset:
                 findings = _reading_findings(data, dataset)
-                _warn(findings)
+                warn(findings)
                 work = submit({"dataset_id": dataset.id, "target": target})
             work = succeeded(self.follow(work, bar))
         self.findings = [*findings, *work.findings]
-        _warn(work.findings)
+        warn(work.findings)
         return work
 
     def _tell(self, findings: list[Finding]) -> None:
         self.findings = list({finding.detail: finding for finding in findings}.values())
-        _warn(self.findings)
+        warn(self.findings)
 
     def _upload(
         self, data: Data, options: UploadOptions, model_id: str | None = None
@@ -216,8 +225,9 @@ class Client:
             raise BolddriverError(f"`{given[0]}` applies to a file, and this data set has been read already.")
         return data if isinstance(data, Dataset) else self.datasets.get(str(data)), False
 
-    def _discard(self, dataset: Dataset) -> None:
-        with suppress(BolddriverError):  # Tidying up must not hide the result, or the error that matters.
+    def discard(self, dataset: Dataset) -> None:
+        """Deletes a data set if it can. Tidying up must not hide the result, or the error that matters."""
+        with suppress(BolddriverError):
             self.datasets.delete(dataset)
 
 
@@ -238,7 +248,7 @@ def _reading_findings(data: Data, dataset: Dataset) -> list[Finding]:
     return [] if isinstance(data, Dataset) or is_dataset_id(data) else dataset.findings
 
 
-def _warn(findings: list[Finding]) -> None:
+def warn(findings: list[Finding]) -> None:
     for finding in findings:
         if finding.level == "warning":
             # Shown at the caller's line, two calls above this one's caller.

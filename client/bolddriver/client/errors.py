@@ -12,6 +12,10 @@ class BolddriverError(Exception):
     pass
 
 
+class NotInstalled(BolddriverError, ImportError):
+    """The call needs a package that the light client does not bring. The message says what to install."""
+
+
 class BolddriverWarning(UserWarning):
     """The result may mislead. `warnings.simplefilter("error", BolddriverWarning)` makes it an error."""
 

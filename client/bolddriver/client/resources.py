@@ -20,9 +20,10 @@ from bolddriver_answers.stored import Stored
 from bolddriver_answers.sweeps import Sweep, Trial
 from bolddriver_answers.work import Job, Status, Surface, Validated, Work
 
+from .cells import encode
 from .errors import BolddriverError
 from .files import format_of, save
-from .tables import Table, as_file, categories_in, encode
+from .tables import Table, as_file, categories_in
 from .transport import Transport
 
 S = TypeVar("S", bound=Stored)

@@ -11,16 +11,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from shutil import copyfileobj
 from typing import IO, Any, Literal, Protocol
 
-from pydantic_core import to_json
-
 from bolddriver_answers.base import Json
 from bolddriver_answers.predictions import probability_column, value_column
 
+from .cells import encode, is_gap
 from .errors import BolddriverError
+from .installed import require
 
 Library = Literal["pandas", "polars"]
 
@@ -39,6 +40,13 @@ def library_of(table: object) -> Library | None:
     libraries: tuple[Library, ...] = ("pandas", "polars")
     loaded = (name for name in libraries if sys.modules.get(name))
     return next((name for name in loaded if isinstance(table, sys.modules[name].DataFrame)), None)
+
+
+def answer_library(table: object, asked: Library | None) -> Library:
+    """The one that is asked for, or the table's own, or else one that is installed."""
+    library = asked or library_of(table) or ("polars" if find_spec("polars") else "pandas")
+    require(library, "An answer as a frame")
+    return library
 
 
 @contextmanager
@@ -78,6 +86,7 @@ def names_columns(target: Any, table: Any) -> bool:
 
 def with_target(x: Any, y: Any, target: str | Sequence[str] | None = None) -> tuple[Any, str | list[str]]:
     """One table of inputs and target values, matched by position, and its target: `y`'s own name, or "y"."""
+    require("numpy", "Giving the target's values")
     import numpy
 
     if not (library_of(x) or _is_matrix(x)):
@@ -133,8 +142,11 @@ def to_frame(predictions: list[Json], value_names: Sequence[str], library: Libra
 
 
 def _pack(table: Any, file: IO[bytes]) -> str:
-    if library := library_of(table):
-        (_to_polars(table) if library == "pandas" else table).write_parquet(file)
+    if library_of(table) == "pandas":
+        _write_pandas(table, file)
+        return "frame.arrow"
+    if library_of(table) == "polars":
+        table.write_parquet(file)
         return "frame.parquet"
     if isinstance(table, list) and all(isinstance(row, Mapping) for row in table):
         file.write(encode(table))
@@ -152,57 +164,25 @@ def _pack(table: Any, file: IO[bytes]) -> str:
     return "arrays.npz"
 
 
-def encode(value: Any) -> bytes:
-    """JSON that also takes dates and NumPy's values."""
-    return to_json(value, fallback=_plain)
-
-
-def _plain(value: Any) -> Any:
-    if _is_gap(value):
-        return None
-    if hasattr(value, "tolist"):
-        return value.astype("M8[us]").tolist() if value.dtype.kind == "M" else value.tolist()
-    if isinstance(value, range):
-        return list(value)
-    raise TypeError(f"A {type(value).__name__} cannot be sent as JSON.")
-
-
-def _is_gap(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    if pandas and (value is pandas.NA or value is pandas.NaT):
-        return True
-    return value is None or (isinstance(value, float) and value != value)
-
-
-def _to_polars(frame: Any) -> Any:
-    """Column by column, because pandas needs PyArrow to write Parquet or to hand itself to Polars."""
-    import polars
+def _write_pandas(frame: Any, file: IO[bytes]) -> None:
+    from .arrow import write_stream
 
     names = [str(name) for name in frame.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise BolddriverError(f"The frame has more than one column named {repeated[0]!r}; rename one.")
-
-    def convert(name: str, column: Any) -> polars.Series:
-        if column.dtype.kind in "biuf" and (values := column.to_numpy()).dtype.kind == column.dtype.kind:
-            return polars.Series(name, values)
-        cells = [None if _is_gap(cell) else cell for cell in column.astype(object).tolist()]
-        # Mixed cells travel as text, and the service decides what they mean, as it does in a CSV file.
-        if len({type(cell) for cell in cells} - {type(None)}) > 1:
-            cells = [None if cell is None else str(cell) for cell in cells]
-        return polars.Series(name, cells)
-
-    return polars.DataFrame([convert(name, frame.iloc[:, n]) for n, name in enumerate(names)])
+    write_stream({name: frame.iloc[:, position] for position, name in enumerate(names)}, file)
 
 
 def _write_npz(arrays: Mapping[str, Any], file: IO[bytes]) -> None:
     """Not `numpy.savez`, which takes the columns `file` and `allow_pickle` for its own arguments."""
+    require("numpy", "Uploading a dict of arrays")
     import numpy
 
     with zipfile.ZipFile(file, "w") as archive:
         for name, values in arrays.items():
             array = numpy.asarray(values)
             if array.dtype.kind == "O" or (array.dtype.kind == "U" and isinstance(values, list)):
-                as_text = numpy.vectorize(lambda cell: "" if _is_gap(cell) else str(cell), otypes=[str])
+                as_text = numpy.vectorize(lambda cell: "" if is_gap(cell) else str(cell), otypes=[str])
                 array = as_text(numpy.asarray(values, dtype=object))
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 numpy.save(member, array, allow_pickle=False)

@@ -1,0 +1,73 @@
+"""A pandas frame as an Arrow stream. pandas' own writers need PyArrow, which outweighs the whole client."""
+
+from collections.abc import Mapping
+from datetime import date, time, timedelta
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import IO, Any
+
+import nanoarrow as na
+import numpy as np
+from nanoarrow.ipc import StreamWriter
+
+from .cells import encode, is_gap
+
+
+def write_stream(columns: Mapping[str, Any], file: IO[bytes]) -> None:
+    with StreamWriter.from_writable(file) as writer:
+        writer.write_stream(_struct({name: _of_series(series) for name, series in columns.items()}))
+
+
+def _struct(arrays: dict[str, Any]) -> Any:
+    fields = na.struct({name: array.schema for name, array in arrays.items()})
+    rows = max(map(len, arrays.values()), default=0)
+    return na.c_array_from_buffers(fields, rows, [None], children=arrays.values())
+
+
+def _of_series(series: Any) -> Any:
+    kind = series.dtype.kind
+    if kind in "Mm" and not hasattr(series.dtype, "pyarrow_dtype"):
+        # A time with a zone becomes UTC. NaT needs no mask, since the service reads it back with NumPy.
+        ticks = np.ascontiguousarray(series.to_numpy(f"{kind}8[us]")).view(np.int64)
+        schema = na.timestamp("us") if kind == "M" else na.duration("us")
+        return na.c_array_from_buffers(schema, len(ticks), [None, ticks])
+    if kind in "iuf" and (values := series.to_numpy()).dtype.kind == kind:
+        return na.c_array(np.ascontiguousarray(values))
+    return _of_cells(series.astype(object).tolist())
+
+
+def _of_cells(values: list[Any]) -> Any:
+    cells = [None if is_gap(value) else value for value in values]
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {str}:
+        return na.c_array(cells, na.large_string())
+    if kinds <= {bool, np.bool_}:
+        return na.c_array(cells, na.bool_())
+    if kinds == {dict}:
+        names = dict.fromkeys(name for cell in cells for name in cell or ())
+        return _struct({str(name): _of_cells([(cell or {}).get(name) for cell in cells]) for name in names})
+    if all(map(_fits_a_float, cells)):
+        return na.c_array(np.array([np.nan if cell is None else float(cell) for cell in cells]))
+    # Mixed cells travel as text, and the service decides what they mean, as it does in a CSV file.
+    return na.c_array(list(map(_spell, cells)), na.large_string())
+
+
+def _fits_a_float(cell: Any) -> bool:
+    if isinstance(cell, Integral):
+        return not isinstance(cell, bool) and abs(int(cell)) < 2**53
+    return cell is None or isinstance(cell, Real | Decimal)
+
+
+def _spell(cell: Any) -> str | None:
+    match cell:
+        case None:
+            return None
+        case date() | time():
+            return cell.isoformat()
+        case timedelta():
+            return str(cell.total_seconds())
+        case bytes():
+            return cell.decode(errors="backslashreplace")
+        case list() | tuple() | np.ndarray():
+            return encode(cell).decode()
+    return str(cell)

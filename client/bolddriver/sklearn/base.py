@@ -1,0 +1,159 @@
+"""What both estimators do: hold a spec as parameters, and lend their rows to the service."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bolddriver_answers import paths
+from bolddriver_answers.base import Json
+from bolddriver_answers.datasets import ColumnType, Dataset
+from bolddriver_answers.findings import Noted
+
+from ..client import BolddriverError, Client, Job
+from ..client.client import succeeded, warn
+from ..client.resources import parse
+from ..client.tables import library_of, with_target
+
+
+@dataclass(repr=False, eq=False)
+class RemoteEstimator(BaseEstimator):
+    """All parameters but `url` are the spec's fields, and `None` leaves one to the recipe.
+
+    The key is read from BOLDDRIVER_API_KEY, so that no pickle or printed pipeline holds it.
+    """
+
+    url: str | None = None
+    _: KW_ONLY
+    name: str | None = None
+    inputs: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
+    row_weights: str | None = None
+    class_weights: Literal["balanced"] | Mapping[Any, float] | None = None
+    validation: Json | Literal["auto"] | None = "auto"
+    """`None` trains on every row, as in the spec."""
+    scaling: Json | None = None
+    network: Json | None = None
+    loss: str | None = None
+    optimizer: Json | None = None
+    regularization: Json | None = None
+    callbacks: Sequence[Json] | None = None
+    epochs: int | None = None
+    batch_size: int | Literal["full"] | None = None
+    seed: int | None = None
+    subset: float | None = None
+    init_from: str | None = None
+    device: str | None = None
+
+    def set_params(self, **params: Any) -> Self:
+        """Also reaches into a field, as in `optimizer__learning_rate` or `network__hidden`."""
+        super().set_params(**{name: value for name, value in params.items() if "__" not in name})
+        for name, value in params.items():
+            if "__" in name:
+                field = name.partition("__")[0]
+                spec = deepcopy(self._spec())
+                paths.put(spec, name.replace("__", "."), value, defaults={})
+                super().set_params(**{field: spec[field]})
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.categorical = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        return tags
+
+    def _spec(self) -> Json:
+        spec = {field: value for field, value in self.get_params().items() if value is not None}
+        spec.pop("url", None)
+        spec.pop("validation", None)
+        return spec if self.validation == "auto" else spec | {"validation": self.validation}
+
+    def _train(
+        self,
+        X: Any,
+        targets: dict[str, NDArray[Any]],
+        target_type: ColumnType,
+        sample_weight: Any,
+        **fields: Any,
+    ) -> None:
+        table = self._table(X, reset=True)
+        spec = self._spec() | fields
+        if not (library_of(X) or {"inputs", "ignore", "row_weights", "init_from"} & spec.keys()):
+            spec["inputs"] = list(table)  # An array holds nothing but features, whatever they look like.
+
+        check_consistent_length(X, sample_weight, *targets.values())
+        names = [self._unused(name) for name in targets]
+        for name, values in zip(names, targets.values(), strict=True):
+            table = _with_column(table, name, values)
+        spec["target"] = names[0] if len(names) == 1 else names
+        if sample_weight is not None:
+            if self.row_weights is not None:
+                raise ValueError("Give `sample_weight` or `row_weights`, not both.")
+            spec["row_weights"] = self._unused("sample_weight")
+            table = _with_column(table, spec["row_weights"], np.asarray(sample_weight, float))
+
+        with Client(self.url) as client:
+            dataset = client.datasets.upload(table, types=dict.fromkeys(names, target_type))
+            try:
+                self.job_ = _run(client, dataset, spec)
+            finally:
+                client.discard(dataset)
+            self.model_ = client.model(self.job_)
+        warn([*dataset.findings, *self.job_.findings])
+
+    def _predictions(self, X: Any) -> list[Json]:
+        check_is_fitted(self, "model_")
+        table = self._table(X, reset=False)
+        with Client(self.url) as client, client.lent_to(self.model_, table) as dataset:
+            answer = client.models.predict(self.model_, dataset.id)
+        warn([*dataset.findings, *parse(Noted, answer).findings])
+        return answer["predictions"]
+
+    def _table(self, X: Any, *, reset: bool) -> Any:
+        """A frame keeps its columns' types. Anything else becomes a column for each feature."""
+        if not library_of(X):
+            X = check_array(X.toarray() if issparse(X) else X, dtype=None, ensure_all_finite=False)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        names = self._column_names()
+        if library_of(X) == "pandas":
+            return X.set_axis(names, axis="columns")
+        if library_of(X) == "polars":
+            return X.rename(dict(zip(X.columns, names, strict=True)))
+        return dict(zip(names, X.T, strict=True))
+
+    def _column_names(self) -> list[str]:
+        if hasattr(self, "feature_names_in_"):
+            return list(self.feature_names_in_)
+        return [f"x{position}" for position in range(self.n_features_in_)]
+
+    def _unused(self, name: str) -> str:
+        return self._unused(f"{name}_") if name in self._column_names() else name
+
+
+def target_name(y: Any) -> str:
+    return str(getattr(y, "name", None) or "y")
+
+
+def _with_column(table: Any, name: str, values: NDArray[Any]) -> Any:
+    return with_target(table, values, name)[0] if library_of(table) else table | {name: values}
+
+
+def _run(client: Client, dataset: Dataset, spec: Json) -> Job:
+    job = client.jobs.submit(spec | {"dataset_id": dataset.id})
+    try:
+        return succeeded(client.jobs.wait(job))
+    except BaseException:
+        # A job that is left unfinished would keep its data set from being deleted.
+        with suppress(BolddriverError):
+            client.jobs.wait(client.jobs.cancel(job))
+        raise

@@ -1,0 +1,139 @@
+"""The estimators, used as scikit-learn uses any other."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from bolddriver import ApiError
+from bolddriver.client.resources import Jobs
+from bolddriver.sklearn import BoldDriverClassifier, BoldDriverRegressor
+from bolddriver_models.spec.request import JobRequest
+from tests.harness import PENGUINS
+
+pytestmark = pytest.mark.filterwarnings("ignore::bolddriver.BolddriverWarning")
+
+EXACT = {
+    "network": {"type": "mlp", "hidden": []},
+    "optimizer": {"type": "lbfgs"},
+    "validation": None,
+    "epochs": 50,
+}
+X = np.random.default_rng(0).normal(size=(120, 3))
+Y = X @ [2, -1, 0] + np.random.default_rng(1).normal(size=120)
+
+
+@pytest.fixture(autouse=True)
+def leaves_no_uploads(request):
+    if "service" not in request.fixturenames:
+        yield
+        return
+    client = request.getfixturevalue("client")
+    before = [dataset.id for dataset in client.datasets]
+    yield
+    assert [dataset.id for dataset in client.datasets] == before
+
+
+@pytest.mark.quick
+def test_the_parameters_are_the_fields_of_the_spec():
+    set_by_fit = {"dataset_id", "target", "task"}
+    assert BoldDriverClassifier().get_params().keys() == JobRequest.model_fields.keys() - set_by_fit | {"url"}
+
+
+@pytest.mark.quick
+def test_a_nested_parameter_changes_only_its_own_copy():
+    optimizer = {"type": "sgd"}
+    estimator = BoldDriverRegressor(optimizer=optimizer)
+    estimator.set_params(optimizer__learning_rate=0.5, validation__folds=3)
+    assert clone(estimator).optimizer == {"type": "sgd", "learning_rate": 0.5}
+    assert estimator.validation == {"folds": 3}
+    assert optimizer == {"type": "sgd"}
+    with pytest.raises(ValueError, match="optimiser"):
+        estimator.set_params(optimiser__learning_rate=1)
+    with pytest.raises(NotFittedError):
+        BoldDriverClassifier().predict(X)
+
+
+def test_a_linear_regressor_cross_validates_as_least_squares_does(service):
+    ours = cross_val_score(
+        make_pipeline(StandardScaler(), BoldDriverRegressor(service.url, **EXACT)), X, Y, cv=2
+    )
+    np.testing.assert_allclose(ours, cross_val_score(LinearRegression(), X, Y, cv=2), atol=1e-3)
+
+
+@pytest.mark.slow
+def test_several_targets_and_sample_weights_match_least_squares(service):
+    targets = np.column_stack([Y, X[:, 2] + X[:, 0] ** 2])
+    weights = np.where(X[:, 0] > 0, 9.0, 1.0)
+    ours = BoldDriverRegressor(service.url, **EXACT).fit(X, targets, sample_weight=weights)
+    theirs = LinearRegression().fit(X, targets, sample_weight=weights)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-2)
+
+
+@pytest.mark.slow
+def test_a_grid_search_finds_the_better_setting(service):
+    grid = {"regularization__l2": [1e4, 1e-3]}
+    search = GridSearchCV(BoldDriverRegressor(service.url, **EXACT), grid, cv=2, error_score="raise").fit(
+        X, Y
+    )
+    assert search.best_params_ == {"regularization__l2": 1e-3}
+    assert search.best_estimator_.model_.spec["regularization"]["l2"] == 1e-3
+
+
+def test_a_classifier_takes_a_raw_frame_and_survives_a_pickle(service):
+    birds = pd.read_csv(PENGUINS)
+    species = birds.pop("species")
+    fitted = BoldDriverClassifier(service.url, **EXACT).fit(birds, species)
+    restored = pickle.loads(pickle.dumps(fitted))
+    assert restored.score(birds, species) > 0.97
+    assert restored.model_.classes == list(restored.classes_) == ["Adelie", "Chinstrap", "Gentoo"]
+
+    with_an_empty_row = birds.reindex([0, -1, 200])
+    probabilities = restored.predict_proba(with_an_empty_row)
+    assert probabilities[[0, 2]].argmax(axis=1).tolist() == [0, 2]
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert restored.predict(pl.read_csv(PENGUINS, null_values="NA").drop("species"))[0] == "Adelie"
+
+
+@pytest.mark.parametrize(
+    "labels", [(True, False), (10.0, -2.0), ("Yes", "no"), ("null", "NaN"), ("a", "A"), ("1", "01")], ids=str
+)
+@pytest.mark.slow
+def test_labels_come_back_as_they_were_given(service, labels):
+    y = np.where(X[:, 0] > 0, *labels)
+    fitted = BoldDriverClassifier(service.url, class_weights={labels[0]: 2}, **EXACT).fit(X, y)
+    predicted = fitted.predict(X)
+    assert predicted.dtype == y.dtype
+    assert (predicted == y).mean() > 0.97
+
+
+@pytest.mark.slow
+def test_sparse_features_are_taken(service):
+    letters = np.array(list("abc") * 40)[:, None]
+    pipeline = make_pipeline(OneHotEncoder(), BoldDriverClassifier(service.url, **EXACT))
+    assert pipeline.fit(letters, letters[:, 0] == "b").predict([["b"], ["c"]]).tolist() == [True, False]
+
+
+def test_a_refused_spec_names_its_field(service):
+    with pytest.raises(ApiError, match="epochs"):
+        BoldDriverRegressor(service.url, epochs=-1).fit(X, Y)
+
+
+@pytest.mark.slow
+def test_an_interrupted_fit_cancels_its_job(service, client, monkeypatch):
+    def interrupt(self, job):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Jobs, "wait", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        BoldDriverRegressor(service.url, epochs=10_000_000, callbacks=[]).fit(X, Y)
+    assert next(iter(client.jobs)).status == "cancelled"
