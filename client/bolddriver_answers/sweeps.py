@@ -6,15 +6,15 @@ from pydantic import Field
 
 from .base import Answer, Json
 from .results import MetricName
-from .work import AnyErrorCode, SpecJson, Work
+from .work import AnyErrorCode, AnyStopReason, SpecJson, Work
 
 
 class Trial(Answer):
     number: int
     params: Json
-    status: Literal["queued", "running", "succeeded", "failed", "pruned", "cancelled"]
+    status: Literal["queued", "running", "succeeded", "failed", "pruned", "stopped", "cancelled"]
     score: float | None
-    """Weighted as the rows are. A pruned trial's is from when it was dropped."""
+    """Weighted as the rows are. A pruned or stopped trial's is from when its training ended."""
     metric: MetricName
     """What the score is: the metric that matches the loss, or the RMSE where trials differ in that."""
     error: AnyErrorCode | None
@@ -59,3 +59,5 @@ class Sweep(Work):
     progress: SweepProgress
     best: Best | None
     capacity: CapacityFit | None
+    stop_reason: AnyStopReason | None = None
+    """`stopped` if it was asked to stop before it had run its course."""

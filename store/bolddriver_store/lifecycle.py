@@ -10,7 +10,7 @@ each of the worker's later writes is fenced by that attempt. So a worker that wa
 only slow, can change nothing.
 
 A unit can have parts, as a sweep has groups of trials. It stays queued, and cannot be claimed, until they
-have all ended. Its next worker finishes it, or delegates more parts. Parts end with their parent.
+have all ended. Its next worker finishes it, or delegates more parts. Parts stop and end with their parent.
 """
 
 import logging
@@ -41,6 +41,8 @@ PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp"}
 STATE = "state"
 MOST_WAKES = 32
 EPOCHS_PER_DELETE = 5000
+
+WAITING = ("queued", "paused")
 
 status = work.c.status
 ON_CANCEL = case((status.in_(HELD), "cancelling"), else_="cancelled")
@@ -119,15 +121,25 @@ class Lifecycle:
 
     def stop(self, unit: Work) -> Work:
         """Asks for the result so far, which takes a worker even when the work is paused."""
-        if unit.status in ("queued", "paused") and unit.checkpoint is None:
-            raise Conflict(f"This {unit.kind} has not trained yet, so it has no model to keep. Cancel it.")
-        return self._request(
-            unit,
-            "stopped",
-            (status == "running") | (status.in_(("queued", "paused")) & work.c.checkpoint.is_not(None)),
-            status=case((status == "paused", "queued"), else_=status),
-            stop_epoch=work.c.epoch,
-        )
+        with self._database.write() as connection:
+            this = work.c.id == unit.id
+            changed = self._change(
+                connection,
+                this & ((status == "running") | (status.in_(WAITING) & _has_trained())),
+                status=case((status == "paused", "queued"), else_=status),
+                stop_epoch=work.c.epoch,
+            )
+            if changed:
+                self._stop_parts(connection, unit)
+            elif connection.scalar(select(status).where(this)) in WAITING:
+                raise Conflict(
+                    f"This {unit.kind} has not trained yet, so it has no model to keep. Cancel it."
+                )
+            else:
+                raise _refusal(connection, unit, "stopped")
+        log.info("The %s is to be stopped", unit.kind, extra={"job_id": unit.id})
+        self._wake(changed)
+        return changed[0]
 
     def delete(self, unit: Work) -> None:
         if unit.status in ENDED:
@@ -242,10 +254,11 @@ class Lifecycle:
                 self._blobs.keep(connection, folder)
 
     def delegate(self, claim: Work, parts: Sequence[Order]) -> None:
-        """Puts the unit back in the queue, behind new parts."""
+        """Puts the unit back in the queue, behind new parts unless it has been asked to stop meanwhile."""
         with self._database.write() as connection:
             parent = self._fenced(connection, claim, status == "running", status="queued", crashes=0)
-            self._insert_parts(connection, parent, parts)
+            if parent.stop_epoch is None:
+                self._insert_parts(connection, parent, parts)
         self._wake(parts)
 
     def fail(self, claim: Work, code: ErrorCode, detail: str) -> None:
@@ -339,6 +352,13 @@ class Lifecycle:
         tidied = work.update().where(work.c.id == unit.id).values(values).returning(work)
         return Work.of(connection.execute(tidied).one()._asdict())
 
+    def _stop_parts(self, connection: Connection, parent: Work) -> None:
+        """Those that have begun are to hand in what they have, and the others are cancelled."""
+        unfinished = work.update().where(work.c.parent_id == parent.id, work.c.finished_at.is_(None))
+        unbegun = unfinished.where(status == "queued", work.c.checkpoint.is_(None))
+        connection.execute(unbegun.values(status="cancelled", finished_at=self._database.now))
+        connection.execute(unfinished.values(stop_epoch=work.c.epoch))
+
     def _end_parts(self, connection: Connection, parent: Work) -> None:
         """All at once, because there may be thousands, and other writers wait meanwhile."""
         its_parts = work.c.parent_id == parent.id
@@ -371,6 +391,13 @@ def _row_for(order: Order) -> dict[str, Any]:
         "result": None,
     }
     return row | {"summary": summarize(work.name, row)}
+
+
+def _has_trained() -> ColumnElement[bool]:
+    """Whether a waiting unit, or one of its parts, has anything to make a model of."""
+    part = work.alias("part")
+    has_begun = part.c.status.in_(("running", "succeeded")) | part.c.checkpoint.is_not(None)
+    return work.c.checkpoint.is_not(None) | exists().where(part.c.parent_id == work.c.id, has_begun)
 
 
 def _claimable_by(worker: Worker) -> ColumnElement[bool]:

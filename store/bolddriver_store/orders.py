@@ -63,6 +63,7 @@ class SweepOrder(BaseModel):
 class SweepResult(BaseModel):
     best: Best
     capacity: CapacityFit | None
+    stop_reason: StopReason | None = None
 
 
 class GroupOrder(BaseModel):

@@ -129,11 +129,14 @@ def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
         return advance(run, *arguments)
 
     monkeypatch.setattr(Run, "advance", room_for_one)
-    scores = [
-        [each.score or np.nan for each in result.scores]
-        for result in (train_group(group, resume=True), expected)
-    ]
+    shrunk = train_group(group, resume=True)
+    scores = [[each.score or np.nan for each in result.scores] for result in (shrunk, expected)]
     np.testing.assert_allclose(*scores, rtol=1e-3)
+
+    spec = group.trials[shrunk.best].spec
+    winner = JobTrainer(spec, prepare(spec, table_of(DATA)), checkpoint=shrunk.checkpoint)
+    assert winner.finished
+    assert winner.judge().result.metrics.validation.rmse == pytest.approx(np.nanmin(scores[0]), rel=1e-5)
 
 
 def test_groups_share_a_shape_and_fit_the_budget():

@@ -100,6 +100,35 @@ def test_a_running_sweep_protects_its_data_until_it_is_cancelled(service, base):
 
 
 @pytest.mark.parametrize(
+    "callbacks", [[], [{"type": "time_limit", "seconds": 1e5}]], ids=["together", "alone"]
+)
+def test_a_stopped_sweep_keeps_its_best_trial(service, base, callbacks):
+    search = grid(network__hidden=[[2], [4]], optimizer__learning_rate=[1e-3, 1e-9])
+    request = {"base": base | ENDLESS | {"callbacks": callbacks}, "search": search, "subset": 0.9}
+    path = f"/v1/sweeps/{service.post('/v1/sweeps', request)['id']}"
+    until(lambda: service.get(path)["status"] == "running")
+    sweep = service.wait(service.post(f"{path}/stop")["id"])
+    assert (sweep["status"], sweep["stop_reason"]) == ("succeeded", "stopped")
+
+    listed = trials(service, sweep)
+    begun = 1 if callbacks else 2
+    assert [trial["status"] for trial in listed] == ["stopped"] * begun + ["cancelled"] * (4 - begun)
+    assert sweep["best"] == {name: listed[0][name] for name in ("number", "params", "score", "spec")}
+    metrics = service.get(f"/v1/models/{sweep['model_id']}")["metrics"]["validation"]
+    assert metrics["rmse"] == pytest.approx(sweep["best"]["score"], rel=1e-4)
+    assert metrics["rmse"] < metrics["baseline"]["rmse"]
+    refused(service.http.post(f"{path}/stop"), 409)
+
+
+def test_a_sweep_that_has_not_begun_cannot_be_stopped(service, base):
+    sweep = service.post("/v1/sweeps", {"base": base | {"device": "gpu"}, "search": grid(seed=[0, 1])})
+    path = f"/v1/sweeps/{sweep['id']}"
+    assert "has not trained yet" in refused(service.http.post(f"{path}/stop"), 409)["detail"]
+    assert [trial["status"] for trial in trials(service, sweep)] == ["queued"] * 2
+    service.post(f"{path}/cancel")
+
+
+@pytest.mark.parametrize(
     ("change", "search", "pointer"),
     [
         ({}, grid(optimizer__speed=[1]), "/search/space/optimizer.speed"),

@@ -26,21 +26,28 @@ T = TypeVar("T", bound=Trainer)
 
 def run(lease: Lease) -> None:
     order = JobOrder.model_validate(lease.claim.request)
-    train_model(
-        lease, order, lambda trained: JobResult(stop_reason=trained.stop_reason, result=trained.result)
+    trainer, inputs = train(lease, order)
+    publish(
+        lease,
+        trainer,
+        inputs,
+        lambda trained: JobResult(stop_reason=trained.stop_reason, result=trained.result),
     )
 
 
-def train_model(
-    lease: Lease, order: JobOrder, result_of: Callable[[Trained], BaseModel], start: bytes | None = None
-) -> None:
-    """Trains, exports and publishes. `start` is a checkpoint for work that has none of its own."""
-    store, claim, spec = lease.store, lease.claim, order.spec
-    trainer, inputs = set_up(lease, partial(JobTrainer, spec), spec, order.tables, start)
+def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[JobTrainer, JobInputs]:
+    """`start` is a checkpoint for work that has none of its own."""
+    trainer, inputs = set_up(lease, partial(JobTrainer, order.spec), order.spec, order.tables, start)
     with lease.timed("prepare"):
         lease.note(trainer.findings)
     drive(lease, trainer)
+    return trainer, inputs
 
+
+def publish(
+    lease: Lease, trainer: JobTrainer, inputs: JobInputs, result_of: Callable[[Trained], BaseModel]
+) -> None:
+    store, claim = lease.store, lease.claim
     # The export takes a while too, and a crash in it should not cost the training.
     lease.checkpoint(trainer.checkpoint, worth=min(2, store.settings.checkpoint_seconds))
     with lease.timed("export"):
@@ -49,11 +56,11 @@ def train_model(
     lease.note(trained.findings)
     trained = trained.model_copy(update={"findings": lease.findings})
 
-    def publish() -> None:
+    def succeed() -> None:
         with store.models.draft(claim, trained, inputs.description) as model:
             store.lifecycle.succeed(claim, result_of(trained), publish=model)
 
-    lease.commit(publish)
+    lease.commit(succeed)
 
 
 def set_up(

@@ -50,6 +50,7 @@ class Lease:
         self._reporting = threading.Lock()
         self._leave_by: float | None = None
         self._saved_at = time.monotonic()
+        self._has_forgotten = False
         self._checkpoint_cost = 0.0
         self._saved_training = claim.timings.get("train", 0)
 
@@ -61,8 +62,10 @@ class Lease:
 
     @property
     def is_to_stop(self) -> bool:
-        """Work that fell back on a checkpoint after a stop first trains up to where it was."""
-        return self._stop_epoch is not None and self.epoch >= max(self._stop_epoch, 1)
+        """A job that fell back on a checkpoint after a stop first trains up to where it was."""
+        if self._stop_epoch is None:
+            return False
+        return self.claim.kind != "job" or self.epoch >= max(self._stop_epoch, 1)
 
     def record(self, epochs: Iterable[BaseModel]) -> None:
         self._entries.extend([epoch.__pydantic_serializer__.to_json(epoch) for epoch in epochs])
@@ -77,6 +80,8 @@ class Lease:
         self.timings = self.timings | {phase: self.timings.get(phase, 0) + time.perf_counter() - start}
 
     def last_checkpoint(self) -> bytes | None:
+        if self._has_forgotten:
+            return None
         try:
             return self.store.lifecycle.last_checkpoint(self.claim)
         except MissingBlob:
@@ -85,13 +90,17 @@ class Lease:
             return None
 
     def start_again(self, cause: str) -> None:
-        """Gives up the checkpoint, and the history that led to it."""
         note = f"Training started again from its spec, because its checkpoint cannot be used: {cause}."
         self.log.warning(note)
         self.note([TrainingFinding.STARTED_AGAIN.finding(note)])
+        self.forget_checkpoint()
+
+    def forget_checkpoint(self) -> None:
+        """With the history that led to it."""
         with self._reporting:
             self.store.lifecycle.forget_checkpoint(self.claim)
             self._epoch = 0
+        self._has_forgotten = True
 
     def between_steps(self, state: Callable[[], bytes]) -> None:
         """Checkpoints when it is time, and raises when the work is not to go on here."""

@@ -3,17 +3,19 @@
 from contextlib import suppress
 from functools import partial
 
-from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_models.core.errors import TrainingError
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.sweeps.tuner import Tuner
+from bolddriver_models.sweeps.tuner import Conclusion, Tuner
 from bolddriver_models.training.groups.trainer import GroupTrainer
+from bolddriver_models.training.trainer import JobTrainer
 from bolddriver_store.errors import MissingBlob
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import GroupOrder, GroupScores, JobOrder, SweepOrder, SweepResult, trials_of
+from bolddriver_store.records import Work
 
-from .jobs import drive, set_up, train_model
+from .jobs import drive, publish, set_up, train
 from .lease import Lease
 
 ALL_DIVERGED = {"code": ErrorCode.DIVERGED, "detail": "Every trial diverged. Search lower learning rates."}
@@ -24,6 +26,7 @@ def run_group(lease: Lease) -> None:
     group = order.group
     trainer, _ = set_up(lease, partial(GroupTrainer, group), group.trials[0].spec, order.tables)
     drive(lease, trainer)
+    trainer.stop()
     result = trainer.result()
     scores = GroupScores(scores=result.scores, best=result.best)
     lease.commit(lambda: lease.store.lifecycle.succeed(lease.claim, scores, output=result.checkpoint))
@@ -39,22 +42,38 @@ def run_sweep(lease: Lease) -> None:
     groups = lease.patiently(lambda: store.work.parts(claim.id))
     done = [(trial, score) for trial, score, _ in trials_of(groups) if score]
 
-    if parts := order.parts(lease.patiently(lambda: tuner.next_groups(done))):
+    if not lease.is_to_stop and (parts := order.parts(lease.patiently(lambda: tuner.next_groups(done)))):
         lease.commit(lambda: store.lifecycle.delegate(claim, parts))
         return
 
-    conclusion = lease.patiently(lambda: tuner.conclude(done))
-    if (best := conclusion.best) is None:
+    if not any(score.may_win for _, score in done):
         error = next((group.error for group in groups if group.error), ALL_DIVERGED)
         raise TrainingError(ErrorCode(error["code"]), error["detail"])
-    lease.note(conclusion.findings)
 
-    start = None
+    def train_winner(is_stopped: bool) -> tuple[Conclusion, JobTrainer]:
+        conclusion = lease.patiently(lambda: tuner.conclude(done, is_stopped=is_stopped))
+        best = conclusion.best
+        start = None if conclusion.retrain else _last_state(lease, groups, best.number)
+        if is_stopped:
+            lease.patiently(lease.forget_checkpoint)
+        winner = JobOrder(spec=Spec.model_validate(best.spec), tables=order.tables)
+        return conclusion, train(lease, winner, start)[0]
+
+    is_stopped = lease.is_to_stop
+    conclusion, trainer = train_winner(is_stopped)
+    if conclusion.retrain and not trainer.finished:
+        # A stop has cut the winner's training on all rows short, so its trial is the better model.
+        is_stopped = True
+        conclusion, trainer = train_winner(is_stopped)
+    lease.note(conclusion.findings)
+    stop_reason = StopReason.STOPPED if is_stopped or not trainer.finished else None
+    result = SweepResult(best=conclusion.best, capacity=conclusion.capacity, stop_reason=stop_reason)
+    publish(lease, trainer, inputs, lambda _: result)
+
+
+def _last_state(lease: Lease, groups: list[Work], trial: int) -> bytes | None:
     for group in groups:
-        if not conclusion.retrain and group.result and group.result["best"] == best.number:
+        if group.result and group.result["best"] == trial:
             with suppress(MissingBlob):  # Then it is trained again.
-                start = lease.patiently(partial(store.lifecycle.output, group))
-    result = SweepResult(best=best, capacity=conclusion.capacity)
-    train_model(
-        lease, JobOrder(spec=Spec.model_validate(best.spec), tables=order.tables), lambda _: result, start
-    )
+                return lease.patiently(partial(lease.store.lifecycle.output, group))
+    return None

@@ -88,6 +88,13 @@ def cancel_sweep(sweep_id: str, service: Shared, owner: Owner) -> Sweep:
     return _show(store, store.lifecycle.cancel(store.work.get(owner, "sweep", sweep_id)))
 
 
+@router.post("/{sweep_id}/stop")
+def stop_sweep(sweep_id: str, service: Shared, owner: Owner) -> Sweep:
+    """Ends it as `succeeded`, with the best trial so far as its model."""
+    store = service.store
+    return _show(store, store.lifecycle.stop(store.work.get(owner, "sweep", sweep_id)))
+
+
 def _show(store: Store, sweep: Work) -> Sweep:
     workers = store.workers.alive() if sweep.status == "queued" else None
     return show_sweep(sweep, store.work.summarize_parts(sweep.id), workers)

@@ -11,7 +11,7 @@ from .options import AsJson, DataDir, Limit, Url, connect, remote_url
 from .output import print_json, print_table, say, tell
 from .summaries import describe_sweep, print_trials, sweep_name
 
-app = typer.Typer(name="sweeps", help="List, watch and cancel sweeps.", no_args_is_help=True)
+app = typer.Typer(name="sweeps", help="List, watch, stop and cancel sweeps.", no_args_is_help=True)
 
 SweepId = Annotated[str, typer.Argument(metavar="SWEEP", help="An id from `bolddriver sweeps list`.")]
 
@@ -59,6 +59,17 @@ def watch(sweep_id: SweepId, as_json: AsJson = False, url: Url = None, data_dir:
     """Follow a sweep until it has ended. Ctrl-C leaves it running."""
     with connect(url, data_dir) as client:
         watch_stored(client, client.sweeps.get(sweep_id), as_json, remote_url(url, data_dir))
+
+
+@app.command()
+def stop(sweep_id: SweepId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """End a sweep now, with the best trial so far as its model."""
+    with connect(url, data_dir) as client:
+        work = client.sweeps.stop(sweep_id)
+        if as_json:
+            print_json(work)
+        else:
+            say(f"{work.id} is stopping.")
 
 
 @app.command()

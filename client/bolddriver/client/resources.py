@@ -219,11 +219,16 @@ class Jobs(WorkCollection[Job]):
 class Sweeps(WorkCollection[Sweep]):
     path, kind = "/v1/sweeps", Sweep
 
+    def stop(self, sweep: Sweep | str) -> Sweep:
+        """Ends it as `succeeded`, with the best trial so far as its model."""
+        return self._call("POST", self._at(sweep, "stop"))
+
     def trials(self, sweep: Sweep | str) -> list[Trial]:
-        """Best first. Those that did not run to the end come last, whatever they had scored by then."""
+        """Best first. Those that could not win come last, whatever they had scored by then."""
         trials = map(partial(parse, Trial), self._http.pages(self._at(sweep, "trials"), limit=1000))
+        may_win = ("succeeded", "stopped")
         return sorted(
-            trials, key=lambda each: (each.status != "succeeded", each.score is None, each.score, each.number)
+            trials, key=lambda each: (each.status not in may_win, each.score is None, each.score, each.number)
         )
 
 

@@ -15,9 +15,9 @@ Params = dict[str, JsonValue]
 
 
 class Score(Report):
-    status: Literal["succeeded", "failed", "pruned"]
+    status: Literal["succeeded", "failed", "pruned", "stopped", "cancelled"]
     score: float | None = None
-    """By the group's yardstick. A pruned trial's is from when it was dropped."""
+    """By the group's yardstick. A pruned or stopped trial's is from when its training ended."""
     rows: int = 0
     """Training rows."""
     error: ErrorCode | None = None
@@ -27,6 +27,13 @@ class Score(Report):
         if math.isfinite(score):
             return cls(status="succeeded", score=score, rows=rows)
         return cls(status="failed", rows=rows, error=ErrorCode.DIVERGED)
+
+    @property
+    def may_win(self) -> bool:
+        return self.status in ("succeeded", "stopped")
+
+    def stopped(self) -> Self:
+        return self.model_copy(update={"status": "stopped"}) if self.may_win else self
 
 
 class Trial(Report):

@@ -38,12 +38,11 @@ OPTIMISTIC = "The best score is optimistic, because the same rows chose it. Eval
 
 
 class Conclusion(Report):
-    best: Best | None
-    """None when no trial succeeded."""
-    retrain: bool = True
+    best: Best
+    retrain: bool
     """Whether the best spec differs from its trial's, so that the trial's own weights will not do."""
-    capacity: CapacityFit | None = None
-    findings: tuple[Finding, ...] = ()
+    capacity: CapacityFit | None
+    findings: tuple[Finding, ...]
 
 
 @dataclass(frozen=True)
@@ -114,15 +113,14 @@ class Tuner:
         yardstick = self._yardstick([trial.spec for trial, _ in trials])
         return group_trials(trials, self.request, yardstick, self.context.limits.max_memory_bytes)
 
-    def conclude(self, done: Scored) -> Conclusion:
-        succeeded = [(trial, score) for trial, score in done if score.status == "succeeded"]
-        if not succeeded:
-            return Conclusion(best=None)
-        ranked = sorted(succeeded, key=lambda each: (_ranked_score(each[1]), each[0].number))
+    def conclude(self, done: Scored, *, is_stopped: bool = False) -> Conclusion:
+        """Needs a trial that may win. A stopped sweep trains no more, so it keeps the best as it stands."""
+        contenders = [(trial, score) for trial, score in done if score.may_win]
+        ranked = sorted(contenders, key=lambda each: (_ranked_score(each[1]), each[0].number))
         winner, score = ranked[0]
         params = winner.params
         capacity = None
-        if isinstance(self.request.search, Capacity):
+        if isinstance(self.request.search, Capacity) and not is_stopped:
             sizes = [(score.rows, _units(trial.spec)) for trial, score in ranked]
             rows, units = zip(*sizes, strict=True)
             errors = [_ranked_score(score) for _, score in ranked]
@@ -131,7 +129,7 @@ class Tuner:
             params = {"network.hidden": winner.params["network.hidden"]}
         # Only a trial that saw part of the rows gives way to a spec that is sized for all of them.
         saw_all_rows = capacity is None and self.request.subset == 1
-        spec = winner.spec if saw_all_rows else self._resolve(params).spec
+        spec = winner.spec if saw_all_rows or is_stopped else self._resolve(params).spec
         return Conclusion(
             best=Best(
                 number=winner.number,
@@ -259,7 +257,7 @@ def _units(spec: Spec) -> int:
 
 
 def _ranked_score(score: Score) -> float:
-    return score.score if score.status == "succeeded" and score.score is not None else math.inf
+    return score.score if score.may_win and score.score is not None else math.inf
 
 
 def _blame(params: Params, location: list[str], detail: str) -> SpecError:

@@ -46,16 +46,20 @@ def by_trial(scores: Scores, repeats: int) -> Scores:
     trials: dict[int, list[Score]] = {}
     for entry, score in sorted(scores.items()):
         trials.setdefault(entry // repeats, []).append(score)
-    return {trial: _mean(each) for trial, each in trials.items()}
+    return {
+        trial: _mean(each) if len(each) == repeats else _mean(each).stopped()
+        for trial, each in trials.items()
+    }
 
 
 def ranking(scores: Scores) -> list[int]:
-    """Those that succeeded, best first."""
-    succeeded = (place for place, score in scores.items() if score.status == "succeeded")
-    return sorted(succeeded, key=lambda place: scores[place].score or 0.0)
+    """Those that may win, best first."""
+    contenders = (place for place, score in scores.items() if score.may_win)
+    return sorted(contenders, key=lambda place: scores[place].score or 0.0)
 
 
 def _mean(repeats: list[Score]) -> Score:
     if failed := [each for each in repeats if each.score is None]:
         return failed[0]
-    return repeats[0].model_copy(update={"score": fmean(each.score or 0.0 for each in repeats)})
+    mean = repeats[0].model_copy(update={"score": fmean(each.score or 0.0 for each in repeats)})
+    return mean.stopped() if any(each.status == "stopped" for each in repeats) else mean

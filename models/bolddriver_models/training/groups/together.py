@@ -32,6 +32,10 @@ class Together:
             self._trend = saved.restore("trend", self._trend)
             self._run.restore(saved.restore("state", self._run.save()))
 
+    @property
+    def has_learned(self) -> bool:
+        return self._run.epoch > 0
+
     def advance(self) -> None:
         run = self._run
         if run.finished:
@@ -41,6 +45,12 @@ class Together:
         else:
             steps = run.steps_until(self._rungs[0]) if self._rungs else ANY_NUMBER_OF_STEPS
             self._trend = self._trend.after(run.advance(self._board.stopwatch, steps))
+
+    def stop(self) -> None:
+        reasons = self._run.stop_reasons
+        for place, (entry, score) in enumerate(self._scores().items()):
+            has_ended = all(reasons[network] for network in self._networks([place]))
+            self._board.scores[entry] = score if has_ended else score.stopped()
 
     def save(self) -> dict[str, Any]:
         rungs = np.array(self._rungs, int)

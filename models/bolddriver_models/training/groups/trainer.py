@@ -7,7 +7,7 @@ from ...core.errors import TrainingError
 from ...data.prepared import TrainingData
 from ...engine.run import Stopwatch
 from ...model.stored import StoredModel
-from ...sweeps.trials import Group, GroupResult
+from ...sweeps.trials import Group, GroupResult, Score
 from ..checkpoints import Checkpoint, pack_checkpoint
 from ..plans import plan_for
 from ..plans.single import Single
@@ -47,7 +47,7 @@ class GroupTrainer:
 
     @property
     def has_learned(self) -> bool:
-        return self.finished
+        return self.finished or self._trials.has_learned
 
     def advance(self) -> list[Epoch]:
         try:
@@ -57,6 +57,11 @@ class GroupTrainer:
                 raise
             self._trials = OneByOne(self._board, None)
         return []
+
+    def stop(self) -> None:
+        """Scores the trials that are training as they stand."""
+        if not self.finished:
+            self._trials.stop()
 
     def checkpoint(self) -> bytes:
         return pack_checkpoint(
@@ -71,7 +76,7 @@ class GroupTrainer:
         scores = by_trial(self._board.scores, group.repeats)
         leader = next(iter(ranking(scores)), None)
         return GroupResult(
-            scores=list(scores.values()),
+            scores=[scores.get(trial, Score(status="cancelled")) for trial in range(len(group.trials))],
             best=None if leader is None else group.trials[leader].number,
             checkpoint=None if leader is None else self._trials.checkpoint_of(leader),
         )
