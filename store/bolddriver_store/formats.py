@@ -189,7 +189,9 @@ def _group_from_1(old: Row) -> Row:
     trials = {name: _checkpoint_from_1(bytes(old.get(name, b""))) for name in ("first", "current")}
     trials["best"] = b""
     if len(json.loads(own["scores"])) > 1:
-        trials["first"] = b""  # It was the first trial's, and is now the latest's. Its winner is trained again.
+        trials["first"] = (
+            b""  # It was the first trial's, and is now the latest's. Its winner is trained again.
+        )
     return own | {name: np.frombuffer(packed, np.uint8) for name, packed in trials.items()}
 
 

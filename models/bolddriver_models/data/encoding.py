@@ -98,6 +98,13 @@ class Encoding(BaseModel):
         ]
 
     @property
+    def coded(self) -> slice:
+        """The features that are bins and frequent values."""
+        scaled, flagged, binned, frequent, _ = map(len, numbers.sources(self._numbers))
+        start = self.statistic_count + scaled + flagged
+        return slice(start, start + binned + frequent)
+
+    @property
     def image(self) -> Image | None:
         for place, code in enumerate(self.inputs):
             if shape := image_shape(code.shape):

@@ -42,8 +42,8 @@ class NetworkSetup(NamedTuple):
     epochs: int
     fold: Fold
     key: int
-    input_mask: NDArray[np.bool_] | None = None
-    """The features that it takes; it sees 0 for the others. All networks of a run have one, or none."""
+    input_mask: NDArray[Any] | None = None
+    """What it multiplies each feature by. All networks of a run have one, or none."""
 
 
 @dataclass

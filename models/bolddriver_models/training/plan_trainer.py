@@ -1,6 +1,6 @@
 """Carrying out one plan on one split of the rows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..model.stored import StoredModel
 from ..spec import Spec
 from .checkpoints import Checkpoint, pack_checkpoint
 from .plans import plan_for
-from .plans.base import Refit
+from .plans.base import Plan, Refit
 
 TIME_TO_SPARE = 0.2
 """Of the judged networks' share of a time limit. A refit that is cut short is lost."""
@@ -43,12 +43,13 @@ class PlanTrainer:
         checkpoint: bytes | None,
         stopwatch: Stopwatch,
         last_epoch: int | None = None,
+        plan: Plan[Any] | None = None,
     ) -> None:
         self.spec = spec
         self.data = data
         self._stopwatch = stopwatch
         self._last_epoch = last_epoch
-        self._plan = plan_for(spec, data, parent)
+        self._plan = plan or plan_for(spec, data, parent)
         self._progress = self._plan.begin()
         self._tally = Tally()
         self._trend = LossTrend.begin(models=1)

@@ -1,7 +1,7 @@
-"""Networks that take only some of the columns.
+"""Networks that take only some of the features, or some more strongly than others.
 
 They train with a first layer that has room for those alone. They end as networks of the whole architecture
-with zeros for the other columns, so nothing that stores, exports or goes on from a model tells them apart.
+with zeros for the other features, so nothing that stores, exports or goes on from a model tells them apart.
 """
 
 from dataclasses import replace
@@ -15,24 +15,24 @@ from numpy.typing import NDArray
 from bolddriver_answers.outcomes import StopReason
 
 from ...engine.batches import Examples
-from ...engine.run import Run
+from ...engine.run import NetworkSetup, Run
 from ...methods.state import Snapshot
 from .single import Single
 
 
 class Narrowed(Single):
-    def __init__(self, whole: Single, columns: NDArray[np.bool_]) -> None:
-        """`columns` is [networks, inputs]."""
+    def __init__(self, whole: Single, strengths: NDArray[Any]) -> None:
+        """`strengths` is what each network multiplies each feature by: [networks, features]."""
         super().__init__(whole.spec, whole.data, whole.parent)
         self._whole = whole
         architecture = whole.architecture
         self._own_features = architecture.features - whole.examples.features.shape[1]
         """Those that come first and differ between the folds. They always stay, as learned vectors do."""
-        takes = columns[:, self.data.encoding.owners]
-        takes[:, : self._own_features] = True
-        takes[:, architecture.features - architecture.embedded :] = True
-        self._features = np.flatnonzero(takes.any(axis=0))
-        self._input_masks = takes[:, self._features]
+        strengths = strengths.astype(architecture.dtype)
+        strengths[:, : self._own_features] = 1
+        strengths[:, architecture.features - architecture.embedded :] = 1
+        self._features = np.flatnonzero(strengths.any(axis=0))
+        self._input_masks = strengths[:, self._features]
         self.architecture = replace(architecture, features=len(self._features))
 
     @cached_property
@@ -49,10 +49,9 @@ class Narrowed(Single):
         self._first_kernel(weights)[:] /= self._gain
         return weights
 
-    def begin_stage(self, progress: Snapshot, epochs_before: int) -> Run:
-        setups = self.setups(progress.weights, self.hyperparameters, self.spec.epochs)
+    def run_of(self, setups: list[NetworkSetup]) -> Run:
         masked = zip(setups, self._input_masks, strict=True)
-        return self.run_of([setup._replace(input_mask=mask) for setup, mask in masked])
+        return super().run_of([setup._replace(input_mask=mask) for setup, mask in masked])
 
     def end_stage(
         self, progress: Snapshot, run: Run, epochs_before: int
@@ -61,7 +60,7 @@ class Narrowed(Single):
         (narrow, epoch), reason = super().end_stage(progress, run, epochs_before)
         kernel = self._first_kernel(narrow)
         kernel *= self._gain
-        kernel[:, : len(self._features)][~self._input_masks] = 0
+        kernel[:, : len(self._features)] *= self._input_masks[:, :, None]
         weights = np.zeros((len(narrow), self._whole.architecture.size), narrow.dtype)
         weights[:, self._places] = narrow
         return Snapshot(weights, epoch), reason

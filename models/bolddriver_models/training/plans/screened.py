@@ -38,7 +38,7 @@ class Screened(Plan[Standing]):
     def __init__(self, whole: Single, columns: NDArray[np.bool_]) -> None:
         super().__init__(whole.spec, whole.data, whole.parent)
         self._whole = whole
-        twin = Narrowed(whole, columns)
+        twin = Narrowed(whole, columns[:, whole.data.encoding.owners])
         is_contest = self.spec.network.screening == "auto" and _holds_rows_out(whole)
         self._stages = [whole, twin] if is_contest else [twin]
 
