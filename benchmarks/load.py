@@ -105,6 +105,8 @@ def main():
         report(
             "Predict one row, default model", timed(lambda: service.predict(default["model_id"], rows=rows))
         )
+        service.put("/v1/aliases/penguins", {"model_id": default["model_id"]})
+        report("The same, by alias", timed(lambda: service.predict("penguins", rows=rows)))
 
         job_id = service.submit(dataset_id=service.upload(wave(20_000))["id"], **LONG_JOB)["id"]
         reach(service, job_id, training)

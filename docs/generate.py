@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_api.use_cases.refusals import ProblemCode
-from bolddriver_models.core.findings import InputFinding, TrainingFinding
+from bolddriver_models.core.findings import AliasFinding, InputFinding, TrainingFinding
 from bolddriver_models.spec import JobRequest
 from bolddriver_tables.findings import ReaderFinding
 
@@ -21,9 +21,9 @@ The body of `POST /v1/jobs`. A default of "recipe" depends on the table and on t
 A field that is `null` counts as left out, except for `validation`. [Methods](methods.md) has the formulas.
 """
 FINDINGS = """\
-Data sets, jobs, sweeps, models, predictions and evaluations have `findings`, each `{code, level, column,
-detail}`. `notes` holds the same as sentences. A `code` is stable. A `warning` means that the result may
-mislead, and ordinary good input gets none."""
+Data sets, jobs, sweeps, models, predictions, evaluations and promotions have `findings`, each `{code, level,
+column, detail}`. `notes` holds the same as sentences. A `code` is stable. A `warning` means that the result
+may mislead, and ordinary good input gets none."""
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
@@ -81,7 +81,7 @@ def api_page():
 
 def findings_page():
     lines = ["# Findings", "", NOTICE, "", FINDINGS]
-    for codes in (ReaderFinding, TrainingFinding, InputFinding):
+    for codes in (ReaderFinding, TrainingFinding, InputFinding, AliasFinding):
         lines += [
             "",
             f"## {codes.__doc__.rstrip('.')}",

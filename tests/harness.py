@@ -124,6 +124,9 @@ class Api:
     def post(self, path, body=None):
         return succeeded(self.http.post(path, json=body)).json()
 
+    def put(self, path, body):
+        return succeeded(self.http.put(path, json=body)).json()
+
     def try_upload(self, table, filename=None, **options):
         """`table` is a path, a CSV file's text or bytes, or a dict of arrays."""
         if isinstance(table, dict):

@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from bolddriver_store.store import Store
 
 from . import dashboard
-from .routes import datasets, jobs, models, operations, surfaces, sweeps
+from .routes import aliases, datasets, jobs, models, operations, surfaces, sweeps
 from .service import Private, Service
 from .web import problems
 from .web.guard import Guard
@@ -18,6 +18,7 @@ DESCRIPTION = """
 Upload a table, post a job, watch it learn, and download a Keras model.
 
 The examples fit `examples/penguins.csv`: upload that file first, and put its id in place of `ds_…`.
+An alias may stand for any `model_id`, and the header `Bolddriver-Model` says which model answered.
 Errors are `application/problem+json`, with a stable `code` and a `detail` for people.
 """
 
@@ -34,7 +35,7 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
         generate_unique_id_function=lambda route: route.name,
     )
     service = app.state.service = Service(store, trains=trains, private=private)
-    for resource in (datasets, jobs, sweeps, models, surfaces, operations):
+    for resource in (datasets, jobs, sweeps, models, surfaces, aliases, operations):
         app.include_router(resource.router)
     app.include_router(operations.probes)
     dashboard.mount(app)

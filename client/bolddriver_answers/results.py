@@ -70,6 +70,9 @@ class Metrics(Answer):
 class Evaluation(Noted, Metrics):
     """A model's metrics on a data set."""
 
+    model_id: str | None = where_it_applies()
+    """The model that was scored."""
+
 
 class SplitMetrics(Answer):
     train: Metrics

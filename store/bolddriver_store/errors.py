@@ -28,7 +28,7 @@ class Changed(Conflict):
     """Another request got there first. Starting again, from what is stored now, may work."""
 
     def __init__(self) -> None:
-        super().__init__("A data set or a model that this needs has just been changed or deleted.")
+        super().__init__("A data set, a model or an alias that this needs has just been changed or deleted.")
 
 
 class QueueFull(StoreError):

@@ -5,6 +5,7 @@ import secrets
 
 from sqlalchemy import Connection, bindparam, exists, func, or_, select
 
+from . import aliases
 from .database import Database
 from .errors import Conflict, NotFound
 from .ids import checked, new_id
@@ -58,6 +59,7 @@ class Keys:
                 )
             if owner == LOCAL_USER:
                 return
+            aliases.hand_over(connection, LOCAL_USER, owner)
             taken = select(work.c.idempotency_key).where(work.c.owner_id == owner)
             clashing = (work.c.owner_id == LOCAL_USER) & work.c.idempotency_key.in_(taken.correlate(None))
             connection.execute(work.update().where(clashing).values(idempotency_key=None))

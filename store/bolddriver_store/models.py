@@ -10,6 +10,7 @@ from bolddriver_models.model.reports import Trained
 from bolddriver_models.model.stored import StoredModel
 from bolddriver_tables.options import Description
 
+from .aliases import refuse_if_aliased
 from .blobs import Blobs
 from .database import Database
 from .errors import Conflict, NotFound
@@ -100,8 +101,9 @@ class Models:
 
     def delete(self, model: Model) -> None:
         with self._database.write(frees_room=True) as connection:
-            # The lock makes new work either come first, and be seen here, or fail.
+            # The lock makes new work or a promotion either come first, and be seen here, or fail.
             connection.execute(select(models.c.id).where(models.c.id == model.id).with_for_update())
+            refuse_if_aliased(connection, model.id)
             if user := connection.scalar(select(needs.c.work_id).where(needs.c.model_id == model.id)):
                 raise Conflict(f"{user} still needs this model. Cancel it, or wait until it ends.")
             connection.execute(work.delete().where(work.c.parent_id == model.id))

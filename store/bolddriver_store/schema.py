@@ -110,6 +110,31 @@ models = Table(
     Index("models_by_owner", "owner_id", "seq"),
 )
 
+# The foreign key forbids deleting the model that an alias points at, whatever the race.
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("owner_id", ForeignKey("owners.id"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("model_id", ForeignKey("models.id"), nullable=False, index=True),
+    Column("last_move", BigInteger),
+    Column("created_at", Double, nullable=False),
+    Index("aliases_by_name", "owner_id", "name", unique=True),
+)
+
+alias_moves = Table(
+    "alias_moves",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("alias_seq", ForeignKey("aliases.seq", ondelete="CASCADE"), nullable=False),
+    Column("model_id", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("returns_to", BigInteger),
+    Index("moves_by_alias", "alias_seq", "seq"),
+)
+
 work = Table(
     "work",
     metadata,

@@ -5,6 +5,7 @@ import sqlite3
 
 from sqlalchemy import exc
 
+from .aliases import Aliases
 from .blobs import Blobs
 from .broker import Broker
 from .database import Database
@@ -28,6 +29,7 @@ class Store:
         self.keys = Keys(self.database)
         self.datasets = Datasets(settings, self.database, self.blobs)
         self.models = Models(self.database, self.blobs)
+        self.aliases = Aliases(self.database)
         self.work = WorkQueries(self.database)
         self.lifecycle = Lifecycle(settings, self.database, self.blobs, self.broker)
         self.workers = Workers(settings, self.database)

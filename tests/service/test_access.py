@@ -72,6 +72,7 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
         surface = keyless.post(f"/v1/models/{model}/surfaces", {"points": 3})["id"]
         search = {"type": "grid", "space": {"seed": [0, 1]}}
         sweep = keyless.post("/v1/sweeps", {"base": spec | {"device": "gpu"}, "search": search})["id"]
+        keyless.put("/v1/aliases/birds", {"model_id": model})
         secrets = [new_key(setup, owner) for owner in ("ada", "bob", "ada")]
         ada, bob, ada_again = (Api(keyless.url, key) for key in secrets)
         assert ada.all("/v1/datasets") == []
@@ -82,10 +83,12 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
             "dataset_id": dataset,
             "job_id": job["id"],
             "model_id": model,
+            "name": "birds",
             "surface_id": surface,
             "sweep_id": sweep,
         }
         bodies = {"predict": {"dataset_id": dataset}, "evaluate": {"dataset_id": dataset}}
+        bodies["{name}"] = {"model_id": model}
         for template, methods in paths.items():
             for method in methods:
                 path, body = template.format_map(ids), bodies.get(template.rpartition("/")[2], {})
@@ -94,13 +97,20 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
                     continue
                 refused(keyless.http.request(method, path, json=body), 401, "unauthorized")
                 if "{" in template:
-                    refused(bob.http.request(method, path, json=body), 404, "not_found")
+                    code = "unknown_id" if method == "put" else "not_found"
+                    refused(bob.http.request(method, path, json=body), 404, code)
+                    refused(bob.http.request(method, path.replace(model, "birds"), json=body), 404, code)
 
-        for things in ("datasets", "jobs", "sweeps", "models"):
+        for things in ("datasets", "jobs", "sweeps", "models", "aliases"):
             assert bob.all(f"/v1/{things}") == []
             assert len(ada.all(f"/v1/{things}")) == len(ada_again.all(f"/v1/{things}")) == 1
         own = spec | {"dataset_id": bob.upload(PENGUINS)["id"]}
-        for borrowed in (spec, own | {"init_from": model}, own | {"validation": {"dataset_id": dataset}}):
+        for borrowed in (
+            spec,
+            own | {"init_from": model},
+            own | {"init_from": "birds"},
+            own | {"validation": {"dataset_id": dataset}},
+        ):
             refused(bob.http.post("/v1/jobs", json=borrowed), 404, "unknown_id")
         refused(bob.try_upload(PENGUINS, model_id=model), 404, "unknown_id")
         succeeded(ada.http.get("/v1/jobs", headers={"Host": "trainer.example", "X-Real-IP": "192.0.2.1"}))

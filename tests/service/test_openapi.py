@@ -25,7 +25,11 @@ FUZZ = settings(
 @pytest.mark.slow
 def test_every_request_body_has_examples_that_work(service, penguin_job):
     document = service.get("/openapi.json")
-    ids = {"dataset_id": service.upload(PENGUINS)["id"], "model_id": penguin_job["model_id"]}
+    ids = {
+        "dataset_id": service.upload(PENGUINS)["id"],
+        "model_id": penguin_job["model_id"],
+        "name": "example",
+    }
     for template, methods in document["paths"].items():
         for method, operation in methods.items():
             body = operation.get("requestBody", {}).get("content", {}).get("application/json")
@@ -35,7 +39,9 @@ def test_every_request_body_has_examples_that_work(service, penguin_job):
             examples = [each["value"] for each in body.get("examples", {}).values()] or schema["examples"]
             for example in examples:
                 filled = json.loads(
-                    json.dumps(example, ensure_ascii=False).replace("ds_…", ids["dataset_id"])
+                    json.dumps(example, ensure_ascii=False)
+                    .replace("ds_…", ids["dataset_id"])
+                    .replace("mdl_…", ids["model_id"])
                 )
                 response = succeeded(service.http.request(method, template.format(**ids), json=filled))
                 if response.status_code == 202:
@@ -59,6 +65,7 @@ def target(tmp_path_factory):
         service.get(f"/v1/models/{job['model_id']}/surfaces/{surface}", wait=60)
     with Service(folder, workers=0) as service:
         sweep = {"base": job["spec"], "search": {"type": "grid", "space": {"seed": [0, 1]}}}
+        service.put("/v1/aliases/birds", {"model_id": job["model_id"]})
         # Left queued, it would rightly keep a request with `wait` waiting.
         cancelled = service.post(f"/v1/sweeps/{service.post('/v1/sweeps', sweep)['id']}/cancel")
         yield (
@@ -67,6 +74,7 @@ def target(tmp_path_factory):
                 "dataset_id": dataset,
                 "job_id": job["id"],
                 "model_id": job["model_id"],
+                "name": "birds",
                 "surface_id": surface,
                 "sweep_id": cancelled["id"],
             },
@@ -76,7 +84,12 @@ def target(tmp_path_factory):
 @pytest.mark.slow
 def test_schemathesis_finds_no_server_error(target):
     service, ids = target
-    known = {"dataset_id": ids["dataset_id"], "target": "species", "init_from": None}
+    known = {
+        "dataset_id": ids["dataset_id"],
+        "target": "species",
+        "init_from": None,
+        "model_id": ids["model_id"],
+    }
     answers = Counter()
 
     def with_known(body):

@@ -15,10 +15,11 @@ from sqlalchemy import event
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.work import ENDED
-from bolddriver_store.errors import Conflict, Fenced, Unavailable
+from bolddriver_store.errors import Changed, Conflict, Fenced, Unavailable
+from bolddriver_store.ids import new_id
 from bolddriver_store.paging import Window
 from bolddriver_store.records import Order, Progress, Worker
-from bolddriver_store.schema import metadata
+from bolddriver_store.schema import metadata, models
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 from bolddriver_worker.lease import Lease
@@ -239,3 +240,76 @@ def test_a_page_of_large_documents_ends_early_and_the_next_goes_on(store, monkey
     second = store.work.page(1, "job", Window(50, first.next_before))
     assert [[unit.id for unit in page.entries] for page in (first, second)] == [ids[:0:-1], ids[:1]]
     assert second.next_before is None
+
+
+def add_model(store, owner=1):
+    """Enough of one to be pointed at and deleted."""
+    id = new_id("mdl")
+    blank = dict.fromkeys(("sizes", "findings", "card", "description"), ())
+    with store.database.write() as connection:
+        row = {"id": id, "owner_id": owner, "job_id": "", "folder": f"models/{id}", "created_at": 0}
+        connection.execute(models.insert().values(row | blank))
+    return SimpleNamespace(id=id)
+
+
+def point(store, model, owner=1):
+    return store.aliases.promote(owner, "churn", model.id, replacing=store.aliases.target(owner, "churn"))
+
+
+def test_promotions_and_rollbacks_are_a_stack(store):
+    choices = [add_model(store) for _ in range(3)]
+    dice = random.Random(0)
+    stack = [point(store, choices[0]).model_id]
+    for _ in range(60):
+        if dice.random() < 0.55:
+            alias = point(store, model := dice.choice(choices))
+            stack += [model.id] if model.id != stack[-1] else []
+        elif len(stack) > 1:
+            alias = store.aliases.roll_back(1, "churn")
+            stack.pop()
+        else:
+            with pytest.raises(Conflict, match="no model before"):
+                store.aliases.roll_back(1, "churn")
+            continue
+        assert [alias.previous_model_id, alias.model_id] == [None, *stack][-2:]
+
+
+def test_a_rollback_does_not_pass_over_a_deleted_model(store):
+    first, second, third = (add_model(store) for _ in range(3))
+    for model in (first, second, third):
+        point(store, model)
+    store.models.delete(second)
+    with pytest.raises(Conflict, match=f"{second.id}, has been deleted"):
+        store.aliases.roll_back(1, "churn")
+    assert [move.deleted for move in store.aliases.get(1, "churn").history] == [False, True, False]
+
+
+def test_of_promoting_and_deleting_one_model_exactly_one_succeeds(store):
+    with ThreadPoolExecutor() as pool:
+        for _ in range(15):
+            model = add_model(store)
+            races = [pool.submit(point, store, model), pool.submit(store.models.delete, model)]
+            (error,) = filter(None, (race.exception() for race in races))
+            assert isinstance(error, Conflict)
+
+
+def test_of_promotions_that_replace_one_model_exactly_one_succeeds(store):
+    with ThreadPoolExecutor() as pool:
+        for _ in range(3):
+            current = store.aliases.target(1, "churn")
+            ids = [add_model(store).id for _ in range(4)]
+            races = [pool.submit(store.aliases.promote, 1, "churn", id, replacing=current) for id in ids]
+            assert [type(race.exception()) for race in races].count(Changed) == 3
+
+
+def test_adopting_hands_over_no_alias_in_place_of_the_owners_own(store):
+    _, ada = store.keys.identify(store.keys.create("ada"))
+    local, own = add_model(store), add_model(store, ada)
+    point(store, local)
+    point(store, own, ada)
+    with pytest.raises(Conflict, match="'churn'"):
+        store.keys.adopt("ada")
+    assert [store.aliases.target(owner, "churn") for owner in (1, ada)] == [local.id, own.id]
+    store.aliases.delete(ada, "churn")
+    store.keys.adopt("ada")
+    assert [store.aliases.target(owner, "churn") for owner in (1, ada)] == [None, local.id]

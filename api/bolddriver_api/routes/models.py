@@ -45,7 +45,7 @@ def get_model(model_id: str, service: Shared, owner: Owner) -> Model:
 
 @router.delete("/{model_id}", status_code=204)
 def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
-    """Deletes it with its files and surfaces. 409 while unfinished work needs it."""
+    """Deletes it with its files and surfaces. 409 while an alias points at it, or work needs it."""
     service.store.models.delete(service.store.models.get(owner, model_id))
     service.predictors.forget(model_id)
 

@@ -76,6 +76,8 @@ class Prediction(Answer):
 
 
 class Predictions(Noted):
+    model_id: str
+    """The model that answered."""
     predictions: list[Prediction]
     """In row order."""
     value_names: list[str] | None = where_it_applies()

@@ -9,14 +9,14 @@ from bolddriver_store.store import Store
 from ..schemas.datasets import DatasetChange, Upload
 from .refusals import blaming
 from .retrying import afresh
-from .sources import sample
+from .sources import find_model, sample
 
 
 def add(store: Store, owner: int, upload: Upload) -> Dataset:
     request = ReadRequest(options=upload.options)
     if upload.model_id is not None:
         with blaming("/model_id"):
-            model = store.models.get(owner, upload.model_id)
+            model = find_model(store, owner, upload.model_id)
         request = ReadRequest.following(model.description, set(model.columns), upload.options)
     filename = "".join(filter(str.isprintable, upload.file.filename or ""))[-200:]
     with store.blobs.scratch() as scratch:

@@ -18,12 +18,13 @@ from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 
 from .refusals import blaming
-from .retrying import afresh
-from .sources import new_findings, reading_for
+from .retrying import afresh, unless_deleted
+from .sources import find_model, new_findings, reading_for
 
 
 @afresh
 def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
+    job = _pinned(store, owner, job)
     inputs, findings = _gather(store, owner, job)
     resolved = resolve(job, inputs.context(store, _limits(store.settings)))
     posted = job.model_dump(mode="json", exclude_unset=True)
@@ -33,6 +34,7 @@ def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
 
 @afresh
 def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
+    sweep = sweep.model_copy(update={"base": _pinned(store, owner, sweep.base, at="/base")})
     inputs, findings = _gather(store, owner, sweep.base, at="/base")
     given = sweep.model_dump(mode="json", exclude_unset=True)
     request = SweepOrder(sweep=given, tables=inputs.tables, limits=_limits(store.settings))
@@ -56,9 +58,17 @@ def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id:
     )
 
 
+def _pinned(store: Store, owner: int, job: JobRequest, at: str = "") -> JobRequest:
+    """An alias in `init_from` gives way to the id that it stands for now."""
+    if job.init_from is None:
+        return job
+    with blaming(f"{at}/init_from"):
+        return job.model_copy(update={"init_from": find_model(store, owner, job.init_from).id})
+
+
 def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[JobInputs, list[Finding]]:
     """Reads every table by the column types of the first that the model has met."""
-    with blaming(f"{at}/init_from"):
+    with unless_deleted():
         parent = None if job.init_from is None else store.models.get(owner, job.init_from)
 
     with blaming(f"{at}/dataset_id"):

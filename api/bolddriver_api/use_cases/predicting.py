@@ -18,7 +18,16 @@ from ..schemas.models import PredictionRequest
 from .predictors import Loaded
 from .refusals import ProblemCode, Refusal, blaming, invalid, pointer_to
 from .retrying import afresh
-from .sources import as_written, batches, names_in, reading_for, rows_per_batch, unanswered_lines, width_of
+from .sources import (
+    as_written,
+    batches,
+    names_in,
+    paced,
+    reading_for,
+    rows_per_batch,
+    unanswered_lines,
+    width_of,
+)
 
 CELLS_PER_ANSWER_PART = 100_000
 """As Python objects and text, a cell takes twenty times the memory that it does in an array."""
@@ -36,6 +45,7 @@ class AnswerPart:
 
 
 class Predicting(NamedTuple):
+    model_id: str
     findings: list[Finding]
     """On all the rows."""
     value_names: list[str] | None
@@ -74,10 +84,11 @@ def predict(
         )
     else:
         source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
-    unusual = loaded.predictor.inspect(_paced(source.tables(), between))
+    unusual = loaded.predictor.inspect(paced(source.tables(), between))
     results = _in_parts(loaded, source, request)
     first = next(results)
-    return Predicting([*source.findings, *unusual], loaded.predictor.value_names, chain([first], results))
+    findings = [*source.findings, *unusual]
+    return Predicting(loaded.model.id, findings, loaded.predictor.value_names, chain([first], results))
 
 
 @afresh
@@ -88,17 +99,13 @@ def evaluate(
     columns = loaded.model.columns
     reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, columns)
     evaluation = loaded.predictor.evaluate(
-        lambda: _paced(batches(store, reading, columns, loaded.predictor.outputs), between)
+        lambda: paced(batches(store, reading, columns, loaded.predictor.outputs), between)
     )
     return Evaluation(
-        **evaluation.model_dump(exclude={"findings", "notes"}), findings=[*findings, *evaluation.findings]
+        **evaluation.model_dump(exclude={"findings", "notes"}),
+        model_id=loaded.model.id,
+        findings=[*findings, *evaluation.findings],
     )
-
-
-def _paced(tables: Iterable[Table], between: Callable[[], None]) -> Iterator[Table]:
-    for table in tables:
-        between()
-        yield table
 
 
 def _in_parts(loaded: Loaded, source: Source, request: PredictionRequest) -> Iterator[AnswerPart]:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from enum import StrEnum
 from typing import Self
 
+from bolddriver_answers.base import Answer
 from bolddriver_store.errors import NotFound
 from bolddriver_tables.errors import TableError, TableTooLarge
 
@@ -34,6 +35,11 @@ class ProblemCode(StrEnum):
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "The route has no such method."
     CLIENT_GONE = "client_gone", 408, "The client left before the answer. Only the metrics show it."
     CONFLICT = "conflict", 409, "The current state forbids it."
+    NOT_BETTER = (
+        "not_better",
+        409,
+        "A promotion's model lost on `if_better_on`. Has `comparison` and `findings`.",
+    )
     TOO_LARGE = "too_large", 413, "Past a [limit](limits.md)."
     UNSUPPORTED_MEDIA_TYPE = "unsupported_media_type", 415, "The `Content-Type` is not the route's."
     INVALID_REQUEST = "invalid_request", 422, "A field has the wrong type or value."
@@ -58,12 +64,19 @@ class ProblemCode(StrEnum):
 
 
 class Refusal(Exception):
-    def __init__(self, code: ProblemCode, detail: str, faults: Mapping[str, str] | None = None) -> None:
-        """`faults` says what is wrong at each JSON Pointer into the request."""
+    def __init__(
+        self,
+        code: ProblemCode,
+        detail: str,
+        faults: Mapping[str, str] | None = None,
+        more: Answer | None = None,
+    ) -> None:
+        """`faults` says what is wrong at each JSON Pointer into the request. `more` has further fields."""
         super().__init__(detail)
         self.code = code
         self.detail = detail
         self.faults = faults or {}
+        self.more = more
 
 
 def invalid(pointer: str, detail: str, code: ProblemCode = ProblemCode.INVALID_REQUEST) -> Refusal:

@@ -1,11 +1,11 @@
-"""Requests that race for one data set each take effect, as if one had come after the other."""
+"""Requests that race for one data set or alias each take effect, as if one had come after the other."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from bolddriver_store.errors import Changed
+from bolddriver_store.errors import Changed, NotFound
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,3 +24,12 @@ def afresh(action: Callable[P, T]) -> Callable[P, T]:
         return action(*arguments, **keywords)
 
     return until_undisturbed
+
+
+@contextmanager
+def unless_deleted() -> Iterator[None]:
+    """For reading what was there a moment ago. If it has gone, `afresh` starts again."""
+    try:
+        yield
+    except NotFound:
+        raise Changed from None

@@ -1,14 +1,15 @@
 """A stored data set as a model needs it: by the column types of the model's own training table."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from bolddriver_answers.datasets import Column, ColumnType
 from bolddriver_answers.findings import Finding
-from bolddriver_store.records import Dataset, Reading, ReadRequest
+from bolddriver_store.aliases import is_alias
+from bolddriver_store.records import Dataset, Model, Reading, ReadRequest
 from bolddriver_store.store import Store
 from bolddriver_tables.findings import SKIPPED_ROWS, ReaderFinding
 from bolddriver_tables.options import Description
@@ -16,6 +17,7 @@ from bolddriver_tables.records import to_values
 from bolddriver_tables.table import Table
 
 from .refusals import blaming, invalid
+from .retrying import afresh, unless_deleted
 
 CELLS_PER_BATCH = 1_000_000
 FEWEST_ROWS_PER_BATCH = 500
@@ -25,6 +27,16 @@ PREVIEW_CELLS = 100_000
 MOST_ROWS_PER_BATCH = 10_000
 CHARACTERS_PER_CELL = 16
 UNMEASURED_LENGTH = 1000
+
+
+@afresh
+def find_model(store: Store, owner: int, reference: str) -> Model:
+    """For an id or an alias in a request's body."""
+    if not is_alias(reference):
+        return store.models.get(owner, reference)
+    model_id = store.aliases.resolve(owner, reference)
+    with unless_deleted():
+        return store.models.get(owner, model_id)
 
 
 def names_in(description: Description) -> set[str]:
@@ -78,6 +90,12 @@ def batches(store: Store, reading: Reading, columns: Sequence[str], outputs: int
     """Small enough that a table of any size takes little memory, with `outputs` predicted for each row."""
     rows = rows_per_batch(width_of(reading.description, columns) + outputs)
     return store.datasets.batches(reading, list(dict.fromkeys(columns)), rows)
+
+
+def paced(tables: Iterable[Table], between: Callable[[], None]) -> Iterator[Table]:
+    for table in tables:
+        between()
+        yield table
 
 
 def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator[dict[str, Any]]:

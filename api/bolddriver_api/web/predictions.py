@@ -33,7 +33,12 @@ def as_json(predicting: Predicting) -> Iterator[bytes]:
             ]
         yield before + to_json(records, inf_nan_mode="null")[1:-1]
         before = b","
-    rest = Predictions(predictions=[], findings=_foremost(predicting), value_names=predicting.value_names)
+    rest = Predictions(
+        model_id=predicting.model_id,
+        predictions=[],
+        findings=_foremost(predicting),
+        value_names=predicting.value_names,
+    )
     yield b"]," + rest.model_dump_json(exclude={"predictions"}).encode()[1:]
 
 

@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
+from bolddriver_answers.base import Answer
 from bolddriver_models.core.errors import SpecError
 from bolddriver_store import errors
 from bolddriver_store.disk import NO_ROOM
@@ -37,7 +38,7 @@ class Fault(BaseModel):
     detail: str
 
 
-class Problem(BaseModel):
+class Problem(BaseModel, extra="allow"):
     type: str = "about:blank"
     title: str
     status: int
@@ -53,14 +54,21 @@ def respond(error: Exception, status: int | None = None) -> Response:
         return _response(status, status.name.lower(), error.detail, {}, error.headers)
     refusal = _refusal(error)
     status = HTTPStatus(status or refusal.code.status)
-    return _response(status, refusal.code, refusal.detail, refusal.faults, HEADERS.get(status))
+    return _response(status, refusal.code, refusal.detail, refusal.faults, HEADERS.get(status), refusal.more)
 
 
 def _response(
-    status: HTTPStatus, code: str, detail: str, faults: Mapping[str, str], headers: Mapping[str, str] | None
+    status: HTTPStatus,
+    code: str,
+    detail: str,
+    faults: Mapping[str, str],
+    headers: Mapping[str, str] | None,
+    more: Answer | None = None,
 ) -> Response:
     listed = [Fault(pointer=pointer, detail=detail) for pointer, detail in faults.items()]
-    problem = Problem(title=status.phrase, status=status, code=code, detail=detail, errors=listed)
+    problem = Problem(
+        title=status.phrase, status=status, code=code, detail=detail, errors=listed, **dict(more or {})
+    )
     return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
 
 

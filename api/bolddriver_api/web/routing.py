@@ -1,4 +1,5 @@
-"""What every `/v1` route does alike: it bounds the body, reads JSON strictly, and knows its parameters."""
+"""What every `/v1` route does alike: it bounds the body, reads JSON strictly, knows its parameters, and
+follows an alias."""
 
 import gc
 from collections.abc import Callable, Coroutine
@@ -16,6 +17,7 @@ from starlette.types import Message, Receive, Scope, Send
 from bolddriver_store.settings import MiB
 
 from ..use_cases.refusals import ProblemCode, Refusal, invalid
+from . import aliasing
 from .pointers import malformed
 from .problems import documented
 
@@ -59,7 +61,11 @@ class Route(APIRoute):
             gc.collect()
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+        handle: aliasing.Handler = super().get_route_handler()
+        if self.name == "delete_model":
+            handle = aliasing.refusing_aliases(handle)
+        elif aliasing.PARAMETER in self.param_convertors:
+            handle = aliasing.following_aliases(handle)
         known = {p.alias for p in get_flat_params(self.dependant) if isinstance(p.field_info, params.Query)}
         takes_form = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
         setting = BODY_LIMITS.get(self.name, "max_json_bytes")

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from ..client import ApiError, BolddriverError, Unreachable, WorkFailed
+from ..client import ApiError, BolddriverError, NotBetter, Unreachable, WorkFailed
 from .output import tell
 
 
@@ -17,6 +17,7 @@ class Exit(IntEnum):
     NO_SERVICE = 3
     KEY_REFUSED = 4
     WARNED = 5
+    NOT_BETTER = 6
     INTERRUPTED = 130
 
 
@@ -31,6 +32,8 @@ def explained() -> Iterator[None]:
         _fail(str(error), Exit.WORK_FAILED)
     except Unreachable as error:
         _fail(str(error), Exit.NO_SERVICE)
+    except NotBetter as error:
+        _fail(error.detail, Exit.NOT_BETTER)
     except ApiError as error:
         if error.status == 401:
             _fail(

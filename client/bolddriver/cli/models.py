@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ..client import BolddriverError, Client, Model
+from ..client.files import SUFFIXES
 from .options import AsJson, DataDir, Limit, ModelId, Url, connect
 from .output import print_json, print_table, say, tell
 from .saving import ModelFile, check_model_file, save_model
@@ -20,11 +21,15 @@ def find_model(client: Client, reference: str) -> Model:
         if (newest := next(iter(client.models), None)) is None:
             raise BolddriverError("There is no model yet; make one with `bolddriver train`.")
         return client.model(newest)
-    if Path(reference).suffix:
+    if Path(reference).suffix in SUFFIXES or (Path(reference).suffix and Path(reference).is_file()):
         raise BolddriverError(
-            f"MODEL is an id from `bolddriver models list`, or `latest`, not a file such as {reference}."
+            "MODEL is an alias, an id from `bolddriver models list`, or `latest`, "
+            f"not a file such as {reference}."
         )
-    return client.model(reference)
+    model = client.model(reference)
+    if not reference.startswith(("mdl_", "job_", "swp_")):
+        tell(f"{reference} is {model.id}", "dim")
+    return model
 
 
 @app.command("list")

@@ -62,7 +62,8 @@ File = Annotated[
     ),
 ]
 ModelId = Annotated[
-    str, typer.Argument(metavar="MODEL", help="The id of a model, or of its job or sweep, or `latest`.")
+    str,
+    typer.Argument(metavar="MODEL", help="An alias, the id of a model or of its job or sweep, or `latest`."),
 ]
 
 

@@ -1,5 +1,6 @@
 """The Python client. It knows the service by its HTTP API alone."""
 
+from bolddriver_answers.aliases import Alias
 from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Model
@@ -8,9 +9,18 @@ from bolddriver_answers.sweeps import Sweep, Trial
 from bolddriver_answers.work import Job
 
 from .client import Client
-from .errors import ApiError, BolddriverError, BolddriverWarning, NotInstalled, Unreachable, WorkFailed
+from .errors import (
+    ApiError,
+    BolddriverError,
+    BolddriverWarning,
+    NotBetter,
+    NotInstalled,
+    Unreachable,
+    WorkFailed,
+)
 
 __all__ = [
+    "Alias",
     "ApiError",
     "BolddriverError",
     "BolddriverWarning",
@@ -22,6 +32,7 @@ __all__ = [
     "Job",
     "Metrics",
     "Model",
+    "NotBetter",
     "NotInstalled",
     "Sweep",
     "Trial",

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
+from bolddriver_answers.aliases import Alias
 from bolddriver_answers.base import Json
 from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.findings import Finding, Noted
@@ -15,7 +16,8 @@ from bolddriver_answers.results import Evaluation
 from bolddriver_answers.sweeps import Sweep
 from bolddriver_answers.work import Job, Work
 
-from .errors import ApiError, BolddriverError, BolddriverWarning, WorkFailed
+from .aliases import Aliases
+from .errors import ApiError, BolddriverError, BolddriverWarning, NotBetter, WorkFailed
 from .installed import require_server
 from .progress import Bar
 from .resources import Datasets, Jobs, Models, PredictOptions, Sweeps, UploadOptions, id_of, parse
@@ -38,7 +40,7 @@ Data = Table | Dataset
 Target = str | Sequence[Any] | ArrayLike
 """The name of a column or of several, or the target's values."""
 Trained = Model | Job | Sweep | str
-"""A model, what made it, or the id of either."""
+"""A model, what made it, the id of either, or an alias."""
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -58,9 +60,12 @@ class Client:
         self.datasets = Datasets(self._http)
         self.jobs = Jobs(self._http)
         self.models = Models(self._http)
+        self.aliases = Aliases(self._http)
         self.sweeps = Sweeps(self._http)
         self.findings: list[Finding] = []
         """All that the latest `train`, `sweep`, `predict` or `evaluate` found, whatever its level."""
+        self.answered_by: str | None = None
+        """The id of the model that gave the latest `predict`."""
 
     @classmethod
     @contextmanager
@@ -128,15 +133,16 @@ class Client:
     ) -> Any:
         """A frame with a row for each of the table's: pandas for pandas, with its index, otherwise Polars."""
         library = answer_library(data, frame)
-        model = self.model(model)
         keep = [keep] if isinstance(keep, str) else keep
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
             findings = []
-            answer = self.models.predict(model, data, keep, **options)
+            answer = self.models.predict(self._reference_to(model), data, keep, **options)
         else:
+            model = self.model(model)
             with self.lent_to(model, data) as dataset:
                 findings = _reading_findings(data, dataset)
                 answer = self.models.predict(model, dataset.id, keep, **options)
+        self.answered_by = answer.get("model_id")
         self._tell([*findings, *parse(Noted, answer).findings])
         index = getattr(data, "index", None) if library_of(data) == "pandas" else None
         return to_frame(answer["predictions"], answer.get("value_names", ()), library, index)
@@ -155,18 +161,34 @@ class Client:
         """Saves the model as `.keras`, `.onnx`, `.npz` (the weights) or `.zip` (a SavedModel)."""
         return self.models.download(self.model(model), path)
 
+    def promote(self, alias: str, model: Trained, *, if_better_on: Data | None = None) -> Alias:
+        """Points the alias at the model. Raises `NotBetter` unless it wins on the table `if_better_on`."""
+        model = self.model(model)
+        if if_better_on is None:
+            promoted = self.aliases.promote(alias, model)
+            self._tell(promoted.findings)
+            return promoted
+        with self.lent_to(model, if_better_on) as dataset:
+            findings = _reading_findings(if_better_on, dataset)
+            try:
+                promoted = self.aliases.promote(alias, model, if_better_on=dataset)
+            except NotBetter as refusal:
+                self._tell([*findings, *refusal.verdict.findings])
+                raise
+        self._tell([*findings, *promoted.findings])
+        return promoted
+
+    def rollback(self, alias: str) -> Alias:
+        """Points the alias at the model before. A second call goes one further back."""
+        moved = self.aliases.rollback(alias)
+        self._tell(moved.findings)
+        return moved
+
     def model(self, trained: Trained) -> Model:
-        """The model itself, given it or the job or sweep that made it."""
+        """The model itself, given it, an alias, or the job or sweep that made it."""
         if isinstance(trained, Model) and not trained.abridged:
             return trained
-        id = id_of(trained)
-        if not id.startswith(("job_", "swp_")):
-            return self.models.get(id)
-        work = self.jobs.get(id) if id.startswith("job_") else self.sweeps.get(id)
-        if work.model_id is None:
-            why = "it was deleted" if work.status == "succeeded" else f"its status is {work.status}"
-            raise BolddriverError(f"{id} has no model: {why}.")
-        return self.models.get(work.model_id)
+        return self.models.get(self._reference_to(trained))
 
     def follow(self, work: W, bar: Bar) -> W:
         """Shows a job's or a sweep's progress until it has ended or is paused."""
@@ -198,6 +220,17 @@ class Client:
         finally:
             if is_new:
                 self.discard(dataset)
+
+    def _reference_to(self, trained: Trained) -> str:
+        """The model's id, or its alias."""
+        id = id_of(trained)
+        if not id.startswith(("job_", "swp_")):
+            return id
+        work = self.jobs.get(id) if id.startswith("job_") else self.sweeps.get(id)
+        if work.model_id is None:
+            why = "it was deleted" if work.status == "succeeded" else f"its status is {work.status}"
+            raise BolddriverError(f"{id} has no model: {why}.")
+        return work.model_id
 
     def _see_through(self, data: Data, target: Any, submit: Callable[[Json], W], progress: bool) -> W:
         if not names_columns(target, data):

@@ -1,9 +1,8 @@
 """What the client raises. Each message is written for the person who will read it."""
 
-from typing import Self
-
 import httpx
 
+from bolddriver_answers.aliases import Comparison, Verdict
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.work import Work
 
@@ -44,11 +43,25 @@ class ApiError(BolddriverError):
     def __str__(self) -> str:
         return self.detail
 
-    @classmethod
-    def of(cls, response: httpx.Response) -> Self:
+    @staticmethod
+    def of(response: httpx.Response) -> "ApiError":
         problem = response.json()
         errors = {fault["pointer"]: fault["detail"] for fault in problem.get("errors", [])}
-        return cls(problem["detail"], response.status_code, problem["code"], errors)
+        kind = NotBetter if problem["code"] == "not_better" else ApiError
+        error = kind(problem["detail"], response.status_code, problem["code"], errors)
+        if isinstance(error, NotBetter):
+            error.verdict = Verdict.model_validate(problem)
+        return error
+
+
+class NotBetter(ApiError):
+    """A promotion with `if_better_on` was refused. `verdict` has the `comparison` and the findings."""
+
+    verdict: Verdict
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.verdict.comparison
 
 
 class WorkFailed(BolddriverError):

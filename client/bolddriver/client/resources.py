@@ -70,6 +70,12 @@ def id_of(thing: Stored | str) -> str:
     return thing if isinstance(thing, str) else thing.id
 
 
+def path_to(collection: str, id: str, *rest: str) -> str:
+    if not id.strip("."):
+        raise BolddriverError(f"{id!r} is not an id.")
+    return "/".join([collection, quote(id, safe=""), *rest])
+
+
 def parse(kind: type[A], answer: Any) -> A:
     """A field that a newer server adds is kept, as an attribute too."""
     return kind.model_validate(answer, extra="allow")
@@ -107,9 +113,7 @@ class Collection(Generic[S]):
         )
 
     def _at(self, thing: S | str, *rest: str) -> str:
-        if not id_of(thing).strip("."):
-            raise BolddriverError(f"{id_of(thing)!r} is not an id.")
-        return "/".join([self.path, quote(id_of(thing), safe=""), *rest])
+        return path_to(self.path, id_of(thing), *rest)
 
     def _call(self, method: str, path: str, **request: Any) -> S:
         return parse(self.kind, self._http.json(method, path, **request))

@@ -151,3 +151,36 @@ class InputFinding(FindingCode):
         "Many of a column's rows have values that training never saw.",
         "Check their spelling, or train again.",
     )
+
+
+class AliasFinding(FindingCode):
+    """On a promotion or a rollback."""
+
+    NEW_INPUTS = (
+        "new_inputs",
+        "warning",
+        "The alias's model needs columns that the one before did not.",
+        "Have its callers send them, or roll back.",
+    )
+    OTHER_ANSWERS = (
+        "other_answers",
+        "warning",
+        "The alias's model has another target, task or classes than the one before.",
+        "Check what its callers expect, or roll back.",
+    )
+    COMPARED_ON_TRAINING_ROWS = (
+        "compared_on_training_rows",
+        "warning",
+        "A model was trained on rows of the data set in `if_better_on`.",
+        "Compare on rows that neither has seen.",
+    )
+    TRAINING_ROWS_UNKNOWN = (
+        "training_rows_unknown",
+        "info",
+        "It cannot be told whether a model was trained on those rows, as with a model of 0.1.0.",
+    )
+    NOTHING_TO_COMPARE = (
+        "nothing_to_compare",
+        "info",
+        "The alias is new, so `if_better_on` had no model to beat.",
+    )

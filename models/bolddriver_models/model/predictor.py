@@ -41,6 +41,7 @@ class Predictor:
         units = max((*network.hidden, network.outputs)) * model.card.spec.network_count
         self._rows_at_once = max(1, min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units))
         self.columns = self._encoding.columns
+        self.target = self._encoding.target
         self.targets = self._encoding.target.columns
         self.value_names = self._encoding.target.names if self._encoding.target.is_list else None
         self.outputs = len(self._encoding.target.guess)
@@ -65,7 +66,10 @@ class Predictor:
     def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
         """`tables` gives the same batches each time that it is called."""
         left_out: list[Finding] = []
-        metrics = measure_batches(self._encoding.target, lambda: self._with_truth(tables(), left_out))
+        metrics = measure_batches(
+            self.target,
+            lambda: ((truth, predicted) for _, truth, predicted in self.with_truth(tables(), left_out)),
+        )
         findings = [*self.inspect(tables()), *left_out]
         if unknown := metrics.unknown_class_rows:
             detail = (
@@ -75,9 +79,9 @@ class Predictor:
             findings.append(InputFinding.UNKNOWN_CLASSES.finding(detail, self.targets[0]))
         return Evaluation(**dict(metrics), findings=findings)
 
-    def _with_truth(
+    def with_truth(
         self, tables: Iterable[Table], findings: list[Finding]
-    ) -> Iterator[tuple[Truth, Predicted]]:
+    ) -> Iterator[tuple[Table, Truth, Predicted]]:
         """The rows that have a target. `findings` is written afresh."""
         target = self._encoding.target
         findings.clear()
@@ -96,7 +100,8 @@ class Predictor:
             gaps += int(np.sum(~given))
             has_known_rows |= bool(np.any(truth[given] != unknown_class))
             if given.any():
-                yield truth[given], predictions.values[given]
+                labelled = {name: cells.take(np.flatnonzero(given)) for name, cells in table.items()}
+                yield labelled, truth[given], predictions.values[given]
 
         what = "a class that the model knows" if target.classes else "a value"
         names = ", ".join(map(repr, target.columns))

@@ -125,7 +125,7 @@ class JobFields(Settings):
     subset: Portion = 1.0
     """Train on this share of the training rows. The validation rows stay the same."""
     init_from: str | None = None
-    """A model to go on from, with its weights and encoding."""
+    """A model to go on from, with its weights and encoding. For an alias, the spec gets its model's id."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
     """Which workers may take the job."""
 

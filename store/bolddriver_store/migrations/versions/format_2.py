@@ -6,6 +6,8 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
 
 def upgrade() -> None:
     for table in ("readings", "models", "work"):
@@ -34,3 +36,28 @@ def upgrade() -> None:
         "SELECT work_id, dataset_id, readings.id FROM needs JOIN readings USING (dataset_id)"
     )
     op.execute("DELETE FROM needs WHERE dataset_id IS NOT NULL AND reading_id IS NULL")
+
+    _add_aliases()
+
+
+def _add_aliases() -> None:
+    op.create_table(
+        "aliases",
+        sa.Column("seq", Serial, primary_key=True),
+        sa.Column("owner_id", sa.Integer(), sa.ForeignKey("owners.id"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.Text(), sa.ForeignKey("models.id"), nullable=False, index=True),
+        sa.Column("last_move", sa.BigInteger()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Index("aliases_by_name", "owner_id", "name", unique=True),
+    )
+    op.create_table(
+        "alias_moves",
+        sa.Column("seq", Serial, primary_key=True),
+        sa.Column("alias_seq", Serial, sa.ForeignKey("aliases.seq", ondelete="CASCADE"), nullable=False),
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("returns_to", sa.BigInteger()),
+        sa.Index("moves_by_alias", "alias_seq", "seq"),
+    )

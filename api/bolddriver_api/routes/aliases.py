@@ -1,0 +1,56 @@
+from anyio import from_thread, to_thread
+from fastapi import Request
+
+from bolddriver_answers.aliases import Alias
+
+from ..schemas.aliases import PromotionRequest, show_alias
+from ..schemas.base import Page, Paging, page_of
+from ..service import Owner, Shared
+from ..use_cases import promoting
+from ..web.routing import router_for
+from ..web.turns import while_connected
+
+router = router_for("aliases", "/v1/aliases")
+
+
+@router.put("/{name}")
+async def promote(
+    name: str, request: PromotionRequest, service: Shared, owner: Owner, connection: Request
+) -> Alias:
+    """Points the alias at a model, and makes it if need be. It then stands for that model's id.
+
+    With `if_better_on`, a model that is not better gets a 409 `not_better`, which has the `comparison` too.
+    """
+    promoting.check_name(name)
+
+    def move() -> Alias:
+        between = from_thread.check_cancelled
+        return show_alias(
+            *promoting.promote(service.store, service.predictors, owner, name, request, between)
+        )
+
+    if request.if_better_on is None:
+        return await to_thread.run_sync(move)
+    return await while_connected(connection, service.predicting.run(owner, move))
+
+
+@router.get("")
+def list_aliases(service: Shared, owner: Owner, window: Paging) -> Page[Alias]:
+    return page_of(service.store.aliases.page(owner, window), show_alias)
+
+
+@router.get("/{name}")
+def get_alias(name: str, service: Shared, owner: Owner) -> Alias:
+    return show_alias(service.store.aliases.get(owner, name))
+
+
+@router.post("/{name}/rollback")
+def roll_back(name: str, service: Shared, owner: Owner) -> Alias:
+    """Points it at the model before. A second rollback goes one further back."""
+    return show_alias(*promoting.roll_back(service.store, owner, name))
+
+
+@router.delete("/{name}", status_code=204)
+def delete_alias(name: str, service: Shared, owner: Owner) -> None:
+    """Deletes the name and its history. Its models stay."""
+    service.store.aliases.delete(owner, name)

@@ -1,0 +1,25 @@
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from pydantic import ConfigDict
+
+from bolddriver_answers.aliases import Alias, Comparison
+from bolddriver_answers.findings import Finding
+from bolddriver_store import aliases
+
+from .base import RequestBody
+
+
+class PromotionRequest(RequestBody):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model_id": "mdl_…"}]})
+
+    model_id: str
+    """A model's id, or another alias, whose model is then taken as it is now."""
+    if_better_on: str | None = None
+    """A data set's id. The alias then moves only if this model scores better on it than the current one."""
+
+
+def show_alias(
+    alias: aliases.Alias, findings: Sequence[Finding] = (), comparison: Comparison | None = None
+) -> Alias:
+    return Alias(**asdict(alias), findings=list(findings), comparison=comparison)

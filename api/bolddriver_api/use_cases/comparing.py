@@ -1,0 +1,143 @@
+"""Scores the models of a promotion on the data set in `if_better_on`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from bolddriver_answers.aliases import Comparison, ModelScore
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.results import MetricName
+from bolddriver_models.core.errors import SpecError
+from bolddriver_models.core.findings import AliasFinding
+from bolddriver_models.data.seen import Digests
+from bolddriver_models.model.comparison import (
+    CONFIDENCE,
+    Difference,
+    Errors,
+    count_trained_on,
+    from_mean,
+    paired_difference,
+    score_rows,
+)
+from bolddriver_store.records import Model
+from bolddriver_store.store import Store
+
+from .predictors import Predictors
+from .refusals import ProblemCode, Refusal, invalid
+from .sources import batches, paced, reading_for
+
+FIELD = "/if_better_on"
+
+
+def predicts(model: Model) -> str:
+    """Models can be compared only where this is the same."""
+    return f"a {model.card.task} of {', '.join(map(repr, model.card.spec.targets))}"
+
+
+@dataclass(frozen=True)
+class Scorer:
+    store: Store
+    predictors: Predictors
+    owner: int
+    dataset_id: str
+    between: Callable[[], None]
+    """Is called before each batch, and may raise to give up."""
+    findings: list[Finding]
+    """Is added to."""
+
+    def compare(self, current: Model, candidate: Model) -> Comparison:
+        if predicts(current) != predicts(candidate):
+            raise invalid(
+                FIELD,
+                f"The models cannot be compared: {current.id} is {predicts(current)}, and {candidate.id} is "
+                f"{predicts(candidate)}. To promote it all the same, leave out `if_better_on`.",
+            )
+        metric = current.card.spec.metric
+        before = self._errors(current, judged_like=current)
+        after = self._errors(candidate, judged_like=current)
+        if len(before) != len(after):
+            raise invalid(
+                FIELD,
+                f"{current.id} finds a target in {len(before):,} rows, and {candidate.id} in {len(after):,}. "
+                "Take out the rows whose target is a gap to one of them.",
+            )
+        if len(before) < 2:
+            raise invalid(FIELD, "One row cannot show which model is better. Give a larger data set.")
+        if np.isnan(before).any() and metric not in ("rmse", "mae"):
+            raise invalid(FIELD, f"The data set has targets below 0, and those have no {metric}.")
+        difference = paired_difference(metric, before, after)
+        return Comparison(
+            dataset_id=self.dataset_id,
+            rows=len(before),
+            metric=metric,
+            current=ModelScore(model_id=current.id, score=difference.first),
+            candidate=ModelScore(model_id=candidate.id, score=difference.second),
+            difference=difference.second - difference.first,
+            lower=difference.lower,
+            upper=difference.upper,
+            p_value=difference.p_value,
+            detail=_in_words(difference, metric, len(before), current),
+        )
+
+    def score_alone(self, candidate: Model) -> None:
+        """For a new alias. A data set that could never serve is refused now, not at the next promotion."""
+        metric = candidate.card.spec.metric
+        score = from_mean(metric, self._errors(candidate, judged_like=candidate).mean())
+        detail = f"The alias is new, so there was no model to beat. This one's {metric} is {score:.4g}."
+        self.findings.append(AliasFinding.NOTHING_TO_COMPARE.finding(detail))
+
+    def _errors(self, model: Model, *, judged_like: Model) -> Errors:
+        yardstick = self.predictors.get(self.owner, judged_like.id).predictor.target
+        predictor = self.predictors.get(self.owner, model.id).predictor
+        left_out: list[Finding] = []
+        with _blaming_data_set(model):
+            reading, found = reading_for(
+                self.store, self.owner, self.dataset_id, model.description, model.columns
+            )
+            tables = paced(batches(self.store, reading, model.columns, predictor.outputs), self.between)
+            errors, digests = score_rows(predictor, yardstick, tables, left_out)
+        for finding in (*found, *left_out, *self._on_training_rows(model, digests)):
+            if finding not in self.findings:
+                self.findings.append(finding)
+        return errors
+
+    def _on_training_rows(self, model: Model, rows: Digests) -> Iterator[Finding]:
+        count = count_trained_on(self.store.models.stored(model).seen, rows)
+        if count or self.dataset_id == model.card.spec.dataset_id:
+            which = f"{count:,} of these {len(rows):,} rows" if count else "this data set"
+            yield AliasFinding.COMPARED_ON_TRAINING_ROWS.finding(
+                f"{model.id} was trained on {which}, which flatters its score. "
+                "Compare on rows that neither model has seen."
+            )
+        elif count is None:
+            yield AliasFinding.TRAINING_ROWS_UNKNOWN.finding(
+                f"It cannot be told whether {model.id} was trained on these rows: "
+                + (
+                    "its rows repeat too often."
+                    if "seen" in model.sizes
+                    else "it keeps no record of its rows."
+                )
+            )
+
+
+@contextmanager
+def _blaming_data_set(model: Model) -> Iterator[None]:
+    """What scores a model on a data set knows that as `dataset_id`."""
+    try:
+        yield
+    except SpecError as error:
+        raise invalid(FIELD, f"{model.id} cannot be scored. {error.detail}") from None
+    except Refusal as error:
+        blamed = "" if error.code is ProblemCode.UNKNOWN_ID else f"{model.id} cannot be scored. "
+        raise invalid(FIELD, blamed + error.detail, error.code) from None
+
+
+def _in_words(difference: Difference, metric: MetricName, rows: int, current: Model) -> str:
+    sureness = "more than chance explains" if difference.p_value < 1 - CONFIDENCE else "within chance"
+    return (
+        f"On {rows:,} rows the new model's {metric} is {difference.second:.4g}, and that of {current.id} is "
+        f"{difference.first:.4g}. The difference is {sureness}: {difference.lower:+.3g} to "
+        f"{difference.upper:+.3g}, with {CONFIDENCE:.0%} confidence."
+    )

@@ -1,0 +1,39 @@
+"""The API's routes for aliases."""
+
+from collections.abc import Iterator
+
+from bolddriver_answers.aliases import Alias
+from bolddriver_answers.datasets import Dataset
+from bolddriver_answers.models import Model
+
+from .resources import body, id_of, parse, path_to
+from .transport import Transport
+
+PATH = "/v1/aliases"
+
+
+class Aliases:
+    def __init__(self, http: Transport) -> None:
+        self._http = http
+
+    def __iter__(self) -> Iterator[Alias]:
+        """All of them, newest first."""
+        return (parse(Alias, each) for each in self._http.pages(PATH, limit=100))
+
+    def get(self, name: str) -> Alias:
+        return parse(Alias, self._http.json("GET", path_to(PATH, name)))
+
+    def promote(self, name: str, model: Model | str, *, if_better_on: Dataset | str | None = None) -> Alias:
+        """Raises `NotBetter` if the model does not beat the current one on that data set."""
+        dataset_id = None if if_better_on is None else id_of(if_better_on)
+        request = body({"model_id": id_of(model), "if_better_on": dataset_id})
+        # A repeated comparison would find the model no better than itself.
+        return parse(
+            Alias, self._http.json("PUT", path_to(PATH, name), repeatable=dataset_id is None, **request)
+        )
+
+    def rollback(self, name: str) -> Alias:
+        return parse(Alias, self._http.json("POST", path_to(PATH, name, "rollback")))
+
+    def delete(self, name: str) -> None:
+        self._http.send("DELETE", path_to(PATH, name))

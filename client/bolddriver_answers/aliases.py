@@ -1,0 +1,71 @@
+"""A name that stands for a model."""
+
+from datetime import datetime
+from typing import Literal
+
+from .base import Answer, where_it_applies
+from .findings import Noted
+from .results import MetricName
+
+Action = Literal["promote", "rollback"]
+
+
+class Move(Answer):
+    """One time that an alias was pointed at a model."""
+
+    model_id: str
+    action: Action
+    at: datetime
+    deleted: bool
+    """Whether that model has since been deleted."""
+
+
+class ModelScore(Answer):
+    model_id: str
+    score: float | None
+    """Lower is better."""
+
+
+class Comparison(Answer):
+    """Two models, scored on the same rows."""
+
+    dataset_id: str
+    rows: int
+    metric: MetricName
+    """The current model's main metric."""
+    current: ModelScore
+    """The model that the alias pointed at."""
+    candidate: ModelScore
+    difference: float | None
+    """The candidate's score less the current one's."""
+    lower: float | None
+    upper: float | None
+    """`lower` to `upper` is the 95% confidence interval of `difference`."""
+    p_value: float | None
+    """Of a two-sided paired t-test on the rows' errors."""
+    detail: str
+    """All this as a sentence for people."""
+
+    @property
+    def is_better(self) -> bool:
+        return self.difference is not None and self.difference < 0
+
+
+class Alias(Noted):
+    name: str
+    model_id: str
+    previous_model_id: str | None
+    """Where a rollback would point it."""
+    history: list[Move]
+    """Newest first."""
+    abridged: bool
+    """Whether older moves are left out of `history`."""
+    created_at: datetime
+    comparison: Comparison | None = where_it_applies()
+    """In the answer to a promotion with `if_better_on`."""
+
+
+class Verdict(Noted):
+    """What a `not_better` problem holds beside the usual fields."""
+
+    comparison: Comparison
