@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_api.use_cases.refusals import ProblemCode
-from bolddriver_models.core.findings import AliasFinding, InputFinding, TrainingFinding
+from bolddriver_models.core.findings import AliasFinding, HeldOutFinding, InputFinding, TrainingFinding
 from bolddriver_models.spec import JobRequest
 from bolddriver_tables.findings import ReaderFinding
 
@@ -81,7 +81,7 @@ def api_page():
 
 def findings_page():
     lines = ["# Findings", "", NOTICE, "", FINDINGS]
-    for codes in (ReaderFinding, TrainingFinding, InputFinding, AliasFinding):
+    for codes in (ReaderFinding, TrainingFinding, InputFinding, HeldOutFinding, AliasFinding):
         lines += [
             "",
             f"## {codes.__doc__.rstrip('.')}",

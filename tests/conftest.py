@@ -8,6 +8,7 @@ QUICK = (
     "tests/tables/",
     "tests/models/test_resolve.py",
     "tests/models/test_metrics.py",
+    "tests/models/test_curves.py",
     "tests/service/test_store.py",
     "tests/test_docs.py",
 )

@@ -4,6 +4,9 @@ from pydantic import Field
 
 from .base import Answer
 
+FIELDS_OF_EACH_VALUE = ("value", "std", "lower", "upper", "actual")
+"""With several targets each of these is a list."""
+
 
 class PredictionOptions(Answer):
     threshold: float | None = Field(default=None, ge=0, le=1, strict=True)
@@ -16,5 +19,5 @@ def probability_column(class_key: str) -> str:
 
 
 def value_column(field: str, value_name: str) -> str:
-    """For one place of a `value` or `std` that is a list."""
+    """For one place of a field that is a list."""
     return f"{field}_{value_name}"

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import ConfigDict, Field, PlainValidator, model_validator
@@ -78,10 +79,22 @@ class Prediction(Answer):
 class Predictions(Noted):
     model_id: str
     """The model that answered."""
-    predictions: list[Prediction]
+    predictions: Sequence[Prediction]
     """In row order."""
     value_names: list[str] | None = where_it_applies()
     """What each place stands for, where `value` is a list."""
+
+
+class HeldOutPrediction(Prediction):
+    row: int
+    """Its place from 0 in the training data set, or in the validation data set if there was one."""
+    fold: int
+    actual: Label | list[Any]
+
+
+class HeldOutPredictions(Predictions):
+    predictions: Sequence[HeldOutPrediction]
+    """In row order."""
 
 
 class EvaluationRequest(RequestBody):

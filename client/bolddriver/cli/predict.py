@@ -1,25 +1,18 @@
 """`bolddriver predict` and `bolddriver evaluate`."""
 
-import codecs
 import json
-import sys
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bolddriver_answers.findings import Finding, Noted
 
-from ..client import BolddriverError
-from ..client.files import save
-from ..client.progress import printable
 from ..client.resources import PredictOptions, parse
 from .findings import FailOnWarning, Reporter, Verbose
 from .models import find_model
 from .options import AsJson, DataDir, File, ModelId, Read, Types, Url, connect, read_options
-from .output import print_json, tell
-from .saving import check_writable
+from .output import print_json
+from .saving import CsvFile, check_csv_file, write_csv
 from .summaries import print_metrics
 
 
@@ -32,10 +25,7 @@ def predict(
     threshold: Annotated[
         float | None, typer.Option(help="Choose the second of two classes from this probability on.")
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="A CSV file to write.", show_default="standard output"),
-    ] = None,
+    output: CsvFile = None,
     read: Read = None,
     types: Types = None,
     verbose: Verbose = False,
@@ -48,10 +38,7 @@ def predict(
     options = read_options(read, types)
     wanted = PredictOptions(threshold=threshold)
     reporter = Reporter(verbose, fail_on_warning)
-    if output and as_json:
-        raise BolddriverError("--json prints on standard output, so leave out --output.")
-    if output:
-        check_writable(output, file)
+    check_csv_file(output, as_json, file)
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
         with client.lent_to(model, file, **options) as dataset:
@@ -63,11 +50,7 @@ def predict(
             with client.models.predict_csv(model, dataset, keep or [], **wanted) as answer:
                 findings = json.loads(answer.headers.get("Bolddriver-Findings", "[]"))
                 reporter.report([*dataset.findings, *(parse(Finding, each) for each in findings)])
-                if output:
-                    save(answer.iter_bytes(), output)
-                    tell(f"Saved {dataset.rows:,} predictions as {output}", "green")
-                else:
-                    _print_csv(answer.iter_bytes())
+                write_csv(answer.iter_bytes(), output, f"{dataset.rows:,} predictions")
 
 
 def evaluate(
@@ -92,12 +75,3 @@ def evaluate(
         else:
             print_metrics({"model": metrics})
         Reporter(verbose, fail_on_warning).report([*dataset.findings, *metrics.findings])
-
-
-def _print_csv(chunks: Iterator[bytes]) -> None:
-    if not sys.stdout.isatty():
-        sys.stdout.buffer.writelines(chunks)
-        sys.stdout.buffer.flush()
-        return
-    for text in codecs.iterdecode(chunks, "utf-8"):
-        sys.stdout.write("\n".join(map(printable, text.replace("\r", "").split("\n"))))

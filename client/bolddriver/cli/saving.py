@@ -1,6 +1,9 @@
 """Where a command's file goes. Only a path that the person named is ever overwritten."""
 
+import codecs
 import os
+import sys
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +12,9 @@ import typer
 
 from ..client import BolddriverError, Client
 from ..client.client import Trained
-from ..client.files import format_of, is_stream
+from ..client.files import format_of, is_stream, save
+from ..client.progress import printable
+from .output import tell
 
 ModelFile = Annotated[
     Path | None,
@@ -19,6 +24,9 @@ ModelFile = Annotated[
         help="Where to save the model: .keras, .onnx, .npz, or .zip for a SavedModel.",
         show_default="model.keras, or the next free name",
     ),
+]
+CsvFile = Annotated[
+    Path | None, typer.Option("--output", "-o", help="A CSV file to write.", show_default="standard output")
 ]
 
 
@@ -40,6 +48,25 @@ def check_model_file(output: Path | None, source: str | None = None) -> None:
     if output:
         format_of(output)
     check_writable(output or _free_name(), source)
+
+
+def check_csv_file(output: Path | None, as_json: bool, source: str | None = None) -> None:
+    if output and as_json:
+        raise BolddriverError("--json prints on standard output, so leave out --output.")
+    if output:
+        check_writable(output, source)
+
+
+def write_csv(chunks: Iterator[bytes], output: Path | None, what: str) -> None:
+    if output:
+        save(chunks, output)
+        tell(f"Saved {what} as {output}", "green")
+    elif sys.stdout.isatty():
+        for text in codecs.iterdecode(chunks, "utf-8"):
+            sys.stdout.write("\n".join(map(printable, text.replace("\r", "").split("\n"))))
+    else:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
 
 
 def save_model(client: Client, model: Trained, output: Path | None) -> Path:

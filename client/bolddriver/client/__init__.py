@@ -1,6 +1,7 @@
 """The Python client. It knows the service by its HTTP API alone."""
 
 from bolddriver_answers.aliases import Alias
+from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Model
@@ -25,6 +26,7 @@ __all__ = [
     "BolddriverError",
     "BolddriverWarning",
     "Client",
+    "Curves",
     "Dataset",
     "Epoch",
     "Evaluation",

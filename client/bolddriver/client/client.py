@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, Unpack
 
 from bolddriver_answers.aliases import Alias
 from bolddriver_answers.base import Json
+from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.findings import Finding, Noted
 from bolddriver_answers.models import Model
@@ -156,6 +157,29 @@ class Client:
             evaluation = self.models.evaluate(model, dataset)
         self._tell([*_reading_findings(data, dataset), *evaluation.findings])
         return evaluation
+
+    def curves(self, model: Trained) -> Curves:
+        """A classifier's calibration on its held-out rows, and for two classes what each threshold flags."""
+        curves = self.models.curves(self.model(model))
+        self._tell(curves.findings)
+        return curves
+
+    def threshold(
+        self, model: Trained, *, recall: float | None = None, precision: float | None = None
+    ) -> float:
+        """The one for `predict` that reaches this recall, or this precision, on the held-out rows."""
+        if (recall is None) == (precision is None):
+            raise BolddriverError("Give either `recall` or `precision`, such as recall=0.8.")
+        curves = self.models.curves(self.model(model), recall=recall, precision=precision)
+        self._tell(curves.findings)
+        assert curves.chosen
+        return curves.chosen.threshold
+
+    def held_out(self, model: Trained, *, frame: Library | None = None) -> Any:
+        """A frame of the held-out rows' predictions, with each one's `row`, `fold` and `actual` target."""
+        library = answer_library(None, frame)
+        answer = self.models.held_out(self.model(model))
+        return to_frame(answer["predictions"], answer.get("value_names", ()), library, None)
 
     def download(self, model: Trained, path: str | os.PathLike[str]) -> Path:
         """Saves the model as `.keras`, `.onnx`, `.npz` (the weights) or `.zip` (a SavedModel)."""

@@ -13,6 +13,7 @@ from urllib.parse import quote
 import httpx
 
 from bolddriver_answers.base import Answer, Json
+from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import ColumnType, Dataset
 from bolddriver_answers.models import Model
 from bolddriver_answers.results import Epoch, Evaluation
@@ -280,6 +281,20 @@ class Models(Collection[Model]):
         return parse(
             Evaluation, self._http.json("POST", self._at(model, "evaluate"), repeatable=True, **request)
         )
+
+    def curves(
+        self, model: Model | str, *, recall: float | None = None, precision: float | None = None
+    ) -> Curves:
+        """With `recall` or `precision`, its `chosen` is the point that reaches that."""
+        params = _given({"recall": recall, "precision": precision})
+        return parse(Curves, self._http.json("GET", self._at(model, "curves"), params=params))
+
+    def held_out(self, model: Model | str, *, sample: int | None = None) -> Json:
+        """As `predict` answers, with `row`, `fold` and `actual` in each prediction."""
+        return self._http.json("GET", self._at(model, "held_out"), params=_given({"sample": sample}))
+
+    def held_out_csv(self, model: Model | str) -> AbstractContextManager[httpx.Response]:
+        return self._http.stream("GET", self._at(model, "held_out"), headers={"Accept": "text/csv"})
 
     def download(self, model: Model | str, path: str | os.PathLike[str]) -> Path:
         """Saves the format that the suffix names. A file at `path` is replaced only by a whole download."""

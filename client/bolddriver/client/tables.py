@@ -17,7 +17,7 @@ from shutil import copyfileobj
 from typing import IO, Any, Literal, Protocol
 
 from bolddriver_answers.base import Json
-from bolddriver_answers.predictions import probability_column, value_column
+from bolddriver_answers.predictions import FIELDS_OF_EACH_VALUE, probability_column, value_column
 
 from .cells import encode, is_gap
 from .errors import BolddriverError
@@ -131,7 +131,7 @@ def to_frame(predictions: list[Json], value_names: Sequence[str], library: Libra
         values = [prediction[field] for prediction in predictions]
         if field == "probabilities":
             columns |= {probability_column(label): [each[label] for each in values] for label in first}
-        elif field in ("value", "std") and isinstance(first, list):
+        elif field in FIELDS_OF_EACH_VALUE and value_names and isinstance(first, list):
             columns |= {
                 value_column(field, name): [each[n] for each in values] for n, name in enumerate(value_names)
             }

@@ -184,3 +184,20 @@ class AliasFinding(FindingCode):
         "info",
         "The alias is new, so `if_better_on` had no model to beat.",
     )
+
+
+class HeldOutFinding(FindingCode):
+    """On a model's curves."""
+
+    FEW_HELD_OUT_ROWS = (
+        "few_held_out_rows",
+        "warning",
+        "Too few held-out rows stand behind a threshold.",
+        "Hold every row out once with `validation.folds`, or train on more.",
+    )
+    WEIGHTED_TRAINING = (
+        "weighted_training",
+        "info",
+        "Class or row weights may have skewed the probabilities, and the curves count each row once.",
+        "For calibrated probabilities, train without weights and choose a `threshold`.",
+    )

@@ -1,10 +1,128 @@
-"""What a classifier's held-out rows tell of its thresholds and its calibration."""
+"""What a classifier's held-out rows tell of its thresholds and its calibration.
+
+Each row counts once, as in the metrics, whatever it weighed in training.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_answers.curves import CalibrationBin, Curves, OperatingPoint
+from bolddriver_answers.findings import Finding
 
 from ..core.errors import SpecError
+from ..core.findings import HeldOutFinding
 from ..data.targets import TargetCode
+from .held_out import HeldOut
+
+CALIBRATION_BINS = 10
+STEPS = 200
+"""A long curve keeps a point for each such step in recall, in the share flagged, and in the threshold."""
+FEWEST_ROWS_TO_CHOOSE_BY = 50
+"""A share of fewer can easily be off by a tenth."""
+
+
+class Goal(NamedTuple):
+    measure: Literal["recall", "precision"]
+    least: float
 
 
 def require_two_classes(target: TargetCode, option: str) -> None:
     if len(target.classes or ()) != 2:
         kind = f"has {len(target.classes)}" if target.classes else "is a regression"
         raise SpecError(f"/{option}", f"`{option}` is for a model of two classes, and this one {kind}.")
+
+
+def curves(target: TargetCode, held_out: HeldOut, goal: Goal | None = None) -> Curves:
+    """Raises `SpecError` for a goal that no threshold reaches."""
+    if goal:
+        require_two_classes(target, goal.measure)
+    actual = held_out.truth[:, 0]
+    if not target.classes or len(target.classes) != 2:
+        is_right = held_out.predicted.argmax(axis=1) == actual
+        return _calibration(held_out.predicted.max(axis=1), is_right, [])
+
+    scores = held_out.predicted[:, 1]
+    is_positive = actual == 1
+    findings: list[Finding] = []
+    points = []
+    chosen = None
+    if is_positive.any() and not is_positive.all():
+        counts = _Counts(scores, is_positive)
+        points = [counts.point(place) for place in counts.thinned()[::-1]]
+        chosen = counts.point(counts.choose(goal, findings)) if goal else None
+    else:
+        detail = "The held-out rows are all of one class, so they tell nothing of thresholds."
+        if goal:
+            raise SpecError(f"/{goal.measure}", detail)
+        findings.append(HeldOutFinding.FEW_HELD_OUT_ROWS.finding(detail))
+    of_two_classes = {"positive_class": target.classes[1], "thresholds": points, "chosen": chosen}
+    return _calibration(scores, is_positive, findings).model_copy(update=of_two_classes)
+
+
+def _calibration(
+    claimed: NDArray[np.float64], came_true: NDArray[np.bool_], findings: list[Finding]
+) -> Curves:
+    places = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], claimed)
+    sums = zip(np.bincount(places), np.bincount(places, claimed), np.bincount(places, came_true), strict=True)
+    bins = [
+        CalibrationBin(predicted=expected / rows, observed=found / rows, rows=rows)
+        for rows, expected, found in sums
+        if rows
+    ]
+    error = sum(each.rows * abs(each.predicted - each.observed) for each in bins) / len(claimed)
+    return Curves(rows=len(claimed), calibration=bins, calibration_error=error, findings=findings)
+
+
+class _Counts:
+    """The rows that each different score flags as a threshold, from the highest down."""
+
+    def __init__(self, scores: NDArray[np.float64], is_positive: NDArray[np.bool_]) -> None:
+        rising, places = np.unique(scores, return_inverse=True)
+        self._thresholds = rising[::-1]
+        self._flagged = np.bincount(places)[::-1].cumsum()
+        self._hits = np.bincount(places, is_positive)[::-1].cumsum()
+        self._precision = self._hits / self._flagged
+        self._recall = self._hits / self._hits[-1]
+        self._share = self._flagged / len(scores)
+
+    def point(self, place: int) -> OperatingPoint:
+        false_alarms = self._flagged[place] - self._hits[place]
+        return OperatingPoint(
+            threshold=self._thresholds[place],
+            precision=self._precision[place],
+            recall=self._recall[place],
+            flagged=self._share[place],
+            lift=self._precision[place] / self._precision[-1],
+            false_positive_rate=false_alarms / (self._flagged[-1] - self._hits[-1]),
+        )
+
+    def thinned(self) -> list[int]:
+        axes = (self._recall, self._share, 1 - self._thresholds)
+        last = len(self._thresholds) - 1
+        if last < len(axes) * STEPS:
+            return list(range(last + 1))
+        places = [np.searchsorted(axis, np.linspace(0, 1, STEPS + 1)) for axis in axes]
+        return np.unique(np.minimum(places, last)).tolist()
+
+    def choose(self, goal: Goal, findings: list[Finding]) -> int:
+        """The highest threshold with that recall, or with the most recall that the precision allows."""
+        recall = goal.least if goal.measure == "recall" else self._most_recall(goal.least)
+        place = int(np.searchsorted(self._recall, recall))
+        rows = int(self._hits[-1] if goal.measure == "recall" else self._flagged[place])
+        if rows < FEWEST_ROWS_TO_CHOOSE_BY:
+            detail = (
+                f"The {goal.measure} at this threshold is a share of only {rows} held-out rows, "
+                "so on new rows it may be far off."
+            )
+            findings.append(HeldOutFinding.FEW_HELD_OUT_ROWS.finding(detail))
+        return place
+
+    def _most_recall(self, precision: float) -> float:
+        if (best := self._precision.max()) < precision:
+            raise SpecError(
+                "/precision",
+                f"No threshold reaches {precision:g} on the held-out rows. The best precision is {best:.4g}.",
+            )
+        return float(self._recall[self._precision >= precision].max())

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.splits import Rows
 from ..data.targets import Truth
+from .reports import ModelCard
 
 MOST_CELLS = 2**25
 
@@ -19,7 +21,22 @@ class HeldOut(NamedTuple):
     truth: Truth
     predicted: NDArray[np.float64]
 
+    def take(self, places: slice | Rows) -> "HeldOut":
+        return HeldOut(self.rows[places], self.folds[places], self.truth[places], self.predicted[places])
+
+    def sample(self, most: int) -> "HeldOut":
+        """Evenly spaced rows."""
+        count = len(self.rows)
+        return self if count <= most else self.take(np.arange(most) * count // most)
+
     def thinned(self) -> "HeldOut":
-        """Evenly, where there are more predicted values than a model keeps."""
-        step = -(-self.predicted.size // MOST_CELLS)
-        return HeldOut(self.rows[::step], self.folds[::step], self.truth[::step], self.predicted[::step])
+        """Where there are more predicted values than a model keeps."""
+        return self.sample(MOST_CELLS // self.predicted.shape[1])
+
+
+def why_none_held_out(card: ModelCard) -> str:
+    if card.metrics.validation:
+        return "This model is from bolddriver 0.1.0, which kept no held-out predictions. Train it again."
+    if card.spec.validation:
+        return "This model has no held-out rows, since too few were new to the model in `init_from`."
+    return "This model has no held-out rows. Train it with `validation`."

@@ -1,0 +1,53 @@
+from typing import Annotated
+
+from fastapi import Header, Query, Response
+from fastapi.responses import StreamingResponse
+
+from bolddriver_answers.curves import Curves
+from bolddriver_models.model.curves import Goal
+
+from ..schemas.models import HeldOutPredictions
+from ..service import Owner, Shared
+from ..use_cases import held_out
+from ..use_cases.refusals import invalid
+from ..web import predictions
+from ..web.routing import router_for
+
+router = router_for("models", "/v1/models")
+
+Wanted = Annotated[float | None, Query(gt=0, le=1, description="Choose the threshold that reaches this.")]
+
+
+@router.get("/{model_id}/curves")
+async def get_curves(
+    model_id: str, service: Shared, owner: Owner, recall: Wanted = None, precision: Wanted = None
+) -> Curves:
+    """A classifier's calibration on its held-out rows, and for two classes what each threshold flags."""
+    if recall and precision:
+        raise invalid("/precision", "Give `recall` or `precision`, not both: the one settles the other.")
+    goal = Goal("recall", recall) if recall else None
+    if precision:
+        goal = Goal("precision", precision)
+    return await service.predicting.run(
+        owner, lambda: held_out.curves_of(service.store, owner, model_id, goal)
+    )
+
+
+@router.get(
+    "/{model_id}/held_out", response_model=HeldOutPredictions, responses={200: {"content": {"text/csv": {}}}}
+)
+async def get_held_out(
+    model_id: str,
+    service: Shared,
+    owner: Owner,
+    sample: Annotated[int | None, Query(ge=1, description="At most this many rows, evenly spaced.")] = None,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """Streams each validation row's prediction by networks that had not learned from it. Also as CSV."""
+    results = await service.predicting.run(
+        owner, lambda: held_out.predictions_of(service.store, owner, model_id, sample)
+    )
+    as_csv = "text/csv" in accept.lower()
+    parts = predictions.as_csv(results) if as_csv else predictions.as_json(results)
+    media_type = "text/csv" if as_csv else "application/json"
+    return StreamingResponse(service.predicting.stream(owner, parts), media_type=media_type)

@@ -1,0 +1,59 @@
+"""What a model predicted for rows that it had not learned from, and the curves that follow from that."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bolddriver_answers.curves import Curves
+from bolddriver_models.core.findings import HeldOutFinding
+from bolddriver_models.data.targets import TargetCode
+from bolddriver_models.model.curves import Goal, curves
+from bolddriver_models.model.held_out import HeldOut, why_none_held_out
+from bolddriver_models.model.predicted import PredictedRows
+from bolddriver_models.model.stored import StoredModel
+from bolddriver_store.store import Store
+
+from .predicting import CELLS_PER_ANSWER_PART, AnswerPart, Predicting
+from .refusals import ProblemCode, Refusal
+from .sources import rows_per_batch
+
+OTHER_FIELDS = 4
+
+
+def curves_of(store: Store, owner: int, model_id: str, goal: Goal | None) -> Curves:
+    model = store.models.stored(store.models.get(owner, model_id))
+    if model.card.task == "regression":
+        raise Refusal(
+            ProblemCode.CONFLICT,
+            "Curves are for a classifier, and this model is a regression. See its `held_out` predictions.",
+        )
+    answer = curves(model.encoding.target, _held_out(model), goal)
+    findings = [*answer.findings]
+    if model.card.spec.class_weights or model.card.spec.row_weights:
+        detail = "Training's weights may have skewed the probabilities. These curves count each row once."
+        findings.append(HeldOutFinding.WEIGHTED_TRAINING.finding(detail))
+    figures = answer.model_dump(exclude={"model_id", "findings", "notes"})
+    return Curves(**figures, model_id=model_id, findings=findings)
+
+
+def predictions_of(store: Store, owner: int, model_id: str, sample: int | None) -> Predicting:
+    model = store.models.stored(store.models.get(owner, model_id))
+    target = model.encoding.target
+    held_out = _held_out(model)
+    parts = _in_parts(target, held_out.sample(sample) if sample else held_out)
+    return Predicting(model_id, [], target.names if target.is_list else None, parts)
+
+
+def _held_out(model: StoredModel) -> HeldOut:
+    if model.held_out is None:
+        raise Refusal(ProblemCode.CONFLICT, why_none_held_out(model.card))
+    return model.held_out
+
+
+def _in_parts(target: TargetCode, held_out: HeldOut) -> Iterator[AnswerPart]:
+    size = rows_per_batch(held_out.predicted.shape[1] + OTHER_FIELDS, CELLS_PER_ANSWER_PART)
+    for start in range(0, len(held_out.rows), size):
+        rows, folds, truth, predicted = held_out.take(slice(start, start + size))
+        kept: dict[str, list[Any]] = {"row": rows.tolist(), "fold": folds.tolist()}
+        if target.classes:
+            kept["actual"] = [target.classes[int(place)] for place in truth[:, 0]]
+        yield AnswerPart(PredictedRows(target, predicted, {} if target.classes else {"actual": truth}), kept)

@@ -1,0 +1,97 @@
+"""`bolddriver models curves`, `threshold` and `held-out`."""
+
+from typing import Annotated
+
+import typer
+
+from bolddriver_answers.curves import OperatingPoint
+
+from ..client import BolddriverError
+from .findings import FailOnWarning, Reporter, report_all
+from .models import find_model
+from .options import AsJson, DataDir, ModelId, Url, connect
+from .output import print_json, print_table, say, tell
+from .saving import CsvFile, check_csv_file, write_csv
+
+RECALLS_SHOWN = [tenths / 10 for tenths in range(1, 11)]
+
+
+def curves(model_id: ModelId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """Show a classifier's thresholds and calibration, from its held-out rows."""
+    with connect(url, data_dir) as client:
+        answer = client.models.curves(find_model(client, model_id))
+    report_all(answer.findings)
+    if as_json:
+        print_json(answer)
+        return
+    if answer.thresholds:
+        say(f"Flagging {answer.positive_class!r}", "bold")
+        print_table(
+            ["threshold", "precision", "recall", "flagged", "lift"],
+            (
+                [each.threshold, each.precision, each.recall, each.flagged, each.lift]
+                for each in _by_recall(answer.thresholds)
+            ),
+        )
+        say()
+    say(
+        f"Calibration on {answer.rows:,} held-out rows, off by {answer.calibration_error:.3f} on average",
+        "bold",
+    )
+    print_table(
+        ["predicted", "observed", "rows"],
+        ([each.predicted, each.observed, each.rows] for each in answer.calibration),
+    )
+
+
+def threshold(
+    model_id: ModelId,
+    recall: Annotated[float | None, typer.Option(help="The share of the second class to flag.")] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="The share of the flags that must be right.")
+    ] = None,
+    fail_on_warning: FailOnWarning = False,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Print the threshold that reaches a recall or a precision on the held-out rows."""
+    if (recall is None) == (precision is None):
+        raise BolddriverError("Give either --recall or --precision, such as --recall 0.8.")
+    with connect(url, data_dir) as client:
+        answer = client.models.curves(find_model(client, model_id), recall=recall, precision=precision)
+    Reporter(fails_on_warning=fail_on_warning).report(answer.findings)
+    chosen = answer.chosen
+    assert chosen
+    if as_json:
+        print_json(chosen)
+        return
+    say(str(chosen.threshold))
+    tell(
+        f"It flags {chosen.flagged:.1%} of the held-out rows as {answer.positive_class!r}, "
+        f"with a recall of {chosen.recall:.1%} and a precision of {chosen.precision:.1%}."
+    )
+
+
+def held_out(
+    model_id: ModelId,
+    output: CsvFile = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Write the held-out rows' predictions beside their targets, as CSV."""
+    check_csv_file(output, as_json)
+    with connect(url, data_dir) as client:
+        model = find_model(client, model_id)
+        if as_json:
+            print_json(client.models.held_out(model))
+            return
+        with client.models.held_out_csv(model) as answer:
+            write_csv(answer.iter_bytes(), output, "the held-out predictions")
+
+
+def _by_recall(points: list[OperatingPoint]) -> list[OperatingPoint]:
+    """The highest threshold for each tenth."""
+    reaching = (next(each for each in reversed(points) if each.recall >= least) for least in RECALLS_SHOWN)
+    return list(dict.fromkeys(reaching))
