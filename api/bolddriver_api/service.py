@@ -8,6 +8,7 @@ from anyio import Lock
 from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry, ProcessCollector
 
+from bolddriver_models.export.exporters import Exporters
 from bolddriver_store.store import Store
 
 from .use_cases.predictors import Predictors
@@ -35,11 +36,13 @@ class Service:
         self.watcher = Watcher(store)
         self.events = Events(store, self.watcher)
         self.predictors = Predictors(store)
+        self.exporters = Exporters()
         self.registry = CollectorRegistry()
         self.registry.register(StoreCollector(store))
         ProcessCollector(registry=self.registry)
         self.reading = Turns(threads=8, threads_per_owner=2)
         self.predicting = Turns(threads=4, threads_per_owner=2)
+        self.exporting = Turns(threads=2, threads_per_owner=1)
         self.large_bodies: dict[int, Lock] = defaultdict(Lock)
 
 

@@ -50,4 +50,4 @@ class Model(ModelFacts, Stored):
     """The job or sweep that made it, which may since have been deleted."""
     spec: SpecJson
     downloads: dict[str, int]
-    """The bytes of each format."""
+    """The bytes of each format: 0 until it is first asked for, which makes it."""

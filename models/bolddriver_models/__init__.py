@@ -2,9 +2,10 @@
 
 Each folder is a floor, and imports only those below it.
 
-    export/       a model's files                             |
-    training/     the trainer, its plans and checkpoints      |  need TensorFlow
-    evaluation/   scores, importance, divergence, surfaces    |
+    export/       the downloads; two of the formats need TensorFlow
+
+    training/     the trainer, its plans and checkpoints      |
+    evaluation/   scores, importance, divergence, surfaces    |  need TensorFlow
     engine/       the compiled loop, and the networks in it   |
 
     sweeps/       which trials to run next                    |

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 from sqlalchemy import Connection, Table, func, select
 
 from bolddriver_models.model.stored import pack_arrays, unpack_arrays
@@ -52,11 +53,13 @@ def upgrade_blob(key: str, content: bytes) -> bytes:
     return content
 
 
-def upgrade_model_file(key: str, content: bytes, description: Description) -> bytes:
-    """After `upgrade_blob`: what a file lacked, and the description of its training table can tell."""
-    if format_of(key) == 1 and key.endswith("/encoding"):
-        return _profiles_from_1(content, description.model_dump())
-    return content
+def read_model_file(read: Callable[[str], bytes], folder: str, name: str, description: Description) -> bytes:
+    """After `upgrade_blob`: what a model lacked, and its other files or its training table can tell."""
+    is_old = format_of(folder) == 1
+    if is_old and name == "graph":
+        return _graph_from_1(read(f"{folder}/onnx"))
+    content = read(f"{folder}/{name}")
+    return _profiles_from_1(content, description.model_dump()) if is_old and name == "encoding" else content
 
 
 def upgrade_data_dir(folder: Path) -> None:
@@ -297,6 +300,21 @@ def _spec_from_1(spec: Row) -> None:
         spec["validation"]["refit"] = False
     if spec["network"]["type"] == "tabular":
         spec["network"]["large_categories"] = "vectors"
+
+
+def _graph_from_1(download: bytes) -> bytes:
+    """The part of the ONNX file that comes after reading the strings, each of which is then a position."""
+    prefix = "numeric/"
+    model = onnx.load_from_string(download)
+    graph = model.graph
+    for place, entry in enumerate(graph.input):
+        entry.name = f"{prefix}input_{place}:0"
+        if entry.type.tensor_type.elem_type == onnx.TensorProto.STRING:
+            entry.type.tensor_type.elem_type = onnx.TensorProto.INT64
+    nodes = [node for node in graph.node if any(name.startswith(prefix) for name in (node.name, *node.input))]
+    constants = [each for each in graph.initializer if each.name.startswith(prefix)]
+    graph.CopyFrom(onnx.helper.make_graph(nodes, graph.name, graph.input, graph.output, constants))
+    return model.SerializeToString()
 
 
 def _model_from_1(row: Row, connection: Connection) -> None:

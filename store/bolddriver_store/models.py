@@ -14,7 +14,7 @@ from .aliases import refuse_if_aliased
 from .blobs import Blobs
 from .database import Database
 from .errors import Conflict, NotFound
-from .formats import upgrade_model_file
+from .formats import read_model_file
 from .ids import checked, new_id
 from .paging import Listing, Window
 from .records import ListedModel, Model, Work
@@ -90,12 +90,28 @@ class Models:
             )
 
     def file(self, model: Model, name: str) -> Path:
-        return self._blobs.path(f"{model.folder}/{name}")
+        return self._blobs.path(f"{model.later_folders.get(name, model.folder)}/{name}")
+
+    def add_file(self, model: Model, name: str, content: bytes) -> Model:
+        """The first of that name to be stored stays, so that everyone gets the same bytes."""
+        its_row = models.c.id == model.id
+        with self._blobs.draft("models", {name: content}) as folder, self._database.write() as connection:
+            row = connection.execute(models.select().where(its_row).with_for_update()).first()
+            if row is None:
+                raise NotFound(NOUN, model.id)
+            self._blobs.keep(connection, folder)
+            if name in row.sizes:
+                self._blobs.discard(connection, [folder])
+            else:
+                added = models.update().values(
+                    sizes=row.sizes | {name: len(content)}, later_folders=row.later_folders | {name: folder}
+                )
+                row = connection.execute(added.where(its_row).returning(models)).one()
+        return Model.model_validate(row, from_attributes=True)
 
     def stored(self, model: Model) -> StoredModel:
         def read(name: str) -> bytes:
-            key = f"{model.folder}/{name}"
-            return upgrade_model_file(key, self._blobs.read(key), model.description)
+            return read_model_file(self._blobs.read, model.folder, name, model.description)
 
         return StoredModel(model.card, read, model.sizes)
 
@@ -107,6 +123,7 @@ class Models:
             if user := connection.scalar(select(needs.c.work_id).where(needs.c.model_id == model.id)):
                 raise Conflict(f"{user} still needs this model. Cancel it, or wait until it ends.")
             connection.execute(work.delete().where(work.c.parent_id == model.id))
-            gone = models.delete().where(models.c.id == model.id).returning(models.c.folder)
-            self._blobs.discard(connection, connection.scalars(gone).all())
+            gone = models.delete().where(models.c.id == model.id).returning(models.c.later_folders)
+            for later_folders in connection.scalars(gone).all():
+                self._blobs.discard(connection, [model.folder, *later_folders.values()])
         self._blobs.sweep()

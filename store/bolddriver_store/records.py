@@ -57,6 +57,9 @@ class ListedModel(BaseModel):
     job_id: str
     folder: str
     sizes: dict[str, int]
+    """Of each of its files."""
+    later_folders: dict[str, str]
+    """Of the files that were made after the model, since a folder never changes."""
     created_at: float
     findings: list[Finding]
     card: ModelCard

@@ -101,6 +101,7 @@ models = Table(
     Column("job_id", Text, nullable=False),
     Column("folder", Text, nullable=False),
     Column("sizes", Json, nullable=False),
+    Column("later_folders", Json, nullable=False, server_default="{}"),
     Column("created_at", Double, nullable=False),
     Column("findings", Json, nullable=False),
     Column("card", Json, nullable=False),

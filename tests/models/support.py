@@ -1,12 +1,14 @@
 """Training in this process, for tests of the numerics."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from bolddriver_models.data.prepared import columns_to_read, prepare
+from bolddriver_models.export import make_download
 from bolddriver_models.model.stored import StoredModel
+from bolddriver_models.training.files import with_files
 from bolddriver_models.training.trainer import JobTrainer
 from tests.models.data import resolved, table_of
 
@@ -58,17 +60,15 @@ class Done:
         return self.networks.predict(features, np.arange(len(features)))[0]
 
     def stored(self, notations=None):
-        from bolddriver_models.export import export  # The JAX twin runs without TensorFlow.
+        """It makes a download when one is read."""
+        files = with_files(self.report, self.networks).files
 
-        trained = export(self.report, self.networks, notations or {})
-        return StoredModel(trained.card, trained.files.__getitem__, trained.files.keys())
+        @cache
+        def read(name):
+            return files[name] if name in files else make_download(name, model, notations or {})
 
-    def as_parent(self):
-        """Without the downloads."""
-        from bolddriver_models.export import own_files
-
-        files = own_files(self.report, self.networks)
-        return StoredModel(self.report.card, files.__getitem__, files.keys())
+        model = StoredModel(self.report.card, read, files.keys())
+        return model
 
 
 def train(columns, **fields):

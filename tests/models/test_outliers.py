@@ -74,7 +74,7 @@ def test_only_the_default_does_it_unasked(fields):
 
 
 def test_a_model_that_goes_on_finds_its_own_limit_or_takes_none():
-    parent = train(curve(600, seed=2), epochs=0).as_parent()
+    parent = train(curve(600, seed=2), epochs=0).stored()
     going_on = {"parent": parent, "init_from": "model"}
     assert abs(start(spoiled(), **going_on).data.learned).max() < 10
     assert abs(start(spoiled(), **going_on, scaling={"target": "standard"}).data.learned).max() == 20_000

@@ -36,7 +36,7 @@ def test_installed_units_stay_frozen_and_a_cascade_resumes():
     small = train(curve(), **spec(3))
     assert small.report.stop_reason == "max_units"
     assert_same_run(small, train_in_pieces(curve(), 40, **spec(3)))
-    grown = train(curve(), **spec(5), parent=small.as_parent(), init_from="mdl")
+    grown = train(curve(), **spec(5), parent=small.stored(), init_from="mdl")
     for name in ("kernel_0", "bias_1", "kernel_2"):
         np.testing.assert_array_equal(grown.variables[name], small.variables[name])
     assert grown.variables["kernel_5"].shape == (8, 1)
@@ -103,7 +103,7 @@ def test_the_evidence_regularises_a_classifier():
 
 @pytest.fixture(scope="module")
 def parent():
-    return train(blobs(), network={"type": "mlp", "hidden": [4]}, epochs=30).as_parent()
+    return train(blobs(), network={"type": "mlp", "hidden": [4]}, epochs=30).stored()
 
 
 def test_init_from_takes_over_the_weights_and_the_encoding(parent):
@@ -121,7 +121,7 @@ def test_init_from_takes_over_the_weights_and_the_encoding(parent):
 def test_a_penalty_on_a_perfect_model_is_no_divergence():
     data = {"x": np.arange(30) / 30, "y": np.arange(30) / 10}
     linear = {**PLAIN, "optimizer": {"type": "newton"}}
-    perfect = train(data, **linear, network={"hidden": []}, regularization={"l2": 1e-12}).as_parent()
+    perfect = train(data, **linear, network={"hidden": []}, regularization={"l2": 1e-12}).stored()
     penalised = train(data, **linear, parent=perfect, init_from="mdl", regularization={"l2": 1}).report
     assert penalised.card.metrics.train.rmse > 100 * perfect.card.metrics.train.rmse
 
@@ -146,7 +146,7 @@ def test_an_error_surface_is_the_objective_on_a_grid():
         regularization={"l2": 0.5},
         epochs=20,
     )
-    net, model = oracle.Net(data["x"], data["y"][:, None], l2=0.5), done.as_parent()
+    net, model = oracle.Net(data["x"], data["y"][:, None], l2=0.5), done.stored()
     surface = error_surface(model, table_of(data), SurfaceRequest(weights=(1, 17), radius=2, points=5))
     assert surface.centre == pytest.approx(net.value(done.weights), rel=1e-4)
     for row, y in zip(surface.objective, surface.y, strict=True):
@@ -160,7 +160,7 @@ def test_an_error_surface_is_the_objective_on_a_grid():
 
 def test_what_init_from_inherits_gives_way():
     data = blobs(600) | {"shop": np.resize(["a", "b"], 600)}
-    ensemble = train(data, network={"type": "tabular", "hidden": [2], "members": 4}, epochs=0).as_parent()
+    ensemble = train(data, network={"type": "tabular", "hidden": [2], "members": 4}, epochs=0).stored()
     child = {"parent": ensemble, "init_from": "mdl"}
     few = {name: values[:8] for name, values in data.items()}
     assert resolved(few, **child).spec.network.members == 20

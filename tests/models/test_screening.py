@@ -158,7 +158,7 @@ def test_a_refit_trains_the_winner_alone(screened):
 
 
 def test_a_model_that_goes_on_keeps_its_columns(screened):
-    going_on = {"parent": screened.as_parent(), "init_from": "model", "validation": None}
+    going_on = {"parent": screened.stored(), "init_from": "model", "validation": None}
     unchanged = train(noisy(seed=2), **going_on, epochs=0)
     np.testing.assert_allclose(unchanged.predict(FRESH), screened.predict(FRESH), atol=1e-5)
     done = train(noisy(seed=2), **going_on, **SHORT)

@@ -31,7 +31,7 @@ def rows(places, columns=ALL):
 
 def model_of(columns, parent=None, **fields):
     inherited = {"parent": parent, "init_from": "mdl"} if parent else {}
-    return train(columns, **UNTRAINED | inherited | fields).as_parent()
+    return train(columns, **UNTRAINED | inherited | fields).stored()
 
 
 def judged_rows(model):
@@ -99,7 +99,7 @@ def test_without_new_rows_or_a_record_there_is_no_score(parent):
     for model, columns in [(parent, rows(slice(205))), (unrecorded, ALL), (model_of(ALL, unrecorded), ALL)]:
         done = train(columns, parent=model, init_from="mdl", epochs=2)
         assert done.report.card.metrics.validation is None
-        assert done.as_parent().held_out is None
+        assert done.stored().held_out is None
         assert ("seen_rows", "warning") in [(each.code, each.level) for each in done.report.findings]
         assert [epoch.validation_loss for epoch in done.history] == [None, None]
 
@@ -154,7 +154,7 @@ def test_a_validation_data_set_is_judged_without_the_rows_that_were_seen(parent)
     child = model_of(rows(slice(300, 400)), parent, held_out=rows(slice(150, 250)), **other)
     assert judged_rows(child) == set(range(50, 100))
     overlapping = train(rows(slice(200)), held_out=rows(slice(150, 250)), **UNTRAINED, **other)
-    assert judged_rows(overlapping.as_parent()) == set(range(50, 100))
+    assert judged_rows(overlapping.stored()) == set(range(50, 100))
     assert overlapping.report.findings[0].code == "repeated_rows"
 
 
@@ -187,7 +187,7 @@ def test_rows_that_repeat_by_nature_all_judge():
 def test_held_out_predictions_are_kept_with_their_row_numbers():
     y = np.where(np.arange(600) % 7 == 0, np.nan, ALL["y"])
     done = train(ALL | {"y": y}, **UNTRAINED, validation={"fraction": 0.3})
-    held_out = done.as_parent().held_out
+    held_out = done.stored().held_out
     np.testing.assert_array_equal(held_out.truth[:, 0], y[held_out.rows])
     np.testing.assert_allclose(held_out.predicted, done.predict(ALL)[held_out.rows], atol=1e-6)
     rmse = np.mean((held_out.predicted - held_out.truth) ** 2) ** 0.5

@@ -226,7 +226,7 @@ def test_rows_of_no_weight_teach_nothing():
 
 @pytest.fixture(scope="module")
 def parent():
-    return train(noise(), epochs=0, validation=None).as_parent()
+    return train(noise(), epochs=0, validation=None).stored()
 
 
 @pytest.mark.parametrize(
@@ -254,7 +254,7 @@ def test_a_model_with_learned_vectors_goes_on_with_them():
     fields = {"validation": None, "epochs": 0}
     done = train(columns, network={"large_categories": "vectors"}, **fields)
     done.networks.weights[:] = np.random.default_rng(0).normal(size=done.networks.weights.shape)
-    child = train(columns, parent=done.as_parent(), init_from="mdl", **fields)
+    child = train(columns, parent=done.stored(), init_from="mdl", **fields)
     assert "embeddings_0" in child.variables
     assert np.ptp(done.predict(columns)) > 0.1
     np.testing.assert_array_equal(child.predict(columns), done.predict(columns))
@@ -341,7 +341,7 @@ def test_a_trial_scores_as_its_job_does(done):
 @pytest.mark.slow
 def test_a_surface_is_of_the_model_as_it_is(done):
     columns = reviews(100, seed=1)
-    grid = error_surface(done.as_parent(), table_of(columns), SurfaceRequest(dataset_id="ds", points=3))
+    grid = error_surface(done.stored(), table_of(columns), SurfaceRequest(dataset_id="ds", points=3))
     encoding = done.networks.encoding
     features = np.array(encoding.encode(encoding.feed(table_of(columns))))
     misses = (

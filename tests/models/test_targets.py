@@ -74,7 +74,7 @@ def test_only_values_that_were_never_negative_have_a_floor():
     done = train(columns, network={"hidden": []}, **linear)
     np.testing.assert_allclose(done.predict({"x": [-2, 2]}), [[0, -2.1, -2], [2, 1.9, 2]], atol=1e-3)
 
-    goes_on = {"parent": done.as_parent(), "init_from": "mdl", "epochs": 0}
+    goes_on = {"parent": done.stored(), "init_from": "mdl", "epochs": 0}
     for shift, expected in ((0, 0), (-0.5, -2)):
         child = train(columns | {"amount": x + shift}, **linear, **goes_on)
         assert child.predict({"x": [-2]})[0, 0] == pytest.approx(expected, abs=1e-3)

@@ -2,10 +2,13 @@ import csv
 import io
 import json
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
 
 import numpy as np
 import pytest
 
+from bolddriver_answers.models import Format
 from tests.harness import PENGUINS, refused, succeeded
 from tests.service.workloads import SMALL, wave
 
@@ -51,10 +54,8 @@ def test_a_model_says_what_it_takes(service, model):
 
 def test_downloads_have_an_etag_and_ranges(service, model):
     path = f"/v1/models/{model}/download"
-    sizes = service.get(f"/v1/models/{model}")["downloads"]
-    assert sizes == {
-        format: len(service.download(model, format)) for format in ("keras", "onnx", "npz", "saved_model")
-    }
+    sizes = {format: len(service.download(model, format)) for format in get_args(Format)}
+    assert service.get(f"/v1/models/{model}")["downloads"] == sizes
     assert "saved_model.pb" in "".join(
         zipfile.ZipFile(io.BytesIO(service.download(model, "saved_model"))).namelist()
     )
@@ -65,6 +66,22 @@ def test_downloads_have_an_etag_and_ranges(service, model):
     assert (part.status_code, part.content) == (206, whole.content[10:100])
     assert service.http.get(path, headers={"If-None-Match": whole.headers["etag"]}).status_code == 304
     refused(service.http.get(path, params={"format": "weights"}), 422)
+
+
+def test_a_download_is_made_once_when_it_is_asked_for_and_goes_with_its_model(service, price_spec):
+    model = service.train(**price_spec)["model_id"]
+    blobs = service.data_dir / "blobs" / "models"
+    before = set(blobs.iterdir())
+    assert set(service.get(f"/v1/models/{model}")["downloads"].values()) == {0}
+
+    with ThreadPoolExecutor() as pool:
+        (content,) = set(pool.map(service.download, [model] * 3, ["npz"] * 3))
+    (added,) = set(blobs.iterdir()) - before
+    assert (added / "npz").read_bytes() == content
+    assert service.get(f"/v1/models/{model}")["downloads"]["npz"] == len(content)
+
+    succeeded(service.http.delete(f"/v1/models/{model}"))
+    assert not added.exists()
 
 
 def test_rows_a_data_set_csv_and_evaluate_all_agree(service, model, penguins, rows):

@@ -7,11 +7,11 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from bolddriver_models.data.prepared import TrainingData, columns_to_read, prepare
-from bolddriver_models.export import export
 from bolddriver_models.model.reports import Trained
 from bolddriver_models.model.stored import StoredModel
 from bolddriver_models.spec import Spec
 from bolddriver_models.training.checkpoints import StaleCheckpoint
+from bolddriver_models.training.files import with_files
 from bolddriver_models.training.trainer import JobTrainer, Trainer
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import JobOrder, JobResult, Tables
@@ -52,7 +52,7 @@ def publish(
     lease.checkpoint(trainer.checkpoint, worth=min(2, store.settings.checkpoint_seconds))
     with lease.timed("export"):
         trainer.stop()
-        trained = export(trainer.judge(), trainer.networks(), inputs.description.notations)
+        trained = with_files(trainer.judge(), trainer.networks())
     lease.note(trained.findings)
     trained = trained.model_copy(update={"findings": lease.findings})
 

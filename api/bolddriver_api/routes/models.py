@@ -1,4 +1,6 @@
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from anyio import from_thread, to_thread
@@ -18,9 +20,8 @@ from ..schemas.models import (
     show_model,
 )
 from ..service import Owner, Shared
-from ..use_cases import predicting
+from ..use_cases import downloads, predicting
 from ..use_cases.predictors import Loaded
-from ..use_cases.refusals import invalid
 from ..web import predictions
 from ..web.routing import router_for
 from ..web.turns import while_connected
@@ -59,22 +60,32 @@ def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
         304: {"description": "`If-None-Match` names this file."},
     },
 )
-def download_model(
+async def download_model(
     model_id: str,
     service: Shared,
     owner: Owner,
     format: Format = "keras",
     if_none_match: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """A file that takes the table's raw columns. `npz` holds the weights, and `saved_model` is zipped."""
-    model = service.store.models.get(owner, model_id)
-    if format not in model.sizes:
-        raise invalid("/format", f"This model has no {format} file.")
+    """A file that takes the table's raw columns. `npz` holds the weights, and `saved_model` is zipped.
+
+    The first request for a format makes it, which can take some seconds.
+    """
+    model = await to_thread.run_sync(service.store.models.get, owner, model_id)
+    name = f"{model.id}.{SUFFIXES[format]}"
     headers = {"ETag": f'"{model.id}.{format}"'}
-    if headers["ETag"] in if_none_match:
-        return Response(status_code=304, headers=headers)
-    file = service.store.models.file(model, format)
-    return FileResponse(file, headers=headers, media_type=BINARY, filename=f"{model.id}.{SUFFIXES[format]}")
+    if format in model.sizes:
+        if headers["ETag"] in if_none_match:
+            return Response(status_code=304, headers=headers)
+        file: Path | bytes = await to_thread.run_sync(service.store.models.file, model, format)
+    else:
+        make = partial(downloads.find_or_make, service.store, service.exporters, owner, model_id, format)
+        file = await service.exporting.run(owner, make)
+    if isinstance(file, bytes):
+        return Response(
+            file, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=BINARY
+        )
+    return FileResponse(file, headers=headers, media_type=BINARY, filename=name)
 
 
 @router.post(

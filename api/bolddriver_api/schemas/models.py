@@ -104,7 +104,7 @@ class EvaluationRequest(RequestBody):
 
 
 def show_model(model: records.ListedModel) -> Model:
-    downloads = {format: model.sizes[format] for format in get_args(Format) if format in model.sizes}
+    downloads = {format: model.sizes.get(format, 0) for format in get_args(Format)}
     notations = model.description.notations if isinstance(model, records.Model) else {}
     marks = {column: "," for column, notation in notations.items() if notation.decimal == ","}
     inputs = [each.model_copy(update={"decimal": marks.get(each.column)}) for each in model.card.inputs]

@@ -20,7 +20,7 @@ class Loaded:
 
     @property
     def size(self) -> int:
-        return SESSION_BYTES + 2 * self.model.sizes["onnx"]
+        return SESSION_BYTES + 2 * (self.model.sizes["weights"] + self.model.sizes["encoding"])
 
 
 class Predictors:

@@ -79,7 +79,7 @@ def connect(
 ) -> AbstractContextManager[Client]:
     if remote := remote_url(url, data_dir):
         return Client(remote)
-    return Client.private(data_dir, trains=trains)
+    return Client.private(data_dir, trains=trains, downloads=trains)
 
 
 def read_options(read: list[str] | None, types: list[str] | None) -> UploadOptions:

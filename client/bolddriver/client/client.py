@@ -71,9 +71,12 @@ class Client:
     @classmethod
     @contextmanager
     def private(
-        cls, data_dir: str | os.PathLike[str] | None = None, *, trains: bool = True
+        cls, data_dir: str | os.PathLike[str] | None = None, *, trains: bool = True, downloads: bool = False
     ) -> Iterator[Self]:
-        """A client with a service of its own on the data directory, for as long as the block lasts."""
+        """A client with a service of its own on the data directory, for as long as the block lasts.
+
+        With `downloads` it gets ready for a Keras download from the start, which saves some seconds later.
+        """
         require_server("A private service", "Or name a running one, with --url or BOLDDRIVER_URL.")
         from bolddriver_store.errors import StoreError
         from bolddriver_store.settings import load
@@ -83,7 +86,7 @@ class Client:
         with ExitStack() as stack:
             try:
                 settings = load(None if data_dir is None else Path(data_dir))
-                service = stack.enter_context(private_service(settings, trains=trains))
+                service = stack.enter_context(private_service(settings, trains=trains, downloads=downloads))
             except StoreError as error:
                 raise BolddriverError(str(error)) from None
             key = os.environ.get("BOLDDRIVER_API_KEY") or service.api_key

@@ -45,3 +45,4 @@ class Server(uvicorn.Server):
         # Uvicorn waits for open requests, and event streams and long polls would keep it waiting.
         self._app.state.service.watcher.close()
         await super().shutdown(sockets)
+        self._app.state.service.exporters.close()

@@ -70,11 +70,14 @@ class PrivateService:
 
 
 @contextmanager
-def private_service(settings: Settings, *, trains: bool = True) -> Iterator[PrivateService]:
+def private_service(
+    settings: Settings, *, trains: bool = True, downloads: bool = False
+) -> Iterator[PrivateService]:
     """An API in this process, on a free loopback port, with a worker that takes only what is posted to it.
 
     It shares the data directory with any other commands, and prints nothing. A job that is unfinished at the
-    end is handed back to the queue, for the next `bolddriver serve`.
+    end is handed back to the queue, for the next `bolddriver serve`. With `downloads`, it gets ready to make
+    one while the model trains.
     """
     with ExitStack() as stack:
         # A broker of its own, or its worker would swallow the messages meant for others.
@@ -96,7 +99,10 @@ def private_service(settings: Settings, *, trains: bool = True) -> Iterator[Priv
         from .http import Server, listen, url_of
 
         listener = stack.enter_context(listen("127.0.0.1", 0))
-        server = Server(create_app(store, trains=trains, private=Private(name, key)))
+        app = create_app(store, trains=trains, private=Private(name, key))
+        if downloads:
+            app.state.service.exporters.warm_up()
+        server = Server(app)
         url = url_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
         thread.start()

@@ -2,12 +2,19 @@
 
 So a method or a column type keeps its settings and its formula in one file, and the API can still read the
 settings without TensorFlow. Weights are [K, P] for K networks, and a value for each network is [K, 1].
+
+Within `using`, the same formula runs on another library, and Keras is not loaded at all.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
-__all__ = ["Tensor", "Tree", "backend", "choose", "dot", "for_each_network", "is_used", "ops"]
+import numpy as np
+
+__all__ = ["Tensor", "Tree", "backend", "choose", "dot", "for_each_network", "is_used", "ops", "using"]
 
 T = TypeVar("T")
 Tensor = Any
@@ -23,12 +30,40 @@ class Deferred:
         return getattr(import_module(self._module), name)
 
 
+class NumpyOps:
+    """For formulas of plain arithmetic, which NumPy names as Keras does."""
+
+    cast = staticmethod(np.astype)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np, name)
+
+
+_library: ContextVar[object] = ContextVar("library")
+_keras_ops = Deferred("keras.ops")
+
+
+class CurrentOps:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_library.get(_keras_ops), name)
+
+
+@contextmanager
+def using(library: object) -> Iterator[None]:
+    """In this thread, `ops` stands for another library with the names of `keras.ops`."""
+    token = _library.set(library)
+    try:
+        yield
+    finally:
+        _library.reset(token)
+
+
 if TYPE_CHECKING:
     from keras import ops, tree
 
     from .. import backend
 else:
-    ops = Deferred("keras.ops")
+    ops = CurrentOps()
     tree = Deferred("keras.tree")
     backend = Deferred("bolddriver_models.backend")
 

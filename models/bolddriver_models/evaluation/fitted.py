@@ -1,8 +1,9 @@
-"""Networks with their weights, called from the host."""
+"""Networks with their weights, called from the host. Nothing here is traced or compiled."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from keras import ops
@@ -15,18 +16,11 @@ from ..data.splits import Rows
 from ..engine.networks.network import Network, network_of
 from ..methods.losses.base import Loss
 from ..model.architecture import Architecture
+from ..model.formula import Formula, Posterior
+from ..model.layers import forward
 
 CELLS_AT_ONCE = 2**22
-WORTH_MAPPING = 12
-"""Mapping over networks has a price of its own, which is that of calling about this many in turn."""
 LOSS_SAMPLE_ROWS = 4096
-
-
-class Posterior(NamedTuple):
-    """A prediction's variance is `noise` + |(h, 1) · `root`|², where h is what the last layer sees."""
-
-    noise: float
-    root: NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -50,22 +44,34 @@ class FittedNetworks:
     def network(self) -> Network:
         return network_of(self.architecture)
 
+    @property
+    def formula(self) -> Formula:
+        return Formula(self.encoding, self.architecture, self.weights, self.loss.activation, self.posterior)
+
     def __getitem__(self, networks: slice) -> Self:
         return replace(self, weights=self.weights[networks])
 
     def chunks(self, rows: Rows) -> Iterator[Rows]:
-        at_once = len(self.weights) if self._maps else 1
-        size = max(1, CELLS_AT_ONCE // (at_once * self.architecture.activations))
+        features, units = (
+            self.architecture.features,
+            self.architecture.activations - self.architecture.features,
+        )
+        copies = len(self.weights) if self.architecture.shortcuts or self.architecture.embedded else 1
+        size = max(1, CELLS_AT_ONCE // (copies * features + len(self.weights) * units))
         return (rows[start : start + size] for start in range(0, len(rows), size))
 
     def predict(self, features: NDArray[Any], rows: Rows, models: int = 1) -> NDArray[np.float64]:
         """[models, rows, values]"""
         parts = []
         for chunk in self.chunks(rows):
-            logits = ops.reshape(self._logits(features[chunk]), (-1, self.architecture.outputs))
-            decoded = ops.convert_to_numpy(self.encoding.target.decode(logits, self.loss.activation))
+            decoded = self.decode(self._logits(features[chunk]))
             parts.append(decoded.reshape(models, -1, len(chunk), decoded.shape[1]).mean(axis=1))
         return np.concatenate(parts, axis=1)
+
+    def decode(self, logits: Tensor) -> NDArray[np.float64]:
+        """[networks × rows, values]"""
+        flat = ops.reshape(logits, (-1, self.architecture.outputs))
+        return ops.convert_to_numpy(self.encoding.target.decode(flat, self.loss.activation))
 
     def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
         """The validation rows, and each model's predictions by its networks that did not train on them."""
@@ -83,22 +89,19 @@ class FittedNetworks:
             own = slice(place, None, len(data.folds))
             sample = fold.train[:: 1 + len(fold.train) // LOSS_SAMPLE_ROWS]
             row_weights = np.ones(len(targets)) if data.row_weights is None else data.row_weights
-            for chunk in self[own].chunks(sample):
+            networks = self[own]
+            for chunk in networks.chunks(sample):
                 terms = self.loss.terms(
-                    self[own]._logits(data.features_of(place, chunk)), targets[chunk][None]
+                    networks._logits(data.features_of(place, chunk)), targets[chunk][None]
                 )
                 losses[own] += ops.convert_to_numpy(terms).sum(axis=2, dtype=np.float64) @ row_weights[chunk]
             losses[own] /= row_weights[sample].sum() or 1
         return losses
 
-    @property
-    def _maps(self) -> bool:
-        return len(self.weights) > WORTH_MAPPING
+    @cached_property
+    def _variables(self) -> dict[str, NDArray[Any]]:
+        return self.architecture.variables(self.weights.astype(self.architecture.dtype, copy=False), np)
 
     def _logits(self, features: NDArray[Any]) -> Tensor:
-        network = self.network
-        inputs = ops.convert_to_tensor(features.astype(self.weights.dtype, copy=False))
-        if self._maps:
-            return network.logits(ops.convert_to_tensor(self.weights), inputs[None])
-        variables = network.host_variables(self.weights)
-        return ops.stack([network.call(each, [inputs], network.model)[0] for each in variables])
+        shared = ops.convert_to_tensor(features[None], self.architecture.dtype)
+        return forward(self.architecture, self._variables, shared).logits

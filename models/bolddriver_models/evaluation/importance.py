@@ -1,64 +1,119 @@
-"""Which columns a model leans on."""
+"""Which columns a model leans on.
+
+A layer is linear in the inputs that it sees, so shuffling a column only adds that column's change to the
+layer's sums. The inputs are multiplied out once, and each column then costs as much in a table of any width.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_answers.results import Importance
 
+from ..core.tensors import ops
 from ..data.prepared import TrainingData
 from ..data.splits import Rows
 from ..data.statistics.cross_fitting import scaled
-from ..model.metrics import error
+from ..model.layers import StackedLayers, first_input, forward
+from ..model.metrics import errors
 from .fitted import CELLS_AT_ONCE, FittedNetworks
 
+FEWEST_ROWS = 50
 MOST_ROWS = 2000
-MOST_CELLS = 2**27
-"""Shuffled features in all, so that a very wide table is judged on fewer rows."""
-NO_COLUMN = -1
+MOST_SHUFFLED_CELLS = 2**18
+"""Rows times columns, so that a very wide table is judged on fewer rows."""
+
+Matrix = NDArray[Any]
 
 
 def importance(data: TrainingData, networks: FittedNetworks) -> list[Importance]:
     """How much the error rises when a column is shuffled among the validation rows, or else training's."""
     columns = data.encoding.columns
     random = np.random.default_rng(0)
-    most = np.clip(MOST_CELLS // (len(columns) * data.features.shape[1]), 50, MOST_ROWS) // len(data.folds)
+    most = np.clip(MOST_SHUFFLED_CELLS // len(columns), FEWEST_ROWS, MOST_ROWS) // len(data.folds)
     rises = np.zeros(len(columns))
     for place, fold in enumerate(data.folds):
-        rows = random.permutation(fold.validation if len(fold.validation) else fold.train)[:most]
-        rises += _rises(data, networks[place : place + 1], place, rows) / len(data.folds)
+        rows = random.permutation(fold.validation if len(fold.validation) else fold.train)[: max(most, 2)]
+        rises += Shuffling(data, networks[place : place + 1], place, rows).rises() / len(data.folds)
     return [Importance(column=columns[each], importance=rises[each]) for each in np.argsort(-rises)]
 
 
-def _rises(data: TrainingData, network: FittedNetworks, fold: int, rows: Rows) -> NDArray[np.float64]:
-    owners = np.array(data.encoding.owners)
-    features = data.features_of(fold, rows)
-    # The rows are in random order, so each one's neighbour is a random other row.
-    others = np.roll(features, 1, axis=0)
-    shuffled = np.arange(NO_COLUMN, len(data.encoding.inputs))
-    at_once = max(1, CELLS_AT_ONCE // features.size)
-    errors = []
-    for columns in np.split(shuffled, range(at_once, len(shuffled), at_once)):
-        versions = np.where(owners == columns[:, None, None], others, features)
-        for column, version in zip(columns, versions, strict=True):
-            _look_up_pairs(data, fold, rows, column, version)
-        stacked = versions.reshape(-1, len(owners))
-        (predicted,) = network.predict(stacked, np.arange(len(stacked)))
-        errors += [
-            error(data.encoding.target, data.truth[rows], each) for each in np.split(predicted, len(columns))
-        ]
-    return np.array(errors[1:]) - errors[0]
+class Shuffling:
+    """Of one network, on rows in random order: so each one's neighbour is a random other row."""
 
+    def __init__(self, data: TrainingData, network: FittedNetworks, fold: int, rows: Rows) -> None:
+        self._data = data
+        self._network = network
+        self._fold = fold
+        self._rows = rows
+        architecture = network.architecture
+        variables = network.formula.variables
+        features = ops.convert_to_tensor(data.features_of(fold, rows)[None], architecture.dtype)
+        (self._inputs,) = ops.convert_to_numpy(first_input(architecture, StackedLayers(variables), features))
 
-def _look_up_pairs(
-    data: TrainingData, fold: int, rows: Rows, column: int, features: NDArray[np.float32]
-) -> None:
-    """A pair's means belong to two columns. Shuffling one of them makes new pairs, not a neighbour's."""
-    if not (data.cross_fitted and column in data.cross_fitted.positions):
-        return
-    means = data.cross_fitted.means[fold]
-    positions = {place: each[rows] for place, each in data.cross_fitted.positions.items()}
-    positions[column] = np.roll(positions[column], 1, axis=0)
-    scores = data.encoding.statistic_count - len(means.sources)
-    statistics = scaled(data.encoding, np.pad(means.look_up(positions), [(0, 0), (scores, 0)]))
-    changed = [place for place, pair in enumerate(means.sources, scores) if column in pair]
-    features[:, changed] = statistics[:, changed]
+        seeing = range(len(architecture.hidden) + 1 if architecture.shortcuts else 1)
+        kernels = {f"kernel_{layer}": variables[f"kernel_{layer}"][0] for layer in seeing}
+        self._from_inputs = np.hstack([kernel[: architecture.fan_in] for kernel in kernels.values()])
+        # The same network, which takes the inputs' sums as its features and only passes them on.
+        units = self._from_inputs.shape[1]
+        self._rest = replace(architecture, features=units, embedded=0)
+        self._variables = dict(variables)
+        start = 0
+        for name, kernel in kernels.items():
+            passing = np.eye(units, kernel.shape[1], -start, kernel.dtype)
+            self._variables[name] = np.vstack([passing, kernel[architecture.fan_in :]])[None]
+            start += kernel.shape[1]
+
+    def rises(self) -> NDArray[np.float64]:
+        sums = self._inputs @ self._from_inputs
+        (unshuffled,) = self._errors(sums[None])
+        rises = np.zeros(len(self._data.encoding.inputs))
+        at_once = max(1, CELLS_AT_ONCE // (len(sums) * self._rest.activations))
+        changes = self._changes()
+        while batch := dict(islice(changes, at_once)):
+            rises[list(batch)] = self._errors(sums + np.array(list(batch.values()))) - unshuffled
+        return rises
+
+    def _errors(self, versions: Matrix) -> NDArray[np.float64]:
+        features = ops.convert_to_tensor(versions.reshape(1, -1, versions.shape[2]), self._rest.dtype)
+        predicted = self._network.decode(forward(self._rest, self._variables, features).logits)
+        truth = self._data.truth[self._rows]
+        return errors(self._data.encoding.target, truth, predicted.reshape(*versions.shape[:2], -1))
+
+    def _changes(self) -> Iterator[tuple[int, Matrix]]:
+        """What shuffling each column adds to the sums, if it adds anything."""
+        differences = (np.roll(self._inputs, 1, axis=0) - self._inputs).T.copy()
+        is_moved = differences.any(axis=1) & self._from_inputs.any(axis=1)
+        for column, own in enumerate(self._inputs_by_column()):
+            pairs, new_values = self._new_pairs(column)
+            own = [each for each in own if is_moved[each] and each not in pairs]
+            if own or pairs:
+                moves = np.vstack([differences[own], new_values - self._inputs.T[pairs]])
+                yield column, np.dot(moves.T, self._from_inputs[own + pairs])
+
+    def _inputs_by_column(self) -> list[list[int]]:
+        architecture = self._network.architecture
+        owners = self._data.encoding.owners
+        plain = architecture.features - architecture.embedded
+        of_vectors = np.repeat(owners[plain:], architecture.constants.embedding_size).tolist()
+        inputs: list[list[int]] = [[] for _ in self._data.encoding.inputs]
+        for place, column in enumerate([*owners[:plain], *of_vectors]):
+            inputs[column].append(place)
+        return inputs
+
+    def _new_pairs(self, column: int) -> tuple[list[int], Matrix]:
+        """A pair's means belong to two columns. Shuffling one of them makes new pairs, not a neighbour's."""
+        cross_fitted, encoding = self._data.cross_fitted, self._data.encoding
+        if not (cross_fitted and column in cross_fitted.positions):
+            return [], self._inputs.T[:0]
+        means = cross_fitted.means[self._fold]
+        positions = {place: each[self._rows] for place, each in cross_fitted.positions.items()}
+        positions[column] = np.roll(positions[column], 1, axis=0)
+        scores = encoding.statistic_count - len(means.sources)
+        statistics = scaled(encoding, np.pad(means.look_up(positions), [(0, 0), (scores, 0)]))
+        changed = [place for place, pair in enumerate(means.sources, scores) if column in pair]
+        return changed, statistics.T[changed]

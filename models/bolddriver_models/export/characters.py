@@ -4,24 +4,19 @@ No runtime can fold the case of every script, so the strings are split into char
 each its folded form. All cells lie end to end in one flat run, each closed by `END`, so memory follows the
 text's length and not the longest cell. That takes two steps:
 
-1. `split_in_keras`, `split_in_tensorflow` and `split_in_onnx` give the same run of *codes*: one for each
-   character as it was written. They hold no logic, only each runtime's way of splitting.
+1. Each format's `Runtime.split` gives the same run of *codes*: one for each character as it was written.
+   They hold no logic, only that runtime's way of splitting.
 2. `Alphabet.fold` turns codes into *symbols*, by arithmetic that all three share. A character may become
    several symbols (ß is ss, and é is e with an accent) or none (a zero-width space).
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any
 
-import keras
 import numpy as np
-import onnx
-import tensorflow as tf
-from keras import ops
 from numpy.typing import NDArray
 
-from ..core.tensors import Tensor
+from ..core.tensors import Tensor, ops
 from ..data.forms import Form
 
 # As codes and as symbols. The first two are where Keras' lookups have their padding and their unknown.
@@ -60,18 +55,11 @@ class Alphabet:
         table = rows.reshape(len(self._forms), len(self.characters), -1)
         table = np.pad(table, [(0, 0), (FIRST_CHARACTER, 0), (0, 0)], constant_values=NOTHING)
         table[:, [UNKNOWN, END], 0] = UNKNOWN, END
-        padded = ops.reshape(gather(table.astype(np.int32), codes, axis=1), (-1,))
-        return gather(padded, ops.nonzero(padded)[0])
+        padded = ops.reshape(ops.take(table.astype(np.int32), codes, axis=1), (-1,))
+        return ops.take(padded, ops.nonzero(padded)[0], axis=0)
 
     def _symbols_of(self, text: str) -> list[int]:
         return [self.symbols.get(each, UNKNOWN) for each in text]
-
-
-def gather(values: Tensor, places: Tensor, axis: int = 0) -> Tensor:
-    """`ops.take` allows negative places, and for that would put eight times the nodes into a traced graph."""
-    if isinstance(places, keras.KerasTensor):
-        return ops.take(values, places, axis=axis)
-    return tf.gather(values, places, axis=axis)
 
 
 @cache
@@ -86,67 +74,3 @@ def _unusual_characters() -> Mapping[str, set[str]]:
                 if forms != {each} or each.isspace():
                     unusual[each] = forms
     return unusual
-
-
-def split_in_keras(alphabet: Alphabet, cells: keras.KerasTensor) -> keras.KerasTensor:
-    """`cells` is [cells, 1]."""
-    vocabulary = ["[END]", *alphabet.characters]
-    ragged = keras.layers.TextVectorization(
-        standardize=None, split="character", vocabulary=vocabulary, ragged=True
-    )(cells)
-    ends = ops.zeros_like(cells, "int64") + END
-    return ops.reshape(ops.concatenate([ragged, ends], axis=1), (-1,))
-
-
-def lookup_table(alphabet: Alphabet) -> Any:
-    points = tf.constant([ord(each) for each in alphabet.characters], tf.int64)
-    codes = tf.range(FIRST_CHARACTER, FIRST_CHARACTER + len(points), dtype=tf.int64)
-    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(points, codes), UNKNOWN)
-
-
-def split_in_tensorflow(table: Any, cells: tf.Tensor) -> tf.Tensor:
-    """`table` is from `lookup_table`, and `cells` is flat. Keras' layer would take far longer to trace."""
-    bounds, points = tf.raw_ops.UnicodeDecode(input=cells + " ", input_encoding="UTF-8")
-    ends = bounds[1:] - 1
-    codes = table.lookup(tf.cast(points, tf.int64))
-    return tf.tensor_scatter_nd_update(codes, ends[:, None], tf.zeros_like(ends) + END)
-
-
-# The tokenizer pads each string to the longest, so the cells are joined first, in pairs until one is left.
-# They are joined twice, with different ends, since any one character could also be inside a cell.
-SPLIT_IN_ONNX = f"""
-split (string[cells] cells) => (int64[characters] codes)
-<string[2, 1] closers = {{" ", "\t"}}, bool yes = {{1}}, int64 end = {{{END}}}, int64[1] flat = {{-1}}>
-{{
-    closed = StringConcat(cells, closers)
-    joined = Loop("", yes, closed)
-    <body = join (int64 turn, bool _, string[2, ?] parts) => (bool more, string[2, ?] pairs)
-    <string[2, 1] nothing = {{"", ""}}, int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}>
-    {{
-        padded = Concat<axis = 1>(parts, nothing)
-        count = Shape<start = 1>(parts)
-        padded_count = Add(count, one)
-        left = Slice(padded, zero, count, one, two)
-        right = Slice(padded, one, padded_count, one, two)
-        pairs = StringConcat(left, right)
-        is_above_two = Greater(count, two)
-        more = Squeeze(is_above_two)
-    }}>
-    characters = com.microsoft.Tokenizer<separators = [""], mark = 0, mincharnum = 1, pad_value = "">(joined)
-    both = ai.onnx.ml.LabelEncoder<default_int64 = {UNKNOWN}>(characters)
-    first, second = Split<axis = 0, num_outputs = 2>(both)
-    is_inside = Equal(first, second)
-    marked = Where(is_inside, first, end)
-    codes = Reshape(marked, flat)
-}}
-"""
-
-
-def split_in_onnx(alphabet: Alphabet) -> onnx.GraphProto:
-    """From flat cells. Only ONNX Runtime has the tokenizer."""
-    graph = onnx.parser.parse_graph(SPLIT_IN_ONNX)
-    (lookup,) = (node for node in graph.node if node.op_type == "LabelEncoder")
-    codes = range(FIRST_CHARACTER, FIRST_CHARACTER + len(alphabet.characters))
-    lookup.attribute.append(onnx.helper.make_attribute("keys_strings", alphabet.characters))
-    lookup.attribute.append(onnx.helper.make_attribute("values_int64s", list(codes)))
-    return graph

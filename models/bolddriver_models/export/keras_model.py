@@ -1,89 +1,105 @@
-"""The model that people download: stock layers only, from raw columns to predictions."""
+"""The Keras file: stock layers only, from raw columns to predictions."""
 
-from dataclasses import replace
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from ..data.encoding import Encoding
+from bolddriver_tables.options import Notation
+
+from ..core.tensors import Tensor
 from ..data.names import unique
-from ..engine.networks.layers import build_model, variable_names
-from ..evaluation.fitted import FittedNetworks, Posterior
-from ..model.numeric_graph import input_name
-from .characters import Alphabet, split_in_keras
+from ..model.formula import Formula
+from ..model.layers import Signals, wire
+from ..model.stored import StoredModel
+from .characters import END, Alphabet
+from .metadata import METADATA_FILE, metadata, with_metadata
 from .narrowing import float64_check
-from .spellings import Spellings
-from .statistics import StatisticsReader
+from .raw_columns import predictions
+from .runtime import Runtime
 
 
-def numeric_model(networks: FittedNetworks, variables: list[dict[str, NDArray[Any]]]) -> keras.Model:
-    """Everything after the strings: each comes as its position, and any statistics come last."""
-    encoding = networks.encoding
-    inputs = [
-        keras.Input(
-            code.shape or (1,), dtype="int64" if code.category else code.dtype, name=input_name(place)
-        )
-        for place, code in enumerate(encoding.inputs)
-    ]
-    if encoding.statistics:
-        inputs.append(keras.Input((encoding.statistic_count,), dtype="float64", name=input_name(len(inputs))))
-    features = encoding.encode(inputs)
-    logits = []
-    for place, values in enumerate(variables):
-        network = build_model(replace(networks.architecture, dtype="float32"), f"network_{place}")
-        network.set_weights([values[name] for name in variable_names(network)])
-        own_logits, last_input = network(features)
-        logits.append(own_logits)
-    predictions = encoding.target.decode(ops.concatenate(logits), networks.loss.activation)
-    outputs = [ops.mean(ops.reshape(predictions, (len(logits), -1, predictions.shape[1])), axis=0)]
-    if networks.posterior:
-        outputs.append(_std(networks.posterior, last_input) * np.array(encoding.target.spread))
-    return keras.Model(inputs, outputs, name=unique("numeric", [entry.name for entry in encoding.inputs]))
+def make(model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "model.keras"
+        _whole_model(model.formula, notations).save(file)
+        return with_metadata(file.read_bytes(), METADATA_FILE, metadata(model, "keras"))
 
 
-def whole_model(
-    encoding: Encoding, numeric: keras.Model, spellings: Spellings | None, reader: StatisticsReader | None
-) -> keras.Model:
+def _whole_model(formula: Formula, notations: Mapping[str, Notation]) -> keras.Model:
     """All its operations are in inner models, since their own names could be those of columns."""
-    inputs = {
-        entry.name: keras.Input(entry.shape or (1,), dtype=entry.dtype, name=entry.name)
-        for entry in encoding.inputs
-    }
-    values = list(inputs.values())
-    if spellings:
-        model = _strings_model(spellings, reader, unique("strings", inputs))
-        read = keras.tree.flatten(model([values[place] for place in spellings.places]))
-        for place in spellings.places:
-            values[place] = read.pop(0)
-        values += read
-    outputs = keras.tree.flatten(numeric(values))
-    if any(code.needs_float64 for code in encoding.inputs):
-        numbers = [inputs[code.name] for code in encoding.inputs if code.numbers]
-        outputs[0] = float64_check(encoding, unique("float64_check", inputs))([outputs[0], *numbers])
+    codes = formula.encoding.inputs
+    inner = [keras.Input(code.shape or (1,), dtype=code.dtype) for code in codes]
+    inputs = {code.name: keras.Input(code.shape or (1,), dtype=code.dtype, name=code.name) for code in codes}
+    predict = keras.Model(
+        inner, predictions(formula, notations, inner, KerasRuntime()), name=unique("predictions", inputs)
+    )
+    outputs = keras.tree.flatten(predict(list(inputs.values())))
+    if any(code.needs_float64 for code in codes):
+        check = float64_check(formula.encoding, unique("float64_check", inputs))
+        outputs[0] = check([outputs[0], *(inputs[code.name] for code in codes if code.numbers)])
     return keras.Model(inputs, outputs if len(outputs) > 1 else outputs[0], name="model")
 
 
-def _strings_model(spellings: Spellings, reader: StatisticsReader | None, name: str) -> keras.Model:
-    """Gives each string's position, and then any statistics."""
-    strings = {place: keras.Input((1,), dtype="string") for place in spellings.places}
+class KerasRuntime(Runtime):
+    """Arrays are layers' weights, since the file spells a constant out in JSON."""
 
-    def codes(places: list[int], alphabet: Alphabet) -> keras.KerasTensor:
-        cells = ops.concatenate([strings[place] for place in places], axis=1)
-        return split_in_keras(alphabet, ops.reshape(cells, (-1, 1)))
+    def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Tensor:
+        cells = ops.reshape(ops.concatenate(columns, axis=1), (-1, 1))
+        ragged = keras.layers.TextVectorization(
+            standardize=None, split="character", vocabulary=["[END]", *alphabet.characters], ragged=True
+        )(cells)
+        ends = ops.zeros_like(cells, "int64") + END
+        return ops.reshape(ops.concatenate([ragged, ends], axis=1), (-1,))
 
-    positions = spellings.positions(codes(spellings.places, spellings.alphabet))
-    outputs = [*ops.split(positions, len(strings), axis=1)]
-    if reader:
-        text = [codes(reader.places, reader.alphabet)] if reader.alphabet else []
-        outputs.append(reader.model([positions, *text]))
-    return keras.Model([*strings.values()], outputs, name=name)
+    def table(self, rows: NDArray[Any], name: str) -> Callable[[Tensor], Tensor]:
+        return _embedding(rows, name)
+
+    def product(self, values: Tensor, matrix: NDArray[Any], name: str) -> Tensor:
+        layer = keras.layers.Dense(matrix.shape[1], use_bias=False, dtype=matrix.dtype.name, name=name)
+        return _filled(layer, values.shape, matrix)(values)
+
+    def networks(self, formula: Formula, features: Tensor) -> Signals:
+        signals = []
+        for place in range(len(formula.weights)):
+            layers = KerasLayers({name: each[place] for name, each in formula.variables.items()})
+            own = keras.Input(features.shape[1:], dtype="float32", name="features")
+            network = keras.Model(own, [*wire(formula.architecture, layers, own)], name=f"network_{place}")
+            signals.append(network(features))
+        return Signals(*(ops.stack(list(each)) for each in zip(*signals, strict=True)))
 
 
-def _std(posterior: Posterior, last_input: keras.KerasTensor) -> keras.KerasTensor:
-    root = keras.layers.Dense(len(posterior.root), use_bias=False, dtype="float64", name="posterior")
-    projected = root(ops.cast(ops.pad(last_input, [[0, 0], [0, 1]], constant_values=1.0), "float64"))
-    root.set_weights([posterior.root])
-    return ops.sqrt(ops.sum(projected * projected, axis=1, keepdims=True) + np.array([posterior.noise]))
+@dataclass(frozen=True)
+class KerasLayers:
+    """Of one network."""
+
+    variables: Mapping[str, NDArray[Any]]
+
+    def dense(self, layer: int, signal: Tensor, activation: str) -> Tensor:
+        kernel, bias = self.variables[f"kernel_{layer}"], self.variables[f"bias_{layer}"]
+        dense = keras.layers.Dense(
+            len(bias), activation, kernel_initializer="zeros", dtype="float32", name=f"dense_{layer}"
+        )
+        return _filled(dense, signal.shape, kernel, bias)(signal)
+
+    def vectors(self, rows: Tensor) -> Tensor:
+        table = self.variables["embeddings_0"].astype("float32")
+        return ops.reshape(_embedding(table, "table_0")(rows), (-1, rows.shape[1] * table.shape[1]))
+
+    def join(self, first: Tensor, second: Tensor) -> Tensor:
+        return ops.concatenate([first, second], axis=1)
+
+
+def _embedding(rows: NDArray[Any], name: str) -> keras.Layer:
+    return _filled(keras.layers.Embedding(*rows.shape, "zeros", dtype=rows.dtype.name, name=name), None, rows)
+
+
+def _filled(layer: keras.Layer, input_shape: tuple[int, ...] | None, *weights: NDArray[Any]) -> keras.Layer:
+    layer.build(input_shape)
+    layer.set_weights(weights)
+    return layer

@@ -1,5 +1,8 @@
 """What a download says about itself, for someone who has nothing but the file."""
 
+import io
+import json
+import zipfile
 from typing import Any
 
 from bolddriver_answers.models import Format, Input
@@ -8,9 +11,9 @@ from ..data.encoding import Encoding
 from ..data.names import unique
 from ..data.statistics import runs
 from ..data.statistics.means import PRIOR_ROWS
-from ..evaluation.fitted import FittedNetworks
-from ..model.reports import ModelCard
+from ..model.stored import StoredModel
 
+METADATA_FILE = "bolddriver.json"
 KERAS_PREDICT = "model.predict(tf.data.Dataset.from_tensor_slices(inputs).batch(1024))"
 
 FEEDING = [
@@ -89,11 +92,12 @@ def output_names(encoding: Encoding) -> list[str]:
     return [unique(name, taken) for name in ("probabilities" if encoding.target.classes else "value", "std")]
 
 
-def metadata(card: ModelCard, networks: FittedNetworks, format: Format) -> dict[str, Any]:
-    encoding = networks.encoding
+def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
+    formula = model.formula
+    encoding = model.encoding
     facts: dict[str, Any] = {
-        "task": card.task,
-        "target": card.spec.target,
+        "task": model.card.task,
+        "target": model.card.spec.target,
         "classes": encoding.target.classes,
         "values": encoding.target.names or None,
         "inputs": [
@@ -103,13 +107,13 @@ def metadata(card: ModelCard, networks: FittedNetworks, format: Format) -> dict[
         "usage": [*FEEDING, *RUNNING[format]],
     }
     if format != "npz":
-        return facts | {"outputs": output_names(encoding)[: 2 if networks.posterior else 1]}
+        return facts | {"outputs": output_names(encoding)[: 2 if formula.posterior else 1]}
     network = {
-        "count": len(networks.weights),
-        "hidden": networks.architecture.hidden,
-        "activation": networks.architecture.activation,
-        "shortcuts": networks.architecture.shortcuts,
-        "output": networks.loss.activation,
+        "count": len(formula.weights),
+        "hidden": formula.architecture.hidden,
+        "activation": formula.architecture.activation,
+        "shortcuts": formula.architecture.shortcuts,
+        "output": formula.output,
     }
     if encoding.statistics:
         facts["usage"] += STATISTICS
@@ -118,3 +122,10 @@ def metadata(card: ModelCard, networks: FittedNetworks, format: Format) -> dict[
         mode="json", exclude={"inputs": {"__all__": {"profile"}}, "statistics": tables}
     )
     return facts | {"network": network, "encoding": learned}
+
+
+def with_metadata(archive: bytes, name: str, facts: dict[str, Any]) -> bytes:
+    buffer = io.BytesIO(archive)
+    with zipfile.ZipFile(buffer, "a") as opened:
+        opened.writestr(name, json.dumps(facts, indent=1))
+    return buffer.getvalue()

@@ -1,79 +1,66 @@
-"""The model as TensorFlow graphs. They are traced once, for both the SavedModel and the ONNX file."""
+"""The model as a TensorFlow graph, with the weights as constants."""
 
+import shutil
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from ..data.encoding import Encoding
-from .characters import lookup_table, split_in_tensorflow
-from .metadata import output_names
-from .spellings import Spellings
-from .statistics import StatisticsReader
+from bolddriver_tables.options import Notation
+
+from ..core.tensors import Tensor
+from ..model.stored import StoredModel
+from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet
+from .metadata import METADATA_FILE, metadata, output_names, with_metadata
+from .raw_columns import predictions
+from .runtime import Runtime
 
 
-class Graphs:
-    """Concrete functions, with the weights as constants."""
-
-    def __init__(
-        self, numeric: keras.Model, spellings: Spellings | None, reader: StatisticsReader | None
-    ) -> None:
-        self.numeric = _trace(numeric)
-        self.spellings = spellings
-        self.reader = reader
-        self.statistics: Any = reader and _trace(reader.model)
-        self.positions: Any = None
-        if spellings:
-            codes = tf.TensorSpec([None], tf.int64, "codes")
-            self.positions = tf.function(spellings.positions, autograph=False).get_concrete_function(codes)
-
-
-def _trace(model: keras.Model) -> Any:
-    weights = model.get_weights()
-
-    def call(*inputs: tf.Tensor) -> list[tf.Tensor]:
-        constants = [tf.constant(each) for each in weights]
-        return keras.tree.flatten(model.stateless_call(constants, [], list(inputs))[0])
-
-    signature = [tf.TensorSpec(each.shape, each.dtype, each.name) for each in model.inputs]
-    return tf.function(call, autograph=False).get_concrete_function(*signature)
-
-
-def write_saved_model(encoding: Encoding, graphs: Graphs, folder: Path) -> None:
+def make(model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
     """`serve` is called like the Keras model, and the default signature names its outputs."""
-    module = tf.Module()
-    if spellings := graphs.spellings:
-        module.characters = lookup_table(spellings.alphabet)
-    if (reader := graphs.reader) and reader.alphabet:
-        module.letters = lookup_table(reader.alphabet)
-    specs = {
-        entry.name: tf.TensorSpec((None, *(entry.shape or [1])), entry.dtype, entry.name)
-        for entry in encoding.inputs
-    }
+    codes = model.encoding.inputs
+    runtime = TensorFlowRuntime()
+
+    def compute(inputs: dict[str, tf.Tensor]) -> list[tf.Tensor]:
+        return predictions(model.formula, notations, [inputs[code.name] for code in codes], runtime)
+
+    specs = {code.name: tf.TensorSpec((None, *(code.shape or [1])), code.dtype, code.name) for code in codes}
+    # Only once: saving traces the functions below again, and each trace would make its own tables.
+    traced = tf.function(compute, autograph=False).get_concrete_function(specs)
 
     def serve(inputs: dict[str, tf.Tensor]) -> Any:
-        values = [inputs[entry.name] for entry in encoding.inputs]
-
-        def codes(places: list[int], table: Any) -> tf.Tensor:
-            cells = tf.reshape(tf.concat([values[place] for place in places], axis=1), [-1])
-            return split_in_tensorflow(table, cells)
-
-        if spellings:
-            positions = graphs.positions(codes(spellings.places, module.characters))
-            if reader:
-                text = [codes(reader.places, module.letters)] if reader.alphabet else []
-                values += graphs.statistics(positions, *text)
-            columns = tf.split(positions, len(spellings.places), axis=1)
-            for place, column in zip(spellings.places, columns, strict=True):
-                values[place] = column
-        outputs = graphs.numeric(*values)
+        outputs = traced(inputs)
         return outputs if len(outputs) > 1 else outputs[0]
 
     def predict(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        return dict(zip(output_names(encoding), tf.nest.flatten(serve(inputs)), strict=False))
+        return dict(zip(output_names(model.encoding), traced(inputs), strict=False))
 
+    module = tf.Module()
+    module.tables = tuple(runtime.tables)
     module.serve = tf.function(serve, input_signature=[specs], autograph=False)
     signature = tf.function(predict, input_signature=[specs], autograph=False)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(module, str(folder), signature, options)
+    with tempfile.TemporaryDirectory() as folder:
+        tf.saved_model.save(module, f"{folder}/model", signature, options)
+        archive = Path(shutil.make_archive(f"{folder}/archive", "zip", f"{folder}/model")).read_bytes()
+    return with_metadata(archive, f"assets.extra/{METADATA_FILE}", metadata(model, "saved_model"))
+
+
+class TensorFlowRuntime(Runtime):
+    def __init__(self) -> None:
+        self.tables: list[Any] = []
+        """Those that tracing has made, which must be saved with the graph."""
+
+    def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Tensor:
+        with tf.init_scope():
+            known = tf.constant([ord(each) for each in alphabet.characters], tf.int64)
+            codes = tf.range(FIRST_CHARACTER, FIRST_CHARACTER + len(known), dtype=tf.int64)
+            table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(known, codes), UNKNOWN)
+        self.tables.append(table)
+        cells = tf.reshape(tf.concat(columns, axis=1), [-1])
+        bounds, points = tf.raw_ops.UnicodeDecode(input=cells + " ", input_encoding="UTF-8")
+        ends = bounds[1:] - 1
+        found = table.lookup(tf.cast(points, tf.int64))
+        return tf.tensor_scatter_nd_update(found, ends[:, None], tf.zeros_like(ends) + END)

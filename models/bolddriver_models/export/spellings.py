@@ -9,18 +9,17 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from keras import ops
 from numpy.typing import NDArray
 
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS
 from bolddriver_tables.cells.labels import BOOLEANS, read_label
 from bolddriver_tables.options import Notation
 
-from ..core.tensors import Tensor
+from ..core.tensors import NumpyOps, Tensor, ops, using
 from ..data.categories import CategoryCode
 from ..data.encoding import Encoding
 from ..data.forms import Form
-from .characters import END, FIRST_CHARACTER, Alphabet, gather
+from .characters import END, FIRST_CHARACTER, Alphabet
 
 DIGITS_FOR_BOOLEANS = ("0", "1")
 
@@ -29,8 +28,7 @@ class Spellings:
     """The table for all of a model's category inputs."""
 
     def __init__(self, encoding: Encoding, notations: Mapping[str, Notation]) -> None:
-        self.places = list(encoding.categories)
-        """Of those inputs."""
+        self._columns = len(encoding.categories)
         entries = [
             (form, column, form.of(text), position)
             for column, (place, code) in enumerate(encoding.categories.items())
@@ -43,10 +41,11 @@ class Spellings:
         random = np.random.default_rng(0)
         self._of_symbols = _draw(random, FIRST_CHARACTER + len(self.alphabet.symbols))
         self._of_places = _draw(random, max(map(len, texts)) + 2)
-        self._of_columns = _draw(random, len(self._forms), 1, len(self.places))
-        keys = ops.convert_to_numpy(self._fingerprints(self.alphabet.encode(texts)))
+        self._of_columns = _draw(random, len(self._forms), 1, self._columns)
+        with using(NumpyOps()):
+            keys = self._fingerprints(self.alphabet.encode(texts))
         keys += self._of_columns[list(map(self._forms.index, forms)), 0, columns]
-        self.keys, firsts = np.unique(keys, return_index=True)
+        self._keys, firsts = np.unique(keys, return_index=True)
         # Of the entries that match a cell's forms, the last one counts. 0 is none.
         self._entries = (firsts + 1).astype(np.int32)
         self._positions = np.array([0, *positions], np.int64)
@@ -54,12 +53,12 @@ class Spellings:
     def positions(self, codes: Tensor) -> Tensor:
         """[rows, categories], from the codes of their cells, row by row."""
         fingerprints = self._fingerprints(self.alphabet.fold(codes))
-        shape = (len(self._forms), -1, len(self.places))
+        shape = (len(self._forms), -1, self._columns)
         keys = ops.reshape(ops.reshape(fingerprints, shape) + self._of_columns, (-1,))
-        nearest = ops.searchsorted(self.keys[:-1], keys)
-        matches = ops.cast(ops.equal(gather(self.keys, nearest), keys), "int32")
-        entries = ops.max(ops.reshape(gather(self._entries, nearest) * matches, shape), axis=0, initial=0)
-        return gather(self._positions, entries)
+        nearest = ops.searchsorted(self._keys[:-1], keys)
+        matches = ops.cast(ops.equal(_at(self._keys, nearest), keys), "int32")
+        entries = ops.max(ops.reshape(_at(self._entries, nearest) * matches, shape), axis=0, initial=0)
+        return _at(self._positions, entries)
 
     def _fingerprints(self, symbols: Tensor) -> Tensor:
         """One for each cell of a run, without its outer blanks."""
@@ -71,20 +70,18 @@ class Spellings:
         ends = ops.nonzero(is_end)[0]
         cells = ops.cumsum(is_end) - is_end
 
-        ink = gather(np.array(is_ink, np.int32), symbols)
+        ink = _at(np.array(is_ink, np.int32), symbols)
         ink_so_far = ops.cumsum(ink)
-        ink_at_ends = gather(ink_so_far, ends)
-        has_begun = ops.greater(ink_so_far, gather(_from_zero(ink_at_ends), cells))
-        has_more = ops.less(ink_so_far - ink, gather(ink_at_ends, cells))
+        ink_at_ends = _at(ink_so_far, ends)
+        has_begun = ops.greater(ink_so_far, _at(_from_zero(ink_at_ends), cells))
+        has_more = ops.less(ink_so_far - ink, _at(ink_at_ends, cells))
         is_inside = ops.cast(ops.logical_and(has_begun, has_more), "int32")
 
-        letters = ops.cumsum(is_inside * gather(np.array(is_letter, np.int32), symbols))
-        places = letters - gather(_from_zero(gather(letters, ends)), cells)
+        letters = ops.cumsum(is_inside * _at(np.array(is_letter, np.int32), symbols))
+        places = letters - _at(_from_zero(_at(letters, ends)), cells)
         places = ops.minimum(places, len(self._of_places) - 1)
-        terms = (
-            gather(self._of_symbols, symbols) * gather(self._of_places, places) * ops.cast(is_inside, "int64")
-        )
-        return ops.diff(_from_zero(gather(ops.cumsum(terms), ends)))
+        terms = _at(self._of_symbols, symbols) * _at(self._of_places, places) * ops.cast(is_inside, "int64")
+        return ops.diff(_from_zero(_at(ops.cumsum(terms), ends)))
 
 
 def _entries(code: CategoryCode, notation: Notation) -> Iterator[tuple[Form, str, int]]:
@@ -110,6 +107,10 @@ def _entries(code: CategoryCode, notation: Notation) -> Iterator[tuple[Form, str
 
 def _draw(random: np.random.Generator, *shape: int) -> NDArray[np.int64]:
     return random.integers(-(2**63), 2**63, shape, np.int64)
+
+
+def _at(values: Tensor, places: Tensor) -> Tensor:
+    return ops.take(values, places, axis=0)
 
 
 def _from_zero(at_ends: Tensor) -> Tensor:

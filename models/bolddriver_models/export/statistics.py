@@ -1,13 +1,8 @@
 """The downloads' way to a row's statistics. The service has its own, on the same formulas and tables."""
 
-from typing import Any
-
-import keras
 import numpy as np
-from keras import ops
-from numpy.typing import NDArray
 
-from ..core.tensors import Tensor
+from ..core.tensors import Tensor, ops
 from ..data.categories import GAP
 from ..data.encoding import Encoding
 from ..data.forms import Form
@@ -15,33 +10,27 @@ from ..data.statistics import runs
 from ..data.statistics.means import MeanCode, Positions, summarized
 from ..data.statistics.text import TextCode, normalized
 from .characters import END, Alphabet
+from .runtime import Runtime
 
 BRANCHES = 16
 """Of each step in the search for a key. More steps would take longer to trace."""
 
 
-class StatisticsReader:
-    """`model` takes the positions of `Spellings`, and then the codes of the cells at `places`, row by row."""
-
-    def __init__(self, encoding: Encoding) -> None:
-        assert encoding.statistics
-        text = encoding.statistics.text
-        self.places = text.places if text else []
-        self.alphabet = Alphabet([text.letters], [Form.FOLDED]) if text else None
-
-        inputs = [keras.Input((len(encoding.categories),), dtype="int64", name="positions")]
-        columns = ops.split(inputs[0], len(encoding.categories), axis=1)
-        positions = dict(zip(encoding.categories, columns, strict=True))
-        parts = []
-        if text and self.alphabet:
-            inputs.append(keras.Input((), dtype="int64", name="codes"))
-            scores = _scores(text, _points(self.alphabet, inputs[1]))
-            parts.append(
-                ops.reshape(scores * _is_filled(encoding, self.places, positions), (-1, len(text.owners)))
-            )
-        if means := encoding.statistics.means:
-            parts.append(_means(means, positions))
-        self.model = keras.Model(inputs, ops.concatenate(parts, axis=1), name="statistics")
+def read_statistics(
+    encoding: Encoding, inputs: list[Tensor], positions: Positions, runtime: Runtime
+) -> Tensor:
+    """From the raw inputs, and the position of each that is a string."""
+    assert encoding.statistics
+    parts = []
+    if text := encoding.statistics.text:
+        alphabet = Alphabet([text.letters], [Form.FOLDED])
+        codes = runtime.split(alphabet, [inputs[place] for place in text.places])
+        scores = _scores(text, _points(alphabet, codes), runtime)
+        is_filled = _is_filled(encoding, text.places, positions)
+        parts.append(ops.reshape(scores * is_filled, (-1, len(text.owners))))
+    if means := encoding.statistics.means:
+        parts.append(_means(means, positions, runtime))
+    return ops.concatenate(parts, axis=1)
 
 
 def _points(alphabet: Alphabet, codes: Tensor) -> Tensor:
@@ -56,12 +45,12 @@ def _points(alphabet: Alphabet, codes: Tensor) -> Tensor:
     return runs.tidied(ops.take(np.array(points, np.int64), symbols, axis=0), ops)
 
 
-def _scores(code: TextCode, points: Tensor) -> Tensor:
+def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Tensor:
     """[cells, outcomes]"""
     columns, buckets, width = code.table.shape
     is_bound = ops.equal(points, runs.END)
     first_rows = (ops.cumsum(ops.cast(is_bound, "int64")) - 1) % columns * buckets
-    table = _table(code.table.reshape(-1, width), "text")
+    table = runtime.table(code.table.reshape(-1, width), "text")
     first, *others = (table(first_rows + each) for each in runs.hash_runs(points, buckets, ops))
     # Each cell's sum is the difference of two running sums, which need float64 to keep its digits.
     running = ops.pad(ops.cumsum(ops.cast(sum(others, first), "float64"), axis=0), [[1, 0], [0, 0]])
@@ -76,9 +65,9 @@ def _is_filled(encoding: Encoding, places: list[int], positions: Positions) -> T
     return ops.reshape(ops.cast(is_filled, "float64"), (-1, 1))
 
 
-def _means(code: MeanCode, positions: Positions) -> Tensor:
+def _means(code: MeanCode, positions: Positions, runtime: Runtime) -> Tensor:
     unseen = len(code.keys)
-    keys = _table(np.append(code.keys, np.finfo(float).max)[:, None], "keys")
+    keys = runtime.table(np.append(code.keys, np.finfo(float).max)[:, None], "keys")
     wanted = ops.reshape(code.keys_of(positions, ops), (-1, 1))
     exactly = ops.cast(wanted, "float64")
     places = wanted * 0
@@ -88,13 +77,5 @@ def _means(code: MeanCode, positions: Positions) -> Tensor:
         is_passed = ops.less_equal(ops.squeeze(probes, 2), exactly)
         places += step * ops.sum(ops.cast(is_passed, "int64"), axis=1, keepdims=True)
     places = ops.where(ops.equal(ops.squeeze(keys(places), 2), exactly), places, unseen)
-    statistics = _table(summarized(code.sums[:, None]), "means")(places)
+    statistics = runtime.table(summarized(code.sums[:, None]), "means")(places)
     return ops.cast(ops.reshape(statistics, (-1, len(code.sources))), "float64")
-
-
-def _table(rows: NDArray[Any], name: str) -> keras.Layer:
-    """As a layer's weights, since a Keras file spells a constant out in JSON."""
-    layer = keras.layers.Embedding(len(rows), rows.shape[1], "zeros", dtype=rows.dtype.name, name=name)
-    layer.build()
-    layer.set_weights([rows])
-    return layer

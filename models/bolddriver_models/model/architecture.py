@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from itertools import accumulate
+from typing import Any, Self
 
+from ..core.tensors import Tensor
 from ..data.constants import CONSTANTS, Constants
 from ..data.encoding import Encoding
 from ..spec import Spec
@@ -82,3 +84,13 @@ class Architecture:
             "embeddings": self.constants.embedding_gain,
         }
         return {name: fixed.get(name.split("_")[0], shape[0] ** -0.5) for name, shape in self.shapes.items()}
+
+    def variables(self, weights: Tensor, xp: Any) -> dict[str, Tensor]:
+        """From flat weights, each with K first and with the gains folded in. `xp` is `numpy` or `ops`."""
+        *starts, _ = accumulate(map(math.prod, self.shapes.values()))
+        parts = zip(self.shapes.items(), xp.split(weights, starts, axis=1), strict=True)
+        values = {name: xp.reshape(part, (weights.shape[0], *shape)) for (name, shape), part in parts}
+        if self.rescaled:
+            values = {name: values[name] * gain for name, gain in self.gains.items()}
+            values["kernel_0"] *= 1 + values.pop("scale_0")
+        return values

@@ -32,14 +32,21 @@ def error(
     target: TargetCode, truth: Truth, predicted: Predicted, weights: NDArray[np.float64] | None = None
 ) -> float:
     """The log loss, or a regression's main metric."""
+    return float(errors(target, truth, predicted[None], weights)[0])
+
+
+def errors(
+    target: TargetCode, truth: Truth, versions: Predicted, weights: NDArray[np.float64] | None = None
+) -> NDArray[np.float64]:
+    """The `error` of each of several predictions for the same rows."""
     if target.classes is None:
-        terms = _terms(target.metric, target, truth, predicted).mean(axis=1)
-        return _from_mean(target.metric, np.average(terms, weights=weights))
+        terms = _terms(target.metric, target, truth, versions).mean(axis=2)
+        return np.array([_from_mean(target.metric, each) for each in np.average(terms, 1, weights)])
     actual = truth[:, 0].astype(int)
     is_known = actual < len(target.classes)
-    given_to_truth = np.zeros(len(actual))
-    given_to_truth[is_known] = predicted[is_known, actual[is_known]]
-    return float(np.average(_surprise(given_to_truth), weights=weights))
+    given_to_truth = np.zeros(versions.shape[:2])
+    given_to_truth[:, is_known] = versions[:, is_known, actual[is_known]]
+    return np.average(_surprise(given_to_truth), 1, weights)
 
 
 def _surprise(probabilities: ArrayLike) -> NDArray[np.float64]:

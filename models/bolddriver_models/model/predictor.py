@@ -1,4 +1,4 @@
-"""Predictions from a stored model's own ONNX file, so that the service needs no TensorFlow."""
+"""Predictions from a stored model's own ONNX graph, so that the service needs no TensorFlow."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -16,7 +16,6 @@ from ..core.findings import InputFinding, TrainingFinding
 from ..data.targets import Truth, has_truth, read_truth
 from .curves import require_two_classes
 from .metrics import Predicted, measure_batches
-from .numeric_graph import numeric_graph
 from .predicted import PredictedRows
 from .stored import StoredModel
 
@@ -34,8 +33,7 @@ class Predictor:
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
-        graph = numeric_graph(model.read("onnx"), self._encoding)
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(model.read("graph"), options, ["CPUExecutionProvider"])
         self._input_names = [entry.name for entry in self._session.get_inputs()]
         network = model.architecture
         units = max((*network.hidden, network.outputs)) * model.card.spec.network_count

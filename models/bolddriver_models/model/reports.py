@@ -36,4 +36,4 @@ class JobReport(Report):
 
 class Trained(JobReport):
     files: dict[str, bytes]
-    """The downloads by format, and the files that only `StoredModel` reads."""
+    """What `StoredModel` reads. The downloads are made from these later."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..data.encoding import Encoding
 from ..data.seen import SeenRows
 from .architecture import Architecture
+from .formula import Formula, Posterior
 from .held_out import HeldOut
 from .reports import ModelCard
 
@@ -72,6 +73,13 @@ class StoredModel:
     @property
     def architecture(self) -> Architecture:
         return Architecture.of(self.card.spec, self.encoding, tuple(self._arrays["hidden"].tolist()))
+
+    @cached_property
+    def formula(self) -> Formula:
+        arrays = self._arrays
+        posterior = Posterior(float(arrays["noise"]), arrays["root"]) if "root" in arrays else None
+        output = self.card.spec.build_loss().activation
+        return Formula(self.encoding, self.architecture, self.weights, output, posterior)
 
     @property
     def l2(self) -> float:

@@ -26,10 +26,9 @@ def prepare(threads: int | None = None) -> Device:
     tf.config.set_visible_devices(gpus, "GPU")
     for gpu in gpus:
         tf.config.experimental.set_memory_growth(gpu, True)
-    for module in (".trainer", "..export"):  # So that the first job does not wait for them.
+    for module in (".trainer", ".files"):  # So that the first job does not wait for them.
         importlib.import_module(module, __package__)
-    for noisy in ("tensorflow", "tf2onnx"):
-        logging.getLogger(noisy).setLevel(logging.ERROR)
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
     # A level would not last: libraries set absl's as they go.
     logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.ERROR)
     if gpus:

@@ -17,10 +17,11 @@ from ...engine.batches import Batch, Examples, RowLists
 from ...engine.curvature import CurvedObjective
 from ...engine.networks.network import network_of
 from ...engine.run import Run
-from ...evaluation.fitted import FittedNetworks, Posterior
+from ...evaluation.fitted import FittedNetworks
 from ...methods.hyperparameters import Penalty
 from ...methods.losses.base import Loss
 from ...model.architecture import Architecture
+from ...model.formula import Posterior
 from .base import Plan
 
 STAGES = 20

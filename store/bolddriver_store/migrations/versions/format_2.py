@@ -18,6 +18,8 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("summary", sa.Text()))
         op.alter_column(table, "notes", new_column_name="findings")
 
+    op.add_column("models", sa.Column("later_folders", sa.Text(), nullable=False, server_default="{}"))
+
     op.add_column("work", sa.Column("stop_epoch", sa.Integer()))
     op.execute("UPDATE work SET stop_epoch = epoch WHERE stop_requested")
     op.drop_column("work", "stop_requested")

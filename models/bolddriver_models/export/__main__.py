@@ -1,0 +1,41 @@
+"""The process that makes downloads. Each pickled order on its input gets one pickled answer."""
+
+import os
+import pickle
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from importlib import import_module
+
+from ..model.stored import StoredModel
+from . import make_download
+from .exporters import Order
+
+
+def answer(order: Order) -> bytes | Exception:
+    try:
+        return make_download(order.format, StoredModel(order.card, order.files.__getitem__), order.notations)
+    except OSError as error:
+        return error
+    except Exception:
+        return RuntimeError(traceback.format_exc())
+
+
+def main(modules: list[str]) -> None:
+    """`modules` are imported before the first order."""
+    # Ctrl-C reaches the whole process group, and it is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Libraries print, and must not get between the answers.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    for module in modules:
+        import_module(module)
+    with suppress(EOFError):
+        while True:
+            pickle.dump(answer(pickle.load(sys.stdin.buffer)), answers)
+            answers.flush()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,265 @@
+"""The part of `keras.ops` that finished models use, writing ONNX nodes in place of computing.
+
+Within `using(Graph())`, a formula that is written on `ops` becomes an ONNX graph in milliseconds, without
+TensorFlow. ONNX's own inference gives each value its type and shape.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from onnx import helper, numpy_helper
+
+OPSET = 18
+LARGEST = np.iinfo(np.int64).max
+
+Operand: TypeAlias = "Value | ArrayLike"
+
+
+def _operator(operation: str, *, reflected: bool = False) -> Callable[["Value", Operand], "Value"]:
+    def apply(value: "Value", other: Operand) -> "Value":
+        return value.graph.combine(operation, *((other, value) if reflected else (value, other)))
+
+    return apply
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    graph: "Graph"
+    name: str
+    type: onnx.TypeProto
+
+    __array_ufunc__ = None  # So that an array on the left leaves the operator to this class.
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return helper.tensor_dtype_to_np_dtype(self.type.tensor_type.elem_type)
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        sizes = self.type.tensor_type.shape.dim
+        return tuple(size.dim_value if size.HasField("dim_value") else None for size in sizes)
+
+    __add__ = __radd__ = _operator("Add")
+    __mul__ = __rmul__ = _operator("Mul")
+    __sub__ = _operator("Sub")
+    __rsub__ = _operator("Sub", reflected=True)
+    __truediv__ = _operator("Div")
+    __rtruediv__ = _operator("Div", reflected=True)
+    __mod__ = _operator("Mod")
+
+    def __neg__(self) -> "Value":
+        return self.graph.node("Neg", self)
+
+    def __getitem__(self, slices: tuple[slice, ...]) -> "Value":
+        starts = [each.start or 0 for each in slices]
+        stops = [LARGEST if each.stop is None else each.stop for each in slices]
+        steps = [each.step or 1 for each in slices]
+        return self.graph.node("Slice", self, starts, stops, range(len(slices)), steps)
+
+
+def _unary(operation: str) -> Callable[["Graph", Value], Value]:
+    return lambda graph, values: graph.node(operation, values)
+
+
+def _binary(operation: str) -> Callable[["Graph", Operand, Operand], Value]:
+    return lambda graph, first, second: graph.combine(operation, first, second)
+
+
+def _reduction(operation: str) -> Callable[..., Value]:
+    def reduce(graph: "Graph", values: Value, axis: int, keepdims: bool = False) -> Value:
+        return graph.node(operation, values, [axis], keepdims=int(keepdims))
+
+    return reduce
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: dict[str, onnx.TensorProto] = {}
+        self._opsets = {"": OPSET}
+        self._numbers = count()
+
+    # Building.
+
+    def input(self, name: str, dtype: DTypeLike, shape: Sequence[int]) -> Value:
+        """`shape` is one row's."""
+        self._inputs.append(helper.make_value_info(name, _tensor_type(dtype, ["rows", *shape])))
+        return Value(self, name, self._inputs[-1].type)
+
+    def node(self, operation: str, *operands: Operand, **attributes: Any) -> Value:
+        (output,) = self._outputs(operation, operands, 1, attributes)
+        return output
+
+    def combine(self, operation: str, *operands: Operand, **attributes: Any) -> Value:
+        """A node whose operands must have one type."""
+        return self.node(operation, *self._promoted(*operands), **attributes)
+
+    def call(self, part: onnx.GraphProto, values: Value, opsets: Mapping[str, int]) -> Value:
+        """Takes in a graph of one input and one output, which needs these sets of operators."""
+        part = onnx.compose.add_prefix_graph(part, self._name(part.name) + "/")
+        self._nodes += [helper.make_node("Identity", [values.name], [part.input[0].name]), *part.node]
+        self._constants |= {each.name: each for each in part.initializer}
+        self._opsets |= opsets
+        return Value(self, part.output[0].name, part.output[0].type)
+
+    def model(self, outputs: Mapping[str, Value], width: int) -> onnx.ModelProto:
+        """Each output is [rows, width]."""
+        naming = [helper.make_node("Identity", [value.name], [name]) for name, value in outputs.items()]
+        declared = [
+            helper.make_value_info(name, _tensor_type(value.dtype, ["rows", width]))
+            for name, value in outputs.items()
+        ]
+        constants = list(self._constants.values())
+        opsets = [helper.make_opsetid(*each) for each in self._opsets.items()]
+        return helper.make_model(
+            helper.make_graph([*self._nodes, *naming], "model", self._inputs, declared, constants),
+            opset_imports=opsets,
+            ir_version=helper.find_min_ir_version_for(opsets[:1]),
+            producer_name="bolddriver",
+        )
+
+    def _outputs(
+        self, operation: str, operands: Sequence[Operand], how_many: int, attributes: Mapping[str, Any]
+    ) -> list[Value]:
+        inputs = [self.convert_to_tensor(each) for each in operands]
+        names = [self._name(operation) for _ in range(how_many)]
+        node = helper.make_node(operation, [each.name for each in inputs], names, **attributes)
+        self._nodes.append(node)
+        types = {each.name: each.type for each in inputs}
+        # A shape may hang on a later operand's contents, but never on those of a matrix.
+        known = {each.name: self._constants[each.name] for each in inputs[1:] if self._is_listed(each)}
+        schema = onnx.defs.get_schema(operation, OPSET)
+        inferred = onnx.shape_inference.infer_node_outputs(schema, node, types, known)
+        return [Value(self, name, inferred[name]) for name in names]
+
+    def _name(self, operation: str) -> str:
+        """No input's name holds a slash, so none can clash with these."""
+        return f"{operation}/{next(self._numbers)}"
+
+    def _is_listed(self, value: Value) -> bool:
+        return value.name in self._constants and len(value.shape) <= 1
+
+    def _promoted(self, *operands: Any) -> list[Operand]:
+        dtype = np.result_type(*{getattr(each, "dtype", each) for each in operands})
+        return [self.cast(each, dtype) for each in operands]
+
+    # As in `keras.ops`.
+
+    abs = _unary("Abs")
+    cos = _unary("Cos")
+    elu = _unary("Elu")
+    exp = _unary("Exp")
+    floor = _unary("Floor")
+    isnan = _unary("IsNaN")
+    log = _unary("Log")
+    logical_not = _unary("Not")
+    relu = _unary("Relu")
+    selu = _unary("Selu")
+    sigmoid = _unary("Sigmoid")
+    sin = _unary("Sin")
+    softmax = _unary("Softmax")
+    softplus = _unary("Softplus")
+    softsign = _unary("Softsign")
+    sqrt = _unary("Sqrt")
+    tanh = _unary("Tanh")
+
+    equal = _binary("Equal")
+    greater = _binary("Greater")
+    greater_equal = _binary("GreaterOrEqual")
+    less = _binary("Less")
+    less_equal = _binary("LessOrEqual")
+    logical_and = _binary("And")
+    logical_or = _binary("Or")
+    matmul = _binary("MatMul")
+    maximum = _binary("Max")
+    minimum = _binary("Min")
+
+    mean = _reduction("ReduceMean")
+    sum = _reduction("ReduceSum")
+
+    def cast(self, values: Operand, dtype: DTypeLike) -> Operand:
+        if not isinstance(values, Value):
+            return np.asarray(values, dtype)
+        if values.dtype == dtype:
+            return values
+        return self.node("Cast", values, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def clip(self, values: Value, lowest: float, highest: float) -> Value:
+        return self.combine("Clip", values, lowest, highest)
+
+    def concatenate(self, parts: Sequence[Value], axis: int = 0) -> Value:
+        return self.combine("Concat", *parts, axis=axis)
+
+    def convert_to_tensor(self, values: Operand) -> Value:
+        if isinstance(values, Value):
+            return values
+        array = np.asarray(values)
+        name = self._name("constant")
+        self._constants[name] = numpy_helper.from_array(array, name)
+        return Value(self, name, _tensor_type(array.dtype, array.shape))
+
+    def cumsum(self, values: Value, axis: int = 0) -> Value:
+        return self.node("CumSum", values, axis)
+
+    def diff(self, values: Value) -> Value:
+        return values[1:,] - values[:-1,]
+
+    def expand_dims(self, values: Value, axis: int) -> Value:
+        return self.node("Unsqueeze", values, [axis])
+
+    def gelu(self, values: Value, approximate: bool) -> Value:
+        assert not approximate
+        return 0.5 * values * (1.0 + self.node("Erf", values * 0.5**0.5))
+
+    def max(self, values: Value, axis: int, initial: float) -> Value:
+        return self.maximum(self.node("ReduceMax", values, [axis], keepdims=0), initial)
+
+    def nonzero(self, values: Value) -> list[Value]:
+        return [self.reshape(self.node("NonZero", values), (-1,))]
+
+    def not_equal(self, first: Operand, second: Operand) -> Value:
+        return self.node("Not", self.combine("Equal", first, second))
+
+    def pad(self, values: Value, widths: Sequence[Sequence[int]], constant_values: float = 0) -> Value:
+        return self.node("Pad", values, np.transpose(widths).ravel(), np.array(constant_values, values.dtype))
+
+    def reshape(self, values: Operand, shape: Sequence[int]) -> Value:
+        return self.node("Reshape", values, shape)
+
+    def searchsorted(self, keys: NDArray[np.int64], wanted: Value) -> Value:
+        """ONNX has no search, so this is one by halves."""
+        bounded = self.convert_to_tensor(np.append(keys, LARGEST))
+        places = wanted * 0
+        for step in (2**power for power in reversed(range(len(keys).bit_length()))):
+            probes = self.take(bounded, self.minimum(places + (step - 1), len(keys)))
+            places = self.where(self.less(probes, wanted), places + step, places)
+        return places
+
+    def silu(self, values: Value) -> Value:
+        return values * self.sigmoid(values)
+
+    def split(self, values: Value, bounds: int | Sequence[int], axis: int) -> list[Value]:
+        """Into so many equal parts, or at these places."""
+        if isinstance(bounds, int):
+            return self._outputs("Split", [values], bounds, {"axis": axis, "num_outputs": bounds})
+        spans = pairwise([0, *bounds, LARGEST])
+        return [self.node("Slice", values, [start], [stop], [axis]) for start, stop in spans]
+
+    def squeeze(self, values: Value, axis: int) -> Value:
+        return self.node("Squeeze", values, [axis])
+
+    def take(self, values: Operand, places: Operand, axis: int = 0) -> Value:
+        return self.node("Gather", values, places, axis=axis)
+
+    def where(self, condition: Operand, chosen: Operand, otherwise: Operand) -> Value:
+        return self.node("Where", condition, *self._promoted(chosen, otherwise))
+
+
+def _tensor_type(dtype: DTypeLike, shape: Sequence[int | str]) -> onnx.TypeProto:
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
