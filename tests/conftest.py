@@ -9,6 +9,7 @@ QUICK = (
     "tests/models/test_resolve.py",
     "tests/models/test_metrics.py",
     "tests/models/test_curves.py",
+    "tests/models/test_intervals.py",
     "tests/service/test_store.py",
     "tests/test_docs.py",
 )

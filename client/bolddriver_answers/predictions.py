@@ -11,6 +11,8 @@ FIELDS_OF_EACH_VALUE = ("value", "std", "lower", "upper", "actual")
 class PredictionOptions(Answer):
     threshold: float | None = Field(default=None, ge=0, le=1, strict=True)
     """For two classes: the probability of the second from which that is the `label`."""
+    interval: float | None = Field(default=None, gt=0, lt=1, strict=True)
+    """For a regression: the share of the targets, such as 0.9, that `lower` and `upper` are to enclose."""
 
 
 def probability_column(class_key: str) -> str:

@@ -95,6 +95,24 @@ def test_several_targets_have_a_column_each(client, prices):
         pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(answer.read())), held_out)
 
 
+def test_intervals_follow_the_noise_in_every_kind_of_answer(cli, client, prices):
+    new = houses(4000, 1)
+    found = client.predict(prices, new, interval=0.9)
+    for area in ("calm", "wild"):
+        for target in ("price", "age"):
+            is_within = new[target].between(found[f"lower_{target}"], found[f"upper_{target}"])
+            assert 0.85 < is_within[new.area == area].mean() < 0.95
+    widths = (found.upper_price - found.lower_price).groupby(new.area).median()
+    assert widths.tolist() == pytest.approx([3.29 * 0.2, 3.29 * 2], rel=0.2)
+    assert found.lower_age.min() >= 0
+
+    by_rows = client.predict(prices, new[:5].to_dict("records"), interval=0.9, frame="pandas")
+    pd.testing.assert_frame_equal(by_rows, found[:5], rtol=1e-4)
+    new[:5].to_csv("new.csv", index=False)
+    as_csv = pd.read_csv(io.StringIO(cli("predict", prices.id, "new.csv", "--interval", 0.9).stdout))
+    pd.testing.assert_frame_equal(as_csv, found[:5], rtol=1e-4)
+
+
 def test_on_the_command_line(cli, client, churn, tmp_path):
     picked = cli("models", "threshold", churn.id, "--recall", 0.8)
     assert float(picked.stdout) == client.threshold(churn, recall=0.8)
@@ -119,7 +137,21 @@ def test_what_has_no_meaning_is_refused(service, client, churn, prices, penguin_
     for threshold in (-0.1, 30, True, "0.3"):
         request = {"rows": [{"x": 0}], "threshold": threshold}
         refused(service.http.post(f"/v1/models/{churn.id}/predict", json=request), 422)
+    for model, level, why in (
+        (churn, 0.9, "is for a regression"),
+        (prices, 0.9999, "up to 0.9986"),
+        (prices, 90, "less than 1"),
+    ):
+        with pytest.raises(ApiError, match=why):
+            client.predict(model, [{}], interval=level)
     for query in ("recall=0", "recall=80", "recall=nan", "recall=0.8&precision=0.5"):
         refused(service.http.get(f"/v1/models/{churn.id}/curves?{query}"), 422)
     refused(service.http.get(f"/v1/models/{species}/curves?recall=0.8"), 422)
     refused(service.http.get(f"/v1/models/{prices.id}/curves"), 409)
+
+
+def test_without_held_out_rows_the_cause_is_named(service, client):
+    model = client.train(houses(100, 0), "price", progress=False, validation=None, **LINEAR).model_id
+    assert "with `validation`" in refused(service.http.get(f"/v1/models/{model}/held_out"), 409)["detail"]
+    with pytest.raises(ApiError, match="with `validation`"):
+        client.predict(model, [{}], interval=0.9)

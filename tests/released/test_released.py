@@ -13,7 +13,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, text
 
-from tests.harness import Service, run
+from tests.harness import Service, refused, run
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
 
@@ -106,6 +106,18 @@ def test_init_from_reads_the_weights_rightly(released):
         assert child["result"]["metrics"]["validation"] is None, "No record tells which rows are new."
         before, after = (api.predict(each, dataset_id=dataset_id) for each in (model_id, child["model_id"]))
         assert_holds(after, [{name: row[name] for name in row.keys() - {"std"}} for row in before], 1e-4)
+
+
+def test_what_needs_held_out_predictions_says_that_none_were_kept(released):
+    api, expected = released
+    scored = [model for model in recorded(expected, "models") if model["metrics"]["validation"]]
+    assert scored
+    for model in scored:
+        path = f"/v1/models/{model['id']}"
+        assert "0.1.0" in refused(api.http.get(f"{path}/held_out"), 409)["detail"]
+        if model["task"] == "regression":
+            answer = api.http.post(f"{path}/predict", json={"rows": [{}], "interval": 0.9})
+            assert "0.1.0" in refused(answer, 422)["detail"]
 
 
 def test_resolved_specs_can_be_posted_again(released):

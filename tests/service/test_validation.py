@@ -37,8 +37,11 @@ def test_rows_in_date_order_are_judged_on_the_latest_and_refitted(service):
 
     again = service.train(**job["spec"])
     np.testing.assert_equal(service.weights(again["model_id"]), service.weights(job["model_id"]))
-    assert not {"seen", "held_out"} & service.get(f"/v1/models/{job['model_id']}")["downloads"].keys()
-    for record in ("seen", "held_out"):
+    assert (
+        not {"seen", "held_out", "intervals"}
+        & service.get(f"/v1/models/{job['model_id']}")["downloads"].keys()
+    )
+    for record in ("seen", "held_out", "intervals"):
         refused(service.http.get(f"/v1/models/{job['model_id']}/download", params={"format": record}), 422)
 
 

@@ -74,6 +74,9 @@ class Prediction(Answer):
     """In the target's units. For a rating, the mean of the classes by their probabilities."""
     std: float | list[Any] | None = where_it_applies()
     """A Bayesian model's error bar."""
+    lower: float | list[Any] | None = where_it_applies()
+    upper: float | list[Any] | None = where_it_applies()
+    """These two bound the `interval` that was asked for."""
 
 
 class Predictions(Noted):

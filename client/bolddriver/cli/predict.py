@@ -25,6 +25,9 @@ def predict(
     threshold: Annotated[
         float | None, typer.Option(help="Choose the second of two classes from this probability on.")
     ] = None,
+    interval: Annotated[
+        float | None, typer.Option(help="Add bounds that hold this share of the targets, such as 0.9.")
+    ] = None,
     output: CsvFile = None,
     read: Read = None,
     types: Types = None,
@@ -36,7 +39,7 @@ def predict(
 ) -> None:
     """Predict for each row of a table, as CSV."""
     options = read_options(read, types)
-    wanted = PredictOptions(threshold=threshold)
+    wanted = PredictOptions(threshold=threshold, interval=interval)
     reporter = Reporter(verbose, fail_on_warning)
     check_csv_file(output, as_json, file)
     with connect(url, data_dir) as client:

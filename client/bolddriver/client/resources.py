@@ -65,6 +65,7 @@ class UploadOptions(ReadOptions, total=False):
 
 class PredictOptions(TypedDict, total=False):
     threshold: float | None
+    interval: float | None
 
 
 def id_of(thing: Stored | str) -> str:

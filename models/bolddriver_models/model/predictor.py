@@ -1,6 +1,7 @@
 """Predictions from a stored model's own ONNX graph, so that the service needs no TensorFlow."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 import onnxruntime
@@ -15,6 +16,8 @@ from ..core.errors import SpecError
 from ..core.findings import InputFinding, TrainingFinding
 from ..data.targets import Truth, has_truth, read_truth
 from .curves import require_two_classes
+from .held_out import why_none_held_out
+from .intervals import Intervals
 from .metrics import Predicted, measure_batches
 from .predicted import PredictedRows
 from .stored import StoredModel
@@ -22,6 +25,7 @@ from .stored import StoredModel
 CELLS_AT_ONCE = 2**21
 FEATURES_AT_ONCE = 3_000_000
 """The networks share these. A run has a price for each input, so a wide table too needs many rows in one."""
+LEVELS_KEPT = 8
 PLAIN = PredictionOptions()
 
 
@@ -38,6 +42,9 @@ class Predictor:
         network = model.architecture
         units = max((*network.hidden, network.outputs)) * model.card.spec.network_count
         self._rows_at_once = max(1, min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units))
+        self._card = model.card
+        self._intervals = model.intervals
+        self._margins = lru_cache(LEVELS_KEPT)(lambda level: self._require_intervals().margins(level))
         self.columns = self._encoding.columns
         self.target = self._encoding.target
         self.targets = self._encoding.target.columns
@@ -49,13 +56,21 @@ class Predictor:
         """Raises `SpecError` for an option that this model cannot honour."""
         if options.threshold is not None:
             require_two_classes(self._encoding.target, "threshold")
+        if options.interval is not None:
+            self._margins(options.interval)
 
     def predict(self, table: Table, options: PredictionOptions = PLAIN) -> PredictedRows:
         parts = [self._run(chunk) for chunk in self._encoding.chunks(table, self._rows_at_once)]
         target = self._encoding.target
         outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
         values, *std = outputs or [np.empty((0, len(target.guess)))]
-        return PredictedRows(target, values, {"std": std[0]} if std else {}, options.threshold)
+        beside = {"std": std[0]} if std else {}
+        if options.interval is not None:
+            margins = self._margins(options.interval)
+            beside["lower"], beside["upper"] = self._require_intervals().bounds(
+                self._encoding, table, values, margins
+            )
+        return PredictedRows(target, values, beside, options.threshold)
 
     def inspect(self, tables: Iterable[Table]) -> list[Finding]:
         """How these batches of rows differ from the training rows. It takes no prediction."""
@@ -108,6 +123,13 @@ class Predictor:
         if gaps:
             detail = f"Left out {gaps:,} rows without a value in {names}."
             findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
+
+    def _require_intervals(self) -> Intervals:
+        if self.target.classes:
+            raise SpecError("/interval", "`interval` is for a regression. This model gives probabilities.")
+        if self._intervals is None:
+            raise SpecError("/interval", why_none_held_out(self._card))
+        return self._intervals
 
     def _run(self, table: Table) -> list[NDArray[np.float64]]:
         return self._session.run(None, dict(zip(self._input_names, self._encoding.feed(table), strict=True)))

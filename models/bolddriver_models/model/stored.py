@@ -14,6 +14,7 @@ from ..data.seen import SeenRows
 from .architecture import Architecture
 from .formula import Formula, Posterior
 from .held_out import HeldOut
+from .intervals import Intervals
 from .reports import ModelCard
 
 
@@ -27,13 +28,15 @@ def unpack_arrays(packed: bytes) -> dict[str, NDArray[Any]]:
     return dict(np.load(io.BytesIO(packed)))
 
 
-def pack_records(seen: SeenRows, held_out: HeldOut | None) -> dict[str, bytes]:
+def pack_records(seen: SeenRows, held_out: HeldOut | None, intervals: Intervals | None) -> dict[str, bytes]:
     files = {}
     if seen.is_complete:
         groups = {f"groups.{place}": digests for place, digests in enumerate(seen.groups.values())}
         files["seen"] = pack_arrays({"rows": seen.rows, "columns": np.array([*seen.groups], str), **groups})
     if held_out:
         files["held_out"] = pack_arrays(held_out.thinned()._asdict())
+    if intervals:
+        files["intervals"] = pack_arrays(intervals._asdict())
     return files
 
 
@@ -43,7 +46,7 @@ class StoredModel:
     read: Callable[[str], bytes]
     """Gives one of `Trained.files` by its name."""
     names: Collection[str] = ()
-    """Of its files. Not every model has `seen` and `held_out`."""
+    """Of its files. Not every model has `seen`, `held_out` and `intervals`."""
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -60,6 +63,10 @@ class StoredModel:
     @cached_property
     def held_out(self) -> HeldOut | None:
         return HeldOut(**unpack_arrays(self.read("held_out"))) if "held_out" in self.names else None
+
+    @cached_property
+    def intervals(self) -> Intervals | None:
+        return Intervals(**unpack_arrays(self.read("intervals"))) if "intervals" in self.names else None
 
     @cached_property
     def _arrays(self) -> dict[str, NDArray[Any]]:

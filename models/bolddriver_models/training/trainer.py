@@ -21,6 +21,7 @@ from ..evaluation.importance import importance
 from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
 from ..evaluation.unused import screening_findings
+from ..model.intervals import Intervals
 from ..model.reports import JobReport, ModelCard, describe_input
 from ..model.stored import StoredModel, pack_records
 from ..spec import Spec
@@ -77,8 +78,8 @@ class JobTrainer:
     def findings(self) -> list[Finding]:
         """What is known before training."""
         # A smooth series follows its own time closely, and the time is always known.
-        time = self.spec.validation and self.spec.validation.order_by
-        return [*self.data.findings, *(each for each in leak_findings(self.data) if each.column != time)]
+        leaks = (each for each in leak_findings(self.data) if each.column != self._order_by)
+        return [*self.data.findings, *leaks]
 
     @property
     def epoch(self) -> int:
@@ -129,6 +130,9 @@ class JobTrainer:
         networks = refit.networks() if refit else judged
 
         held_out, validation = score_held_out(self.data, judged) if self.data.is_scored else (None, None)
+        intervals = None
+        if held_out and self.spec.task == "regression":
+            intervals = Intervals.fit(data.encoding, self.data.sources[-1], held_out, self._order_by)
         metrics = SplitMetrics(train=score_training_rows(data, networks), validation=validation)
         ranking = importance(self.data, judged)
         findings = [*self.findings, *guessing_findings(metrics, weighted=data.row_weights is not None)]
@@ -166,8 +170,12 @@ class JobTrainer:
             result=result,
             stop_reason=StopReason.STOPPED if self._is_stopped else stop_reason,
             findings=findings,
-            records=pack_records(data.seen_after_training(self.spec, self._parent), held_out),
+            records=pack_records(data.seen_after_training(self.spec, self._parent), held_out, intervals),
         )
+
+    @property
+    def _order_by(self) -> str | None:
+        return self.spec.validation.order_by if self.spec.validation else None
 
     def _begin_refit(self, checkpoint: bytes | None) -> None:
         self._is_refit_due = False
