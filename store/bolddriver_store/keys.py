@@ -10,7 +10,7 @@ from .database import Database
 from .errors import Conflict, NotFound
 from .ids import checked, new_id
 from .records import Key
-from .schema import datasets, keys, models, owners, work
+from .schema import datasets, keys, models, owners, webhooks, work
 
 LOCAL_USER = 1
 """The owner of all that is stored without a key. It has no name, unless a directory came with one for it."""
@@ -64,7 +64,7 @@ class Keys:
             clashing = (work.c.owner_id == LOCAL_USER) & work.c.idempotency_key.in_(taken.correlate(None))
             connection.execute(work.update().where(clashing).values(idempotency_key=None))
             # Work goes first, so that a model is either published by now or will be the new owner's.
-            for table in (work, models, datasets):
+            for table in (work, models, datasets, webhooks):
                 connection.execute(
                     table.update().where(table.c.owner_id == LOCAL_USER).values(owner_id=owner)
                 )

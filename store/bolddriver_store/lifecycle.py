@@ -24,7 +24,7 @@ from sqlalchemy import ColumnElement, Connection, and_, case, exc, exists, func,
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.work import ENDED
 
-from . import history
+from . import history, webhooks
 from .blobs import Blobs
 from .broker import Broker
 from .database import Database
@@ -89,6 +89,8 @@ class Lifecycle:
                 fingerprint=idempotency and idempotency.fingerprint,
             )
             self._insert_parts(connection, queued, order.parts)
+            if order.webhook:
+                webhooks.add(connection, queued, order.webhook)
             try:
                 for reading in order.needs_readings:
                     needed = {"dataset_id": reading.dataset_id, "reading_id": reading.id}
@@ -349,8 +351,10 @@ class Lifecycle:
         else:
             values |= {"epoch": unit.checkpoint_epoch}
             history.truncate(connection, unit.id, unit.checkpoint_epoch)
-        tidied = work.update().where(work.c.id == unit.id).values(values).returning(work)
-        return Work.of(connection.execute(tidied).one()._asdict())
+        update = work.update().where(work.c.id == unit.id).values(values).returning(work)
+        tidied = Work.of(connection.execute(update).one()._asdict())
+        webhooks.make_due_if_ended(connection, tidied)
+        return tidied
 
     def _stop_parts(self, connection: Connection, parent: Work) -> None:
         """Those that have begun are to hand in what they have, and the others are cancelled."""

@@ -1,11 +1,12 @@
-"""Repairs what crashes leave behind. Every service runs one; they do not get in each
-other's way, because each repair is a guarded statement."""
+"""Repairs what crashes leave behind, and sends webhooks. Every service runs one; they do not get in each
+other's way, because each chore is a guarded statement."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from .delivery import Sender
 from .errors import surviving
 from .store import Store
 
@@ -20,6 +21,9 @@ def reconciling(store: Store) -> Iterator[None]:
         (1, store.blobs.sweep),
         (min(60, store.settings.orphan_seconds), lambda: tidy(store)),
     ]
+    sender = Sender(store.webhooks, store.settings.webhook_timeout_seconds)
+    if store.settings.webhook_hosts:
+        chores.append((0.25, sender.send_due))
     done = threading.Event()
     # A thread for each, so that storage that hangs does not delay recovery.
     for seconds, chore in chores:
@@ -28,6 +32,8 @@ def reconciling(store: Store) -> Iterator[None]:
         yield
     finally:
         done.set()
+        if store.settings.webhook_hosts:
+            sender.finish()
 
 
 def recover(store: Store) -> None:
@@ -40,6 +46,7 @@ def tidy(store: Store) -> None:
     store.database.fill_reserve()
     store.broker.prune()
     store.workers.prune()
+    store.webhooks.prune()
 
 
 def _repeat(chore: Callable[[], None], seconds: float, done: threading.Event) -> None:

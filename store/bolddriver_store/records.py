@@ -77,6 +77,15 @@ class Model(ListedModel):
 
 
 @dataclass(frozen=True)
+class Receiver:
+    """Where a webhook goes."""
+
+    url: str = field(repr=False)
+    host: str
+    """With its port, as `Settings.webhook_hosts` has them."""
+
+
+@dataclass(frozen=True)
 class Order:
     """Work that a person asks for."""
 
@@ -92,6 +101,7 @@ class Order:
     """What it belongs to, and is deleted with."""
     needs_readings: tuple[Reading, ...] = ()
     needs_models: tuple[str, ...] = ()
+    webhook: Receiver | None = None
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ owners = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text, unique=True),
     Column("served_at", Double, nullable=False),
+    Column("webhook_secret", Text),
 )
 
 keys = Table(
@@ -197,6 +198,26 @@ history = Table(
     Column("last_epoch", Integer, primary_key=True),
     Column("first_epoch", Integer, nullable=False),
     Column("entries", Text, nullable=False),
+)
+
+# It has no foreign key to its work, because it must still be sent if that is deleted.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("owner_id", ForeignKey("owners.id"), nullable=False),
+    Column("work_id", Text, nullable=False, index=True),
+    Column("host", Text, nullable=False),
+    Column("url", Text),
+    Column("status", Text, nullable=False),
+    Column("payload", Json),
+    Column("attempts", Integer, nullable=False),
+    Column("last_result", Text),
+    Column("next_attempt_at", Double, index=True),
+    Column("created_at", Double, nullable=False),
+    Column("ended_at", Double, index=True),
+    Index("webhooks_by_owner", "owner_id", "seq"),
 )
 
 workers = Table(

@@ -1,13 +1,14 @@
 """The service's settings. Each is also an environment variable, in capitals after `BOLDDRIVER_`."""
 
 import os
+import re
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from .errors import SetupError
 
@@ -15,7 +16,29 @@ PREFIX = "BOLDDRIVER_"
 MiB = 2**20
 GiB = 2**30
 
+USUAL_PORTS = {"http": 80, "https": 443}
+LISTED_HOST = re.compile(r"(?:(?P<name>[a-z0-9_.-]+)|\[(?P<ipv6>[0-9a-f:.]+)\])(?::(?P<port>[0-9]{1,5}))?")
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _addresses(listed: Any) -> Any:
+    """A host without a port stands for the usual two, so that listing it opens none of its other servers."""
+    if not isinstance(listed, str):
+        return listed
+    addresses = []
+    for entry in filter(None, map(str.strip, listed.lower().split(","))):
+        if not (match := LISTED_HOST.fullmatch(entry)):
+            raise ValueError(f"{entry!r} is not a host, such as hooks.example.com or 10.0.0.5:9000")
+        ports = [int(match["port"])] if match["port"] else USUAL_PORTS.values()
+        addresses += [address(match["name"] or match["ipv6"], port) for port in ports]
+    return addresses
+
+
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Addresses = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_addresses)]
 
 
 class Settings(BaseSettings):
@@ -37,6 +60,10 @@ class Settings(BaseSettings):
     worker_threads: PositiveInt | None = None
     worker_restart_bytes: PositiveInt = 1400 * MiB
     model_cache_bytes: PositiveInt = 96 * MiB
+
+    webhook_hosts: Addresses = ()
+    webhook_timeout_seconds: PositiveFloat = 15
+    webhook_retry_seconds: PositiveFloat = 5
 
     max_upload_bytes: PositiveInt = 2 * GiB
     max_unpacked_bytes: PositiveInt = 2 * GiB

@@ -16,6 +16,7 @@ from .keys import Keys
 from .lifecycle import Lifecycle
 from .models import Models
 from .settings import Settings
+from .webhooks import Webhooks
 from .work import WorkQueries
 from .workers import Workers
 
@@ -32,6 +33,7 @@ class Store:
         self.aliases = Aliases(self.database)
         self.work = WorkQueries(self.database)
         self.lifecycle = Lifecycle(settings, self.database, self.blobs, self.broker)
+        self.webhooks = Webhooks(settings, self.database)
         self.workers = Workers(settings, self.database)
 
     def set_up(self) -> None:

@@ -14,15 +14,19 @@ from pydantic import BaseModel
 from sqlalchemy import event
 
 from bolddriver_answers.findings import Finding
+from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.work import ENDED
 from bolddriver_store.errors import Changed, Conflict, Fenced, Unavailable
 from bolddriver_store.ids import new_id
 from bolddriver_store.paging import Window
-from bolddriver_store.records import Order, Progress, Worker
+from bolddriver_store.records import Order, Progress, Receiver, Worker
 from bolddriver_store.schema import metadata, models
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
+from bolddriver_store.webhooks import MOST_ATTEMPTS
 from bolddriver_worker.lease import Lease
+
+RECEIVER = Receiver("http://127.0.0.1:9/never-called", "127.0.0.1:9")
 
 
 class Nothing(BaseModel):
@@ -36,7 +40,9 @@ def worker(name="a", device="cpu"):
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def settings(request, tmp_path):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    return Settings(data_dir=tmp_path, database_url=url)
+    return Settings(
+        data_dir=tmp_path, database_url=url, webhook_hosts=RECEIVER.host, webhook_retry_seconds=1e-9
+    )
 
 
 @pytest.fixture
@@ -313,3 +319,50 @@ def test_adopting_hands_over_no_alias_in_place_of_the_owners_own(store):
     store.aliases.delete(ada, "churn")
     store.keys.adopt("ada")
     assert [store.aliases.target(owner, "churn") for owner in (1, ada)] == [None, local.id]
+
+
+def test_every_way_of_ending_makes_the_webhook_due(store):
+    lifecycle = store.lifecycle
+
+    def claim():
+        return lifecycle.claim(worker())
+
+    def cancel_while_held(unit):
+        held = claim()
+        lifecycle.cancel(unit)
+        assert store.webhooks.claim() is None
+        lifecycle.release(held)
+
+    def lose_workers(_):
+        while claim():
+            assert store.webhooks.claim() is None
+            lifecycle.recover("it died.", "a")
+
+    endings = [
+        ("succeeded", lambda _: lifecycle.succeed(claim(), Nothing())),
+        ("failed", lambda _: lifecycle.fail(claim(), ErrorCode.DIVERGED, "")),
+        ("failed", lose_workers),
+        ("failed", lambda _: lifecycle.fail_unclaimed("private", ErrorCode.WORKER_LOST, "")),
+        ("cancelled", lifecycle.cancel),
+        ("cancelled", lambda unit: lifecycle.cancel(lifecycle.pause(unit))),
+        ("cancelled", cancel_while_held),
+    ]
+    for status, end in endings:
+        unit = lifecycle.submit(1, Order("job", Nothing(), webhook=RECEIVER), posted_by="private")
+        end(unit)
+        due = store.webhooks.claim()
+        assert (due.work_id, due.payload["type"]) == (unit.id, f"job.{status}")
+        store.webhooks.record(due, "delivered", "")
+
+
+def test_a_webhook_goes_to_one_listing_process_at_a_time_until_it_is_given_up(store, settings):
+    store.lifecycle.cancel(store.lifecycle.submit(1, Order("job", Nothing(), webhook=RECEIVER)))
+    with closing(Store(settings.model_copy(update={"webhook_hosts": ("127.0.0.1:10",)}))) as unlisted:
+        assert unlisted.webhooks.claim() is None
+    with ThreadPoolExecutor() as pool:
+        for _ in range(MOST_ATTEMPTS):
+            time.sleep(0.005)
+            (due,) = filter(None, pool.map(store.webhooks.claim, [()] * 4))
+            store.webhooks.record(due, "pending", "It answered 500.")
+    (webhook,) = store.webhooks.page(1, Window(10)).entries
+    assert (webhook.status, webhook.url, webhook.next_attempt_at) == ("failed", None, None)

@@ -20,27 +20,32 @@ from bolddriver_store.store import Store
 from .refusals import blaming
 from .retrying import afresh, unless_deleted
 from .sources import find_model, new_findings, reading_for
+from .webhooks import allowed_receiver, allowed_receiver_of
 
 
 @afresh
 def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
+    webhook = allowed_receiver(store.settings, job.webhook_url)
     job = _pinned(store, owner, job)
     inputs, findings = _gather(store, owner, job)
     resolved = resolve(job, inputs.context(store, _limits(store.settings)))
-    posted = job.model_dump(mode="json", exclude_unset=True)
+    posted = job.model_dump(mode="json", exclude_unset=True, exclude={"webhook_url"})
     request = JobOrder(spec=resolved.spec, tables=inputs.tables, posted=posted)
-    return _order("job", request, job, inputs, [*findings, *resolved.findings])
+    return replace(_order("job", request, job, inputs, [*findings, *resolved.findings]), webhook=webhook)
 
 
 @afresh
 def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
+    webhook = allowed_receiver_of(store.settings, sweep)
     sweep = sweep.model_copy(update={"base": _pinned(store, owner, sweep.base, at="/base")})
     inputs, findings = _gather(store, owner, sweep.base, at="/base")
-    given = sweep.model_dump(mode="json", exclude_unset=True)
+    given = sweep.model_dump(
+        mode="json", exclude_unset=True, exclude={"webhook_url": True, "base": {"webhook_url"}}
+    )
     request = SweepOrder(sweep=given, tables=inputs.tables, limits=_limits(store.settings))
     tuner = Tuner(sweep, inputs.context(store, request.limits))
     order = _order("sweep", request, sweep.base, inputs, [*findings, *tuner.check()])
-    return replace(order, parts=request.parts(tuner.next_groups([])))
+    return replace(order, parts=request.parts(tuner.next_groups([])), webhook=webhook)
 
 
 def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id: str) -> Order:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from . import aliases, datasets, held_out, jobs, models, predict, service, sweeps, train
+from . import aliases, datasets, held_out, jobs, models, predict, service, sweeps, train, webhooks
 from .failures import explained
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -14,7 +14,7 @@ for command in (train.train, predict.predict, predict.evaluate, train.sweep):
     app.command(rich_help_panel="Train and predict")(command)
 for report in (held_out.curves, held_out.threshold, held_out.held_out):
     models.app.command()(report)
-for group in (jobs, datasets, models, aliases, sweeps):
+for group in (jobs, datasets, models, aliases, sweeps, webhooks):
     app.add_typer(group.app, rich_help_panel="Look after what is stored")
 for daemon in (service.serve, service.worker):
     app.command(rich_help_panel="Run the service")(daemon)

@@ -33,6 +33,7 @@ from .tables import (
     with_target,
 )
 from .transport import Transport
+from .webhooks import Webhooks
 
 W = TypeVar("W", bound=Work)
 
@@ -63,6 +64,7 @@ class Client:
         self.models = Models(self._http)
         self.aliases = Aliases(self._http)
         self.sweeps = Sweeps(self._http)
+        self.webhooks = Webhooks(self._http)
         self.findings: list[Finding] = []
         """All that the latest `train`, `sweep`, `predict` or `evaluate` found, whatever its level."""
         self.answered_by: str | None = None

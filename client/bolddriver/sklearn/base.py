@@ -52,6 +52,7 @@ class RemoteEstimator(BaseEstimator):
     subset: float | None = None
     init_from: str | None = None
     device: str | None = None
+    webhook_url: str | None = None
 
     def set_params(self, **params: Any) -> Self:
         """Also reaches into a field, as in `optimizer__learning_rate` or `network__hidden`."""

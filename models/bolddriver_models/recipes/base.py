@@ -70,7 +70,7 @@ class Recipe:
         input_scaling = "standard" if self.is_linear else self.input_scaling
         scaling = Scaling(inputs=input_scaling, target=self.default_target_scaling())
         return Spec.model_validate(
-            dict(request)
+            {field: value for field, value in request if field in Spec.model_fields}
             | {
                 "inputs": [column.name for column in self.roles.inputs],
                 "ignore": self.roles.ignored,

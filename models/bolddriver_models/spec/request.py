@@ -18,6 +18,7 @@ NetworkRequest = Annotated[Partial, validated_as(partial_one_of(NETWORKS, untype
 OptimizerRequest = Annotated[Partial, validated_as(partial_one_of(OPTIMIZERS, untyped=("adam",)))]
 RegularizationRequest = Annotated[Partial, validated_as(partial(Regularization))]
 CallbackRequest = Annotated[Partial, validated_as(partial_one_of(CALLBACKS))]
+WebhookUrl = Annotated[str, Field(max_length=2000)]
 
 LEFT_OUT = Validation()
 """Stands for a `validation` that is not set, since None is a choice there."""
@@ -43,6 +44,8 @@ class JobRequest(JobFields):
     epochs: Epochs | None = not_set()
     """The most to run."""
     batch_size: BatchSize | None = not_set()
+    webhook_url: WebhookUrl | None = None
+    """Is called when the job ends. It may hold a token, so the resolved spec lacks it."""
 
     @property
     def sets_validation(self) -> bool:

@@ -6,7 +6,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from ..core.settings import FailsFast, Portion, Positive, Seed, Settings
 from .job import Name
-from .request import JobRequest
+from .request import JobRequest, WebhookUrl
 
 Choices = Annotated[FailsFast[list[JsonValue]], Field(min_length=1, max_length=10_000)]
 
@@ -71,3 +71,5 @@ class SweepRequest(Settings):
     """A trial's score is the mean over this many seeds, counted up from its own."""
     halving: bool = False
     """Drop the worse two thirds of each group of trials, after a ninth and a third of the epochs."""
+    webhook_url: WebhookUrl | None = None
+    """Is called when the sweep ends."""

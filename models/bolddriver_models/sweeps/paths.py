@@ -10,7 +10,7 @@ from ..core.errors import SpecError
 FIXED = {
     **dict.fromkeys(("dataset_id", "target", "task", "validation"), "all trials are scored on the same rows"),
     **dict.fromkeys(("inputs", "ignore", "init_from"), "all trials take the same columns"),
-    **dict.fromkeys(("name", "device"), "it is not a training setting"),
+    **dict.fromkeys(("name", "webhook_url", "device"), "it is not a training setting"),
 }
 
 

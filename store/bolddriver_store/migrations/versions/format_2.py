@@ -40,6 +40,7 @@ def upgrade() -> None:
     op.execute("DELETE FROM needs WHERE dataset_id IS NOT NULL AND reading_id IS NULL")
 
     _add_aliases()
+    _add_webhooks()
 
 
 def _add_aliases() -> None:
@@ -62,4 +63,25 @@ def _add_aliases() -> None:
         sa.Column("at", sa.Double(), nullable=False),
         sa.Column("returns_to", sa.BigInteger()),
         sa.Index("moves_by_alias", "alias_seq", "seq"),
+    )
+
+
+def _add_webhooks() -> None:
+    op.add_column("owners", sa.Column("webhook_secret", sa.Text()))
+    op.create_table(
+        "webhooks",
+        sa.Column("seq", Serial, primary_key=True),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), sa.ForeignKey("owners.id"), nullable=False),
+        sa.Column("work_id", sa.Text(), nullable=False, index=True),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text()),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("payload", sa.Text()),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last_result", sa.Text()),
+        sa.Column("next_attempt_at", sa.Double(), index=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), index=True),
+        sa.Index("webhooks_by_owner", "owner_id", "seq"),
     )

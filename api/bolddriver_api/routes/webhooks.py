@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from bolddriver_answers.webhooks import Webhook, WebhookSecret
+from bolddriver_store import webhooks
+from bolddriver_store.settings import Settings
+
+from ..schemas.base import Page, Paging, page_of
+from ..service import Owner, Shared
+from ..web.routing import router_for
+
+router = router_for("webhooks", "/v1/webhooks")
+
+WorkId = Annotated[
+    str | None, Query(pattern=r"^(job|swp)_[0-9a-f]+$", description="A job's or a sweep's id.")
+]
+
+
+@router.get("")
+def list_webhooks(service: Shared, owner: Owner, window: Paging, work_id: WorkId = None) -> Page[Webhook]:
+    """One for each job or sweep with a `webhook_url`, until 30 days after that has ended."""
+    listing = service.store.webhooks.page(owner, window, work_id)
+    return page_of(listing, lambda webhook: _show(webhook, service.settings))
+
+
+@router.get("/secret")
+def get_webhook_secret(service: Shared, owner: Owner, response: Response) -> WebhookSecret:
+    response.headers["Cache-Control"] = "no-store"
+    return WebhookSecret(secret=service.store.webhooks.secret(owner))
+
+
+@router.post("/secret")
+def replace_webhook_secret(service: Shared, owner: Owner) -> WebhookSecret:
+    """Makes a new one, which signs every attempt from now on."""
+    return WebhookSecret(secret=service.store.webhooks.replace_secret(owner))
+
+
+def _show(webhook: webhooks.Webhook, settings: Settings) -> Webhook:
+    fields = vars(webhook) | {"event": webhook.payload and webhook.payload["type"]}
+    if webhook.status == "pending" and webhook.host not in settings.webhook_hosts:
+        fields["last_result"] = f"It waits, because {webhook.host} is no longer in BOLDDRIVER_WEBHOOK_HOSTS."
+    return Webhook.model_validate(fields)

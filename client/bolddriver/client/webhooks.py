@@ -1,0 +1,34 @@
+"""The API's routes for webhooks."""
+
+from collections.abc import Iterator
+
+from bolddriver_answers.webhooks import Webhook, WebhookSecret
+from bolddriver_answers.work import Work
+
+from .resources import id_of, parse
+from .transport import Transport
+
+PATH = "/v1/webhooks"
+
+
+class Webhooks:
+    def __init__(self, http: Transport) -> None:
+        self._http = http
+
+    def __iter__(self) -> Iterator[Webhook]:
+        """All of them, newest first."""
+        return self._list()
+
+    def of(self, work: Work | str) -> Webhook | None:
+        """A job's or a sweep's, if it has one."""
+        return next(self._list(work_id=id_of(work)), None)
+
+    def secret(self) -> str:
+        return parse(WebhookSecret, self._http.json("GET", f"{PATH}/secret")).secret
+
+    def replace_secret(self) -> str:
+        """Makes a new one, which signs every attempt from now on."""
+        return parse(WebhookSecret, self._http.json("POST", f"{PATH}/secret", repeatable=True)).secret
+
+    def _list(self, **filters: str) -> Iterator[Webhook]:
+        return (parse(Webhook, each) for each in self._http.pages(PATH, limit=100, **filters))
