@@ -17,10 +17,10 @@ from bolddriver_models.model.comparison import (
     Difference,
     Errors,
     count_trained_on,
-    from_mean,
     paired_difference,
     score_rows,
 )
+from bolddriver_models.model.metrics import from_mean
 from bolddriver_store.records import Model
 from bolddriver_store.store import Store
 

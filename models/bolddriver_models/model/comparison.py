@@ -16,8 +16,8 @@ from bolddriver_answers.results import MetricName
 from bolddriver_tables.table import Table
 
 from ..data.seen import Digests, SeenRows, digest_rows
-from ..data.targets import TargetCode, Truth
-from .metrics import Predicted, _from_mean, _surprise, _terms
+from ..data.targets import TargetCode
+from .metrics import ROOTS, from_mean, row_errors
 from .predictor import Predictor
 
 Errors = NDArray[np.float64]
@@ -37,17 +37,6 @@ class Difference:
     lower: float
     upper: float
     p_value: float
-
-
-def from_mean(metric: MetricName, mean: float) -> float:
-    return _from_mean(metric, mean)
-
-
-def row_errors(target: TargetCode, truth: Truth, predicted: Predicted) -> Errors:
-    if target.classes is None:
-        return _terms(target.metric, target, truth, predicted).mean(axis=1)
-    is_true_class = truth == np.arange(len(target.classes))
-    return _surprise(predicted.sum(axis=1, where=is_true_class))
 
 
 def score_rows(
@@ -73,7 +62,7 @@ def paired_difference(metric: MetricName, first: Errors, second: Errors) -> Diff
         exact = scores[1] - scores[0]
         return Difference(*scores, exact, exact, 0.0 if mean else 1.0)
     # An RMSE is the root of a mean, and √b − √a = (b − a) / (√a + √b).
-    scale = 1 / sum(scores) if metric in ("rmse", "log_rmse") else 1
+    scale = 1 / sum(scores) if metric in ROOTS else 1
     margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * standard_error
     p_value = 2 * stdtr(freedom, -abs(mean) / standard_error)
     return Difference(*scores, (mean - margin) * scale, (mean + margin) * scale, p_value)

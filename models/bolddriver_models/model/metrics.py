@@ -24,6 +24,8 @@ LEAST_PROBABILITY = 1e-15
 """The log loss takes no probability for less, so the worst that a row can add to it is 34.5."""
 LEAST_MEAN = 1e-100
 """A deviance divides by the prediction."""
+ROOTS: tuple[MetricName, ...] = ("rmse", "log_rmse")
+"""The metrics that are the square root of a mean."""
 CELLS_KEPT = 2**22
 """The ROC AUC takes a second pass over the rows. More probabilities than this are predicted again for it."""
 
@@ -39,14 +41,19 @@ def errors(
     target: TargetCode, truth: Truth, versions: Predicted, weights: NDArray[np.float64] | None = None
 ) -> NDArray[np.float64]:
     """The `error` of each of several predictions for the same rows."""
+    means = np.average(row_errors(target, truth, versions), 1, weights)
+    return means if target.classes else np.array([from_mean(target.metric, each) for each in means])
+
+
+def row_errors(target: TargetCode, truth: Truth, predicted: Predicted) -> NDArray[np.float64]:
+    """What each row adds to `error`. `predicted` may have an axis of versions in front."""
     if target.classes is None:
-        terms = _terms(target.metric, target, truth, versions).mean(axis=2)
-        return np.array([_from_mean(target.metric, each) for each in np.average(terms, 1, weights)])
+        return _terms(target.metric, target, truth, predicted).mean(axis=-1)
     actual = truth[:, 0].astype(int)
     is_known = actual < len(target.classes)
-    given_to_truth = np.zeros(versions.shape[:2])
-    given_to_truth[:, is_known] = versions[:, is_known, actual[is_known]]
-    return np.average(_surprise(given_to_truth), 1, weights)
+    given_to_truth = np.zeros(predicted.shape[:-1])
+    given_to_truth[..., is_known] = predicted[..., is_known, actual[is_known]]
+    return _surprise(given_to_truth)
 
 
 def _surprise(probabilities: ArrayLike) -> NDArray[np.float64]:
@@ -84,7 +91,7 @@ def _measure_values(target: TargetCode, batches: Batches) -> Metrics:
         offsets_squared += np.sum((truth - origin) ** 2, axis=0)
 
     def figures(sums: dict[MetricName, NDArray[np.float64]]) -> dict[str, Any]:
-        found = {name: _from_mean(name, sums[name].mean() / rows) for name in names}
+        found = {name: from_mean(name, sums[name].mean() / rows) for name in names}
         return {name: None if np.isnan(figure) else figure for name, figure in found.items()}
 
     variation = offsets_squared - offsets**2 / rows
@@ -113,8 +120,8 @@ def _terms(metric: MetricName, target: TargetCode, truth: Truth, predicted: Pred
     return 4 * (np.sqrt(truth) - np.sqrt(mean)) ** 2 / np.sqrt(mean)
 
 
-def _from_mean(metric: MetricName, mean: float) -> float:
-    return float(np.sqrt(mean) if metric in ("rmse", "log_rmse") else mean)
+def from_mean(metric: MetricName, mean: float) -> float:
+    return float(np.sqrt(mean) if metric in ROOTS else mean)
 
 
 def _measure_classes(target: TargetCode, classes: list[Label], batches: Batches) -> Metrics:
