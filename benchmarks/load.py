@@ -96,6 +96,16 @@ def copy_job(service, job_id, total):
         database.executemany(copy, ((f"job_{number:020x}", job_id) for number in range(present, total)))
 
 
+def explain_one_row(service):
+    """With the default model of 5,000 rows, whose 20 columns are all numbers: the dearest kind."""
+    x = np.random.default_rng(0).normal(size=(5000, 20))
+    columns = {f"x{place}": values for place, values in enumerate(x.T)}
+    dataset = service.upload(columns | {"y": np.tanh(x).sum(axis=1) + x[:, 0] * x[:, 1]})["id"]
+    model_id = service.train(dataset_id=dataset, target="y")["model_id"]
+    rows = service.get(f"/v1/datasets/{dataset}/preview", limit=1)["rows"]
+    return timed(lambda: service.predict(model_id, rows=rows, explain=True), 30)
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
         penguins = service.upload(PENGUINS)["id"]
@@ -107,6 +117,7 @@ def main():
         )
         service.put("/v1/aliases/penguins", {"model_id": default["model_id"]})
         report("The same, by alias", timed(lambda: service.predict("penguins", rows=rows)))
+        report("Explain one row of 20 columns, default model", explain_one_row(service))
 
         job_id = service.submit(dataset_id=service.upload(wave(20_000))["id"], **LONG_JOB)["id"]
         reach(service, job_id, training)

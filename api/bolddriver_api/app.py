@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from bolddriver_store.store import Store
 
 from . import dashboard
-from .routes import aliases, datasets, held_out, jobs, models, operations, surfaces, sweeps, webhooks
+from .routes import aliases, datasets, drift, held_out, jobs, models, operations, surfaces, sweeps, webhooks
 from .service import Private, Service
 from .web import problems
 from .web.guard import Guard
@@ -35,7 +35,18 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
         generate_unique_id_function=lambda route: route.name,
     )
     service = app.state.service = Service(store, trains=trains, private=private)
-    for resource in (datasets, jobs, sweeps, models, held_out, surfaces, aliases, webhooks, operations):
+    for resource in (
+        datasets,
+        jobs,
+        sweeps,
+        models,
+        held_out,
+        drift,
+        surfaces,
+        aliases,
+        webhooks,
+        operations,
+    ):
         app.include_router(resource.router)
     app.include_router(operations.probes)
     dashboard.mount(app)

@@ -43,6 +43,7 @@ class Service:
         self.reading = Turns(threads=8, threads_per_owner=2)
         self.predicting = Turns(threads=4, threads_per_owner=2)
         self.exporting = Turns(threads=2, threads_per_owner=1)
+        self.explaining = Turns(threads=2, threads_per_owner=1)
         self.large_bodies: dict[int, Lock] = defaultdict(Lock)
 
 

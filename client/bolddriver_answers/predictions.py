@@ -1,8 +1,11 @@
 """What a prediction can be asked for, and what its columns are called in CSV and in the client's frames."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from pydantic import Field
 
-from .base import Answer
+from .base import Answer, Json
 
 FIELDS_OF_EACH_VALUE = ("value", "std", "lower", "upper", "actual")
 """With several targets each of these is a list."""
@@ -13,6 +16,8 @@ class PredictionOptions(Answer):
     """For two classes: the probability of the second from which that is the `label`."""
     interval: float | None = Field(default=None, gt=0, lt=1, strict=True)
     """For a regression: the share of the targets, such as 0.9, that `lower` and `upper` are to enclose."""
+    explain: bool = Field(default=False, strict=True)
+    """Adds `base` and each input's part in the prediction, `contributions`. For a few rows."""
 
 
 def probability_column(class_key: str) -> str:
@@ -23,3 +28,20 @@ def probability_column(class_key: str) -> str:
 def value_column(field: str, value_name: str) -> str:
     """For one place of a field that is a list."""
     return f"{field}_{value_name}"
+
+
+def explanation_columns(predictions: Sequence[Json], value_names: Sequence[str]) -> dict[str, list[Any]]:
+    """The columns for their `base` and `contributions`."""
+    columns = {"base": [each["base"] for each in predictions]}
+    for name in predictions[0]["contributions"]:
+        columns[f"contribution_{name}"] = [each["contributions"][name] for each in predictions]
+    if not value_names:
+        return columns
+    by_value: dict[str, list[Any]] = {}
+    for field, lists in columns.items():
+        for place, value_name in enumerate(value_names):
+            name = value_column(field, value_name)
+            while name in by_value:  # As for the inputs `a` and `a_b`, and the targets `b_c` and `c`.
+                name += "_"
+            by_value[name] = [each[place] for each in lists]
+    return by_value

@@ -13,7 +13,8 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, text
 
-from tests.harness import Service, refused, run
+from tests.harness import Service, refused, run, succeeded
+from tests.service.workloads import assert_adds_up
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
 
@@ -118,6 +119,26 @@ def test_what_needs_held_out_predictions_says_that_none_were_kept(released):
         if model["task"] == "regression":
             answer = api.http.post(f"{path}/predict", json={"rows": [{}], "interval": 0.9})
             assert "0.1.0" in refused(answer, 422)["detail"]
+
+
+def test_reasons_and_drift_come_from_the_training_data_set_while_it_is_there(released):
+    api, expected = released
+    present = {dataset["id"] for dataset in api.all("/v1/datasets")}
+    specs = {model["id"]: model["spec"] for model in recorded(expected, "models")}
+    have_rows = set()
+    for model_id, dataset_id in expected["predictable"].items():
+        has_rows = specs[model_id]["dataset_id"] in present
+        have_rows.add(has_rows)
+        drift = api.post(f"/v1/models/{model_id}/drift", {"dataset_id": dataset_id})
+        assert ("coarse_drift" in [each["code"] for each in drift["findings"]]) != has_rows
+        assert drift["columns"] and not any(each["drifted"] for each in drift["columns"])
+        rows = api.get(f"/v1/datasets/{dataset_id}/preview", limit=1)["rows"]
+        answer = api.http.post(f"/v1/models/{model_id}/predict", json={"rows": rows, "explain": True})
+        if has_rows:
+            assert_adds_up(succeeded(answer).json()["predictions"][0])
+        else:
+            assert "init_from" in refused(answer, 409)["detail"]
+    assert have_rows == {True, False}
 
 
 def test_resolved_specs_can_be_posted_again(released):

@@ -87,7 +87,7 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
             "surface_id": surface,
             "sweep_id": sweep,
         }
-        bodies = {"predict": {"dataset_id": dataset}, "evaluate": {"dataset_id": dataset}}
+        bodies = {action: {"dataset_id": dataset} for action in ("predict", "evaluate", "drift")}
         bodies["{name}"] = {"model_id": model}
         for template, methods in paths.items():
             for method in methods:

@@ -1,5 +1,7 @@
 """Tables and specs that take a known kind of time."""
 
+import json
+
 import numpy as np
 
 from tests.harness import until
@@ -34,3 +36,13 @@ def reach(api, job_id, condition):
 
 def training(job):
     return job["status"] == "running" and job["progress"]["epoch"] > 0
+
+
+def assert_adds_up(prediction):
+    """An explained one."""
+    total = np.add(prediction["base"], np.sum([*prediction["contributions"].values()], axis=0))
+    if "value" in prediction:
+        np.testing.assert_allclose(total, prediction["value"], rtol=0, atol=1e-3)
+    else:
+        chance = prediction["probabilities"][json.dumps(prediction["label"]).strip('"')]
+        np.testing.assert_allclose(total, chance, rtol=0, atol=1e-6)

@@ -20,7 +20,7 @@ from ..schemas.models import (
     show_model,
 )
 from ..service import Owner, Shared
-from ..use_cases import downloads, predicting
+from ..use_cases import downloads, explaining, predicting
 from ..use_cases.predictors import Loaded
 from ..web import predictions
 from ..web.routing import router_for
@@ -112,6 +112,8 @@ async def predict(
 
     def answer_if_quick() -> Response | Loaded:
         loaded = service.predictors.get(owner, model_id)
+        if request.explain:
+            explaining.check_size(store, owner, loaded, request)
         if not predicting.is_quick(store, owner, loaded, request):
             return loaded
         parts, headers = begin(loaded)
@@ -120,8 +122,9 @@ async def predict(
     outcome = await to_thread.run_sync(answer_if_quick)
     if isinstance(outcome, Response):
         return outcome
-    parts, headers = await while_connected(connection, service.predicting.run(owner, lambda: begin(outcome)))
-    return StreamingResponse(service.predicting.stream(owner, parts), headers=headers, media_type=media_type)
+    turns = service.explaining if request.explain else service.predicting
+    parts, headers = await while_connected(connection, turns.run(owner, lambda: begin(outcome)))
+    return StreamingResponse(turns.stream(owner, parts), headers=headers, media_type=media_type)
 
 
 @router.post("/{model_id}/evaluate")

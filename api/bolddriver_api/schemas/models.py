@@ -77,6 +77,10 @@ class Prediction(Answer):
     lower: float | list[Any] | None = where_it_applies()
     upper: float | list[Any] | None = where_it_applies()
     """These two bound the `interval` that was asked for."""
+    base: float | list[Any] | None = where_it_applies()
+    """With `explain`: the mean over the training rows of `value`, or else of this label's probability."""
+    contributions: dict[str, float | list[Any] | None] | None = where_it_applies()
+    """With `explain`: each input's Shapley value. With `base` they add up to this row's prediction."""
 
 
 class Predictions(Noted):
@@ -104,6 +108,10 @@ class EvaluationRequest(RequestBody):
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "ds_…"}]})
 
     dataset_id: str
+
+
+class DriftRequest(EvaluationRequest):
+    pass
 
 
 def show_model(model: records.ListedModel) -> Model:

@@ -1,12 +1,14 @@
 """Predictions for a request's rows or a whole data set, batch by batch, and a model's score on one."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Evaluation
+from bolddriver_models.model.explainer import Explainer
+from bolddriver_models.model.explanations import Explanations
 from bolddriver_models.model.predicted import PredictedRows
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
@@ -15,6 +17,7 @@ from bolddriver_tables.records import from_records, to_values
 from bolddriver_tables.table import Table
 
 from ..schemas.models import PredictionRequest
+from .explaining import explainer_for, rows_per_part
 from .predictors import Loaded
 from .refusals import ProblemCode, Refusal, blaming, invalid, pointer_to
 from .retrying import afresh
@@ -38,10 +41,22 @@ QUICK_CELLS = 50_000
 class AnswerPart:
     predictions: PredictedRows
     kept: dict[str, list[Any]]
+    explanations: Explanations | None = None
 
     def take(self, rows: slice) -> "AnswerPart":
         kept = {name: values[rows] for name, values in self.kept.items()}
         return AnswerPart(self.predictions.take(rows), kept)
+
+    def records(self) -> list[dict[str, Any]]:
+        records = self.predictions.records()
+        if not self.explanations:
+            return records
+        return [
+            record | reasons for record, reasons in zip(records, self.explanations.records(), strict=True)
+        ]
+
+    def flat(self) -> dict[str, list[Any]]:
+        return self.predictions.flat() | (self.explanations.flat() if self.explanations else {})
 
 
 class Predicting(NamedTuple):
@@ -62,6 +77,8 @@ class Source(NamedTuple):
 
 def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> bool:
     """Whether it is too little work to wait for a turn."""
+    if request.explain:
+        return False
     rows = len(request.rows or ())
     if request.dataset_id is not None:
         with blaming("/dataset_id"):
@@ -85,7 +102,10 @@ def predict(
     else:
         source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
     unusual = loaded.predictor.inspect(paced(source.tables(), between))
-    results = _in_parts(loaded, source, request)
+    if request.explain:
+        results = _explained(loaded, source, request, explainer_for(store, owner, loaded))
+    else:
+        results = _in_parts(loaded, source, request)
     first = next(results)
     findings = [*source.findings, *unusual]
     return Predicting(loaded.model.id, findings, loaded.predictor.value_names, chain([first], results))
@@ -114,6 +134,17 @@ def _in_parts(loaded: Loaded, source: Source, request: PredictionRequest) -> Ite
         whole = AnswerPart(loaded.predictor.predict(table, request), kept)
         for start in range(0, len(whole.predictions.values), size):
             yield whole.take(slice(start, start + size))
+
+
+def _explained(
+    loaded: Loaded, source: Source, request: PredictionRequest, explainer: Explainer
+) -> Iterator[AnswerPart]:
+    size = rows_per_part(loaded)
+    for table, kept in zip(source.tables(), source.kept, strict=False):
+        whole = AnswerPart(loaded.predictor.predict(table, request), kept)
+        for number, rows in enumerate(loaded.predictor.encoding.chunks(table, size)):
+            part = whole.take(slice(number * size, (number + 1) * size))
+            yield replace(part, explanations=explainer.explain(rows, part.predictions))
 
 
 def _width(loaded: Loaded, request: PredictionRequest) -> int:

@@ -25,7 +25,7 @@ FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\
 def as_json(predicting: Predicting) -> Iterator[bytes]:
     before = b'{"predictions":['
     for part in predicting.parts:
-        records = part.predictions.records()
+        records = part.records()
         if kept := _beside(part.kept, records[0]):
             rows = zip(*kept.values(), strict=True)
             records = [
@@ -44,7 +44,7 @@ def as_json(predicting: Predicting) -> Iterator[bytes]:
 
 def as_csv(predicting: Predicting) -> Iterator[bytes]:
     for number, part in enumerate(predicting.parts):
-        answers = part.predictions.flat()
+        answers = part.flat()
         columns = _beside(part.kept, answers) | answers
         text = io.StringIO()
         writer = csv.writer(text)

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from . import aliases, datasets, held_out, jobs, models, predict, service, sweeps, train, webhooks
+from . import aliases, datasets, drift, held_out, jobs, models, predict, service, sweeps, train, webhooks
 from .failures import explained
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
-for command in (train.train, predict.predict, predict.evaluate, train.sweep):
+for command in (train.train, predict.predict, predict.evaluate, drift.drift, train.sweep):
     app.command(rich_help_panel="Train and predict")(command)
 for report in (held_out.curves, held_out.threshold, held_out.held_out):
     models.app.command()(report)

@@ -28,6 +28,9 @@ def predict(
     interval: Annotated[
         float | None, typer.Option(help="Add bounds that hold this share of the targets, such as 0.9.")
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add each input's contribution. For a few rows.")
+    ] = False,
     output: CsvFile = None,
     read: Read = None,
     types: Types = None,
@@ -39,7 +42,7 @@ def predict(
 ) -> None:
     """Predict for each row of a table, as CSV."""
     options = read_options(read, types)
-    wanted = PredictOptions(threshold=threshold, interval=interval)
+    wanted = PredictOptions(threshold=threshold, interval=interval, explain=explain)
     reporter = Reporter(verbose, fail_on_warning)
     check_csv_file(output, as_json, file)
     with connect(url, data_dir) as client:

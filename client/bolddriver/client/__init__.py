@@ -3,6 +3,7 @@
 from bolddriver_answers.aliases import Alias
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import Dataset
+from bolddriver_answers.drift import Drift
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Model
 from bolddriver_answers.results import Epoch, Evaluation, Metrics
@@ -28,6 +29,7 @@ __all__ = [
     "Client",
     "Curves",
     "Dataset",
+    "Drift",
     "Epoch",
     "Evaluation",
     "Finding",

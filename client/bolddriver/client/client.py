@@ -11,6 +11,7 @@ from bolddriver_answers.aliases import Alias
 from bolddriver_answers.base import Json
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import Dataset
+from bolddriver_answers.drift import Drift
 from bolddriver_answers.findings import Finding, Noted
 from bolddriver_answers.models import Model
 from bolddriver_answers.results import Evaluation
@@ -185,6 +186,14 @@ class Client:
         library = answer_library(None, frame)
         answer = self.models.held_out(self.model(model))
         return to_frame(answer["predictions"], answer.get("value_names", ()), library, None)
+
+    def drift(self, model: Trained, data: Data) -> Drift:
+        """How each of the model's inputs in a table differs from the training rows."""
+        model = self.model(model)
+        with self.lent_to(model, data) as dataset:
+            drift = self.models.drift(model, dataset)
+        self._tell([*_reading_findings(data, dataset), *drift.findings])
+        return drift
 
     def download(self, model: Trained, path: str | os.PathLike[str]) -> Path:
         """Saves the model as `.keras`, `.onnx`, `.npz` (the weights) or `.zip` (a SavedModel)."""

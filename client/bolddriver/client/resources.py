@@ -15,6 +15,7 @@ import httpx
 from bolddriver_answers.base import Answer, Json
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import ColumnType, Dataset
+from bolddriver_answers.drift import Drift
 from bolddriver_answers.models import Model
 from bolddriver_answers.results import Epoch, Evaluation
 from bolddriver_answers.stored import Stored
@@ -66,6 +67,7 @@ class UploadOptions(ReadOptions, total=False):
 class PredictOptions(TypedDict, total=False):
     threshold: float | None
     interval: float | None
+    explain: bool
 
 
 def id_of(thing: Stored | str) -> str:
@@ -296,6 +298,10 @@ class Models(Collection[Model]):
 
     def held_out_csv(self, model: Model | str) -> AbstractContextManager[httpx.Response]:
         return self._http.stream("GET", self._at(model, "held_out"), headers={"Accept": "text/csv"})
+
+    def drift(self, model: Model | str, dataset: Dataset | str) -> Drift:
+        request = body({"dataset_id": id_of(dataset)})
+        return parse(Drift, self._http.json("POST", self._at(model, "drift"), repeatable=True, **request))
 
     def download(self, model: Model | str, path: str | os.PathLike[str]) -> Path:
         """Saves the format that the suffix names. A file at `path` is replaced only by a whole download."""

@@ -17,7 +17,12 @@ from shutil import copyfileobj
 from typing import IO, Any, Literal, Protocol
 
 from bolddriver_answers.base import Json
-from bolddriver_answers.predictions import FIELDS_OF_EACH_VALUE, probability_column, value_column
+from bolddriver_answers.predictions import (
+    FIELDS_OF_EACH_VALUE,
+    explanation_columns,
+    probability_column,
+    value_column,
+)
 
 from .cells import encode, is_gap
 from .errors import BolddriverError
@@ -127,9 +132,14 @@ def _is_matrix(table: Any) -> bool:
 def to_frame(predictions: list[Json], value_names: Sequence[str], library: Library, index: Any) -> Any:
     """With the columns of the service's CSV: `label` and `probability_…`, or `value` and `std`."""
     columns: dict[str, list[Any]] = {}
+    is_explained = "base" in predictions[0] and isinstance(predictions[0].get("contributions"), dict)
     for field, first in predictions[0].items():
         values = [prediction[field] for prediction in predictions]
-        if field == "probabilities":
+        if field == "contributions" and is_explained:
+            columns |= explanation_columns(predictions, value_names)
+        elif field == "base" and is_explained:
+            continue
+        elif field == "probabilities":
             columns |= {probability_column(label): [each[label] for each in values] for label in first}
         elif field in FIELDS_OF_EACH_VALUE and value_names and isinstance(first, list):
             columns |= {

@@ -144,6 +144,13 @@ class InputFinding(FindingCode):
         "A column is empty far more often than in training.",
         "Fill it in, or train without it.",
     )
+    FEW_ROWS_FOR_DRIFT = "few_rows_for_drift", "info", "With so few rows, only a large drift can show."
+    COARSE_DRIFT = (
+        "coarse_drift",
+        "warning",
+        "The model is from 0.1.0 and its training data set is gone, so most drift cannot show.",
+        "Train it again.",
+    )
     UNSEEN_CATEGORIES = "unseen_categories", "info", "A column has a few values that training never saw."
     MANY_UNSEEN_CATEGORIES = (
         "many_unseen_categories",

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
+from scipy.special import rel_entr
 
 from bolddriver_answers.findings import Finding
 
@@ -87,20 +88,24 @@ class Scale(BaseModel):
         )
 
     def change(self, tally: Tally) -> str | None:
-        return self._shift(tally) or self._outliers(tally)
+        return self._other_unit(tally) or self._outliers(tally)
 
-    def _shift(self, tally: Tally) -> str | None:
+    def shift(self, tally: Tally, independent: int) -> tuple[float, float]:
+        """Of the mean logarithm, and its standard error if so many of the later numbers are independent."""
+        assert self.log_mean is not None
+        error = self.log_deviation * math.sqrt(1 / independent + 1 / self.count)
+        return tally.log_sum / tally.non_zero - self.log_mean, error
+
+    def _other_unit(self, tally: Tally) -> str | None:
         independent = min(tally.non_zero, tally.rows)
         if self.log_mean is None or independent < FEWEST_FOR_A_SHIFT:
             return None
-        shift = tally.log_sum / tally.non_zero - self.log_mean
-        error = self.log_deviation * math.sqrt(1 / independent + 1 / self.count)
+        shift, error = self.shift(tally, independent)
         # Seasons and growth move a wide column by a factor of a few, but not a narrow one.
         ordinary = np.clip(2.5 * self.log_deviation, math.log(2), math.log(5))
         if abs(shift) < max(ordinary, STANDARD_ERRORS_OF_A_SHIFT * error):
             return None
-        factor = float(f"{math.exp(min(abs(shift), 700)):.2g}")
-        return f"is typically {factor:,g} times {'larger' if shift > 0 else 'smaller'} than in training"
+        return f"is {typical_size(shift)}"
 
     def _outliers(self, tally: Tally) -> str | None:
         # Of ordinary numbers, about one in `count` would be a new record.
@@ -143,6 +148,16 @@ class Profile(BaseModel):
         return [code.finding(detail, column) for code, detail in details.items()]
 
 
+def typical_size(shift: float) -> str:
+    factor = float(f"{math.exp(min(abs(shift), 700)):.2g}")
+    return f"typically {factor:,g} times {'larger' if shift > 0 else 'smaller'} than in training"
+
+
+def divergence(share: Any, expected: Any) -> Any:
+    """Kullback and Leibler's, of shares or arrays of them."""
+    return rel_entr(share, expected) + rel_entr(1 - share, 1 - expected)
+
+
 def _sizes(values: NDArray[Any]) -> NDArray[np.float64]:
     """Without zeros and gaps."""
     sizes = np.abs(values, dtype=np.float64)
@@ -158,10 +173,7 @@ def _has_risen(count: int, tally: Tally, expected: float, rise: float) -> bool:
         return False
     if not expected:
         return True
-    divergence = share * math.log(share / expected)
-    if share < 1:
-        divergence += (1 - share) * math.log((1 - share) / (1 - expected))
-    return math.exp(-tally.rows * divergence) < RAREST_CHANCE
+    return math.exp(-tally.rows * divergence(share, expected)) < RAREST_CHANCE
 
 
 def _in(count: int, tally: Tally) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -26,12 +27,13 @@ CELLS_AT_ONCE = 2**21
 FEATURES_AT_ONCE = 3_000_000
 """The networks share these. A run has a price for each input, so a wide table too needs many rows in one."""
 LEVELS_KEPT = 8
+OPERATIONS_PER_FEATURE = 300
 PLAIN = PredictionOptions()
 
 
 class Predictor:
     def __init__(self, model: StoredModel) -> None:
-        self._encoding = model.encoding
+        self.encoding = model.encoding
         options = onnxruntime.SessionOptions()
         # A pool of threads and an arena for each loaded model would crowd out the requests and the workers.
         options.intra_op_num_threads = 1
@@ -41,40 +43,47 @@ class Predictor:
         self._input_names = [entry.name for entry in self._session.get_inputs()]
         network = model.architecture
         units = max((*network.hidden, network.outputs)) * model.card.spec.network_count
-        self._rows_at_once = max(1, min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units))
+        self.rows_at_once = max(1, min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units))
+        self.operations = model.weights.size + OPERATIONS_PER_FEATURE * network.features
+        """What one row costs, in multiplications."""
         self._card = model.card
         self._intervals = model.intervals
         self._margins = lru_cache(LEVELS_KEPT)(lambda level: self._require_intervals().margins(level))
-        self.columns = self._encoding.columns
-        self.target = self._encoding.target
-        self.targets = self._encoding.target.columns
-        self.value_names = self._encoding.target.names if self._encoding.target.is_list else None
-        self.outputs = len(self._encoding.target.guess)
+        self.columns = self.encoding.columns
+        self.target = self.encoding.target
+        self.targets = self.encoding.target.columns
+        self.value_names = self.encoding.target.names if self.encoding.target.is_list else None
+        self.outputs = len(self.encoding.target.guess)
         """The probabilities or values of one row."""
 
     def check(self, options: PredictionOptions) -> None:
         """Raises `SpecError` for an option that this model cannot honour."""
         if options.threshold is not None:
-            require_two_classes(self._encoding.target, "threshold")
+            require_two_classes(self.encoding.target, "threshold")
         if options.interval is not None:
             self._margins(options.interval)
 
     def predict(self, table: Table, options: PredictionOptions = PLAIN) -> PredictedRows:
-        parts = [self._run(chunk) for chunk in self._encoding.chunks(table, self._rows_at_once)]
-        target = self._encoding.target
+        chunks = self.encoding.chunks(table, self.rows_at_once)
+        parts = [self.run(self.encoding.feed(chunk)) for chunk in chunks]
+        target = self.encoding.target
         outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
         values, *std = outputs or [np.empty((0, len(target.guess)))]
         beside = {"std": std[0]} if std else {}
         if options.interval is not None:
             margins = self._margins(options.interval)
             beside["lower"], beside["upper"] = self._require_intervals().bounds(
-                self._encoding, table, values, margins
+                self.encoding, table, values, margins
             )
         return PredictedRows(target, values, beside, options.threshold)
 
+    def run(self, fed: list[NDArray[Any]]) -> list[NDArray[np.float64]]:
+        """The graph's outputs, for the arrays of `Encoding.feed`."""
+        return self._session.run(None, dict(zip(self._input_names, fed, strict=True)))
+
     def inspect(self, tables: Iterable[Table]) -> list[Finding]:
         """How these batches of rows differ from the training rows. It takes no prediction."""
-        return self._encoding.inspect(tables)
+        return self.encoding.inspect(tables)
 
     def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
         """`tables` gives the same batches each time that it is called."""
@@ -96,7 +105,7 @@ class Predictor:
         self, tables: Iterable[Table], findings: list[Finding]
     ) -> Iterator[tuple[Table, Truth, Predicted]]:
         """The rows that have a target. `findings` is written afresh."""
-        target = self._encoding.target
+        target = self.encoding.target
         findings.clear()
         unknown_class = len(target.classes) if target.classes else np.nan
         gaps = 0
@@ -130,6 +139,3 @@ class Predictor:
         if self._intervals is None:
             raise SpecError("/interval", why_none_held_out(self._card))
         return self._intervals
-
-    def _run(self, table: Table) -> list[NDArray[np.float64]]:
-        return self._session.run(None, dict(zip(self._input_names, self._encoding.feed(table), strict=True)))

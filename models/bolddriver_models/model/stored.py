@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.background import Background
 from ..data.encoding import Encoding
+from ..data.histograms import Histograms
 from ..data.seen import SeenRows
 from .architecture import Architecture
 from .formula import Formula, Posterior
@@ -46,7 +48,7 @@ class StoredModel:
     read: Callable[[str], bytes]
     """Gives one of `Trained.files` by its name."""
     names: Collection[str] = ()
-    """Of its files. Not every model has `seen`, `held_out` and `intervals`."""
+    """Of its files. Not every model has those that tell of its rows, such as `seen` and `held_out`."""
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -67,6 +69,14 @@ class StoredModel:
     @cached_property
     def intervals(self) -> Intervals | None:
         return Intervals(**unpack_arrays(self.read("intervals"))) if "intervals" in self.names else None
+
+    @cached_property
+    def histograms(self) -> Histograms | None:
+        return Histograms.model_validate_json(self.read("histograms")) if "histograms" in self.names else None
+
+    @cached_property
+    def background(self) -> Background | None:
+        return Background(**unpack_arrays(self.read("background"))) if "background" in self.names else None
 
     @cached_property
     def _arrays(self) -> dict[str, NDArray[Any]]:

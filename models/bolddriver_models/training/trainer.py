@@ -22,6 +22,7 @@ from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
 from ..evaluation.unused import screening_findings
 from ..model.intervals import Intervals
+from ..model.reference import pack_reference
 from ..model.reports import JobReport, ModelCard, describe_input
 from ..model.stored import StoredModel, pack_records
 from ..spec import Spec
@@ -165,12 +166,13 @@ class JobTrainer:
             l2=networks.l2,
             gamma=networks.gamma,
         )
+        records = pack_records(data.seen_after_training(self.spec, self._parent), held_out, intervals)
         return JobReport(
             card=card,
             result=result,
             stop_reason=StopReason.STOPPED if self._is_stopped else stop_reason,
             findings=findings,
-            records=pack_records(data.seen_after_training(self.spec, self._parent), held_out, intervals),
+            records=records | pack_reference(data),
         )
 
     @property

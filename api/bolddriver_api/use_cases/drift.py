@@ -1,0 +1,35 @@
+"""How a data set differs from a model's training rows."""
+
+from collections.abc import Callable
+
+from bolddriver_answers.drift import Drift
+from bolddriver_models.core.findings import InputFinding
+from bolddriver_models.data.drift import compare
+from bolddriver_store.store import Store
+
+from .predictors import Loaded
+from .retrying import afresh
+from .sources import batches, paced, reading_for
+from .training_rows import histograms_of
+
+FEW_ROWS = 50
+
+
+@afresh
+def drift(store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Callable[[], None]) -> Drift:
+    """`between` is called before each batch, and may raise to give up."""
+    encoding = loaded.predictor.encoding
+    reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, encoding.columns)
+    rows = reading.description.rows
+    histograms = histograms_of(store, owner, loaded)
+    if histograms is None:
+        detail = (
+            "This model is from a release that kept no histograms, and its training data set is gone. So "
+            "only another unit, many gaps and many new categories can show. Train it again to see more."
+        )
+        findings.append(InputFinding.COARSE_DRIFT.finding(detail))
+    elif rows < FEW_ROWS:
+        detail = f"With fewer than {FEW_ROWS} rows, only a large change can be told from chance."
+        findings.append(InputFinding.FEW_ROWS_FOR_DRIFT.finding(detail))
+    columns = compare(encoding, histograms, paced(batches(store, reading, encoding.columns), between))
+    return Drift(model_id=loaded.model.id, rows=rows, columns=columns, findings=findings)

@@ -1,0 +1,49 @@
+"""How many rows may be explained at once, and by what."""
+
+from bolddriver_models.model.explainer import Explainer, count_steps
+from bolddriver_store.store import Store
+from bolddriver_tables.wording import count
+
+from ..schemas.models import PredictionRequest
+from .predictors import Loaded
+from .refusals import ProblemCode, Refusal, blaming
+from .training_rows import background_of
+
+MOST_ROWS = 1000
+MOST_OPERATIONS = 2 * 10**12
+"""About a minute of one core."""
+OPERATIONS_PER_PART = 10**10
+
+
+def check_size(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> None:
+    """It reads no rows, so a refusal need not wait for a turn."""
+    rows = len(request.rows or ())
+    if request.dataset_id is not None:
+        with blaming("/dataset_id"):
+            rows = store.datasets.get(owner, request.dataset_id).reading.description.rows
+    most = min(MOST_ROWS, MOST_OPERATIONS // _operations_per_row(loaded))
+    if not most:
+        raise Refusal(
+            ProblemCode.TOO_LARGE,
+            "This model is too large to explain even one row at once. Its `importance` ranks the inputs: "
+            "train a smaller one, with the foremost of them as its `inputs`.",
+        )
+    if rows > most:
+        raise Refusal(
+            ProblemCode.TOO_LARGE,
+            f"This model can explain {count(most, 'row')} at once, and these are {rows:,}. Predict without "
+            f"`explain`, and then send the rows that need reasons, up to {most:,} in a request.",
+        )
+
+
+def explainer_for(store: Store, owner: int, loaded: Loaded) -> Explainer:
+    return Explainer(loaded.predictor, background_of(store, owner, loaded))
+
+
+def rows_per_part(loaded: Loaded) -> int:
+    """Few, so that others get their turn, and the work ends soon after its client has left."""
+    return max(1, OPERATIONS_PER_PART // _operations_per_row(loaded))
+
+
+def _operations_per_row(loaded: Loaded) -> int:
+    return count_steps(len(loaded.predictor.columns)) * loaded.predictor.operations
