@@ -54,7 +54,8 @@ services:
         reservations:
           devices:
             - driver: nvidia
-              count: 1
+              # Docker would give each container the same first card. Workers share them out themselves.
+              count: all
               capabilities: [gpu]
 
   redis:

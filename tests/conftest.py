@@ -30,7 +30,7 @@ def pytest_configure():
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """One service with one worker, for all tests that neither change its settings nor harm its processes."""
-    # A worker that is replaced for its size would have to compile everything again.
+    # A worker that is replaced for its growth would have to compile everything again.
     settings = {"checkpoint_seconds": 2, "worker_restart_bytes": 4 * 2**30}
     with Service(tmp_path_factory.mktemp("service"), **settings) as running:
         yield running

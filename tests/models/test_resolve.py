@@ -8,7 +8,6 @@ from pydantic import ValidationError
 
 from bolddriver_models.core.errors import SpecError
 from bolddriver_models.spec import JobRequest
-from bolddriver_models.training.device import gpu_advice
 from bolddriver_tables.table import Cells
 from tests.models.data import resolved
 from tests.models.support import start
@@ -188,13 +187,6 @@ def test_a_category_with_thousands_of_values_stays_small():
     table = {"shop": (np.arange(12_000) % 3000).astype(str), "y": np.arange(12_000) / 7}
     assert start(table, network={"type": "mlp"}).data.features.shape[1] == 100
     assert start(table).data.features.shape[1] == 2 + 16
-
-
-def test_an_idle_nvidia_device_gets_advice(tmp_path, monkeypatch):
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    assert gpu_advice(tmp_path) is None
-    (tmp_path / "nvidia0").touch()
-    assert "--extra gpu" in gpu_advice(tmp_path)
 
 
 def test_the_default_size_gives_way_to_a_matrix_for_each_fold():

@@ -1,8 +1,3 @@
-import os
-import subprocess
-import sys
-from contextlib import ExitStack
-
 import numpy as np
 import pytest
 
@@ -144,27 +139,6 @@ def test_a_wrong_sweep_is_refused_before_anything_runs(service, base, change, se
     problem = refused(service.http.post("/v1/sweeps", json={"base": base | change, "search": search}), 422)
     assert [fault["pointer"] for fault in problem["errors"]] == [pointer]
     assert service.get("/v1/sweeps") == before
-
-
-def test_workers_on_one_machine_reserve_a_gpu_each(tmp_path):
-    program = (
-        "import os, pathlib, sys; from bolddriver_worker.gpus import reserve_gpu;"
-        "reserve_gpu(pathlib.Path(sys.argv[1]));"
-        "print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); input()"
-    )
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    with ExitStack() as stack:
-
-        def start():
-            environment = os.environ | {"CUDA_VISIBLE_DEVICES": "3,5"}
-            process = subprocess.Popen([sys.executable, "-c", program, tmp_path], env=environment, **pipes)
-            return stack.enter_context(process), process.stdout.readline().strip()
-
-        processes, cards = zip(start(), start(), start(), strict=True)
-        assert cards == ("3", "5", "")
-        processes[0].kill()
-        processes[0].wait()
-        assert start()[1] == "3"
 
 
 def test_validate_only_queues_no_sweep(service, base):

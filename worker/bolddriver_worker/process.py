@@ -6,7 +6,6 @@ SIGTERM while a step that takes a minute runs. The only way to end such a step i
 the supervisor then replaces.
 """
 
-import ctypes
 import gc
 import logging
 import os
@@ -16,19 +15,18 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-
-import psutil
 
 from bolddriver_store.broker import WAKE
 from bolddriver_store.errors import Unavailable, surviving
 from bolddriver_store.records import Worker
 from bolddriver_store.store import Store
 
-from .gpus import reserve_gpu
+from . import gpus
 from .launch import SHUTDOWN_GRACE_SECONDS, Launch
 from .lease import Lease
+from .memory import Growth, resident_bytes
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +43,7 @@ class WorkerProcess:
         self._store = Store(launch.settings)
         self._engine = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._lease: Lease | None = None
+        self._growth: Growth
         self._claiming = threading.Lock()
         self._stopping_since: float | None = None
 
@@ -65,20 +64,25 @@ class WorkerProcess:
     def _prepare(self) -> Worker:
         from bolddriver_models.training import device
 
-        reserve_gpu(self._settings.data_dir)
-        prepared = device.prepare(self._settings.worker_threads)
+        has_card = gpus.reserve_gpu(self._settings.data_dir)
+        with ExitStack() as stack:
+            causes = stack.enter_context(gpus.listening_to_cuda()) if has_card else []
+            device_name = device.prepare(self._settings.worker_threads)
+        on_gpu = device_name != "cpu"
         # What the imports made stays for good, so no collection needs to look at it again.
         gc.freeze()
-        log.info("A worker is ready", extra={"worker_id": self._launch.worker_id, "device": prepared.name})
-        if prepared.advice:
-            log.warning(prepared.advice)
+        self._growth = Growth(on_gpu=on_gpu)
+        advice = gpus.advice(causes) if has_card and not on_gpu else None
+        if advice:
+            log.warning(advice)
+        log.info("A worker is ready", extra={"worker_id": self._launch.worker_id, "device": device_name})
         return Worker(
             id=self._launch.worker_id,
             host=socket.gethostname(),
             pid=os.getpid(),
-            device="cpu" if prepared.name == "cpu" else "gpu",
-            device_name=prepared.name,
-            advice=prepared.advice,
+            device="gpu" if on_gpu else "cpu",
+            device_name=device_name,
+            advice=advice,
             only_posted_by=self._launch.only_posted_by,
             started_at=time.time(),
         )
@@ -118,7 +122,7 @@ class WorkerProcess:
             if time.monotonic() >= next_beat:
                 next_beat = time.monotonic() + min(2, self._settings.lease_seconds / 4)
                 with surviving("The worker"), suppress(Unavailable):
-                    self._store.workers.announce(replace(worker, memory_bytes=_memory_bytes()))
+                    self._store.workers.announce(replace(worker, memory_bytes=resident_bytes()))
                 # Messages get lost, and brokers go down. Looking anyway makes that a short delay.
                 if looking.done():
                     looking.result()
@@ -136,15 +140,11 @@ class WorkerProcess:
                     attempt(self._lease)
                 finally:
                     self._lease = None
-                self._shed_memory()
+                self._stop_if_grown()
 
-    def _shed_memory(self) -> None:
-        gc.collect()
-        # glibc keeps freed memory in the middle of its heaps until it is told to give it back.
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
-        if (held := _memory_bytes()) > self._settings.worker_restart_bytes:
-            log.info("Restarting, to give back memory", extra={"memory_bytes": held})
+    def _stop_if_grown(self) -> None:
+        if self._growth.after_work() > self._settings.worker_restart_bytes:
+            log.info("Restarting, to give back memory", extra={"memory_bytes": resident_bytes()})
             self._stop()
 
     def _may_exit(self) -> bool:
@@ -170,7 +170,3 @@ class WorkerProcess:
         for descriptor in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         self._stop()
-
-
-def _memory_bytes() -> int:
-    return psutil.Process().memory_info().rss

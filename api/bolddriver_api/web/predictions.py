@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic_core import to_json
@@ -50,7 +50,7 @@ def as_csv(predicting: Predicting) -> Iterator[bytes]:
         writer = csv.writer(text)
         if number == 0:
             writer.writerow(map(_cell, columns))
-        writer.writerows(zip(*(map(_cell, column) for column in columns.values()), strict=True))
+        writer.writerows(zip(*map(_cells, columns.values()), strict=True))
         yield text.getvalue().encode()
 
 
@@ -80,6 +80,13 @@ def _beside(kept: dict[str, list[Any]], answer: dict[str, Any]) -> dict[str, lis
             free = f"kept_{free}"
         renamed[free] = values
     return renamed
+
+
+def _cells(column: list[Any]) -> Iterable[Any]:
+    if set(map(type, column)) != {float}:
+        return map(_cell, column)
+    # The JSON writer spells floats ten times as fast as Python does.
+    return to_json(column, inf_nan_mode="null").decode()[1:-1].replace("null", "").split(",")
 
 
 def _cell(value: Any) -> Any:

@@ -1,0 +1,112 @@
+"""A worker's card and its memory. There is no GPU here, so the driver's program is an imitation."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from bolddriver_worker import gpus, memory
+from tests.harness import PENGUINS, Service, until
+from tests.service.workloads import SMALL
+
+LISTING = "GPU 0: NVIDIA L4 (UUID: GPU-aa-1)\nGPU 1: NVIDIA L4 (UUID: GPU-bb-2)"
+RESERVING = """
+import os, pathlib, socket, sys
+from bolddriver_worker import gpus
+
+folder, gpus.WSL_PROGRAMS, host = sys.argv[1:]
+socket.gethostname = lambda: host
+gpus.reserve_gpu(pathlib.Path(folder))
+print(os.environ.get("CUDA_VISIBLE_DEVICES"), flush=True)
+input()
+"""
+# As TensorFlow logs it, with a driver and without the `gpu` extra.
+COMPLAINTS = b"""I0000 00:00:17.1 23 dso_loader.cc:64] Successfully opened dynamic library libcuda.so.1
+I0000 00:00:17.2 23 dso_loader.cc:73] Could not load dynamic library 'libcudnn.so.9'; dlerror: no such file
+W0000 00:00:17.3 23 gpu_device.cc:2342] Cannot dlopen some GPU libraries.
+"""
+
+
+def driver(folder, listing=LISTING):
+    folder.mkdir()
+    (folder / "nvidia-smi").write_text(f"#!/bin/sh\necho '{listing}'\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    return str(folder)
+
+
+@pytest.fixture
+def reserve(tmp_path):
+    """Starts a process that holds a card, and gives it and its CUDA_VISIBLE_DEVICES."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    with ExitStack() as stack:
+
+        def start(*, host="host", wsl="", **environment):
+            command = [sys.executable, "-c", RESERVING, tmp_path, wsl, host]
+            process = subprocess.Popen(command, env={"PATH": ""} | environment, **pipes)
+            return stack.enter_context(process), process.stdout.readline().strip()
+
+        yield start
+
+
+@pytest.mark.quick
+def test_workers_on_one_machine_reserve_a_gpu_each(reserve):
+    processes, cards = zip(*(reserve(CUDA_VISIBLE_DEVICES="3,5") for _ in range(3)), strict=True)
+    assert cards == ("3", "5", "")
+    processes[0].kill()
+    processes[0].wait()
+    assert reserve(CUDA_VISIBLE_DEVICES="3,5")[1] == "3"
+
+
+@pytest.mark.quick
+def test_containers_that_see_the_same_cards_take_one_each(reserve, tmp_path):
+    path = driver(tmp_path / "bin")
+    assert [reserve(host=host, PATH=path)[1] for host in "abc"] == ["0", "1", ""]
+
+
+@pytest.mark.quick
+def test_containers_that_were_given_a_card_each_both_call_it_0(reserve, tmp_path):
+    paths = {host: driver(tmp_path / host, f"GPU 0: NVIDIA L4 (UUID: GPU-{host})") for host in "ab"}
+    assert [reserve(host=host, PATH=path)[1] for host, path in paths.items()] == ["0", "0"]
+
+
+@pytest.mark.quick
+def test_wsl_has_its_driver_off_the_path_and_no_device_files(reserve, tmp_path):
+    wsl = driver(tmp_path / "wsl")
+    assert [reserve(wsl=wsl)[1] for _ in range(3)] == ["0", "1", ""]
+
+
+@pytest.mark.quick
+def test_the_advice_names_the_library_that_is_missing(monkeypatch, capfd):
+    monkeypatch.setattr(os, "environ", {})
+    with gpus.listening_to_cuda() as causes:
+        os.write(2, COMPLAINTS)
+    assert gpus.advice(causes).endswith(
+        "says: Could not load dynamic library 'libcudnn.so.9'; dlerror: no such file"
+    )
+    assert capfd.readouterr().err == COMPLAINTS.decode()
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(("on_gpu", "expected"), [(False, [2500, 2600]), (True, [0, 100])])
+def test_what_cuda_loads_in_the_first_job_is_no_growth(monkeypatch, on_gpu, expected):
+    sizes = [500, 3000, 3100]
+    monkeypatch.setattr(memory, "resident_bytes", lambda: sizes[0])
+    growth = memory.Growth(on_gpu=on_gpu)
+    assert [sizes.pop(0) and growth.after_work() for _ in expected] == expected
+
+
+@pytest.mark.slow
+def test_a_worker_says_why_cuda_failed_and_is_replaced_once_it_has_grown(tmp_path):
+    env = {"PATH": driver(tmp_path / "bin") + os.pathsep + os.environ["PATH"], "CUDA_VISIBLE_DEVICES": "1"}
+    with Service(tmp_path / "data", env=env, worker_restart_bytes=2**20) as service:
+
+        def workers():
+            return [entry for entry in service.log if entry["message"] == "A worker is ready"]
+
+        if workers()[0]["device"] != "cpu":
+            pytest.skip("CUDA works here")
+        assert "TensorFlow says: " in service.output
+        service.train(dataset_id=service.upload(PENGUINS)["id"], target="species", **SMALL)
+        until(lambda: len(workers()) == 2)
