@@ -1,17 +1,28 @@
 """Splits, metrics, importance and leaks."""
 
+from dataclasses import replace
+from typing import get_args
+
+import keras
 import numpy as np
+import onnxruntime
 import pytest
 import scipy.stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bolddriver_models.core.on_host import on_host
+from bolddriver_models.core.tensors import using
 from bolddriver_models.data.prepared import prepare
 from bolddriver_models.data.targets import TargetCode
+from bolddriver_models.evaluation.importance import importance
+from bolddriver_models.model.layers import activate
 from bolddriver_models.model.metrics import measure
+from bolddriver_models.model.tracing import Graph
+from bolddriver_models.spec.networks import Activation
 from bolddriver_tables.table import Cells
 from tests.models.data import resolved, table_of
-from tests.models.support import start, train
+from tests.models.support import Done, start, train
 
 
 def folds_of(columns, **spec):
@@ -144,3 +155,47 @@ def test_a_column_of_labels_with_an_axis_of_its_own_holds_classes():
     trained = train(columns, network={"type": "mlp", "hidden": []}, class_weights="balanced").report
     assert trained.card.classes == [0, 1]
     assert not trained.findings, "A reweighted model loses on log loss by design, which is not guessing."
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        {"type": "mlp", "hidden": []},
+        {"type": "mlp", "hidden": [5, 3], "shortcuts": True, "activation": "tanh"},
+        {"type": "tabular", "hidden": [4], "members": 1, "large_categories": "vectors"},
+    ],
+)
+def test_importance_is_the_rise_in_error_when_the_table_itself_is_shuffled(network):
+    random = np.random.default_rng(0)
+    columns = {
+        "x": np.where(random.random(400) < 0.1, np.nan, random.normal(size=400)),
+        "shop": np.char.add("s", random.integers(0, 70, 400).astype(str)),
+        "pair": random.normal(size=(400, 2)),
+    }
+    y = random.normal(size=400)
+    trainer = start(columns | {"y": y}, network=network, validation=None, epochs=0)
+    untrained = trainer.networks()
+    done = Done(trainer, [])
+    done.networks = replace(untrained, weights=random.normal(size=untrained.weights.shape).astype(np.float32))
+    rows = np.random.default_rng(0).permutation(400)
+
+    def rmse(shuffled):
+        table = {name: each[np.roll(rows, 1) if name == shuffled else rows] for name, each in columns.items()}
+        return np.sqrt(np.mean((done.predict(table)[:, 0] - y[rows]) ** 2))
+
+    found = {each.column: each.importance for each in importance(trainer.data, done.networks)}
+    assert found == pytest.approx({name: rmse(name) - rmse(None) for name in columns}, abs=1e-4)
+    assert all(found.values())
+
+
+@pytest.mark.parametrize("activation", get_args(Activation))
+def test_numpy_and_onnx_have_each_activation_as_keras_layers_do(activation):
+    values = np.linspace(-30, 30, 241, dtype=np.float32)[:, None]
+    expected = np.array(keras.layers.Activation(activation)(values))
+    with on_host():
+        np.testing.assert_allclose(activate(values, activation), expected, atol=1e-5)
+    graph = Graph()
+    with using(graph):
+        model = graph.model({"y": activate(graph.input("x", "float32", [1]), activation)}, 1)
+    (traced,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": values})
+    np.testing.assert_allclose(traced, expected, atol=1e-5)

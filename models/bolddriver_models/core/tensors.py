@@ -12,8 +12,6 @@ from contextvars import ContextVar
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-
 __all__ = ["Tensor", "Tree", "backend", "choose", "dot", "for_each_network", "is_used", "ops", "using"]
 
 T = TypeVar("T")
@@ -28,15 +26,6 @@ class Deferred:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(import_module(self._module), name)
-
-
-class NumpyOps:
-    """For formulas of plain arithmetic, which NumPy names as Keras does."""
-
-    cast = staticmethod(np.astype)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(np, name)
 
 
 _library: ContextVar[object] = ContextVar("library")

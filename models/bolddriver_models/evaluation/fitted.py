@@ -1,4 +1,4 @@
-"""Networks with their weights, called from the host. Nothing here is traced or compiled."""
+"""Networks with their weights, run on the host with NumPy. So judging them compiles nothing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from ..core.tensors import Tensor
+from ..core.on_host import on_host
 from ..data.encoding import Encoding
 from ..data.prepared import TrainingData
 from ..data.splits import Rows
@@ -19,7 +19,9 @@ from ..model.architecture import Architecture
 from ..model.formula import Formula, Posterior
 from ..model.layers import forward
 
-CELLS_AT_ONCE = 2**22
+CELLS_AT_ONCE = 2**20
+FEWEST_ROWS_AT_ONCE = 64
+"""With fewer, a large network's time would go to reading its weights."""
 LOSS_SAMPLE_ROWS = 4096
 
 
@@ -57,7 +59,7 @@ class FittedNetworks:
             self.architecture.activations - self.architecture.features,
         )
         copies = len(self.weights) if self.architecture.shortcuts or self.architecture.embedded else 1
-        size = max(1, CELLS_AT_ONCE // (copies * features + len(self.weights) * units))
+        size = max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // (copies * features + len(self.weights) * units))
         return (rows[start : start + size] for start in range(0, len(rows), size))
 
     def predict(self, features: NDArray[Any], rows: Rows, models: int = 1) -> NDArray[np.float64]:
@@ -68,10 +70,10 @@ class FittedNetworks:
             parts.append(decoded.reshape(models, -1, len(chunk), decoded.shape[1]).mean(axis=1))
         return np.concatenate(parts, axis=1)
 
-    def decode(self, logits: Tensor) -> NDArray[np.float64]:
+    @on_host()
+    def decode(self, logits: NDArray[Any]) -> NDArray[np.float64]:
         """[networks × rows, values]"""
-        flat = ops.reshape(logits, (-1, self.architecture.outputs))
-        return ops.convert_to_numpy(self.encoding.target.decode(flat, self.loss.activation))
+        return self.encoding.target.decode(logits.reshape(-1, logits.shape[-1]), self.loss.activation)
 
     def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
         """The validation rows, and each model's predictions by its networks that did not train on them."""
@@ -91,9 +93,8 @@ class FittedNetworks:
             row_weights = np.ones(len(targets)) if data.row_weights is None else data.row_weights
             networks = self[own]
             for chunk in networks.chunks(sample):
-                terms = self.loss.terms(
-                    networks._logits(data.features_of(place, chunk)), targets[chunk][None]
-                )
+                logits = ops.convert_to_tensor(networks._logits(data.features_of(place, chunk)))
+                terms = self.loss.terms(logits, targets[chunk][None])
                 losses[own] += ops.convert_to_numpy(terms).sum(axis=2, dtype=np.float64) @ row_weights[chunk]
             losses[own] /= row_weights[sample].sum() or 1
         return losses
@@ -102,6 +103,7 @@ class FittedNetworks:
     def _variables(self) -> dict[str, NDArray[Any]]:
         return self.architecture.variables(self.weights.astype(self.architecture.dtype, copy=False), np)
 
-    def _logits(self, features: NDArray[Any]) -> Tensor:
-        shared = ops.convert_to_tensor(features[None], self.architecture.dtype)
+    @on_host()
+    def _logits(self, features: NDArray[Any]) -> NDArray[Any]:
+        shared = features.astype(self.architecture.dtype, copy=False)[None]
         return forward(self.architecture, self._variables, shared).logits

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.results import Importance
 
-from ..core.tensors import ops
+from ..core.on_host import on_host
 from ..data.prepared import TrainingData
 from ..data.splits import Rows
 from ..data.statistics.cross_fitting import scaled
@@ -52,8 +52,9 @@ class Shuffling:
         self._rows = rows
         architecture = network.architecture
         variables = network.formula.variables
-        features = ops.convert_to_tensor(data.features_of(fold, rows)[None], architecture.dtype)
-        (self._inputs,) = ops.convert_to_numpy(first_input(architecture, StackedLayers(variables), features))
+        features = data.features_of(fold, rows).astype(architecture.dtype)
+        with on_host():
+            (self._inputs,) = first_input(architecture, StackedLayers(variables), features[None])
 
         seeing = range(len(architecture.hidden) + 1 if architecture.shortcuts else 1)
         kernels = {f"kernel_{layer}": variables[f"kernel_{layer}"][0] for layer in seeing}
@@ -78,8 +79,9 @@ class Shuffling:
             rises[list(batch)] = self._errors(sums + np.array(list(batch.values()))) - unshuffled
         return rises
 
+    @on_host()
     def _errors(self, versions: Matrix) -> NDArray[np.float64]:
-        features = ops.convert_to_tensor(versions.reshape(1, -1, versions.shape[2]), self._rest.dtype)
+        features = versions.reshape(1, -1, versions.shape[2])
         predicted = self._network.decode(forward(self._rest, self._variables, features).logits)
         truth = self._data.truth[self._rows]
         return errors(self._data.encoding.target, truth, predicted.reshape(*versions.shape[:2], -1))

@@ -15,7 +15,8 @@ from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS
 from bolddriver_tables.cells.labels import BOOLEANS, read_label
 from bolddriver_tables.options import Notation
 
-from ..core.tensors import NumpyOps, Tensor, ops, using
+from ..core.on_host import on_host
+from ..core.tensors import Tensor, ops
 from ..data.categories import CategoryCode
 from ..data.encoding import Encoding
 from ..data.forms import Form
@@ -42,7 +43,7 @@ class Spellings:
         self._of_symbols = _draw(random, FIRST_CHARACTER + len(self.alphabet.symbols))
         self._of_places = _draw(random, max(map(len, texts)) + 2)
         self._of_columns = _draw(random, len(self._forms), 1, self._columns)
-        with using(NumpyOps()):
+        with on_host():
             keys = self._fingerprints(self.alphabet.encode(texts))
         keys += self._of_columns[list(map(self._forms.index, forms)), 0, columns]
         self._keys, firsts = np.unique(keys, return_index=True)
