@@ -1,5 +1,6 @@
 """The process that makes downloads. Each pickled order on its input gets one pickled answer."""
 
+import gc
 import os
 import pickle
 import signal
@@ -29,12 +30,15 @@ def main(modules: list[str]) -> None:
     # Libraries print, and must not get between the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # Looking for cycles among a wide model's objects is slow, and can wait until it is made.
+    gc.disable()
     for module in modules:
         import_module(module)
     with suppress(EOFError):
         while True:
             pickle.dump(answer(pickle.load(sys.stdin.buffer)), answers)
             answers.flush()
+            gc.collect()
 
 
 if __name__ == "__main__":

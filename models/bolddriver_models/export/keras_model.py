@@ -1,6 +1,7 @@
 """The Keras file: stock layers only, from raw columns to predictions."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,18 +33,31 @@ def make(model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
 
 
 def _whole_model(formula: Formula, notations: Mapping[str, Notation]) -> keras.Model:
-    """All its operations are in inner models, since their own names could be those of columns."""
+    """Its operations are in an inner model, since their own names could be those of columns.
+
+    Keras takes milliseconds for each input, so the inner model gets like columns joined.
+    """
     codes = formula.encoding.inputs
-    inner = [keras.Input(code.shape or (1,), dtype=code.dtype) for code in codes]
     inputs = {code.name: keras.Input(code.shape or (1,), dtype=code.dtype, name=code.name) for code in codes}
-    predict = keras.Model(
-        inner, predictions(formula, notations, inner, KerasRuntime()), name=unique("predictions", inputs)
-    )
-    outputs = keras.tree.flatten(predict(list(inputs.values())))
-    if any(code.needs_float64 for code in codes):
-        check = float64_check(formula.encoding, unique("float64_check", inputs))
-        outputs[0] = check([outputs[0], *(inputs[code.name] for code in codes if code.numbers)])
-    return keras.Model(inputs, outputs if len(outputs) > 1 else outputs[0], name="model")
+    alike: dict[tuple[str, tuple[int, ...]], list[str]] = defaultdict(list)
+    for name, column in inputs.items():
+        alike[column.dtype, column.shape].append(name)
+
+    joined = []
+    groups = []
+    columns: dict[str, Tensor] = {}
+    for number, ((dtype, _), names) in enumerate(alike.items()):
+        join = keras.layers.Concatenate(axis=1, dtype=dtype, name=unique(f"columns_{number}", inputs))
+        joined.append(join([inputs[name] for name in names]))
+        groups.append(keras.Input(joined[-1].shape[1:], dtype=dtype))
+        columns |= zip(names, ops.split(groups[-1], len(names), axis=1), strict=True)
+
+    outputs = predictions(formula, notations, [columns[name] for name in inputs], KerasRuntime())
+    if fine := {code.name: columns[code.name] for code in codes if code.needs_float64}:
+        numbers = [group for group in groups if group.dtype != "string"]
+        outputs[0] = outputs[0] + float64_check(numbers, fine)
+    results = keras.tree.flatten(keras.Model(groups, outputs, name=unique("predictions", inputs))(joined))
+    return keras.Model(inputs, results if len(results) > 1 else results[0], name="model")
 
 
 class KerasRuntime(Runtime):

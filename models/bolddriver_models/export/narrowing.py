@@ -3,26 +3,22 @@
 Most inputs need none of this, since the model rounds them itself (see `data/numbers.py`).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import keras
 from keras import ops
 
-from ..data.encoding import Encoding
 from ..data.numbers import through_float32
 from .metadata import KERAS_PREDICT
 
 
-def float64_check(encoding: Encoding, name: str) -> keras.Model:
-    """Takes a prediction and the inputs that are numbers, and gives the prediction back.
+def float64_check(
+    inputs: Sequence[keras.KerasTensor], fine: Mapping[str, keras.KerasTensor]
+) -> keras.KerasTensor:
+    """A zero to add to the prediction. `inputs` hold all numbers, and `fine` those that need float64.
 
     It fails if `predict` calls it with a batch in which no number has more digits than float32 holds.
     """
-    codes = [code for code in encoding.inputs if code.numbers]
-    prediction = keras.Input((len(encoding.target.guess),), dtype="float64")
-    inputs = [keras.Input(code.shape or (1,), dtype="float64") for code in codes]
-    fine = {code.name: each for code, each in zip(codes, inputs, strict=True) if code.needs_float64}
-
     numbers = _flat(inputs)
     has_digits = ops.any(ops.abs(numbers - through_float32(numbers)) > 0)
     matters = ops.any(ops.abs(_flat([*fine.values()])) > 0)
@@ -37,7 +33,7 @@ def float64_check(encoding: Encoding, name: str) -> keras.Model:
     verdicts = ["exact", f"{min(fine)} needs float64, and seems rounded to float32. Call {KERAS_PREDICT}"]
     verdict = keras.layers.StringLookup(vocabulary=verdicts, invert=True, num_oov_indices=0)(fails)
     zero = keras.layers.StringLookup(vocabulary=verdicts[:1], num_oov_indices=0)(verdict)
-    return keras.Model([prediction, *inputs], prediction + ops.cast(zero, "float64"), name=name)
+    return ops.cast(zero, "float64")
 
 
 def _flat(tensors: Sequence[keras.KerasTensor]) -> keras.KerasTensor:
