@@ -4,9 +4,6 @@
 
 Fails unless an upload takes at most 3 times as long as pandas does, and ten times the rows or the columns
 cost at most 12 times the time and the memory.
-
-The wide tables stop at 2,000 columns: predicting needs a model, and one of 10,000 columns takes minutes to
-train and export.
 """
 
 import sys
