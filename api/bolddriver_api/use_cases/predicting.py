@@ -9,6 +9,7 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Evaluation
 from bolddriver_models.model.explainer import Explainer
 from bolddriver_models.model.explanations import Explanations
+from bolddriver_models.model.parallel import in_parallel
 from bolddriver_models.model.predicted import PredictedRows
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
@@ -130,8 +131,9 @@ def evaluate(
 
 def _in_parts(loaded: Loaded, source: Source, request: PredictionRequest) -> Iterator[AnswerPart]:
     size = rows_per_batch(loaded.predictor.outputs + len(request.keep), CELLS_PER_ANSWER_PART)
-    for table, kept in zip(source.tables(), source.kept, strict=False):
-        whole = AnswerPart(loaded.predictor.predict(table, request), kept)
+    predicted = in_parallel(lambda table: loaded.predictor.predict(table, request), source.tables())
+    for predictions, kept in zip(predicted, source.kept, strict=False):
+        whole = AnswerPart(predictions, kept)
         for start in range(0, len(whole.predictions.values), size):
             yield whole.take(slice(start, start + size))
 

@@ -1,12 +1,11 @@
 """Batches of rows on all cores. ONNX Runtime lets go of the interpreter, so threads will do."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
-
-import os
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")

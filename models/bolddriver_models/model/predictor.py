@@ -20,6 +20,7 @@ from .curves import require_two_classes
 from .held_out import why_none_held_out
 from .intervals import Intervals
 from .metrics import Predicted, measure_batches
+from .parallel import in_parallel
 from .predicted import PredictedRows
 from .stored import StoredModel
 
@@ -28,6 +29,8 @@ FEATURES_AT_ONCE = 3_000_000
 """The networks share these. A run has a price for each input, so a wide table too needs many rows in one."""
 LEVELS_KEPT = 8
 OPERATIONS_PER_FEATURE = 300
+MOST_ROWS_AT_ONCE = 1024
+"""More would only leave the cache, and take memory in each thread."""
 PLAIN = PredictionOptions()
 
 
@@ -43,7 +46,8 @@ class Predictor:
         self._input_names = [entry.name for entry in self._session.get_inputs()]
         network = model.architecture
         units = max((*network.hidden, network.outputs)) * model.card.spec.network_count
-        self.rows_at_once = max(1, min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units))
+        fitting = min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units)
+        self.rows_at_once = max(1, min(fitting, MOST_ROWS_AT_ONCE))
         self.operations = model.weights.size + OPERATIONS_PER_FEATURE * network.features
         """What one row costs, in multiplications."""
         self._card = model.card
@@ -110,14 +114,13 @@ class Predictor:
         unknown_class = len(target.classes) if target.classes else np.nan
         gaps = 0
         has_known_rows = False
-        for table in tables:
+        for table, predictions in in_parallel(lambda table: (table, self.predict(table)), tables):
             truth = read_truth(table, target.columns, target.classes, unknown_class)
             if target.classes is None and truth.shape[1] != target.outputs:
                 raise SpecError(
                     "/dataset_id",
                     f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}.",
                 )
-            predictions = self.predict(table)
             given = has_truth(truth)
             gaps += int(np.sum(~given))
             has_known_rows |= bool(np.any(truth[given] != unknown_class))
