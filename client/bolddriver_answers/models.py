@@ -9,7 +9,7 @@ from .stored import Stored
 from .work import SpecJson
 
 Task = Literal["classification", "regression"]
-Format = Literal["keras", "onnx", "npz", "saved_model"]
+Format = Literal["keras", "onnx", "npz", "saved_model", "mlflow"]
 
 
 class Input(Answer):

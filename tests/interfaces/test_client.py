@@ -234,7 +234,12 @@ def test_values_are_named_rightly_when_a_list_of_targets_holds_an_array(client):
 def test_evaluate_and_download(client, service, penguins, penguin_job, tmp_path):
     model_id = penguin_job["model_id"]
     assert client.evaluate(model_id, PENGUINS).to_dict() == service.evaluate(model_id, penguins)
-    for suffix, format in {"keras": "keras", "onnx": "onnx", "zip": "saved_model"}.items():
+    for suffix, format in {
+        "keras": "keras",
+        "onnx": "onnx",
+        "zip": "saved_model",
+        "mlflow.zip": "mlflow",
+    }.items():
         assert client.download(model_id, f"m.{suffix}").read_bytes() == service.download(model_id, format)
     with pytest.raises(BolddriverError, match=r"\.keras"):
         client.download(model_id, "m.h5")

@@ -10,6 +10,7 @@ from bolddriver_models.export import make_download
 from bolddriver_models.model.stored import StoredModel
 from bolddriver_models.training.files import with_files
 from bolddriver_models.training.trainer import JobTrainer
+from bolddriver_tables.options import Description
 from tests.models.data import resolved, table_of
 
 PLAIN = {
@@ -62,10 +63,11 @@ class Done:
     def stored(self, notations=None):
         """It makes a download when one is read."""
         files = with_files(self.report, self.networks).files
+        description = Description(rows=0, columns=[], notations=notations or {})
 
         @cache
         def read(name):
-            return files[name] if name in files else make_download(name, model, notations or {})
+            return files[name] if name in files else make_download(name, model, description)
 
         model = StoredModel(self.report.card, read, files.keys())
         return model

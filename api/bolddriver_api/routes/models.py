@@ -28,7 +28,13 @@ from ..web.turns import while_connected
 
 router = router_for("models", "/v1/models")
 
-SUFFIXES: dict[Format, str] = {"keras": "keras", "onnx": "onnx", "npz": "npz", "saved_model": "zip"}
+SUFFIXES: dict[Format, str] = {
+    "keras": "keras",
+    "onnx": "onnx",
+    "npz": "npz",
+    "saved_model": "zip",
+    "mlflow": "mlflow.zip",
+}
 BINARY = "application/octet-stream"
 
 
@@ -67,9 +73,9 @@ async def download_model(
     format: Format = "keras",
     if_none_match: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """A file that takes the table's raw columns. `npz` holds the weights, and `saved_model` is zipped.
+    """A file that takes the table's raw columns. `saved_model` and `mlflow` are zips.
 
-    The first request for a format makes it, which can take some seconds.
+    `npz` holds the weights. The first request for a format makes it, which can take some seconds.
     """
     model = await to_thread.run_sync(service.store.models.get, owner, model_id)
     name = f"{model.id}.{SUFFIXES[format]}"

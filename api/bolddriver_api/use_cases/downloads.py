@@ -15,7 +15,7 @@ def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format
     model = store.models.get(owner, id)
     if format not in model.sizes:
         try:
-            content = exporters.make(format, store.models.stored(model), model.description.notations)
+            content = exporters.make(format, store.models.stored(model), model.description)
         except ExporterLost:
             detail = f"The process that makes the {format} file ended twice. The server may be out of memory."
             raise Refusal(ProblemCode.INTERNAL_ERROR, detail) from None

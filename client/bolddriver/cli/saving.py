@@ -21,7 +21,7 @@ ModelFile = Annotated[
     typer.Option(
         "--output",
         "-o",
-        help="Where to save the model: .keras, .onnx, .npz, or .zip for a SavedModel.",
+        help="Where to save the model: .keras, .onnx, .npz, .mlflow.zip, or .zip for a SavedModel.",
         show_default="model.keras, or the next free name",
     ),
 ]

@@ -196,7 +196,7 @@ class Client:
         return drift
 
     def download(self, model: Trained, path: str | os.PathLike[str]) -> Path:
-        """Saves the model as `.keras`, `.onnx`, `.npz` (the weights) or `.zip` (a SavedModel)."""
+        """Saves it as `.keras`, `.onnx`, `.npz` (the weights), `.mlflow.zip` or `.zip` (a SavedModel)."""
         return self.models.download(self.model(model), path)
 
     def promote(self, alias: str, model: Trained, *, if_better_on: Data | None = None) -> Alias:

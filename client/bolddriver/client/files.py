@@ -8,13 +8,20 @@ from bolddriver_answers.models import Format
 
 from .errors import BolddriverError
 
-SUFFIXES: dict[str, Format] = {".keras": "keras", ".onnx": "onnx", ".npz": "npz", ".zip": "saved_model"}
+SUFFIXES: dict[str, Format] = {
+    ".keras": "keras",
+    ".onnx": "onnx",
+    ".npz": "npz",
+    ".mlflow.zip": "mlflow",
+    ".zip": "saved_model",
+}
 
 
 def format_of(path: Path) -> Format:
-    if path.suffix not in SUFFIXES:
-        raise BolddriverError(f"End {path.name!r} in one of {', '.join(SUFFIXES)}, which sets the format.")
-    return SUFFIXES[path.suffix]
+    for suffix, format in SUFFIXES.items():
+        if path.name.endswith(suffix):
+            return format
+    raise BolddriverError(f"End {path.name!r} in one of {', '.join(SUFFIXES)}, which sets the format.")
 
 
 def is_stream(path: Path) -> bool:

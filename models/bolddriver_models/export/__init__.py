@@ -1,14 +1,13 @@
-"""The downloads. Each is made from a stored model's encoding and weights, when it is first asked for."""
+"""The downloads. Each is made from a stored model's own files, when it is first asked for."""
 
-from collections.abc import Mapping
 from importlib import import_module
 
 from bolddriver_answers.models import Format
-from bolddriver_tables.options import Notation
+from bolddriver_tables.options import Description
 
 from ..model.stored import StoredModel
 
-SOURCES = ("encoding", "weights")
+SOURCES = ("encoding", "weights", "graph")
 """The model's files that a download is made from."""
 
 MAKERS: dict[Format, str] = {
@@ -16,10 +15,11 @@ MAKERS: dict[Format, str] = {
     "onnx": "onnx_model",
     "npz": "npz",
     "saved_model": "saved_model",
+    "mlflow": "mlflow_model",
 }
 """The module with each format's `make`. They are imported late, since only some need TensorFlow."""
 
 
-def make_download(format: Format, model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
-    """`notations` are those that the service reads later rows with."""
-    return import_module(f".{MAKERS[format]}", __name__).make(model, notations)
+def make_download(format: Format, model: StoredModel, description: Description) -> bytes:
+    """`description` is of the table by whose types and notations the service reads later rows."""
+    return import_module(f".{MAKERS[format]}", __name__).make(model, description)

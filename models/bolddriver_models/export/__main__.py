@@ -16,7 +16,9 @@ from .exporters import Order
 
 def answer(order: Order) -> bytes | Exception:
     try:
-        return make_download(order.format, StoredModel(order.card, order.files.__getitem__), order.notations)
+        return make_download(
+            order.format, StoredModel(order.card, order.files.__getitem__), order.description
+        )
     except OSError as error:
         return error
     except Exception:

@@ -5,14 +5,13 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 import psutil
 
 from bolddriver_answers.models import Format
-from bolddriver_tables.options import Notation
+from bolddriver_tables.options import Description
 
 from ..model.reports import ModelCard
 from ..model.stored import StoredModel
@@ -29,7 +28,7 @@ class Order(NamedTuple):
     format: Format
     card: ModelCard
     files: dict[str, bytes]
-    notations: Mapping[str, Notation]
+    description: Description
 
 
 class ExporterLost(Exception):
@@ -78,8 +77,8 @@ class Exporters:
         self._spare: Exporter | None = None
         self._expiry: threading.Timer | None = None
 
-    def make(self, format: Format, model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
-        order = Order(format, model.card, {name: model.read(name) for name in SOURCES}, notations)
+    def make(self, format: Format, model: StoredModel, description: Description) -> bytes:
+        order = Order(format, model.card, {name: model.read(name) for name in SOURCES}, description)
         with suppress(ExporterLost):
             return self._ask(self._swap(None) or Exporter(), order)
         return self._ask(Exporter(), order)

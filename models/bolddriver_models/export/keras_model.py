@@ -11,7 +11,7 @@ import keras
 from keras import ops
 from numpy.typing import NDArray
 
-from bolddriver_tables.options import Notation
+from bolddriver_tables.options import Description, Notation
 
 from ..core.tensors import Tensor
 from ..data.names import unique
@@ -25,10 +25,10 @@ from .raw_columns import predictions
 from .runtime import Runtime
 
 
-def make(model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
+def make(model: StoredModel, description: Description) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model.keras"
-        _whole_model(model.formula, notations).save(file)
+        _whole_model(model.formula, description.notations).save(file)
         return with_metadata(file.read_bytes(), METADATA_FILE, metadata(model, "keras"))
 
 

@@ -1,15 +1,14 @@
 """The weights as plain arrays, with the steps that make a prediction of them."""
 
 import json
-from collections.abc import Mapping
 
-from bolddriver_tables.options import Notation
+from bolddriver_tables.options import Description
 
 from ..model.stored import StoredModel, pack_arrays
 from .metadata import metadata
 
 
-def make(model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
+def make(model: StoredModel, description: Description) -> bytes:
     variables = model.formula.variables
     if len(model.weights) == 1:
         variables = {name: each[0] for name, each in variables.items()}

@@ -1,12 +1,11 @@
 """The ONNX file. It is traced without TensorFlow."""
 
 import json
-from collections.abc import Mapping
 
 import onnx
 from onnx import helper
 
-from bolddriver_tables.options import Notation
+from bolddriver_tables.options import Description
 
 from ..core.tensors import Tensor, using
 from ..model.stored import StoredModel
@@ -48,7 +47,7 @@ split (string[cells] cells) => (int64[characters] codes)
 """
 
 
-def make(model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
+def make(model: StoredModel, description: Description) -> bytes:
     encoding = model.encoding
     graph = Graph()
     inputs = [
@@ -56,7 +55,7 @@ def make(model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
         for code in encoding.inputs
     ]
     with using(graph):
-        outputs = predictions(model.formula, notations, inputs, OnnxRuntime(graph))
+        outputs = predictions(model.formula, description.notations, inputs, OnnxRuntime(graph))
     file = graph.model(dict(zip(output_names(encoding), outputs, strict=False)), len(encoding.target.guess))
     helper.set_model_props(file, {name: json.dumps(value) for name, value in metadata(model, "onnx").items()})
     return file.SerializeToString()

@@ -2,13 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from bolddriver_tables.options import Notation
+from bolddriver_tables.options import Description
 
 from ..core.tensors import Tensor
 from ..model.stored import StoredModel
@@ -18,13 +17,15 @@ from .raw_columns import predictions
 from .runtime import Runtime
 
 
-def make(model: StoredModel, notations: Mapping[str, Notation]) -> bytes:
+def make(model: StoredModel, description: Description) -> bytes:
     """`serve` is called like the Keras model, and the default signature names its outputs."""
     codes = model.encoding.inputs
     runtime = TensorFlowRuntime()
 
     def compute(inputs: dict[str, tf.Tensor]) -> list[tf.Tensor]:
-        return predictions(model.formula, notations, [inputs[code.name] for code in codes], runtime)
+        return predictions(
+            model.formula, description.notations, [inputs[code.name] for code in codes], runtime
+        )
 
     specs = {code.name: tf.TensorSpec((None, *(code.shape or [1])), code.dtype, code.name) for code in codes}
     # Only once: saving traces the functions below again, and each trace would make its own tables.

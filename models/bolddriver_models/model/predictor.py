@@ -1,12 +1,10 @@
 """Predictions from a stored model's own ONNX graph, so that the service needs no TensorFlow."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.predictions import PredictionOptions
@@ -21,6 +19,7 @@ from .held_out import why_none_held_out
 from .intervals import Intervals
 from .metrics import Predicted, measure_batches
 from .parallel import in_parallel
+from .plain_predictor import PlainPredictor
 from .predicted import PredictedRows
 from .stored import StoredModel
 
@@ -34,60 +33,42 @@ MOST_ROWS_AT_ONCE = 1024
 PLAIN = PredictionOptions()
 
 
-class Predictor:
+def rows_at_once(model: StoredModel) -> int:
+    network = model.architecture
+    units = max((*network.hidden, network.outputs)) * model.card.spec.network_count
+    fitting = min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units)
+    return max(1, min(fitting, MOST_ROWS_AT_ONCE))
+
+
+class Predictor(PlainPredictor):
+    """Adds the options of a request, and scoring."""
+
     def __init__(self, model: StoredModel) -> None:
-        self.encoding = model.encoding
-        options = onnxruntime.SessionOptions()
-        # A pool of threads and an arena for each loaded model would crowd out the requests and the workers.
-        options.intra_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(model.read("graph"), options, ["CPUExecutionProvider"])
-        self._input_names = [entry.name for entry in self._session.get_inputs()]
-        network = model.architecture
-        units = max((*network.hidden, network.outputs)) * model.card.spec.network_count
-        fitting = min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units)
-        self.rows_at_once = max(1, min(fitting, MOST_ROWS_AT_ONCE))
-        self.operations = model.weights.size + OPERATIONS_PER_FEATURE * network.features
+        super().__init__(model.encoding, model.read("graph"), rows_at_once(model))
+        self.operations = model.weights.size + OPERATIONS_PER_FEATURE * model.architecture.features
         """What one row costs, in multiplications."""
         self._card = model.card
         self._intervals = model.intervals
         self._margins = lru_cache(LEVELS_KEPT)(lambda level: self._require_intervals().margins(level))
-        self.columns = self.encoding.columns
-        self.target = self.encoding.target
-        self.targets = self.encoding.target.columns
-        self.value_names = self.encoding.target.names if self.encoding.target.is_list else None
-        self.outputs = len(self.encoding.target.guess)
-        """The probabilities or values of one row."""
+        self.targets = self.target.columns
+        self.value_names = self.target.names if self.target.is_list else None
 
     def check(self, options: PredictionOptions) -> None:
         """Raises `SpecError` for an option that this model cannot honour."""
         if options.threshold is not None:
-            require_two_classes(self.encoding.target, "threshold")
+            require_two_classes(self.target, "threshold")
         if options.interval is not None:
             self._margins(options.interval)
 
     def predict(self, table: Table, options: PredictionOptions = PLAIN) -> PredictedRows:
-        chunks = self.encoding.chunks(table, self.rows_at_once)
-        parts = [self.run(self.encoding.feed(chunk)) for chunk in chunks]
-        target = self.encoding.target
-        outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
-        values, *std = outputs or [np.empty((0, len(target.guess)))]
-        beside = {"std": std[0]} if std else {}
+        plain = super().predict(table)
+        beside = dict(plain.beside)
         if options.interval is not None:
             margins = self._margins(options.interval)
             beside["lower"], beside["upper"] = self._require_intervals().bounds(
-                self.encoding, table, values, margins
+                self.encoding, table, plain.values, margins
             )
-        return PredictedRows(target, values, beside, options.threshold)
-
-    def run(self, fed: list[NDArray[Any]]) -> list[NDArray[np.float64]]:
-        """The graph's outputs, for the arrays of `Encoding.feed`."""
-        return self._session.run(None, dict(zip(self._input_names, fed, strict=True)))
-
-    def inspect(self, tables: Iterable[Table]) -> list[Finding]:
-        """How these batches of rows differ from the training rows. It takes no prediction."""
-        return self.encoding.inspect(tables)
+        return replace(plain, beside=beside, threshold=options.threshold)
 
     def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
         """`tables` gives the same batches each time that it is called."""
@@ -109,7 +90,7 @@ class Predictor:
         self, tables: Iterable[Table], findings: list[Finding]
     ) -> Iterator[tuple[Table, Truth, Predicted]]:
         """The rows that have a target. `findings` is written afresh."""
-        target = self.encoding.target
+        target = self.target
         findings.clear()
         unknown_class = len(target.classes) if target.classes else np.nan
         gaps = 0
