@@ -95,6 +95,8 @@ class Result(Answer):
     metrics: SplitMetrics
     importance: list[Importance]
     hidden_units: int | None = where_it_applies()
+    temperature: float | None = where_it_applies()
+    """What calibration divided the logits by."""
     l2: float | None = where_it_applies()
     """The penalty that the evidence chose."""
     gamma: float | None = where_it_applies()

@@ -296,6 +296,7 @@ def _reading_from_1(row: Row, connection: Connection) -> None:
 
 
 def _spec_from_1(spec: Row) -> None:
+    spec["calibrate"] = False
     if spec["validation"]:
         spec["validation"]["refit"] = False
     if spec["network"]["type"] == "tabular":

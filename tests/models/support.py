@@ -62,7 +62,7 @@ class Done:
 
     def stored(self, notations=None):
         """It makes a download when one is read."""
-        files = with_files(self.report, self.networks).files
+        files = with_files(self.report).files
         description = Description(rows=0, columns=[], notations=notations or {})
 
         @cache

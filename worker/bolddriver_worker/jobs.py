@@ -52,7 +52,7 @@ def publish(
     lease.checkpoint(trainer.checkpoint, worth=min(2, store.settings.checkpoint_seconds))
     with lease.timed("export"):
         trainer.stop()
-        trained = with_files(trainer.judge(), trainer.networks())
+        trained = with_files(trainer.judge())
     lease.note(trained.findings)
     trained = trained.model_copy(update={"findings": lease.findings})
 

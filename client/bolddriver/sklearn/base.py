@@ -48,6 +48,7 @@ class RemoteEstimator(BaseEstimator):
     callbacks: Sequence[Json] | None = None
     epochs: int | None = None
     batch_size: int | Literal["full"] | None = None
+    calibrate: bool | None = None
     seed: int | None = None
     subset: float | None = None
     init_from: str | None = None

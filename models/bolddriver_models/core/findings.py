@@ -94,6 +94,12 @@ class TrainingFinding(FindingCode):
         "The refit did not finish, so the model has not learned from the validation rows.",
         "Let the job run to its end.",
     )
+    CALIBRATED = (
+        "calibrated",
+        "info",
+        "The probabilities were too sure or too unsure of the held-out rows, and were mended.",
+        "Set `calibrate` to false.",
+    )
     LEAK = (
         "leak",
         "warning",

@@ -1,5 +1,6 @@
 """Networks with their weights, run on the host with NumPy. So judging them compiles nothing."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +18,7 @@ from ..engine.networks.network import Network, network_of
 from ..methods.losses.base import Loss
 from ..model.architecture import Architecture
 from ..model.formula import Formula, Posterior
-from ..model.layers import forward
+from ..model.layers import Signals, forward
 
 CELLS_AT_ONCE = 2**20
 FEWEST_ROWS_AT_ONCE = 64
@@ -53,6 +54,14 @@ class FittedNetworks:
     def __getitem__(self, networks: slice) -> Self:
         return replace(self, weights=self.weights[networks])
 
+    def at_temperature(self, temperature: float) -> Self:
+        """With all logits divided by it, in the last layer's weights."""
+        last = len(self.architecture.hidden)
+        shapes = self.architecture.shapes
+        factors = [1 / temperature if name in (f"kernel_{last}", f"bias_{last}") else 1 for name in shapes]
+        sizes = [math.prod(shape) for shape in shapes.values()]
+        return replace(self, weights=self.weights * np.repeat(factors, sizes).astype(self.weights.dtype))
+
     def chunks(self, rows: Rows) -> Iterator[Rows]:
         features, units = (
             self.architecture.features,
@@ -69,6 +78,11 @@ class FittedNetworks:
             decoded = self.decode(self._logits(features[chunk]))
             parts.append(decoded.reshape(models, -1, len(chunk), decoded.shape[1]).mean(axis=1))
         return np.concatenate(parts, axis=1)
+
+    def basis(self, features: NDArray[Any]) -> NDArray[np.float64]:
+        """What the first network's last layer sees, and a 1 for its bias."""
+        seen = self._signals(features).last_input[0]
+        return np.column_stack([seen, np.ones(len(seen))])
 
     @on_host()
     def decode(self, logits: NDArray[Any]) -> NDArray[np.float64]:
@@ -103,7 +117,10 @@ class FittedNetworks:
     def _variables(self) -> dict[str, NDArray[Any]]:
         return self.architecture.variables(self.weights.astype(self.architecture.dtype, copy=False), np)
 
-    @on_host()
     def _logits(self, features: NDArray[Any]) -> NDArray[Any]:
+        return self._signals(features).logits
+
+    @on_host()
+    def _signals(self, features: NDArray[Any]) -> Signals:
         shared = features.astype(self.architecture.dtype, copy=False)[None]
-        return forward(self.architecture, self._variables, shared).logits
+        return forward(self.architecture, self._variables, shared)

@@ -8,10 +8,10 @@ from bolddriver_answers.results import Metrics, SplitMetrics
 
 from ..core.findings import TrainingFinding
 from ..data.prepared import TrainingData
-from ..data.splits import training_rows
+from ..data.splits import Rows, training_rows
 from ..data.targets import TargetCode, Truth
 from ..model.held_out import HeldOut
-from ..model.metrics import measure
+from ..model.metrics import Predicted, measure
 from .fitted import FittedNetworks
 
 GUESSES = {"log_loss": "by the classes' shares", "mae": "the median", "log_rmse": "the geometric mean"}
@@ -22,9 +22,8 @@ def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics
     return measure(data.encoding.target, data.truth[rows], networks.predict(data.features, rows)[0])
 
 
-def score_held_out(data: TrainingData, networks: FittedNetworks) -> tuple[HeldOut, Metrics]:
+def score_held_out(data: TrainingData, rows: Rows, predicted: Predicted) -> tuple[HeldOut, Metrics]:
     target = data.encoding.target
-    rows, (predicted,) = networks.predict_held_out(data)
     truth = data.truth[rows]
     folds = np.repeat(np.arange(len(data.folds), dtype=np.uint8), [len(held) for _, held in data.folds])
     metrics = measure(target, truth, predicted)

@@ -2,6 +2,8 @@
 
 from itertools import islice
 
+from pydantic import InstanceOf
+
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import DescribedInput, ModelFacts
 from bolddriver_answers.outcomes import StopReason
@@ -11,6 +13,7 @@ from ..core.settings import Report
 from ..data.categories import GAP
 from ..data.columns.base import ColumnCode
 from ..spec.job import Spec
+from .formula import Formula
 
 
 def describe_input(code: ColumnCode) -> DescribedInput:
@@ -27,6 +30,7 @@ class ModelCard(ModelFacts):
 
 class JobReport(Report):
     card: ModelCard
+    formula: InstanceOf[Formula]
     result: Result
     stop_reason: StopReason
     findings: list[Finding]

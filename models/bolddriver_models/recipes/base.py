@@ -84,6 +84,7 @@ class Recipe:
                 "callbacks": self._callbacks(),
                 "epochs": self.epochs,
                 "batch_size": self.batch_size,
+                "calibrate": _or(request.calibrate, self.default_calibrate()),
             }
         )
 
@@ -130,6 +131,16 @@ class Recipe:
 
     def default_callbacks(self) -> list[CallbackSettings]:
         return [EarlyStopping(patience=self.default_patience())] if self.validation else []
+
+    def default_calibrate(self) -> bool:
+        """Not for a method that was asked for by name, whose weights should be the textbook's."""
+        request = self.request
+        is_classic = "type" in given(request.optimizer) or self.is_linear or self.regularization.bayesian
+        is_weighted = request.class_weights or request.row_weights
+        gives_probabilities = self.classifies and self.loss in LOSS_FOR_CLASSES.values()
+        return bool(
+            gives_probabilities and self.validation and self.epochs and not (is_classic or is_weighted)
+        )
 
     def listed_callbacks(self, listed: Sequence[Partial]) -> list[CallbackSettings]:
         """The job's callbacks, when the request lists some."""

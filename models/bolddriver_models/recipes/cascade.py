@@ -26,6 +26,9 @@ class CascadeRecipe(Recipe):
     def default_patience(self) -> int:
         return 400  # About four units.
 
+    def default_calibrate(self) -> bool:
+        return False
+
     def check(self, spec: Spec) -> None:
         refuse_if(
             spec.optimizer.type not in ("rprop", "quickprop"),

@@ -23,6 +23,8 @@ def check_conflicts(spec: Spec, roles: Roles) -> None:
     _check_augment(spec, roles)
     if spec.regularization.bayesian:
         _check_bayesian(spec)
+    if spec.calibrate:
+        _check_calibrate(spec)
 
 
 def check_class_weights(spec: Spec, context: JobContext) -> None:
@@ -229,6 +231,22 @@ def _check_augment(spec: Spec, roles: Roles) -> None:
             "`augment` needs exactly one array column of images, with rows of shape (height, width) "
             f"or (height, width, channels), and the inputs have {len(images)}.",
         )
+
+
+def _check_calibrate(spec: Spec) -> None:
+    pointer = "/calibrate"
+    refuse_if(
+        spec.task == "regression", pointer, "`calibrate` is for probabilities. A regression has `interval`."
+    )
+    refuse_if(
+        spec.validation is None, pointer, "`calibrate` goes by held-out rows, so it needs `validation`."
+    )
+    refuse_if(spec.network.output == "linear", pointer, "`calibrate` needs a `softmax` or `sigmoid` output.")
+    refuse_if(
+        spec.class_weights or spec.row_weights,
+        pointer,
+        "Class and row weights skew the probabilities on purpose, and `calibrate` would work against them.",
+    )
 
 
 def _check_bayesian(spec: Spec) -> None:

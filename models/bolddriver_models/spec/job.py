@@ -148,6 +148,7 @@ class Spec(JobFields):
     callbacks: tuple[Annotated[CallbackSettings, validated_as(one_of(CALLBACKS.values()))], ...]
     epochs: Epochs
     batch_size: BatchSize
+    calibrate: bool
 
     @property
     def columns(self) -> list[str]:

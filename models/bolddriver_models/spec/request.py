@@ -46,6 +46,8 @@ class JobRequest(JobFields):
     batch_size: BatchSize | None = not_set()
     webhook_url: WebhookUrl | None = None
     """Is called when the job ends. It may hold a token, so the resolved spec lacks it."""
+    calibrate: bool | None = not_set()
+    """Scale a classifier's logits, if its held-out rows show that the probabilities gain by it."""
 
     @property
     def sets_validation(self) -> bool:

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from ..evaluation.fitted import FittedNetworks
 from ..model.reports import JobReport, Trained
 from ..model.stored import pack_arrays
 
 
-def with_files(report: JobReport, networks: FittedNetworks) -> Trained:
+def with_files(report: JobReport) -> Trained:
+    formula = report.formula
     arrays = {
-        "weights": networks.weights,
-        "hidden": np.array(networks.architecture.hidden, int),
-        "l2": report.card.spec.regularization.l2 if networks.l2 is None else networks.l2,
+        "weights": formula.weights,
+        "hidden": np.array(formula.architecture.hidden, int),
+        "l2": report.card.spec.regularization.l2 if report.result.l2 is None else report.result.l2,
     }
-    if networks.posterior:
-        arrays |= networks.posterior._asdict()
+    if formula.posterior:
+        arrays |= formula.posterior._asdict()
     files = {
-        "encoding": networks.encoding.model_dump_json().encode(),
+        "encoding": formula.encoding.model_dump_json().encode(),
         "weights": pack_arrays(arrays),
-        "graph": networks.formula.graph(),
+        "graph": formula.graph(),
     }
     return Trained(**dict(report), files=report.records | files)

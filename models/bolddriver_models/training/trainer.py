@@ -9,18 +9,21 @@ import numpy as np
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import StopReason
-from bolddriver_answers.results import Epoch, Result, SplitMetrics
+from bolddriver_answers.results import Epoch, Metrics, Result, SplitMetrics
 
 from ..core.errors import TrainingError
 from ..core.findings import TrainingFinding
 from ..data.prepared import TrainingData, prepare_refit
 from ..data.splits import training_rows
 from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
+from ..evaluation.error_bars import with_local_noise
 from ..evaluation.fitted import FittedNetworks
 from ..evaluation.importance import importance
 from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
+from ..evaluation.temperature import Calibration, calibrate
 from ..evaluation.unused import screening_findings
+from ..model.held_out import HeldOut
 from ..model.intervals import Intervals
 from ..model.reference import pack_reference
 from ..model.reports import JobReport, ModelCard, describe_input
@@ -120,7 +123,7 @@ class JobTrainer:
         )
 
     def networks(self) -> FittedNetworks:
-        """Those that the model would hold if training ended now."""
+        """Those that the model would hold if training ended now, before they are calibrated."""
         return (self._finished_refit() or self._judged).networks()
 
     def judge(self) -> JobReport:
@@ -130,10 +133,14 @@ class JobTrainer:
         data = refit.data if refit else self.data
         networks = refit.networks() if refit else judged
 
-        held_out, validation = score_held_out(self.data, judged) if self.data.is_scored else (None, None)
+        held_out, validation, calibration = self._validate(judged)
+        if calibration:
+            judged = judged.at_temperature(calibration.temperature)
+            networks = networks.at_temperature(calibration.temperature)
         intervals = None
         if held_out and self.spec.task == "regression":
             intervals = Intervals.fit(data.encoding, self.data.sources[-1], held_out, self._order_by)
+            networks = with_local_noise(networks, data, intervals)
         metrics = SplitMetrics(train=score_training_rows(data, networks), validation=validation)
         ranking = importance(self.data, judged)
         findings = [*self.findings, *guessing_findings(metrics, weighted=data.row_weights is not None)]
@@ -143,6 +150,8 @@ class JobTrainer:
         if stop_reason == StopReason.DIVERGED:
             detail = f"Training blew up, so the model is epoch {judged.epoch}'s. {self._judged.advice()}"
             findings.append(TrainingFinding.BLEW_UP.finding(detail))
+        if calibration:
+            findings.append(calibration.finding)
         if self.spec.refits:
             findings.append(self._on_refit(refit))
 
@@ -165,10 +174,12 @@ class JobTrainer:
             hidden_units=networks.hidden_units,
             l2=networks.l2,
             gamma=networks.gamma,
+            temperature=calibration.temperature if calibration else None,
         )
         records = pack_records(data.seen_after_training(self.spec, self._parent), held_out, intervals)
         return JobReport(
             card=card,
+            formula=networks.formula,
             result=result,
             stop_reason=StopReason.STOPPED if self._is_stopped else stop_reason,
             findings=findings,
@@ -178,6 +189,16 @@ class JobTrainer:
     @property
     def _order_by(self) -> str | None:
         return self.spec.validation.order_by if self.spec.validation else None
+
+    def _validate(self, judged: FittedNetworks) -> tuple[HeldOut | None, Metrics | None, Calibration | None]:
+        if not self.data.is_scored:
+            return None, None, None
+        rows, (predicted,) = judged.predict_held_out(self.data)
+        calibration = calibrate(self.data, judged, rows, predicted) if self.spec.calibrate else None
+        held_out, metrics = score_held_out(
+            self.data, rows, calibration.predicted if calibration else predicted
+        )
+        return held_out, metrics, calibration
 
     def _begin_refit(self, checkpoint: bytes | None) -> None:
         self._is_refit_due = False

@@ -1,0 +1,62 @@
+"""A Bayesian regression's error bars, made as wide in each row as its held-out errors call for.
+
+The evidence knows one noise for all rows. `Intervals` knows better, but no download holds those. So the noise
+becomes a quadratic form in what the last layer sees, as the weights' share of the variance is already.
+"""
+
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from ..data.prepared import TrainingData
+from ..data.splits import training_rows
+from ..model.formula import Posterior
+from ..model.intervals import Intervals
+from .fitted import FittedNetworks
+
+LEVEL = 0.95
+FEWEST_HELD_OUT_ROWS = 200
+"""With fewer, the evidence's own noise is the better guess."""
+MOST_ROWS = 2000
+RANK = 4
+MOST_STEPS = 100
+LEAST_VARIANCE = 1e-12
+
+
+def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: Intervals) -> FittedNetworks:
+    if networks.posterior is None or intervals.scores.shape[1] < FEWEST_HELD_OUT_ROWS:
+        return networks
+    rows = np.random.default_rng(0).permutation(training_rows(data.folds))[:MOST_ROWS]
+    table = {name: cells.take(rows) for name, cells in data.sources[0].table.items()}
+    features = data.features_of(0, rows)
+    (values,) = networks.predict(features, np.arange(len(rows)))
+    lower, upper = intervals.bounds(data.encoding, table, values, intervals.margins(LEVEL))
+    deviations = (upper - lower) / 2 / NormalDist().inv_cdf((1 + LEVEL) / 2) / data.encoding.target.spread
+    variances = np.maximum(np.mean(deviations**2, axis=1), LEAST_VARIANCE)
+    noise, root = _fit_variances(networks.basis(features), variances)
+    return replace(networks, posterior=Posterior(noise, np.hstack([networks.posterior.root, root])))
+
+
+def _fit_variances(basis: NDArray[np.float64], variances: NDArray[np.float64]) -> Posterior:
+    """By a normal distribution's likelihood, so that where the form cannot follow them it has their mean."""
+    spectrum, axes = np.linalg.eigh(basis.T @ basis / len(basis))
+    is_spanned = spectrum > 1e-6 * spectrum[-1]
+    whitening = axes[:, is_spanned] / np.sqrt(spectrum[is_spanned])
+    inputs = basis @ whitening
+    mean = variances.mean()
+    wanted = variances / mean
+    floor = np.quantile(wanted, 0.05)
+
+    def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        projected = inputs @ flat.reshape(-1, RANK)
+        given = floor + np.sum(projected**2, axis=1)
+        slopes = 2 * (given - wanted) / given**2 / len(given)
+        return np.mean(np.log(given) + wanted / given), (inputs.T @ (projected * slopes[:, None])).ravel()
+
+    size = inputs.shape[1] * RANK
+    start = np.random.default_rng(0).normal(0, size**-0.5, size)
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": MOST_STEPS})
+    return Posterior(float(mean * floor), np.sqrt(mean) * whitening @ found.x.reshape(-1, RANK))
