@@ -3,7 +3,7 @@
 python -m benchmarks.tabular --data DIR [--tables TABLE ...] [--save FILE] [PART ...]
 
 peers   beside CatBoost's and scikit-learn's defaults on DIR/splits, with the seconds to fit
-scores  the reported error over the test error, on DIR/splits and DIR/harder
+scores  the reported error over the test error, and the coverage of intervals, on DIR/splits and DIR/harder
 later   DIR/tables/bike-hour.csv in date order, trained on its first 80%
 grown   `init_from`, on the rows that the parent knew and as many new ones
 
@@ -29,6 +29,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from benchmarks.common import arguments, header, row, timed, warm_service
+from benchmarks.intervals import coverage, print_coverages
 
 NUMBERS, WORDS = make_column_selector(dtype_include="number"), make_column_selector(dtype_exclude="number")
 PARTS = ("peers", "scores", "later", "grown")
@@ -167,6 +168,12 @@ def reported_scores(service, tables):
             f"\nReported over test error on the {len(ratios)} tables that are not split by time: "
             f"median {median:.3f}, quartiles {low:.3f} and {high:.3f}."
         )
+    coverages = {}
+    for name, result in results.items():
+        if tables[name].task == "regression":
+            test = tables[name].folder / "test.csv.gz"
+            coverages[name] = result["intervals"] = coverage(service, result["model_id"], test)
+    print_coverages(coverages, [name for name in tables if tables[name].is_split_by_time])
     return results
 
 

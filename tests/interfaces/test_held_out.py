@@ -3,13 +3,14 @@
 import csv
 import io
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import log_loss, precision_score, recall_score
 
-from bolddriver import ApiError, BolddriverError, Client
+from bolddriver import ApiError, BolddriverError, BolddriverWarning, Client
 from tests.harness import refused
 
 LINEAR = {"network": {"type": "mlp", "hidden": []}, "optimizer": {"type": "lbfgs"}, "epochs": 20}
@@ -155,3 +156,42 @@ def test_without_held_out_rows_the_cause_is_named(service, client):
     assert "with `validation`" in refused(service.http.get(f"/v1/models/{model}/held_out"), 409)["detail"]
     with pytest.raises(ApiError, match="with `validation`"):
         client.predict(model, [{}], interval=0.9)
+
+
+def visits(rows, seed):
+    random = np.random.default_rng(seed)
+    x = random.uniform(-1, 1, rows)
+    return pd.DataFrame(
+        {"x": x, "week": random.integers(50, size=rows), "y": random.poisson(np.exp(2 + 2 * x))}
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["poisson", "log", "refit", "data set", "init_from", "sweep"])
+def test_every_kind_of_regression_has_intervals(client, kind):
+    known = visits(2000, 0)
+    known.loc[:99, "y"] = None
+    spec = LINEAR | {"task": "regression", "validation": {"fraction": 0.5}}
+    match kind:
+        case "poisson":
+            spec["loss"] = "poisson"
+        case "log":
+            spec["scaling"] = {"target": "log"}
+        case "refit":
+            spec["validation"] = {"order_by": "week", "fraction": 0.5}
+        case "data set":
+            spec["validation"] = {"dataset_id": client.datasets.upload(visits(1000, 2)).id}
+        case "init_from":
+            spec["init_from"] = client.train(visits(500, 3), "y", progress=False, **spec).model_id
+    with warnings.catch_warnings(action="ignore", category=BolddriverWarning):
+        if kind == "sweep":
+            search = {"type": "grid", "space": {"regularization.l2": [0.1, 1000]}}
+            model = client.sweep(known, "y", search, base=spec, progress=False)
+        else:
+            model = client.train(known, "y", progress=False, **spec)
+    new = visits(4000, 1)
+    found = client.predict(model, new, interval=0.9)
+    assert 0.87 < new.y.between(found.lower, found.upper).mean() < 0.95
+    assert found.lower.min() == 0
+    widths = found.upper - found.lower
+    assert widths[new.x > 0.5].mean() > 1.5 * widths[new.x < 0].mean()

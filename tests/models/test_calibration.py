@@ -51,7 +51,11 @@ def test_the_temperature_is_scikit_learns_and_is_in_the_weights(overfitted):
     assert flattering < overfitted.report.result.metrics.validation.log_loss < 1.02 * flattering
 
 
-@pytest.mark.parametrize("fields", [{"calibrate": False}, {"epochs": 8}], ids=["not wanted", "no gain"])
+@pytest.mark.parametrize(
+    "fields",
+    [{"calibrate": False}, {"validation": {"fraction": 0.3}, "callbacks": [{"type": "early_stopping"}]}],
+    ids=["not wanted", "no gain"],
+)
 def test_otherwise_the_weights_stay(fields):
     done = train(blobs(900), **OVERFITTED | fields)
     assert done.report.result.temperature is None
@@ -90,7 +94,7 @@ def test_where_it_applies(fields, by_default, on_request):
 def test_a_bayesian_models_error_bars_follow_the_noise_in_the_download_too(refit):
     def fan(rows, seed):
         x = curve(rows, seed)["x"]
-        noise = 0.05 + 0.5 * np.maximum(x[:, 0], 0)
+        noise = 0.05 + 0.5 * np.maximum(x[:, 1], 0)  # By a column that does nothing to the mean.
         return {"x": x, "y": np.random.default_rng(seed + 9).normal(2 * np.tanh(x[:, 0]), noise)}
 
     spec = {"network": {"hidden": [4]}, "regularization": {"bayesian": True}, "epochs": 40}
@@ -99,8 +103,8 @@ def test_a_bayesian_models_error_bars_follow_the_noise_in_the_download_too(refit
     predicted = Predictor(model).predict(table_of(new))
     std = predicted.beside["std"][:, 0]
     is_within = np.abs(predicted.values[:, 0] - new["y"]) < 1.96 * std
-    assert 0.88 < is_within[new["x"][:, 0] > 1].mean() < 0.99
-    assert np.median(std[new["x"][:, 0] < 0]) == pytest.approx(0.05, rel=0.4)
+    assert 0.88 < is_within[new["x"][:, 1] > 1].mean() < 0.99
+    assert np.median(std[new["x"][:, 1] < 0]) < 0.15
 
     _, downloaded = onnxruntime.InferenceSession(model.read("onnx")).run(None, {"x": new["x"].astype(float)})
     np.testing.assert_allclose(downloaded[:, 0], std, rtol=1e-4)

@@ -1,7 +1,7 @@
 """A Bayesian regression's error bars, made as wide in each row as its held-out errors call for.
 
 The evidence knows one noise for all rows. `Intervals` knows better, but no download holds those. So the noise
-becomes a quadratic form in what the last layer sees, as the weights' share of the variance is already.
+becomes a quadratic form in the features and the last hidden units, which a `Posterior` can hold.
 """
 
 from dataclasses import replace
@@ -24,6 +24,7 @@ MOST_ROWS = 2000
 RANK = 4
 MOST_STEPS = 100
 LEAST_VARIANCE = 1e-12
+LEAST_SPREAD = 1e-4
 
 
 def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: Intervals) -> FittedNetworks:
@@ -36,15 +37,14 @@ def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: In
     lower, upper = intervals.bounds(data.encoding, table, values, intervals.margins(LEVEL))
     deviations = (upper - lower) / 2 / NormalDist().inv_cdf((1 + LEVEL) / 2) / data.encoding.target.spread
     variances = np.maximum(np.mean(deviations**2, axis=1), LEAST_VARIANCE)
-    noise, root = _fit_variances(networks.basis(features), variances)
-    return replace(networks, posterior=Posterior(noise, np.hstack([networks.posterior.root, root])))
+    noise, of_noise = _fit_variances(np.hstack([features, networks.basis(features)]), variances)
+    of_weights = np.pad(networks.posterior.root, [(features.shape[1], 0), (0, 0)])
+    return replace(networks, posterior=Posterior(noise, np.hstack([of_weights, of_noise])))
 
 
 def _fit_variances(basis: NDArray[np.float64], variances: NDArray[np.float64]) -> Posterior:
     """By a normal distribution's likelihood, so that where the form cannot follow them it has their mean."""
-    spectrum, axes = np.linalg.eigh(basis.T @ basis / len(basis))
-    is_spanned = spectrum > 1e-6 * spectrum[-1]
-    whitening = axes[:, is_spanned] / np.sqrt(spectrum[is_spanned])
+    whitening = _whitening(basis)
     inputs = basis @ whitening
     mean = variances.mean()
     wanted = variances / mean
@@ -60,3 +60,13 @@ def _fit_variances(basis: NDArray[np.float64], variances: NDArray[np.float64]) -
     start = np.random.default_rng(0).normal(0, size**-0.5, size)
     found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": MOST_STEPS})
     return Posterior(float(mean * floor), np.sqrt(mean) * whitening @ found.x.reshape(-1, RANK))
+
+
+def _whitening(basis: NDArray[np.float64]) -> NDArray[np.float64]:
+    """It leaves out the directions in which the rows hardly differ, where rounding would be blown up."""
+    sizes = np.sqrt(np.mean(basis**2, axis=0))
+    scales = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+    scaled = basis * scales
+    spectrum, axes = np.linalg.eigh(scaled.T @ scaled / len(basis))
+    is_spanned = spectrum > LEAST_SPREAD
+    return scales[:, None] * axes[:, is_spanned] / np.sqrt(spectrum[is_spanned])

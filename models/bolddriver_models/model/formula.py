@@ -19,7 +19,10 @@ from .tracing import Graph
 
 
 class Posterior(NamedTuple):
-    """A prediction's variance is `noise` + |(h, 1) · `root`|², where h is what the last layer sees."""
+    """A prediction's variance is `noise` + |(h, 1) · `root`|², where h is what the last layer sees.
+
+    A root with more rows than that takes the features too, in front of h.
+    """
 
     noise: float
     root: NDArray[np.float64]
@@ -54,13 +57,16 @@ class Formula:
     def outputs(self, fed: Sequence[Tensor], holder: WeightHolder) -> list[Tensor]:
         """The mean prediction and any `std`, from a tensor for each array of `Encoding.feed`."""
         target = self.encoding.target
-        logits, last_input = holder.networks(self, self.encoding.encode(fed))
+        features = self.encoding.encode(fed)
+        logits, last_input = holder.networks(self, features)
         decoded = target.decode(ops.reshape(logits, (-1, target.outputs)), self.output)
         mean = ops.mean(ops.reshape(decoded, (len(self.weights), -1, len(target.guess))), axis=0)
         if self.posterior is None:
             return [mean]
         noise, root = self.posterior
         basis = ops.pad(ops.squeeze(last_input, 0), [[0, 0], [0, 1]], constant_values=1.0)
+        if len(root) > self.architecture.shapes[f"kernel_{len(self.architecture.hidden)}"][0] + 1:
+            basis = ops.concatenate([features, basis], axis=1)
         projected = holder.product(ops.cast(basis, "float64"), root, "posterior")
         variance = ops.sum(projected * projected, axis=1, keepdims=True) + np.array([noise])
         return [mean, ops.sqrt(variance) * np.array(target.spread)]
