@@ -162,6 +162,11 @@ def test_a_perfect_model_gets_no_width():
     assert np.all(tried.lower == tried.upper)
 
 
+def test_a_level_of_next_to_nothing_ends_at_the_value():
+    tried = Tried(claims, level=1e-300)
+    assert np.all(tried.upper == tried.value)
+
+
 def test_a_large_table_is_sampled():
     tried = Tried(even_noise, rows=50_000)
     assert tried.intervals.scores.shape == (1, 20_000)

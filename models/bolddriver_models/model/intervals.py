@@ -182,7 +182,7 @@ def _margins(predicted: Values, scores: Values, is_zero: NDArray[np.bool_], miss
         rising = np.sort(scores[start:end])
         starts_at_zero = start < from_zero
         tail = misses if starts_at_zero else misses / 2
-        rank = math.floor((len(rising) + 1) * tail + ROUNDING)
+        rank = min(math.floor((len(rising) + 1) * tail + ROUNDING), len(rising))
         below.append(np.inf if starts_at_zero else -rising[rank - 1])
         above.append(rising[-rank])
     return Margins(predicted[cuts[1:-1]], np.array(below), np.array(above))
