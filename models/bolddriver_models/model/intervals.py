@@ -28,7 +28,9 @@ MOST_CELLS = 1_000_000
 """Rows times covariates times predicted values, which is what fitting takes time for."""
 MOST_GROUPS = 10
 ROWS_IN_A_TAIL = 25
-"""A group has at least so many beyond each bound, unless it is the only one."""
+"""A group has at least so many beyond each bound, unless it is the only one of its kind."""
+FEWEST_ROWS_IN_A_TAIL = 4
+"""With fewer, the rows that start at 0 and those that do not are not told apart."""
 ROUNDING = 1e-9
 
 
@@ -169,10 +171,8 @@ def _margins(predicted: Values, scores: Values, is_zero: NDArray[np.bool_], miss
     rows = len(scores)
     fewest = _fewest_rows(misses / 2)
     from_zero = int(np.argmax(np.cumsum([0, *(is_zero - misses / 2)])))
-    if from_zero < fewest:
-        from_zero = 0
-    elif rows - from_zero < fewest:
-        from_zero = rows
+    if min(from_zero, rows - from_zero) < FEWEST_ROWS_IN_A_TAIL * fewest:
+        from_zero = 0 if from_zero < rows / 2 else rows
     size = max(ROWS_IN_A_TAIL * fewest, rows // MOST_GROUPS)
     cuts = np.unique([*_even_cuts(0, from_zero, size), *_even_cuts(from_zero, rows, size)])
 
