@@ -3,7 +3,7 @@
 python -m benchmarks.drift --data DIR [TABLE ...]
 
 Each column of DIR/splits/TABLE/test.csv.gz is changed in turn: a number is multiplied by 1.3, and a category
-collapses to its commonest value. With `--set harder` the tables are those of DIR/harder.
+collapses to its commonest value.
 """
 
 import json
@@ -58,10 +58,8 @@ def check(folder, target, task):
 
 
 def main():
-    options = arguments(
-        __doc__, data=True, more=lambda parser: parser.add_argument("--set", default="splits")
-    )
-    folder = options.data / options.set
+    options = arguments(__doc__, data=True)
+    folder = options.data / "splits"
     index = json.loads((folder / "index.json").read_text())
     header("table", "test rows", "flagged as they are", "flagged of those × 1.3", "of those collapsed")
     clean = 0

@@ -34,6 +34,7 @@ def table(rows, seed, since=0):
     return customers(rows, seed, since) | {
         "year": random.integers(2015, 2020, rows),
         "Region": random.choice([f"R{number}" for number in range(100)], rows),
+        "referrer": np.where(random.random(rows) < 0.7, "", random.zipf(1.2, rows).astype(str)),
         "review": reviews(rows, random),
         "income": incomes(rows, random),
         "vector": random.normal(3, 1, (rows, 4)),
@@ -104,6 +105,23 @@ def test_the_detail_says_what_has_changed(drift, column, cells, said):
     assert said in found[0].detail
     assert found[0].score > 0.1
     assert flagged(drift(columns, batch=70)) == flagged(found)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_columns_without_variety_or_with_extreme_values_are_compared_too():
+    def odd(value):
+        return {
+            "empty": np.full(200, np.nan if value == 1 else value),
+            "constant": np.full(200, value),
+            "huge": np.linspace(-1e300, 1e300, 200) if value == 1 else np.zeros(200),
+            "blank": ["" if value == 1 else "now"] * 200,
+            "y": np.linspace(0, 1, 200),
+        }
+
+    data = prepare(resolved(odd(1), inputs=["empty", "constant", "huge", "blank"]).spec, table_of(odd(1)))
+    histograms = Histograms.model_validate_json(pack_reference(data)["histograms"])
+    assert flagged(compare(data.encoding, histograms, [table_of(odd(1))])) == {}
+    assert len(flagged(compare(data.encoding, histograms, [table_of(odd(2))]))) == 4
 
 
 def test_numbers_that_went_through_float32_are_the_same(drift):

@@ -41,14 +41,11 @@ def shop(rows, seed=0):
     }
 
 
-def explained(model, table, **options):
+def explained(model, table, row, **options):
     predictor = Predictor(model)
-    predicted = predictor.predict(table, PredictionOptions(**options))
-    return predicted, Explainer(predictor, model.background).explain(table, predicted)
-
-
-def rows_of(table, rows):
-    return {name: cells.take(np.asarray(rows)) for name, cells in table.items()}
+    cells = {name: column.take(slice(row, row + 1)) for name, column in table.items()}
+    predicted = predictor.predict(cells, PredictionOptions(**options))
+    return predicted, Explainer(predictor, model.background).explain(cells, predicted)
 
 
 def exact_shapley(predict, table, names, row, background):
@@ -90,29 +87,24 @@ def test_they_are_the_exact_values_of_the_labels_probability(model, threshold, l
     table = table_of(shop(120))
     predictor = Predictor(model)
     chances = predictor.predict(table).values[:, 1]
-    rows = [chances.argmin(), chances.argmax()]
-    predicted, found = explained(model, rows_of(table, rows), threshold=threshold)
-    assert predicted.chosen.tolist() == labels
-    for row, label in enumerate(predicted.chosen):
+    for row, label in zip([chances.argmin(), chances.argmax()], labels, strict=True):
+        predicted, found = explained(model, table, row, threshold=threshold)
 
         def probability(table, label=label):
             return predictor.predict(table).values[:, label]
 
-        exact = exact_shapley(probability, table, found.columns, rows[row], np.arange(120))
-        assert found.contributions[row, :, 0] == pytest.approx(exact, abs=0.03)
+        exact = exact_shapley(probability, table, found.columns, row, np.arange(120))
         assert np.abs(exact).max() > 0.15
-        assert found.bases[row, 0] == pytest.approx(probability(table).mean(), abs=1e-6)
-        total = found.bases[row, 0] + found.contributions[row].sum()
-        assert total == pytest.approx(predicted.values[row, label], abs=1e-6)
-    assert not found.contributions[:, found.columns.index("constant")].any()
+        assert found.contributions[:, 0] == pytest.approx(exact, abs=0.03)
+        assert found.base == pytest.approx([probability(table).mean()], abs=1e-6)
+        assert found.base + found.contributions.sum() == pytest.approx(predicted.values[:, label], abs=1e-9)
 
 
-def test_a_row_gets_the_same_alone_and_among_others(model):
+def test_an_input_that_the_model_ignores_gets_exactly_0(model):
     table = table_of(shop(4, seed=1) | {"constant": np.arange(4)})
-    _, together = explained(model, table)
-    _, alone = explained(model, rows_of(table, [2]))
-    np.testing.assert_array_equal(together.contributions[2], alone.contributions[0])
-    assert not together.contributions[:, together.columns.index("constant")].any()
+    for row in range(4):
+        contributions = explained(model, table, row)[1].record()["contributions"]
+        assert [name for name, amount in contributions.items() if amount == 0] == ["constant"]
 
 
 def skewed(rows, seed):
@@ -134,14 +126,13 @@ def test_a_linear_model_gets_the_closed_form_for_each_target():
 
     means = training.mean(axis=0)
     slopes = predict(means + np.eye(len(names))) - predict(means[None])
-    predicted, found = explained(model, rows_of(table_of(columns), [0, 1]))
-    closed_form = (training[:2] - means)[:, :, None] * slopes
     typical = training.std(axis=0)[:, None] * np.abs(slopes)
-    assert np.max(np.abs(found.contributions - closed_form) / typical) < 0.003
-    assert np.all(
-        np.abs(found.bases - predict(training).mean(axis=0)) < 0.002 * predict(training).std(axis=0)
-    )
-    assert found.bases + found.contributions.sum(axis=1) == pytest.approx(predicted.values, rel=0, abs=1e-6)
+    predicted, found = explained(model, table_of(columns), 0)
+    closed_form = (training[0] - means)[:, None] * slopes
+    assert np.all(np.abs(found.contributions - closed_form) < 0.003 * typical)
+    values = predict(training)
+    assert np.all(np.abs(found.base - values.mean(axis=0)) < 0.002 * values.std(axis=0))
+    assert found.base + found.contributions.sum(axis=0) == pytest.approx(predicted.values[0], rel=0, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))

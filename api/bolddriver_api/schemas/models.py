@@ -111,7 +111,7 @@ class EvaluationRequest(RequestBody):
 
 
 class DriftRequest(EvaluationRequest):
-    pass
+    """The data set needs the model's inputs, but not its target."""
 
 
 def show_model(model: records.ListedModel) -> Model:

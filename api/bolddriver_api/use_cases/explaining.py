@@ -12,7 +12,6 @@ from .training_rows import background_of
 MOST_ROWS = 1000
 MOST_OPERATIONS = 2 * 10**12
 """About a minute of one core."""
-OPERATIONS_PER_PART = 10**10
 
 
 def check_size(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> None:
@@ -21,7 +20,8 @@ def check_size(store: Store, owner: int, loaded: Loaded, request: PredictionRequ
     if request.dataset_id is not None:
         with blaming("/dataset_id"):
             rows = store.datasets.get(owner, request.dataset_id).reading.description.rows
-    most = min(MOST_ROWS, MOST_OPERATIONS // _operations_per_row(loaded))
+    operations = count_steps(len(loaded.predictor.columns)) * loaded.predictor.operations
+    most = min(MOST_ROWS, MOST_OPERATIONS // operations)
     if not most:
         raise Refusal(
             ProblemCode.TOO_LARGE,
@@ -38,12 +38,3 @@ def check_size(store: Store, owner: int, loaded: Loaded, request: PredictionRequ
 
 def explainer_for(store: Store, owner: int, loaded: Loaded) -> Explainer:
     return Explainer(loaded.predictor, background_of(store, owner, loaded))
-
-
-def rows_per_part(loaded: Loaded) -> int:
-    """Few, so that others get their turn, and the work ends soon after its client has left."""
-    return max(1, OPERATIONS_PER_PART // _operations_per_row(loaded))
-
-
-def _operations_per_row(loaded: Loaded) -> int:
-    return count_steps(len(loaded.predictor.columns)) * loaded.predictor.operations

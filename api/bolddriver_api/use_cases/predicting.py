@@ -1,14 +1,14 @@
 """Predictions for a request's rows or a whole data set, batch by batch, and a model's score on one."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Evaluation
 from bolddriver_models.model.explainer import Explainer
-from bolddriver_models.model.explanations import Explanations
+from bolddriver_models.model.explanation import Explanation
 from bolddriver_models.model.parallel import in_parallel
 from bolddriver_models.model.predicted import PredictedRows
 from bolddriver_store.store import Store
@@ -18,7 +18,7 @@ from bolddriver_tables.records import from_records, to_values
 from bolddriver_tables.table import Table
 
 from ..schemas.models import PredictionRequest
-from .explaining import explainer_for, rows_per_part
+from .explaining import explainer_for
 from .predictors import Loaded
 from .refusals import ProblemCode, Refusal, blaming, invalid, pointer_to
 from .retrying import afresh
@@ -42,7 +42,8 @@ QUICK_CELLS = 50_000
 class AnswerPart:
     predictions: PredictedRows
     kept: dict[str, list[Any]]
-    explanations: Explanations | None = None
+    explanation: Explanation | None = None
+    """A part that has one is a single row."""
 
     def take(self, rows: slice) -> "AnswerPart":
         kept = {name: values[rows] for name, values in self.kept.items()}
@@ -50,14 +51,10 @@ class AnswerPart:
 
     def records(self) -> list[dict[str, Any]]:
         records = self.predictions.records()
-        if not self.explanations:
-            return records
-        return [
-            record | reasons for record, reasons in zip(records, self.explanations.records(), strict=True)
-        ]
+        return [records[0] | self.explanation.record()] if self.explanation else records
 
     def flat(self) -> dict[str, list[Any]]:
-        return self.predictions.flat() | (self.explanations.flat() if self.explanations else {})
+        return self.predictions.flat() | (self.explanation.flat() if self.explanation else {})
 
 
 class Predicting(NamedTuple):
@@ -141,12 +138,12 @@ def _in_parts(loaded: Loaded, source: Source, request: PredictionRequest) -> Ite
 def _explained(
     loaded: Loaded, source: Source, request: PredictionRequest, explainer: Explainer
 ) -> Iterator[AnswerPart]:
-    size = rows_per_part(loaded)
+    """Each row is a part, so the others have no say in its rounding, and other requests soon get a turn."""
     for table, kept in zip(source.tables(), source.kept, strict=False):
-        whole = AnswerPart(loaded.predictor.predict(table, request), kept)
-        for number, rows in enumerate(loaded.predictor.encoding.chunks(table, size)):
-            part = whole.take(slice(number * size, (number + 1) * size))
-            yield replace(part, explanations=explainer.explain(rows, part.predictions))
+        for place, row in enumerate(loaded.predictor.encoding.chunks(table, 1)):
+            predicted = loaded.predictor.predict(row, request)
+            its_kept = {name: [values[place]] for name, values in kept.items()}
+            yield AnswerPart(predicted, its_kept, explainer.explain(row, predicted))
 
 
 def _width(loaded: Loaded, request: PredictionRequest) -> int:

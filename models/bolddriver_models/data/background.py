@@ -5,20 +5,20 @@ each is picked from a few random ones, as that which keeps the sample most like 
 close the rest of the gap between the means.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse.linalg import lsqr
 
 from bolddriver_tables.table import Cells, Table
 
 from .encoding import Encoding
-from .numbers import LARGEST_INPUT
+from .numbers import LARGEST_INPUT, Values
 from .samples import at_random, elements_of
 from .splits import Rows
-
-Values = NDArray[np.float64]
 
 MOST_ROWS = 128
 FEWEST_ROWS = 8
@@ -26,6 +26,8 @@ MOST_CELLS = 2**22
 CANDIDATES = 16
 """For each place in the sample."""
 PASSES = 2
+MOST_NUMBERS = 256
+"""Of a table's columns, and of an array's elements, that are balanced."""
 MOST_TRAITS = 2048
 MOST_CATEGORIES = 48
 QUANTILES = [0.1, 0.3, 0.5, 0.7, 0.9]
@@ -73,7 +75,7 @@ def _balanced(table: Table, count: int, size: int) -> tuple[Rows, Values]:
     columns = [*table.values()]
     parts = [
         traits
-        for place in at_random(len(columns), MOST_TRAITS // 4)
+        for place in at_random(len(columns), MOST_NUMBERS)
         for traits in _traits_of(columns[place], candidates)
     ]
     means, shapes = (np.hstack(each) for each in zip(*parts, strict=True))
@@ -90,7 +92,7 @@ def _traits_of(cells: Cells, candidates: Rows) -> Iterator[_Traits]:
         yield _Traits(flags, flags[:, :0])
         return
     elements = elements_of(cells.values)
-    values = elements[:, at_random(elements.shape[1], MOST_TRAITS // 4)].astype(np.float64)
+    values = elements[:, at_random(elements.shape[1], MOST_NUMBERS)].astype(np.float64)
     gaps = np.isnan(values)
     values = np.where(gaps, 0, values.clip(-LARGEST_INPUT, LARGEST_INPUT))
     values = np.where(gaps, 0, values - values.sum(axis=0) / np.maximum(np.sum(~gaps, axis=0), 1))
@@ -119,7 +121,7 @@ def _weigh(traits: Values) -> Values:
     """The weights nearest to even under which each trait's mean is all but 0."""
     size = len(traits)
     off = traits.mean(axis=0)
-    centred = traits - off
-    change = np.linalg.solve(centred @ centred.T + RIDGE * size * np.eye(size), centred @ off)
+    # A direct solver takes far longer to wake its threads than this does to finish.
+    change, *_ = lsqr((traits - off).T, off, damp=math.sqrt(RIDGE * size))
     weights = np.maximum(1 / size - change, 0)
     return weights / weights.sum()

@@ -157,8 +157,9 @@ class _Comparison:
         whole = Samples(*(np.append(each[is_common], each[~is_common].sum()) for each in self._samples))
 
         # Some values are expected to be new, and fewer than that are no change.
+        profile = self._code.profile
         expected = before.astype(float)
-        expected[0] += self._code.profile.unseen_share * before.sum()
+        expected[0] += before.sum() * profile.unseen_share / (1 - profile.gap_share)
         expected[0] = min(expected[0], now[0] / now.sum() * before.sum())
         # Chernoff's bound has room for about ten groups.
         share = self._samples.most_changed(Samples(expected, now), chance / max(1, is_common.sum() / 10))

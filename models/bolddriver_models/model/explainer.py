@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from bolddriver_tables.table import Table
 
 from ..data.background import MOST_ROWS, Background
-from .explanations import Explanations
+from ..data.numbers import Values
+from .explanation import Explanation
 from .predicted import PredictedRows
 from .predictor import Predictor
 
-Values = NDArray[np.float64]
 Fed = list[NDArray[Any]]
 
 FEWEST_STEPS = 4096
@@ -54,18 +54,10 @@ class Explainer:
         self._weights = background.weights[self._walks.starts] * rows / count
         self._walks_at_once = max(1, min(STEPS_AT_ONCE, predictor.rows_at_once) // (inputs + 1))
 
-    def explain(self, table: Table, predicted: PredictedRows) -> Explanations:
-        """Each row by itself, so that the others have no part in its values."""
-        fed = self._encoding.feed(table)
-        background = self._background.shaped_like(fed)
-        rows = [
-            self._explain_row([each[row] for each in fed], background, predicted.take(slice(row, row + 1)))
-            for row in range(len(predicted.values))
-        ]
-        bases, contributions = map(np.array, zip(*rows, strict=True))
-        return Explanations(self._predictor.columns, bases, contributions, self._predictor.value_names)
-
-    def _explain_row(self, cells: Fed, background: Fed, predicted: PredictedRows) -> tuple[Values, Values]:
+    def explain(self, row: Table, predicted: PredictedRows) -> Explanation:
+        """For a table of one row, and its prediction."""
+        cells = self._encoding.feed(row)
+        background = self._background.shaped_like(cells)
         (value,) = _explained(predicted.values, predicted)
         base = np.zeros_like(value)
         contributions = np.zeros((len(self._encoding.inputs), len(value)))
@@ -78,7 +70,12 @@ class Explainer:
             base += np.einsum("w,wv->v", self._weights[part], values[:, 0])
             contributions += np.einsum("w,wiv->iv", self._weights[part], credits)
         contributions[np.abs(contributions) <= ROUNDING * np.maximum(np.abs(value), np.abs(base))] = 0
-        return base, contributions
+        # Float32 rounds a row alone otherwise than in a batch. The largest contribution takes that up.
+        largest = np.abs(contributions).argmax(axis=0), np.arange(len(value))
+        contributions[largest] += np.where(
+            contributions[largest], value - base - contributions.sum(axis=0), 0
+        )
+        return Explanation(self._predictor.columns, base, contributions, self._predictor.value_names)
 
     def _steps(self, walks: _Walks, cells: Fed, background: Fed) -> Fed:
         """The rows along these walks, end to end."""
@@ -94,7 +91,7 @@ class Explainer:
         if statistics.text:
             owners = statistics.text.owners
             scores = slice(len(owners))
-            parts.append(np.where(is_taken[:, owners], cells[-1][scores], background[-1][starts, scores]))
+            parts.append(np.where(is_taken[:, owners], cells[-1][:, scores], background[-1][starts, scores]))
         if statistics.means:
             # Those of a pair depend on two cells.
             parts.append(statistics.means.look_up(dict(enumerate(steps))))
