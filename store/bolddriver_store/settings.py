@@ -58,7 +58,7 @@ class Settings(BaseSettings):
     orphan_seconds: PositiveFloat = 3600
     max_crashes: PositiveInt = 3
     worker_threads: PositiveInt | None = None
-    worker_restart_bytes: PositiveInt = 1400 * MiB
+    worker_restart_bytes: PositiveInt = GiB
     model_cache_bytes: PositiveInt = 96 * MiB
 
     webhook_hosts: Addresses = ()

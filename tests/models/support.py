@@ -58,7 +58,7 @@ class Done:
         """By the networks themselves, which is much quicker than to export them."""
         encoding = self.networks.encoding
         features = np.array(encoding.encode(encoding.feed(table_of(columns))))
-        return self.networks.predict(features, np.arange(len(features)))[0]
+        return self.networks.predict(features.__getitem__, np.arange(len(features)))[0]
 
     def stored(self, notations=None):
         """It makes a download when one is read."""

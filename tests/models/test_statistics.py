@@ -345,7 +345,7 @@ def test_a_surface_is_of_the_model_as_it_is(done):
     encoding = done.networks.encoding
     features = np.array(encoding.encode(encoding.feed(table_of(columns))))
     misses = (
-        done.networks[:1].predict(features, np.arange(100))[0, :, 0] - columns["y"]
+        done.networks[:1].predict(features.__getitem__, np.arange(100))[0, :, 0] - columns["y"]
     ) / encoding.target.spread
     assert grid.centre == pytest.approx(np.mean(misses**2) / 2, rel=1e-3)
 

@@ -1,9 +1,9 @@
 """Networks with their weights, run on the host with NumPy. So judging them compiles nothing."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,11 +19,14 @@ from ..methods.losses.base import Loss
 from ..model.architecture import Architecture
 from ..model.formula import Formula, Posterior
 from ..model.layers import Signals, forward
+from .cores import across_cores
 
 CELLS_AT_ONCE = 2**20
 FEWEST_ROWS_AT_ONCE = 64
 """With fewer, a large network's time would go to reading its weights."""
 LOSS_SAMPLE_ROWS = 4096
+
+FeaturesOf = Callable[[Rows], NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -63,21 +66,20 @@ class FittedNetworks:
         return replace(self, weights=self.weights * np.repeat(factors, sizes).astype(self.weights.dtype))
 
     def chunks(self, rows: Rows) -> Iterator[Rows]:
-        features, units = (
-            self.architecture.features,
-            self.architecture.activations - self.architecture.features,
-        )
+        features = self.architecture.features
+        units = self.architecture.activations - features
         copies = len(self.weights) if self.architecture.shortcuts or self.architecture.embedded else 1
         size = max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // (copies * features + len(self.weights) * units))
         return (rows[start : start + size] for start in range(0, len(rows), size))
 
-    def predict(self, features: NDArray[Any], rows: Rows, models: int = 1) -> NDArray[np.float64]:
+    def predict(self, features_of: FeaturesOf, rows: Rows, models: int = 1) -> NDArray[np.float64]:
         """[models, rows, values]"""
-        parts = []
-        for chunk in self.chunks(rows):
-            decoded = self.decode(self._logits(features[chunk]))
-            parts.append(decoded.reshape(models, -1, len(chunk), decoded.shape[1]).mean(axis=1))
-        return np.concatenate(parts, axis=1)
+
+        def mean(chunk: Rows) -> NDArray[np.float64]:
+            decoded = self.decode(self._logits(features_of(chunk)))
+            return decoded.reshape(models, -1, len(chunk), decoded.shape[1]).mean(axis=1)
+
+        return np.concatenate(across_cores(mean, self.chunks(rows)), axis=1)
 
     def basis(self, features: NDArray[Any]) -> NDArray[np.float64]:
         """What the first network's last layer sees, and a 1 for its bias."""
@@ -91,26 +93,31 @@ class FittedNetworks:
 
     def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
         """The validation rows, and each model's predictions by its networks that did not train on them."""
-        parts = []
-        for place, fold in enumerate(data.folds):
-            features = data.features_of(place, fold.validation)
-            parts.append(self[place :: len(data.folds)].predict(features, np.arange(len(features)), models))
+        parts = [
+            self[place :: len(data.folds)].predict(partial(data.features_of, place), fold.validation, models)
+            for place, fold in enumerate(data.folds)
+        ]
         return np.concatenate([fold.validation for fold in data.folds]), np.concatenate(parts, axis=1)
 
     def training_losses(self, data: TrainingData) -> NDArray[np.float64]:
         """Each network's mean loss on its training rows, or on an even sample of many."""
         targets = data.targets(self.architecture.dtype)
-        losses = np.zeros(len(self.weights))
-        for place, fold in enumerate(data.folds):
-            own = slice(place, None, len(data.folds))
-            sample = fold.train[:: 1 + len(fold.train) // LOSS_SAMPLE_ROWS]
-            row_weights = np.ones(len(targets)) if data.row_weights is None else data.row_weights
-            networks = self[own]
+        row_weights = np.ones(len(targets)) if data.row_weights is None else data.row_weights
+
+        def of_fold(place: int) -> NDArray[np.float64]:
+            networks = self[place :: len(data.folds)]
+            train = data.folds[place].train
+            sample = train[:: 1 + len(train) // LOSS_SAMPLE_ROWS]
+            sums = np.zeros(len(networks.weights))
             for chunk in networks.chunks(sample):
                 logits = ops.convert_to_tensor(networks._logits(data.features_of(place, chunk)))
-                terms = self.loss.terms(logits, targets[chunk][None])
-                losses[own] += ops.convert_to_numpy(terms).sum(axis=2, dtype=np.float64) @ row_weights[chunk]
-            losses[own] /= row_weights[sample].sum() or 1
+                terms = ops.convert_to_numpy(self.loss.terms(logits, targets[chunk][None]))
+                sums += terms.sum(axis=2, dtype=np.float64) @ row_weights[chunk]
+            return sums / (row_weights[sample].sum() or 1)
+
+        losses = np.zeros(len(self.weights))
+        for place, own in enumerate(across_cores(of_fold, range(len(data.folds)))):
+            losses[place :: len(data.folds)] = own
         return losses
 
     @cached_property

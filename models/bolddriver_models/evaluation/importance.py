@@ -20,6 +20,7 @@ from ..data.splits import Rows
 from ..data.statistics.cross_fitting import scaled
 from ..model.layers import StackedLayers, first_input, forward
 from ..model.metrics import errors
+from .cores import across_cores
 from .fitted import CELLS_AT_ONCE, FittedNetworks
 
 FEWEST_ROWS = 50
@@ -35,10 +36,13 @@ def importance(data: TrainingData, networks: FittedNetworks) -> list[Importance]
     columns = data.encoding.columns
     random = np.random.default_rng(0)
     most = np.clip(MOST_SHUFFLED_CELLS // len(columns), FEWEST_ROWS, MOST_ROWS) // len(data.folds)
-    rises = np.zeros(len(columns))
-    for place, fold in enumerate(data.folds):
-        rows = random.permutation(fold.validation if len(fold.validation) else fold.train)[: max(most, 2)]
-        rises += Shuffling(data, networks[place : place + 1], place, rows).rises() / len(data.folds)
+    judged = (fold.validation if len(fold.validation) else fold.train for fold in data.folds)
+    samples = [random.permutation(rows)[: max(most, 2)] for rows in judged]
+
+    def of_fold(place: int) -> NDArray[np.float64]:
+        return Shuffling(data, networks[place : place + 1], place, samples[place]).rises()
+
+    rises = np.mean(across_cores(of_fold, range(len(data.folds))), axis=0)
     return [Importance(column=columns[each], importance=rises[each]) for each in np.argsort(-rises)]
 
 

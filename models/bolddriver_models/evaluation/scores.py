@@ -19,7 +19,9 @@ GUESSES = {"log_loss": "by the classes' shares", "mae": "the median", "log_rmse"
 
 def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics:
     rows = training_rows(data.folds)
-    return measure(data.encoding.target, data.truth[rows], networks.predict(data.features, rows)[0])
+    return measure(
+        data.encoding.target, data.truth[rows], networks.predict(data.features.__getitem__, rows)[0]
+    )
 
 
 def score_held_out(data: TrainingData, rows: Rows, predicted: Predicted) -> tuple[HeldOut, Metrics]:

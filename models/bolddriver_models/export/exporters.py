@@ -21,7 +21,7 @@ from . import SOURCES
 COMMAND = [sys.executable, "-P", "-m", "bolddriver_models.export"]
 ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "CUDA_VISIBLE_DEVICES": "-1", "OPENBLAS_NUM_THREADS": "1"}
 IDLE_SECONDS = 120
-MOST_IDLE_BYTES = 2**30
+MOST_IDLE_BYTES = 1536 * 2**20
 
 
 class Order(NamedTuple):
