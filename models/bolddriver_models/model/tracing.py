@@ -142,6 +142,12 @@ class Graph:
         """No input's name holds a slash, so none can clash with these."""
         return f"{operation}/{next(self._numbers)}"
 
+    def _columns(self, matrix: Value, places: NDArray[np.integer]) -> Value:
+        """Gather copies each cell by itself, which would be a quarter of a prediction's time."""
+        shape = self.concatenate([self.node("Shape", matrix, end=1), self.convert_to_tensor([len(places)])])
+        picked = self.node("GatherElements", matrix, self.node("Expand", places, shape), axis=1)
+        return Value(self, picked.name, _tensor_type(matrix.dtype, ["rows", len(places)]))
+
     def _is_listed(self, value: Value) -> bool:
         return value.name in self._constants and len(value.shape) <= 1
 
@@ -255,6 +261,12 @@ class Graph:
         return self.node("Squeeze", values, [axis])
 
     def take(self, values: Operand, places: Operand, axis: int = 0) -> Value:
+        if (
+            isinstance(values, Value)
+            and isinstance(places, np.ndarray)
+            and (axis, len(values.shape)) == (1, 2)
+        ):
+            return self._columns(values, places)
         return self.node("Gather", values, places, axis=axis)
 
     def where(self, condition: Operand, chosen: Operand, otherwise: Operand) -> Value:
