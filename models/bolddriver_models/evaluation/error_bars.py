@@ -33,7 +33,7 @@ def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: In
     rows = np.random.default_rng(0).permutation(training_rows(data.folds))[:MOST_ROWS]
     table = {name: cells.take(rows) for name, cells in data.sources[0].table.items()}
     features = data.features_of(0, rows)
-    (values,) = networks.predict(features, np.arange(len(rows)))
+    (values,) = networks.predict(features.__getitem__, np.arange(len(rows)))
     lower, upper = intervals.bounds(data.encoding, table, values, intervals.margins(LEVEL))
     deviations = (upper - lower) / 2 / NormalDist().inv_cdf((1 + LEVEL) / 2) / data.encoding.target.spread
     variances = np.maximum(np.mean(deviations**2, axis=1), LEAST_VARIANCE)
