@@ -1,14 +1,18 @@
 """The default model on public tables: its test log loss or RMSE, and how near its own score comes to that.
 
-python -m benchmarks.tabular --data DIR [--tables TABLE ...] [--save FILE] [PART ...]
+python -m benchmarks.tabular --data DIR [--tables TABLE ...] [--budget SECONDS] [--save FILE] [PART ...]
 
 peers   beside CatBoost's and scikit-learn's defaults on DIR/splits, with the seconds to fit
 scores  the reported error over the test error, and the coverage of intervals, on DIR/splits and DIR/harder
+budget  with a `time_budget`, over the peer's error and the default's, on the same tables
 later   DIR/tables/bike-hour.csv in date order, trained on its first 80%
 grown   `init_from`, on the rows that the parent knew and as many new ones
 
 DIR/splits and DIR/harder hold index.json, with each table's target and task, TABLE/{train,test}.csv.gz, and
 peer_scores.json.
+
+`--save` adds to what its file holds, table by table, and `budget` sums up all that is there. So a long run
+can be made in pieces.
 """
 
 import json
@@ -32,7 +36,7 @@ from benchmarks.common import arguments, header, row, timed, warm_service
 from benchmarks.intervals import coverage, print_coverages
 
 NUMBERS, WORDS = make_column_selector(dtype_include="number"), make_column_selector(dtype_exclude="number")
-PARTS = ("peers", "scores", "later", "grown")
+PARTS = ("peers", "scores", "budget", "later", "grown")
 GROWN = ("adult", "telco", "phoneme", "california", "abalone")
 
 
@@ -113,6 +117,9 @@ def ours(service, train, test, metric, **spec):
         "validation": job["spec"]["validation"],
         "training_findings": job["findings"],
         "test_findings": evaluation["findings"],
+        "test_rows": evaluation["rows"],
+        "candidates": job["result"].get("candidates"),
+        "candidates_tried": job["result"].get("candidates_tried"),
     }
 
 
@@ -177,6 +184,39 @@ def reported_scores(service, tables):
     return results
 
 
+def with_budget(service, tables, seconds):
+    """Gives each table's figures as soon as it has them."""
+    header("table", "÷ peer", "default ÷ peer", "÷ default", "reported ÷ test", "s", "candidates", "blended")
+    for name, table in tables.items():
+        default = by_default(service, table)["test"]
+        files = (table.folder / f"{part}.csv.gz" for part in ("train", "test"))
+        result = ours(
+            service, *files, table.metric, target=table.target, task=table.task, time_budget=seconds
+        )
+        test, peer_error = result["test"], table.peer_error
+        ratios = (test / peer_error, default / peer_error, test / default, result["reported"] / test)
+        cells = (*(f"{ratio:.3f}" for ratio in ratios), f"{result['seconds']:.1f}")
+        row(name, *cells, result["candidates_tried"], len(result["candidates"]))
+        yield name, result | {"budget": seconds, "peer": peer_error, "default": default}
+
+
+def sum_up_budgets(results, groups):
+    print()
+    for title, names in groups.items():
+        if ratios := [each["test"] / each["peer"] for name, each in results.items() if name in names]:
+            print(
+                f"Over the peer on {len(ratios)} of {title}: "
+                f"median {np.median(ratios):.3f}, worst {max(ratios):.3f}."
+            )
+    gains = {name: each["test"] / each["default"] for name, each in results.items()}
+    print(f"Over the default's error: mean {np.mean([*gains.values()]):.3f}.")
+    if large := [name for name, each in results.items() if each["test_rows"] >= 1000]:
+        worst = max(large, key=gains.get)
+        print(f"The worst with 1,000 test rows: {gains[worst]:.3f}, on {worst}.")
+    used = [each["seconds"] / each["budget"] for each in results.values()]
+    print(f"Seconds over the budget: {min(used):.2f} to {max(used):.2f}.")
+
+
 def later_months(service, file):
     frame = pd.read_csv(file).drop(columns=["casual", "registered", "instant"])
     first = round(0.8 * len(frame))
@@ -213,6 +253,7 @@ def grown_data(service, tables):
 
 def more_options(parser):
     parser.add_argument("--tables", nargs="+", help="only these tables")
+    parser.add_argument("--budget", type=float, default=60, help="the seconds that `budget` gives each table")
     parser.add_argument("--save", type=Path, help="a JSON file for every figure and finding")
 
 
@@ -225,18 +266,22 @@ def main():
     def chosen(names):
         return {name: every[name] for name in options.tables or names}
 
-    results = {}
+    results = json.loads(options.save.read_text()) if options.save and options.save.exists() else {}
     with warm_service() as service:
         parts = {
-            "peers": lambda: against_peers(service, chosen(first)),
-            "scores": lambda: reported_scores(service, chosen(every)),
-            "later": lambda: later_months(service, options.data / "tables" / "bike-hour.csv"),
-            "grown": lambda: grown_data(service, chosen(GROWN)),
+            "peers": lambda: against_peers(service, chosen(first)).items(),
+            "scores": lambda: reported_scores(service, chosen(every)).items(),
+            "budget": lambda: with_budget(service, chosen(every), options.budget),
+            "later": lambda: later_months(service, options.data / "tables" / "bike-hour.csv").items(),
+            "grown": lambda: grown_data(service, chosen(GROWN)).items(),
         }
         for part in options.only:
-            results[part] = parts[part]()
-            if options.save:
-                options.save.write_text(json.dumps(results, indent=1))
+            for name, figures in parts[part]():
+                results.setdefault(part, {})[name] = figures
+                if options.save:
+                    options.save.write_text(json.dumps(results, indent=1))
+            if part == "budget":
+                sum_up_budgets(results[part], {"the first": first, "the harder": every.keys() - first.keys()})
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ class StopReason(Outcome):
     MAX_UNITS = "max_units", "A cascade has `max_units` hidden units."
     TIME_LIMIT = "time_limit", "The `time_limit` callback's seconds are used up."
     STOPPED = "stopped", "It was asked to stop."
+    TIME_BUDGET = "time_budget", "The `time_budget` is spent."
 
 
 class ErrorCode(Outcome):

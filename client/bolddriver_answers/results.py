@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .base import Answer, where_it_applies
+from .base import Answer, Json, where_it_applies
 from .findings import Noted
 
 Label = bool | int | float | str
@@ -25,6 +25,10 @@ class Epoch(Answer):
     """Whether the bold driver undid this epoch."""
     refit: bool | None = where_it_applies()
     """True in a refit, which starts from fresh weights and has no validation rows."""
+    round: int | None = where_it_applies()
+    """With a `time_budget`. Each round starts from fresh weights, and round 0 is the spec's own networks."""
+    blend_score: float | None = where_it_applies()
+    """At a round's end, the main metric of the model so far on the validation rows."""
     seconds: float
 
 
@@ -86,6 +90,16 @@ class Importance(Answer):
     """How much the main metric rises when the column is shuffled."""
 
 
+class Candidate(Answer):
+    """Networks that a `time_budget` tried, and that are part of its model."""
+
+    params: Json
+    """Its values of the fields in `vary`."""
+    score: float | None
+    """Its own main metric on the validation rows, which also chose it."""
+    share: float
+
+
 class Result(Answer):
     epochs_run: int
     best_epoch: int
@@ -101,3 +115,6 @@ class Result(Answer):
     """The penalty that the evidence chose."""
     gamma: float | None = where_it_applies()
     """The number of weights that the data determine well."""
+    candidates: list[Candidate] | None = where_it_applies()
+    """The largest share first."""
+    candidates_tried: int | None = where_it_applies()

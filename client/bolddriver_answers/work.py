@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .base import Answer, Json
+from .base import Answer, Json, where_it_applies
 from .findings import Noted
 from .outcomes import ErrorCode, StopReason
 from .results import Result
@@ -49,7 +49,9 @@ class Work(Stored):
 class Progress(Answer):
     epoch: int
     epochs: int
-    """The most that will run."""
+    """The most that will run. A `time_budget` has no such limit, so there it rises with `epoch`."""
+    seconds: float | None = where_it_applies()
+    """How much of the `time_budget` is used."""
 
 
 class Job(Work):

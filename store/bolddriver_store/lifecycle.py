@@ -11,6 +11,7 @@ only slow, can change nothing.
 
 A unit can have parts, as a sweep has groups of trials. It stays queued, and cannot be claimed, until they
 have all ended. Its next worker finishes it, or delegates more parts. Parts stop and end with their parent.
+A job's parts search beside it while it runs, and so stop whenever its worker lets go of it.
 """
 
 import logging
@@ -30,14 +31,14 @@ from .broker import Broker
 from .database import Database
 from .errors import Changed, Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull, Unavailable
 from .ids import new_id
-from .records import HELD, Idempotency, Order, Progress, Work, Worker
+from .records import HELD, PARTS, Idempotency, Order, Progress, Work, Worker
 from .schema import needs, owners, work
 from .settings import Settings
 from .summaries import summarize
 
 log = logging.getLogger(__name__)
 
-PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp"}
+PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp", "search": "src"}
 STATE = "state"
 MOST_WAKES = 32
 EPOCHS_PER_DELETE = 5000
@@ -72,7 +73,7 @@ class Lifecycle:
             if idempotency and (earlier := _earlier(connection, owner, idempotency)):
                 return earlier
             waiting = select(func.count()).where(
-                status == "queued", work.c.owner_id == owner, work.c.kind != "group"
+                status == "queued", work.c.owner_id == owner, work.c.kind.not_in(PARTS)
             )
             if connection.execute(waiting).scalar_one() >= self._settings.max_queued_jobs:
                 raise QueueFull(
@@ -198,6 +199,7 @@ class Lifecycle:
                 claim,
                 lease_ends=self._database.now + self._settings.lease_seconds,
                 epoch=progress.after_epoch + len(progress.entries),
+                seconds_held=progress.seconds_held,
                 phase=progress.phase,
                 timings=progress.timings,
                 findings=progress.findings,
@@ -262,6 +264,22 @@ class Lifecycle:
             if parent.stop_epoch is None:
                 self._insert_parts(connection, parent, parts)
         self._wake(parts)
+
+    def add_parts(self, claim: Work, parts: Sequence[Order]) -> None:
+        """For other workers, while this one goes on."""
+        with self._database.write() as connection:
+            self._insert_parts(connection, self._fenced(connection, claim, status=status), parts)
+        self._wake(parts)
+
+    def stop_parts(self, claim: Work) -> None:
+        with self._database.write() as connection:
+            self._stop_parts(connection, self._fenced(connection, claim, status=status))
+
+    def has_work_for(self, worker: Worker) -> bool:
+        """Apart from searches, which only fill idle time."""
+        with self._database.read() as connection:
+            waiting = select(work.c.seq).where(_claimable_by(worker), work.c.kind != "search")
+            return connection.scalar(waiting.limit(1)) is not None
 
     def fail(self, claim: Work, code: ErrorCode, detail: str) -> None:
         with self._database.write() as connection:
@@ -351,6 +369,8 @@ class Lifecycle:
         else:
             values |= {"epoch": unit.checkpoint_epoch}
             history.truncate(connection, unit.id, unit.checkpoint_epoch)
+            if unit.kind == "job":
+                self._stop_parts(connection, unit)
         update = work.update().where(work.c.id == unit.id).values(values).returning(work)
         tidied = Work.of(connection.execute(update).one()._asdict())
         webhooks.make_due_if_ended(connection, tidied)

@@ -11,9 +11,10 @@ from bolddriver_answers.work import Phase, Status
 from bolddriver_models.model.reports import ModelCard
 from bolddriver_tables.options import Description, ReadOptions
 
-Kind = Literal["job", "surface", "sweep", "group"]
+Kind = Literal["job", "surface", "sweep", "group", "search"]
 Device = Literal["auto", "cpu", "gpu"]
 
+PARTS: tuple[Kind, ...] = ("group", "search")
 HELD: tuple[Status, ...] = ("running", "pausing", "cancelling")
 
 
@@ -138,6 +139,8 @@ class Work:
     worker_id: str | None
     ran_on: str | None
     lease_ends: float | None
+    seconds_held: float
+    """By workers, in all its attempts."""
     epoch: int
     checkpoint: str | None
     checkpoint_epoch: int
@@ -186,6 +189,7 @@ class Progress:
     after_epoch: int
     entries: list[bytes]
     """The history, as JSON, of the epochs that follow `after_epoch`."""
+    seconds_held: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -158,6 +158,7 @@ work = Table(
     Column("worker_id", Text),
     Column("ran_on", Text),
     Column("lease_ends", Double),
+    Column("seconds_held", Double, nullable=False, server_default="0"),
     Column("epoch", Integer, nullable=False),
     Column("checkpoint", Text),
     Column("checkpoint_epoch", Integer, nullable=False),

@@ -6,6 +6,8 @@ from typing import Any
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Row, Table, case
 
+from .records import PARTS
+
 Document = dict[str, Any]
 
 SUMMARY_BYTES = 9000
@@ -17,7 +19,7 @@ SUMMARIZED = {"work": ("request", "result", "findings"), "models": ("card", "fin
 
 def summarize(table: str, row: Document) -> Document | None:
     """The row's documents with their longest arrays emptied, or `None` if they are short enough already."""
-    if row.get("kind") in ("group", "surface"):
+    if row.get("kind") in (*PARTS, "surface"):
         return None
     text = to_json({column: row[column] for column in SUMMARIZED[table]})
     excess = len(text) + len(to_json(row["findings"])) - SUMMARY_BYTES  # Findings are shown as notes too.

@@ -11,11 +11,12 @@ from bolddriver_store.errors import Fenced, MissingBlob, StorageDenied, StorageF
 from bolddriver_store.records import Kind
 from bolddriver_store.settings import MiB
 
-from . import jobs, surfaces, sweeps
+from . import budgets, jobs, surfaces, sweeps
 from .lease import Interrupted, Lease
 
 KINDS: dict[Kind, Callable[[Lease], None]] = {
-    "job": jobs.run,
+    "job": lambda lease: (budgets if lease.claim.request["spec"].get("time_budget") else jobs).run(lease),
+    "search": budgets.run_search,
     "surface": surfaces.run,
     "sweep": sweeps.run_sweep,
     "group": sweeps.run_group,

@@ -27,12 +27,7 @@ T = TypeVar("T", bound=Trainer)
 def run(lease: Lease) -> None:
     order = JobOrder.model_validate(lease.claim.request)
     trainer, inputs = train(lease, order)
-    publish(
-        lease,
-        trainer,
-        inputs,
-        lambda trained: JobResult(stop_reason=trained.stop_reason, result=trained.result),
-    )
+    publish(lease, finish(lease, trainer), inputs)
 
 
 def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[JobTrainer, JobInputs]:
@@ -44,21 +39,24 @@ def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[Jo
     return trainer, inputs
 
 
-def publish(
-    lease: Lease, trainer: JobTrainer, inputs: JobInputs, result_of: Callable[[Trained], BaseModel]
-) -> None:
-    store, claim = lease.store, lease.claim
+def finish(lease: Lease, trainer: JobTrainer) -> Trained:
     # The export takes a while too, and a crash in it should not cost the training.
-    lease.checkpoint(trainer.checkpoint, worth=min(2, store.settings.checkpoint_seconds))
+    lease.checkpoint(trainer.checkpoint, worth=min(2, lease.store.settings.checkpoint_seconds))
     with lease.timed("export"):
         trainer.stop()
-        trained = with_files(trainer.judge())
+        return with_files(trainer.judge())
+
+
+def publish(lease: Lease, trained: Trained, inputs: JobInputs, result: BaseModel | None = None) -> None:
+    """`result` is for work that is no job."""
+    store, claim = lease.store, lease.claim
+    result = result or JobResult(stop_reason=trained.stop_reason, result=trained.result)
     lease.note(trained.findings)
     trained = trained.model_copy(update={"findings": lease.findings})
 
     def succeed() -> None:
         with store.models.draft(claim, trained, inputs.description) as model:
-            store.lifecycle.succeed(claim, result_of(trained), publish=model)
+            store.lifecycle.succeed(claim, result, publish=model)
 
     lease.commit(succeed)
 
@@ -91,11 +89,11 @@ def set_up(
         return lease.patiently(load)
 
 
-def drive(lease: Lease, trainer: Trainer) -> None:
-    """Advances until the trainer has finished, or the person asks for the result so far."""
+def drive(lease: Lease, trainer: Trainer, until: Callable[[], bool] = lambda: False) -> None:
+    """Advances until the trainer has finished, the person asks for the result so far, or `until` holds."""
     earlier = lease.claim.timings
     lease.phase = "compile"
-    while not (trainer.finished or (lease.is_to_stop and trainer.has_learned)):
+    while not (trainer.finished or (lease.is_to_stop and trainer.has_learned) or until()):
         lease.between_steps(trainer.checkpoint)
         epochs = trainer.advance()
         if lease.claim.kind == "job":

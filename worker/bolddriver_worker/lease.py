@@ -49,7 +49,7 @@ class Lease:
         self._entries: list[bytes] = []
         self._reporting = threading.Lock()
         self._leave_by: float | None = None
-        self._saved_at = time.monotonic()
+        self._claimed_at = self._saved_at = time.monotonic()
         self._has_forgotten = False
         self._checkpoint_cost = 0.0
         self._saved_training = claim.timings.get("train", 0)
@@ -59,6 +59,11 @@ class Lease:
     @property
     def epoch(self) -> int:
         return self._epoch + len(self._entries)
+
+    @property
+    def seconds_held(self) -> float:
+        """In this attempt, and in the earlier ones up to their last reports."""
+        return self.claim.seconds_held + time.monotonic() - self._claimed_at
 
     @property
     def is_to_stop(self) -> bool:
@@ -171,7 +176,9 @@ class Lease:
     def _report(self) -> None:
         with self._reporting:
             entries = self._entries[:]
-            progress = Progress(self.phase, self.timings, self.findings, self._epoch, entries)
+            progress = Progress(
+                self.phase, self.timings, self.findings, self._epoch, entries, self.seconds_held
+            )
             unit = self.store.lifecycle.report(self.claim, progress)
             del self._entries[: len(entries)]
             self._epoch = unit.epoch

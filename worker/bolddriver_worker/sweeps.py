@@ -15,7 +15,7 @@ from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import GroupOrder, GroupScores, JobOrder, SweepOrder, SweepResult, trials_of
 from bolddriver_store.records import Work
 
-from .jobs import drive, publish, set_up, train
+from .jobs import drive, finish, publish, set_up, train
 from .lease import Lease
 
 ALL_DIVERGED = {"code": ErrorCode.DIVERGED, "detail": "Every trial diverged. Search lower learning rates."}
@@ -68,7 +68,7 @@ def run_sweep(lease: Lease) -> None:
     lease.note(conclusion.findings)
     stop_reason = StopReason.STOPPED if is_stopped or not trainer.finished else None
     result = SweepResult(best=conclusion.best, capacity=conclusion.capacity, stop_reason=stop_reason)
-    publish(lease, trainer, inputs, lambda _: result)
+    publish(lease, finish(lease, trainer), inputs, result)
 
 
 def _last_state(lease: Lease, groups: list[Work], trial: int) -> bytes | None:

@@ -3,7 +3,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from bolddriver_answers.work import Job
+from bolddriver_answers.work import Job, Progress
 from bolddriver_models.core.findings import TrainingFinding
 from bolddriver_store.records import ListedModel, Work, Worker
 
@@ -57,12 +57,15 @@ def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
     return Job.model_validate(
         state_of(job, workers)
         | {"spec": spec, "request": job.request.get("posted")}
-        | {"progress": {"epoch": job.epoch, "epochs": _most_epochs(spec)}}
+        | {"progress": _progress(job)}
         | {"checkpoint_epoch": job.checkpoint_epoch if job.checkpoint else None}
         | (job.result or {"stop_reason": None, "result": None})
     )
 
 
-def _most_epochs(spec: dict[str, Any]) -> int:
+def _progress(job: Work) -> Progress:
+    spec = job.request["spec"]
+    if spec.get("time_budget"):
+        return Progress(epoch=job.epoch, epochs=max(job.epoch, spec["epochs"]), seconds=job.seconds_held)
     refits = spec["validation"] and spec["validation"]["refit"]
-    return spec["epochs"] * (2 if refits else 1)
+    return Progress(epoch=job.epoch, epochs=spec["epochs"] * (2 if refits else 1))

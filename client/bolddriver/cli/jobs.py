@@ -13,7 +13,7 @@ from .launching import watch_stored
 from .options import AsJson, DataDir, Limit, Url, connect, remote_url
 from .output import print_json, print_table, say, tell
 from .specs import as_yaml
-from .summaries import describe_job, headline, name_of
+from .summaries import describe_job, headline, name_of, progress_of
 
 app = typer.Typer(name="jobs", help="List, watch, pause, stop and cancel jobs.", no_args_is_help=True)
 
@@ -118,4 +118,4 @@ def delete(
 def _outcome(job: Job) -> str:
     if job.result:
         return headline(job.result.metrics)
-    return job.error.code if job.error else f"epoch {job.progress.epoch:,}/{job.progress.epochs:,}"
+    return job.error.code if job.error else progress_of(job)

@@ -44,6 +44,12 @@ def headline(metrics: SplitMetrics) -> str:
     return figure if metrics.validation else f"{figure} (training)"
 
 
+def progress_of(job: Job) -> str:
+    if job.progress.seconds is None:
+        return f"epoch {job.progress.epoch:,} of {job.progress.epochs:,}"
+    return f"{job.progress.seconds:,.0f} of {job.spec['time_budget']:,.0f} s"
+
+
 def describe_dataset(dataset: Dataset) -> None:
     say(f"{dataset.id}  {dataset.name}: {dataset.rows:,} rows, {len(dataset.columns):,} columns", "bold")
     print_table(
@@ -58,6 +64,8 @@ def describe_job(job: Job) -> None:
         kept = f"keeping epoch {result.best_epoch:,}"
         if result.refit_epochs is not None:
             kept = f"judged at epoch {result.best_epoch:,} and refitted on all rows"
+        if result.candidates:
+            kept = f"blending {len(result.candidates):,} of {result.candidates_tried:,} candidates"
         say(
             f"Trained {name_of(job.spec)}: {result.epochs_run:,} epochs in {job.timings['train']:,.2f} s "
             f"({str(job.stop_reason).replace('_', ' ')}), {kept}.",
@@ -66,8 +74,7 @@ def describe_job(job: Job) -> None:
         _describe_quality(result.metrics, result.importance)
         say(f"Job {job.id}, model {job.model_id or 'deleted'}.")
     else:
-        progress = f"epoch {job.progress.epoch:,} of {job.progress.epochs:,}"
-        say(f"{job.id}  {name_of(job.spec)}: {job.status}, at {progress}.", "bold")
+        say(f"{job.id}  {name_of(job.spec)}: {job.status}, at {progress_of(job)}.", "bold")
         if job.error:
             say(job.error.detail)
 

@@ -17,6 +17,9 @@ def train(
     target: specs.Target = None,
     spec_file: Annotated[Path | None, typer.Option("--spec", help="A job spec, in YAML or JSON.")] = None,
     changes: specs.Changes = None,
+    time_budget: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Spend this long on the best model.")
+    ] = None,
     output: ModelFile = None,
     read: Read = None,
     types: Types = None,
@@ -29,6 +32,8 @@ def train(
 ) -> None:
     """Train a model on a table, print its metrics, and save it."""
     spec = specs.with_target(specs.load(spec_file, changes), target)
+    if time_budget is not None:
+        spec["time_budget"] = time_budget
     launch(
         lambda client, dataset_id: client.jobs.submit(spec | {"dataset_id": dataset_id}),
         file,

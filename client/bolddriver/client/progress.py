@@ -73,6 +73,9 @@ class Bar:
         if self._hidden or not done:
             return self.show(step)
         losses = _losses(epoch) if (epoch := jobs.epoch(job, done)) else ""
+        if (seconds := job.progress.seconds) is not None:
+            used, budget = round(seconds), round(job.spec["time_budget"])
+            return self.show(step, f"{used:,}/{budget:,} s  {losses}", used, budget)
         return self.show(step, f"epoch {done:,}/{total:,}  {losses}", done, total)
 
     def show_sweep(self, sweep: Sweep) -> None:

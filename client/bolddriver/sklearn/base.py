@@ -54,6 +54,8 @@ class RemoteEstimator(BaseEstimator):
     init_from: str | None = None
     device: str | None = None
     webhook_url: str | None = None
+    time_budget: float | None = None
+    vary: Sequence[str] | None = None
 
     def set_params(self, **params: Any) -> Self:
         """Also reaches into a field, as in `optimizer__learning_rate` or `network__hidden`."""

@@ -125,6 +125,13 @@ class TrainingFinding(FindingCode):
         "The rows that scored a sweep's best trial also chose it.",
         "Evaluate its model on other rows.",
     )
+    SHORT_BUDGET = (
+        "short_budget",
+        "warning",
+        "The `time_budget` ran out before the job's first networks had finished training.",
+        "Give it more time, or leave it out.",
+    )
+    BLENDED = "blended", "info", "The model is a blend of the candidates that the `time_budget` had room for."
     STARTED_AGAIN = "started_again", "info", "The checkpoint could not be used, so training began anew."
     NO_WORKER = "no_worker", "info", "No worker that could take it is ready.", "Run `bolddriver worker`."
 

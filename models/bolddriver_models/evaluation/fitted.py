@@ -45,6 +45,9 @@ class FittedNetworks:
     l2: float | None = None
     gamma: float | None = None
     posterior: Posterior | None = None
+    parts: Rows | None = None
+    """Given where a single fold's validation rows chose the networks: each row's part. The networks then
+    take the parts in turn, and a row is answered by those that the other parts chose."""
 
     @property
     def network(self) -> Network:
@@ -93,6 +96,10 @@ class FittedNetworks:
 
     def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
         """The validation rows, and each model's predictions by its networks that did not train on them."""
+        if self.parts is not None:
+            count = self.parts.max() + 1
+            turns = [replace(self[part::count], parts=None).predict_held_out(data) for part in range(count)]
+            return turns[0][0], np.choose(self.parts[:, None], [predicted for _, predicted in turns])
         parts = [
             self[place :: len(data.folds)].predict(partial(data.features_of, place), fold.validation, models)
             for place, fold in enumerate(data.folds)

@@ -9,6 +9,7 @@ from ..model.context import JobContext
 from ..spec import JobRequest, Spec
 from ..spec.networks import Mlp, Tabular
 from .base import Recipe
+from .budget import with_varied_fields
 from .cascade import CascadeRecipe
 from .conflicts import check_class_weights, check_conflicts, check_signs
 from .mlp import MlpRecipe
@@ -41,6 +42,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     check_conflicts(spec, roles)
     check_signs(spec, context)
     recipe.check(spec)
+    spec = with_varied_fields(spec, request)
     footprint = check_size(spec, roles, context)
     check_class_weights(spec, context)
     return Resolved(spec, findings, footprint)

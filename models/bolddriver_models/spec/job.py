@@ -40,6 +40,21 @@ BatchSize = Annotated[int, Field(ge=1, le=2_000_000_000)] | Literal["full"]
 
 FEWEST_ROWS_TO_SPLIT = 20
 HELD_OUT_SHARE = 0.2
+LONGEST_BUDGET = 7 * 86_400
+
+VARIABLE = (
+    "network.hidden",
+    "network.bins",
+    "network.screening",
+    "loss",
+    "optimizer.learning_rate",
+    "optimizer.kernel_rate",
+    "optimizer.weight_decay",
+    "regularization.dropout",
+    "epochs",
+    "callbacks.early_stopping.patience",
+)
+Varied = FailsFast[tuple[Annotated[str, validated_as(Literal[VARIABLE])], ...]]
 
 
 class Validation(Settings):
@@ -128,6 +143,8 @@ class JobFields(Settings):
     """A model to go on from, with its weights and encoding. For an alias, the spec gets its model's id."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
     """Which workers may take the job."""
+    time_budget: Annotated[float, Field(gt=0, le=LONGEST_BUDGET)] | None = None
+    """Seconds to spend on the best model, from when a worker takes the job until it has succeeded."""
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -135,7 +152,7 @@ class JobFields(Settings):
 
 
 class Spec(JobFields):
-    """A job with every field filled in. Posting it again trains the same model."""
+    """A job with every field filled in. Posting it again trains the same model, or with a budget its like."""
 
     inputs: Columns
     task: Task
@@ -149,6 +166,7 @@ class Spec(JobFields):
     epochs: Epochs
     batch_size: BatchSize
     calibrate: bool
+    vary: Varied | None = None
 
     @property
     def columns(self) -> list[str]:

@@ -10,7 +10,7 @@ from ..core.partial import Partial, not_set, partial, partial_one_of
 from ..core.settings import FailsFast, validated_as
 from ..methods.callbacks import CALLBACKS
 from ..methods.optimizers import OPTIMIZERS
-from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization, Scaling, Validation
+from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization, Scaling, Validation, Varied
 from .networks import NETWORKS
 
 ScalingRequest = Annotated[Partial, validated_as(partial(Scaling))]
@@ -48,6 +48,8 @@ class JobRequest(JobFields):
     """Is called when the job ends. It may hold a token, so the resolved spec lacks it."""
     calibrate: bool | None = not_set()
     """Scale a classifier's logits, if its held-out rows show that the probabilities gain by it."""
+    vary: Varied | None = not_set()
+    """The fields that a `time_budget` may change. When left out, all that are not set."""
 
     @property
     def sets_validation(self) -> bool:

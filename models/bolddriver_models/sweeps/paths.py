@@ -11,6 +11,7 @@ FIXED = {
     **dict.fromkeys(("dataset_id", "target", "task", "validation"), "all trials are scored on the same rows"),
     **dict.fromkeys(("inputs", "ignore", "init_from"), "all trials take the same columns"),
     **dict.fromkeys(("name", "webhook_url", "device"), "it is not a training setting"),
+    **dict.fromkeys(("time_budget", "vary"), "a job with a `time_budget` is a search of its own"),
 }
 
 

@@ -55,6 +55,12 @@ class Tuner:
         request = self.request
         search = self._search
         most = self.context.limits.max_trials
+        if request.base.time_budget is not None:
+            raise SpecError(
+                "/base/time_budget",
+                "A job with a `time_budget` is a search of its own. Post it as a job, or leave the budget "
+                "out and stop the sweep when you like.",
+            )
         paths.check_searchable(list(search.space))
         if (count := searches.most_trials(search) * request.repeats) > most:
             raise SpecError(

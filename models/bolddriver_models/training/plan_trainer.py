@@ -9,6 +9,7 @@ from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_answers.results import Epoch
 
 from ..core.errors import TrainingError
+from ..core.findings import TrainingFinding
 from ..data.prepared import TrainingData
 from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
 from ..evaluation.climbing import climbing_findings
@@ -19,7 +20,7 @@ from ..model.stored import StoredModel
 from ..spec import Spec
 from .checkpoints import Checkpoint, pack_checkpoint
 from .plans import plan_for
-from .plans.base import Plan, Refit
+from .plans.base import Plan
 
 TIME_TO_SPARE = 0.2
 """Of the judged networks' share of a time limit. A refit that is cut short is lost."""
@@ -135,8 +136,12 @@ class PlanTrainer:
             raise TrainingError(ErrorCode.DIVERGED, detail)
         return StopReason.DIVERGED if blew_up else reason
 
-    def climbing_findings(self) -> list[Finding]:
-        return climbing_findings(self.spec, self._run.state, self._trend, self.stop_reason)
+    def findings_on(self, networks: FittedNetworks, stop_reason: StopReason) -> list[Finding]:
+        findings = climbing_findings(self.spec, self._run.state, self._trend, self.stop_reason)
+        if stop_reason == StopReason.DIVERGED:
+            detail = f"Training blew up, so the model is epoch {networks.epoch}'s. {self.advice()}"
+            findings.append(TrainingFinding.BLEW_UP.finding(detail))
+        return findings
 
     def advice(self) -> str:
         """What to do about a run that blew up."""
@@ -146,16 +151,17 @@ class PlanTrainer:
                 return f"The `{name}` of {value:g} is too high for `{optimizer.type}`. Try a tenth of it."
         return f"`{optimizer.type}` did not suit this problem: try `lbfgs` or `adam`."
 
-    def refit_of(self, networks: FittedNetworks) -> Refit:
-        """How to train the like of these with no rows held out, in what is left of any time limit."""
-        spec, last_epoch = self._plan.refit(networks, self.epoch)
+    def refit(self, data: TrainingData, checkpoint: bytes | None) -> "PlanTrainer":
+        """Trains the like of these networks with no rows held out, in what is left of any time limit."""
+        spec, last_epoch = self._plan.refit(self.networks(), self.epoch)
         callbacks = tuple(
             each.model_copy(update={"seconds": each.seconds * (1 - self._time_share)})
             if isinstance(each, TimeLimit)
             else each
             for each in spec.callbacks
         )
-        return Refit(spec.model_copy(update={"callbacks": callbacks}), last_epoch)
+        spec = spec.model_copy(update={"callbacks": callbacks})
+        return PlanTrainer(spec, data, self._plan.parent, checkpoint, self._stopwatch, last_epoch)
 
     @property
     def _time_share(self) -> float:

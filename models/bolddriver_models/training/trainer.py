@@ -30,6 +30,7 @@ from ..model.reports import JobReport, ModelCard, describe_input
 from ..model.stored import StoredModel, pack_records
 from ..spec import Spec
 from .checkpoints import Checkpoint, pack_checkpoint
+from .fitting import Fitting, JudgedFitting
 from .plan_trainer import PlanTrainer
 
 LIBRARIES = ("bolddriver", "keras", "tensorflow", "numpy", "onnx")
@@ -68,15 +69,15 @@ class JobTrainer:
         self.data = data
         self.stopwatch = Stopwatch()
         self._parent = parent
-        self._refit: PlanTrainer | None = None
+        self._refit: Fitting | None = None
         self._is_refit_due = spec.refits
         self._is_stopped = False
         saved = Checkpoint(checkpoint, data.encoding.constants) if checkpoint else None
         if saved and "refit" in saved:
-            self._judged = PlanTrainer(spec, data, parent, saved["judged"].tobytes(), self.stopwatch)
+            self._judged = self._begin(saved["judged"].tobytes())
             self._begin_refit(saved["refit"].tobytes())
         else:
-            self._judged = PlanTrainer(spec, data, parent, checkpoint, self.stopwatch)
+            self._judged = self._begin(checkpoint)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -144,12 +145,9 @@ class JobTrainer:
         metrics = SplitMetrics(train=score_training_rows(data, networks), validation=validation)
         ranking = importance(self.data, judged)
         findings = [*self.findings, *guessing_findings(metrics, weighted=data.row_weights is not None)]
-        findings += self._judged.climbing_findings()
+        findings += self._judged.findings_on(judged, stop_reason)
         if self.spec.network.screening != "never":
             findings += screening_findings(networks)
-        if stop_reason == StopReason.DIVERGED:
-            detail = f"Training blew up, so the model is epoch {judged.epoch}'s. {self._judged.advice()}"
-            findings.append(TrainingFinding.BLEW_UP.finding(detail))
         if calibration:
             findings.append(calibration.finding)
         if self.spec.refits:
@@ -200,25 +198,25 @@ class JobTrainer:
         )
         return held_out, metrics, calibration
 
+    def _begin(self, checkpoint: bytes | None) -> JudgedFitting:
+        return PlanTrainer(self.spec, self.data, self._parent, checkpoint, self.stopwatch)
+
     def _begin_refit(self, checkpoint: bytes | None) -> None:
         self._is_refit_due = False
-        networks = self._judged.networks()
         try:
-            self._judged.check(networks)
+            self._judged.check(self._judged.networks())
         except TrainingError:
             return  # Judging them fails the job.
-        spec, last_epoch = self._judged.refit_of(networks)
-        data = prepare_refit(self.spec, self.data, self._parent)
-        self._refit = PlanTrainer(spec, data, self._parent, checkpoint, self.stopwatch, last_epoch)
+        self._refit = self._judged.refit(prepare_refit(self.spec, self.data, self._parent), checkpoint)
 
-    def _finished_refit(self) -> PlanTrainer | None:
+    def _finished_refit(self) -> Fitting | None:
         cut_short = (StopReason.STOPPED, StopReason.TIME_LIMIT, StopReason.DIVERGED)
         with suppress(TrainingError):
             if (refit := self._refit) and refit.finished and refit.check(refit.networks()) not in cut_short:
                 return refit
         return None
 
-    def _on_refit(self, refit: PlanTrainer | None) -> Finding:
+    def _on_refit(self, refit: Fitting | None) -> Finding:
         judged = f"networks that trained on {len(self.data.folds[-1].train):,} rows"
         if len(self.data.folds) > 1:
             judged = f"the networks of {len(self.data.folds)} folds"

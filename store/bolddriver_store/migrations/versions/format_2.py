@@ -23,6 +23,7 @@ def upgrade() -> None:
     op.add_column("work", sa.Column("stop_epoch", sa.Integer()))
     op.execute("UPDATE work SET stop_epoch = epoch WHERE stop_requested")
     op.drop_column("work", "stop_requested")
+    op.add_column("work", sa.Column("seconds_held", sa.Double(), nullable=False, server_default="0"))
 
     op.add_column(
         "readings", sa.Column("superseded", sa.Boolean(), nullable=False, server_default=sa.false())

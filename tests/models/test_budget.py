@@ -1,0 +1,224 @@
+"""A `time_budget` in this process. Its clock counts epochs, so the machine's speed plays no part."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bolddriver_answers.paths import get, put
+from bolddriver_models.core.errors import SpecError
+from bolddriver_models.data.prepared import prepare
+from bolddriver_models.engine.run import Stopwatch
+from bolddriver_models.evaluation.choosing import Jury
+from bolddriver_models.model.architecture import Architecture
+from bolddriver_models.model.padding import padded
+from bolddriver_models.spec.job import VARIABLE
+from bolddriver_models.sweeps.candidates import Space, larger_sizes
+from bolddriver_models.training.budget.clock import Clock
+from bolddriver_models.training.budget.search import Search
+from bolddriver_models.training.budget.trainer import BudgetTrainer
+from tests.models.data import curve, resolved, table_of
+from tests.models.support import Done, train
+
+DATA = {**{f"x{place}": column for place, column in enumerate(curve(300)["x"].T)}, "y": curve(300)["y"]}
+NUMBERS = ["optimizer.learning_rate", "regularization.dropout", "epochs"]
+SMALL = {"network": {"hidden": [8]}, "optimizer": {"weight_decay": 0.01}, "epochs": 4, "vary": NUMBERS}
+
+
+def spend(budget, columns=DATA, *, resume=False, until=lambda trainer: False, **fields):
+    spec = resolved(columns, time_budget=budget, **fields).spec
+    data = prepare(spec, table_of(columns))
+    history = []
+    clock = Clock(budget, lambda: len(history) + under_way())
+
+    def under_way():
+        return trainer.epoch - len(history) if trainer else 0
+
+    trainer = None
+    trainer = BudgetTrainer(spec, data, None, clock, most_weights=10**6)
+    while not (trainer.finished or until(trainer)):
+        for _ in range(6 if resume else 1):  # The first call after a checkpoint takes no step.
+            history += [] if trainer.finished or until(trainer) else trainer.advance(16)
+        if resume:
+            saved, trainer = trainer.checkpoint(), None
+            trainer = BudgetTrainer(spec, data, saved, clock, most_weights=10**6)
+    trainer.stop()
+    return Done(trainer, history)
+
+
+def codes(done):
+    return [finding.code for finding in done.report.findings]
+
+
+@pytest.mark.quick
+def test_what_the_person_set_does_not_vary():
+    assert resolved(DATA).spec.vary is None
+    assert set(resolved(DATA, time_budget=9).spec.vary) == set(VARIABLE)
+    given = {
+        "network": {"hidden": [9], "frequent_values": 2},
+        "optimizer": {"learning_rate": 0.02},
+        "callbacks": [{"type": "early_stopping", "patience": 3}],
+        "loss": "squared_error",
+    }
+    spec = resolved(DATA, time_budget=9, **given).spec
+    free = {"network.screening", "optimizer.kernel_rate", "optimizer.weight_decay", "regularization.dropout"}
+    assert set(spec.vary) == free | {"epochs"}
+    assert resolved(DATA, **spec.model_dump()).spec == spec
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("fields", "pointer"),
+    [
+        ({"validation": None}, "/time_budget"),
+        ({"network": {"type": "cascade"}}, "/time_budget"),
+        ({"regularization": {"bayesian": True}}, "/time_budget"),
+        ({"callbacks": [{"type": "time_limit", "seconds": 3}]}, "/time_budget"),
+        ({"epochs": 0}, "/time_budget"),
+        ({"optimizer": {"type": "lbfgs"}, "vary": ["epochs", "optimizer.learning_rate"]}, "/vary/1"),
+        ({"time_budget": None, "vary": []}, "/vary"),
+    ],
+)
+def test_a_budget_is_refused_where_it_has_no_meaning(fields, pointer):
+    with pytest.raises(SpecError) as refusal:
+        resolved(DATA, **{"time_budget": 9} | fields)
+    assert refusal.value.pointer == pointer
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("fields", [{}, SMALL, {"optimizer": {"type": "lbfgs"}}, {"network": {"bins": 5}}])
+def test_candidates_differ_in_all_that_may_vary_and_in_nothing_else(fields):
+    spec = resolved(DATA, time_budget=9, **fields).spec
+    may_screen = "network.screening" in spec.vary
+    space = Space(spec, [spec.network.hidden, *larger_sizes(spec)], True, may_screen)
+    random = np.random.default_rng(0)
+    own = spec.model_dump(mode="json")
+    candidate = space.own(is_screened=False)
+    changed = set()
+    for _ in range(60):
+        candidate = space.changed(candidate, space.leap(candidate, random), random)
+        found = space.spec_of(candidate).model_dump(mode="json")
+        changed |= {path for path in spec.vary if get(found, path) != get(own, path)}
+        changed |= {"network.bins"} if candidate.code_strength != 1 else set()
+        for path in (*spec.vary, "seed"):
+            put(found, path, get(own, path), {})
+        assert found == own
+    assert changed == set(spec.vary)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("rescaled", [True, False])
+@pytest.mark.parametrize("hidden", [(3, 4), (6, 8), (6, 8, 8)])
+def test_a_padded_network_computes_the_same(hidden, rescaled):
+    def outputs(architecture, weights):
+        values = architecture.variables(weights, np)
+        signal = features
+        for layer in range(len(architecture.hidden) + 1):
+            signal = np.maximum(signal, 0) if layer else signal
+            signal = signal @ values[f"kernel_{layer}"] + values[f"bias_{layer}"].reshape(2, 1, -1)
+        return signal
+
+    random = np.random.default_rng(0)
+    own = Architecture(5, (3, 4), 2, "relu", rescaled=rescaled, dtype="float64")
+    larger = replace(own, hidden=hidden)
+    features, weights = random.normal(size=(20, 5)), random.normal(size=(2, own.size))
+    np.testing.assert_allclose(outputs(larger, padded(weights, own, larger)), outputs(own, weights))
+
+
+def test_choosing_among_many_lucky_guesses_does_not_flatter_the_score():
+    """Each guess is noise, so no blend can truly beat the mean. The rows that choose think that one does."""
+    random = np.random.default_rng(0)
+    columns = {"x": random.normal(size=100), "y": random.normal(size=100)}
+    data = prepare(resolved(columns).spec, table_of(columns))
+    jury = Jury(data)
+    guesses = dict(enumerate(0.6 * random.normal(size=(400, 100, 1))))
+    blends = []
+    for part in range(5):
+        seats = [0] * 8
+        for key in guesses:
+            seats = jury.admit(key, seats, guesses, guesses[0], part)
+        blends.append(np.mean([guesses[key] for key in seats], axis=0))
+    floor = columns["y"].std()
+    assert max(jury.error(blend, part) for part, blend in enumerate(blends)) < 0.95 * floor
+    assert jury.fair_error(blends) > 0.99 * floor
+
+
+@pytest.fixture(scope="module")
+def spent():
+    return spend(60, **SMALL)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return train(DATA, **SMALL | {"vary": None})
+
+
+def test_a_budget_is_used_and_beats_the_spec_alone(spent, plain):
+    result = spent.report.result
+    assert (spent.report.stop_reason, codes(spent)) == ("time_budget", ["blended"])
+    assert 54 <= result.epochs_run <= 66
+    assert [epoch.epoch for epoch in spent.history] == list(range(1, result.epochs_run + 1))
+    assert result.candidates_tried > len(result.candidates) > 1
+    assert sum(candidate.share for candidate in result.candidates) == pytest.approx(1)
+    assert {path for candidate in result.candidates for path in candidate.params} == set(NUMBERS)
+
+    scores = [epoch.blend_score for epoch in spent.history if epoch.blend_score]
+    assert scores[0] == pytest.approx(plain.report.result.metrics.validation.rmse, rel=1e-5)
+    assert spent.trainer.search.blend.score == pytest.approx(result.metrics.validation.rmse, rel=1e-5)
+    later = curve(2000, seed=1)
+    rows = {f"x{place}": column for place, column in enumerate(later["x"].T)}
+    errors = [np.std(done.predict(rows)[:, 0] - later["y"]) for done in (spent, plain)]
+    assert errors[0] < 0.9 * errors[1]
+
+
+def test_stopping_after_the_first_round_gives_the_specs_own_model(plain):
+    stopped = spend(60, until=lambda trainer: trainer.search.tally.rounds, **SMALL)
+    assert stopped.report.stop_reason == "stopped"
+    np.testing.assert_array_equal(stopped.networks.weights, plain.networks.weights)
+
+
+def test_a_budget_that_is_too_short_gives_a_model_and_says_so():
+    done = spend(0.5, **SMALL)
+    assert (done.report.stop_reason, codes(done)) == ("time_budget", ["short_budget"])
+    assert 1 <= done.report.result.epochs_run < SMALL["epochs"]
+
+
+def test_a_search_beside_the_job_adds_to_its_blend():
+    job = spend(60, until=lambda trainer: trainer.search.tally.rounds, **SMALL).trainer.search
+    before = job.blend.score
+    other = Search(job.spec, job.data, None, Stopwatch(), Clock(1e9, lambda: 0), 10**6, stream=1)
+    while other.tally.rounds < 2:
+        other.advance()
+    for _ in range(2):
+        job.merge(other.checkpoint())
+        assert job.tally.tried == {0: 1, 1: 3}
+    assert job.blend.score < before
+
+
+@pytest.mark.slow
+def test_a_blend_of_unlike_shapes_is_an_ordinary_model():
+    shapes = SMALL | {"vary": ["network.hidden", "network.bins", "epochs"], "validation": {"folds": 2}}
+    done = spend(1000, until=lambda trainer: trainer.search.tally.rounds == 4, resume=True, **shapes)
+    entries = done.trainer.search.blend.entries.values()
+    assert len({entry.candidate.shape for entry in entries}) > 1
+    assert done.trainer.search.blend.score == pytest.approx(
+        done.report.result.metrics.validation.rmse, rel=1e-4
+    )
+    assert done.report.card.spec.network_count == len(done.networks.weights) <= 40
+
+    child = train(DATA, parent=done.stored(), init_from="model", epochs=0)
+    np.testing.assert_allclose(child.predict(DATA), done.predict(DATA), atol=1e-5)
+
+
+@pytest.mark.slow
+def test_rows_in_time_are_scored_by_halves_and_the_blend_is_refitted():
+    columns = DATA | {"day": np.arange(300)}
+    done = spend(80, columns, validation={"order_by": "day"}, ignore=["day"], resume=True, **SMALL)
+    result = done.report.result
+    assert {"blended", "refitted"} <= set(codes(done))
+    assert (result.metrics.train.rows, result.metrics.validation.rows) == (300, 60)
+    assert done.trainer.search.blend.score == pytest.approx(result.metrics.validation.rmse, rel=1e-4)
+    assert done.trainer.search.networks().parts.tolist() == [0] * 30 + [1] * 30
+    assert sum(bool(epoch.refit) for epoch in done.history) == result.refit_epochs
+    assert 64 <= result.epochs_run <= 88
+    assert result.metrics.train.rmse < result.metrics.validation.rmse
