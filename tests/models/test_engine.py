@@ -1,10 +1,5 @@
 """The objective, the batches and the noise, against NumPy."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 import scipy.ndimage
@@ -190,38 +185,6 @@ def test_initial_weights_depend_only_on_the_seed_and_the_network():
     other_data = initial_weights(curve(90, seed=3), network=network, seed=5, optimizer={"type": "lbfgs"})
     np.testing.assert_allclose(first, other_data, rtol=1e-6)
     assert not np.allclose(first, initial_weights(curve(), network=network, seed=6))
-
-
-@pytest.fixture(scope="module")
-def programs_compiled(tmp_path_factory):
-    """How many there are after each job. XLA is asked to write out every program that it compiles."""
-    program = """
-import pathlib, sys
-from tests.models.data import curve
-from tests.models.support import train
-for seed, rows in ((1, 40), (2, 40), (3, 43)):
-    network = {"hidden": [3], "shortcuts": True, "members": 2}
-    numbers = {"optimizer": {"learning_rate": seed / 100}, "regularization": {"l2": seed}, "epochs": seed}
-    train(curve(rows, seed), network=network, seed=seed, **numbers)
-    print(len(list(pathlib.Path(sys.argv[1]).glob("*before_optimizations.txt"))))
-"""
-    dump = tmp_path_factory.mktemp("xla")
-    env = os.environ | {"XLA_FLAGS": f"--xla_dump_to={dump} --xla_dump_hlo_as_text"}
-    counts = subprocess.check_output(
-        [sys.executable, "-c", program, dump], env=env, cwd=Path(__file__).parents[2]
-    )
-    return [int(count) for count in counts.split()]
-
-
-@pytest.mark.slow
-def test_other_numbers_and_other_rows_of_the_same_shape_compile_nothing(programs_compiled):
-    assert programs_compiled[:2] == [1, 1]
-
-
-@pytest.mark.slow
-@pytest.mark.xfail(strict=True, reason="The count of rows is part of the program's shapes.")
-def test_another_count_of_rows_compiles_nothing(programs_compiled):
-    assert programs_compiled[2] == 1
 
 
 @pytest.mark.parametrize(("activation", "rate"), [("relu", 1e6), ("tanh", 3.0)])

@@ -267,7 +267,7 @@ def test_each_network_gets_its_own_folds_statistics():
     for place, setup in enumerate(plan.setups(plan.initial_weights(), plan.hyperparameters, 1)):
         for index, rows in zip(setup.fold, trainer.data.folds[place], strict=True):
             for examples in (plan.examples, on_host):
-                features, targets, _ = examples.take(index, "float32")
+                features, targets, *_ = examples.take(index, "float32")
                 np.testing.assert_array_equal(features, trainer.data.features_of(place, rows))
                 np.testing.assert_array_equal(targets, trainer.data.targets("float32")[rows])
 

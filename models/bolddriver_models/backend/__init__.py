@@ -1,4 +1,4 @@
-"""The few things that `keras.ops` does not offer: compiling, differentiating, mapping and looping.
+"""The few things that `keras.ops` does not offer: compiling, differentiating and looping.
 
 The product runs on TensorFlow. The JAX twin lets the engine be tried where only JAX has a GPU.
 """
@@ -8,8 +8,20 @@ from typing import TYPE_CHECKING
 import keras
 
 if TYPE_CHECKING or keras.backend.backend() != "jax":
-    from .on_tensorflow import OutOfMemory, cholesky_solve, cond, grad, jit, place, vmap, while_loop
+    from . import on_tensorflow as _chosen
 else:
-    from .on_jax import OutOfMemory, cholesky_solve, cond, grad, jit, place, vmap, while_loop
+    from . import on_jax as _chosen
 
-__all__ = ["OutOfMemory", "cholesky_solve", "cond", "grad", "jit", "place", "vmap", "while_loop"]
+OutOfMemory = _chosen.OutOfMemory
+can_interpret = _chosen.can_interpret
+cholesky_solve = _chosen.cholesky_solve
+cond = _chosen.cond
+fused = _chosen.fused
+grad = _chosen.grad
+has_gpu = _chosen.has_gpu
+interpret = _chosen.interpret
+jit = _chosen.jit
+place = _chosen.place
+split = _chosen.split
+take = _chosen.take
+while_loop = _chosen.while_loop

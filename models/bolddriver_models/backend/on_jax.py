@@ -1,6 +1,6 @@
 """For float64, set `KERAS_X64_MODE=explicit_x64` and `JAX_ENABLE_X64=1`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -11,6 +11,15 @@ T = TypeVar("T")
 OutOfMemory: type[Exception] = jax.errors.JaxRuntimeError
 
 
+def has_gpu() -> bool:
+    return jax.default_backend() == "gpu"
+
+
+def can_interpret() -> bool:
+    """JAX traces with known shapes only."""
+    return False
+
+
 def place(array: Any) -> Any:
     return keras.ops.convert_to_tensor(array, array.dtype.name)
 
@@ -19,13 +28,25 @@ def jit(function: Callable[..., T]) -> Callable[..., T]:
     return jax.jit(function)
 
 
+def interpret(function: Callable[..., T], shapes: Any) -> Callable[..., T]:
+    return function
+
+
+def fused(function: Callable[..., T]) -> Callable[..., T]:
+    return function
+
+
 def grad(function: Callable[[Any], Any], at: Any) -> tuple[Any, Any]:
     value, pull_back = jax.vjp(function, at)
     return value, pull_back(jax.numpy.ones_like(value))[0]
 
 
-def vmap(function: Callable[[Any], T], elements: Any) -> T:
-    return jax.vmap(function)(elements)
+def split(rows: Any, sizes: Sequence[Any]) -> list[Any]:
+    return list(jax.lax.split(rows, sizes, axis=1))
+
+
+def take(values: Any, places: Any, axis: int = 0) -> Any:
+    return jax.numpy.take(values, places, axis=axis, mode="clip")
 
 
 def while_loop(condition: Callable[[T], Any], body: Callable[[T], T], carry: T) -> T:

@@ -1,11 +1,30 @@
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar, copy_context
+from functools import cache
 from typing import Any, TypeVar
 
+import keras
+import numpy as np
 import tensorflow as tf
 
 T = TypeVar("T")
 
 OutOfMemory: type[Exception] = tf.errors.ResourceExhaustedError
+
+# Otherwise a session takes the threads of whatever ran first.
+os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"
+
+_is_interpreted = ContextVar("is_interpreted", default=False)
+
+
+def has_gpu() -> bool:
+    return bool(tf.config.list_logical_devices("GPU"))
+
+
+def can_interpret() -> bool:
+    """A GPU would wait for the host at every operation."""
+    return not has_gpu()
 
 
 def place(array: Any) -> Any:
@@ -17,20 +36,50 @@ def place(array: Any) -> Any:
 
 
 def jit(function: Callable[..., T]) -> Callable[..., T]:
-    """Traces first, where XLA is not in sight, and compiles that trace.
+    return tf.function(function, jit_compile=True, autograph=False)
 
-    Under XLA `vectorized_map` makes a function of its own, and the gradient of a concatenation across that
-    border turns the data into compile-time constants.
-    """
-    traced, programs = tf.function(function, autograph=False), dict[Any, Callable[..., T]]()
+
+def interpret(
+    function: Callable[..., T], shapes: Callable[..., Sequence[tuple[int | None, ...]]]
+) -> Callable[..., T]:
+    """Runs as a graph, without XLA. `shapes` gives that of each argument, with None for any length."""
+    session = _session()
+    traces: dict[tuple[tf.TensorSpec, ...], tuple[list[Any], T]] = {}
+
+    def trace(arguments: Any, specs: Sequence[tf.TensorSpec]) -> tuple[list[Any], T]:
+        _is_interpreted.set(True)
+        with session.graph.as_default():
+            inputs = [tf.compat.v1.placeholder(spec.dtype, spec.shape) for spec in specs]
+            return inputs, function(*keras.tree.pack_sequence_as(arguments, inputs))
 
     def call(*arguments: Any) -> T:
-        trace = traced.get_concrete_function(*arguments)
-        if trace not in programs:
-            programs[trace] = tf.function(lambda *each: trace(*each), jit_compile=True, autograph=False)
-        return programs[trace](*arguments)
+        leaves = [np.asarray(memoryview(each)) for each in keras.tree.flatten(arguments)]
+        specs = tuple(map(tf.TensorSpec, shapes(*arguments), (each.dtype for each in leaves)))
+        if specs not in traces:
+            traces[specs] = copy_context().run(trace, arguments, specs)
+        inputs, outputs = traces[specs]
+        return session.run(outputs, dict(zip(inputs, leaves, strict=True)))
 
     return call
+
+
+@cache
+def _session() -> tf.compat.v1.Session:
+    """Its operations are too small to share out: each takes one core, and independent ones run side by side.
+
+    Only a session can have threads of its own.
+    """
+    return tf.compat.v1.Session(
+        graph=tf.Graph(), config=tf.compat.v1.ConfigProto(intra_op_parallelism_threads=1)
+    )
+
+
+def fused(function: Callable[..., T]) -> Callable[..., T]:
+    """Compiled by itself within an interpreted graph: for a formula whose shapes most tables share."""
+    return _compiled_once(function) if _is_interpreted.get() else function
+
+
+_compiled_once = cache(jit)
 
 
 def grad(function: Callable[[Any], Any], at: Any) -> tuple[Any, Any]:
@@ -41,8 +90,14 @@ def grad(function: Callable[[Any], Any], at: Any) -> tuple[Any, Any]:
     return value, tape.gradient(value, at, unconnected_gradients="zero")
 
 
-def vmap(function: Callable[[Any], T], elements: Any) -> T:
-    return tf.vectorized_map(function, elements, fallback_to_while_loop=False)
+def split(rows: Any, sizes: Sequence[Any]) -> list[Any]:
+    """Each row into parts of these sizes, which may be tensors."""
+    return tf.split(rows, list(sizes), axis=1)
+
+
+def take(values: Any, places: Any, axis: int = 0) -> Any:
+    """Without the operations that `keras.ops.take` spends on negative places."""
+    return tf.gather(values, places, axis=axis)
 
 
 def while_loop(condition: Callable[[T], Any], body: Callable[[T], T], carry: T) -> T:

@@ -12,7 +12,21 @@ from contextvars import ContextVar
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
-__all__ = ["Tensor", "Tree", "backend", "choose", "dot", "for_each_network", "is_used", "ops", "using"]
+__all__ = [
+    "Tensor",
+    "Tree",
+    "as_float",
+    "backend",
+    "choose",
+    "count_parts",
+    "dot",
+    "for_each_network",
+    "is_known",
+    "is_used",
+    "larger",
+    "ops",
+    "using",
+]
 
 T = TypeVar("T")
 Tensor = Any
@@ -60,6 +74,25 @@ else:
 def is_used(hyperparameter: Tensor) -> bool:
     """False only where it is 0 for every network, which is known before the program is compiled."""
     return not (isinstance(hyperparameter, float) and hyperparameter == 0)
+
+
+def is_known(size: Tensor) -> bool:
+    """A size is a tensor in a program that serves tables of many sizes."""
+    return isinstance(size, int)
+
+
+def as_float(size: Tensor) -> Tensor:
+    return float(size) if is_known(size) else ops.cast(size, "float32")
+
+
+def larger(first: Tensor, second: Tensor) -> Tensor:
+    """Of two sizes. It is known if both are."""
+    return max(first, second) if is_known(first) and is_known(second) else ops.maximum(first, second)
+
+
+def count_parts(total: Tensor, size: Tensor) -> Tensor:
+    """How many parts of this size it takes to hold the total."""
+    return (total + size - 1) // size
 
 
 def choose(condition: Tensor, chosen: T, otherwise: T) -> T:

@@ -10,10 +10,27 @@ from keras import ops
 from numpy.typing import NDArray
 
 from .. import backend
-from ..core.tensors import Tensor
+from ..core.tensors import Tensor, count_parts, is_known
 from ..methods.randomness import shuffled
 
 T = TypeVar("T")
+
+SPARE_CELLS = 2**23
+FEWEST_PLACES = 64
+FEWEST_ROWS_IN_A_CHUNK = 128
+
+
+def capacity(rows: int, width: int) -> int:
+    """What arrays of this many rows are padded to, so that tables of about their size share a program.
+
+    It is a power of 4, or a step on a finer scale where that would waste much memory.
+    """
+    bits = (max(rows, FEWEST_PLACES) - 1).bit_length()
+    for places in (2 ** (bits + bits % 2), 2**bits):
+        if (places - rows) * width <= SPARE_CELLS:
+            return places
+    step = 2 ** (bits - 4)
+    return count_parts(rows, step) * step
 
 
 class Examples(NamedTuple):
@@ -22,58 +39,76 @@ class Examples(NamedTuple):
     by_fold: Tensor = np.zeros((0, 0), np.float32)
     """[folds × rows, f]: more features, which come first and differ between the folds. With any, an index
     counts on through the folds, so that a network's list of rows also tells which fold's it gets."""
+    count: Tensor = np.int32(0)
+    """Of the rows, without the padding. `placed` sets it."""
 
     @property
     def are_on_host(self) -> bool:
         return isinstance(self.features, np.ndarray)
 
     def placed(self, dtype: str) -> "Examples":
-        """On the device if they fit there."""
+        """On the device, and padded, if they fit there."""
+        rows = len(self.targets)
+        places = capacity(rows, sum(each.size for each in self[:3]) // rows)
+
+        def padded(values: NDArray[Any]) -> Tensor:
+            spare = (places - rows) * (len(values) // rows)
+            return backend.place(np.pad(values.astype(dtype, copy=False), [(0, spare), (0, 0)]))
+
         try:
-            return Examples(*(ops.cast(backend.place(each), dtype) for each in self))
+            return Examples(*map(padded, self[:3]), count=backend.place(np.array(rows, np.int32)))
         except backend.OutOfMemory:
-            return self
+            return self._replace(count=np.int32(rows))
 
     def take(self, index: Tensor, dtype: str) -> "Examples":
         def gather(values: Tensor, places: Tensor) -> Tensor:
             if self.are_on_host:
                 return ops.cast(backend.place(values[ops.convert_to_numpy(places)]), dtype)
-            return ops.take(values, places, axis=0)
+            return backend.take(values, places)
 
-        if not self.by_fold.shape[1]:
+        if self.by_fold.shape[1] == 0:
             return Examples(gather(self.features, index), gather(self.targets, index))
-        rows = index % self.targets.shape[0]
+        rows = index % self.count
         parts = [gather(self.by_fold, index), gather(self.features, rows)]
         return Examples(ops.concatenate(parts, axis=-1), gather(self.targets, rows))
 
 
 class RowLists(NamedTuple):
-    """Each network's rows, [K, n], or [1, n] if they share them. Shorter lists are padded with weight 0."""
+    """Each network's rows, [K, places], or [1, places] if they share them. The padding has weight 0."""
 
     index: Tensor
     weight: Tensor
-    """With a mean of 1 along each list."""
+    """With a mean of 1 over the first `length` places."""
     count: Tensor
+    """Of each list's own rows."""
+    length: Tensor
+    """The longest list's."""
 
     @classmethod
-    def of(cls, lists: Sequence[NDArray[np.intp]], weights: NDArray[Any] | None, dtype: str) -> Self:
+    def of(
+        cls, lists: Sequence[NDArray[np.intp]], weights: NDArray[Any] | None, dtype: str, table_rows: int = 0
+    ) -> Self:
+        """With `table_rows`, the places depend on that and not on how the table was split."""
         if all(rows is lists[0] for rows in lists):
             lists = lists[:1]
         count = np.array([[len(rows)] for rows in lists])
-        index = np.array([np.resize(rows, count.max()) for rows in lists], np.int32)
-        given = 1.0 if weights is None else weights[index % len(weights)]
-        weight = np.where(np.arange(count.max()) < count, given, 0.0)
-        if weight.size:
-            weight /= weight.mean(axis=1, keepdims=True)
-        return cls(*map(ops.convert_to_tensor, (index, weight.astype(dtype), count.astype(dtype))))
+        length = int(count.max())
+        places = capacity(max(length, table_rows), 4 * len(lists)) if length else 0
+        index = np.array([np.resize(rows.astype(np.int32), places) for rows in lists])
+        weight = np.zeros(index.shape, dtype)
+        for rows, shares in zip(lists, weight, strict=True):
+            given = np.ones(len(rows)) if weights is None else weights[rows % len(weights)]
+            shares[: len(rows)] = given * length / given.sum()
+        return cls(*map(backend.place, (index, weight, count.astype(dtype), np.array(length, np.int32))))
 
-    def shuffled(self, key: Tensor, start: Tensor, size: int) -> "RowLists":
+    def shuffled(self, key: Tensor, start: Tensor, size: Tensor) -> "RowLists":
         """`size` places from `start` on in the order that `key` gives, for each network."""
-        lists, length = self.index.shape
-        places = shuffled(key, ops.minimum(start + ops.arange(size, dtype="int32"), length - 1), length)
-        places += np.arange(lists, dtype=np.int32)[:, None] * length
-        index, weight = (ops.take(ops.reshape(each, (-1,)), places, axis=0) for each in self[:2])
-        return RowLists(index, weight, self.count)
+        lists, places = ops.shape(self.index)
+        positions = ops.minimum(start + ops.arange(size, dtype="int32"), self.length - 1)
+        chosen = backend.fused(shuffled)(key, positions, self.length)
+        chosen += ops.arange(lists, dtype="int32")[:, None] * places
+        index, weight = (backend.take(ops.reshape(each, (-1,)), chosen) for each in self[:2])
+        return self._replace(index=index, weight=weight)
 
 
 class Chunk(NamedTuple):
@@ -90,36 +125,54 @@ class Batch:
 
     examples: Examples
     rows: RowLists
-    size: int
+    size: Tensor
     start: Tensor
     count: Tensor
 
-    @classmethod
-    def whole(cls, examples: Examples, rows: RowLists) -> Self:
-        return cls(examples, rows, rows.index.shape[1], 0, rows.index.shape[1])
-
-    def sum(self, function: Callable[[Chunk], T], zero: T, most_rows: int) -> T:
+    def sum(self, function: Callable[[Chunk], T], zero: T, most_rows: Tensor | None) -> T:
         """Add `function` up over chunks, so that memory does not grow with the batch."""
-        chunks = -(-self.size // most_rows)
-        size = -(-self.size // chunks)
-        if chunks == 1:
+        size = self.size if most_rows is None else self._chunk_size(most_rows)
+        if size is self.size:
             return function(self._chunk(0, size))
+        # A GPU would wait for the host to tell whether there is another chunk.
+        chunks = count_parts(self.size if backend.has_gpu() else self.count, size)
         return add_up(lambda chunk: function(self._chunk(chunk * size, size)), chunks, zero)
 
-    def _chunk(self, offset: Tensor, size: int) -> Chunk:
-        index, weight = self.rows[:2]
+    def _chunk_size(self, most_rows: Tensor) -> Tensor:
+        if not is_known(self.size) or self.size <= most_rows:
+            return self.size
+        return count_parts(self.size, count_parts(self.size, most_rows))
+
+    def _chunk(self, offset: Tensor, size: Tensor) -> Chunk:
         within = ops.arange(size, dtype="int32") + offset
-        if size < index.shape[1]:
-            places = ops.minimum(within + self.start, index.shape[1] - 1)
-            index, weight = ops.take(index, places, axis=1), ops.take(weight, places, axis=1)
+        places = ops.minimum(within + self.start, ops.shape(self.rows.index)[1] - 1)
+        index, weight = (backend.take(each, places, axis=1) for each in self.rows[:2])
         shares = weight * ops.cast(within < self.count, weight.dtype) / ops.cast(self.count, weight.dtype)
-        features, targets, _ = self.examples.take(index, weight.dtype)
-        return Chunk(features, targets, shares, offset)
+        taken = self.examples.take(index, weight.dtype)
+        return Chunk(taken.features, taken.targets, shares, offset)
 
 
-def add_up(term: Callable[[Tensor], T], count: int, zero: T) -> T:
-    def add(carry: tuple[Tensor, T]) -> tuple[Tensor, T]:
-        number, total = carry
-        return number + 1, keras.tree.map_structure(ops.add, total, term(number))
+class WholeBatch(Batch):
+    """All rows of the lists. Most of their places may be padding, which small chunks leave out."""
 
-    return backend.while_loop(lambda carry: carry[0] < count, add, (ops.zeros((), "int32"), zero))[1]
+    @classmethod
+    def of(cls, examples: Examples, rows: RowLists) -> Self:
+        return cls(examples, rows, ops.shape(rows.index)[1], 0, rows.length)
+
+    def _chunk_size(self, most_rows: Tensor) -> Tensor:
+        if not is_known(self.size):
+            return ops.minimum(self.count, most_rows)
+        if not backend.has_gpu():
+            most_rows = min(most_rows, max(self.size // 16, FEWEST_ROWS_IN_A_CHUNK))
+        return super()._chunk_size(most_rows)
+
+
+def add_up(term: Callable[[Tensor], T], count: Tensor, zero: T) -> T:
+    return repeat(count, lambda number, total: keras.tree.map_structure(ops.add, total, term(number)), zero)
+
+
+def repeat(count: Tensor, body: Callable[[Tensor, T], T], carry: T) -> T:
+    def turn(numbered: tuple[Tensor, T]) -> tuple[Tensor, T]:
+        return numbered[0] + 1, body(*numbered)
+
+    return backend.while_loop(lambda numbered: numbered[0] < count, turn, (ops.zeros((), "int32"), carry))[1]

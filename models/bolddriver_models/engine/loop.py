@@ -1,15 +1,16 @@
-"""The training loop, as pure functions of the state that XLA compiles whole."""
+"""The training loop, as pure functions of the state."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, get_args
 
+import keras
 from keras import ops
 
 from bolddriver_answers.outcomes import StopReason
 
 from .. import backend
-from ..core.tensors import Tensor, choose, for_each_network, is_used
+from ..core.tensors import Tensor, choose, count_parts, for_each_network, is_known, is_used
 from ..data.encoding import Image
 from ..methods.callbacks.base import Context, Monitor
 from ..methods.hyperparameters import Hyperparameters
@@ -18,12 +19,14 @@ from ..methods.optimizers.base import Clock
 from ..methods.randomness import derive
 from ..methods.state import RUNNING, Snapshot, State
 from ..model.architecture import Architecture
-from .batches import Batch, Examples, RowLists
+from .batches import Batch, Examples, RowLists, WholeBatch, repeat
 from .curvature import CurvedObjective
-from .networks.network import network_of
+from .networks.network import Network
 from .noise import NoiseSource
 
 SHUFFLED_AT_ONCE = 2**15
+SHUFFLED_AT_ONCE_IF_INTERPRETED = 2**11
+STEPS_AT_ONCE_ON_A_GPU = 8
 ORDER, STEPS, NOISE, OPTIMIZER = range(4)
 """Separate streams of random numbers."""
 
@@ -36,7 +39,8 @@ class Blueprint:
     loss: Loss
     hyperparameters: Hyperparameters
     """Without their floats."""
-    batch_size: int
+    batch_size: Tensor | None
+    """None for all rows."""
     image: Image | None
     classifies: bool
     networks_per_model: int
@@ -67,20 +71,21 @@ class Loop:
         self.blueprint = blueprint
         self.inputs = inputs
         self.dtype = blueprint.architecture.dtype
-        self.network = network_of(blueprint.architecture)
+        self.network = Network(blueprint.architecture)
         self.hyperparameters = blueprint.hyperparameters.with_floats(inputs.floats)
         self.optimizer = self.hyperparameters.optimizer.for_kernels(self.network.hidden_kernels)
         self.callbacks = self.hyperparameters.callbacks
-        whole = Batch.whole(inputs.examples, inputs.train)
-        input_masks = inputs.input_masks if inputs.input_masks.shape[1] else None
+        whole = WholeBatch.of(inputs.examples, inputs.train)
+        input_masks = None if inputs.input_masks.shape[1] == 0 else inputs.input_masks
         self.objective = CurvedObjective(
             self.network, blueprint.loss, whole, self.hyperparameters.penalty, input_masks=input_masks
         )
         rate = ops.zeros_like(inputs.epochs, self.dtype) + self.hyperparameters.learning_rate
         self.context = Context(self.objective, self.optimizer, rate, inputs.epochs)
-        self.rows = inputs.train.index.shape[1]
-        self.validates = inputs.validation.index.shape[1] > 0
-        self.steps_per_epoch = -(-self.rows // blueprint.batch_size)
+        self.rows = inputs.train.length
+        self.validates = inputs.validation.index.shape[1] != 0
+        self.takes_all_rows = blueprint.batch_size is None
+        self.steps_per_epoch = 1 if self.takes_all_rows else count_parts(self.rows, blueprint.batch_size)
 
     def start(self, weights: Tensor) -> State:
         initial = Snapshot(weights, for_each_network(weights, 0, "int32"))
@@ -123,7 +128,7 @@ class Loop:
         def go_on(carry: Carry) -> Carry:
             before, history, steps_left = carry
             key = derive(self.inputs.key, before.epoch)
-            if self.steps_per_epoch == 1:
+            if self.takes_all_rows:
                 return end_epoch(
                     Carry(self._step(before, key, self.objective.batch), history, steps_left - 1)
                 )
@@ -138,7 +143,10 @@ class Loop:
     def _mini_batches(self, state: State, key: Tensor, steps: Tensor) -> State:
         """Shuffle the epoch's next rows, and step through them."""
         size = self.blueprint.batch_size
-        batches = min(self.steps_per_epoch, -(-SHUFFLED_AT_ONCE // size))
+        if is_known(size):
+            batches = count_parts(min(self.inputs.train.index.shape[1] // 4, SHUFFLED_AT_ONCE), size)
+        else:
+            batches = count_parts(SHUFFLED_AT_ONCE_IF_INTERPRETED, size)
         window = self.inputs.train.shuffled(derive(key, ORDER), state.step * size, batches * size)
         end = ops.minimum(state.step + ops.minimum(steps, batches), self.steps_per_epoch)
         return self.step_through(state, key, window, end)
@@ -151,7 +159,12 @@ class Loop:
             count = ops.minimum(size, self.rows - now.step * size)
             return self._step(now, key, Batch(self.inputs.examples, window, size, start, count))
 
-        return backend.while_loop(lambda now: now.step < end, step, state)
+        def step_unless_done(_: Tensor, now: State) -> State:
+            return keras.tree.map_structure(partial(ops.where, now.step < end), step(now), now)
+
+        # A GPU waits for the host at each turn of a loop, unless the count of turns is fixed.
+        steps = partial(repeat, STEPS_AT_ONCE_ON_A_GPU, step_unless_done) if backend.has_gpu() else step
+        return backend.while_loop(lambda now: now.step < end, steps, state)
 
     def _step(self, state: State, key: Tensor, batch: Batch) -> State:
         key = derive(derive(key, STEPS), state.step)
@@ -161,7 +174,7 @@ class Loop:
         )
         objective = replace(self.objective, batch=batch, noise=noise)
         state, point = self.optimizer.step(objective, state, Clock(state.epoch, derive(key, OPTIMIZER)))
-        share = ops.cast(batch.count, self.dtype) / self.rows
+        share = ops.cast(batch.count, self.dtype) / ops.cast(self.rows, self.dtype)
         return state._replace(
             step=state.step + 1,
             loss_sum=state.loss_sum + share * point.loss,
@@ -183,7 +196,8 @@ class Loop:
         result = self.optimizer.result(state.weights, state.memory)
         state = state.stop(~ops.isfinite(ops.sum(result * 0, axis=1, keepdims=True)), StopReason.DIVERGED)
         if self.validates:
-            judge = replace(self.objective, batch=Batch.whole(self.inputs.examples, self.inputs.validation))
+            held_out = WholeBatch.of(self.inputs.examples, self.inputs.validation)
+            judge = replace(self.objective, batch=held_out)
             logs["validation_loss"], logs["validation_accuracy"] = judge.loss_and_accuracy(result)
         scores = {name: self._model_mean(value) for name, value in logs.items() if name in get_args(Monitor)}
         for place, callback in enumerate(self.callbacks):

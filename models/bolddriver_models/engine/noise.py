@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from keras import ops
 
+from .. import backend
 from ..core.tensors import Tensor, is_used
 from ..data.encoding import Image
 from ..methods.hyperparameters import Noise
@@ -25,19 +25,26 @@ class NoiseSource:
         """The features to train on, and a mask for each hidden layer if there is dropout."""
         key = derive(self.key, chunk.start)
         features = chunk.features
-        _, rows, width = features.shape
+        _, rows, width = ops.shape(features)
         dtype = self.architecture.dtype
         if self.image and self.noise.distortion:
             features = distort(features, self.image, self.noise.distortion, derive(key, 0))
         if is_used(self.noise.inputs):
-            is_number = (np.arange(width) < width - self.architecture.embedded).astype(dtype)
+            is_number = ops.cast(ops.arange(width, dtype="int32") < width - self.architecture.embedded, dtype)
             features += (
                 normal(derive(key, 1), (rows, width), dtype) * self.noise.inputs[:, :, None] * is_number
             )
-        masks = []
-        if is_used(self.noise.dropout):
-            dropout = self.noise.dropout[:, :, None]
-            for layer, units in enumerate(self.architecture.hidden):
-                kept = uniform(derive(key, 2 + layer), (rows, units), dtype) > 2 * dropout - 1
-                masks.append(ops.cast(kept, dtype) * (1 / (1 - dropout)))
-        return features, masks
+        if not is_used(self.noise.dropout):
+            return features, []
+        return features, backend.fused(_dropout_masks)(
+            key, self.noise.dropout, rows, self.architecture.hidden
+        )
+
+
+def _dropout_masks(key: Tensor, dropout: Tensor, rows: Tensor, hidden: tuple[int, ...]) -> list[Tensor]:
+    dropout = dropout[:, :, None]
+    masks = []
+    for layer, units in enumerate(hidden):
+        kept = uniform(derive(key, 2 + layer), (rows, units), dropout.dtype) > 2 * dropout - 1
+        masks.append(ops.cast(kept, dropout.dtype) * (1 / (1 - dropout)))
+    return masks

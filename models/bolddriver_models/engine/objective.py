@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from keras import ops
 
 from .. import backend
-from ..core.tensors import Tensor, dot, for_each_network, is_used
+from ..core.tensors import Tensor, dot, for_each_network, is_used, larger
 from ..methods.hyperparameters import Penalty
 from ..methods.losses.base import Loss
 from ..methods.state import Point
@@ -15,6 +15,8 @@ from .noise import NoiseSource
 
 CHUNK_CELLS = 2**20
 """Activations at once: enough to keep the cores busy, and few enough to stay in their cache."""
+CHUNK_CELLS_ON_A_GPU = 2**26
+"""There only memory sets a limit, and each chunk costs a launch of every kernel."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,11 @@ class BatchObjective:
         logits = self.network.logits(weights, self._masked(features), masks)
         return self.loss.total(logits, chunk.targets, chunk.shares)
 
-    def chunk_rows(self, networks: int) -> int:
+    def chunk_rows(self, networks: int) -> Tensor | None:
         if not self.loss.additive:
-            return self.batch.size
-        return max(256, CHUNK_CELLS // (networks * self.network.architecture.activations))
+            return None
+        cells = CHUNK_CELLS_ON_A_GPU if backend.has_gpu() else CHUNK_CELLS
+        return larger(256, cells // (networks * self.network.architecture.activations))
 
     def _masked(self, features: Tensor) -> Tensor:
         return features if self.input_masks is None else features * self.input_masks[:, None]

@@ -1,10 +1,10 @@
 """The host's side of the loop: it calls the compiled program for a moment at a time."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import keras
@@ -16,7 +16,7 @@ from bolddriver_answers.outcomes import ErrorCode, StopReason
 
 from .. import backend
 from ..core.errors import TrainingError
-from ..core.tensors import Tensor
+from ..core.tensors import Tensor, count_parts
 from ..data.encoding import Image
 from ..data.splits import Fold
 from ..methods.callbacks.early_stopping import KeepBest
@@ -27,10 +27,9 @@ from ..model.architecture import Architecture
 from .batches import Examples, RowLists
 from .log import EpochLog
 from .loop import Blueprint, Inputs, Loop
-from .streaming import StreamingLoop
+from .programs import program_for
 
 SECONDS_PER_CALL = 0.2
-HISTORY_ENTRIES_PER_CALL = 2048
 ANY_NUMBER_OF_STEPS = 2**30
 
 
@@ -69,34 +68,33 @@ class Run:
         dtype = architecture.dtype
         self._keeps_best = _tracks_best(networks[0].hyperparameters)
         hyperparameters = [_with_best_epoch(network) for network in networks]
-        self._inputs = Inputs(
-            examples,
-            train=RowLists.of([network.fold.train for network in networks], row_weights, dtype),
-            validation=RowLists.of([network.fold.validation for network in networks], row_weights, dtype),
-            key=_column([network.key for network in networks], "uint32"),
-            epochs=_column([network.epochs for network in networks], "int32"),
-            floats=stack_floats(hyperparameters, dtype),
-            input_masks=_input_masks(networks, dtype),
-        )
-        rows = self._inputs.train.index.shape[1]
+        rows = max(len(network.fold.train) for network in networks)
+        batch_size = batch_size if batch_size and batch_size < rows else None
+        self._steps_per_epoch = count_parts(rows, batch_size or rows)
         blueprint = Blueprint(
             architecture,
             loss,
             hyperparameters[0].with_floats({}),
-            min(batch_size or rows, rows),
+            batch_size,
             image,
             classifies,
             networks_per_model,
         )
-        self._loop = Loop(blueprint, self._inputs)
-        self.state = self._loop.start(
-            ops.convert_to_tensor(np.array([each.weights for each in networks], dtype))
-        )
-        if examples.are_on_host:
-            self._program: Program = partial(_advance, StreamingLoop, blueprint)
-        else:
-            shapes = keras.tree.map_structure(lambda each: each.shape, self._inputs)
-            self._program = _compiled(blueprint, str(shapes))
+        with advice_on_memory():
+            lists_of = partial(RowLists.of, weights=row_weights, dtype=dtype, table_rows=int(examples.count))
+            self._inputs = Inputs(
+                examples,
+                train=lists_of([network.fold.train for network in networks]),
+                validation=lists_of([network.fold.validation for network in networks]),
+                key=_column([network.key for network in networks], "uint32"),
+                epochs=_column([network.epochs for network in networks], "int32"),
+                floats=stack_floats(hyperparameters, dtype),
+                input_masks=_input_masks(networks, dtype),
+            )
+            self._loop = Loop(blueprint, self._inputs)
+            self.state = self._loop.start(backend.place(np.array([each.weights for each in networks], dtype)))
+        steps = self._steps_per_epoch * max(network.epochs for network in networks)
+        self._program = program_for(blueprint, self._inputs, steps)
         self._steps_per_call = 0
         self._seconds_into_epoch = 0.0
 
@@ -123,7 +121,7 @@ class Run:
         epochs = self.epoch - epoch
         seconds = time.perf_counter() - started
 
-        if taken := epochs * self._loop.steps_per_epoch + int(self.state.step) - step:
+        if taken := epochs * self._steps_per_epoch + int(self.state.step) - step:
             stopwatch.training += seconds
             self._steps_per_call = max(1, min(int(taken * SECONDS_PER_CALL / seconds), 50 * taken))
         else:
@@ -140,7 +138,7 @@ class Run:
         )
 
     def steps_until(self, epoch: int) -> int:
-        steps = (epoch - self.epoch) * self._loop.steps_per_epoch - int(self.state.step)
+        steps = (epoch - self.epoch) * self._steps_per_epoch - int(self.state.step)
         return min(steps, ANY_NUMBER_OF_STEPS)
 
     def kept(self) -> Snapshot:
@@ -165,7 +163,7 @@ class Run:
     def _durations(self, epochs: int, first_step: int, seconds_per_step: float) -> list[float]:
         """Of the epochs that a call finished. The first may have begun in earlier calls."""
         earlier = self._seconds_into_epoch - seconds_per_step * first_step
-        durations = [seconds_per_step * self._loop.steps_per_epoch] * epochs
+        durations = [seconds_per_step * self._steps_per_epoch] * epochs
         self._seconds_into_epoch = seconds_per_step * int(self.state.step)
         if epochs:
             durations[0] += earlier
@@ -212,19 +210,3 @@ def _with_best_epoch(network: NetworkSetup) -> Hyperparameters:
     if _tracks_best(asked) or not len(network.fold.validation):
         return asked
     return replace(asked, callbacks=(*asked.callbacks, KeepBest()))
-
-
-Program = Callable[[Inputs, State, Tensor], tuple[State, Tensor]]
-
-
-@lru_cache(maxsize=16)
-def _compiled(blueprint: Blueprint, shapes: str) -> Program:
-    """`shapes` is in the key so that each entry holds one compiled program, and the cache is bounded."""
-    return backend.jit(lambda inputs, state, steps: _advance(Loop, blueprint, inputs, state, steps))
-
-
-def _advance(
-    loop: type[Loop], blueprint: Blueprint, inputs: Inputs, state: State, steps: Tensor
-) -> tuple[State, Tensor]:
-    room = max(32, HISTORY_ENTRIES_PER_CALL // state.weights.shape[0])
-    return loop(blueprint, inputs).advance(state, steps, room)

@@ -13,7 +13,7 @@ from bolddriver_tables.table import Table
 from .. import backend
 from ..core.tensors import Tensor
 from ..data.prepared import TrainingData, prepare_unchanged
-from ..engine.batches import Batch, Examples, RowLists
+from ..engine.batches import Examples, RowLists, WholeBatch
 from ..engine.networks.network import Network, network_of
 from ..engine.objective import BatchObjective
 from ..methods.hyperparameters import Penalty
@@ -71,7 +71,8 @@ def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Te
     rows = rows._replace(count=ops.zeros_like(rows.count) + stored.card.metrics.train.rows)
 
     def value(examples: Examples, rows: RowLists, weights: Tensor) -> Tensor:
-        return BatchObjective(network, spec.build_loss(), Batch.whole(examples, rows), penalty).value(weights)
+        batch = WholeBatch.of(examples, rows)
+        return BatchObjective(network, spec.build_loss(), batch, penalty).value(weights)
 
     examples = Examples(data.features, data.targets(spec.dtype)).placed(spec.dtype)
     return partial(backend.jit(value), examples, rows)

@@ -43,7 +43,7 @@ def normal(key: Tensor, shape: tuple[int, ...], dtype: str) -> Tensor:
     return ops.erfinv(uniform(key, shape, dtype)) * math.sqrt(2)
 
 
-def shuffled(key: Tensor, positions: Tensor, count: int) -> Tensor:
+def shuffled(key: Tensor, positions: Tensor, count: Tensor) -> Tensor:
     """Where a random permutation of range(count) sends these positions, without ever listing it.
 
     This is the swap-or-not shuffle of Hoang, Morris and Rogaway (2012).
@@ -57,5 +57,5 @@ def shuffled(key: Tensor, positions: Tensor, count: int) -> Tensor:
         swaps = ops.cast(derive(secret, ops.maximum(places, partners)), "int32") < 0
         return turn + 1, ops.where(swaps, partners, places)
 
-    start = ops.zeros((), "int32"), ops.broadcast_to(positions, (key.shape[0], positions.shape[0]))
+    start = ops.zeros((), "int32"), ops.broadcast_to(positions, (key.shape[0], ops.shape(positions)[0]))
     return backend.while_loop(lambda carry: carry[0] < SHUFFLE_ROUNDS, swap_or_not, start)[1]

@@ -1,11 +1,12 @@
 """A network's shape: the one formula for its size, whether estimated or real."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Self
 
-from ..core.tensors import Tensor
+from ..core.tensors import Tensor, as_float
 from ..data.constants import CONSTANTS, Constants
 from ..data.encoding import Encoding
 from ..spec import Spec
@@ -70,8 +71,12 @@ class Architecture:
         return shapes
 
     @property
+    def sizes(self) -> list[int]:
+        return [math.prod(shape) for shape in self.shapes.values()]
+
+    @property
     def size(self) -> int:
-        return sum(map(math.prod, self.shapes.values()))
+        return sum(self.sizes)
 
     @property
     def gains(self) -> dict[str, float]:
@@ -83,14 +88,22 @@ class Architecture:
             "bias": self.constants.bias_gain,
             "embeddings": self.constants.embedding_gain,
         }
-        return {name: fixed.get(name.split("_")[0], shape[0] ** -0.5) for name, shape in self.shapes.items()}
+        return {
+            name: fixed.get(name.split("_")[0], as_float(shape[0]) ** -0.5)
+            for name, shape in self.shapes.items()
+        }
 
     def variables(self, weights: Tensor, xp: Any) -> dict[str, Tensor]:
         """From flat weights, each with K first and with the gains folded in. `xp` is `numpy` or `ops`."""
-        *starts, _ = accumulate(map(math.prod, self.shapes.values()))
-        parts = zip(self.shapes.items(), xp.split(weights, starts, axis=1), strict=True)
-        values = {name: xp.reshape(part, (weights.shape[0], *shape)) for (name, shape), part in parts}
-        if self.rescaled:
-            values = {name: values[name] * gain for name, gain in self.gains.items()}
-            values["kernel_0"] *= 1 + values.pop("scale_0")
-        return values
+        *starts, _ = accumulate(self.sizes)
+        return self.variables_from_parts(xp.split(weights, starts, axis=1), xp)
+
+    def variables_from_parts(self, parts: Sequence[Tensor], xp: Any) -> dict[str, Tensor]:
+        """From flat weights that are split already."""
+        named = zip(self.shapes.items(), parts, strict=True)
+        values = {name: xp.reshape(part, (part.shape[0], *shape)) for (name, shape), part in named}
+        if not self.rescaled:
+            return values
+        gains = self.gains
+        gains["kernel_0"] *= 1 + values.pop("scale_0") * gains["scale_0"]
+        return {name: value * gains[name] for name, value in values.items()}

@@ -39,7 +39,7 @@ class Loss:
 
     def is_right(self, logits: Tensor, targets: Tensor) -> Tensor:
         """[K, rows]: whether the likeliest class is the true one."""
-        if logits.shape[2] == 1:
+        if targets.shape[2] == 1:
             return ops.equal(logits[:, :, 0] > 0, targets[:, :, 0] > 0.5)
         if self.activation == "linear":
             logits = ops.clip(logits, 1e-7, 1.0)

@@ -27,6 +27,11 @@ class Kernel(NamedTuple):
 
 @dataclass(frozen=True)
 class Optimizer(Generic[Memory]):
+    @property
+    def suits_interpreting(self) -> bool:
+        """Whether its steps gain little from compiling, and its formula takes sizes that are tensors."""
+        return False
+
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         """For a network whose hidden layers have these. Most optimizers take all weights alike."""
         return self

@@ -2,7 +2,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from ...core.settings import Positive
-from ...core.tensors import Tensor, ops
+from ...core.tensors import Tensor, as_float, backend, larger, ops
 from ..state import Point
 from .adam import Adam, AdamRule, Moments
 from .base import Clock, Kernel
@@ -31,31 +31,41 @@ class MuonRule(AdamRule):
     kernel_rate: Tensor
     kernels: tuple[Kernel, ...] = ()
 
+    @property
+    def suits_interpreting(self) -> bool:
+        return True
+
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         return replace(self, kernels=kernels)
 
     def update(self, point: Point, rate: Tensor, memory: Moments, clock: Clock) -> tuple[Tensor, Moments]:
         by_adam, memory = super().update(point, rate, memory, clock)
         momentum = memory.mean + (point.gradient - memory.mean) * (1 - self.beta_1)
+        networks = momentum.shape[0]
         parts = []
         done = 0
         for start, rows, columns in self.kernels:
             parts.append(by_adam[:, done:start])
             done = start + rows * columns
-            direction = orthogonalize(ops.reshape(momentum[:, start:done], (-1, rows, columns)))
-            length = rate * self.kernel_rate * max(rows, columns) ** 0.5
-            parts.append(-length * ops.reshape(direction, (-1, rows * columns)))
+            length = rate * self.kernel_rate * as_float(larger(rows, columns)) ** 0.5
+            matrices = ops.reshape(momentum[:, start:done], (networks, rows, columns))
+            parts.append(ops.reshape(orthogonalize(matrices, -length), (networks, -1)))
         return ops.concatenate([*parts, by_adam[:, done:]], axis=1), memory
 
 
-def orthogonalize(matrices: Tensor) -> Tensor:
-    """Brings the singular values of [K, a, b] near 1, by the iteration of Newton and Schulz.
+def orthogonalize(matrices: Tensor, length: Tensor) -> Tensor:
+    """Brings the singular values of [K, a, b] near `length`, by the iteration of Newton and Schulz.
 
-    It runs on the Gram matrix of the shorter side, so a tall matrix takes part in only two products.
+    It runs on the Gram matrix of the side that is known to be shorter, so a tall matrix takes part in only
+    two products.
     """
-    if matrices.shape[1] < matrices.shape[2]:
-        return _transposed(orthogonalize(_transposed(matrices)))
-    gram = _transposed(matrices) @ matrices
+    _, rows, columns = matrices.shape
+    if rows is not None and rows < columns:
+        return _transposed(orthogonalize(_transposed(matrices), length))
+    return matrices @ backend.fused(_inverse_root)(_transposed(matrices) @ matrices, length)
+
+
+def _inverse_root(gram: Tensor, length: Tensor) -> Tensor:
     identity = ops.eye(gram.shape[1], dtype=gram.dtype)
     squared_norm = ops.sum(gram * identity, axis=(1, 2), keepdims=True) + 1e-24
     gram /= squared_norm
@@ -65,7 +75,7 @@ def orthogonalize(matrices: Tensor) -> Tensor:
         factor = linear * identity + cubic * gram + quintic * (gram @ gram)
         product = factor if product is None else product @ factor
         gram = factor @ gram @ factor
-    return matrices @ (product * ops.rsqrt(squared_norm))
+    return product * (ops.rsqrt(squared_norm) * length[:, :, None])
 
 
 def _transposed(matrices: Tensor) -> Tensor:

@@ -15,6 +15,10 @@ class WeightDecay(Rule[Memory]):
     rule: Rule[Memory]
     strength: Tensor
 
+    @property
+    def suits_interpreting(self) -> bool:
+        return self.rule.suits_interpreting
+
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         return replace(self, rule=self.rule.for_kernels(kernels))
 
@@ -46,6 +50,10 @@ class Averaging(Rule[Average[Memory]]):
 
     rule: Rule[Memory]
     momentum: Tensor
+
+    @property
+    def suits_interpreting(self) -> bool:
+        return self.rule.suits_interpreting
 
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         return replace(self, rule=self.rule.for_kernels(kernels))

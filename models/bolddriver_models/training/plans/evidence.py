@@ -13,7 +13,7 @@ from bolddriver_answers.outcomes import StopReason
 
 from ... import backend
 from ...core.tensors import Tensor
-from ...engine.batches import Batch, Examples, RowLists
+from ...engine.batches import Examples, RowLists, WholeBatch
 from ...engine.curvature import CurvedObjective
 from ...engine.networks.network import network_of
 from ...engine.run import Run
@@ -22,6 +22,7 @@ from ...methods.hyperparameters import Penalty
 from ...methods.losses.base import Loss
 from ...model.architecture import Architecture
 from ...model.formula import Posterior
+from ...model.layers import forward
 from .base import Plan
 
 STAGES = 20
@@ -99,14 +100,13 @@ class Evidence(Plan[Estimates]):
         return curvature, float(loss[0])
 
     def _last_layer(self, fitted: FittedNetworks, progress: Estimates) -> Posterior:
-        network = fitted.network
-        (variables,) = network.host_variables(fitted.weights)
+        variables = self.architecture.variables(fitted.weights, np)
         train = self.data.folds[0].train
         given = self.data.row_weights
         products: Any = 0.0
         for rows in fitted.chunks(train):
             features = ops.convert_to_tensor(self.data.features_of(0, rows).astype(np.float64))
-            _, seen = network.call(variables, [features], network.model)
+            seen = forward(self.architecture, variables, features[None]).last_input[0]
             basis = np.column_stack([ops.convert_to_numpy(seen), np.ones(len(rows))])
             products += basis.T * (1 if given is None else given[rows] / given[train].mean()) @ basis
         prior = np.diag([progress.l2] * (len(products) - 1) + [0])
@@ -117,7 +117,7 @@ class Evidence(Plan[Estimates]):
 @lru_cache(maxsize=4)
 def _measurer(architecture: Architecture, loss: Loss) -> Callable[..., tuple[Tensor, Tensor]]:
     def measure(examples: Examples, rows: RowLists, weights: Tensor) -> tuple[Tensor, Tensor]:
-        objective = CurvedObjective(network_of(architecture), loss, Batch.whole(examples, rows), Penalty())
+        objective = CurvedObjective(network_of(architecture), loss, WholeBatch.of(examples, rows), Penalty())
         return objective.gauss_newton(weights), objective.value(weights)
 
     return backend.jit(measure)

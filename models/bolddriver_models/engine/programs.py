@@ -1,0 +1,115 @@
+"""The two ways to run the loop, and the choice between them.
+
+XLA compiles a program for one set of shapes, in about two seconds. The default job trains for about as long,
+and its steps are mostly matrix products, which compiling does not speed up. So such a job is interpreted
+instead: one graph, traced with its sizes left open, serves every table.
+
+The two round differently. So the choice follows from the job alone, never from what a worker has at hand.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import keras
+import numpy as np
+
+from .. import backend
+from ..core.tensors import Tensor, Tree
+from ..methods.state import State
+from .loop import Blueprint, Inputs, Loop
+from .streaming import StreamingLoop
+
+Program = Callable[[Inputs, State, Tensor], tuple[State, Tensor]]
+"""`Loop.advance`"""
+Shape = tuple[int | None, ...]
+
+HISTORY_ENTRIES_PER_CALL = 2048
+LARGEST_INTERPRETED_BATCH = 2048
+
+# What interpreting adds to a step is counted in passes over one value, and so is the price of compiling.
+PASSES_FOR_A_STEP = 1e6
+PASSES_FOR_A_WEIGHT = 16
+PASSES_FOR_AN_ACTIVATION = 4
+PASSES_FOR_COMPILING = 1e10
+
+
+class Sizes(NamedTuple):
+    """What a blueprint leaves open when it is interpreted."""
+
+    features: Tensor = 0
+    outputs: Tensor = 0
+    batch: Tensor = 0
+
+    def fill(self, blueprint: Blueprint) -> Blueprint:
+        architecture = replace(blueprint.architecture, features=self.features, outputs=self.outputs)
+        return replace(blueprint, architecture=architecture, batch_size=self.batch)
+
+
+def program_for(blueprint: Blueprint, inputs: Inputs, steps: int) -> Program:
+    """For a run of at most this many steps."""
+    if inputs.examples.are_on_host:
+        return partial(_advance, StreamingLoop, blueprint)
+    if _has_open_sizes(blueprint, inputs) and not _repays_compiling(blueprint, inputs, steps):
+        architecture = blueprint.architecture
+        sizes = Sizes(
+            *np.array([architecture.features, architecture.outputs, blueprint.batch_size], np.int32)
+        )
+        return partial(_interpreted(Sizes().fill(blueprint), inputs.key.shape[0]), sizes)
+    return _compiled(blueprint, str(keras.tree.map_structure(lambda each: each.shape, inputs)))
+
+
+def _has_open_sizes(blueprint: Blueprint, inputs: Inputs) -> bool:
+    """Whether all of its formulas do without knowing the sizes."""
+    return (
+        backend.can_interpret()
+        and blueprint.hyperparameters.optimizer.suits_interpreting
+        and (blueprint.batch_size or np.inf) <= LARGEST_INTERPRETED_BATCH
+        and blueprint.architecture.dtype == "float32"
+        and not blueprint.architecture.embedded
+        and not blueprint.image
+        and not any(path.startswith("/penalty") for path in inputs.floats)
+    )
+
+
+def _repays_compiling(blueprint: Blueprint, inputs: Inputs, steps: int) -> bool:
+    architecture = blueprint.architecture
+    for_weights = PASSES_FOR_A_WEIGHT * architecture.size
+    for_activations = PASSES_FOR_AN_ACTIVATION * architecture.activations * blueprint.batch_size
+    networks = inputs.key.shape[0]
+    return steps * (PASSES_FOR_A_STEP + networks * (for_weights + for_activations)) > PASSES_FOR_COMPILING
+
+
+@lru_cache(maxsize=16)
+def _compiled(blueprint: Blueprint, shapes: str) -> Program:
+    """`shapes` is in the key so that each entry holds one compiled program, and the cache is bounded."""
+    return backend.jit(lambda inputs, state, steps: _advance(Loop, blueprint, inputs, state, steps))
+
+
+@lru_cache(maxsize=16)
+def _interpreted(blueprint: Blueprint, networks: int) -> Callable[..., tuple[State, Tensor]]:
+    """`networks` is in the key to bound the cache."""
+
+    def advance(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> tuple[State, Tensor]:
+        return _advance(Loop, sizes.fill(blueprint), inputs, state, steps)
+
+    def shapes(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> list[Shape]:
+        """The networks are counted along the first axis of all but the examples."""
+        examples, *others = inputs
+        return [*_opened((sizes, examples), first_axis=0), *_opened((others, state, steps), first_axis=1)]
+
+    return backend.interpret(advance, shapes)
+
+
+def _opened(tree: Tree, first_axis: int) -> Iterator[Shape]:
+    """A length of 0 or 1 stays known, since it tells that something is missing or shared."""
+    for leaf in keras.tree.flatten(tree):
+        yield tuple(size if axis < first_axis or size <= 1 else None for axis, size in enumerate(leaf.shape))
+
+
+def _advance(
+    loop: type[Loop], blueprint: Blueprint, inputs: Inputs, state: State, steps: Tensor
+) -> tuple[State, Tensor]:
+    room = max(32, HISTORY_ENTRIES_PER_CALL // state.weights.shape[0])
+    return loop(blueprint, inputs).advance(state, steps, room)

@@ -1,0 +1,116 @@
+"""What is compiled and when, and that every way to run the loop gives the same model."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bolddriver_models import backend
+from bolddriver_models.engine import objective, programs
+from bolddriver_models.engine.batches import SPARE_CELLS, capacity
+from tests.models.data import blobs, curve
+from tests.models.support import assert_same_run, start, train, train_in_pieces
+
+
+def mixed(rows, numbers, classes=3):
+    random = np.random.default_rng(rows)
+    y = np.arange(rows) % classes
+    columns = {f"x{place}": y * random.random() + random.normal(size=rows) for place in range(numbers)}
+    return columns | {"kind": random.choice(["a", "b", "c"], rows), "y": y}
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """Gets an entry whenever the loop is traced."""
+    seen = []
+    advance = programs._advance
+    monkeypatch.setattr(programs, "_advance", lambda *arguments: seen.append(1) or advance(*arguments))
+    return seen
+
+
+def test_the_default_job_on_a_table_of_another_shape_traces_nothing(traces):
+    train(mixed(90, 2), epochs=2)
+    traces.clear()
+    done = train(mixed(1300, 7, classes=4), epochs=2)
+    assert not traces
+    assert done.history[-1].validation_accuracy > 0.4
+
+
+def test_an_interpreted_job_resumes_mid_epoch():
+    table = mixed(150, 3)
+    assert_same_run(train(table, epochs=4), train_in_pieces(table, 1, epochs=4))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [mixed(150, 9), pytest.param(curve(3000), marks=pytest.mark.slow)],
+    ids=["wider than its layers", "narrower"],
+)
+def test_interpreting_and_compiling_agree(table, monkeypatch):
+    interpreted = train(table, epochs=2)
+    monkeypatch.setattr(programs, "PASSES_FOR_COMPILING", 0)
+    compiled = train(table, epochs=2)
+    assert not np.array_equal(interpreted.weights, compiled.weights), "They round differently."
+    for field in ("train_loss", "validation_loss", "gradient_norms"):
+        np.testing.assert_allclose(interpreted.column(field), compiled.column(field), rtol=0.02)
+    np.testing.assert_allclose(interpreted.predict(table), compiled.predict(table), atol=0.03)
+
+
+def test_a_long_job_is_compiled(monkeypatch):
+    monkeypatch.setattr(programs, "_compiled", lambda *_: "compiled")
+    assert start(curve(), epochs=100_000)._judged._run._program == "compiled"
+    assert start(curve(), epochs=100)._judged._run._program != "compiled"
+
+
+@pytest.mark.slow
+def test_the_loops_of_fixed_count_for_a_gpu_give_the_same_weights(monkeypatch):
+    table = blobs(1500)
+    spec = {"network": {"type": "mlp", "hidden": [3]}, "batch_size": 50, "epochs": 3}
+    usual = train(table, **spec)
+    monkeypatch.setattr(backend, "has_gpu", lambda: True)
+    monkeypatch.setattr(objective, "CHUNK_CELLS_ON_A_GPU", 1)
+    monkeypatch.setattr(programs, "_compiled", programs.lru_cache(programs._compiled.__wrapped__))
+    fixed = train(table, **spec)
+    np.testing.assert_allclose(fixed.weights, usual.weights, atol=1e-5)
+    np.testing.assert_allclose(fixed.column("validation_loss"), usual.column("validation_loss"), rtol=1e-5)
+    assert_same_run(fixed, train_in_pieces(table, 5, **spec))
+
+
+@pytest.mark.quick
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
+@given(st.integers(1, 20_000_000), st.integers(1, 20_000))
+def test_padding_wastes_little_memory(rows, width):
+    spare = capacity(rows, width) - rows
+    assert spare >= 0
+    assert spare * width <= SPARE_CELLS or spare <= rows / 8
+
+
+JOBS = """
+import pathlib, sys
+from tests.models.data import curve
+from tests.models.support import train
+for seed, rows in ((1, 300), (2, 300), (3, 900)):
+    network = {"type": "mlp", "hidden": [3], "shortcuts": True, "members": 2}
+    numbers = {"optimizer": {"learning_rate": seed / 100}, "regularization": {"l2": seed}, "epochs": seed}
+    train(curve(rows, seed), network=network, seed=seed, batch_size=32, **numbers)
+    print(len(list(pathlib.Path(sys.argv[1]).glob("*before_optimizations.txt"))))
+"""
+
+
+def programs_compiled(dump):
+    """How many there are after each job. XLA is asked to write out every program that it compiles."""
+    env = os.environ | {"XLA_FLAGS": f"--xla_dump_to={dump} --xla_dump_hlo_as_text"}
+    counts = subprocess.check_output(
+        [sys.executable, "-c", JOBS, dump], env=env, cwd=Path(__file__).parents[2]
+    )
+    return [int(count) for count in counts.split()]
+
+
+@pytest.mark.slow
+def test_other_numbers_and_another_count_of_rows_compile_nothing(tmp_path):
+    assert programs_compiled(tmp_path) == [1, 1, 1]
