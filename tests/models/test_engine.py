@@ -220,9 +220,11 @@ def test_data_too_large_for_the_device_is_fed_in_chunks(spec, monkeypatch):
     fed = []
 
     def small_device(array):
-        if array.size > 1000:
+        holds_examples = array.ndim > 1 and array.shape[-1] <= data["x"].shape[1]
+        if holds_examples and array.size > 1000:
             raise backend.OutOfMemory(None, None, "")
-        fed.append(array.size)
+        if holds_examples:
+            fed.append(array.size)
         return place(array)
 
     monkeypatch.setattr(backend, "place", small_device)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from bolddriver_models import backend
 from bolddriver_models.engine import objective, programs
-from bolddriver_models.engine.batches import SPARE_CELLS, capacity
+from bolddriver_models.engine.examples import SPARE_CELLS, capacity
 from tests.models.data import blobs, curve
 from tests.models.support import assert_same_run, start, train, train_in_pieces
 

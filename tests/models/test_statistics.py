@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import keras
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,7 +14,6 @@ from bolddriver_models.data.statistics import ridge, text
 from bolddriver_models.data.statistics.lesson import MOST_OUTCOMES, Lesson
 from bolddriver_models.data.statistics.means import MeanCode, cross_fit_means
 from bolddriver_models.data.statistics.runs import NO_RUN, count_runs, letters_in
-from bolddriver_models.engine.batches import Examples
 from bolddriver_models.evaluation.leaks import leak_findings
 from bolddriver_models.evaluation.surface import error_surface
 from bolddriver_models.model.predictor import Predictor
@@ -263,7 +263,7 @@ def test_a_model_with_learned_vectors_goes_on_with_them():
 def test_each_network_gets_its_own_folds_statistics():
     trainer = start(noise(), validation={"folds": 3})
     plan = trainer._judged._plan
-    on_host = Examples(*map(np.array, plan.examples))
+    on_host = keras.tree.map_structure(np.array, plan.examples)
     for place, setup in enumerate(plan.setups(plan.initial_weights(), plan.hyperparameters, 1)):
         for index, rows in zip(setup.fold, trainer.data.folds[place], strict=True):
             for examples in (plan.examples, on_host):

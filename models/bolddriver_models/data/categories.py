@@ -42,14 +42,22 @@ def sources(codes: Sequence[CategoryCode]) -> list[list[int]]:
 def features(codes: Sequence[CategoryCode], positions: Tensor) -> list[Tensor]:
     """From [rows, categories] that are looked up already, in the order of `sources`."""
     one_hot, embedded = sources(codes)
-    ranks_by_position = [[0, *code.ranks.values()] for code in codes]
-    starts = np.cumsum([0, *map(len, ranks_by_position[:-1])])
-    ranks = ops.take(np.concatenate(ranks_by_position, dtype=np.int32), positions + starts)
+    ranks = ranks_at(codes, positions)
     expected = np.concatenate([np.arange(1, code.one_hot + 1) for code in codes], dtype=np.int32)
     parts = [ops.equal(ops.take(ranks, np.array(one_hot, np.int64), axis=1), expected)] if one_hot else []
-    if embedded:
-        sizes = np.array([codes[index].embedded for index in embedded], np.int32)
-        ranks = ops.take(ranks, np.array(embedded), axis=1)
-        first_rows = np.cumsum([0, *(sizes[:-1] + 1)], dtype=np.int32)
-        parts.append(ranks * ops.cast(ops.less_equal(ranks, sizes), "int32") + first_rows)
-    return parts
+    return [*parts, vector_rows(codes, ranks)] if embedded else parts
+
+
+def ranks_at(codes: Sequence[CategoryCode], positions: Tensor) -> Tensor:
+    ranks_by_position = [[0, *code.ranks.values()] for code in codes]
+    starts = np.cumsum([0, *map(len, ranks_by_position[:-1])])
+    return ops.take(np.concatenate(ranks_by_position, dtype=np.int32), positions + starts)
+
+
+def vector_rows(codes: Sequence[CategoryCode], ranks: Tensor) -> Tensor:
+    """Of the embedded categories, in the one table of learned vectors."""
+    _, embedded = sources(codes)
+    sizes = np.array([codes[index].embedded for index in embedded], np.int32)
+    ranks = ops.take(ranks, np.array(embedded), axis=1)
+    first_rows = np.cumsum([0, *(sizes[:-1] + 1)], dtype=np.int32)
+    return ranks * ops.cast(ops.less_equal(ranks, sizes), "int32") + first_rows

@@ -89,7 +89,7 @@ class Encoding(BaseModel):
         of_categories = list(self.categories)
         return [
             *(self.statistics.owners if self.statistics else []),
-            *(of_numbers[each] for part in numbers.sources(self._numbers) for each in part),
+            *(of_numbers[each] for part in numbers.sources(self.number_codes) for each in part),
             *(
                 of_categories[each]
                 for part in categories.sources([*self.categories.values()])
@@ -100,7 +100,7 @@ class Encoding(BaseModel):
     @property
     def coded(self) -> slice:
         """The features that are bins and frequent values."""
-        scaled, flagged, binned, frequent, _ = map(len, numbers.sources(self._numbers))
+        scaled, flagged, binned, frequent, _ = map(len, numbers.sources(self.number_codes))
         start = self.statistic_count + scaled + flagged
         return slice(start, start + binned + frequent)
 
@@ -138,10 +138,10 @@ class Encoding(BaseModel):
     def encode(self, inputs: Sequence[Tensor]) -> Tensor:
         """The features, from a tensor for each array of `feed`."""
         parts = [self.scale_statistics(inputs[-1])] if self.statistics else []
-        if self._numbers:
+        if self.number_codes:
             fed = zip(self.inputs, inputs, strict=False)
             values = _join([code.as_numbers(each, self.constants) for code, each in fed if code.numbers])
-            parts += numbers.features(self._numbers, values, self.scaling, self.constants)
+            parts += numbers.features(self.number_codes, values, self.scaling, self.constants)
         if self.categories:
             positions = _join([inputs[place] for place in self.categories])
             parts += categories.features([*self.categories.values()], positions)
@@ -152,7 +152,7 @@ class Encoding(BaseModel):
         return numbers.scaled(self.statistics.numbers, values, self.scaling, self.constants)
 
     @property
-    def _numbers(self) -> list[numbers.NumberCode]:
+    def number_codes(self) -> list[numbers.NumberCode]:
         return [number for code in self.inputs for number in code.numbers]
 
 

@@ -140,19 +140,7 @@ def features(
 ) -> list[Tensor]:
     """From [rows, numbers], in the order of `sources`."""
     _, flagged, binned, frequent, worded = sources(codes)
-    fills = _array(code.fill for code in codes)
-    gaps = ops.isnan(given)
-    # This comes first: in ONNX any other `where` is a sum of products, which a NaN would spoil.
-    given = ops.clip(ops.where(gaps, fills, given), -LARGEST_INPUT, LARGEST_INPUT)
-    values = given
-    if worded:
-        is_word = ops.greater(
-            given, _array(WORD_SPACING / 2 if code.words else LARGEST_INPUT for code in codes)
-        )
-        gaps = ops.logical_or(gaps, is_word)
-        values = ops.where(is_word, fills, values)
-    if any(code.rounded for code in codes):
-        values = ops.where(np.array([code.rounded for code in codes]), through_float32(values), values)
+    given, values, gaps = filled(codes, given)
     parts = [scaled(codes, values, scaling, constants)]
     if flagged:
         parts.append(ops.take(ops.cast(gaps, "float32"), np.array(flagged), axis=1))
@@ -160,8 +148,8 @@ def features(
         lower = _array(edge for code in codes for edge in code.edges[:-1])
         upper = _array(edge for code in codes for edge in code.edges[1:])
         levels = _array(level for code in codes for level in code.levels)
-        filled = (ops.take(values, np.array(binned), axis=1) - lower) / (upper - lower)
-        parts.append((ops.clip(filled, 0.0, 1.0) - levels) * constants.code_height)
+        fullness = (ops.take(values, np.array(binned), axis=1) - lower) / (upper - lower)
+        parts.append((ops.clip(fullness, 0.0, 1.0) - levels) * constants.code_height)
     if frequent:
         # Close, not equal: a value must still be known after a trip through float32.
         expected = _array(value for code in codes for value in code.frequent)
@@ -169,10 +157,33 @@ def features(
         is_near = ops.less_equal(distance, _array(each for code in codes for each in code.tolerances))
         parts.append(ops.cast(is_near, "float32") * constants.code_height)
     if worded:
-        expected = _array(stand_in(place) for code in codes for place in range(code.words))
-        distance = ops.abs(ops.take(given, np.array(worded), axis=1) - expected)
-        parts.append(ops.less(distance, _array([WORD_SPACING / 2])))
+        parts.append(word_flags(codes, given))
     return parts
+
+
+def filled(codes: Sequence[NumberCode], given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The numbers with their gaps filled; the same with their words filled too; and where both were."""
+    fills = _array(code.fill for code in codes)
+    gaps = ops.isnan(given)
+    # This comes first: in ONNX any other `where` is a sum of products, which a NaN would spoil.
+    given = ops.clip(ops.where(gaps, fills, given), -LARGEST_INPUT, LARGEST_INPUT)
+    values = given
+    if any(code.words for code in codes):
+        is_word = ops.greater(
+            given, _array(WORD_SPACING / 2 if code.words else LARGEST_INPUT for code in codes)
+        )
+        gaps = ops.logical_or(gaps, is_word)
+        values = ops.where(is_word, fills, values)
+    if any(code.rounded for code in codes):
+        values = ops.where(np.array([code.rounded for code in codes]), through_float32(values), values)
+    return given, values, gaps
+
+
+def word_flags(codes: Sequence[NumberCode], given: Tensor) -> Tensor:
+    *_, worded = sources(codes)
+    expected = _array(stand_in(place) for code in codes for place in range(code.words))
+    distance = ops.abs(ops.take(given, np.array(worded), axis=1) - expected)
+    return ops.less(distance, _array([WORD_SPACING / 2]))
 
 
 def scaled(

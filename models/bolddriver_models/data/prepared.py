@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,7 +15,7 @@ from bolddriver_tables.table import Cells, Table
 
 from ..core.errors import SpecError, TrainingError
 from ..core.findings import TrainingFinding
-from ..core.tensors import ops
+from ..core.on_host import on_host
 from ..spec import Spec
 from .encoding import Encoding
 from .holdout import Holdout, LabelledRows, hold_out_data_set, hold_out_own_rows
@@ -33,7 +34,10 @@ from .targets import (
     weigh_classes,
 )
 
-CELLS_AT_ONCE = 2**20
+CELLS_AT_ONCE = 2**18
+FEWEST_ROWS_AT_ONCE = 256
+MOST_CELLS_KEPT = 2**26
+"""The features of a larger table are never held all at once."""
 
 
 class Parent(Protocol):
@@ -51,8 +55,6 @@ class TrainingData:
     sources: list[LabelledRows]
     """A validation data set's rows follow the others, here and in all that has a value for each row."""
     encoding: Encoding
-    features: NDArray[np.float32]
-    """As the finished model sees them. Its statistics know these rows' targets: see `features_of`."""
     truth: Truth
     learned: Truth
     """What training takes for the truth: the same, unless a few huge targets were pulled in."""
@@ -63,10 +65,31 @@ class TrainingData:
     findings: list[Finding]
     cross_fitted: CrossFitted | None = None
 
-    def features_of(self, fold: int, rows: Rows) -> NDArray[np.float32]:
-        """As the networks of the fold at this place see them."""
-        features = self.features[rows]
-        if self.cross_fitted:
+    @cached_property
+    def table(self) -> Table:
+        return _all_rows(self.sources)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.truth) * len(self.encoding.owners) > MOST_CELLS_KEPT
+
+    @cached_property
+    def features(self) -> NDArray[np.float32]:
+        """Of all rows, as the finished model sees them. `features_of` suits a large table too."""
+        return _features(self.encoding, self.table)
+
+    def features_of(self, fold: int | None, rows: Rows) -> NDArray[np.float32]:
+        """As the networks of the fold at this place see them.
+
+        With None, as the finished model does, whose statistics know these rows' targets.
+        """
+        if self.is_large:
+            features = _features(
+                self.encoding, {name: self.table[name].take(rows) for name in self.encoding.columns}
+            )
+        else:
+            features = self.features[rows]
+        if self.cross_fitted and fold is not None:
             features[:, : self.encoding.statistic_count] = self.cross_fitted.features[fold, rows]
         return features
 
@@ -120,7 +143,7 @@ def prepare(
 
 def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:
     """The same rows, all for training, and so with an encoding of their own."""
-    rows = LabelledRows(_all_rows(data.sources), data.truth, data.row_numbers)
+    rows = LabelledRows(data.table, data.truth, data.row_numbers)
     return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.classes, parent, [])
 
 
@@ -132,11 +155,9 @@ def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
     table, truth, _ = sources[0]
     folds = _nothing_held_out(sources[0]).folds
     row_weights = _row_weights(spec, [table], truth, folds, classes)
-    features = _features(model.encoding, [table])
     return TrainingData(
         sources,
         model.encoding,
-        features,
         truth,
         _learned(spec, truth, [table]),
         row_weights,
@@ -196,11 +217,9 @@ def _encoded(
             counted_before(parent.seen, digest_rows(table, encoding.columns, truth), rows) if parent else None
         )
         encoding, cross_fitted = fit_statistics(spec, encoding, table, learned, folds, row_weights, counted)
-    features = _features(encoding, tables)
     return TrainingData(
         sources,
         encoding,
-        features,
         truth,
         learned,
         row_weights,
@@ -334,14 +353,12 @@ def _given_weights(column: str, tables: list[Table], folds: list[Fold]) -> NDArr
     return weights
 
 
-def _features(encoding: Encoding, tables: list[Table]) -> NDArray[np.float32]:
+def _features(encoding: Encoding, table: Table) -> NDArray[np.float32]:
     width = len(encoding.owners)
-    features = np.empty((sum(map(encoding.count_rows, tables)), width), np.float32)
-    done = 0
-    for table in tables:
-        for chunk in encoding.chunks(table, max(1, CELLS_AT_ONCE // width)):
-            inputs = [ops.convert_to_tensor(each) for each in encoding.feed(chunk)]
-            encoded = ops.convert_to_numpy(encoding.encode(inputs))
-            features[done : done + len(encoded)] = encoded
-            done += len(encoded)
+    features = np.empty((encoding.count_rows(table), width), np.float32)
+    fed = encoding.feed(table)
+    rows = max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // width)
+    with on_host():
+        for start in range(0, len(features), rows):
+            features[start : start + rows] = encoding.encode([each[start : start + rows] for each in fed])
     return features

@@ -93,7 +93,10 @@ def unit_times(cells: Cells, units: Rows) -> Times:
 
 def training_rows(folds: list[Fold]) -> Rows:
     """The rows that any fold trains on."""
-    return np.unique(np.concatenate([each.train for each in folds]))
+    is_trained_on = np.zeros(1 + max(each.train.max(initial=0) for each in folds), bool)
+    for each in folds:
+        is_trained_on[each.train] = True
+    return np.flatnonzero(is_trained_on)
 
 
 def take_subset(spec: Spec, rows: Rows, truth: Truth) -> Rows:

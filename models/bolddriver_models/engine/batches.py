@@ -1,4 +1,4 @@
-"""The examples on the device, and how a batch of them is gathered and summed over."""
+"""How a batch of the examples is chosen, gathered and summed over."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,65 +12,11 @@ from numpy.typing import NDArray
 from .. import backend
 from ..core.tensors import Tensor, count_parts, is_known
 from ..methods.randomness import shuffled
+from .examples import Examples, capacity
 
 T = TypeVar("T")
 
-SPARE_CELLS = 2**23
-FEWEST_PLACES = 64
 FEWEST_ROWS_IN_A_CHUNK = 128
-
-
-def capacity(rows: int, width: int) -> int:
-    """What arrays of this many rows are padded to, so that tables of about their size share a program.
-
-    It is a power of 4, or a step on a finer scale where that would waste much memory.
-    """
-    bits = (max(rows, FEWEST_PLACES) - 1).bit_length()
-    for places in (2 ** (bits + bits % 2), 2**bits):
-        if (places - rows) * width <= SPARE_CELLS:
-            return places
-    step = 2 ** (bits - 4)
-    return count_parts(rows, step) * step
-
-
-class Examples(NamedTuple):
-    features: Tensor
-    targets: Tensor
-    by_fold: Tensor = np.zeros((0, 0), np.float32)
-    """[folds × rows, f]: more features, which come first and differ between the folds. With any, an index
-    counts on through the folds, so that a network's list of rows also tells which fold's it gets."""
-    count: Tensor = np.int32(0)
-    """Of the rows, without the padding. `placed` sets it."""
-
-    @property
-    def are_on_host(self) -> bool:
-        return isinstance(self.features, np.ndarray)
-
-    def placed(self, dtype: str) -> "Examples":
-        """On the device, and padded, if they fit there."""
-        rows = len(self.targets)
-        places = capacity(rows, sum(each.size for each in self[:3]) // rows)
-
-        def padded(values: NDArray[Any]) -> Tensor:
-            spare = (places - rows) * (len(values) // rows)
-            return backend.place(np.pad(values.astype(dtype, copy=False), [(0, spare), (0, 0)]))
-
-        try:
-            return Examples(*map(padded, self[:3]), count=backend.place(np.array(rows, np.int32)))
-        except backend.OutOfMemory:
-            return self._replace(count=np.int32(rows))
-
-    def take(self, index: Tensor, dtype: str) -> "Examples":
-        def gather(values: Tensor, places: Tensor) -> Tensor:
-            if self.are_on_host:
-                return ops.cast(backend.place(values[ops.convert_to_numpy(places)]), dtype)
-            return backend.take(values, places)
-
-        if self.by_fold.shape[1] == 0:
-            return Examples(gather(self.features, index), gather(self.targets, index))
-        rows = index % self.count
-        parts = [gather(self.by_fold, index), gather(self.features, rows)]
-        return Examples(ops.concatenate(parts, axis=-1), gather(self.targets, rows))
 
 
 class RowLists(NamedTuple):

@@ -19,8 +19,9 @@ from ..methods.optimizers.base import Clock
 from ..methods.randomness import derive
 from ..methods.state import RUNNING, Snapshot, State
 from ..model.architecture import Architecture
-from .batches import Batch, Examples, RowLists, WholeBatch, repeat
+from .batches import Batch, RowLists, WholeBatch, repeat
 from .curvature import CurvedObjective
+from .examples import Examples
 from .networks.network import Network
 from .noise import NoiseSource
 

@@ -74,6 +74,7 @@ def _has_open_sizes(blueprint: Blueprint, inputs: Inputs) -> bool:
 
 
 def _repays_compiling(blueprint: Blueprint, inputs: Inputs, steps: int) -> bool:
+    assert blueprint.batch_size
     architecture = blueprint.architecture
     for_weights = PASSES_FOR_A_WEIGHT * architecture.size
     for_activations = PASSES_FOR_AN_ACTIVATION * architecture.activations * blueprint.batch_size

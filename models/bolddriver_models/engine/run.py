@@ -24,7 +24,8 @@ from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
 from ..methods.state import REASON_CODES, Snapshot, State
 from ..model.architecture import Architecture
-from .batches import Examples, RowLists
+from .batches import RowLists
+from .examples import FEWEST_PLACES, Examples
 from .log import EpochLog
 from .loop import Blueprint, Inputs, Loop
 from .programs import program_for
@@ -69,7 +70,8 @@ class Run:
         self._keeps_best = _tracks_best(networks[0].hyperparameters)
         hyperparameters = [_with_best_epoch(network) for network in networks]
         rows = max(len(network.fold.train) for network in networks)
-        batch_size = batch_size if batch_size and batch_size < rows else None
+        if batch_size and batch_size >= max(rows, FEWEST_PLACES):
+            batch_size = None
         self._steps_per_epoch = count_parts(rows, batch_size or rows)
         blueprint = Blueprint(
             architecture,

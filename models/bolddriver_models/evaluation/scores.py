@@ -1,5 +1,7 @@
 """A model's metrics on its training and validation rows."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,7 +22,7 @@ GUESSES = {"log_loss": "by the classes' shares", "mae": "the median", "log_rmse"
 def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics:
     rows = training_rows(data.folds)
     return measure(
-        data.encoding.target, data.truth[rows], networks.predict(data.features.__getitem__, rows)[0]
+        data.encoding.target, data.truth[rows], networks.predict(partial(data.features_of, None), rows)[0]
     )
 
 

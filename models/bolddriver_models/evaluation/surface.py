@@ -13,7 +13,8 @@ from bolddriver_tables.table import Table
 from .. import backend
 from ..core.tensors import Tensor
 from ..data.prepared import TrainingData, prepare_unchanged
-from ..engine.batches import Examples, RowLists, WholeBatch
+from ..engine.batches import RowLists, WholeBatch
+from ..engine.examples import Examples
 from ..engine.networks.network import Network, network_of
 from ..engine.objective import BatchObjective
 from ..methods.hyperparameters import Penalty

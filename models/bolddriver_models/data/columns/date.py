@@ -8,6 +8,7 @@ from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 
+from ...core.on_host import on_host
 from ...core.tensors import Tensor, ops
 from ...spec import Spec
 from ...spec.networks import Coding
@@ -43,7 +44,8 @@ class DateColumn(ColumnCode):
         self.step = STEP if len(times) and _can_take_steps(times) else 0.0
         spanned = [period for period in PERIODS.values() if span > 1.5 * period]
         self.periods = tuple(period for period in spanned if np.ptp(times % period) > 0)
-        values = ops.convert_to_numpy(self.as_numbers(ops.convert_to_tensor(self.feed(cells)), CONSTANTS))
+        with on_host():
+            values = self.as_numbers(self.feed(cells), CONSTANTS)
         # Nothing may hang on a value's last digits, which differ between runtimes.
         smooth = spec.network.coding._replace(frequent_values=0)
         lines = values.T[: 1 + len(self.periods)]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ...core.tensors import ops
+from ...core.on_host import on_host
 from ...spec import Spec
 from ..encoding import Encoding
 from ..numbers import NumberCode
@@ -83,8 +83,8 @@ def fit_statistics(
 
 
 def scaled(encoding: Encoding, statistics: Matrix) -> Matrix:
-    features = encoding.scale_statistics(ops.convert_to_tensor(statistics.astype(np.float64)))
-    return ops.convert_to_numpy(features).astype(np.float32)
+    with on_host():
+        return encoding.scale_statistics(statistics.astype(np.float64)).astype(np.float32)
 
 
 def _parts(spec: Spec, encoding: Encoding, table: Table, truth: Truth, training: Rows) -> Rows:

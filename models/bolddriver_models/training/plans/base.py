@@ -14,7 +14,7 @@ from bolddriver_answers.outcomes import StopReason
 
 from ...data.prepared import TrainingData
 from ...data.splits import Fold
-from ...engine.batches import Examples
+from ...engine.examples import Examples
 from ...engine.log import EpochLog
 from ...engine.networks.network import network_of
 from ...engine.run import NetworkSetup, Run
@@ -77,13 +77,7 @@ class Plan(Generic[Progress]):
 
     @cached_property
     def examples(self) -> Examples:
-        data = self.data
-        examples = Examples(data.features, data.targets(self.spec.dtype))
-        if data.cross_fitted:
-            count = data.encoding.statistic_count
-            by_fold = data.cross_fitted.features.reshape(-1, count)
-            examples = examples._replace(features=data.features[:, count:], by_fold=by_fold)
-        return examples.placed(self.spec.dtype)
+        return Examples.of(self.data, self.spec.dtype)
 
     def initial_weights(self) -> NDArray[Any]:
         places = range(self.spec.network_count)

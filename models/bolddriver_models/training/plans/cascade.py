@@ -15,7 +15,7 @@ from bolddriver_answers.outcomes import StopReason
 from ...core.tensors import Tensor
 from ...data.prepared import TrainingData
 from ...data.splits import Fold
-from ...engine.batches import Examples
+from ...engine.examples import Examples
 from ...engine.log import EpochLog
 from ...engine.networks.initializers import draw
 from ...engine.networks.network import network_of

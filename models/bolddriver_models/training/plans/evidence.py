@@ -13,8 +13,9 @@ from bolddriver_answers.outcomes import StopReason
 
 from ... import backend
 from ...core.tensors import Tensor
-from ...engine.batches import Examples, RowLists, WholeBatch
+from ...engine.batches import RowLists, WholeBatch
 from ...engine.curvature import CurvedObjective
+from ...engine.examples import Examples
 from ...engine.networks.network import network_of
 from ...engine.run import Run
 from ...evaluation.fitted import FittedNetworks

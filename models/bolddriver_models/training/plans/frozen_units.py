@@ -22,7 +22,7 @@ class FrozenUnits:
         self._activation = keras.activations.get(activation)
         self._train = data.folds[0].train
         self.targets = data.targets("float32")
-        self.inputs = self._filled = data.features.shape[1]
+        self.inputs = self._filled = len(data.encoding.owners)
         self.values = np.pad(data.features_of(0, np.arange(len(data.truth))), [(0, 0), (0, room)])
         """A unit's column is 0 until it is installed."""
 

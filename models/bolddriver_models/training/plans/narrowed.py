@@ -9,12 +9,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from keras import ops
 from numpy.typing import NDArray
 
 from bolddriver_answers.outcomes import StopReason
 
-from ...engine.batches import Examples
+from ...engine.examples import Examples
 from ...engine.run import NetworkSetup, Run
 from ...methods.state import Snapshot
 from .single import Single
@@ -26,7 +25,7 @@ class Narrowed(Single):
         super().__init__(whole.spec, whole.data, whole.parent)
         self._whole = whole
         architecture = whole.architecture
-        self._own_features = architecture.features - whole.examples.features.shape[1]
+        self._own_features = self.data.encoding.statistic_count
         """Those that come first and differ between the folds. They always stay, as learned vectors do."""
         strengths = strengths.astype(architecture.dtype)
         strengths[:, : self._own_features] = 1
@@ -37,10 +36,7 @@ class Narrowed(Single):
 
     @cached_property
     def examples(self) -> Examples:
-        examples = self._whole.examples
-        shared = self._features[self._own_features :] - self._own_features
-        take = np.take if examples.are_on_host else ops.take
-        return examples._replace(features=take(examples.features, shared, axis=1))
+        return self._whole.examples.only(self._features[self._own_features :] - self._own_features)
 
     def initial_weights(self) -> NDArray[Any]:
         if self.parent is None:
