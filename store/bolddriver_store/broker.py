@@ -12,7 +12,6 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 import redis
 from celery import Celery
 from kombu.connection import Connection
-from kombu.transport.sqlalchemy import Transport as SqlTransport
 
 from .errors import SetupError
 from .records import Device
@@ -22,6 +21,7 @@ log = logging.getLogger(__name__)
 
 WAKE = "bolddriver.wake"
 EMBEDDED = "sqla+sqlite:///"
+EMBEDDED_TRANSPORT = "bolddriver_store.embedded_broker:EmbeddedTransport"
 REDIS_OPTIONS = {
     "socket_timeout": 5,
     "socket_connect_timeout": 1,
@@ -36,9 +36,6 @@ NOT_A_REDIS_URL = (
     "options alone, and with any signs in the password percent-encoded."
 )
 
-# This transport hands its options to SQLAlchemy, which knows no such one.
-SqlTransport.polling_interval = 0.1
-
 
 def embedded_url(folder: Path) -> str:
     return EMBEDDED + quote(str(folder / "broker.db"))
@@ -50,13 +47,14 @@ class Broker:
     def __init__(self, settings: Settings) -> None:
         url = settings.broker_url or embedded_url(settings.data_dir)
         self._file = unquote(url.removeprefix(EMBEDDED)) if url.startswith(EMBEDDED) else None
-        if self._file is None:
-            url = _redis_url(url)
+        # With its prefix, the URL would choose kombu's own transport.
+        url = url.removeprefix("sqla+") if self._file else _redis_url(url)
         self._url = url
         self.app = Celery("bolddriver", set_as_current=False, fixups=[])
         # With a source of its own, it reads no other program's CELERY_CONFIG_MODULE.
         self.app.config_from_object({"broker_url": url})
         self.app.conf.update(
+            broker_transport=EMBEDDED_TRANSPORT if self._file else None,
             broker_transport_options={} if self._file else REDIS_OPTIONS,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
