@@ -15,6 +15,7 @@ from bolddriver_models.core.on_host import on_host
 from bolddriver_models.core.tensors import using
 from bolddriver_models.data.prepared import prepare
 from bolddriver_models.data.targets import TargetCode
+from bolddriver_models.evaluation import fitted, scores
 from bolddriver_models.evaluation.importance import importance
 from bolddriver_models.model.layers import activate
 from bolddriver_models.model.metrics import measure
@@ -199,3 +200,20 @@ def test_numpy_and_onnx_have_each_activation_as_keras_layers_do(activation):
         model = graph.model({"y": activate(graph.input("x", "float32", [1]), activation)}, 1)
     (traced,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": values})
     np.testing.assert_allclose(traced, expected, atol=1e-5)
+
+
+def test_a_large_tables_training_score_is_of_all_its_rows_too(monkeypatch):
+    random = np.random.default_rng(0)
+    columns = {
+        "x": random.normal(size=900),
+        "shop": np.char.add("s", random.integers(0, 70, 900).astype(str)),
+    }
+    trainer = start(columns | {"y": random.normal(size=900)}, validation={"fraction": 0.2}, epochs=0)
+    untrained = trainer.networks()
+    networks = replace(untrained, weights=random.normal(0, 0.3, untrained.weights.shape).astype(np.float32))
+    small = scores.score_training_rows(trainer.data, networks)
+    monkeypatch.setattr(type(trainer.data), "is_large", True)
+    monkeypatch.setattr(scores, "FEATURES_IN_A_BATCH", 1)
+    monkeypatch.setattr(fitted, "CELLS_AT_ONCE", 1)
+    large = scores.score_training_rows(trainer.data, networks)
+    assert (large.rows, large.rmse) == (720, pytest.approx(small.rmse, rel=1e-5))

@@ -50,7 +50,7 @@ def _run(lease: Lease) -> str:
                 lease.log.exception("Unexpected error")
             lease.commit(lambda: lifecycle.fail(claim, code, detail))
             return f"failed: {detail}"
-        # Keras saves through temporary files. A full disk is not the job's fault.
+        # TensorFlow writes temporary files. A full disk is not the job's fault.
         lease.patiently(_check_room)
     return f"handed it back as {lease.patiently(lambda: lifecycle.release(claim)).status}"
 

@@ -68,11 +68,15 @@ class FittedNetworks:
         sizes = [math.prod(shape) for shape in shapes.values()]
         return replace(self, weights=self.weights * np.repeat(factors, sizes).astype(self.weights.dtype))
 
-    def chunks(self, rows: Rows) -> Iterator[Rows]:
+    @property
+    def rows_at_once(self) -> int:
         features = self.architecture.features
         units = self.architecture.activations - features
         copies = len(self.weights) if self.architecture.shortcuts or self.architecture.embedded else 1
-        size = max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // (copies * features + len(self.weights) * units))
+        return max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // (copies * features + len(self.weights) * units))
+
+    def chunks(self, rows: Rows) -> Iterator[Rows]:
+        size = self.rows_at_once
         return (rows[start : start + size] for start in range(0, len(rows), size))
 
     def predict(self, features_of: FeaturesOf, rows: Rows, models: int = 1) -> NDArray[np.float64]:

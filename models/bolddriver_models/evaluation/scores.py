@@ -14,16 +14,34 @@ from ..data.splits import Rows, training_rows
 from ..data.targets import TargetCode, Truth
 from ..model.held_out import HeldOut
 from ..model.metrics import Predicted, measure
+from ..model.plain_predictor import PlainPredictor
+from .cores import across_cores
 from .fitted import FittedNetworks
 
+FEATURES_IN_A_BATCH = 2**23
 GUESSES = {"log_loss": "by the classes' shares", "mae": "the median", "log_rmse": "the geometric mean"}
 
 
 def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics:
     rows = training_rows(data.folds)
-    return measure(
-        data.encoding.target, data.truth[rows], networks.predict(partial(data.features_of, None), rows)[0]
-    )
+    if data.is_large:
+        predicted = _predict_as_the_service(data, networks, rows)
+    else:
+        (predicted,) = networks.predict(partial(data.features_of, None), rows)
+    return measure(data.encoding.target, data.truth[rows], predicted)
+
+
+def _predict_as_the_service(data: TrainingData, networks: FittedNetworks, rows: Rows) -> Predicted:
+    """Where the features are not at hand. The model's graph encodes twice as fast as NumPy does."""
+    predictor = PlainPredictor(data.encoding, networks.formula.graph(), networks.rows_at_once)
+    table = data.table
+    size = max(networks.rows_at_once, FEATURES_IN_A_BATCH // networks.architecture.features)
+
+    def predict(start: int) -> Predicted:
+        batch = {name: table[name].take(rows[start : start + size]) for name in predictor.columns}
+        return predictor.predict(batch).values
+
+    return np.concatenate(across_cores(predict, range(0, len(rows), size)))
 
 
 def score_held_out(data: TrainingData, rows: Rows, predicted: Predicted) -> tuple[HeldOut, Metrics]:

@@ -31,9 +31,9 @@ class PlainPredictor:
         """The probabilities or values of one row."""
 
     def predict(self, table: Table) -> PredictedRows:
-        parts = [
-            self.run(self.encoding.feed(chunk)) for chunk in self.encoding.chunks(table, self.rows_at_once)
-        ]
+        fed = self.encoding.feed(table)
+        starts = range(0, len(fed[0]), self.rows_at_once)
+        parts = [self.run([each[start : start + self.rows_at_once] for each in fed]) for start in starts]
         outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
         values, *std = outputs or [np.empty((0, self.outputs))]
         return PredictedRows(self.target, values, {"std": std[0]} if std else {})
