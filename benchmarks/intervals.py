@@ -28,7 +28,6 @@ def coverage(service, model_id, test_file):
 
 def print_coverages(coverages, split_by_time):
     """Both go by the tables' names."""
-    print()
     header(f"{LEVEL:.0%} intervals", "test rows", "cover", "by quarter", "narrow", "wide")
     for name, found in coverages.items():
         quarters = ", ".join(f"{share:.1%}" for share in found["by_quarter"])
