@@ -67,7 +67,7 @@ class Client:
         self.sweeps = Sweeps(self._http)
         self.webhooks = Webhooks(self._http)
         self.findings: list[Finding] = []
-        """All that the latest `train`, `sweep`, `predict` or `evaluate` found, whatever its level."""
+        """All that the latest call, such as `train`, `predict` or `promote`, found, whatever its level."""
         self.answered_by: str | None = None
         """The id of the model that gave the latest `predict`."""
 
