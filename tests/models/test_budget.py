@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.paths import get, put
-from bolddriver_models.core.errors import SpecError
+from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.data.prepared import prepare
-from bolddriver_models.engine.run import Stopwatch
+from bolddriver_models.engine.run import Run, Stopwatch
 from bolddriver_models.evaluation.choosing import Jury
 from bolddriver_models.model.architecture import Architecture
 from bolddriver_models.model.padding import padded
@@ -171,6 +172,26 @@ def test_a_budget_is_used_and_beats_the_spec_alone(spent, plain):
     assert errors[0] < 0.9 * errors[1]
 
 
+def test_a_round_that_runs_out_of_memory_costs_only_itself(monkeypatch):
+    advance, failures = Run.advance, []
+
+    def fails_once(run, *arguments):
+        if failures == ["due"]:
+            failures.append("done")
+            raise TrainingError(ErrorCode.OUT_OF_MEMORY, "")
+        return advance(run, *arguments)
+
+    def has_gone_on(trainer):
+        if trainer.search.tally.rounds and not failures:
+            failures.append("due")
+        return trainer.search.tally.rounds == 3
+
+    monkeypatch.setattr(Run, "advance", fails_once)
+    done = spend(60, until=has_gone_on, **SMALL)
+    assert {epoch.round for epoch in done.history} == {0, 2}
+    assert done.report.result.candidates_tried == 2
+
+
 def test_stopping_after_the_first_round_gives_the_specs_own_model(plain):
     stopped = spend(60, until=lambda trainer: trainer.search.tally.rounds, **SMALL)
     assert stopped.report.stop_reason == "stopped"
@@ -183,6 +204,7 @@ def test_a_budget_that_is_too_short_gives_a_model_and_says_so():
     assert 1 <= done.report.result.epochs_run < SMALL["epochs"]
 
 
+@pytest.mark.slow
 def test_a_search_beside_the_job_adds_to_its_blend():
     job = spend(60, until=lambda trainer: trainer.search.tally.rounds, **SMALL).trainer.search
     before = job.blend.score

@@ -17,7 +17,7 @@ from bolddriver_store.records import Order
 from .jobs import drive, finish, publish, set_up
 from .lease import Lease
 
-FIRST_RESERVE = 0.08
+FIRST_RESERVE = 0.05
 """Of the budget, for judging and publishing, until a rehearsal has shown what they take."""
 REHEARSAL = (0.5, 0.8)
 """The shares of the budget between which it may begin."""
@@ -65,10 +65,11 @@ def run(lease: Lease) -> None:
 
 
 def _seconds_to_finish(trainer: BudgetTrainer) -> float:
-    """Only trying tells, since it depends on the table, the blend and the machine. The blend may yet grow."""
+    """Beyond what the search allows for. Only trying tells, since it depends on the table and the machine."""
     started = time.monotonic()
     with_files(trainer.judge())
-    return 1.25 * (time.monotonic() - started) + PUBLISHING_SECONDS
+    seconds = 1.25 * (time.monotonic() - started)
+    return max(seconds - trainer.search.seconds_to_predict, 0) + PUBLISHING_SECONDS
 
 
 class Borrowed:

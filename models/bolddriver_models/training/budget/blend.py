@@ -82,10 +82,24 @@ class Blend:
         means = [np.mean([self._evidence[key] for key in seats], axis=0) for seats in self._seating.seats]
         return self._jury.fair_error(means)
 
-    def offer(self, entry: Entry, networks: FittedNetworks) -> None:
+    def weight_count(self, *others: Hidden) -> int:
+        """Of the model with all its seats, if candidates of these sizes join it."""
+        sizes = [*others, *(entry.candidate.shape.hidden for entry in self.entries.values())]
+        networks = sum(map(len, self._seating.seats)) * self._spec.network.members
+        return networks * max(map(self.size_of, sizes), default=0)
+
+    def size_of(self, hidden: Hidden) -> int:
+        return Architecture.of(self._spec, self._data.encoding, hidden).size
+
+    def offer(self, entry: Entry, networks: FittedNetworks, expected: int) -> None:
+        """The first offer sets the number of seats. More than the `expected` candidates would be wasted."""
         evidence = self._jury.evidence_of(networks)
         entry.score = self._jury.error(evidence)
         if np.isfinite(networks.weights).all() and (np.isfinite(entry.score) or not self.entries):
+            if not self.entries:
+                self._first = evidence
+                count = min(self._seats_for(self.sizes[-1]), expected)
+                self._seating.seats = [[entry.candidate.seed] * count for _ in range(self._jury.part_count)]
             self._admit(entry, networks.weights, evidence, range(self._jury.part_count))
 
     def merge(self, saved: Checkpoint) -> None:
@@ -134,18 +148,14 @@ class Blend:
         self.entries[key] = entry
         self._weights[key] = weights
         self._evidence[key] = evidence
-        if not seats:
-            self._first = evidence
-            seats += [[key] * self._seats_for(self.sizes[-1]) for _ in range(self._jury.part_count)]
         for part in parts:
             seats[part] = self._jury.admit(key, seats[part], self._evidence, self._first, part)
         for unseated in self.entries.keys() - {key for each in seats for key in each}:
             del self.entries[unseated], self._weights[unseated], self._evidence[unseated]
 
     def _seats_for(self, hidden: Hidden) -> int:
-        size = Architecture.of(self._spec, self._data.encoding, hidden).size
         networks_in_a_seat = self._jury.part_count * self._spec.network.members
-        return max(1, min(MOST_NETWORKS, self._most_weights // size) // networks_in_a_seat)
+        return max(1, min(MOST_NETWORKS, self._most_weights // self.size_of(hidden)) // networks_in_a_seat)
 
 
 def _halves(spec: Spec, data: TrainingData) -> Rows:

@@ -21,6 +21,8 @@ class Pace(BaseModel):
     """The latest round of each program, in the order that they last ran."""
     compiling: float = 0.0
     """The longest that a round took to begin."""
+    predicting: float = 0.0
+    """For each weight of a model, the seconds to predict all rows."""
 
     def note(self, timing: Timing, compiling: float) -> None:
         earlier = self._find(timing.shape, timing.candidates)

@@ -1,25 +1,25 @@
 """Training rounds of candidates until the time is up."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from pydantic import BaseModel
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_answers.results import Epoch
 
+from ...core.errors import TrainingError
 from ...core.findings import TrainingFinding
 from ...data.prepared import TrainingData
 from ...engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
 from ...evaluation.fitted import FittedNetworks
-from ...model.architecture import Architecture
 from ...spec import Spec
 from ...sweeps.candidates import Candidate, Space, larger_sizes
 from ..checkpoints import Checkpoint, pack_checkpoint
 from ..plan_trainer import PlanTrainer
-from .blend import Blend, Entry
+from .blend import MOST_NETWORKS, Blend, Entry
 from .clock import Clock
 from .pace import Pace, Timing
 from .refit import BlendRefit
@@ -30,6 +30,7 @@ LONGEST_ROUND = 0.3
 SHORT_ROUND = 0.08
 """A round that would take no more of the budget than this has room for a second candidate."""
 LEAP_CHANCE = 0.3
+TIMED_PRODUCTS = 2**32
 
 
 class Current(BaseModel):
@@ -107,7 +108,15 @@ class Search:
     @property
     def seconds_left(self) -> float:
         """For searching, which leaves time for any refit."""
-        return self._clock.left - (self._seconds_to_refit() if self.spec.refits else 0)
+        return (
+            self._clock.left - self.seconds_to_predict - (self._seconds_to_refit() if self.spec.refits else 0)
+        )
+
+    @property
+    def seconds_to_predict(self) -> float:
+        """The part of judging that grows with the blend."""
+        training = self.tally.current.candidates if self.tally.current else []
+        return self.tally.pace.predicting * self.blend.weight_count(*(each.shape.hidden for each in training))
 
     def advance(self, most_steps: int = ANY_NUMBER_OF_STEPS) -> list[Epoch]:
         tally = self.tally
@@ -121,7 +130,7 @@ class Search:
         assert tally.current
         history = [
             epoch.model_copy(update={"epoch": tally.epochs_before + epoch.epoch, "round": tally.rounds})
-            for epoch in self._trainer.advance(most_steps)
+            for epoch in self._train(self._trainer, most_steps)
         ]
         if self.stopwatch.training > trained:
             tally.current.training += self._clock.used() - started
@@ -192,6 +201,15 @@ class Search:
         plan = Round([*map(self.space.spec_of, candidates)], candidates, self._strengths)
         return PlanTrainer(plan.spec, self.data, None, checkpoint, self.stopwatch, plan=plan)
 
+    def _train(self, trainer: PlanTrainer, most_steps: int) -> list[Epoch]:
+        try:
+            return trainer.advance(most_steps)
+        except TrainingError as failure:
+            if failure.code != ErrorCode.OUT_OF_MEMORY or self._is_at_own:
+                raise
+            trainer.stop()  # A round that is too large for the device costs only itself.
+            return []
+
     def _end_round(self) -> None:
         tally, trainer, current = self.tally, self._trainer, self.tally.current
         if trainer is None or current is None:
@@ -215,6 +233,9 @@ class Search:
         self, candidates: list[Candidate], networks: FittedNetworks, epochs: int, current: Current
     ) -> None:
         tally, count = self.tally, self.spec.network_count
+        expected = max(2, int(2 * self._clock.budget / max(current.training, 1e-9)))
+        if not tally.pace.predicting:
+            tally.pace.predicting = self._time_predicting(networks)
         for place, candidate in enumerate(candidates):
             entry = Entry(
                 candidate=candidate,
@@ -222,7 +243,7 @@ class Search:
                 epochs=max(epochs, 1),
                 seconds=current.training / len(candidates),
             )
-            self.blend.offer(entry, networks[place * count : (place + 1) * count])
+            self.blend.offer(entry, networks[place * count : (place + 1) * count], expected)
             if candidate.seed in self.blend.entries:
                 tally.best_epoch = tally.epochs_before + networks.epoch
         tally.tried[self._stream] = tally.tried.get(self._stream, 0) + len(candidates)
@@ -234,6 +255,16 @@ class Search:
             is_own=self._is_at_own,
         )
         tally.pace.note(timing, current.compiling)
+
+    def _time_predicting(self, networks: FittedNetworks) -> float:
+        """On a sample of the rows, with as many networks as a blend has."""
+        many = replace(
+            networks, weights=np.resize(networks.weights, (MOST_NETWORKS, networks.architecture.size))
+        )
+        rows = np.arange(min(len(self.data.truth), max(64, TIMED_PRODUCTS // many.weights.size)))
+        started = self._clock.used()
+        many.predict(partial(self.data.features_of, 0), rows)
+        return (self._clock.used() - started) / many.weights.size * len(self.data.truth) / len(rows)
 
     def _next_round(self) -> list[Candidate]:
         """None if there is no time for one."""
@@ -281,7 +312,7 @@ class Search:
         return space.changed(parent, change, random)
 
     def _seconds_for(self, candidate: Candidate, count: int) -> float:
-        weights = Architecture.of(self.spec, self.data.encoding, candidate.shape.hidden).size
+        weights = self.blend.size_of(candidate.shape.hidden)
         per_epoch = self.tally.pace.seconds_per_epoch(candidate.shape, count, weights)
         return per_epoch * self.spec.epochs * candidate.factor("epochs")
 
