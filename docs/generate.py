@@ -17,7 +17,7 @@ INTRODUCTION = f"""# The spec
 {NOTICE}
 
 The body of `POST /v1/jobs`. A default of "recipe" depends on the table and on the other fields: see
-[the recipes](models.md#recipes), or post with `?validate_only=true` to see it filled in.
+[the recipes](models.md), or post with `?validate_only=true` to see it filled in.
 A field that is `null` counts as left out, except for `validation`. [Methods](methods.md) has the formulas.
 """
 FINDINGS = """\

@@ -1,5 +1,6 @@
 """The manual's commands, run as they are written, in order, against the shared service."""
 
+import io
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -44,6 +46,45 @@ def test_the_tutorial(service):
     assert "\nGentoo\n" in printed
     assert re.search(r"Body mass, bold driver +succeeded +RMSE [23]\d\d", printed)
     assert "probability_female" in printed
+
+
+@pytest.mark.slow
+def test_the_churn_guide(service, client):
+    printed = follow("docs/guides/churn.md", service)
+    calls = pd.read_csv("calls.csv")["label"] == "yes"
+    assert calls[pd.read_csv("customers-later.csv")["churned"] == "yes"].mean() > 0.7
+    assert "contribution_monthly_charge" in printed
+    assert re.findall(r"^(\w+) +[\d.]+ +yes ", printed, re.MULTILINE) == ["monthly_charge"]
+    history = service.get("/v1/aliases/churn")["history"]
+    client.aliases.delete("churn")
+    assert [move["action"] for move in history[:3]] == ["rollback", "promote", "promote"]
+
+
+@pytest.mark.slow
+def test_the_forecast_guide(service):
+    follow("docs/guides/forecast.md", service)
+    forecast, sold = pd.read_csv("forecast.csv"), pd.read_csv("sales-next.csv")["loaves"]
+    assert sold.between(forecast["lower"], forecast["upper"]).mean() > 0.7
+    assert (forecast["value"] - sold).abs().mean() < sold.std() / 2
+
+
+@pytest.mark.slow
+def test_the_guide_to_text_and_money(service):
+    printed = follow("docs/guides/text-and-money.md", service)
+    table = re.search(r"^value,lower,upper\n.*\n.*", printed, re.MULTILINE)[0]
+    dear, cheap = pd.read_csv(io.StringIO(table)).itertuples()
+    # As `examples/tables.py` prices them.
+    assert dear.lower < 900 * 2.2 * 1.3 * 0.92 < dear.upper
+    assert cheap.lower < 250 * 0.8 * 0.4 * 0.92**9 < cheap.upper < dear.lower / 10
+    assert Path("bicycles.onnx").exists()
+
+
+@pytest.mark.slow
+def test_the_guide_to_a_poor_model(service):
+    follow("docs/guides/poor-model.md", service)
+    *_, whole, poor = service.all("/v1/jobs")[:4]
+    assert "no_better_than_guessing" in [finding["code"] for finding in poor["findings"]]
+    assert whole["result"]["metrics"]["validation"]["roc_auc"] > 0.7
 
 
 def test_the_readme(service):
