@@ -38,7 +38,7 @@ class Examples(NamedTuple):
     """[folds × rows, f]: more features, which come first and differ between the folds. With any, an index
     counts on through the folds, so that a network's list of rows also tells which fold's it gets."""
     count: Tensor = np.int32(0)
-    """Of the rows, without the padding. `placed` sets it."""
+    """Of the rows, without the padding. `padded` sets it."""
     unpacking: Unpacking | tuple[()] = ()
 
     @classmethod
@@ -52,27 +52,28 @@ class Examples(NamedTuple):
             examples = cls(data.features[:, statistics:], data.targets(dtype))
         if data.cross_fitted:
             examples = examples._replace(by_fold=data.cross_fitted.features.reshape(-1, statistics))
-        return examples.placed(dtype)
+        examples = examples.padded(dtype)  # Frees the first copy before a third is made.
+        return examples.placed()
 
     @property
     def are_on_host(self) -> bool:
         return isinstance(self.features, np.ndarray)
 
-    def placed(self, dtype: str) -> "Examples":
-        """On the device, and padded, if they fit there."""
+    def padded(self, dtype: str) -> "Examples":
         rows = len(self.targets)
-        places = capacity(rows, sum(each.size for each in self[:3]) // rows)
+        spare = capacity(rows, sum(each.size for each in self[:3]) // rows) - rows
+        features, targets, by_fold = (
+            np.pad(each.astype(dtype, copy=False), [(0, spare * (len(each) // rows)), (0, 0)])
+            for each in self[:3]
+        )
+        return Examples(features, targets, by_fold, np.array(rows, np.int32), self.unpacking)
 
-        def padded(values: NDArray[Any]) -> Tensor:
-            spare = (places - rows) * (len(values) // rows)
-            return backend.place(np.pad(values.astype(dtype, copy=False), [(0, spare), (0, 0)]))
-
-        count, unpacking = keras.tree.map_structure(backend.place, (np.array(rows, np.int32), self.unpacking))
+    def placed(self) -> "Examples":
+        """On the device if they fit there."""
         try:
-            features, targets, by_fold = map(padded, self[:3])
+            return keras.tree.map_structure(backend.place, self)
         except backend.OutOfMemory:
-            features, targets, by_fold = self[:3]
-        return Examples(features, targets, by_fold, count, unpacking)
+            return self
 
     def only(self, features: NDArray[np.intp]) -> "Examples":
         """With just these of the features that all folds share."""

@@ -51,7 +51,7 @@ def program_for(blueprint: Blueprint, inputs: Inputs, steps: int) -> Program:
     """For a run of at most this many steps."""
     if inputs.examples.are_on_host:
         return partial(_advance, StreamingLoop, blueprint)
-    if _has_open_sizes(blueprint, inputs) and not _repays_compiling(blueprint, inputs, steps):
+    if _suits_interpreting(blueprint, inputs) and not _repays_compiling(blueprint, inputs, steps):
         architecture = blueprint.architecture
         sizes = Sizes(
             *np.array([architecture.features, architecture.outputs, blueprint.batch_size], np.int32)
@@ -60,8 +60,8 @@ def program_for(blueprint: Blueprint, inputs: Inputs, steps: int) -> Program:
     return _compiled(blueprint, str(keras.tree.map_structure(lambda each: each.shape, inputs)))
 
 
-def _has_open_sizes(blueprint: Blueprint, inputs: Inputs) -> bool:
-    """Whether all of its formulas do without knowing the sizes."""
+def _suits_interpreting(blueprint: Blueprint, inputs: Inputs) -> bool:
+    """The others need their sizes known, or are far slower without XLA."""
     return (
         backend.can_interpret()
         and blueprint.hyperparameters.optimizer.suits_interpreting
@@ -69,6 +69,7 @@ def _has_open_sizes(blueprint: Blueprint, inputs: Inputs) -> bool:
         and blueprint.architecture.dtype == "float32"
         and not blueprint.architecture.embedded
         and not blueprint.image
+        and not inputs.examples.unpacking
         and not any(path.startswith("/penalty") for path in inputs.floats)
     )
 

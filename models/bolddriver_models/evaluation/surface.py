@@ -75,7 +75,7 @@ def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Te
         batch = WholeBatch.of(examples, rows)
         return BatchObjective(network, spec.build_loss(), batch, penalty).value(weights)
 
-    examples = Examples(data.features, data.targets(spec.dtype)).placed(spec.dtype)
+    examples = Examples(data.features, data.targets(spec.dtype)).padded(spec.dtype).placed()
     return partial(backend.jit(value), examples, rows)
 
 

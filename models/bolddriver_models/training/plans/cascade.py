@@ -150,7 +150,7 @@ class CascadeCorrelation(Plan[Growth]):
     def _train_layer(self, setups: list[NetworkSetup], loss: Loss, targets: Array) -> Run:
         width = self._frozen.values.shape[1]
         layer = Architecture(width, hidden=(), outputs=len(setups[0].weights) // (width + 1))
-        examples = Examples(self._frozen.values, targets).placed("float32")
+        examples = Examples(self._frozen.values, targets).padded("float32").placed()
         classifies = self.spec.task == "classification"
         return Run(layer, loss, examples, setups, row_weights=self.data.row_weights, classifies=classifies)
 
