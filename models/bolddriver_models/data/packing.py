@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 from bolddriver_tables.table import Table
 
 from ..core.on_host import on_host
-from ..core.tensors import Tensor, ops
+from ..core.tensors import Tensor, backend, ops
 from . import categories, numbers
 from .encoding import Encoding
 
 Array = NDArray[Any]
+
+WIDEST_FOR_A_PRODUCT = 256
+"""A CPU gathers columns one value at a time. Up to here it is sooner done with a matrix of zeros and ones."""
 
 
 class Unpacking(NamedTuple):
@@ -33,10 +36,16 @@ class Unpacking(NamedTuple):
     height: Tensor
 
     def features(self, packed: Tensor) -> Tensor:
-        differences = ops.take(packed, self.source, axis=-1) - self.offset
+        differences = self._sources(packed) - self.offset
         matches = ops.cast(ops.equal(differences, 0), packed.dtype)
         values = ops.where(self.is_match, matches, ops.clip(differences, self.least, self.most))
         return (values - self.level) * self.height
+
+    def _sources(self, packed: Tensor) -> Tensor:
+        width = packed.shape[-1]
+        if width > WIDEST_FOR_A_PRODUCT or backend.has_gpu():
+            return ops.take(packed, self.source, axis=-1)
+        return ops.matmul(packed, ops.one_hot(self.source, width, axis=0, dtype="float32"))
 
 
 class Part(NamedTuple):

@@ -160,7 +160,8 @@ class Run:
         return state if state.running.any() else state._replace(epoch=state.last.epoch.max())
 
     def restore(self, state: State) -> None:
-        self.state = keras.tree.map_structure(ops.convert_to_tensor, state)
+        with advice_on_memory():
+            self.state = keras.tree.map_structure(backend.place, state)
 
     def _durations(self, epochs: int, first_step: int, seconds_per_step: float) -> list[float]:
         """Of the epochs that a call finished. The first may have begun in earlier calls."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..core.errors import SpecError
 from ..data.columns import COLUMN_CODES
 from ..data.columns.base import Width
+from ..data.prepared import MOST_CELLS_KEPT
 from ..data.statistics.lesson import count_outcomes
 from ..data.statistics.means import most_pairs
 from ..data.targets import class_outputs
@@ -110,5 +111,17 @@ def _footprint(spec: Spec, architecture: Architecture, roles: Roles, weights: in
     matrices = 6 * weights**2 if spec.optimizer.dense_matrix or spec.regularization.bayesian else 0
     values = spec.optimizer.copies_of_weights * weights + matrices + activations + 4 * rows
     encodings = 2 if spec.refits else 1
-    data = encodings * bytes_each * rows * (3 * ends + 2 * by_fold)
+    held = ends
+    if rows * architecture.features > MOST_CELLS_KEPT and not isinstance(spec.network, Cascade):
+        held = _count_packed(roles, spec.network.coding) + architecture.outputs
+    data = encodings * bytes_each * (3 * rows * (held + by_fold) + min(rows * ends, MOST_CELLS_KEPT))
     return Footprint(data=data, each_network=bytes_each * values)
+
+
+def _count_packed(roles: Roles, coding: Coding) -> int:
+    """The values in a packed row. A number has itself, a flag, its bin and its frequent value."""
+    widths = zip(roles.inputs, estimate_widths(roles, coding), strict=True)
+    return sum(
+        2 if column.type == "category" else min(width.features, 4 * width.binned or width.features)
+        for column, width in widths
+    )

@@ -24,10 +24,12 @@ from .conflicts import refuse_if
 from .size import estimate_widths
 
 MOST_FEATURES = 1000
-MOST_CELLS = 2.5e8
 WIDEST_FOR_MUON = 256
 """Its cost grows with the cube of a layer's width, and Adam's with the square."""
 LARGE_TABLE_ROWS = 100_000
+HUGE_TABLE_ROWS = 500_000
+"""From here on the networks hardly differ, and a small part of the rows judges them well enough."""
+HELD_OUT_OF_A_HUGE_TABLE = 50_000
 
 
 class TabularRecipe(Recipe):
@@ -38,6 +40,10 @@ class TabularRecipe(Recipe):
     @property
     def is_small(self) -> bool:
         return self.roles.rows < 10_000 and not self.has_many_classes
+
+    @property
+    def is_huge(self) -> bool:
+        return self.roles.rows >= HUGE_TABLE_ROWS
 
     @property
     def uses_muon(self) -> bool:
@@ -79,10 +85,14 @@ class TabularRecipe(Recipe):
     def default_split(self, asked: Validation) -> Validation:
         if asked.order_by is not None or self.asked_regularization.bayesian:
             return super().default_split(asked)
+        if self.is_huge and asked.group_by is None:
+            return Validation(fraction=round(HELD_OUT_OF_A_HUGE_TABLE / self.roles.rows, 4))
         return Validation(folds=max(2, min(5, self.roles.groups)))
 
     def default_network(self) -> AnyNetwork:
-        members = 1 if count_folds(self.validation) > 1 or self.optimizer.dense_matrix else 4
+        members = 2 if self.is_huge else 4
+        if count_folds(self.validation) > 1 or self.optimizer.dense_matrix:
+            members = 1
         tabular = partial(Tabular, activation=self.activation, output=self.output, members=members)
         if self.holds_dense_matrix:
             return self.small_enough_for_dense_matrix(
@@ -93,7 +103,7 @@ class TabularRecipe(Recipe):
         rows = self.roles.rows
         numbers = sum(width.binned for width in estimate_widths(self.roles, Coding()))
         # Codes multiply the features, so they get what room is left.
-        room = int(min(MOST_FEATURES, MOST_CELLS / rows) / max(1, numbers))
+        room = MOST_FEATURES // max(1, numbers)
         most_bins = 48 if rows < LARGE_TABLE_ROWS else 16
         bins = min(max(round(rows**0.5 / 4), 16), most_bins, room * 2 // 3, rows // 8)
         is_narrow = not self.has_many_classes if self.uses_muon else self.is_small

@@ -32,7 +32,7 @@ class CrossFitted:
     means: Sequence[MeanCode]
     """Each fold's, from its training rows."""
     positions: Positions
-    """Of every row, where there are means."""
+    """Of every row, for the categories that have a part in the means."""
 
 
 def fit_statistics(
@@ -69,6 +69,7 @@ def fit_statistics(
         positions = {place: each.feed(table[each.column]) for place, each in categories.items()}
         sizes = {place: len(encoding.categories[place].ranks) for place in categories}
         prior = code.means or MeanCode.choose(sizes, large, positions, outcomes.shape[1])
+        positions = {place: positions[place] for pair in prior.pairs for place in pair}
         code.means, by_fold, means = cross_fit_means(prior if goes_on else prior.emptied(), positions, lesson)
         values = np.concatenate([values, means], axis=2)
 
