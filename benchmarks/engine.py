@@ -1,9 +1,9 @@
-"""Many small networks at once against Keras `fit` on one, on whatever device the backend has.
+"""Many small networks, and the default model, against Keras `fit` on whatever device the backend has.
 
-It needs only the engine, Keras, NumPy and Pydantic, so it also runs on a machine that has just JAX:
+It needs no service and no TensorFlow, so it also runs on a machine that has just JAX:
 
-python -m benchmarks.engine
-KERAS_BACKEND=jax PYTHONPATH=models:tables python -m benchmarks.engine [NETWORKS ...]
+python -m benchmarks.engine [NETWORKS ...]
+KERAS_BACKEND=jax PYTHONPATH=client:models:tables python -m benchmarks.engine [NETWORKS ...]
 """
 
 import sys
@@ -19,42 +19,58 @@ from tests.models.data import resolved, table_of
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(20_000, 8)).astype(np.float32)
-COLUMNS = {"x": X, "y": (X @ RANDOM.normal(size=8) > 0).astype(int)}
+COLUMNS = {"x": X, "y": (X @ RANDOM.normal(size=8) + RANDOM.normal(size=len(X)) > 0).astype(int)}
+SMALL = {"network": {"type": "mlp", "hidden": [64, 64]}, "validation": None, "batch_size": 32, "epochs": 3}
 
 
-def engine(networks):
-    """Seconds for an epoch of all the networks."""
-    spec = resolved(
-        COLUMNS, network={"type": "mlp", "hidden": [64, 64]}, validation=None, batch_size=32, epochs=3
-    ).spec
-    plan = Single(spec, prepare(spec, table_of(COLUMNS)), None)
-    weights = plan.initial_weights().repeat(networks, axis=0)
-    run = plan.run_of(plan.setups(weights, plan.hyperparameters, spec.epochs))
+def plan_of(**fields):
+    spec = resolved(COLUMNS, **fields).spec
+    return Single(spec, prepare(spec, table_of(COLUMNS)), None)
+
+
+def engine(plan, weights):
+    """Seconds for an epoch of one of the networks, and seconds to compile."""
+    run = plan.run_of(plan.setups(weights, plan.hyperparameters, plan.spec.epochs))
     stopwatch = Stopwatch()
     while not run.finished:
         run.advance(stopwatch)
-    return stopwatch.training / spec.epochs
+    return stopwatch.training / run.epoch / len(weights), stopwatch.compiling
 
 
-def fit(**tuning):
-    layers = [keras.layers.Dense(64, "relu"), keras.layers.Dense(64, "relu"), keras.layers.Dense(2)]
-    model, ends = keras.Sequential([keras.Input((8,)), *layers]), []
+def fit(plan, **tuning):
+    """Seconds for an epoch of one such network on the same features, with Adam and no validation."""
+    rows = plan.data.folds[0].train
+    features = plan.data.features_of(0, rows)
+    layers = [keras.Input(features.shape[1:])]
+    for units in plan.architecture.hidden:
+        layers.append(keras.layers.Dense(units, "relu"))
+        if dropout := plan.spec.regularization.dropout:
+            layers.append(keras.layers.Dropout(dropout))
+    model = keras.Sequential([*layers, keras.layers.Dense(2)])
     model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True), **tuning)
+    ends = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
-    model.fit(X, COLUMNS["y"], batch_size=32, epochs=3, verbose=0, callbacks=[clock])
+    model.fit(features, COLUMNS["y"][rows], plan.spec.batch_size, epochs=3, verbose=0, callbacks=[clock])
     return min(np.diff(ends))
 
 
-def main():
-    plain, tuned = fit(), fit(jit_compile=True, steps_per_execution=128)
-    print(f"{keras.backend.backend()} on {keras.distribution.list_devices()}")
-    print(f"Keras fit: {plain:.3f} s an epoch, and {tuned:.3f} s tuned")
-    for networks in map(int, sys.argv[1:] or (1, 64, 512)):
-        each = engine(networks) / networks
+def compare(name, plan, copies):
+    plain = fit(plan)
+    tuned = fit(plan, jit_compile=True, steps_per_execution=128)
+    print(f"{name}: Keras fit takes {plain:.3f} s an epoch, and {tuned:.3f} s tuned")
+    for count in copies:
+        weights = plan.initial_weights().repeat(count, axis=0)
+        each, compiling = engine(plan, weights)
         print(
-            f"{networks} networks: {each:.4f} s an epoch each, "
-            f"{plain / each:.0f}× fit and {tuned / each:.0f}× tuned"
+            f"  {len(weights)} networks: {each:.4f} s an epoch each, {plain / each:.1f}× fit and "
+            f"{tuned / each:.1f}× tuned, after {compiling:.1f} s to compile"
         )
+
+
+def main():
+    print(f"{keras.backend.backend()} on {keras.distribution.list_devices()}")
+    compare("Small networks", plan_of(**SMALL), map(int, sys.argv[1:] or (1, 64, 512)))
+    compare("The default model", plan_of(), [1])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bolddriver_models import backend
+from bolddriver_models.backend import kept_programs
 from bolddriver_models.engine import objective, programs
 from bolddriver_models.engine.examples import SPARE_CELLS, capacity
 from tests.models.data import blobs, curve
@@ -91,26 +93,44 @@ def test_padding_wastes_little_memory(rows, width):
 
 
 JOBS = """
-import pathlib, sys
+import hashlib, pathlib, sys
+from bolddriver_models.training import device
+dump, programs, *tables = sys.argv[1:]
+device.prepare(programs=pathlib.Path(programs))
 from tests.models.data import curve
 from tests.models.support import train
-for seed, rows in ((1, 300), (2, 300), (3, 900)):
+for seed, rows in map(eval, tables):
     network = {"type": "mlp", "hidden": [3], "shortcuts": True, "members": 2}
     numbers = {"optimizer": {"learning_rate": seed / 100}, "regularization": {"l2": seed}, "epochs": seed}
-    train(curve(rows, seed), network=network, seed=seed, batch_size=32, **numbers)
-    print(len(list(pathlib.Path(sys.argv[1]).glob("*before_optimizations.txt"))))
+    done = train(curve(rows, seed), network=network, seed=seed, batch_size=32, **numbers)
+    compiled = len(list(pathlib.Path(dump).glob("*before_optimizations.txt")))
+    print(compiled, hashlib.sha256(done.networks.weights).hexdigest())
 """
 
 
-def programs_compiled(dump):
-    """How many there are after each job. XLA is asked to write out every program that it compiles."""
+def work(folder, *tables):
+    """A new process trains on each (seed, rows). Gives the count of compiled programs, and the weights."""
+    dump = tempfile.mkdtemp(dir=folder)
     env = os.environ | {"XLA_FLAGS": f"--xla_dump_to={dump} --xla_dump_hlo_as_text"}
-    counts = subprocess.check_output(
-        [sys.executable, "-c", JOBS, dump], env=env, cwd=Path(__file__).parents[2]
-    )
-    return [int(count) for count in counts.split()]
+    command = [sys.executable, "-c", JOBS, dump, folder / "kept programs", *map(str, tables)]
+    lines = subprocess.check_output(command, env=env, cwd=Path(__file__).parents[2], text=True).splitlines()
+    return [(int(count), weights) for count, weights in map(str.split, lines)]
 
 
 @pytest.mark.slow
-def test_other_numbers_and_another_count_of_rows_compile_nothing(tmp_path):
-    assert programs_compiled(tmp_path) == [1, 1, 1]
+def test_other_numbers_another_count_of_rows_and_a_restart_compile_nothing(tmp_path):
+    _, first, *others = work(tmp_path, (1, 100), (1, 300), (2, 300), (3, 900))
+    assert [count for count, _ in (first, *others)] == [2, 2, 2]
+    assert work(tmp_path, (1, 300)) == [(0, first[1])]
+
+
+@pytest.mark.quick
+def test_only_the_newest_programs_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(kept_programs, "_root", tmp_path)
+    monkeypatch.setattr(kept_programs, "MOST_BYTES", 25)
+    for age, name in enumerate(["new/a", "old/b", "new/c", "old/d"]):
+        (file := tmp_path / name).parent.mkdir(exist_ok=True)
+        file.write_bytes(bytes(10))
+        os.utime(file, (0, 1000 - age))
+    kept_programs.prune()
+    assert sorted(file.name for file in tmp_path.glob("*/*")) == ["a", "b"]

@@ -4,9 +4,10 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-import keras
 import numpy as np
 import tensorflow as tf
+
+from . import kept_programs
 
 T = TypeVar("T")
 
@@ -36,7 +37,33 @@ def place(array: Any) -> Any:
 
 
 def jit(function: Callable[..., T]) -> Callable[..., T]:
-    return tf.function(function, jit_compile=True, autograph=False)
+    traced = tf.function(function, jit_compile=True, autograph=False)
+    programs: dict[str, tuple[Callable[..., list[Any]], T]] = {}
+
+    def program(arguments: Any, specs: list[tf.TensorSpec]) -> tuple[Callable[..., list[Any]], T]:
+        kept_programs.prune()
+        graph = tf.Graph()
+        inputs, outputs = _trace(graph, traced, arguments, specs)
+        definition = kept_programs.named_by_content(graph.as_graph_def())
+        input_names, output_names = (
+            [each.name for each in tf.nest.flatten(end)] for end in (inputs, outputs)
+        )
+
+        def imported(*leaves: Any) -> list[Any]:
+            return tf.import_graph_def(definition, dict(zip(input_names, leaves, strict=True)), output_names)
+
+        structure = tf.nest.map_structure(lambda _: None, outputs)
+        return tf.compat.v1.wrap_function(imported, specs), structure
+
+    def call(*arguments: Any) -> T:
+        leaves = [tf.convert_to_tensor(each) for each in tf.nest.flatten(arguments)]
+        specs = [tf.TensorSpec(each.shape, each.dtype) for each in leaves]
+        if (key := _signature(arguments, specs)) not in programs:
+            programs[key] = program(arguments, specs)
+        compiled, structure = programs[key]
+        return tf.nest.pack_sequence_as(structure, kept_programs.despite_the_disk(lambda: compiled(*leaves)))
+
+    return call
 
 
 def interpret(
@@ -44,23 +71,36 @@ def interpret(
 ) -> Callable[..., T]:
     """Runs as a graph, without XLA. `shapes` gives that of each argument, with None for any length."""
     session = _session()
-    traces: dict[tuple[tf.TensorSpec, ...], tuple[list[Any], T]] = {}
+    traces: dict[str, tuple[list[Any], T]] = {}
 
-    def trace(arguments: Any, specs: Sequence[tf.TensorSpec]) -> tuple[list[Any], T]:
+    def trace(arguments: Any, specs: list[tf.TensorSpec]) -> tuple[list[Any], T]:
+        kept_programs.prune()
         _is_interpreted.set(True)
-        with session.graph.as_default():
-            inputs = [tf.compat.v1.placeholder(spec.dtype, spec.shape) for spec in specs]
-            return inputs, function(*keras.tree.pack_sequence_as(arguments, inputs))
+        return _trace(session.graph, function, arguments, specs)
 
     def call(*arguments: Any) -> T:
-        leaves = [np.asarray(memoryview(each)) for each in keras.tree.flatten(arguments)]
-        specs = tuple(map(tf.TensorSpec, shapes(*arguments), (each.dtype for each in leaves)))
-        if specs not in traces:
-            traces[specs] = copy_context().run(trace, arguments, specs)
-        inputs, outputs = traces[specs]
-        return session.run(outputs, dict(zip(inputs, leaves, strict=True)))
+        leaves = [np.asarray(memoryview(each)) for each in tf.nest.flatten(arguments)]
+        specs = [*map(tf.TensorSpec, shapes(*arguments), (each.dtype for each in leaves))]
+        if (key := _signature(arguments, specs)) not in traces:
+            traces[key] = copy_context().run(trace, arguments, specs)
+        inputs, outputs = traces[key]
+        feed = dict(zip(inputs, leaves, strict=True))
+        return kept_programs.despite_the_disk(lambda: session.run(outputs, feed))
 
     return call
+
+
+def _signature(arguments: Any, specs: list[tf.TensorSpec]) -> str:
+    return repr(tf.nest.pack_sequence_as(arguments, specs))
+
+
+def _trace(
+    graph: tf.Graph, function: Callable[..., T], arguments: Any, specs: list[tf.TensorSpec]
+) -> tuple[list[Any], T]:
+    """Adds the function to the graph, and gives its inputs and outputs there."""
+    with graph.as_default():
+        inputs = [tf.compat.v1.placeholder(spec.dtype, spec.shape) for spec in specs]
+        return inputs, function(*tf.nest.pack_sequence_as(arguments, inputs))
 
 
 @cache
@@ -79,7 +119,9 @@ def fused(function: Callable[..., T]) -> Callable[..., T]:
     return _compiled_once(function) if _is_interpreted.get() else function
 
 
-_compiled_once = cache(jit)
+@cache
+def _compiled_once(function: Callable[..., T]) -> Callable[..., T]:
+    return tf.function(function, jit_compile=True, autograph=False)
 
 
 def grad(function: Callable[[Any], Any], at: Any) -> tuple[Any, Any]:

@@ -1,6 +1,6 @@
 """The rows to learn from, as the device holds them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import keras
 import numpy as np

@@ -119,6 +119,8 @@ class TabularRecipe(Recipe):
         if self.optimizer.type not in self.tuned_optimizers or not self.network.hidden:
             return Regularization()
         if self.uses_muon:
+            if self.is_huge:
+                return Regularization(dropout=0.03 if self.classifies else 0.0)
             return Regularization(dropout=0.15 if self.classifies else 0.03)
         return Regularization(dropout=0.1)
 

@@ -3,14 +3,22 @@
 import importlib
 import logging
 import os
+from pathlib import Path
 
 
-def prepare(threads: int | None = None) -> str:
-    """Gives `cpu`, or `gpu` and the card's name. Call it once, after any fork and before Keras loads."""
+def prepare(threads: int | None = None, programs: Path | None = None) -> str:
+    """Gives `cpu`, or `gpu` and the card's name. Call it once, after any fork and before Keras loads.
+
+    Compiled programs are kept in the folder `programs`.
+    """
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow as tf
 
+    from ..backend import kept_programs
+
+    if programs:
+        kept_programs.keep_in(programs, threads)
     tf.config.experimental.enable_tensor_float_32_execution(False)
     if threads:
         tf.config.threading.set_intra_op_parallelism_threads(threads)
