@@ -6,7 +6,7 @@ Each folder is a floor, and imports only those below it.
 
     training/     the trainer, its plans and checkpoints      |
     evaluation/   scores, importance, divergence, surfaces    |  need TensorFlow
-    engine/       the compiled loop, and the networks in it   |
+    engine/       the one loop, and the networks in it        |
 
     sweeps/       which trials to run next                    |
     recipes/      from a request to a spec                    |

@@ -67,7 +67,7 @@ class WorkerProcess:
         has_card = gpus.reserve_gpu(self._settings.data_dir)
         with ExitStack() as stack:
             causes = stack.enter_context(gpus.listening_to_cuda()) if has_card else []
-            device_name = device.prepare(self._settings.worker_threads)
+            device_name = device.prepare(self._settings.worker_threads, self._settings.data_dir / "programs")
         on_gpu = device_name != "cpu"
         # What the imports made stays for good, so no collection needs to look at it again.
         gc.freeze()

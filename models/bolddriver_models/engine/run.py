@@ -1,4 +1,4 @@
-"""The host's side of the loop: it calls the compiled program for a moment at a time."""
+"""The host's side of the loop: it calls the program for a moment at a time."""
 
 import time
 from collections.abc import Iterator, Sequence

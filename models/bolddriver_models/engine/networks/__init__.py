@@ -1,1 +1,1 @@
-"""Networks as Keras models, and their weights as one flat row."""
+"""Networks whose weights are one flat row."""
