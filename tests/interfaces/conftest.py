@@ -1,14 +1,11 @@
 import os
 
 import pytest
-from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from bolddriver import Client
 from bolddriver.cli.commands import app
-from tests.interfaces.browser import CHROMIUM, chromium
 from tests.interfaces.samples import HOSTILE, LINEAR, hostile_table
-from tests.service.servers import require
 
 
 @pytest.fixture(autouse=True)
@@ -52,25 +49,3 @@ def sweep(service, penguins):
     search = {"type": "grid", "space": {"optimizer.learning_rate": [1e6, 0.01, 0.1, 0.0001]}}
     with Client(service.url) as client:
         return client.sweep(penguins, "body_mass_g", search, base=LINEAR, name=HOSTILE, progress=False)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require(CHROMIUM, "`chromium` on PATH")
-    expect.set_options(timeout=90_000)
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a console error, unless the test takes it out of `page.errors`."""
-    with browser.new_context(viewport={"width": 1240, "height": 800}) as context:
-        context.set_default_timeout(90_000)
-        page = context.new_page()
-        page.errors = []
-        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
-        page.on("pageerror", lambda error: page.errors.append(str(error)))
-        page.on("dialog", lambda ask: ask.accept() if ask.type == "confirm" else page.errors.append("alert"))
-        yield page
-        assert page.errors == []

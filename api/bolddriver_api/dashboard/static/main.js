@@ -8,7 +8,7 @@ import { dataPage, jobsPage, modelsPage, sweepsPage } from "./pages/lists.js";
 import { modelPage } from "./pages/model.js";
 import { sweepPage } from "./pages/sweep.js";
 import { trainPage } from "./pages/train.js";
-import { acceptDrops } from "./parts/dropzone.js";
+import { acceptDrops, deliverDrops } from "./parts/dropzone.js";
 import { empty, loading } from "./parts/layout.js";
 
 // For each section: its list, and the page of one of its things.
@@ -27,7 +27,7 @@ async function show(event) {
   visit.abort();
   visit = new AbortController();
   const { signal } = visit;
-  const [, section, id, query] = location.hash.match(/^#\/(\w+)(?:\/([\w,]+))?(?:\?(.*))?$/) ?? [];
+  const [, section, id, query] = location.hash.match(/^#\/(\w+)(?:\/(\w[\w,.-]*))?(?:\?(.*))?$/) ?? [];
   const name = section ?? (location.hash.length > 2 ? "" : "jobs");
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#/${name === "compare" ? "jobs" : name}` ? "page" : null;
@@ -41,7 +41,8 @@ async function show(event) {
     content = await page({ id, query: new URLSearchParams(query), signal });
   } catch (error) {
     const home = h("a.button", { href: "#/jobs" }, "Go to the jobs");
-    content = h("section.card", empty(h("h1", "Nothing to show"), error.message, home));
+    const title = error.status === 404 ? "Deleted, or never here" : "This page cannot be shown";
+    content = h("section.card", empty(h("h1", title), error.message, home));
   }
   if (signal.aborted) return;
 
@@ -53,6 +54,7 @@ async function show(event) {
     heading.tabIndex = -1;
     heading.focus();
   }
+  deliverDrops(document);
 }
 
 offerThemes(document.querySelector("#theme"));

@@ -16,7 +16,7 @@ export const channels = (color) =>
     .slice(0, 3)
     .map(Number);
 
-// From dark to light, so that the order survives colour blindness. `.ramp` in data.css has the same stops.
+// From dark to light, so that the order survives colour blindness. `.ramp` in plots.css has the same stops.
 const RAMP = [
   [38, 32, 110],
   [56, 88, 190],

@@ -1,4 +1,4 @@
-// A card of curves over the epochs. Point or use the arrow keys to read values, and drag to zoom.
+// A card of curves over the epochs. Point, touch or use the arrow keys to read values, and drag to zoom.
 
 import { button, h, refresh } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
@@ -11,7 +11,7 @@ import { extent } from "./scales.js";
  * `series()` gives { name, color, values } for each curve, and `annotate(context, plot)` draws over them.
  * An entry without values is only in the legend. Returns the card, with a method `update`.
  */
-export function curvesCard({ title, series, annotate, log = true, tools, write = number }) {
+export function curvesCard({ title, hint, series, annotate, log = true, tools, write = number }) {
   let zoom = null;
   const curves = () => series().filter((each) => each.values?.length);
   const epochs = () => Math.max(0, ...curves().map((each) => each.values.length));
@@ -56,7 +56,9 @@ export function curvesCard({ title, series, annotate, log = true, tools, write =
     refresh(keys, legend(series()));
     area.redraw();
   };
-  return Object.assign(card({ title, beside: keys, tools: [tools, showAll, logScale] }, area), { update });
+  return Object.assign(card({ title, hint, beside: keys, tools: [tools, showAll, logScale] }, area), {
+    update,
+  });
 }
 
 function addCursor(area, epochs, zoomTo, describe) {
@@ -80,14 +82,13 @@ function addCursor(area, epochs, zoomTo, describe) {
   };
 
   area.append(cursor);
-  area.tabIndex = 0;
-  area.onblur = area.onpointerleave = leave;
-  area.onpointermove = (event) => area.box && moveTo(event.offsetX);
+  area.follow((event) => moveTo(event.offsetX), leave);
   area.onpointerdown = (event) => {
     if (area.box && event.pointerType === "mouse" && !event.button) dragStart = epochAt(event.offsetX);
   };
   area.onpointerup = () => {
-    if (dragStart && Math.abs(area.x(epoch) - area.x(dragStart)) > 8) {
+    if (!dragStart) return;
+    if (Math.abs(area.x(epoch) - area.x(dragStart)) > 8) {
       zoomTo([Math.min(epoch, dragStart), Math.max(epoch, dragStart)]);
     }
     leave();

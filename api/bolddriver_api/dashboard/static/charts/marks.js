@@ -42,6 +42,14 @@ export function drawCurve(context, { x, y, box }, values, color) {
   }
 }
 
+/** Through points { x, y }, in their order. */
+export function drawLine(context, { x, y }, points, color) {
+  Object.assign(context, { strokeStyle: resolve(color), lineWidth: 2, lineJoin: "round" });
+  context.beginPath();
+  for (const point of points) context.lineTo(x(point.x), y(point.y));
+  context.stroke();
+}
+
 /** Each dot is { x, y, color }, and perhaps has its own `radius`. */
 export function drawDots(context, { x, y }, dots, { radius = 3.5, alpha = 1, edge = "var(--card)" } = {}) {
   const colors = new Map();
@@ -69,6 +77,10 @@ export function drawGuide(context, from, to) {
   context.setLineDash([]);
 }
 
+/** Where the two axes agree, if they have one range. */
+export const drawDiagonal = (context, { box }) =>
+  drawGuide(context, [box.left, box.bottom], [box.right, box.top]);
+
 /** Fills the plot with a grid of cells, counted from the bottom left. `colorAt` gives RGBA, each to 255. */
 export function drawField(context, { box }, columns, rows, colorAt) {
   const image = new ImageData(columns, rows);
@@ -83,16 +95,16 @@ export function drawField(context, { box }, columns, rows, colorAt) {
   context.drawImage(canvas, box.left, box.top, box.width, box.height);
 }
 
-/** Shows `describe(dot)` for the dot under the pointer. */
+/** Shows `describe(dot)` for the dot under the pointer, or near the finger. */
 export function explainDots(area, dots, describe) {
-  area.onpointerleave = () => (area.tip.hidden = true);
-  area.onpointermove = ({ offsetX, offsetY }) => {
+  const hide = () => (area.tip.hidden = true);
+  area.follow(({ offsetX, offsetY, pointerType }) => {
     const distance = (dot) => Math.hypot(area.x(dot.x) - offsetX, area.y(dot.y) - offsetY);
-    const near = area.x ? dots().filter((dot) => distance(dot) < 14) : [];
+    const near = dots().filter((dot) => distance(dot) < (pointerType === "mouse" ? 20 : 60));
     const [nearest] = near.sort((a, b) => distance(a) - distance(b));
     if (nearest) area.showTip(area.x(nearest.x), area.y(nearest.y), describe(nearest));
-    else area.tip.hidden = true;
-  };
+    else hide();
+  }, hide);
 }
 
 export const tipLine = (name, value) => h("div", h("span", name), h("b", value));

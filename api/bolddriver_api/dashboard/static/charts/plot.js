@@ -38,6 +38,16 @@ class Plot extends HTMLElement {
     this.tip.style.top = `${Math.max(0, Math.min(top, this.clientHeight - this.tip.offsetHeight))}px`;
   }
 
+  /** Calls `point(event)` as a pointer moves over it, and `leave` after. What a finger pointed at stays. */
+  follow(point, leave) {
+    this.tabIndex = 0;
+    this.onblur = this.onpointercancel = leave;
+    this.onpointerleave = (event) => event.pointerType === "mouse" && leave();
+    for (const type of ["pointerdown", "pointermove"])
+      this.addEventListener(type, (event) => this.box && point(event));
+    this.addEventListener("pointerup", () => this.focus({ preventScroll: true }));
+  }
+
   #draw() {
     const { clientWidth: width, clientHeight: height } = this;
     Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });

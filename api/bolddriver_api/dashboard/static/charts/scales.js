@@ -1,6 +1,9 @@
-// An axis is { min, max, title } and perhaps `log`, `whole` (integer ticks) or `names` (one for each tick).
+// An axis is { min, max, title } and perhaps `log`, `whole` (integer ticks), `shares` (in percent) or `names` (one for each tick).
 
 import { number } from "../lib/format.js";
+
+/** From 0 to 1, with room for a dot at either end. */
+export const SHARES = { min: -0.03, max: 1.03, shares: true };
 
 /** The least and the greatest value that can be drawn, with `margin` of their span added at each end. */
 export function extent(lists, { log = false, margin = 0.05 } = {}) {
@@ -19,6 +22,12 @@ export function extent(lists, { log = false, margin = 0.05 } = {}) {
   return log ? { min: min / 10 ** room, max: max * 10 ** room, log } : { min: min - room, max: max + room };
 }
 
+/** With a log scale for values that span decades. */
+export function fitting(values) {
+  const [min, max] = [Math.min(...values), Math.max(...values)];
+  return extent([values], { log: min > 0 && max / min >= 20, margin: 0.08 });
+}
+
 /** A function from values to pixels, with `invert` and `ticks` as [value, text] pairs. */
 export function scaleOf(axis, from, to, spacing) {
   const forward = axis.log ? Math.log10 : (value) => value;
@@ -30,7 +39,8 @@ export function scaleOf(axis, from, to, spacing) {
   };
   const room = Math.max(2, Math.abs(to - from) / spacing);
   const ticks = () => (axis.log && high - low > 0.8 ? logTicks(axis, room) : evenTicks(axis, room));
-  scale.ticks = axis.names?.map((name, position) => [position, name]) ?? labelled(ticks());
+  scale.ticks =
+    axis.names?.map((name, position) => [position, name]) ?? (axis.shares ? inPercent : labelled)(ticks());
   return scale;
 }
 
@@ -52,6 +62,8 @@ function logTicks({ min, max }, room) {
   }
   return ticks.filter((tick) => tick >= min && tick <= max);
 }
+
+const inPercent = (ticks) => ticks.map((tick) => [tick, `${number(100 * tick)}%`]);
 
 /** With as few digits as tell the ticks apart. */
 function labelled(ticks) {

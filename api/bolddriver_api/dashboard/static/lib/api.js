@@ -1,7 +1,7 @@
 // The HTTP API. Addresses are relative, so the dashboard also works under a proxy's path.
 
 import { report } from "./dom.js";
-import { askForKey, storedKey } from "./key.js";
+import { askForKey, key } from "./key.js";
 
 class Unreachable extends Error {}
 
@@ -11,7 +11,6 @@ function lost(error) {
 }
 
 async function send(path, { json, headers, ...request }) {
-  const key = storedKey();
   const response = await fetch(path, {
     ...request,
     body: json === undefined ? request.body : JSON.stringify(json),
@@ -23,18 +22,24 @@ async function send(path, { json, headers, ...request }) {
   }).catch(lost);
   if (response.ok) return response;
   if (response.status === 401) {
-    if (storedKey() === key) await askForKey({ refused: Boolean(key) });
-    return send(path, { json, headers, ...request });
+    askForKey();
+    // Never sent again: the next key may be another owner's.
+    return new Promise(() => {});
   }
   const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
   const Kind = [502, 503, 504].includes(response.status) ? Unreachable : Error;
-  throw Object.assign(new Kind(problem.detail), { status: response.status, faults: problem.errors ?? [] });
+  throw Object.assign(new Kind(problem.detail), {
+    status: response.status,
+    faults: problem.errors ?? [],
+    problem,
+  });
 }
 
 const parsed = (response) => response.json().catch(lost);
 
 export const get = (path, signal) => send(path, { signal }).then(parsed);
 export const post = (path, json, options) => send(path, { method: "POST", json, ...options }).then(parsed);
+export const put = (path, json) => send(path, { method: "PUT", json }).then(parsed);
 export const patch = (path, json) => send(path, { method: "PATCH", json }).then(parsed);
 export const remove = (path) => send(path, { method: "DELETE" });
 export const upload = (form) => send("v1/datasets", { method: "POST", body: form }).then(parsed);
@@ -55,11 +60,13 @@ export async function list(path, count, signal) {
   return { entries, more: page.has_more };
 }
 
-/** A link cannot carry the key, so the file is fetched first. */
-export async function download(path, filename) {
-  const href = URL.createObjectURL(await (await send(path, {})).blob().catch(lost));
+/** A link cannot carry the key, so the file is fetched first. Gives the answer's headers. */
+export async function download(path, filename, request = {}) {
+  const response = await send(path, request);
+  const href = URL.createObjectURL(await response.blob().catch(lost));
   Object.assign(document.createElement("a"), { href, download: filename }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  return response.headers;
 }
 
 export const hasEnded = (work) => ["succeeded", "failed", "cancelled"].includes(work.status);
@@ -86,16 +93,21 @@ export async function repeat(signal, step, pause = 0) {
 }
 
 let described;
+const describe = () =>
+  get("openapi.json").catch((error) => {
+    described = null;
+    throw error;
+  });
 
 /** The JSON Schema of a POST route's body, from the OpenAPI document, with its references followed. */
 export async function requestSchema(path) {
-  described ??= await get("openapi.json");
+  const { components, paths } = await (described ??= describe());
   const follow = (node) => {
     if (Array.isArray(node)) return node.map(follow);
     if (node?.constructor !== Object) return node;
     const { $ref, ...rest } = node;
-    const whole = { ...described.components.schemas[$ref?.split("/").pop()], ...rest };
+    const whole = { ...components.schemas[$ref?.split("/").pop()], ...rest };
     return Object.fromEntries(Object.entries(whole).map(([name, value]) => [name, follow(value)]));
   };
-  return follow(Object.values(described.paths[path].post.requestBody.content)[0].schema);
+  return follow(Object.values(paths[path].post.requestBody.content)[0].schema);
 }

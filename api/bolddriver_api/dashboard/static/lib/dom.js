@@ -44,10 +44,13 @@ export function arrange(element, children) {
   }
 }
 
-export function toast(message) {
-  const note = h("p.callout.bad", { onclick: () => note.remove() }, message);
-  document.querySelector("#toasts").append(note);
-  setTimeout(() => note.remove(), 10_000);
+/** It stays until it is clicked, since it tells of something that the person was not watching. */
+export function toast(content, tone = ".bad") {
+  const close = h("button.quiet.small", { "aria-label": "Dismiss" }, "×");
+  const note = h(`div.callout${tone}`, { onclick: () => note.remove() }, h("p", content), close);
+  const toasts = document.querySelector("#toasts");
+  [...toasts.children].find((earlier) => earlier.isEqualNode(note))?.remove();
+  toasts.append(note);
 }
 
 /** For work that nothing waits for. Leaving the page aborts it, which is no failure. */

@@ -17,8 +17,11 @@ export function number(value, digits = 4) {
 export function duration(seconds) {
   if (seconds < 59.5) return `${number(seconds, 2)} s`;
   const minutes = Math.floor((seconds + 0.5) / 60);
-  if (minutes < 60) return `${minutes} min ${Math.round(seconds) % 60} s`;
-  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  const parts =
+    minutes < 60
+      ? [`${minutes} min`, `${Math.round(seconds) % 60} s`]
+      : [`${Math.floor(minutes / 60)} h`, `${minutes % 60} min`];
+  return parts.filter((part) => !part.startsWith("0")).join(" ");
 }
 
 export function bytes(size) {
@@ -36,8 +39,27 @@ export function ago(time) {
 /** A value from a spec or a table. */
 export const literal = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? "–"));
 
+/** A value that a sweep tried. Layers are written as in a recipe. */
+export function setting(value) {
+  if (typeof value === "number") return number(value);
+  return Array.isArray(value) && value.length && value.every(Number.isInteger)
+    ? value.join("-")
+    : literal(value);
+}
+
 export const targetsOf = (spec) => [spec.target].flat();
 export const nameOf = (spec) => spec.name?.trim() || targetsOf(spec).join(", ");
+
+export const sweepName = (sweep) => sweep.name?.trim() || nameOf(sweep.request.base);
+
+/** A name that any system takes for a file. */
+export const fileStem = (name) => name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "");
+
+/** A name for each number that a regression model predicts. */
+export function outputNames(model, width) {
+  const targets = targetsOf(model.spec);
+  return targets.length === width ? targets : Array.from({ length: width }, (_, n) => `${targets[0]}[${n}]`);
+}
 
 export function recipeOf({ network, optimizer, callbacks }) {
   const shape = network.hidden && (network.hidden.join("-") || "linear");
@@ -46,12 +68,12 @@ export function recipeOf({ network, optimizer, callbacks }) {
 }
 
 export const METRICS = [
-  { field: "accuracy", label: "Accuracy", write: percent },
+  { field: "accuracy", label: "Accuracy", write: percent, higherIsBetter: true },
   { field: "log_loss", label: "Log loss", write: number },
-  { field: "roc_auc", label: "ROC AUC", write: number },
+  { field: "roc_auc", label: "ROC AUC", write: number, higherIsBetter: true },
   { field: "rmse", label: "RMSE", write: number },
   { field: "mae", label: "MAE", write: number },
-  { field: "r2", label: "R²", write: number },
+  { field: "r2", label: "R²", write: number, higherIsBetter: true },
   { field: "log_rmse", label: "RMSE of logs", write: number },
   { field: "poisson_deviance", label: "Poisson deviance", write: number },
   { field: "tweedie_deviance", label: "Tweedie deviance", write: number },

@@ -4,7 +4,15 @@ import { get, hasEnded, repeat } from "./api.js";
 
 const PAGE = 10_000;
 const PAGES_AT_ONCE = 10;
-const FIELDS = ["train_loss", "validation_loss", "validation_accuracy", "learning_rate", "rejected", "refit"];
+const FIELDS = [
+  "train_loss",
+  "validation_loss",
+  "validation_accuracy",
+  "learning_rate",
+  "rejected",
+  "refit",
+  "blend_score",
+];
 
 export class History {
   length = 0;

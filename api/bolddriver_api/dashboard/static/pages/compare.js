@@ -1,15 +1,17 @@
-// Several jobs' curves laid over each other, with their figures and the settings in which they differ.
+// Several jobs side by side: their figures, their curves, and the settings in which they differ.
 
 import { SERIES, seriesColor } from "../charts/colors.js";
 import { curvesCard } from "../charts/curves.js";
 import { swatch } from "../charts/plot.js";
-import { get } from "../lib/api.js";
-import { chooser, h } from "../lib/dom.js";
-import { count, counted, duration, literal, METRICS, nameOf } from "../lib/format.js";
+import { find } from "../lib/api.js";
+import { chooser, h, refresh } from "../lib/dom.js";
+import { count, counted, duration, literal, METRICS, nameOf, targetsOf } from "../lib/format.js";
 import { follow, History } from "../lib/history.js";
-import { notesList, pageHead, statusBadge } from "../parts/layout.js";
+import { notesList, pageHead } from "../parts/layout.js";
 import { table } from "../parts/table.js";
+import { statusBadge } from "../parts/work.js";
 
+const MOST_NAMED = 3;
 const CURVES = {
   validation_loss: "Validation loss",
   train_loss: "Training loss",
@@ -19,7 +21,8 @@ const CURVES = {
 
 export async function comparePage({ id, signal }) {
   const ids = [...new Set(id.split(","))].slice(0, SERIES);
-  const jobs = await Promise.all(ids.map((each) => get(`v1/jobs/${each}`, signal)));
+  const jobs = (await Promise.all(ids.map((each) => find(`v1/jobs/${each}`, signal)))).filter(Boolean);
+  if (!jobs.length) throw Object.assign(new Error("These jobs have been deleted."), { status: 404 });
   const histories = jobs.map(() => new History());
   const plain = jobs.map((job) => nameOf(job.spec));
   const names = plain.map((name, n) =>
@@ -40,52 +43,112 @@ export async function comparePage({ id, signal }) {
   });
   curves.classList.add("lead");
 
-  const jobColumn = (each, n) => ({
-    title: h("a", { href: `#/jobs/${each}` }, swatch(seriesColor(n), names[n])),
+  const jobColumn = (job, n) => ({
+    title: h("a", { href: `#/jobs/${job.id}` }, swatch(seriesColor(n), names[n])),
     cell: (fact) => fact.of(jobs[n]),
   });
   const labels = {
-    title: h("span.unseen", "Figure or setting"),
-    kind: ".muted.label",
-    cell: (fact) => fact.name,
+    kind: ".label",
+    cell: ({ name, remark }) => [name, remark && h("small", remark)],
   };
-  const facts = table([labels, ...ids.map(jobColumn)], { key: (fact) => fact.name });
-  ids.forEach((_, n) =>
+  const [facts, settings] = ["Figures", "Settings that differ"].map((title) => {
+    const rows = table([{ ...labels, title }, ...jobs.map(jobColumn)], { key: (fact) => fact.name });
+    return h(
+      "section.card.flush.dense.comparison",
+      { show: rows.show, "--jobs": jobs.length, "aria-label": title },
+      rows,
+    );
+  });
+  const warnings = h("div.stack");
+  const show = () => {
+    curves.update();
+    facts.show(figures(jobs));
+    refresh(warnings, notesList(doubtsAbout(jobs), "Warnings", ".warning"));
+  };
+  jobs.forEach((_, n) =>
     follow(jobs[n], histories[n], signal, (job) => {
       jobs[n] = job;
-      curves.update();
-      facts.show([...figures(jobs), ...differences(jobs)]);
+      show();
     }),
   );
 
-  const measure = ({ spec }) =>
-    JSON.stringify([spec.dataset_id, spec.target, spec.loss, spec.scaling.target]);
-  const unlike = new Set(jobs.map(measure)).size > 1;
+  show();
+  const differing = differences(jobs);
+  settings.show(differing);
+  const lost = ids.length - jobs.length;
   return [
     pageHead({ title: "Compare", about: counted(jobs.length, "job") }),
-    unlike &&
-      notesList(["These jobs differ in their table, target or loss, so their losses are not on one scale."]),
+    lost > 0 &&
+      notesList([`${count(lost)} of the ${ids.length} jobs ${lost === 1 ? "has" : "have"} been deleted.`]),
+    warnings,
+    facts,
     curves,
-    h("section.card.flush.dense", facts),
+    differing.length > 0 && settings,
   ];
+}
+
+const differ = (jobs, what) => new Set(jobs.map((job) => JSON.stringify(what(job)))).size > 1;
+const goalOf = ({ spec }) => [targetsOf(spec), spec.task];
+
+/** What decides which rows judge a job. */
+function judgesOf({ spec: { validation, dataset_id, init_from, seed } }) {
+  if (!validation) return null;
+  if (validation.dataset_id) return validation.dataset_id;
+  const { folds, fraction, order_by, group_by } = validation;
+  if (order_by) return [dataset_id, init_from, order_by, folds, fraction];
+  // Random folds judge every row, however they fall.
+  return [dataset_id, init_from, folds ? "all" : [fraction, group_by, validation.seed ?? seed]];
+}
+
+function doubtsAbout(jobs) {
+  if (differ(jobs, goalOf)) return ["These jobs predict different things, so none is marked as the best."];
+  const judged = jobs.filter((job) => job.result?.metrics.validation);
+  const otherRows = differ(jobs, judgesOf) || differ(judged, (job) => job.result.metrics.validation.rows);
+  return [
+    otherRows &&
+      "These jobs were judged on different rows, so the best may only have had easier ones. To be sure, use each model on the same file.",
+    differ(jobs, ({ spec }) => [spec.loss, spec.scaling.target]) &&
+      "They differ in their loss, so their curves are not on one scale.",
+  ].filter(Boolean);
 }
 
 function figures(jobs) {
   const judged = (job) => job.result?.metrics.validation ?? {};
-  const metrics = METRICS.filter(({ field }) => jobs.some((job) => judged(job)[field] != null));
+  const figure = ({ field, label, write, higherIsBetter }) => {
+    const values = jobs.map((job) => judged(job)[field]).filter((value) => value != null);
+    const best =
+      new Set(values).size > 1 && !differ(jobs, goalOf) && (higherIsBetter ? Math.max : Math.min)(...values);
+    return {
+      name: label,
+      remark: `${higherIsBetter ? "higher" : "lower"} is better`,
+      of: (job) => [
+        h("b", write(judged(job)[field])),
+        judged(job)[field] === best && h("span.tag.good", "best"),
+      ],
+    };
+  };
   return [
-    { name: "Status", of: (job) => statusBadge(job.status) },
-    ...metrics.map(({ field, label, write }) => ({
-      name: `${label} · validation`,
-      of: (job) => h("b", write(judged(job)[field])),
-    })),
+    { name: "Status", of: statusBadge },
+    ...METRICS.filter(({ field }) => jobs.some((job) => judged(job)[field] != null)).map(figure),
+    { name: "Validation rows", of: (job) => (judged(job).rows ? count(judged(job).rows) : "–") },
     { name: "Epochs run", of: (job) => count(job.progress.epoch) },
     { name: "Training time", of: (job) => duration(job.timings.train) },
   ];
 }
 
 function differences(jobs) {
-  const settings = new Map(jobs.map(({ id, spec }) => [id, new Map(flattened({ ...spec, name: null }))]));
+  const inputs = jobs.map(({ spec }) => new Set(spec.inputs));
+  const inputsOf = (spec) => {
+    const own = spec.inputs.filter((column) => inputs.some((each) => !each.has(column)));
+    const named = [...own.slice(0, MOST_NAMED), ...(own.length > MOST_NAMED ? ["…"] : [])].join(", ");
+    return counted(spec.inputs.length, "column") + (named && `, with ${named}`);
+  };
+  const settings = new Map(
+    jobs.map(({ id, spec }) => [
+      id,
+      new Map(flattened({ ...spec, name: null, ignore: null, inputs: inputsOf(spec) })),
+    ]),
+  );
   const valuesOf = (name) => [...settings.values()].map((each) => each.get(name));
   return [...new Set([...settings.values()].flatMap((each) => [...each.keys()]))]
     .filter((name) => new Set(valuesOf(name)).size > 1)
@@ -98,6 +161,7 @@ function flattened(value, path = []) {
   if (Array.isArray(value) && path[0] === "callbacks") {
     return value.flatMap(({ type, ...rest }) => flattened(rest, [...path, type]));
   }
+  if (Array.isArray(value)) return [[path.join("."), value.map(literal).join(", ") || "none"]];
   if (value?.constructor !== Object) return value == null ? [] : [[path.join("."), literal(value)]];
   return Object.entries(value).flatMap(([name, part]) => flattened(part, [...path, name]));
 }

@@ -1,22 +1,26 @@
-// One job: live while it trains, and with its model afterwards.
+// One job: live while it trains, and afterwards with its model first.
 
-import { get, hasEnded, post } from "../lib/api.js";
-import { button, fill, h, refresh } from "../lib/dom.js";
+import { get, hasEnded } from "../lib/api.js";
+import { fill, h, refresh } from "../lib/dom.js";
 import { ago, capital, count, duration, nameOf, number, percent, recipeOf, words } from "../lib/format.js";
 import { follow, History } from "../lib/history.js";
+import { blendPanel } from "../panels/blend.js";
 import { curlPanel } from "../panels/curl.js";
+import { downloadMenu } from "../panels/downloads.js";
 import { learningPanels } from "../panels/learning.js";
-import { downloadMenu, modelPanels } from "../panels/model.js";
-import { metricTiles, tile } from "../panels/quality.js";
+import { metricTiles, summary } from "../panels/metrics.js";
+import { modelPanels } from "../panels/model.js";
+import { progressTile, tile } from "../parts/figures.js";
+import { deleteButton, findingsList, later, pageHead } from "../parts/layout.js";
 import {
-  deleteButton,
-  failure,
-  findingsList,
-  later,
-  notesList,
-  pageHead,
+  actionButton,
+  leakButton,
+  rerunAddress,
+  rerunButton,
+  stateMessages,
   statusBadge,
-} from "../parts/layout.js";
+  webhookLine,
+} from "../parts/work.js";
 
 const ACTIONS = {
   queued: ["pause", "cancel"],
@@ -24,53 +28,55 @@ const ACTIONS = {
   pausing: ["cancel"],
   paused: ["resume", "stop", "cancel"],
 };
-const LABELS = { pause: "Pause", resume: "Resume", stop: "Stop and keep", cancel: "Cancel" };
-const PHASES = { prepare: "preparing", compile: "compiling", train: "training", export: "exporting" };
+const PHASES = { prepare: "preparing", compile: "compiling", train: "training", export: "finishing" };
 
 export async function jobPage({ id, signal }) {
   const path = `v1/jobs/${id}`;
   const first = await get(path, signal);
+  const again = await rerunAddress(first, first.spec, signal);
   const history = new History();
   const status = h("div", { role: "status" });
-  const [actions, download] = [h("div.row"), h("div.row")];
-  const [messages, tiles, model] = [h("div.stack"), h("div.tiles"), h("div.stack")];
+  const [actions, download, tiles] = [h("div.row"), h("div.row"), h("div.tiles")];
+  const [messages, notes, model, blend, network] = Array.from({ length: 5 }, () => h("div.stack"));
+  const heading = h("h2.section", "How it trained");
   const learning = learningPanels(history);
-
-  function act(action) {
-    const question = "Cancel this job? It ends without a model.";
-    return button(
-      LABELS[action],
-      () => (action !== "cancel" || confirm(question)) && post(`${path}/${action}`),
-    );
-  }
 
   async function showModel(job) {
     const stored = await get(`v1/models/${job.model_id}`, signal);
+    const { inUse, inside } = modelPanels(stored, signal);
     fill(download, downloadMenu(stored));
-    return modelPanels(stored, signal);
+    fill(network, inside);
+    return inUse;
   }
 
   function show(job) {
-    const again = h("a.button", { href: `#/data/${job.spec.dataset_id}?like=${id}` }, "Edit and rerun");
     const remove = deleteButton(path, "Delete this job and its history? Its model stays.", "#/jobs");
-    const possible = (ACTIONS[job.status] ?? []).filter((action) => action !== "stop" || job.progress.epoch);
-    refresh(status, statusBadge(job.status));
-    refresh(actions, hasEnded(job) ? [remove, again] : possible.map(act));
-    const deleted = job.result && !job.model_id ? ["Its model has been deleted."] : [];
-    refresh(messages, job.error && failure(job.error), findingsList(job.findings), notesList(deleted));
+    const [warnings, infos] = findingsList(job.findings);
+    refresh(status, statusBadge(job));
+    refresh(
+      actions,
+      hasEnded(job)
+        ? [rerunButton(again), remove]
+        : actionsOn(job).map((each) => actionButton(path, "job", each)),
+    );
+    refresh(
+      messages,
+      job.result && summary(job.result.metrics),
+      stateMessages(job),
+      warnings,
+      leakButton(job, again),
+    );
     refresh(tiles, job.result ? [metricTiles(job.result.metrics), effortTile(job)] : liveTiles(job, history));
+    refresh(notes, infos);
+    refresh(blend, job.result && blendPanel(job.result));
+    if (job.model_id && !model.childElementCount) fill(model, later(showModel(job)));
+    heading.hidden = !job.model_id;
     learning.hidden = hasEnded(job) && !job.progress.epoch;
     learning.update(job);
   }
 
-  function showAll(job) {
-    show(job);
-    // The curves come first: the model's panels would compete with a long history for the connection.
-    if (job.model_id && !model.childElementCount) fill(model, later(showModel(job)));
-  }
-
   show(first);
-  follow(first, history, signal, showAll);
+  follow(first, history, signal, show);
   return [
     pageHead({
       title: nameOf(first.spec),
@@ -80,10 +86,20 @@ export async function jobPage({ id, signal }) {
     }),
     messages,
     tiles,
-    learning,
+    notes,
     model,
+    heading,
+    blend,
+    learning,
+    network,
     curlPanel("The same job with curl", "v1/jobs", first.spec),
+    webhookLine(first, signal),
   ];
+}
+
+function actionsOn({ status, stopping, progress }) {
+  if (stopping) return ["cancel"];
+  return (ACTIONS[status] ?? []).filter((action) => action !== "stop" || progress.epoch);
 }
 
 function effortTile({ result, timings, stop_reason, device }) {
@@ -97,10 +113,17 @@ function effortTile({ result, timings, stop_reason, device }) {
 }
 
 function liveTiles(job, history) {
-  const { epoch, epochs } = job.progress;
+  const { epoch, epochs, seconds } = job.progress;
   if (hasEnded(job) && !epoch) return [];
-  const doing = job.status === "running" ? (PHASES[job.phase] ?? words(job.phase ?? "starting")) : job.status;
-  const bar = h("progress", { value: epoch, max: epochs || 1, "aria-label": "Epochs" });
+  const state = job.status === "running" ? (PHASES[job.phase] ?? words(job.phase ?? "starting")) : job.status;
+  const doing = job.stopping ? "stopping" : state;
+  if (job.spec.time_budget) {
+    const best = history.column("blend_score")?.findLast(Number.isFinite);
+    return [
+      progressTile(`Time · ${doing}`, Math.round(seconds ?? 0), job.spec.time_budget, duration),
+      best != null && tile("Score so far", number(best), "on held-out rows; lower is better"),
+    ];
+  }
   const latest = (field, write) => {
     const values = history.column(field);
     const label = capital(words(field.replace("train_", "training_")));
@@ -109,7 +132,7 @@ function liveTiles(job, history) {
     );
   };
   return [
-    tile(`Epoch · ${doing}`, [count(epoch), h("span.muted", ` / ${count(epochs)}`)], bar),
+    progressTile(`Epoch · ${doing}`, epoch, epochs),
     latest("train_loss", number),
     ...(history.column("refit")
       ? []

@@ -3,39 +3,57 @@
 import { SERIES } from "../charts/colors.js";
 import { hasEnded, list, repeat } from "../lib/api.js";
 import { button, h } from "../lib/dom.js";
-import { ago, bytes, count, metricCalled, METRICS, nameOf, number, percent, recipeOf, words } from "../lib/format.js";
-import { dropzone } from "../parts/dropzone.js";
-import { codeBlock, empty, pageHead, statusBadge } from "../parts/layout.js";
+import {
+  ago,
+  bytes,
+  count,
+  duration,
+  metricCalled,
+  METRICS,
+  nameOf,
+  number,
+  percent,
+  recipeOf,
+  sweepName,
+  words,
+} from "../lib/format.js";
+import { aliasColumns } from "../parts/aliases.js";
+import { trainingDropzone } from "../parts/dropzone.js";
+import { empty, pageHead } from "../parts/layout.js";
 import { table } from "../parts/table.js";
-import { sweepName } from "./sweep.js";
+import { statusBadge } from "../parts/work.js";
 
 const PAGE = 50;
 
-const titled = (href, name, below) => [h("a.name", { href }, name), h("small", below)];
-const STATUS = { title: "Status", cell: (work) => statusBadge(work.status) };
+const titled = (href, name, below, beside) => [h("a.name", { href }, name), beside, h("small", below)];
+const STATUS = { title: "Status", cell: (work) => statusBadge(work) };
 const CREATED = {
   title: "Created",
   kind: ".number.roomy.muted",
   cell: ({ created_at }) => h("time", { title: new Date(created_at).toLocaleString() }, ago(created_at)),
 };
 
+/** Returns an element with a method `load`. `entries` holds those that it shows. */
 async function liveList(path, columns, whenEmpty, signal) {
   let wanted = PAGE;
-  const rows = table(columns);
+  const rows = table(columns, { key: (entry) => entry.id ?? entry.name });
   const more = button("Show more", () => load((wanted += PAGE)), ".quiet");
   const full = h("section.card.flush", rows, more);
+  const element = h("div", { load }, whenEmpty, full);
 
   async function load() {
     const page = await list(path, wanted, signal);
+    element.entries = page.entries;
     rows.show(page.entries);
     more.hidden = !page.more;
     full.hidden = !page.entries.length;
-    whenEmpty.hidden = !full.hidden;
+    if (whenEmpty) whenEmpty.hidden = !full.hidden;
+    else element.hidden = full.hidden;
     return page.entries.some((entry) => entry.status && !hasEnded(entry)) ? 1000 : 3000;
   }
 
   repeat(signal, load, await load());
-  return [whenEmpty, full];
+  return element;
 }
 
 function headline({ train, validation }) {
@@ -51,12 +69,20 @@ function headline({ train, validation }) {
   ];
 }
 
-function outcome({ result, error, status, progress: { epoch, epochs } }) {
+function outcome({ result, error, status, spec, progress: { epoch, epochs, seconds } }) {
   if (result) return headline(result.metrics);
   if (error) return h("span.muted", { title: error.detail }, words(error.code));
-  const bar =
-    status !== "cancelled" && h("progress", { value: epoch, max: epochs || 1, "aria-label": "Epochs" });
-  return [bar, h("small", `epoch ${count(epoch)} of ${count(epochs)}`)];
+  const [value, max, text] = spec.time_budget
+    ? [
+        seconds ?? 0,
+        spec.time_budget,
+        `${duration(Math.round(seconds ?? 0))} of ${duration(spec.time_budget)}`,
+      ]
+    : [epoch, epochs || 1, `epoch ${count(epoch)} of ${count(epochs)}`];
+  return [
+    status !== "cancelled" && h("progress", { value, max, "aria-label": "Progress" }),
+    h("small", text),
+  ];
 }
 
 export async function jobsPage({ signal }) {
@@ -86,7 +112,7 @@ export async function jobsPage({ signal }) {
     "div.stack.welcome",
     h("h2", "Train your first model"),
     h("p.muted", "Give it a table and name the column to predict. It learns while you watch."),
-    dropzone(signal),
+    trainingDropzone(signal),
   );
   const actions = h("div.row", compare, h("a.button.primary", { href: "#/data" }, "Train a model"));
   return [pageHead({ title: "Jobs", actions }), await liveList("v1/jobs", columns, welcome, signal)];
@@ -101,30 +127,38 @@ export async function sweepsPage({ signal }) {
     { title: "Best score", kind: ".number", cell: (sweep) => h("b", number(sweep.best?.score)) },
     CREATED,
   ];
-  const example = [
-    "bolddriver sweep examples/penguins.csv --target species",
-    "--grid optimizer.learning_rate=0.001,0.01,0.1",
-    `--url ${new URL(".", location.href).href}`,
-  ];
+  const start = () => h("a.button.primary", { href: "#/data?sweep" }, "Start a sweep");
   const none = empty(
     h("h2", "No sweeps yet"),
-    "A sweep tries variants of a job and keeps the best. Start one from a terminal:",
-    codeBlock(example.join(" \\\n  ")),
+    "A sweep tries many settings on one table, and keeps the best model.",
+    start(),
   );
   return [
-    pageHead({ title: "Sweeps" }),
+    pageHead({ title: "Sweeps", actions: start() }),
     await liveList("v1/sweeps", columns, h("section.card", none), signal),
   ];
 }
 
 export async function modelsPage({ signal }) {
+  const named = await liveList(
+    "v1/aliases",
+    aliasColumns(() => named.load()),
+    null,
+    signal,
+  );
+  const tags = ({ id }) =>
+    named.entries.filter((alias) => alias.model_id === id).map((alias) => h("span.tag.good", alias.name));
   const columns = [
     {
       title: "Name",
-      cell: (model) => titled(`#/models/${model.id}`, nameOf(model.spec), recipeOf(model.spec)),
+      cell: (model) => titled(`#/models/${model.id}`, nameOf(model.spec), recipeOf(model.spec), tags(model)),
     },
     { title: "Task", kind: ".roomy", cell: (model) => model.task },
-    { title: "Inputs", kind: ".number.roomy", cell: (model) => (model.inputs.length ? count(model.inputs.length) : "many") },
+    {
+      title: "Inputs",
+      kind: ".number.roomy",
+      cell: (model) => (model.inputs.length ? count(model.inputs.length) : "many"),
+    },
     { title: "Result", kind: ".number", cell: (model) => headline(model.metrics) },
     CREATED,
   ];
@@ -132,20 +166,28 @@ export async function modelsPage({ signal }) {
   const none = empty(h("h2", "No models yet"), "Each job that succeeds leaves one here.", train);
   return [
     pageHead({ title: "Models" }),
+    named,
     await liveList("v1/models", columns, h("section.card", none), signal),
   ];
 }
 
-export async function dataPage({ signal }) {
+export async function dataPage({ query, signal }) {
+  const mode = query.has("sweep") ? "?sweep" : "";
   const columns = [
-    { title: "Name", cell: (dataset) => titled(`#/data/${dataset.id}`, dataset.name, bytes(dataset.size)) },
+    {
+      title: "Name",
+      cell: (dataset) => titled(`#/data/${dataset.id}${mode}`, dataset.name, bytes(dataset.size)),
+    },
     { title: "Rows", kind: ".number", cell: (dataset) => count(dataset.rows) },
     { title: "Columns", kind: ".number", cell: (dataset) => count(dataset.columns.length) },
     CREATED,
   ];
   return [
-    pageHead({ title: "Data", about: "Upload a table to train on, or choose one from before." }),
-    dropzone(signal),
-    await liveList("v1/datasets", columns, h("div.unseen"), signal),
+    pageHead({
+      title: "Data",
+      about: `Upload a table to ${mode ? "run a sweep" : "train"} on, or choose one from before.`,
+    }),
+    trainingDropzone(signal, mode),
+    await liveList("v1/datasets", columns, null, signal),
   ];
 }

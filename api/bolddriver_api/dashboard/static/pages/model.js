@@ -1,15 +1,17 @@
-// One model, which outlives its job and its table.
+// One model, which outlives its job and its table. The address may hold an alias.
 
-import { get } from "../lib/api.js";
+import { find, get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ago, counted, nameOf, recipeOf } from "../lib/format.js";
-import { downloadMenu, modelPanels } from "../panels/model.js";
-import { metricTiles } from "../panels/quality.js";
-import { deleteButton, findingsList, later, pageHead } from "../parts/layout.js";
+import { downloadMenu } from "../panels/downloads.js";
+import { metricTiles, summary } from "../panels/metrics.js";
+import { modelPanels } from "../panels/model.js";
+import { deleteButton, findingsList, pageHead } from "../parts/layout.js";
 
 export async function modelPage({ id, signal }) {
   const model = await get(`v1/models/${id}`, signal);
-  const maker = model.job_id?.startsWith("swp_") ? "sweep" : "job";
+  const maker = model.job_id.startsWith("swp_") ? "sweep" : "job";
+  const made = await find(`v1/${maker}s/${model.job_id}`, signal);
   const about = [
     model.task,
     recipeOf(model.spec),
@@ -18,14 +20,19 @@ export async function modelPage({ id, signal }) {
   ];
   const actions = h(
     "div.row",
-    deleteButton(`v1/models/${id}`, "Delete this model and its files for good?", "#/models"),
-    model.job_id && h("a.button", { href: `#/${maker}s/${model.job_id}` }, `Its ${maker}`),
+    made && h("a.button", { href: `#/${maker}s/${made.id}` }, `Its ${maker}`),
+    deleteButton(`v1/models/${model.id}`, "Delete this model and its files for good?", "#/models"),
     downloadMenu(model),
   );
+  const [warnings, notes] = findingsList(model.findings);
+  const { inUse, inside } = modelPanels(model, signal);
   return [
     pageHead({ title: nameOf(model.spec), about: about.join(" · "), actions }),
-    findingsList(model.findings),
+    summary(model.metrics),
+    warnings,
     h("div.tiles", metricTiles(model.metrics)),
-    later(modelPanels(model, signal)),
+    notes,
+    inUse,
+    inside,
   ];
 }

@@ -1,7 +1,7 @@
 // The request that would post the same work again.
 
 import { h } from "../lib/dom.js";
-import { storedKey } from "../lib/key.js";
+import { key } from "../lib/key.js";
 import { codeBlock } from "../parts/layout.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -10,7 +10,7 @@ export function curlPanel(title, path, request) {
   const fields = Object.entries(request).map(([name, value]) => `    "${name}": ${JSON.stringify(value)}`);
   const command = [
     `curl ${quoted(new URL(path, location.href).href)}`,
-    storedKey() && '-H "Authorization: Bearer $BOLDDRIVER_API_KEY"',
+    key && '-H "Authorization: Bearer $BOLDDRIVER_API_KEY"',
     "-H 'Content-Type: application/json'",
     `-d ${quoted(`{\n${fields.join(",\n")}\n  }`)}`,
   ];

@@ -1,49 +1,51 @@
-// A regression model's predictions against the truth.
+// A regression model's held-out predictions against the truth.
 
 import { seriesColor } from "../charts/colors.js";
-import { drawDots, drawGuide, explainDots, tipLine } from "../charts/marks.js";
+import { drawDiagonal, drawDots, explainDots, tipLine } from "../charts/marks.js";
 import { plot } from "../charts/plot.js";
 import { extent } from "../charts/scales.js";
+import { get } from "../lib/api.js";
 import { chooser, h } from "../lib/dom.js";
-import { counted, number, targetsOf } from "../lib/format.js";
-import { outputNames, predict } from "../lib/sample.js";
+import { count, counted, number, outputNames } from "../lib/format.js";
 import { card, later } from "../parts/layout.js";
 
-export function fitPanel(model, { rows, heldOut }, signal) {
-  if (!rows.length) return null;
-  const hint = heldOut
-    ? `${counted(rows.length, "row")} of the validation table`
-    : `${counted(rows.length, "row")} of the table that it was trained on`;
-  return card({ title: "Predicted against actual", hint }, later(scatter(model, rows, signal)));
+const MOST_DOTS = 1000;
+
+export function fitPanel(model, signal) {
+  if (!model.metrics.validation) return null;
+  const hint = "Rows that it had not learned from; on the line it was exactly right";
+  return card({ title: "Predicted against actual", hint }, later(scatter(model, signal)));
 }
 
-async function scatter(model, rows, signal) {
-  const { predictions } = await predict(model, rows, signal);
-  const actual = rows.map((row) =>
-    targetsOf(model.spec)
-      .map((name) => row[name])
-      .flat(Infinity),
+async function scatter(model, signal) {
+  const { predictions, value_names } = await get(
+    `v1/models/${model.id}/held_out?sample=${MOST_DOTS}`,
+    signal,
   );
-  const predicted = predictions.map(({ value }) => [value].flat(Infinity));
-  const names = outputNames(model, predicted[0].length);
+  const names = value_names ?? outputNames(model, 1);
   let output = 0;
+  const pick = (values) => [values].flat(Infinity)[output];
   const dots = () =>
-    rows
-      .map((_, n) => ({ x: actual[n][output], y: predicted[n][output], color: seriesColor(0) }))
+    predictions
+      .map(({ row, actual, value }) => ({ row, x: pick(actual), y: pick(value), color: seriesColor(0) }))
       .filter(({ x, y }) => Number.isFinite(x) && Number.isFinite(y));
 
-  const area = plot("Predicted values against actual ones", () => {
+  const area = plot(`Predicted values against actual ones, for ${counted(predictions.length, "row")}`, () => {
     const range = extent(dots().map(({ x, y }) => [x, y]));
     return {
       x: { ...range, title: `actual ${names[output]}` },
       y: { ...range, title: "predicted" },
-      draw(context, { box }) {
-        drawGuide(context, [box.left, box.bottom], [box.right, box.top]);
+      draw(context) {
+        drawDiagonal(context, area);
         drawDots(context, area, dots(), { alpha: 0.6 });
       },
     };
   });
-  explainDots(area, dots, ({ x, y }) => [tipLine("actual", number(x)), tipLine("predicted", number(y))]);
+  explainDots(area, dots, ({ row, x, y }) => [
+    h("strong", `Row ${count(row + 1)}`),
+    tipLine("actual", number(x)),
+    tipLine("predicted", number(y)),
+  ]);
   const choose = (position) => {
     output = position;
     area.redraw();

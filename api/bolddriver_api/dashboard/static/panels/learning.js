@@ -38,6 +38,13 @@ export function learningPanels(history) {
         values: history.gradientNorms(layer),
       })),
   });
+  const blend = curvesCard({
+    title: "The model so far",
+    hint: "Its score on held-out rows after each round of candidates; lower is better",
+    series: () => [{ name: "score", color: seriesColor(2), values: heldOn(history.column("blend_score")) }],
+    log: false,
+  });
+  blend.classList.add("whole");
   loss.classList.add("whole", "lead");
 
   function update(job) {
@@ -46,15 +53,24 @@ export function learningPanels(history) {
     best = job.result
       ? { epoch: job.result.best_epoch, name: watched ? "best" : "kept" }
       : { epoch: lowest(history.column("validation_loss")), name: "lowest" };
+    // Under a time budget the losses start afresh in each round, so no epoch is the best.
+    if (job.spec.time_budget) best = null;
+    blend.hidden = !history.column("blend_score");
     undone = history.column("rejected")?.reduce((sum, rejected) => sum + (rejected || 0), 0);
     rate.hidden = !history.column("learning_rate");
     gradients.hidden = !history.layers;
-    for (const each of [loss, rate, gradients]) each.update();
+    for (const each of [blend, loss, rate, gradients]) each.update();
     element.dataset.epochs = history.length;
   }
 
-  const element = h("div.panels", { update }, loss, rate, gradients);
+  const element = h("div.panels", { update }, blend, loss, rate, gradients);
   return element;
+}
+
+/** Each gap takes the value before it. */
+function heldOn(values) {
+  let last = NaN;
+  return values?.map((value) => (last = Number.isNaN(value) ? last : value));
 }
 
 function lowest(losses = []) {

@@ -1,55 +1,38 @@
 // All that is shown of a model, on its own page and on its job's.
 
-import { download } from "../lib/api.js";
-import { button, h } from "../lib/dom.js";
-import { bytes } from "../lib/format.js";
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { Predictor } from "../lib/predictor.js";
 import { sampleFor } from "../lib/sample.js";
+import { later } from "../parts/layout.js";
+import { calibrationPanel } from "./calibration.js";
+import { confusionPanel } from "./confusion.js";
+import { filePanel } from "./file.js";
 import { fitPanel } from "./fit.js";
-import { confusionPanel, importancePanel } from "./quality.js";
+import { importancePanel } from "./importance.js";
+import { namingPanel } from "./naming.js";
 import { regionsPanel } from "./regions.js";
 import { surfacePanel } from "./surface.js";
+import { thresholdPanel } from "./threshold.js";
 import { tryPanel } from "./try.js";
 
-const FORMATS = {
-  keras: ["Keras", "keras"],
-  onnx: ["ONNX", "onnx"],
-  saved_model: ["SavedModel", "zip"],
-  npz: ["Weights", "npz"],
-};
-
-export async function modelPanels(model, signal) {
-  const sample = await sampleFor(model, signal);
-  return h(
-    "div.panels",
-    model.classes ? confusionPanel(model) : fitPanel(model, sample, signal),
-    importancePanel(model),
-    regionsPanel(model, sample, signal),
-    sample.rows.length > 0 && surfacePanel(model, signal),
-    tryPanel(model, sample, signal),
-  );
-}
-
-export function downloadMenu(model) {
-  const stem = (model.name || [model.spec.target].flat()[0])
-    .replace(/[^\p{L}\p{N}_-]+/gu, "-")
-    .replace(/^-|-$/g, "");
-  const item = ([format, [name, suffix]]) => {
-    const save = async () => {
-      await download(`v1/models/${model.id}/download?format=${format}`, `${stem || "model"}.${suffix}`);
-      menu.open = false;
-    };
-    return button([name, h("small", `.${suffix} · ${bytes(model.downloads[format])}`)], save, ".quiet");
-  };
-  const menu = h(
-    "details.menu",
-    { onkeydown: ({ key }) => key === "Escape" && (menu.open = false) },
-    h("summary.button.primary", "Download"),
+/** Returns { inUse, inside }: the panels that an analyst needs, and those for a look into the network. */
+export function modelPanels(model, signal) {
+  const predictor = new Predictor(model);
+  const sample = sampleFor(model, signal);
+  const curves = model.classes && model.metrics.validation && get(`v1/models/${model.id}/curves`, signal);
+  const inUse = [
+    h("div.panels.uneven", filePanel(predictor, signal), namingPanel(model, signal)),
     h(
-      "div.card",
-      Object.entries(FORMATS)
-        .filter(([format]) => format in model.downloads)
-        .map(item),
+      "div.panels.thirds",
+      curves && model.classes.length === 2 && thresholdPanel(predictor, curves),
+      importancePanel(model),
+      model.classes ? confusionPanel(model) : fitPanel(model, signal),
+      curves && calibrationPanel(curves),
     ),
-  );
-  return menu;
+    later(sample.then((rows) => tryPanel(predictor, rows, signal))),
+  ];
+  const inside = (rows) =>
+    rows.length > 0 && h("div.panels", regionsPanel(model, rows, signal), surfacePanel(model, signal));
+  return { inUse, inside: later(sample.then(inside)) };
 }

@@ -1,19 +1,20 @@
 // What a model predicts over the plane of two of its inputs.
 
 import { channels, ramp, SERIES, seriesColor } from "../charts/colors.js";
-import { drawDots, drawField } from "../charts/marks.js";
+import { drawDots, drawField, explainDots, tipLine } from "../charts/marks.js";
 import { legend, plot, rampLegend } from "../charts/plot.js";
 import { extent } from "../charts/scales.js";
 import { chooser, fill, h } from "../lib/dom.js";
-import { number, targetsOf } from "../lib/format.js";
-import { fold, predict, widthOf } from "../lib/sample.js";
+import { number, setting, targetsOf } from "../lib/format.js";
+import { predict } from "../lib/predictor.js";
+import { fold, widthOf } from "../lib/sample.js";
 import { card, later } from "../parts/layout.js";
 
 const MOST_INPUTS = 100;
 const CELLS = 100_000;
 
-export function regionsPanel(model, { rows }, signal) {
-  if (!rows.length || widthOf(model) > MOST_INPUTS || model.classes?.length > SERIES) return null;
+export function regionsPanel(model, rows, signal) {
+  if (widthOf(model) > MOST_INPUTS || model.classes?.length > SERIES) return null;
   const axes = axesOf(model);
   if (axes.length < 2) return null;
 
@@ -80,7 +81,7 @@ async function map(model, rows, across, up, signal) {
   const grid = Array.from({ length: side * side }, (_, n) =>
     up.put(across.put(base, centre(x, n % side)), centre(y, Math.floor(n / side))),
   );
-  const { predictions } = await predict(model, grid, signal);
+  const { predictions } = await predict(model, grid, {}, signal);
 
   const truths = rows.map((row) => row[targetsOf(model.spec)[0]]);
   const paint = model.classes ? byClass(model.classes) : byValue(predictions, truths);
@@ -88,6 +89,7 @@ async function map(model, rows, across, up, signal) {
     .map((row, n) => ({
       x: across.read(row),
       y: up.read(row),
+      truth: truths[n],
       color: truths[n] != null && paint.dot(truths[n]),
     }))
     .filter((dot) => dot.color && Number.isFinite(dot.x) && Number.isFinite(dot.y));
@@ -100,6 +102,12 @@ async function map(model, rows, across, up, signal) {
       drawDots(context, area, dots, { radius: dots.length > 500 ? 2.5 : 3.2 });
     },
   }));
+  const describe = (dot) => [
+    tipLine(across.name, number(dot.x)),
+    tipLine(up.name, number(dot.y)),
+    tipLine(targetsOf(model.spec)[0], setting(dot.truth)),
+  ];
+  explainDots(area, () => dots, describe);
   return [paint.legend, area];
 }
 

@@ -1,112 +1,91 @@
 // A form that asks the model about one row.
 
-import { seriesColor } from "../charts/colors.js";
+import { clearFaults, showFaults } from "../form/faults.js";
+import { rowForm } from "../form/row.js";
 import { button, fill, h } from "../lib/dom.js";
-import { literal, number, percent, targetsOf } from "../lib/format.js";
-import { fold, outputNames, predict } from "../lib/sample.js";
-import { card, findingsList, problem } from "../parts/layout.js";
-import { bars } from "./quality.js";
+import { findingsList, later, loading, notesList, wideCard } from "../parts/layout.js";
+import { answerOf, reasonsOf } from "./answer.js";
 
-const MOST_SHOWN = 8;
+const INTERVALS = [0.5, 0.8, 0.9, 0.95];
 
-export function tryPanel(model, { rows }, signal) {
-  const fields = model.inputs.map((input, position) => field(input, rows, `choices-${position}`));
-  const answer = h("div.answer", { role: "status" }, h("p.muted", "The prediction will show here."));
-  const take = (row) => fields.forEach((each) => each.show(row[each.column] ?? ""));
+export function tryPanel(predictor, rows, signal) {
+  const { model } = predictor;
+  const fields = rowForm(model, rows);
+  const answer = h("div.answer", { role: "status" });
+  let asking = new AbortController();
+  let isAnswered = false;
+
+  function withdraw(meanwhile = h("p.muted", "Press Predict to see the answer for these values.")) {
+    asking.abort();
+    asking = new AbortController();
+    isAnswered = false;
+    clearFaults(fields.element);
+    fill(answer, meanwhile);
+  }
 
   async function ask() {
+    withdraw(loading("Predicting"));
+    const wanted = AbortSignal.any([signal, asking.signal]);
+    const row = fields.value();
+    isAnswered = true;
     try {
-      const row = Object.fromEntries(fields.map((each) => [each.column, each.value()]));
-      const { predictions, findings } = await predict(model, [row], signal);
-      fill(answer, (model.classes ? classes : values)(model, predictions[0]), findingsList(findings));
+      const { predictions, findings } = await predictor.predict([row], wanted);
+      const explained = predictor
+        .explain(row, wanted)
+        .then(({ predictions }) => reasonsOf(model, predictions[0]));
+      fill(
+        answer,
+        answerOf(model, predictions[0], predictor.options.interval),
+        findingsList(findings),
+        predictor.whyNoInterval && notesList([predictor.whyNoInterval]),
+        later(explained, "Finding the reasons"),
+      );
     } catch (error) {
-      fill(answer, problem(error.message));
+      if (!wanted.aborted) fill(answer, showFaults(fields.element, error));
     }
   }
 
   const onsubmit = (event) => {
     event.preventDefault();
     ask();
+    answer.scrollIntoView({ block: "nearest" });
   };
-  const another = () => {
-    take(rows[Math.floor(Math.random() * rows.length)]);
+  const take = (row) => {
+    fields.show(row);
     return ask();
   };
-  if (rows.length) take(rows[0]);
+  const another = button("Take another row", () => take(rows[Math.floor(Math.random() * rows.length)]));
   const form = h(
     "form.stack",
-    { onsubmit },
-    h(
-      "div.fields.bounded",
-      fields.map((each) => each.element),
-    ),
-    h("div.row", h("button.primary", "Predict"), rows.length > 0 && button("Take another row", another)),
+    { onsubmit, oninput: () => withdraw() },
+    fields.element,
+    h("div.row", h("button.primary", "Predict"), rows.length > 0 && another),
   );
-  const panel = card(
-    { title: "Try a prediction", hint: "An empty field is a gap" },
+
+  predictor.addEventListener("change", () => isAnswered && ask());
+  if (rows.length) take(rows[0]);
+  else withdraw();
+  const hint = "Write values as the table does. An empty field is a missing value.";
+  return wideCard(
+    { title: "Try a prediction", hint, tools: intervalChooser(predictor) },
     h("div.split", form, answer),
   );
-  panel.classList.add("whole");
-  return panel;
 }
 
-/** Text goes as it was typed, and the service reads it as it read the table's cells. */
-function field({ column, type }, rows, id) {
-  const isCategory = type === "category";
-  const box = h("input", { autocomplete: "off", list: isCategory ? id : null, "aria-label": column });
-  const seen = isCategory ? [...new Set(rows.map((row) => literal(row[column] ?? "")))].sort() : [];
-  const choices =
-    isCategory &&
-    h(
-      "datalist",
-      { id },
-      seen.slice(0, 200).map((value) => h("option", { value })),
-    );
-  const value = () => {
-    if (!box.value.trim()) return null;
-    try {
-      return type === "array" ? JSON.parse(box.value) : type === "number" ? asNumber(box.value) : box.value;
-    } catch {
-      throw new Error(`Write ${column} as a list of numbers, such as [0.5, 1].`);
-    }
+function intervalChooser(predictor) {
+  const { interval } = predictor.options;
+  if (!interval) return null;
+  const option = (share) => h("option", { value: share, selected: share === interval }, `${100 * share}%`);
+  const onchange = () => {
+    predictor.whyNoInterval = null;
+    predictor.set(select.value ? { interval: Number(select.value) } : {});
   };
-  // A box would drop a text's line breaks, and so join its words.
-  const show = (cell) => (box.value = type === "text" ? cell.replace(/[\r\n]+/g, " ") : literal(cell));
-  return {
-    column,
-    show,
-    value,
-    element: h("label.field", h("span", { title: column }, column), box, choices),
-  };
+  const select = h(
+    "select",
+    { onchange, "aria-label": "Interval" },
+    h("option", { value: "" }, "none"),
+    INTERVALS.map(option),
+  );
+  predictor.addEventListener("change", () => (select.value = predictor.options.interval ?? ""));
+  return h("label.inline", h("span", "Interval"), select);
 }
-
-// The form shows 1.5 as "1.5", which as text would be read by the table's own decimal mark.
-const asNumber = (typed) => (Number.isFinite(Number(typed)) ? Number(typed) : typed);
-
-function classes(model, { label, value, probabilities }) {
-  const color = (name) =>
-    seriesColor(
-      Math.max(
-        0,
-        model.classes.findIndex((each) => fold(each) === fold(name)),
-      ),
-    );
-  const ranked = Object.entries(probabilities).sort(([, a], [, b]) => b - a);
-  const entry = ([name, share]) => ({ name, share, figure: percent(share), color: color(name) });
-  return [
-    verdict(targetsOf(model.spec)[0], String(label)),
-    value != null && verdict("expected value", number(value, 3)),
-    bars(ranked.slice(0, MOST_SHOWN).map(entry)),
-  ];
-}
-
-function values(model, { value, std }) {
-  const [numbers, spreads] = [value, std ?? []].map((each) => [each].flat(Infinity));
-  return outputNames(model, numbers.length)
-    .slice(0, MOST_SHOWN)
-    .map((name, n) =>
-      verdict(name, number(numbers[n]) + (n in spreads ? ` ± ${number(spreads[n], 2)}` : "")),
-    );
-}
-
-const verdict = (name, text) => h("p.verdict", h("span.muted", name), h("b", text));

@@ -1,14 +1,16 @@
-// Takes a file, uploads it, and goes on to its page.
+// Takes files and uploads them. Each gets its own line, or a toast if the person has left by the time it ends.
 
+import { linkFields } from "../form/faults.js";
+import { NOT_READING_OPTIONS } from "../form/reading.js";
+import { schemaForm } from "../form/schema.js";
 import { requestSchema, upload } from "../lib/api.js";
-import { button, fill, h } from "../lib/dom.js";
+import { button, fill, h, report, toast } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
-import { later, loading, problem } from "./layout.js";
-import { schemaForm } from "./schema-form.js";
+import { loading, prose } from "./layout.js";
 
-let droppedElsewhere = null;
+const waiting = [];
 
-/** A file may be dropped anywhere, on any page. */
+/** Files may be dropped anywhere, on any page. Where there is no drop zone, they go to the data sets'. */
 export function acceptDrops(page) {
   const highlight = (on) => page.body.classList.toggle("dragging", on);
   page.ondragleave = () => highlight(false);
@@ -18,67 +20,109 @@ export function acceptDrops(page) {
     highlight(true);
   };
   page.ondrop = (event) => {
-    const [file] = event.dataTransfer.files;
-    if (!file) return;
+    if (!event.dataTransfer.files.length) return;
     event.preventDefault();
     highlight(false);
-    const zone = page.querySelector(".dropzone");
-    if (zone?.offsetParent) return zone.take(file);
-    droppedElsewhere = file;
-    location.hash = "#/data";
+    waiting.push(...event.dataTransfer.files);
+    deliverDrops(page);
+    if (waiting.length) location.hash = "#/data";
   };
 }
 
-export function dropzone(signal) {
-  const state = h("div.stack");
-  let form = null;
+export function deliverDrops(page) {
+  const zone = page.querySelector(".dropzone");
+  if (!waiting.length || !zone?.offsetParent) return;
+  zone.scrollIntoView({ block: "nearest" });
+  zone.take(waiting.splice(0));
+}
 
-  async function take(file) {
-    fill(state, loading(`Reading ${file.name} (${bytes(file.size)})`));
+/** For files to train on: one alone leads to its form, and several are listed. */
+export function trainingDropzone(signal, query = "") {
+  const use = (dataset, alone) => {
+    const href = `#/data/${dataset.id}${query}`;
+    if (alone) location.hash = href;
+    return h("p.callout.good", `${dataset.name} is uploaded. `, h("a.link", { href }, "Train on it"));
+  };
+  const hint = "CSV, Excel, ODS, Parquet, Feather, JSON, ARFF or npz, also zipped";
+  return h("section.card", dropzone({ hint, use }, signal));
+}
+
+/**
+ * `use(dataset, alone)` gives what to show for a file that has been read, and `fields` go with each upload.
+ * Returns an element with a method `show(content)`, which takes the place of the finished files' lines.
+ */
+export function dropzone({ hint, fields, use }, signal) {
+  const lines = h("div.stack");
+  const options = h(
+    "details",
+    { ontoggle: () => offerOptions().catch(report) },
+    h("summary", "How to read it"),
+  );
+  let form;
+
+  async function offerOptions() {
+    const schema = await requestSchema("/v1/datasets");
+    form ??= schemaForm(schema, { omit: NOT_READING_OPTIONS });
+    if (!form.element.parentElement) options.append(form.element);
+    linkFields(element);
+  }
+
+  function clearFinished() {
+    for (const line of [...lines.children]) if (!line.ariaBusy) line.remove();
+  }
+
+  function take(files) {
+    clearFinished();
+    for (const file of files) send(file, lines.appendChild(h("div.stack")));
+  }
+
+  async function send(file, line) {
+    line.ariaBusy = "true";
+    fill(line, loading(`Reading ${file.name} (${bytes(file.size)})`));
     const body = new FormData();
-    for (const [option, value] of Object.entries(form?.value() ?? {})) body.append(option, value);
+    for (const [option, value] of Object.entries({ ...form?.value(), ...fields })) body.append(option, value);
     body.append("file", file);
     try {
       const dataset = await upload(body);
-      if (!signal.aborted) location.hash = `#/data/${dataset.id}`;
+      if (signal.aborted)
+        toast(
+          [`${file.name} is uploaded. `, h("a.link", { href: `#/data/${dataset.id}` }, "Open it")],
+          ".good",
+        );
+      else fill(line, use(dataset, lines.childElementCount === 1));
     } catch (error) {
-      fill(
-        state,
-        problem(error.message),
-        h(
-          "div.row",
-          button(`Read ${file.name} again`, () => take(file)),
-        ),
-      );
+      const reason = [h("strong", `${file.name} was not uploaded. `), prose(error.message)];
+      if (signal.aborted) return toast(reason);
+      const again = button(`Read ${file.name} again`, () => send(file, line));
+      fill(line, h("p.callout.bad", { role: "alert" }, reason), h("div.row", again));
       options.open ||= error.faults?.some((fault) => fault.pointer !== "/file");
+      offerOptions().catch(report);
+    } finally {
+      line.ariaBusy = null;
     }
   }
 
-  async function optionFields() {
-    form = schemaForm(await requestSchema("/v1/datasets"), { omit: ["file", "types", "model_id"] });
-    return form.element;
-  }
-
-  const ontoggle = () => options.childElementCount === 1 && options.append(later(optionFields()));
-  const options = h("details", { ontoggle }, h("summary", "How to read it"));
   const onchange = ({ target }) => {
-    if (target.files.length) take(target.files[0]);
+    if (target.files.length) take([...target.files]);
     target.value = "";
   };
-  if (droppedElsewhere) take(droppedElsewhere);
-  droppedElsewhere = null;
-
-  return h(
-    "section.card",
+  const show = (content) => {
+    clearFinished();
+    lines.append(h("div.stack", content));
+  };
+  const element = h(
+    "div.stack",
+    { show },
     h(
       "label.dropzone",
       { take },
-      h("input.unseen", { type: "file", onchange }),
+      h("input.unseen", { type: "file", multiple: true, onchange }),
       h("span.arrow"),
       h("strong", "Drop a table here, or ", h("u", "choose a file")),
-      h("span.muted", "CSV, Excel, ODS, Parquet, Feather, JSON, ARFF or npz, also zipped"),
+      h("span.muted", hint),
     ),
-    state,
+    lines,
     options,
   );
+  return element;
 }

@@ -2,7 +2,6 @@
 
 import { remove } from "../lib/api.js";
 import { button, fill, h } from "../lib/dom.js";
-import { capital } from "../lib/format.js";
 
 export function pageHead({ title, beside, about, actions }) {
   return h(
@@ -16,6 +15,13 @@ export function card({ title, beside, hint, tools }, ...content) {
   const heading = h("div.heading", h("h2", title), beside, hint && h("p.muted", hint));
   const head = h("header", heading, h("div.row", tools));
   return h("section.card", { "aria-label": title }, head, content);
+}
+
+/** A card that takes a whole row of the panels. */
+export function wideCard(...parts) {
+  const panel = card(...parts);
+  panel.classList.add("whole");
+  return panel;
 }
 
 /** The service's sentences mark field names with backticks. */
@@ -43,18 +49,19 @@ export function findingsList(findings = []) {
   return [notesList(details("warning"), "Warnings", ".warning"), notesList(details("info"))];
 }
 
-export function failure({ code, detail }) {
-  return h("div.callout.bad", h("strong", `Failed: ${code.replaceAll("_", " ")}`), h("p", prose(detail)));
-}
-
-export const statusBadge = (status) => h("span.status", { "data-status": status }, capital(status));
+// Answers that are no failure: a model that cannot do this, or too much to do at once.
+const NOT_FOR_THIS = [409, 413];
 
 /** A place that shows what `promise` gives, or why it gave nothing. */
 export function later(promise, meanwhile) {
   const place = h("div.stack", loading(meanwhile));
   promise.then(
     (content) => fill(place, content),
-    (error) => fill(place, problem(error.message)),
+    (error) =>
+      fill(
+        place,
+        NOT_FOR_THIS.includes(error.status) ? h("p.muted", prose(error.message)) : problem(error.message),
+      ),
   );
   return place;
 }
@@ -63,7 +70,8 @@ export function deleteButton(path, question, afterwards) {
   return button("Delete", async () => {
     if (!confirm(question)) return;
     await remove(path);
-    location.hash = afterwards;
+    // Back would otherwise lead to what is gone.
+    location.replace(afterwards);
   });
 }
 

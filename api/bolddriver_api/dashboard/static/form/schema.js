@@ -2,19 +2,20 @@
 // Each control is { element, value() }. A value of undefined leaves the field to the service.
 
 import { button, fill, h } from "../lib/dom.js";
-import { capital, literal, words } from "../lib/format.js";
-import { prose } from "./layout.js";
+import { capital, words } from "../lib/format.js";
+import { prose } from "../parts/layout.js";
+import { choicesOf, read, written } from "./values.js";
 
-export function schemaForm(schema, { initial, omit }) {
-  const form = fields(schema, initial, "", omit);
-  const controls = () => form.element.querySelectorAll("[data-pointer]");
+/** `at` is the pointer to the schema's object, where that is part of a larger request. */
+export function schemaForm(schema, { initial, omit, at = "" }) {
+  const form = fields(schema, initial, at, omit);
   return {
     ...form,
 
     /** Shows in each empty control what the service would fill in. */
     showDefaults(resolved) {
-      for (const control of controls()) {
-        const steps = control.dataset.pointer.split("/").slice(1);
+      for (const control of form.element.querySelectorAll("input[data-pointer], select")) {
+        const steps = control.dataset.pointer.slice(at.length).split("/").slice(1);
         const value = steps.reduce((part, step) => part?.[step], resolved);
         const text = value == null ? "" : written(value);
         if (control.options)
@@ -22,18 +23,11 @@ export function schemaForm(schema, { initial, omit }) {
         else control.placeholder = text;
       }
     },
-
-    showFaults(faults) {
-      for (const control of controls()) {
-        const within = ({ pointer }) => `${pointer}/`.startsWith(`${control.dataset.pointer}/`);
-        control.ariaInvalid = faults.some(within) || null;
-      }
-    },
   };
 }
 
 function control(name, schema, initial, pointer) {
-  const choices = (schema.anyOf ?? [schema]).filter((choice) => choice.type !== "null");
+  const choices = choicesOf(schema);
   const only = choices.length === 1 ? choices[0] : {};
   const about = { name, pointer, description: schema.description };
   if (only.discriminator) return group(about, variant(only, initial, pointer));
@@ -45,7 +39,7 @@ function control(name, schema, initial, pointer) {
     return group(about, nullable ? orNull(inner, initial) : inner);
   }
   if (only.enum || only.type === "boolean") return choice(about, only.enum ?? [true, false], initial);
-  return text(about, only, initial);
+  return text(about, schema, initial);
 }
 
 function fields(schema, initial, pointer, omit = []) {
@@ -68,9 +62,18 @@ function fields(schema, initial, pointer, omit = []) {
   };
 }
 
-function group({ name, description }, { element, value }) {
+function group({ name, pointer, description }, { element, value }) {
   const about = description && h("small", prose(description));
-  return { element: h("fieldset", h("legend", capital(words(name))), about, element), value };
+  return {
+    element: h(
+      "fieldset",
+      { "data-pointer": pointer, "aria-label": words(name) },
+      h("legend", capital(words(name))),
+      about,
+      element,
+    ),
+    value,
+  };
 }
 
 function orNull(inner, initial) {
@@ -87,10 +90,13 @@ function orNull(inner, initial) {
 function variant(schema, initial, pointer) {
   const kinds = new Map(schema.oneOf.map((kind) => [kind.properties.type.const, kind]));
   const type = choice({ name: "type", pointer: `${pointer}/type` }, [...kinds.keys()], initial?.type);
+  const usual = kinds.get(schema["x-untyped"]);
+  const fits = ({ properties }) => Object.keys(initial ?? {}).every((name) => name in properties);
+  const untyped = usual && !initial?.type ? [usual, ...kinds.values()].find(fits) : usual;
   const settings = h("div.stack");
   let inner = null;
   const showSettings = () => {
-    const kind = kinds.get(type.value() ?? schema["x-untyped"]);
+    const kind = kinds.get(type.value()) ?? untyped;
     inner = kind && fields(kind, initial?.type === type.value() ? initial : {}, pointer, ["type"]);
     fill(settings, kind?.description && h("small", prose(kind.description)), inner?.element);
   };
@@ -159,20 +165,4 @@ function text(about, schema, initial) {
     element: labelled(about, input),
     value: () => (input.value.trim() ? read(input.value, schema) : undefined),
   };
-}
-
-const written = (value) => (Array.isArray(value) && value.length ? value.join(", ") : literal(value));
-
-/** What cannot be read goes as it was typed, and the service says what is wrong with it. */
-function read(typed, schema) {
-  if (schema.type === "string") return typed;
-  if (schema.type === "array" && !typed.trim().startsWith("[")) {
-    return typed.split(",").map((item) => read(item.trim(), schema.items));
-  }
-  if (typed && Number.isFinite(Number(typed))) return Number(typed);
-  try {
-    return JSON.parse(typed);
-  } catch {
-    return typed.trim();
-  }
 }

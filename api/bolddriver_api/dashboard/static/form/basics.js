@@ -1,0 +1,53 @@
+// The few fields that everyone fills in: the target, a name and a time budget.
+
+import { fill, h } from "../lib/dom.js";
+import { duration } from "../lib/format.js";
+
+const BUDGETS = [30, 60, 120, 300, 900, 3600];
+
+export const field = (label, control, hint) =>
+  h("label.field", h("span", label), control, hint && h("small", hint));
+
+/** Returns { element, value(), update() }. Reading the table again may rename its columns. */
+export function targetField(source, initial) {
+  const select = h("select", { "aria-label": "Column to predict", "data-pointer": "/target" });
+  let targets = [];
+  const value = () => targets[select.selectedIndex - 1];
+
+  function offer(chosen) {
+    targets = [
+      ...(Array.isArray(initial) ? [initial] : []),
+      ...source.dataset.columns.map(({ name }) => name),
+    ];
+    const none = h("option", { value: "", disabled: true }, "Choose a column");
+    fill(
+      select,
+      none,
+      targets.map((each) => h("option", [each].flat().join(", "))),
+    );
+    select.selectedIndex = targets.indexOf(chosen) + 1;
+  }
+
+  offer(initial);
+  return { element: field("Column to predict", select), value, update: () => offer(value()) };
+}
+
+export function nameField(initial) {
+  const about = { maxLength: 200, autocomplete: "off", placeholder: "optional", "data-pointer": "/name" };
+  const input = h("input", { ...about, value: initial ?? "", "aria-label": "Name" });
+  return { element: field("Name", input), value: () => input.value.trim() || undefined };
+}
+
+export function budgetField(initial) {
+  const budgets = [...new Set([...BUDGETS, initial ?? BUDGETS[0]])].sort((a, b) => a - b);
+  const select = h(
+    "select",
+    { "aria-label": "Time budget", "data-pointer": "/time_budget" },
+    h("option", { value: "" }, "None: one quick model"),
+    budgets.map((seconds) =>
+      h("option", { value: seconds, selected: seconds === initial }, duration(seconds)),
+    ),
+  );
+  const hint = "With more time, it tries many networks and blends the best.";
+  return { element: field("Time budget", select, hint), value: () => Number(select.value) || undefined };
+}

@@ -1,0 +1,66 @@
+// Puts what the service says of a field beside that field. A field has its JSON Pointer in `data-pointer`.
+
+import { button, h } from "../lib/dom.js";
+import { capital } from "../lib/format.js";
+import { problem, prose } from "../parts/layout.js";
+
+// The table of columns sets all three.
+const SHARED_PLACES = new Map([
+  ["ignore", "inputs"],
+  ["types", "inputs"],
+]);
+
+export const pointerTo = (...steps) =>
+  steps.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+
+/** The innermost field or group that holds what the pointer names. */
+function placeOf(root, pointer) {
+  const wanted = pointer.replace(/\w+/, (name) => SHARED_PLACES.get(name) ?? name);
+  return [...root.querySelectorAll("[data-pointer]")]
+    .filter((place) => `${wanted}/`.startsWith(`${place.dataset.pointer}/`))
+    .sort((a, b) => b.dataset.pointer.length - a.dataset.pointer.length)[0];
+}
+
+function reveal(place) {
+  place.closest("details")?.setAttribute("open", "");
+  place.scrollIntoView({ block: "center" });
+  const field = place.matches("input, select") ? place : place.querySelector("input, select");
+  field?.focus({ preventScroll: true });
+}
+
+export function clearFaults(root) {
+  for (const message of root.querySelectorAll(".fault")) message.remove();
+  for (const field of root.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
+}
+
+/**
+ * Marks the fields that `error` blames. Returns a summary that leads to them, for beside the button.
+ * In a `small` form, that holds only what belongs to no field.
+ */
+export function showFaults(root, error, { focus = false, small = false } = {}) {
+  clearFaults(root);
+  if (!error.faults?.length) return problem(error.message);
+  const lines = error.faults.map(({ pointer, detail }, position) => {
+    // To people, an input is a column.
+    const sentence = detail.replace(/\bInput should/g, "It should").replace("; or It", "; or it");
+    const place = placeOf(root, pointer);
+    if (!place) return h("p", prose(sentence));
+    const message = h("small.fault", prose(sentence));
+    if (place.matches("input, select")) {
+      place.ariaInvalid = "true";
+      place.after(message);
+    } else place.prepend(message);
+    if (focus && position === 0) reveal(place);
+    const way = button(capital(place.ariaLabel), () => reveal(place), ".link");
+    return !small && h("p", way, ": ", prose(sentence));
+  });
+  return lines.some(Boolean) && h("div.callout.bad", { role: "alert" }, lines);
+}
+
+/** Where a message names a field of the form, the name becomes a way to it. */
+export function linkFields(root) {
+  for (const name of root.querySelectorAll(".callout code:not(button > *)")) {
+    const place = placeOf(root, pointerTo(...name.textContent.split(".")));
+    if (place) name.replaceWith(button(name.cloneNode(true), () => reveal(place), ".link"));
+  }
+}

@@ -1,0 +1,27 @@
+// What the service would train, in a few lines.
+
+import { h } from "../lib/dom.js";
+import { count, counted, duration, recipeOf } from "../lib/format.js";
+
+const TASKS = { classification: "a class (classification)", regression: "a number (regression)" };
+
+function judgedOn({ folds, fraction, dataset_id, order_by } = {}) {
+  if (dataset_id) return "another table";
+  if (folds) return order_by ? `later rows, in ${folds} blocks` : `every row, in ${folds} folds`;
+  if (fraction) return `${order_by ? "the latest " : ""}${+(100 * fraction).toFixed(1)}% of the rows`;
+  return "no held-out rows";
+}
+
+export function planOf(spec) {
+  const facts = {
+    Predicts: TASKS[spec.task],
+    From: counted(spec.inputs.length, "column"),
+    "Judged on": judgedOn(spec.validation ?? undefined),
+    Recipe: recipeOf(spec),
+    Trains: spec.time_budget ? `for ${duration(spec.time_budget)}` : `up to ${count(spec.epochs)} epochs`,
+  };
+  return h(
+    "dl.facts",
+    Object.entries(facts).map(([name, fact]) => [h("dt", name), h("dd", fact)]),
+  );
+}

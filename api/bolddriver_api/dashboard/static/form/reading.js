@@ -1,0 +1,43 @@
+// The options by which a stored file is read. Each change reads it again.
+
+import { button, fill, h } from "../lib/dom.js";
+import { problem } from "../parts/layout.js";
+import { schemaForm } from "./schema.js";
+
+export const NOT_READING_OPTIONS = ["file", "name", "types", "model_id"];
+
+const takenBack = (options) => Object.fromEntries(Object.keys(options).map((name) => [name, null]));
+
+/** `reread(options)` gives the reason if it is refused. Returns the card, with a method `update`. */
+export function readingCard(source, schema, reread) {
+  const fields = h("div", { onchange });
+  const outcome = h("div.stack");
+  let form;
+
+  function showOptions() {
+    form = schemaForm(schema, { initial: source.dataset.options, omit: NOT_READING_OPTIONS });
+    fill(fields, form.element);
+  }
+
+  async function apply(options) {
+    const refusal = await reread(options);
+    fill(outcome, refusal && problem(`The file is still read as before. ${refusal.message}`));
+    if (refusal) showOptions();
+  }
+
+  function onchange(event) {
+    event.stopPropagation();
+    const name = event.target.dataset.pointer.slice(1);
+    apply({ [name]: form.value()?.[name] ?? null });
+  }
+
+  const forget = () => apply({ types: takenBack(source.dataset.options.types) });
+  const types = h("div", button("Guess the column types again", forget, ".small"));
+  showOptions();
+  return h(
+    "details.card",
+    { update: () => (types.hidden = !source.dataset.options.types) },
+    h("summary", "How to read it"),
+    h("div.stack", outcome, fields, types),
+  );
+}

@@ -1,0 +1,97 @@
+// The settings that a sweep varies: a row for each, with its values as text.
+
+import { button, h } from "../lib/dom.js";
+import { literal } from "../lib/format.js";
+import { pointerTo } from "./faults.js";
+import { fromJson, read } from "./values.js";
+
+const LOG_SUFFIX = /\s*\(log\)$/;
+
+/** `settings` has each path's schema, and `type` is the search's. Returns { element, value() }. */
+export function spaceEditor(settings, initial, type) {
+  const paths = [
+    ...new Set([...(type === "capacity" ? [] : settings.keys()), ...Object.keys(initial)]),
+  ].sort();
+  const list = h("div.stack");
+  const rows = () => [...list.children];
+  const taken = () => rows().map((row) => row.path.value);
+
+  function add(chosen, values) {
+    const path = h(
+      "select",
+      { "aria-label": "Setting" },
+      paths.map((each) => h("option", { selected: each === chosen }, each)),
+    );
+    const text = h("input", {
+      value: values === undefined ? "" : writeValues(values, type),
+      autocomplete: "off",
+    });
+    const drop = () => {
+      row.remove();
+      mark();
+      list.dispatchEvent(new Event("change", { bubbles: true }));
+    };
+    path.onchange = (event) => {
+      // The values were another setting's, and the form is checked once there are new ones.
+      event.stopPropagation();
+      text.value = "";
+      mark();
+    };
+    const row = h(
+      "div.setting",
+      { path, text },
+      path,
+      h("div.field", text),
+      button("Remove", drop, ".quiet"),
+    );
+    list.append(row);
+    mark();
+  }
+
+  function mark() {
+    const used = taken();
+    for (const { path, text } of rows()) {
+      for (const option of path.options) option.disabled = !option.selected && used.includes(option.value);
+      text.dataset.pointer = pointerTo("sweep", "search", "space", path.value);
+      text.ariaLabel = `values of ${path.value}`;
+    }
+    another.hidden = used.length === paths.length;
+  }
+
+  const free = () =>
+    ["optimizer.weight_decay", "network.hidden", ...paths].find(
+      (path) => paths.includes(path) && !taken().includes(path),
+    );
+  const another = h(
+    "div",
+    button("Add a setting", () => add(free()), ".small"),
+  );
+  for (const [path, values] of Object.entries(initial)) add(path, values);
+  const entry = ({ path, text }) => [
+    path.value,
+    readValues(text.value.trim(), settings.get(path.value) ?? {}, type),
+  ];
+  return { element: h("div.stack", list, another), value: () => Object.fromEntries(rows().map(entry)) };
+}
+
+function writeValues(values, type) {
+  if (type === "decades") return literal(values);
+  if (!Array.isArray(values)) return `${values.min} to ${values.max}${values.log ? " (log)" : ""}`;
+  const areLayers = values.every(
+    (value) => Array.isArray(value) && value.length && value.every(Number.isInteger),
+  );
+  if (areLayers) return values.map((layers) => layers.join("-")).join(", ");
+  const arePlain = values.every((value) => typeof value !== "object");
+  return values.map(arePlain ? literal : (value) => JSON.stringify(value)).join(", ");
+}
+
+function readValues(text, schema, type) {
+  if (type === "decades") return read(text, schema);
+  const [min, max] = text.replace(LOG_SUFFIX, "").split(" to ");
+  if (max) return { min: read(min, schema), max: read(max, schema), log: LOG_SUFFIX.test(text) };
+  const nested = /[[{"]/.test(text) && fromJson(`[${text}]`);
+  if (nested) return nested;
+  // Where blanks or semicolons part the values, a bare comma belongs to a number: 0,1; 0,3.
+  const items = text.split(/;|,\s/.test(text) ? /;|,\s/ : ",").map((item) => item.trim());
+  return items.filter(Boolean).map((item) => read(item, schema));
+}

@@ -1,0 +1,82 @@
+// One prediction, and the reasons for it.
+
+import { seriesColor } from "../charts/colors.js";
+import { h } from "../lib/dom.js";
+import { counted, number, outputNames, percent, targetsOf } from "../lib/format.js";
+import { fold } from "../lib/sample.js";
+import { bars } from "../parts/figures.js";
+
+const MOST_SHOWN = 8;
+
+const verdict = (name, text, remark) => h("p.verdict", h("span.muted", name), h("b", text), remark);
+const listed = (values) => [values ?? []].flat(Infinity);
+
+export const answerOf = (model, prediction, interval) =>
+  model.classes ? classes(model, prediction) : values(model, prediction, interval);
+
+function classes(model, { label, value, probabilities }) {
+  const positions = new Map(model.classes.map((each, position) => [fold(each), position]));
+  const ranked = Object.entries(probabilities).sort(([, a], [, b]) => b - a);
+  const entry = ([name, share]) => ({
+    name,
+    share,
+    figure: percent(share),
+    color: seriesColor(positions.get(fold(name)) ?? 0),
+  });
+  return [
+    verdict(targetsOf(model.spec)[0], String(label)),
+    value != null && verdict("expected value", number(value, 3)),
+    bars(ranked.slice(0, MOST_SHOWN).map(entry)),
+  ];
+}
+
+function values(model, prediction, interval) {
+  const [numbers, spreads, lows, highs] = ["value", "std", "lower", "upper"].map((name) =>
+    listed(prediction[name]),
+  );
+  const range = (n) =>
+    h(
+      "span.range",
+      `Between ${number(lows[n])} and ${number(highs[n])}, for ${100 * interval}% of such rows`,
+    );
+  return outputNames(model, numbers.length)
+    .slice(0, MOST_SHOWN)
+    .map((name, n) =>
+      verdict(
+        name,
+        number(numbers[n]) + (n in spreads ? ` ± ${number(spreads[n], 2)}` : ""),
+        n in lows && range(n),
+      ),
+    );
+}
+
+/** With several targets, of the first. */
+export function reasonsOf(model, { label, value, base, contributions }) {
+  const isChance = value == null;
+  const write = isChance ? (share) => `${(100 * share).toFixed(1)} pts` : (amount) => number(amount, 3);
+  const ranked = Object.entries(contributions)
+    .map(([name, amounts]) => ({ name, amount: listed(amounts)[0] }))
+    .sort((a, b) => Math.abs(b.amount) - Math.abs(a.amount));
+  const rest = ranked.splice(MOST_SHOWN);
+  if (rest.length)
+    ranked.push({
+      name: counted(rest.length, "other"),
+      amount: rest.reduce((sum, each) => sum + each.amount, 0),
+    });
+  const greatest = Math.max(...ranked.map(({ amount }) => Math.abs(amount)));
+  const entry = ({ name, amount }) => ({
+    name,
+    share: Math.abs(amount) / greatest,
+    figure: `${amount < 0 ? "−" : "+"}${write(Math.abs(amount))}`,
+    color: amount < 0 ? "var(--lowers)" : "var(--raises)",
+  });
+  const start = isChance
+    ? `An average row has a ${percent(base)} chance of ${label}.`
+    : `An average row gets ${number(listed(base)[0])} for ${outputNames(model, listed(base).length)[0]}.`;
+  return h(
+    "section.stack.reasons",
+    { "aria-label": "Reasons" },
+    h("p", h("b", "Why. "), h("span.muted", `${start} These values move that:`)),
+    bars(ranked.map(entry)),
+  );
+}

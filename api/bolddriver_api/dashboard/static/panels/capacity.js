@@ -1,0 +1,86 @@
+// A capacity search: each trial's score by the network's size, under the curves that were fitted to them.
+
+import { seriesColor } from "../charts/colors.js";
+import { drawDots, drawLine, explainDots, tipLine } from "../charts/marks.js";
+import { legend, plot } from "../charts/plot.js";
+import { fitting } from "../charts/scales.js";
+import { h, refresh } from "../lib/dom.js";
+import { counted, number, percent } from "../lib/format.js";
+import { card } from "../parts/layout.js";
+import { finalScore } from "./trials.js";
+
+const STEPS = 60;
+
+const unitsOf = (trial) => trial.params["network.hidden"].reduce((sum, units) => sum + units, 0);
+
+/** Σ γ_ij / (rows^i units^j), where the key of γ is `ij`. */
+const fitted = (coefficients, rows, units) =>
+  Object.entries(coefficients).reduce((sum, [[i, j], gamma]) => sum + gamma / (rows ** i * units ** j), 0);
+
+/** Returns the card, with a method `show(trials, best, fit)`. */
+export function capacityPanel(scoreName) {
+  let [dots, lines] = [[], []];
+  const [keys, advice] = [h("div"), h("div.stack")];
+  const area = plot(`${scoreName} by the network's size`, () =>
+    dots.length
+      ? {
+          x: { ...fitting(dots.map((dot) => dot.x)), title: "hidden units" },
+          y: { ...fitting(dots.map((dot) => dot.y)), title: scoreName },
+          draw(context) {
+            for (const { points, color } of lines) drawLine(context, area, points, color);
+            drawDots(context, area, dots);
+          },
+        }
+      : null,
+  );
+  explainDots(
+    area,
+    () => dots,
+    ({ x, y, share }) => [
+      tipLine("hidden units", number(x)),
+      tipLine("rows", percent(share)),
+      tipLine(scoreName, number(y)),
+    ],
+  );
+
+  function show(trials, best, fit) {
+    const shares = [...new Set(trials.map((trial) => trial.params.subset))].sort((a, b) => a - b);
+    dots = trials
+      .filter((trial) => finalScore(trial) != null)
+      .map((trial) => ({
+        x: unitsOf(trial),
+        y: trial.score,
+        share: trial.params.subset,
+        color: seriesColor(shares.indexOf(trial.params.subset)),
+        radius: trial.number === best?.number ? 9 : 4.5,
+      }));
+    const [least, most] = [Math.min, Math.max].map((end) => end(...dots.map((dot) => dot.x)));
+    const sizes = Array.from({ length: STEPS + 1 }, (_, step) => least * (most / least) ** (step / STEPS));
+    const line = (share, position) => ({
+      color: seriesColor(position),
+      points: sizes.map((x) => ({ x, y: fitted(fit.coefficients, (fit.rows * share) / shares.at(-1), x) })),
+    });
+    lines = fit ? shares.map(line) : [];
+    refresh(
+      keys,
+      legend(
+        shares.map((share, n) => ({ name: `${number(100 * share)}% of the rows`, color: seriesColor(n) })),
+      ),
+    );
+    refresh(advice, fit && inWords(fit, scoreName));
+    area.redraw();
+  }
+
+  const hint =
+    "Lower is better. The large dot is the smallest network that comes close to the lowest score on all the rows.";
+  return Object.assign(card({ title: "Size and rows", hint }, advice, keys, area), { show });
+}
+
+function inWords({ hidden_units, error, error_with_twice_the_rows, r2 }, scoreName) {
+  return h(
+    "p",
+    h("b", `${counted(hidden_units, "hidden unit")} will do. `),
+    `By the fitted curves, twice the rows would take its ${scoreName} from ${number(error, 3)} to ${number(error_with_twice_the_rows, 3)}. `,
+    `They explain ${percent(r2)} of the differences between the trials.`,
+  );
+}

@@ -1,0 +1,23 @@
+// Takes a table for a model to predict.
+
+import { h } from "../lib/dom.js";
+import { dropzone } from "../parts/dropzone.js";
+import { card } from "../parts/layout.js";
+import { tableChooser } from "../parts/table-chooser.js";
+import { fileReport } from "./report.js";
+
+export function filePanel(predictor, signal) {
+  const use = (dataset) => fileReport(predictor, dataset, signal);
+  const zone = dropzone(
+    {
+      hint: "It needs the model's input columns, and may have others",
+      fields: { model_id: predictor.model.id },
+      use,
+    },
+    signal,
+  );
+  const earlier = tableChooser("A table from before", "Choose a table", signal);
+  earlier.onchange = () => earlier.chosen() && zone.show(use(earlier.chosen()));
+  const hint = "Get its predictions, how far its rows have drifted and, if it holds the answers, a score";
+  return card({ title: "Use it on a file", hint }, earlier, zone);
+}

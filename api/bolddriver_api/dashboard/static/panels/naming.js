@@ -1,0 +1,113 @@
+// Gives a model a name that programs can call, or moves a name to it from another model.
+
+import { clearFaults, showFaults } from "../form/faults.js";
+import { list, put } from "../lib/api.js";
+import { fill, h, report } from "../lib/dom.js";
+import { aliasColumns } from "../parts/aliases.js";
+import { card, findingsList, notesList } from "../parts/layout.js";
+import { tableChooser } from "../parts/table-chooser.js";
+import { table } from "../parts/table.js";
+
+export function namingPanel(model, signal) {
+  const input = h("input", {
+    required: true,
+    autocomplete: "off",
+    list: "aliases",
+    placeholder: "such as churn",
+    oninput: showForm,
+    "aria-label": "Name",
+    "data-pointer": "/name",
+  });
+  const suggestions = h("datalist", { id: "aliases" });
+  const taken = h("p.muted");
+  const test = tableChooser("Only if it is better on", "No test: promote it now", signal);
+  const submit = h("button.primary");
+  const outcome = h("div.stack", { role: "status" });
+  const own = table(aliasColumns(moved), { key: (alias) => alias.name });
+  let aliases = [];
+  test.className = "field";
+  test.querySelector("select").dataset.pointer = "/if_better_on";
+
+  const name = () => input.value.trim();
+  const rival = () => aliases.find((alias) => alias.name === name() && alias.model_id !== model.id);
+  const linkTo = (id, text) => h("a.link", { href: `#/models/${id}` }, text);
+
+  async function load() {
+    aliases = (await list("v1/aliases", Infinity, signal)).entries;
+    const mine = aliases.filter((alias) => alias.model_id === model.id);
+    own.show(mine).hidden = !mine.length;
+    fill(
+      suggestions,
+      aliases.filter((alias) => !mine.includes(alias)).map(({ name }) => h("option", { value: name })),
+    );
+    showForm();
+  }
+
+  function showForm() {
+    const other = rival();
+    if (other && test.hidden) test.load().catch(report);
+    taken.hidden = test.hidden = !other;
+    fill(taken, other && ["That name stands for ", linkTo(other.model_id, "another model"), " now."]);
+    submit.textContent = other ? "Promote this model" : "Name it";
+  }
+
+  async function moved(alias) {
+    fill(
+      outcome,
+      alias &&
+        h("p.callout", `${alias.name} stands for `, linkTo(alias.model_id, "the model before"), " again."),
+    );
+    await load();
+  }
+
+  async function promote() {
+    const wasShown = Boolean(rival());
+    await load();
+    // It was taken since the page was drawn, and the person should know before they replace a model.
+    if (rival() && !wasShown) return;
+    const request = { model_id: model.id, if_better_on: rival() && test.chosen()?.id };
+    const alias = await put(`v1/aliases/${encodeURIComponent(name())}`, request);
+    const address = h("code", `v1/models/${alias.name}/predict`);
+    const done = h(
+      "div.callout.good",
+      h("p", `${alias.name} stands for this model. Programs can call `, address, "."),
+      alias.comparison && h("p", alias.comparison.detail),
+    );
+    fill(outcome, done, findingsList(alias.findings));
+    input.value = "";
+    await load();
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (submit.ariaBusy) return;
+    submit.ariaBusy = "true";
+    clearFaults(form);
+    fill(outcome);
+    await promote().catch((error) => {
+      if (error.problem?.code !== "not_better")
+        return fill(outcome, showFaults(form, error, { small: true }));
+      fill(
+        outcome,
+        notesList([`Not promoted. ${error.problem.comparison.detail}`], "Refusal", ".warning"),
+        findingsList(error.problem.findings),
+      );
+    });
+    submit.ariaBusy = null;
+  }
+
+  const form = h(
+    "form.stack",
+    { onsubmit },
+    h("label.field", h("span", "Name"), input, suggestions),
+    taken,
+    test,
+    h("div", submit),
+  );
+  own.hidden = true;
+  showForm();
+  load().catch(report);
+  const hint =
+    "Programs call it by its name. Later, promote a better model under the same name, or roll back.";
+  return card({ title: "Name it", hint }, h("div.dense.bare", own), form, outcome);
+}

@@ -1,0 +1,150 @@
+// What a model makes of a whole table: its predictions, its score, and its drift.
+
+import { get, post } from "../lib/api.js";
+import { button, fill, h, report } from "../lib/dom.js";
+import { count, counted, fileStem, literal, number, percent, targetsOf } from "../lib/format.js";
+import { findingsList, later, notesList, problem } from "../parts/layout.js";
+import { table } from "../parts/table.js";
+import { inWords, tilesOf } from "./metrics.js";
+
+const ROWS_SHOWN = 5;
+const MOST_KEPT = 100;
+const MOST_NAMED = 10;
+
+const part = (title, content) => h("section.stack", { "aria-label": title }, h("h4", title), content);
+
+export function fileReport(predictor, dataset, signal) {
+  const { model } = predictor;
+  const columns = new Map(dataset.columns.map((column) => [column.name, column]));
+  const lacking = model.inputs.map(({ column }) => column).filter((name) => !columns.has(name));
+  const hasAnswers = targetsOf(model.spec).every((name) => columns.get(name)?.missing < dataset.rows);
+  const ask = (route) => post(`v1/models/${model.id}/${route}`, { dataset_id: dataset.id }, { signal });
+  const parts = () => [
+    part("Predictions", predictions(predictor, dataset, signal)),
+    hasAnswers &&
+      part("Score", later(ask("evaluate").then((evaluation) => score(model, dataset, evaluation)))),
+    part("Drift", later(ask("drift").then(drift))),
+  ];
+  return h(
+    "article.report.stack",
+    { "aria-label": dataset.name },
+    h("h3", dataset.name, h("span.muted", ` · ${counted(dataset.rows, "row")}`)),
+    findingsList(dataset.findings.filter(({ level }) => level === "warning")),
+    lacking.length
+      ? problem(
+          `It lacks ${counted(lacking.length, "column")} that the model needs: ${lacking.slice(0, MOST_NAMED).join(", ")}.`,
+        )
+      : parts(),
+  );
+}
+
+function predictions(predictor, dataset, signal) {
+  const { model } = predictor;
+  const inputs = new Set(model.inputs.map(({ column }) => column));
+  const names = dataset.columns.map(({ name }) => name);
+  const isWide = names.length > MOST_KEPT;
+  const keep = names.filter((name) => !isWide || !inputs.has(name)).slice(0, MOST_KEPT);
+  const rows = get(`v1/datasets/${dataset.id}/preview?limit=${ROWS_SHOWN}&model_id=${model.id}`, signal);
+  const id = dataset.columns.find((column) => column.identifier)?.name;
+
+  async function firstRows() {
+    const shown = (await rows).rows;
+    const answers = (await predictor.predict(shown, signal)).predictions;
+    const entries = answers.map((answer, n) => ({
+      ...answer,
+      id: n,
+      name: id ? literal(shown[n][id] ?? "") : count(n + 1),
+    }));
+    const columns = [
+      { title: id ?? "Row", kind: ".cut", cell: (entry) => entry.name },
+      ...answerColumns(predictor, answers[0]),
+    ];
+    return h("div.dense.bare", table(columns).show(entries));
+  }
+
+  const preview = h("div", later(firstRows()));
+  const findings = h("div.stack");
+  const save = async () => {
+    const filename = `${fileStem(dataset.name.replace(/\.\w+$/, "")) || "table"}-predictions.csv`;
+    fill(findings, findingsList(await predictor.save(dataset, keep, filename)));
+  };
+  predictor.addEventListener(
+    "change",
+    () => preview.isConnected && firstRows().then((shown) => fill(preview, shown), report),
+  );
+  const what = `All ${counted(dataset.rows, "row")} as CSV, beside the file's ${isWide ? "columns that are not inputs" : "own columns"}`;
+  return [
+    preview,
+    h("div.row", button("Download the predictions", save, ".primary"), h("small", what)),
+    findings,
+  ];
+}
+
+function answerColumns({ model, options }, example) {
+  const title = targetsOf(model.spec).join(", ");
+  if (model.classes) {
+    // With a threshold, the answer can be the less likely class.
+    const shown = (answer) => (model.classes.length === 2 ? model.classes[1] : answer.label);
+    const chance = {
+      title: model.classes.length === 2 ? `Chance of ${model.classes[1]}` : "Chance",
+      kind: ".number",
+      cell: (answer) => percent(answer.probabilities[shown(answer)]),
+    };
+    return [{ title, cell: ({ label }) => h("b", String(label)) }, chance];
+  }
+  const write = (values) =>
+    [values]
+      .flat(Infinity)
+      .slice(0, 3)
+      .map((value) => number(value))
+      .join("; ");
+  const range = {
+    title: `${100 * options.interval}% interval`,
+    kind: ".number",
+    cell: ({ lower, upper }) => `${write(lower)} to ${write(upper)}`,
+  };
+  return [
+    { title, kind: ".number", cell: ({ value }) => h("b", write(value)) },
+    ...("lower" in example ? [range] : []),
+  ];
+}
+
+function score(model, dataset, evaluation) {
+  const flatters = dataset.id === model.spec.dataset_id && [
+    "It learned from this table, so this score flatters it.",
+  ];
+  const threshold = model.classes?.length === 2 && " That is at a threshold of 50%.";
+  return [
+    h("p", inWords(evaluation, `these ${counted(evaluation.rows, "row")}`), threshold),
+    notesList(flatters, "Warnings", ".warning"),
+    h("div.tiles.inner", tilesOf(evaluation, "this file")),
+    findingsList(evaluation.findings),
+  ];
+}
+
+function drift({ columns }) {
+  const changed = columns.filter((column) => column.drifted);
+  const listOf = (entries) =>
+    h(
+      "div.dense.bare",
+      table(
+        [
+          { title: "Column", cell: ({ name, detail }) => [h("span.name", name), h("small", detail)] },
+          { title: "Score", kind: ".number.top", cell: (column) => column.score.toFixed(2) },
+        ],
+        { key: (column) => column.name },
+      ).show(entries),
+    );
+  const alike = columns.filter((column) => !column.drifted);
+  return [
+    changed.length
+      ? h(
+          "p.callout.warning",
+          `Unlike the training rows in ${count(changed.length)} of ${counted(columns.length, "column")}, so the predictions may be worse. A score above 0.25 is a large change.`,
+        )
+      : h("p.callout.good", "No column has drifted: the inputs are like those that it was trained on."),
+    changed.length > 0 && listOf(changed),
+    alike.length > 0 &&
+      h("details", h("summary", `${counted(alike.length, "column")} without drift`), listOf(alike)),
+  ];
+}

@@ -1,0 +1,97 @@
+// From which chance a model of two classes flags a row, and what that gains and costs.
+
+import { seriesColor } from "../charts/colors.js";
+import { drawDots, drawGuide, drawLine } from "../charts/marks.js";
+import { legend, plot } from "../charts/plot.js";
+import { SHARES } from "../charts/scales.js";
+import { fill, h } from "../lib/dom.js";
+import { counted, number, percent, targetsOf } from "../lib/format.js";
+import { tile } from "../parts/figures.js";
+import { findingsList, later, wideCard } from "../parts/layout.js";
+
+const USUAL_THRESHOLD = 0.5;
+const LINES = ["precision", "recall"].map((name, position) => ({ name, color: seriesColor(position) }));
+
+export function thresholdPanel(predictor, curves) {
+  const hint =
+    "A lower threshold finds more, and raises more false alarms. The predictions on this page use it.";
+  return wideCard({ title: "Threshold", hint }, later(curves.then((loaded) => tradeOff(predictor, loaded))));
+}
+
+/** The curves' thresholds are chances that some row had. The slider starts from the model's own rule. */
+function usualPoint({ rows, confusion_matrix: [[, falseAlarms], [misses, hits]] }) {
+  const precision = hits + falseAlarms ? hits / (hits + falseAlarms) : null;
+  return {
+    threshold: USUAL_THRESHOLD,
+    precision,
+    recall: hits / (hits + misses),
+    flagged: (hits + falseAlarms) / rows,
+    lift: precision && (precision * rows) / (hits + misses),
+  };
+}
+
+function tradeOff(predictor, { thresholds: measured, positive_class, rows, findings }) {
+  if (!measured.length) return findingsList(findings);
+  const usual = usualPoint(predictor.model.metrics.validation);
+  const thresholds = [...measured, usual].sort((a, b) => a.threshold - b.threshold);
+  const what = `${targetsOf(predictor.model.spec)[0]} = ${positive_class}`;
+  const nearest = (wanted) => {
+    const distances = thresholds.map(({ threshold }) => Math.abs(threshold - wanted));
+    return distances.indexOf(Math.min(...distances));
+  };
+  const slider = h("input", {
+    type: "range",
+    max: thresholds.length - 1,
+    oninput: show,
+    onchange: apply,
+    "aria-label": "Threshold",
+  });
+  const chosen = () => thresholds[slider.value];
+  const rule = h("p");
+  const figures = h("div.tiles.inner");
+
+  const area = plot("Precision and recall at each threshold", () => ({
+    x: { ...SHARES, title: "threshold" },
+    y: SHARES,
+    draw(context, { x, box }) {
+      const at = chosen().threshold;
+      drawGuide(context, [x(at), box.top], [x(at), box.bottom]);
+      for (const { name, color } of LINES) {
+        const point = (entry) => ({ x: entry.threshold, y: entry[name] ?? NaN, color });
+        drawLine(context, area, thresholds.map(point), color);
+        drawDots(context, area, [point(chosen())], { radius: 5 });
+      }
+    },
+  }));
+  area.onclick = ({ offsetX }) => {
+    slider.value = nearest(area.x.invert(offsetX));
+    show();
+    apply();
+  };
+
+  function show() {
+    const { threshold, precision, recall, flagged, lift } = chosen();
+    slider.ariaValueText = `${number(100 * threshold, 3)}%`;
+    fill(rule, "Flag a row when its chance of ", h("b", what), " is at least ", h("b", slider.ariaValueText));
+    fill(
+      figures,
+      tile("Flagged", percent(flagged), `of ${counted(rows, "held-out row")}`),
+      tile("Precision", percent(precision), "of the flagged rows really are so"),
+      tile("Recall", percent(recall), "of those that are so get flagged"),
+      tile("Lift", lift == null ? "–" : `${number(lift, 3)}×`, "as many hits as picking at random"),
+    );
+    area.redraw();
+  }
+
+  function apply() {
+    predictor.set(chosen() === usual ? {} : { threshold: chosen().threshold });
+  }
+
+  slider.value = thresholds.indexOf(usual);
+  show();
+
+  return [
+    h("div.split.even", h("div.stack", rule, slider, figures), h("div", legend(LINES), area)),
+    findingsList(findings),
+  ];
+}

@@ -1,0 +1,102 @@
+// A sweep's trials, as a plot and as a table to sort. Both have a method `show(trials, best)`.
+
+import { SERIES, seriesColor } from "../charts/colors.js";
+import { drawDots, explainDots, tipLine } from "../charts/marks.js";
+import { legend, plot } from "../charts/plot.js";
+import { fitting } from "../charts/scales.js";
+import { chooser, h, refresh } from "../lib/dom.js";
+import { number, setting, words } from "../lib/format.js";
+import { card } from "../parts/layout.js";
+import { table } from "../parts/table.js";
+import { statusBadge } from "../parts/work.js";
+
+/** A pruned trial has a score too, but from part of the way, and it cannot win. */
+export const finalScore = (trial) => (["succeeded", "stopped"].includes(trial.status) ? trial.score : null);
+
+/** A capacity search does not keep the lowest score, so its trials stay in their own order. */
+export function trialsTable(params, scoreName, isCapacity) {
+  let best = null;
+  const score = {
+    title: scoreName,
+    kind: ".whole",
+    cell: (trial) => [
+      h(finalScore(trial) == null ? "span.muted" : "b", number(trial.score)),
+      trial.number === best?.number && h("span.tag.good", isCapacity ? "chosen" : "best"),
+    ],
+    order: finalScore,
+  };
+  const param = (name) => ({
+    title: name,
+    kind: ".whole",
+    cell: (trial) => setting(trial.params[name]),
+    order: (trial) => [trial.params[name]].flat()[0],
+  });
+  const state = {
+    title: "Status",
+    cell: (trial) => h("div.row", statusBadge(trial), trial.error && h("small", words(trial.error))),
+    order: (trial) => trial.status,
+  };
+  const rows = table([score, ...params.map(param), state], {
+    key: (trial) => trial.number,
+    sortBy: isCapacity ? null : score,
+  });
+  const show = (trials, latest) => {
+    best = latest;
+    rows.show(trials);
+  };
+  return h("section.card.flush.dense", { show, "aria-label": "Trials" }, rows);
+}
+
+/** The score against one setting, coloured by another if that has few values. */
+export function trialsPlot(params, scoreName) {
+  let across = 0;
+  let [trials, dots, best] = [[], [], null];
+  const keys = h("div");
+  const valuesOf = (name) =>
+    [...new Set(trials.map((trial) => setting(trial.params[name])))].sort(
+      new Intl.Collator("en", { numeric: true }).compare,
+    );
+
+  const area = plot(`${scoreName} of each trial`, () => {
+    const scored = trials.filter((trial) => trial.score != null);
+    if (!scored.length) return null;
+    const name = params[across];
+    const other = params.find((each) => each !== name && valuesOf(each).length <= SERIES);
+    const groups = other ? valuesOf(other) : [];
+    refresh(keys, legend(groups.map((value, n) => ({ name: `${other} ${value}`, color: seriesColor(n) }))));
+
+    const names = scored.some((trial) => typeof trial.params[name] !== "number") && valuesOf(name);
+    dots = scored.map((trial) => ({
+      trial,
+      x: names ? names.indexOf(setting(trial.params[name])) : trial.params[name],
+      y: trial.score,
+      color: seriesColor(other ? groups.indexOf(setting(trial.params[other])) : 0),
+      radius: trial.number === best?.number ? 9 : trial.status === "pruned" ? 4 : 5.5,
+    }));
+    const x = names ? { min: -0.5, max: names.length - 0.5, names } : fitting(dots.map((dot) => dot.x));
+    return {
+      x: { ...x, title: name },
+      y: { ...fitting(dots.map((dot) => dot.y)), title: scoreName },
+      draw: (context) => drawDots(context, area, dots, { alpha: 0.9 }),
+    };
+  });
+  const describe = ({ trial }) => [
+    params.map((name) => tipLine(name, setting(trial.params[name]))),
+    tipLine(scoreName, number(trial.score)),
+  ];
+  explainDots(area, () => dots, describe);
+
+  const choose = (position) => {
+    across = position;
+    area.redraw();
+  };
+  const show = (...latest) => {
+    [trials, best] = latest;
+    area.redraw();
+  };
+  const tools = params.length > 1 && chooser("Across", params, 0, choose);
+  return Object.assign(
+    card({ title: "Scores", hint: "Lower is better; the large dot is the best", tools }, keys, area),
+    { show },
+  );
+}

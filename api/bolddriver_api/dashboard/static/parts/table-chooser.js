@@ -1,0 +1,28 @@
+// A menu of the latest data sets.
+
+import { list } from "../lib/api.js";
+import { fill, h, report } from "../lib/dom.js";
+import { ago, counted } from "../lib/format.js";
+
+const MOST_TABLES = 100;
+
+/** Returns a labelled menu with the methods `chosen()`, and `load()` to bring it up to date. */
+export function tableChooser(label, none, signal) {
+  const select = h("select", { "aria-label": label }, h("option", { value: "" }, none));
+  let tables = [];
+
+  async function load() {
+    tables = (await list("v1/datasets", MOST_TABLES, signal)).entries;
+    const option = ({ id, name, rows, created_at }) =>
+      h(
+        "option",
+        { value: id, selected: id === select.value },
+        `${name} (${counted(rows, "row")}, ${ago(created_at)})`,
+      );
+    fill(select, select.options[0], tables.map(option));
+  }
+
+  const chosen = () => tables.find(({ id }) => id === select.value);
+  load().catch(report);
+  return h("label.inline", { chosen, load }, h("span", label), select);
+}

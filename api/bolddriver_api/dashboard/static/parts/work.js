@@ -1,0 +1,63 @@
+// What the pages of a job and of a sweep share.
+
+import { find, get, post, repeat } from "../lib/api.js";
+import { button, fill, h } from "../lib/dom.js";
+import { capital, counted, words } from "../lib/format.js";
+import { notesList, prose } from "./layout.js";
+
+const LABELS = { pause: "Pause", resume: "Resume", stop: "Stop and keep", cancel: "Cancel" };
+
+export function statusBadge({ status, stopping }) {
+  const shown = stopping ? "stopping" : status;
+  return h("span.status", { "data-status": shown }, capital(shown));
+}
+
+export function actionButton(path, noun, action) {
+  const agreed = () => action !== "cancel" || confirm(`Cancel this ${noun}? It ends without a model.`);
+  return button(LABELS[action], () => agreed() && post(`${path}/${action}`));
+}
+
+/** The address of the form that repeats it. Null once its table has been deleted. */
+export async function rerunAddress(work, { dataset_id }, signal) {
+  return (await find(`v1/datasets/${dataset_id}`, signal)) && `#/data/${dataset_id}?like=${work.id}`;
+}
+
+export const rerunButton = (href) =>
+  href ? h("a.button", { href }, "Edit and rerun") : h("span.muted", "Its table has been deleted.");
+
+/** The finding on a leak speaks of the spec, and this does the same on the form. */
+export function leakButton({ findings }, href) {
+  const columns = findings
+    .filter(({ code }) => code === "leak")
+    .map(({ column }) => column)
+    .filter(Boolean);
+  if (!href || !columns.length) return null;
+  const without = new URLSearchParams(columns.map((column) => ["without", column]));
+  return h("div", h("a.button", { href: `${href}&${without}` }, `Rerun without ${columns.join(", ")}`));
+}
+
+/** Why it failed, what it waits for, or what has become of its model. */
+export function stateMessages({ error, status, stopping, model_id }) {
+  const waits =
+    stopping && status === "queued" && "It trains no further, and waits for a worker to make its model.";
+  const lost = status === "succeeded" && !model_id && "Its model has been deleted.";
+  return [
+    error && h("div.callout.bad", h("strong", `Failed: ${words(error.code)}`), h("p", prose(error.detail))),
+    notesList([waits, lost].filter(Boolean), "State"),
+  ];
+}
+
+/** Follows the call to its `webhook_url`, if it has one. */
+export function webhookLine(work, signal) {
+  const line = h("p.muted");
+  const load = async () => {
+    const [call] = (await get(`v1/webhooks?work_id=${work.id}`, signal)).data;
+    if (!call) return undefined;
+    const tried = call.attempts > 0 && ` after ${counted(call.attempts, "attempt")} (${call.last_result})`;
+    fill(line, `Webhook to ${call.host}: ${call.status}`, tried);
+    return ["waiting", "pending"].includes(call.status) ? 3000 : undefined;
+  };
+  if (!work.request?.webhook_url) return null;
+  repeat(signal, load);
+  return line;
+}

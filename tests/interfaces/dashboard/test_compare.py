@@ -1,0 +1,52 @@
+"""Jobs side by side."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.harness import until
+from tests.interfaces.dashboard.figures import number
+from tests.interfaces.dashboard.pages import button, covered, refusals, visit
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def short_job(service, churn_job):
+    return service.train(**churn_job["request"] | {"name": "short", "epochs": 30})
+
+
+def test_jobs_are_compared_by_keyboard_and_the_best_is_marked(page, service, churn_job, short_job):
+    visit(page, service, "jobs")
+    for job in (churn_job, short_job):
+        page.get_by_role("row").filter(has=page.locator(f"[href$={job['id']}]")).get_by_role(
+            "checkbox"
+        ).press("Space")
+    button(page, "Compare 2").press("Enter")
+    expect(page.get_by_role("row", name="epochs 60 30")).to_be_visible()
+    expect(page.locator("h1")).to_be_focused()
+    expect(page.get_by_role("row", name="optimizer")).to_have_count(0)
+    until(lambda: 0.4 < covered(page, "Curves", "series-1") < 0.55, 30, every=0.5)
+
+    for name, metric, better in [("Log loss lower", "log_loss", min), ("ROC AUC higher", "roc_auc", max)]:
+        best = better(job["result"]["metrics"]["validation"][metric] for job in (churn_job, short_job))
+        row = page.get_by_role("row", name=f"{name} is better")
+        expect(row.locator("td:has(.tag)")).to_have_text(f"{number(best)}best")
+    expect(page.get_by_label("Warnings")).to_have_count(0)
+
+
+def test_it_warns_of_other_rows_and_marks_no_best_among_other_targets(page, service, churn_job, months_job):
+    reshuffled = service.train(**churn_job["request"] | {"name": "reshuffled", "seed": 1})
+    visit(page, service, f"compare/{churn_job['id']},{reshuffled['id']}")
+    expect(page.get_by_label("Warnings")).to_contain_text("judged on different rows")
+    visit(page, service, f"compare/{churn_job['id']},{reshuffled['id']},{months_job['id']}")
+    expect(page.get_by_label("Warnings")).to_contain_text("predict different things")
+    expect(page.locator(".tag")).to_have_count(0)
+
+
+def test_a_deleted_job_leaves_the_others_compared(page, service, churn_job, short_job):
+    gone = service.train(**short_job["request"] | {"name": "gone"})["id"]
+    assert service.http.delete(f"/v1/jobs/{gone}").is_success
+    visit(page, service, f"compare/{churn_job['id']},{gone},{short_job['id']}")
+    expect(page.get_by_label("Notes")).to_have_text("1 of the 3 jobs has been deleted.")
+    expect(page.get_by_role("row", name="epochs 60 30")).to_be_visible()
+    assert refusals(page) == {"404"}

@@ -1,0 +1,54 @@
+"""A sweep's page."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.interfaces.dashboard.figures import number, percent
+from tests.interfaces.dashboard.pages import expect_drawn, expect_status, panel, tile, visit
+from tests.interfaces.samples import HOSTILE, LINEAR
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_sweep_has_a_plot_and_a_table_that_sorts(page, service, sweep):
+    visit(page, service, "sweeps")
+    page.get_by_role("link", name=HOSTILE).first.click()
+    expect_status(page, "Succeeded")
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+    expect_drawn(page, "Scores", "series-0", 0)
+
+    rates = panel(page, "Trials").locator("td:nth-child(2)")
+    expect(rates).to_have_text(["0.1", "0.01", "0.0001", "1,000,000"])
+    page.get_by_role("button", name="optimizer.learning_rate").press("Enter")
+    expect(rates).to_have_text(["0.0001", "0.01", "0.1", "1,000,000"])
+    page.keyboard.press("Enter")
+    expect(rates).to_have_text(["1,000,000", "0.1", "0.01", "0.0001"])
+
+    page.get_by_text("Use its model").click()
+    expect(tile(page, "RMSE")).to_have_text(number(sweep.best.score))
+    page.get_by_text("Its sweep").click()
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+
+
+def test_a_sweep_is_repeated_as_it_was_posted(page, service, sweep):
+    visit(page, service, f"sweeps/{sweep.id}")
+    with page.expect_request("**/sweeps?validate_only=true") as checked:
+        page.get_by_text("Edit and rerun").click()
+    assert checked.value.post_data_json == sweep.request
+
+
+def test_a_capacity_search_shows_its_fit_and_names_one_trial(page, service, table):
+    # So wide a tolerance that the smallest network will do, though a larger one scores better.
+    search = {"type": "capacity", "space": {"network.hidden": [[1], [2], [4]]}, "tolerance": 1}
+    base = LINEAR | {"dataset_id": table, "target": "churned", "network": {"type": "mlp"}}
+    sweep = service.wait(service.post("/v1/sweeps", {"base": base, "search": search})["id"])
+    trials = service.all(f"/v1/sweeps/{sweep['id']}/trials")
+    assert min(trial["score"] for trial in trials) < sweep["best"]["score"]
+
+    visit(page, service, f"sweeps/{sweep['id']}")
+    score = number(sweep["best"]["score"])
+    expect(tile(page, "Log loss · chosen")).to_have_text(score)
+    expect(panel(page, "Trials").locator("td:has(.tag)")).to_have_text([f"{score}chosen"])
+    expect(panel(page, "Size and rows")).to_contain_text("1 hidden unit will do")
+    expect(panel(page, "Size and rows")).to_contain_text(percent(sweep["capacity"]["r2"]))
+    expect_drawn(page, "Size and rows", "series-2", 0.5)
