@@ -59,7 +59,7 @@ def listings(rows: int) -> pl.DataFrame:
         price *= [factors[word] for word in words[-1]]
     sizes = rng.integers(44, 63, rows)
     descriptions = [
-        f"{frame} {kind}, {size} cm, {state}. {rng.choice(endings)}".strip().capitalize()
+        f"{frame} {kind}, {size} cm, {state}. {rng.choice(endings)}".strip()
         for frame, kind, state, size in zip(*words, sizes, strict=True)
     ]
     return pl.DataFrame(

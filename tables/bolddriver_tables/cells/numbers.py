@@ -18,6 +18,7 @@ AMBIGUOUS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}(?:[^\d.,]\D*)?")
 _CURRENCY = (
     r"[A-Z]{0,2}[$€£¥₹₽₩₺₪฿¢]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč|Rs\.?"
 )
+MONEY = re.compile(_CURRENCY)
 # Any short word after a space is a unit. Without the space only these are, since 3A and 5th are labels.
 _UNIT = (
     r"(?<=\s)(?:[^\W\d_][^\s\d]{0,11}|c?m[23])"

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import filterfalse, islice
 
-from bolddriver_tables.cells.numbers import AMBIGUOUS, OTHER_MARK, parse_number
+from bolddriver_tables.cells.numbers import AMBIGUOUS, MONEY, OTHER_MARK, parse_number
 from bolddriver_tables.columns.column import RawColumn
 from bolddriver_tables.options import DecimalMark
 
 _HAS_MARK = re.compile(r"[.,]\d")
 _DOTTED_GROUPS = re.compile(r"\s*\d{1,3}(?:\.\d{3}){2,}\s*")
+_BARE_HUNDREDS = r"^[^\d.,]*\d{3}(?:[^\d.,]\D*)?$"
 _VOTES = 5
 
 
@@ -36,7 +37,11 @@ def find_evidence(column: RawColumn) -> MarkEvidence:
     is_ambiguous = marked.str.contains(f"^(?:{AMBIGUOUS.pattern})$")
     if votes := _votes(marked.filter(~is_ambiguous).unique(maintain_order=True).head(1000)):
         return MarkEvidence(shown=votes.most_common(1)[0][0])
-    return MarkEvidence(doubtful=next(iter(marked.filter(is_ambiguous).head(1)), None))
+    doubtful = next(iter(marked.filter(is_ambiguous).head(1)), None)
+    # Beside $596, both $2,692 and $2.692 are thousands: whoever writes tenths of a cent does so throughout.
+    if doubtful and MONEY.search(doubtful) and texts.str.contains(_BARE_HUNDREDS).any():
+        return MarkEvidence(shown="." if re.search(r"\d,\d", doubtful) else ",")
+    return MarkEvidence(doubtful=doubtful)
 
 
 def choose_mark(column: RawColumn, evidence: MarkEvidence) -> DecimalMark | None:
