@@ -35,10 +35,11 @@ def traces(monkeypatch):
     return seen
 
 
-def test_the_default_job_on_a_table_of_another_shape_traces_nothing(traces):
+def test_the_default_job_and_its_twin_on_a_table_of_another_shape_trace_nothing(traces):
     train(mixed(90, 2), epochs=2)
     traces.clear()
     done = train(mixed(1300, 7, classes=4), epochs=2)
+    train(mixed(200, 4), epochs=2, network={"screening": "always"})
     assert not traces
     assert done.history[-1].validation_accuracy > 0.4
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from keras import ops
 
 from .. import backend
-from ..core.tensors import Tensor, dot, for_each_network, is_used, larger
+from ..core.tensors import Tensor, dot, for_each_network, is_known, is_used, larger
 from ..methods.hyperparameters import Penalty
 from ..methods.losses.base import Loss
 from ..methods.state import Point
@@ -67,7 +67,12 @@ class BatchObjective:
         return larger(256, cells // (networks * self.network.architecture.activations))
 
     def _masked(self, features: Tensor) -> Tensor:
-        return features if self.input_masks is None else features * self.input_masks[:, None]
+        masks = self.input_masks
+        if masks is None:
+            return features
+        if is_known(width := ops.shape(masks)[1]):
+            return features * masks[:, None]
+        return backend.cond(width > 0, lambda each: each * masks[:, None], features)
 
     def _penalty(self, weights: Tensor) -> tuple[Tensor, Tensor | None]:
         """Its value and its gradient."""

@@ -91,15 +91,18 @@ def _compiled(blueprint: Blueprint, shapes: str) -> Program:
 
 @lru_cache(maxsize=16)
 def _interpreted(blueprint: Blueprint, networks: int) -> Callable[..., tuple[State, Tensor]]:
-    """`networks` is in the key to bound the cache."""
-
     def advance(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> tuple[State, Tensor]:
         return _advance(Loop, sizes.fill(blueprint), inputs, state, steps)
 
     def shapes(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> list[Shape]:
-        """The networks are counted along the first axis of all but the examples."""
-        examples, *others = inputs
-        return [*_opened((sizes, examples), first_axis=0), *_opened((others, state, steps), first_axis=1)]
+        """All but the examples count networks along their first axis. The masks may be empty or not."""
+        examples, *others, _ = inputs
+        return [
+            *_opened((sizes, examples), first_axis=0),
+            *_opened(others, first_axis=1),
+            (networks, None),
+            *_opened((state, steps), first_axis=1),
+        ]
 
     return backend.interpret(advance, shapes)
 

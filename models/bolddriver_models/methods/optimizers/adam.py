@@ -23,7 +23,7 @@ class Adam(OptimizerSettings):
     def build(self) -> Rule[Any]:
         return Averaging(WeightDecay(self.rule(), self.weight_decay), self.ema_momentum)
 
-    def rule(self) -> "AdamRule":
+    def rule(self) -> Rule[Any]:
         return AdamRule(self.beta_1, self.beta_2, self.epsilon)
 
 

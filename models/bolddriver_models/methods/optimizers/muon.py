@@ -1,11 +1,11 @@
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from ...core.settings import Positive
 from ...core.tensors import Tensor, as_float, backend, larger, ops
 from ..state import Point
 from .adam import Adam, AdamRule, Moments
-from .base import Clock, Kernel
+from .base import Clock, Kernel, Rule
 
 QUINTIC = (3.4445, -4.775, 2.0315)
 """Of s, s³ and s⁵. It lifts small singular values steeply, and keeps the others between 0.7 and 1.2."""
@@ -20,14 +20,20 @@ class Muon(Adam):
     kernel_rate: Positive = 0.12
     """About how far a hidden kernel's weights move in a step, as a multiple of `learning_rate`."""
 
-    def rule(self) -> "MuonRule":
-        return MuonRule(self.beta_1, self.beta_2, self.epsilon, self.kernel_rate)
+    def rule(self) -> Rule[Any]:
+        return MuonRule(AdamRule(self.beta_1, self.beta_2, self.epsilon), self.kernel_rate)
+
+
+class Momenta(NamedTuple):
+    of_kernels: tuple[Tensor, ...]
+    of_others: Moments
 
 
 @dataclass(frozen=True)
-class MuonRule(AdamRule):
+class MuonRule(Rule[Momenta]):
     """ΔW = −η · kernel_rate · √(longer side) · UVᵀ, for Nesterov's momentum USVᵀ (Jordan et al. 2024)."""
 
+    adam: AdamRule
     kernel_rate: Tensor
     kernels: tuple[Kernel, ...] = ()
 
@@ -38,19 +44,46 @@ class MuonRule(AdamRule):
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         return replace(self, kernels=kernels)
 
-    def update(self, point: Point, rate: Tensor, memory: Moments, clock: Clock) -> tuple[Tensor, Moments]:
-        by_adam, memory = super().update(point, rate, memory, clock)
-        momentum = memory.mean + (point.gradient - memory.mean) * (1 - self.beta_1)
-        networks = momentum.shape[0]
-        parts = []
+    def init(self, weights: Tensor) -> Momenta:
+        kernels, others = self._split(ops.zeros_like(weights))
+        return Momenta(tuple(kernels), self.adam.init(ops.concatenate(others, axis=1)))
+
+    def update(self, point: Point, rate: Tensor, memory: Momenta, clock: Clock) -> tuple[Tensor, Momenta]:
+        gradients, others = self._split(point.gradient)
+        of_others = point._replace(gradient=ops.concatenate(others, axis=1))
+        by_adam, moments = self.adam.update(of_others, rate, memory.of_others, clock)
+        first, *following = backend.split(by_adam, [ops.shape(each)[1] for each in others])
+
+        beta = self.adam.beta_1
+        parts = [first]
+        means = []
+        for kernel, gradient, mean, after in zip(
+            self.kernels, gradients, memory.of_kernels, following, strict=True
+        ):
+            surprise = gradient - mean
+            means.append(mean + surprise * (1 - beta))
+            parts += [self._step(kernel, mean + surprise * (1 - beta * beta), rate), after]
+        return ops.concatenate(parts, axis=1), Momenta(tuple(means), moments)
+
+    def without_momentum(self, memory: Momenta) -> Momenta:
+        means = tuple(map(ops.zeros_like, memory.of_kernels))
+        return Momenta(means, self.adam.without_momentum(memory.of_others))
+
+    def _split(self, flat: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """The kernels; and what lies before, between and after them."""
+        sizes = []
         done = 0
         for start, rows, columns in self.kernels:
-            parts.append(by_adam[:, done:start])
+            sizes += [start - done, rows * columns]
             done = start + rows * columns
-            length = rate * self.kernel_rate * as_float(larger(rows, columns)) ** 0.5
-            matrices = ops.reshape(momentum[:, start:done], (networks, rows, columns))
-            parts.append(ops.reshape(orthogonalize(matrices, -length), (networks, -1)))
-        return ops.concatenate([*parts, by_adam[:, done:]], axis=1), memory
+        parts = backend.split(flat, [*sizes, ops.shape(flat)[1] - done])
+        return parts[1::2], parts[::2]
+
+    def _step(self, kernel: Kernel, momentum: Tensor, rate: Tensor) -> Tensor:
+        networks = momentum.shape[0]
+        length = rate * self.kernel_rate * as_float(larger(kernel.rows, kernel.columns)) ** 0.5
+        matrices = ops.reshape(momentum, (networks, kernel.rows, kernel.columns))
+        return ops.reshape(orthogonalize(matrices, -length), (networks, -1))
 
 
 def orthogonalize(matrices: Tensor, length: Tensor) -> Tensor:
