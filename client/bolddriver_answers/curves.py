@@ -6,9 +6,10 @@ from .results import Label
 
 
 class OperatingPoint(Answer):
-    """A row is flagged if the positive class's probability is at least `threshold`."""
+    """A row is flagged if a prediction with this `threshold` gives it the positive class."""
 
     threshold: float
+    """A probability of the second class, also where the first is the positive one."""
     precision: float
     recall: float
     flagged: float
@@ -34,7 +35,7 @@ class Curves(Noted):
     calibration_error: float
     """The mean distance between `predicted` and `observed`, over the rows."""
     positive_class: Label | None = where_it_applies()
-    """The second of two."""
+    """Of two classes, the second, unless `positive` named the first."""
     thresholds: list[OperatingPoint] | None = where_it_applies()
     """For two classes, from the lowest threshold up."""
     chosen: OperatingPoint | None = where_it_applies()

@@ -62,6 +62,19 @@ def test_a_threshold_for_a_recall_or_a_precision_holds_on_new_rows(client, churn
         client.threshold(churn)
 
 
+def test_either_class_can_be_the_one_to_flag(cli, client, churn):
+    new = customers(5000, 1)
+    threshold = client.threshold(churn, recall=0.8, positive=STAYS)
+    labels = client.predict(churn, new, threshold=threshold).label
+    assert 0.73 <= recall_score(new.y, labels, pos_label=STAYS) <= 0.87
+    assert (
+        float(cli("models", "threshold", churn.id, "--recall", 0.8, "--positive", STAYS).stdout) == threshold
+    )
+    assert f"Flagging {STAYS!r}" in cli("models", "curves", churn.id, "--positive", STAYS).stdout
+    with pytest.raises(ApiError, match="'gone' is not one of the classes"):
+        client.curves(churn, positive="gone")
+
+
 def test_the_label_changes_at_the_threshold_itself(service, churn):
     rows = [{"x": -2}]
     (plain,) = service.predict(churn.id, rows=rows)
@@ -148,6 +161,7 @@ def test_what_has_no_meaning_is_refused(service, client, churn, prices, penguin_
     for query in ("recall=0", "recall=80", "recall=nan", "recall=0.8&precision=0.5"):
         refused(service.http.get(f"/v1/models/{churn.id}/curves?{query}"), 422)
     refused(service.http.get(f"/v1/models/{species}/curves?recall=0.8"), 422)
+    refused(service.http.get(f"/v1/models/{species}/curves?positive=Adelie"), 422)
     refused(service.http.get(f"/v1/models/{prices.id}/curves"), 409)
 
 

@@ -11,7 +11,7 @@ from bolddriver_models.model.curves import Goal, curves
 from bolddriver_models.model.held_out import HeldOut
 
 
-def curves_of(actual, probabilities, goal=None):
+def curves_of(actual, probabilities, goal=None, positive=None):
     if probabilities.ndim == 1:
         probabilities = np.column_stack([1 - probabilities, probabilities])
     rows, classes = probabilities.shape
@@ -19,7 +19,7 @@ def curves_of(actual, probabilities, goal=None):
     held_out = HeldOut(
         np.arange(rows), np.zeros(rows, np.uint8), actual[:, None].astype(float), probabilities
     )
-    return curves(target, held_out, goal)
+    return curves(target, held_out, goal, positive)
 
 
 def scored(rows, digits, seed=0):
@@ -73,6 +73,32 @@ def test_a_goal_gets_the_best_threshold_that_reaches_it(seed):
         chosen = curves_of(actual, scores, Goal("precision", least)).chosen
         assert chosen.threshold == thresholds[recall == recall[precision >= least].max()].max()
         assert chosen.precision >= least
+
+
+@pytest.mark.parametrize(("rows", "digits"), [(400, 1), (20_000, 9)])
+def test_the_first_class_is_flagged_below_the_threshold(rows, digits):
+    is_first, chances = scored(rows, digits)
+    of_second = 1 - chances.clip(0.01, None)
+    found = curves_of(~is_first, of_second, Goal("recall", 0.8), positive="0")
+    assert (found.positive_class, found.findings) == (0, [])
+    for point in [found.chosen, *found.thresholds]:
+        is_flagged = of_second < point.threshold
+        assert point.recall == pytest.approx(is_flagged[is_first].mean())
+        assert point.precision == pytest.approx(is_first[is_flagged].mean())
+    assert np.all(np.diff([point.threshold for point in found.thresholds]) > 0)
+    mirrored = curves_of(is_first, 1 - of_second, Goal("recall", 0.8))
+    assert found.chosen.flagged == mirrored.chosen.flagged
+    assert len(found.thresholds) == pytest.approx(len(mirrored.thresholds), abs=2)
+    assert found.calibration == mirrored.calibration
+
+
+def test_a_goal_for_the_commoner_class_is_a_warning_unless_that_was_named():
+    is_first, chances = scored(400, 2)
+    goal = Goal("recall", 0.8)
+    (warning,) = curves_of(~is_first, 1 - chances, goal).warnings
+    assert "For that of 0, name it as `positive`." in warning.detail
+    assert not curves_of(~is_first, 1 - chances, goal, positive="1").warnings
+    assert not curves_of(~is_first, 1 - chances).warnings
 
 
 def test_what_the_rows_cannot_tell_is_said():

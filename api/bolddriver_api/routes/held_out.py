@@ -20,7 +20,12 @@ Wanted = Annotated[float | None, Query(gt=0, le=1, description="Choose the thres
 
 @router.get("/{model_id}/curves")
 async def get_curves(
-    model_id: str, service: Shared, owner: Owner, recall: Wanted = None, precision: Wanted = None
+    model_id: str,
+    service: Shared,
+    owner: Owner,
+    recall: Wanted = None,
+    precision: Wanted = None,
+    positive: Annotated[str | None, Query(description="The class to flag. By default the second.")] = None,
 ) -> Curves:
     """A classifier's calibration on its held-out rows, and for two classes what each threshold flags."""
     if recall and precision:
@@ -29,7 +34,7 @@ async def get_curves(
     if precision:
         goal = Goal("precision", precision)
     return await service.predicting.run(
-        owner, lambda: held_out.curves_of(service.store, owner, model_id, goal)
+        owner, lambda: held_out.curves_of(service.store, owner, model_id, goal, positive)
     )
 
 

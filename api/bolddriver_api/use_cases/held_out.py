@@ -19,14 +19,14 @@ from .sources import rows_per_batch
 OTHER_FIELDS = 4
 
 
-def curves_of(store: Store, owner: int, model_id: str, goal: Goal | None) -> Curves:
+def curves_of(store: Store, owner: int, model_id: str, goal: Goal | None, positive: str | None) -> Curves:
     model = store.models.stored(store.models.get(owner, model_id))
     if model.card.task == "regression":
         raise Refusal(
             ProblemCode.CONFLICT,
             "Curves are for a classifier, and this model is a regression. See its `held_out` predictions.",
         )
-    answer = curves(model.encoding.target, _held_out(model), goal)
+    answer = curves(model.encoding.target, _held_out(model), goal, positive)
     findings = [*answer.findings]
     if model.card.spec.class_weights or model.card.spec.row_weights:
         detail = "Training's weights may have skewed the probabilities. These curves count each row once."

@@ -15,11 +15,21 @@ from .saving import CsvFile, check_csv_file, write_csv
 
 RECALLS_SHOWN = [tenths / 10 for tenths in range(1, 11)]
 
+Positive = Annotated[
+    str | None, typer.Option(metavar="CLASS", help="The class to flag. By default the second of the two.")
+]
 
-def curves(model_id: ModelId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+
+def curves(
+    model_id: ModelId,
+    positive: Positive = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
     """Show a classifier's thresholds and calibration, from its held-out rows."""
     with connect(url, data_dir) as client:
-        answer = client.models.curves(find_model(client, model_id))
+        answer = client.models.curves(find_model(client, model_id), positive=positive)
     report_all(answer.findings)
     if as_json:
         print_json(answer)
@@ -46,10 +56,11 @@ def curves(model_id: ModelId, as_json: AsJson = False, url: Url = None, data_dir
 
 def threshold(
     model_id: ModelId,
-    recall: Annotated[float | None, typer.Option(help="The share of the second class to flag.")] = None,
+    recall: Annotated[float | None, typer.Option(help="The share of the positive class to flag.")] = None,
     precision: Annotated[
         float | None, typer.Option(help="The share of the flags that must be right.")
     ] = None,
+    positive: Positive = None,
     fail_on_warning: FailOnWarning = False,
     as_json: AsJson = False,
     url: Url = None,
@@ -59,7 +70,8 @@ def threshold(
     if (recall is None) == (precision is None):
         raise BolddriverError("Give either --recall or --precision, such as --recall 0.8.")
     with connect(url, data_dir) as client:
-        answer = client.models.curves(find_model(client, model_id), recall=recall, precision=precision)
+        model = find_model(client, model_id)
+        answer = client.models.curves(model, recall=recall, precision=precision, positive=positive)
     Reporter(fails_on_warning=fail_on_warning).report(answer.findings)
     chosen = answer.chosen
     assert chosen
@@ -92,6 +104,7 @@ def held_out(
 
 
 def _by_recall(points: list[OperatingPoint]) -> list[OperatingPoint]:
-    """The highest threshold for each tenth."""
-    reaching = (next(each for each in reversed(points) if each.recall >= least) for least in RECALLS_SHOWN)
+    """The strictest threshold for each tenth."""
+    strictest_first = sorted(points, key=lambda each: each.flagged)
+    reaching = (next(each for each in strictest_first if each.recall >= least) for least in RECALLS_SHOWN)
     return list(dict.fromkeys(reaching))

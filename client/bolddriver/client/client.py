@@ -14,7 +14,7 @@ from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.drift import Drift
 from bolddriver_answers.findings import Finding, Noted
 from bolddriver_answers.models import Model
-from bolddriver_answers.results import Evaluation
+from bolddriver_answers.results import Evaluation, Label
 from bolddriver_answers.sweeps import Sweep
 from bolddriver_answers.work import Job, Work
 
@@ -164,19 +164,27 @@ class Client:
         self._tell([*_reading_findings(data, dataset), *evaluation.findings])
         return evaluation
 
-    def curves(self, model: Trained) -> Curves:
+    def curves(self, model: Trained, *, positive: Label | None = None) -> Curves:
         """A classifier's calibration on its held-out rows, and for two classes what each threshold flags."""
-        curves = self.models.curves(self.model(model))
+        curves = self.models.curves(self.model(model), positive=positive)
         self._tell(curves.findings)
         return curves
 
     def threshold(
-        self, model: Trained, *, recall: float | None = None, precision: float | None = None
+        self,
+        model: Trained,
+        *,
+        recall: float | None = None,
+        precision: float | None = None,
+        positive: Label | None = None,
     ) -> float:
-        """The one for `predict` that reaches this recall, or this precision, on the held-out rows."""
+        """The one for `predict` that reaches this recall, or this precision, on the held-out rows.
+
+        They are those of the class `positive`, or else of the second class.
+        """
         if (recall is None) == (precision is None):
             raise BolddriverError("Give either `recall` or `precision`, such as recall=0.8.")
-        curves = self.models.curves(self.model(model), recall=recall, precision=precision)
+        curves = self.models.curves(self.model(model), recall=recall, precision=precision, positive=positive)
         self._tell(curves.findings)
         assert curves.chosen
         return curves.chosen.threshold

@@ -17,7 +17,7 @@ from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import ColumnType, Dataset
 from bolddriver_answers.drift import Drift
 from bolddriver_answers.models import Model
-from bolddriver_answers.results import Epoch, Evaluation
+from bolddriver_answers.results import Epoch, Evaluation, Label
 from bolddriver_answers.stored import Stored
 from bolddriver_answers.sweeps import Sweep, Trial
 from bolddriver_answers.work import Job, Status, Surface, Validated, Work
@@ -286,10 +286,15 @@ class Models(Collection[Model]):
         )
 
     def curves(
-        self, model: Model | str, *, recall: float | None = None, precision: float | None = None
+        self,
+        model: Model | str,
+        *,
+        recall: float | None = None,
+        precision: float | None = None,
+        positive: Label | None = None,
     ) -> Curves:
         """With `recall` or `precision`, its `chosen` is the point that reaches that."""
-        params = _given({"recall": recall, "precision": precision})
+        params = _given({"recall": recall, "precision": precision, "positive": positive})
         return parse(Curves, self._http.json("GET", self._at(model, "curves"), params=params))
 
     def held_out(self, model: Model | str, *, sample: int | None = None) -> Json:

@@ -215,6 +215,12 @@ class HeldOutFinding(FindingCode):
         "Too few held-out rows stand behind a threshold.",
         "Hold every row out once with `validation.folds`, or train on more.",
     )
+    POSITIVE_IS_MAJORITY = (
+        "positive_is_majority",
+        "warning",
+        "The recall or precision is that of the second class, which most rows are.",
+        "Name the class to flag as `positive`.",
+    )
     WEIGHTED_TRAINING = (
         "weighted_training",
         "info",
