@@ -104,7 +104,7 @@ def peer(make, table):
 
 
 def ours(service, train, test, metric, **spec):
-    """Timed from the POST to `succeeded`: compiling, metrics and every export included."""
+    """Timed from the POST to `succeeded`: compiling and judging included."""
     job, seconds = timed(service.train, dataset_id=service.upload(train)["id"], **spec)
     held_back = service.upload(test, model_id=job["model_id"])
     evaluation = service.evaluate(job["model_id"], held_back["id"])

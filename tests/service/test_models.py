@@ -3,12 +3,20 @@ import io
 import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
+import onnx
 import pytest
 
 from bolddriver_answers.models import Format
+from bolddriver_api.use_cases.downloads import find_or_make
+from bolddriver_models.export import make_download
+from bolddriver_store.keys import LOCAL_USER
+from bolddriver_store.settings import Settings
+from bolddriver_store.store import Store
 from tests.harness import PENGUINS, refused, succeeded
 from tests.service.workloads import SMALL, wave
 
@@ -82,6 +90,24 @@ def test_a_download_is_made_once_when_it_is_asked_for_and_goes_with_its_model(se
 
     succeeded(service.http.delete(f"/v1/models/{model}"))
     assert not added.exists()
+
+
+def test_the_first_file_to_be_stored_stays_and_a_full_disk_stops_no_download(
+    service, price_spec, monkeypatch
+):
+    model_id = service.train(**price_spec)["model_id"]
+    with closing(Store(Settings(data_dir=service.data_dir))) as store:
+        with monkeypatch.context() as patch:
+            patch.setattr("bolddriver_store.blobs.is_full", lambda _: True)
+            in_process = SimpleNamespace(make=make_download)
+            unstored = find_or_make(store, in_process, LOCAL_USER, model_id, "onnx")
+        model = store.models.needed(model_id)
+        assert "onnx" not in model.sizes
+
+        store.models.add_file(model, "onnx", unstored)
+        assert store.models.add_file(model, "onnx", b"a later one").sizes["onnx"] == len(unstored)
+    assert service.download(model_id, "onnx") == unstored
+    onnx.checker.check_model(unstored)
 
 
 def test_rows_a_data_set_csv_and_evaluate_all_agree(service, model, penguins, rows):

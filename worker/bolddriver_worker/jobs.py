@@ -40,7 +40,7 @@ def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[Jo
 
 
 def finish(lease: Lease, trainer: JobTrainer) -> Trained:
-    # The export takes a while too, and a crash in it should not cost the training.
+    # Judging a large table takes a while too, and a crash in it should not cost the training.
     lease.checkpoint(trainer.checkpoint, worth=min(2, lease.store.settings.checkpoint_seconds))
     with lease.timed("export"):
         trainer.stop()

@@ -165,7 +165,6 @@ def filled(codes: Sequence[NumberCode], given: Tensor) -> tuple[Tensor, Tensor, 
     """The numbers with their gaps filled; the same with their words filled too; and where both were."""
     fills = _array(code.fill for code in codes)
     gaps = ops.isnan(given)
-    # This comes first: in ONNX any other `where` is a sum of products, which a NaN would spoil.
     given = ops.clip(ops.where(gaps, fills, given), -LARGEST_INPUT, LARGEST_INPUT)
     values = given
     if any(code.words for code in codes):

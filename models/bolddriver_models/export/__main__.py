@@ -41,6 +41,7 @@ def main(modules: list[str]) -> None:
             pickle.dump(answer(pickle.load(sys.stdin.buffer)), answers)
             answers.flush()
             gc.collect()
+            gc.freeze()  # What is left are the libraries, and no later collection need look at them.
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Exporter:
 
     def ask(self, order: Order) -> bytes:
         try:
-            pickle.dump(order, self._child.stdin)
+            self._child.stdin.write(pickle.dumps(order))
             self._child.stdin.flush()
             answer = pickle.load(self._child.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):

@@ -163,8 +163,6 @@ class Graph:
     exp = _unary("Exp")
     floor = _unary("Floor")
     isnan = _unary("IsNaN")
-    log = _unary("Log")
-    logical_not = _unary("Not")
     relu = _unary("Relu")
     selu = _unary("Selu")
     sigmoid = _unary("Sigmoid")
@@ -261,11 +259,8 @@ class Graph:
         return self.node("Squeeze", values, [axis])
 
     def take(self, values: Operand, places: Operand, axis: int = 0) -> Value:
-        if (
-            isinstance(values, Value)
-            and isinstance(places, np.ndarray)
-            and (axis, len(values.shape)) == (1, 2)
-        ):
+        values = self.convert_to_tensor(values)
+        if isinstance(places, np.ndarray) and axis == 1 and len(values.shape) == 2:
             return self._columns(values, places)
         return self.node("Gather", values, places, axis=axis)
 
