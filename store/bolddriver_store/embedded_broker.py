@@ -21,8 +21,8 @@ class WatchingChannel(Channel):
 
     def close(self) -> None:
         super().close()
-        if watcher := vars(self).pop("_watcher", None):
-            watcher.close()
+        if "_watcher" in vars(self):
+            self._watcher.close()
 
     def _get(self, queue: str) -> Any:
         (version,) = self._watcher.execute("PRAGMA data_version").fetchone()

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pytest
 
@@ -95,6 +96,21 @@ def test_what_cuda_loads_in_the_first_job_is_no_growth(monkeypatch, on_gpu, expe
     monkeypatch.setattr(memory, "resident_bytes", lambda: sizes[0])
     growth = memory.Growth(on_gpu=on_gpu)
     assert [sizes.pop(0) and growth.after_work() for _ in expected] == expected
+
+
+def test_a_device_that_runs_out_of_memory_outside_the_loop_is_no_fault_of_ours(monkeypatch):
+    import tensorflow as tf  # The quick tests run without it.
+
+    from bolddriver_worker import attempt
+
+    monkeypatch.setitem(
+        attempt.KINDS, "surface", Mock(side_effect=tf.errors.ResourceExhaustedError(None, None, "OOM"))
+    )
+    lease = Mock(commit=lambda change: change())
+    lease.claim.kind = "surface"
+    attempt.attempt(lease)
+    _, code, _ = lease.store.lifecycle.fail.call_args.args
+    assert code == "out_of_memory"
 
 
 @pytest.mark.slow
