@@ -24,6 +24,8 @@ CODES = "network.bins"
 """Its factor is how strongly bins and frequent values reach the network."""
 PATIENCE = "callbacks.early_stopping.patience"
 MOST_DROPOUT = 0.5
+EARLY_PEAK = 0.55
+"""Of the epochs that the rate's schedule spans."""
 
 
 class Scale(NamedTuple):
@@ -93,16 +95,21 @@ class Space:
         shape = Shape(hidden=self.spec.network.hidden, loss=self.spec.loss, is_screened=is_screened)
         return Candidate(shape=shape, seed=self.spec.seed)
 
+    def remedy(self, parent: Candidate, best_epoch: int) -> Change:
+        """Networks that were at their best early had begun to overfit. The others had more to learn."""
+        if best_epoch < EARLY_PEAK * self.spec.epochs * parent.factor("epochs"):
+            return Change({"regularization.dropout": 2.5, "optimizer.weight_decay": 1.6, "epochs": 1.3}, {})
+        return Change({"epochs": 2.2, "optimizer.weight_decay": 0.4}, {})
+
     @cached_property
     def openings(self) -> list[Change]:
         """In the order of what they tend to gain for their time."""
-        longer = Change({"epochs": 2.5, "optimizer.weight_decay": 0.4}, {})
         smooth = Change({"regularization.dropout": 0.6}, {"is_coded": False})
         wider = Change({}, {"hidden": self.sizes[1 % len(self.sizes)]})
-        calmer = Change({"optimizer.learning_rate": 0.4, "regularization.dropout": 2, CODES: 0.5}, {})
+        sharper = Change({"optimizer.learning_rate": 0.6, CODES: 3}, {})
         return [
             change
-            for change in (longer, smooth, wider, calmer)
+            for change in (smooth, sharper, wider)
             if all(self._choices.get(field) for field in change.fields)
         ]
 

@@ -29,7 +29,8 @@ LONGEST_ROUND = 0.3
 """Of the budget."""
 SHORT_ROUND = 0.08
 """A round that would take no more of the budget than this has room for a second candidate."""
-LEAP_CHANCE = 0.3
+CHANCES = (0.5, 0.25, 0.25)
+"""Of a nudge, a leap and a remedy."""
 TIMED_PRODUCTS = 2**32
 
 
@@ -294,21 +295,22 @@ class Search:
 
     def _propose(self, random: np.random.Generator) -> Candidate:
         space, entries, shares = self.space, self.blend.entries, self.blend.shares
-        turn = self.tally.rounds - 1 if self._stream == 0 else self.tally.rounds
-        is_opening = turn < len(space.openings)
         if not entries:
             is_screened = space.has_useless_columns and self._strengths.relevant_columns.mean() < 0.2
-            parent = space.own(is_screened=bool(is_screened) or self.spec.network.screening == "always")
-        elif is_opening:
-            parent = min(entries.values(), key=lambda entry: entry.score).candidate
-        else:
-            drawn = random.choice([*shares], size=2, p=[*shares.values()])
-            parent = min((entries[key] for key in drawn), key=lambda entry: entry.score).candidate
+            own = space.own(is_screened=bool(is_screened) or self.spec.network.screening == "always")
+            return space.changed(own, space.openings[self._stream % len(space.openings)], random)
 
-        if is_opening:
-            change = space.openings[(turn + self._stream) % len(space.openings)]
+        opening = self.tally.rounds - 2
+        is_evolving = opening >= len(space.openings)
+        rivals = random.choice([*shares], size=2, p=[*shares.values()]) if is_evolving else shares
+        best = min((entries[key] for key in rivals), key=lambda entry: entry.score)
+        parent = best.candidate
+        remedy = space.remedy(parent, best.best_epoch)
+        if is_evolving:
+            changes = [space.nudge(random), space.leap(parent, random), remedy]
+            change = changes[random.choice(len(changes), p=CHANCES)]
         else:
-            change = space.leap(parent, random) if random.random() < LEAP_CHANCE else space.nudge(random)
+            change = remedy if opening < 0 else space.openings[(opening + self._stream) % len(space.openings)]
         return space.changed(parent, change, random)
 
     def _seconds_for(self, candidate: Candidate, count: int) -> float:
