@@ -243,4 +243,4 @@ def test_rows_in_time_are_scored_by_halves_and_the_blend_is_refitted():
     assert done.trainer.search.networks().parts.tolist() == [0] * 30 + [1] * 30
     assert sum(bool(epoch.refit) for epoch in done.history) == result.refit_epochs
     assert 64 <= result.epochs_run <= 88
-    assert result.metrics.train.rmse < result.metrics.validation.rmse
+    assert result.metrics.train.r2 > 0.7

@@ -58,6 +58,15 @@ def test_a_budget_is_refused_where_it_has_no_meaning(service, penguins):
 
 
 @pytest.mark.slow
+def test_a_stopped_search_on_rows_in_time_is_still_refitted(service):
+    dataset = service.upload(TABLE | {"day": np.arange(300)})["id"]
+    spec = QUICK | {"dataset_id": dataset, "validation": {"order_by": "day"}, "vary": []}
+    job_id = reach_round(service, service.submit(**spec)["id"], 1)["id"]
+    job = service.wait(service.post(f"/v1/jobs/{job_id}/stop")["id"])
+    assert (job["stop_reason"], job["result"]["metrics"]["train"]["rows"]) == ("stopped", 300)
+
+
+@pytest.mark.slow
 def test_a_budget_borrows_a_worker_and_outlasts_a_pause_and_a_crash(tmp_path):
     with Service(tmp_path, workers=2, checkpoint_seconds=0.5) as service:
         until(lambda: len(service.get("/v1/workers")["data"]) == 2, 180)

@@ -89,11 +89,17 @@ def set_up(
         return lease.patiently(load)
 
 
-def drive(lease: Lease, trainer: Trainer, until: Callable[[], bool] = lambda: False) -> None:
-    """Advances until the trainer has finished, the person asks for the result so far, or `until` holds."""
+def may_stop(lease: Lease, trainer: Trainer) -> bool:
+    """Whether the person has asked for the result so far, and there is one."""
+    return lease.is_to_stop and trainer.has_learned
+
+
+def drive(lease: Lease, trainer: Trainer, until: Callable[[], bool] | None = None) -> None:
+    """Advances until the trainer has finished, or `until` holds: by default, until it may stop."""
+    until = until or partial(may_stop, lease, trainer)
     earlier = lease.claim.timings
     lease.phase = "compile"
-    while not (trainer.finished or (lease.is_to_stop and trainer.has_learned) or until()):
+    while not (trainer.finished or until()):
         lease.between_steps(trainer.checkpoint)
         epochs = trainer.advance()
         if lease.claim.kind == "job":

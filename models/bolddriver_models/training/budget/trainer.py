@@ -30,7 +30,9 @@ class BudgetTrainer(JobTrainer):
         entries = search.blend.entries
         candidates = [
             Candidate(
-                params=search.space.params_of(entries[key].candidate), score=entries[key].score, share=share
+                params=search.scheduler.space.params_of(entries[key].candidate),
+                score=entries[key].score,
+                share=share,
             )
             for key, share in (refit if isinstance(refit, BlendRefit) else search.blend).shares.items()
         ]
