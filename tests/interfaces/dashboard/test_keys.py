@@ -28,10 +28,13 @@ def test_it_asks_for_a_key_outlasts_a_restart_and_keeps_nothing_for_the_next_own
         assert page.evaluate("localStorage.length") == 0
     expect(page.locator("#offline")).to_be_visible()
 
-    with Service(tmp_path, workers=0, key=ada, port=service.port) as service:
-        service.submit(name="Ada's secret", dataset_id=service.upload(PENGUINS)["id"], target="species")
+    host = f"127.0.0.1:{service.port}"
+    with Service(tmp_path, workers=0, key=ada, port=service.port, webhook_hosts=host) as service:
+        spec = {"dataset_id": service.upload(PENGUINS)["id"], "target": "species"}
+        service.submit(name="Ada's secret", webhook_url=f"http://{host}/healthz", **spec)
         page.get_by_role("link", name="Ada's secret").click()
         expect_status(page, "Queued")
+        expect(page.get_by_text(f"Webhook to {host}: waiting")).to_be_visible()
         expect(page.locator("#offline")).to_be_hidden()
         assert ada not in page.content()
 

@@ -1,5 +1,8 @@
 """A model's page shows what is true, whatever has become of its table and its job."""
 
+import csv
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -114,3 +117,18 @@ def test_the_threshold_starts_at_the_models_own_rule(page, service, churn_job):
     expect(panel(page, "Threshold").locator("b")).to_have_text(
         ["churned = yes", "50%", *figures, f"{number(alike['lift'], 3)}×"]
     )
+
+
+def test_a_regressions_file_has_the_interval_that_the_page_shows(page, service, table, months_job):
+    model = months_job["model_id"]
+    visit(page, service, f"models/{model}")
+    field(page, "A table from before").select_option(table)
+    expect(panel(page, "Score")).to_contain_text("flatters")
+    field(page, "Interval").select_option("80%")
+    first = service.predict(model, dataset_id=table, interval=0.8)[0]
+    shown = ["C-1000", number(first["value"]), f"{number(first['lower'])} to {number(first['upper'])}"]
+    expect(panel(page, "Predictions").locator("tbody tr").first.locator("td")).to_have_text(shown)
+    with page.expect_download() as download:
+        button(page, "Download the predictions").click()
+    saved = next(csv.DictReader(Path(download.value.path()).read_text().splitlines()))
+    assert float(saved["upper"]) == pytest.approx(first["upper"])

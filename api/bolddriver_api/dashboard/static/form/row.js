@@ -14,12 +14,17 @@ const MOST_SUGGESTIONS = 200;
 export function rowForm(model, rows) {
   const fields = model.inputs.map((input, position) => ({
     ...fieldFor(input, rows, `choices-${position}`),
-    column: input.column,
+    ...input,
   }));
-  const labels = fields.map(({ column, control, suggestions }) => {
+  const labels = fields.map(({ column, type, control, suggestions }) => {
     control.ariaLabel = column;
     control.dataset.pointer = pointerTo("rows", 0, column);
-    return h("label.field", h("span", { title: column }, column), control, suggestions);
+    return h(
+      type === "text" ? "label.field.whole" : "label.field",
+      h("span", { title: column }, column),
+      control,
+      suggestions,
+    );
   });
   const rest = labels.slice(FIELDS_AT_FIRST);
   const more =

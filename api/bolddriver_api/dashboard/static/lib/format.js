@@ -55,13 +55,17 @@ export const sweepName = (sweep) => sweep.name?.trim() || nameOf(sweep.request.b
 /** A name that any system takes for a file. */
 export const fileStem = (name) => name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "");
 
+/** A prediction's field as a flat list, be it one number, several or none. */
+export const listed = (values) => [values ?? []].flat(Infinity);
+
 /** A name for each number that a regression model predicts. */
 export function outputNames(model, width) {
   const targets = targetsOf(model.spec);
   return targets.length === width ? targets : Array.from({ length: width }, (_, n) => `${targets[0]}[${n}]`);
 }
 
-export function recipeOf({ network, optimizer, callbacks }) {
+export function recipeOf({ network, optimizer, callbacks, time_budget }) {
+  if (time_budget) return `${network.type} · ${duration(time_budget)} budget`;
   const shape = network.hidden && (network.hidden.join("-") || "linear");
   const driver = callbacks.some((callback) => callback.type === "bold_driver") && "bold driver";
   return [[network.type, shape].join(" ").trim(), words(optimizer.type), driver].filter(Boolean).join(" · ");

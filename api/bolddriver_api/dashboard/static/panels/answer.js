@@ -2,14 +2,13 @@
 
 import { seriesColor } from "../charts/colors.js";
 import { h } from "../lib/dom.js";
-import { counted, number, outputNames, percent, targetsOf } from "../lib/format.js";
+import { counted, listed, number, outputNames, percent, targetsOf } from "../lib/format.js";
 import { fold } from "../lib/sample.js";
 import { bars } from "../parts/figures.js";
 
 const MOST_SHOWN = 8;
 
 const verdict = (name, text, remark) => h("p.verdict", h("span.muted", name), h("b", text), remark);
-const listed = (values) => [values ?? []].flat(Infinity);
 
 export const answerOf = (model, prediction, interval) =>
   model.classes ? classes(model, prediction) : values(model, prediction, interval);

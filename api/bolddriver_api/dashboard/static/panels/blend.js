@@ -7,13 +7,15 @@ import { table } from "../parts/table.js";
 
 export function blendPanel({ candidates, candidates_tried }) {
   if (!candidates) return null;
+  const differs = (path) => new Set(candidates.map(({ params }) => setting(params[path]))).size > 1;
   const settings = ({ params }) =>
     Object.entries(params)
+      .filter(([path]) => candidates.length === 1 || differs(path))
       .map(([path, value]) => `${path} ${setting(value)}`)
-      .join(", ") || "The default recipe";
+      .join(", ");
   const columns = [
     { title: "Share", kind: ".narrow.top", cell: ({ share }) => h("b", percent(share)) },
-    { title: "Settings", cell: settings },
+    { title: "Its own settings", cell: settings },
     { title: "Score alone", kind: ".number.top", cell: ({ score }) => number(score) },
   ];
   const hint = `It tried ${counted(candidates_tried, "candidate")}, and blends ${count(candidates.length)}. A lower score is better.`;

@@ -1,6 +1,6 @@
 // Takes a table for a model to predict.
 
-import { h } from "../lib/dom.js";
+import { report } from "../lib/dom.js";
 import { dropzone } from "../parts/dropzone.js";
 import { card } from "../parts/layout.js";
 import { tableChooser } from "../parts/table-chooser.js";
@@ -17,6 +17,7 @@ export function filePanel(predictor, signal) {
     signal,
   );
   const earlier = tableChooser("A table from before", "Choose a table", signal);
+  earlier.load().catch(report);
   earlier.onchange = () => earlier.chosen() && zone.show(use(earlier.chosen()));
   const hint = "Get its predictions, how far its rows have drifted and, if it holds the answers, a score";
   return card({ title: "Use it on a file", hint }, earlier, zone);

@@ -6,7 +6,7 @@ import { plot } from "../charts/plot.js";
 import { extent } from "../charts/scales.js";
 import { get } from "../lib/api.js";
 import { chooser, h } from "../lib/dom.js";
-import { count, counted, number, outputNames } from "../lib/format.js";
+import { count, counted, listed, number, outputNames } from "../lib/format.js";
 import { card, later } from "../parts/layout.js";
 
 const MOST_DOTS = 1000;
@@ -24,7 +24,7 @@ async function scatter(model, signal) {
   );
   const names = value_names ?? outputNames(model, 1);
   let output = 0;
-  const pick = (values) => [values].flat(Infinity)[output];
+  const pick = (values) => listed(values)[output];
   const dots = () =>
     predictions
       .map(({ row, actual, value }) => ({ row, x: pick(actual), y: pick(value), color: seriesColor(0) }))

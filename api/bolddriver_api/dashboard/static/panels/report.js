@@ -2,12 +2,23 @@
 
 import { get, post } from "../lib/api.js";
 import { button, fill, h, report } from "../lib/dom.js";
-import { count, counted, fileStem, literal, number, percent, targetsOf } from "../lib/format.js";
+import {
+  count,
+  counted,
+  fileStem,
+  listed,
+  literal,
+  number,
+  outputNames,
+  percent,
+  targetsOf,
+} from "../lib/format.js";
 import { findingsList, later, notesList, problem } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { inWords, tilesOf } from "./metrics.js";
 
 const ROWS_SHOWN = 5;
+const MOST_TARGETS = 3;
 const MOST_KEPT = 100;
 const MOST_NAMED = 10;
 
@@ -57,7 +68,7 @@ function predictions(predictor, dataset, signal) {
     }));
     const columns = [
       { title: id ?? "Row", kind: ".cut", cell: (entry) => entry.name },
-      ...answerColumns(predictor, answers[0]),
+      ...(model.classes ? classColumns(predictor) : valueColumns(predictor, answers[0])),
     ];
     return h("div.dense.bare", table(columns).show(entries));
   }
@@ -80,33 +91,28 @@ function predictions(predictor, dataset, signal) {
   ];
 }
 
-function answerColumns({ model, options }, example) {
-  const title = targetsOf(model.spec).join(", ");
-  if (model.classes) {
-    // With a threshold, the answer can be the less likely class.
-    const shown = (answer) => (model.classes.length === 2 ? model.classes[1] : answer.label);
-    const chance = {
-      title: model.classes.length === 2 ? `Chance of ${model.classes[1]}` : "Chance",
-      kind: ".number",
-      cell: (answer) => percent(answer.probabilities[shown(answer)]),
-    };
-    return [{ title, cell: ({ label }) => h("b", String(label)) }, chance];
-  }
-  const write = (values) =>
-    [values]
-      .flat(Infinity)
-      .slice(0, 3)
-      .map((value) => number(value))
-      .join("; ");
-  const range = {
-    title: `${100 * options.interval}% interval`,
-    kind: ".number",
-    cell: ({ lower, upper }) => `${write(lower)} to ${write(upper)}`,
-  };
+function classColumns({ model: { classes, spec } }) {
+  // With a threshold the answer can be the less likely class, so of two classes it is always the second's.
+  const second = classes.length === 2 ? classes[1] : null;
+  const chance = ({ label, probabilities }) => percent(probabilities[second ?? label]);
   return [
-    { title, kind: ".number", cell: ({ value }) => h("b", write(value)) },
-    ...("lower" in example ? [range] : []),
+    { title: targetsOf(spec)[0], cell: ({ label }) => h("b", String(label)) },
+    { title: second === null ? "Chance" : `Chance of ${second}`, kind: ".number", cell: chance },
   ];
+}
+
+function valueColumns({ model, options }, example) {
+  const names = outputNames(model, listed(example.value).length).slice(0, MOST_TARGETS);
+  return names.flatMap((title, n) => {
+    const write = (values) => number(listed(values)[n]);
+    const value = { title, kind: ".number", cell: (answer) => h("b", write(answer.value)) };
+    const range = {
+      title: `${100 * options.interval}% interval`,
+      kind: ".number",
+      cell: ({ lower, upper }) => `${write(lower)} to ${write(upper)}`,
+    };
+    return "lower" in example ? [value, range] : [value];
+  });
 }
 
 function score(model, dataset, evaluation) {
@@ -122,7 +128,7 @@ function score(model, dataset, evaluation) {
   ];
 }
 
-function drift({ columns }) {
+function drift({ columns, findings }) {
   const changed = columns.filter((column) => column.drifted);
   const listOf = (entries) =>
     h(
@@ -144,6 +150,7 @@ function drift({ columns }) {
         )
       : h("p.callout.good", "No column has drifted: the inputs are like those that it was trained on."),
     changed.length > 0 && listOf(changed),
+    findingsList(findings),
     alike.length > 0 &&
       h("details", h("summary", `${counted(alike.length, "column")} without drift`), listOf(alike)),
   ];

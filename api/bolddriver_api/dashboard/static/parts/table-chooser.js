@@ -1,12 +1,12 @@
 // A menu of the latest data sets.
 
 import { list } from "../lib/api.js";
-import { fill, h, report } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { ago, counted } from "../lib/format.js";
 
 const MOST_TABLES = 100;
 
-/** Returns a labelled menu with the methods `chosen()`, and `load()` to bring it up to date. */
+/** Returns a labelled menu with the methods `chosen()`, and `load()` to fill it. */
 export function tableChooser(label, none, signal) {
   const select = h("select", { "aria-label": label }, h("option", { value: "" }, none));
   let tables = [];
@@ -23,6 +23,6 @@ export function tableChooser(label, none, signal) {
   }
 
   const chosen = () => tables.find(({ id }) => id === select.value);
-  load().catch(report);
+
   return h("label.inline", { chosen, load }, h("span", label), select);
 }
