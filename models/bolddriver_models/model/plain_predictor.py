@@ -31,11 +31,12 @@ class PlainPredictor:
         """The probabilities or values of one row."""
 
     def predict(self, table: Table) -> PredictedRows:
+        if not self.encoding.count_rows(table):
+            return PredictedRows(self.target, np.empty((0, self.outputs)))
         fed = self.encoding.feed(table)
         starts = range(0, len(fed[0]), self.rows_at_once)
         parts = [self.run([each[start : start + self.rows_at_once] for each in fed]) for start in starts]
-        outputs = [np.concatenate(part) for part in zip(*parts, strict=True)]
-        values, *std = outputs or [np.empty((0, self.outputs))]
+        values, *std = map(np.concatenate, zip(*parts, strict=True))
         return PredictedRows(self.target, values, {"std": std[0]} if std else {})
 
     def run(self, fed: list[NDArray[Any]]) -> list[NDArray[np.float64]]:
