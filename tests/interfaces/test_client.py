@@ -115,6 +115,13 @@ def test_a_pandas_frame_may_hold_python_objects(client):
     assert gaps == dict.fromkeys(gaps) | {"point": [3, 4], "long": str(2**60 + 1)}
 
 
+def test_a_pandas_frame_may_be_big_endian_and_an_empty_one_is_refused_by_the_service(client):
+    frame = pd.DataFrame({"count": np.array([1, 2], ">i4"), "size": np.array([0.5, 1.5], ">f8")})
+    assert client.datasets.preview(client.datasets.upload(frame)) == frame.to_dict("records")
+    with pytest.raises(ApiError, match="no rows"):
+        client.datasets.upload(frame[:0])
+
+
 def test_arrays_may_have_any_name_and_gaps(client):
     arrays = {"file": np.zeros((3, 2, 2)), "allow_pickle": ["a", np.nan, "b"], "y": [1.5, None, 2]}
     columns = client.datasets.upload(arrays).columns

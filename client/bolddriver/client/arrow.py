@@ -31,8 +31,9 @@ def _of_series(series: Any) -> Any:
         ticks = np.ascontiguousarray(series.to_numpy(f"{kind}8[us]")).view(np.int64)
         schema = na.timestamp("us") if kind == "M" else na.duration("us")
         return na.c_array_from_buffers(schema, len(ticks), [None, ticks])
-    if kind in "iuf" and (values := series.to_numpy()).dtype.kind == kind:
-        return na.c_array(np.ascontiguousarray(values))
+    # nanoarrow takes no array that is empty, or in the other byte order.
+    if kind in "iuf" and len(series) and (values := series.to_numpy()).dtype.kind == kind:
+        return na.c_array(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
     return _of_cells(series.astype(object).tolist())
 
 
