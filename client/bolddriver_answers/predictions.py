@@ -1,6 +1,6 @@
 """What a prediction can be asked for, and what its columns are called in CSV and in the client's frames."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from pydantic import Field
@@ -28,6 +28,17 @@ def probability_column(class_key: str) -> str:
 def value_column(field: str, value_name: str) -> str:
     """For one place of a field that is a list."""
     return f"{field}_{value_name}"
+
+
+def kept_beside(kept: dict[str, list[Any]], answer: Container[str]) -> dict[str, list[Any]]:
+    """Renames a kept column that would hide part of the answer, as a target called `label` would."""
+    renamed = {}
+    for name, values in kept.items():
+        free = name
+        while free in answer or (free != name and free in kept):
+            free = f"kept_{free}"
+        renamed[free] = values
+    return renamed
 
 
 def explanation_columns(predictions: Sequence[Json], value_names: Sequence[str]) -> dict[str, list[Any]]:

@@ -50,6 +50,16 @@ def test_each_target_is_explained_in_json_csv_and_frames(service, client, cli, m
     pd.testing.assert_frame_equal(client.predict(model, new, explain=True), written)
 
 
+def test_a_kept_column_that_is_named_like_an_answers_is_in_the_frame_too(client, cli, model):
+    keep = ["value_cost", "base_tax", "contribution_plan_tax", "probabilities", "plan"]
+    new = orders(2, 1).assign(**dict.fromkeys(keep[:-1], 7))
+    frame = client.predict(model, new, explain=True, keep=[*keep, "plan"])
+    assert frame["kept_value_cost"].tolist() == [7, 7]
+    new.to_csv("new.csv", index=False)
+    written = cli("predict", model, "new.csv", "--explain", *(f"--keep={name}" for name in keep)).stdout
+    pd.testing.assert_frame_equal(frame, pd.read_csv(io.StringIO(written)), check_dtype=False)
+
+
 def test_each_row_is_explained_for_its_own_label(service, penguins, penguin_job):
     rows = service.get(f"/v1/datasets/{penguins}/preview", limit=40, spread=True)["rows"]
     predictions = service.predict(penguin_job["model_id"], rows=rows, explain=True)

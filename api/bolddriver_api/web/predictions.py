@@ -11,6 +11,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from bolddriver_answers.findings import Finding, sentences
+from bolddriver_answers.predictions import kept_beside
 
 from ..schemas.models import Predictions
 from ..use_cases.predicting import Predicting
@@ -26,7 +27,7 @@ def as_json(predicting: Predicting) -> Iterator[bytes]:
     before = b'{"predictions":['
     for part in predicting.parts:
         records = part.records()
-        if kept := _beside(part.kept, records[0]):
+        if kept := kept_beside(part.kept, records[0]):
             rows = zip(*kept.values(), strict=True)
             records = [
                 dict(zip(kept, row, strict=True)) | record for row, record in zip(rows, records, strict=True)
@@ -45,7 +46,7 @@ def as_json(predicting: Predicting) -> Iterator[bytes]:
 def as_csv(predicting: Predicting) -> Iterator[bytes]:
     for number, part in enumerate(predicting.parts):
         answers = part.flat()
-        columns = _beside(part.kept, answers) | answers
+        columns = kept_beside(part.kept, answers) | answers
         text = io.StringIO()
         writer = csv.writer(text)
         if number == 0:
@@ -69,17 +70,6 @@ def as_headers(predicting: Predicting) -> dict[str, str]:
 
 def _foremost(predicting: Predicting) -> list[Finding]:
     return sorted(predicting.findings, key=lambda finding: finding.level != "warning")[:MOST_FINDINGS]
-
-
-def _beside(kept: dict[str, list[Any]], answer: dict[str, Any]) -> dict[str, list[Any]]:
-    """Renames a kept column that would hide part of the answer, as a target called `label` would."""
-    renamed = {}
-    for name, values in kept.items():
-        free = name
-        while free in answer or (free != name and free in kept):
-            free = f"kept_{free}"
-        renamed[free] = values
-    return renamed
 
 
 def _cells(column: list[Any]) -> Iterable[Any]:

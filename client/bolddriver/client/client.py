@@ -152,7 +152,7 @@ class Client:
         self.answered_by = answer.get("model_id")
         self._tell([*findings, *parse(Noted, answer).findings])
         index = getattr(data, "index", None) if library_of(data) == "pandas" else None
-        return to_frame(answer["predictions"], answer.get("value_names", ()), library, index)
+        return to_frame(answer, library, index, keep)
 
     def evaluate(self, model: Trained, data: Data, target: Any = None) -> Evaluation:
         """The model's metrics on a table that has its inputs, and its target unless `target` holds that."""
@@ -192,8 +192,7 @@ class Client:
     def held_out(self, model: Trained, *, frame: Library | None = None) -> Any:
         """A frame of the held-out rows' predictions, with each one's `row`, `fold` and `actual` target."""
         library = answer_library(None, frame)
-        answer = self.models.held_out(self.model(model))
-        return to_frame(answer["predictions"], answer.get("value_names", ()), library, None)
+        return to_frame(self.models.held_out(self.model(model)), library)
 
     def drift(self, model: Trained, data: Data) -> Drift:
         """How each of the model's inputs in a table differs from the training rows."""

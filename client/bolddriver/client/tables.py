@@ -20,6 +20,7 @@ from bolddriver_answers.base import Json
 from bolddriver_answers.predictions import (
     FIELDS_OF_EACH_VALUE,
     explanation_columns,
+    kept_beside,
     probability_column,
     value_column,
 )
@@ -129,26 +130,29 @@ def _is_matrix(table: Any) -> bool:
     return hasattr(table, "__array__")
 
 
-def to_frame(predictions: list[Json], value_names: Sequence[str], library: Library, index: Any) -> Any:
+def to_frame(answer: Json, library: Library, index: Any = None, keep: Sequence[str] = ()) -> Any:
     """With the columns of the service's CSV: `label` and `probability_…`, or `value` and `std`."""
+    predictions = answer["predictions"]
+    value_names = answer.get("value_names", ())
+    fields = {field: [each[field] for each in predictions] for field in predictions[0]}
+    # The kept columns come first, perhaps under other names.
+    kept = {name: fields.pop(name) for name in list(fields)[: len(set(keep))]}
     columns: dict[str, list[Any]] = {}
-    is_explained = "base" in predictions[0] and isinstance(predictions[0].get("contributions"), dict)
-    for field, first in predictions[0].items():
-        values = [prediction[field] for prediction in predictions]
-        if field == "contributions" and is_explained:
+    for field, values in fields.items():
+        if field == "contributions":
             columns |= explanation_columns(predictions, value_names)
-        elif field == "base" and is_explained:
+        elif field == "base":
             continue
         elif field == "probabilities":
-            columns |= {probability_column(label): [each[label] for each in values] for label in first}
-        elif field in FIELDS_OF_EACH_VALUE and value_names and isinstance(first, list):
+            columns |= {probability_column(label): [each[label] for each in values] for label in values[0]}
+        elif field in FIELDS_OF_EACH_VALUE and value_names:
             columns |= {
                 value_column(field, name): [each[n] for each in values] for n, name in enumerate(value_names)
             }
         else:
             columns[field] = values
     options = {"index": index} if library == "pandas" else {"strict": False}
-    return import_module(library).DataFrame(columns, **options)
+    return import_module(library).DataFrame(kept_beside(kept, columns) | columns, **options)
 
 
 def _pack(table: Any, file: IO[bytes]) -> str:
