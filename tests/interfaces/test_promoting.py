@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bolddriver import BolddriverWarning, NotBetter
+from bolddriver import BolddriverError, BolddriverWarning, NotBetter
 from tests.harness import PENGUINS
 from tests.interfaces.samples import LINEAR
 
@@ -30,6 +30,13 @@ def test_the_client(client, models):
     client.predict("species", client.datasets.preview(client.model("species").spec["dataset_id"], 1))
     assert client.answered_by == worse
     client.aliases.delete("species")
+
+
+def test_a_slip_in_the_name_is_not_taken_for_an_outage(client, models):
+    with pytest.raises(BolddriverError, match="'team/churn' cannot be an id or an alias"):
+        client.promote("team/churn", models[0])
+    with pytest.raises(TypeError, match="The alias comes first"):
+        client.promote(client.model(models[0]), "churn")
 
 
 def test_the_command_line(cli, models, penguins):

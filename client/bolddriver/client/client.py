@@ -208,6 +208,8 @@ class Client:
 
     def promote(self, alias: str, model: Trained, *, if_better_on: Data | None = None) -> Alias:
         """Points the alias at the model. Raises `NotBetter` unless it wins on the table `if_better_on`."""
+        if not isinstance(alias, str):
+            raise TypeError('The alias comes first, as in promote("churn", model).')
         model = self.model(model)
         if if_better_on is None:
             promoted = self.aliases.promote(alias, model)

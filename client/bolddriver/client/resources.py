@@ -75,8 +75,8 @@ def id_of(thing: Stored | str) -> str:
 
 
 def path_to(collection: str, id: str, *rest: str) -> str:
-    if not id.strip("."):
-        raise BolddriverError(f"{id!r} is not an id.")
+    if "/" in id or not id.strip("."):
+        raise BolddriverError(f"{id!r} cannot be an id or an alias. Those are like `mdl_…` and `churn-v2`.")
     return "/".join([collection, quote(id, safe=""), *rest])
 
 
