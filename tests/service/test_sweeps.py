@@ -141,6 +141,11 @@ def test_a_wrong_sweep_is_refused_before_anything_runs(service, base, change, se
     assert service.get("/v1/sweeps") == before
 
 
+def test_a_search_without_a_type_is_told_to_give_one(service, base):
+    answer = service.http.post("/v1/sweeps", json={"base": base, "search": {"seed": [0, 1]}})
+    assert refused(answer, 422)["detail"] == "/search/type: This field is required."
+
+
 def test_validate_only_queues_no_sweep(service, base):
     before = service.all("/v1/sweeps")
     good, bad = ({"base": base, "search": grid(optimizer__momentum=[each])} for each in (0.5, 2))

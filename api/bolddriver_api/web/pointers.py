@@ -6,7 +6,11 @@ from typing import Any
 from ..use_cases.refusals import ProblemCode, Refusal, pointer_to
 
 MOST_FAULTS = 10
-WORDING = {"missing": "This field is required", "extra_forbidden": "There is no such field"}
+WORDING = {
+    "missing": "This field is required",
+    "union_tag_not_found": "This field is required",
+    "extra_forbidden": "There is no such field",
+}
 
 
 def malformed(errors: Iterable[Mapping[str, Any]], body: Any) -> Refusal:
