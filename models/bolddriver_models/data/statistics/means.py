@@ -48,7 +48,7 @@ class MeanCode(BaseModel):
         pairs = [(place, place) for place in large]
         room = MOST_PAIR_SUMS // (1 + outcomes)
         for first, second in wanted[: most_pairs(len(positions[large[0]]), outcomes)]:
-            count = len(np.unique(positions[first] * radix + positions[second]))
+            count = len(_distinct(positions[first] * radix + positions[second]))
             if count <= room:
                 pairs.append((first, second))
                 room -= count
@@ -132,8 +132,13 @@ def cross_fit_means(
     return stored.without_rare_keys(), by_fold, statistics
 
 
+def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Asked for counts too, NumPy sorts. That is ten times as fast as its hashing."""
+    return np.unique(keys, return_counts=True)[0]
+
+
 def _with_keys(code: MeanCode, keys: NDArray[np.int64]) -> MeanCode:
     """Position 0 is every value that the encoding does not know, and so gets no key."""
     keys = keys[(keys % code.radix > 0) & (keys // code.radix % code.radix > 0)]
-    keys = np.union1d(code.keys, keys)
+    keys = _distinct(np.concatenate([code.keys, keys]))
     return code.model_copy(update={"keys": keys, "sums": code.sums[np.append(code.find(keys), -1)]})
