@@ -65,8 +65,8 @@ class Settings(BaseSettings):
     webhook_timeout_seconds: PositiveFloat = 15
     webhook_retry_seconds: PositiveFloat = 5
 
-    max_upload_bytes: PositiveInt = 2 * GiB
-    max_unpacked_bytes: PositiveInt = 2 * GiB
+    max_upload_bytes: PositiveInt = 4 * GiB
+    max_unpacked_bytes: PositiveInt = 4 * GiB
     max_rows: PositiveInt = 20_000_000
     max_columns: PositiveInt = 20_000
     max_read_memory_bytes: PositiveInt = 8 * GiB

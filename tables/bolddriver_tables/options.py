@@ -94,7 +94,7 @@ class ReadLimits(BaseModel):
 
     rows: PositiveInt = 20_000_000
     columns: PositiveInt = 20_000
-    unpacked_bytes: PositiveInt = 2 * 2**30
+    unpacked_bytes: PositiveInt = 4 * 2**30
     memory_bytes: PositiveInt = 8 * 2**30
     seconds: PositiveFloat = 900
 
