@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Cells
 
+from ..core.chi_squared import z_score
 from .prepared import TrainingData
 from .splits import training_rows
 from .targets import Truth
@@ -65,7 +66,7 @@ def _test_for_classes(truth: Truth) -> Callable[[Groups], float]:
         table = cells.reshape(-1, len(counts))
         table = table[table.any(axis=1)]
         expected = np.outer(table.sum(axis=1), counts / len(classes))
-        return _deviations(np.sum((table - expected) ** 2 / expected), (len(table) - 1) * (len(counts) - 1))
+        return z_score(np.sum((table - expected) ** 2 / expected), (len(table) - 1) * (len(counts) - 1))
 
     return test
 
@@ -79,14 +80,6 @@ def _test_for_values(truth: Truth) -> Callable[[Groups], float]:
     def test(groups: Groups) -> float:
         rows = np.bincount(groups)
         between = max(np.sum(np.bincount(groups, each) ** 2 / np.maximum(rows, 1)) for each in targets)
-        return _deviations(between, int(np.count_nonzero(rows)) - 1)
+        return z_score(between, int(np.count_nonzero(rows)) - 1)
 
     return test
-
-
-def _deviations(chi_squared: float, degrees_of_freedom: int) -> float:
-    """The standard normal value that is as unlikely (Wilson and Hilferty 1931)."""
-    if not degrees_of_freedom:
-        return -np.inf
-    variance = 2 / (9 * degrees_of_freedom)
-    return float(((chi_squared / degrees_of_freedom) ** (1 / 3) - 1 + variance) / variance**0.5)

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.chi_squared import z_score
+
 Values = NDArray[np.float64]
 Bins = NDArray[np.intp]
 
@@ -82,14 +84,12 @@ def _compare_bins(values: Values, bins: Bins) -> tuple[float, Values]:
     rows = np.bincount(bins, minlength=BINS + 1)
     mean = values.mean()
     offsets = (np.bincount(bins, values, BINS + 1) - rows * mean) / np.maximum(rows, 1)
-    freedom = np.count_nonzero(rows) - 1
+    freedom = int(np.count_nonzero(rows)) - 1
     between = rows @ offsets**2
     within = max((values @ values) / len(values) - mean**2 - between / len(values), 1e-12)
     excess = between - freedom * within
     if not freedom or excess <= 0:
         return 0.0, np.ones(BINS + 1)
-    # Wilson and Hilferty's cube root makes a chi-squared normal.
-    evidence = (np.cbrt(between / within / freedom) - 1 + 2 / (9 * freedom)) / np.sqrt(2 / (9 * freedom))
     variance_of_bins = excess / (len(values) - rows @ rows / len(values))
     trust = rows / (rows + within / variance_of_bins)
-    return float(evidence), np.maximum(1 + trust * offsets / mean, LEAST_STEP)
+    return z_score(between / within, freedom), np.maximum(1 + trust * offsets / mean, LEAST_STEP)
