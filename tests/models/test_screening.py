@@ -83,6 +83,27 @@ def test_bends_gaps_and_categories_pass_and_noise_does_not():
     assert passed.tolist() == [[True, True, True, False, False]] * 5
 
 
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_noise_seldom_passes_beside_a_rare_target(task):
+    random = np.random.default_rng(0)
+    columns = {f"x{place}": values for place, values in enumerate(random.normal(size=(100, 2000)))}
+    columns["y"] = random.permutation(2000) < 40
+    data = prepare(resolved(columns, task=task).spec, table_of(columns))
+    assert relevance.relevant_columns(data).mean() < 0.03
+
+
+@pytest.mark.parametrize("common", [0, 1])
+def test_a_number_that_is_nearly_always_one_value_passes_by_its_others(common):
+    random = np.random.default_rng(0)
+    is_rare = random.random(1000) < 0.05
+    columns = {
+        "flag": np.where(is_rare, 1 - common, common),
+        "strong": (strong := random.normal(size=1000)),
+        "y": strong + 3 * is_rare,
+    }
+    assert relevance.relevant_columns(prepare(resolved(columns).spec, table_of(columns))).all()
+
+
 def test_a_fold_chooses_neither_its_columns_nor_its_networks_by_its_own_targets(screened):
     data = screened.trainer.data
     held_out = data.folds[0].validation

@@ -17,11 +17,14 @@ from .splits import training_rows
 from .targets import Truth
 
 PASS_MARK = 3.0
-"""In standard deviations. About one useless column in 700 reaches it."""
+"""In standard deviations. About one useless column in 700 reaches it, and more where its groups are tiny."""
 MOST_ROWS = 100_000
 MOST_TARGETS = 8
 COMMONEST_CATEGORIES = 48
 OCTILES = np.arange(1, 8) / 8
+FREQUENT_SHARE = 1 / 16
+"""An octile's edge with this share of the rows is a group of its own. Groups of a row or two would let noise
+pass wherever one of them has a rare target, and would make real effects harder to see."""
 
 Groups = NDArray[np.intp]
 
@@ -46,7 +49,7 @@ def relevant_columns(data: TrainingData) -> NDArray[np.bool_]:
 
 
 def _groups(cells: Cells) -> Groups:
-    """A category's commonest values and the rest; or a number's octiles, their edges and its gaps."""
+    """A category's commonest values and the rest; or a number's octiles, its frequent values and its gaps."""
     values = cells.values
     if cells.type == "category":
         ranks = np.argsort(np.argsort(-np.bincount(values), kind="stable"))
@@ -54,7 +57,11 @@ def _groups(cells: Cells) -> Groups:
     is_gap = np.isnan(values)
     present = np.sort(values[~is_gap])
     edges = present[(OCTILES * len(present)).astype(int)] if len(present) else present
-    return np.where(is_gap, 0, 1 + edges.searchsorted(values, "left") + edges.searchsorted(values, "right"))
+    ties = present.searchsorted(edges, "right") - present.searchsorted(edges, "left")
+    frequent = edges[ties >= FREQUENT_SHARE * len(present)]
+    return np.where(
+        is_gap, 0, 1 + edges.searchsorted(values, "left") + frequent.searchsorted(values, "right")
+    )
 
 
 def _test_for_classes(truth: Truth) -> Callable[[Groups], float]:
