@@ -106,7 +106,8 @@ class Space:
         """In the order of what they tend to gain for their time."""
         smooth = Change({"regularization.dropout": 0.6}, {"is_coded": False})
         wider = Change({}, {"hidden": self.sizes[1 % len(self.sizes)]})
-        sharper = Change({"optimizer.learning_rate": 0.6, CODES: 3}, {})
+        with_codes = {"is_coded": True} if self._varies(CODES) else {}
+        sharper = Change({"optimizer.learning_rate": 0.6, CODES: 3}, with_codes)
         return [
             change
             for change in (smooth, sharper, wider)
