@@ -116,6 +116,13 @@ def test_labels_come_back_as_they_were_given(service, labels):
 
 
 @pytest.mark.slow
+def test_names_may_have_the_blanks_that_pandas_leaves_in_a_header(service):
+    frame = pd.DataFrame({"price ": X[:, 0], " plan": pd.Categorical(X[:, 1] > 0)})
+    fitted = BoldDriverRegressor(service.url, **EXACT).fit(frame, pd.Series(Y, name=" price"))
+    assert [each.column for each in fitted.model_.inputs] == ["price", "plan"]
+    assert fitted.score(frame, Y) > 0.5
+
+
 def test_sparse_features_are_taken(service):
     letters = np.array(list("abc") * 40)[:, None]
     pipeline = make_pipeline(OneHotEncoder(), BoldDriverClassifier(service.url, **EXACT))

@@ -6,6 +6,7 @@ from pydantic_core import from_json
 
 from bolddriver_answers.datasets import ColumnType, Dataset
 from bolddriver_store import records
+from bolddriver_tables.cells.values import clean_name
 from bolddriver_tables.options import ReadOptions
 
 from .base import Name, RequestBody
@@ -28,6 +29,12 @@ class Upload(ReadOptions):
             return from_json(types or "{}") if isinstance(types, str) else types
         except ValueError:
             raise ValueError('Give a JSON object, such as {"zip": "category"}.') from None
+
+    @field_validator("types")
+    @classmethod
+    def _named_as_read(cls, types: dict[str, ColumnType]) -> dict[str, ColumnType]:
+        """A frame keeps the blanks around a name, which the reader takes off."""
+        return {clean_name(name): type for name, type in types.items()}
 
     @property
     def options(self) -> ReadOptions:

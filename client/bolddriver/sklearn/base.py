@@ -141,11 +141,12 @@ class RemoteEstimator(BaseEstimator):
         return [f"x{position}" for position in range(self.n_features_in_)]
 
     def _unused(self, name: str) -> str:
-        return self._unused(f"{name}_") if name in self._column_names() else name
+        return self._unused(f"{name}_") if name in map(str.strip, self._column_names()) else name
 
 
 def target_name(y: Any) -> str:
-    return str(getattr(y, "name", None) or "y")
+    """Without the blanks and line breaks that the service would take out of it."""
+    return " ".join(str(getattr(y, "name", None) or "").split()) or "y"
 
 
 def _with_column(table: Any, name: str, values: NDArray[Any]) -> Any:
