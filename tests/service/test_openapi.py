@@ -102,7 +102,10 @@ def test_schemathesis_finds_no_server_error(target):
         if real and case.method != "DELETE":
             case.path_parameters = {name: ids.get(name, "none") for name in case.path_parameters or {}}
             case.body = with_known(case.body)
-        response = case.call_and_validate(checks=[not_a_server_error, response_schema_conformance])
+        # The first download of a format loads TensorFlow, which can outlast the default 10 s.
+        response = case.call_and_validate(
+            checks=[not_a_server_error, response_schema_conformance], timeout=180
+        )
         answers[response.status_code] += 1
 
     for operation in schemathesis.openapi.from_url(f"{service.url}/openapi.json").get_all_operations():
