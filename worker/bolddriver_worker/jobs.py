@@ -98,7 +98,8 @@ def drive(lease: Lease, trainer: Trainer, until: Callable[[], bool] | None = Non
     """Advances until the trainer has finished, or `until` holds: by default, until it may stop."""
     until = until or partial(may_stop, lease, trainer)
     earlier = lease.claim.timings
-    lease.phase = "compile"
+    if lease.phase == "prepare":  # A job with a budget is driven in several stretches.
+        lease.phase = "compile"
     while not (trainer.finished or until()):
         lease.between_steps(trainer.checkpoint)
         epochs = trainer.advance()
