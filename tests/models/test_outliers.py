@@ -24,6 +24,7 @@ def test_the_default_learns_the_other_rows_and_reports_the_true_error():
     assert metrics.train.baseline["rmse"] == pytest.approx(data["y"].std(), rel=1e-5)
     (finding,) = [each for each in done.report.findings if each.code == "huge_targets"]
     assert "In 3 rows" in finding.detail
+    assert "no_better_than_guessing" not in [each.code for each in done.report.findings]
 
 
 def test_they_go_to_the_distance_of_the_farthest_other_row():

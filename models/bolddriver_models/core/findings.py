@@ -85,7 +85,7 @@ class TrainingFinding(FindingCode):
     REFITTED = (
         "refitted",
         "info",
-        "The model was trained afresh on all rows, after validation had judged its like.",
+        "The model was trained again on all rows, after validation had judged its like.",
         "Set `validation.refit` to false.",
     )
     NOT_REFITTED = (

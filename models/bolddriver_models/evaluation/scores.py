@@ -68,11 +68,13 @@ def _guess(target: TargetCode, truth: Truth) -> NDArray[np.float64]:
     return counts / counts.sum()
 
 
-def guessing_findings(metrics: SplitMetrics, *, weighted: bool) -> list[Finding]:
+def guessing_findings(data: TrainingData, metrics: SplitMetrics) -> list[Finding]:
+    if data.learned is not data.truth:
+        return []  # A few huge targets make up nearly all of any model's error, and have their own warning.
     judged, where = (metrics.validation, "validation") if metrics.validation else (metrics.train, "training")
     name = judged.main_name
     guess = GUESSES.get(name, "the mean")
-    if weighted and judged.roc_auc and judged.roc_auc > 0.55:
+    if data.row_weights is not None and judged.roc_auc and judged.roc_auc > 0.55:
         return []  # Weights skew the probabilities on purpose, so only the ranking tells.
     if getattr(judged, name) < 0.99 * (judged.baseline[name] or 0):
         return []

@@ -144,7 +144,7 @@ class JobTrainer:
             networks = with_local_noise(networks, data, intervals)
         metrics = SplitMetrics(train=score_training_rows(data, networks), validation=validation)
         ranking = importance(self.data, judged)
-        findings = [*self.findings, *guessing_findings(metrics, weighted=data.row_weights is not None)]
+        findings = [*self.findings, *guessing_findings(self.data, metrics)]
         findings += self._judged.findings_on(judged, stop_reason)
         if self.spec.network.screening != "never":
             findings += screening_findings(networks)
@@ -222,7 +222,7 @@ class JobTrainer:
             judged = f"the networks of {len(self.data.folds)} folds"
         if refit:
             return TrainingFinding.REFITTED.finding(
-                f"Validation judged {judged}. The model was then trained afresh on all "
+                f"Validation judged {judged}. The model was then trained again on all "
                 f"{len(training_rows(refit.data.folds)):,} rows, for {refit.epoch:,} epochs."
             )
         cause = "blew up"
