@@ -15,6 +15,7 @@ from bolddriver_models.model.architecture import Architecture
 from bolddriver_models.model.padding import padded
 from bolddriver_models.spec.job import VARIABLE
 from bolddriver_models.sweeps.candidates import Space, larger_sizes
+from bolddriver_models.training.budget.blend import _halves
 from bolddriver_models.training.budget.clock import Clock
 from bolddriver_models.training.budget.search import Search
 from bolddriver_models.training.budget.trainer import BudgetTrainer
@@ -244,3 +245,16 @@ def test_rows_in_time_are_scored_by_halves_and_the_blend_is_refitted():
     assert sum(bool(epoch.refit) for epoch in done.history) == result.refit_epochs
     assert 64 <= result.epochs_run <= 88
     assert result.metrics.train.r2 > 0.7
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("order", [{}, {"order_by": "day"}])
+def test_a_group_never_chooses_the_networks_that_it_scores(order):
+    columns = DATA | {"day": np.arange(300), "patient": np.arange(300) // 7}
+    validation = {"fraction": 0.2, "group_by": "patient", **order}
+    spec = resolved(columns, time_budget=9, validation=validation).spec
+    data = prepare(spec, table_of(columns))
+    patients, halves = columns["patient"][data.folds[0].validation], _halves(spec, data)
+    first, second = (set(patients[halves == half]) for half in (0, 1))
+    assert first.isdisjoint(second)
+    assert abs(len(first) - len(second)) <= 1

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from ...data.prepared import TrainingData
-from ...data.splits import Rows
+from ...data.splits import Rows, find_units, inner_parts, unit_times
 from ...evaluation.choosing import Evidence, Jury
 from ...evaluation.fitted import FittedNetworks
 from ...model.architecture import Architecture
@@ -159,12 +159,16 @@ class Blend:
 
 
 def _halves(spec: Spec, data: TrainingData) -> Rows:
-    """Of a single fold's validation rows. Neighbours in time err alike, so those stay in one half."""
+    """Of a single fold's validation rows. Copies, groups and neighbours in time err alike, so share one."""
     held = data.folds[0].validation
-    if not (spec.validation and spec.validation.order_by):
-        return np.arange(len(held)) % 2
-    times = data.sources[0].table[spec.validation.order_by].values[held]
-    return np.argsort(np.argsort(times, kind="stable")) * 2 // len(held)
+    table = {name: cells.take(held) for name, cells in data.table.items()}
+    how = spec.validation
+    if how is None or how.order_by is None:
+        return inner_parts(spec, table, data.encoding.columns, data.truth[held], 2)
+    units = find_units(how, table, None, len(held))
+    ends = np.empty(units.max() + 1)
+    ends[units] = unit_times(table[how.order_by], units)
+    return (np.argsort(np.argsort(ends, kind="stable")) * 2 // len(ends))[units]
 
 
 def _unpack(saved: Checkpoint) -> tuple[Seating, dict[int, NDArray[Any]], dict[int, Evidence]]:
