@@ -1,6 +1,7 @@
 """A `time_budget` in this process. Its clock counts epochs, so the machine's speed plays no part."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -203,6 +204,19 @@ def test_a_budget_that_is_too_short_gives_a_model_and_says_so():
     done = spend(0.5, **SMALL)
     assert (done.report.stop_reason, codes(done)) == ("time_budget", ["short_budget"])
     assert 1 <= done.report.result.epochs_run < SMALL["epochs"]
+
+
+@pytest.mark.slow
+def test_pauses_do_not_add_to_the_time_that_is_kept_for_compiling():
+    spec = resolved(DATA, time_budget=1000, **SMALL).spec
+    data = prepare(spec, table_of(DATA))
+    clock = Clock(1000, count().__next__)
+    saved = None
+    for _ in range(3):
+        search = Search(spec, data, saved, Stopwatch(), clock, most_weights=10**6)
+        search.advance()
+        saved = search.checkpoint()
+    assert search.tally.current.compiling == 1
 
 
 @pytest.mark.slow

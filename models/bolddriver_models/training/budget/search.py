@@ -82,10 +82,11 @@ class Search:
             epoch.model_copy(update={"epoch": tally.epochs_before + epoch.epoch, "round": tally.rounds})
             for epoch in self._train(self._trainer, most_steps)
         ]
+        seconds = self._clock.used() - started
         if self.stopwatch.training > trained:
-            tally.current.training += self._clock.used() - started
+            tally.current.training += seconds
         else:
-            tally.current.compiling += self._clock.used() - started
+            tally.current.compiling = max(tally.current.compiling, seconds)
 
         if self._trainer.finished or (self.scheduler.seconds_left <= 0 and self.has_learned):
             self._end_round()

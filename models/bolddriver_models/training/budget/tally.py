@@ -13,6 +13,7 @@ class Current(BaseModel):
 
     candidates: list[Candidate]
     compiling: float = 0.0
+    """The longest. A round compiles again after each pause or crash, which tells nothing of the next one."""
     training: float = 0.0
 
 
