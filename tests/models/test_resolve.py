@@ -1,5 +1,7 @@
 """Defaults give way to what the person set, and what cannot work is refused with its reason."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,9 +9,11 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from bolddriver_models.core.errors import SpecError
+from bolddriver_models.model.context import Outline
+from bolddriver_models.recipes import resolve
 from bolddriver_models.spec import JobRequest
 from bolddriver_tables.table import Cells
-from tests.models.data import resolved
+from tests.models.data import context_of, resolved
 from tests.models.support import start
 
 RANDOM = np.random.default_rng(0)
@@ -192,3 +196,14 @@ def test_a_category_with_thousands_of_values_stays_small():
 def test_the_default_size_gives_way_to_a_matrix_for_each_fold():
     wide = TABLE | {"more": RANDOM.random((300, 80))}
     assert resolved(wide, optimizer={"type": "bfgs"}, validation={"folds": 5}).spec.network.hidden == (8,)
+
+
+def test_ten_million_rows_of_twenty_columns_fit_the_default_limits_with_their_bins():
+    rows = 10_000_000
+    columns = {f"x{place}": RANDOM.random(300) for place in range(10)} | {"y": RANDOM.random(300)}
+    columns |= {f"c{size}": (np.arange(300) % size).astype(str) for size in range(10, 101, 10)}
+    context = context_of(columns)
+    context = replace(context, data=Outline(rows, context.data.columns))
+    spec = resolve(JobRequest(dataset_id="ds", target="y"), context).spec
+    assert spec.validation.fraction * rows == 50_000
+    assert (spec.network_count, spec.network.bins) == (2, 16)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from bolddriver_answers.outcomes import ErrorCode
+from bolddriver_models import backend
 from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.data.prepared import prepare
+from bolddriver_models.engine.loop import Loop
 from bolddriver_models.engine.run import Run
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
@@ -137,6 +139,19 @@ def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
     winner = JobTrainer(spec, prepare(spec, table_of(DATA)), checkpoint=shrunk.checkpoint)
     assert winner.finished
     assert winner.judge().result.metrics.validation.rmse == pytest.approx(np.nanmin(scores[0]), rel=1e-5)
+
+
+def test_a_group_that_has_no_room_to_begin_goes_one_by_one(monkeypatch):
+    (group,) = tuner(RATES).next_groups([])
+    start = Loop.start
+
+    def room_for_one(loop, weights):
+        if weights.shape[0] > 1:
+            raise backend.OutOfMemory(None, None, "")
+        return start(loop, weights)
+
+    monkeypatch.setattr(Loop, "start", room_for_one)
+    assert len(train_group(group).scores) == len(group.trials)
 
 
 def test_groups_share_a_shape_and_fit_the_budget():

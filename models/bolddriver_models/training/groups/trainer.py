@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pydantic import TypeAdapter
 
 from bolddriver_answers.outcomes import ErrorCode
@@ -5,7 +8,7 @@ from bolddriver_answers.results import Epoch
 
 from ...core.errors import TrainingError
 from ...data.prepared import TrainingData
-from ...engine.run import Stopwatch
+from ...engine.run import Stopwatch, advice_on_memory
 from ...model.stored import StoredModel
 from ...sweeps.trials import Group, GroupResult, Score
 from ..checkpoints import Checkpoint, pack_checkpoint
@@ -39,7 +42,10 @@ class GroupTrainer:
         together = saved["together"] if saved else group.together and _is_one_run(group, data, parent)
         self.stopwatch = Stopwatch()
         self._board = Scoreboard(group, data, parent, self.stopwatch, scores)
-        self._trials = Together(self._board, saved) if together else OneByOne(self._board, saved)
+        self._trials: Together | OneByOne = OneByOne(self._board, None if together else saved)
+        if together:
+            with self._one_by_one_if_short_of_memory():
+                self._trials = Together(self._board, saved)
 
     @property
     def finished(self) -> bool:
@@ -50,12 +56,11 @@ class GroupTrainer:
         return self.finished or self._trials.has_learned
 
     def advance(self) -> list[Epoch]:
-        try:
+        if isinstance(self._trials, OneByOne):
             self._trials.advance()
-        except TrainingError as failure:
-            if failure.code != ErrorCode.OUT_OF_MEMORY or isinstance(self._trials, OneByOne):
-                raise
-            self._trials = OneByOne(self._board, None)
+        else:
+            with self._one_by_one_if_short_of_memory():
+                self._trials.advance()
         return []
 
     def stop(self) -> None:
@@ -80,6 +85,16 @@ class GroupTrainer:
             best=None if leader is None else group.trials[leader].number,
             checkpoint=None if leader is None else self._trials.checkpoint_of(leader),
         )
+
+    @contextmanager
+    def _one_by_one_if_short_of_memory(self) -> Iterator[None]:
+        try:
+            with advice_on_memory():
+                yield
+        except TrainingError as failure:
+            if failure.code != ErrorCode.OUT_OF_MEMORY:
+                raise
+            self._trials = OneByOne(self._board, None)
 
 
 def _is_one_run(group: Group, data: TrainingData, parent: StoredModel | None) -> bool:

@@ -23,7 +23,6 @@ from ...methods.hyperparameters import Penalty
 from ...methods.losses.base import Loss
 from ...model.architecture import Architecture
 from ...model.formula import Posterior
-from ...model.layers import forward
 from .base import Plan
 
 STAGES = 20
@@ -101,14 +100,11 @@ class Evidence(Plan[Estimates]):
         return curvature, float(loss[0])
 
     def _last_layer(self, fitted: FittedNetworks, progress: Estimates) -> Posterior:
-        variables = self.architecture.variables(fitted.weights, np)
         train = self.data.folds[0].train
         given = self.data.row_weights
         products: Any = 0.0
         for rows in fitted.chunks(train):
-            features = ops.convert_to_tensor(self.data.features_of(0, rows).astype(np.float64))
-            seen = forward(self.architecture, variables, features[None]).last_input[0]
-            basis = np.column_stack([ops.convert_to_numpy(seen), np.ones(len(rows))])
+            basis = fitted.basis(self.data.features_of(0, rows))
             products += basis.T * (1 if given is None else given[rows] / given[train].mean()) @ basis
         prior = np.diag([progress.l2] * (len(products) - 1) + [0])
         spectrum, axes = np.linalg.eigh(progress.precision * (products + prior))
