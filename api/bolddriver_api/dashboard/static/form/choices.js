@@ -31,8 +31,8 @@ async function repeating(id, signal) {
       "That job is from a version that did not keep what you chose. Only its columns are carried over.";
     return { choices: { name, target, inputs }, hint };
   }
-  const { name, webhook_url, base, ...sweep } = work.request;
-  const choices = isSweep ? { ...base, name: name ?? base.name, webhook_url, sweep } : work.request;
+  const { name, base, ...sweep } = work.request;
+  const choices = isSweep ? { ...base, name: name ?? base.name, sweep } : work.request;
   return { choices, hint: `Starting from what you chose for ${nameOf(choices)}` };
 }
 

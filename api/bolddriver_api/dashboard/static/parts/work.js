@@ -49,15 +49,15 @@ export function stateMessages({ error, status, stopping, model_id }) {
 
 /** Follows the call to its `webhook_url`, if it has one. */
 export function webhookLine(work, signal) {
-  const line = h("p.muted");
+  const line = h("p.muted", { hidden: true });
   const load = async () => {
     const [call] = (await get(`v1/webhooks?work_id=${work.id}`, signal)).data;
     if (!call) return undefined;
     const tried = call.attempts > 0 && ` after ${counted(call.attempts, "attempt")} (${call.last_result})`;
-    fill(line, `Webhook to ${call.host}: ${call.status}`, tried);
+    fill(line, `Webhook to ${call.host}: ${call.status}`, tried).hidden = false;
     return ["waiting", "pending"].includes(call.status) ? 3000 : undefined;
   };
-  if (!work.request?.webhook_url) return null;
+
   repeat(signal, load);
   return line;
 }
