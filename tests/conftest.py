@@ -22,6 +22,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker("quick")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """An archive's bytes hold the time, and every process must give a test the same name."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_configure():
     # So that fixtures still stop their servers when a time limit ends the run.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
