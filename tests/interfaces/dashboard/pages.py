@@ -1,5 +1,6 @@
 """Finding things on the dashboard's pages, and doing there what a person would."""
 
+import csv
 import re
 from contextlib import contextmanager
 
@@ -48,6 +49,13 @@ def tile(within, label):
 def drop(page, files):
     """`files` has each one's text by its name."""
     page.evaluate(DROP, files)
+
+
+def saved_predictions(page):
+    """The rows of the file that the page saves."""
+    with page.expect_download() as download:
+        button(page, "Download the predictions").click()
+    return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
 
 
 def expect_drawn(page, name, color, share=0.0):

@@ -1,8 +1,5 @@
 """A model's page shows what is true, whatever has become of its table and its job."""
 
-import csv
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
@@ -15,8 +12,11 @@ from tests.interfaces.dashboard.pages import (
     field,
     panel,
     refusals,
+    saved_predictions,
+    tile,
     visit,
 )
+from tests.interfaces.dashboard.tables import customers
 from tests.interfaces.samples import LINEAR
 
 pytestmark = pytest.mark.slow
@@ -119,6 +119,28 @@ def test_the_threshold_starts_at_the_models_own_rule(page, service, churn_job):
     )
 
 
+def test_a_rare_first_class_is_the_one_that_is_flagged(page, service):
+    table = service.upload(customers().replace(";yes", ";ja").replace(";no", ";nein"))["id"]
+    model = service.train(dataset_id=table, target="churned", **LINEAR)["model_id"]
+    visit(page, service, f"models/{model}")
+    trade_off = panel(page, "Threshold")
+    expect(trade_off).to_contain_text("churned = ja is at least 50%")
+
+    points = service.get(f"/v1/models/{model}/curves", positive="ja")["thresholds"][::-1]
+    position, chosen = [each for each in enumerate(points) if each[1]["recall"] >= 0.9][-1]
+    page.get_by_role("slider", name="Threshold").fill(str(position))
+    expect(trade_off).to_contain_text(f"at least {number(100 * (1 - chosen['threshold']), 3)}%")
+    expect(tile(trade_off, "Recall")).to_have_text(percent(chosen["recall"]))
+    field(page, "A table from before").select_option(table)
+    expect(panel(page, "Predictions")).to_contain_text("Chance of ja")
+    for row in saved_predictions(page):
+        assert (row["label"] == "ja") == (float(row["probability_nein"]) < chosen["threshold"])
+
+    field(page, "Class to flag").select_option("nein")
+    expect(trade_off).to_contain_text("churned = nein is at least 50%")
+    expect(panel(page, "Predictions")).to_contain_text("Chance of nein")
+
+
 def test_a_regressions_file_has_the_interval_that_the_page_shows(page, service, table, months_job):
     model = months_job["model_id"]
     visit(page, service, f"models/{model}")
@@ -128,7 +150,4 @@ def test_a_regressions_file_has_the_interval_that_the_page_shows(page, service, 
     first = service.predict(model, dataset_id=table, interval=0.8)[0]
     shown = ["C-1000", number(first["value"]), f"{number(first['lower'])} to {number(first['upper'])}"]
     expect(panel(page, "Predictions").locator("tbody tr").first.locator("td")).to_have_text(shown)
-    with page.expect_download() as download:
-        button(page, "Download the predictions").click()
-    saved = next(csv.DictReader(Path(download.value.path()).read_text().splitlines()))
-    assert float(saved["upper"]) == pytest.approx(first["upper"])
+    assert float(saved_predictions(page)[0]["upper"]) == pytest.approx(first["upper"])

@@ -1,12 +1,21 @@
 // Asks a model, with the threshold or the interval that the person has set anywhere on its page.
 
-import { download, post } from "./api.js";
+import { download, get, post } from "./api.js";
 
 const USUAL_INTERVAL = 0.9;
+const CLEAR_MAJORITY = 0.6;
 
 export function predict(model, rows, options, signal) {
   const inputs = (row) => Object.fromEntries(model.inputs.map(({ column }) => [column, row[column] ?? null]));
   return post(`v1/models/${model.id}/predict`, { rows: rows.map(inputs), ...options }, { signal });
+}
+
+/** The second of two classes, as `yes` is beside `no`, unless most rows are of it. Null for other models. */
+function classToFlag({ classes, metrics }) {
+  if (classes?.length !== 2) return null;
+  const { rows, confusion_matrix: matrix } = metrics.validation ?? metrics.train;
+  const [misses, hits] = matrix[1];
+  return (misses + hits) / rows > CLEAR_MAJORITY ? 0 : 1;
 }
 
 /** Fires `change` when its options do. */
@@ -17,12 +26,26 @@ export class Predictor extends EventTarget {
   constructor(model) {
     super();
     this.model = model;
+    /** The position of the class whose chance the page shows. */
+    this.positive = classToFlag(model);
     this.options = !model.classes && model.metrics.validation ? { interval: USUAL_INTERVAL } : {};
   }
 
   set(options) {
     this.options = options;
     this.dispatchEvent(new Event("change"));
+  }
+
+  /** A threshold was chosen for the other class, so it goes. */
+  flag(position) {
+    this.positive = position;
+    this.set({});
+  }
+
+  curves(signal) {
+    const { id, classes } = this.model;
+    const query = this.positive === null ? "" : `?positive=${encodeURIComponent(classes[this.positive])}`;
+    return get(`v1/models/${id}/curves${query}`, signal);
   }
 
   predict(rows, signal) {

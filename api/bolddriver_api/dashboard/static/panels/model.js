@@ -1,6 +1,5 @@
 // All that is shown of a model, on its own page and on its job's.
 
-import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { Predictor } from "../lib/predictor.js";
 import { sampleFor } from "../lib/sample.js";
@@ -20,12 +19,12 @@ import { tryPanel } from "./try.js";
 export function modelPanels(model, signal) {
   const predictor = new Predictor(model);
   const sample = sampleFor(model, signal);
-  const curves = model.classes && model.metrics.validation && get(`v1/models/${model.id}/curves`, signal);
+  const curves = model.classes && model.metrics.validation && predictor.curves(signal);
   const inUse = [
     h("div.panels.uneven", filePanel(predictor, signal), namingPanel(model, signal)),
     h(
       "div.panels.thirds",
-      curves && model.classes.length === 2 && thresholdPanel(predictor, curves),
+      curves && model.classes.length === 2 && thresholdPanel(predictor, curves, signal),
       importancePanel(model),
       model.classes ? confusionPanel(model) : fitPanel(model, signal),
       curves && calibrationPanel(curves),

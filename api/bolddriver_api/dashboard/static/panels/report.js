@@ -91,13 +91,13 @@ function predictions(predictor, dataset, signal) {
   ];
 }
 
-function classColumns({ model: { classes, spec } }) {
-  // With a threshold the answer can be the less likely class, so of two classes it is always the second's.
-  const second = classes.length === 2 ? classes[1] : null;
-  const chance = ({ label, probabilities }) => percent(probabilities[second ?? label]);
+function classColumns({ model: { classes, spec }, positive }) {
+  // With a threshold the answer can be the less likely class, so of two classes it is always the flagged one's.
+  const flagged = positive === null ? null : classes[positive];
+  const chance = ({ label, probabilities }) => percent(probabilities[flagged ?? label]);
   return [
     { title: targetsOf(spec)[0], cell: ({ label }) => h("b", String(label)) },
-    { title: second === null ? "Chance" : `Chance of ${second}`, kind: ".number", cell: chance },
+    { title: flagged === null ? "Chance" : `Chance of ${flagged}`, kind: ".number", cell: chance },
   ];
 }
 

@@ -4,7 +4,7 @@ import { seriesColor } from "../charts/colors.js";
 import { drawDots, drawGuide, drawLine } from "../charts/marks.js";
 import { legend, plot } from "../charts/plot.js";
 import { SHARES } from "../charts/scales.js";
-import { fill, h } from "../lib/dom.js";
+import { chooser, fill, h } from "../lib/dom.js";
 import { counted, number, percent, targetsOf } from "../lib/format.js";
 import { tile } from "../parts/figures.js";
 import { findingsList, later, wideCard } from "../parts/layout.js";
@@ -12,14 +12,29 @@ import { findingsList, later, wideCard } from "../parts/layout.js";
 const USUAL_THRESHOLD = 0.5;
 const LINES = ["precision", "recall"].map((name, position) => ({ name, color: seriesColor(position) }));
 
-export function thresholdPanel(predictor, curves) {
+export function thresholdPanel(predictor, curves, signal) {
+  const place = h("div");
+  const show = (loading) => {
+    const { positive } = predictor;
+    fill(place, later(loading.then((loaded) => tradeOff(predictor, positive, loaded))));
+  };
+  const flag = (position) => {
+    predictor.flag(position);
+    show(predictor.curves(signal));
+  };
+  show(curves);
+  const tools = chooser("Class to flag", predictor.model.classes.map(String), predictor.positive, flag);
   const hint =
     "A lower threshold finds more, and raises more false alarms. The predictions on this page use it.";
-  return wideCard({ title: "Threshold", hint }, later(curves.then((loaded) => tradeOff(predictor, loaded))));
+  return wideCard({ title: "Threshold", hint, tools }, place);
 }
 
 /** The curves' thresholds are chances that some row had. The slider starts from the model's own rule. */
-function usualPoint({ rows, confusion_matrix: [[, falseAlarms], [misses, hits]] }) {
+function usualPoint({ rows, confusion_matrix: matrix }, positive) {
+  const negative = 1 - positive;
+  const hits = matrix[positive][positive];
+  const misses = matrix[positive][negative];
+  const falseAlarms = matrix[negative][positive];
   const precision = hits + falseAlarms ? hits / (hits + falseAlarms) : null;
   return {
     threshold: USUAL_THRESHOLD,
@@ -30,13 +45,15 @@ function usualPoint({ rows, confusion_matrix: [[, falseAlarms], [misses, hits]] 
   };
 }
 
-function tradeOff(predictor, { thresholds: measured, positive_class, rows, findings }) {
+function tradeOff(predictor, positive, { thresholds: measured, positive_class, rows, findings }) {
   if (!measured.length) return findingsList(findings);
-  const usual = usualPoint(predictor.model.metrics.validation);
-  const thresholds = [...measured, usual].sort((a, b) => a.threshold - b.threshold);
+  const usual = usualPoint(predictor.model.metrics.validation, positive);
+  // The service's threshold is a chance of the second class, whichever is flagged.
+  const chanceAt = ({ threshold }) => (positive === 1 ? threshold : 1 - threshold);
+  const thresholds = [...measured, usual].sort((a, b) => chanceAt(a) - chanceAt(b));
   const what = `${targetsOf(predictor.model.spec)[0]} = ${positive_class}`;
   const nearest = (wanted) => {
-    const distances = thresholds.map(({ threshold }) => Math.abs(threshold - wanted));
+    const distances = thresholds.map((point) => Math.abs(chanceAt(point) - wanted));
     return distances.indexOf(Math.min(...distances));
   };
   const slider = h("input", {
@@ -54,10 +71,10 @@ function tradeOff(predictor, { thresholds: measured, positive_class, rows, findi
     x: { ...SHARES, title: "threshold" },
     y: SHARES,
     draw(context, { x, box }) {
-      const at = chosen().threshold;
+      const at = chanceAt(chosen());
       drawGuide(context, [x(at), box.top], [x(at), box.bottom]);
       for (const { name, color } of LINES) {
-        const point = (entry) => ({ x: entry.threshold, y: entry[name] ?? NaN, color });
+        const point = (entry) => ({ x: chanceAt(entry), y: entry[name] ?? NaN, color });
         drawLine(context, area, thresholds.map(point), color);
         drawDots(context, area, [point(chosen())], { radius: 5 });
       }
@@ -70,8 +87,8 @@ function tradeOff(predictor, { thresholds: measured, positive_class, rows, findi
   };
 
   function show() {
-    const { threshold, precision, recall, flagged, lift } = chosen();
-    slider.ariaValueText = `${number(100 * threshold, 3)}%`;
+    const { precision, recall, flagged, lift } = chosen();
+    slider.ariaValueText = `${number(100 * chanceAt(chosen()), 3)}%`;
     fill(rule, "Flag a row when its chance of ", h("b", what), " is at least ", h("b", slider.ariaValueText));
     fill(
       figures,
