@@ -1,5 +1,6 @@
 """Finding things on the dashboard's pages, and doing there what a person would."""
 
+import codecs
 import csv
 import re
 from contextlib import contextmanager
@@ -51,11 +52,14 @@ def drop(page, files):
     page.evaluate(DROP, files)
 
 
-def saved_predictions(page):
+def saved_predictions(page, table="customers"):
     """The rows of the file that the page saves."""
     with page.expect_download() as download:
         button(page, "Download the predictions").click()
-    return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert download.value.suggested_filename == f"{table}-predictions.csv"
+    saved = download.value.path()
+    assert saved.read_bytes().startswith(codecs.BOM_UTF8), "Excel would spoil its accents"
+    return list(csv.DictReader(saved.read_text("utf-8-sig").splitlines()))
 
 
 def expect_drawn(page, name, color, share=0.0):

@@ -1,8 +1,5 @@
 """Whole jobs, from an empty service, with only a browser."""
 
-import csv
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
@@ -17,6 +14,7 @@ from tests.interfaces.dashboard.pages import (
     field,
     panel,
     refusals,
+    saved_predictions,
     shown_id,
     tile,
     visit,
@@ -87,10 +85,7 @@ def test_from_a_messy_file_to_a_scored_file_and_a_named_model(page, service):
     expect(panel(page, "Drift").locator(".name").first).to_have_text("spent")
     expect(panel(page, "Drift")).to_contain_text("in 1 of 3 columns")
     expect(panel(page, "Score")).to_have_count(0)
-    with page.expect_download() as download:
-        button(page, "Download the predictions").click()
-    assert download.value.suggested_filename == "april-predictions.csv"
-    scored = list(csv.DictReader(Path(download.value.path()).read_text().splitlines()))
+    scored = saved_predictions(page, "april")
     assert [line["customer_id"] for line in scored] == [f"C-{2000 + row}" for row in range(400)]
     assert all(
         (line["label"] == "yes") == (float(line["probability_yes"]) >= chosen["threshold"]) for line in scored

@@ -120,7 +120,8 @@ def test_the_threshold_starts_at_the_models_own_rule(page, service, churn_job):
 
 
 def test_a_rare_first_class_is_the_one_that_is_flagged(page, service):
-    table = service.upload(customers().replace(";yes", ";ja").replace(";no", ";nein"))["id"]
+    german = customers().replace(";yes", ";ja").replace(";no", ";nein")
+    table = service.upload(german, "customers.csv")["id"]
     model = service.train(dataset_id=table, target="churned", **LINEAR)["model_id"]
     visit(page, service, f"models/{model}")
     trade_off = panel(page, "Threshold")

@@ -63,7 +63,10 @@ export async function list(path, count, signal) {
 /** A link cannot carry the key, so the file is fetched first. Gives the answer's headers. */
 export async function download(path, filename, request = {}) {
   const response = await send(path, request);
-  const href = URL.createObjectURL(await response.blob().catch(lost));
+  const content = await response.blob().catch(lost);
+  // Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
+  const file = content.type.startsWith("text/csv") ? new Blob(["\ufeff", content]) : content;
+  const href = URL.createObjectURL(file);
   Object.assign(document.createElement("a"), { href, download: filename }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   return response.headers;
