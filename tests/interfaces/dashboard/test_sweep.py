@@ -30,6 +30,16 @@ def test_a_sweep_has_a_plot_and_a_table_that_sorts(page, service, sweep):
     expect(page.locator("h1")).to_have_text(HOSTILE)
 
 
+def test_a_legend_lists_numbers_by_size(page, service, table):
+    space = {"optimizer.learning_rate": [0.1], "regularization.l2": [0.3, 0.15]}
+    base = LINEAR | {"dataset_id": table, "target": "churned"}
+    posted = service.post("/v1/sweeps", {"base": base, "search": {"type": "grid", "space": space}})
+    visit(page, service, f"sweeps/{posted['id']}")
+    expect(panel(page, "Scores").locator(".key")).to_have_text(
+        ["regularization.l2 0.15", "regularization.l2 0.3"]
+    )
+
+
 def test_a_sweep_is_repeated_as_it_was_posted(page, service, sweep):
     visit(page, service, f"sweeps/{sweep.id}")
     with page.expect_request("**/sweeps?validate_only=true") as checked:

@@ -47,6 +47,12 @@ export function setting(value) {
     : literal(value);
 }
 
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** The collator alone would put 0.3 before 0.15. */
+export const compareValues = (a, b) =>
+  typeof a === "number" && typeof b === "number" ? a - b : collator.compare(setting(a), setting(b));
+
 export const targetsOf = (spec) => [spec.target].flat();
 export const nameOf = (spec) => spec.name?.trim() || targetsOf(spec).join(", ");
 

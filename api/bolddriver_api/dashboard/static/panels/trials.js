@@ -5,7 +5,7 @@ import { drawDots, explainDots, tipLine } from "../charts/marks.js";
 import { legend, plot } from "../charts/plot.js";
 import { fitting } from "../charts/scales.js";
 import { chooser, h, refresh } from "../lib/dom.js";
-import { number, setting, words } from "../lib/format.js";
+import { compareValues, number, setting, words } from "../lib/format.js";
 import { card } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { statusBadge } from "../parts/work.js";
@@ -52,10 +52,10 @@ export function trialsPlot(params, scoreName) {
   let across = 0;
   let [trials, dots, best] = [[], [], null];
   const keys = h("div");
-  const valuesOf = (name) =>
-    [...new Set(trials.map((trial) => setting(trial.params[name])))].sort(
-      new Intl.Collator("en", { numeric: true }).compare,
-    );
+  const valuesOf = (name) => {
+    const values = trials.map((trial) => trial.params[name]).sort(compareValues);
+    return [...new Set(values.map(setting))];
+  };
 
   const area = plot(`${scoreName} of each trial`, () => {
     const scored = trials.filter((trial) => trial.score != null);

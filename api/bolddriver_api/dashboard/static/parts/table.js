@@ -1,8 +1,7 @@
 // A table whose rows can change under the reader without taking their focus or their ticks.
 
 import { arrange, h, refresh } from "../lib/dom.js";
-
-const collator = new Intl.Collator("en", { numeric: true });
+import { compareValues } from "../lib/format.js";
 
 /**
  * A column is { title, cell(row) }. It may have a `kind` (CSS classes), and `order(row)` to sort by.
@@ -27,7 +26,7 @@ export function table(columns, { key = (row) => row.id, sortBy = null } = {}) {
   function compare(first, second) {
     const [a, b] = [sortBy.order(first), sortBy.order(second)];
     if (a == null || b == null) return (a == null) - (b == null);
-    return direction * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
+    return direction * compareValues(a, b);
   }
 
   function show(newRows) {
