@@ -148,6 +148,14 @@ def test_a_stop_that_waits_for_a_worker_says_so(page, service, penguins):
             service.http.post(f"/v1/jobs/{id}/cancel")
 
 
+def test_a_job_that_blew_up_at_once_has_no_empty_chart(page, service, penguins):
+    failed = service.wait(service.submit(dataset_id=penguins, **DIVERGING | {"batch_size": 1})["id"])
+    visit(page, service, f"jobs/{failed['id']}")
+    expect(panel(page, "Learning rate")).to_be_visible()
+    expect(panel(page, "Loss")).to_be_hidden()
+    expect(panel(page, "Gradient norms")).to_be_hidden()
+
+
 def test_failed_cancelled_and_missing_things_say_so(page, service, penguins):
     failed = service.wait(service.submit(dataset_id=penguins, **DIVERGING)["id"])
     visit(page, service, f"jobs/{failed['id']}")

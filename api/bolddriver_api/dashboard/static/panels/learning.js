@@ -3,6 +3,7 @@
 import { resolve, seriesColor } from "../charts/colors.js";
 import { curvesCard } from "../charts/curves.js";
 import { drawDots, drawGuide } from "../charts/marks.js";
+import { hasEnded } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
 
@@ -58,7 +59,8 @@ export function learningPanels(history) {
     blend.hidden = !history.column("blend_score");
     undone = history.column("rejected")?.reduce((sum, rejected) => sum + (rejected || 0), 0);
     rate.hidden = !history.column("learning_rate");
-    gradients.hidden = !history.layers;
+    loss.hidden = hasEnded(job) && !history.column("train_loss") && !history.column("validation_loss");
+    gradients.hidden = !history.gradientNorms(0);
     for (const each of [blend, loss, rate, gradients]) each.update();
     element.dataset.epochs = history.length;
   }
