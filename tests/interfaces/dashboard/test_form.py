@@ -131,6 +131,7 @@ def test_an_error_stands_at_its_field_in_words(page, service, table):
 def test_an_error_in_a_search_stands_at_its_setting(page, service, table):
     open_form(page, service, table)
     field(page, "Search for better settings").select_option("grid")
+    expect(page.locator(".facts")).to_contain_text("optimizer.learning_rate, regularization.dropout")
     values = field(page, "values of regularization.dropout")
     values.fill("0.1, 7")
     button(page, "Start the sweep").click()

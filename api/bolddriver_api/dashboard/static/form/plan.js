@@ -12,12 +12,14 @@ function judgedOn({ folds, fraction, dataset_id, order_by } = {}) {
   return "no held-out rows";
 }
 
-export function planOf(spec) {
+/** `sweep` is the search around it, if there is one. */
+export function planOf(spec, sweep) {
   const facts = {
     Predicts: TASKS[spec.task],
     From: counted(spec.inputs.length, "column"),
     "Judged on": judgedOn(spec.validation ?? undefined),
     Recipe: recipeOf(spec),
+    ...(sweep && { "But varies": Object.keys(sweep.search.space).join(", ") }),
     Trains: spec.time_budget ? `for ${duration(spec.time_budget)}` : `up to ${count(spec.epochs)} epochs`,
   };
   return h(

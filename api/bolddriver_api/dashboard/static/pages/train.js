@@ -92,7 +92,7 @@ export async function trainPage({ id, query, signal }) {
       advanced.showDefaults(job.spec);
       const { findings } = chosen.sweep ? await submit(chosen, DRY_RUN, options) : job;
       clearFaults(form);
-      fill(plan, planOf(job.spec), findingsList(findings));
+      fill(plan, planOf(job.spec, chosen.sweep), findingsList(findings));
       show();
     } catch (error) {
       refuse(error);
