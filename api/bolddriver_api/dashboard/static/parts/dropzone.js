@@ -57,6 +57,7 @@ export function dropzone({ hint, fields, use }, signal) {
     "details",
     { ontoggle: () => offerOptions().catch(report) },
     h("summary", "How to read it"),
+    h("p.muted", "These apply to the next file that is read."),
   );
   let form;
 
