@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from bolddriver_models.data.outliers import pull_in
-from tests.models.data import curve, resolved
+from bolddriver_tables.table import Cells
+from tests.models.data import cells_of, curve, resolved
 from tests.models.support import start, train
 
 
@@ -57,6 +58,25 @@ def test_huge_targets_that_an_input_marks_stay():
     data["kind"] = np.where(abs(data["y"]) > 100, "ship", np.resize(["car", "van"], 600))
     prepared = start(data).data
     np.testing.assert_array_equal(prepared.learned, prepared.truth)
+
+
+ROWS = np.arange(600)
+IS_HUGE = (ROWS >= 200) & (ROWS < 206)
+
+
+@pytest.mark.parametrize(
+    ("cells", "stay"),
+    [
+        (Cells("date", 86_400.0 * ROWS), False),
+        (Cells("text", ROWS.astype(np.int32), tuple(f"note {row}" for row in ROWS)), False),
+        (cells_of(np.where(IS_HUGE, np.resize(["barge", "yacht"], 600), "car")), True),
+        (cells_of(np.where(IS_HUGE, 1000 + ROWS, ROWS)), True),
+    ],
+    ids=["a run of days", "texts that follow each other", "two categories", "the top of a number"],
+)
+def test_only_what_can_come_again_marks_huge_targets(cells, stay):
+    values = np.where(IS_HUGE, 5000, np.sin(ROWS))[:, None]
+    assert pull_in(values, [cells]).max() == pytest.approx(5000 if stay else 1, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
+from bolddriver_tables.table import Cells
 
 from ..core.findings import TrainingFinding
 from .targets import Truth
@@ -18,7 +19,7 @@ FEWEST_ROWS = 50
 FEWEST_FOR_A_PATTERN = 3
 
 
-def pull_in(truth: Truth, inputs: Sequence[NDArray[np.number]]) -> Truth:
+def pull_in(truth: Truth, inputs: Sequence[Cells]) -> Truth:
     """Outliers are brought as near to the median as the farthest other value, unless an input marks them."""
     pulled = truth
     for place, values in enumerate(truth.T):
@@ -26,7 +27,7 @@ def pull_in(truth: Truth, inputs: Sequence[NDArray[np.number]]) -> Truth:
         distances = np.abs(values - median)
         reach = _reach(distances)
         is_outlier = distances > reach
-        if is_outlier.any() and not any(_marks(column, is_outlier) for column in inputs):
+        if is_outlier.any() and not any(_marks(cells, is_outlier) for cells in inputs):
             pulled = truth.copy() if pulled is truth else pulled
             pulled[is_outlier, place] = np.clip(values[is_outlier], median - reach, median + reach)
     return pulled
@@ -57,8 +58,18 @@ def _reach(distances: NDArray[np.float64]) -> float:
     return float(before_jumps.min(initial=np.inf))
 
 
-def _marks(column: NDArray[np.number], is_outlier: NDArray[np.bool_]) -> bool:
-    """Whether the outliers are at least half of the rows in some range of it. Then they can be learned."""
-    own = column[is_outlier]
-    in_range = int(np.sum((own.min() <= column) & (column <= own.max())))
-    return FEWEST_FOR_A_PATTERN <= len(own) <= in_range <= 2 * len(own)
+def _marks(cells: Cells, is_outlier: NDArray[np.bool_]) -> bool:
+    """Whether the outliers are at least half of the rows in their categories, or in their range of a number.
+
+    Then they can be learned. Dates do not count, since bad values often come in a run, and no run returns.
+    """
+    own = cells.values[is_outlier]
+    if cells.spellings:
+        is_alike = np.isin(cells.values, own)
+        fewest = np.unique(own, return_counts=True)[1].min()
+    elif cells.type == "number":
+        is_alike = (own.min() <= cells.values) & (cells.values <= own.max())
+        fewest = len(own)
+    else:
+        return False
+    return bool(fewest >= FEWEST_FOR_A_PATTERN and len(own) <= is_alike.sum() <= 2 * len(own))

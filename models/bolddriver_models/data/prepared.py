@@ -231,7 +231,10 @@ def _encoded(
 
 
 def _learned(spec: Spec, truth: Truth, tables: list[Table]) -> Truth:
-    return pull_in(truth, _single_values(spec, tables)) if spec.scaling.target == "robust" else truth
+    if spec.scaling.target != "robust":
+        return truth
+    names = (name for name in spec.inputs if tables[0][name].values.ndim == 1)
+    return pull_in(truth, [_joined([table[name] for table in tables]) for name in names])
 
 
 def _row_weights(
@@ -324,12 +327,6 @@ def _joined(parts: list[Cells]) -> Cells:
         for part in parts
     ]
     return replace(first, values=np.concatenate(values), spellings=tuple(places))
-
-
-def _single_values(spec: Spec, tables: list[Table]) -> list[NDArray[Any]]:
-    """Of each input that is no array."""
-    names = (name for name in spec.inputs if tables[0][name].values.ndim == 1)
-    return [_joined([table[name] for table in tables]).values for name in names]
 
 
 def _class_weights(spec: Spec, truth: Truth, folds: list[Fold], classes: list[Label]) -> NDArray[Any]:
