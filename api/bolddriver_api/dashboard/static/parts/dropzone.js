@@ -53,18 +53,19 @@ export function trainingDropzone(signal, query = "") {
  */
 export function dropzone({ hint, fields, use }, signal) {
   const lines = h("div.stack");
+  const settings = h("div.stack", h("small", "These apply to the next file that is read."));
   const options = h(
     "details",
     { ontoggle: () => offerOptions().catch(report) },
     h("summary", "How to read it"),
-    h("p.muted", "These apply to the next file that is read."),
+    settings,
   );
   let form;
 
   async function offerOptions() {
     const schema = await requestSchema("/v1/datasets");
     form ??= schemaForm(schema, { omit: NOT_READING_OPTIONS });
-    if (!form.element.parentElement) options.append(form.element);
+    if (!form.element.parentElement) settings.append(form.element);
     linkFields(element);
   }
 
