@@ -33,8 +33,14 @@ export function targetField(source, initial) {
 }
 
 export function nameField(initial) {
-  const about = { maxLength: 200, autocomplete: "off", placeholder: "optional", "data-pointer": "/name" };
-  const input = h("input", { ...about, value: initial ?? "", "aria-label": "Name" });
+  const input = h("input", {
+    value: initial ?? "",
+    maxLength: 200,
+    autocomplete: "off",
+    placeholder: "optional, for the list of jobs",
+    "aria-label": "Name",
+    "data-pointer": "/name",
+  });
   return { element: field("Name", input), value: () => input.value.trim() || undefined };
 }
 
