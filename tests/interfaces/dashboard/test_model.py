@@ -27,6 +27,12 @@ def own_job(service, own_table):
     return service.train(dataset_id=own_table, target="months", **LINEAR)
 
 
+@pytest.fixture(scope="module")
+def german_job(service):
+    text = customers().replace(";yes", ";ja").replace(";no", ";nein").replace("Plus", "Groß")
+    return service.train(dataset_id=service.upload(text, "customers.csv")["id"], target="churned", **LINEAR)
+
+
 def ask(page, **typed):
     for column, text in typed.items():
         control = field(panel(page, "Try a prediction"), column)
@@ -119,10 +125,13 @@ def test_the_threshold_starts_at_the_models_own_rule(page, service, churn_job):
     )
 
 
-def test_a_rare_first_class_is_the_one_that_is_flagged(page, service):
-    german = customers().replace(";yes", ";ja").replace(";no", ";nein")
-    table = service.upload(german, "customers.csv")["id"]
-    model = service.train(dataset_id=table, target="churned", **LINEAR)["model_id"]
+def test_a_menu_has_each_category_once_as_the_table_spells_it(page, service, german_job):
+    visit(page, service, f"models/{german_job['model_id']}")
+    expect(field(page, "plan").locator("option")).to_have_text(["", "Basic", "Groß", "Pro"])
+
+
+def test_a_rare_first_class_is_the_one_that_is_flagged(page, service, german_job):
+    model = german_job["model_id"]
     visit(page, service, f"models/{model}")
     trade_off = panel(page, "Threshold")
     expect(trade_off).to_contain_text("churned = ja is at least 50%")
@@ -132,7 +141,7 @@ def test_a_rare_first_class_is_the_one_that_is_flagged(page, service):
     page.get_by_role("slider", name="Threshold").fill(str(position))
     expect(trade_off).to_contain_text(f"at least {number(100 * (1 - chosen['threshold']), 3)}%")
     expect(tile(trade_off, "Recall")).to_have_text(percent(chosen["recall"]))
-    field(page, "A table from before").select_option(table)
+    field(page, "A table from before").select_option(german_job["spec"]["dataset_id"])
     expect(panel(page, "Predictions")).to_contain_text("Chance of ja")
     for row in saved_predictions(page):
         assert (row["label"] == "ja") == (float(row["probability_nein"]) < chosen["threshold"])

@@ -7,8 +7,9 @@ const CELLS = 100_000;
 const sizeOf = (input) => (input.shape ?? []).reduce((size, axis) => size * axis, 1);
 export const widthOf = (model) => model.inputs.reduce((width, input) => width + sizeOf(input), 0);
 
-/** The form that all spellings of a category share. */
-export const fold = (value) => String(value).trim().toLowerCase();
+/** The form that all spellings of a category share. By way of capitals, ß becomes ss as in the service. */
+export const fold = (value) =>
+  String(value).normalize("NFKC").trim().toUpperCase().toLowerCase().replaceAll("ς", "σ");
 
 /**
  * From the validation table if there is one, or else the training table. They have the model's column types,
