@@ -30,7 +30,7 @@ class ReaderFinding(FindingCode):
     DATE_FORMAT = "date_format", "info", "A way of reading dates was chosen.", "Set the option that it names."
     GAP_WORDS = "gap_words", "info", "A word such as `?` is a gap, or `NA` is none.", "Set `keep_gap_words`."
     CASE = "case", "info", "Spellings in different case were merged, or kept apart.", "Set `keep_case`."
-    IDENTIFIER = "identifier", "info", "A column holds ids, which models leave out.", "Set `types`."
+    IDENTIFIER = "identifier", "info", "A column holds ids, which models leave out.", "List it in `inputs`."
     NOTE = "note", "info", "A note from before there were codes, or the count of those not shown."
 
 

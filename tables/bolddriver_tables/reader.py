@@ -120,7 +120,7 @@ def _identifier_findings(column: Column, context: ReadContext) -> list[Finding]:
         return []
     detail = (
         f"Column {quote(column.name)} looks like ids ({column.distinct:,} different values), "
-        "which models leave out. To use it, make it a category in `types`."
+        "which models leave out. To use it, make it one of the job's `inputs`."
     )
     return [ReaderFinding.IDENTIFIER.finding(detail, column.name)]
 
