@@ -115,6 +115,14 @@ def test_a_file_that_lacks_an_input_is_told_which(page, service, churn_job):
     )
 
 
+def test_the_training_file_dropped_again_is_said_to_flatter(page, service, churn_job):
+    visit(page, service, f"models/{churn_job['model_id']}")
+    drop(page, {"again.csv": customers(), "new.csv": customers(300, seed=1)})
+    expect(field(page, "again.csv")).to_contain_text("flatters")
+    expect(field(page, "new.csv")).to_contain_text("It is right for")
+    expect(field(page, "new.csv")).not_to_contain_text("flatters")
+
+
 def test_the_threshold_starts_at_the_models_own_rule(page, service, churn_job):
     visit(page, service, f"models/{churn_job['model_id']}")
     points = service.get(f"/v1/models/{churn_job['model_id']}/curves")["thresholds"]

@@ -1,6 +1,6 @@
 // What a model makes of a whole table: its predictions, its score, and its drift.
 
-import { get, post } from "../lib/api.js";
+import { find, get, post } from "../lib/api.js";
 import { button, fill, h, report } from "../lib/dom.js";
 import {
   count,
@@ -30,10 +30,14 @@ export function fileReport(predictor, dataset, signal) {
   const lacking = model.inputs.map(({ column }) => column).filter((name) => !columns.has(name));
   const hasAnswers = targetsOf(model.spec).every((name) => columns.get(name)?.missing < dataset.rows);
   const ask = (route) => post(`v1/models/${model.id}/${route}`, { dataset_id: dataset.id }, { signal });
+  const scored = async () => {
+    const training = find(`v1/datasets/${model.spec.dataset_id}`, signal);
+    const [evaluation, learned] = await Promise.all([ask("evaluate"), training]);
+    return score(model, evaluation, looksLike(dataset, learned));
+  };
   const parts = () => [
     part("Predictions", predictions(predictor, dataset, signal)),
-    hasAnswers &&
-      part("Score", later(ask("evaluate").then((evaluation) => score(model, dataset, evaluation)))),
+    hasAnswers && part("Score", later(scored())),
     part("Drift", later(ask("drift").then(drift))),
   ];
   return h(
@@ -115,9 +119,12 @@ function valueColumns({ model, options }, example) {
   });
 }
 
-function score(model, dataset, evaluation) {
-  const flatters = dataset.id === model.spec.dataset_id && [
-    "It learned from this table, so this score flatters it.",
+/** A file that is dropped again gets a new id. */
+const looksLike = (dataset, other) => dataset.size === other?.size && dataset.rows === other.rows;
+
+function score(model, evaluation, isTrainingTable) {
+  const flatters = isTrainingTable && [
+    "This looks like the table that it learned from. If it is, this score flatters it.",
   ];
   const threshold = model.classes?.length === 2 && " That is at a threshold of 50%.";
   return [
