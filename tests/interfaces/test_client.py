@@ -250,7 +250,7 @@ def test_evaluate_and_download(client, service, penguins, penguin_job, tmp_path)
         assert client.download(model_id, f"m.{suffix}").read_bytes() == service.download(model_id, format)
     with pytest.raises(BolddriverError, match=r"\.keras"):
         client.download(model_id, "m.h5")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.keras", "m.onnx", "m.zip"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.keras", "m.mlflow.zip", "m.onnx", "m.zip"]
 
 
 def test_a_download_goes_through_a_link_or_a_pipe_and_keeps_a_files_permissions(client, service, penguin_job):

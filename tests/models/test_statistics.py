@@ -253,7 +253,8 @@ def test_a_model_with_learned_vectors_goes_on_with_them():
     columns = {name: noise()[name] for name in ("shop", "y")}
     fields = {"validation": None, "epochs": 0}
     done = train(columns, network={"large_categories": "vectors"}, **fields)
-    done.networks.weights[:] = np.random.default_rng(0).normal(size=done.networks.weights.shape)
+    weights = np.random.default_rng(0).normal(size=done.networks.weights.shape)
+    done.networks.weights[:] = done.report.formula.weights[:] = weights
     child = train(columns, parent=done.stored(), init_from="mdl", **fields)
     assert "embeddings_0" in child.variables
     assert np.ptp(done.predict(columns)) > 0.1

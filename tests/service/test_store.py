@@ -255,7 +255,7 @@ def add_model(store, owner=1):
     with store.database.write() as connection:
         row = {"id": id, "owner_id": owner, "job_id": "", "folder": f"models/{id}", "created_at": 0}
         connection.execute(models.insert().values(row | blank))
-    return SimpleNamespace(id=id)
+    return SimpleNamespace(**row)
 
 
 def point(store, model, owner=1):
