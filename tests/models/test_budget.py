@@ -219,6 +219,13 @@ def test_pauses_do_not_add_to_the_time_that_is_kept_for_compiling():
     assert search.tally.current.compiling == 1
 
 
+def test_an_attempt_that_was_lost_does_not_count_as_preparing():
+    spec = resolved(DATA, time_budget=100, **SMALL).spec
+    clock = Clock(100, lambda: 32, used_earlier=30)
+    search = Search(spec, prepare(spec, table_of(DATA)), None, Stopwatch(), clock, most_weights=10**6)
+    assert (search.tally.preparing, clock.left) == (2, 68)
+
+
 @pytest.mark.slow
 def test_a_search_beside_the_job_adds_to_its_blend():
     job = spend(60, until=lambda trainer: trainer.search.tally.rounds, **SMALL).trainer.search

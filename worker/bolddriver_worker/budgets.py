@@ -23,9 +23,11 @@ def run(lease: Lease) -> None:
     order = JobOrder.model_validate(lease.claim.request)
     spec, most_weights = order.spec, lease.store.settings.max_weights
     assert spec.time_budget
-    clock = Clock(spec.time_budget, lambda: lease.seconds_held, FIRST_RESERVE * spec.time_budget)
+    reserve = FIRST_RESERVE * spec.time_budget
+    clock = Clock(spec.time_budget, lambda: lease.seconds_held, reserve, lease.claim.seconds_held)
     borrowed = Borrowed(lease, order)
-    borrowed.ask(clock.left)
+    if lease.claim.checkpoint is None:  # Otherwise the search may be over. If it is not, it asks later.
+        borrowed.ask(clock.left)
     trainer, inputs = set_up(
         lease,
         lambda data, _, saved: BudgetTrainer(spec, data, saved, clock, most_weights),

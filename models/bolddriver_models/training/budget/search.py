@@ -47,7 +47,7 @@ class Search:
         self.tally = (
             Tally.model_validate_json(str(saved["search"]))
             if saved
-            else Tally(stream=stream, preparing=clock.used())
+            else Tally(stream=stream, preparing=clock.used() - clock.used_earlier)
         )
         self.scheduler = Scheduler(spec, data, self._strengths, self.blend, self.tally, clock)
         self._trainer = self._open(saved["round"].tobytes()) if saved and self.tally.current else None

@@ -21,7 +21,7 @@ class Tally(BaseModel):
     stream: int
     """Searches that run side by side each have their own. The job's is 0, and begins with its spec."""
     preparing: float
-    """The seconds that had gone when the search first began."""
+    """The seconds that reading and encoding the table took, as they will again for a refit."""
     current: Current | None = None
     rounds: int = 0
     epochs_before: int = 0
