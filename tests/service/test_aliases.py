@@ -85,7 +85,8 @@ def test_an_alias_stands_for_its_model_and_each_answer_names_that(service, model
         assert by_name.headers["cache-control"] == "no-cache"
     for route in ("predict", "evaluate"):
         assert service.post(f"/v1/models/{name}/{route}", data["json"])["model_id"] == model
-    service.upload(table(2), model_id=name)
+    lent = service.upload(table(2), model_id=name)["id"]
+    assert service.get(f"/v1/datasets/{lent}/preview", model_id=name, limit=1)["rows"]
     assert succeeded(promote(service, f"{name}-copy", name)).json()["model_id"] == model
 
 

@@ -45,7 +45,7 @@ def preview(store: Store, owner: int, id: str, limit: int, spread: bool, model_i
     reading = dataset.reading
     if model_id is not None:
         with blaming("/model_id"):
-            model = store.models.get(owner, model_id)
+            model = find_model(store, owner, model_id)
             reading = store.datasets.read_like(dataset, model.description, model.columns)
     columns = [column.name for column in reading.description.columns]
     return Preview(columns=columns, rows=list(sample(store, reading, limit, spread)))
