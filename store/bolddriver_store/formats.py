@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 from sqlalchemy import Connection, Table, func, select
 
 from bolddriver_models.model.stored import pack_arrays, unpack_arrays
@@ -305,6 +304,8 @@ def _spec_from_1(spec: Row) -> None:
 
 def _graph_from_1(download: bytes) -> bytes:
     """The part of the ONNX file that comes after reading the strings, each of which is then a position."""
+    import onnx  # Late, since the API would otherwise always hold it in memory.
+
     prefix = "numeric/"
     model = onnx.load_from_string(download)
     graph = model.graph

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.linalg import lsqr
 
 from bolddriver_tables.table import Cells, Table
 
@@ -119,6 +118,8 @@ def _pick(traits: Values, size: int) -> Rows:
 
 def _weigh(traits: Values) -> Values:
     """The weights nearest to even under which each trait's mean is all but 0."""
+    from scipy.sparse.linalg import lsqr  # Late, since the API as a rule only reads a background.
+
     size = len(traits)
     off = traits.mean(axis=0)
     # A direct solver takes far longer to wake its threads than this does to finish.

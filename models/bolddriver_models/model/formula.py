@@ -15,7 +15,6 @@ from ..core.tensors import Tensor, ops, using
 from ..data.encoding import Encoding
 from .architecture import Architecture
 from .layers import Signals, forward
-from .tracing import Graph
 
 
 class Posterior(NamedTuple):
@@ -73,6 +72,8 @@ class Formula:
 
     def graph(self) -> bytes:
         """As ONNX. Its inputs are the arrays of `Encoding.feed`, in their order."""
+        from .tracing import Graph  # Late, since the API only runs graphs and can do without `onnx`.
+
         graph = Graph()
         fed = [
             graph.input(f"input_{place}", "int64" if code.category else "float64", code.shape or [1])
