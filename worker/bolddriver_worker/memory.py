@@ -1,9 +1,8 @@
 """How much a worker has grown, which is what it is replaced for."""
 
-import ctypes
-import gc
-
 import psutil
+
+from bolddriver_store.memory import give_back_memory
 
 
 def resident_bytes() -> int:
@@ -19,10 +18,7 @@ class Growth:
 
     def after_work(self) -> int:
         """In bytes, once all that can be given back has been."""
-        gc.collect()
-        # glibc keeps freed memory in the middle of its heaps until it is told to give it back.
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
+        give_back_memory()
         held = resident_bytes()
         self._at_rest = self._at_rest or held
         return held - self._at_rest

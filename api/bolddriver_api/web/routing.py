@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.types import Message, Receive, Scope, Send
 
+from bolddriver_store.memory import give_back_memory
 from bolddriver_store.settings import MiB
 
 from ..use_cases.refusals import ProblemCode, Refusal, invalid
@@ -56,6 +57,8 @@ class Route(APIRoute):
             await super().handle(scope, receive, send)
             return
         async with request.app.state.service.large_bodies[request.state.owner]:
+            # Python's objects cannot use what earlier arrays have freed, so the two would add up.
+            give_back_memory()
             await super().handle(scope, receive, send)
             # A refusal's traceback holds the rows in a cycle.
             gc.collect()

@@ -1,0 +1,11 @@
+"""Giving freed memory back to the system, which the API and the worker both do around large work."""
+
+import ctypes
+import gc
+
+
+def give_back_memory() -> None:
+    gc.collect()
+    # glibc keeps freed memory in the middle of its heaps until it is told to give it back.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
