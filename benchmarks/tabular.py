@@ -114,6 +114,7 @@ def ours(service, train, test, metric, **spec):
         "reported": job["result"]["metrics"]["validation"][metric],
         "test": evaluation[metric],
         "seconds": seconds,
+        "queued": job["timings"]["queued"],
         "validation": job["spec"]["validation"],
         "training_findings": job["findings"],
         "test_findings": evaluation["findings"],
@@ -193,6 +194,7 @@ def with_budget(service, tables, seconds):
         result = ours(
             service, *files, table.metric, target=table.target, task=table.task, time_budget=seconds
         )
+        result["seconds"] -= result["queued"]  # A budget runs from when a worker takes the job.
         test, peer_error = result["test"], table.peer_error
         ratios = (test / peer_error, default / peer_error, test / default, result["reported"] / test)
         cells = (*(f"{ratio:.3f}" for ratio in ratios), f"{result['seconds']:.1f}")
