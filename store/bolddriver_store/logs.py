@@ -19,7 +19,6 @@ def configure(settings: Settings, stream: TextIO) -> None:
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     for package in ("bolddriver", "bolddriver_api", "bolddriver_store", "bolddriver_worker"):
         logging.getLogger(package).setLevel(level)
-    logging.captureWarnings(True)
     # A full disk or a closed pipe must not turn each line into a traceback.
     logging.raiseExceptions = False
 
