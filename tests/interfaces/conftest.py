@@ -36,14 +36,15 @@ def cli(service, monkeypatch):
     return run
 
 
-@pytest.fixture(scope="session")
+# These two are looked for on a list's first page, so each file gets new ones.
+@pytest.fixture(scope="module")
 def hostile_job(service):
     """Its name, its table, its columns and its classes all try to be markup."""
     dataset = service.upload(hostile_table(), name=HOSTILE)
     return service.train(name=HOSTILE, dataset_id=dataset["id"], target=f"{HOSTILE} kind", **LINEAR)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def sweep(service, penguins):
     """Four rates, of which 0.1 is the best and the largest diverges."""
     search = {"type": "grid", "space": {"optimizer.learning_rate": [1e6, 0.01, 0.1, 0.0001]}}

@@ -15,9 +15,11 @@ def short_job(service, churn_job):
     return service.train(**churn_job["request"] | {"name": "short", "epochs": 30})
 
 
-def test_jobs_are_compared_by_keyboard_and_the_best_is_marked(page, service, churn_job, short_job):
+def test_jobs_are_compared_by_keyboard_and_the_best_is_marked(page, service, churn_job):
+    # Only the newest jobs are on the list's first page.
+    jobs = [service.train(**churn_job["request"] | {"epochs": epochs}) for epochs in (60, 30)]
     visit(page, service, "jobs")
-    for job in (churn_job, short_job):
+    for job in jobs:
         page.get_by_role("row").filter(has=page.locator(f"[href$={job['id']}]")).get_by_role(
             "checkbox"
         ).press("Space")
@@ -28,7 +30,7 @@ def test_jobs_are_compared_by_keyboard_and_the_best_is_marked(page, service, chu
     until(lambda: 0.4 < covered(page, "Curves", "series-1") < 0.55, 30, every=0.5)
 
     for name, metric, better in [("Log loss lower", "log_loss", min), ("ROC AUC higher", "roc_auc", max)]:
-        best = better(job["result"]["metrics"]["validation"][metric] for job in (churn_job, short_job))
+        best = better(job["result"]["metrics"]["validation"][metric] for job in jobs)
         row = page.get_by_role("row", name=f"{name} is better")
         expect(row.locator("td:has(.tag)")).to_have_text(f"{number(best)}best")
     expect(page.get_by_label("Warnings")).to_have_count(0)
