@@ -13,6 +13,7 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Any, Self
@@ -76,6 +77,12 @@ def _stretches(rising: NDArray[np.integer[Any]]) -> Stretches:
     return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
+@lru_cache(maxsize=64)
+def _parse_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """A wide table has thousands that are the same."""
+    return npy.read_array_header_1_0(io.BytesIO(header))
+
+
 class _CacheReader:
     """Nothing in the zip is compressed, so any part of a member can be read where it lies."""
 
@@ -116,7 +123,8 @@ class _CacheReader:
         """An array's length, and what reads its rows."""
         self._seek(member)
         npy.read_magic(self._file)
-        (length, *axes), _, dtype = npy.read_array_header_1_0(self._file)
+        size = self._file.read(2)
+        (length, *axes), _, dtype = _parse_header(size + self._file.read(int.from_bytes(size, "little")))
         origin = self._file.tell()
 
         def read_rows(start: int, end: int) -> NDArray[Any]:

@@ -14,6 +14,7 @@ import onnx
 import pytest
 
 from bolddriver_answers.models import Format
+from bolddriver_models.export.raw_columns import split_columns
 from bolddriver_models.model.predictor import Predictor
 from bolddriver_models.spec.networks import Activation
 from bolddriver_tables.table import Cells
@@ -276,6 +277,24 @@ def test_no_column_name_breaks_an_export():
     model = train(data | {"y": np.arange(10) / 7}, network={"type": "mlp", "hidden": []}, epochs=0).stored()
     assert [entry.name for entry in model.card.inputs][: len(plain)] == plain
     assert Predictor(model).predict(table_of(data)).values.shape == (10, 1)
+
+
+@pytest.mark.parametrize(("count", "width"), [(100, 1), (101, 1), (250, 3), (300, 1)])
+def test_many_joined_columns_are_split_as_they_were(count, width):
+    columns = np.random.default_rng(0).random((count, 2, width), np.float32)
+    np.testing.assert_array_equal(split_columns(np.hstack(columns), count, width), columns)
+
+
+@pytest.mark.slow
+def test_the_downloads_of_a_table_with_hundreds_of_columns_agree_with_the_service(tmp_path):
+    random = np.random.default_rng(0)
+    data = {f"x{place}": random.normal(size=30) for place in range(110)}
+    data |= {f"c{place}": random.choice(["a", "b", "c"], 30) for place in range(110)}
+    network = {"type": "mlp", "hidden": [4]}
+    model = train(data | {"y": random.normal(size=30)}, network=network, epochs=1).stored()
+    expected = Predictor(model).predict(table_of(data)).values
+    for values in Downloads(model.read, tmp_path).run(data).values():
+        np.testing.assert_allclose(values, expected, atol=1e-5)
 
 
 @pytest.mark.slow

@@ -97,6 +97,13 @@ class Encoding(BaseModel):
             ),
         ]
 
+    @cached_property
+    def features_by_input(self) -> list[list[int]]:
+        features: list[list[int]] = [[] for _ in self.inputs]
+        for place, owner in enumerate(self.owners):
+            features[owner].append(place)
+        return features
+
     @property
     def coded(self) -> slice:
         """The features that are bins and frequent values."""

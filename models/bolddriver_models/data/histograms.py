@@ -116,7 +116,7 @@ class Numbers(BaseModel):
     def bin(self, rising: NDArray[np.float32]) -> Counts:
         edges = np.array(self.edges, np.float32)
         ends = np.column_stack([rising.searchsorted(edges, "left"), rising.searchsorted(edges, "right")])
-        return np.diff(ends.ravel(), prepend=0, append=len(rising))
+        return np.diff(np.concatenate([[0], ends.ravel(), [len(rising)]]))
 
     def written(self, place: int) -> str:
         edge = self.edges[place]

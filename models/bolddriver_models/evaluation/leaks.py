@@ -22,7 +22,6 @@ def leak_findings(data: TrainingData) -> list[Finding]:
         return []
     features = data.features_of(0, rows)
     truth = data.truth[rows, 0]
-    owners = np.array(encoding.owners)
     known, asked = slice(len(rows) // 2), slice(len(rows) // 2, None)
 
     def error(predicted: NDArray[np.float64] | float) -> float:
@@ -32,7 +31,7 @@ def leak_findings(data: TrainingData) -> list[Finding]:
     guess = float(np.argmax(encoding.target.guess)) if encoding.target.classes else truth[known].mean()
     findings = []
     for place, code in enumerate(encoding.inputs):
-        own = features[:, owners == place].astype(np.float64)
+        own = features[:, encoding.features_by_input[place]].astype(np.float64)
         if data.cross_fitted and code.has_means:
             own = data.cross_fitted.positions[place][rows].astype(np.float64)
         elif encoding.statistics and code.is_text:

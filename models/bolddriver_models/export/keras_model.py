@@ -21,7 +21,7 @@ from ..model.stored import StoredModel
 from .characters import END, Alphabet
 from .metadata import METADATA_FILE, metadata, with_metadata
 from .narrowing import float64_check
-from .raw_columns import predictions
+from .raw_columns import predictions, split_columns
 from .runtime import Runtime
 
 
@@ -46,11 +46,11 @@ def _whole_model(formula: Formula, notations: Mapping[str, Notation]) -> keras.M
     joined = []
     groups = []
     columns: dict[str, Tensor] = {}
-    for number, ((dtype, _), names) in enumerate(alike.items()):
+    for number, ((dtype, shape), names) in enumerate(alike.items()):
         join = keras.layers.Concatenate(axis=1, dtype=dtype, name=unique(f"columns_{number}", inputs))
         joined.append(join([inputs[name] for name in names]))
         groups.append(keras.Input(joined[-1].shape[1:], dtype=dtype))
-        columns |= zip(names, ops.split(groups[-1], len(names), axis=1), strict=True)
+        columns |= zip(names, split_columns(groups[-1], len(names), shape[1]), strict=True)
 
     outputs = predictions(formula, notations, [columns[name] for name in inputs], KerasRuntime())
     if fine := {code.name: columns[code.name] for code in codes if code.needs_float64}:
