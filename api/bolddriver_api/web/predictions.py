@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from types import NoneType
 from typing import Any
 
 from pydantic_core import to_json
@@ -73,15 +74,15 @@ def _foremost(predicting: Predicting) -> list[Finding]:
 
 
 def _cells(column: list[Any]) -> Iterable[Any]:
-    if set(map(type, column)) != {float}:
+    if not set(map(type, column)) <= {float, int, NoneType}:
         return map(_cell, column)
     # The JSON writer spells floats ten times as fast as Python does.
     return to_json(column, inf_nan_mode="null").decode()[1:-1].replace("null", "").split(",")
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
     if isinstance(value, str):
         return f"'{value}" if FORMULA.match(value) else value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
     return to_json(value, inf_nan_mode="null").decode() if isinstance(value, bool | list | dict) else value
