@@ -17,10 +17,14 @@ Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The 
 
 
 class RequestBody(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    # FastAPI silences a needless warning of Pydantic's only for validators that are built at once.
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=False)
 
 
 class Page(Answer, Generic[T]):
+    # `Page[Job]` has no source to read descriptions from, and looking for one is slow.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     data: list[T]
     has_more: bool
     next_cursor: str | None

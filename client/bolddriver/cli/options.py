@@ -1,5 +1,6 @@
 """The options that commands share, and the connection that they describe."""
 
+import gc
 import os
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -14,6 +15,8 @@ from ..client.client import is_dataset_id
 from ..client.resources import ReadOptions, UploadOptions
 
 WHERE = "Where"
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
+"""At Python's own 700, a private service spends a fifth of its start looking for cycles among its imports."""
 
 Url = Annotated[
     str | None,
@@ -79,6 +82,7 @@ def connect(
 ) -> AbstractContextManager[Client]:
     if remote := remote_url(url, data_dir):
         return Client(remote)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     return Client.private(data_dir, trains=trains, downloads=trains)
 
 

@@ -6,7 +6,7 @@ Each class of settings is declared once, complete. Its partial twin is derived, 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import Field, SerializeAsAny, WrapValidator, create_model, model_validator
+from pydantic import ConfigDict, Field, SerializeAsAny, WrapValidator, create_model, model_validator
 from pydantic.fields import FieldInfo
 
 from .settings import Settings, one_of
@@ -20,6 +20,9 @@ FromRecipe = Annotated[T, _FROM_RECIPE]
 
 
 class Partial(Settings):
+    # A twin has no source to read descriptions from, and looking for one is slow.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     complete: ClassVar[type[Settings]]
 
     @model_validator(mode="after")

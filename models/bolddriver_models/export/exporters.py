@@ -20,7 +20,7 @@ from . import SOURCES
 # -P keeps the working folder off the path, where a stray keras.py would be imported.
 COMMAND = [sys.executable, "-P", "-m", "bolddriver_models.export"]
 ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "CUDA_VISIBLE_DEVICES": "-1", "OPENBLAS_NUM_THREADS": "1"}
-IDLE_SECONDS = 120
+IDLE_SECONDS = 900
 MOST_IDLE_BYTES = 1536 * 2**20
 
 
