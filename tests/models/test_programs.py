@@ -15,6 +15,7 @@ from bolddriver_models import backend
 from bolddriver_models.backend import kept_programs
 from bolddriver_models.engine import objective, programs
 from bolddriver_models.engine.examples import SPARE_CELLS, capacity
+from bolddriver_models.training.rehearsal import REHEARSALS, rehearse
 from tests.models.data import blobs, curve
 from tests.models.support import assert_same_run, start, train, train_in_pieces
 
@@ -42,6 +43,16 @@ def test_the_default_job_and_its_twin_on_a_table_of_another_shape_trace_nothing(
     train(mixed(200, 4), epochs=2, network={"screening": "always"})
     assert not traces
     assert done.history[-1].validation_accuracy > 0.4
+
+
+def test_after_the_rehearsals_a_first_job_of_either_task_traces_nothing(traces):
+    programs._interpreted.cache_clear()
+    for each in REHEARSALS:
+        rehearse(*each)
+    assert len(traces) == 2
+    train(mixed(300, 5, classes=2), epochs=2)
+    train(mixed(300, 5) | {"y": np.linspace(0, 1, 300)}, epochs=2)
+    assert len(traces) == 2
 
 
 def test_an_interpreted_job_resumes_mid_epoch():

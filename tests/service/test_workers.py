@@ -126,3 +126,11 @@ def test_a_worker_says_why_cuda_failed_and_is_replaced_once_it_has_grown(tmp_pat
         assert "TensorFlow says: " in service.output
         service.train(dataset_id=service.upload(PENGUINS)["id"], target="species", **SMALL)
         until(lambda: len(workers()) == 2)
+
+
+@pytest.mark.slow
+def test_an_idle_worker_warms_up_and_leaves_nothing_behind(tmp_path):
+    with Service(tmp_path) as service:
+        until(lambda: "has warmed up" in service.output)
+        assert {entry["level"] for entry in service.log} == {"info"}
+        assert service.all("/v1/jobs") == service.all("/v1/models") == []

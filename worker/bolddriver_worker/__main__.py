@@ -4,6 +4,7 @@ The first line of standard input is a `Launch`, and the end of that input means 
 The log goes to standard output. Standard error gets whatever TensorFlow prints, which people need not see.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,7 @@ if __name__ == "__main__":
     # These are another program's, and would overrule the broker's settings.
     for variable in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[variable]
+    gc.disable()  # Until the imports are done.
 
     from bolddriver_store import logs
 

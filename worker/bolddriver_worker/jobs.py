@@ -19,6 +19,7 @@ from bolddriver_store.records import Reading
 from bolddriver_tables import cache
 from bolddriver_tables.table import Table
 
+from . import sweep_rows
 from .lease import Lease
 
 T = TypeVar("T", bound=Trainer)
@@ -74,11 +75,15 @@ def set_up(
         present = [column.name for column in reading.description.columns]
         return cache.load(store.datasets.table(reading), columns_to_read(spec, parent, present))
 
+    def read_and_prepare(inputs: JobInputs, parent: StoredModel | None) -> TrainingData:
+        validation = read(inputs.validation, parent) if inputs.validation else None
+        return prepare(spec, read(inputs.training, parent), validation, parent)
+
     def load() -> tuple[T, JobInputs]:
         inputs = JobInputs.fetch(store, tables, spec.init_from)
         parent = store.models.stored(inputs.parent) if inputs.parent else None
-        validation = read(inputs.validation, parent) if inputs.validation else None
-        data = prepare(spec, read(inputs.training, parent), validation, parent)
+        afresh = partial(read_and_prepare, inputs, parent)
+        data = sweep_rows.prepared(spec, tables, afresh, keep=lease.claim.kind == "group")
         try:
             return trainer_for(data, parent, lease.last_checkpoint() or start), inputs
         except StaleCheckpoint as stale:

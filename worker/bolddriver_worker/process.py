@@ -23,7 +23,7 @@ from bolddriver_store.errors import Unavailable, surviving
 from bolddriver_store.records import Worker
 from bolddriver_store.store import Store
 
-from . import gpus
+from . import gpus, sweep_rows
 from .launch import SHUTDOWN_GRACE_SECONDS, Launch
 from .lease import Lease
 from .memory import Growth, resident_bytes
@@ -34,6 +34,7 @@ TICK_SECONDS = 0.2
 # A step whose claim is over may finish by itself for about as long as a new process takes to start.
 ABANDON_SECONDS = 6.0
 RELISTEN_SECONDS = 5.0
+REST_SECONDS = 3.0
 
 
 class WorkerProcess:
@@ -44,6 +45,8 @@ class WorkerProcess:
         self._engine = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._lease: Lease | None = None
         self._growth: Growth
+        self._idle_since: float
+        self._rehearsed = 0
         self._claiming = threading.Lock()
         self._stopping_since: float | None = None
 
@@ -71,7 +74,9 @@ class WorkerProcess:
         on_gpu = device_name != "cpu"
         # What the imports made stays for good, so no collection needs to look at it again.
         gc.freeze()
+        gc.enable()
         self._growth = Growth(on_gpu=on_gpu)
+        self._idle_since = time.monotonic()
         advice = gpus.advice(causes) if has_card and not on_gpu else None
         if advice:
             log.warning(advice)
@@ -141,6 +146,22 @@ class WorkerProcess:
                 finally:
                     self._lease = None
                 self._stop_if_grown()
+                self._idle_since = time.monotonic()
+        sweep_rows.forget()
+        if worker.device == "cpu":  # A GPU's programs serve one shape each.
+            self._rehearse_if_rested()
+
+    def _rehearse_if_rested(self) -> None:
+        """One at a time, so that work which comes meanwhile waits for about a second at most."""
+        from bolddriver_models.training.rehearsal import REHEARSALS, rehearse
+
+        if self._rehearsed == len(REHEARSALS) or time.monotonic() - self._idle_since < REST_SECONDS:
+            return
+        with surviving("The rehearsal"):
+            rehearse(*REHEARSALS[self._rehearsed])
+        self._rehearsed += 1
+        if self._rehearsed == len(REHEARSALS):
+            log.info("A worker has warmed up", extra={"worker_id": self._launch.worker_id})
 
     def _stop_if_grown(self) -> None:
         if self._growth.after_work() > self._settings.worker_restart_bytes:
