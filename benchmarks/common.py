@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.harness import Service
+from tests.harness import Service, until
 
 
 def arguments(description, *, data=False, parts=(), more=None):
@@ -29,12 +29,14 @@ def arguments(description, *, data=False, parts=(), more=None):
 
 @contextmanager
 def warm_service(**settings):
-    """A service whose worker has trained one job, of a shape that no benchmark uses."""
+    """A service that has trained one job, of a shape that no benchmark uses, and has then been left idle."""
     with tempfile.TemporaryDirectory() as folder, Service(folder, **settings) as service:
         table = service.upload(
             "a,b,y\n" + "".join(f"{row % 7},{'pq'[row % 2]},{row / 3}\n" for row in range(41))
         )
         service.train(dataset_id=table["id"], target="y", epochs=1)
+        if any(entry.get("device") == "cpu" for entry in service.log):
+            until(lambda: "has warmed up" in service.output)
         yield service
 
 

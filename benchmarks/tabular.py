@@ -3,6 +3,7 @@
 python -m benchmarks.tabular --data DIR [--tables TABLE ...] [--budget SECONDS] [--save FILE] [PART ...]
 
 peers   beside CatBoost's and scikit-learn's defaults on DIR/splits, with the seconds to fit
+harder  the seconds beside CatBoost's on DIR/harder, where it takes text and dates as categories
 scores  the reported error over the test error, and the coverage of intervals, on DIR/splits and DIR/harder
 budget  with a `time_budget`, over the peer's error and the default's, on the same tables
 later   DIR/tables/bike-hour.csv in date order, trained on its first 80%
@@ -36,7 +37,7 @@ from benchmarks.common import arguments, header, row, timed, warm_service
 from benchmarks.intervals import coverage, print_coverages
 
 NUMBERS, WORDS = make_column_selector(dtype_include="number"), make_column_selector(dtype_exclude="number")
-PARTS = ("peers", "scores", "budget", "later", "grown")
+PARTS = ("peers", "harder", "scores", "budget", "later", "grown")
 GROWN = ("adult", "telco", "phoneme", "california", "abalone")
 
 
@@ -144,6 +145,17 @@ def against_peers(service, tables):
     for what, figures in (("Error", errors), ("Time", seconds)):
         ratios = figures[:, 0] / figures[:, 1]
         print(f"{what} over CatBoost's: median {np.median(ratios):.3f}, worst {ratios.max():.3f}.")
+    return results
+
+
+def times_against_catboost(service, tables):
+    header("table", "bolddriver, s", "CatBoost, s", "× its speed")
+    results = {}
+    for name, table in tables.items():
+        own, theirs = results[name] = by_default(service, table)["seconds"], peer(catboost, table)[1]
+        row(name, f"{own:.1f}", f"{theirs:.1f}", f"{theirs / own:.2f}")
+    speeds = [theirs / own for own, theirs in results.values()]
+    print(f"Speed over CatBoost's: median {np.median(speeds):.2f}, worst {min(speeds):.2f}.")
     return results
 
 
@@ -263,7 +275,8 @@ def main():
     options = arguments(__doc__, data=True, parts=PARTS, more=more_options)
     warnings.simplefilter("ignore")
     first = tables_in(options.data / "splits")
-    every = first | tables_in(options.data / "harder")
+    harder = tables_in(options.data / "harder")
+    every = first | harder
 
     def chosen(names):
         return {name: every[name] for name in options.tables or names}
@@ -272,6 +285,7 @@ def main():
     with warm_service() as service:
         parts = {
             "peers": lambda: against_peers(service, chosen(first)).items(),
+            "harder": lambda: times_against_catboost(service, chosen(harder)).items(),
             "scores": lambda: reported_scores(service, chosen(every)).items(),
             "budget": lambda: with_budget(service, chosen(every), options.budget),
             "later": lambda: later_months(service, options.data / "tables" / "bike-hour.csv").items(),
@@ -283,7 +297,7 @@ def main():
                 if options.save:
                     options.save.write_text(json.dumps(results, indent=1))
             if part == "budget":
-                sum_up_budgets(results[part], {"the first": first, "the harder": every.keys() - first.keys()})
+                sum_up_budgets(results[part], {"the first": first, "the harder": harder})
 
 
 if __name__ == "__main__":
