@@ -7,6 +7,7 @@ import scipy.optimize
 import scipy.stats
 
 from bolddriver_models.methods.optimizers import OPTIMIZERS
+from bolddriver_models.methods.optimizers.muon import QUINTICS, orthogonalize
 from bolddriver_models.methods.optimizers.sgd import SGDRule
 from bolddriver_models.methods.optimizers.wrappers import Averaging, WeightDecay
 from bolddriver_models.methods.state import Point
@@ -39,7 +40,7 @@ def averaged_adam(net, w, epochs, ema_momentum, **settings):
     return oracle.running_mean(path, ema_momentum)
 
 
-def muon(net, w, epochs, learning_rate, kernel_rate, weight_decay):
+def muon(net, w, epochs, learning_rate, kernel_rate, weight_decay, iterations=4):
     """The polynomial is applied to the singular values themselves."""
     mean = square = 0 * w
     for step in range(1, epochs + 1):
@@ -49,9 +50,10 @@ def muon(net, w, epochs, learning_rate, kernel_rate, weight_decay):
         direction = np.sqrt(1 - 0.999**step) / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-7)
         *hidden, _ = zip(net.layers(0.9 * mean + 0.1 * gradient), net.layers(direction), strict=True)
         for (momentum, _), (kernel, _) in hidden:
-            left, values, right = np.linalg.svd(momentum / np.linalg.norm(momentum), full_matrices=False)
-            for _ in range(4):
-                values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+            left, values, right = np.linalg.svd(momentum, full_matrices=False)
+            values /= np.linalg.norm(values, 4)
+            for linear, cubic, quintic in QUINTICS[-iterations:]:
+                values = linear * values + cubic * values**3 + quintic * values**5
             kernel[:] = kernel_rate * max(kernel.shape) ** 0.5 * (left * values) @ right
         w = w - learning_rate * (direction + weight_decay * w)
     return w
@@ -117,12 +119,23 @@ def test_matches_its_oracle_learns_and_resumes(kind, settings, expected):
 
 
 def test_muon_finds_tall_and_wide_kernels_in_each_of_several_networks():
-    settings = {"learning_rate": 0.03, "kernel_rate": 0.2, "weight_decay": 0.0}
+    settings = {"learning_rate": 0.03, "kernel_rate": 0.2, "weight_decay": 0.0, "iterations": 2}
     network = {"hidden": [5, 3], "activation": "tanh", "shortcuts": True, "members": 2}
     spec = {**PLAIN, "network": network, "optimizer": {"type": "muon", **settings}}
     net = oracle.Net(DATA["x"], DATA["y"][:, None], (5, 3), shortcuts=True)
     expected = [muon(net, first, 5, **settings) for first in start(DATA, **spec).networks().weights]
     np.testing.assert_allclose(train(DATA, **spec, epochs=5).networks.weights, expected, atol=2e-4)
+
+
+@pytest.mark.parametrize(("iterations", "weakest"), [(1, 0.17), (2, 0.04), (3, 0.0095), (4, 0.0023)])
+@pytest.mark.parametrize("size", [1e-8, 1, 1e12])
+def test_muon_steps_about_equally_far_in_all_directions_that_it_reaches(iterations, weakest, size):
+    random = np.random.default_rng(iterations)
+    left, _, right = np.linalg.svd(random.normal(size=(30, 12)), full_matrices=False)
+    values = np.append(1, np.geomspace(0.5, 1.05 * weakest, 11))
+    momentum = keras.ops.cast((left * values * size) @ right, "float32")
+    step = orthogonalize(momentum[None], keras.ops.ones((1, 1)), iterations)[0]
+    np.testing.assert_allclose(left.T @ np.asarray(step) @ right.T, np.eye(12), atol=0.3)
 
 
 def test_weight_decay_and_averaging_wrap_any_rule():

@@ -59,7 +59,13 @@ class TabularRecipe(Recipe):
         if self.is_linear:
             decay = muon_decay = 0.0  # It would shrink the coefficients, which people read.
         return {
-            "muon": Muon(learning_rate=0.1 * pace, beta_2=0.95, weight_decay=muon_decay, ema_momentum=0.98),
+            "muon": Muon(
+                learning_rate=0.1 * pace,
+                beta_2=0.95,
+                weight_decay=muon_decay,
+                ema_momentum=0.98,
+                iterations=2,
+            ),
             "adam": Adam(learning_rate=0.03 * pace, beta_2=0.95, weight_decay=decay, ema_momentum=0.99),
             "rmsprop": RMSProp(learning_rate=0.02 * pace, weight_decay=decay),
             "manhattan": Manhattan(learning_rate=0.02 * pace),

@@ -1,5 +1,7 @@
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field
 
 from ...core.settings import Positive
 from ...core.tensors import Tensor, as_float, backend, larger, ops
@@ -7,9 +9,16 @@ from ..state import Point
 from .adam import Adam, AdamRule, Moments
 from .base import Clock, Kernel, Rule
 
-QUINTIC = (3.4445, -4.775, 2.0315)
-"""Of s, s³ and s⁵. It lifts small singular values steeply, and keeps the others between 0.7 and 1.2."""
-ITERATIONS = 4
+QUINTICS = (
+    (4.2398, -12.491, 9.2252),
+    (4.2109, -12.2516, 9.0154),
+    (4.0888, -11.2718, 8.1606),
+    (4.6419, -10.1823, 6.8114),
+)
+"""Of s, s³ and s⁵: minimax fits of a constant, each on the range that the one before leaves.
+
+They lift singular values from 0.0023, 0.0095, 0.04 and 0.17 on. The last leaves them between 0.7 and 1.3.
+"""
 
 
 class Muon(Adam):
@@ -19,9 +28,11 @@ class Muon(Adam):
     learning_rate: Positive = 0.01
     kernel_rate: Positive = 0.12
     """About how far a hidden kernel's weights move in a step, as a multiple of `learning_rate`."""
+    iterations: Annotated[int, Field(ge=1, le=len(QUINTICS))] = 4
+    """Of Newton and Schulz. Each one more reaches directions that are four times weaker."""
 
     def rule(self) -> Rule[Any]:
-        return MuonRule(AdamRule(self.beta_1, self.beta_2, self.epsilon), self.kernel_rate)
+        return MuonRule(AdamRule(self.beta_1, self.beta_2, self.epsilon), self.kernel_rate, self.iterations)
 
 
 class Momenta(NamedTuple):
@@ -35,6 +46,7 @@ class MuonRule(Rule[Momenta]):
 
     adam: AdamRule
     kernel_rate: Tensor
+    iterations: int
     kernels: tuple[Kernel, ...] = ()
 
     @property
@@ -83,10 +95,10 @@ class MuonRule(Rule[Momenta]):
         networks = momentum.shape[0]
         length = rate * self.kernel_rate * as_float(larger(kernel.rows, kernel.columns)) ** 0.5
         matrices = ops.reshape(momentum, (networks, kernel.rows, kernel.columns))
-        return ops.reshape(orthogonalize(matrices, -length), (networks, -1))
+        return ops.reshape(orthogonalize(matrices, -length, self.iterations), (networks, -1))
 
 
-def orthogonalize(matrices: Tensor, length: Tensor) -> Tensor:
+def orthogonalize(matrices: Tensor, length: Tensor, iterations: int) -> Tensor:
     """Brings the singular values of [K, a, b] near `length`, by the iteration of Newton and Schulz.
 
     It runs on the Gram matrix of the side that is known to be shorter, so a tall matrix takes part in only
@@ -94,21 +106,26 @@ def orthogonalize(matrices: Tensor, length: Tensor) -> Tensor:
     """
     _, rows, columns = matrices.shape
     if rows is not None and rows < columns:
-        return _transposed(orthogonalize(_transposed(matrices), length))
-    return matrices @ backend.fused(_inverse_root)(_transposed(matrices) @ matrices, length)
+        return _transposed(orthogonalize(_transposed(matrices), length, iterations))
+    return matrices @ backend.fused(_inverse_root)(_transposed(matrices) @ matrices, length, iterations)
 
 
-def _inverse_root(gram: Tensor, length: Tensor) -> Tensor:
+def _inverse_root(gram: Tensor, length: Tensor, iterations: int) -> Tensor:
     identity = ops.eye(gram.shape[1], dtype=gram.dtype)
-    squared_norm = ops.sum(gram * identity, axis=(1, 2), keepdims=True) + 1e-24
-    gram /= squared_norm
-    linear, cubic, quintic = QUINTIC
+    # Both bound the largest eigenvalue. The norm does so more tightly, but alone it could overflow.
+    trace = _sum(gram * identity) + 1e-24
+    norm = trace * (ops.sqrt(_sum(ops.square(gram / trace))) + 1e-6)
+    gram /= norm
     product = None
-    for _ in range(ITERATIONS):
+    for linear, cubic, quintic in QUINTICS[-iterations:]:
         factor = linear * identity + cubic * gram + quintic * (gram @ gram)
         product = factor if product is None else product @ factor
         gram = factor @ gram @ factor
-    return product * (ops.rsqrt(squared_norm) * length[:, :, None])
+    return product * (ops.rsqrt(norm) * length[:, :, None])
+
+
+def _sum(matrices: Tensor) -> Tensor:
+    return ops.sum(matrices, axis=(1, 2), keepdims=True)
 
 
 def _transposed(matrices: Tensor) -> Tensor:
