@@ -6,7 +6,7 @@ settings without TensorFlow. Weights are [K, P] for K networks, and a value for 
 Within `using`, the same formula runs on another library, and Keras is not loaded at all.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
@@ -23,8 +23,10 @@ __all__ = [
     "for_each_network",
     "is_known",
     "is_used",
+    "joined",
     "larger",
     "ops",
+    "part_of",
     "using",
 ]
 
@@ -102,6 +104,20 @@ def choose(condition: Tensor, chosen: T, otherwise: T) -> T:
         return ops.where(ops.reshape(condition, (-1,) + (1,) * (len(first.shape) - 1)), first, second)
 
     return tree.map_structure(pick, chosen, otherwise)
+
+
+def part_of(whole: T, networks: slice) -> T:
+    """Of a tree. What all networks share stays whole."""
+    return tree.map_structure(
+        lambda leaf: leaf[networks] if len(leaf.shape) and leaf.shape[0] > 1 else leaf, whole
+    )
+
+
+def joined(parts: Sequence[T]) -> T:
+    """One tree for the networks of all parts, which share their scalars."""
+    return tree.map_structure(
+        lambda *leaves: ops.concatenate(leaves) if len(leaves[0].shape) else leaves[0], *parts
+    )
 
 
 def for_each_network(weights: Tensor, value: float = 0, dtype: str | None = None) -> Tensor:

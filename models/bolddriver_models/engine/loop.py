@@ -10,7 +10,7 @@ from keras import ops
 from bolddriver_answers.outcomes import StopReason
 
 from .. import backend
-from ..core.tensors import Tensor, choose, count_parts, for_each_network, is_known, is_used
+from ..core.tensors import Tensor, choose, count_parts, for_each_network, is_known, is_used, joined, part_of
 from ..data.encoding import Image
 from ..methods.callbacks.base import Context, Monitor
 from ..methods.hyperparameters import Hyperparameters
@@ -150,7 +150,18 @@ class Loop:
             batches = count_parts(SHUFFLED_AT_ONCE_IF_INTERPRETED, size)
         window = self.inputs.train.shuffled(derive(key, ORDER), state.step * size, batches * size)
         end = ops.minimum(state.step + ops.minimum(steps, batches), self.steps_per_epoch)
-        return self.step_through(state, key, window, end)
+        steps_in = self.step_through if is_known(size) or key.shape[0] == 1 else self._step_in_halves
+        return steps_in(state, key, window, end)
+
+    def _step_in_halves(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
+        """An interpreted step is mostly one chain of operations. Two chains keep two cores busy."""
+        middle = key.shape[0] // 2
+        halves = []
+        for networks in (slice(None, middle), slice(middle, None)):
+            examples, *for_networks = self.inputs
+            half = Loop(self.blueprint, Inputs(examples, *part_of(for_networks, networks)))
+            halves.append(half.step_through(*part_of((state, key, window), networks), end))
+        return joined(halves)
 
     def step_through(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
         size = self.blueprint.batch_size
