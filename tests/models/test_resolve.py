@@ -36,6 +36,7 @@ SINGLE_WISHES = [
     *({"regularization": each} for each in ({"bayesian": True}, {"l1": 1}, {"augment": {"shift": 1}})),
     {"network": {"type": "tabular", "hidden": []}},
     {"network": {"init_scale": 0.5}},
+    {"optimizer": {"kernel_rate": 0.2, "iterations": 4}},
     {"scaling": {"target": "standard"}},
     {"batch_size": "full"},
     {"batch_size": 8, "regularization": {"bayesian": True}},

@@ -199,7 +199,11 @@ class Recipe:
         return self.class_output if self.classifies else "linear"
 
     def _optimizer_type(self) -> str:
-        return given(self.request.optimizer).get("type") or self.default_optimizer_type()
+        asked = given(self.request.optimizer)
+        if "type" in asked:
+            return asked["type"]
+        has_muons_fields = asked.keys() - Adam.model_fields.keys()
+        return "muon" if has_muons_fields else self.default_optimizer_type()
 
     def _validation(self) -> Validation | None:
         asked = self.request.validation

@@ -64,7 +64,7 @@ class TabularRecipe(Recipe):
                 beta_2=0.95,
                 weight_decay=muon_decay,
                 ema_momentum=0.98,
-                iterations=2,
+                iterations=3,
             ),
             "adam": Adam(learning_rate=0.03 * pace, beta_2=0.95, weight_decay=decay, ema_momentum=0.99),
             "rmsprop": RMSProp(learning_rate=0.02 * pace, weight_decay=decay),

@@ -15,7 +15,7 @@ from .networks import NETWORKS
 
 ScalingRequest = Annotated[Partial, validated_as(partial(Scaling))]
 NetworkRequest = Annotated[Partial, validated_as(partial_one_of(NETWORKS, untyped=("tabular", "mlp")))]
-OptimizerRequest = Annotated[Partial, validated_as(partial_one_of(OPTIMIZERS, untyped=("adam",)))]
+OptimizerRequest = Annotated[Partial, validated_as(partial_one_of(OPTIMIZERS, untyped=("adam", "muon")))]
 RegularizationRequest = Annotated[Partial, validated_as(partial(Regularization))]
 CallbackRequest = Annotated[Partial, validated_as(partial_one_of(CALLBACKS))]
 WebhookUrl = Annotated[str, Field(max_length=2000)]
