@@ -9,8 +9,10 @@ import scipy.stats
 from bolddriver_models.core.errors import SpecError
 from bolddriver_models.data import relevance
 from bolddriver_models.data.prepared import prepare
+from bolddriver_models.engine import programs
 from bolddriver_models.evaluation.choosing import winners
 from bolddriver_models.evaluation.unused import columns_in_use
+from bolddriver_models.methods.callbacks import early_stopping
 from bolddriver_models.model.predictor import Predictor
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_models.sweeps.tuner import Tuner
@@ -159,8 +161,23 @@ def test_it_resumes_in_either_stage(screened):
     assert_same_run(screened, train_in_pieces(DATA, 30, **SHORT))
 
 
-def test_a_stop_as_the_twin_begins_keeps_the_first_networks():
-    first = train(DATA, **SHORT, **NEVER)
+def test_networks_that_have_learned_the_noise_give_up_and_lose_nothing_by_it(monkeypatch):
+    done = train(DATA)
+    assert_same_run(done, train_in_pieces(DATA, 70))
+    monkeypatch.setattr(early_stopping, "FAR_BEHIND", np.inf)
+    programs._interpreted.cache_clear()
+    patient = train(DATA)
+    programs._interpreted.cache_clear()
+    assert done.trainer.epoch < patient.trainer.epoch - 10
+    np.testing.assert_array_equal(done.networks.weights, patient.networks.weights)
+
+
+def test_without_early_stopping_both_kinds_take_all_their_epochs():
+    assert train(DATA, epochs=60, callbacks=[]).trainer.epoch == 120
+
+
+def test_a_stop_as_the_second_stage_begins_keeps_the_twins():
+    first = train(DATA, **SHORT, network={"screening": "always"})
     trainer = start(DATA, **SHORT)
     while trainer.epoch < first.trainer.epoch:
         trainer.advance()

@@ -10,6 +10,8 @@ from ...core.tensors import Tensor, choose, ops
 from ..state import REASON_CODES, Snapshot, State
 from .base import Callback, Context, Logs, Monitor, MonitorSettings, Wait, monitored
 
+FAR_BEHIND = 2
+
 
 class EarlyStopping(MonitorSettings):
     """Stop when the monitored value no longer improves, and keep the best epoch's weights."""
@@ -36,6 +38,8 @@ class KeepBest(Callback[Record]):
     monitor: Monitor = "validation_loss"
     patience: Tensor = math.inf
     min_delta: Tensor = 0.0
+    rival: Tensor = math.inf
+    """Another network's validation loss. One that is below it in training, and far behind it, gives up."""
 
     def start(self, state: State, context: Context) -> tuple[State, Record]:
         wait = Wait.begin(state)
@@ -51,4 +55,6 @@ class KeepBest(Callback[Record]):
         wait = memory.wait.after(value, self.min_delta)
         state = state._replace(best=choose(is_best, now, state.best))
         state = state.stop(wait.epochs >= self.patience, StopReason.EARLY_STOPPING)
-        return state, Record(wait, ops.where(is_best, value, memory.value))
+        best = ops.where(is_best, value, memory.value)
+        is_hopeless = ops.logical_and(logs["train_loss"] < self.rival, best > FAR_BEHIND * self.rival)
+        return state.stop(is_hopeless, StopReason.EARLY_STOPPING), Record(wait, best)

@@ -168,7 +168,7 @@ class Search:
         if self.tally.is_at_own:
             trainer.check(networks)
             tally.own_cut_short_at = trainer.epoch if is_cut_short else None
-            if networks.epochs_before:
+            if networks.is_twin:
                 candidates = [self.scheduler.space.own(is_screened=True)]
         if trainer.has_learned or self.tally.is_at_own:
             self._offer(candidates, networks, trainer.epoch, current)

@@ -1,5 +1,6 @@
 """Useless columns let a network learn noise. So where most look useless, a twin does without them."""
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ...engine.run import Run
 from ...evaluation.choosing import winners
 from ...evaluation.fitted import FittedNetworks
 from ...evaluation.unused import columns_in_use
+from ...methods.callbacks.early_stopping import KeepBest
 from .base import Plan, Refit
 from .narrowed import Narrowed
 from .single import Single
@@ -25,52 +27,74 @@ MANY_ROWS = 25_000
 class Standing(NamedTuple):
     weights: NDArray[Any]
     """The best networks so far."""
+    is_twin: bool = True
+    """Whether most of them are. The next three tell of that kind's stage."""
     epoch: int = 0
-    """The one that most of them are from, in the job's history."""
+    """The one that they are from, in the job's history."""
     epochs_before: int = 0
-    """Those in the stages before theirs."""
+    stop_reason: str = ""
+    twin_loss: float = math.inf
+    """The lowest validation loss, where early stopping watches that."""
     stage: int = 0
 
 
 class Screened(Plan[Standing]):
-    """The networks with all columns, then their twin. Each stops by itself, and each fold keeps one."""
+    """The twins, then the networks with all columns. Each kind stops by itself, and each fold keeps one."""
 
     def __init__(self, whole: Single, columns: NDArray[np.bool_]) -> None:
         super().__init__(whole.spec, whole.data, whole.parent)
         self._whole = whole
-        twin = Narrowed(whole, columns[:, whole.data.encoding.owners])
-        is_contest = self.spec.network.screening == "auto" and _holds_rows_out(whole)
-        self._stages = [whole, twin] if is_contest else [twin]
+        self._twin = Narrowed(whole, columns[:, whole.data.encoding.owners])
+        self._is_contest = self.spec.network.screening == "auto" and _holds_rows_out(whole)
 
     def begin(self) -> Standing:
         return Standing(self.initial_weights())
 
     def begin_stage(self, progress: Standing, epochs_before: int) -> Run:
-        plan = self._stages[progress.stage]
-        return plan.begin_stage(plan.begin(), epochs_before)
+        if progress.stage == 0:
+            return self._twin.begin_stage(self._twin.begin(), epochs_before)
+        callbacks = tuple(
+            replace(each, rival=progress.twin_loss) if isinstance(each, KeepBest) else each
+            for each in self.hyperparameters.callbacks
+        )
+        hyperparameters = replace(self.hyperparameters, callbacks=callbacks)
+        return self._whole.run_of(self.setups(self.initial_weights(), hyperparameters, self.spec.epochs))
 
     def end_stage(
         self, progress: Standing, run: Run, epochs_before: int
     ) -> tuple[Standing, StopReason | None]:
-        plan = self._stages[progress.stage]
+        is_twin = progress.stage == 0
+        plan = self._twin if is_twin else self._whole
         (weights, epoch), reason = plan.end_stage(plan.begin(), run, epochs_before)
-        standing = Standing(weights, epochs_before + epoch, epochs_before, progress.stage + 1)
-        if progress.stage:
-            by_fold = winners(self.data, [self.fitted(progress.weights), self.fitted(weights)])
-            twin_wins = np.resize(by_fold == 1, len(weights))
-            leader = standing if twin_wins.mean() > 0.5 else progress
-            standing = leader._replace(weights=np.where(twin_wins[:, None], weights, progress.weights))
-        is_over = plan is self._stages[-1] or reason == StopReason.DIVERGED
-        return standing, reason if is_over else None
+        standing = Standing(weights, is_twin, epochs_before + epoch, epochs_before, reason or "")
+        if not is_twin:
+            standing = self._winners(standing, progress)
+        if reason == StopReason.DIVERGED:
+            return standing, reason
+        if is_twin and self._is_contest:
+            return standing._replace(twin_loss=self._lowest_loss(run), stage=1), None
+        return standing, StopReason(standing.stop_reason) if standing.stop_reason else None
 
     def networks(self, progress: Standing) -> FittedNetworks:
-        return replace(self.fitted(progress.weights, progress.epoch), epochs_before=progress.epochs_before)
+        fitted = self.fitted(progress.weights, progress.epoch)
+        return replace(fitted, epochs_before=progress.epochs_before, is_twin=progress.is_twin)
 
     def refit(self, judged: FittedNetworks, epochs_run: int) -> Refit:
         """Of the kind that won most folds."""
-        is_twin = judged.epochs_before > 0 or len(self._stages) == 1
         refit = self._whole.refit(replace(judged, epoch=judged.epoch - judged.epochs_before), epochs_run)
-        return refit._replace(spec=refit.spec.with_screening("always" if is_twin else "never"))
+        return refit._replace(spec=refit.spec.with_screening("always" if judged.is_twin else "never"))
+
+    def _winners(self, whole: Standing, twin: Standing) -> Standing:
+        by_fold = winners(self.data, [self.fitted(whole.weights), self.fitted(twin.weights)])
+        twin_wins = np.resize(by_fold == 1, len(twin.weights))
+        leader = twin if twin_wins.mean() > 0.5 else whole
+        return leader._replace(weights=np.where(twin_wins[:, None], twin.weights, whole.weights))
+
+    def _lowest_loss(self, run: Run) -> float:
+        for callback, memory in zip(self.hyperparameters.callbacks, run.save().callbacks, strict=False):
+            if isinstance(callback, KeepBest) and callback.monitor == "validation_loss":
+                return float(memory.value.mean())
+        return math.inf
 
 
 def twin_columns(whole: Single) -> NDArray[np.bool_] | None:
