@@ -60,6 +60,9 @@ class Inputs(NamedTuple):
     input_masks: Tensor
     """[K, F], or [K, 0] if all networks take all features."""
 
+    def of(self, networks: slice) -> "Inputs":
+        return Inputs(self.examples, *part_of(self[1:], networks))
+
 
 class Carry(NamedTuple):
     state: State
@@ -158,8 +161,7 @@ class Loop:
         middle = key.shape[0] // 2
         halves = []
         for networks in (slice(None, middle), slice(middle, None)):
-            examples, *for_networks = self.inputs
-            half = Loop(self.blueprint, Inputs(examples, *part_of(for_networks, networks)))
+            half = Loop(self.blueprint, self.inputs.of(networks))
             halves.append(half.step_through(*part_of((state, key, window), networks), end))
         return joined(halves)
 
