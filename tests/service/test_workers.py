@@ -98,6 +98,15 @@ def test_what_cuda_loads_in_the_first_job_is_no_growth(monkeypatch, on_gpu, expe
     assert [sizes.pop(0) and growth.after_work() for _ in expected] == expected
 
 
+def test_what_a_rehearsal_takes_is_no_growth(monkeypatch):
+    monkeypatch.setattr(memory, "resident_bytes", resident := Mock(return_value=500))
+    growth = memory.Growth(on_gpu=False)
+    resident.return_value += 30
+    with growth.excused():
+        resident.return_value += 200
+    assert growth.after_work() == 30
+
+
 def test_a_device_that_runs_out_of_memory_outside_the_loop_is_no_fault_of_ours(monkeypatch):
     import tensorflow as tf  # The quick tests run without it.
 

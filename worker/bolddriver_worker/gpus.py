@@ -28,6 +28,8 @@ def reserve_gpu(folder: Path) -> bool:
     identities = _identities()
     present = list(identities) or [str(number) for number, _ in enumerate(DEVICES.glob("nvidia[0-9]*"))]
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # As the driver numbers them, and not fastest first.
     cards = present if visible is None else [card.strip() for card in visible.split(",")]
     for card in (card for card in cards if card not in ("", "-1")):
         # Containers share the folder, and each numbers the cards that it sees from 0.

@@ -157,7 +157,7 @@ class WorkerProcess:
 
         if self._rehearsed == len(REHEARSALS) or time.monotonic() - self._idle_since < REST_SECONDS:
             return
-        with surviving("The rehearsal"):
+        with surviving("The rehearsal"), self._growth.excused():
             rehearse(*REHEARSALS[self._rehearsed])
         self._rehearsed += 1
         if self._rehearsed == len(REHEARSALS):

@@ -76,7 +76,7 @@ def _foremost(predicting: Predicting) -> list[Finding]:
 def _cells(column: list[Any]) -> Iterable[Any]:
     if not set(map(type, column)) <= {float, int, NoneType}:
         return map(_cell, column)
-    # The JSON writer spells floats ten times as fast as Python does.
+    # The JSON writer spells a whole column at once, and floats ten times as fast as Python does.
     return to_json(column, inf_nan_mode="null").decode()[1:-1].replace("null", "").split(",")
 
 
