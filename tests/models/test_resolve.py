@@ -64,6 +64,11 @@ def test_defaults_give_way_and_a_resolved_spec_resolves_to_itself(wish):
     assert resolved(TABLE, **spec.model_dump(mode="json")).spec == spec
 
 
+def test_a_cascade_refuses_the_fields_of_an_optimizer_that_it_cannot_use():
+    with pytest.raises(SpecError, match="not `adam`"):
+        resolved(TABLE, network={"type": "cascade"}, optimizer={"learning_rate": 0.05})
+
+
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.sampled_from(SINGLE_WISHES), max_size=4), st.sampled_from(["y", "price", "shop"]))
 def test_a_refusal_points_at_something_that_the_person_set(wishes, target):

@@ -36,6 +36,7 @@ from ..spec.job import (
     count_folds,
 )
 from ..spec.networks import Activation, AnyNetwork
+from ..spec.request import UNTYPED_OPTIMIZERS
 from .roles import Roles
 from .size import estimate_architecture, most_dense_weights
 
@@ -95,7 +96,6 @@ class Recipe:
 
     def default_optimizer_type(self) -> str:
         is_exact = self.request.batch_size in (None, "full") and not self.asked_regularization.noise
-        # Settings without a type are Adam's, or those of an optimizer that shares them.
         is_free = self.request.optimizer is None
         return (
             "levenberg_marquardt" if self.asked_regularization.bayesian and is_exact and is_free else "adam"
@@ -202,8 +202,8 @@ class Recipe:
         asked = given(self.request.optimizer)
         if "type" in asked:
             return asked["type"]
-        has_muons_fields = asked.keys() - Adam.model_fields.keys()
-        return "muon" if has_muons_fields else self.default_optimizer_type()
+        kinds = (self.default_optimizer_type(), *UNTYPED_OPTIMIZERS)
+        return next(kind for kind in kinds if asked.keys() <= OPTIMIZERS[kind].model_fields.keys())
 
     def _validation(self) -> Validation | None:
         asked = self.request.validation

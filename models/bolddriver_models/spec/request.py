@@ -14,8 +14,11 @@ from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization
 from .networks import NETWORKS
 
 ScalingRequest = Annotated[Partial, validated_as(partial(Scaling))]
+UNTYPED_OPTIMIZERS = ("adam", "muon")
+"""Those whose fields may be set without a `type`."""
+
 NetworkRequest = Annotated[Partial, validated_as(partial_one_of(NETWORKS, untyped=("tabular", "mlp")))]
-OptimizerRequest = Annotated[Partial, validated_as(partial_one_of(OPTIMIZERS, untyped=("adam", "muon")))]
+OptimizerRequest = Annotated[Partial, validated_as(partial_one_of(OPTIMIZERS, untyped=UNTYPED_OPTIMIZERS))]
 RegularizationRequest = Annotated[Partial, validated_as(partial(Regularization))]
 CallbackRequest = Annotated[Partial, validated_as(partial_one_of(CALLBACKS))]
 WebhookUrl = Annotated[str, Field(max_length=2000)]
