@@ -157,6 +157,15 @@ def test_columns_that_matter_only_together_stay():
     assert done.report.result.metrics.validation.rmse < 0.7
 
 
+@pytest.mark.parametrize("strength", [3, 6])
+def test_a_pair_of_columns_is_still_learned_beside_a_strong_one(strength):
+    x = np.random.default_rng(1).normal(size=(12, 1000))
+    rows = {f"x{place}": values for place, values in enumerate(x)} | {"y": strength * x[2] + x[0] * x[1]}
+    done = train(rows)
+    assert done.networks.epochs_before > 0
+    assert done.report.result.metrics.validation.rmse < 0.4  # Without the pair it is 1.
+
+
 def test_it_resumes_in_either_stage(screened):
     assert_same_run(screened, train_in_pieces(DATA, 30, **SHORT))
 

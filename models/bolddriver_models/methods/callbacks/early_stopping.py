@@ -11,6 +11,9 @@ from ..state import REASON_CODES, Snapshot, State
 from .base import Callback, Context, Logs, Monitor, MonitorSettings, Wait, monitored
 
 FAR_BEHIND = 2
+"""A validation loss, as a multiple of a rival's."""
+CATCHING_UP = 0.25
+"""The least fall that counts from far behind, as a share of the loss that is left."""
 
 
 class EarlyStopping(MonitorSettings):
@@ -39,7 +42,7 @@ class KeepBest(Callback[Record]):
     patience: Tensor = math.inf
     min_delta: Tensor = 0.0
     rival: Tensor = math.inf
-    """Another network's validation loss. One that is below it in training, and far behind it, gives up."""
+    """The validation loss to beat. Far behind it, an overfitted network has half the patience."""
 
     def start(self, state: State, context: Context) -> tuple[State, Record]:
         wait = Wait.begin(state)
@@ -52,9 +55,12 @@ class KeepBest(Callback[Record]):
         is_best = ops.logical_and(value < memory.value, is_finite)
         weights = context.optimizer.result(state.weights, state.memory)
         now = Snapshot(weights, ops.broadcast_to(state.epoch, state.best.epoch.shape))
-        wait = memory.wait.after(value, self.min_delta)
         state = state._replace(best=choose(is_best, now, state.best))
-        state = state.stop(wait.epochs >= self.patience, StopReason.EARLY_STOPPING)
-        best = ops.where(is_best, value, memory.value)
-        is_hopeless = ops.logical_and(logs["train_loss"] < self.rival, best > FAR_BEHIND * self.rival)
-        return state.stop(is_hopeless, StopReason.EARLY_STOPPING), Record(wait, best)
+
+        # A running mean of the weights lags, so one that learns fast also looks overfitted for a while.
+        is_behind = ops.logical_and(logs["train_loss"] < self.rival, value > FAR_BEHIND * self.rival)
+        margin = ops.where(is_behind, ops.maximum(CATCHING_UP * value, self.min_delta), self.min_delta)
+        patience = ops.where(is_behind, self.patience / 2, self.patience)
+        wait = memory.wait.after(value, margin)
+        state = state.stop(wait.epochs >= patience, StopReason.EARLY_STOPPING)
+        return state, Record(wait, ops.where(is_best, value, memory.value))

@@ -63,17 +63,16 @@ class Screened(Plan[Standing]):
     def end_stage(
         self, progress: Standing, run: Run, epochs_before: int
     ) -> tuple[Standing, StopReason | None]:
-        is_twin = progress.stage == 0
-        plan = self._twin if is_twin else self._whole
+        plan = self._whole if progress.stage else self._twin
         (weights, epoch), reason = plan.end_stage(plan.begin(), run, epochs_before)
-        standing = Standing(weights, is_twin, epochs_before + epoch, epochs_before, reason or "")
-        if not is_twin:
+        standing = Standing(weights, plan is self._twin, epochs_before + epoch, epochs_before, reason or "")
+        if plan is self._whole:
             standing = self._winners(standing, progress)
-        if reason == StopReason.DIVERGED:
+        if reason in (None, StopReason.DIVERGED):
             return standing, reason
-        if is_twin and self._is_contest:
+        if plan is self._twin and self._is_contest:
             return standing._replace(twin_loss=self._lowest_loss(run), stage=1), None
-        return standing, StopReason(standing.stop_reason) if standing.stop_reason else None
+        return standing, StopReason(standing.stop_reason)
 
     def networks(self, progress: Standing) -> FittedNetworks:
         fitted = self.fitted(progress.weights, progress.epoch)
