@@ -1,6 +1,7 @@
 """The searches and the groups, without the service."""
 
 from contextlib import nullcontext
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_models import backend
 from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.data.prepared import prepare
+from bolddriver_models.engine import programs
 from bolddriver_models.engine.loop import Loop
 from bolddriver_models.engine.run import Run
 from bolddriver_models.spec import Spec
@@ -76,6 +78,22 @@ def test_a_trial_scores_as_its_job_would_and_a_diverging_one_harms_no_other():
     best = min(score.score for score in result.scores if score.score)
     assert winner.judge().result.metrics.validation.rmse == pytest.approx(best, rel=1e-5)
     assert train_group(group, resume=True).scores == result.scores
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_halves_score_as_one_run_does_though_one_half_ends_sooner(monkeypatch, order):
+    space = {"epochs": [3, 40][::order], "optimizer.learning_rate": [0.003, 0.01, 0.03, 0.1]}
+    (group,) = tuner({"type": "grid", "space": space}).next_groups([])
+    halves = Mock(wraps=programs.InHalves)
+    monkeypatch.setattr(programs, "InHalves", halves)
+    in_halves = train_group(group).scores
+    assert halves.called
+    assert train_group(group, resume=True).scores == in_halves
+
+    monkeypatch.setattr(backend, "has_spare_core", lambda: False)
+    for half, whole in zip(in_halves, train_group(group).scores, strict=True):
+        assert half.score == pytest.approx(whole.score, rel=1e-5)
+        assert half.model_copy(update={"score": whole.score}) == whole
 
 
 def test_a_trial_fails_where_its_job_would():

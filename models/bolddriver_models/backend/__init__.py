@@ -19,6 +19,7 @@ cond = _chosen.cond
 fused = _chosen.fused
 grad = _chosen.grad
 has_gpu = _chosen.has_gpu
+has_spare_core = _chosen.has_spare_core
 interpret = _chosen.interpret
 jit = _chosen.jit
 place = _chosen.place

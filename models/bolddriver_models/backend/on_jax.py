@@ -15,6 +15,10 @@ def has_gpu() -> bool:
     return jax.default_backend() == "gpu"
 
 
+def has_spare_core() -> bool:
+    return False
+
+
 def can_interpret() -> bool:
     """JAX traces with known shapes only."""
     return False

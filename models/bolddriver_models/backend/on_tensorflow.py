@@ -23,6 +23,11 @@ def has_gpu() -> bool:
     return bool(tf.config.list_logical_devices("GPU"))
 
 
+def has_spare_core() -> bool:
+    """Whether a second program may run beside the first."""
+    return not has_gpu() and tf.config.threading.get_intra_op_parallelism_threads() != 1
+
+
 def can_interpret() -> bool:
     """A GPU would wait for the host at every operation."""
     return not has_gpu()
@@ -109,9 +114,11 @@ def _session() -> tf.compat.v1.Session:
 
     Only a session can have threads of its own.
     """
-    return tf.compat.v1.Session(
-        graph=tf.Graph(), config=tf.compat.v1.ConfigProto(intra_op_parallelism_threads=1)
+    side_by_side = tf.config.threading.get_intra_op_parallelism_threads()
+    config = tf.compat.v1.ConfigProto(
+        intra_op_parallelism_threads=1, inter_op_parallelism_threads=side_by_side
     )
+    return tf.compat.v1.Session(graph=tf.Graph(), config=config)
 
 
 def fused(function: Callable[..., T]) -> Callable[..., T]:

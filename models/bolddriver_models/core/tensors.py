@@ -21,6 +21,7 @@ __all__ = [
     "count_parts",
     "dot",
     "for_each_network",
+    "halves_of",
     "is_known",
     "is_used",
     "joined",
@@ -104,6 +105,10 @@ def choose(condition: Tensor, chosen: T, otherwise: T) -> T:
         return ops.where(ops.reshape(condition, (-1,) + (1,) * (len(first.shape) - 1)), first, second)
 
     return tree.map_structure(pick, chosen, otherwise)
+
+
+def halves_of(networks: int) -> tuple[slice, slice]:
+    return slice(None, networks // 2), slice(networks // 2, None)
 
 
 def part_of(whole: T, networks: slice) -> T:

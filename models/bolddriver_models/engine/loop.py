@@ -1,5 +1,6 @@
 """The training loop, as pure functions of the state."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, get_args
@@ -10,7 +11,17 @@ from keras import ops
 from bolddriver_answers.outcomes import StopReason
 
 from .. import backend
-from ..core.tensors import Tensor, choose, count_parts, for_each_network, is_known, is_used, joined, part_of
+from ..core.tensors import (
+    Tensor,
+    choose,
+    count_parts,
+    for_each_network,
+    halves_of,
+    is_known,
+    is_used,
+    joined,
+    part_of,
+)
 from ..data.encoding import Image
 from ..methods.callbacks.base import Context, Monitor
 from ..methods.hyperparameters import Hyperparameters
@@ -62,6 +73,10 @@ class Inputs(NamedTuple):
 
     def of(self, networks: slice) -> "Inputs":
         return Inputs(self.examples, *part_of(self[1:], networks))
+
+
+Program = Callable[[Inputs, State, Tensor], tuple[State, Tensor]]
+"""`Loop.advance`, ready to run."""
 
 
 class Carry(NamedTuple):
@@ -158,9 +173,8 @@ class Loop:
 
     def _step_in_halves(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
         """An interpreted step is mostly one chain of operations. Two chains keep two cores busy."""
-        middle = key.shape[0] // 2
         halves = []
-        for networks in (slice(None, middle), slice(middle, None)):
+        for networks in halves_of(key.shape[0]):
             half = Loop(self.blueprint, self.inputs.of(networks))
             halves.append(half.step_through(*part_of((state, key, window), networks), end))
         return joined(halves)

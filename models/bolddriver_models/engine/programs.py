@@ -16,17 +16,17 @@ import keras
 import numpy as np
 
 from .. import backend
-from ..core.tensors import Tensor, Tree
+from ..core.tensors import Tensor, Tree, halves_of
 from ..methods.state import State
-from .loop import Blueprint, Inputs, Loop
+from .halves import InHalves
+from .loop import Blueprint, Inputs, Loop, Program
 from .streaming import StreamingLoop
 
-Program = Callable[[Inputs, State, Tensor], tuple[State, Tensor]]
-"""`Loop.advance`"""
 Shape = tuple[int | None, ...]
 
 HISTORY_ENTRIES_PER_CALL = 2048
 LARGEST_INTERPRETED_BATCH = 2048
+FEWEST_MODELS_FOR_HALVES = 8
 
 # What interpreting adds to a step is counted in passes over one value, and so is the price of compiling.
 PASSES_FOR_A_STEP = 1e6
@@ -57,7 +57,25 @@ def program_for(blueprint: Blueprint, inputs: Inputs, steps: int) -> Program:
             *np.array([architecture.features, architecture.outputs, blueprint.batch_size], np.int32)
         )
         return partial(_interpreted(Sizes().fill(blueprint), inputs.key.shape[0]), sizes)
+    if _suits_halves(blueprint, inputs):
+        halves = [inputs.of(networks) for networks in halves_of(inputs.key.shape[0])]
+        return InHalves(_compiled_for(blueprint, halves[0]), halves)
+    return _compiled_for(blueprint, inputs)
+
+
+def _compiled_for(blueprint: Blueprint, inputs: Inputs) -> Program:
     return _compiled(blueprint, str(keras.tree.map_structure(lambda each: each.shape, inputs)))
+
+
+def _suits_halves(blueprint: Blueprint, inputs: Inputs) -> bool:
+    """Many models, in two halves that one program serves."""
+    models = inputs.key.shape[0] // blueprint.networks_per_model
+    return (
+        backend.has_spare_core()
+        and blueprint.batch_size is not None
+        and models >= FEWEST_MODELS_FOR_HALVES
+        and models % 2 == 0
+    )
 
 
 def _suits_interpreting(blueprint: Blueprint, inputs: Inputs) -> bool:
