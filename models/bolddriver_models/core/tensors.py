@@ -111,7 +111,7 @@ def halves_of(networks: int) -> tuple[slice, slice]:
     return slice(None, networks // 2), slice(networks // 2, None)
 
 
-def part_of(whole: T, networks: slice) -> T:
+def part_of(whole: T, networks: slice | Sequence[int]) -> T:
     """Of a tree. What all networks share stays whole."""
     return tree.map_structure(
         lambda leaf: leaf[networks] if len(leaf.shape) and leaf.shape[0] > 1 else leaf, whole

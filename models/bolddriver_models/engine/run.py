@@ -16,7 +16,7 @@ from bolddriver_answers.outcomes import ErrorCode, StopReason
 
 from .. import backend
 from ..core.errors import TrainingError
-from ..core.tensors import Tensor, count_parts
+from ..core.tensors import Tensor, count_parts, part_of
 from ..data.encoding import Image
 from ..data.splits import Fold
 from ..methods.callbacks.early_stopping import KeepBest
@@ -156,7 +156,7 @@ class Run:
         state = keras.tree.map_structure(ops.convert_to_numpy, self.state)
         if networks is None:
             return state
-        state = keras.tree.map_structure(lambda leaf: leaf[networks] if leaf.ndim else leaf, state)
+        state = part_of(state, networks)
         return state if state.running.any() else state._replace(epoch=state.last.epoch.max())
 
     def restore(self, state: State) -> None:

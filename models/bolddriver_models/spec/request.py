@@ -13,10 +13,10 @@ from ..methods.optimizers import OPTIMIZERS
 from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization, Scaling, Validation, Varied
 from .networks import NETWORKS
 
-ScalingRequest = Annotated[Partial, validated_as(partial(Scaling))]
 UNTYPED_OPTIMIZERS = ("adam", "muon")
 """Those whose fields may be set without a `type`."""
 
+ScalingRequest = Annotated[Partial, validated_as(partial(Scaling))]
 NetworkRequest = Annotated[Partial, validated_as(partial_one_of(NETWORKS, untyped=("tabular", "mlp")))]
 OptimizerRequest = Annotated[Partial, validated_as(partial_one_of(OPTIMIZERS, untyped=UNTYPED_OPTIMIZERS))]
 RegularizationRequest = Annotated[Partial, validated_as(partial(Regularization))]

@@ -90,9 +90,9 @@ class Screened(Plan[Standing]):
         return leader._replace(weights=np.where(twin_wins[:, None], twin.weights, whole.weights))
 
     def _lowest_loss(self, run: Run) -> float:
-        for callback, memory in zip(self.hyperparameters.callbacks, run.save().callbacks, strict=False):
+        for callback, memory in zip(self.hyperparameters.callbacks, run.state.callbacks, strict=False):
             if isinstance(callback, KeepBest) and callback.monitor == "validation_loss":
-                return float(memory.value.mean())
+                return float(np.mean(memory.value))
         return math.inf
 
 
