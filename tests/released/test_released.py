@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 import tarfile
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -12,11 +13,14 @@ import pytest
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, text
+from standardwebhooks import Webhook
 
-from tests.harness import Service, refused, run, succeeded
-from tests.service.workloads import assert_adds_up
+from tests.harness import Service, refused, run, succeeded, until
+from tests.service.receiver import Receiver
+from tests.service.workloads import assert_adds_up, reach
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
+FORMAT_1, FORMAT_2 = ARCHIVES
 
 
 def unpack(archive, folder):
@@ -54,6 +58,10 @@ def released(request, tmp_path_factory):
         yield api, expected
 
 
+def only_for(*archives):
+    return pytest.mark.parametrize("released", archives, ids=lambda archive: archive.name, indirect=True)
+
+
 def recorded(expected, kind):
     """Each job, model or other thing, as it was shown."""
     answers = (each for each in expected["answers"] if each["path"].rpartition("/")[0] == f"/v1/{kind}")
@@ -62,8 +70,9 @@ def recorded(expected, kind):
 
 def test_every_answer_is_as_it_was(released):
     api, expected = released
+    resumed_elsewhere = [*expected["paused"], expected.get("paused_budget")]
     for request in expected["answers"]:
-        if not any(job_id in request["path"] for job_id in expected["paused"]):
+        if not set(request["path"].split("/")) & set(resumed_elsewhere):
             answer = api.http.request(request["method"], request["path"], json=request["body"])
             assert_holds(answer.json(), request["answer"], at=request["path"])
 
@@ -87,11 +96,51 @@ def test_paused_jobs_go_on_from_their_checkpoints(released):
         assert api.history(job_id)[: len(before)] == before
 
 
+@pytest.mark.slow
+@only_for(FORMAT_2)
+def test_a_paused_budget_keeps_its_search_and_its_seconds(released):
+    api, expected = released
+    job_id = expected["paused_budget"]
+    paused, before = api.job(job_id), api.history(job_id)
+    api.post(f"/v1/jobs/{job_id}/resume")
+    reach(api, job_id, lambda job: job["progress"]["epoch"] > paused["progress"]["epoch"] + 20)
+    job = api.wait(api.post(f"/v1/jobs/{job_id}/stop")["id"])
+    assert job["status"] == "succeeded"
+    assert "started_again" not in [finding["code"] for finding in job["findings"]]
+    assert job["progress"]["seconds"] > paused["progress"]["seconds"]
+    assert job["result"]["candidates_tried"] >= before[-1]["round"]
+    assert api.history(job_id)[: len(before)] == before
+
+
+def test_a_pending_webhook_is_sent_with_its_secret(tmp_path):
+    data_dir, expected = unpack(FORMAT_2, tmp_path)
+    pending = expected["webhook"]
+    with Receiver() as receiver:
+        # The recorded port may be taken here, and the recorded call is too old to be kept.
+        with closing(sqlite3.connect(data_dir / "bolddriver.db")) as database, database:
+            database.execute(
+                "UPDATE webhooks SET host = ?, url = ?, ended_at = ?, next_attempt_at = 0",
+                (receiver.host, receiver.url("/ended"), time.time()),
+            )
+        with Service(data_dir, key=expected["key"], workers=0, webhook_hosts=receiver.host) as api:
+            (call,) = receiver.wait("/ended")
+            until(lambda: api.all("/v1/webhooks")[0]["status"] == "delivered")
+    assert Webhook(pending["secret"]).verify(call.body, call.headers)["data"]["id"] == pending["work_id"]
+
+
+@only_for(FORMAT_2)
+def test_every_download_can_be_made_of_a_model_that_had_none(released):
+    api, expected = released
+    blend = next(model for model in recorded(expected, "models") if model["spec"]["time_budget"])
+    assert blend["id"] not in expected["downloads"]
+    assert all(api.download(blend["id"], format) for format in blend["downloads"])
+
+
 def test_queued_work_ends_as_it_would_have(released):
     api, expected = released
     for job_id, result in expected["queued"].items():
         assert_trained_alike(api.wait(job_id)["result"], result)
-    for sweep_id, best in expected["queued_sweep"].items():
+    for sweep_id, best in (expected["queued_sweep"] | expected.get("interrupted_sweep", {})).items():
         sweep = api.wait(sweep_id)
         assert_holds(sweep["best"], best, tolerance=0.01)
         assert sweep["best"]["spec"] in [trial["spec"] for trial in api.all(f"/v1/sweeps/{sweep_id}/trials")]
@@ -99,16 +148,22 @@ def test_queued_work_ends_as_it_would_have(released):
 
 def test_init_from_reads_the_weights_rightly(released):
     api, expected = released
+    has_digests = any(api.data_dir.glob("blobs/models/v2-*/seen"))
     specs = {model["id"]: model["spec"] for model in recorded(expected, "models")}
     for model_id, dataset_id in expected["predictable"].items():
         child = api.train(
             dataset_id=dataset_id, target=specs[model_id]["target"], init_from=model_id, epochs=0
         )
-        assert child["result"]["metrics"]["validation"] is None, "No record tells which rows are new."
+        if not has_digests:
+            assert child["result"]["metrics"]["validation"] is None, "Format 1 cannot tell new rows."
         before, after = (api.predict(each, dataset_id=dataset_id) for each in (model_id, child["model_id"]))
-        assert_holds(after, [{name: row[name] for name in row.keys() - {"std"}} for row in before], 1e-4)
+        # Rows that a parent of format 2 only held out now join its target means, and move its predictions.
+        gains_rows = has_digests and (specs[model_id]["validation"] or {}).get("fraction")
+        if not (gains_rows and "town" in specs[model_id]["inputs"]):
+            assert_holds(after, [{name: row[name] for name in row.keys() - {"std"}} for row in before], 1e-4)
 
 
+@only_for(FORMAT_1)
 def test_what_needs_held_out_predictions_says_that_none_were_kept(released):
     api, expected = released
     scored = [model for model in recorded(expected, "models") if model["metrics"]["validation"]]
@@ -121,6 +176,7 @@ def test_what_needs_held_out_predictions_says_that_none_were_kept(released):
             assert "0.1.0" in refused(answer, 422)["detail"]
 
 
+@only_for(FORMAT_1)
 def test_reasons_and_drift_come_from_the_training_data_set_while_it_is_there(released):
     api, expected = released
     present = {dataset["id"] for dataset in api.all("/v1/datasets")}
@@ -152,7 +208,7 @@ def test_resolved_specs_can_be_posted_again(released):
 
 @pytest.mark.slow
 def test_a_checkpoint_that_the_engine_cannot_go_on_from_starts_again_and_says_so(tmp_path):
-    data_dir, expected = unpack(ARCHIVES[0], tmp_path)
+    data_dir, expected = unpack(FORMAT_1, tmp_path)
     lacking, damaged = data_dir.glob("blobs/checkpoints/*/state")
     arrays = dict(np.load(lacking))
     arrays.popitem()
@@ -174,8 +230,9 @@ def test_a_checkpoint_that_the_engine_cannot_go_on_from_starts_again_and_says_so
 
 
 @pytest.mark.slow
-def test_postgresql_is_upgraded_as_sqlite_is(tmp_path, postgres):
-    data_dir, expected = unpack(ARCHIVES[0], tmp_path)
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)
+def test_postgresql_is_upgraded_as_sqlite_is(archive, tmp_path, postgres):
+    data_dir, expected = unpack(archive, tmp_path)
     url = postgres.new_database()
     source = create_engine(f"sqlite:///{data_dir / 'bolddriver.db'}")
     target = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
@@ -197,7 +254,7 @@ def test_postgresql_is_upgraded_as_sqlite_is(tmp_path, postgres):
 
 @pytest.mark.slow
 def test_a_newer_format_is_refused(tmp_path):
-    data_dir, _ = unpack(ARCHIVES[0], tmp_path)
+    data_dir, _ = unpack(FORMAT_1, tmp_path)
     assert run("keys", "list", data_dir=data_dir).returncode == 0
     with closing(sqlite3.connect(data_dir / "bolddriver.db")) as database, database:
         database.execute("UPDATE models SET format = format + 1")
@@ -206,7 +263,7 @@ def test_a_newer_format_is_refused(tmp_path):
 
 @pytest.mark.slow
 def test_a_first_owner_keeps_what_is_stored_without_a_key(tmp_path):
-    data_dir, _ = unpack(ARCHIVES[0], tmp_path)
+    data_dir, _ = unpack(FORMAT_1, tmp_path)
     assert run("keys", "create", "bob", data_dir=data_dir).stderr == ""
     assert "belongs to 'ada'" in run("keys", "adopt", "bob", data_dir=data_dir).stderr
 
