@@ -3,8 +3,10 @@ FROM python:3.12-slim AS build
 ARG EXTRAS=postgres,s3
 RUN pip install --no-cache-dir uv
 COPY . /source
+# From here uv reads the tested versions in pyproject.toml.
+WORKDIR /source
 RUN uv venv /opt/bolddriver \
-    && uv pip install --no-cache --compile-bytecode --python /opt/bolddriver "/source[${EXTRAS}]"
+    && uv pip install --no-cache --compile-bytecode --python /opt/bolddriver ".[${EXTRAS}]"
 
 FROM python:3.12-slim
 RUN useradd --create-home --uid 10001 bolddriver && install --directory --owner bolddriver /data

@@ -62,6 +62,16 @@ def test_the_light_client_is_a_part_of_the_whole():
     assert light["scripts"] == whole["scripts"]
 
 
+@needs_uv_and_git
+@pytest.mark.slow
+def test_every_library_is_pinned_to_its_tested_version():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["uv"]
+    pinned = {pin.partition(" ;")[0] for pin in settings["constraint-dependencies"]}
+    locked = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
+    needed = {f"{each['name']}=={each['version']}" for each in locked if each["name"] != "bolddriver"}
+    assert needed == pinned, "Run `.ci/pin`."
+
+
 LACKING_FRAMES = """
 import sys, bolddriver
 client = bolddriver.Client()

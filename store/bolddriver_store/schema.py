@@ -18,7 +18,7 @@ from sqlalchemy import (
     false,
 )
 
-FORMAT = 2
+FORMAT = 3
 """What this release writes. See `formats.py`."""
 
 metadata = MetaData()
