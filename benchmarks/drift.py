@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import arguments, header, row
-from bolddriver_models.data.drift import compare
-from bolddriver_models.data.histograms import Histograms
-from bolddriver_models.data.prepared import prepare
-from bolddriver_models.model.reference import pack_reference
+from bolddriver_models.encoding.prepared import prepare
+from bolddriver_models.serving.drift import compare
+from bolddriver_models.serving.histograms import Histograms
+from bolddriver_models.serving.reference import pack_reference
 from bolddriver_tables import cache
 from bolddriver_tables.ingest import ingest
 from bolddriver_tables.options import ReadLimits, ReadOptions

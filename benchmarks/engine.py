@@ -12,7 +12,7 @@ import time
 import keras
 import numpy as np
 
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.engine.run import Stopwatch
 from bolddriver_models.training.plans.single import Single
 from tests.models.data import resolved, table_of

@@ -4,17 +4,19 @@ Each folder is a floor, and imports only those below it.
 
     export/       the downloads; two of the formats need TensorFlow
 
-    training/     the trainer, its plans and checkpoints      |
-    evaluation/   scores, importance, divergence, surfaces    |  need TensorFlow
-    engine/       the one loop, and the networks in it        |
+    training/     a job as a list of stages, and its checkpoint      |  need Keras
+    engine/       the one training loop                              |
 
-    sweeps/       which trials to run next                    |
-    recipes/      from a request to a spec                    |
-    model/        reports, the stored form, the predictor     |
-    data/         column types, targets, splits               |  load without it
-    spec/         requests, and the resolved spec             |
-    methods/      losses, optimizers, callbacks               |
-    core/         settings, outcomes, deferred tensors        |
+    search/       which settings to try, and which networks to keep  |
+    recipes/      from a request to a spec                           |
+    serving/      the stored model, predictions, reasons, drift      |
+    evaluation/   metrics, calibration, intervals, importance        |
+    network/      the architecture and its forward pass              |  load without it
+    encoding/     from columns to features                           |
+    validation/   which rows train and which judge                   |
+    spec/         requests, and the resolved spec                    |
+    methods/      losses, optimizers, callbacks                      |
+    core/         settings, errors, deferred tensor operations       |
 
     backend/      what `keras.ops` lacks, on TensorFlow or JAX
 """

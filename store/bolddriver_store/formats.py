@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
-from bolddriver_models.model.stored import pack_arrays, unpack_arrays
+from bolddriver_models.serving.stored import pack_arrays, unpack_arrays
 from bolddriver_tables.cells.labels import BOOLEANS, read_label
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.table import normalize

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from bolddriver_models.model.context import JobContext, JobLimits, Outline
+from bolddriver_models.recipes.context import JobContext, JobLimits, Outline
 from bolddriver_tables.cache import load
 from bolddriver_tables.options import Description
 from bolddriver_tables.table import Cells

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, select
 
-from bolddriver_models.model.reports import Trained
-from bolddriver_models.model.stored import StoredModel
+from bolddriver_models.serving.reports import Trained
+from bolddriver_models.serving.stored import StoredModel
 from bolddriver_tables.options import Description
 
 from .aliases import refuse_if_aliased

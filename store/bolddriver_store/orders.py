@@ -7,10 +7,10 @@ from pydantic import BaseModel
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_answers.results import Result
 from bolddriver_answers.sweeps import Best, CapacityFit
-from bolddriver_models.model.context import JobLimits
+from bolddriver_models.recipes.context import JobLimits
+from bolddriver_models.search.trials import Group, Score, Trial
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.surface import SurfaceRequest
-from bolddriver_models.sweeps.trials import Group, Score, Trial
 
 from .records import Order, Work
 

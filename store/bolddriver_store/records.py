@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.work import Phase, Status
-from bolddriver_models.model.reports import ModelCard
+from bolddriver_models.serving.reports import ModelCard
 from bolddriver_tables.options import Description, ReadOptions
 
 Kind = Literal["job", "surface", "sweep", "group", "search"]

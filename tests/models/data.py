@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bolddriver_models.model.context import JobContext, JobLimits, Outline
 from bolddriver_models.recipes import resolve
+from bolddriver_models.recipes.context import JobContext, JobLimits, Outline
 from bolddriver_models.spec import JobRequest
 from bolddriver_tables.columns.describe import describe
 from bolddriver_tables.table import Cells

@@ -5,9 +5,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from bolddriver_models.data.prepared import columns_to_read, prepare
+from bolddriver_models.encoding.prepared import columns_to_read, prepare
 from bolddriver_models.export import make_download
-from bolddriver_models.model.stored import StoredModel
+from bolddriver_models.serving.stored import StoredModel
 from bolddriver_models.training.files import with_files
 from bolddriver_models.training.trainer import JobTrainer
 from bolddriver_tables.options import Description

@@ -7,13 +7,13 @@ from scipy.integrate import quad
 from scipy.optimize import minimize
 
 from bolddriver_models.core.errors import SpecError
-from bolddriver_models.data.targets import TargetCode
-from bolddriver_models.model.context import JobContext
-from bolddriver_models.model.metrics import error, measure
+from bolddriver_models.encoding.targets import TargetCode
+from bolddriver_models.evaluation.metrics import error, measure
 from bolddriver_models.recipes import resolve
+from bolddriver_models.recipes.context import JobContext
+from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec import JobRequest
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.sweeps.tuner import Tuner
 from bolddriver_tables.table import Cells
 from tests.models import oracle
 from tests.models.data import context_of, resolved

@@ -9,13 +9,13 @@ import pytest
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.paths import get, put
 from bolddriver_models.core.errors import SpecError, TrainingError
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.engine.run import Run, Stopwatch
-from bolddriver_models.evaluation.choosing import Jury
-from bolddriver_models.model.architecture import Architecture
-from bolddriver_models.model.padding import padded
+from bolddriver_models.network.architecture import Architecture
+from bolddriver_models.network.padding import padded
+from bolddriver_models.search.candidates import Space, larger_sizes
+from bolddriver_models.search.ensemble_selection import Jury
 from bolddriver_models.spec.job import VARIABLE
-from bolddriver_models.sweeps.candidates import Space, larger_sizes
 from bolddriver_models.training.budget.blend import _halves
 from bolddriver_models.training.budget.clock import Clock
 from bolddriver_models.training.budget.search import Search

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from bolddriver_models.core.errors import SpecError
-from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.serving.predictor import Predictor
 from tests.models.data import blobs, curve, resolved, table_of
 from tests.models.support import train
 

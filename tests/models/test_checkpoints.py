@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.model.stored import pack_arrays, unpack_arrays
+from bolddriver_models.serving.stored import pack_arrays, unpack_arrays
 from bolddriver_models.training.checkpoints import StaleCheckpoint
 from bolddriver_models.training.trainer import JobTrainer
 from tests.models.data import curve

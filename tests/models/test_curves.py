@@ -6,9 +6,9 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from bolddriver_models.core.errors import SpecError
-from bolddriver_models.data.targets import TargetCode
-from bolddriver_models.model.curves import Goal, curves
-from bolddriver_models.model.held_out import HeldOut
+from bolddriver_models.encoding.targets import TargetCode
+from bolddriver_models.evaluation.curves import Goal, curves
+from bolddriver_models.evaluation.held_out import HeldOut
 
 
 def curves_of(actual, probabilities, goal=None, positive=None):

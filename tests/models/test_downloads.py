@@ -15,7 +15,7 @@ import pytest
 
 from bolddriver_answers.models import Format
 from bolddriver_models.export.raw_columns import split_columns
-from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_models.spec.networks import Activation
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, curve, table_of

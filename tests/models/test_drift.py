@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bolddriver_models.data.drift import compare
-from bolddriver_models.data.histograms import Histograms
-from bolddriver_models.data.prepared import prepare
-from bolddriver_models.data.shares import Samples
-from bolddriver_models.model.reference import pack_reference
+from bolddriver_models.encoding.prepared import prepare
+from bolddriver_models.serving.drift import compare
+from bolddriver_models.serving.histograms import Histograms
+from bolddriver_models.serving.reference import pack_reference
+from bolddriver_models.serving.shares import Samples
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, resolved, table_of
 from tests.models.test_profiles import customers

@@ -10,14 +10,14 @@ from keras import ops
 
 from bolddriver_models import backend
 from bolddriver_models.core.errors import TrainingError
-from bolddriver_models.data.encoding import Image
+from bolddriver_models.encoding.encoding import Image
 from bolddriver_models.engine import loop, objective
 from bolddriver_models.engine.augment import distort
 from bolddriver_models.engine.batches import Chunk
 from bolddriver_models.engine.noise import NoiseSource
 from bolddriver_models.methods import randomness
 from bolddriver_models.methods.hyperparameters import Distortion, Noise
-from bolddriver_models.model.architecture import Architecture
+from bolddriver_models.network.architecture import Architecture
 from tests.models import oracle
 from tests.models.data import blobs, curve
 from tests.models.support import PLAIN, assert_same_run, initial_weights, train, train_in_pieces

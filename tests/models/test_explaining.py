@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from bolddriver_answers.predictions import PredictionOptions
-from bolddriver_models.data.background import Background
-from bolddriver_models.data.prepared import prepare
-from bolddriver_models.model.explainer import Explainer
-from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.encoding.prepared import prepare
+from bolddriver_models.serving.background import Background
+from bolddriver_models.serving.explainer import Explainer
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, resolved, table_of
 from tests.models.support import train

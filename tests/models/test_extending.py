@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = re.findall(r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
 TRAINING = """
 import numpy as np
-from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_tables.table import Cells
 from tests.models.support import train
 

@@ -5,15 +5,15 @@ import pytest
 from scipy import stats
 
 from bolddriver_models.core.errors import SpecError
-from bolddriver_models.data.categories import CategoryCode
-from bolddriver_models.data.columns import COLUMN_CODES
-from bolddriver_models.data.columns.date import PERIODS
-from bolddriver_models.data.constants import CONSTANTS
-from bolddriver_models.data.encoding import Encoding
-from bolddriver_models.data.holdout import LabelledRows
-from bolddriver_models.data.targets import TargetCode
-from bolddriver_models.model.held_out import HeldOut
-from bolddriver_models.model.intervals import Intervals
+from bolddriver_models.encoding.categories import CategoryCode
+from bolddriver_models.encoding.columns import COLUMN_CODES
+from bolddriver_models.encoding.columns.date import PERIODS
+from bolddriver_models.encoding.constants import CONSTANTS
+from bolddriver_models.encoding.encoding import Encoding
+from bolddriver_models.encoding.targets import TargetCode
+from bolddriver_models.evaluation.held_out import HeldOut
+from bolddriver_models.evaluation.intervals import Intervals
+from bolddriver_models.validation.holdout import LabelledRows
 from bolddriver_tables.table import Cells
 from tests.models.data import table_of
 

@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 
 from bolddriver_models.core.on_host import on_host
 from bolddriver_models.core.tensors import using
-from bolddriver_models.data.prepared import prepare
-from bolddriver_models.data.targets import TargetCode
-from bolddriver_models.evaluation import fitted, scores
+from bolddriver_models.encoding.prepared import prepare
+from bolddriver_models.encoding.targets import TargetCode
+from bolddriver_models.evaluation import scores
 from bolddriver_models.evaluation.importance import importance
-from bolddriver_models.model.layers import activate
-from bolddriver_models.model.metrics import measure
-from bolddriver_models.model.tracing import Graph
+from bolddriver_models.evaluation.metrics import measure
+from bolddriver_models.network import fitted
+from bolddriver_models.network.layers import activate
+from bolddriver_models.network.tracing import Graph
 from bolddriver_models.spec.networks import Activation
 from bolddriver_tables.table import Cells
 from tests.models.data import resolved, table_of

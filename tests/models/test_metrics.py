@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu
 
-from bolddriver_models.data.targets import TargetCode
-from bolddriver_models.model import metrics
+from bolddriver_models.encoding.targets import TargetCode
+from bolddriver_models.evaluation import metrics
 
 
 def in_batches(truth, predicted):

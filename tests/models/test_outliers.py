@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.data.outliers import pull_in
+from bolddriver_models.encoding.outliers import pull_in
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, curve, resolved
 from tests.models.support import start, train

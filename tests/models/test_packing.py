@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.data import prepared
-from bolddriver_models.data.packing import pack, unpacking_of
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.encoding import prepared
+from bolddriver_models.encoding.packing import pack, unpacking_of
+from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.engine import examples
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, resolved, table_of

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from bolddriver_models.model.parallel import THREADS, in_parallel
+from bolddriver_models.core.parallel import THREADS, in_parallel
 
 pytestmark = pytest.mark.quick
 

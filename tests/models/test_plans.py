@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from bolddriver_models.core.errors import SpecError
-from bolddriver_models.evaluation.surface import error_surface
-from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_models.spec.surface import SurfaceRequest
+from bolddriver_models.training.surface import error_surface
 from examples.problems import noisy_curve, two_spirals
 from tests.models import oracle
 from tests.models.data import blobs, curve, resolved, table_of

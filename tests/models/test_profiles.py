@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.encoding.prepared import prepare
 from bolddriver_tables.table import Cells
 from tests.models.data import resolved, table_of
 

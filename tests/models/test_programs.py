@@ -15,7 +15,7 @@ from bolddriver_models import backend
 from bolddriver_models.backend import kept_programs
 from bolddriver_models.engine import objective, programs
 from bolddriver_models.engine.examples import SPARE_CELLS, capacity
-from bolddriver_models.training.rehearsal import REHEARSALS, rehearse
+from bolddriver_models.training.warm_up import REHEARSALS, rehearse
 from tests.models.data import blobs, curve
 from tests.models.support import assert_same_run, start, train, train_in_pieces
 

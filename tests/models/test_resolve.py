@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from bolddriver_models.core.errors import SpecError
-from bolddriver_models.model.context import Outline
 from bolddriver_models.recipes import resolve
+from bolddriver_models.recipes.context import Outline
 from bolddriver_models.spec import JobRequest
 from bolddriver_tables.table import Cells
 from tests.models.data import context_of, resolved

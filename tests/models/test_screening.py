@@ -7,16 +7,16 @@ import pytest
 import scipy.stats
 
 from bolddriver_models.core.errors import SpecError
-from bolddriver_models.data import relevance
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.encoding import relevance
+from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.engine import programs
-from bolddriver_models.evaluation.choosing import winners
-from bolddriver_models.evaluation.unused import columns_in_use
 from bolddriver_models.methods.callbacks import early_stopping
-from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.search.ensemble_selection import winners
+from bolddriver_models.search.tuner import Tuner
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.sweeps.tuner import Tuner
 from bolddriver_models.training.groups.trainer import GroupTrainer
+from bolddriver_models.training.unused import columns_in_use
 from tests.models.data import context_of, resolved, table_of
 from tests.models.support import Done, assert_same_run, start, train, train_in_pieces
 

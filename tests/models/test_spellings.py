@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bolddriver_models.data.forms import Form
+from bolddriver_models.encoding.forms import Form
 from bolddriver_models.export.characters import LAST_THAT_FOLDS
-from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PEOPLE, WRITTEN_BY_PROGRAMS
 from bolddriver_tables.cells.labels import encode_labels
 from bolddriver_tables.options import Notation

@@ -8,23 +8,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bolddriver_models.data.prepared import prepare, prepare_refit
-from bolddriver_models.data.splits import Fold
-from bolddriver_models.data.statistics import ridge, text
-from bolddriver_models.data.statistics.lesson import MOST_OUTCOMES, Lesson
-from bolddriver_models.data.statistics.means import MeanCode, cross_fit_means
-from bolddriver_models.data.statistics.runs import NO_RUN, count_runs, letters_in
+from bolddriver_models.encoding.prepared import prepare, prepare_refit
+from bolddriver_models.encoding.statistics import ridge, text
+from bolddriver_models.encoding.statistics.lesson import MOST_OUTCOMES, Lesson
+from bolddriver_models.encoding.statistics.ngrams import NO_RUN, count_runs, letters_in
+from bolddriver_models.encoding.statistics.target_encoding import MeanCode, cross_fit_means
 from bolddriver_models.evaluation.leaks import leak_findings
-from bolddriver_models.evaluation.surface import error_surface
-from bolddriver_models.model.predictor import Predictor
 from bolddriver_models.recipes import resolve
 from bolddriver_models.recipes.roles import assign_roles
 from bolddriver_models.recipes.size import estimate_architecture
+from bolddriver_models.search.tuner import Tuner
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_models.spec import JobRequest
 from bolddriver_models.spec.surface import SurfaceRequest
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.sweeps.tuner import Tuner
 from bolddriver_models.training.groups.trainer import GroupTrainer
+from bolddriver_models.training.surface import error_surface
+from bolddriver_models.validation.splits import Fold
 from bolddriver_tables.cells.labels import encode_labels
 from bolddriver_tables.options import Notation
 from tests.models.data import context_of, resolved, table_of

@@ -9,15 +9,15 @@ import pytest
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_models import backend
 from bolddriver_models.core.errors import SpecError, TrainingError
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.engine import programs
 from bolddriver_models.engine.loop import Loop
 from bolddriver_models.engine.run import Run
+from bolddriver_models.search.capacity import fit_capacity
+from bolddriver_models.search.trials import Group, Score
+from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.sweeps.capacity import fit_capacity
-from bolddriver_models.sweeps.trials import Group, Score
-from bolddriver_models.sweeps.tuner import Tuner
 from bolddriver_models.training.groups.trainer import GroupTrainer
 from bolddriver_models.training.trainer import JobTrainer
 from tests.models.data import blobs, context_of, curve, table_of

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.data.targets import TargetCode, read_truth
-from bolddriver_models.model.metrics import measure
-from bolddriver_models.model.predicted import PredictedRows
+from bolddriver_models.encoding.targets import TargetCode, read_truth
+from bolddriver_models.evaluation.metrics import measure
+from bolddriver_models.network.predicted import PredictedRows
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, curve, resolved, table_of
 from tests.models.support import start, train

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.encoding.prepared import prepare
+from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.sweeps.tuner import Tuner
 from bolddriver_models.training.groups.trainer import GroupTrainer
 from bolddriver_models.training.trainer import JobTrainer
 from bolddriver_tables.table import Cells

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from bolddriver_models.data.whole_numbers import meaning_of
+from bolddriver_models.encoding.whole_numbers import meaning_of
 
 DRAWS = 100
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bolddriver_answers.datasets import Column
-from bolddriver_models.data.categories import CategoryCode
+from bolddriver_models.encoding.categories import CategoryCode
 from bolddriver_store.formats import upgrade_blob
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import from_records

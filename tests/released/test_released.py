@@ -157,9 +157,10 @@ def test_init_from_reads_the_weights_rightly(released):
         if not has_digests:
             assert child["result"]["metrics"]["validation"] is None, "Format 1 cannot tell new rows."
         before, after = (api.predict(each, dataset_id=dataset_id) for each in (model_id, child["model_id"]))
-        # Rows that a parent of format 2 only held out now join its target means, and move its predictions.
-        gains_rows = has_digests and (specs[model_id]["validation"] or {}).get("fraction")
-        if not (gains_rows and "town" in specs[model_id]["inputs"]):
+        # From format 2 on, rows that are new to the parent join its target means, and move its predictions.
+        spec = specs[model_id]
+        has_new_rows = spec["dataset_id"] != dataset_id or (spec["validation"] or {}).get("fraction")
+        if not (has_digests and has_new_rows and "town" in spec["inputs"]):
             assert_holds(after, [{name: row[name] for name in row.keys() - {"std"}} for row in before], 1e-4)
 
 

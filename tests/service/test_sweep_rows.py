@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.data.prepared import prepare
+from bolddriver_models.encoding.prepared import prepare
 from bolddriver_store.orders import Tables
 from bolddriver_worker import sweep_rows
 from tests.models.data import curve, resolved, table_of

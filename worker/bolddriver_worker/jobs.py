@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from bolddriver_models.data.prepared import TrainingData, columns_to_read, prepare
-from bolddriver_models.model.reports import Trained
-from bolddriver_models.model.stored import StoredModel
+from bolddriver_models.encoding.prepared import TrainingData, columns_to_read, prepare
+from bolddriver_models.serving.reports import Trained
+from bolddriver_models.serving.stored import StoredModel
 from bolddriver_models.spec import Spec
 from bolddriver_models.training.checkpoints import StaleCheckpoint
 from bolddriver_models.training.files import with_files

@@ -153,7 +153,7 @@ class WorkerProcess:
 
     def _rehearse_if_rested(self) -> None:
         """One at a time, so that work which comes meanwhile waits for one at most."""
-        from bolddriver_models.training.rehearsal import REHEARSALS, rehearse
+        from bolddriver_models.training.warm_up import REHEARSALS, rehearse
 
         if self._rehearsed == len(REHEARSALS) or time.monotonic() - self._idle_since < REST_SECONDS:
             return

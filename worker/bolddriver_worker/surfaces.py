@@ -1,7 +1,7 @@
 """Work of the kind `surface`: a model's error over a grid of two weights."""
 
 from bolddriver_answers.work import SurfaceGrid
-from bolddriver_models.evaluation.surface import error_surface
+from bolddriver_models.training.surface import error_surface
 from bolddriver_store.orders import SurfaceOrder
 from bolddriver_tables import cache
 

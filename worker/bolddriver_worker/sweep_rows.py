@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bolddriver_models.data.prepared import TrainingData
+from bolddriver_models.encoding.prepared import TrainingData
 from bolddriver_models.spec import Spec
 from bolddriver_store.orders import Tables
 

@@ -5,9 +5,9 @@ from functools import partial
 
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_models.core.errors import TrainingError
+from bolddriver_models.search.tuner import Conclusion, Tuner
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.sweeps.tuner import Conclusion, Tuner
 from bolddriver_models.training.groups.trainer import GroupTrainer
 from bolddriver_models.training.trainer import JobTrainer
 from bolddriver_store.errors import MissingBlob

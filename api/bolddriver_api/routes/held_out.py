@@ -4,7 +4,7 @@ from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from bolddriver_answers.curves import Curves
-from bolddriver_models.model.curves import Goal
+from bolddriver_models.evaluation.curves import Goal
 
 from ..schemas.models import HeldOutPredictions
 from ..service import Owner, Shared

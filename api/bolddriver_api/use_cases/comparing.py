@@ -11,8 +11,8 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import MetricName
 from bolddriver_models.core.errors import SpecError
 from bolddriver_models.core.findings import AliasFinding
-from bolddriver_models.data.seen import Digests
-from bolddriver_models.model.comparison import (
+from bolddriver_models.evaluation.metrics import from_mean
+from bolddriver_models.serving.comparison import (
     CONFIDENCE,
     Difference,
     Errors,
@@ -20,7 +20,7 @@ from bolddriver_models.model.comparison import (
     paired_difference,
     score_rows,
 )
-from bolddriver_models.model.metrics import from_mean
+from bolddriver_models.validation.seen import Digests
 from bolddriver_store.records import Model
 from bolddriver_store.store import Store
 

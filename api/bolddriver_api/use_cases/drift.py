@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bolddriver_answers.drift import Drift
 from bolddriver_models.core.findings import InputFinding
-from bolddriver_models.data.drift import compare
+from bolddriver_models.serving.drift import compare
 from bolddriver_store.store import Store
 
 from .predictors import Loaded

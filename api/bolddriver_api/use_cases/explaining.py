@@ -1,6 +1,6 @@
 """How many rows may be explained at once, and by what."""
 
-from bolddriver_models.model.explainer import Explainer, count_steps
+from bolddriver_models.serving.explainer import Explainer, count_steps
 from bolddriver_store.store import Store
 from bolddriver_tables.wording import count
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from bolddriver_answers.curves import Curves
 from bolddriver_models.core.findings import HeldOutFinding
-from bolddriver_models.data.targets import TargetCode
-from bolddriver_models.model.curves import Goal, curves
-from bolddriver_models.model.held_out import HeldOut, why_none_held_out
-from bolddriver_models.model.predicted import PredictedRows
-from bolddriver_models.model.stored import StoredModel
+from bolddriver_models.encoding.targets import TargetCode
+from bolddriver_models.evaluation.curves import Goal, curves
+from bolddriver_models.evaluation.held_out import HeldOut
+from bolddriver_models.network.predicted import PredictedRows
+from bolddriver_models.serving.reports import why_none_held_out
+from bolddriver_models.serving.stored import StoredModel
 from bolddriver_store.store import Store
 
 from .predicting import CELLS_PER_ANSWER_PART, AnswerPart, Predicting

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from bolddriver_answers.findings import Finding
-from bolddriver_models.model.context import JobLimits
 from bolddriver_models.recipes import resolve
+from bolddriver_models.recipes.context import JobLimits
+from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec import JobRequest
 from bolddriver_models.spec.surface import SurfaceRequest
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.sweeps.tuner import Tuner
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import JobOrder, SurfaceOrder, SweepOrder
 from bolddriver_store.records import Kind, Model, Order, Reading

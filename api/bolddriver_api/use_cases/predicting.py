@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Evaluation
-from bolddriver_models.model.explainer import Explainer
-from bolddriver_models.model.explanation import Explanation
-from bolddriver_models.model.parallel import in_parallel
-from bolddriver_models.model.predicted import PredictedRows
+from bolddriver_models.core.parallel import in_parallel
+from bolddriver_models.network.predicted import PredictedRows
+from bolddriver_models.serving.explainer import Explainer
+from bolddriver_models.serving.explanation import Explanation
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms

@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from bolddriver_models.model.predictor import Predictor
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_store.records import Model
 from bolddriver_store.settings import MiB
 from bolddriver_store.store import Store

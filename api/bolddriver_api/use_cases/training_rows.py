@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from bolddriver_models.data.background import Background
-from bolddriver_models.data.histograms import Histograms
-from bolddriver_models.data.samples import sample_rows
+from bolddriver_models.serving.background import Background
+from bolddriver_models.serving.histograms import Histograms
+from bolddriver_models.validation.samples import sample_rows
 from bolddriver_store.errors import NotFound
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError

@@ -7,7 +7,7 @@ from keras import ops
 from numpy.typing import NDArray
 
 from ..core.tensors import Tensor, is_used
-from ..data.encoding import Image
+from ..encoding.encoding import Image
 from ..methods.hyperparameters import Distortion
 from ..methods.randomness import derive, normal, uniform
 

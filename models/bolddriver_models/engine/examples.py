@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from .. import backend
 from ..core.tensors import Tensor, count_parts
-from ..data.packing import Unpacking, pack, unpacking_of
-from ..data.prepared import TrainingData
+from ..encoding.packing import Unpacking, pack, unpacking_of
+from ..encoding.prepared import TrainingData
 
 SPARE_CELLS = 2**23
 FEWEST_PLACES = 64

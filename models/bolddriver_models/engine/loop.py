@@ -22,18 +22,18 @@ from ..core.tensors import (
     joined,
     part_of,
 )
-from ..data.encoding import Image
+from ..encoding.encoding import Image
 from ..methods.callbacks.base import Context, Monitor
 from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
 from ..methods.optimizers.base import Clock
 from ..methods.randomness import derive
 from ..methods.state import RUNNING, Snapshot, State
-from ..model.architecture import Architecture
+from ..network.architecture import Architecture
+from ..network.network import Network
 from .batches import Batch, RowLists, WholeBatch, repeat
 from .curvature import CurvedObjective
 from .examples import Examples
-from .networks.network import Network
 from .noise import NoiseSource
 
 SHUFFLED_AT_ONCE = 2**15

@@ -6,10 +6,10 @@ from keras import ops
 
 from .. import backend
 from ..core.tensors import Tensor, is_used
-from ..data.encoding import Image
+from ..encoding.encoding import Image
 from ..methods.hyperparameters import Noise
 from ..methods.randomness import derive, normal, uniform
-from ..model.architecture import Architecture
+from ..network.architecture import Architecture
 from .augment import distort
 from .batches import Chunk
 

@@ -9,8 +9,8 @@ from ..core.tensors import Tensor, dot, for_each_network, is_known, is_used, lar
 from ..methods.hyperparameters import Penalty
 from ..methods.losses.base import Loss
 from ..methods.state import Point
+from ..network.network import Network
 from .batches import Batch, Chunk
-from .networks.network import Network
 from .noise import NoiseSource
 
 CHUNK_CELLS = 2**20

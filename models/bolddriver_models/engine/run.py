@@ -17,13 +17,13 @@ from bolddriver_answers.outcomes import ErrorCode, StopReason
 from .. import backend
 from ..core.errors import TrainingError
 from ..core.tensors import Tensor, count_parts, part_of
-from ..data.encoding import Image
-from ..data.splits import Fold
+from ..encoding.encoding import Image
 from ..methods.callbacks.early_stopping import KeepBest
 from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
 from ..methods.state import REASON_CODES, Snapshot, State
-from ..model.architecture import Architecture
+from ..network.architecture import Architecture
+from ..validation.splits import Fold
 from .batches import RowLists
 from .examples import FEWEST_PLACES, Examples
 from .log import EpochLog

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from ..data.prepared import TrainingData
-from ..data.splits import training_rows
-from ..model.formula import Posterior
-from ..model.intervals import Intervals
-from .fitted import FittedNetworks
+from ..encoding.prepared import TrainingData
+from ..network.fitted import FittedNetworks
+from ..network.formula import Posterior
+from ..validation.splits import training_rows
+from .intervals import Intervals
 
 LEVEL = 0.95
 FEWEST_HELD_OUT_ROWS = 200

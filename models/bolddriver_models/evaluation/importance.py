@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.results import Importance
 
+from ..core.arrays import Rows
+from ..core.cores import across_cores
 from ..core.on_host import on_host
-from ..data.prepared import TrainingData
-from ..data.splits import Rows
-from ..data.statistics.cross_fitting import scaled
-from ..model.layers import StackedLayers, first_input, forward
-from ..model.metrics import errors
-from .cores import across_cores
-from .fitted import CELLS_AT_ONCE, FittedNetworks
+from ..encoding.prepared import TrainingData
+from ..encoding.statistics.cross_fitting import scaled
+from ..network.fitted import CELLS_AT_ONCE, FittedNetworks
+from ..network.layers import StackedLayers, first_input, forward
+from .metrics import errors
 
 FEWEST_ROWS = 50
 MOST_ROWS = 2000

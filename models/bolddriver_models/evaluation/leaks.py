@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.findings import Finding
 
 from ..core.findings import TrainingFinding
-from ..data.prepared import TrainingData
+from ..encoding.prepared import TrainingData
 
 FEWEST_ROWS = 40
 MOST_ROWS = 4000

@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Metrics, SplitMetrics
 
+from ..core.arrays import Rows, Truth
+from ..core.cores import across_cores
 from ..core.findings import TrainingFinding
-from ..data.prepared import TrainingData
-from ..data.splits import Rows, training_rows
-from ..data.targets import TargetCode, Truth
-from ..model.held_out import HeldOut
-from ..model.metrics import Predicted, measure
-from ..model.plain_predictor import PlainPredictor
-from .cores import across_cores
-from .fitted import FittedNetworks
+from ..encoding.prepared import TrainingData
+from ..encoding.targets import TargetCode
+from ..network.fitted import FittedNetworks
+from ..network.plain_predictor import PlainPredictor
+from ..validation.splits import training_rows
+from .held_out import HeldOut
+from .metrics import Predicted, measure
 
 FEATURES_IN_A_BATCH = 2**23
 GUESSES = {"log_loss": "by the classes' shares", "mae": "the median", "log_rmse": "the geometric mean"}

@@ -9,12 +9,11 @@ from scipy.special import softmax
 
 from bolddriver_answers.findings import Finding
 
+from ..core.arrays import Rows, Truth
 from ..core.findings import TrainingFinding
-from ..data.prepared import TrainingData
-from ..data.splits import Rows
-from ..data.targets import Truth
-from ..model.metrics import Predicted, row_errors
-from .fitted import FittedNetworks
+from ..encoding.prepared import TrainingData
+from ..network.fitted import FittedNetworks
+from .metrics import Predicted, row_errors
 
 LOWEST, HIGHEST = 0.5, 20.0
 MOST_CELLS = 2**17

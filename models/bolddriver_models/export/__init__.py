@@ -5,7 +5,7 @@ from importlib import import_module
 from bolddriver_answers.models import Format
 from bolddriver_tables.options import Description
 
-from ..model.stored import StoredModel
+from ..serving.stored import StoredModel
 
 SOURCES = ("encoding", "weights", "graph")
 """The model's files that a download is made from."""

@@ -9,7 +9,7 @@ import traceback
 from contextlib import suppress
 from importlib import import_module
 
-from ..model.stored import StoredModel
+from ..serving.stored import StoredModel
 from . import make_download
 from .exporters import Order
 

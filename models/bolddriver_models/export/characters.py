@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.tensors import Tensor, ops
-from ..data.forms import Form
+from ..encoding.forms import Form
 
 # As codes and as symbols. The first two are where Keras' lookups have their padding and their unknown.
 NOTHING = 0

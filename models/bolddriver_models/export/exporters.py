@@ -13,8 +13,8 @@ import psutil
 from bolddriver_answers.models import Format
 from bolddriver_tables.options import Description
 
-from ..model.reports import ModelCard
-from ..model.stored import StoredModel
+from ..serving.reports import ModelCard
+from ..serving.stored import StoredModel
 from . import SOURCES
 
 # -P keeps the working folder off the path, where a stray keras.py would be imported.

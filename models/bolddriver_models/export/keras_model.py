@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from bolddriver_tables.options import Description, Notation
 
 from ..core.tensors import Tensor
-from ..data.names import unique
-from ..model.formula import Formula
-from ..model.layers import Signals, wire
-from ..model.stored import StoredModel
+from ..encoding.names import unique
+from ..network.formula import Formula
+from ..network.layers import Signals, wire
+from ..serving.stored import StoredModel
 from .characters import END, Alphabet
 from .metadata import METADATA_FILE, metadata, with_metadata
 from .narrowing import float64_check

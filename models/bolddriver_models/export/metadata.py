@@ -7,11 +7,11 @@ from typing import Any
 
 from bolddriver_answers.models import Format, Input
 
-from ..data.encoding import Encoding
-from ..data.names import unique
-from ..data.statistics import runs
-from ..data.statistics.means import PRIOR_ROWS
-from ..model.stored import StoredModel
+from ..encoding.encoding import Encoding
+from ..encoding.names import unique
+from ..encoding.statistics import ngrams
+from ..encoding.statistics.target_encoding import PRIOR_ROWS
+from ..serving.stored import StoredModel
 
 METADATA_FILE = "bolddriver.json"
 KERAS_PREDICT = "model.predict(tf.data.Dataset.from_tensor_slices(inputs).batch(1024))"
@@ -70,14 +70,14 @@ RUNNING: dict[Format, list[str]] = {
 STATISTICS = [
     "The statistics are the scores of each input at the `places` of `text`, and then the values for each of"
     " the `pairs` of `means`.",
-    f"A gap scores 0. Of any other text take the first {runs.MOST_CHARACTERS:,} characters, and put each by"
+    f"A gap scores 0. Of any other text take the first {ngrams.MOST_CHARACTERS:,} characters, and put each by"
     " itself in NFKC, case-folded, and then in NFKD. ‘ and ’ become ', and U+200B and U+FEFF nothing."
     " A character that then holds anything but white space and `letters` becomes U+FFFD. Control characters"
     " count as white space. Join the words with single blanks, and put a blank at each end.",
-    f"Take every run of characters whose length is in {runs.LENGTHS_ANYWHERE}, and those that start at a"
-    f" blank and whose length is in {runs.LENGTHS_FROM_A_BLANK}, but none that starts at the last blank."
-    f" With h = 0, take h = (h * {runs.BASE} + code point) mod {runs.PRIME} for each character. The run's"
-    f" bucket is h * {runs.SCRAMBLER} mod {runs.PRIME} mod the length of text_table's second axis.",
+    f"Take every run of characters whose length is in {ngrams.LENGTHS_ANYWHERE}, and those that start at a"
+    f" blank and whose length is in {ngrams.LENGTHS_FROM_A_BLANK}, but none that starts at the last blank."
+    f" With h = 0, take h = (h * {ngrams.BASE} + code point) mod {ngrams.PRIME} for each character. The run's"
+    f" bucket is h * {ngrams.SCRAMBLER} mod {ngrams.PRIME} mod the length of text_table's second axis.",
     "Let s be the sum of text_table[which text, bucket] over the runs. The scores are"
     " s[1:] / sqrt(s[0] + 1).",
     "The key of the pair at place p, whose inputs have the ranks i and j, is (p * radix + i) * radix + j."

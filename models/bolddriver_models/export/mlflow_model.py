@@ -20,9 +20,9 @@ import yaml
 
 from bolddriver_tables.options import Description
 
-from ..model import pyfunc
-from ..model.predictor import rows_at_once
-from ..model.stored import StoredModel
+from ..serving import pyfunc
+from ..serving.predictor import rows_at_once
+from ..serving.stored import StoredModel
 
 OUR_PACKAGES = re.compile(r"\bbolddriver_(?=(?:answers|models|tables)\b)")
 LIBRARIES = re.compile(r"(numpy|onnxruntime|pydantic|scipy)[<>=]")

@@ -1,6 +1,6 @@
 """Keras' `predict` rounds arrays to float32 before a model sees them. Here that fails where it would matter.
 
-Most inputs need none of this, since the model rounds them itself (see `data/numbers.py`).
+Most inputs need none of this, since the model rounds them itself (see `encoding/numbers.py`).
 """
 
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import keras
 from keras import ops
 
-from ..data.numbers import through_float32
+from ..encoding.numbers import through_float32
 from .metadata import KERAS_PREDICT
 
 

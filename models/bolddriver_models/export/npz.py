@@ -4,7 +4,7 @@ import json
 
 from bolddriver_tables.options import Description
 
-from ..model.stored import StoredModel, pack_arrays
+from ..serving.stored import StoredModel, pack_arrays
 from .metadata import metadata
 
 

@@ -8,8 +8,8 @@ from onnx import helper
 from bolddriver_tables.options import Description
 
 from ..core.tensors import Tensor, using
-from ..model.stored import StoredModel
-from ..model.tracing import Graph
+from ..network.tracing import Graph
+from ..serving.stored import StoredModel
 from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet
 from .metadata import metadata, output_names
 from .raw_columns import predictions

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from bolddriver_tables.options import Notation
 
 from ..core.tensors import Tensor, ops
-from ..model.formula import Formula
+from ..network.formula import Formula
 from .runtime import Runtime
 from .spellings import Spellings
 from .statistics import read_statistics

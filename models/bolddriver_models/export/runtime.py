@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..core.tensors import Tensor, ops
-from ..model.formula import WeightHolder
+from ..network.formula import WeightHolder
 from .characters import Alphabet
 
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 from bolddriver_tables.options import Description
 
 from ..core.tensors import Tensor
-from ..model.stored import StoredModel
+from ..serving.stored import StoredModel
 from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet
 from .metadata import METADATA_FILE, metadata, output_names, with_metadata
 from .raw_columns import predictions

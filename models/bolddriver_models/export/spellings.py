@@ -17,9 +17,9 @@ from bolddriver_tables.options import Notation
 
 from ..core.on_host import on_host
 from ..core.tensors import Tensor, ops
-from ..data.categories import CategoryCode
-from ..data.encoding import Encoding
-from ..data.forms import Form
+from ..encoding.categories import CategoryCode
+from ..encoding.encoding import Encoding
+from ..encoding.forms import Form
 from .characters import END, FIRST_CHARACTER, Alphabet
 
 DIGITS_FOR_BOOLEANS = ("0", "1")

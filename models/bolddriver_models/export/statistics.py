@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..core.tensors import Tensor, ops
-from ..data.categories import GAP
-from ..data.encoding import Encoding
-from ..data.forms import Form
-from ..data.statistics import runs
-from ..data.statistics.means import MeanCode, Positions, summarized
-from ..data.statistics.text import TextCode, normalized
+from ..encoding.categories import GAP
+from ..encoding.encoding import Encoding
+from ..encoding.forms import Form
+from ..encoding.statistics import ngrams
+from ..encoding.statistics.target_encoding import MeanCode, Positions, summarized
+from ..encoding.statistics.text import TextCode, normalized
 from .characters import END, Alphabet
 from .runtime import Runtime
 
@@ -38,20 +38,20 @@ def _points(alphabet: Alphabet, codes: Tensor) -> Tensor:
     ends = ops.cast(is_end, "int64")
     starts = ops.pad(ops.cast(ops.nonzero(is_end)[0], "int64") + 1, [[1, 0]])
     counted = ops.cumsum(ends * 0 + 1) - ops.take(starts, ops.cumsum(ends) - ends, axis=0)
-    is_read = ops.logical_or(is_end, ops.less_equal(counted, runs.MOST_CHARACTERS))
+    is_read = ops.logical_or(is_end, ops.less_equal(counted, ngrams.MOST_CHARACTERS))
     symbols = alphabet.fold(ops.take(codes, ops.nonzero(is_read)[0], axis=0))
     # No symbol is NOTHING, which comes first.
-    points = [runs.UNKNOWN, runs.UNKNOWN, runs.END, *map(runs.point_of, alphabet.symbols)]
-    return runs.tidied(ops.take(np.array(points, np.int64), symbols, axis=0), ops)
+    points = [ngrams.UNKNOWN, ngrams.UNKNOWN, ngrams.END, *map(ngrams.point_of, alphabet.symbols)]
+    return ngrams.tidied(ops.take(np.array(points, np.int64), symbols, axis=0), ops)
 
 
 def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Tensor:
     """[cells, outcomes]"""
     columns, buckets, width = code.table.shape
-    is_bound = ops.equal(points, runs.END)
+    is_bound = ops.equal(points, ngrams.END)
     first_rows = (ops.cumsum(ops.cast(is_bound, "int64")) - 1) % columns * buckets
     table = runtime.table(code.table.reshape(-1, width), "text")
-    first, *others = (table(first_rows + each) for each in runs.hash_runs(points, buckets, ops))
+    first, *others = (table(first_rows + each) for each in ngrams.hash_runs(points, buckets, ops))
     # Each cell's sum is the difference of two running sums, which need float64 to keep its digits.
     running = ops.pad(ops.cumsum(ops.cast(sum(others, first), "float64"), axis=0), [[1, 0], [0, 0]])
     at_bounds = ops.take(running, ops.nonzero(is_bound)[0], axis=0)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 from bolddriver_answers.findings import Finding
 
 from ..core.partial import given
-from ..model.context import JobContext
 from ..spec import JobRequest, Spec
 from ..spec.networks import Mlp, Tabular
 from .base import Recipe
 from .budget import with_varied_fields
 from .cascade import CascadeRecipe
 from .conflicts import check_class_weights, check_conflicts, check_signs
+from .context import JobContext
 from .mlp import MlpRecipe
 from .ordering import order_validation
 from .parent import inherit

@@ -5,12 +5,12 @@ import math
 from bolddriver_answers.datasets import Column
 
 from ..core.errors import SpecError
-from ..data.columns.array import image_shape
-from ..data.targets import weigh_classes
+from ..encoding.columns.array import image_shape
+from ..encoding.targets import weigh_classes
 from ..methods.callbacks.base import MonitorSettings
 from ..methods.losses import LOSSES
-from ..model.context import JobContext, quote
 from ..spec import Spec
+from .context import JobContext, quote
 from .roles import Roles
 
 

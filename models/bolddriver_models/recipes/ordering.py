@@ -5,14 +5,14 @@ import numpy as np
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 
+from ..core.arrays import Mask
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..core.partial import overlay
-from ..data.seen import Mask
-from ..data.time_order import cuts
-from ..model.context import JobContext
 from ..spec import JobRequest
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation
+from ..validation.time_order import cuts
+from .context import JobContext
 
 LATEST_SHARES = (0.05, 0.6)
 """Rows of one date stay together, so few dates may allow no cut that leaves enough on both sides."""

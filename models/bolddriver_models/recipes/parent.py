@@ -5,11 +5,11 @@ from typing import Any
 
 from ..core.errors import SpecError
 from ..core.partial import given, overlay
-from ..data.prepared import refuse_new_classes
-from ..model.context import JobContext, Outline
-from ..model.reports import ModelCard
+from ..encoding.prepared import refuse_new_classes
+from ..serving.reports import ModelCard
 from ..spec import JobRequest, Spec
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation, count_folds
+from .context import JobContext, Outline
 
 # These shape the training that is to come, not the weights that exist.
 FREE_NETWORK_FIELDS = ("members", "screening", "max_units", "candidates")

@@ -8,8 +8,8 @@ from bolddriver_answers.models import Task
 
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
-from ..model.context import JobContext, Outline, quote
 from ..spec import JobRequest
+from .context import JobContext, Outline, quote
 from .task import find_goal
 
 

@@ -4,16 +4,16 @@ import math
 from typing import NamedTuple
 
 from ..core.errors import SpecError
-from ..data.columns import COLUMN_CODES
-from ..data.columns.base import Width
-from ..data.prepared import MOST_CELLS_KEPT
-from ..data.statistics.lesson import count_outcomes
-from ..data.statistics.means import most_pairs
-from ..data.targets import class_outputs
-from ..model.architecture import Architecture
-from ..model.context import JobContext
+from ..encoding.columns import COLUMN_CODES
+from ..encoding.columns.base import Width
+from ..encoding.prepared import MOST_CELLS_KEPT
+from ..encoding.statistics.lesson import count_outcomes
+from ..encoding.statistics.target_encoding import most_pairs
+from ..encoding.targets import class_outputs
+from ..network.architecture import Architecture
 from ..spec import Spec
 from ..spec.networks import AnyNetwork, Cascade, Coding
+from .context import JobContext
 from .roles import Roles
 
 DENSE_MATRIX_WEIGHTS = 2000

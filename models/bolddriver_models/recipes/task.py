@@ -9,10 +9,10 @@ from bolddriver_answers.models import Task
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..core.partial import given
-from ..data.whole_numbers import Meaning, meaning_of
+from ..encoding.whole_numbers import Meaning, meaning_of
 from ..methods.losses import LOSSES
-from ..model.context import JobContext, Outline, quote
 from ..spec import JobRequest
+from .context import JobContext, Outline, quote
 
 MAX_CLASSES = 1000
 FEW_WHOLE_NUMBERS = 20

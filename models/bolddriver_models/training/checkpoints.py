@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.constants import Constants
-from ..model.stored import pack_arrays, unpack_arrays
+from ..encoding.constants import Constants
+from ..serving.stored import pack_arrays, unpack_arrays
 
 T = TypeVar("T")
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..model.reports import JobReport, Trained
-from ..model.stored import pack_arrays
+from ..serving.reports import JobReport, Trained
+from ..serving.stored import pack_arrays
 
 
 def with_files(report: JobReport) -> Trained:

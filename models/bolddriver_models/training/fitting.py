@@ -6,8 +6,8 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import StopReason
 from bolddriver_answers.results import Epoch
 
-from ..data.prepared import TrainingData
-from ..evaluation.fitted import FittedNetworks
+from ..encoding.prepared import TrainingData
+from ..network.fitted import FittedNetworks
 
 
 class Fitting(Protocol):

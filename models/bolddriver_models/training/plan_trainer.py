@@ -10,15 +10,15 @@ from bolddriver_answers.results import Epoch
 
 from ..core.errors import TrainingError
 from ..core.findings import TrainingFinding
-from ..data.prepared import TrainingData
+from ..encoding.prepared import TrainingData
 from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
-from ..evaluation.climbing import climbing_findings
-from ..evaluation.divergence import LossTrend, check_divergence
-from ..evaluation.fitted import FittedNetworks
 from ..methods.callbacks.time_limit import TimeLimit
-from ..model.stored import StoredModel
+from ..network.fitted import FittedNetworks
+from ..serving.stored import StoredModel
 from ..spec import Spec
 from .checkpoints import Checkpoint, pack_checkpoint
+from .climbing import climbing_findings
+from .divergence import LossTrend, check_divergence
 from .plans import plan_for
 from .plans.base import Plan
 

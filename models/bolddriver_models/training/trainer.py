@@ -13,25 +13,25 @@ from bolddriver_answers.results import Epoch, Metrics, Result, SplitMetrics
 
 from ..core.errors import TrainingError
 from ..core.findings import TrainingFinding
-from ..data.prepared import TrainingData, prepare_refit
-from ..data.splits import training_rows
+from ..encoding.prepared import TrainingData, prepare_refit
 from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
 from ..evaluation.error_bars import with_local_noise
-from ..evaluation.fitted import FittedNetworks
+from ..evaluation.held_out import HeldOut
 from ..evaluation.importance import importance
+from ..evaluation.intervals import Intervals
 from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
 from ..evaluation.temperature import Calibration, calibrate
-from ..evaluation.unused import screening_findings
-from ..model.held_out import HeldOut
-from ..model.intervals import Intervals
-from ..model.reference import pack_reference
-from ..model.reports import JobReport, ModelCard, describe_input
-from ..model.stored import StoredModel, pack_records
+from ..network.fitted import FittedNetworks
+from ..serving.reference import pack_reference
+from ..serving.reports import JobReport, ModelCard, describe_input
+from ..serving.stored import StoredModel, pack_records
 from ..spec import Spec
+from ..validation.splits import training_rows
 from .checkpoints import Checkpoint, pack_checkpoint
 from .fitting import Fitting, JudgedFitting
 from .plan_trainer import PlanTrainer
+from .unused import screening_findings
 
 LIBRARIES = ("bolddriver", "keras", "tensorflow", "numpy", "onnx")
 

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from ...data.prepared import TrainingData
-from ...data.splits import Rows, find_units, inner_parts, unit_times
-from ...evaluation.choosing import Evidence, Jury
-from ...evaluation.fitted import FittedNetworks
-from ...model.architecture import Architecture
-from ...model.padding import padded
+from ...core.arrays import Rows
+from ...encoding.prepared import TrainingData
+from ...network.architecture import Architecture
+from ...network.fitted import FittedNetworks
+from ...network.padding import padded
+from ...search.candidates import Candidate, Hidden
+from ...search.ensemble_selection import Evidence, Jury
 from ...spec import Spec
-from ...sweeps.candidates import Candidate, Hidden
+from ...validation.splits import find_units, inner_parts, unit_times
 from ..checkpoints import Checkpoint
 
 MOST_NETWORKS = 40

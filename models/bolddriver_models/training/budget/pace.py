@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from ...sweeps.candidates import Shape
+from ...search.candidates import Shape
 
 UNCODED_COST = 0.7
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from bolddriver_answers.outcomes import StopReason
 from bolddriver_answers.results import Epoch
 
-from ...data.prepared import TrainingData
+from ...encoding.prepared import TrainingData
 from ...engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
-from ...evaluation.fitted import FittedNetworks
-from ...sweeps.candidates import Space
+from ...network.fitted import FittedNetworks
+from ...search.candidates import Space
 from ..checkpoints import Checkpoint, pack_checkpoint
 from ..plan_trainer import PlanTrainer
 from ..plans.single import Single

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.outcomes import StopReason
 
-from ...data.prepared import TrainingData
-from ...data.relevance import relevant_columns
+from ...encoding.prepared import TrainingData
+from ...encoding.relevance import relevant_columns
 from ...engine.run import Run
 from ...methods.state import Snapshot
+from ...search.candidates import Candidate
 from ...spec import Spec
-from ...sweeps.candidates import Candidate
 from ..plans.narrowed import Narrowed
 from ..plans.single import Single
 

@@ -5,10 +5,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ...data.prepared import TrainingData
-from ...evaluation.fitted import FittedNetworks
+from ...encoding.prepared import TrainingData
+from ...network.fitted import FittedNetworks
+from ...search.candidates import Candidate, Space
 from ...spec import Spec
-from ...sweeps.candidates import Candidate, Space
 from .blend import MOST_NETWORKS, Blend
 from .clock import Clock
 from .round import Strengths

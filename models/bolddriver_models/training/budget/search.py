@@ -10,11 +10,11 @@ from bolddriver_answers.results import Epoch
 
 from ...core.errors import TrainingError
 from ...core.findings import TrainingFinding
-from ...data.prepared import TrainingData
+from ...encoding.prepared import TrainingData
 from ...engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
-from ...evaluation.fitted import FittedNetworks
+from ...network.fitted import FittedNetworks
+from ...search.candidates import Candidate, larger_sizes
 from ...spec import Spec
-from ...sweeps.candidates import Candidate, larger_sizes
 from ..checkpoints import Checkpoint, pack_checkpoint
 from ..plan_trainer import PlanTrainer
 from .blend import Blend, Entry

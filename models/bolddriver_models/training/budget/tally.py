@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from bolddriver_answers.outcomes import StopReason
 
-from ...sweeps.candidates import Candidate
+from ...search.candidates import Candidate
 from .pace import Pace
 
 

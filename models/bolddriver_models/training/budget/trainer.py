@@ -1,7 +1,7 @@
 from bolddriver_answers.results import Candidate
 
-from ...data.prepared import TrainingData
-from ...model.reports import JobReport
+from ...encoding.prepared import TrainingData
+from ...serving.reports import JobReport
 from ...spec import Spec
 from ..trainer import JobTrainer
 from .clock import Clock

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import TrainingError
-from ...sweeps.trials import Score
+from ...search.trials import Score
 from ..checkpoints import Checkpoint
 from ..plan_trainer import PlanTrainer
 from .scoreboard import Scoreboard, by_trial, ranking

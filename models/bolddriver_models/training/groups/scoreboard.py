@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from statistics import fmean
 
-from ...data.prepared import TrainingData
+from ...encoding.prepared import TrainingData
 from ...engine.run import Stopwatch
-from ...evaluation.fitted import FittedNetworks
-from ...model.metrics import error
-from ...model.stored import StoredModel
-from ...sweeps.trials import Group, Score
+from ...evaluation.metrics import error
+from ...network.fitted import FittedNetworks
+from ...search.trials import Group, Score
+from ...serving.stored import StoredModel
 
 Scores = dict[int, Score]
 

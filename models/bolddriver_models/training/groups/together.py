@@ -8,8 +8,8 @@ import numpy as np
 from bolddriver_answers.outcomes import StopReason
 
 from ...engine.run import ANY_NUMBER_OF_STEPS
-from ...evaluation.divergence import LossTrend, check_divergence
 from ..checkpoints import Checkpoint, pack_checkpoint
+from ..divergence import LossTrend, check_divergence
 from ..plan_trainer import Tally
 from ..plans.single import Single
 from .scoreboard import Scoreboard, Scores, by_trial, ranking

@@ -7,10 +7,10 @@ from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.results import Epoch
 
 from ...core.errors import TrainingError
-from ...data.prepared import TrainingData
+from ...encoding.prepared import TrainingData
 from ...engine.run import Stopwatch, advice_on_memory
-from ...model.stored import StoredModel
-from ...sweeps.trials import Group, GroupResult, Score
+from ...search.trials import Group, GroupResult, Score
+from ...serving.stored import StoredModel
 from ..checkpoints import Checkpoint, pack_checkpoint
 from ..plans import plan_for
 from ..plans.single import Single

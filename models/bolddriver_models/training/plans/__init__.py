@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...data.prepared import TrainingData
-from ...model.stored import StoredModel
+from ...encoding.prepared import TrainingData
+from ...serving.stored import StoredModel
 from ...spec import Spec
 from ...spec.networks import Cascade
 from .base import Plan

@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.outcomes import StopReason
 
-from ...data.prepared import TrainingData
-from ...data.splits import Fold
+from ...encoding.prepared import TrainingData
 from ...engine.examples import Examples
 from ...engine.log import EpochLog
-from ...engine.networks.network import network_of
 from ...engine.run import NetworkSetup, Run
-from ...evaluation.fitted import FittedNetworks
 from ...methods.callbacks.base import MonitorSettings
 from ...methods.hyperparameters import Hyperparameters
-from ...model.architecture import Architecture
-from ...model.stored import StoredModel
+from ...network.architecture import Architecture
+from ...network.fitted import FittedNetworks
+from ...network.network import network_of
+from ...serving.stored import StoredModel
 from ...spec import Spec
+from ...validation.splits import Fold
 
 Progress = TypeVar("Progress")
 

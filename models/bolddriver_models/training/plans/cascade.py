@@ -13,23 +13,23 @@ from keras import ops
 from bolddriver_answers.outcomes import StopReason
 
 from ...core.tensors import Tensor
-from ...data.prepared import TrainingData
-from ...data.splits import Fold
+from ...encoding.prepared import TrainingData
 from ...engine.examples import Examples
 from ...engine.log import EpochLog
-from ...engine.networks.initializers import draw
-from ...engine.networks.network import network_of
 from ...engine.run import NetworkSetup, Run
-from ...evaluation.fitted import FittedNetworks
 from ...methods.callbacks.base import Monitor, monitored
 from ...methods.callbacks.early_stopping import EarlyStopping, KeepBest
 from ...methods.callbacks.stall import Stall
 from ...methods.hyperparameters import Penalty
 from ...methods.losses.base import Loss
-from ...model.architecture import Architecture
-from ...model.stored import StoredModel
+from ...network.architecture import Architecture
+from ...network.fitted import FittedNetworks
+from ...network.initializers import draw
+from ...network.network import network_of
+from ...serving.stored import StoredModel
 from ...spec import Spec
 from ...spec.networks import Cascade
+from ...validation.splits import Fold
 from .base import Plan, Refit
 from .frozen_units import Array, FrozenUnits, Layer
 

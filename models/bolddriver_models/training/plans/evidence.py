@@ -16,13 +16,13 @@ from ...core.tensors import Tensor
 from ...engine.batches import RowLists, WholeBatch
 from ...engine.curvature import CurvedObjective
 from ...engine.examples import Examples
-from ...engine.networks.network import network_of
 from ...engine.run import Run
-from ...evaluation.fitted import FittedNetworks
 from ...methods.hyperparameters import Penalty
 from ...methods.losses.base import Loss
-from ...model.architecture import Architecture
-from ...model.formula import Posterior
+from ...network.architecture import Architecture
+from ...network.fitted import FittedNetworks
+from ...network.formula import Posterior
+from ...network.network import network_of
 from .base import Plan
 
 STAGES = 20

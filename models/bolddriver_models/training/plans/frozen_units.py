@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from ...data.prepared import TrainingData
+from ...encoding.prepared import TrainingData
 from ...methods.losses.base import Loss
 
 Array = NDArray[Any]

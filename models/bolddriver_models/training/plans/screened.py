@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.outcomes import StopReason
 
-from ...data.relevance import relevant_columns
+from ...encoding.relevance import relevant_columns
 from ...engine.run import Run
-from ...evaluation.choosing import winners
-from ...evaluation.fitted import FittedNetworks
-from ...evaluation.unused import columns_in_use
 from ...methods.callbacks.early_stopping import KeepBest
+from ...network.fitted import FittedNetworks
+from ...search.ensemble_selection import winners
+from ..unused import columns_in_use
 from .base import Plan, Refit
 from .narrowed import Narrowed
 from .single import Single

@@ -6,8 +6,8 @@ import numpy as np
 from bolddriver_answers.outcomes import StopReason
 
 from ...engine.run import Run
-from ...evaluation.fitted import FittedNetworks
 from ...methods.state import Snapshot
+from ...network.fitted import FittedNetworks
 from .base import Plan, Refit
 
 FEWEST_STEPS = 400

@@ -1,0 +1,13 @@
+"""Names for the kinds of NumPy array that describe a table's rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.intp]
+"""The positions of some of a table's rows."""
+
+Mask = NDArray[np.bool_]
+"""One flag for each row."""
+
+Truth = NDArray[np.float64]
+"""Each row's class index, or its target values in their own units. NaN marks what is not known."""

@@ -1,0 +1,178 @@
+"""All that was learned about the columns before training."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, Self
+
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from bolddriver_answers.findings import Finding
+from bolddriver_tables.table import Cells, Table
+
+from ..core.arrays import Rows
+from ..core.errors import SpecError
+from ..core.settings import one_of, validated_as
+from ..core.tensors import Tensor, ops
+from ..spec import Spec
+from ..spec.job import InputScaling
+from . import categories, numbers
+from .categories import CategoryCode
+from .columns import COLUMN_CODES
+from .columns.array import image_shape
+from .columns.base import ColumnCode
+from .constants import CONSTANTS, Constants
+from .names import input_names
+from .profiles import Tally
+from .statistics.code import Statistics
+from .targets import TargetCode
+
+
+class Image(NamedTuple):
+    start: int
+    """The first pixel's place among the features."""
+    height: int
+    width: int
+    channels: int
+
+
+class Encoding(BaseModel):
+    """A row's features are its statistics, then those of all its numbers, then those of its categories."""
+
+    inputs: list[Annotated[ColumnCode, validated_as(one_of(COLUMN_CODES.values()))]]
+    scaling: InputScaling
+    target: TargetCode
+    constants: Constants
+    statistics: Statistics | None = None
+
+    @classmethod
+    def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, findings: list[Finding]) -> Self:
+        inputs = []
+        for column, name in zip(spec.inputs, input_names(spec.inputs), strict=True):
+            cells = table[column].take(rows)
+            shape = list(cells.values.shape[1:]) or None
+            code = COLUMN_CODES[cells.type](column=column, name=name, type=cells.type, shape=shape)
+            code.fit(cells, spec, findings)
+            code.profile = code.describe(cells)
+            inputs.append(code)
+        return cls(inputs=inputs, scaling=spec.scaling.inputs, target=target, constants=CONSTANTS)
+
+    def with_profiles_of(self, table: Table) -> Self:
+        """For a model that goes on to learn from these rows."""
+        inputs = [
+            code.model_copy(update={"profile": code.describe(_checked(code, table[code.column]))})
+            for code in self.inputs
+        ]
+        return self.model_copy(update={"inputs": inputs})
+
+    def with_statistics(self, statistics: Statistics) -> Self:
+        """Not a copy, which would keep what was cached."""
+        return self.model_validate(dict(self) | {"statistics": statistics})
+
+    @property
+    def statistic_count(self) -> int:
+        return len(self.statistics.numbers) if self.statistics else 0
+
+    @property
+    def columns(self) -> list[str]:
+        return [code.column for code in self.inputs]
+
+    @cached_property
+    def categories(self) -> dict[int, CategoryCode]:
+        """By their input's place."""
+        return {place: code.category for place, code in enumerate(self.inputs) if code.category}
+
+    @cached_property
+    def owners(self) -> list[int]:
+        """The input that each feature comes from."""
+        of_numbers = [place for place, code in enumerate(self.inputs) for _ in code.numbers]
+        of_categories = list(self.categories)
+        return [
+            *(self.statistics.owners if self.statistics else []),
+            *(of_numbers[each] for part in numbers.sources(self.number_codes) for each in part),
+            *(
+                of_categories[each]
+                for part in categories.sources([*self.categories.values()])
+                for each in part
+            ),
+        ]
+
+    @cached_property
+    def features_by_input(self) -> list[list[int]]:
+        features: list[list[int]] = [[] for _ in self.inputs]
+        for place, owner in enumerate(self.owners):
+            features[owner].append(place)
+        return features
+
+    @property
+    def coded(self) -> slice:
+        """The features that are bins and frequent values."""
+        scaled, flagged, binned, frequent, _ = map(len, numbers.sources(self.number_codes))
+        start = self.statistic_count + scaled + flagged
+        return slice(start, start + binned + frequent)
+
+    @property
+    def image(self) -> Image | None:
+        for place, code in enumerate(self.inputs):
+            if shape := image_shape(code.shape):
+                return Image(self.owners.index(place), *shape)
+        return None
+
+    def count_rows(self, table: Table) -> int:
+        return len(table[self.inputs[0].column].values)
+
+    def chunks(self, table: Table, rows: int) -> Iterator[Table]:
+        for start in range(0, self.count_rows(table), rows):
+            yield {name: table[name].take(slice(start, start + rows)) for name in self.columns}
+
+    def feed(self, table: Table) -> list[NDArray[Any]]:
+        """One array for each input, and then one of any statistics."""
+        columns = [_checked(code, table[code.column]) for code in self.inputs]
+        fed = [code.feed(cells) for code, cells in zip(self.inputs, columns, strict=True)]
+        return [*fed, self.statistics.look_up(columns, dict(enumerate(fed)))] if self.statistics else fed
+
+    def inspect(self, tables: Iterable[Table], where: str = "") -> list[Finding]:
+        """How these batches together differ from the training rows. `where` follows a column's name."""
+        tallies = [(code, Tally()) for code in self.inputs]
+        for table in tables:
+            for code, tally in tallies:
+                cells = _checked(code, table[code.column])
+                tally.rows += len(cells.values)
+                tally.cells += cells.values.size
+                code.count(cells, tally)
+        return [each for code, tally in tallies for each in code.profile.compare(tally, code.column, where)]
+
+    def encode(self, inputs: Sequence[Tensor]) -> Tensor:
+        """The features, from a tensor for each array of `feed`."""
+        parts = [self.scale_statistics(inputs[-1])] if self.statistics else []
+        if self.number_codes:
+            fed = zip(self.inputs, inputs, strict=False)
+            values = _join([code.as_numbers(each, self.constants) for code, each in fed if code.numbers])
+            parts += numbers.features(self.number_codes, values, self.scaling, self.constants)
+        if self.categories:
+            positions = _join([inputs[place] for place in self.categories])
+            parts += categories.features([*self.categories.values()], positions)
+        return _join([ops.cast(part, "float32") for part in parts])
+
+    def scale_statistics(self, values: Tensor) -> Tensor:
+        assert self.statistics
+        return numbers.scaled(self.statistics.numbers, values, self.scaling, self.constants)
+
+    @property
+    def number_codes(self) -> list[numbers.NumberCode]:
+        return [number for code in self.inputs for number in code.numbers]
+
+
+def _checked(code: ColumnCode, cells: Cells) -> Cells:
+    shape = list(cells.values.shape[1:])
+    if cells.type not in code.accepts or shape != (code.shape or []):
+        raise SpecError(
+            "/dataset_id",
+            f"The model takes {code.column!r} as {code.type} of shape {code.shape or []}, "
+            f"not {cells.type} of shape {shape}.",
+        )
+    return cells
+
+
+def _join(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else ops.concatenate(parts, axis=1)

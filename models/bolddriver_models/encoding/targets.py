@@ -1,0 +1,245 @@
+"""Targets: classes and their labels, or numbers and their scale."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from bolddriver_answers.results import Label, MetricName
+from bolddriver_tables.table import Cells, Table, normalize
+
+from ..core.arrays import Truth
+from ..core.errors import SpecError
+from ..core.tensors import Tensor, ops
+from ..spec import Spec
+from .whole_numbers import meaning_of
+
+LARGEST_EXPONENT = 300.0
+"""Of a prediction, so that even its square is finite."""
+
+
+class TargetCode(BaseModel):
+    columns: list[str]
+    outputs: int
+    classes: list[Label] | None = None
+    guess: list[float]
+    """The training rows' class shares, or their `best_constant`."""
+    centre: list[float] = []
+    spread: list[float] = []
+    names: list[str] = []
+    """One for each value that a regression predicts."""
+    is_list: bool = False
+    never_negative: list[bool] = []
+    """For each value, whether no training row had it below 0. Then no prediction has."""
+    log_floor: list[float] = []
+    """Given if the network learns logarithms. A value below it, such as 0, counts as this."""
+    metric: MetricName = "rmse"
+    """What a regression is judged by."""
+    is_rating: bool = False
+    """Whether the classes are steps on a scale, so that their mean has a meaning."""
+
+    @classmethod
+    def fit(cls, spec: Spec, table: Table, truth: Truth, classes: list[Label] | None) -> Self:
+        """`truth` holds the training rows alone."""
+        columns = list(spec.targets)
+        if classes:
+            shares = np.bincount(truth[:, 0].astype(int), minlength=len(classes)) / len(truth)
+            outputs = class_outputs(len(classes), spec.network.output)
+            is_rating = _is_on_a_scale(table[columns[0]])
+            return cls(
+                columns=columns, outputs=outputs, classes=classes, guess=shares.tolist(), is_rating=is_rating
+            )
+        elements = [(name, element) for name in columns for element in range(table[name].values[0].size)]
+        names = [f"{name}_{element}" if table[name].type == "array" else name for name, element in elements]
+        is_amount = [table[name].type != "date" for name, _ in elements]  # A date's 0 is only 1970.
+        code = cls(
+            columns=columns,
+            outputs=truth.shape[1],
+            guess=[],
+            names=names,
+            is_list=len(columns) > 1 or table[columns[0]].type == "array",
+            never_negative=((truth.min(axis=0) >= 0) & is_amount).tolist(),
+            log_floor=_stand_in_for_zero(truth).tolist() if spec.scaling.target == "log" else [],
+            metric=spec.metric,
+        )
+        centre, spread = _centre_and_spread(spec, code.transform(truth))
+        code.centre = centre.tolist()
+        code.spread = spread.tolist()
+        code.guess = code.best_constant(truth).tolist()
+        return code
+
+    def continued(self, spec: Spec, truth: Truth) -> Self:
+        """For a model that goes on to learn from these rows too, and perhaps by another loss."""
+        code = self.model_copy()
+        if self.never_negative:
+            code.never_negative = ((truth.min(axis=0) >= 0) & self.never_negative).tolist()
+        if self.classes is None and self.metric != spec.metric:
+            code.metric = spec.metric
+            code.guess = code.best_constant(truth).tolist()
+        return code
+
+    def best_constant(self, truth: Truth) -> NDArray[np.float64]:
+        """The values that suit all these rows best, by `metric`."""
+        if self.metric == "mae":
+            return np.median(truth, axis=0)
+        return np.exp(self.transform(truth).mean(axis=0)) if self.log_floor else truth.mean(axis=0)
+
+    def transform(self, values: Truth) -> Truth:
+        """Their logarithms, if that is what the network learns."""
+        return np.log(np.maximum(values, self.log_floor)) if self.log_floor else values
+
+    def encode(self, truth: Truth, dtype: str) -> NDArray[np.floating]:
+        """What the network's outputs should be."""
+        if self.classes is None:
+            return ((self.transform(truth) - self.centre) / self.spread).astype(dtype)
+        return (truth if self.outputs == 1 else truth == np.arange(self.outputs)).astype(dtype)
+
+    def decode(self, logits: Tensor, output: str) -> Tensor:
+        """Probabilities that sum to 1, or values in the target's units."""
+        values = ops.cast(logits, "float64")
+        if output == "softmax":
+            return ops.softmax(values)
+        if output == "sigmoid":
+            if self.classes and self.outputs == 1:
+                values = ops.concatenate([-values, values], axis=1)
+            values = 1.0 / (1.0 + ops.exp(-ops.clip(values, -500.0, 500.0)))
+        if output == "exponential":
+            values = _exp(values)
+        if self.classes is None:
+            return self._in_own_units(values)
+        if output == "linear":
+            values = ops.clip(values, 1e-7, 1.0)
+        return values / ops.sum(values, axis=1, keepdims=True)
+
+    def expected_rating(self, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+        return probabilities @ np.array(self.classes, float)
+
+    def _in_own_units(self, values: Tensor) -> Tensor:
+        values = values * np.array(self.spread) + np.array(self.centre)
+        if self.log_floor:
+            return _exp(values)
+        if any(self.never_negative):
+            values = ops.maximum(values, np.where(self.never_negative, 0.0, np.finfo(float).min))
+        return values
+
+
+def class_outputs(classes: int, output: str) -> int:
+    return 1 if classes == 2 and output == "sigmoid" else classes
+
+
+def label_key(label: Label) -> str:
+    """A label as a JSON key."""
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def count_classes(cells: Cells) -> dict[Label, int]:
+    """The rows of each label, spelled and typed as in the table. Numbers come first, and each kind sorted."""
+    if cells.spellings:
+        words = count_words(cells)
+        by_category = {cells.category(word): rows for word, rows in words.items()}
+        if by_category.keys() == {"false", "true"}:
+            return {False: by_category["false"], True: by_category["true"]}
+        return dict[Label, int](words.items())
+    values, rows = np.unique(cells.values[~np.isnan(cells.values)], return_counts=True)
+    numbers = values.astype(float).tolist()
+    labels = map(int, numbers) if all(number.is_integer() for number in numbers) else numbers
+    counts: dict[Label, int] = dict(zip(labels, rows.tolist(), strict=True))
+    counts.update(count_words(cells.words).items() if cells.words else ())
+    return counts
+
+
+def count_words(cells: Cells) -> dict[str, int]:
+    """The rows of each category, under its commonest spelling."""
+    counts = np.bincount(cells.values, minlength=len(cells.spellings)).tolist()
+    commonest: dict[str, str] = {}
+    words = Counter[str]()
+    for spelling, rows in Counter(dict(zip(cells.spellings, counts, strict=True))).most_common():
+        if rows and (category := cells.category(spelling)):
+            words[commonest.setdefault(category, spelling.strip())] += rows
+    return dict(sorted(words.items()))
+
+
+def find_classes(cells: Cells) -> list[Label]:
+    return list(count_classes(cells))
+
+
+def place_labels(names: Iterable[str], classes: list[Label]) -> list[int | None]:
+    """The class that each name spells. Case counts only where it is all that tells two classes apart."""
+    keys = [label_key(label) for label in classes]
+    keep_case = len({normalize(key) for key in keys}) < len(keys)
+    places = {normalize(key, keep_case): place for place, key in enumerate(keys)}
+    return [places.get(normalize(name, keep_case)) for name in names]
+
+
+def weigh_classes(weights: dict[str, float], classes: list[Label]) -> NDArray[np.float64]:
+    """A weight for each class. Raises `SpecError` for a name that is none."""
+    by_class = np.ones(len(classes))
+    for (name, weight), place in zip(weights.items(), place_labels(weights, classes), strict=True):
+        if place is None:
+            raise SpecError("/class_weights", f"{name!r} is not one of the classes {classes[:20]}.")
+        by_class[place] = weight
+    return by_class
+
+
+def read_truth(
+    table: Table, columns: Sequence[str], classes: list[Label] | None, unknown: float = np.nan
+) -> Truth:
+    """A row whose label is none of `classes` gets `unknown`, and one with a gap gets NaN."""
+    if classes is None:
+        parts = [table[name].values.reshape(len(table[name].values), -1) for name in columns]
+        values = np.concatenate(parts, axis=1, dtype=np.float64)
+        return np.where(np.isfinite(values), values, np.nan)
+    cells = table[columns[0]]
+    if cells.spellings:
+        return _read_words(cells, classes, unknown)[:, None]
+    values, rows = np.unique(cells.values.ravel(), return_inverse=True)
+    by_value = {label: index for index, label in enumerate(classes)}
+    places = np.array([by_value.get(value, unknown) for value in values.tolist()], float)
+    in_gaps = _read_words(cells.words, classes, unknown) if cells.words else np.nan
+    return np.where(np.isnan(values)[rows], in_gaps, places[rows])[:, None]
+
+
+def _read_words(cells: Cells, classes: list[Label], unknown: float) -> NDArray[np.float64]:
+    places = [unknown if place is None else place for place in place_labels(cells.spellings, classes)]
+    is_gap = [not cells.category(spelling) for spelling in cells.spellings]
+    return np.where(is_gap, np.nan, places)[cells.values]
+
+
+def has_truth(truth: Truth) -> NDArray[np.bool_]:
+    return ~np.isnan(truth.sum(axis=1))
+
+
+def _exp(values: Tensor) -> Tensor:
+    return ops.exp(ops.clip(values, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+
+
+def _is_on_a_scale(cells: Cells) -> bool:
+    counts = count_classes(cells)
+    whole = {label: rows for label, rows in counts.items() if isinstance(label, int)}
+    return len(whole) == len(counts) and meaning_of(whole) != "code"
+
+
+def _stand_in_for_zero(truth: Truth) -> NDArray[np.float64]:
+    """Half the least value above 0, so that the units do not matter as they would to log(1 + y)."""
+    least = truth.min(axis=0, where=truth > 0, initial=np.inf)
+    return np.where(np.isfinite(least), least, 1.0) / 2
+
+
+def _centre_and_spread(spec: Spec, values: Truth) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """So that a network of zeros predicts the best constant, and is off by about 1."""
+    zeros = np.zeros(values.shape[1])
+    if spec.scaling.target == "none":
+        return zeros, zeros + 1
+    if spec.network.output == "exponential":
+        mean = values.mean(axis=0)
+        return zeros, np.where(mean > 0, mean, 1.0)
+    if spec.metric == "mae":
+        centre = np.median(values, axis=0)
+        spread = np.abs(values - centre).mean(axis=0)
+    else:
+        centre = values.mean(axis=0)
+        spread = values.std(axis=0)
+    return centre, np.where(np.ptp(values, axis=0) > 0, spread, 1.0)

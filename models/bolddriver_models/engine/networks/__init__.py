@@ -1,1 +1,0 @@
-"""Networks whose weights are one flat row."""

@@ -1,0 +1,1 @@
+"""A network apart from its training: its architecture, initial weights and forward pass."""

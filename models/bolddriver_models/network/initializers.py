@@ -1,0 +1,27 @@
+"""Initial weights, drawn on the host so that they are the same on every device."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..spec.networks import NetworkSettings
+
+
+def draw(
+    settings: NetworkSettings, variable: str, shape: tuple[int, ...], random: np.random.Generator
+) -> NDArray[np.float64]:
+    kind = variable.split("_")[0]
+    match kind, settings.init:
+        case "embeddings", _:
+            return random.normal(0, 0.05, shape)
+        case "kernel" | "bias", "standard_normal":
+            return random.normal(0, 1, shape)
+        case "kernel" | "bias", "uniform":
+            assert settings.init_scale
+            return random.uniform(-settings.init_scale, settings.init_scale, shape)
+        case "kernel", "scaled":
+            return random.normal(0, shape[0] ** -0.5, shape)
+        case "kernel", "he":
+            return random.normal(0, (2 / shape[0]) ** 0.5, shape)
+        case "kernel", "glorot":
+            return random.uniform(-1, 1, shape) * (6 / sum(shape)) ** 0.5
+    return np.zeros(shape)

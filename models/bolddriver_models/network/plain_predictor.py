@@ -1,0 +1,48 @@
+"""Runs a model's graph. It needs nothing that tells of single rows, so a download can carry it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from bolddriver_answers.findings import Finding
+from bolddriver_tables.table import Table
+
+from ..encoding.encoding import Encoding
+from .predicted import PredictedRows
+
+
+class PlainPredictor:
+    def __init__(self, encoding: Encoding, graph: bytes, rows_at_once: int) -> None:
+        options = onnxruntime.SessionOptions()
+        # A pool of threads and an arena for each loaded model would crowd out the requests and the workers.
+        options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._input_names = [entry.name for entry in self._session.get_inputs()]
+        self.encoding = encoding
+        self.rows_at_once = rows_at_once
+        self.columns = encoding.columns
+        self.target = encoding.target
+        self.outputs = len(encoding.target.guess)
+        """The probabilities or values of one row."""
+
+    def predict(self, table: Table) -> PredictedRows:
+        if not self.encoding.count_rows(table):
+            return PredictedRows(self.target, np.empty((0, self.outputs)))
+        fed = self.encoding.feed(table)
+        starts = range(0, len(fed[0]), self.rows_at_once)
+        parts = [self.run([each[start : start + self.rows_at_once] for each in fed]) for start in starts]
+        values, *std = map(np.concatenate, zip(*parts, strict=True))
+        return PredictedRows(self.target, values, {"std": std[0]} if std else {})
+
+    def run(self, fed: list[NDArray[Any]]) -> list[NDArray[np.float64]]:
+        """The graph's outputs, for the arrays of `Encoding.feed`."""
+        return self._session.run(None, dict(zip(self._input_names, fed, strict=True)))
+
+    def inspect(self, tables: Iterable[Table]) -> list[Finding]:
+        """How these batches of rows differ from the training rows. It takes no prediction."""
+        return self.encoding.inspect(tables)

@@ -1,0 +1,277 @@
+"""What a sweep does next, as a function of its request and of the scores so far.
+
+No call changes what the next one gives, so whichever process asks gets the same trials in the same groups.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.paths import get, put
+from bolddriver_answers.sweeps import Best, CapacityFit
+
+from ..core.errors import SpecError
+from ..core.findings import TrainingFinding
+from ..core.partial import given
+from ..core.settings import Report
+from ..recipes import Resolved, network_type, resolve
+from ..recipes.context import JobContext
+from ..recipes.ordering import order_validation
+from ..spec import JobRequest, Spec
+from ..spec.job import HELD_OUT_SHARE
+from ..spec.networks import Cascade, Tabular
+from ..spec.sweep import Capacity, Decades, Grid, Random, Range, SweepRequest
+from . import paths, searches
+from .capacity import as_grid, fit_capacity
+from .grouping import group_trials
+from .trials import Group, Params, Score, Trial, Yardstick
+
+Scored = Sequence[tuple[Trial, Score]]
+SELECTS_NETWORK_TYPE = ("network", "network.type", "optimizer", "regularization", "regularization.bayesian")
+MOST_BYTES_OF_NAMES = 2**24
+OPTIMISTIC = "The best score is optimistic, because the same rows chose it. Evaluate on other data."
+
+
+class Conclusion(Report):
+    best: Best
+    retrain: bool
+    """Whether the best spec differs from its trial's, so that the trial's own weights will not do."""
+    capacity: CapacityFit | None
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class Tuner:
+    request: SweepRequest
+    context: JobContext
+
+    def check(self) -> list[Finding]:
+        """Raise `SpecError` if any trial that is known in advance cannot run. Gives the findings."""
+        request = self.request
+        search = self._search
+        most = self.context.limits.max_trials
+        if request.base.time_budget is not None:
+            raise SpecError(
+                "/base/time_budget",
+                "A job with a `time_budget` is a search of its own. Post it as a job, or leave the budget "
+                "out and stop the sweep when you like.",
+            )
+        paths.check_searchable(list(search.space))
+        if (count := searches.most_trials(search) * request.repeats) > most:
+            raise SpecError(
+                "/search/trials" if isinstance(search, Random) else "/search/space",
+                f"With repeats that is up to {count:,} trials; the limit is {most:,}.",
+            )
+        self._check_width(count // request.repeats)
+        if self._first.spec.validation is None:
+            raise SpecError("/base/validation", "Trials are scored on validation rows, and there are none.")
+        for path, values in search.space.items():
+            if isinstance(search, Decades) and self._is_whole(path):
+                raise SpecError(paths.pointer_to(path), f"`{path}` is not a real number. Use a `grid`.")
+            for end in (values.min, values.max) if isinstance(values, Range) else ():
+                self._resolve(self._first_params | {path: round(end) if self._is_whole(path) else end})
+        groups = self.next_groups([])
+        if isinstance(request.search, Capacity):
+            self._check_capacity([trial.spec for group in groups for trial in group.trials])
+        if request.halving and not any(len(group.trials) > 2 for group in groups):
+            raise SpecError("/halving", "Halving compares trials of one shape, and no three here have one.")
+        return self._first.findings
+
+    def _check_width(self, trials: int) -> None:
+        """Each trial's spec names every column, and is stored and shown whole."""
+        size = len(self._first.spec.model_dump_json(include={"inputs", "ignore"}).encode())
+        if trials * size > MOST_BYTES_OF_NAMES:
+            raise SpecError(
+                "/search",
+                f"With {len(self.context.data.columns):,} columns, a sweep may have "
+                f"{MOST_BYTES_OF_NAMES // size:,} trials, not {trials:,}. Search in several sweeps.",
+            )
+
+    def next_groups(self, done: Scored) -> list[Group]:
+        """The next round, once all of the last have their scores. Empty when the search is over."""
+        return self._groups_after(done) if done else self._opening_groups
+
+    @cached_property
+    def _opening_groups(self) -> list[Group]:
+        """Checking a sweep and queueing it both need these, and each trial takes a while to resolve."""
+        return self._groups_after([])
+
+    def _groups_after(self, done: Scored) -> list[Group]:
+        rounds = self._rounds()
+        scores = [_ranked_score(score) for _, score in done]
+        try:
+            wanted = next(rounds)
+            while scores:
+                latest, scores = scores[: len(wanted)], scores[len(wanted) :]
+                wanted = rounds.send(latest)
+        except StopIteration:
+            return []
+
+        trials = []
+        for number, params in enumerate(wanted, start=len(done)):
+            spec, _, footprint = self._resolve(params, self.request.subset)
+            trials.append((Trial(number=number, params=params, spec=spec), footprint))
+        yardstick = self._yardstick([trial.spec for trial, _ in trials])
+        return group_trials(trials, self.request, yardstick, self.context.limits.max_memory_bytes)
+
+    def conclude(self, done: Scored, *, is_stopped: bool = False) -> Conclusion:
+        """Needs a trial that may win. A stopped sweep trains no more, so it keeps the best as it stands."""
+        contenders = [(trial, score) for trial, score in done if score.may_win]
+        ranked = sorted(contenders, key=lambda each: (_ranked_score(each[1]), each[0].number))
+        winner, score = ranked[0]
+        params = winner.params
+        capacity = None
+        if isinstance(self.request.search, Capacity) and not is_stopped:
+            sizes = [(score.rows, _units(trial.spec)) for trial, score in ranked]
+            rows, units = zip(*sizes, strict=True)
+            errors = [_ranked_score(score) for _, score in ranked]
+            capacity = fit_capacity(rows, units, errors, self.request.search.tolerance)
+            winner, score = ranked[sizes.index((capacity.rows, capacity.hidden_units))]
+            params = {"network.hidden": winner.params["network.hidden"]}
+        # Only a trial that saw part of the rows gives way to a spec that is sized for all of them.
+        saw_all_rows = capacity is None and self.request.subset == 1
+        spec = winner.spec if saw_all_rows or is_stopped else self._resolve(params).spec
+        return Conclusion(
+            best=Best(
+                number=winner.number,
+                params=params,
+                score=_ranked_score(score),
+                spec=spec.model_dump(mode="json"),
+            ),
+            retrain=spec != winner.spec,
+            capacity=capacity,
+            findings=(TrainingFinding.OPTIMISTIC_SCORE.finding(OPTIMISTIC),),
+        )
+
+    @cached_property
+    def _search(self) -> Grid | Random | Decades:
+        search = self.request.search
+        return as_grid(search) if isinstance(search, Capacity) else search
+
+    def _yardstick(self, specs: list[Spec]) -> Yardstick:
+        """Where trials differ in their losses or weights, none may be scored by its own."""
+        metrics = {spec.metric for spec in specs}
+        searched = {path.split(".")[0] for path in self._search.space}
+        return Yardstick(
+            metric=metrics.pop() if len(metrics) == 1 else "rmse",
+            weighted=searched.isdisjoint(("class_weights", "row_weights")),
+        )
+
+    def _rounds(self) -> searches.Rounds:
+        if isinstance(self._search, Grid):
+            return searches.grid(self._search)
+        if isinstance(self._search, Random):
+            return searches.random(self._search, self._is_whole)
+        return searches.decades(self._search, self._is_allowed)
+
+    @cached_property
+    def _first_params(self) -> Params:
+        def first(values: Any) -> Any:
+            if isinstance(values, Range):
+                return round(values.max) if values.max.is_integer() else values.max
+            return values[0] if isinstance(values, list) else values
+
+        return {path: first(values) for path, values in self._search.space.items()}
+
+    @cached_property
+    def _first(self) -> Resolved:
+        """One trial, whose task and validation rows all the others share."""
+        # Not every type of network can use the folds that one recipe would choose.
+        # Rows in the order of time get a fraction from every recipe.
+        ordered = order_validation(self.request.base, self.context, [])
+        if self._varies_network_type and not ordered.sets_validation:
+            return self._resolve(self._first_params, shared={"validation": {"fraction": HELD_OUT_SHARE}})
+        return self._resolve(self._first_params, shared={})
+
+    @property
+    def _varies_network_type(self) -> bool:
+        variants = [
+            self._first_params | {path: value}
+            for path, values in self._search.space.items()
+            if path in SELECTS_NETWORK_TYPE and isinstance(values, list)
+            for value in values
+        ]
+        return len({network_type(self._request(params, shared={})) for params in variants}) > 1
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        """The recipe's lists, for paths that lead into one."""
+        plain = {path: value for path, value in self._first_params.items() if not paths.leads_into_list(path)}
+        spec = self._resolve(plain, shared={}).spec
+        defaults = spec.model_dump(mode="json")
+        if isinstance(spec.network, Tabular) and not any(map(paths.counts_callbacks, self._search.space)):
+            defaults["callbacks"] = []  # This recipe adds its own to those that a trial names.
+        return defaults
+
+    def _resolve(self, params: Params, subset: float = 1.0, shared: dict[str, Any] | None = None) -> Resolved:
+        if shared is None:
+            shared = self._first.spec.model_dump(include={"task", "validation"})
+        request = self._request(params, shared)
+        try:
+            resolved = resolve(request.model_copy(update={"subset": request.subset * subset}), self.context)
+        except SpecError as refusal:
+            raise _blame(params, refusal.pointer.split("/")[1:], refusal.detail) from None
+        if not self.request.halving or resolved.spec.network.screening == "never":
+            return resolved
+        if "screening" in given(request.network):
+            raise SpecError("/halving", "Halving needs trials that keep step, and `screening` adds a stage.")
+        return resolved._replace(spec=resolved.spec.with_screening("never"))
+
+    def _request(self, params: Params, shared: dict[str, Any]) -> JobRequest:
+        fields = self.request.base.as_json() | shared
+        with paths.blamed_on_the_search():
+            for path, value in params.items():
+                put(fields, path, value, self._defaults if paths.leads_into_list(path) else {})
+        try:
+            return JobRequest.model_validate(fields)
+        except ValidationError as invalid:
+            first = invalid.errors()[0]
+            detail = first["msg"].removeprefix("Value error, ")
+            raise _blame(params, [*map(str, first["loc"])], detail) from None
+
+    def _is_whole(self, path: str) -> bool:
+        with paths.blamed_on_the_search():
+            return not isinstance(get(self._first.spec.model_dump(mode="json"), path), float)
+
+    def _is_allowed(self, params: Params) -> bool:
+        try:
+            self._resolve(params)
+        except SpecError:
+            return False
+        return True
+
+    def _check_capacity(self, specs: list[Spec]) -> None:
+        if self.request.halving:
+            raise SpecError("/halving", "`capacity` needs every trial's full score, so it cannot drop any.")
+        for path, values in (
+            ("network.hidden", set(map(_units, specs))),
+            ("subset", {each.subset for each in specs}),
+        ):
+            if len(values) < 3 or 0 in values:
+                raise SpecError(
+                    paths.pointer_to(path), "The fit needs three or more different sizes above 0."
+                )
+
+
+def _units(spec: Spec) -> int:
+    return 0 if isinstance(spec.network, Cascade) else sum(spec.network.hidden)
+
+
+def _ranked_score(score: Score) -> float:
+    return score.score if score.may_win and score.score is not None else math.inf
+
+
+def _blame(params: Params, location: list[str], detail: str) -> SpecError:
+    """Points at the searched field that is nearest to the fault, or else into `base`."""
+    related = [path for path in params if path.split(".")[0] in location[:1]]
+    if not related:
+        return SpecError("/".join(["/base", *location]), detail)
+    path = max(related, key=lambda path: len(set(path.split(".")) & set(location)))
+    if detail == "Extra inputs are not permitted":
+        detail = "The spec has no such field."
+    return SpecError(paths.pointer_to(path), f"`{path}` = {params[path]!r}: {detail}")

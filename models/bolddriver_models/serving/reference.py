@@ -1,0 +1,21 @@
+"""What a model keeps of its training rows, to compare later rows with. No download holds it."""
+
+from ..encoding.prepared import TrainingData
+from ..validation.samples import sample_rows
+from ..validation.splits import training_rows
+from .background import Background
+from .histograms import Histograms
+from .stored import pack_arrays
+
+
+def pack_reference(data: TrainingData) -> dict[str, bytes]:
+    encoding = data.encoding
+    table = data.sources[0].table
+    columns = {name: table[name] for name in (*encoding.columns, *encoding.target.columns)}
+    rows = training_rows(data.folds)
+    rows = rows[sample_rows(len(rows), sum(cells.values[0].size for cells in columns.values()))]
+    sample = {name: cells.take(rows) for name, cells in columns.items()}
+    return {
+        "histograms": Histograms.fit(encoding, sample).model_dump_json().encode(),
+        "background": pack_arrays(Background.choose(encoding, sample)._asdict()),
+    }

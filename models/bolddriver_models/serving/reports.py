@@ -1,0 +1,51 @@
+"""What a finished job leaves behind."""
+
+from itertools import islice
+
+from pydantic import InstanceOf
+
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.models import DescribedInput, ModelFacts
+from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.results import Result
+
+from ..core.settings import Report
+from ..encoding.categories import GAP
+from ..encoding.columns.base import ColumnCode
+from ..network.formula import Formula
+from ..spec.job import Spec
+
+
+def describe_input(code: ColumnCode) -> DescribedInput:
+    categories = None
+    if code.type == "category" and code.category:
+        commonest = islice(code.category.ranks, code.category.one_hot)
+        categories = [category for category in commonest if category != GAP]
+    return DescribedInput(**dict(code), categories=categories)
+
+
+class ModelCard(ModelFacts):
+    spec: Spec
+
+
+class JobReport(Report):
+    card: ModelCard
+    formula: InstanceOf[Formula]
+    result: Result
+    stop_reason: StopReason
+    findings: list[Finding]
+    records: dict[str, bytes]
+    """Files that tell of single rows, and so are in no download."""
+
+
+class Trained(JobReport):
+    files: dict[str, bytes]
+    """What `StoredModel` reads. The downloads are made from these later."""
+
+
+def why_none_held_out(card: ModelCard) -> str:
+    if card.metrics.validation:
+        return "This model is from bolddriver 0.1.0, which kept no held-out predictions. Train it again."
+    if card.spec.validation:
+        return "This model has no held-out rows, since too few were new to the model in `init_from`."
+    return "This model has no held-out rows. Train it with `validation`."

@@ -1,0 +1,104 @@
+"""A finished model, read from wherever its files are kept."""
+
+import io
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..encoding.encoding import Encoding
+from ..evaluation.held_out import HeldOut
+from ..evaluation.intervals import Intervals
+from ..network.architecture import Architecture
+from ..network.formula import Formula, Posterior
+from ..validation.seen import SeenRows
+from .background import Background
+from .histograms import Histograms
+from .reports import ModelCard
+
+
+def pack_arrays(arrays: dict[str, Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def unpack_arrays(packed: bytes) -> dict[str, NDArray[Any]]:
+    return dict(np.load(io.BytesIO(packed)))
+
+
+def pack_records(seen: SeenRows, held_out: HeldOut | None, intervals: Intervals | None) -> dict[str, bytes]:
+    files = {}
+    if seen.is_complete:
+        groups = {f"groups.{place}": digests for place, digests in enumerate(seen.groups.values())}
+        files["seen"] = pack_arrays({"rows": seen.rows, "columns": np.array([*seen.groups], str), **groups})
+    if held_out:
+        files["held_out"] = pack_arrays(held_out.thinned()._asdict())
+    if intervals:
+        files["intervals"] = pack_arrays(intervals._asdict())
+    return files
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    card: ModelCard
+    read: Callable[[str], bytes]
+    """Gives one of `Trained.files` by its name."""
+    names: Collection[str] = ()
+    """Of its files. Not every model has those that tell of its rows, such as `seen` and `held_out`."""
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding.model_validate_json(self.read("encoding"))
+
+    @cached_property
+    def seen(self) -> SeenRows:
+        if "seen" not in self.names:
+            return SeenRows(is_complete=False)
+        arrays = unpack_arrays(self.read("seen"))
+        groups = {name: arrays[f"groups.{place}"] for place, name in enumerate(arrays["columns"].tolist())}
+        return SeenRows(arrays["rows"], groups)
+
+    @cached_property
+    def held_out(self) -> HeldOut | None:
+        return HeldOut(**unpack_arrays(self.read("held_out"))) if "held_out" in self.names else None
+
+    @cached_property
+    def intervals(self) -> Intervals | None:
+        return Intervals(**unpack_arrays(self.read("intervals"))) if "intervals" in self.names else None
+
+    @cached_property
+    def histograms(self) -> Histograms | None:
+        return Histograms.model_validate_json(self.read("histograms")) if "histograms" in self.names else None
+
+    @cached_property
+    def background(self) -> Background | None:
+        return Background(**unpack_arrays(self.read("background"))) if "background" in self.names else None
+
+    @cached_property
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        return unpack_arrays(self.read("weights"))
+
+    @property
+    def weights(self) -> NDArray[Any]:
+        """A row for each network, as the engine holds them."""
+        return self._arrays["weights"]
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture.of(self.card.spec, self.encoding, tuple(self._arrays["hidden"].tolist()))
+
+    @cached_property
+    def formula(self) -> Formula:
+        arrays = self._arrays
+        posterior = Posterior(float(arrays["noise"]), arrays["root"]) if "root" in arrays else None
+        output = self.card.spec.build_loss().activation
+        return Formula(self.encoding, self.architecture, self.weights, output, posterior)
+
+    @property
+    def l2(self) -> float:
+        """The penalty that training ended with."""
+        return float(self._arrays["l2"])

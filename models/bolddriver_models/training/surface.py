@@ -1,0 +1,90 @@
+"""A trained model's error surface. The grid's points are networks on the K axis."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from keras import ops
+from numpy.typing import NDArray
+
+from bolddriver_answers.work import SurfaceGrid
+from bolddriver_tables.table import Table
+
+from .. import backend
+from ..core.tensors import Tensor
+from ..encoding.prepared import TrainingData, prepare_unchanged
+from ..engine.batches import RowLists, WholeBatch
+from ..engine.examples import Examples
+from ..engine.objective import BatchObjective
+from ..methods.hyperparameters import Penalty
+from ..network.network import Network, network_of
+from ..serving.stored import StoredModel
+from ..spec.surface import SurfaceRequest
+
+WEIGHTS_AT_ONCE = 2**22
+POINTS_AT_ONCE = 256
+
+
+def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) -> SurfaceGrid:
+    """E over the rows of `table`, with the penalty at the strength that it had in training."""
+    random = np.random.default_rng(request.seed)
+    sample = np.sort(random.permutation(stored.encoding.count_rows(table))[: request.rows])
+    data = _all_for_training(stored, {name: cells.take(sample) for name, cells in table.items()})
+    objective = _objective(stored, data)
+
+    centre = stored.weights[request.member]
+    if request.weights:
+        directions = np.vstack([np.eye(1, len(centre), place) for place in request.weights])
+        origin = centre[list(request.weights)]
+    else:
+        network = network_of(stored.architecture)
+        directions = np.array([_random_direction(network, centre, random) for _ in range(2)])
+        origin = np.zeros(2)
+    offsets = np.linspace(-request.radius, request.radius, request.points)
+    grid = np.array([(0, 0), *((x, y) for y in offsets for x in offsets)])
+
+    size = min(max(1, WEIGHTS_AT_ONCE // len(centre)), POINTS_AT_ONCE)
+    groups = np.resize(grid, (-(-len(grid) // size), size, 2))
+    points = ((centre + each @ directions).astype(centre.dtype) for each in groups)
+    values = np.concatenate([ops.convert_to_numpy(objective(each)) for each in points])
+    finite = [value if np.isfinite(value) else None for value in values[: len(grid), 0].tolist()]
+    return SurfaceGrid(
+        x=(origin[0] + offsets).tolist(),
+        y=(origin[1] + offsets).tolist(),
+        objective=[finite[start : start + request.points] for start in range(1, len(grid), request.points)],
+        centre=finite[0],
+        rows=len(data.truth),
+    )
+
+
+def _all_for_training(stored: StoredModel, table: Table) -> TrainingData:
+    spec = stored.card.spec
+    row_weights = spec.row_weights if spec.row_weights in table else None
+    spec = spec.model_copy(update={"row_weights": row_weights})
+    return prepare_unchanged(spec, table, stored)
+
+
+def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Tensor]:
+    spec = stored.card.spec
+    network = network_of(stored.architecture)
+    penalty = Penalty(stored.l2, spec.regularization.l1)
+    rows = RowLists.of([data.folds[0].train], data.row_weights, spec.dtype)
+    rows = rows._replace(count=ops.zeros_like(rows.count) + stored.card.metrics.train.rows)
+
+    def value(examples: Examples, rows: RowLists, weights: Tensor) -> Tensor:
+        batch = WholeBatch.of(examples, rows)
+        return BatchObjective(network, spec.build_loss(), batch, penalty).value(weights)
+
+    examples = Examples(data.features, data.targets(spec.dtype)).padded(spec.dtype).placed()
+    return partial(backend.jit(value), examples, rows)
+
+
+def _random_direction(
+    network: Network, weights: NDArray[np.floating], random: np.random.Generator
+) -> NDArray[np.floating]:
+    """As long as the weights in each layer (after Li et al. 2018), so that all layers are stirred alike."""
+    parts = []
+    for variable in network.split(ops.convert_to_tensor(weights[None])).values():
+        direction = random.normal(size=variable.shape[1])
+        parts.append(direction * np.linalg.norm(ops.convert_to_numpy(variable)) / np.linalg.norm(direction))
+    return np.concatenate(parts)
