@@ -5,12 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from bolddriver.client.installed import VERSION
 from tests.harness import PENGUINS, environment
 
 ROOT = Path(__file__).parents[1]
@@ -25,6 +25,16 @@ def uv(*arguments):
     subprocess.run(["uv", "--quiet", *map(str, arguments)], check=True)
 
 
+def venv_with(requirement, folder):
+    venv = folder / "venv"
+    uv("venv", "--python", sys.executable, venv)
+    uv("pip", "install", "--python", venv, "--no-deps", requirement)
+    # The dependencies are borrowed. A path's own .pth files are not read, so the checkout stays out of sight.
+    (packages,) = venv.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
+    return venv
+
+
 @needs_uv_and_git
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.slow
@@ -33,12 +43,7 @@ def test_train_works_once_installed(source, tmp_path):
     if source == "wheel":
         uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
         (requirement,) = tmp_path.glob("*.whl")
-    venv = tmp_path / "venv"
-    uv("venv", "--python", sys.executable, venv)
-    uv("pip", "install", "--python", venv, "--no-deps", requirement)
-    # The dependencies are borrowed. A path's own .pth files are not read, so the checkout stays out of sight.
-    (packages,) = venv.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    venv = venv_with(requirement, tmp_path)
 
     for name in ("models", "tables", "api"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
@@ -51,13 +56,32 @@ def test_train_works_once_installed(source, tmp_path):
     assert (tmp_path / "model.keras").exists()
 
 
+@needs_uv_and_git
+@pytest.mark.slow
+def test_installing_the_client_over_the_whole_keeps_the_server(tmp_path):
+    venv = venv_with(ROOT, tmp_path)
+    uv("pip", "install", "--python", venv, "--no-deps", ROOT / "client")
+
+    def list_keys():
+        command = [venv / "bin" / "bolddriver", "keys", "list"]
+        return subprocess.run(command, env=environment(tmp_path / "data"), capture_output=True, text=True)
+
+    assert list_keys().returncode == 0
+
+    (metadata,) = venv.glob("lib/*/site-packages/bolddriver-*.dist-info/METADATA")
+    older = metadata.read_text().replace(f"Version: {VERSION}", "Version: 0.0.1")
+    metadata.unlink()  # It may be a hard link into uv's cache.
+    metadata.write_text(older)
+    assert "installed over server 0.0.1" in " ".join(list_keys().stderr.split())
+
+
 @pytest.mark.quick
 def test_the_light_client_is_a_part_of_the_whole():
     whole, light = (
         tomllib.loads((folder / "pyproject.toml").read_text())["project"]
         for folder in (ROOT, ROOT / "client")
     )
-    assert light["version"] == f"{whole['version']}+client"
+    assert light["version"] == whole["version"] == VERSION
     assert set(light["dependencies"]) < set(whole["dependencies"])
     assert light["scripts"] == whole["scripts"]
 

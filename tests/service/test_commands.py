@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import psutil
 import pytest
 
-from bolddriver.service import private_service
+from bolddriver_server.run import private_service
 from bolddriver_store.settings import Settings
 from tests.harness import PENGUINS, Api, Service, is_alive, refused, run, until
 from tests.service.workloads import ENDLESS, SMALL, reach, training

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bolddriver import Client
-from bolddriver.service.supervisor import supervising
+from bolddriver_server.supervisor import supervising
 from bolddriver_store.errors import SetupError
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store

@@ -1,12 +1,34 @@
-"""Puts the commands together."""
+"""Assembles the `bolddriver` command from its subcommands."""
 
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from . import aliases, datasets, drift, held_out, jobs, models, predict, service, sweeps, train, webhooks
+from ..client.installed import VERSION, require_server, why_no_server
+from . import aliases, datasets, drift, held_out, jobs, models, predict, sweeps, train, webhooks
 from .failures import explained
+
+SERVER_PANEL = "Run the service"
+
+
+def _needs_server() -> None:
+    """Needs the server to be installed."""
+    require_server("This command")
+
+
+def _add_server_commands(app: typer.Typer) -> None:
+    """Adds `serve`, `worker` and `keys`. Without a server, each of them only says what to install."""
+    if why_no_server():
+        any_arguments = {"allow_extra_args": True, "ignore_unknown_options": True}
+        for name in ("serve", "worker", "keys"):
+            app.command(name, rich_help_panel=SERVER_PANEL, context_settings=any_arguments)(_needs_server)
+        return
+    from bolddriver_server.commands import keys, serve, worker
+
+    for command in (serve, worker):
+        app.command(rich_help_panel=SERVER_PANEL)(command)
+    app.add_typer(keys, name="keys", rich_help_panel=SERVER_PANEL)
+
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -16,14 +38,12 @@ for report in (held_out.curves, held_out.threshold, held_out.held_out):
     models.app.command()(report)
 for group in (jobs, datasets, models, aliases, sweeps, webhooks):
     app.add_typer(group.app, rich_help_panel="Look after what is stored")
-for daemon in (service.serve, service.worker):
-    app.command(rich_help_panel="Run the service")(daemon)
-app.add_typer(service.keys, name="keys", rich_help_panel="Run the service")
+_add_server_commands(app)
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        typer.echo(f"bolddriver {version('bolddriver')}")
+        typer.echo(f"bolddriver {VERSION}")
         raise typer.Exit
 
 

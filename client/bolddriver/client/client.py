@@ -81,15 +81,12 @@ class Client:
         With `downloads` it gets ready for a Keras download from the start, which saves some seconds later.
         """
         require_server("A private service", "Or name a running one, with --url or BOLDDRIVER_URL.")
-        from bolddriver_store.errors import StoreError
-        from bolddriver_store.settings import load
+        from bolddriver_server.run import StoreError, private_service
 
-        from ..service import private_service
-
+        folder = None if data_dir is None else Path(data_dir)
         with ExitStack() as stack:
             try:
-                settings = load(None if data_dir is None else Path(data_dir))
-                service = stack.enter_context(private_service(settings, trains=trains, downloads=downloads))
+                service = stack.enter_context(private_service(folder, trains=trains, downloads=downloads))
             except StoreError as error:
                 raise BolddriverError(str(error)) from None
             key = os.environ.get("BOLDDRIVER_API_KEY") or service.api_key

@@ -14,14 +14,16 @@ from pathlib import Path
 
 from bolddriver_store import logs
 from bolddriver_store.broker import embedded_url
-from bolddriver_store.errors import SetupError, Unavailable
+from bolddriver_store.errors import SetupError, StoreError, Unavailable
 from bolddriver_store.ids import new_id
 from bolddriver_store.keys import new_secret
 from bolddriver_store.reconciler import reconciling
-from bolddriver_store.settings import Settings
+from bolddriver_store.settings import Settings, load
 from bolddriver_store.store import Store
 
 from .supervisor import supervising
+
+__all__ = ["StoreError", "check_worker", "private_service", "serve", "work"]
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +73,7 @@ class PrivateService:
 
 @contextmanager
 def private_service(
-    settings: Settings, *, trains: bool = True, downloads: bool = False
+    data_dir: Path | None, *, trains: bool = True, downloads: bool = False
 ) -> Iterator[PrivateService]:
     """An API in this process, on a free loopback port, with a worker that takes only what is posted to it.
 
@@ -82,10 +84,16 @@ def private_service(
     with ExitStack() as stack:
         # A broker of its own, or its worker would swallow the messages meant for others.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        settings = settings.model_copy(update={"broker_url": embedded_url(folder)})
+        settings = load(data_dir).model_copy(update={"broker_url": embedded_url(folder)})
         store = stack.enter_context(closing(Store(settings)))
         store.set_up()
-        for name in ("bolddriver", "bolddriver_api", "bolddriver_store", "bolddriver_tables", "uvicorn"):
+        for name in (
+            "bolddriver_server",
+            "bolddriver_api",
+            "bolddriver_store",
+            "bolddriver_tables",
+            "uvicorn",
+        ):
             logging.getLogger(name).addHandler(logging.NullHandler())
         name, key = new_id("svc"), new_secret()
         stack.enter_context(reconciling(store))

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..client.installed import require_server
-
 if TYPE_CHECKING:
     from bolddriver_store.keys import Keys
     from bolddriver_store.settings import Settings
@@ -37,10 +35,10 @@ def serve(
     workers: Annotated[int, typer.Option(min=0, max=256, help="0 runs the API alone.")] = 1,
 ) -> None:
     """Run the API and its workers."""
-    with settings_for(data_dir) as settings:
-        from bolddriver import service
+    with _settings(data_dir) as settings:
+        from . import run
 
-        service.serve(settings, host=host, port=port, workers=workers)
+        run.serve(settings, host=host, port=port, workers=workers)
 
 
 def worker(
@@ -51,10 +49,13 @@ def worker(
     ] = False,
 ) -> None:
     """Run one more worker for the same database, broker and storage."""
-    with settings_for(data_dir) as settings:
-        from bolddriver import service
+    with _settings(data_dir) as settings:
+        from . import run
 
-        (service.check_worker if check else service.work)(settings)
+        if check:
+            run.check_worker(settings)
+        else:
+            run.work(settings)
 
 
 @keys.command()
@@ -106,9 +107,8 @@ def revoke(
 
 
 @contextmanager
-def settings_for(data_dir: Path | None) -> Iterator["Settings"]:
+def _settings(data_dir: Path | None) -> Iterator["Settings"]:
     """Reads the settings, and ends the command with one sentence if they or the store refuse."""
-    require_server("This command")
     from bolddriver_store.errors import StoreError
     from bolddriver_store.settings import load
 
@@ -121,7 +121,7 @@ def settings_for(data_dir: Path | None) -> Iterator["Settings"]:
 
 @contextmanager
 def _keys(data_dir: Path | None) -> Iterator["Keys"]:
-    with settings_for(data_dir) as settings:
+    with _settings(data_dir) as settings:
         from bolddriver_store.store import Store
 
         with closing(Store(settings)) as store:
