@@ -27,6 +27,9 @@ __all__ = ["StoreError", "check_worker", "private_service", "serve", "work"]
 
 log = logging.getLogger(__name__)
 
+SILENCED_LOGGERS = ("bolddriver_server", "bolddriver_api", "bolddriver_store", "bolddriver_tables", "uvicorn")
+"""A private service runs inside the user's own program, where these would otherwise print their warnings."""
+
 
 def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
     """Runs the API and its workers until Ctrl-C or SIGTERM."""
@@ -87,13 +90,7 @@ def private_service(
         settings = load(data_dir).model_copy(update={"broker_url": embedded_url(folder)})
         store = stack.enter_context(closing(Store(settings)))
         store.set_up()
-        for name in (
-            "bolddriver_server",
-            "bolddriver_api",
-            "bolddriver_store",
-            "bolddriver_tables",
-            "uvicorn",
-        ):
+        for name in SILENCED_LOGGERS:
             logging.getLogger(name).addHandler(logging.NullHandler())
         name, key = new_id("svc"), new_secret()
         stack.enter_context(reconciling(store))

@@ -17,7 +17,7 @@ def configure(settings: Settings, stream: TextIO) -> None:
     # Libraries speak only when something is wrong.
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
-    for package in ("bolddriver", "bolddriver_api", "bolddriver_store", "bolddriver_worker"):
+    for package in ("bolddriver_server", "bolddriver_api", "bolddriver_store", "bolddriver_worker"):
         logging.getLogger(package).setLevel(level)
     # A full disk or a closed pipe must not turn each line into a traceback.
     logging.raiseExceptions = False

@@ -8,7 +8,6 @@ import psutil
 import pytest
 
 from bolddriver_server.run import private_service
-from bolddriver_store.settings import Settings
 from tests.harness import PENGUINS, Api, Service, is_alive, refused, run, until
 from tests.service.workloads import ENDLESS, SMALL, reach, training
 
@@ -84,8 +83,7 @@ def test_private_services_share_a_directory_with_keys_and_train_only_their_own_j
     with Service(tmp_path, workers=0, key=key) as shared:
         spec = {"dataset_id": shared.upload(PENGUINS)["id"], "target": "species", **SMALL}
         waiting = shared.submit(**spec)["id"]
-        settings = Settings(data_dir=tmp_path)
-        with private_service(settings) as first, private_service(settings, trains=False) as second:
+        with private_service(tmp_path) as first, private_service(tmp_path, trains=False) as second:
             refused(Api(first.url).http.get("/v1/jobs"), 401)
             refused(Api(first.url, second.api_key).http.get("/v1/jobs"), 401)
             refused(Api(second.url, second.api_key).http.post("/v1/jobs", json=spec), 404, "unknown_id")
@@ -100,7 +98,7 @@ def test_private_services_share_a_directory_with_keys_and_train_only_their_own_j
 def test_a_private_job_fails_when_its_worker_cannot_start(tmp_path, monkeypatch):
     (tmp_path / "tensorflow.py").write_text("raise ImportError('a broken installation')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    with private_service(Settings(data_dir=tmp_path / "data")) as private:
+    with private_service(tmp_path / "data") as private:
         api = Api(private.url, private.api_key)
         job = api.wait(api.submit(dataset_id=api.upload(PENGUINS)["id"], target="species")["id"], 120)
     assert job["status"] == "failed"
