@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, select
 
-from bolddriver_models.serving.reports import Trained
+from bolddriver_models.serving.reports import JobReport
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_tables.options import Description
 
@@ -34,20 +34,20 @@ class Models:
 
     @contextmanager
     def draft(
-        self, claim: Work, trained: Trained, description: Description
+        self, claim: Work, report: JobReport, description: Description
     ) -> Iterator[Callable[[Connection], str]]:
         """Writes a model's files, and gives the function with which `Lifecycle.succeed` publishes it."""
 
         def publish(connection: Connection) -> str:
             # Not the claim's owner, since the work may have been adopted meanwhile.
             owner = select(work.c.owner_id).where(work.c.id == claim.id).with_for_update()
-            documents = {"card": trained.card.model_dump(mode="json"), "findings": trained.findings}
+            documents = {"card": report.card.model_dump(mode="json"), "findings": report.findings}
             row = models.insert().values(
                 id=new_id("mdl"),
                 owner_id=connection.scalar(owner),
                 job_id=claim.id,
                 folder=folder,
-                sizes={name: len(content) for name, content in trained.files.items()},
+                sizes={name: len(content) for name, content in report.files.items()},
                 created_at=self._database.now,
                 description=description.model_dump(mode="json"),
                 summary=summarize(models.name, documents),
@@ -56,7 +56,7 @@ class Models:
             self._blobs.keep(connection, folder)
             return connection.execute(row.returning(models.c.id)).scalar_one()
 
-        with self._blobs.draft("models", dict(trained.files)) as folder:
+        with self._blobs.draft("models", dict(report.files)) as folder:
             yield publish
 
     def get(self, owner: int, id: str) -> Model:

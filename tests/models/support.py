@@ -8,7 +8,6 @@ import numpy as np
 from bolddriver_models.encoding.prepared import columns_to_read, prepare
 from bolddriver_models.export import make_download
 from bolddriver_models.serving.stored import StoredModel
-from bolddriver_models.training.files import with_files
 from bolddriver_models.training.trainer import JobTrainer
 from bolddriver_tables.options import Description
 from tests.models.data import resolved, table_of
@@ -62,7 +61,7 @@ class Done:
 
     def stored(self, notations=None):
         """It makes a download when one is read."""
-        files = with_files(self.report).files
+        files = self.report.files
         description = Description(rows=0, columns=[], notations=notations or {})
 
         @cache

@@ -19,6 +19,7 @@ from bolddriver_models.recipes.roles import assign_roles
 from bolddriver_models.recipes.size import estimate_architecture
 from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.serving.predictor import Predictor
+from bolddriver_models.serving.stored import pack_networks
 from bolddriver_models.spec import JobRequest
 from bolddriver_models.spec.surface import SurfaceRequest
 from bolddriver_models.spec.sweep import SweepRequest
@@ -254,7 +255,8 @@ def test_a_model_with_learned_vectors_goes_on_with_them():
     fields = {"validation": None, "epochs": 0}
     done = train(columns, network={"large_categories": "vectors"}, **fields)
     weights = np.random.default_rng(0).normal(size=done.networks.weights.shape)
-    done.networks.weights[:] = done.report.formula.weights[:] = weights
+    done.networks.weights[:] = weights
+    done.report.files |= pack_networks(done.networks, done.trainer.spec)
     child = train(columns, parent=done.stored(), init_from="mdl", **fields)
     assert "embeddings_0" in child.variables
     assert np.ptp(done.predict(columns)) > 0.1

@@ -132,7 +132,7 @@ def test_a_stop_before_the_refit_has_ended_keeps_the_judged_networks():
         report = trainer.judge()
         np.testing.assert_array_equal(trainer.networks().weights, judged.networks.weights)
         assert report.card.metrics == judged.report.card.metrics
-        assert report.records == judged.report.records
+        assert report.files == judged.report.files
         assert (report.stop_reason, codes(report.findings)) == ("stopped", ["not_refitted"])
 
 

@@ -5,7 +5,6 @@ import time
 from bolddriver_answers.outcomes import StopReason
 from bolddriver_models.training.budget.clock import Clock
 from bolddriver_models.training.budget.trainer import BudgetTrainer
-from bolddriver_models.training.files import with_files
 from bolddriver_store.orders import JobOrder
 
 from .jobs import drive, finish, may_stop, publish, set_up
@@ -65,6 +64,6 @@ def run(lease: Lease) -> None:
 def _seconds_to_finish(trainer: BudgetTrainer) -> float:
     """Beyond what the search allows for. Only trying tells, since it depends on the table and the machine."""
     started = time.monotonic()
-    with_files(trainer.judge())
+    trainer.judge()
     seconds = 1.25 * (time.monotonic() - started)
     return max(seconds - trainer.search.scheduler.seconds_to_predict, 0) + PUBLISHING_SECONDS

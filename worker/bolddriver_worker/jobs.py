@@ -7,11 +7,10 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from bolddriver_models.encoding.prepared import TrainingData, columns_to_read, prepare
-from bolddriver_models.serving.reports import Trained
+from bolddriver_models.serving.reports import JobReport
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_models.spec import Spec
 from bolddriver_models.training.checkpoints import StaleCheckpoint
-from bolddriver_models.training.files import with_files
 from bolddriver_models.training.trainer import JobTrainer, Trainer
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import JobOrder, JobResult, Tables
@@ -40,23 +39,23 @@ def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[Jo
     return trainer, inputs
 
 
-def finish(lease: Lease, trainer: JobTrainer) -> Trained:
+def finish(lease: Lease, trainer: JobTrainer) -> JobReport:
     # Judging a large table takes a while too, and a crash in it should not cost the training.
     lease.checkpoint(trainer.checkpoint, worth=min(2, lease.store.settings.checkpoint_seconds))
     with lease.timed("export"):
         trainer.stop()
-        return with_files(trainer.judge())
+        return trainer.judge()
 
 
-def publish(lease: Lease, trained: Trained, inputs: JobInputs, result: BaseModel | None = None) -> None:
+def publish(lease: Lease, report: JobReport, inputs: JobInputs, result: BaseModel | None = None) -> None:
     """`result` is for work that is no job."""
     store, claim = lease.store, lease.claim
-    result = result or JobResult(stop_reason=trained.stop_reason, result=trained.result)
-    lease.note(trained.findings)
-    trained = trained.model_copy(update={"findings": lease.findings})
+    result = result or JobResult(stop_reason=report.stop_reason, result=report.result)
+    lease.note(report.findings)
+    report = report.model_copy(update={"findings": lease.findings})
 
     def succeed() -> None:
-        with store.models.draft(claim, trained, inputs.description) as model:
+        with store.models.draft(claim, report, inputs.description) as model:
             store.lifecycle.succeed(claim, result, publish=model)
 
     lease.commit(succeed)

@@ -2,8 +2,6 @@
 
 from itertools import islice
 
-from pydantic import InstanceOf
-
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import DescribedInput, ModelFacts
 from bolddriver_answers.outcomes import StopReason
@@ -12,7 +10,6 @@ from bolddriver_answers.results import Result
 from ..core.settings import Report
 from ..encoding.categories import GAP
 from ..encoding.columns.base import ColumnCode
-from ..network.formula import Formula
 from ..spec.job import Spec
 
 
@@ -29,18 +26,14 @@ class ModelCard(ModelFacts):
 
 
 class JobReport(Report):
+    """A finished job's model, as it is stored, and the account of its training."""
+
     card: ModelCard
-    formula: InstanceOf[Formula]
+    files: dict[str, bytes]
+    """The files that `StoredModel` reads, by name. The downloads are made from them later."""
     result: Result
     stop_reason: StopReason
     findings: list[Finding]
-    records: dict[str, bytes]
-    """Files that tell of single rows, and so are in no download."""
-
-
-class Trained(JobReport):
-    files: dict[str, bytes]
-    """What `StoredModel` reads. The downloads are made from these later."""
 
 
 def why_none_held_out(card: ModelCard) -> str:

@@ -13,7 +13,9 @@ from ..encoding.encoding import Encoding
 from ..evaluation.held_out import HeldOut
 from ..evaluation.intervals import Intervals
 from ..network.architecture import Architecture
+from ..network.fitted import FittedNetworks
 from ..network.formula import Formula, Posterior
+from ..spec import Spec
 from ..validation.seen import SeenRows
 from .background import Background
 from .histograms import Histograms
@@ -28,6 +30,22 @@ def pack_arrays(arrays: dict[str, Any]) -> bytes:
 
 def unpack_arrays(packed: bytes) -> dict[str, NDArray[Any]]:
     return dict(np.load(io.BytesIO(packed)))
+
+
+def pack_networks(networks: FittedNetworks, spec: Spec) -> dict[str, bytes]:
+    """Make the files that it takes to predict, to train on, and to make the downloads."""
+    arrays = {
+        "weights": networks.weights,
+        "hidden": np.array(networks.architecture.hidden, int),
+        "l2": spec.regularization.l2 if networks.l2 is None else networks.l2,
+    }
+    if networks.posterior:
+        arrays |= networks.posterior._asdict()
+    return {
+        "encoding": networks.encoding.model_dump_json().encode(),
+        "weights": pack_arrays(arrays),
+        "graph": networks.formula.graph(),
+    }
 
 
 def pack_records(seen: SeenRows, held_out: HeldOut | None, intervals: Intervals | None) -> dict[str, bytes]:
@@ -46,7 +64,7 @@ def pack_records(seen: SeenRows, held_out: HeldOut | None, intervals: Intervals 
 class StoredModel:
     card: ModelCard
     read: Callable[[str], bytes]
-    """Gives one of `Trained.files` by its name."""
+    """Gives one of `JobReport.files` by its name."""
     names: Collection[str] = ()
     """Of its files. Not every model has those that tell of its rows, such as `seen` and `held_out`."""
 

@@ -10,7 +10,6 @@ from ..encoding.prepared import prepare
 from ..recipes import resolve
 from ..recipes.context import JobContext, Outline
 from ..spec import JobRequest
-from .files import with_files
 from .trainer import JobTrainer
 
 ROWS = 400
@@ -33,4 +32,4 @@ def rehearse(task: Task, batch_size: int) -> None:
     trainer = JobTrainer(spec, prepare(spec, table))
     while not trainer.finished:
         trainer.advance()
-    with_files(trainer.judge())
+    trainer.judge()

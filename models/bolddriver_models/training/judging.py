@@ -1,0 +1,155 @@
+"""What happens to a job's networks once training is over: they are scored, calibrated and packed into files.
+
+A job may end with two sets of networks. The *validated* ones each left some rows out, so their predictions
+for those rows give honest scores. With `validation.refit`, a second set then trains on all rows and becomes
+the model. Whatever needs held-out rows (scores, temperature, intervals, importance) is learned from the
+validated networks, and is carried over to the refitted ones.
+"""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NamedTuple
+
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.results import Metrics, Result, SplitMetrics
+
+from ..core.findings import TrainingFinding
+from ..encoding.prepared import TrainingData
+from ..evaluation.error_bars import with_local_noise
+from ..evaluation.held_out import HeldOut
+from ..evaluation.importance import importance
+from ..evaluation.intervals import Intervals
+from ..evaluation.leaks import leak_findings
+from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
+from ..evaluation.temperature import Calibration, calibrate
+from ..network.fitted import FittedNetworks
+from ..serving.reference import pack_reference
+from ..serving.reports import JobReport, ModelCard, describe_input
+from ..serving.stored import StoredModel, pack_networks, pack_records
+from ..spec import Spec
+from ..validation.splits import training_rows
+from .unused import screening_findings
+
+LIBRARIES = ("bolddriver", "keras", "tensorflow", "numpy", "onnx")
+"""The model's card records which versions of these made it."""
+
+
+class Refitted(NamedTuple):
+    """Networks that trained to their end on all rows, with those rows and the epochs that it took."""
+
+    data: TrainingData
+    networks: FittedNetworks
+    epochs: int
+
+
+def findings_before_training(spec: Spec, data: TrainingData) -> list[Finding]:
+    """List what the prepared rows show by themselves, such as a column that gives the target away."""
+    # A smooth series follows its own time closely, and the time is always known. That is no leak.
+    leaks = (each for each in leak_findings(data) if each.column != _order_by(spec))
+    return [*data.findings, *leaks]
+
+
+def judge(
+    spec: Spec,
+    data: TrainingData,
+    validated: FittedNetworks,
+    *,
+    epochs_run: int,
+    stop_reason: StopReason,
+    findings_before: Sequence[Finding] = (),
+    findings_of_training: Sequence[Finding] = (),
+    refit: Refitted | StopReason = StopReason.DIVERGED,
+    parent: StoredModel | None = None,
+) -> JobReport:
+    """Score a job's networks, and make the model that is stored.
+
+    Args:
+        spec: The job's spec, which goes on the model's card.
+        data: The rows that the validated networks trained on and left out.
+        validated: The networks that `data.folds` judge.
+        epochs_run: All of the job's epochs, a refit's included.
+        stop_reason: Why the job ended.
+        findings_before: What `findings_before_training` gave.
+        findings_of_training: What the trainer has to say of how training went.
+        refit: The refitted networks, or why there are none. It counts only if the spec asks for a refit.
+        parent: The model in `init_from`.
+    """
+    refitted = refit if isinstance(refit, Refitted) else None
+    final_data, networks = (refitted.data, refitted.networks) if refitted else (data, validated)
+
+    held_out, validation, calibration = _validate(spec, data, validated)
+    if calibration:
+        validated = validated.at_temperature(calibration.temperature)
+        networks = networks.at_temperature(calibration.temperature)
+    intervals = None
+    if held_out and spec.task == "regression":
+        intervals = Intervals.fit(final_data.encoding, data.sources[-1], held_out, _order_by(spec))
+        networks = with_local_noise(networks, final_data, intervals)
+    metrics = SplitMetrics(train=score_training_rows(final_data, networks), validation=validation)
+    ranking = importance(data, validated)
+
+    findings = [*findings_before, *guessing_findings(data, metrics), *findings_of_training]
+    if spec.network.screening != "never":
+        findings += screening_findings(networks)
+    if calibration:
+        findings.append(calibration.finding)
+    if spec.refits:
+        findings.append(_on_refit(data, refit))
+
+    card = ModelCard(
+        task=spec.task,
+        inputs=[describe_input(code) for code in final_data.encoding.inputs],
+        classes=final_data.encoding.target.classes,
+        metrics=metrics,
+        importance=ranking,
+        weight_count=networks.architecture.size,
+        spec=spec,
+        versions={library: version(library) for library in LIBRARIES},
+    )
+    result = Result(
+        epochs_run=epochs_run,
+        best_epoch=validated.epoch,
+        refit_epochs=refitted.epochs if refitted else None,
+        metrics=metrics,
+        importance=ranking,
+        hidden_units=networks.hidden_units,
+        l2=networks.l2,
+        gamma=networks.gamma,
+        temperature=calibration.temperature if calibration else None,
+    )
+    files = pack_records(final_data.seen_after_training(spec, parent), held_out, intervals)
+    files |= pack_reference(final_data) | pack_networks(networks, spec)
+    return JobReport(card=card, files=files, result=result, stop_reason=stop_reason, findings=findings)
+
+
+def _order_by(spec: Spec) -> str | None:
+    return spec.validation.order_by if spec.validation else None
+
+
+def _validate(
+    spec: Spec, data: TrainingData, networks: FittedNetworks
+) -> tuple[HeldOut | None, Metrics | None, Calibration | None]:
+    if not data.is_scored:
+        return None, None, None
+    rows, (predicted,) = networks.predict_held_out(data)
+    calibration = calibrate(data, networks, rows, predicted) if spec.calibrate else None
+    held_out, metrics = score_held_out(data, rows, calibration.predicted if calibration else predicted)
+    return held_out, metrics, calibration
+
+
+def _on_refit(data: TrainingData, refit: Refitted | StopReason) -> Finding:
+    """Say which networks became the model, since the scores are always those of the validated ones."""
+    validated = f"networks that trained on {len(data.folds[-1].train):,} rows"
+    if len(data.folds) > 1:
+        validated = f"the networks of {len(data.folds)} folds"
+    if isinstance(refit, Refitted):
+        return TrainingFinding.REFITTED.finding(
+            f"Validation judged {validated}. The model was then trained again on all "
+            f"{len(training_rows(refit.data.folds)):,} rows, for {refit.epochs:,} epochs."
+        )
+    causes = {StopReason.STOPPED: "was stopped", StopReason.TIME_LIMIT: "ran out of time"}
+    return TrainingFinding.NOT_REFITTED.finding(
+        f"Training {causes.get(refit, 'blew up')} before the model was refitted on all rows. "
+        f"So it is what validation judged: {validated}."
+    )
