@@ -22,7 +22,7 @@ A field that is `null` counts as left out, except for `validation`. [Methods](me
 """
 FINDINGS = """\
 Data sets, jobs, sweeps, models, predictions, evaluations and promotions have `findings`, each `{code, level,
-column, detail}`. `notes` holds the same as sentences. A `code` is stable. A `warning` means that the result
+column, detail}`. A `code` is stable. A `warning` means that the result
 may mislead, and ordinary good input gets none."""
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 

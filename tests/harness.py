@@ -220,6 +220,11 @@ def succeeded(response):
     return response
 
 
+def said(answer, code):
+    """The sentences of an answer's findings with this code, as one text."""
+    return " ".join(finding["detail"] for finding in answer["findings"] if finding["code"] == code)
+
+
 def refused(response, status, code=None):
     """The problem that a request was refused with."""
     assert response.status_code == status, f"{response.status_code}: {response.text}"

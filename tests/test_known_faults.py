@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pytest
 
-from tests.harness import refused
+from tests.harness import refused, said
 
 pytestmark = pytest.mark.slow
 
@@ -21,10 +21,10 @@ def text_of(columns):
 
 
 def fit(service, columns, **spec):
-    """The job, with the data set's notes beside its own."""
+    """The job, with the data set's findings beside its own."""
     table = service.upload(text_of(columns))
     job = service.train(dataset_id=table["id"], target="y", **spec)
-    return job | {"notes": " ".join(table["notes"] + job["notes"]), "dataset_id": table["id"]}
+    return job | {"findings": table["findings"] + job["findings"], "dataset_id": table["id"]}
 
 
 def predict(service, job, *rows):
@@ -90,8 +90,10 @@ def test_awkward_columns_train_and_are_noted(service, awkward):
     assert model["classes"] == ["down", "once", "up"]
     assert model["metrics"]["validation"]["accuracy"] > 0.9
     assert model["metrics"]["train"]["rows"] == ROWS - 3
-    for words in ("'row_id'", "'empty'", "huge", "Left out 3 rows"):
-        assert words in awkward["notes"]
+    assert "'row_id'" in said(awkward, "column_left_out")
+    assert "'empty'" in said(awkward, "column_left_out")
+    assert "huge" in said(awkward, "unreadable_cells")
+    assert "3 rows" in said(awkward, "rows_left_out")
 
 
 def test_surprises_at_prediction_time_give_finite_answers(service, awkward):
@@ -105,7 +107,7 @@ def test_surprises_at_prediction_time_give_finite_answers(service, awkward):
     answer = service.post(f"/v1/models/{awkward['model_id']}/predict", {"rows": rows})
     assert [sum(each["probabilities"].values()) for each in answer["predictions"]] == pytest.approx([1] * 5)
     assert answer["predictions"][0] == answer["predictions"][1] == answer["predictions"][4]
-    assert "'new'" in " ".join(answer["notes"])
+    assert "'new'" in said(answer, "unseen_categories")
 
 
 @pytest.mark.parametrize("bad", [{name: ROW[name] for name in ROW if name != "huge"}, ROW | {"huge": "big"}])
@@ -126,7 +128,7 @@ def test_rows_with_an_infinite_target_are_left_out(service):
     job = fit(
         service, {"x": X, "y": ["inf", "-inf", *X[2:]]}, network={"type": "mlp", "hidden": [4]}, epochs=1
     )
-    assert "Left out 2 rows" in job["notes"]
+    assert "2 rows" in said(job, "rows_left_out")
 
 
 @pytest.mark.parametrize("spec", [{}, {"validation": None, "network": {"type": "mlp"}}])

@@ -1,6 +1,5 @@
 """What the service decided or noticed, in a form that both people and scripts can act on."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal, Self
 
@@ -25,9 +24,9 @@ class Finding(Answer):
 
 
 class Noted(Answer):
+    """An answer that comes with findings."""
+
     findings: list[Finding] = Field(default=[], repr=False)
-    notes: list[str] = Field(default_factory=lambda fields: sentences(fields["findings"]))
-    """The `detail` of each finding."""
 
     @property
     def warnings(self) -> list[Finding]:
@@ -54,7 +53,3 @@ class FindingCode(StrEnum):
 
     def finding(self, detail: str, column: str | None = None) -> Finding:
         return Finding(code=self.value, level=self.level, column=column, detail=detail)
-
-
-def sentences(findings: Iterable[Finding]) -> list[str]:
-    return [finding.detail for finding in findings]

@@ -22,7 +22,7 @@ def summarize(table: str, row: Document) -> Document | None:
     if row.get("kind") in (*PARTS, "surface"):
         return None
     text = to_json({column: row[column] for column in SUMMARIZED[table]})
-    excess = len(text) + len(to_json(row["findings"])) - SUMMARY_BYTES  # Findings are shown as notes too.
+    excess = len(text) - SUMMARY_BYTES
     if excess <= 0:
         return None
     summary = from_json(text)

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from bolddriver_answers.datasets import Column, ColumnType
-from bolddriver_answers.findings import Finding, sentences
+from bolddriver_answers.findings import Finding
 
 DecimalMark = Literal[".", ","]
 Format = Literal["csv", "workbook", "json", "parquet", "arrow", "arff", "npz"]
@@ -144,7 +144,3 @@ class Description(BaseModel):
     findings: list[Finding] = []
     layout: Layout = Layout()
     notations: dict[str, Notation] = {}
-
-    @property
-    def notes(self) -> list[str]:
-        return sentences(self.findings)

@@ -15,7 +15,7 @@ from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, text
 from standardwebhooks import Webhook
 
-from tests.harness import Service, refused, run, succeeded, until
+from tests.harness import Service, refused, run, said, succeeded, until
 from tests.service.receiver import Receiver
 from tests.service.workloads import assert_adds_up, reach
 
@@ -32,6 +32,8 @@ def unpack(archive, folder):
 def assert_holds(actual, expected, tolerance=1e-6, at=""):
     """Today's answers may have more fields, but have lost and changed none."""
     if isinstance(expected, dict):
+        if "notes" in expected:  # Their sentences are the findings' details.
+            actual = actual | {"notes": [finding["detail"] for finding in actual["findings"]]}
         for name, value in expected.items():
             assert name in actual, f"{at}/{name}"
             assert_holds(actual[name], value, tolerance, f"{at}/{name}")
@@ -106,7 +108,7 @@ def test_a_paused_budget_keeps_its_search_and_its_seconds(released):
     reach(api, job_id, lambda job: job["progress"]["epoch"] > paused["progress"]["epoch"] + 20)
     job = api.wait(api.post(f"/v1/jobs/{job_id}/stop")["id"])
     assert job["status"] == "succeeded"
-    assert "started_again" not in [finding["code"] for finding in job["findings"]]
+    assert not said(job, "started_again")
     assert job["progress"]["seconds"] > paused["progress"]["seconds"]
     assert job["result"]["candidates_tried"] >= before[-1]["round"]
     assert api.history(job_id)[: len(before)] == before
@@ -222,7 +224,7 @@ def test_a_checkpoint_that_the_engine_cannot_go_on_from_starts_again_and_says_so
             before = api.history(job_id)
             # The stop makes it train up to where it was, and little further.
             api.post(f"/v1/jobs/{job_id}/stop")
-            assert any("started again" in note for note in api.wait(job_id)["notes"])
+            assert said(api.wait(job_id), "started_again")
             after = api.history(job_id)[: len(before)]
             assert after != before
             assert_holds(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.harness import said
 from tests.service.workloads import SMALL
 
 LINEAR = SMALL | {"network": {"type": "mlp", "hidden": []}, "epochs": 100}
@@ -72,7 +73,7 @@ def test_predict_and_evaluate_name_the_changed_columns(service, model, changed):
 def test_a_validation_set_is_compared_with_the_training_rows(service, spec, changed):
     job = service.train(**spec, validation={"dataset_id": changed})
     assert set(CHANGES) <= set(warnings(job))
-    assert any("'tenure' of the validation data set is typically" in note for note in job["notes"])
+    assert "'tenure' of the validation data set" in said(job, "changed_scale")
 
 
 def test_init_from_warns_once_and_its_model_expects_the_new_unit(service, spec, model):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.harness import PENGUINS, refused, succeeded
+from tests.harness import PENGUINS, refused, said, succeeded
 from tests.service.workloads import ENDLESS, SMALL, reach, training
 
 
@@ -56,7 +56,7 @@ def test_validate_only_resolves_and_queues_nothing(service, small):
     response = service.http.post("/v1/jobs?validate_only=true", json=small)
     assert response.status_code == 200
     assert response.json()["spec"]["task"] == "classification"
-    assert response.json().keys() == {"spec", "findings", "notes"}
+    assert response.json().keys() == {"spec", "findings"}
     assert service.get("/v1/jobs") == before
 
 
@@ -184,7 +184,7 @@ def test_a_job_for_another_device_says_what_it_waits_for(service, small):
     service.train(**small)
     job = service.job(job_id)
     assert job["status"] == "queued"
-    assert f"{other.upper()} worker" in job["notes"][-1]
+    assert f"{other.upper()} worker" in said(job, "no_worker")
     service.post(f"/v1/jobs/{job_id}/cancel")
 
 

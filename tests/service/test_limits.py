@@ -3,7 +3,7 @@ import gzip
 import psutil
 import pytest
 
-from tests.harness import PENGUINS, Service, refused, succeeded
+from tests.harness import PENGUINS, Service, refused, said, succeeded
 from tests.service.workloads import SMALL
 
 LIMITS = {
@@ -62,7 +62,7 @@ def test_jobs_past_a_limit_are_refused_until_there_is_room(limited):
     refused(limited.http.post("/v1/jobs", json=spec | {"network": {"hidden": [400, 400]}}), 422)
 
     first, _ = (limited.submit(**spec)["id"] for _ in range(2))
-    assert "none is ready" in limited.job(first)["notes"][-1]
+    assert "none is ready" in said(limited.job(first), "no_worker")
     response = limited.http.post("/v1/jobs", json=spec)
     refused(response, 429, "queue_full")
     assert response.headers["retry-after"]

@@ -160,12 +160,12 @@ def test_text_in_a_csv_answer_cannot_run_as_a_formula(service, model, rows):
     assert [row["'=id"] for row in table] == [f"'{text}" for text in harmful] + harmless
 
 
-def test_notes_come_in_the_body_or_with_csv_in_a_header(service, model, rows):
+def test_findings_come_in_the_body_or_with_csv_in_a_header(service, model, rows):
     path, request = f"/v1/models/{model}/predict", {"rows": [rows[0] | {"island": "Île\r\nNeuve\x7f"}]}
-    (note,) = service.post(path, request)["notes"]
-    assert "Île" in note
+    (finding,) = service.post(path, request)["findings"]
+    assert "Île" in finding["detail"]
     response = service.http.post(path, json=request, headers={"Accept": "text/csv"})
-    assert json.loads(response.headers["bolddriver-notes"]) == [note]
+    assert json.loads(response.headers["bolddriver-findings"]) == [finding]
 
 
 def test_a_csv_answers_findings_cover_its_last_rows(service, model):

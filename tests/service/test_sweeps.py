@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.harness import PENGUINS, refused, succeeded, until
+from tests.harness import PENGUINS, refused, said, succeeded, until
 from tests.service.workloads import ENDLESS, SMALL
 
 SGD = SMALL | {"optimizer": {"type": "sgd", "learning_rate": 0.1}, "epochs": 100}
@@ -30,7 +30,7 @@ def test_a_grid_scores_every_trial_and_its_best_becomes_a_model(service, base):
     assert (sweep["status"], sweep["name"], sweep["request"]) == ("succeeded", "rates", request)
     assert sweep["progress"] == {"trials_done": 6, "trials": 6}
     assert sweep["timings"]["train"] > 0
-    assert any("optimistic" in note for note in sweep["notes"])
+    assert said(sweep, "optimistic_score")
     assert service.get(response.headers["location"]) == sweep == service.get("/v1/sweeps")["data"][0]
     assert service.http.post("/v1/sweeps", json=request, headers={"Idempotency-Key": "rates"}).json() == sweep
 
@@ -150,7 +150,7 @@ def test_validate_only_queues_no_sweep(service, base):
     before = service.all("/v1/sweeps")
     good, bad = ({"base": base, "search": grid(optimizer__momentum=[each])} for each in (0.5, 2))
     answer = service.http.post("/v1/sweeps?validate_only=true", json=good)
-    assert (answer.status_code, list(answer.json())) == (200, ["findings", "notes"])
+    assert (answer.status_code, list(answer.json())) == (200, ["findings"])
     refused(service.http.post("/v1/sweeps?validate_only=true", json=bad), 422)
     assert service.all("/v1/sweeps") == before
 

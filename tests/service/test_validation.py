@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from tests.harness import refused
+from tests.harness import refused, said
 from tests.service.workloads import SMALL
 
 
@@ -56,7 +56,7 @@ def test_a_child_is_judged_on_groups_that_its_parent_never_saw(service):
     job = service.train(**child, dataset_id=new["id"])
     assert job["spec"]["validation"]["group_by"] == "patient"
     assert job["result"]["metrics"]["validation"]["rows"] == 25
-    assert any(note.startswith("50 of the 100 rows") for note in job["notes"])
+    assert said(job, "new_rows").startswith("50 of the 100 rows")
 
     job = service.train(**child, dataset_id=old["id"])
     assert (job["result"]["metrics"]["validation"], levels(job)["seen_rows"]) == (None, "warning")

@@ -36,9 +36,9 @@ class Result:
     def values(self):
         return {name: to_values(cells) for name, cells in cache.load(self.cache, self.columns).items()}
 
-    @property
-    def notes(self):
-        return " ".join(self.description.notes)
+    def said(self, code):
+        """The sentences of the findings with this code, as one text."""
+        return " ".join(finding.detail for finding in self.description.findings if finding.code == code)
 
     @property
     def codes(self):

@@ -90,7 +90,7 @@ def test_gaps_among_numbers_and_dates(read_cells, gap):
 def test_na_and_none_are_categories_among_categories(read_cells):
     result = read_cells(["ZA", "NA", "None", "Nan", "", "?"])
     assert result.values["x"] == ["ZA", "NA", "None", "Nan", None, None]
-    assert "keeps 'NA'" in result.notes
+    assert "keeps 'NA'" in result.said("gap_words")
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_na_and_none_are_categories_among_categories(read_cells):
 def test_a_few_words_among_numbers_are_named_gaps(read_cells, numbers, words):
     result = read_cells(numbers + words)
     assert result.values["x"] == [*map(float, numbers), *[None] * len(words)]
-    assert f"'{words[0]}' on line {len(numbers) + 2}" in result.notes
+    assert f"'{words[0]}' on line {len(numbers) + 2}" in result.said("unreadable_cells")
 
 
 def test_numbers_are_found_in_a_nearly_empty_column(read_cells):
@@ -138,13 +138,13 @@ def test_labels_with_digits_are_categories(read_cells, labels):
 def test_mixed_units_are_no_numbers_and_a_note_says_why(read_cells):
     result = read_cells([f"{value} {unit}" for value in MEASURED for unit in ("kg", "lb")])
     assert result.types["x"] == "text"
-    assert "differ in their units" in result.notes
+    assert "differ in their units" in result.said("not_numbers")
 
 
 def test_huge_numbers_are_gaps_with_a_note(read_cells):
     result = read_cells(["1", "inf", "-Infinity", "1e39", "1e999", "3e38"])
     assert result.values["x"] == [1, None, None, None, None, 3e38]
-    assert "4 cells too large" in result.notes
+    assert "4 cells too large" in result.said("unreadable_cells")
 
 
 def test_a_very_long_cell_among_numbers(read_cells):
@@ -210,7 +210,7 @@ def test_day_and_month(read, refusal):
 def test_an_impossible_date_is_a_named_gap(read_cells):
     result = read_cells(["2024-02-27", "2024-02-28", "2024-02-30"])
     assert result.values["x"][2] is None
-    assert "'2024-02-30' on line 4" in result.notes
+    assert "'2024-02-30' on line 4" in result.said("unreadable_cells")
 
 
 def test_spellings_of_one_category(read_cells):
@@ -258,7 +258,7 @@ def test_codes_keep_their_digits(read_cells, codes):
     assert read_cells(codes, types={"x": "category"}).values["x"] == codes
     unnamed = read_cells(codes)
     assert unnamed.types["x"] == "number"
-    assert f"'{codes[0]}' loses" in unnamed.notes
+    assert f"'{codes[0]}' loses" in unnamed.said("lost_digits")
 
 
 def test_types_overrule(read_cells):

@@ -118,7 +118,7 @@ def test_sheets(read, refusal, save):
     content = save.workbook(sheets, hidden=["Old"])
     result = read(content)
     assert result.description.layout.sheet == "Data"
-    assert "'Cover', 'More'" in result.notes
+    assert "'Cover', 'More'" in result.said("table_chosen")
     more = read(content, sheet="More")
     assert more.description.rows == read(content, sheet="4").description.rows == 7
     assert read(content, like=more).description.rows == 7
@@ -140,7 +140,7 @@ def test_a_table_anywhere_on_a_sheet(read, save):
     rows += [[None, "a", 1.5, 2], [None, "b", "oops", 4], [None, "c", 2.5, 6], [None, "d", 3, "#N/A"]]
     result = read(save.workbook({"Data": [*rows, [None, "Total", "=SUM(C6:C9)", "=SUM(D6:D9)"]]}))
     assert result.values == {"shop": list("abcd"), "2023": [1.5, None, 2.5, 3], "2024": [2, 4, 6, None]}
-    assert "'oops' on row 7" in result.notes
+    assert "'oops' on row 7" in result.said("unreadable_cells")
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ def test_npz(read, save):
     x = result.columns["x"]
     assert (x.type, x.shape, x.minimum, x.maximum) == ("array", [2, 4], 0, 23)
     assert cache.load(result.cache, ["x"])["x"].values.dtype == np.uint8
-    assert "2 numbers too large" in result.notes
+    assert "2 numbers too large" in result.said("unreadable_cells")
 
 
 @pytest.mark.parametrize(

@@ -92,24 +92,24 @@ def test_same_as_the_clean_file(read, content):
 
 
 @pytest.mark.parametrize(
-    ("variant", "note"),
+    ("variant", "code", "words"),
     [
-        ("title", "line 1, above the table: 'Visits by city'"),
-        ("units", "line 2, which holds units"),
-        ("totals", "line 6, which holds totals"),
-        ("footnote", "line 7, below the table"),
-        ("empty rows", "8 empty rows"),
-        ("header again", "1 repeated header (line 4)"),
-        ("semicolons and decimal commas", "decimal comma in 'height'"),
-        ("Windows-1252", "cp1252"),
+        ("title", "skipped_title", "line 1, above the table: 'Visits by city'"),
+        ("units", "skipped_heading", "line 2, which holds units"),
+        ("totals", "skipped_total", "line 6, which holds totals"),
+        ("footnote", "skipped_comment", "line 7, below the table"),
+        ("empty rows", "skipped_empty", "8 empty rows"),
+        ("header again", "skipped_heading", "1 repeated header (line 4)"),
+        ("semicolons and decimal commas", "decimal_mark", "decimal comma in 'height'"),
+        ("Windows-1252", "encoding", "cp1252"),
     ],
 )
-def test_decisions_are_noted(read, variant, note):
-    assert note in read(SAME_AS_CLEAN[variant]).notes
+def test_decisions_are_noted(read, variant, code, words):
+    assert words in read(SAME_AS_CLEAN[variant]).said(code)
 
 
-def test_a_clean_file_has_no_notes(read):
-    assert read(CLEAN).notes == ""
+def test_a_clean_file_has_no_findings(read):
+    assert read(CLEAN).codes == []
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_without_a_header_no_row_is_lost(read, rows, title):
     result = read(title + "\n".join(rows))
     assert list(result.types) == [f"column_{at + 1}" for at in range(rows[0].count(",") + 1)]
     assert result.description.rows == len(rows)
-    assert "no header" in result.notes
+    assert "no header" in result.said("header_guessed")
 
 
 @pytest.mark.parametrize(
@@ -259,7 +259,7 @@ def test_an_aligned_row_with_a_hole_is_refused(refusal):
 def test_short_rows_end_in_gaps(read):
     result = read("a,b,c\n1,2,3\n4,5\n6,7,8\n")
     assert result.values["c"] == [3, None, 8]
-    assert "line 3" in result.notes
+    assert "line 3" in result.said("short_rows")
 
 
 def test_a_pandas_index_is_an_identifier(read):

@@ -105,7 +105,7 @@ def test_a_word_among_a_few_numbers_is_a_class(read, read_cells, case):
 
 def test_a_gap_that_may_be_a_class_is_named(read_cells):
     cells = ["1", "2", "3", "unknown"] * 5
-    assert "'unknown'" in read_cells(cells).notes
+    assert "'unknown'" in read_cells(cells).said("gap_words")
     assert read_cells(cells, types={"x": "category"}).values["x"] == cells
 
 

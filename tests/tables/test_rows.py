@@ -36,11 +36,11 @@ def test_a_whole_row_that_starts_like_a_comment_is_data(read):
 
 
 def test_empty_rows_are_named_or_kept_in_place(read, case):
-    assert "line 3" in read(case("blank_row_predict.csv")).notes
+    assert "line 3" in read(case("blank_row_predict.csv")).said("skipped_empty")
     assert read(case("blank_row_predict.csv"), keep_empty_rows=True).values == {
         "discount": [0.05, None, 0.25]
     }
-    assert "line 2, 4" in read("mass\n\n1\n\n2\n\n").notes
+    assert "line 2, 4" in read("mass\n\n1\n\n2\n\n").said("skipped_empty")
 
 
 def test_the_header_s_line_can_be_named(read, refusal, save):
@@ -95,7 +95,7 @@ def test_a_title_with_a_year_is_no_header_though_it_is_as_wide(read):
 def test_subtotals_that_do_not_add_up_are_named(read):
     result = read(f"{HEADER}{BODY}Subtotal,8,2\n{BODY}")
     assert (result.description.rows, result.codes) == (9, ["possible_total"])
-    assert "Line 6" in result.notes
+    assert "Line 6" in result.said("possible_total")
 
 
 def test_a_firm_called_total_is_data(read):

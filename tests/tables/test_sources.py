@@ -230,7 +230,7 @@ def test_formulas_without_results(read, case):
         *([None, row, 5 if row % 2 else f"=B{row}*2", 1] for row in range(2, 40)),
     ]:
         sheet.append(row)
-    assert "'gross' has 19 formulas" in read(written(book.save), sheet="Orders").notes
+    assert "'gross' has 19 formulas" in read(written(book.save), sheet="Orders").said("unsaved_formulas")
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def curves_of(store: Store, owner: int, model_id: str, goal: Goal | None, positi
     if model.card.spec.class_weights or model.card.spec.row_weights:
         detail = "Training's weights may have skewed the probabilities. These curves count each row once."
         findings.append(HeldOutFinding.WEIGHTED_TRAINING.finding(detail))
-    figures = answer.model_dump(exclude={"model_id", "findings", "notes"})
+    figures = answer.model_dump(exclude={"model_id", "findings"})
     return Curves(**figures, model_id=model_id, findings=findings)
 
 

@@ -120,7 +120,7 @@ def evaluate(
         lambda: paced(batches(store, reading, columns, loaded.predictor.outputs), between)
     )
     return Evaluation(
-        **evaluation.model_dump(exclude={"findings", "notes"}),
+        **evaluation.model_dump(exclude={"findings"}),
         model_id=loaded.model.id,
         findings=[*findings, *evaluation.findings],
     )

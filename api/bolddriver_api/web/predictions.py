@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from bolddriver_answers.findings import Finding, sentences
+from bolddriver_answers.findings import Finding
 from bolddriver_answers.predictions import kept_beside
 
 from ..schemas.models import Predictions
@@ -57,15 +57,12 @@ def as_csv(predicting: Predicting) -> Iterator[bytes]:
 
 
 def as_headers(predicting: Predicting) -> dict[str, str]:
-    """ASCII JSON arrays of as many findings as any proxy lets through."""
+    """Puts a CSV answer's findings in a header: as many as any proxy lets through, as ASCII JSON."""
     fitting = _foremost(predicting)
     while True:
-        headers = {
-            "Bolddriver-Findings": json.dumps([finding.model_dump() for finding in fitting]),
-            "Bolddriver-Notes": json.dumps(sentences(fitting)),
-        }
-        if sum(map(len, headers.values())) <= MOST_HEADER_BYTES:
-            return headers
+        header = json.dumps([finding.model_dump() for finding in fitting])
+        if len(header) <= MOST_HEADER_BYTES:
+            return {"Bolddriver-Findings": header}
         fitting.pop()
 
 

@@ -258,7 +258,7 @@ class Models(Collection[Model]):
         keep: Sequence[str] = (),
         **options: Unpack[PredictOptions],
     ) -> Json:
-        """`{predictions, findings, notes}` for a list of rows, or for the data set with this id."""
+        """`{predictions, findings}` for a list of rows, or for the data set with this id."""
         request = {
             "dataset_id" if isinstance(source, str) else "rows": source,
             "keep": keep,

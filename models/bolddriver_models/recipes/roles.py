@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bolddriver_answers.datasets import Column
-from bolddriver_answers.findings import Finding, sentences
+from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Task
 
 from ..core.errors import SpecError
@@ -138,7 +138,7 @@ def _choose_inputs(
     if not inputs:
         raise SpecError(
             "/ignore" if not candidates else "/dataset_id",
-            " ".join(["No column is left to learn from.", *sentences(left_out[:10])]),
+            " ".join(["No column is left to learn from.", *(finding.detail for finding in left_out[:10])]),
         )
     findings += left_out
     return inputs
