@@ -26,8 +26,7 @@ def prepare(threads: int | None = None, programs: Path | None = None) -> str:
     tf.config.set_visible_devices(gpus, "GPU")
     for gpu in gpus:
         tf.config.experimental.set_memory_growth(gpu, True)
-    for module in (".trainer", ".files"):  # So that the first job does not wait for them.
-        importlib.import_module(module, __package__)
+    importlib.import_module(".trainer", __package__)  # So that the first job does not wait for it.
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     # A level would not last: libraries set absl's as they go.
     logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.ERROR)
