@@ -1,0 +1,124 @@
+"""The rows that a model is judged on: their targets, its predictions, and how much each row counts.
+
+Every metric, baseline, curve, calibration, interval, importance and comparison is a function of `JudgedRows`.
+None of those decides which rows count or how much. That is decided here, where the rows are gathered:
+
+- A row counts if it has a target. A class that the model lacks is a target, and the model gets it wrong.
+- In what is *reported*, each row counts once, whatever it weighed in training.
+- When networks are *chosen*, as in a sweep or in ensemble selection, the caller asks for `weighted=True`.
+  The rows then count as they do in the training loss, by `row_weights` times `class_weights`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_tables.table import Table
+
+from ..core.arrays import Mask, Rows, Truth
+from ..core.errors import SpecError
+from ..encoding.prepared import TrainingData
+from ..encoding.targets import TargetCode, has_truth, read_truth
+from .row_errors import Predicted, RowErrors, RowWeights, log_losses, regression_errors
+
+Folds = Annotated[NDArray[np.uint8], "rows"]
+"""The number of the fold that held each row out, from 0."""
+
+
+@dataclass(frozen=True)
+class JudgedRows:
+    """Rows with their true targets and one model's predictions for them."""
+
+    target: TargetCode
+    """It tells what the columns of `truth` and `predicted` mean, and which metric is the main one."""
+    rows: Rows
+    """Each row's number, from 0, in the table that it came from."""
+    truth: Truth
+    """For a classifier, the index after its last class stands for any class that it lacks."""
+    predicted: Predicted
+    weights: RowWeights
+    folds: Folds
+
+    @classmethod
+    def of(
+        cls,
+        target: TargetCode,
+        truth: Truth,
+        predicted: Predicted,
+        *,
+        rows: Rows | None = None,
+        weights: RowWeights | None = None,
+        folds: Folds | None = None,
+    ) -> Self:
+        """Gather plain arrays. By default the rows are numbered in order, count once, and are one fold."""
+        count = len(truth)
+        rows = np.arange(count) if rows is None else rows
+        weights = np.ones(count) if weights is None else weights
+        folds = np.zeros(count, np.uint8) if folds is None else folds
+        return cls(target, rows, truth, predicted, weights, folds)
+
+    @classmethod
+    def of_job(
+        cls, data: TrainingData, positions: Rows, predicted: Predicted, *, weighted: bool = False
+    ) -> Self:
+        """Gather the rows at these positions among a job's prepared rows."""
+        weights = data.row_weights[positions] if weighted and data.row_weights is not None else None
+        rows = data.row_numbers[positions]
+        return cls.of(data.encoding.target, data.truth[positions], predicted, rows=rows, weights=weights)
+
+    @classmethod
+    def held_out(cls, data: TrainingData, predicted: Predicted, *, weighted: bool = False) -> Self:
+        """Gather a job's validation rows, fold after fold, as `predict_held_out` predicts them."""
+        by_fold = [fold.validation for fold in data.folds]
+        folds = np.repeat(np.arange(len(by_fold), dtype=np.uint8), [len(each) for each in by_fold])
+        return replace(cls.of_job(data, np.concatenate(by_fold), predicted, weighted=weighted), folds=folds)
+
+    @classmethod
+    def of_table(cls, target: TargetCode, table: Table, predicted: Predicted) -> Self:
+        """Gather those rows of a new table that have a target. There may be none."""
+        unknown_class = len(target.classes) if target.classes else np.nan
+        truth = read_truth(table, target.columns, target.classes, unknown_class)
+        if target.classes is None and truth.shape[1] != target.outputs:
+            raise SpecError(
+                "/dataset_id", f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}."
+            )
+        return cls.of(target, truth, predicted).take(has_truth(truth))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, which: slice | Rows | Mask) -> Self:
+        """Keep some of the rows, picked by their positions here or by a mask."""
+        arrays = ("rows", "truth", "predicted", "weights", "folds")
+        return replace(self, **{name: getattr(self, name)[which] for name in arrays})
+
+    def sample(self, most: int) -> Self:
+        """Keep at most so many rows, evenly spaced."""
+        return self if len(self) <= most else self.take(np.arange(most) * len(self) // most)
+
+    def with_predictions(self, predicted: Predicted) -> Self:
+        """Give the same rows as another model predicts them."""
+        return replace(self, predicted=predicted)
+
+    @property
+    def true_classes(self) -> Annotated[NDArray[np.intp], "rows"]:
+        """This is the index of each row's class, for a classifier."""
+        return self.truth[:, 0].astype(np.intp)
+
+    def errors(self, predicted: Annotated[NDArray[np.float64], "... rows values"] | None = None) -> RowErrors:
+        """Give each row's error by the main metric, so that `errors().score` is the model's score.
+
+        With `predicted`, those predictions are judged instead. They may be several models', stacked in front.
+        """
+        predicted = self.predicted if predicted is None else predicted
+        target = self.target
+        if target.classes is None:
+            terms = regression_errors(target.metric, target, self.truth, predicted)
+            return RowErrors(target.metric, terms.mean(axis=-1), self.weights)
+        classes = self.true_classes
+        is_known = classes < len(target.classes)
+        of_true_class = np.zeros(predicted.shape[:-1])
+        of_true_class[..., is_known] = predicted[..., is_known, classes[is_known]]
+        return RowErrors("log_loss", log_losses(of_true_class), self.weights)
