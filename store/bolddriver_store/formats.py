@@ -27,7 +27,7 @@ from bolddriver_tables.table import normalize
 from bolddriver_tables.wording import quote
 
 from .errors import SetupError
-from .schema import FORMAT, models, readings, work
+from .schema import FORMAT, loose_folders, models, readings, work
 from .summaries import SUMMARIZED, summarize
 
 Row = dict[str, Any]
@@ -378,6 +378,19 @@ def _inputs_from_1(row: Row, connection: Connection) -> None:
         spec["inputs"] = [name for name in columns if name not in taken]
 
 
+# From format 2.
+
+
+def _model_from_2(row: Row, connection: Connection) -> None:
+    """Its npz and MLflow downloads spelled out rare values. They are deleted, and made again when asked for.
+
+    An npz file from format 1 is in the model's own folder. It holds only the weights, and so it stays.
+    """
+    for name in row["later_folders"].keys() & {"npz", "mlflow"}:
+        del row["sizes"][name]
+        connection.execute(loose_folders.insert().values(folder=row["later_folders"].pop(name), expires_at=0))
+
+
 # By a blob's or a table's name, and the format that the step starts from. A row is changed in place.
 BLOB_STEPS: dict[tuple[str, int], Callable[[bytes], bytes]] = {
     ("encoding", 1): _encoding_from_1,
@@ -387,4 +400,5 @@ ROW_STEPS: dict[tuple[str, int], Callable[[Row, Connection], None]] = {
     ("readings", 1): _reading_from_1,
     ("models", 1): _model_from_1,
     ("work", 1): _work_from_1,
+    ("models", 2): _model_from_2,
 }

@@ -1,5 +1,6 @@
 """A model's downloads, run with their own libraries and by what they say about themselves."""
 
+import hashlib
 import io
 import json
 import unicodedata
@@ -29,8 +30,9 @@ class Downloads:
         }
 
     def inputs(self, columns):
+        about = self.metadata["onnx"]
         return {
-            entry["name"]: fed(entry, columns[entry["column"]]) for entry in self.metadata["onnx"]["inputs"]
+            entry["name"]: fed(entry, columns[entry["column"]], about["salt"]) for entry in about["inputs"]
         }
 
     def run(self, columns):
@@ -50,9 +52,14 @@ class Downloads:
         return self.keras.predict(keras.tree.map_structure(tf.constant, self.inputs(columns)), verbose=0)
 
 
-def fed(entry, cells):
+def look_up(table, value, salt, default):
+    fingerprint = "#" + hashlib.sha256(f"{salt}{value}".encode()).hexdigest()[:16]
+    return table.get(value, table.get(fingerprint, default))
+
+
+def fed(entry, cells, salt=""):
     if words := entry.get("words"):
-        cells = [words.get(cell, cell) for cell in cells]
+        cells = [look_up(words, cell, salt, cell) for cell in cells]
     values = np.array(cells, object if entry["dtype"] == "string" else entry["dtype"])
     return values.reshape(len(values), *entry.get("shape", [1]))
 
@@ -72,7 +79,7 @@ def predict_with_numpy(npz, columns):
     arrays = dict(np.load(io.BytesIO(npz)))
     metadata = json.loads(arrays.pop("metadata").item())
     network, encoding = metadata["network"], metadata["encoding"]
-    inputs = [fed(entry, columns[entry["column"]]) for entry in metadata["inputs"]]
+    inputs = [fed(entry, columns[entry["column"]], metadata["salt"]) for entry in metadata["inputs"]]
     features, rows = _features(encoding, inputs)
     if statistics := encoding["statistics"]:
         values = _statistics(statistics, encoding, inputs, arrays)
@@ -136,7 +143,7 @@ def _features(encoding, inputs):
 def _ranks(category, given):
     spellings = (unicodedata.normalize("NFKC", cell).strip() for cell in given[:, 0])
     keys = (each if category["keep_case"] else each.casefold() for each in spellings)
-    return np.array([category["ranks"].get(key, 0) for key in keys])
+    return np.array([look_up(category["ranks"], key, category["salt"], 0) for key in keys])
 
 
 def _statistics(statistics, encoding, inputs, arrays):

@@ -201,20 +201,28 @@ def test_keras_predict_is_exact_although_it_rounds_to_float32(tmp_path):
         "longitude": Cells("number", random.normal(-73.95, 0.05, 500)),
     }
     downloads, expected = keras_and_service(columns, tmp_path)
+    assert downloads.metadata["keras"]["needs_float64"] == []
     predicted = downloads.predict_from_tensors({name: cells.values for name, cells in columns.items()})
     np.testing.assert_allclose(predicted, expected, atol=1e-5)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["number", "date"])
-def test_keras_predict_fails_where_float32_is_too_coarse(tmp_path, kind):
+def test_keras_predict_is_exact_where_float32_is_too_coarse(tmp_path, kind):
     values = 2.0**30 + np.arange(200)
     downloads, expected = keras_and_service({"x": Cells(kind, values)}, tmp_path)
-    with pytest.raises(Exception, match=r"x needs float64.*from_tensor_slices"):
-        downloads.predict_from_tensors({"x": values})
-    np.testing.assert_allclose(downloads.predict_by_the_recipe({"x": values}), expected, atol=1e-5)
-    # float32 holds the first, so it looks rounded.
-    np.testing.assert_allclose(downloads.run({"x": values[:1]})["keras"], expected[:1], atol=1e-5)
+    assert downloads.metadata["keras"]["needs_float64"] == ["x"]
+    # float32 happens to hold rows 0 and 128, so that a batch of those alone looks rounded.
+    for rows in ([0], [0, 128], slice(None)):
+        predicted = downloads.predict_by_the_recipe({"x": values[rows]})
+        np.testing.assert_allclose(predicted, expected[rows], atol=1e-5)
+    np.testing.assert_allclose(downloads.predict_from_tensors({"x": values[:1]}), expected[:1], atol=1e-5)
+    keras.config.set_floatx("float64")
+    try:
+        predicted = downloads.predict_from_tensors({"x": values})
+    finally:
+        keras.config.set_floatx("float32")
+    np.testing.assert_allclose(predicted, expected, atol=1e-5)
 
 
 @pytest.mark.slow

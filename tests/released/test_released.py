@@ -7,6 +7,7 @@ import tarfile
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, text
 from standardwebhooks import Webhook
 
+from bolddriver_answers.models import Format
 from tests.harness import Service, refused, run, said, succeeded, until
 from tests.service.receiver import Receiver
 from tests.service.workloads import assert_adds_up, reach
@@ -26,7 +28,13 @@ FORMAT_1, FORMAT_2 = ARCHIVES
 def unpack(archive, folder):
     with tarfile.open(archive) as packed:
         packed.extractall(folder, filter="data")
-    return folder / "data", json.loads((folder / "expected.json").read_text())
+    expected = json.loads((folder / "expected.json").read_text())
+    # These downloads spelled out rare values, so they are made again. Format 1's npz held only weights.
+    if archive == FORMAT_2:
+        sizes = [model["downloads"] for model in recorded(expected, "models")]
+        for by_format in (*sizes, *expected["downloads"].values()):
+            del by_format["npz"], by_format["mlflow"]
+    return folder / "data", expected
 
 
 def assert_holds(actual, expected, tolerance=1e-6, at=""):
@@ -135,7 +143,7 @@ def test_every_download_can_be_made_of_a_model_that_had_none(released):
     api, expected = released
     blend = next(model for model in recorded(expected, "models") if model["spec"]["time_budget"])
     assert blend["id"] not in expected["downloads"]
-    assert all(api.download(blend["id"], format) for format in blend["downloads"])
+    assert all(api.download(blend["id"], format) for format in get_args(Format))
 
 
 def test_queued_work_ends_as_it_would_have(released):

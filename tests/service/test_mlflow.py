@@ -115,14 +115,20 @@ raw = pd.read_csv(sys.argv[2])
 typed = raw.convert_dtypes().astype({"größe": "category"}).rename(columns={"items": " items"})
 typed["ordered on"] = pd.to_datetime(raw["ordered on"], dayfirst=True)
 frames = {"raw": raw, "typed": typed[typed.columns[::-1]], "some": raw.iloc[[7, 3]], "none": raw.iloc[:0]}
+frames["as text"] = pd.read_csv(sys.argv[2], dtype=str)
+frames["lists of text"] = frames["as text"].fillna("").to_dict("list")
 results = {name: model.predict(frame).to_dict("split") for name, frame in frames.items()}
-for name, frame in {"lacking": raw.drop(columns="items"), "rescaled": raw.assign(discount=15)}.items():
+refused = {"lacking": raw.drop(columns="items"), "rescaled": raw.assign(discount=15)}
+refused["unrelated"] = raw[["customer"]]
+for name, frame in refused.items():
     try:
         model.predict(frame)
     except mlflow.MlflowException as error:
         results[name] = error.message
 with warnings.catch_warnings(record=True) as caught:
     model.predict(raw.assign(größe="Riesig"))
+signature = model.metadata.signature
+results["signature"] = [signature.inputs.input_names(), signature.outputs.to_dict()]
 results["warnings"] = [str(each.message) for each in caught]
 for folder in sys.argv[3:]:
     rows = pd.read_json(f"{folder}/rows.json", dtype=False, convert_dates=False, precise_float=True)
@@ -147,11 +153,17 @@ def test_frames_get_the_services_answers_from_todays_models_and_released_ones(co
     orders().to_csv(tmp_path / "orders.csv", index=False)
     released = dict(released_models(tmp_path))
     results = colleague.run(FRAMES, folder, tmp_path / "orders.csv", *released)
-    answers = {"raw": expected, "typed": expected, "some": expected.iloc[[7, 3]]} | released
+    answers = dict.fromkeys(["raw", "typed", "as text", "lists of text"], expected)
+    answers |= {"some": expected.iloc[[7, 3]]} | released
     for name, answer in answers.items():
         assert_same(pd.DataFrame(**results[name]), answer)
     assert results["none"] == {"index": [], "columns": list(expected), "data": []}
     assert "no column 'items'" in results["lacking"]
+    assert "no column 'ordered on'" in results["unrelated"]
+    inputs, outputs = results["signature"]
+    assert {name.strip() for name in inputs} == set(orders()) - {"customer", "returned"}
+    assert [each["name"] for each in outputs] == list(expected)
+    assert [each["type"] for each in outputs] == ["string", "double", "double"]
     assert "trained on percentages" in results["rescaled"]
     assert "never saw 'Riesig'" in " ".join(results["warnings"])
 
@@ -178,12 +190,19 @@ def test_mlflow_serves_it(colleague, trained):
             {"json": {"dataframe_split": json.loads(frame.to_json(orient="split"))}},
             {"json": {"dataframe_records": records}},
             {"json": {"inputs": records}},
+            {"json": {"inputs": {name: [row[name] for row in records] for name in frame}}},
             {"json": {"instances": records}},
             {"content": frame.to_csv(index=False), "headers": {"Content-Type": "text/csv"}},
         ]
         for request in requests:
             answer = succeeded(http.post("/invocations", **request)).json()["predictions"]
             assert_same(pd.DataFrame(answer), expected)
+        for place in (1, 5):
+            row = {
+                name: cell for name, cell in records[place].items() if name not in ("customer", "returned")
+            }
+            answer = succeeded(http.post("/invocations", json={"inputs": row})).json()["predictions"]
+            assert_same(pd.DataFrame(answer, index=[place]), expected.iloc[[place]])
         refusal = http.post("/invocations", json={"dataframe_records": [records[5] | {"ordered on": "soon"}]})
         assert (refusal.status_code, "a date such as" in refusal.text) == (400, True)
     finally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,6 +12,13 @@ from bolddriver_tables.table import normalize
 from ..core.tensors import Tensor, ops
 
 GAP = ""
+FEWEST_ROWS_TO_SPELL = 5
+"""A download does not spell out a value that fewer rows had, since it may name a person."""
+
+
+def fingerprint(value: str, salt: str) -> str:
+    """Returns the 64-bit hash that stands for a rare value in a download. `value` is in its normal form."""
+    return "#" + sha256((salt + value).encode(errors="replace")).hexdigest()[:16]
 
 
 class CategoryCode(BaseModel):
@@ -21,10 +29,17 @@ class CategoryCode(BaseModel):
     embedded: int = 0
     """Ranks up to this get a learned vector; all others share one."""
     keep_case: bool = False
+    common: int = 0
+    """Ranks up to this are known to have had at least `FEWEST_ROWS_TO_SPELL` training rows."""
+    salt: str | None = None
+    """It is set only in a download, where `ranks` has the rare categories under their fingerprints."""
 
     def position(self, spelling: str) -> int:
         """What the network is fed for a cell: its category's place in `ranks`, from 1, or else 0."""
-        return self.positions.get(normalize(spelling, self.keep_case), 0)
+        value = normalize(spelling, self.keep_case)
+        if self.salt and value not in self.positions:
+            value = fingerprint(value, self.salt)
+        return self.positions.get(value, 0)
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ from bolddriver_tables.options import Description
 from ..serving.stored import StoredModel
 
 SOURCES = ("encoding", "weights", "graph")
-"""The model's files that a download is made from."""
+"""The model's files that a download is made from, beside its histograms if it has any."""
 
 MAKERS: dict[Format, str] = {
     "keras": "keras_model",

@@ -16,9 +16,8 @@ from .exporters import Order
 
 def answer(order: Order) -> bytes | Exception:
     try:
-        return make_download(
-            order.format, StoredModel(order.card, order.files.__getitem__), order.description
-        )
+        model = StoredModel(order.card, order.files.__getitem__, order.files)
+        return make_download(order.format, model, order.description)
     except OSError as error:
         return error
     except Exception:

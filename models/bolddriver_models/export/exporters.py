@@ -78,7 +78,8 @@ class Exporters:
         self._expiry: threading.Timer | None = None
 
     def make(self, format: Format, model: StoredModel, description: Description) -> bytes:
-        order = Order(format, model.card, {name: model.read(name) for name in SOURCES}, description)
+        names = [*SOURCES, *{"histograms"}.intersection(model.names)]
+        order = Order(format, model.card, {name: model.read(name) for name in names}, description)
         with suppress(ExporterLost):
             return self._ask(self._swap(None) or Exporter(), order)
         return self._ask(Exporter(), order)

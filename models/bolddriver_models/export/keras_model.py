@@ -20,7 +20,6 @@ from ..network.layers import Signals, wire
 from ..serving.stored import StoredModel
 from .characters import END, Alphabet
 from .metadata import METADATA_FILE, metadata, with_metadata
-from .narrowing import float64_check
 from .raw_columns import predictions, split_columns
 from .runtime import Runtime
 
@@ -53,9 +52,6 @@ def _whole_model(formula: Formula, notations: Mapping[str, Notation]) -> keras.M
         columns |= zip(names, split_columns(groups[-1], len(names), shape[1]), strict=True)
 
     outputs = predictions(formula, notations, [columns[name] for name in inputs], KerasRuntime())
-    if fine := {code.name: columns[code.name] for code in codes if code.needs_float64}:
-        numbers = [group for group in groups if group.dtype != "string"]
-        outputs[0] = outputs[0] + float64_check(numbers, fine)
     results = keras.tree.flatten(keras.Model(groups, outputs, name=unique("predictions", inputs))(joined))
     return keras.Model(inputs, results if len(results) > 1 else results[0], name="model")
 

@@ -7,32 +7,53 @@ from typing import Any
 
 from bolddriver_answers.models import Format, Input
 
+from ..encoding.categories import FEWEST_ROWS_TO_SPELL
 from ..encoding.encoding import Encoding
 from ..encoding.names import unique
 from ..encoding.statistics import ngrams
 from ..encoding.statistics.target_encoding import PRIOR_ROWS
 from ..serving.stored import StoredModel
+from .rare_values import PublicModel
 
 METADATA_FILE = "bolddriver.json"
-KERAS_PREDICT = "model.predict(tf.data.Dataset.from_tensor_slices(inputs).batch(1024))"
 
 FEEDING = [
     "`inputs` is a dict with an array for each input, under its `name`, of its `dtype` and of the shape"
     " (rows, 1), or (rows, *shape) if it has a `shape`.",
     "A number is float64, with NaN for a gap. Give 15% as 0.15, and a duration in seconds.",
-    "In place of a word among numbers, give the number that the input's `words` has for it.",
+    "In place of a word among numbers, give the number that the input's `words` has for it, in NFKC,"
+    " trimmed and case-folded.",
+    f"A value that fewer than {FEWEST_ROWS_TO_SPELL} rows had is listed under its fingerprint:"
+    ' "#" + hashlib.sha256((salt + value).encode()).hexdigest()[:16], with this description\'s `salt`.',
     "A date is float64 seconds since 1970 in UTC, with NaN for a gap.",
     'A category or a text is a string as it was written, with "" for a gap.',
     "The first output has a column for each of `classes`, or else of `values`, in the target's units.",
 ]
 
+WITHOUT_TF32_IN_TENSORFLOW = (
+    "On an NVIDIA GPU, first call tf.config.experimental.enable_tensor_float_32_execution(False)."
+    " Otherwise TF32 rounds the matrix products, and predictions differ from about the fourth digit."
+)
+
 RUNNING: dict[Format, list[str]] = {
     "keras": [
         'model = keras.saving.load_model("model.keras"), on the TensorFlow backend.',
-        f"Call model(inputs), or for many rows {KERAS_PREDICT}.",
+        "Call model(inputs), or for many rows"
+        " model.predict(tf.data.Dataset.from_tensor_slices(inputs).batch(1024)).",
+        "Given plain tensors, model.predict rounds them to float32, which changes the predictions if"
+        ' `needs_float64` names any input. To prevent that, first call keras.config.set_floatx("float64").',
+        WITHOUT_TF32_IN_TENSORFLOW,
     ],
-    "onnx": ['Call onnxruntime.InferenceSession("model.onnx").run(None, inputs).'],
-    "saved_model": ["Unzip it, and call tf.saved_model.load(folder).serve(inputs)."],
+    "onnx": [
+        'Call onnxruntime.InferenceSession("model.onnx").run(None, inputs), with ONNX Runtime 1.17 or later.',
+        'On an NVIDIA GPU, give the session providers=[("CUDAExecutionProvider", {"use_tf32": 0})].'
+        " Otherwise TF32 rounds the matrix products, and predictions differ from about the fourth digit.",
+        "From Java, first replace each character above U+FFFF, such as an emoji, with U+FFFD.",
+    ],
+    "saved_model": [
+        "Unzip it, and call tf.saved_model.load(folder).serve(inputs).",
+        WITHOUT_TF32_IN_TENSORFLOW,
+    ],
     "npz": [
         "`encoding` turns the inputs into features. Names in capitals are in its `constants`.",
         "An input gives one value for each of its `numbers`: an array is flattened. A date t, with a `step`,"
@@ -41,7 +62,7 @@ RUNNING: dict[Format, list[str]] = {
         "A value v is a gap if it is NaN or stands for a word. A gap becomes `fill`. Then, if `rounded`,"
         " round v to float32.",
         "A category's rank is in `ranks` under its spelling in NFKC, trimmed, and case-folded unless"
-        " `keep_case`. Otherwise it is 0.",
+        " `keep_case`; or else under the fingerprint of that. Otherwise it is 0.",
         "The features begin with any `statistics`, each scaled as in 1 by its entry in their `numbers`.",
         "Then come these groups in turn, each over all numbers or categories in the inputs' order:",
         "1. With the `scaling` none, v within +-LARGEST_UNSCALED. With standard, z = (v - centre) * factor"
@@ -94,7 +115,8 @@ def output_names(encoding: Encoding) -> list[str]:
 
 def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
     formula = model.formula
-    encoding = model.encoding
+    public = PublicModel(model)
+    encoding = public.encoding
     facts: dict[str, Any] = {
         "task": model.card.task,
         "target": model.card.spec.target,
@@ -104,6 +126,8 @@ def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
             code.model_dump(include=set(Input.model_fields)) | {"dtype": code.dtype}
             for code in encoding.inputs
         ],
+        "needs_float64": [code.name for code in encoding.inputs if code.needs_float64],
+        "salt": public.salt,
         "usage": [*FEEDING, *RUNNING[format]],
     }
     if format != "npz":

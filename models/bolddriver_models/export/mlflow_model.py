@@ -16,17 +16,23 @@ from hashlib import sha256
 from importlib.metadata import requires
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from bolddriver_tables.options import Description
 
+from ..network.predicted import PredictedRows
 from ..serving import pyfunc
 from ..serving.predictor import rows_at_once
 from ..serving.stored import StoredModel
+from .rare_values import PublicModel
 
 OUR_PACKAGES = re.compile(r"\bbolddriver_(?=(?:answers|models|tables)\b)")
 LIBRARIES = re.compile(r"(numpy|onnxruntime|pydantic|scipy)[<>=]")
 """Those of our own requirements that the code imports."""
+MLFLOW = "mlflow>=2.19"
+"""Earlier releases cannot read a signature with the type `any`."""
+MLFLOW_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 LIST_MODULES = f"""
 import json, sys, {pyfunc.__name__}
 ours = [name for name in sys.modules if name.startswith("bolddriver_")]
@@ -36,12 +42,14 @@ print(json.dumps({{name: sys.modules[name].__file__ for name in ours}}))
 
 def make(model: StoredModel, description: Description) -> bytes:
     prefix, code = _code()
+    public = PublicModel(model)
     facts = pyfunc.Facts(
-        description=_of_inputs(description, model.encoding.columns),
-        encoding=model.encoding,
+        description=_of_inputs(description, public),
+        encoding=public.encoding,
+        salt=public.salt,
         rows_at_once=rows_at_once(model),
     )
-    requirements = ["mlflow", "pandas", *filter(LIBRARIES.match, requires("bolddriver") or ())]
+    requirements = [MLFLOW, "pandas", *filter(LIBRARIES.match, requires("bolddriver") or ())]
     python = platform.python_version()
     manifest = {
         "flavors": {
@@ -53,7 +61,7 @@ def make(model: StoredModel, description: Description) -> bytes:
                 "python_version": python,
             }
         },
-        # Without a signature, under which MLflow would refuse a date as text or a gap among whole numbers.
+        "signature": {"inputs": _input_schema(model), "outputs": _output_schema(model)},
         "metadata": {
             "task": model.card.task,
             "target": list(model.card.spec.targets),
@@ -76,13 +84,39 @@ def make(model: StoredModel, description: Description) -> bytes:
     )
 
 
-def _of_inputs(description: Description, inputs: list[str]) -> Description:
-    """The reader's findings may quote cells, and the other columns are nobody's business."""
-    wanted = set(inputs)
+def _input_schema(model: StoredModel) -> str:
+    """Lists the input columns in a way that leaves all checking to our own reader.
+
+    MLflow enforces a signature before the model sees a row. Under a definite type it would refuse a date as
+    text, or a gap among whole numbers, so each column has the type `any`. It also drops the columns that are
+    not listed, so each name is listed again behind a blank, which is how pandas reads the header `a, b`.
+    """
+    names = [blank + column for blank in ("", " ") for column in model.encoding.columns]
+    return json.dumps([{"type": "any", "name": name, "required": False} for name in names])
+
+
+def _output_schema(model: StoredModel) -> str:
+    """Lists the columns of an answer, by making one with a row for each class or value."""
+    target = model.encoding.target
+    values = np.eye(len(target.classes)) if target.classes else np.array([target.guess])
+    answer = PredictedRows(target, values, {"std": values} if model.formula.posterior else {})
+    columns = []
+    for name, cells in answer.flat().items():
+        first, *others = {MLFLOW_TYPES[type(cell)] for cell in cells}
+        columns.append({"type": "any" if others else first, "name": name, "required": True})
+    return json.dumps(columns)
+
+
+def _of_inputs(description: Description, public: PublicModel) -> Description:
+    """Keeps only what it takes to read the inputs. The reader's findings may quote cells, so they go too."""
+    codes = {code.column: code for code in public.encoding.inputs}
+    notations = description.notations
     return Description(
         rows=description.rows,
-        columns=[column for column in description.columns if column.name in wanted],
-        notations={name: each for name, each in description.notations.items() if name in wanted},
+        columns=[column for column in description.columns if column.name in codes],
+        notations={
+            name: public.notation(codes[name], notations[name]) for name in notations if name in codes
+        },
     )
 
 

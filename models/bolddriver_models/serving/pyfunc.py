@@ -11,11 +11,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from bolddriver_answers.findings import Finding
-from bolddriver_tables.cells.values import clean_name
+from bolddriver_tables.cells.values import clean_name, spell, to_cell
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import from_records
+from bolddriver_tables.table import normalize
 
+from ..encoding.categories import fingerprint
 from ..encoding.encoding import Encoding
 from ..network.plain_predictor import PlainPredictor
 
@@ -28,26 +30,35 @@ class Facts(BaseModel):
 
     description: Description
     encoding: Encoding
+    salt: str
+    """In both of those, a value that few rows had is replaced by its fingerprint with this salt."""
     rows_at_once: int
 
 
 class FrameModel:
+    """Predicts for a pandas frame of raw columns, which it reads as the service reads rows of JSON."""
+
     def __init__(self, folder: Path) -> None:
         facts = Facts.model_validate_json((folder / FACTS_FILE).read_bytes())
         self._description = facts.description
+        self._salt = facts.salt
         self._predictor = PlainPredictor(
             facts.encoding, (folder / GRAPH_FILE).read_bytes(), facts.rows_at_once
         )
 
     def predict(self, model_input: Any) -> Any:
-        """A frame with the input's index, and the columns of the service's CSV answer."""
+        """Returns a frame with the input's index, and the columns of the service's CSV answer."""
         import pandas
 
         frame = pandas.DataFrame(model_input)
+        if self._has_columns_in_one_row(frame):
+            frame = pandas.DataFrame(frame.iloc[0].to_dict())
         columns = self._predictor.columns
+        records = _records(frame, columns)
+        self._fingerprint_stray_words(records)
         findings: list[Finding] = []
         try:
-            table = from_records(_records(frame, columns), self._description, columns, findings)
+            table = from_records(records, self._description, columns, findings)
         except TableError as error:
             from mlflow.exceptions import MlflowException
 
@@ -58,6 +69,22 @@ class FrameModel:
                 warnings.warn(finding.detail, stacklevel=2)
         return pandas.DataFrame(self._predictor.predict(table).flat(), index=frame.index)
 
+    def _has_columns_in_one_row(self, frame: Any) -> bool:
+        """MLflow turns a dict whose values are all lists of strings into a single row of lists."""
+        takes_arrays = any(code.shape for code in self._predictor.encoding.inputs)
+        if len(frame) != 1 or takes_arrays:
+            return False
+        return all(isinstance(cell, list) for cell in frame.iloc[0])
+
+    def _fingerprint_stray_words(self, records: list[dict[str, Any]]) -> None:
+        """Replaces each rare word among numbers or dates by the fingerprint that the model has for it."""
+        for name, notation in self._description.notations.items():
+            gaps = set(notation.gaps)
+            for record in records if gaps else ():
+                hidden = fingerprint(normalize(spell(to_cell(record.get(name)))), self._salt)
+                if hidden in gaps:
+                    record[name] = hidden
+
 
 def _load_pyfunc(data_path: str) -> FrameModel:
     """MLflow calls it by this name."""
@@ -65,6 +92,8 @@ def _load_pyfunc(data_path: str) -> FrameModel:
 
 
 def _records(frame: Any, columns: list[str]) -> list[dict[str, Any]]:
+    if frame.columns.empty:  # MLflow has dropped them all. An empty row makes the reader name one.
+        return [{}]
     named = frame.rename(columns=lambda name: clean_name(str(name)))
     # Where one is missing, the others let the reader say which was meant.
     used = named[columns] if set(columns) <= set(named.columns) else named

@@ -11,7 +11,7 @@ from bolddriver_tables.table import Cells
 from ...core.findings import TrainingFinding
 from ...spec import Spec
 from ...spec.networks import Coding
-from ..categories import GAP, CategoryCode
+from ..categories import FEWEST_ROWS_TO_SPELL, GAP, CategoryCode
 from ..profiles import Profile, Tally
 from .base import ColumnCode, Width
 
@@ -60,8 +60,9 @@ class CategoryColumn(ColumnCode):
                 f"Only the {one_hot} commonest of {len(sizes):,} values of {self.column!r} are told apart."
             )
             findings.append(TrainingFinding.RARE_CATEGORIES.finding(detail, self.column))
+        common = sum(size >= FEWEST_ROWS_TO_SPELL for size in sizes.values())
         self.category = CategoryCode(
-            ranks=ranks, one_hot=one_hot, embedded=embedded, keep_case=cells.keep_case
+            ranks=ranks, one_hot=one_hot, embedded=embedded, common=common, keep_case=cells.keep_case
         )
 
     def feed(self, cells: Cells) -> NDArray[Any]:

@@ -1,0 +1,40 @@
+"""The npz and MLflow files that format 2 stored spelled out rare values. They are deleted and made again."""
+
+import numpy as np
+import pytest
+
+from tests.harness import Service, until
+from tests.models.standalone import predict_with_numpy
+from tests.released.record import reviews
+from tests.released.test_released import FORMAT_1, FORMAT_2, recorded, unpack
+from tests.service.test_rare_values import contents, load_mlflow_model
+
+pytestmark = pytest.mark.slow
+
+
+def test_stored_files_are_made_again_without_the_guests_who_came_once(tmp_path):
+    data_dir, expected = unpack(FORMAT_2, tmp_path)
+    (model,) = (each["id"] for each in recorded(expected, "models") if each["spec"]["target"] == "liked")
+    stored = [path for format in ("npz", "mlflow") for path in data_dir.glob(f"blobs/models/*/{format}")]
+    assert sum(b"guest 19" in contents(path.read_bytes()) for path in stored) == 2
+
+    with Service(data_dir, key=expected["key"], workers=0) as api:
+        until(lambda: not any(path.exists() for path in stored))
+        npz, mlflow = (api.download(model, format) for format in ("npz", "mlflow"))
+        answers = api.predict(model, dataset_id=expected["predictable"][model])
+
+    for found in map(contents, (npz, mlflow)):
+        assert b"regular 19" in found
+        assert not any(f"guest {number}".encode() in found for number in range(20))
+    rows, probabilities = reviews(240), [list(each["probabilities"].values()) for each in answers]
+    np.testing.assert_allclose(predict_with_numpy(npz, rows), probabilities, atol=1e-4)
+    by_mlflow = load_mlflow_model(mlflow, tmp_path / "mlflow").predict(rows)
+    np.testing.assert_allclose(by_mlflow.drop(columns="label"), probabilities, atol=1e-6)
+
+
+def test_a_model_that_never_counted_its_rows_spells_out_no_category(tmp_path):
+    data_dir, expected = unpack(FORMAT_1, tmp_path)
+    models = [each for each in recorded(expected, "models") if "town" in str(each["inputs"])]
+    with Service(data_dir, key=expected["key"], workers=0) as api:
+        for format in ("npz", "mlflow"):
+            assert b"town 1" not in contents(api.download(models[0]["id"], format))
