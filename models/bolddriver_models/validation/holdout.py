@@ -1,4 +1,10 @@
-"""Holding out rows that can judge a model: those that no network of it has learned from."""
+"""Chooses validation rows that no network of the model has learned from.
+
+Two things can put a training row among the validation rows. A job with `init_from` continues a *parent*
+model, which has usually seen part of the table; `seen` is the parent's record of those rows. And a separate
+validation data set may overlap with the training data. Either would flatter the score, so such rows are kept
+from validating, and a finding says so.
+"""
 
 from typing import NamedTuple
 
@@ -16,30 +22,43 @@ from ..spec.job import FEWEST_ROWS_TO_SPLIT, Validation
 from .seen import SeenRows, digest_rows
 from .splits import Fold, find_copies, find_units, split, unit_times
 
+CHANCE_FACTOR = 1.5
+CHANCE_MARGIN = 0.01
+"""An overlap counts as chance up to this factor of the natural one, plus this share. Both are guesses."""
+
 
 class LabelledRows(NamedTuple):
-    """Those of a data set that have a target."""
+    """The rows of a data set that have a target."""
 
     table: Table
     truth: Truth
     numbers: Rows
-    """Each one's place in the data set."""
+    """Each row's index in the whole data set."""
 
 
 class Holdout(NamedTuple):
+    """The folds of a job, and whether a score on their validation rows may be reported."""
+
     folds: list[Fold]
     is_scored: bool = True
-    """Rows that a parent has seen can still tell when to stop, but a score on them would flatter."""
+    """False if too few rows are new to the parent. Old rows then validate, which serves early stopping but
+    gives no honest score.
+    """
 
 
 def hold_out_own_rows(
     spec: Spec, rows: LabelledRows, inputs: list[str], seen: SeenRows | None, findings: list[Finding]
 ) -> Holdout:
-    how = spec.validation
-    assert how
+    """Splits the training table itself, and adds to `findings`.
+
+    With a parent, a row is new only if the parent has seen no row of its unit (its group, or its copies).
+    With `order_by` it must also be no earlier than the rows that were seen.
+    """
+    settings = spec.validation
+    assert settings
     table, truth, _ = rows
     copies = find_copies(table, inputs, truth)
-    units = find_units(how, table, copies, len(truth))
+    units = find_units(settings, table, copies, len(truth))
     every_row = np.ones(len(truth), bool)
     if seen is None:
         return Holdout(split(spec, table, truth, units, every_row))
@@ -47,14 +66,16 @@ def hold_out_own_rows(
     is_seen = seen.contains(digest_rows(table, inputs, truth), by_inputs=copies is not None)
     is_seen |= seen.shares_a_group(table, len(truth))
     is_new = ~np.isin(units, units[is_seen])
+    # Each fold needs a part of the new rows to itself: a unit, or in a backtest a time.
     parts = units
-    if how.order_by is not None:
-        times = unit_times(table[how.order_by], units)
-        is_new &= times >= np.fmax.reduce(table[how.order_by].values[is_seen], initial=-np.inf)
+    if settings.order_by is not None:
+        times = unit_times(table[settings.order_by], units)
+        is_new &= times >= np.fmax.reduce(table[settings.order_by].values[is_seen], initial=-np.inf)
         parts = np.unique(times, return_inverse=True)[1]
-    fewest_parts = max(2, spec.folds) if how.order_by is None else spec.folds
-    is_scored = _are_enough(is_new) and (not is_seen.any() or len(np.unique(parts[is_new])) >= fewest_parts)
-    findings += _on_new_rows(how, seen, is_new, is_scored)
+    fewest_parts = max(2, spec.folds) if settings.order_by is None else spec.folds
+    fills_folds = not is_seen.any() or len(np.unique(parts[is_new])) >= fewest_parts
+    is_scored = _are_enough(is_new) and fills_folds
+    findings += _on_new_rows(settings, seen, is_new, is_scored)
     return Holdout(split(spec, table, truth, units, is_new if is_scored else every_row), is_scored)
 
 
@@ -66,13 +87,16 @@ def hold_out_data_set(
     seen: SeenRows | None,
     findings: list[Finding],
 ) -> Holdout:
-    """The validation rows follow the others."""
+    """Makes one fold that trains on one data set and validates on another, and adds to `findings`. The
+    validation rows are numbered after the training rows.
+    """
     assert spec.validation
     own, other = (digest_rows(each.table, inputs, each.truth) for each in (training, validation))
     is_repeated = np.isin(other, own)
-    # Some tables repeat rows by nature, and then a fair sample repeats about as many.
+    # Some tables repeat rows by nature. Fresh rows then match training rows as often as those repeat.
     counts = np.unique(own, return_counts=True)[1]
-    is_chance = is_repeated.mean() <= 1.5 * counts[counts > 1].sum() / len(own) + 0.01
+    natural_share = counts[counts > 1].sum() / len(own)
+    is_chance = is_repeated.mean() <= CHANCE_FACTOR * natural_share + CHANCE_MARGIN
     if np.array_equal(np.sort(own), np.sort(other)) or (is_repeated.all() and not is_chance):
         raise TrainingError(
             ErrorCode.SEEN_ROWS,
@@ -100,10 +124,12 @@ def hold_out_data_set(
 
 
 def _are_enough(is_new: Mask) -> bool:
+    """Tells whether the new rows can carry a score."""
     return bool(is_new.all() or is_new.sum() >= FEWEST_ROWS_TO_SPLIT)
 
 
-def _on_new_rows(how: Validation, seen: SeenRows, is_new: Mask, is_scored: bool) -> list[Finding]:
+def _on_new_rows(settings: Validation, seen: SeenRows, is_new: Mask, is_scored: bool) -> list[Finding]:
+    """Words the finding about settings many rows were new to the parent, unless all were."""
     if is_new.all():
         return []
     if not seen.is_complete:
@@ -113,10 +139,10 @@ def _on_new_rows(how: Validation, seen: SeenRows, is_new: Mask, is_scored: bool)
         )
         return [TrainingFinding.SEEN_ROWS.finding(detail)]
     new = f"{is_new.sum():,} of the {len(is_new):,} rows are known to be new to the model in `init_from`"
-    if group_by := how.group_by or next(iter(seen.groups), None):
+    if group_by := settings.group_by or next(iter(seen.groups), None):
         new += f", with their {group_by!r}"
-    if how.order_by is not None:
-        new += f", and no earlier in {how.order_by!r} than its own"
+    if settings.order_by is not None:
+        new += f", and no earlier in {settings.order_by!r} than its own"
     if is_scored:
         return [TrainingFinding.NEW_ROWS.finding(f"{new}. Only such rows were held out.")]
     detail = f"{new}: too few for a validation score. Evaluate the new model on rows that neither has seen."

@@ -1,27 +1,37 @@
-"""Parts of a table that stand for the whole, at a cost that does not grow with it."""
+"""Fixed random samples of a table's rows, for summaries whose cost must not grow with the table.
+
+The histograms for drift and the background rows for explanations are drawn from such samples.
+"""
+
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Rows
 
-FEWEST_ROWS = 1_000
-MOST_ROWS = 100_000
-MOST_CELLS = 2**22
+FEWEST_SAMPLED_ROWS = 1_000
+MOST_SAMPLED_ROWS = 100_000
+SAMPLED_CELLS = 2**22
+"""A sample has about this many cells, but a count of rows between the two limits above."""
 
 
 def at_random(count: int, most: int) -> Rows:
-    """Rising places, the same each time. Even steps could fall in with a cycle, such as the hours."""
+    """Draws at most `most` of `count` rows, in rising order, and the same ones each time.
+
+    Every n-th row would be simpler, but could fall in step with a cycle in the table, such as the hours of
+    the day.
+    """
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def sample_rows(count: int, width: int) -> Rows:
-    """For a table with `width` cells in a row."""
-    return at_random(count, int(np.clip(MOST_CELLS // width, FEWEST_ROWS, MOST_ROWS)))
+    """Draws as many of `count` rows as suits a table with `width` cells in a row."""
+    return at_random(count, int(np.clip(SAMPLED_CELLS // width, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS)))
 
 
-def elements_of(values: NDArray[np.generic]) -> NDArray[np.generic]:
-    """[rows, elements], also for a column of single values."""
+def elements_of(values: NDArray[np.generic]) -> Annotated[NDArray[np.generic], "rows elements"]:
+    """Flattens each row's cell, so that single values and arrays both give a column with two axes."""
     return values.reshape(len(values), -1)

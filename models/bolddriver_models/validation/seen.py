@@ -1,13 +1,15 @@
-"""Which rows a model's networks have learned from, so that no later model is judged on those.
+"""A model's record of the rows that it has learned from.
 
-A row is known by a digest of its inputs and its target. So it is known again in any order, in any data set,
-and beside any other columns.
+A job that continues the model with `init_from` must not be scored on those rows, and a comparison of two
+models warns of them. The rows themselves are not kept. Each is known by a 64-bit hash of its inputs and its
+target, called its digest. So it is recognised in any order, in any data set, and beside any other columns.
+Digests are stored with the model, so the arithmetic here must never change.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,49 +18,66 @@ from bolddriver_tables.table import Cells, Table
 
 from ..core.arrays import Mask, Truth
 
-Digests = NDArray[np.uint64]
+Digests = Annotated[NDArray[np.uint64], "rows"]
+"""One hash for each row or cell."""
 
 TARGET_BITS = np.uint64(24)
-"""A digest's low bits come from the target, and the others from the inputs."""
+"""A row's digest has this many low bits from the target. The high bits come from the inputs, and can be
+compared alone.
+"""
 MOST_DIGESTS = 2**25
+"""Beyond this many rows, which take 256 MiB, a model keeps no record."""
 NEARLY_ALL = 0.95
+"""A table that holds this share of the seen rows is taken for the old table with new rows added. It is a rule
+of thumb.
+"""
 MANY_REPEATS = 0.2
+"""If this share of the seen rows are copies of others, rows repeat by nature. It is a rule of thumb."""
 CELLS_AT_ONCE = 2**18
+"""How many numbers are hashed in one step. It bounds the temporary copies."""
 
 
 @dataclass(frozen=True)
 class SeenRows:
+    """The rows and the groups that a model or any of its ancestors has trained on."""
+
     rows: Digests = field(default_factory=lambda: np.zeros(0, np.uint64))
-    """Sorted, with one for each copy of a row."""
+    """The digests in rising order. A row that was seen three times is listed three times."""
     groups: Mapping[str, Digests] = field(default_factory=dict)
-    """The values of each column that has been a `group_by`."""
+    """The digests of the values of each column that has been a `group_by`."""
     is_complete: bool = True
-    """If not, any row may have been seen."""
+    """False if there is no record, in which case any row may have been seen."""
 
     def contains(self, rows: Digests, *, by_inputs: bool) -> Mask:
-        """Which rows are not known to be new.
+        """Flags the rows that are not known to be new.
 
-        `by_inputs` passes over the target, which may have been corrected. Otherwise copies are separate
-        observations, and those beyond the number that was seen are new.
+        With `by_inputs`, a row is old if its inputs were seen, whatever its target, which may have been
+        corrected since. Otherwise copies count as separate observations: if a row was seen twice and now
+        occurs five times, three are new.
         """
         if not self.is_complete:
             return np.ones(len(rows), bool)
         if by_inputs:
             return _copies_in(self.rows >> TARGET_BITS, rows >> TARGET_BITS) > 0
         is_seen = self._matches(rows)
-        # Where whole rows often repeat, counts tell the new ones only in a table that has kept the old ones.
-        # In any other, just the unusual rows would pass for new.
+        # Where rows repeat by nature, counting works only if the table still holds the old rows. Otherwise
+        # common new rows would be taken for old ones, and the unusual rest would give a skewed score.
+        # So no row then counts as new.
         has_grown = is_seen.sum() >= NEARLY_ALL * len(self.rows)
         repeats = len(np.unique(self.rows)) < (1 - MANY_REPEATS) * len(self.rows)
         return is_seen | (repeats and not has_grown and is_seen.any())
 
     def shares_a_group(self, table: Table, rows: int) -> Mask:
+        """Flags the rows that belong to a group that was seen."""
         shares = np.zeros(rows, bool)
         for column in self.groups.keys() & table.keys():
             shares |= np.isin(digest_cells(table[column]), self.groups[column])
         return shares
 
     def plus(self, rows: Digests, groups: Mapping[str, Cells]) -> "SeenRows":
+        """Gives the record after training on these rows too. `groups` has their cells in each grouping
+        column.
+        """
         if not self.is_complete:
             return self
         new = rows[~self._matches(rows)]
@@ -71,7 +90,7 @@ class SeenRows:
         return SeenRows(np.sort(np.concatenate([self.rows, new])), {**self.groups, **more})
 
     def _matches(self, rows: Digests) -> Mask:
-        """Each seen copy of a row matches one of these, the earliest first."""
+        """Flags, of the copies of each row, the first as many as were seen."""
         order = np.argsort(rows, kind="stable")
         ordered = rows[order]
         matches = np.empty(len(rows), bool)
@@ -80,6 +99,7 @@ class SeenRows:
 
 
 def digest_rows(table: Table, inputs: Sequence[str], truth: Truth) -> Digests:
+    """Hashes each row's inputs and target."""
     digests = np.zeros(len(truth), np.uint64)
     for name in inputs:
         digests = _mix(digests + digest_cells(table[name]))
@@ -88,7 +108,7 @@ def digest_rows(table: Table, inputs: Sequence[str], truth: Truth) -> Digests:
 
 
 def digest_cells(cells: Cells) -> Digests:
-    """The same where the cells mean the same."""
+    """Hashes one column, so that cells which mean the same, such as `Yes` and `yes`, agree."""
     if not cells.spellings:
         return _digest_numbers(cells.values)
     categories = map(cells.category, cells.spellings)
@@ -97,9 +117,10 @@ def digest_cells(cells: Cells) -> Digests:
 
 
 def _digest_numbers(values: NDArray[Any]) -> Digests:
-    """Another program may write a number's last digits otherwise, so it counts as far as float32 goes.
+    """Hashes each row of numbers.
 
-    Times and other large numbers count to the nearest whole one.
+    Another program may write a number's last digits differently, so numbers are first rounded to float32.
+    Times and other large numbers, which that would blur, are rounded to whole numbers instead.
     """
     rows = values.reshape(len(values), -1)
     factors = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | 1
@@ -109,18 +130,21 @@ def _digest_numbers(values: NDArray[Any]) -> Digests:
         exact = rows[start : start + at_once].astype(np.float64)
         with np.errstate(over="ignore"):
             rounded = np.where(np.abs(exact) < 2**24, exact.astype(np.float32), np.rint(exact))
-        # A gap and a zero each have several patterns of bits.
+        # NaN and zero each have several patterns of bits, which must hash alike.
         bits = np.where(np.isnan(rounded), np.inf, rounded + 0.0).view(np.uint64)
         digests[start : start + at_once] = (bits ^ bits >> 32) @ factors
     return digests
 
 
 def _mix(bits: Digests) -> Digests:
-    """SplitMix64's last step (Steele et al. 2014): each bit in stirs every bit out."""
+    """Scrambles bits by SplitMix64's last step (Steele et al. 2014), so that every bit of the input affects
+    every bit of the output.
+    """
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return bits ^ bits >> np.uint64(31)
 
 
 def _copies_in(ordered: Digests, rows: Digests) -> NDArray[np.intp]:
+    """Counts how often each of `rows` occurs in the sorted array `ordered`."""
     return ordered.searchsorted(rows, "right") - ordered.searchsorted(rows, "left")

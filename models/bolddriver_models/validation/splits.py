@@ -1,4 +1,17 @@
-"""Which rows train, and which rows judge."""
+"""Splits a table's rows into those that train and those that validate.
+
+A score can be believed only if the validation rows are as new to the model as later rows will be. So the
+split is not made row by row, but by *units*: sets of rows that must stay on one side. A unit is a group if
+the spec has `group_by`, and otherwise a row together with its exact copies.
+
+Random splits are stratified. The units are sorted by class, or by the decile of a regression's target, and
+then dealt out in fold. With `order_by`, the latest rows validate instead, and several folds make a backtest:
+
+    time ->   [ earlier rows ........ ][ 1 ][ 2 ][ 3 ]
+    fold 1     train                    val
+    fold 2     train                   train val
+    fold 3     train                   train train val
+"""
 
 from typing import NamedTuple
 
@@ -15,29 +28,47 @@ from ..spec.job import HELD_OUT_SHARE, Validation
 from .time_order import Times, cuts
 
 FEWEST_DISTINCT_ROWS = 20
+"""With fewer distinct rows, as in XOR, a table is a truth table, and every one of them must be trained on."""
+TARGETS_OF_OBSERVATIONS = 1.25
+"""If equal inputs come with more targets than this on average, the rows are separate observations.
+
+This and the next two thresholds are rules of thumb.
+"""
+ROWS_OF_A_KEY = 3
+"""A category all but names the row if its values have fewer distinct rows than this on average."""
+COPIES_IN_A_LOOKUP = 5
+"""A table whose rows occur this often on average is one in which values are looked up again and again."""
 MOST_HELD_OUT = 0.5
-"""The share of the rows that a backtest may judge, or of the new ones that `fraction` may grow to."""
+"""The largest share of the rows that a backtest validates on, and of the new rows that `fraction` may grow
+to.
+"""
 
 
 class Fold(NamedTuple):
+    """The rows that one network trains on, and the rows that judge it."""
+
     train: Rows
     validation: Rows
 
 
 def split(spec: Spec, table: Table, truth: Truth, units: Rows, may_judge: Mask) -> list[Fold]:
-    """As `spec.validation` says. A unit's rows stay together, and only rows that `may_judge` are held."""
-    how = spec.validation
-    assert how
+    """Makes the folds that `spec.validation` asks for.
+
+    `units` has each row's unit, from `find_units`. Rows that are false in `may_judge`, such as those that the
+    model in `init_from` has seen, always train.
+    """
+    settings = spec.validation
+    assert settings
     if units.max() + 1 < max(2, spec.folds):
         raise TrainingError(
             ErrorCode.TOO_FEW_ROWS,
             "Too few rows or groups have a target to hold any out. Use fewer folds, or `validation: null`.",
         )
-    if how.order_by is None:
-        held = _at_random(spec, how, truth, units, may_judge)
+    if settings.order_by is None:
+        held = _at_random(spec, settings, truth, units, may_judge)
         folds = [Fold(np.flatnonzero(~each), np.flatnonzero(each)) for each in held]
     else:
-        folds = _in_time(how, unit_times(table[how.order_by], units), may_judge)
+        folds = _in_time(settings, unit_times(table[settings.order_by], units), may_judge)
     if not all(len(rows) for each in folds for rows in each):
         raise TrainingError(
             ErrorCode.TOO_FEW_ROWS,
@@ -46,15 +77,21 @@ def split(spec: Spec, table: Table, truth: Truth, units: Rows, may_judge: Mask) 
     return folds
 
 
-def find_units(how: Validation, table: Table, copies: Rows | None, rows: int) -> Rows:
-    """Numbers the rows from 0, so that those which must stay on one side share a number."""
-    if how.group_by is not None:
-        return _number(table[how.group_by])
-    return np.arange(rows) if copies is None or how.order_by is not None else copies
+def find_units(settings: Validation, table: Table, copies: Rows | None, rows: int) -> Rows:
+    """Numbers the rows from 0, so that those which must stay on one side of a split share a number."""
+    if settings.group_by is not None:
+        return _number(table[settings.group_by])
+    return np.arange(rows) if copies is None or settings.order_by is not None else copies
 
 
 def find_copies(table: Table, inputs: list[str], truth: Truth) -> Rows | None:
-    """Numbers the rows so that copies share a number. None where it is right to split copies freely."""
+    """Numbers the rows so that those with equal inputs share a number, or gives None if such copies may be
+    split.
+
+    A copy in the training rows usually makes a validation row trivial to predict, which flatters the score.
+    But in three kinds of table new rows will repeat old ones too, and holding all copies out would make the
+    score too gloomy.
+    """
     rows = len(truth)
     units = np.zeros(rows, np.intp)
     for cells in (table[name] for name in inputs):
@@ -62,34 +99,41 @@ def find_copies(table: Table, inputs: list[str], truth: Truth) -> Rows | None:
         if units.max() + 1 == rows:
             return np.arange(rows)
     distinct = units.max() + 1
-    # Where the same inputs often come with other targets, the rows are separate observations.
-    are_observations = len(np.unique(units * rows + _number(Cells("array", truth)))) > 1.25 * distinct
-    # Where a category's value all but names the row, holding its copies out would hide it from training.
+    is_truth_table = distinct < FEWEST_DISTINCT_ROWS
+
+    distinct_with_target = len(np.unique(units * rows + _number(Cells("array", truth))))
+    are_observations = distinct_with_target > TARGETS_OF_OBSERVATIONS * distinct
+
+    # In a lookup table, such as a price list, a category names the row, and the model must know every name.
     levels = [_number(table[name]).max() + 1 for name in inputs if table[name].spellings]
-    is_lookup = max(levels, default=0) > distinct / 3 and (rows >= 5 * distinct or len(levels) == len(inputs))
-    return None if distinct < FEWEST_DISTINCT_ROWS or are_observations or is_lookup else units
+    has_key = max(levels, default=0) > distinct / ROWS_OF_A_KEY
+    has_only_categories = len(levels) == len(inputs)
+    is_lookup = has_key and (rows >= COPIES_IN_A_LOOKUP * distinct or has_only_categories)
+
+    return None if is_truth_table or are_observations or is_lookup else units
 
 
 def inner_parts(spec: Spec, table: Table, inputs: list[str], truth: Truth, count: int) -> Rows:
-    """Deals the rows into fair parts, unrelated to the folds. What a split keeps together shares a part."""
-    how = spec.validation or Validation()
-    if how.group_by not in table:  # A refit lacks the groups if the validation data set does.
-        how = how.model_copy(update={"group_by": None})
-    units = find_units(how, table, find_copies(table, inputs, truth), len(truth))
-    return (
-        _fair_order(units, _strata(spec, truth), np.random.default_rng([how.seed or 0, count]))[units] % count
-    )
+    """Deals the rows into `count` stratified inner folds for cross-fitting, unrelated to the outer ones.
+    Units stay together.
+    """
+    settings = spec.validation or Validation()
+    if settings.group_by not in table:  # A refit lacks the groups if the validation data set does.
+        settings = settings.model_copy(update={"group_by": None})
+    units = find_units(settings, table, find_copies(table, inputs, truth), len(truth))
+    random = np.random.default_rng([settings.seed or 0, count])
+    return _stratified_order(units, _strata(spec, truth), random)[units] % count
 
 
 def unit_times(cells: Cells, units: Rows) -> Times:
-    """A group is as late as its last row, and a row without a time is the earliest."""
+    """Gives each row the time of its unit's latest row. A unit without any time counts as the earliest."""
     ends = np.full(units.max() + 1, -np.inf)
     np.fmax.at(ends, units, cells.values)
     return ends[units]
 
 
 def training_rows(folds: list[Fold]) -> Rows:
-    """The rows that any fold trains on."""
+    """Gives the rows that at least one fold trains on."""
     is_trained_on = np.zeros(1 + max(each.train.max(initial=0) for each in folds), bool)
     for each in folds:
         is_trained_on[each.train] = True
@@ -97,43 +141,50 @@ def training_rows(folds: list[Fold]) -> Rows:
 
 
 def take_subset(spec: Spec, rows: Rows, truth: Truth) -> Rows:
-    """A fair `spec.subset` of the training rows."""
+    """Draws a stratified share, `spec.subset`, of the training rows."""
     if spec.subset == 1 or len(rows) < 2:
         return rows
     random = np.random.default_rng(spec.validation.seed or 0 if spec.validation else spec.seed)
-    place = _fair_order(np.arange(len(rows)), _strata(spec, truth[rows]), random)
+    place = _stratified_order(np.arange(len(rows)), _strata(spec, truth[rows]), random)
     return rows[_evenly_spaced(len(rows), spec.subset)[place]]
 
 
-def _at_random(spec: Spec, how: Validation, truth: Truth, units: Rows, may_judge: Mask) -> list[Mask]:
+def _at_random(spec: Spec, settings: Validation, truth: Truth, units: Rows, may_judge: Mask) -> list[Mask]:
+    """Flags the validation rows of each fold of a stratified random split."""
     candidates = np.unique(units[may_judge], return_inverse=True)[1]
-    order = _fair_order(candidates, _strata(spec, truth[may_judge]), np.random.default_rng(how.seed))
+    order = _stratified_order(
+        candidates, _strata(spec, truth[may_judge]), np.random.default_rng(settings.seed)
+    )
     place = np.zeros(len(truth), np.intp)
     place[may_judge] = order[candidates]
-    if how.folds:
-        return [may_judge & (place % how.folds == turn) for turn in range(how.folds)]
-    held = may_judge & _evenly_spaced(len(order), _share_of_candidates(how, may_judge))[place]
+    if settings.folds:
+        return [may_judge & (place % settings.folds == fold) for fold in range(settings.folds)]
+    held = may_judge & _evenly_spaced(len(order), _share_of_candidates(settings, may_judge))[place]
     return [_keep_every_class(held, units, truth[:, 0]) if spec.task == "classification" else held]
 
 
-def _in_time(how: Validation, times: Times, may_judge: Mask) -> list[Fold]:
-    """Each block of the latest rows judges networks that trained on the rows before it."""
-    starts = cuts(times[may_judge], _share_of_candidates(how, may_judge), how.folds or 1)
+def _in_time(settings: Validation, times: Times, may_judge: Mask) -> list[Fold]:
+    """Makes folds in which each block of the latest rows validates, and all rows before that block train."""
+    starts = cuts(times[may_judge], _share_of_candidates(settings, may_judge), settings.folds or 1)
     block = np.where(may_judge, starts.searchsorted(times, "right"), 0)
     return [
-        Fold(np.flatnonzero(block < turn), np.flatnonzero(block == turn))
-        for turn in range(1, len(starts) + 1)
+        Fold(np.flatnonzero(block < fold), np.flatnonzero(block == fold))
+        for fold in range(1, len(starts) + 1)
     ]
 
 
-def _share_of_candidates(how: Validation, may_judge: Mask) -> float:
-    """A share is one of all rows, as far as that leaves new rows to learn from."""
-    share = how.fraction or min(HELD_OUT_SHARE * (how.folds or 1), MOST_HELD_OUT)
+def _share_of_candidates(settings: Validation, may_judge: Mask) -> float:
+    """Tells what share of the rows that may validate is held out.
+
+    `fraction` is a share of all rows. If only some may validate, a larger share of those is taken, but some
+    are always left to learn from.
+    """
+    share = settings.fraction or min(HELD_OUT_SHARE * (settings.folds or 1), MOST_HELD_OUT)
     return max(share, min(share / float(may_judge.mean()), MOST_HELD_OUT))
 
 
 def _number(cells: Cells) -> Rows:
-    """A number from 0 for each row, the same where the cells mean the same."""
+    """Numbers the rows from 0, so that cells which mean the same share a number."""
     values = cells.values
     if cells.spellings:
         ranks: dict[str, int] = {}
@@ -146,19 +197,23 @@ def _number(cells: Cells) -> Rows:
 
 
 def _strata(spec: Spec, truth: Truth) -> NDArray[np.float64]:
+    """Gives each row's class, or the decile of its first target."""
     target = truth[:, 0]
     if spec.task == "classification":
         return target
     return np.searchsorted(np.quantile(target, np.arange(1, 10) / 10), target).astype(float)
 
 
-def _fair_order(units: Rows, strata: NDArray[np.float64], random: np.random.Generator) -> Rows:
-    """Each unit's place in an order where every few places make a sample of all strata and sizes."""
+def _stratified_order(units: Rows, strata: NDArray[np.float64], random: np.random.Generator) -> Rows:
+    """Ranks the units by stratum, then by size, then at random. Taking every k-th rank then gives a
+    stratified sample.
+    """
     first, sizes = np.unique(units, return_index=True, return_counts=True)[1:]
     return np.argsort(np.lexsort((random.random(len(first)), sizes, strata[first])))
 
 
 def _evenly_spaced(count: int, share: float) -> Mask:
+    """Flags a share of `count` ranks at even steps. At least one is flagged, and at least one is not."""
     chosen = min(max(round(count * share), 1), count - 1)
     mask = np.zeros(count, bool)
     mask[((np.arange(chosen) + 0.5) * count / chosen).astype(int)] = True
@@ -166,6 +221,7 @@ def _evenly_spaced(count: int, share: float) -> Mask:
 
 
 def _keep_every_class(held: Mask, units: Rows, classes: NDArray[np.float64]) -> Mask:
+    """Moves one unit back to the training rows for each class that would otherwise have none there."""
     for lost in np.setdiff1d(classes[held], classes[~held]):
         held = held & (units != units[np.argmax(classes == lost)])
     return held

@@ -1,22 +1,38 @@
-"""Whether rows stand in the order of their dates, and where to cut them in time."""
+"""Tells whether a table's rows stand in the order of a date column, and where to cut them in time.
+
+Rows in date order are usually a history whose future is to be predicted. A random split would then let the
+model interpolate between neighbouring days, so such a table is validated on its latest rows. The thresholds
+below are rules of thumb.
+"""
+
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-Times = NDArray[np.float64]
+Times = Annotated[NDArray[np.float64], "rows"]
+"""The time of each row. NaN is a gap."""
 
 FEWEST_DATES = 3
+"""Fewer dates than this cannot show an order."""
 MOST_GAPS = 0.2
+"""A column with a larger share of gaps is not taken for the time of the rows."""
 STEPS_ONE_WAY = 0.95
+"""The share of the changes from one row to the next that must go in one direction."""
 MANY_STEPS = 50
+"""From this many changes on, chance is ruled out, and `MANY_STEPS_ONE_WAY` is enough."""
 MANY_STEPS_ONE_WAY = 0.8
-"""Series of five dates each reach this, and so many steps in a random order do not."""
+"""Several series of five dates each, one below the other, just reach this share."""
 RANK_CORRELATION = 0.99
+"""A log that is jumbled only locally still has this correlation between a row's place and its time's rank."""
 MOST_ROWS_TO_RANK = 100_000
+"""That correlation is measured on about this many evenly spaced rows at most."""
 
 
 def is_in_order(times: Times) -> bool:
-    """Either way round. Series that follow each other count, and so does a log that is slightly jumbled."""
+    """Tells whether the times rise or fall down the table. Several series one below the other count, and so
+    does a slightly jumbled log.
+    """
     dated = times[~np.isnan(times)]
     steps = np.sign(np.diff(dated))
     steps = steps[steps != 0]
@@ -31,15 +47,18 @@ def is_in_order(times: Times) -> bool:
 
 
 def cuts(times: Times, share: float, blocks: int) -> Times:
-    """The times at which these even blocks of the latest `share` of the rows begin.
+    """Divides the latest `share` of the rows into blocks of about equal size, and gives the time at which
+    each begins.
 
-    Rows of one time stay together. Each block gets a time of its own, as far as there are enough.
+    Rows of one time stay together. Each block gets at least one time of its own, as far as there are enough.
     """
     distinct, counts = np.unique(times, return_counts=True)
     from_here_on = np.cumsum(counts[::-1])[::-1]
+    # Indices into `distinct`, from the latest block backwards. The first only marks the end.
     places = [len(distinct)]
     for block in range(1, blocks + 1):
         nearest = int(np.argmin(np.abs(from_here_on - share * len(times) * block / blocks)))
         room_for_earlier = blocks - block + 1
-        places.append(max(0, min(max(nearest, room_for_earlier), places[-1] - 1)))
+        place = min(max(nearest, room_for_earlier), places[-1] - 1)
+        places.append(max(0, place))
     return distinct[places[:0:-1]]

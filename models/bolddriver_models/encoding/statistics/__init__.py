@@ -1,6 +1,6 @@
-"""Inputs that are learned from the target: a score for text, and target means for large categories.
+"""Inputs that are learned from the target: target encoding for large categories, and scores for text.
 
-A row's own target must never reach its inputs, or a network would trust them far too much. So a model holds
-one set of tables for new rows, while in training each network gets values that are *cross-fitted*: made
-without its validation rows, and for each training row without that row's part of the others.
+These are called target statistics. They are strong features, and they leak the target unless they are
+cross-fitted. Start with `cross_fitting.py`, which explains that. `target_encoding.py` and `text.py` hold the
+two kinds, and `code.py` what a model stores of them.
 """

@@ -1,4 +1,8 @@
-"""Large arrays as fields of the encoding, where lists of numbers would be slow and ten times the size."""
+"""A Pydantic field type for large NumPy arrays.
+
+A model's encoding is stored as JSON. A list of millions of numbers would be slow to parse and ten times the
+size, so such an array is written as one string instead: a compressed `.npy` file in Base64.
+"""
 
 import base64
 import io

@@ -1,7 +1,12 @@
-"""What a model stores of its statistics."""
+"""The fitted target statistics that a model stores, and how they are looked up for new rows.
+
+A target statistic is an input that was learned from the target: a text's predicted target, or the mean target
+of a category's value. `cross_fitting.py` fits them. The target enters as *outcomes*: one or more standardised
+columns, such as an indicator for each class.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,29 +20,37 @@ from .text import TextCode
 
 
 class Statistics(BaseModel):
-    """A row's are the scores of its texts, and then the counts and means of its categories."""
+    """All target statistics of one model. A row gets its texts' scores first, and then its categories' counts
+    and means.
+    """
 
     centre: list[float]
+    """The mean of each outcome in training."""
     spread: list[float]
-    """These two standardise the outcomes."""
+    """The standard deviation of each outcome in training."""
     text: TextCode | None = None
     means: MeanCode | None = None
     numbers: list[NumberCode] = []
-    """How each statistic is scaled."""
+    """How each statistic is scaled before the network gets it."""
 
     @property
     def owners(self) -> list[int]:
-        """The input that each comes from. A pair's is its larger category."""
+        """Gives the index of the input that each statistic comes from. A pair of categories counts for the
+        one with more values.
+        """
         of_means = [first for first, _ in self.means.sources] if self.means else []
         return [*(self.text.owners if self.text else []), *of_means]
 
     @property
     def tables(self) -> dict[str, NDArray[Any]]:
+        """Gives the large arrays by name, for a download to hold."""
         of_text = {"text_table": self.text.table} if self.text else {}
         return of_text | ({"mean_keys": self.means.keys, "mean_sums": self.means.sums} if self.means else {})
 
-    def look_up(self, columns: Sequence[Cells], positions: Positions) -> NDArray[np.float64]:
-        """`columns` has the cells of every input."""
+    def look_up(
+        self, columns: Sequence[Cells], positions: Positions
+    ) -> Annotated[NDArray[np.float64], "rows statistics"]:
+        """Computes the unscaled statistics of new rows. `columns` has the cells of every input."""
         parts: list[NDArray[np.floating]] = []
         if self.text:
             parts.append(self.text.scores([columns[place] for place in self.text.places]))

@@ -1,7 +1,28 @@
-"""Fitting a job's statistics: the tables for its model, and each fold's values for training."""
+"""Fits a job's target statistics so that no row's target leaks into its own inputs.
+
+A target statistic is an input that is learned from the target, such as the mean target of a row's shop. If
+that mean included the row itself, a shop with two rows would hand the network half of each answer. The
+network would learn to trust the statistic far too much, and validation would report a score that new rows
+never reach.
+
+Cross-fitting prevents this, as in scikit-learn's `TargetEncoder`. Here it is nested within cross-validation,
+so each outer fold has statistics of its own:
+
+    the fold's training rows, in inner folds      its validation rows
+    [  1  ][  2  ][  3  ] ... [ 10  ]             [                 ]
+       ^                                                   ^
+       statistics from inner folds 2 to 10                 statistics from all ten
+
+So validation rows add to no statistic of their fold, and a training row adds to none of its own. The finished
+model stores one further set of tables, from all training rows. Those are for new rows only.
+
+A job with `init_from` continues a *parent* model. It keeps the parent's choice and scaling of statistics,
+since the weights expect them, and adds its new rows to the parent's tables.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,17 +43,23 @@ from .target_encoding import MeanCode, Positions, cross_fit_means
 from .text import cross_fit_text
 
 LEAST_DEVIATION = 1e-6
+"""A statistic that varies less than this is constant but for rounding."""
 CELLS_AT_ONCE = 2**20
+"""How many values are scaled in one step. It bounds the temporary float64 copies."""
 
 
 @dataclass(frozen=True)
 class CrossFitted:
-    features: Matrix
-    """[folds, rows, statistics], scaled."""
+    """The statistics that the networks get while they train, in place of those that the model stores."""
+
+    features: Annotated[NDArray[np.float32], "folds rows statistics"]
+    """These are scaled already."""
     means: Sequence[MeanCode]
-    """Each fold's, from its training rows."""
+    """Each outer fold's target encoding, from its training rows. Permutation importance looks shuffled rows
+    up in it.
+    """
     positions: Positions
-    """Of every row, for the categories that have a part in the means."""
+    """Every row's category numbers, for the columns that are target-encoded."""
 
 
 def fit_statistics(
@@ -44,15 +71,19 @@ def fit_statistics(
     row_weights: NDArray[np.float64] | None,
     counted: Mask | None,
 ) -> tuple[Encoding, CrossFitted]:
-    """`table` has all rows. A parent's encoding keeps its layout, and with `counted` its tables too."""
+    """Gives the encoding with its statistics fitted, and their cross-fitted values for every fold and row.
+
+    `table` has the training and the validation rows. `counted` comes from `counted_before`: it flags the rows
+    that a parent's tables hold already, or is None if the tables start empty.
+    """
     outcomes = outcomes_of(encoding.target, truth, folds[0].train)
     code = (encoding.statistics or _standardising(outcomes[folds[0].train])).model_copy()
-    goes_on = counted is not None
+    adds_to_parent = counted is not None
     is_new = np.ones(len(truth), bool) if counted is None else ~counted
     lesson = Lesson(
         outcomes=((outcomes - code.centre) / code.spread).astype(np.float32),
         folds=folds,
-        parts=_parts(spec, encoding, table, truth, training_rows(folds)),
+        parts=_inner_folds(spec, encoding, table, truth, training_rows(folds)),
         may_teach=is_new if row_weights is None else is_new & (row_weights > 0),
         is_ordered=spec.is_ordered,
     )
@@ -60,7 +91,7 @@ def fit_statistics(
     values = np.zeros((len(folds), len(truth), 0), np.float32)
     if places := [place for place, entry in enumerate(encoding.inputs) if entry.is_text]:
         columns = [table[encoding.columns[place]] for place in places]
-        code.text, values = cross_fit_text(places, columns, lesson, code.text if goes_on else None)
+        code.text, values = cross_fit_text(places, columns, lesson, code.text if adds_to_parent else None)
 
     by_fold: Sequence[MeanCode] = []
     positions = {}
@@ -70,10 +101,12 @@ def fit_statistics(
         sizes = {place: len(encoding.categories[place].ranks) for place in categories}
         prior = code.means or MeanCode.choose(sizes, large, positions, outcomes.shape[1])
         positions = {place: positions[place] for pair in prior.pairs for place in pair}
-        code.means, by_fold, means = cross_fit_means(prior if goes_on else prior.emptied(), positions, lesson)
+        code.means, by_fold, means = cross_fit_means(
+            prior if adds_to_parent else prior.emptied(), positions, lesson
+        )
         values = np.concatenate([values, means], axis=2)
 
-    # A row that the parent's tables have counted cannot be taken out again, so it looks like an unknown one.
+    # The parent's tables hold these rows' own targets. So they get the statistics of an unseen value.
     values[:, ~is_new] = 0
     code.numbers = code.numbers or [_scale(each[folds[0].train]) for each in values[0].T]
     encoding = encoding.with_statistics(code)
@@ -83,13 +116,16 @@ def fit_statistics(
     return encoding, CrossFitted(values, by_fold, positions)
 
 
-def scaled(encoding: Encoding, statistics: Matrix) -> Matrix:
+def scaled(
+    encoding: Encoding, statistics: Annotated[Matrix, "rows statistics"]
+) -> Annotated[Matrix, "rows statistics"]:
+    """Scales raw statistics as the network takes them."""
     with on_host():
         return encoding.scale_statistics(statistics.astype(np.float64)).astype(np.float32)
 
 
-def _parts(spec: Spec, encoding: Encoding, table: Table, truth: Truth, training: Rows) -> Rows:
-    """Dealt without a look at the rows that only judge."""
+def _inner_folds(spec: Spec, encoding: Encoding, table: Table, truth: Truth, training: Rows) -> Rows:
+    """Deals the training rows into inner folds. Rows that only validate have no say in that."""
     parts = np.zeros(len(truth), np.intp)
     own = {name: cells.take(training) for name, cells in table.items()}
     parts[training] = inner_parts(spec, own, encoding.columns, truth[training], PARTS)
@@ -97,17 +133,24 @@ def _parts(spec: Spec, encoding: Encoding, table: Table, truth: Truth, training:
 
 
 def counted_before(seen: SeenRows, digests: Digests, training: Rows) -> Mask | None:
-    """The rows that a parent's tables hold. None if the two share so many that it is best to start afresh."""
+    """Flags the rows that a parent's tables have counted, or gives None if the tables should start afresh.
+
+    Such a row cannot be cross-fitted, so it trains without statistics. That is tolerable for a few rows, but
+    not once they are half of the parent's rows or of this job's.
+    """
     counted = seen.contains(digests, by_inputs=False)
-    return counted if counted[training].sum() < min(len(training), len(seen.rows)) / 2 else None
+    are_few = counted[training].sum() < min(len(training), len(seen.rows)) / 2
+    return counted if are_few else None
 
 
 def _standardising(outcomes: NDArray[np.float64]) -> Statistics:
+    """Starts a set of statistics that has only the mean and standard deviation of the outcomes."""
     spread = np.where(np.ptp(outcomes, axis=0) > 0, outcomes.std(axis=0), 1.0)
     return Statistics(centre=outcomes.mean(axis=0).tolist(), spread=spread.tolist())
 
 
 def _scale(values: Matrix) -> NumberCode:
+    """Fits the standardisation of one statistic."""
     deviation = values.std(dtype=np.float64)
     # The weights of an input that never varied are untrained, so it must not reach them later.
     factor = 1 / deviation if deviation > LEAST_DEVIATION else 0.0

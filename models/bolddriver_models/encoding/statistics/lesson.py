@@ -1,6 +1,11 @@
-"""What statistics are fitted to, and on which rows."""
+"""What target statistics are fitted to, and which rows each of them may learn from.
 
-from typing import NamedTuple
+A statistic such as "the mean target of this shop" needs a target that is a number. So the target is first
+turned into *outcomes*, which are columns of numbers: the values of a regression, one 0/1 column for two
+classes, or a 0/1 column for each class.
+"""
+
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,40 +15,65 @@ from ...validation.splits import Fold
 from ..targets import TargetCode
 
 PARTS = 10
+"""Into how many inner folds the training rows are dealt. With ten, a row's statistics come from nine tenths
+of the rows, and so look much like those of new rows.
+"""
 MOST_OUTCOMES = 32
+"""A target with more columns is projected onto this many, which bounds the size of the tables."""
 TAILS = (0.005, 0.995)
+"""A regression's target is clipped to these quantiles, so that one huge value cannot make a category's mean.
+"""
 
 
 class Lesson(NamedTuple):
-    outcomes: NDArray[np.float32]
-    """[rows, outcomes]: the target as columns of mean 0 and deviation 1."""
+    """The outcomes of all rows of a job, and the folds that cross-fitting must respect."""
+
+    outcomes: Annotated[NDArray[np.float32], "rows outcomes"]
+    """Each column has a mean of 0 and a standard deviation of 1."""
     folds: list[Fold]
+    """The outer folds: which rows each network trains on, and which rows judge it."""
     parts: Rows
-    """Each row's, below `PARTS`. Copies and groups share one."""
+    """Each row's inner fold. Copies of a row and rows of one group share one, or they would give each other's
+    target away.
+    """
     may_teach: Mask
+    """False for a row that no statistic may learn from: its weight is 0, or the parent model's tables have
+    counted it already.
+    """
     is_ordered: bool = False
+    """Whether the outer folds follow each other in time."""
 
     def teachers(self, rows: Rows) -> Mask:
+        """Flags those of `rows` that a statistic may learn from."""
         chosen = np.zeros_like(self.may_teach)
         chosen[rows] = self.may_teach[rows]
         return chosen
 
 
 def count_outcomes(outputs: int, *, classifies: bool) -> int:
+    """Tells how many outcomes a target with this many classes or values has."""
     return 1 if classifies and outputs == 2 else min(outputs, MOST_OUTCOMES)
 
 
-def outcomes_of(target: TargetCode, truth: Truth, training: Rows) -> NDArray[np.float64]:
-    """A column for each class or value, or random mixtures of them where they are many. Not yet scaled."""
+def outcomes_of(
+    target: TargetCode, truth: Truth, training: Rows
+) -> Annotated[NDArray[np.float64], "rows outcomes"]:
+    """Turns the target into outcomes, which are not yet standardised. Only the `training` rows set the
+    clipping.
+    """
     if target.classes is None:
         values = target.encode(truth, "float64")
-        return np.clip(values, *np.quantile(values[training], TAILS, axis=0)) @ _mixing(values.shape[1])
+        lowest, highest = np.quantile(values[training], TAILS, axis=0)
+        return np.clip(values, lowest, highest) @ _mixing(values.shape[1])
     by_class = np.array([[0.0], [1.0]]) if len(target.classes) == 2 else _mixing(len(target.classes))
     return by_class[truth[:, 0].astype(int)]
 
 
-def _mixing(columns: int) -> NDArray[np.float64]:
+def _mixing(columns: int) -> Annotated[NDArray[np.float64], "columns outcomes"]:
+    """Gives the matrix that maps so many columns to outcomes: the identity, or a random projection if they
+    are too many.
+    """
     if columns <= MOST_OUTCOMES:
         return np.eye(columns)
-    # A model that goes on must mix as its parent did, and only this generator's stream never changes.
+    # With `init_from` a model must project as its parent did, and NumPy keeps only this generator stable.
     return np.random.RandomState(0).choice([-1.0, 1.0], (columns, MOST_OUTCOMES))

@@ -1,6 +1,13 @@
-"""Many ridge regressions on one sparse matrix, each on its own rows."""
+"""Solves many ridge regressions on one sparse matrix X at once, each on its own subset of the rows.
+
+Cross-fitting text scores needs a dozen or more such regressions, and X has far more columns (n-grams) than
+rows. So they are solved in the dual form, (XXᵀ + λI) a = y, whose weights are Xᵀa. Conjugate gradients need
+only products with XXᵀ, which is never formed. A regression leaves a row out by masking that row's entry of a,
+so all of them can share each pass over X.
+"""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,18 +15,25 @@ from numpy.typing import NDArray
 from ...core.arrays import Mask
 
 Matrix = NDArray[np.float32]
+"""Each use says what its axes are."""
 
 PENALTY = 1.0
+"""This is λ. It is scikit-learn's default for `Ridge`, and X's rows have a length near 1."""
 MOST_STEPS = 30
+"""The scores only feed a network, so a rough solution will do."""
 TOLERANCE = 1e-3
-"""The mean squared residual that ends the search, for targets of deviation 1."""
+"""The solver stops at this mean squared residual. The targets have a standard deviation of 1."""
 COLUMNS_AT_ONCE = 64
+"""How many right-hand sides share a pass over X. It bounds the memory."""
 
 
-def solve_dual(gram: Callable[[Matrix], Matrix], targets: Matrix, masks: Mask) -> Matrix:
-    """[rows, masks, targets]: a for which X'a are the weights, where `gram` multiplies by XX'.
-
-    `masks` is [rows, masks], and says which rows each regression learns from.
+def solve_dual(
+    gram: Callable[[Matrix], Matrix],
+    targets: Annotated[Matrix, "rows targets"],
+    masks: Annotated[Mask, "rows regressions"],
+) -> Annotated[Matrix, "rows regressions targets"]:
+    """Gives the dual coefficients a of each regression. `gram` multiplies by XXᵀ, and `masks` flags the rows
+    that each learns from.
     """
     rows, width = targets.shape
     at_once = max(1, COLUMNS_AT_ONCE // width)
@@ -31,7 +45,9 @@ def solve_dual(gram: Callable[[Matrix], Matrix], targets: Matrix, masks: Mask) -
 
 
 def _conjugate_gradients(gram: Callable[[Matrix], Matrix], residual: Matrix, mask: Matrix) -> Matrix:
-    """All columns in step, since one pass over the sparse matrix then serves them all."""
+    """Solves for all columns of the right-hand side in step. `residual` starts as that side, and is
+    overwritten.
+    """
     solution = np.zeros_like(residual)
     direction = residual.copy()
     squares = _dot(residual, residual)
@@ -50,9 +66,10 @@ def _conjugate_gradients(gram: Callable[[Matrix], Matrix], residual: Matrix, mas
 
 
 def _dot(first: Matrix, second: Matrix) -> Matrix:
+    """Gives the dot product of each column with its counterpart."""
     return np.einsum("ij,ij->j", first, second)
 
 
 def _ratio(above: Matrix, below: Matrix) -> Matrix:
-    """0 for a column that is solved, or has no rows."""
+    """Divides, but gives 0 for a column that is solved already or has no rows."""
     return np.divide(above, below, out=np.zeros_like(above), where=below > 0)

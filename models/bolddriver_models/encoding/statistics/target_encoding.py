@@ -1,7 +1,24 @@
-"""Target means and counts, for each value of a large category and each pair of values of two categories."""
+"""Target encoding: a category's value stands for how many training rows had it, and for their mean target.
+
+A column with thousands of values, such as a shop's id, is too wide for one-hot codes. So the network gets two
+kinds of statistic for it instead: ln(1 + the count of rows with this value), and the mean of each *outcome*
+over those rows. Outcomes are the target as standardised columns, so their overall mean is 0. Pairs of
+columns, such as shop and product, are encoded in the same way, which tells the network about their
+interaction.
+
+Three rules keep this honest:
+
+- A mean over few rows is noisy, so it is shrunk towards the overall mean (`PRIOR_ROWS`).
+- A value that only one row has counts as unseen, or a download would tell that row's target.
+- In training, a row's of_fold target must not be in its mean, or the network would learn to read the answer
+  off its input. `cross_fit_means` sees to that.
+
+Each value, or pair of values, has an integer *key*. The table stores sums and not means, since rows can be
+added to a sum and taken out of it again.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,32 +32,47 @@ from .arrays import StoredArray
 from .lesson import PARTS, Lesson
 from .ridge import Matrix
 
-Positions = Mapping[int, Tensor]
-"""[rows, 1] for each category, by its input's place."""
+Positions = Mapping[int, Annotated[Tensor, "rows 1"]]
+"""Each row's category number, by the index of the input. 0 stands for any value that the encoding does not
+know.
+"""
 
 PRIOR_ROWS = 5
-"""A mean is shrunk as if this many more rows had the overall mean."""
+"""A mean is shrunk as if this many more rows had the overall mean. Five is a rule of thumb."""
 FEWEST_ROWS = 2
-"""A key with fewer counts as unseen. Otherwise a download would tell single rows' targets."""
+"""A key with fewer rows counts as unseen."""
 MOST_PAIRS = 36
+"""This and the next three limits were chosen to bound time and memory, not for accuracy."""
 MOST_PAIR_FEATURES = 144
+"""How many features all pairs together may add to the network."""
 MOST_PAIR_CELLS = 2**25
+"""The most rows × pair features that one fold's training values may take."""
 MOST_PAIR_SUMS = 2**21
+"""How many numbers the pairs may add to the model's table."""
 
 
 class MeanCode(BaseModel):
+    """The table of a fitted target encoding."""
+
     pairs: list[tuple[int, int]]
-    """The places of two inputs. A category alone is paired with itself."""
+    """The indices of the two inputs of each pair. A column that is encoded alone is paired with itself."""
     radix: int
-    """Above every position."""
-    keys: StoredArray
-    """Sorted."""
-    sums: StoredArray
-    """[keys + 1, 1 + outcomes]: each key's rows, then their outcomes' sums. The last is an unseen key's."""
+    """A number above every category number, so that a key can hold several of them as its digits."""
+    keys: Annotated[StoredArray, "keys"]
+    """The keys that were seen, in rising order."""
+    sums: Annotated[StoredArray, "keys+1 1+outcomes"]
+    """For each key, its count of rows and then the sum of each outcome. One more row, of zeros, serves unseen
+    keys.
+    """
 
     @classmethod
     def choose(cls, sizes: dict[int, int], large: list[int], positions: Positions, outcomes: int) -> Self:
-        """With no rows yet: the large categories, and as many pairs as fit, those of the largest first."""
+        """Decides which columns and pairs to encode, and gives an empty table for them.
+
+        `sizes` has the count of values of every category input, and `large` lists those that are encoded
+        alone. Each of these is also paired with the smaller categories, those with most values first, as far
+        as the limits allow.
+        """
         radix = max(sizes.values()) + 1
         order = sorted((place for place in sizes if sizes[place] > 1), key=lambda place: -sizes[place])
         wanted = [
@@ -58,39 +90,47 @@ class MeanCode(BaseModel):
 
     @property
     def sources(self) -> list[tuple[int, int]]:
-        """The pair that each statistic comes from."""
+        """Gives the pair of inputs that each statistic comes from."""
         return [pair for pair in self.pairs for _ in range(self.sums.shape[1])]
 
     def emptied(self) -> Self:
+        """Gives a table for the same pairs that has counted no rows."""
         return self.model_copy(update={"keys": self.keys[:0], "sums": self.sums[-1:]})
 
     def without_rare_keys(self) -> Self:
+        """Drops the keys that count as unseen, so that the stored model holds nothing of single rows."""
         common = np.flatnonzero(self.sums[:-1, 0] >= FEWEST_ROWS)
         return self.model_copy(update={"keys": self.keys[common], "sums": self.sums[np.append(common, -1)]})
 
-    def keys_of(self, positions: Positions, xp: Any) -> Tensor:
-        """[rows, pairs]"""
+    def keys_of(self, positions: Positions, xp: Any) -> Annotated[Tensor, "rows pairs"]:
+        """Gives each row's key for each pair. Its digits in base `radix` are the pair's index and the two
+        category numbers.
+        """
         firsts = xp.concatenate([positions[first] for first, _ in self.pairs], axis=1)
         seconds = xp.concatenate([positions[second] for _, second in self.pairs], axis=1)
         return firsts * self.radix + seconds + np.arange(len(self.pairs)) * self.radix**2
 
     def find(self, keys: NDArray[np.int64]) -> Rows:
-        """Their rows in `sums`."""
+        """Gives the row of `sums` for each key, which for an unseen key is the last."""
         places = self.keys.searchsorted(keys)
         if not len(self.keys):
             return places
         return np.where(self.keys.take(places, mode="clip") == keys, places, len(self.keys))
 
-    def look_up(self, positions: Positions) -> Matrix:
+    def look_up(self, positions: Positions) -> Annotated[Matrix, "rows statistics"]:
+        """Gives the statistics of rows that the table has not counted."""
         return summarized(self.sums[self.find(self.keys_of(positions, np))])
 
 
 def most_pairs(rows: int, outcomes: int) -> int:
+    """Tells how many pairs the limits allow for a table of this size."""
     return min(MOST_PAIRS, min(MOST_PAIR_FEATURES, MOST_PAIR_CELLS // rows) // (1 + outcomes))
 
 
-def summarized(sums: NDArray[Any]) -> Matrix:
-    """From [rows, pairs, 1 + outcomes]: for each pair in turn, ln(1 + count) and the means."""
+def summarized(
+    sums: Annotated[NDArray[Any], "rows pairs 1+outcomes"],
+) -> Annotated[Matrix, "rows statistics"]:
+    """Turns counts and sums into statistics: for each pair in turn, ln(1 + count) and the shrunk means."""
     sums = np.where(sums[..., :1] >= FEWEST_ROWS, sums, 0)
     counts = sums[..., :1]
     statistics = np.concatenate([np.log1p(counts), sums[..., 1:] / (counts + PRIOR_ROWS)], axis=2)
@@ -99,19 +139,30 @@ def summarized(sums: NDArray[Any]) -> Matrix:
 
 def cross_fit_means(
     prior: MeanCode, positions: Positions, lesson: Lesson
-) -> tuple[MeanCode, Sequence[MeanCode], Matrix]:
-    """`prior` plus all training rows, `prior` plus each fold's, and [folds, rows, statistics]."""
+) -> tuple[MeanCode, Sequence[MeanCode], Annotated[Matrix, "folds rows statistics"]]:
+    """Adds the training rows to the table `prior`, and computes statistics that are safe to train on.
+
+    Each outer fold of the cross-validation sums only its of_fold training rows, so validation rows get honest
+    values. A training row must not see its of_fold target either. So the training rows are dealt into inner
+    folds, and each inner fold is looked up in the total minus its of_fold sums.
+
+    `prior` is empty, unless the job continues a model with `init_from`.
+
+    Returns:
+        The table for the model to store, each outer fold's table, and the cross-fitted statistics.
+    """
     keys = prior.keys_of(positions, np)
     teachers = lesson.teachers(training_rows(lesson.folds))
     code = _with_keys(prior, keys[teachers])
     found = code.find(keys)
-    terms = np.column_stack([np.ones(len(found)), lesson.outcomes])
+    count_and_outcomes = np.column_stack([np.ones(len(found)), lesson.outcomes])
 
     def sums_over(rows: Rows) -> NDArray[np.float64]:
+        """Gives what these rows add to `sums`, as one sparse product."""
         places = found[rows]
         entries = np.ones(places.size), places.ravel(), np.arange(0, places.size + 1, len(code.pairs))
-        sums = sparse.csc_array(entries, (len(code.sums), len(rows))) @ terms[rows]
-        sums[-1] = 0
+        sums = sparse.csc_array(entries, (len(code.sums), len(rows))) @ count_and_outcomes[rows]
+        sums[-1] = 0  # Unseen keys must stay without rows.
         return sums
 
     def with_sums(sums: NDArray[np.float64]) -> MeanCode:
@@ -119,27 +170,28 @@ def cross_fit_means(
 
     by_fold = []
     statistics = np.empty((len(lesson.folds), len(found), len(code.sources)), np.float32)
-    for fold, own in zip(lesson.folds, statistics, strict=True):
-        taught = lesson.teachers(fold.train)
-        total = code.sums + sums_over(np.flatnonzero(taught))
+    for fold, of_fold in zip(lesson.folds, statistics, strict=True):
+        is_counted = lesson.teachers(fold.train)
+        total = code.sums + sums_over(np.flatnonzero(is_counted))
         by_fold.append(with_sums(total))
-        for part in range(PARTS):
-            rows = np.flatnonzero(taught & (lesson.parts == part))
+        for inner_fold in range(PARTS):
+            rows = np.flatnonzero(is_counted & (lesson.parts == inner_fold))
             if len(rows):
-                own[rows] = summarized((total - sums_over(rows))[found[rows]])
-        if not taught.all():
-            own[~taught] = summarized(total[found[~taught]])
+                of_fold[rows] = summarized((total - sums_over(rows))[found[rows]])
+        # The other rows, such as those that validate, are not in the total.
+        if not is_counted.all():
+            of_fold[~is_counted] = summarized(total[found[~is_counted]])
     stored = with_sums(code.sums + sums_over(np.flatnonzero(teachers)))
     return stored.without_rare_keys(), by_fold, statistics
 
 
 def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Asked for counts too, NumPy sorts. That is ten times as fast as its hashing."""
+    """Gives the distinct keys. Asked for counts too, NumPy sorts, which is ten times as fast as hashing."""
     return np.unique(keys, return_counts=True)[0]
 
 
 def _with_keys(code: MeanCode, keys: NDArray[np.int64]) -> MeanCode:
-    """Position 0 is every value that the encoding does not know, and so gets no key."""
-    keys = keys[(keys % code.radix > 0) & (keys // code.radix % code.radix > 0)]
-    keys = _distinct(np.concatenate([code.keys, keys]))
+    """Makes room in the table for these keys, apart from any that holds an unknown value."""
+    firsts, seconds = keys // code.radix % code.radix, keys % code.radix
+    keys = _distinct(np.concatenate([code.keys, keys[(firsts > 0) & (seconds > 0)]]))
     return code.model_copy(update={"keys": keys, "sums": code.sums[np.append(code.find(keys), -1)]})

@@ -1,7 +1,19 @@
-"""Scores for text: a ridge regression of the target on the TF-IDF of its runs of characters."""
+"""Scores for text: the prediction of a ridge regression on the TF-IDF of the text's character n-grams.
+
+A network on a table cannot take hundreds of thousands of sparse inputs. So a linear model reads the text, and
+the network gets that model's prediction of each *outcome* (the target as standardised columns) as an input.
+This is known as stacking.
+
+A ridge all but memorises the rows that it was fitted to. Scores for those rows would look far better than
+scores for new text, and the network would trust them too much. So they are cross-fitted: every training row
+is scored by a ridge that has not seen it. `_RidgePlan` says by which.
+
+`ngrams.py` hashes each n-gram to a *bucket*. The IDF is multiplied into the stored weights, so that scoring a
+text takes only a sum of table rows and one division, which the downloads can do too.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,41 +31,59 @@ from .ngrams import MOST_CHARACTERS, count_runs, letters_in
 from .ridge import Matrix, solve_dual
 
 FEWEST_BUCKETS = 2**10
+"""Within these limits, a column gets about one bucket for each character of its training text."""
 MOST_BUCKETS = 2**18
 MOST_WEIGHTS = 2**22
-FEWEST_ROWS_OF_A_RUN = 2
+"""This bounds the tables of all text columns together, at 16 MiB."""
+FEWEST_ROWS_OF_AN_NGRAM = 2
+"""An n-gram of fewer rows gets no weight, as with scikit-learn's `min_df`."""
 MOST_FITTED_CHARACTERS = 2**24
+"""Beyond this much text, or `MOST_FITTED_ROWS`, the ridges learn from a sample. That bounds their time and
+memory.
+"""
 MOST_FITTED_ROWS = 200_000
-FIFTHS = 5
+TEXT_INNER_FOLDS = 5
+"""Text has fewer inner folds than categories have, since each one costs a regression."""
 
 
 class TextCode(BaseModel):
+    """The fitted weights of all text columns of a model."""
+
     places: list[int]
-    """Of the inputs that are read as text."""
+    """The indices of the inputs that are read as text."""
     letters: str
-    """Those of the training rows, folded. All others read as one unknown letter."""
-    table: StoredArray
-    """[columns, buckets, 1 + outcomes]: a bucket's IDF squared, then what it adds to each score."""
+    """The case-folded characters of the training text. Any other reads as one unknown letter."""
+    table: Annotated[StoredArray, "columns buckets 1+outcomes"]
+    """For each bucket, its IDF squared, and then what one occurrence adds to each score."""
 
     @property
     def owners(self) -> list[int]:
+        """Gives the index of the input that each score comes from."""
         return [place for place in self.places for _ in range(self.table.shape[2] - 1)]
 
-    def scores(self, columns: Sequence[Cells]) -> NDArray[np.float64]:
-        """[rows, columns × outcomes]"""
+    def scores(self, columns: Sequence[Cells]) -> Annotated[NDArray[np.float64], "rows columns*outcomes"]:
+        """Scores new rows, given the cells of the text columns."""
         parts = zip(columns, self.table, strict=True)
         return np.hstack([_scores(cells, self.letters, table) for cells, table in parts], dtype=np.float64)
 
 
-def normalized(sums: Tensor, xp: Any) -> Tensor:
-    """Scores, from the sum of the table's rows over each cell's runs."""
+def normalized(sums: Annotated[Tensor, "rows 1+outcomes"], xp: Any) -> Annotated[Tensor, "rows outcomes"]:
+    """Turns the sum of the table's rows over each text's n-grams into scores.
+
+    The first column sums the squared IDFs, so its root is about the length of the TF-IDF vector. Dividing by
+    it keeps long texts from getting large scores, and the added 1 keeps an empty text at 0.
+    """
     return sums[:, 1:] / xp.sqrt(sums[:, :1] + 1.0)
 
 
 def cross_fit_text(
     places: list[int], columns: Sequence[Cells], lesson: Lesson, prior: TextCode | None = None
-) -> tuple[TextCode, Matrix]:
-    """The code for new rows, and [folds, rows, scores]. With a `prior`, the ridge learns what that misses."""
+) -> tuple[TextCode, Annotated[Matrix, "folds rows columns*outcomes"]]:
+    """Fits the ridges, and gives the weights to store and every fold's cross-fitted scores.
+
+    `prior` holds the weights of the model in `init_from`. The ridges then learn only its residuals, and are
+    added to it.
+    """
     rows = _sample(columns, np.flatnonzero(lesson.teachers(training_rows(lesson.folds))))
     texts = [_Distinct.of(cells.take(rows)) for cells in columns]
     outcomes = lesson.outcomes[rows]
@@ -66,7 +96,7 @@ def cross_fit_text(
     else:
         code.table[:, :, 0] = [_idf(*each) ** 2 for each in zip(counts, texts, strict=True)]
 
-    plan = _Plan.of(lesson)
+    plan = _RidgePlan.of(lesson)
     ridges = _fit_ridges(counts, texts, code.table[:, :, 0], outcomes, plan.masks[rows])
     table = code.table.copy()
     scores = []
@@ -79,11 +109,11 @@ def cross_fit_text(
 
 
 class _Distinct(NamedTuple):
-    """A text that repeats is read once."""
+    """The distinct texts of a column, so that one that repeats is read only once."""
 
     texts: list[str]
     places: Rows
-    """Each row's among the texts."""
+    """The index of each row's text in `texts`."""
 
     @classmethod
     def of(cls, cells: Cells) -> Self:
@@ -95,41 +125,60 @@ class _Distinct(NamedTuple):
         return sum(min(len(text), MOST_CHARACTERS) for text in self.texts)
 
 
-class _Plan(NamedTuple):
-    """Each fold has a ridge for each fifth of its training rows, which learns from the other fifths.
+class _RidgePlan(NamedTuple):
+    """Which ridges to fit, and which of them scores each row in each outer fold of the cross-validation.
 
-    With five random folds or more, those make the fifths. A ridge without two of them then serves both.
+    An outer fold's training rows are dealt into inner folds. Each inner fold is scored by a ridge that learns
+    from the others. The validation rows, which none of those ridges has seen, get the mean of their scores.
+
+    With five outer folds that would take 25 ridges. But where the outer folds are random, they can serve as
+    the inner folds too. The ridge that leaves out folds A and B then has two uses, so ten are enough:
+
+        rows of fold           A       B       C       D       E
+        this ridge             -       -     learns  learns  learns
+        when A validates    (mean)  scored
+        when B validates    scored  (mean)
+
+    More than five outer folds are merged into five for this. Folds in time cannot share, since a ridge must
+    never learn from the future.
     """
 
-    masks: Mask
-    """[rows, ridges]"""
+    masks: Annotated[Mask, "rows ridges"]
+    """The rows that each ridge learns from."""
     choices: list[Rows]
-    """For each fold, the ridge of each row, or -1 for a row that none of the fold's ridges learns from."""
+    """For each outer fold, the ridge that scores each row. It is -1 for a row that none of the fold's ridges
+    learns from.
+    """
     final: list[int]
-    """The ridges whose mean scores new rows."""
+    """The ridges whose mean the model stores: all of them, or for folds in time those of the latest fold."""
 
     @classmethod
     def of(cls, lesson: Lesson) -> Self:
-        fifths = lesson.parts % FIFTHS
-        are_shared = len(lesson.folds) >= FIFTHS and not lesson.is_ordered
-        for turn, fold in enumerate(lesson.folds if are_shared else []):
-            fifths[fold.validation] = turn % FIFTHS
+        inner_of_row = lesson.parts % TEXT_INNER_FOLDS
+        are_shared = len(lesson.folds) >= TEXT_INNER_FOLDS and not lesson.is_ordered
+        for outer, fold in enumerate(lesson.folds if are_shared else []):
+            inner_of_row[fold.validation] = outer % TEXT_INNER_FOLDS
+        # Ridges are numbered by the rows that they learn from, so that equal ones are fitted once.
         ridges: dict[bytes, int] = {}
         choices = []
-        for turn, fold in enumerate(lesson.folds):
+        for outer, fold in enumerate(lesson.folds):
             teachers = lesson.teachers(fold.train)
             if are_shared:
-                teachers &= fifths != turn % FIFTHS
-            choice = np.full(len(fifths), -1)
-            for fifth in np.unique(fifths[teachers]):
-                mask = teachers & (fifths != fifth)
+                teachers &= inner_of_row != outer % TEXT_INNER_FOLDS
+            choice = np.full(len(inner_of_row), -1)
+            for inner_fold in np.unique(inner_of_row[teachers]):
+                mask = teachers & (inner_of_row != inner_fold)
                 choice[teachers & ~mask] = ridges.setdefault(mask.tobytes(), len(ridges))
             choices.append(choice)
-        masks = np.column_stack([np.frombuffer(each, bool) for each in ridges] or [fifths < 0])
+        masks = np.column_stack([np.frombuffer(each, bool) for each in ridges] or [inner_of_row < 0])
         return cls(masks, choices, _used(choices[-1]) if lesson.is_ordered else [*range(masks.shape[1])])
 
-    def for_each_fold(self, scores: Matrix) -> Matrix:
-        """From [rows, ridges, outcomes]. A row without a ridge of its own gets the mean of its fold's."""
+    def for_each_fold(
+        self, scores: Annotated[Matrix, "rows ridges outcomes"]
+    ) -> Annotated[Matrix, "folds rows outcomes"]:
+        """Picks each row's score in each outer fold. A row without a ridge of its own gets the mean of the
+        fold's ridges.
+        """
         folds = np.zeros((len(self.choices), len(scores), scores.shape[2]), np.float32)
         for fold, choice in zip(folds, self.choices, strict=True):
             if used := _used(choice):
@@ -139,17 +188,19 @@ class _Plan(NamedTuple):
 
 
 def _used(choice: Rows) -> list[int]:
+    """Lists the ridges that one outer fold uses."""
     return np.unique(choice[choice >= 0]).tolist()
 
 
 def _sample(columns: Sequence[Cells], rows: Rows) -> Rows:
-    """Few enough that the ridge's time and memory are bounded."""
+    """Draws as many of these rows as the ridges may learn from."""
     characters = sum(_Distinct.of(cells.take(rows)).characters for cells in columns)
     count = min(len(rows) * MOST_FITTED_CHARACTERS // max(characters, 1), MOST_FITTED_ROWS)
     return np.sort(np.random.default_rng(0).permutation(rows)[:count])
 
 
 def _empty_code(places: list[int], columns: Sequence[_Distinct], outcomes: int) -> TextCode:
+    """Sizes the table for these texts. Its weights are all 0."""
     wanted = max(FEWEST_BUCKETS, *(each.characters for each in columns))
     buckets = min(wanted, MOST_BUCKETS, MOST_WEIGHTS // (len(columns) * (1 + outcomes)))
     letters = letters_in(text for each in columns for text in each.texts)
@@ -158,6 +209,8 @@ def _empty_code(places: list[int], columns: Sequence[_Distinct], outcomes: int) 
 
 
 def _counts(texts: list[str], code: TextCode) -> sparse.csr_array:
+    """Counts how often each bucket occurs in each text."""
+
     def merged() -> Iterator[sparse.csr_array]:
         for part in count_runs(texts, code.letters, code.table.shape[1]):
             part.sum_duplicates()
@@ -167,9 +220,10 @@ def _counts(texts: list[str], code: TextCode) -> sparse.csr_array:
 
 
 def _idf(counts: sparse.csr_array, column: _Distinct) -> NDArray[np.float64]:
+    """Gives each bucket's inverse document frequency over the rows, or 0 if it is too rare."""
     rows_with = np.bincount(column.places) @ counts.sign()
     idf = np.log((1 + len(column.places)) / np.maximum(rows_with, 1))
-    return np.where(rows_with >= FEWEST_ROWS_OF_A_RUN, idf, 0)
+    return np.where(rows_with >= FEWEST_ROWS_OF_AN_NGRAM, idf, 0)
 
 
 def _fit_ridges(
@@ -178,34 +232,39 @@ def _fit_ridges(
     squares: Matrix,
     targets: Matrix,
     masks: Mask,
-) -> Iterator[Matrix]:
-    """One regression on all columns side by side. For each column, [buckets, ridges, outcomes]."""
+) -> Iterator[Annotated[Matrix, "buckets ridges outcomes"]]:
+    """Fits each ridge to all text columns side by side, and yields the weights of one column after another.
+
+    `squares` holds the squared IDFs. The weights come multiplied by the IDF, ready for the table.
+    """
     rows = len(targets)
     idfs = np.sqrt(squares / len(columns))
-    useds = [np.flatnonzero(idf) for idf in idfs]
-    runs = []
+    used_buckets = [np.flatnonzero(idf) for idf in idfs]
+    ngram_weights = []
     spreads = []
-    for count, column, square, idf, used in zip(counts, columns, squares, idfs, useds, strict=True):
+    for count, column, square, idf, used in zip(counts, columns, squares, idfs, used_buckets, strict=True):
         weighted = count[:, used]
         weighted.data *= idf[used][weighted.indices]
-        runs.append(weighted)
+        ngram_weights.append(weighted)
         factors = normalized(np.column_stack([count @ square, np.ones(len(column.texts), np.float32)]), np)
         entries = factors[column.places, 0], column.places, np.arange(rows + 1)
         spreads.append(sparse.csr_array(entries, (rows, len(column.texts))))
-    # A column's matrix is spread @ runs: from the distinct texts to the rows, each at its own length.
-    pairs = list(zip(spreads, runs, strict=True))
+    # A column's TF-IDF matrix stays in two factors, so that a repeated text is held once. One has the n-grams
+    # of the distinct texts, and the other spreads those texts over the rows and normalises them.
+    pairs = list(zip(spreads, ngram_weights, strict=True))
 
     def gram(vectors: Matrix) -> Matrix:
         return np.add.reduce([spread @ (each @ (each.T @ (spread.T @ vectors))) for spread, each in pairs])
 
     dual = solve_dual(gram, targets, masks)
-    for (spread, each), idf, used in zip(pairs, idfs, useds, strict=True):
+    for (spread, each), idf, used in zip(pairs, idfs, used_buckets, strict=True):
         weights = np.zeros((len(idf), dual[0].size), np.float32)
         weights[used] = each.T @ (spread.T @ dual.reshape(rows, -1)) * idf[used, None]
         yield weights.reshape(len(idf), *dual.shape[1:])
 
 
 def _scores(cells: Cells, letters: str, table: Matrix) -> Matrix:
+    """Scores one column's cells by a table."""
     texts, places = _Distinct.of(cells)
     # A long text is a sum of many terms, which float32 would not keep to the downloads' precision.
     parts = [normalized(_sums(each, table), np) for each in count_runs(texts, letters, len(table))]
@@ -213,6 +272,7 @@ def _scores(cells: Cells, letters: str, table: Matrix) -> Matrix:
 
 
 def _sums(counts: sparse.csr_array, table: Matrix) -> NDArray[np.float64]:
+    """Sums the table's rows over each text's n-grams. Only the buckets that occur are copied to float64."""
     is_used = np.zeros(len(table), bool)
     is_used[counts.indices] = True
     return counts[:, is_used] @ table[is_used].astype(np.float64)
