@@ -12,8 +12,12 @@ import ssl
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from functools import cache
 from http import HTTPStatus
+from typing import NamedTuple
 
 import httpx
 from pydantic_core import to_json
@@ -30,6 +34,16 @@ log = logging.getLogger(__name__)
 MOST_CALLS = 256
 MOST_CALLS_TO_A_URL = 8
 PARTING_SECONDS = 3
+
+
+class Outcome(NamedTuple):
+    """How one attempt ended."""
+
+    status: WebhookStatus
+    result: str
+    """A sentence for people, which the API shows as `last_result`."""
+    retry_after: float = 0
+    """The seconds that the receiver asked to be left alone for."""
 
 
 def receiver_at(url: str) -> Receiver | None:
@@ -83,28 +97,31 @@ class Sender:
     def _attempt(self, claim: Webhook, url: str) -> None:
         with surviving("A webhook"):
             body = to_json(claim.payload)
-            headers = _signed(claim.id, body, self._webhooks.secret(claim.owner_id))
-            status, result = asyncio.run(_post(url, body, headers, self._timeout))
-            self._webhooks.record(claim, status, result)
+            headers = _signed(claim.id, body, self._webhooks.secrets_for(claim))
+            outcome = asyncio.run(_post(url, body, headers, self._timeout))
+            self._webhooks.record(claim, *outcome)
             fields = {"job_id": claim.work_id, "host": claim.host, "attempt": claim.attempts}
-            log.info("Called its webhook. %s", result, extra=fields)
+            log.info("Called its webhook. %s", outcome.result, extra=fields)
 
 
-def _signed(id: str, body: bytes, secret: str) -> dict[str, str]:
+def _signed(id: str, body: bytes, secrets: Sequence[str]) -> dict[str, str]:
+    """Gives the headers of one attempt, with a signature by each of the secrets."""
     timestamp = str(int(time.time()))
-    key = base64.b64decode(secret.removeprefix(SECRET_PREFIX))
-    signature = hmac.digest(key, f"{id}.{timestamp}.".encode() + body, "sha256")
+    message = f"{id}.{timestamp}.".encode() + body
+    keys = (base64.b64decode(secret.removeprefix(SECRET_PREFIX)) for secret in secrets)
+    signatures = (base64.b64encode(hmac.digest(key, message, "sha256")).decode() for key in keys)
     return {
         "content-type": "application/json",
         "user-agent": "bolddriver",
         "webhook-id": id,
         "webhook-timestamp": timestamp,
-        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        "webhook-signature": " ".join(f"v1,{signature}" for signature in signatures),
     }
 
 
-async def _post(url: str, body: bytes, headers: dict[str, str], seconds: float) -> tuple[WebhookStatus, str]:
-    """Nothing of the answer is kept but its status, and nothing of an error that could quote the URL."""
+async def _post(url: str, body: bytes, headers: dict[str, str], seconds: float) -> Outcome:
+    """Makes one attempt. Whatever goes wrong becomes its outcome, so that the attempt is recorded."""
+    outcome = None
     try:
         async with (
             # For the whole call, since a receiver may send its answer a byte at a time.
@@ -112,18 +129,50 @@ async def _post(url: str, body: bytes, headers: dict[str, str], seconds: float) 
             httpx.AsyncClient(verify=_tls(), trust_env=False, follow_redirects=False, timeout=None) as client,
             client.stream("POST", url, content=body, headers=headers) as response,
         ):
-            answered = f"It answered {response.status_code}."
-    except TimeoutError:
-        return "pending", f"It did not answer within {seconds:g} s."
-    except httpx.ConnectError as error:
-        return "pending", f"There was no connection: {str(error).rstrip('.')}."
-    except httpx.HTTPError:
-        return "pending", "The connection broke, or the answer was not valid HTTP."
+            outcome = _outcome_of(response)
+    # httpx lets some errors through as they are, such as those of TLS after the handshake.
+    except Exception as error:
+        # Once the receiver has answered, an error in closing the connection changes nothing.
+        return outcome or Outcome("pending", _in_words(error, seconds))
+    return outcome
+
+
+def _outcome_of(response: httpx.Response) -> Outcome:
+    """Judges an answer by its status and its `Retry-After`. Its body is never read."""
+    result = f"It answered {response.status_code}."
     if response.is_success:
-        return "delivered", answered
+        return Outcome("delivered", result)
     if response.status_code == HTTPStatus.GONE:
-        return "failed", answered
-    return "pending", f"{answered} Redirects are not followed." if response.is_redirect else answered
+        return Outcome("failed", result)
+    if response.is_redirect:
+        result += " Redirects are not followed."
+    return Outcome("pending", result, _seconds_to_wait(response.headers.get("retry-after", "")))
+
+
+def _seconds_to_wait(retry_after: str) -> float:
+    """Reads a `Retry-After` header, which holds whole seconds or a date. Anything else asks for no pause."""
+    if retry_after.isascii() and retry_after.isdigit():
+        return float(retry_after)
+    try:
+        moment = parsedate_to_datetime(retry_after)
+    except (ValueError, OverflowError):
+        return 0
+    # One of HTTP's three date formats names no zone, and means UTC like the others.
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
+
+
+def _in_words(error: Exception, seconds: float) -> str:
+    """Says why there was no answer. It leaves out any message that could quote the URL and its token."""
+    match error:
+        case TimeoutError():
+            return f"It did not answer within {seconds:g} s."
+        case httpx.ConnectError():
+            return f"There was no connection: {str(error).rstrip('.')}."
+        case ssl.SSLError():
+            return f"TLS failed after the handshake: {getattr(error, 'reason', type(error).__name__)}."
+        case httpx.HTTPError():
+            return "The connection broke, or the answer was not valid HTTP."
+    return f"The call failed with {type(error).__name__}."
 
 
 @cache

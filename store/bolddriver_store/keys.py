@@ -5,12 +5,12 @@ import secrets
 
 from sqlalchemy import Connection, bindparam, exists, func, or_, select
 
-from . import aliases
+from . import aliases, webhooks
 from .database import Database
 from .errors import Conflict, NotFound
 from .ids import checked, new_id
 from .records import Key
-from .schema import datasets, keys, models, owners, webhooks, work
+from .schema import datasets, keys, models, owners, work
 
 LOCAL_USER = 1
 """The owner of all that is stored without a key. It has no name, unless a directory came with one for it."""
@@ -64,10 +64,11 @@ class Keys:
             clashing = (work.c.owner_id == LOCAL_USER) & work.c.idempotency_key.in_(taken.correlate(None))
             connection.execute(work.update().where(clashing).values(idempotency_key=None))
             # Work goes first, so that a model is either published by now or will be the new owner's.
-            for table in (work, models, datasets, webhooks):
+            for table in (work, models, datasets):
                 connection.execute(
                     table.update().where(table.c.owner_id == LOCAL_USER).values(owner_id=owner)
                 )
+            webhooks.hand_over(connection, LOCAL_USER, owner, self._database.now)
 
     def has_adoptable(self) -> bool:
         """Whether anything is stored that no key opens."""

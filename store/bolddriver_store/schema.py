@@ -218,7 +218,19 @@ webhooks = Table(
     Column("next_attempt_at", Double, index=True),
     Column("created_at", Double, nullable=False),
     Column("ended_at", Double, index=True),
+    # The local user's secret, if `keys adopt` handed this webhook over before it was sent.
+    Column("former_secret", Text),
     Index("webhooks_by_owner", "owner_id", "seq"),
+)
+
+# Webhook secrets that have been replaced. Each still signs beside the new one, until it expires.
+retired_secrets = Table(
+    "retired_secrets",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("owner_id", ForeignKey("owners.id"), nullable=False, index=True),
+    Column("secret", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
 )
 
 workers = Table(
@@ -242,4 +254,12 @@ loose_folders = Table(
     metadata,
     Column("folder", Text, primary_key=True),
     Column("expires_at", Double, nullable=False),
+)
+
+# Backups that are being made. While one has a lease, no loose folder is deleted.
+backups = Table(
+    "backups",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("lease_ends", Double, nullable=False),
 )

@@ -1,17 +1,21 @@
 """The outbox of webhooks. One is stored with its work, and becomes due in the transaction that ends that.
 
 It is marked as delivered only after its receiver has said so. So it arrives at least once, whatever crashes.
+An attempt is counted before it is made, so a crash cannot take a webhook past its limit of attempts.
+
+Each owner has one secret. A receiver cannot learn of a new one at the instant that it is made, so for a while
+a call carries a signature by the old secret too. A receiver accepts the call if any signature is right.
 """
 
 import base64
 import random
 import secrets
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from bolddriver_answers.webhooks import WebhookStatus
 
@@ -19,7 +23,7 @@ from .database import Database
 from .ids import new_id
 from .paging import Listing, Window
 from .records import Receiver, Work
-from .schema import owners, webhooks
+from .schema import owners, retired_secrets, webhooks
 from .settings import Settings
 
 SECRET_PREFIX = "whsec_"
@@ -27,9 +31,16 @@ MOST_ATTEMPTS = 11
 BACKOFF = 3
 """Each pause is this many times as long as the one before."""
 KEPT_SECONDS = 30 * 86400
+LONGEST_RETRY_AFTER_SECONDS = 86400
+"""Ten pauses of this length still end well within `KEPT_SECONDS`, so every attempt gets made."""
+OVERLAP_SECONDS = 86400
+"""How long a replaced secret goes on signing: a working day and a night to deploy the new one."""
+MOST_RETIRED_SECRETS = 20
+"""Only the newest this many sign. Their signatures take 1 kB, which any server accepts in a header."""
 
-# The URL may hold a token, so it is kept only while it is needed.
-FINISHED = {"url": None, "next_attempt_at": None}
+# The URL may hold a token, so it is kept only while it is needed. So is another owner's secret.
+FINISHED = {"url": None, "former_secret": None, "next_attempt_at": None}
+CUT_SHORT = "The last attempt was cut short, before its result could be recorded."
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,9 @@ class Webhook:
     next_attempt_at: float | None
     created_at: float
     ended_at: float | None
-    """When its work did."""
+    """When its job or sweep ended."""
+    former_secret: str | None = field(repr=False)
+    """The secret of the owner who posted its work, if that work has been adopted since."""
 
 
 def add(connection: Connection, unit: Work, receiver: Receiver) -> None:
@@ -77,6 +90,21 @@ def make_due_if_ended(connection: Connection, unit: Work) -> None:
     connection.execute(webhooks.update().where(webhooks.c.work_id == unit.id).values(payload=payload, **due))
 
 
+def hand_over(connection: Connection, giver: int, taker: int, now: ColumnElement[float]) -> None:
+    """Gives one owner's webhooks to another, without locking out a receiver that knows the giver's secret.
+
+    That secret signs the unfinished webhooks to their end, and the taker's others as if it had been replaced.
+    """
+    secret = connection.scalar(select(owners.c.webhook_secret).where(owners.c.id == giver))
+    given = webhooks.update().where(webhooks.c.owner_id == giver)
+    connection.execute(given.where(webhooks.c.url.is_not(None)).values(former_secret=secret))
+    if not connection.execute(given.values(owner_id=taker)).rowcount:
+        return
+    for earlier in reversed(_retired(connection, giver, now)):
+        _retire(connection, taker, earlier, now)
+    _retire(connection, taker, secret, now)
+
+
 class Webhooks:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings = settings
@@ -93,10 +121,24 @@ class Webhooks:
         """It is made when it is first needed."""
         with self._database.read() as connection:
             secret = connection.scalar(select(owners.c.webhook_secret).where(owners.c.id == owner))
-        return secret or self._set_secret(owner, func.coalesce(owners.c.webhook_secret, _new_secret()))
+        if secret:
+            return secret
+        with self._database.write() as connection:
+            return _set_secret(connection, owner, func.coalesce(owners.c.webhook_secret, _new_secret()))
 
     def replace_secret(self, owner: int) -> str:
-        return self._set_secret(owner, _new_secret())
+        """Gives the owner a new secret. The old one signs beside it for `OVERLAP_SECONDS`."""
+        current = select(owners.c.webhook_secret).where(owners.c.id == owner).with_for_update(key_share=True)
+        with self._database.write() as connection:
+            _retire(connection, owner, connection.scalar(current), self._database.now)
+            return _set_secret(connection, owner, _new_secret())
+
+    def secrets_for(self, webhook: Webhook) -> list[str]:
+        """Lists every secret that must sign this webhook now, with its owner's current one first."""
+        current = self.secret(webhook.owner_id)
+        with self._database.read() as connection:
+            retired = _retired(connection, webhook.owner_id, self._database.now)
+        return list(dict.fromkeys(filter(None, [current, webhook.former_secret, *retired])))
 
     def claim(self, busy_urls: Collection[str] = ()) -> Webhook | None:
         """The next that is due at a host that this process may call. Without `record`, it falls due again."""
@@ -109,33 +151,55 @@ class Webhooks:
                 seq = connection.scalar(first)
             if seq is None:
                 return None
-            take = webhooks.update().where(webhooks.c.seq == seq, is_due).returning(webhooks)
+            update = webhooks.update().where(webhooks.c.seq == seq, is_due)
             lease_ends = now + 2 * self._settings.webhook_timeout_seconds
             with self._database.write() as connection:
-                taken = take.values(attempts=webhooks.c.attempts + 1, next_attempt_at=lease_ends)
-                if row := connection.execute(taken).first():
+                # It is due with no attempt left only if its last one was never recorded.
+                spent = update.where(webhooks.c.attempts >= MOST_ATTEMPTS)
+                connection.execute(spent.values(status="failed", last_result=CUT_SHORT, **FINISHED))
+                take = update.values(attempts=webhooks.c.attempts + 1, next_attempt_at=lease_ends)
+                if row := connection.execute(take.returning(webhooks)).first():
                     return Webhook(**row._asdict())
 
-    def record(self, claim: Webhook, status: WebhookStatus, result: str) -> None:
-        """`pending` asks for another attempt, if there is one left."""
+    def record(self, claim: Webhook, status: WebhookStatus, result: str, retry_after: float = 0) -> None:
+        """Stores how an attempt ended. The status `pending` asks for another, if there is one left.
+
+        `retry_after` is the pause in seconds that the receiver asked for. It never shortens the usual one,
+        or a receiver that is in trouble could use up all attempts at once.
+        """
         values: dict[str, Any] = FINISHED | {"status": "failed" if status == "pending" else status}
         if status == "pending" and claim.attempts < MOST_ATTEMPTS:
             pause = self._settings.webhook_retry_seconds * BACKOFF ** (claim.attempts - 1)
+            pause = max(pause, min(retry_after, LONGEST_RETRY_AFTER_SECONDS))
             values = {"next_attempt_at": self._database.now + pause * random.uniform(1, 1.1)}
         current = (webhooks.c.seq == claim.seq) & (webhooks.c.attempts == claim.attempts)
         with self._database.write() as connection:
             connection.execute(webhooks.update().where(current).values(last_result=result, **values))
 
     def prune(self) -> None:
+        now = self._database.now
         with self._database.write() as connection:
-            connection.execute(
-                webhooks.delete().where(webhooks.c.ended_at < self._database.now - KEPT_SECONDS)
-            )
+            connection.execute(webhooks.delete().where(webhooks.c.ended_at < now - KEPT_SECONDS))
+            connection.execute(retired_secrets.delete().where(retired_secrets.c.expires_at < now))
 
-    def _set_secret(self, owner: int, secret: Any) -> str:
-        update = owners.update().where(owners.c.id == owner).values(webhook_secret=secret)
-        with self._database.write() as connection:
-            return connection.execute(update.returning(owners.c.webhook_secret)).scalar_one()
+
+def _set_secret(connection: Connection, owner: int, secret: str | ColumnElement[str]) -> str:
+    update = owners.update().where(owners.c.id == owner).values(webhook_secret=secret)
+    return connection.execute(update.returning(owners.c.webhook_secret)).scalar_one()
+
+
+def _retire(connection: Connection, owner: int, secret: str | None, now: ColumnElement[float]) -> None:
+    if secret:
+        retired = {"owner_id": owner, "secret": secret, "expires_at": now + OVERLAP_SECONDS}
+        connection.execute(retired_secrets.insert().values(retired))
+
+
+def _retired(connection: Connection, owner: int, now: ColumnElement[float]) -> list[str]:
+    """Lists the owner's replaced secrets that still sign, newest first."""
+    query = select(retired_secrets.c.secret).where(
+        retired_secrets.c.owner_id == owner, retired_secrets.c.expires_at > now
+    )
+    return list(connection.scalars(query.order_by(retired_secrets.c.seq.desc()).limit(MOST_RETIRED_SECRETS)))
 
 
 def _new_secret() -> str:

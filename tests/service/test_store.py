@@ -366,3 +366,15 @@ def test_a_webhook_goes_to_one_listing_process_at_a_time_until_it_is_given_up(st
             store.webhooks.record(due, "pending", "It answered 500.")
     (webhook,) = store.webhooks.page(1, Window(10)).entries
     assert (webhook.status, webhook.url, webhook.next_attempt_at) == ("failed", None, None)
+
+
+def test_a_webhook_is_given_up_even_if_every_attempt_crashes_before_it_is_recorded(store, settings):
+    store.lifecycle.cancel(store.lifecycle.submit(1, Order("job", Nothing(), webhook=RECEIVER)))
+    with closing(Store(settings.model_copy(update={"webhook_timeout_seconds": 1e-9}))) as crashing:
+        claims = []
+        for _ in range(MOST_ATTEMPTS + 2):
+            time.sleep(0.005)
+            claims.append(crashing.webhooks.claim())
+    assert [claim.attempts for claim in claims if claim] == list(range(1, MOST_ATTEMPTS + 1))
+    (webhook,) = store.webhooks.page(1, Window(10)).entries
+    assert (webhook.status, webhook.url, webhook.next_attempt_at) == ("failed", None, None)

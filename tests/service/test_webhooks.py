@@ -1,6 +1,11 @@
 """Webhooks, sent by real services to a receiver on loopback, and checked by the standard's own library."""
 
 import json
+import sqlite3
+import time
+from contextlib import closing
+from datetime import datetime
+from email.utils import formatdate
 from itertools import pairwise
 
 import pytest
@@ -12,8 +17,9 @@ from bolddriver.cli.commands import app
 from bolddriver_store.delivery import MOST_CALLS_TO_A_URL
 from bolddriver_store.errors import SetupError
 from bolddriver_store.settings import load
-from tests.harness import PENGUINS, Api, Service, refused, succeeded, until
-from tests.service.receiver import Receiver
+from bolddriver_store.webhooks import LONGEST_RETRY_AFTER_SECONDS, MOST_ATTEMPTS
+from tests.harness import PENGUINS, Api, Service, refused, run, succeeded, until
+from tests.service.receiver import GarblingReceiver, Receiver
 from tests.service.workloads import SMALL
 
 SEARCH = {"type": "grid", "space": {"seed": [0, 1]}}
@@ -155,8 +161,79 @@ def test_the_client_and_the_command_line_show_them_and_replace_the_secret(api, s
         assert client.webhooks.of(job_id).id == call.headers["webhook-id"]
     assert job_id in cli("list")
     Webhook(cli("secret").strip()).verify(call.body, call.headers)
+
+
+def test_replaced_secrets_sign_beside_the_new_one_until_they_expire(api, spec, receiver):
+    *old, new = (api.post("/v1/webhooks/secret")["secret"] for _ in range(3))
+    cancelled(api, spec, receiver.url("/overlap"))
+    (call,) = receiver.wait("/overlap")
+    for secret in (*old, new):
+        Webhook(secret).verify(call.body, call.headers)
+
+    expire_retired_secrets(api)
+    cancelled(api, spec, receiver.url("/expired"))
+    (call,) = receiver.wait("/expired")
+    Webhook(new).verify(call.body, call.headers)
     with pytest.raises(WebhookVerificationError):
-        Webhook(old).verify(call.body, call.headers)
+        Webhook(old[-1]).verify(call.body, call.headers)
+
+
+def expire_retired_secrets(api):
+    with closing(sqlite3.connect(api.data_dir / "bolddriver.db")) as database, database:
+        database.execute("UPDATE retired_secrets SET expires_at = 0")
+
+
+@pytest.mark.slow
+def test_adopted_work_is_signed_with_the_secret_that_it_was_posted_under(tmp_path, receiver):
+    with Service(tmp_path, workers=0, webhook_hosts=receiver.host) as local:
+        spec, old = spec_for(local), local.get("/v1/webhooks/secret")["secret"]
+        in_flight = local.submit(**spec, webhook_url=receiver.url("/adopted"))["id"]
+        ada = Api(local.url, run("keys", "create", "ada", data_dir=tmp_path).stdout.strip())
+        assert run("keys", "adopt", "ada", data_dir=tmp_path).returncode == 0
+
+        cancelled(ada, spec, receiver.url("/soon-after"))
+        receiver.wait("/soon-after")
+        expire_retired_secrets(local)
+        ada.post(f"/v1/jobs/{in_flight}/cancel")
+        for (call,) in map(receiver.wait, ("/soon-after", "/adopted")):
+            assert Webhook(old).verify(call.body, call.headers) == verified(ada, call)
+
+
+@pytest.mark.parametrize(
+    ("retry_after", "seconds"),
+    [
+        (lambda: "600", 600),
+        (lambda: formatdate(time.time() + 600, usegmt=True), 600),
+        (lambda: time.asctime(time.gmtime(time.time() + 600)), 600),
+        (lambda: "9" * 5000, LONGEST_RETRY_AFTER_SECONDS),
+    ],
+    ids=["seconds", "date", "date without a zone", "too long"],
+)
+def test_retry_after_is_honoured_within_a_bound(api, spec, receiver, retry_after, seconds):
+    began = time.time()
+    job_id = cancelled(api, spec, receiver.url(f"/busy-{began}", (429, retry_after())))
+    until(lambda: webhook_of(api, job_id)["last_result"])
+    due = datetime.fromisoformat(webhook_of(api, job_id)["next_attempt_at"]).timestamp()
+    assert began + seconds - 2 <= due <= time.time() + 1.1 * seconds
+
+
+def test_a_retry_after_that_is_past_or_unreadable_changes_nothing(api, spec, receiver):
+    url = receiver.url("/muddled", (503, "soon"), (503, formatdate(0, usegmt=True)))
+    assert settled(api, cancelled(api, spec, url))["status"] == "delivered"
+    _, second, third = receiver.calls_to("/muddled")
+    assert third.at - second.at >= 0.6
+
+
+@pytest.mark.slow
+def test_a_tls_error_after_the_handshake_is_recorded_and_given_up(tmp_path):
+    with GarblingReceiver(tmp_path) as garbling:
+        env = {"SSL_CERT_FILE": str(garbling.certificate)}
+        settings = {"webhook_hosts": garbling.host, "webhook_retry_seconds": 1e-9}
+        with Service(tmp_path, workers=0, env=env, **settings) as api:
+            webhook = settled(api, cancelled(api, spec_for(api), f"https://{garbling.host}/"))
+    assert (webhook["status"], webhook["attempts"]) == ("failed", MOST_ATTEMPTS)
+    assert "TLS failed" in webhook["last_result"]
+    assert len(garbling.calls) == MOST_ATTEMPTS
 
 
 @pytest.mark.slow

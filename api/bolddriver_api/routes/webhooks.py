@@ -32,7 +32,7 @@ def get_webhook_secret(service: Shared, owner: Owner, response: Response) -> Web
 
 @router.post("/secret")
 def replace_webhook_secret(service: Shared, owner: Owner) -> WebhookSecret:
-    """Makes a new one, which signs every attempt from now on."""
+    """Makes a new secret, which signs every attempt from now on. The old one signs beside it for a day."""
     return WebhookSecret(secret=service.store.webhooks.replace_secret(owner))
 
 

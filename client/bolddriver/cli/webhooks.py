@@ -41,7 +41,9 @@ def list_webhooks(
 
 @app.command()
 def secret(
-    replace: Annotated[bool, typer.Option("--replace", help="Make a new one first.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Make a new one first. The old one also signs for a day.")
+    ] = False,
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:

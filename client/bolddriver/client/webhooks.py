@@ -27,7 +27,7 @@ class Webhooks:
         return parse(WebhookSecret, self._http.json("GET", f"{PATH}/secret")).secret
 
     def replace_secret(self) -> str:
-        """Makes a new one, which signs every attempt from now on."""
+        """Makes a new secret, which signs every later attempt. The old one signs beside it for a day."""
         return parse(WebhookSecret, self._http.json("POST", f"{PATH}/secret", repeatable=True)).secret
 
     def _list(self, **filters: str) -> Iterator[Webhook]:

@@ -1,0 +1,25 @@
+"""The tables of format 3."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "retired_secrets",
+        sa.Column("seq", Serial, primary_key=True),
+        sa.Column("owner_id", sa.Integer(), sa.ForeignKey("owners.id"), nullable=False, index=True),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+    )
+    op.add_column("webhooks", sa.Column("former_secret", sa.Text()))
+    op.create_table(
+        "backups",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("lease_ends", sa.Double(), nullable=False),
+    )
