@@ -89,11 +89,11 @@ class Database:
             self._reserve.fill()
 
     def check_writable(self) -> None:
-        if self._reserve is None:
-            with self.write() as connection:
-                connection.execute(owners.delete().where(false()))
-        elif self._reserve.is_needed:
+        """Raises `Unavailable` if the database would refuse a write, by trying one that changes nothing."""
+        if self._reserve and self._reserve.is_needed:
             raise StorageFull
+        with self.write() as connection:
+            connection.execute(owners.delete().where(false()))
 
     def migrate(self) -> None:
         from alembic import command, config, util
@@ -115,10 +115,9 @@ class Database:
             yield
         except (exc.DBAPIError, exc.TimeoutError) as error:
             cause = getattr(error, "orig", None)
-            code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
-            if code in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", DISK_FULL):
+            if _code_of(cause) in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", DISK_FULL):
                 raise StorageFull from cause
-            if code == READ_ONLY:
+            if _is_read_only(cause):
                 raise Unavailable("The database is read-only for now.") from cause
             if isinstance(error, exc.TimeoutError | exc.OperationalError) or error.connection_invalidated:
                 raise Unavailable("The database does not answer.") from cause or error
@@ -147,6 +146,7 @@ def _sqlite(url: URL, file: Path) -> Engine:
         )
     engine = create_engine(url.set(database=str(file)), connect_args={"timeout": 15}, **POOL)
     event.listen(engine, "connect", _configure_sqlite)
+    event.listen(engine, "handle_error", _reconnect_if_read_only)
     return engine
 
 
@@ -174,6 +174,18 @@ def _postgresql(url: URL) -> Engine:
 
 
 def _reconnect_if_read_only(context: ExceptionContext) -> None:
-    """After a failover, the pool's connections still lead to the server that has stepped down."""
-    if getattr(context.original_exception, "sqlstate", None) == READ_ONLY:
+    """Drops the pool's connections, which would stay read-only after the database takes writes again.
+
+    After a failover they lead to the server that has stepped down. SQLite's have opened the file for reading.
+    """
+    if _is_read_only(context.original_exception):
         context.is_disconnect = True
+
+
+def _is_read_only(error: BaseException | None) -> bool:
+    return _code_of(error).startswith((READ_ONLY, "SQLITE_READONLY"))
+
+
+def _code_of(error: BaseException | None) -> str:
+    """Gives SQLite's name or PostgreSQL's code for a driver's error, or "" if it has neither."""
+    return getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""

@@ -15,7 +15,7 @@ from bolddriver_server.supervisor import supervising
 from bolddriver_store.errors import SetupError
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
-from tests.harness import PENGUINS, Api, Service, refused, until
+from tests.harness import PENGUINS, Api, Command, Service, refused, until
 from tests.interfaces.browser import CHROMIUM, chromium
 from tests.service.imitations import PrefixProxy
 from tests.service.servers import PgBouncer, require
@@ -171,3 +171,25 @@ def test_under_a_prefix_the_dashboard_and_the_api_page_work_and_ask_nothing_beyo
             page.get_by_role("button", name="Execute").click()
         assert tried.value.ok
     assert beyond == []
+
+
+@pytest.mark.slow
+def test_a_read_only_sqlite_database_is_not_ready_until_it_takes_writes_again(tmp_path):
+    def set_write_version(version):
+        """SQLite only reads a file with a version above 2. Unlike a file's mode, that binds root too."""
+        with (tmp_path / "bolddriver.db").open("r+b") as file:
+            file.seek(18)
+            file.write(bytes([version]))
+
+    with closing(Store(Settings(data_dir=tmp_path))) as store:
+        store.set_up()
+    set_write_version(3)
+    with Command("serve", "--port", 0, "--workers", 0, data_dir=tmp_path) as command:
+        (address,) = until(lambda: [each for each in command.log if each["message"].startswith("Serving")])
+        api = Api(address["message"].split()[-1])
+        assert "read-only" in refused(api.http.get("/readyz"), 503, "unavailable")["detail"]
+        refused(api.try_upload(PENGUINS), 503, "unavailable")
+        assert api.all("/v1/datasets") == []
+        set_write_version(2)
+        until(lambda: api.http.get("/readyz").is_success)
+        api.upload(PENGUINS)
