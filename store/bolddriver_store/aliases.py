@@ -90,14 +90,18 @@ class Aliases:
 
     def get(self, owner: int, name: str) -> Alias:
         with self._database.read() as connection:
-            return _with_history(connection, _find(connection, owner, name))
+            alias = _with_history(connection, _find(connection, owner, name))
+        if not alias.history:  # It was deleted between the two queries, and its moves with it.
+            raise NotFound(NOUN, name)
+        return alias
 
     def page(self, owner: int, window: Window) -> Listing[Alias]:
         query = aliases.select().where(aliases.c.owner_id == owner)
         with self._database.read() as connection:
             rows = window.fetch(connection, query, aliases.c.name, lambda row: row)
             entries = [_with_history(connection, row, MOST_LISTED_MOVES) for row in rows.entries]
-        return Listing(entries, rows.next_before)
+        # One without moves was deleted between the two queries.
+        return Listing([alias for alias in entries if alias.history], rows.next_before)
 
     def promote(self, owner: int, name: str, model_id: str, *, replacing: str | None) -> Alias:
         """Raises `Changed` unless it still points at the model `replacing`, or for None does not exist."""

@@ -15,7 +15,7 @@ from bolddriver_tables import cache
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms, ingest
 from bolddriver_tables.options import Description, ReadLimits
-from bolddriver_tables.table import Table
+from bolddriver_tables.table import Cells, Table
 
 from .blobs import Blobs
 from .database import Database
@@ -145,6 +145,10 @@ class Datasets:
         """The file that `bolddriver_tables.cache` loads."""
         with self._unless_deleted(reading):
             return self._blobs.path(f"{reading.folder}/{TABLE}")
+
+    def column(self, reading: Reading, name: str) -> Cells:
+        with self._unless_deleted(reading):
+            return cache.load(self.table(reading), [name])[name]
 
     def batches(self, reading: Reading, columns: Collection[str], rows: int) -> Iterator[Table]:
         with self._unless_deleted(reading):

@@ -1,12 +1,11 @@
 """What a job or a sweep trains on."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from bolddriver_models.recipes.context import JobContext, JobLimits, Outline
-from bolddriver_tables.cache import load
 from bolddriver_tables.options import Description
-from bolddriver_tables.table import Cells
 
 from .orders import Tables
 from .records import Model, Reading
@@ -37,15 +36,12 @@ class JobInputs:
         return (self.parent or self.training).description
 
     def context(self, store: Store, limits: JobLimits) -> JobContext:
-        def read_column(column: str) -> Cells:
-            return load(store.datasets.table(self.training), [column])[column]
-
         return JobContext(
             data=_outline(self.training),
             validation=_outline(self.validation) if self.validation else None,
             parent=self.parent.card if self.parent else None,
             limits=limits,
-            read_column=read_column,
+            read_column=partial(store.datasets.column, self.training),
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import BinaryIO
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -13,7 +13,7 @@ from bolddriver_tables.options import Description
 from .aliases import refuse_if_aliased
 from .blobs import Blobs
 from .database import Database
-from .errors import Conflict, NotFound
+from .errors import Conflict, MissingBlob, NotFound
 from .formats import read_model_file
 from .ids import checked, new_id
 from .paging import Listing, Window
@@ -89,8 +89,10 @@ class Models:
                 connection, query, models.c.summary, lambda row: ListedModel(**summarized_values(row))
             )
 
-    def file(self, model: Model, name: str) -> Path:
-        return self._blobs.path(f"{model.later_folders.get(name, model.folder)}/{name}")
+    def open(self, model: Model, name: str) -> BinaryIO:
+        """Opens one of the model's files. It then stays readable, even if the model is deleted."""
+        with self._unless_deleted(model):
+            return self._blobs.path(f"{model.later_folders.get(name, model.folder)}/{name}").open("rb")
 
     def add_file(self, model: Model, name: str, content: bytes) -> Model:
         """The first of that name to be stored stays, so that everyone gets the same bytes."""
@@ -111,7 +113,8 @@ class Models:
 
     def stored(self, model: Model) -> StoredModel:
         def read(name: str) -> bytes:
-            return read_model_file(self._blobs.read, model.folder, name, model.description)
+            with self._unless_deleted(model):
+                return read_model_file(self._blobs.read, model.folder, name, model.description)
 
         return StoredModel(model.card, read, model.sizes)
 
@@ -127,3 +130,17 @@ class Models:
             for later_folders in connection.scalars(gone).all():
                 self._blobs.discard(connection, [model.folder, *later_folders.values()])
         self._blobs.sweep()
+
+    @contextmanager
+    def _unless_deleted(self, model: Model) -> Iterator[None]:
+        """Raises `NotFound` for a file that has gone with its model, which is no fault of the storage's.
+
+        A row is always deleted before its files. So if the row is still there, the file has truly been lost.
+        """
+        try:
+            yield
+        except (MissingBlob, FileNotFoundError):
+            with self._database.read() as connection:
+                if connection.scalar(select(models.c.seq).where(models.c.id == model.id)) is None:
+                    raise NotFound(NOUN, model.id) from None
+            raise

@@ -9,12 +9,13 @@ from ..schemas.base import Page, Paging, page_of
 from ..schemas.datasets import DatasetChange, Upload, show_dataset
 from ..service import Owner, Shared
 from ..use_cases import datasets
-from ..web.routing import router_for
+from ..web.routing import RouteRules, router_for
 
 router = router_for("data sets", "/v1/datasets")
 
 
 @router.post("", status_code=201)
+@RouteRules(body_limit="max_upload_bytes")
 async def upload_dataset(
     upload: Annotated[Upload, File()], service: Shared, owner: Owner, response: Response
 ) -> Dataset:

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from anyio import from_thread, to_thread
 from fastapi import Body, Header, Request, Response
@@ -23,7 +22,8 @@ from ..service import Owner, Shared
 from ..use_cases import downloads, explaining, predicting
 from ..use_cases.predictors import Loaded
 from ..web import predictions
-from ..web.routing import router_for
+from ..web.files import OpenFileResponse
+from ..web.routing import RouteRules, router_for
 from ..web.turns import while_connected
 
 router = router_for("models", "/v1/models")
@@ -51,6 +51,7 @@ def get_model(model_id: str, service: Shared, owner: Owner) -> Model:
 
 
 @router.delete("/{model_id}", status_code=204)
+@RouteRules(follows_aliases=False)
 def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
     """Deletes it with its files and surfaces. 409 while an alias points at it, or work needs it."""
     service.store.models.delete(service.store.models.get(owner, model_id))
@@ -83,7 +84,7 @@ async def download_model(
     if format in model.sizes:
         if headers["ETag"] in if_none_match:
             return Response(status_code=304, headers=headers)
-        file: Path | bytes = await to_thread.run_sync(service.store.models.file, model, format)
+        file: BinaryIO | bytes = await to_thread.run_sync(service.store.models.open, model, format)
     else:
         make = partial(downloads.find_or_make, service.store, service.exporters, owner, model_id, format)
         file = await service.exporting.run(owner, make)
@@ -91,12 +92,13 @@ async def download_model(
         return Response(
             file, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=BINARY
         )
-    return FileResponse(file, headers=headers, media_type=BINARY, filename=name)
+    return OpenFileResponse(file, headers=headers, media_type=BINARY, filename=name)
 
 
 @router.post(
     "/{model_id}/predict", response_model=Predictions, responses={200: {"content": {"text/csv": {}}}}
 )
+@RouteRules(body_limit="max_prediction_bytes", queues_large_bodies=True)
 async def predict(
     model_id: str,
     request: Annotated[PredictionRequest, Body(openapi_examples=PREDICTION_EXAMPLES)],

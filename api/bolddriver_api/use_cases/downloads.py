@@ -1,6 +1,6 @@
 """A model's downloads. Each is made when it is first asked for, and kept from then on."""
 
-from pathlib import Path
+from typing import BinaryIO
 
 from bolddriver_answers.models import Format
 from bolddriver_models.export.exporters import ExporterLost, Exporters
@@ -10,7 +10,7 @@ from bolddriver_store.store import Store
 from .refusals import ProblemCode, Refusal
 
 
-def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format: Format) -> Path | bytes:
+def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format: Format) -> BinaryIO | bytes:
     """The stored file, or its content where nothing can be stored now, as on a full disk."""
     model = store.models.get(owner, id)
     if format not in model.sizes:
@@ -23,4 +23,4 @@ def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format
             model = store.models.add_file(model, format, content)
         except (Unavailable, StorageDenied):
             return content
-    return store.models.file(model, format)
+    return store.models.open(model, format)

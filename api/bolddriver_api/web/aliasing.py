@@ -6,7 +6,7 @@ from anyio import to_thread
 from fastapi import Request, Response
 
 from bolddriver_store.aliases import is_alias
-from bolddriver_store.errors import Conflict, MissingBlob, NotFound
+from bolddriver_store.errors import Conflict, NotFound
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -29,7 +29,7 @@ def following_aliases(handle: Handler) -> Handler:
         while True:
             try:
                 response = await answer(request, model_id)
-            except (NotFound, MissingBlob):
+            except NotFound:
                 # A deployment may have moved the alias, and deleted this model, since it was looked up.
                 successor = await _resolve(request, reference)
                 if successor == model_id:

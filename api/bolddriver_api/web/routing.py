@@ -3,7 +3,8 @@ follows an alias."""
 
 import gc
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Header, Request, Response, params
@@ -25,16 +26,40 @@ from .problems import documented
 # For the OpenAPI page's Authorize button. `Guard` has checked the key by now.
 BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once a key has been created."))
 FORM_LIMITS: Any = {"max_files": 1, "max_fields": 20}
-BODY_LIMITS = {"upload_dataset": "max_upload_bytes", "predict": "max_prediction_bytes"}
 # Once parsed, `{}` takes fifty times its size.
 BYTES_PER_CONTAINER = 64
 BYTES_PER_VALUE = 16
 LARGE_BODY_BYTES = MiB
 QUICK_BODY_BYTES = 2**16
 
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
 IdempotencyKey = Annotated[
     str | None, Header(min_length=1, max_length=255, description="A repeat returns what the first one made.")
 ]
+
+
+@dataclass(frozen=True)
+class RouteRules:
+    """How one route departs from the others. Placed under the route's own decorator, it declares that.
+
+    For example:
+
+        @router.post("")
+        @RouteRules(body_limit="max_upload_bytes")
+        def upload_dataset(...): ...
+    """
+
+    body_limit: Literal["max_json_bytes", "max_upload_bytes", "max_prediction_bytes"] = "max_json_bytes"
+    """The setting that bounds the size of the route's body."""
+    queues_large_bodies: bool = False
+    """Whether one owner's large requests are served one at a time, since each stays in memory throughout."""
+    follows_aliases: bool = True
+    """Whether an alias may stand for the `{model_id}` in the path. If not, an alias there is refused."""
+
+    def __call__(self, endpoint: Endpoint) -> Endpoint:
+        vars(endpoint)["route_rules"] = self
+        return endpoint
 
 
 def router_for(tag: str, prefix: str = "") -> APIRouter:
@@ -49,11 +74,15 @@ def router_for(tag: str, prefix: str = "") -> APIRouter:
 
 
 class Route(APIRoute):
+    @property
+    def rules(self) -> RouteRules:
+        return getattr(self.endpoint, "route_rules", RouteRules())
+
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         """An owner's large predictions come one at a time, since each holds its rows until it is answered."""
         request = Request(scope)
         length = float(request.headers.get("content-length", "inf"))
-        if self.name != "predict" or length <= LARGE_BODY_BYTES:
+        if not self.rules.queues_large_bodies or length <= LARGE_BODY_BYTES:
             await super().handle(scope, receive, send)
             return
         async with request.app.state.service.large_bodies[request.state.owner]:
@@ -65,13 +94,13 @@ class Route(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle: aliasing.Handler = super().get_route_handler()
-        if self.name == "delete_model":
+        if not self.rules.follows_aliases:
             handle = aliasing.refusing_aliases(handle)
         elif aliasing.PARAMETER in self.param_convertors:
             handle = aliasing.following_aliases(handle)
         known = {p.alias for p in get_flat_params(self.dependant) if isinstance(p.field_info, params.Query)}
         takes_form = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
-        setting = BODY_LIMITS.get(self.name, "max_json_bytes")
+        setting = self.rules.body_limit
 
         async def checked(request: Request) -> Response:
             if unknown := request.query_params.keys() - known:
