@@ -69,3 +69,10 @@ class Verdict(Noted):
     """What a `not_better` problem holds beside the usual fields."""
 
     comparison: Comparison
+
+
+class Incompatibility(Noted):
+    """What a `breaks_callers` problem holds beside the usual fields."""
+
+    comparison: Comparison | None = None
+    """How the model scored, if the promotion had `if_better_on`. It is the better one, then."""

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bolddriver import BolddriverError, BolddriverWarning, NotBetter
+from bolddriver import BolddriverError, BolddriverWarning, BreaksCallers, NotBetter
 from tests.harness import PENGUINS
 from tests.interfaces.samples import LINEAR
 
@@ -30,6 +30,37 @@ def test_the_client(client, models):
     client.predict("species", client.datasets.preview(client.model("species").spec["dataset_id"], 1))
     assert client.answered_by == worse
     client.aliases.delete("species")
+
+
+@pytest.fixture(scope="module")
+def narrow(service, penguins):
+    """A model that needs only one of the others' inputs."""
+    return service.train(dataset_id=penguins, target="species", inputs=["body_mass_g"], **LINEAR)["model_id"]
+
+
+def test_the_client_forces_a_breaking_promotion_and_warns_of_a_breaking_rollback(client, models, narrow):
+    client.promote("forced", narrow)
+    with pytest.raises(BreaksCallers) as refusal:
+        client.promote("forced", models[0])
+    assert [finding.code for finding in refusal.value.findings] == ["new_inputs"]
+    with pytest.warns(BolddriverWarning) as promoted:
+        assert client.promote("forced", models[0], force=True).model_id == models[0]
+    client.promote("forced", narrow)
+    with pytest.warns(BolddriverWarning) as rolled_back:
+        client.rollback("forced")
+    assert promoted[0].message.finding.code == rolled_back[0].message.finding.code == "new_inputs"
+    client.aliases.delete("forced")
+
+
+def test_the_command_line_does_so_too(cli, models, narrow):
+    cli("aliases", "promote", "pushed", narrow)
+    refusal = cli("aliases", "promote", "pushed", models[0], "--json", code=7)
+    assert json.loads(refusal.stdout)["findings"][0]["code"] == "new_inputs"
+    assert "--force" in refusal.stderr
+    assert "new_inputs" in cli("aliases", "promote", "pushed", models[0], "--force").stderr
+    cli("aliases", "promote", "pushed", narrow)
+    assert "new_inputs" in cli("aliases", "rollback", "pushed").stderr
+    cli("aliases", "delete", "pushed")
 
 
 def test_a_slip_in_the_name_is_not_taken_for_an_outage(client, models):

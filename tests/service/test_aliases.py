@@ -166,14 +166,16 @@ def test_training_rows_are_known_again_in_another_data_set(service, models, name
     assert codes(alias) == ["compared_on_training_rows"] * 2
 
 
-def test_what_would_break_a_caller_is_a_warning_and_cannot_be_compared(service, models, new_rows, name):
+def test_what_would_break_a_caller_is_a_warning_if_forced_and_cannot_be_compared(
+    service, models, new_rows, name
+):
     spec = {"dataset_id": new_rows, "target": "sign", "inputs": ["a", "y"], **SMALL}
     other = service.train(**spec)["model_id"]
     succeeded(promote(service, name, models[0]))
     assert (
         "cannot be compared" in refused(promote(service, name, other, if_better_on=new_rows), 422)["detail"]
     )
-    alias = succeeded(promote(service, name, other)).json()
+    alias = succeeded(promote(service, name, other, force=True)).json()
     assert [(each["code"], each["column"]) for each in alias["findings"]] == [
         ("new_inputs", "y"),
         ("other_answers", None),

@@ -19,6 +19,7 @@ async def promote(
 ) -> Alias:
     """Points the alias at a model, and makes it if need be. It then stands for that model's id.
 
+    A model that would break the alias's callers gets a 409 `breaks_callers`, unless `force` is true.
     With `if_better_on`, a model that is not better gets a 409 `not_better`, which has the `comparison` too.
     """
     promoting.check_name(name)

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, StrictBool
 
 from bolddriver_answers.aliases import Alias, Comparison
 from bolddriver_answers.findings import Finding
@@ -17,6 +17,8 @@ class PromotionRequest(RequestBody):
     """A model's id, or another alias, whose model is then taken as it is now."""
     if_better_on: str | None = None
     """A data set's id. The alias then moves only if this model scores better on it than the current one."""
+    force: StrictBool = False
+    """Moves the alias even if the model would break its callers. It never overrules `if_better_on`."""
 
 
 def show_alias(

@@ -1,33 +1,40 @@
-"""Moves an alias, and says what that will mean for the programs that call it."""
+"""Moves an alias to another model, unless that would make things worse for the programs that call it.
+
+A promotion passes up to two checks. With `if_better_on`, the new model must score better than the current
+one. Without `force`, it must not break the alias's callers. Both compare it with the model that the alias
+points at, and another request may move the alias while they run. So the store moves the alias only if it
+still points at that model. If it does not, the promotion starts again, and is checked against the newcomer.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from bolddriver_answers.aliases import Comparison, Verdict
+from bolddriver_answers.aliases import Comparison, Incompatibility, Verdict
 from bolddriver_answers.findings import Finding
-from bolddriver_models.core.findings import AliasFinding
 from bolddriver_store.aliases import Alias, is_alias
-from bolddriver_store.errors import NotFound
-from bolddriver_store.records import Model
+from bolddriver_store.errors import StoreError
 from bolddriver_store.store import Store
 
 from ..schemas.aliases import PromotionRequest
-from .comparing import Scorer, predicts
+from .comparing import Scorer
+from .compatibility import Difference, differences, lost_fields
 from .predictors import Predictors
 from .refusals import ProblemCode, Refusal, blaming, invalid
 from .retrying import afresh, unless_deleted
 from .sources import find_model
 
-MOST_NAMED = 10
-
 
 class Moved(NamedTuple):
+    """An alias after a promotion or a rollback, with what was noticed on the way."""
+
     alias: Alias
     findings: list[Finding]
     comparison: Comparison | None = None
 
 
 def check_name(name: str) -> None:
+    """Refuses a name that an alias cannot have, and says which names it can."""
     if not is_alias(name):
         raise invalid(
             "/name",
@@ -46,16 +53,18 @@ def promote(
     request: PromotionRequest,
     between: Callable[[], None],
 ) -> Moved:
-    """If the alias moves meanwhile, this starts again, and so compares with the model that it replaces."""
+    """Points the alias at the request's model, and creates the alias if it is new.
+
+    `between` is called before each batch of rows is scored, and may raise to give the work up.
+    """
     with blaming("/model_id"):
         candidate = find_model(store, owner, request.model_id)
     current_id = store.aliases.target(owner, name)
-    findings: list[Finding] = []
     comparison = None
     with unless_deleted():
         current = store.models.get(owner, current_id) if current_id else None
-        if current:
-            findings += _differences(current, candidate)
+        found = differences(current, candidate) + lost_fields(store, current, candidate) if current else []
+        findings = [each.finding for each in found]
         if request.if_better_on is not None:
             scorer = Scorer(store, predictors, owner, request.if_better_on, between, findings)
             if current:
@@ -65,37 +74,27 @@ def promote(
     if comparison and not comparison.is_better:
         detail = f"{name!r} stays as it is, because the new model is not better. {comparison.detail}"
         raise Refusal(ProblemCode.NOT_BETTER, detail, more=Verdict(comparison=comparison, findings=findings))
+    breaking = [each.finding.detail for each in found if each.is_breaking]
+    if breaking and not request.force:
+        detail = (
+            f"{name!r} stays as it is, because the new model would break the programs that call it. "
+            f"{' '.join(breaking)} Once they are ready for that, promote it with `force`."
+        )
+        more = Incompatibility(comparison=comparison, findings=findings)
+        raise Refusal(ProblemCode.BREAKS_CALLERS, detail, more=more)
     return Moved(store.aliases.promote(owner, name, candidate.id, replacing=current_id), findings, comparison)
 
 
 def roll_back(store: Store, owner: int, name: str) -> Moved:
+    """Points the alias at its model before. Whatever that would break is only a warning.
+
+    A rollback is how people get out of trouble, so it is never refused for its callers' sake.
+    """
     alias = store.aliases.roll_back(owner, name)
-    try:
+    found: list[Difference] = []
+    # The alias has moved, so the answer must say so even if a model or its files cannot be read now.
+    with suppress(StoreError):
         now, before = (store.models.get(owner, move.model_id) for move in alias.history[:2])
-    except NotFound:
-        return Moved(alias, [])
-    return Moved(alias, _differences(before, now))
-
-
-def _differences(old: Model, new: Model) -> list[Finding]:
-    """What would break a program that was written for the old model."""
-    findings = []
-    had = {(entry.column, tuple(entry.shape or ())) for entry in old.card.inputs}
-    lacking = [
-        entry.column for entry in new.card.inputs if (entry.column, tuple(entry.shape or ())) not in had
-    ]
-    if lacking:
-        more = f" and {len(lacking) - MOST_NAMED:,} more" if len(lacking) > MOST_NAMED else ""
-        named = ", ".join(map(repr, lacking[:MOST_NAMED])) + more
-        detail = f"{new.id} needs inputs that {old.id} did not: {named}. Rows without them will be refused."
-        findings.append(AliasFinding.NEW_INPUTS.finding(detail, lacking[0] if len(lacking) == 1 else None))
-    if predicts(new) != predicts(old):
-        detail = f"{new.id} is {predicts(new)}, and {old.id} is {predicts(old)}."
-        findings.append(AliasFinding.OTHER_ANSWERS.finding(detail))
-    elif new.card.classes != old.card.classes:
-        ours, theirs = new.card.classes or [], old.card.classes or []
-        gained = [label for label in ours if label not in theirs][:MOST_NAMED]
-        lost = [label for label in theirs if label not in ours][:MOST_NAMED]
-        detail = f"{new.id} has other classes than {old.id}: it adds {gained}, and lacks {lost}."
-        findings.append(AliasFinding.OTHER_ANSWERS.finding(detail))
-    return findings
+        found += differences(before, now)
+        found += lost_fields(store, before, now)
+    return Moved(alias, [each.finding for each in found])

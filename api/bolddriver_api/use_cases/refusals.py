@@ -40,6 +40,12 @@ class ProblemCode(StrEnum):
         409,
         "A promotion's model lost on `if_better_on`. Has `comparison` and `findings`.",
     )
+    BREAKS_CALLERS = (
+        "breaks_callers",
+        409,
+        "A promotion's model would [break the alias's callers](production.md#aliases), and "
+        "`force` is not set. Has `findings`.",
+    )
     TOO_LARGE = "too_large", 413, "Past a [limit](limits.md)."
     UNSUPPORTED_MEDIA_TYPE = "unsupported_media_type", 415, "The `Content-Type` is not the route's."
     INVALID_REQUEST = "invalid_request", 422, "A field has the wrong type or value."

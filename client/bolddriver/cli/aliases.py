@@ -1,11 +1,14 @@
 """`bolddriver aliases`."""
 
+from contextlib import ExitStack
 from itertools import islice
 from typing import Annotated
 
 import typer
 
-from ..client import Alias, BolddriverError, NotBetter
+from bolddriver_answers.findings import Noted
+
+from ..client import Alias, BolddriverError, BreaksCallers, NotBetter
 from .findings import report_all
 from .models import find_model
 from .options import AsJson, DataDir, Limit, ModelId, Read, Types, Url, connect, read_options
@@ -27,6 +30,10 @@ def promote(
             help="A table or a data set's id. Unless MODEL is better on it, change nothing and exit with 6.",
         ),
     ] = None,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Promote it even if it would break the programs that call ALIAS."),
+    ] = False,
     read: Read = None,
     types: Types = None,
     as_json: AsJson = False,
@@ -37,20 +44,23 @@ def promote(
     options = read_options(read, types)
     if options and if_better_on is None:
         raise BolddriverError("--read and --type apply to the file in --if-better-on, and there is none.")
-    with connect(url, data_dir) as client:
+    with connect(url, data_dir) as client, ExitStack() as stack:
         model = find_model(client, model_id)
-        if if_better_on is None:
-            _tell_moved(client.aliases.promote(name, model), as_json)
-            return
-        with client.lent_to(model, if_better_on, **options) as dataset:
+        dataset = None
+        if if_better_on is not None:
+            dataset = stack.enter_context(client.lent_to(model, if_better_on, **options))
             report_all(dataset.warnings)
-            try:
-                _tell_moved(client.aliases.promote(name, model, if_better_on=dataset), as_json)
-            except NotBetter as refusal:
-                report_all(refusal.verdict.findings)
-                if as_json:
-                    print_json(refusal.verdict)
-                raise
+        try:
+            _tell_moved(client.aliases.promote(name, model, if_better_on=dataset, force=force), as_json)
+        except NotBetter as refusal:
+            report_all(refusal.verdict.findings)
+            if as_json:
+                print_json(refusal.verdict)
+            raise
+        except BreaksCallers as refusal:
+            if as_json:
+                print_json(Noted(findings=refusal.findings))
+            raise
 
 
 @app.command()

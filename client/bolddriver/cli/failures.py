@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from ..client import ApiError, BolddriverError, NotBetter, Unreachable, WorkFailed
+from ..client import ApiError, BolddriverError, BreaksCallers, NotBetter, Unreachable, WorkFailed
 from .output import tell
 
 
@@ -18,6 +18,7 @@ class Exit(IntEnum):
     KEY_REFUSED = 4
     WARNED = 5
     NOT_BETTER = 6
+    BREAKS_CALLERS = 7
     INTERRUPTED = 130
 
 
@@ -34,6 +35,8 @@ def explained() -> Iterator[None]:
         _fail(str(error), Exit.NO_SERVICE)
     except NotBetter as error:
         _fail(error.detail, Exit.NOT_BETTER)
+    except BreaksCallers as error:
+        _fail(error.detail.replace("`force`", "--force"), Exit.BREAKS_CALLERS)
     except ApiError as error:
         if error.status == 401:
             _fail(

@@ -23,10 +23,18 @@ class Aliases:
     def get(self, name: str) -> Alias:
         return parse(Alias, self._http.json("GET", path_to(PATH, name)))
 
-    def promote(self, name: str, model: Model | str, *, if_better_on: Dataset | str | None = None) -> Alias:
-        """Raises `NotBetter` if the model does not beat the current one on that data set."""
+    def promote(
+        self, name: str, model: Model | str, *, if_better_on: Dataset | str | None = None, force: bool = False
+    ) -> Alias:
+        """Points the alias at the model, and creates the alias if it is new.
+
+        Raises `NotBetter` if the model does not beat the current one on the data set `if_better_on`, and
+        `BreaksCallers` if it would break the programs that call the alias, unless `force` is true.
+        """
         dataset_id = None if if_better_on is None else id_of(if_better_on)
-        request = body({"model_id": id_of(model), "if_better_on": dataset_id})
+        # `force` is left out unless it is set, since an older service would refuse the field.
+        forced = {"force": force} if force else {}
+        request = body({"model_id": id_of(model), "if_better_on": dataset_id, **forced})
         # A repeated comparison would find the model no better than itself.
         return parse(
             Alias, self._http.json("PUT", path_to(PATH, name), repeatable=dataset_id is None, **request)

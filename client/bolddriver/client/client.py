@@ -203,19 +203,25 @@ class Client:
         """Saves it as `.keras`, `.onnx`, `.npz` (the weights), `.mlflow.zip` or `.zip` (a SavedModel)."""
         return self.models.download(self.model(model), path)
 
-    def promote(self, alias: str, model: Trained, *, if_better_on: Data | None = None) -> Alias:
-        """Points the alias at the model. Raises `NotBetter` unless it wins on the table `if_better_on`."""
+    def promote(
+        self, alias: str, model: Trained, *, if_better_on: Data | None = None, force: bool = False
+    ) -> Alias:
+        """Points the alias at the model, and creates the alias if it is new.
+
+        Raises `NotBetter` unless the model wins on the table `if_better_on`. Raises `BreaksCallers` if it
+        would break the programs that call the alias; with `force`, that is only a warning.
+        """
         if not isinstance(alias, str):
             raise TypeError('The alias comes first, as in promote("churn", model).')
         model = self.model(model)
         if if_better_on is None:
-            promoted = self.aliases.promote(alias, model)
+            promoted = self.aliases.promote(alias, model, force=force)
             self._tell(promoted.findings)
             return promoted
         with self.lent_to(model, if_better_on) as dataset:
             findings = _reading_findings(if_better_on, dataset)
             try:
-                promoted = self.aliases.promote(alias, model, if_better_on=dataset)
+                promoted = self.aliases.promote(alias, model, if_better_on=dataset, force=force)
             except NotBetter as refusal:
                 self._tell([*findings, *refusal.verdict.findings])
                 raise

@@ -2,7 +2,7 @@
 
 import httpx
 
-from bolddriver_answers.aliases import Comparison, Verdict
+from bolddriver_answers.aliases import Comparison, Incompatibility, Verdict
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.work import Work
 
@@ -47,10 +47,12 @@ class ApiError(BolddriverError):
     def of(response: httpx.Response) -> "ApiError":
         problem = response.json()
         errors = {fault["pointer"]: fault["detail"] for fault in problem.get("errors", [])}
-        kind = NotBetter if problem["code"] == "not_better" else ApiError
+        kind = {"not_better": NotBetter, "breaks_callers": BreaksCallers}.get(problem["code"], ApiError)
         error = kind(problem["detail"], response.status_code, problem["code"], errors)
         if isinstance(error, NotBetter):
             error.verdict = Verdict.model_validate(problem)
+        if isinstance(error, BreaksCallers):
+            error.findings = Incompatibility.model_validate(problem).findings
         return error
 
 
@@ -62,6 +64,15 @@ class NotBetter(ApiError):
     @property
     def comparison(self) -> Comparison:
         return self.verdict.comparison
+
+
+class BreaksCallers(ApiError):
+    """A promotion was refused, because programs that call the alias would fail with the new model.
+
+    `findings` says what would change for them. `force=True` promotes the model all the same.
+    """
+
+    findings: list[Finding]
 
 
 class WorkFailed(BolddriverError):

@@ -182,10 +182,16 @@ class AliasFinding(FindingCode):
         "The alias's model needs columns that the one before did not.",
         "Have its callers send them, or roll back.",
     )
+    OTHER_INPUTS = (
+        "other_inputs",
+        "warning",
+        "The alias's model reads an input as another type, or in another notation, than the one before.",
+        "Have its callers send it in the new way, or roll back.",
+    )
     OTHER_ANSWERS = (
         "other_answers",
         "warning",
-        "The alias's model has another target, task or classes than the one before.",
+        "The alias's model has another target, task or classes than the one before, or fewer fields.",
         "Check what its callers expect, or roll back.",
     )
     COMPARED_ON_TRAINING_ROWS = (

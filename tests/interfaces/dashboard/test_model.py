@@ -169,3 +169,27 @@ def test_a_regressions_file_has_the_interval_that_the_page_shows(page, service, 
     shown = ["C-1000", number(first["value"]), f"{number(first['lower'])} to {number(first['upper'])}"]
     expect(panel(page, "Predictions").locator("tbody tr").first.locator("td")).to_have_text(shown)
     assert float(saved_predictions(page)[0]["upper"]) == pytest.approx(first["upper"])
+
+
+def test_a_breaking_promotion_needs_a_second_click_and_each_rollback_shows_its_warnings(
+    page, service, churn_job, months_job
+):
+    churn, months = churn_job["model_id"], months_job["model_id"]
+    service.put("/v1/aliases/mixed", {"model_id": churn})
+    visit(page, service, f"models/{months}")
+    naming = panel(page, "Name it")
+    field(naming, "Name").fill("mixed")
+    button(naming, "Promote this model").click()
+    expect(field(naming, "Refusal")).to_contain_text("would break")
+    assert refusals(page) == {"409"}
+    assert service.get("/v1/aliases/mixed")["model_id"] == churn
+
+    button(naming, "Promote it anyway").click()
+    button(naming, "Roll back").click()
+    expect(field(naming, "Warnings")).to_contain_text(f"{churn} is a classification")
+
+    service.put("/v1/aliases/mixed", {"model_id": months, "force": True})
+    visit(page, service, "models")
+    button(page.get_by_role("row").filter(has_text="mixed"), "Roll back").click()
+    expect(field(page, "Warnings")).to_contain_text(f"{churn} is a classification")
+    service.http.delete("/v1/aliases/mixed")

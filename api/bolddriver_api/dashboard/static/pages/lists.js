@@ -2,7 +2,7 @@
 
 import { SERIES } from "../charts/colors.js";
 import { hasEnded, list, repeat } from "../lib/api.js";
-import { button, h } from "../lib/dom.js";
+import { button, fill, h } from "../lib/dom.js";
 import {
   ago,
   bytes,
@@ -17,7 +17,7 @@ import {
   sweepName,
   words,
 } from "../lib/format.js";
-import { aliasColumns } from "../parts/aliases.js";
+import { aliasColumns, rollbackReport } from "../parts/aliases.js";
 import { trainingDropzone } from "../parts/dropzone.js";
 import { empty, pageHead } from "../parts/layout.js";
 import { table } from "../parts/table.js";
@@ -140,12 +140,13 @@ export async function sweepsPage({ signal }) {
 }
 
 export async function modelsPage({ signal }) {
-  const named = await liveList(
-    "v1/aliases",
-    aliasColumns(() => named.load()),
-    null,
-    signal,
-  );
+  const outcome = h("div.stack", { role: "status", hidden: true });
+  function moved(alias) {
+    fill(outcome, alias && rollbackReport(alias));
+    outcome.hidden = !alias;
+    return named.load();
+  }
+  const named = await liveList("v1/aliases", aliasColumns(moved), null, signal);
   const tags = ({ id }) =>
     named.entries.filter((alias) => alias.model_id === id).map((alias) => h("span.tag.good", alias.name));
   const columns = [
@@ -167,6 +168,7 @@ export async function modelsPage({ signal }) {
   return [
     pageHead({ title: "Models" }),
     named,
+    outcome,
     await liveList("v1/models", columns, h("section.card", none), signal),
   ];
 }

@@ -2,8 +2,8 @@
 
 import { clearFaults, showFaults } from "../form/faults.js";
 import { list, put } from "../lib/api.js";
-import { fill, h, report } from "../lib/dom.js";
-import { aliasColumns } from "../parts/aliases.js";
+import { button, fill, h, report } from "../lib/dom.js";
+import { aliasColumns, rollbackReport } from "../parts/aliases.js";
 import { card, findingsList, notesList } from "../parts/layout.js";
 import { tableChooser } from "../parts/table-chooser.js";
 import { table } from "../parts/table.js";
@@ -52,11 +52,7 @@ export function namingPanel(model, signal) {
   }
 
   async function moved(alias) {
-    fill(
-      outcome,
-      alias &&
-        h("p.callout", `${alias.name} stands for `, linkTo(alias.model_id, "the model before"), " again."),
-    );
+    fill(outcome, alias && rollbackReport(alias));
     await load();
   }
 
@@ -66,7 +62,17 @@ export function namingPanel(model, signal) {
     // It was taken since the page was drawn, and the person should know before they replace a model.
     if (rival() && !wasShown) return;
     const request = { model_id: model.id, if_better_on: rival() && test.chosen()?.id };
-    const alias = await put(`v1/aliases/${encodeURIComponent(name())}`, request);
+    await move(name(), request);
+  }
+
+  async function move(name, request) {
+    let alias;
+    try {
+      alias = await put(`v1/aliases/${encodeURIComponent(name)}`, request);
+    } catch (error) {
+      // The button repeats this very request, whatever has been typed into the form since.
+      return showRefusal(error, () => move(name, { ...request, force: true }));
+    }
     const address = h("code", `v1/models/${alias.name}/predict`);
     const done = h(
       "div.callout.good",
@@ -78,21 +84,29 @@ export function namingPanel(model, signal) {
     await load();
   }
 
+  function showRefusal(error, force) {
+    const { code, comparison, findings } = error.problem ?? {};
+    const refusal = (reason) => [
+      notesList([`Not promoted. ${reason}`], "Refusal", ".warning"),
+      findingsList(findings),
+    ];
+    if (code === "not_better") fill(outcome, refusal(comparison.detail));
+    else if (code === "breaks_callers")
+      fill(
+        outcome,
+        refusal("This model would break the programs that call that name."),
+        h("div", button("Promote it anyway", force)),
+      );
+    else fill(outcome, showFaults(form, error, { small: true }));
+  }
+
   async function onsubmit(event) {
     event.preventDefault();
     if (submit.ariaBusy) return;
     submit.ariaBusy = "true";
     clearFaults(form);
     fill(outcome);
-    await promote().catch((error) => {
-      if (error.problem?.code !== "not_better")
-        return fill(outcome, showFaults(form, error, { small: true }));
-      fill(
-        outcome,
-        notesList([`Not promoted. ${error.problem.comparison.detail}`], "Refusal", ".warning"),
-        findingsList(error.problem.findings),
-      );
-    });
+    await promote().catch(showRefusal);
     submit.ariaBusy = null;
   }
 

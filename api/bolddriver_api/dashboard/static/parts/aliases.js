@@ -3,12 +3,19 @@
 import { post, remove } from "../lib/api.js";
 import { button, h } from "../lib/dom.js";
 import { ago, counted } from "../lib/format.js";
+import { findingsList } from "./layout.js";
 
 const ACTIONS = { promote: "Promoted", rollback: "Rolled back to" };
 
 function change({ action, model_id, at, deleted }) {
   const model = deleted ? "a deleted model" : h("a.link", { href: `#/models/${model_id}` }, model_id);
   return h("li", `${ACTIONS[action]} `, model, `, ${ago(at)}`);
+}
+
+/** Says where a rollback has pointed an alias, and what that changes for the programs that call it. */
+export function rollbackReport({ name, model_id, findings }) {
+  const model = h("a.link", { href: `#/models/${model_id}` }, "the model before");
+  return [h("p.callout", `${name} stands for `, model, " again."), findingsList(findings)];
 }
 
 /** `changed(alias)` is called after a rollback, and with nothing after a removal. */
