@@ -1,5 +1,8 @@
+"""Chi-squared statistics on a common scale, so that tests with different degrees of freedom can be ranked."""
+
+
 def z_score(chi_squared: float, degrees_of_freedom: int) -> float:
-    """The standard normal value that is as unlikely (Wilson and Hilferty 1931).
+    """Gives the standard normal value that is as unlikely as this statistic (Wilson and Hilferty 1931).
 
     Unlike a p-value it does not underflow, so it still ranks the strongest results.
     """

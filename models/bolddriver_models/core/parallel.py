@@ -1,4 +1,4 @@
-"""Batches of rows on all cores. ONNX Runtime lets go of the interpreter, so threads will do."""
+"""Runs batches of rows on all cores. NumPy and ONNX Runtime release the GIL, so threads are enough."""
 
 import os
 from collections import deque
@@ -11,15 +11,18 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 MOST_THREADS = 16
-"""With more, reading the batches and writing the answer could not keep up."""
+"""With more threads, reading the batches and writing the answer could not keep up."""
 THREADS = min(MOST_THREADS, os.cpu_count() or 1)
 
-# All requests share it, and each has only a few batches in its queue. So they take turns.
+# All requests share this pool. Each queues only a few batches at a time, so they take turns.
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="predicting")
 
 
 def in_parallel(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
-    """In order, and a little ahead of the caller. A single batch is done at once, and waits for no others."""
+    """Yields `work(batch)` for each batch in order, computing only a few ahead of the caller.
+
+    A lone batch is done in the calling thread, so that a small request never waits behind a large one.
+    """
     batches = iter(batches)
     first = list(islice(batches, 2))
     if len(first) < 2:

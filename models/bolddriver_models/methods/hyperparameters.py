@@ -1,14 +1,19 @@
 """What the engine is told about training one network, as nested frozen dataclasses.
 
-In the loop each float is a tensor with a value for each network, so changing one compiles nothing. All other
-fields shape the program. A float that is 0 for every network stays a plain 0, and the code that it would
-scale is left out.
+The engine trains many networks in one compiled program. Before it does, every float in this tree is replaced
+by a tensor with one value for each network. So networks that differ only in floats, such as the learning
+rate, can share a run, and a new value needs no new compiling. All other fields, such as the kind of
+optimizer, are fixed in the program.
+
+A float that is 0 for every network stays a plain 0. Formulas check for that with `is_used`, and leave out the
+code that it would scale.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Self
 
+from ..core.shapes import PerNetwork
 from ..core.tensors import Tensor
 from .callbacks.base import Callback
 from .optimizers.base import Optimizer
@@ -16,45 +21,61 @@ from .optimizers.base import Optimizer
 
 @dataclass(frozen=True)
 class Penalty:
-    l2: Tensor = 0.0
-    l1: Tensor = 0.0
+    """The strengths of the penalties on the size of the weights."""
+
+    l2: PerNetwork = 0.0
+    l1: PerNetwork = 0.0
 
 
 @dataclass(frozen=True)
 class Distortion:
-    shift: Tensor = 0.0
-    rotate: Tensor = 0.0
-    elastic: Tensor = 0.0
+    """How far an image may be distorted at random in each training step."""
+
+    shift: PerNetwork = 0.0
+    rotate: PerNetwork = 0.0
+    elastic: PerNetwork = 0.0
 
 
 @dataclass(frozen=True)
 class Noise:
-    dropout: Tensor = 0.0
-    inputs: Tensor = 0.0
+    """What is random in a training step, apart from the order of the rows."""
+
+    dropout: PerNetwork = 0.0
+    inputs: PerNetwork = 0.0
+    """The standard deviation of the noise that is added to the inputs."""
     distortion: Distortion | None = None
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
+    """All that decides how one network trains, apart from its architecture, its loss and its rows."""
+
     optimizer: Optimizer[Any]
-    learning_rate: Tensor
-    """0 for an optimizer that sizes its own steps."""
+    learning_rate: PerNetwork
+    """It is 0 for an optimizer that sizes its own steps."""
     callbacks: tuple[Callback[Any], ...]
     penalty: Penalty
     noise: Noise
 
     def floats(self) -> dict[str, float]:
-        """By their paths."""
+        """Lists every float in the tree by its path, such as `/penalty/l2`."""
         found: dict[str, float] = {}
         _map_floats(self, found.setdefault)
         return found
 
     def with_floats(self, values: Mapping[str, Tensor]) -> Self:
-        """Those that are left out become 0. With none, this is what networks in one run must share."""
+        """Gives a copy whose floats are replaced by `values`, or by 0 where their path is missing.
+
+        With no values at all, what remains is the part that all networks of one run must have in common.
+        """
         return _map_floats(self, lambda path, _: values.get(path, 0.0))
 
 
 def _map_floats(node: Any, function: Callable[[str, float], Any], path: str = "") -> Any:
+    """Copies a tree of dataclasses and tuples, with `function` applied to the path and value of
+    each float.
+    """
+
     def child(name: str | int, value: Any) -> Any:
         return _map_floats(value, function, f"{path}/{name}")
 

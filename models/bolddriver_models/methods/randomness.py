@@ -1,16 +1,23 @@
-"""Random numbers as a hash of where they are used.
+"""Random numbers that are a hash of where they are used.
 
-Nothing is consumed, so a resumed run draws what an unbroken one would. On a CPU this is also many times
-faster than XLA's own generators. Keys are uint32, [K, 1].
+An ordinary generator has a state that every draw advances, which a checkpoint would have to save. Here a
+*key* is derived from the seed, the epoch, the step and so on, and the numbers are a pure function of that
+key, as in JAX. So a resumed run draws just what an unbroken one would. On a CPU this is also many times
+faster than XLA's own generators.
+
+A key is one uint32 for each network.
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
+from ..core.shapes import PerNetwork, Scalar
 from ..core.tensors import Tensor, backend, ops
 
 SHUFFLE_ROUNDS = 16
+"""Each round moves half of the rows, so after 16 a row has stayed put by accident once in 65,536 times."""
 
 
 def _constant(value: int) -> Tensor:
@@ -18,35 +25,43 @@ def _constant(value: int) -> Tensor:
 
 
 def _mix(bits: Tensor) -> Tensor:
-    """Chris Wellons' lowbias32: each bit in flips each bit out half of the time."""
+    """Scrambles bits by Chris Wellons' lowbias32 hash, in which each input bit flips each output bit half of
+    the time.
+    """
     for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
         bits = ops.bitwise_xor(bits, ops.right_shift(bits, _constant(shift))) * _constant(factor)
     return ops.bitwise_xor(bits, ops.right_shift(bits, _constant(16)))
 
 
-def derive(key: Tensor, number: Tensor) -> Tensor:
-    """An independent key for each number."""
+def derive(key: PerNetwork, number: Tensor) -> Tensor:
+    """Derives an independent key from `key` for each `number`."""
     return _mix(key + (ops.cast(number, "uint32") + _constant(1)) * _constant(0x9E3779B9))
 
 
-def _top_bits(key: Tensor, shape: tuple[int, ...]) -> Tensor:
+def _top_bits(key: PerNetwork, shape: tuple[int, ...]) -> Tensor:
+    """Draws whole numbers of 23 bits, which float32 holds exactly."""
     bits = ops.right_shift(derive(key, ops.arange(math.prod(shape), dtype="int32")), _constant(9))
     return ops.reshape(ops.cast(bits, "int32"), (key.shape[0], *shape))
 
 
-def uniform(key: Tensor, shape: tuple[int, ...], dtype: str) -> Tensor:
-    """[K, *shape], strictly between -1 and 1."""
+def uniform(key: PerNetwork, shape: tuple[int, ...], dtype: str) -> Tensor:
+    """Draws an array of this shape for each network, with values strictly between -1 and 1."""
     return (ops.cast(_top_bits(key, shape), dtype) + 0.5) / 2**22 - 1
 
 
-def normal(key: Tensor, shape: tuple[int, ...], dtype: str) -> Tensor:
+def normal(key: PerNetwork, shape: tuple[int, ...], dtype: str) -> Tensor:
+    """Draws an array of this shape for each network, from the standard normal distribution."""
     return ops.erfinv(uniform(key, shape, dtype)) * math.sqrt(2)
 
 
-def shuffled(key: Tensor, positions: Tensor, count: Tensor) -> Tensor:
-    """Where a random permutation of range(count) sends these positions, without ever listing it.
+def shuffled(
+    key: PerNetwork, positions: Annotated[Tensor, "positions"], count: Scalar
+) -> Annotated[Tensor, "networks positions"]:
+    """Tells where a random permutation of `range(count)` sends these positions, without ever listing it.
 
-    This is the swap-or-not shuffle of Hoang, Morris and Rogaway (2012).
+    This is the swap-or-not shuffle of Hoang, Morris and Rogaway (2012). Each round pairs every position with
+    a partner, and a coin that both share decides whether they swap. It needs no sorting, and `count` may be a
+    tensor.
     """
 
     def swap_or_not(carry: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:

@@ -1,57 +1,89 @@
-"""What optimizers and callbacks work on: the objective, and the state of a run."""
+"""What optimizers and callbacks work on: the objective that is minimised, and the state of a training run.
+
+The training loop is compiled as one program, so nothing in it may be changed in place. Each step is a pure
+function from one `State` to the next. A run trains several networks side by side, and each may stop at an
+epoch of its own.
+"""
 
 from typing import NamedTuple, Protocol, Self
 
 from bolddriver_answers.outcomes import StopReason
 
-from ..core.tensors import Tensor, Tree, ops
+from ..core.shapes import Matrices, PerNetwork, Scalar, Weights
+from ..core.tensors import Tree, ops
 
 RUNNING = 0
+"""Within the loop, the reason for stopping is an integer. This one means that there is none yet."""
 REASON_CODES = {reason: code for code, reason in enumerate(StopReason, start=1)}
 
 
 class Point(NamedTuple):
-    weights: Tensor
-    value: Tensor
-    loss: Tensor
-    """The value without the penalty."""
-    gradient: Tensor
+    """The objective and its gradient at some weights."""
+
+    weights: Weights
+    value: PerNetwork
+    """The objective, which is the loss plus any penalty on the weights."""
+    loss: PerNetwork
+    """The loss alone."""
+    gradient: Weights
 
 
 class Objective(Protocol):
-    def value(self, weights: Tensor) -> Tensor: ...
-    def evaluate(self, weights: Tensor) -> Point: ...
-    def hessian(self, weights: Tensor) -> Tensor: ...
-    def gauss_newton(self, weights: Tensor) -> Tensor: ...
+    def value(self, weights: Weights) -> PerNetwork:
+        """Computes the objective without its gradient."""
+
+    """The function that training minimises, on one batch of rows or on all of them."""
+
+    def evaluate(self, weights: Weights) -> Point:
+        """Computes the objective with its gradient."""
+
+    def hessian(self, weights: Weights) -> Matrices:
+        """Computes the exact matrix of second derivatives."""
+
+    def gauss_newton(self, weights: Weights) -> Matrices:
+        """Computes the Gauss-Newton approximation of the Hessian."""
 
 
 class Snapshot(NamedTuple):
-    weights: Tensor
-    epoch: Tensor
+    """Each network's weights as they were at the end of some epoch."""
+
+    weights: Weights
+    epoch: PerNetwork
 
 
 class State(NamedTuple):
-    """Everything that affects a run's result. A checkpoint holds this tree, under these names."""
+    """Everything that affects a run's result. A checkpoint stores it under these field names, so they are
+    part of the stored format.
+    """
 
-    weights: Tensor
+    weights: Weights
     memory: Tree
-    """The optimizer's."""
-    rate: Tensor
+    """What the optimizer carries from step to step, such as its momentum."""
+    rate: PerNetwork
+    """The current learning rate, which callbacks may change."""
     callbacks: tuple[Tree, ...]
-    """Each callback's memory."""
-    epoch: Tensor
-    """Whole epochs done. All networks share this and `step`."""
-    step: Tensor
-    loss_sum: Tensor
-    gradient_sum: Tensor
-    reason: Tensor
-    """`RUNNING`, or one of `REASON_CODES`."""
-    running: Tensor
-    """As of the epoch's start. A network that has stopped is still computed, but `last` and `best` stand."""
+    """What each callback carries from epoch to epoch."""
+    epoch: Scalar
+    """How many whole epochs are done."""
+    step: Scalar
+    """How many steps of the current epoch are done."""
+    loss_sum: PerNetwork
+    """The training loss, summed over the current epoch's steps for the history. `gradient_sum` does the same
+    for the gradient.
+    """
+    gradient_sum: Weights
+    reason: PerNetwork
+    """Why each network has stopped, as one of `REASON_CODES`, or `RUNNING`."""
+    running: PerNetwork
+    """Whether each network was running when this epoch began. One that has stopped is still computed along
+    with the others, but its `last` and `best` no longer change.
+    """
     last: Snapshot
+    """The weights at the end of the last epoch that each network took part in."""
     best: Snapshot
+    """The weights that early stopping has found best so far. Their epoch is 0 until it has chosen any."""
 
-    def stop(self, where: Tensor, reason: StopReason) -> Self:
-        """The first reason given is the one that stays."""
+    def stop(self, where: PerNetwork, reason: StopReason) -> Self:
+        """Stops the networks that `where` flags. One that has stopped already keeps its first reason."""
         newly = ops.logical_and(where, ops.equal(self.reason, RUNNING))
         return self._replace(reason=ops.where(newly, REASON_CODES[reason], self.reason))

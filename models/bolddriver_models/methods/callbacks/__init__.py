@@ -1,4 +1,4 @@
-"""What happens at an epoch's end."""
+"""Callbacks act at the end of each epoch: they change the learning rate, undo the epoch, or stop training."""
 
 from ...core.settings import register
 from .base import CallbackSettings

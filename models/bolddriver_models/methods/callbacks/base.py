@@ -1,4 +1,11 @@
-"""What the loop asks of a callback: pure functions of the state and of the callback's own memory."""
+"""The interface between the training loop and a callback.
+
+Unlike a Keras callback, one of these runs inside the compiled loop, for many networks at once. So it cannot
+change anything in place, or branch on a value. Its methods are pure functions of the run's state and of the
+callback's own *memory*, a tuple of tensors that the loop carries for it.
+
+At the end of an epoch the loop calls every `revise`, then validates, and then calls every `review`.
+"""
 
 import math
 from collections.abc import Mapping
@@ -6,47 +13,52 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self
 
 from ...core.settings import Settings
+from ...core.shapes import PerNetwork
 from ...core.tensors import Tensor, Tree, for_each_network, ops
 from ..optimizers.base import Memory, Optimizer
 from ..state import Objective, State
 
 Monitor = Literal["validation_loss", "validation_accuracy", "train_loss"]
 Logs = Mapping[str, Tensor]
-"""An epoch's values, by their names in the history."""
+"""The losses and other figures of one epoch, by their names in the job's history."""
 
 
 class Context(NamedTuple):
-    """What stays the same through a run."""
+    """What a callback may need that stays the same through a run."""
 
     objective: Objective
-    """Over all training rows, without noise."""
+    """It covers all training rows, without dropout or other noise."""
     optimizer: Optimizer[Any]
-    initial_rate: Tensor
+    initial_rate: PerNetwork
     epochs: Tensor
+    """How many epochs the run may last."""
 
 
 @dataclass(frozen=True)
 class Callback(Generic[Memory]):
+    """A callback that does nothing. A subclass overrides the steps that it needs."""
+
     reports: ClassVar[tuple[str, ...]] = ()
-    """The fields that `revise` adds to the history."""
+    """The names of the values that `revise` adds to the history."""
 
     def start(self, state: State, context: Context) -> tuple[State, Memory]:
+        """Gives the state to start from, and the first memory."""
         raise NotImplementedError
 
     def revise(self, state: State, memory: Memory, context: Context) -> tuple[State, Memory, Logs]:
-        """Before validation: may change the weights."""
+        """Acts before validation, and so may change the weights that are validated."""
         return state, memory, {}
 
     def review(self, state: State, memory: Memory, logs: Logs, context: Context) -> tuple[State, Memory]:
-        """After validation."""
+        """Acts after validation, whose results are in `logs`."""
         return state, memory
 
 
 class Schedule(Callback[Tree]):
-    """A rate that depends on the epoch alone."""
+    """A callback that sets the learning rate from the number of the epoch alone."""
 
     def factor(self, epoch: Tensor, epochs: Tensor) -> Tensor:
-        """For an epoch counted from 0."""
+        """Gives the multiple of the initial rate for an epoch, counted from 0, in a run of `epochs`."""
         raise NotImplementedError
 
     def start(self, state: State, context: Context) -> tuple[State, Tree]:
@@ -58,12 +70,15 @@ class Schedule(Callback[Tree]):
 
 
 class CallbackSettings(Settings):
+    """What a spec says about one callback."""
+
     type: str
 
     sets_rate: ClassVar[bool] = False
+    """Whether it changes the learning rate. Two such callbacks would work against each other."""
 
     def build(self) -> Callback[Any] | None:
-        """None where the loop has no part in it."""
+        """Makes the callback, or gives None for one that acts outside the loop."""
         raise NotImplementedError
 
 
@@ -72,20 +87,23 @@ class MonitorSettings(CallbackSettings):
 
 
 def monitored(logs: Logs, monitor: Monitor) -> Tensor:
-    """Signed so that lower is better."""
+    """Gives the epoch's monitored value, with the sign that makes lower better."""
     return -logs[monitor] if monitor == "validation_accuracy" else logs[monitor]
 
 
 class Wait(NamedTuple):
     """How long a value has gone without improving."""
 
-    mark: Tensor
+    mark: PerNetwork
+    """The value at its last improvement."""
     epochs: Tensor
+    """How many epochs have passed since."""
 
     @classmethod
     def begin(cls, state: State) -> Self:
         return cls(for_each_network(state.weights, math.inf), for_each_network(state.weights))
 
-    def after(self, value: Tensor, margin: Tensor = 0.0) -> "Wait":
+    def after(self, value: PerNetwork, margin: PerNetwork = 0.0) -> "Wait":
+        """Takes in one more epoch. It is an improvement if `value` is more than `margin` below the mark."""
         better = value + margin < self.mark
         return Wait(ops.where(better, value, self.mark), ops.where(better, 0 * self.epochs, self.epochs + 1))

@@ -1,3 +1,9 @@
+"""The bold driver: a learning rate that grows until an epoch does harm (Battiti 1989).
+
+After each epoch the objective is measured on all training rows. If it fell, the rate grows a little. If it
+rose by more than the tolerance, the epoch is undone and the rate is cut sharply. In between, nothing changes.
+"""
+
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -5,13 +11,17 @@ from bolddriver_answers.outcomes import StopReason
 
 from ...core.partial import FromRecipe
 from ...core.settings import Growth, NonNegative, Shrinkage
+from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, Tree, choose, for_each_network, ops
 from ..state import State
 from .base import Callback, CallbackSettings, Context, Logs
 
 SMALLEST_RATE = 1e-12
+"""A network stops as stalled if even a rate this low raises the objective."""
 LARGEST_RATE = 1e12
+"""This keeps the rate finite on a surface that falls for ever."""
 NOISELESS_TOLERANCE = 1e-4
+"""The tolerance for full batches, where only rounding can raise the objective by chance."""
 
 
 class BoldDriver(CallbackSettings):
@@ -30,25 +40,31 @@ class BoldDriver(CallbackSettings):
 
 
 class Accepted(NamedTuple):
-    weights: Tensor
+    """The state after the last epoch that was kept, to go back to."""
+
+    weights: Weights
     memory: Tree
-    value: Tensor
-    undone: Tensor
-    """How many epochs were not accepted."""
+    """The optimizer's memory at that time."""
+    value: PerNetwork
+    """The objective at those weights."""
+    undone: PerNetwork
+    """How many epochs have been undone so far."""
 
 
 @dataclass(frozen=True)
 class BoldDriverCallback(Callback[Accepted]):
-    """After Battiti (1989)."""
+    """Adapts the rate after each epoch, and undoes an epoch that raised the objective."""
 
-    increase: Tensor
-    decrease: Tensor
-    tolerance: Tensor
+    increase: PerNetwork
+    decrease: PerNetwork
+    tolerance: PerNetwork
 
     reports = ("objective", "rejected")
 
-    def drive(self, rate: Tensor, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
-        """The next rate, and whether to undo the epoch that took the objective from `before` to `after`."""
+    def drive(self, rate: PerNetwork, before: PerNetwork, after: PerNetwork) -> tuple[Tensor, Tensor]:
+        """Gives the next rate, and whether to undo the epoch that took the objective from `before` to
+        `after`.
+        """
         rejected = ~ops.logical_and(after <= before * (1 + self.tolerance), ops.isfinite(after))
         rate = ops.where(after < before, ops.minimum(rate * self.increase, LARGEST_RATE), rate)
         return ops.where(rejected, rate * self.decrease, rate), rejected

@@ -1,8 +1,11 @@
+"""A learning rate that falls to 0 along half a cosine, after an optional warm-up."""
+
 import math
 from dataclasses import dataclass
 from typing import Literal
 
 from ...core.settings import Share
+from ...core.shapes import PerNetwork
 from ...core.tensors import Tensor, ops
 from .base import CallbackSettings, Schedule
 
@@ -13,7 +16,7 @@ class CosineDecay(CallbackSettings):
     sets_rate = True
     type: Literal["cosine_decay"] = "cosine_decay"
     warmup: Share = 0.0
-    """A share of `epochs`."""
+    """The share of `epochs` over which the rate first rises."""
 
     def build(self) -> "CosineSchedule":
         return CosineSchedule(self.warmup)
@@ -21,7 +24,7 @@ class CosineDecay(CallbackSettings):
 
 @dataclass(frozen=True)
 class CosineSchedule(Schedule):
-    warmup: Tensor
+    warmup: PerNetwork
 
     def factor(self, epoch: Tensor, epochs: Tensor) -> Tensor:
         peak = self.warmup * epochs

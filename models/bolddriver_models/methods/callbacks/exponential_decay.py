@@ -1,7 +1,10 @@
+"""A learning rate that shrinks by the same factor after every epoch."""
+
 from dataclasses import dataclass
 from typing import Literal
 
 from ...core.settings import Portion
+from ...core.shapes import PerNetwork
 from ...core.tensors import Tensor
 from .base import CallbackSettings, Schedule
 
@@ -19,7 +22,7 @@ class ExponentialDecay(CallbackSettings):
 
 @dataclass(frozen=True)
 class ExponentialSchedule(Schedule):
-    base: Tensor
+    base: PerNetwork
 
     def factor(self, epoch: Tensor, epochs: Tensor) -> Tensor:
         return self.base**epoch

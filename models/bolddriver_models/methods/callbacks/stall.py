@@ -1,18 +1,21 @@
+"""The rule that ends each phase of cascade correlation. A spec cannot list it among its callbacks."""
+
 from dataclasses import dataclass
 
 from bolddriver_answers.outcomes import StopReason
 
-from ...core.tensors import Tensor, ops
+from ...core.shapes import PerNetwork
+from ...core.tensors import ops
 from ..state import State
 from .base import Callback, Context, Logs, Wait
 
 
 @dataclass(frozen=True)
 class Stall(Callback[Wait]):
-    """Ends a cascade's stage when the loss has not fallen by a `share` of itself for `patience` epochs."""
+    """Stops a network whose training loss has not fallen by a `share` of itself for `patience` epochs."""
 
-    share: Tensor
-    patience: Tensor = 8.0
+    share: PerNetwork
+    patience: PerNetwork = 8.0
 
     def start(self, state: State, context: Context) -> tuple[State, Wait]:
         return state, Wait.begin(state)

@@ -1,3 +1,5 @@
+"""A limit on the seconds that training may take."""
+
 from typing import Literal
 
 from ...core.settings import Positive
@@ -11,4 +13,6 @@ class TimeLimit(CallbackSettings):
     seconds: Positive
 
     def build(self) -> None:
-        """Only the host has a clock, so the trainer keeps the time."""
+        """Builds nothing, since the compiled loop has no clock. The trainer checks the time between its
+        calls.
+        """

@@ -1,4 +1,4 @@
-"""How wrong a network's outputs are."""
+"""Losses measure how wrong a network's outputs are. Formulas write t for a target, and y for an output."""
 
 from ...core.settings import register
 from .base import Loss

@@ -1,8 +1,15 @@
+"""The interface of a loss.
+
+A loss takes logits, the output units' values before their activation, and applies that itself. So it can use
+a form that stays exact where a sigmoid or a softmax saturates.
+"""
+
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from bolddriver_answers.results import MetricName
 
+from ...core.shapes import Outputs, PerNetwork
 from ...core.tensors import Tensor, ops
 
 Output = Literal["linear", "sigmoid", "softmax", "exponential"]
@@ -10,42 +17,49 @@ Output = Literal["linear", "sigmoid", "softmax", "exponential"]
 
 @dataclass(frozen=True)
 class Loss:
-    """A function of logits and targets, both [K, rows, outputs]."""
+    """A loss, together with the activation of the output units that it is used with."""
 
     activation: str
-    """The output units'."""
 
     needs_output: ClassVar[Output | None] = None
+    """The only output activation that it works with, or None if any will do."""
     metric: ClassVar[MetricName] = "rmse"
-    """The metric of a regression that it lowers."""
+    """The metric of a regression that this loss lowers, and that the job is then scored by."""
     suits_classes: ClassVar[bool] = True
+    """Whether it can train a classifier."""
     smooth: ClassVar[bool] = True
-    """Whether it has the second derivatives that optimizers with curvature go by."""
+    """Whether it has the second derivatives that Newton's method and its kin rely on."""
     additive: ClassVar[bool] = True
-    """Whether it is a sum over rows, and so can be computed a chunk at a time."""
+    """Whether it is a sum over rows, and so can be computed a chunk of rows at a time."""
     wander: ClassVar[float] = 0.1
-    """By what share of itself it may rise from one noisy epoch to the next, when all is well."""
+    """By what share it may rise from one noisy epoch to the next in healthy training. It is the bold driver's
+    default tolerance.
+    """
 
-    def terms(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def terms(self, logits: Outputs, targets: Outputs) -> Outputs:
+        """Gives the loss of each output in each row."""
         raise NotImplementedError
 
-    def whitened(self, logits: Tensor) -> Tensor:
-        """Values whose Jacobian J makes JᵀJ the Gauss-Newton matrix of this loss."""
+    def whitened(self, logits: Outputs) -> Outputs:
+        """Gives values whose Jacobian J makes JᵀJ the Gauss-Newton matrix of this loss."""
         raise NotImplementedError
 
-    def total(self, logits: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
-        """[K, 1]: the rows' losses, each times its share."""
+    def total(
+        self, logits: Outputs, targets: Outputs, shares: Annotated[Tensor, "networks rows"]
+    ) -> PerNetwork:
+        """Gives the weighted sum of the rows' losses, where `shares` holds each row's weight."""
         return ops.sum(ops.sum(self.terms(logits, targets), axis=2) * shares, axis=1, keepdims=True)
 
-    def is_right(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """[K, rows]: whether the likeliest class is the true one."""
+    def is_right(self, logits: Outputs, targets: Outputs) -> Annotated[Tensor, "networks rows"]:
+        """Tells for each row whether the likeliest class is the true one."""
         if targets.shape[2] == 1:
             return ops.equal(logits[:, :, 0] > 0, targets[:, :, 0] > 0.5)
         if self.activation == "linear":
             logits = ops.clip(logits, 1e-7, 1.0)
         return ops.equal(ops.argmax(logits, axis=2), ops.argmax(targets, axis=2))
 
-    def activate(self, logits: Tensor) -> Tensor:
+    def activate(self, logits: Outputs) -> Outputs:
+        """Applies the output activation."""
         if self.activation == "exponential":
             return ops.exp(logits)
         return logits if self.activation == "linear" else getattr(ops, self.activation)(logits)

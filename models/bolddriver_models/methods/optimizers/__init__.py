@@ -1,4 +1,4 @@
-"""How the weights move: by a rule from gradient to step, or by a search for a lower point."""
+"""Optimizers move the weights: either by a rule from gradient to step, or by a search for a lower point."""
 
 from ...core.settings import register
 from .base import OptimizerSettings

@@ -1,8 +1,11 @@
+"""Adam, which scales the step of each weight by the recent size of its gradient (Kingma and Ba 2015)."""
+
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ...core.settings import NonNegative, Positive, Share
-from ...core.tensors import Tensor, for_each_network, ops
+from ...core.shapes import PerNetwork, Weights
+from ...core.tensors import for_each_network, ops
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 from .wrappers import Averaging, WeightDecay
@@ -28,23 +31,29 @@ class Adam(OptimizerSettings):
 
 
 class Moments(NamedTuple):
-    mean: Tensor
-    square: Tensor
-    steps: Tensor
+    """The running means of the gradient and of its square, and how many steps they cover."""
+
+    mean: Weights
+    square: Weights
+    steps: PerNetwork
 
 
 @dataclass(frozen=True)
 class AdamRule(Rule[Moments]):
-    """Δw = −η m / (√v + ε), with running means m of g and v of g² (Kingma and Ba 2015), as Keras has it."""
+    """The step is −η m / (√v + ε), with running means m of g and v of g². It corrects their bias as Keras
+    does.
+    """
 
-    beta_1: Tensor
-    beta_2: Tensor
-    epsilon: Tensor
+    beta_1: PerNetwork
+    beta_2: PerNetwork
+    epsilon: PerNetwork
 
-    def init(self, weights: Tensor) -> Moments:
+    def init(self, weights: Weights) -> Moments:
         return Moments(ops.zeros_like(weights), ops.zeros_like(weights), for_each_network(weights))
 
-    def update(self, point: Point, rate: Tensor, memory: Moments, clock: Clock) -> tuple[Tensor, Moments]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Moments, clock: Clock
+    ) -> tuple[Weights, Moments]:
         steps = memory.steps + 1
         mean = memory.mean + (point.gradient - memory.mean) * (1 - self.beta_1)
         square = memory.square + (point.gradient * point.gradient - memory.square) * (1 - self.beta_2)

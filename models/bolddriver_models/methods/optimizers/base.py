@@ -1,9 +1,18 @@
-"""What the loop asks of an optimizer, and the simplest kind: a rule from gradient to step."""
+"""The interface between the training loop and an optimizer.
+
+An optimizer runs inside the compiled loop, for many networks at once, so it cannot keep anything in
+attributes. What it carries from step to step, such as momentum, is its *memory*: a tuple of tensors that the
+loop hands back to it. This is how optax works.
+
+Most optimizers are a `Rule`, which turns one gradient into one step. The others try several points in each
+step; see `descent.py`.
+"""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 from ...core.settings import Settings
+from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor
 from ..state import Objective, Point, State
 
@@ -11,14 +20,16 @@ Memory = TypeVar("Memory")
 
 
 class Clock(NamedTuple):
+    """What a rule may need to know about the step that it is taking."""
+
     epoch: Tensor
-    """From 0."""
-    key: Tensor
-    """For random numbers. It differs at every step."""
+    """The current epoch, counted from 0."""
+    key: PerNetwork
+    """A key for `randomness.py` that differs at every step."""
 
 
 class Kernel(NamedTuple):
-    """Where a layer's matrix lies among the flat weights, row after row."""
+    """Where a layer's weight matrix lies among a network's flat weights. It is stored row after row."""
 
     start: int
     rows: int
@@ -27,42 +38,54 @@ class Kernel(NamedTuple):
 
 @dataclass(frozen=True)
 class Optimizer(Generic[Memory]):
+    """Whatever moves the weights so as to lower the objective."""
+
     @property
     def suits_interpreting(self) -> bool:
-        """Whether its steps gain little from compiling, and its formula takes sizes that are tensors."""
+        """Tells whether it may run without XLA: its steps gain little from compiling, and it takes sizes that
+        are tensors.
+        """
         return False
 
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
-        """For a network whose hidden layers have these. Most optimizers take all weights alike."""
+        """Adapts it to a network whose hidden layers have these matrices. Most optimizers treat all weights
+        alike.
+        """
         return self
 
-    def start(self, objective: Objective, weights: Tensor) -> Memory:
+    def start(self, objective: Objective, weights: Weights) -> Memory:
+        """Gives the memory for the first step."""
         raise NotImplementedError
 
     def step(self, objective: Objective, state: State, clock: Clock) -> tuple[State, Point]:
-        """The state after one step, and the point that the step was taken from."""
+        """Takes one step. Gives the new state, and the point that the step was taken from."""
         raise NotImplementedError
 
-    def result(self, weights: Tensor, memory: Memory) -> Tensor:
-        """The weights to judge and to keep."""
+    def result(self, weights: Weights, memory: Memory) -> Tensor:
+        """Gives the weights to validate and to keep, which an averaging optimizer holds in its memory."""
         return weights
 
     def without_momentum(self, memory: Memory) -> Memory:
-        """The memory with nothing left that would repeat the last step."""
+        """Clears whatever in the memory would repeat the last step. The bold driver needs that after undoing
+        an epoch.
+        """
         return memory
 
 
 class Rule(Optimizer[Memory]):
-    """A pure function of the gradient and its own memory. `bolddriver.keras` offers the same ones."""
+    """An optimizer whose step is a pure function of the gradient and its memory. `bolddriver.keras` offers
+    the same rules.
+    """
 
-    def init(self, weights: Tensor) -> Memory:
+    def init(self, weights: Weights) -> Memory:
+        """Gives the first memory, which by default is empty."""
         return cast(Memory, ())
 
-    def update(self, point: Point, rate: Tensor, memory: Memory, clock: Clock) -> tuple[Tensor, Memory]:
-        """The change to the weights, and the new memory."""
+    def update(self, point: Point, rate: PerNetwork, memory: Memory, clock: Clock) -> tuple[Weights, Memory]:
+        """Gives the change to add to the weights, and the new memory."""
         raise NotImplementedError
 
-    def start(self, objective: Objective, weights: Tensor) -> Memory:
+    def start(self, objective: Objective, weights: Weights) -> Memory:
         return self.init(weights)
 
     def step(self, objective: Objective, state: State, clock: Clock) -> tuple[State, Point]:
@@ -72,24 +95,30 @@ class Rule(Optimizer[Memory]):
 
 
 class OptimizerSettings(Settings):
+    """What a spec says about its optimizer. The flags tell the recipes which other settings it can be used
+    with.
+    """
+
     type: str
 
     full_batch: ClassVar[bool] = False
-    """Needs every row in each step, and an objective that stands still."""
+    """Whether it needs every row in each step, and an objective without noise."""
     curvature: ClassVar[bool] = False
-    """Uses the objective's curvature, so needs it smooth, and runs in float64."""
+    """Whether it uses the objective's curvature. It then needs a smooth objective, and runs in float64."""
     dense_matrix: ClassVar[bool] = False
-    """Holds a matrix of weights × weights."""
+    """Whether it holds a matrix of weights × weights, which limits the size of the network."""
 
     def build(self) -> Optimizer[Any]:
         raise NotImplementedError
 
     @property
     def rate(self) -> float:
-        """The `learning_rate`, or 0 for an optimizer that sizes its own steps."""
+        """Gives the `learning_rate`, or 0 for an optimizer that sizes its own steps."""
         return getattr(self, "learning_rate", 0.0)
 
     @property
     def copies_of_weights(self) -> int:
-        """About how many a training holds at once."""
+        """Estimates how many arrays as large as the weights training holds at once, for the limit
+        on memory.
+        """
         return 16

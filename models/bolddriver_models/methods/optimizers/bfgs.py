@@ -1,5 +1,11 @@
-from typing import Literal
+"""BFGS, a quasi-Newton method that learns the inverse Hessian from how the gradient changes.
 
+It needs no second derivatives, but holds a matrix of weights × weights. `lbfgs.py` does without that.
+"""
+
+from typing import Annotated, Literal
+
+from ...core.shapes import Matrices, Weights
 from ...core.tensors import Tensor, choose, dot, ops
 from ..state import Point
 from .base import OptimizerSettings
@@ -16,25 +22,31 @@ class BFGS(OptimizerSettings):
         return BFGSSearch()
 
 
-class BFGSSearch(LineSearch[Tensor]):
-    """Searches along −Bg, and updates the inverse Hessian's estimate: B ← (I − ρsyᵀ) B (I − ρysᵀ) + ρssᵀ."""
+class BFGSSearch(LineSearch[Matrices]):
+    """Searches along −Bg, where B estimates the inverse Hessian and starts as the identity.
 
-    def first_estimate(self, weights: Tensor) -> Tensor:
+    After a step s that changed the gradient by y, B ← (I − ρsyᵀ) B (I − ρysᵀ) + ρssᵀ, with ρ = 1 / s·y.
+    """
+
+    def first_estimate(self, weights: Weights) -> Matrices:
         networks, size = weights.shape
         return ops.broadcast_to(ops.eye(size, dtype=weights.dtype), (networks, size, size))
 
-    def direction(self, here: Point, estimate: Tensor) -> Tensor:
+    def direction(self, here: Point, estimate: Matrices) -> Weights:
         return -project(estimate, here.gradient)
 
-    def learn(self, estimate: Tensor, here: Point, there: Point) -> Tensor:
+    def learn(self, estimate: Matrices, here: Point, there: Point) -> Matrices:
         step, change, curved = secant(here, there)
         rho = 1 / dot(step, change)
         mapped = project(estimate, change)
+        # Multiplied out, the update is B + hsᵀ + shᵀ for this h, which needs no product of two matrices.
         half = rho * ((1 + rho * dot(change, mapped)) / 2 * step - mapped)
         updated = estimate + half[:, :, None] * step[:, None] + step[:, :, None] * half[:, None]
         return choose(curved, updated, estimate)
 
 
-def project(vectors: Tensor, onto: Tensor) -> Tensor:
-    """[K, n, P] and [K, P] give [K, n]."""
+def project(
+    vectors: Annotated[Tensor, "networks vectors weights"], onto: Weights
+) -> Annotated[Tensor, "networks vectors"]:
+    """Gives the dot product of each of a network's vectors with `onto`."""
     return ops.sum(vectors * onto[:, None], axis=2)

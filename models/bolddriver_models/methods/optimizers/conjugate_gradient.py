@@ -1,5 +1,12 @@
+"""Nonlinear conjugate gradients, by the formula of Polak and Ribière.
+
+Steepest descent zigzags in a narrow valley. Adding a share of the last direction to the new gradient avoids
+that, and needs only two more vectors of memory.
+"""
+
 from typing import Literal, NamedTuple
 
+from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, dot, for_each_network, ops
 from ..state import Point
 from .base import OptimizerSettings
@@ -16,31 +23,40 @@ class ConjugateGradient(OptimizerSettings):
         return ConjugateSearch()
 
 
-class Heading(NamedTuple):
-    direction: Tensor
-    gradient: Tensor
-    """Where that direction was taken from."""
-    descent: Tensor
-    """The step times that gradient."""
+class LastDirection(NamedTuple):
+    """What the next direction is built from."""
+
+    direction: Weights
+    """The last direction."""
+    gradient: Weights
+    """The gradient where that direction began."""
+    descent: PerNetwork
+    """The dot product of the last step with that gradient: the change in the objective that the step
+    promised.
+    """
 
 
-class ConjugateSearch(LineSearch[Heading]):
-    """d ← −g + βd with Polak and Ribière's β = g·(g − p) / p·p, restarted from −g where β < 0."""
+class ConjugateSearch(LineSearch[LastDirection]):
+    """Searches along d ← −g + βd, where β = g·(g − p) / p·p for the previous gradient p. If β < 0 it restarts
+    from −g.
+    """
 
     flatness = 0.1
+    """Directions stay conjugate only if each line search ends close to its minimum."""
 
-    def first_estimate(self, weights: Tensor) -> Heading:
-        return Heading(ops.zeros_like(weights), ops.ones_like(weights), for_each_network(weights))
+    def first_estimate(self, weights: Weights) -> LastDirection:
+        return LastDirection(ops.zeros_like(weights), ops.ones_like(weights), for_each_network(weights))
 
-    def direction(self, here: Point, estimate: Heading) -> Tensor:
+    def direction(self, here: Point, estimate: LastDirection) -> Weights:
         direction = self._conjugate(here, estimate)
-        # The first try expects the fall that the last step promised. Uphill, it is no step, which restarts.
+        # The first step tried is as long as promises the same fall as the last one did. If the direction
+        # leads uphill its length is 0, which makes the line search restart.
         return direction * ops.maximum(estimate.descent / dot(direction, here.gradient), 0)
 
-    def learn(self, estimate: Heading, here: Point, there: Point) -> Heading:
+    def learn(self, estimate: LastDirection, here: Point, there: Point) -> LastDirection:
         descent = dot(there.weights - here.weights, here.gradient)
-        return Heading(self._conjugate(here, estimate), here.gradient, descent)
+        return LastDirection(self._conjugate(here, estimate), here.gradient, descent)
 
-    def _conjugate(self, here: Point, last: Heading) -> Tensor:
+    def _conjugate(self, here: Point, last: LastDirection) -> Tensor:
         beta = dot(here.gradient, here.gradient - last.gradient) / dot(last.gradient, last.gradient)
         return ops.maximum(beta, 0) * last.direction - here.gradient

@@ -1,33 +1,49 @@
-"""Optimizers that try points until the objective falls, and so know when to stop."""
+"""The base of the optimizers that try several points in each step, until the objective falls.
+
+Newton's method and the line searches are of this kind. They work on all rows at once, and never accept a
+higher objective. So they can tell when they are done: the gradient has vanished, or no point that they try is
+lower.
+"""
 
 from typing import Generic, NamedTuple, TypeVar, cast
 
 from bolddriver_answers.outcomes import StopReason
 
+from ...core.shapes import Weights
 from ...core.tensors import Tensor, ops
 from ..state import Objective, Point, State
 from .base import Clock, Optimizer
 
 Known = TypeVar("Known")
-"""What a search has learned about the objective."""
+"""What a method has learned about the objective so far, such as an estimate of its curvature."""
 
 VANISHED = 1e-10
+"""A network has converged when no part of its gradient is this large. These methods run in float64."""
 
 
 class Position(NamedTuple, Generic[Known]):
+    """The memory of such an optimizer. It keeps the current point, so that its gradient is not computed
+    twice.
+    """
+
     point: Point
     known: Known
 
 
 class Descent(Optimizer[Position[Known]]):
-    def init(self, weights: Tensor) -> Known:
+    """An optimizer that only ever moves downhill. A subclass supplies `search`."""
+
+    def init(self, weights: Weights) -> Known:
+        """Gives what is known before the first step, which by default is nothing."""
         return cast(Known, ())
 
     def search(self, objective: Objective, here: Point, known: Known) -> tuple[Point, Known, Tensor]:
-        """A lower point or else `here`, what is known now, and whether nothing is left to try."""
+        """Gives a lower point or else `here`, what is known now, and for each network whether nothing is left
+        to try.
+        """
         raise NotImplementedError
 
-    def start(self, objective: Objective, weights: Tensor) -> Position[Known]:
+    def start(self, objective: Objective, weights: Weights) -> Position[Known]:
         return Position(objective.evaluate(weights), self.init(weights))
 
     def step(self, objective: Objective, state: State, clock: Clock) -> tuple[State, Point]:

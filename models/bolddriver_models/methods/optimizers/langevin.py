@@ -1,8 +1,11 @@
+"""Langevin updating: noise on the weights helps them off plateaus early on (Rögnvaldsson 1994)."""
+
 from dataclasses import dataclass
 from typing import Literal
 
 from ...core.settings import NonNegative, Portion, Positive
-from ...core.tensors import Tensor, Tree, ops
+from ...core.shapes import PerNetwork, Weights
+from ...core.tensors import Tree, ops
 from ..randomness import normal
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
@@ -23,12 +26,12 @@ class Langevin(OptimizerSettings):
 
 @dataclass(frozen=True)
 class LangevinRule(Rule[Tree]):
-    """Δw = −ηg + noise · noise_decay^t · N(0, 1) in epoch t (Rögnvaldsson 1994)."""
+    """In epoch t, the step is −ηg + noise · noise_decay^t · N(0, 1)."""
 
-    noise: Tensor
-    noise_decay: Tensor
+    noise: PerNetwork
+    noise_decay: PerNetwork
 
-    def update(self, point: Point, rate: Tensor, memory: Tree, clock: Clock) -> tuple[Tensor, Tree]:
+    def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
         gradient = point.gradient
         size = self.noise * self.noise_decay ** ops.cast(clock.epoch, gradient.dtype)
         return size * normal(clock.key, gradient.shape[1:], gradient.dtype) - rate * gradient, memory

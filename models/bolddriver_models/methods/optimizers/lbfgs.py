@@ -1,8 +1,14 @@
+"""L-BFGS, a quasi-Newton method that estimates the curvature from its last few steps alone (Nocedal 1980).
+
+It holds no matrix of weights × weights, and so suits networks of any size.
+"""
+
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, choose, dot, for_each_network, ops
 from ..state import Point
 from .base import OptimizerSettings
@@ -27,31 +33,36 @@ class LBFGS(OptimizerSettings):
 
 
 class Pairs(NamedTuple):
-    """The last steps and gradient changes, oldest first; zeros until there are enough."""
+    """The last steps, and how each changed the gradient, oldest first. They are zeros until there
+    are enough.
+    """
 
-    steps: Tensor
-    changes: Tensor
-    scale: Tensor
+    steps: Annotated[Tensor, "networks pairs weights"]
+    changes: Annotated[Tensor, "networks pairs weights"]
+    scale: PerNetwork
+    """The multiple of the identity that the estimate of the inverse Hessian starts from."""
 
 
 @dataclass(frozen=True)
 class LBFGSSearch(LineSearch[Pairs]):
-    """BFGS from the last few steps (Nocedal 1980).
+    """Searches along the direction that BFGS would take, had it seen only the last `pairs` steps.
 
-    Each of the usual two loops is a triangular system (Byrd, Nocedal and Schnabel 1994), solved here as one.
+    The textbook computes that by the two-loop recursion. Each of those loops amounts to a triangular system
+    (Byrd, Nocedal and Schnabel 1994), which is solved here in one operation.
     """
 
     pairs: int
 
-    def first_estimate(self, weights: Tensor) -> Pairs:
+    def first_estimate(self, weights: Weights) -> Pairs:
         zeros = ops.zeros((weights.shape[0], self.pairs, weights.shape[1]), weights.dtype)
         return Pairs(zeros, zeros, for_each_network(weights, 1))
 
-    def direction(self, here: Point, estimate: Pairs) -> Tensor:
+    def direction(self, here: Point, estimate: Pairs) -> Weights:
         steps, changes, scale = estimate
         products = ops.einsum("kip,kjp->kij", steps, changes)
         identity = ops.eye(self.pairs, dtype=products.dtype)
         diagonal = ops.sum(products * identity, axis=2)
+        # A pair that is still empty gets a 1 on the diagonal, so that the system can be solved.
         triangle = ops.triu(products) + identity * ops.cast(ops.equal(diagonal, 0), products.dtype)[:, None]
         first = _solve(triangle, project(steps, here.gradient), lower=False)
         rest = scale * (here.gradient - _combine(changes, first))
@@ -66,8 +77,10 @@ class LBFGSSearch(LineSearch[Pairs]):
 
 
 def _combine(vectors: Tensor, amounts: Tensor) -> Tensor:
+    """Sums each network's vectors, each times its amount."""
     return ops.sum(vectors * amounts[:, :, None], axis=1)
 
 
 def _solve(triangle: Tensor, values: Tensor, *, lower: bool) -> Tensor:
+    """Solves one triangular system for each network."""
     return ops.solve_triangular(triangle, values[:, :, None], lower=lower)[:, :, 0]

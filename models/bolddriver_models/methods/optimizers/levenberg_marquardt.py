@@ -1,7 +1,9 @@
+"""Levenberg-Marquardt: Newton's method with the Gauss-Newton matrix for the Hessian (Marquardt 1963)."""
+
 from typing import Literal
 
 from ...core.settings import NonNegative
-from ...core.tensors import Tensor
+from ...core.shapes import Matrices, Weights
 from ..state import Objective
 from .base import OptimizerSettings
 from .newton import NewtonSearch
@@ -20,7 +22,9 @@ class LevenbergMarquardt(OptimizerSettings):
 
 
 class GaussNewtonSearch(NewtonSearch):
-    """Newton's method with the Gauss-Newton matrix, which never curves downwards (Marquardt 1963)."""
+    """Takes damped Newton steps with a matrix that never curves downwards, and needs only first
+    derivatives.
+    """
 
-    def matrix(self, objective: Objective, weights: Tensor) -> Tensor:
+    def matrix(self, objective: Objective, weights: Weights) -> Matrices:
         return objective.gauss_newton(weights)

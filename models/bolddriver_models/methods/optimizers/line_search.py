@@ -1,109 +1,140 @@
-"""Optimizers that choose a direction and search along it for a step that meets the strong Wolfe conditions.
+"""The base of the optimizers that choose a direction, and then search along it for a good length of step.
 
-The search brackets and zooms as in Nocedal and Wright (2006, section 3.5), in one loop for all K networks.
+A length is good if it meets the strong Wolfe conditions: the objective has fallen by enough, and its slope
+along the direction has flattened by enough. The search follows Nocedal and Wright (2006, section 3.5). It
+triples the length until a minimum is bracketed, and then shrinks the bracket by cubic interpolation. One loop
+serves all networks of a run, and goes on until the last is done.
+
+If a search finds no lower point, the next one goes straight downhill. If that fails too, the network has
+stalled.
 """
 
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from ...core.shapes import PerNetwork, Scalar, Weights
 from ...core.tensors import Tensor, backend, choose, dot, for_each_network, ops
 from ..state import Objective, Point
 from .descent import Descent
 
 Estimate = TypeVar("Estimate")
-"""What directions are chosen by."""
+"""What a method chooses its directions by, such as an estimate of the inverse Hessian."""
 
 SUFFICIENT_DECREASE = 1e-4
+"""The share of the fall that the slope promises which a step must deliver. This is Nocedal and Wright's c₁.
+"""
 MOST_TRIES = 25
+"""After this many lengths, the lowest point so far is taken."""
 
 
-class Course(NamedTuple, Generic[Estimate]):
+class LineSearchMemory(NamedTuple, Generic[Estimate]):
+    """What a line search carries from one step to the next."""
+
     estimate: Estimate
-    restarts: Tensor
+    restarts: PerNetwork
     """Whether the next search forgets the estimate, and goes straight downhill."""
 
 
-class LineSearch(Descent[Course[Estimate]]):
-    flatness: ClassVar[float] = 0.9
-    """A step is long enough once the slope has shrunk to this share."""
+class LineSearch(Descent[LineSearchMemory[Estimate]]):
+    """An optimizer that searches along one direction in each step. A subclass chooses the direction."""
 
-    def first_estimate(self, weights: Tensor) -> Estimate:
+    flatness: ClassVar[float] = 0.9
+    """A step is long enough once the slope has shrunk to this share of its first. This is Nocedal and
+    Wright's c₂.
+    """
+
+    def first_estimate(self, weights: Weights) -> Estimate:
+        """Gives the estimate to start or restart from."""
         raise NotImplementedError
 
-    def direction(self, here: Point, estimate: Estimate) -> Tensor:
-        """The step to try first."""
+    def direction(self, here: Point, estimate: Estimate) -> Weights:
+        """Gives the direction to search along. Its length is the first that is tried."""
         raise NotImplementedError
 
     def learn(self, estimate: Estimate, here: Point, there: Point) -> Estimate:
+        """Updates the estimate after a step from `here` to `there`."""
         raise NotImplementedError
 
-    def init(self, weights: Tensor) -> Course[Estimate]:
-        return Course(self.first_estimate(weights), for_each_network(weights, True, "bool"))
+    def init(self, weights: Weights) -> LineSearchMemory[Estimate]:
+        return LineSearchMemory(self.first_estimate(weights), for_each_network(weights, True, "bool"))
 
     def search(
-        self, objective: Objective, here: Point, known: Course[Estimate]
-    ) -> tuple[Point, Course[Estimate], Tensor]:
+        self, objective: Objective, here: Point, known: LineSearchMemory[Estimate]
+    ) -> tuple[Point, LineSearchMemory[Estimate], Tensor]:
         direction = self.direction(here, known.estimate)
         restarts = ops.logical_or(known.restarts, ops.logical_not(dot(direction, here.gradient) < 0))
         downhill = -here.gradient / ops.maximum(ops.sqrt(dot(here.gradient, here.gradient)), 1e-100)
         there = wolfe_search(objective, here, ops.where(restarts, downhill, direction), self.flatness)
         failed = ops.logical_not(there.value < here.value)
         estimate = choose(restarts, self.first_estimate(here.weights), known.estimate)
-        return there, Course(self.learn(estimate, here, there), failed), ops.logical_and(failed, restarts)
+        return (
+            there,
+            LineSearchMemory(self.learn(estimate, here, there), failed),
+            ops.logical_and(failed, restarts),
+        )
 
 
 def secant(here: Point, there: Point) -> tuple[Tensor, Tensor, Tensor]:
-    """The step s, the gradient's change y, and whether they show positive curvature."""
+    """Gives a step s, the change y of the gradient over it, and whether they show positive curvature."""
     step = there.weights - here.weights
     change = there.gradient - here.gradient
     return step, change, dot(step, change) > 1e-10 * ops.sqrt(dot(step, step) * dot(change, change))
 
 
 class Probe(NamedTuple):
-    length: Tensor
-    value: Tensor
-    slope: Tensor
+    """The objective and its slope at one length along the direction."""
+
+    length: PerNetwork
+    value: PerNetwork
+    slope: PerNetwork
 
 
-class Search(NamedTuple):
+class Bracket(NamedTuple):
+    """The state of the search for a length."""
+
     best: Point
     low: Probe
-    """The lowest probe so far, which is where `best` is."""
+    """The lowest probe so far, which is where `best` lies."""
     high: Probe
-    """The bracket's other end, infinitely far until one is found."""
-    length: Tensor
-    done: Tensor
-    tries: Tensor
+    """The other end of the bracket. It is infinitely far away until one is found."""
+    length: PerNetwork
+    """The length to try next."""
+    done: PerNetwork
+    tries: Scalar
 
 
-def wolfe_search(objective: Objective, here: Point, direction: Tensor, flatness: float) -> Point:
+def wolfe_search(objective: Objective, here: Point, direction: Weights, flatness: float) -> Point:
+    """Gives the lowest point that it finds along `direction`, which is `here` if none is lower."""
     zero = for_each_network(here.weights)
     origin = Probe(zero, here.value, dot(here.gradient, direction))
 
-    def narrow(search: Search) -> Search:
-        point = objective.evaluate(here.weights + search.length * direction)
-        probe = Probe(search.length, point.value, dot(point.gradient, direction))
+    def narrow(bracket: Bracket) -> Bracket:
+        point = objective.evaluate(here.weights + bracket.length * direction)
+        probe = Probe(bracket.length, point.value, dot(point.gradient, direction))
         enough = probe.value <= origin.value + SUFFICIENT_DECREASE * probe.length * origin.slope
-        lower = ops.logical_and(ops.logical_and(enough, probe.value < search.low.value), ~search.done)
-        passed = probe.slope * ops.sign(search.high.length - search.low.length) >= 0
-        high = choose(lower, choose(passed, search.low, search.high), probe)
-        low = choose(lower, probe, search.low)
+        lower = ops.logical_and(ops.logical_and(enough, probe.value < bracket.low.value), ~bracket.done)
+        # If the slope now rises towards `high`, the minimum lies back towards the old `low`.
+        passed = probe.slope * ops.sign(bracket.high.length - bracket.low.length) >= 0
+        high = choose(lower, choose(passed, bracket.low, bracket.high), probe)
+        low = choose(lower, probe, bracket.low)
         flat = ops.logical_and(lower, ops.abs(probe.slope) <= -flatness * origin.slope)
         length = ops.where(ops.isinf(high.length), 3 * low.length, _cubic_minimum(low, high))
-        best = choose(lower, point, search.best)
-        return Search(best, low, high, length, ops.logical_or(search.done, flat), search.tries + 1)
+        best = choose(lower, point, bracket.best)
+        return Bracket(best, low, high, length, ops.logical_or(bracket.done, flat), bracket.tries + 1)
 
     far = origin._replace(length=zero + np.inf)
     return backend.while_loop(
-        lambda search: ops.logical_and(~ops.all(search.done), search.tries < MOST_TRIES),
+        lambda bracket: ops.logical_and(~ops.all(bracket.done), bracket.tries < MOST_TRIES),
         narrow,
-        Search(here, origin, far, zero + 1, ~(origin.slope < 0), ops.zeros((), "int32")),
+        Bracket(here, origin, far, zero + 1, ~(origin.slope < 0), ops.zeros((), "int32")),
     ).best
 
 
 def _cubic_minimum(low: Probe, high: Probe) -> Tensor:
-    """Kept off the bracket's ends, so that it always shrinks."""
+    """Gives the length at which a cubic through both probes is least, kept off the bracket's ends so that it
+    always shrinks.
+    """
     width = high.length - low.length
     bend = low.slope + high.slope - 3 * (high.value - low.value) / width
     root = ops.sign(width) * ops.sqrt(bend * bend - low.slope * high.slope)

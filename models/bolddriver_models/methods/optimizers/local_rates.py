@@ -1,8 +1,15 @@
+"""Local learning rates: each weight has a rate of its own.
+
+A gradient that keeps its sign shows that the steps are too short, and one that flips shows that they
+overshoot.
+"""
+
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ...core.settings import Growth, Positive, Shrinkage
-from ...core.tensors import Tensor, ops
+from ...core.shapes import PerNetwork, Weights
+from ...core.tensors import ops
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
@@ -21,24 +28,27 @@ class LocalRates(OptimizerSettings):
 
 
 class Gains(NamedTuple):
-    gains: Tensor
-    previous: Tensor
+    """Each weight's multiple of the learning rate, and its previous gradient."""
+
+    gains: Weights
+    previous: Weights
 
 
 @dataclass(frozen=True)
 class LocalRatesRule(Rule[Gains]):
-    """Δw = −η · gain · g. Each gain grows while its gradient keeps its sign, and shrinks when that flips.
+    """The step is −η · gain · g. Each gain grows while its gradient keeps its sign, and shrinks when that
+    flips.
 
-    The rates are gains on η so that a callback that changes η scales them all.
+    The rates are held as gains on η, so that a callback that changes η scales them all.
     """
 
-    increase: Tensor
-    decrease: Tensor
+    increase: PerNetwork
+    decrease: PerNetwork
 
-    def init(self, weights: Tensor) -> Gains:
+    def init(self, weights: Weights) -> Gains:
         return Gains(ops.ones_like(weights), ops.zeros_like(weights))
 
-    def update(self, point: Point, rate: Tensor, memory: Gains, clock: Clock) -> tuple[Tensor, Gains]:
+    def update(self, point: Point, rate: PerNetwork, memory: Gains, clock: Clock) -> tuple[Weights, Gains]:
         agreement = ops.sign(point.gradient) * ops.sign(memory.previous)
         gains = ops.where(agreement > 0, memory.gains * self.increase, memory.gains)
         gains = ops.clip(ops.where(agreement < 0, gains * self.decrease, gains), 1e-6, 1e6)

@@ -1,7 +1,10 @@
+"""Manhattan updating, which ignores the size of the gradient and uses only its sign."""
+
 from typing import Literal
 
 from ...core.settings import Positive
-from ...core.tensors import Tensor, Tree, ops
+from ...core.shapes import PerNetwork, Weights
+from ...core.tensors import Tree, ops
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
@@ -17,7 +20,7 @@ class Manhattan(OptimizerSettings):
 
 
 class ManhattanRule(Rule[Tree]):
-    """Δw = −η sign(g)"""
+    """The step is −η sign(g)."""
 
-    def update(self, point: Point, rate: Tensor, memory: Tree, clock: Clock) -> tuple[Tensor, Tree]:
+    def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
         return -rate * ops.sign(point.gradient), memory

@@ -1,9 +1,20 @@
+"""Muon: momentum whose singular values are all set to about 1 before each step (Jordan et al. 2024).
+
+The gradient of a layer's weight matrix, its kernel, is usually dominated by a few directions, and so the
+others hardly learn. Muon replaces the momentum USVᵀ by UVᵀ, which steps equally far in all of them. A
+singular value decomposition would be too slow for every step, so a few Newton-Schulz iterations approximate
+it with matrix products alone.
+
+That suits only the kernels of the hidden layers. Biases, the output layer and all other weights use Adam.
+"""
+
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
 from ...core.settings import Positive
+from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, as_float, backend, larger, ops
 from ..state import Point
 from .adam import Adam, AdamRule, Moments
@@ -15,9 +26,11 @@ QUINTICS = (
     (4.0888, -11.2718, 8.1606),
     (4.6419, -10.1823, 6.8114),
 )
-"""Of s, s³ and s⁵: minimax fits of a constant, each on the range that the one before leaves.
+"""The coefficients of s, s³ and s⁵ in the polynomials that the iterations apply to each singular value s.
 
-They lift singular values from 0.0023, 0.0095, 0.04 and 0.17 on. The last leaves them between 0.7 and 1.3.
+Each is the minimax fit of a constant, on the range that the one before leaves. With n iterations the last n
+are used. They lift singular values from 0.0023, 0.0095, 0.04 and 0.17 on, and the last leaves them between
+0.7 and 1.3.
 """
 
 
@@ -29,23 +42,27 @@ class Muon(Adam):
     kernel_rate: Positive = 0.12
     """About how far a hidden kernel's weights move in a step, as a multiple of `learning_rate`."""
     iterations: Annotated[int, Field(ge=1, le=len(QUINTICS))] = 4
-    """Of Newton and Schulz. Each one more reaches directions that are four times weaker."""
+    """How many Newton-Schulz iterations each step takes. Each one more reaches directions that are four times
+    weaker.
+    """
 
     def rule(self) -> Rule[Any]:
         return MuonRule(AdamRule(self.beta_1, self.beta_2, self.epsilon), self.kernel_rate, self.iterations)
 
 
 class Momenta(NamedTuple):
+    """The momentum of each hidden kernel, and Adam's memory for all other weights."""
+
     of_kernels: tuple[Tensor, ...]
     of_others: Moments
 
 
 @dataclass(frozen=True)
 class MuonRule(Rule[Momenta]):
-    """ΔW = −η · kernel_rate · √(longer side) · UVᵀ, for Nesterov's momentum USVᵀ (Jordan et al. 2024)."""
+    """A kernel's step is −η · kernel_rate · √(its longer side) · UVᵀ, where USVᵀ is its Nesterov momentum."""
 
     adam: AdamRule
-    kernel_rate: Tensor
+    kernel_rate: PerNetwork
     iterations: int
     kernels: tuple[Kernel, ...] = ()
 
@@ -56,11 +73,13 @@ class MuonRule(Rule[Momenta]):
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         return replace(self, kernels=kernels)
 
-    def init(self, weights: Tensor) -> Momenta:
+    def init(self, weights: Weights) -> Momenta:
         kernels, others = self._split(ops.zeros_like(weights))
         return Momenta(tuple(kernels), self.adam.init(ops.concatenate(others, axis=1)))
 
-    def update(self, point: Point, rate: Tensor, memory: Momenta, clock: Clock) -> tuple[Tensor, Momenta]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Momenta, clock: Clock
+    ) -> tuple[Weights, Momenta]:
         gradients, others = self._split(point.gradient)
         of_others = point._replace(gradient=ops.concatenate(others, axis=1))
         by_adam, moments = self.adam.update(of_others, rate, memory.of_others, clock)
@@ -72,9 +91,10 @@ class MuonRule(Rule[Momenta]):
         for kernel, gradient, mean, after in zip(
             self.kernels, gradients, memory.of_kernels, following, strict=True
         ):
-            surprise = gradient - mean
-            means.append(mean + surprise * (1 - beta))
-            parts += [self._step(kernel, mean + surprise * (1 - beta * beta), rate), after]
+            difference = gradient - mean
+            means.append(mean + difference * (1 - beta))
+            nesterov = mean + difference * (1 - beta * beta)
+            parts += [self._step(kernel, nesterov, rate), after]
         return ops.concatenate(parts, axis=1), Momenta(tuple(means), moments)
 
     def without_momentum(self, memory: Momenta) -> Momenta:
@@ -82,7 +102,7 @@ class MuonRule(Rule[Momenta]):
         return Momenta(means, self.adam.without_momentum(memory.of_others))
 
     def _split(self, flat: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        """The kernels; and what lies before, between and after them."""
+        """Cuts flat weights into the hidden kernels, and the stretches before, between and after them."""
         sizes = []
         done = 0
         for start, rows, columns in self.kernels:
@@ -91,18 +111,21 @@ class MuonRule(Rule[Momenta]):
         parts = backend.split(flat, [*sizes, ops.shape(flat)[1] - done])
         return parts[1::2], parts[::2]
 
-    def _step(self, kernel: Kernel, momentum: Tensor, rate: Tensor) -> Tensor:
+    def _step(self, kernel: Kernel, momentum: Tensor, rate: PerNetwork) -> Tensor:
+        """Gives one kernel's step, flattened again."""
         networks = momentum.shape[0]
         length = rate * self.kernel_rate * as_float(larger(kernel.rows, kernel.columns)) ** 0.5
         matrices = ops.reshape(momentum, (networks, kernel.rows, kernel.columns))
         return ops.reshape(orthogonalize(matrices, -length, self.iterations), (networks, -1))
 
 
-def orthogonalize(matrices: Tensor, length: Tensor, iterations: int) -> Tensor:
-    """Brings the singular values of [K, a, b] near `length`, by the iteration of Newton and Schulz.
+def orthogonalize(
+    matrices: Annotated[Tensor, "networks rows columns"], length: PerNetwork, iterations: int
+) -> Annotated[Tensor, "networks rows columns"]:
+    """Brings the singular values of each matrix M near `length`, by computing M (MᵀM)^(−1/2).
 
-    It runs on the Gram matrix of the side that is known to be shorter, so a tall matrix takes part in only
-    two products.
+    The iteration runs on the Gram matrix MᵀM of the shorter side, so a tall M takes part in only two
+    products.
     """
     _, rows, columns = matrices.shape
     if rows is not None and rows < columns:
@@ -110,9 +133,11 @@ def orthogonalize(matrices: Tensor, length: Tensor, iterations: int) -> Tensor:
     return matrices @ backend.fused(_inverse_root)(_transposed(matrices) @ matrices, length, iterations)
 
 
-def _inverse_root(gram: Tensor, length: Tensor, iterations: int) -> Tensor:
+def _inverse_root(gram: Tensor, length: PerNetwork, iterations: int) -> Tensor:
+    """Approximates `length` times the inverse square root of a Gram matrix."""
     identity = ops.eye(gram.shape[1], dtype=gram.dtype)
-    # Both bound the largest eigenvalue. The norm does so more tightly, but alone it could overflow.
+    # The iteration needs eigenvalues of at most 1. The Frobenius norm bounds them more tightly than the
+    # trace, but its squares could overflow unless the matrix is divided by the trace first.
     trace = _sum(gram * identity) + 1e-24
     norm = trace * (ops.sqrt(_sum(ops.square(gram / trace))) + 1e-6)
     gram /= norm

@@ -1,14 +1,24 @@
+"""Newton's method with damping.
+
+A plain Newton step jumps to the stationary point of a quadratic model of the objective. Far from a minimum
+that may be a saddle, or far outside where the model holds. Adding λ to the Hessian's diagonal turns the step
+towards plain descent and shortens it, so λ is raised until the step leads downhill.
+"""
+
 from dataclasses import dataclass
 from typing import Literal
 
 from ...core.settings import NonNegative
+from ...core.shapes import Matrices, PerNetwork, Weights
 from ...core.tensors import Tensor, Tree, backend, choose, for_each_network, ops
 from ..state import Objective, Point
 from .base import OptimizerSettings
 from .descent import Descent
 
 DAMPING_GROWTH = 5.0
+"""Each failed try multiplies λ by this."""
 MOST_TRIES = 30
+"""By then λ has grown by 20 orders of magnitude, and the network has stalled."""
 
 
 class Newton(OptimizerSettings):
@@ -25,16 +35,19 @@ class Newton(OptimizerSettings):
 
 @dataclass(frozen=True)
 class NewtonSearch(Descent[Tree]):
-    """Δw = −(H + λI)⁻¹ g. λ starts at `damping`, and grows until H + λI is positive definite and E falls."""
+    """The step is −(H + λI)⁻¹ g. λ starts at `damping`, and grows until H + λI is positive definite and the
+    objective falls.
+    """
 
-    damping: Tensor
+    damping: PerNetwork
 
-    def matrix(self, objective: Objective, weights: Tensor) -> Tensor:
+    def matrix(self, objective: Objective, weights: Weights) -> Matrices:
         return objective.hessian(weights)
 
     def search(self, objective: Objective, here: Point, known: Tree) -> tuple[Point, Tree, Tensor]:
         matrix = self.matrix(objective, here.weights)
         identity = ops.eye(matrix.shape[1], dtype=matrix.dtype)
+        # A damping of 0 could never grow, so it first jumps to a value that is small beside the diagonal.
         floor = 1e-9 * ops.max(ops.abs(matrix * identity), axis=(1, 2))[:, None] + 1e-30
 
         def failed(best: Point) -> Tensor:
@@ -42,6 +55,7 @@ class NewtonSearch(Descent[Tree]):
 
         def attempt(carry: tuple[Point, Tensor, Tensor]) -> tuple[Point, Tensor, Tensor]:
             best, damping, tries = carry
+            # A matrix that is not positive definite gives NaN, which never counts as lower.
             step = backend.cholesky_solve(matrix + damping[:, :, None] * identity, here.gradient)
             trial = objective.evaluate(here.weights - step)
             best = choose(ops.logical_and(failed(best), trial.value < here.value), trial, best)

@@ -1,8 +1,14 @@
+"""Quickprop, which treats the objective as a parabola in each weight alone (Fahlman 1988).
+
+Two gradients and the step between them fix that parabola, and the weight jumps to its bottom.
+"""
+
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ...core.settings import Growth, Positive
-from ...core.tensors import Tensor, ops
+from ...core.shapes import PerNetwork, Weights
+from ...core.tensors import ops
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
@@ -20,24 +26,29 @@ class Quickprop(OptimizerSettings):
 
 
 class LastStep(NamedTuple):
-    change: Tensor
-    gradient: Tensor
+    """The previous step, and the gradient that it was taken from."""
+
+    change: Weights
+    gradient: Weights
 
 
 @dataclass(frozen=True)
 class QuickpropRule(Rule[LastStep]):
-    """Δw = d · g / (p − g), the bottom of a parabola through the last two gradients (Fahlman 1988).
+    """The step is d · g / (p − g), for the previous step d and the previous gradient p.
 
-    A step is at most `max_growth` times the last, which it also is where the parabola has no bottom ahead.
-    Plain descent is added while the last step still leads downhill, and starts a weight that stood still.
+    A step is at most `max_growth` times the previous one. It is just that long where the parabola has no
+    bottom ahead. Plain descent is added while the previous step still leads downhill, and it starts a weight
+    that stood still.
     """
 
-    max_growth: Tensor
+    max_growth: PerNetwork
 
-    def init(self, weights: Tensor) -> LastStep:
+    def init(self, weights: Weights) -> LastStep:
         return LastStep(ops.zeros_like(weights), ops.zeros_like(weights))
 
-    def update(self, point: Point, rate: Tensor, memory: LastStep, clock: Clock) -> tuple[Tensor, LastStep]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: LastStep, clock: Clock
+    ) -> tuple[Weights, LastStep]:
         step, previous = memory
         gradient = point.gradient
         fall = ops.where(ops.equal(previous, gradient), ops.ones_like(gradient), previous - gradient)

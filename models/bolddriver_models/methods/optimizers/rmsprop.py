@@ -1,8 +1,11 @@
+"""RMSProp, which divides each gradient by its recent size (Tieleman and Hinton 2012)."""
+
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ...core.settings import NonNegative, Positive, Share
-from ...core.tensors import Tensor, is_used, ops
+from ...core.shapes import PerNetwork, Weights
+from ...core.tensors import is_used, ops
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 from .wrappers import WeightDecay
@@ -26,24 +29,28 @@ class RMSProp(OptimizerSettings):
 
 
 class Means(NamedTuple):
-    square: Tensor
-    mean: Tensor
-    velocity: Tensor
+    """The running means of the squared gradient and, if `centered`, of the gradient; and the last step, for
+    momentum.
+    """
+
+    square: Weights
+    mean: Weights
+    velocity: Weights
 
 
 @dataclass(frozen=True)
 class RMSPropRule(Rule[Means]):
-    """Δw = −η g / √(v + ε), with a running mean v of g² (Tieleman and Hinton 2012), as Keras has it."""
+    """The step is −η g / √(v + ε), with a running mean v of g². Momentum and centring are as in Keras."""
 
-    rho: Tensor
-    momentum: Tensor
-    epsilon: Tensor
+    rho: PerNetwork
+    momentum: PerNetwork
+    epsilon: PerNetwork
     centered: bool
 
-    def init(self, weights: Tensor) -> Means:
+    def init(self, weights: Weights) -> Means:
         return Means(*(ops.zeros_like(weights) for _ in Means._fields))
 
-    def update(self, point: Point, rate: Tensor, memory: Means, clock: Clock) -> tuple[Tensor, Means]:
+    def update(self, point: Point, rate: PerNetwork, memory: Means, clock: Clock) -> tuple[Weights, Means]:
         square, mean, velocity = memory
         spread = square = self.rho * square + (1 - self.rho) * point.gradient * point.gradient
         if self.centered:

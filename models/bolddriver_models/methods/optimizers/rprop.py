@@ -1,10 +1,25 @@
+"""Resilient propagation, RProp (Riedmiller and Braun 1993).
+
+A gradient's size says little about how far to go, above all behind saturated units. So RProp uses only its
+sign, and keeps a step size for each weight. That grows while the sign stays the same. A flip shows that the
+weight has jumped over a minimum, so the step size shrinks.
+
+The variants, named as by Igel and Hüsken (2000), differ in what else happens on a flip:
+
+    rprop-    nothing
+    irprop-   the weight rests for one step
+    rprop+    the weight's last step is undone
+    irprop+   it is undone only if the objective rose; otherwise the weight rests
+"""
+
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
 from ...core.settings import Growth, NonNegative, Positive, Shrinkage
-from ...core.tensors import Tensor, for_each_network, ops
+from ...core.shapes import PerNetwork, Weights
+from ...core.tensors import for_each_network, ops
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
@@ -27,6 +42,7 @@ class RProp(OptimizerSettings):
     @model_validator(mode="before")
     @classmethod
     def _defaults_give_way(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Moves the step sizes that were left out, so that they are in order with those that were given."""
         given = [fields[name] for name in STEP_FIELDS if name in fields]
         low, initial, high = (cls.model_fields[name].default for name in STEP_FIELDS)
         low = fields.get("min_step", min([low, *given]))
@@ -46,31 +62,30 @@ class RProp(OptimizerSettings):
 
 
 class Steps(NamedTuple):
-    sizes: Tensor
-    signs: Tensor
-    change: Tensor
-    value: Tensor
+    """Each weight's step size, previous sign and previous change, and the previous objective."""
+
+    sizes: Weights
+    signs: Weights
+    change: Weights
+    value: PerNetwork
 
 
 @dataclass(frozen=True)
 class RPropRule(Rule[Steps]):
-    """Δw = −step · sign(g), where each step first adapts to whether g kept its sign.
-
-    Riedmiller and Braun (1993); the variants are named as by Igel and Hüsken (2000).
-    """
+    """The step is −size · sign(g), where each size first adapts to whether g kept its sign."""
 
     variant: Variant
-    initial_step: Tensor
-    increase: Tensor
-    decrease: Tensor
-    min_step: Tensor
-    max_step: Tensor
+    initial_step: PerNetwork
+    increase: PerNetwork
+    decrease: PerNetwork
+    min_step: PerNetwork
+    max_step: PerNetwork
 
-    def init(self, weights: Tensor) -> Steps:
+    def init(self, weights: Weights) -> Steps:
         zeros = ops.zeros_like(weights)
         return Steps(zeros + self.initial_step, zeros, zeros, for_each_network(weights))
 
-    def update(self, point: Point, rate: Tensor, memory: Steps, clock: Clock) -> tuple[Tensor, Steps]:
+    def update(self, point: Point, rate: PerNetwork, memory: Steps, clock: Clock) -> tuple[Weights, Steps]:
         signs = ops.sign(point.gradient)
         kept = signs * memory.signs > 0
         flipped = signs * memory.signs < 0

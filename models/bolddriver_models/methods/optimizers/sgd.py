@@ -1,10 +1,13 @@
+"""Stochastic gradient descent, with Polyak's (1964) or Nesterov's momentum."""
+
 from dataclasses import dataclass
 from typing import Literal, Self
 
 from pydantic import model_validator
 
 from ...core.settings import Positive, Share
-from ...core.tensors import Tensor, Tree, is_used, ops
+from ...core.shapes import PerNetwork, Weights
+from ...core.tensors import Tree, is_used, ops
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
@@ -30,15 +33,15 @@ class SGD(OptimizerSettings):
 
 @dataclass(frozen=True)
 class SGDRule(Rule[Tree]):
-    """v ← μv − ηg, then w ← w + v (Polyak 1964). Nesterov: w ← w + μv − ηg, with the new v."""
+    """The velocity v ← μv − ηg is the step. With Nesterov's momentum the step is μv − ηg, for the new v."""
 
-    momentum: Tensor
+    momentum: PerNetwork
     nesterov: bool
 
-    def init(self, weights: Tensor) -> Tree:
+    def init(self, weights: Weights) -> Tree:
         return ops.zeros_like(weights) if is_used(self.momentum) else ()
 
-    def update(self, point: Point, rate: Tensor, memory: Tree, clock: Clock) -> tuple[Tensor, Tree]:
+    def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
         descent = -rate * point.gradient
         if not is_used(self.momentum):
             return descent, memory

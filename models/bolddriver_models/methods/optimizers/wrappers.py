@@ -1,8 +1,9 @@
-"""What can be added to any rule. At a strength of 0 each leaves its rule as it is."""
+"""Weight decay and weight averaging, which wrap any rule. At a strength of 0 they change nothing."""
 
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, Self
 
+from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, for_each_network, is_used
 from ..state import Point
 from .base import Clock, Kernel, Memory, Rule
@@ -10,10 +11,12 @@ from .base import Clock, Kernel, Memory, Rule
 
 @dataclass(frozen=True)
 class WeightDecay(Rule[Memory]):
-    """Δw −= η · strength · w, whatever the gradient (Loshchilov and Hutter 2019)."""
+    """Adds −η · strength · w to every step. Unlike an L2 penalty, it bypasses the rule (Loshchilov and Hutter
+    2019).
+    """
 
     rule: Rule[Memory]
-    strength: Tensor
+    strength: PerNetwork
 
     @property
     def suits_interpreting(self) -> bool:
@@ -22,16 +25,16 @@ class WeightDecay(Rule[Memory]):
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         return replace(self, rule=self.rule.for_kernels(kernels))
 
-    def init(self, weights: Tensor) -> Memory:
+    def init(self, weights: Weights) -> Memory:
         return self.rule.init(weights)
 
-    def update(self, point: Point, rate: Tensor, memory: Memory, clock: Clock) -> tuple[Tensor, Memory]:
+    def update(self, point: Point, rate: PerNetwork, memory: Memory, clock: Clock) -> tuple[Weights, Memory]:
         change, memory = self.rule.update(point, rate, memory, clock)
         if is_used(self.strength):
             change -= rate * self.strength * point.weights
         return change, memory
 
-    def result(self, weights: Tensor, memory: Memory) -> Tensor:
+    def result(self, weights: Weights, memory: Memory) -> Tensor:
         return self.rule.result(weights, memory)
 
     def without_momentum(self, memory: Memory) -> Memory:
@@ -39,17 +42,23 @@ class WeightDecay(Rule[Memory]):
 
 
 class Average(NamedTuple, Generic[Memory]):
+    """The wrapped rule's memory, the running mean of the weights, and how many steps that covers."""
+
     rule: Memory
-    weights: Tensor = ()
-    steps: Tensor = ()
+    weights: Weights = ()
+    steps: PerNetwork = ()
 
 
 @dataclass(frozen=True)
 class Averaging(Rule[Average[Memory]]):
-    """The result is a running mean of the weights, unbiased so that the initial ones do not linger."""
+    """Trains as the wrapped rule does, but gives a running mean of the weights as the result.
+
+    The mean smooths out the noise of the last steps. Its bias is corrected as Adam's is, so that the initial
+    weights do not linger in it.
+    """
 
     rule: Rule[Memory]
-    momentum: Tensor
+    momentum: PerNetwork
 
     @property
     def suits_interpreting(self) -> bool:
@@ -58,15 +67,15 @@ class Averaging(Rule[Average[Memory]]):
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         return replace(self, rule=self.rule.for_kernels(kernels))
 
-    def init(self, weights: Tensor) -> Average[Memory]:
+    def init(self, weights: Weights) -> Average[Memory]:
         inner = self.rule.init(weights)
         return (
             Average(inner, weights, for_each_network(weights)) if is_used(self.momentum) else Average(inner)
         )
 
     def update(
-        self, point: Point, rate: Tensor, memory: Average[Memory], clock: Clock
-    ) -> tuple[Tensor, Average[Memory]]:
+        self, point: Point, rate: PerNetwork, memory: Average[Memory], clock: Clock
+    ) -> tuple[Weights, Average[Memory]]:
         change, inner = self.rule.update(point, rate, memory.rule, clock)
         if not is_used(self.momentum):
             return change, Average(inner)
@@ -75,7 +84,7 @@ class Averaging(Rule[Average[Memory]]):
         mean = memory.weights + (point.weights + change - memory.weights) * share
         return change, Average(inner, mean, steps)
 
-    def result(self, weights: Tensor, memory: Average[Memory]) -> Tensor:
+    def result(self, weights: Weights, memory: Average[Memory]) -> Tensor:
         return memory.weights if is_used(self.momentum) else weights
 
     def without_momentum(self, memory: Average[Memory]) -> Average[Memory]:
