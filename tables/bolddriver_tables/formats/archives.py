@@ -7,9 +7,9 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
@@ -17,11 +17,14 @@ from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.formats.unreadable import NOT_A_TABLE
 from bolddriver_tables.wording import quote, quote_some
 
-_COMPRESSIONS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
-    "gzip": (rb"\x1f\x8b", gzip.open),
-    "bzip2": (rb"BZh\d(?:1AY&SY|\x17rE8P)", bz2.open),
-    "xz": (rb"\xfd7zXZ\0", lzma.open),
-}
+# The bytes that a file of each compression starts with.
+_SIGNATURES = {"gzip": rb"\x1f\x8b", "bzip2": rb"BZh\d(?:1AY&SY|\x17rE8P)", "xz": rb"\xfd7zXZ\0"}
+_PADDING = re.compile(rb"\0*")
+_PACKED_BLOCK_BYTES = 2**16
+_UNPACKED_BLOCK_BYTES = 2**22
+# In a zip archive, these bytes start each member and the record that ends the archive.
+_ZIP_MEMBER = b"PK\x03\x04"
+_ZIP_END = b"PK\x05\x06"
 # Workbooks and other documents are zip archives too, and have one of these files.
 _DOCUMENT_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "content.xml", "Index/Document.iwa"}
 _TABLE_NAME = re.compile(
@@ -37,9 +40,7 @@ def unpack(content: bytes, filename: str, context: ReadContext) -> tuple[bytes, 
     has_members = False
     for _ in range(_MOST_LAYERS):
         archive = open_zip(content, context)
-        compression = next(
-            (name for name, (start, _) in _COMPRESSIONS.items() if re.match(start, content)), None
-        )
+        compression = next((name for name, start in _SIGNATURES.items() if re.match(start, content)), None)
         if archive and _holds_files(archive):
             filename = _choose_member(archive, context)
             content = _read_member(archive, filename, context)
@@ -47,7 +48,7 @@ def unpack(content: bytes, filename: str, context: ReadContext) -> tuple[bytes, 
         elif compression:
             if compression == "gzip":
                 context.check_unpacked(_stated_size(content))
-            content = _read_all(_COMPRESSIONS[compression][1](io.BytesIO(content)), compression, context)
+            content = _join(_decompress(content, compression), compression, context)
         elif context.options.member is not None and not has_members:
             raise TableError("`member` applies only to zip archives. Leave it out.", "member")
         else:
@@ -56,15 +57,23 @@ def unpack(content: bytes, filename: str, context: ReadContext) -> tuple[bytes, 
 
 
 def open_zip(content: bytes, context: ReadContext) -> zipfile.ZipFile | None:
-    if not content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if not content.startswith((_ZIP_MEMBER, _ZIP_END)):
         return None
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
         raise TableError("The zip archive, workbook or npz file is damaged or cut short.") from None
+    if _adjoins_another(archive, content):
+        raise TableError("The file is several zip archives end to end. Upload one of them at a time.")
     if not _holds_files(archive):
         context.check_unpacked(sum(member.file_size for member in archive.infolist()))
     return archive
+
+
+def _adjoins_another(archive: zipfile.ZipFile, content: bytes) -> bool:
+    """Tell whether another archive comes before or after this one, which `zipfile` would pass over."""
+    start = min((member.header_offset for member in archive.infolist()), default=content.rfind(_ZIP_END))
+    return _ZIP_END in content[: max(0, start)] or _ZIP_MEMBER in content[content.rfind(_ZIP_END) :]
 
 
 def _holds_files(archive: zipfile.ZipFile) -> bool:
@@ -101,6 +110,8 @@ def _choose_member(archive: zipfile.ZipFile, context: ReadContext) -> str:
 
 
 def _read_member(archive: zipfile.ZipFile, name: str, context: ReadContext) -> bytes:
+    if archive.namelist().count(name) > 1:
+        raise TableError(f"The archive holds several files named {quote(name)}. Unpack the one to read.")
     context.check_unpacked(archive.getinfo(name).file_size)
     try:
         stream = archive.open(name)
@@ -108,7 +119,7 @@ def _read_member(archive: zipfile.ZipFile, name: str, context: ReadContext) -> b
         raise TableError(
             f"{quote(name)} is damaged, has a password, or is packed in a rare way. Unpack it first."
         ) from None
-    return _read_all(stream, "zip", context)
+    return _join(_blocks_of(stream), "zip", context)
 
 
 def _stated_size(content: bytes) -> int:
@@ -122,10 +133,39 @@ def _stated_size(content: bytes) -> int:
     return stated if stated <= 2 * rate * len(content) else 0
 
 
-def _read_all(stream: IO[bytes], kind: str, context: ReadContext) -> bytes:
+def _decompress(content: bytes, compression: str) -> Iterator[bytes]:
+    """Yield the unpacked bytes of every stream in the file, a block at a time.
+
+    A file may hold several streams end to end, with NUL bytes as padding after each. `gzip.open` reads them
+    all. But `bz2.open` and `lzma.open` stop without a word at padding or at a damaged later stream, and the
+    rest of the table would be lost.
+    """
+    packed = io.BytesIO(content)
+    if compression == "gzip":
+        yield from _blocks_of(gzip.GzipFile(fileobj=packed))
+        return
+    while packed.tell() < len(content):
+        stream = bz2.BZ2Decompressor() if compression == "bzip2" else lzma.LZMADecompressor(lzma.FORMAT_XZ)
+        while not stream.eof:
+            block = packed.read(_PACKED_BLOCK_BYTES) if stream.needs_input else b""
+            if stream.needs_input and not block:
+                raise EOFError
+            yield stream.decompress(block, _UNPACKED_BLOCK_BYTES)
+        end = packed.tell() - len(stream.unused_data)
+        padding = _PADDING.match(content, end)
+        packed.seek(padding.end() if padding else end)
+
+
+def _blocks_of(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    while block := stream.read(_UNPACKED_BLOCK_BYTES):
+        yield block
+
+
+def _join(blocks: Iterable[bytes], kind: str, context: ReadContext) -> bytes:
+    """Collect the unpacked blocks, stopping as soon as they pass the limit."""
     unpacked = io.BytesIO()
     try:
-        while block := stream.read(2**22):
+        for block in blocks:
             context.check_unpacked(unpacked.tell() + len(block))
             unpacked.write(block)
     except _DAMAGE:
