@@ -1,9 +1,10 @@
-"""What all answers share."""
+"""What all answers share, and a check that requests share."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic_core import to_jsonable_python
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import InitErrorDetails, PydanticCustomError, to_jsonable_python
 
 Json = dict[str, Any]
 
@@ -26,3 +27,35 @@ def _as_json(value: Any) -> Any:
 def where_it_applies() -> Any:
     """A field that is left out of the JSON where it has no meaning."""
     return Field(None, exclude_if=lambda value: value is None)
+
+
+class RefusesBooleansAsNumbers(BaseModel):
+    """This base class refuses `true` and `false` in any field that holds numbers.
+
+    Pydantic would read `"epochs": true` as 1. Its strict mode forbids that, but also refuses a list for a
+    tuple, 3.0 for a count, and every number in a form. So this looks afterwards at what each value became.
+    """
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _refuse_booleans(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        validated = validate(given)
+        if isinstance(given, dict) and (place := next(_converted_booleans(given, vars(validated)), None)):
+            error = PydanticCustomError("number_type", "Input should be a number, not true or false")
+            fault = InitErrorDetails(type=error, loc=place, input=given[place[0]])
+            raise ValidationError.from_exception_data(cls.__name__, [fault])
+        return validated
+
+
+def _converted_booleans(given: Any, validated: Any) -> Iterator[tuple[str | int, ...]]:
+    """Yield the path to each boolean that validation made a number. A nested model has checked its own."""
+    if given is validated:
+        return
+    if isinstance(given, bool) and type(validated) in (int, float):
+        yield ()
+    elif isinstance(given, dict) and isinstance(validated, dict):
+        for key, value in given.items():
+            yield from ((key, *path) for path in _converted_booleans(value, validated.get(key)))
+    elif isinstance(given, list | tuple) and isinstance(validated, list | tuple):
+        for at, (before, after) in enumerate(zip(given, validated, strict=False)):
+            yield from ((at, *path) for path in _converted_booleans(before, after))

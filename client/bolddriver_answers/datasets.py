@@ -30,7 +30,7 @@ class Column(Answer):
     identifier: bool = False
     """A column that only tells rows apart, such as an id or pandas' index."""
     longest: int | None = where_it_applies()
-    """The characters in a `text` column's longest cell. Text without this has not been told from ids."""
+    """The characters in the longest cell of a `text` or `category`. Text without it may hold ids."""
 
 
 class Dataset(Stored):

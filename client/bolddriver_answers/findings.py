@@ -9,6 +9,9 @@ from .base import Answer
 
 Level = Literal["info", "warning"]
 
+# Only a message that repeats a huge name or value comes near this many characters.
+LONGEST_MESSAGE = 2000
+
 
 class Finding(Answer):
     """One thing that was decided or noticed."""
@@ -52,4 +55,11 @@ class FindingCode(StrEnum):
         return member
 
     def finding(self, detail: str, column: str | None = None) -> Finding:
-        return Finding(code=self.value, level=self.level, column=column, detail=detail)
+        return Finding(code=self.value, level=self.level, column=column, detail=abridge(detail))
+
+
+def abridge(message: str, longest: int = LONGEST_MESSAGE) -> str:
+    """Cut the middle out of a message that quotes something huge. The end stays, for the advice is there."""
+    if len(message) <= longest:
+        return message
+    return f"{message[: longest // 2]}...{message[-(longest // 2) :]}"

@@ -22,8 +22,8 @@ from sqlalchemy import Connection, Table, func, select
 
 from bolddriver_models.serving.stored import pack_arrays, unpack_arrays
 from bolddriver_tables.cells.labels import BOOLEANS, read_label
+from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Description, Notation
-from bolddriver_tables.table import normalize
 from bolddriver_tables.wording import quote
 
 from .errors import SetupError

@@ -12,7 +12,6 @@ import struct
 import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from difflib import get_close_matches
 from functools import lru_cache
 from itertools import pairwise, repeat
 from pathlib import Path
@@ -25,7 +24,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.datasets import ColumnType
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.table import Cells, Table
-from bolddriver_tables.wording import quote
+from bolddriver_tables.wording import nearest_name, quote
 
 _LABELS = ("category", "text")
 
@@ -61,8 +60,8 @@ def _load(cache: Path, columns: Iterable[str], plan: Callable[[int], Iterable[St
         batches = {}
         for name in columns:
             if name not in stored:
-                nearest = get_close_matches(name, list(stored), n=1)
-                advice = f" The nearest name is {quote(nearest[0])}." if nearest else ""
+                nearest = nearest_name(name, stored)
+                advice = f" The nearest name is {quote(nearest)}." if nearest else ""
                 raise TableError(f"The table has no column {quote(name)}.{advice}", column=name)
             position, kind = stored[name]
             batches[name] = reader.batches(str(position), kind)

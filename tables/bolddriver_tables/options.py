@@ -12,6 +12,7 @@ from pydantic import (
     field_validator,
 )
 
+from bolddriver_answers.base import RefusesBooleansAsNumbers
 from bolddriver_answers.datasets import Column, ColumnType
 from bolddriver_answers.findings import Finding
 
@@ -21,8 +22,15 @@ TimeUnit = Literal["days", "s", "ms", "us", "ns"]
 
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
+# A column's name is repeated in every description of its table. This leaves room for a survey's question.
+LONGEST_NAME = 10_000
+# The API loads a cell whole. This is as much as the body of a prediction request may hold by default.
+LARGEST_CELL_BYTES = 16 * 2**20
+# A longer cell is neither a number nor a date. A float64 in full takes under 1,100 characters.
+LONGEST_VALUE = 2000
 
-class ReadOptions(BaseModel):
+
+class ReadOptions(RefusesBooleansAsNumbers):
     """How to read a file. The reader works out whatever is left as `None`."""
 
     model_config = ConfigDict(extra="forbid")

@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bolddriver_tables.cells.values import Cell, spell, storable, to_cells
-from bolddriver_tables.errors import TableError
-from bolddriver_tables.options import DecimalMark, Layout
+from bolddriver_tables.errors import TableError, TableTooLarge
+from bolddriver_tables.options import LONGEST_NAME, DecimalMark, Layout
 from bolddriver_tables.wording import quote
 
 
@@ -111,6 +111,15 @@ def factorize(texts: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
     return distinct.to_list(), texts.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
 
 
+def check_name(name: str) -> None:
+    """Refuse a column's name that is past the limit."""
+    if len(name) > LONGEST_NAME:
+        raise TableTooLarge(
+            f"The column name {quote(name)} is longer than the limit of {LONGEST_NAME:,} characters. "
+            "Shorten it. If it is a cell in the first row of data, set `header` to false."
+        )
+
+
 def _series(texts: Sequence[str]) -> pl.Series:
     try:
         return pl.Series(texts, dtype=pl.String)
@@ -148,6 +157,7 @@ class RawTable:
             raise TableError("The file has no rows of data.")
         seen: set[str] = set()
         for name in self.names:
+            check_name(name)
             if name in seen:
                 raise TableError(f"Two columns are named {quote(name)}. Rename one of them.", column=name)
             seen.add(name)

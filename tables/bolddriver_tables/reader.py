@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from difflib import get_close_matches
 from pathlib import Path
 
 from bolddriver_answers.datasets import Column
@@ -20,7 +19,7 @@ from bolddriver_tables.formats.unreadable import NOT_A_TABLE
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.raw import RawTable
 from bolddriver_tables.table import Cells
-from bolddriver_tables.wording import quote, quote_some
+from bolddriver_tables.wording import nearest_name, quote, quote_some
 
 _MOST_FINDINGS = 100
 
@@ -90,8 +89,8 @@ def _check_types(table: RawTable, context: ReadContext) -> None:
     names = set(table.names)
     for name in context.options.types:
         if name not in names:
-            nearest = get_close_matches(name, table.names, n=1)
-            advice = f"Did you mean {quote(nearest[0])}?" if nearest else f"It has {quote_some(table.names)}."
+            nearest = nearest_name(name, table.names)
+            advice = f"Did you mean {quote(nearest)}?" if nearest else f"It has {quote_some(table.names)}."
             raise TableError(
                 f"`types` names {quote(name)}, but the table has no such column. {advice}", "types"
             )

@@ -1,10 +1,8 @@
 """Rows of JSON to a table and back, by the notations that a training file was read with."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from difflib import get_close_matches
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -17,12 +15,21 @@ from bolddriver_tables.cells import Misfit, is_gap_in, read_date, read_number
 from bolddriver_tables.cells.labels import encode_labels, encode_words
 from bolddriver_tables.cells.numbers import PERCENT, Number
 from bolddriver_tables.cells.percent import find_rescaled
-from bolddriver_tables.cells.values import flatten, spell, to_array, to_cell, too_large
+from bolddriver_tables.cells.values import (
+    JSON_SPELLING,
+    Cell,
+    flatten,
+    outer_names,
+    spell,
+    to_array,
+    to_cell,
+    too_large,
+)
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.table import Cells, Table
-from bolddriver_tables.wording import quote
+from bolddriver_tables.wording import nearest_name, quote
 
 Value = TypeVar("Value")
 
@@ -44,7 +51,8 @@ def from_records(
         if name not in known:
             raise TableError(f"The training table has no column {quote(name)}.", column=name)
     wanted = set(names)
-    rows = [row if wanted <= row.keys() else _completed(row, names, at) for at, row in enumerate(rows)]
+    outer = outer_names(names)
+    rows = [row if wanted <= row.keys() else _completed(row, names, outer, at) for at, row in enumerate(rows)]
     table = {}
     for name in names:
         column = _RecordColumn([row[name] for row in rows], known[name], like.notations.get(name, _PLAIN))
@@ -66,18 +74,17 @@ def to_values(cells: Cells) -> list[Any]:
     return values
 
 
-def _completed(row: Mapping[str, Any], names: list[str], at: int) -> dict[str, Any]:
+def _completed(row: Mapping[str, Any], names: list[str], outer: set[str], at: int) -> dict[str, Any]:
     """The row with the values under a key with outer blanks, or inside a nested object."""
-    outer = {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
     wanted = {*names, *outer}
-    fields = {key: value for key, value in chain(flatten(row), row.items()) if key in wanted}
+    fields = {key: value for key, value in chain(flatten(row, outer), row.items()) if key in wanted}
     # A null in place of a nested object is a gap in each of its columns.
-    nulls = tuple(f"{key}." for key, value in fields.items() if value is None)
+    nulls = tuple(f"{key}." for key, value in fields.items() if value is None and key in outer)
     for name in names:
         if name not in fields and not name.startswith(nulls):
             others = [key for key, _ in islice(flatten(row), _MOST_KEYS_COMPARED) if key not in wanted]
-            nearest = get_close_matches(name, others, n=1)
-            advice = f"It has {quote(nearest[0])}." if nearest else "Give null for a gap."
+            nearest = nearest_name(name, others)
+            advice = f"It has {quote(nearest)}." if nearest else "Give null for a gap."
             raise TableError(f"Row {at} has no column {quote(name)}. {advice}", row=at, column=name)
     return {name: fields.get(name) for name in names}
 
@@ -108,7 +115,7 @@ class _RecordColumn:
     def _texts(self) -> tuple[list[str], NDArray[np.intp]]:
         """The different cells as text, and each row's position among them."""
         positions: dict[str, int] = {}
-        codes = [positions.setdefault(spell(to_cell(value)), len(positions)) for value in self._given]
+        codes = [positions.setdefault(spell(_to_cell(value)), len(positions)) for value in self._given]
         return list(positions), np.array(codes, np.intp)
 
     def _numbers(self) -> NDArray[np.float64]:
@@ -129,25 +136,34 @@ class _RecordColumn:
         return values
 
     def _number(self, value: Any) -> Number:
-        cell = to_cell(value)
+        cell = _to_cell(value)
         return read_number(cell, self._notation) if isinstance(cell, str) else Number(cell)
 
     def _date(self, value: Any) -> float:
-        return read_date(spell(to_cell(value)), self._notation)
+        return read_date(spell(_to_cell(value)), self._notation)
 
     def _array(self, value: Any) -> NDArray[np.float64]:
         shape = self._trained.shape or []
         if value is None or (isinstance(value, str) and is_gap_in(value, self._notation)):
             return np.full(shape, np.nan)
-        array = to_array(value)
+        # An array's text has one comma fewer than it has numbers. Counting spares parsing a huge one.
+        has_too_many = isinstance(value, str) and value.count(",") >= math.prod(shape)
+        array = None if has_too_many else to_array(value)
         if array is None or list(array.shape) != shape:
             raise Misfit(f"nested lists of numbers of shape {shape} belong")
         return array
 
     def _refusal(self, row: int, belongs: str) -> TableError:
         name = self._trained.name
-        detail = f"Row {row} has {quote(to_cell(self._given[row]))} in column {quote(name)}, where {belongs}."
+        detail = (
+            f"Row {row} has {quote(_to_cell(self._given[row]))} in column {quote(name)}, where {belongs}."
+        )
         return TableError(detail, row=row, column=name)
+
+
+def _to_cell(value: Any) -> Cell:
+    """Do as `to_cell` does, but spell a list or an object bit by bit, so that other threads get the GIL."""
+    return "".join(JSON_SPELLING.iterencode(value)) if isinstance(value, list | dict) else to_cell(value)
 
 
 def _plain_number(value: float) -> float:

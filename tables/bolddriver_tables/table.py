@@ -1,6 +1,5 @@
 """A table in memory, and the description of its columns."""
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,16 +7,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from bolddriver_answers.datasets import ColumnType
-
-# A word processor's apostrophes pass for plain ones, and a zero-width space or byte-order mark for nothing.
-_LOOK_ALIKES = str.maketrans("‘’", "''", "\u200b\ufeff")
-
-
-def normalize(spelling: str, keep_case: bool = False) -> str:
-    """The form that all spellings of one word share."""
-    if not spelling.isascii():
-        spelling = unicodedata.normalize("NFKC", spelling).translate(_LOOK_ALIKES)
-    return spelling.strip() if keep_case else spelling.strip().casefold()
+from bolddriver_tables.normal_form import normalize
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,28 @@
 """Pieces of the sentences that notes and errors are made of."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from itertools import islice
+
+# No more of a cell or a name than this is looked at, for a quote or for a suggestion.
+_CHARACTERS_READ = 1000
+_CHARACTERS_COMPARED = 100
 
 
 def quote(text: object) -> str:
     """A cell or a name in quotes, cut to a length that suits a sentence."""
-    line = " ".join(str(text).split()).encode(errors="replace").decode()
+    line = " ".join(str(text).lstrip()[:_CHARACTERS_READ].split()).encode(errors="replace").decode()
     return f"'{line}'" if len(line) <= 60 else f"'{line[:57]}...'"
+
+
+def nearest_name(name: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """Return the one of `names` that was probably meant, if any is as similar as `difflib`'s `cutoff`.
+
+    Only their beginnings are compared, since `difflib` can take time cubic in their length.
+    """
+    by_beginning = {each[:_CHARACTERS_COMPARED]: each for each in names}
+    matches = get_close_matches(name[:_CHARACTERS_COMPARED], by_beginning, n=1, cutoff=cutoff)
+    return by_beginning[matches[0]] if matches else None
 
 
 def count(number: int, noun: str) -> str:

@@ -13,8 +13,8 @@ from bolddriver_models.export.characters import LAST_THAT_FOLDS
 from bolddriver_models.serving.predictor import Predictor
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PEOPLE, WRITTEN_BY_PROGRAMS
 from bolddriver_tables.cells.labels import encode_labels
+from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Notation
-from bolddriver_tables.table import normalize
 from tests.models.standalone import Downloads
 from tests.models.support import train
 

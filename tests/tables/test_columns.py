@@ -4,7 +4,7 @@ import pytest
 
 from bolddriver_tables import cache
 from bolddriver_tables.errors import TableError
-from bolddriver_tables.table import normalize
+from bolddriver_tables.normal_form import normalize
 
 MEASURED = [str(value + 0.5) for value in range(30)]
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
-from bolddriver_answers.base import Answer
+from bolddriver_answers.base import Answer, RefusesBooleansAsNumbers
 from bolddriver_store.paging import Listing, Window
 
 T = TypeVar("T")
@@ -16,7 +16,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")]
 
 
-class RequestBody(BaseModel):
+class RequestBody(RefusesBooleansAsNumbers):
     # FastAPI silences a needless warning of Pydantic's only for validators that are built at once.
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=False)
 

@@ -15,7 +15,7 @@ from bolddriver_store.store import Store
 
 from .predicting import CELLS_PER_ANSWER_PART, AnswerPart, Predicting
 from .refusals import ProblemCode, Refusal
-from .sources import rows_per_batch
+from .sources import rows_per_batch, width_of_classes
 
 OTHER_FIELDS = 4
 
@@ -51,7 +51,8 @@ def _held_out(model: StoredModel) -> HeldOut:
 
 
 def _in_parts(target: TargetCode, held_out: HeldOut) -> Iterator[AnswerPart]:
-    size = rows_per_batch(held_out.predicted.shape[1] + OTHER_FIELDS, CELLS_PER_ANSWER_PART)
+    width = held_out.predicted.shape[1] + width_of_classes(target.classes) + OTHER_FIELDS
+    size = rows_per_batch(width, CELLS_PER_ANSWER_PART)
     for start in range(0, len(held_out.rows), size):
         rows, folds, truth, predicted = held_out.take(slice(start, start + size))
         kept: dict[str, list[Any]] = {"row": rows.tolist(), "fold": folds.tolist()}

@@ -31,6 +31,7 @@ from .sources import (
     rows_per_batch,
     unanswered_lines,
     width_of,
+    width_of_classes,
 )
 
 CELLS_PER_ANSWER_PART = 100_000
@@ -78,13 +79,16 @@ def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionReques
     if request.explain:
         return False
     rows = len(request.rows or ())
+    width = _width(loaded, request)
     if request.dataset_id is not None:
         with blaming("/dataset_id"):
             description = store.datasets.get(owner, request.dataset_id).reading.description
         if not conforms(description, loaded.model.description, loaded.predictor.columns):
             return False
+        # Its cells may be far longer than the training table's were.
+        width = max(width, width_of(description, [*loaded.predictor.columns, *request.keep]))
         rows = description.rows
-    return rows * _width(loaded, request) <= QUICK_CELLS
+    return rows * width <= QUICK_CELLS
 
 
 @afresh
@@ -127,7 +131,7 @@ def evaluate(
 
 
 def _in_parts(loaded: Loaded, source: Source, request: PredictionRequest) -> Iterator[AnswerPart]:
-    size = rows_per_batch(loaded.predictor.outputs + len(request.keep), CELLS_PER_ANSWER_PART)
+    size = rows_per_batch(_answer_width(loaded, request), CELLS_PER_ANSWER_PART)
     predicted = in_parallel(lambda table: loaded.predictor.predict(table, request), source.tables())
     for predictions, kept in zip(predicted, source.kept, strict=False):
         whole = AnswerPart(predictions, kept)
@@ -148,7 +152,11 @@ def _explained(
 
 def _width(loaded: Loaded, request: PredictionRequest) -> int:
     inputs = width_of(loaded.model.description, loaded.predictor.columns)
-    return inputs + len(request.keep) + loaded.predictor.outputs
+    return inputs + _answer_width(loaded, request)
+
+
+def _answer_width(loaded: Loaded, request: PredictionRequest) -> int:
+    return loaded.predictor.outputs + width_of_classes(loaded.predictor.target.classes) + len(request.keep)
 
 
 def _from_rows(

@@ -116,9 +116,16 @@ def width_of(description: Description, columns: Sequence[str]) -> int:
     return sum(_cells_in(column) for column in description.columns if column.name in wanted)
 
 
+def width_of_classes(classes: Sequence[object] | None) -> int:
+    """Count as cells the names of a model's classes, which each prediction spells out."""
+    return sum(len(str(label)) // CHARACTERS_PER_CELL for label in classes or ())
+
+
 def _cells_in(column: Column) -> int:
     if column.type == "text":
         return 1 + (column.longest or UNMEASURED_LENGTH) // CHARACTERS_PER_CELL
+    if column.type == "category":
+        return 1 + (column.longest or 0) // CHARACTERS_PER_CELL
     return math.prod(column.shape or [])
 
 

@@ -21,7 +21,7 @@ MOST_FINDINGS = 50
 # Together they stay within the 4 kB that nginx gives an answer's headers.
 MOST_HEADER_BYTES = 3500
 # What a spreadsheet would run. A signed number is safe, and must stay a number.
-FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠＋－]|\s*[+-](?![0-9]+(\.[0-9]+)?\Z)")
+FORMULA = re.compile(r"[\t\r\n]|\s*+(?:[=@＝＠＋－]|[+-](?![0-9]++(\.[0-9]++)?\Z))")
 
 
 def as_json(predicting: Predicting) -> Iterator[bytes]:

@@ -10,16 +10,20 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from bolddriver_answers.base import Answer
+from bolddriver_answers.findings import abridge
 from bolddriver_models.core.errors import SpecError
 from bolddriver_store import errors
 from bolddriver_store.disk import NO_ROOM
 from bolddriver_tables.errors import TableError, TableTooLarge
+from bolddriver_tables.options import LONGEST_NAME
 
 from ..use_cases.refusals import ProblemCode, Refusal, invalid, pointer_to
 from .pointers import malformed
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
+# Any column's name fits, even if escaping doubles it. Only a pointer to an unknown key can be longer.
+LONGEST_POINTER = 3 * LONGEST_NAME
 
 # The more specific come first.
 STORE_ERRORS: dict[type[Exception], ProblemCode] = {
@@ -65,9 +69,17 @@ def _response(
     headers: Mapping[str, str] | None,
     more: Answer | None = None,
 ) -> Response:
-    listed = [Fault(pointer=pointer, detail=detail) for pointer, detail in faults.items()]
+    listed = [
+        Fault(pointer=abridge(pointer, LONGEST_POINTER), detail=abridge(detail))
+        for pointer, detail in faults.items()
+    ]
     problem = Problem(
-        title=status.phrase, status=status, code=code, detail=detail, errors=listed, **dict(more or {})
+        title=status.phrase,
+        status=status,
+        code=code,
+        detail=abridge(detail),
+        errors=listed,
+        **dict(more or {}),
     )
     return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
 

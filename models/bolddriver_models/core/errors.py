@@ -1,5 +1,6 @@
 """Why a request or a training cannot give a model."""
 
+from bolddriver_answers.findings import abridge
 from bolddriver_answers.outcomes import ErrorCode
 
 
@@ -7,6 +8,7 @@ class SpecError(ValueError):
     """A request that cannot be trained. `pointer` is a JSON Pointer to the field at fault."""
 
     def __init__(self, pointer: str, detail: str) -> None:
+        detail = abridge(detail)
         super().__init__(detail)
         self.pointer = pointer
         self.detail = detail

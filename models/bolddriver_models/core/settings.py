@@ -8,6 +8,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
 
+from bolddriver_answers.base import RefusesBooleansAsNumbers
+
 T = TypeVar("T")
 FailsFast = Annotated[T, Field(fail_fast=True)]
 """For every array and object in a request, so that a million wrong items make one error."""
@@ -23,7 +25,7 @@ Patience = Annotated[int, Field(ge=1, le=10_000_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
-class Settings(BaseModel):
+class Settings(RefusesBooleansAsNumbers):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, use_attribute_docstrings=True)
 
 

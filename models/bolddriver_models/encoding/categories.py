@@ -7,7 +7,7 @@ from hashlib import sha256
 import numpy as np
 from pydantic import BaseModel
 
-from bolddriver_tables.table import normalize
+from bolddriver_tables.normal_form import normalize
 
 from ..core.tensors import Tensor, ops
 

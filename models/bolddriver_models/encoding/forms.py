@@ -1,9 +1,8 @@
 """The forms of a spelling that the service and the downloads both go by."""
 
-import unicodedata
 from enum import Enum
 
-from bolddriver_tables.table import normalize
+from bolddriver_tables.normal_form import decompose, normalize
 
 
 class Form(Enum):
@@ -19,4 +18,4 @@ class Form(Enum):
         if self is Form.WRITTEN:
             return text
         # The bars keep the blanks, which the normal form would strip.
-        return unicodedata.normalize("NFKD", normalize(f"|{text}|", self is Form.CASED)[1:-1])
+        return decompose(normalize(f"|{text}|", self is Form.CASED)[1:-1])

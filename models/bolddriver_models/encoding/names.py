@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Container, Sequence
 
+from bolddriver_tables.normal_form import decompose
+
 
 def unique(name: str, taken: Container[str]) -> str:
     while name in taken:
@@ -28,9 +30,7 @@ def input_names(columns: Sequence[str]) -> list[str]:
 
 
 def _allowed(column: str) -> str:
-    unaccented = "".join(
-        each for each in unicodedata.normalize("NFKD", column) if not unicodedata.combining(each)
-    )
+    unaccented = "".join(each for each in decompose(column) if not unicodedata.combining(each))
     return "_".join(re.findall(r"[A-Za-z0-9_.-]+", unaccented)).lstrip("_.-") or "input"
 
 

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from scipy.special import rel_entr
 
 from bolddriver_answers.findings import Finding
+from bolddriver_tables.wording import quote
 
 from ..core.findings import InputFinding
 
@@ -137,7 +138,7 @@ class Profile(BaseModel):
                 f"Column {name} is empty{_in(tally.gaps, tally)}. In training {before}."
             )
         if tally.unseen:
-            examples = ", ".join(map(repr, islice(tally.unseen_examples, EXAMPLES)))
+            examples = ", ".join(map(quote, islice(tally.unseen_examples, EXAMPLES)))
             more = " and more" if len(tally.unseen_examples) > EXAMPLES else ""
             detail = f"Training never saw {examples}{more} in {name}, so the model treats it as unknown"
             rise = LARGE_RISE if self.unseen_share else RISE_IN_A_CLOSED_SET

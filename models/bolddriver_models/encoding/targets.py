@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from bolddriver_answers.results import Label, MetricName
-from bolddriver_tables.table import Cells, Table, normalize
+from bolddriver_tables.normal_form import normalize
+from bolddriver_tables.table import Cells, Table
 
 from ..core.arrays import Truth
 from ..core.errors import SpecError

@@ -1,6 +1,5 @@
 """What a request is resolved against. Jobs and sweeps share it, and so share every check."""
 
-import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -8,6 +7,7 @@ from functools import cache, cached_property
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.results import Label
 from bolddriver_tables.table import Cells
+from bolddriver_tables.wording import nearest_name
 
 from ..core.errors import SpecError
 from ..encoding.targets import count_classes, count_words
@@ -38,8 +38,8 @@ class Outline:
         if name in self._by_name:
             return self._by_name[name]
         names = {column.name.casefold(): column.name for column in self.columns}
-        if nearest := difflib.get_close_matches(name.casefold(), names, n=1, cutoff=0.5):
-            advice = f"Did you mean {names[nearest[0]]!r}?"
+        if nearest := nearest_name(name.casefold(), names, cutoff=0.5):
+            advice = f"Did you mean {names[nearest]!r}?"
         else:
             advice = f"Its columns are {quote(self.columns)}."
         raise SpecError(pointer, f"There is no column {name!r} in {where}. {advice}")

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from bolddriver_tables.table import Cells, Table, normalize
+from bolddriver_tables.normal_form import normalize
+from bolddriver_tables.table import Cells, Table
 
 from ..encoding.categories import GAP
 from ..encoding.columns.base import ColumnCode

@@ -13,9 +13,9 @@ from pydantic import BaseModel
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells.values import clean_name, spell, to_cell
 from bolddriver_tables.errors import TableError
+from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import from_records
-from bolddriver_tables.table import normalize
 
 from ..encoding.categories import fingerprint
 from ..encoding.encoding import Encoding

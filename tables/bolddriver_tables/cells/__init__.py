@@ -21,9 +21,11 @@ from bolddriver_tables.cells.numbers import (
     parse_any_number,
     parse_bound,
 )
-from bolddriver_tables.options import Notation
-from bolddriver_tables.table import normalize
+from bolddriver_tables.normal_form import normalize
+from bolddriver_tables.options import LONGEST_VALUE, Notation
 from bolddriver_tables.wording import quote
+
+_DATE_BELONGS = "a date such as 2024-03-05 belongs"
 
 
 class Misfit(Exception):
@@ -39,6 +41,7 @@ def read_number(text: str, notation: Notation) -> Number:
     """NaN for a gap."""
     if is_gap_in(text, notation):
         return Number(math.nan)
+    text = _trim(text, "a number belongs")
     mark = notation.decimal or "."
     number = parse_any_number(text, mark, bool(notation.minutes_first)) or parse_bound(text, mark)
     if number is None:
@@ -61,6 +64,7 @@ def read_date(text: str, notation: Notation) -> float:
     """Seconds since 1970, and NaN for a gap."""
     if is_gap_in(text, notation):
         return math.nan
+    text = _trim(text, _DATE_BELONGS)
     if notation.time_unit and (number := parse_any_number(text)) and not number.unit:
         readings = {count_to_seconds(number.value, notation.time_unit)}
     else:
@@ -70,8 +74,16 @@ def read_date(text: str, notation: Notation) -> float:
     if len(readings) > 1:
         raise Misfit("the day cannot be told from the month; write it as 2024-03-05")
     if not any(map(is_in_calendar, readings)):
-        raise Misfit("a date such as 2024-03-05 belongs")
+        raise Misfit(_DATE_BELONGS)
     return readings.pop()
+
+
+def _trim(text: str, belongs: str) -> str:
+    """Strip the text, and refuse one so long that matching patterns on it would hold up other threads."""
+    text = text.strip()
+    if len(text) > LONGEST_VALUE:
+        raise Misfit(belongs)
+    return text
 
 
 def _orders(notation: Notation) -> list[Order]:

@@ -1,6 +1,7 @@
 """The ways of writing "no value"."""
 
-from bolddriver_tables.table import normalize
+from bolddriver_tables.normal_form import normalize, normalizes_to_nothing
+from bolddriver_tables.options import LONGEST_VALUE
 
 # What programs write. Case matters: Nan is a province and Null a surname.
 WRITTEN_BY_PROGRAMS = frozenset(
@@ -21,4 +22,6 @@ _ALL = WRITTEN_BY_PEOPLE | {normalize(marker) for marker in WRITTEN_BY_PROGRAMS}
 
 def is_gap(text: str) -> bool:
     """Whether `text` says "no value" where a number or a date belongs."""
+    if len(text.strip()) > LONGEST_VALUE:
+        return normalizes_to_nothing(text)
     return not text[-1:].isdigit() and normalize(text) in _ALL

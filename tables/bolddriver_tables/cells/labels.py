@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from bolddriver_answers.datasets import ColumnType
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS
 from bolddriver_tables.cells.values import storable, unwrap
+from bolddriver_tables.normal_form import normalize, normalizes_to_nothing
 from bolddriver_tables.options import Notation
-from bolddriver_tables.table import Cells, normalize
+from bolddriver_tables.table import Cells
 
 # The words for false and true. A column that has one pair takes any other, and 0 and 1, in its place.
 BOOLEANS = [("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t")]
 _IS_TRUE = {word: word == true for false, true in [*BOOLEANS, ("0", "1")] for word in (false, true)}
-_WHOLE_WITH_POINT = re.compile(r"(-?\d+)[.,]0")
+_WHOLE_WITH_POINT = re.compile(r"(-?\d++)[.,]0")
 
 
 def read_label(text: str, notation: Notation) -> str:
@@ -24,7 +25,7 @@ def read_label(text: str, notation: Notation) -> str:
     trimmed = text.strip()
     if not (text.isascii() and text.isprintable()):
         text = storable(text)
-        trimmed = text.strip() if normalize(text) else ""
+        trimmed = "" if normalizes_to_nothing(text) else text.strip()
     if not trimmed or (trimmed in WRITTEN_BY_PROGRAMS and not notation.keep_gap_words):
         return ""
     if notation.gaps and normalize(text) in notation.gaps:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bolddriver_tables.cells.durations import parse_duration
 from bolddriver_tables.cells.values import unwrap
-from bolddriver_tables.options import DecimalMark
+from bolddriver_tables.options import LONGEST_VALUE, DecimalMark
 
 OTHER_MARK: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 PERCENT = "%"
@@ -53,6 +53,8 @@ class Number(NamedTuple):
 
 def parse_number(text: str, decimal: DecimalMark, minutes_first: bool = False) -> Number | None:
     """The number that `text` spells, if it spells one."""
+    if len(text.strip()) > LONGEST_VALUE:
+        return None
     if not text.isascii():
         text = text.translate(_FULL_WIDTH)
     text = unwrap(text.strip()).removeprefix("'")

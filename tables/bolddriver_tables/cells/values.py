@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,13 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_tables.options import LONGEST_NAME
+
 # Networks compute in float32.
 LARGEST = float(np.finfo(np.float32).max)
 
 # Text, or a number that the file stores as a number.
 Cell = str | float
 
-_KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([-+]?\d[\d.,]*)""")
+# Spells a list or an object that stands where one value belongs.
+JSON_SPELLING = json.JSONEncoder(ensure_ascii=False, default=str)
+
+_KEPT_AS_TEXT = re.compile(r"""="([^"]*+)"|'([-+]?\d[\d.,]*+)""")
 
 
 def to_cell(value: Any) -> Cell:
@@ -38,7 +43,7 @@ def to_cell(value: Any) -> Cell:
             return value.total_seconds()
         case bytes():
             return value.decode(errors="backslashreplace")
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return JSON_SPELLING.encode(value)
 
 
 def to_cells(values: Iterable[Any]) -> list[Cell]:
@@ -59,8 +64,18 @@ def unwrap(text: str) -> str:
 
 
 def clean_name(name: str) -> str:
-    """A column's name on one line, without outer blanks."""
-    return " ".join(part.strip() for part in storable(name).strip().splitlines())
+    """Return a column's name on one line, without outer blanks.
+
+    A name past `LONGEST_NAME` is only cut short. It stays too long, so a file that has it is still refused.
+    """
+    name = storable(name).strip()
+    if len(name) > LONGEST_NAME:
+        return _cut_name(name)
+    return " ".join(part.strip() for part in name.splitlines())
+
+
+def _cut_name(name: str) -> str:
+    return name[: LONGEST_NAME + 1]
 
 
 def storable(text: str) -> str:
@@ -69,13 +84,24 @@ def storable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def flatten(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """A record's fields. Those of a nested object are named `outer.inner`."""
+def flatten(
+    record: Mapping[str, Any], only_within: Container[str] | None = None, prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """Yield a record's fields as names and values. The fields of a nested object are named `outer.inner`.
+
+    If `only_within` is given, nested objects with other names are passed over.
+    """
     for key, value in record.items():
-        if isinstance(value, dict):
-            yield from flatten(value, f"{prefix}{clean_name(key)}.")
-        else:
-            yield prefix + clean_name(key), value
+        name = _cut_name(prefix + clean_name(key))
+        if not isinstance(value, dict):
+            yield name, value
+        elif only_within is None or name in only_within:
+            yield from flatten(value, only_within, f"{name}.")
+
+
+def outer_names(names: Iterable[str]) -> set[str]:
+    """Return the names of the nested objects that these columns may come from: `a` and `a.b` for `a.b.c`."""
+    return {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
 
 
 def to_array(value: Any) -> NDArray[np.float64] | None:

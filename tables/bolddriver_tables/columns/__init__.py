@@ -31,6 +31,7 @@ def read_column(column: RawColumn) -> TypedColumn:
     kind = column.required_type
     if arrays := read_arrays(column):
         return arrays
+    column.check_cell_sizes()
     if kind in ("category", "text"):
         return read_labels(column, kind)
     if kind != "number" and (dates := read_dates(column)):

@@ -12,12 +12,12 @@ from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.values import spell, unwrap
 from bolddriver_tables.context import ReadContext
-from bolddriver_tables.errors import TableError
+from bolddriver_tables.errors import TableError, TableTooLarge
 from bolddriver_tables.findings import ReaderFinding
-from bolddriver_tables.options import DecimalMark, Notation, ReadOptions
+from bolddriver_tables.options import LARGEST_CELL_BYTES, DecimalMark, Notation, ReadOptions
 from bolddriver_tables.raw import RawCells, RawTable
 from bolddriver_tables.table import Cells
-from bolddriver_tables.wording import quote
+from bolddriver_tables.wording import quote, size
 
 _SAMPLE_CELLS = 200
 
@@ -107,6 +107,15 @@ class RawColumn:
             problem += f" The model was trained on {self.trained.type}s there."
             option = None
         return kind(f"Column {quote(self.name)} {problem}", option, column=self.name)
+
+    def check_cell_sizes(self) -> None:
+        """Refuse the file if a cell of this column is past the limit."""
+        if self.cells.texts is None:
+            return
+        rows = (self.cells.texts.str.len_bytes() > LARGEST_CELL_BYTES).arg_true()
+        if len(rows):
+            problem = f"has a cell over the limit of {size(LARGEST_CELL_BYTES)}: {self.cite(rows[0])}."
+            raise self.refuse(problem, kind=TableTooLarge)
 
     def wait_for_others(self) -> None:
         """Puts this column off until every other has shown the file's conventions."""

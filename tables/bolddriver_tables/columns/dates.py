@@ -20,8 +20,9 @@ from bolddriver_tables.columns.date_notation import (
 from bolddriver_tables.columns.names import is_named_like_date
 from bolddriver_tables.columns.words import Leftovers
 from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Notation
-from bolddriver_tables.table import Cells, normalize
+from bolddriver_tables.table import Cells
 
 _PLAIN_ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?)?$"
 _TWO_NUMBERS = re.compile(r"\s*(\d{4})[-/](\d\d)\s*")

@@ -19,11 +19,14 @@ def count_gaps(labels: Cells) -> int:
 
 def _describe_labels(name: str, cells: Cells) -> Column:
     distinct = len(set(map(cells.category, cells.spellings)) - {""})
-    column = Column(name=name, type=cells.type, missing=count_gaps(cells), distinct=distinct)
-    if cells.type != "text":
-        return column
-    is_id = is_named_like_id(name) or _are_codes(cells.spellings)
-    return column.model_copy(update={"identifier": is_id, "longest": max(map(len, cells.spellings))})
+    return Column(
+        name=name,
+        type=cells.type,
+        missing=count_gaps(cells),
+        distinct=distinct,
+        identifier=cells.type == "text" and (is_named_like_id(name) or _are_codes(cells.spellings)),
+        longest=max(map(len, cells.spellings)),
+    )
 
 
 def _are_codes(spellings: tuple[str, ...]) -> bool:

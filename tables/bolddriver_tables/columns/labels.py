@@ -13,15 +13,16 @@ from bolddriver_tables.cells.labels import BOOLEANS, encode_labels
 from bolddriver_tables.columns.column import RawColumn, TypedColumn
 from bolddriver_tables.columns.describe import count_gaps
 from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Notation
 from bolddriver_tables.raw import factorize
-from bolddriver_tables.table import Cells, normalize
+from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import quote_some
 
 # Up to this many different values are categories, unless none of them repeats.
 _FEW = 20
 # One letter, two in mixed case, or a capital after a small letter where no word does that: A, A/a, mW, AaBb.
-_CASE_IS_MEANING = re.compile(r"[A-Za-z]\d*|[A-Z][/|]?[a-z]|(?!.*[a-z]{3})\S*[a-z][A-Z]\S*")
+_CASE_IS_MEANING = re.compile(r"[A-Za-z]\d*|[A-Z][/|]?[a-z]|(?!.*[a-z]{3})(?=.*[a-z][A-Z])\S+")
 _SHORT_WORDS = {"y", "n", "t", "f", "m", "w", "x", "no", "ok", "ja", "si", "on", "up", "mr", "ms", "dr"}
 
 # For each category with spellings that differ in case, the rows that have each.

@@ -25,11 +25,12 @@ from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
 from bolddriver_tables.columns.decimal_mark import MarkEvidence, choose_mark, find_evidence, share_mark
 from bolddriver_tables.columns.words import Leftovers
 from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import DecimalMark, Notation
-from bolddriver_tables.table import Cells, normalize
+from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import count, quote, quote_some
 
-_TIME = re.compile(r"\s*(\d+):\d\d(:\d\d(?:[.,]\d+)?)?\s*")
+_TIME = re.compile(r"\s*(\d{1,9}):\d\d(:\d\d(?:[.,]\d+)?)?\s*")
 # Up to this many different numbers, which repeat, are the steps of a scale or the names of classes.
 _MOST_STEPS = 20
 _UNIT_SAMPLE = 1000

@@ -11,8 +11,9 @@ from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import Misfit
 from bolddriver_tables.columns.column import RawColumn
 from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.normal_form import normalize
+from bolddriver_tables.options import LONGEST_VALUE
 from bolddriver_tables.raw import factorize
-from bolddriver_tables.table import normalize
 from bolddriver_tables.wording import count
 
 Value = TypeVar("Value")
@@ -57,11 +58,16 @@ class Leftovers(Generic[Value]):
     def recurring_words(self) -> list[str]:
         """The words that are an answer of their own, such as `refused`, and no slip."""
         fewest = max(3, len(self._column.cells) / 200)
-        return [word for word, cells in self.words.most_common(_MOST_RECURRING) if cells >= fewest]
+        return [word for word, cells in self._commonest(_MOST_RECURRING) if cells >= fewest]
 
     def remembered_words(self) -> list[str]:
-        common = [word for word, _ in self.words.most_common(_MOST_REMEMBERED)]
+        common = [word for word, _ in self._commonest(_MOST_REMEMBERED)]
         return [*self._column.earlier.gaps, *common][:_MOST_REMEMBERED]
+
+    def _commonest(self, most: int) -> list[tuple[str, int]]:
+        """List the commonest words with their counts, leaving out any too long to store in a description."""
+        short = Counter({word: cells for word, cells in self.words.items() if len(word) <= LONGEST_VALUE})
+        return short.most_common(most)
 
     def words_are_few(self, values: NDArray[np.float64]) -> bool:
         """Whether the column is one of values with some words in it, rather than one of labels."""

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bolddriver_tables.cells.values import flatten, spell, to_cell
+from bolddriver_tables.cells.values import flatten, outer_names, spell, to_cell
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Layout
-from bolddriver_tables.raw import ColumnBuilder, RawTable
+from bolddriver_tables.raw import ColumnBuilder, RawTable, check_name
 from bolddriver_tables.wording import quote
 
 _START = re.compile(r'\s*(?:\[\s*[\[{\]]|\{\s*(?:\}|"[^"]*"\s*:))')
@@ -40,7 +40,7 @@ def read_json(text: str, encoding: str, context: ReadContext) -> RawTable:
         values = list(record.values())
         # Most records are flat and repeat the keys before them.
         if list(record) != names or dict in map(type, values):
-            fields = _unique(list(flatten(record)))
+            fields = _fields_of(record)
             names += [name for name in fields if name not in known]
             known.update(fields)
             values = list(map(fields.get, names))
@@ -48,7 +48,7 @@ def read_json(text: str, encoding: str, context: ReadContext) -> RawTable:
         context.check_shape(rows, len(names))
 
     # A null in place of a nested object is a gap in that object's columns, not a column of its own.
-    outer = {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
+    outer = outer_names(names)
     kept = [at for at, name in enumerate(names) if name not in outer or any(columns.column(at).spelled())]
     return RawTable(
         names=[names[at] or f"column_{at + 1}" for at in kept],
@@ -57,6 +57,15 @@ def read_json(text: str, encoding: str, context: ReadContext) -> RawTable:
         unit="record",
         layout=Layout(format="json", encoding=encoding),
     )
+
+
+def _fields_of(record: dict[str, Any]) -> dict[str, Any]:
+    """Flatten a record. A name that is too long is refused at once, before each nested field repeats it."""
+    fields = []
+    for name, value in flatten(record):
+        check_name(name)
+        fields.append((name, value))
+    return _unique(fields)
 
 
 def _records(text: str, context: ReadContext) -> Iterator[Any]:
@@ -118,7 +127,8 @@ def _unwrap(document: dict[str, Any], context: ReadContext) -> Iterable[Any]:
 
 def _is_one_later_row(document: dict[str, Any], context: ReadContext) -> bool:
     """Whether the object's lists and objects are the arrays and nested columns of the training file."""
-    known = [(context.trained[name], value) for name, value in flatten(document) if name in context.trained]
+    fields = flatten(document, outer_names(context.trained))
+    known = [(context.trained[name], value) for name, value in fields if name in context.trained]
     return any(column.type == "array" or not isinstance(value, list) for column, value in known)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from bolddriver_tables.cells.values import spell
 from bolddriver_tables.grid.rows import Kind, Row, is_blank, kind_of, number_in
-from bolddriver_tables.table import normalize
+from bolddriver_tables.normal_form import normalize
 
 _MOST_CELLS = 3000
 

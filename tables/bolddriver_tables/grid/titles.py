@@ -8,7 +8,9 @@ from bolddriver_tables.context import ReadContext
 from bolddriver_tables.grid.profile import Profile
 from bolddriver_tables.grid.rows import Row, filled, is_blank, is_comment, kind_of
 
-UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]{1,3}|\S*[/²³°%]\S*|years?|days?|hours?|months?|count|units?", re.I)
+UNIT = re.compile(
+    r"[(\[].*[)\]]|[^\d\s]{1,3}|(?=\S*[/²³°%])\S+|years?|days?|hours?|months?|count|units?", re.I
+)
 RULE = re.compile(r"[-=:+_ ]{3,}")
 # What the title of a report holds and the name of a column does not, such as a date or a page.
 _STAMP = re.compile(

@@ -11,9 +11,9 @@ from bolddriver_tables.cells.numbers import OTHER_MARK
 from bolddriver_tables.cells.values import Cell, spell
 from bolddriver_tables.grid.profile import Profile
 from bolddriver_tables.grid.rows import Row, filled, is_blank, kind_of, number_in
+from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import DecimalMark
 from bolddriver_tables.raw import RawCells, factorize
-from bolddriver_tables.table import normalize
 
 _TOTAL_WORD = (
     r"(?:grand |sub[- ]?|sous[- ]|zwischen|teil)?"

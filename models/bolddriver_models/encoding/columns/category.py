@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
+from bolddriver_tables.normal_form import normalizes_to_nothing
 from bolddriver_tables.table import Cells
 
 from ...core.findings import TrainingFinding
@@ -81,7 +82,7 @@ class CategoryColumn(ColumnCode):
     def count(self, cells: Cells, tally: Tally) -> None:
         for place, rows in _counts(cells).items():
             spelling = cells.spellings[place]
-            if cells.category(spelling) == GAP:
+            if normalizes_to_nothing(spelling):
                 tally.gaps += rows
             elif not self.category.position(spelling):
                 tally.add_unseen(spelling, rows)
