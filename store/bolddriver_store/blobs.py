@@ -18,7 +18,7 @@ from sqlalchemy import Connection, select
 
 from .database import Database
 from .disk import NO_ROOM, is_full
-from .errors import MissingBlob, SetupError, StorageDenied, StorageFull, StoreError, Unavailable
+from .errors import MissingBlob, SetupError, StorageDenied, StorageFull, StoreError, Unavailable, WriteTooSlow
 from .formats import new_folder, upgrade_blob
 from .schema import loose_folders
 from .settings import Settings
@@ -110,7 +110,7 @@ class Blobs:
     def keep(self, connection: Connection, folder: str) -> None:
         listed = (loose_folders.c.folder == folder) & (loose_folders.c.expires_at > 0)
         if not connection.execute(loose_folders.delete().where(listed)).rowcount:
-            raise Unavailable("Writing to the storage took longer than BOLDDRIVER_ORPHAN_SECONDS.")
+            raise WriteTooSlow
 
     def discard(self, connection: Connection, folders: Iterable[str | None]) -> None:
         """Leaves the folders, or single blobs, to the next `sweep`, if this transaction commits."""

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import ssl
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import get_args
 from urllib.parse import parse_qsl, quote, unquote, urlencode
@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 import redis
 from celery import Celery
 from kombu.connection import Connection
+from redis.exceptions import ClusterCrossSlotError, ClusterDownError, NoPermissionError
 
 from .errors import SetupError
 from .records import Device
@@ -22,12 +23,13 @@ log = logging.getLogger(__name__)
 WAKE = "bolddriver.wake"
 EMBEDDED = "sqla+sqlite:///"
 EMBEDDED_TRANSPORT = "bolddriver_store.embedded_broker:EmbeddedTransport"
+KEY_PREFIX = "bolddriver."
 REDIS_OPTIONS = {
     "socket_timeout": 5,
     "socket_connect_timeout": 1,
     "max_retries": 0,
     # Otherwise all Celery programs on a database share one list of unacknowledged tasks, and requeue them.
-    "global_keyprefix": "bolddriver.",
+    "global_keyprefix": KEY_PREFIX,
 }
 # Left to itself, kombu accepts any certificate.
 TLS_DEFAULTS = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
@@ -101,7 +103,10 @@ class Broker:
         """Refuses a URL that can never work. A server that is down is no reason not to start."""
         try:
             with self._connect() as connection:
-                connection.transport.establish_connection()
+                transport = connection.transport.establish_connection()
+                _refuse_cluster(transport.create_channel(transport).client)
+        except SetupError:
+            raise
         except (redis.AuthenticationError, redis.ResponseError) as error:
             raise SetupError(f"Redis refuses BOLDDRIVER_BROKER_URL: {error}") from None
         except (redis.ConnectionError, redis.TimeoutError) as error:
@@ -122,6 +127,21 @@ class Broker:
                 self.app.send_task(WAKE, queue=device, connection=connection, ignore_result=True)
         except Exception as error:
             log.warning("The broker took no message: %s", error)
+
+
+def _refuse_cluster(client: redis.Redis) -> None:
+    """Raises `SetupError` for a Redis Cluster, where kombu's commands on several keys at once would fail.
+
+    It tries a harmless command of that kind. INFO would tell too, but Redis users are often denied it.
+    """
+    try:
+        with suppress(NoPermissionError):
+            client.exists(*(KEY_PREFIX + queue for queue in get_args(Device)))
+    except (ClusterCrossSlotError, ClusterDownError):
+        raise SetupError(
+            "BOLDDRIVER_BROKER_URL names a Redis Cluster, which Celery cannot use. "
+            "Name a Redis that has cluster mode turned off."
+        ) from None
 
 
 def _redis_url(url: str) -> str:

@@ -48,6 +48,13 @@ class StorageFull(Unavailable):
         super().__init__("The server's storage is full. Delete data sets or models, or give it more room.")
 
 
+class WriteTooSlow(Unavailable):
+    """A write took so long that its folder counts as abandoned, and may have been deleted."""
+
+    def __init__(self) -> None:
+        super().__init__("Writing to the storage took longer than BOLDDRIVER_ORPHAN_SECONDS.")
+
+
 class StorageDenied(StoreError):
     def __init__(self) -> None:
         super().__init__(

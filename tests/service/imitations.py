@@ -1,8 +1,11 @@
 """Servers in a thread of the test, for what no real one can be told to do."""
 
+import secrets
 import threading
+from base64 import b64encode
+from hashlib import md5
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import httpx
 
@@ -47,15 +50,24 @@ class Imitation:
 
 
 class MoodyS3(Imitation):
-    """One bucket, for credentials that are limited to a prefix. It can refuse methods, or hang."""
+    """One bucket, for credentials that are limited to a prefix. It can refuse requests, fail them, or hang.
+
+    `refuses` holds HTTP methods. `fails` maps the name of a step of multipart uploads to the status that it
+    gets, or to "hang". `uploads` maps the id of each unfinished upload to its key and its parts.
+    """
 
     storage_url = "s3://shared/team/ours"
 
     def __init__(self):
+        self.exists = True
         self.objects = {}
+        self.uploads = {}
         self.refuses = set()
+        self.fails = {}
         self.hangs = False
         self.hung = 0
+        self.headers_seen = []
+        self.created_with = None
 
     @property
     def env(self):
@@ -69,18 +81,28 @@ class MoodyS3(Imitation):
 
     def serve(self, request):
         if self.hangs:
-            self.hung += 1
-            self.closed.wait()
-            request.close_connection = True
+            self._hang(request)
             return
         content, address = request.body(), urlsplit(request.path)
+        self.headers_seen.append({name.lower(): value for name, value in request.headers.items()})
         key = unquote(address.path).removeprefix("/shared").lstrip("/")
-        prefix = parse_qs(address.query).get("prefix", [""])[0]
-        if address.query == "delete":
+        query = dict(parse_qsl(address.query, keep_blank_values=True))
+        prefix = query.get("prefix", "")
+        checksum = b64encode(md5(content).digest()).decode()
+        if request.headers.get("Content-MD5", checksum) != checksum:
+            request.answer(400, b"<Error><Code>BadDigest</Code></Error>")
+        elif not self.exists and (key or request.command != "PUT"):
+            request.answer(404, b"<Error><Code>NoSuchBucket</Code></Error>")
+        elif not self.exists:
+            self.exists, self.created_with = True, content.decode()
+            request.answer(200)
+        elif address.query == "delete":
             # As Amazon does, it refuses a bulk delete with a 200.
             request.answer(200, b"<DeleteResult><Error><Code>AccessDenied</Code></Error></DeleteResult>")
         elif request.command in self.refuses or not (key or prefix).startswith("team/ours/"):
             request.answer(403, b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>")
+        elif "uploads" in query or "uploadId" in query:
+            self._serve_multipart(request, key, query, content)
         elif not key:
             found = [name for name in list(self.objects) if name.startswith(prefix)]
             entries = "".join(f"<Contents><Key>{name}</Key><Size>1</Size></Contents>" for name in found)
@@ -95,6 +117,43 @@ class MoodyS3(Imitation):
             request.answer(200, self.objects[key])
         else:
             request.answer(404, b"<Error><Code>NoSuchKey</Code></Error>")
+
+    def _serve_multipart(self, request, key, query, content):
+        upload = query.get("uploadId")
+        steps = {"GET": "list", "PUT": "part", "DELETE": "abort", "POST": "complete" if upload else "start"}
+        step = steps[request.command]
+        if self.fails.get(step) == "hang":
+            self._hang(request)
+        elif step in self.fails:
+            request.answer(self.fails[step])
+        elif step == "list":
+            entries = "".join(
+                f"<Upload><Key>{name}</Key><UploadId>{upload}</UploadId></Upload>"
+                for upload, (name, _) in list(self.uploads.items())
+                if name.startswith(query["prefix"])
+            )
+            request.answer(200, f"<Result>{entries}</Result>".encode())
+        elif step == "start":
+            upload = secrets.token_hex(4)
+            self.uploads[upload] = (key, {})
+            request.answer(200, f"<Result><UploadId>{upload}</UploadId></Result>".encode())
+        elif upload not in self.uploads:
+            request.answer(404, b"<Error><Code>NoSuchUpload</Code></Error>")
+        elif step == "part":
+            self.uploads[upload][1][int(query["partNumber"])] = content
+            request.answer(200, headers=[("ETag", query["partNumber"])])
+        elif step == "abort":
+            del self.uploads[upload]
+            request.answer(204)
+        else:
+            _, parts = self.uploads.pop(upload)
+            self.objects[key] = b"".join(parts[number] for number in sorted(parts))
+            request.answer(200, b"<CompleteMultipartUploadResult/>")
+
+    def _hang(self, request):
+        self.hung += 1
+        self.closed.wait()
+        request.close_connection = True
 
 
 class PrefixProxy(Imitation):

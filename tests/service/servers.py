@@ -109,6 +109,15 @@ class Redis(Server):
         socket.create_connection(("127.0.0.1", self.port)).close()
 
 
+class RedisCluster(Redis):
+    """A cluster of one node, which serves no keys until it is given their slots."""
+
+    def configure(self):
+        command = super().configure()
+        bus_port = next(port for port in free_ports(2) if port != self.port)
+        return [*command, "--cluster-enabled", "yes", "--cluster-port", bus_port]
+
+
 class TlsRedis(Redis):
     """Its certificate is its own authority, and names 127.0.0.1 alone."""
 

@@ -11,7 +11,7 @@ from bolddriver_store.broker import Broker
 from bolddriver_store.errors import SetupError
 from bolddriver_store.settings import Settings
 from tests.harness import until
-from tests.service.servers import Redis, TlsRedis, free_ports
+from tests.service.servers import Redis, RedisCluster, TlsRedis, free_ports
 
 pytestmark = pytest.mark.slow
 
@@ -81,6 +81,29 @@ def test_a_url_that_can_never_work_is_refused_and_no_password_is_shown(plain, ur
         broker.create()
     assert "BOLDDRIVER_BROKER_URL" in str(refusal.value)
     assert "hunter" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("has_slots", [True, False])
+def test_a_cluster_is_refused(has_slots):
+    with RedisCluster() as cluster, redis.Redis.from_url(cluster.url) as client:
+        if has_slots:
+            client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+            until(lambda: client.cluster("INFO")["cluster_state"] == "ok")
+        with broker_at(cluster.url) as broker, pytest.raises(SetupError, match="names a Redis Cluster"):
+            broker.create()
+        with broker_at(cluster.url.replace("/0", "/1")) as broker, pytest.raises(SetupError, match="cluster"):
+            broker.create()
+
+
+@pytest.mark.parametrize("denied", ["-@dangerous", "-exists"])
+def test_a_user_with_few_rights_is_not_refused(plain, denied):
+    with redis.Redis.from_url(plain.url) as admin:
+        admin.execute_command(
+            "ACL", "SETUSER", "few", "reset", "on", ">word", "~bolddriver.*", "+@all", denied
+        )
+    with broker_at(f"redis://few:word@127.0.0.1:{plain.port}/4") as broker:
+        broker.create()
+        assert passes_a_message(broker)
 
 
 def test_a_redis_that_is_down_does_not_stop_the_start(caplog):

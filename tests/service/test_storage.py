@@ -1,33 +1,63 @@
-"""A storage that refuses, or hangs."""
+"""A storage that refuses, fails or hangs, and what is particular to S3."""
 
 import errno
-from contextlib import closing
+import hashlib
+import os
+import random
+import re
+import secrets
+import signal
+import subprocess
+import sys
+import tracemalloc
+from contextlib import closing, contextmanager
 
 import pytest
 
-from bolddriver_store.errors import SetupError, StorageDenied, Unavailable
+from bolddriver_store.bucket import PART_BYTES, may_use_machine_role
+from bolddriver_store.errors import SetupError, StorageDenied, Unavailable, WriteTooSlow
 from bolddriver_store.schema import loose_folders
 from bolddriver_store.settings import MiB, Settings
-from bolddriver_store.storage import may_use_machine_role
 from bolddriver_store.store import Store
 from tests.harness import PENGUINS, Service, refused, run
 from tests.service.imitations import MoodyS3
 from tests.service.servers import extra_module
 from tests.service.workloads import SMALL
 
+IN_PARTS = bytes(PART_BYTES + 1)
+
 
 @pytest.fixture
-def bucket():
+def bucket(monkeypatch):
     extra_module("s3fs", "s3")
     with MoodyS3() as imitation:
+        use_aws_variables(imitation.env, monkeypatch)
         yield imitation
 
 
 @pytest.fixture
-def store(bucket, tmp_path, monkeypatch):
-    for name, value in bucket.env.items():
+def real_bucket(s3, monkeypatch):
+    """The URL of a prefix in a bucket that does not exist yet."""
+    use_aws_variables(s3.env, monkeypatch)
+    return f"s3://new-{secrets.token_hex(4)}/ours"
+
+
+@pytest.fixture
+def store(bucket, tmp_path):
+    with store_at(bucket.storage_url, tmp_path) as store:
+        yield store
+
+
+def use_aws_variables(variables, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in (variables | {"AWS_CONFIG_FILE": os.devnull}).items():
         monkeypatch.setenv(name, value)
-    with closing(Store(Settings(data_dir=tmp_path, storage_url=bucket.storage_url))) as store:
+
+
+@contextmanager
+def store_at(storage_url, data_dir, **settings):
+    with closing(Store(Settings(data_dir=data_dir, storage_url=storage_url, **settings))) as store:
         store.set_up()
         yield store
 
@@ -76,7 +106,7 @@ def test_one_blob_can_go_and_leave_its_folder(store, bucket):
 @pytest.mark.parametrize("size", [10, 40 * MiB])
 @pytest.mark.slow
 def test_a_bucket_that_hangs_is_asked_twice(bucket, request, monkeypatch, size):
-    monkeypatch.setattr("bolddriver_store.storage.S3_READ_SECONDS", 1)
+    monkeypatch.setattr("bolddriver_store.bucket.READ_SECONDS", 1)
     store = request.getfixturevalue("store")
     bucket.hangs = True
     with pytest.raises(Unavailable):
@@ -85,6 +115,141 @@ def test_a_bucket_that_hangs_is_asked_twice(bucket, request, monkeypatch, size):
     with pytest.raises(Unavailable):
         store.blobs.read("datasets/any/table")
     assert bucket.hung == 4
+
+
+@pytest.mark.parametrize("step", ["part", "complete"])
+def test_an_upload_that_fails_is_aborted_at_once(store, bucket, step):
+    bucket.fails = {step: 409, "list": 403}
+    with pytest.raises(Unavailable):
+        put(store, IN_PARTS)
+    assert (bucket.uploads, bucket.objects) == ({}, {})
+
+
+def test_a_writer_gives_up_and_aborts_before_its_folder_counts_as_abandoned(bucket, tmp_path):
+    bucket.fails = {"part": "hang"}
+    with store_at(bucket.storage_url, tmp_path, orphan_seconds=0.5) as store, pytest.raises(WriteTooSlow):
+        put(store, IN_PARTS)
+    assert bucket.uploads == {}
+
+
+def test_an_abort_that_fails_is_repeated_by_the_sweep_until_it_works(store, bucket):
+    bucket.fails = {"complete": 409, "abort": 409}
+    with pytest.raises(Unavailable):
+        put(store, IN_PARTS)
+    store.blobs.sweep()
+    assert len(bucket.uploads) == len(loose(store)) == 1
+
+    bucket.fails = {}
+    store.blobs.sweep()
+    assert (bucket.uploads, loose(store)) == ({}, [])
+
+
+@pytest.mark.parametrize("fails", [{"list": 403}, {"list": 501}, {"abort": 403}], ids=str)
+def test_deleting_works_where_uploads_cannot_be_listed_or_aborted(store, bucket, caplog, fails):
+    bucket.fails = fails
+    for folder in (put(store, IN_PARTS), put(store)):
+        bucket.uploads[folder] = (f"team/ours/{folder}/other", {})
+        discard(store, folder)
+    assert (loose(store), bucket.objects) == ([], {})
+    assert caplog.text.count("s3:ListBucketMultipartUploads") == 1
+
+
+KILLED_BEFORE_COMPLETING = """
+import os, signal, sys
+import botocore.handlers
+from bolddriver_store.settings import Settings
+from bolddriver_store.store import Store
+
+def die(**_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+botocore.handlers.BUILTIN_HANDLERS.append(("before-call.s3.CompleteMultipartUpload", die))
+store = Store(Settings(data_dir=sys.argv[1], storage_url=sys.argv[2]))
+with store.blobs.draft("datasets", {"table": bytes(2**24)}):
+    pass
+"""
+
+
+@pytest.mark.slow
+def test_the_sweep_aborts_a_killed_writers_upload_and_no_other(s3, real_bucket, tmp_path):
+    name = real_bucket.split("/")[2]
+
+    def unfinished():
+        return {upload["Key"] for upload in s3.files.list_multipart_uploads(name)}
+
+    with store_at(real_bucket, tmp_path) as store:
+        writer = subprocess.run(
+            [sys.executable, "-c", KILLED_BEFORE_COMPLETING, tmp_path, real_bucket], check=False
+        )
+        assert writer.returncode == -signal.SIGKILL
+        (folder,) = loose(store)
+        others = {f"theirs/{folder}/table", f"ours/{folder}-2/table", "ours/datasets/being-written/table"}
+        for key in others:
+            s3.files.call_s3("create_multipart_upload", Bucket=name, Key=key)
+
+        # Until its time is up, nobody can tell it from an upload that is under way.
+        store.blobs.sweep()
+        assert unfinished() == others | {f"ours/{folder}/table"}
+
+        with store.database.write() as connection:
+            connection.execute(loose_folders.update().values(expires_at=1))
+        store.blobs.sweep()
+        assert (unfinished(), loose(store)) == (others, [])
+
+
+@pytest.mark.slow
+def test_a_large_file_goes_up_and_down_whole_with_little_of_it_in_memory(real_bucket, tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "eu-west-1")
+    content = random.Random(0).randbytes(20 * PART_BYTES + 1)
+    (tmp_path / "large").write_bytes(content)
+    with store_at(real_bucket, tmp_path) as store:
+        tracemalloc.start()
+        try:
+            copy = store.blobs.path(f"{put(store, tmp_path / 'large')}/table")
+            _, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+    assert hashlib.sha256(copy.read_bytes()).digest() == hashlib.sha256(content).digest()
+    assert peak < 0.6 * len(content)
+
+
+@pytest.mark.parametrize(
+    ("variables", "region"),
+    [
+        ({}, "us-east-1"),
+        ({"AWS_REGION": "us-east-1"}, "us-east-1"),
+        ({"AWS_REGION": "eu-west-1"}, "eu-west-1"),
+        ({"AWS_REGION": "", "AWS_DEFAULT_REGION": "eu-west-2"}, "eu-west-2"),
+        ({"AWS_REGION": "eu-west-1", "AWS_DEFAULT_REGION": "eu-west-2"}, "eu-west-1"),
+    ],
+    ids=str,
+)
+def test_a_missing_bucket_is_created_in_the_region_that_is_set(
+    bucket, tmp_path, monkeypatch, variables, region
+):
+    monkeypatch.delenv("AWS_DEFAULT_REGION")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    bucket.exists = False
+    with store_at(bucket.storage_url, tmp_path):
+        named = re.findall("<LocationConstraint>(.*?)<", bucket.created_with)
+    assert named == ([] if region == "us-east-1" else [region])
+    assert all(f"/{region}/s3/" in headers["authorization"] for headers in bucket.headers_seen)
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_data_carries_an_md5_and_newer_checksums_only_if_asked(bucket, tmp_path, monkeypatch, asked):
+    if asked:
+        monkeypatch.setenv("AWS_REQUEST_CHECKSUM_CALCULATION", "when_supported")
+        monkeypatch.setenv("AWS_RESPONSE_CHECKSUM_VALIDATION", "when_supported")
+    with store_at(bucket.storage_url, tmp_path) as store:
+        for content in (b"small", IN_PARTS):
+            assert store.blobs.read(f"{put(store, content)}/table") == content
+    names = [name for headers in bucket.headers_seen for name in headers]
+    newer = {name for name in names if "checksum" in name}
+    assert newer >= {"x-amz-checksum-crc32", "x-amz-checksum-mode"} if asked else not newer
+    # The trial write at the start, the small blob, and two parts.
+    assert names.count("content-md5") == 4
 
 
 @pytest.mark.parametrize("code", [errno.EACCES, errno.EROFS])
