@@ -1,5 +1,6 @@
 """The estimators, used as scikit-learn uses any other."""
 
+import importlib
 import pickle
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from bolddriver import ApiError
+from bolddriver import ApiError, NotInstalled, WorkFailed
 from bolddriver.client.resources import Jobs
 from bolddriver.sklearn import BoldDriverClassifier, BoldDriverRegressor
 from bolddriver_models.spec.request import JobRequest
@@ -58,6 +59,8 @@ def test_a_nested_parameter_changes_only_its_own_copy():
     assert optimizer == {"type": "sgd"}
     with pytest.raises(ValueError, match="optimiser"):
         estimator.set_params(optimiser__learning_rate=1)
+    with pytest.raises(ValueError, match="network__hidden__5"):
+        BoldDriverRegressor(network={"hidden": [8]}).set_params(network__hidden__5=1)
     with pytest.raises(NotFittedError):
         BoldDriverClassifier().predict(X)
 
@@ -129,9 +132,44 @@ def test_sparse_features_are_taken(service):
     assert pipeline.fit(letters, letters[:, 0] == "b").predict([["b"], ["c"]]).tolist() == [True, False]
 
 
-def test_a_refused_spec_names_its_field(service):
-    with pytest.raises(ApiError, match="epochs"):
-        BoldDriverRegressor(service.url, epochs=-1).fit(X, Y)
+@pytest.mark.parametrize(
+    ("parameters", "weights", "kind", "cause"),
+    [
+        ({"epochs": -1}, None, ApiError, "epochs"),
+        ({"init_from": "mdl_missing"}, None, ApiError, "mdl_missing"),
+        ({"validation": {"folds": 2}}, np.arange(len(X)) == 0, WorkFailed, "side of the split"),
+    ],
+)
+def test_bad_input_is_a_value_error_and_the_clients_own_error(service, parameters, weights, kind, cause):
+    with pytest.raises(ValueError, match=cause) as raised:
+        BoldDriverClassifier(service.url, **parameters).fit(X, Y > 0, sample_weight=weights)
+    # A parallel search pickles the error.
+    restored = pickle.loads(pickle.dumps(raised.value))
+    assert isinstance(restored, kind)
+    assert str(restored) == str(raised.value)
+
+
+def test_a_deleted_model_is_not_bad_input_and_a_failed_fit_leaves_none(service, client):
+    fitted = BoldDriverRegressor(service.url, **EXACT).fit(X, Y)
+    client.models.delete(fitted.model_)
+    with pytest.raises(ApiError) as raised:
+        fitted.predict(X)
+    assert not isinstance(raised.value, ValueError)
+
+    with pytest.raises(ValueError, match="weights"):
+        fitted.fit(X, Y, sample_weight=np.zeros(len(X)))
+    with pytest.raises(NotFittedError):
+        fitted.predict(X)
+
+
+@pytest.mark.quick
+def test_an_old_scikit_learn_is_refused_by_name(monkeypatch, tmp_path):
+    installed = tmp_path / "scikit_learn-1.5.2.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text("Name: scikit-learn\nVersion: 1.5.2\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(NotInstalled, match=r"scikit-learn 1\.6 or later, and 1\.5\.2 is installed"):
+        importlib.reload(importlib.import_module("bolddriver.sklearn"))
 
 
 @pytest.mark.slow

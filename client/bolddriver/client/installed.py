@@ -4,6 +4,7 @@ Two distributions hold this package. `bolddriver-client` has nothing else, and `
 server. Their names differ so that installing the client never makes pip remove a server.
 """
 
+import re
 from importlib.metadata import version
 from importlib.util import find_spec
 
@@ -31,7 +32,21 @@ def why_no_server() -> str | None:
     return None
 
 
+def require_version(package: str, lowest: str, purpose: str) -> None:
+    """Raises `NotInstalled` if the installed package is older than `lowest`, such as "1.6"."""
+    installed = version(package)
+    if _major_and_minor(installed) < _major_and_minor(lowest):
+        raise NotInstalled(
+            f"{purpose} needs {package} {lowest} or later, and {installed} is installed: "
+            f"run `pip install --upgrade {package}`."
+        )
+
+
 def require_server(purpose: str, otherwise: str = "") -> None:
     """Raises `NotInstalled` unless the server can be used. `otherwise` offers a way to do without it."""
     if reason := why_no_server():
         raise NotInstalled(f"{purpose} needs the server, but {reason}. {INSTALL_SERVER} {otherwise}".strip())
+
+
+def _major_and_minor(release: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", release)[:2]]

@@ -1,4 +1,10 @@
-"""What both estimators do: hold a spec as parameters, and lend their rows to the service."""
+"""What the classifier and the regressor share.
+
+Neither computes anything itself. The service trains from a *spec*, a JSON object that describes a job, and an
+estimator's parameters are the fields of that spec. `fit` uploads `X` and `y` as one table, submits the spec
+and waits for the job. `predict` uploads `X`, and asks the job's model about it. Each upload is deleted when
+its call ends. The model stays on the service, and a fitted estimator, or its pickle, only refers to it.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,13 +28,18 @@ from ..client import BolddriverError, Client, Job
 from ..client.client import succeeded, warn
 from ..client.resources import parse
 from ..client.tables import library_of, with_target
+from .errors import bad_input_as_value_error
 
 
 @dataclass(repr=False, eq=False)
 class RemoteEstimator(BaseEstimator):
-    """All parameters but `url` are the spec's fields, and `None` leaves one to the recipe.
+    """The base class of estimators whose training and prediction run on the service at `url`.
 
-    The key is read from BOLDDRIVER_API_KEY, so that no pickle or printed pipeline holds it.
+    Every other parameter is the spec's field of that name, as docs/spec.md describes it. One that is `None`
+    is left out of the spec, so that the service chooses its value to suit the table.
+
+    The API key is no parameter. It is read from BOLDDRIVER_API_KEY, so that no pickle or printed pipeline
+    holds it.
     """
 
     url: str | None = None
@@ -39,7 +50,7 @@ class RemoteEstimator(BaseEstimator):
     row_weights: str | None = None
     class_weights: Literal["balanced"] | Mapping[Any, float] | None = None
     validation: Json | Literal["auto"] | None = "auto"
-    """`None` trains on every row, as in the spec."""
+    """Here "auto" leaves the choice to the service, since in a spec `None` means training on every row."""
     scaling: Json | None = None
     network: Json | None = None
     loss: str | None = None
@@ -58,13 +69,24 @@ class RemoteEstimator(BaseEstimator):
     vary: Sequence[str] | None = None
 
     def set_params(self, **params: Any) -> Self:
-        """Also reaches into a field, as in `optimizer__learning_rate` or `network__hidden`."""
+        """Sets parameters, or fields inside them, and returns the estimator.
+
+        Two underscores reach into a parameter, as they reach into a step of a `Pipeline`. The dict or list
+        that the parameter held is copied, not changed.
+
+        >>> from bolddriver.sklearn import BoldDriverRegressor
+        >>> BoldDriverRegressor(optimizer={"type": "sgd"}).set_params(optimizer__learning_rate=0.1).optimizer
+        {'type': 'sgd', 'learning_rate': 0.1}
+        """
         super().set_params(**{name: value for name, value in params.items() if "__" not in name})
         for name, value in params.items():
             if "__" in name:
                 field = name.partition("__")[0]
                 spec = deepcopy(self._spec())
-                paths.put(spec, name.replace("__", "."), value, defaults={})
+                try:
+                    paths.put(spec, name.replace("__", "."), value, defaults={})
+                except paths.PathError as error:
+                    raise ValueError(f"Invalid parameter {name!r}. {error}") from None
                 super().set_params(**{field: spec[field]})
         return self
 
@@ -76,7 +98,16 @@ class RemoteEstimator(BaseEstimator):
         tags.input_tags.string = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _forget_fit(self) -> None:
+        """Drops the last model. If this fit fails, that must not predict with the new labels and columns."""
+        for name in ("model_", "job_"):
+            self.__dict__.pop(name, None)
+
     def _spec(self) -> Json:
+        """Returns the parameters as a spec, which still lacks its data set, target and task."""
         spec = {field: value for field, value in self.get_params().items() if value is not None}
         spec.pop("url", None)
         spec.pop("validation", None)
@@ -90,10 +121,15 @@ class RemoteEstimator(BaseEstimator):
         sample_weight: Any,
         **fields: Any,
     ) -> None:
+        """Trains a model on the service, and sets `job_` and `model_`.
+
+        `targets` maps a name for each target column to its values. `fields` are added to the spec.
+        """
         table = self._table(X, reset=True)
         spec = self._spec() | fields
         if not (library_of(X) or {"inputs", "ignore", "row_weights", "init_from"} & spec.keys()):
-            spec["inputs"] = list(table)  # An array holds nothing but features, whatever they look like.
+            # The service would leave out a column that looks like an id. In an array, each is a feature.
+            spec["inputs"] = list(table)
 
         check_consistent_length(X, sample_weight, *targets.values())
         names = [self._unused(name) for name in targets]
@@ -106,7 +142,7 @@ class RemoteEstimator(BaseEstimator):
             spec["row_weights"] = self._unused("sample_weight")
             table = _with_column(table, spec["row_weights"], np.asarray(sample_weight, float))
 
-        with Client(self.url) as client:
+        with bad_input_as_value_error(), Client(self.url) as client:
             dataset = client.datasets.upload(table, types=dict.fromkeys(names, target_type))
             try:
                 self.job_ = _run(client, dataset, spec)
@@ -116,15 +152,24 @@ class RemoteEstimator(BaseEstimator):
         warn([*dataset.findings, *self.job_.findings])
 
     def _predictions(self, X: Any) -> list[Json]:
-        check_is_fitted(self, "model_")
+        """Returns the service's answer for each row of `X`."""
+        check_is_fitted(self)
         table = self._table(X, reset=False)
-        with Client(self.url) as client, client.lent_to(self.model_, table) as dataset:
+        with (
+            bad_input_as_value_error(),
+            Client(self.url) as client,
+            client.lent_to(self.model_, table) as dataset,
+        ):
             answer = client.models.predict(self.model_, dataset.id)
         warn([*dataset.findings, *parse(Noted, answer).findings])
         return answer["predictions"]
 
     def _table(self, X: Any, *, reset: bool) -> Any:
-        """A frame keeps its columns' types. Anything else becomes a column for each feature."""
+        """Returns `X` as a table to upload, whose columns have the names that the model knows them by.
+
+        A frame stays a frame, so that its columns keep their types. Anything else becomes a dict of columns.
+        With `reset`, the columns are recorded, as in `fit`. Without it they must match that record.
+        """
         if not library_of(X):
             X = check_array(X.toarray() if issparse(X) else X, dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=reset, skip_check_array=True)
@@ -141,11 +186,12 @@ class RemoteEstimator(BaseEstimator):
         return [f"x{position}" for position in range(self.n_features_in_)]
 
     def _unused(self, name: str) -> str:
+        """Returns a name for a column that is added to `X`, with underscores appended if a feature has it."""
         return self._unused(f"{name}_") if name in map(str.strip, self._column_names()) else name
 
 
 def target_name(y: Any) -> str:
-    """Without the blanks and line breaks that the service would take out of it."""
+    """Returns the name of a series, or else "y". Blanks and line breaks are tidied as the service would."""
     return " ".join(str(getattr(y, "name", None) or "").split()) or "y"
 
 
@@ -154,6 +200,7 @@ def _with_column(table: Any, name: str, values: NDArray[Any]) -> Any:
 
 
 def _run(client: Client, dataset: Dataset, spec: Json) -> Job:
+    """Submits a job and waits until it succeeds. If the wait is interrupted, the job is cancelled."""
     job = client.jobs.submit(spec | {"dataset_id": dataset.id})
     try:
         return succeeded(client.jobs.wait(job))

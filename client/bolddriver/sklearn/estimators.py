@@ -1,8 +1,8 @@
-"""The classifier and the regressor."""
+"""The two estimators. Each turns `y` into target columns, and the service's answers into arrays."""
 
 import re
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +12,53 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .base import RemoteEstimator, target_name
 
-# A whole number, or words that no table's reader takes for a gap or respells.
+# The service tidies the tables that it reads: "null" becomes a missing value, and "01" the number 1.
+# This matches the labels that it leaves alone, in lower case: whole numbers, and ordinary words.
 PLAIN_LABEL = re.compile(
     r"0|-?[1-9]\d{0,8}|(?!(na|nan|nat|nil|none|null|missing|undefined|unknown)$)[a-z]\w*([ -]\w+)*", re.ASCII
 )
 
 
 class BoldDriverClassifier(ClassifierMixin, RemoteEstimator):
-    """A classifier on the service at `url`. Its other parameters are the spec's fields.
+    """A neural network classifier that trains and predicts on a bolddriver service.
 
-    After `fit`, `model_` is the model on the service, `job_` its job, and `classes_` the labels.
+    It needs no preprocessing and no settings: the service encodes the columns, and chooses a network and its
+    training to suit the table.
 
-    >>> cross_val_score(BoldDriverClassifier(url), frame, labels, scoring="neg_log_loss")
+    Args:
+        url: The service's address. By default it is BOLDDRIVER_URL, as for `bolddriver.Client`.
+        **fields: Any fields of a job's spec (docs/spec.md), such as `network`, `optimizer`, `epochs`,
+            `class_weights`, `time_budget` or `seed`. One that is `None` is left to the service.
+
+    Attributes:
+        classes_: The labels, sorted.
+        model_: The model on the service, which a `Client` can evaluate, download or delete.
+        job_: The job that trained it, with its scores and findings.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from bolddriver.sklearn import BoldDriverClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> classifier = BoldDriverClassifier(seed=0).fit(X, y)
+        >>> classifier.predict(X[[0, 50, 100]])
+        array([0, 1, 2])
+        >>> classifier.predict_proba(X).shape
+        (150, 3)
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Trains a model on the service, and waits for it.
+
+        Args:
+            X: A pandas or Polars frame, which may hold categories, text, dates and missing values, or an
+                array of shape (rows, features), dense or sparse.
+            y: The label of each row.
+            sample_weight: How much each row counts. By default all count the same.
+
+        Raises:
+            ValueError: The rows or the parameters cannot be used.
+        """
+        self._forget_fit()
         labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
@@ -39,20 +71,27 @@ class BoldDriverClassifier(ClassifierMixin, RemoteEstimator):
         self._train(X, {target_name(y): np.array(names)[codes]}, "category", sample_weight, **fields)
         return self
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Annotated[NDArray[np.float64], "rows classes"]:
+        """Returns each class's probability for each row of `X`, in the order of `classes_`."""
         rows = [answer["probabilities"] for answer in self._predictions(X)]
+        # The service may have changed a label's case. A class that the model lacks gets probability 0.
         key_of = {key.lower(): key for key in rows[0]}
         keys = [key_of.get(name.lower()) for name in self._class_names()]
         probabilities = np.array([[row.get(key, 0.0) for key in keys] for row in rows])
         # They are computed in float32, and scikit-learn checks their sum in float64.
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> Annotated[NDArray[Any], "rows"]:
+        """Returns the likeliest label for each row of `X`."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
     def _class_names(self) -> list[str]:
-        """What the service calls each class: its label, or if any label could be misread, its position."""
+        """Returns the name under which the service knows each of `classes_`.
+
+        That is the label itself. But if the service might change any label, or merge two, all classes are
+        named by their position, as in "class 0".
+        """
         labels = self.classes_.astype(int) if self.classes_.dtype.kind == "f" else self.classes_
         names = list(map(str, labels))
         folded = {name.lower() for name in names}
@@ -62,14 +101,44 @@ class BoldDriverClassifier(ClassifierMixin, RemoteEstimator):
 
 
 class BoldDriverRegressor(RegressorMixin, RemoteEstimator):
-    """A regressor on the service at `url`. Its other parameters are the spec's fields.
+    """A neural network regressor that trains and predicts on a bolddriver service.
 
-    After `fit`, `model_` is the model on the service, and `job_` its job.
+    It needs no preprocessing and no settings: the service encodes the columns, and chooses a network and its
+    training to suit the table. It can predict several targets at once.
 
-    >>> GridSearchCV(BoldDriverRegressor(url), {"network__hidden": [[32], [64, 64]]}).fit(frame, prices)
+    Args:
+        url: The service's address. By default it is BOLDDRIVER_URL, as for `bolddriver.Client`.
+        **fields: Any fields of a job's spec (docs/spec.md), such as `network`, `optimizer`, `loss`,
+            `epochs`, `time_budget` or `seed`. One that is `None` is left to the service.
+
+    Attributes:
+        model_: The model on the service, which a `Client` can evaluate, download or delete.
+        job_: The job that trained it, with its scores and findings.
+
+    Example:
+        >>> from sklearn.datasets import make_regression
+        >>> from bolddriver.sklearn import BoldDriverRegressor
+        >>> X, y = make_regression(n_samples=300, n_features=3, noise=20, random_state=0)
+        >>> regressor = BoldDriverRegressor(seed=0).fit(X[:250], y[:250])
+        >>> regressor.score(X[250:], y[250:]) > 0.8
+        True
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Trains a model on the service, and waits for it.
+
+        Args:
+            X: A pandas or Polars frame, which may hold categories, text, dates and missing values, or an
+                array of shape (rows, features), dense or sparse.
+            y: The numbers to predict, of shape (rows,) or (rows, targets).
+            sample_weight: How much each row counts. By default all count the same.
+
+        Raises:
+            ValueError: The rows or the parameters cannot be used.
+        """
+        self._forget_fit()
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         values = check_array(y, dtype=float, ensure_2d=False, input_name="y")
         if values.ndim == 1:
             targets = {target_name(y): values}
@@ -79,7 +148,8 @@ class BoldDriverRegressor(RegressorMixin, RemoteEstimator):
         self._row_shape = values.shape[1:]
         return self
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    def predict(self, X: Any) -> Annotated[NDArray[np.float64], "rows ..."]:
+        """Returns the prediction for each row of `X`, with a column for each target if `y` had columns."""
         values = np.array([answer["value"] for answer in self._predictions(X)], float)
         return values.reshape(-1, *self._row_shape)
 
