@@ -43,7 +43,7 @@ class ProblemCode(StrEnum):
     BREAKS_CALLERS = (
         "breaks_callers",
         409,
-        "A promotion's model would [break the alias's callers](production.md#aliases), and "
+        "A promotion's model would [break the alias's callers](production.md#what-breaks-a-caller), and "
         "`force` is not set. Has `findings`.",
     )
     TOO_LARGE = "too_large", 413, "Past a [limit](limits.md)."
