@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 
 from bolddriver_models.core.errors import SpecError
 from bolddriver_models.encoding.targets import TargetCode
-from bolddriver_models.evaluation.metrics import error, measure
+from bolddriver_models.evaluation.judged import JudgedRows
+from bolddriver_models.evaluation.metrics import measure
 from bolddriver_models.recipes import resolve
 from bolddriver_models.recipes.context import JobContext
 from bolddriver_models.search.tuner import Tuner
@@ -96,13 +97,15 @@ def test_each_has_its_metric_and_is_compared_with_the_best_constant(metric, term
     def expected(values, weights=None):
         return pytest.approx(np.average(terms(data.truth, values)[:, 0], weights=weights) ** root, rel=1e-6)
 
-    metrics = measure(target, data.truth, predicted)
+    metrics = measure(JudgedRows.of(target, data.truth, predicted))
     assert (metrics.main, getattr(metrics, metric)) == (metric, expected(predicted))
     assert metrics.rmse == pytest.approx(np.sqrt(np.mean((data.truth - predicted) ** 2)))
-    assert error(target, data.truth, predicted, np.arange(80.0)) == expected(predicted, np.arange(80.0))
+    weighted = JudgedRows.of(target, data.truth, predicted, weights=np.arange(80.0))
+    assert weighted.errors().score == expected(predicted, np.arange(80.0))
     assert metrics.baseline[metric] == expected(target.guess[0])
     for factor in (0.95, 1.05):
-        assert error(target, data.truth, 0 * predicted + factor * target.guess[0]) > metrics.baseline[metric]
+        constant = JudgedRows.of(target, data.truth, 0 * predicted + factor * target.guess[0])
+        assert constant.errors().score > metrics.baseline[metric]
 
 
 @pytest.mark.parametrize("metric", WISHES)
@@ -116,7 +119,7 @@ def test_an_untrained_default_network_predicts_that_constant_in_any_units(metric
 
 def test_negative_rows_have_no_deviance():
     target = TargetCode(columns=["y"], outputs=1, guess=[1.0], metric="poisson_deviance")
-    metrics = measure(target, np.array([[-1.0], [3.0]]), np.ones((2, 1)))
+    metrics = measure(JudgedRows.of(target, np.array([[-1.0], [3.0]]), np.ones((2, 1))))
     assert (metrics.poisson_deviance, metrics.mae) == (None, 2)
 
 

@@ -8,18 +8,15 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from bolddriver_models.core.errors import SpecError
 from bolddriver_models.encoding.targets import TargetCode
 from bolddriver_models.evaluation.curves import Goal, curves
-from bolddriver_models.evaluation.held_out import HeldOut
+from bolddriver_models.evaluation.judged import JudgedRows
 
 
 def curves_of(actual, probabilities, goal=None, positive=None):
     if probabilities.ndim == 1:
         probabilities = np.column_stack([1 - probabilities, probabilities])
-    rows, classes = probabilities.shape
+    classes = probabilities.shape[1]
     target = TargetCode(columns=["y"], outputs=classes, classes=list(range(classes)), guess=[])
-    held_out = HeldOut(
-        np.arange(rows), np.zeros(rows, np.uint8), actual[:, None].astype(float), probabilities
-    )
-    return curves(target, held_out, goal, positive)
+    return curves(JudgedRows.of(target, actual[:, None].astype(float), probabilities), goal, positive)
 
 
 def scored(rows, digits, seed=0):

@@ -11,8 +11,8 @@ from bolddriver_models.encoding.columns.date import PERIODS
 from bolddriver_models.encoding.constants import CONSTANTS
 from bolddriver_models.encoding.encoding import Encoding
 from bolddriver_models.encoding.targets import TargetCode
-from bolddriver_models.evaluation.held_out import HeldOut
 from bolddriver_models.evaluation.intervals import Intervals
+from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.validation.holdout import LabelledRows
 from bolddriver_tables.table import Cells
 from tests.models.data import table_of
@@ -60,7 +60,7 @@ class Tried:
         known = inputs(random, rows)
         predicted, truth = (each[:, None].astype(float) for each in world(known, random))
         encoding = encoding_of(table_of(known), truth, is_log)
-        held_out = HeldOut(np.arange(rows), np.zeros(rows, np.uint8), truth, predicted)
+        held_out = JudgedRows.of(encoding.target, truth, predicted)
         self.intervals = Intervals.fit(
             encoding, LabelledRows(table_of(known), truth, held_out.rows), held_out, None
         )

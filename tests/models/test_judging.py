@@ -17,6 +17,7 @@ from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.encoding.targets import TargetCode
 from bolddriver_models.evaluation import scores
 from bolddriver_models.evaluation.importance import importance
+from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.evaluation.metrics import measure
 from bolddriver_models.network import fitted
 from bolddriver_models.network.layers import activate
@@ -98,7 +99,10 @@ def test_classification_metrics_match_their_definitions():
     predicted = np.round(random.dirichlet([1, 1, 1], 300) + 0.3 * np.eye(3)[truth], 1) + 0.01
     predicted /= predicted.sum(axis=1, keepdims=True)
     target = TargetCode(columns=["y"], outputs=3, classes=["a", "b", "c"], guess=[0.2, 0.5, 0.3])
-    metrics, named = measure(target, truth[:, None].astype(float), predicted), predicted.argmax(axis=1)
+    metrics, named = (
+        measure(JudgedRows.of(target, truth[:, None].astype(float), predicted)),
+        predicted.argmax(axis=1),
+    )
     tests = [scipy.stats.mannwhitneyu(predicted[truth == c, c], predicted[truth != c, c]) for c in range(3)]
     areas = [test.statistic / np.sum(truth == c) / np.sum(truth != c) for c, test in enumerate(tests)]
     assert metrics.roc_auc == pytest.approx(np.mean(areas))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bolddriver_models.encoding.targets import TargetCode, read_truth
+from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.evaluation.metrics import measure
 from bolddriver_models.network.predicted import PredictedRows
 from bolddriver_tables.table import Cells
@@ -111,7 +112,9 @@ def test_a_row_of_an_unknown_class_is_wrong(classes, labels):
     np.testing.assert_array_equal(truth[:, 0], [0, 1, 1, 2, np.nan])
 
     target = TargetCode(columns=["y"], outputs=2, classes=classes, guess=[0.4, 0.6])
-    metrics = measure(target, truth[:4], np.array([[0.9, 0.1], [0.2, 0.8], [0.4, 0.6], [0.3, 0.7]]))
+    metrics = measure(
+        JudgedRows.of(target, truth[:4], np.array([[0.9, 0.1], [0.2, 0.8], [0.4, 0.6], [0.3, 0.7]]))
+    )
     assert (metrics.rows, metrics.unknown_class_rows, metrics.accuracy) == (4, 1, 0.75)
     assert metrics.confusion_matrix == [[1, 0], [0, 2]]
     assert (metrics.per_class[1].precision, metrics.per_class[1].recall) == (2 / 3, 1)
@@ -128,7 +131,7 @@ def test_the_rare_class_is_the_rarest_of_those_far_below_an_even_share(rows, rar
     count = len(rows)
     target = TargetCode(columns=["y"], outputs=count, classes=[*range(count)], guess=[1 / count] * count)
     actual = np.repeat(range(count), rows)
-    metrics = measure(target, actual[:, None] * 1.0, np.eye(count)[actual])
+    metrics = measure(JudgedRows.of(target, actual[:, None] * 1.0, np.eye(count)[actual]))
     assert metrics.rare_class == (None if rare is None else metrics.per_class[rare])
 
 

@@ -16,7 +16,7 @@ from bolddriver_api.schemas.aliases import PromotionRequest
 from bolddriver_api.use_cases import promoting
 from bolddriver_api.use_cases.predictors import Predictors
 from bolddriver_api.use_cases.refusals import Refusal
-from bolddriver_models.serving.comparison import count_trained_on
+from bolddriver_models.evaluation.comparison import count_trained_on
 from bolddriver_models.validation.seen import SeenRows
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store

@@ -11,15 +11,13 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import MetricName
 from bolddriver_models.core.errors import SpecError
 from bolddriver_models.core.findings import AliasFinding
-from bolddriver_models.evaluation.metrics import from_mean
-from bolddriver_models.serving.comparison import (
+from bolddriver_models.evaluation.comparison import (
     CONFIDENCE,
     Difference,
-    Errors,
     count_trained_on,
     paired_difference,
-    score_rows,
 )
+from bolddriver_models.evaluation.row_errors import RowErrors
 from bolddriver_models.validation.seen import Digests
 from bolddriver_store.records import Model
 from bolddriver_store.store import Store
@@ -65,9 +63,9 @@ class Scorer:
             )
         if len(before) < 2:
             raise invalid(FIELD, "One row cannot show which model is better. Give a larger data set.")
-        if np.isnan(before).any() and metric not in ("rmse", "mae"):
+        if np.isnan(before.terms).any() and metric not in ("rmse", "mae"):
             raise invalid(FIELD, f"The data set has targets below 0, and those have no {metric}.")
-        difference = paired_difference(metric, before, after)
+        difference = paired_difference(before, after)
         return Comparison(
             dataset_id=self.dataset_id,
             rows=len(before),
@@ -84,12 +82,12 @@ class Scorer:
     def score_alone(self, candidate: Model) -> None:
         """For a new alias. A data set that could never serve is refused now, not at the next promotion."""
         metric = candidate.card.spec.metric
-        score = from_mean(metric, self._errors(candidate, judged_like=candidate).mean())
+        score = self._errors(candidate, judged_like=candidate).score
         detail = f"The alias is new, so there was no model to beat. This one's {metric} is {score:.4g}."
         self.findings.append(AliasFinding.NOTHING_TO_COMPARE.finding(detail))
 
-    def _errors(self, model: Model, *, judged_like: Model) -> Errors:
-        yardstick = self.predictors.get(self.owner, judged_like.id).predictor.target
+    def _errors(self, model: Model, *, judged_like: Model) -> RowErrors:
+        judged_as = self.predictors.get(self.owner, judged_like.id).predictor.target
         predictor = self.predictors.get(self.owner, model.id).predictor
         left_out: list[Finding] = []
         with _blaming_data_set(model):
@@ -97,7 +95,7 @@ class Scorer:
                 self.store, self.owner, self.dataset_id, model.description, model.columns
             )
             tables = paced(batches(self.store, reading, model.columns, predictor.outputs), self.between)
-            errors, digests = score_rows(predictor, yardstick, tables, left_out)
+            errors, digests = predictor.row_errors(tables, judged_as, left_out)
         for finding in (*found, *left_out, *self._on_training_rows(model, digests)):
             if finding not in self.findings:
                 self.findings.append(finding)

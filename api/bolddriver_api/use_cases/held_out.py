@@ -5,9 +5,8 @@ from typing import Any
 
 from bolddriver_answers.curves import Curves
 from bolddriver_models.core.findings import HeldOutFinding
-from bolddriver_models.encoding.targets import TargetCode
 from bolddriver_models.evaluation.curves import Goal, curves
-from bolddriver_models.evaluation.held_out import HeldOut
+from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.network.predicted import PredictedRows
 from bolddriver_models.serving.reports import why_none_held_out
 from bolddriver_models.serving.stored import StoredModel
@@ -27,7 +26,7 @@ def curves_of(store: Store, owner: int, model_id: str, goal: Goal | None, positi
             ProblemCode.CONFLICT,
             "Curves are for a classifier, and this model is a regression. See its `held_out` predictions.",
         )
-    answer = curves(model.encoding.target, _held_out(model), goal, positive)
+    answer = curves(_held_out(model), goal, positive)
     findings = [*answer.findings]
     if model.card.spec.class_weights or model.card.spec.row_weights:
         detail = "Training's weights may have skewed the probabilities. These curves count each row once."
@@ -40,22 +39,24 @@ def predictions_of(store: Store, owner: int, model_id: str, sample: int | None) 
     model = store.models.stored(store.models.get(owner, model_id))
     target = model.encoding.target
     held_out = _held_out(model)
-    parts = _in_parts(target, held_out.sample(sample) if sample else held_out)
+    parts = _in_parts(held_out.sample(sample) if sample else held_out)
     return Predicting(model_id, [], target.names if target.is_list else None, parts)
 
 
-def _held_out(model: StoredModel) -> HeldOut:
+def _held_out(model: StoredModel) -> JudgedRows:
     if model.held_out is None:
         raise Refusal(ProblemCode.CONFLICT, why_none_held_out(model.card))
     return model.held_out
 
 
-def _in_parts(target: TargetCode, held_out: HeldOut) -> Iterator[AnswerPart]:
+def _in_parts(held_out: JudgedRows) -> Iterator[AnswerPart]:
+    target = held_out.target
     width = held_out.predicted.shape[1] + width_of_classes(target.classes) + OTHER_FIELDS
     size = rows_per_batch(width, CELLS_PER_ANSWER_PART)
-    for start in range(0, len(held_out.rows), size):
-        rows, folds, truth, predicted = held_out.take(slice(start, start + size))
-        kept: dict[str, list[Any]] = {"row": rows.tolist(), "fold": folds.tolist()}
+    for start in range(0, len(held_out), size):
+        part = held_out.take(slice(start, start + size))
+        kept: dict[str, list[Any]] = {"row": part.rows.tolist(), "fold": part.folds.tolist()}
         if target.classes:
-            kept["actual"] = [target.classes[int(place)] for place in truth[:, 0]]
-        yield AnswerPart(PredictedRows(target, predicted, {} if target.classes else {"actual": truth}), kept)
+            kept["actual"] = [target.classes[index] for index in part.true_classes]
+        beside = {} if target.classes else {"actual": part.truth}
+        yield AnswerPart(PredictedRows(target, part.predicted, beside), kept)

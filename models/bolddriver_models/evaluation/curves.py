@@ -1,9 +1,15 @@
-"""What a classifier's held-out rows tell of its thresholds and its calibration.
+"""What a classifier's held-out rows tell of its calibration and, with two classes, of each threshold.
 
-Each row counts once, as in the metrics, whatever it weighed in training.
+With two classes, one is the *positive* class, which is looked for. A row is *flagged* if it is labelled as
+that class. A threshold is always a probability of the second class, since that is what a prediction takes:
+a row at or above it gets the second label. So where the first class is the positive one, a threshold flags
+the rows below it.
+
+The operating points, one for each threshold, give the ROC, precision-recall and lift curves. Their shares go
+by the rows' weights.
 """
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,72 +18,81 @@ from bolddriver_answers.curves import CalibrationBin, Curves, OperatingPoint
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Label
 
+from ..core.arrays import Mask
 from ..core.errors import SpecError
 from ..core.findings import HeldOutFinding
 from ..encoding.targets import TargetCode, place_labels
-from .held_out import HeldOut
+from .judged import JudgedRows
+from .row_errors import RowWeights
 
-SECOND = 1
-"""A threshold is a probability of this class, whichever is flagged."""
+SECOND_CLASS = 1
 CALIBRATION_BINS = 10
-STEPS = 200
-"""A long curve keeps a point for each such step in recall, in the share flagged, and in the threshold."""
-FEWEST_ROWS_TO_CHOOSE_BY = 50
-"""A share of fewer can easily be off by a tenth."""
+"""The bins are of equal width, as is customary for a reliability diagram."""
+CURVE_STEPS = 200
+"""A long curve keeps a point for each of so many steps in recall, in the share flagged and in the threshold.
+That is fine enough for a chart."""
+FEWEST_ROWS_FOR_A_THRESHOLD = 50
+"""A share of 50 rows has a standard error of up to 0.07, so one of fewer can easily be off by a tenth."""
 CLEAR_MAJORITY = 0.6
-"""A class with more of the rows is seldom the one that is looked for."""
+"""A class with more than this share of the rows is seldom the one looked for. It is a rule of thumb."""
 
 
 class Goal(NamedTuple):
+    """The least recall, or the least precision, that a threshold is to be chosen for."""
+
     measure: Literal["recall", "precision"]
     least: float
 
 
 def require_two_classes(target: TargetCode, option: str) -> None:
+    """Raise a `SpecError` about this option of a request, unless the model has two classes."""
     if len(target.classes or ()) != 2:
         kind = f"has {len(target.classes)}" if target.classes else "is a regression"
         raise SpecError(f"/{option}", f"`{option}` is for a model of two classes, and this one {kind}.")
 
 
-def curves(
-    target: TargetCode, held_out: HeldOut, goal: Goal | None = None, positive: str | None = None
-) -> Curves:
-    """`positive` names the class to flag. Raises `SpecError` for a goal that no threshold reaches."""
-    if goal:
-        require_two_classes(target, goal.measure)
-    if positive is not None:
-        require_two_classes(target, "positive")
-    actual = held_out.truth[:, 0]
-    if not target.classes or len(target.classes) != 2:
-        is_right = held_out.predicted.argmax(axis=1) == actual
-        return _calibration(held_out.predicted.max(axis=1), is_right, [])
+def curves(judged: JudgedRows, goal: Goal | None = None, positive: str | None = None) -> Curves:
+    """Compute a classifier's curves, and choose a threshold if there is a goal.
 
-    flagged = SECOND if positive is None else _place_of(positive, target.classes)
-    is_positive = actual == flagged
+    `positive` names the positive class, which by default is the second. With more than two classes there is
+    only the calibration, of the likeliest class's probability. A goal that no threshold reaches raises
+    `SpecError`.
+    """
+    if goal:
+        require_two_classes(judged.target, goal.measure)
+    if positive is not None:
+        require_two_classes(judged.target, "positive")
+    classes = judged.target.classes
+    if not classes or len(classes) != 2:
+        is_right = judged.predicted.argmax(axis=1) == judged.true_classes
+        return _calibration(judged.predicted.max(axis=1), is_right, judged.weights, [])
+
+    positive_class = SECOND_CLASS if positive is None else _index_of(positive, classes)
+    is_positive = judged.true_classes == positive_class
     findings: list[Finding] = []
     if goal and positive is None and is_positive.mean() > CLEAR_MAJORITY:
-        findings.append(_on_majority(goal, target.classes, is_positive.mean()))
+        findings.append(_on_majority(goal, classes, is_positive.mean()))
     points = []
     chosen = None
     if is_positive.any() and not is_positive.all():
-        counts = _Counts(held_out.predicted[:, SECOND], is_positive, flags_below=flagged != SECOND)
-        points = sorted(map(counts.point, counts.thinned()), key=lambda point: point.threshold)
-        chosen = counts.point(counts.choose(goal, findings)) if goal else None
+        thresholds = _Thresholds(judged, positive_class)
+        points = sorted(map(thresholds.point, thresholds.thinned()), key=lambda point: point.threshold)
+        chosen = thresholds.point(thresholds.choose(goal, findings)) if goal else None
     else:
         detail = "The held-out rows are all of one class, so they tell nothing of thresholds."
         if goal:
             raise SpecError(f"/{goal.measure}", detail)
         findings.append(HeldOutFinding.FEW_HELD_OUT_ROWS.finding(detail))
-    of_two_classes = {"positive_class": target.classes[flagged], "thresholds": points, "chosen": chosen}
-    calibration = _calibration(held_out.predicted[:, flagged], is_positive, findings)
+    of_two_classes = {"positive_class": classes[positive_class], "thresholds": points, "chosen": chosen}
+    calibration = _calibration(judged.predicted[:, positive_class], is_positive, judged.weights, findings)
     return calibration.model_copy(update=of_two_classes)
 
 
-def _place_of(positive: str, classes: list[Label]) -> int:
-    (place,) = place_labels([positive], classes)
-    if place is None:
+def _index_of(positive: str, classes: list[Label]) -> int:
+    (index,) = place_labels([positive], classes)
+    if index is None:
         raise SpecError("/positive", f"{positive[:100]!r} is not one of the classes {classes}.")
-    return place
+    return index
 
 
 def _on_majority(goal: Goal, classes: list[Label], share: float) -> Finding:
@@ -89,67 +104,77 @@ def _on_majority(goal: Goal, classes: list[Label], share: float) -> Finding:
 
 
 def _calibration(
-    claimed: NDArray[np.float64], came_true: NDArray[np.bool_], findings: list[Finding]
+    probabilities: Annotated[NDArray[np.float64], "rows"],
+    came_true: Mask,
+    weights: RowWeights,
+    findings: list[Finding],
 ) -> Curves:
-    places = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], claimed)
-    sums = zip(np.bincount(places), np.bincount(places, claimed), np.bincount(places, came_true), strict=True)
+    """Bin the rows by probability, and compare each bin's mean probability with how often it came true."""
+    bin_of = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], probabilities)
+    rows, weight = np.bincount(bin_of), np.bincount(bin_of, weights)
+    expected, found = np.bincount(bin_of, weights * probabilities), np.bincount(bin_of, weights * came_true)
     bins = [
-        CalibrationBin(predicted=expected / rows, observed=found / rows, rows=rows)
-        for rows, expected, found in sums
-        if rows
+        CalibrationBin(predicted=expected[at] / weight[at], observed=found[at] / weight[at], rows=rows[at])
+        for at in np.flatnonzero(weight)
     ]
-    error = sum(each.rows * abs(each.predicted - each.observed) for each in bins) / len(claimed)
-    return Curves(rows=len(claimed), calibration=bins, calibration_error=error, findings=findings)
+    error = np.abs(expected - found).sum() / weight.sum()
+    return Curves(rows=len(bin_of), calibration=bins, calibration_error=error, findings=findings)
 
 
-class _Counts:
-    """The rows that each threshold flags, from the strictest on. There is one for each different score."""
+class _Thresholds:
+    """One threshold for each distinct probability, from the strictest to the one that flags every row.
 
-    def __init__(
-        self, scores: NDArray[np.float64], is_positive: NDArray[np.bool_], flags_below: bool
-    ) -> None:
-        rising, places = np.unique(scores, return_inverse=True)
+    Each array has an entry for each threshold in that order, and an `index` is a position in them.
+    """
+
+    def __init__(self, judged: JudgedRows, positive_class: int) -> None:
+        is_positive = judged.true_classes == positive_class
+        rising, rank_of = np.unique(judged.predicted[:, SECOND_CLASS], return_inverse=True)
+        flags_below = positive_class != SECOND_CLASS
         order = slice(None, None, 1 if flags_below else -1)
-        # A row at the threshold itself is of the second class.
+        # A row at the threshold itself is of the second class, so to flag it from below takes the next float.
         self._thresholds = np.nextafter(rising, 1) if flags_below else rising[order]
         self._leniency = rising if flags_below else 1 - rising[order]
-        self._flagged = np.bincount(places)[order].cumsum()
-        self._hits = np.bincount(places, is_positive)[order].cumsum()
-        self._precision = self._hits / self._flagged
-        self._recall = self._hits / self._hits[-1]
-        self._share = self._flagged / len(scores)
+        self._positive_rows = int(is_positive.sum())
+        self._flagged_rows = np.bincount(rank_of)[order].cumsum()
+        flagged = np.bincount(rank_of, judged.weights)[order].cumsum()
+        hits = np.bincount(rank_of, judged.weights * is_positive)[order].cumsum()
+        self._precision = hits / flagged
+        self._recall = hits / hits[-1]
+        self._share_flagged = flagged / flagged[-1]
+        self._false_positive_rate = (flagged - hits) / (flagged[-1] - hits[-1])
 
-    def point(self, place: int) -> OperatingPoint:
-        false_alarms = self._flagged[place] - self._hits[place]
+    def point(self, index: int) -> OperatingPoint:
         return OperatingPoint(
-            threshold=self._thresholds[place],
-            precision=self._precision[place],
-            recall=self._recall[place],
-            flagged=self._share[place],
-            lift=self._precision[place] / self._precision[-1],
-            false_positive_rate=false_alarms / (self._flagged[-1] - self._hits[-1]),
+            threshold=self._thresholds[index],
+            precision=self._precision[index],
+            recall=self._recall[index],
+            flagged=self._share_flagged[index],
+            lift=self._precision[index] / self._precision[-1],
+            false_positive_rate=self._false_positive_rate[index],
         )
 
     def thinned(self) -> list[int]:
-        axes = (self._recall, self._share, self._leniency)
+        """Pick enough thresholds to draw every curve, by even steps along each axis from 0 to 1."""
+        axes = (self._recall, self._share_flagged, self._leniency)
         last = len(self._thresholds) - 1
-        if last < len(axes) * STEPS:
+        if last < len(axes) * CURVE_STEPS:
             return list(range(last + 1))
-        places = [np.searchsorted(axis, np.linspace(0, 1, STEPS + 1)) for axis in axes]
-        return np.unique(np.minimum(places, last)).tolist()
+        indices = [np.searchsorted(axis, np.linspace(0, 1, CURVE_STEPS + 1)) for axis in axes]
+        return np.unique(np.minimum(indices, last)).tolist()
 
     def choose(self, goal: Goal, findings: list[Finding]) -> int:
-        """The strictest threshold with that recall, or with the most recall that the precision allows."""
+        """Find the strictest threshold with the wanted recall, or with the most that the precision allows."""
         recall = goal.least if goal.measure == "recall" else self._most_recall(goal.least)
-        place = int(np.searchsorted(self._recall, recall))
-        rows = int(self._hits[-1] if goal.measure == "recall" else self._flagged[place])
-        if rows < FEWEST_ROWS_TO_CHOOSE_BY:
+        index = int(np.searchsorted(self._recall, recall))
+        rows = self._positive_rows if goal.measure == "recall" else self._flagged_rows[index]
+        if rows < FEWEST_ROWS_FOR_A_THRESHOLD:
             detail = (
                 f"The {goal.measure} at this threshold is a share of only {rows} held-out rows, "
                 "so on new rows it may be far off."
             )
             findings.append(HeldOutFinding.FEW_HELD_OUT_ROWS.finding(detail))
-        return place
+        return index
 
     def _most_recall(self, precision: float) -> float:
         if (best := self._precision.max()) < precision:

@@ -1,11 +1,16 @@
 """A Bayesian regression's error bars, made as wide in each row as its held-out errors call for.
 
-The evidence knows one noise for all rows. `Intervals` knows better, but no download holds those. So the noise
-becomes a quadratic form in the features and the last hidden units, which a `Posterior` can hold.
+Such a model gives a `std` with each prediction. Its variance is that of the noise plus that from the
+uncertainty of the weights. Training estimates one noise for all rows, but real noise differs between rows.
+
+`Intervals` knows how it differs, but a download cannot hold those, as they tell of single rows. So their
+widths are imitated with what a `Posterior` can hold: a constant plus a low-rank quadratic form in the row's
+features and last hidden units.
 """
 
 from dataclasses import replace
 from statistics import NormalDist
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,56 +22,75 @@ from ..network.formula import Posterior
 from ..validation.splits import training_rows
 from .intervals import Intervals
 
-LEVEL = 0.95
-FEWEST_HELD_OUT_ROWS = 200
-"""With fewer, the evidence's own noise is the better guess."""
-MOST_ROWS = 2000
-RANK = 4
-MOST_STEPS = 100
+Basis = Annotated[NDArray[np.float64], "rows terms"]
+"""Each row's features, then what the last layer sees, then a 1."""
+
+# These are rules of thumb.
+ERROR_BAR_LEVEL = 0.95
+"""The noise is fitted so that a normal distribution with it gives the intervals of this level."""
+FEWEST_ROWS_FOR_NOISE = 200
+"""With fewer held-out rows, training's single estimate of the noise is the better guess."""
+MOST_ROWS_FOR_NOISE = 2000
+"""The form is fitted to so many training rows at most."""
+NOISE_RANK = 4
+MOST_LBFGS_STEPS = 100
 LEAST_VARIANCE = 1e-12
-LEAST_SPREAD = 1e-4
+LEAST_EIGENVALUE = 1e-4
+FLOOR_QUANTILE = 0.05
+"""The constant part of the noise is this quantile of the rows' variances."""
 
 
 def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: Intervals) -> FittedNetworks:
-    if networks.posterior is None or intervals.scores.shape[1] < FEWEST_HELD_OUT_ROWS:
+    """Give the networks a noise that depends on the row. Those without a posterior are returned as they are."""
+    if networks.posterior is None or intervals.scores.shape[1] < FEWEST_ROWS_FOR_NOISE:
         return networks
-    rows = np.random.default_rng(0).permutation(training_rows(data.folds))[:MOST_ROWS]
+    rows = np.random.default_rng(0).permutation(training_rows(data.folds))[:MOST_ROWS_FOR_NOISE]
     table = {name: cells.take(rows) for name, cells in data.sources[0].table.items()}
     features = data.features_of(0, rows)
     (values,) = networks.predict(features.__getitem__, np.arange(len(rows)))
-    lower, upper = intervals.bounds(data.encoding, table, values, intervals.margins(LEVEL))
-    deviations = (upper - lower) / 2 / NormalDist().inv_cdf((1 + LEVEL) / 2) / data.encoding.target.spread
+    lower, upper = intervals.bounds(data.encoding, table, values, intervals.margins(ERROR_BAR_LEVEL))
+    deviations = (
+        (upper - lower) / 2 / NormalDist().inv_cdf((1 + ERROR_BAR_LEVEL) / 2) / data.encoding.target.spread
+    )
     variances = np.maximum(np.mean(deviations**2, axis=1), LEAST_VARIANCE)
     noise, of_noise = _fit_variances(np.hstack([features, networks.basis(features)]), variances)
+    # The weights' uncertainty is kept beside the new noise. It does not depend on the features directly.
     of_weights = np.pad(networks.posterior.root, [(features.shape[1], 0), (0, 0)])
     return replace(networks, posterior=Posterior(noise, np.hstack([of_weights, of_noise])))
 
 
-def _fit_variances(basis: NDArray[np.float64], variances: NDArray[np.float64]) -> Posterior:
-    """By a normal distribution's likelihood, so that where the form cannot follow them it has their mean."""
+def _fit_variances(basis: Basis, variances: Annotated[NDArray[np.float64], "rows"]) -> Posterior:
+    """Fit variance = floor + |basis · root|² to the rows' variances.
+
+    The objective is a normal distribution's negative log-likelihood. So where the form cannot follow the
+    variances, it takes their mean.
+    """
     whitening = _whitening(basis)
     inputs = basis @ whitening
     mean = variances.mean()
     wanted = variances / mean
-    floor = np.quantile(wanted, 0.05)
+    floor = np.quantile(wanted, FLOOR_QUANTILE)
 
     def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        projected = inputs @ flat.reshape(-1, RANK)
+        projected = inputs @ flat.reshape(-1, NOISE_RANK)
         given = floor + np.sum(projected**2, axis=1)
         slopes = 2 * (given - wanted) / given**2 / len(given)
         return np.mean(np.log(given) + wanted / given), (inputs.T @ (projected * slopes[:, None])).ravel()
 
-    size = inputs.shape[1] * RANK
+    size = inputs.shape[1] * NOISE_RANK
     start = np.random.default_rng(0).normal(0, size**-0.5, size)
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": MOST_STEPS})
-    return Posterior(float(mean * floor), np.sqrt(mean) * whitening @ found.x.reshape(-1, RANK))
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": MOST_LBFGS_STEPS})
+    return Posterior(float(mean * floor), np.sqrt(mean) * whitening @ found.x.reshape(-1, NOISE_RANK))
 
 
-def _whitening(basis: NDArray[np.float64]) -> NDArray[np.float64]:
-    """It leaves out the directions in which the rows hardly differ, where rounding would be blown up."""
+def _whitening(basis: Basis) -> Annotated[NDArray[np.float64], "terms directions"]:
+    """Give the matrix that makes the basis' columns uncorrelated and of unit size, which speeds up the fit.
+
+    It leaves out the directions in which the rows hardly differ, where rounding errors would be blown up.
+    """
     sizes = np.sqrt(np.mean(basis**2, axis=0))
     scales = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
     scaled = basis * scales
     spectrum, axes = np.linalg.eigh(scaled.T @ scaled / len(basis))
-    is_spanned = spectrum > LEAST_SPREAD
+    is_spanned = spectrum > LEAST_EIGENVALUE
     return scales[:, None] * axes[:, is_spanned] / np.sqrt(spectrum[is_spanned])

@@ -1,95 +1,124 @@
 """How large a regression's error tends to be in a row, learned from the held-out rows.
 
-The size is a product: one factor for the predicted value, and one for each input that matters. Each is looked
-up by the bin that its value falls in, so fitting takes a few sums over the rows and compiles nothing.
+A model errs more for some rows than for others, as for a large house or a busy hour. The expected size of the
+error is modelled as a product of factors, one for each *covariate*: a number of the row that the size may
+depend on. The first covariate is always the predicted value, and the others come from the inputs.
+
+Each covariate is cut into bins, and each bin has a factor. So fitting takes only a few sums over the rows.
+`intervals.py` makes a row's prediction interval as wide as its expected size calls for.
 """
 
 from collections.abc import Iterable
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.chi_squared import z_score
 
-Values = NDArray[np.float64]
-Bins = NDArray[np.intp]
+Values = Annotated[NDArray[np.float64], "rows"]
+BinIndices = Annotated[NDArray[np.intp], "... rows"]
+"""The bin that each row falls in, for one covariate or for each of several."""
+LogFactors = Annotated[NDArray[np.float64], "covariates bins"]
+"""The logarithm of each bin's factor. There is one more bin than `SIZE_BINS`, for gaps."""
 
-BINS = 32
+# These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
+SIZE_BINS = 32
+"""A covariate has at most so many bins."""
 ROWS_FOR_EDGES = 4000
-PARTS = 3
+"""The bins' edges come from a sample of about so many rows."""
+SIZE_PARTS = 3
+"""Cross-fitting cuts the rows into so many parts."""
 MOST_FACTORS = 12
-EVIDENCE = 3.0
-"""By how many standard deviations a column's bins must differ more than chance would make them."""
-LEAST_STEP = 0.1
+"""At most so many covariates are tried after the predicted value."""
+LEAST_Z_SCORE = 3.0
+"""A covariate gets factors only if its bins differ by so many standard deviations more than by chance."""
+LEAST_FACTOR = 0.1
 """A bin whose errors are all 0 must not get the size 0."""
 
 
-def bin_edges(values: Values) -> Values:
-    """`BINS` upper bounds, of which the last ones are infinite. A gap sorts after them all."""
+def bin_edges(values: Values) -> Annotated[NDArray[np.float64], "bins"]:
+    """Give `SIZE_BINS` upper bounds, padded with infinity. A gap (NaN) sorts after them all, into an extra
+    bin."""
     sample = np.sort(values[:: 1 + len(values) // ROWS_FOR_EDGES])
     sample = sample[np.isfinite(sample)]
     edges = np.unique(sample)[:-1]
-    if len(edges) >= BINS or len(edges) > len(values) / 20:
-        # Quantiles that crowd towards both ends, where errors change the fastest.
-        count = int(np.clip(np.sqrt(len(values)) / 4, 2, BINS))
+    if len(edges) >= SIZE_BINS or len(edges) > len(values) / 20:
+        # There are too many distinct values for each to have a bin. So the edges are quantiles that
+        # crowd towards both ends, where errors change the fastest.
+        count = int(np.clip(np.sqrt(len(values)) / 4, 2, SIZE_BINS))
         shares = (1 - np.cos(np.pi * np.arange(1, count) / count)) / 2
         edges = np.unique(sample[(shares * len(sample)).astype(int)])
-    return np.concatenate([edges, np.full(BINS - len(edges), np.inf)])
+    return np.concatenate([edges, np.full(SIZE_BINS - len(edges), np.inf)])
 
 
-def sizes_of(factors: Values, columns: Iterable[Bins]) -> Values:
-    """`factors` has a logarithm for each column and bin."""
-    return np.exp(sum(row[bins] for row, bins in zip(factors, columns, strict=True)))
+def sizes_of(factors: LogFactors, covariates: Iterable[BinIndices]) -> Values:
+    """Give each row's expected size of error, which is the product of its bins' factors."""
+    return np.exp(sum(row[bins] for row, bins in zip(factors, covariates, strict=True)))
 
 
-def cross_fit(errors: Values, columns: Bins) -> tuple[Values, Values]:
-    """The factors, and each row's size by factors that were fitted without it. The prediction comes first."""
-    parts = np.random.default_rng(0).permutation(len(errors)) % PARTS
-    roots = np.sqrt(np.abs(errors))  # So that a few wild errors do not set the size for all.
-    factors = np.zeros((len(columns), BINS + 1))
+def cross_fit(errors: Values, covariates: BinIndices) -> tuple[LogFactors, Values]:
+    """Fit the factors, and give each row's size by factors that were fitted without that row.
+
+    A size that was fitted to a row's own error would be too near to it, and the intervals too narrow. The
+    factors that are returned, for new rows, are the mean over the parts.
+    """
+    parts = np.random.default_rng(0).permutation(len(errors)) % SIZE_PARTS
+    # Fitting the errors' square roots keeps a few wild ones from setting the size for all.
+    # Doubling the logarithms then undoes the root.
+    roots = np.sqrt(np.abs(errors))
+    factors = np.zeros((len(covariates), SIZE_BINS + 1))
     sizes = np.empty(len(errors))
-    for part in range(PARTS):
+    for part in range(SIZE_PARTS):
         is_own = parts == part
-        fitted = 2 * _fit(roots[~is_own], columns.compress(~is_own, axis=1))
-        sizes[is_own] = sizes_of(fitted, columns.compress(is_own, axis=1))
-        factors += fitted / PARTS
+        fitted = 2 * _fit(roots[~is_own], covariates.compress(~is_own, axis=1))
+        sizes[is_own] = sizes_of(fitted, covariates.compress(is_own, axis=1))
+        factors += fitted / SIZE_PARTS
     return factors, sizes
 
 
-def _fit(roots: Values, columns: Bins) -> Values:
-    """Each column in turn, the most telling first, takes up what those before have left unexplained."""
-    factors = np.zeros((len(columns), BINS + 1))
+def _fit(roots: Values, covariates: BinIndices) -> LogFactors:
+    """Fit the factors stagewise: each covariate in turn explains what those before it have left.
+
+    The predicted value goes first, then the others from the most telling on, and then the predicted value
+    again.
+    """
+    factors = np.zeros((len(covariates), SIZE_BINS + 1))
     if not roots.any():
         return factors
     factors[0] = np.log(roots.mean())
-    left = roots / roots.mean()
+    unexplained = roots / roots.mean()
 
-    def take_up(place: int) -> None:
-        nonlocal left
-        evidence, step = _compare_bins(left, columns[place])
-        if evidence > EVIDENCE:
-            factors[place] += np.log(step)
-            left = left / step[columns[place]]
+    def add_factor(index: int) -> None:
+        nonlocal unexplained
+        z, factor = _compare_bins(unexplained, covariates[index])
+        if z > LEAST_Z_SCORE:
+            factors[index] += np.log(factor)
+            unexplained = unexplained / factor[covariates[index]]
 
-    take_up(0)
-    evidence = np.array([_compare_bins(left, bins)[0] for bins in columns])
-    best = [place for place in np.argsort(-evidence)[:MOST_FACTORS] if evidence[place] > EVIDENCE]
-    for place in [*best, 0]:
-        take_up(place)
+    add_factor(0)
+    z = np.array([_compare_bins(unexplained, bins)[0] for bins in covariates])
+    best = [index for index in np.argsort(-z)[:MOST_FACTORS] if z[index] > LEAST_Z_SCORE]
+    for index in [*best, 0]:
+        add_factor(index)
     return factors
 
 
-def _compare_bins(values: Values, bins: Bins) -> tuple[float, Values]:
-    """An analysis of variance: its z-score, and each bin's mean over the mean of all, shrunk towards 1."""
-    rows = np.bincount(bins, minlength=BINS + 1)
+def _compare_bins(values: Values, bins: BinIndices) -> tuple[float, Annotated[NDArray[np.float64], "bins"]]:
+    """Test whether the values differ between the bins, by a one-way analysis of variance.
+
+    It gives the test's z-score, and each bin's factor: its mean over the mean of all rows, shrunk towards 1.
+    """
+    rows = np.bincount(bins, minlength=SIZE_BINS + 1)
     mean = values.mean()
-    offsets = (np.bincount(bins, values, BINS + 1) - rows * mean) / np.maximum(rows, 1)
+    offsets = (np.bincount(bins, values, SIZE_BINS + 1) - rows * mean) / np.maximum(rows, 1)
     freedom = int(np.count_nonzero(rows)) - 1
     between = rows @ offsets**2
     within = max((values @ values) / len(values) - mean**2 - between / len(values), 1e-12)
     excess = between - freedom * within
     if not freedom or excess <= 0:
-        return 0.0, np.ones(BINS + 1)
+        return 0.0, np.ones(SIZE_BINS + 1)
+    # As in a random-effects model, a bin's own mean is trusted more the more rows it has.
     variance_of_bins = excess / (len(values) - rows @ rows / len(values))
     trust = rows / (rows + within / variance_of_bins)
-    return z_score(between / within, freedom), np.maximum(1 + trust * offsets / mean, LEAST_STEP)
+    return z_score(between / within, freedom), np.maximum(1 + trust * offsets / mean, LEAST_FACTOR)

@@ -1,13 +1,19 @@
-"""Which columns a model leans on.
+"""Permutation importance: how much a model's error rises when one column is shuffled among the rows.
 
-A layer is linear in the inputs that it sees, so shuffling a column only adds that column's change to the
-layer's sums. The inputs are multiplied out once, and each column then costs as much in a table of any width.
+Done plainly, that takes a whole forward pass for each column, so its cost grows with the square of the
+table's width. But a layer's weighted sums are linear in its inputs. Shuffling a column therefore adds
+(shuffled inputs − inputs) × their weights to the sums, and leaves the other columns' share alone. So the
+inputs are multiplied by their weights once, and for each column only the small rest of the network runs
+again.
+
+Here a *column* is one of the table's. The *inputs* are what the first layer sees, and a column has several:
+its scaled value, its bins, its one-hot code, its target encoding or its learned vector.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,33 +27,43 @@ from ..encoding.prepared import TrainingData
 from ..encoding.statistics.cross_fitting import scaled
 from ..network.fitted import CELLS_AT_ONCE, FittedNetworks
 from ..network.layers import StackedLayers, first_input, forward
-from .metrics import errors
+from .judged import JudgedRows
 
-FEWEST_ROWS = 50
-MOST_ROWS = 2000
+# These bound the time that importance takes. They are rules of thumb.
+FEWEST_SHUFFLED_ROWS = 50
+MOST_SHUFFLED_ROWS = 2000
 MOST_SHUFFLED_CELLS = 2**18
-"""Rows times columns, so that a very wide table is judged on fewer rows."""
+"""This limits rows times columns, so that a very wide table is judged on fewer rows."""
 
-Matrix = NDArray[Any]
+Sums = Annotated[NDArray[Any], "rows units"]
+"""What the inputs add to the weighted sum of each unit that sees them."""
 
 
 def importance(data: TrainingData, networks: FittedNetworks) -> list[Importance]:
-    """How much the error rises when a column is shuffled among the validation rows, or else training's."""
+    """Rank the columns by how much shuffling each one raises the main metric, averaged over the folds.
+
+    Each fold uses its first network, on a sample of its validation rows. Without any, it uses training rows.
+    """
     columns = data.encoding.columns
     random = np.random.default_rng(0)
-    most = np.clip(MOST_SHUFFLED_CELLS // len(columns), FEWEST_ROWS, MOST_ROWS) // len(data.folds)
-    judged = (fold.validation if len(fold.validation) else fold.train for fold in data.folds)
-    samples = [random.permutation(rows)[: max(most, 2)] for rows in judged]
+    most = np.clip(MOST_SHUFFLED_CELLS // len(columns), FEWEST_SHUFFLED_ROWS, MOST_SHUFFLED_ROWS) // len(
+        data.folds
+    )
+    by_fold = (fold.validation if len(fold.validation) else fold.train for fold in data.folds)
+    samples = [random.permutation(rows)[: max(most, 2)] for rows in by_fold]
 
-    def of_fold(place: int) -> NDArray[np.float64]:
-        return Shuffling(data, networks[place : place + 1], place, samples[place]).rises()
+    def of_fold(index: int) -> NDArray[np.float64]:
+        return _Shuffler(data, networks[index : index + 1], index, samples[index]).rises()
 
     rises = np.mean(across_cores(of_fold, range(len(data.folds))), axis=0)
     return [Importance(column=columns[each], importance=rises[each]) for each in np.argsort(-rises)]
 
 
-class Shuffling:
-    """Of one network, on rows in random order: so each one's neighbour is a random other row."""
+class _Shuffler:
+    """Shuffles each column in turn for one network of one fold.
+
+    The rows must come in random order. Then moving a column down by one row is a random shuffle.
+    """
 
     def __init__(self, data: TrainingData, network: FittedNetworks, fold: int, rows: Rows) -> None:
         self._data = data
@@ -60,10 +76,12 @@ class Shuffling:
         with on_host():
             (self._inputs,) = first_input(architecture, StackedLayers(variables), features[None])
 
+        # With shortcuts every layer sees the inputs. Without, only the first does.
         seeing = range(len(architecture.hidden) + 1 if architecture.shortcuts else 1)
         kernels = {f"kernel_{layer}": variables[f"kernel_{layer}"][0] for layer in seeing}
         self._from_inputs = np.hstack([kernel[: architecture.fan_in] for kernel in kernels.values()])
-        # The same network, which takes the inputs' sums as its features and only passes them on.
+        # `_rest` is the remainder of the network, and takes the inputs' sums as its features. Where a kernel
+        # had the inputs' weights, it has an identity matrix that passes its own share of those sums on.
         units = self._from_inputs.shape[1]
         self._rest = replace(architecture, features=units, embedded=0)
         self._variables = dict(variables)
@@ -73,26 +91,33 @@ class Shuffling:
             self._variables[name] = np.vstack([passing, kernel[architecture.fan_in :]])[None]
             start += kernel.shape[1]
 
-    def rises(self) -> NDArray[np.float64]:
+    def rises(self) -> Annotated[NDArray[np.float64], "columns"]:
+        """Give the rise in error for each column. Several columns share one pass through the network."""
         sums = self._inputs @ self._from_inputs
-        (unshuffled,) = self._errors(sums[None])
+        (predicted,) = self._predict(sums[None])
+        judged = JudgedRows.of_job(self._data, self._rows, predicted)
+        unshuffled = judged.errors().score
         rises = np.zeros(len(self._data.encoding.inputs))
         at_once = max(1, CELLS_AT_ONCE // (len(sums) * self._rest.activations))
         changes = self._changes()
         while batch := dict(islice(changes, at_once)):
-            rises[list(batch)] = self._errors(sums + np.array(list(batch.values()))) - unshuffled
+            shuffled = self._predict(sums + np.array(list(batch.values())))
+            rises[list(batch)] = judged.errors(shuffled).score - unshuffled
         return rises
 
     @on_host()
-    def _errors(self, versions: Matrix) -> NDArray[np.float64]:
+    def _predict(
+        self, versions: Annotated[NDArray[Any], "versions rows units"]
+    ) -> Annotated[NDArray[np.float64], "versions rows values"]:
+        """Predict from several versions of the sums, as if they were more rows."""
         features = versions.reshape(1, -1, versions.shape[2])
         predicted = self._network.decode(forward(self._rest, self._variables, features).logits)
-        truth = self._data.truth[self._rows]
-        return errors(self._data.encoding.target, truth, predicted.reshape(*versions.shape[:2], -1))
+        return predicted.reshape(*versions.shape[:2], -1)
 
-    def _changes(self) -> Iterator[tuple[int, Matrix]]:
-        """What shuffling each column adds to the sums, if it adds anything."""
+    def _changes(self) -> Iterator[tuple[int, Sums]]:
+        """Yield each column's index with what shuffling it adds to the sums, unless that is nothing."""
         differences = (np.roll(self._inputs, 1, axis=0) - self._inputs).T.copy()
+        # An input cannot matter if shuffling leaves it the same, or if all of its weights are 0.
         is_moved = differences.any(axis=1) & self._from_inputs.any(axis=1)
         for column, own in enumerate(self._inputs_by_column()):
             pairs, new_values = self._new_pairs(column)
@@ -102,24 +127,29 @@ class Shuffling:
                 yield column, np.dot(moves.T, self._from_inputs[own + pairs])
 
     def _inputs_by_column(self) -> list[list[int]]:
+        """List the indices of each column's inputs. Those of learned vectors come after all others."""
         architecture = self._network.architecture
         owners = self._data.encoding.owners
         plain = architecture.features - architecture.embedded
         of_vectors = np.repeat(owners[plain:], architecture.constants.embedding_size).tolist()
         inputs: list[list[int]] = [[] for _ in self._data.encoding.inputs]
-        for place, column in enumerate([*owners[:plain], *of_vectors]):
-            inputs[column].append(place)
+        for index, column in enumerate([*owners[:plain], *of_vectors]):
+            inputs[column].append(index)
         return inputs
 
-    def _new_pairs(self, column: int) -> tuple[list[int], Matrix]:
-        """A pair's means belong to two columns. Shuffling one of them makes new pairs, not a neighbour's."""
+    def _new_pairs(self, column: int) -> tuple[list[int], Annotated[NDArray[Any], "changed rows"]]:
+        """Give the target-encoded inputs that depend on this column, and their values once it is shuffled.
+
+        Such an input may hold the target's mean for a pair of categories, from two columns. Shuffling one of
+        the two makes new pairs, so their means must be looked up again and cannot be taken from the next row.
+        """
         cross_fitted, encoding = self._data.cross_fitted, self._data.encoding
         if not (cross_fitted and column in cross_fitted.positions):
             return [], self._inputs.T[:0]
         means = cross_fitted.means[self._fold]
-        positions = {place: each[self._rows] for place, each in cross_fitted.positions.items()}
+        positions = {index: each[self._rows] for index, each in cross_fitted.positions.items()}
         positions[column] = np.roll(positions[column], 1, axis=0)
-        scores = encoding.statistic_count - len(means.sources)
-        statistics = scaled(encoding, np.pad(means.look_up(positions), [(0, 0), (scores, 0)]))
-        changed = [place for place, pair in enumerate(means.sources, scores) if column in pair]
+        text_scores = encoding.statistic_count - len(means.sources)  # They come before the means.
+        statistics = scaled(encoding, np.pad(means.look_up(positions), [(0, 0), (text_scores, 0)]))
+        changed = [index for index, pair in enumerate(means.sources, text_scores) if column in pair]
         return changed, statistics.T[changed]

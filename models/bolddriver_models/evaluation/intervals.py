@@ -1,85 +1,112 @@
-"""Prediction intervals, by conformal prediction on the held-out rows.
+"""Prediction intervals for a regression, by conformal prediction on the held-out rows.
 
-Each held-out error is divided by the size that `error_sizes` expects of it. Among rows with a like predicted
-value, the quantiles of those scores then say how many sizes below and above the prediction a bound lies.
+If a new row is like the held-out rows, its error is as likely to take any rank among theirs. So the held-out
+errors' 5% and 95% quantiles bound a new error nine times in ten, whatever their distribution. That alone
+would give every row the same width. Two steps make the width follow the row:
+
+1. Each error is divided by the size that `error_sizes.py` expects for its row. The ratio is its *score*, and
+   keeps its sign.
+2. The rows are grouped by their predicted value, and each group has its own quantiles of the scores. So an
+   interval can be lopsided where the errors are.
+
+A new row's bounds are its prediction plus its expected size times its group's two quantiles. The scores are
+stored with the model, so that a request can ask for any level. The rows' weights play no part.
 """
 
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
+from ..core.arrays import Mask
 from ..core.errors import SpecError
 from ..encoding.columns.date import PERIODS, DateColumn
 from ..encoding.encoding import Encoding
 from ..encoding.targets import LARGEST_EXPONENT, TargetCode
 from ..validation.holdout import LabelledRows
-from .error_sizes import BINS, Values, bin_edges, cross_fit, sizes_of
-from .held_out import HeldOut
+from .error_sizes import SIZE_BINS, Values, bin_edges, cross_fit, sizes_of
+from .judged import JudgedRows
+from .row_errors import Predicted
 
-MOST_ROWS = 20_000
-FEWEST_SAMPLED_ROWS = 2000
-MOST_CELLS = 1_000_000
-"""Rows times covariates times predicted values, which is what fitting takes time for."""
+# These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
+MOST_CALIBRATION_ROWS = 20_000
+"""At most so many held-out rows are used."""
+FEWEST_CALIBRATION_ROWS = 2000
+"""A wide table gives up covariates before it is sampled to fewer rows than this."""
+MOST_FITTED_CELLS = 1_000_000
+"""This limits rows times covariates times predicted values, which is what fitting takes time for."""
 MOST_GROUPS = 10
+"""The rows are cut into about so many groups at most."""
 ROWS_IN_A_TAIL = 25
-"""A group has at least so many beyond each bound, unless it is the only one of its kind."""
+"""A group is large enough to have so many rows beyond each bound, unless there are too few rows for two."""
 FEWEST_ROWS_IN_A_TAIL = 4
-"""With fewer, the rows that start at 0 and those that do not are not told apart."""
-ROUNDING = 1e-9
+"""The rows whose intervals start at 0 are grouped apart only if both kinds have so many beyond a bound."""
+RANK_ROUNDING = 1e-9
+"""This keeps a rank that should be a whole number from being rounded the wrong way."""
 
 
 class Covariate(NamedTuple):
     """One number of a row that the error's size may depend on."""
 
-    place: int
-    """Of the input."""
+    column: int
+    """This is the column's index among the model's inputs."""
     element: int = 0
+    """In an array column, this is the index of the element."""
     period: int = 0
-    """With one, it is a time's place within so many seconds."""
+    """Unless this is 0, the covariate is a time modulo so many seconds, such as the time of day."""
 
 
 class Margins(NamedTuple):
-    """In error sizes, for each group of rows by predicted value."""
+    """How many expected error sizes the bounds lie below and above a prediction, in each group of rows."""
 
-    starts: Values
-    """The least predicted value of each group but the first."""
-    below: Values
-    above: Values
+    starts: Annotated[NDArray[np.float64], "groups-1"]
+    """These are the least predicted values of each group but the first."""
+    below: Annotated[NDArray[np.float64], "groups"]
+    above: Annotated[NDArray[np.float64], "groups"]
 
 
 class Intervals(NamedTuple):
-    """All but `covariates` and `edges` have a row for each value that the model predicts."""
+    """What a model keeps to give intervals. Each of the values that it predicts has its own."""
 
-    covariates: NDArray[np.int64]
-    edges: Values
-    predicted_edges: Values
-    factors: Values
-    """For the predicted value and then each covariate."""
-    predicted: Values
-    """The held-out rows', rising. With a log target, these and the errors are of logarithms."""
-    scores: Values
-    is_zero: NDArray[np.bool_]
-    """Whether the target was 0, where it cannot be less."""
+    covariates: Annotated[NDArray[np.int64], "covariates 3"]
+    """Each row holds the fields of a `Covariate`. Only those that matter are kept."""
+    edges: Annotated[NDArray[np.float64], "covariates bins"]
+    predicted_edges: Annotated[NDArray[np.float64], "values bins"]
+    factors: Annotated[NDArray[np.float64], "values 1+covariates bins+1"]
+    """These are the logarithms of the error size's factors, for the predicted value and then each covariate.
+    """
+    predicted: Annotated[NDArray[np.float64], "values rows"]
+    """These are the held-out predictions in rising order, which `scores` and `is_zero` follow. With a log
+    target, they and the errors are of logarithms."""
+    scores: Annotated[NDArray[np.float64], "values rows"]
+    is_zero: Annotated[NDArray[np.bool_], "values rows"]
+    """This marks the rows whose target was 0, for a target that is never negative."""
 
     @classmethod
-    def fit(cls, encoding: Encoding, source: LabelledRows, held_out: HeldOut, order_by: str | None) -> Self:
-        """`source` is the table that the rows were held out of."""
+    def fit(
+        cls, encoding: Encoding, source: LabelledRows, held_out: JudgedRows, order_by: str | None
+    ) -> Self:
+        """Learn the error sizes and the scores from the held-out rows.
+
+        `source` is the table that they were held out of, and `order_by` the column of time that they were
+        split by, if any.
+        """
         target = encoding.target
+        # To bound the time, only some of a very wide table's covariates and a long one's rows are used.
         candidates = [*_candidates(encoding, order_by)]
-        count = min(len(candidates), MOST_CELLS // FEWEST_SAMPLED_ROWS // target.outputs)
+        count = min(len(candidates), MOST_FITTED_CELLS // FEWEST_CALIBRATION_ROWS // target.outputs)
         candidates = [candidates[each * len(candidates) // count] for each in range(count)]
-        rows = MOST_CELLS // (1 + len(candidates)) // target.outputs
-        held_out = held_out.sample(min(max(rows, FEWEST_SAMPLED_ROWS), MOST_ROWS))
-        places = np.searchsorted(source.numbers, held_out.rows)
-        columns = {encoding.inputs[each.place].column for each in candidates}
-        values = _read(encoding, {name: source.table[name].take(places) for name in columns}, candidates)
-        edges = np.array([bin_edges(each) for each in values]).reshape(-1, BINS)
+        rows = MOST_FITTED_CELLS // (1 + len(candidates)) // target.outputs
+        held_out = held_out.sample(min(max(rows, FEWEST_CALIBRATION_ROWS), MOST_CALIBRATION_ROWS))
+        positions = np.searchsorted(source.numbers, held_out.rows)
+        columns = {encoding.inputs[each.column].column for each in candidates}
+        values = _read(encoding, {name: source.table[name].take(positions) for name in columns}, candidates)
+        edges = np.array([bin_edges(each) for each in values]).reshape(-1, SIZE_BINS)
         bins = [*map(np.searchsorted, edges, values)]
 
         predicted = target.transform(held_out.predicted).T
@@ -104,7 +131,7 @@ class Intervals(NamedTuple):
         )
 
     def margins(self, level: float) -> list[Margins]:
-        """For each predicted value. Raises `SpecError` if the rows are too few for this level."""
+        """Give each predicted value's margins at a level such as 0.9. Too few rows for it raise `SpecError`."""
         rows = self.scores.shape[1]
         if rows < (needed := _fewest_rows((1 - level) / 2)):
             highest = math.floor(10_000 * (rows - 1) / (rows + 1)) / 10_000
@@ -117,59 +144,67 @@ class Intervals(NamedTuple):
         return [_margins(predicted, scores, is_zero, 1 - level) for predicted, scores, is_zero in each_value]
 
     def bounds(
-        self, encoding: Encoding, table: Table, values: Values, margins: list[Margins]
-    ) -> tuple[Values, Values]:
-        """The lower and the upper ones, around the `values` that were predicted for the table."""
+        self, encoding: Encoding, table: Table, values: Predicted, margins: list[Margins]
+    ) -> tuple[Predicted, Predicted]:
+        """Give the lower and the upper bounds around the `values` that were predicted for the table."""
         target = encoding.target
         covariates = [Covariate(*each) for each in self.covariates.tolist()]
         bins = [*map(np.searchsorted, self.edges, _read(encoding, table, covariates))]
         lower, upper = np.empty((2, *values.shape))
-        for place, predicted in enumerate(target.transform(values).T):
+        for index, predicted in enumerate(target.transform(values).T):
             sizes = sizes_of(
-                self.factors[place], [self.predicted_edges[place].searchsorted(predicted), *bins]
+                self.factors[index], [self.predicted_edges[index].searchsorted(predicted), *bins]
             )
-            starts, below, above = margins[place]
+            starts, below, above = margins[index]
             groups = starts.searchsorted(predicted, "right")
-            lower[:, place] = predicted - sizes * below[groups]
-            upper[:, place] = predicted + sizes * above[groups]
+            lower[:, index] = predicted - sizes * below[groups]
+            upper[:, index] = predicted + sizes * above[groups]
         if target.log_floor:
             lower, upper = np.exp(np.minimum([lower, upper], LARGEST_EXPONENT))
         lower = np.maximum(lower, np.where(_never_negative(target), 0, -np.inf))
         return np.minimum(lower, values), np.maximum(upper, values)
 
 
-def _never_negative(target: TargetCode) -> NDArray[np.bool_]:
+def _never_negative(target: TargetCode) -> Annotated[NDArray[np.bool_], "values"]:
     return np.array(target.never_negative or [False] * target.outputs)
 
 
 def _candidates(encoding: Encoding, order_by: str | None) -> Iterator[Covariate]:
-    for place, code in enumerate(encoding.inputs):
+    """Yield every number of a row that the error's size might depend on."""
+    for index, code in enumerate(encoding.inputs):
         periods = code.periods if isinstance(code, DateColumn) else ()
         if code.column == order_by:
             # New rows come after all held-out ones, so only what recurs within those carries over.
             periods = tuple(period for period in periods if period < PERIODS["year"])
         else:
-            yield from (Covariate(place, element) for element in range(math.prod(code.shape or [])))
-        yield from (Covariate(place, period=int(period)) for period in periods)
+            yield from (Covariate(index, element) for element in range(math.prod(code.shape or [])))
+        yield from (Covariate(index, period=int(period)) for period in periods)
 
 
 def _read(encoding: Encoding, table: Table, covariates: list[Covariate]) -> list[Values]:
-    codes = {each.place: encoding.inputs[each.place] for each in covariates}
-    fed = {place: code.feed(table[code.column]) for place, code in codes.items()}
+    """Read each covariate's values from the table. A category is read as its position by frequency."""
+    codes = {each.column: encoding.inputs[each.column] for each in covariates}
+    fed = {index: code.feed(table[code.column]) for index, code in codes.items()}
     columns = []
-    for place, element, period in covariates:
-        values = fed[place].reshape(-1, math.prod(codes[place].shape or []))[:, element]
-        if codes[place].category:
+    for index, element, period in covariates:
+        values = fed[index].reshape(-1, math.prod(codes[index].shape or []))[:, element]
+        if codes[index].category:
             # Positions go from the commonest category to the rarest, and an unknown one is rarer still.
             values = np.where(values == 0, np.inf, values)
         columns.append(values % period if period else values)
     return columns
 
 
-def _margins(predicted: Values, scores: Values, is_zero: NDArray[np.bool_], misses: float) -> Margins:
-    """Where zeros alone would fill the lower tail, the interval starts at 0, and all misses lie above it."""
+def _margins(predicted: Values, scores: Values, is_zero: Mask, misses: float) -> Margins:
+    """Group the rows by their rising predictions, and find each group's quantiles of the scores.
+
+    `misses` is the share of targets that may fall outside, normally half on each side. But a target such as a
+    claim is often exactly 0. Where zeros alone would fill the lower tail, the interval starts at 0, and all
+    misses lie above it.
+    """
     rows = len(scores)
     fewest = _fewest_rows(misses / 2)
+    # The lowest `from_zero` predictions are those among which zeros are commoner than a tail's share.
     from_zero = int(np.argmax(np.cumsum([0, *(is_zero - misses / 2)])))
     if min(from_zero, rows - from_zero) < FEWEST_ROWS_IN_A_TAIL * fewest:
         from_zero = 0 if from_zero < rows / 2 else rows
@@ -182,16 +217,20 @@ def _margins(predicted: Values, scores: Values, is_zero: NDArray[np.bool_], miss
         rising = np.sort(scores[start:end])
         starts_at_zero = start < from_zero
         tail = misses if starts_at_zero else misses / 2
-        rank = min(math.floor((len(rising) + 1) * tail + ROUNDING), len(rising))
+        rank = min(math.floor((len(rising) + 1) * tail + RANK_ROUNDING), len(rising))
         below.append(np.inf if starts_at_zero else -rising[rank - 1])
         above.append(rising[-rank])
     return Margins(predicted[cuts[1:-1]], np.array(below), np.array(above))
 
 
 def _even_cuts(start: int, end: int, least: int) -> NDArray[np.intp]:
+    """Cut a range into equal pieces that are at least so long, or leave it whole."""
     return np.linspace(start, end, max((end - start) // least, 1) + 1).astype(int)
 
 
 def _fewest_rows(tail: float) -> int:
-    """Of n rows and a new one, the new one is the lowest with a chance of 1 / (n + 1)."""
-    return max(math.ceil(1 / tail - ROUNDING) - 1, 1)
+    """Give the fewest held-out rows from which a bound with this chance of being passed can be had.
+
+    Of n rows and a new one, the new one is the lowest with a chance of 1 / (n + 1).
+    """
+    return max(math.ceil(1 / tail - RANK_ROUNDING) - 1, 1)

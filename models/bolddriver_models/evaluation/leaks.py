@@ -1,4 +1,12 @@
-"""Finding a column that all but gives the target away, and so may not be known in real use."""
+"""Finding a column that all but gives the target away, and so may not be known in real use.
+
+An example is the amount refunded, in a table for predicting which orders are returned. Each column is boiled
+down to one number, and by itself predicts half of some training rows from their nearest neighbours in the
+other half. If that leaves almost none of a constant guess's error, the column is named in a warning. The
+error is the share of wrong labels, or the mean squared error.
+"""
+
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,38 +16,45 @@ from bolddriver_answers.findings import Finding
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
 
-FEWEST_ROWS = 40
-MOST_ROWS = 4000
-GIVEN_AWAY = 0.02
-"""The share of the guessing error that is left when one column alone predicts."""
+Values = Annotated[NDArray[np.float64], "rows"]
+
+# These are rules of thumb.
+FEWEST_ROWS_FOR_A_LEAK = 40
+"""With fewer rows, a column could predict them all by chance."""
+MOST_ROWS_FOR_A_LEAK = 4000
+"""A sample of this size bounds the time that the test takes."""
+LEAKY_SHARE_OF_ERROR = 0.02
+"""A column is a leak if it alone leaves no more than this share of a constant guess's error."""
 
 
 def leak_findings(data: TrainingData) -> list[Finding]:
-    """Each column predicts half of the rows from its nearest value among the other half."""
+    """Warn of each column that leaks. A job with a single input, or with several targets, is not tested."""
     encoding = data.encoding
-    rows = np.random.default_rng(0).permutation(data.folds[0].train)[:MOST_ROWS]
-    if len(rows) < FEWEST_ROWS or len(encoding.inputs) < 2 or data.truth.shape[1] > 1:
+    rows = np.random.default_rng(0).permutation(data.folds[0].train)[:MOST_ROWS_FOR_A_LEAK]
+    if len(rows) < FEWEST_ROWS_FOR_A_LEAK or len(encoding.inputs) < 2 or data.truth.shape[1] > 1:
         return []
     features = data.features_of(0, rows)
     truth = data.truth[rows, 0]
     known, asked = slice(len(rows) // 2), slice(len(rows) // 2, None)
 
-    def error(predicted: NDArray[np.float64] | float) -> float:
+    def error(predicted: Values | float) -> float:
         misses = predicted != truth[asked] if encoding.target.classes else (predicted - truth[asked]) ** 2
         return float(np.mean(misses))
 
     guess = float(np.argmax(encoding.target.guess)) if encoding.target.classes else truth[known].mean()
     findings = []
-    for place, code in enumerate(encoding.inputs):
-        own = features[:, encoding.features_by_input[place]].astype(np.float64)
+    for index, code in enumerate(encoding.inputs):
+        own = features[:, encoding.features_by_input[index]].astype(np.float64)
         if data.cross_fitted and code.has_means:
-            own = data.cross_fitted.positions[place][rows].astype(np.float64)
+            # A target-encoded column is tested by its category, since its means were made from the target.
+            own = data.cross_fitted.positions[index][rows].astype(np.float64)
         elif encoding.statistics and code.is_text:
+            # A text is tested by the scores that its n-grams give the target.
             own = own[:, : len(encoding.statistics.centre)]
         values = code.as_scalar(own)
         if values is None or not error(guess):
             continue
-        if error(_nearest(values[known], truth[known], values[asked])) <= GIVEN_AWAY * error(guess):
+        if error(_nearest(values[known], truth[known], values[asked])) <= LEAKY_SHARE_OF_ERROR * error(guess):
             detail = (
                 f"{code.column!r} alone all but gives the target away. If it will not be known when a "
                 "prediction is needed, list it in `ignore`."
@@ -48,10 +63,8 @@ def leak_findings(data: TrainingData) -> list[Finding]:
     return findings
 
 
-def _nearest(
-    values: NDArray[np.float64], truth: NDArray[np.float64], asked: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """The median truth of the rows that have the nearest value."""
+def _nearest(values: Values, truth: Values, asked: Values) -> Values:
+    """Predict each `asked` value by the median truth of the known rows whose value is nearest to it."""
     order = np.lexsort((truth, values))
     distinct, first, counts = np.unique(values[order], return_index=True, return_counts=True)
     return truth[order][first + counts // 2][np.searchsorted((distinct[1:] + distinct[:-1]) / 2, asked)]

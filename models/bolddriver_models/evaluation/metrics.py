@@ -1,210 +1,187 @@
-"""How good predictions are, in the target's own terms.
+"""The metrics that a model reports, such as its accuracy, ROC AUC and RMSE, beside those of a constant guess.
 
-Rows come in batches and leave only sums behind, so a million rows of a thousand classes take little memory.
+The rows come in batches and leave only sums behind, so a million rows of a thousand classes take little
+memory. Shares and means go by the rows' weights. Counts of rows, as in the confusion matrix, are plain
+counts.
 """
 
 from array import array
 from collections.abc import Callable, Iterable
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from bolddriver_answers.results import ClassMetrics, Label, MetricName, Metrics
 
 from ..core.arrays import Truth
 from ..encoding.targets import TargetCode
+from .judged import JudgedRows
+from .row_errors import Predicted, from_mean, log_losses, regression_errors
 
-Predicted = NDArray[np.float64]
-"""Each row's class probabilities, or its values in the target's units."""
-Batches = Callable[[], Iterable[tuple[Truth, Predicted]]]
-"""Gives the same rows each time that it is called, in batches that are not empty."""
+Batches = Callable[[], Iterable[JudgedRows]]
+"""A function that gives the same rows each time that it is called, in batches that are not empty."""
 
-LEAST_PROBABILITY = 1e-15
-"""The log loss takes no probability for less, so the worst that a row can add to it is 34.5."""
-LEAST_MEAN = 1e-100
-"""A deviance divides by the prediction."""
-ROOTS: tuple[MetricName, ...] = ("rmse", "log_rmse")
-"""The metrics that are the square root of a mean."""
-CELLS_KEPT = 2**22
-"""The ROC AUC takes a second pass over the rows. More probabilities than this are predicted again for it."""
+MOST_PROBABILITIES_KEPT = 2**22
+"""The ROC AUC takes a second pass over the rows. Up to 32 MiB of predictions are kept for it. Where there are
+more, the batches are asked for again."""
 
 
 def error(
     target: TargetCode, truth: Truth, predicted: Predicted, weights: NDArray[np.float64] | None = None
 ) -> float:
-    """The log loss, or a regression's main metric."""
-    return float(errors(target, truth, predicted[None], weights)[0])
-
-
-def errors(
-    target: TargetCode, truth: Truth, versions: Predicted, weights: NDArray[np.float64] | None = None
-) -> NDArray[np.float64]:
-    """The `error` of each of several predictions for the same rows."""
-    means = np.average(row_errors(target, truth, versions), 1, weights)
-    return means if target.classes else np.array([from_mean(target.metric, each) for each in means])
+    """Give the log loss, or a regression's main metric."""
+    return float(JudgedRows.of(target, truth, predicted, weights=weights).errors().score)
 
 
 def row_errors(target: TargetCode, truth: Truth, predicted: Predicted) -> NDArray[np.float64]:
-    """What each row adds to `error`. `predicted` may have an axis of versions in front."""
-    if target.classes is None:
-        return _terms(target.metric, target, truth, predicted).mean(axis=-1)
-    actual = truth[:, 0].astype(int)
-    is_known = actual < len(target.classes)
-    given_to_truth = np.zeros(predicted.shape[:-1])
-    given_to_truth[..., is_known] = predicted[..., is_known, actual[is_known]]
-    return _surprise(given_to_truth)
+    """Give what each row adds to `error`."""
+    return JudgedRows.of(target, truth, predicted).errors().terms
 
 
-def _surprise(probabilities: ArrayLike) -> NDArray[np.float64]:
-    return -np.log(np.maximum(probabilities, LEAST_PROBABILITY))
-
-
-def measure(target: TargetCode, truth: Truth, predicted: Predicted) -> Metrics:
-    return measure_batches(target, lambda: [(truth, predicted)])
+def measure(judged: JudgedRows) -> Metrics:
+    """Compute all metrics of rows that are in memory."""
+    return measure_batches(judged.target, lambda: [judged])
 
 
 def measure_batches(target: TargetCode, batches: Batches) -> Metrics:
-    """The index after the last class stands for any that the model lacks. Such a row is always wrong."""
+    """Compute all metrics, with those of always predicting `target.guess` as the baseline."""
     if target.classes is None:
-        return _measure_values(target, batches)
+        return _measure_regression(target, batches)
     return _measure_classes(target, target.classes, batches)
 
 
-def _measure_values(target: TargetCode, batches: Batches) -> Metrics:
-    names: list[MetricName] = ["rmse", "mae"]
-    if target.metric not in names:
-        names.append(target.metric)
-    own = {name: np.zeros(target.outputs) for name in names}
-    guessed = {name: np.zeros(target.outputs) for name in names}
-    rows = 0
+def _measure_regression(target: TargetCode, batches: Batches) -> Metrics:
+    names: list[MetricName] = list(dict.fromkeys(["rmse", "mae", target.metric]))
+    model_sums = {name: np.zeros(target.outputs) for name in names}
+    guess_sums = {name: np.zeros(target.outputs) for name in names}
+    rows, total_weight = 0, 0.0
     origin = None
     offsets, offsets_squared = np.zeros((2, target.outputs))
-    for truth, predicted in batches():
-        rows += len(truth)
+    for batch in batches():
+        truth, weights = batch.truth, batch.weights
+        rows += len(batch)
+        total_weight += weights.sum()
         for name in names:
-            own[name] += _terms(name, target, truth, predicted).sum(axis=0)
-            guessed[name] += _terms(name, target, truth, np.array(target.guess)).sum(axis=0)
-        # Offsets from one of the rows keep the variance's digits, and are exactly 0 where nothing varies.
+            model_sums[name] += weights @ regression_errors(name, target, truth, batch.predicted)
+            guess_sums[name] += weights @ regression_errors(name, target, truth, np.array(target.guess))
+        # R² needs the targets' variance. Summing their offsets from the first row keeps its digits where
+        # the targets are huge, and makes it exactly 0 where they never vary.
         origin = truth[0] if origin is None else origin
-        offsets += np.sum(truth - origin, axis=0)
-        offsets_squared += np.sum((truth - origin) ** 2, axis=0)
+        offsets += weights @ (truth - origin)
+        offsets_squared += weights @ (truth - origin) ** 2
 
-    def figures(sums: dict[MetricName, NDArray[np.float64]]) -> dict[str, Any]:
-        found = {name: from_mean(name, sums[name].mean() / rows) for name in names}
-        return {name: None if np.isnan(figure) else figure for name, figure in found.items()}
+    def scores(sums: dict[MetricName, Annotated[NDArray[np.float64], "values"]]) -> dict[str, Any]:
+        found = {name: from_mean(name, sums[name].mean() / total_weight) for name in names}
+        return {name: None if np.isnan(score) else score for name, score in found.items()}
 
-    variation = offsets_squared - offsets**2 / rows
+    variation = offsets_squared - offsets**2 / total_weight
     varies = variation > 0
     return Metrics(
         rows=rows,
-        **figures(own),
-        r2=1 - np.mean(own["rmse"][varies] / variation[varies]) if varies.any() else None,
+        **scores(model_sums),
+        r2=1 - np.mean(model_sums["rmse"][varies] / variation[varies]) if varies.any() else None,
         main=None if target.metric == "rmse" else target.metric,
-        baseline=figures(guessed),
+        baseline=scores(guess_sums),
     )
 
 
-def _terms(metric: MetricName, target: TargetCode, truth: Truth, predicted: Predicted) -> NDArray[np.float64]:
-    """What each value adds. A negative one has no logarithm or deviance, and adds NaN."""
-    if metric == "rmse":
-        return (predicted - truth) ** 2
-    if metric == "mae":
-        return np.abs(predicted - truth)
-    truth = np.where(truth < 0, np.nan, truth)
-    if metric == "log_rmse":
-        return (target.transform(predicted) - target.transform(truth)) ** 2
-    mean = np.maximum(predicted, LEAST_MEAN)
-    if metric == "poisson_deviance":
-        return 2 * (truth * np.log(np.where(truth > 0, truth / mean, 1)) - truth + mean)
-    return 4 * (np.sqrt(truth) - np.sqrt(mean)) ** 2 / np.sqrt(mean)
-
-
-def from_mean(metric: MetricName, mean: float) -> float:
-    return float(np.sqrt(mean) if metric in ROOTS else mean)
-
-
 def _measure_classes(target: TargetCode, classes: list[Label], batches: Batches) -> Metrics:
-    confusion = np.zeros((len(classes) + 1, len(classes)), int)
-    areas = _Areas(len(classes))
+    # Both confusion matrices have an extra last row, for the rows of any class that the model lacks.
+    counts = np.zeros((len(classes) + 1, len(classes)), int)
+    weights = np.zeros(counts.shape)
+    roc_auc = _RocAuc(len(classes))
     kept = []
-    rows = 0
-    loss = 0.0
-    for truth, predicted in batches():
-        actual = truth[:, 0].astype(int)
-        np.add.at(confusion, (actual, predicted.argmax(axis=1)), 1)
-        areas.add_positives(actual, predicted)
-        rows += len(truth)
-        loss += error(target, truth, predicted) * len(truth)
-        kept.append((truth, predicted))
-        if rows * len(classes) > CELLS_KEPT:
+    rows, summed_loss = 0, 0.0
+    for batch in batches():
+        cells = batch.true_classes, batch.predicted.argmax(axis=1)
+        np.add.at(counts, cells, 1)
+        np.add.at(weights, cells, batch.weights)
+        roc_auc.add_positives(batch)
+        rows += len(batch)
+        summed_loss += batch.errors().mean * batch.weights.sum()
+        kept.append(batch)
+        if rows * len(classes) > MOST_PROBABILITIES_KEPT:
             kept.clear()
 
-    counts = confusion.sum(axis=1)
+    actual, labelled, hits = weights.sum(axis=1), weights.sum(axis=0), weights.diagonal()
+    total = actual.sum()
     per_class = [
         ClassMetrics(
             label=label,
-            rows=count,
-            precision=hits / named if named else None,
-            recall=hits / count if count else None,
+            rows=counts[index].sum(),
+            precision=hits[index] / labelled[index] if labelled[index] else None,
+            recall=hits[index] / actual[index] if actual[index] else None,
         )
-        for label, hits, count, named in zip(
-            classes, confusion.diagonal(), counts[:-1], confusion.sum(axis=0), strict=True
-        )
+        for index, label in enumerate(classes)
     ]
     return Metrics(
         rows=rows,
-        accuracy=confusion.trace() / rows,
-        log_loss=loss / rows,
-        roc_auc=areas.mean(kept or batches(), rows),
-        confusion_matrix=confusion[:-1].tolist(),
-        unknown_class_rows=counts[-1] or None,
+        accuracy=hits.sum() / total,
+        log_loss=summed_loss / total,
+        roc_auc=roc_auc.compute(kept or batches(), actual),
+        confusion_matrix=counts[:-1].tolist(),
+        unknown_class_rows=counts[-1].sum() or None,
         per_class=per_class,
         rare_class=_rare_class(per_class),
         baseline={
-            "accuracy": counts[np.argmax(target.guess)] / rows,
-            "log_loss": counts @ _surprise([*target.guess, 0]) / rows,
+            "accuracy": actual[np.argmax(target.guess)] / total,
+            "log_loss": actual @ log_losses([*target.guess, 0]) / total,
         },
     )
 
 
 def _rare_class(per_class: list[ClassMetrics]) -> ClassMetrics | None:
+    """Find the rarest class that occurs, if it has under half of an even share of the rows."""
     present = [each for each in per_class if each.rows]
     half_of_even = sum(each.rows for each in present) / len(per_class) / 2
     rare = [each for each in present if each.rows < half_of_even]
     return min(rare, key=lambda each: each.rows, default=None)
 
 
-class _Areas:
-    """For each class, the chance that a row of it scores above a row of another, ties counting half."""
+class _RocAuc:
+    """The ROC AUC of each class against the rest, averaged over the classes, in two passes over the rows.
+
+    A class's AUC is the chance that one of its rows (a positive) gets a higher probability of it than another
+    row (a negative) does, with ties counting half. The first pass keeps only the positives' probabilities,
+    which is one number for each row. The second finds how many positives lie below each negative.
+    """
 
     def __init__(self, classes: int) -> None:
-        # Of two classes, each has the other's area.
-        judged = [1] if classes == 2 else range(classes)
-        self._positives = {index: array("d") for index in judged}
+        # Two classes have the same AUC, so one of them will do.
+        indices = [1] if classes == 2 else range(classes)
+        # Each array holds a probability and then a weight for each positive, without an object for each.
+        self._positives = {index: array("d") for index in indices}
 
-    def add_positives(self, actual: NDArray[np.intp], predicted: Predicted) -> None:
-        for index in self._positives.keys() & np.unique(actual).tolist():
-            self._positives[index].frombytes(predicted[actual == index, index].astype(np.float64).tobytes())
+    def add_positives(self, batch: JudgedRows) -> None:
+        classes = batch.true_classes
+        for index in self._positives.keys() & np.unique(classes).tolist():
+            own = np.flatnonzero(classes == index)
+            pairs = np.column_stack([batch.predicted[own, index], batch.weights[own]])
+            self._positives[index].frombytes(pairs.astype(np.float64).tobytes())
 
-    def mean(self, batches: Iterable[tuple[Truth, Predicted]], rows: int) -> float | None:
-        positives = {
-            index: np.frombuffer(scores)
-            for index, scores in self._positives.items()
-            if 0 < len(scores) < rows
-        }
-        if not positives:
+    def compute(
+        self, batches: Iterable[JudgedRows], class_weights: Annotated[NDArray[np.float64], "classes+1"]
+    ) -> float | None:
+        """Make the second pass, given each class's total weight. With only one class there is no AUC."""
+        pair_weights = class_weights * (class_weights.sum() - class_weights)
+        ranked = {index: self._ranked(index) for index in self._positives if pair_weights[index] > 0}
+        if not ranked:
             return None
-        for scores in positives.values():
-            scores.sort()
-        lost_pairs = dict.fromkeys(positives, 0.0)
-        for truth, predicted in batches:
-            for index, scores in positives.items():
-                negatives = predicted[truth[:, 0] != index, index]
-                below = scores.searchsorted(negatives, "left") + scores.searchsorted(negatives, "right")
-                lost_pairs[index] += below.sum() / 2
-        return fmean(
-            1 - lost_pairs[index] / (len(scores) * (rows - len(scores)))
-            for index, scores in positives.items()
-        )
+        misordered = dict.fromkeys(ranked, 0.0)
+        for batch in batches:
+            classes = batch.true_classes
+            for index, (rising, weight_below) in ranked.items():
+                is_negative = classes != index
+                negatives = batch.predicted[is_negative, index]
+                below = weight_below[rising.searchsorted(negatives, "left")]
+                below_or_tied = weight_below[rising.searchsorted(negatives, "right")]
+                misordered[index] += batch.weights[is_negative] @ (below + below_or_tied) / 2
+        return fmean(1 - misordered[index] / pair_weights[index] for index in ranked)
+
+    def _ranked(self, index: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Give a class's positives' probabilities in rising order, and the total weight before each one."""
+        probabilities, weights = np.frombuffer(self._positives[index]).reshape(-1, 2).T
+        order = probabilities.argsort()
+        return probabilities[order], np.append(0, weights[order].cumsum())

@@ -1,6 +1,7 @@
-"""A model's metrics on its training and validation rows."""
+"""A job's metrics on its training and held-out rows, and a warning if a constant guess does as well."""
 
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,24 +17,32 @@ from ..encoding.targets import TargetCode
 from ..network.fitted import FittedNetworks
 from ..network.plain_predictor import PlainPredictor
 from ..validation.splits import training_rows
-from .held_out import HeldOut
-from .metrics import Predicted, measure
+from .judged import JudgedRows
+from .metrics import measure
+from .row_errors import Predicted
 
 FEATURES_IN_A_BATCH = 2**23
+"""A large table is predicted in batches of about 32 MiB of features."""
 GUESSES = {"log_loss": "by the classes' shares", "mae": "the median", "log_rmse": "the geometric mean"}
+"""These are the words for the best constant guess under each metric. Under the others it is the mean."""
+USEFUL_SHARE_OF_BASELINE = 0.99
+"""A model beats guessing if its error is below this share of the baseline's. It is a rule of thumb."""
+USEFUL_ROC_AUC = 0.55
+"""A model ranks better than chance, which gives 0.5, if its ROC AUC is above this. It is a rule of thumb."""
 
 
 def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics:
+    """Score the whole model on the rows that it learned from."""
     rows = training_rows(data.folds)
     if data.is_large:
-        predicted = _predict_as_the_service(data, networks, rows)
+        predicted = _predict_with_graph(data, networks, rows)
     else:
         (predicted,) = networks.predict(partial(data.features_of, None), rows)
-    return measure(data.encoding.target, data.truth[rows], predicted)
+    return measure(JudgedRows.of_job(data, rows, predicted))
 
 
-def _predict_as_the_service(data: TrainingData, networks: FittedNetworks, rows: Rows) -> Predicted:
-    """Where the features are not at hand. The model's graph encodes twice as fast as NumPy does."""
+def _predict_with_graph(data: TrainingData, networks: FittedNetworks, rows: Rows) -> Predicted:
+    """Predict a table whose features are too many to keep. The ONNX graph encodes twice as fast as NumPy."""
     predictor = PlainPredictor(data.encoding, networks.formula.graph(), networks.rows_at_once)
     table = data.table
     size = max(networks.rows_at_once, FEATURES_IN_A_BATCH // networks.architecture.features)
@@ -45,42 +54,41 @@ def _predict_as_the_service(data: TrainingData, networks: FittedNetworks, rows: 
     return np.concatenate(across_cores(predict, range(0, len(rows), size)))
 
 
-def score_held_out(data: TrainingData, rows: Rows, predicted: Predicted) -> tuple[HeldOut, Metrics]:
-    target = data.encoding.target
-    truth = data.truth[rows]
-    folds = np.repeat(np.arange(len(data.folds), dtype=np.uint8), [len(held) for _, held in data.folds])
-    metrics = measure(target, truth, predicted)
-    # Guessing is held to the same rule as the networks: it knows only its own fold's training rows.
-    guesses = np.array([_guess(target, data.truth[train]) for train, _ in data.folds])
-    guessed = measure(target, truth, guesses[folds])
+def score_held_out(data: TrainingData, held_out: JudgedRows) -> Metrics:
+    """Score the held-out rows, with a baseline that is cross-validated too.
+
+    The constant guess is held to the same rule as the networks: it knows only its own fold's training rows.
+    """
+    metrics = measure(held_out)
+    guesses = np.array([_best_guess(held_out.target, data.truth[fold.train]) for fold in data.folds])
+    guessed = measure(held_out.with_predictions(guesses[held_out.folds]))
     baseline = {name: getattr(guessed, name) for name in metrics.baseline}
-
-    numbers = data.row_numbers[rows]
-    order = np.argsort(numbers)
-    held_out = HeldOut(numbers[order], folds[order], truth[order], predicted[order])
-    return held_out, metrics.model_copy(update={"baseline": baseline})
+    return metrics.model_copy(update={"baseline": baseline})
 
 
-def _guess(target: TargetCode, truth: Truth) -> NDArray[np.float64]:
+def _best_guess(target: TargetCode, truth: Truth) -> Annotated[NDArray[np.float64], "values"]:
+    """Find the one prediction that suits all of these rows best."""
     if target.classes is None:
         return target.best_constant(truth)
-    # A class that is missing counts as half a row, or one row of it would ruin the log loss.
+    # A class that is missing counts as half a row, or one held-out row of it would ruin the log loss.
     counts = np.maximum(np.bincount(truth[:, 0].astype(int), minlength=len(target.classes)), 0.5)
     return counts / counts.sum()
 
 
 def guessing_findings(data: TrainingData, metrics: SplitMetrics) -> list[Finding]:
+    """Warn if the model is no better than its baseline, on the held-out rows or else on the training rows."""
     if data.learned is not data.truth:
-        return []  # A few huge targets make up nearly all of any model's error, and have their own warning.
-    judged, where = (metrics.validation, "validation") if metrics.validation else (metrics.train, "training")
-    name = judged.main_name
-    guess = GUESSES.get(name, "the mean")
-    if data.row_weights is not None and judged.roc_auc and judged.roc_auc > 0.55:
-        return []  # Weights skew the probabilities on purpose, so only the ranking tells.
-    if getattr(judged, name) < 0.99 * (judged.baseline[name] or 0):
+        # Training clipped a few huge targets. Those make up nearly all of any model's error, and they
+        # have their own warning.
+        return []
+    scores, where = (metrics.validation, "validation") if metrics.validation else (metrics.train, "training")
+    name = scores.main_name
+    if data.row_weights is not None and scores.roc_auc and scores.roc_auc > USEFUL_ROC_AUC:
+        return []  # Training's weights skew the probabilities on purpose, so only the ranking tells.
+    if getattr(scores, name) < USEFUL_SHARE_OF_BASELINE * (scores.baseline[name] or 0):
         return []
     detail = (
-        f"This model is no better than always guessing {guess}: its {where} `{name}` is "
-        f"{getattr(judged, name):.4g}, against {judged.baseline[name]:.4g}."
+        f"This model is no better than always guessing {GUESSES.get(name, 'the mean')}: its {where} "
+        f"`{name}` is {getattr(scores, name):.4g}, against {scores.baseline[name]:.4g}."
     )
     return [TrainingFinding.NO_BETTER_THAN_GUESSING.finding(detail)]

@@ -1,6 +1,14 @@
-"""Temperature scaling (Guo et al. 2017): all logits are divided by one number, to calibrate them."""
+"""Temperature scaling (Guo et al. 2017), which calibrates a classifier's probabilities.
 
-from typing import NamedTuple
+All logits are divided by one number, the temperature. Above 1 it makes the probabilities less extreme, and
+below 1 more so. It is fitted to the held-out rows, by their log loss.
+
+Those same rows give the reported score, and a temperature that was fitted to them would flatter it. So for
+the score they are cut into parts, and each part is predicted at the temperature that the other parts call
+for. The model itself gets the temperature of all rows, and only if the gain is clear.
+"""
+
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,82 +17,84 @@ from scipy.special import softmax
 
 from bolddriver_answers.findings import Finding
 
-from ..core.arrays import Rows, Truth
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
 from ..network.fitted import FittedNetworks
-from .metrics import Predicted, row_errors
+from .judged import JudgedRows
+from .row_errors import Predicted, RowErrors
 
-LOWEST, HIGHEST = 0.5, 20.0
-MOST_CELLS = 2**17
-PARTS = 5
-LEAST_GAIN = 0.02
-"""As a share of the log loss."""
-LEAST_EVIDENCE = 2.0
-"""In standard errors of that gain."""
+# These are rules of thumb.
+TEMPERATURE_RANGE = (0.5, 20.0)
+MOST_LOGITS_FITTED = 2**17
+"""One number needs few rows, so a sample with this many logits bounds the time that fitting takes."""
+TEMPERATURE_PARTS = 5
+LEAST_CALIBRATION_GAIN = 0.02
+"""The log loss must fall by this share of itself."""
+LEAST_STANDARD_ERRORS = 2.0
+"""The fall must also be this many times its own standard error."""
 FEWEST_MISTAKES = 20
-"""Rows that are all but all right would call for certainty, which new rows punish."""
+"""Rows that are nearly all right would call for certainty, which new rows then punish."""
 
 
 class Calibration(NamedTuple):
     temperature: float
-    predicted: Predicted
-    """For the held-out rows, each at a temperature that its own target had no share in."""
+    held_out: JudgedRows
+    """Each of these rows is predicted at a temperature that was fitted without it."""
     finding: Finding
 
 
-def calibrate(
-    data: TrainingData, networks: FittedNetworks, rows: Rows, predicted: Predicted
-) -> Calibration | None:
-    """From what `predict_held_out` gave. None unless those rows show a real gain."""
-    truth = data.truth[rows]
-    if np.sum(predicted.argmax(axis=1) != truth[:, 0]) < FEWEST_MISTAKES:
+def calibrate(data: TrainingData, networks: FittedNetworks, held_out: JudgedRows) -> Calibration | None:
+    """Fit a temperature to the networks' held-out rows. Give None unless those show a clear gain."""
+    if np.sum(held_out.predicted.argmax(axis=1) != held_out.true_classes) < FEWEST_MISTAKES:
         return None
-    target = data.encoding.target
-    before = row_errors(target, truth, predicted)
-    temperature = _best_temperature(truth, predicted)
-    if not _is_real_gain(before, row_errors(target, truth, _at(temperature, predicted))):
+    before = held_out.errors()
+    temperature = _best_temperature(held_out)
+    if not _is_clear_gain(before, held_out.errors(_at_temperature(held_out.predicted, temperature))):
         return None
 
-    # That took the mean of a fold's networks for one network, so now ask the networks themselves.
+    # That was an estimate: it tempered the mean of a fold's networks, while the model will temper each one
+    # and then take the mean. So now the tempered networks themselves predict.
     _, (tempered,) = networks.at_temperature(temperature).predict_held_out(data)
-    parts = np.random.default_rng(0).permutation(len(rows)) % PARTS
-    for part in range(PARTS):
+    parts = np.random.default_rng(0).permutation(len(held_out)) % TEMPERATURE_PARTS
+    for part in range(TEMPERATURE_PARTS):
         is_own = parts == part
-        without_them = _best_temperature(truth[~is_own], predicted[~is_own])
-        tempered[is_own] = _at(without_them / temperature, tempered[is_own])
-    after = row_errors(target, truth, tempered)
-    if not _is_real_gain(before, after):
+        of_others = _best_temperature(held_out.take(~is_own))
+        tempered[is_own] = _at_temperature(tempered[is_own], of_others / temperature)
+    after = held_out.errors(tempered)
+    if not _is_clear_gain(before, after):
         return None
     detail = (
         f"The networks were too {'sure' if temperature > 1 else 'unsure'} of the held-out rows. "
-        f"A temperature of {temperature:.3g} cut the log loss from {before.mean():.4g} to {after.mean():.4g}."
+        f"A temperature of {temperature:.3g} cut the log loss from {before.score:.4g} to {after.score:.4g}."
     )
-    return Calibration(temperature, tempered, TrainingFinding.CALIBRATED.finding(detail))
+    finding = TrainingFinding.CALIBRATED.finding(detail)
+    return Calibration(temperature, held_out.with_predictions(tempered), finding)
 
 
-def _logits(probabilities: Predicted) -> NDArray[np.float64]:
+def _logits(probabilities: Predicted) -> Annotated[NDArray[np.float64], "rows classes"]:
     return np.log(np.maximum(probabilities, np.finfo(float).tiny))
 
 
-def _at(temperature: float, probabilities: Predicted) -> Predicted:
+def _at_temperature(probabilities: Predicted, temperature: float) -> Predicted:
     return softmax(_logits(probabilities) / temperature, axis=1)
 
 
-def _best_temperature(truth: Truth, probabilities: Predicted) -> float:
-    sample = np.random.default_rng(0).permutation(len(truth))[: MOST_CELLS // probabilities.shape[1]]
-    logits = _logits(probabilities[sample])
+def _best_temperature(judged: JudgedRows) -> float:
+    """Find the temperature with the least log loss, on a random sample of the rows."""
+    most_rows = MOST_LOGITS_FITTED // judged.predicted.shape[1]
+    sample = judged.take(np.random.default_rng(0).permutation(len(judged))[:most_rows])
+    logits = _logits(sample.predicted)
     logits -= logits.max(axis=1, keepdims=True)
-    of_truth = logits[np.arange(len(sample)), truth[sample, 0].astype(int)].mean()
+    of_true_class = logits[np.arange(len(sample)), sample.true_classes]
 
     def log_loss(temperature: float) -> float:
-        return float(np.log(np.exp(logits / temperature).sum(axis=1)).mean() - of_truth / temperature)
+        losses = np.log(np.exp(logits / temperature).sum(axis=1)) - of_true_class / temperature
+        return float(np.average(losses, weights=sample.weights))
 
-    return float(minimize_scalar(log_loss, bounds=(LOWEST, HIGHEST), options={"xatol": 1e-3}).x)
+    return float(minimize_scalar(log_loss, bounds=TEMPERATURE_RANGE, options={"xatol": 1e-3}).x)
 
 
-def _is_real_gain(before: NDArray[np.float64], after: NDArray[np.float64]) -> bool:
-    gains = before - after
-    return bool(
-        gains.mean() > max(LEAST_GAIN * before.mean(), LEAST_EVIDENCE * gains.std() / np.sqrt(len(gains)))
-    )
+def _is_clear_gain(before: RowErrors, after: RowErrors) -> bool:
+    gain = before - after
+    least = max(LEAST_CALIBRATION_GAIN * before.mean, LEAST_STANDARD_ERRORS * gain.standard_error)
+    return bool(gain.mean > least)

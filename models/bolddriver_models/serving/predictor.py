@@ -11,16 +11,18 @@ from bolddriver_answers.predictions import PredictionOptions
 from bolddriver_answers.results import Evaluation
 from bolddriver_tables.table import Table
 
-from ..core.arrays import Truth
 from ..core.errors import SpecError
 from ..core.findings import InputFinding, TrainingFinding
 from ..core.parallel import in_parallel
-from ..encoding.targets import has_truth, read_truth
+from ..encoding.targets import TargetCode
 from ..evaluation.curves import require_two_classes
 from ..evaluation.intervals import Intervals
-from ..evaluation.metrics import Predicted, measure_batches
+from ..evaluation.judged import JudgedRows
+from ..evaluation.metrics import measure_batches
+from ..evaluation.row_errors import RowErrors
 from ..network.plain_predictor import PlainPredictor
 from ..network.predicted import PredictedRows
+from ..validation.seen import Digests, digest_rows
 from .reports import why_none_held_out
 from .stored import StoredModel
 
@@ -72,12 +74,9 @@ class Predictor(PlainPredictor):
         return replace(plain, beside=beside, threshold=options.threshold)
 
     def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
-        """`tables` gives the same batches each time that it is called."""
+        """Score the model on a data set. `tables` must give the same batches each time that it is called."""
         left_out: list[Finding] = []
-        metrics = measure_batches(
-            self.target,
-            lambda: ((truth, predicted) for _, truth, predicted in self.with_truth(tables(), left_out)),
-        )
+        metrics = measure_batches(self.target, lambda: (rows for _, rows in self._judge(tables(), left_out)))
         findings = [*self.inspect(tables()), *left_out]
         if unknown := metrics.unknown_class_rows:
             detail = (
@@ -87,32 +86,38 @@ class Predictor(PlainPredictor):
             findings.append(InputFinding.UNKNOWN_CLASSES.finding(detail, self.targets[0]))
         return Evaluation(**dict(metrics), findings=findings)
 
-    def with_truth(
-        self, tables: Iterable[Table], findings: list[Finding]
-    ) -> Iterator[tuple[Table, Truth, Predicted]]:
-        """The rows that have a target. `findings` is written afresh."""
-        target = self.target
-        findings.clear()
-        unknown_class = len(target.classes) if target.classes else np.nan
-        gaps = 0
-        has_known_rows = False
-        for table, predictions in in_parallel(lambda table: (table, self.predict(table)), tables):
-            truth = read_truth(table, target.columns, target.classes, unknown_class)
-            if target.classes is None and truth.shape[1] != target.outputs:
-                raise SpecError(
-                    "/dataset_id",
-                    f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}.",
-                )
-            given = has_truth(truth)
-            gaps += int(np.sum(~given))
-            has_known_rows |= bool(np.any(truth[given] != unknown_class))
-            if given.any():
-                labelled = {name: cells.take(np.flatnonzero(given)) for name, cells in table.items()}
-                yield labelled, truth[given], predictions.values[given]
+    def row_errors(
+        self, tables: Iterable[Table], judged_as: TargetCode, findings: list[Finding]
+    ) -> tuple[RowErrors, Digests]:
+        """Give the error and the digest of each row that has a target, for comparing two models.
 
-        what = "a class that the model knows" if target.classes else "a value"
-        names = ", ".join(map(repr, target.columns))
-        if not has_known_rows:
+        A regression is scored by the metric of `judged_as`, so that both models can go by the same one.
+        `findings` is overwritten with a note of any rows that were left out.
+        """
+        target = self.target if self.target.classes else judged_as
+        errors, digests = [], []
+        for table, judged in self._judge(tables, findings):
+            errors.append(replace(judged, target=target).errors())
+            kept = {name: table[name].take(judged.rows) for name in self.columns}
+            digests.append(digest_rows(kept, self.columns, judged.truth))
+        return RowErrors.concatenate(errors), np.concatenate(digests)
+
+    def _judge(self, tables: Iterable[Table], findings: list[Finding]) -> Iterator[tuple[Table, JudgedRows]]:
+        """Predict each batch, and give it with those of its rows that have a target, if any do."""
+        classes = self.target.classes
+        findings.clear()  # A second pass over the rows must not say everything twice.
+        gaps = 0
+        has_known_target = False
+        for table, predicted in in_parallel(lambda table: (table, self.predict(table).values), tables):
+            judged = JudgedRows.of_table(self.target, table, predicted)
+            gaps += len(predicted) - len(judged)
+            if judged:
+                has_known_target |= not classes or judged.true_classes.min() < len(classes)
+                yield table, judged
+
+        names = ", ".join(map(repr, self.targets))
+        if not has_known_target:
+            what = "a class that the model knows" if classes else "a value"
             raise SpecError("/dataset_id", f"No row has {what} in {names}.")
         if gaps:
             detail = f"Left out {gaps:,} rows without a value in {names}."

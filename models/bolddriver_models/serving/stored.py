@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..encoding.encoding import Encoding
-from ..evaluation.held_out import HeldOut
 from ..evaluation.intervals import Intervals
+from ..evaluation.judged import JudgedRows
 from ..network.architecture import Architecture
 from ..network.fitted import FittedNetworks
 from ..network.formula import Formula, Posterior
@@ -20,6 +20,10 @@ from ..validation.seen import SeenRows
 from .background import Background
 from .histograms import Histograms
 from .reports import ModelCard
+
+HELD_OUT_ARRAYS = ("rows", "folds", "truth", "predicted")
+MOST_HELD_OUT_VALUES = 2**25
+"""A model keeps up to 256 MiB of held-out predictions. Of more, it keeps evenly spaced rows."""
 
 
 def pack_arrays(arrays: dict[str, Any]) -> bytes:
@@ -48,13 +52,16 @@ def pack_networks(networks: FittedNetworks, spec: Spec) -> dict[str, bytes]:
     }
 
 
-def pack_records(seen: SeenRows, held_out: HeldOut | None, intervals: Intervals | None) -> dict[str, bytes]:
+def pack_records(
+    seen: SeenRows, held_out: JudgedRows | None, intervals: Intervals | None
+) -> dict[str, bytes]:
     files = {}
     if seen.is_complete:
         groups = {f"groups.{place}": digests for place, digests in enumerate(seen.groups.values())}
         files["seen"] = pack_arrays({"rows": seen.rows, "columns": np.array([*seen.groups], str), **groups})
     if held_out:
-        files["held_out"] = pack_arrays(held_out.thinned()._asdict())
+        kept = held_out.sample(MOST_HELD_OUT_VALUES // held_out.predicted.shape[1])
+        files["held_out"] = pack_arrays({name: getattr(kept, name) for name in HELD_OUT_ARRAYS})
     if intervals:
         files["intervals"] = pack_arrays(intervals._asdict())
     return files
@@ -81,8 +88,11 @@ class StoredModel:
         return SeenRows(arrays["rows"], groups)
 
     @cached_property
-    def held_out(self) -> HeldOut | None:
-        return HeldOut(**unpack_arrays(self.read("held_out"))) if "held_out" in self.names else None
+    def held_out(self) -> JudgedRows | None:
+        """These are the validation rows, in order, each predicted by networks that did not train on it."""
+        if "held_out" not in self.names:
+            return None
+        return JudgedRows.of(self.encoding.target, **unpack_arrays(self.read("held_out")))
 
     @cached_property
     def intervals(self) -> Intervals | None:

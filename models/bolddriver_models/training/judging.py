@@ -10,19 +10,21 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NamedTuple
 
+import numpy as np
+
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import StopReason
-from bolddriver_answers.results import Metrics, Result, SplitMetrics
+from bolddriver_answers.results import Result, SplitMetrics
 
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
 from ..evaluation.error_bars import with_local_noise
-from ..evaluation.held_out import HeldOut
 from ..evaluation.importance import importance
 from ..evaluation.intervals import Intervals
+from ..evaluation.judged import JudgedRows
 from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
-from ..evaluation.temperature import Calibration, calibrate
+from ..evaluation.temperature import calibrate
 from ..network.fitted import FittedNetworks
 from ..serving.reference import pack_reference
 from ..serving.reports import JobReport, ModelCard, describe_input
@@ -78,14 +80,19 @@ def judge(
     refitted = refit if isinstance(refit, Refitted) else None
     final_data, networks = (refitted.data, refitted.networks) if refitted else (data, validated)
 
-    held_out, validation, calibration = _validate(spec, data, validated)
-    if calibration:
-        validated = validated.at_temperature(calibration.temperature)
-        networks = networks.at_temperature(calibration.temperature)
-    intervals = None
-    if held_out and spec.task == "regression":
-        intervals = Intervals.fit(final_data.encoding, data.sources[-1], held_out, _order_by(spec))
-        networks = with_local_noise(networks, final_data, intervals)
+    held_out = validation = calibration = intervals = None
+    if data.is_scored:
+        _, (predicted,) = validated.predict_held_out(data)
+        held_out = JudgedRows.held_out(data, predicted)
+        if spec.calibrate and (calibration := calibrate(data, validated, held_out)):
+            held_out = calibration.held_out
+            validated = validated.at_temperature(calibration.temperature)
+            networks = networks.at_temperature(calibration.temperature)
+        validation = score_held_out(data, held_out)
+        held_out = held_out.take(np.argsort(held_out.rows))
+        if spec.task == "regression":
+            intervals = Intervals.fit(final_data.encoding, data.sources[-1], held_out, _order_by(spec))
+            networks = with_local_noise(networks, final_data, intervals)
     metrics = SplitMetrics(train=score_training_rows(final_data, networks), validation=validation)
     ranking = importance(data, validated)
 
@@ -125,17 +132,6 @@ def judge(
 
 def _order_by(spec: Spec) -> str | None:
     return spec.validation.order_by if spec.validation else None
-
-
-def _validate(
-    spec: Spec, data: TrainingData, networks: FittedNetworks
-) -> tuple[HeldOut | None, Metrics | None, Calibration | None]:
-    if not data.is_scored:
-        return None, None, None
-    rows, (predicted,) = networks.predict_held_out(data)
-    calibration = calibrate(data, networks, rows, predicted) if spec.calibrate else None
-    held_out, metrics = score_held_out(data, rows, calibration.predicted if calibration else predicted)
-    return held_out, metrics, calibration
 
 
 def _on_refit(data: TrainingData, refit: Refitted | StopReason) -> Finding:
