@@ -41,7 +41,7 @@ FLOOR_QUANTILE = 0.05
 
 
 def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: Intervals) -> FittedNetworks:
-    """Give the networks a noise that depends on the row. Those without a posterior are returned as they are."""
+    """Give the networks a noise that depends on the row. Those without a posterior stay as they are."""
     if networks.posterior is None or intervals.scores.shape[1] < FEWEST_ROWS_FOR_NOISE:
         return networks
     rows = np.random.default_rng(0).permutation(training_rows(data.folds))[:MOST_ROWS_FOR_NOISE]
@@ -54,7 +54,7 @@ def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: In
     )
     variances = np.maximum(np.mean(deviations**2, axis=1), LEAST_VARIANCE)
     noise, of_noise = _fit_variances(np.hstack([features, networks.basis(features)]), variances)
-    # The weights' uncertainty is kept beside the new noise. It does not depend on the features directly.
+    # The weights' uncertainty is kept beside the new noise, with zeros for the features.
     of_weights = np.pad(networks.posterior.root, [(features.shape[1], 0), (0, 0)])
     return replace(networks, posterior=Posterior(noise, np.hstack([of_weights, of_noise])))
 

@@ -46,11 +46,10 @@ def importance(data: TrainingData, networks: FittedNetworks) -> list[Importance]
     """
     columns = data.encoding.columns
     random = np.random.default_rng(0)
-    most = np.clip(MOST_SHUFFLED_CELLS // len(columns), FEWEST_SHUFFLED_ROWS, MOST_SHUFFLED_ROWS) // len(
-        data.folds
-    )
+    in_all = np.clip(MOST_SHUFFLED_CELLS // len(columns), FEWEST_SHUFFLED_ROWS, MOST_SHUFFLED_ROWS)
+    in_a_fold = max(in_all // len(data.folds), 2)
     by_fold = (fold.validation if len(fold.validation) else fold.train for fold in data.folds)
-    samples = [random.permutation(rows)[: max(most, 2)] for rows in by_fold]
+    samples = [random.permutation(rows)[:in_a_fold] for rows in by_fold]
 
     def of_fold(index: int) -> NDArray[np.float64]:
         return _Shuffler(data, networks[index : index + 1], index, samples[index]).rises()

@@ -131,7 +131,7 @@ class Intervals(NamedTuple):
         )
 
     def margins(self, level: float) -> list[Margins]:
-        """Give each predicted value's margins at a level such as 0.9. Too few rows for it raise `SpecError`."""
+        """Give each predicted value's margins at a level such as 0.9. Too few rows raise `SpecError`."""
         rows = self.scores.shape[1]
         if rows < (needed := _fewest_rows((1 - level) / 2)):
             highest = math.floor(10_000 * (rows - 1) / (rows + 1)) / 10_000
