@@ -1,4 +1,9 @@
-"""The downloads. Each is made from a stored model's own files, when it is first asked for."""
+"""The downloads: files that make a model's predictions without the service.
+
+Each is made from a stored model's own files, when it is first asked for. Each format has a module with a
+function `make`. Keras, ONNX and SavedModel files are computation graphs, and share the code that starts in
+`raw_columns.py`. The npz file is plain data, and the MLflow model carries the service's own Python code.
+"""
 
 from importlib import import_module
 
@@ -6,9 +11,6 @@ from bolddriver_answers.models import Format
 from bolddriver_tables.options import Description
 
 from ..serving.stored import StoredModel
-
-SOURCES = ("encoding", "weights", "graph")
-"""The model's files that a download is made from, beside its histograms if it has any."""
 
 MAKERS: dict[Format, str] = {
     "keras": "keras_model",
@@ -21,5 +23,9 @@ MAKERS: dict[Format, str] = {
 
 
 def make_download(format: Format, model: StoredModel, description: Description) -> bytes:
-    """`description` is of the table by whose types and notations the service reads later rows."""
+    """Returns the content of a model's download.
+
+    `description` is that of the training table. It tells how each column was written, such as which words
+    meant a gap, so that the file can read a cell as the service does.
+    """
     return import_module(f".{MAKERS[format]}", __name__).make(model, description)

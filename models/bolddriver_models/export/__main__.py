@@ -1,4 +1,7 @@
-"""The process that makes downloads. Each pickled order on its input gets one pickled answer."""
+"""The child process that makes downloads, which `exporters.py` starts.
+
+It reads pickled requests from its standard input until that closes, and writes one pickled answer for each.
+"""
 
 import gc
 import os
@@ -11,13 +14,18 @@ from importlib import import_module
 
 from ..serving.stored import StoredModel
 from . import make_download
-from .exporters import Order
+from .exporters import DownloadRequest
 
 
-def answer(order: Order) -> bytes | Exception:
+def answer(request: DownloadRequest) -> bytes | Exception:
+    """Returns the file, or the error for the parent to raise.
+
+    An `OSError`, such as a full disk, goes as it is. Any other goes as text, since unpickling it could make
+    the parent import TensorFlow.
+    """
     try:
-        model = StoredModel(order.card, order.files.__getitem__, order.files)
-        return make_download(order.format, model, order.description)
+        model = StoredModel(request.card, request.files.__getitem__, request.files)
+        return make_download(request.format, model, request.description)
     except OSError as error:
         return error
     except Exception:
@@ -25,10 +33,10 @@ def answer(order: Order) -> bytes | Exception:
 
 
 def main(modules: list[str]) -> None:
-    """`modules` are imported before the first order."""
+    """Imports `modules` ahead of need, and then answers requests."""
     # Ctrl-C reaches the whole process group, and it is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Libraries print, and must not get between the answers.
+    # What a library prints would corrupt the answers, so standard output is sent to standard error.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     # Looking for cycles among a wide model's objects is slow, and can wait until it is made.

@@ -1,17 +1,23 @@
-"""From raw strings to a run of folded character codes, with stock layers and operations.
+"""Normalises strings inside a download's graph, with stock layers and operations.
 
-No runtime can fold the case of every script, so the strings are split into characters, and a table gives
-each its folded form. All cells lie end to end in one flat run, each closed by `END`, so memory follows the
-text's length and not the longest cell. That takes two steps:
+The service reads "Straße" and "STRASSE" as one category. A download must too, but no runtime can fold the
+case of every script. So the strings are split into characters, and a table gives each its folded form:
 
-1. Each format's `Runtime.split` gives the same run of *codes*: one for each character as it was written.
-   They hold no logic, only that runtime's way of splitting.
-2. `Alphabet.fold` turns codes into *symbols*, by arithmetic that all three share. A character may become
-   several symbols (ß is ss, and é is e with an accent) or none (a zero-width space).
+1. Each format's `Runtime.split` turns the cells into *codes*, one integer for each character as written.
+2. `Alphabet.fold` turns codes into *symbols*, one integer for each character after folding. A character may
+   become several symbols (ß is ss, and é is e with an accent) or none (a zero-width space).
+
+    cells     "Aß"         "b"
+    codes     A  ß     END  b  END
+    symbols   a  s  s  END  b  END
+
+All cells lie end to end in one flat sequence, each closed by `END`. So memory follows the total length of the
+text, whereas padding would make every cell as long as the longest.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,35 +25,47 @@ from numpy.typing import NDArray
 from ..core.tensors import Tensor, ops
 from ..encoding.forms import Form
 
-# As codes and as symbols. The first two are where Keras' lookups have their padding and their unknown.
+Codes = Annotated[Tensor, "characters"]
+"""An integer for each character of some cells as they were written, with `END` after each cell."""
+Symbols = Annotated[Tensor, "symbols"]
+"""An integer for each character of some cells after folding, with `END` after each cell."""
+
+# These mean the same as codes and as symbols. Keras' lookups fix the first two, as padding and unknown.
 NOTHING = 0
 UNKNOWN = 1
 END = 2
 FIRST_CHARACTER = 3
 
 LAST_THAT_FOLDS = 0x2FFFF
+"""No code point above this is changed by normalising, so the search for those that are stops here."""
 BLOCK = 128
+"""That search tries so many characters at once, since most blocks hold none."""
 
 
 class Alphabet:
-    """The symbols of some texts, and every character that becomes only such symbols or blanks."""
+    """The characters that a download must recognise in order to read some known texts.
+
+    The symbols are the characters of those texts, and all white space. A character gets a code if it is a
+    symbol or folds into symbols, as "A" does if "a" is one. Any other character is `UNKNOWN`.
+    """
 
     def __init__(self, texts: Iterable[str], forms: Sequence[Form]) -> None:
-        """`texts` are in their forms already."""
+        """Takes texts that are normalised already, and the ways of normalising that `fold` will apply."""
         unusual = _unusual_characters()
         known = set().union(*texts, filter(str.isspace, unusual)) - {"\0"}
         self.symbols = {symbol: place for place, symbol in enumerate(sorted(known), FIRST_CHARACTER)}
         folding = {each for each, folded in unusual.items() if any(map(known.issuperset, folded))}
         self.characters = sorted(known | folding)
-        """Their codes start at `FIRST_CHARACTER`."""
+        """The characters that have a code, in the order of their codes from `FIRST_CHARACTER` on."""
         self._forms = forms
 
-    def encode(self, texts: Iterable[str]) -> NDArray[np.int64]:
-        """The run of symbols of texts that are in their forms already."""
+    def encode(self, texts: Iterable[str]) -> Annotated[NDArray[np.int64], "symbols"]:
+        """Returns the symbols of texts that are normalised already, as `fold` would inside the graph."""
         return np.array([symbol for text in texts for symbol in (*self._symbols_of(text), END)], np.int64)
 
-    def fold(self, codes: Tensor) -> Tensor:
-        """The run of symbols of all cells in the first form, then of all in the second, and so on."""
+    def fold(self, codes: Codes) -> Symbols:
+        """Returns the symbols of all cells in the first form, then of all in the second, and so on."""
+        # The table is [forms, codes, the most symbols that a character becomes], padded with NOTHING.
         spelled = [self._symbols_of(form.of(each)) for form in self._forms for each in self.characters]
         rows = np.full((len(spelled), max(map(len, spelled))), NOTHING)
         for row, symbols in zip(rows, spelled, strict=True):
@@ -56,6 +74,7 @@ class Alphabet:
         table = np.pad(table, [(0, 0), (FIRST_CHARACTER, 0), (0, 0)], constant_values=NOTHING)
         table[:, [UNKNOWN, END], 0] = UNKNOWN, END
         padded = ops.reshape(ops.take(table.astype(np.int32), codes, axis=1), (-1,))
+        # NOTHING is 0, so this drops the padding.
         return ops.take(padded, ops.nonzero(padded)[0], axis=0)
 
     def _symbols_of(self, text: str) -> list[int]:
@@ -64,7 +83,7 @@ class Alphabet:
 
 @cache
 def _unusual_characters() -> Mapping[str, set[str]]:
-    """The blanks, and the characters that are not their own forms, each with its forms."""
+    """Finds all white space and every character that normalising changes, each with what it can become."""
     unusual = {}
     for start in range(0, LAST_THAT_FOLDS, BLOCK):
         block = "".join(map(chr, range(start, start + BLOCK)))

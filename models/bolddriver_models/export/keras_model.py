@@ -1,4 +1,7 @@
-"""The Keras file: stock layers only, from raw columns to predictions."""
+"""The Keras download: a functional model from raw columns to predictions.
+
+It has only stock layers and operations, so `keras.saving.load_model` opens it without this package.
+"""
 
 import tempfile
 from collections import defaultdict
@@ -18,13 +21,14 @@ from ..encoding.names import unique
 from ..network.formula import Formula
 from ..network.layers import Signals, wire
 from ..serving.stored import StoredModel
-from .characters import END, Alphabet
+from .characters import END, Alphabet, Codes
 from .metadata import METADATA_FILE, metadata, with_metadata
 from .raw_columns import predictions, split_columns
 from .runtime import Runtime
 
 
 def make(model: StoredModel, description: Description) -> bytes:
+    """Returns the `.keras` file, which is a zip, with the model's description added to it."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model.keras"
         _whole_model(model.formula, description.notations).save(file)
@@ -32,9 +36,11 @@ def make(model: StoredModel, description: Description) -> bytes:
 
 
 def _whole_model(formula: Formula, notations: Mapping[str, Notation]) -> keras.Model:
-    """Its operations are in an inner model, since their own names could be those of columns.
+    """Builds a model with an input for each column, around an inner model that does the work.
 
-    Keras takes milliseconds for each input, so the inner model gets like columns joined.
+    Names must be unique within a Keras model, and a column may be named like an operation, such as `split`.
+    The inner model keeps the two apart. Keras takes milliseconds for each input of a model, so columns of
+    one type and shape are concatenated on the way in, and are split again inside.
     """
     codes = formula.encoding.inputs
     inputs = {code.name: keras.Input(code.shape or (1,), dtype=code.dtype, name=code.name) for code in codes}
@@ -57,10 +63,11 @@ def _whole_model(formula: Formula, notations: Mapping[str, Notation]) -> keras.M
 
 
 class KerasRuntime(Runtime):
-    """Arrays are layers' weights, since the file spells a constant out in JSON."""
+    """Keeps large arrays as the weights of layers, since Keras would write a constant out as JSON text."""
 
-    def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Tensor:
+    def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Codes:
         cells = ops.reshape(ops.concatenate(columns, axis=1), (-1, 1))
+        # The layer reserves 0 and 1. "[END]" matches no single character, and only holds the place of END.
         ragged = keras.layers.TextVectorization(
             standardize=None, split="character", vocabulary=["[END]", *alphabet.characters], ragged=True
         )(cells)
@@ -75,6 +82,7 @@ class KerasRuntime(Runtime):
         return _filled(layer, values.shape, matrix)(values)
 
     def networks(self, formula: Formula, features: Tensor) -> Signals:
+        """Builds each network of the ensemble as a model of its own, and stacks their outputs."""
         signals = []
         for place in range(len(formula.weights)):
             layers = KerasLayers({name: each[place] for name, each in formula.variables.items()})
@@ -86,7 +94,7 @@ class KerasRuntime(Runtime):
 
 @dataclass(frozen=True)
 class KerasLayers:
-    """Of one network."""
+    """Gives `wire`, which connects a network's layers, stock Keras layers with one network's weights."""
 
     variables: Mapping[str, NDArray[Any]]
 
@@ -98,6 +106,7 @@ class KerasLayers:
         return _filled(dense, signal.shape, kernel, bias)(signal)
 
     def vectors(self, rows: Tensor) -> Tensor:
+        """Looks up the embedding of each embedded category, and lays them side by side."""
         table = self.variables["embeddings_0"].astype("float32")
         return ops.reshape(_embedding(table, "table_0")(rows), (-1, rows.shape[1] * table.shape[1]))
 
@@ -110,6 +119,7 @@ def _embedding(rows: NDArray[Any], name: str) -> keras.Layer:
 
 
 def _filled(layer: keras.Layer, input_shape: tuple[int, ...] | None, *weights: NDArray[Any]) -> keras.Layer:
+    """Builds the layer, and returns it with these weights in place of its initial ones."""
     layer.build(input_shape)
     layer.set_weights(weights)
     return layer

@@ -1,4 +1,10 @@
-"""What a download says about itself, for someone who has nothing but the file."""
+"""The description that a download carries, for someone who has nothing but the file.
+
+It is a JSON object with the task, the classes and the inputs. Its `usage` is a list of sentences that say how
+to feed and run the file. The npz file has no graph, so its description also holds the fitted encoding, and
+its `usage` spells out every step of a prediction. `tests/models/standalone.py` follows those steps, so change
+the two together. The MLflow model has a manifest of its own instead.
+"""
 
 import io
 import json
@@ -29,11 +35,10 @@ FEEDING = [
     'A category or a text is a string as it was written, with "" for a gap.',
     "The first output has a column for each of `classes`, or else of `values`, in the target's units.",
 ]
+"""The part of `usage` that all formats share."""
 
-WITHOUT_TF32_IN_TENSORFLOW = (
-    "On an NVIDIA GPU, first call tf.config.experimental.enable_tensor_float_32_execution(False)."
-    " Otherwise TF32 rounds the matrix products, and predictions differ from about the fourth digit."
-)
+TF32 = "On an NVIDIA GPU, TF32 changes predictions from about their fourth digit. To turn it off,"
+TF32_IN_TENSORFLOW = f"{TF32} first call tf.config.experimental.enable_tensor_float_32_execution(False)."
 
 RUNNING: dict[Format, list[str]] = {
     "keras": [
@@ -42,18 +47,14 @@ RUNNING: dict[Format, list[str]] = {
         " model.predict(tf.data.Dataset.from_tensor_slices(inputs).batch(1024)).",
         "Given plain tensors, model.predict rounds them to float32, which changes the predictions if"
         ' `needs_float64` names any input. To prevent that, first call keras.config.set_floatx("float64").',
-        WITHOUT_TF32_IN_TENSORFLOW,
+        TF32_IN_TENSORFLOW,
     ],
     "onnx": [
         'Call onnxruntime.InferenceSession("model.onnx").run(None, inputs), with ONNX Runtime 1.17 or later.',
-        'On an NVIDIA GPU, give the session providers=[("CUDAExecutionProvider", {"use_tf32": 0})].'
-        " Otherwise TF32 rounds the matrix products, and predictions differ from about the fourth digit.",
+        TF32 + ' give the session providers=[("CUDAExecutionProvider", {"use_tf32": 0})].',
         "From Java, first replace each character above U+FFFF, such as an emoji, with U+FFFD.",
     ],
-    "saved_model": [
-        "Unzip it, and call tf.saved_model.load(folder).serve(inputs).",
-        WITHOUT_TF32_IN_TENSORFLOW,
-    ],
+    "saved_model": ["Unzip it, and call tf.saved_model.load(folder).serve(inputs).", TF32_IN_TENSORFLOW],
     "npz": [
         "`encoding` turns the inputs into features. Names in capitals are in its `constants`.",
         "An input gives one value for each of its `numbers`: an array is flattened. A date t, with a `step`,"
@@ -86,7 +87,7 @@ RUNNING: dict[Format, list[str]] = {
         " their predictions.",
     ],
 }
-
+"""The part of `usage` that is each format's own."""
 
 STATISTICS = [
     "The statistics are the scores of each input at the `places` of `text`, and then the values for each of"
@@ -105,15 +106,17 @@ STATISTICS = [
     " Let s be the row of mean_sums at its place in mean_keys, or the last if it has none. The pair's values"
     f" are ln(1 + s[0]), and s[1:] / (s[0] + {PRIOR_ROWS}).",
 ]
+"""The further steps of an npz file whose model has text scores or target encodings."""
 
 
 def output_names(encoding: Encoding) -> list[str]:
-    """Only a Bayesian regression has the second."""
+    """Names the prediction and its standard deviation, unlike any input. Only a Bayesian model has both."""
     taken = [entry.name for entry in encoding.inputs]
     return [unique(name, taken) for name in ("probabilities" if encoding.target.classes else "value", "std")]
 
 
 def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
+    """Returns the description for one format, with rare values replaced by their fingerprints."""
     formula = model.formula
     public = PublicModel(model)
     encoding = public.encoding
@@ -141,6 +144,7 @@ def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
     }
     if encoding.statistics:
         facts["usage"] += STATISTICS
+    # The large tables are arrays of the npz file. Profiles only serve the service's warnings.
     tables = {"text": {"table"}, "means": {"keys", "sums"}}
     learned = encoding.model_dump(
         mode="json", exclude={"inputs": {"__all__": {"profile"}}, "statistics": tables}
@@ -149,6 +153,7 @@ def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
 
 
 def with_metadata(archive: bytes, name: str, facts: dict[str, Any]) -> bytes:
+    """Returns a zip archive with the description added as the member `name`."""
     buffer = io.BytesIO(archive)
     with zipfile.ZipFile(buffer, "a") as opened:
         opened.writestr(name, json.dumps(facts, indent=1))

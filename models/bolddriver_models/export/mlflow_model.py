@@ -1,7 +1,14 @@
-"""An MLflow model: the service's own graph, and its own code for reading rows and running that.
+"""The MLflow download: a zip of an MLflow "pyfunc" model, written without MLflow.
 
-The code gets package names that are made from its digest. So it can be loaded beside an installed bolddriver,
-and beside another release's download.
+It predicts exactly as the service does, because it holds the service's own ONNX graph and the Python modules
+that read rows and run that graph. Those are `serving/pyfunc.py` and all of ours that it imports:
+
+    MLmodel, and three files that list the requirements
+    data/    the graph, and the encoding and the columns' notations as JSON
+    code/    the modules
+
+The modules' packages are renamed with a digest of their source, as in `bolddriver_1a2b3c4d_tables`. So they
+can be loaded beside an installed bolddriver, and beside another release's download.
 """
 
 import io
@@ -28,8 +35,9 @@ from ..serving.stored import StoredModel
 from .rare_values import PublicModel
 
 OUR_PACKAGES = re.compile(r"\bbolddriver_(?=(?:answers|models|tables)\b)")
+"""Matches the prefix of our packages' names, in a path or in source code."""
 LIBRARIES = re.compile(r"(numpy|onnxruntime|pydantic|scipy)[<>=]")
-"""Those of our own requirements that the code imports."""
+"""Picks, among bolddriver's own requirements, those that the carried modules import."""
 MLFLOW = "mlflow>=2.19"
 """Earlier releases cannot read a signature with the type `any`."""
 MLFLOW_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
@@ -41,6 +49,7 @@ print(json.dumps({{name: sys.modules[name].__file__ for name in ours}}))
 
 
 def make(model: StoredModel, description: Description) -> bytes:
+    """Returns the zip, with rare values replaced by their fingerprints."""
     prefix, code = _code()
     public = PublicModel(model)
     facts = pyfunc.Facts(
@@ -122,8 +131,8 @@ def _of_inputs(description: Description, public: PublicModel) -> Description:
 
 @cache
 def _code() -> tuple[str, dict[str, str]]:
-    """The new prefix of our packages' names, and each module that the loader needs by its new path."""
-    # A fresh process, because this one has imported much else.
+    """Returns the new prefix of our packages' names, and each needed module's source by its new path."""
+    # A fresh process tells which modules the loader imports. This one has imported much else.
     listed = subprocess.run(
         [sys.executable, "-P", "-c", LIST_MODULES], capture_output=True, check=True
     ).stdout
@@ -138,6 +147,7 @@ def _code() -> tuple[str, dict[str, str]]:
 
 
 def _zipped(files: dict[str, str | bytes]) -> bytes:
+    """Packs files that everyone may read. They get no time stamp, so the same files give the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path, content in files.items():

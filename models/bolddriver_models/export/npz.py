@@ -1,4 +1,7 @@
-"""The weights as plain arrays, with the steps that make a prediction of them."""
+"""The npz download: the weights as plain NumPy arrays.
+
+Its array `metadata` holds JSON with the fitted encoding, and the steps from columns to a prediction.
+"""
 
 import json
 
@@ -9,6 +12,7 @@ from .metadata import metadata
 
 
 def make(model: StoredModel, description: Description) -> bytes:
+    """Returns the file. The weights have a first axis for the networks only if there are several."""
     variables = model.formula.variables
     if len(model.weights) == 1:
         variables = {name: each[0] for name, each in variables.items()}

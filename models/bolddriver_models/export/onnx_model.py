@@ -1,4 +1,8 @@
-"""The ONNX file. It is traced without TensorFlow."""
+"""The ONNX download: a graph from raw columns to predictions.
+
+It is made without TensorFlow. While `ops` stands for a tracing `Graph`, the code that all runnable formats
+share writes ONNX nodes in place of computing. Only the splitting of strings is written in ONNX by hand.
+"""
 
 import json
 
@@ -10,15 +14,25 @@ from bolddriver_tables.options import Description
 from ..core.tensors import Tensor, using
 from ..network.tracing import Graph
 from ..serving.stored import StoredModel
-from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet
+from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet, Codes
 from .metadata import metadata, output_names
 from .raw_columns import predictions
 from .runtime import Runtime
 
 OPSETS_WITH_STRINGS = {"": 20, "ai.onnx.ml": 2, "com.microsoft": 1}
 
-# The tokenizer pads each string to the longest, so the cells are joined first, in pairs until one is left.
-# They are joined twice, with different ends, since any one character could also be inside a cell.
+# This graph, in ONNX's text syntax, turns strings into one flat sequence of character codes.
+#
+# The tokenizer pads each string to the longest, so one long cell would cost memory for every row. The cells
+# are therefore joined into one string first, by a loop that joins neighbours until one is left.
+#
+# No character can mark a cell's end, since any could also be inside a cell. So the cells are joined twice,
+# closed once by a blank and once by a tab. The ends are where the two results differ:
+#
+#     cells    "a b", "c"
+#     first     a  ␣  b  ␣    c  ␣
+#     second    a  ␣  b  tab  c  tab
+#     codes     a  ␣  b  END  c  END
 SPLIT_IN_ONNX = f"""
 split (string[cells] cells) => (int64[characters] codes)
 <string[2, 1] closers = {{" ", "\t"}}, bool yes = {{1}}, int64 end = {{{END}}}, int64[1] flat = {{-1}}>
@@ -48,6 +62,7 @@ split (string[cells] cells) => (int64[characters] codes)
 
 
 def make(model: StoredModel, description: Description) -> bytes:
+    """Returns the file. Each field of the model's description is a metadata property, as JSON."""
     encoding = model.encoding
     graph = Graph()
     inputs = [
@@ -62,11 +77,13 @@ def make(model: StoredModel, description: Description) -> bytes:
 
 
 class OnnxRuntime(Runtime):
+    """Splits strings with the `Tokenizer` operator, which only ONNX Runtime has."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
 
-    def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Tensor:
-        """Only ONNX Runtime has the tokenizer."""
+    def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Codes:
+        """Fills the alphabet into the look-up node of `SPLIT_IN_ONNX`, and adds that graph to the model's."""
         part = onnx.parser.parse_graph(SPLIT_IN_ONNX)
         (lookup,) = (node for node in part.node if node.op_type == "LabelEncoder")
         codes = range(FIRST_CHARACTER, FIRST_CHARACTER + len(alphabet.characters))

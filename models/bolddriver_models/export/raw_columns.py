@@ -1,6 +1,16 @@
-"""From raw columns to predictions: the formula, behind a reading of strings like the service's."""
+"""The whole graph of a Keras, ONNX or SavedModel download, from raw columns to predictions.
+
+A model's `Formula` starts from numbers: it takes each category as its position in a list, and takes the
+target encodings and text scores, which are called statistics, ready-made. The service prepares those in
+Python. A download has no Python, so this module puts the same preparation into the graph:
+
+1. `spellings.py` turns the strings into positions.
+2. `statistics.py` computes the statistics from the strings and the positions.
+3. The formula takes those two, and the columns of numbers as they are.
+"""
 
 from collections.abc import Mapping
+from typing import Annotated
 
 from bolddriver_tables.options import Notation
 
@@ -11,12 +21,17 @@ from .spellings import Spellings
 from .statistics import read_statistics
 
 MOST_PARTS = 100
-"""Keras goes through all outputs of an operation for each one of them, when it builds or loads a model."""
+"""The most outputs of one split. Keras' time to build or load an operation is quadratic in its outputs."""
 
 
 def predictions(
     formula: Formula, notations: Mapping[str, Notation], inputs: list[Tensor], runtime: Runtime
-) -> list[Tensor]:
+) -> list[Annotated[Tensor, "rows outputs"]]:
+    """Returns the prediction, and then a Bayesian regression's standard deviation.
+
+    `inputs` has a tensor for each of the encoding's inputs, in their order. `notations` tells, by a column's
+    name, how the training table wrote its cells.
+    """
     encoding = formula.encoding
     positions = {}
     if places := list(encoding.categories):
@@ -29,7 +44,10 @@ def predictions(
     return formula.outputs(fed, runtime)
 
 
-def split_columns(joined: Tensor, count: int, width: int = 1) -> list[Tensor]:
+def split_columns(
+    joined: Annotated[Tensor, "rows count*width"], count: int, width: int = 1
+) -> list[Annotated[Tensor, "rows width"]]:
+    """Splits a matrix into `count` equal parts, in two steps if there are more than `MOST_PARTS`."""
     if count <= MOST_PARTS:
         return ops.split(joined, count, axis=1)
     starts = range(0, count, MOST_PARTS)

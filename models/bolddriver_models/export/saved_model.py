@@ -1,4 +1,8 @@
-"""The model as a TensorFlow graph, with the weights as constants."""
+"""The SavedModel download: a TensorFlow graph from raw columns to predictions, with constant weights.
+
+It has two entry points. `serve` takes a dict of tensors and answers like the Keras model. The default
+signature, which TensorFlow Serving calls, answers with a dict of named outputs.
+"""
 
 import shutil
 import tempfile
@@ -11,14 +15,14 @@ from bolddriver_tables.options import Description
 
 from ..core.tensors import Tensor
 from ..serving.stored import StoredModel
-from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet
+from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet, Codes
 from .metadata import METADATA_FILE, metadata, output_names, with_metadata
 from .raw_columns import predictions
 from .runtime import Runtime
 
 
 def make(model: StoredModel, description: Description) -> bytes:
-    """`serve` is called like the Keras model, and the default signature names its outputs."""
+    """Returns a zip of the SavedModel's folder, with the model's description added to it."""
     codes = model.encoding.inputs
     runtime = TensorFlowRuntime()
 
@@ -28,7 +32,7 @@ def make(model: StoredModel, description: Description) -> bytes:
         )
 
     specs = {code.name: tf.TensorSpec((None, *(code.shape or [1])), code.dtype, code.name) for code in codes}
-    # Only once: saving traces the functions below again, and each trace would make its own tables.
+    # Both entry points call this one trace. Tracing `compute` for each would make its look-up tables twice.
     traced = tf.function(compute, autograph=False).get_concrete_function(specs)
 
     def serve(inputs: dict[str, tf.Tensor]) -> Any:
@@ -50,17 +54,21 @@ def make(model: StoredModel, description: Description) -> bytes:
 
 
 class TensorFlowRuntime(Runtime):
+    """Splits strings by decoding their UTF-8, and looks each code point up in a hash table."""
+
     def __init__(self) -> None:
         self.tables: list[Any] = []
-        """Those that tracing has made, which must be saved with the graph."""
+        """The hash tables that tracing has made, which must be saved with the graph."""
 
-    def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Tensor:
+    def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Codes:
+        # The table is made outside the traced function, so that it is filled once, when the model is loaded.
         with tf.init_scope():
             known = tf.constant([ord(each) for each in alphabet.characters], tf.int64)
             codes = tf.range(FIRST_CHARACTER, FIRST_CHARACTER + len(known), dtype=tf.int64)
             table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(known, codes), UNKNOWN)
         self.tables.append(table)
         cells = tf.reshape(tf.concat(columns, axis=1), [-1])
+        # A blank is appended to each cell, and its code is then overwritten with END.
         bounds, points = tf.raw_ops.UnicodeDecode(input=cells + " ", input_encoding="UTF-8")
         ends = bounds[1:] - 1
         found = table.lookup(tf.cast(points, tf.int64))

@@ -1,12 +1,22 @@
-"""The downloads' way from a category's spelling to its position, which agrees with the service's.
+"""Looks a category up inside a download's graph, with the same result as in the service.
 
-Characters cannot be joined into a string again, so a cell is looked up by a fingerprint: the sum over its
-symbols of a random number for the symbol times one for its place, modulo 2⁶⁴. What each spelling means is
-asked of the reader when the table is made, and so is decided nowhere here.
+The networks take a category as its *position*: its place in the column's list of categories, counted from 1,
+or 0 if it is unknown. The service finds that by normalising the string and using a dict. A graph can only
+normalise single characters (see `characters.py`), and cannot join them into a string again. So it hashes each
+cell to a 64-bit *fingerprint*, and searches a sorted table of the known spellings' fingerprints:
+
+    fingerprint = Σ random[symbol] * random[its place in the cell] + random[form, column]   (modulo 2⁶⁴)
+
+As a side effect, the file spells out no category.
+
+A cell is hashed in up to three forms: as written, with look-alikes unified, and with its case folded too.
+That is needed because some spellings count only as written: "null" is a gap, but "Null" is a surname.
+What each spelling means is asked of the service's reader when the table is made, so no rule is repeated here.
 """
 
 import unicodedata
 from collections.abc import Iterator, Mapping
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +30,13 @@ from ..core.tensors import Tensor, ops
 from ..encoding.categories import CategoryCode
 from ..encoding.encoding import Encoding
 from ..encoding.forms import Form
-from .characters import END, FIRST_CHARACTER, Alphabet
+from .characters import END, FIRST_CHARACTER, Alphabet, Codes, Symbols
 
 DIGITS_FOR_BOOLEANS = ("0", "1")
 
 
 class Spellings:
-    """The table for all of a model's category inputs."""
+    """One table from fingerprints to positions, for all of a model's category inputs."""
 
     def __init__(self, encoding: Encoding, notations: Mapping[str, Notation]) -> None:
         self._columns = len(encoding.categories)
@@ -41,43 +51,54 @@ class Spellings:
 
         random = np.random.default_rng(0)
         self._of_symbols = _draw(random, FIRST_CHARACTER + len(self.alphabet.symbols))
+        # All characters beyond the length of the longest known spelling share the last place.
         self._of_places = _draw(random, max(map(len, texts)) + 2)
         self._of_columns = _draw(random, len(self._forms), 1, self._columns)
+        # The known spellings are hashed now, on NumPy, by the same code that the graph will run.
         with on_host():
             keys = self._fingerprints(self.alphabet.encode(texts))
         keys += self._of_columns[list(map(self._forms.index, forms)), 0, columns]
         self._keys, firsts = np.unique(keys, return_index=True)
-        # Of the entries that match a cell's forms, the last one counts. 0 is none.
+        # Entries are numbered from 1, with 0 for no match. If several forms of a cell match, the last wins.
         self._entries = (firsts + 1).astype(np.int32)
         self._positions = np.array([0, *positions], np.int64)
 
-    def positions(self, codes: Tensor) -> Tensor:
-        """[rows, categories], from the codes of their cells, row by row."""
+    def positions(self, codes: Codes) -> Annotated[Tensor, "rows categories"]:
+        """Returns each cell's position. `codes` holds the cells of all category inputs, row by row."""
         fingerprints = self._fingerprints(self.alphabet.fold(codes))
         shape = (len(self._forms), -1, self._columns)
         keys = ops.reshape(ops.reshape(fingerprints, shape) + self._of_columns, (-1,))
+        # Leaving out the last key keeps the result within the table, even for a larger fingerprint.
         nearest = ops.searchsorted(self._keys[:-1], keys)
         matches = ops.cast(ops.equal(_at(self._keys, nearest), keys), "int32")
         entries = ops.max(ops.reshape(_at(self._entries, nearest) * matches, shape), axis=0, initial=0)
         return _at(self._positions, entries)
 
-    def _fingerprints(self, symbols: Tensor) -> Tensor:
-        """One for each cell of a run, without its outer blanks."""
-        is_ink = [0, 1, 0, *(not each.isspace() for each in self.alphabet.symbols)]
+    def _fingerprints(self, symbols: Symbols) -> Annotated[Tensor, "cells"]:
+        """Hashes each cell without its outer blanks.
+
+        The cells lie end to end, and a graph has no loop over them. So each count or sum within a cell is
+        the difference of two running sums over the whole sequence.
+        """
+        # These two are indexed by symbol, and begin with NOTHING, UNKNOWN and END.
+        is_visible = [0, 1, 0, *(not each.isspace() for each in self.alphabet.symbols)]
         # Accents share their letter's place, so that their order does not count.
         is_letter = [0, 1, 0, *(not unicodedata.combining(each) for each in self.alphabet.symbols)]
 
+        # Find the cell that each symbol belongs to.
         is_end = ops.cast(ops.equal(symbols, END), "int32")
         ends = ops.nonzero(is_end)[0]
         cells = ops.cumsum(is_end) - is_end
 
-        ink = _at(np.array(is_ink, np.int32), symbols)
-        ink_so_far = ops.cumsum(ink)
-        ink_at_ends = _at(ink_so_far, ends)
-        has_begun = ops.greater(ink_so_far, _at(_from_zero(ink_at_ends), cells))
-        has_more = ops.less(ink_so_far - ink, _at(ink_at_ends, cells))
+        # Trim: a symbol counts if it lies from its cell's first visible symbol to the last.
+        visible = _at(np.array(is_visible, np.int32), symbols)
+        visible_so_far = ops.cumsum(visible)
+        visible_at_ends = _at(visible_so_far, ends)
+        has_begun = ops.greater(visible_so_far, _at(_from_zero(visible_at_ends), cells))
+        has_more = ops.less(visible_so_far - visible, _at(visible_at_ends, cells))
         is_inside = ops.cast(ops.logical_and(has_begun, has_more), "int32")
 
+        # Number the letters within each cell, and sum its terms. int64 wraps around, which is the modulo.
         letters = ops.cumsum(is_inside * _at(np.array(is_letter, np.int32), symbols))
         places = letters - _at(_from_zero(_at(letters, ends)), cells)
         places = ops.minimum(places, len(self._of_places) - 1)
@@ -86,11 +107,15 @@ class Spellings:
 
 
 def _entries(code: CategoryCode, notation: Notation) -> Iterator[tuple[Form, str, int]]:
-    """Spellings with their positions. A later one overrules an earlier one of another form."""
+    """Lists every spelling that one column must recognise, with the form in which it counts and its position.
+
+    A later entry overrules an earlier one of another form, so the most specific come last.
+    """
 
     def read(text: str) -> int:
         return code.position(read_label(text, notation))
 
+    # These are the words that the reader replaces, whatever their case: "N/A" by a gap, or "Y" by "yes".
     words = [*notation.gaps]
     if notation.booleans:
         words += [word for pair in (*BOOLEANS, DIGITS_FOR_BOOLEANS) for word in pair]
@@ -101,6 +126,7 @@ def _entries(code: CategoryCode, notation: Notation) -> Iterator[tuple[Form, str
     for word in words:
         yield Form.FOLDED, word, read(word)
 
+    # These count only as written: the gaps that programs write, such as "NaN", and "3.0" for "3".
     wholes = [text for text in (*code.ranks, *words) if text.removeprefix("-").isdecimal()]
     for text in (*sorted(WRITTEN_BY_PROGRAMS), *(f"{whole}{mark}0" for whole in wholes for mark in ".,")):
         yield Form.WRITTEN, text, read(text)
@@ -115,5 +141,5 @@ def _at(values: Tensor, places: Tensor) -> Tensor:
 
 
 def _from_zero(at_ends: Tensor) -> Tensor:
-    """From a running sum at each cell's end, the same at each cell's start, and then the total."""
+    """Puts a 0 in front, which turns a running sum at each cell's end into that at each cell's start."""
     return ops.pad(at_ends, [[1, 0]])

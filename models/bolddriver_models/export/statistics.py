@@ -1,4 +1,17 @@
-"""The downloads' way to a row's statistics. The service has its own, on the same formulas and tables."""
+"""Computes a row's text scores and target encodings inside a download's graph.
+
+Together these features are called statistics. Training learns their tables (see `encoding/statistics/`):
+
+- A text's scores come from a linear model on its hashed character n-grams. The table has a row of weights for
+  each hash bucket, and a cell's scores are the normalised sum of its n-grams' rows.
+- A target encoding is the count and the smoothed mean target of a category, or of a pair of categories.
+  The table is sorted by an integer key that stands for the category or the pair.
+
+The service looks both up with NumPy and SciPy. This module does the same with tensor operations, and shares
+the tables and the hashing with it.
+"""
+
+from typing import Annotated
 
 import numpy as np
 
@@ -9,17 +22,20 @@ from ..encoding.forms import Form
 from ..encoding.statistics import ngrams
 from ..encoding.statistics.target_encoding import MeanCode, Positions, summarized
 from ..encoding.statistics.text import TextCode, normalized
-from .characters import END, Alphabet
+from .characters import END, Alphabet, Codes
 from .runtime import Runtime
 
 BRANCHES = 16
-"""Of each step in the search for a key. More steps would take longer to trace."""
+"""Each step of the search for a key cuts the range into so many parts. Fewer steps are quicker to trace."""
 
 
 def read_statistics(
     encoding: Encoding, inputs: list[Tensor], positions: Positions, runtime: Runtime
-) -> Tensor:
-    """From the raw inputs, and the position of each that is a string."""
+) -> Annotated[Tensor, "rows statistics"]:
+    """Returns the text scores, and then the target encodings.
+
+    `inputs` are the raw columns. `positions` has, for each column of strings, its categories' indices.
+    """
     assert encoding.statistics
     parts = []
     if text := encoding.statistics.text:
@@ -33,24 +49,31 @@ def read_statistics(
     return ops.concatenate(parts, axis=1)
 
 
-def _points(alphabet: Alphabet, codes: Tensor) -> Tensor:
+def _points(alphabet: Alphabet, codes: Codes) -> Annotated[Tensor, "points"]:
+    """Turns the cells into the folded Unicode code points that n-grams are made of.
+
+    The cells stay end to end, with `ngrams.END` before, between and after them.
+    """
+    # Number the characters within each cell, and drop those past the limit.
     is_end = ops.equal(codes, END)
     ends = ops.cast(is_end, "int64")
     starts = ops.pad(ops.cast(ops.nonzero(is_end)[0], "int64") + 1, [[1, 0]])
     counted = ops.cumsum(ends * 0 + 1) - ops.take(starts, ops.cumsum(ends) - ends, axis=0)
     is_read = ops.logical_or(is_end, ops.less_equal(counted, ngrams.MOST_CHARACTERS))
     symbols = alphabet.fold(ops.take(codes, ops.nonzero(is_read)[0], axis=0))
-    # No symbol is NOTHING, which comes first.
+    # This is indexed by symbol. The first three are NOTHING, which folding has dropped, UNKNOWN and END.
     points = [ngrams.UNKNOWN, ngrams.UNKNOWN, ngrams.END, *map(ngrams.point_of, alphabet.symbols)]
     return ngrams.tidied(ops.take(np.array(points, np.int64), symbols, axis=0), ops)
 
 
-def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Tensor:
-    """[cells, outcomes]"""
+def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Annotated[Tensor, "cells outcomes"]:
+    """Sums the table's rows over each cell's n-grams, and normalises the sums. Cells go row by row."""
     columns, buckets, width = code.table.shape
     is_bound = ops.equal(points, ngrams.END)
+    # The text columns' tables are stacked, so each point needs the first row of its own column's.
     first_rows = (ops.cumsum(ops.cast(is_bound, "int64")) - 1) % columns * buckets
     table = runtime.table(code.table.reshape(-1, width), "text")
+    # There is a tensor for each length of n-gram, with the weights of the one that starts at each point.
     first, *others = (table(first_rows + each) for each in ngrams.hash_runs(points, buckets, ops))
     # Each cell's sum is the difference of two running sums, which need float64 to keep its digits.
     running = ops.pad(ops.cumsum(ops.cast(sum(others, first), "float64"), axis=0), [[1, 0], [0, 0]])
@@ -58,15 +81,21 @@ def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Tensor:
     return normalized(at_bounds[1:, :] - at_bounds[:-1, :], ops)
 
 
-def _is_filled(encoding: Encoding, places: list[int], positions: Positions) -> Tensor:
-    """[cells, 1]: 0 for a gap, however it is spelled."""
+def _is_filled(encoding: Encoding, places: list[int], positions: Positions) -> Annotated[Tensor, "cells 1"]:
+    """Returns 0 for each text cell that is a gap, however that is spelled, and 1 for any other."""
     gaps = np.array([encoding.categories[place].position(GAP) for place in places], np.int64)
     is_filled = ops.not_equal(ops.concatenate([positions[place] for place in places], axis=1), gaps)
     return ops.reshape(ops.cast(is_filled, "float64"), (-1, 1))
 
 
-def _means(code: MeanCode, positions: Positions, runtime: Runtime) -> Tensor:
+def _means(code: MeanCode, positions: Positions, runtime: Runtime) -> Annotated[Tensor, "rows statistics"]:
+    """Finds each row's keys in the sorted table, and returns their target encodings.
+
+    The search is a binary search with `BRANCHES` parts in place of two, unrolled into a fixed count of steps.
+    A key that is not in the table gets the extra last row of `code.sums`.
+    """
     unseen = len(code.keys)
+    # The keys are float64, since a Keras file holds a table as a layer's weights. The last stops the search.
     keys = runtime.table(np.append(code.keys, np.finfo(float).max)[:, None], "keys")
     wanted = ops.reshape(code.keys_of(positions, ops), (-1, 1))
     exactly = ops.cast(wanted, "float64")

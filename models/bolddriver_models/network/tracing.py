@@ -1,7 +1,18 @@
-"""The part of `keras.ops` that finished models use, writing ONNX nodes in place of computing.
+"""Turns a formula that is written on `keras.ops` into an ONNX graph, without Keras or TensorFlow.
 
-Within `using(Graph())`, a formula that is written on `ops` becomes an ONNX graph in milliseconds, without
-TensorFlow. ONNX's own inference gives each value its type and shape.
+A finished model's arithmetic is written once, on `core.tensors.ops`. `Graph` has methods with the names of
+`keras.ops`, but each appends an ONNX node and returns a symbolic `Value` in place of computing. So running
+the formula while `ops` stands for a `Graph` records it, in milliseconds:
+
+    graph = Graph()
+    x = graph.input("x", "float32", [3])
+    with using(graph):
+        y = ops.relu(2 * x - 1)
+    model = graph.model({"y": y}, width=3)
+
+NumPy arrays and Python numbers become constants of the graph. ONNX's own inference gives each value its type
+and shape. Only the operations and arguments that finished models use are here, so a formula that takes a new
+one needs it added.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -15,12 +26,16 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import helper, numpy_helper
 
 OPSET = 18
+"""The version of ONNX's standard operators that the nodes are written for."""
 LARGEST = np.iinfo(np.int64).max
+"""It stands for "to the end" in a slice, and for a key above all others in a search."""
 
 Operand: TypeAlias = "Value | ArrayLike"
 
 
 def _operator(operation: str, *, reflected: bool = False) -> Callable[["Value", Operand], "Value"]:
+    """Makes a method such as `__add__`. A reflected one, such as `__rsub__`, swaps its operands."""
+
     def apply(value: "Value", other: Operand) -> "Value":
         return value.graph.combine(operation, *((other, value) if reflected else (value, other)))
 
@@ -29,6 +44,8 @@ def _operator(operation: str, *, reflected: bool = False) -> Callable[["Value", 
 
 @dataclass(frozen=True, eq=False)
 class Value:
+    """A tensor in the graph. It has a type and a shape but no numbers, and arithmetic on it adds nodes."""
+
     graph: "Graph"
     name: str
     type: onnx.TypeProto
@@ -41,6 +58,7 @@ class Value:
 
     @property
     def shape(self) -> tuple[int | None, ...]:
+        """A size is `None` if it is not known until the graph runs, as the count of rows is."""
         sizes = self.type.tensor_type.shape.dim
         return tuple(size.dim_value if size.HasField("dim_value") else None for size in sizes)
 
@@ -63,14 +81,18 @@ class Value:
 
 
 def _unary(operation: str) -> Callable[["Graph", Value], Value]:
+    """Makes a method of `Graph` for an ONNX operator that takes one tensor."""
     return lambda graph, values: graph.node(operation, values)
 
 
 def _binary(operation: str) -> Callable[["Graph", Operand, Operand], Value]:
+    """Makes a method of `Graph` for an ONNX operator that takes two tensors of one type."""
     return lambda graph, first, second: graph.combine(operation, first, second)
 
 
 def _reduction(operation: str) -> Callable[..., Value]:
+    """Makes a method of `Graph` for an ONNX operator that reduces one axis."""
+
     def reduce(graph: "Graph", values: Value, axis: int, keepdims: bool = False) -> Value:
         return graph.node(operation, values, [axis], keepdims=int(keepdims))
 
@@ -78,6 +100,8 @@ def _reduction(operation: str) -> Callable[..., Value]:
 
 
 class Graph:
+    """An ONNX graph that is being written, which can stand in for `keras.ops`."""
+
     def __init__(self) -> None:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._nodes: list[onnx.NodeProto] = []
@@ -85,23 +109,27 @@ class Graph:
         self._opsets = {"": OPSET}
         self._numbers = count()
 
-    # Building.
+    # These methods build the graph.
 
     def input(self, name: str, dtype: DTypeLike, shape: Sequence[int]) -> Value:
-        """`shape` is one row's."""
+        """Declares an input for any count of rows, each of this `shape`."""
         self._inputs.append(helper.make_value_info(name, _tensor_type(dtype, ["rows", *shape])))
         return Value(self, name, self._inputs[-1].type)
 
     def node(self, operation: str, *operands: Operand, **attributes: Any) -> Value:
+        """Appends a node of the ONNX operator with this name, and returns its only output."""
         (output,) = self._outputs(operation, operands, 1, attributes)
         return output
 
     def combine(self, operation: str, *operands: Operand, **attributes: Any) -> Value:
-        """A node whose operands must have one type."""
+        """Appends a node after casting its operands to one type, which ONNX does not do by itself."""
         return self.node(operation, *self._promoted(*operands), **attributes)
 
     def call(self, part: onnx.GraphProto, values: Value, opsets: Mapping[str, int]) -> Value:
-        """Takes in a graph of one input and one output, which needs these sets of operators."""
+        """Copies in a ready-made graph of one input and one output, and applies it to `values`.
+
+        `opsets` has the version of each set of operators that it needs, by the set's domain.
+        """
         part = onnx.compose.add_prefix_graph(part, self._name(part.name) + "/")
         self._nodes += [helper.make_node("Identity", [values.name], [part.input[0].name]), *part.node]
         self._constants |= {each.name: each for each in part.initializer}
@@ -109,7 +137,7 @@ class Graph:
         return Value(self, part.output[0].name, part.output[0].type)
 
     def model(self, outputs: Mapping[str, Value], width: int) -> onnx.ModelProto:
-        """Each output is [rows, width]."""
+        """Returns the finished model with these named outputs, each of the shape [rows, width]."""
         naming = [helper.make_node("Identity", [value.name], [name]) for name, value in outputs.items()]
         declared = [
             helper.make_value_info(name, _tensor_type(value.dtype, ["rows", width]))
@@ -127,35 +155,41 @@ class Graph:
     def _outputs(
         self, operation: str, operands: Sequence[Operand], how_many: int, attributes: Mapping[str, Any]
     ) -> list[Value]:
+        """Appends a node with `how_many` outputs, and has ONNX infer their types and shapes."""
         inputs = [self.convert_to_tensor(each) for each in operands]
         names = [self._name(operation) for _ in range(how_many)]
         node = helper.make_node(operation, [each.name for each in inputs], names, **attributes)
         self._nodes.append(node)
         types = {each.name: each.type for each in inputs}
-        # A shape may hang on a later operand's contents, but never on those of a matrix.
-        known = {each.name: self._constants[each.name] for each in inputs[1:] if self._is_listed(each)}
+        # Inference needs the contents of small constants, such as the shape that is given to Reshape.
+        # It never needs those of a matrix, which would be slow to pass.
+        known = {each.name: self._constants[each.name] for each in inputs[1:] if self._is_flat_constant(each)}
         schema = onnx.defs.get_schema(operation, OPSET)
         inferred = onnx.shape_inference.infer_node_outputs(schema, node, types, known)
         return [Value(self, name, inferred[name]) for name in names]
 
     def _name(self, operation: str) -> str:
-        """No input's name holds a slash, so none can clash with these."""
+        """Returns a new name for a value. It cannot clash with an input's, since only it has a slash."""
         return f"{operation}/{next(self._numbers)}"
 
     def _columns(self, matrix: Value, places: NDArray[np.integer]) -> Value:
-        """Gather copies each cell by itself, which would be a quarter of a prediction's time."""
+        """Returns `matrix[:, places]`, by GatherElements.
+
+        The plain Gather copies each cell by itself, which would take a quarter of a prediction's time.
+        """
         shape = self.concatenate([self.node("Shape", matrix, end=1), self.convert_to_tensor([len(places)])])
         picked = self.node("GatherElements", matrix, self.node("Expand", places, shape), axis=1)
         return Value(self, picked.name, _tensor_type(matrix.dtype, ["rows", len(places)]))
 
-    def _is_listed(self, value: Value) -> bool:
+    def _is_flat_constant(self, value: Value) -> bool:
         return value.name in self._constants and len(value.shape) <= 1
 
     def _promoted(self, *operands: Any) -> list[Operand]:
+        """Casts operands to their common type by NumPy's rules, so a Python number widens no tensor."""
         dtype = np.result_type(*{getattr(each, "dtype", each) for each in operands})
         return [self.cast(each, dtype) for each in operands]
 
-    # As in `keras.ops`.
+    # These methods mean what their namesakes in `keras.ops` do.
 
     abs = _unary("Abs")
     cos = _unary("Cos")
@@ -225,6 +259,7 @@ class Graph:
         return self.maximum(self.node("ReduceMax", values, [axis], keepdims=0), initial)
 
     def nonzero(self, values: Value) -> list[Value]:
+        """Returns the indices of a vector's non-zero entries. It does not serve tensors with more axes."""
         return [self.reshape(self.node("NonZero", values), (-1,))]
 
     def not_equal(self, first: Operand, second: Operand) -> Value:
@@ -237,7 +272,7 @@ class Graph:
         return self.node("Reshape", values, shape)
 
     def searchsorted(self, keys: NDArray[np.int64], wanted: Value) -> Value:
-        """ONNX has no search, so this is one by halves."""
+        """Counts the keys below each wanted value. ONNX cannot search, so a binary search is unrolled."""
         bounded = self.convert_to_tensor(np.append(keys, LARGEST))
         places = wanted * 0
         for step in (2**power for power in reversed(range(len(keys).bit_length()))):
@@ -249,7 +284,7 @@ class Graph:
         return values * self.sigmoid(values)
 
     def split(self, values: Value, bounds: int | Sequence[int], axis: int) -> list[Value]:
-        """Into so many equal parts, or at these places."""
+        """Splits into `bounds` equal parts if that is a number, and otherwise at those indices."""
         if isinstance(bounds, int):
             return self._outputs("Split", [values], bounds, {"axis": axis, "num_outputs": bounds})
         spans = pairwise([0, *bounds, LARGEST])
