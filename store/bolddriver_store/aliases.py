@@ -1,7 +1,14 @@
-"""Names that stand for models.
+"""Aliases: names such as `churn` that stand for a model, so that an app need not change when its model does.
 
-An alias's moves are only ever added to. Each also names the move that a rollback would return to, so the
-promotions form a stack, and a second rollback goes further back where it might have undone the first.
+A promotion points an alias at a model, and a rollback undoes the last promotion. Both are recorded as moves,
+and no move is ever changed. If a rollback simply went to the previous move's model, a second one would undo
+the first. So each move has `returns_to`, the move that a rollback from it restores, which makes a stack:
+
+    move   action     model   returns_to
+    1      promote    A
+    2      promote    B       1
+    3      promote    C       2
+    4      rollback   B       1            as move 2 did, so that the next rollback gives A
 """
 
 import re
@@ -18,9 +25,10 @@ from .paging import Listing, Window
 from .schema import alias_moves, aliases, models, owners
 
 NOUN = "alias"
-# `latest` is the command line's word for the newest model.
+# A name must not look like an id, nor be `latest`, the command line's word for the newest model.
 NAME = re.compile(r"(?!(ds|job|swp|mdl|srf)_|latest\Z)[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 MOST_MOVES = 1000
+"""How many of its latest moves an alias comes with. In a list, that is `MOST_LISTED_MOVES`."""
 MOST_LISTED_MOVES = 20
 
 # Built once, because it runs for every prediction.
@@ -31,35 +39,46 @@ TARGET = select(aliases.c.model_id).where(
 
 @dataclass(frozen=True)
 class Move:
+    """One promotion or rollback, with the model that the alias pointed at afterwards."""
+
     model_id: str
     action: Action
     at: float
     deleted: bool
+    """Whether that model has been deleted since."""
 
 
 @dataclass(frozen=True)
 class Alias:
+    """An alias with the model that it points at, and its latest moves."""
+
     name: str
     model_id: str
     previous_model_id: str | None
+    """The model that a rollback would return to."""
     history: list[Move]
-    """Newest first."""
+    """The moves, newest first."""
     abridged: bool
+    """Whether older moves were left out of `history`."""
     created_at: float
 
 
 def is_alias(reference: str) -> bool:
-    """Whether it has the form of one. No id has."""
+    """Tells whether the text has the form of an alias's name, which no id has."""
     return NAME.fullmatch(reference) is not None
 
 
 def refuse_if_aliased(connection: Connection, model_id: str) -> None:
+    """Raises `Conflict` if any alias points at the model, which must then not be deleted."""
     if name := connection.scalar(select(aliases.c.name).where(aliases.c.model_id == model_id).limit(1)):
         raise Conflict(f"The alias {name!r} points at this model. Point it at another, or delete the alias.")
 
 
 def hand_over(connection: Connection, giver: int, taker: int) -> None:
-    """The giver's row in `owners` must be locked."""
+    """Gives all of one owner's aliases to another, or raises `Conflict` if both have one of the same name.
+
+    The caller must have locked the giver's row in `owners`.
+    """
     _take_turn(connection, taker)
     taken = select(aliases.c.name).where(aliases.c.owner_id == taker).correlate(None)
     clashing = select(aliases.c.name).where(aliases.c.owner_id == giver, aliases.c.name.in_(taken))
@@ -72,16 +91,18 @@ def hand_over(connection: Connection, giver: int, taker: int) -> None:
 
 
 class Aliases:
+    """Reads, moves and deletes aliases. Each owner has names of their own."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def target(self, owner: int, name: str) -> str | None:
-        """The id of the model that it points at, if there is such an alias."""
+        """Returns the id of the model that an alias points at, or `None` if there is no such alias."""
         with self._database.read() as connection:
             return connection.scalar(TARGET, {"owner": owner, "name": name})
 
     def resolve(self, owner: int, reference: str) -> str:
-        """A model's id, given that or an alias."""
+        """Returns the model's id that an alias stands for. An id is returned as it is, unchecked."""
         if not is_alias(reference):
             return reference
         if (model_id := self.target(owner, reference)) is None:
@@ -104,7 +125,11 @@ class Aliases:
         return Listing([alias for alias in entries if alias.history], rows.next_before)
 
     def promote(self, owner: int, name: str, model_id: str, *, replacing: str | None) -> Alias:
-        """Raises `Changed` unless it still points at the model `replacing`, or for None does not exist."""
+        """Points an alias at a model, creating the alias if need be.
+
+        `replacing` is the model that the caller saw the alias point at and compared the new one with, or
+        `None` if it saw no alias. If that no longer holds, or the new model is gone, this raises `Changed`.
+        """
         with self._database.write() as connection:
             _take_turn(connection, owner)
             alias = connection.execute(aliases.select().where(_named(owner, name))).first()
@@ -123,13 +148,14 @@ class Aliases:
             return self._move(connection, alias, "promote", model_id, returns_to=alias.last_move)
 
     def roll_back(self, owner: int, name: str) -> Alias:
+        """Undoes the last promotion that is still in force. It raises `Conflict` if there is no way back."""
         with self._database.write() as connection:
             _take_turn(connection, owner)
             alias = _find(connection, owner, name)
             earlier = _move_before(connection, alias)
             if earlier is None:
                 raise Conflict(f"{name!r} has no model before {alias.model_id} to go back to.")
-            # Passing over it would put a model to work that nobody has asked for.
+            # Skipping a deleted model would put an older one to work that nobody has asked for.
             if not _hold(connection, owner, earlier.model_id):
                 raise Conflict(
                     f"The model before, {earlier.model_id}, has been deleted. "
@@ -138,7 +164,8 @@ class Aliases:
             return self._move(connection, alias, "rollback", earlier.model_id, earlier.returns_to)
 
     def delete(self, owner: int, name: str) -> None:
-        # Its model can be deleted only afterwards.
+        """Deletes an alias with its history. The models stay."""
+        # This must work on a full disk, since the alias keeps its model from being deleted.
         with self._database.write(frees_room=True) as connection:
             _take_turn(connection, owner)
             connection.execute(aliases.delete().where(aliases.c.seq == _find(connection, owner, name).seq))
@@ -146,6 +173,7 @@ class Aliases:
     def _move(
         self, connection: Connection, alias: Row[Any], action: Action, model_id: str, returns_to: int | None
     ) -> Alias:
+        """Records a move, and points the alias at its model."""
         move = alias_moves.insert().values(
             alias_seq=alias.seq,
             model_id=model_id,
@@ -161,12 +189,15 @@ class Aliases:
 
 
 def _take_turn(connection: Connection, owner: int) -> None:
-    """Changes to one owner's aliases come one at a time, since a new alias has no row to lock."""
+    """Locks the owner's row, so that their aliases change one at a time. A new alias has no row to lock."""
     connection.execute(select(owners.c.id).where(owners.c.id == owner).with_for_update(key_share=True))
 
 
 def _hold(connection: Connection, owner: int, model_id: str) -> bool:
-    """Whether the model is there. Deleting it then waits for this transaction, and sees the alias."""
+    """Locks the owner's model against deletion, and returns whether it exists.
+
+    A deletion then waits for this transaction, sees the alias, and is refused.
+    """
     model = select(models.c.id).where(models.c.id == model_id, models.c.owner_id == owner)
     return connection.scalar(model.with_for_update(read=True)) is not None
 
@@ -182,6 +213,7 @@ def _find(connection: Connection, owner: int, name: str) -> Row[Any]:
 
 
 def _move_before(connection: Connection, alias: Row[Any]) -> Row[Any] | None:
+    """Returns the move that a rollback would restore, if there is one."""
     returns_to = select(alias_moves.c.returns_to).where(alias_moves.c.seq == alias.last_move).correlate(None)
     return connection.execute(
         alias_moves.select().where(alias_moves.c.seq == returns_to.scalar_subquery())
@@ -189,7 +221,10 @@ def _move_before(connection: Connection, alias: Row[Any]) -> Row[Any] | None:
 
 
 def _with_history(connection: Connection, alias: Row[Any], most: int = MOST_MOVES) -> Alias:
-    """Moves that came after `alias` was read are left out, so that the answer agrees with itself."""
+    """Makes an `Alias` of a row, with up to `most` moves.
+
+    Moves that came after the row was read are left out, so that the history agrees with `model_id`.
+    """
     moves = connection.execute(
         select(*alias_moves.c["model_id", "action", "at"], models.c.id.is_(None).label("deleted"))
         .outerjoin_from(alias_moves, models, models.c.id == alias_moves.c.model_id)

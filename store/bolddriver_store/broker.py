@@ -1,4 +1,12 @@
-"""The Celery message that wakes a worker. It names no work, so losing or repeating it does no harm."""
+"""The Celery message that wakes an idle worker when there is new work.
+
+The queue of work is a table in the database (`lifecycle.py`), not the broker. The message names no work: it
+only tells a worker to look at that table now, which an idle one also does every few seconds. So a message
+that is lost costs a short delay, and one that is repeated costs a query.
+
+The broker is Redis, or by default a SQLite file in the data directory (`embedded_broker.py`). Celery reaches
+both through its messaging library, kombu.
+"""
 
 import logging
 import sqlite3
@@ -21,6 +29,7 @@ from .settings import Settings
 log = logging.getLogger(__name__)
 
 WAKE = "bolddriver.wake"
+"""The name of the only Celery task."""
 EMBEDDED = "sqla+sqlite:///"
 EMBEDDED_TRANSPORT = "bolddriver_store.embedded_broker:EmbeddedTransport"
 KEY_PREFIX = "bolddriver."
@@ -40,20 +49,21 @@ NOT_A_REDIS_URL = (
 
 
 def embedded_url(folder: Path) -> str:
+    """Returns the URL of the broker that is a SQLite file in this folder."""
     return EMBEDDED + quote(str(folder / "broker.db"))
 
 
 class Broker:
-    """It has a queue for each `Device`, by that name."""
+    """The Celery application, with one queue for each `Device`, which has that device's name."""
 
     def __init__(self, settings: Settings) -> None:
         url = settings.broker_url or embedded_url(settings.data_dir)
         self._file = unquote(url.removeprefix(EMBEDDED)) if url.startswith(EMBEDDED) else None
-        # With its prefix, the URL would choose kombu's own transport.
+        # With "sqla+", kombu would use its own SQL transport, and ignore ours.
         url = url.removeprefix("sqla+") if self._file else _redis_url(url)
         self._url = url
         self.app = Celery("bolddriver", set_as_current=False, fixups=[])
-        # With a source of its own, it reads no other program's CELERY_CONFIG_MODULE.
+        # Given a configuration, Celery ignores a CELERY_CONFIG_MODULE that is meant for another program.
         self.app.config_from_object({"broker_url": url})
         self.app.conf.update(
             broker_transport=EMBEDDED_TRANSPORT if self._file else None,
@@ -71,7 +81,11 @@ class Broker:
         self._sender = ThreadPoolExecutor(1, thread_name_prefix="broker")
 
     def create(self) -> None:
-        """Makes the embedded broker's tables and queues, which kombu would race to make on first use."""
+        """Gets the broker ready at the start, and raises `SetupError` if it can never work.
+
+        The embedded broker's tables and queues are made here, since processes would race to make them on
+        first use.
+        """
         if self._file is None:
             self._check_redis()
             return
@@ -82,11 +96,14 @@ class Broker:
                 connection.default_channel.queue_declare(device)
 
     def wake(self, device: Device) -> None:
-        """Returns at once. If the broker is down, an idle worker finds the work a little later by itself."""
+        """Tells a worker that there is work for this device.
+
+        It returns at once, and a thread sends the message. If the broker is down, that is only logged.
+        """
         self._sender.submit(self._send, device)
 
     def prune(self) -> None:
-        """The embedded broker only hides the messages that it has delivered."""
+        """Deletes the embedded broker's delivered messages, which kombu only hides."""
         if self._file is not None:
             with closing(sqlite3.connect(self._file)) as file, file:
                 file.execute("DELETE FROM kombu_message WHERE NOT visible")
@@ -100,7 +117,7 @@ class Broker:
         return self.app.connection_for_write(self._url)
 
     def _check_redis(self) -> None:
-        """Refuses a URL that can never work. A server that is down is no reason not to start."""
+        """Refuses a Redis URL that can never work. A server that is only down gets a warning."""
         try:
             with self._connect() as connection:
                 transport = connection.transport.establish_connection()
@@ -145,6 +162,7 @@ def _refuse_cluster(client: redis.Redis) -> None:
 
 
 def _redis_url(url: str) -> str:
+    """Returns a Redis URL with our defaults for TLS added, and refuses a URL of any other kind."""
     if url.startswith("redis://"):
         return url
     if url.startswith("rediss://"):

@@ -1,4 +1,11 @@
-"""Connections to SQLite or PostgreSQL, and the little SQL that differs between them."""
+"""Connections to SQLite or PostgreSQL, and the little SQL that differs between them.
+
+The rest of the store uses `Database.read` for single queries and `Database.write` for transactions, and need
+not know which database it has. Both turn an outage, a read-only database or a full disk into `Unavailable`,
+which callers may try again after.
+
+Times come from the database's clock, as `Database.now`. Leases then work even if machines' clocks disagree.
+"""
 
 import sqlite3
 from collections.abc import Iterator
@@ -28,20 +35,23 @@ from .formats import upgrade_rows
 from .schema import owners
 from .settings import MiB, Settings
 
+# The SQL for the seconds since 1970. That year began on Julian day 2440587.5.
 CLOCKS = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
     "postgresql": "date_part('epoch', clock_timestamp())",
 }
+# The first statement of every transaction that writes.
 OPENINGS = {
-    # A transaction that begins by reading fails, and does not wait, when another one writes.
+    # This takes the write lock at once. A transaction that has read first cannot wait for it, and would fail.
     "sqlite": "BEGIN IMMEDIATE",
     # A process frozen inside a transaction must not hold its rows' locks for ever. Behind PgBouncer,
     # only a transaction can have a setting of its own.
     "postgresql": "SET LOCAL idle_in_transaction_session_timeout = '10s'",
 }
 POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": 15}
+# PostgreSQL's advisory locks are named by any 64-bit number.
 MIGRATION_LOCK = int.from_bytes(b"bolddrvr")
-# The first with RETURNING.
+# This is the first version that has RETURNING.
 OLDEST_SQLITE = (3, 35)
 # PostgreSQL's error codes.
 DISK_FULL = "53100"
@@ -49,6 +59,8 @@ READ_ONLY = "25006"
 
 
 class Database:
+    """A pool of connections. `now` is a SQL expression for the current time, to be used inside statements."""
+
     def __init__(self, settings: Settings) -> None:
         self.engine = _connect(settings)
         self.now = literal_column(CLOCKS[self.engine.name], Double)
@@ -59,12 +71,17 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        """Gives the block a connection without a transaction, so each query sees the latest commits."""
         with self._outages(), self._reader.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self, *, frees_room: bool = False) -> Iterator[Connection]:
-        """One transaction. If it `frees_room`, or clears the way for that, it works on a full disk too."""
+        """Gives the block a transaction, which commits unless the block raises.
+
+        Set `frees_room` if it deletes something, or must come before a deletion. It then works on a full disk
+        too.
+        """
         with (
             self.borrowing_room() if frees_room else nullcontext(),
             self._outages(),
@@ -75,16 +92,18 @@ class Database:
 
     @contextmanager
     def borrowing_room(self) -> Iterator[None]:
+        """Lends SQLite the room of a reserve file for the block, if the disk is full (see `disk.py`)."""
         if not (self._reserve and self._reserve.is_needed):
             yield
             return
         with self._reserve.lent():
             yield
-            # The next write can then start the log afresh, and need not lengthen it.
+            # After this checkpoint the next write reuses SQLite's log from its start, and needs no room.
             with suppress(Unavailable), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(RESTART)")
 
     def fill_reserve(self) -> None:
+        """Sets room aside for `borrowing_room`. PostgreSQL has no such reserve."""
         if self._reserve:
             self._reserve.fill()
 
@@ -96,6 +115,10 @@ class Database:
             connection.execute(owners.delete().where(false()))
 
     def migrate(self) -> None:
+        """Brings the tables, and then the documents in their rows, up to date in one transaction.
+
+        Other processes wait meanwhile, and then find nothing to do.
+        """
         from alembic import command, config, util
 
         with self.write() as connection:
@@ -111,6 +134,7 @@ class Database:
 
     @contextmanager
     def _outages(self) -> Iterator[None]:
+        """Turns the driver's errors that may pass into `Unavailable`. A broken constraint stays as it is."""
         try:
             yield
         except (exc.DBAPIError, exc.TimeoutError) as error:
@@ -125,6 +149,7 @@ class Database:
 
 
 def _connect(settings: Settings) -> Engine:
+    """Makes the engine that the settings name. By default it is SQLite, in the data directory."""
     if settings.database_url is None:
         return _sqlite(URL.create("sqlite"), settings.data_dir / "bolddriver.db")
     try:
@@ -156,7 +181,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute("PRAGMA auto_vacuum = FULL")
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")
-    # Or the log would stay as long as the largest transaction made it.
+    # Without a limit, the log would stay as large as the largest transaction made it.
     connection.execute(f"PRAGMA journal_size_limit = {4 * MiB}")
 
 

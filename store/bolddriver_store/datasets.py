@@ -1,4 +1,16 @@
-"""Uploads, kept as they came, and their readings into typed tables."""
+"""Data sets: uploaded files, kept exactly as they came, and the typed tables that are parsed from them.
+
+One file can be parsed in several ways, with other options or column types. Each way is a *reading*, which has
+a row, a description of the columns and a stored table. A reading never changes, so a job that refers to one
+trains on the very table that its spec was checked against.
+
+A data set points at its current reading. It gets others in two ways:
+
+- Its owner changes its options or types. The new reading becomes the current one. All others are marked as
+  superseded, and are deleted once no unfinished work needs them.
+- A model is to predict on it, and needs its columns read as the training table's were. That reading is kept
+  beside the current one, for the next such request.
+"""
 
 import hashlib
 import threading
@@ -27,6 +39,7 @@ from .schema import datasets, needs, readings
 from .settings import Settings
 
 NOUN = "data set"
+# The names of the stored files. The first reading's table shares a folder with the upload.
 UPLOAD = "upload"
 TABLE = "table"
 
@@ -36,10 +49,12 @@ WITH_READING = select(datasets, *(column.label(f"reading.{column.name}") for col
 
 
 class Datasets:
+    """Stores, parses, reads and deletes data sets."""
+
     def __init__(self, settings: Settings, database: Database, blobs: Blobs) -> None:
         self._database = database
         self._blobs = blobs
-        # Each reader is a child process that may take `max_read_memory_bytes`.
+        # Only two files are parsed at once, since each takes a process of up to `max_read_memory_bytes`.
         self._readers = threading.Semaphore(2)
         self._limits = ReadLimits(
             rows=settings.max_rows,
@@ -50,7 +65,7 @@ class Datasets:
         )
 
     def add(self, owner: int, upload: Path, *, name: str, filename: str, request: ReadRequest) -> Dataset:
-        """Takes the file over. Nothing is stored unless it can be read."""
+        """Parses an uploaded file and stores it, which may move it. If parsing fails, nothing is kept."""
         id, reading_id, size = new_id("ds"), new_id("rd"), upload.stat().st_size
         with self._blobs.scratch() as scratch:
             description = self._ingest(upload, scratch / TABLE, filename, request)
@@ -77,6 +92,7 @@ class Datasets:
         return self.get(owner, id)
 
     def get(self, owner: int, id: str) -> Dataset:
+        """Returns the owner's data set of this id, with its current reading, or raises `NotFound`."""
         query = WITH_READING.where(datasets.c.id == checked(id, NOUN), datasets.c.owner_id == owner)
         with self._database.read() as connection:
             if row := connection.execute(query).first():
@@ -89,7 +105,11 @@ class Datasets:
             return window.fetch(connection, query, readings.c.description, _dataset)
 
     def change(self, dataset: Dataset, *, name: str | None, request: ReadRequest) -> Dataset:
-        """Raises `Changed` unless the data set is still read as `dataset` shows it."""
+        """Renames a data set, and makes the reading that `request` describes its current one.
+
+        It raises `Changed` if another request has changed its reading, or deleted it, since `dataset` was
+        read.
+        """
         reading = dataset.reading if request == dataset.reading.request else self.read(dataset, request)
         unchanged = (datasets.c.id == dataset.id) & (datasets.c.reading_id == dataset.reading.id)
         change = (
@@ -102,13 +122,14 @@ class Datasets:
                 raise Changed
             if reading.id != dataset.reading.id:
                 marked = its_readings.values(superseded=readings.c.id != reading.id)
+                # A reading that was reused may have been superseded and pruned meanwhile.
                 if reading.id not in connection.scalars(marked.returning(readings.c.id)).all():
                     raise Changed
         self.prune()
         return dataset.model_copy(update={"name": name, "reading": reading})
 
     def prune(self) -> None:
-        """Deletes the typed tables that a change has superseded, once no work needs them."""
+        """Deletes the superseded readings that no unfinished work needs any more."""
         unneeded = readings.c.superseded & ~exists().where(needs.c.reading_id == readings.c.id)
         with self._database.read() as connection:
             dataset_ids = connection.scalars(select(readings.c.dataset_id).where(unneeded).distinct()).all()
@@ -121,11 +142,13 @@ class Datasets:
                     .returning(readings.c.folder)
                 )
                 folders = connection.scalars(gone).all()
+                # Where a table shares the upload's folder, only the table goes.
                 keys = [f"{folder}/{TABLE}" if folder == upload_folder else folder for folder in folders]
                 self._blobs.discard(connection, keys)
             self._blobs.sweep()
 
     def delete(self, dataset: Dataset) -> None:
+        """Deletes a data set with all its readings. It raises `Conflict` if unfinished work needs it."""
         with self._database.write(frees_room=True) as connection:
             upload_folder = _lock(connection, dataset.id)
             if user := connection.scalar(select(needs.c.work_id).where(needs.c.dataset_id == dataset.id)):
@@ -137,29 +160,37 @@ class Datasets:
         self._blobs.sweep()
 
     def reading(self, id: str) -> Reading:
+        """Returns a reading that unfinished work needs. Its owner was checked when that work was posted."""
         with self._database.read() as connection:
             row = connection.execute(readings.select().where(readings.c.id == id)).one()
         return Reading.model_validate(row, from_attributes=True)
 
     def table(self, reading: Reading) -> Path:
-        """The file that `bolddriver_tables.cache` loads."""
+        """Returns the reading's table as a file on this machine, which `bolddriver_tables.cache` loads."""
         with self._unless_deleted(reading):
             return self._blobs.path(f"{reading.folder}/{TABLE}")
 
     def column(self, reading: Reading, name: str) -> Cells:
+        """Loads one column of a reading."""
         with self._unless_deleted(reading):
             return cache.load(self.table(reading), [name])[name]
 
     def batches(self, reading: Reading, columns: Collection[str], rows: int) -> Iterator[Table]:
+        """Loads some columns of a reading, `rows` rows at a time."""
         with self._unless_deleted(reading):
             yield from cache.load_batches(self.table(reading), columns, rows)
 
     def rows(self, reading: Reading, columns: Collection[str], rows: NDArray[np.intp]) -> Table:
+        """Loads some columns of the rows at these positions."""
         with self._unless_deleted(reading):
             return cache.load_rows(self.table(reading), columns, rows)
 
     def read_like(self, dataset: Dataset, like: Description, columns: Collection[str]) -> Reading:
-        """A reading in which these columns mean what they meant in another table."""
+        """Returns a reading in which these columns are read as they were in the table that `like` describes.
+
+        For example, postal codes that were categories in training must be so again, even if this file's look
+        like numbers. The current reading is returned if it already fits.
+        """
         if conforms(dataset.reading.description, like, list(columns)):
             return dataset.reading
         options = dataset.reading.request.options
@@ -169,7 +200,7 @@ class Datasets:
         )
 
     def read(self, dataset: Dataset, request: ReadRequest) -> Reading:
-        """Reads the upload again, unless it has been read in this way before."""
+        """Returns the reading that `request` describes, and parses the upload only if there is none yet."""
         earlier = readings.select().where(
             readings.c.dataset_id == dataset.id,
             readings.c.fingerprint == _fingerprint(request),
@@ -198,7 +229,10 @@ class Datasets:
 
     @contextmanager
     def _unless_deleted(self, reading: Reading) -> Iterator[None]:
-        """A file that has gone with its row is no fault of the storage's, nor of the table's."""
+        """Raises `Changed` in place of an error about a file, if its reading has been deleted meanwhile.
+
+        Such an error would wrongly blame the storage or the table.
+        """
         try:
             yield
         except (MissingBlob, OSError, TableError):
@@ -208,6 +242,7 @@ class Datasets:
             raise
 
     def _ingest(self, upload: Path, table: Path, filename: str, request: ReadRequest) -> Description:
+        """Parses the upload into the file `table`, and describes its columns."""
         with self._readers:
             return ingest(
                 upload,
@@ -219,6 +254,7 @@ class Datasets:
             )
 
     def _insert(self, connection: Connection, reading: Reading) -> None:
+        """Adds a reading's row and keeps its folder. It raises `Changed` if the data set has been deleted."""
         row = reading.model_dump(mode="json") | {"fingerprint": _fingerprint(reading.request)}
         try:
             connection.execute(readings.insert(), row)
@@ -228,15 +264,20 @@ class Datasets:
 
 
 def _lock(connection: Connection, id: str) -> str | None:
-    """A new job or reading then either came first, and is seen, or fails. Gives the upload's folder."""
+    """Locks a data set's row, and returns its upload's folder, or `None` if it is gone.
+
+    A new job or reading then either has come first, and is seen by this transaction, or waits for its end.
+    """
     return connection.scalar(select(datasets.c.folder).where(datasets.c.id == id).with_for_update())
 
 
 def _fingerprint(request: ReadRequest) -> str:
+    """Returns a digest by which an earlier reading of the same request is found."""
     return hashlib.sha256(request.model_dump_json().encode()).hexdigest()
 
 
 def _dataset(row: Row[*tuple[Any, ...]]) -> Dataset:
+    """Makes a `Dataset` of a row of `WITH_READING`."""
     values = row._asdict()
     reading = {name: values[f"reading.{name}"] for name in Reading.model_fields}
     return Dataset.model_validate(values | {"reading": reading})

@@ -1,7 +1,10 @@
 """Sends the webhooks that are due, signed as Standard Webhooks describes (standardwebhooks.com).
 
-Each attempt has a thread of its own, in a process that trains nothing. So a receiver that hangs holds up
-no job, and no call to another URL.
+`webhooks.py` decides what is due and when to try again. This module makes one HTTP call for each attempt, and
+reports how it ended.
+
+Each attempt has a thread of its own, in a process that trains nothing. So a receiver that hangs holds up no
+job, and no call to another URL.
 """
 
 import asyncio
@@ -32,8 +35,11 @@ from .webhooks import SECRET_PREFIX, Webhook, Webhooks
 log = logging.getLogger(__name__)
 
 MOST_CALLS = 256
+"""How many calls one process has open at once, each with a thread and a socket."""
 MOST_CALLS_TO_A_URL = 8
+"""How many of those may go to one URL, so that a receiver that hangs cannot take them all."""
 PARTING_SECONDS = 3
+"""How long a process that is ending waits for its open calls."""
 
 
 class Outcome(NamedTuple):
@@ -47,7 +53,11 @@ class Outcome(NamedTuple):
 
 
 def receiver_at(url: str) -> Receiver | None:
-    """None unless it can be called. The library that will call it reads it, so both see the same host."""
+    """Returns the receiver that a URL names, or `None` if it is no HTTP URL with a host.
+
+    The host is checked against those that the settings allow. So httpx, which will make the call, parses the
+    URL here too: another parser might see another host in it.
+    """
     try:
         parsed = httpx.URL(url)
         host = parsed.raw_host.decode("ascii")
@@ -59,6 +69,8 @@ def receiver_at(url: str) -> Receiver | None:
 
 
 class Sender:
+    """Starts a thread for each webhook that is due. `timeout` is the seconds that one call may take."""
+
     def __init__(self, webhooks: Webhooks, timeout: float) -> None:
         self._webhooks = webhooks
         self._timeout = timeout
@@ -66,6 +78,7 @@ class Sender:
         self._starting = threading.Lock()
 
     def send_due(self) -> None:
+        """Starts calls until none is due or a limit is reached. It does not wait for their answers."""
         with self._starting:
             while len(self._open_calls()) < MOST_CALLS:
                 busy = [
@@ -83,7 +96,10 @@ class Sender:
                 self._calls[call] = claim.url
 
     def finish(self) -> None:
-        """A last round, for a command that ends with its job. What is cut short becomes due again."""
+        """Sends what is due once more and waits briefly, for a command that ends as soon as its job does.
+
+        A call that is cut short becomes due again, for the next process.
+        """
         with surviving("A webhook"):
             self.send_due()
         deadline = time.monotonic() + PARTING_SECONDS
@@ -91,10 +107,12 @@ class Sender:
             call.join(max(0, deadline - time.monotonic()))
 
     def _open_calls(self) -> dict[threading.Thread, str]:
+        """Forgets the threads that have ended, and returns the others with their URLs."""
         self._calls = {call: url for call, url in self._calls.items() if call.is_alive()}
         return self._calls
 
     def _attempt(self, claim: Webhook, url: str) -> None:
+        """Signs and posts one webhook, and records how that ended."""
         with surviving("A webhook"):
             body = to_json(claim.payload)
             headers = _signed(claim.id, body, self._webhooks.secrets_for(claim))
@@ -177,5 +195,5 @@ def _in_words(error: Exception, seconds: float) -> str:
 
 @cache
 def _tls() -> ssl.SSLContext:
-    """The machine's own authorities, so that a receiver may have a private one's certificate."""
+    """Returns a TLS context that trusts the machine's own authorities, which may include a private one."""
     return ssl.create_default_context()

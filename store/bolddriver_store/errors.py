@@ -1,4 +1,7 @@
-"""What the store can refuse. Each message is a whole sentence for people."""
+"""The errors that the store raises. The API turns each class into an HTTP status.
+
+Their messages reach users as they are, so each is a whole sentence.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -8,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 class StoreError(Exception):
-    pass
+    """The base class of the store's errors."""
 
 
 class SetupError(StoreError):
@@ -16,6 +19,8 @@ class SetupError(StoreError):
 
 
 class NotFound(StoreError):
+    """There is no such thing, or it belongs to another owner. The caller cannot tell which."""
+
     def __init__(self, noun: str, id: str) -> None:
         super().__init__(f"There is no {noun} {id[:100]!r}.")
 
@@ -32,11 +37,11 @@ class Changed(Conflict):
 
 
 class QueueFull(StoreError):
-    pass
+    """The owner has as many jobs waiting as the settings allow."""
 
 
 class IdempotencyKeyReused(StoreError):
-    pass
+    """A request has the `Idempotency-Key` of an earlier one, but other contents."""
 
 
 class Unavailable(StoreError):
@@ -44,6 +49,8 @@ class Unavailable(StoreError):
 
 
 class StorageFull(Unavailable):
+    """A disk that holds the database or the files is full. Deleting things still works."""
+
     def __init__(self) -> None:
         super().__init__("The server's storage is full. Delete data sets or models, or give it more room.")
 
@@ -56,6 +63,8 @@ class WriteTooSlow(Unavailable):
 
 
 class StorageDenied(StoreError):
+    """The storage answers, but denies permission. Trying again does not help."""
+
     def __init__(self) -> None:
         super().__init__(
             "The server's storage refuses permission. Its credentials must allow reading, writing, listing "
@@ -64,6 +73,8 @@ class StorageDenied(StoreError):
 
 
 class MissingBlob(StoreError):
+    """The storage lacks a file that a row pointed to."""
+
     def __init__(self, key: str) -> None:
         super().__init__(
             f"The storage does not hold {key}. It was deleted meanwhile, or this process has another "
@@ -72,12 +83,15 @@ class MissingBlob(StoreError):
 
 
 class Fenced(StoreError):
-    """A worker's claim is over, so its writes are refused."""
+    """A worker wrote to work that it no longer holds, as after being given up for dead. Nothing changed."""
 
 
 @contextmanager
 def surviving(who: str) -> Iterator[None]:
-    """For one turn of a loop that must outlive any error. The error is logged."""
+    """Logs any error in the block and carries on. It wraps one turn of a loop that must never end.
+
+    An outage gets one line. Anything else gets a traceback, in which `who` names the loop.
+    """
     try:
         yield
     except Unavailable as error:

@@ -1,4 +1,9 @@
-"""Each epoch's entry, kept as the JSON that the API sends on."""
+"""A job's training history, which has one entry for each epoch, numbered from 1.
+
+Entries are stored as the very JSON that the API sends, so that serving them parses nothing. A small network
+can finish an epoch sooner than the database finishes an INSERT. So one row holds a run of epochs, with one
+entry on each line. A worker reports its epochs in batches, and each batch starts a new row.
+"""
 
 from sqlalchemy import Connection, select
 
@@ -8,7 +13,10 @@ EPOCHS_PER_ROW = 1000
 
 
 def append(connection: Connection, work_id: str, after_epoch: int, entries: list[bytes]) -> None:
-    """Safe to repeat, as a worker does when it cannot tell whether a commit happened."""
+    """Stores the entries of the epochs that follow `after_epoch`, in place of any that are there.
+
+    So it is safe to repeat, as a worker does when it cannot tell whether its commit went through.
+    """
     if not entries:
         return
     truncate(connection, work_id, after_epoch)
@@ -24,16 +32,18 @@ def append(connection: Connection, work_id: str, after_epoch: int, entries: list
 
 
 def truncate(connection: Connection, work_id: str, epoch: int) -> None:
-    """Forgets what followed `epoch`, at which a report must have ended."""
+    """Deletes the rows that reach past `epoch`. To cut exactly there, a batch must end with that epoch."""
     connection.execute(history.delete().where(history.c.work_id == work_id, history.c.last_epoch > epoch))
 
 
 def read(connection: Connection, work_id: str, after_epoch: int, limit: int) -> list[str]:
+    """Returns up to `limit` entries, as JSON, of the epochs that follow `after_epoch`."""
     last = after_epoch + limit
     rows = connection.execute(
         select(history.c.first_epoch, history.c.entries)
         .where(
             history.c.work_id == work_id,
+            # The upper bound follows from the next condition, but only this column has an index.
             history.c.last_epoch.between(after_epoch + 1, last + EPOCHS_PER_ROW),
             history.c.first_epoch <= last,
         )

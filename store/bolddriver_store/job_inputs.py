@@ -1,4 +1,8 @@
-"""What a job or a sweep trains on."""
+"""The stored things that a job or a sweep starts from: its tables, and any model that it continues.
+
+The learning library knows nothing of the store. `JobInputs.context` tells it what it needs in order to check
+a spec and to fill in its defaults.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +18,17 @@ from .store import Store
 
 @dataclass(frozen=True)
 class JobInputs:
+    """A job's tables and its parent model. Each table is a `Reading`: an upload parsed with fixed options."""
+
     training: Reading
     validation: Reading | None
+    """A separate table to validate on, if the spec names one."""
     parent: Model | None
+    """The model whose weights the job starts from, if the spec has `init_from`."""
 
     @classmethod
     def fetch(cls, store: Store, tables: Tables, parent_id: str | None) -> Self:
+        """Loads the inputs by their ids. It checks no owner, as that was done when the work was posted."""
         return cls(
             store.datasets.reading(tables.training),
             store.datasets.reading(tables.validation) if tables.validation else None,
@@ -28,14 +37,19 @@ class JobInputs:
 
     @property
     def tables(self) -> Tables:
+        """Gives the tables' ids, as an order for a worker holds them."""
         return Tables(training=self.training.id, validation=self.validation.id if self.validation else None)
 
     @property
     def description(self) -> Description:
-        """The table by whose column types data will be read for the new model."""
+        """Gives the column types by which other data will be read for the new model.
+
+        A model that continues another takes its inputs as that one did, so it keeps the parent's types.
+        """
         return (self.parent or self.training).description
 
     def context(self, store: Store, limits: JobLimits) -> JobContext:
+        """Describes the inputs to the library. A column's cells are loaded only if it asks for them."""
         return JobContext(
             data=_outline(self.training),
             validation=_outline(self.validation) if self.validation else None,

@@ -1,4 +1,12 @@
-"""API keys and their owners. Only a key's SHA-256 digest is stored: a random key needs no slow hash."""
+"""API keys, and the owners that they belong to.
+
+Everything that is stored has an owner, and a key opens its owner's things alone. Until the first key is made,
+the service asks for none, and stores everything under one nameless owner, `LOCAL_USER`. From then on it
+always asks for a key, even if all have been revoked. `Keys.adopt` gives the nameless owner's things to a
+named one.
+
+Only a key's SHA-256 digest is stored. A key is long and random, so unlike a password it needs no slow hash.
+"""
 
 import hashlib
 import secrets
@@ -13,7 +21,7 @@ from .records import Key
 from .schema import datasets, keys, models, owners, work
 
 LOCAL_USER = 1
-"""The owner of all that is stored without a key. It has no name, unless a directory came with one for it."""
+"""The owner of all that is stored without a key. It has a name only in an older release's data directory."""
 
 # Built once, because it runs for every request.
 IDENTIFY = select(
@@ -25,14 +33,18 @@ IDENTIFY = select(
 
 
 def new_secret() -> str:
+    """Returns the text of a new key, which has 256 random bits."""
     return f"bd_{secrets.token_urlsafe(32)}"
 
 
 class Keys:
+    """Makes, checks and revokes keys."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def create(self, owner_name: str) -> str:
+        """Makes a key, and its owner if the name is new. It returns the key's text, which is not stored."""
         secret = new_secret()
         with self._database.write() as connection:
             _lock_owners(connection)
@@ -40,7 +52,10 @@ class Keys:
         return secret
 
     def admit(self, secret: str) -> None:
-        """Makes a secret from the settings a key. Once revoked, it stays so."""
+        """Makes the text of BOLDDRIVER_FIRST_KEY a key, unless it is one already, even a revoked one.
+
+        It belongs to "admin", or to the local user if that has a name.
+        """
         with self._database.write() as connection:
             owner_name = _lock_owners(connection) or "admin"
             if connection.scalar(select(keys.c.id).where(keys.c.digest == _digest(secret))) is None:
@@ -60,10 +75,12 @@ class Keys:
             if owner == LOCAL_USER:
                 return
             aliases.hand_over(connection, LOCAL_USER, owner)
+            # One owner cannot have an idempotency key twice, so the adopted work loses any that clash.
             taken = select(work.c.idempotency_key).where(work.c.owner_id == owner)
             clashing = (work.c.owner_id == LOCAL_USER) & work.c.idempotency_key.in_(taken.correlate(None))
             connection.execute(work.update().where(clashing).values(idempotency_key=None))
-            # Work goes first, so that a model is either published by now or will be the new owner's.
+            # Work goes first. A job that ends meanwhile has then either stored its model, which moves next,
+            # or will store it for the new owner.
             for table in (work, models, datasets):
                 connection.execute(
                     table.update().where(table.c.owner_id == LOCAL_USER).values(owner_id=owner)
@@ -71,27 +88,30 @@ class Keys:
             webhooks.hand_over(connection, LOCAL_USER, owner, self._database.now)
 
     def has_adoptable(self) -> bool:
-        """Whether anything is stored that no key opens."""
+        """Tells whether anything was stored without a key and not adopted, so that no key opens it."""
         nameless = select(owners.c.id).where(owners.c.name.is_(None))
         stored = (exists().where(table.c.owner_id.in_(nameless)) for table in (work, models, datasets))
         with self._database.read() as connection:
             return bool(connection.scalar(select(or_(*stored))))
 
     def identify(self, secret: str) -> tuple[bool, int | None]:
-        """Whether a key has ever existed, and whose valid key this is."""
+        """Returns whether the service requires a key, and this one's owner, or `None` if it is invalid."""
         with self._database.read() as connection:
             required, owner = connection.execute(IDENTIFY, {"digest": _digest(secret)}).one()
         return bool(required), owner
 
     def required(self) -> bool:
+        """Tells whether the service requires a key, as it does once any has been made."""
         return self.identify("")[0]
 
     def all(self) -> list[Key]:
+        """Lists all owners' keys, oldest first, with the revoked ones."""
         query = select(keys.c.id, owners.c.name, keys.c.hint, keys.c.created_at, keys.c.revoked_at)
         with self._database.read() as connection:
             return [Key(*row) for row in connection.execute(query.join(owners).order_by(keys.c.created_at))]
 
     def revoke(self, id: str) -> None:
+        """Makes a key invalid for good. Revoking it again changes nothing."""
         revoked_at = func.coalesce(keys.c.revoked_at, self._database.now)
         revoke = keys.update().where(keys.c.id == checked(id, "key")).values(revoked_at=revoked_at)
         with self._database.write() as connection:
@@ -104,7 +124,7 @@ class Keys:
 
 
 def _lock_owners(connection: Connection) -> str | None:
-    """Makes those who change owners take turns. Gives the local user's name."""
+    """Locks the local user's row, so that changes to owners come one at a time, and returns its name."""
     local_user = select(owners.c.name).where(owners.c.id == LOCAL_USER)
     return connection.scalar(local_user.with_for_update(key_share=True))
 

@@ -1,4 +1,9 @@
-"""Trained models. Each holds all that it needs, so it outlives its job and its data set."""
+"""Trained models: a row with the model's card, and a folder of files such as its weights.
+
+A model holds all that it needs, so it outlives its job and its data set. Its row is inserted in the very
+transaction that marks its job as succeeded, so there is never one without the other. Downloads that are made
+on request are added later, each in a folder of its own, since a stored folder never changes.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,11 +28,14 @@ from .summaries import summarize, summarized_columns, summarized_values
 
 NOUN = "model"
 
+# Built once, because the check runs for every prediction.
 OWNED = (models.c.id == bindparam("id")) & (models.c.owner_id == bindparam("owner"))
 EXISTS = select(models.c.seq).where(OWNED)
 
 
 class Models:
+    """Stores, reads and deletes models."""
+
     def __init__(self, database: Database, blobs: Blobs) -> None:
         self._database = database
         self._blobs = blobs
@@ -36,10 +44,14 @@ class Models:
     def draft(
         self, claim: Work, report: JobReport, description: Description
     ) -> Iterator[Callable[[Connection], str]]:
-        """Writes a model's files, and gives the function with which `Lifecycle.succeed` publishes it."""
+        """Writes a model's files, and gives the block a function that inserts its row and returns its id.
+
+        `Lifecycle.succeed` calls that function in the transaction that ends the job. If that does not commit,
+        the files are deleted again. `claim` is the job, and `description` describes its training table.
+        """
 
         def publish(connection: Connection) -> str:
-            # Not the claim's owner, since the work may have been adopted meanwhile.
+            # The owner is read afresh, since `keys adopt` may have given the job to another meanwhile.
             owner = select(work.c.owner_id).where(work.c.id == claim.id).with_for_update()
             documents = {"card": report.card.model_dump(mode="json"), "findings": report.findings}
             row = models.insert().values(
@@ -60,6 +72,7 @@ class Models:
             yield publish
 
     def get(self, owner: int, id: str) -> Model:
+        """Returns the owner's model of this id, or raises `NotFound`."""
         with self._database.read() as connection:
             row = connection.execute(
                 models.select().where(OWNED), {"id": checked(id, NOUN), "owner": owner}
@@ -69,19 +82,19 @@ class Models:
         return Model.model_validate(row, from_attributes=True)
 
     def check(self, owner: int, id: str) -> None:
-        """Like `get`, for a caller that has the model in memory already."""
+        """Raises `NotFound` as `get` does, but loads nothing, for a caller that has the model cached."""
         with self._database.read() as connection:
             if connection.scalar(EXISTS, {"id": checked(id, NOUN), "owner": owner}) is None:
                 raise NotFound(NOUN, id)
 
     def needed(self, id: str) -> Model:
-        """For unfinished work, whose right to the model was checked when it was posted."""
+        """Returns a model that unfinished work needs. Its owner was checked when that work was posted."""
         with self._database.read() as connection:
             row = connection.execute(models.select().where(models.c.id == id)).one()
         return Model.model_validate(row, from_attributes=True)
 
     def page(self, owner: int, window: Window) -> Listing[ListedModel]:
-        """Large cards come as their summaries."""
+        """Lists the owner's models. Large cards come as their summaries."""
         columns = (column for column in summarized_columns(models) if column is not models.c.description)
         query = select(*columns).where(models.c.owner_id == owner)
         with self._database.read() as connection:
@@ -95,7 +108,10 @@ class Models:
             return self._blobs.path(f"{model.later_folders.get(name, model.folder)}/{name}").open("rb")
 
     def add_file(self, model: Model, name: str, content: bytes) -> Model:
-        """The first of that name to be stored stays, so that everyone gets the same bytes."""
+        """Adds a file to a model, and returns the model as it then is.
+
+        If two requests add the same name at once, the first file stays, so that everyone gets the same bytes.
+        """
         its_row = models.c.id == model.id
         with self._blobs.draft("models", {name: content}) as folder, self._database.write() as connection:
             row = connection.execute(models.select().where(its_row).with_for_update()).first()
@@ -112,6 +128,8 @@ class Models:
         return Model.model_validate(row, from_attributes=True)
 
     def stored(self, model: Model) -> StoredModel:
+        """Returns the model as the learning library takes it. Each file is read when that asks for it."""
+
         def read(name: str) -> bytes:
             with self._unless_deleted(model):
                 return read_model_file(self._blobs.read, model.folder, name, model.description)
@@ -119,12 +137,14 @@ class Models:
         return StoredModel(model.card, read, model.sizes)
 
     def delete(self, model: Model) -> None:
+        """Deletes a model and its files, or raises `Conflict` if an alias or unfinished work needs it."""
         with self._database.write(frees_room=True) as connection:
             # The lock makes new work or a promotion either come first, and be seen here, or fail.
             connection.execute(select(models.c.id).where(models.c.id == model.id).with_for_update())
             refuse_if_aliased(connection, model.id)
             if user := connection.scalar(select(needs.c.work_id).where(needs.c.model_id == model.id)):
                 raise Conflict(f"{user} still needs this model. Cancel it, or wait until it ends.")
+            # Its error surfaces go with it.
             connection.execute(work.delete().where(work.c.parent_id == model.id))
             gone = models.delete().where(models.c.id == model.id).returning(models.c.later_folders)
             for later_folders in connection.scalars(gone).all():

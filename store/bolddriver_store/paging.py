@@ -1,4 +1,10 @@
-"""Lists, newest first, that cost the same at any depth."""
+"""Long lists in pages, newest first.
+
+Every listed table numbers its rows in a rising column `seq`. A page is asked for as "the rows below this
+`seq`", not by an offset. So it costs the same at any depth, and rows that are added meanwhile shift nothing.
+
+A row can hold a large JSON document, so a page is limited in bytes as well as in rows.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,19 +16,21 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, func
 T = TypeVar("T")
 
 PAGE_BYTES = 8 * 2**20
-"""A page ends early once its entries' stored documents come to this."""
+"""A page ends early once its rows' documents come to this size. It always has its first row."""
 
 
 @dataclass(frozen=True)
 class Listing(Generic[T]):
+    """One page of a list."""
+
     entries: list[T]
     next_before: int | None
-    """Where the next page starts, if there is one."""
+    """The `Window.before` that gives the next page, or `None` if this is the last."""
 
 
 @dataclass(frozen=True)
 class Window:
-    """Up to `limit` rows whose `seq` is below `before`."""
+    """A request for a page: the newest `limit` rows, of those whose `seq` is below `before` if given."""
 
     limit: int
     before: int | None = None
@@ -34,13 +42,21 @@ class Window:
         document: ColumnElement[Any],
         record: Callable[[Row[*tuple[Any, ...]]], T],
     ) -> Listing[T]:
-        """`document` is the part of a row that may be large."""
+        """Runs a query for this page.
+
+        Args:
+            connection: Where to run it.
+            query: Selects all rows of the list, with their `seq`.
+            document: The column that may be large, whose length counts against `PAGE_BYTES`.
+            record: Makes an entry of a row.
+        """
         seq = query.selected_columns.seq
         if self.before is not None:
             query = query.where(seq < self.before)
         query = query.order_by(seq.desc())
 
-        # One row more tells whether another page follows.
+        # Sizes are read first, so that only documents which fit are loaded.
+        # One row more than the limit tells whether another page follows.
         sizing = query.with_only_columns(seq, func.coalesce(func.length(document), 0).label("size"))
         candidates = connection.execute(sizing.limit(self.limit + 1)).all()
         bytes_before = accumulate((each.size for each in candidates), initial=0)

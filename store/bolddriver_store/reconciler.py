@@ -1,5 +1,8 @@
-"""Repairs what crashes leave behind, and sends webhooks. Every service runs one; they do not get in each
-other's way, because each chore is a guarded statement."""
+"""The background chores of a service: repairing what crashes leave behind, tidying up, and sending webhooks.
+
+Every service runs these chores, and none is elected to do so. They cannot get in each other's way, because
+each chore changes a row only if it is still in the state that calls for the change.
+"""
 
 import logging
 import threading
@@ -15,6 +18,8 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def reconciling(store: Store) -> Iterator[None]:
+    """Repeats the chores in background threads for as long as the block runs."""
+    # Each chore comes with the seconds between its runs.
     chores: list[tuple[float, Callable[[], None]]] = [
         (1, lambda: recover(store)),
         (1, store.datasets.prune),
@@ -37,11 +42,13 @@ def reconciling(store: Store) -> Iterator[None]:
 
 
 def recover(store: Store) -> None:
+    """Takes work back from workers that have stopped renewing their leases, for others to go on with."""
     for unit in store.lifecycle.recover("it stopped answering: its machine went down, or it was killed."):
         log.warning("The lease ran out", extra={"job_id": unit.id, "status": unit.status})
 
 
 def tidy(store: Store) -> None:
+    """Does the chores that are in no hurry: deleting what has expired, and refilling the disk's reserve."""
     store.blobs.sweep_scratch()
     store.database.fill_reserve()
     store.broker.prune()

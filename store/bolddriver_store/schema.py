@@ -1,4 +1,9 @@
-"""The tables. Times are seconds since 1970 on the database's clock, which every machine shares."""
+"""The database's tables, as they are today. The scripts in `migrations/` create and alter them.
+
+`records.py` has the classes that rows are read into, and explains their columns. A `folder` is the key of a
+folder of stored files (`blobs.py`). An `id` is what users see, and a `seq` numbers rows for paging. Times are
+seconds since 1970 on the database's clock, which every machine shares.
+"""
 
 from typing import Any
 
@@ -19,7 +24,7 @@ from sqlalchemy import (
 )
 
 FORMAT = 3
-"""What this release writes. See `formats.py`."""
+"""The version of the documents and files that this release writes. `formats.py` upgrades older ones."""
 
 metadata = MetaData()
 
@@ -28,7 +33,7 @@ Serial = BigInteger().with_variant(Integer(), "sqlite")
 
 
 class Json(TypeDecorator[Any]):
-    """Kept as text, because PostgreSQL's own JSON types refuse a metric that is not finite."""
+    """A JSON document, stored as text, because PostgreSQL's JSON types refuse a metric that is not finite."""
 
     impl = Text
     cache_ok = True
@@ -41,9 +46,11 @@ class Json(TypeDecorator[Any]):
 
 
 def format_column() -> Column[int]:
+    """Makes the column that says in which `FORMAT` a row's documents are. Rows that predate it have 1."""
     return Column("format", Integer, nullable=False, default=FORMAT, server_default="1", index=True)
 
 
+# Those who own things. `served_at` is when a worker last took work of theirs, so that they can take turns.
 owners = Table(
     "owners",
     metadata,
@@ -53,6 +60,7 @@ owners = Table(
     Column("webhook_secret", Text),
 )
 
+# API keys. `digest` is a key's SHA-256, and `hint` its last characters, by which people recognize it.
 keys = Table(
     "keys",
     metadata,
@@ -64,6 +72,7 @@ keys = Table(
     Column("revoked_at", Double),
 )
 
+# Uploaded files. `reading_id` is the way in which each is currently parsed.
 datasets = Table(
     "datasets",
     metadata,
@@ -79,6 +88,7 @@ datasets = Table(
     Index("datasets_by_owner", "owner_id", "seq"),
 )
 
+# Each is one way of parsing an upload into a typed table. `fingerprint` is a digest of the `request`.
 readings = Table(
     "readings",
     metadata,
@@ -93,6 +103,7 @@ readings = Table(
     Index("readings_by_dataset", "dataset_id", "fingerprint"),
 )
 
+# `job_id` has no foreign key, because a model outlives its job.
 models = Table(
     "models",
     metadata,
@@ -112,7 +123,7 @@ models = Table(
     Index("models_by_owner", "owner_id", "seq"),
 )
 
-# The foreign key forbids deleting the model that an alias points at, whatever the race.
+# Names for models. The foreign key forbids deleting the model that an alias points at, whatever the race.
 aliases = Table(
     "aliases",
     metadata,
@@ -125,6 +136,7 @@ aliases = Table(
     Index("aliases_by_name", "owner_id", "name", unique=True),
 )
 
+# Each promotion and rollback. `returns_to` is the move that a rollback from this one restores.
 alias_moves = Table(
     "alias_moves",
     metadata,
@@ -137,6 +149,7 @@ alias_moves = Table(
     Index("moves_by_alias", "alias_seq", "seq"),
 )
 
+# The queue: jobs, sweeps, their parts, and error surfaces. Only `lifecycle.py` changes their status.
 work = Table(
     "work",
     metadata,
@@ -201,7 +214,7 @@ history = Table(
     Column("entries", Text, nullable=False),
 )
 
-# It has no foreign key to its work, because it must still be sent if that is deleted.
+# A webhook has no foreign key to its work, because it must still be sent if that is deleted.
 webhooks = Table(
     "webhooks",
     metadata,
@@ -233,6 +246,7 @@ retired_secrets = Table(
     Column("expires_at", Double, nullable=False),
 )
 
+# The workers that are ready for work. Each keeps renewing its `alive_until`.
 workers = Table(
     "workers",
     metadata,

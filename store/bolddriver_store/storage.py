@@ -1,4 +1,8 @@
-"""The two places for blobs: a folder and an S3 bucket. Both fail with `OSError`s, or their library's own."""
+"""The choice between the two places for stored files, a directory and an S3 bucket, and the directory itself.
+
+`Folder` here and `Bucket` in `bucket.py` only read, write and delete files by key. `blobs.py` decides when,
+and turns their errors, which are `OSError`s or their library's own, into the store's.
+"""
 
 import errno
 import os
@@ -13,13 +17,17 @@ from .errors import SetupError
 from .settings import Settings
 
 Files = Mapping[str, bytes | Path]
+"""The contents of a new folder by name, each as bytes or as a file on this machine."""
 
 
 class Folder:
+    """Stored files in a directory, which may be shared between machines."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
     def prepare(self) -> None:
+        """Creates the directory if it is missing, and proves that it can be written to."""
         self.root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=self.root).close()
 
@@ -27,12 +35,16 @@ class Folder:
         return (self.root / key).read_bytes()
 
     def file(self, key: str) -> Path:
-        """The blob itself, once it has proved readable."""
+        """Returns the stored file's own path. It raises now if the file is missing or cannot be read."""
         (self.root / key).open("rb").close()
         return self.root / key
 
     def write(self, folder: str, files: Files) -> None:
-        """The files are on the disk before a row points to them, so that a power cut cannot part the two."""
+        """Writes the files into a new folder, moving those that are given as paths.
+
+        They are flushed to the disk before this returns. Otherwise a power cut could lose a file and keep the
+        row that points to it.
+        """
         target = self.root / folder
         target.mkdir(parents=True)
         try:
@@ -49,10 +61,12 @@ class Folder:
             raise
 
     def remove(self, key: str) -> None:
+        """Deletes a file, or a folder with its files."""
         remove_path(self.root / key)
 
 
 def open_storage(settings: Settings) -> Folder | Bucket:
+    """Returns the storage that the settings name. By default it is `blobs` in the data directory."""
     if settings.storage_url is None:
         return Folder(settings.data_dir / "blobs")
     if settings.storage_url.startswith("s3://"):
@@ -64,13 +78,14 @@ def open_storage(settings: Settings) -> Folder | Bucket:
 
 
 def is_refusal(error: Exception) -> bool:
-    """Whether the storage answered, and said no. Asking again does not help."""
+    """Tells whether an error means that the storage denied permission, so that asking again will not help."""
     # s3fs makes a `PermissionError` only of the codes that it knows.
     read_only = isinstance(error, OSError) and error.errno == errno.EROFS
     return isinstance(error, PermissionError) or read_only or http_status(error) in (401, 403)
 
 
 def remove_path(path: Path) -> None:
+    """Deletes a file or a directory, if it is there."""
     with suppress(FileNotFoundError):
         if path.is_dir():
             shutil.rmtree(path)
@@ -79,6 +94,7 @@ def remove_path(path: Path) -> None:
 
 
 def _sync(path: Path) -> None:
+    """Flushes a file, or a directory's list of names, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,4 +1,4 @@
-"""One handle on the database, the blobs and the broker."""
+"""The one object through which the API and the workers reach all that is stored."""
 
 import fcntl
 import sqlite3
@@ -22,6 +22,12 @@ from .workers import Workers
 
 
 class Store:
+    """The database, the stored files and the broker, with an attribute for each kind of thing that they hold.
+
+    Making one connects to nothing. A command calls `set_up` once before it uses the store, and `close` at its
+    end.
+    """
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings)
@@ -37,7 +43,11 @@ class Store:
         self.workers = Workers(settings, self.database)
 
     def set_up(self) -> None:
-        """Makes or migrates whatever is missing. Any number of processes may do so at once."""
+        """Creates whatever is missing, and upgrades what an older release stored.
+
+        Any number of processes may do so at once. Anything that keeps the service from working raises a
+        `SetupError`, whose message a command can print as it is.
+        """
         folder = self.settings.data_dir
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -45,6 +55,7 @@ class Store:
             with (folder / "setup.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 upgrade_data_dir(folder)
+                # The service must start on a full disk, or nobody could delete anything.
                 with self.database.borrowing_room():
                     self.database.migrate()
                     self.broker.create()

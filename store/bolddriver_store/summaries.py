@@ -1,4 +1,10 @@
-"""Short forms of large documents, so that a list need not load a confusion matrix for each of its entries."""
+"""Short copies of large JSON documents, which lists show in their place.
+
+A job's result or a model's card can be huge, as with the confusion matrix of many classes. A list of a
+hundred jobs should not have to load all of those. So a row whose documents are large also stores a `summary`:
+the same documents with their longest arrays emptied. That keeps their structure, so the same classes parse
+them. A list selects the summary where there is one, and the documents themselves elsewhere.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,14 +17,16 @@ from .records import PARTS
 Document = dict[str, Any]
 
 SUMMARY_BYTES = 9000
+"""A row's documents are left whole up to this size, and a summary aims for it."""
 SHORT_BYTES = 400
-"""An array as short as `hidden` is never emptied."""
+"""An array up to this size is never emptied. Lists show such short ones, like a network's `hidden`."""
 SUMMARIZED = {"work": ("request", "result", "findings"), "models": ("card", "findings")}
-"""By table, the columns that its `summary` stands in for."""
+"""For each table, the columns that its `summary` stands in for."""
 
 
 def summarize(table: str, row: Document) -> Document | None:
-    """The row's documents with their longest arrays emptied, or `None` if they are short enough already."""
+    """Returns the row's documents with their longest arrays emptied, or `None` if it needs no summary."""
+    # Only jobs, sweeps and models are summarized.
     if row.get("kind") in (*PARTS, "surface"):
         return None
     text = to_json({column: row[column] for column in SUMMARIZED[table]})
@@ -34,7 +42,10 @@ def summarize(table: str, row: Document) -> Document | None:
 
 
 def _collections_in(document: Document) -> Iterator[tuple[int, list[Any] | Document]]:
-    """Its arrays, and the objects whose keys are data, each with its size."""
+    """Yields what may be emptied in a document, each with its size as JSON.
+
+    That is its arrays, at any depth, and `class_weights`, an object that has a key for each class.
+    """
     for name, value in document.items():
         if isinstance(value, list) or (name == "class_weights" and isinstance(value, dict)):
             yield len(to_json(value)), value
@@ -43,7 +54,7 @@ def _collections_in(document: Document) -> Iterator[tuple[int, list[Any] | Docum
 
 
 def summarized_columns(table: Table) -> list[ColumnElement[Any]]:
-    """All columns, but null in place of those that a summary stands in for."""
+    """Returns the columns for a list's query. Those that a row's summary stands in for come as null."""
     whole = table.c.summary.is_(None)
     return [
         case((whole, column)).label(column.name) if column.name in SUMMARIZED[table.name] else column
@@ -52,5 +63,5 @@ def summarized_columns(table: Table) -> list[ColumnElement[Any]]:
 
 
 def summarized_values(row: Row[*tuple[Any, ...]]) -> Document:
-    """The values of a row of `summarized_columns`."""
+    """Returns a row of `summarized_columns` as a dict, with its summary put in the documents' place."""
     return row._asdict() | (row.summary or {})

@@ -1,10 +1,15 @@
-"""The outbox of webhooks. One is stored with its work, and becomes due in the transaction that ends that.
+"""The stored webhooks: calls that tell another program that a job or a sweep has ended.
 
-It is marked as delivered only after its receiver has said so. So it arrives at least once, whatever crashes.
+A webhook is stored with its work, and becomes due in the very transaction that ends that work. It is marked
+as delivered only after its receiver has said so. So it arrives at least once, whatever crashes.
+
+    waiting ──its work ends──▶ pending ──▶ delivered, or failed once its attempts are used up
+
 An attempt is counted before it is made, so a crash cannot take a webhook past its limit of attempts.
 
-Each owner has one secret. A receiver cannot learn of a new one at the instant that it is made, so for a while
-a call carries a signature by the old secret too. A receiver accepts the call if any signature is right.
+Each owner has one secret, which signs their calls. A receiver cannot learn of a new one at the instant that
+it is made, so for a while a call carries a signature by the old secret too. A receiver accepts the call if
+any signature is right.
 """
 
 import base64
@@ -28,9 +33,11 @@ from .settings import Settings
 
 SECRET_PREFIX = "whsec_"
 MOST_ATTEMPTS = 11
+"""With the default first pause of 5 s, this many attempts span about 41 hours."""
 BACKOFF = 3
 """Each pause is this many times as long as the one before."""
 KEPT_SECONDS = 30 * 86400
+"""How long a webhook stays listed after its work has ended."""
 LONGEST_RETRY_AFTER_SECONDS = 86400
 """Ten pauses of this length still end well within `KEPT_SECONDS`, so every attempt gets made."""
 OVERLAP_SECONDS = 86400
@@ -38,24 +45,28 @@ OVERLAP_SECONDS = 86400
 MOST_RETIRED_SECRETS = 20
 """Only the newest this many sign. Their signatures take 1 kB, which any server accepts in a header."""
 
-# The URL may hold a token, so it is kept only while it is needed. So is another owner's secret.
+# What a webhook forgets once it is delivered or has failed. Its URL may hold a token.
 FINISHED = {"url": None, "former_secret": None, "next_attempt_at": None}
 CUT_SHORT = "The last attempt was cut short, before its result could be recorded."
 
 
 @dataclass(frozen=True)
 class Webhook:
+    """A row of the table `webhooks`."""
+
     seq: int
     id: str
     owner_id: int
     work_id: str
     host: str
     url: str | None
+    """Where it goes. This is erased once no attempt is left to make."""
     status: WebhookStatus
     payload: dict[str, Any] | None
     attempts: int
     last_result: str | None
     next_attempt_at: float | None
+    """When it is due. During an attempt, it is when that attempt counts as lost."""
     created_at: float
     ended_at: float | None
     """When its job or sweep ended."""
@@ -64,6 +75,7 @@ class Webhook:
 
 
 def add(connection: Connection, unit: Work, receiver: Receiver) -> None:
+    """Stores the webhook of new work, to wait until that work ends."""
     connection.execute(
         webhooks.insert().values(
             id=new_id("msg"),
@@ -79,6 +91,7 @@ def add(connection: Connection, unit: Work, receiver: Receiver) -> None:
 
 
 def make_due_if_ended(connection: Connection, unit: Work) -> None:
+    """Writes the payload of the unit's webhook, if it has one and has ended, and makes that due at once."""
     if unit.finished_at is None:
         return
     payload = {
@@ -106,6 +119,8 @@ def hand_over(connection: Connection, giver: int, taker: int, now: ColumnElement
 
 
 class Webhooks:
+    """Lists webhooks, hands out those that are due, and keeps the owners' secrets."""
+
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings = settings
         self._database = database
@@ -118,7 +133,7 @@ class Webhooks:
             return window.fetch(connection, query, webhooks.c.payload, lambda row: Webhook(**row._asdict()))
 
     def secret(self, owner: int) -> str:
-        """It is made when it is first needed."""
+        """Returns the owner's current secret, which is made when it is first needed."""
         with self._database.read() as connection:
             secret = connection.scalar(select(owners.c.webhook_secret).where(owners.c.id == owner))
         if secret:
@@ -141,7 +156,11 @@ class Webhooks:
         return list(dict.fromkeys(filter(None, [current, webhook.former_secret, *retired])))
 
     def claim(self, busy_urls: Collection[str] = ()) -> Webhook | None:
-        """The next that is due at a host that this process may call. Without `record`, it falls due again."""
+        """Takes the webhook that has been due longest, for one attempt, or returns `None` if none is due.
+
+        It passes over `busy_urls`, and hosts that this process may not call. If the caller dies before it
+        calls `record`, the webhook becomes due again after twice the timeout of a call.
+        """
         now = self._database.now
         is_due = webhooks.c.next_attempt_at <= now
         may_call = webhooks.c.host.in_(self._settings.webhook_hosts) & webhooks.c.url.not_in(busy_urls)
@@ -171,12 +190,14 @@ class Webhooks:
         if status == "pending" and claim.attempts < MOST_ATTEMPTS:
             pause = self._settings.webhook_retry_seconds * BACKOFF ** (claim.attempts - 1)
             pause = max(pause, min(retry_after, LONGEST_RETRY_AFTER_SECONDS))
+            # The jitter spreads out the retries of calls that failed together.
             values = {"next_attempt_at": self._database.now + pause * random.uniform(1, 1.1)}
         current = (webhooks.c.seq == claim.seq) & (webhooks.c.attempts == claim.attempts)
         with self._database.write() as connection:
             connection.execute(webhooks.update().where(current).values(last_result=result, **values))
 
     def prune(self) -> None:
+        """Deletes old webhooks, and replaced secrets that sign no more."""
         now = self._database.now
         with self._database.write() as connection:
             connection.execute(webhooks.delete().where(webhooks.c.ended_at < now - KEPT_SECONDS))
@@ -189,6 +210,7 @@ def _set_secret(connection: Connection, owner: int, secret: str | ColumnElement[
 
 
 def _retire(connection: Connection, owner: int, secret: str | None, now: ColumnElement[float]) -> None:
+    """Lets a replaced secret go on signing the owner's calls for `OVERLAP_SECONDS`."""
     if secret:
         retired = {"owner_id": owner, "secret": secret, "expires_at": now + OVERLAP_SECONDS}
         connection.execute(retired_secrets.insert().values(retired))

@@ -1,3 +1,12 @@
+"""The bold driver as a Keras callback.
+
+The bold driver adapts the learning rate by trial and error. It raises the rate a little after each epoch that
+lowers the *objective*, which is the loss on all training rows with any penalties. After an epoch that raises
+it, the weights go back to what they were, and the rate is cut sharply.
+
+That decision is the service's own code. This module measures the objective, and saves and restores the state.
+"""
+
 from typing import Any, Self
 
 import keras
@@ -11,14 +20,37 @@ from .rule_optimizer import RuleOptimizer
 
 @keras.saving.register_keras_serializable("bolddriver")
 class BoldDriver(keras.callbacks.Callback):
-    """Raises the rate while the objective falls; undoes an epoch that raises it, and lowers the rate.
+    """A callback that raises the learning rate while the loss falls, and undoes an epoch that raises it.
 
-    Keras shows a callback no data, so pass the training data, `x` and `y`, to have the objective measured
-    after each epoch. Without them the epoch's logged `loss` stands in. That tells of the weights that the
-    epoch began with, so a bad epoch is noticed, and undone, one epoch late.
+    Keras shows a callback no data, so pass it the training data to have the loss measured after each epoch.
+    Without them the epoch's logged `loss` stands in. That tells of the weights that the epoch began with, so
+    a bad epoch is noticed, and undone, one epoch late.
 
-    Takes `increase`, `decrease` and `tolerance`; raise that to 0.1 or more for mini-batches. Adds
-    `objective`, `rejected` and `learning_rate` to the logs.
+    It adds `objective`, `rejected` and `learning_rate` to the logs. It stops the training if even a tiny rate
+    raises the loss.
+
+    Args:
+        x: The training inputs, or a data set that also has the targets.
+        y: The training targets.
+        sample_weight: The weights of the training rows.
+        increase: The rate's factor after an epoch that lowered the loss, 1.05 by default.
+        decrease: The rate's factor after an epoch that is undone, 0.5 by default.
+        tolerance: The relative rise of the loss that is put up with. The default, 1e-4, suits full batches.
+            With mini-batches, use 0.1 or more.
+
+    Example:
+        A rate of 5 is far too high for this problem, so the first epochs are undone.
+
+        >>> import keras
+        >>> import numpy as np
+        >>> from bolddriver.keras import BoldDriver
+        >>> x = np.linspace(-1, 1, 20)[:, None]
+        >>> model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, kernel_initializer="zeros")])
+        >>> model.compile(keras.optimizers.SGD(learning_rate=5.0), "mse")
+        >>> driver = BoldDriver(x, 2 * x)
+        >>> logs = model.fit(x, 2 * x, batch_size=len(x), epochs=15, callbacks=[driver], verbose=0).history
+        >>> logs["rejected"][0], logs["objective"][-1] < 0.01
+        (1.0, True)
     """
 
     def __init__(self, x: Any = None, y: Any = None, *, sample_weight: Any = None, **settings: float) -> None:
@@ -27,10 +59,12 @@ class BoldDriver(keras.callbacks.Callback):
         self._data = None if x is None else {"x": x, "y": y, "sample_weight": sample_weight}
 
     def on_train_begin(self, logs: Any = None) -> None:
+        # These are the objective and the variables after the last epoch that was kept.
         self._value = self._measure() if self._data else np.inf
         self._kept = self._snapshot()
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        # A logged loss belongs to the weights before the epoch, so those are the ones to keep with it.
         self._at_start = None if self._data else self._snapshot()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -56,11 +90,13 @@ class BoldDriver(keras.callbacks.Callback):
         return cls(**config)
 
     def _measure(self) -> float:
+        """Returns the objective on all training rows, with the weights as they are now."""
         assert self._data
         batch_size = None if self._data["y"] is None else 4096  # A data set brings its own batches.
         return self.model.evaluate(**self._data, batch_size=batch_size, verbose=0, return_dict=True)["loss"]
 
     def _variables(self) -> list[keras.Variable]:
+        """Returns the weights and the optimizer's state, or nothing while the model is not built."""
         model = self.model
         if model.built and not model.optimizer.built:
             model.optimizer.build(model.trainable_variables)
@@ -70,6 +106,7 @@ class BoldDriver(keras.callbacks.Callback):
         return [variable.numpy() for variable in self._variables()]
 
     def _undo(self) -> None:
+        """Goes back to the state after the last epoch that was kept."""
         for variable, value in zip(self._variables(), self._kept, strict=False):
             variable.assign(value)
         # With its momentum, the optimizer would repeat the bad step for ever.

@@ -1,4 +1,7 @@
-"""The first tables."""
+"""Creates the tables of format 1, and the owner of what is stored without a key.
+
+Alembic runs the scripts in this folder in the order of their `down_revision`. A released one never changes.
+"""
 
 import sqlalchemy as sa
 from alembic import op

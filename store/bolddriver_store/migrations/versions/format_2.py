@@ -1,4 +1,4 @@
-"""The tables of format 2."""
+"""Alters the tables from format 1 to format 2. `formats.py` then upgrades the documents in their rows."""
 
 import sqlalchemy as sa
 from alembic import op
