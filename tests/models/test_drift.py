@@ -137,4 +137,4 @@ def test_the_index_and_its_chance_are_the_textbook_ones():
     assert stability.score + 2 * 2 / 10_000 == pytest.approx(
         np.sum((new - old) * np.log(new / old)), rel=1e-3
     )
-    assert stability.chance == pytest.approx(stats.chi2_contingency([before, now], lambda_=0).pvalue)
+    assert stability.p_value == pytest.approx(stats.chi2_contingency([before, now], lambda_=0).pvalue)

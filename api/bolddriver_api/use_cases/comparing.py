@@ -1,4 +1,8 @@
-"""Scores the models of a promotion on the data set in `if_better_on`."""
+"""Scoring the models of a promotion on the data set in `if_better_on`.
+
+The alias's current model and the candidate predict the same rows, and both are judged by the current model's
+metric. A paired test then tells whether the difference is more than chance.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,22 +34,25 @@ FIELD = "/if_better_on"
 
 
 def predicts(model: Model) -> str:
-    """Models can be compared only where this is the same."""
+    """Say in words what a model predicts. Two models can be compared only if this is the same for both."""
     return f"a {model.card.task} of {', '.join(map(repr, model.card.spec.targets))}"
 
 
 @dataclass(frozen=True)
 class Scorer:
+    """Scores one owner's models on one data set, and blames `if_better_on` for whatever prevents that."""
+
     store: Store
     predictors: Predictors
     owner: int
     dataset_id: str
     between: Callable[[], None]
-    """Is called before each batch, and may raise to give up."""
+    """This is called before each batch of rows, and may raise to give up."""
     findings: list[Finding]
-    """Is added to."""
+    """What scoring finds, such as rows that a model trained on, is appended to this list."""
 
     def compare(self, current: Model, candidate: Model) -> Comparison:
+        """Score both models, and test the difference. A negative one means that the candidate is better."""
         if predicts(current) != predicts(candidate):
             raise invalid(
                 FIELD,
@@ -80,13 +87,17 @@ class Scorer:
         )
 
     def score_alone(self, candidate: Model) -> None:
-        """For a new alias. A data set that could never serve is refused now, not at the next promotion."""
+        """Score the first model of a new alias, which has none to be compared with.
+
+        A data set that could never serve is thus refused now, and not at the next promotion.
+        """
         metric = candidate.card.spec.metric
         score = self._errors(candidate, judged_like=candidate).score
         detail = f"The alias is new, so there was no model to beat. This one's {metric} is {score:.4g}."
         self.findings.append(AliasFinding.NOTHING_TO_COMPARE.finding(detail))
 
     def _errors(self, model: Model, *, judged_like: Model) -> RowErrors:
+        """Give the model's error on each row, by the metric of `judged_like`."""
         judged_as = self.predictors.get(self.owner, judged_like.id).predictor.target
         predictor = self.predictors.get(self.owner, model.id).predictor
         left_out: list[Finding] = []
@@ -102,6 +113,7 @@ class Scorer:
         return errors
 
     def _on_training_rows(self, model: Model, rows: Digests) -> Iterator[Finding]:
+        """Warn if the model trained on these rows, or if that cannot be told."""
         count = count_trained_on(self.store.models.stored(model).seen, rows)
         if count or self.dataset_id == model.card.spec.dataset_id:
             which = f"{count:,} of these {len(rows):,} rows" if count else "this data set"
@@ -122,7 +134,7 @@ class Scorer:
 
 @contextmanager
 def _blaming_data_set(model: Model) -> Iterator[None]:
-    """What scores a model on a data set knows that as `dataset_id`."""
+    """Turn an error about `dataset_id`, as scoring knows the data set, into one about `if_better_on`."""
     try:
         yield
     except SpecError as error:

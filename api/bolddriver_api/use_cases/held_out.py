@@ -17,9 +17,11 @@ from .refusals import ProblemCode, Refusal
 from .sources import rows_per_batch, width_of_classes
 
 OTHER_FIELDS = 4
+"""Beside its predicted values, a row of the answer has its number, fold, actual value and label."""
 
 
 def curves_of(store: Store, owner: int, model_id: str, goal: Goal | None, positive: str | None) -> Curves:
+    """Compute a classifier's curves from its held-out rows, and choose a threshold if there is a goal."""
     model = store.models.stored(store.models.get(owner, model_id))
     if model.card.task == "regression":
         raise Refusal(
@@ -36,6 +38,7 @@ def curves_of(store: Store, owner: int, model_id: str, goal: Goal | None, positi
 
 
 def predictions_of(store: Store, owner: int, model_id: str, sample: int | None) -> Predicting:
+    """List a model's held-out predictions, or an evenly spaced `sample` of so many."""
     model = store.models.stored(store.models.get(owner, model_id))
     target = model.encoding.target
     held_out = _held_out(model)

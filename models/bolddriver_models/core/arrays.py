@@ -1,5 +1,7 @@
 """Names for the kinds of NumPy array that describe a table's rows."""
 
+from typing import Annotated
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,3 +13,6 @@ Mask = NDArray[np.bool_]
 
 Truth = NDArray[np.float64]
 """Each row's class index, or its target values in their own units. NaN marks what is not known."""
+
+Predicted = Annotated[NDArray[np.float64], "rows values"]
+"""Each row's class probabilities, or its predicted values in the target's units."""

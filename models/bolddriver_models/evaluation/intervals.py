@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ..core.arrays import Mask
+from ..core.arrays import Mask, Predicted
 from ..core.errors import SpecError
 from ..encoding.columns.date import PERIODS, DateColumn
 from ..encoding.encoding import Encoding
@@ -31,7 +31,6 @@ from ..encoding.targets import LARGEST_EXPONENT, TargetCode
 from ..validation.holdout import LabelledRows
 from .error_sizes import SIZE_BINS, Values, bin_edges, cross_fit, sizes_of
 from .judged import JudgedRows
-from .row_errors import Predicted
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
 MOST_CALIBRATION_ROWS = 20_000

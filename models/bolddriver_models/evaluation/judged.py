@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ..core.arrays import Mask, Rows, Truth
+from ..core.arrays import Mask, Predicted, Rows, Truth
 from ..core.errors import SpecError
 from ..encoding.prepared import TrainingData
 from ..encoding.targets import TargetCode, has_truth, read_truth
-from .row_errors import Predicted, RowErrors, RowWeights, log_losses, regression_errors
+from .row_errors import RowErrors, RowWeights, log_losses, regression_errors
 
 Folds = Annotated[NDArray[np.uint8], "rows"]
 """The number of the fold that held each row out, from 0."""

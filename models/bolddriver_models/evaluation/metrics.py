@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.results import ClassMetrics, Label, MetricName, Metrics
 
-from ..core.arrays import Truth
+from ..core.arrays import Predicted, Truth
 from ..encoding.targets import TargetCode
 from .judged import JudgedRows
-from .row_errors import Predicted, from_mean, log_losses, regression_errors
+from .row_errors import from_mean, log_losses, regression_errors
 
 Batches = Callable[[], Iterable[JudgedRows]]
 """A function that gives the same rows each time that it is called, in batches that are not empty."""

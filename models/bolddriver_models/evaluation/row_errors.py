@@ -14,11 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from bolddriver_answers.results import MetricName
 
-from ..core.arrays import Truth
+from ..core.arrays import Predicted, Truth
 from ..encoding.targets import TargetCode
 
-Predicted = Annotated[NDArray[np.float64], "rows values"]
-"""Each row's class probabilities, or its predicted values in the target's units."""
 RowWeights = Annotated[NDArray[np.float64], "rows"]
 """How much each row counts. Only their ratios matter."""
 

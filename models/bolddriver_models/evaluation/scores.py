@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Metrics, SplitMetrics
 
-from ..core.arrays import Rows, Truth
+from ..core.arrays import Predicted, Rows, Truth
 from ..core.cores import across_cores
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
@@ -19,7 +19,6 @@ from ..network.plain_predictor import PlainPredictor
 from ..validation.splits import training_rows
 from .judged import JudgedRows
 from .metrics import measure
-from .row_errors import Predicted
 
 FEATURES_IN_A_BATCH = 2**23
 """A large table is predicted in batches of about 32 MiB of features."""

@@ -17,11 +17,12 @@ from scipy.special import softmax
 
 from bolddriver_answers.findings import Finding
 
+from ..core.arrays import Predicted
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
 from ..network.fitted import FittedNetworks
 from .judged import JudgedRows
-from .row_errors import Predicted, RowErrors
+from .row_errors import RowErrors
 
 # These are rules of thumb.
 TEMPERATURE_RANGE = (0.5, 20.0)

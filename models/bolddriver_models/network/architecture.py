@@ -1,37 +1,63 @@
-"""A network's shape: the one formula for its size, whether estimated or real."""
+"""A network's shape, and how its variables are laid out in one flat row of weights.
+
+The optimizers see only flat rows. A row holds each layer's kernel and bias in turn, then any table of learned
+vectors, and then any input scales:
+
+    [ kernel_0 | bias_0 | kernel_1 | bias_1 | ... | embeddings_0 | scale_0 ]
+
+The last layer gives the logits. The same class sizes a network that is only planned, so that an estimate and
+the real network cannot disagree.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from ..core.tensors import Tensor, as_float
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.on_host import on_host
+from ..core.tensors import Tensor, as_float, ops
 from ..encoding.constants import CONSTANTS, Constants
 from ..encoding.encoding import Encoding
 from ..spec import Spec
 from ..spec.networks import Activation
 
+FlatWeights = Annotated[NDArray[Any], "networks weights"]
+"""All weights of several networks, with a row for each network."""
+
 
 @dataclass(frozen=True)
 class Architecture:
+    """What it takes to lay out a network's weights and to wire its layers."""
+
     features: int
+    """This is how many numbers the encoding makes of one row."""
     hidden: tuple[int, ...]
+    """These are the hidden layers' counts of units."""
     outputs: int
     activation: Activation = "linear"
     shortcuts: bool = False
+    """With shortcuts, each layer sees the inputs and all layers before it."""
     rescaled: bool = False
-    """The same model in other coordinates (RealMLP, Holzmüller et al. 2024). Each kernel is its flat weights
-    over √fan-in, so that one rate suits any width, and each input's learned scale folds into the first."""
+    """A rescaled network is the same model in other coordinates, as in RealMLP (Holzmüller et al. 2024).
+
+    Each kernel is its flat weights over √fan-in, so that one learning rate suits any width. Each input also
+    has a learned scale, which folds into the first kernel.
+    """
     embedded: int = 0
-    """How many of the features, the last ones, are rows in a table of learned vectors."""
+    """So many of the features, the last ones, are no values but row numbers in a table of learned vectors."""
     vectors: int = 0
+    """This is how many rows that table has. All embedded columns share it."""
     dtype: str = "float32"
     constants: Constants = CONSTANTS
 
     @classmethod
     def of(cls, spec: Spec, encoding: Encoding, hidden: tuple[int, ...]) -> Self:
-        """`hidden` is given apart, since a cascade's spec does not tell how far it has grown."""
+        """Make a job's architecture. `hidden` is given apart, as a cascade's spec does not tell how it
+        grew."""
         embedded = [code.embedded + 1 for code in encoding.categories.values() if code.embedded]
         return cls(
             features=len(encoding.owners),
@@ -48,17 +74,17 @@ class Architecture:
 
     @property
     def fan_in(self) -> int:
-        """The first layer's."""
+        """This is how many inputs the first layer has, once each embedded feature has become its vector."""
         return self.features + self.embedded * (self.constants.embedding_size - 1)
 
     @property
     def activations(self) -> int:
-        """The values that one row gives rise to, which is what a chunk of rows is sized by."""
+        """This is how many values one row gives rise to in one network. Chunks of rows are sized by it."""
         return self.features + sum(self.hidden) + self.outputs
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """The variables, in the order that they take in a flat row of weights."""
+        """These are the variables' shapes by name, in the order that they take in a flat row."""
         shapes: dict[str, tuple[int, ...]] = {}
         fan_in = self.fan_in
         for layer, units in enumerate((*self.hidden, self.outputs)):
@@ -76,11 +102,12 @@ class Architecture:
 
     @property
     def size(self) -> int:
+        """This is how many weights one network has."""
         return sum(self.sizes)
 
     @property
     def gains(self) -> dict[str, float]:
-        """What each variable's flat weights are multiplied by to give the model's."""
+        """A variable is its flat weights times its gain. The gains are 1 unless the network is rescaled."""
         if not self.rescaled:
             return dict.fromkeys(self.shapes, 1.0)
         fixed = {
@@ -93,15 +120,29 @@ class Architecture:
             for name, shape in self.shapes.items()
         }
 
-    def variables(self, weights: Tensor, xp: Any) -> dict[str, Tensor]:
-        """From flat weights, each with K first and with the gains folded in. `xp` is `numpy` or `ops`."""
-        *starts, _ = accumulate(self.sizes)
-        return self.variables_from_parts(xp.split(weights, starts, axis=1), xp)
+    @property
+    def starts(self) -> list[int]:
+        """These are the indices at which each variable starts in a flat row, and at which the row ends."""
+        return list(accumulate(self.sizes, initial=0))
 
-    def variables_from_parts(self, parts: Sequence[Tensor], xp: Any) -> dict[str, Tensor]:
-        """From flat weights that are split already."""
+    def for_each_weight(self, by_variable: Iterable[float]) -> Annotated[NDArray[Any], "weights"]:
+        """Repeat one number for each variable, so that there is one for each weight."""
+        return np.repeat(np.fromiter(by_variable, self.dtype), self.sizes)
+
+    def variables(self, weights: FlatWeights, xp: Any) -> dict[str, Tensor]:
+        return self.unflatten(weights)
+
+    @on_host()
+    def unflatten(self, weights: FlatWeights) -> dict[str, Annotated[NDArray[Any], "networks ..."]]:
+        """Turn flat weights on the host into the kernels, biases and vectors that the forward pass uses."""
+        return self.variables_from_parts(np.split(weights, self.starts[1:-1], axis=1))
+
+    def variables_from_parts(
+        self, parts: Sequence[Annotated[Tensor, "networks size"]]
+    ) -> dict[str, Annotated[Tensor, "networks ..."]]:
+        """Shape flat weights that are split by variable already, and fold the gains and input scales in."""
         named = zip(self.shapes.items(), parts, strict=True)
-        values = {name: xp.reshape(part, (part.shape[0], *shape)) for (name, shape), part in named}
+        values = {name: ops.reshape(part, (part.shape[0], *shape)) for (name, shape), part in named}
         if not self.rescaled:
             return values
         gains = self.gains

@@ -5,14 +5,22 @@ from numpy.typing import NDArray
 
 from ..spec.networks import NetworkSettings
 
+EMBEDDING_DEVIATION = 0.05
+"""Learned vectors start small, so that a rare category, whose vector hardly trains, says little."""
+
 
 def draw(
     settings: NetworkSettings, variable: str, shape: tuple[int, ...], random: np.random.Generator
 ) -> NDArray[np.float64]:
+    """Draw the initial values of a variable, such as `kernel_0`, by the scheme that `settings.init` names.
+
+    `scaled` is LeCun's normal initialisation, `he` is He's normal one, and `glorot` is Glorot's uniform one.
+    Those three leave the biases at 0. The input scales always start at 0, which stands for a factor of 1.
+    """
     kind = variable.split("_")[0]
     match kind, settings.init:
         case "embeddings", _:
-            return random.normal(0, 0.05, shape)
+            return random.normal(0, EMBEDDING_DEVIATION, shape)
         case "kernel" | "bias", "standard_normal":
             return random.normal(0, 1, shape)
         case "kernel" | "bias", "uniform":

@@ -1,51 +1,67 @@
-"""How a network's layers are wired, whatever holds their weights."""
+"""The forward pass: how a network's layers are wired, whatever holds their weights.
+
+`wire` knows only the order of the layers. A `Layers` does the arithmetic. `StackedLayers` runs many networks
+at once on `ops`, for training, judging and the ONNX graph. The Keras download has its own, made of Keras'
+layers.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 
 from ..core.tensors import Tensor, ops
 from .architecture import Architecture
 
+Signal = Annotated[Tensor, "networks rows units"]
+"""What flows between layers. Its first axis is 1 long where all networks share it, as they do the features.
+With Keras' layers, which hold one network each, there is no such axis."""
+
 
 class Signals(NamedTuple):
-    logits: Tensor
-    last_input: Tensor
-    """What the last layer sees."""
+    """What a forward pass gives."""
+
+    logits: Signal
+    last_input: Signal
+    """This is what the last layer sees. Bayesian error bars are computed from it."""
 
 
 class Layers(Protocol):
-    def dense(self, layer: int, signal: Tensor, activation: str) -> Tensor: ...
+    """The three operations that a network is made of."""
 
-    def vectors(self, rows: Tensor) -> Tensor:
-        """Those at these rows of the learned table, side by side."""
+    def dense(self, layer: int, signal: Signal, activation: str) -> Signal:
+        """Apply the dense layer with this number, from 0, and then the activation."""
 
-    def join(self, first: Tensor, second: Tensor) -> Tensor: ...
+    def vectors(self, rows: Signal) -> Signal:
+        """Look up these rows of the table of learned vectors, and put the vectors side by side."""
+
+    def join(self, first: Signal, second: Signal) -> Signal:
+        """Put two signals side by side."""
 
 
 @dataclass(frozen=True)
 class StackedLayers:
-    """K networks at once. Signals are [K, rows, units], or [1, rows, units] where all networks share them."""
+    """The layers of several networks, which run at once as batched matrix products."""
 
     variables: Mapping[str, Tensor]
-    """As `Architecture.variables` gives them."""
+    """These are as `Architecture.variables` gives them, with the networks on the first axis."""
 
-    def dense(self, layer: int, signal: Tensor, activation: str) -> Tensor:
+    def dense(self, layer: int, signal: Signal, activation: str) -> Signal:
         sums = (
             ops.matmul(signal, self.variables[f"kernel_{layer}"]) + self.variables[f"bias_{layer}"][:, None]
         )
         return activate(sums, activation)
 
-    def vectors(self, rows: Tensor) -> Tensor:
+    def vectors(self, rows: Signal) -> Signal:
         networks, count, size = self.variables["embeddings_0"].shape
         table = ops.reshape(self.variables["embeddings_0"], (-1, size))
+        # The networks' tables lie end to end, so that one lookup serves them all.
         first_rows = count * np.arange(networks, dtype=np.int32)[:, None, None]
         return ops.reshape(ops.take(table, rows + first_rows, axis=0), (networks, -1, rows.shape[-1] * size))
 
-    def join(self, first: Tensor, second: Tensor) -> Tensor:
-        # Adding zeros gives each network its copy, where the count of rows is not known yet.
+    def join(self, first: Signal, second: Signal) -> Signal:
+        # Adding zeros gives each network its copy of a shared signal, even if the count of rows is unknown.
         zeros = ops.cast(np.zeros((self.variables["bias_0"].shape[0], 1, 1)), first.dtype)
         return ops.concatenate([first + zeros, second], axis=-1)
 
@@ -53,16 +69,17 @@ class StackedLayers:
 def forward(
     architecture: Architecture,
     variables: Mapping[str, Tensor],
-    features: Tensor,
-    masks: Sequence[Tensor] = (),
+    features: Signal,
+    masks: Sequence[Signal] = (),
 ) -> Signals:
-    """Of K networks, from features [K, rows, F] or [1, rows, F]. `masks` are dropout's."""
+    """Run several networks at once on the features."""
     return wire(architecture, StackedLayers(variables), features, masks)
 
 
 def wire(
-    architecture: Architecture, layers: Layers, features: Tensor, masks: Sequence[Tensor] = ()
+    architecture: Architecture, layers: Layers, features: Signal, masks: Sequence[Signal] = ()
 ) -> Signals:
+    """Send the features through the layers. `masks` are dropout's, one for each hidden layer."""
     signal = first_input(architecture, layers, features)
     for layer in range(len(architecture.hidden)):
         hidden = layers.dense(layer, signal, architecture.activation)
@@ -71,15 +88,15 @@ def wire(
     return Signals(layers.dense(len(architecture.hidden), signal, "linear"), signal)
 
 
-def first_input(architecture: Architecture, layers: Layers, features: Tensor) -> Tensor:
-    """The features, with a learned vector in place of each that names one."""
+def first_input(architecture: Architecture, layers: Layers, features: Signal) -> Signal:
+    """Give what the first layer sees: the features, with a learned vector in place of each that names one."""
     if not architecture.embedded:
         return features
     plain, rows = ops.split(features, [architecture.features - architecture.embedded], axis=-1)
     return layers.join(plain, layers.vectors(ops.cast(rows, "int32")))
 
 
-def activate(sums: Tensor, activation: str) -> Tensor:
+def activate(sums: Signal, activation: str) -> Signal:
     if activation == "gelu":
-        return ops.gelu(sums, approximate=False)  # As Keras' layers have it.
+        return ops.gelu(sums, approximate=False)  # Keras' layers use the exact form too.
     return sums if activation == "linear" else getattr(ops, activation)(sums)

@@ -1,9 +1,13 @@
-"""K networks of one architecture, whose weights are one array [K, P]."""
+"""What the training loop needs of an architecture: initial weights, logits, and where each layer's weights
+are.
+
+Several networks of one architecture train at once. Their weights are one array, with a flat row for each.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import pairwise
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,62 +15,74 @@ from numpy.typing import NDArray
 from ..core.tensors import Tensor, backend, ops
 from ..methods.optimizers.base import Kernel
 from ..spec.networks import NetworkSettings
-from .architecture import Architecture
+from .architecture import Architecture, FlatWeights
 from .initializers import draw
-from .layers import forward
+from .layers import Signal, forward
+
+Weights = Annotated[Tensor, "networks weights"]
 
 
 class Network:
-    """In an interpreted program, the architecture's `features` and `outputs` are tensors."""
+    """Operations on the flat weights of any number of networks. It holds no weights itself.
+
+    One traced program may serve tables of any width. The architecture's `features` and `outputs` are then
+    tensors, and so are the sizes that follow from them.
+    """
 
     def __init__(self, architecture: Architecture) -> None:
         self.architecture = architecture
         self.layers = len(architecture.hidden) + 1
         self.shapes = architecture.shapes
         self._sizes = architecture.sizes
-        self._starts = list(accumulate(self._sizes, initial=0))
+        self._starts = architecture.starts
 
     @cached_property
-    def penalised(self) -> NDArray[Any]:
-        """What each flat weight is multiplied by in the penalty."""
+    def penalised(self) -> Annotated[NDArray[Any], "weights"]:
+        """Each flat weight is multiplied by this in the weight penalty: its gain, or 0 for a bias."""
         gains = self.architecture.gains
-        return self._for_each_weight([0.0 if name.startswith("bias") else gains[name] for name in gains])
+        factors = (0.0 if name.startswith("bias") else gain for name, gain in gains.items())
+        return self.architecture.for_each_weight(factors)
 
     @property
     def hidden_kernels(self) -> tuple[Kernel, ...]:
+        """These tell an optimizer that works on matrices, such as Muon, where the hidden layers' are."""
         starts = dict(zip(self.shapes, self._starts, strict=False))
         names = (f"kernel_{layer}" for layer in range(self.layers - 1))
         return tuple(Kernel(starts[name], *self.shapes[name]) for name in names)
 
-    def initial_weights(self, settings: NetworkSettings, random: np.random.Generator) -> NDArray[Any]:
+    def initial_weights(
+        self, settings: NetworkSettings, random: np.random.Generator
+    ) -> Annotated[NDArray[Any], "weights"]:
+        """Draw one network's flat weights."""
         values = {name: draw(settings, name, shape, random) for name, shape in self.shapes.items()}
         if self.architecture.rescaled:
+            # The network starts out blind to its inputs, and so predicts a constant.
             values[f"kernel_{self.layers - 1}"] *= 0
         flat = np.concatenate([value.ravel() for value in values.values()])
-        gains = self._for_each_weight([*self.architecture.gains.values()])
+        gains = self.architecture.for_each_weight(self.architecture.gains.values())
         return (flat / gains).astype(self.architecture.dtype)
 
-    def split(self, flat: Tensor) -> dict[str, Tensor]:
+    def split(self, flat: Weights) -> dict[str, Annotated[Tensor, "networks size"]]:
+        """Cut flat weights into those of each variable, which stay flat."""
         return dict(zip(self.shapes, backend.split(flat, self._sizes), strict=True))
 
-    def layer_norms(self, flat: Tensor) -> Tensor:
+    def layer_norms(self, flat: Weights) -> Annotated[Tensor, "networks layers"]:
+        """Give the Euclidean norm of each layer's kernel and bias together, as of a gradient."""
         layers = (flat[:, start:end] for start, end in pairwise(self._starts[: 2 * self.layers + 1 : 2]))
         return ops.sqrt(ops.stack([ops.sum(each * each, axis=1) for each in layers], axis=1))
 
-    def logits(self, weights: Tensor, features: Tensor, masks: Sequence[Tensor] = ()) -> Tensor:
-        """[K, rows, outputs], from features [K, rows, F], or [1, rows, F] that all networks share."""
-        variables = self.architecture.variables_from_parts(backend.split(weights, self._sizes), ops)
+    def logits(self, weights: Weights, features: Signal, masks: Sequence[Signal] = ()) -> Signal:
+        """Run the networks on the device. `masks` are dropout's, one for each hidden layer."""
+        variables = self.architecture.variables_from_parts(backend.split(weights, self._sizes))
         return forward(self.architecture, variables, features, masks).logits
 
-    def host_variables(self, weights: NDArray[Any]) -> list[dict[str, NDArray[Any]]]:
-        """Each network's variables, on the host."""
-        arrays = self.architecture.variables(weights.astype(self.architecture.dtype), np)
-        return [{name: array[place] for name, array in arrays.items()} for place in range(len(weights))]
-
-    def _for_each_weight(self, values: Sequence[float]) -> NDArray[Any]:
-        return np.repeat(np.array(values, self.architecture.dtype), self._sizes)
+    def host_variables(self, weights: FlatWeights) -> list[dict[str, NDArray[Any]]]:
+        """Give each network's kernels, biases and vectors by name, as NumPy arrays."""
+        arrays = self.architecture.unflatten(weights.astype(self.architecture.dtype))
+        return [{name: array[index] for name, array in arrays.items()} for index in range(len(weights))]
 
 
 @lru_cache(maxsize=8)
 def network_of(architecture: Architecture) -> Network:
+    """Give the same `Network` for equal architectures, so that what it caches is shared."""
     return Network(architecture)

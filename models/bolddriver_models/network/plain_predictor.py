@@ -1,4 +1,8 @@
-"""Runs a model's graph. It needs nothing that tells of single rows, so a download can carry it."""
+"""Predicting with a model's ONNX graph.
+
+This needs only the encoding and the graph, and nothing that tells of single training rows. So the MLflow
+download can carry this module as it is. The service's `Predictor` builds on it.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,17 +14,20 @@ from numpy.typing import NDArray
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Table
 
+from ..core.arrays import Predicted
 from ..encoding.encoding import Encoding
 from .predicted import PredictedRows
 
 
 class PlainPredictor:
+    """Looks a table's cells up as the encoding says, and runs the graph on `rows_at_once` rows at a time."""
+
     def __init__(self, encoding: Encoding, graph: bytes, rows_at_once: int) -> None:
         options = onnxruntime.SessionOptions()
         # A pool of threads and an arena for each loaded model would crowd out the requests and the workers.
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False
-        options.log_severity_level = 3
+        options.log_severity_level = 3  # Only errors are logged.
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._input_names = [entry.name for entry in self._session.get_inputs()]
         self.encoding = encoding
@@ -28,9 +35,10 @@ class PlainPredictor:
         self.columns = encoding.columns
         self.target = encoding.target
         self.outputs = len(encoding.target.guess)
-        """The probabilities or values of one row."""
+        """This is how many probabilities or values are predicted for one row."""
 
     def predict(self, table: Table) -> PredictedRows:
+        """Predict each row. A Bayesian regression's graph gives a `std` too."""
         if not self.encoding.count_rows(table):
             return PredictedRows(self.target, np.empty((0, self.outputs)))
         fed = self.encoding.feed(table)
@@ -39,10 +47,10 @@ class PlainPredictor:
         values, *std = map(np.concatenate, zip(*parts, strict=True))
         return PredictedRows(self.target, values, {"std": std[0]} if std else {})
 
-    def run(self, fed: list[NDArray[Any]]) -> list[NDArray[np.float64]]:
-        """The graph's outputs, for the arrays of `Encoding.feed`."""
+    def run(self, fed: list[NDArray[Any]]) -> list[Predicted]:
+        """Run the graph once, on arrays like those of `Encoding.feed`, and give each of its outputs."""
         return self._session.run(None, dict(zip(self._input_names, fed, strict=True)))
 
     def inspect(self, tables: Iterable[Table]) -> list[Finding]:
-        """How these batches of rows differ from the training rows. It takes no prediction."""
+        """Tell how these batches of rows differ from the training rows, without predicting them."""
         return self.encoding.inspect(tables)

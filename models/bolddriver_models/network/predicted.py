@@ -1,7 +1,7 @@
-"""A model's predictions, as the fields of an answer."""
+"""A model's predictions for some rows, and how they are laid out in a JSON or a CSV answer."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,55 +9,63 @@ from numpy.typing import NDArray
 from bolddriver_answers.predictions import probability_column, value_column
 from bolddriver_answers.results import Label
 
+from ..core.arrays import Predicted
 from ..encoding.targets import TargetCode, label_key
 
 
 @dataclass(frozen=True)
 class PredictedRows:
+    """Each row's class probabilities, or its predicted values."""
+
     target: TargetCode
-    values: NDArray[np.float64]
-    beside: dict[str, NDArray[np.float64]] = field(default_factory=dict)
-    """A regression's other fields, such as `std`. Each has the shape of `values`."""
+    values: Predicted
+    beside: dict[str, Predicted] = field(default_factory=dict)
+    """These are a regression's other fields by name, such as `std`, `lower` and `upper`."""
     threshold: float | None = None
+    """If given, a row gets the second of two classes where its probability is at least this."""
 
     def take(self, rows: slice) -> Self:
         beside = {name: part[rows] for name, part in self.beside.items()}
         return replace(self, values=self.values[rows], beside=beside)
 
     @property
-    def chosen(self) -> NDArray[np.intp]:
-        """Each row's label, by its place among the classes."""
+    def chosen(self) -> Annotated[NDArray[np.intp], "rows"]:
+        """This is the index of each row's label among the classes."""
         if self.threshold is None:
             return self.values.argmax(axis=1)
         return np.where(self.values[:, 1] >= self.threshold, 1, 0)
 
     def records(self) -> list[dict[str, Any]]:
+        """Give an object for each row, as in a JSON answer."""
         if classes := self.target.classes:
             keys = [label_key(label) for label in classes]
             probabilities = [dict(zip(keys, row, strict=True)) for row in self.values.tolist()]
-            columns = self._verdicts(classes) | {"probabilities": probabilities}
+            columns = self._label_fields(classes) | {"probabilities": probabilities}
         else:
             is_list = self.target.is_list
-            columns = {name: (part if is_list else part[:, 0]).tolist() for name, part in self._parts.items()}
+            columns = {
+                name: (part if is_list else part[:, 0]).tolist() for name, part in self._value_fields.items()
+            }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def flat(self) -> dict[str, list[Any]]:
-        """The same as columns of a table."""
+        """Give the columns of a table, as in a CSV answer. Each class or predicted value has its own."""
         if classes := self.target.classes:
             names = [probability_column(label_key(label)) for label in classes]
-            return self._verdicts(classes) | dict(zip(names, self.values.T.tolist(), strict=True))
+            return self._label_fields(classes) | dict(zip(names, self.values.T.tolist(), strict=True))
         return {
             value_column(name, target) if self.target.is_list else name: column
-            for name, part in self._parts.items()
+            for name, part in self._value_fields.items()
             for target, column in zip(self.target.names, part.T.tolist(), strict=True)
         }
 
-    def _verdicts(self, classes: list[Label]) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {"label": [classes[place] for place in self.chosen]}
+    def _label_fields(self, classes: list[Label]) -> dict[str, list[Any]]:
+        """Give each row's label and, where the classes are a rating such as 1 to 5, its expected value."""
+        columns: dict[str, list[Any]] = {"label": [classes[index] for index in self.chosen]}
         if self.target.is_rating:
             columns["value"] = self.target.expected_rating(self.values).tolist()
         return columns
 
     @property
-    def _parts(self) -> dict[str, NDArray[np.float64]]:
+    def _value_fields(self) -> dict[str, Predicted]:
         return {"value": self.values, **self.beside}

@@ -1,1 +1,4 @@
-"""A finished model: how it is stored, and how it predicts, explains itself and detects drift."""
+"""A finished model at work: its stored files, predictions, explanations and drift.
+
+Nothing here loads TensorFlow, so all of it runs in the API's process.
+"""

@@ -1,8 +1,12 @@
-"""Drift: whether later rows are spread as the training rows were, column by column.
+"""Drift: whether later rows are distributed as the training rows were, column by column.
 
-The warnings of `profiles.py` catch what is plainly broken, even in one row. This looks closer, at many rows.
-A change counts only if it is too much for chance, which guards small tables, and large enough to matter,
-which guards large ones.
+The warnings that come with every prediction catch what is plainly broken, such as another unit, even in one
+row. This looks closer, at many rows. They are counted into the bins of the histograms that the model keeps of
+its training rows, and each pair of histograms is tested.
+
+A change counts only if it is significant, which guards small tables from false alarms, and large enough to
+matter, which guards large ones. `alpha` is always the chance of a false alarm that one test is allowed. The
+allowance for the whole table is divided among its columns and their histograms (Bonferroni's correction).
 """
 
 import math
@@ -21,13 +25,16 @@ from ..encoding.columns.base import ColumnCode
 from ..encoding.encoding import Encoding
 from ..encoding.profiles import Tally, typical_size
 from .histograms import Categories, Counts, Gaps, Histogram, Histograms, Numbers
-from .shares import ROWS_IN_A_BIN, Samples
+from .shares import FEWEST_ROWS_IN_A_TESTED_BIN, Samples
 
 FALSE_ALARMS = 0.01
-"""About how often chance alone may flag any of a table's columns."""
-SMALLEST_FACTOR = 1.15
-SMALLEST_INDEX = 0.1
+"""This is about how often chance alone may flag any of a table's columns."""
+SMALLEST_SCALE_FACTOR = 1.15
+"""Numbers must have grown or shrunk by this factor for that to be told. It is a rule of thumb."""
+SMALLEST_STABILITY_INDEX = 0.1
+"""By convention, a population stability index from 0.1 on is a moderate change."""
 FEWEST_FOR_A_FACTOR = 20
+"""Each sample needs so many numbers other than 0 for that factor to be estimated."""
 
 UNSEEN = (InputFinding.UNSEEN_CATEGORIES, InputFinding.MANY_UNSEEN_CATEGORIES)
 PHRASES = {
@@ -37,17 +44,23 @@ PHRASES = {
 }
 
 
-class Verdict(NamedTuple):
+class _Change(NamedTuple):
+    """The result of testing one histogram."""
+
     score: float
-    changes: list[str]
-    """A sentence for each that counts."""
+    """This is a population stability index, which is 0 for samples that are alike."""
+    sentences: list[str]
+    """There is one sentence for each change that counts, and none if nothing drifted."""
 
 
 def compare(encoding: Encoding, histograms: Histograms | None, tables: Iterable[Table]) -> list[ColumnDrift]:
-    """The most changed first. Without histograms, only the profiles' warnings tell."""
+    """Test each input column over these batches of rows, and list the most changed first.
+
+    Without histograms, as for a model of bolddriver 0.1.0, only the plain warnings can tell.
+    """
     columns = [
-        _Column(code, histograms.inputs[place] if histograms else [])
-        for place, code in enumerate(encoding.inputs)
+        _ColumnTest(code, histograms.inputs[index] if histograms else [])
+        for index, code in enumerate(encoding.inputs)
     ]
 
     def counted() -> Iterator[Table]:
@@ -59,50 +72,56 @@ def compare(encoding: Encoding, histograms: Histograms | None, tables: Iterable[
     findings: dict[str | None, list[Finding]] = {name: [] for name in encoding.columns}
     for finding in encoding.inspect(counted()):
         findings[finding.column].append(finding)
-    drifts = [column.judge(findings[column.code.column], FALSE_ALARMS / len(columns)) for column in columns]
+    drifts = [
+        column.conclude(findings[column.code.column], FALSE_ALARMS / len(columns)) for column in columns
+    ]
     return sorted(drifts, key=lambda drift: (not drift.drifted, -drift.score))
 
 
-class _Column:
+class _ColumnTest:
+    """The tests of all of one column's histograms. The first is always that of its gaps."""
+
     def __init__(self, code: ColumnCode, histograms: list[Histogram]) -> None:
         self.code = code
-        self._comparisons = [_Comparison(code, each) for each in histograms]
+        self._tests = [_HistogramTest(code, each) for each in histograms]
 
     def add(self, cells: Cells) -> None:
-        for comparison in self._comparisons:
-            comparison.add(cells)
+        for test in self._tests:
+            test.add(cells)
 
-    def judge(self, findings: list[Finding], chance: float) -> ColumnDrift:
+    def conclude(self, findings: list[Finding], alpha: float) -> ColumnDrift:
+        """Say whether the column has drifted, given the plain findings about it too."""
         # Gaps seldom change by chance, so only the other histograms share the allowance.
-        chance /= max(1, len(self._comparisons) - 1)
-        verdicts = [each.judge(chance) for each in self._comparisons]
-        changes = self._changes(verdicts)
+        alpha /= max(1, len(self._tests) - 1)
+        results = [each.conclude(alpha) for each in self._tests]
+        sentences = self._sentences(results)
         warnings = [each for each in findings if each.level == "warning"]
-        told = [each.detail for each in findings if each.code in UNSEEN or not changes]
-        drifted = bool(changes or warnings)
+        # Where the histograms tell of a change, the plain findings would only repeat it, but for new values.
+        told = [each.detail for each in findings if each.code in UNSEEN or not sentences]
+        drifted = bool(sentences or warnings)
         return ColumnDrift(
             name=self.code.column,
-            score=max((verdict.score for verdict in verdicts), default=0.0),
+            score=max((result.score for result in results), default=0.0),
             drifted=drifted,
-            detail=" ".join([*changes, *told] if drifted else [self._unchanged(), *told]),
+            detail=" ".join([*sentences, *told] if drifted else [self._unchanged(), *told]),
         )
 
-    def _changes(self, verdicts: list[Verdict]) -> list[str]:
-        """Of an array's elements, only the one that changed most is described."""
-        if not (self.code.shape and verdicts):
-            return [change for verdict in verdicts for change in verdict.changes]
-        gaps, *of_elements = verdicts
-        elements = [
-            each.histogram.element for each in self._comparisons if isinstance(each.histogram, Numbers)
-        ]
-        changed = {element: each for element, each in zip(elements, of_elements, strict=True) if each.changes}
+    def _sentences(self, results: list[_Change]) -> list[str]:
+        """Gather the tests' sentences. Of an array's elements, only the most changed is described."""
+        if not (self.code.shape and results):
+            return [change for result in results for change in result.sentences]
+        gaps, *of_elements = results
+        elements = [each.histogram.element for each in self._tests if isinstance(each.histogram, Numbers)]
+        changed = {
+            element: each for element, each in zip(elements, of_elements, strict=True) if each.sentences
+        }
         if not changed:
-            return gaps.changes
+            return gaps.sentences
         most = max(changed, key=lambda element: changed[element].score)
         lead = f"Element {most} has changed."
         if len(changed) > 1:
             lead = f"Of {len(elements)} elements {len(changed)} have changed, element {most} the most."
-        return [*gaps.changes, lead, *changed[most].changes]
+        return [*gaps.sentences, lead, *changed[most].sentences]
 
     def _unchanged(self) -> str:
         if self.code.type == "date":
@@ -110,8 +129,8 @@ class _Column:
         return "No change that matters."
 
 
-class _Comparison:
-    """One histogram of the training rows, and the same of the later rows."""
+class _HistogramTest:
+    """One histogram of the training rows, and the later rows as they are counted into the same bins."""
 
     def __init__(self, code: ColumnCode, histogram: Histogram) -> None:
         self.histogram = histogram
@@ -129,30 +148,31 @@ class _Comparison:
             counts = self.histogram.count(self._code, cells)
         self._samples = self._samples._replace(now=self._samples.now + counts)
 
-    def judge(self, chance: float) -> Verdict:
+    def conclude(self, alpha: float) -> _Change:
         if not all(each.any() for each in self._samples):
-            return Verdict(0.0, [])
+            return _Change(0.0, [])
         match self.histogram:
             case Gaps():
-                return self._judge_gaps(self.histogram, chance)
+                return self._of_gaps(self.histogram, alpha)
             case Categories():
-                return self._judge_categories(self.histogram, chance)
+                return self._of_categories(self.histogram, alpha)
             case Numbers(measure="date"):
-                return self._judge_dates(self.histogram, chance)
+                return self._of_dates(self.histogram, alpha)
             case _:
-                return self._judge_numbers(self.histogram, chance)
+                return self._of_numbers(self.histogram, alpha)
 
-    def _judge_gaps(self, histogram: Gaps, chance: float) -> Verdict:
-        share = self._samples.most_changed(Samples(*(each[1:] for each in self._samples)), chance)
+    def _of_gaps(self, histogram: Gaps, alpha: float) -> _Change:
+        share = self._samples.most_changed(Samples(*(each[1:] for each in self._samples)), alpha)
         if share is None:
-            return Verdict(self._samples.stability().score, [])
-        what = ["have a gap", *(f"say {quote(word)}" for word in histogram.words)][share.place]
-        return Verdict(share.score, [share.sentence(f"rows {what}")])
+            return _Change(self._samples.stability().score, [])
+        what = ["have a gap", *(f"say {quote(word)}" for word in histogram.words)][share.group]
+        return _Change(share.score, [share.sentence(f"rows {what}")])
 
-    def _judge_categories(self, histogram: Categories, chance: float) -> Verdict:
+    def _of_categories(self, histogram: Categories, alpha: float) -> _Change:
         before, now = self._samples
-        # Rare categories count as one, with the unseen, since it is chance which of them a sample holds.
-        is_common = before + now >= ROWS_IN_A_BIN
+        # Bin 0 holds the unseen categories. Over all bins, the rare ones join it, since which of them a
+        # sample holds is a matter of chance.
+        is_common = before + now >= FEWEST_ROWS_IN_A_TESTED_BIN
         is_common[0] = False
         whole = Samples(*(np.append(each[is_common], each[~is_common].sum()) for each in self._samples))
 
@@ -161,55 +181,58 @@ class _Comparison:
         expected = before.astype(float)
         expected[0] += before.sum() * profile.unseen_share / (1 - profile.gap_share)
         expected[0] = min(expected[0], now[0] / now.sum() * before.sum())
-        # Chernoff's bound has room for about ten groups.
-        share = self._samples.most_changed(Samples(expected, now), chance / max(1, is_common.sum() / 10))
+        # Chernoff's bound is loose enough to cover about ten groups. More must share `alpha`.
+        share = self._samples.most_changed(Samples(expected, now), alpha / max(1, is_common.sum() / 10))
         if share is None:
-            return _overall(whole, chance, "The mix of categories has changed, though none by much alone.")
-        what = quote(histogram.written(self._code, share.place)) if share.place else "new to the model"
-        return Verdict(max(share.score, whole.stability().score), [share.sentence(f"values are {what}")])
+            return _overall(whole, alpha, "The mix of categories has changed, though none by much alone.")
+        what = quote(histogram.written(self._code, share.group)) if share.group else "new to the model"
+        return _Change(max(share.score, whole.stability().score), [share.sentence(f"values are {what}")])
 
-    def _judge_dates(self, histogram: Numbers, chance: float) -> Verdict:
-        """New rows' dates are later as a matter of course, so only more early ones are a change."""
+    def _of_dates(self, histogram: Numbers, alpha: float) -> _Change:
+        """Test for more early dates only, since new rows' dates are later as a matter of course."""
         before, now = (_below_edges(each) for each in self._samples)
         as_before = before * self._samples.now.sum() / self._samples.before.sum()
-        share = self._samples.most_changed(Samples(before, np.maximum(now, as_before)), chance)
+        share = self._samples.most_changed(Samples(before, np.maximum(now, as_before)), alpha)
         if share is None:
-            return Verdict(0.0, [])
-        return Verdict(share.score, [share.sentence(f"dates are before {histogram.written(share.place)}")])
+            return _Change(0.0, [])
+        return _Change(share.score, [share.sentence(f"dates are before {histogram.written(share.group)}")])
 
-    def _judge_numbers(self, histogram: Numbers, chance: float) -> Verdict:
+    def _of_numbers(self, histogram: Numbers, alpha: float) -> _Change:
         are = PHRASES[histogram.measure]
+        # The groups of bins that are tested: the values at each edge, above each edge, and below each edge.
         groups = (
             np.concatenate([each[1::2], _below_edges(each[::-1])[::-1], _below_edges(each)])
             for each in self._samples
         )
-        share = self._samples.most_changed(Samples(*groups), chance)
+        share = self._samples.most_changed(Samples(*groups), alpha)
         if share is None:
-            score, changes = _overall(self._samples, chance, f"The {are} spread otherwise than in training.")
+            score, sentences = _overall(self._samples, alpha, f"The {are} spread otherwise than in training.")
         else:
-            side, edge = divmod(share.place, len(histogram.edges))
+            side, edge = divmod(share.group, len(histogram.edges))
             where = f"{('exactly', 'above', 'below')[side]} {histogram.written(edge)}"
             score = max(share.score, self._samples.stability().score)
-            changes = [share.sentence(f"{are} {where}")]
-        if shift := self._shift(histogram, chance):
-            changes.insert(0, f"The {are} {typical_size(shift)}.")
-        return Verdict(score, changes)
+            sentences = [share.sentence(f"{are} {where}")]
+        if shift := self._shift(histogram, alpha):
+            sentences.insert(0, f"The {are} {typical_size(shift)}.")
+        return _Change(score, sentences)
 
-    def _shift(self, histogram: Numbers, chance: float) -> float | None:
-        """Of the numbers' logarithms, if it counts."""
+    def _shift(self, histogram: Numbers, alpha: float) -> float | None:
+        """Give the logarithm of the factor by which the numbers' typical size has changed, if that counts."""
         scale = histogram.scale
         if scale is None or min(scale.count, self._tally.non_zero) < FEWEST_FOR_A_FACTOR:
             return None
         shift, error = scale.shift(self._tally, self._tally.non_zero)
-        beyond_chance = error * math.sqrt(-2 * math.log(chance))
-        return shift if abs(shift) >= max(math.log(SMALLEST_FACTOR), beyond_chance) else None
+        beyond_chance = error * math.sqrt(-2 * math.log(alpha))
+        return shift if abs(shift) >= max(math.log(SMALLEST_SCALE_FACTOR), beyond_chance) else None
 
 
-def _overall(samples: Samples, chance: float, change: str) -> Verdict:
+def _overall(samples: Samples, alpha: float, change: str) -> _Change:
+    """Test all bins together, for when no single share has changed enough. `change` words the result."""
     stability = samples.stability()
-    counts = stability.score >= SMALLEST_INDEX and stability.chance < chance
-    return Verdict(stability.score, [change] if counts else [])
+    matters = stability.score >= SMALLEST_STABILITY_INDEX and stability.p_value < alpha
+    return _Change(stability.score, [change] if matters else [])
 
 
 def _below_edges(counts: Counts) -> Counts:
+    """Count the values below each edge. The bins alternate between those below an edge and those at it."""
     return np.cumsum(counts)[:-1:2]

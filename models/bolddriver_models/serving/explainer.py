@@ -1,47 +1,59 @@
-"""Shapley values: what each input adds to one prediction, beside the mean prediction for the background.
+"""Shapley values by permutation sampling: what each input column adds to one prediction.
 
-A *walk* starts at a background row, and takes over the explained row's cells one at a time. Each input is
-credited with the step that its cell causes, so the credits of every walk add up. The value is their mean over
-walks from every background row, in random orders that are the same for every request. Each order is also
-walked backwards, which makes the mean exact unless three or more inputs act together.
+A prediction is explained against the *background*, a small weighted sample of the training rows. A *walk*
+starts at a background row, and replaces its cells with the explained row's, one at a time in some order:
+
+    background row   (a,  b,  c )   predicts 10
+    take over b      (a,  B,  c )   predicts 13   b is credited with +3
+    take over a      (A,  B,  c )   predicts 12   a is credited with −1
+    take over c      (A,  B,  C )   predicts 17   c is credited with +5
+
+So the credits of every walk add up to the prediction less the background row's. A column's contribution is
+its mean credit over walks from every background row. The orders are random, but the same for every request.
+Each order is also walked backwards, which makes the mean exact unless three or more columns act together.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ..encoding.numbers import Values
+from ..core.arrays import Predicted
 from ..network.predicted import PredictedRows
-from .background import MOST_ROWS, Background
+from .background import MOST_BACKGROUND_ROWS, Background
 from .explanation import Explanation
 from .predictor import Predictor
 
 Fed = list[NDArray[Any]]
+"""The arrays that a model's graph takes, as `Encoding.feed` gives them."""
 
 FEWEST_STEPS = 4096
-"""With few inputs, each background row gets more orders."""
+"""An explanation may always take about so many predictions, so with few inputs it gets more orders."""
 STEPS_AT_ONCE = 1024
-ROUNDING = 1e-9
-"""Of a prediction's size. A smaller contribution is 0."""
+"""At most so many steps are predicted in one run of the graph, to bound the memory."""
+NEGLIGIBLE_SHARE = 1e-9
+"""A contribution below this share of the prediction's size is a rounding error, and is given as 0."""
 
 
-def count_steps(inputs: int, rows: int = MOST_ROWS) -> int:
-    """The predictions that one explanation takes, from a background of so many rows."""
+def count_steps(inputs: int, rows: int = MOST_BACKGROUND_ROWS) -> int:
+    """Count the predictions that one explanation takes, with a background of so many rows."""
     one_order = 2 * rows * (inputs + 1)
     return one_order * max(1, FEWEST_STEPS // one_order)
 
 
 class _Walks(NamedTuple):
-    starts: NDArray[np.intp]
-    """Each one's background row."""
-    turns: NDArray[np.intp]
-    """[walks, inputs]: from 0, the step at which each input's cell is taken over."""
+    starts: Annotated[NDArray[np.intp], "walks"]
+    """This is the index of the background row at which each walk starts."""
+    turns: Annotated[NDArray[np.intp], "walks inputs"]
+    """This is the step, from 0, at which each walk takes over each input's cell."""
 
 
 class Explainer:
+    """Explains one model's predictions. It draws the walks once, so that equal rows get equal
+    explanations."""
+
     def __init__(self, predictor: Predictor, background: Background) -> None:
         self._predictor = predictor
         self._encoding = predictor.encoding
@@ -55,7 +67,7 @@ class Explainer:
         self._walks_at_once = max(1, min(STEPS_AT_ONCE, predictor.rows_at_once) // (inputs + 1))
 
     def explain(self, row: Table, predicted: PredictedRows) -> Explanation:
-        """For a table of one row, and its prediction."""
+        """Explain a table of one row, given what the model predicted for it."""
         cells = self._encoding.feed(row)
         background = self._background.shaped_like(cells)
         (value,) = _explained(predicted.values, predicted)
@@ -69,8 +81,9 @@ class Explainer:
             credits = np.take_along_axis(np.diff(values, axis=1), walks.turns[:, :, None], axis=1)
             base += np.einsum("w,wv->v", self._weights[part], values[:, 0])
             contributions += np.einsum("w,wiv->iv", self._weights[part], credits)
-        contributions[np.abs(contributions) <= ROUNDING * np.maximum(np.abs(value), np.abs(base))] = 0
-        # Float32 rounds a row alone otherwise than in a batch. The largest contribution takes that up.
+        contributions[np.abs(contributions) <= NEGLIGIBLE_SHARE * np.maximum(np.abs(value), np.abs(base))] = 0
+        # In float32, a row's prediction rounds differently alone and in a batch. The largest contribution
+        # absorbs the difference, so that the sum is exactly the prediction.
         largest = np.abs(contributions).argmax(axis=0), np.arange(len(value))
         contributions[largest] += np.where(
             contributions[largest], value - base - contributions.sum(axis=0), 0
@@ -78,28 +91,34 @@ class Explainer:
         return Explanation(self._predictor.columns, base, contributions, self._predictor.value_names)
 
     def _steps(self, walks: _Walks, cells: Fed, background: Fed) -> Fed:
-        """The rows along these walks, end to end."""
+        """Make the rows along these walks, one walk after another, ready for the graph."""
         inputs = len(self._encoding.inputs)
         is_taken = (walks.turns[:, None, :] < np.arange(inputs + 1)[:, None]).reshape(-1, inputs)
         starts = np.repeat(walks.starts, inputs + 1)
-        steps = [background[place][starts] for place in range(inputs)]
-        for place, column in enumerate(steps):
-            column[is_taken[:, place]] = cells[place]
+        steps = [background[index][starts] for index in range(inputs)]
+        for index, column in enumerate(steps):
+            column[is_taken[:, index]] = cells[index]
         if not (statistics := self._encoding.statistics):
             return steps
+        # The last array holds the statistics of the target. A text's scores depend on its own cell alone.
         parts = []
         if statistics.text:
             owners = statistics.text.owners
             scores = slice(len(owners))
             parts.append(np.where(is_taken[:, owners], cells[-1][:, scores], background[-1][starts, scores]))
         if statistics.means:
-            # Those of a pair depend on two cells.
+            # The target's mean for a pair of categories depends on two cells, so it is looked up anew.
             parts.append(statistics.means.look_up(dict(enumerate(steps))))
         return [*steps, np.hstack(parts, dtype=np.float64)]
 
 
-def _explained(values: Values, predicted: PredictedRows) -> Values:
-    """Of any rows' outputs, those that the explanation of this one row is about."""
+def _explained(
+    values: Predicted, predicted: PredictedRows
+) -> Annotated[NDArray[np.float64], "rows explained"]:
+    """Pick, from any rows' predictions, the figure that the explanation of the `predicted` row is about.
+
+    That is a rating's expected value, the probability of that row's label, or all of a regression's values.
+    """
     target = predicted.target
     if target.is_rating:
         return target.expected_rating(values)[:, None]

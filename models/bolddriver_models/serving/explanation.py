@@ -1,25 +1,29 @@
-"""The reasons for one prediction, as the fields of an answer."""
+"""The reasons for one prediction, and how they are laid out in a JSON or a CSV answer."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bolddriver_answers.predictions import explanation_columns
 
-from ..encoding.numbers import Values
-
 
 class Explanation(NamedTuple):
+    """The `base`, which is the mean prediction, and what each column adds to it. They sum to the
+    prediction."""
+
     columns: list[str]
-    base: Values
-    """[values]"""
-    contributions: Values
-    """[columns, values]"""
+    base: Annotated[NDArray[np.float64], "values"]
+    contributions: Annotated[NDArray[np.float64], "columns values"]
     value_names: list[str] | None
-    """Given where a prediction's `value` is a list."""
+    """These name the predicted values of a model that has a list of them. For a single value it is None."""
 
     def record(self) -> dict[str, Any]:
+        """Give the fields of a JSON answer."""
         parts = (self.base, self.contributions)
         base, contributions = ((part if self.value_names else part[..., 0]).tolist() for part in parts)
         return {"base": base, "contributions": dict(zip(self.columns, contributions, strict=True))}
 
     def flat(self) -> dict[str, list[Any]]:
+        """Give the columns of a table with one row, as in a CSV answer."""
         return explanation_columns([self.record()], self.value_names or ())

@@ -1,7 +1,9 @@
-"""How the training rows' cells were spread, for `drift.py` to compare later rows with.
+"""How the training rows' cells were distributed, for `drift.py` to compare later rows with.
 
-An input has a histogram for each thing that can be told from a cell: whether it is a gap, and its category,
-its value, each of its elements, or a text's length and its share of common words.
+Each input column has a list of histograms. The first counts its gaps. The others depend on its type: one of
+its categories, one of its values or dates, one for each element of an array, or for a text one of its length
+and one of its share of common words. A histogram keeps its bins, so that it can count later rows into the
+same ones.
 """
 
 from collections import Counter
@@ -22,27 +24,31 @@ from ..encoding.numbers import without_gaps
 from ..encoding.profiles import Scale
 from ..validation.samples import at_random, elements_of
 
-Counts = NDArray[np.int64]
+Counts = Annotated[NDArray[np.int64], "bins"]
+Present = Annotated[NDArray[np.float32], "rows"]
+"""A number for each row that has no gap."""
 
-QUANTILES = np.linspace(0, 1, 21)
-MOST_ELEMENTS = 256
-MOST_SPELLINGS = 200
+# These are rules of thumb, which bound the size of the file and the time that making it takes.
+EDGE_QUANTILES = np.linspace(0, 1, 21)
+MOST_WATCHED_ELEMENTS = 256
+MOST_SPELLINGS_KEPT = 200
 DATE_ROUNDING = 150
-"""In seconds. Float32 may move a midnight to the day before."""
+"""Float32 may move a midnight to the day before. So a date is written as of this many seconds later."""
 
-MOST_TEXTS = 2_000
-MOST_CHARACTERS = 500
+MOST_TEXTS_READ = 2_000
+MOST_CHARACTERS_SPLIT = 500
 COMMON_WORDS = 100
+"""A text column's common words are at most so many, each of which must be in enough of its texts."""
 FEWEST_TEXTS_WITH_A_WORD = 20
 
 
 class Gaps(BaseModel):
-    """Its bins are the rows that are filled in, those with a gap, and those with each of the `words`."""
+    """A histogram whose bins are the filled-in rows, those with a gap, and those with each of the `words`."""
 
     kind: Literal["gaps"] = "gaps"
     counts: list[int] = []
     words: list[str]
-    """Those that recur among a column's numbers."""
+    """These are the words that recur among a column's numbers, such as "refused"."""
 
     def count(self, code: ColumnCode, cells: Cells) -> Counts:
         if code.category:
@@ -50,23 +56,25 @@ class Gaps(BaseModel):
             return np.bincount(is_gap, minlength=2)
         fed = elements_of(code.feed(cells))
         bins = np.isnan(fed).any(axis=1).astype(int)
-        for place, stand_in in enumerate((code.words or {}).values(), start=2):
-            bins[fed[:, 0] == stand_in] = place
+        for index, stand_in in enumerate((code.words or {}).values(), start=2):
+            bins[fed[:, 0] == stand_in] = index
         return np.bincount(bins, minlength=2 + len(self.words))
 
 
 class Categories(BaseModel):
-    """A bin for each rank, with the unknown categories at 0. Gaps are left out."""
+    """A histogram with a bin for each category, by its rank in frequency. Bin 0 is for unknown ones, and gaps
+    are left out."""
 
     kind: Literal["categories"] = "categories"
     counts: list[int] = []
     spellings: dict[int, str]
-    """How the commonest were written."""
+    """This is how the commonest categories were written in the table, by rank, for use in messages."""
 
     @classmethod
     def for_cells(cls, code: ColumnCode, cells: Cells) -> Self:
-        commonest = np.argsort(-np.bincount(cells.values), kind="stable")[:MOST_SPELLINGS]
-        written = [cells.spellings[place] for place in np.flip(commonest)]
+        """Make a histogram that has the spellings of these cells, and no counts yet."""
+        commonest = np.argsort(-np.bincount(cells.values), kind="stable")[:MOST_SPELLINGS_KEPT]
+        written = [cells.spellings[index] for index in np.flip(commonest)]
         return cls(spellings={_rank(code, spelling): spelling for spelling in written})
 
     def count(self, code: ColumnCode, cells: Cells) -> Counts:
@@ -75,36 +83,41 @@ class Categories(BaseModel):
         return np.bincount(ranks[ranks >= 0], minlength=1 + len(code.category.ranks))
 
     def written(self, code: ColumnCode, rank: int) -> str:
+        """Spell the category with this rank, as the table did if that is known."""
         assert code.category
         normal_forms = (form for form, its_rank in code.category.ranks.items() if its_rank == rank)
         return self.spellings.get(rank) or next(normal_forms)
 
 
 class Numbers(BaseModel):
-    """Its bins are below the first edge, at it, between it and the next, and so on. Gaps are left out.
+    """A histogram of numbers, whose edges are quantiles of the training rows. Gaps are left out.
 
-    So a value that many rows share has a bin to itself, and one that no row had falls in an empty bin.
+    Its bins are below the first edge, at it, between it and the next, and so on. So a value that many rows
+    share has a bin to itself, and a value beyond all training rows falls in an empty bin.
     """
 
     kind: Literal["numbers"] = "numbers"
     counts: list[int] = []
     measure: Literal["value", "date", "length", "common_words"]
+    """This is what is counted: a cell's value or date, a text's length, or its share of `common_words`."""
     element: int = 0
     common_words: list[str] = []
     edges: list[float] = []
     scale: Scale | None = None
+    """This is the numbers' typical size, by which a change of unit is told."""
 
     def fitted(self, cells: Cells) -> Self:
+        """Take the edges, the scale and the counts from these training cells."""
         values = self.read(cells)
         rising = np.sort(values)
-        edges = rising[(QUANTILES * (len(rising) - 1)).astype(int)] if len(rising) else rising
+        edges = rising[(EDGE_QUANTILES * (len(rising) - 1)).astype(int)] if len(rising) else rising
         self.edges = np.unique(edges).tolist()
         self.scale = Scale.fit(values) if self.measure in ("value", "length") else None
         self.counts = self.bin(rising).tolist()
         return self
 
-    def read(self, cells: Cells) -> NDArray[np.float32]:
-        """In float32, so that a value is still the same after a trip through that."""
+    def read(self, cells: Cells) -> Present:
+        """Measure each cell. That is done in float32, since a client may have rounded its values so."""
         if self.measure == "length":
             values = _by_spelling(cells, lambda text: len(text) or np.nan)
         elif self.measure == "common_words":
@@ -114,13 +127,15 @@ class Numbers(BaseModel):
             values = elements_of(cells.values)[:, self.element]
         return without_gaps(values).astype(np.float32)
 
-    def bin(self, rising: NDArray[np.float32]) -> Counts:
+    def bin(self, rising: Present) -> Counts:
+        """Count sorted values into the bins."""
         edges = np.array(self.edges, np.float32)
         ends = np.column_stack([rising.searchsorted(edges, "left"), rising.searchsorted(edges, "right")])
         return np.diff(np.concatenate([[0], ends.ravel(), [len(rising)]]))
 
-    def written(self, place: int) -> str:
-        edge = self.edges[place]
+    def written(self, index: int) -> str:
+        """Write the edge with this index for a message."""
+        edge = self.edges[index]
         if self.measure == "date":
             return str(np.datetime64(int(edge + DATE_ROUNDING), "s").astype("datetime64[D]"))
         if self.measure == "common_words":
@@ -132,6 +147,8 @@ Histogram = Annotated[Gaps | Categories | Numbers, Field(discriminator="kind")]
 
 
 class Histograms(BaseModel):
+    """The histograms of each of a model's input columns, in their order."""
+
     inputs: list[list[Histogram]]
 
     @classmethod
@@ -143,7 +160,7 @@ def _histograms_of(code: ColumnCode, cells: Cells) -> list[Histogram]:
     gaps = Gaps(words=list(code.words or {}))
     gaps.counts = gaps.count(code, cells).tolist()
     if code.type == "text":
-        texts = cells.take(at_random(len(cells.values), MOST_TEXTS))
+        texts = cells.take(at_random(len(cells.values), MOST_TEXTS_READ))
         words = Numbers(measure="common_words", common_words=_common_words(texts))
         return [gaps, Numbers(measure="length").fitted(cells), words.fitted(texts)]
     if code.category:
@@ -152,31 +169,32 @@ def _histograms_of(code: ColumnCode, cells: Cells) -> list[Histogram]:
         return [gaps, categories]
     if code.type == "date":
         return [gaps, Numbers(measure="date").fitted(cells)]
-    elements = at_random(cells.values[0].size, MOST_ELEMENTS).tolist()
+    elements = at_random(cells.values[0].size, MOST_WATCHED_ELEMENTS).tolist()
     return [gaps, *(Numbers(measure="value", element=element).fitted(cells) for element in elements)]
 
 
 def _rank(code: ColumnCode, spelling: str) -> int:
+    """Give a category's rank in frequency, from 1, or 0 if the model does not know it."""
     assert code.category
     return code.category.ranks.get(normalize(spelling, code.category.keep_case), 0)
 
 
-def _by_spelling(cells: Cells, read: Callable[[str], float]) -> NDArray[Any]:
-    """A value for each row, from reading each spelling in use once."""
+def _by_spelling(cells: Cells, read: Callable[[str], float]) -> Annotated[NDArray[Any], "rows"]:
+    """Give a value for each row, by reading each distinct spelling that is in use only once."""
     (used,) = np.bincount(cells.values).nonzero()
-    found = np.array([read(cells.spellings[place]) for place in used.tolist()])
-    by_place = np.zeros(len(cells.spellings), found.dtype)
-    by_place[used] = found
-    return by_place[cells.values]
+    found = np.array([read(cells.spellings[index]) for index in used.tolist()])
+    by_index = np.zeros(len(cells.spellings), found.dtype)
+    by_index[used] = found
+    return by_index[cells.values]
 
 
 def _words_in(text: str) -> list[str]:
-    return text[:MOST_CHARACTERS].casefold().split()
+    return text[:MOST_CHARACTERS_SPLIT].casefold().split()
 
 
 def _common_words(texts: Cells) -> list[str]:
     used = texts.values.tolist()
-    texts_with = Counter(word for place in used for word in dict.fromkeys(_words_in(texts.spellings[place])))
+    texts_with = Counter(word for index in used for word in dict.fromkeys(_words_in(texts.spellings[index])))
     return [word for word, count in texts_with.most_common(COMMON_WORDS) if count >= FEWEST_TEXTS_WITH_A_WORD]
 
 

@@ -1,4 +1,7 @@
-"""Predictions from a stored model's own ONNX graph, so that the service needs no TensorFlow."""
+"""Predicting and scoring with a stored model, as the service does.
+
+It runs the model's own ONNX graph, so the API needs no TensorFlow.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -26,30 +29,35 @@ from ..validation.seen import Digests, digest_rows
 from .reports import why_none_held_out
 from .stored import StoredModel
 
-CELLS_AT_ONCE = 2**21
+UNITS_AT_ONCE = 2**21
+"""One run of the graph holds at most so many values of its widest layer, over all rows and networks."""
 FEATURES_AT_ONCE = 3_000_000
-"""The networks share these. A run has a price for each input, so a wide table too needs many rows in one."""
+"""It also holds at most so many features. A run has a fixed cost for each input column, so this is high
+enough to give a wide table many rows in one."""
 LEVELS_KEPT = 8
+"""The intervals' margins are cached for so many levels."""
 OPERATIONS_PER_FEATURE = 300
-MOST_ROWS_AT_ONCE = 1024
-"""More would only leave the cache, and take memory in each thread."""
+"""Encoding one feature is taken to cost as much as so many multiplications. It is a rough estimate."""
+MOST_ROWS_IN_A_RUN = 1024
+"""More rows would only spill out of the processor's cache, and take memory in each thread."""
 PLAIN = PredictionOptions()
 
 
 def rows_at_once(model: StoredModel) -> int:
+    """Choose how many rows one run of the model's graph takes."""
     network = model.architecture
     units = max((*network.hidden, network.outputs)) * model.card.spec.network_count
-    fitting = min(FEATURES_AT_ONCE // network.features, CELLS_AT_ONCE // units)
-    return max(1, min(fitting, MOST_ROWS_AT_ONCE))
+    fitting = min(FEATURES_AT_ONCE // network.features, UNITS_AT_ONCE // units)
+    return max(1, min(fitting, MOST_ROWS_IN_A_RUN))
 
 
 class Predictor(PlainPredictor):
-    """Adds the options of a request, and scoring."""
+    """A model that is ready to predict, with thresholds and intervals, and to be scored on new rows."""
 
     def __init__(self, model: StoredModel) -> None:
         super().__init__(model.encoding, model.read("graph"), rows_at_once(model))
         self.operations = model.weights.size + OPERATIONS_PER_FEATURE * model.architecture.features
-        """What one row costs, in multiplications."""
+        """This is about what predicting one row costs, in multiplications."""
         self._card = model.card
         self._intervals = model.intervals
         self._margins = lru_cache(LEVELS_KEPT)(lambda level: self._require_intervals().margins(level))
@@ -57,7 +65,7 @@ class Predictor(PlainPredictor):
         self.value_names = self.target.names if self.target.is_list else None
 
     def check(self, options: PredictionOptions) -> None:
-        """Raises `SpecError` for an option that this model cannot honour."""
+        """Raise `SpecError` for an option that this model cannot honour, before any row is predicted."""
         if options.threshold is not None:
             require_two_classes(self.target, "threshold")
         if options.interval is not None:

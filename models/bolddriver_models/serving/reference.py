@@ -1,4 +1,8 @@
-"""What a model keeps of its training rows, to compare later rows with. No download holds it."""
+"""What a model keeps of its training rows, to compare later rows with.
+
+The histograms serve drift, and the background serves explanations. Both outlive the data set. They tell of
+real rows, so no download holds them.
+"""
 
 from ..encoding.prepared import TrainingData
 from ..validation.samples import sample_rows
@@ -9,6 +13,7 @@ from .stored import pack_arrays
 
 
 def pack_reference(data: TrainingData) -> dict[str, bytes]:
+    """Make the files `histograms` and `background`, from a sample of the training rows."""
     encoding = data.encoding
     table = data.sources[0].table
     columns = {name: table[name] for name in (*encoding.columns, *encoding.target.columns)}

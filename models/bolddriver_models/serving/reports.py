@@ -1,4 +1,4 @@
-"""What a finished job leaves behind."""
+"""What a finished job hands to the store: the model's card, its files, and the account of its training."""
 
 from itertools import islice
 
@@ -14,6 +14,7 @@ from ..spec.job import Spec
 
 
 def describe_input(code: ColumnCode) -> DescribedInput:
+    """Describe an input column for the model's card. A category lists the values that are one-hot encoded."""
     categories = None
     if code.type == "category" and code.category:
         commonest = islice(code.category.ranks, code.category.one_hot)
@@ -22,6 +23,9 @@ def describe_input(code: ColumnCode) -> DescribedInput:
 
 
 class ModelCard(ModelFacts):
+    """What is known of a model without opening its files: its inputs, its scores and the spec that made
+    it."""
+
     spec: Spec
 
 
@@ -37,6 +41,7 @@ class JobReport(Report):
 
 
 def why_none_held_out(card: ModelCard) -> str:
+    """Explain to the user why a model has no held-out predictions, and so no curves or intervals."""
     if card.metrics.validation:
         return "This model is from bolddriver 0.1.0, which kept no held-out predictions. Train it again."
     if card.spec.validation:

@@ -1,6 +1,12 @@
-"""Whether two samples fill the same bins alike."""
+"""Tests of whether two samples fill the same bins alike: the training rows (`before`) and later rows (`now`).
 
-from typing import Any, NamedTuple
+There are two. `most_changed` looks for one group of bins whose share has moved, which can be told in a
+sentence such as "40% of the values are above 7, against 10% in training". `stability` looks at all bins
+together, and so notices many small changes. Both go by the log-likelihood ratio of "each sample has its own
+shares" to "they have the same".
+"""
+
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,72 +14,85 @@ from scipy.special import chdtrc, rel_entr
 
 from ..encoding.profiles import divergence
 
-SMALLEST_CHANGE = 0.2
-"""Of a share, as Cohen's h: from 50% to 60%, from 5% to 10%, or from none to 1%."""
-ROWS_IN_A_BIN = 10
-MOST_BINS = 20
+SMALLEST_COHENS_H = 0.2
+"""Cohen's convention for a small change of a share: from 50% to 60%, from 5% to 10%, or from none to 1%."""
+FEWEST_ROWS_IN_A_TESTED_BIN = 10
+"""The chi-squared approximation needs about so many rows in each bin, by the usual rule of thumb."""
+MOST_TESTED_BINS = 20
 
 
 class ChangedShare(NamedTuple):
-    place: int
+    """A group of bins, by its index among those that were tested, with its share of each sample."""
+
+    group: int
     before: float
     now: float
     score: float
-    """The stability index of two bins: this group, and all else."""
+    """This is the population stability index of two bins: this group, and all else."""
 
     def sentence(self, what: str) -> str:
         return f"{_percent(self.now)} of the {what}, against {_percent(self.before)} in training."
 
 
 class Stability(NamedTuple):
+    """How much two samples differ over all bins."""
+
     score: float
-    """The population stability index, less what chance adds to it."""
-    chance: float
-    """Of so large a difference, by a G-test."""
+    """This is the population stability index, less what chance adds to it in samples of these sizes."""
+    p_value: float
+    """This is the chance of so large a difference between samples of one population, by a G-test."""
 
 
 class Samples(NamedTuple):
-    """How many of each sample are in each bin."""
+    """How many rows of each sample are in each bin."""
 
-    before: NDArray[Any]
-    now: NDArray[Any]
+    before: Annotated[NDArray[Any], "bins"]
+    now: Annotated[NDArray[Any], "bins"]
 
-    def most_changed(self, groups: "Samples", chance: float) -> ChangedShare | None:
-        """Among these groups of bins, if a change is large and less likely than that by Chernoff's bound."""
+    def most_changed(self, groups: "Samples", alpha: float) -> ChangedShare | None:
+        """Find the group whose share of the rows has changed most, if any change is both large and
+        significant.
+
+        `groups` counts each sample's rows in some groups of bins, which may overlap. A change is significant
+        if Chernoff's bound puts its chance below `alpha`. That bound holds for any size of sample.
+        """
         rows_before = self.before.sum()
         rows_now = self.now.sum()
         before = groups.before / rows_before
         now = groups.now / rows_now
         pooled = (groups.before + groups.now) / (rows_before + rows_now)
-        surprise = rows_before * divergence(before, pooled) + rows_now * divergence(now, pooled)
+        log_ratio = rows_before * divergence(before, pooled) + rows_now * divergence(now, pooled)
         change = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(before)))
-        counts = (change >= SMALLEST_CHANGE) & (surprise > -np.log(chance))
-        if not counts.any():
+        is_changed = (change >= SMALLEST_COHENS_H) & (log_ratio > -np.log(alpha))
+        if not is_changed.any():
             return None
-        # Where the rows have gone says more than where they have left.
-        place = int(np.argmax(np.where(counts, change, 0) * np.where(now > before, 2, 1)))
+        # Where the rows have gone says more than where they have left, so a rise counts double.
+        group = int(np.argmax(np.where(is_changed, change, 0) * np.where(now > before, 2, 1)))
         split = Samples(
-            rows_before * np.array([before[place], 1 - before[place]]),
-            rows_now * np.array([now[place], 1 - now[place]]),
+            rows_before * np.array([before[group], 1 - before[group]]),
+            rows_now * np.array([now[group], 1 - now[group]]),
         )
-        return ChangedShare(place, before[place], now[place], split.stability().score)
+        return ChangedShare(group, before[group], now[group], split.stability().score)
 
     def stability(self) -> Stability:
+        """Compare the samples over all bins."""
         before, now = self._coarsened()
         freedom = len(before) - 1
         if not freedom:
             return Stability(0.0, 1.0)
         pooled = (before + now) / (before.sum() + now.sum())
-        surprise = sum(rel_entr(each, each.sum() * pooled).sum() for each in (before, now))
+        log_ratio = sum(rel_entr(each, each.sum() * pooled).sum() for each in (before, now))
         # One more row in each sample, spread as all are, keeps an empty bin's logarithm finite.
         old, new = ((each + pooled) / (each.sum() + 1) for each in (before, now))
         index = np.sum((new - old) * np.log(new / old)) - freedom * (1 / before.sum() + 1 / now.sum())
-        return Stability(max(0.0, float(index)), float(chdtrc(freedom, 2 * surprise)))
+        return Stability(max(0.0, float(index)), float(chdtrc(freedom, 2 * log_ratio)))
 
     def _coarsened(self) -> "Samples":
-        """Without empty bins, and with neighbours joined where the smaller sample cannot fill so many."""
+        """Drop the empty bins, and join neighbours where the smaller sample cannot fill so many."""
         pooled = self.before + self.now
-        most = np.clip(min(self.before.sum(), self.now.sum()) // ROWS_IN_A_BIN, 2, MOST_BINS)
+        most = np.clip(
+            min(self.before.sum(), self.now.sum()) // FEWEST_ROWS_IN_A_TESTED_BIN, 2, MOST_TESTED_BINS
+        )
         used = pooled > 0
         if used.sum() <= most:
             return Samples(self.before[used], self.now[used])
@@ -83,5 +102,6 @@ class Samples(NamedTuple):
 
 
 def _percent(share: float) -> str:
+    """Write a share, with decimals where it would otherwise round to 0% or 100%."""
     is_near_an_end = 0 < min(share, 1 - share) < 0.01
     return f"{share:.2%}" if is_near_an_end else f"{share:.0%}"

@@ -1,4 +1,13 @@
-"""A finished model, read from wherever its files are kept."""
+"""The files of a finished model: how they are written, and how they are read back.
+
+`encoding`, `weights` and `graph` are the model itself, and the downloads are made from them. The others tell
+of the rows that it learned from, so no download holds them:
+
+- `seen` has digests of its training rows, to notice when later rows are not new.
+- `held_out` has the validation rows' numbers, targets and predictions.
+- `intervals` has what a regression needs for prediction intervals.
+- `histograms` and `background` serve drift and explanations. `reference.py` writes them.
+"""
 
 import io
 from collections.abc import Callable, Collection
@@ -27,6 +36,7 @@ MOST_HELD_OUT_VALUES = 2**25
 
 
 def pack_arrays(arrays: dict[str, Any]) -> bytes:
+    """Write named arrays as an `.npz` file."""
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
@@ -55,6 +65,7 @@ def pack_networks(networks: FittedNetworks, spec: Spec) -> dict[str, bytes]:
 def pack_records(
     seen: SeenRows, held_out: JudgedRows | None, intervals: Intervals | None
 ) -> dict[str, bytes]:
+    """Make those of the files `seen`, `held_out` and `intervals` that this model has."""
     files = {}
     if seen.is_complete:
         groups = {f"groups.{place}": digests for place, digests in enumerate(seen.groups.values())}
@@ -69,11 +80,13 @@ def pack_records(
 
 @dataclass(frozen=True)
 class StoredModel:
+    """A finished model, which reads each of its files when that is first needed."""
+
     card: ModelCard
     read: Callable[[str], bytes]
-    """Gives one of `JobReport.files` by its name."""
+    """This gives the content of a file by its name, from wherever the files are kept."""
     names: Collection[str] = ()
-    """Of its files. Not every model has those that tell of its rows, such as `seen` and `held_out`."""
+    """These are the files that it has. An old model, or one without validation, lacks some."""
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -112,7 +125,7 @@ class StoredModel:
 
     @property
     def weights(self) -> NDArray[Any]:
-        """A row for each network, as the engine holds them."""
+        """These are the flat weights as the engine holds them, with a row for each network."""
         return self._arrays["weights"]
 
     @property
@@ -128,5 +141,5 @@ class StoredModel:
 
     @property
     def l2(self) -> float:
-        """The penalty that training ended with."""
+        """This is the weight penalty that training ended with."""
         return float(self._arrays["l2"])
