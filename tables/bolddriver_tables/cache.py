@@ -1,8 +1,16 @@
-"""The typed copy of a table: an uncompressed zip of NumPy arrays, read a column and a batch at a time.
+"""The cache is the typed copy of a table, so that an upload is parsed only once.
 
-For the column at position 3, `3.npy` has the values. A column of labels also has its spellings end to end in
-`3.text`, and in `3.ends.npy` the byte at which each ends; an empty `3.case` says that their case counts.
-The words among a column's numbers are a column of labels, `3.words`. `columns.json` lists names and types.
+It is a zip archive of NumPy arrays. Nothing in it is compressed, so any rows of any column can be read by
+seeking to them, and a table of any size can be processed in batches. The column at position 3 has these
+members:
+
+    3.npy        Its values. For categories and text, each row's index among the distinct spellings.
+    3.text       The distinct spellings in UTF-8, end to end.
+    3.ends.npy   0, and then the byte offset at which each spelling ends.
+    3.case       An empty marker, present if `Aa` and `aa` are different categories.
+    3.words.*    A category column in the same layout, for words such as `refused` among numbers.
+
+`columns.json` maps each column's name to its position and its type.
 """
 
 import io
@@ -15,7 +23,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise, repeat
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.lib import format as npy
@@ -26,34 +34,37 @@ from bolddriver_tables.errors import TableError
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.wording import nearest_name, quote
 
+# The column types that are stored as spellings.
 _LABELS = ("category", "text")
 
-# Reads the rows of an array from one to another.
+# A function that reads an array's rows from a start up to, but not including, an end.
 ReadRows = Callable[[int, int], NDArray[Any]]
-# The rows of one batch, as stretches from a start to an end.
+# The rows of one batch, as the start and the end of each run of consecutive rows.
 Stretches = list[tuple[int, int]]
 
 
 def load(cache: Path, columns: Iterable[str]) -> Table:
-    """These columns, whole."""
+    """Load all rows of the named columns."""
     return next(load_batches(cache, columns, sys.maxsize), {})
 
 
 def load_batches(cache: Path, columns: Iterable[str], rows: int) -> Iterator[Table]:
-    """These columns, `rows` at a time. A batch reads and holds only the spellings that it uses."""
+    """Load the named columns in batches of `rows` rows. Each batch holds only the spellings that it uses."""
     return _load(
         cache, columns, lambda length: ([(at, min(at + rows, length))] for at in range(0, length, rows))
     )
 
 
-def load_rows(cache: Path, columns: Iterable[str], rows: NDArray[np.intp]) -> Table:
-    """These rising rows of these columns, without reading the others."""
+def load_rows(cache: Path, columns: Iterable[str], rows: Annotated[NDArray[np.intp], "rows"]) -> Table:
+    """Load only the given rows of the named columns. `rows` must be sorted, without repeats."""
     stretches = _stretches(rows)
     return next(_load(cache, columns, lambda _: [stretches]), {})
 
 
 def _load(cache: Path, columns: Iterable[str], plan: Callable[[int], Iterable[Stretches]]) -> Iterator[Table]:
-    """`plan` gives the batches of a column of some length."""
+    """Yield a table for each batch. `plan` takes the table's number of rows, and says which rows each batch
+    has.
+    """
     with cache.open("rb") as file:
         reader = _CacheReader(file, plan)
         stored = json.loads(reader.read("columns.json"))
@@ -70,6 +81,7 @@ def _load(cache: Path, columns: Iterable[str], plan: Callable[[int], Iterable[St
 
 
 def _stretches(rising: NDArray[np.integer[Any]]) -> Stretches:
+    """Group sorted indices into runs: [2, 3, 4, 9] becomes [(2, 5), (9, 10)]."""
     before_breaks = np.flatnonzero(np.diff(rising) > 1)
     starts = rising[np.append(0, before_breaks + 1)]
     ends = rising[np.append(before_breaks, -1)] + 1
@@ -78,12 +90,12 @@ def _stretches(rising: NDArray[np.integer[Any]]) -> Stretches:
 
 @lru_cache(maxsize=64)
 def _parse_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    """A wide table has thousands that are the same."""
+    """Parse an npy header. The result is cached, since a wide table has thousands of identical ones."""
     return npy.read_array_header_1_0(io.BytesIO(header))
 
 
 class _CacheReader:
-    """Nothing in the zip is compressed, so any part of a member can be read where it lies."""
+    """This reads parts of the archive's members straight from the file, by their offsets."""
 
     def __init__(self, file: io.BufferedReader, plan: Callable[[int], Iterable[Stretches]]) -> None:
         self._file = file
@@ -91,6 +103,7 @@ class _CacheReader:
         self._members = {member.filename: member for member in zipfile.ZipFile(file).infolist()}
 
     def batches(self, stem: str, kind: ColumnType) -> Iterator[Cells]:
+        """Yield one column batch by batch. `stem` is what the names of its members begin with."""
         length, read_rows = self._array(f"{stem}.npy")
         has_words = f"{stem}.words.npy" in self._members
         words = self.batches(f"{stem}.words", "category") if has_words else repeat(None)
@@ -108,10 +121,12 @@ class _CacheReader:
                 yield Cells(kind, values.astype(np.float64, copy=False), words=next(words))
 
     def read(self, member: str) -> bytes:
+        """Read a whole member."""
         self._seek(member)
         return self._file.read(self._members[member].file_size)
 
     def _spellings(self, member: str, used: NDArray[np.int32], read_ends: ReadRows) -> Iterator[str]:
+        """Yield the spellings at the sorted indices in `used`."""
         origin = self._seek(member)
         for first, after_last in _stretches(used):
             ends = read_ends(first, after_last + 1).tolist()
@@ -119,7 +134,7 @@ class _CacheReader:
             yield from [self._file.read(end - start).decode() for start, end in pairwise(ends)]
 
     def _array(self, member: str) -> tuple[int, ReadRows]:
-        """An array's length, and what reads its rows."""
+        """Open a stored array. Return its number of rows, and a function that reads some of them."""
         self._seek(member)
         npy.read_magic(self._file)
         size = self._file.read(2)
@@ -135,13 +150,19 @@ class _CacheReader:
         return length, read_rows
 
     def _seek(self, member: str) -> int:
-        """Goes past the member's header, whose last two fields are the lengths of what else it holds."""
+        """Move to the first byte of a member's data, and return that offset.
+
+        In a zip archive the data follow a header of 30 bytes, the member's name and an extra field. The
+        header's last two numbers are the lengths of those two.
+        """
         self._file.seek(self._members[member].header_offset)
         name_length, extra_length = struct.unpack("<26xHH", self._file.read(30))
         return self._file.seek(name_length + extra_length, io.SEEK_CUR)
 
 
 class CacheWriter:
+    """This writes a cache one column at a time, in any order. Use it as a context manager."""
+
     def __init__(self, cache: Path, names: list[str]) -> None:
         self._archive = zipfile.ZipFile(cache, "w")
         self._positions = {name: position for position, name in enumerate(names)}
@@ -176,15 +197,16 @@ class CacheWriter:
 
 
 def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    """The values in the smallest type that holds them exactly."""
+    """Convert the values to the smallest dtype that holds them exactly, to save space."""
     for dtype in (np.uint8, np.int16, np.float32):
-        # The first few values rule most types out.
+        # Trying the first few values first usually spares converting the whole column in vain.
         if _holds(dtype, values[:100]) and _holds(dtype, values):
             return values.astype(dtype)
     return values
 
 
 def _holds(dtype: type[np.number[Any]], values: NDArray[Any]) -> bool:
+    """Tell whether converting to `dtype` leaves every value as it is, NaN included."""
     with np.errstate(invalid="ignore"):
         narrow = values.astype(dtype)
     return bool(((narrow == values) | (np.isnan(narrow) & np.isnan(values))).all())

@@ -1,4 +1,8 @@
-"""The process that parses files: each line of input is a request in JSON, and gets one line in answer."""
+"""This is the main program of the child process that parses files.
+
+It reads one request in JSON from each line of its input, and prints one line of JSON in answer. `ingest`
+writes the requests, and `parser_process` starts and watches the process.
+"""
 
 import gc
 import json
@@ -14,6 +18,11 @@ from bolddriver_tables.reader import read_file
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
+    """Read the file that a request names. The answer has one key, which says how that ended.
+
+    The key is `description` on success. Otherwise it is `refused`, `too_large` or `os_error`, and the value
+    holds the arguments with which the parent raises that error again.
+    """
     like = Description(**request["like"]) if request["like"] else None
     context = ReadContext(ReadOptions(**request["options"]), ReadLimits(**request["limits"]), like)
     try:
@@ -29,9 +38,10 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
+    """Answer requests until the parent closes this process's input."""
     # Ctrl-C reaches the whole process group, and it is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Looking for cycles among millions of cells is slow and finds none.
+    # The garbage collector would search millions of cells for cycles in vain, so it runs only between files.
     gc.disable()
     for line in sys.stdin:
         print(json.dumps(answer(json.loads(line))), flush=True)

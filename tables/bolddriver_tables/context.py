@@ -1,4 +1,4 @@
-"""What the reading of one file was asked for, and what it has found so far."""
+"""Every step of reading a file is handed one `ReadContext`, with the settings and the findings so far."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +13,13 @@ from bolddriver_tables.wording import size
 
 @dataclass(frozen=True)
 class ReadContext:
+    """This holds the options and limits for reading one file, and collects its findings.
+
+    `like` describes a model's training file, if this file is being read for that model. Its columns then get
+    the types that they had in training. A *finding* tells the user of something that the reader guessed or
+    noticed.
+    """
+
     options: ReadOptions
     limits: ReadLimits
     like: Description | None = None
@@ -20,19 +27,22 @@ class ReadContext:
 
     @cached_property
     def trained(self) -> dict[str, Column]:
-        """The columns of `like`, by name."""
+        """Map the name of each column of the training file to its description. It is empty without `like`."""
         return {column.name: column for column in self.like.columns} if self.like else {}
 
     def report(self, code: ReaderFinding, detail: str, column: str | None = None) -> None:
+        """Add a finding."""
         self.findings.append(code.finding(detail, column))
 
     def check_shape(self, rows: int = 0, columns: int = 0) -> None:
+        """Raise `TableTooLarge` if either count is past its limit."""
         if rows > self.limits.rows:
             raise TableTooLarge(f"The table has more than the limit of {self.limits.rows:,} rows.")
         if columns > self.limits.columns:
             raise TableTooLarge(f"The table has more than the limit of {self.limits.columns:,} columns.")
 
     def check_unpacked(self, byte_count: int) -> None:
+        """Raise `TableTooLarge` if the file may not unpack to this many bytes."""
         if byte_count > self.limits.unpacked_bytes:
             limit = size(self.limits.unpacked_bytes)
             raise TableTooLarge(f"Unpacked, the file is larger than the limit of {limit}.")

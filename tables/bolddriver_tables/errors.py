@@ -1,11 +1,13 @@
-"""Why a table could not be read."""
+"""These errors say why a table could not be read."""
 
 
 class TableError(ValueError):
-    """A file or a row that cannot be read, or can be read in two ways.
+    """A file or a request's row cannot be read, or could be read in two ways.
 
-    `detail` is a whole sentence for people. `option` is the reading option that is wrong or would settle it.
-    `row` counts a request's rows from 0; a file's line is named in `detail`.
+    - `detail` is a whole sentence for the user.
+    - `option` names the reading option that is wrong, or that would settle the doubt.
+    - `row` counts a request's rows from 0. For a file, `detail` names the line instead.
+    - `column` names the column at fault.
     """
 
     def __init__(
@@ -19,4 +21,4 @@ class TableError(ValueError):
 
 
 class TableTooLarge(TableError):
-    """A table past one of the `ReadLimits`."""
+    """A table is past one of the `ReadLimits`, or past the fixed limit on a name or a cell."""

@@ -1,4 +1,9 @@
-"""What the reader can have to say."""
+"""These are the kinds of finding that reading a file can give.
+
+A finding tells the user of something that the reader guessed or noticed. Each kind below has a stable code, a
+level, its meaning and its remedy. The manual's table of findings is generated from them, under the class's
+docstring as a heading.
+"""
 
 from bolddriver_answers.findings import FindingCode
 

@@ -1,4 +1,8 @@
-"""Reading an uploaded file in a child process, so that no file can exhaust or crash the caller."""
+"""This is the entry point for reading an uploaded file.
+
+A file may be damaged, or may unpack to far more than the machine's memory. So it is parsed in a child
+process, which can crash or be killed without harm to the caller.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,10 +21,13 @@ def ingest(
     limits: ReadLimits,
     like: Description | None = None,
 ) -> Description:
-    """Read `source` and write its typed columns to `cache`, which is left only on success.
+    """Read the file at `source`, write its typed columns to `cache`, and return their description.
 
-    With `like`, columns get the types that they had in that earlier file, and its notations settle what
-    this one leaves open. Raises `TableError`, `TableTooLarge`, or `OSError` when the disk is at fault.
+    `filename` is the name under which it was uploaded. `like` describes a model's training file: columns then
+    get the types that they had there, and its notations settle whatever this file leaves in doubt.
+
+    This raises `TableError` or `TableTooLarge` if the file is at fault, and `OSError` if the disk is. After
+    any error there is no file at `cache`.
     """
     request = {
         "source": str(source.absolute()),
@@ -47,7 +54,10 @@ def ingest(
 
 
 def conforms(description: Description, like: Description, columns: Iterable[str]) -> bool:
-    """Whether reading the file again `like` the other would surely leave these columns as they are."""
+    """Tell whether a file's named columns are already read as a model's training file, `like`, was.
+
+    If they are, its cache can be used for that model as it is. If not, the file has to be read again.
+    """
     ours = {column.name: column for column in description.columns}
     theirs = {column.name: column for column in like.columns}
     plain = Notation()
@@ -59,6 +69,7 @@ def conforms(description: Description, like: Description, columns: Iterable[str]
             return False
         own = description.notations.get(name, plain)
         earlier = like.notations.get(name, plain)
+        # A column without any decimal mark reads the same with either.
         if None in (own.decimal, earlier.decimal):
             own = own.model_copy(update={"decimal": earlier.decimal})
         return own == earlier

@@ -1,4 +1,8 @@
-"""What the reader is told, and what it reports back."""
+"""These classes go into and come out of reading a file.
+
+`ReadOptions` and `ReadLimits` go in. A `Description` comes out, and is stored with the data set and with each
+model that is trained on it. A *gap*, here and throughout the package, is a missing value.
+"""
 
 import io
 from typing import Literal
@@ -98,7 +102,7 @@ class ReadOptions(RefusesBooleansAsNumbers):
 
 
 class ReadLimits(BaseModel):
-    """The most that one file may hold or take."""
+    """These bound the size of one file, and the memory and time that reading it may take."""
 
     rows: PositiveInt = 20_000_000
     columns: PositiveInt = 20_000
@@ -108,7 +112,12 @@ class ReadLimits(BaseModel):
 
 
 class Notation(BaseModel):
-    """How one column's cells were written, where that took a decision. Words are in their normal form."""
+    """A notation records how one column writes its values, wherever the reader had to decide that.
+
+    It lets later files and prediction rows be read in the same way. The fields come in groups: for all
+    columns, for numbers, for dates, and for categories. Words are stored in their normal form, as
+    `normal_form.normalize` gives it.
+    """
 
     gaps: list[str] = Field(default=[], description="Words that were read as gaps in this column alone.")
 
@@ -130,12 +139,12 @@ class Notation(BaseModel):
 
     @property
     def changes_cells(self) -> bool:
-        """Whether a value may no longer show what its cell said."""
+        """Tell whether reading may have lost some of what a cell said, as when `007` became 7."""
         return bool(self.gaps or self.unit or self.has_bounds or self.loses_digits or self.time_unit)
 
 
 class Layout(BaseModel):
-    """Where the cells were found in the file."""
+    """The layout records the file's format, and where in the file the table was found."""
 
     format: Format = "csv"
     header: bool = True
@@ -145,7 +154,10 @@ class Layout(BaseModel):
 
 
 class Description(BaseModel):
-    """A table that was read, with the decisions that let a later file or row be read alike."""
+    """This describes a table that was read, with the decisions that let later files and rows be read alike.
+
+    `notations` leaves out the columns whose notation is the default one.
+    """
 
     rows: int
     columns: list[Column]

@@ -1,6 +1,7 @@
-"""Has a child process parse a file, and ends that child if it passes the limit on memory or on time.
+"""This hands a file to a child process to parse, and kills the child if it takes too much memory or time.
 
-One small child is kept between files, since starting one takes far longer than reading a small file.
+The child's own code is in `child.py`. Starting Python and its imports takes far longer than reading a small
+file, so one idle child is kept for the next file. If two files are read at once, the second gets a new child.
 """
 
 import json
@@ -14,18 +15,20 @@ from bolddriver_tables.options import ReadLimits
 from bolddriver_tables.wording import size
 
 _ENVIRONMENT = {
-    # Otherwise glibc hands back each column's memory, and getting it again takes longer than using it.
+    # These make glibc keep one column's memory for the next. Asking the system for it each time is slow.
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
 }
+# How often a working child's memory and time are checked.
 _WATCH_SECONDS = 0.02
+# An idle child that holds more memory than this is replaced.
 _MOST_IDLE_BYTES = 256 * 2**20
 
 _spare = SpareChild()
 
 
 def parse(request: dict[str, Any], limits: ReadLimits) -> Any:
-    """Returns a child's answer to `request`, or `None` if the child crashed."""
+    """Have a child answer `request` within the limits on memory and time. Return `None` if it crashed."""
     most_idle = min(_MOST_IDLE_BYTES, limits.memory_bytes / 2)
     child = _small_child(_spare.take(), most_idle)
     answer = None
@@ -40,7 +43,7 @@ def parse(request: dict[str, Any], limits: ReadLimits) -> Any:
 
 
 def _small_child(child: ChildProcess | None, most_bytes: float) -> ChildProcess:
-    """Returns this child if it is alive and small, and otherwise starts another in its place."""
+    """Return this child if it is alive and small, and otherwise starts another in its place."""
     if child and child.is_worth_keeping(most_bytes):
         return child
     if child:
@@ -49,6 +52,7 @@ def _small_child(child: ChildProcess | None, most_bytes: float) -> ChildProcess:
 
 
 def _ask(child: ChildProcess, request: dict[str, Any], limits: ReadLimits) -> Any:
+    """Send a request and return the answer, or `None` if the child crashes. Raise if it passes a limit."""
     deadline = time.monotonic() + limits.seconds
     child.send(json.dumps(request).encode() + b"\n")
     # Memory is polled because macOS does not enforce a limit on address space.

@@ -1,9 +1,13 @@
-"""A table whose cells have been found, but not yet understood."""
+"""A raw table is a file's cells, arranged in named columns that have no types yet.
+
+Every file format produces a `RawTable`, and `columns` then decides what each column holds. A large file has
+many millions of cells, so they are kept in Polars series and NumPy arrays, not as Python objects.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
@@ -17,17 +21,26 @@ from bolddriver_tables.wording import quote
 
 @dataclass(frozen=True)
 class RawCells:
-    """One column's cells. Each is either text, or a number that the file stores as a number.
+    """These are the cells of one column. Each is text, or a number that the file stores as a number.
 
-    `texts` is "" and `numbers` is NaN where a cell is the other, or blank. Either is left out where that
-    holds for all rows. `numbers` has more than one axis in a column of arrays.
+    A workbook or a JSON file can mix the two in one column, so there are two parallel arrays:
+
+        cells      "n/a"   2.5   (blank)
+        texts      "n/a"   ""    ""
+        numbers    NaN     2.5   NaN
+
+    An array that would hold nothing is `None`. If each row holds a whole array, such as an image, `numbers`
+    has further axes.
     """
 
     texts: pl.Series | None = None
-    numbers: NDArray[Any] | None = None
+    numbers: Annotated[NDArray[Any], "rows ..."] | None = None
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Self:
+        """Build a column from Python values. An integer too large for a float becomes text, to keep its
+        digits.
+        """
         kinds = set(map(type, values))
         if kinds == {str}:
             return cls(_series(values))
@@ -41,7 +54,8 @@ class RawCells:
         return cls(texts, None if np.isnan(numbers).all() else numbers)
 
     @classmethod
-    def of_array(cls, array: NDArray[Any]) -> Self:
+    def of_array(cls, array: Annotated[NDArray[Any], "rows ..."]) -> Self:
+        """Build a column from a NumPy array. Durations become seconds, and dates become ISO 8601 text."""
         kind = array.dtype.kind
         if array.ndim > 1:
             return cls(numbers=array.astype(np.uint8) if kind == "b" else array)
@@ -55,6 +69,7 @@ class RawCells:
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
+        """Join parts of a column, one below the other."""
         texts = numbers = None
         if any(part.texts is not None for part in parts):
             texts = pl.concat([part.written for part in parts])
@@ -67,20 +82,24 @@ class RawCells:
 
     @property
     def written(self) -> pl.Series:
+        """Return `texts`, or a blank for each row if there are none."""
         return pl.Series([""]).new_from_index(0, len(self)) if self.texts is None else self.texts
 
     @property
-    def stored(self) -> NDArray[Any]:
+    def stored(self) -> Annotated[NDArray[Any], "rows ..."]:
+        """Return `numbers`, or NaN for each row if there are none."""
         return np.full(len(self.written), np.nan) if self.numbers is None else self.numbers
 
     def take(self, rows: NDArray[np.intp] | slice) -> Self:
+        """Select some of the rows."""
         texts = None if self.texts is None else self.texts[rows]
         return type(self)(texts, None if self.numbers is None else self.numbers[rows])
 
     def to_list(self) -> list[Cell]:
+        """Return each cell as a Python string or number."""
         if self.numbers is None:
             return self.written.to_list()
-        # Through text, a float32 of 0.1 stays 0.1.
+        # Converted directly, a float32 of 0.1 would become 0.10000000149. By way of text it stays 0.1.
         exact = self.numbers.astype(str).astype(float) if self.numbers.dtype == np.float32 else self.numbers
         texts = [""] * len(exact) if self.texts is None else self.texts.to_list()
         return [
@@ -88,13 +107,17 @@ class RawCells:
         ]
 
     def spelled(self) -> pl.Series:
-        """Every cell as text."""
+        """Return every cell as text, the stored numbers too."""
         return self.written if self.numbers is None else _series(list(map(spell, self.to_list())))
 
-    def plain_numbers(self, mark: DecimalMark) -> NDArray[np.float64]:
-        """The cells that are bare numbers, as most cells of most files are, and NaN for the rest."""
+    def plain_numbers(self, mark: DecimalMark) -> Annotated[NDArray[np.float64], "rows"]:
+        """Convert the cells that are bare numbers, such as `-1.5`, all at once. The others become NaN.
+
+        This is the fast path for most cells of most files. `mark` is the decimal mark.
+        """
         if self.texts is None:
             return self.stored.astype(np.float64)
+        # Polars knows only the decimal point. Where the mark is a comma, a point is spoiled so that it fails.
         texts = self.texts if mark == "." else self.texts.str.replace_many([",", "."], [".", "?"])
         values = texts.cast(pl.Float64, strict=False)
         if values.null_count() > len(values) / 2:
@@ -103,8 +126,8 @@ class RawCells:
         return plain if self.numbers is None else np.where(np.isnan(self.numbers), plain, self.numbers)
 
 
-def factorize(texts: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
-    """The different texts in order of appearance, and each row's position among them."""
+def factorize(texts: pl.Series) -> tuple[list[str], Annotated[NDArray[np.intp], "rows"]]:
+    """Return the distinct texts in order of appearance, and each row's index among them."""
     distinct = texts.unique(maintain_order=True)
     if len(distinct) == len(texts):
         return distinct.to_list(), np.arange(len(texts))
@@ -121,6 +144,7 @@ def check_name(name: str) -> None:
 
 
 def _series(texts: Sequence[str]) -> pl.Series:
+    """Build a Polars series, replacing any lone surrogates, which UTF-8 cannot hold."""
     try:
         return pl.Series(texts, dtype=pl.String)
     except UnicodeEncodeError:
@@ -128,7 +152,7 @@ def _series(texts: Sequence[str]) -> pl.Series:
 
 
 def _iso_texts(moments: NDArray[Any]) -> pl.Series:
-    """As a CSV file would spell them. NumPy spells the years past 9999, which Polars cannot."""
+    """Write dates as ISO 8601 text. NumPy writes those outside the years 1 to 9999, which Polars cannot."""
     days = moments.astype("M8[D]")
     far = (days < np.datetime64("0001-01-01")) | (days > np.datetime64("9999-12-31"))
     near = pl.Series(np.where(far, np.datetime64("NaT", "us"), moments.astype("M8[us]")))
@@ -138,15 +162,18 @@ def _iso_texts(moments: NDArray[Any]) -> pl.Series:
 
 @dataclass(frozen=True)
 class RawTable:
-    """`cells` fetches a column by its position. `categorical` names those that the file declares so.
+    """This is a table whose columns have names but no types yet.
 
-    `lines` gives each row's place in the file, in the `unit` that its owner would count in. In a grid,
-    `positions` gives each column's.
+    - `cells` fetches a column by its index in `names`. Columns are built on demand, to save memory.
+    - `lines` numbers each row as the user would find it in the file, for use in messages.
+    - `unit` is the word for such a number: "line", "row", "record" or "index".
+    - `categorical` names the columns that the file itself declares to be categories.
+    - `positions` gives each column's index in the CSV file or sheet, where empty columns were dropped.
     """
 
     names: list[str]
     cells: Callable[[int], RawCells]
-    lines: range | NDArray[np.int64]
+    lines: range | Annotated[NDArray[np.int64], "rows"]
     unit: str
     layout: Layout
     categorical: set[str] = field(default_factory=set)
@@ -163,13 +190,18 @@ class RawTable:
             seen.add(name)
 
     def place(self, row: int) -> str:
+        """Say where a row is in the file, as in "line 12"."""
         return f"{self.unit} {self.lines[row]}"
 
 
 class ColumnBuilder:
-    """Takes rows and gives columns, without keeping a Python object for each cell."""
+    """This collects rows and hands them back as columns.
 
-    # Few enough to be turned around inside the processor's cache, and enough to be worth a series.
+    Rows are transposed a batch at a time, so only the latest batch is held as Python objects.
+    """
+
+    # A batch is transposed once it has this many cells and this many rows. It is small enough for the
+    # processor's cache, and large enough to be worth a Polars series for each column.
     _BATCH_CELLS = 50_000
     _BATCH_ROWS = 128
 
@@ -178,16 +210,18 @@ class ColumnBuilder:
         self._pending: list[Sequence[Any]] = []
 
     def append(self, row: Sequence[Any]) -> None:
+        """Add one row. Rows may differ in length."""
         self._pending.append(row)
         if len(self._pending) >= self._BATCH_ROWS and len(self._pending) * len(row) >= self._BATCH_CELLS:
             self._flush()
 
     def extend(self, columns: Iterable[pl.Series]) -> None:
+        """Add many rows that are already split into columns."""
         self._flush()
         self._batches.append([RawCells(texts) for texts in columns])
 
     def column(self, position: int) -> RawCells:
-        """The cells at `position`, blank for the rows that end before it."""
+        """Return the column at `position`. Rows that end before it are blank there."""
         self._flush()
         parts = [
             batch[position] if position < len(batch) else RawCells.of([""] * len(batch[0]))

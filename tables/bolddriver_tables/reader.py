@@ -1,4 +1,9 @@
-"""Reading a whole file into a cache. `ingest` runs this in a process of its own."""
+"""This reads one whole file: it finds the cells, types each column, and writes the cache.
+
+It runs in the child process that `ingest` starts. Columns are typed one at a time, so that few are in memory
+at once. A column that could be read in two ways, such as one of `1,234` and `5,678`, is put off until the
+file's other columns have shown which decimal mark or date order the file uses.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -21,10 +26,12 @@ from bolddriver_tables.raw import RawTable
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import nearest_name, quote, quote_some
 
+# A wide table could give thousands of findings, which nobody would read.
 _MOST_FINDINGS = 100
 
 
 def read_file(source: Path, cache: Path, filename: str, context: ReadContext) -> Description:
+    """Read the file at `source`, write its typed columns to `cache`, and return their description."""
     table = read_raw(source, filename, context)
     _check_types(table, context)
     described: dict[str, Future[Column]] = {}
@@ -37,7 +44,7 @@ def read_file(source: Path, cache: Path, filename: str, context: ReadContext) ->
             writer.add(name, cells)
             return _describe(name, cells, table, context)
 
-        # A column is stored while the next is read, and no more than that are in memory.
+        # One column is written on another thread while the next is typed, so only two are in memory.
         storing: list[Future[Column]] = []
         for name, typed in _read_columns(table, context):
             wait(storing)
@@ -68,7 +75,7 @@ def read_file(source: Path, cache: Path, filename: str, context: ReadContext) ->
 
 
 def _read_columns(table: RawTable, context: ReadContext) -> Iterator[tuple[str, TypedColumn]]:
-    """Each column, typed. Those that can be read in two ways wait until the others have shown which."""
+    """Yield each column's name and typed cells. Those that raise `Ambiguous` are tried again at the end."""
     conventions = FileConventions()
 
     def read(position: int) -> tuple[str, TypedColumn]:
@@ -86,6 +93,7 @@ def _read_columns(table: RawTable, context: ReadContext) -> Iterator[tuple[str, 
 
 
 def _check_types(table: RawTable, context: ReadContext) -> None:
+    """Refuse a `types` option that names a column which the table lacks."""
     names = set(table.names)
     for name in context.options.types:
         if name not in names:
@@ -97,6 +105,7 @@ def _check_types(table: RawTable, context: ReadContext) -> None:
 
 
 def _describe(name: str, cells: Cells, table: RawTable, context: ReadContext) -> Column:
+    """Describe a typed column, and mark it as an identifier if it only numbers the rows."""
     column = describe(name, cells)
     if name not in context.options.types and _is_row_index(column, table):
         return column.model_copy(update={"identifier": True})
@@ -104,7 +113,11 @@ def _describe(name: str, cells: Cells, table: RawTable, context: ReadContext) ->
 
 
 def _is_row_index(column: Column, table: RawTable) -> bool:
-    """The row names that pandas and R write. They repeat where tables were stacked."""
+    """Tell whether the column is the index that pandas or R writes in front of a table.
+
+    Such a column has no name, or one like `Unnamed: 0`. Its numbers may repeat, if several tables were
+    stacked.
+    """
     is_unnamed = table.layout.header and column.name == table.names[0] == "column_1"
     if not (is_unnamed or is_named_like_index(column.name)):
         return False
@@ -115,6 +128,7 @@ def _is_row_index(column: Column, table: RawTable) -> bool:
 
 
 def _identifier_findings(column: Column, context: ReadContext) -> list[Finding]:
+    """Tell the user if a text column is taken for ids, since models will leave it out."""
     if column.type != "text" or not column.identifier or column.name in context.trained:
         return []
     detail = (
@@ -125,13 +139,17 @@ def _identifier_findings(column: Column, context: ReadContext) -> list[Finding]:
 
 
 def _is_plain_text(columns: list[Column], table: RawTable) -> bool:
-    """Any text file is a table of one column, if every line may be different."""
+    """Tell whether the file is probably prose and no table.
+
+    Any text file parses as a CSV file of one column. The sign of prose is that its lines hardly repeat.
+    """
     first, *others = columns
     all_differ = first.type == "text" or (first.type == "category" and first.distinct == len(table.lines))
     return table.layout.format == "csv" and not others and all_differ
 
 
 def _shortened(findings: list[Finding]) -> list[Finding]:
+    """Keep at most `_MOST_FINDINGS`, warnings first, and add one that counts the rest."""
     if len(findings) <= _MOST_FINDINGS:
         return findings
     warnings_first = sorted(findings, key=lambda finding: finding.level != "warning")

@@ -1,10 +1,15 @@
-"""Rows of JSON to a table and back, by the notations that a training file was read with."""
+"""This converts a prediction request's rows of JSON into a table, and a table's columns back into JSON.
+
+A few rows cannot show whether `1,500` has a decimal comma, or `01/02/2024` the day first. So nothing is
+guessed here: each value is read by the type and the notation that its column had in the model's training
+file. A value that does not fit is refused, where a file's stray cell would become a gap (a missing value).
+"""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +38,7 @@ from bolddriver_tables.wording import nearest_name, quote
 
 Value = TypeVar("Value")
 
+# When a row lacks a column, at most this many of its keys are searched for a misspelling.
 _MOST_KEYS_COMPARED = 2000
 _PLAIN = Notation()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -44,7 +50,11 @@ def from_records(
     columns: Iterable[str],
     findings: list[Finding] | None = None,
 ) -> Table:
-    """These columns of `rows`, typed as they are in `like`. What was noticed is appended to `findings`."""
+    """Read the named `columns` of `rows`, with the types and notations of the training file `like`.
+
+    Other keys are ignored. Findings are appended to `findings`, if that is given. A missing key or a value
+    that does not fit raises `TableError`, with the row and the column.
+    """
     known = {column.name: column for column in like.columns}
     names = list(columns)
     for name in names:
@@ -61,7 +71,7 @@ def from_records(
 
 
 def to_values(cells: Cells) -> list[Any]:
-    """A column as JSON values: `None` for a gap, whole numbers as integers, and dates in ISO 8601."""
+    """Convert a column to JSON values: `None` for a gap, whole numbers as integers, dates in ISO 8601."""
     if cells.type in ("category", "text"):
         labels = [spelling.strip() or None for spelling in cells.spellings]
         return [labels[position] for position in cells.values.tolist()]
@@ -75,7 +85,11 @@ def to_values(cells: Cells) -> list[Any]:
 
 
 def _completed(row: Mapping[str, Any], names: list[str], outer: set[str], at: int) -> dict[str, Any]:
-    """The row with the values under a key with outer blanks, or inside a nested object."""
+    """Find the columns that a row has under another key than their exact name, or else refuse the row.
+
+    The column `a.b` may come as `{"a": {"b": 1}}`, and a key may have blanks around it. `outer` names the
+    nested objects that can hold a column, and `at` is the row's index.
+    """
     wanted = {*names, *outer}
     fields = {key: value for key, value in chain(flatten(row, outer), row.items()) if key in wanted}
     # A null in place of a nested object is a gap in each of its columns.
@@ -90,7 +104,7 @@ def _completed(row: Mapping[str, Any], names: list[str], outer: set[str], at: in
 
 
 class _RecordColumn:
-    """One column of the rows. Unlike in a file, any value that does not fit is refused."""
+    """This reads the values that the rows give for one column."""
 
     def __init__(self, given: list[Any], trained: Column, notation: Notation) -> None:
         self._given = given
@@ -98,6 +112,7 @@ class _RecordColumn:
         self._notation = notation
 
     def read(self, findings: list[Finding]) -> Cells:
+        """Return the typed column. A number too large for float32 becomes a gap, with a finding."""
         kind, name = self._trained.type, self._trained.name
         if kind in ("category", "text"):
             return encode_labels(*self._texts(), kind, self._notation)
@@ -112,13 +127,14 @@ class _RecordColumn:
         words = encode_words(*self._texts(), self._notation) if self._notation.words else None
         return Cells(kind, values, words=words)
 
-    def _texts(self) -> tuple[list[str], NDArray[np.intp]]:
-        """The different cells as text, and each row's position among them."""
+    def _texts(self) -> tuple[list[str], Annotated[NDArray[np.intp], "rows"]]:
+        """Return the distinct values as text, and each row's index among them."""
         positions: dict[str, int] = {}
         codes = [positions.setdefault(spell(_to_cell(value)), len(positions)) for value in self._given]
         return list(positions), np.array(codes, np.intp)
 
-    def _numbers(self) -> NDArray[np.float64]:
+    def _numbers(self) -> Annotated[NDArray[np.float64], "rows"]:
+        """Read the numbers, and refuse any that gained or lost a percent sign since training."""
         numbers = self._read_each(self._number)
         values = np.array([number.value for number in numbers], np.float64)
         has_sign = np.array([number.unit == PERCENT for number in numbers], bool)
@@ -127,6 +143,7 @@ class _RecordColumn:
         return values
 
     def _read_each(self, read: Callable[[Any], Value]) -> list[Value]:
+        """Apply `read` to each row's value, and refuse the first that does not fit."""
         values = []
         for row, value in enumerate(self._given):
             try:
@@ -154,6 +171,7 @@ class _RecordColumn:
         return array
 
     def _refusal(self, row: int, belongs: str) -> TableError:
+        """Build the error for a row. `belongs` completes the sentence, as "a number belongs" does."""
         name = self._trained.name
         detail = (
             f"Row {row} has {quote(_to_cell(self._given[row]))} in column {quote(name)}, where {belongs}."
@@ -171,5 +189,6 @@ def _plain_number(value: float) -> float:
 
 
 def _iso(seconds: float) -> str:
+    """Write seconds since 1970 as a time in UTC, or as a bare date if it is midnight."""
     moment = _EPOCH + timedelta(seconds=seconds)
     return moment.isoformat().replace("+00:00", "Z") if seconds % 86_400 else moment.date().isoformat()

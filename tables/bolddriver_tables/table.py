@@ -1,8 +1,8 @@
-"""A table in memory, and the description of its columns."""
+"""A typed table in memory is a mapping from column names to `Cells`. Training and prediction take one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from numpy.typing import NDArray
 
@@ -12,26 +12,33 @@ from bolddriver_tables.normal_form import normalize
 
 @dataclass(frozen=True)
 class Cells:
-    """One column's values, with the rows on the first axis.
+    """These are the values of one column, with the rows on the first axis.
 
-    `number` and `date` (seconds since 1970) are float64 with NaN for a gap, and never infinite. `array` keeps
-    its own numeric dtype. `category` and `text` are int32 positions in `spellings`, which holds each cell as
-    it was written: `category` tells which of them are one category, and a gap is spelled "".
+    What `values` holds depends on the column's type:
 
-    Where a word such as `refused` recurs among numbers, its cells are gaps, and `words` is a `category`
-    column that holds the word in those rows.
+    - `number`: float64, with NaN for a gap (a missing value). It is never infinite.
+    - `date`: the same, in seconds since 1970.
+    - `array`: any numeric dtype, with further axes for each row's array.
+    - `category` and `text`: int32 indices into `spellings`, which holds each distinct cell as it was written.
+      A gap is spelled "". Several spellings, such as `Oak` and `oak`, may be one category, unless `keep_case`
+      is set.
+
+    If a word such as `refused` recurs among numbers, its rows are gaps in `values`. `words` is then a
+    category column that holds the word in those rows, so that a model can still learn from it.
     """
 
     type: ColumnType
-    values: NDArray[Any]
+    values: Annotated[NDArray[Any], "rows ..."]
     spellings: tuple[str, ...] = ()
     keep_case: bool = False
     words: "Cells | None" = None
 
     def category(self, spelling: str) -> str:
+        """Return the category that a spelling belongs to, which is its normal form."""
         return normalize(spelling, self.keep_case)
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
+        """Select some of the rows. `spellings` stays whole, so it may then hold some that no row uses."""
         return replace(self, values=self.values[rows], words=self.words and self.words.take(rows))
 
 

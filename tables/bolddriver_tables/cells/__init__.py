@@ -1,6 +1,8 @@
-"""Reading one cell by its column's notation. Files and prediction rows are both read by these functions.
+"""These functions read one cell as a number or a date, given its column's notation.
 
-This folder knows the ways of writing a value. Which of them a column uses is for `columns` to find.
+A notation says how a column writes its values: its decimal mark, its unit, whether the day comes first, and
+so on. The modules in this folder know all the ways of writing a value. Finding out which one a column uses is
+the job of `columns`. Files and prediction rows both go through here, so they cannot be read differently.
 """
 
 import math
@@ -29,16 +31,20 @@ _DATE_BELONGS = "a date such as 2024-03-05 belongs"
 
 
 class Misfit(Exception):
-    """A cell that its column cannot hold. The message says what belongs there."""
+    """A cell does not fit its column. The message completes the sentence "The row has this, where ..."."""
 
 
 def is_gap_in(text: str, notation: Notation) -> bool:
-    """Whether `text` stands for no value in this column of numbers or dates."""
+    """Tell whether `text` stands for a missing value in this column of numbers or dates."""
     return is_gap(text) or (bool(notation.gaps) and normalize(text) in notation.gaps)
 
 
 def read_number(text: str, notation: Notation) -> Number:
-    """NaN for a gap."""
+    """Read a cell of a column of numbers. A missing value gives NaN.
+
+    This raises `Misfit` if the cell is no number, has another unit than the column, or is like `1,234` where
+    the column's decimal mark is unknown.
+    """
     if is_gap_in(text, notation):
         return Number(math.nan)
     text = _trim(text, "a number belongs")
@@ -54,14 +60,18 @@ def read_number(text: str, notation: Notation) -> Number:
         return Number(number.value * 86_400, CLOCK)
     if notation.unit:
         raise Misfit(f"a number in {quote(notation.unit)} belongs")
-    # A workbook stores 12% as 0.12 and $5 as 5, so a column of bare numbers takes signs, though not words.
+    # A workbook stores 12% as 0.12 and $5 as 5, so a column that had no unit may well get such signs later.
+    # A unit in letters, such as kg, has no such excuse.
     if any(map(str.isalpha, number.unit)):
         raise Misfit("a number belongs")
     return number
 
 
 def read_date(text: str, notation: Notation) -> float:
-    """Seconds since 1970, and NaN for a gap."""
+    """Read a cell of a column of dates, as seconds since 1970. A missing value gives NaN.
+
+    This raises `Misfit` if the cell is no date, or is like `01/02/2024` where the column's order is unknown.
+    """
     if is_gap_in(text, notation):
         return math.nan
     text = _trim(text, _DATE_BELONGS)
@@ -87,6 +97,7 @@ def _trim(text: str, belongs: str) -> str:
 
 
 def _orders(notation: Notation) -> list[Order]:
+    """List the orders of day, month and year that the notation allows."""
     if notation.year_first:
         return ["year"]
     if notation.day_first is None:

@@ -1,4 +1,11 @@
-"""Dates as people write them: 2024-03-05T10:00Z · 5.3.2024 · 3/5/24 1:30 PM · Tue, 5 March 2024."""
+"""This parses dates as people write them, such as `2024-03-05T10:00Z`, `5.3.2024` and `Tue, 5 March 2024`.
+
+An ISO 8601 date goes straight to `datetime.fromisoformat`. Any other text is first split by `_MOMENT` into a
+day, a time and a zone, and the day is then matched against each pattern of `_DAYS` in turn.
+
+One cell often cannot show whether `01/02/03` begins with the day, the month or the year, nor its century. The
+caller decides both from the whole column, and passes them in.
+"""
 
 import re
 from datetime import date, datetime
@@ -8,12 +15,13 @@ from typing import Literal
 from bolddriver_tables.cells.durations import parse_clock
 from bolddriver_tables.options import TimeUnit
 
-# Which part of 01/02/03 comes first.
+# The part of a date such as 01/02/03 that comes first.
 Order = Literal["day", "month", "year"]
 
-# Two digits mean no later year than this, unless the column's other years or its name speak for one.
+# By default, a year of two digits lies in the hundred years that end with this one.
 USUAL_LATEST_YEAR = date.today().year + 20
 
+# Each month in English, German, French, Spanish, Italian and Portuguese.
 _MONTH_NAMES = (
     "january januar janvier enero gennaio janeiro jänner",
     "february februar février febrero febbraio fevereiro",
@@ -28,6 +36,7 @@ _MONTH_NAMES = (
     "november novembre noviembre novembro",
     "december dezember décembre diciembre dicembre dezembro",
 )
+# A month's number, by its name or by the first three or four letters of that.
 _MONTHS = {
     name[:length]: month
     for month, names in enumerate(_MONTH_NAMES, start=1)
@@ -35,13 +44,15 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 
-# Hours east of Greenwich. IST is left out, since it names three zones.
+# Each time zone's hours east of Greenwich. IST is left out, since three zones are called so.
 _ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3}
 _ZONES |= {"WET": 0, "WEST": 1, "BST": 1, "MEZ": 1, "MESZ": 2, "SAST": 2, "HKT": 8, "SGT": 8, "AWST": 8}
 _ZONES |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _ZONES |= {"AKDT": -8, "AKST": -9, "HST": -10}
 _ZONES |= {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 
+# A day in any form, and then perhaps a time and a zone. The year may come last, as in `Tue Mar 5 10:00:00 UTC
+# 2024`, or a zone's name in brackets, as JavaScript writes it.
 _MOMENT = re.compile(
     r"""(?P<day>.+?)(?:(?:T|(?<=/\d{4}):|,?\s+(?:at\s)?)
     (?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?)
@@ -53,12 +64,13 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:\d\d)?)?
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
 _DAY, _NAME, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[^\W\d_]{3,})", r"(?P<year>\d{4}|\d\d)"
 _GAP = r"[-/.,\s]*"
+# The ways of writing a day. The groups `first` and `second` are those whose meaning depends on the `Order`.
 _DAYS = [
     re.compile(pattern)
     for pattern in (
         r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
         rf"(?P<first>\d\d?)([-/])(?P<second>\d\d?)\2{_YEAR}",
-        # With dots and a short year every part needs two digits, for 1.2.10 is a version.
+        # With dots and a short year, each part needs two digits. Otherwise version 1.2.10 is a date.
         r"(?P<first>\d\d?)\. ?(?P<second>\d\d?)\. ?(?P<year>\d{4})",
         r"(?P<first>\d\d)\.(?P<second>\d\d)\.(?P<year>\d\d)",
         rf"{_DAY}{_GAP}(?:of |de )?{_NAME}{_GAP}(?:de )?{_YEAR}",
@@ -71,21 +83,26 @@ _DAYS = [
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     )
 ]
+# A rule of thumb: no date is written at such length, so longer text need not be matched.
+_LONGEST_DATE = 80
 _EPOCH = datetime(1970, 1, 1)
 _DAY_SECONDS = 86_400
 _FIRST_SECOND = (datetime.min - _EPOCH).total_seconds()
 _LAST_SECOND = (datetime(9999, 12, 31, 23, 59, 59) - _EPOCH).total_seconds()
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-# A spreadsheet's number for 1 January 1970.
+# Spreadsheets store a date as a count of days, its serial number. This is that of 1 January 1970.
 _SERIAL_OF_EPOCH = 25_569
 
 
 def parse_date(text: str, order: Order, latest_year: int = USUAL_LATEST_YEAR) -> float | None:
-    """The seconds since 1970 that `text` spells, if it spells a date. A time without a zone counts as UTC."""
+    """Return the date in `text` as seconds since 1970, or `None` if it is no date in this `order`.
+
+    A time without a zone counts as UTC. A year of two digits is read as no later than `latest_year`.
+    """
     text = text.strip()
     if _ISO.fullmatch(text):
         return _parse_iso(text)
-    match = _MOMENT.fullmatch(text) if len(text) < 80 else None
+    match = _MOMENT.fullmatch(text) if len(text) < _LONGEST_DATE else None
     if match is None:
         return None
     day, clock, zone, sign, hours, minutes, year = match.groups("")
@@ -98,21 +115,24 @@ def parse_date(text: str, order: Order, latest_year: int = USUAL_LATEST_YEAR) ->
 
 
 def is_date(text: str) -> bool:
+    """Tell whether `text` is a date in any order of day, month and year."""
     return any(parse_date(text, order) is not None for order in ("day", "month", "year"))
 
 
 def count_to_seconds(count: float, unit: TimeUnit) -> float:
-    """A spreadsheet's serial date, or a Unix time, as seconds since 1970."""
+    """Convert a spreadsheet's serial date, or a Unix time in some unit, to seconds since 1970."""
     if unit == "days":
         return round((count - _SERIAL_OF_EPOCH) * _DAY_SECONDS, 0)
     return count / _PER_SECOND[unit]
 
 
 def is_in_calendar(seconds: float) -> bool:
+    """Tell whether a time lies in the years 1 to 9999, which are those that Python can write."""
     return _FIRST_SECOND <= seconds <= _LAST_SECOND
 
 
 def full_year(two_digits: int, latest_year: int) -> int:
+    """Return the last year up to `latest_year` that ends in these two digits."""
     return latest_year - (latest_year - two_digits) % 100
 
 
@@ -126,6 +146,7 @@ def _parse_iso(text: str) -> float | None:
 
 @lru_cache(maxsize=2**15)
 def _parse_day(text: str, order: Order, latest_year: int) -> int | None:
+    """Return the start of the day in `text` as seconds since 1970. It is cached, as days repeat."""
     text = _WEEKDAY.sub("", text.lower())
     match = next(filter(None, (pattern.fullmatch(text) for pattern in _DAYS)), None)
     if match is None:

@@ -1,14 +1,20 @@
-"""Times of day and lengths of time, in seconds: 13:45 · 1:45:30 pm · 58:12.4 · 2 days 03:00:00 · PT1H30M."""
+"""This parses times of day and lengths of time into seconds.
+
+It reads forms such as `13:45`, `1:45:30 pm`, `58:12.4`, `2 days 03:00:00` and `PT1H30M`. A column of them is
+treated as a column of numbers.
+"""
 
 import re
 
 _CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
-# As Python, pandas and PostgreSQL write them.
+# Python, pandas and PostgreSQL write long durations so: `2 days, 3:00:00`.
 _DAYS_AND_CLOCK = re.compile(r"(-?\d{1,9}) days?,? \+?(\S+)")
+# An ISO 8601 duration. Years and months are left out, since they have no fixed length.
 _ISO = re.compile(r"P(?:(\d+)D)?T(?=\d)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?")
 
 
 def parse_duration(text: str, minutes_first: bool) -> float | None:
+    """Return the seconds that `text` stands for in any of the forms, or `None`."""
     if match := _DAYS_AND_CLOCK.fullmatch(text):
         clock = parse_clock(match[2])
         return None if clock is None else int(match[1]) * 86_400 + clock
@@ -19,7 +25,11 @@ def parse_duration(text: str, minutes_first: bool) -> float | None:
 
 
 def parse_clock(text: str, minutes_first: bool = False) -> float | None:
-    """With `minutes_first`, 58:12 is minutes and seconds, as 58:12.4 always is."""
+    """Return the seconds in a time with colons, or `None` if `text` is no such time.
+
+    Two parts, as in `58:12`, are hours and minutes unless `minutes_first` is set. With decimals, as in
+    `58:12.4`, they are always minutes and seconds.
+    """
     match = _CLOCK.fullmatch(text)
     if match is None:
         return None

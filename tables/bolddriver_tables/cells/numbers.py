@@ -1,4 +1,10 @@
-"""Numbers as people write them: 1,234.5 · 1.234,5 € · (12) · 12% · 3.5 kg · 13:45 · <0.5."""
+"""This parses numbers as people write them, and tells the unit that stands beside each.
+
+    1,234.5   1.234,5 €   (12)   12%   3.5 kg   13:45   <0.5
+
+Brackets mean a negative number, as in accounting. A percentage becomes a fraction, and a time becomes
+seconds. The caller says which decimal mark the column has, and the other mark may then group thousands.
+"""
 
 import math
 import re
@@ -9,6 +15,7 @@ from bolddriver_tables.cells.values import unwrap
 from bolddriver_tables.options import LONGEST_VALUE, DecimalMark
 
 OTHER_MARK: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
+# These two stand as the unit of a percentage and of a time.
 PERCENT = "%"
 CLOCK = ":"
 
@@ -19,7 +26,8 @@ _CURRENCY = (
     r"[A-Z]{0,2}[$€£¥₹₽₩₺₪฿¢]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč|Rs\.?"
 )
 MONEY = re.compile(_CURRENCY)
-# Any short word after a space is a unit. Without the space only these are, since 3A and 5th are labels.
+# After a space, any short word is a unit. Without a space only the listed ones are, since 3A and 5th are
+# labels.
 _UNIT = (
     r"(?<=\s)(?:[^\W\d_][^\s\d]{0,11}|c?m[23])"
     r"|[kmµ]?g|[kcm]?m|m[lL²³s]|lbs?|oz|ft|min|km/h|mph|kWh?|[kMGT]B|°[CF]?"
@@ -27,6 +35,12 @@ _UNIT = (
 
 
 def _pattern(decimal: DecimalMark) -> re.Pattern[str]:
+    """Compile the pattern of a number with this decimal mark.
+
+    In order, it takes a bracket or a sign, a currency, the digits, an exponent, a trailing minus, a unit and
+    a closing bracket. Only the digits are required. They may be grouped in threes, or as in India
+    (12,34,567), and `12,-` is a whole amount. `parse_number` rejects the combinations that make no sense.
+    """
     mark, group = re.escape(decimal), rf"[{OTHER_MARK[decimal]}'’ \u00a0\u2009\u202f]"
     whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
     return re.compile(
@@ -43,16 +57,22 @@ _BOUND = re.compile(r"\s*([<>]=?|[≤≥])(.*)")
 _DECIMALS = {mark: re.compile(rf"[{mark}](\d+)") for mark in OTHER_MARK}
 _INFINITY = re.compile(r"[-+−]?(?:inf|infinity|∞)", re.IGNORECASE)
 _NOT_DIGIT = re.compile(r"\D")
+# This maps East Asian full-width digits and signs to plain ones, and drops invisible characters.
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％￥", "0123456789.,-+%¥", "\u200b\u200e\ufeff")
 
 
 class Number(NamedTuple):
+    """This is a parsed number, with the currency or unit that was written beside it."""
+
     value: float
     unit: str = ""
 
 
 def parse_number(text: str, decimal: DecimalMark, minutes_first: bool = False) -> Number | None:
-    """The number that `text` spells, if it spells one."""
+    """Return the number in `text`, or `None` if it is no number with this `decimal` mark.
+
+    `minutes_first` says that a time such as `58:12` is minutes and seconds.
+    """
     if len(text.strip()) > LONGEST_VALUE:
         return None
     if not text.isascii():
@@ -72,7 +92,8 @@ def parse_number(text: str, decimal: DecimalMark, minutes_first: bool = False) -
     digits = whole if whole.isdigit() else _NOT_DIGIT.sub("", whole)
     unit = before or after
     if unit == PERCENT:
-        # Moving the point gives the float that a workbook holds; dividing by 100 can miss it by a bit.
+        # Moving the point in the text gives exactly the float that a workbook holds for this percentage.
+        # Dividing by 100 could differ from it in the last bit.
         digits = digits.zfill(2)
         digits, fraction = digits[:-2], digits[-2:] + fraction
     value = float(f"{digits}.{fraction}{exponent.replace('−', '-')}")
@@ -80,12 +101,16 @@ def parse_number(text: str, decimal: DecimalMark, minutes_first: bool = False) -
 
 
 def parse_any_number(text: str, decimal: DecimalMark = ".", minutes_first: bool = False) -> Number | None:
-    """As `parse_number`, but a text that is a number only with the other decimal mark is read with that."""
+    """Parse a number with the `decimal` mark if that works, and otherwise with the other mark."""
     return parse_number(text, decimal, minutes_first) or parse_number(text, OTHER_MARK[decimal])
 
 
 def parse_bound(text: str, decimal: DecimalMark = ".") -> Number | None:
-    """A measurement that is only known to be past a bound, as lying half a last digit past: <0.5 is 0.45."""
+    """Parse a measurement that is only known to lie beyond a limit, such as `<0.5`.
+
+    It is read as lying half a last digit beyond, so `<0.5` is 0.45 and `>10` is 10.5. That keeps it apart
+    from, and in order with, an exact 0.5 or 10. With `<=` or `>=` it is the limit itself.
+    """
     match = _BOUND.fullmatch(text)
     bound = parse_any_number(match[2], decimal) if match else None
     if match is None or bound is None:
@@ -101,6 +126,6 @@ def parse_bound(text: str, decimal: DecimalMark = ".") -> Number | None:
 
 
 def is_same_unit(one: str, other: str) -> bool:
-    """Plural and singular are one unit, though `ms` is not `m`."""
+    """Tell whether two units are the same, apart from a plural: `day` is `days`, but `m` is not `ms`."""
     is_word = min(len(one), len(other)) > 1
     return one == other or (is_word and one.removesuffix("s") == other.removesuffix("s"))

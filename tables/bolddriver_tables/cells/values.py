@@ -1,4 +1,9 @@
-"""Values from JSON, workbooks and Parquet, brought down to the two kinds of cell that the reader knows."""
+"""This reduces the values of JSON, workbooks and Parquet to two kinds of cell: text and numbers.
+
+Booleans, dates and lists become the text that a CSV file would have for them. The rest of the reader then
+needs only one set of rules, and a table gives the same columns in every format. Column names are tidied here
+too.
+"""
 
 import json
 import re
@@ -12,10 +17,10 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.options import LONGEST_NAME
 
-# Networks compute in float32.
+# The largest number that a column may hold, since networks compute in float32.
 LARGEST = float(np.finfo(np.float32).max)
 
-# Text, or a number that the file stores as a number.
+# A cell is text, or a number that the file stores as a number.
 Cell = str | float
 
 # Spells a list or an object that stands where one value belongs.
@@ -25,7 +30,7 @@ _KEPT_AS_TEXT = re.compile(r"""="([^"]*+)"|'([-+]?\d[\d.,]*+)""")
 
 
 def to_cell(value: Any) -> Cell:
-    """Numbers stay. Anything else is spelled as a CSV file would spell it."""
+    """Convert any value to a cell. An integer too large for a float becomes text, to keep its digits."""
     match value:
         case None:
             return ""
@@ -47,18 +52,19 @@ def to_cell(value: Any) -> Cell:
 
 
 def to_cells(values: Iterable[Any]) -> list[Cell]:
+    """Convert many values to cells, skipping the call for those that are cells already."""
     return [value if type(value) in (str, float) else to_cell(value) for value in values]
 
 
 def spell(cell: Cell) -> str:
-    """A cell as text. A whole number has no decimals, and NaN is blank."""
+    """Write a cell as text. A whole number gets no decimals, and NaN is blank."""
     if isinstance(cell, str):
         return cell
     return "" if cell != cell else repr(cell).removesuffix(".0")
 
 
 def unwrap(text: str) -> str:
-    """A spreadsheet keeps digits as text behind an apostrophe, or as the formula ="007"."""
+    """Remove the guard in `'007` or `="007"`, by which people keep a spreadsheet from dropping the zeros."""
     wrapped = _KEPT_AS_TEXT.fullmatch(text) if text.startswith(("=", "'")) else None
     return (wrapped[1] or wrapped[2] or "") if wrapped else text
 
@@ -79,7 +85,10 @@ def _cut_name(name: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Text without NUL, which fixed-width exports pad with, or the lone surrogates that JSON allows."""
+    """Make text safe to store: drop NUL characters, and replace lone surrogates with `?`.
+
+    Fixed-width exports pad with NUL. JSON allows lone surrogates, but UTF-8 cannot hold them.
+    """
     text = text.replace("\0", "")
     return text if text.isascii() else text.encode(errors="replace").decode()
 
@@ -105,7 +114,10 @@ def outer_names(names: Iterable[str]) -> set[str]:
 
 
 def to_array(value: Any) -> NDArray[np.float64] | None:
-    """Nested lists of numbers, or their JSON text, as an array with NaN for null."""
+    """Convert nested lists of numbers, or their JSON text, to an array with NaN for null.
+
+    Anything else, such as lists of unequal lengths, gives `None`.
+    """
     try:
         nested = json.loads(value) if isinstance(value, str) else value
         return np.array(nested, np.float64) if isinstance(nested, list) and nested else None
@@ -114,5 +126,5 @@ def to_array(value: Any) -> NDArray[np.float64] | None:
 
 
 def too_large(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Where `values` are infinite, or would be as float32."""
+    """Mark the values that are infinite, or would be in float32."""
     return np.abs(values) > np.float64(LARGEST)

@@ -1,8 +1,14 @@
-"""Deciding what a column holds, and in which notation.
+"""This folder decides each column's type, and its notation: the way in which it writes its values.
 
-Three rules run through this folder. An option comes first, then what the column itself shows, then what the
-file's other columns and the training file show. A reading that turns many cells into gaps is the wrong one.
-And where two readings remain, the file is refused with the option that settles it.
+`read_column` tries the types in turn: arrays, dates, codes that only look like numbers, numbers, and last
+categories or text, which fit anything. Three rules hold throughout the folder:
+
+1. Evidence has an order. The user's options come first, then the column's own cells, and then the file's
+   other columns and the model's training file.
+2. A reading that would turn many cells into gaps (missing values) is the wrong one.
+3. If two readings remain, the file is refused, and the error names the option that settles it.
+
+The thresholds in this folder are rules of thumb. `tests/tables` holds the cases that they have to get right.
 """
 
 import re
@@ -17,17 +23,20 @@ from bolddriver_tables.columns.numbers import read_numbers
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.wording import quote
 
-# Leading zeros, or more digits than a float holds.
+# Digits that a float would not keep: leading zeros, or an integer from about 2**53 on.
 _LOSES_DIGITS = re.compile(r"\s*(?:0\d+|-?9\d{15}|-?\d{17,})\s*")
+# Such digits, written as ="007" or '007 so that a spreadsheet leaves them alone.
 _GUARDED_DIGITS = r"""^(?:="|')(?:0\d|\d{16})"""
 _POSTAL_CODE = re.compile(r"\s*\d{3,7}(?:\.0)?\s*")
 _IP_ADDRESS = re.compile(r"\s*(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.|\s*$)){4}")
+# The ticked answers to a multiple-choice question, such as 1,3,4.
 _CHOICES = re.compile(r"\s*(?:0|[1-9]\d?)(?:,[1-9]\d?)*\s*")
+# A question is taken to offer no more answers than this.
 _MOST_CHOICES = 20
 
 
 def read_column(column: RawColumn) -> TypedColumn:
-    """The column as the type that is required of it, or else as whatever it holds."""
+    """Read a column as the type that `types` or the training file requires, or else guess its type."""
     kind = column.required_type
     if arrays := read_arrays(column):
         return arrays
@@ -51,7 +60,10 @@ def read_column(column: RawColumn) -> TypedColumn:
 
 
 def _read_codes(column: RawColumn) -> TypedColumn | None:
-    """The column as labels, if its digits name things and measure nothing."""
+    """Read the column as categories or text if its digits are names, not amounts. Otherwise return `None`.
+
+    Postal codes, IP addresses, ticked answers and ids with leading zeros are such names.
+    """
     sample = column.sample
     if column.name in column.table.categorical:
         return read_labels(column, "category")
@@ -72,12 +84,16 @@ def _read_codes(column: RawColumn) -> TypedColumn | None:
 
 
 def _is_meant_as_code(column: RawColumn) -> bool:
-    """Whether the name says so, or someone kept a spreadsheet from dropping digits by writing ="007"."""
+    """Tell whether the column's name suggests a code, or its digits were guarded as in `="007"`."""
     return is_named_like_code(column.name) or column.cells.written.str.contains(_GUARDED_DIGITS).any()
 
 
 def _holds_choices(column: RawColumn) -> bool:
-    """Whether `1,2` lists the ticked answers to a question, and is no number with a decimal comma."""
+    """Tell whether cells such as `1,2` list ticked answers, and are not numbers with a decimal comma.
+
+    A cell with three parts settles that. Failing one, the column waits until the others have been read, and
+    holds choices if they have a decimal point.
+    """
     if not all(map(_CHOICES.fullmatch, column.sample)) or column.options.decimal == ",":
         return False
     lists = [text.strip().split(",") for text in column.sample if "," in text]
@@ -96,13 +112,14 @@ def _holds_choices(column: RawColumn) -> bool:
 
 
 def _losing_digits(column: RawColumn) -> str | None:
-    """A cell that a number would not hold in full."""
+    """Return a sampled cell whose digits a float would not keep in full, if there is one."""
     if column.cells.texts is None:
         return None
     return next(filter(_LOSES_DIGITS.fullmatch, column.sample), None)
 
 
 def _with_lost_digits(column: RawColumn, numbers: TypedColumn) -> TypedColumn:
+    """Add a finding to a column of numbers if it loses leading zeros or last digits."""
     if example := _losing_digits(column):
         numbers.notation.loses_digits = True
         lost = "its leading zeros" if example.strip().startswith("0") else "its last digits"

@@ -1,6 +1,10 @@
-"""Columns with an array of numbers in each row."""
+"""This reads columns that have a whole array of numbers in each row, such as an image or an embedding.
 
-from typing import Any
+npz and Parquet files store such arrays as numbers. In other formats each cell is JSON text, such as `[[1, 2],
+[3, 4]]`. All rows must have the same shape.
+"""
+
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +18,7 @@ from bolddriver_tables.wording import count
 
 
 def read_arrays(column: RawColumn) -> TypedColumn | None:
-    """The column as one array, or `None` if its rows are not arrays of one shape and need not be."""
+    """Read the column as arrays. Return `None` if it holds something else and arrays are not required."""
     kind = column.required_type
     values = column.cells.numbers
     if values is None or values.ndim == 1:
@@ -41,10 +45,16 @@ def read_arrays(column: RawColumn) -> TypedColumn | None:
 
 
 def _spells_lists(column: RawColumn) -> bool:
+    """Tell whether every sampled cell begins like a JSON list."""
     return bool(column.sample) and all(text.lstrip().startswith("[") for text in column.sample)
 
 
-def _stack(column: RawColumn) -> NDArray[Any] | None:
+def _stack(column: RawColumn) -> Annotated[NDArray[Any], "rows ..."] | None:
+    """Parse each cell's JSON and stack the arrays. A missing value becomes an array of NaN.
+
+    If a cell is no array of the common shape, this returns `None`, or refuses the file if arrays are
+    required.
+    """
     stacked = None
     for row, text in enumerate(column.cells.spelled()):
         if is_gap(text):

@@ -1,4 +1,14 @@
-"""How a column writes its dates: the order of the parts, the century, or what its numbers count."""
+"""This works out how a column writes its dates, where a single cell cannot show it.
+
+There are four questions, and the whole column or its name usually answers each:
+
+- Is a bare number such as 45356 a date, and in which unit? See `find_time_unit`.
+- Does 01/02/2024 begin with the day? One cell such as 25/02/2024 tells. See `find_day_first`.
+- Does 24-03-01 begin with the year? See `choose_year_first`.
+- Is the year 68 in 1968 or in 2068? See `choose_latest_year`.
+
+`column.earlier` is the answer that a model's training file gave, if the file is being read for a model.
+"""
 
 import re
 import time
@@ -17,22 +27,37 @@ from bolddriver_tables.columns.names import (
 )
 from bolddriver_tables.options import TimeUnit
 
+# The start of a date whose first two numbers are the day and the month, in either order.
 _YEAR_LAST = re.compile(r"\D*\d\d?[-/.] ?\d\d?[-/.]")
+# A date of three short numbers. The group is the first, which may be the year.
 _THREE_PAIRS = re.compile(r"\s*(\d\d)[-/.]\d\d?[-/.]\d\d?(?!\d)")
+# A date that ends in a year of two digits, which is the group.
 _SHORT_YEAR_LAST = re.compile(
     r"\s*(?:\d\d?[-/. ]+\w+[-/. ]+|\d\d?[^\W\d_]{3,}|[^\W\d_]{3,}(?:\.? \d\d?,? |[-/]| ?'))(\d\d)(?![-/\d:])"
 )
+# This many dates that can be read only one way decide the order of day and month.
 _VOTES = 50
+# Six dates in a random order rise or fall throughout only once in 360 times.
 _FEWEST_SORTED = 6
 _YEAR_SECONDS = 365.25 * 86_400
-# Where a number of each unit is surely a date: serial dates from 1927, and Unix times from 1990.
+# Unless `types` asks for dates, numbers are dates only from here on: from 1927 for a spreadsheet's count of
+# days, and from 1990 for Unix times.
 _SURE_FROM: dict[TimeUnit, float] = {"days": 1e4, "s": 6.3e8, "ms": 6.3e11, "us": 6.3e14, "ns": 6.3e17}
-# Where each unit ends, for numbers that are known to be dates.
+# A column is in the first of these units whose bound is above all its numbers.
 _BELOW: dict[TimeUnit, float] = {"days": 3e6, "s": 1e11, "ms": 1e14, "us": 1e17, "ns": 1e19}
+
+# Numbers that would be dates further in the future than this are taken for something else.
+_MOST_YEARS_AHEAD = 30
+# The century of two-digit years may end up to this many years from now.
+_CENTURY_ENDS_TRIED = 50
 
 
 def find_time_unit(column: RawColumn) -> TimeUnit | None:
-    """What the column counts, if it holds a spreadsheet's serial dates or Unix times."""
+    """Return the unit in which the column's numbers count time, or `None` if they are not dates.
+
+    Spreadsheets count days, and Unix times count seconds or parts of them. Numbers are taken for dates only
+    if `types` says so, or if both the column's name and their size suggest it.
+    """
     is_forced = column.options.types.get(column.name) == "date"
     if column.earlier.time_unit or not (is_forced or is_named_like_moment(column.name)):
         return column.earlier.time_unit
@@ -43,15 +68,19 @@ def find_time_unit(column: RawColumn) -> TimeUnit | None:
     unit = next((unit for unit, end in _BELOW.items() if np.abs(values).max() < end), None)
     if unit is None or is_forced:
         return unit
-    # A `time` or `jobs_created` of 30,000 may be anything, where a `date` is a serial date.
+    # Counts of days are of an everyday size, so they need a clearer name. 30,000 in `time` may be anything.
     if unit == "days" and not is_named_like_calendar_day(column.name):
         return None
-    is_too_late = count_to_seconds(values.max(), unit) > time.time() + 30 * _YEAR_SECONDS
+    is_too_late = count_to_seconds(values.max(), unit) > time.time() + _MOST_YEARS_AHEAD * _YEAR_SECONDS
     return unit if values.min() >= _SURE_FROM[unit] and not is_too_late else None
 
 
 def find_day_first(texts: list[str]) -> tuple[bool | None, str | None]:
-    """Whether the dates that read only one way have the day first; and a date that reads both ways."""
+    """Let the dates that can be read in only one order vote on whether the day comes first.
+
+    Return the majority, or `None` if no date shows it. Also return a date that means different days in the
+    two orders, if one was met.
+    """
     doubtful: list[str] = []
 
     def vote(text: str) -> bool | None:
@@ -68,7 +97,11 @@ def find_day_first(texts: list[str]) -> tuple[bool | None, str | None]:
 
 
 def choose_day_first(column: RawColumn, shown: bool | None) -> bool | None:
-    """The weightiest of what speaks for the day or the month coming first."""
+    """Decide whether the day comes first, or return `None` if nothing tells.
+
+    The option counts most, then what this column has `shown`, then the file's other columns, and last the
+    training file.
+    """
     opinions = [column.options.day_first, shown]
     if column.conventions.complete:
         others = column.conventions.day_first
@@ -77,7 +110,12 @@ def choose_day_first(column: RawColumn, shown: bool | None) -> bool | None:
 
 
 def choose_year_first(column: RawColumn) -> bool:
-    """Whether 24-03-01 is in 2024. It is asked if that would put the dates closer together, or in order."""
+    """Decide whether a date such as 24-03-01 begins with the year.
+
+    It does if the dates are valid only that way. Otherwise the year is taken to come last, unless reading it
+    first would put the dates closer together or in order, and none far in the future. Then the file is
+    refused, so that the user decides.
+    """
     texts = list(filter(_THREE_PAIRS.match, column.sample))
     if not texts or column.options.year_first is not None:
         return bool(texts and column.options.year_first)
@@ -101,19 +139,23 @@ def choose_year_first(column: RawColumn) -> bool:
 
 
 def _span(texts: list[str], order: Order) -> float:
-    """The seconds from the first date to the last, and infinity if any is none in this order."""
+    """Return the seconds from the first date to the last, or infinity if any is invalid in this order."""
     readings = [parse_date(text, order) for text in texts]
     return np.inf if None in readings else float(np.ptp(np.array(readings)))
 
 
 def _is_sorted(texts: list[str], order: Order) -> bool:
-    """Whether the dates only rise or only fall, and are too many to do so by chance."""
+    """Tell whether the dates only rise or only fall, and are too many to do so by chance."""
     steps = np.diff(np.array([parse_date(text, order) for text in texts], np.float64))
     return len(texts) >= _FEWEST_SORTED and bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def choose_latest_year(column: RawColumn, texts: list[str], year_first: bool) -> int | None:
-    """The end of the century that years of two digits lie in. `None` if the column has none."""
+    """Choose the last of the hundred years that two-digit years lie in, or `None` if there are no such years.
+
+    Dates of birth cannot be in the future. For other columns, the choice keeps the years close together, so
+    that 98, 99, 00 and 01 are consecutive.
+    """
     pattern = _THREE_PAIRS if year_first else _SHORT_YEAR_LAST
     short_years = {int(match[1]) for text in texts if (match := pattern.match(text))}
     if not short_years:
@@ -125,9 +167,11 @@ def choose_latest_year(column: RawColumn, texts: list[str], year_first: bool) ->
         return this_year
 
     def oddness(latest_year: int) -> tuple[int, int]:
-        """The years should lie close together, and near the usual century."""
+        """Score a choice by the spread of its years and how far they leave the usual century. Lower is
+        better.
+        """
         years = [full_year(short, latest_year) for short in short_years]
         outside = max(0, max(years) - USUAL_LATEST_YEAR, USUAL_LATEST_YEAR - 99 - min(years))
         return max(years) - min(years) + outside, abs(latest_year - USUAL_LATEST_YEAR)
 
-    return min(range(this_year, this_year + 50), key=oddness)
+    return min(range(this_year, this_year + _CENTURY_ENDS_TRIED), key=oddness)

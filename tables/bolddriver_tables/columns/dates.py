@@ -1,6 +1,13 @@
-"""Columns of dates."""
+"""This decides whether a column holds dates, and reads them as seconds since 1970.
+
+ISO dates are converted all at once by Polars. The remaining cells, the `Leftovers`, are parsed one distinct
+text at a time, after `date_notation` has worked out the order of their parts and their century. Cells that
+are still no dates are called words. A few words become gaps (missing values), while many mean that the column
+holds something else.
+"""
 
 import re
+from typing import Annotated
 
 import numpy as np
 import polars as pl
@@ -25,8 +32,10 @@ from bolddriver_tables.options import Notation
 from bolddriver_tables.table import Cells
 
 _PLAIN_ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?)?$"
+# These two match cells that may be a month of a year, such as 2011-12 and Jan-11.
 _TWO_NUMBERS = re.compile(r"\s*(\d{4})[-/](\d\d)\s*")
 _NAME_AND_NUMBER = re.compile(r"\s*([^\W\d_]+)[-/](\d\d)\s*")
+# How a finding names each way of writing dates as numbers.
 _TIME_UNITS = {
     "days": "a spreadsheet's serial dates",
     "s": "Unix times in seconds",
@@ -37,8 +46,9 @@ _TIME_UNITS = {
 
 
 def read_dates(column: RawColumn) -> TypedColumn | None:
-    """The column as seconds since 1970, or `None` if it holds something else and need not be dates."""
+    """Read the column as dates. Return `None` if it holds something else and dates are not required."""
     required = column.required_type is not None
+    # Cells such as 20240305 may as well be numbers, so they count as dates only if the name agrees.
     is_compact = bool(column.sample) and all(
         text.strip().isdigit() and is_date(text) for text in column.sample
     )
@@ -79,6 +89,7 @@ def read_dates(column: RawColumn) -> TypedColumn | None:
         )
     if shown is not None:
         column.conventions.day_first.add(shown)
+    # The order is remembered only if it mattered here. A column of ISO dates says nothing of 01/02/2024.
     is_ordered = shown is not None or doubtful is not None
     notation.day_first = day_first if is_ordered else None
     notation.gaps = leftovers.remembered_words()
@@ -87,14 +98,16 @@ def read_dates(column: RawColumn) -> TypedColumn | None:
 
 
 def _spells_dates(column: RawColumn) -> bool:
+    """Tell whether most sampled cells are written as dates, and are not labels that resemble them."""
     sample = column.sample
     written = (text for text in sample if not text.replace(".", "", 1).strip(" -").isdigit())
     if sum(map(is_date, written)) <= len(sample) / 2:
         return False
-    # 2011-12 is a season beside 2012-13 or 2010-11, and Jan-11 a day among the other days of January.
+    # 2011-12 could be December 2011, but beside 2012-13 it is a season.
     if pairs := [match for text in sample if (match := _TWO_NUMBERS.fullmatch(text))]:
         are_seasons = len(pairs) > 1 and all((int(pair[1]) + 1) % 100 == int(pair[2]) for pair in pairs)
         return not are_seasons and all(is_date(pair[0]) for pair in pairs)
+    # Jan-11 could be January 2011, but beside the other days of January it is a day without a year.
     if pairs := [match for text in sample if (match := _NAME_AND_NUMBER.fullmatch(text))]:
         months = {pair[1] for pair in pairs}
         numbers = {int(pair[2]) for pair in pairs}
@@ -103,8 +116,8 @@ def _spells_dates(column: RawColumn) -> bool:
     return True
 
 
-def _plain_iso(column: RawColumn) -> NDArray[np.float64]:
-    """The cells that are ISO dates in UTC, as most dates of large files are, and NaN for the rest."""
+def _plain_iso(column: RawColumn) -> Annotated[NDArray[np.float64], "rows"]:
+    """Convert the cells that are ISO dates in UTC all at once, as a fast path. The others become NaN."""
     texts = pl.first()
     plain = pl.when(texts.str.contains(_PLAIN_ISO)).then(texts.str.strip_suffix("Z").str.replace(" ", "T"))
     moments = pl.coalesce(
@@ -115,7 +128,10 @@ def _plain_iso(column: RawColumn) -> NDArray[np.float64]:
 
 
 def _check_order(column: RawColumn, leftovers: Leftovers[float], notation: Notation) -> None:
-    """Refuses a cell that is a date only in another order than the column's."""
+    """Refuse the file if a cell is a date only in another order than the column's.
+
+    Making it a gap would hide that the column mixes two orders, and that others of its dates may be misread.
+    """
     is_contrary = [normalize(text) in leftovers.words and is_date(text) for text in leftovers.texts]
     if not any(is_contrary):
         return
@@ -127,7 +143,7 @@ def _check_order(column: RawColumn, leftovers: Leftovers[float], notation: Notat
 
 
 def _notation_findings(column: RawColumn, notation: Notation) -> list[Finding]:
-    """What was guessed, and neither an option nor the training file had said."""
+    """Report each guess about the dates that neither an option nor the training file had settled."""
     options, earlier = column.options, column.earlier
     remarks = []
     if notation.time_unit not in (None, earlier.time_unit):

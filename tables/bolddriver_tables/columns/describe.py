@@ -1,4 +1,8 @@
-"""Counting what a typed column holds."""
+"""This summarises a typed column: its missing values, its distinct values and its range.
+
+The summary is shown to the user, and a job's default settings are chosen from it without reading any rows. It
+also marks identifiers: columns that only tell rows apart, which models leave out.
+"""
 
 import numpy as np
 
@@ -6,14 +10,19 @@ from bolddriver_answers.datasets import Column
 from bolddriver_tables.columns.names import is_named_like_id
 from bolddriver_tables.table import Cells
 
+# About this many of a text column's distinct cells are looked at, to tell ids from prose.
+_SAMPLE_SPELLINGS = 200
+
 
 def describe(name: str, cells: Cells) -> Column:
+    """Summarise a column of any type."""
     if cells.spellings:
         return _describe_labels(name, cells)
     return _describe_arrays(name, cells) if cells.type == "array" else _describe_values(name, cells)
 
 
 def count_gaps(labels: Cells) -> int:
+    """Count the missing values in a column of categories or text."""
     return int((labels.values == labels.spellings.index("")).sum()) if "" in labels.spellings else 0
 
 
@@ -30,21 +39,27 @@ def _describe_labels(name: str, cells: Cells) -> Column:
 
 
 def _are_codes(spellings: tuple[str, ...]) -> bool:
-    sample = spellings[:: len(spellings) // 200 + 1]
+    """Tell whether most of a sample of the spellings look like ids."""
+    sample = spellings[:: len(spellings) // _SAMPLE_SPELLINGS + 1]
     return sum(map(_is_code, sample)) > len(sample) / 2
 
 
 def _is_code(text: str) -> bool:
-    """C-1047 and 7f3a9c say nothing of their row, as a name or a sentence does."""
+    """Tell whether a text looks like an id, such as `C-1047` or `7f3a9c`, and not like a name or a sentence.
+
+    Several words are an id if a third of their characters are digits. One word is an id if it has a digit, or
+    capitals scattered through it.
+    """
     digits = sum(map(str.isdigit, text))
     if len(text.split()) > 1:
         return digits >= len(text) / 3
-    # Scripts such as Chinese have no blanks between their words.
     is_scrambled = sum(map(str.isupper, text[1:])) > 1 and not text.isupper()
+    # Only ASCII counts, since a whole sentence in a script such as Chinese has no blanks either.
     return text.isascii() and (digits > 0 or is_scrambled)
 
 
 def _describe_values(name: str, cells: Cells) -> Column:
+    """Summarise numbers or dates. Whole numbers that never repeat are ids if the name says so."""
     present = cells.values[~np.isnan(cells.values)]
     unique = np.unique(present)
     missing = len(cells.values) - len(present)
@@ -64,8 +79,9 @@ def _describe_values(name: str, cells: Cells) -> Column:
 
 
 def _describe_arrays(name: str, cells: Cells) -> Column:
+    """Summarise a column of arrays. A row counts as missing if any of its elements is."""
     rows = cells.values.reshape(len(cells.values), -1)
-    if cells.values.shape[1:] == (1,):  # Labels often come so.
+    if cells.values.shape[1:] == (1,):  # Class labels often come in the shape (rows, 1).
         single = _describe_values(name, Cells("number", rows[:, 0].astype(np.float64)))
         return single.model_copy(update={"type": "array", "shape": [1], "identifier": False})
     gaps = np.isnan(rows)

@@ -1,4 +1,13 @@
-"""Columns of categories or free text."""
+"""This reads a column as categories or as free text, which are together called labels.
+
+Any cell can be a label, so nothing is refused here. But three things have to be decided:
+
+- Whether the column is categories, whose values repeat, or text, whose values mostly differ.
+- Which words are gaps (missing values). `NA` may mean "not available" or North America.
+- Whether case matters. `Yes` and `YES` are one answer, but the genotypes `AA` and `Aa` are two.
+
+When a file is read for a model, its training file has decided all three.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -19,18 +28,24 @@ from bolddriver_tables.raw import factorize
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import quote_some
 
-# Up to this many different values are categories, unless none of them repeats.
+# A column with up to this many distinct values is categories, unless it has ten or more and none repeats.
 _FEW = 20
-# One letter, two in mixed case, or a capital after a small letter where no word does that: A, A/a, mW, AaBb.
+# Spellings whose case probably carries meaning: one letter (A), two in mixed case (A/a), or a capital after a
+# small letter in something that is no word (mW, AaBb).
 _CASE_IS_MEANING = re.compile(r"[A-Za-z]\d*|[A-Z][/|]?[a-z]|(?!.*[a-z]{3})(?=.*[a-z][A-Z])\S+")
+# These match that pattern, but are everyday answers that people type in any case.
 _SHORT_WORDS = {"y", "n", "t", "f", "m", "w", "x", "no", "ok", "ja", "si", "on", "up", "mr", "ms", "dr"}
-
-# For each category with spellings that differ in case, the rows that have each.
+# Values that repeat are still text if there are over this many, and they average over this many blanks.
+_MANY_PHRASES = 100
+_BLANKS_IN_PROSE = 7
+# A spelling is a typing error if the commonest one has more than this many times its rows.
+_ROWS_PER_SLIP = 50
+# One counter for each word that is written in several cases. It counts the rows that have each spelling.
 Variants = list[Counter[str]]
 
 
 def read_labels(column: RawColumn, kind: ColumnType | None) -> TypedColumn:
-    """The column as a `category` or as `text`; without a `kind`, as whichever it looks like."""
+    """Read the column as the `kind` given, `category` or `text`, or else as whichever it looks like."""
     texts, codes = factorize(column.cells.spelled())
     notation = column.earlier if column.trained else _gap_notation(column, texts)
     cells = encode_labels(texts, codes, "category", notation)
@@ -46,7 +61,7 @@ def read_labels(column: RawColumn, kind: ColumnType | None) -> TypedColumn:
 
 
 def _gap_notation(column: RawColumn, texts: list[str]) -> Notation:
-    """Which words are gaps, and which stand for false and true."""
+    """Decide which words are gaps in this column, and whether it is a pair of words for false and true."""
     keep = column.options.keep_gap_words
     notation = Notation(keep_gap_words=bool(keep), gaps=sorted(WRITTEN_BY_PEOPLE) if keep is False else [])
     if keep is None and column.required_type != "text":
@@ -63,7 +78,10 @@ def _gap_notation(column: RawColumn, texts: list[str]) -> Notation:
 
 
 def _gaps_as_among_numbers(column: RawColumn, texts: list[str]) -> list[str]:
-    """`NA` is a gap where the numbers have it for one, unless it stands among codes such as EU."""
+    """Return the spellings of "not available" that are gaps in this column.
+
+    `NA` is a gap if the file's columns of numbers use it too, unless it stands here among codes such as `EU`.
+    """
     written = NOT_AVAILABLE.intersection(texts)
     are_codes = sum(len(text) == 2 and text.isupper() for text in column.sample) > len(column.sample) / 2
     if not written or are_codes:
@@ -73,17 +91,21 @@ def _gaps_as_among_numbers(column: RawColumn, texts: list[str]) -> list[str]:
 
 
 def _guess_type(cells: Cells) -> ColumnType:
+    """Tell categories from text. It is text if few values repeat, or if there are many and they are
+    sentences.
+    """
     labels = set(map(normalize, cells.spellings)) - {""}
     present = len(cells.values) - count_gaps(cells)
     if len(labels) <= _FEW:
         return "text" if len(labels) == present >= _FEW / 2 else "category"
     if len(labels) > present / 2:
         return "text"
-    is_prose = len(labels) > 5 * _FEW and "".join(labels).count(" ") > 7 * len(labels)
+    is_prose = len(labels) > _MANY_PHRASES and "".join(labels).count(" ") > _BLANKS_IN_PROSE * len(labels)
     return "text" if is_prose else "category"
 
 
 def _variants(cells: Cells) -> Variants:
+    """Find the words that the column writes in more than one case."""
     rows_of: dict[str, Counter[str]] = defaultdict(Counter)
     for spelling, rows in zip(cells.spellings, np.bincount(cells.values).tolist(), strict=True):
         rows_of[normalize(spelling)][normalize(spelling, keep_case=True)] += rows
@@ -91,7 +113,7 @@ def _variants(cells: Cells) -> Variants:
 
 
 def _keeps_case(column: RawColumn, variants: Variants) -> bool:
-    """Case is meaning in symbols such as AA, Aa and aa, and chance in words such as Yes, yes and YES."""
+    """Decide whether case matters. It does if half or more of the variants look like symbols."""
     if column.options.keep_case is not None:
         return column.options.keep_case
     if not variants:
@@ -100,10 +122,11 @@ def _keeps_case(column: RawColumn, variants: Variants) -> bool:
     is_all_one = len(categories) == 1 and len(next(iter(categories))) <= 2
 
     def are_symbols(spellings: Counter[str]) -> bool:
+        """Tell whether one word's spellings are symbols such as AA, Aa and aa, and not careless typing."""
         (commonest, most), (_, next_most) = spellings.most_common(2)
-        is_slip = next_most < max(2, most / 50)
+        is_slip = next_most < max(2, most / _ROWS_PER_SLIP)
         word = normalize(commonest)
-        # People type ny, Ny and NY, where a gene's symbol repeats its letter.
+        # ny, Ny and NY are careless typing. A genotype also has three spellings, but of one letter twice.
         is_typed_freely = len(spellings) == 3 and len(set(word)) == len(word) == 2
         if is_slip or is_typed_freely or word in _SHORT_WORDS or is_gap(word):
             return False
@@ -113,6 +136,7 @@ def _keeps_case(column: RawColumn, variants: Variants) -> bool:
 
 
 def _gap_findings(column: RawColumn, texts: list[str], notation: Notation) -> list[Finding]:
+    """Report the markers that were read as gaps, and any `NA` that was kept as a category."""
     if column.options.keep_gap_words is not None:
         return []
     written = sorted({text.strip() for text in texts if is_gap(text)} - {""})
@@ -127,6 +151,7 @@ def _gap_findings(column: RawColumn, texts: list[str], notation: Notation) -> li
 
 
 def _case_findings(column: RawColumn, variants: Variants, notation: Notation) -> list[Finding]:
+    """Report whether spellings that differ in case were merged or kept apart."""
     if not variants or column.options.keep_case is not None:
         return []
     example = quote_some(sorted(variants[0]))

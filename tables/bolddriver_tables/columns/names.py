@@ -1,9 +1,16 @@
-"""What a column's name says about it."""
+"""These functions tell what a column's name suggests that it holds.
+
+The cells alone often cannot tell: 10115 may be a postal code or a price, and 45356 a date or a count. A name
+is first split into lower-case words, so `orderDate`, `order_date` and `Order Date` are alike. The patterns
+then match those words joined by single blanks. They cover English, and the commonest words of a few other
+languages.
+"""
 
 import re
 
+# A name that ends in one of these is an id's.
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "rowid", "rownames", "identifier", "no", "nr", "#"}
-# These are ids only as a whole name: a body mass index is a measurement.
+# These mark an id only as the whole name, since a body mass index is a measurement.
 _ID_NAMES = {"index", "row", "row number", "row num", "record", "serial", "instant"}
 _INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(?:\.\d+)?")
 _POSTAL_CODE = re.compile(
@@ -12,6 +19,7 @@ _POSTAL_CODE = re.compile(
 )
 _CODE_WORDS = {"zip", "zipcode", "postal", "postcode", "plz", "fips", "phone", "sku", "isbn", "ean", "code"}
 _DATE_WORDS = {"date", "day", "datum", "fecha", "dob", "dt"}
+# The lookbehinds keep out `spend to date`, `update` and `candidate`.
 _CALENDAR_DAY = re.compile(
     r"^(?:date|fecha|timestamp)\b|(?<!\bto )(?<!up)(?<!i)date$|^(?:created|updated|modified)$"
     r"|(?:datum|\bdob|\bdt|birthday|deadline|date ?time|timestamp)$"
@@ -21,6 +29,7 @@ _MOMENT = re.compile(
     rf"{_CALENDAR_DAY.pattern}|\b(?:datetime|time|timestamp|ts|epoch|unix|utc|login|seen"
     r"|created|updated|modified|\w+ed (?:at|on))(?: [mun]?s)?$"
 )
+# With one of these, a `time` is a length of time and not a moment.
 _DURATION_WORDS = {"elapsed", "duration", "cpu", "run", "response", "total", "since", "diff", "delta"}
 _BIRTH = re.compile(
     r"birth|\bborn\b|\bdob\b|\bb ?day\b|geb(?:urt|oren)|naissance|nacimiento|nascita|nascimento"
@@ -28,42 +37,53 @@ _BIRTH = re.compile(
 
 
 def is_named_like_id(name: str) -> bool:
+    """Tell whether the name is like `id`, `customer_key` or `row number`."""
     words = _words(name)
     return bool(words) and (words[0] == "id" or words[-1] in _ID_WORDS or " ".join(words) in _ID_NAMES)
 
 
 def is_named_like_index(name: str) -> bool:
-    """As pandas names an index that has no name."""
+    """Tell whether the name is one that pandas gives to an index that has none."""
     return bool(_INDEX_NAME.fullmatch(name))
 
 
 def is_named_like_code(name: str) -> bool:
+    """Tell whether the name suggests digits that are no amount, such as an id or a phone number."""
     return is_named_like_id(name) or not _CODE_WORDS.isdisjoint(_words(name))
 
 
 def is_named_like_postal_code(name: str) -> bool:
+    """Tell whether the name is like `zip`, `postal_code` or `PLZ`."""
     return bool(_POSTAL_CODE.search(" ".join(_words(name))))
 
 
 def is_named_like_date(name: str) -> bool:
+    """Tell whether any word of the name means a date or a day."""
     return not _DATE_WORDS.isdisjoint(_words(name))
 
 
 def is_named_like_calendar_day(name: str) -> bool:
-    """As `order_date` and `sold_on` are, but not `last_update`, `epoch` or `jobs_created`."""
+    """Tell whether the name clearly means a date, as `order_date` and `sold_on` do.
+
+    `last_update`, `epoch` and `jobs_created` do not, since they may be counts.
+    """
     return bool(_CALENDAR_DAY.search(" ".join(_words(name))))
 
 
 def is_named_like_moment(name: str) -> bool:
-    """As `order_date` and `created_at` are, but not `day`, `spend_to_date` or `run_time`."""
+    """Tell whether the name may mean a date or a point in time, as `created_at` and `login` do.
+
+    `day`, `spend_to_date` and `run_time` do not.
+    """
     words = _words(name)
     return bool(_MOMENT.search(" ".join(words))) and _DURATION_WORDS.isdisjoint(words)
 
 
 def is_named_like_birth(name: str) -> bool:
+    """Tell whether the name suggests a date of birth."""
     return bool(_BIRTH.search(" ".join(_words(name))))
 
 
 def _words(name: str) -> list[str]:
-    """PassengerId, passenger_id and Passenger ID all give `passenger` and `id`."""
+    """Split a name into lower-case words: `PassengerId` and `passenger_id` both give `passenger` and `id`."""
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

@@ -1,4 +1,15 @@
-"""Columns of numbers."""
+"""This decides whether a column holds numbers, and reads them.
+
+Real columns of numbers are seldom clean, so they are read in steps:
+
+1. `decimal_mark` chooses the decimal mark.
+2. Bare numbers are converted all at once. The other cells are the `Leftovers`.
+3. The commonest unit among those, such as `kg`, `$` or `%`, becomes the column's.
+4. Each distinct leftover is read as a number in that unit, or as a bound such as `<0.5`. One that is neither
+   is called a word.
+
+A few words become gaps (missing values), with a finding. Many words mean that the column holds categories.
+"""
 
 import re
 import statistics
@@ -30,14 +41,18 @@ from bolddriver_tables.options import DecimalMark, Notation
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import count, quote, quote_some
 
+# A time with two or three parts. The groups are the first part and the third.
 _TIME = re.compile(r"\s*(\d{1,9}):\d\d(:\d\d(?:[.,]\d+)?)?\s*")
-# Up to this many different numbers, which repeat, are the steps of a scale or the names of classes.
+# A column with up to this many distinct numbers, which repeat, may be a rating scale or a set of classes.
 _MOST_STEPS = 20
+# About this many distinct cells are parsed to find the column's unit.
 _UNIT_SAMPLE = 1000
 
 
 def read_numbers(column: RawColumn) -> TypedColumn | None:
-    """The column as numbers, or `None` if it holds something else and need not be numbers."""
+    """Read the column as numbers. Return `None` if it holds something else and is not required to hold
+    numbers.
+    """
     required = column.required_type is not None
     if not required and column.sample and not any(map(parse_any_number, column.sample)):
         return None
@@ -66,7 +81,10 @@ def read_numbers(column: RawColumn) -> TypedColumn | None:
 
 
 class _Numbers:
-    """A column's cells, read with one decimal mark."""
+    """This is an attempt to read a column as numbers, with a given decimal mark.
+
+    `values` has a number for each row, or NaN. `are_numbers` then says whether the attempt is convincing.
+    """
 
     def __init__(self, column: RawColumn, mark: DecimalMark | None) -> None:
         self._column = column
@@ -83,6 +101,7 @@ class _Numbers:
         numbers = leftovers.read(lambda text: read_number(text, notation), gap=Number(np.nan))
         self.values[leftovers.rows] = np.array([number.value for number in numbers])[leftovers.codes]
         self._percent_rows = leftovers.rows_where([number.unit == PERCENT for number in numbers])
+        # A value equals itself unless it is NaN.
         is_bound = [
             number.value == number.value and parse_bound(text) is not None
             for text, number in zip(leftovers.texts, numbers, strict=True)
@@ -99,11 +118,12 @@ class _Numbers:
         )
 
     def _usual_unit(self) -> str:
-        """One unit is the column's. A number in any other is on another scale, so it counts as a word."""
+        """Choose the column's unit, or "" for none. A number in any other unit will count as a word."""
         unit = max(self._units, key=lambda unit: self._units[unit].total(), default="")
         if not unit.isalpha():
             return unit
-        # A word is no unit among bare numbers (12 approx), nor beside a single number (1 Yes).
+        # Letters are a unit only if half of the numbers have them, unlike a stray `12 approx`.
+        # They must also stand beside more than one value, unlike the answer `1 Yes`.
         with_unit = sum(
             (values for each, values in self._units.items() if is_same_unit(each, unit)), Counter[float]()
         )
@@ -112,19 +132,23 @@ class _Numbers:
         return unit if with_unit.total() >= numbers / 2 and len(with_unit) > 1 else ""
 
     def are_numbers(self) -> bool:
+        """Tell whether the column is one of numbers, in spite of any words in it."""
         leftovers = self.leftovers
         if not leftovers.words and not len(self._bound_rows):
             return True
         if self._column.required_type is None and self._is_scale():
             return False
-        # Mostly bare numbers, and the rest measurements in some unit: 12, 30, 2 weeks, 3 weeks, 5 weeks.
+        # Mostly bare numbers are still numbers if the rest only have a unit: 12, 30, 2 weeks, 3 weeks.
         measurements = {value for values in self._units.values() for value in values}
         if not self.notation.unit and len(measurements) > 2 and np.isnan(self.values).mean() < 0.5:
             return True
         return leftovers.words_are_few(self.values) or leftovers.words_are_allowed(self.values)
 
     def _is_scale(self) -> bool:
-        """Whether the column is like 1, 2, 3, other or <1, 1, 2, 3+, in which each word is one more step."""
+        """Tell whether the column is a few answers such as `1, 2, 3, other` or `<1, 1, 2, 3+`.
+
+        Each word is then an answer like the numbers, and the column is better read as categories.
+        """
         exact = np.delete(self.values, self._bound_rows)
         exact = exact[~np.isnan(exact)]
         steps = len(np.unique(exact))
@@ -132,6 +156,7 @@ class _Numbers:
         return recurs and steps <= min(_MOST_STEPS, len(exact) / 2)
 
     def check_percentages(self) -> None:
+        """Refuse the file if some values may be a hundred times off, as with `15` beside `15%`."""
         column = self._column
         has_sign = np.zeros(len(self.values), bool)
         has_sign[self._percent_rows] = True
@@ -149,6 +174,7 @@ class _Numbers:
                 )
 
     def cells(self) -> Cells:
+        """Return the typed column. Numbers too large for float32 become gaps."""
         self.values[self._huge_rows] = np.nan
         words = None
         if self.notation.words:
@@ -158,6 +184,7 @@ class _Numbers:
         return Cells("number", self.values, words=words)
 
     def findings(self) -> list[Finding]:
+        """Report the unit, the bounds, and every kind of cell that became a gap."""
         column, notation = self._column, self.notation
         remarks = {}
         if notation.unit != column.earlier.unit:
@@ -189,12 +216,15 @@ class _Numbers:
 
 
 def _may_be_answer(text: str) -> bool:
-    """Whether a word that is read as a gap may be a class. `None` is how Python writes a gap."""
+    """Tell whether a word that was read as a gap, such as `none`, may have been meant as a class.
+
+    `None` with a capital is left out, since that is how Python writes a missing value.
+    """
     return not text[-1:].isdigit() and text != "None" and normalize(text) in MAYBE_ANSWERS
 
 
 def _units(leftovers: Leftovers[Number], mark: DecimalMark) -> dict[str, Counter[float]]:
-    """For each unit, about how many cells have each value."""
+    """Estimate from a sample how many cells have each unit. The result maps a unit to counts by value."""
     stride = len(leftovers.texts) // _UNIT_SAMPLE + 1
     units: dict[str, Counter[float]] = defaultdict(Counter)
     for text, cells in zip(leftovers.texts[::stride], leftovers.counts[::stride], strict=True):
@@ -204,7 +234,11 @@ def _units(leftovers: Leftovers[Number], mark: DecimalMark) -> dict[str, Counter
 
 
 def _minutes_first(column: RawColumn, texts: list[str]) -> bool | None:
-    """Whether 58:12 is minutes and seconds, as it is beside 1:00:05. `None` if no cell has two parts."""
+    """Decide whether a time of two parts, such as 58:12, is minutes and seconds.
+
+    It is beside times such as 1:00:05, where race results pass the hour. Otherwise it is hours and minutes.
+    The option overrules this, and without one the result is `None` if no cell has two parts.
+    """
     times = [match for text in texts if (match := _TIME.fullmatch(text))]
     short = [int(time[1]) for time in times if not time[2]]
     hours = [int(time[1]) for time in times if time[2]]
@@ -224,6 +258,7 @@ def _minutes_first(column: RawColumn, texts: list[str]) -> bool | None:
 
 
 def _unit_remark(notation: Notation) -> str:
+    """Word the finding on how the column's unit was read."""
     if notation.unit == PERCENT:
         return "holds percentages, read as fractions: 12% is 0.12."
     if notation.unit != CLOCK:
@@ -235,7 +270,7 @@ def _unit_remark(notation: Notation) -> str:
 
 
 def _mark_findings(column: RawColumn, evidence: MarkEvidence, numbers: _Numbers) -> list[Finding]:
-    """What is worth saying of the decimal mark. Cells that contradict the option are refused."""
+    """Report mixed decimal marks, or a guessed one. Refuse a cell that contradicts the `decimal` option."""
     mark = numbers.notation.decimal
     if mark is None:
         return []

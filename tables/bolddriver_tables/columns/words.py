@@ -1,8 +1,15 @@
-"""Words in a column of numbers or dates."""
+"""This handles the cells of a number or date column that the fast conversion could not read.
+
+Those cells are the *leftovers*. Some are values in a rarer form, such as `$1,200`. The others, such as
+`refused` or a typing error, are called *words*. The words decide the column's fate: if they are few they
+become gaps (missing values), and if they are many the column is read as categories.
+
+Words are kept in the column's notation, so that they are gaps in later prediction rows too.
+"""
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +25,33 @@ from bolddriver_tables.wording import count
 
 Value = TypeVar("Value")
 
+# A notation keeps at most this many words as gaps.
 _MOST_REMEMBERED = 100
+# At most this many words are passed to a model as answers of their own.
 _MOST_RECURRING = 10
+# The thresholds from here on are rules of thumb.
+# A word recurs if it fills this many cells, and at least one in every so many rows.
+_FEWEST_RECURRENCES = 3
+_ROWS_PER_RECURRENCE = 200
+# This many cells with words are always few, as long as there are more with values.
+_STRAY_CELLS = 2
+# So are words in up to a tenth of the filled cells.
+_VALUES_PER_WORD_CELL = 9
+# With at least this many distinct values, there may be one distinct word for every so many of them.
+_MANY_VALUES = 10
+_DISTINCT_VALUES_PER_WORD = 5
 
 
 class Leftovers(Generic[Value]):
-    """The cells that were not read in bulk. Each different one is read once, as a value or a word."""
+    """These are a column's leftover cells, arranged so that each distinct text is parsed only once.
 
-    def __init__(self, column: RawColumn, rows: NDArray[np.intp]) -> None:
+    - `rows` are their indices in the column.
+    - `texts` are the distinct ones, and `counts` says how many cells hold each.
+    - `codes` gives, for each of `rows`, its index in `texts`.
+    - `words` counts the cells of each word, by its normal form. `read` fills it.
+    """
+
+    def __init__(self, column: RawColumn, rows: Annotated[NDArray[np.intp], "leftovers"]) -> None:
         self._column = column
         self.rows = rows
         self.texts: list[str] = []
@@ -37,7 +63,7 @@ class Leftovers(Generic[Value]):
         self._is_word = np.zeros(len(self.texts), bool)
 
     def read(self, read: Callable[[str], Value], gap: Value) -> list[Value]:
-        """The value of each of `texts`, with `gap` for the words."""
+        """Parse each of `texts` with `read`. One that raises `Misfit` counts as a word, and gets `gap`."""
         values = []
         for position, text in enumerate(self.texts):
             try:
@@ -48,19 +74,23 @@ class Leftovers(Generic[Value]):
                 self._is_word[position] = True
         return values
 
-    def rows_where(self, marked: list[bool] | NDArray[np.bool_]) -> NDArray[np.intp]:
-        """The rows that hold those of `texts` that are marked."""
+    def rows_where(
+        self, marked: list[bool] | Annotated[NDArray[np.bool_], "texts"]
+    ) -> Annotated[NDArray[np.intp], "marked_rows"]:
+        """Return the column's rows that hold a marked text. `marked` has a flag for each of `texts`."""
         return self.rows[np.array(marked, bool)[self.codes]]
 
     def word_rows(self) -> NDArray[np.intp]:
+        """Return the column's rows that hold a word."""
         return self.rows_where(self._is_word)
 
     def recurring_words(self) -> list[str]:
-        """The words that are an answer of their own, such as `refused`, and no slip."""
-        fewest = max(3, len(self._column.cells) / 200)
+        """Return the words common enough to be an answer, such as `refused`, and not a typing error."""
+        fewest = max(_FEWEST_RECURRENCES, len(self._column.cells) / _ROWS_PER_RECURRENCE)
         return [word for word, cells in self._commonest(_MOST_RECURRING) if cells >= fewest]
 
     def remembered_words(self) -> list[str]:
+        """Return the words to keep as gaps in the notation: the training file's, then the commonest here."""
         common = [word for word, _ in self._commonest(_MOST_REMEMBERED)]
         return [*self._column.earlier.gaps, *common][:_MOST_REMEMBERED]
 
@@ -69,31 +99,41 @@ class Leftovers(Generic[Value]):
         short = Counter({word: cells for word, cells in self.words.items() if len(word) <= LONGEST_VALUE})
         return short.most_common(most)
 
-    def words_are_few(self, values: NDArray[np.float64]) -> bool:
-        """Whether the column is one of values with some words in it, rather than one of labels."""
+    def words_are_few(self, values: Annotated[NDArray[np.float64], "rows"]) -> bool:
+        """Tell whether the column is values with a few words among them, and not categories.
+
+        `values` is the whole column as it was read, with NaN for gaps and words.
+        """
         cells = self.words.total()
         if not cells:
             return True
         present = values[~np.isnan(values)]
-        if cells <= 2 and cells < len(present):
+        if cells <= _STRAY_CELLS and cells < len(present):
             return True
         distinct = len(np.unique(present))
         if distinct < 2:
             return False
-        if cells <= len(present) / 9:
+        if cells <= len(present) / _VALUES_PER_WORD_CELL:
             return True
-        # A word may be common, but the words are then few and the values many.
-        if distinct >= 10:
-            return len(self.words) <= distinct / 5
+        # Words may fill many cells, as `refused` does, if only a few different ones stand among many values.
+        if distinct >= _MANY_VALUES:
+            return len(self.words) <= distinct / _DISTINCT_VALUES_PER_WORD
         return len(self.words) < min(3, distinct) and cells < len(present)
 
-    def words_are_allowed(self, values: NDArray[np.float64]) -> bool:
-        """Whether `types` made the column one of values despite its words, now or in the training file."""
+    def words_are_allowed(self, values: Annotated[NDArray[np.float64], "rows"]) -> bool:
+        """Tell whether any number of words is acceptable, because the user asked for this type in `types`.
+
+        That also holds if the training file had more words than could be remembered, since the rest may turn
+        up here.
+        """
         forced = self._column.name in self._column.options.types and not np.isnan(values).all()
         return forced or len(self._column.earlier.gaps) == _MOST_REMEMBERED
 
     def findings(self, noun: str, known: list[str]) -> list[Finding]:
-        """Names the words that became gaps. Those that are `known` to a model are left aside."""
+        """Report the words that became gaps, apart from the `known` ones, which a model is told of.
+
+        `noun` is "number" or "date".
+        """
         if self.words.keys() <= set(known):
             return []
         rows = self.rows_where(self._is_word & [normalize(text) not in known for text in self.texts])

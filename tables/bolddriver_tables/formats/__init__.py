@@ -1,4 +1,8 @@
-"""From a file's bytes to raw cells. The content tells the format; a file's name often lies."""
+"""This folder turns a file's bytes into a `RawTable`: named columns of cells that have no types yet.
+
+`read_raw` unpacks the file, recognises its format, and hands it to that format's module. The format is told
+from the content, since a file's name often lies. Text that is neither JSON nor ARFF is read as CSV.
+"""
 
 import re
 from collections.abc import Callable
@@ -17,7 +21,9 @@ from bolddriver_tables.formats.workbook import OLD_WORKBOOK, read_workbook
 from bolddriver_tables.options import Format, ReadOptions
 from bolddriver_tables.raw import RawTable
 
+# These formats may have titles and totals around the table, which `grid` finds.
 _GRIDS: set[Format] = {"csv", "workbook"}
+# The options that apply only to some formats. Setting one for another format is refused, not ignored.
 _FORMATS_OF_OPTION: dict[str, set[Format]] = {
     "sheet": {"workbook"},
     "encoding": {"csv", "json", "arff"},
@@ -35,12 +41,17 @@ _TEXT_READERS: dict[Format, Callable[[str, str, ReadContext], RawTable]] = {
     "json": read_json,
     "arff": read_arff,
 }
-# A Feather file of either version, or Arrow's stream.
+# The first bytes of a Feather file of either version, and of an Arrow stream.
 _ARROW = (b"ARROW1\0\0", b"FEA1\0", b"\xff\xff\xff\xff")
+# Control characters that text seldom has.
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
+# A rule of thumb: a file is binary if more than one in 20 of its first 2,000 characters is such a one.
+_CHARACTERS_CHECKED = 2000
+_CHARACTERS_PER_CONTROL = 20
 
 
 def read_raw(source: Path, filename: str, context: ReadContext) -> RawTable:
+    """Read the file at `source`, in whichever format it is. `filename` is only a hint for broken JSON."""
     context.check_unpacked(source.stat().st_size)
     content, filename = unpack(source.read_bytes(), filename, context)
     if format := _binary_format(content, context):
@@ -50,9 +61,10 @@ def read_raw(source: Path, filename: str, context: ReadContext) -> RawTable:
     check_readable(content)
     text, encoding = decode(content, context)
     del content
-    start = text[:2000]
-    if len(_CONTROL.findall(start)) > len(start) / 20:
+    start = text[:_CHARACTERS_CHECKED]
+    if len(_CONTROL.findall(start)) > len(start) / _CHARACTERS_PER_CONTROL:
         raise TableError(f"{NOT_A_TABLE} If it is text in an unusual encoding, set `encoding`.")
+    # Some exports pad with NUL, and DOS ended a file with Ctrl-Z.
     text = text.replace("\0", "").removesuffix("\x1a")
     format = "json" if is_json(text, filename) else "arff" if is_arff(text) else "csv"
     _check_options(context.options, format)
@@ -60,6 +72,7 @@ def read_raw(source: Path, filename: str, context: ReadContext) -> RawTable:
 
 
 def _binary_format(content: bytes, context: ReadContext) -> Format | None:
+    """Recognise a binary format by its first bytes, or return `None`."""
     if archive := open_zip(content, context):
         return "npz" if all(name.endswith(".npy") for name in archive.namelist()) else "workbook"
     if content.startswith(OLD_WORKBOOK):
@@ -81,6 +94,7 @@ def _read_binary(format: Format, content: bytes, context: ReadContext) -> RawTab
 
 
 def _check_options(options: ReadOptions, format: Format) -> None:
+    """Refuse any option that does not apply to this format."""
     for option, formats in _FORMATS_OF_OPTION.items():
         if getattr(options, option) is not None and format not in formats:
             raise TableError(f"`{option}` does not apply to {format} files. Leave it out.", option)

@@ -1,4 +1,9 @@
-"""Tables whose cells are set apart by runs of blanks, which no CSV dialect describes."""
+"""This reads tables whose cells are separated by runs of blanks, as programs print them.
+
+No CSV dialect describes those. There are two ways to split such a line: into *words*, at every blank, or into
+*phrases*, only at two or more blanks or a tab, which keeps `New York` in one cell. The way that gives more
+lines the same number of cells is taken. With either, double quotes may enclose a cell.
+"""
 
 import re
 from collections import Counter
@@ -9,7 +14,7 @@ from bolddriver_tables.grid.rows import Row
 
 _QUOTED = r'"(?:[^"]|"")*"(?!\S)'
 _WORD = re.compile(rf"{_QUOTED}|\S+")
-# Where cells hold single spaces, as New York does, it takes two to end one.
+# Words that are joined by single spaces.
 _BARE_PHRASE = re.compile(r"\S+(?: \S+)*")
 _PHRASE = re.compile(rf"{_QUOTED}|{_BARE_PHRASE.pattern}")
 _WIDE_GAP = re.compile(r"\S {2,}\S")
@@ -17,6 +22,11 @@ _WIDE_GAP_IN_NUMBERS = re.compile(r"\d\.? {2,}-?\d")
 
 
 def is_aligned(sample: list[str]) -> bool:
+    """Tell from the file's first lines whether blanks separate its cells.
+
+    Most lines must split into the same number of cells, and those must not hold another delimiter. The first
+    quarter of the `sample` is left out of that, since it may be titles.
+    """
     lines = sample[len(sample) // 4 :]
     pattern = _cell_pattern(sample)
     rows = [pattern.findall(line) for line in lines]
@@ -27,13 +37,14 @@ def is_aligned(sample: list[str]) -> bool:
     wide_gap = _WIDE_GAP_IN_NUMBERS if has_tabs else _WIDE_GAP
     if sum(bool(wide_gap.search(line)) for line in lines) > len(lines) / 2:
         return True
-    # Single spaces also part the words of a name or a date, so they count only between numbers.
+    # Single spaces also occur within names and dates, so they count as a delimiter only if there are numbers.
     are_numbers = [":" not in cell and parse_any_number(cell) is not None for cell in rows[-1]]
     has_numbers = all(are_numbers) if "," in lines[-1] else any(are_numbers)
     return has_numbers and len(pattern.findall(sample[0])) > 1 and not has_tabs
 
 
 def split_aligned(lines: Iterable[str], sample: list[str], *, quotes: bool) -> Iterator[Row]:
+    """Yield each line's number and cells. If `quotes` is false, quotes are ordinary characters."""
     pattern = _cell_pattern(sample)
     for number, line in enumerate(lines, start=1):
         if quotes and '"' in line:
@@ -43,7 +54,7 @@ def split_aligned(lines: Iterable[str], sample: list[str], *, quotes: bool) -> I
 
 
 def _cell_pattern(sample: list[str]) -> re.Pattern[str]:
-    """The way of splitting that gives more lines one length."""
+    """Choose between words and phrases, by which gives more lines the same number of cells."""
 
     def agreement(pattern: re.Pattern[str]) -> int:
         widths = Counter(len(pattern.findall(line)) for line in sample)
@@ -54,6 +65,7 @@ def _cell_pattern(sample: list[str]) -> re.Pattern[str]:
 
 
 def _is_delimited(cells: list[str]) -> bool:
+    """Tell whether the cells hold commas, semicolons or pipes outside numbers and quotes."""
     bare = [cell for cell in cells if not re.fullmatch(_QUOTED, cell)]
     return any(
         re.search("[,;|]", cell) and (cell.endswith(",") or not parse_any_number(cell)) for cell in bare

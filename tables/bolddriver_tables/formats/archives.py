@@ -1,4 +1,8 @@
-"""A table inside gzip, bzip2, xz or a zip archive."""
+"""This unpacks a table from gzip, bzip2, xz or a zip archive.
+
+A tiny file can unpack to terabytes, so it is unpacked a block at a time, and refused as soon as it passes the
+limit. Workbooks and npz files are zip archives too. Those are left packed, for their own readers.
+"""
 
 import bz2
 import gzip
@@ -25,18 +29,20 @@ _UNPACKED_BLOCK_BYTES = 2**22
 # In a zip archive, these bytes start each member and the record that ends the archive.
 _ZIP_MEMBER = b"PK\x03\x04"
 _ZIP_END = b"PK\x05\x06"
-# Workbooks and other documents are zip archives too, and have one of these files.
+# A zip archive with one of these members is a workbook or another document.
 _DOCUMENT_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "content.xml", "Index/Document.iwa"}
 _TABLE_NAME = re.compile(
     r"\.(?:[ct]sv|tab|data?|xls[xmb]?|ods|parquet|feather|arrow|(?:nd)?jsonl?|arff|npz)\b", re.I
 )
+# Members that are never the table: hidden files, macOS's metadata, a readme or a licence.
 _BESIDE_TABLES = re.compile(r"(?:^|/)(?:\.|__MACOSX/|(?:readme|licen[cs]e)(?:\.\w+)?$)", re.I)
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# A file with this many layers of packing is refused. There must be a limit, as an archive can contain itself.
 _MOST_LAYERS = 4
 
 
 def unpack(content: bytes, filename: str, context: ReadContext) -> tuple[bytes, str]:
-    """The file inside any wrappings, and its name."""
+    """Remove every layer of packing. Return the content, and the zip member's name or else `filename`."""
     has_members = False
     for _ in range(_MOST_LAYERS):
         archive = open_zip(content, context)
@@ -57,6 +63,7 @@ def unpack(content: bytes, filename: str, context: ReadContext) -> tuple[bytes, 
 
 
 def open_zip(content: bytes, context: ReadContext) -> zipfile.ZipFile | None:
+    """Open the content as a zip archive, or return `None` if it does not start like one."""
     if not content.startswith((_ZIP_MEMBER, _ZIP_END)):
         return None
     try:
@@ -77,13 +84,14 @@ def _adjoins_another(archive: zipfile.ZipFile, content: bytes) -> bool:
 
 
 def _holds_files(archive: zipfile.ZipFile) -> bool:
-    """Whether it is an archive that someone packed, and not a document or an npz file."""
+    """Tell whether the archive is one that somebody packed files into, and not a document or an npz file."""
     names = archive.namelist()
     is_npz = bool(names) and all(name.endswith(".npy") for name in names)
     return not is_npz and _DOCUMENT_PARTS.isdisjoint(names)
 
 
 def _choose_member(archive: zipfile.ZipFile, context: ReadContext) -> str:
+    """Return the member that the option names, or else the only one that looks like a table."""
     names = [member.filename for member in archive.infolist() if not member.is_dir()]
     files = [name for name in names if not _BESIDE_TABLES.search(name)]
     if (wanted := context.options.member) is not None:
@@ -123,7 +131,11 @@ def _read_member(archive: zipfile.ZipFile, name: str, context: ReadContext) -> b
 
 
 def _stated_size(content: bytes) -> int:
-    """The size at a gzip file's end, which refuses most large files at once. 0 if it seems cut short."""
+    """Return the unpacked size that a gzip file states in its last four bytes, to refuse a huge one at once.
+
+    If the file was cut short, those bytes are arbitrary. So a size far above what the file's start suggests
+    is not believed, and 0 is returned.
+    """
     stated = int.from_bytes(content[-4:], "little")
     start = content[: 2**14]
     try:

@@ -1,6 +1,15 @@
-"""Weka's and OpenML's ARFF: a list of attributes, and then rows like those of a CSV file.
+"""This reads ARFF, the format of Weka and OpenML. It declares its columns, called attributes, above the rows:
 
-No library reads all of it: SciPy lacks strings and sparse rows, and liac-arff lacks dates.
+    @relation trees
+    @attribute girth numeric
+    @attribute kind {oak, elm}
+    @data
+    8.5, oak
+    {1 elm}
+
+An attribute with a list of values is *nominal*, and becomes a category. The last row is *sparse*: it gives
+only some cells, each after its position. The format is parsed here because no library reads all of it: SciPy
+lacks strings and sparse rows, and liac-arff lacks dates.
 """
 
 import re
@@ -21,19 +30,22 @@ from bolddriver_tables.wording import count
 _START = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-# Commas or blanks part the values, and a comment may follow them.
+# A value in quotes, a comment, or a bare value. Commas or blanks separate them.
 _VALUE = re.compile(rf"{_QUOTED}|%.*|[^\s,{{}}]+")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # Weka may put a weight after a row, as in `1.5,yes,{3}`.
 _WEIGHT = re.compile(r",\s*\{[\d.\s]+\}$")
-# The parts of Java's date patterns, as `strptime` has them. Two-digit years are left to the column's rules.
+# The parts of Java's date patterns, translated for `strptime`. Two-digit years are left out, so that their
+# century is chosen as in any other file.
 _DATE_PARTS = {"yyyy": "%Y", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
 
 
 @dataclass(frozen=True)
 class _Attribute:
+    """This is one declared column."""
+
     name: str
-    # The words of its type: `numeric`, or `date` and a pattern, or the values of a nominal attribute.
+    # What follows the name: `numeric`, or `date` and a pattern, or the values of a nominal attribute.
     words: list[str]
     is_nominal: bool
 
@@ -43,11 +55,15 @@ class _Attribute:
 
     @cached_property
     def _date_layout(self) -> str:
+        """Translate the attribute's Java date pattern for `strptime`."""
         pattern = " ".join(self.words[1:])
         return re.sub(r"(\w)\1*", lambda part: _DATE_PARTS.get(part[0], part[0]), pattern).replace("'", "")
 
     def cell(self, value: str) -> Cell:
-        """What the attribute's type settles is settled here, so that 1.234 and 01/02/2003 leave no doubt."""
+        """Convert a value by its declared type, so that 1.234 and 01/02/2003 need no guessing later.
+
+        A value that does not fit the type stays text.
+        """
         with suppress(ValueError, re.error):
             if self.kind in ("numeric", "real", "integer") and "." in value:
                 return float(value)
@@ -57,10 +73,12 @@ class _Attribute:
 
 
 def is_arff(text: str) -> bool:
+    """Tell whether the text begins with `@relation`, after any comments."""
     return bool(_START.match(text))
 
 
 def read_arff(text: str, encoding: str, context: ReadContext) -> RawTable:
+    """Read the declarations and then the rows."""
     lines = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1)
     attributes = []
     for number, line in lines:
@@ -89,6 +107,7 @@ def read_arff(text: str, encoding: str, context: ReadContext) -> RawTable:
 
 
 def _row(line: str, number: int, defaults: list[str]) -> list[str]:
+    """Split a dense or a sparse line into a value for each attribute. `number` is its line number."""
     values = _values(line)
     if not line.startswith("{"):
         if len(values) != len(defaults):
@@ -109,6 +128,7 @@ def _row(line: str, number: int, defaults: list[str]) -> list[str]:
 
 
 def _values(text: str) -> list[str]:
+    """Split text into unquoted values, without any comment. A bare `?` is a missing value, and becomes ""."""
     return ["" if value == "?" else _unquote(value) for value in _VALUE.findall(text) if value[0] != "%"]
 
 

@@ -1,10 +1,15 @@
-"""Parquet, Feather and Arrow files."""
+"""This reads Parquet, Feather and Arrow files, through PyArrow.
+
+Their columns have types already. Numbers and lists of numbers are passed on as NumPy arrays. Everything else
+becomes the text that a CSV file would hold, so that one table gives the same columns in every format. A
+struct becomes the columns `outer.inner`, and a column of binary data is left out.
+"""
 
 import calendar
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -20,17 +25,20 @@ from bolddriver_tables.options import Format, Layout
 from bolddriver_tables.raw import RawCells, RawTable
 from bolddriver_tables.wording import quote
 
-# pandas stores a period as the number of such since 1970: NumPy's unit, and how many of it make one.
+# pandas stores a period, such as a quarter, as the number of periods since 1970. This maps each frequency to
+# a NumPy time unit, and to how many of that unit make one period.
 _PERIODS = {"Y": ("M", 12), "A": ("M", 12), "Q": ("M", 3), "M": ("M", 1), "W": ("D", 7), "D": ("D", 1)}
 _PERIODS |= {"h": ("h", 1), "min": ("m", 1), "s": ("s", 1)}
-# By the weekday or the month that periods end with: how far period 0 starts from 1970, in that unit.
+# A frequency may name the weekday or the month with which its periods end, as in W-SUN and Q-DEC. This gives
+# the start of period 0 for each, in days or months from 1 January 1970.
 _SHIFTS = {day: at - 12 for at, day in enumerate(["FRI", "SAT", "SUN", "MON", "TUE", "WED", "THU"])}
 _SHIFTS |= {month.upper(): at - 12 for at, month in enumerate(calendar.month_abbr) if month}
 
 
 def read_parquet(content: bytes, context: ReadContext) -> RawTable:
+    """Read a Parquet file. Its metadata are checked against the limits before any row is loaded."""
     with _refusing_damage("Parquet"):
-        # Spark's old timestamps reach further than nanoseconds do.
+        # Spark's INT96 timestamps can lie outside the years 1677 to 2262, where nanoseconds would overflow.
         file = parquet.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
         context.check_shape(file.metadata.num_rows, len(file.schema_arrow))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
@@ -39,6 +47,7 @@ def read_parquet(content: bytes, context: ReadContext) -> RawTable:
 
 
 def read_arrow(content: bytes, context: ReadContext) -> RawTable:
+    """Read a Feather file or an Arrow stream."""
     with _refusing_damage("Feather or Arrow"):
         source = pa.BufferReader(content)
         is_stream = content.startswith(b"\xff")
@@ -49,6 +58,7 @@ def read_arrow(content: bytes, context: ReadContext) -> RawTable:
 
 @contextmanager
 def _refusing_damage(format: str) -> Iterator[None]:
+    """Turn PyArrow's errors into a `TableError` that the user can understand."""
     try:
         yield
     except (MemoryError, TableError):
@@ -60,6 +70,7 @@ def _refusing_damage(format: str) -> Iterator[None]:
 
 
 def _raw_table(table: pa.Table, format: Format, context: ReadContext) -> RawTable:
+    """Name the table's columns and note the categorical ones. Each is converted only when it is asked for."""
     context.check_unpacked(table.nbytes)
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
@@ -85,7 +96,7 @@ def _raw_table(table: pa.Table, format: Format, context: ReadContext) -> RawTabl
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """The column without a dictionary, and with text for bytes. `None` if its bytes are no text."""
+    """Decode a dictionary column, and turn bytes into text. Return `None` if the bytes are not text."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if column.type in (pa.binary(), pa.large_binary(), pa.binary_view()):
@@ -99,6 +110,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def _cells(field: pa.Field, column: pa.ChunkedArray) -> RawCells:
+    """Convert one column to raw cells, without Python objects where its type allows."""
     kind = column.type
     if (periods := _periods(field, column)) is not None:
         return RawCells.of_array(periods)
@@ -123,8 +135,8 @@ def _cells(field: pa.Field, column: pa.ChunkedArray) -> RawCells:
         ) from None
 
 
-def _periods(field: pa.Field, column: pa.ChunkedArray) -> NDArray[Any] | None:
-    """The start of each of pandas' periods, if the column holds such."""
+def _periods(field: pa.Field, column: pa.ChunkedArray) -> Annotated[NDArray[Any], "rows"] | None:
+    """Return the date on which each pandas period starts, or `None` if the column holds no such periods."""
     metadata = field.metadata or {}
     if getattr(field.type, "extension_name", None) == "pandas.period":
         frequency = field.type.freq
@@ -140,8 +152,8 @@ def _periods(field: pa.Field, column: pa.ChunkedArray) -> NDArray[Any] | None:
     return starts.astype(f"M8[{unit}]")
 
 
-def _arrays(column: pa.ChunkedArray) -> NDArray[Any] | None:
-    """Lists of numbers, all of one shape, as one array."""
+def _arrays(column: pa.ChunkedArray) -> Annotated[NDArray[Any], "rows ..."] | None:
+    """Convert a column of lists of numbers, all of one shape, to one array. Otherwise return `None`."""
     values = column.combine_chunks()
     shape = [len(values)]
     while (

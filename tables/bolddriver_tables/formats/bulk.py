@@ -1,4 +1,9 @@
-"""The fast lane for the middle of a large CSV file: stretches in which every line is one well-formed row."""
+"""This splits a long stretch of a CSV file into columns with Polars, which is far faster than `csv.reader`.
+
+The two differ on irregular input, such as stray quotes, short rows or line breaks within a cell. A file must
+not be read differently depending on its size. So a stretch is accepted only if every line is one well-formed
+row, on which they agree. Otherwise the caller falls back on `csv.reader`.
+"""
 
 import csv
 
@@ -8,7 +13,10 @@ from bolddriver_tables.grid.rows import Block
 
 
 def split_block(text: str, first_line: int, width: int, dialect: csv.Dialect) -> Block | None:
-    """Split whole lines exactly as `csv.reader` would, or give `None` if one is out of the ordinary."""
+    """Split whole lines into `width` columns, or return `None` if any line is irregular.
+
+    `first_line` is the number in the file of the first line of `text`.
+    """
     text = text.replace("\r\n", "\n") if "\r" in text else text
     delimiter = dialect.delimiter
     is_usual = dialect.quotechar == '"' and not dialect.escapechar and not dialect.skipinitialspace
@@ -17,6 +25,7 @@ def split_block(text: str, first_line: int, width: int, dialect: csv.Dialect) ->
     has_quotes = dialect.quoting != csv.QUOTE_NONE and '"' in text
     content = text.encode()
     if has_quotes:
+        # Each cell must be either wholly in quotes or free of them.
         mark = f"\\x{ord(delimiter):02x}"
         cell = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
         if not pl.read_lines(content).to_series().str.contains(f"^{cell}(?:{mark}{cell})*$").all():
@@ -34,7 +43,8 @@ def split_block(text: str, first_line: int, width: int, dialect: csv.Dialect) ->
         return None
     if frame.shape != (text.count("\n"), width):
         return None
-    # Polars refuses a line with too many cells, but fills up one with too few.
+    # Polars refuses a line with too many cells, but silently pads one with too few.
+    # So wherever the last cell is blank, the delimiters outside quotes are counted.
     if (ends_blank := frame.to_series(-1) == "").any():
         suspects = pl.read_lines(content).to_series().filter(ends_blank)
         bare = suspects.str.replace_all('"[^"]*"', "") if has_quotes else suspects

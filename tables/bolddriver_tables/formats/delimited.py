@@ -1,4 +1,10 @@
-"""CSV, TSV and their kin."""
+"""This reads CSV, TSV and other text with one row on each line.
+
+A sample of the first lines decides how cells are separated: by runs of blanks (`aligned`), or by a delimiter
+and quotes (`dialect`). Python's `csv.reader` then splits the start and the end of the file row by row, since
+titles and totals are there. The middle of a large file goes through `bulk` in blocks, wherever it is regular.
+`grid` finds the table among the resulting rows.
+"""
 
 import csv
 import re
@@ -15,21 +21,25 @@ from bolddriver_tables.grid.rows import Block, Row, kind_of
 from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import RawTable
 
+# One line with its ending. `str.splitlines` would also break at form feeds and the like.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# The sample has up to this many lines, and about this many characters.
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 20_000
+# The size of a block for `bulk`.
 _BLOCK_CHARACTERS = 2**23
-# A block of few rows and many columns would cost more in series than in cells.
+# A wide table gets larger blocks, since each column of each block has a fixed cost.
 _BLOCK_CHARACTERS_PER_COLUMN = 2**13
-# This much of a file's two ends never comes in blocks, for titles and totals are there.
+# This many characters at each end of the file are always read row by row.
 _END_CHARACTERS = 2**17
-# More lines than anyone puts around a table as titles and footnotes.
+# This is more lines than anyone puts around a table as titles and footnotes.
 _SPARE_LINES = 1000
 
 
 def read_delimited(text: str, encoding: str, context: ReadContext) -> RawTable:
+    """Read the decoded `text` of a file. `encoding` is only recorded in the table's layout."""
     options = context.options
-    # Where each line is a row, too many show at once.
+    # Without quotes and blank lines, each line is a row. A file with too many is then refused unparsed.
     rows_at_least = text.count("\n") - _SPARE_LINES - (options.header_line or 0)
     if rows_at_least > context.limits.rows and not any(sign in text for sign in ('"', "\n\n", "\n\r")):
         context.check_shape(rows=rows_at_least)
@@ -41,6 +51,7 @@ def read_delimited(text: str, encoding: str, context: ReadContext) -> RawTable:
         rows = split_aligned(_lines(text), sample, quotes=options.quotes is not False)
     else:
         earlier = context.like.layout.delimiter if context.like else None
+        # A rare delimiter is tried only if the option or the training file names it.
         candidates = delimiter or (earlier or "").strip(" ,") + "\t;|,"
         dialect = find_dialect("".join(sample), candidates, quotes=options.quotes is not False)
         delimiter = dialect.delimiter
@@ -53,6 +64,9 @@ def _lines(text: str, start: int = 0) -> Iterator[str]:
 
 
 def _sample(text: str, first_line: int) -> list[str]:
+    """Return the first lines from `first_line` on that are neither blank nor comments, each cut short if
+    huge.
+    """
     lines = list(islice(filter(str.strip, islice(_lines(text), first_line - 1, None)), _SAMPLE_LINES))
     lines = [line for line in lines if not line.startswith("#")] or lines
     if not lines and first_line > 1:
@@ -64,7 +78,11 @@ def _sample(text: str, first_line: int) -> list[str]:
 
 
 def _split(text: str, dialect: csv.Dialect, trust_quotes: bool) -> Iterator[Row | Block]:
-    """The rows one by one, or in blocks where the file is regular."""
+    """Yield the file's rows, in blocks where it is regular and otherwise one by one.
+
+    `at` is the offset reached in the text, `line` the number of the next line, and `width` the length of the
+    latest row.
+    """
     csv.field_size_limit(2**31 - 1)
     at = 0
     line = 1
@@ -90,12 +108,15 @@ def _split(text: str, dialect: csv.Dialect, trust_quotes: bool) -> Iterator[Row 
 
 
 def _records(text: str, start: int, dialect: csv.Dialect) -> Iterator[tuple[list[str], list[str]]]:
-    """The cells of each record, and the lines that they came from."""
+    """Yield the cells of each record from offset `start` on, with the lines that the record spans.
+
+    The list of lines is reused, so it is valid only until the next record.
+    """
     lines: list[str] = []
 
     def remembered() -> Iterator[str]:
         for line in _lines(text, start):
-            # A comment's quotes need not pair up.
+            # A lone quote in a comment would swallow the rows below it, so it is swapped for a look-alike.
             is_odd_comment = line.startswith("# ") and not lines and line.count('"') % 2
             lines.append(line)
             yield line.replace('"', "″") if is_odd_comment else line
@@ -106,7 +127,11 @@ def _records(text: str, start: int, dialect: csv.Dialect) -> Iterator[tuple[list
 
 
 def _check_quotes(lines: list[str], number: int, dialect: csv.Dialect, trust_quotes: bool) -> None:
-    """Refuse a record of several lines that a stray quote has made out of several rows."""
+    """Refuse a record of several lines if a stray quote seems to have merged several rows into it.
+
+    A quoted cell may rightly span lines. It is suspect if the quote never closes, or if each of the lines
+    would be a whole row by itself. `trust_quotes` turns the second test off.
+    """
     advice = "If quotes are ordinary characters in this file, set `quotes` to false"
     try:
         (cells,) = csv.reader([re.sub(r'" +', '"', "".join(lines))], dialect, strict=True)

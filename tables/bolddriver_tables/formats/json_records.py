@@ -1,4 +1,15 @@
-"""JSON: records in a list or on lines of their own, and the shapes that pandas writes."""
+"""This reads tables in JSON. Each of these shapes is first turned into records, one object for each row:
+
+    [{"x": 1}, {"x": 2}]                      a list of records
+    {"x": 1} {"x": 2}                         JSON Lines, with a record on each line
+    {"results": [{"x": 1}, {"x": 2}]}         an object with one list of records
+    {"x": [1, 2]}                             a list for each column
+    {"columns": ["x"], "data": [[1], [2]]}    pandas' `split`
+    {"x": {"0": 1, "1": 2}}                   pandas' `columns`
+    {"0": {"x": 1}, "1": {"x": 2}}            pandas' `index`
+
+A key that a record lacks is a missing value, and a nested object becomes the columns `outer.inner`.
+"""
 
 import json
 import re
@@ -16,13 +27,14 @@ from bolddriver_tables.wording import quote
 
 _START = re.compile(r'\s*(?:\[\s*[\[{\]]|\{\s*(?:\}|"[^"]*"\s*:))')
 _NAME = re.compile(r"\.(?:json|jsonl|ndjson)(?:\.\w+)?$", re.IGNORECASE)
-# Blanks, commas, comment lines, and the fence of a block pasted from Markdown.
+# What may stand between records: blanks, commas, comments, and the fence of a block pasted from Markdown.
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|(?://|#|```).*)*")
 _ROW_NUMBER = re.compile(r"\d{1,9}")
 _RECORDS = 'Give a list of records, such as [{"x": 1, "y": "a"}], or one record on each line.'
 
 
 def is_json(text: str, filename: str) -> bool:
+    """Tell whether the text starts like JSON. If the file is named like JSON, any early line may start so."""
     return bool(
         _START.match(text, _skip(text, 0))
         or (_NAME.search(filename) and re.search(r"(?m)^\s*[\[{]", text[:2000]))
@@ -30,6 +42,7 @@ def is_json(text: str, filename: str) -> bool:
 
 
 def read_json(text: str, encoding: str, context: ReadContext) -> RawTable:
+    """Read the decoded `text` of a file. Columns are in the order in which their keys first appear."""
     names: list[str] = []
     known: set[str] = set()
     columns = ColumnBuilder()
@@ -38,7 +51,7 @@ def read_json(text: str, encoding: str, context: ReadContext) -> RawTable:
         if not isinstance(record, dict):
             raise TableError(f"Record {rows} is {quote(json.dumps(record))}, not an object. {_RECORDS}")
         values = list(record.values())
-        # Most records are flat and repeat the keys before them.
+        # Most records are flat and have the same keys as those before, so they can skip this.
         if list(record) != names or dict in map(type, values):
             fields = _fields_of(record)
             names += [name for name in fields if name not in known]
@@ -69,7 +82,7 @@ def _fields_of(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _records(text: str, context: ReadContext) -> Iterator[Any]:
-    """The records one by one, so that a large list is never in memory whole."""
+    """Yield the records one by one, so that a long list of them is never in memory as Python objects."""
     decoder = json.JSONDecoder(object_pairs_hook=_unique, strict=False)
     at = _skip(text, 0)
     is_list = text.startswith("[", at)
@@ -100,12 +113,13 @@ def _records(text: str, context: ReadContext) -> Iterator[Any]:
 
 
 def _skip(text: str, at: int) -> int:
+    """Return the offset at which the next value begins, from `at` on."""
     match = _BETWEEN_VALUES.match(text, at)
     return match.end() if match else at
 
 
 def _unwrap(document: dict[str, Any], context: ReadContext) -> Iterable[Any]:
-    """The records of a file that is one object."""
+    """Return the records of a file that is a single object, by recognising which shape it has."""
     match document:
         case {"columns": [*names], "data": [list(), *_] as rows}:
             return _from_rows([spell(to_cell(name)) for name in names], rows, document.get("index"))
@@ -126,21 +140,30 @@ def _unwrap(document: dict[str, Any], context: ReadContext) -> Iterable[Any]:
 
 
 def _is_one_later_row(document: dict[str, Any], context: ReadContext) -> bool:
-    """Whether the object's lists and objects are the arrays and nested columns of the training file."""
+    """Tell whether the object is a single row for a model, although all its values are lists or objects.
+
+    It is if they match the array columns or the nested columns of the model's training file.
+    """
     fields = flatten(document, outer_names(context.trained))
     known = [(context.trained[name], value) for name, value in fields if name in context.trained]
     return any(column.type == "array" or not isinstance(value, list) for column, value in known)
 
 
 def _from_nested(document: dict[str, dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """pandas' default has an object for each column, and its `index` shape one for each row."""
+    """Yield the records of an object of objects, whose outer keys may name either the columns or the rows.
+
+    The keys that look more like column names are taken for them. A tie goes to the outer keys, as in pandas'
+    default.
+    """
     outer = list(document)
     inner = list(dict.fromkeys(key for values in document.values() for key in values))
     by_outer = [list(map(values.get, inner)) for values in document.values()]
     by_inner = list(zip(*by_outer, strict=True))
 
     def unlike_columns(names: list[str], columns: Iterable[Iterable[Any]]) -> tuple[bool, bool]:
-        """Columns are seldom named by numbers or dates, and seldom mix text with numbers."""
+        """Give two signs against these being the columns: all names begin with a digit, and text mixes with
+        numbers.
+        """
         is_text = ({isinstance(value, str) for value in column if value is not None} for column in columns)
         return all(name[:1].isdigit() for name in names), {True, False} in is_text
 
@@ -150,7 +173,7 @@ def _from_nested(document: dict[str, dict[str, Any]]) -> Iterator[dict[str, Any]
 
 
 def _from_rows(names: list[str], rows: list[Any], index: Any) -> Iterator[dict[str, Any]]:
-    """The index becomes a column, unless it only numbers the rows."""
+    """Yield a record for each list of values. The `index` becomes a column, unless it is row numbers."""
     labels = index if isinstance(index, list) and len(index) == len(rows) else []
     has_labels = "index" not in names and not all(_ROW_NUMBER.fullmatch(str(label)) for label in labels)
     for number, row in enumerate(rows):
@@ -161,6 +184,7 @@ def _from_rows(names: list[str], rows: list[Any], index: Any) -> Iterator[dict[s
 
 
 def _unique(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a record, and refuse a repeated key, of which `json` would silently keep only the last value."""
     record = dict(fields)
     if len(record) < len(fields):
         ((twice, _),) = Counter(name for name, _ in fields).most_common(1)

@@ -1,9 +1,13 @@
-"""NumPy's npz archives: each array is a column, and its first axis is the rows."""
+"""This reads NumPy's npz archives. Each array is a column, and its first axis is the rows.
+
+An array with further axes, such as a stack of images, becomes a column with an array in each row. Pickled
+objects are never loaded, since that would run code from the upload.
+"""
 
 import io
 import zipfile
 import zlib
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +21,7 @@ from bolddriver_tables.wording import count, quote
 
 
 def read_npz(content: bytes, context: ReadContext) -> RawTable:
+    """Read all arrays of the archive, which must have the same number of rows."""
     archive = np.load(io.BytesIO(content), allow_pickle=False)
     context.check_shape(columns=len(archive.files))
     arrays = [_load(archive, name, context) for name in archive.files]
@@ -37,7 +42,8 @@ def read_npz(content: bytes, context: ReadContext) -> RawTable:
     )
 
 
-def _load(archive: Any, name: str, context: ReadContext) -> NDArray[Any]:
+def _load(archive: Any, name: str, context: ReadContext) -> Annotated[NDArray[Any], "rows ..."]:
+    """Load one array, and refuse it if its shape or dtype cannot be a column's."""
     try:
         array: NDArray[Any] = np.asarray(archive[name])
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:

@@ -1,4 +1,9 @@
-"""Bytes to text."""
+"""This decodes a text file, guessing its encoding if the user has not given one.
+
+A wrong guess silently garbles every category, and a table has too few words to tell the single-byte encodings
+apart. So the guess is only between Unicode and one single-byte encoding: that of the model's training file,
+or else Windows-1252. If the result looks garbled, the file is refused and the user is asked for the encoding.
+"""
 
 import codecs
 import re
@@ -10,12 +15,13 @@ from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-# What another script, or UTF-8 beside a stray byte, turns into in Windows-1252: Ìîñêâà, OrlÃ©ans.
+# Bytes that would be nonsense in Windows-1252: four accented letters in a row, as Cyrillic gives (Ìîñêâà), or
+# UTF-8 sequences (OrlÃ©ans) in a file that one stray byte has made invalid.
 _GARBLED = re.compile(rb"[\xc0-\xff][\x80-\xff]{3}|[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 
 
 def decode(content: bytes, context: ReadContext) -> tuple[str, str]:
-    """The text, and the name of its encoding."""
+    """Return the text without any byte-order mark, and the name of its encoding."""
     encoding = codecs.lookup(context.options.encoding or _guess_encoding(content, context)).name
     try:
         text = content.decode(encoding)
@@ -32,10 +38,9 @@ def decode(content: bytes, context: ReadContext) -> tuple[str, str]:
 
 
 def _guess_encoding(content: bytes, context: ReadContext) -> str:
-    # Single-byte encodings cannot be told apart on a table's few words, so only one is a candidate.
     earlier = context.like.layout.encoding if context.like else None
     candidates = [*_UNICODE, earlier if earlier and earlier not in _UNICODE else "cp1252"]
-    # All of an ASCII file says no more than its start.
+    # If all bytes are ASCII, the start is enough to tell ASCII from UTF-16. Otherwise any byte may matter.
     telling_bytes = 10_000 if content.isascii() else len(content)
     guess = chardet.detect(
         content, include_encodings=candidates, no_match_encoding="utf-8", max_bytes=telling_bytes
@@ -44,6 +49,7 @@ def _guess_encoding(content: bytes, context: ReadContext) -> str:
 
 
 def _refusal(content: bytes, position: int, encoding: str) -> TableError:
+    """Build the error for the byte at `position`, which is not valid in this encoding."""
     line = content.count(b"\n", 0, position) + 1
     return TableError(
         f"Line {line} is not text in {encoding}. If the file is a table, correct that line, "

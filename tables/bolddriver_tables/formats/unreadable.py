@@ -1,4 +1,8 @@
-"""Files that are taken for tables but are not read, and what to do about each."""
+"""This recognises files that people upload as tables but that the reader does not support.
+
+A web page, a database or a tar archive would otherwise be parsed as CSV, and fail with a puzzling error. Each
+is told by its first bytes, so that the error can say what the file is and what to do about it.
+"""
 
 import re
 
@@ -10,7 +14,7 @@ NOT_A_TABLE = (
 
 _EXPORT = "Export the table as CSV or Parquet, and upload that."
 _UNPACK = "Unpack it, and upload the table inside."
-# How each starts, what it is, and the advice.
+# Each entry has a pattern for the first bytes, what such a file is, and the advice.
 _KINDS = [
     (
         rb"version https://git-lfs",
@@ -43,6 +47,7 @@ _KINDS = [
 
 
 def check_readable(content: bytes) -> None:
+    """Raise `TableError` if the content is of a kind that is known and not supported."""
     for start, kind, advice in _KINDS:
         if re.match(start, content):
             raise TableError(f"The file is not a table that can be read: it is {kind}. {advice}")

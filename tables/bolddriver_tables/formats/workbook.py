@@ -1,4 +1,9 @@
-"""Workbooks: xlsx, xlsb, xls and ods."""
+"""This reads one sheet of a workbook in xlsx, xlsb, xls or ods, through the Calamine library.
+
+The sheet's rows go to `grid`, which finds the table among titles and totals. Formulas are not computed: each
+gives the result that was saved with it. A workbook that a program wrote may have no saved results, so an xlsx
+file's XML is searched for those, to warn the user.
+"""
 
 import io
 import re
@@ -30,15 +35,18 @@ from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import RawTable
 from bolddriver_tables.wording import count, quote, quote_some
 
+# The first bytes of an xls file. The newer formats are zip archives.
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
-# A cell's column, row and result, if it has a formula whose result is no text.
+# This matches a cell of a sheet's XML that has a formula, unless its result is text. The groups are the
+# column's letters, the row's number and the saved result.
 _FORMULA = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*))?'
 )
 
 
 def read_workbook(content: bytes, context: ReadContext) -> RawTable:
+    """Read the sheet that the option names, or else the first visible one that holds a table."""
     try:
         sheet = _choose_sheet(_open(content), context)
     except TableError:
@@ -56,8 +64,9 @@ def read_workbook(content: bytes, context: ReadContext) -> RawTable:
 
 
 def _open(content: bytes) -> CalamineWorkbook:
+    """Open the workbook."""
     if not content.startswith(OLD_WORKBOOK):
-        # Calamine refuses an archive with harmless flaws that spreadsheet programs and `zipfile` pass over.
+        # Calamine refuses zip archives with harmless flaws, so it gets a clean copy.
         repacked = io.BytesIO()
         with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(repacked, "w") as target:
             for name in dict.fromkeys(source.namelist()):
@@ -67,6 +76,7 @@ def _open(content: bytes) -> CalamineWorkbook:
 
 
 def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    """Load a sheet, with its merged cells if Calamine can find them in this format."""
     try:
         return workbook.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:
@@ -74,7 +84,7 @@ def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    """The sheet's rows. A cell that is merged downwards holds its value in each of its rows."""
+    """Yield the sheet's rows. A cell that is merged downwards gives its value to each of its rows."""
     first_column = _first_column(sheet)
     merged = defaultdict(list)
     with suppress(MergedCellsNotSupported):
@@ -92,10 +102,16 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
 
 
 def _first_column(sheet: CalamineSheet) -> int:
+    """Return the number of empty columns at the sheet's left, which Calamine leaves out of its rows."""
     return sheet.start[1] if sheet.start else 0
 
 
 def _choose_sheet(workbook: CalamineWorkbook, context: ReadContext) -> CalamineSheet:
+    """Load the sheet that the option names or numbers. Without one, choose a visible sheet that holds a
+    table.
+
+    The sheet of the model's training file is preferred, and otherwise the first.
+    """
     worksheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in worksheets]
     visible = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
@@ -111,7 +127,7 @@ def _choose_sheet(workbook: CalamineWorkbook, context: ReadContext) -> CalamineS
     earlier = context.like.layout.sheet if context.like else None
     sheets = [_load(workbook, name) for name in visible]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
-    # A cover sheet or a few lines of notes is no rival to a table.
+    # Pass over a cover sheet or a few lines of notes, if there is a sheet that looks more like a table.
     tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1] or filled
     largest = max(sheet.height for sheet in tables)
     tables = [sheet for sheet in tables if sheet.height > min(5, largest / 4)] or tables
@@ -125,7 +141,11 @@ def _choose_sheet(workbook: CalamineWorkbook, context: ReadContext) -> CalamineS
 def _report_unsaved_formulas(
     content: bytes, sheet: CalamineSheet, table: RawTable, context: ReadContext
 ) -> None:
-    """Libraries write formulas without computing them, and put nothing or 0 in place of each result."""
+    """Warn of each column that has formulas without saved results.
+
+    Libraries write formulas without computing them, and save either nothing or 0 as the result. So zeros
+    count as unsaved too, if no formula has any other result.
+    """
     cells = _sheet_xml(content, sheet.name)
     if b"<f" not in cells:
         return
@@ -146,6 +166,7 @@ def _report_unsaved_formulas(
         unsaved += zeros
     names = dict(zip(table.positions, table.names, strict=True))
     for letters, formulas in unsaved.items():
+        # A column's letters are a number in base 26: A is 1, and AA is 27.
         position = reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0) - 1
         if name := names.get(position - _first_column(sheet)):
             detail = (
@@ -156,7 +177,7 @@ def _report_unsaved_formulas(
 
 
 def _sheet_xml(content: bytes, name: str) -> bytes:
-    """The cells of an xlsx file's sheet as they are stored, and nothing for other workbooks."""
+    """Return the XML of the named sheet of an xlsx file, or no bytes for any other kind of workbook."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")

@@ -1,4 +1,19 @@
-"""Finding the table in a grid of cells that was laid out for people to read."""
+"""This folder finds the table in a CSV file or a sheet that was laid out for people to read.
+
+Such a grid of cells often holds more than the data:
+
+    Sales report, March          a title        titles.py
+    region   amount              the header     header.py
+             (EUR)               a heading      header.py
+    North    12                  data           body.py
+    South    30
+    Total    42                  a total        totals.py
+    Source: our shops            a footnote     totals.py
+
+The first rows are examined to find where the data start, and the rest are then streamed into columns. Every
+line that is skipped is reported in a finding, with the option that would keep it. The thresholds in this
+folder are rules of thumb. `tests/tables` holds the cases that they have to get right.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -13,10 +28,12 @@ from bolddriver_tables.grid.rows import Block, Row, is_blank, reach
 from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import RawTable
 
+# The header is looked for among this many rows that are not blank.
 _HEAD_ROWS = 100
 
 
 def read_grid(items: Iterable[Row | Block], layout: Layout, context: ReadContext) -> RawTable:
+    """Find the table among a file's rows, which come one by one or in blocks, and return its columns."""
     items = _from_header_line(items, context)
     head: list[Row] = []
     blank: list[Row] = []
@@ -32,7 +49,8 @@ def read_grid(items: Iterable[Row | Block], layout: Layout, context: ReadContext
             "The file has no rows of data, only a header. If that line is data, set `header` to false."
         )
     body = Body(top.header[1] if top.header else [], sample[:_HEAD_ROWS], layout, context)
-    # A blank line below the header is layout. `,,` there is a row, and so is a blank line in a single column.
+    # An empty line between the header and the data is only spacing. But a line such as `,,` there is an
+    # empty row, and so is an empty line in a table of one column.
     first_row = sample[0][0]
     header_end = head[top.start - 1][0] if top.header else first_row
     is_single = len(sample[0][1]) == 1
@@ -55,6 +73,7 @@ def read_grid(items: Iterable[Row | Block], layout: Layout, context: ReadContext
 
 
 def _from_header_line(items: Iterable[Row | Block], context: ReadContext) -> Iterator[Row | Block]:
+    """Drop the rows above the `header_line` option, and refuse any row with too many columns."""
     first_line = context.options.header_line or 0
     for item in items:
         if isinstance(item, Block):

@@ -1,4 +1,12 @@
-"""The rows below the header: which of them are data, and the names of their columns."""
+"""This collects the rows below a table's header into columns, and sets aside those that are not data.
+
+Empty rows, comments and repeats of the header are recognised as they come. Totals and footnotes can be
+recognised only at the end, by comparison with the rows above them. So they are collected like data, and
+`rows_of_data` then says which of the collected rows to keep.
+
+A row with too many cells is refused, since it usually means an unquoted delimiter. A footnote may have any
+length, though, so the latest rows wait in a *tail*, and are checked only once more rows have followed.
+"""
 
 from array import array
 from collections import deque
@@ -19,11 +27,19 @@ from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import ColumnBuilder, RawCells
 from bolddriver_tables.wording import count, quote, some
 
+# The length of the tail: at most this many totals and footnotes are looked for below a table.
 _MOST_FOOT_ROWS = 12
+# A finding lists at most this many line numbers.
 _MOST_LINES_NAMED = 20
 
 
 class Body:
+    """This is the part of a grid below the header. Call `read`, then `rows_of_data`, and then `names`.
+
+    `header` is empty if the table has none. `sample` holds the first rows of data. `lines` has the line
+    number of each collected row, and `column` fetches the collected cells at a position.
+    """
+
     def __init__(self, header: list[Any], sample: list[Row], layout: Layout, context: ReadContext) -> None:
         self._header = header
         self._layout = layout
@@ -31,7 +47,7 @@ class Body:
         self._options = context.options
         lengths = [len(cells) for _, cells in sample]
         self._width = len(header) or max(set(lengths), key=lengths.count)
-        # A separator at the end of each line makes a last cell that is always blank.
+        # The cells that a row needs. That is fewer than the width if every line ends in a delimiter.
         self._needed = reach(header) or min(self._width, max(reach(cells) for _, cells in sample))
         self._profile = Profile(sample[:-1] or sample, self._width)
         self._columns = ColumnBuilder()
@@ -41,10 +57,11 @@ class Body:
         self._comments: list[int] = []
         self._repeats: list[int] = []
         self._short: list[int] = []
-        # The last rows may turn out to be totals or footnotes, whose length does not matter.
+        # The latest rows, whose length is not checked yet.
         self._tail: deque[Row] = deque()
 
     def read(self, items: Iterable[Row | Block]) -> None:
+        """Collect all rows. A block that surely holds only data is taken whole, which is far faster."""
         for item in items:
             if not isinstance(item, Block):
                 self._take(*item)
@@ -59,6 +76,7 @@ class Body:
                 self._context.check_shape(rows=len(self.lines) - _MOST_FOOT_ROWS)
 
     def _take(self, line: int, cells: list[Any]) -> None:
+        """Collect one row, unless it is empty, a repeat of the header or a comment."""
         if all(map(is_blank, cells)):
             self._blank.append((line, cells[:1]))
         elif cells == self._header and not self._options.keep_headings:
@@ -71,7 +89,11 @@ class Body:
             self._check_tail(keep=_MOST_FOOT_ROWS)
 
     def _skips_comment(self, cells: list[Any]) -> bool:
-        """`# 1 flat,2,80` has all of a row's cells, so it is data. In prose a blank follows each comma."""
+        """Tell whether to skip a row that starts like a comment.
+
+        `# 1 flat,2,80` has as many cells as a row, so it is data. A comment may have that many too, but as it
+        is prose, a blank follows each of its commas.
+        """
         if self._options.keep_comments is not None:
             return not self._options.keep_comments
         is_prose = all(is_blank(cell) or spell(cell).startswith(" ") for cell in cells[1:])
@@ -82,17 +104,19 @@ class Body:
         self.lines.append(line)
 
     def _check_tail(self, keep: int) -> None:
+        """Check the length of all but the last `keep` rows of the tail. A row too long is refused."""
         while len(self._tail) > keep:
             line, cells = self._tail.popleft()
             if len(cells) > self._width and reach(cells) > self._width:
                 raise self._misfit(line, reach(cells))
             if len(cells) < self._needed:
-                # Between runs of blanks nothing shows which cell is the missing one.
+                # Where blanks are the delimiter, the missing cell could be any of them.
                 if self._layout.delimiter == " ":
                     raise self._misfit(line, len(cells))
                 self._short.append(line)
 
     def _misfit(self, line: int, cells: int) -> TableError:
+        """Build the error for a line with the wrong number of cells."""
         return TableError(
             f"Line {line} has {count(cells, 'cell')}, but the table has {count(self._needed, 'column')}. "
             "Put quotes around a cell that holds the separator, or set `delimiter` if it is not "
@@ -100,7 +124,7 @@ class Body:
         )
 
     def rows_of_data(self) -> NDArray[np.intp] | slice:
-        """Which of the rows that were read are data, in the file's order. Reports the others."""
+        """Return the indices of the collected rows that are data, in file order, and report the others."""
         if not self.lines:
             raise TableError("The file has no rows of data. If its comments are data, set `keep_comments`.")
         totals = Totals(self.column, self._profile)
@@ -131,7 +155,7 @@ class Body:
         return slice(end) if np.array_equal(rows, np.arange(end)) else rows
 
     def _end_of_data(self, totals: Totals) -> int:
-        """The number of rows above the totals and footnotes at the foot, which leave the tail."""
+        """Take totals and footnotes off the end of the tail, and return the number of rows above them."""
         tail = list(self._tail)
         end = len(self.lines)
         findings = []
@@ -154,7 +178,11 @@ class Body:
         return end
 
     def _empty_lines(self, end: int) -> list[int]:
-        """Below the last row only `,,` counts as an empty row, and only if no totals or notes follow."""
+        """Return the line numbers of the empty rows within the table, whose data are the first `end` rows.
+
+        Below the last row of data, only a line such as `,,` counts, and only if the table has no totals or
+        footnotes.
+        """
         has_foot = end < len(self.lines)
         last = self.lines[end - 1]
         return [line for line, cells in self._blank if line < last or (cells == [""] and not has_foot)]
@@ -166,7 +194,9 @@ class Body:
             self._context.report(code, f"Skipped {count(len(lines), noun)} (line {named}). {advice}")
 
     def names(self, rows: NDArray[np.intp] | slice) -> dict[int, str]:
-        """Each column's name by its position. A column with neither name nor cells is none."""
+        """Map each column's position to its name. Columns with neither a name nor any cell in `rows` are
+        dropped.
+        """
         written = [clean_name(spell(cell)) for cell in self._header] or [""] * self._width
         names: dict[int, str] = {}
         for at, name in enumerate(written):
@@ -185,16 +215,19 @@ class Body:
         return names
 
     def _holds_data(self, at: int, rows: NDArray[np.intp] | slice) -> bool:
+        """Tell whether the unnamed column at position `at` is to be kept."""
         is_csv = self._layout.format == "csv"
         # Without a header, positions are all that tells columns apart, so an empty one keeps its place.
         if not self._header and at < self._needed and (is_csv or self._context.like):
             return True
         used = _filled_rows(self.column(at).take(rows))
         lines = np.asarray(self.lines)[rows]
+        # A few cells beyond the header's end are no column. They were pushed there by an unquoted delimiter.
         if self._header and is_csv and at >= self._needed and 0 < len(used) < len(lines) / 2:
             raise self._misfit(lines[used[0]], at + 1)
         return bool(len(used))
 
 
 def _filled_rows(cells: RawCells) -> NDArray[np.intp]:
+    """Return the indices of the cells that are not blank."""
     return np.flatnonzero((cells.written.str.strip_chars() != "").to_numpy() | ~np.isnan(cells.stored))

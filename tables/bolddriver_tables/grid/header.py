@@ -1,4 +1,13 @@
-"""The top of a table: the row of names, and headings below it such as a row of units."""
+"""This finds the top of a table: its header, if it has one, and the first row of data.
+
+The *header* is the row of column names. *Titles* may stand above it, and *headings* below it, such as a row
+of units or a survey's second line of labels. Both are skipped, with a finding.
+
+A row is judged by comparing it with a `Profile` of the rows below. A cell is a *value* if it is a number or a
+date, and otherwise a *word*. The main sign of a header is words above columns of values. The second is
+*foreign* words: words that a column of a few repeating categories never uses again. The opposite, *recurring*
+words, are the sign of data.
+"""
 
 import re
 from collections import Counter
@@ -15,20 +24,30 @@ from bolddriver_tables.grid.rows import Row, filled, is_blank, is_comment, kind_
 from bolddriver_tables.grid.titles import RULE, UNIT, count_titles, names_known_columns
 from bolddriver_tables.wording import quote
 
+# The sign in front of a header such as `# x,y`, as NumPy writes it. In `# of rooms` it is part of the name.
 _COMMENT_SIGN = re.compile(r"^#\s+(?!of\b)")
+# At most this many rows below the header are skipped as units or headings.
 _MOST_HEADINGS = 3
+# Whole numbers in this range may be years that name columns.
+_EARLIEST_YEAR = 1900
+_LATEST_YEAR = 2100
+# A row that counts 0, 1, 2 or 1, 2, 3 over this many columns is a header, whatever the numbers below it.
+_SURE_COUNT = 6
 
 
 @dataclass(frozen=True)
 class TableTop:
+    """This says which row is the header, if any, and where the data begin."""
+
     header: Row | None
-    # The position of the first row of data.
+    # The index of the first row of data, among the rows that `find_top` was given.
     start: int
 
 
 def find_top(head: list[Row], context: ReadContext) -> TableTop:
-    """Find the header and the first row of data among the first rows of a file, none of them blank."""
+    """Find the header and the first row of data in `head`, the file's first rows that are not blank."""
     options = context.options
+    # The table's width is the commonest length in the lower half, which is below any titles.
     width = Counter(len(cells) for _, cells in head[len(head) // 2 :]).most_common(1)[0][0]
     if None not in (options.header, options.header_line) and options.header != bool(options.header_line):
         raise TableError("`header` and `header_line` contradict each other. Leave one out.", "header_line")
@@ -46,6 +65,7 @@ def find_top(head: list[Row], context: ReadContext) -> TableTop:
     if has_header is None:
         profile = Profile([row for row in below[headings:] if row[1] != cells], width)
         has_header = names_known_columns(cells, context) or _is_header(cells, profile, context)
+        # If this row is data, the last of the supposed titles may have been the header.
         if not has_header and first and _may_hold_names(head[first - 1], line, width):
             first -= 1
             has_header = True
@@ -72,7 +92,10 @@ def _report(context: ReadContext, code: ReaderFinding, row: Row, reason: str, ad
 
 
 def _with_row_names(head: list[Row], width: int) -> list[Row]:
-    """R writes no name above its row names, so its header is one cell short. This adds a blank one."""
+    """Add a blank first name to a header as R writes it, and return other rows unchanged.
+
+    R puts a row name in front of each row but no name above them, so its header is one cell short.
+    """
     start = next((at for at, (_, cells) in enumerate(head) if not is_comment(cells, width)), 0)
     (line, names), *rows = head[start:]
     if len(names) != width - 1 or len(rows) < 2 or any(len(cells) != width for _, cells in rows):
@@ -83,7 +106,7 @@ def _with_row_names(head: list[Row], width: int) -> list[Row]:
     row_names = [spell(cells[0]).strip() for _, cells in rows]
     if len(set(row_names)) < len(rows):
         return head
-    # With fewer columns or rows, a decimal comma or a title would pass for this.
+    # A title or an unquoted decimal comma also leaves the first line short, so two of three signs must agree.
     counts_rows = row_names == [str(number + 1) for number in range(len(rows))]
     are_names = all(name.isdigit() or kind_of(name) == "word" for name in row_names)
     signs = [counts_rows, len(rows) > 3, width > 2]
@@ -93,11 +116,12 @@ def _with_row_names(head: list[Row], width: int) -> list[Row]:
 
 
 def _is_header_below(rows: list[Row], width: int) -> bool:
+    """Tell whether the first of `rows` looks like a header itself, which makes the line above it a title."""
     return bool(Profile(rows[1:], width).among_values(rows[0][1], "word"))
 
 
 def _count_headings(below: list[Row], width: int) -> int:
-    """How many of the rows below the header hold units or more headings."""
+    """Count the rows right below the header that hold units or further headings."""
     whole = Profile(below, width)
     candidates = below[: min(_MOST_HEADINGS, len(below) - 1)]
     without_values = list(takewhile(lambda row: not whole.among_values(row[1], "value"), candidates))
@@ -109,7 +133,10 @@ def _count_headings(below: list[Row], width: int) -> int:
 
 
 def _may_hold_names(title: Row, first_line: int, width: int) -> bool:
-    """A line right above the data is its header, even as `# x,y`, and even if the rows are then too long."""
+    """Tell whether a line that was taken for a title may be the header, as it stands right above the data.
+
+    It may be so even if it looks like a comment, as `# x,y` does, or has too few cells.
+    """
     line, cells = title
     if spell(cells[0]).startswith("sep=") or (len(filled(cells)) == 1 and width > 2):
         return False
@@ -117,7 +144,7 @@ def _may_hold_names(title: Row, first_line: int, width: int) -> bool:
 
 
 def _is_header(cells: list[Any], profile: Profile, context: ReadContext) -> bool:
-    """Names are words above numbers, and words that do not come again."""
+    """Tell whether a row is a header, mainly by whether it has words above columns of values."""
     words = profile.among_values(cells, "word")
     values = profile.among_values(cells, "value")
     recurring = profile.recurring(cells)
@@ -129,6 +156,11 @@ def _is_header(cells: list[Any], profile: Profile, context: ReadContext) -> bool
 
 
 def _is_header_of_words(cells: list[Any], profile: Profile, context: ReadContext) -> bool:
+    """Tell whether a row is the header of a table without numbers or dates.
+
+    There is little to go by, so it is taken for one, with a finding, unless its words recur below it or the
+    training file had no header.
+    """
     if profile.recurring(cells) > profile.foreign(cells) or (context.like and not context.like.layout.header):
         return False
     if profile.rows == 0:
@@ -141,8 +173,13 @@ def _is_header_of_words(cells: list[Any], profile: Profile, context: ReadContext
 
 
 def _values_are_names(cells: list[Any], values: list[int], profile: Profile) -> bool:
-    """Years, wavelengths, dates or 0, 1, 2: they run in one direction, unlike the numbers below them."""
+    """Tell whether a row of numbers or dates names the columns, as years, wavelengths or 0, 1, 2 do.
+
+    `values` are the positions of those cells. Such names only rise or only fall from left to right. Data can
+    do so too, so a further sign is needed: even steps, or numbers unlike those below them.
+    """
     numbers = [number for at in values if (number := number_in(cells[at])) is not None]
+    # Dates are names if they stand above columns of numbers.
     if not numbers:
         return all(map(profile.numbers, values))
     steps = {round(after - before, 6) for before, after in pairwise(numbers)}
@@ -150,7 +187,7 @@ def _values_are_names(cells: list[Any], values: list[int], profile: Profile) -> 
         return False
 
     unusual = sum(map(profile.is_unusual, values, numbers)) / len(values)
-    are_years = all(number % 1 == 0 and 1900 <= number <= 2100 for number in numbers)
+    are_years = all(number % 1 == 0 and _EARLIEST_YEAR <= number <= _LATEST_YEAR for number in numbers)
     counts_up = steps == {1} and numbers[0] in (0, 1)
     is_series = len(steps) == 1 and len(values) > 2
     if profile.among_values(cells, "word"):
@@ -159,11 +196,13 @@ def _values_are_names(cells: list[Any], values: list[int], profile: Profile) -> 
         return True
     if are_years:
         return unusual == 1 or (len(values) > 2 and steps == {1})
-    return counts_up and (len(values) >= 6 or (numbers[0] == 0 and unusual > 0.5))
+    return counts_up and (len(values) >= _SURE_COUNT or (numbers[0] == 0 and unusual > 0.5))
 
 
 def _is_subheading(cells: list[Any], profile: Profile) -> bool:
-    """As surveys have it: no values, and words that the answers below them never use."""
+    """Tell whether a row is a second header, as surveys have: no values, and words that the answers never
+    use.
+    """
     foreign = profile.foreign(cells)
     if not foreign or profile.among_values(cells, "value"):
         return False
@@ -175,6 +214,7 @@ def _is_subheading(cells: list[Any], profile: Profile) -> bool:
 
 
 def _is_units(cells: list[Any], profile: Profile) -> bool:
+    """Tell whether a row holds units, such as `kg` above a column of numbers, or is a line of dashes."""
     if RULE.fullmatch("".join(filled(cells))) or set(filled(cells)) == {"-"}:
         return True
     words = [cells[at].strip() for at in profile.among_values(cells, "word")]

@@ -1,4 +1,8 @@
-"""Rows as a CSV file or a sheet has them, before anyone knows which of them are data."""
+"""These are the rows of a CSV file or a sheet, before it is known which of them are data, and tests on them.
+
+No column has a type yet, so cells are only sorted into three rough kinds by `kind_of`. That is enough to tell
+a header or a total from the data.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +16,7 @@ from bolddriver_tables.cells.numbers import parse_any_number, parse_bound
 from bolddriver_tables.cells.values import Cell, spell
 from bolddriver_tables.options import DecimalMark
 
-# A line's number, and its cells.
+# A row is its line number in the file, counted from 1, and its cells.
 Row = tuple[int, list[Any]]
 Kind = Literal["gap", "value", "word"]
 
@@ -21,16 +25,19 @@ COMMENT_SIGNS = ("#", "//", "```")
 
 @dataclass(frozen=True)
 class Block:
-    """Many rows of one length, each on a line of its own, as columns of text."""
+    """This holds many rows of one length as columns of text, which is how the middle of a large CSV file
+    comes.
+    """
 
     lines: range
     frame: pl.DataFrame
 
     def rows(self) -> Iterator[Row]:
+        """Yield the block's rows one by one."""
         return zip(self.lines, map(list, self.frame.iter_rows()), strict=True)
 
     def is_all_data(self, header: list[Any]) -> bool:
-        """Whether surely none of the rows is empty, a comment, or the header again."""
+        """Tell whether it is certain that no row is empty, a comment or a repeat of the header."""
         first = self.frame.to_series()
         if first.str.contains(f"^(?:{'|'.join(COMMENT_SIGNS)})").any() or (
             header and header[0] and header[0] in first
@@ -41,7 +48,11 @@ class Block:
 
 
 def kind_of(cell: Cell) -> Kind:
-    """A `value` is a number or a date. A bound such as <5 may be a value or a name, so it is neither."""
+    """Sort a cell into `value` (a number or a date), `gap` (a missing value) or `word` (anything else).
+
+    A bound such as `<5` could be a measurement or a column's name. It counts as a gap, so that it is evidence
+    for neither.
+    """
     if not isinstance(cell, str) or cell.removeprefix("-").replace(".", "", 1).isdecimal():
         return "value"
     if is_gap(cell) or parse_bound(cell):
@@ -50,6 +61,7 @@ def kind_of(cell: Cell) -> Kind:
 
 
 def number_in(cell: Cell, decimal: DecimalMark = ".") -> float | None:
+    """Return the number in a cell without its unit, or `None` if there is none."""
     if not isinstance(cell, str):
         return cell
     number = parse_any_number(cell, decimal)
@@ -57,21 +69,26 @@ def number_in(cell: Cell, decimal: DecimalMark = ".") -> float | None:
 
 
 def is_blank(cell: Cell) -> bool:
+    """Tell whether a cell is empty or only whitespace."""
     return isinstance(cell, str) and not cell.strip()
 
 
 def filled(cells: list[Any]) -> list[str]:
-    """The cells that are not blank, as trimmed text."""
+    """Return the cells that are not blank, as trimmed text."""
     return [spell(cell).strip() for cell in cells if not is_blank(cell)]
 
 
 def reach(cells: list[Any]) -> int:
-    """The number of cells up to the last one that is filled."""
+    """Count the cells up to and including the last one that is not blank."""
     return next((at for at in range(len(cells), 0, -1) if not is_blank(cells[at - 1])), 0)
 
 
 def is_comment(cells: list[Any], width: int) -> bool:
-    """A line that starts with # and lacks a row's cells. `#ff0000,3` and `#N/A,,` are data."""
+    """Tell whether a row looks like a comment, in a table of `width` columns.
+
+    Starting with a comment sign is not enough, since `#ff0000,3` and `#N/A,,` are data. Without a blank after
+    the sign, the line must be a single cell. With one, it must go on with a word, or not have a row's cells.
+    """
     first = cells[0]
     if not isinstance(first, str) or not first.startswith(COMMENT_SIGNS) or is_gap(first):
         return False

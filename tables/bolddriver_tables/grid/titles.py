@@ -1,4 +1,12 @@
-"""The lines above a table."""
+"""This counts the title lines above a table, such as a report's name, its date or a comment.
+
+The lower half of the file's first rows is assumed to be data, and gives a `Profile` of the columns. Lines are
+then examined from the top. One is a title if it looks like one, or if the next line makes a better header.
+The search ends at the first line that looks like the header or like data.
+
+Here a *value* is a cell that is a number or a date, and a *word* is any other that is not missing. A line is
+*full* if it has as many filled cells as the data, and *set apart* if a blank line follows it.
+"""
 
 import re
 from typing import Any
@@ -8,22 +16,27 @@ from bolddriver_tables.context import ReadContext
 from bolddriver_tables.grid.profile import Profile
 from bolddriver_tables.grid.rows import Row, filled, is_blank, is_comment, kind_of
 
+# A cell that looks like a unit: (kg), mm, m/s or years.
 UNIT = re.compile(
     r"[(\[].*[)\]]|[^\d\s]{1,3}|(?=\S*[/²³°%])\S+|years?|days?|hours?|months?|count|units?", re.I
 )
+# A line drawn with dashes or the like.
 RULE = re.compile(r"[-=:+_ ]{3,}")
-# What the title of a report holds and the name of a column does not, such as a date or a page.
+# What a report's title has and a column's name lacks: a date, a time, `Author: Ann`, a page number.
 _STAMP = re.compile(
     r"\d[-/.]\d\d?[-/.]\d|\d:\d\d|\w: \S|^(?:page|seite|página|pagina) \d"
     r"|\b(?:report|bericht|export(?:ed)?|generated|printed|confidential)\b",
     re.IGNORECASE,
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
+# At most this many lines are skipped as titles.
 _MOST_TITLES = 30
 
 
 def count_titles(head: list[Row], width: int, context: ReadContext) -> int:
-    """How many rows come before the first that belongs to the table."""
+    """Count the rows of `head` that come before the table. `head` has no blank rows, and the table is `width`
+    wide.
+    """
     candidates = head[: min(_MOST_TITLES, len(head) - 1)]
     known = next(
         (at for at, (_, cells) in enumerate(candidates) if names_known_columns(cells, context)), None
@@ -56,14 +69,16 @@ def count_titles(head: list[Row], width: int, context: ReadContext) -> int:
 
 
 def _is_full(cells: list[Any], usual: int) -> bool:
-    """Whether the row has as many filled cells as is usual. The first, above an index, may be blank."""
+    """Tell whether a row has the `usual` number of filled cells. A blank first one, above an index, is
+    excused.
+    """
     return len(filled(cells)) >= (usual - 1 if is_blank(cells[0]) else usual)
 
 
 def _is_stamp(cells: list[Any], following: list[Any], profile: Profile) -> bool:
-    """Whether the row says when and by whom a report was made, and the next does not."""
+    """Tell whether a row says when or by whom a report was made, while the `following` row does not."""
     stamps = [text for text in filled(cells) if _STAMP.search(text)]
-    # Several years are the names of columns.
+    # One year among words dates a report. Several years are more likely the names of columns.
     if len(years := list(filter(_YEAR.fullmatch, filled(cells)))) == 1:
         stamps += years if profile.among_values(cells, "word") else []
     names = filled(following)
@@ -73,7 +88,7 @@ def _is_stamp(cells: list[Any], following: list[Any], profile: Profile) -> bool:
 
 
 def _is_caption(cells: list[Any], width: int, is_full: bool, set_apart: bool) -> bool:
-    """A lone phrase, a fact such as `Author:,Ann`, or a short line with a blank one below it."""
+    """Tell whether a row is a lone phrase, a fact such as `Author:,Ann`, or a short line set apart."""
     first, *others = filled(cells)
     if kind_of(first) != "word":
         return False
@@ -82,6 +97,11 @@ def _is_caption(cells: list[Any], width: int, is_full: bool, set_apart: bool) ->
 
 
 def _could_be_names(cells: list[Any], profile: Profile, usual: int) -> bool:
+    """Tell whether a row could be the header: full, without repeats, and with words above most columns of
+    values.
+
+    Words that are all in brackets are units, not names.
+    """
     names = filled(cells)
     words = [cells[at].strip() for at in profile.among_values(cells, "word")]
     return (
@@ -94,14 +114,14 @@ def _could_be_names(cells: list[Any], profile: Profile, usual: int) -> bool:
 
 
 def _gives_way(cells: list[Any], following: list[Any], profile: Profile, set_apart: bool) -> bool:
-    """Of two full rows that could both be the names, whether the upper one is only a title."""
+    """Tell whether a full row is only a title, given that the `following` row could be the header too."""
     if profile.among_values(cells, "value"):
         return set_apart or len(profile.among_values(following, "word")) > 1
     return set_apart and not all(map(UNIT.fullmatch, filled(following)))
 
 
 def names_known_columns(cells: list[Any], context: ReadContext) -> bool:
-    """Whether the row is mostly names from the earlier file, or holds most of them."""
+    """Tell whether a row is mostly the training file's column names, or holds most of them."""
     known = context.trained.keys()
     shared = known & {clean_name(spell(cell)) for cell in cells} if known else set()
     return len(shared) > min(len(known), max(len(cells), 2)) / 2

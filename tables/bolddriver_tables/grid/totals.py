@@ -1,8 +1,17 @@
-"""Rows that speak of the other rows: totals and footnotes at the foot, and subtotals between."""
+"""This finds the rows that are about the other rows: totals and footnotes at the foot, and subtotals between.
+
+Left in, a total would be a huge outlier in training. But dropping a real row is as bad, and a company may
+well be called Total. So there are two kinds of evidence: a row's label, and whether its numbers really are
+the sums of those above it. At the foot a clear label is enough, if no earlier row has it. Within the table
+the sums must always agree.
+
+The `Profile` says which columns hold *values* (numbers or dates) and which hold words.
+"""
 
 import math
 import re
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,20 +29,33 @@ _TOTAL_WORD = (
     r"(?:total[se]?|totaal|sum|summe|somme|(?:ins)?gesamt\w*|合計|合计|小計|小计|итого)"
 )
 _TOTAL = re.compile(rf"{_TOTAL_WORD}\b:?")
-# North Total, Subtotal: March, Nord Ergebnis.
+# A label that begins or ends like a subtotal's: North Total, Subtotal: March, Nord Ergebnis.
 _SUBTOTAL = rf"(?i)^\s*{_TOTAL_WORD}\b|\b(?:{_TOTAL_WORD}|ergebnis|result):?\s*$"
-# As a pivot table labels its margins. Real categories are called so too, so only the sums can tell.
+# A pivot table labels its margins `All`, or not at all. So may a real row be, and only the sums can tell.
 _MARGIN = r"(?i)^\s*(?:\(?all\)?|overall|alle)?\s*$"
+# The label of a summary row that is no sum.
 _STATISTIC = re.compile(r"(?:average|avg|mean|median|min|max|count|std|all|overall|mittelwert)[.:]?")
+# The start of a footnote, such as `* estimated`, `Source:` or a database's `(12 rows)`.
 _FOOTNOTE = re.compile(
     r"[*†©]|(?:sources?|notes?|generated|exported|created|printed|end of|page)\b|\(?\d+ r(?:ow|ecord)s?\b"
 )
+# Subtotals are looked for by the first few columns of words, and checked in the last few of numbers.
 _COLUMNS_SEARCHED = 4
+# This bounds the search for subtotals: how many candidates may fail, and how far back each is tried.
 _MOST_MISSES = 20
+# A sum may be off by this share, since the numbers in a report are rounded.
+_SUM_TOLERANCE = 1e-4
+# In a table with fewer rows, an ordinary last row is too often the sum of the others by chance.
+_FEWEST_ROWS_TO_TRUST_SUMS = 6
+# Larger numbers are left out of sums, which could otherwise overflow.
+_LARGEST_TERM = 1e100
 
 
 class Totals:
-    """Judges the rows of a table, by their positions. `column` fetches all cells of a column."""
+    """This judges the rows of one table. A `row` is a row's index, and `at` is a column's position.
+
+    `column` fetches all the cells of a column by its position.
+    """
 
     def __init__(self, column: Callable[[int], RawCells], profile: Profile) -> None:
         self._column = column
@@ -41,6 +63,11 @@ class Totals:
         self._numbers: dict[tuple[int, DecimalMark], NDArray[np.float64]] = {}
 
     def is_footnote(self, row: int, cells: list[Cell], set_apart: bool) -> bool:
+        """Tell whether a row at the foot is a remark: mostly empty, and with a first cell unlike those above
+        it.
+
+        `set_apart` says that a blank line comes before it.
+        """
         profile = self._profile
         width = len(profile.columns)
         texts = filled(cells)
@@ -52,7 +79,7 @@ class Totals:
         return (is_remark or bool(_FOOTNOTE.match(normalize(texts[0])))) and self._is_new(texts[0], 0, row)
 
     def is_total(self, row: int, cells: list[Cell]) -> bool:
-        """Whether a row at the foot sums up those above it."""
+        """Tell whether a row at the foot sums up, or otherwise summarises, the rows above it."""
         words = {
             at: normalize(cell)
             for at, cell in enumerate(cells)
@@ -72,11 +99,17 @@ class Totals:
             is_total = any(sums)
         else:
             # Without a telling label the sums decide, and among a few small numbers they can be chance.
-            is_total = bool(numbers) and (out_of_place or profile.rows >= 6) and all(sums)
+            is_total = (
+                bool(numbers) and (out_of_place or profile.rows >= _FEWEST_ROWS_TO_TRUST_SUMS) and all(sums)
+            )
         return is_total and (at is None or self._is_new(label, at, row))
 
     def find_subtotals(self, rows: int) -> tuple[list[int], list[int]]:
-        """Among the first `rows`, those that sum up the rows before them, and those that only claim to."""
+        """Search the first `rows` rows for subtotals.
+
+        Return those that add up, and then those that look like subtotals but do not add up. The latter stay
+        in the data, with a warning.
+        """
         profile = self._profile
         labelled = np.zeros(rows, bool)
         unlabelled = []
@@ -92,8 +125,16 @@ class Totals:
         doubtful = sorted(set(np.flatnonzero(labelled).tolist()) - set(found))
         return found, [row for row in doubtful[:_MOST_MISSES] if self._stands_out(row)]
 
-    def _adding_up(self, candidates: NDArray[np.intp], *, labelled: bool) -> list[int]:
-        """The candidates that hold the sums of the rows since an earlier one, unless that is chance."""
+    def _adding_up(
+        self, candidates: Annotated[NDArray[np.intp], "candidates"], *, labelled: bool
+    ) -> list[int]:
+        """Return the `candidates` that hold the sums of the rows since an earlier candidate, or since the
+        top.
+
+        If they are `labelled` as subtotals, one column that adds up is enough. Otherwise no column may
+        disagree. To rule out chance, none is returned unless most candidates add up, and one of them over
+        several rows.
+        """
         positions = [at for at in sorted(self._profile.of_values) if self._profile.numbers(at)]
         found: list[int] = []
         starts = [0]
@@ -102,7 +143,7 @@ class Totals:
         for tried, row in enumerate(candidates.tolist()):
             if tried > 2 * len(found) + _MOST_MISSES:
                 break
-            # A subtotal may be one of several levels, so it may reach back over earlier ones.
+            # A year's subtotal reaches back over those of its months, so earlier starts are tried too.
             for start in starts[: -_MOST_MISSES - 1 : -1] + starts[:1]:
                 terms = start + np.flatnonzero(is_data[start:row])
                 sums = [self._adds_up(at, terms, row) for at in positions[-_COLUMNS_SEARCHED:]]
@@ -115,20 +156,24 @@ class Totals:
         is_rule = len(found) > len(candidates) / 2
         return found if is_sure and is_rule else []
 
-    def _adds_up(self, at: int, terms: NDArray[np.intp], row: int) -> bool | None:
-        """Whether the number in `row` is the sum of those in `terms`. `None` if it has none."""
+    def _adds_up(self, at: int, terms: Annotated[NDArray[np.intp], "terms"], row: int) -> bool | None:
+        """Tell whether a column's number in `row` is the sum of those in the rows `terms`, with either
+        decimal mark.
+
+        The result is `None` if that cell is 0 or no number, and so proves nothing.
+        """
         verdict = None
         for mark in OTHER_MARK:
             numbers = self._numbers_in(at, mark)
             if np.nan_to_num(numbers[row]):
-                if math.isclose(np.nansum(numbers[terms]), numbers[row], rel_tol=1e-4):
+                if math.isclose(np.nansum(numbers[terms]), numbers[row], rel_tol=_SUM_TOLERANCE):
                     return True
                 verdict = False
         return verdict
 
     def _is_grand_total(self, total: Cell, at: int, row: int) -> bool:
-        """Whether `total` is the sum of three or more cells above it, and larger than each."""
-        # An ordinary row is not larger than all before it, and that shows within a few cells.
+        """Tell whether `total` is the sum of three or more numbers above it, and exceeds the first ones."""
+        # This quick test on the sampled cells rules out most rows, and spares parsing the whole column.
         first = self._profile.columns[at][:row]
         if all(
             any(abs(number_in(cell, mark) or 0) >= abs(number_in(total, mark) or 0) for cell in first)
@@ -141,23 +186,26 @@ class Totals:
             return False
         return bool(self._adds_up(at, np.arange(row), row))
 
-    def _numbers_in(self, at: int, mark: DecimalMark) -> NDArray[np.float64]:
+    def _numbers_in(self, at: int, mark: DecimalMark) -> Annotated[NDArray[np.float64], "rows"]:
+        """Parse a whole column with one decimal mark, once. Cells that are no numbers become NaN."""
         if (at, mark) not in self._numbers:
             cells = self._column(at)
             values = cells.plain_numbers(mark)
             rest = np.flatnonzero(np.isnan(values))
             texts, codes = factorize(cells.take(rest).written)
             values[rest] = np.array([number_in(text, mark) for text in texts], np.float64)[codes]
-            self._numbers[at, mark] = np.where(np.abs(values) < 1e100, values, np.nan)
+            self._numbers[at, mark] = np.where(np.abs(values) < _LARGEST_TERM, values, np.nan)
         return self._numbers[at, mark]
 
     def _is_new(self, label: str, at: int, row: int) -> bool:
+        """Tell whether no earlier row has this label in the column. One that recurs is a category."""
         if at >= len(self._profile.columns):
             return True
         above = self._column(at).written.head(row).unique()
         return normalize(label) not in map(normalize, above)
 
     def _stands_out(self, row: int) -> bool:
+        """Tell whether a row has an unusual blank, or a cell that begins with "sub"."""
         one_row = slice(row, row + 1)
         cells = [self._column(at).take(one_row).to_list()[0] for at in range(len(self._profile.columns))]
         return self._profile.has_unusual_blank(cells) or any(
@@ -166,6 +214,6 @@ class Totals:
 
 
 def is_set_apart(tail: list[Row], row: int) -> bool:
-    """Whether a blank line comes before the row, in a table that otherwise has next to none."""
+    """Tell whether a blank line comes above `tail[row]`, among last rows that otherwise have hardly any."""
     jumps = [at for at in range(1, len(tail)) if tail[at][0] > tail[at - 1][0] + 1]
     return 0 < len(jumps) < min(3, len(tail) // 2) and jumps[0] <= row
