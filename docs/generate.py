@@ -7,6 +7,7 @@ from pathlib import Path
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_api.use_cases.refusals import ProblemCode
 from bolddriver_models.core.findings import AliasFinding, HeldOutFinding, InputFinding, TrainingFinding
+from bolddriver_models.recipes.tabular_defaults import RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
 from bolddriver_models.spec import JobRequest
 from bolddriver_tables.findings import ReaderFinding
 
@@ -93,9 +94,50 @@ def findings_page():
     return "".join(f"{line}\n" for line in lines)
 
 
+def shown(name, value):
+    """Writes one of the recipe's values as the manual shows it."""
+    if name == "hidden":
+        return "-".join(map(str, value))
+    if isinstance(value, tuple):
+        return " to ".join(f"{bound:,}" for bound in dict.fromkeys(value))
+    if isinstance(value, int | float):
+        return f"{value:,g}"
+    return f"`{value}`" if value else "none"
+
+
+def listed(values):
+    return ", ".join(f"`{name}` {shown(name, value)}" for name, value in values.items())
+
+
+def recipe_tables():
+    yield from ("| value | default | meaning |", "|---|---|---|")
+    for name, field in Defaults.model_fields.items():
+        yield f"| `{name}` | {shown(name, field.default)} | {' '.join(field.description.split())} |"
+    yield from ("", "Some jobs get other values. Where several rows apply, the later one holds.", "")
+    yield from ("| with | values |", "|---|---|")
+    for cases, changes in RULES.items():
+        condition = ", and ".join(case.description for case in cases)
+        yield f"| {condition[0].upper()}{condition[1:]} | {listed(changes.model_dump(exclude_unset=True))} |"
+    yield from ("", "The optimizer is `muon`.")
+    yield f"A linear model, full batches or a layer of over {WIDEST_FOR_MUON} units get `adam`."
+    yield from ("", "| optimizer | its fields in this recipe |", "|---|---|")
+    for name, fields in TUNED_OPTIMIZERS.items():
+        yield f"| `{name}` | {listed(fields)} |"
+
+
+def models_page():
+    """The page as it is, but for the tables of the default recipe."""
+    start = "<!-- Written by `python -m docs.generate`, from recipes/tabular_defaults.py. -->"
+    end = "<!-- The generated part ends here. -->"
+    before, rest = (DOCS / "models.md").read_text().split(start)
+    _, after = rest.split(end)
+    return "\n".join([before + start, "", *recipe_tables(), "", end + after])
+
+
 PAGES = {
     DOCS / "api.md": api_page,
     DOCS / "findings.md": findings_page,
+    DOCS / "models.md": models_page,
     DOCS / "spec.md": spec_page,
     DOCS / "outcomes.md": outcomes_page,
 }

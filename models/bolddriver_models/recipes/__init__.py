@@ -1,4 +1,10 @@
-"""From a request to a spec with every field filled in, or to the reason why it cannot work."""
+"""Resolving a request: filling in every field that it leaves out, or saying why it cannot work.
+
+A *recipe* is a set of default hyperparameters, and there is one for each type of network. `resolve` is the
+way in. It works from the descriptions of the table's columns and trains nothing, so the API can refuse a bad
+request at once. A refusal is a `SpecError`, which carries a JSON Pointer to the field at fault. A choice that
+the person should hear of, such as a column that was left out, is reported as a `Finding`.
+"""
 
 from typing import NamedTuple
 
@@ -12,24 +18,28 @@ from .budget import with_varied_fields
 from .cascade import CascadeRecipe
 from .conflicts import check_class_weights, check_conflicts, check_signs
 from .context import JobContext
-from .mlp import MlpRecipe
 from .ordering import order_validation
 from .parent import inherit
 from .roles import assign_roles, check_validation_data
 from .size import Footprint, check_size
 from .tabular import TabularRecipe
 
-RECIPES: dict[str, type[Recipe]] = {"tabular": TabularRecipe, "mlp": MlpRecipe, "cascade": CascadeRecipe}
+RECIPES: dict[str, type[Recipe]] = {"tabular": TabularRecipe, "mlp": Recipe, "cascade": CascadeRecipe}
 
 
 class Resolved(NamedTuple):
+    """A request's complete spec, what the person should know about it, and the memory that it will take."""
+
     spec: Spec
     findings: list[Finding]
     footprint: Footprint
 
 
 def resolve(request: JobRequest, context: JobContext) -> Resolved:
-    """Raises `SpecError` for what cannot work. Resolving the result again changes nothing."""
+    """Completes a request for the table in `context`, and raises `SpecError` if it cannot work.
+
+    The spec that results can itself be posted as a request, and then resolves to the same spec.
+    """
     findings: list[Finding] = []
     request = order_validation(request, context, findings)
     if context.parent:
@@ -49,15 +59,16 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
 
 
 def network_type(request: JobRequest) -> str:
-    """`tabular`, unless the request names another type or something that calls for the textbook network."""
+    """Returns the type of network that the request names, or else the one that its other fields imply.
+
+    That is `tabular` by default. Someone who names an optimizer or asks for `bayesian` wants to see that
+    method at work, and so gets the plain `mlp`. A field that only one of the two types has decides for it.
+    """
     network = given(request.network)
     if "type" in network:
         return network["type"]
     if network.keys() - Mlp.model_fields.keys():
         return "tabular"
-    is_textbook = (
-        network.keys() - Tabular.model_fields.keys()
-        or "type" in given(request.optimizer)
-        or given(request.regularization).get("bayesian")
-    )
-    return "mlp" if is_textbook else "tabular"
+    has_mlp_field = network.keys() - Tabular.model_fields.keys()
+    names_a_method = "type" in given(request.optimizer) or given(request.regularization).get("bayesian")
+    return "mlp" if has_mlp_field or names_a_method else "tabular"

@@ -1,28 +1,33 @@
-"""What all recipes share.
+"""The textbook recipe, `mlp`, which is also the base class of the others.
 
-Each choice is the request's own fields laid over a default. A default may look at the choices before it, so
-it gives way to whatever the person set, and only their own fields can conflict.
+A recipe fills in the hyperparameters that a request leaves out. `Recipe.spec` chooses the parts of a spec one
+after another: the output, the loss, the optimizer, the validation, the network and so on. For each it asks a
+`default_…` method, and lays over the answer whatever fields the request has set.
+
+A default may depend on the parts that were chosen before it. A request for the optimizer `lbfgs`, say, gets
+full batches and smooth `tanh` units. So a default never conflicts with what a person asked for. Only their
+own fields can conflict with each other, and `conflicts.py` refuses those.
+
+The defaults here give a plain multilayer perceptron, with nothing added to its objective. They are customary
+values. `TabularRecipe` and `CascadeRecipe` override the ones in which they differ.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from bolddriver_answers.findings import Finding
 
 from ..core.findings import TrainingFinding
 from ..core.partial import Partial, given, overlay
 from ..methods.callbacks import CALLBACKS
-from ..methods.callbacks.base import CallbackSettings, Monitor, MonitorSettings
+from ..methods.callbacks.base import CallbackSettings, MonitorSettings
 from ..methods.callbacks.bold_driver import NOISELESS_TOLERANCE, BoldDriver
 from ..methods.callbacks.early_stopping import EarlyStopping
 from ..methods.losses import LOSSES
 from ..methods.losses.base import Output
 from ..methods.optimizers import OPTIMIZERS
-from ..methods.optimizers.adam import Adam
-from ..methods.optimizers.base import OptimizerSettings
-from ..methods.optimizers.manhattan import Manhattan
 from ..spec import JobRequest, Spec
 from ..spec.job import (
     FEWEST_ROWS_TO_SPLIT,
@@ -35,118 +40,142 @@ from ..spec.job import (
     Validation,
     count_folds,
 )
-from ..spec.networks import Activation, AnyNetwork
+from ..spec.networks import Activation, AnyNetwork, Mlp
 from ..spec.request import UNTYPED_OPTIMIZERS
 from .roles import Roles
 from .size import estimate_architecture, most_dense_weights
 
-T = TypeVar("T")
-
+# The loss that is the negative log likelihood of each output. Any other output gets the squared error.
 LOSS_FOR_CLASSES = {"sigmoid": "cross_entropy", "softmax": "log_likelihood"}
 LOSS_FOR_VALUES = {"exponential": "poisson"}
+
+TINY_TABLE_ROWS = 200
+"""Up to so many training rows an epoch is only a few steps, so it takes as many epochs as full batches do."""
+BATCHES_PER_EPOCH = 64
+"""The batch size is chosen to give about this many."""
 
 
 @dataclass
 class Recipe:
+    """Makes the spec for one request. `spec` sets an attribute for each part as it is chosen."""
+
     request: JobRequest
     roles: Roles
     findings: list[Finding]
+    """The recipe appends to this list what the person should know about its choices."""
 
     class_output: ClassVar[Output] = "softmax"
     input_scaling: ClassVar[InputScaling] = "robust"
 
     def spec(self) -> Spec:
+        """Chooses every part, each from the request and the parts before it. The order matters."""
         request = self.request
         self.output = self._output()
-        self.loss = request.loss or (LOSS_FOR_CLASSES if self.classifies else LOSS_FOR_VALUES).get(
-            self.output, "squared_error"
-        )
-        self.optimizer = overlay(request.optimizer, self.default_optimizer(self._optimizer_type()))
+        losses = LOSS_FOR_CLASSES if self.classifies else LOSS_FOR_VALUES
+        self.loss = request.loss or losses.get(self.output, "squared_error")
+        self.optimizer_type = self._optimizer_type()
+        optimizer = OPTIMIZERS[self.optimizer_type].model_validate(self.default_optimizer_fields())
+        self.optimizer = overlay(request.optimizer, optimizer)
         self.validation = self._validation()
         self.network = overlay(request.network, self.default_network())
         self.regularization = overlay(request.regularization, self.default_regularization())
-        self.batch_size = _or(request.batch_size, self.default_batch_size())
-        self.epochs = _or(request.epochs, self.default_epochs())
-        # Robust scaling clips, which would bend a linear model.
+        self.batch_size = request.batch_size or self.default_batch_size()
+        self.epochs = self.default_epochs() if request.epochs is None else request.epochs
+        # Robust scaling clips large values, which would bend a linear model.
         input_scaling = "standard" if self.is_linear else self.input_scaling
         scaling = Scaling(inputs=input_scaling, target=self.default_target_scaling())
-        return Spec.model_validate(
-            {field: value for field, value in request if field in Spec.model_fields}
-            | {
-                "inputs": [column.name for column in self.roles.inputs],
-                "ignore": self.roles.ignored,
-                "task": self.roles.task,
-                "validation": self.validation,
-                "scaling": overlay(request.scaling, scaling),
-                "network": self.network,
-                "loss": self.loss,
-                "optimizer": self.optimizer,
-                "regularization": self.regularization,
-                "callbacks": self._callbacks(),
-                "epochs": self.epochs,
-                "batch_size": self.batch_size,
-                "calibrate": _or(request.calibrate, self.default_calibrate()),
-            }
-        )
+        chosen = {
+            "inputs": [column.name for column in self.roles.inputs],
+            "ignore": self.roles.ignored,
+            "task": self.roles.task,
+            "validation": self.validation,
+            "scaling": overlay(request.scaling, scaling),
+            "network": self.network,
+            "loss": self.loss,
+            "optimizer": self.optimizer,
+            "regularization": self.regularization,
+            "callbacks": self._callbacks(),
+            "epochs": self.epochs,
+            "batch_size": self.batch_size,
+            "calibrate": self.default_calibrate() if request.calibrate is None else request.calibrate,
+        }
+        copied = {field: value for field, value in request if field in Spec.model_fields}
+        return Spec.model_validate(copied | chosen)
 
     def check(self, spec: Spec) -> None:
-        """Refuses what this type of network cannot do."""
+        """Raises `SpecError` for what this type of network cannot do, beyond what `conflicts.py` refuses."""
 
-    # The defaults, in the order that they are chosen. Where a recipe has none of its own, it has these.
+    # The defaults, in the order in which they are chosen.
 
     def default_optimizer_type(self) -> str:
-        is_exact = self.request.batch_size in (None, "full") and not self.asked_regularization.noise
-        is_free = self.request.optimizer is None
-        return (
-            "levenberg_marquardt" if self.asked_regularization.bayesian and is_exact and is_free else "adam"
-        )
+        """Returns `adam`, or for a Bayesian network `levenberg_marquardt` if the request allows it."""
+        asked = self.asked_regularization
+        has_exact_gradients = self.request.batch_size in (None, "full") and not asked.noise
+        suits_curvature = asked.bayesian and has_exact_gradients and self.request.optimizer is None
+        return "levenberg_marquardt" if suits_curvature else "adam"
 
-    def default_optimizer(self, kind: str) -> OptimizerSettings:
-        rate = 0.01 if self.request.batch_size == "full" else 0.003  # Few, exact steps can be longer.
-        # An `adam` that was asked for by name is as Keras has it.
-        if kind == "adam" and not self.request.optimizer:
-            return Adam(learning_rate=rate)
-        return Manhattan(learning_rate=rate) if kind == "manhattan" else OPTIMIZERS[kind](type=kind)
+    def default_optimizer_fields(self) -> dict[str, float]:
+        """Returns the fields in which the optimizer departs from the defaults of its own class."""
+        # An `adam` that the request names or adjusts keeps the rate that it has in Keras.
+        is_unasked_adam = self.optimizer_type == "adam" and not self.request.optimizer
+        if is_unasked_adam or self.optimizer_type == "manhattan":
+            # Full batches give few steps, but exact ones, which can be longer.
+            return {"learning_rate": 0.01 if self.request.batch_size == "full" else 0.003}
+        return {}
 
     def default_split(self, asked: Validation) -> Validation:
+        """Returns the `fraction` or the `folds`, for a request that gives neither."""
         return Validation(fraction=HELD_OUT_SHARE)
 
     def default_network(self) -> AnyNetwork:
-        raise NotImplementedError
+        network = Mlp(hidden=(64, 64), activation=self.activation, output=self.output, members=1)
+        return self.shrunk_for_dense_matrix(network)
 
     def default_regularization(self) -> Regularization:
         return Regularization()
 
     def default_batch_size(self) -> BatchSize:
-        raise NotImplementedError
+        return "full" if self.optimizer.full_batch else self.default_mini_batch_size()
+
+    def default_mini_batch_size(self) -> int:
+        return power_of_two(self.training_rows / BATCHES_PER_EPOCH, least=16, most=256)
 
     def default_epochs(self) -> int:
-        raise NotImplementedError
+        if self.optimizer.curvature:
+            return 300
+        is_full_batch = self.optimizer.full_batch or self.batch_size == "full"
+        return 1000 if is_full_batch or self.training_rows <= TINY_TABLE_ROWS else 200
 
     def default_target_scaling(self) -> TargetScaling:
-        return "standard" if self.output in ("linear", "exponential") and not self.classifies else "none"
+        is_unbounded = self.output in ("linear", "exponential")
+        return "standard" if is_unbounded and not self.classifies else "none"
 
     def default_patience(self) -> int:
+        """Returns the epochs that early stopping waits. With full batches an epoch is only one step."""
         return 50 if self.batch_size == "full" else 20
 
     def default_callbacks(self) -> list[CallbackSettings]:
         return [EarlyStopping(patience=self.default_patience())] if self.validation else []
 
     def default_calibrate(self) -> bool:
-        """Not for a method that was asked for by name, whose weights should be the textbook's."""
+        """Returns whether the logits are to be scaled by a temperature that the validation rows choose.
+
+        That changes the last layer's weights. So it is off for someone who names an optimizer, or asks for a
+        linear or Bayesian model: they expect the weights that the textbook's method gives. It is also off
+        with class or row weights, which skew the probabilities on purpose.
+        """
         request = self.request
-        is_classic = "type" in given(request.optimizer) or self.is_linear or self.regularization.bayesian
+        is_textbook = "type" in given(request.optimizer) or self.is_linear or self.regularization.bayesian
         is_weighted = request.class_weights or request.row_weights
         gives_probabilities = self.classifies and self.loss in LOSS_FOR_CLASSES.values()
-        return bool(
-            gives_probabilities and self.validation and self.epochs and not (is_classic or is_weighted)
-        )
+        can_calibrate = gives_probabilities and self.validation is not None and self.epochs > 0
+        return can_calibrate and not is_textbook and not is_weighted
 
     def listed_callbacks(self, listed: Sequence[Partial]) -> list[CallbackSettings]:
-        """The job's callbacks, when the request lists some."""
+        """Returns the job's callbacks when the request lists some. Here they replace the recipe's."""
         return [self.complete_callback(each) for each in listed]
 
-    # What those go by.
+    # Facts about the job that the defaults depend on.
 
     @property
     def classifies(self) -> bool:
@@ -154,44 +183,48 @@ class Recipe:
 
     @property
     def is_linear(self) -> bool:
+        """Whether the request asks for no hidden layers."""
         return given(self.request.network).get("hidden") == ()
 
     @property
     def asked_regularization(self) -> Regularization:
+        """The regularization as the request has it, for the choices that come before the recipe adds any."""
         return overlay(self.request.regularization, Regularization())
 
     @property
     def training_rows(self) -> float:
+        """About how many rows one network trains on. It assumes the usual split, whatever the job's is."""
         return self.roles.rows * self.request.subset * (1 - HELD_OUT_SHARE)
 
     @property
-    def is_full_batch(self) -> bool:
-        return self.optimizer.full_batch or self.request.batch_size == "full"
-
-    @property
-    def full_batch_epochs(self) -> int:
-        return 300 if self.optimizer.curvature else 1000
-
-    @property
     def activation(self) -> Activation:
+        """The hidden units' activation. A method that uses second derivatives needs a smooth one."""
         needs_smoothness = self.optimizer.curvature or self.asked_regularization.bayesian
         return "tanh" if needs_smoothness else "relu"
 
     @property
     def holds_dense_matrix(self) -> bool:
-        return self.optimizer.dense_matrix or self.asked_regularization.bayesian
+        """Whether training keeps a matrix of weights × weights, such as the Hessian."""
+        return OPTIMIZERS[self.optimizer_type].dense_matrix or self.asked_regularization.bayesian
 
-    def small_enough_for_dense_matrix(
-        self, with_hidden: Callable[[tuple[int, ...]], AnyNetwork]
-    ) -> AnyNetwork:
-        for units in (16, 8, 4):
-            network = overlay(self.request.network, with_hidden((units,)))
-            most = most_dense_weights(count_folds(self.validation) * network.members)
-            if estimate_architecture(network, self.roles).size <= most:
-                return with_hidden((units,))
-        return with_hidden((2,))
+    def shrunk_for_dense_matrix(self, network: AnyNetwork) -> AnyNetwork:
+        """Gives the network one hidden layer that is narrow enough, if training holds a dense matrix.
+
+        If even two units are too many, `size.py` refuses the job later.
+        """
+        if self.holds_dense_matrix:
+            for units in (16, 8, 4, 2):
+                network = network.model_copy(update={"hidden": (units,)})
+                as_asked = overlay(self.request.network, network)
+                most = most_dense_weights(count_folds(self.validation) * as_asked.members)
+                if estimate_architecture(as_asked, self.roles).size <= most:
+                    break
+        return network
+
+    # The parts that take more than laying the request over a default.
 
     def _output(self) -> Output:
+        """Returns the last layer's activation: the one asked for, or one that suits the loss and task."""
         if output := given(self.request.network).get("output"):
             return output
         if self.request.loss:
@@ -199,6 +232,7 @@ class Recipe:
         return self.class_output if self.classifies else "linear"
 
     def _optimizer_type(self) -> str:
+        """Returns the type asked for, or else the first usual one that has every field the request sets."""
         asked = given(self.request.optimizer)
         if "type" in asked:
             return asked["type"]
@@ -206,6 +240,7 @@ class Recipe:
         return next(kind for kind in kinds if asked.keys() <= OPTIMIZERS[kind].model_fields.keys())
 
     def _validation(self) -> Validation | None:
+        """Returns how rows are held out, or None if the request says so or the table is too small."""
         asked = self.request.validation
         if asked is None:
             return None
@@ -217,11 +252,13 @@ class Recipe:
             self.findings.append(TrainingFinding.NO_VALIDATION.finding(detail))
             return None
         split = Validation() if asked.fraction or asked.folds else self.default_split(asked)
-        unsaid = {"refit": asked.order_by is not None, "seed": self.request.seed}
-        return overlay(asked, split.model_copy(update=unsaid))
+        # A split in time holds out the latest rows, which matter most, so a refit then learns from them too.
+        defaults = split.model_copy(update={"refit": asked.order_by is not None, "seed": self.request.seed})
+        return overlay(asked, defaults)
 
     def _callbacks(self) -> list[CallbackSettings]:
         if self.request.callbacks is None:
+            # A Bayesian network is regularised by its evidence, and decides for itself when to stop.
             return [] if self.regularization.bayesian else self.default_callbacks()
         callbacks = self.listed_callbacks(self.request.callbacks) if self.request.callbacks else []
         if self.validation and not any(isinstance(each, EarlyStopping) for each in callbacks):
@@ -230,26 +267,30 @@ class Recipe:
         return callbacks
 
     def complete_callback(self, asked: Partial) -> CallbackSettings:
+        """Fills in those fields of a listed callback whose defaults depend on the job."""
         kind = CALLBACKS[given(asked)["type"]]
-        monitor: Monitor = "validation_loss" if self.validation else "train_loss"
+        defaults: dict[str, object] = {}
+        if issubclass(kind, MonitorSettings):
+            defaults["monitor"] = "validation_loss" if self.validation else "train_loss"
         if kind is EarlyStopping:
-            return overlay(asked, EarlyStopping(monitor=monitor, patience=self.default_patience()))
+            defaults["patience"] = self.default_patience()
         if kind is BoldDriver:
+            # The bold driver undoes an epoch whose objective rises, so it must tolerate what noise adds.
             has_mini_batches = self.batch_size != "full" and self.batch_size < self.roles.rows
-            is_noisy = has_mini_batches or self.regularization.noise or self.optimizer.type == "langevin"
-            tolerance = LOSSES[self.loss].wander if is_noisy else NOISELESS_TOLERANCE
-            return overlay(asked, BoldDriver(tolerance=tolerance))
-        defaults = {"monitor": monitor} if issubclass(kind, MonitorSettings) else {}
+            is_noisy = has_mini_batches or self.regularization.noise or self.optimizer_type == "langevin"
+            defaults["tolerance"] = LOSSES[self.loss].wander if is_noisy else NOISELESS_TOLERANCE
         return kind.model_validate(defaults | given(asked))
 
 
+def clip(value: int, least: int, most: int) -> int:
+    return min(max(value, least), most)
+
+
 def power_of_two(near: float, least: int, most: int) -> int:
-    return 2 ** round(math.log2(min(max(near, least), most)))
-
-
-def _or(asked: T | None, default: T) -> T:
-    return default if asked is None else asked
+    """Returns the power of two that is nearest by ratio, within bounds that are powers of two themselves."""
+    return min(2 ** round(math.log2(max(near, least))), most)
 
 
 def _needs_validation(callback: Partial) -> bool:
+    """Returns whether the callback watches the validation rows, as it does unless told otherwise."""
     return issubclass(callback.complete, MonitorSettings) and given(callback).get("monitor") != "train_loss"

@@ -1,4 +1,9 @@
-"""What a job with a `time_budget` may vary, and what cannot go with one."""
+"""Resolving the part of a request that concerns its `time_budget`.
+
+A job with a budget spends it on training variants of its own spec, and blends the best of them. The spec's
+`vary` lists the fields in which a variant may differ, as dotted paths such as `optimizer.learning_rate`. This
+module fills that list in, and refuses the settings with which no such search can work.
+"""
 
 from contextlib import suppress
 from typing import Any
@@ -13,11 +18,15 @@ from .conflicts import refuse_if
 
 
 def with_varied_fields(spec: Spec, request: JobRequest) -> Spec:
-    """Unless the request lists them, they are all that can vary and that it leaves to the recipe."""
+    """Returns the spec with `vary` checked, or filled in if the request leaves it out.
+
+    By default every field varies that can, except those that the request sets: a person's own value holds
+    for all variants.
+    """
     if spec.time_budget is None:
         refuse_if(request.vary is not None, "/vary", "`vary` is for a job with a `time_budget`.")
         return spec
-    _check(spec)
+    _check_budget(spec)
     variable = _variable_fields(spec)
     if request.vary is not None:
         for place, path in enumerate(request.vary):
@@ -28,13 +37,16 @@ def with_varied_fields(spec: Spec, request: JobRequest) -> Spec:
             )
         return spec
     asked = request.as_json()
-    taken = {path for path in variable if _value(asked, path) is not None}
+    fixed = {path for path in variable if _value(asked, path) is not None}
     if _value(asked, "network.frequent_values") is not None:
-        taken.add("network.bins")  # The two kinds of code are varied as one.
-    return spec.model_copy(update={"vary": tuple(path for path in variable if path not in taken)})
+        # The search varies the bins and the frequent values together, under the name of the bins.
+        fixed.add("network.bins")
+    return spec.model_copy(update={"vary": tuple(path for path in variable if path not in fixed)})
 
 
-def _check(spec: Spec) -> None:
+def _check_budget(spec: Spec) -> None:
+    """Refuses a job whose networks cannot be compared and blended, or that has a second time limit."""
+
     def refuse(condition: object, reason: str) -> None:
         refuse_if(condition, "/time_budget", f"`time_budget` {reason}")
 
@@ -48,18 +60,24 @@ def _check(spec: Spec) -> None:
 
 
 def _variable_fields(spec: Spec) -> list[str]:
-    """A number varies by factors, so one that is 0 stays 0."""
+    """Returns the paths that a search could vary in this spec.
+
+    The spec must have the field. A number is varied by multiplying it, so it must not be 0 either. Three
+    fields have a further condition.
+    """
     fields = spec.model_dump(mode="json")
     is_least_squares = spec.task == "regression" and spec.loss == "squared_error"
-    needs = {
+    can_vary = {
         "network.hidden": not (spec.network.shortcuts or spec.optimizer.dense_matrix),
         "network.screening": spec.network.screening == "auto",
+        # The other loss that is tried is the absolute error.
         "loss": is_least_squares and spec.network.output == "linear" and not spec.optimizer.full_batch,
     }
-    return [path for path in VARIABLE if _value(fields, path) and needs.get(path, True)]
+    return [path for path in VARIABLE if _value(fields, path) and can_vary.get(path, True)]
 
 
 def _value(fields: dict[str, Any], path: str) -> Any:
+    """Returns the value at a dotted path, or None if there is no such field."""
     with suppress(PathError):
         return get(fields, path)
     return None

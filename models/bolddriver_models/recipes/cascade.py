@@ -1,4 +1,9 @@
-"""Cascade correlation, which grows its own hidden units."""
+"""The defaults for cascade correlation (Fahlman and Lebiere, 1990).
+
+A cascade starts with no hidden units and adds them one at a time. It alternates between two short phases,
+both on the full batch: training the output weights, and training candidates for the next unit. Epochs are
+counted through all phases, which is why the numbers here are so large.
+"""
 
 from ..spec import Spec
 from ..spec.job import BatchSize
@@ -8,6 +13,8 @@ from .conflicts import allow_only_callbacks, refuse_if
 
 
 class CascadeRecipe(Recipe):
+    """Overrides those defaults of the textbook recipe that do not suit a cascade."""
+
     class_output = "sigmoid"
     input_scaling = "standard"
 
@@ -24,7 +31,7 @@ class CascadeRecipe(Recipe):
         return 20_000
 
     def default_patience(self) -> int:
-        return 400  # About four units.
+        return 400  # It takes about so many epochs to add four units.
 
     def default_calibrate(self) -> bool:
         return False

@@ -1,4 +1,9 @@
-"""Combinations that cannot work, each refused with the reason and what to use instead."""
+"""Refusing combinations of settings that cannot work, each with the reason and what to use instead.
+
+Pydantic has already checked each field alone. These checks compare the fields of a complete spec with each
+other and with the table. A recipe's defaults give way to the request, so a conflict always lies in what a
+person set. The first that is found raises `SpecError`, with a JSON Pointer to the field to change.
+"""
 
 import math
 
@@ -15,6 +20,7 @@ from .roles import Roles
 
 
 def check_conflicts(spec: Spec, roles: Roles) -> None:
+    """Runs every check that needs only the spec and the roles of its columns."""
     _check_objective(spec, roles)
     _check_network(spec)
     _check_validation(spec, roles)
@@ -28,16 +34,14 @@ def check_conflicts(spec: Spec, roles: Roles) -> None:
 
 
 def check_class_weights(spec: Spec, context: JobContext) -> None:
-    if not isinstance(spec.class_weights, dict):
-        return
-    if context.parent and context.parent.classes:
-        weigh_classes(spec.class_weights, context.parent.classes)
-    elif spec.class_weights:
-        weigh_classes(spec.class_weights, list(context.counts_in(spec.targets[0])))
+    """Refuses a weight for a class that does not exist. `weigh_classes` is called only to raise that."""
+    if spec.class_weights and isinstance(spec.class_weights, dict):
+        inherited = context.parent.classes if context.parent else None
+        weigh_classes(spec.class_weights, inherited or list(context.counts_in(spec.targets[0])))
 
 
 def check_signs(spec: Spec, context: JobContext) -> None:
-    """A logarithm and an exponential output take only targets of 0 or more."""
+    """Refuses negative targets, and dates, where the model takes a logarithm or has an exponential output."""
     if spec.scaling.target == "log":
         pointer, setting = "/scaling/target", "A `log` target"
     elif LOSSES[spec.loss].needs_output == "exponential":
@@ -63,11 +67,13 @@ def check_signs(spec: Spec, context: JobContext) -> None:
 
 
 def refuse_if(condition: object, pointer: str, detail: str) -> None:
+    """Raises `SpecError` if the condition is true. `pointer` names the field, and `detail` is for people."""
     if condition:
         raise SpecError(pointer, detail)
 
 
 def _check_objective(spec: Spec, roles: Roles) -> None:
+    """Checks that the loss, the output's activation and the target's scaling suit each other and the task."""
     output = spec.network.output
     needed = LOSSES[spec.loss].needs_output
     refuse_if(
@@ -89,6 +95,7 @@ def _check_objective(spec: Spec, roles: Roles) -> None:
         )
         return
     refuse_if(spec.class_weights, "/class_weights", "Regression has no classes. Use `row_weights`.")
+    # If the loss dictates the output, the loss is the field to change.
     pointer = "/loss" if needed else "/network/output"
     refuse_if(
         output == "softmax",
@@ -122,6 +129,7 @@ def _lies_in_unit_interval(column: Column) -> bool:
 
 
 def _check_network(spec: Spec) -> None:
+    """Refuses settings that this network would ignore."""
     refuse_if(
         spec.network.init_scale and spec.network.init != "uniform",
         "/network/init_scale",
@@ -135,6 +143,7 @@ def _check_network(spec: Spec) -> None:
 
 
 def _check_validation(spec: Spec, roles: Roles) -> None:
+    """Checks that the validation rows are apart from the training rows, and that there are enough."""
     if spec.validation is None:
         return
     if spec.validation.dataset_id is not None:
@@ -160,6 +169,11 @@ def _check_validation(spec: Spec, roles: Roles) -> None:
 
 
 def _check_optimizer(spec: Spec, roles: Roles) -> None:
+    """Checks what the full-batch optimizers assume of the objective.
+
+    They compare gradients across steps, so the objective must be the same function at each step. Those that
+    use its curvature also need it to be smooth.
+    """
     name = spec.optimizer.type
     if spec.optimizer.full_batch:
         refuse_if(
@@ -187,6 +201,7 @@ def _check_optimizer(spec: Spec, roles: Roles) -> None:
 
 
 def _check_callbacks(spec: Spec) -> None:
+    """Checks that no two callbacks do the same job, and that what each sets or watches exists."""
     for position, callback in enumerate(spec.callbacks):
         pointer = f"/callbacks/{position}"
         earlier = spec.callbacks[:position]
@@ -218,6 +233,7 @@ def _check_callbacks(spec: Spec) -> None:
 
 
 def _check_augment(spec: Spec, roles: Roles) -> None:
+    """Checks that image augmentation has some distortion to make, and one column of images to make it in."""
     if augment := spec.regularization.augment:
         refuse_if(
             not (augment.shift or augment.rotate or augment.elastic),
@@ -225,6 +241,7 @@ def _check_augment(spec: Spec, roles: Roles) -> None:
             "Give `shift`, `rotate` or `elastic` a value above 0, or leave `augment` out.",
         )
         images = [column for column in roles.inputs if image_shape(column.shape)]
+        # The smallest image that can be distorted has 2 × 2 pixels.
         refuse_if(
             len(images) != 1 or math.prod(images[0].shape or []) < 4,
             "/regularization/augment",
@@ -234,6 +251,7 @@ def _check_augment(spec: Spec, roles: Roles) -> None:
 
 
 def _check_calibrate(spec: Spec) -> None:
+    """Checks that temperature scaling has unweighted probabilities to fit, and held-out rows to fit on."""
     pointer = "/calibrate"
     refuse_if(
         spec.task == "regression", pointer, "`calibrate` is for probabilities. A regression has `interval`."
@@ -250,6 +268,11 @@ def _check_calibrate(spec: Spec) -> None:
 
 
 def _check_bayesian(spec: Spec) -> None:
+    """Checks the assumptions of MacKay's evidence approximation.
+
+    It reads the objective as the negative log posterior of one network. So the loss must be a likelihood, and
+    the `l2` penalty, which is a Gaussian prior, must be the only regulariser.
+    """
     pointer = "/regularization/bayesian"
     refuse_if(spec.network.type != "mlp", pointer, f"`bayesian` needs an `mlp`, not a `{spec.network.type}`.")
     refuse_if(
@@ -281,6 +304,7 @@ def _check_bayesian(spec: Spec) -> None:
 
 
 def allow_only_callbacks(spec: Spec, allowed: tuple[str, ...], reason: str) -> None:
+    """Refuses any callback whose type is not in `allowed`. `reason` begins the message."""
     for position, callback in enumerate(spec.callbacks):
         refuse_if(
             callback.type not in allowed,

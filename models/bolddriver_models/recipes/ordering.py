@@ -1,4 +1,12 @@
-"""What keeps validation honest unasked: a parent's groups and order, and the order of the rows in time."""
+"""Adding the `order_by` and `group_by` that a request needs for an honest score, and did not ask for.
+
+A random split of a time series puts each validation row among training rows from just before and after it.
+The score is then far better than the model will do on the future. So if the table's rows stand in the order
+of a date column, the latest rows are held out instead. Likewise, a job that continues an earlier model
+(`init_from`, its *parent*) keeps the columns by which that model's rows were split.
+
+The tests for "in order" and the choice of where to cut are in `validation/time_order.py`.
+"""
 
 import numpy as np
 
@@ -14,32 +22,39 @@ from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation
 from ..validation.time_order import cuts
 from .context import JobContext
 
-LATEST_SHARES = (0.05, 0.6)
-"""Rows of one date stay together, so few dates may allow no cut that leaves enough on both sides."""
+USABLE_HELD_OUT_SHARES = (0.05, 0.6)
+"""The least and the most of the rows that a cut in time may hold out. It aims at a fifth, but the rows of one
+date stay together. So with few dates it may leave too little to score on, or too little to train on."""
 
 
 def order_validation(request: JobRequest, context: JobContext, findings: list[Finding]) -> JobRequest:
-    """`request`, with any `group_by` and `order_by` that it should have without saying so."""
+    """Returns the request with any `group_by` and `order_by` that its validation should have.
+
+    A request that chooses its own `fraction` or `folds` keeps its random split, and gets a warning in
+    `findings`. So does one whose dates allow no usable cut.
+    """
     asked = request.validation
     if asked is None or asked.dataset_id is not None:
         return request
-    gaps = [column.missing for column in context.data.columns if column.name in request.targets]
-    if context.data.rows - max(gaps, default=0) < FEWEST_ROWS_TO_SPLIT and not request.sets_validation:
+    # A target that the table lacks is refused later, when the columns are given their roles.
+    target_gaps = [column.missing for column in context.data.columns if column.name in request.targets]
+    rows_with_target = context.data.rows - max(target_gaps, default=0)
+    if rows_with_target < FEWEST_ROWS_TO_SPLIT and not request.sets_validation:
         return request
 
     validation = _inherited(asked, context)
     dates = [name for name in context.dates_in_order if name not in request.targets]
-    if dates and gaps and validation.order_by is None and validation.group_by is None:
-        is_chosen = bool(asked.fraction or asked.folds)
-        column = (
-            None if is_chosen else next((each for each in dates if _can_cut(each, request, context)), None)
-        )
+    is_split_at_random = validation.order_by is None and validation.group_by is None
+    if dates and target_gaps and is_split_at_random:
+        candidates = [] if asked.fraction or asked.folds else dates
+        column = next((date for date in candidates if _can_cut(date, request, context)), None)
         validation = validation.model_copy(update={"order_by": column})
         findings.append(_judged_on_latest(column) if column else _judged_at_random(dates[0]))
     return request if validation == asked else request.model_copy(update={"validation": validation})
 
 
 def _inherited(asked: Validation, context: JobContext) -> Validation:
+    """Returns `asked`, with the parent's `group_by` and `order_by` where it has none of its own."""
     before = context.parent and context.parent.spec.validation
     if not before:
         return asked
@@ -56,16 +71,19 @@ def _inherited(asked: Validation, context: JobContext) -> Validation:
 
 
 def _can_cut(date: str, request: JobRequest, context: JobContext) -> bool:
+    """Returns whether a cut by this date column holds out a usable share of the rows with a target."""
+    # A row without a date counts as the earliest, and so always trains.
     times = np.nan_to_num(context.read_column(date).values, nan=-np.inf)
     for column in context.data.columns:
         if column.name in request.targets and column.missing:
             times = np.where(_has_value(context.read_column(column.name)), times, np.nan)
     times = times[~np.isnan(times)]
-    least, most = LATEST_SHARES
+    least, most = USABLE_HELD_OUT_SHARES
     return bool(len(times) and least <= np.mean(times >= cuts(times, HELD_OUT_SHARE, 1)) <= most)
 
 
 def _has_value(cells: Cells) -> Mask:
+    """Returns which rows are not gaps. A column of words holds an index into its `spellings` for each row."""
     if cells.spellings:
         return np.array([bool(cells.category(each)) for each in cells.spellings])[cells.values]
     return ~np.isnan(cells.values.reshape(len(cells.values), -1).sum(axis=1))

@@ -1,4 +1,12 @@
-"""What a job takes over from the model in `init_from`."""
+"""What a job takes over from its *parent*, the model that its `init_from` names.
+
+Such a job starts from the parent's weights, and encodes its columns as the parent did. Those weights fit only
+the same inputs, target, scaling and layers. So these fields are copied from the parent into the request, and
+a request that sets them otherwise is refused. The optimizer, the epochs and the like are chosen afresh.
+
+The parent is usually an ensemble, with `members` networks for each fold. The job may have other folds, but
+each of the parent's networks must be continued equally often, or the ensemble's average would shift.
+"""
 
 import math
 from typing import Any
@@ -11,13 +19,14 @@ from ..spec import JobRequest, Spec
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation, count_folds
 from .context import JobContext, Outline
 
-# These shape the training that is to come, not the weights that exist.
 FREE_NETWORK_FIELDS = ("members", "screening", "max_units", "candidates")
+"""These shape the training that is to come, not the weights that exist, so a job may change them."""
 SAME_TARGET_SCALE = {"robust", "standard"}
+"""These two differ only in how huge training targets are treated, so a job may swap one for the other."""
 
 
 def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobRequest:
-    """`request`, with all that the parent's weights and encoding depend on set as the parent has it."""
+    """Returns the request with all that the parent's weights depend on set as the parent has it."""
     before = parent.spec
     _check_columns(request, parent, context.data)
     if parent.classes:
@@ -39,10 +48,16 @@ def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobR
         "network": network,
         "validation": validation,
     }
+    # The parent's loss is only a default, which the request may overrule.
     return JobRequest.model_validate({"loss": before.loss} | request.as_json() | inherited)
 
 
 def _validation(request: JobRequest, before: Spec, data: Outline) -> Validation | None:
+    """Returns the job's validation, whose folds must be known here to count its networks.
+
+    Unless the request chooses a split, the job has as many folds as the parent. If the parent had none, or
+    there are too few rows or groups for them, a share of the rows is held out.
+    """
     asked = request.validation
     if asked is None or asked.fraction or asked.dataset_id or asked.folds or asked.order_by:
         return asked
@@ -56,7 +71,9 @@ def _validation(request: JobRequest, before: Spec, data: Outline) -> Validation 
 
 
 def _network(request: JobRequest, before: Spec, folds: int) -> dict[str, Any]:
+    """Returns the parent's network settings, with `members` to suit these folds and the request's changes."""
     count = before.network_count
+    # This is the fewest members for which folds × members is a multiple of the parent's count.
     network = before.network.model_dump() | {"members": count // math.gcd(count, folds)}
     if "screening" in network:
         network["screening"] = None  # The recipe chooses it anew, to suit this job's optimizer.
@@ -73,6 +90,7 @@ def _network(request: JobRequest, before: Spec, folds: int) -> dict[str, Any]:
 
 
 def _check_columns(request: JobRequest, parent: ModelCard, data: Outline) -> None:
+    """Refuses a job whose target or inputs differ from the parent's, in their names or their shapes."""
     _check_same("/target", list(request.targets), list(parent.spec.targets))
     if request.inputs:
         _check_same("/inputs", sorted(request.inputs), sorted(entry.column for entry in parent.inputs))

@@ -1,4 +1,9 @@
-"""Which columns are inputs, and which have other duties."""
+"""Giving each column of the table its role: a target, an input, or neither.
+
+A request may list its `inputs`, and a job that continues a model (`init_from`) takes that model's. Otherwise
+every column is an input, except those that cannot help on new rows: ids, empty columns, and the columns that
+group or weigh the training rows. Each column that is left out in this way is reported as a finding.
+"""
 
 from dataclasses import dataclass
 
@@ -15,24 +20,29 @@ from .task import find_goal
 
 @dataclass(frozen=True)
 class Roles:
+    """What the recipes need to know about the table, once each column has its role."""
+
     rows: int
-    """Rows that have a target."""
+    """How many rows have a target."""
     task: Task
     targets: list[Column]
     inputs: list[Column]
     ignored: list[str]
+    """The names of all columns that are neither targets nor inputs."""
     groups: int
-    """How many parts the rows can be split into."""
+    """The most folds that the rows allow: the values of the `group_by` column, or without one the rows."""
 
 
 def assign_roles(request: JobRequest, context: JobContext, findings: list[Finding]) -> Roles:
+    """Chooses the task and the inputs, and raises `SpecError` if a column is missing or does not fit."""
     data = context.data
     parent = context.parent
     task, targets, rows = find_goal(request, context, findings)
     for position, name in enumerate(request.ignore):
         if data.column(name, f"/ignore/{position}").name in request.targets:
             raise SpecError(f"/ignore/{position}", f"{name!r} is the target, so it cannot be ignored.")
-    duties = _duties(request, data)
+    _check_order_by(request, data)
+    auxiliary = _auxiliary_columns(request, data)
     taken = {*request.targets, *request.ignore}
     candidates = [column for column in data.columns if column.name not in taken]
     if request.inputs:
@@ -44,7 +54,7 @@ def assign_roles(request: JobRequest, context: JobContext, findings: list[Findin
             detail = f"Left out {quote(extra)}, which the model in `init_from` does not take."
             findings.append(TrainingFinding.COLUMN_LEFT_OUT.finding(detail))
     else:
-        inputs = _choose_inputs(candidates, duties, data.rows, findings)
+        inputs = _choose_inputs(candidates, auxiliary, data.rows, findings)
     used = {*request.targets, *(column.name for column in inputs)}
     ignored = [column.name for column in data.columns if column.name not in used]
     group_by = request.validation and request.validation.group_by
@@ -53,6 +63,7 @@ def assign_roles(request: JobRequest, context: JobContext, findings: list[Findin
 
 
 def check_validation_data(request: JobRequest, roles: Roles, validation: Outline) -> None:
+    """Refuses a separate validation table that lacks a column of the job, or has it in another shape."""
     pointer, where = "/validation/dataset_id", "the validation data set"
     if request.row_weights is not None:
         validation.column(request.row_weights, pointer, where)
@@ -68,66 +79,78 @@ def check_validation_data(request: JobRequest, roles: Roles, validation: Outline
             raise SpecError(pointer, f"No row of {where} has a value for {column.name!r}.")
 
 
-def _duties(request: JobRequest, data: Outline) -> dict[str, str]:
-    """The columns that describe the rows, and are not known at prediction time, with their purpose."""
-    duties = {}
+def _typed_column(data: Outline, name: str, pointer: str, types: tuple[str, ...]) -> Column:
+    """Returns the column that the field at `pointer` names, which must have one of these types."""
+    column = data.column(name, pointer)
+    if column.type not in types:
+        raise SpecError(pointer, f"{name!r} has type {column.type}, but this needs {' or '.join(types)}.")
+    return column
 
-    def require(name: str, pointer: str, types: tuple[str, ...]) -> Column:
-        column = data.column(name, pointer)
-        if column.type not in types:
-            raise SpecError(pointer, f"{name!r} has type {column.type}, but this needs {' or '.join(types)}.")
-        return column
 
+def _check_order_by(request: JobRequest, data: Outline) -> None:
+    """Refuses a split in time with too few times: the first training rows and each fold need their own."""
     if request.validation and (name := request.validation.order_by) is not None:
-        times = require(name, "/validation/order_by", ("number", "date")).distinct
+        times = _typed_column(data, name, "/validation/order_by", ("number", "date")).distinct
         if times <= (blocks := request.validation.folds or 1):
             raise SpecError(
                 "/validation/order_by",
                 f"{name!r} has {times} different values, and {blocks + 1} parts each need one of their own.",
             )
+
+
+def _auxiliary_columns(request: JobRequest, data: Outline) -> dict[str, str]:
+    """Checks the columns that group or weigh the rows, and returns for each why it is no input.
+
+    They describe the training rows, and say nothing about a new one. The `order_by` column is not among
+    them, since a new row has a date too.
+    """
+    reasons = {}
     if request.validation and (name := request.validation.group_by) is not None:
-        require(name, "/validation/group_by", ("category", "text", "number", "date"))
-        duties[name] = "it groups the rows"
+        _typed_column(data, name, "/validation/group_by", ("category", "text", "number", "date"))
+        reasons[name] = "it groups the rows"
     if (name := request.row_weights) is not None:
-        column = require(name, "/row_weights", ("number",))
+        column = _typed_column(data, name, "/row_weights", ("number",))
         if column.missing or (column.minimum or 0) < 0 or not column.maximum:
             raise SpecError(
                 "/row_weights", f"Row weights must be 0 or more, with no gaps and not all 0; {name!r} is not."
             )
-        duties[name] = "it weighs the rows"
-    return duties
+        reasons[name] = "it weighs the rows"
+    return reasons
 
 
 def _named_inputs(request: JobRequest, data: Outline) -> list[Column]:
-    taken = dict.fromkeys(request.ignore, "is also in `ignore`") | dict.fromkeys(
-        request.targets, "is the target"
-    )
+    """Returns the columns in the request's `inputs`. None may be a target, be ignored, or come twice."""
+    objections = dict.fromkeys(request.ignore, "is also in `ignore`")
+    objections |= dict.fromkeys(request.targets, "is the target")
     inputs = []
     for position, name in enumerate(request.inputs or ()):
         pointer = f"/inputs/{position}"
         column = data.column(name, pointer)
-        if name in taken:
-            raise SpecError(pointer, f"{name!r} {taken[name]}. Take it out of `inputs`.")
-        taken[name] = "is listed twice"
+        if name in objections:
+            raise SpecError(pointer, f"{name!r} {objections[name]}. Take it out of `inputs`.")
+        objections[name] = "is listed twice"
         inputs.append(column)
     return inputs
 
 
 def _choose_inputs(
-    candidates: list[Column], duties: dict[str, str], rows: int, findings: list[Finding]
+    candidates: list[Column], auxiliary: dict[str, str], rows: int, findings: list[Finding]
 ) -> list[Column]:
-    reasons = {column.name: duties[column.name] for column in candidates if column.name in duties}
+    """Returns the candidates that are worth learning from, and adds a finding for each of the others."""
+    reasons = {column.name: auxiliary[column.name] for column in candidates if column.name in auxiliary}
     for column in candidates:
         if column.missing == rows and column.type != "array":
             reasons.setdefault(column.name, "it is empty")
         elif column.type == "text" and column.identifier:
             reasons.setdefault(column.name, "it is an id")
         elif column.type == "text" and column.longest is None:
+            # The table was read by a release that did not yet tell text from ids.
             reason = (
                 "it may hold ids. To learn from it as text, list it in `inputs`, or upload the table again"
             )
             reasons.setdefault(column.name, reason)
     usable = [column for column in candidates if column.name not in reasons]
+    # A column of numbers is only guessed to be an id, so it stays if nothing else is left to learn from.
     if not all(column.identifier for column in usable):
         reasons |= {column.name: "it is an id" for column in usable if column.identifier}
     inputs = [column for column in usable if column.name not in reasons]

@@ -1,77 +1,47 @@
-"""The default: an average of small networks on richly coded inputs, one for each fold."""
+"""The default recipe: an ensemble of small networks, one for each fold of a cross-validation.
+
+Its networks see each number three ways: scaled, as a piecewise-linear code over quantile bins, and with
+one-hot features for its commonest values. They train with Muon on mini-batches, with dropout, a cosine
+schedule for the learning rate, and early stopping.
+
+The recipe's numbers are the table in `tabular_defaults.py`. This file holds the formulas that turn them into
+the parts of a spec. `Recipe.spec` calls each `default_…` method, and lays the request's own fields over what
+it returns.
+"""
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property
 
 from ..core.partial import Partial, given, overlay
 from ..methods.callbacks.base import CallbackSettings
 from ..methods.callbacks.cosine_decay import CosineDecay
 from ..methods.callbacks.early_stopping import EarlyStopping
 from ..methods.optimizers import OPTIMIZERS
-from ..methods.optimizers.adam import Adam
-from ..methods.optimizers.base import OptimizerSettings
-from ..methods.optimizers.langevin import Langevin
-from ..methods.optimizers.manhattan import Manhattan
-from ..methods.optimizers.muon import Muon
-from ..methods.optimizers.rmsprop import RMSProp
-from ..methods.optimizers.sgd import SGD
 from ..spec import Spec
-from ..spec.job import BatchSize, Regularization, TargetScaling, Validation, count_folds
+from ..spec.job import Regularization, TargetScaling, Validation, count_folds
 from ..spec.networks import AnyNetwork, Coding, Tabular
-from .base import Recipe, power_of_two
+from .base import Recipe, clip, power_of_two
 from .conflicts import refuse_if
 from .size import estimate_widths
+from .tabular_defaults import RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
 
-MOST_FEATURES = 1000
-WIDEST_FOR_MUON = 256
-"""Its cost grows with the cube of a layer's width, and Adam's with the square."""
-LARGE_TABLE_ROWS = 100_000
-HUGE_TABLE_ROWS = 500_000
-"""From here on the networks hardly differ, and a small part of the rows judges them well enough."""
-HELD_OUT_OF_A_HUGE_TABLE = 50_000
+# A quantile of fewer rows is mostly noise, and fewer bins add little to the scaled number itself.
+FEWEST_ROWS_IN_A_BIN = 8
+FEWEST_BINS = 4
+LONGEST_PATIENCE = 10_000_000
+"""The most that the field `patience` accepts."""
 
 
 class TabularRecipe(Recipe):
-    @property
-    def has_many_classes(self) -> bool:
-        return self.classifies and self.roles.targets[0].distinct > 10
-
-    @property
-    def is_small(self) -> bool:
-        return self.roles.rows < 10_000 and not self.has_many_classes
-
-    @property
-    def is_huge(self) -> bool:
-        return self.roles.rows >= HUGE_TABLE_ROWS
-
-    @property
-    def uses_muon(self) -> bool:
-        """It learns as much as the others do from narrower layers and fewer steps."""
-        return isinstance(self.optimizer, Muon)
-
-    @property
-    def tuned_optimizers(self) -> dict[str, OptimizerSettings]:
-        """Those that take mini-batches. They also get dropout and a schedule."""
-        pace = 0.25 if self.request.init_from else 1  # The full rate would wipe out what the model knows.
-        decay = 0.1 if self.is_small else 0.02
-        muon_decay = (0.12 if self.roles.rows < 10_000 else 0.04) / (1 if self.classifies else 2)
-        if self.is_linear:
-            decay = muon_decay = 0.0  # It would shrink the coefficients, which people read.
-        return {
-            "muon": Muon(
-                learning_rate=0.1 * pace,
-                beta_2=0.95,
-                weight_decay=muon_decay,
-                ema_momentum=0.98,
-                iterations=3,
-            ),
-            "adam": Adam(learning_rate=0.03 * pace, beta_2=0.95, weight_decay=decay, ema_momentum=0.99),
-            "rmsprop": RMSProp(learning_rate=0.02 * pace, weight_decay=decay),
-            "manhattan": Manhattan(learning_rate=0.02 * pace),
-            "sgd": SGD(learning_rate=0.3 * pace),
-            "langevin": Langevin(learning_rate=0.3 * pace),
-        }
+    @cached_property
+    def defaults(self) -> Defaults:
+        """The table's values for this job, after every rule whose cases all hold."""
+        values = {}
+        for cases, changes in RULES.items():
+            if all(case.holds(self) for case in cases):
+                values |= changes.model_dump(exclude_unset=True)
+        return Defaults(**values)
 
     def check(self, spec: Spec) -> None:
         if spec.network.screening == "never":
@@ -85,81 +55,77 @@ class TabularRecipe(Recipe):
         suits_muon = not self.is_linear and widest <= WIDEST_FOR_MUON and self.request.batch_size != "full"
         return "muon" if suits_muon else "adam"
 
-    def default_optimizer(self, kind: str) -> OptimizerSettings:
-        return self.tuned_optimizers.get(kind) or OPTIMIZERS[kind](type=kind)
+    def default_optimizer_fields(self) -> dict[str, float]:
+        fields = dict(TUNED_OPTIMIZERS.get(self.optimizer_type, {}))
+        if fields:
+            fields["learning_rate"] *= self.defaults.rate_factor
+            if "weight_decay" in OPTIMIZERS[self.optimizer_type].model_fields:
+                fields["weight_decay"] = self.defaults.weight_decay
+        return fields
 
     def default_split(self, asked: Validation) -> Validation:
-        if asked.order_by is not None or self.asked_regularization.bayesian:
+        if asked.order_by is not None:
             return super().default_split(asked)
-        if self.is_huge and asked.group_by is None:
-            return Validation(fraction=round(HELD_OUT_OF_A_HUGE_TABLE / self.roles.rows, 4))
-        return Validation(folds=max(2, min(5, self.roles.groups)))
+        if self.defaults.held_out_rows and asked.group_by is None:
+            return Validation(fraction=round(self.defaults.held_out_rows / self.roles.rows, 4))
+        return Validation(folds=clip(self.roles.groups, 2, self.defaults.folds))
 
     def default_network(self) -> AnyNetwork:
-        members = 2 if self.is_huge else 4
-        if count_folds(self.validation) > 1 or self.optimizer.dense_matrix:
-            members = 1
-        tabular = partial(Tabular, activation=self.activation, output=self.output, members=members)
-        if self.holds_dense_matrix:
-            return self.small_enough_for_dense_matrix(
-                lambda hidden: tabular(hidden=hidden, bins=0, frequent_values=0)
-            )
-        if self.is_linear:
-            return tabular(hidden=(), bins=0, frequent_values=0)
-        rows = self.roles.rows
+        defaults, rows = self.defaults, self.roles.rows
+        bins = clip(round(defaults.bins_factor * rows**0.5), *defaults.bins)
+        frequent_values = clip(rows // defaults.rows_per_frequent_value, *defaults.frequent_values)
+
+        # Each number gets an even share of the features. Its bins may fill two thirds of that share, and
+        # its frequent values half: few columns have as many of both as they are allowed.
         numbers = sum(width.binned for width in estimate_widths(self.roles, Coding()))
-        # Codes multiply the features, so they get what room is left.
-        room = MOST_FEATURES // max(1, numbers)
-        most_bins = 48 if rows < LARGE_TABLE_ROWS else 16
-        bins = min(max(round(rows**0.5 / 4), 16), most_bins, room * 2 // 3, rows // 8)
-        is_narrow = not self.has_many_classes if self.uses_muon else self.is_small
-        screens = self.optimizer.type in self.tuned_optimizers and not self.asked_regularization.augment
-        return tabular(
-            screening="auto" if screens else "never",
-            hidden=(64, 64) if is_narrow else (128, 128),
-            bins=bins if bins >= 4 else 0,
-            frequent_values=min(max(rows // 400, 4), 64, room // 2),
+        features_each = defaults.features // max(1, numbers)
+        bins = min(bins, features_each * 2 // 3, rows // FEWEST_ROWS_IN_A_BIN)
+        network = Tabular(
+            hidden=defaults.hidden,
+            activation=self.activation,
+            output=self.output,
+            members=1 if count_folds(self.validation) > 1 else defaults.members,
+            bins=bins if bins >= FEWEST_BINS else 0,
+            frequent_values=min(frequent_values, features_each // 2),
+            screening=defaults.screening,
         )
+        return self.shrunk_for_dense_matrix(network)
 
     def default_regularization(self) -> Regularization:
-        if self.optimizer.type not in self.tuned_optimizers or not self.network.hidden:
-            return Regularization()
-        if self.uses_muon:
-            if self.is_huge:
-                return Regularization(dropout=0.03 if self.classifies else 0.0)
-            return Regularization(dropout=0.15 if self.classifies else 0.03)
-        return Regularization(dropout=0.1)
+        return Regularization(dropout=self.defaults.dropout)
 
-    def default_batch_size(self) -> BatchSize:
-        return "full" if self.is_full_batch else power_of_two(2 * self.training_rows**0.5, 32, 1024)
+    def default_mini_batch_size(self) -> int:
+        return power_of_two(self.defaults.batch_factor * self.training_rows**0.5, *self.defaults.batch_size)
 
     def default_epochs(self) -> int:
-        if self.is_full_batch or self.batch_size == "full":
-            return self.full_batch_epochs
+        if self.optimizer.full_batch or self.batch_size == "full":
+            return super().default_epochs()
         steps_per_epoch = math.ceil(self.training_rows / self.batch_size)
-        if self.uses_muon:
-            steps, fewest = 1200, (12 if self.roles.rows < LARGE_TABLE_ROWS else 6)
-        else:
-            steps, fewest = 3000, 25
-        return min(max(round(steps / steps_per_epoch), fewest), 100)
+        return clip(round(self.defaults.steps / steps_per_epoch), *self.defaults.epochs)
 
     def default_target_scaling(self) -> TargetScaling:
+        """Returns `robust` for the squared error, which a few huge targets would otherwise dominate."""
         is_least_squares = self.loss == "squared_error" and self.output == "linear" and not self.classifies
         return "robust" if is_least_squares and not self.is_linear else super().default_target_scaling()
 
     def default_callbacks(self) -> list[CallbackSettings]:
-        if self.optimizer.type not in self.tuned_optimizers:
+        if self.optimizer_type not in TUNED_OPTIMIZERS:
             return super().default_callbacks()
-        schedule = CosineDecay(warmup=0.1)
-        patience = min(max(self.epochs // 5, 8), 10_000_000)
+        defaults = self.defaults
+        schedule = CosineDecay(warmup=defaults.warmup)
+        patience = clip(int(defaults.patience_share * self.epochs), defaults.least_patience, LONGEST_PATIENCE)
         return [schedule, EarlyStopping(patience=patience)] if self.validation else [schedule]
 
     def listed_callbacks(self, listed: Sequence[Partial]) -> list[CallbackSettings]:
-        """Each changes the recipe's of its type, or joins them. Only a rival for the rate removes one."""
-        own = {each.type: each for each in self.default_callbacks()}
+        """Merges the request's callbacks into the recipe's, where other recipes take the list as it is.
+
+        A listed callback changes the recipe's callback of the same type, or else is added. Only one callback
+        may set the learning rate, so a listed one that does so replaces the cosine schedule.
+        """
+        unlisted = {each.type: each for each in self.default_callbacks()}
         callbacks = []
         for asked in listed:
-            default = own.pop(given(asked)["type"], None)
+            default = unlisted.pop(given(asked)["type"], None)
             callbacks.append(overlay(asked, default) if default else self.complete_callback(asked))
         is_rate_set = any(each.sets_rate for each in callbacks)
-        return callbacks + [each for each in own.values() if not (each.sets_rate and is_rate_set)]
+        return callbacks + [each for each in unlisted.values() if not (each.sets_rate and is_rate_set)]

@@ -1,4 +1,12 @@
-"""The target columns, and what task they set."""
+"""Finding the target columns, and deciding between classification and regression.
+
+Words are classes, and fractions, dates and several targets are values. Whole numbers can be either: 0 to 9
+may be digits, or counts of claims. There the request's other fields decide if they suit only one task.
+Failing that, the histogram's shape does (`encoding/whole_numbers.py`), and a finding says what was chosen.
+
+A column of numbers may also have a recurring word in it, such as "other" beside 1 to 5. The reader counts
+those cells as gaps. A classification makes the word one more class, and a regression leaves its rows out.
+"""
 
 from typing import NamedTuple
 
@@ -16,25 +24,30 @@ from .context import JobContext, Outline, quote
 
 MAX_CLASSES = 1000
 FEW_WHOLE_NUMBERS = 20
+"""More different whole numbers than this are taken for values, unless the request says otherwise."""
 FEW_BESIDE_A_WORD = 50
-"""A word that recurs among the numbers speaks for classes, so there may be more of them."""
+"""The same limit for numbers with a recurring word among them. The word is a sign of classes."""
 
 REASONS: dict[Meaning, str] = {
     "count": " that thin out into a tail, as counts do",
     "rating": " on a scale, as ratings are",
     "code": "",
 }
+"""How the finding describes each shape of histogram. It follows the words "different whole numbers"."""
 
 
 class Goal(NamedTuple):
+    """What a job is to predict."""
+
     task: Task
     targets: list[Column]
-    """A word that is a class counts as one of a column's values, and not as a gap."""
+    """The columns' descriptions. In these, a word that is a class counts as a value and not as a gap."""
     rows: int
-    """Rows that have a target."""
+    """How many rows have a target. With several targets, this is the most that can have them all."""
 
 
 def find_goal(request: JobRequest, context: JobContext, findings: list[Finding]) -> Goal:
+    """Returns the task and the targets, and raises `SpecError` if they do not suit each other."""
     targets = _targets(request, context.data)
     if any(target.missing == context.data.rows for target in targets):
         raise SpecError("/target", f"No row has a value for {quote(targets)}.")
@@ -57,12 +70,14 @@ def _targets(request: JobRequest, data: Outline) -> list[Column]:
 
 
 def _can_be_classes(targets: list[Column]) -> bool:
+    """Returns whether the target is a single value in each row, and not a date."""
     return len(targets) == 1 and targets[0].type != "date" and targets[0].shape in (None, [1])
 
 
 def _infer_task(
     request: JobRequest, targets: list[Column], context: JobContext, findings: list[Finding]
 ) -> Task:
+    """Returns the task for a request that names none. For whole numbers it adds a finding that says so."""
     target = targets[0]
     if not _can_be_classes(targets):
         return "regression"
@@ -80,20 +95,26 @@ def _infer_task(
 
 
 def _task_of_numbers(request: JobRequest, target: Column, context: JobContext) -> tuple[Task, str]:
-    """With the reason, if that lies in how the values are spread."""
+    """Returns the task for a column of numbers, and a phrase from `REASONS` if its histogram decided.
+
+    The tests go from the surest sign to the weakest, and the first that applies decides.
+    """
     output = given(request.network).get("output") or (request.loss and LOSSES[request.loss].needs_output)
     is_scaled = given(request.scaling).get("target", "none") != "none"
-    if is_scaled or output == "exponential" or (request.loss and not LOSSES[request.loss].suits_classes):
+    has_regression_loss = request.loss and not LOSSES[request.loss].suits_classes
+    if is_scaled or output == "exponential" or has_regression_loss:
         return "regression", ""
     if target.distinct <= 2:
         return "classification", ""
     rows = context.data.rows - target.missing
+    # Classes must repeat: on average, each needs two rows.
     if not target.whole or target.distinct > min(rows / 2, MAX_CLASSES):
         return "regression", ""
     if output == "softmax" or request.class_weights:
         return "classification", ""
     if target.distinct > (FEW_BESIDE_A_WORD if context.words_in(target) else FEW_WHOLE_NUMBERS):
         return "regression", ""
+    # Unlike a softmax, a sigmoid output can serve a regression too, so it counts only for few numbers.
     if output == "sigmoid":
         return "classification", ""
     counts = context.counts_in(target.name)
@@ -103,12 +124,14 @@ def _task_of_numbers(request: JobRequest, target: Column, context: JobContext) -
 
 
 def _with_words(target: Column, context: JobContext) -> Column:
+    """Returns the column's description, with its recurring words counted as values instead of gaps."""
     words = context.words_in(target)
     counts = {"distinct": target.distinct + len(words), "missing": target.missing - sum(words.values())}
     return target.model_copy(update=counts)
 
 
 def _on_words(target: Column, words: dict[str, int]) -> Finding:
+    """Returns the warning that a regression leaves out the rows whose target is a word."""
     detail = (
         f"{target.name!r} has {' or '.join(map(repr, words))} in place of a number in "
         f"{sum(words.values()):,} rows, which a regression cannot learn from. Give those rows a number, or "
@@ -118,6 +141,11 @@ def _on_words(target: Column, words: dict[str, int]) -> Finding:
 
 
 def _check_task(task: Task, targets: list[Column], rows: int, *, known_classes: bool) -> None:
+    """Refuses targets that do not suit the task.
+
+    With `known_classes` the job continues a model, which has its classes already. Its table may then hold
+    any number of them, even one.
+    """
     target = targets[0]
     if task == "regression":
         if words := [column for column in targets if column.type in ("category", "text")]:
@@ -134,6 +162,7 @@ def _check_task(task: Task, targets: list[Column], rows: int, *, known_classes: 
         return
     elif target.distinct < 2:
         raise SpecError("/target", f"{target.name!r} has the same value in every row: nothing to learn.")
+    # A class for each row is the sign of an id, except in a toy table.
     elif target.distinct > MAX_CLASSES or target.distinct == rows > FEW_WHOLE_NUMBERS:
         advice = "Set `task` to 'regression'." if target.type == "number" else "Choose another target."
         raise SpecError(

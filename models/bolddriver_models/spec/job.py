@@ -1,4 +1,9 @@
-"""The resolved spec of one training job."""
+"""The spec of one training job, with every field filled in, and the classes of its parts.
+
+The networks' settings are in `networks.py`. Those of the losses, optimizers and callbacks lie beside their
+formulas in `methods/`, and are collected here from its registries. A field of type `FromRecipe` has no fixed
+default: if a request leaves it out, a recipe chooses it to suit the table.
+"""
 
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -38,9 +43,12 @@ TargetScaling = Literal["robust", "standard", "log", "none"]
 Epochs = Annotated[int, Field(ge=0, le=2_000_000_000)]
 BatchSize = Annotated[int, Field(ge=1, le=2_000_000_000)] | Literal["full"]
 
-FEWEST_ROWS_TO_SPLIT = 20
 HELD_OUT_SHARE = 0.2
+"""The share of the rows that is held out by default: the customary 80/20 split."""
+FEWEST_ROWS_TO_SPLIT = 20
+"""A smaller table is split only if the request asks for it, since under four rows would be held out."""
 LONGEST_BUDGET = 7 * 86_400
+"""A week, in seconds."""
 
 VARIABLE = (
     "network.hidden",
@@ -54,25 +62,27 @@ VARIABLE = (
     "epochs",
     "callbacks.early_stopping.patience",
 )
+"""The dotted paths of the fields that the search of a `time_budget` can vary."""
 Varied = FailsFast[tuple[Annotated[str, validated_as(Literal[VARIABLE])], ...]]
 
 
 class Validation(Settings):
-    """Which rows judge the model. Give at most one of `fraction`, `dataset_id` and `folds`."""
+    """Which rows are held out to score the model. Give at most one of `fraction`, `dataset_id` and `folds`."""
 
     fraction: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Hold out this share of the rows, at random and stratified."""
     dataset_id: str | None = None
+    """Score on this other data set, and train on every row of the job's own."""
     folds: Annotated[int, Field(ge=2, le=20)] | None = None
-    """Train one network for each fold; the model is their average."""
+    """Cross-validate with so many folds. Each trains its own networks; the model is their average."""
     group_by: str | None = None
-    """Keep rows that share this column's value on one side."""
+    """Rows that share a value in this column are never split between training and validation."""
     order_by: str | None = None
     """Hold out the rows that come last by this column. With `folds`, that is a backtest."""
     refit: bool | None = None
-    """Once the model is judged, train it afresh on all rows. When left out, it is true with `order_by`."""
+    """Once the model is scored, train it afresh on all rows. When left out, it is true with `order_by`."""
     seed: Seed | None = None
-    """Draws the split; the job's `seed` when left out."""
+    """The seed of the random split. When left out, it is the job's `seed`."""
 
     @model_validator(mode="after")
     def _names_one_way(self) -> Self:
@@ -86,11 +96,13 @@ class Validation(Settings):
 
 
 class Scaling(Settings):
+    """How numbers are brought to a common scale before the network sees them."""
+
     inputs: FromRecipe[InputScaling]
     """`robust` uses the median and interquartile range, and clips smoothly at ±3."""
     target: FromRecipe[TargetScaling]
-    """For regression. `robust` is `standard` with a few huge values pulled in. With `log` the network learns
-    the logarithm. Predictions keep the target's units."""
+    """How a regression's target is scaled. `robust` is `standard` with a few huge values pulled in. With
+    `log` the network learns the logarithm. Predictions are always in the target's own units."""
 
 
 class Augment(Settings):
@@ -105,6 +117,8 @@ class Augment(Settings):
 
 
 class Regularization(Settings):
+    """Penalties and noise that keep the network from overfitting."""
+
     l2: NonNegative = 0.0
     """Adds (l2 / 2) Σ w² to the summed loss."""
     l1: NonNegative = 0.0
@@ -114,6 +128,7 @@ class Regularization(Settings):
     input_noise: NonNegative = 0.0
     """The standard deviation of Gaussian noise added to the scaled inputs in training."""
     augment: Augment | None = None
+    """Train on randomly distorted copies of a column of images."""
     bayesian: bool = False
     """Choose `l2` by MacKay's evidence approximation, and give predictions error bars."""
 
@@ -124,12 +139,14 @@ class Regularization(Settings):
 
 
 class JobFields(Settings):
-    """What no recipe chooses, and so is the same in a request and in its spec."""
+    """The fields whose defaults are fixed, and which a request and its spec therefore share."""
 
     name: Name | None = None
+    """A label for the job and its model."""
     dataset_id: str
+    """The data set to train on."""
     target: str | Annotated[Columns, Field(min_length=1)]
-    """A column, or for regression a list of columns or an array column."""
+    """The column to predict. A regression also takes a list of columns, or an array column."""
     ignore: Columns = ()
     """Columns that are not inputs."""
     class_weights: Literal["balanced"] | FailsFast[dict[str, Positive]] | None = None
@@ -137,10 +154,11 @@ class JobFields(Settings):
     row_weights: str | None = None
     """A number column that says how much each row counts in the loss."""
     seed: Seed = 0
+    """The seed of the initial weights, the order of the rows and all other chance in training."""
     subset: Portion = 1.0
     """Train on this share of the training rows. The validation rows stay the same."""
     init_from: str | None = None
-    """A model to go on from, with its weights and encoding. For an alias, the spec gets its model's id."""
+    """Start from this model's weights and encoding. An alias is replaced by its model's id."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
     """Which workers may take the job."""
     time_budget: Annotated[float, Field(gt=0, le=LONGEST_BUDGET)] | None = None
@@ -152,7 +170,10 @@ class JobFields(Settings):
 
 
 class Spec(JobFields):
-    """A job with every field filled in. Posting it again trains the same model, or with a budget its like."""
+    """A job with every field filled in. `JobRequest` describes the fields.
+
+    Posting it again trains the same model, unless it has a `time_budget`, whose search depends on the clock.
+    """
 
     inputs: Columns
     task: Task
@@ -170,22 +191,24 @@ class Spec(JobFields):
 
     @property
     def columns(self) -> list[str]:
-        """All that training reads."""
+        """The names of all columns that training reads, each once."""
         split_by = (self.validation.group_by, self.validation.order_by) if self.validation else ()
         names = dict.fromkeys((*self.inputs, *self.targets, self.row_weights, *split_by))
         return [name for name in names if name is not None]
 
     @property
     def folds(self) -> int:
+        """The number of folds, which is 1 without cross-validation."""
         return count_folds(self.validation)
 
     @property
     def is_ordered(self) -> bool:
-        """Whether the latest rows judge it."""
+        """Whether the validation rows are the latest ones, and not a random sample."""
         return self.validation is not None and self.validation.order_by is not None
 
     @property
     def refits(self) -> bool:
+        """Whether the model is trained again on all rows once it has been scored."""
         return bool(self.validation and self.validation.refit)
 
     @property
@@ -195,17 +218,19 @@ class Spec(JobFields):
 
     @property
     def dtype(self) -> str:
+        """The precision of training. Methods that use second derivatives lose too many digits in float32."""
         return "float64" if self.optimizer.curvature or self.regularization.bayesian else "float32"
 
     @property
     def metric(self) -> MetricName:
-        """The one that training lowers."""
+        """The metric that corresponds to the loss, and by which models are therefore compared."""
         if self.task == "classification":
             return "log_loss"
         metric = LOSSES[self.loss].metric
         return "log_rmse" if metric == "rmse" and self.scaling.target == "log" else metric
 
     def callback(self, kind: type[C]) -> C | None:
+        """Returns the job's callback of this class, if it has one."""
         return next((each for each in self.callbacks if isinstance(each, kind)), None)
 
     def with_screening(self, screening: Screening) -> Self:
@@ -215,12 +240,14 @@ class Spec(JobFields):
         return LOSSES[self.loss](self.network.output)
 
     def build_hyperparameters(self) -> Hyperparameters:
+        """Turns the settings into the objects that the engine trains with."""
         regularization = self.regularization
         augment = regularization.augment
         distortion = Distortion(augment.shift, augment.rotate, augment.elastic) if augment else None
         return Hyperparameters(
             optimizer=self.optimizer.build(),
             learning_rate=self.optimizer.rate,
+            # A callback that acts outside the training loop, such as `time_limit`, builds nothing.
             callbacks=tuple(built for each in self.callbacks if (built := each.build())),
             penalty=Penalty(regularization.l2, regularization.l1),
             noise=Noise(regularization.dropout, regularization.input_noise, distortion),
@@ -228,4 +255,5 @@ class Spec(JobFields):
 
 
 def count_folds(validation: Validation | None) -> int:
+    """Returns the number of folds, which is 1 for a single split and for no validation at all."""
     return validation.folds if validation and validation.folds else 1

@@ -1,4 +1,9 @@
-"""The networks' settings, and what follows from each for the layers and the inputs."""
+"""The settings of the three types of network, which `network.type` chooses among.
+
+Other code treats the three alike. So where a type lacks a field that another has, such as `shortcuts`, it has
+a class constant or a property of that name, which a request cannot set. A field of type `FromRecipe` has no
+fixed default: if a request leaves it out, a recipe chooses it to suit the table.
+"""
 
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -19,26 +24,33 @@ Hidden = Annotated[FailsFast[tuple[Units, ...]], Field(max_length=100)]
 
 
 class Coding(NamedTuple):
-    """How richly columns are coded."""
+    """How a network's columns are encoded as features. The defaults are the plain encoding."""
 
     one_hot: int = 100
-    """How many of a column's commonest categories get an input of their own."""
+    """How many of a column's commonest categories get a one-hot feature."""
     large_categories: LargeCategories | None = None
-    """What a column with more gets besides."""
+    """What a column with more categories than that gets as well: target encoding, or learned embeddings."""
     bins: int = 0
+    """The most quantile bins in a number's piecewise-linear code."""
     frequent_values: int = 0
+    """The most values of a number column that get a one-hot feature."""
 
 
 class NetworkSettings(Settings):
+    """The fields that every type of network has."""
+
     output: FromRecipe[Output]
+    """The activation of the last layer."""
     init: Init = "scaled"
+    """How the initial weights are drawn."""
     init_scale: Positive | None = None
     """With `uniform`, weights start within ± this (0.1 when left out)."""
     members: FromRecipe[Annotated[int, Field(ge=1, le=1024)]]
-    """Networks that start from different weights on each fold; the model is their average."""
+    """How many networks each fold trains, from different initial weights. The model is their average."""
 
     rescaled: ClassVar[bool] = False
-    """Whether the optimizer sees the weights in other coordinates. See `Architecture`."""
+    """Whether each kernel is divided by √fan-in and each input has a learned scale, as in RealMLP. That
+    changes the coordinates in which the optimizer moves, and not what the network can compute."""
 
     @model_validator(mode="before")
     @classmethod
@@ -53,11 +65,11 @@ class NetworkSettings(Settings):
 
 
 class Mlp(NetworkSettings):
-    """The textbook network."""
+    """The textbook multilayer perceptron."""
 
     type: Literal["mlp"] = "mlp"
     hidden: FromRecipe[Hidden]
-    """Units in each hidden layer; none makes a linear model."""
+    """The units in each hidden layer. An empty list makes a linear model."""
     activation: Activation = "relu"
     shortcuts: bool = False
     """Connect each layer, the inputs included, to every later layer."""
@@ -66,17 +78,18 @@ class Mlp(NetworkSettings):
 
 
 class Tabular(NetworkSettings):
-    """The strongest recipe for tables: richly coded inputs, each with a learned scale."""
+    """The default network for tables. It sees each number in several codes, and learns a scale for each."""
 
     type: Literal["tabular"] = "tabular"
     hidden: FromRecipe[Hidden]
+    """The units in each hidden layer. An empty list makes a linear model."""
     activation: Activation = "relu"
     bins: FromRecipe[Annotated[int, Field(ge=0, le=256)]]
     """The most quantile bins in a number's piecewise-linear code."""
     frequent_values: FromRecipe[Annotated[int, Field(ge=0, le=256)]]
-    """The most values of a number column that get an input of their own."""
+    """The most values of a number column that get a one-hot feature."""
     large_categories: LargeCategories = "means"
-    """What stands for a category of over 48 values: its target means, or a learned vector for each value."""
+    """How a column of over 48 categories is encoded: by the target's mean in each, or by learned vectors."""
     screening: Screening = "never"
     """Whether to do without columns that show no bearing on the target. The recipe sets `auto`, which tries
     both ways if most columns look useless, and lets the validation rows decide."""
@@ -100,15 +113,16 @@ class Cascade(NetworkSettings):
     type: Literal["cascade"] = "cascade"
     activation: Activation = "tanh"
     max_units: Annotated[int, Field(ge=1, le=100)] = 30
+    """The most hidden units that are added."""
     candidates: Annotated[int, Field(ge=1, le=256)] = 8
-    """How many units compete for each place."""
+    """How many candidates are trained for each new unit. The best of them is kept."""
 
     shortcuts: ClassVar[bool] = True
     screening: ClassVar[Screening] = "never"
 
     @property
     def hidden(self) -> tuple[int, ...]:
-        """When it is fully grown."""
+        """The layers of the fully grown cascade, in which each unit is a layer of its own."""
         return (1,) * self.max_units
 
 

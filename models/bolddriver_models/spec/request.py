@@ -1,4 +1,11 @@
-"""What a person posts to start a job."""
+"""What a person posts to start a job: a spec in which nearly every field may be left out.
+
+The parts of a request are not written by hand. `partial` derives each from the spec's class of the same name,
+by making its fields optional, so the two cannot drift apart. `validated_as` lets Pydantic check against that
+derived class, while mypy sees only `Partial`.
+
+None means "not set" in every field but `validation`, where it means "hold no rows out".
+"""
 
 from typing import Annotated, Any
 
@@ -14,7 +21,7 @@ from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization
 from .networks import NETWORKS
 
 UNTYPED_OPTIMIZERS = ("adam", "muon")
-"""Those whose fields may be set without a `type`."""
+"""The optimizers whose fields a request may set without giving a `type`, to adjust the recipe's choice."""
 
 ScalingRequest = Annotated[Partial, validated_as(partial(Scaling))]
 NetworkRequest = Annotated[Partial, validated_as(partial_one_of(NETWORKS, untyped=("tabular", "mlp")))]
@@ -24,7 +31,7 @@ CallbackRequest = Annotated[Partial, validated_as(partial_one_of(CALLBACKS))]
 WebhookUrl = Annotated[str, Field(max_length=2000)]
 
 LEFT_OUT = Validation()
-"""Stands for a `validation` that is not set, since None is a choice there."""
+"""The value of a `validation` that was left out. It is told from an empty one by its identity."""
 
 
 class JobRequest(JobFields):
@@ -35,20 +42,26 @@ class JobRequest(JobFields):
     inputs: Annotated[Columns, Field(min_length=1)] | None = not_set()
     """The columns to learn from. It overrules every guess, such as that a column is an id."""
     task: Task | None = not_set()
-    validation: Validation | None = Field(default_factory=lambda: LEFT_OUT)
-    """`null` trains on every row."""
+    """When left out, it is inferred from the target's values."""
+    # The mark tells the dashboard's form to offer null here, beside leaving the field out.
+    validation: Validation | None = Field(
+        default_factory=lambda: LEFT_OUT, json_schema_extra={"x-null-is-a-choice": True}
+    )
+    """Which rows are held out to score the model. `null` trains on every row."""
     scaling: ScalingRequest | None = not_set()
     network: NetworkRequest | None = not_set()
     loss: LossName | None = not_set()
     optimizer: OptimizerRequest | None = not_set()
     regularization: RegularizationRequest | None = not_set()
     callbacks: FailsFast[tuple[CallbackRequest, ...]] | None = not_set()
-    """For `tabular` they change or join the recipe's, and otherwise replace them. `[]` means none."""
+    """For a `tabular` network these change or join the recipe's callbacks. For other networks they replace
+    them. `[]` means none."""
     epochs: Epochs | None = not_set()
-    """The most to run."""
+    """The most epochs to run. A callback may stop the training sooner."""
     batch_size: BatchSize | None = not_set()
+    """The rows in each step of training. `full` takes them all."""
     webhook_url: WebhookUrl | None = None
-    """Is called when the job ends. It may hold a token, so the resolved spec lacks it."""
+    """This URL is called when the job ends. It may hold a token, so the resolved spec lacks it."""
     calibrate: bool | None = not_set()
     """Scale a classifier's logits, if its held-out rows show that the probabilities gain by it."""
     vary: Varied | None = not_set()
@@ -56,10 +69,11 @@ class JobRequest(JobFields):
 
     @property
     def sets_validation(self) -> bool:
+        """Whether the request gave `validation` at all, even as null or as an empty object."""
         return self.validation is not LEFT_OUT
 
     def as_json(self) -> dict[str, Any]:
-        """The fields that are set, to be changed and validated again."""
+        """Returns the fields that are set, as JSON that can be changed and validated again."""
         fields = self.model_dump(mode="json", exclude_none=True)
         validation = fields.pop("validation", None)
         return fields | {"validation": validation} if self.sets_validation else fields

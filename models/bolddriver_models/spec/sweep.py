@@ -1,4 +1,9 @@
-"""What a person posts to start a sweep."""
+"""What a person posts to start a sweep, which is a hyperparameter search.
+
+A sweep has a `base` request, as for a job, and a `search` that names the fields to vary by their dotted
+paths. Each set of values is a *trial*. All trials are scored on the same validation rows, and the best one
+becomes the sweep's model. The four types of search differ in how they choose the trials.
+"""
 
 from typing import Annotated, Literal, Self
 
@@ -12,6 +17,8 @@ Choices = Annotated[FailsFast[list[JsonValue]], Field(min_length=1, max_length=1
 
 
 class Range(Settings):
+    """An interval from which a random search draws a number."""
+
     min: Annotated[float, Field(ge=-1e12, le=1e12)]
     max: Annotated[float, Field(ge=-1e12, le=1e12)]
     log: bool = False
@@ -25,7 +32,7 @@ class Range(Settings):
 
 
 class Grid(Settings):
-    """Every combination."""
+    """Try every combination of the listed values."""
 
     type: Literal["grid"] = "grid"
     space: FailsFast[dict[str, Choices]] = Field(min_length=1, max_length=50)
@@ -33,12 +40,15 @@ class Grid(Settings):
 
 
 class Random(Settings):
-    """Independent draws for each field."""
+    """Try random values, drawn independently for each field."""
 
     type: Literal["random"] = "random"
     space: FailsFast[dict[str, Choices | Range]] = Field(min_length=1, max_length=50)
+    """For each field's dotted path, a list of values or a range to draw from."""
     trials: Annotated[int, Field(ge=1)] = 32
+    """How many trials are drawn."""
     seed: Seed = 0
+    """The seed of the draws."""
 
 
 class Decades(Settings):
@@ -46,7 +56,7 @@ class Decades(Settings):
 
     type: Literal["decades"] = "decades"
     space: FailsFast[dict[str, Positive]] = Field(min_length=1, max_length=10)
-    """Each field's starting value."""
+    """For each field's dotted path, the value around which the search starts."""
 
 
 class Capacity(Settings):
@@ -54,9 +64,9 @@ class Capacity(Settings):
 
     type: Literal["capacity"] = "capacity"
     space: FailsFast[dict[Literal["network.hidden", "subset"], Choices]] = Field(default={})
-    """At least three hidden sizes, and three shares of the rows. Either has a default."""
+    """The hidden sizes and the shares of the rows to try, at least three of each. Both have defaults."""
     tolerance: Portion = 0.03
-    """How far above the best error, as a share of it, will do."""
+    """A size will do if its error exceeds the best one by at most this share."""
 
 
 class SweepRequest(Settings):
@@ -72,4 +82,4 @@ class SweepRequest(Settings):
     halving: bool = False
     """Drop the worse two thirds of each group of trials, after a ninth and a third of the epochs."""
     webhook_url: WebhookUrl | None = None
-    """Is called when the sweep ends."""
+    """This URL is called when the sweep ends."""

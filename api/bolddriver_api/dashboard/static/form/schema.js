@@ -35,8 +35,7 @@ function control(name, schema, initial, pointer) {
   if (only.properties) {
     const inner = fields(only, initial, pointer);
     // Null needs a control only where it means something else than leaving the field out.
-    const nullable = schema.anyOf && schema.description?.includes("`null`");
-    return group(about, nullable ? orNull(inner, initial) : inner);
+    return group(about, schema["x-null-is-a-choice"] ? orNull(inner, initial) : inner);
   }
   if (only.enum || only.type === "boolean") return choice(about, only.enum ?? [true, false], initial);
   return text(about, schema, initial);
