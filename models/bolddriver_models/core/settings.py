@@ -21,7 +21,8 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Portion = Annotated[float, Field(gt=0, le=1)]
 Growth = Annotated[float, Field(ge=1, le=100)]
 Shrinkage = Annotated[float, Field(gt=0, lt=1)]
-Patience = Annotated[int, Field(ge=1, le=10_000_000)]
+LONGEST_PATIENCE = 10_000_000
+Patience = Annotated[int, Field(ge=1, le=LONGEST_PATIENCE)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 

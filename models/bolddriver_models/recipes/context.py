@@ -1,4 +1,9 @@
-"""What a request is resolved against. Jobs and sweeps share it, and so share every check."""
+"""All that resolving a request may look at: the table, any model to continue, and the server's limits.
+
+A request is resolved while its HTTP call waits, and a table may have millions of rows. So most choices go by
+the descriptions of the columns, which were stored at the upload. The few that need cells read one column.
+Jobs and sweeps resolve against the same context, and so pass the same checks.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +22,8 @@ from ..validation.time_order import is_in_order
 
 @dataclass(frozen=True)
 class JobLimits:
+    """The largest work that a server accepts. Its operator can change each of these."""
+
     max_weights: int = 50_000_000
     max_epochs: int = 10_000_000
     max_memory_bytes: int = 16 * 2**30
@@ -25,7 +32,7 @@ class JobLimits:
 
 @dataclass(frozen=True)
 class Outline:
-    """A data set without its rows."""
+    """A data set's number of rows and the descriptions of its columns, without any cells."""
 
     rows: int
     columns: Sequence[Column]
@@ -35,6 +42,11 @@ class Outline:
         return {column.name: column for column in self.columns}
 
     def column(self, name: str, pointer: str, where: str = "the data set") -> Column:
+        """Returns the column of this name, or raises `SpecError` with the nearest name that does exist.
+
+        `pointer` is the JSON Pointer to the request's field that gave the name. `where` is what the message
+        calls this data set.
+        """
         if name in self._by_name:
             return self._by_name[name]
         names = {column.name.casefold(): column.name for column in self.columns}
@@ -47,22 +59,31 @@ class Outline:
 
 @dataclass(frozen=True)
 class JobContext:
+    """What one request, or all the trials of one sweep, are resolved against."""
+
     data: Outline
+    """The table to train on."""
     read_column: Callable[[str], Cells]
-    """Of the training data, for the few choices that need more than the outline."""
+    """Reads the cells of one column of that table, by its name."""
     validation: Outline | None = None
+    """The table in `validation.dataset_id`, if the request names one."""
     parent: ModelCard | None = None
+    """The model in `init_from`, whose training the job continues."""
     limits: JobLimits = field(default_factory=JobLimits)
 
-    # A sweep resolves many requests against one context, and reads a column only for the first.
+    # A sweep resolves many requests against one context, so whatever takes reading a column is cached.
+    # Two properties return cached functions: `cache` on a method would keep every context alive for good.
 
     @cached_property
     def counts_in(self) -> Callable[[str], dict[Label, int]]:
-        """The rows of each class in a column."""
+        """A function from a column's name to the number of rows that each of its values has."""
         return cache(lambda name: count_classes(self.read_column(name)))
 
     def words_in(self, column: Column) -> dict[str, int]:
-        """The rows of each word that recurs in a column of numbers."""
+        """Returns the number of rows of each word that recurs in a column of numbers, such as "other".
+
+        The reader counts such cells as gaps, so a column without gaps need not be read.
+        """
         return self._words_in(column.name) if column.type == "number" and column.missing else {}
 
     @cached_property
@@ -71,11 +92,12 @@ class JobContext:
 
     @cached_property
     def dates_in_order(self) -> list[str]:
-        """The date columns whose order the rows are in."""
+        """The names of the date columns by which the rows are sorted, or nearly so."""
         dates = [column.name for column in self.data.columns if column.type == "date"]
         return [name for name in dates if is_in_order(self.read_column(name).values)]
 
 
 def quote(columns: Sequence[Column], most: int = 12) -> str:
+    """Lists the columns' names for a message, and only counts those beyond the first `most`."""
     names = ", ".join(repr(column.name) for column in columns[:most])
     return names if len(columns) <= most else f"{names} and {len(columns) - most} more"

@@ -1,4 +1,9 @@
-"""How large a job is, estimated from above before any row is read, and the limits on that."""
+"""Estimating a job's weights and memory, and refusing a job that would pass the server's limits.
+
+How many features a column becomes is known only once its encoding has been fitted, on a worker. But a job
+that is too large should be refused when it is posted. So each type of column gives an upper bound from its
+description alone, its `Width`, and the estimates here are built on those.
+"""
 
 import math
 from typing import NamedTuple
@@ -17,25 +22,30 @@ from .context import JobContext
 from .roles import Roles
 
 DENSE_MATRIX_WEIGHTS = 2000
-"""The most weights for a method that holds a matrix of weights × weights; 32 MB for each copy."""
+"""The most weights for a method that holds a matrix of weights × weights. One copy is then 32 MB."""
 
 
 class Footprint(NamedTuple):
-    """In bytes."""
+    """The memory that a job is estimated to take, in bytes."""
 
     data: int
+    """The encoded rows, which all networks that train together share."""
     each_network: int
+    """One network's weights, the optimizer's state for them, and its activations."""
 
 
 def most_dense_weights(network_count: int) -> int:
+    """Returns the most weights in each of so many networks whose matrices must together fit the limit."""
     return int(DENSE_MATRIX_WEIGHTS / network_count**0.5)
 
 
 def estimate_widths(roles: Roles, coding: Coding) -> list[Width]:
+    """Returns, for each input column, the most that it can add to the network."""
     return [COLUMN_CODES[column.type].estimate(column, coding) for column in roles.inputs]
 
 
 def estimate_architecture(network: AnyNetwork, roles: Roles) -> Architecture:
+    """Returns the largest shape that the network can have once the encoding is fitted."""
     widths = estimate_widths(roles, network.coding)
     vectors = [width.vectors for width in widths if width.vectors]
     outputs = _count_targets(roles)
@@ -53,8 +63,10 @@ def estimate_architecture(network: AnyNetwork, roles: Roles) -> Architecture:
 
 
 def check_size(spec: Spec, roles: Roles, context: JobContext) -> Footprint:
+    """Returns the job's estimated memory, and raises `SpecError` if the job passes any limit."""
     limits = context.limits
     architecture = estimate_architecture(spec.network, roles)
+    # A job that continues a model has just that model's weights, unless it is a cascade and adds more.
     grows = isinstance(spec.network, Cascade)
     weights = context.parent.weight_count if context.parent and not grows else architecture.size
     if spec.epochs > limits.max_epochs:
@@ -88,13 +100,19 @@ def check_size(spec: Spec, roles: Roles, context: JobContext) -> Footprint:
 
 
 def _count_targets(roles: Roles) -> int:
-    """Values, or classes."""
+    """Returns the number of values that a regression predicts, or the number of classes."""
     if roles.task == "regression":
         return sum(math.prod(column.shape or []) for column in roles.targets)
     return roles.targets[0].distinct
 
 
 def _count_statistics(widths: list[Width], roles: Roles) -> int:
+    """Returns how many features are computed from the target, by target encoding and by models of text.
+
+    Each statistic is kept for several *outcomes*: the classes or target values, up to a limit. A text column
+    gets a score for each outcome. A large category gets a mean for each and a count, and so does each pair
+    that it forms with another category column.
+    """
     outcomes = count_outcomes(_count_targets(roles), classifies=roles.task == "classification")
     large = sum(width.has_means for width in widths)
     categories = sum(column.type == "category" for column in roles.inputs)
@@ -103,23 +121,33 @@ def _count_statistics(widths: list[Width], roles: Roles) -> int:
 
 
 def _footprint(spec: Spec, architecture: Architecture, roles: Roles, weights: int) -> Footprint:
+    """Counts the floats that training holds at once. The small factors are rough allowances for copies."""
     rows = roles.rows
-    by_fold = spec.folds * _count_statistics(estimate_widths(roles, spec.network.coding), roles)
     bytes_each = 8 if spec.dtype == "float64" else 4
-    ends = architecture.fan_in + architecture.outputs
-    activations = 4 * (ends + sum(architecture.hidden)) * min(rows, 2048)
+    row_width = architecture.fan_in + architecture.outputs
+
+    # A network holds its optimizer's state, any dense matrices, the activations and gradients of a chunk of
+    # at most 2,048 rows, and a few values for each row of the table.
     matrices = 6 * weights**2 if spec.optimizer.dense_matrix or spec.regularization.bayesian else 0
-    values = spec.optimizer.copies_of_weights * weights + matrices + activations + 4 * rows
+    activations = 4 * (row_width + sum(architecture.hidden)) * min(rows, 2048)
+    each_network = spec.optimizer.copies_of_weights * weights + matrices + activations + 4 * rows
+
+    # The rows are held encoded, or packed if that would be too large. Features that are computed from the
+    # target differ between the folds, so each fold has its own. A refit encodes the table a second time.
+    is_packed = rows * architecture.features > MOST_CELLS_KEPT and not isinstance(spec.network, Cascade)
+    held_width = _count_packed(roles, spec.network.coding) + architecture.outputs if is_packed else row_width
+    statistics = spec.folds * _count_statistics(estimate_widths(roles, spec.network.coding), roles)
+    data = 3 * rows * (held_width + statistics) + min(rows * row_width, MOST_CELLS_KEPT)
     encodings = 2 if spec.refits else 1
-    held = ends
-    if rows * architecture.features > MOST_CELLS_KEPT and not isinstance(spec.network, Cascade):
-        held = _count_packed(roles, spec.network.coding) + architecture.outputs
-    data = encodings * bytes_each * (3 * rows * (held + by_fold) + min(rows * ends, MOST_CELLS_KEPT))
-    return Footprint(data=data, each_network=bytes_each * values)
+    return Footprint(data=encodings * bytes_each * data, each_network=bytes_each * each_network)
 
 
 def _count_packed(roles: Roles, coding: Coding) -> int:
-    """The values in a packed row. A number has itself, a flag, its bin and its frequent value."""
+    """Returns how many values a row has when it is packed, as `encoding/packing.py` does for a large table.
+
+    A category takes at most two. A number takes at most four: itself, whether it is a gap, its position
+    among the bins, and which of the frequent values it is.
+    """
     widths = zip(roles.inputs, estimate_widths(roles, coding), strict=True)
     return sum(
         2 if column.type == "category" else min(width.features, 4 * width.binned or width.features)

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ..core.partial import Partial, given, overlay
+from ..core.settings import LONGEST_PATIENCE
 from ..methods.callbacks.base import CallbackSettings
 from ..methods.callbacks.cosine_decay import CosineDecay
 from ..methods.callbacks.early_stopping import EarlyStopping
@@ -29,19 +30,17 @@ from .tabular_defaults import RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
 # A quantile of fewer rows is mostly noise, and fewer bins add little to the scaled number itself.
 FEWEST_ROWS_IN_A_BIN = 8
 FEWEST_BINS = 4
-LONGEST_PATIENCE = 10_000_000
-"""The most that the field `patience` accepts."""
 
 
 class TabularRecipe(Recipe):
     @cached_property
     def defaults(self) -> Defaults:
         """The table's values for this job, after every rule whose cases all hold."""
-        values = {}
+        values: dict[str, object] = {}
         for cases, changes in RULES.items():
             if all(case.holds(self) for case in cases):
                 values |= changes.model_dump(exclude_unset=True)
-        return Defaults(**values)
+        return Defaults.model_validate(values)
 
     def check(self, spec: Spec) -> None:
         if spec.network.screening == "never":

@@ -67,7 +67,7 @@ Varied = FailsFast[tuple[Annotated[str, validated_as(Literal[VARIABLE])], ...]]
 
 
 class Validation(Settings):
-    """Which rows are held out to score the model. Give at most one of `fraction`, `dataset_id` and `folds`."""
+    """Which rows are held out to score the model. Give only one of `fraction`, `dataset_id` and `folds`."""
 
     fraction: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Hold out this share of the rows, at random and stratified."""
