@@ -1,107 +1,46 @@
-"""The default model on public tables: its test log loss or RMSE, and how near its own score comes to that.
+"""The default model on real tables: its test log loss or RMSE, and how near its own score comes to that.
 
-python -m benchmarks.tabular --data DIR [--tables TABLE ...] [--budget SECONDS] [--save FILE] [PART ...]
+python -m benchmarks.tabular --data FOLDER [--data FOLDER ...] [--tables TABLE ...] [--save FILE] [PART ...]
 
-peers   beside CatBoost's and scikit-learn's defaults on DIR/splits, with the seconds to fit
-harder  the seconds beside CatBoost's on DIR/harder, where it takes text and dates as categories
-scores  the reported error over the test error, and the coverage of intervals, on DIR/splits and DIR/harder
-budget  with a `time_budget`, over the peer's error and the default's, on the same tables
-later   DIR/tables/bike-hour.csv in date order, trained on its first 80%
-grown   `init_from`, on the rows that the parent knew and as many new ones
+sources  where each table is from, and whom to credit
+default  the error, its ratio to the peer's, and the seconds; with `--against`, beside those of a saved run
+peers    beside CatBoost's and scikit-learn's defaults, with the seconds to fit
+times    the seconds beside CatBoost's alone
+scores   the reported error over the test error, and the coverage of intervals
+budget   with a `time_budget`, over the peer's error and the default's
+grown    `init_from`, on the rows that the parent knew and as many new ones
+later    FOLDER/bike-hour.csv in date order, trained on its first 80%
 
-DIR/splits and DIR/harder hold index.json, with each table's target and task, TABLE/{train,test}.csv.gz, and
-peer_scores.json.
+Without a PART it runs `default`. docs/benchmark-tables.md says what a FOLDER holds.
 
-`--save` adds to what its file holds, table by table, and `budget` sums up all that is there. So a long run
-can be made in pieces.
+`--save` adds to what its file holds, table by table, and `default` and `budget` sum up all that is there.
+So a long run can be made in pieces.
 """
 
+import argparse
 import json
 import warnings
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from catboost import CatBoostClassifier, CatBoostRegressor
-from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.impute import SimpleImputer
-from sklearn.metrics import log_loss, root_mean_squared_error
-from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from benchmarks.common import arguments, header, row, timed, warm_service
+from benchmarks.common import header, row, timed, warm_service
 from benchmarks.intervals import coverage, print_coverages
+from benchmarks.peers import boosting, catboost, mlp
+from benchmarks.tables import tables_in
 
-NUMBERS, WORDS = make_column_selector(dtype_include="number"), make_column_selector(dtype_exclude="number")
-PARTS = ("peers", "harder", "scores", "budget", "later", "grown")
-GROWN = ("adult", "telco", "phoneme", "california", "abalone")
-
-
-class Table(NamedTuple):
-    folder: Path
-    target: str
-    task: str
-    is_split_by_time: bool
-    peer_error: float
-    """As stored: CatBoost's, or a linear model's on TF-IDF if that is better."""
-
-    @property
-    def metric(self):
-        return "log_loss" if self.task == "classification" else "rmse"
+PARTS = ("sources", "default", "peers", "times", "scores", "budget", "grown", "later")
 
 
-def tables_in(folder):
-    peers = json.loads((folder / "peer_scores.json").read_text())
-    return {
-        name: Table(
-            folder / name,
-            entry["target"],
-            entry["task"],
-            bool(entry.get("order_by")),
-            min(peers[name][each]["error"] for each in ("catboost", "tfidf_linear") if each in peers[name]),
-        )
-        for name, entry in json.loads((folder / "index.json").read_text()).items()
-    }
-
-
-def catboost(classifies, words):
-    kind = CatBoostClassifier if classifies else CatBoostRegressor
-    return kind(cat_features=words, random_seed=0, verbose=False, allow_writing_files=False)
-
-
-def boosting(classifies, words):
-    ranks = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan, max_categories=250)
-    kind = HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor
-    columns = make_column_transformer((ranks, WORDS), remainder="passthrough")
-    return make_pipeline(columns, kind(categorical_features=[*range(len(words))] or None, random_state=0))
-
-
-def mlp(classifies, words):
-    columns = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), NUMBERS),
-        (OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False), WORDS),
-    )
-    network = (MLPClassifier if classifies else MLPRegressor)(early_stopping=True, random_state=0)
-    return make_pipeline(
-        columns, network if classifies else TransformedTargetRegressor(network, transformer=StandardScaler())
-    )
-
-
-def peer(make, table):
-    folder, target, task, *_ = table
-    train, test = (pd.read_csv(folder / f"{part}.csv.gz") for part in ("train", "test"))
-    truth, answers = train.pop(target), test.pop(target)
-    words = WORDS(train)
-    for frame in (train, test):
-        frame[words] = frame[words].fillna("").astype(str)
-    model, seconds = timed(make(task == "classification", words).fit, train, truth)
-    if task == "classification":
-        return log_loss(answers, model.predict_proba(test), labels=model.classes_), seconds
-    return root_mean_squared_error(answers, model.predict(test)), seconds
+def list_sources(tables):
+    header("table", "target", "source", "credit", "changes")
+    for name, table in tables.items():
+        credit, changes = (table.entry.get(field, "") for field in ("credit", "changes"))
+        if left_out := table.entry.get("ignore") or table.entry.get("dropped"):
+            changes = f"Without {', '.join(left_out)}. {changes}".strip()
+        row(name, f"`{table.target}`", table.source, credit, changes)
 
 
 def ours(service, train, test, metric, **spec):
@@ -127,8 +66,36 @@ def ours(service, train, test, metric, **spec):
 
 @cache
 def by_default(service, table):
-    files = (table.folder / f"{part}.csv.gz" for part in ("train", "test"))
-    return ours(service, *files, table.metric, target=table.target, task=table.task)
+    return ours(service, *table.files, table.metric, target=table.target, task=table.task)
+
+
+def default_errors(service, tables, earlier):
+    """Gives each table's figures as soon as it has them. `earlier` holds those of another run, or nothing."""
+    header("table", "error", "÷ peer", "s", *(["error ÷ earlier", "time ÷ earlier"] if earlier else []))
+    for name, table in tables.items():
+        result = by_default(service, table) | {"peer": table.peer_error}
+        changes = [result[key] / earlier[name][key] for key in ("test", "seconds") if name in earlier]
+        row(name, result["test"], result["test"] / result["peer"], f"{result['seconds']:.1f}", *changes)
+        yield name, result
+
+
+def sum_up_defaults(results, earlier):
+    print(f"\n{len(results)} tables took {sum(each['seconds'] for each in results.values()):.0f} s.")
+    print_ratios(
+        "Error over the peer's", {name: each["test"] / each["peer"] for name, each in results.items()}
+    )
+    if shared := results.keys() & earlier.keys():
+        for what, key in (("Error", "test"), ("Time", "seconds")):
+            ratios = {name: results[name][key] / earlier[name][key] for name in shared}
+            print_ratios(f"{what} over the earlier run's", ratios)
+
+
+def print_ratios(what, ratios):
+    values = list(ratios.values())
+    print(
+        f"{what}: median {np.median(values):.3f}, geometric mean {np.exp(np.mean(np.log(values))):.3f}, "
+        f"worst {max(values):.3f} on {max(ratios, key=ratios.get)}."
+    )
 
 
 def against_peers(service, tables):
@@ -137,7 +104,7 @@ def against_peers(service, tables):
     results = {}
     for name, table in tables.items():
         own = by_default(service, table)
-        scores = [(own["test"], own["seconds"]), *(peer(make, table) for make in (catboost, boosting, mlp))]
+        scores = [(own["test"], own["seconds"]), *(table.score(peer) for peer in (catboost, boosting, mlp))]
         cells = (cell for error, seconds in scores for cell in (error, f"{seconds:.1f}"))
         row(name, *cells, f"{scores[0][0] / scores[1][0]:.3f}")
         results[name] = scores
@@ -152,7 +119,7 @@ def times_against_catboost(service, tables):
     header("table", "bolddriver, s", "CatBoost, s", "× its speed")
     results = {}
     for name, table in tables.items():
-        own, theirs = results[name] = by_default(service, table)["seconds"], peer(catboost, table)[1]
+        own, theirs = results[name] = by_default(service, table)["seconds"], table.score(catboost)[1]
         row(name, f"{own:.1f}", f"{theirs:.1f}", f"{theirs / own:.2f}")
     speeds = [theirs / own for own, theirs in results.values()]
     print(f"Speed over CatBoost's: median {np.median(speeds):.2f}, worst {min(speeds):.2f}.")
@@ -174,7 +141,7 @@ def reported_scores(service, tables):
     score_header("table", "test ÷ peer")
     results = {}
     for name, table in tables.items():
-        spec = {"dataset_id": service.upload(table.folder / "train.csv.gz")["id"], "target": table.target}
+        spec = {"dataset_id": service.upload(table.files[0])["id"], "target": table.target}
         check = service.http.post("/v1/jobs?validate_only=true", json=spec | {"task": table.task})
         if check.status_code == 422:
             print(f"| {name} | refused: {check.json()['detail']} |")
@@ -191,7 +158,7 @@ def reported_scores(service, tables):
     coverages = {}
     for name, result in results.items():
         if tables[name].task == "regression":
-            test = tables[name].folder / "test.csv.gz"
+            _, test = tables[name].files
             coverages[name] = result["intervals"] = coverage(service, result["model_id"], test)
     print_coverages(coverages, [name for name in tables if tables[name].is_split_by_time])
     return results
@@ -202,9 +169,8 @@ def with_budget(service, tables, seconds):
     header("table", "÷ peer", "default ÷ peer", "÷ default", "reported ÷ test", "s", "candidates", "blended")
     for name, table in tables.items():
         default = by_default(service, table)["test"]
-        files = (table.folder / f"{part}.csv.gz" for part in ("train", "test"))
         result = ours(
-            service, *files, table.metric, target=table.target, task=table.task, time_budget=seconds
+            service, *table.files, table.metric, target=table.target, task=table.task, time_budget=seconds
         )
         result["seconds"] -= result["queued"]  # A budget runs from when a worker takes the job.
         test, peer_error = result["test"], table.peer_error
@@ -253,10 +219,10 @@ def grown_data(service, tables):
     score_header("init_from", "parent's test")
     results = {}
     for name, table in tables.items():
-        frame = pd.read_csv(table.folder / "train.csv.gz", dtype=str, keep_default_na=False)
+        train, test = table.files
+        frame = pd.read_csv(train, dtype=str, keep_default_na=False)
         old = frame[: len(frame) // 2].to_csv(index=False)
         grown = frame.sample(frac=1, random_state=0).to_csv(index=False)
-        test = table.folder / "test.csv.gz"
         parent = ours(service, old, test, table.metric, target=table.target, task=table.task)
         results[name] = ours(
             service, grown, test, table.metric, target=table.target, init_from=parent["model_id"]
@@ -265,39 +231,52 @@ def grown_data(service, tables):
     return results
 
 
-def more_options(parser):
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, action="append", required=True, help="a folder of tables")
     parser.add_argument("--tables", nargs="+", help="only these tables")
     parser.add_argument("--budget", type=float, default=60, help="the seconds that `budget` gives each table")
     parser.add_argument("--save", type=Path, help="a JSON file for every figure and finding")
+    parser.add_argument("--against", type=Path, help="a file that an earlier run of `default` saved")
+    parser.add_argument("parts", nargs="*", default=["default"], metavar="PART")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"unknown: {', '.join(sorted(unknown))}")
+    return options
 
 
 def main():
-    options = arguments(__doc__, data=True, parts=PARTS, more=more_options)
+    options = parse_options()
     warnings.simplefilter("ignore")
-    first = tables_in(options.data / "splits")
-    harder = tables_in(options.data / "harder")
-    every = first | harder
+    folders = {folder.name: tables_in(folder) for folder in options.data}
+    every = {name: table for tables in folders.values() for name, table in tables.items()}
+    tables = {name: every[name] for name in options.tables or every}
+    if "sources" in options.parts:
+        list_sources(tables)
+    if not (measured := [part for part in options.parts if part != "sources"]):
+        return
 
-    def chosen(names):
-        return {name: every[name] for name in options.tables or names}
-
+    earlier = json.loads(options.against.read_text())["default"] if options.against else {}
     results = json.loads(options.save.read_text()) if options.save and options.save.exists() else {}
     with warm_service() as service:
         parts = {
-            "peers": lambda: against_peers(service, chosen(first)).items(),
-            "harder": lambda: times_against_catboost(service, chosen(harder)).items(),
-            "scores": lambda: reported_scores(service, chosen(every)).items(),
-            "budget": lambda: with_budget(service, chosen(every), options.budget),
-            "later": lambda: later_months(service, options.data / "tables" / "bike-hour.csv").items(),
-            "grown": lambda: grown_data(service, chosen(GROWN)).items(),
+            "default": lambda: default_errors(service, tables, earlier),
+            "peers": lambda: against_peers(service, tables).items(),
+            "times": lambda: times_against_catboost(service, tables).items(),
+            "scores": lambda: reported_scores(service, tables).items(),
+            "budget": lambda: with_budget(service, tables, options.budget),
+            "grown": lambda: grown_data(service, tables).items(),
+            "later": lambda: later_months(service, every["bike-hour"].folder / "bike-hour.csv").items(),
         }
-        for part in options.only:
+        for part in measured:
             for name, figures in parts[part]():
                 results.setdefault(part, {})[name] = figures
                 if options.save:
                     options.save.write_text(json.dumps(results, indent=1))
+            if part == "default":
+                sum_up_defaults(results[part], earlier)
             if part == "budget":
-                sum_up_budgets(results[part], {"the first": first, "the harder": harder})
+                sum_up_budgets(results[part], folders)
 
 
 if __name__ == "__main__":
