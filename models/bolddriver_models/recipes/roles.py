@@ -112,7 +112,8 @@ def _auxiliary_columns(request: JobRequest, data: Outline) -> dict[str, str]:
         column = _typed_column(data, name, "/row_weights", ("number",))
         if column.missing or (column.minimum or 0) < 0 or not column.maximum:
             raise SpecError(
-                "/row_weights", f"Row weights must be 0 or more, with no gaps and not all 0; {name!r} is not."
+                "/row_weights",
+                f"Row weights must be zero or more, with no gaps and not all zero; {name!r} is not.",
             )
         reasons[name] = "it weighs the rows"
     return reasons

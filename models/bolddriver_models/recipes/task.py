@@ -161,7 +161,7 @@ def _check_task(task: Task, targets: list[Column], rows: int, *, known_classes: 
     elif known_classes:
         return
     elif target.distinct < 2:
-        raise SpecError("/target", f"{target.name!r} has the same value in every row: nothing to learn.")
+        raise SpecError("/target", f"{target.name!r} has only one class, so there is nothing to learn.")
     # A class for each row is the sign of an id, except in a toy table.
     elif target.distinct > MAX_CLASSES or target.distinct == rows > FEW_WHOLE_NUMBERS:
         advice = "Set `task` to 'regression'." if target.type == "number" else "Choose another target."
