@@ -200,6 +200,7 @@ class Lifecycle:
                 lease_ends=self._database.now + self._settings.lease_seconds,
                 epoch=progress.after_epoch + len(progress.entries),
                 seconds_held=progress.seconds_held,
+                ran_on=claim.ran_on,
                 phase=progress.phase,
                 timings=progress.timings,
                 findings=progress.findings,

@@ -57,6 +57,7 @@ class Settings(BaseSettings):
     checkpoint_seconds: PositiveFloat = 10
     orphan_seconds: PositiveFloat = 3600
     max_crashes: PositiveInt = 3
+    worker_backend: Literal["tensorflow", "jax"] = "tensorflow"
     worker_threads: PositiveInt | None = None
     worker_restart_bytes: PositiveInt = GiB
     model_cache_bytes: PositiveInt = 96 * MiB
@@ -84,6 +85,11 @@ class Settings(BaseSettings):
     def scratch_dir(self) -> Path:
         """This machine's temporary files. Any that go unused for `orphan_seconds` are deleted."""
         return self.data_dir / "scratch"
+
+    @property
+    def programs_dir(self) -> Path:
+        """The compiled programs that this machine's workers share."""
+        return self.data_dir / "programs"
 
 
 def load(data_dir: Path | None = None) -> Settings:

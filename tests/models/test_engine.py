@@ -222,7 +222,7 @@ def test_data_too_large_for_the_device_is_fed_in_chunks(spec, monkeypatch):
     def small_device(array):
         holds_examples = array.ndim > 1 and array.shape[-1] <= data["x"].shape[1]
         if holds_examples and array.size > 1000:
-            raise backend.OutOfMemory(None, None, "")
+            raise MemoryError
         if holds_examples:
             fed.append(array.size)
         return place(array)

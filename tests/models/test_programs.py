@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bolddriver_models import backend
-from bolddriver_models.backend import kept_programs
-from bolddriver_models.engine import objective, programs
-from bolddriver_models.engine.examples import SPARE_CELLS, capacity
-from bolddriver_models.training.warm_up import REHEARSALS, rehearse
+from bolddriver_models.engine import loop, objective, programs
+from bolddriver_models.engine.batches import RowLists, WholeBatch
+from bolddriver_models.engine.examples import SPARE_CELLS, Examples, capacity
+from bolddriver_models.training.warm_up import WARM_UP_JOBS, warm_up
 from tests.models.data import blobs, curve
 from tests.models.support import assert_same_run, start, train, train_in_pieces
 
@@ -45,10 +45,10 @@ def test_the_default_job_and_its_twin_on_a_table_of_another_shape_trace_nothing(
     assert done.history[-1].validation_accuracy > 0.4
 
 
-def test_after_the_rehearsals_a_first_job_of_either_task_traces_nothing(traces):
+def test_after_the_warm_up_a_first_job_of_either_task_traces_nothing(traces):
     programs._interpreted.cache_clear()
-    for each in REHEARSALS:
-        rehearse(*each)
+    for each in WARM_UP_JOBS:
+        warm_up(*each)
     assert len(traces) == 2
     train(mixed(300, 5, classes=2), epochs=2)
     train(mixed(300, 5) | {"y": np.linspace(0, 1, 300)}, epochs=2)
@@ -86,13 +86,30 @@ def test_the_loops_of_fixed_count_for_a_gpu_give_the_same_weights(monkeypatch):
     table = blobs(1500)
     spec = {"network": {"type": "mlp", "hidden": [3]}, "batch_size": 50, "epochs": 3}
     usual = train(table, **spec)
-    monkeypatch.setattr(backend, "has_gpu", lambda: True)
+    monkeypatch.setattr(backend, "uses_gpu", lambda: True)
     monkeypatch.setattr(objective, "CHUNK_CELLS_ON_A_GPU", 1)
     monkeypatch.setattr(programs, "_compiled", programs.lru_cache(programs._compiled.__wrapped__))
     fixed = train(table, **spec)
     np.testing.assert_allclose(fixed.weights, usual.weights, atol=1e-5)
     np.testing.assert_allclose(fixed.column("validation_loss"), usual.column("validation_loss"), rtol=1e-5)
     assert_same_run(fixed, train_in_pieces(table, 5, **spec))
+
+
+@pytest.mark.parametrize("batch_size", [32, 1000, 3000, 8192, 32_768, 100_000])
+def test_a_gpu_throws_away_steps_only_at_the_end_of_an_epoch(batch_size, monkeypatch):
+    monkeypatch.setattr(backend, "uses_gpu", lambda: True)
+    window, block = loop.window_and_block(2**20, batch_size)
+    assert window > 0 and window % block == 0
+    assert block > 1 or batch_size >= loop.SHUFFLED_AT_ONCE
+
+
+def test_a_gpu_validates_on_little_more_than_the_held_out_rows(monkeypatch):
+    monkeypatch.setattr(backend, "uses_gpu", lambda: True)
+    table = np.zeros((1_000_000, 1), np.float32)
+    held_out = RowLists.of([np.arange(50_000)], None, "float32", table_rows=len(table))
+    batch = WholeBatch.of(Examples(table, table).padded("float32").placed(), held_out)
+    computed = batch.sum(lambda chunk: chunk.features.shape[1], 0, most_rows=len(table))
+    assert 50_000 <= int(computed) < 75_000
 
 
 @pytest.mark.quick
@@ -133,16 +150,5 @@ def work(folder, *tables):
 def test_other_numbers_another_count_of_rows_and_a_restart_compile_nothing(tmp_path):
     _, first, *others = work(tmp_path, (1, 100), (1, 300), (2, 300), (3, 900))
     assert [count for count, _ in (first, *others)] == [2, 2, 2]
+    # This process has not traced the first table's program before it, so TensorFlow's counters differ.
     assert work(tmp_path, (1, 300)) == [(0, first[1])]
-
-
-@pytest.mark.quick
-def test_only_the_newest_programs_are_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(kept_programs, "_root", tmp_path)
-    monkeypatch.setattr(kept_programs, "MOST_BYTES", 25)
-    for age, name in enumerate(["new/a", "old/b", "new/c", "old/d"]):
-        (file := tmp_path / name).parent.mkdir(exist_ok=True)
-        file.write_bytes(bytes(10))
-        os.utime(file, (0, 1000 - age))
-    kept_programs.prune()
-    assert sorted(file.name for file in tmp_path.glob("*/*")) == ["a", "b"]

@@ -3,14 +3,17 @@
 import os
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
 
+from bolddriver_store.settings import Settings
+from bolddriver_store.store import Store
 from bolddriver_worker import gpus, memory
 from tests.harness import PENGUINS, Service, until
-from tests.service.workloads import SMALL
+from tests.service.workloads import SMALL, wave
 
 LISTING = "GPU 0: NVIDIA L4 (UUID: GPU-aa-1)\nGPU 1: NVIDIA L4 (UUID: GPU-bb-2)"
 RESERVING = """
@@ -79,14 +82,54 @@ def test_wsl_has_its_driver_off_the_path_and_no_device_files(reserve, tmp_path):
 
 
 @pytest.mark.quick
-def test_the_advice_names_the_library_that_is_missing(monkeypatch, capfd):
-    monkeypatch.setattr(os, "environ", {})
-    with gpus.listening_to_cuda() as causes:
-        os.write(2, COMPLAINTS)
-    assert gpus.advice(causes).endswith(
-        "says: Could not load dynamic library 'libcudnn.so.9'; dlerror: no such file"
-    )
-    assert capfd.readouterr().err == COMPLAINTS.decode()
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (f"os.write(2, {COMPLAINTS!r}); os._exit(1)", "says: Could not load dynamic library 'libcudnn.so.9'"),
+        ("os.write(2, b'No kernel image'); os.kill(os.getpid(), 9)", "says: No kernel image"),
+        ("time.sleep(600)", "says: It gave no answer"),
+    ],
+    ids=["a missing library", "an abort", "a hang"],
+)
+def test_the_advice_says_why_a_card_cannot_compute(script, cause, monkeypatch, tmp_path):
+    monkeypatch.setattr(gpus, "TRIAL", f"import os, time; {script}")
+    monkeypatch.setattr(gpus, "TRIAL_SECONDS", 0.1 if "sleep" in script else 60)
+    assert cause in gpus.find_fault(Settings(data_dir=tmp_path))
+
+
+@pytest.mark.parametrize("error", [0, 0.01])
+def test_a_card_must_get_a_compiled_product_right(error, monkeypatch):
+    from bolddriver_models import backend
+    from bolddriver_models.training import device
+
+    jit = backend.jit
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(backend, "start", Mock())
+    monkeypatch.setattr(backend, "use_gpu", Mock())
+    monkeypatch.setattr(backend, "gpu_name", lambda: "L4")
+    monkeypatch.setattr(backend, "jit", lambda formula: jit(lambda values: formula(values) + error))
+    with pytest.raises(RuntimeError, match="wrong") if error else nullcontext():
+        assert device.prepare(gpu=True) == "gpu (L4)"
+
+
+def test_a_worker_with_a_card_uses_it_only_for_work_that_repays_it(service):
+    from bolddriver_worker.placement import belongs_on_the_gpu
+
+    store = Store(Settings(data_dir=service.data_dir))
+    base = {"dataset_id": service.upload(wave(2000))["id"], "target": "y"}
+    heavy = base | {"network": {"hidden": [2048, 2048]}, "batch_size": 1024, "epochs": 100_000}
+
+    def goes_to_the_gpu(**spec):
+        # It asks for a GPU so that it stays in the queue.
+        job_id = service.submit(**spec, device="gpu")["id"]
+        unit = store.work.get(1, "job", job_id)
+        service.post(f"/v1/jobs/{job_id}/cancel")
+        assert belongs_on_the_gpu(store, unit)
+        return belongs_on_the_gpu(store, replace(unit, device="auto"))
+
+    assert not goes_to_the_gpu(**base)
+    assert goes_to_the_gpu(**heavy)
+    assert not goes_to_the_gpu(**heavy | {"network": {"hidden": [8]}, "batch_size": 1})
 
 
 @pytest.mark.quick
@@ -98,7 +141,7 @@ def test_what_cuda_loads_in_the_first_job_is_no_growth(monkeypatch, on_gpu, expe
     assert [sizes.pop(0) and growth.after_work() for _ in expected] == expected
 
 
-def test_what_a_rehearsal_takes_is_no_growth(monkeypatch):
+def test_what_a_warm_up_takes_is_no_growth(monkeypatch):
     monkeypatch.setattr(memory, "resident_bytes", resident := Mock(return_value=500))
     growth = memory.Growth(on_gpu=False)
     resident.return_value += 30

@@ -1,7 +1,7 @@
 """A worker process, as its supervisor starts it.
 
 The first line of standard input is a `Launch`, and the end of that input means that the supervisor is gone.
-The log goes to standard output. Standard error gets whatever TensorFlow prints, which people need not see.
+The log goes to standard output. Standard error gets whatever the backend prints, which people need not see.
 """
 
 import gc
@@ -28,7 +28,7 @@ if __name__ == "__main__":
 
     launch = Launch.model_validate_json(sys.stdin.readline())
     logs.configure(launch.settings, log_stream)
-    # A normal exit would wait for the thread that trains, which may be deep in TensorFlow.
+    # A normal exit would wait for the thread that trains, which may be deep in a compiled program.
     try:
         WorkerProcess(launch).run()
     except BaseException:

@@ -1,4 +1,4 @@
-"""Gives each worker on a machine a GPU of its own, and says why where TensorFlow cannot use it."""
+"""Gives each worker on a machine a GPU of its own, and finds out whether it can compute."""
 
 import fcntl
 import os
@@ -6,10 +6,11 @@ import re
 import shutil
 import socket
 import subprocess
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import sys
+from contextlib import suppress
 from pathlib import Path
+
+from bolddriver_store.settings import Settings
 
 DEVICES = Path("/dev")
 WSL_PROGRAMS = "/usr/lib/wsl/lib"
@@ -18,6 +19,13 @@ CAUSE = re.compile(
     r"\] (Could not load dynamic library .*|failed call to cuInit.*|Ignoring visible gpu device .*)"
 )
 MOST_CAUSES = 4
+TRIAL = """
+import pathlib, sys
+from bolddriver_models.training import device
+device.prepare(sys.argv[1], programs=pathlib.Path(sys.argv[2]), gpu=True)
+"""
+TRIAL_SECONDS = 600
+"""For a card that is newer than the backend, the driver may take minutes to compile the backend's kernels."""
 
 
 def reserve_gpu(folder: Path) -> bool:
@@ -56,28 +64,42 @@ def _identities() -> dict[str, str]:
     return {}
 
 
-@contextmanager
-def listening_to_cuda() -> Iterator[list[str]]:
-    """For the block that starts TensorFlow. Afterwards the list holds its complaints about CUDA."""
-    # It names a library that it could not load only in this log.
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "0"
-    os.environ.setdefault("TF_CPP_VMODULE", "dso_loader=1")
-    causes: list[str] = []
-    with tempfile.TemporaryFile() as heard, os.fdopen(os.dup(2), "wb") as errors:
-        os.dup2(heard.fileno(), 2)
-        try:
-            yield causes
-        finally:
-            os.dup2(errors.fileno(), 2)
-            heard.seek(0)
-            errors.write(said := heard.read())
-            causes += dict.fromkeys(CAUSE.findall(said.decode(errors="replace")))
+def find_fault(settings: Settings) -> str | None:
+    """Try the reserved card. If it cannot compute, give advice that says why.
+
+    The trial runs in a child process, since a card that the backend was not built for can abort a process or
+    hang it, and since a backend that has once seen a card cannot be made to forget it.
+    """
+    # TensorFlow names a library that it could not load only in this log.
+    verbose = {"TF_CPP_MIN_LOG_LEVEL": "0", "TF_CPP_VMODULE": "dso_loader=1"}
+    command = [sys.executable, "-c", TRIAL, settings.worker_backend, str(settings.programs_dir)]
+    try:
+        trial = subprocess.run(
+            command,
+            env=os.environ | verbose,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=TRIAL_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return _advice(settings, [f"It gave no answer in {TRIAL_SECONDS} s."])
+    if trial.returncode == 0:
+        return None
+    last_words = trial.stderr.strip().splitlines()[-1:] or [f"It ended with status {trial.returncode}."]
+    return _advice(settings, [*dict.fromkeys(CAUSE.findall(trial.stderr))][:MOST_CAUSES] + last_words)
 
 
-def advice(causes: list[str]) -> str:
-    """For a worker that has a card, and trains on the CPU all the same."""
-    said = f" TensorFlow says: {' | '.join(each[:300] for each in causes[:MOST_CAUSES])}" if causes else ""
+def _advice(settings: Settings, causes: list[str]) -> str:
+    if settings.worker_backend == "jax":
+        library, extra, alternative = "JAX", "jax-gpu", ""
+    else:
+        library, extra = "TensorFlow", "gpu"
+        alternative = (
+            " If the card is too new for it, try the `jax-gpu` extra with BOLDDRIVER_WORKER_BACKEND=jax."
+        )
     return (
-        "This machine has an NVIDIA GPU that TensorFlow cannot use, so jobs train on the CPU. Install the "
-        f"`gpu` extra (`uv sync --extra gpu`, or `pip install '.[gpu]'`) and a current NVIDIA driver.{said}"
+        f"This machine has an NVIDIA GPU that {library} cannot use, so jobs train on the CPU. Install the "
+        f"`{extra}` extra (`uv sync --extra {extra}`, or `pip install '.[{extra}]'`) and a current NVIDIA "
+        f"driver.{alternative} {library} says: {' | '.join(each[:300] for each in causes)}"
     )

@@ -1,6 +1,6 @@
 """The threads of a worker process.
 
-One thread owns TensorFlow: it claims and works until nothing is left. Celery's thread sets it going when a
+One thread owns the backend: it claims and works until nothing is left. Celery's thread sets it going when a
 message comes. The main thread renews the lease and takes signals, so it can answer a cancel, a pause or
 SIGTERM while a step that takes a minute runs. The only way to end such a step is to end the process, which
 the supervisor then replaces.
@@ -15,12 +15,12 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from bolddriver_store.broker import WAKE
-from bolddriver_store.errors import Unavailable, surviving
-from bolddriver_store.records import Worker
+from bolddriver_store.errors import Fenced, Unavailable, surviving
+from bolddriver_store.records import Work, Worker
 from bolddriver_store.store import Store
 
 from . import gpus, sweep_rows
@@ -46,7 +46,7 @@ class WorkerProcess:
         self._lease: Lease | None = None
         self._growth: Growth
         self._idle_since: float
-        self._rehearsed = 0
+        self._warm_ups_done = 0
         self._claiming = threading.Lock()
         self._stopping_since: float | None = None
 
@@ -67,17 +67,21 @@ class WorkerProcess:
     def _prepare(self) -> Worker:
         from bolddriver_models.training import device
 
-        has_card = gpus.reserve_gpu(self._settings.data_dir)
-        with ExitStack() as stack:
-            causes = stack.enter_context(gpus.listening_to_cuda()) if has_card else []
-            device_name = device.prepare(self._settings.worker_threads, self._settings.data_dir / "programs")
-        on_gpu = device_name != "cpu"
+        settings = self._settings
+        has_card = gpus.reserve_gpu(settings.data_dir)
+        advice = gpus.find_fault(settings) if has_card else None
+        on_gpu = has_card and not advice
+        device_name = device.prepare(
+            settings.worker_backend,
+            threads=settings.worker_threads,
+            programs=settings.programs_dir,
+            gpu=on_gpu,
+        )
         # What the imports made stays for good, so no collection needs to look at it again.
         gc.freeze()
         gc.enable()
         self._growth = Growth(on_gpu=on_gpu)
         self._idle_since = time.monotonic()
-        advice = gpus.advice(causes) if has_card and not on_gpu else None
         if advice:
             log.warning(advice)
         log.info("A worker is ready", extra={"worker_id": self._launch.worker_id, "device": device_name})
@@ -135,32 +139,49 @@ class WorkerProcess:
             time.sleep(TICK_SECONDS)
 
     def _work_until_idle(self, worker: Worker) -> None:
-        # It imports TensorFlow, which `device.prepare` has to be the first to do.
-        from .attempt import attempt
-
         with self._claiming, surviving("The worker"), suppress(Unavailable):
             while not self._stopping_since and (claim := self._store.lifecycle.claim(worker)):
-                self._lease = Lease(self._store, claim)
-                try:
-                    attempt(self._lease)
-                finally:
-                    self._lease = None
+                self._work_on(claim, worker)
                 self._stop_if_grown()
                 self._idle_since = time.monotonic()
         sweep_rows.forget()
-        if worker.device == "cpu":  # A GPU's programs serve one shape each.
-            self._rehearse_if_rested()
+        self._warm_up_if_rested()
 
-    def _rehearse_if_rested(self) -> None:
-        """One at a time, so that work which comes meanwhile waits for one at most."""
-        from bolddriver_models.training.warm_up import REHEARSALS, rehearse
+    def _work_on(self, claim: Work, worker: Worker) -> None:
+        # These import the backend, which `device.prepare` has to be the first to do.
+        from bolddriver_models import backend
+        from bolddriver_models.backend import kept_programs
 
-        if self._rehearsed == len(REHEARSALS) or time.monotonic() - self._idle_since < REST_SECONDS:
+        from .attempt import attempt
+        from .placement import belongs_on_the_gpu
+
+        on_gpu = worker.device == "gpu"
+        with surviving("The choice of a device"):  # The attempt will meet the same error, and deal with it.
+            on_gpu = on_gpu and belongs_on_the_gpu(self._store, claim)
+        backend.use_gpu(on_gpu)
+        self._lease = lease = Lease(self._store, claim if on_gpu else replace(claim, ran_on="cpu"))
+        try:
+            kept_programs.check()
+            attempt(lease)
+        except kept_programs.UnusablePrograms as error:
+            log.warning("Restarting, since the compiled programs cannot be used: %.300s", error)
+            self._stop()
+            with suppress(Fenced):
+                self._store.lifecycle.release(claim)
+        finally:
+            self._lease = None
+
+    def _warm_up_if_rested(self) -> None:
+        """Run one of the warm-up jobs, so that work which comes meanwhile waits for one at most."""
+        from bolddriver_models.backend.kept_programs import UnusablePrograms
+        from bolddriver_models.training.warm_up import WARM_UP_JOBS, warm_up
+
+        if self._warm_ups_done == len(WARM_UP_JOBS) or time.monotonic() - self._idle_since < REST_SECONDS:
             return
-        with surviving("The rehearsal"), self._growth.excused():
-            rehearse(*REHEARSALS[self._rehearsed])
-        self._rehearsed += 1
-        if self._rehearsed == len(REHEARSALS):
+        with surviving("The warm-up"), suppress(UnusablePrograms), self._growth.excused():
+            warm_up(*WARM_UP_JOBS[self._warm_ups_done])
+        self._warm_ups_done += 1
+        if self._warm_ups_done == len(WARM_UP_JOBS):
             log.info("A worker has warmed up", extra={"worker_id": self._launch.worker_id})
 
     def _stop_if_grown(self) -> None:

@@ -1,98 +1,154 @@
-"""XLA's compiled programs on disk, for the workers that come after and beside this one.
+"""Looks after the folder in which XLA keeps compiled programs for all the workers of a machine.
 
-XLA writes each file whole and finds it again by a digest of the program, so neither another worker nor a
-change to the code can get a wrong one. It does not tell versions and processors apart, and never deletes.
+Compiling a program takes seconds, and reading it back takes a fraction of that. The backend writes and reads
+the files by itself, and finds each by a digest of the program, so a change to our code never gets a wrong
+one. It leaves three things to us:
+
+- It does not tell processors and library versions apart. So each setup has a subfolder of its own.
+- It never deletes. So `check` keeps only the newest files.
+- It trusts what it reads. A file with flipped bytes would be run as machine code, and after one that cannot
+  be parsed TensorFlow refuses that program for as long as the process lives. So each file gets a checksum as
+  soon as it is written, and `check` deletes those that no longer match. They are then compiled again.
 """
 
 import errno
+import hashlib
+import logging
 import os
-import re
 import shutil
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from hashlib import blake2b
-from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 import psutil
-import tensorflow as tf
 
 T = TypeVar("T")
 
+log = logging.getLogger(__name__)
+
 MOST_BYTES = 256 * 2**20
+CHECKSUM_SUFFIX = ".sha256"
 
-_root: Path | None = None
-
-
-def keep_in(root: Path, threads: int | None) -> None:
-    """Call it before TensorFlow looks for devices. A GPU's programs are not kept."""
-    global _root
-    _root = root
-    folder = root / _setup_digest(threads)
-    if '"' in str(folder):
-        return  # The flag has no way to spell it.
-    flags = os.getenv("TF_XLA_FLAGS", "")
-    os.environ["TF_XLA_FLAGS"] = (
-        f'--tf_xla_persistent_cache_directory="{folder}" --tf_xla_persistent_cache_device_types=CPU {flags}'
-    )
+_folder: Path | None = None
+_folder_changed_at: int | None = None
+"""When the folder had last gained or lost a file, as of the last check."""
+_verified: set[tuple[Path, int]] = set()
+"""Files that matched their checksums, each with its time of last change. They need not be read again."""
 
 
-def prune() -> None:
-    """Keeps the newest files."""
-    room = MOST_BYTES
-    with suppress(FileNotFoundError):  # Another worker is at it.
-        for file in sorted(_root.glob("*/*") if _root else (), key=os.path.getmtime, reverse=True):
-            room -= file.stat().st_size
-            if room < 0:
-                file.unlink()
+class UnusablePrograms(BaseException):
+    """The kept programs stop this process from training. A new process can train, with or without them.
+
+    Like `SystemExit` it is no `Exception`, so that nothing on the way takes it for a fault of the job.
+    """
 
 
-def named_by_content(graph: tf.compat.v1.GraphDef) -> tf.compat.v1.GraphDef:
-    """TensorFlow numbers functions as they come, and XLA would not know a program again by other numbers."""
-    graph.ClearField("debug_info")
-    graph.library.function.sort(key=lambda each: int(each.signature.name.rpartition("_")[2]))
-    for function in graph.library.function:
-        for argument in function.signature.input_arg:
-            argument.name = re.sub(r".*___(redundant_placeholder)", r"\1", argument.name)
-    _rename_functions(graph, "function")
-    digest = blake2b(graph.SerializeToString(deterministic=True), digest_size=16).hexdigest()
-    _rename_functions(graph, f"function_{digest}")
-    return graph
+def keep_in(root: Path, setup: object) -> Path | None:
+    """Give the subfolder of `root` for the backend's programs, or None if it cannot be used.
 
-
-def _rename_functions(graph: tf.compat.v1.GraphDef, stem: str) -> None:
-    functions = graph.library.function
-    names = {each.signature.name: f"{stem}_{place}" for place, each in enumerate(functions)}
-    for each in functions:
-        each.signature.name = names[each.signature.name]
-    for node in chain(graph.node, *(each.node_def for each in functions)):
-        for attribute in node.attr.values():
-            if attribute.HasField("func"):
-                attribute.func.name = names[attribute.func.name]
-
-
-def despite_the_disk(call: Callable[[], T]) -> T:
-    """XLA fails a call whose program it cannot write. Then all files go, and the call has another try."""
+    The `repr` of `setup` names the backend's version and whatever else of its own shapes the machine code.
+    """
+    global _folder
+    flags = [flag for flag in os.getenv("XLA_FLAGS", "").split() if not flag.startswith("--xla_dump")]
+    # The time of booting stands for the processor, the card and its driver.
+    description = repr((setup, flags, psutil.boot_time()))
+    _folder = root / hashlib.sha256(description.encode()).hexdigest()[:16]
     try:
-        return call()
-    except tf.errors.OpError:
-        if _root is None:
+        _repair(_folder)
+        tempfile.TemporaryFile(dir=_folder).close()
+    except OSError as error:
+        log.warning("Compiled programs will not be kept: %s", error)
+        _folder = None
+    return _folder
+
+
+def check() -> None:
+    """Delete damaged programs and the oldest ones, and give each new one a checksum. Call it before a job."""
+    global _folder_changed_at
+    if _folder:
+        # What cannot be repaired matters only if a call then fails, which `guarded` deals with.
+        with suppress(OSError):
+            _repair(_folder)
+        _folder_changed_at = _changed_at(_folder)
+
+
+def guarded(call: Callable[[], T]) -> T:
+    """Run a call that may read or write a kept program.
+
+    TensorFlow fails the call if it cannot write the program, as on a full disk. The folder is then emptied,
+    and the call has a second try. An error that does not name the folder is passed on, and deletes nothing.
+    """
+    try:
+        result = call()
+    except Exception as error:
+        if not _folder or _folder.name not in str(error):
             raise
-        shutil.rmtree(_root, ignore_errors=True)
+        result = _retry_with_empty_folder(call, _folder)
+    if _folder and _changed_at(_folder) != _folder_changed_at:
+        check()
+    return result
+
+
+def _retry_with_empty_folder(call: Callable[[], T], folder: Path) -> T:
+    shutil.rmtree(folder.parent, ignore_errors=True)
+    check()
     try:
         return call()
-    except tf.errors.OpError as failure:
-        if os.strerror(errno.ENOSPC) in failure.message:
-            raise OSError(errno.ENOSPC, failure.message) from failure
+    except Exception as error:
+        if os.strerror(errno.ENOSPC) in str(error):
+            raise OSError(errno.ENOSPC, str(error)) from error
+        if folder.name in str(error):
+            raise UnusablePrograms(str(error)) from error
         raise
 
 
-def _setup_digest(threads: int | None) -> str:
-    """Of all that shapes the machine code, besides the program.
+def _repair(folder: Path) -> None:
+    for each in (folder.parent, folder):
+        if not each.is_dir():
+            each.unlink(missing_ok=True)
+            each.mkdir(parents=True, exist_ok=True)
+    room = MOST_BYTES
+    programs = [file for file in folder.parent.glob("*/*") if file.suffix != CHECKSUM_SUFFIX]
+    for file in sorted(programs, key=_changed_at, reverse=True):
+        with suppress(FileNotFoundError):  # Another worker has just deleted it.
+            room -= file.lstat().st_size
+            if room < 0 or (file.parent == folder and not _is_intact(file)):
+                _delete(file)
+                _delete(_checksum_of(file))
 
-    The time of booting stands for the processor. It also leaves behind any file that a power cut has damaged.
-    """
-    flags = [flag for flag in os.getenv("XLA_FLAGS", "").split() if not flag.startswith("--xla_dump")]
-    setup = tf.__version__, psutil.boot_time(), threads or os.cpu_count(), flags
-    return blake2b(repr(setup).encode(), digest_size=8).hexdigest()
+
+def _is_intact(file: Path) -> bool:
+    """Tell whether a file matches its checksum. One that has none is new, and gets it now."""
+    checksum = _checksum_of(file)
+    try:
+        version = file, file.stat().st_ctime_ns
+        if version in _verified:
+            return True
+        digest = hashlib.sha256(file.read_bytes()).hexdigest().encode()
+        if not checksum.exists():
+            checksum.write_bytes(digest)
+        if checksum.read_bytes() != digest:
+            return False
+    except OSError:
+        return False
+    _verified.add(version)
+    return True
+
+
+def _checksum_of(file: Path) -> Path:
+    return file.with_name(file.name + CHECKSUM_SUFFIX)
+
+
+def _delete(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    path.unlink(missing_ok=True)
+
+
+def _changed_at(path: Path) -> int:
+    """Give the time at which a file was last written, or 0 if it is gone."""
+    try:
+        return path.lstat().st_mtime_ns
+    except OSError:
+        return 0

@@ -1,18 +1,50 @@
-"""For float64, set `KERAS_X64_MODE=explicit_x64` and `JAX_ENABLE_X64=1`."""
+"""The backend on JAX. The functions of the same names in `on_tensorflow.py` say what each one does."""
 
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
 import keras
 
+from . import kept_programs
+
 T = TypeVar("T")
 
-OutOfMemory: type[Exception] = jax.errors.JaxRuntimeError
+OutOfMemory: type[Exception] = MemoryError
 
 
-def has_gpu() -> bool:
-    return jax.default_backend() == "gpu"
+def start(threads: int | None, programs: Path | None) -> None:
+    # Otherwise JAX takes three quarters of the card's memory at once.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if threads:
+        os.environ["PJRT_NPROC"] = str(threads)
+    # The default on a GPU is TF32, which rounds the factors to about three decimal digits.
+    jax.config.update("jax_default_matmul_precision", "float32")
+    if folder := programs and kept_programs.keep_in(programs, (jax.__version__, threads or os.cpu_count())):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        # JAX also compiles each operation outside a program, and a job has about a hundred of those.
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        # XLA's own caches change their files in place, which a checksum would take for damage.
+        jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
+
+
+def gpu_name() -> str | None:
+    return jax.devices()[0].device_kind if jax.default_backend() == "gpu" else None
+
+
+def use_gpu(wanted: bool) -> None:
+    jax.config.update("jax_default_device", "gpu" if wanted else "cpu")
+
+
+def uses_gpu() -> bool:
+    return jax.config.values["jax_default_device"] == "gpu"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """JAX has no class of error for it, so the status at the start of the message tells."""
+    return isinstance(error, MemoryError) or str(error).startswith("RESOURCE_EXHAUSTED")
 
 
 def has_spare_core() -> bool:
@@ -20,16 +52,19 @@ def has_spare_core() -> bool:
 
 
 def can_interpret() -> bool:
-    """JAX traces with known shapes only."""
+    """JAX can trace a function only for known shapes."""
     return False
 
 
 def place(array: Any) -> Any:
-    return keras.ops.convert_to_tensor(array, array.dtype.name)
+    return keras.ops.convert_to_tensor(array, array.dtype.name).block_until_ready()
 
 
 def jit(function: Callable[..., T]) -> Callable[..., T]:
-    return jax.jit(function)
+    compiled = jax.jit(function)
+    # JAX returns before it has computed. Waiting makes an error, such as a lack of memory, come from this
+    # call.
+    return lambda *arguments: kept_programs.guarded(lambda: jax.block_until_ready(compiled(*arguments)))
 
 
 def interpret(function: Callable[..., T], shapes: Any) -> Callable[..., T]:

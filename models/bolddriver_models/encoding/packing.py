@@ -43,7 +43,7 @@ class Unpacking(NamedTuple):
 
     def _sources(self, packed: Tensor) -> Tensor:
         width = packed.shape[-1]
-        if width > WIDEST_FOR_A_PRODUCT or backend.has_gpu():
+        if width > WIDEST_FOR_A_PRODUCT or backend.uses_gpu():
             return ops.take(packed, self.source, axis=-1)
         return ops.matmul(packed, ops.one_hot(self.source, width, axis=0, dtype="float32"))
 

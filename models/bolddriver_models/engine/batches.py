@@ -16,7 +16,11 @@ from .examples import Examples, capacity
 
 T = TypeVar("T")
 
+CHUNKS_IN_A_PADDED_LIST = 16
+"""A sum over all rows ends with the chunk that holds the last of them, so it wastes less than one chunk."""
 FEWEST_ROWS_IN_A_CHUNK = 128
+FEWEST_ROWS_IN_A_CHUNK_ON_A_GPU = 2**13
+"""There each chunk costs a launch of every kernel, and a wait for the host. The figure is a guess."""
 
 
 class RowLists(NamedTuple):
@@ -80,8 +84,7 @@ class Batch:
         size = self.size if most_rows is None else self._chunk_size(most_rows)
         if size is self.size:
             return function(self._chunk(0, size))
-        # A GPU would wait for the host to tell whether there is another chunk.
-        chunks = count_parts(self.size if backend.has_gpu() else self.count, size)
+        chunks = count_parts(self.count, size)
         return add_up(lambda chunk: function(self._chunk(chunk * size, size)), chunks, zero)
 
     def _chunk_size(self, most_rows: Tensor) -> Tensor:
@@ -108,9 +111,8 @@ class WholeBatch(Batch):
     def _chunk_size(self, most_rows: Tensor) -> Tensor:
         if not is_known(self.size):
             return ops.minimum(self.count, most_rows)
-        if not backend.has_gpu():
-            most_rows = min(most_rows, max(self.size // 16, FEWEST_ROWS_IN_A_CHUNK))
-        return super()._chunk_size(most_rows)
+        fewest_rows = FEWEST_ROWS_IN_A_CHUNK_ON_A_GPU if backend.uses_gpu() else FEWEST_ROWS_IN_A_CHUNK
+        return super()._chunk_size(min(most_rows, max(self.size // CHUNKS_IN_A_PADDED_LIST, fewest_rows)))
 
 
 def add_up(term: Callable[[Tensor], T], count: Tensor, zero: T) -> T:

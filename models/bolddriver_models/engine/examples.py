@@ -72,7 +72,9 @@ class Examples(NamedTuple):
         """On the device if they fit there."""
         try:
             return keras.tree.map_structure(backend.place, self)
-        except backend.OutOfMemory:
+        except Exception as error:
+            if not backend.is_out_of_memory(error):
+                raise
             return self
 
     def only(self, features: NDArray[np.intp]) -> "Examples":

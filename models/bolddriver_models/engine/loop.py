@@ -79,6 +79,20 @@ Program = Callable[[Inputs, State, Tensor], tuple[State, Tensor]]
 """`Loop.advance`, ready to run."""
 
 
+def window_and_block(places: int, batch_size: int) -> tuple[int, int]:
+    """Give the steps in a window of shuffled rows, and the steps that run between two checks for its end.
+
+    `places` is the length of the padded list of training rows. The rows fill at least about a quarter of it.
+
+    A GPU waits for the host at each turn of a loop, unless the count of turns is fixed. So it takes its steps
+    in blocks, and throws away any that pass the window's end. A window is a whole number of blocks, so that
+    only an epoch's last window can waste a step.
+    """
+    steps = count_parts(min(places // 4, SHUFFLED_AT_ONCE), batch_size)
+    block = min(steps, STEPS_AT_ONCE_ON_A_GPU) if backend.uses_gpu() else 1
+    return steps // block * block, block
+
+
 class Carry(NamedTuple):
     state: State
     history: Tensor
@@ -161,9 +175,9 @@ class Loop:
 
     def _mini_batches(self, state: State, key: Tensor, steps: Tensor) -> State:
         """Shuffle the epoch's next rows, and step through them."""
-        size = self.blueprint.batch_size
+        size: Tensor = self.blueprint.batch_size
         if is_known(size):
-            batches = count_parts(min(self.inputs.train.index.shape[1] // 4, SHUFFLED_AT_ONCE), size)
+            batches, _ = window_and_block(self.inputs.train.index.shape[1], size)
         else:
             batches = count_parts(SHUFFLED_AT_ONCE_IF_INTERPRETED, size)
         window = self.inputs.train.shuffled(derive(key, ORDER), state.step * size, batches * size)
@@ -180,7 +194,7 @@ class Loop:
         return joined(halves)
 
     def step_through(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
-        size = self.blueprint.batch_size
+        size: Tensor = self.blueprint.batch_size
 
         def step(now: State) -> State:
             start = (now.step - state.step) * size
@@ -190,8 +204,8 @@ class Loop:
         def step_unless_done(_: Tensor, now: State) -> State:
             return keras.tree.map_structure(partial(ops.where, now.step < end), step(now), now)
 
-        # A GPU waits for the host at each turn of a loop, unless the count of turns is fixed.
-        steps = partial(repeat, STEPS_AT_ONCE_ON_A_GPU, step_unless_done) if backend.has_gpu() else step
+        block = window_and_block(self.inputs.train.index.shape[1], size)[1] if is_known(size) else 1
+        steps = step if block == 1 else partial(repeat, block, step_unless_done)
         return backend.while_loop(lambda now: now.step < end, steps, state)
 
     def _step(self, state: State, key: Tensor, batch: Batch) -> State:

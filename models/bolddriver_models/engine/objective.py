@@ -63,7 +63,7 @@ class BatchObjective:
     def chunk_rows(self, networks: int) -> Tensor | None:
         if not self.loss.additive:
             return None
-        cells = CHUNK_CELLS_ON_A_GPU if backend.has_gpu() else CHUNK_CELLS
+        cells = CHUNK_CELLS_ON_A_GPU if backend.uses_gpu() else CHUNK_CELLS
         return larger(256, cells // (networks * self.network.architecture.activations))
 
     def _masked(self, features: Tensor) -> Tensor:

@@ -179,12 +179,14 @@ class Run:
 def advice_on_memory() -> Iterator[None]:
     try:
         yield
-    except (backend.OutOfMemory, MemoryError) as shortage:
+    except Exception as error:
+        if not backend.is_out_of_memory(error):
+            raise
         raise TrainingError(
             ErrorCode.OUT_OF_MEMORY,
             "The device ran out of memory. Use a smaller `batch_size` or network, fewer folds, "
             "or another `device`.",
-        ) from shortage
+        ) from error
 
 
 def stack_floats(networks: Sequence[Hyperparameters], dtype: str) -> dict[str, Tensor]:

@@ -17,6 +17,7 @@ from bolddriver_answers.outcomes import StopReason
 from bolddriver_answers.results import Result, SplitMetrics
 
 from ..core.findings import TrainingFinding
+from ..core.tensors import backend
 from ..encoding.prepared import TrainingData
 from ..evaluation.error_bars import with_local_noise
 from ..evaluation.importance import importance
@@ -33,8 +34,8 @@ from ..spec import Spec
 from ..validation.splits import training_rows
 from .unused import screening_findings
 
-LIBRARIES = ("bolddriver", "keras", "tensorflow", "numpy", "onnx")
-"""The model's card records which versions of these made it."""
+LIBRARIES = ("bolddriver", "keras", "numpy", "onnx")
+"""The model's card records which versions of these made it, and of the library that Keras ran on."""
 
 
 class Refitted(NamedTuple):
@@ -112,7 +113,7 @@ def judge(
         importance=ranking,
         weight_count=networks.architecture.size,
         spec=spec,
-        versions={library: version(library) for library in LIBRARIES},
+        versions={library: version(library) for library in (*LIBRARIES, backend.LIBRARY)},
     )
     result = Result(
         epochs_run=epochs_run,

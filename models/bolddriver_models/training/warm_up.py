@@ -1,4 +1,8 @@
-"""The default job on a few made-up rows, so that a real one finds its graph traced."""
+"""The default job on a few made-up rows, which an idle worker runs so that a real job starts sooner.
+
+On TensorFlow one traced graph serves every small table, and tracing it takes about two seconds. Small jobs
+train on the CPU on any worker, so the warm-up does too. A GPU is warmed up by the proof in `device.py`.
+"""
 
 import numpy as np
 
@@ -6,6 +10,8 @@ from bolddriver_answers.datasets import Column
 from bolddriver_answers.models import Task
 from bolddriver_tables.table import Cells
 
+from .. import backend
+from ..backend import kept_programs
 from ..encoding.prepared import prepare
 from ..recipes import resolve
 from ..recipes.context import JobContext, Outline
@@ -14,7 +20,7 @@ from .trainer import JobTrainer
 
 ROWS = 400
 VALUES = 3
-REHEARSALS: tuple[tuple[Task, int], ...] = (
+WARM_UP_JOBS: tuple[tuple[Task, int], ...] = (
     ("classification", 32),
     ("regression", 64),
     ("classification", 128),
@@ -23,11 +29,13 @@ REHEARSALS: tuple[tuple[Task, int], ...] = (
 """Each task has a graph, and each batch size has small compiled programs that both graphs call."""
 
 
-def rehearse(task: Task, batch_size: int) -> None:
+def warm_up(task: Task, batch_size: int) -> None:
+    kept_programs.check()
+    backend.use_gpu(False)
     random = np.random.default_rng(0)
     table = {name: Cells("number", random.integers(VALUES, size=ROWS).astype(float)) for name in "abcdy"}
     columns = [Column(name=name, type="number", missing=0, distinct=VALUES, whole=True) for name in table]
-    request = JobRequest(dataset_id="rehearsal", target="y", task=task, epochs=1, batch_size=batch_size)
+    request = JobRequest(dataset_id="warm-up", target="y", task=task, epochs=1, batch_size=batch_size)
     spec = resolve(request, JobContext(Outline(ROWS, columns), table.__getitem__)).spec
     trainer = JobTrainer(spec, prepare(spec, table))
     while not trainer.finished:
