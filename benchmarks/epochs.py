@@ -118,15 +118,18 @@ def pytorch(load):
     import torch
 
     layers = [each for sizes in pairwise(load.sizes) for each in (torch.nn.Linear(*sizes), torch.nn.ReLU())]
-    model, (x, y) = torch.nn.Sequential(*layers[:-1]), map(torch.from_numpy, load.data())
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model = torch.nn.Sequential(*layers[:-1]).to(device)
+    x, y = (torch.from_numpy(each).to(device) for each in load.data())
     kind = torch.optim.Adam if load.optimizer == "adam" else torch.optim.SGD
     optimizer = kind(model.parameters(), RATES[load.optimizer], fused=True)
 
     def epoch():
-        for rows in torch.randperm(load.rows).split(load.batch):
+        for rows in torch.randperm(load.rows, device=device).split(load.batch):
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(model(x[rows]), y[rows]).backward()
             optimizer.step()
+        next(model.parameters()).sum().item()  # A GPU has not finished until a result is read.
 
     return np.median([timed(epoch)[1] for _ in range(PEER_EPOCHS)][1:])
 

@@ -1,0 +1,36 @@
+"""The command for a machine with a card still works, with none of the libraries that such a machine lacks."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.gpu import JOBS
+from bolddriver_models.recipes import resolve
+from bolddriver_models.spec import JobRequest
+
+LACKING = (
+    "tensorflow polars chardet clevercsv nanoarrow python_calamine platformdirs pydantic_settings sqlalchemy"
+)
+PROGRAM = f"""
+import runpy, sys
+sys.modules.update(dict.fromkeys({LACKING.split()}))
+runpy.run_module("benchmarks.gpu", run_name="__main__")
+"""
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("name", JOBS)
+def test_each_job_is_a_valid_request(name):
+    job = JOBS[name].shortened()
+    spec = resolve(JobRequest.model_validate(job.fields()), job.context(job.table())).spec
+    assert spec.validation
+
+
+@pytest.mark.slow
+def test_a_job_and_a_sweep_pass_on_the_cpu():
+    command = [sys.executable, "-c", PROGRAM, "--cpu", "--quick", "--no-peers", "rprop", "sweep"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("| passed |") == 2
