@@ -13,14 +13,17 @@ PATH = "/v1/aliases"
 
 
 class Aliases:
+    """The routes for aliases, which are names that stand for a model and can be moved to another."""
+
     def __init__(self, http: Transport) -> None:
         self._http = http
 
     def __iter__(self) -> Iterator[Alias]:
-        """All of them, newest first."""
+        """Goes through all aliases, newest first."""
         return (parse(Alias, each) for each in self._http.pages(PATH, limit=100))
 
     def get(self, name: str) -> Alias:
+        """Fetches an alias with its history."""
         return parse(Alias, self._http.json("GET", path_to(PATH, name)))
 
     def promote(
@@ -41,7 +44,9 @@ class Aliases:
         )
 
     def rollback(self, name: str) -> Alias:
+        """Points the alias at the model that it had before."""
         return parse(Alias, self._http.json("POST", path_to(PATH, name, "rollback")))
 
     def delete(self, name: str) -> None:
+        """Deletes the alias. Its models stay."""
         self._http.send("DELETE", path_to(PATH, name))

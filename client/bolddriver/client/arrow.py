@@ -1,4 +1,8 @@
-"""A pandas frame as an Arrow stream. pandas' own writers need PyArrow, which outweighs the whole client."""
+"""Writes a pandas frame as an Arrow stream, for uploading.
+
+pandas' own Arrow and Parquet writers need PyArrow, which is larger than the whole client. So each column is
+converted here, with nanoarrow.
+"""
 
 from collections.abc import Mapping
 from datetime import date, time, timedelta
@@ -14,17 +18,20 @@ from .cells import encode, is_gap
 
 
 def write_stream(columns: Mapping[str, Any], file: IO[bytes]) -> None:
+    """Writes pandas series, by their names, as one record batch."""
     with StreamWriter.from_writable(file) as writer:
         writer.write_stream(_struct({name: _of_series(series) for name, series in columns.items()}))
 
 
 def _struct(arrays: dict[str, Any]) -> Any:
+    """Joins Arrow arrays of one length as the fields of a struct array."""
     fields = na.struct({name: array.schema for name, array in arrays.items()})
     rows = max(map(len, arrays.values()), default=0)
     return na.c_array_from_buffers(fields, rows, [None], children=arrays.values())
 
 
 def _of_series(series: Any) -> Any:
+    """Converts a series. Numbers and times go as whole buffers, and anything else cell by cell."""
     kind = series.dtype.kind
     if kind in "Mm" and not hasattr(series.dtype, "pyarrow_dtype"):
         # A time with a zone becomes UTC. NaT needs no mask, since the service reads it back with NumPy.
@@ -38,6 +45,7 @@ def _of_series(series: Any) -> Any:
 
 
 def _of_cells(values: list[Any]) -> Any:
+    """Converts Python objects to an Arrow array of the one type that suits them all."""
     cells = [None if is_gap(value) else value for value in values]
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {str}:
@@ -54,12 +62,16 @@ def _of_cells(values: list[Any]) -> Any:
 
 
 def _fits_a_float(cell: Any) -> bool:
+    """Tells whether a cell is a gap or a number that float64 holds. A long id is not, since it would lose
+    digits.
+    """
     if isinstance(cell, Integral):
         return not isinstance(cell, bool) and abs(int(cell)) < 2**53
     return cell is None or isinstance(cell, Real | Decimal)
 
 
 def _spell(cell: Any) -> str | None:
+    """Writes a cell as the text that a CSV file would hold."""
     match cell:
         case None:
             return None

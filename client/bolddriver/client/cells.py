@@ -1,4 +1,4 @@
-"""Single values on their way to the service."""
+"""Converts single values for sending to the service."""
 
 import sys
 from typing import Any
@@ -7,11 +7,12 @@ from pydantic_core import to_json
 
 
 def encode(value: Any) -> bytes:
-    """JSON that also takes dates and NumPy's values."""
+    """Serialises a value as JSON. Dates, NumPy's values and pandas' gaps are taken too."""
     return to_json(value, fallback=_plain)
 
 
 def is_gap(value: Any) -> bool:
+    """Tells whether a value is missing: None, NaN, or pandas' NA or NaT."""
     pandas = sys.modules.get("pandas")
     if pandas and (value is pandas.NA or value is pandas.NaT):
         return True
@@ -19,6 +20,7 @@ def is_gap(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
+    """Converts a value that JSON has no form for into plain Python."""
     if is_gap(value):
         return None
     if hasattr(value, "tolist"):

@@ -1,4 +1,12 @@
-"""From a table to a model and its predictions, one call each."""
+"""The `Client`, whose methods each do one whole task, such as training a model on a table.
+
+They upload, wait and tidy up as needed. The API's single routes are in `resources.py`. The examples below
+share a client and two small models:
+
+    client = Client()
+    species = client.train("examples/penguins.csv", "species")
+    mass = client.train("examples/penguins.csv", "body_mass_g")
+"""
 
 import os
 import warnings
@@ -51,8 +59,17 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 class Client:
     """A connection to a bolddriver service.
 
-    `url` and `api_key` default to BOLDDRIVER_URL and BOLDDRIVER_API_KEY. A service that has gone away is
-    waited for during `patience` seconds, which is enough for a restart.
+    A warning that the service gives about a result is issued as a `BolddriverWarning`.
+
+    Args:
+        url: The service's address. It defaults to BOLDDRIVER_URL, or else to http://127.0.0.1:8000.
+        api_key: A key from `bolddriver keys create`. It defaults to BOLDDRIVER_API_KEY.
+        patience: For how many seconds to wait for a service that has gone away, as in a restart.
+
+    Example:
+        >>> with Client() as connected:
+        ...     connected.datasets.upload("examples/penguins.csv").rows
+        344
     """
 
     def __init__(self, url: str | None = None, api_key: str | None = None, *, patience: float = 60) -> None:
@@ -67,7 +84,7 @@ class Client:
         self.sweeps = Sweeps(self._http)
         self.webhooks = Webhooks(self._http)
         self.findings: list[Finding] = []
-        """All that the latest call, such as `train`, `predict` or `promote`, found, whatever its level."""
+        """The findings of the latest call, such as `train` or `predict`, also those that are no warnings."""
         self.answered_by: str | None = None
         """The id of the model that gave the latest `predict`."""
 
@@ -76,9 +93,17 @@ class Client:
     def private(
         cls, data_dir: str | os.PathLike[str] | None = None, *, trains: bool = True, downloads: bool = False
     ) -> Iterator[Self]:
-        """A client with a service of its own on the data directory, for as long as the block lasts.
+        """Starts a service of its own for as long as the `with` block lasts, and gives a client for it.
 
-        With `downloads` it gets ready for a Keras download from the start, which saves some seconds later.
+        Args:
+            data_dir: Where data sets, jobs and models are kept. It defaults to your user's data folder.
+            trains: Whether to start a worker. Without one, stored models can still predict.
+            downloads: Whether to get ready for a Keras download at once, which saves some seconds later.
+
+        Example:
+            >>> with Client.private("experiments", trains=False) as private:
+            ...     list(private.models)
+            []
         """
         require_server("A private service", "Or name a running one, with --url or BOLDDRIVER_URL.")
         from bolddriver_server.run import StoreError, private_service
@@ -103,11 +128,28 @@ class Client:
         return f"Client({self.url!r})"
 
     def close(self) -> None:
+        """Closes the connections to the service. A `with` block does so by itself."""
         self._http.close()
 
     def train(self, data: Data, target: Target, *, progress: bool = True, **spec: Any) -> Job:
-        """Trains a model and returns the finished job. Other keywords are the spec's fields."""
-        return self._see_through(data, target, lambda named: self.jobs.submit(spec | named), progress)
+        """Trains a model, waits for it, and returns the finished job.
+
+        Args:
+            data: A path, a frame, an array, a dict of arrays, a list of dicts, or a data set or its id.
+            target: The name of the column to predict, a list of such names, or the target's values.
+            progress: Whether to show a progress bar on standard error.
+            **spec: Any other fields of the job's spec, such as `ignore` or `time_budget`.
+
+        Raises:
+            ApiError: The service refused the table or the spec.
+            WorkFailed: The job failed, or someone cancelled or paused it.
+
+        Example:
+            >>> job = client.train("examples/penguins.csv", "species", ignore=["year"], progress=False)
+            >>> job.result.metrics.validation.accuracy > 0.95
+            True
+        """
+        return self._run_to_end(data, target, lambda named: self.jobs.submit(spec | named), progress)
 
     def sweep(
         self,
@@ -119,12 +161,26 @@ class Client:
         progress: bool = True,
         **options: Any,
     ) -> Sweep:
-        """Tries variants of the spec `base`, and returns the finished sweep with the best one's model."""
+        """Trains many variants of one spec, and returns the finished sweep, whose model is the best of them.
+
+        Args:
+            data: The table, as for `train`.
+            target: What to predict, as for `train`.
+            search: The `type` of search, and the `space` of dotted paths and the values to try.
+            base: The fields of the spec that all trials share.
+            progress: Whether to show a progress bar on standard error.
+            **options: Any other fields of the sweep, such as `name`.
+
+        Example:
+            >>> search = {"type": "grid", "space": {"optimizer.learning_rate": [1e-6, 0.1]}}
+            >>> client.sweep("examples/penguins.csv", "species", search, progress=False).best.params
+            {'optimizer.learning_rate': 0.1}
+        """
 
         def submit(named: Json) -> Sweep:
             return self.sweeps.submit({"base": {**(base or {}), **named}, "search": search, **options})
 
-        return self._see_through(data, target, submit, progress)
+        return self._run_to_end(data, target, submit, progress)
 
     def predict(
         self,
@@ -135,7 +191,20 @@ class Client:
         frame: Library | None = None,
         **options: Unpack[PredictOptions],
     ) -> Any:
-        """A frame with a row for each of the table's: pandas for pandas, with its index, otherwise Polars."""
+        """Returns a frame with a prediction for each row of a table.
+
+        Args:
+            model: A model, the job or sweep that made it, the id of either, or an alias.
+            data: A table with the model's input columns, in any form that `train` takes.
+            keep: Columns of the table to copy into the answer, such as an id.
+            frame: "pandas" or "polars". By default a pandas table gets a pandas frame with its own index,
+                and any other gets Polars if that is installed.
+            **options: `threshold` for two classes, `interval` for a regression, and `explain`.
+
+        Example:
+            >>> list(client.predict(mass, "examples/penguins.csv", keep=["island"], interval=0.9).columns)
+            ['island', 'value', 'lower', 'upper']
+        """
         library = answer_library(data, frame)
         keep = [keep] if isinstance(keep, str) else keep
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
@@ -147,24 +216,43 @@ class Client:
                 findings = _reading_findings(data, dataset)
                 answer = self.models.predict(model, dataset.id, keep, **options)
         self.answered_by = answer.get("model_id")
-        self._tell([*findings, *parse(Noted, answer).findings])
+        self._report([*findings, *parse(Noted, answer).findings])
         index = getattr(data, "index", None) if library_of(data) == "pandas" else None
         return to_frame(answer, library, index, keep)
 
     def evaluate(self, model: Trained, data: Data, target: Any = None) -> Evaluation:
-        """The model's metrics on a table that has its inputs, and its target unless `target` holds that."""
+        """Scores a model on a table whose targets are known.
+
+        Args:
+            model: The model, as for `predict`.
+            data: A table with the model's inputs, and with its target unless that is given apart.
+            target: The target's values, one for each row.
+
+        Example:
+            >>> client.evaluate(species, "examples/penguins.csv").rows
+            344
+        """
         model = self.model(model)
         if target is not None:
             data, _ = with_target(data, target, model.spec["target"])
         with self.lent_to(model, data) as dataset:
             evaluation = self.models.evaluate(model, dataset)
-        self._tell([*_reading_findings(data, dataset), *evaluation.findings])
+        self._report([*_reading_findings(data, dataset), *evaluation.findings])
         return evaluation
 
     def curves(self, model: Trained, *, positive: Label | None = None) -> Curves:
-        """A classifier's calibration on its held-out rows, and for two classes what each threshold flags."""
+        """Tells how well a classifier is calibrated on its held-out rows, and what each threshold flags.
+
+        Args:
+            model: The model, as for `predict`. Thresholds need one with two classes.
+            positive: The class to flag. It defaults to the second.
+
+        Example:
+            >>> client.curves(species).calibration_error < 0.1
+            True
+        """
         curves = self.models.curves(self.model(model), positive=positive)
-        self._tell(curves.findings)
+        self._report(curves.findings)
         return curves
 
     def threshold(
@@ -175,67 +263,134 @@ class Client:
         precision: float | None = None,
         positive: Label | None = None,
     ) -> float:
-        """The one for `predict` that reaches this recall, or this precision, on the held-out rows.
+        """Finds the `threshold` for `predict` that reaches a recall or a precision on the held-out rows.
 
-        They are those of the class `positive`, or else of the second class.
+        Args:
+            model: A model of two classes, as for `predict`.
+            recall: The share of the positive rows that must be flagged.
+            precision: The share of the flagged rows that must be positive. Give this or `recall`.
+            positive: The class to flag. It defaults to the second.
+
+        Example:
+            >>> sex = client.train("examples/penguins.csv", "sex", progress=False)
+            >>> client.threshold(sex, recall=0.99) < client.threshold(sex, recall=0.5)
+            True
         """
         if (recall is None) == (precision is None):
             raise BolddriverError("Give either `recall` or `precision`, such as recall=0.8.")
         curves = self.models.curves(self.model(model), recall=recall, precision=precision, positive=positive)
-        self._tell(curves.findings)
+        self._report(curves.findings)
         assert curves.chosen
         return curves.chosen.threshold
 
     def held_out(self, model: Trained, *, frame: Library | None = None) -> Any:
-        """A frame of the held-out rows' predictions, with each one's `row`, `fold` and `actual` target."""
+        """Returns a frame of what the model predicted for each row while that row was held out of training.
+
+        Args:
+            model: The model, as for `predict`.
+            frame: "pandas" or "polars". It defaults to Polars if that is installed.
+
+        Example:
+            >>> list(client.held_out(mass).columns)
+            ['row', 'fold', 'value', 'actual']
+        """
         library = answer_library(None, frame)
         return to_frame(self.models.held_out(self.model(model)), library)
 
     def drift(self, model: Trained, data: Data) -> Drift:
-        """How each of the model's inputs in a table differs from the training rows."""
+        """Tells how each of a model's inputs in a table differs from its training rows.
+
+        Args:
+            model: The model, as for `predict`.
+            data: A table with the model's inputs. It needs no target.
+
+        Example:
+            >>> client.drift(species, "examples/penguins.csv").drifted
+            []
+        """
         model = self.model(model)
         with self.lent_to(model, data) as dataset:
             drift = self.models.drift(model, dataset)
-        self._tell([*_reading_findings(data, dataset), *drift.findings])
+        self._report([*_reading_findings(data, dataset), *drift.findings])
         return drift
 
     def download(self, model: Trained, path: str | os.PathLike[str]) -> Path:
-        """Saves it as `.keras`, `.onnx`, `.npz` (the weights), `.mlflow.zip` or `.zip` (a SavedModel)."""
+        """Saves a model as a file, and returns its path.
+
+        Args:
+            model: The model, as for `predict`.
+            path: Its suffix chooses the format: `.keras`, `.onnx`, `.npz` (the weights), `.mlflow.zip`, or
+                `.zip` (a SavedModel).
+
+        Example:
+            >>> client.download(species, "penguins.onnx").exists()
+            True
+        """
         return self.models.download(self.model(model), path)
 
     def promote(
         self, alias: str, model: Trained, *, if_better_on: Data | None = None, force: bool = False
     ) -> Alias:
-        """Points the alias at the model, and creates the alias if it is new.
+        """Points an alias at a model, so that the programs which call the alias get that model.
 
-        Raises `NotBetter` unless the model wins on the table `if_better_on`. Raises `BreaksCallers` if it
-        would break the programs that call the alias; with `force`, that is only a warning.
+        Args:
+            alias: A name such as "churn". It is made if it is new.
+            model: The model, as for `predict`.
+            if_better_on: A table with targets, on which the model must beat the alias's current one.
+            force: Whether to promote a model that would break the alias's callers, with only a warning.
+
+        Raises:
+            NotBetter: The model did not win on `if_better_on`.
+            BreaksCallers: The model needs other inputs or gives other answers, and `force` is not set.
+
+        Example:
+            >>> client.promote("penguin-species", species).model_id == species.model_id
+            True
         """
         if not isinstance(alias, str):
             raise TypeError('The alias comes first, as in promote("churn", model).')
         model = self.model(model)
         if if_better_on is None:
             promoted = self.aliases.promote(alias, model, force=force)
-            self._tell(promoted.findings)
+            self._report(promoted.findings)
             return promoted
         with self.lent_to(model, if_better_on) as dataset:
             findings = _reading_findings(if_better_on, dataset)
             try:
                 promoted = self.aliases.promote(alias, model, if_better_on=dataset, force=force)
             except NotBetter as refusal:
-                self._tell([*findings, *refusal.verdict.findings])
+                self._report([*findings, *refusal.verdict.findings])
                 raise
-        self._tell([*findings, *promoted.findings])
+        self._report([*findings, *promoted.findings])
         return promoted
 
     def rollback(self, alias: str) -> Alias:
-        """Points the alias at the model before. A second call goes one further back."""
+        """Points an alias at the model that it had before. A second call goes one further back.
+
+        Args:
+            alias: The alias's name.
+
+        Example:
+            >>> retrained = client.train("examples/penguins.csv", "body_mass_g", seed=1, progress=False)
+            >>> for job in (mass, retrained):
+            ...     _ = client.promote("penguin-mass", job)
+            >>> client.rollback("penguin-mass").model_id == mass.model_id
+            True
+        """
         moved = self.aliases.rollback(alias)
-        self._tell(moved.findings)
+        self._report(moved.findings)
         return moved
 
     def model(self, trained: Trained) -> Model:
-        """The model itself, given it, an alias, or the job or sweep that made it."""
+        """Fetches the description of a model: its inputs, classes, metrics and spec.
+
+        Args:
+            trained: The model, the job or sweep that made it, the id of either, or an alias.
+
+        Example:
+            >>> client.model(species).classes
+            ['Adelie', 'Chinstrap', 'Gentoo']
+        """
         if isinstance(trained, Model) and not trained.abridged:
             return trained
         return self.models.get(self._reference_to(trained))
@@ -251,7 +406,9 @@ class Client:
 
     @contextmanager
     def dataset_for(self, data: Data, bar: Bar, **options: Unpack[UploadOptions]) -> Iterator[Dataset]:
-        """Uploads a table if need be, and takes it back if the service refuses what the block asks."""
+        """Uploads a table if it is no data set yet, and deletes it again if the service refuses what the
+        block asks.
+        """
         bar.show("Reading the table")
         dataset, is_new = self._upload(data, options)
         try:
@@ -263,7 +420,9 @@ class Client:
 
     @contextmanager
     def lent_to(self, model: Model, data: Data, **options: Unpack[UploadOptions]) -> Iterator[Dataset]:
-        """Uploads a table for this block alone, read as the model's own was."""
+        """Uploads a table for this block alone, and has it read by the column types of the model's training
+        table.
+        """
         dataset, is_new = self._upload(data, options, model.id)
         try:
             yield dataset
@@ -272,7 +431,7 @@ class Client:
                 self.discard(dataset)
 
     def _reference_to(self, trained: Trained) -> str:
-        """The model's id, or its alias."""
+        """Gives the model's id or alias. For a job or a sweep, it asks the service which model that made."""
         id = id_of(trained)
         if not id.startswith(("job_", "swp_")):
             return id
@@ -282,7 +441,10 @@ class Client:
             raise BolddriverError(f"{id} has no model: {why}.")
         return work.model_id
 
-    def _see_through(self, data: Data, target: Any, submit: Callable[[Json], W], progress: bool) -> W:
+    def _run_to_end(self, data: Data, target: Any, submit: Callable[[Json], W], progress: bool) -> W:
+        """Uploads the table, calls `submit` with its id and target, and waits until the work
+        has succeeded.
+        """
         if not names_columns(target, data):
             data, target = with_target(data, target)
         with Bar(hidden=not progress).shown() as bar:
@@ -295,13 +457,15 @@ class Client:
         warn(work.findings)
         return work
 
-    def _tell(self, findings: list[Finding]) -> None:
+    def _report(self, findings: list[Finding]) -> None:
+        """Keeps these as the latest findings, each once, and issues those that are warnings."""
         self.findings = list({finding.detail: finding for finding in findings}.values())
         warn(self.findings)
 
     def _upload(
         self, data: Data, options: UploadOptions, model_id: str | None = None
     ) -> tuple[Dataset, bool]:
+        """Gives the data set for `data`, and whether it was uploaded just now."""
         if not (isinstance(data, Dataset) or is_dataset_id(data)):
             return self.datasets.upload(data, **(options | UploadOptions(model_id=model_id))), True
         if given := [name for name, value in options.items() if value is not None]:
@@ -315,23 +479,26 @@ class Client:
 
 
 def is_dataset_id(data: object) -> bool:
+    """Tells the id of a data set from a path. A file of that name wins."""
     return (
         isinstance(data, str) and data.startswith("ds_") and data.isidentifier() and not Path(data).exists()
     )
 
 
 def succeeded(work: W) -> W:
+    """Returns the work, or raises `WorkFailed` unless it has succeeded."""
     if work.status != "succeeded":
         raise WorkFailed(work)
     return work
 
 
 def _reading_findings(data: Data, dataset: Dataset) -> list[Finding]:
-    """What the reader decided about a table whose data set the caller never sees."""
+    """Gives the findings on how a table was read, unless the caller uploaded it and so has seen them."""
     return [] if isinstance(data, Dataset) or is_dataset_id(data) else dataset.findings
 
 
 def warn(findings: list[Finding]) -> None:
+    """Issues a `BolddriverWarning` for each finding that is a warning."""
     for finding in findings:
         if finding.level == "warning":
             # Shown at the caller's line, two calls above this one's caller.

@@ -8,7 +8,15 @@ from bolddriver_answers.work import Work
 
 
 class BolddriverError(Exception):
-    pass
+    """The base of every error that the client raises.
+
+    Example:
+        >>> try:
+        ...     client.models.get("mdl_unknown")
+        ... except BolddriverError as error:
+        ...     print(error.status, error.code)
+        404 not_found
+    """
 
 
 class NotInstalled(BolddriverError, ImportError):
@@ -45,6 +53,7 @@ class ApiError(BolddriverError):
 
     @staticmethod
     def of(response: httpx.Response) -> "ApiError":
+        """Makes the error that suits the service's problem document."""
         problem = response.json()
         errors = {fault["pointer"]: fault["detail"] for fault in problem.get("errors", [])}
         kind = {"not_better": NotBetter, "breaks_callers": BreaksCallers}.get(problem["code"], ApiError)

@@ -1,4 +1,4 @@
-"""Saving what the service sends."""
+"""Saves the files that the service sends, without ever leaving half of one."""
 
 import uuid
 from collections.abc import Iterator
@@ -15,9 +15,11 @@ SUFFIXES: dict[str, Format] = {
     ".mlflow.zip": "mlflow",
     ".zip": "saved_model",
 }
+"""The first match counts, so `.mlflow.zip` must come before `.zip`."""
 
 
 def format_of(path: Path) -> Format:
+    """Tells which download a file's suffix asks for."""
     for suffix, format in SUFFIXES.items():
         if path.name.endswith(suffix):
             return format
@@ -25,12 +27,14 @@ def format_of(path: Path) -> Format:
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe or a device, which is written to and must never be replaced."""
+    """Tells whether the path is a pipe or a device, which is written to and must never be replaced."""
     return path.is_fifo() or path.is_char_device()
 
 
 def save(chunks: Iterator[bytes], path: Path) -> None:
-    """A file that is there stays until the new one is whole."""
+    """Writes to a hidden file beside `path` and then renames it, so an existing file stays until the new one
+    is whole.
+    """
     if is_stream(path):
         with path.open("wb") as stream:
             return stream.writelines(chunks)

@@ -17,14 +17,17 @@ from .resources import Jobs
 
 PHASES = {"prepare": "Preparing", "compile": "Compiling", "train": "Training", "export": "Exporting"}
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""Control characters, line separators, and the marks that reverse the direction of text."""
 
 
 def printable(text: object) -> str:
-    """Spells out the characters that a terminal would obey."""
+    """Escapes the characters that a terminal would obey, since users' names may hold any."""
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 class Bar:
+    """Shows the progress of one job or sweep on standard error."""
+
     def __init__(self, *, hidden: bool = False) -> None:
         self._console = Console(stderr=True, quiet=hidden, markup=False, highlight=False, emoji=False)
         self._progress = Progress(
@@ -44,6 +47,7 @@ class Bar:
 
     @contextmanager
     def shown(self) -> Iterator["Bar"]:
+        """Keeps the bar on the screen while the block lasts."""
         if self._hidden or not (self._console.is_interactive or self._console.is_jupyter):
             yield self
         elif self._console.is_jupyter:
@@ -60,6 +64,7 @@ class Bar:
                 yield self
 
     def show(self, step: str, detail: str = "", done: int = 0, total: int | None = None) -> None:
+        """Updates the bar. Without a `total` it only shows that something is going on."""
         step = printable(step)
         self._progress.update(self._task, description=step, detail=detail, completed=done, total=total)
         if self._cell:
@@ -69,6 +74,7 @@ class Bar:
         self._step = step
 
     def show_job(self, jobs: Jobs, job: Job) -> None:
+        """Shows a job's epochs, or the seconds of its budget, with the latest losses."""
         step, done, total = _step(job, job.spec), job.progress.epoch, job.progress.epochs
         if self._hidden or not done:
             return self.show(step)
@@ -79,11 +85,13 @@ class Bar:
         return self.show(step, f"epoch {done:,}/{total:,}  {losses}", done, total)
 
     def show_sweep(self, sweep: Sweep) -> None:
+        """Shows how many of a sweep's trials are done."""
         done, total = sweep.progress.trials_done, sweep.progress.trials
         self.show(_step(sweep, sweep.request["base"]), f"trial {done:,}/{total:,}", done, total)
 
 
 def _step(work: Work, spec: Json) -> str:
+    """Says in a few words what the work is doing or waiting for."""
     if work.status == "queued":
         device = spec.get("device", "auto")
         return "Waiting for a worker" if device == "auto" else f"Waiting for a {device.upper()} worker"

@@ -1,4 +1,8 @@
-"""The API's routes, one class for each kind of thing. Wherever an id is wanted, the thing itself will do."""
+"""The API's routes, as one class for each kind of stored thing.
+
+A `Client` holds one of each, as `client.datasets`, `client.jobs` and so on. Each method is one request, apart
+from those that wait or go through pages. Wherever an id is wanted, the thing itself will do.
+"""
 
 import os
 import time
@@ -33,6 +37,7 @@ A = TypeVar("A", bound=Answer)
 W = TypeVar("W", bound=Work)
 
 WATCH_SECONDS = 0.2
+"""How often `wait` reports to a function that watches it."""
 
 
 class ReadOptions(TypedDict, total=False):
@@ -59,12 +64,18 @@ class ReadOptions(TypedDict, total=False):
 
 
 class UploadOptions(ReadOptions, total=False):
+    """The reading options, and what else an upload takes. With `model_id`, the file is read as that model's
+    training table was.
+    """
+
     name: str | None
     types: Mapping[str, ColumnType] | None
     model_id: str | None
 
 
 class PredictOptions(TypedDict, total=False):
+    """What a prediction can be asked for besides its rows."""
+
     threshold: float | None
     interval: float | None
     explain: bool
@@ -75,25 +86,30 @@ def id_of(thing: Stored | str) -> str:
 
 
 def path_to(collection: str, id: str, *rest: str) -> str:
+    """Builds a route's path. An id is refused if it could lead to another route."""
     if "/" in id or not id.strip("."):
         raise BolddriverError(f"{id!r} cannot be an id or an alias. Those are like `mdl_…` and `churn-v2`.")
     return "/".join([collection, quote(id, safe=""), *rest])
 
 
 def parse(kind: type[A], answer: Any) -> A:
-    """A field that a newer server adds is kept, as an attribute too."""
+    """Builds an answer from its JSON. A field that only a newer server knows is kept, as an attribute too."""
     return kind.model_validate(answer, extra="allow")
 
 
 def body(content: Any, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """Gives the arguments for httpx that send `content` as JSON."""
     return {"content": encode(content), "headers": {"Content-Type": "application/json", **(headers or {})}}
 
 
 def _given(options: Mapping[str, Any]) -> Json:
+    """Leaves out the options that are None."""
     return {name: value for name, value in options.items() if value is not None}
 
 
 class Collection(Generic[S]):
+    """The routes that every kind of stored thing has: listing, getting and deleting."""
+
     path: str
     kind: type[S]
     page_size: ClassVar[int] = 100
@@ -102,13 +118,15 @@ class Collection(Generic[S]):
         self._http = http
 
     def __iter__(self) -> Iterator[S]:
-        """All of them, newest first."""
+        """Goes through all of them, newest first, fetching a page at a time."""
         return self._list()
 
     def get(self, thing: S | str) -> S:
+        """Fetches the present state of one."""
         return self._call("GET", self._at(thing))
 
     def delete(self, thing: S | str) -> None:
+        """Deletes one. The service refuses that while unfinished work or an alias needs it."""
         self._http.send("DELETE", self._at(thing))
 
     def _list(self, **filters: Any) -> Iterator[S]:
@@ -124,10 +142,22 @@ class Collection(Generic[S]):
 
 
 class Datasets(Collection[Dataset]):
+    """The routes for uploaded tables."""
+
     path, kind = "/v1/datasets", Dataset
 
     def upload(self, table: Table, **options: Unpack[UploadOptions]) -> Dataset:
-        """Takes a path, a pandas or Polars frame, a dict of arrays, a pair (x, y) or a list of dicts."""
+        """Uploads a table, and returns the data set with the columns that the service found.
+
+        Args:
+            table: A path, a pandas or Polars frame, a dict of arrays, a pair (x, y) or a list of dicts.
+            **options: `name`, `types`, `model_id`, and reading options such as `delimiter` or `sheet`.
+
+        Example:
+            >>> dataset = client.datasets.upload("examples/penguins.csv", types={"year": "category"})
+            >>> dataset.columns[-1].type
+            'category'
+        """
         if not options.get("model_id"):
             options["types"] = {**categories_in(table), **(options.get("types") or {})} or None
         form = {
@@ -138,7 +168,7 @@ class Datasets(Collection[Dataset]):
             return self._call("POST", self.path, data=form, files={"file": file})
 
     def preview(self, dataset: Dataset | str, rows: int = 20) -> list[Json]:
-        """The first rows, as the service understood them."""
+        """Gives the first `rows` rows, as the service understood them."""
         return self._http.json("GET", self._at(dataset, "preview"), params={"limit": rows})["rows"]
 
     def change(
@@ -149,24 +179,46 @@ class Datasets(Collection[Dataset]):
         types: Mapping[str, ColumnType | None] | None = None,
         **options: Unpack[ReadOptions],
     ) -> Dataset:
-        """Renames it, or reads it again with other types or options. `None` takes one back."""
+        """Renames a data set, or reads its file again with other types or options. `None` takes an option
+        back.
+        """
         change = body({"name": name, "types": types or {}, **options})
         return self._call("PATCH", self._at(dataset), repeatable=True, **change)
 
 
 class WorkCollection(Collection[W]):
+    """The routes that jobs, sweeps and error surfaces share."""
+
     def submit(self, request: Mapping[str, Any], *, idempotency_key: str | None = None) -> W:
-        """Queues it. A key, made up here unless given, keeps a retry from queueing it twice."""
+        """Queues work, and returns at once.
+
+        Args:
+            request: The JSON to post, such as a job's spec.
+            idempotency_key: A repeat with the same key returns the same work. One is made up if none is
+                given, so that a retry never queues it twice.
+
+        Example:
+            >>> job = client.jobs.submit({"dataset_id": species.spec["dataset_id"], "target": "island"})
+            >>> client.jobs.wait(job).status
+            'succeeded'
+        """
         key = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
         return self._call("POST", self.path, repeatable=True, **body(request, key))
 
     def with_status(self, status: Status) -> Iterator[W]:
+        """Goes through those that have this status, newest first."""
         return self._list(status=status)
 
     def wait(
         self, work: W | str, *, timeout: float | None = None, watch: Callable[[W], object] | None = None
     ) -> W:
-        """Returns when it has ended or is paused. Meanwhile `watch` sees it a few times a second."""
+        """Waits until the work has ended or is paused, and returns it.
+
+        Args:
+            work: The work or its id.
+            timeout: After so many seconds, `TimeoutError` is raised. The work goes on.
+            watch: A function that is given the work's state a few times a second.
+        """
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         while True:
             seconds = max(0, min(WATCH_SECONDS if watch else 30, deadline - time.monotonic()))
@@ -179,32 +231,35 @@ class WorkCollection(Collection[W]):
                 raise TimeoutError(f"{current.id} is still {current.status} after {timeout:g} s.")
 
     def cancel(self, work: W | str) -> W:
-        """Ends it without a model."""
+        """Ends the work without a model."""
         return self._call("POST", self._at(work, "cancel"))
 
 
 class Jobs(WorkCollection[Job]):
+    """The routes for jobs, each of which trains one model."""
+
     path, kind = "/v1/jobs", Job
 
     def validate(self, spec: Mapping[str, Any]) -> Validated:
-        """The spec with every field filled in. Nothing is queued."""
+        """Checks a spec, and returns it with every field filled in. Nothing is queued."""
         answer = self._http.json(
             "POST", self.path, params={"validate_only": True}, repeatable=True, **body(spec)
         )
         return parse(Validated, answer)
 
     def history(self, job: Job | str, *, after: int = 0) -> Iterator[Epoch]:
-        """The epochs so far, oldest first."""
+        """Goes through the job's epochs so far, oldest first, from the one after `after`."""
         return map(
             partial(parse, Epoch), self._http.pages(self._at(job, "history"), limit=10_000, cursor=after)
         )
 
     def epoch(self, job: Job | str, number: int) -> Epoch | None:
+        """Fetches one epoch by its number, or gives None if it has not ended yet."""
         page = self._http.json("GET", self._at(job, "history"), params={"limit": 1, "cursor": number - 1})
         return next(map(partial(parse, Epoch), page["data"]), None)
 
     def events(self, job: Job | str, *, after: int = 0) -> Iterator[Epoch | Job]:
-        """Each epoch once, and the job whenever its status changes, until it has ended."""
+        """Yields each epoch as it ends, and the job whenever its status changes, until the job has ended."""
         for name, data in self._http.events(self._at(job, "events"), after):
             if name == "epoch":
                 yield parse(Epoch, data)
@@ -214,25 +269,31 @@ class Jobs(WorkCollection[Job]):
                     return
 
     def stop(self, job: Job | str) -> Job:
-        """Ends it as `succeeded`, with the best model so far."""
+        """Ends the job early as `succeeded`, with the best model so far."""
         return self._call("POST", self._at(job, "stop"))
 
     def pause(self, job: Job | str) -> Job:
+        """Saves the job and frees its worker."""
         return self._call("POST", self._at(job, "pause"))
 
     def resume(self, job: Job | str) -> Job:
+        """Queues a paused job again. It goes on from where it was."""
         return self._call("POST", self._at(job, "resume"))
 
 
 class Sweeps(WorkCollection[Sweep]):
+    """The routes for sweeps, each of which tries many variants of a spec."""
+
     path, kind = "/v1/sweeps", Sweep
 
     def stop(self, sweep: Sweep | str) -> Sweep:
-        """Ends it as `succeeded`, with the best trial so far as its model."""
+        """Ends the sweep early as `succeeded`, with the best trial so far as its model."""
         return self._call("POST", self._at(sweep, "stop"))
 
     def trials(self, sweep: Sweep | str) -> list[Trial]:
-        """Best first. Those that could not win come last, whatever they had scored by then."""
+        """Lists the sweep's trials, best first. Those that could not win come last, whatever
+        they had scored.
+        """
         trials = map(partial(parse, Trial), self._http.pages(self._at(sweep, "trials"), limit=1000))
         may_win = ("succeeded", "stopped")
         return sorted(
@@ -241,6 +302,8 @@ class Sweeps(WorkCollection[Sweep]):
 
 
 class Surfaces(WorkCollection[Surface]):
+    """The routes for one model's error surfaces."""
+
     kind = Surface
 
     def __init__(self, http: Transport, path: str) -> None:
@@ -249,6 +312,8 @@ class Surfaces(WorkCollection[Surface]):
 
 
 class Models(Collection[Model]):
+    """The routes for trained models. An alias may stand for any id."""
+
     path, kind = "/v1/models", Model
 
     def predict(
@@ -258,7 +323,7 @@ class Models(Collection[Model]):
         keep: Sequence[str] = (),
         **options: Unpack[PredictOptions],
     ) -> Json:
-        """`{predictions, findings}` for a list of rows, or for the data set with this id."""
+        """Gives `{predictions, findings}` for a list of rows, or for the data set with this id."""
         request = {
             "dataset_id" if isinstance(source, str) else "rows": source,
             "keep": keep,
@@ -273,13 +338,14 @@ class Models(Collection[Model]):
         keep: Sequence[str] = (),
         **options: Unpack[PredictOptions],
     ) -> AbstractContextManager[httpx.Response]:
-        """A streamed response, for a table of any size."""
+        """Opens a streamed CSV response with the predictions for a data set of any size."""
         request = body(
             {"dataset_id": id_of(dataset), "keep": keep, **_given(options)}, {"Accept": "text/csv"}
         )
         return self._http.stream("POST", self._at(model, "predict"), repeatable=True, **request)
 
     def evaluate(self, model: Model | str, dataset: Dataset | str) -> Evaluation:
+        """Scores the model on a data set that has its target."""
         request = body({"dataset_id": id_of(dataset)})
         return parse(
             Evaluation, self._http.json("POST", self._at(model, "evaluate"), repeatable=True, **request)
@@ -293,18 +359,24 @@ class Models(Collection[Model]):
         precision: float | None = None,
         positive: Label | None = None,
     ) -> Curves:
-        """With `recall` or `precision`, its `chosen` is the point that reaches that."""
+        """Fetches a classifier's curves. With `recall` or `precision`, their `chosen` is the point that
+        reaches it.
+        """
         params = _given({"recall": recall, "precision": precision, "positive": positive})
         return parse(Curves, self._http.json("GET", self._at(model, "curves"), params=params))
 
     def held_out(self, model: Model | str, *, sample: int | None = None) -> Json:
-        """As `predict` answers, with `row`, `fold` and `actual` in each prediction."""
+        """Fetches the held-out predictions as `predict` gives them, each with its `row`, `fold` and `actual`
+        target.
+        """
         return self._http.json("GET", self._at(model, "held_out"), params=_given({"sample": sample}))
 
     def held_out_csv(self, model: Model | str) -> AbstractContextManager[httpx.Response]:
+        """Opens a streamed CSV response with the held-out predictions."""
         return self._http.stream("GET", self._at(model, "held_out"), headers={"Accept": "text/csv"})
 
     def drift(self, model: Model | str, dataset: Dataset | str) -> Drift:
+        """Compares a data set with the model's training rows."""
         request = body({"dataset_id": id_of(dataset)})
         return parse(Drift, self._http.json("POST", self._at(model, "drift"), repeatable=True, **request))
 
@@ -318,4 +390,5 @@ class Models(Collection[Model]):
         return path
 
     def surfaces(self, model: Model | str) -> Surfaces:
+        """Gives the routes for this model's error surfaces."""
         return Surfaces(self._http, self._at(model, "surfaces"))

@@ -1,6 +1,6 @@
-"""Files, frames and arrays on their way to the service, and predictions on their way back.
+"""Converts the user's tables into files to upload, and the service's predictions into frames.
 
-NumPy, pandas and Polars are imported only when a table needs them.
+The light client depends on none of NumPy, pandas and Polars, so each is imported only when a table needs it.
 """
 
 import os
@@ -33,7 +33,7 @@ Library = Literal["pandas", "polars"]
 
 
 class ArrayLike(Protocol):
-    """A frame or an array."""
+    """Anything with a shape, such as a frame or an array."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -43,13 +43,16 @@ Table = str | os.PathLike[str] | ArrayLike | Mapping[str, Any] | tuple[Any, Any]
 
 
 def library_of(table: object) -> Library | None:
+    """Tells which library's frame this is, if any. A library that was never imported cannot have made it."""
     libraries: tuple[Library, ...] = ("pandas", "polars")
     loaded = (name for name in libraries if sys.modules.get(name))
     return next((name for name in loaded if isinstance(table, sys.modules[name].DataFrame)), None)
 
 
 def answer_library(table: object, asked: Library | None) -> Library:
-    """The one that is asked for, or the table's own, or else one that is installed."""
+    """Chooses the library for a frame of predictions: the one asked for, else the table's own, else one that
+    is installed.
+    """
     library = asked or library_of(table) or ("polars" if find_spec("polars") else "pandas")
     require(library, "An answer as a frame")
     return library
@@ -57,7 +60,9 @@ def answer_library(table: object, asked: Library | None) -> Library:
 
 @contextmanager
 def as_file(table: Table) -> Iterator[tuple[str, IO[bytes]]]:
-    """A name, and a file that can be read again if the upload must be repeated."""
+    """Gives a table as a file name and an open file, which can be read again if the upload must
+    be repeated.
+    """
     with tempfile.TemporaryFile() as packed:
         if isinstance(table, str | os.PathLike):
             path = Path(table).expanduser()
@@ -72,7 +77,9 @@ def as_file(table: Table) -> Iterator[tuple[str, IO[bytes]]]:
 
 
 def categories_in(table: Any) -> dict[str, Literal["category"]]:
-    """A frame's categorical columns, which must stay categories even if they hold numbers."""
+    """Gives the `types` for a frame's categorical columns, which must stay categories even if they hold
+    numbers.
+    """
     if not library_of(table):
         return {}
     kinds = zip(table.columns, table.dtypes, strict=True)
@@ -80,7 +87,11 @@ def categories_in(table: Any) -> dict[str, Literal["category"]]:
 
 
 def names_columns(target: Any, table: Any) -> bool:
-    """Whether `target` says where the table's target is, as opposed to holding its values."""
+    """Tells whether `target` names columns of the table, as opposed to holding the target's values.
+
+    A list of strings could be either. For a frame it is taken for values if it has one for each row, unless
+    it could just as well be a choice of distinct columns.
+    """
     if isinstance(target, str):
         return True
     if not (isinstance(target, list | tuple) and all(isinstance(each, str) for each in target)):
@@ -91,7 +102,10 @@ def names_columns(target: Any, table: Any) -> bool:
 
 
 def with_target(x: Any, y: Any, target: str | Sequence[str] | None = None) -> tuple[Any, str | list[str]]:
-    """One table of inputs and target values, matched by position, and its target: `y`'s own name, or "y"."""
+    """Joins inputs `x` and target values `y` by position, and gives the table and the name of its target.
+
+    The target is named by `target` if that is given, else by `y`'s own name or columns, and else "y".
+    """
     require("numpy", "Giving the target's values")
     import numpy
 
@@ -125,13 +139,14 @@ def with_target(x: Any, y: Any, target: str | Sequence[str] | None = None) -> tu
 
 
 def _is_matrix(table: Any) -> bool:
+    """Tells whether a table is an array, or a list of rows without column names."""
     if isinstance(table, list):
         return not all(isinstance(row, Mapping) for row in table)
     return hasattr(table, "__array__")
 
 
 def to_frame(answer: Json, library: Library, index: Any = None, keep: Sequence[str] = ()) -> Any:
-    """With the columns of the service's CSV: `label` and `probability_…`, or `value` and `std`."""
+    """Turns the JSON answer of `predict` into a frame with the same columns as the service's CSV."""
     predictions = answer["predictions"]
     value_names = answer.get("value_names", ())
     fields = {field: [each[field] for each in predictions] for field in predictions[0]}
@@ -156,6 +171,7 @@ def to_frame(answer: Json, library: Library, index: Any = None, keep: Sequence[s
 
 
 def _pack(table: Any, file: IO[bytes]) -> str:
+    """Writes a table that is in memory to the file, and gives a file name that tells its format."""
     if library_of(table) == "pandas":
         _write_pandas(table, file)
         return "frame.arrow"
@@ -188,7 +204,9 @@ def _write_pandas(frame: Any, file: IO[bytes]) -> None:
 
 
 def _write_npz(arrays: Mapping[str, Any], file: IO[bytes]) -> None:
-    """Not `numpy.savez`, which takes the columns `file` and `allow_pickle` for its own arguments."""
+    """Writes arrays as an npz file. `numpy.savez` would take columns called `file` or `allow_pickle` for its
+    arguments.
+    """
     require("numpy", "Uploading a dict of arrays")
     import numpy
 

@@ -1,4 +1,9 @@
-"""HTTP with patience: safe retries, pages and event streams."""
+"""Sends the client's requests, and repeats them where that is safe.
+
+A service may restart in the middle of a long job, and the client should outlast that. But repeating a request
+that has already arrived could do something twice. So a request is sent again only if it surely changed
+nothing, or if the caller marks it as `repeatable`.
+"""
 
 import json
 import random
@@ -14,21 +19,24 @@ from bolddriver_answers.base import Json
 from .errors import ApiError, BolddriverError, Unreachable
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-# The service refuses these before it changes anything.
 NOT_NOW = (429, 503)
+"""The service gives these statuses before it has changed anything, so any request may be repeated."""
 GATEWAY_FAULTS = (502, 504)
+"""A proxy gives these when it has lost the service, which may or may not have acted."""
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 FIRST_CONTACT_SECONDS = 1
+"""How long to wait for an address that has never answered, and is probably wrong."""
 
 
 class Backoff:
-    """Pauses that double, until the patience is spent."""
+    """Pauses between attempts. They double up to two seconds, until `seconds` are spent in all."""
 
     def __init__(self, seconds: float) -> None:
         self._left = seconds
         self._pause = 0.1
 
     def wait(self, at_least: float = 0) -> bool:
+        """Sleeps and gives True, or gives False at once if there is no time left for another attempt."""
         pause = max(at_least, self._pause * random.uniform(0.5, 1))
         if pause > self._left:
             return False
@@ -39,6 +47,8 @@ class Backoff:
 
 
 class Transport:
+    """The HTTP connection to one service. Whatever goes wrong is raised as a `BolddriverError`."""
+
     def __init__(self, url: str, api_key: str | None, patience: float) -> None:
         address = _address(url)
         if api_key and not (api_key.isascii() and api_key.isprintable()):
@@ -59,13 +69,14 @@ class Transport:
         self._http.close()
 
     def json(self, method: str, path: str, **request: Any) -> Any:
+        """Sends a request, and gives the parsed JSON of the answer."""
         response = self.send(method, path, **request)
         if "json" not in response.headers.get("content-type", ""):
-            raise self._stranger(response)
+            raise self._not_our_service(response)
         return response.json()
 
     def pages(self, path: str, **params: Any) -> Iterator[Json]:
-        """Every entry of a list. A page is fetched when its first entry is needed."""
+        """Yields every entry of a list. Each page is fetched when its first entry is needed."""
         while True:
             page = self.json("GET", path, params=params)
             yield from page["data"]
@@ -74,7 +85,9 @@ class Transport:
             params["cursor"] = page["next_cursor"]
 
     def events(self, path: str, last_id: int) -> Iterator[tuple[str, Json]]:
-        """Server-sent events, without end: a stream that closes or breaks is picked up where it was."""
+        """Yields the name and data of server-sent events, without end. A stream that breaks is resumed where
+        it was.
+        """
         backoff = Backoff(self._patience)
         while True:
             try:
@@ -90,6 +103,7 @@ class Transport:
 
     @contextmanager
     def stream(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
+        """Sends a request, and gives the response while its body is still arriving."""
         with closing(self.send(method, path, stream=True, **request)) as response:
             try:
                 yield response
@@ -99,7 +113,9 @@ class Transport:
     def send(
         self, method: str, path: str, *, repeatable: bool = False, stream: bool = False, **request: Any
     ) -> httpx.Response:
-        """A successful response. A request that may have arrived is sent again only if it is `repeatable`."""
+        """Sends a request until it succeeds or patience runs out. One that may have arrived is repeated only
+        if it is `repeatable`.
+        """
         repeatable = repeatable or method == "GET"
         # A service that has answered before is probably restarting, and one that never has is not there.
         backoff = Backoff(
@@ -125,11 +141,12 @@ class Transport:
             raise self._refusal(response)
 
     def _refusal(self, response: httpx.Response) -> BolddriverError:
+        """Makes the error for a response that is no success."""
         if response.headers.get("content-type") != "application/problem+json":
-            return self._stranger(response)
+            return self._not_our_service(response)
         error = ApiError.of(response)
-        # A thing that is absent is named. A bare "Not Found" means that the route itself is.
-        return self._stranger(response) if error.detail == "Not Found" else error
+        # The service names a thing that it lacks. A bare "Not Found" means that the route itself is unknown.
+        return self._not_our_service(response) if error.detail == "Not Found" else error
 
     def _unreachable(self, error: httpx.TransportError) -> Unreachable:
         cause = str(error).split("] ")[-1].rstrip(".") or "it timed out"
@@ -139,7 +156,8 @@ class Transport:
             )
         return Unreachable(f"The connection to {self.url} broke ({cause}): check the service, and try again.")
 
-    def _stranger(self, response: httpx.Response) -> Unreachable:
+    def _not_our_service(self, response: httpx.Response) -> Unreachable:
+        """Makes the error for an answer that cannot have come from bolddriver."""
         return Unreachable(
             f"bolddriver's API does not answer at {self.url} (HTTP {response.status_code}): "
             "check the address, and any proxy in front of the service."
@@ -151,6 +169,7 @@ class BrokenOff(Unreachable):
 
 
 def _address(url: str) -> httpx.URL:
+    """Parses the address of a service, which may lack its `http://`."""
     try:
         address = httpx.URL(url if "://" in url else f"http://{url}")
         if (
@@ -170,7 +189,9 @@ def _retry_after(response: httpx.Response) -> float:
 
 
 def _parse_events(chunks: Iterator[bytes]) -> Iterator[dict[str, str]]:
-    """Splits bytes, because `iter_lines` would also break a line at a U+2028 in a job's name."""
+    """Yields the fields of each event. It splits bytes, because `iter_lines` would also break at a U+2028 in
+    a job's name.
+    """
     rest = b""
     for chunk in chunks:
         *blocks, rest = (rest + chunk).split(b"\n\n")

@@ -12,18 +12,21 @@ PATH = "/v1/webhooks"
 
 
 class Webhooks:
+    """The routes for webhooks, the calls that tell another program that a job or a sweep has ended."""
+
     def __init__(self, http: Transport) -> None:
         self._http = http
 
     def __iter__(self) -> Iterator[Webhook]:
-        """All of them, newest first."""
+        """Goes through all webhooks, newest first."""
         return self._list()
 
     def of(self, work: Work | str) -> Webhook | None:
-        """A job's or a sweep's, if it has one."""
+        """Fetches the webhook of a job or a sweep, or gives None if it has none."""
         return next(self._list(work_id=id_of(work)), None)
 
     def secret(self) -> str:
+        """Fetches the secret that signs this owner's webhooks."""
         return parse(WebhookSecret, self._http.json("GET", f"{PATH}/secret")).secret
 
     def replace_secret(self) -> str:
