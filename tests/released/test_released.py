@@ -167,10 +167,10 @@ def test_init_from_reads_the_weights_rightly(released):
         if not has_digests:
             assert child["result"]["metrics"]["validation"] is None, "Format 1 cannot tell new rows."
         before, after = (api.predict(each, dataset_id=dataset_id) for each in (model_id, child["model_id"]))
-        # From format 2 on, rows that are new to the parent join its target means, and move its predictions.
+        # From format 2 on, rows that are new to the parent join its statistics, and move its predictions.
         spec = specs[model_id]
         has_new_rows = spec["dataset_id"] != dataset_id or (spec["validation"] or {}).get("fraction")
-        if not (has_digests and has_new_rows and "town" in spec["inputs"]):
+        if not (has_digests and has_new_rows and "remark" in spec["inputs"]):
             assert_holds(after, [{name: row[name] for name in row.keys() - {"std"}} for row in before], 1e-4)
 
 
