@@ -77,8 +77,11 @@ def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Annotated[Tenso
     first, *others = (table(first_rows + each) for each in ngrams.hash_runs(points, buckets, ops))
     # Each cell's sum is the difference of two running sums, which need float64 to keep its digits.
     running = ops.pad(ops.cumsum(ops.cast(sum(others, first), "float64"), axis=0), [[1, 0], [0, 0]])
-    at_bounds = ops.take(running, ops.nonzero(is_bound)[0], axis=0)
-    return normalized(at_bounds[1:, :] - at_bounds[:-1, :], ops)
+    bounds = ops.nonzero(is_bound)[0]
+    at_bounds = ops.take(running, bounds, axis=0)
+    # A cell scores 0 if the part that is read is all blanks, even though it is no gap.
+    has_letters = ops.cast(ops.greater(ops.diff(bounds), 1), "float64")
+    return normalized(at_bounds[1:, :] - at_bounds[:-1, :], ops) * ops.reshape(has_letters, (-1, 1))
 
 
 def _is_filled(encoding: Encoding, places: list[int], positions: Positions) -> Annotated[Tensor, "cells 1"]:
