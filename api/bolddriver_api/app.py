@@ -1,4 +1,4 @@
-"""Puts the API together."""
+"""Assembles the FastAPI application from its routes, its error handlers and its middleware."""
 
 from importlib.metadata import version
 
@@ -24,7 +24,14 @@ Errors are `application/problem+json`, with a stable `code` and a `detail` for p
 
 
 def create_app(store: Store, *, trains: bool, private: Private | None = None) -> FastAPI:
-    """`trains` says whether this process has workers of its own, which `/readyz` then waits for."""
+    """Builds the application that serves this store.
+
+    `trains` says whether this process has workers of its own, which `/readyz` then waits for. `private` is
+    given when a command or a client runs the service for itself alone.
+
+    The middleware that is added last runs first. So a request is timed, then its key is checked, and only
+    then does it reach a route.
+    """
     app = FastAPI(
         title="bolddriver",
         version=version("bolddriver"),

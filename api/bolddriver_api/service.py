@@ -1,4 +1,9 @@
-"""What the routes of one API process share."""
+"""Holds what all requests to one API process share, and hands it to the routes.
+
+A route asks for these by the types of its parameters, and FastAPI fills them in:
+
+    def get_model(model_id: str, service: Shared, owner: Owner) -> Model: ...
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -20,13 +25,26 @@ from .web.watcher import Watcher
 
 @dataclass(frozen=True)
 class Private:
-    """A service that one command runs for itself: the name that marks its work, and the key that opens it."""
+    """Describes a private service: one that a single command or client runs for itself.
+
+    Several may use one data directory at once. Each marks the work that it queues with its `name`, and its
+    worker takes no other work. `key` is a secret that only its own client knows, and that acts as the local
+    user.
+    """
 
     name: str
     key: str
 
 
 class Service:
+    """Keeps the store, the caches and the pools of threads for as long as the process lives.
+
+    Slow requests are of four kinds: reading an upload, predicting, making a download and explaining
+    predictions. Each kind has threads of its own, so that a queue of one kind holds up neither the others nor
+    quick requests. `large_bodies` has a lock for each owner, by which `web/routing.py` serves that owner's
+    large requests one at a time.
+    """
+
     def __init__(self, store: Store, *, trains: bool, private: Private | None) -> None:
         self.store = store
         self.settings = store.settings
@@ -56,4 +74,6 @@ async def _owner(request: Request) -> int:
 
 
 Shared = Annotated[Service, Depends(_service)]
+"""A route's parameter of this type receives the process's `Service`."""
 Owner = Annotated[int, Depends(_owner)]
+"""A route's parameter of this type receives the id of the caller, as `web/guard.py` found it from the key."""

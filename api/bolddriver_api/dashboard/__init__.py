@@ -1,4 +1,8 @@
-"""Serves the dashboard: static files that use the API as any other client does."""
+"""Serves the dashboard, whose static files call the API as any other client does.
+
+Its pages show text that came from people's files, and the browser holds an API key. So each file is sent with
+a content security policy that allows scripts, styles and requests from this service alone.
+"""
 
 from pathlib import Path
 
@@ -27,6 +31,8 @@ HEADERS = {
 
 
 class Assets(StaticFiles):
+    """Serves a folder of static files, each with the dashboard's security and cache headers."""
+
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(HEADERS)
@@ -34,6 +40,8 @@ class Assets(StaticFiles):
 
 
 def mount(app: FastAPI) -> None:
+    """Adds the dashboard's page at `/`, its files under `/assets`, and the API's own page at `/docs`."""
+
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def show_dashboard() -> FileResponse:
         return FileResponse(FILES / "index.html", headers=HEADERS)

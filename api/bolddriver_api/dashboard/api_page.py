@@ -1,4 +1,9 @@
-"""The API's page at /docs. FastAPI's own loads files from other sites, and breaks under a proxy's path."""
+"""Serves Swagger UI at `/docs`, where people can read the API's reference and try its routes.
+
+FastAPI has such a page built in. But it loads its scripts from other sites, and its absolute addresses break
+when a proxy serves bolddriver under a path. This one takes its files from an installed package, and every
+address in it is relative.
+"""
 
 from typing import Any
 
@@ -9,6 +14,8 @@ from starlette.staticfiles import StaticFiles
 
 
 def mount(app: FastAPI) -> None:
+    """Adds the page, the OpenAPI document that it shows, and Swagger UI's own files."""
+
     @app.api_route("/docs", methods=["GET", "HEAD"], include_in_schema=False)
     async def show_api_page() -> HTMLResponse:
         return get_swagger_ui_html(
@@ -21,7 +28,10 @@ def mount(app: FastAPI) -> None:
 
     @app.get("/swagger.json", include_in_schema=False, response_model=None)
     async def describe_for_api_page() -> dict[str, Any]:
-        """`/openapi.json` with a relative server, which Swagger UI resolves and many other tools do not."""
+        """Gives the OpenAPI document with a relative address for its server.
+
+        Swagger UI resolves such an address, but many other tools do not. So `/openapi.json` stays without it.
+        """
         return app.openapi() | {"servers": [{"url": "."}]}
 
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))

@@ -1,3 +1,8 @@
+"""The routes that create, move, list and delete aliases. An alias is a name that stands for a model's id.
+
+Using an alias in place of an id needs no route of its own: `web/aliasing.py` does that for every route.
+"""
+
 from anyio import from_thread, to_thread
 from fastapi import Request
 
@@ -17,10 +22,10 @@ router = router_for("aliases", "/v1/aliases")
 async def promote(
     name: str, request: PromotionRequest, service: Shared, owner: Owner, connection: Request
 ) -> Alias:
-    """Points the alias at a model, and makes it if need be. It then stands for that model's id.
+    """Points the alias at a model, and creates the alias if it is new. It then stands for that model's id.
 
-    A model that would break the alias's callers gets a 409 `breaks_callers`, unless `force` is true.
-    With `if_better_on`, a model that is not better gets a 409 `not_better`, which has the `comparison` too.
+    A model that would break the alias's callers gets a 409 `breaks_callers`, unless `force` is true. With
+    `if_better_on`, a model that is not better gets a 409 `not_better`, which has the `comparison` too.
     """
     promoting.check_name(name)
 
@@ -37,21 +42,26 @@ async def promote(
 
 @router.get("")
 def list_aliases(service: Shared, owner: Owner, window: Paging) -> Page[Alias]:
+    """Lists your aliases, newest first, each with its latest moves."""
     return page_of(service.store.aliases.page(owner, window), show_alias)
 
 
 @router.get("/{name}")
 def get_alias(name: str, service: Shared, owner: Owner) -> Alias:
+    """Shows which model the alias points at, and the history of its moves."""
     return show_alias(service.store.aliases.get(owner, name))
 
 
 @router.post("/{name}/rollback")
 def roll_back(name: str, service: Shared, owner: Owner) -> Alias:
-    """Points it at the model before. A second rollback goes one further back."""
+    """Points the alias at the model that it stood for before. A second rollback goes one further back.
+
+    If that breaks the alias's callers, it is done all the same, and `findings` warns of it.
+    """
     return show_alias(*promoting.roll_back(service.store, owner, name))
 
 
 @router.delete("/{name}", status_code=204)
 def delete_alias(name: str, service: Shared, owner: Owner) -> None:
-    """Deletes the name and its history. Its models stay."""
+    """Deletes the alias and its history. Its models stay."""
     service.store.aliases.delete(owner, name)

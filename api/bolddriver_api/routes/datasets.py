@@ -1,3 +1,9 @@
+"""The routes that upload, change, preview and delete data sets.
+
+Parsing a file can take minutes. So an upload or a change waits for one of the threads in `service.reading`,
+and leaves the threads of quick requests free.
+"""
+
 from functools import partial
 from typing import Annotated
 
@@ -19,7 +25,7 @@ router = router_for("data sets", "/v1/datasets")
 async def upload_dataset(
     upload: Annotated[Upload, File()], service: Shared, owner: Owner, response: Response
 ) -> Dataset:
-    """Reads a table. What was decided about it is in `findings`."""
+    """Reads a file into a table of typed columns. The answer's `findings` say what was decided about it."""
     dataset = await service.reading.run(owner, lambda: datasets.add(service.store, owner, upload))
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return show_dataset(dataset)
@@ -27,24 +33,32 @@ async def upload_dataset(
 
 @router.get("")
 def list_datasets(service: Shared, owner: Owner, window: Paging) -> Page[Dataset]:
+    """Lists your data sets, newest first."""
     return page_of(service.store.datasets.page(owner, window), show_dataset)
 
 
 @router.get("/{dataset_id}")
 def get_dataset(dataset_id: str, service: Shared, owner: Owner) -> Dataset:
+    """Describes the data set's columns, and says how its file was read."""
     return show_dataset(service.store.datasets.get(owner, dataset_id))
 
 
 @router.patch("/{dataset_id}")
 async def change_dataset(dataset_id: str, change: DatasetChange, service: Shared, owner: Owner) -> Dataset:
-    """Renames it, or reads it again with other options. Jobs that were posted before keep what they had."""
+    """Renames the data set, or reads its file again with other options.
+
+    Jobs that were posted before keep the table that they had.
+    """
     apply = partial(datasets.change, service.store, owner, dataset_id, change)
     return show_dataset(await service.reading.run(owner, apply))
 
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(dataset_id: str, service: Shared, owner: Owner) -> None:
-    """409 while an unfinished job needs it. Models that were trained on it stay."""
+    """Deletes the data set and its file. Models that were trained on it stay.
+
+    The answer is a 409 while unfinished work needs it.
+    """
     service.store.datasets.delete(service.store.datasets.get(owner, dataset_id))
 
 
@@ -59,4 +73,5 @@ def preview_dataset(
     ] = False,
     model_id: Annotated[str | None, Query(description="Read the columns by this model's types.")] = None,
 ) -> Preview:
+    """Shows some of the data set's rows, with each cell as it was understood."""
     return datasets.preview(service.store, owner, dataset_id, limit, spread, model_id)

@@ -1,3 +1,9 @@
+"""The route that measures drift: how far a data set's columns have moved from a model's training rows.
+
+It reads the whole data set. So it waits for one of the threads for predictions, and stops if its client
+leaves.
+"""
+
 from anyio import from_thread
 from fastapi import Request
 
@@ -16,7 +22,7 @@ router = router_for("models", "/v1/models")
 async def measure_drift(
     model_id: str, request: DriftRequest, service: Shared, owner: Owner, connection: Request
 ) -> Drift:
-    """How each of the model's inputs in a data set differs from the training rows. It needs no target."""
+    """Compares each of the model's inputs in a data set with the training rows. It needs no target."""
 
     def measure() -> Drift:
         loaded = service.predictors.get(owner, model_id)

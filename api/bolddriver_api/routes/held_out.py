@@ -1,3 +1,10 @@
+"""The routes for a model's held-out predictions, and for the curves that follow from them.
+
+Held-out rows are those that training kept aside for validation. The model stores what was predicted for each
+of them by networks that had not learned from it, as scikit-learn's `cross_val_predict` would give. So these
+routes need no data set, and run no network.
+"""
+
 from typing import Annotated
 
 from fastapi import Header, Query, Response
@@ -27,7 +34,7 @@ async def get_curves(
     precision: Wanted = None,
     positive: Annotated[str | None, Query(description="The class to flag. By default the second.")] = None,
 ) -> Curves:
-    """A classifier's calibration on its held-out rows, and for two classes what each threshold flags."""
+    """Gives a classifier's calibration on its held-out rows, and for two classes its thresholds."""
     if recall and precision:
         raise invalid("/precision", "Give `recall` or `precision`, not both: the one settles the other.")
     goal = Goal("recall", recall) if recall else None
@@ -48,7 +55,10 @@ async def get_held_out(
     sample: Annotated[int | None, Query(ge=1, description="At most this many rows, evenly spaced.")] = None,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """Streams each validation row's prediction by networks that had not learned from it. Also as CSV."""
+    """Streams each validation row's prediction by networks that had not learned from it.
+
+    With `Accept: text/csv` the answer is CSV.
+    """
     results = await service.predicting.run(
         owner, lambda: held_out.predictions_of(service.store, owner, model_id, sample)
     )

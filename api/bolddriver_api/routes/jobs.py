@@ -1,3 +1,9 @@
+"""The routes that post, follow, steer and delete training jobs.
+
+The API trains nothing. It checks a job and queues it in the database, where a worker finds it. Cancelling,
+stopping and pausing likewise only record the wish, and the job's worker acts on it a moment later.
+"""
+
 import json
 from typing import Annotated
 
@@ -21,6 +27,7 @@ from ..web.watcher import Wait
 router = router_for("jobs", "/v1/jobs")
 
 LAST_EPOCH = 2_000_000_000
+"""No job has more epochs. A cursor is kept within this, so that it fits the database's 32-bit column."""
 
 
 @router.post(
@@ -50,6 +57,7 @@ def create_job(
 
 @router.get("")
 def list_jobs(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Job]:
+    """Lists your jobs, newest first."""
     workers = service.store.workers.alive()
     jobs = service.store.work.page(owner, "job", window, status)
     return page_of(jobs, lambda job: as_listed(show_job(job, workers), job))
@@ -57,6 +65,7 @@ def list_jobs(service: Shared, owner: Owner, window: Paging, status: Status | No
 
 @router.get("/{job_id}")
 async def get_job(job_id: str, service: Shared, owner: Owner, wait: Wait = 0) -> Job:
+    """Shows the job's state, and its result once it has one."""
     job = await service.watcher.settled(owner, "job", job_id, wait)
     return show_job(
         job, await to_thread.run_sync(service.store.workers.alive) if job.status == "queued" else None
@@ -77,7 +86,7 @@ def get_history(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
     cursor: Cursor = None,
 ) -> Response:
-    """One entry for each epoch, oldest first. A cursor is the number of the last epoch seen."""
+    """Lists one entry for each epoch, oldest first. A cursor is the number of the last epoch seen."""
     job = service.store.work.get(owner, "job", job_id)
     after = min(int(cursor or 0), LAST_EPOCH)
     entries = service.store.work.history(job.id, after, limit + 1)
@@ -98,7 +107,10 @@ def follow_job(
     owner: Owner,
     last_event_id: Annotated[int, Header(ge=0, le=LAST_EPOCH, description="The last epoch seen.")] = 0,
 ) -> StreamingResponse:
-    """Server-sent events: `epoch` holds a history entry, and `status` the job. Closes when it has ended."""
+    """Streams the job's progress as server-sent events, until it has ended.
+
+    An `epoch` event holds one entry of its history, and a `status` event holds the whole job.
+    """
     job = service.store.work.get(owner, "job", job_id)
     unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return EventSourceResponse(service.events.stream(job, last_event_id), headers=unbuffered)
@@ -106,19 +118,19 @@ def follow_job(
 
 @router.post("/{job_id}/cancel")
 def cancel_job(job_id: str, service: Shared, owner: Owner) -> Job:
-    """Ends it without a model."""
+    """Ends the job without a model."""
     return show_job(service.store.lifecycle.cancel(service.store.work.get(owner, "job", job_id)))
 
 
 @router.post("/{job_id}/stop")
 def stop_job(job_id: str, service: Shared, owner: Owner) -> Job:
-    """Ends it as `succeeded`, with the best model so far."""
+    """Ends the job as `succeeded`, with the best model so far."""
     return show_job(service.store.lifecycle.stop(service.store.work.get(owner, "job", job_id)))
 
 
 @router.post("/{job_id}/pause")
 def pause_job(job_id: str, service: Shared, owner: Owner) -> Job:
-    """Saves it and frees its worker."""
+    """Saves the job's state and frees its worker, until the job is resumed."""
     return show_job(service.store.lifecycle.pause(service.store.work.get(owner, "job", job_id)))
 
 

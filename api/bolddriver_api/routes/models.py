@@ -1,3 +1,13 @@
+"""The routes that list, download and delete trained models, and that predict and evaluate with them.
+
+`{model_id}` may be an alias. It has been replaced by the model's id before any function here runs.
+
+A prediction takes one of two ways. A small one is answered whole, in the thread that looked its model up, so
+an app's single rows never queue behind someone's large file. Any other waits for a thread of its own kind,
+and is streamed part by part. Its rows are all checked before the first part is sent, because a refusal cannot
+follow a 200.
+"""
+
 from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, BinaryIO
@@ -35,11 +45,13 @@ SUFFIXES: dict[Format, str] = {
     "saved_model": "zip",
     "mlflow": "mlflow.zip",
 }
+"""The ending of a download's file name, for each format."""
 BINARY = "application/octet-stream"
 
 
 @router.get("")
 def list_models(service: Shared, owner: Owner, window: Paging) -> Page[Model]:
+    """Lists your models, newest first."""
     return page_of(
         service.store.models.page(owner, window), lambda model: as_listed(show_model(model), model)
     )
@@ -47,13 +59,17 @@ def list_models(service: Shared, owner: Owner, window: Paging) -> Page[Model]:
 
 @router.get("/{model_id}")
 def get_model(model_id: str, service: Shared, owner: Owner) -> Model:
+    """Describes the model: its inputs, its metrics, its spec and its downloads."""
     return show_model(service.store.models.get(owner, model_id))
 
 
 @router.delete("/{model_id}", status_code=204)
 @RouteRules(follows_aliases=False)
 def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
-    """Deletes it with its files and surfaces. 409 while an alias points at it, or work needs it."""
+    """Deletes the model with its files and its error surfaces.
+
+    The answer is a 409 while an alias points at it, or unfinished work needs it.
+    """
     service.store.models.delete(service.store.models.get(owner, model_id))
     service.predictors.forget(model_id)
 
@@ -74,9 +90,10 @@ async def download_model(
     format: Format = "keras",
     if_none_match: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """A file that takes the table's raw columns. `saved_model` and `mlflow` are zips.
+    """Sends the model as a file that takes the table's raw columns.
 
-    `npz` holds the weights. The first request for a format makes it, which can take some seconds.
+    `saved_model` and `mlflow` are zips, and `npz` holds the weights. The first request for a format makes its
+    file, which can take some seconds.
     """
     model = await to_thread.run_sync(service.store.models.get, owner, model_id)
     name = f"{model.id}.{SUFFIXES[format]}"
@@ -107,18 +124,23 @@ async def predict(
     connection: Request,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """Streams a data set of any size. With `Accept: text/csv`, see the header `Bolddriver-Findings`."""
+    """Predicts for the rows in the body, or for a stored data set of any size.
+
+    With `Accept: text/csv` the answer is CSV, and its findings are in the header `Bolddriver-Findings`.
+    """
     store = service.store
     as_csv = "text/csv" in accept.lower()
     media_type = "text/csv" if as_csv else "application/json"
 
     def begin(loaded: Loaded) -> tuple[Iterator[bytes], dict[str, str]]:
+        """Checks all the rows, and gives the answer's body, still to be computed, and its headers."""
         results = predicting.predict(store, owner, loaded, request, from_thread.check_cancelled)
         if as_csv:
             return predictions.as_csv(results), predictions.as_headers(results)
         return predictions.as_json(results), {}
 
     def answer_if_quick() -> Response | Loaded:
+        """Gives the whole answer to a small request, and for any other only the loaded model."""
         loaded = service.predictors.get(owner, model_id)
         if request.explain:
             explaining.check_size(store, owner, loaded, request)
@@ -139,7 +161,7 @@ async def predict(
 async def evaluate(
     model_id: str, request: EvaluationRequest, service: Shared, owner: Owner, connection: Request
 ) -> Evaluation:
-    """The model's metrics on a data set that has its inputs and its target."""
+    """Computes the model's metrics on a data set that has its inputs and its target."""
 
     def measure() -> Evaluation:
         loaded = service.predictors.get(owner, model_id)

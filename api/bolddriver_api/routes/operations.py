@@ -1,3 +1,8 @@
+"""The routes for those who run the service: health probes, Prometheus metrics and the list of workers.
+
+The probes have a router of their own, because a load balancer calls them without a key.
+"""
+
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -17,13 +22,16 @@ probes = APIRouter(tags=["operations"], responses=documented())
 
 @probes.get("/healthz")
 async def check_health() -> Health:
-    """200 while the process lives."""
+    """Answers 200 as long as the process lives. It asks nothing of the database."""
     return Health()
 
 
 @probes.get("/readyz", response_model=Health)
 def check_readiness(service: Shared) -> Health | Response:
-    """200 when a job posted now will be trained; with `--workers 0`, when it will be accepted."""
+    """Answers 200 if a job that is posted now will be trained, and otherwise 503.
+
+    With `--workers 0`, it is enough that the job will be accepted.
+    """
     try:
         service.store.check_writable()
     except StorageFull as error:
@@ -36,12 +44,12 @@ def check_readiness(service: Shared) -> Health | Response:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(service: Shared) -> PlainTextResponse:
-    """For Prometheus."""
+    """Reports the queue, the workers and the requests' times, in Prometheus' text format."""
     return PlainTextResponse(generate_latest(service.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/v1/workers")
 def list_workers(service: Shared) -> Page[Worker]:
-    """The workers that are alive and ready, with their devices."""
+    """Lists the workers that are alive and ready, with their devices."""
     workers = [Worker(**vars(worker), busy=busy) for worker, busy in service.store.workers.alive().items()]
     return Page(data=workers, has_more=False, next_cursor=None)

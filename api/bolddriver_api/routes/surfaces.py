@@ -1,3 +1,9 @@
+"""The routes for a model's error surfaces.
+
+An error surface is the model's error on a grid of points around its trained weights, which the dashboard
+draws as a landscape. Computing it needs TensorFlow, so it is queued for a worker as a job is.
+"""
+
 from functools import partial
 from typing import Annotated
 
@@ -39,6 +45,7 @@ def create_surface(
 
 @router.get("")
 def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) -> Page[Surface]:
+    """Lists the model's error surfaces, newest first."""
     service.store.models.check(owner, model_id)
     return page_of(service.store.work.page(owner, "surface", window, parent_id=model_id), show_surface)
 
@@ -47,21 +54,25 @@ def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) 
 async def get_surface(
     model_id: str, surface_id: str, service: Shared, owner: Owner, wait: Wait = 0
 ) -> Surface:
+    """Shows the surface's state, and its values once they are computed."""
     return show_surface(_of(model_id, await service.watcher.settled(owner, "surface", surface_id, wait)))
 
 
 @router.post("/{surface_id}/cancel")
 def cancel_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> Surface:
+    """Ends the surface's computation without a result."""
     unit = _of(model_id, service.store.work.get(owner, "surface", surface_id))
     return show_surface(service.store.lifecycle.cancel(unit))
 
 
 @router.delete("/{surface_id}", status_code=204)
 def delete_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> None:
+    """Deletes a surface whose computation has ended."""
     service.store.lifecycle.delete(_of(model_id, service.store.work.get(owner, "surface", surface_id)))
 
 
 def _of(model_id: str, unit: Work) -> Work:
+    """Gives the surface if it belongs to the model in the path. Under any other model it is not found."""
     if unit.parent_id != model_id:
         raise NotFound("surface", unit.id)
     return unit

@@ -1,3 +1,9 @@
+"""The routes that post, follow, stop and delete sweeps.
+
+A sweep is a search over hyperparameters. Each trial is one variant of a job's spec. Workers train the trials
+in groups, which the store keeps as the sweep's "parts", so a sweep's progress and trials are read from those.
+"""
+
 from typing import Annotated
 
 from anyio import to_thread
@@ -36,7 +42,7 @@ def create_sweep(
     validate_only: Annotated[bool, Query(description="Check the trials, and queue nothing.")] = False,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
-    """Queues many trials of one job. The best becomes a model."""
+    """Queues many trials, each a variant of one job. The best trial becomes a model."""
     if validate_only:
         validated = Noted(findings=plan_sweep(service.store, owner, request).findings)
         return Response(validated.model_dump_json(), media_type="application/json")
@@ -47,6 +53,7 @@ def create_sweep(
 
 @router.get("")
 def list_sweeps(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Sweep]:
+    """Lists your sweeps, newest first."""
     store = service.store
     sweeps = store.work.page(owner, "sweep", window, status)
     return page_of(sweeps, lambda sweep: as_listed(_show(store, sweep), sweep))
@@ -54,6 +61,7 @@ def list_sweeps(service: Shared, owner: Owner, window: Paging, status: Status | 
 
 @router.get("/{sweep_id}")
 async def get_sweep(sweep_id: str, service: Shared, owner: Owner, wait: Wait = 0) -> Sweep:
+    """Shows the sweep's progress, and its best trial once it has ended."""
     sweep = await service.watcher.settled(owner, "sweep", sweep_id, wait)
     return await to_thread.run_sync(_show, service.store, sweep)
 
@@ -72,7 +80,7 @@ def list_trials(
     limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
     cursor: Cursor = None,
 ) -> Page[Trial]:
-    """Newest first, which is by falling `number`."""
+    """Lists the sweep's trials with their scores, by falling `number`, so that the newest come first."""
     sweep = service.store.work.get(owner, "sweep", sweep_id)
     trials = show_trials(service.store.work.parts(sweep.id))[: int(cursor) if cursor else None]
     if trials:
@@ -83,18 +91,19 @@ def list_trials(
 
 @router.post("/{sweep_id}/cancel")
 def cancel_sweep(sweep_id: str, service: Shared, owner: Owner) -> Sweep:
-    """Ends it without a model. Trials that have ended keep their scores."""
+    """Ends the sweep without a model. Trials that have ended keep their scores."""
     store = service.store
     return _show(store, store.lifecycle.cancel(store.work.get(owner, "sweep", sweep_id)))
 
 
 @router.post("/{sweep_id}/stop")
 def stop_sweep(sweep_id: str, service: Shared, owner: Owner) -> Sweep:
-    """Ends it as `succeeded`, with the best trial so far as its model."""
+    """Ends the sweep as `succeeded`, with the best trial so far as its model."""
     store = service.store
     return _show(store, store.lifecycle.stop(store.work.get(owner, "sweep", sweep_id)))
 
 
 def _show(store: Store, sweep: Work) -> Sweep:
+    """Builds the answer for a sweep. For a queued one it also looks up whether any worker could take it."""
     workers = store.workers.alive() if sweep.status == "queued" else None
     return show_sweep(sweep, store.work.summarize_parts(sweep.id), workers)

@@ -1,3 +1,9 @@
+"""The routes that show what became of webhooks, and that give and replace the secret which signs them.
+
+A webhook is a call to the `webhook_url` of a job or a sweep, when that has ended. No route creates or sends
+one: it is stored with its work, and `bolddriver_store.delivery` sends it.
+"""
+
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -19,13 +25,14 @@ WorkId = Annotated[
 
 @router.get("")
 def list_webhooks(service: Shared, owner: Owner, window: Paging, work_id: WorkId = None) -> Page[Webhook]:
-    """One for each job or sweep with a `webhook_url`, until 30 days after that has ended."""
+    """Lists the webhook of each job or sweep that has a `webhook_url`, until 30 days after its end."""
     listing = service.store.webhooks.page(owner, window, work_id)
     return page_of(listing, lambda webhook: _show(webhook, service.settings))
 
 
 @router.get("/secret")
 def get_webhook_secret(service: Shared, owner: Owner, response: Response) -> WebhookSecret:
+    """Gives the secret that signs your webhooks."""
     response.headers["Cache-Control"] = "no-store"
     return WebhookSecret(secret=service.store.webhooks.secret(owner))
 
@@ -37,6 +44,7 @@ def replace_webhook_secret(service: Shared, owner: Owner) -> WebhookSecret:
 
 
 def _show(webhook: webhooks.Webhook, settings: Settings) -> Webhook:
+    """Builds the answer for a webhook. It leaves out the URL, which may hold a token, and any secret."""
     fields = vars(webhook) | {"event": webhook.payload and webhook.payload["type"]}
     if webhook.status == "pending" and webhook.host not in settings.webhook_hosts:
         fields["last_result"] = f"It waits, because {webhook.host} is no longer in BOLDDRIVER_WEBHOOK_HOSTS."

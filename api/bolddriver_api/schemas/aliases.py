@@ -1,3 +1,5 @@
+"""The body of a promotion, and the answer that shows an alias."""
+
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -11,6 +13,8 @@ from .base import RequestBody
 
 
 class PromotionRequest(RequestBody):
+    """Names the model that an alias is to point at, and the conditions for moving it."""
+
     model_config = ConfigDict(json_schema_extra={"examples": [{"model_id": "mdl_…"}]})
 
     model_id: str
@@ -24,4 +28,5 @@ class PromotionRequest(RequestBody):
 def show_alias(
     alias: aliases.Alias, findings: Sequence[Finding] = (), comparison: Comparison | None = None
 ) -> Alias:
+    """Builds the answer for an alias. Findings and a comparison come only from the request that moved it."""
     return Alias(**asdict(alias), findings=list(findings), comparison=comparison)

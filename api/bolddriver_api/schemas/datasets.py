@@ -1,3 +1,9 @@
+"""The bodies that upload and change a data set, and the answer that shows one.
+
+Both bodies inherit the reader's options, such as `delimiter` and `types`, so a new option needs no change
+here.
+"""
+
 from typing import Any
 
 from fastapi import UploadFile
@@ -13,18 +19,22 @@ from .base import Name, RequestBody
 
 
 class Upload(ReadOptions):
+    """The form that uploads a table, with any options for reading it."""
+
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     file: UploadFile
-    """CSV, TSV, a workbook, Parquet, Feather, JSON, JSON Lines, ARFF or npz; also compressed or zipped."""
+    """The table: CSV, TSV, a workbook, Parquet, Feather, JSON, JSON Lines, ARFF or npz. It may be compressed
+    or zipped."""
     name: Name | None = None
-    """The file's name, if left out."""
+    """What to call the data set. By default it gets the file's name."""
     model_id: str | None = None
     """Read the file as this model's training file was read."""
 
     @field_validator("types", mode="before")
     @classmethod
     def _from_json(cls, types: Any) -> Any:
+        """Parses `types`, which arrives as JSON text because a form's fields cannot be nested."""
         try:
             return from_json(types or "{}") if isinstance(types, str) else types
         except ValueError:
@@ -33,16 +43,20 @@ class Upload(ReadOptions):
     @field_validator("types")
     @classmethod
     def _named_as_read(cls, types: dict[str, ColumnType]) -> dict[str, ColumnType]:
-        """A frame keeps the blanks around a name, which the reader takes off."""
+        """Cleans the columns' names as the reader will, so that a name with outer blanks still matches."""
         return {clean_name(name): type for name, type in types.items()}
 
     @property
     def options(self) -> ReadOptions:
+        """The reader's options alone, without the file, the name and the model."""
         return ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
 
 
 class DatasetChange(RequestBody, ReadOptions):
-    """A reading option that is left out stays as it is, and `null` takes it back."""
+    """Renames a data set, or changes how its file is read.
+
+    An option that is left out stays as it is, and `null` leaves it to the reader again.
+    """
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"types": {"year": "category"}}]})
 
@@ -51,11 +65,13 @@ class DatasetChange(RequestBody, ReadOptions):
     """Columns to read as these types. `null` takes an earlier override back."""
 
     def applied_to(self, options: ReadOptions) -> ReadOptions:
+        """Gives the options that result from this change. `types` is merged column by column."""
         changed = self.model_dump(exclude_unset=True, exclude={"name"})
         types = {name: type for name, type in (options.types | self.types).items() if type}
         return options.model_copy(update=changed | {"types": types})
 
 
 def show_dataset(dataset: records.Dataset) -> Dataset:
+    """Builds the answer for a data set. Its `options` are only those that someone has set."""
     options = dataset.reading.request.options.model_dump(mode="json", exclude_defaults=True)
     return Dataset.model_validate(dict(dataset) | dict(dataset.reading.description) | {"options": options})

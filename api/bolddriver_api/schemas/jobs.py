@@ -1,3 +1,8 @@
+"""Builds the answer that shows a job, and the fields that it shares with sweeps and error surfaces.
+
+The store keeps all three as one kind of record, `Work`, whose request and result are plain JSON.
+"""
+
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -10,6 +15,7 @@ from bolddriver_store.records import ListedModel, Work, Worker
 Listed = TypeVar("Listed", bound=BaseModel)
 
 TIMED_PHASES = ("prepare", "compile", "train", "export")
+"""Every answer has a time for each of these phases, which is 0 until a worker reports one."""
 
 EXAMPLES: dict[str, Any] = {
     "defaults": {
@@ -29,14 +35,20 @@ EXAMPLES: dict[str, Any] = {
         },
     },
 }
+"""Requests for a job, which the page at `/docs` offers to try."""
 
 
 def as_listed(answer: Listed, record: Work | ListedModel) -> Listed:
+    """Marks an entry of a list as `abridged` if the store gave only a summary of its large record."""
     return answer.model_copy(update={"abridged": record.summary is not None})
 
 
 def state_of(unit: Work, workers: Collection[Worker] | None = None) -> dict[str, Any]:
-    """Given the workers that are alive, it also finds when none of them could take the work."""
+    """Gives the fields that the answers for jobs, sweeps and error surfaces have in common.
+
+    If `workers` lists those that are alive, queued work that none of them could take gets a finding which
+    says so.
+    """
     findings = unit.findings
     if unit.status == "queued" and workers is not None and not any(each.may_take(unit) for each in workers):
         wanted = "worker" if unit.device == "auto" else f"{unit.device.upper()} worker"
@@ -53,6 +65,7 @@ def state_of(unit: Work, workers: Collection[Worker] | None = None) -> dict[str,
 
 
 def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
+    """Builds the answer for a job. With the `workers` that are alive, it says if none could take the job."""
     spec = job.request["spec"]
     return Job.model_validate(
         state_of(job, workers)
@@ -64,6 +77,11 @@ def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
 
 
 def _progress(job: Work) -> Progress:
+    """Says how many epochs the job has run, and how many it may run at most.
+
+    A refit trains once more on all rows, which can double the epochs. A job with a time budget has no fixed
+    count, so its progress is in seconds too.
+    """
     spec = job.request["spec"]
     if spec.get("time_budget"):
         return Progress(epoch=job.epoch, epochs=max(job.epoch, spec["epochs"]), seconds=job.seconds_held)

@@ -1,3 +1,9 @@
+"""The bodies of requests to a model, the shape of its predictions, and the answer that shows a model.
+
+`Prediction` and its relatives describe the answer in the OpenAPI document. No such object is made for each
+row, which would be slow: `web/predictions.py` writes the same fields straight from arrays.
+"""
+
 from collections.abc import Sequence
 from typing import Annotated, Any, Self, get_args
 
@@ -13,6 +19,7 @@ from bolddriver_store import records
 from .base import RequestBody
 
 MOST_KEYS = 100_000
+"""A row may have this many columns, which is five times the default limit of a table."""
 
 PENGUIN = {
     "island": "Biscoe",
@@ -27,10 +34,11 @@ PREDICTION_EXAMPLES: dict[str, Any] = {
     "rows": {"summary": "One row", "value": {"rows": [PENGUIN]}},
     "dataset": {"summary": "A whole data set", "value": {"dataset_id": "ds_…", "keep": ["species"]}},
 }
+"""Requests for predictions, which the page at `/docs` offers to try."""
 
 
 def _checked_row(row: Any) -> dict[str, Any]:
-    """Pydantic's own check would copy it."""
+    """Checks that a row is a JSON object. Pydantic's own check would copy every row, and this does not."""
     if not isinstance(row, dict):
         raise ValueError("A row is an object, with a value for each column.")
     if len(row) > MOST_KEYS:
@@ -42,7 +50,7 @@ Row = Annotated[dict[str, Any], PlainValidator(_checked_row, json_schema_input_t
 
 
 class PredictionRequest(PredictionOptions, RequestBody):
-    """Give either `rows` or `dataset_id`."""
+    """Asks for predictions. Give either `rows` or `dataset_id`."""
 
     rows: list[Row] | None = Field(None, min_length=1, fail_fast=True)
     """A value for each of the model's inputs, by column. Null is a gap, and other columns are fine."""
@@ -53,7 +61,10 @@ class PredictionRequest(PredictionOptions, RequestBody):
     @model_validator(mode="before")
     @classmethod
     def _is_not_a_row(cls, body: Any) -> Any:
-        """It also spares making an error for each of a million unknown fields."""
+        """Refuses a row that was sent as the body itself, with one message that shows the right form.
+
+        Pydantic would otherwise build an error for each unknown field, of which there may be a million.
+        """
         if isinstance(body, dict) and len(body.keys() - cls.model_fields.keys()) > 1:
             raise ValueError('Send rows as {"rows": [{"column": value}]}, and not as the body\'s own fields.')
         return body
@@ -66,17 +77,20 @@ class PredictionRequest(PredictionOptions, RequestBody):
 
 
 class Prediction(Answer):
+    """The prediction for one row. It has the fields that apply to the model, and any columns in `keep`."""
+
     model_config = ConfigDict(extra="allow")
 
     label: Label | None = where_it_applies()
     probabilities: dict[str, float | None] | None = where_it_applies()
     value: float | list[Any] | None = where_it_applies()
-    """In the target's units. For a rating, the mean of the classes by their probabilities."""
+    """The predicted amount, in the target's units. For a rating, the mean of the classes by their
+    probabilities."""
     std: float | list[Any] | None = where_it_applies()
-    """A Bayesian model's error bar."""
+    """The standard deviation of a Bayesian model's prediction."""
     lower: float | list[Any] | None = where_it_applies()
     upper: float | list[Any] | None = where_it_applies()
-    """These two bound the `interval` that was asked for."""
+    """`lower` and `upper` bound the `interval` that was asked for."""
     base: float | list[Any] | None = where_it_applies()
     """With `explain`: the mean over the training rows of `value`, or else of this label's probability."""
     contributions: dict[str, float | list[Any] | None] | None = where_it_applies()
@@ -84,37 +98,50 @@ class Prediction(Answer):
 
 
 class Predictions(Noted):
+    """A model's predictions for all the rows of a request."""
+
     model_id: str
     """The model that answered."""
     predictions: Sequence[Prediction]
-    """In row order."""
+    """One prediction for each row, in the rows' order."""
     value_names: list[str] | None = where_it_applies()
-    """What each place stands for, where `value` is a list."""
+    """The name of each element of `value`, where that is a list."""
 
 
 class HeldOutPrediction(Prediction):
+    """The prediction for one validation row, by networks that had not learned from it."""
+
     row: int
-    """Its place from 0 in the training data set, or in the validation data set if there was one."""
+    """The row's position from 0 in the training data set, or in the validation data set if there was one."""
     fold: int
     actual: Label | list[Any]
 
 
 class HeldOutPredictions(Predictions):
+    """The predictions that a model has kept for its validation rows."""
+
     predictions: Sequence[HeldOutPrediction]
-    """In row order."""
+    """One prediction for each row, in the rows' order."""
 
 
 class EvaluationRequest(RequestBody):
+    """Names the data set to score a model on. It needs the model's inputs and its target."""
+
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "ds_…"}]})
 
     dataset_id: str
 
 
 class DriftRequest(EvaluationRequest):
-    """The data set needs the model's inputs, but not its target."""
+    """Names the data set to compare with a model's training rows. It needs the inputs, but not the target."""
 
 
 def show_model(model: records.ListedModel) -> Model:
+    """Builds the answer for a model.
+
+    A download that has not been made yet is shown with 0 bytes. An input's decimal comma is known only from
+    the training table's description, which the records of a list come without.
+    """
     downloads = {format: model.sizes.get(format, 0) for format in get_args(Format)}
     notations = model.description.notations if isinstance(model, records.Model) else {}
     marks = {column: "," for column, notation in notations.items() if notation.decimal == ","}

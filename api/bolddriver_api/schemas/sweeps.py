@@ -1,3 +1,9 @@
+"""Builds the answers that show a sweep and its trials.
+
+A sweep's trials are trained in groups, and each group is a unit of work of its own in the store. A trial has
+no record apart from its group's. So its status is the group's, and a sweep's progress is a sum over groups.
+"""
+
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -20,9 +26,14 @@ EXAMPLES: dict[str, Any] = {
         },
     }
 }
+"""Requests for a sweep, which the page at `/docs` offers to try."""
 
 
 def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Worker] | None = None) -> Sweep:
+    """Builds the answer for a sweep. Its timings add up those of all groups, even of ones that ran at once.
+
+    With the `workers` that are alive, it also says if none of them could take the sweep.
+    """
     state, request = state_of(sweep, workers), sweep.request["sweep"]
     timings = Counter(state["timings"])
     for group in groups:
@@ -39,6 +50,7 @@ def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Work
 
 
 def show_trials(groups: list[Work]) -> list[Trial]:
+    """Lists the trials of these groups. A trial's score or error is null until its group has reported one."""
     return [
         Trial.model_validate(
             trial.model_dump(mode="json")

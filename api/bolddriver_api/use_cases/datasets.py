@@ -1,4 +1,11 @@
-"""Adding, changing and previewing a data set."""
+"""Adds, changes and previews data sets.
+
+A data set is an uploaded file, which is kept as it came. A "reading" is that file parsed in one way, into
+typed columns, and a `ReadRequest` says in which way. Changing an option makes a new reading from the same
+file.
+
+Functions marked `afresh` start again if another request changes the data set under them.
+"""
 
 import shutil
 
@@ -13,6 +20,10 @@ from .sources import find_model, sample
 
 
 def add(store: Store, owner: int, upload: Upload) -> Dataset:
+    """Reads an upload and stores it as a data set. Nothing is stored if the file cannot be read.
+
+    With a `model_id`, that model's columns are read with the types and notations of its training file.
+    """
     request = ReadRequest(options=upload.options)
     if upload.model_id is not None:
         with blaming("/model_id"):
@@ -33,6 +44,7 @@ def add(store: Store, owner: int, upload: Upload) -> Dataset:
 
 @afresh
 def change(store: Store, owner: int, id: str, changes: DatasetChange) -> Dataset:
+    """Renames the data set, and reads its file again if the options have changed."""
     dataset = store.datasets.get(owner, id)
     request = dataset.reading.request
     request = request.model_copy(update={"options": changes.applied_to(request.options)})
@@ -41,6 +53,10 @@ def change(store: Store, owner: int, id: str, changes: DatasetChange) -> Dataset
 
 @afresh
 def preview(store: Store, owner: int, id: str, limit: int, spread: bool, model_id: str | None) -> Preview:
+    """Gives up to `limit` rows: the first ones, or with `spread` rows from all through the table.
+
+    With a `model_id`, the cells are shown as that model would read them.
+    """
     dataset = store.datasets.get(owner, id)
     reading = dataset.reading
     if model_id is not None:

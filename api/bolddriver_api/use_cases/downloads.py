@@ -1,4 +1,9 @@
-"""A model's downloads. Each is made when it is first asked for, and kept from then on."""
+"""Finds or makes the file with which a model is downloaded in some format.
+
+Most models are never downloaded in most formats. So each file is made when it is first asked for, and stored
+from then on. Making one may need TensorFlow, which the API must not load, so `Exporters` has a child process
+do it.
+"""
 
 from typing import BinaryIO
 
@@ -11,7 +16,11 @@ from .refusals import ProblemCode, Refusal
 
 
 def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format: Format) -> BinaryIO | bytes:
-    """The stored file, or its content where nothing can be stored now, as on a full disk."""
+    """Opens the model's file in this format, after making and storing it if there is none yet.
+
+    If nothing can be stored now, as on a full disk, it gives the file's bytes instead, so the download still
+    works.
+    """
     model = store.models.get(owner, id)
     if format not in model.sizes:
         try:

@@ -1,4 +1,8 @@
-"""How a data set differs from a model's training rows."""
+"""Measures drift: how each of a model's inputs in a data set differs from its training rows.
+
+The statistics are in `bolddriver_models.serving.drift`. This module fetches the two sides for it, which are
+the data set's rows and the histograms that the model kept, and warns where either is too thin to show much.
+"""
 
 from collections.abc import Callable
 
@@ -13,11 +17,15 @@ from .sources import batches, paced, reading_for
 from .training_rows import histograms_of
 
 FEW_ROWS = 50
+"""A data set with fewer rows gets a finding, which says that only a large change can show."""
 
 
 @afresh
 def drift(store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Callable[[], None]) -> Drift:
-    """`between` is called before each batch, and may raise to give up."""
+    """Compares the data set with the model's training rows, column by column. It needs no target.
+
+    `between` is called before each batch of rows, and may raise to give the work up.
+    """
     encoding = loaded.predictor.encoding
     reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, encoding.columns)
     rows = reading.description.rows

@@ -1,4 +1,9 @@
-"""How many rows may be explained at once, and by what."""
+"""Limits how many rows one request may have explained, and sets up the explainer for a model.
+
+An explanation gives each input's Shapley value, which takes hundreds of predictions for each input of each
+row. So a request that is cheap without `explain` could run for hours with it. Its cost is therefore estimated
+first, from the size of the model and the number of rows.
+"""
 
 from bolddriver_models.serving.explainer import Explainer, count_steps
 from bolddriver_store.store import Store
@@ -10,12 +15,16 @@ from .refusals import ProblemCode, Refusal, blaming
 from .training_rows import background_of
 
 MOST_ROWS = 1000
+"""No request may have more rows explained, however small the model is."""
 MOST_OPERATIONS = 2 * 10**12
-"""About a minute of one core."""
+"""The multiplications that one request may cost. They take about a minute of one core."""
 
 
 def check_size(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> None:
-    """It reads no rows, so a refusal need not wait for a turn."""
+    """Refuses a request whose explanations would take too long, and says how many rows would do.
+
+    It reads no rows, so the route can call it before the request waits for a thread.
+    """
     rows = len(request.rows or ())
     if request.dataset_id is not None:
         with blaming("/dataset_id"):
@@ -37,4 +46,5 @@ def check_size(store: Store, owner: int, loaded: Loaded, request: PredictionRequ
 
 
 def explainer_for(store: Store, owner: int, loaded: Loaded) -> Explainer:
+    """Makes the model's explainer, with the sample of training rows that fills in a left-out input."""
     return Explainer(loaded.predictor, background_of(store, owner, loaded))

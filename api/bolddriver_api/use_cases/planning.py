@@ -1,4 +1,12 @@
-"""Checks a job, a sweep or a surface against its data, so that nothing is queued that cannot be done."""
+"""Checks a job, a sweep or an error surface against its data, so that nothing is queued that cannot be done.
+
+Each `plan_…` function turns a request into an `Order`, which the store can queue, or raises a refusal that
+points at the field at fault. None of them queues anything, so they also serve `validate_only`.
+
+An order pins down all that could change while it waits. An alias is replaced by its model's id. A data set is
+replaced by a "reading", which is its file parsed in one particular way, and which never changes. The order
+lists the readings and models that it needs, and the store refuses to delete those until the work has ended.
+"""
 
 from dataclasses import replace
 
@@ -25,6 +33,10 @@ from .webhooks import allowed_receiver, allowed_receiver_of
 
 @afresh
 def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
+    """Resolves the request to a full spec, in which the recipe has filled in all that was left out.
+
+    The webhook's URL may hold a token. So it is kept out of the stored request, which answers show.
+    """
     webhook = allowed_receiver(store.settings, job.webhook_url)
     job = _pinned(store, owner, job)
     inputs, findings = _gather(store, owner, job)
@@ -36,6 +48,7 @@ def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
 
 @afresh
 def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
+    """Checks the sweep's trials, and gives its order with the first groups of trials as its parts."""
     webhook = allowed_receiver_of(store.settings, sweep)
     sweep = sweep.model_copy(update={"base": _pinned(store, owner, sweep.base, at="/base")})
     inputs, findings = _gather(store, owner, sweep.base, at="/base")
@@ -49,6 +62,7 @@ def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
 
 
 def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id: str) -> Order:
+    """Checks a request for an error surface, by default against the model's training data set."""
     model = store.models.get(owner, model_id)
     surface.check(model.card.spec.network_count, model.card.weight_count)
     dataset_id = model.card.spec.dataset_id if surface.dataset_id is None else surface.dataset_id
@@ -64,7 +78,10 @@ def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id:
 
 
 def _pinned(store: Store, owner: int, job: JobRequest, at: str = "") -> JobRequest:
-    """An alias in `init_from` gives way to the id that it stands for now."""
+    """Replaces an alias in `init_from` by the id of the model that it points at now.
+
+    `at` is the JSON Pointer to the job within the request, which for a sweep is `/base`.
+    """
     if job.init_from is None:
         return job
     with blaming(f"{at}/init_from"):
@@ -72,7 +89,12 @@ def _pinned(store: Store, owner: int, job: JobRequest, at: str = "") -> JobReque
 
 
 def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[JobInputs, list[Finding]]:
-    """Reads every table by the column types of the first that the model has met."""
+    """Fetches what the job trains on: its table, any validation table, and any model in `init_from`.
+
+    A column must mean the same in all of them. So the tables are read with the column types of the
+    `init_from` model's training table, or without one with those of the job's own table. The findings tell
+    what reading a file again in that way has decided.
+    """
     with unless_deleted():
         parent = None if job.init_from is None else store.models.get(owner, job.init_from)
 
@@ -104,7 +126,11 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
 
 
 def _group_column(parent: Model | None, reading: Reading) -> set[str]:
-    """A group is known again only if it is read as it was: `007` as a word, say."""
+    """Names the column that the parent model's validation grouped rows by, if this table has it too.
+
+    That column is no input, but must be read as the parent read it. Or the group `007` might now be the
+    number 7, and would not be recognised as one that the parent has learned from.
+    """
     if parent is None or (validation := parent.card.spec.validation) is None:
         return set()
     before = {column.name for column in parent.description.columns}
@@ -115,6 +141,7 @@ def _group_column(parent: Model | None, reading: Reading) -> set[str]:
 def _order(
     kind: Kind, request: BaseModel, job: JobRequest, inputs: JobInputs, findings: list[Finding]
 ) -> Order:
+    """Builds the order for a job or a sweep, with the readings and the model that must outlast it."""
     return Order(
         kind=kind,
         request=request,

@@ -1,4 +1,9 @@
-"""The models that are loaded for prediction."""
+"""Keeps recently used models in memory, ready to predict.
+
+Loading a model reads its files and starts an ONNX Runtime session, which takes far longer than predicting a
+row. A model never changes, so a loaded one cannot go stale. It can only be deleted, perhaps by another API
+process, so each use still asks the database whether the model exists and is the caller's.
+"""
 
 import threading
 from collections import OrderedDict
@@ -9,22 +14,29 @@ from bolddriver_store.records import Model
 from bolddriver_store.settings import MiB
 from bolddriver_store.store import Store
 
-# What an ONNX Runtime session takes, apart from its weights.
 SESSION_BYTES = 4 * MiB
+"""The memory that an ONNX Runtime session takes, apart from its weights."""
 
 
 @dataclass(frozen=True)
 class Loaded:
+    """A model's record, together with the predictor that was built from its files."""
+
     model: Model
     predictor: Predictor
 
     @property
     def size(self) -> int:
+        """An estimate of the bytes that it takes in memory, from the sizes of its files."""
         return SESSION_BYTES + 2 * (self.model.sizes["weights"] + self.model.sizes["encoding"])
 
 
 class Predictors:
-    """Keeps the most recently used within `model_cache_bytes`, and always the last one."""
+    """A cache that drops the least recently used models, to stay within the setting `model_cache_bytes`.
+
+    The model that was loaded last always stays, however large it is. There are two locks, so that a slow load
+    does not hold up requests for models that are loaded already.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -33,6 +45,7 @@ class Predictors:
         self._loading = threading.Lock()
 
     def get(self, owner: int, id: str) -> Loaded:
+        """Gives the owner's model, and loads it if need be. Raises `NotFound` if there is no such model."""
         # Another process may have deleted it.
         self._store.models.check(owner, id)
         if loaded := self._recall(id):
@@ -41,10 +54,12 @@ class Predictors:
             return self._recall(id) or self._load(self._store.models.get(owner, id))
 
     def forget(self, id: str) -> None:
+        """Frees the memory of a model that has been deleted."""
         with self._listing:
             self._loaded.pop(id, None)
 
     def _recall(self, id: str) -> Loaded | None:
+        """Gives the model if it is in memory, and marks it as the most recently used."""
         with self._listing:
             if id in self._loaded:
                 self._loaded.move_to_end(id)

@@ -1,4 +1,9 @@
-"""Why a request is refused."""
+"""Lists the reasons for which a request can be refused, and the exception that carries one.
+
+A refusal has a stable code for programs and a sentence for people. If one field is at fault, it also names
+that with a JSON Pointer into the request, such as `/rows/3/age`, so that a form can mark the field.
+`web/problems.py` turns a refusal into the HTTP answer.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +16,11 @@ from bolddriver_tables.errors import TableError, TableTooLarge
 
 
 class ProblemCode(StrEnum):
-    """Each with its HTTP status and its cause, from which the manual's table is written."""
+    """The stable name of one reason for refusing a request.
+
+    Each member is written as its code, its HTTP status and its cause. The manual's table of errors is
+    generated from these.
+    """
 
     status: int
     cause: str
@@ -70,6 +79,8 @@ class ProblemCode(StrEnum):
 
 
 class Refusal(Exception):
+    """Ends a request with an error answer, whose `detail` is written for the person who reads it."""
+
     def __init__(
         self,
         code: ProblemCode,
@@ -77,7 +88,7 @@ class Refusal(Exception):
         faults: Mapping[str, str] | None = None,
         more: Answer | None = None,
     ) -> None:
-        """`faults` says what is wrong at each JSON Pointer into the request. `more` has further fields."""
+        """Takes in `faults` what is wrong at each JSON Pointer, and in `more` the answer's other fields."""
         super().__init__(detail)
         self.code = code
         self.detail = detail
@@ -86,16 +97,22 @@ class Refusal(Exception):
 
 
 def invalid(pointer: str, detail: str, code: ProblemCode = ProblemCode.INVALID_REQUEST) -> Refusal:
+    """Makes the refusal for a single field, which `pointer` names."""
     return Refusal(code, detail, {pointer: detail})
 
 
 def pointer_to(path: Iterable[str | int]) -> str:
+    """Writes keys and positions as a JSON Pointer (RFC 6901), so that `["rows", 3]` becomes `/rows/3`."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
 @contextmanager
 def blaming(field: str) -> Iterator[None]:
-    """An id in a request that names nothing, or a table that cannot be read, is that field's fault."""
+    """Makes this field of the request the culprit, if the block meets an unknown id or an unreadable table.
+
+    The store and the reader do not know which field an id came from. A table that is too large is left alone,
+    since that has a status of its own.
+    """
     try:
         yield
     except NotFound as error:

@@ -1,4 +1,9 @@
-"""Requests that race for one data set or alias each take effect, as if one had come after the other."""
+"""Makes requests that race for one data set, model or alias take effect as if one came after the other.
+
+A request may read something, work on it for minutes, and then write. No lock is held for that long. Instead
+the store checks at the write that what was read is still current, and raises `Changed` if it is not. The
+request then starts again from the new state. This is known as optimistic concurrency control.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,10 +16,15 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 MOST_TRIES = 20
+"""After this many tries, `Changed` reaches the caller as a 409, so that no request can loop for ever."""
 
 
 def afresh(action: Callable[P, T]) -> Callable[P, T]:
-    """Runs the action again if what it read was changed under it. It must fetch all that it uses."""
+    """Decorates a function so that it is run again whenever it raises `Changed`.
+
+    The function must itself fetch all that may have changed, or the next try would use the same stale
+    records.
+    """
 
     @wraps(action)
     def until_undisturbed(*arguments: P.args, **keywords: P.kwargs) -> T:
@@ -28,7 +38,11 @@ def afresh(action: Callable[P, T]) -> Callable[P, T]:
 
 @contextmanager
 def unless_deleted() -> Iterator[None]:
-    """For reading what was there a moment ago. If it has gone, `afresh` starts again."""
+    """Turns `NotFound` into `Changed`, for fetching something that was there a moment ago.
+
+    A 404 could be wrong here: an alias may have moved on, and its old model been deleted. So `afresh` starts
+    again, and the next try finds out what the request means now.
+    """
     try:
         yield
     except NotFound:

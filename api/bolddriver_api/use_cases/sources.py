@@ -1,4 +1,12 @@
-"""A stored data set as a model needs it: by the column types of the model's own training table."""
+"""Fetches a stored data set in the form that a model needs, in batches that fit in memory.
+
+An upload's column types are guessed from that file alone. So a column of postcodes may be a category in the
+training file, and a number in next month's. Before a model sees a data set, its file is therefore read again
+with the training table's types and notations, unless they agree already. The store calls each such parse of a
+file a "reading", and keeps it for the next request.
+
+Batches are sized by their cells and not by their rows, since a row may hold three numbers or a whole image.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,18 +28,24 @@ from .refusals import blaming, invalid
 from .retrying import afresh, unless_deleted
 
 CELLS_PER_BATCH = 1_000_000
+"""The usual size of a batch. As 64-bit numbers, that is 8 MB."""
 FEWEST_ROWS_PER_BATCH = 500
-"""Each column costs each batch some time, which with ever fewer rows would grow as the width squared."""
+"""A wide table gets larger batches, of at least this many rows. Each column costs each batch some time, so
+with ever fewer rows the total would grow as the width squared."""
 MOST_CELLS_PER_BATCH = 5_000_000
+"""This bounds the memory of a batch, and overrules `FEWEST_ROWS_PER_BATCH`."""
 PREVIEW_CELLS = 100_000
+"""A preview has at most this many cells, unless a single row has more."""
 MOST_ROWS_PER_BATCH = 10_000
 CHARACTERS_PER_CELL = 16
+"""A text counts as one more cell for each this many characters of its column's longest."""
 UNMEASURED_LENGTH = 1000
+"""The length that is assumed for a column of text whose description does not give its longest cell."""
 
 
 @afresh
 def find_model(store: Store, owner: int, reference: str) -> Model:
-    """For an id or an alias in a request's body."""
+    """Fetches the model that an id or an alias in a request's body stands for."""
     if not is_alias(reference):
         return store.models.get(owner, reference)
     model_id = store.aliases.resolve(owner, reference)
@@ -40,13 +54,18 @@ def find_model(store: Store, owner: int, reference: str) -> Model:
 
 
 def names_in(description: Description) -> set[str]:
+    """Gives the names of a table's columns."""
     return {column.name for column in description.columns}
 
 
 def reading_for(
     store: Store, owner: int, dataset_id: str, like: Description, columns: Sequence[str]
 ) -> tuple[Reading, list[Finding]]:
-    """For a request's `dataset_id`, which must have all these columns. Also gives `new_findings`."""
+    """Gives a request's data set, with these columns read as they were in the table that `like` describes.
+
+    It also gives the findings that reading the file again has added. A data set that is unknown, cannot be
+    read in that way or lacks one of the columns is refused, as a fault of the field `dataset_id`.
+    """
     with blaming("/dataset_id"):
         dataset = store.datasets.get(owner, dataset_id)
         reading = store.datasets.read_like(dataset, like, columns)
@@ -58,7 +77,11 @@ def reading_for(
 
 
 def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str]) -> Reading:
-    """Reads as text those of these columns whose cells a guessed type has changed, such as 007 or C536."""
+    """Gives a reading in which these columns can be copied into an answer as the file had them.
+
+    A guessed type can change a cell: as a number, the id `007` is 7. Such columns are read again as text,
+    unless the person chose their type.
+    """
     request = reading.request
     changed: dict[str, ColumnType] = {
         name: "text"
@@ -73,12 +96,12 @@ def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str
 
 
 def new_findings(dataset: Dataset, reading: Reading) -> list[Finding]:
-    """What reading it again has decided, which the person has not seen on the data set itself."""
+    """Gives the findings of this reading that the data set itself does not show already."""
     return [each for each in reading.description.findings if each not in dataset.reading.description.findings]
 
 
 def unanswered_lines(reading: Reading) -> list[Finding]:
-    """The reader's skipped lines, which put the later predictions out of step with the file."""
+    """Warns of lines that the reader skipped, since later predictions are then out of step with the file."""
     skipped = (each for each in reading.description.findings if each.code in SKIPPED_ROWS)
     return [
         ReaderFinding.NOT_PREDICTED.finding(f"Some lines get no prediction. {each.detail}")
@@ -87,19 +110,26 @@ def unanswered_lines(reading: Reading) -> list[Finding]:
 
 
 def batches(store: Store, reading: Reading, columns: Sequence[str], outputs: int = 0) -> Iterator[Table]:
-    """Small enough that a table of any size takes little memory, with `outputs` predicted for each row."""
+    """Yields these columns in batches, so that a table of any size takes little memory.
+
+    `outputs` is how many values will be predicted for each row, since those take memory too.
+    """
     rows = rows_per_batch(width_of(reading.description, columns) + outputs)
     return store.datasets.batches(reading, list(dict.fromkeys(columns)), rows)
 
 
 def paced(tables: Iterable[Table], between: Callable[[], None]) -> Iterator[Table]:
+    """Yields the same batches, and calls `between` before each. That may raise, to give the work up."""
     for table in tables:
         between()
         yield table
 
 
 def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator[dict[str, Any]]:
-    """The first rows, or rows evenly spaced through the table, as JSON values. Fewer if they are wide."""
+    """Yields up to `limit` rows as JSON objects, and fewer if they are wide.
+
+    They are the first rows, or with `spread` they are evenly spaced through the table.
+    """
     description = reading.description
     names = [column.name for column in description.columns]
     width = width_of(description, names)
@@ -111,13 +141,13 @@ def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator
 
 
 def width_of(description: Description, columns: Sequence[str]) -> int:
-    """The cells of one row. A long text counts as many."""
+    """Counts the cells that one row has in these columns. An array or a long text counts as many."""
     wanted = set(columns)
     return sum(_cells_in(column) for column in description.columns if column.name in wanted)
 
 
 def width_of_classes(classes: Sequence[object] | None) -> int:
-    """Count as cells the names of a model's classes, which each prediction spells out."""
+    """Counts as cells the names of a model's classes, which each prediction spells out."""
     return sum(len(str(label)) // CHARACTERS_PER_CELL for label in classes or ())
 
 
@@ -130,6 +160,7 @@ def _cells_in(column: Column) -> int:
 
 
 def rows_per_batch(width: int, cells: int | None = None) -> int:
+    """Says how many rows of this width make a batch of `cells` cells, or by default one of the usual size."""
     if cells is None:
         cells = min(max(CELLS_PER_BATCH, FEWEST_ROWS_PER_BATCH * width), MOST_CELLS_PER_BATCH)
     return min(MOST_ROWS_PER_BATCH, max(1, cells // max(width, 1)))

@@ -1,4 +1,9 @@
-"""Queues work at most once for each `Idempotency-Key`."""
+"""Queues a job, a sweep or an error surface, at most once for each `Idempotency-Key`.
+
+A client whose connection breaks cannot know whether its request was queued. If it sent a key of its own
+choosing, it can send the request again, and gets the work that the first one made. A digest of the request is
+stored with the key, so that the same key with another request is refused and not taken for a repeat.
+"""
 
 import hashlib
 import json
@@ -24,6 +29,11 @@ def submit(
     key: str | None,
     posted_by: str | None,
 ) -> Work:
+    """Gives the work that an earlier request with this `key` made, or else queues the order that `plan`
+    makes.
+
+    `posted_by` names the private service that the request came to, if it came to one.
+    """
     lifecycle = store.lifecycle
     idempotency = None
     if key:

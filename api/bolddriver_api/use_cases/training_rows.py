@@ -1,4 +1,10 @@
-"""What a model's training rows were like: from its own files, or else from its training data set."""
+"""Finds out what a model's training rows were like, which drift and explanations both need to know.
+
+A model keeps two summaries of them in its own files. Its "histograms" count the values of each input, and
+drift compares new rows with those. Its "background" is a small sample of rows, from which an explanation
+fills in the inputs that it leaves out. Models of release 0.1.0 have neither file. For those, both are
+computed from the training data set, if that is still there.
+"""
 
 from contextlib import suppress
 
@@ -16,6 +22,7 @@ from .sources import width_of
 
 
 def histograms_of(store: Store, owner: int, loaded: Loaded) -> Histograms | None:
+    """Gives the histograms of the model's inputs, or None if they cannot be had any more."""
     if histograms := store.models.stored(loaded.model).histograms:
         return histograms
     sample = _sample(store, owner, loaded)
@@ -23,6 +30,7 @@ def histograms_of(store: Store, owner: int, loaded: Loaded) -> Histograms | None
 
 
 def background_of(store: Store, owner: int, loaded: Loaded) -> Background:
+    """Gives the model's background rows, and refuses the request if they cannot be had any more."""
     if background := store.models.stored(loaded.model).background:
         return background
     if sample := _sample(store, owner, loaded):
@@ -35,6 +43,7 @@ def background_of(store: Store, owner: int, loaded: Loaded) -> Background:
 
 
 def _sample(store: Store, owner: int, loaded: Loaded) -> Table | None:
+    """Samples rows of the model's training data set, or gives None if that is deleted or cannot be read."""
     model = loaded.model
     with suppress(NotFound, TableError):
         dataset = store.datasets.get(owner, model.card.spec.dataset_id)

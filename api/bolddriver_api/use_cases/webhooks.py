@@ -1,4 +1,9 @@
-"""Which URLs a job or a sweep may have called."""
+"""Decides whether the `webhook_url` of a job or a sweep may be called.
+
+A webhook is a request from the server, which can reach machines that the caller cannot. So a URL is accepted
+only if the operator has listed its host and port in `BOLDDRIVER_WEBHOOK_HOSTS`. That list is empty by
+default.
+"""
 
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_store.delivery import receiver_at
@@ -9,6 +14,7 @@ from .refusals import invalid
 
 
 def allowed_receiver(settings: Settings, url: str | None, field: str = "/webhook_url") -> Receiver | None:
+    """Gives the receiver at this URL, or None without a URL. A refusal blames the request's `field`."""
     if url is None:
         return None
     if (receiver := receiver_at(url)) is None:
@@ -20,7 +26,10 @@ def allowed_receiver(settings: Settings, url: str | None, field: str = "/webhook
 
 
 def allowed_receiver_of(settings: Settings, sweep: SweepRequest) -> Receiver | None:
-    """One in `base` is the sweep's too, so that a job's request can be swept as it is."""
+    """Gives a sweep's one receiver, whether its URL is the sweep's own or that of the job in `base`.
+
+    Accepting it in `base` lets a job's request be swept as it is. Single trials call nothing.
+    """
     if sweep.base.webhook_url in (None, sweep.webhook_url):
         return allowed_receiver(settings, sweep.webhook_url)
     if sweep.webhook_url is not None:

@@ -1,4 +1,9 @@
-"""Lets an alias stand for `{model_id}` in a path, so that no route needs to know of aliases."""
+"""Lets an alias stand for `{model_id}` in any route's path, so that no route needs to know of aliases.
+
+An alias is a name, such as `churn`, that points at a model and can be moved to another. `routing.py` wraps
+the handler of each route with a `{model_id}` in one of the two functions here. The alias is looked up before
+the route runs, so one model answers the whole request even if the alias moves meanwhile.
+"""
 
 from collections.abc import Awaitable, Callable
 
@@ -15,6 +20,12 @@ HEADER = "Bolddriver-Model"
 
 
 def following_aliases(handle: Handler) -> Handler:
+    """Wraps a route's handler, so that it sees a model's id even if the path has an alias.
+
+    The answer's header `Bolddriver-Model` names the model that answered. An answer by way of an alias is
+    marked `no-cache`, since the same address may mean another model a moment later.
+    """
+
     async def answer(request: Request, model_id: str) -> Response:
         request.path_params[PARAMETER] = model_id
         response = await handle(request)
@@ -43,7 +54,11 @@ def following_aliases(handle: Handler) -> Handler:
 
 
 def refusing_aliases(handle: Handler) -> Handler:
-    """For what cannot be undone, and so must not depend on where an alias points at that instant."""
+    """Wraps a route's handler, so that an alias in the path is a 409 which names the model's id.
+
+    This is for actions that cannot be undone, and so must not depend on where an alias points at that
+    instant.
+    """
 
     async def refuse(request: Request) -> Response:
         if is_alias(reference := request.path_params[PARAMETER]):

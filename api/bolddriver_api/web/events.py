@@ -1,4 +1,12 @@
-"""A job's server-sent events."""
+"""Streams a job's progress as server-sent events.
+
+An `epoch` event holds one entry of the job's history, and its id is the epoch's number. A `status` event
+holds the whole job, and is sent whenever the job's status or phase changes. A client that loses the stream
+sends the last id that it saw as `Last-Event-ID`, and the stream goes on from there.
+
+Workers write their progress to the database, so a stream learns of it from the `Watcher`, which polls there.
+A `Snapshot` is the little that it polls: the job's status, phase, attempt and epoch.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -17,10 +25,14 @@ from ..schemas.jobs import show_job
 from .watcher import Watcher, snapshot_of
 
 EPOCHS_AT_ONCE = 2000
+"""A stream that is far behind catches up in pieces of this many epochs, so that others get a turn."""
 PING_SECONDS = 15
+"""After this long without news a comment is sent, so that no proxy closes the stream as idle."""
 
 
 class Events:
+    """Makes the event streams of one API process."""
+
     def __init__(self, store: Store, watcher: Watcher) -> None:
         self._store = store
         self._watcher = watcher
@@ -29,7 +41,10 @@ class Events:
         self._epochs = lru_cache(16)(self._format_epochs)
 
     async def stream(self, job: Work, after_epoch: int) -> AsyncIterator[bytes]:
-        """Ends early if the database fails or the server stops. The client then sends `Last-Event-ID`."""
+        """Yields the job's events after that epoch, until the job has ended.
+
+        The stream ends early if the job is deleted, the database fails or the server stops.
+        """
         snapshot: Snapshot | None = snapshot_of(job)
         shown = None
         with suppress(NotFound, Unavailable):
@@ -60,6 +75,11 @@ class Events:
                     yield b": ping\n\n"
 
     def _format_epochs(self, id: str, _attempt: int, after_epoch: int, count: int) -> tuple[int, bytes]:
+        """Fetches up to `count` epochs, and gives how many there were and their events.
+
+        `_attempt` is only part of the cache's key. After a crash, a new attempt may write the same epochs
+        anew.
+        """
         entries = self._store.work.history(id, after_epoch, count)
         numbered = enumerate(entries, after_epoch + 1)
         return len(entries), "".join(
@@ -67,5 +87,6 @@ class Events:
         ).encode()
 
     def _format_status(self, job: Work) -> tuple[Snapshot, bytes]:
+        """Fetches the job as it is now, and gives its snapshot and its `status` event."""
         job = self._store.work.get(job.owner_id, job.kind, job.id)
         return snapshot_of(job), f"event: status\ndata: {show_job(job).model_dump_json()}\n\n".encode()

@@ -1,4 +1,14 @@
-"""Decides whose request this is, before any of its body is read."""
+"""Decides whose request this is, or refuses it, before any of its body is read.
+
+Once a key has been created, the API and the metrics need a valid one, sent as `Authorization: Bearer KEY`.
+The dashboard's files and the health probes stay open.
+
+Until then the service listens on loopback only, and whoever reaches it is the "local user". That leaves two
+ways in for a stranger. A web page in the user's browser can send requests to localhost, and a proxy on this
+machine can pass on anyone's. A request that shows signs of either is called "foreign" here, and is refused.
+
+A private service, which one command runs for itself, always needs a key, and has one of its own.
+"""
 
 import ipaddress
 import re
@@ -18,15 +28,18 @@ from .problems import respond
 
 PROBES = ("/healthz", "/readyz")
 PROTECTED = ("/v1", "/metrics")
-# No browser or client sends these. Behind a proxy, every request seems to come from this machine.
+"""Paths that begin with one of these need a key, once one exists."""
 PROXY_HEADER = re.compile(
     r"forwarded.*|via|cdn-loop|.*(real|client|connecting|remote|originating)-?(ip|addr).*|proxy-.*"
     r"|x-(forwarded|original|envoy|proxy|varnish|amzn|amz-cf|azure|appengine|goog|auth-request).*"
     r"|(cf|cloudfront|fastly|fly|ngrok|tailscale)-.*"
 )
+"""Matches the names of headers that proxies add, and that no browser or client sends. They are the only sign
+of a proxy on this machine, whose requests all come from loopback."""
 
 
 def is_loopback(host: str) -> bool:
+    """Tells whether a host's name or address can only mean this machine."""
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -34,6 +47,8 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
+    """ASGI middleware that puts the caller's id in `request.state.owner`, or answers with a 401 or a 403."""
+
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service
@@ -47,6 +62,7 @@ class Guard:
         return await self._app(scope, receive, send)
 
     async def _owner(self, scope: Scope) -> int | None:
+        """Gives the id of the caller, which may be None on a path that needs no key. Otherwise it raises."""
         headers, private = Headers(scope=scope), self._service.private
         protected = scope["path"].startswith(PROTECTED)
         foreign = _foreign(headers)
@@ -79,6 +95,11 @@ class Guard:
 
 
 def _foreign(headers: Headers) -> str | None:
+    """Says why the request seems to come from a web page or through a proxy, or gives None if it does not.
+
+    A page on another site sends its `Origin`. One that has pointed its own domain at 127.0.0.1, which is
+    called DNS rebinding, sends that domain as the `Host`.
+    """
     host = headers.get("host", "")
     try:
         local = is_loopback(urlsplit(f"//{host}").hostname or "")

@@ -1,4 +1,8 @@
-"""Prometheus metrics. Those about work come from the database, so every API process reports the same."""
+"""Collects the Prometheus metrics that `/metrics` reports.
+
+Those about work and workers are read from the database at each scrape, so every API process reports the same
+values. The times of requests are each process's own.
+"""
 
 import time
 from collections import Counter
@@ -17,6 +21,11 @@ from bolddriver_store.store import Store
 
 
 class StoreCollector(Collector):
+    """Reports the stored work by kind and status, the longest wait in the queue, and the live workers.
+
+    Every combination of labels is reported, with 0 if need be, so that no series vanishes from a graph.
+    """
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -45,6 +54,12 @@ class StoreCollector(Collector):
 
 
 class RequestMetrics:
+    """ASGI middleware that records how long each request took until its answer began.
+
+    The time to the end would mean little, since a stream of events stays open as long as its job runs. The
+    label is the route's name and not the path, whose ids would make a new series for each model.
+    """
+
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
         self._seconds = Histogram(

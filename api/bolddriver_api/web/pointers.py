@@ -1,4 +1,9 @@
-"""Pydantic's validation errors as JSON Pointers and sentences."""
+"""Turns Pydantic's validation errors into one refusal, which says what is wrong at each field.
+
+A field is named by a JSON Pointer into the request's body, such as `/optimizer/learning_rate`. Pydantic's own
+location is not quite that. It also has a step for each member of a union that was tried, as in `("optimizer",
+"sgd", "learning_rate")`, and the caller wrote no such key.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,15 +11,20 @@ from typing import Any
 from ..use_cases.refusals import ProblemCode, Refusal, pointer_to
 
 MOST_FAULTS = 10
+"""A refusal names at most this many fields, so that a huge body cannot cause a huge answer."""
 WORDING = {
     "missing": "This field is required",
     "union_tag_not_found": "This field is required",
     "extra_forbidden": "There is no such field",
 }
+"""Plainer words for some of Pydantic's errors, by the error's type."""
 
 
 def malformed(errors: Iterable[Mapping[str, Any]], body: Any) -> Refusal:
-    """A value that fits no member of a union has an error for each, and these become one sentence."""
+    """Builds the 422 for these errors. `body` is the parsed JSON, or None if the errors are not about a body.
+
+    A value that fits no member of a union has an error for each member, and those become one sentence.
+    """
     messages: dict[str, list[str]] = {}
     for fault in errors:
         pointer = pointer_to(_path(fault, body))
@@ -28,6 +38,11 @@ def malformed(errors: Iterable[Mapping[str, Any]], body: Any) -> Refusal:
 
 
 def _path(fault: Mapping[str, Any], body: Any) -> list[str | int]:
+    """Gives the keys and positions that lead through the body to the field at fault.
+
+    A field that is missing is not in the body, but is the last step all the same. So is the `type` by which a
+    union's member is chosen, if that is what is wrong.
+    """
     steps = list(fault["loc"])
     if not isinstance(body, dict):
         return steps[:1]

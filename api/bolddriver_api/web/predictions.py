@@ -1,4 +1,11 @@
-"""Predictions as JSON or CSV, written part by part."""
+"""Writes predictions as JSON or as CSV, part by part, so that an answer of any length takes little memory.
+
+Each part holds the predictions for some rows, and the input columns that the request asked to `keep` beside
+them. A JSON answer has the findings after the predictions. CSV has no place for them, so they go in a header.
+
+People open CSV answers in spreadsheets, which run a cell such as `=1+1` as a formula. Kept cells and class
+labels come from uploaded files, so any text that a spreadsheet would run gets an apostrophe in front.
+"""
 
 import csv
 import io
@@ -18,13 +25,18 @@ from ..schemas.models import Predictions
 from ..use_cases.predicting import Predicting
 
 MOST_FINDINGS = 50
+"""An answer has at most this many findings, since a wide table could get one for every column."""
 # Together they stay within the 4 kB that nginx gives an answer's headers.
 MOST_HEADER_BYTES = 3500
-# What a spreadsheet would run. A signed number is safe, and must stay a number.
 FORMULA = re.compile(r"[\t\r\n]|\s*+(?:[=@＝＠＋－]|[+-](?![0-9]++(\.[0-9]++)?\Z))")
+"""Matches the start of a text that a spreadsheet would run. A signed number is safe, and stays one."""
 
 
 def as_json(predicting: Predicting) -> Iterator[bytes]:
+    """Yields the pieces of one JSON object, which has the form of `Predictions`.
+
+    Each part is written as a JSON array without its brackets, so that the parts join into one array.
+    """
     before = b'{"predictions":['
     for part in predicting.parts:
         records = part.records()
@@ -45,6 +57,7 @@ def as_json(predicting: Predicting) -> Iterator[bytes]:
 
 
 def as_csv(predicting: Predicting) -> Iterator[bytes]:
+    """Yields a CSV file in pieces, of which the first begins with the columns' names."""
     for number, part in enumerate(predicting.parts):
         answers = part.flat()
         columns = kept_beside(part.kept, answers) | answers
@@ -57,7 +70,7 @@ def as_csv(predicting: Predicting) -> Iterator[bytes]:
 
 
 def as_headers(predicting: Predicting) -> dict[str, str]:
-    """Puts a CSV answer's findings in a header: as many as any proxy lets through, as ASCII JSON."""
+    """Gives the header for a CSV answer: an ASCII JSON array of as many findings as a proxy lets through."""
     fitting = _foremost(predicting)
     while True:
         header = json.dumps([finding.model_dump() for finding in fitting])
@@ -67,10 +80,12 @@ def as_headers(predicting: Predicting) -> dict[str, str]:
 
 
 def _foremost(predicting: Predicting) -> list[Finding]:
+    """Gives the findings that matter most, with the warnings first."""
     return sorted(predicting.findings, key=lambda finding: finding.level != "warning")[:MOST_FINDINGS]
 
 
 def _cells(column: list[Any]) -> Iterable[Any]:
+    """Prepares one column's values for the CSV writer."""
     if not set(map(type, column)) <= {float, int, NoneType}:
         return map(_cell, column)
     # The JSON writer spells a whole column at once, and floats ten times as fast as Python does.
@@ -78,6 +93,7 @@ def _cells(column: list[Any]) -> Iterable[Any]:
 
 
 def _cell(value: Any) -> Any:
+    """Prepares one value for the CSV writer. A number that is not finite becomes an empty cell."""
     if isinstance(value, str):
         return f"'{value}" if FORMULA.match(value) else value
     if isinstance(value, float):

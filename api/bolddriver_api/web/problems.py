@@ -1,4 +1,12 @@
-"""Errors as RFC 9457 problems."""
+"""Turns every error into an HTTP answer of one form, the "problem details" of RFC 9457.
+
+    {"type": "about:blank", "title": "Not Found", "status": 404, "code": "not_found",
+     "detail": "There is no job 'job_1'."}
+
+The store, the table reader and the learning library raise exceptions of their own, and know nothing of HTTP.
+Each is first translated into a `Refusal`, whose code settles the status. An exception that nobody foresaw
+becomes a 500 that does not quote it, since its message may hold things that the caller should not see.
+"""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -22,10 +30,11 @@ from .pointers import malformed
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
-# Any column's name fits, even if escaping doubles it. Only a pointer to an unknown key can be longer.
+"""The headers that go with some statuses: how to authenticate, or how soon to try again."""
 LONGEST_POINTER = 3 * LONGEST_NAME
+"""A longer pointer is abridged. Any column's name fits, even if escaping doubles it, so only a pointer to an
+unknown key can be longer."""
 
-# The more specific come first.
 STORE_ERRORS: dict[type[Exception], ProblemCode] = {
     errors.NotFound: ProblemCode.NOT_FOUND,
     errors.Conflict: ProblemCode.CONFLICT,
@@ -35,14 +44,19 @@ STORE_ERRORS: dict[type[Exception], ProblemCode] = {
     errors.Unavailable: ProblemCode.UNAVAILABLE,
     errors.MissingBlob: ProblemCode.MISSING_FILE,
 }
+"""The code for each of the store's errors. The first match counts, so a subclass comes before its base."""
 
 
 class Fault(BaseModel):
+    """What is wrong with one field of the request."""
+
     pointer: str = Field(description="A JSON Pointer into the body, or `/name` for a parameter.")
     detail: str
 
 
 class Problem(BaseModel, extra="allow"):
+    """The body of every answer with a status of 400 or more. Some codes bring further fields."""
+
     type: str = "about:blank"
     title: str
     status: int
@@ -52,7 +66,11 @@ class Problem(BaseModel, extra="allow"):
 
 
 def respond(error: Exception, status: int | None = None) -> Response:
-    """`status` overrules that of the error's code."""
+    """Builds the answer for an error. `status`, if given, overrules the status that goes with its code.
+
+    An error that the framework raised by itself, such as for an unknown path, keeps its own status and
+    message.
+    """
     if isinstance(error, HTTPException) and not isinstance(error.__cause__, Refusal | OSError):
         status = HTTPStatus(error.status_code)
         return _response(status, status.name.lower(), error.detail, {}, error.headers)
@@ -69,6 +87,7 @@ def _response(
     headers: Mapping[str, str] | None,
     more: Answer | None = None,
 ) -> Response:
+    """Writes the problem. Its texts are abridged, since they may quote a cell or a key of any length."""
     listed = [
         Fault(pointer=abridge(pointer, LONGEST_POINTER), detail=abridge(detail))
         for pointer, detail in faults.items()
@@ -85,6 +104,8 @@ def _response(
 
 
 def install(app: FastAPI) -> None:
+    """Makes the application answer every error as a problem, and say so in its OpenAPI document."""
+
     async def handle(_request: Request, error: Exception) -> Response:
         return respond(error)
 
@@ -102,6 +123,7 @@ def install(app: FastAPI) -> None:
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
+        """Gives FastAPI's document, with the two things that it cannot work out from the routes."""
         document = generate()
         problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
         document["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
@@ -115,7 +137,7 @@ def install(app: FastAPI) -> None:
 
 
 def documented() -> dict[int | str, dict[str, Any]]:
-    """The error responses of a route, for the OpenAPI document."""
+    """Describes the error answers that any route may give, for the OpenAPI document."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {
         "4XX": {"description": "The request is refused, and changed nothing.", "content": content},
@@ -124,6 +146,7 @@ def documented() -> dict[int | str, dict[str, Any]]:
 
 
 def _refusal(error: BaseException) -> Refusal:
+    """Translates any exception into a refusal, with its code, its message and the fields at fault."""
     match error:
         case Refusal():
             return error

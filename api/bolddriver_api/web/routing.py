@@ -1,5 +1,15 @@
-"""What every `/v1` route does alike: it bounds the body, reads JSON strictly, knows its parameters, and
-follows an alias."""
+"""Adds to FastAPI's routes the checks that every route of this API needs.
+
+FastAPI ignores a query parameter that it does not know, and reads a body of any size. A route that is made by
+`router_for` does more:
+
+- It refuses an unknown query parameter, so that a misspelt one cannot go unnoticed.
+- It refuses a body of the wrong media type, and stops reading one as soon as it passes its limit.
+- It parses and validates a large JSON body in a thread, so that other requests go on meanwhile.
+- It lets an alias stand for a `{model_id}` in its path.
+
+A route that needs another limit, or must not follow aliases, declares that with `RouteRules`.
+"""
 
 import gc
 from collections.abc import Callable, Coroutine
@@ -23,20 +33,26 @@ from . import aliasing
 from .pointers import malformed
 from .problems import documented
 
-# For the OpenAPI page's Authorize button. `Guard` has checked the key by now.
 BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once a key has been created."))
+"""Gives the page at `/docs` its Authorize button. It checks nothing, because `Guard` has checked the key."""
 FORM_LIMITS: Any = {"max_files": 1, "max_fields": 20}
-# Once parsed, `{}` takes fifty times its size.
+"""An upload's form has one file, and a field for each option."""
 BYTES_PER_CONTAINER = 64
+"""A body may have one object or array for this many bytes of its limit. Once parsed, `{}` takes fifty times
+its size, so a limit on bytes alone would not bound the memory."""
 BYTES_PER_VALUE = 16
+"""A body may have one value for this many bytes of its limit, for the same reason."""
 LARGE_BODY_BYTES = MiB
+"""A longer body, or one of unknown length, waits its turn on a route with `queues_large_bodies`."""
 QUICK_BODY_BYTES = 2**16
+"""A shorter body is parsed at once in the event loop, which spares it the wait for a thread."""
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
 IdempotencyKey = Annotated[
     str | None, Header(min_length=1, max_length=255, description="A repeat returns what the first one made.")
 ]
+"""The header with which a client can safely repeat a request that queues work."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +79,7 @@ class RouteRules:
 
 
 def router_for(tag: str, prefix: str = "") -> APIRouter:
+    """Makes a router whose routes all have this module's checks. `tag` is their heading at `/docs`."""
     return APIRouter(
         prefix=prefix,
         tags=[tag],
@@ -74,12 +91,18 @@ def router_for(tag: str, prefix: str = "") -> APIRouter:
 
 
 class Route(APIRoute):
+    """A FastAPI route that checks a request before the route's own function sees it."""
+
     @property
     def rules(self) -> RouteRules:
+        """The rules that the route's function has declared, or else the usual ones."""
         return getattr(self.endpoint, "route_rules", RouteRules())
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """An owner's large predictions come one at a time, since each holds its rows until it is answered."""
+        """Serves a request, after the same owner's other large ones if the route queues those.
+
+        The turn is taken here, because it must last until a streamed answer has been sent to its end.
+        """
         request = Request(scope)
         length = float(request.headers.get("content-length", "inf"))
         if not self.rules.queues_large_bodies or length <= LARGE_BODY_BYTES:
@@ -93,6 +116,7 @@ class Route(APIRoute):
             gc.collect()
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        """Wraps FastAPI's handler in the checks of the query, the media type and the body's size."""
         handle: aliasing.Handler = super().get_route_handler()
         if not self.rules.follows_aliases:
             handle = aliasing.refusing_aliases(handle)
@@ -116,6 +140,12 @@ class Route(APIRoute):
 
 
 class StrictRequest(Request):
+    """A request that stops reading its body at `limit` bytes, and parses it as the Pydantic model `schema`.
+
+    `setting` is the name of the limit, which the 413 tells the caller. The bytes are counted as they arrive,
+    since `Content-Length` may be missing.
+    """
+
     def __init__(self, request: Request, limit: int, setting: str, schema: Any) -> None:
         super().__init__(request.scope, self._receive_within_limit)
         self._source = request.receive
@@ -126,7 +156,10 @@ class StrictRequest(Request):
         self._check(int(request.headers.get("content-length", 0)), limit, "bytes")
 
     async def json(self) -> Any:
-        """Unlike the standard parser, this refuses lone surrogates, which no database or answer can hold."""
+        """Gives the body as a validated model, which FastAPI then accepts as it is.
+
+        Brackets and commas are counted first, as a cheap upper bound of what parsing would build.
+        """
         body = await self.body()
         self._check(
             body.count(b"{") + body.count(b"["), self._limit // BYTES_PER_CONTAINER, "objects and arrays"
@@ -137,7 +170,11 @@ class StrictRequest(Request):
         return await to_thread.run_sync(self._validated, body)
 
     def _validated(self, body: bytes) -> BaseModel:
-        """FastAPI would spell out every one of 100,000 errors, while all other requests wait."""
+        """Parses and validates the body, or raises a refusal that names its first few faults.
+
+        FastAPI would spell out every one of 100,000 errors, while all other requests wait. And unlike the
+        standard parser, Pydantic's refuses a lone surrogate, which no database or answer could hold.
+        """
         try:
             given = from_json(body)
         except ValueError as error:

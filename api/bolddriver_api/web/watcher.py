@@ -1,4 +1,10 @@
-"""Lets any number of requests wait on work, at the cost of one query for them all."""
+"""Lets any number of requests wait for work to change, at the cost of one database query for them all.
+
+Workers are other processes, perhaps on other machines, so the API can learn of their progress only by polling
+the database. Each waiting request leaves a future here, with the `Snapshot` that it last saw: the work's
+status, phase, attempt and epoch. One task polls the snapshots of all work that anyone waits for, and resolves
+the futures of those who are out of date. That task runs only while somebody waits.
+"""
 
 import asyncio
 from collections import defaultdict
@@ -15,13 +21,17 @@ from bolddriver_store.store import Store
 from bolddriver_store.work import Snapshot
 
 POLL_SECONDS = 0.05
+"""The pause between two queries, and so about the longest that a change goes unnoticed."""
 
 Wait = Annotated[
     float, Query(ge=0, le=60, description="Wait up to this many seconds for it to end or be paused.")
 ]
+"""The query parameter with which a request for a job, a sweep or a surface waits for its end."""
 
 
 class Watcher:
+    """Keeps the waiting requests of one API process. All its methods must be called in the event loop."""
+
     def __init__(self, store: Store) -> None:
         self.closed = False
         self._store = store
@@ -29,7 +39,7 @@ class Watcher:
         self._polling: asyncio.Task[None] | None = None
 
     async def settled(self, owner: int, kind: Kind, id: str, seconds: float) -> Work:
-        """The unit of work, as soon as it has ended or is paused, or else when the time is up."""
+        """Gives the work as soon as it has ended or is paused, or else as it is after `seconds`."""
         unit = await to_thread.run_sync(self._store.work.get, owner, kind, id)
         if not seconds or unit.status in (*ENDED, "paused"):
             return unit
@@ -41,7 +51,10 @@ class Watcher:
         return await to_thread.run_sync(self._store.work.get, owner, kind, id)
 
     async def change(self, id: str, known: Snapshot) -> Snapshot | None:
-        """The next snapshot that differs. `None` if the work is deleted, or the server is stopping."""
+        """Waits until the work's snapshot differs from `known`, and gives the new one.
+
+        It gives None if the work is deleted, or the server is stopping.
+        """
         if self.closed:
             return None
         waiter = asyncio.get_running_loop().create_future()
@@ -56,6 +69,7 @@ class Watcher:
                 del self._waiters[id]
 
     def close(self) -> None:
+        """Wakes all who wait, so that their requests end and the server can stop."""
         self.closed = True
         for waiters in self._waiters.values():
             for waiter in waiters:
@@ -63,6 +77,7 @@ class Watcher:
                     waiter.set_result(None)
 
     async def _poll(self) -> None:
+        """Queries the database until nobody waits any more. It sits out an outage."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
             # Those who come during the query may know of a later state than it finds.
@@ -81,4 +96,5 @@ class Watcher:
 
 
 def snapshot_of(unit: Work) -> Snapshot:
+    """Picks the fields of a unit of work whose change wakes a waiting request."""
     return Snapshot(unit.status, unit.phase, unit.attempt, unit.epoch)
