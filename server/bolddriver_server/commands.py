@@ -1,5 +1,6 @@
 """The commands that run the service and manage its keys. They import it late, so that others start fast."""
 
+import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -56,6 +57,27 @@ def worker(
             run.check_worker(settings)
         else:
             run.work(settings)
+
+
+def backup(
+    command: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="-- COMMAND...", help="Your own command, which copies the database and then the blobs."
+        ),
+    ],
+    data_dir: ServiceDir = None,
+) -> None:
+    """Run a command while the service deletes no stored file, so that the copy that it makes is whole."""
+    with _settings(data_dir) as settings:
+        from bolddriver_store.backups import keeping_files
+        from bolddriver_store.database import Database
+
+        with keeping_files(Database(settings), settings.lease_seconds):
+            status = subprocess.run(command).returncode
+    if status:
+        typer.echo(f"Error: {command[0]} failed with the status {status}, so there is no backup.", err=True)
+        raise typer.Exit(1)
 
 
 @keys.command()

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, select
 
+from . import backups
 from .database import Database
 from .disk import NO_ROOM, is_full
 from .errors import MissingBlob, SetupError, StorageDenied, StorageFull, StoreError, Unavailable, WriteTooSlow
@@ -138,14 +139,16 @@ class Blobs:
             connection.execute(listed.values(expires_at=0))
 
     def _condemned(self) -> list[str]:
-        """The folders that no commit can keep any more."""
+        """Lists the folders that no commit can keep any more, or none while a backup may still need them."""
         expired = (loose_folders.c.expires_at > 0) & (loose_folders.c.expires_at < self._database.now)
         with self._database.read() as connection:
             any_expired = connection.execute(loose_folders.select().where(expired).limit(1)).first()
         if any_expired:
             with self._database.write(frees_room=True) as connection:
                 connection.execute(loose_folders.update().where(expired).values(expires_at=0))
-        condemned = select(loose_folders.c.folder).where(loose_folders.c.expires_at == 0)
+        condemned = select(loose_folders.c.folder).where(
+            loose_folders.c.expires_at == 0, ~backups.is_under_way(self._database)
+        )
         with self._database.read() as connection:
             return list(connection.scalars(condemned))
 

@@ -1,8 +1,6 @@
-import shutil
 import signal
-import sqlite3
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -103,16 +101,3 @@ def test_a_private_job_fails_when_its_worker_cannot_start(tmp_path, monkeypatch)
         job = api.wait(api.submit(dataset_id=api.upload(PENGUINS)["id"], target="species")["id"], 120)
     assert job["status"] == "failed"
     assert "a broken installation" in job["error"]["detail"]
-
-
-def test_a_backup_of_a_running_service_restores(service, penguins, penguin_job, tmp_path):
-    """The steps of docs/deployment.md."""
-    shutil.copytree(service.data_dir / "blobs", tmp_path / "blobs")
-    with closing(sqlite3.connect(service.data_dir / "bolddriver.db")) as database:
-        database.execute("VACUUM INTO ?", [str(tmp_path / "bolddriver.db")])
-    shutil.copytree(service.data_dir / "blobs", tmp_path / "blobs", dirs_exist_ok=True)
-
-    with Service(tmp_path, workers=0) as restored:
-        model = penguin_job["model_id"]
-        assert restored.history(penguin_job["id"]) == service.history(penguin_job["id"])
-        assert restored.evaluate(model, penguins) == service.evaluate(model, penguins)

@@ -16,11 +16,12 @@ from sqlalchemy import event
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.work import ENDED
+from bolddriver_store.backups import keeping_files
 from bolddriver_store.errors import Changed, Conflict, Fenced, Unavailable
 from bolddriver_store.ids import new_id
 from bolddriver_store.paging import Window
 from bolddriver_store.records import Order, Progress, Receiver, Worker
-from bolddriver_store.schema import metadata, models
+from bolddriver_store.schema import backups, metadata, models
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 from bolddriver_store.webhooks import MOST_ATTEMPTS
@@ -378,3 +379,33 @@ def test_a_webhook_is_given_up_even_if_every_attempt_crashes_before_it_is_record
     assert [claim.attempts for claim in claims if claim] == list(range(1, MOST_ATTEMPTS + 1))
     (webhook,) = store.webhooks.page(1, Window(10)).entries
     assert (webhook.status, webhook.url, webhook.next_attempt_at) == ("failed", None, None)
+
+
+def test_a_replaced_checkpoint_stays_until_the_backup_ends(store):
+    store.lifecycle.submit(1, Order("job", Nothing()))
+    claim = store.lifecycle.claim(worker())
+    store.lifecycle.checkpoint(claim, b"first", True)
+    in_the_backup = store.work.get(1, "job", claim.id)
+    with keeping_files(store.database, 60):
+        store.lifecycle.checkpoint(claim, b"second", True)
+        store.blobs.sweep()
+        assert store.lifecycle.last_checkpoint(in_the_backup) == b"first"
+    store.blobs.sweep()
+    assert not (store.settings.data_dir / "blobs" / in_the_backup.checkpoint).exists()
+
+
+def test_a_backup_whose_lease_ran_out_says_that_it_may_not_be_whole(store):
+    with (
+        pytest.raises(Unavailable, match="Make it again"),
+        keeping_files(store.database, 60),
+        store.database.write() as connection,
+    ):
+        connection.execute(backups.update().values(lease_ends=0))
+
+
+def test_an_adopted_webhook_is_signed_with_the_old_secrets_and_the_new(store):
+    secrets = [store.webhooks.secret(1), store.webhooks.replace_secret(1)]
+    store.lifecycle.cancel(store.lifecycle.submit(1, Order("job", Nothing(), webhook=RECEIVER)))
+    _, ada = store.keys.identify(store.keys.create("ada"))
+    store.keys.adopt("ada")
+    assert store.webhooks.secrets_for(store.webhooks.claim()) == [store.webhooks.secret(ada), *secrets[::-1]]

@@ -17,15 +17,15 @@ def _needs_server() -> None:
 
 
 def _add_server_commands(app: typer.Typer) -> None:
-    """Adds `serve`, `worker` and `keys`. Without a server, each of them only says what to install."""
+    """Adds `serve`, `worker`, `backup` and `keys`. Without a server, each only says what to install."""
     if why_no_server():
         any_arguments = {"allow_extra_args": True, "ignore_unknown_options": True}
-        for name in ("serve", "worker", "keys"):
+        for name in ("serve", "worker", "backup", "keys"):
             app.command(name, rich_help_panel=SERVER_PANEL, context_settings=any_arguments)(_needs_server)
         return
-    from bolddriver_server.commands import keys, serve, worker
+    from bolddriver_server.commands import backup, keys, serve, worker
 
-    for command in (serve, worker):
+    for command in (serve, worker, backup):
         app.command(rich_help_panel=SERVER_PANEL)(command)
     app.add_typer(keys, name="keys", rich_help_panel=SERVER_PANEL)
 
