@@ -1,10 +1,21 @@
-"""The one training loop, which runs as one program: shuffle, batch, gradient, update, validation, callbacks.
+"""The training loop, which runs as one program: shuffle, batch, gradient, update, validation and callbacks.
 
-It moves K networks at once. Their weights are one array, [K, P], and folds, ensembles, a sweep's trials and
-a cascade's candidates are all that first axis. A network that has stopped is still computed, and ignored.
+Keras' `fit` returns to Python after every step, which is most of a small network's time. Here Python gets
+control back only a few times a second.
 
-`loop.py` is pure functions of one `State`, and its randomness is a hash of the seed, the epoch and the step.
-So a run can be cut anywhere, and goes on as if it had not been. `run.py` is the host's side: it calls the
-program for a moment at a time. `programs.py` compiles or interprets it. The loop knows no optimizer, callback
-or loss by name.
+The loop trains several networks of one architecture at once. Their weights are one array, with a row for each
+network. Folds, an ensemble's members, a sweep's trials and a cascade's candidates are all such rows. A
+network that has stopped is still computed with the others, and its results are ignored.
+
+Read the modules in this order:
+
+    run.py         what the rest of the library calls: `Run` advances the networks for a moment at a time
+    loop.py        the loop itself, as pure functions of one `State`
+    programs.py    whether the loop is compiled or interpreted; `halves.py` and `streaming.py` are variants
+    examples.py    the table on the device; `batches.py` picks rows from it
+    objective.py   the loss and its gradient on a batch; `curvature.py` adds second derivatives
+    noise.py       dropout and input noise; `augment.py` distorts images
+    log.py         the history that comes back
+
+The loop knows no optimizer, callback or loss by name. Those are in `methods/`.
 """

@@ -1,21 +1,33 @@
-"""Shifted, rotated and elastically distorted images (Simard, Steinkraus and Platt 2003)."""
+"""Random shifts, rotations and elastic distortions of images (Simard, Steinkraus and Platt 2003).
+
+An image is a stretch of a row's features. For each pixel of the distorted image, we work out the position in
+the original that it comes from, and interpolate between the four pixels around that position. Every network
+and every row gets a distortion of its own.
+"""
 
 import math
+from typing import Annotated
 
 import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
+from ..core.shapes import PerNetwork
 from ..core.tensors import Tensor, is_used
 from ..encoding.encoding import Image
 from ..methods.hyperparameters import Distortion
 from ..methods.randomness import derive, normal, uniform
+from .examples import Features
+
+Positions = Annotated[Tensor, "networks rows height width"]
+"""For each pixel of each distorted image, one coordinate of the place that it is read from."""
 
 KNOTS = 5
 """An elastic distortion blends this many independent displacements along each axis."""
 
 
-def distort(features: Tensor, image: Image, distortion: Distortion, key: Tensor) -> Tensor:
+def distort(features: Features, image: Image, distortion: Distortion, key: PerNetwork) -> Features:
+    """Give the features with the image in each row distorted at random. The others stay as they are."""
     start, height, width, channels = image
     networks = key.shape[0]
     rows = features.shape[1]
@@ -46,14 +58,22 @@ def distort(features: Tensor, image: Image, distortion: Distortion, key: Tensor)
     return ops.concatenate([features[:, :, :start], pixels, features[:, :, end:]], axis=2)
 
 
-def _blend(size: int) -> NDArray[np.float64]:
-    """[size, KNOTS]: Gaussian weights that leave every pixel's displacement with variance 1."""
+def _blend(size: int) -> Annotated[NDArray[np.float64], "pixels knots"]:
+    """Make the Gaussian weights that spread the knots' displacements smoothly along one axis.
+
+    They are normalised so that every pixel's displacement has variance 1.
+    """
     weights = np.exp(-0.5 * (np.linspace(0, KNOTS - 1, size)[:, None] - np.arange(KNOTS)) ** 2 / 0.7**2)
     return weights / np.linalg.norm(weights, axis=1, keepdims=True)
 
 
-def _sample(pixels: Tensor, y: Tensor, x: Tensor) -> Tensor:
-    """Bilinear interpolation. Beyond the frame, the edge goes on."""
+def _sample(
+    pixels: Annotated[Tensor, "pixels channels"], y: Positions, x: Positions
+) -> Annotated[Tensor, "networks rows height width channels"]:
+    """Read the images at fractional positions, by bilinear interpolation.
+
+    `pixels` holds all images end to end. A position beyond the frame gets the value of the nearest edge.
+    """
     networks, rows, height, width = y.shape
     y, x = ops.clip(y, 0, height - 1), ops.clip(x, 0, width - 1)
     top, left = ops.cast(y, "int32"), ops.cast(x, "int32")

@@ -1,8 +1,20 @@
-"""How a batch of the examples is chosen, gathered and summed over."""
+"""How a batch of rows is chosen from the examples, and how a function is summed over it.
+
+All networks share one table, `Examples`, and each has a list of the rows in it that are its own. A compiled
+program has fixed shapes, so those lists are padded, and the padding has weight 0:
+
+    index    4    0    7    2  |  4    0    7    2      the rows of one network, then padding
+    weight   1    1    1    1  |  0    0    0    0
+             <--- length ---->
+             <--------------- places ------------>
+
+A `Batch` is a stretch of these lists. Its rows are gathered one `Chunk` at a time, so that memory does not
+grow with the batch.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import keras
 import numpy as np
@@ -10,9 +22,10 @@ from keras import ops
 from numpy.typing import NDArray
 
 from .. import backend
+from ..core.shapes import Outputs, PerNetwork, Scalar
 from ..core.tensors import Tensor, count_parts, is_known
 from ..methods.randomness import shuffled
-from .examples import Examples, capacity
+from .examples import Examples, Features, capacity
 
 T = TypeVar("T")
 
@@ -24,21 +37,25 @@ FEWEST_ROWS_IN_A_CHUNK_ON_A_GPU = 2**13
 
 
 class RowLists(NamedTuple):
-    """Each network's rows, [K, places], or [1, places] if they share them. The padding has weight 0."""
+    """The rows of each network, as positions in the examples. If all agree, there is just one list."""
 
-    index: Tensor
-    weight: Tensor
-    """With a mean of 1 over the first `length` places."""
-    count: Tensor
-    """Of each list's own rows."""
-    length: Tensor
-    """The longest list's."""
+    index: Annotated[Tensor, "lists places"]
+    weight: Annotated[Tensor, "lists places"]
+    """How much each row counts. The mean over the first `length` places is 1, even for a shorter list."""
+    count: Annotated[Tensor, "lists 1"]
+    """How many rows each list really has."""
+    length: Scalar
+    """How many rows the longest list has. An epoch goes through this many places."""
 
     @classmethod
     def of(
         cls, lists: Sequence[NDArray[np.intp]], weights: NDArray[Any] | None, dtype: str, table_rows: int = 0
     ) -> Self:
-        """With `table_rows`, the places depend on that and not on how the table was split."""
+        """Pad the lists, and put them on the device.
+
+        `weights` has a value for each row of the table, or is None if all count alike. With `table_rows` the
+        lists are padded as the table is, so that another split of it needs no other program.
+        """
         if all(rows is lists[0] for rows in lists):
             lists = lists[:1]
         count = np.array([[len(rows)] for rows in lists])
@@ -51,36 +68,50 @@ class RowLists(NamedTuple):
             shares[: len(rows)] = given * length / given.sum()
         return cls(*map(backend.place, (index, weight, count.astype(dtype), np.array(length, np.int32))))
 
-    def shuffled(self, key: Tensor, start: Tensor, size: Tensor) -> "RowLists":
-        """`size` places from `start` on in the order that `key` gives, for each network."""
+    def shuffled(self, key: PerNetwork, start: Scalar, size: Scalar) -> "RowLists":
+        """Give `size` places from `start` on, of each network's list in the random order that its key gives.
+
+        Only those places are computed, so the cost does not depend on the length of the lists.
+        """
         lists, places = ops.shape(self.index)
         positions = ops.minimum(start + ops.arange(size, dtype="int32"), self.length - 1)
         chosen = backend.fused(shuffled)(key, positions, self.length)
+        # The lists are flattened, so each position is moved on to its own list.
         chosen += ops.arange(lists, dtype="int32")[:, None] * places
         index, weight = (backend.take(ops.reshape(each, (-1,)), chosen) for each in self[:2])
         return self._replace(index=index, weight=weight)
 
 
 class Chunk(NamedTuple):
-    features: Tensor
-    targets: Tensor
-    shares: Tensor
-    """Each row's part in the batch's mean."""
-    start: Tensor
+    """Some rows of a batch, gathered from the examples."""
+
+    features: Features
+    targets: Outputs
+    shares: Annotated[Tensor, "networks rows"]
+    """Each row's weight in the batch's mean. It is 0 for padding."""
+    start: Scalar
+    """Where in the batch the chunk begins. It gives each chunk other random numbers."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`count` of the rows from `start` on. Shapes are fixed, so a short batch still takes `size` places."""
+    """The `count` places of the row lists that begin at `start`.
+
+    Shapes are fixed, so the short batch at the end of an epoch still takes `size` places, and the spare ones
+    count for nothing.
+    """
 
     examples: Examples
     rows: RowLists
-    size: Tensor
-    start: Tensor
-    count: Tensor
+    size: Scalar
+    start: Scalar
+    count: Scalar
 
     def sum(self, function: Callable[[Chunk], T], zero: T, most_rows: Tensor | None) -> T:
-        """Add `function` up over chunks, so that memory does not grow with the batch."""
+        """Add up `function` over chunks of at most `most_rows` rows.
+
+        With None the batch is one chunk. `zero` has the structure and the shapes of the function's result.
+        """
         size = self.size if most_rows is None else self._chunk_size(most_rows)
         if size is self.size:
             return function(self._chunk(0, size))
@@ -88,6 +119,7 @@ class Batch:
         return add_up(lambda chunk: function(self._chunk(chunk * size, size)), chunks, zero)
 
     def _chunk_size(self, most_rows: Tensor) -> Tensor:
+        """Choose a size that splits the batch evenly. An interpreted batch is small, and stays whole."""
         if not is_known(self.size) or self.size <= most_rows:
             return self.size
         return count_parts(self.size, count_parts(self.size, most_rows))
@@ -102,7 +134,11 @@ class Batch:
 
 
 class WholeBatch(Batch):
-    """All rows of the lists. Most of their places may be padding, which small chunks leave out."""
+    """All rows of the lists, as for a full-batch step or for validation.
+
+    Most of the places may be padding. The chunks are therefore kept small, so that the sum can end soon after
+    the last real row.
+    """
 
     @classmethod
     def of(cls, examples: Examples, rows: RowLists) -> Self:
@@ -116,10 +152,13 @@ class WholeBatch(Batch):
 
 
 def add_up(term: Callable[[Tensor], T], count: Tensor, zero: T) -> T:
+    """Give the sum of `term(0)` to `term(count - 1)`, by a loop within the program. A term may be a tree."""
     return repeat(count, lambda number, total: keras.tree.map_structure(ops.add, total, term(number)), zero)
 
 
 def repeat(count: Tensor, body: Callable[[Tensor, T], T], carry: T) -> T:
+    """Replace `carry` by `body(turn, carry)`, `count` times, by a loop within the program."""
+
     def turn(numbered: tuple[Tensor, T]) -> tuple[Tensor, T]:
         return numbered[0] + 1, body(*numbered)
 

@@ -1,22 +1,32 @@
-"""The objective's matrices of second derivatives, [K, P, P].
+"""The objective's matrices of second derivatives, for Levenberg-Marquardt and for Bayesian error bars.
 
-Both lay copies of the weights along the K axis, so that one backward pass gives many rows of a matrix.
+A backward pass gives one gradient for each network, and a matrix needs many gradients. So both methods make
+copies of each network, which the engine treats as further networks. Each copy is given another row of the
+data, or another column of the matrix, and one backward pass serves them all.
 """
 
 from keras import ops
 
 from .. import backend
+from ..core.shapes import Matrices, Weights
 from ..core.tensors import Tensor
 from .batches import Chunk, add_up
 from .objective import BatchObjective
 
 COLUMNS_AT_ONCE = 32
+"""How many columns of the Hessian one pass computes."""
 JACOBIAN_CELLS = 2**21
+"""About how many entries of the Jacobian are held at once."""
 
 
 class CurvedObjective(BatchObjective):
-    def gauss_newton(self, weights: Tensor) -> Tensor:
-        """The mean over rows and outputs of the outer products of their gradients."""
+    """An objective that also gives its Hessian, and the Gauss-Newton approximation of it."""
+
+    def gauss_newton(self, weights: Weights) -> Matrices:
+        """Give JᵀJ, averaged over the rows, plus the curvature of the L2 penalty.
+
+        J holds the gradient of each whitened output in each row. There is one copy of a network for each row.
+        """
         networks, size = weights.shape
         outputs = self.network.architecture.outputs
         zero = ops.zeros((networks, size, size), weights.dtype)
@@ -38,7 +48,12 @@ class CurvedObjective(BatchObjective):
 
         return self.batch.sum(over_rows, zero, max(16, JACOBIAN_CELLS // (networks * size))) + self._l2()
 
-    def hessian(self, weights: Tensor) -> Tensor:
+    def hessian(self, weights: Weights) -> Matrices:
+        """Give the exact second derivatives, a block of columns at a time.
+
+        Column i is the gradient of the i-th part of the gradient. There is one copy of a network for each
+        column of the block.
+        """
         networks, size = weights.shape
         width = min(size, COLUMNS_AT_ONCE)
         copies = _copy(weights, width)
@@ -67,12 +82,13 @@ class CurvedObjective(BatchObjective):
         _, matrix = backend.while_loop(lambda carry: carry[0] < size, fill, (ops.zeros((), "int32"), empty))
         return matrix[:, :size] + self._l2()
 
-    def _l2(self) -> Tensor:
+    def _l2(self) -> Matrices:
+        """Give the Hessian of the L2 penalty, which is diagonal."""
         diagonal = self.penalty.l2 / self.batch.rows.count * self.network.penalised**2
         return diagonal[:, None] * ops.eye(self.network.architecture.size, dtype=diagonal.dtype)
 
 
 def _copy(tensor: Tensor, times: int) -> Tensor:
-    """Each network's part, `times` in a row."""
+    """Repeat each network's part of a tensor along the first axis, as in `a a a b b b`."""
     networks, *rest = tensor.shape
     return ops.reshape(ops.broadcast_to(tensor[:, None], (networks, times, *rest)), (-1, *rest))

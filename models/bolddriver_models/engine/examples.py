@@ -1,6 +1,16 @@
-"""The rows to learn from, as the device holds them."""
+"""The encoded table that the networks learn from, as the device holds it.
 
-from typing import NamedTuple
+The table is copied to the device once, and each batch is gathered from it there. Three things complicate
+that:
+
+- It is padded with rows of zeros, so that tables of about the same size share a compiled program.
+- A large table is held packed (`encoding/packing.py`), and each batch is unpacked as it is taken.
+- Target encodings differ between the folds, since a fold's must not know its own held-out targets.
+
+A table that does not fit on the device stays on the host, and `streaming.py` feeds it in pieces.
+"""
+
+from typing import Annotated, NamedTuple
 
 import keras
 import numpy as np
@@ -8,19 +18,27 @@ from keras import ops
 from numpy.typing import NDArray
 
 from .. import backend
+from ..core.shapes import Scalar
 from ..core.tensors import Tensor, count_parts
 from ..encoding.packing import Unpacking, pack, unpacking_of
 from ..encoding.prepared import TrainingData
 
+Features = Annotated[Tensor, "networks rows features"]
+"""The inputs of some rows. The first axis has length 1 if all networks take the same rows."""
+
 SPARE_CELLS = 2**23
+"""The most values that padding may add before a finer step is used. They take 32 MiB in float32."""
 FEWEST_PLACES = 64
+"""Every table is padded to at least this many rows."""
 PACKED_AT_ONCE = 2**20
+"""About how many values are packed at a time, which bounds the memory for it."""
 
 
 def capacity(rows: int, width: int) -> int:
-    """What arrays of this many rows are padded to, so that tables of about their size share a program.
+    """Give the number of rows that an array of this many rows, each of `width` values, is padded to.
 
-    It is a power of 4, or a step on a finer scale where that would waste much memory.
+    It is the next power of 4. Where that would waste much memory it is the next power of 2, or else adds at
+    most an eighth.
     """
     bits = (max(rows, FEWEST_PLACES) - 1).bit_length()
     for places in (2 ** (bits + bits % 2), 2**bits):
@@ -31,18 +49,24 @@ def capacity(rows: int, width: int) -> int:
 
 
 class Examples(NamedTuple):
-    features: Tensor
-    """Packed, if there is an `unpacking`."""
-    targets: Tensor
-    by_fold: Tensor = np.zeros((0, 0), np.float32)
-    """[folds × rows, f]: more features, which come first and differ between the folds. With any, an index
-    counts on through the folds, so that a network's list of rows also tells which fold's it gets."""
-    count: Tensor = np.int32(0)
-    """Of the rows, without the padding. `padded` sets it."""
+    """The features and targets of all rows, which all networks of a run share."""
+
+    features: Annotated[Tensor, "rows features"]
+    """The features that are the same in every fold. They are packed if there is an `unpacking`."""
+    targets: Annotated[Tensor, "rows outputs"]
+    by_fold: Annotated[Tensor, "folds*rows features"] = np.zeros((0, 0), np.float32)
+    """The features that differ between the folds, with each fold's rows after those of the fold before.
+
+    If there are any, row r of fold f has the index `f * count + r`. So a network's list of rows also tells
+    which fold's values it gets.
+    """
+    count: Scalar = np.int32(0)
+    """How many rows there are without the padding. `padded` sets it."""
     unpacking: Unpacking | tuple[()] = ()
 
     @classmethod
     def of(cls, data: TrainingData, dtype: str) -> "Examples":
+        """Make a job's examples from its prepared rows, padded, and on the device if they fit."""
         statistics = data.encoding.statistic_count
         if data.is_large and statistics < len(data.encoding.owners):
             examples = cls(
@@ -60,6 +84,7 @@ class Examples(NamedTuple):
         return isinstance(self.features, np.ndarray)
 
     def padded(self, dtype: str) -> "Examples":
+        """Add rows of zeros, up to the `capacity` for a table of this size."""
         rows = len(self.targets)
         spare = capacity(rows, sum(each.size for each in self[:3]) // rows) - rows
         features, targets, by_fold = (
@@ -69,7 +94,7 @@ class Examples(NamedTuple):
         return Examples(features, targets, by_fold, np.array(rows, np.int32), self.unpacking)
 
     def placed(self) -> "Examples":
-        """On the device if they fit there."""
+        """Copy the arrays to the device. If they do not fit there, they stay on the host."""
         try:
             return keras.tree.map_structure(backend.place, self)
         except Exception as error:
@@ -78,14 +103,14 @@ class Examples(NamedTuple):
             return self
 
     def only(self, features: NDArray[np.intp]) -> "Examples":
-        """With just these of the features that all folds share."""
+        """Keep just these of the features that all folds share."""
         if self.unpacking:
             return self._replace(unpacking=Unpacking(*(ops.take(each, features) for each in self.unpacking)))
         take = np.take if self.are_on_host else ops.take
         return self._replace(features=take(self.features, features, axis=1))
 
     def take(self, index: Tensor, dtype: str) -> "Examples":
-        """These rows on the device, with all their features side by side."""
+        """Gather these rows on the device, unpacked, with their fold's own features first."""
 
         def gather(values: Tensor, places: Tensor) -> Tensor:
             if self.are_on_host:
@@ -102,7 +127,8 @@ class Examples(NamedTuple):
         return Examples(features, gather(self.targets, rows))
 
 
-def _packed(data: TrainingData) -> NDArray[np.float32]:
+def _packed(data: TrainingData) -> Annotated[NDArray[np.float32], "rows values"]:
+    """Encode the table in its packed form, a piece at a time."""
     encoding = data.encoding
     width = pack(encoding, next(encoding.chunks(data.table, 1))).shape[1]
     packed = np.empty((len(data.truth), width), np.float32)

@@ -1,7 +1,7 @@
-"""The epochs that one call of the loop finished."""
+"""The history of the epochs that one call of the loop finished, and its summary for a job's history."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +10,19 @@ from bolddriver_answers.results import Epoch
 
 
 class EpochLog(NamedTuple):
-    first_epoch: int
-    values: dict[str, NDArray[Any]]
-    """Each is [epochs, K, values]."""
-    took_part: NDArray[np.bool_]
-    """[epochs, K]"""
-    seconds: list[float]
+    """What was measured for each network at the end of each of these epochs."""
 
-    def means(self, name: str, models: int = 1) -> NDArray[np.float64]:
-        """[epochs, models, values], over each model's networks that were still training."""
+    first_epoch: int
+    """The number of the first of these epochs, counted from 1."""
+    values: dict[str, Annotated[NDArray[Any], "epochs networks values"]]
+    """The measurements by name, such as `train_loss`. Only `gradient_norms` has several values."""
+    took_part: Annotated[NDArray[np.bool_], "epochs networks"]
+    """Whether the network was still training. Otherwise its values mean nothing."""
+    seconds: list[float]
+    """How long each epoch took."""
+
+    def means(self, name: str, models: int = 1) -> Annotated[NDArray[np.float64], "epochs models values"]:
+        """Average a measurement over each model's networks that were still training."""
         epochs, networks, width = self.values[name].shape
         values = self.values[name].reshape(epochs, models, networks // models, width)
         took_part = self.took_part.reshape(epochs, models, networks // models, 1)
@@ -26,7 +30,7 @@ class EpochLog(NamedTuple):
             return np.sum(values, axis=2, where=took_part, dtype=np.float64) / took_part.sum(axis=2)
 
     def entries(self, epochs_before: int) -> list[Epoch]:
-        """As one job's history."""
+        """Give lines for a job's history, averaged over all networks and numbered after `epochs_before`."""
         columns: dict[str, list[Any]] = {"seconds": self.seconds}
         for name in self.values:
             means = self.means(name)[:, 0].tolist()

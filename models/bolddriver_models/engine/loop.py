@@ -1,9 +1,23 @@
-"""The training loop, as pure functions of the state."""
+"""The training loop, as pure functions from one `State` to the next, so that it can run as one program.
+
+An epoch of mini-batches goes through the training rows in a random order. That order is computed for one
+window of rows at a time, which bounds its memory:
+
+    epoch     |------------------------------------------|  validation, callbacks, a line of history
+    windows   |-----------------|-----------------|------|
+    steps     |--|--|--|--|--|--|--|--|--|--|--|--|--|--||
+
+All random numbers are hashes of a network's key, the epoch and the step. So the loop can return after any
+step, and later goes on as if it had not. That is what makes a resumed job equal to an unbroken one.
+
+What the loop needs is split in two. A `Blueprint` is fixed when the program is traced. `Inputs` are tensors,
+so they can change without a new program.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args
 
 import keras
 from keras import ops
@@ -11,6 +25,7 @@ from keras import ops
 from bolddriver_answers.outcomes import StopReason
 
 from .. import backend
+from ..core.shapes import PerNetwork, Scalar, Weights
 from ..core.tensors import (
     Tensor,
     choose,
@@ -37,10 +52,15 @@ from .examples import Examples
 from .noise import NoiseSource
 
 SHUFFLED_AT_ONCE = 2**15
+"""About the most rows in a window."""
 SHUFFLED_AT_ONCE_IF_INTERPRETED = 2**11
+"""An interpreted graph has one size of window for all tables, so it is kept small for the small ones."""
 STEPS_AT_ONCE_ON_A_GPU = 8
+"""The most steps in a block. See `window_and_block`."""
 ORDER, STEPS, NOISE, OPTIMIZER = range(4)
-"""Separate streams of random numbers."""
+"""Each use of random numbers has a stream of its own, which these name."""
+
+History = Annotated[Tensor, "epochs networks values"]
 
 
 @dataclass(frozen=True)
@@ -50,33 +70,37 @@ class Blueprint:
     architecture: Architecture
     loss: Loss
     hyperparameters: Hyperparameters
-    """Without their floats."""
+    """Only their structure counts here. Their floats are in `Inputs.floats`."""
     batch_size: Tensor | None
-    """None for all rows."""
+    """The rows in a step, or None if each step takes all rows."""
     image: Image | None
     classifies: bool
     networks_per_model: int
-    """This many in a row make one model, and are judged by their mean scores."""
+    """This many consecutive networks make one model, and callbacks judge them by their mean score."""
 
 
 class Inputs(NamedTuple):
-    """What stays the same through a run."""
+    """The tensors that stay the same throughout a run."""
 
     examples: Examples
     train: RowLists
     validation: RowLists
-    key: Tensor
-    epochs: Tensor
-    floats: dict[str, Tensor]
-    input_masks: Tensor
-    """[K, F], or [K, 0] if all networks take all features."""
+    key: PerNetwork
+    """The seed of each network's random numbers."""
+    epochs: PerNetwork
+    """The most epochs that each network may train for."""
+    floats: dict[str, PerNetwork]
+    """Each network's value of each numeric hyperparameter, by its path."""
+    input_masks: Annotated[Tensor, "networks features"]
+    """What each network multiplies its features by. The second axis is empty if all take all features."""
 
     def of(self, networks: slice) -> "Inputs":
+        """Give the inputs of only these networks."""
         return Inputs(self.examples, *part_of(self[1:], networks))
 
 
-Program = Callable[[Inputs, State, Tensor], tuple[State, Tensor]]
-"""`Loop.advance`, ready to run."""
+Program = Callable[[Inputs, State, Scalar], tuple[State, History]]
+"""A `Loop.advance` that is ready to run. It takes the most steps, and gives the new state and the history."""
 
 
 def window_and_block(places: int, batch_size: int) -> tuple[int, int]:
@@ -94,12 +118,16 @@ def window_and_block(places: int, batch_size: int) -> tuple[int, int]:
 
 
 class Carry(NamedTuple):
+    """What `Loop.advance` hands from one window to the next."""
+
     state: State
-    history: Tensor
-    steps_left: Tensor
+    history: History
+    steps_left: Scalar
 
 
 class Loop:
+    """The operations of training, for the networks that a blueprint and its inputs describe."""
+
     def __init__(self, blueprint: Blueprint, inputs: Inputs) -> None:
         self.blueprint = blueprint
         self.inputs = inputs
@@ -120,7 +148,8 @@ class Loop:
         self.takes_all_rows = blueprint.batch_size is None
         self.steps_per_epoch = 1 if self.takes_all_rows else count_parts(self.rows, blueprint.batch_size)
 
-    def start(self, weights: Tensor) -> State:
+    def start(self, weights: Weights) -> State:
+        """Make the state before the first step."""
         initial = Snapshot(weights, for_each_network(weights, 0, "int32"))
         state = State(
             weights=weights,
@@ -141,10 +170,11 @@ class Loop:
             state = state._replace(callbacks=(*state.callbacks, memory))
         return state.stop(ops.equal(self.inputs.epochs, 0), StopReason.MAX_EPOCHS)
 
-    def advance(self, state: State, steps: Tensor, room: int) -> tuple[State, Tensor]:
+    def advance(self, state: State, steps: Scalar, room: int) -> tuple[State, History]:
         """Take up to `steps` steps, and finish up to `room` epochs. Where a run is cut makes no difference.
 
-        The history is [room, K, values], with the values laid out as in `fields`.
+        The history has `room` lines, of which those of the finished epochs are filled. `fields` tells how its
+        last axis is laid out.
         """
         first_epoch = state.epoch
 
@@ -173,8 +203,8 @@ class Loop:
         state, history, _ = backend.while_loop(goes_on, go_on, Carry(state, history, steps))
         return state, history
 
-    def _mini_batches(self, state: State, key: Tensor, steps: Tensor) -> State:
-        """Shuffle the epoch's next rows, and step through them."""
+    def _mini_batches(self, state: State, key: PerNetwork, steps: Scalar) -> State:
+        """Shuffle the epoch's next window of rows, and take up to `steps` steps through it."""
         size: Tensor = self.blueprint.batch_size
         if is_known(size):
             batches, _ = window_and_block(self.inputs.train.index.shape[1], size)
@@ -185,15 +215,20 @@ class Loop:
         steps_in = self.step_through if is_known(size) or key.shape[0] == 1 else self._step_in_halves
         return steps_in(state, key, window, end)
 
-    def _step_in_halves(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
-        """An interpreted step is mostly one chain of operations. Two chains keep two cores busy."""
+    def _step_in_halves(self, state: State, key: PerNetwork, window: RowLists, end: Scalar) -> State:
+        """Step through the window with each half of the networks apart.
+
+        An interpreted step is mostly one chain of operations, each on one core. Two chains keep two cores
+        busy.
+        """
         halves = []
         for networks in halves_of(key.shape[0]):
             half = Loop(self.blueprint, self.inputs.of(networks))
             halves.append(half.step_through(*part_of((state, key, window), networks), end))
         return joined(halves)
 
-    def step_through(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
+    def step_through(self, state: State, key: PerNetwork, window: RowLists, end: Scalar) -> State:
+        """Take one step on each batch of the window, until the epoch has had `end` steps."""
         size: Tensor = self.blueprint.batch_size
 
         def step(now: State) -> State:
@@ -208,7 +243,8 @@ class Loop:
         steps = step if block == 1 else partial(repeat, block, step_unless_done)
         return backend.while_loop(lambda now: now.step < end, steps, state)
 
-    def _step(self, state: State, key: Tensor, batch: Batch) -> State:
+    def _step(self, state: State, key: PerNetwork, batch: Batch) -> State:
+        """Move the weights once, and add the batch's loss and gradient to the epoch's sums."""
         key = derive(derive(key, STEPS), state.step)
         blueprint = self.blueprint
         noise = NoiseSource(
@@ -224,6 +260,12 @@ class Loop:
         )
 
     def _end_epoch(self, before: State) -> tuple[State, dict[str, Tensor]]:
+        """Validate, run the callbacks, and give the new state with the epoch's measurements.
+
+        Callbacks have two turns. `revise` comes first and may change the weights, as the bold driver does
+        when it undoes an epoch. `review` then sees the validation scores of those weights, and may stop a
+        network.
+        """
         logs = {
             "train_loss": before.loss_sum,
             "learning_rate": before.rate,
@@ -236,6 +278,7 @@ class Loop:
             logs |= reported
 
         result = self.optimizer.result(state.weights, state.memory)
+        # Times 0, a finite weight gives 0 and any other gives NaN. So the sum cannot overflow by itself.
         state = state.stop(~ops.isfinite(ops.sum(result * 0, axis=1, keepdims=True)), StopReason.DIVERGED)
         if self.validates:
             held_out = WholeBatch.of(self.inputs.examples, self.inputs.validation)
@@ -257,7 +300,8 @@ class Loop:
         )
         return state, logs
 
-    def _model_mean(self, values: Tensor) -> Tensor:
+    def _model_mean(self, values: PerNetwork) -> PerNetwork:
+        """Replace each network's value by the mean over its model's networks, so that they stop together."""
         if self.blueprint.networks_per_model == 1:
             return values
         models = ops.reshape(values, (-1, self.blueprint.networks_per_model))
@@ -265,7 +309,7 @@ class Loop:
 
     @cached_property
     def fields(self) -> dict[str, int]:
-        """What the history holds, and how many values of each."""
+        """The names of the measurements in a line of the history, in order, with how many values each has."""
         fields = ["train_loss", *(name for callback in self.callbacks for name in callback.reports)]
         if is_used(self.hyperparameters.learning_rate):
             fields.append("learning_rate")

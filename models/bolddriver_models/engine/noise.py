@@ -1,10 +1,15 @@
-"""What makes a training step differ from the plain objective: distortion, input noise and dropout."""
+"""The randomness that a training step adds to the objective: distorted images, input noise and dropout.
+
+All of it is derived from a key, so the same step always gets the same noise. Validation uses none.
+"""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from keras import ops
 
 from .. import backend
+from ..core.shapes import PerNetwork, Scalar
 from ..core.tensors import Tensor, is_used
 from ..encoding.encoding import Image
 from ..methods.hyperparameters import Noise
@@ -12,17 +17,22 @@ from ..methods.randomness import derive, normal, uniform
 from ..network.architecture import Architecture
 from .augment import distort
 from .batches import Chunk
+from .examples import Features
+
+Mask = Annotated[Tensor, "networks rows units"]
 
 
 @dataclass(frozen=True)
 class NoiseSource:
+    """The noise of one training step."""
+
     noise: Noise
     architecture: Architecture
     image: Image | None
-    key: Tensor
+    key: PerNetwork
 
-    def apply(self, chunk: Chunk) -> tuple[Tensor, list[Tensor]]:
-        """The features to train on, and a mask for each hidden layer if there is dropout."""
+    def apply(self, chunk: Chunk) -> tuple[Features, list[Mask]]:
+        """Give the features to train on, and a dropout mask for each hidden layer if there is dropout."""
         key = derive(self.key, chunk.start)
         features = chunk.features
         _, rows, width = ops.shape(features)
@@ -30,6 +40,7 @@ class NoiseSource:
         if self.image and self.noise.distortion:
             features = distort(features, self.image, self.noise.distortion, derive(key, 0))
         if is_used(self.noise.inputs):
+            # The last features are indices of learned vectors, which noise would turn into other categories.
             is_number = ops.cast(ops.arange(width, dtype="int32") < width - self.architecture.embedded, dtype)
             features += (
                 normal(derive(key, 1), (rows, width), dtype) * self.noise.inputs[:, :, None] * is_number
@@ -41,10 +52,12 @@ class NoiseSource:
         )
 
 
-def _dropout_masks(key: Tensor, dropout: Tensor, rows: Tensor, hidden: tuple[int, ...]) -> list[Tensor]:
+def _dropout_masks(key: PerNetwork, dropout: PerNetwork, rows: Scalar, hidden: tuple[int, ...]) -> list[Mask]:
+    """Draw masks that are 0 for a dropped unit, and scale the others up so that the mean stays the same."""
     dropout = dropout[:, :, None]
     masks = []
     for layer, units in enumerate(hidden):
+        # `uniform` draws from -1 to 1.
         kept = uniform(derive(key, 2 + layer), (rows, units), dropout.dtype) > 2 * dropout - 1
         masks.append(ops.cast(kept, dropout.dtype) * (1 / (1 - dropout)))
     return masks

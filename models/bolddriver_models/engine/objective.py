@@ -1,34 +1,49 @@
-"""E(w) = (Σ loss + (l2 / 2) Σ w² + l1 Σ |w|) / n, over one batch."""
+"""The function that training minimises, and its gradient, on one batch of rows.
+
+For a network with n training rows it is
+
+    E(w) = (mean loss over the batch) + ((l2 / 2) Σ w² + l1 Σ |w|) / n
+
+The penalty is divided by n, and not by the size of the batch, so that a mini-batch gives an estimate of the
+same E as all rows do. Biases are not penalised.
+"""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from keras import ops
 
 from .. import backend
+from ..core.shapes import PerNetwork, Weights
 from ..core.tensors import Tensor, dot, for_each_network, is_known, is_used, larger
 from ..methods.hyperparameters import Penalty
 from ..methods.losses.base import Loss
 from ..methods.state import Point
 from ..network.network import Network
 from .batches import Batch, Chunk
+from .examples import Features
 from .noise import NoiseSource
 
 CHUNK_CELLS = 2**20
-"""Activations at once: enough to keep the cores busy, and few enough to stay in their cache."""
+"""The activations in a chunk are enough to keep the cores busy, and few enough to stay in their cache."""
 CHUNK_CELLS_ON_A_GPU = 2**26
-"""There only memory sets a limit, and each chunk costs a launch of every kernel."""
+"""On a GPU only memory limits a chunk, and each chunk costs a launch of every kernel."""
 
 
 @dataclass(frozen=True)
 class BatchObjective:
+    """The objective of all networks on one batch."""
+
     network: Network
     loss: Loss
     batch: Batch
     penalty: Penalty
     noise: NoiseSource | None = None
-    input_masks: Tensor | None = None
+    input_masks: Annotated[Tensor, "networks features"] | None = None
+    """What each network multiplies its features by, so that it can leave some out."""
 
-    def evaluate(self, weights: Tensor) -> Point:
+    def evaluate(self, weights: Weights) -> Point:
+        """Compute the objective with its gradient."""
         loss, gradient = self.batch.sum(
             lambda chunk: backend.grad(lambda at: self.chunk_loss(at, chunk), weights),
             (for_each_network(weights), ops.zeros_like(weights)),
@@ -37,14 +52,17 @@ class BatchObjective:
         penalty, slope = self._penalty(weights)
         return Point(weights, loss + penalty, loss, gradient if slope is None else gradient + slope)
 
-    def value(self, weights: Tensor) -> Tensor:
+    def value(self, weights: Weights) -> PerNetwork:
+        """Compute the objective without its gradient."""
         rows = self.chunk_rows(weights.shape[0])
         loss = self.batch.sum(lambda chunk: self.chunk_loss(weights, chunk), for_each_network(weights), rows)
         penalty, _ = self._penalty(weights)
         return loss + penalty
 
-    def loss_and_accuracy(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        def score(chunk: Chunk) -> tuple[Tensor, Tensor]:
+    def loss_and_accuracy(self, weights: Weights) -> tuple[PerNetwork, PerNetwork]:
+        """Score a whole batch, without noise or penalty. The accuracy is not weighted."""
+
+        def score(chunk: Chunk) -> tuple[PerNetwork, PerNetwork]:
             logits = self.network.logits(weights, self._masked(chunk.features))
             counted = ops.cast(chunk.shares > 0, weights.dtype)
             right = ops.cast(self.loss.is_right(logits, chunk.targets), weights.dtype)
@@ -55,27 +73,30 @@ class BatchObjective:
         rows = ops.sum(ops.cast(self.batch.rows.weight > 0, weights.dtype), axis=1, keepdims=True)
         return loss, right / rows
 
-    def chunk_loss(self, weights: Tensor, chunk: Chunk) -> Tensor:
+    def chunk_loss(self, weights: Weights, chunk: Chunk) -> PerNetwork:
+        """Compute one chunk's part of the batch's mean loss."""
         features, masks = self.noise.apply(chunk) if self.noise else (chunk.features, [])
         logits = self.network.logits(weights, self._masked(features), masks)
         return self.loss.total(logits, chunk.targets, chunk.shares)
 
     def chunk_rows(self, networks: int) -> Tensor | None:
+        """Give the most rows in a chunk, or None for a loss that must see the whole batch at once."""
         if not self.loss.additive:
             return None
         cells = CHUNK_CELLS_ON_A_GPU if backend.uses_gpu() else CHUNK_CELLS
         return larger(256, cells // (networks * self.network.architecture.activations))
 
-    def _masked(self, features: Tensor) -> Tensor:
+    def _masked(self, features: Features) -> Features:
         masks = self.input_masks
         if masks is None:
             return features
         if is_known(width := ops.shape(masks)[1]):
             return features * masks[:, None]
+        # One interpreted graph serves runs with masks and without, so it looks as it runs.
         return backend.cond(width > 0, lambda each: each * masks[:, None], features)
 
-    def _penalty(self, weights: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Its value and its gradient."""
+    def _penalty(self, weights: Weights) -> tuple[PerNetwork, Weights | None]:
+        """Give the penalty's value and its gradient, which is None if there is no penalty."""
         l2, l1 = self.penalty.l2, self.penalty.l1
         if not is_used(l2) and not is_used(l1):
             return 0.0, None

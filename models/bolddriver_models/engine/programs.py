@@ -25,10 +25,12 @@ from .streaming import StreamingLoop
 Shape = tuple[int | None, ...]
 
 HISTORY_ENTRIES_PER_CALL = 2048
+"""A call returns once it has filled about this many entries, with one for each network and epoch."""
 LARGEST_INTERPRETED_BATCH = 2048
 FEWEST_MODELS_FOR_HALVES = 8
 
-# What interpreting adds to a step is counted in passes over one value, and so is the price of compiling.
+# An interpreted step is slower by a fixed overhead, and by the passes over memory that XLA would have fused.
+# Both are counted in passes over one value, and so is the time that compiling takes.
 PASSES_FOR_A_STEP = 1e6
 PASSES_FOR_A_WEIGHT = 16
 PASSES_FOR_AN_ACTIVATION = 4
@@ -36,19 +38,20 @@ PASSES_FOR_COMPILING = 1e10
 
 
 class Sizes(NamedTuple):
-    """What a blueprint leaves open when it is interpreted."""
+    """The sizes that an interpreted program takes as tensors. A compiled one has them in its blueprint."""
 
     features: Tensor = 0
     outputs: Tensor = 0
     batch: Tensor = 0
 
     def fill(self, blueprint: Blueprint) -> Blueprint:
+        """Give the blueprint with these sizes in place of its own."""
         architecture = replace(blueprint.architecture, features=self.features, outputs=self.outputs)
         return replace(blueprint, architecture=architecture, batch_size=self.batch)
 
 
 def program_for(blueprint: Blueprint, inputs: Inputs, steps: int) -> Program:
-    """For a run of at most this many steps."""
+    """Choose how to run the loop for a run of at most this many steps, and give that program."""
     if inputs.examples.are_on_host:
         return partial(_advance, StreamingLoop, blueprint)
     if _suits_interpreting(blueprint, inputs) and not _repays_compiling(blueprint, inputs, steps):
@@ -68,7 +71,7 @@ def _compiled_for(blueprint: Blueprint, inputs: Inputs) -> Program:
 
 
 def _suits_halves(blueprint: Blueprint, inputs: Inputs) -> bool:
-    """Many models, in two halves that one program serves."""
+    """Tell whether there are enough models for two threads, in two halves of the same size."""
     models = inputs.key.shape[0] // blueprint.networks_per_model
     return (
         backend.has_spare_core()
@@ -79,7 +82,7 @@ def _suits_halves(blueprint: Blueprint, inputs: Inputs) -> bool:
 
 
 def _suits_interpreting(blueprint: Blueprint, inputs: Inputs) -> bool:
-    """The others need their sizes known, or are far slower without XLA."""
+    """Tell whether the run can be interpreted. Others need their sizes known, or are slow without XLA."""
     return (
         backend.can_interpret()
         and blueprint.hyperparameters.optimizer.suits_interpreting
@@ -93,6 +96,7 @@ def _suits_interpreting(blueprint: Blueprint, inputs: Inputs) -> bool:
 
 
 def _repays_compiling(blueprint: Blueprint, inputs: Inputs, steps: int) -> bool:
+    """Tell whether interpreting all the steps would add more time than compiling takes."""
     assert blueprint.batch_size
     architecture = blueprint.architecture
     for_weights = PASSES_FOR_A_WEIGHT * architecture.size
@@ -103,17 +107,19 @@ def _repays_compiling(blueprint: Blueprint, inputs: Inputs, steps: int) -> bool:
 
 @lru_cache(maxsize=16)
 def _compiled(blueprint: Blueprint, shapes: str) -> Program:
-    """`shapes` is in the key so that each entry holds one compiled program, and the cache is bounded."""
+    """Compile the loop. `shapes` only joins the cache's key, so that each entry holds one program."""
     return backend.jit(lambda inputs, state, steps: _advance(Loop, blueprint, inputs, state, steps))
 
 
 @lru_cache(maxsize=16)
 def _interpreted(blueprint: Blueprint, networks: int) -> Callable[..., tuple[State, Tensor]]:
+    """Trace the loop with its sizes left open. The program takes a `Sizes` before the usual arguments."""
+
     def advance(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> tuple[State, Tensor]:
         return _advance(Loop, sizes.fill(blueprint), inputs, state, steps)
 
     def shapes(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> list[Shape]:
-        """All but the examples count networks along their first axis. The masks may be empty or not."""
+        """Keep the first axis known wherever it counts networks. The masks may be empty or not."""
         examples, *others, _ = inputs
         return [
             *_opened((sizes, examples), first_axis=0),
@@ -126,7 +132,10 @@ def _interpreted(blueprint: Blueprint, networks: int) -> Callable[..., tuple[Sta
 
 
 def _opened(tree: Tree, first_axis: int) -> Iterator[Shape]:
-    """A length of 0 or 1 stays known, since it tells that something is missing or shared."""
+    """Give each leaf's shape, with None for the lengths from `first_axis` on.
+
+    A length of 0 or 1 stays known, since it tells that something is missing or shared.
+    """
     for leaf in keras.tree.flatten(tree):
         yield tuple(size if axis < first_axis or size <= 1 else None for axis, size in enumerate(leaf.shape))
 

@@ -1,11 +1,20 @@
-"""The host's side of the loop: it calls the program for a moment at a time."""
+"""The host's side of the training loop, which is what the rest of the library calls.
+
+A `Run` holds the state of some networks that train side by side. Each `advance` calls the loop's program for
+about a fifth of a second, so that in between the caller can write the history, take a checkpoint or stop:
+
+    run = Run(architecture, loss, examples, networks, batch_size=256)
+    while not run.finished:
+        log = run.advance(stopwatch)
+    weights, epochs = run.kept()
+"""
 
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import keras
 import numpy as np
@@ -16,6 +25,7 @@ from bolddriver_answers.outcomes import ErrorCode, StopReason
 
 from .. import backend
 from ..core.errors import TrainingError
+from ..core.shapes import PerNetwork
 from ..core.tensors import Tensor, count_parts, part_of
 from ..encoding.encoding import Image
 from ..methods.callbacks.early_stopping import KeepBest
@@ -31,28 +41,46 @@ from .loop import Blueprint, Inputs, Loop
 from .programs import program_for
 
 SECONDS_PER_CALL = 0.2
+"""A call is long enough that its overhead hardly counts, and short enough to answer a cancel soon."""
 ANY_NUMBER_OF_STEPS = 2**30
 
 
 class NetworkSetup(NamedTuple):
-    """One of the K networks. Their hyperparameters may differ only in their floats."""
+    """What one network of a run starts from. The hyperparameters of a run may differ only in their floats."""
 
-    weights: NDArray[Any]
+    weights: Annotated[NDArray[Any], "weights"]
     hyperparameters: Hyperparameters
     epochs: int
     fold: Fold
     key: int
-    input_mask: NDArray[Any] | None = None
+    """The seed of its random numbers."""
+    input_mask: Annotated[NDArray[Any], "features"] | None = None
     """What it multiplies each feature by. All networks of a run have one, or none."""
 
 
 @dataclass
 class Stopwatch:
+    """The seconds that runs have spent on compiling and on training."""
+
     compiling: float = 0.0
     training: float = 0.0
 
 
 class Run:
+    """Networks of one architecture that train side by side on one table.
+
+    Args:
+        architecture: The shape that all the networks have.
+        loss: What they minimise.
+        examples: The table.
+        networks: Each network's initial weights, hyperparameters and rows.
+        batch_size: The rows in a step, or None for all of them.
+        row_weights: How much each row of the table counts, or None if all count alike.
+        image: Where the features hold an image, for distortions.
+        classifies: Whether the history is to have an accuracy.
+        networks_per_model: How many consecutive networks make one model, and stop together.
+    """
+
     def __init__(
         self,
         architecture: Architecture,
@@ -110,11 +138,16 @@ class Run:
 
     @property
     def stop_reasons(self) -> list[StopReason | None]:
+        """Why each network has stopped, with None for one that is still training."""
         by_code = {code: reason for reason, code in REASON_CODES.items()}
         return [by_code.get(code) for code in ops.convert_to_numpy(self.state.reason)[:, 0]]
 
     def advance(self, stopwatch: Stopwatch, most_steps: int = ANY_NUMBER_OF_STEPS) -> EpochLog:
-        """Train for a moment. The first call takes no step, so that compiling is timed apart."""
+        """Train for a moment, and give the history of the epochs that ended in it.
+
+        The first call takes no step, so that compiling is timed apart. Each later call takes as many steps as
+        should fill `SECONDS_PER_CALL`, going by the call before it.
+        """
         epoch, step = self.epoch, int(self.state.step)
         steps = ops.convert_to_tensor(min(self._steps_per_call, most_steps), "int32")
         started = time.perf_counter()
@@ -140,11 +173,16 @@ class Run:
         )
 
     def steps_until(self, epoch: int) -> int:
+        """Count the steps from here to the end of this epoch, for use as `most_steps`."""
         steps = (epoch - self.epoch) * self._steps_per_epoch - int(self.state.step)
         return min(steps, ANY_NUMBER_OF_STEPS)
 
     def kept(self) -> Snapshot:
-        """The best epoch's weights under early stopping or when cut short, and otherwise the last's."""
+        """Give the weights that each network would keep if the run ended now, with their epoch.
+
+        Those are the best epoch's under early stopping, or for a network that is cut short. Otherwise they
+        are the last epoch's.
+        """
         state = self.save()
         use_best = (state.best.epoch > 0) & (self._keeps_best | state.running)
         latest = np.where(state.running & (state.last.epoch == 0), state.weights, state.last.weights)
@@ -152,7 +190,7 @@ class Run:
         return Snapshot(np.where(use_best, state.best.weights, latest), epoch[:, 0])
 
     def save(self, networks: Sequence[int] | None = None) -> State:
-        """The state on the host, or the part of it that belongs to these networks."""
+        """Copy the state to the host, or only the part of it that belongs to these networks."""
         state = keras.tree.map_structure(ops.convert_to_numpy, self.state)
         if networks is None:
             return state
@@ -160,11 +198,15 @@ class Run:
         return state if state.running.any() else state._replace(epoch=state.last.epoch.max())
 
     def restore(self, state: State) -> None:
+        """Go on from a state that `save` gave."""
         with advice_on_memory():
             self.state = keras.tree.map_structure(backend.place, state)
 
     def _durations(self, epochs: int, first_step: int, seconds_per_step: float) -> list[float]:
-        """Of the epochs that a call finished. The first may have begun in earlier calls."""
+        """Share a call's time out among the epochs that it finished, by their steps.
+
+        The first of them may have begun in earlier calls, whose time is carried over.
+        """
         earlier = self._seconds_into_epoch - seconds_per_step * first_step
         durations = [seconds_per_step * self._steps_per_epoch] * epochs
         self._seconds_into_epoch = seconds_per_step * int(self.state.step)
@@ -177,6 +219,7 @@ class Run:
 
 @contextmanager
 def advice_on_memory() -> Iterator[None]:
+    """Turn a lack of memory within the block into a `TrainingError` that says what to change."""
     try:
         yield
     except Exception as error:
@@ -189,18 +232,21 @@ def advice_on_memory() -> Iterator[None]:
         ) from error
 
 
-def stack_floats(networks: Sequence[Hyperparameters], dtype: str) -> dict[str, Tensor]:
-    """Each float that any of the networks uses, as [K, 1]."""
+def stack_floats(networks: Sequence[Hyperparameters], dtype: str) -> dict[str, PerNetwork]:
+    """Gather each numeric hyperparameter of the networks into a tensor, by its path.
+
+    One that is 0 for all networks is left out, so that the program can skip its arithmetic.
+    """
     floats = [each.floats() for each in networks]
     columns = {path: [each[path] for each in floats] for path in floats[0]}
     return {path: _column(values, dtype) for path, values in columns.items() if any(values)}
 
 
-def _column(values: Sequence[float], dtype: str) -> Tensor:
+def _column(values: Sequence[float], dtype: str) -> PerNetwork:
     return ops.convert_to_tensor(np.array(values, dtype)[:, None])
 
 
-def _input_masks(networks: Sequence[NetworkSetup], dtype: str) -> Tensor:
+def _input_masks(networks: Sequence[NetworkSetup], dtype: str) -> Annotated[Tensor, "networks features"]:
     masks = [() if network.input_mask is None else network.input_mask for network in networks]
     return ops.convert_to_tensor(np.array(masks, dtype))
 
@@ -210,7 +256,7 @@ def _tracks_best(hyperparameters: Hyperparameters) -> bool:
 
 
 def _with_best_epoch(network: NetworkSetup) -> Hyperparameters:
-    """With validation rows the best epoch is always tracked, for a run that is cut short."""
+    """Add the tracking of the best epoch wherever there are validation rows, since a run may be cut short."""
     asked = network.hyperparameters
     if _tracks_best(asked) or not len(network.fold.validation):
         return asked

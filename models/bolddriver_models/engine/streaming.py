@@ -1,7 +1,8 @@
-"""The loop for examples that the device cannot hold.
+"""The loop for a table that does not fit on the device.
 
-They stay on the host, and the same loop runs uncompiled there. Only the steps through one window of
-shuffled rows are compiled; sums over all rows fetch a chunk at a time.
+The examples stay on the host, and the usual loop runs there in Python, without being compiled. For each
+window of shuffled rows it copies just those rows to the device, and a compiled program steps through them. A
+sum over all rows, as in validation, copies one chunk at a time.
 """
 
 from collections.abc import Callable
@@ -18,8 +19,11 @@ from .loop import Blueprint, Inputs, Loop
 
 
 class StreamingLoop(Loop):
+    """A `Loop` that sends each window of rows to the device as a small table of its own."""
+
     def step_through(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
         fed = self.inputs.examples.take(ops.reshape(window.index, (-1,)), self.dtype)
+        # In that table the rows lie in the order of the window, so its index simply counts up.
         places = ops.convert_to_tensor(
             np.arange(len(fed.targets), dtype=np.int32).reshape(window.index.shape)
         )
