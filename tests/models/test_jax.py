@@ -1,7 +1,6 @@
-"""The engine gives the same weights on the JAX twin of its backend."""
+"""The engine gives the same weights on JAX as on TensorFlow."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -28,18 +27,13 @@ def test_jax_without_tensorflow_agrees():
     program = f"""
 import json, sys
 sys.modules["tensorflow"] = None
+from bolddriver_models.training import device
+device.prepare("jax")
 from {__name__} import weights
 print(json.dumps(weights()))
 """
-    settings = {
-        "KERAS_BACKEND": "jax",
-        "KERAS_X64_MODE": "explicit_x64",
-        "JAX_ENABLE_X64": "1",
-        "JAX_PLATFORMS": "cpu",
-    }
     twin = subprocess.run(
         [sys.executable, "-c", program],
-        env=os.environ | settings,
         cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,

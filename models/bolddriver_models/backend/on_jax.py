@@ -20,6 +20,8 @@ def start(threads: int | None, programs: Path | None) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if threads:
         os.environ["PJRT_NPROC"] = str(threads)
+    # Keras' own switch for float64 is not enough: without this one, `argmax` fails on such values.
+    jax.config.update("jax_enable_x64", True)
     # The default on a GPU is TF32, which rounds the factors to about three decimal digits.
     jax.config.update("jax_default_matmul_precision", "float32")
     if folder := programs and kept_programs.keep_in(programs, (jax.__version__, threads or os.cpu_count())):
