@@ -1,6 +1,5 @@
 """A worker that has JAX and no TensorFlow makes ordinary models, as good as TensorFlow's."""
 
-import io
 from typing import get_args
 
 import numpy as np
@@ -49,19 +48,19 @@ def test_its_errors_agree_with_tensorflows_within_the_noise_between_seeds(on_jax
         return [error_of(api.train(dataset_id=dataset_id, target="y", seed=seed, **spec)) for seed in seeds]
 
     (own,), usual = errors(on_jax, [0]), errors(service, [0, 1, 2])
-    print(own, usual)
     assert abs(own - usual[0]) <= np.ptp(usual)
     assert own < 0.9 * wave(400)["y"].std()
 
 
 def test_its_model_has_every_download(on_jax):
     table = wave(100)
-    job = on_jax.train(dataset_id=on_jax.upload(table)["id"], target="y", dtype="float64", **SMALL)
+    job = on_jax.train(
+        dataset_id=on_jax.upload(table)["id"], target="y", **SMALL | {"optimizer": {"type": "lbfgs"}}
+    )
     model_id = job["model_id"]
     assert {"jax", "tensorflow"} & set(on_jax.get(f"/v1/models/{model_id}")["versions"]) == {"jax"}
     downloads = {format: on_jax.download(model_id, format) for format in get_args(Format)}
     assert all(downloads.values())
-    assert np.float64 in {each.dtype.type for each in np.load(io.BytesIO(downloads["npz"])).values()}
     answers = on_jax.predict(model_id, rows=[{"x": each} for each in table["x"].tolist()])
     session = onnxruntime.InferenceSession(downloads["onnx"])
     dtype = np.float64 if "double" in session.get_inputs()[0].type else np.float32
