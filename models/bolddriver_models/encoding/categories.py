@@ -1,15 +1,18 @@
 """Categories as features: an input for each of the commonest, and a row in a table of learned vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
+from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from bolddriver_tables.normal_form import normalize
 
-from ..core.tensors import Tensor, ops
+from ..core.tensors import ops
+from .blocks import Block, Columns, OneHot
 
 GAP = ""
 FEWEST_ROWS_TO_SPELL = 5
@@ -54,25 +57,23 @@ def sources(codes: Sequence[CategoryCode]) -> list[list[int]]:
     ]
 
 
-def features(codes: Sequence[CategoryCode], positions: Tensor) -> list[Tensor]:
-    """From [rows, categories] that are looked up already, in the order of `sources`."""
+def blocks(codes: Sequence[CategoryCode], positions: Columns) -> Iterator[Block]:
+    """Yield the features of categories that are looked up already, in the order of `sources`."""
     one_hot, embedded = sources(codes)
-    ranks = ranks_at(codes, positions)
-    expected = np.concatenate([np.arange(1, code.one_hot + 1) for code in codes], dtype=np.int32)
-    parts = [ops.equal(ops.take(ranks, np.array(one_hot, np.int64), axis=1), expected)] if one_hot else []
-    return [*parts, vector_rows(codes, ranks)] if embedded else parts
-
-
-def ranks_at(codes: Sequence[CategoryCode], positions: Tensor) -> Tensor:
     ranks_by_position = [[0, *code.ranks.values()] for code in codes]
     starts = np.cumsum([0, *map(len, ranks_by_position[:-1])])
-    return ops.take(np.concatenate(ranks_by_position, dtype=np.int32), positions + starts)
+    ranks = ops.take(np.concatenate(ranks_by_position, dtype=np.int32), positions + starts)
+    if one_hot:
+        yield OneHot(ranks, [np.arange(1, code.one_hot + 1, dtype=np.int32) for code in codes])
+    if embedded:
+        sizes = np.array([codes[index].embedded for index in embedded], np.int32)
+        yield Block(_vector_rows(ops.take(ranks, np.array(embedded), axis=1), sizes))
 
 
-def vector_rows(codes: Sequence[CategoryCode], ranks: Tensor) -> Tensor:
-    """Of the embedded categories, in the one table of learned vectors."""
-    _, embedded = sources(codes)
-    sizes = np.array([codes[index].embedded for index in embedded], np.int32)
-    ranks = ops.take(ranks, np.array(embedded), axis=1)
+def _vector_rows(ranks: Columns, sizes: Annotated[NDArray[np.int32], "columns"]) -> Columns:
+    """Give each rank's row in the one table of learned vectors, where each column has its own stretch.
+
+    The first row of a stretch is shared by the unknown categories, and by those with a rank beyond its size.
+    """
     first_rows = np.cumsum([0, *(sizes[:-1] + 1)], dtype=np.int32)
     return ranks * ops.cast(ops.less_equal(ranks, sizes), "int32") + first_rows

@@ -1,6 +1,6 @@
 """All that was learned about the columns before training."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -17,6 +17,7 @@ from ..core.tensors import Tensor, ops
 from ..spec import Spec
 from ..spec.job import InputScaling
 from . import categories, numbers
+from .blocks import Block
 from .categories import CategoryCode
 from .columns import COLUMN_CODES
 from .columns.array import image_shape
@@ -145,14 +146,18 @@ class Encoding(BaseModel):
     def encode(self, inputs: Sequence[Tensor]) -> Tensor:
         """The features, from a tensor for each array of `feed`."""
         parts = [self.scale_statistics(inputs[-1])] if self.statistics else []
+        parts += (block.features() for block in self.blocks(inputs, _join))
+        return _join([ops.cast(part, "float32") for part in parts])
+
+    def blocks(self, inputs: Sequence[Tensor], join: Callable[[list[Tensor]], Tensor]) -> Iterator[Block]:
+        """Yield all features but the statistics, from a tensor for each input. `join` stacks columns."""
         if self.number_codes:
             fed = zip(self.inputs, inputs, strict=False)
-            values = _join([code.as_numbers(each, self.constants) for code, each in fed if code.numbers])
-            parts += numbers.features(self.number_codes, values, self.scaling, self.constants)
+            values = join([code.as_numbers(each, self.constants) for code, each in fed if code.numbers])
+            yield from numbers.blocks(self.number_codes, values, self.scaling, self.constants)
         if self.categories:
-            positions = _join([inputs[place] for place in self.categories])
-            parts += categories.features([*self.categories.values()], positions)
-        return _join([ops.cast(part, "float32") for part in parts])
+            positions = join([inputs[place] for place in self.categories])
+            yield from categories.blocks([*self.categories.values()], positions)
 
     def scale_statistics(self, values: Tensor) -> Tensor:
         assert self.statistics

@@ -1,10 +1,17 @@
-"""Numbers as features: the scaled value, a flag for gaps, quantile bins, frequent values, and words.
+"""How a number becomes features. It has up to five kinds, which `sources` and `blocks` list in this order:
+
+1. Its scaled value.
+2. A flag for a gap, if training had gaps. The gap itself is filled with the centre.
+3. Quantile bins, which let a network bend sharply where the rows are dense.
+4. A one-hot code of its frequent values, such as the many zeros of an amount.
+5. A one-hot code of the words that recur among its numbers, such as "refused". Each word is fed as a huge
+   number, its *stand-in*, so that the column stays one array of numbers.
 
 A number is first rounded to float32, so that a runtime which does that anyway gives the same answer. Large
-ones that differ in their last digits are not: they stay in float64 until they are centred.
+numbers that differ only in their last digits are not rounded: they stay in float64 until they are centred.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,43 +21,52 @@ from pydantic import BaseModel
 from ..core.tensors import Tensor, ops
 from ..spec.job import InputScaling
 from ..spec.networks import Coding
+from .blocks import Bins, Block, Columns, OneHot
 from .constants import Constants
 
 Values = NDArray[np.float64]
 
 LARGEST_INPUT = 3e38
+"""Larger numbers are clipped to this, which float32 can still hold."""
 FEWEST_ROWS_IN_A_BIN = 8
+"""A small table gets fewer bins, so that each has about so many rows. It is a rule of thumb."""
 WORD_SPACING = 1e37
-"""A word is fed as a multiple of this, which no measurement comes near and float32 can hold."""
+"""A word's stand-in is a multiple of this, which no measurement comes near and float32 can hold."""
+WORD_TOLERANCE = 0.49 * WORD_SPACING
+"""A value this near to a stand-in counts as its word. Two stand-ins never share a value."""
 
 
 class NumberCode(BaseModel):
-    """One number in a row: a number column, a part of a date, or an element of an array."""
+    """What was learned about one number of a row: a number column, a part of a date, or an element of an
+    array."""
 
     fill: float
-    """Stands in for a gap."""
+    """This value takes the place of a gap."""
     centre: float = 0.0
     factor: float = 1.0
+    """The scaled value is (value − centre) × factor."""
     flags_gaps: bool = False
     edges: list[float] = []
-    """The bounds of the bins of a piecewise-linear code."""
+    """These are the bounds of the bins."""
     levels: list[float] = []
-    """How full each bin is on average."""
+    """This is how full each bin is on average over the training rows."""
     frequent: list[float] = []
-    """Values that get an input of their own."""
+    """Each of these values gets a feature of its own."""
     tolerances: list[float] = []
-    """How near to each of those a value must be to count as it."""
+    """A value counts as a frequent one if it is this near, so that it is still known after rounding to
+    float32."""
     words: int = 0
-    """How many words have a `stand_in`."""
+    """This is how many words have a `stand_in`."""
     rounded: bool = False
-    """Whether it is rounded to float32."""
+    """If so, the number is rounded to float32 before anything else."""
 
     @classmethod
     def fit(cls, values: NDArray[Any], scaling: InputScaling, coding: Coding) -> Self:
+        """Learn the code from the training values, in which NaN is a gap."""
         present = without_gaps(values)
         flags_gaps = 0 < len(present) < len(values)
         if not len(present) or np.ptp(present) == 0:
-            # The weights of an input that never varied are untrained, so it must not reach them later.
+            # The weights of an input that never varied stay untrained. A factor of 0 keeps later values away.
             constant = present[0] if len(present) else 0.0
             return cls(fill=constant, centre=constant, factor=0.0, flags_gaps=flags_gaps)
         if scaling == "robust":
@@ -67,7 +83,11 @@ class NumberCode(BaseModel):
 
     @property
     def is_coarse(self) -> bool:
-        """Whether float32 keeps all that this code tells apart."""
+        """This tells whether float32 keeps all that the code tells apart.
+
+        Rounding must move a value by under a thousandth of the spread, a bin's edges by under a hundredth of
+        its width, and a frequent value by less than its tolerance.
+        """
         errors = _rounding_error(self.edges)
         return bool(
             np.spacing(np.float32(abs(self.centre))) <= 1e-3 / max(self.factor, 1e-35)
@@ -76,9 +96,9 @@ class NumberCode(BaseModel):
         )
 
 
-def stand_in(place: int) -> float:
-    """The number that is fed for the word at this place among a column's."""
-    return float(f"{(place + 1) * WORD_SPACING:g}")
+def stand_in(index: int) -> float:
+    """Give the number that is fed for the word with this index among a column's words."""
+    return float(f"{(index + 1) * WORD_SPACING:g}")
 
 
 def through_float32(values: Tensor) -> Tensor:
@@ -90,17 +110,20 @@ def _rounding_error(values: Sequence[float] | Values) -> Values:
 
 
 def without_gaps(values: NDArray[Any]) -> Values:
+    """Give the values that are not NaN, as float64, clipped to the range of float32."""
     values = values.astype(np.float64, copy=False)
     return np.clip(values[~np.isnan(values)], -LARGEST_INPUT, LARGEST_INPUT)
 
 
 def _bins_and_frequent_values(values: Values, coding: Coding) -> dict[str, list[float]]:
+    """Find the fields of a `NumberCode` that describe its bins and its frequent values."""
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= 2:
-        return {}
+        return {}  # The scaled value already tells two values apart.
     edges = _edges(distinct, counts, coding.bins)
     commonest = np.argsort(-counts, kind="stable")[: coding.frequent_values]
     # Among many values only a real spike is special. Among few, each may be a code with its own meaning.
+    # These counts are rules of thumb.
     fewest = 5 if len(distinct) <= 2 * coding.frequent_values else max(20, len(values) / 100)
     frequent = np.sort(commonest[counts[commonest] >= fewest])
     spacing = np.diff(distinct, prepend=-np.inf, append=np.inf)
@@ -115,7 +138,8 @@ def _bins_and_frequent_values(values: Values, coding: Coding) -> dict[str, list[
 
 
 def _edges(distinct: Values, counts: NDArray[np.intp], bins: int) -> Values:
-    """Quantiles, but a very common value counts for one bin at most, and so leaves bins for the others."""
+    """Put the edges at quantiles. A very common value counts for one bin at most, so that it leaves bins for
+    the others."""
     if not bins:
         return distinct[:0]
     masses = np.cumsum(np.minimum(counts, counts.sum() / bins))
@@ -125,7 +149,7 @@ def _edges(distinct: Values, counts: NDArray[np.intp], bins: int) -> Values:
 
 
 def sources(codes: Sequence[NumberCode]) -> list[list[int]]:
-    """The number that each feature comes from, for each kind of feature."""
+    """List, for each of the five kinds of feature, the index of the number that each feature comes from."""
     return [
         list(range(len(codes))),
         [index for index, code in enumerate(codes) if code.flags_gaps],
@@ -135,34 +159,27 @@ def sources(codes: Sequence[NumberCode]) -> list[list[int]]:
     ]
 
 
-def features(
-    codes: Sequence[NumberCode], given: Tensor, scaling: InputScaling, constants: Constants
-) -> list[Tensor]:
-    """From [rows, numbers], in the order of `sources`."""
+def blocks(
+    codes: Sequence[NumberCode], given: Columns, scaling: InputScaling, constants: Constants
+) -> Iterator[Block]:
+    """Yield the features of these numbers, one kind after another in the order of `sources`."""
     _, flagged, binned, frequent, worded = sources(codes)
-    given, values, gaps = filled(codes, given)
-    parts = [scaled(codes, values, scaling, constants)]
+    given, values, gaps = _filled(codes, given)
+    height = constants.code_height
+    yield Block(scaled(codes, values, scaling, constants))
     if flagged:
-        parts.append(ops.take(ops.cast(gaps, "float32"), np.array(flagged), axis=1))
+        yield Block(ops.take(ops.cast(gaps, "float32"), np.array(flagged), axis=1))
     if binned:
-        lower = _array(edge for code in codes for edge in code.edges[:-1])
-        upper = _array(edge for code in codes for edge in code.edges[1:])
-        levels = _array(level for code in codes for level in code.levels)
-        fullness = (ops.take(values, np.array(binned), axis=1) - lower) / (upper - lower)
-        parts.append((ops.clip(fullness, 0.0, 1.0) - levels) * constants.code_height)
+        yield Bins(values, [code.edges for code in codes], [code.levels for code in codes], height)
     if frequent:
-        # Close, not equal: a value must still be known after a trip through float32.
-        expected = _array(value for code in codes for value in code.frequent)
-        distance = ops.abs(ops.take(values, np.array(frequent), axis=1) - expected)
-        is_near = ops.less_equal(distance, _array(each for code in codes for each in code.tolerances))
-        parts.append(ops.cast(is_near, "float32") * constants.code_height)
+        yield OneHot(values, [code.frequent for code in codes], [code.tolerances for code in codes], height)
     if worded:
-        parts.append(word_flags(codes, given))
-    return parts
+        stand_ins = [[stand_in(index) for index in range(code.words)] for code in codes]
+        yield OneHot(given, stand_ins, [[WORD_TOLERANCE] * code.words for code in codes])
 
 
-def filled(codes: Sequence[NumberCode], given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The numbers with their gaps filled; the same with their words filled too; and where both were."""
+def _filled(codes: Sequence[NumberCode], given: Columns) -> tuple[Columns, Columns, Columns]:
+    """Give the numbers with their gaps filled, the same with their words filled too, and a mask of both."""
     fills = _array(code.fill for code in codes)
     gaps = ops.isnan(given)
     given = ops.clip(ops.where(gaps, fills, given), -LARGEST_INPUT, LARGEST_INPUT)
@@ -178,16 +195,14 @@ def filled(codes: Sequence[NumberCode], given: Tensor) -> tuple[Tensor, Tensor, 
     return given, values, gaps
 
 
-def word_flags(codes: Sequence[NumberCode], given: Tensor) -> Tensor:
-    *_, worded = sources(codes)
-    expected = _array(stand_in(place) for code in codes for place in range(code.words))
-    distance = ops.abs(ops.take(given, np.array(worded), axis=1) - expected)
-    return ops.less(distance, _array([WORD_SPACING / 2]))
-
-
 def scaled(
-    codes: Sequence[NumberCode], values: Tensor, scaling: InputScaling, constants: Constants
-) -> Tensor:
+    codes: Sequence[NumberCode], values: Columns, scaling: InputScaling, constants: Constants
+) -> Columns:
+    """Centre and scale the values, and limit how far out they can lie.
+
+    Robust scaling also squashes them smoothly towards ±`soft_limit`, so that an outlier cannot swamp a
+    network.
+    """
     if scaling == "none":
         return ops.clip(values, -constants.largest_unscaled, constants.largest_unscaled)
     distances = (values - _array(code.centre for code in codes)) * _array(code.factor for code in codes)

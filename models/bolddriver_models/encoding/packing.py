@@ -1,11 +1,11 @@
-"""A large table's features in a few values a column, for the loop to unpack a batch at a time.
+"""Holding a large table's features in a few values for each column, which the loop unpacks a batch at a time.
 
-All the bins of a number follow from its position among their edges, and all the inputs of a category, or of a
-number's frequent values, from which one it is. The other features are kept as they are.
+Bins and one-hot codes can multiply a table's memory by twenty. But all the bins of a number follow from its
+position among their edges, and a whole one-hot code from which value matched. So only those are kept, as each
+block of `blocks.py` packs them, with a description of how each feature follows from its packed value.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,108 +14,63 @@ from bolddriver_tables.table import Table
 
 from ..core.on_host import on_host
 from ..core.tensors import Tensor, backend, ops
-from . import categories, numbers
+from .blocks import PackedColumn, ramp
 from .encoding import Encoding
 
-Array = NDArray[Any]
+ByFeature = Annotated[Tensor, "features"]
 
 WIDEST_FOR_A_PRODUCT = 256
-"""A CPU gathers columns one value at a time. Up to here it is sooner done with a matrix of zeros and ones."""
+"""A CPU gathers columns one value at a time. Up to this width, a product with a matrix of 0s and 1s is
+faster."""
 
 
 class Unpacking(NamedTuple):
-    """How each feature comes from a packed row. It is data, so that a program serves any layout."""
+    """How each feature comes from a packed row: the index of its `source`, and the fields of a
+    `PackedColumn`.
 
-    source: Tensor
-    offset: Tensor
-    is_match: Tensor
-    """Whether the feature tells if its source equals the offset. If not, it is their difference."""
-    least: Tensor
-    most: Tensor
-    level: Tensor
-    height: Tensor
+    It is data and not code, so that one compiled program serves any table of the same width.
+    """
 
-    def features(self, packed: Tensor) -> Tensor:
+    source: ByFeature
+    offset: ByFeature
+    is_match: ByFeature
+    least: ByFeature
+    most: ByFeature
+    level: ByFeature
+    height: ByFeature
+
+    def features(self, packed: Annotated[Tensor, "... packed"]) -> Annotated[Tensor, "... features"]:
         differences = self._sources(packed) - self.offset
         matches = ops.cast(ops.equal(differences, 0), packed.dtype)
-        values = ops.where(self.is_match, matches, ops.clip(differences, self.least, self.most))
-        return (values - self.level) * self.height
+        values = ops.where(self.is_match, matches, differences)
+        return ramp(values, self.least, self.most, self.level, self.height)
 
-    def _sources(self, packed: Tensor) -> Tensor:
+    def _sources(self, packed: Annotated[Tensor, "... packed"]) -> Annotated[Tensor, "... features"]:
+        """Gather each feature's packed value."""
         width = packed.shape[-1]
         if width > WIDEST_FOR_A_PRODUCT or backend.uses_gpu():
             return ops.take(packed, self.source, axis=-1)
         return ops.matmul(packed, ops.one_hot(self.source, width, axis=0, dtype="float32"))
 
 
-class Part(NamedTuple):
-    """One packed value of each row, and the features that it stands for."""
-
-    values: Array
-    offsets: Sequence[int] = (0,)
-    is_match: bool = False
-    least: float = -np.inf
-    most: float = np.inf
-    levels: Sequence[float] | float = 0.0
-    height: float = 1.0
-
-
-def pack(encoding: Encoding, table: Table) -> Array:
-    """Without the statistics, which differ between the folds."""
-    with on_host():
-        return np.array([part.values for part in _parts(encoding, table)], np.float32).T
+def pack(encoding: Encoding, table: Table) -> Annotated[NDArray[np.float32], "rows packed"]:
+    """Pack the table's features, but for the statistics of the target, which differ between the folds."""
+    return np.array([column.values for column in _packed_columns(encoding, table)], np.float32).T
 
 
 def unpacking_of(encoding: Encoding, table: Table) -> Unpacking:
-    with on_host():
-        parts = list(_parts(encoding, next(encoding.chunks(table, 1))))
-    by_part = (np.broadcast_arrays(source, *part[1:]) for source, part in enumerate(parts))
-    source, offset, is_match, *floats = map(np.concatenate, zip(*by_part, strict=True))
+    """Describe how to unpack what `pack` gives. That depends only on the encoding, so one row is read."""
+    columns = _packed_columns(encoding, next(encoding.chunks(table, 1)))
+    by_column = (np.broadcast_arrays(source, *column[1:]) for source, column in enumerate(columns))
+    source, offset, is_match, *floats = map(np.concatenate, zip(*by_column, strict=True))
     return Unpacking(
         source.astype(np.int32), offset.astype(np.float32), is_match, *np.array(floats, np.float32)
     )
 
 
-def _parts(encoding: Encoding, table: Table) -> Iterator[Part]:
-    """In the order of `Encoding.encode`."""
-    if encoding.number_codes:
-        yield from _of_numbers(encoding, table)
-    codes = list(encoding.categories.values())
-    if not codes:
-        return
-    fed = (encoding.inputs[place].feed(table[encoding.columns[place]]) for place in encoding.categories)
-    ranks = categories.ranks_at(codes, np.hstack(list(fed)))
-    for code, values in zip(codes, ranks.T, strict=True):
-        if code.one_hot:
-            yield Part(values, range(1, code.one_hot + 1), is_match=True)
-    if any(code.embedded for code in codes):
-        yield from map(Part, categories.vector_rows(codes, ranks).T)
-
-
-def _of_numbers(encoding: Encoding, table: Table) -> Iterator[Part]:
-    codes = encoding.number_codes
-    constants = encoding.constants
-    inputs = (code for code in encoding.inputs if code.numbers)
-    given = np.hstack([code.as_numbers(code.feed(table[code.column]), constants) for code in inputs])
-    given, values, gaps = numbers.filled(codes, np.asfortranarray(given))
-
-    yield from map(Part, numbers.scaled(codes, values, encoding.scaling, constants).T)
-    yield from (Part(each) for code, each in zip(codes, gaps.T, strict=True) if code.flags_gaps)
-    for code, each in zip(codes, values.T, strict=True):
-        if code.edges:
-            bins = range(len(code.levels))
-            positions = np.interp(each, code.edges, np.arange(len(code.edges)))
-            yield Part(positions, bins, least=0, most=1, levels=code.levels, height=constants.code_height)
-    for code, each in zip(codes, values.T, strict=True):
-        if code.frequent:
-            places = range(len(code.frequent))
-            yield Part(_frequent_place(code, each), places, is_match=True, height=constants.code_height)
-    if any(code.words for code in codes):
-        yield from map(Part, numbers.word_flags(codes, given).T)
-
-
-def _frequent_place(code: numbers.NumberCode, values: Array) -> Array:
-    """-1 for any other value."""
-    frequent = np.array(code.frequent)
-    nearest = np.searchsorted((frequent[1:] + frequent[:-1]) / 2, values)
-    return np.where(np.abs(values - frequent[nearest]) <= np.take(code.tolerances, nearest), nearest, -1)
+@on_host()
+def _packed_columns(encoding: Encoding, table: Table) -> list[PackedColumn]:
+    fed = [code.feed(table[code.column]) for code in encoding.inputs]
+    # Packing works a column at a time, which is faster if each one is contiguous.
+    blocks = encoding.blocks(fed, lambda columns: np.asfortranarray(np.hstack(columns)))
+    return [column for block in blocks for column in block.packed()]
