@@ -7,7 +7,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from bolddriver_models.core.errors import SpecError
 from bolddriver_models.encoding.targets import TargetCode
-from bolddriver_models.evaluation.curves import Goal, curves
+from bolddriver_models.evaluation.curves import ThresholdGoal, curves
 from bolddriver_models.evaluation.judged import JudgedRows
 
 
@@ -64,10 +64,10 @@ def test_a_goal_gets_the_best_threshold_that_reaches_it(seed):
         each[: len(set(scores))] for each in precision_recall_curve(actual, scores)
     )
     for least in (0.3, 0.8, 1.0):
-        chosen = curves_of(actual, scores, Goal("recall", least)).chosen
+        chosen = curves_of(actual, scores, ThresholdGoal("recall", least)).chosen
         assert chosen.threshold == thresholds[recall >= least].max()
     for least in (0.1, 0.5, 0.8):
-        chosen = curves_of(actual, scores, Goal("precision", least)).chosen
+        chosen = curves_of(actual, scores, ThresholdGoal("precision", least)).chosen
         assert chosen.threshold == thresholds[recall == recall[precision >= least].max()].max()
         assert chosen.precision >= least
 
@@ -76,14 +76,14 @@ def test_a_goal_gets_the_best_threshold_that_reaches_it(seed):
 def test_the_first_class_is_flagged_below_the_threshold(rows, digits):
     is_first, chances = scored(rows, digits)
     of_second = 1 - chances.clip(0.01, None)
-    found = curves_of(~is_first, of_second, Goal("recall", 0.8), positive="0")
+    found = curves_of(~is_first, of_second, ThresholdGoal("recall", 0.8), positive="0")
     assert (found.positive_class, found.findings) == (0, [])
     for point in [found.chosen, *found.thresholds]:
         is_flagged = of_second < point.threshold
         assert point.recall == pytest.approx(is_flagged[is_first].mean())
         assert point.precision == pytest.approx(is_first[is_flagged].mean())
     assert np.all(np.diff([point.threshold for point in found.thresholds]) > 0)
-    mirrored = curves_of(is_first, 1 - of_second, Goal("recall", 0.8))
+    mirrored = curves_of(is_first, 1 - of_second, ThresholdGoal("recall", 0.8))
     assert found.chosen.flagged == mirrored.chosen.flagged
     assert len(found.thresholds) == pytest.approx(len(mirrored.thresholds), abs=2)
     assert found.calibration == mirrored.calibration
@@ -91,7 +91,7 @@ def test_the_first_class_is_flagged_below_the_threshold(rows, digits):
 
 def test_a_goal_for_the_commoner_class_is_a_warning_unless_that_was_named():
     is_first, chances = scored(400, 2)
-    goal = Goal("recall", 0.8)
+    goal = ThresholdGoal("recall", 0.8)
     (warning,) = curves_of(~is_first, 1 - chances, goal).warnings
     assert "For that of 0, name it as `positive`." in warning.detail
     assert not curves_of(~is_first, 1 - chances, goal, positive="1").warnings
@@ -101,15 +101,15 @@ def test_a_goal_for_the_commoner_class_is_a_warning_unless_that_was_named():
 def test_what_the_rows_cannot_tell_is_said():
     scores = np.array([0.1, 0.4, 0.6, 0.9])
     with pytest.raises(SpecError, match=r"The best precision is 0\.5\."):
-        curves_of(np.array([0, 1, 1, 0]), scores.round(), Goal("precision", 0.6))
-    few = curves_of(np.array([0, 1, 1, 0]), scores, Goal("recall", 0.5))
+        curves_of(np.array([0, 1, 1, 0]), scores.round(), ThresholdGoal("precision", 0.6))
+    few = curves_of(np.array([0, 1, 1, 0]), scores, ThresholdGoal("recall", 0.5))
     assert "only 2 held-out rows" in few.warnings[0].detail
 
     one_class = curves_of(np.zeros(4), scores)
     assert (one_class.thresholds, one_class.calibration_error) == ([], pytest.approx(0.5))
     assert "all of one class" in one_class.warnings[0].detail
     with pytest.raises(SpecError, match="all of one class"):
-        curves_of(np.zeros(4), scores, Goal("recall", 0.8))
+        curves_of(np.zeros(4), scores, ThresholdGoal("recall", 0.8))
 
 
 def test_with_more_classes_the_label_is_calibrated():

@@ -11,7 +11,7 @@ from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from bolddriver_answers.curves import Curves
-from bolddriver_models.evaluation.curves import Goal
+from bolddriver_models.evaluation.curves import ThresholdGoal
 
 from ..schemas.models import HeldOutPredictions
 from ..service import Owner, Shared
@@ -37,9 +37,9 @@ async def get_curves(
     """Gives a classifier's calibration on its held-out rows, and for two classes its thresholds."""
     if recall and precision:
         raise invalid("/precision", "Give `recall` or `precision`, not both: the one settles the other.")
-    goal = Goal("recall", recall) if recall else None
+    goal = ThresholdGoal("recall", recall) if recall else None
     if precision:
-        goal = Goal("precision", precision)
+        goal = ThresholdGoal("precision", precision)
     return await service.predicting.run(
         owner, lambda: held_out.curves_of(service.store, owner, model_id, goal, positive)
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from bolddriver_answers.curves import Curves
 from bolddriver_models.core.findings import HeldOutFinding
-from bolddriver_models.evaluation.curves import Goal, curves
+from bolddriver_models.evaluation.curves import ThresholdGoal, curves
 from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.network.predicted import PredictedRows
 from bolddriver_models.serving.reports import why_none_held_out
@@ -20,7 +20,9 @@ OTHER_FIELDS = 4
 """Beside its predicted values, a row of the answer has its number, fold, actual value and label."""
 
 
-def curves_of(store: Store, owner: int, model_id: str, goal: Goal | None, positive: str | None) -> Curves:
+def curves_of(
+    store: Store, owner: int, model_id: str, goal: ThresholdGoal | None, positive: str | None
+) -> Curves:
     """Compute a classifier's curves from its held-out rows, and choose a threshold if there is a goal."""
     model = store.models.stored(store.models.get(owner, model_id))
     if model.card.task == "regression":

@@ -37,7 +37,7 @@ CLEAR_MAJORITY = 0.6
 """A class with more than this share of the rows is seldom the one looked for. It is a rule of thumb."""
 
 
-class Goal(NamedTuple):
+class ThresholdGoal(NamedTuple):
     """The least recall, or the least precision, that a threshold is to be chosen for."""
 
     measure: Literal["recall", "precision"]
@@ -51,7 +51,7 @@ def require_two_classes(target: TargetCode, option: str) -> None:
         raise SpecError(f"/{option}", f"`{option}` is for a model of two classes, and this one {kind}.")
 
 
-def curves(judged: JudgedRows, goal: Goal | None = None, positive: str | None = None) -> Curves:
+def curves(judged: JudgedRows, goal: ThresholdGoal | None = None, positive: str | None = None) -> Curves:
     """Compute a classifier's curves, and choose a threshold if there is a goal.
 
     `positive` names the positive class, which by default is the second. With more than two classes there is
@@ -95,7 +95,7 @@ def _index_of(positive: str, classes: list[Label]) -> int:
     return index
 
 
-def _on_majority(goal: Goal, classes: list[Label], share: float) -> Finding:
+def _on_majority(goal: ThresholdGoal, classes: list[Label], share: float) -> Finding:
     first, second = classes
     return HeldOutFinding.POSITIVE_IS_MAJORITY.finding(
         f"This is the {goal.measure} of {second!r}, the second class, which {share:.0%} of the rows are. "
@@ -163,7 +163,7 @@ class _Thresholds:
         indices = [np.searchsorted(axis, np.linspace(0, 1, CURVE_STEPS + 1)) for axis in axes]
         return np.unique(np.minimum(indices, last)).tolist()
 
-    def choose(self, goal: Goal, findings: list[Finding]) -> int:
+    def choose(self, goal: ThresholdGoal, findings: list[Finding]) -> int:
         """Find the strictest threshold with the wanted recall, or with the most that the precision allows."""
         recall = goal.least if goal.measure == "recall" else self._most_recall(goal.least)
         index = int(np.searchsorted(self._recall, recall))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..core.chi_squared import z_score
 
-Values = Annotated[NDArray[np.float64], "rows"]
+RowValues = Annotated[NDArray[np.float64], "rows"]
 BinIndices = Annotated[NDArray[np.intp], "... rows"]
 """The bin that each row falls in, for one covariate or for each of several."""
 LogFactors = Annotated[NDArray[np.float64], "covariates bins"]
@@ -37,7 +37,7 @@ LEAST_FACTOR = 0.1
 """A bin whose errors are all 0 must not get the size 0."""
 
 
-def bin_edges(values: Values) -> Annotated[NDArray[np.float64], "bins"]:
+def bin_edges(values: RowValues) -> Annotated[NDArray[np.float64], "bins"]:
     """Give `SIZE_BINS` upper bounds, padded with infinity. A gap (NaN) sorts after them all, into an extra
     bin."""
     sample = np.sort(values[:: 1 + len(values) // ROWS_FOR_EDGES])
@@ -52,12 +52,12 @@ def bin_edges(values: Values) -> Annotated[NDArray[np.float64], "bins"]:
     return np.concatenate([edges, np.full(SIZE_BINS - len(edges), np.inf)])
 
 
-def sizes_of(factors: LogFactors, covariates: Iterable[BinIndices]) -> Values:
+def sizes_of(factors: LogFactors, covariates: Iterable[BinIndices]) -> RowValues:
     """Give each row's expected size of error, which is the product of its bins' factors."""
     return np.exp(sum(row[bins] for row, bins in zip(factors, covariates, strict=True)))
 
 
-def cross_fit(errors: Values, covariates: BinIndices) -> tuple[LogFactors, Values]:
+def cross_fit(errors: RowValues, covariates: BinIndices) -> tuple[LogFactors, RowValues]:
     """Fit the factors, and give each row's size by factors that were fitted without that row.
 
     A size that was fitted to a row's own error would be too near to it, and the intervals too narrow. The
@@ -77,7 +77,7 @@ def cross_fit(errors: Values, covariates: BinIndices) -> tuple[LogFactors, Value
     return factors, sizes
 
 
-def _fit(roots: Values, covariates: BinIndices) -> LogFactors:
+def _fit(roots: RowValues, covariates: BinIndices) -> LogFactors:
     """Fit the factors stagewise: each covariate in turn explains what those before it have left.
 
     The predicted value goes first, then the others from the most telling on, and then the predicted value
@@ -104,7 +104,9 @@ def _fit(roots: Values, covariates: BinIndices) -> LogFactors:
     return factors
 
 
-def _compare_bins(values: Values, bins: BinIndices) -> tuple[float, Annotated[NDArray[np.float64], "bins"]]:
+def _compare_bins(
+    values: RowValues, bins: BinIndices
+) -> tuple[float, Annotated[NDArray[np.float64], "bins"]]:
     """Test whether the values differ between the bins, by a one-way analysis of variance.
 
     It gives the test's z-score, and each bin's factor: its mean over the mean of all rows, shrunk towards 1.

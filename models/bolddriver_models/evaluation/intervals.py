@@ -29,7 +29,7 @@ from ..encoding.columns.date import PERIODS, DateColumn
 from ..encoding.encoding import Encoding
 from ..encoding.targets import LARGEST_EXPONENT, TargetCode
 from ..validation.holdout import LabelledRows
-from .error_sizes import SIZE_BINS, Values, bin_edges, cross_fit, sizes_of
+from .error_sizes import SIZE_BINS, RowValues, bin_edges, cross_fit, sizes_of
 from .judged import JudgedRows
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
@@ -180,7 +180,7 @@ def _candidates(encoding: Encoding, order_by: str | None) -> Iterator[Covariate]
         yield from (Covariate(index, period=int(period)) for period in periods)
 
 
-def _read(encoding: Encoding, table: Table, covariates: list[Covariate]) -> list[Values]:
+def _read(encoding: Encoding, table: Table, covariates: list[Covariate]) -> list[RowValues]:
     """Read each covariate's values from the table. A category is read as its position by frequency."""
     codes = {each.column: encoding.inputs[each.column] for each in covariates}
     fed = {index: code.feed(table[code.column]) for index, code in codes.items()}
@@ -194,7 +194,7 @@ def _read(encoding: Encoding, table: Table, covariates: list[Covariate]) -> list
     return columns
 
 
-def _margins(predicted: Values, scores: Values, is_zero: Mask, misses: float) -> Margins:
+def _margins(predicted: RowValues, scores: RowValues, is_zero: Mask, misses: float) -> Margins:
     """Group the rows by their rising predictions, and find each group's quantiles of the scores.
 
     `misses` is the share of targets that may fall outside, normally half on each side. But a target such as a

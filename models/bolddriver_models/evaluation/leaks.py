@@ -6,17 +6,13 @@ other half. If that leaves almost none of a constant guess's error, the column i
 error is the share of wrong labels, or the mean squared error.
 """
 
-from typing import Annotated
-
 import numpy as np
-from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
 
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
-
-Values = Annotated[NDArray[np.float64], "rows"]
+from .error_sizes import RowValues
 
 # These are rules of thumb.
 FEWEST_ROWS_FOR_A_LEAK = 40
@@ -37,7 +33,7 @@ def leak_findings(data: TrainingData) -> list[Finding]:
     truth = data.truth[rows, 0]
     known, asked = slice(len(rows) // 2), slice(len(rows) // 2, None)
 
-    def error(predicted: Values | float) -> float:
+    def error(predicted: RowValues | float) -> float:
         misses = predicted != truth[asked] if encoding.target.classes else (predicted - truth[asked]) ** 2
         return float(np.mean(misses))
 
@@ -63,7 +59,7 @@ def leak_findings(data: TrainingData) -> list[Finding]:
     return findings
 
 
-def _nearest(values: Values, truth: Values, asked: Values) -> Values:
+def _nearest(values: RowValues, truth: RowValues, asked: RowValues) -> RowValues:
     """Predict each `asked` value by the median truth of the known rows whose value is nearest to it."""
     order = np.lexsort((truth, values))
     distinct, first, counts = np.unique(values[order], return_index=True, return_counts=True)

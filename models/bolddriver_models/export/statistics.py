@@ -63,7 +63,7 @@ def _points(alphabet: Alphabet, codes: Codes) -> Annotated[Tensor, "points"]:
     symbols = alphabet.fold(ops.take(codes, ops.nonzero(is_read)[0], axis=0))
     # This is indexed by symbol. The first three are NOTHING, which folding has dropped, UNKNOWN and END.
     points = [ngrams.UNKNOWN, ngrams.UNKNOWN, ngrams.END, *map(ngrams.point_of, alphabet.symbols)]
-    return ngrams.tidied(ops.take(np.array(points, np.int64), symbols, axis=0), ops)
+    return ngrams.tidied(ops.take(np.array(points, np.int64), symbols, axis=0))
 
 
 def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Annotated[Tensor, "cells outcomes"]:
@@ -74,14 +74,14 @@ def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Annotated[Tenso
     first_rows = (ops.cumsum(ops.cast(is_bound, "int64")) - 1) % columns * buckets
     table = runtime.table(code.table.reshape(-1, width), "text")
     # There is a tensor for each length of n-gram, with the weights of the one that starts at each point.
-    first, *others = (table(first_rows + each) for each in ngrams.hash_runs(points, buckets, ops))
+    first, *others = (table(first_rows + each) for each in ngrams.hash_runs(points, buckets))
     # Each cell's sum is the difference of two running sums, which need float64 to keep its digits.
     running = ops.pad(ops.cumsum(ops.cast(sum(others, first), "float64"), axis=0), [[1, 0], [0, 0]])
     bounds = ops.nonzero(is_bound)[0]
     at_bounds = ops.take(running, bounds, axis=0)
     # A cell scores 0 if the part that is read is all blanks, even though it is no gap.
     has_letters = ops.cast(ops.greater(ops.diff(bounds), 1), "float64")
-    return normalized(at_bounds[1:, :] - at_bounds[:-1, :], ops) * ops.reshape(has_letters, (-1, 1))
+    return normalized(at_bounds[1:, :] - at_bounds[:-1, :]) * ops.reshape(has_letters, (-1, 1))
 
 
 def _is_filled(encoding: Encoding, places: list[int], positions: Positions) -> Annotated[Tensor, "cells 1"]:
@@ -100,7 +100,7 @@ def _means(code: MeanCode, positions: Positions, runtime: Runtime) -> Annotated[
     unseen = len(code.keys)
     # The keys are float64, since a Keras file holds a table as a layer's weights. The last stops the search.
     keys = runtime.table(np.append(code.keys, np.finfo(float).max)[:, None], "keys")
-    wanted = ops.reshape(code.keys_of(positions, ops), (-1, 1))
+    wanted = ops.reshape(code.keys_of(positions), (-1, 1))
     exactly = ops.cast(wanted, "float64")
     places = wanted * 0
     steps = [BRANCHES**power for power in range(16) if BRANCHES**power < unseen]

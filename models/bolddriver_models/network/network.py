@@ -12,14 +12,13 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.shapes import Weights
 from ..core.tensors import Tensor, backend, ops
 from ..methods.optimizers.base import Kernel
 from ..spec.networks import NetworkSettings
 from .architecture import Architecture, FlatWeights
 from .initializers import draw
 from .layers import Signal, forward
-
-Weights = Annotated[Tensor, "networks weights"]
 
 
 class Network:

@@ -24,7 +24,7 @@ from ..encoding.encoding import Encoding
 from ..encoding.numbers import LARGEST_INPUT
 from ..validation.samples import at_random, elements_of
 
-Moments = Annotated[NDArray[np.float64], "rows moments"]
+RowMoments = Annotated[NDArray[np.float64], "rows moments"]
 """Figures of each row, less their means over all training rows. A sample that is like the whole sums to 0."""
 SampleWeights = Annotated[NDArray[np.float64], "rows"]
 
@@ -80,9 +80,9 @@ class Background(NamedTuple):
 class _ColumnMoments(NamedTuple):
     """What is balanced of one column, for each candidate row."""
 
-    means: Moments
+    means: RowMoments
     """These are what a linear model sees: standardised numbers, and flags for gaps and categories."""
-    shapes: Moments
+    shapes: RowMoments
     """These tell which quantiles a number is above. Matching means alone would favour rows in the middle."""
 
 
@@ -125,7 +125,7 @@ def _moments_of(cells: Cells, candidates: Rows) -> Iterator[_ColumnMoments]:
         yield from _moments_of(cells.words, candidates)
 
 
-def _pick(moments: Moments, size: int) -> Rows:
+def _pick(moments: RowMoments, size: int) -> Rows:
     """Fill each slot in turn with the best of its candidates, which are every `size`-th row from its own
     on."""
     chosen = np.arange(size)
@@ -139,7 +139,7 @@ def _pick(moments: Moments, size: int) -> Rows:
     return chosen
 
 
-def _weigh(moments: Moments) -> SampleWeights:
+def _weigh(moments: RowMoments) -> SampleWeights:
     """Find the weights nearest to even under which the mean of each moment is all but 0."""
     from scipy.sparse.linalg import lsqr  # The API mostly reads backgrounds, and need not load this.
 

@@ -29,18 +29,18 @@ from .predictor import Predictor
 Fed = list[NDArray[Any]]
 """The arrays that a model's graph takes, as `Encoding.feed` gives them."""
 
-FEWEST_STEPS = 4096
+FEWEST_WALKED_STEPS = 4096
 """An explanation may always take about so many predictions, so with few inputs it gets more orders."""
 STEPS_AT_ONCE = 1024
 """At most so many steps are predicted in one run of the graph, to bound the memory."""
-NEGLIGIBLE_SHARE = 1e-9
+NEGLIGIBLE_CONTRIBUTION = 1e-9
 """A contribution below this share of the prediction's size is a rounding error, and is given as 0."""
 
 
 def count_steps(inputs: int, rows: int = MOST_BACKGROUND_ROWS) -> int:
     """Count the predictions that one explanation takes, with a background of so many rows."""
     one_order = 2 * rows * (inputs + 1)
-    return one_order * max(1, FEWEST_STEPS // one_order)
+    return one_order * max(1, FEWEST_WALKED_STEPS // one_order)
 
 
 class _Walks(NamedTuple):
@@ -81,7 +81,9 @@ class Explainer:
             credits = np.take_along_axis(np.diff(values, axis=1), walks.turns[:, :, None], axis=1)
             base += np.einsum("w,wv->v", self._weights[part], values[:, 0])
             contributions += np.einsum("w,wiv->iv", self._weights[part], credits)
-        contributions[np.abs(contributions) <= NEGLIGIBLE_SHARE * np.maximum(np.abs(value), np.abs(base))] = 0
+        contributions[
+            np.abs(contributions) <= NEGLIGIBLE_CONTRIBUTION * np.maximum(np.abs(value), np.abs(base))
+        ] = 0
         # In float32, a row's prediction rounds differently alone and in a batch. The largest contribution
         # absorbs the difference, so that the sum is exactly the prediction.
         largest = np.abs(contributions).argmax(axis=0), np.arange(len(value))

@@ -1,18 +1,18 @@
 """A text as the short runs of characters in it, each hashed to a bucket.
 
 That needs no word splitting, so it reads any script, and only shifts and integer arithmetic, so the downloads
-can do it too. The functions that take `xp` serve both: it is `numpy` here, and `keras.ops` there.
+can do it too. So `tidied` and `hash_runs` are written on `ops`, which is NumPy here and a graph there.
 
 They work on *points*: the folded code points of all cells end to end, each cell closed by `END`.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ...core.tensors import Tensor
+from ...core.on_host import on_host
+from ...core.tensors import Tensor, ops
 from ..forms import Form
 
 END = 0
@@ -42,39 +42,40 @@ def point_of(letter: str) -> int:
     return BLANK if letter.isspace() else max(ord(letter), BLANK)
 
 
-def tidied(points: Tensor, xp: Any) -> Tensor:
+def tidied(points: Tensor) -> Tensor:
     """With an `END` before the first cell too, and with blanks only between words, one each."""
-    points = xp.pad(points, [[1, 0]])
-    before_a_word = xp.greater(_ahead(points, xp), BLANK)
-    points = _where(points, xp.logical_or(xp.not_equal(points, BLANK), before_a_word), xp)
-    after_a_word = xp.greater(xp.pad(points[:-1,], [[1, 0]]), BLANK)
-    return _where(points, xp.logical_or(xp.not_equal(points, BLANK), after_a_word), xp)
+    points = ops.pad(points, [[1, 0]])
+    before_a_word = ops.greater(_ahead(points), BLANK)
+    points = _where(points, ops.logical_or(ops.not_equal(points, BLANK), before_a_word))
+    after_a_word = ops.greater(ops.pad(points[:-1,], [[1, 0]]), BLANK)
+    return _where(points, ops.logical_or(ops.not_equal(points, BLANK), after_a_word))
 
 
-def hash_runs(points: Tensor, buckets: int, xp: Any) -> Iterator[Tensor]:
+def hash_runs(points: Tensor, buckets: int) -> Iterator[Tensor]:
     """For each length, the bucket of the run that starts at each of the `tidied` points.
 
     An `END` reads as a blank: a run may start or stop at one, but not pass it.
     """
-    at_a_blank = xp.less_equal(points, BLANK)
-    is_within = xp.greater_equal(points, END)
-    hashes = xp.maximum(points, BLANK)
+    at_a_blank = ops.less_equal(points, BLANK)
+    is_within = ops.greater_equal(points, END)
+    hashes = ops.maximum(points, BLANK)
     for length in range(1, max(LENGTHS_FROM_A_BLANK) + 1):
         if length > 2:
-            is_within = xp.logical_and(is_within, xp.not_equal(points, END))
+            is_within = ops.logical_and(is_within, ops.not_equal(points, END))
         if length > 1:
-            points = _ahead(points, xp)
-            hashes = (hashes * BASE + xp.maximum(points, BLANK)) % PRIME
+            points = _ahead(points)
+            hashes = (hashes * BASE + ops.maximum(points, BLANK)) % PRIME
         if length in LENGTHS_ANYWHERE + LENGTHS_FROM_A_BLANK:
-            counts = is_within if length in LENGTHS_ANYWHERE else xp.logical_and(is_within, at_a_blank)
-            yield xp.where(counts, hashes * SCRAMBLER % PRIME % buckets, NO_RUN)
+            counts = is_within if length in LENGTHS_ANYWHERE else ops.logical_and(is_within, at_a_blank)
+            yield ops.where(counts, hashes * SCRAMBLER % PRIME % buckets, NO_RUN)
 
 
 def count_runs(texts: Iterable[str], letters: str, buckets: int) -> Iterator[sparse.csr_array]:
     """[texts, buckets] for a few texts at a time, with an entry of 1 for each occurrence. A gap has none."""
     for folded in _folded_in_parts(texts, letters):
-        points = tidied(np.frombuffer(folded.encode("utf-32-le"), "<u4").astype(np.int64), np)
-        found = np.column_stack([each.astype(np.int32) for each in hash_runs(points, buckets, np)])[:-1]
+        with on_host():
+            points = tidied(np.frombuffer(folded.encode("utf-32-le"), "<u4").astype(np.int64))
+            found = np.column_stack([each.astype(np.int32) for each in hash_runs(points, buckets)])[:-1]
         (bounds,) = np.nonzero(points == END)
         found[bounds[:-1][np.diff(bounds) == 1]] = NO_RUN
         counts = found != NO_RUN
@@ -111,9 +112,9 @@ def _folded_in_parts(texts: Iterable[str], letters: str) -> Iterator[str]:
         yield "".join(part)
 
 
-def _ahead(points: Tensor, xp: Any) -> Tensor:
-    return xp.pad(points[1:,], [[0, 1]])  # A symbolic tensor takes a slice only in a tuple.
+def _ahead(points: Tensor) -> Tensor:
+    return ops.pad(points[1:,], [[0, 1]])  # A symbolic tensor takes a slice only in a tuple.
 
 
-def _where(points: Tensor, kept: Tensor, xp: Any) -> Tensor:
-    return xp.take(points, xp.nonzero(kept)[0], axis=0)
+def _where(points: Tensor, kept: Tensor) -> Tensor:
+    return ops.take(points, ops.nonzero(kept)[0], axis=0)

@@ -26,7 +26,8 @@ from pydantic import BaseModel
 from scipy import sparse
 
 from ...core.arrays import Rows
-from ...core.tensors import Tensor
+from ...core.on_host import on_host
+from ...core.tensors import Tensor, ops
 from ...validation.splits import training_rows
 from .arrays import StoredArray
 from .lesson import PARTS, Lesson
@@ -102,12 +103,12 @@ class MeanCode(BaseModel):
         common = np.flatnonzero(self.sums[:-1, 0] >= FEWEST_ROWS)
         return self.model_copy(update={"keys": self.keys[common], "sums": self.sums[np.append(common, -1)]})
 
-    def keys_of(self, positions: Positions, xp: Any) -> Annotated[Tensor, "rows pairs"]:
+    def keys_of(self, positions: Positions) -> Annotated[Tensor, "rows pairs"]:
         """Gives each row's key for each pair. Its digits in base `radix` are the pair's index and the two
         category numbers.
         """
-        firsts = xp.concatenate([positions[first] for first, _ in self.pairs], axis=1)
-        seconds = xp.concatenate([positions[second] for _, second in self.pairs], axis=1)
+        firsts = ops.concatenate([positions[first] for first, _ in self.pairs], axis=1)
+        seconds = ops.concatenate([positions[second] for _, second in self.pairs], axis=1)
         return firsts * self.radix + seconds + np.arange(len(self.pairs)) * self.radix**2
 
     def find(self, keys: NDArray[np.int64]) -> Rows:
@@ -117,9 +118,10 @@ class MeanCode(BaseModel):
             return places
         return np.where(self.keys.take(places, mode="clip") == keys, places, len(self.keys))
 
+    @on_host()
     def look_up(self, positions: Positions) -> Annotated[Matrix, "rows statistics"]:
         """Gives the statistics of rows that the table has not counted."""
-        return summarized(self.sums[self.find(self.keys_of(positions, np))])
+        return summarized(self.sums[self.find(self.keys_of(positions))])
 
 
 def most_pairs(rows: int, outcomes: int) -> int:
@@ -142,16 +144,17 @@ def cross_fit_means(
 ) -> tuple[MeanCode, Sequence[MeanCode], Annotated[Matrix, "folds rows statistics"]]:
     """Adds the training rows to the table `prior`, and computes statistics that are safe to train on.
 
-    Each outer fold of the cross-validation sums only its of_fold training rows, so validation rows get honest
-    values. A training row must not see its of_fold target either. So the training rows are dealt into inner
-    folds, and each inner fold is looked up in the total minus its of_fold sums.
+    Each outer fold of the cross-validation sums only its own training rows, so validation rows get honest
+    values. A training row must not see its own target either. So the training rows are dealt into inner
+    folds, and each inner fold is looked up in the total minus its own sums.
 
     `prior` is empty, unless the job continues a model with `init_from`.
 
     Returns:
         The table for the model to store, each outer fold's table, and the cross-fitted statistics.
     """
-    keys = prior.keys_of(positions, np)
+    with on_host():
+        keys = prior.keys_of(positions)
     teachers = lesson.teachers(training_rows(lesson.folds))
     code = _with_keys(prior, keys[teachers])
     found = code.find(keys)

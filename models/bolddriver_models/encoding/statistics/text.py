@@ -13,7 +13,7 @@ text takes only a sum of table rows and one division, which the downloads can do
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,8 @@ from scipy import sparse
 from bolddriver_tables.table import Cells
 
 from ...core.arrays import Mask, Rows
-from ...core.tensors import Tensor
+from ...core.on_host import on_host
+from ...core.tensors import Tensor, ops
 from ...validation.splits import training_rows
 from .arrays import StoredArray
 from .lesson import Lesson
@@ -67,13 +68,13 @@ class TextCode(BaseModel):
         return np.hstack([_scores(cells, self.letters, table) for cells, table in parts], dtype=np.float64)
 
 
-def normalized(sums: Annotated[Tensor, "rows 1+outcomes"], xp: Any) -> Annotated[Tensor, "rows outcomes"]:
+def normalized(sums: Annotated[Tensor, "rows 1+outcomes"]) -> Annotated[Tensor, "rows outcomes"]:
     """Turns the sum of the table's rows over each text's n-grams into scores.
 
     The first column sums the squared IDFs, so its root is about the length of the TF-IDF vector. Dividing by
     it keeps long texts from getting large scores, and the added 1 keeps an empty text at 0.
     """
-    return sums[:, 1:] / xp.sqrt(sums[:, :1] + 1.0)
+    return sums[:, 1:] / ops.sqrt(sums[:, :1] + 1.0)
 
 
 def cross_fit_text(
@@ -246,7 +247,8 @@ def _fit_ridges(
         weighted = count[:, used]
         weighted.data *= idf[used][weighted.indices]
         ngram_weights.append(weighted)
-        factors = normalized(np.column_stack([count @ square, np.ones(len(column.texts), np.float32)]), np)
+        with on_host():
+            factors = normalized(np.column_stack([count @ square, np.ones(len(column.texts), np.float32)]))
         entries = factors[column.places, 0], column.places, np.arange(rows + 1)
         spreads.append(sparse.csr_array(entries, (rows, len(column.texts))))
     # A column's TF-IDF matrix stays in two factors, so that a repeated text is held once. One has the n-grams
@@ -263,11 +265,12 @@ def _fit_ridges(
         yield weights.reshape(len(idf), *dual.shape[1:])
 
 
+@on_host()
 def _scores(cells: Cells, letters: str, table: Matrix) -> Matrix:
     """Scores one column's cells by a table."""
     texts, places = _Distinct.of(cells)
     # A long text is a sum of many terms, which float32 would not keep to the downloads' precision.
-    parts = [normalized(_sums(each, table), np) for each in count_runs(texts, letters, len(table))]
+    parts = [normalized(_sums(each, table)) for each in count_runs(texts, letters, len(table))]
     return np.concatenate(parts, dtype=np.float32)[places]
 
 
