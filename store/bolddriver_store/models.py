@@ -102,10 +102,14 @@ class Models:
                 connection, query, models.c.summary, lambda row: ListedModel(**summarized_values(row))
             )
 
+    def key(self, model: Model, name: str) -> str:
+        """Returns where one of the model's files is stored. A key never comes to hold other bytes."""
+        return f"{model.later_folders.get(name, model.folder)}/{name}"
+
     def open(self, model: Model, name: str) -> BinaryIO:
         """Opens one of the model's files. It then stays readable, even if the model is deleted."""
         with self._unless_deleted(model):
-            return self._blobs.path(f"{model.later_folders.get(name, model.folder)}/{name}").open("rb")
+            return self._blobs.path(self.key(model, name)).open("rb")
 
     def add_file(self, model: Model, name: str, content: bytes) -> Model:
         """Adds a file to a model, and returns the model as it then is.

@@ -21,6 +21,8 @@ def test_stored_files_are_made_again_without_the_guests_who_came_once(tmp_path):
     with Service(data_dir, key=expected["key"], workers=0) as api:
         until(lambda: not any(path.exists() for path in stored))
         npz, mlflow = (api.download(model, format) for format in ("npz", "mlflow"))
+        as_released = {"If-None-Match": f'"{model}.npz"'}
+        assert api.http.get(f"/v1/models/{model}/download?format=npz", headers=as_released).content == npz
         answers = api.predict(model, dataset_id=expected["predictable"][model])
 
     for found in map(contents, (npz, mlflow)):

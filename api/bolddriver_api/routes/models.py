@@ -10,7 +10,7 @@ follow a 200.
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 from anyio import from_thread, to_thread
 from fastapi import Body, Header, Request, Response
@@ -97,18 +97,18 @@ async def download_model(
     """
     model = await to_thread.run_sync(service.store.models.get, owner, model_id)
     name = f"{model.id}.{SUFFIXES[format]}"
-    headers = {"ETag": f'"{model.id}.{format}"'}
-    if format in model.sizes:
-        if headers["ETag"] in if_none_match:
-            return Response(status_code=304, headers=headers)
-        file: BinaryIO | bytes = await to_thread.run_sync(service.store.models.open, model, format)
-    else:
+    if format not in model.sizes:
         make = partial(downloads.find_or_make, service.store, service.exporters, owner, model_id, format)
-        file = await service.exporting.run(owner, make)
-    if isinstance(file, bytes):
-        return Response(
-            file, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=BINARY
-        )
+        made = await service.exporting.run(owner, make)
+        if isinstance(made, bytes):
+            disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
+            return Response(made, headers=disposition, media_type=BINARY)
+        model = made
+    # A file that an upgrade has made again has a new key, so no cache mistakes it for the old one.
+    headers = {"ETag": f'"{service.store.models.key(model, format)}"'}
+    if headers["ETag"] in if_none_match:
+        return Response(status_code=304, headers=headers)
+    file = await to_thread.run_sync(service.store.models.open, model, format)
     return OpenFileResponse(file, headers=headers, media_type=BINARY, filename=name)
 
 

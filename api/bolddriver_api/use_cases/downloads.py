@@ -5,18 +5,17 @@ from then on. Making one may need TensorFlow, which the API must not load, so `E
 do it.
 """
 
-from typing import BinaryIO
-
 from bolddriver_answers.models import Format
 from bolddriver_models.export.exporters import ExporterLost, Exporters
 from bolddriver_store.errors import StorageDenied, Unavailable
+from bolddriver_store.records import Model
 from bolddriver_store.store import Store
 
 from .refusals import ProblemCode, Refusal
 
 
-def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format: Format) -> BinaryIO | bytes:
-    """Opens the model's file in this format, after making and storing it if there is none yet.
+def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format: Format) -> Model | bytes:
+    """Returns the model with its file in this format, which is made and stored if there is none yet.
 
     If nothing can be stored now, as on a full disk, it gives the file's bytes instead, so the download still
     works.
@@ -32,4 +31,4 @@ def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format
             model = store.models.add_file(model, format, content)
         except (Unavailable, StorageDenied):
             return content
-    return store.models.open(model, format)
+    return model
