@@ -365,8 +365,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
         if options.action == "record":
             record(service, cases, options.file)
-        elif changed := compare(service, cases, options.file):
-            sys.exit(f"Changed: {' '.join(changed)}")
+            return
+        changed = compare(service, cases, options.file)
+    if changed:
+        sys.exit(f"Changed: {' '.join(changed)}")
 
 
 if __name__ == "__main__":
