@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from bolddriver import ApiError, NotInstalled, WorkFailed
 from bolddriver.client.resources import Jobs
@@ -170,6 +171,32 @@ def test_an_old_scikit_learn_is_refused_by_name(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(NotInstalled, match=r"scikit-learn 1\.6 or later, and 1\.5\.2 is installed"):
         importlib.reload(importlib.import_module("bolddriver.sklearn"))
+
+
+WEIGHTS_ARE_NOT_REPEATS = (
+    "Inputs are scaled without the weights, and the check asks for a closer match than float32 can give."
+)
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": WEIGHTS_ARE_NOT_REPEATS,
+    "check_sample_weight_equivalence_on_sparse_data": WEIGHTS_ARE_NOT_REPEATS,
+}
+
+
+@pytest.mark.parametrize("kind", [BoldDriverClassifier, BoldDriverRegressor])
+@pytest.mark.slow
+def test_scikit_learns_own_checks_pass(service, kind):
+    # The checks use tables of many widths. With Muon one program serves them all, so little is compiled.
+    estimator = kind(
+        service.url,
+        network={"type": "mlp", "hidden": [16]},
+        optimizer={"type": "muon", "learning_rate": 0.05},
+        validation=None,
+        epochs=30,
+        seed=0,
+    )
+    results = check_estimator(estimator, expected_failed_checks=EXPECTED_FAILURES, on_skip=None, on_fail=None)
+    assert {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"} == {}
+    assert {each["check_name"] for each in results if each["status"] == "xfail"} == EXPECTED_FAILURES.keys()
 
 
 @pytest.mark.slow
