@@ -1,7 +1,17 @@
-"""Files in a folder or in S3.
+"""Stored files, such as uploads, checkpoints and weights, kept in step with the rows that point to them.
 
-A blob never changes. It is written into a new folder, and a later commit points a row at that folder. Until
-then, and again once the row is gone, the folder is listed in `loose_folders`. Only folders on that list are
+A stored file is called a blob, and its key looks like `models/FOLDER/NAME`. Blobs lie in a directory or an S3
+bucket (`storage.py`), which cannot take part in a database transaction. Yet after a crash no row may point to
+a missing blob, and no blob may be left for ever without a row.
+
+So a blob never changes, and the table `loose_folders` lists every folder that no row points to:
+
+1. `draft` lists a new folder, with the time at which it will count as abandoned, and writes the blobs.
+2. `keep` takes it off the list, in the same transaction that points a row at it.
+3. `discard` lists it again, in the same transaction that deletes that row.
+4. `sweep` deletes the folders that were discarded or abandoned, and then takes them off the list.
+
+An `expires_at` of 0 marks a folder for deletion, and `keep` refuses such a folder. Only listed folders are
 ever deleted, so starting with the wrong database cannot empty the storage.
 """
 
@@ -28,9 +38,12 @@ from .storage import Files, Folder, is_refusal, open_storage, remove_path
 log = logging.getLogger(__name__)
 
 REFUSED_DELETE_PAUSE_SECONDS = 10
+"""How long a folder that the storage refused to delete is left alone. Sweeps come every second."""
 
 
 class Blobs:
+    """The store's files. It turns every error of the storage into a `StoreError`."""
+
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database = database
         self._scratch = settings.scratch_dir
@@ -39,7 +52,10 @@ class Blobs:
         self._refused_at: dict[str, float] = {}
 
     def create(self) -> None:
-        """Makes the folder or the bucket, and tries a write."""
+        """Makes the storage's directory or bucket, and raises `SetupError` if it cannot be written to.
+
+        A storage that is only full is accepted, since the service must run for people to delete things.
+        """
         try:
             with _translated():
                 self._storage.prepare()
@@ -50,25 +66,31 @@ class Blobs:
             raise SetupError(f"The storage (BOLDDRIVER_STORAGE_URL) cannot be written to: {cause}.") from None
 
     def check_room(self) -> None:
+        """Raises `StorageFull` if a disk of this machine that holds blobs or scratch files is full."""
         with _translated():
             if is_full(self._scratch) or (isinstance(self._storage, Folder) and is_full(self._storage.root)):
                 raise StorageFull
 
     def read(self, key: str) -> bytes:
-        """In today's format."""
+        """Returns a blob's bytes, converted to today's format if an older release wrote them."""
         with _translated(key):
             content = self._storage.read(key)
         return upgrade_blob(key, content)
 
     def path(self, key: str) -> Path:
-        """A file on this machine with the blob's bytes."""
+        """Returns a file on this machine with the blob's bytes, exactly as they are stored.
+
+        A blob in a bucket is downloaded once. The copy stays in the scratch directory while it is in use, and
+        cannot go stale, since blobs never change.
+        """
         with _translated(key):
             if isinstance(self._storage, Folder):
                 return self._storage.file(key)
             copy = self._copy_of(key)
             copy.parent.mkdir(exist_ok=True)
-            os.utime(copy.parent)
+            os.utime(copy.parent)  # `sweep_scratch` deletes copies by the time of their last use.
             if not copy.exists():
+                # Under another name until it is whole, so that nobody reads half of it.
                 with self.scratch() as scratch:
                     self._storage.download(key, scratch / "part")
                     (scratch / "part").rename(copy)
@@ -76,7 +98,7 @@ class Blobs:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A temporary folder on this machine."""
+        """Gives the block a temporary folder on this machine. A full disk there raises `StorageFull`."""
         try:
             with TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
                 yield Path(folder)
@@ -87,7 +109,11 @@ class Blobs:
 
     @contextmanager
     def draft(self, kind: str, files: Files) -> Iterator[str]:
-        """Writes a new folder, moving in any paths. It is deleted again unless the block commits `keep`."""
+        """Writes the files into a new folder, and gives the block that folder's key.
+
+        The folder is deleted again unless the block commits a transaction in which it called `keep`. `kind`
+        is the first part of the key, such as "models". A file that is given as a path may be moved away.
+        """
         if isinstance(self._storage, Folder):
             self.check_room()
         folder = new_folder(kind)
@@ -98,7 +124,7 @@ class Blobs:
             with _translated():
                 self._storage.write(folder, files)
         except BaseException:
-            # The reconciler sweeps it up. Here, a storage that hangs would be waited for twice.
+            # It is left to a later sweep. If the storage hangs, sweeping now would double the wait.
             self._abandon(folder)
             raise
         try:
@@ -109,12 +135,13 @@ class Blobs:
             raise
 
     def keep(self, connection: Connection, folder: str) -> None:
+        """Makes a draft permanent, if this transaction commits. It raises if the draft was given up on."""
         listed = (loose_folders.c.folder == folder) & (loose_folders.c.expires_at > 0)
         if not connection.execute(loose_folders.delete().where(listed)).rowcount:
             raise WriteTooSlow
 
     def discard(self, connection: Connection, folders: Iterable[str | None]) -> None:
-        """Leaves the folders, or single blobs, to the next `sweep`, if this transaction commits."""
+        """Marks folders, or single blobs, for the next `sweep`, if this transaction commits."""
         if rows := [{"folder": folder, "expires_at": 0} for folder in set(folders) if folder]:
             connection.execute(loose_folders.insert(), rows)
 
@@ -127,20 +154,26 @@ class Blobs:
             log.debug("Sweeping is put off. %s", error)
 
     def sweep_scratch(self) -> None:
+        """Deletes this machine's scratch files and copies of blobs that have long gone unused."""
         for folder in self._scratch.iterdir():
             with suppress(FileNotFoundError):
                 if folder.stat().st_mtime < time.time() - self._orphan_seconds:
                     shutil.rmtree(folder, ignore_errors=True)
 
     def _abandon(self, folder: str) -> None:
-        # A commit that seems to have failed may have happened. The list knows.
+        """Marks a draft for deletion. If the database is down, the draft expires later by itself."""
+        # A commit that seemed to fail may have gone through. The folder is then off the list, and stays.
         listed = loose_folders.update().where(loose_folders.c.folder == folder)
         with suppress(Unavailable), self._database.write(frees_room=True) as connection:
             connection.execute(listed.values(expires_at=0))
 
     def _condemned(self) -> list[str]:
-        """Lists the folders that no commit can keep any more, or none while a backup may still need them."""
+        """Marks the drafts that have expired for deletion, and lists all folders that are so marked.
+
+        While a backup is being made it lists none, since the backup's rows may still point to them.
+        """
         expired = (loose_folders.c.expires_at > 0) & (loose_folders.c.expires_at < self._database.now)
+        # Reading first spares nearly every sweep the write lock.
         with self._database.read() as connection:
             any_expired = connection.execute(loose_folders.select().where(expired).limit(1)).first()
         if any_expired:
@@ -153,6 +186,7 @@ class Blobs:
             return list(connection.scalars(condemned))
 
     def _remove(self, folder: str) -> None:
+        """Deletes a folder and its local copy. If the storage refuses, it stays listed for another try."""
         if time.time() < self._refused_at.get(folder, 0) + REFUSED_DELETE_PAUSE_SECONDS:
             return
         with suppress(OSError):
@@ -172,13 +206,17 @@ class Blobs:
             connection.execute(loose_folders.delete().where(loose_folders.c.folder == folder))
 
     def _copy_of(self, key: str) -> Path:
-        """Of a blob or a folder. Each folder's copy lies directly in scratch, and ages by itself."""
+        """Returns where this machine keeps its copy of a blob or a folder.
+
+        Each folder's copy lies directly in the scratch directory, so that `sweep_scratch` judges its age
+        alone.
+        """
         return self._scratch / key.replace("/", "-", 1)
 
 
 @contextmanager
 def _translated(key: str | None = None) -> Iterator[None]:
-    """Turns the storage's errors into the store's."""
+    """Turns the storage's errors in the block into the store's. `key` is the blob that is being read."""
     try:
         yield
     except StoreError:

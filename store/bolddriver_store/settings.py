@@ -1,4 +1,7 @@
-"""The service's settings. Each is also an environment variable, in capitals after `BOLDDRIVER_`."""
+"""The service's settings, which docs/deployment.md and docs/limits.md explain one by one.
+
+Each is read from an environment variable: `lease_seconds` from BOLDDRIVER_LEASE_SECONDS, and so on.
+"""
 
 import os
 import re
@@ -18,14 +21,20 @@ GiB = 2**30
 
 USUAL_PORTS = {"http": 80, "https": 443}
 LISTED_HOST = re.compile(r"(?:(?P<name>[a-z0-9_.-]+)|\[(?P<ipv6>[0-9a-f:.]+)\])(?::(?P<port>[0-9]{1,5}))?")
+"""One entry of BOLDDRIVER_WEBHOOK_HOSTS: a name, or an IPv6 address in brackets, with or without a port."""
 
 
 def address(host: str, port: int) -> str:
+    """Writes a host and a port in the one form in which webhooks' hosts are compared."""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _addresses(listed: Any) -> Any:
-    """A host without a port stands for the usual two, so that listing it opens none of its other servers."""
+    """Parses a comma-separated list of hosts into addresses with ports.
+
+    A host without a port stands for ports 80 and 443 alone, so that listing it opens none of its other
+    servers.
+    """
     if not isinstance(listed, str):
         return listed
     addresses = []
@@ -42,6 +51,8 @@ Addresses = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_addresses)]
 
 
 class Settings(BaseSettings):
+    """All settings of one process. Those that may hold a password are left out of its `repr`."""
+
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     data_dir: Folder = Field(default_factory=lambda: user_data_path("bolddriver", appauthor=False))
@@ -83,7 +94,7 @@ class Settings(BaseSettings):
 
     @property
     def scratch_dir(self) -> Path:
-        """This machine's temporary files. Any that go unused for `orphan_seconds` are deleted."""
+        """Gives the folder for this machine's temporary files. The reconciler deletes old ones."""
         return self.data_dir / "scratch"
 
     @property
@@ -93,7 +104,7 @@ class Settings(BaseSettings):
 
 
 def load(data_dir: Path | None = None) -> Settings:
-    """Reads the environment, and refuses what looks like a misspelt setting."""
+    """Reads the settings from the environment. A bad value or a misspelt name raises `SetupError`."""
     known = [name.upper() for name in Settings.model_fields]
     for name in (variable.removeprefix(PREFIX) for variable in os.environ if variable.startswith(PREFIX)):
         if name not in known and (meant := get_close_matches(name, known, n=1, cutoff=0.8)):
