@@ -110,6 +110,15 @@ def test_enter_only_checks_a_field_and_whole_numbers_may_have_thousands(page, se
     assert jobs_on(service, own_table) == []
 
 
+def test_null_is_offered_only_for_validation_where_it_differs_from_the_default(page, service, table):
+    open_form(page, service, table)
+    untrained(page)
+    none = page.get_by_label("None (null)")
+    expect(none).to_have_count(1)
+    none.check()
+    assert posted(page, service)["spec"]["validation"] is None
+
+
 def test_an_error_stands_at_its_field_in_words(page, service, table):
     open_form(page, service, table)
     page.get_by_text("Advanced").click()
