@@ -1,4 +1,4 @@
-"""Judging on all cores, with a batch on each."""
+"""Runs NumPy work on all cores, with one batch of rows on each."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -9,8 +9,11 @@ from .parallel import Batch, Result, in_parallel
 
 
 def across_cores(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> list[Result]:
-    """BLAS keeps to one thread meanwhile. Its own would speed up the products alone, and on a busy machine
-    they would wait for each other after every small one."""
+    """Gives `work(batch)` for each batch, in order.
+
+    BLAS is held to one thread meanwhile. Its own threads would speed up only the matrix products, and on a
+    busy machine they would wait for each other after every small one.
+    """
     with _libraries().limit(limits=1, user_api="blas"):
         return list(in_parallel(work, batches))
 

@@ -1,4 +1,8 @@
-"""`keras.ops` on NumPy, for the arithmetic of finished networks. A call costs a hundredth of TensorFlow's."""
+"""Runs formulas that are written on `ops` with NumPy, in place of Keras.
+
+A finished network is evaluated many times on few rows, where a NumPy call costs a hundredth of TensorFlow's
+and needs no compiling. "Host" means the CPU's own memory, as opposed to a device's.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +21,7 @@ SELU_SCALE = 1.0507009873554805
 
 
 class NumpyOps:
-    """What NumPy lacks, or names otherwise."""
+    """NumPy under the names of `keras.ops`. Only what it lacks, or names differently, is defined here."""
 
     cast = staticmethod(np.astype)
     sigmoid = staticmethod(special.expit)
@@ -53,6 +57,6 @@ class NumpyOps:
 
 @contextmanager
 def on_host() -> Iterator[None]:
-    """Within it `ops` takes and gives arrays. Overflow is as quiet as on a device."""
+    """Makes `ops` take and give NumPy arrays within the block. Overflow raises no warning, as on a device."""
     with using(NumpyOps()), np.errstate(all="ignore"):
         yield

@@ -1,6 +1,8 @@
 """Settings as a request holds them, where None means "not set".
 
-Each class of settings is declared once, complete. Its partial twin is derived, so the two cannot drift.
+A recipe must know which fields the person set, so that it can choose the others. So each class of settings
+has a partial counterpart, in which every field is optional. That is derived from the complete class, so that
+the two cannot drift apart.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,45 +22,53 @@ FromRecipe = Annotated[T, _FROM_RECIPE]
 
 
 class Partial(Settings):
-    # A twin has no source to read descriptions from, and looking for one is slow.
+    """The base of every derived class. `complete` is the class that it was derived from."""
+
+    # A derived class has no source to read descriptions from, and looking for one is slow.
     model_config = ConfigDict(use_attribute_docstrings=False)
 
     complete: ClassVar[type[Settings]]
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
+        """Runs the complete class's own checks between fields, unless that must wait for the
+        recipe's values.
+        """
         if not any(_FROM_RECIPE in field.metadata for field in self.complete.model_fields.values()):
             self.complete.model_validate(given(self))
         return self
 
 
 def given(request: Settings | None) -> dict[str, Any]:
-    """The fields that are set."""
+    """Gives the fields that a request sets."""
     return {name: value for name, value in request or () if value is not None}
 
 
 def overlay(request: Settings | None, defaults: S) -> S:
-    """What the request sets, and the defaults for the rest."""
+    """Gives settings with the values that the request sets, and those of `defaults` for the rest."""
     return defaults.model_validate(defaults.model_dump(exclude_defaults=True) | given(request))
 
 
 def partial(complete: type[Settings], *, without: str = "") -> type[Partial]:
+    """Derives the partial class, perhaps `without` one field."""
     fields = {
         name: _optional(name, field) for name, field in complete.model_fields.items() if name != without
     }
-    twin = create_model(
+    derived = create_model(
         f"{complete.__name__}Request",
         __base__=Partial,
         __doc__=complete.__doc__,
         __cls_kwargs__={"title": complete.__name__},
         **fields,
     )
-    twin.complete = complete
-    return twin
+    derived.complete = complete
+    return derived
 
 
 def partial_one_of(kinds: Mapping[str, type[Settings]], *, untyped: Sequence[str] = ()) -> Any:
-    """Any of these kinds. Without a `type`, a request is the first of `untyped` that has its fields."""
+    """Builds the union of the partial classes of these kinds. A request without a `type` is taken for the
+    first of `untyped` that has its fields.
+    """
     union = one_of(map(partial, kinds.values()))
     if not untyped:
         return union
@@ -75,6 +85,7 @@ def partial_one_of(kinds: Mapping[str, type[Settings]], *, untyped: Sequence[str
 
 
 def _optional(name: str, field: FieldInfo) -> Any:
+    """Makes a field optional, unless it is the `type` or no recipe could choose it."""
     if name == "type" or (field.is_required() and _FROM_RECIPE not in field.metadata):
         return field.annotation, field
     shown = None if field.is_required() else {"default": field.default}
@@ -85,5 +96,7 @@ def _optional(name: str, field: FieldInfo) -> Any:
 
 
 def not_set(**options: Any) -> Any:
-    """A default of None that the schema does not show, since None is not what will be used."""
+    """Declares a default of None that the schema does not show, since None is not the value that will be
+    used.
+    """
     return Field(default_factory=lambda: None, **options)

@@ -1,4 +1,8 @@
-"""Settings are what people write: validated, immutable, and the source of the JSON schema."""
+"""The base of all settings, and the bounded types that their fields share.
+
+Settings are what people write in a spec. Each class is a frozen Pydantic model, so it validates a request,
+and its fields and their docstrings become the API's schema and the dashboard's form.
+"""
 
 import operator
 from collections.abc import Iterable
@@ -12,7 +16,8 @@ from bolddriver_answers.base import RefusesBooleansAsNumbers
 
 T = TypeVar("T")
 FailsFast = Annotated[T, Field(fail_fast=True)]
-"""For every array and object in a request, so that a million wrong items make one error."""
+"""Wraps every array and object in a request, so that a million wrong items give one error and not a million.
+"""
 
 # Settings reach the engine as float32, which these bounds keep them well inside.
 Positive = Annotated[float, Field(ge=1e-20, le=1e12)]
@@ -27,17 +32,21 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Settings(RefusesBooleansAsNumbers):
+    """A part of a spec. An unknown field is refused."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, use_attribute_docstrings=True)
 
 
 class Report(BaseModel):
-    """What one part of the library tells another."""
+    """Plain results that one part of the library hands to another."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 def register(package: str, base: type, names: Iterable[str]) -> dict[str, Any]:
-    """The subclass of `base` that each of these modules of `package` defines, by the module's name."""
+    """Imports these modules of `package`, and gives the subclass of `base` that each defines, by the name of
+    its module.
+    """
     return {
         name: member
         for name in names
@@ -47,10 +56,12 @@ def register(package: str, base: type, names: Iterable[str]) -> dict[str, Any]:
 
 
 def one_of(kinds: Iterable[type[BaseModel]]) -> Any:
-    """The union of classes that their `type` tells apart."""
+    """Builds the union of these classes, in which the field `type` tells them apart."""
     return Annotated[reduce(operator.or_, kinds), Field(discriminator="type")]
 
 
 def validated_as(annotation: Any) -> GetPydanticSchema:
-    """Lets mypy see a field's base class, and Pydantic a type that is built from a registry."""
+    """Has Pydantic validate a field as `annotation`, which is built at run time, while mypy sees the field's
+    base class.
+    """
     return GetPydanticSchema(lambda _, handler: handler.generate_schema(annotation))

@@ -1,22 +1,37 @@
+"""The constants that a network's weights are relative to.
+
+Trained weights are right only for the very scaling that they were trained with. So every model stores its own
+copy of these values, and a later release may choose others without changing what stored models predict.
+"""
+
 from pydantic import BaseModel, ConfigDict
 
 
 class Constants(BaseModel):
-    """What a network's weights are relative to. A model stores them, so that today's may change."""
+    """The values that one model was trained with."""
 
     model_config = ConfigDict(frozen=True)
 
     largest_scaled: float
+    """A scaled number is clipped to within ± this, so that it cannot overflow in the network."""
     largest_unscaled: float
+    """The same limit, for numbers that are not scaled."""
     soft_limit: float
     """Robust scaling squeezes a number smoothly to within ± this."""
     turnover: float
-    """A period starts this many seconds early, so that rounding cannot move midnight to its other end."""
+    """A date's day, week and year begin this many seconds early. Otherwise rounding could move midnight from
+    the start of a day to its end.
+    """
     code_height: float
-    """Bins and frequent values start quiet, so that a network learns the smooth part of a trend first."""
+    """Bins and frequent values reach only this high, so that a network learns the smooth part of a trend
+    first.
+    """
     embedding_size: int
+    """How many values a category's learned vector has."""
     scale_gain: float
-    """The gains turn the tabular network's flat weights into its variables."""
+    """The tabular network multiplies its stored input scales by this, which in effect gives them a learning
+    rate of their own. The next two do the same for biases and learned vectors.
+    """
     bias_gain: float
     embedding_gain: float
 

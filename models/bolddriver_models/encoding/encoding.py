@@ -1,4 +1,14 @@
-"""All that was learned about the columns before training."""
+"""The fitted preprocessing of a model: all that turns a table's columns into a network's features.
+
+It plays the part of scikit-learn's `ColumnTransformer`, and works in two steps:
+
+1. `feed` turns cells into arrays of numbers. It looks up strings, and so runs only in Python.
+2. `encode` turns those arrays into features. It is written on `ops`, so the same code runs on NumPy before
+   training, and is traced into the model's graph and its downloads.
+
+An *input* is a column that the model takes, and a *feature* is one of the many values that an input gives the
+network. A *code* is what was fitted for one input, number or category.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -30,24 +40,32 @@ from .targets import TargetCode
 
 
 class Image(NamedTuple):
+    """Where an input that is an image lies among the features, for augmentation to distort it."""
+
     start: int
-    """The first pixel's place among the features."""
+    """The index of the first pixel among the features."""
     height: int
     width: int
     channels: int
 
 
 class Encoding(BaseModel):
-    """A row's features are its statistics, then those of all its numbers, then those of its categories."""
+    """The codes of a model's inputs and target. A row's features are its target statistics, then those of its
+    numbers, then those of its categories.
+    """
 
     inputs: list[Annotated[ColumnCode, validated_as(one_of(COLUMN_CODES.values()))]]
     scaling: InputScaling
     target: TargetCode
     constants: Constants
     statistics: Statistics | None = None
+    """The target encodings and text scores, which `statistics/cross_fitting.py` adds after the rest is
+    fitted.
+    """
 
     @classmethod
     def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, findings: list[Finding]) -> Self:
+        """Fits a code for each input to these training `rows`, and adds to `findings`."""
         inputs = []
         for column, name in zip(spec.inputs, input_names(spec.inputs), strict=True):
             cells = table[column].take(rows)
@@ -59,7 +77,9 @@ class Encoding(BaseModel):
         return cls(inputs=inputs, scaling=spec.scaling.inputs, target=target, constants=CONSTANTS)
 
     def with_profiles_of(self, table: Table) -> Self:
-        """For a model that goes on to learn from these rows."""
+        """Gives a copy that compares later rows with this table, for a model that goes on to
+        learn from it.
+        """
         inputs = [
             code.model_copy(update={"profile": code.describe(_checked(code, table[code.column]))})
             for code in self.inputs
@@ -67,11 +87,14 @@ class Encoding(BaseModel):
         return self.model_copy(update={"inputs": inputs})
 
     def with_statistics(self, statistics: Statistics) -> Self:
-        """Not a copy, which would keep what was cached."""
+        """Gives this encoding with these statistics. It is built anew, since a copy would keep the cached
+        properties.
+        """
         return self.model_validate(dict(self) | {"statistics": statistics})
 
     @property
     def statistic_count(self) -> int:
+        """Tells how many of the features, from the first on, are target statistics."""
         return len(self.statistics.numbers) if self.statistics else 0
 
     @property
@@ -80,12 +103,12 @@ class Encoding(BaseModel):
 
     @cached_property
     def categories(self) -> dict[int, CategoryCode]:
-        """By their input's place."""
+        """Gives the code of each input that is looked up as a category, by the index of that input."""
         return {place: code.category for place, code in enumerate(self.inputs) if code.category}
 
     @cached_property
     def owners(self) -> list[int]:
-        """The input that each feature comes from."""
+        """Gives, for each feature, the index of the input that it comes from."""
         of_numbers = [place for place, code in enumerate(self.inputs) for _ in code.numbers]
         of_categories = list(self.categories)
         return [
@@ -100,6 +123,7 @@ class Encoding(BaseModel):
 
     @cached_property
     def features_by_input(self) -> list[list[int]]:
+        """Gives, for each input, the indices of its features."""
         features: list[list[int]] = [[] for _ in self.inputs]
         for place, owner in enumerate(self.owners):
             features[owner].append(place)
@@ -107,13 +131,14 @@ class Encoding(BaseModel):
 
     @property
     def coded(self) -> slice:
-        """The features that are bins and frequent values."""
+        """Gives the range of the features that are numbers' bins and frequent values."""
         scaled, flagged, binned, frequent, _ = map(len, numbers.sources(self.number_codes))
         start = self.statistic_count + scaled + flagged
         return slice(start, start + binned + frequent)
 
     @property
     def image(self) -> Image | None:
+        """Finds the first input that can be read as an image, if there is one."""
         for place, code in enumerate(self.inputs):
             if shape := image_shape(code.shape):
                 return Image(self.owners.index(place), *shape)
@@ -123,17 +148,22 @@ class Encoding(BaseModel):
         return len(table[self.inputs[0].column].values)
 
     def chunks(self, table: Table, rows: int) -> Iterator[Table]:
+        """Yields the table's input columns, so many rows at a time."""
         for start in range(0, self.count_rows(table), rows):
             yield {name: table[name].take(slice(start, start + rows)) for name in self.columns}
 
     def feed(self, table: Table) -> list[NDArray[Any]]:
-        """One array for each input, and then one of any statistics."""
+        """Turns the cells into one array of numbers for each input, followed by one of the unscaled
+        statistics if there are any.
+        """
         columns = [_checked(code, table[code.column]) for code in self.inputs]
         fed = [code.feed(cells) for code, cells in zip(self.inputs, columns, strict=True)]
         return [*fed, self.statistics.look_up(columns, dict(enumerate(fed)))] if self.statistics else fed
 
     def inspect(self, tables: Iterable[Table], where: str = "") -> list[Finding]:
-        """How these batches together differ from the training rows. `where` follows a column's name."""
+        """Gives findings on how these batches, taken together, differ from the training rows. `where` follows
+        the name of a column in them.
+        """
         tallies = [(code, Tally()) for code in self.inputs]
         for table in tables:
             for code, tally in tallies:
@@ -143,8 +173,8 @@ class Encoding(BaseModel):
                 code.count(cells, tally)
         return [each for code, tally in tallies for each in code.profile.compare(tally, code.column, where)]
 
-    def encode(self, inputs: Sequence[Tensor]) -> Tensor:
-        """The features, from a tensor for each array of `feed`."""
+    def encode(self, inputs: Sequence[Tensor]) -> Annotated[Tensor, "rows features"]:
+        """Computes the features from a tensor for each array of `feed`."""
         parts = [self.scale_statistics(inputs[-1])] if self.statistics else []
         parts += (block.features() for block in self.blocks(inputs, _join))
         return _join([ops.cast(part, "float32") for part in parts])
@@ -159,16 +189,20 @@ class Encoding(BaseModel):
             positions = join([inputs[place] for place in self.categories])
             yield from categories.blocks([*self.categories.values()], positions)
 
-    def scale_statistics(self, values: Tensor) -> Tensor:
+    def scale_statistics(
+        self, values: Annotated[Tensor, "rows statistics"]
+    ) -> Annotated[Tensor, "rows statistics"]:
         assert self.statistics
         return numbers.scaled(self.statistics.numbers, values, self.scaling, self.constants)
 
     @property
     def number_codes(self) -> list[numbers.NumberCode]:
+        """Lists the codes of all numbers. A date or an array has several."""
         return [number for code in self.inputs for number in code.numbers]
 
 
 def _checked(code: ColumnCode, cells: Cells) -> Cells:
+    """Returns the cells, or raises `SpecError` if the model takes this column as another type or shape."""
     shape = list(cells.values.shape[1:])
     if cells.type not in code.accepts or shape != (code.shape or []):
         raise SpecError(

@@ -1,4 +1,9 @@
-"""The forms of a spelling that the service and the downloads both go by."""
+"""The forms in which the service and the downloads compare strings.
+
+A download must find a category just as the service does, but it can only replace one character at a time, by
+a table. So the forms here are decomposed: a letter and its accent stay two characters, since joining them
+would need a look at the neighbours.
+"""
 
 from enum import Enum
 
@@ -6,15 +11,17 @@ from bolddriver_tables.normal_form import decompose, normalize
 
 
 class Form(Enum):
-    """How much of a spelling counts."""
+    """How much of a string's spelling counts."""
 
     WRITTEN = "written"
+    """Every character counts as it was written."""
     CASED = "cased"
-    """Look-alikes are one, as in the reader's normal form, but case counts."""
+    """Look-alike characters, such as full-width and ordinary letters, are the same, but case counts."""
     FOLDED = "folded"
+    """Neither look-alikes nor case count."""
 
     def of(self, text: str) -> str:
-        """Decomposed, since composing a letter and its accent would take more than a table."""
+        """Gives the text in this form."""
         if self is Form.WRITTEN:
             return text
         # The bars keep the blanks, which the normal form would strip.

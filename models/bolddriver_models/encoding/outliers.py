@@ -1,4 +1,13 @@
-"""A few huge targets. Under the squared error they would outweigh all other rows together."""
+"""Keeps a few huge targets, such as typing errors, from wrecking a regression.
+
+Under the squared error, one target that is a thousand times too large outweighs all other rows together. So
+for training, such outliers are pulled in to the distance of the farthest ordinary value. The metrics still
+use the true values.
+
+Two things must not be mistaken for outliers. A long tail thins out by degrees, so only values beyond a clear
+gap count. And large values that an input explains, such as the prices of one luxury brand, are there to be
+learned. The thresholds are rules of thumb.
+"""
 
 from collections.abc import Sequence
 
@@ -12,28 +21,33 @@ from ..core.arrays import Truth
 from ..core.findings import TrainingFinding
 
 JUMP = 3
-"""A long tail thins out by degrees. Outliers lie beyond a gap, this many times as far out as all others."""
+"""Outliers lie beyond a gap: over this many times as far from the median as all other values."""
 JUMP_IF_MOSTLY_ONE_VALUE = 100
-"""Where most amounts are 0, the few largest make up much of the total, which pulling them in would bias."""
-FEWEST_ROWS = 50
+"""Where most amounts are 0, the few largest make up much of the total. Pulling them in would bias it, so the
+gap must be far wider.
+"""
+FEWEST_ROWS_FOR_OUTLIERS = 50
+"""A smaller table does not show what is ordinary."""
 FEWEST_FOR_A_PATTERN = 3
+"""An input explains outliers only if at least this many of them share its value or range."""
 
 
 def pull_in(truth: Truth, inputs: Sequence[Cells]) -> Truth:
-    """Outliers are brought as near to the median as the farthest other value, unless an input marks them."""
+    """Gives the targets with their outliers pulled in. If there are none, it gives the very same array."""
     pulled = truth
     for place, values in enumerate(truth.T):
         median = np.median(values)
         distances = np.abs(values - median)
         reach = _reach(distances)
         is_outlier = distances > reach
-        if is_outlier.any() and not any(_marks(cells, is_outlier) for cells in inputs):
+        if is_outlier.any() and not any(_explains(cells, is_outlier) for cells in inputs):
             pulled = truth.copy() if pulled is truth else pulled
             pulled[is_outlier, place] = np.clip(values[is_outlier], median - reach, median + reach)
     return pulled
 
 
 def outlier_findings(truth: Truth, pulled: Truth) -> list[Finding]:
+    """Words the finding about the targets that were pulled in, if any were."""
     rows = int(np.sum(np.any(pulled != truth, axis=1)))
     if not rows:
         return []
@@ -47,8 +61,10 @@ def outlier_findings(truth: Truth, pulled: Truth) -> list[Finding]:
 
 
 def _reach(distances: NDArray[np.float64]) -> float:
-    """The last distance before the first jump among the farthest hundredth, or the farthest five."""
-    if len(distances) < FEWEST_ROWS:
+    """Finds how far from the median ordinary values lie: up to the first gap among the farthest hundredth, or
+    the farthest five.
+    """
+    if len(distances) < FEWEST_ROWS_FOR_OUTLIERS:
         return np.inf
     farthest = np.sort(distances)[-1 - max(5, len(distances) // 100) :]
     if farthest[0] == 0:
@@ -58,10 +74,11 @@ def _reach(distances: NDArray[np.float64]) -> float:
     return float(before_jumps.min(initial=np.inf))
 
 
-def _marks(cells: Cells, is_outlier: NDArray[np.bool_]) -> bool:
-    """Whether the outliers are at least half of the rows in their categories, or in their range of a number.
+def _explains(cells: Cells, is_outlier: NDArray[np.bool_]) -> bool:
+    """Tells whether this input explains the outliers: they are at least half of the rows in their categories,
+    or in their range of a number.
 
-    Then they can be learned. Dates do not count, since bad values often come in a run, and no run returns.
+    Dates never do. Bad values often come on consecutive days, and those days will not return.
     """
     own = cells.values[is_outlier]
     if cells.spellings:

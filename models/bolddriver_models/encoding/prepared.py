@@ -1,9 +1,18 @@
-"""A table made ready to learn from: rows chosen and split, and inputs encoded."""
+"""Makes a table ready to learn from. Every job and every group of trials starts with `prepare`.
+
+It takes these steps:
+
+1. Read the target, and leave out the rows that have none. 2. Split the rows into folds (see `validation/`).
+3. Fit the encoding to the training rows, or take that of the *parent*, the model in `init_from`. 4. Cross-fit
+any target statistics, so that each fold has its own (see `statistics/`).
+
+The result is `TrainingData`. Features are computed from it only when they are asked for.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,13 +36,14 @@ from .statistics.cross_fitting import CrossFitted, counted_before, fit_statistic
 from .targets import TargetCode, find_classes, has_truth, label_key, place_labels, read_truth, weigh_classes
 
 CELLS_AT_ONCE = 2**18
+"""How many features are encoded in one step, so that the temporary arrays stay in the cache."""
 FEWEST_ROWS_AT_ONCE = 256
 MOST_CELLS_KEPT = 2**26
-"""The features of a larger table are never held all at once."""
+"""A table with more features than this, 256 MiB of them, never holds them all at once."""
 
 
 class Parent(Protocol):
-    """A model whose encoding is used instead of fitting one."""
+    """A stored model whose encoding is used in place of fitting one."""
 
     @property
     def encoding(self) -> Encoding: ...
@@ -44,36 +54,47 @@ class Parent(Protocol):
 
 @dataclass(frozen=True)
 class TrainingData:
+    """A job's rows, with their targets, weights, folds and encoding."""
+
     sources: list[LabelledRows]
-    """A validation data set's rows follow the others, here and in all that has a value for each row."""
+    """The training data set, and any validation data set. Every array here has the rows of the first, and
+    then those of the second.
+    """
     encoding: Encoding
     truth: Truth
     learned: Truth
-    """What training takes for the truth: the same, unless a few huge targets were pulled in."""
+    """The targets that training aims at. They equal `truth`, unless a few huge ones were pulled in."""
     row_weights: NDArray[np.float64] | None
+    """Each row's weight in the loss, from `row_weights` and `class_weights` together, or None if all are
+    equal.
+    """
     folds: list[Fold]
     is_scored: bool
-    """Whether there are validation rows that no network has seen."""
+    """Whether the validation rows are new to every network, so that a score on them can be reported."""
     findings: list[Finding]
     cross_fitted: CrossFitted | None = None
+    """Each fold's values of the target statistics, if the encoding has any."""
 
     @cached_property
     def table(self) -> Table:
+        """Joins the cells of all sources."""
         return _all_rows(self.sources)
 
     @property
     def is_large(self) -> bool:
+        """Tells whether the features are too many to hold at once."""
         return len(self.truth) * len(self.encoding.owners) > MOST_CELLS_KEPT
 
     @cached_property
-    def features(self) -> NDArray[np.float32]:
-        """Of all rows, as the finished model sees them. `features_of` suits a large table too."""
+    def features(self) -> Annotated[NDArray[np.float32], "rows features"]:
+        """Encodes all rows as the finished model sees them. For a large table, use `features_of`."""
         return _features(self.encoding, self.table)
 
-    def features_of(self, fold: int | None, rows: Rows) -> NDArray[np.float32]:
-        """As the networks of the fold at this place see them.
+    def features_of(self, fold: int | None, rows: Rows) -> Annotated[NDArray[np.float32], "rows features"]:
+        """Encodes these rows as the networks of the fold with this index see them.
 
-        With None, as the finished model does, whose statistics know these rows' targets.
+        With None for the fold, they are encoded as the finished model sees them. Its target statistics have
+        counted these very rows, so such features must never be used for validation.
         """
         if self.is_large:
             features = _features(
@@ -85,14 +106,19 @@ class TrainingData:
             features[:, : self.encoding.statistic_count] = self.cross_fitted.features[fold, rows]
         return features
 
-    def targets(self, dtype: str) -> NDArray[np.floating]:
+    def targets(self, dtype: str) -> Annotated[NDArray[np.floating], "rows outputs"]:
+        """Gives what the network's outputs should be for each row."""
         return self.encoding.target.encode(self.learned, dtype)
 
     @property
     def row_numbers(self) -> Rows:
+        """Gives each row's index in its data set."""
         return np.concatenate([source.numbers for source in self.sources])
 
     def seen_after_training(self, spec: Spec, parent: Parent | None) -> SeenRows:
+        """Gives the record of the rows and groups that the new model and its ancestors will have learned
+        from.
+        """
         rows = training_rows(self.folds)
         table, truth, _ = self.sources[0]
         before = parent.seen if parent else SeenRows()
@@ -104,7 +130,7 @@ class TrainingData:
 
 
 def columns_to_read(spec: Spec, parent: Parent | None, present: Collection[str]) -> list[str]:
-    """The spec's, and any that an ancestor grouped its rows by."""
+    """Lists the columns that `prepare` needs: the spec's, and any that an ancestor grouped its rows by."""
     groups = parent.seen.groups if parent else {}
     return [*spec.columns, *(name for name in groups if name in present and name not in spec.columns)]
 
@@ -112,6 +138,9 @@ def columns_to_read(spec: Spec, parent: Parent | None, present: Collection[str])
 def prepare(
     spec: Spec, table: Table, validation: Table | None = None, parent: Parent | None = None
 ) -> TrainingData:
+    """Splits and encodes the rows as the spec says. Raises `TrainingError` or `SpecError` if they cannot be
+    trained on.
+    """
     findings: list[Finding] = []
     classes = _classes(spec, table, parent)
     sources = [_labelled(spec, table, classes, "", findings)]
@@ -134,13 +163,15 @@ def prepare(
 
 
 def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:
-    """The same rows, all for training, and so with an encoding of their own."""
+    """Prepares the same rows with none held out, and so with a newly fitted encoding."""
     rows = LabelledRows(data.table, data.truth, data.row_numbers)
     return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.classes, parent, [])
 
 
 def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
-    """All rows as a finished model sees them, with nothing learned from them."""
+    """Prepares all rows as a finished model sees them, with nothing fitted to them. An error surface needs
+    that.
+    """
     classes = _classes(spec, table, model)
     sources = [_labelled(spec, table, classes, "", [])]
     _check_width(sources, model)
@@ -160,6 +191,7 @@ def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
 
 
 def refuse_new_classes(found: Collection[Label], classes: list[Label]) -> None:
+    """Raises `SpecError` if the data has a class that is not among the parent's `classes`."""
     places = zip(found, place_labels(map(label_key, found), classes), strict=True)
     if new := [label for label, place in places if place is None and label not in classes]:
         raise SpecError(
@@ -181,6 +213,9 @@ def _encoded(
     parent: Parent | None,
     findings: list[Finding],
 ) -> TrainingData:
+    """Takes the steps that follow the split: it fits or inherits the encoding, and cross-fits
+    its statistics.
+    """
     tables = [source.table for source in sources]
     truth = np.concatenate([source.truth for source in sources])
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
@@ -223,6 +258,7 @@ def _encoded(
 
 
 def _learned(spec: Spec, truth: Truth, tables: list[Table]) -> Truth:
+    """Gives the targets to train on, with outliers pulled in if the spec asks for robust scaling."""
     if spec.scaling.target != "robust":
         return truth
     names = (name for name in spec.inputs if tables[0][name].values.ndim == 1)
@@ -242,6 +278,7 @@ def _row_weights(
 
 
 def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | None:
+    """Gives the classes to predict, which are the parent's if there is one, or None for a regression."""
     if spec.task == "regression":
         return None
     found = find_classes(table[spec.targets[0]])
@@ -254,6 +291,7 @@ def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | N
 def _labelled(
     spec: Spec, table: Table, classes: list[Label] | None, where: str, findings: list[Finding]
 ) -> LabelledRows:
+    """Keeps the rows that have a target. `where` names the data set in findings and errors."""
     truth = read_truth(table, spec.targets, classes)
     known = has_truth(truth)
     if known.all():
@@ -269,6 +307,7 @@ def _labelled(
 
 
 def _check_width(sources: list[LabelledRows], parent: Parent | None) -> None:
+    """Refuses rows with another number of target values than the parent predicts."""
     if parent is None or parent.encoding.target.classes:
         return
     outputs = parent.encoding.target.outputs
@@ -279,6 +318,7 @@ def _check_width(sources: list[LabelledRows], parent: Parent | None) -> None:
 
 
 def _classes_left_out(spec: Spec, validation: Table, classes: list[Label] | None) -> list[Finding]:
+    """Warns of rows in a validation data set whose class the training rows lack."""
     if classes is None:
         return []
     count = np.sum(read_truth(validation, spec.targets, classes, unknown=len(classes)) == len(classes))
@@ -290,6 +330,7 @@ def _classes_left_out(spec: Spec, validation: Table, classes: list[Label] | None
 
 
 def _late_classes(classes: list[Label], truth: Truth, folds: list[Fold]) -> list[Finding]:
+    """Warns of validation rows in a split by time whose class no earlier row has."""
     late = np.concatenate([held[~np.isin(truth[held, 0], truth[train, 0])] for train, held in folds])
     if not len(late):
         return []
@@ -301,11 +342,13 @@ def _late_classes(classes: list[Label], truth: Truth, folds: list[Fold]) -> list
 
 
 def _all_rows(sources: list[LabelledRows]) -> Table:
+    """Stacks the columns that all sources have."""
     tables = [source.table for source in sources]
     return {name: _joined([each[name] for each in tables]) for name in tables[0] if name in tables[-1]}
 
 
 def _joined(parts: list[Cells]) -> Cells:
+    """Stacks the cells of one column, renumbering their spellings."""
     first = parts[0]
     if len(parts) == 1:
         return first
@@ -322,6 +365,9 @@ def _joined(parts: list[Cells]) -> Cells:
 
 
 def _class_weights(spec: Spec, truth: Truth, folds: list[Fold], classes: list[Label]) -> NDArray[Any]:
+    """Gives the weight of each class: as the spec lists them, or else the inverse of its count of training
+    rows.
+    """
     if not isinstance(spec.class_weights, dict):
         training = np.concatenate([each.train for each in folds])
         return 1 / np.maximum(np.bincount(truth[training, 0].astype(int), minlength=len(classes)), 1)
@@ -332,6 +378,7 @@ def _class_weights(spec: Spec, truth: Truth, folds: list[Fold], classes: list[La
 
 
 def _given_weights(column: str, tables: list[Table], folds: list[Fold]) -> NDArray[np.float64]:
+    """Reads the column of row weights, and refuses weights that could not train or validate."""
     weights = np.concatenate([table[column].values for table in tables])
     sides = (rows for each in folds for rows in each if len(rows))
     if not (weights >= 0).all() or not all(weights[rows].any() for rows in sides):
@@ -343,6 +390,7 @@ def _given_weights(column: str, tables: list[Table], folds: list[Fold]) -> NDArr
 
 
 def _features(encoding: Encoding, table: Table) -> NDArray[np.float32]:
+    """Encodes a table on NumPy, some rows at a time."""
     width = len(encoding.owners)
     features = np.empty((encoding.count_rows(table), width), np.float32)
     fed = encoding.feed(table)

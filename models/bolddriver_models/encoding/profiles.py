@@ -1,7 +1,12 @@
-"""Telling that a column has changed since training: it is in another unit, empty, or full of new values.
+"""Warns when a column has plainly changed since training: it is in another unit, empty, or full of new
+values.
+
+This check runs with every prediction, so it must be cheap, and quiet on ordinary rows. The finer comparison
+of whole distributions is in `serving/drift.py`.
 
 A model stores a `Profile` of each input. Later rows are summed into a `Tally`, a batch at a time, and only
-the sum is compared with the profile. So the findings do not depend on how the rows were batched.
+that sum is compared with the profile. So the findings do not depend on how the rows were batched. The
+thresholds are rules of thumb.
 """
 
 import math
@@ -20,33 +25,44 @@ from bolddriver_tables.wording import quote
 from ..core.findings import InputFinding
 
 RAREST_CHANCE = 1e-4
-"""What ordinary rows do less often than this is taken for a change."""
+"""What ordinary rows would do with a lower probability than this is taken for a change."""
 LARGE_RISE = 0.25
-"""In the share of gaps, or of unseen values."""
+"""The share of gaps, or of unseen values, must rise by this much for a warning."""
 RISE_IN_A_CLOSED_SET = 0.1
-"""Of unseen values, where training had no rare one. Among rare ones, time alone brings many new ones."""
+"""A smaller rise in unseen values is enough where training had no rare value, since new ones are then
+unexpected.
+"""
 FEWEST_UNSEEN = 5
+"""Fewer unseen cells than this are only mentioned, and give no warning."""
 EXAMPLES = 3
+"""How many unseen values a finding quotes."""
 
 FEWEST_FOR_A_SCALE = 10
+"""A column with fewer non-zero numbers gets no `Scale`."""
 MOST_FOR_A_SCALE = 100_000
+"""A `Scale` is fitted to about this many numbers at most."""
 FEWEST_FOR_A_SHIFT = 5
+"""Fewer later numbers than this cannot show another unit."""
 STANDARD_ERRORS_OF_A_SHIFT = 6
+"""The mean logarithm must also move by this many standard errors."""
 
 
 @dataclass
 class Tally:
-    """Counts of one column's cells. Each element of an array is a cell."""
+    """Running counts over one column's later cells. Each element of an array counts as a cell."""
 
     rows: int = 0
     cells: int = 0
     gaps: int = 0
     non_zero: int = 0
     log_sum: float = 0.0
+    """The sum of the logarithms of the non-zero sizes."""
     too_small: int = 0
+    """This and `too_large` count the sizes that lie outside the bounds of the column's `Scale`."""
     too_large: int = 0
     unseen: int = 0
     unseen_examples: dict[str, None] = field(default_factory=dict)
+    """The first few unseen values. A dict keeps them distinct and in order."""
 
     def add_numbers(self, values: NDArray[Any], scale: "Scale") -> None:
         sizes = _sizes(values)
@@ -62,17 +78,21 @@ class Tally:
 
 
 class Scale(BaseModel):
-    """How large a column's numbers are, signs and zeros aside. Another unit shifts their logarithms."""
+    """How large a column's numbers were in training, apart from signs and zeros. Another unit shifts their
+    logarithms by a constant.
+    """
 
     count: int
     log_mean: float | None
     log_deviation: float
     smallest: float
     largest: float
-    """These bounds lie well outside the training values, and further where those thin out into a tail."""
+    """This and `smallest` lie well outside the training values, and further where those thin out into a tail.
+    """
 
     @classmethod
     def fit(cls, values: NDArray[Any]) -> Self | None:
+        """Describes the training values, or gives None if too few are not 0."""
         sizes = _sizes(values)
         if len(sizes) < FEWEST_FOR_A_SCALE:
             return None
@@ -89,15 +109,19 @@ class Scale(BaseModel):
         )
 
     def change(self, tally: Tally) -> str | None:
+        """Says how the later numbers differ, as the end of a sentence, or gives None if they do not."""
         return self._other_unit(tally) or self._outliers(tally)
 
     def shift(self, tally: Tally, independent: int) -> tuple[float, float]:
-        """Of the mean logarithm, and its standard error if so many of the later numbers are independent."""
+        """Gives how far the mean logarithm has moved, and the standard error of that if so many of the later
+        numbers are independent.
+        """
         assert self.log_mean is not None
         error = self.log_deviation * math.sqrt(1 / independent + 1 / self.count)
         return tally.log_sum / tally.non_zero - self.log_mean, error
 
     def _other_unit(self, tally: Tally) -> str | None:
+        """Looks for a shift of all the numbers."""
         independent = min(tally.non_zero, tally.rows)
         if self.log_mean is None or independent < FEWEST_FOR_A_SHIFT:
             return None
@@ -109,6 +133,7 @@ class Scale(BaseModel):
         return f"is {typical_size(shift)}"
 
     def _outliers(self, tally: Tally) -> str | None:
+        """Looks for more numbers outside the bounds than chance would bring."""
         # Of ordinary numbers, about one in `count` would be a new record.
         many = min(0.05 * (tally.cells - tally.gaps), 10 * max(1, tally.non_zero / self.count))
         count, side = max((tally.too_large, "larger"), (tally.too_small, "smaller"))
@@ -126,6 +151,9 @@ class Profile(BaseModel):
     scale: Scale | None = None
 
     def compare(self, tally: Tally, column: str, where: str) -> list[Finding]:
+        """Gives the findings on how the tallied cells differ from training. `where` follows the name of the
+        column in them.
+        """
         name = f"{column!r}{where}"
         details = {}
         if self.scale and (change := self.scale.change(tally)):
@@ -150,23 +178,28 @@ class Profile(BaseModel):
 
 
 def typical_size(shift: float) -> str:
+    """Words a shift of the mean logarithm as a factor."""
     factor = float(f"{math.exp(min(abs(shift), 700)):.2g}")
     return f"typically {factor:,g} times {'larger' if shift > 0 else 'smaller'} than in training"
 
 
 def divergence(share: Any, expected: Any) -> Any:
-    """Kullback and Leibler's, of shares or arrays of them."""
+    """Gives the Kullback-Leibler divergence between two coins that come up with these shares. Arrays are
+    taken too.
+    """
     return rel_entr(share, expected) + rel_entr(1 - share, 1 - expected)
 
 
 def _sizes(values: NDArray[Any]) -> NDArray[np.float64]:
-    """Without zeros and gaps."""
+    """Gives the absolute values, without zeros and gaps."""
     sizes = np.abs(values, dtype=np.float64)
     return sizes[sizes > 0]
 
 
 def _has_risen(count: int, tally: Tally, expected: float, rise: float) -> bool:
-    """Whether the share of such cells is far above `expected`, and too far for chance by Chernoff's bound."""
+    """Tells whether the share of such cells is `rise` above `expected`, and too far above it for chance by
+    Chernoff's bound.
+    """
     if not count:
         return False
     share = count / tally.cells
@@ -178,6 +211,7 @@ def _has_risen(count: int, tally: Tally, expected: float, rise: float) -> bool:
 
 
 def _in(count: int, tally: Tally) -> str:
+    """Words in how many rows something holds, unless there is only one."""
     if tally.cells == 1:
         return ""
     return f" in {count:,} of {tally.cells:,} {'rows' if tally.cells == tally.rows else 'cells'}"

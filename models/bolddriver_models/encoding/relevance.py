@@ -1,10 +1,12 @@
-"""Which columns show any bearing on the target, each taken alone.
+"""Univariate feature selection: which columns show any bearing on the target, each taken alone.
 
-A column's rows are put in groups, and a chi-squared test asks whether the target differs between them. It is
-blind to columns that matter only together.
+A column's rows are put in groups by their values, and a chi-squared test asks whether the target differs
+between the groups. That finds curved effects as well as straight ones, but it is blind to columns that matter
+only together. So screening treats the result as a guess, and lets validation decide whether to use it.
 """
 
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,24 +18,35 @@ from ..core.chi_squared import z_score
 from ..validation.splits import training_rows
 from .prepared import TrainingData
 
-PASS_MARK = 3.0
-"""In standard deviations. About one useless column in 700 reaches it, and more where its groups are tiny."""
-MOST_ROWS = 100_000
+LEAST_Z_SCORE = 3.0
+"""A column passes at this many standard deviations. About one useless column in 700 does, and more where its
+groups are tiny.
+"""
+MOST_TESTED_ROWS = 100_000
+"""The tests use a sample of at most this many rows, which bounds their time."""
 MOST_TARGETS = 8
+"""Of a target with many values, only this many evenly spaced ones are tested."""
 COMMONEST_CATEGORIES = 48
+"""So many of a category's values are groups of their own, and the rest share one."""
 OCTILES = np.arange(1, 8) / 8
 FREQUENT_SHARE = 1 / 16
-"""An octile's edge with this share of the rows is a group of its own. Groups of a row or two would let noise
-pass wherever one of them has a rare target, and would make real effects harder to see."""
+"""A value on the edge of an octile is a group of its own if it has this share of the rows.
+
+Smaller groups would let noise pass wherever one of them has a rare target, and would make real effects harder
+to see.
+"""
 
 Groups = NDArray[np.intp]
+"""The number of the group that each row is in."""
 
 
-def relevant_columns(data: TrainingData) -> NDArray[np.bool_]:
-    """[folds, inputs], each by that fold's training rows alone. Each fold keeps at least its best one."""
+def relevant_columns(data: TrainingData) -> Annotated[NDArray[np.bool_], "folds inputs"]:
+    """Flags the inputs that pass in each fold, judged by that fold's training rows alone. Each fold keeps at
+    least its best input.
+    """
     rows = training_rows(data.folds)
-    if len(rows) > MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
+    if len(rows) > MOST_TESTED_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_TESTED_ROWS, replace=False))
     own_rows = [np.flatnonzero(np.isin(rows, fold.train)) for fold in data.folds]
     test_of = _test_for_classes if data.encoding.target.classes else _test_for_values
     tests = [test_of(data.learned[rows[own]]) for own in own_rows]
@@ -41,15 +54,17 @@ def relevant_columns(data: TrainingData) -> NDArray[np.bool_]:
     scores = np.full((len(data.folds), len(data.encoding.inputs)), np.inf)
     for place, code in enumerate(data.encoding.inputs):
         cells = data.sources[0].table[code.column]
-        # Groups would hide a date's seasons, and what an array, a text or a large category holds.
+        # Dates, arrays, texts and large categories always pass, since a few groups would hide what they hold.
         if cells.type in ("number", "category") and not code.has_means:
             groups = _groups(cells.take(rows))
             scores[:, place] = [test(groups[own]) for test, own in zip(tests, own_rows, strict=True)]
-    return (scores > PASS_MARK) | (scores == scores.max(axis=1, keepdims=True))
+    return (scores > LEAST_Z_SCORE) | (scores == scores.max(axis=1, keepdims=True))
 
 
 def _groups(cells: Cells) -> Groups:
-    """A category's commonest values and the rest; or a number's octiles, its frequent values and its gaps."""
+    """Groups a category's rows by its commonest values, or a number's by its octiles, its frequent values and
+    its gaps.
+    """
     values = cells.values
     if cells.type == "category":
         ranks = np.argsort(np.argsort(-np.bincount(values), kind="stable"))
@@ -65,7 +80,7 @@ def _groups(cells: Cells) -> Groups:
 
 
 def _test_for_classes(truth: Truth) -> Callable[[Groups], float]:
-    """Pearson's, on the table of groups by classes."""
+    """Makes a function that scores a grouping by Pearson's test on the table of groups by classes."""
     _, classes, counts = np.unique(truth[:, 0], return_inverse=True, return_counts=True)
 
     def test(groups: Groups) -> float:
@@ -79,7 +94,9 @@ def _test_for_classes(truth: Truth) -> Callable[[Groups], float]:
 
 
 def _test_for_values(truth: Truth) -> Callable[[Groups], float]:
-    """The variance between the groups' means, for the target that shows most."""
+    """Makes a function that scores a grouping by the variance between the groups' mean targets, for the
+    target that shows most.
+    """
     values = truth[:, :: -(-truth.shape[1] // MOST_TARGETS)]
     values = np.clip(values, *np.quantile(values, [0.005, 0.995], axis=0))
     targets = ((values - values.mean(axis=0)) / np.where(np.ptp(values, axis=0), values.std(axis=0), 1)).T

@@ -1,8 +1,18 @@
-"""Targets: classes and their labels, or numbers and their scale."""
+"""How a target becomes what a network learns, and how its outputs become predictions again.
+
+A target passes through three forms:
+
+    cells  --read_truth-->  truth  --TargetCode.encode-->  what the output units should give
+                            predictions  <--TargetCode.decode--  the network's logits
+
+*Truth* is each row's class index, or its values in their own units. A regression's values are standardised
+for training, perhaps after taking logarithms. A class is known by its *label*, which keeps the spelling and
+type that it has in the table.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,32 +29,40 @@ from ..spec import Spec
 from .whole_numbers import meaning_of
 
 LARGEST_EXPONENT = 300.0
-"""Of a prediction, so that even its square is finite."""
+"""A logarithm is clipped to this before it is undone, so that even the square of a prediction is finite."""
 
 
 class TargetCode(BaseModel):
+    """What was learned about the target. Classifiers have `classes`, and regressions the fields from `centre`
+    to `metric`.
+    """
+
     columns: list[str]
     outputs: int
+    """How many output units the network has."""
     classes: list[Label] | None = None
     guess: list[float]
-    """The training rows' class shares, or their `best_constant`."""
+    """The best prediction that ignores the inputs: the classes' shares in training, or the `best_constant`.
+    """
     centre: list[float] = []
+    """The network learns (value − centre) / spread."""
     spread: list[float] = []
     names: list[str] = []
-    """One for each value that a regression predicts."""
+    """The name of each value that a regression predicts."""
     is_list: bool = False
+    """Whether a prediction is a list of values, as it is for several targets or an array."""
     never_negative: list[bool] = []
-    """For each value, whether no training row had it below 0. Then no prediction has."""
+    """For each value, whether it was never below 0 in training. Its predictions are then clipped at 0."""
     log_floor: list[float] = []
-    """Given if the network learns logarithms. A value below it, such as 0, counts as this."""
+    """It is set if the network learns logarithms. A value below it, such as 0, is raised to it first."""
     metric: MetricName = "rmse"
-    """What a regression is judged by."""
+    """The metric that a regression is judged by."""
     is_rating: bool = False
     """Whether the classes are steps on a scale, so that their mean has a meaning."""
 
     @classmethod
     def fit(cls, spec: Spec, table: Table, truth: Truth, classes: list[Label] | None) -> Self:
-        """`truth` holds the training rows alone."""
+        """Fits the code to `truth`, which holds the training rows alone."""
         columns = list(spec.targets)
         if classes:
             shares = np.bincount(truth[:, 0].astype(int), minlength=len(classes)) / len(truth)
@@ -73,7 +91,9 @@ class TargetCode(BaseModel):
         return code
 
     def continued(self, spec: Spec, truth: Truth) -> Self:
-        """For a model that goes on to learn from these rows too, and perhaps by another loss."""
+        """Gives a copy for a model that goes on to learn from these rows too, perhaps by another loss. The
+        scale stays.
+        """
         code = self.model_copy()
         if self.never_negative:
             code.never_negative = ((truth.min(axis=0) >= 0) & self.never_negative).tolist()
@@ -83,23 +103,29 @@ class TargetCode(BaseModel):
         return code
 
     def best_constant(self, truth: Truth) -> NDArray[np.float64]:
-        """The values that suit all these rows best, by `metric`."""
+        """Gives the one prediction that suits all these rows best by `metric`: a mean, a median or a
+        geometric mean.
+        """
         if self.metric == "mae":
             return np.median(truth, axis=0)
         return np.exp(self.transform(truth).mean(axis=0)) if self.log_floor else truth.mean(axis=0)
 
     def transform(self, values: Truth) -> Truth:
-        """Their logarithms, if that is what the network learns."""
+        """Takes logarithms if the network learns those, and otherwise changes nothing."""
         return np.log(np.maximum(values, self.log_floor)) if self.log_floor else values
 
-    def encode(self, truth: Truth, dtype: str) -> NDArray[np.floating]:
-        """What the network's outputs should be."""
+    def encode(self, truth: Truth, dtype: str) -> Annotated[NDArray[np.floating], "rows outputs"]:
+        """Gives what the network's output units should be for these rows."""
         if self.classes is None:
             return ((self.transform(truth) - self.centre) / self.spread).astype(dtype)
         return (truth if self.outputs == 1 else truth == np.arange(self.outputs)).astype(dtype)
 
-    def decode(self, logits: Tensor, output: str) -> Tensor:
-        """Probabilities that sum to 1, or values in the target's units."""
+    def decode(
+        self, logits: Annotated[Tensor, "rows outputs"], output: str
+    ) -> Annotated[Tensor, "rows predicted"]:
+        """Turns logits into probabilities that sum to 1, or into values in the target's units. `output` names
+        the output activation.
+        """
         values = ops.cast(logits, "float64")
         if output == "softmax":
             return ops.softmax(values)
@@ -115,7 +141,10 @@ class TargetCode(BaseModel):
             values = ops.clip(values, 1e-7, 1.0)
         return values / ops.sum(values, axis=1, keepdims=True)
 
-    def expected_rating(self, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    def expected_rating(
+        self, probabilities: Annotated[NDArray[np.float64], "rows classes"]
+    ) -> Annotated[NDArray[np.float64], "rows"]:
+        """Gives the mean of a rating's classes, weighted by their probabilities."""
         return probabilities @ np.array(self.classes, float)
 
     def _in_own_units(self, values: Tensor) -> Tensor:
@@ -128,16 +157,17 @@ class TargetCode(BaseModel):
 
 
 def class_outputs(classes: int, output: str) -> int:
+    """Tells how many output units a classifier has. One sigmoid is enough for two classes."""
     return 1 if classes == 2 and output == "sigmoid" else classes
 
 
 def label_key(label: Label) -> str:
-    """A label as a JSON key."""
+    """Spells a label as the key of a JSON object."""
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
 def count_classes(cells: Cells) -> dict[Label, int]:
-    """The rows of each label, spelled and typed as in the table. Numbers come first, and each kind sorted."""
+    """Counts the rows of each label. Numbers come before words, and each kind is sorted."""
     if cells.spellings:
         words = count_words(cells)
         by_category = {cells.category(word): rows for word, rows in words.items()}
@@ -153,7 +183,7 @@ def count_classes(cells: Cells) -> dict[Label, int]:
 
 
 def count_words(cells: Cells) -> dict[str, int]:
-    """The rows of each category, under its commonest spelling."""
+    """Counts the rows of each category, under its commonest spelling."""
     counts = np.bincount(cells.values, minlength=len(cells.spellings)).tolist()
     commonest: dict[str, str] = {}
     words = Counter[str]()
@@ -164,11 +194,14 @@ def count_words(cells: Cells) -> dict[str, int]:
 
 
 def find_classes(cells: Cells) -> list[Label]:
+    """Lists the labels in the order that a model gives its classes."""
     return list(count_classes(cells))
 
 
 def place_labels(names: Iterable[str], classes: list[Label]) -> list[int | None]:
-    """The class that each name spells. Case counts only where it is all that tells two classes apart."""
+    """Gives the index of the class that each name spells, or None. Case counts only if two classes differ in
+    nothing else.
+    """
     keys = [label_key(label) for label in classes]
     keep_case = len({normalize(key) for key in keys}) < len(keys)
     places = {normalize(key, keep_case): place for place, key in enumerate(keys)}
@@ -176,7 +209,9 @@ def place_labels(names: Iterable[str], classes: list[Label]) -> list[int | None]
 
 
 def weigh_classes(weights: dict[str, float], classes: list[Label]) -> NDArray[np.float64]:
-    """A weight for each class. Raises `SpecError` for a name that is none."""
+    """Turns a spec's weights by name into one for each class. Raises `SpecError` for a name that
+    is no class.
+    """
     by_class = np.ones(len(classes))
     for (name, weight), place in zip(weights.items(), place_labels(weights, classes), strict=True):
         if place is None:
@@ -188,7 +223,7 @@ def weigh_classes(weights: dict[str, float], classes: list[Label]) -> NDArray[np
 def read_truth(
     table: Table, columns: Sequence[str], classes: list[Label] | None, unknown: float = np.nan
 ) -> Truth:
-    """A row whose label is none of `classes` gets `unknown`, and one with a gap gets NaN."""
+    """Reads the target columns. A gap gives NaN, and a label that is none of `classes` gives `unknown`."""
     if classes is None:
         parts = [table[name].values.reshape(len(table[name].values), -1) for name in columns]
         values = np.concatenate(parts, axis=1, dtype=np.float64)
@@ -204,12 +239,14 @@ def read_truth(
 
 
 def _read_words(cells: Cells, classes: list[Label], unknown: float) -> NDArray[np.float64]:
+    """Gives the class index of each cell of a column of words."""
     places = [unknown if place is None else place for place in place_labels(cells.spellings, classes)]
     is_gap = [not cells.category(spelling) for spelling in cells.spellings]
     return np.where(is_gap, np.nan, places)[cells.values]
 
 
 def has_truth(truth: Truth) -> NDArray[np.bool_]:
+    """Flags the rows in which no target is missing."""
     return ~np.isnan(truth.sum(axis=1))
 
 
@@ -218,19 +255,20 @@ def _exp(values: Tensor) -> Tensor:
 
 
 def _is_on_a_scale(cells: Cells) -> bool:
+    """Tells whether the classes are whole numbers that stand for amounts, such as stars."""
     counts = count_classes(cells)
     whole = {label: rows for label, rows in counts.items() if isinstance(label, int)}
     return len(whole) == len(counts) and meaning_of(whole) != "code"
 
 
 def _stand_in_for_zero(truth: Truth) -> NDArray[np.float64]:
-    """Half the least value above 0, so that the units do not matter as they would to log(1 + y)."""
+    """Gives half the least value above 0. Unlike the 1 in log(1 + y), that does not depend on the units."""
     least = truth.min(axis=0, where=truth > 0, initial=np.inf)
     return np.where(np.isfinite(least), least, 1.0) / 2
 
 
 def _centre_and_spread(spec: Spec, values: Truth) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """So that a network of zeros predicts the best constant, and is off by about 1."""
+    """Chooses the scale so that a network of zeros predicts the best constant, and is off by about 1."""
     zeros = np.zeros(values.shape[1])
     if spec.scaling.target == "none":
         return zeros, zeros + 1

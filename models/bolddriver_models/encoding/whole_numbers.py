@@ -1,7 +1,16 @@
-"""What a target's whole numbers stand for, told from how many rows have each value.
+"""Guesses what a target's whole numbers stand for, from how many rows have each value.
 
-A count thins out into a tail: past its peak each value is rarer than the one before, until it peters out.
-A rating is on a usual scale, or makes one hill that ends abruptly. Class codes are level, or jump about.
+A target of 0, 1, 2, 3 may be a count of claims, which calls for a regression, or a rating or the codes of
+classes, which call for a classifier. Their histograms usually differ:
+
+    count            rating           code
+    #                    #            #   # #
+    # #                # # #          # # # #
+    # # # . .        # # # # #        # # # #
+
+A count thins out into a tail. A rating is on a usual scale, or makes one hill that ends abruptly. Codes are
+about equally common, or jump about. The thresholds are rules of thumb, and a spec's `task` overrules the
+guess.
 """
 
 import math
@@ -13,19 +22,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 Meaning = Literal["count", "rating", "code"]
-Rows = NDArray[np.float64]
-"""How many rows have each value, from the least to the greatest."""
+Histogram = NDArray[np.float64]
+"""How many rows have each value, from the least value to the greatest."""
 
 USUAL_SCALES = ((1, 5), (2, 5), (1, 7), (1, 10), (0, 10))
+"""The least and greatest values of common rating scales."""
 TOP_OF_ANY_SCALE = 10
+"""A value above this is hardly a rating."""
 LONGER_TAIL = 1.25
 """A count reaches at least this much further above its mean than below."""
 NEGLIGIBLE_SHARE = 0.01
+"""A value with this share of the rows is too rare to shape the histogram."""
 CHANCE = 3.5
-"""In standard deviations."""
+"""A difference of up to this many standard deviations is put down to chance."""
 
 
 def meaning_of(rows_by_value: Mapping[int, int]) -> Meaning:
+    """Makes the guess, given the count of rows for each value."""
     values = sorted(rows_by_value)
     if len(values) < 3:
         return "code"
@@ -41,14 +54,17 @@ def meaning_of(rows_by_value: Mapping[int, int]) -> Meaning:
     return "rating" if (values[0], values[-1]) in USUAL_SCALES else "code"
 
 
-def _is_level(rows: Rows) -> bool:
-    """Whether all values are about equally common, or could be by Pearson's χ²."""
+def _is_level(rows: Histogram) -> bool:
+    """Tells whether all values are about equally common, or could be by Pearson's chi-squared test."""
     freedom = len(rows) - 1
     chi_square = np.sum((rows - rows.mean()) ** 2) / rows.mean()
     return rows.max() < 2 * rows.min() or chi_square < freedom + CHANCE * math.sqrt(2 * freedom)
 
 
-def _has_a_counts_range(values: list[int], rows: Rows) -> bool:
+def _has_a_counts_range(values: list[int], rows: Histogram) -> bool:
+    """Tells whether the values are never negative, fit no short scale, and reach further above their mean
+    than below.
+    """
     least, most = values[0], values[-1]
     if least < 0 or (least > 0 and most <= 5):
         return False
@@ -56,8 +72,8 @@ def _has_a_counts_range(values: list[int], rows: Rows) -> bool:
     return most > TOP_OF_ANY_SCALE or most - mean >= LONGER_TAIL * (mean - least)
 
 
-def _peters_out(rows: Rows) -> bool:
-    """Whether the greatest value is rare, or the next would be too rare to show in so few rows."""
+def _peters_out(rows: Histogram) -> bool:
+    """Tells whether the greatest value is rare, or the next one would be too rare to show in so few rows."""
     share = rows[-1] / rows.sum()
     # A longer count may have been capped, which heaps the rest of its tail on the last value.
     rare_share = 1 / (7 * len(rows)) if len(rows) >= 5 else NEGLIGIBLE_SHARE
@@ -66,6 +82,9 @@ def _peters_out(rows: Rows) -> bool:
 
 
 def _is_one_hill(rows_by_value: Mapping[int, int]) -> bool:
+    """Tells whether the histogram falls away on both sides of its peak. A skipped value counts
+    as a valley.
+    """
     values = sorted(rows_by_value)
     rows = [rows_by_value[values[0]]]
     for before, value in pairwise(values):
@@ -78,7 +97,8 @@ def _is_one_hill(rows_by_value: Mapping[int, int]) -> bool:
     return _only_falls(heights[peak:], negligible) and _only_falls(heights[peak::-1], negligible)
 
 
-def _only_falls(slope: Rows, negligible: float) -> bool:
+def _only_falls(slope: Histogram, negligible: float) -> bool:
+    """Tells whether these heights never rise again by more than chance would explain."""
     valley = np.minimum.accumulate(slope)
     beyond_chance = slope - valley > CHANCE * np.sqrt(slope + valley)
     return not np.any(beyond_chance & (slope > 2 * valley) & (slope > negligible))

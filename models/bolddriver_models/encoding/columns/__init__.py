@@ -1,4 +1,4 @@
-"""One class for each type of column that can be an input, in the file named after the type."""
+"""How each type of column becomes features. Each type has one class, in the file that is named after it."""
 
 from ...core.settings import register
 from .base import ColumnCode

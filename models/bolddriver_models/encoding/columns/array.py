@@ -1,3 +1,5 @@
+"""Columns in which each cell is an array of numbers, such as an embedding or an image."""
+
 import math
 import sys
 from collections.abc import Sequence
@@ -19,7 +21,9 @@ from .base import ColumnCode, Width
 
 
 class ArrayColumn(ColumnCode):
-    """Each element is a number. The pixels of an image share one scale, so that it stays an image."""
+    """Each element is a number with a scale of its own. But the pixels of an image share one, so that it can
+    be shifted and rotated.
+    """
 
     type: Literal["array"] = "array"
 
@@ -45,7 +49,9 @@ class ArrayColumn(ColumnCode):
 
 
 def image_shape(shape: Sequence[int] | None) -> tuple[int, int, int] | None:
-    """Height, width and channels, if rows of this shape can be read as images."""
+    """Gives the height, width and channels if cells of this shape can be read as images. A flat square of 8 ×
+    8 or more can.
+    """
     match shape:
         case [height, width]:
             return height, width, 1
@@ -61,6 +67,7 @@ def _has_several_axes(shape: Sequence[int] | None) -> bool:
 
 
 def _fit_pixels(images: NDArray[Any]) -> NumberCode:
+    """Fits one standard scale to a sample of all pixels."""
     sample = without_gaps(images[:: max(1, images.size // 2**22)])
     if not len(sample):
         return NumberCode(fill=0.0)

@@ -1,6 +1,13 @@
-"""What the recipes, the encoding, the predictor and the exports ask of a column's type."""
+"""The interface of a column type.
 
-from typing import Any, ClassVar, NamedTuple, Self
+Each type boils its cells down to numbers, a category, or both. `numbers.py` and `categories.py` then turn
+those into features, so a type needs to know nothing of scaling, bins or one-hot codes. A date, for example,
+becomes a time and its place in the day, the week and the year.
+
+The defaults here suit a column of numbers.
+"""
+
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,86 +27,98 @@ from ..numbers import NumberCode
 from ..profiles import Profile, Scale, Tally
 
 MOST_PROFILED_CELLS = 2**22
+"""A larger column is profiled from a sample."""
 
 
 class Width(NamedTuple):
-    """The most that a column can add to a network."""
+    """The most that a column can add to a network. Recipes size a job by this before any row is read."""
 
     features: int
     binned: int = 0
     """How many of its numbers may get bins."""
     vectors: int = 0
-    """Learned ones. With any, one of the features says which."""
+    """How many learned vectors it may need. If any, one of its features says which to use."""
     is_text: bool = False
     has_means: bool = False
-    """These two add statistics, which `features` does not count."""
+    """This and `is_text` add target statistics, which `features` does not count."""
 
     @classmethod
     def of_numbers(cls, count: int, column: Column, coding: Coding, distinct: int) -> Self:
+        """Gives the width of `count` numbers that each have so many `distinct` values."""
         flags = 1 if column.missing else 0
         codes = min(coding.bins, distinct) + min(coding.frequent_values, distinct)
         return cls(features=count * (1 + flags + codes), binned=count)
 
 
 class ColumnCode(Input):
-    """An input, and what was learned about it from the training rows."""
+    """One input of a model, and what was learned about it from the training rows."""
 
     model_config = ConfigDict(frozen=False, defer_build=False)
 
     numbers: tuple[NumberCode, ...] = ()
+    """The code of each number that a cell gives."""
     category: CategoryCode | None = None
-    """With one, the model looks this input's strings up."""
+    """It is set if the model looks this input's strings up as a category."""
     is_text: bool = False
-    """Whether the statistics hold scores for its strings."""
+    """Whether the target statistics include text scores for this input."""
     has_means: bool = False
-    """Whether they hold target means for its categories."""
+    """Whether they include a target encoding of it."""
     profile: Profile = Profile()
+    """What later rows are compared with, to warn of a changed column."""
 
     dtype: ClassVar[str] = "float64"
-    """As the downloads take it."""
+    """The type that the downloads take this input as."""
     accepts: ClassVar[tuple[ColumnType, ...]] = ("number", "date", "array")
+    """The types of cell that it can predict from."""
 
     @classmethod
     def estimate(cls, column: Column, coding: Coding) -> Width:
-        """From the description alone, before any row is read."""
+        """Bounds the width from the column's description alone."""
         raise NotImplementedError
 
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
+        """Fills in this code from the training cells, and adds to `findings`."""
         raise NotImplementedError
 
     def feed(self, cells: Cells) -> NDArray[Any]:
-        """The cells as numbers, which is where training and the service's predictions start."""
+        """Turns cells into the array that the model's graph takes."""
         values = cells.values.astype(np.float64, copy=False)
         return values if self.shape else values[:, None]
 
-    def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
-        """[rows, a value for each of `numbers`]"""
+    def as_numbers(self, values: Tensor, constants: Constants) -> Annotated[Tensor, "rows numbers"]:
+        """Turns what `feed` gave into one value for each of `numbers`. It is part of the graph."""
         return values
 
     @property
     def needs_float64(self) -> bool:
-        """Whether a prediction may change when the values are rounded to float32."""
+        """Tells whether a prediction may change if this input is rounded to float32."""
         return not all(number.rounded or number.is_coarse for number in self.numbers)
 
     def describe(self, cells: Cells) -> Profile:
-        """The profile of these training rows."""
+        """Makes the profile of these training cells."""
         sample = cells.take(slice(None, None, 1 + cells.values.size // MOST_PROFILED_CELLS))
         values, gaps = self._values_and_gaps(sample)
         varies = any(number.factor for number in self.numbers)
         return Profile(gap_share=gaps / values.size, scale=Scale.fit(values) if varies else None)
 
     def count(self, cells: Cells, tally: Tally) -> None:
-        """Adds later rows to the tally."""
+        """Adds later cells to the counts that are compared with the profile."""
         values, gaps = self._values_and_gaps(cells)
         tally.gaps += gaps
         if self.profile.scale:
             tally.add_numbers(values, self.profile.scale)
 
     def _values_and_gaps(self, cells: Cells) -> tuple[NDArray[Any], int]:
-        """A word is neither a value nor a gap."""
+        """Gives the numbers and the count of gaps. A word among the numbers, such as
+        "refused", is neither.
+        """
         fed = self.feed(cells)
         return cells.values if self.words else fed, int(np.count_nonzero(np.isnan(fed)))
 
-    def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64] | None:
-        """From its features, one value a row that tells its cells apart, if there is one."""
+    def as_scalar(
+        self, features: Annotated[NDArray[np.float64], "rows features"]
+    ) -> Annotated[NDArray[np.float64], "rows"] | None:
+        """Reduces this input's features to one value for each row, for the check on leaks, or gives None if
+        it cannot.
+        """
         return features[:, 0]

@@ -1,3 +1,10 @@
+"""Columns of categories.
+
+The commonest values get a one-hot code. If there are more values than that can hold, the spec's
+`large_categories` decides what the column gets besides: a target encoding (`means`), learned vectors
+(`vectors`), or nothing.
+"""
+
 from collections import Counter
 from typing import Any, Literal
 
@@ -17,10 +24,13 @@ from ..profiles import Profile, Tally
 from .base import ColumnCode, Width
 
 FEWEST_ROWS_TO_EMBED = 3
+"""A vector cannot be learned from fewer rows, so rarer values share one."""
 ONE_HOT_BESIDE_MEANS = 16
+"""A target-encoded column keeps a one-hot code of only this many values."""
 FEWEST_WORDS_OF_TEXT = 1.5
+"""A target-encoded column whose values average this many words is read as text too."""
 FIRST_UNSPACED = "\u0e00"
-"""From Thai on, most scripts put no blanks between their words."""
+"""From Thai on in Unicode, most scripts put no blanks between words. Two of their letters count as a word."""
 
 
 class CategoryColumn(ColumnCode):
@@ -75,7 +85,8 @@ class CategoryColumn(ColumnCode):
     def describe(self, cells: Cells) -> Profile:
         sizes = _sizes(cells)
         gaps = sizes.pop(GAP, 0)
-        # Good and Turing: a new row is as likely to be unseen as a training row was to be the only one.
+        # This is the Good-Turing estimate: a new row is as likely to have an unseen value as a training row
+        # was to be the only one with its value.
         alone = sum(size == 1 for size in sizes.values())
         return Profile(gap_share=gaps / len(cells.values), unseen_share=alone / len(cells.values))
 
@@ -88,11 +99,14 @@ class CategoryColumn(ColumnCode):
                 tally.add_unseen(spelling, rows)
 
     def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Gives the rank that the one-hot code stands for."""
         return features @ np.arange(1, features.shape[1] + 1)
 
 
 def _are_phrases(categories: list[str]) -> bool:
-    """As job titles and addresses are, whose words tell something of one that training never saw."""
+    """Tells whether the values are phrases, such as job titles, whose words say something even about a value
+    that is new.
+    """
     sample = categories[:: 1 + len(categories) // 1000]
     unspaced = sum(each >= FIRST_UNSPACED and each.isalpha() for each in "".join(sample))
     words = max(len(" ".join(sample).split()), unspaced / 2)
@@ -100,13 +114,14 @@ def _are_phrases(categories: list[str]) -> bool:
 
 
 def _counts(cells: Cells) -> dict[int, int]:
-    """The rows that have each spelling in use, by its place in `spellings`."""
+    """Counts the rows of each spelling that is in use, by its index in `spellings`."""
     counts = np.bincount(cells.values)
     (used,) = counts.nonzero()
     return dict(zip(used.tolist(), counts[used].tolist(), strict=True))
 
 
 def _sizes(cells: Cells) -> Counter[str]:
+    """Counts the rows of each category, which may have several spellings."""
     sizes = Counter[str]()
     for place, rows in _counts(cells).items():
         sizes[cells.category(cells.spellings[place])] += rows

@@ -1,3 +1,14 @@
+"""Columns of dates and times, which arrive as seconds since 1970.
+
+The time itself lets a network learn a trend. For seasons it also gets the position within the day, the week
+and the year: as a share from 0 to 1, and as a point on a circle, on which the end of a period meets its
+start.
+
+Some runtimes round their inputs to float32, which moves a time by a minute or two. Where it loses nothing of
+note, times are therefore rounded to five minutes, in training too, so that every runtime gives the same
+answer.
+"""
+
 import math
 from typing import Literal
 
@@ -18,21 +29,24 @@ from ..profiles import Profile
 from .base import ColumnCode, Width
 
 PERIODS = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
+"""The seconds in each period. The year is the mean Gregorian one."""
 
 STEP = 300.0
+"""The seconds that times are rounded to."""
 LATEST_IN_STEPS = 2**32
-"""Until then, in 2106, float32 moves a time by less than half a step."""
+"""Up to this time, in 2106, float32 moves a time by less than half a step."""
 FEWEST_STEPS_BETWEEN_QUARTILES = 500
+"""Times that lie closer together than this would be blurred by the rounding."""
 
 
 class DateColumn(ColumnCode):
-    """The time itself; then its position within each period, as a share, a sine and a cosine."""
+    """A date's numbers are the time, its share of each period, and then the sine and the cosine for each."""
 
     type: Literal["date"] = "date"
     periods: tuple[float, ...] = ()
-    """In seconds: those that the dates span more than once, and within which they vary."""
+    """The lengths of the periods that the training dates span more than once, and within which they vary."""
     step: float = 0.0
-    """Times are rounded to this many seconds, which makes float32 as good as float64. 0 keeps them whole."""
+    """Times are rounded to this many seconds, or not at all if it is 0."""
 
     @classmethod
     def estimate(cls, column: Column, coding: Coding) -> Width:
@@ -46,7 +60,7 @@ class DateColumn(ColumnCode):
         self.periods = tuple(period for period in spanned if np.ptp(times % period) > 0)
         with on_host():
             values = self.as_numbers(self.feed(cells), CONSTANTS)
-        # Nothing may hang on a value's last digits, which differ between runtimes.
+        # Frequent values are matched by their last digits, which differ between runtimes. So dates get none.
         smooth = spec.network.coding._replace(frequent_values=0)
         lines = values.T[: 1 + len(self.periods)]
         waves = [NumberCode(fill=0.0)] * 2 * len(self.periods)
@@ -57,7 +71,9 @@ class DateColumn(ColumnCode):
         return not self.step and (PERIODS["day"] in self.periods or super().needs_float64)
 
     def describe(self, cells: Cells) -> Profile:
-        """Without a scale, since later dates are ordinary."""
+        """Makes a profile without a scale, since dates later than those of training are
+        nothing to warn of.
+        """
         return Profile(gap_share=float(np.isnan(cells.values).mean()))
 
     def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
@@ -74,6 +90,7 @@ class DateColumn(ColumnCode):
 
 
 def _can_take_steps(times: NDArray[np.float64]) -> bool:
+    """Tells whether rounding these times to `STEP` would lose next to nothing."""
     low, high = np.quantile(times, [0.25, 0.75])
     loses_little = high - low >= FEWEST_STEPS_BETWEEN_QUARTILES * STEP or not np.any(times % STEP)
     return loses_little and max(-low, high) < LATEST_IN_STEPS

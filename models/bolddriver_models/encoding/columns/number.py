@@ -1,3 +1,5 @@
+"""Columns of numbers."""
+
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +16,9 @@ from .base import ColumnCode, Width
 
 
 class NumberColumn(ColumnCode):
-    """A word that recurs among the numbers, such as `refused`, is a gap with a flag of its own."""
+    """A column with one number in each row. A word that recurs in it, such as `refused`, is a gap with a flag
+    of its own.
+    """
 
     type: Literal["number"] = "number"
 

@@ -1,3 +1,9 @@
+"""Columns of free text.
+
+What a text says reaches the network as scores, which `statistics/text.py` fits. All that is left to do here
+is to flag an empty cell. That takes a category which knows only the gap, so that the model stores no text.
+"""
+
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +21,7 @@ from .base import ColumnCode, Width
 
 
 class TextColumn(ColumnCode):
-    """Its scores are among the statistics. As a category it knows only the gap, and so stores no cell."""
+    """A column of text, whose only feature of its own is a flag for gaps."""
 
     type: Literal["text"] = "text"
     is_text: bool = True
@@ -40,7 +46,7 @@ class TextColumn(ColumnCode):
         tally.gaps += int(_gaps(cells).sum())
 
     def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
-        """From its scores: the only one, or the class with the highest."""
+        """Gives the text's only score, or the index of the highest one."""
         return features[:, 0] if features.shape[1] == 1 else features.argmax(axis=1).astype(np.float64)
 
 

@@ -1,12 +1,15 @@
-"""A text as the short runs of characters in it, each hashed to a bucket.
+"""Reads a text as its character n-grams, each hashed to a bucket, like scikit-learn's `HashingVectorizer`.
 
-That needs no word splitting, so it reads any script, and only shifts and integer arithmetic, so the downloads
-can do it too. So `tidied` and `hash_runs` are written on `ops`, which is NumPy here and a graph there.
+N-grams need no splitting into words, so they suit any script. And hashing them takes only shifts and integer
+arithmetic, so the downloads can do it too. For that, `tidied` and `hash_runs` are written on `ops`, which is
+NumPy here and a graph there.
 
-They work on *points*: the folded code points of all cells end to end, each cell closed by `END`.
+They work on *points*: the case-folded code points of all cells end to end, each cell closed by `END`. So a
+whole batch of texts is one flat array, without any padding.
 """
 
 from collections.abc import Iterable, Iterator
+from typing import Annotated
 
 import numpy as np
 from scipy import sparse
@@ -18,32 +21,38 @@ from ..forms import Form
 END = 0
 BLANK = ord(" ")
 UNKNOWN = 0xFFFD
+"""Any character that the training text lacked reads as this one."""
 NO_RUN = 0
-"""The bucket of a run that does not count. Its weights are 0."""
+"""The bucket of an n-gram that does not count. Its weights are 0."""
 
 LENGTHS_ANYWHERE = (1, 2, 4)
+"""N-grams of these lengths count wherever they start."""
 LENGTHS_FROM_A_BLANK = (3, 5, 6, 8, 11)
-"""These stand for words and their stems."""
+"""These count only from the blank before a word, and so stand for words and their stems."""
 BASE = 1_000_003
 SCRAMBLER = 48_271
 PRIME = 2**31 - 1
+"""The rolling hash is taken modulo this, so that its products fit in 64 bits."""
 
 MOST_CHARACTERS = 100_000
-"""Of one cell. The rest is not read."""
+"""Only so many characters of a cell are read."""
 POINTS_AT_ONCE = 2**16
+"""About how many points are hashed in one step. It bounds the temporary arrays."""
 
 
 def letters_in(texts: Iterable[str]) -> str:
+    """Lists the distinct case-folded characters of these texts."""
     characters = set().union(*(text[:MOST_CHARACTERS] for text in texts)) - {"\0"}
     return "".join(sorted(set().union(*map(Form.FOLDED.of, characters))))
 
 
 def point_of(letter: str) -> int:
+    """Gives the code point of a letter. Any white space or control character is a blank."""
     return BLANK if letter.isspace() else max(ord(letter), BLANK)
 
 
-def tidied(points: Tensor) -> Tensor:
-    """With an `END` before the first cell too, and with blanks only between words, one each."""
+def tidied(points: Annotated[Tensor, "points"]) -> Annotated[Tensor, "points"]:
+    """Puts an `END` before the first cell too, and keeps blanks only between words, one at a time."""
     points = ops.pad(points, [[1, 0]])
     before_a_word = ops.greater(_ahead(points), BLANK)
     points = _where(points, ops.logical_or(ops.not_equal(points, BLANK), before_a_word))
@@ -52,9 +61,9 @@ def tidied(points: Tensor) -> Tensor:
 
 
 def hash_runs(points: Tensor, buckets: int) -> Iterator[Tensor]:
-    """For each length, the bucket of the run that starts at each of the `tidied` points.
+    """Yields, for each length, the bucket of the n-gram that starts at each of the `tidied` points.
 
-    An `END` reads as a blank: a run may start or stop at one, but not pass it.
+    An `END` reads as a blank. An n-gram may start or stop at one, but not pass over it into the next cell.
     """
     at_a_blank = ops.less_equal(points, BLANK)
     is_within = ops.greater_equal(points, END)
@@ -71,12 +80,15 @@ def hash_runs(points: Tensor, buckets: int) -> Iterator[Tensor]:
 
 
 def count_runs(texts: Iterable[str], letters: str, buckets: int) -> Iterator[sparse.csr_array]:
-    """[texts, buckets] for a few texts at a time, with an entry of 1 for each occurrence. A gap has none."""
+    """Yields a sparse matrix of texts × buckets for a few texts at a time, with an entry of 1 for each
+    occurrence of an n-gram.
+    """
     for folded in _folded_in_parts(texts, letters):
         with on_host():
             points = tidied(np.frombuffer(folded.encode("utf-32-le"), "<u4").astype(np.int64))
             found = np.column_stack([each.astype(np.int32) for each in hash_runs(points, buckets)])[:-1]
         (bounds,) = np.nonzero(points == END)
+        # An empty cell is two ENDs in a row, and has no n-grams at all.
         found[bounds[:-1][np.diff(bounds) == 1]] = NO_RUN
         counts = found != NO_RUN
         starts = np.append(0, np.cumsum(counts.sum(axis=1)))[bounds].astype(np.int32)
@@ -85,7 +97,7 @@ def count_runs(texts: Iterable[str], letters: str, buckets: int) -> Iterator[spa
 
 
 class _Folding(dict[int, str]):
-    """A table for `str.translate`. It takes a character at a time, as the downloads must."""
+    """A table for `str.translate` that folds case. It takes a character at a time, as the downloads must."""
 
     def __init__(self, letters: str) -> None:
         self._letters = set(letters)
@@ -98,6 +110,7 @@ class _Folding(dict[int, str]):
 
 
 def _folded_in_parts(texts: Iterable[str], letters: str) -> Iterator[str]:
+    """Yields strings of a few folded texts end to end, each closed by `END`."""
     folding = _Folding(letters)
     part = []
     length = 0
@@ -113,8 +126,10 @@ def _folded_in_parts(texts: Iterable[str], letters: str) -> Iterator[str]:
 
 
 def _ahead(points: Tensor) -> Tensor:
+    """Gives the point that follows each point."""
     return ops.pad(points[1:,], [[0, 1]])  # A symbolic tensor takes a slice only in a tuple.
 
 
 def _where(points: Tensor, kept: Tensor) -> Tensor:
+    """Keeps the flagged points."""
     return ops.take(points, ops.nonzero(kept)[0], axis=0)
