@@ -11,10 +11,13 @@ change the result, and each piece is normalised alone.
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import accumulate
 
 # Short enough that sorting a piece made only of accents costs about as much as the loop around it.
 _PIECE_LENGTH = 128
+# A text of this many characters takes up to about a tenth of a second to normalise.
+_HUGE_LENGTH = 2**17
 # Unicode's Stream-Safe Text Format (UAX #15) allows 30 accents in a row, well above any language's need.
 _MOST_ACCENTS = 30
 # Hangul's vowels and final consonants are letters, yet they combine with the letter before them.
@@ -36,6 +39,21 @@ def normalize(spelling: str, keep_case: bool = False) -> str:
     if spelling.isascii():
         return _fold_case(spelling.strip(), keep_case)
     return "".join([_normalize_piece(piece, keep_case) for piece in _pieces(spelling)]).strip()
+
+
+def find_among(spelling: str, words: Collection[str], keep_case: bool = False) -> str | None:
+    """Return the spelling's normal form if that is one of `words`, and otherwise `None`.
+
+    One character can become 18 in the normal form. So a huge spelling is given up as soon as its pieces are
+    together longer than any of the words, before that form is built.
+    """
+    if len(spelling) > _HUGE_LENGTH:
+        longest = max(map(len, words), default=0)
+        lengths = accumulate(len(normalize(piece, keep_case)) for piece in _pieces(spelling))
+        if any(length > longest for length in lengths):
+            return None
+    word = normalize(spelling, keep_case)
+    return word if word in words else None
 
 
 def normalizes_to_nothing(text: str) -> bool:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bolddriver_tables.errors import TableError, TableTooLarge
-from bolddriver_tables.normal_form import decompose, normalize, normalizes_to_nothing
+from bolddriver_tables.normal_form import decompose, find_among, normalize, normalizes_to_nothing
 from bolddriver_tables.options import LARGEST_CELL_BYTES, LONGEST_NAME
 from bolddriver_tables.records import from_records, to_values
 
@@ -60,6 +60,14 @@ def test_an_awkward_cell_is_a_category_and_no_number(read, save, cell):
     with pytest.raises(TableError, match="where a number belongs") as caught:
         from_records([{"time": cell}], result.description, ["time"])
     assert len(caught.value.detail) < 200
+
+
+def test_a_huge_spelling_is_found_if_its_normal_form_is_known():
+    words = ["oak", "é " * 100_000 + "ss"]
+    assert find_among(" \u200b" * 100_000 + "OAK", words) == "oak"
+    assert find_among("E\u0301 " * 100_000 + "ß ", words) == words[1]
+    assert find_among("E\u0301 " * 100_000 + "ß", words, keep_case=True) is None
+    assert find_among("\ufdfa" * HALF_A_MILLION, words) is None
 
 
 def test_a_long_cell_below_the_header_is_no_unit(read):

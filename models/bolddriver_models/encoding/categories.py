@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from bolddriver_tables.normal_form import normalize
+from bolddriver_tables.normal_form import find_among, normalize
 
 from ..core.tensors import ops
 from .blocks import Block, Columns, OneHot
@@ -39,10 +39,11 @@ class CategoryCode(BaseModel):
 
     def position(self, spelling: str) -> int:
         """What the network is fed for a cell: its category's place in `ranks`, from 1, or else 0."""
-        value = normalize(spelling, self.keep_case)
-        if self.salt and value not in self.positions:
-            value = fingerprint(value, self.salt)
-        return self.positions.get(value, 0)
+        if (value := find_among(spelling, self.positions, self.keep_case)) is not None:
+            return self.positions[value]
+        if self.salt:
+            return self.positions.get(fingerprint(normalize(spelling, self.keep_case), self.salt), 0)
+        return 0
 
     @cached_property
     def positions(self) -> dict[str, int]:

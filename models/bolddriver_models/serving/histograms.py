@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from bolddriver_tables.normal_form import normalize
+from bolddriver_tables.normal_form import find_among
 from bolddriver_tables.table import Cells, Table
 
 from ..encoding.categories import GAP
@@ -176,7 +176,8 @@ def _histograms_of(code: ColumnCode, cells: Cells) -> list[Histogram]:
 def _rank(code: ColumnCode, spelling: str) -> int:
     """Give a category's rank in frequency, from 1, or 0 if the model does not know it."""
     assert code.category
-    return code.category.ranks.get(normalize(spelling, code.category.keep_case), 0)
+    category = find_among(spelling, code.category.ranks, code.category.keep_case)
+    return 0 if category is None else code.category.ranks[category]
 
 
 def _by_spelling(cells: Cells, read: Callable[[str], float]) -> Annotated[NDArray[Any], "rows"]:

@@ -23,7 +23,7 @@ from bolddriver_tables.cells.numbers import (
     parse_any_number,
     parse_bound,
 )
-from bolddriver_tables.normal_form import normalize
+from bolddriver_tables.normal_form import find_among
 from bolddriver_tables.options import LONGEST_VALUE, Notation
 from bolddriver_tables.wording import quote
 
@@ -36,7 +36,7 @@ class Misfit(Exception):
 
 def is_gap_in(text: str, notation: Notation) -> bool:
     """Tell whether `text` stands for a missing value in this column of numbers or dates."""
-    return is_gap(text) or (bool(notation.gaps) and normalize(text) in notation.gaps)
+    return is_gap(text) or (bool(notation.gaps) and find_among(text, notation.gaps) is not None)
 
 
 def read_number(text: str, notation: Notation) -> Number:

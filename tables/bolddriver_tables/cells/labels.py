@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.datasets import ColumnType
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS
 from bolddriver_tables.cells.values import storable, unwrap
-from bolddriver_tables.normal_form import normalize, normalizes_to_nothing
+from bolddriver_tables.normal_form import find_among, normalizes_to_nothing
 from bolddriver_tables.options import Notation
 from bolddriver_tables.table import Cells
 
@@ -35,7 +35,7 @@ def read_label(text: str, notation: Notation) -> str:
         trimmed = "" if normalizes_to_nothing(text) else text.strip()
     if not trimmed or (trimmed in WRITTEN_BY_PROGRAMS and not notation.keep_gap_words):
         return ""
-    if notation.gaps and normalize(text) in notation.gaps:
+    if notation.gaps and find_among(text, notation.gaps) is not None:
         return ""
     # If a column of integer codes has one missing value, pandas writes all of them as floats, such as 3.0.
     if trimmed.endswith((".0", ",0")) and (whole := _WHOLE_WITH_POINT.fullmatch(trimmed)):
@@ -45,11 +45,11 @@ def read_label(text: str, notation: Notation) -> str:
 
 def _boolean(text: str, booleans: tuple[str, str]) -> str:
     """Translate any word for false or true into the column's own pair, `booleans`. Other text stays."""
-    word = normalize(text)
+    word = find_among(text, _IS_TRUE)
     false, true = booleans
     # The column's own words keep their spelling, except `true` and `false`. JSON and Parquet store those
     # without a case, so `TRUE` in a CSV file has to lose its case to agree with them.
-    if word not in _IS_TRUE or (word in booleans and true != "true"):
+    if word is None or (word in booleans and true != "true"):
         return text
     return true if _IS_TRUE[word] else false
 
@@ -72,7 +72,7 @@ def encode_words(
     """
     if not notation.words:
         return None
-    words = [word if word in notation.words else "" for word in map(normalize, texts)]
+    words = [find_among(text, notation.words) or "" for text in texts]
     return _encode(words, codes, "category", keep_case=False)
 
 
