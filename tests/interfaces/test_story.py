@@ -64,3 +64,4 @@ def test_from_a_first_model_to_a_rollback(client):
 
     client.rollback("churn")
     assert answering() == first.model_id
+    client.aliases.delete("churn")

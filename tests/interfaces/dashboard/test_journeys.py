@@ -122,6 +122,7 @@ def test_from_a_messy_file_to_a_scored_file_and_a_named_model(page, service):
     expect(page.locator("h1")).to_have_text("Models")
     button(page, "Roll back").click()
     expect(page.get_by_role("link", name="churn", exact=True)).to_have_attribute("href", f"#/models/{first}")
+    service.http.delete("/v1/aliases/churn").raise_for_status()
 
 
 def test_a_time_budget_and_a_sweep_are_started_followed_and_stopped(page, service):
