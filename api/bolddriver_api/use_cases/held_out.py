@@ -1,4 +1,9 @@
-"""What a model predicted for rows that it had not learned from, and the curves that follow from that."""
+"""Serves a model's held-out predictions, and the curves that follow from them.
+
+When a model is trained, it stores each validation row's target, and what was predicted for that row by
+networks that had not learned from it. These are what scikit-learn's `cross_val_predict` gives, so a threshold
+that is chosen on them is not flattered by overfitting. Nothing here reads a data set or runs a network.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -49,12 +54,14 @@ def predictions_of(store: Store, owner: int, model_id: str, sample: int | None) 
 
 
 def _held_out(model: StoredModel) -> JudgedRows:
+    """Gives the model's held-out rows, or refuses the request with the reason why it has none."""
     if model.held_out is None:
         raise Refusal(ProblemCode.CONFLICT, why_none_held_out(model.card))
     return model.held_out
 
 
 def _in_parts(held_out: JudgedRows) -> Iterator[AnswerPart]:
+    """Cuts the rows into parts of an answer. Their numbers, folds and true classes go in as kept columns."""
     target = held_out.target
     width = held_out.predicted.shape[1] + width_of_classes(target.classes) + OTHER_FIELDS
     size = rows_per_batch(width, CELLS_PER_ANSWER_PART)
