@@ -1,4 +1,4 @@
-"""A name that stands for a model."""
+"""The answers about aliases. An alias is a name that stands for a model, and can be moved to another."""
 
 from datetime import datetime
 from typing import Literal
@@ -42,7 +42,7 @@ class Comparison(Answer):
     upper: float | None
     """`lower` to `upper` is the 95% confidence interval of `difference`."""
     p_value: float | None
-    """Of a two-sided paired t-test on the rows' errors."""
+    """The p-value of a two-sided paired t-test on the two models' errors in each row."""
     detail: str
     """All this as a sentence for people."""
 
@@ -52,17 +52,19 @@ class Comparison(Answer):
 
 
 class Alias(Noted):
+    """A name that programs call in place of the id of a model."""
+
     name: str
     model_id: str
     previous_model_id: str | None
-    """Where a rollback would point it."""
+    """The model that a rollback would point it at."""
     history: list[Move]
-    """Newest first."""
+    """Its promotions and rollbacks, newest first."""
     abridged: bool
     """Whether older moves are left out of `history`."""
     created_at: datetime
     comparison: Comparison | None = where_it_applies()
-    """In the answer to a promotion with `if_better_on`."""
+    """It is given only in the answer to a promotion with `if_better_on`."""
 
 
 class Verdict(Noted):

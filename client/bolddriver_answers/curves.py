@@ -1,4 +1,4 @@
-"""What a classifier's held-out rows tell of its thresholds and its calibration."""
+"""The answers that a classifier's held-out rows give about its thresholds and its calibration."""
 
 from .base import Answer, where_it_applies
 from .findings import Noted
@@ -6,20 +6,24 @@ from .results import Label
 
 
 class OperatingPoint(Answer):
-    """A row is flagged if a prediction with this `threshold` gives it the positive class."""
+    """What one threshold achieves. A row is *flagged* if a prediction with this threshold gives it the
+    positive class.
+    """
 
     threshold: float
-    """A probability of the second class, also where the first is the positive one."""
+    """It is a probability of the second class, even where the first is the positive one."""
     precision: float
     recall: float
     flagged: float
-    """The share of all rows."""
+    """The share of all rows that are flagged."""
     lift: float
-    """The precision over the positive class's share of all rows."""
+    """The precision divided by the positive class's share of all rows."""
     false_positive_rate: float
 
 
 class CalibrationBin(Answer):
+    """The rows whose predicted probability lies in one tenth of the range."""
+
     predicted: float
     """The mean probability of the positive class, or with more than two classes of the label."""
     observed: float
@@ -28,15 +32,17 @@ class CalibrationBin(Answer):
 
 
 class Curves(Noted):
+    """A classifier's calibration, and for two classes its precision and recall at each threshold."""
+
     model_id: str | None = None
     rows: int
     calibration: list[CalibrationBin]
-    """By tenths of the probability. Empty ones are left out."""
+    """One bin for each tenth of the probability. Empty bins are left out."""
     calibration_error: float
     """The mean distance between `predicted` and `observed`, over the rows."""
     positive_class: Label | None = where_it_applies()
-    """Of two classes, the second, unless `positive` named the first."""
+    """The class that is flagged: the second of two, unless `positive` named the first."""
     thresholds: list[OperatingPoint] | None = where_it_applies()
-    """For two classes, from the lowest threshold up."""
+    """With two classes, what each threshold achieves, from the lowest up."""
     chosen: OperatingPoint | None = where_it_applies()
-    """For the `recall` or `precision` that was asked for."""
+    """The point that reaches the `recall` or `precision` that was asked for."""

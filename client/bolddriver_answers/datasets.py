@@ -1,4 +1,4 @@
-"""A table, as the service has read it."""
+"""The answers about data sets, which are uploaded tables as the service has read them."""
 
 from typing import Literal
 
@@ -16,9 +16,9 @@ class Column(Answer):
     name: str
     type: ColumnType
     missing: int
-    """Rows with a gap; in an `array` column, with any gap."""
+    """How many rows have a gap. In an `array` column, a gap in any element counts."""
     distinct: int
-    """Different values, gaps aside."""
+    """How many different values it has, apart from gaps."""
     shape: list[int] | None = None
     """The axes of one row of an `array` column."""
     minimum: float | None = None
@@ -26,24 +26,30 @@ class Column(Answer):
     maximum: float | None = None
     """The greatest value of a `number` or `array` column."""
     whole: bool = False
-    """A `number` column of whole numbers only."""
+    """Whether it is a `number` column with whole numbers only."""
     identifier: bool = False
-    """A column that only tells rows apart, such as an id or pandas' index."""
+    """Whether it only tells rows apart, as an id or pandas' index does."""
     longest: int | None = where_it_applies()
-    """The characters in the longest cell of a `text` or `category`. Text without it may hold ids."""
+    """How many characters the longest cell of a `text` column has. It is missing in an upload to 0.1.0, which
+    did not tell text from ids.
+    """
 
 
 class Dataset(Stored):
+    """An uploaded table."""
+
     name: str
     rows: int
     columns: list[Column] = Field(repr=False)
     size: int
-    """The upload's bytes."""
+    """The size of the uploaded file in bytes."""
     options: Json = Field({}, repr=False)
     """The reading options that were set."""
 
 
 class Preview(Answer):
+    """Some rows of a data set."""
+
     columns: list[str]
     rows: list[Json]
     """Cells as they were understood, in the form that `predict` takes. A gap is null."""

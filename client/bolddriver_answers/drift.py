@@ -1,10 +1,12 @@
-"""How a table differs from a model's training rows."""
+"""The answer on drift: how a table differs from a model's training rows."""
 
 from .base import Answer
 from .findings import Noted
 
 
 class ColumnDrift(Answer):
+    """How far one input has moved from its distribution in training."""
+
     name: str
     score: float
     """A population stability index: 0 is alike, 0.1 a moderate change, and above 0.25 a large one."""
@@ -14,6 +16,8 @@ class ColumnDrift(Answer):
 
 
 class Drift(Noted):
+    """The comparison of a table with a model's training rows, column by column."""
+
     model_id: str
     rows: int
     columns: list[ColumnDrift]
@@ -21,4 +25,5 @@ class Drift(Noted):
 
     @property
     def drifted(self) -> list[ColumnDrift]:
+        """Lists the columns that have drifted."""
         return [column for column in self.columns if column.drifted]

@@ -1,4 +1,4 @@
-"""A trained model."""
+"""The answers about trained models."""
 
 from typing import Literal
 
@@ -13,6 +13,8 @@ Format = Literal["keras", "onnx", "npz", "saved_model", "mlflow"]
 
 
 class Input(Answer):
+    """A column that a model needs in order to predict."""
+
     column: str
     name: str
     """The input's name in the downloads."""
@@ -28,7 +30,8 @@ class DescribedInput(Input):
     categories: list[str] | None = where_it_applies()
     """The commonest values of a category, as the model compares them: most often in lower case."""
     decimal: Literal[","] | None = where_it_applies()
-    """Given if numbers that are sent as text are read with a decimal comma. Lists leave it out."""
+    """It is set if numbers that are sent as text are read with a decimal comma. Lists of models leave it out.
+    """
 
 
 class ModelFacts(Answer):
@@ -40,14 +43,16 @@ class ModelFacts(Answer):
     metrics: SplitMetrics
     importance: list[Importance]
     weight_count: int
-    """Weights and biases in one network."""
+    """How many weights and biases one of its networks has."""
     versions: dict[str, str]
 
 
 class Model(ModelFacts, Stored):
+    """A trained model, which outlives its job and its data set."""
+
     name: str | None
     job_id: str
     """The job or sweep that made it, which may since have been deleted."""
     spec: SpecJson
     downloads: dict[str, int]
-    """The bytes of each format: 0 until it is first asked for, which makes it."""
+    """The size in bytes of each format. It is 0 until that file is first asked for, and so made."""

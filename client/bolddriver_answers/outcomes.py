@@ -5,6 +5,8 @@ from typing import Self
 
 
 class Outcome(StrEnum):
+    """A code that carries the sentence which explains it in the manual."""
+
     meaning: str
 
     def __new__(cls, code: str, meaning: str = "") -> Self:

@@ -1,6 +1,7 @@
-"""A spec's fields by dotted paths, such as `network.hidden.0` or `callbacks.early_stopping.patience`.
+"""Reads and sets a spec's fields by dotted paths. Sweeps and the command line's `--set` both name fields so.
 
-Sweeps and the command line's `--set` name fields alike.
+A step into a list is an index, as in `network.hidden.0`, or the `type` of an item, as in
+`callbacks.early_stopping.patience`.
 """
 
 import copy
@@ -8,12 +9,15 @@ from typing import Any
 
 
 class PathError(LookupError):
+    """A path leads to nothing in the spec."""
+
     def __init__(self, path: str, detail: str) -> None:
         super().__init__(detail)
         self.path = path
 
 
 def get(fields: Any, path: str) -> Any:
+    """Gives the value at the path, or None if a field on the way is not set."""
     for step in path.split("."):
         if isinstance(fields, list):
             fields = fields[_place(fields, step, path)]
@@ -23,9 +27,10 @@ def get(fields: Any, path: str) -> Any:
 
 
 def put(fields: dict[str, Any], path: str, value: Any, defaults: dict[str, Any]) -> None:
-    """A list that `fields` leaves out is taken from `defaults`, so that one of its items can be set.
+    """Sets the value at the path, and creates what is missing on the way.
 
-    A callback that the list lacks joins it.
+    A list that `fields` leaves out is copied from `defaults`, so that one of its items can be set. A callback
+    that the list lacks is added to it.
     """
     *steps, last = path.split(".")
     part: Any = fields
@@ -44,6 +49,7 @@ def put(fields: dict[str, Any], path: str, value: Any, defaults: dict[str, Any])
 
 
 def _place(part: Any, step: str, path: str) -> Any:
+    """Gives the key or index that one step of the path names in this dict or list."""
     if isinstance(part, dict):
         return step
     for place, item in enumerate(part if isinstance(part, list) else []):

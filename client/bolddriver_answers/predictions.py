@@ -1,4 +1,6 @@
-"""What a prediction can be asked for, and what its columns are called in CSV and in the client's frames."""
+"""The options of a prediction, and the names of its columns, which the CSV answer and the client's frames
+share.
+"""
 
 from collections.abc import Container, Sequence
 from typing import Any
@@ -8,12 +10,14 @@ from pydantic import Field
 from .base import Answer, Json
 
 FIELDS_OF_EACH_VALUE = ("value", "std", "lower", "upper", "actual")
-"""With several targets each of these is a list."""
+"""With several targets, each of these fields is a list, and so becomes several columns."""
 
 
 class PredictionOptions(Answer):
+    """What a prediction can be asked for besides its rows."""
+
     threshold: float | None = Field(default=None, ge=0, le=1, strict=True)
-    """For two classes: the probability of the second from which that is the `label`."""
+    """For two classes: the second is the `label` if its probability is at least this."""
     interval: float | None = Field(default=None, gt=0, lt=1, strict=True)
     """For a regression: the share of the targets, such as 0.9, that `lower` and `upper` are to enclose."""
     explain: bool = Field(default=False, strict=True)
@@ -21,17 +25,17 @@ class PredictionOptions(Answer):
 
 
 def probability_column(class_key: str) -> str:
-    """For a key of a prediction's `probabilities`."""
+    """Names the column for one key of a prediction's `probabilities`."""
     return f"probability_{class_key}"
 
 
 def value_column(field: str, value_name: str) -> str:
-    """For one place of a field that is a list."""
+    """Names the column for one target's value of a field that is a list."""
     return f"{field}_{value_name}"
 
 
 def kept_beside(kept: dict[str, list[Any]], answer: Container[str]) -> dict[str, list[Any]]:
-    """Renames a kept column that would hide part of the answer, as a target called `label` would."""
+    """Renames any kept column that would hide a column of the answer, as one called `label` would."""
     renamed = {}
     for name, values in kept.items():
         free = name
@@ -42,7 +46,7 @@ def kept_beside(kept: dict[str, list[Any]], answer: Container[str]) -> dict[str,
 
 
 def explanation_columns(predictions: Sequence[Json], value_names: Sequence[str]) -> dict[str, list[Any]]:
-    """The columns for their `base` and `contributions`."""
+    """Spreads the `base` and the `contributions` of explained predictions over columns."""
     columns = {"base": [each["base"] for each in predictions]}
     for name in predictions[0]["contributions"]:
         columns[f"contribution_{name}"] = [each["contributions"][name] for each in predictions]

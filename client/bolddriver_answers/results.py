@@ -1,4 +1,4 @@
-"""What training reports: its history and its metrics. A number that is not finite is null."""
+"""What training reports: its history and its metrics. A number that is not finite is sent as null."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ MetricName = Literal["log_loss", "rmse", "mae", "log_rmse", "poisson_deviance", 
 
 
 class Epoch(Answer):
-    """One epoch. Losses are means over rows, without the penalty."""
+    """One entry of a job's history. Losses are means over the rows, without any penalty on the weights."""
 
     epoch: int
     train_loss: float | None
@@ -20,19 +20,24 @@ class Epoch(Answer):
     gradient_norms: list[float | None]
     """The norm of the epoch's mean gradient, for each layer."""
     objective: float | None = where_it_applies()
-    """The objective that the bold driver kept."""
+    """The objective after the bold driver's decision: this epoch's, or the previous one's if it was undone.
+    """
     rejected: bool | None = where_it_applies()
     """Whether the bold driver undid this epoch."""
     refit: bool | None = where_it_applies()
     """True in a refit, which starts from fresh weights and has no validation rows."""
     round: int | None = where_it_applies()
-    """With a `time_budget`. Each round starts from fresh weights, and round 0 is the spec's own networks."""
+    """The round of a `time_budget`. Each starts from fresh weights, and round 0 trains the spec's own
+    networks.
+    """
     blend_score: float | None = where_it_applies()
     """At a round's end, the main metric of the model so far on the validation rows."""
     seconds: float
 
 
 class ClassMetrics(Answer):
+    """How well one class is predicted."""
+
     label: Label
     rows: int
     precision: float | None
@@ -40,6 +45,8 @@ class ClassMetrics(Answer):
 
 
 class Metrics(Answer):
+    """The scores of a model on some rows. Those that do not suit its task are left out."""
+
     rows: int
     accuracy: float | None = where_it_applies()
     log_loss: float | None = where_it_applies()
@@ -68,6 +75,7 @@ class Metrics(Answer):
 
     @property
     def main_name(self) -> MetricName:
+        """Names the metric that matches the loss, by which models are compared."""
         return self.main or ("log_loss" if self.rmse is None else "rmse")
 
 
@@ -79,42 +87,49 @@ class Evaluation(Noted, Metrics):
 
 
 class SplitMetrics(Answer):
+    """A model's scores on the rows that it trained on, and on those that were held out."""
+
     train: Metrics
     validation: Metrics | None
     """With folds, each row is judged by the network that did not train on it."""
 
 
 class Importance(Answer):
+    """The permutation importance of one input."""
+
     column: str
     importance: float | None
     """How much the main metric rises when the column is shuffled."""
 
 
 class Candidate(Answer):
-    """Networks that a `time_budget` tried, and that are part of its model."""
+    """One of the settings that a `time_budget` tried, whose networks are part of its model."""
 
     params: Json
     """Its values of the fields in `vary`."""
     score: float | None
     """Its own main metric on the validation rows, which also chose it."""
     share: float
+    """Its weight in the model's mean."""
 
 
 class Result(Answer):
+    """What a job that has succeeded reports."""
+
     epochs_run: int
     best_epoch: int
     """The epoch whose weights validation judged. Without a refit, the model holds them."""
     refit_epochs: int | None = where_it_applies()
-    """The last this many of `epochs_run` trained the model afresh on all rows."""
+    """How many of the last of `epochs_run` trained the model afresh on all rows."""
     metrics: SplitMetrics
     importance: list[Importance]
     hidden_units: int | None = where_it_applies()
     temperature: float | None = where_it_applies()
     """What calibration divided the logits by."""
     l2: float | None = where_it_applies()
-    """The penalty that the evidence chose."""
+    """With `bayesian`, the penalty that the evidence chose."""
     gamma: float | None = where_it_applies()
-    """The number of weights that the data determine well."""
+    """With `bayesian`, how many of the weights the data determine well."""
     candidates: list[Candidate] | None = where_it_applies()
-    """The largest share first."""
+    """With a `time_budget`, the candidates in the model, the largest share first."""
     candidates_tried: int | None = where_it_applies()

@@ -1,4 +1,4 @@
-"""What data sets, work and models have in common."""
+"""The base of the answers about things that the service stores."""
 
 from datetime import datetime
 
@@ -6,6 +6,8 @@ from .findings import Noted
 
 
 class Stored(Noted):
+    """What data sets, jobs, sweeps and models have in common."""
+
     id: str
     created_at: datetime
     abridged: bool = False

@@ -1,4 +1,4 @@
-"""A sweep and its trials."""
+"""The answers about sweeps. A sweep trains many variants of a spec, its trials, and keeps the best."""
 
 from typing import Literal
 
@@ -10,35 +10,43 @@ from .work import AnyErrorCode, AnyStopReason, SpecJson, Work
 
 
 class Trial(Answer):
+    """One variant of the spec, with the values in `params`."""
+
     number: int
     params: Json
     status: Literal["queued", "running", "succeeded", "failed", "pruned", "stopped", "cancelled"]
     score: float | None
-    """Weighted as the rows are. A pruned or stopped trial's is from when its training ended."""
+    """The validation error, weighted as the rows are. A pruned or stopped trial's is from when its training
+    ended.
+    """
     metric: MetricName
     """What the score is: the metric that matches the loss, or the RMSE where trials differ in that."""
     error: AnyErrorCode | None
     spec: SpecJson
-    """It can be posted as a job."""
+    """The whole spec, which can be posted as a job."""
 
 
 class Best(Answer):
+    """The trial that won."""
+
     number: int
     params: Json
     score: float
     spec: SpecJson
-    """What the sweep's model is trained by."""
+    """The spec that the sweep's model was trained by."""
 
 
 class CapacityFit(Answer):
+    """A polynomial fit of the error to the counts of hidden units N and of rows p: Σ γ_ij / (p^i N^j)."""
+
     hidden_units: int
     """The smallest size within the tolerance of the best."""
     rows: int
     error: float
-    """Fitted, for that size and those rows."""
+    """The fitted error for that size and those rows."""
     error_with_twice_the_rows: float
     coefficients: dict[str, float]
-    """γ_ij, under the key `ij`."""
+    """Each γ_ij, under the key `ij`."""
     r2: float
     """How much of the trials' spread the fit explains."""
     rmse: float
@@ -47,17 +55,19 @@ class CapacityFit(Answer):
 class SweepProgress(Answer):
     trials_done: int
     trials: int
-    """Planned so far. `decades` plans more as it learns."""
+    """How many trials are planned so far. A `decades` search plans more as it learns."""
 
 
 class Sweep(Work):
-    """Its timings are summed over all its trials, on however many workers."""
+    """A search over variants of a spec. Its timings are summed over all its trials, on however
+    many workers.
+    """
 
     name: str | None
     request: Json = Field(repr=False)
-    """As it was posted."""
+    """The request as it was posted."""
     progress: SweepProgress
     best: Best | None
     capacity: CapacityFit | None
     stop_reason: AnyStopReason | None = None
-    """`stopped` if it was asked to stop before it had run its course."""
+    """It is `stopped` if the sweep was asked to stop before it had run its course."""

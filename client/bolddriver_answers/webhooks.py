@@ -1,4 +1,4 @@
-"""A call that tells another program that a job or a sweep has ended."""
+"""The answers about webhooks, the calls that tell another program that a job or a sweep has ended."""
 
 from datetime import datetime
 from typing import Literal
@@ -11,16 +11,18 @@ WebhookStatus = Literal["waiting", "pending", "delivered", "failed"]
 
 
 class Webhook(Answer):
+    """One such call, and what has become of it."""
+
     id: str
-    """Is sent as the header `webhook-id`, the same in every attempt."""
+    """It is sent as the header `webhook-id`, and is the same in every attempt."""
     work_id: str
     """The job or sweep, which may since have been deleted."""
     host: str
-    """With its port. The rest of the URL is never shown, since it may hold a token."""
+    """The host and port. The rest of the URL is never shown, since it may hold a token."""
     status: WebhookStatus
     """`waiting` until the work has ended, then `pending` until it is delivered or given up."""
     event: str | None
-    """Such as `job.succeeded`."""
+    """What happened, such as `job.succeeded`."""
     attempts: int
     last_result: str | None
     """What came of the latest attempt, for people."""
@@ -30,4 +32,4 @@ class Webhook(Answer):
 
 class WebhookSecret(Answer):
     secret: str = Field(repr=False)
-    """Signs all your webhooks. Give it to a Standard Webhooks library as it is."""
+    """It signs all your webhooks. Give it to a Standard Webhooks library as it is."""

@@ -1,4 +1,4 @@
-"""What workers do: jobs, sweeps and error surfaces."""
+"""The answers about work, which is whatever a worker does: a job, a sweep or an error surface."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -16,28 +16,36 @@ Phase = Literal["prepare", "compile", "train", "export", "waiting_for_storage"]
 ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
 
 SpecJson = Annotated[Json, Field(repr=False)]
-# A newer service may know more of them.
+# A newer service may know further codes, which must not make this client fail.
 AnyErrorCode = Annotated[ErrorCode | str, Field(union_mode="left_to_right")]
 AnyStopReason = Annotated[StopReason | str, Field(union_mode="left_to_right")]
 
 
 class Error(Answer):
+    """Why work has failed."""
+
     code: AnyErrorCode
     detail: str
 
 
 class Work(Stored):
+    """What jobs, sweeps and error surfaces have in common."""
+
     status: Status
     phase: Phase | None
     stopping: bool = False
-    """It was asked to stop, and has not ended yet. Making its model takes a worker, so it may be `queued`."""
+    """Whether it was asked to stop and has not ended yet. Making its model takes a worker, so it may be
+    `queued`.
+    """
     error: Error | None
     model_id: str | None
-    """Null again once the model is deleted."""
+    """The model that it made. It is null again once that model is deleted."""
     timings: dict[str, float] = Field(repr=False)
-    """Seconds `queued` until it first started, and in `prepare`, `compile`, `train` and `export` in all."""
+    """The seconds that it was `queued` before it first started, and those in `prepare`, `compile`, `train`
+    and `export`.
+    """
     device: str | None
-    """Where it last ran."""
+    """The kind of device that it last ran on."""
     started_at: datetime | None
     finished_at: datetime | None
 
@@ -47,32 +55,40 @@ class Work(Stored):
 
 
 class Progress(Answer):
+    """How far a job has come."""
+
     epoch: int
     epochs: int
-    """The most that will run. A `time_budget` has no such limit, so there it rises with `epoch`."""
+    """The most epochs that will run. A `time_budget` has no such limit, so there it rises with `epoch`."""
     seconds: float | None = where_it_applies()
     """How much of the `time_budget` is used."""
 
 
 class Job(Work):
+    """The training of one model."""
+
     spec: SpecJson
-    """With every field filled in. Posting it again trains the same model."""
+    """The spec with every field filled in. Posting it again trains the same model."""
     request: Json | None = Field(None, repr=False)
-    """As it was posted, without what the recipe chose. Null for a job of 0.1.0."""
+    """The request as it was posted, without what the recipe chose. It is null for a job of 0.1.0."""
     progress: Progress
     attempt: int
     """How many times a worker has taken it up."""
     checkpoint_epoch: int | None
-    """Where it would go on from after a crash or a pause."""
+    """The epoch that it would go on from after a crash or a pause."""
     stop_reason: AnyStopReason | None
     result: Result | None
 
 
 class Validated(Noted):
+    """The spec that a request resolves to, with the findings that its job would start with."""
+
     spec: SpecJson
 
 
 class SurfaceGrid(Answer):
+    """The objective over a plane through the trained weights."""
+
     x: list[float]
     """The first weight's values, or the distances along the first direction."""
     y: list[float]
@@ -84,5 +100,7 @@ class SurfaceGrid(Answer):
 
 
 class Surface(Work):
+    """The work of computing an error surface."""
+
     request: Json
     result: SurfaceGrid | None

@@ -1,4 +1,4 @@
-"""The API under Uvicorn."""
+"""Serves the API with Uvicorn."""
 
 import errno
 import socket
@@ -10,6 +10,7 @@ from bolddriver_store.errors import SetupError
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Opens the listening socket before anything else starts, so that a port in use is reported at once."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
@@ -22,11 +23,16 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
+    """Gives the address that a socket listens at, with the port that the system chose."""
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 class Server(uvicorn.Server):
+    """Uvicorn's server, which also ends the API's long-lived requests and child processes when
+    it shuts down.
+    """
+
     def __init__(self, app: FastAPI) -> None:
         config = uvicorn.Config(
             app,

@@ -1,4 +1,4 @@
-"""The three ways to run: the whole service, one more worker, and a private service for one command."""
+"""The three ways to run: the whole service, one more worker, and a private service for a single command."""
 
 import gc
 import logging
@@ -61,7 +61,7 @@ def work(settings: Settings) -> None:
 
 
 def check_worker(settings: Settings) -> None:
-    """For a container's health check."""
+    """Fails unless a worker on this machine is ready. It serves as a container's health check."""
     with closing(Store(settings)) as store:
         if not any(worker.host == socket.gethostname() for worker in store.workers.alive()):
             raise Unavailable("No worker on this machine is ready.")
@@ -69,16 +69,18 @@ def check_worker(settings: Settings) -> None:
 
 @dataclass(frozen=True)
 class PrivateService:
+    """Where a private service listens, and how to be let in."""
+
     url: str
     api_key: str
-    """Opens this service alone, as the data directory's first owner. Stored keys work too."""
+    """This key opens only this service, as the data directory's first owner. Stored keys work too."""
 
 
 @contextmanager
 def private_service(
     data_dir: Path | None, *, trains: bool = True, downloads: bool = False
 ) -> Iterator[PrivateService]:
-    """An API in this process, on a free loopback port, with a worker that takes only what is posted to it.
+    """Runs an API in this process on a free loopback port, with a worker that takes only its jobs.
 
     It shares the data directory with any other commands, and prints nothing. A job that is unfinished at the
     end is handed back to the queue, for the next `bolddriver serve`. With `downloads`, it gets ready to make
@@ -120,6 +122,7 @@ def private_service(
 
 @contextmanager
 def _running(settings: Settings) -> Iterator[Store]:
+    """Opens and migrates the store, and runs the reconciler while the block lasts."""
     logs.configure(settings, sys.stderr)
     with closing(Store(settings)) as store:
         store.set_up()
@@ -129,6 +132,7 @@ def _running(settings: Settings) -> Iterator[Store]:
 
 @contextmanager
 def _until_interrupted() -> Iterator[None]:
+    """Lets Ctrl-C or SIGTERM end the block quietly."""
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

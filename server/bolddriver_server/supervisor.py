@@ -1,4 +1,9 @@
-"""Keeps worker processes running, and takes back at once what a dead one held."""
+"""Keeps worker processes running.
+
+A worker is a process of its own, since TensorFlow can crash or be killed for its memory, and never gives
+memory back. One thread here watches each worker, and starts another when it ends. If it died, its work is
+queued again at once, without waiting for its lease to run out.
+"""
 
 import logging
 import signal
@@ -23,6 +28,11 @@ log = logging.getLogger(__name__)
 def supervising(
     store: Store, count: int, log_file: TextIO, only_posted_by: str | None = None
 ) -> Iterator[None]:
+    """Runs `count` workers while the block lasts.
+
+    At the end each is asked to hand back its work, and is killed if it takes too long. With `only_posted_by`,
+    they take only the work of the private service with that name.
+    """
     supervisors = [Supervisor(store, log_file, only_posted_by) for _ in range(count)]
     try:
         for supervisor in supervisors:
@@ -41,7 +51,9 @@ def supervising(
 
 
 class Supervisor(threading.Thread):
-    """Runs one worker process after another."""
+    """A thread that runs one worker process after another. While they fail to start, it waits longer each
+    time.
+    """
 
     def __init__(self, store: Store, log_file: TextIO, only_posted_by: str | None) -> None:
         super().__init__(name="supervisor", daemon=True)
@@ -53,7 +65,7 @@ class Supervisor(threading.Thread):
         self._done = threading.Event()
 
     def send(self, stop_signal: signal.Signals) -> None:
-        """Signals the worker, and starts no other."""
+        """Sends the worker this signal, and starts no further one."""
         with self._starting:
             self._done.set()
             if self._process:
@@ -68,7 +80,7 @@ class Supervisor(threading.Thread):
             delay = 0 if was_ready else min(2 * delay + 0.25, 30)
 
     def _run_worker(self) -> bool:
-        """Returns, once the process has ended, whether it had got as far as being ready."""
+        """Runs one process to its end, and tells whether it had got as far as being ready."""
         launch = Launch(
             worker_id=new_id("wrk"), settings=self._store.settings, only_posted_by=self._only_posted_by
         )
@@ -84,29 +96,32 @@ class Supervisor(threading.Thread):
                 encoding="utf-8",
                 errors="replace",
             )
-        last_words: deque[str] = deque(maxlen=30)
+        last_lines: deque[str] = deque(maxlen=30)
         with suppress(BrokenPipeError), process:
             print(launch.model_dump_json(), file=process.stdin, flush=True)
-            last_words.extend(cast(IO[str], process.stderr))
-        return process.returncode == 0 or self._recover_from(launch, process.returncode, last_words)
+            last_lines.extend(cast(IO[str], process.stderr))
+        return process.returncode == 0 or self._recover_from(launch, process.returncode, last_lines)
 
-    def _recover_from(self, launch: Launch, status: int, last_words: deque[str]) -> bool:
-        """Returns whether the dead worker had been ready. In an outage, its lease runs out instead."""
+    def _recover_from(self, launch: Launch, status: int, last_lines: deque[str]) -> bool:
+        """Queues a dead worker's work again, and tells whether it had been ready. If the database is down,
+        its lease runs out instead.
+        """
         cause = _cause_of_death(status)
         if not self._done.is_set():
-            fields = {"worker_id": launch.worker_id, "output": "".join(last_words)}
+            fields = {"worker_id": launch.worker_id, "output": "".join(last_lines)}
             log.warning("A worker died, and another is starting: %s", cause, extra=fields)
         for unit in self._store.lifecycle.recover(cause, launch.worker_id):
             log.warning("Its worker was lost", extra={"job_id": unit.id, "status": unit.status})
         if self._store.workers.remove(launch.worker_id):
             return True
         if self._only_posted_by and not self._done.is_set():
-            detail = f"The worker could not start: {cause} {last_words[-1] if last_words else ''}"
+            detail = f"The worker could not start: {cause} {last_lines[-1] if last_lines else ''}"
             self._store.lifecycle.fail_unclaimed(self._only_posted_by, ErrorCode.WORKER_LOST, detail.strip())
         return False
 
 
 def _cause_of_death(status: int) -> str:
+    """Words a process's exit status as the end of a sentence."""
     if status == -signal.SIGKILL:
         return (
             "it was killed by SIGKILL, which is how the system ends a process when memory runs out. "

@@ -1,10 +1,11 @@
-"""The `bolddriver` command."""
+"""The `bolddriver` command. `commands.py` lists its subcommands, whose docstrings are their help texts."""
 
 import signal
 import sys
 
 
 def main() -> None:
+    """Runs the command that `sys.argv` names."""
     # Being told to end, or losing the terminal, tidies up as Ctrl-C does.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is signal.SIG_DFL:

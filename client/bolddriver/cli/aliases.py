@@ -1,4 +1,4 @@
-"""`bolddriver aliases`."""
+"""The `bolddriver aliases` commands, which promote models and roll them back."""
 
 from contextlib import ExitStack
 from itertools import islice

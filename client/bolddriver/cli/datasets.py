@@ -1,4 +1,4 @@
-"""`bolddriver datasets`."""
+"""The `bolddriver datasets` commands, which upload tables and show how they were read."""
 
 from itertools import islice
 from typing import Annotated
@@ -83,5 +83,7 @@ def delete(
 
 
 def _in_full(cell: object) -> object:
-    """A cell is not a measurement to round, and an array would fill the screen."""
+    """Writes a number with all its digits, since a cell is no measurement to round. An array would fill the
+    screen, and is left out.
+    """
     return "[…]" if isinstance(cell, list) else repr(cell) if type(cell) in (int, float) else cell

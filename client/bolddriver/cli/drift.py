@@ -1,4 +1,4 @@
-"""`bolddriver drift`."""
+"""The `bolddriver drift` command, which compares a table with the training rows."""
 
 from typing import Annotated
 

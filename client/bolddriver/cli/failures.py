@@ -1,4 +1,4 @@
-"""Whatever goes wrong becomes one line on standard error, and an exit code."""
+"""Turns whatever goes wrong in a command into one line on standard error, and an exit code."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,8 @@ from .output import tell
 
 
 class Exit(IntEnum):
+    """The exit codes, which scripts rely on. The manual lists them."""
+
     WORK_FAILED = 1
     BAD_INPUT = 2
     NO_SERVICE = 3
@@ -24,6 +26,7 @@ class Exit(IntEnum):
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Catches the errors of the block that a person can act on, so that they come without a traceback."""
     try:
         yield
     except KeyboardInterrupt as interrupt:

@@ -1,4 +1,4 @@
-"""Which findings a command shows, and whether a warning ends it."""
+"""Decides which findings a command shows, and whether a warning ends it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,10 +19,13 @@ FailOnWarning = Annotated[
 
 @dataclass(frozen=True)
 class Reporter:
+    """Prints findings on standard error, as `--verbose` and `--fail-on-warning` ask."""
+
     verbose: bool = False
     fails_on_warning: bool = False
 
     def report(self, findings: Iterable[Finding]) -> None:
+        """Prints each finding once. If one is a warning, it may end the command."""
         distinct = {finding.detail: finding for finding in findings}.values()
         warnings = [finding for finding in distinct if finding.level == "warning"]
         for finding in distinct:

@@ -1,4 +1,6 @@
-"""`bolddriver models curves`, `threshold` and `held-out`."""
+"""The `bolddriver models` commands that use a model's held-out predictions: `curves`, `threshold`,
+`held-out`.
+"""
 
 from typing import Annotated
 
@@ -104,7 +106,7 @@ def held_out(
 
 
 def _by_recall(points: list[OperatingPoint]) -> list[OperatingPoint]:
-    """The strictest threshold for each tenth."""
+    """Picks, for each tenth of recall, the threshold that reaches it with the fewest flags."""
     strictest_first = sorted(points, key=lambda each: each.flagged)
     reaching = (next(each for each in strictest_first if each.recall >= least) for least in RECALLS_SHOWN)
     return list(dict.fromkeys(reaching))

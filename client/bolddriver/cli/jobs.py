@@ -1,4 +1,4 @@
-"""`bolddriver jobs`."""
+"""The `bolddriver jobs` commands, which list, follow and control jobs."""
 
 from itertools import islice
 from typing import Annotated
@@ -88,6 +88,8 @@ def watch(job_id: JobId, as_json: AsJson = False, url: Url = None, data_dir: Dat
 
 
 def _add_action(name: str, help: str) -> None:
+    """Adds a command that calls the method of this name on `client.jobs`."""
+
     @app.command(name, help=help)
     def act(job_id: JobId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
         with connect(url, data_dir) as client:
@@ -116,6 +118,7 @@ def delete(
 
 
 def _outcome(job: Job) -> str:
+    """Sums a job up for a list: by its score, its error's code, or its progress."""
     if job.result:
         return headline(job.result.metrics)
     return job.error.code if job.error else progress_of(job)

@@ -1,4 +1,8 @@
-"""Seeing a job or a sweep through, and what Ctrl-C does to it at each step."""
+"""Sees a job or a sweep through from the upload to the saved model, and handles Ctrl-C at each step.
+
+What Ctrl-C should do depends on who trains. A running service goes on without this command, so the person is
+told how to find the work again. A private service ends with the command, so the work is cancelled.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -32,7 +36,7 @@ def launch(
     url: str | None,
     data_dir: Path | None,
 ) -> None:
-    """Uploads the file, gives `submit` the data set's id, follows the work, and saves its model."""
+    """Uploads the file, calls `submit` with the data set's id, follows the work, and saves its model."""
     url = remote_url(url, data_dir)
     if no_wait and output:
         raise BolddriverError("--no-wait leaves before there is a model, so leave out --output.")
@@ -65,6 +69,7 @@ def launch(
 
 
 def watch_stored(client: Client, work: Job | Sweep, as_json: bool, url: str | None) -> None:
+    """Follows work that was posted earlier until it has ended, and prints its result."""
     with Bar().shown() as bar:
         work = _follow(client, work, bar, url)
     _report(client, work, as_json)
@@ -72,7 +77,7 @@ def watch_stored(client: Client, work: Job | Sweep, as_json: bool, url: str | No
 
 
 def _follow(client: Client, work: Job | Sweep, bar: Bar, url: str | None) -> Job | Sweep:
-    """For work on another's worker, which goes on without this command."""
+    """Follows work on a running service's worker, which goes on if this command is interrupted."""
     group, address = "jobs" if isinstance(work, Job) else "sweeps", _address(client, work, url)
     watch, cancel = (f"`bolddriver {group} {verb} {address}`" for verb in ("watch", "cancel"))
     try:
@@ -83,7 +88,7 @@ def _follow(client: Client, work: Job | Sweep, bar: Bar, url: str | None) -> Job
 
 
 def _follow_or_cancel(client: Client, work: Job | Sweep, bar: Bar) -> Job | Sweep:
-    """For work on a private worker, which ends with this command."""
+    """Follows work on a private worker, and cancels it if this command is interrupted."""
     with suppress(KeyboardInterrupt):
         return client.follow(work, bar)
     collection = client.jobs if isinstance(work, Job) else client.sweeps
@@ -94,7 +99,7 @@ def _follow_or_cancel(client: Client, work: Job | Sweep, bar: Bar) -> Job | Swee
 
 
 def _report(client: Client, work: Job | Sweep, as_json: bool) -> None:
-    """Ends the command unless the work has succeeded."""
+    """Prints the result, or ends the command with an error if the work has not succeeded."""
     if as_json:
         print_json(work)
     succeeded(work)
@@ -107,11 +112,13 @@ def _report(client: Client, work: Job | Sweep, as_json: bool) -> None:
 
 
 def _address(client: Client, work: Job | Sweep, url: str | None) -> str:
+    """Gives the arguments with which a later command finds this work."""
     return f"{work.id} --url {client.url}" if url else work.id
 
 
 @contextmanager
 def _on_interrupt(outcome: str) -> Iterator[None]:
+    """Gives a Ctrl-C within the block a message that says where things stand."""
     try:
         yield
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""`bolddriver models`."""
+"""The `bolddriver models` commands, which list, show, download and delete models."""
 
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ app = typer.Typer(name="models", help="List, show, download and delete models.",
 
 
 def find_model(client: Client, reference: str) -> Model:
+    """Fetches the model that a MODEL argument names: by an id, an alias, or `latest`."""
     if reference == "latest":
         if (newest := next(iter(client.models), None)) is None:
             raise BolddriverError("There is no model yet; make one with `bolddriver train`.")

@@ -16,7 +16,9 @@ from ..client.resources import ReadOptions, UploadOptions
 
 WHERE = "Where"
 OBJECTS_BETWEEN_COLLECTIONS = 10_000
-"""At Python's own 700, a private service spends a fifth of its start looking for cycles among its imports."""
+"""At Python's default of 700, a private service spends a fifth of its start on collecting garbage among its
+imports.
+"""
 
 Url = Annotated[
     str | None,
@@ -50,7 +52,9 @@ Types = Annotated[
 
 
 def _must_be_readable(file: str) -> str:
-    """Says so before a service is started for nothing. Opening a pipe to find out would close it."""
+    """Fails on a missing file before a service is started for nothing. A pipe is not opened, since closing it
+    would end it.
+    """
     if not is_dataset_id(file) and not Path(file).is_fifo():
         Path(file).open("rb").close()
     return file
@@ -71,7 +75,9 @@ ModelId = Annotated[
 
 
 def remote_url(url: str | None, data_dir: Path | None) -> str | None:
-    """An option wins over the environment."""
+    """Gives the address of the running service to use, or None for a private one. An option wins over the
+    environment.
+    """
     if url and data_dir:
         raise BolddriverError("Give --url or --data-dir, not both: a running service has its own folder.")
     return url or (None if data_dir else os.environ.get("BOLDDRIVER_URL") or None)
@@ -80,6 +86,9 @@ def remote_url(url: str | None, data_dir: Path | None) -> str | None:
 def connect(
     url: str | None, data_dir: Path | None, *, trains: bool = False
 ) -> AbstractContextManager[Client]:
+    """Gives a client for the running service, or else starts a private one. That has a worker only if it
+    `trains`.
+    """
     if remote := remote_url(url, data_dir):
         return Client(remote)
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
@@ -87,6 +96,7 @@ def connect(
 
 
 def read_options(read: list[str] | None, types: list[str] | None) -> UploadOptions:
+    """Parses the values of `--read` and `--type` into the options of an upload."""
     known = sorted(ReadOptions.__optional_keys__)
     options: Any = {}
     for pair in read or []:

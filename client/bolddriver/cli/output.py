@@ -1,4 +1,8 @@
-"""Results go to standard output and remarks to standard error. People's text is never read as markup."""
+"""Prints a command's output.
+
+Results go to standard output, so that they can be piped, and remarks go to standard error. Names and cells
+are the user's own text, so they are never read as markup, and their control characters are escaped.
+"""
 
 import json
 import sys
@@ -26,10 +30,12 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def say(line: str = "", style: str = "") -> None:
+    """Prints a line of the result, on standard output."""
     console().print(Text(printable(line), style), soft_wrap=True)
 
 
 def tell(line: str, style: str = "") -> None:
+    """Prints a remark, on standard error."""
     console(stderr=True).print(Text(printable(line), style), soft_wrap=True)
 
 
@@ -38,6 +44,7 @@ def print_json(value: Any) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints rows in aligned columns, with numbers to the right."""
     rows = list(rows)
     table = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headings))
     for position, heading in enumerate(headings):
@@ -56,6 +63,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def written(value: object) -> str:
+    """Formats a value for a table: a number rounded, a time in the local zone, and None as nothing."""
     match value:
         case None:
             return ""

@@ -1,4 +1,4 @@
-"""`bolddriver predict` and `bolddriver evaluate`."""
+"""The `bolddriver predict` and `bolddriver evaluate` commands, which apply a model to a table."""
 
 import json
 from typing import Annotated

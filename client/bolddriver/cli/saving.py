@@ -1,4 +1,8 @@
-"""Where a command's file goes. Only a path that the person named is ever overwritten."""
+"""Decides where a command's file goes, and writes it.
+
+Only a path that the person named is ever overwritten. Paths are checked before the work begins, so that a
+long job is not run for a file that cannot be saved.
+"""
 
 import codecs
 import os
@@ -31,7 +35,7 @@ CsvFile = Annotated[
 
 
 def check_writable(path: Path, source: str | None = None) -> None:
-    """Before the work, so that none is done in vain."""
+    """Refuses a path that cannot be written, or that is the table `source` itself."""
     if is_stream(path):
         return
     if path.is_dir():
@@ -45,12 +49,14 @@ def check_writable(path: Path, source: str | None = None) -> None:
 
 
 def check_model_file(output: Path | None, source: str | None = None) -> None:
+    """Refuses a model's path if it cannot be written, or if its suffix names no format."""
     if output:
         format_of(output)
     check_writable(output or _free_name(), source)
 
 
 def check_csv_file(output: Path | None, as_json: bool, source: str | None = None) -> None:
+    """Refuses a CSV path that cannot be written, or that comes with `--json`."""
     if output and as_json:
         raise BolddriverError("--json prints on standard output, so leave out --output.")
     if output:
@@ -58,6 +64,9 @@ def check_csv_file(output: Path | None, as_json: bool, source: str | None = None
 
 
 def write_csv(chunks: Iterator[bytes], output: Path | None, what: str) -> None:
+    """Writes to the file or to standard output. On a terminal, control characters in the cells
+    are escaped.
+    """
     if output:
         save(chunks, output)
         tell(f"Saved {what} as {output}", "green")
@@ -70,6 +79,9 @@ def write_csv(chunks: Iterator[bytes], output: Path | None, what: str) -> None:
 
 
 def save_model(client: Client, model: Trained, output: Path | None) -> Path:
+    """Downloads the model to `output`, or else to the first free name of model.keras, model-2.keras and so
+    on.
+    """
     if output:
         return client.download(model, output)
     path = _reserve()
@@ -86,7 +98,9 @@ def _free_name() -> Path:
 
 
 def _reserve() -> Path:
-    """Creates the file, so that two commands that end at once take two names."""
+    """Creates an empty file under a free name, so that two commands which end at once take
+    different names.
+    """
     while True:
         path = _free_name()
         try:

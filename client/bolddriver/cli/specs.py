@@ -1,4 +1,8 @@
-"""Specs from YAML or JSON files, and from `--set`."""
+"""Reads a spec from a YAML or JSON file, and applies `--set`, `--target` and `--grid` to it.
+
+PyYAML follows YAML 1.1, which reads `1e-3` as text, `010` as 8, and a column called `no` as false. So the
+loader here has its own rules for plain values, which are close to those of JSON.
+"""
 
 import re
 from collections.abc import Hashable
@@ -22,7 +26,6 @@ Changes = Annotated[
     typer.Option("--set", metavar="FIELD=VALUE", help="Set one field, such as optimizer.type=lbfgs."),
 ]
 
-# YAML 1.1, which PyYAML follows, reads 1e-3 as text, 010 as 8, and a column called `no` as false.
 SCALARS = {
     "null": r"~|null|",
     "bool": r"true|false|True|False",
@@ -30,18 +33,21 @@ SCALARS = {
     "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }
+"""The pattern of each kind of plain value. Anything else is text."""
 RESOLVERS: dict[str | None, list[tuple[str, re.Pattern[str]]]] = {
     None: [(f"tag:yaml.org,2002:{tag}", re.compile(rf"(?:{form})\Z")) for tag, form in SCALARS.items()]
 }
 
 
 class Dumper(yaml.SafeDumper):
-    """Quotes the text that either way of reading would take for something else."""
+    """Writes YAML in which text is quoted if either set of rules would take it for something else."""
 
     yaml_implicit_resolvers = yaml.SafeDumper.yaml_implicit_resolvers | RESOLVERS
 
 
 class Loader(yaml.SafeLoader):
+    """Reads YAML by the rules in `SCALARS`, and refuses a field that is set twice."""
+
     yaml_implicit_resolvers = RESOLVERS
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
@@ -54,6 +60,7 @@ class Loader(yaml.SafeLoader):
 
 
 def load(file: Path | None, changes: list[str] | None) -> Json:
+    """Gives the spec in the file, if there is one, with each FIELD=VALUE of `changes` applied."""
     spec: Any = {}
     if file:
         text = file.read_bytes()
@@ -73,10 +80,11 @@ def load(file: Path | None, changes: list[str] | None) -> Json:
 
 
 def with_target(spec: Any, target: list[str] | None) -> Json:
+    """Gives the spec with the target from `--target`. Without that option it must have its own."""
     if not isinstance(spec, dict):
         raise BolddriverError("A spec should hold fields and their values, such as `epochs: 100`.")
     if target:
-        # A printed spec may have the new target among its other columns.
+        # A spec from `jobs spec` may list the new target among its inputs or its ignored columns.
         others = {
             field: [name for name in spec[field] if name not in target]
             for field in ("inputs", "ignore")
@@ -89,6 +97,9 @@ def with_target(spec: Any, target: list[str] | None) -> Json:
 
 
 def with_grid(sweep: Json, grid: list[str] | None) -> Json:
+    """Gives the sweep with a grid search over each FIELD=A,B of `grid`. Without those it must have its own
+    search.
+    """
     if not grid:
         if "search" not in sweep:
             raise BolddriverError("Say what to try, with --grid FIELD=A,B or a --spec that has `search`.")
@@ -105,6 +116,7 @@ def as_yaml(spec: Json) -> str:
 
 
 def _parse(text: bytes | str, source: str) -> Any:
+    """Parses YAML. `source` says in an error where the text came from."""
     try:
         return yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:

@@ -1,4 +1,4 @@
-"""What is said about a data set, a job, a model or a sweep."""
+"""Prints data sets, jobs, models and sweeps for people to read."""
 
 from collections.abc import Mapping
 
@@ -10,6 +10,7 @@ from .findings import report_all
 from .output import print_table, say, written
 
 BEST_TRIALS = 10
+"""How many trials a sweep's summary shows."""
 METRICS = {
     "accuracy": "accuracy",
     "log_loss": "log loss",
@@ -24,6 +25,7 @@ METRICS = {
 
 
 def name_of(spec: Json) -> str:
+    """Gives the spec's name, or else the name of its target."""
     target = spec["target"]
     return spec.get("name") or (target if isinstance(target, str) else ", ".join(target))
 
@@ -33,7 +35,9 @@ def sweep_name(sweep: Sweep) -> str:
 
 
 def headline(metrics: SplitMetrics) -> str:
-    """The figures that a list has room for."""
+    """Words the one or two figures that a list has room for. They are from validation, or else marked as from
+    training.
+    """
     judged = metrics.validation or metrics.train
     if judged.accuracy is None:
         figure = f"{METRICS[judged.main_name]} {written(getattr(judged, judged.main_name))}"
@@ -45,6 +49,7 @@ def headline(metrics: SplitMetrics) -> str:
 
 
 def progress_of(job: Job) -> str:
+    """Words how far a job has come: in epochs, or in seconds of its budget."""
     if job.progress.seconds is None:
         return f"epoch {job.progress.epoch:,} of {job.progress.epochs:,}"
     return f"{job.progress.seconds:,.0f} of {job.spec['time_budget']:,.0f} s"
@@ -108,7 +113,9 @@ def print_trials(trials: list[Trial]) -> None:
 
 
 def print_metrics(columns: Mapping[str, Metrics]) -> None:
-    """Beside the first column's baseline, which says whether the figures are any good."""
+    """Prints sets of metrics side by side, and then the first one's baseline, which shows whether they are
+    any good.
+    """
     first = next(iter(columns.values()))
     rows: list[list[object]] = []
     for field, label in METRICS.items():
@@ -129,11 +136,12 @@ def _figure(field: str, value: float | None) -> object:
 
 
 def _percent(share: float | None) -> str:
-    """A class that was never predicted has no precision."""
+    """Formats a share. A class that was never predicted has no precision, and gets a dash."""
     return "–" if share is None else f"{share:.1%}"
 
 
 def _describe_quality(metrics: SplitMetrics, importance: list[Importance]) -> None:
+    """Prints the metrics, and the three inputs that matter most."""
     splits = {"validation": metrics.validation, "training": metrics.train}
     say()
     print_metrics({name: each for name, each in splits.items() if each})

@@ -1,4 +1,4 @@
-"""`bolddriver sweeps`."""
+"""The `bolddriver sweeps` commands, which list, follow and control sweeps."""
 
 from itertools import islice
 from typing import Annotated

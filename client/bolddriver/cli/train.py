@@ -1,4 +1,6 @@
-"""`bolddriver train` and `bolddriver sweep`."""
+"""The `bolddriver train` and `bolddriver sweep` commands. They build a request, and `launching.py` does the
+rest.
+"""
 
 from pathlib import Path
 from typing import Annotated

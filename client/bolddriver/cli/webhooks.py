@@ -1,4 +1,4 @@
-"""`bolddriver webhooks`."""
+"""The `bolddriver webhooks` commands, which show what became of webhooks, and their secret."""
 
 from itertools import islice
 from typing import Annotated

@@ -1,4 +1,10 @@
-"""Categories as features: an input for each of the commonest, and a row in a table of learned vectors."""
+"""How a category becomes features: a one-hot code of its commonest values, and optionally a learned vector.
+
+Values are compared in their *normal form*, in which blanks, look-alike letters and usually case do not count.
+Each has two numbers. Its *position* is where it is listed, and is what a lookup table gives. Its *rank* says
+how common it was, and decides which features it gets. The two differ only where several listed spellings
+share a rank.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -15,6 +21,7 @@ from ..core.tensors import ops
 from .blocks import Block, Columns, OneHot
 
 GAP = ""
+"""An empty cell is a category like any other, with this normal form."""
 FEWEST_ROWS_TO_SPELL = 5
 """A download does not spell out a value that fewer rows had, since it may name a person."""
 
@@ -25,10 +32,12 @@ def fingerprint(value: str, salt: str) -> str:
 
 
 class CategoryCode(BaseModel):
+    """What was learned about the values of one category."""
+
     ranks: dict[str, int]
-    """By each category's normal form, from 1 for the commonest. An unknown one has rank 0."""
+    """The rank of each value, by its normal form. The commonest has rank 1, and an unknown one rank 0."""
     one_hot: int
-    """Ranks up to this get an input of their own."""
+    """Ranks up to this get a feature of their own."""
     embedded: int = 0
     """Ranks up to this get a learned vector; all others share one."""
     keep_case: bool = False
@@ -38,7 +47,9 @@ class CategoryCode(BaseModel):
     """It is set only in a download, where `ranks` has the rare categories under their fingerprints."""
 
     def position(self, spelling: str) -> int:
-        """What the network is fed for a cell: its category's place in `ranks`, from 1, or else 0."""
+        """Gives what the network is fed for a cell: the position of its value in `ranks`, from 1, or 0 if it
+        is unknown.
+        """
         if (value := find_among(spelling, self.positions, self.keep_case)) is not None:
             return self.positions[value]
         if self.salt:
@@ -51,7 +62,9 @@ class CategoryCode(BaseModel):
 
 
 def sources(codes: Sequence[CategoryCode]) -> list[list[int]]:
-    """The category that each feature comes from, among the one-hot inputs and the embedded ones."""
+    """Lists the index of the category that each feature comes from: first for the one-hot codes, then for the
+    learned vectors.
+    """
     return [
         [index for index, code in enumerate(codes) for _ in range(code.one_hot)],
         [index for index, code in enumerate(codes) if code.embedded],
