@@ -7,7 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from keras import ops
 
+from bolddriver_models import backend
+from bolddriver_models.core.errors import TrainingError
+from bolddriver_models.engine.run import advice_on_memory
 from tests.models.data import blobs
 from tests.models.support import train
 
@@ -22,6 +26,13 @@ def weights():
     return [train(blobs(), **fields).networks.weights.tolist() for fields in SPECS]
 
 
+def check_out_of_memory():
+    with pytest.raises(TrainingError, match="out of memory"), advice_on_memory():
+        backend.jit(lambda value: ops.zeros((2**24, 2**24)) + value)(1.0)
+    with pytest.raises(TypeError), advice_on_memory():
+        backend.jit(lambda value: ops.zeros(2) + value)(ops.zeros(3))
+
+
 @pytest.mark.slow
 def test_jax_without_tensorflow_agrees():
     program = f"""
@@ -29,7 +40,8 @@ import json, sys
 sys.modules["tensorflow"] = None
 from bolddriver_models.training import device
 device.prepare("jax")
-from {__name__} import weights
+from {__name__} import check_out_of_memory, weights
+check_out_of_memory()
 print(json.dumps(weights()))
 """
     twin = subprocess.run(
