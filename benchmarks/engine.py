@@ -14,7 +14,8 @@ import numpy as np
 
 from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.engine.run import Stopwatch
-from bolddriver_models.training.plans.single import Single
+from bolddriver_models.fitting.candidates import Candidate, TrainingSet
+from bolddriver_models.fitting.round import Round
 from tests.models.data import resolved, table_of
 
 RANDOM = np.random.default_rng(0)
@@ -25,12 +26,12 @@ SMALL = {"network": {"type": "mlp", "hidden": [64, 64]}, "validation": None, "ba
 
 def plan_of(**fields):
     spec = resolved(COLUMNS, **fields).spec
-    return Single(spec, prepare(spec, table_of(COLUMNS)), None)
+    return Round([Candidate(spec)], TrainingSet(prepare(spec, table_of(COLUMNS))))
 
 
 def engine(plan, weights):
     """Seconds for an epoch of one of the networks, and seconds to compile."""
-    run = plan.run_of(plan.setups(weights, plan.hyperparameters, plan.spec.epochs))
+    run = plan.run_of(plan.setups(plan.spec, weights, plan.spec.build_hyperparameters(), plan.spec.epochs))
     stopwatch = Stopwatch()
     while not run.finished:
         run.advance(stopwatch)
@@ -59,7 +60,7 @@ def compare(name, plan, copies):
     tuned = fit(plan, jit_compile=True, steps_per_execution=128)
     print(f"{name}: Keras fit takes {plain:.3f} s an epoch, and {tuned:.3f} s tuned")
     for count in copies:
-        weights = plan.initial_weights().repeat(count, axis=0)
+        weights = plan.initial_weights.repeat(count, axis=0)
         each, compiling = engine(plan, weights)
         print(
             f"  {len(weights)} networks: {each:.4f} s an epoch each, {plain / each:.1f}× fit and "

@@ -127,7 +127,7 @@ def train_job(job, table):
 
 def train_sweep(job, table):
     """Train the trials. The log loss is the best one's."""
-    from bolddriver_models.training.groups.trainer import GroupTrainer
+    from bolddriver_models.training.trainer import GroupTrainer
 
     request = SweepRequest.model_validate({"base": job.fields(), "search": job.search})
     (group,) = Tuner(request, job.context(table)).next_groups([])

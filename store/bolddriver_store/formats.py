@@ -14,6 +14,7 @@ import secrets
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -391,14 +392,173 @@ def _model_from_2(row: Row, connection: Connection) -> None:
         connection.execute(loose_folders.insert().values(folder=row["later_folders"].pop(name), expires_at=0))
 
 
+def _work_from_2(row: Row, connection: Connection) -> None:
+    """A job with a budget had parts of the kind `search`, on other workers. Now it goes on without them."""
+    if row["kind"] == "group":  # One of its fields has a new name.
+        row["request"]["group"]["scoring"] = row["request"]["group"].pop("yardstick")
+    if row["kind"] != "search":
+        return
+    for folder in filter(None, (row["checkpoint"], row["output"])):
+        connection.execute(loose_folders.delete().where(loose_folders.c.folder == folder))
+        connection.execute(loose_folders.insert().values(folder=folder, expires_at=0))
+    connection.execute(work.delete().where(work.c.id == row["id"]))
+
+
+class _CheckpointFrom2:
+    """Flattens a checkpoint of format 2, in which each trainer held the next one's checkpoint as bytes.
+
+    Today each stage has a JSON record, which names its arrays. A stage that had ended kept its last run's
+    state, and not its result. That state becomes the stage's current round, which the trainer ends at once.
+    """
+
+    def __init__(self, old: Row) -> None:
+        self.arrays: Row = {"constants": old["constants"]}
+        first = _nested(old, "judged") or old
+        if "scores" in first:
+            search = self._group(first)
+        elif "seating" in first:
+            search = self._budget(first)
+        else:
+            search = self._job(first, "search")
+        self.arrays["search"] = json.dumps(search)
+        if refit := _nested(old, "refit"):
+            progress = self._blend_refit(refit, search) if "waiting" in refit else self._job(refit, "refit")
+            self.arrays["refit"] = json.dumps(progress)
+
+    def _stored(self, array: Any) -> str:
+        name = f"array.{len(self.arrays)}"
+        self.arrays[name] = array
+        return name
+
+    def _fit(self, weights: Any, epoch: int, epochs: int, hidden: list[int] | None = None) -> Row:
+        networks = {"weights": self._stored(weights), "epoch": epoch, "hidden": hidden}
+        return {"networks": networks, "epochs": epochs, "stop_reason": "max_epochs"}
+
+    def _round(self, old: Row, stage: str, progress: Row) -> None:
+        trend = {name: self._stored(old[f"trend.{name}"]) for name in ("first", "last")}
+        self.arrays[f"{stage}.round"] = json.dumps(progress | {"trend": trend})
+        self.arrays |= {f"{stage}.round.{name}": old[name] for name in old if name.startswith("state.")}
+
+    def _job(self, old: Row, stage: str) -> Row:
+        """Store the current round, and give the progress of the search. Its fields tell each kind of plan."""
+        plan = {name.removeprefix("plan."): array for name, array in old.items() if name.startswith("plan.")}
+        current: Row = {"seconds": float(old["tally.seconds"])}
+        epochs_before, runs = int(old["tally.epochs_before"]), int(plan.pop("stage", 0))
+        if "l2" in plan or "units" in plan:  # The evidence, or a cascade.
+            current |= {name: self._stored(each) if each.ndim else each.item() for name, each in plan.items()}
+            current |= {"epochs_before": epochs_before, "runs": runs}
+        self._round(old, stage, current)
+        if not ("twin_loss" in plan and runs):
+            return {}
+        twins = self._fit(plan["weights"], int(plan["epoch"]), epochs_before)
+        return {
+            "epochs": epochs_before,
+            "has_learned": True,
+            "best": twins | {"stop_reason": str(plan["stop_reason"])},
+            "is_twin": True,
+            "twin_loss": float(plan["twin_loss"]),
+        }
+
+    def _group(self, old: Row) -> Row:
+        """Trials that had ended leave their networks behind. If one of those wins, it is trained again."""
+        scores, jobs = json.loads(str(old["scores"])), {}
+        if old["together"]:
+            self._round(old, "search", {})
+        elif current := _nested(old, "current"):
+            entry = next(each for each in count() if str(each) not in scores)
+            jobs[entry] = self._job(current, "search")
+        rungs = old["rungs"].tolist() if old["together"] else []
+        return {
+            "together": bool(old["together"]),
+            "rungs": rungs,
+            "scores": scores,
+            "jobs": jobs,
+            "has_learned": bool(scores) or any(jobs.values()),
+        }
+
+    def _budget(self, old: Row) -> Row:
+        tally, seating = json.loads(str(old["search"])), json.loads(str(old["seating"]))
+        pace, current = tally["pace"], tally["current"] or {"candidates": [], "compiling": 0, "training": 0}
+        own = {}
+        if last := _nested(old, "round"):
+            for name in ("trend.first", "trend.last"):  # Its candidates shared one, and now each has its own.
+                last[name] = last[name].repeat(len(current["candidates"]))
+            own = self._job(last, "search")
+        members = {
+            key: {
+                "configuration": entry["candidate"],
+                "fit": self._fit(
+                    old[f"weights.{key}"],
+                    entry["best_epoch"],
+                    entry["epochs"],
+                    entry["candidate"]["shape"]["hidden"],
+                )
+                | {"seconds": entry["seconds"]},
+                "predictions": self._stored(old[f"evidence.{key}"]),
+                "score": entry["score"],
+            }
+            for key, entry in seating["entries"].items()
+        }
+        return {
+            **{name: tally[name] for name in ("rounds", "best_epoch", "own_cut_short_at")},
+            "epochs": tally["epochs_before"] + own.get("epochs", 0),
+            "has_learned": bool(members or own),
+            "is_over": tally["stop_reason"] is not None,
+            "is_stopped": tally["stop_reason"] == "stopped",
+            "own": own,
+            "training": current["candidates"] if tally["rounds"] else [],
+            "tried": sum(tally["tried"].values()),
+            "blend": {
+                "members": members,
+                "ensembles": seating["seats"],
+                "baseline": self._stored(old["first"]),
+            },
+            "timings": {
+                "preparing": tally["preparing"],
+                "rounds": pace["timings"],
+                "compiling": pace["compiling"],
+                "predicting": pace["predicting"],
+                "round_compiling": current["compiling"],
+                "round_training": current["training"],
+            },
+        }
+
+    def _blend_refit(self, old: Row, search: Row) -> Row:
+        """A member that neither waits nor has weights had diverged, or its share was too small to refit."""
+        fits = {}
+        for key, member in search["blend"]["members"].items():
+            if f"weights.{key}" in old:
+                fits[key] = self._fit(old[f"weights.{key}"], 0, 0, member["fit"]["networks"]["hidden"])
+            elif int(key) not in old["waiting"]:
+                fits[key] = member["fit"] | {"blew_up": True}
+        if current := _nested(old, "current"):
+            self._job(current, "refit")
+        return {"epochs": int(old["epochs_before"]), "fits": fits}
+
+
+def _nested(old: Row, name: str) -> Row:
+    """Unpack the checkpoint that another holds under this name. The result is empty if there is none."""
+    return unpack_arrays(old[name].tobytes()) if name in old and old[name].size else {}
+
+
+def _checkpoint_from_2(content: bytes) -> bytes:
+    """What is damaged is left for the trainer to refuse."""
+    try:
+        return pack_arrays(_CheckpointFrom2(unpack_arrays(content)).arrays)
+    except Exception:
+        return content
+
+
 # By a blob's or a table's name, and the format that the step starts from. A row is changed in place.
 BLOB_STEPS: dict[tuple[str, int], Callable[[bytes], bytes]] = {
     ("encoding", 1): _encoding_from_1,
     ("state", 1): _checkpoint_from_1,
+    ("state", 2): _checkpoint_from_2,
 }
 ROW_STEPS: dict[tuple[str, int], Callable[[Row, Connection], None]] = {
     ("readings", 1): _reading_from_1,
     ("models", 1): _model_from_1,
     ("work", 1): _work_from_1,
     ("models", 2): _model_from_2,
+    ("work", 2): _work_from_2,
 }

@@ -11,7 +11,6 @@ only slow, can change nothing.
 
 A unit can have parts, as a sweep has groups of trials. It stays queued, and cannot be claimed, until they
 have all ended. Its next worker finishes it, or delegates more parts. Parts stop and end with their parent.
-A job's parts search beside it while it runs, and so stop whenever its worker lets go of it.
 """
 
 import logging
@@ -31,14 +30,14 @@ from .broker import Broker
 from .database import Database
 from .errors import Changed, Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull, Unavailable
 from .ids import new_id
-from .records import HELD, PARTS, Idempotency, Order, Progress, Work, Worker
+from .records import HELD, Idempotency, Order, Progress, Work, Worker
 from .schema import needs, owners, work
 from .settings import Settings
 from .summaries import summarize
 
 log = logging.getLogger(__name__)
 
-PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp", "search": "src"}
+PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp"}
 STATE = "state"
 MOST_WAKES = 32
 EPOCHS_PER_DELETE = 5000
@@ -73,7 +72,7 @@ class Lifecycle:
             if idempotency and (earlier := _earlier(connection, owner, idempotency)):
                 return earlier
             waiting = select(func.count()).where(
-                status == "queued", work.c.owner_id == owner, work.c.kind.not_in(PARTS)
+                status == "queued", work.c.owner_id == owner, work.c.kind != "group"
             )
             if connection.execute(waiting).scalar_one() >= self._settings.max_queued_jobs:
                 raise QueueFull(
@@ -266,22 +265,6 @@ class Lifecycle:
                 self._insert_parts(connection, parent, parts)
         self._wake(parts)
 
-    def add_parts(self, claim: Work, parts: Sequence[Order]) -> None:
-        """For other workers, while this one goes on."""
-        with self._database.write() as connection:
-            self._insert_parts(connection, self._fenced(connection, claim, status=status), parts)
-        self._wake(parts)
-
-    def stop_parts(self, claim: Work) -> None:
-        with self._database.write() as connection:
-            self._stop_parts(connection, self._fenced(connection, claim, status=status))
-
-    def has_work_for(self, worker: Worker) -> bool:
-        """Apart from searches, which only fill idle time."""
-        with self._database.read() as connection:
-            waiting = select(work.c.seq).where(_claimable_by(worker), work.c.kind != "search")
-            return connection.scalar(waiting.limit(1)) is not None
-
     def fail(self, claim: Work, code: ErrorCode, detail: str) -> None:
         with self._database.write() as connection:
             error = {"code": code, "detail": detail}
@@ -370,8 +353,6 @@ class Lifecycle:
         else:
             values |= {"epoch": unit.checkpoint_epoch}
             history.truncate(connection, unit.id, unit.checkpoint_epoch)
-            if unit.kind == "job":
-                self._stop_parts(connection, unit)
         update = work.update().where(work.c.id == unit.id).values(values).returning(work)
         tidied = Work.of(connection.execute(update).one()._asdict())
         webhooks.make_due_if_ended(connection, tidied)

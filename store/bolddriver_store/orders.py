@@ -34,20 +34,6 @@ class JobResult(BaseModel):
     result: Result
 
 
-class SearchOrder(BaseModel):
-    """A part of a job with a `time_budget`. Its output is its last checkpoint."""
-
-    spec: Spec
-    tables: Tables
-    stream: int
-    seconds: float
-    """That were left to the job when it asked."""
-
-
-class SearchResult(BaseModel):
-    rounds: int
-
-
 class SurfaceOrder(BaseModel):
     """Its result is a `SurfaceGrid`."""
 

@@ -11,10 +11,9 @@ from bolddriver_answers.work import Phase, Status
 from bolddriver_models.serving.reports import ModelCard
 from bolddriver_tables.options import Description, ReadOptions
 
-Kind = Literal["job", "surface", "sweep", "group", "search"]
+Kind = Literal["job", "surface", "sweep", "group"]
 Device = Literal["auto", "cpu", "gpu"]
 
-PARTS: tuple[Kind, ...] = ("group", "search")
 HELD: tuple[Status, ...] = ("running", "pausing", "cancelling")
 
 

@@ -12,8 +12,6 @@ from typing import Any
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Row, Table, case
 
-from .records import PARTS
-
 Document = dict[str, Any]
 
 SUMMARY_BYTES = 9000
@@ -27,7 +25,7 @@ SUMMARIZED = {"work": ("request", "result", "findings"), "models": ("card", "fin
 def summarize(table: str, row: Document) -> Document | None:
     """Returns the row's documents with their longest arrays emptied, or `None` if it needs no summary."""
     # Only jobs, sweeps and models are summarized.
-    if row.get("kind") in (*PARTS, "surface"):
+    if row.get("kind") in ("group", "surface"):
         return None
     text = to_json({column: row[column] for column in SUMMARIZED[table]})
     excess = len(text) - SUMMARY_BYTES

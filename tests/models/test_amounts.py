@@ -175,6 +175,4 @@ def test_a_validation_data_set_must_fit_too():
 def test_all_trials_are_scored_by_one_metric(space, metric):
     base = {"dataset_id": "ds", "target": "y", "loss": "tweedie"}
     request = SweepRequest(base=base, search={"type": "grid", "space": space})
-    assert {group.yardstick.metric for group in Tuner(request, context_of(COUNTS)).next_groups([])} == {
-        metric
-    }
+    assert {group.scoring.metric for group in Tuner(request, context_of(COUNTS)).next_groups([])} == {metric}

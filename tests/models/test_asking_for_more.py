@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.training.groups.trainer import GroupTrainer
+from bolddriver_models.training.trainer import GroupTrainer
 from tests.models.data import context_of, curve, resolved, table_of
 from tests.models.support import PLAIN, train
 

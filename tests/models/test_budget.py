@@ -1,6 +1,7 @@
 """A `time_budget` in this process. Its clock counts epochs, so the machine's speed plays no part."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -10,16 +11,14 @@ from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.paths import get, put
 from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.encoding.prepared import prepare
-from bolddriver_models.engine.run import Run, Stopwatch
+from bolddriver_models.engine.run import Run
 from bolddriver_models.network.architecture import Architecture
 from bolddriver_models.network.padding import padded
-from bolddriver_models.search.candidates import Space, larger_sizes
-from bolddriver_models.search.ensemble_selection import Jury
+from bolddriver_models.search.budget.schedule import Allowance
+from bolddriver_models.search.budget.space import Space, larger_sizes
+from bolddriver_models.search.ensemble_selection import Selector, halves
 from bolddriver_models.spec.job import VARIABLE
-from bolddriver_models.training.budget.blend import _halves
-from bolddriver_models.training.budget.clock import Clock
-from bolddriver_models.training.budget.search import Search
-from bolddriver_models.training.budget.trainer import BudgetTrainer
+from bolddriver_models.training.trainer import JobTrainer
 from tests.models.data import curve, resolved, table_of
 from tests.models.support import Done, train
 
@@ -28,25 +27,34 @@ NUMBERS = ["optimizer.learning_rate", "regularization.dropout", "epochs"]
 SMALL = {"network": {"hidden": [8]}, "optimizer": {"weight_decay": 0.01}, "epochs": 4, "vary": NUMBERS}
 
 
-def spend(budget, columns=DATA, *, resume=False, until=lambda trainer: False, **fields):
+def begin(budget, clock, columns=DATA, *, seconds_before=0, **fields):
+    """Gives a function that makes the job's trainer, afresh or from a checkpoint."""
     spec = resolved(columns, time_budget=budget, **fields).spec
     data = prepare(spec, table_of(columns))
-    history = []
-    clock = Clock(budget, lambda: len(history) + under_way())
+    return partial(JobTrainer, spec, data, allowance=Allowance(clock, 10**6, seconds_before))
 
-    def under_way():
-        return trainer.epoch - len(history) if trainer else 0
 
-    trainer = None
-    trainer = BudgetTrainer(spec, data, None, clock, most_weights=10**6)
+def spend(budget, columns=DATA, *, resume=False, until=lambda trainer: False, **fields):
+    history, trainer = [], None
+    open_trainer = begin(budget, lambda: trainer.epoch if trainer else len(history), columns, **fields)
+    trainer = open_trainer()
     while not (trainer.finished or until(trainer)):
         for _ in range(6 if resume else 1):  # The first call after a checkpoint takes no step.
             history += [] if trainer.finished or until(trainer) else trainer.advance(16)
         if resume:
             saved, trainer = trainer.checkpoint(), None
-            trainer = BudgetTrainer(spec, data, saved, clock, most_weights=10**6)
+            trainer = open_trainer(checkpoint=saved)
     trainer.stop()
     return Done(trainer, history)
+
+
+def rounds(trainer):
+    return trainer.search.progress.rounds
+
+
+def blend_score(done):
+    """The last that the history shows."""
+    return [epoch.blend_score for epoch in done.history if epoch.blend_score][-1]
 
 
 def codes(done):
@@ -98,8 +106,8 @@ def test_candidates_differ_in_all_that_may_vary_and_in_nothing_else(fields):
     own = spec.model_dump(mode="json")
     candidate = space.own(is_screened=False)
     changed = set()
-    for _ in range(60):
-        candidate = space.changed(candidate, space.leap(candidate, random), random)
+    for number in range(1, 200):
+        candidate = space.offspring(candidate, number % 2 * 10**6, number, random)
         found = space.spec_of(candidate).model_dump(mode="json")
         changed |= {path for path in spec.vary if get(found, path) != get(own, path)}
         changed |= {"network.bins"} if candidate.code_strength != 1 else set()
@@ -133,17 +141,17 @@ def test_choosing_among_many_lucky_guesses_does_not_flatter_the_score():
     random = np.random.default_rng(0)
     columns = {"x": random.normal(size=100), "y": random.normal(size=100)}
     data = prepare(resolved(columns).spec, table_of(columns))
-    jury = Jury(data)
+    selector = Selector(data)
     guesses = dict(enumerate(0.6 * random.normal(size=(400, 100, 1))))
     blends = []
     for part in range(5):
-        seats = [0] * 8
+        ensemble = [0] * 8
         for key in guesses:
-            seats = jury.admit(key, seats, guesses, guesses[0], part)
-        blends.append(np.mean([guesses[key] for key in seats], axis=0))
+            ensemble = selector.improved(ensemble, key, guesses, guesses[0], part)
+        blends.append(np.mean([guesses[key] for key in ensemble], axis=0))
     floor = columns["y"].std()
-    assert max(jury.error(blend, part) for part, blend in enumerate(blends)) < 0.95 * floor
-    assert jury.fair_error(blends) > 0.99 * floor
+    assert max(selector.score(blend, part) for part, blend in enumerate(blends)) < 0.95 * floor
+    assert selector.honest_score(blends) > 0.99 * floor
 
 
 @pytest.fixture(scope="module")
@@ -167,7 +175,7 @@ def test_a_budget_is_used_and_beats_the_spec_alone(spent, plain):
 
     scores = [epoch.blend_score for epoch in spent.history if epoch.blend_score]
     assert scores[0] == pytest.approx(plain.report.result.metrics.validation.rmse, rel=1e-5)
-    assert spent.trainer.search.blend.score == pytest.approx(result.metrics.validation.rmse, rel=1e-5)
+    assert blend_score(spent) == pytest.approx(result.metrics.validation.rmse, rel=1e-5)
     later = curve(2000, seed=1)
     rows = {f"x{place}": column for place, column in enumerate(later["x"].T)}
     errors = [np.std(done.predict(rows)[:, 0] - later["y"]) for done in (spent, plain)]
@@ -184,9 +192,9 @@ def test_a_round_that_runs_out_of_memory_costs_only_itself(monkeypatch):
         return advance(run, *arguments)
 
     def has_gone_on(trainer):
-        if trainer.search.tally.rounds and not failures:
+        if rounds(trainer) and not failures:
             failures.append("due")
-        return trainer.search.tally.rounds == 3
+        return rounds(trainer) == 3
 
     monkeypatch.setattr(Run, "advance", fails_once)
     done = spend(60, until=has_gone_on, **SMALL)
@@ -195,7 +203,7 @@ def test_a_round_that_runs_out_of_memory_costs_only_itself(monkeypatch):
 
 
 def test_stopping_after_the_first_round_gives_the_specs_own_model(plain):
-    stopped = spend(60, until=lambda trainer: trainer.search.tally.rounds, **SMALL)
+    stopped = spend(60, until=rounds, **SMALL)
     assert stopped.report.stop_reason == "stopped"
     np.testing.assert_array_equal(stopped.networks.weights, plain.networks.weights)
 
@@ -208,46 +216,42 @@ def test_a_budget_that_is_too_short_gives_a_model_and_says_so():
 
 @pytest.mark.slow
 def test_pauses_do_not_add_to_the_time_that_is_kept_for_compiling():
-    spec = resolved(DATA, time_budget=1000, **SMALL).spec
-    data = prepare(spec, table_of(DATA))
-    clock = Clock(1000, count().__next__)
-    saved = None
+    open_trainer = begin(1000, count().__next__, **SMALL)
+    saved, kept = None, set()
     for _ in range(3):
-        search = Search(spec, data, saved, Stopwatch(), clock, most_weights=10**6)
-        search.advance()
-        saved = search.checkpoint()
-    assert search.tally.current.compiling == 1
+        trainer = open_trainer(checkpoint=saved)
+        trainer.advance()
+        saved = trainer.checkpoint()
+        kept.add(trainer.search.progress.timings.round_compiling)
+    assert len(kept) == 1 and min(kept) > 0
 
 
 def test_an_attempt_that_was_lost_does_not_count_as_preparing():
-    spec = resolved(DATA, time_budget=100, **SMALL).spec
-    clock = Clock(100, lambda: 32, used_earlier=30)
-    search = Search(spec, prepare(spec, table_of(DATA)), None, Stopwatch(), clock, most_weights=10**6)
-    assert (search.tally.preparing, clock.left) == (2, 68)
+    trainer = begin(100, lambda: 32, seconds_before=30, **SMALL)()
+    assert trainer.search.progress.timings.preparing == 2
 
 
-@pytest.mark.slow
-def test_a_search_beside_the_job_adds_to_its_blend():
-    job = spend(60, until=lambda trainer: trainer.search.tally.rounds, **SMALL).trainer.search
-    before = job.blend.score
-    other = Search(job.spec, job.data, None, Stopwatch(), Clock(1e9, lambda: 0), 10**6, stream=1)
-    while other.tally.rounds < 2:
-        other.advance()
-    for _ in range(2):
-        job.merge(other.checkpoint())
-        assert job.tally.tried == {0: 1, 1: 3}
-    assert job.blend.score < before
+def test_time_is_kept_for_judging_by_what_a_dry_run_took(monkeypatch):
+    judge, judged = JobTrainer.judge, []
+    monkeypatch.setattr(JobTrainer, "judge", lambda trainer: judged.append(judge(trainer)))
+    trainer = None
+    trainer = begin(60, lambda: (trainer.epoch if trainer else 0) + 8 * len(judged), **SMALL)()
+    while not trainer.finished:
+        trainer.advance(16)
+    assert len(judged) == 1
+    assert 54 <= trainer.epoch + 2 * 8 <= 60
 
 
 @pytest.mark.slow
 def test_a_blend_of_unlike_shapes_is_an_ordinary_model():
+    def has_unlike_shapes(trainer):
+        members = trainer.search.progress.blend.members.values()
+        return len({member.configuration.shape.hidden for member in members}) > 1
+
     shapes = SMALL | {"vary": ["network.hidden", "network.bins", "epochs"], "validation": {"folds": 2}}
-    done = spend(1000, until=lambda trainer: trainer.search.tally.rounds == 4, resume=True, **shapes)
-    entries = done.trainer.search.blend.entries.values()
-    assert len({entry.candidate.shape for entry in entries}) > 1
-    assert done.trainer.search.blend.score == pytest.approx(
-        done.report.result.metrics.validation.rmse, rel=1e-4
-    )
+    done = spend(1000, until=has_unlike_shapes, resume=True, **shapes)
+    assert has_unlike_shapes(done.trainer)
+    assert blend_score(done) == pytest.approx(done.report.result.metrics.validation.rmse, rel=1e-4)
     assert done.report.card.spec.network_count == len(done.networks.weights) <= 40
 
     child = train(DATA, parent=done.stored(), init_from="model", epochs=0)
@@ -261,8 +265,8 @@ def test_rows_in_time_are_scored_by_halves_and_the_blend_is_refitted():
     result = done.report.result
     assert {"blended", "refitted"} <= set(codes(done))
     assert (result.metrics.train.rows, result.metrics.validation.rows) == (300, 60)
-    assert done.trainer.search.blend.score == pytest.approx(result.metrics.validation.rmse, rel=1e-4)
-    assert done.trainer.search.networks().parts.tolist() == [0] * 30 + [1] * 30
+    assert blend_score(done) == pytest.approx(result.metrics.validation.rmse, rel=1e-4)
+    assert done.trainer.search.best().networks.parts.tolist() == [0] * 30 + [1] * 30
     assert sum(bool(epoch.refit) for epoch in done.history) == result.refit_epochs
     assert 64 <= result.epochs_run <= 88
     assert result.metrics.train.r2 > 0.7
@@ -275,7 +279,7 @@ def test_a_group_never_chooses_the_networks_that_it_scores(order):
     validation = {"fraction": 0.2, "group_by": "patient", **order}
     spec = resolved(columns, time_budget=9, validation=validation).spec
     data = prepare(spec, table_of(columns))
-    patients, halves = columns["patient"][data.folds[0].validation], _halves(spec, data)
-    first, second = (set(patients[halves == half]) for half in (0, 1))
+    patients, parts = columns["patient"][data.folds[0].validation], halves(spec, data)
+    first, second = (set(patients[parts == half]) for half in (0, 1))
     assert first.isdisjoint(second)
     assert abs(len(first) - len(second)) <= 1

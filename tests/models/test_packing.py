@@ -47,14 +47,14 @@ def test_unpacking_gives_the_encodings_features(network):
 def test_a_large_table_never_holds_its_features_and_each_network_still_gets_its_own(monkeypatch):
     fields = {"network": {"screening": "always"}}
     usual = start(every_kind(), **fields)
-    twin = usual._judged._plan._twin
+    twin = usual.round
     rows = np.arange(len(usual.data.truth) * 2)
     expected = twin.examples.take(rows, "float32").features
 
     monkeypatch.setattr(prepared, "MOST_CELLS_KEPT", 0)
     monkeypatch.setattr(examples, "PACKED_AT_ONCE", 5000)
     large = start(every_kind(), **fields)
-    twin = large._judged._plan._twin
+    twin = large.round
     np.testing.assert_allclose(twin.examples.take(rows, "float32").features, expected, atol=1e-5)
     some = np.array([5, 3, 400])
     for fold in (None, 1):

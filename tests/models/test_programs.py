@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -76,9 +77,12 @@ def test_interpreting_and_compiling_agree(table, monkeypatch):
 
 
 def test_a_long_job_is_compiled(monkeypatch):
-    monkeypatch.setattr(programs, "_compiled", lambda *_: "compiled")
-    assert start(curve(), epochs=100_000)._judged._run._program == "compiled"
-    assert start(curve(), epochs=100)._judged._run._program != "compiled"
+    monkeypatch.setattr(backend, "jit", jit := Mock(wraps=backend.jit))
+    network = {"hidden": [13]}  # No other test has left a compiled program of this size.
+    start(curve(), network=network, epochs=100)
+    assert not jit.called
+    start(curve(), network=network, epochs=100_000)
+    assert jit.called
 
 
 @pytest.mark.slow

@@ -9,18 +9,15 @@ import scipy.stats
 from bolddriver_models.core.errors import SpecError
 from bolddriver_models.encoding import relevance
 from bolddriver_models.encoding.prepared import prepare
-from bolddriver_models.engine import programs
-from bolddriver_models.methods.callbacks import early_stopping
-from bolddriver_models.search.ensemble_selection import winners
+from bolddriver_models.fitting.used_columns import columns_in_use
+from bolddriver_models.search import screening
+from bolddriver_models.search.ensemble_selection import Selector
 from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.serving.predictor import Predictor
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.training.groups.trainer import GroupTrainer
-from bolddriver_models.training.unused import columns_in_use
+from bolddriver_models.training.trainer import GroupTrainer
 from tests.models.data import context_of, resolved, table_of
 from tests.models.support import Done, assert_same_run, start, train, train_in_pieces
-
-pytestmark = pytest.mark.slow
 
 NEVER = {"network": {"screening": "never"}}
 SHORT = {"epochs": 20}
@@ -43,7 +40,7 @@ def fresh_error(done, rows=FRESH):
 
 
 def in_use(done):
-    return columns_in_use(done.networks.architecture, done.networks.weights, done.networks.encoding)
+    return columns_in_use(done.networks)
 
 
 def codes(done):
@@ -118,8 +115,8 @@ def test_a_fold_chooses_neither_its_columns_nor_its_networks_by_its_own_targets(
 
     rivals = [replace(screened.networks, weights=0 * screened.networks.weights), screened.networks]
     changed[held_out] = -100 * data.truth[held_out]
-    assert winners(data, rivals).tolist() == [1] * 5
-    assert winners(other, rivals).tolist() == [1, 0, 0, 0, 0]
+    assert Selector(data).best_by_part(rivals) == [1] * 5
+    assert Selector(other).best_by_part(rivals) == [1, 0, 0, 0, 0]
 
 
 def test_the_twin_wins_among_noise_and_its_score_holds_on_fresh_rows(screened):
@@ -131,6 +128,7 @@ def test_the_twin_wins_among_noise_and_its_score_holds_on_fresh_rows(screened):
 
 
 @pytest.mark.parametrize("large_categories", ["means", "vectors"])
+@pytest.mark.slow
 def test_the_whole_networks_are_the_narrow_ones_that_trained(large_categories):
     towns = np.arange(300) % 60
     rows = DATA | {"town": np.char.add("town", towns.astype(str)), "y": DATA["y"] + towns % 3}
@@ -142,11 +140,13 @@ def test_the_whole_networks_are_the_narrow_ones_that_trained(large_categories):
     assert result.metrics.validation.rmse == pytest.approx(rmse * spread, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_service_predicts_what_the_networks_do(screened):
     predicted = Predictor(screened.stored()).predict(table_of(FRESH))
     np.testing.assert_allclose(predicted.values, screened.predict(FRESH), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_columns_that_matter_only_together_stay():
     rows = noisy(1500, signal=lambda a, b: np.sign(a * b))
     rows = {name: rows[name] for name in [*list(rows)[:10], "y"]}
@@ -158,11 +158,12 @@ def test_columns_that_matter_only_together_stay():
 
 
 @pytest.mark.parametrize("strength", [3, 6])
+@pytest.mark.slow
 def test_a_pair_of_columns_is_still_learned_beside_a_strong_one(strength):
     x = np.random.default_rng(1).normal(size=(12, 1000))
     rows = {f"x{place}": values for place, values in enumerate(x)} | {"y": strength * x[2] + x[0] * x[1]}
     done = train(rows)
-    assert done.networks.epochs_before > 0
+    assert done.trainer.search.best().epochs_before > 0
     assert done.report.result.metrics.validation.rmse < 0.4  # Without the pair it is 1.
 
 
@@ -170,17 +171,17 @@ def test_it_resumes_in_either_stage(screened):
     assert_same_run(screened, train_in_pieces(DATA, 30, **SHORT))
 
 
+@pytest.mark.slow
 def test_networks_that_have_learned_the_noise_give_up_and_lose_nothing_by_it(monkeypatch):
     done = train(DATA)
     assert_same_run(done, train_in_pieces(DATA, 70))
-    monkeypatch.setattr(early_stopping, "FAR_BEHIND", np.inf)
-    programs._interpreted.cache_clear()
+    monkeypatch.setattr(screening, "FAR_BEHIND", np.inf)
     patient = train(DATA)
-    programs._interpreted.cache_clear()
     assert done.trainer.epoch < patient.trainer.epoch - 10
     np.testing.assert_array_equal(done.networks.weights, patient.networks.weights)
 
 
+@pytest.mark.slow
 def test_without_early_stopping_both_kinds_take_all_their_epochs():
     assert train(DATA, epochs=60, callbacks=[]).trainer.epoch == 120
 
@@ -196,14 +197,16 @@ def test_a_stop_as_the_second_stage_begins_keeps_the_twins():
     assert stopped.report.stop_reason == "stopped"
 
 
+@pytest.mark.slow
 def test_a_refit_trains_the_winner_alone(screened):
     done = train(DATA, **SHORT, validation={"folds": 5, "refit": True})
     result = done.report.result
-    assert result.refit_epochs == result.best_epoch - screened.networks.epochs_before
+    assert result.refit_epochs == screened.trainer.search.best().networks.epoch
     assert in_use(done)[:, 2:].mean() < 0.05
     assert fresh_error(done) < 1.2 * fresh_error(screened)
 
 
+@pytest.mark.slow
 def test_a_model_that_goes_on_keeps_its_columns(screened):
     going_on = {"parent": screened.stored(), "init_from": "model", "validation": None}
     unchanged = train(noisy(seed=2), **going_on, epochs=0)
@@ -219,6 +222,7 @@ def tuner(base, **request):
     return Tuner(SweepRequest.model_validate(request), context_of(DATA))
 
 
+@pytest.mark.slow
 def test_a_trial_scores_as_its_job_would(screened):
     (group,) = tuner({}).next_groups([])
     trainer = GroupTrainer(group, prepare(group.trials[0].spec, table_of(DATA)))

@@ -9,7 +9,7 @@ from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.training.groups.trainer import GroupTrainer
+from bolddriver_models.training.trainer import GroupTrainer
 from bolddriver_models.validation.seen import SeenRows, digest_rows
 from bolddriver_tables.table import Cells
 from tests.models.data import context_of, resolved, table_of

@@ -23,8 +23,8 @@ from bolddriver_models.serving.stored import pack_networks
 from bolddriver_models.spec import JobRequest
 from bolddriver_models.spec.surface import SurfaceRequest
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.training.groups.trainer import GroupTrainer
 from bolddriver_models.training.surface import error_surface
+from bolddriver_models.training.trainer import GroupTrainer
 from bolddriver_models.validation.splits import Fold
 from bolddriver_tables.cells.labels import encode_labels
 from bolddriver_tables.options import Notation
@@ -265,11 +265,11 @@ def test_a_model_with_learned_vectors_goes_on_with_them():
 
 def test_each_network_gets_its_own_folds_statistics():
     trainer = start(noise(), validation={"folds": 3})
-    plan = trainer._judged._plan
-    on_host = keras.tree.map_structure(np.array, plan.examples)
-    for place, setup in enumerate(plan.setups(plan.initial_weights(), plan.hyperparameters, 1)):
+    first = trainer.round
+    on_host = keras.tree.map_structure(np.array, first.examples)
+    for place, setup in enumerate(first.setups(trainer.spec, first.initial_weights, None, 1)):
         for index, rows in zip(setup.fold, trainer.data.folds[place], strict=True):
-            for examples in (plan.examples, on_host):
+            for examples in (first.examples, on_host):
                 features, targets, *_ = examples.take(index, "float32")
                 np.testing.assert_array_equal(features, trainer.data.features_of(place, rows))
                 np.testing.assert_array_equal(targets, trainer.data.targets("float32")[rows])

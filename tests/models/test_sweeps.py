@@ -18,8 +18,7 @@ from bolddriver_models.search.trials import Group, Score
 from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.training.groups.trainer import GroupTrainer
-from bolddriver_models.training.trainer import JobTrainer
+from bolddriver_models.training.trainer import GroupTrainer, JobTrainer
 from tests.models.data import blobs, context_of, curve, table_of
 from tests.models.support import train
 

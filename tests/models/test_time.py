@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.training.groups.trainer import GroupTrainer
-from bolddriver_models.training.trainer import JobTrainer
+from bolddriver_models.training.trainer import GroupTrainer, JobTrainer
 from bolddriver_tables.table import Cells
 from tests.models.data import context_of, resolved, table_of
 from tests.models.support import Done, assert_same_run, start, train, train_in_pieces

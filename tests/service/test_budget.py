@@ -67,15 +67,11 @@ def test_a_stopped_search_on_rows_in_time_is_still_refitted(service):
 
 
 @pytest.mark.slow
-def test_a_budget_borrows_a_worker_and_outlasts_a_pause_and_a_crash(tmp_path):
-    with Service(tmp_path, workers=2, checkpoint_seconds=0.5) as service:
-        until(lambda: len(service.get("/v1/workers")["data"]) == 2, 180)
+def test_a_budget_outlasts_a_pause_and_a_crash(tmp_path):
+    with Service(tmp_path, checkpoint_seconds=0.5) as service:
         dataset = service.upload(TABLE)["id"]
         job_id = service.submit(dataset_id=dataset, **QUICK, vary=["epochs", "optimizer.learning_rate"])["id"]
         reach_round(service, job_id, 3)
-        assert until(lambda: busy(service) == 2)
-        service.train(dataset_id=dataset, target="y", **SMALL)
-        assert service.job(job_id)["status"] == "running"
 
         service.post(f"/v1/jobs/{job_id}/pause")
         paused = service.wait(job_id)

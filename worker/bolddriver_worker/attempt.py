@@ -12,18 +12,11 @@ from bolddriver_store.errors import Fenced, MissingBlob, StorageDenied, StorageF
 from bolddriver_store.records import Kind
 from bolddriver_store.settings import MiB
 
-from . import budgets, jobs, searches, surfaces, sweeps
+from . import jobs, surfaces, sweeps
 from .lease import Interrupted, Lease
 
-
-def _run_job(lease: Lease) -> None:
-    has_budget = lease.claim.request["spec"].get("time_budget") is not None
-    (budgets.run if has_budget else jobs.run)(lease)
-
-
 KINDS: dict[Kind, Callable[[Lease], None]] = {
-    "job": _run_job,
-    "search": searches.run,
+    "job": jobs.run,
     "surface": surfaces.run,
     "sweep": sweeps.run_sweep,
     "group": sweeps.run_group,

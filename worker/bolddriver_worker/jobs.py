@@ -1,4 +1,8 @@
-"""Work of the kind `job`: train a model, from the start or from a checkpoint."""
+"""Work of the kind `job`: train a model, from the start or from a checkpoint.
+
+The worker only drives. It loads the rows, calls the library's trainer a moment at a time, and publishes what
+comes of it. A sweep's groups and its winner go through the same steps.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,10 +11,11 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from bolddriver_models.encoding.prepared import TrainingData, columns_to_read, prepare
+from bolddriver_models.fitting.checkpoints import StaleCheckpoint
+from bolddriver_models.search.budget.schedule import Allowance
 from bolddriver_models.serving.reports import JobReport
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_models.spec import Spec
-from bolddriver_models.training.checkpoints import StaleCheckpoint
 from bolddriver_models.training.trainer import JobTrainer, Trainer
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import JobOrder, JobResult, Tables
@@ -25,14 +30,19 @@ T = TypeVar("T", bound=Trainer)
 
 
 def run(lease: Lease) -> None:
+    """Train the claimed job, and publish its model."""
     order = JobOrder.model_validate(lease.claim.request)
     trainer, inputs = train(lease, order)
     publish(lease, finish(lease, trainer), inputs)
 
 
 def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[JobTrainer, JobInputs]:
-    """`start` is a checkpoint for work that has none of its own."""
-    trainer, inputs = set_up(lease, partial(JobTrainer, order.spec), order.spec, order.tables, start)
+    """Train a spec to its end, or until it is stopped. Work with no checkpoint of its own uses `start`."""
+    allowance = Allowance(
+        lambda: lease.seconds_held, lease.store.settings.max_weights, lease.claim.seconds_held
+    )
+    trainer_for = partial(JobTrainer, order.spec, allowance=allowance)
+    trainer, inputs = set_up(lease, trainer_for, order.spec, order.tables, start)
     with lease.timed("prepare"):
         lease.note(trainer.findings)
     drive(lease, trainer)
@@ -40,15 +50,15 @@ def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[Jo
 
 
 def finish(lease: Lease, trainer: JobTrainer) -> JobReport:
+    """Judge the trained networks."""
     # Judging a large table takes a while too, and a crash in it should not cost the training.
     lease.checkpoint(trainer.checkpoint, worth=min(2, lease.store.settings.checkpoint_seconds))
     with lease.timed("export"):
-        trainer.stop()
         return trainer.judge()
 
 
 def publish(lease: Lease, report: JobReport, inputs: JobInputs, result: BaseModel | None = None) -> None:
-    """`result` is for work that is no job."""
+    """Store the model and end the work, in one transaction. A sweep gives a `result` of its own."""
     store, claim = lease.store, lease.claim
     result = result or JobResult(stop_reason=report.stop_reason, result=report.result)
     lease.note(report.findings)
@@ -68,6 +78,7 @@ def set_up(
     tables: Tables,
     start: bytes | None = None,
 ) -> tuple[T, JobInputs]:
+    """Prepare the rows and make their trainer. If the checkpoint cannot be used, training starts again."""
     store = lease.store
 
     def read(reading: Reading, parent: StoredModel | None) -> Table:
@@ -93,18 +104,16 @@ def set_up(
         return lease.patiently(load)
 
 
-def may_stop(lease: Lease, trainer: Trainer) -> bool:
-    """Whether the person has asked for the result so far, and there is one."""
-    return lease.is_to_stop and trainer.has_learned
-
-
-def drive(lease: Lease, trainer: Trainer, until: Callable[[], bool] | None = None) -> None:
-    """Advances until the trainer has finished, or `until` holds: by default, until it may stop."""
-    until = until or partial(may_stop, lease, trainer)
+def drive(lease: Lease, trainer: Trainer) -> None:
+    """Advance the trainer to its end. Between its steps, report, checkpoint and heed the person."""
     earlier = lease.claim.timings
-    if lease.phase == "prepare":  # A job with a budget is driven in several stretches.
-        lease.phase = "compile"
-    while not (trainer.finished or until()):
+    lease.phase = "compile"
+    while True:
+        # A request to stop waits until there is something to make a model of.
+        if lease.is_to_stop and trainer.has_learned:
+            trainer.stop()
+        if trainer.finished:
+            return
         lease.between_steps(trainer.checkpoint)
         epochs = trainer.advance()
         if lease.claim.kind == "job":

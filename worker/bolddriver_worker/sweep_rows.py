@@ -1,4 +1,8 @@
-"""A group's prepared rows, kept for the sweep's next group and its winner. Text takes long to prepare."""
+"""The prepared rows of the latest group, kept for the sweep's next group and for its winner.
+
+Splitting and encoding a table can take longer than training on it, above all with text. Most of what a sweep
+varies does not affect that work, so a worker remembers its latest result until it has nothing left to do.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +16,13 @@ NO_BEARING_ON_ROWS: dict[str, Any] = {
     "network": {"hidden", "activation", "init", "init_scale"},
     "regularization": {"l1", "l2", "dropout", "input_noise"},
 }
+"""Specs that differ only in these fields have the same prepared rows."""
 
 _kept: dict[tuple[str, str], TrainingData] = {}
 
 
 def prepared(spec: Spec, tables: Tables, prepare: Callable[[], TrainingData], *, keep: bool) -> TrainingData:
+    """Give the kept rows if they suit the spec, or else call `prepare`. With `keep`, remember the result."""
     key = spec.model_dump_json(exclude=NO_BEARING_ON_ROWS), tables.model_dump_json()
     data = _kept.get(key)
     forget()
@@ -27,4 +33,5 @@ def prepared(spec: Spec, tables: Tables, prepare: Callable[[], TrainingData], *,
 
 
 def forget() -> None:
+    """Free the kept rows."""
     _kept.clear()

@@ -1,4 +1,8 @@
-"""Work of the kinds `group` and `sweep`: train trials, and decide what follows from their scores."""
+"""Work of the kinds `group` and `sweep`: train trials, and decide what follows from their scores.
+
+A sweep waits in the queue while its groups of trials train, on any workers. Each time that they have all
+ended, a worker claims the sweep itself and asks the tuner for more. When there are none, it makes the model.
+"""
 
 from contextlib import suppress
 from functools import partial
@@ -8,8 +12,7 @@ from bolddriver_models.core.errors import TrainingError
 from bolddriver_models.search.tuner import Conclusion, Tuner
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
-from bolddriver_models.training.groups.trainer import GroupTrainer
-from bolddriver_models.training.trainer import JobTrainer
+from bolddriver_models.training.trainer import GroupTrainer, JobTrainer
 from bolddriver_store.errors import MissingBlob
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import GroupOrder, GroupScores, JobOrder, SweepOrder, SweepResult, trials_of
@@ -22,18 +25,18 @@ ALL_DIVERGED = {"code": ErrorCode.DIVERGED, "detail": "Every trial diverged. Sea
 
 
 def run_group(lease: Lease) -> None:
+    """Train one group, and leave its scores and its best trial's checkpoint for the sweep."""
     order = GroupOrder.model_validate(lease.claim.request)
     group = order.group
     trainer, _ = set_up(lease, partial(GroupTrainer, group), group.trials[0].spec, order.tables)
     drive(lease, trainer)
-    trainer.stop()
     result = trainer.result()
     scores = GroupScores(scores=result.scores, best=result.best)
     lease.commit(lambda: lease.store.lifecycle.succeed(lease.claim, scores, output=result.checkpoint))
 
 
 def run_sweep(lease: Lease) -> None:
-    """A sweep is claimed each time that all its groups have ended."""
+    """Queue the sweep's next groups, or else publish its best trial as a model."""
     store, claim = lease.store, lease.claim
     order = SweepOrder.model_validate(claim.request)
     request = SweepRequest.model_validate(order.sweep)
@@ -53,7 +56,7 @@ def run_sweep(lease: Lease) -> None:
     def train_winner(is_stopped: bool) -> tuple[Conclusion, JobTrainer]:
         conclusion = lease.patiently(lambda: tuner.conclude(done, is_stopped=is_stopped))
         best = conclusion.best
-        start = None if conclusion.retrain else _last_state(lease, groups, best.number)
+        start = None if conclusion.retrain else _checkpoint_of(lease, groups, best.number)
         if is_stopped:
             lease.patiently(lease.forget_checkpoint)
         winner = JobOrder(spec=Spec.model_validate(best.spec), tables=order.tables)
@@ -61,17 +64,18 @@ def run_sweep(lease: Lease) -> None:
 
     is_stopped = lease.is_to_stop
     conclusion, trainer = train_winner(is_stopped)
-    if conclusion.retrain and not trainer.finished:
+    if conclusion.retrain and trainer.is_stopped:
         # A stop has cut the winner's training on all rows short, so its trial is the better model.
         is_stopped = True
         conclusion, trainer = train_winner(is_stopped)
     lease.note(conclusion.findings)
-    stop_reason = StopReason.STOPPED if is_stopped or not trainer.finished else None
+    stop_reason = StopReason.STOPPED if is_stopped or trainer.is_stopped else None
     result = SweepResult(best=conclusion.best, capacity=conclusion.capacity, stop_reason=stop_reason)
     publish(lease, finish(lease, trainer), inputs, result)
 
 
-def _last_state(lease: Lease, groups: list[Work], trial: int) -> bytes | None:
+def _checkpoint_of(lease: Lease, groups: list[Work], trial: int) -> bytes | None:
+    """Fetch the checkpoint that a group left for its best trial."""
     for group in groups:
         if group.result and group.result["best"] == trial:
             with suppress(MissingBlob):  # Then it is trained again.

@@ -58,7 +58,7 @@ def show_trials(groups: list[Work]) -> list[Trial]:
                 "status": "cancelled" if group.status == "cancelling" else group.status,
                 "score": None,
                 "error": None,
-                "metric": group.request["group"]["yardstick"]["metric"],
+                "metric": group.request["group"]["scoring"]["metric"],
             }
             | dict(score or {})
         )

@@ -39,10 +39,6 @@ class FittedNetworks:
     encoding: Encoding
     epoch: int = 0
     """The one that the weights are from."""
-    epochs_before: int = 0
-    """How many epochs of the job went to other networks, before these began."""
-    is_twin: bool = False
-    """Whether most of them trained without the columns that look useless."""
     hidden_units: int | None = None
     l2: float | None = None
     gamma: float | None = None

@@ -1,12 +1,22 @@
 """A network as a larger one that computes just the same, so that unlike networks can share a model."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .architecture import Architecture
+from .fitted import FittedNetworks
+
+
+def stacked(models: Sequence[FittedNetworks]) -> FittedNetworks:
+    """Put these models' networks one after another, each padded to the architecture of the largest."""
+    largest = max(models, key=lambda each: each.architecture.size)
+    weights = [padded(each.weights, each.architecture, largest.architecture) for each in models]
+    return replace(largest, weights=np.concatenate(weights))
 
 
 def padded(weights: NDArray[Any], own: Architecture, larger: Architecture) -> NDArray[Any]:

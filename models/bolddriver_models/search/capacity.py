@@ -1,9 +1,16 @@
-"""How many hidden units N, and how many rows p? The error is fitted as Σ γ_ij / (p^i N^j), with i + j ≤ 2.
+"""The `capacity` sweep: how many hidden units does a table need, and would more rows help?
 
-After Barron (1991) and Vysniauskas, Groen and Kröse (1993).
+A network's error falls with its number of hidden units N, and with the number of training rows p. The sweep
+measures it on a grid of both, and fits this surface by least squares:
+
+    error = Σ γ_ij / (p^i N^j),  with i + j ≤ 2
+
+The answer is the smallest N that is about as good as any, and the error that the surface predicts for twice
+the rows. The model follows Barron (1991), and Vysniauskas, Groen and Kröse (1993).
 """
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +21,7 @@ from bolddriver_answers.sweeps import CapacityFit
 from ..spec.sweep import Capacity, Grid
 
 POWERS = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
+"""The pair (i, j) of each term."""
 DEFAULT_SPACE: dict[str, list[JsonValue]] = {
     "network.hidden": [[2], [4], [8], [16], [32], [64]],
     "subset": [0.25, 0.5, 1.0],
@@ -21,23 +29,26 @@ DEFAULT_SPACE: dict[str, list[JsonValue]] = {
 
 
 def as_grid(search: Capacity) -> Grid:
+    """Give the grid of sizes and shares of the rows that the sweep measures."""
     return Grid(space=DEFAULT_SPACE | {str(path): values for path, values in search.space.items()})
 
 
 def fit_capacity(
     rows: Sequence[int], units: Sequence[int], errors: Sequence[float], tolerance: float
 ) -> CapacityFit:
+    """Fit the surface to each trial's p, N and error. A size within `tolerance` of the best is as good."""
     p, n, measured = map(np.array, (rows, units, errors))
     terms = _terms(p, n)
+    # The terms differ by many orders of magnitude, so each is scaled to length 1 for the solver.
     scale = np.linalg.norm(terms, axis=0)
     gamma = np.linalg.lstsq(terms / scale, measured)[0] / scale
     fitted = terms @ gamma
 
     # The fit smooths out luck, but it is crude, so a size must also have measured well.
     full = p == p.max()
-    sound = measured[full] <= measured[full].min() * (1 + tolerance)
-    both = sound & (fitted[full] <= fitted[full].min() + tolerance * abs(fitted[full].min()))
-    size = int(n[full][both if both.any() else sound].min())
+    measured_well = measured[full] <= measured[full].min() * (1 + tolerance)
+    both = measured_well & (fitted[full] <= fitted[full].min() + tolerance * abs(fitted[full].min()))
+    size = int(n[full][both if both.any() else measured_well].min())
     now, later = _terms([p.max(), 2 * p.max()], [size, size]) @ gamma
     return CapacityFit(
         hidden_units=size,
@@ -50,6 +61,6 @@ def fit_capacity(
     )
 
 
-def _terms(rows: ArrayLike, units: ArrayLike) -> NDArray[np.float64]:
+def _terms(rows: ArrayLike, units: ArrayLike) -> Annotated[NDArray[np.float64], "trials terms"]:
     p, n = np.asarray(rows, float), np.asarray(units, float)
     return np.column_stack([p**-i * n**-j for i, j in POWERS])

@@ -1,109 +1,159 @@
-"""Choosing between unlike networks by their held-out predictions, without spoiling those as a score.
+"""Ensemble selection: choosing among trained candidates by their predictions for held-out rows.
 
-The held-out rows are in parts, as a rule the folds. The networks that will answer for a part are chosen by
-the rows of the other parts, so its own rows still judge them fairly.
+Picking the best of many candidates on some rows makes the score on those rows too good, since some of the
+winner's lead is luck. To keep the score honest, the held-out rows are split into *parts*, which as a rule are
+the folds. Each part gets its own choice, made only by the rows of the other parts. With three parts:
+
+                       rows of part 0    rows of part 1    rows of part 2
+    choice for part 0      score it         choose it         choose it
+    choice for part 1     choose it          score it         choose it
+    choice for part 2     choose it         choose it          score it
+
+The choice may be one candidate, or an *ensemble*. An ensemble is a list of a fixed length in which a
+candidate may appear several times. It predicts the mean over the list, so [a, a, a, b] gives a and b the
+ensemble weights 3/4 and 1/4. It is improved greedily, by swapping a new candidate in for as long as that
+helps. The choices for all parts together make the model.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Rows
 from ..encoding.prepared import TrainingData
-from ..evaluation.metrics import error, row_errors
+from ..evaluation.judged import JudgedRows
 from ..network.fitted import FittedNetworks
+from ..spec import Spec
+from ..validation.splits import find_units, inner_parts, unit_times
 
-Key = TypeVar("Key", bound=Hashable)
-Evidence = NDArray[np.float64]
-"""For each of a jury's rows, the predicted values or the probability of its true class."""
+Predictions = Annotated[NDArray[np.float64], "rows values"]
+"""A candidate's predicted values for a selector's rows. A classifier has just one value for each row: the
+probability of the true class. That is all that the log loss needs, and it too can be averaged."""
+Parts = Annotated[NDArray[np.intp], "held_out_rows"]
+"""The part that each held-out row is in, from 0. The rows come fold after fold."""
+Ensemble = list[int]
+"""The keys of the candidates in an ensemble, each repeated as often as its weight says."""
 
-MOST_CELLS = 2**18
-SHRINKAGE = 0.7
-"""Over √rows, the share by which one candidate must beat an even blend of many to be preferred to it."""
+MOST_VALUES = 2**18
+"""With more target values than this, an evenly spaced sample of the rows chooses. That bounds the time."""
+EVENNESS = 0.7
+"""One candidate alone must beat an even ensemble of many by this share of the error, divided by √rows.
+It is a rule of thumb: the fewer rows there are, the less their preferences can be trusted."""
 
 
-class Jury:
-    def __init__(self, data: TrainingData, parts: Rows | None = None) -> None:
-        """`parts` has each held-out row's, where they are not the folds."""
-        held = [fold.validation for fold in data.folds]
-        if parts is None:
-            parts = np.repeat(np.arange(len(held)), [len(each) for each in held])
-        self.part_count = int(parts.max()) + 1
+class Selector:
+    """Compares candidates on a job's held-out rows, which count by their weights as they do in training."""
+
+    def __init__(self, data: TrainingData, parts: Parts | None = None) -> None:
+        """Unless `parts` are given, each fold is a part."""
         self._data = data
-        stride = 1 + len(parts) * data.truth.shape[1] // MOST_CELLS
+        self.parts = parts
+        held_out = np.concatenate([fold.validation for fold in data.folds])
+        if parts is None:
+            parts = np.repeat(np.arange(len(data.folds)), [len(fold.validation) for fold in data.folds])
+        self.part_count = int(parts.max()) + 1
+        stride = 1 + len(parts) * data.truth.shape[1] // MOST_VALUES
         self._sample = np.concatenate([np.flatnonzero(parts == part)[::stride] for part in np.unique(parts)])
-        self._rows = np.concatenate(held)[self._sample]
-        self._parts = parts[self._sample]
-        self._weights = np.ones(len(self._rows)) if data.row_weights is None else data.row_weights[self._rows]
-        self._truth = data.learned[self._rows]
-        if data.encoding.target.classes:
-            self._truth = np.zeros_like(self._truth)  # The evidence has the true class in its only column.
+        self._part_of_row = parts[self._sample]
+        rows = held_out[self._sample]
+        self._classes = data.truth[rows, 0].astype(int) if data.encoding.target.classes else None
+        # `learned` is the truth with a few huge outliers pulled in, so that those cannot decide the choice.
+        # For a classifier, the true class is always the first and only column of the `Predictions`.
+        truth = data.learned[rows] if self._classes is None else np.zeros((len(rows), 1))
+        self._rows = replace(JudgedRows.of_job(data, rows, predicted=truth, weighted=True), truth=truth)
 
-    def evidence_of(self, networks: FittedNetworks) -> Evidence:
+    def predictions_of(self, networks: FittedNetworks) -> Predictions:
+        """Predict each row with those of the networks that did not train on it."""
         _, (predicted,) = networks.predict_held_out(self._data)
-        if self._data.encoding.target.classes is None:
+        if self._classes is None:
             return predicted[self._sample]
-        return predicted[self._sample, self._data.truth[self._rows, 0].astype(int)][:, None]
+        return predicted[self._sample, self._classes][:, None]
 
-    def error(self, evidence: Evidence, for_part: int | None = None) -> float:
-        """On all rows, or on those that choose for a part."""
-        found = error(self._data.encoding.target, self._truth, evidence, self._votes(for_part))
-        return found if np.isfinite(found) else np.inf
+    def score(self, predictions: Predictions, for_part: int | None = None) -> float:
+        """Give the main metric, where lower is better: on all rows, or on those that choose for a part."""
+        score = float(self._choosers(for_part).errors(predictions).score)
+        return score if np.isfinite(score) else np.inf
 
-    def fair_error(self, by_part: Sequence[Evidence]) -> float:
-        """With each row answered by what was chosen for its part."""
-        return self.error(np.array(by_part)[self._parts, np.arange(len(self._parts))])
+    def honest_score(self, by_part: Sequence[Predictions]) -> float:
+        """Score each row by the choice for its own part, which that row had no say in."""
+        return self.score(np.array(by_part)[self._part_of_row, np.arange(len(self._rows))])
 
-    def admit(
-        self, newcomer: Key, seats: list[Key], evidence: Mapping[Key, Evidence], first: Evidence, part: int
-    ) -> list[Key]:
-        """A blend is the mean over its seats. The newcomer takes one after another, while that helps.
+    def best_by_part(self, candidates: Sequence[FittedNetworks]) -> list[int]:
+        """Choose one candidate for each part, and give its place in the list. The earlier one wins a tie."""
+        predictions = [self.predictions_of(networks) for networks in candidates]
+        scores = [[self.score(each, part) for each in predictions] for part in range(self.part_count)]
+        return np.argmin(scores, axis=1).tolist()
 
-        Few rows choose badly. So a blend is credited only with the gain over the `first` candidate that
-        exceeds its standard error, and an even blend is preferred to an uneven one.
+    def improved(
+        self,
+        ensemble: Ensemble,
+        newcomer: int,
+        predictions: Mapping[int, Predictions],
+        baseline: Predictions,
+        part: int,
+    ) -> Ensemble:
+        """Swap a new candidate into a part's ensemble, one place at a time, while that lowers its cost.
+
+        Few rows choose badly, so the cost is the mean error with two penalties. The first adds the standard
+        error of the difference from the baseline, so that only a gain beyond chance counts. The second grows
+        with the sum of the squared ensemble weights, so that even weights are preferred to uneven ones.
+
+        Args:
+            ensemble: The part's ensemble so far.
+            newcomer: The key of the candidate that may join it.
+            predictions: By key, those of the newcomer and of every candidate in the ensemble.
+            baseline: The predictions of the job's own networks, which the ensemble started from.
+            part: The part that the ensemble is for. Its own rows have no say.
         """
-        target, votes = self._data.encoding.target, self._votes(part)
-        shares = votes / votes.sum()
-        rows = 1 / (shares @ shares)
-        before = row_errors(target, self._truth, first)
+        rows, size = self._choosers(part), len(ensemble)
+        baseline_errors = rows.errors(baseline)
 
-        def costs_of(blends: list[list[Key]], totals: Evidence) -> NDArray[np.float64]:
-            losses = row_errors(target, self._truth, totals / len(seats))
-            changes = losses - before
-            doubt = np.sqrt((changes - (changes @ shares)[:, None]) ** 2 @ shares / rows)
-            unevenness = np.array([sum(count**2 for count in Counter(each).values()) for each in blends])
-            return (losses @ shares + doubt) * (1 + SHRINKAGE / rows**0.5 * unevenness / len(seats) ** 2)
+        def cost(members: Ensemble, summed: Predictions) -> float:
+            errors = rows.errors(summed / size)
+            unevenness = sum((count / size) ** 2 for count in Counter(members).values())
+            pessimistic_error = errors.mean + (errors - baseline_errors).standard_error
+            return pessimistic_error * (1 + EVENNESS * unevenness / errors.effective_rows**0.5)
 
-        total = np.sum([evidence[each] for each in seats], axis=0)
-        (cost,) = costs_of([seats], total[None])
-        while holders := [each for each in dict.fromkeys(seats) if each != newcomer]:
-            blends = [_replaced(seats, each, newcomer) for each in holders]
-            totals = total + evidence[newcomer] - np.array([evidence[each] for each in holders])
-            costs = costs_of(blends, totals)
-            best = np.argmin(costs)
-            if not costs[best] < cost:
+        summed = np.sum([predictions[key] for key in ensemble], axis=0)
+        while others := [key for key in dict.fromkeys(ensemble) if key != newcomer]:
+            swaps = [
+                (_swapped(ensemble, key, newcomer), summed + predictions[newcomer] - predictions[key])
+                for key in others
+            ]
+            best = min(swaps, key=lambda swap: cost(*swap))
+            if not cost(*best) < cost(ensemble, summed):
                 break
-            seats, total, cost = blends[best], totals[best], costs[best]
-        return seats
+            ensemble, summed = best
+        return ensemble
 
-    def _votes(self, for_part: int | None) -> NDArray[np.float64]:
-        """A part that has no others chooses by its own rows."""
-        votes = self._weights * (self._parts != for_part)
-        return votes if votes.any() else self._weights
-
-
-def winners(data: TrainingData, rivals: Sequence[FittedNetworks]) -> NDArray[np.intp]:
-    """For each fold, the best rival. The first wins a tie, and rivals that are level may share the model."""
-    jury = Jury(data)
-    evidence = [jury.evidence_of(networks) for networks in rivals]
-    return np.argmin(
-        [[jury.error(each, fold) for fold in range(len(data.folds))] for each in evidence], axis=0
-    )
+    def _choosers(self, part: int | None) -> JudgedRows:
+        """Give the rows with no weight on the part's own. If there is no other part, they must choose."""
+        weights = self._rows.weights * (self._part_of_row != part)
+        return replace(self._rows, weights=weights) if weights.any() else self._rows
 
 
-def _replaced(seats: list[Key], leaver: Key, newcomer: Key) -> list[Key]:
-    place = seats.index(leaver)
-    return [*seats[:place], newcomer, *seats[place + 1 :]]
+def halves(spec: Spec, data: TrainingData) -> Parts:
+    """Split a single fold's validation rows into two parts, which can then choose for each other.
+
+    Copies of a row, rows of one group and neighbours in time have similar errors, so they share a half.
+    """
+    held_out = data.folds[0].validation
+    table = {name: cells.take(held_out) for name, cells in data.table.items()}
+    validation = spec.validation
+    if validation is None or validation.order_by is None:
+        return inner_parts(spec, table, data.encoding.columns, data.truth[held_out], 2)
+    # A unit is a group, or else a single row. The earlier half of the units is part 0.
+    unit_of_row = find_units(validation, table, None, len(held_out))
+    times = np.empty(unit_of_row.max() + 1)
+    times[unit_of_row] = unit_times(table[validation.order_by], unit_of_row)
+    ranks = np.argsort(np.argsort(times, kind="stable"))
+    return (2 * ranks // len(ranks))[unit_of_row]
+
+
+def _swapped(ensemble: Ensemble, leaver: int, newcomer: int) -> Ensemble:
+    """Give the ensemble with the newcomer in one of the leaver's places."""
+    place = ensemble.index(leaver)
+    return [*ensemble[:place], newcomer, *ensemble[place + 1 :]]

@@ -1,5 +1,11 @@
-"""Which trials can be networks of one run."""
+"""Sorting a sweep's trials into groups that can train side by side.
 
+The engine trains many networks with one compiled program, as long as they differ only in numbers such as
+rates, penalties, epochs and seeds. Trials that agree in everything else have one *shape*. Each shape becomes
+one group, or several if one would not fit in memory.
+"""
+
+import math
 from collections.abc import Hashable, Iterable
 
 from ..methods.callbacks.time_limit import TimeLimit
@@ -7,17 +13,19 @@ from ..recipes.size import Footprint
 from ..spec import Spec
 from ..spec.networks import Cascade
 from ..spec.sweep import SweepRequest
-from .trials import Group, Trial, Yardstick
+from .trials import Group, Scoring, Trial
 
 GROUP_BYTES = 2**30
+"""A group's networks take at most this much memory."""
 MOST_NETWORKS = {"auto": 256, "cpu": 256, "gpu": 1024}
-"""On a CPU, larger groups gain nothing, and smaller ones spread over workers."""
+"""A group has at most this many networks, by its device. On a CPU, larger groups gain nothing, and smaller
+ones spread over the workers."""
 
 
 def group_trials(
-    trials: Iterable[tuple[Trial, Footprint]], request: SweepRequest, yardstick: Yardstick, most_bytes: int
+    trials: Iterable[tuple[Trial, Footprint]], request: SweepRequest, scoring: Scoring, most_bytes: int
 ) -> list[Group]:
-    """Groups that fit in memory, as equal as can be so that they share a compiled program."""
+    """Make groups that fit in `most_bytes`. Those of one shape are as equal as can be, to share a program."""
     shapes: dict[Hashable, list[tuple[Trial, Footprint]]] = {}
     for trial, footprint in trials:
         shape = trial.number if _trains_alone(trial.spec) else _shape(trial.spec)
@@ -26,17 +34,19 @@ def group_trials(
     groups = []
     for alike in shapes.values():
         first, footprint = alike[0]
-        fitting = min(GROUP_BYTES, most_bytes - footprint.data) // footprint.each_network
-        most = min(fitting, MOST_NETWORKS[first.spec.device]) // (first.spec.network_count * request.repeats)
-        count = -(-len(alike) // max(most, 1))
+        room = min(GROUP_BYTES, most_bytes - footprint.data) // footprint.each_network
+        most_trials = min(room, MOST_NETWORKS[first.spec.device]) // (
+            first.spec.network_count * request.repeats
+        )
+        count = math.ceil(len(alike) / max(most_trials, 1))
         groups += [
             Group(
                 # Interleaved, so that halving compares trials from all over the space.
                 trials=[trial for trial, _ in alike[start::count]],
-                yardstick=yardstick,
+                scoring=scoring,
                 repeats=request.repeats,
                 halving=request.halving,
-                together=most > 0 and not _trains_alone(first.spec),
+                together=most_trials > 0 and not _trains_alone(first.spec),
             )
             for start in range(count)
         ]
@@ -44,13 +54,13 @@ def group_trials(
 
 
 def _trains_alone(spec: Spec) -> bool:
-    """Plans with stages, and a time limit, cannot keep step with other trials."""
-    has_stages = isinstance(spec.network, Cascade) or spec.regularization.bayesian
-    return has_stages or spec.callback(TimeLimit) is not None
+    """A trial that takes several runs, or has a clock of its own, cannot keep step with others."""
+    has_several_runs = isinstance(spec.network, Cascade) or spec.regularization.bayesian
+    return has_several_runs or spec.callback(TimeLimit) is not None
 
 
 def _shape(spec: Spec) -> Hashable:
-    """What trials must share: all but their hyperparameters' floats, their length and their randomness."""
+    """Give what trials must share: all but their hyperparameters' floats, their epochs and their seeds."""
     free = dict.fromkeys(("optimizer", "regularization", "callbacks", "epochs", "seed"), True)
     fixed = spec.model_dump_json(exclude={**free, "network": {"init", "init_scale"}})
     return fixed, spec.build_hyperparameters().with_floats({})

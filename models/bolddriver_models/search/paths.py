@@ -1,4 +1,8 @@
-"""Which of a spec's dotted paths a sweep may search."""
+"""Which fields a sweep may search, and where an error about one of them points.
+
+A sweep's `search.space` names the fields of a spec by dotted paths, such as `optimizer.learning_rate`. A path
+may also lead into a list, as `network.hidden.0` and `callbacks.early_stopping.patience` do.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,13 +17,16 @@ FIXED = {
     **dict.fromkeys(("name", "webhook_url", "device"), "it is not a training setting"),
     **dict.fromkeys(("time_budget", "vary"), "a job with a `time_budget` is a search of its own"),
 }
+"""The fields that cannot be searched, each with the reason that the person is told."""
 
 
 def pointer_to(path: str) -> str:
+    """Give the JSON Pointer to this path's entry in the sweep's request."""
     return "/search/space/" + path.replace("~", "~0").replace("/", "~1")
 
 
 def check_searchable(paths: list[str]) -> None:
+    """Refuse a path into a fixed field, and a path that lies within another."""
     for path in paths:
         if reason := FIXED.get(field := path.split(".")[0]):
             raise SpecError(pointer_to(path), f"`{field}` cannot be searched, because {reason}.")
@@ -28,16 +35,18 @@ def check_searchable(paths: list[str]) -> None:
 
 
 def leads_into_list(path: str) -> bool:
+    """Tell whether the path changes one item of a list, whose other items must then come from the recipe."""
     return path.startswith(("callbacks.", "network.hidden."))
 
 
 def counts_callbacks(path: str) -> bool:
-    """Whether it names a callback by its position, and not by its type."""
+    """Tell whether the path names a callback by its position, and not by its type."""
     return path.startswith("callbacks.") and path.split(".")[1].isdigit()
 
 
 @contextmanager
 def blamed_on_the_search() -> Iterator[None]:
+    """Turn a path that leads nowhere into a refusal that points at it."""
     try:
         yield
     except PathError as error:

@@ -1,4 +1,8 @@
-"""Trials, the groups that they train in, and their scores."""
+"""What the parts of a sweep tell each other: trials, the groups that they train in, and their scores.
+
+A *trial* is one variant of the sweep's base spec. Trials that can train side by side make a *group*, which is
+one piece of work for a worker. Groups and scores are stored as JSON, so renaming a field changes the format.
+"""
 
 import math
 from typing import Literal, Self
@@ -12,18 +16,22 @@ from ..core.settings import Report
 from ..spec import Spec
 
 Params = dict[str, JsonValue]
+"""Values for some fields of a spec, by their dotted paths."""
 
 
 class Score(Report):
+    """How a trial, or one repeat of it, has ended."""
+
     status: Literal["succeeded", "failed", "pruned", "stopped", "cancelled"]
     score: float | None = None
-    """By the group's yardstick. A pruned or stopped trial's is from when its training ended."""
+    """Its validation error, where lower is better. A pruned or stopped trial is scored as it stood."""
     rows: int = 0
-    """Training rows."""
+    """How many rows it trained on."""
     error: ErrorCode | None = None
 
     @classmethod
     def of(cls, score: float, rows: int) -> Self:
+        """Make the score of a trial that trained to its end. One whose error is not finite has failed."""
         if math.isfinite(score):
             return cls(status="succeeded", score=score, rows=rows)
         return cls(status="failed", rows=rows, error=ErrorCode.DIVERGED)
@@ -33,17 +41,20 @@ class Score(Report):
         return self.status in ("succeeded", "stopped")
 
     def stopped(self) -> Self:
+        """Mark the score as that of a trial which was cut short, unless it has failed or been pruned."""
         return self.model_copy(update={"status": "stopped"}) if self.may_win else self
 
 
 class Trial(Report):
+    """One variant of the base spec: the values that were searched, and the spec that they resolve to."""
+
     number: int
-    """From 0, in the order that the search asked for them."""
+    """Trials are numbered from 0, in the order that the strategy asked for them."""
     params: Params
     spec: Spec
 
 
-class Yardstick(Report):
+class Scoring(Report):
     """What all the trials of a sweep are scored by."""
 
     metric: MetricName
@@ -55,15 +66,15 @@ class Group(Report):
     """Trials that train together, as one piece of work."""
 
     trials: list[Trial]
-    yardstick: Yardstick
+    scoring: Scoring
     repeats: int
     halving: bool
     together: bool
-    """Whether all can be networks of one run."""
+    """Whether their specs allow them to train in one round. If not, they train one after another."""
 
     @property
     def specs(self) -> list[Spec]:
-        """Each trial's repeats, in a row."""
+        """The spec of every repeat, trial after trial. A trial's repeats count up from its own seed."""
         return [
             trial.spec.model_copy(update={"seed": (trial.spec.seed + repeat) % 2**32})
             for trial in self.trials
@@ -72,9 +83,11 @@ class Group(Report):
 
 
 class GroupResult(Report):
+    """What a group hands back to its sweep."""
+
     scores: list[Score]
-    """In the order of the group's trials."""
+    """There is one for each of the group's trials, in their order."""
     best: int | None
     """The number of its best trial."""
     checkpoint: bytes | None
-    """That trial at its end, for a `JobTrainer` to export without training it again."""
+    """That trial's job at the end of its search, so that making the model need not train it again."""

@@ -1,6 +1,12 @@
-"""What a sweep does next, as a function of its request and of the scores so far.
+"""Planning a sweep: which trials come next, and which has won.
 
-No call changes what the next one gives, so whichever process asks gets the same trials in the same groups.
+A sweep outlives any one process. The API checks it and queues its first groups of trials. Whenever all groups
+have ended, some worker asks for the next ones, and at last for the conclusion. So the tuner keeps no state:
+each answer is a function of the request and of the scores so far, and is the same in every process.
+
+A strategy in `strategies.py` gives each trial's values for the searched fields. They are put into the base
+request, which is then resolved by the recipe, just as a job's is. Only the task and the validation settings
+are copied from the first trial, so that all are scored on the same rows. `group.py` does the training.
 """
 
 import math
@@ -26,18 +32,23 @@ from ..spec import JobRequest, Spec
 from ..spec.job import HELD_OUT_SHARE
 from ..spec.networks import Cascade, Tabular
 from ..spec.sweep import Capacity, Decades, Grid, Random, Range, SweepRequest
-from . import paths, searches
+from . import paths, strategies
 from .capacity import as_grid, fit_capacity
 from .grouping import group_trials
-from .trials import Group, Params, Score, Trial, Yardstick
+from .trials import Group, Params, Score, Scoring, Trial
 
 Scored = Sequence[tuple[Trial, Score]]
+"""The trials that have ended, in the order of their numbers."""
 SELECTS_NETWORK_TYPE = ("network", "network.type", "optimizer", "regularization", "regularization.bayesian")
+"""A value at one of these paths can decide which recipe a trial gets."""
 MOST_BYTES_OF_NAMES = 2**24
+"""The names of the columns may take this much room in all the trials' specs together."""
 OPTIMISTIC = "The best score is optimistic, because the same rows chose it. Evaluate on other data."
 
 
 class Conclusion(Report):
+    """What a sweep has found."""
+
     best: Best
     retrain: bool
     """Whether the best spec differs from its trial's, so that the trial's own weights will not do."""
@@ -47,11 +58,13 @@ class Conclusion(Report):
 
 @dataclass(frozen=True)
 class Tuner:
+    """Plans one sweep. The `context` describes its table, and the server's limits."""
+
     request: SweepRequest
     context: JobContext
 
     def check(self) -> list[Finding]:
-        """Raise `SpecError` if any trial that is known in advance cannot run. Gives the findings."""
+        """Raise `SpecError` if a trial that is known in advance cannot run, or else give the findings."""
         request = self.request
         search = self._search
         most = self.context.limits.max_trials
@@ -62,7 +75,7 @@ class Tuner:
                 "out and stop the sweep when you like.",
             )
         paths.check_searchable(list(search.space))
-        if (count := searches.most_trials(search) * request.repeats) > most:
+        if (count := strategies.most_trials(search) * request.repeats) > most:
             raise SpecError(
                 "/search/trials" if isinstance(search, Random) else "/search/space",
                 f"With repeats that is up to {count:,} trials; the limit is {most:,}.",
@@ -83,7 +96,7 @@ class Tuner:
         return self._first.findings
 
     def _check_width(self, trials: int) -> None:
-        """Each trial's spec names every column, and is stored and shown whole."""
+        """Refuse many trials on a wide table, since each trial's stored spec names every column."""
         size = len(self._first.spec.model_dump_json(include={"inputs", "ignore"}).encode())
         if trials * size > MOST_BYTES_OF_NAMES:
             raise SpecError(
@@ -93,7 +106,7 @@ class Tuner:
             )
 
     def next_groups(self, done: Scored) -> list[Group]:
-        """The next round, once all of the last have their scores. Empty when the search is over."""
+        """Give the next batch of trials in groups, once the earlier ones are done. At the end it is empty."""
         return self._groups_after(done) if done else self._opening_groups
 
     @cached_property
@@ -102,13 +115,14 @@ class Tuner:
         return self._groups_after([])
 
     def _groups_after(self, done: Scored) -> list[Group]:
-        rounds = self._rounds()
+        """Replay the strategy with the scores so far, and resolve the batch that it asks for next."""
+        batches = self._strategy()
         scores = [_ranked_score(score) for _, score in done]
         try:
-            wanted = next(rounds)
+            wanted = next(batches)
             while scores:
                 latest, scores = scores[: len(wanted)], scores[len(wanted) :]
-                wanted = rounds.send(latest)
+                wanted = batches.send(latest)
         except StopIteration:
             return []
 
@@ -116,11 +130,14 @@ class Tuner:
         for number, params in enumerate(wanted, start=len(done)):
             spec, _, footprint = self._resolve(params, self.request.subset)
             trials.append((Trial(number=number, params=params, spec=spec), footprint))
-        yardstick = self._yardstick([trial.spec for trial, _ in trials])
-        return group_trials(trials, self.request, yardstick, self.context.limits.max_memory_bytes)
+        scoring = self._scoring([trial.spec for trial, _ in trials])
+        return group_trials(trials, self.request, scoring, self.context.limits.max_memory_bytes)
 
     def conclude(self, done: Scored, *, is_stopped: bool = False) -> Conclusion:
-        """Needs a trial that may win. A stopped sweep trains no more, so it keeps the best as it stands."""
+        """Choose the winner, among trials of which at least one may win.
+
+        A stopped sweep trains no more, so it keeps its best trial as that stands.
+        """
         contenders = [(trial, score) for trial, score in done if score.may_win]
         ranked = sorted(contenders, key=lambda each: (_ranked_score(each[1]), each[0].number))
         winner, score = ranked[0]
@@ -153,24 +170,26 @@ class Tuner:
         search = self.request.search
         return as_grid(search) if isinstance(search, Capacity) else search
 
-    def _yardstick(self, specs: list[Spec]) -> Yardstick:
-        """Where trials differ in their losses or weights, none may be scored by its own."""
+    def _scoring(self, specs: list[Spec]) -> Scoring:
+        """Choose one metric for all. Where trials differ in their losses or weights, none may use its own."""
         metrics = {spec.metric for spec in specs}
         searched = {path.split(".")[0] for path in self._search.space}
-        return Yardstick(
+        return Scoring(
             metric=metrics.pop() if len(metrics) == 1 else "rmse",
             weighted=searched.isdisjoint(("class_weights", "row_weights")),
         )
 
-    def _rounds(self) -> searches.Rounds:
+    def _strategy(self) -> strategies.Batches:
         if isinstance(self._search, Grid):
-            return searches.grid(self._search)
+            return strategies.grid(self._search)
         if isinstance(self._search, Random):
-            return searches.random(self._search, self._is_whole)
-        return searches.decades(self._search, self._is_allowed)
+            return strategies.random(self._search, self._is_whole)
+        return strategies.decades(self._search, self._is_allowed)
 
     @cached_property
     def _first_params(self) -> Params:
+        """One value from the space for each searched field, with which the request can be checked."""
+
         def first(values: Any) -> Any:
             if isinstance(values, Range):
                 return round(values.max) if values.max.is_integer() else values.max
@@ -180,9 +199,9 @@ class Tuner:
 
     @cached_property
     def _first(self) -> Resolved:
-        """One trial, whose task and validation rows all the others share."""
-        # Not every type of network can use the folds that one recipe would choose.
-        # Rows in the order of time get a fraction from every recipe.
+        """The trial with those values. All the others share its task and its validation rows."""
+        # Not every type of network can use the folds that one recipe would choose, so a sweep over types
+        # holds out a fraction. Rows in the order of time get a fraction from every recipe anyway.
         ordered = order_validation(self.request.base, self.context, [])
         if self._varies_network_type and not ordered.sets_validation:
             return self._resolve(self._first_params, shared={"validation": {"fraction": HELD_OUT_SHARE}})
@@ -200,7 +219,7 @@ class Tuner:
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
-        """The recipe's lists, for paths that lead into one."""
+        """The recipe's own spec. A path that leads into a list takes the other items from it."""
         plain = {path: value for path, value in self._first_params.items() if not paths.leads_into_list(path)}
         spec = self._resolve(plain, shared={}).spec
         defaults = spec.model_dump(mode="json")
@@ -209,6 +228,7 @@ class Tuner:
         return defaults
 
     def _resolve(self, params: Params, subset: float = 1.0, shared: dict[str, Any] | None = None) -> Resolved:
+        """Resolve one trial, on a `subset` of the rows. The `shared` fields default to the first trial's."""
         if shared is None:
             shared = self._first.spec.model_dump(include={"task", "validation"})
         request = self._request(params, shared)
@@ -223,6 +243,7 @@ class Tuner:
         return resolved._replace(spec=resolved.spec.with_screening("never"))
 
     def _request(self, params: Params, shared: dict[str, Any]) -> JobRequest:
+        """Put a trial's values into the base request."""
         fields = self.request.base.as_json() | shared
         with paths.blamed_on_the_search():
             for path, value in params.items():
@@ -246,6 +267,7 @@ class Tuner:
         return True
 
     def _check_capacity(self, specs: list[Spec]) -> None:
+        """Refuse a `capacity` sweep whose scores could not determine its fit."""
         if self.request.halving:
             raise SpecError("/halving", "`capacity` needs every trial's full score, so it cannot drop any.")
         for path, values in (
@@ -267,7 +289,7 @@ def _ranked_score(score: Score) -> float:
 
 
 def _blame(params: Params, location: list[str], detail: str) -> SpecError:
-    """Points at the searched field that is nearest to the fault, or else into `base`."""
+    """Make a refusal that points at the searched field nearest to the fault, or else into `base`."""
     related = [path for path in params if path.split(".")[0] in location[:1]]
     if not related:
         return SpecError("/".join(["/base", *location]), detail)

@@ -1,7 +1,6 @@
-"""From prepared rows to fitted networks, in moments short enough to report, checkpoint or stop between.
+"""From prepared rows to a stored model, in moments short enough to report, checkpoint or stop between.
 
-A worker drives a `Trainer`: it calls `advance` until `finished`, and takes a `checkpoint` when it likes.
-`JobTrainer` trains one job: a `PlanTrainer` carries out its plan, and a second one refits. A plan strings
-runs of the engine together as stages: most jobs have one, the evidence has twenty, and a cascade has two for
-each unit. `GroupTrainer` trains a sweep's trials, as networks of one run where it can.
+A worker drives a `Trainer`: it calls `advance` until the trainer has `finished`, and takes a `checkpoint`
+whenever it likes. A trainer works through a list of stages, each of which is a search. A job's stages are
+its own search and perhaps a `Refit`, after which `judging.py` makes the model. A sweep's group has one stage.
 """

@@ -26,13 +26,13 @@ from ..evaluation.judged import JudgedRows
 from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
 from ..evaluation.temperature import calibrate
+from ..fitting.used_columns import screening_findings
 from ..network.fitted import FittedNetworks
 from ..serving.reference import pack_reference
 from ..serving.reports import JobReport, ModelCard, describe_input
 from ..serving.stored import StoredModel, pack_networks, pack_records
 from ..spec import Spec
 from ..validation.splits import training_rows
-from .unused import screening_findings
 
 LIBRARIES = ("bolddriver", "keras", "numpy", "onnx")
 """The model's card records which versions of these made it, and of the library that Keras ran on."""

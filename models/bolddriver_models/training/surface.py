@@ -1,7 +1,12 @@
-"""A trained model's error surface. The grid's points are networks on the K axis."""
+"""A trained network's error surface: its training objective on a plane through its weights.
+
+The plane is spanned by two of the weights, or by two random directions. Each point of a grid on it is a whole
+set of weights, and so a network. The engine computes many networks at once, which makes the grid quick.
+"""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 from keras import ops
@@ -11,7 +16,7 @@ from bolddriver_answers.work import SurfaceGrid
 from bolddriver_tables.table import Table
 
 from .. import backend
-from ..core.tensors import Tensor
+from ..core.tensors import Tensor, count_parts
 from ..encoding.prepared import TrainingData, prepare_unchanged
 from ..engine.batches import RowLists, WholeBatch
 from ..engine.examples import Examples
@@ -23,10 +28,11 @@ from ..spec.surface import SurfaceRequest
 
 WEIGHTS_AT_ONCE = 2**22
 POINTS_AT_ONCE = 256
+"""These two bound how many of the grid's points are computed in one call, and so the memory."""
 
 
 def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) -> SurfaceGrid:
-    """E over the rows of `table`, with the penalty at the strength that it had in training."""
+    """Compute the mean loss on a sample of the table, plus the penalty at the strength it had in training."""
     random = np.random.default_rng(request.seed)
     sample = np.sort(random.permutation(stored.encoding.count_rows(table))[: request.rows])
     data = _all_for_training(stored, {name: cells.take(sample) for name, cells in table.items()})
@@ -41,10 +47,12 @@ def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) ->
         directions = np.array([_random_direction(network, centre, random) for _ in range(2)])
         origin = np.zeros(2)
     offsets = np.linspace(-request.radius, request.radius, request.points)
+    # The first point is the network itself, which a grid with an even number of points would miss.
     grid = np.array([(0, 0), *((x, y) for y in offsets for x in offsets)])
 
     size = min(max(1, WEIGHTS_AT_ONCE // len(centre)), POINTS_AT_ONCE)
-    groups = np.resize(grid, (-(-len(grid) // size), size, 2))
+    # The last group is filled up with repeated points, so that one compiled program serves all.
+    groups = np.resize(grid, (count_parts(len(grid), size), size, 2))
     points = ((centre + each @ directions).astype(centre.dtype) for each in groups)
     values = np.concatenate([ops.convert_to_numpy(objective(each)) for each in points])
     finite = [value if np.isfinite(value) else None for value in values[: len(grid), 0].tolist()]
@@ -58,6 +66,7 @@ def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) ->
 
 
 def _all_for_training(stored: StoredModel, table: Table) -> TrainingData:
+    """Encode the rows as the model does. They are weighted only if the table has the column of weights."""
     spec = stored.card.spec
     row_weights = spec.row_weights if spec.row_weights in table else None
     spec = spec.model_copy(update={"row_weights": row_weights})
@@ -65,10 +74,12 @@ def _all_for_training(stored: StoredModel, table: Table) -> TrainingData:
 
 
 def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Tensor]:
+    """Compile the function from a stack of networks' weights to their objectives."""
     spec = stored.card.spec
     network = network_of(stored.architecture)
     penalty = Penalty(stored.l2, spec.regularization.l1)
     rows = RowLists.of([data.folds[0].train], data.row_weights, spec.dtype)
+    # The penalty is divided by the count of rows, which must be that of training and not of the sample.
     rows = rows._replace(count=ops.zeros_like(rows.count) + stored.card.metrics.train.rows)
 
     def value(examples: Examples, rows: RowLists, weights: Tensor) -> Tensor:
@@ -80,9 +91,9 @@ def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Te
 
 
 def _random_direction(
-    network: Network, weights: NDArray[np.floating], random: np.random.Generator
-) -> NDArray[np.floating]:
-    """As long as the weights in each layer (after Li et al. 2018), so that all layers are stirred alike."""
+    network: Network, weights: Annotated[NDArray[np.floating], "weights"], random: np.random.Generator
+) -> Annotated[NDArray[np.floating], "weights"]:
+    """Draw a direction that is as long as the weights in each layer, so all move alike (Li et al. 2018)."""
     parts = []
     for variable in network.split(ops.convert_to_tensor(weights[None])).values():
         direction = random.normal(size=variable.shape[1])

@@ -1,49 +1,159 @@
-"""One job, from its prepared rows to its judged networks."""
+"""The one trainer, which carries out a list of stages. Each stage is a `Search`.
 
-from contextlib import suppress
+    trainer    the stages, one after another: a job's search, and then perhaps its refit
+    stage      the rounds that it proposes, one after another
+    round      one run of the engine, or for a cascade or the evidence several
+
+Only one round trains at a time. Epochs are counted on through all the rounds and stages, so the job has one
+history. A checkpoint holds each stage's progress and the current round, and a trainer that is made from it
+goes on exactly as this one would have.
+
+`JobTrainer` and `GroupTrainer` only choose the stages, and say what came of them.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
-from typing import Protocol
-
-import numpy as np
+from typing import Any
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_answers.results import Epoch
 
 from ..core.errors import TrainingError
-from ..encoding.prepared import TrainingData, prepare_refit
-from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch
+from ..encoding.prepared import TrainingData
+from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch, advice_on_memory
+from ..fitting.candidates import TrainingSet
+from ..fitting.checkpoints import Checkpoint, pack_checkpoint
+from ..fitting.divergence import blew_up_finding
+from ..fitting.kinds import round_for
+from ..fitting.round import Round
 from ..network.fitted import FittedNetworks
+from ..search.base import ModelSearch, Search
+from ..search.budget.schedule import Allowance
+from ..search.budget.search import BudgetSearch
+from ..search.group import GroupSearch
+from ..search.screening import Screening, ScreeningProgress
+from ..search.trials import Group, GroupResult, Score
 from ..serving.reports import JobReport
 from ..serving.stored import StoredModel
 from ..spec import Spec
-from .checkpoints import Checkpoint, pack_checkpoint
-from .fitting import Fitting, JudgedFitting
 from .judging import Refitted, findings_before_training, judge
-from .plan_trainer import PlanTrainer
+from .refit import Refit
 
 
-class Trainer(Protocol):
-    stopwatch: Stopwatch
+class Trainer:
+    """Trains the rounds that its stages propose. An unusable `checkpoint` raises `StaleCheckpoint`."""
+
+    def __init__(self, stages: Sequence[Search[Any]], checkpoint: bytes | None = None) -> None:
+        self.stages = stages
+        self.data = stages[0].rows.data
+        self.stopwatch = Stopwatch()
+        self.round: Round | None = None
+        """The round that is training. Between two stages there is none."""
+        saved = Checkpoint(checkpoint, self.data.encoding.constants) if checkpoint else None
+        for stage in stages:
+            with self._surviving_a_shortage(stage):
+                if saved and (stage is stages[0] or stage.name in saved):
+                    stage.restore(saved)
+                if saved and f"{stage.name}.round" in saved:
+                    self._begin_round(stage, saved)
+                self._go_on(stage, [])
+            if not stage.progress.is_over:
+                break
 
     @property
-    def finished(self) -> bool: ...
+    def epoch(self) -> int:
+        """How many epochs have ended, in all stages."""
+        return sum(stage.progress.epochs for stage in self.stages) + (self.round.epoch if self.round else 0)
+
+    @property
+    def finished(self) -> bool:
+        return all(stage.progress.is_over for stage in self.stages)
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether `stop` has ended a stage that had more to do."""
+        return any(stage.progress.is_stopped for stage in self.stages)
 
     @property
     def has_learned(self) -> bool:
         """Whether stopping now would give more than the initial weights."""
+        return self.stages[0].progress.has_learned or bool(self.round and self.round.has_learned)
 
-    def advance(self) -> list[Epoch]:
-        """Train for a moment, and give what that adds to the work's history."""
+    def advance(self, most_steps: int = ANY_NUMBER_OF_STEPS) -> list[Epoch]:
+        """Train for a moment, and give the epochs that this adds to the history."""
+        if self.finished:
+            return []
+        stage, epochs = self._stage, []
+        with self._surviving_a_shortage(stage):
+            if self.round:
+                epochs = self.round.advance(self.stopwatch, most_steps, self.epoch - self.round.epoch)
+            self._go_on(stage, epochs)
+        if not self.data.is_scored:
+            # The model in `init_from` has seen these validation rows, so their scores would mislead.
+            unscored = {"validation_loss": None, "validation_accuracy": None}
+            epochs = [epoch.model_copy(update=unscored) for epoch in epochs]
+        return stage.annotate(epochs)
 
-    def checkpoint(self) -> bytes: ...
+    def stop(self) -> None:
+        """Make do with the result so far. If a stage does not heed that, the trainer has yet to finish."""
+        while not self.finished and (stage := self._stage).heeds_stop:
+            if self.round:
+                self.round.stop(StopReason.STOPPED)
+                self._end_round(stage, self.round)
+            stage.progress.is_over = stage.progress.is_stopped = True
+
+    def checkpoint(self) -> bytes:
+        """Save all that a new trainer needs in order to go on from here."""
+        parts = {stage.name: stage.progress for stage in self.stages}
+        if self.round:
+            parts |= self.round.save(f"{self._stage.name}.round")
+        return pack_checkpoint(self.data.encoding.constants, parts)
+
+    @property
+    def _stage(self) -> Search[Any]:
+        return next(stage for stage in self.stages if not stage.progress.is_over)
+
+    def _go_on(self, stage: Search[Any], epochs: list[Epoch]) -> None:
+        """Let the stage decide what follows, until it has a round to train or is over."""
+        while not stage.progress.is_over and (current := self.round or self._begin_round(stage)):
+            stage.review(current, epochs)
+            if current.stop_reason is None:
+                return
+            self._end_round(stage, current)
+            current, epochs = None, []  # The next round needs the memory.
+
+    def _begin_round(self, stage: Search[Any], saved: Checkpoint | None = None) -> Round | None:
+        if candidates := stage.propose():
+            begun = round_for(candidates, stage.rows)
+            begun.start(saved, f"{stage.name}.round")
+            self.round = begun
+        else:
+            stage.progress.is_over = True
+        return self.round
+
+    def _end_round(self, stage: Search[Any], ended: Round) -> None:
+        fits = ended.fits()
+        self.round = None
+        stage.record(fits)
+
+    @contextmanager
+    def _surviving_a_shortage(self, stage: Search[Any]) -> Iterator[None]:
+        """Drop a round that runs out of memory, if the stage can go on without it."""
+        try:
+            with advice_on_memory():
+                yield
+        except TrainingError as failure:
+            if failure.code != ErrorCode.OUT_OF_MEMORY or not stage.make_room():
+                raise
+            stage.progress.epochs += self.round.epoch if self.round else 0
+            self.round = None
 
 
-class JobTrainer:
-    """Trains the networks that are judged, and then with `validation.refit` others on all rows.
-
-    Those are the model only if they train to their end. Otherwise the judged ones are.
-    """
+class JobTrainer(Trainer):
+    """Trains one job. `parent` is the model in `init_from`, and a `time_budget` needs an `allowance`."""
 
     def __init__(
         self,
@@ -51,105 +161,73 @@ class JobTrainer:
         data: TrainingData,
         parent: StoredModel | None = None,
         checkpoint: bytes | None = None,
+        allowance: Allowance | None = None,
     ) -> None:
         self.spec = spec
-        self.data = data
-        self.stopwatch = Stopwatch()
-        self._parent = parent
-        self._refit: Fitting | None = None
-        self._is_refit_due = spec.refits
-        self._is_stopped = False
-        saved = Checkpoint(checkpoint, data.encoding.constants) if checkpoint else None
-        if saved and "refit" in saved:
-            self._judged = self._begin(saved["judged"].tobytes())
-            self._begin_refit(saved["refit"].tobytes())
-        else:
-            self._judged = self._begin(checkpoint)
+        rows = TrainingSet(data, parent)
+        self.search: ModelSearch[Any] = Screening(spec, rows, ScreeningProgress())
+        if spec.time_budget:
+            assert allowance
+            self.search = BudgetSearch(spec, rows, allowance, self.judge)
+        self._refit = Refit(self.search)
+        super().__init__([self.search, self._refit] if spec.refits else [self.search], checkpoint)
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """What is known before training."""
+        """What the prepared rows show by themselves, before any training."""
         return findings_before_training(self.spec, self.data)
 
-    @property
-    def epoch(self) -> int:
-        return self._judged.epoch + (self._refit.epoch if self._refit else 0)
-
-    @property
-    def finished(self) -> bool:
-        return self._is_stopped or ((self._refit or self._judged).finished and not self._is_refit_due)
-
-    @property
-    def has_learned(self) -> bool:
-        return self._judged.has_learned
-
-    def advance(self, most_steps: int = ANY_NUMBER_OF_STEPS) -> list[Epoch]:
-        if not self._judged.finished:
-            return self._judged.advance(most_steps)
-        if self._refit is None:
-            self._begin_refit(None)
-            return []
-        return [
-            epoch.model_copy(update={"epoch": self._judged.epoch + epoch.epoch, "refit": True})
-            for epoch in self._refit.advance(most_steps)
-        ]
-
-    def stop(self) -> None:
-        if not self.finished:
-            self._is_stopped = True
-            (self._refit or self._judged).stop()
-
-    def checkpoint(self) -> bytes:
-        if self._refit is None:
-            return self._judged.checkpoint()
-        return pack_checkpoint(
-            self.data.encoding.constants,
-            judged=np.frombuffer(self._judged.checkpoint(), np.uint8),
-            refit=np.frombuffer(self._refit.checkpoint(), np.uint8),
-        )
-
     def networks(self) -> FittedNetworks:
-        """Those that the model would hold if training ended now, before they are calibrated."""
-        return (self._finished_refit() or self._judged).networks()
+        """Give the model's networks, before they are calibrated. At first they are those in training."""
+        if self.round and not self.search.progress.epochs:
+            return self.round.fits()[0].networks
+        refitted = self._refit.outcome()
+        return refitted.networks if isinstance(refitted, Refitted) else self.search.best().networks
 
     def judge(self) -> JobReport:
-        judged = self._judged.networks()
-        stop_reason = self._judged.check(judged)
-        return judge(
+        """Score the networks and make the model. This raises `TrainingError` if they have diverged."""
+        best = self.search.best()
+        best.check()
+        best_epoch = best.epochs_before + best.networks.epoch
+        stop_reason, findings = best.stop_reason, best.findings
+        if best.blew_up:
+            stop_reason, findings = StopReason.DIVERGED, [*findings, blew_up_finding(self.spec, best_epoch)]
+        report = judge(
             self.spec,
             self.data,
-            judged,
+            replace(best.networks, epoch=best_epoch),
             epochs_run=self.epoch,
-            stop_reason=StopReason.STOPPED if self._is_stopped else stop_reason,
+            stop_reason=StopReason.STOPPED if self.is_stopped else stop_reason,
             findings_before=self.findings,
-            findings_of_training=self._judged.findings_on(judged, stop_reason),
-            refit=self._refit_outcome(),
-            parent=self._parent,
+            findings_of_training=findings,
+            refit=self._refit.outcome(),
+            parent=self.search.rows.parent,
         )
+        if isinstance(self.search, BudgetSearch):
+            return self.search.amended(report, self.networks(), self._refit.sound_fits())
+        return report
 
-    def _begin(self, checkpoint: bytes | None) -> JudgedFitting:
-        return PlanTrainer(self.spec, self.data, self._parent, checkpoint, self.stopwatch)
 
-    def _begin_refit(self, checkpoint: bytes | None) -> None:
-        self._is_refit_due = False
-        try:
-            self._judged.check(self._judged.networks())
-        except TrainingError:
-            return  # Judging them fails the job.
-        self._refit = self._judged.refit(prepare_refit(self.spec, self.data, self._parent), checkpoint)
+class GroupTrainer(Trainer):
+    """Trains one group of a sweep's trials."""
 
-    def _finished_refit(self) -> Fitting | None:
-        cut_short = (StopReason.STOPPED, StopReason.TIME_LIMIT, StopReason.DIVERGED)
-        with suppress(TrainingError):
-            if (refit := self._refit) and refit.finished and refit.check(refit.networks()) not in cut_short:
-                return refit
-        return None
+    def __init__(
+        self,
+        group: Group,
+        data: TrainingData,
+        parent: StoredModel | None = None,
+        checkpoint: bytes | None = None,
+    ) -> None:
+        self.search = GroupSearch(group, TrainingSet(data, parent))
+        super().__init__([self.search], checkpoint)
 
-    def _refit_outcome(self) -> Refitted | StopReason:
-        if refit := self._finished_refit():
-            return Refitted(refit.data, refit.networks(), refit.epoch)
-        if self._is_stopped:
-            return StopReason.STOPPED
-        if self._refit and self._refit.stop_reason == StopReason.TIME_LIMIT:
-            return StopReason.TIME_LIMIT
-        return StopReason.DIVERGED
+    def result(self) -> GroupResult:
+        """Give the trials' scores, and a checkpoint from which the best one's job need not train again."""
+        search, group = self.search, self.search.group
+        by_trial = search.trial_scores(search.progress.scores)
+        scores = [by_trial.get(trial, Score(status="cancelled")) for trial in range(len(group.trials))]
+        if not (ranking := search.ranking(search.progress.scores)):
+            return GroupResult(scores=scores, best=None, checkpoint=None)
+        winner = search.job(ranking[0] * group.repeats)
+        checkpoint = Trainer([winner]).checkpoint() if winner.progress.is_over else None
+        return GroupResult(scores=scores, best=group.trials[ranking[0]].number, checkpoint=checkpoint)

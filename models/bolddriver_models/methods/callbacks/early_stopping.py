@@ -1,3 +1,5 @@
+"""Early stopping: end training when a monitored value no longer improves, and keep the best epoch."""
+
 import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -9,11 +11,6 @@ from ...core.settings import NonNegative, Patience
 from ...core.tensors import Tensor, choose, ops
 from ..state import REASON_CODES, Snapshot, State
 from .base import Callback, Context, Logs, Monitor, MonitorSettings, Wait, monitored
-
-FAR_BEHIND = 2
-"""A validation loss, as a multiple of a rival's."""
-CATCHING_UP = 0.25
-"""The least fall that counts from far behind, as a share of the loss that is left."""
 
 
 class EarlyStopping(MonitorSettings):
@@ -29,26 +26,30 @@ class EarlyStopping(MonitorSettings):
         return KeepBest(self.monitor, float(self.patience), self.min_delta)
 
 
-class Record(NamedTuple):
+class BestSoFar(NamedTuple):
+    """What early stopping remembers of each network."""
+
     wait: Wait
+    """How long the value has gone without improving by `min_delta`."""
     value: Tensor
+    """The best value. Any improvement makes an epoch the best, even one too small to restart the count."""
 
 
 @dataclass(frozen=True)
-class KeepBest(Callback[Record]):
-    """With endless patience it only tracks the best epoch."""
+class KeepBest(Callback[BestSoFar]):
+    """Early stopping in the loop. With endless patience it only tracks the best epoch."""
 
     monitor: Monitor = "validation_loss"
     patience: Tensor = math.inf
     min_delta: Tensor = 0.0
-    rival: Tensor = math.inf
-    """The validation loss to beat. Far behind it, an overfitted network has half the patience."""
 
-    def start(self, state: State, context: Context) -> tuple[State, Record]:
+    def start(self, state: State, context: Context) -> tuple[State, BestSoFar]:
         wait = Wait.begin(state)
-        return state, Record(wait, wait.mark)
+        return state, BestSoFar(wait, wait.mark)
 
-    def review(self, state: State, memory: Record, logs: Logs, context: Context) -> tuple[State, Record]:
+    def review(
+        self, state: State, memory: BestSoFar, logs: Logs, context: Context
+    ) -> tuple[State, BestSoFar]:
         value = monitored(logs, self.monitor)
         # An accuracy, or a loss from before the last step, can look fine when the weights are not.
         is_finite = ops.not_equal(state.reason, REASON_CODES[StopReason.DIVERGED])
@@ -57,10 +58,6 @@ class KeepBest(Callback[Record]):
         now = Snapshot(weights, ops.broadcast_to(state.epoch, state.best.epoch.shape))
         state = state._replace(best=choose(is_best, now, state.best))
 
-        # A running mean of the weights lags, so one that learns fast also looks overfitted for a while.
-        is_behind = ops.logical_and(logs["train_loss"] < self.rival, value > FAR_BEHIND * self.rival)
-        margin = ops.where(is_behind, ops.maximum(CATCHING_UP * value, self.min_delta), self.min_delta)
-        patience = ops.where(is_behind, self.patience / 2, self.patience)
-        wait = memory.wait.after(value, margin)
-        state = state.stop(wait.epochs >= patience, StopReason.EARLY_STOPPING)
-        return state, Record(wait, ops.where(is_best, value, memory.value))
+        wait = memory.wait.after(value, self.min_delta)
+        state = state.stop(wait.epochs >= self.patience, StopReason.EARLY_STOPPING)
+        return state, BestSoFar(wait, ops.where(is_best, value, memory.value))

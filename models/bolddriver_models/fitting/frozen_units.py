@@ -1,21 +1,32 @@
-"""A cascade's inputs and frozen units, cached for every row, and what a layer on top of them computes."""
+"""The values that a growing cascade feeds to the layer that it is training, cached for every row.
 
-from typing import Any
+Once a hidden unit is installed in a cascade, its weights never change. So its value for each row is computed
+once, and from then on it is just another input. The cache is one matrix with a row for each of the table's:
+
+    | features ... | unit 0 | unit 1 | 0 | 0 | 0 |
+
+It has a column for every unit that may come, so its shape never changes and nothing is compiled again.
+"""
+
+from typing import Annotated, Any
 
 import keras
 import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from ...encoding.prepared import TrainingData
-from ...methods.losses.base import Loss
+from ..encoding.prepared import TrainingData
+from ..methods.losses.base import Loss
 
-Array = NDArray[Any]
-Layer = NDArray[np.float32]
-"""A row for every input and every possible unit, and last a row of biases; a column for each of its units."""
+Layer = Annotated[NDArray[np.float32], "sources+1 units"]
+"""A layer's weights: a row for each of the cache's columns, and last a row of biases."""
+ByRow = Annotated[NDArray[Any], "rows units"]
+"""A value of each of a layer's units, for each of the table's rows."""
 
 
 class FrozenUnits:
+    """The cache, with `room` for that many hidden units, and what a layer on top of it computes."""
+
     def __init__(self, data: TrainingData, loss: Loss, activation: str, room: int) -> None:
         self._data = data
         self._loss = loss
@@ -24,32 +35,34 @@ class FrozenUnits:
         self.targets = data.targets("float32")
         self.inputs = self._filled = len(data.encoding.owners)
         self.values = np.pad(data.features_of(0, np.arange(len(data.truth))), [(0, 0), (0, room)])
-        """A unit's column is 0 until it is installed."""
+        """The cache. A unit's column is 0 until the unit is installed."""
 
     def install(self, units: Layer, count: int) -> None:
-        """Makes sure that the first `count` units are cached."""
+        """Compute the columns of the first `count` units, where that has not been done."""
         for column in range(self._filled, self.inputs + count):
             self.values[:, column] = self._activate(units[:, column - self.inputs])
         self._filled = max(self._filled, self.inputs + count)
 
-    def layer(self, kernel: Array, bias: Array) -> Layer:
+    def layer(self, kernel: NDArray[Any], bias: NDArray[Any]) -> Layer:
+        """Make a layer from a kernel that takes only the first columns, with zeros for the others."""
         unused = np.zeros((self.values.shape[1] - len(kernel), kernel.shape[1]))
         return np.vstack([kernel, unused, bias]).astype(np.float32)
 
-    def residuals(self, outputs: Layer) -> Array:
-        """Centred, and divided by their squares' sum so that scores do not shrink with the error."""
+    def residuals(self, outputs: Layer) -> ByRow:
+        """Give the outputs' errors, centred, and scaled so that covariances do not shrink as they do."""
         errors = ops.convert_to_numpy(self._loss.activate(self._sums(outputs))) - self.targets
         train = errors[self._train]
         shares = self._shares(self._train)
         return ((errors - shares @ train) / max(shares @ np.sum(train**2, axis=1), 1e-20)).astype(np.float32)
 
-    def best_candidate(self, pool: Layer, outputs: Layer) -> Array:
+    def best_unit(self, pool: Layer, outputs: Layer) -> Annotated[NDArray[np.float32], "sources+1"]:
+        """Give the weights of the pool's unit whose value covaries most with the residuals."""
         weighted = self.residuals(outputs)[self._train] * self._shares(self._train)[:, None]
         covariances = self._activate(pool)[self._train].T @ weighted
         return pool[:, np.argmax(np.nan_to_num(np.abs(covariances).sum(axis=1)))]
 
     def scores(self, outputs: Layer) -> dict[str, float]:
-        """Losses and accuracies, named as in the history."""
+        """Give the losses and accuracies of this output layer, under the names that the history uses."""
         scores = {}
         sums = self._sums(outputs)
         for part, rows in self._data.folds[0]._asdict().items():
@@ -61,12 +74,13 @@ class FrozenUnits:
                     scores[f"{part}_accuracy"] = right.mean()
         return scores
 
-    def _sums(self, layer: Layer) -> Array:
+    def _sums(self, layer: Layer) -> ByRow:
         return self.values @ layer[:-1] + layer[-1]
 
-    def _activate(self, layer: Layer) -> Array:
+    def _activate(self, layer: Layer) -> ByRow:
         return ops.convert_to_numpy(self._activation(self._sums(layer)))
 
-    def _shares(self, rows: NDArray[np.intp]) -> Array:
+    def _shares(self, rows: NDArray[np.intp]) -> Annotated[NDArray[np.float32], "rows"]:
+        """Give these rows' weights, scaled to a sum of 1."""
         weights = np.ones(len(rows)) if self._data.row_weights is None else self._data.row_weights[rows]
         return (weights / weights.sum()).astype(np.float32)

@@ -1,4 +1,8 @@
-"""Whether the bold driver found its rate before training ended."""
+"""A warning for a bold driver that had not found its learning rate when training ended.
+
+The bold driver raises the rate after each epoch that lowers the loss, and undoes an epoch that raises it.
+If it never had to undo one, the rate was too low all along, and the model is probably undertrained.
+"""
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import StopReason
@@ -11,16 +15,16 @@ from ..spec import Spec
 from .divergence import LossTrend
 
 NEXT_TO_NOTHING = 0.01
-"""As a share of the first epoch's loss."""
+"""This share of the first epoch's loss counts as no loss left, or as no gain. It is a rule of thumb."""
 
 
-def climbing_findings(spec: Spec, state: State, trend: LossTrend, reason: StopReason | None) -> list[Finding]:
-    """The rate grows until an epoch is undone. If none ever was, it is still below what the problem takes."""
+def climbing_findings(spec: Spec, state: State, trend: LossTrend, reason: StopReason) -> list[Finding]:
+    """Warn about one candidate, unless it has fitted its rows or has stopped early after a real gain."""
     driver = spec.callback(BoldDriver)
     if driver is None or driver.increase == 1:
         return []
     (memory,) = (each for each in state.callbacks if isinstance(each, Accepted))
-    (first,), (last,) = trend
+    (first,), (last,) = trend.first, trend.last
     has_loss_left = last > NEXT_TO_NOTHING * first
     was_fast_enough = reason == StopReason.EARLY_STOPPING and last < (1 - NEXT_TO_NOTHING) * first
     if ops.any(memory.undone > 0) or not has_loss_left or was_fast_enough:

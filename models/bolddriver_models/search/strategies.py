@@ -1,4 +1,8 @@
-"""The searches. Each is a generator that yields a round of settings to try and is sent their scores."""
+"""The strategies by which a sweep chooses its trials: `grid`, `random` and `decades`.
+
+Each is a generator. It yields a batch of settings to try, is sent their scores, and may then yield another
+batch. It must be deterministic, because the tuner replays it from the start whenever it needs the next batch.
+"""
 
 import itertools
 import math
@@ -10,21 +14,26 @@ from pydantic import JsonValue
 from ..spec.sweep import Decades, Grid, Random, Range
 from .trials import Params
 
-Rounds = Generator[list[Params], list[float], None]
-"""A trial without a score is sent as infinity."""
+Batches = Generator[list[Params], list[float], None]
+"""Lower scores are better, and a trial without a score is sent as infinity."""
 
 FIRST_DECADES = range(-4, 4)
+"""`decades` first multiplies a field's starting value by ten to each of these powers."""
 MOST_EXTENSIONS = 3
+"""While the best power is the highest or the lowest one tried, it looks further out, at most this often."""
 FIFTHS_OF_A_DECADE = (-0.8, -0.6, -0.4, -0.2, 0.2, 0.4, 0.6, 0.8)
+"""Last, it adds each of these to the best power."""
 
 
-def grid(search: Grid) -> Rounds:
+def grid(search: Grid) -> Batches:
+    """Try every combination of the values, in one batch."""
     yield [
         dict(zip(search.space, values, strict=True)) for values in itertools.product(*search.space.values())
     ]
 
 
-def random(search: Random, is_whole: Callable[[str], bool]) -> Rounds:
+def random(search: Random, is_whole: Callable[[str], bool]) -> Batches:
+    """Draw each field independently, in one batch. `is_whole` tells which fields take whole numbers."""
     generator = np.random.default_rng(search.seed)
     whole = {path: isinstance(values, Range) and is_whole(path) for path, values in search.space.items()}
 
@@ -39,8 +48,11 @@ def random(search: Random, is_whole: Callable[[str], bool]) -> Rounds:
     yield [{path: draw(path) for path in search.space} for _ in range(search.trials)]
 
 
-def decades(search: Decades, is_allowed: Callable[[Params], bool]) -> Rounds:
-    """Every round has eight trials where the field allows, so that all rounds share one compiled program."""
+def decades(search: Decades, is_allowed: Callable[[Params], bool]) -> Batches:
+    """Tune one field after another by powers of ten, each with the best values of those before it.
+
+    Every batch has eight trials unless `is_allowed` refuses some, so that all share one compiled program.
+    """
     settled: Params = dict(search.space)
     for path, start in search.space.items():
         scores: dict[float, float] = {}
@@ -62,13 +74,14 @@ def decades(search: Decades, is_allowed: Callable[[Params], bool]) -> Rounds:
 
 
 def _outwards(best: float, tried: Collection[float]) -> int:
-    """The direction in which nothing has been tried beyond the best, or 0."""
+    """Give the direction, 1 or −1, in which nothing has been tried beyond the best. If there is none, 0."""
     if len(tried) > 1 and best == max(tried):
         return 1
     return -1 if len(tried) > 1 and best == min(tried) else 0
 
 
 def most_trials(search: Grid | Random | Decades) -> int:
+    """Count the trials that a strategy can ask for at most."""
     if isinstance(search, Grid):
         return math.prod(map(len, search.space.values()))
     if isinstance(search, Random):
@@ -77,4 +90,5 @@ def most_trials(search: Grid | Random | Decades) -> int:
 
 
 def _tidy(value: float) -> float:
+    """Keep four significant digits, so that the value is easy to read and to post again."""
     return float(f"{value:.4g}")

@@ -1,0 +1,192 @@
+"""Cascade correlation (Fahlman and Lebiere 1990): a network that grows one hidden unit at a time.
+
+It starts with no hidden units, and takes turns between two kinds of run:
+
+1. The output layer trains on the inputs and on all hidden units so far, until its loss stalls.
+2. A pool of new units trains side by side, each to covary as much as it can with the outputs' errors.
+   The best one is installed, and its weights are frozen. The paper calls these units candidates.
+
+Either kind trains just one layer on top of values that are cached in `FrozenUnits`. So the engine sees a
+network without hidden layers, and each kind of run compiles once.
+"""
+
+from dataclasses import replace
+from typing import Annotated, get_args
+
+import numpy as np
+from keras import ops
+
+from bolddriver_answers.outcomes import StopReason
+
+from ..core.tensors import Tensor
+from ..engine.examples import Examples
+from ..engine.log import EpochLog
+from ..engine.run import NetworkSetup, Run
+from ..methods.callbacks.base import Monitor, monitored
+from ..methods.callbacks.early_stopping import EarlyStopping, KeepBest
+from ..methods.callbacks.stall import Stall
+from ..methods.hyperparameters import Penalty
+from ..methods.losses.base import Loss
+from ..network.architecture import Architecture
+from ..network.initializers import draw
+from ..network.network import network_of
+from ..spec.networks import Cascade
+from ..validation.splits import Fold
+from .candidates import Candidate, TrainingSet
+from .checkpoints import SavedArray
+from .frozen_units import ByRow, FrozenUnits
+from .round import Kept, Round, RoundProgress, generator
+
+OUTPUTS_STALL = Stall(share=0.01)
+"""The output layer's run ends once its loss stops falling by this share of itself."""
+POOL_STALL = Stall(share=0.03)
+"""The pool's run ends once the covariances stop growing by this share of themselves."""
+
+
+class Covariance(Loss):
+    """The pool's loss: −Σ over outputs of |covariance(unit, residual)|. Its targets are the residuals."""
+
+    additive = False
+
+    def total(self, logits: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
+        covariances = ops.sum(self.activate(logits) * targets * shares[:, :, None], axis=1)
+        return -ops.sum(ops.abs(covariances), axis=1, keepdims=True)
+
+
+class Growth(RoundProgress):
+    """The cascade so far. The fields from `best_outputs` on are for early stopping, which spans the runs."""
+
+    units: Annotated[SavedArray, "sources+1 units"]
+    """The weights of every hidden unit that there is room for. Only the first `installed` are in use."""
+    installed: int
+    outputs: Annotated[SavedArray, "sources+1 outputs"]
+    epoch: int = 0
+    """The epoch that `outputs` are from."""
+    best_outputs: Annotated[SavedArray, "sources+1 outputs"]
+    best_installed: int = 0
+    best_score: float = np.inf
+    best_epoch: int = 0
+    improved_at: int = 0
+    """The last epoch that lowered the best score by more than `min_delta`."""
+
+    @property
+    def trains_outputs(self) -> bool:
+        """Whether the current run trains the output layer. Every other run trains a pool instead."""
+        return self.runs % 2 == 0
+
+
+class CascadeRound(Round):
+    """Grows one cascade."""
+
+    progress: Growth
+
+    def __init__(self, candidates: list[Candidate], rows: TrainingSet) -> None:
+        super().__init__(candidates, rows)
+        assert isinstance(self.spec.network, Cascade)
+        self._settings = self.spec.network
+        if rows.parent is None:
+            self.architecture = rows.architecture(self.spec, hidden=())
+        self._room = max(self._settings.max_units, len(self.architecture.hidden))
+        self._frozen = FrozenUnits(self.data, self.spec.build_loss(), self._settings.activation, self._room)
+        self._stopping = self.spec.callback(EarlyStopping)
+
+    def _first_progress(self) -> Growth:
+        """Start with no hidden units, or with those of the model in `init_from`."""
+        (variables,) = network_of(self.architecture).host_variables(self.initial_weights)
+        count = len(self.architecture.hidden)
+        *hidden, outputs = (
+            self._frozen.layer(variables[f"kernel_{layer}"], variables[f"bias_{layer}"])
+            for layer in range(count + 1)
+        )
+        units = np.hstack([*hidden, np.zeros((len(outputs), self._room - count), np.float32)])
+        return Growth(units=units, installed=count, outputs=outputs, best_outputs=outputs)
+
+    def _begin_run(self) -> Run:
+        spec, progress, frozen = self.spec, self.progress, self._frozen
+        frozen.install(progress.units, progress.installed)
+        epochs = spec.epochs - progress.epochs_before
+        if progress.trains_outputs:
+            # Patience is counted across runs, so within one the best epoch is only watched for.
+            watch = [KeepBest(self._stopping.monitor)] if self._stopping else []
+            hyperparameters = replace(spec.build_hyperparameters(), callbacks=(OUTPUTS_STALL, *watch))
+            setups = self.setups(spec, progress.outputs.reshape(1, -1), hyperparameters, epochs)
+            return self._layer_run(setups, spec.build_loss(), frozen.targets)
+
+        shape = frozen.inputs + progress.installed + 1, self._settings.candidates
+        drawn = draw(self._settings, "kernel", shape, generator(spec, 0, progress.runs, 0))
+        hyperparameters = replace(spec.build_hyperparameters(), callbacks=(POOL_STALL,), penalty=Penalty())
+        pool = self.setups(spec, frozen.layer(drawn[:-1], drawn[-1]).T, hyperparameters, epochs)
+        unvalidated = Fold(self.data.folds[0].train, np.arange(0))
+        setups = [unit._replace(fold=unvalidated) for unit in pool]
+        residuals = frozen.residuals(progress.outputs)
+        return self._layer_run(setups, Covariance(self._settings.activation), residuals)
+
+    def _end_run(self) -> StopReason | None:
+        progress = self.progress
+        out_of_epochs = StopReason.MAX_EPOCHS if self.epoch >= self.spec.epochs else None
+        if progress.trains_outputs:
+            self._take_outputs()
+            return self._reason_to_stop() or out_of_epochs
+        if self.run.finished and not out_of_epochs:
+            pool = self.run.kept().weights.T
+            progress.units[:, progress.installed] = self._frozen.best_unit(pool, progress.outputs)
+            progress.installed += 1
+        return out_of_epochs
+
+    def _kept(self) -> Kept:
+        """Lay the cascade out as an ordinary network, in which each hidden unit is a layer with shortcuts."""
+        progress = self.progress
+        count, outputs, epoch = progress.installed, progress.outputs, progress.epoch
+        if progress.best_epoch:
+            count, outputs, epoch = progress.best_installed, progress.best_outputs, progress.best_epoch
+        flat = []
+        for earlier, layer in enumerate([*(progress.units[:, [unit]] for unit in range(count)), outputs]):
+            flat += [layer[: self._frozen.inputs + earlier].ravel(), layer[-1]]
+        networks = self.rows.networks(self.spec, np.concatenate(flat)[None], [1] * count, hidden_units=count)
+        return networks, np.array([epoch])
+
+    def _as_history(self, log: EpochLog) -> EpochLog:
+        """The pool is no part of the network yet, so the network's losses stand still while it trains."""
+        if self.progress.trains_outputs or not log.seconds:
+            return log
+        scores = self._frozen.scores(self.progress.outputs)
+        shape = log.values["train_loss"].shape
+        unchanged = {name: np.full(shape, scores[name]) for name in get_args(Monitor) if name in scores}
+        return log._replace(values=log.values | unchanged)
+
+    def _layer_run(self, setups: list[NetworkSetup], loss: Loss, targets: ByRow) -> Run:
+        """Make a run that trains one layer on top of the cached values."""
+        width = self._frozen.values.shape[1]
+        layer = Architecture(width, hidden=(), outputs=len(setups[0].weights) // (width + 1))
+        examples = Examples(self._frozen.values, targets).padded("float32").placed()
+        classifies = self.spec.task == "classification"
+        return Run(layer, loss, examples, setups, row_weights=self.data.row_weights, classifies=classifies)
+
+    def _take_outputs(self) -> None:
+        """Go on from the output layer's last weights, and remember its best if no earlier run did better."""
+        progress = self.progress
+        progress.outputs = ops.convert_to_numpy(self.run.state.weights).reshape(progress.outputs.shape)
+        progress.epoch = self.epoch
+        if not self._stopping:
+            return
+        kept = self.run.kept()
+        best, epoch = (
+            kept.weights.reshape(progress.outputs.shape),
+            progress.epochs_before + int(kept.epoch[0]),
+        )
+        score = float(monitored(self._frozen.scores(best), self._stopping.monitor))
+        if score + self._stopping.min_delta < progress.best_score:
+            progress.improved_at = epoch
+        if score < progress.best_score:
+            progress.best_outputs, progress.best_installed = best, progress.installed
+            progress.best_score, progress.best_epoch = score, epoch
+
+    def _reason_to_stop(self) -> StopReason | None:
+        progress = self.progress
+        if StopReason.DIVERGED in self.run.stop_reasons:
+            return StopReason.DIVERGED
+        if self._frozen.scores(progress.outputs).get("train_accuracy") == 1:
+            return StopReason.ALL_CORRECT
+        if self._stopping and progress.epoch - progress.improved_at >= self._stopping.patience:
+            return StopReason.EARLY_STOPPING
+        return StopReason.MAX_UNITS if progress.installed >= self._settings.max_units else None

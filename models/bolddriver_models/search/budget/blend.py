@@ -1,0 +1,87 @@
+"""The model that a `time_budget` has found so far: a weighted mean of unlike candidates.
+
+Each part of the held-out rows, which as a rule is a fold, has its own ensemble of candidates.
+`ensemble_selection.py` explains why, and how they are chosen. This module keeps those ensembles, with the
+networks and the predictions of every candidate that is in one. Any other candidate is forgotten at once.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+
+from ...fitting.candidates import Fit
+from ...fitting.checkpoints import Record, SavedArray
+from ...network.fitted import FittedNetworks
+from ...network.padding import stacked
+from ..ensemble_selection import Ensemble, Selector
+from .space import Configuration
+
+
+class Member(Record):
+    """A trained candidate that is in the blend."""
+
+    configuration: Configuration
+    fit: Fit
+    predictions: Annotated[SavedArray, "rows values"]
+    """Its predictions for the held-out rows, as the selector compares them."""
+    score: float
+    """Its main metric on those rows, by itself."""
+
+
+class Blend(Record):
+    members: dict[int, Member] = {}  # noqa: RUF012
+    """They are keyed by their configurations' seeds."""
+    ensembles: list[Ensemble] = []  # noqa: RUF012
+    """Each part has one, and all are of one length."""
+    baseline: Annotated[SavedArray, "rows values"] = np.zeros(0)
+    """The predictions of the first candidate, which are kept even if it drops out."""
+
+    def offer(self, configuration: Configuration, fit: Fit, selector: Selector, length: int) -> None:
+        """Let a candidate into each ensemble that it improves. The first fills them all, to this `length`."""
+        key, predictions = configuration.seed, selector.predictions_of(fit.networks)
+        score = selector.score(predictions)
+        if not self.members:
+            self.baseline = predictions
+            self.ensembles = [[key] * length for _ in range(selector.part_count)]
+        elif fit.failure or not np.isfinite(score):
+            return
+        self.members[key] = Member(configuration=configuration, fit=fit, predictions=predictions, score=score)
+        by_key = {each: member.predictions for each, member in self.members.items()}
+        for part, ensemble in enumerate(self.ensembles):
+            self.ensembles[part] = selector.improved(ensemble, key, by_key, self.baseline, part)
+        self.members = {each: self.members[each] for each in self.weights()}
+
+    def weights(self) -> Counter[int]:
+        """Count each member's places in all the ensembles. The weightiest come first, and then the best."""
+        counts = Counter(key for ensemble in self.ensembles for key in ensemble)
+        ranked = sorted(counts, key=lambda key: (-counts[key], self.members[key].score))
+        return Counter({key: counts[key] for key in ranked})
+
+    def refit_weights(self) -> Counter[int]:
+        """Round the weights to the places of one ensemble, since a refit has no parts."""
+        return Counter([*self.weights().elements()][:: len(self.ensembles)])
+
+    def score(self, selector: Selector) -> float:
+        """Give the blend's main metric, with each row predicted by an ensemble that it did not choose."""
+        by_part = [[self.members[key].predictions for key in ensemble] for ensemble in self.ensembles]
+        return selector.honest_score([np.mean(predictions, axis=0) for predictions in by_part])
+
+    def networks(self, selector: Selector, folds: int) -> FittedNetworks:
+        """Make one model in which the parts take turns, as the folds do in any other.
+
+        A member's networks appear once for each of its places, so their plain mean has the right weights.
+        From each member, a part takes only the networks of its own fold, which never saw the part's rows.
+        """
+        ranked = [*self.weights()]
+        padded = stacked([self.members[key].fit.networks for key in ranked])
+        if len(ranked) == 1:
+            return padded
+        weights_of = dict(zip(ranked, np.split(padded.weights, len(ranked)), strict=True))
+        by_part = [
+            np.concatenate([weights_of[key][part % folds :: folds] for key in sorted(keys, key=ranked.index)])
+            for part, keys in enumerate(self.ensembles)
+        ]
+        weights = np.stack(by_part, axis=1).reshape(-1, padded.architecture.size)
+        return replace(padded, weights=weights, parts=selector.parts)

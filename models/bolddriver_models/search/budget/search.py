@@ -1,0 +1,241 @@
+"""The search of a job with a `time_budget`: rounds of candidates until the time is up.
+
+Round 0 is the search that the job would have without a budget, so the blend starts as that job's model. Each
+later round trains one or two mutations of a member of the blend, and offers them to it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from pydantic import Field
+
+from bolddriver_answers import results
+from bolddriver_answers.findings import Finding
+from bolddriver_answers.outcomes import StopReason
+
+from ...core.findings import TrainingFinding
+from ...fitting.candidates import Candidate, Fit, TrainingSet
+from ...fitting.round import Round
+from ...network.fitted import FittedNetworks
+from ...serving.reports import JobReport
+from ...spec import Spec
+from ..base import ModelSearch, SearchProgress, Winner
+from ..ensemble_selection import Selector, halves
+from ..screening import Screening, ScreeningProgress
+from .blend import Blend
+from .schedule import Allowance, Schedule, Timings
+from .space import Configuration, Hidden, Space, larger_sizes
+
+MOST_NETWORKS = 40
+MOST_WEIGHTS = 2**23
+"""These two bound the blend, and with it the size of the model and the time that it takes to predict."""
+SHORTEST_ENSEMBLE = 4
+"""Networks so large that an ensemble could hold fewer than this are not tried."""
+MOST_PASSING = 0.8
+"""Candidates are tried without the useless columns if a smaller share than this passes the test."""
+REFIT_GRACE = 0.05
+"""A refit may overrun by this share of the budget, since one that is nearly done would otherwise be lost."""
+
+
+class BudgetProgress(SearchProgress):
+    timings: Timings
+    own: ScreeningProgress = Field(default_factory=ScreeningProgress)
+    """The progress of round 0."""
+    own_cut_short_at: int | None = None
+    """The epoch at which round 0 was cut short, if it was."""
+    rounds: int = 0
+    """How many rounds have ended. Round 0 counts once, even if it trained twins too."""
+    training: list[Configuration] = Field(default_factory=list)
+    """The candidates of the current round, from round 1 on."""
+    tried: int = 0
+    blend: Blend = Field(default_factory=Blend)
+    best_epoch: int = 0
+    """The best epoch, in the job's history, of the latest candidate that joined the blend."""
+
+
+class BudgetSearch(ModelSearch[BudgetProgress]):
+    """Evolves a blend. It calls `judge` once on the way, to time what will follow the search."""
+
+    def __init__(
+        self, spec: Spec, rows: TrainingSet, allowance: Allowance, judge: Callable[[], object]
+    ) -> None:
+        timings = Timings(preparing=allowance.seconds_used() - allowance.seconds_before)
+        super().__init__(spec, rows, BudgetProgress(timings=timings))
+        self._allowance = allowance
+        self._judge = judge
+        self._selector = Selector(rows.data, halves(spec, rows.data) if len(rows.data.folds) == 1 else None)
+
+    def propose(self) -> list[Candidate]:
+        progress = self.progress
+        self._proposed_at = self._reviewed_at = self._allowance.seconds_used()
+        self._seconds_seen: float | None = None
+        if progress.rounds == 0:
+            return self._own.propose()
+        progress.training = progress.training or self._next_configurations()
+        return [self._space.candidate(each, self.rows) for each in progress.training]
+
+    def review(self, current: Round, epochs: list[results.Epoch]) -> None:
+        progress, timings, now = self.progress, self.progress.timings, self._allowance.seconds_used()
+        # The budget pays for all that the worker does, so the job's clock is used and not the round's.
+        if self._seconds_seen in (None, current.progress.seconds):
+            timings.round_compiling = max(timings.round_compiling, now - self._proposed_at)
+        else:
+            timings.round_training += now - self._reviewed_at
+            self._schedule.time_judging_if_due(self._judge)
+        self._seconds_seen, self._reviewed_at = current.progress.seconds, self._allowance.seconds_used()
+        if epochs:
+            self._round_of_epochs = progress.rounds
+        if progress.rounds == 0:
+            self._own.review(current, epochs)
+        has_model = progress.has_learned or current.has_learned
+        if has_model and self._schedule.seconds_to_search(progress.training) <= 0:
+            current.stop(StopReason.TIME_BUDGET)
+
+    def select(self, fits: list[Fit]) -> None:
+        progress = self.progress
+        if progress.rounds == 0:
+            self._own.record(fits)
+            if not progress.own.is_over:
+                return
+            fits = [self._own.best()]
+            fits[0].check()
+            progress.own_cut_short_at = progress.epochs if fits[0].is_cut_short else None
+            progress.training = [self._space.own(is_screened=progress.own.is_twin)]
+            self._schedule.time_predicting(fits[0].networks, MOST_NETWORKS)
+        if progress.rounds == 0 or any(fit.has_learned for fit in fits):
+            self._offer(fits)
+        self._end_round()
+
+    def annotate(self, epochs: list[results.Epoch]) -> list[results.Epoch]:
+        epochs = [epoch.model_copy(update={"round": self._round_of_epochs}) for epoch in epochs]
+        if epochs and self._round_of_epochs < self.progress.rounds:
+            epochs[-1] = epochs[-1].model_copy(
+                update={"blend_score": self.progress.blend.score(self._selector)}
+            )
+        return epochs
+
+    def make_room(self) -> bool:
+        """A later round that is too large for the device costs only itself."""
+        if self.progress.rounds == 0:
+            return False
+        self._end_round()
+        return True
+
+    def best(self) -> Fit:
+        progress = self.progress
+        networks = progress.blend.networks(self._selector, len(self.rows.data.folds))
+        return Fit(
+            networks=replace(networks, epoch=progress.best_epoch),
+            stop_reason=StopReason.TIME_BUDGET,
+            epochs=progress.epochs,
+            findings=[self._finding()],
+        )
+
+    def winners(self, rows: TrainingSet) -> list[Winner]:
+        members = self.progress.blend.members
+        return [
+            Winner(self._space.candidate(members[key].configuration, rows), members[key].fit, weight)
+            for key, weight in self.progress.blend.refit_weights().items()
+        ]
+
+    def is_refit_overdue(self, seconds: float) -> bool:
+        return self._schedule.seconds_to_train() < -REFIT_GRACE * self._schedule.budget
+
+    @property
+    def insists_on_refit(self) -> bool:
+        """A stop ends the search but not its refit, or the model would be worse than one without a budget."""
+        return self.progress.is_stopped and self.progress.own_cut_short_at is None
+
+    def amended(self, report: JobReport, networks: FittedNetworks, refitted: Collection[int]) -> JobReport:
+        """Add the blend to the job's report. `refitted` has the seeds of the members that were, if any."""
+        blend = self.progress.blend
+        weights = Counter({key: blend.refit_weights()[key] for key in refitted}) or blend.weights()
+        candidates = [
+            results.Candidate(
+                params=self._space.params_of(blend.members[key].configuration),
+                score=blend.members[key].score,
+                share=weight / weights.total(),
+            )
+            for key, weight in weights.items()
+        ]
+        result = report.result.model_copy(
+            update={"candidates": candidates, "candidates_tried": self.progress.tried}
+        )
+        # A model's spec tells what networks it holds, which `init_from` and error surfaces go by.
+        held = {"hidden": networks.architecture.hidden, "members": len(networks.weights) // self.spec.folds}
+        spec = self.spec.model_copy(update={"network": self.spec.network.model_copy(update=held)})
+        return report.model_copy(
+            update={"result": result, "card": report.card.model_copy(update={"spec": spec})}
+        )
+
+    @property
+    def _own(self) -> Screening:
+        return Screening(self.spec, self.rows, self.progress.own)
+
+    @property
+    def _schedule(self) -> Schedule:
+        progress = self.progress
+        return Schedule(self.spec, self.rows, self._allowance.seconds_used, progress.timings, progress.blend)
+
+    @cached_property
+    def _space(self) -> Space:
+        spec, coded = self.spec, self.rows.data.encoding.coded
+        larger = [each for each in larger_sizes(spec) if self._longest_ensemble(each) >= SHORTEST_ENSEMBLE]
+        may_screen = "network.screening" in (spec.vary or ())
+        has_useless_columns = may_screen and bool(self.rows.relevant_columns.mean() < MOST_PASSING)
+        return Space(spec, [spec.network.hidden, *larger], coded.stop > coded.start, has_useless_columns)
+
+    def _longest_ensemble(self, hidden: Hidden) -> int:
+        """Tell how many places each part's ensemble can have, if the networks are of this size."""
+        most_weights = min(self._allowance.most_weights, MOST_WEIGHTS)
+        networks = min(MOST_NETWORKS, most_weights // self._schedule.size_of(hidden))
+        return max(1, networks // (self._selector.part_count * self.spec.network.members))
+
+    def _next_configurations(self) -> list[Configuration]:
+        """Mutate a member of the blend for the next round. The list is empty if there is no time for one."""
+        number, blend, space = self.progress.rounds, self.progress.blend, self._space
+        random = np.random.default_rng([self.spec.seed, number])
+        # After the openings, the parent wins a tournament of two, drawn by their weights in the blend.
+        keys = blend.members if space.is_opening(number) else random.choice([*blend.weights().elements()], 2)
+        parent = min((blend.members[key] for key in keys), key=lambda member: member.score)
+        wish = space.offspring(parent.configuration, parent.fit.networks.epoch, number, random)
+        first, count = self._schedule.fit_in(wish)
+        return [first, space.sibling(first, random)][:count]
+
+    def _offer(self, fits: list[Fit]) -> None:
+        progress, seconds = self.progress, self.progress.timings.round_training
+        # An ensemble with more places than there will be candidates would only make the model larger.
+        expected = max(2, int(2 * self._schedule.budget / max(seconds, 1e-9)))
+        length = min(expected, self._longest_ensemble(self._space.sizes[-1]))
+        for configuration, fit in zip(progress.training, fits, strict=True):
+            fit.seconds = seconds / len(fits)
+            progress.blend.offer(configuration, fit, self._selector, length)
+            if configuration.seed in progress.blend.members:
+                progress.best_epoch = fit.epochs_before + fit.networks.epoch
+        progress.tried += len(fits)
+        epochs = max(fit.epochs for fit in fits)
+        self._schedule.note_round(progress.training[0].shape, len(fits), epochs, is_own=progress.rounds == 0)
+
+    def _end_round(self) -> None:
+        progress = self.progress
+        progress.rounds += 1
+        progress.training = []
+        progress.timings.round_compiling = progress.timings.round_training = 0.0
+
+    def _finding(self) -> Finding:
+        progress = self.progress
+        if progress.own_cut_short_at is not None and not progress.is_stopped:
+            return TrainingFinding.SHORT_BUDGET.finding(
+                f"The budget of {self.spec.time_budget:g} s is too short for this table: it ran out after "
+                f"{progress.own_cut_short_at:,} of up to {self.spec.epochs:,} epochs of the first networks. "
+                "A job without a budget would train them to the end."
+            )
+        if progress.tried == 1:
+            return TrainingFinding.BLENDED.finding("There was time only for the spec's own networks.")
+        detail = (
+            f"The model has networks from {len(progress.blend.members):,} of {progress.tried:,} candidates."
+        )
+        return TrainingFinding.BLENDED.finding(detail)

@@ -1,0 +1,152 @@
+"""The search within one group of a sweep's trials: train each as its job would be, and score it.
+
+With `repeats`, a trial is trained with several seeds. Each of those trainings is an *entry*, numbered as in
+`Group.specs`. Every entry has the search that its job would have, and the group puts their proposals together
+in one round. If they cannot keep step, or if memory runs out, the entries train one after another instead.
+
+With `halving`, the worse trials are pruned on the way (successive halving: Jamieson and Talwalkar 2016).
+"""
+
+import math
+from dataclasses import replace
+from statistics import fmean
+
+from bolddriver_answers.outcomes import ErrorCode, StopReason
+from bolddriver_answers.results import Epoch
+
+from ..core.errors import TrainingError
+from ..evaluation.judged import JudgedRows
+from ..fitting.candidates import Candidate, Fit, TrainingSet
+from ..fitting.round import Round
+from ..network.padding import stacked
+from .base import Search, SearchProgress
+from .screening import Screening, ScreeningProgress
+from .trials import Group, Score
+
+RUNGS = (1 / 9, 1 / 3)
+"""Halving compares the trials after these shares of the epochs."""
+SURVIVORS = 1 / 3
+"""This share of the trials goes on from each rung. With these numbers each rung costs about the same."""
+
+
+class GroupProgress(SearchProgress):
+    together: bool
+    """Whether all the entries that have no score yet train as one round."""
+    rungs: list[int]
+    """The epochs at which halving is still to compare the trials."""
+    scores: dict[int, Score]
+    """The scores of the entries that have ended or have been pruned."""
+    jobs: dict[int, ScreeningProgress]
+    """The progress of each entry's own search. An entry that has ended has its networks here."""
+
+
+class GroupSearch(Search[GroupProgress]):
+    """Trains and scores the trials of one group."""
+
+    def __init__(self, group: Group, rows: TrainingSet) -> None:
+        if rows.parent and rows.parent.seen.is_complete and not rows.data.is_scored:
+            raise TrainingError(
+                ErrorCode.SEEN_ROWS,
+                "Too few rows are new to the model in `init_from` to rank trials on. Add new rows, or leave "
+                "`init_from` out.",
+            )
+        self.group = group
+        self._specs = group.specs
+        # Twins add a round, and only the rows tell whether there will be any.
+        together = group.together and not Screening(self._specs[0], rows, ScreeningProgress()).has_twins
+        epochs = max(spec.epochs for spec in self._specs)
+        rungs = sorted({math.ceil(share * epochs) for share in RUNGS if group.halving})
+        super().__init__(
+            self._specs[0], rows, GroupProgress(together=together, rungs=rungs, scores={}, jobs={})
+        )
+
+    def job(self, entry: int) -> Screening:
+        """Give an entry's own search, as far as it has come."""
+        return Screening(
+            self._specs[entry], self.rows, self.progress.jobs.setdefault(entry, ScreeningProgress())
+        )
+
+    def propose(self) -> list[Candidate]:
+        return [candidate for entry in self._entries for candidate in self.job(entry).propose()]
+
+    def review(self, current: Round, epochs: list[Epoch]) -> None:
+        rungs = self.progress.rungs
+        if not self.progress.together:
+            self.job(self._entries[0]).review(current, epochs)
+            return
+        if rungs and current.epoch >= rungs[0] and not current.stop_reason:
+            del rungs[0]
+            self._halve(current)
+        current.next_review = rungs[0] if rungs else None
+
+    def select(self, fits: list[Fit]) -> None:
+        ended = {}
+        for entry, fit in zip(self._entries, fits, strict=True):
+            job = self.job(entry)
+            job.record([fit])
+            # An entry that was stopped before it had learned anything gets no score.
+            if job.progress.is_over and (job.progress.has_learned or fit.stop_reason != StopReason.STOPPED):
+                ended[entry] = job.best()
+        if ended:
+            self.progress.scores |= self._scores_of(ended)
+
+    def make_room(self) -> bool:
+        was_together, self.progress.together = self.progress.together, False
+        return was_together
+
+    def trial_scores(self, of_entries: dict[int, Score]) -> dict[int, Score]:
+        """Average the repeats, by each trial's place in the group. One failed repeat fails its trial."""
+        by_trial: dict[int, list[Score]] = {}
+        for entry, score in sorted(of_entries.items()):
+            by_trial.setdefault(entry // self.group.repeats, []).append(score)
+        return {trial: _mean(scores, self.group.repeats) for trial, scores in by_trial.items()}
+
+    def ranking(self, of_entries: dict[int, Score]) -> list[int]:
+        """Give the places of the trials that may win, best first."""
+        scores = self.trial_scores(of_entries)
+        contenders = (trial for trial, score in scores.items() if score.may_win)
+        return sorted(contenders, key=lambda trial: scores[trial].score or 0.0)
+
+    @property
+    def _entries(self) -> list[int]:
+        """The entries that are in the current round, or will be in the next."""
+        waiting = [entry for entry in range(len(self._specs)) if entry not in self.progress.scores]
+        return waiting if self.progress.together else waiting[:1]
+
+    def _halve(self, current: Round) -> None:
+        """Score the trials as they stand, and go on with only the best."""
+        entries, repeats = self._entries, self.group.repeats
+        scores = self._scores_of(dict(zip(entries, current.fits(), strict=True)))
+        survivors = self.ranking(scores)[: math.ceil(len(entries) / repeats * SURVIVORS)]
+        if not survivors:
+            current.stop(StopReason.DIVERGED)
+            return
+        for entry, score in scores.items():
+            if entry // repeats not in survivors:
+                status = "failed" if score.status == "failed" else "pruned"
+                self.progress.scores[entry] = score.model_copy(update={"status": status})
+        current.keep([entries.index(entry) for entry in self._entries])
+
+    def _scores_of(self, fits: dict[int, Fit]) -> dict[int, Score]:
+        """Score entries of one architecture by the sweep's metric. One pass over the rows serves all."""
+        data, scoring = self.rows.data, self.group.scoring
+        _, predictions = stacked([fit.networks for fit in fits.values()]).predict_held_out(
+            data, models=len(fits)
+        )
+        held_out = JudgedRows.held_out(data, predictions[0], weighted=scoring.weighted)
+        held_out = replace(held_out, target=held_out.target.model_copy(update={"metric": scoring.metric}))
+        scores = {}
+        for (entry, fit), predicted in zip(fits.items(), predictions, strict=True):
+            error = math.nan if fit.failure else float(held_out.errors(predicted).score)
+            score = Score.of(error, rows=len(data.folds[0].train))
+            scores[entry] = score.stopped() if fit.stop_reason == StopReason.STOPPED else score
+        return scores
+
+
+def _mean(scores: list[Score], repeats: int) -> Score:
+    """Average one trial's scores. It counts as stopped if a repeat was, or if one never began."""
+    if failed := [each for each in scores if each.score is None]:
+        return failed[0]
+    mean = scores[0].model_copy(update={"score": fmean(each.score or 0.0 for each in scores)})
+    is_complete = len(scores) == repeats and all(each.status != "stopped" for each in scores)
+    return mean if is_complete else mean.stopped()

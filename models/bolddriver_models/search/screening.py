@@ -1,0 +1,186 @@
+"""The search of an ordinary job: its own networks, and if that looks promising, twins with fewer columns.
+
+Useless columns let a network learn noise. A statistical test tells which columns show a bearing on the
+target, but it is blind to those that matter only together. So it is not trusted by itself. Where most columns
+fail it, there are two rounds:
+
+1. The *twins* train: the job's networks with only the columns that passed.
+2. The networks with all columns train, unless they soon prove hopeless.
+
+Each fold then keeps the kind that did better on the other folds' validation rows. Most jobs have no twins,
+and so have one round. `network.screening` can also ask for only the twins, or for none.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.results import Epoch
+
+from ..fitting.candidates import Candidate, Fit, TrainingSet
+from ..fitting.round import Round
+from ..fitting.used_columns import columns_in_use
+from ..methods.callbacks.early_stopping import EarlyStopping
+from ..methods.callbacks.time_limit import TimeLimit
+from .base import ModelSearch, SearchProgress, Winner
+from .ensemble_selection import Selector
+
+# These thresholds are rules of thumb.
+FEWEST_COLUMNS = 10
+"""With fewer inputs than this, `auto` trains no twins."""
+MOST_PASSING = 0.5
+"""`auto` trains twins only if a smaller share of the columns than this passes the test."""
+MANY_ROWS = 25_000
+"""From here on the networks can mostly tell the useless columns themselves, and twins cost more."""
+MOST_PASSING_WITH_MANY_ROWS = 0.2
+FAR_BEHIND = 2
+"""A validation loss is far behind if it is over this multiple of the twins'."""
+CATCHING_UP = 0.25
+"""From far behind, only a fall of this share of the loss that is left counts as an improvement."""
+TIME_TO_SPARE = 0.2
+"""The search leaves this much of its share of a time limit to the refit, which is lost if it is cut short."""
+
+Columns = Annotated[NDArray[np.bool_], "networks inputs"]
+
+
+class ScreeningProgress(SearchProgress):
+    best: Fit | None = None
+    is_twin: bool = False
+    """Whether most of the best networks are twins."""
+    twin_loss: float = math.inf
+    """The twins' lowest validation loss, if early stopping watches that."""
+    loss_to_beat: float = math.inf
+    """The validation loss of the networks with all columns, when it last improved enough."""
+    epochs_waited: int = 0
+    """How many epochs ago that was."""
+
+
+class Screening(ModelSearch[ScreeningProgress]):
+    """Trains a job's twins if it has any, and then its networks with all columns."""
+
+    @cached_property
+    def has_twins(self) -> bool:
+        """Whether the first round trains twins."""
+        screening, data = self.spec.network.screening, self.rows.data
+        if screening != "auto":
+            return screening == "always"
+        if self.rows.parent:
+            return self._inherited_columns() is not None
+        if len(data.encoding.inputs) < FEWEST_COLUMNS or not self._holds_rows_out:
+            return False
+        most_passing = MOST_PASSING if len(data.truth) < MANY_ROWS else MOST_PASSING_WITH_MANY_ROWS
+        return bool(self.rows.relevant_columns.mean() < most_passing)
+
+    def propose(self) -> list[Candidate]:
+        return [self._candidate(self.rows, is_twin=self.has_twins and self.progress.best is None)]
+
+    def review(self, current: Round, epochs: list[Epoch]) -> None:
+        stopping = self.spec.callback(EarlyStopping)
+        if self.has_twins and stopping and stopping.monitor == "validation_loss":
+            if self.progress.best is None:
+                losses = (each.validation_loss for each in epochs if each.validation_loss is not None)
+                self.progress.twin_loss = min([self.progress.twin_loss, *losses])
+            else:
+                self._prune_if_hopeless(current, epochs, stopping)
+        if self._is_overdue(self.progress.seconds + current.progress.seconds, self._share_of_time):
+            current.stop(StopReason.TIME_LIMIT)
+
+    def select(self, fits: list[Fit]) -> None:
+        (fit,), progress = fits, self.progress
+        if progress.best:
+            progress.best, progress.is_twin = self._better_by_fold(fit, twins=progress.best)
+            progress.is_over = True
+            return
+        progress.best, progress.is_twin = fit, self.has_twins
+        is_contest = self.has_twins and self.spec.network.screening == "auto" and self._holds_rows_out
+        progress.is_over = not is_contest or fit.is_cut_short or fit.stop_reason == StopReason.DIVERGED
+
+    def best(self) -> Fit:
+        assert self.progress.best
+        return self.progress.best
+
+    def winners(self, rows: TrainingSet) -> list[Winner]:
+        """Only the kind that won most folds is refitted. Twins have their columns tested again."""
+        return [Winner(self._candidate(rows, is_twin=self.progress.is_twin), self.best())]
+
+    def is_refit_overdue(self, seconds: float) -> bool:
+        return self._is_overdue(seconds, 1 - self._share_of_time)
+
+    def _candidate(self, rows: TrainingSet, *, is_twin: bool) -> Candidate:
+        if not is_twin:
+            return Candidate(self.spec)
+        columns = self._inherited_columns()
+        if columns is None:
+            columns = self._for_each_network(rows.relevant_columns)
+        return Candidate(self.spec, strengths=columns[:, rows.data.encoding.owners])
+
+    def _inherited_columns(self) -> Columns | None:
+        """Give the columns that the model in `init_from` uses, if it was screened itself."""
+        if self.rows.parent is None:
+            return None
+        in_use = self._for_each_network(
+            columns_in_use(self.rows.networks(self.spec, self.rows.parent.weights))
+        )
+        return in_use if in_use.any() and not in_use.all() else None
+
+    def _for_each_network(self, columns: Columns) -> Columns:
+        """Repeat the rows in turn, until each of the job's networks has one."""
+        return np.resize(columns, (self.spec.network_count, columns.shape[1]))
+
+    def _prune_if_hopeless(self, current: Round, epochs: list[Epoch], stopping: EarlyStopping) -> None:
+        """Give up on networks with all columns that have only learned the noise.
+
+        Their training loss is then below the twins' validation loss, and their own validation loss is far
+        above it. It may go on creeping down, so early stopping alone would let them run for long. They get
+        half the patience in which to catch up markedly. They get that much because the running mean of the
+        weights lags, so a network that learns fast looks just like this for a while.
+        """
+        progress, patience = self.progress, math.ceil(stopping.patience / 2)
+        for epoch in epochs:
+            # The history has None for a loss that is not finite. As NaN, it fails every comparison.
+            train_loss, loss = np.array([epoch.train_loss, epoch.validation_loss], float).tolist()
+            is_behind = train_loss < progress.twin_loss and loss > FAR_BEHIND * progress.twin_loss
+            margin = max(CATCHING_UP * loss if is_behind else 0, stopping.min_delta)
+            progress.epochs_waited += 1
+            if loss + margin < progress.loss_to_beat:
+                progress.loss_to_beat, progress.epochs_waited = loss, 0
+            if is_behind and progress.epochs_waited >= patience:
+                current.stop(StopReason.EARLY_STOPPING)
+        # Training pauses at the first epoch that could end it, so the result never depends on timing.
+        current.next_review = current.epoch + max(1, patience - progress.epochs_waited)
+
+    def _better_by_fold(self, full: Fit, twins: Fit) -> tuple[Fit, bool]:
+        """Give each fold the better kind of network, and tell whether most are twins."""
+        sound = [fit for fit in (full, twins) if not fit.failure] or [full]
+        by_fold = Selector(self.rows.data).best_by_part([fit.networks for fit in sound])
+        is_twin = np.resize([sound[place] is twins for place in by_fold], self.spec.network_count)
+        leader = twins if is_twin.mean() > 0.5 else full
+        weights = np.where(is_twin[:, None], twins.networks.weights, full.networks.weights)
+        changes = {
+            "networks": replace(leader.networks, weights=weights),
+            "epochs": self.progress.epochs,
+            "stop_reason": full.stop_reason if full.is_cut_short else leader.stop_reason,
+        }
+        return leader.model_copy(update=changes), leader is twins
+
+    @property
+    def _holds_rows_out(self) -> bool:
+        return len(self.rows.data.folds[0].validation) > 0
+
+    @property
+    def _share_of_time(self) -> float:
+        """The search's share of a time limit. If a refit is to follow, each gets time by its rows."""
+        if not (self.spec.refits and self._holds_rows_out):
+            return 1.0
+        data = self.rows.data
+        rows = len(data.folds[-1].train)
+        return (1 - TIME_TO_SPARE) * rows / (rows + len(data.truth) * self.spec.subset)
+
+    def _is_overdue(self, seconds: float, share: float) -> bool:
+        limit = self.spec.callback(TimeLimit)
+        return limit is not None and seconds >= share * limit.seconds

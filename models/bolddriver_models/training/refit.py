@@ -1,0 +1,117 @@
+"""A job's last stage with `validation.refit`: the winners of its search train again, on all rows.
+
+No rows are held out now, so nothing can tell when to stop. Each winner therefore repeats what it did in the
+search: it follows the same schedule up to the epoch that was best there. A refitted winner is used only if it
+trains to that end. If none does, the model is the networks that the search judged.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+from pydantic import Field
+
+from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.results import Epoch
+
+from ..encoding.prepared import prepare_refit
+from ..fitting.candidates import Candidate, Fit, TrainingSet
+from ..fitting.round import Round
+from ..methods.callbacks.base import MonitorSettings
+from ..network.padding import stacked
+from ..search.base import ModelSearch, Search, SearchProgress, Winner
+from ..spec.networks import Cascade
+from .judging import Refitted
+
+FEWEST_STEPS = 400
+"""When the target drifts, networks that have yet to learn anything can score best on the latest rows by luck.
+So on rows in time order a refit takes this many mini-batches, if the search ran as long.
+The number is a rule of thumb."""
+
+
+class RefitProgress(SearchProgress):
+    fits: dict[int, Fit] = Field(default_factory=dict)
+    """The winners that have trained, by their seeds."""
+
+
+class Refit(Search[RefitProgress]):
+    """Proposes the winners of an earlier search one at a time, weightiest first."""
+
+    name = "refit"
+
+    def __init__(self, search: ModelSearch[Any]) -> None:
+        self._search = search
+        self.spec = search.spec
+        self.progress = RefitProgress()
+
+    @cached_property
+    def rows(self) -> TrainingSet:  # type: ignore[override]
+        """All the rows, with an encoding of their own. That takes time, so it waits until it is needed."""
+        earlier = self._search.rows
+        return TrainingSet(prepare_refit(self.spec, earlier.data, earlier.parent), earlier.parent)
+
+    def propose(self) -> list[Candidate]:
+        if self._search.best().failure or any(fit.is_cut_short for fit in self.progress.fits.values()):
+            return []
+        waiting = [winner for seed, winner in self._winners.items() if seed not in self.progress.fits]
+        return [self._without_validation(winner) for winner in waiting[:1]]
+
+    def review(self, current: Round, epochs: list[Epoch]) -> None:
+        if self._search.is_refit_overdue(self.progress.seconds + current.progress.seconds):
+            current.stop(StopReason.TIME_LIMIT)
+
+    def select(self, fits: list[Fit]) -> None:
+        seed = next(seed for seed in self._winners if seed not in self.progress.fits)
+        (self.progress.fits[seed],) = fits
+
+    def annotate(self, epochs: list[Epoch]) -> list[Epoch]:
+        return [epoch.model_copy(update={"refit": True}) for epoch in epochs]
+
+    @property
+    def heeds_stop(self) -> bool:
+        return not self._search.insists_on_refit
+
+    def sound_fits(self) -> dict[int, Fit]:
+        """Give the winners that trained to their end without blowing up, by their seeds."""
+        fits = self.progress.fits.items()
+        return {seed: fit for seed, fit in fits if not (fit.is_cut_short or fit.blew_up or fit.failure)}
+
+    def outcome(self) -> Refitted | StopReason:
+        """Give the refitted model, or the reason why there is none."""
+        if fits := self.sound_fits():
+            # A model is the plain mean of its networks, so a winner's are repeated to give it its weight.
+            unit = math.gcd(*(self._winners[seed].weight for seed in fits))
+            copies = [
+                fit.networks for seed, fit in fits.items() for _ in range(self._winners[seed].weight // unit)
+            ]
+            return Refitted(self.rows.data, stacked(copies), self.progress.epochs)
+        if self.progress.is_stopped:
+            return StopReason.STOPPED
+        is_overdue = any(fit.is_cut_short for fit in self.progress.fits.values())
+        return StopReason.TIME_LIMIT if is_overdue else StopReason.DIVERGED
+
+    @cached_property
+    def _winners(self) -> dict[int, Winner]:
+        return {winner.candidate.spec.seed: winner for winner in self._search.winners(self.rows)}
+
+    def _without_validation(self, winner: Winner) -> Candidate:
+        """Change a winner so that it trains as it did, with no validation rows to steer it."""
+        candidate, fit = winner.candidate, winner.fit
+        callbacks = []
+        for callback in candidate.spec.callbacks:
+            if not isinstance(callback, MonitorSettings) or callback.monitor == "train_loss":
+                callbacks.append(callback)
+            elif callback.sets_rate:
+                callbacks.append(callback.model_copy(update={"monitor": "train_loss"}))
+        spec = candidate.spec.model_copy(update={"callbacks": tuple(callbacks)})
+
+        if isinstance(spec.network, Cascade):  # It grows as many units as were kept.
+            network = spec.network.model_copy(update={"max_units": fit.networks.hidden_units})
+            return Candidate(spec.model_copy(update={"network": network}))
+        if spec.regularization.bayesian:  # The evidence ends it, and never needed validation rows.
+            return Candidate(spec)
+        fewest = 1
+        if spec.is_ordered and spec.batch_size != "full" and not spec.optimizer.full_batch:
+            steps_per_epoch = math.ceil(len(self.rows.data.truth) * spec.subset / spec.batch_size)
+            fewest = max(1, min(round(FEWEST_STEPS / steps_per_epoch), fit.epochs))
+        return Candidate(spec, candidate.strengths, last_epoch=max(fit.networks.epoch, fewest))
