@@ -18,7 +18,8 @@ class EarlyStopping(MonitorSettings):
 
     type: Literal["early_stopping"] = "early_stopping"
     patience: FromRecipe[Patience]
-    """In epochs: 20 for mini-batches, 50 for full batches and 400 for a cascade."""
+    """How many epochs to wait for an improvement. The default recipe waits a share of `epochs`. The
+    others wait 20 with mini-batches, 50 with full batches and 400 for a cascade."""
     min_delta: NonNegative = 0.0
     """The least improvement that restarts the count."""
 
