@@ -48,7 +48,7 @@ class Done:
 
     @property
     def variables(self):
-        return self.networks.network.host_variables(self.networks.weights)[0]
+        return {name: each[0] for name, each in self.networks.variables.items()}
 
     def column(self, field):
         return np.array([getattr(epoch, field) for epoch in self.history], dtype=float)

@@ -122,7 +122,7 @@ def test_candidates_differ_in_all_that_may_vary_and_in_nothing_else(fields):
 @pytest.mark.parametrize("hidden", [(3, 4), (6, 8), (6, 8, 8)])
 def test_a_padded_network_computes_the_same(hidden, rescaled):
     def outputs(architecture, weights):
-        values = architecture.variables(weights, np)
+        values = architecture.unflatten(weights)
         signal = features
         for layer in range(len(architecture.hidden) + 1):
             signal = np.maximum(signal, 0) if layer else signal

@@ -219,6 +219,6 @@ def test_a_large_tables_training_score_is_of_all_its_rows_too(monkeypatch):
     small = scores.score_training_rows(trainer.data, networks)
     monkeypatch.setattr(type(trainer.data), "is_large", True)
     monkeypatch.setattr(scores, "FEATURES_IN_A_BATCH", 1)
-    monkeypatch.setattr(fitted, "CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(fitted, "ACTIVATIONS_AT_ONCE", 1)
     large = scores.score_training_rows(trainer.data, networks)
     assert (large.rows, large.rmse) == (720, pytest.approx(small.rmse, rel=1e-5))

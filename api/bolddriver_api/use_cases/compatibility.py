@@ -177,7 +177,7 @@ def _optional_fields(store: Store, model: Model) -> list[str]:
     stored = store.models.stored(model)
     if stored.encoding.target.classes:
         return ["value"] if stored.encoding.target.is_rating else []
-    fields = ["std"] if stored.formula.posterior else []
+    fields = ["std"] if stored.networks.posterior else []
     return [*fields, "lower", "upper"] if stored.intervals else fields
 
 

@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from ..encoding.prepared import TrainingData
-from ..network.fitted import FittedNetworks
-from ..network.formula import Posterior
+from ..network.fitted import FittedNetworks, Posterior
 from ..validation.splits import training_rows
 from .intervals import Intervals
 

@@ -25,7 +25,7 @@ from ..core.cores import across_cores
 from ..core.on_host import on_host
 from ..encoding.prepared import TrainingData
 from ..encoding.statistics.cross_fitting import scaled
-from ..network.fitted import CELLS_AT_ONCE, FittedNetworks
+from ..network.fitted import ACTIVATIONS_AT_ONCE, FittedNetworks
 from ..network.layers import StackedLayers, first_input, forward
 from .judged import JudgedRows
 
@@ -70,7 +70,7 @@ class _Shuffler:
         self._fold = fold
         self._rows = rows
         architecture = network.architecture
-        variables = network.formula.variables
+        variables = network.variables
         features = data.features_of(fold, rows).astype(architecture.dtype)
         with on_host():
             (self._inputs,) = first_input(architecture, StackedLayers(variables), features[None])
@@ -97,7 +97,7 @@ class _Shuffler:
         judged = JudgedRows.of_job(self._data, self._rows, predicted)
         unshuffled = judged.errors().score
         rises = np.zeros(len(self._data.encoding.inputs))
-        at_once = max(1, CELLS_AT_ONCE // (len(sums) * self._rest.activations))
+        at_once = max(1, ACTIVATIONS_AT_ONCE // (len(sums) * self._rest.activations))
         changes = self._changes()
         while batch := dict(islice(changes, at_once)):
             shuffled = self._predict(sums + np.array(list(batch.values())))

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.results import ClassMetrics, Label, MetricName, Metrics
 
-from ..core.arrays import Predicted, Truth
 from ..encoding.targets import TargetCode
 from .judged import JudgedRows
 from .row_errors import from_mean, log_losses, regression_errors
@@ -26,18 +25,6 @@ Batches = Callable[[], Iterable[JudgedRows]]
 MOST_PROBABILITIES_KEPT = 2**22
 """The ROC AUC takes a second pass over the rows. Up to 32 MiB of predictions are kept for it. Where there are
 more, the batches are asked for again."""
-
-
-def error(
-    target: TargetCode, truth: Truth, predicted: Predicted, weights: NDArray[np.float64] | None = None
-) -> float:
-    """Give the log loss, or a regression's main metric."""
-    return float(JudgedRows.of(target, truth, predicted, weights=weights).errors().score)
-
-
-def row_errors(target: TargetCode, truth: Truth, predicted: Predicted) -> NDArray[np.float64]:
-    """Give what each row adds to `error`."""
-    return JudgedRows.of(target, truth, predicted).errors().terms
 
 
 def measure(judged: JudgedRows) -> Metrics:

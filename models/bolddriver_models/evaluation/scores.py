@@ -15,6 +15,7 @@ from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
 from ..encoding.targets import TargetCode
 from ..network.fitted import FittedNetworks
+from ..network.formula import onnx_graph
 from ..network.plain_predictor import PlainPredictor
 from ..validation.splits import training_rows
 from .judged import JudgedRows
@@ -42,7 +43,7 @@ def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics
 
 def _predict_with_graph(data: TrainingData, networks: FittedNetworks, rows: Rows) -> Predicted:
     """Predict a table whose features are too many to keep. The ONNX graph encodes twice as fast as NumPy."""
-    predictor = PlainPredictor(data.encoding, networks.formula.graph(), networks.rows_at_once)
+    predictor = PlainPredictor(data.encoding, onnx_graph(networks), networks.rows_at_once)
     table = data.table
     size = max(networks.rows_at_once, FEATURES_IN_A_BATCH // networks.architecture.features)
 

@@ -18,7 +18,7 @@ from bolddriver_tables.options import Description, Notation
 
 from ..core.tensors import Tensor
 from ..encoding.names import unique
-from ..network.formula import Formula
+from ..network.fitted import FittedNetworks
 from ..network.layers import Signals, wire
 from ..serving.stored import StoredModel
 from .characters import END, Alphabet, Codes
@@ -31,18 +31,18 @@ def make(model: StoredModel, description: Description) -> bytes:
     """Returns the `.keras` file, which is a zip, with the model's description added to it."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model.keras"
-        _whole_model(model.formula, description.notations).save(file)
+        _whole_model(model.networks, description.notations).save(file)
         return with_metadata(file.read_bytes(), METADATA_FILE, metadata(model, "keras"))
 
 
-def _whole_model(formula: Formula, notations: Mapping[str, Notation]) -> keras.Model:
+def _whole_model(networks: FittedNetworks, notations: Mapping[str, Notation]) -> keras.Model:
     """Builds a model with an input for each column, around an inner model that does the work.
 
     Names must be unique within a Keras model, and a column may be named like an operation, such as `split`.
     The inner model keeps the two apart. Keras takes milliseconds for each input of a model, so columns of
     one type and shape are concatenated on the way in, and are split again inside.
     """
-    codes = formula.encoding.inputs
+    codes = networks.encoding.inputs
     inputs = {code.name: keras.Input(code.shape or (1,), dtype=code.dtype, name=code.name) for code in codes}
     alike: dict[tuple[str, tuple[int, ...]], list[str]] = defaultdict(list)
     for name, column in inputs.items():
@@ -57,7 +57,7 @@ def _whole_model(formula: Formula, notations: Mapping[str, Notation]) -> keras.M
         groups.append(keras.Input(joined[-1].shape[1:], dtype=dtype))
         columns |= zip(names, split_columns(groups[-1], len(names), shape[1]), strict=True)
 
-    outputs = predictions(formula, notations, [columns[name] for name in inputs], KerasRuntime())
+    outputs = predictions(networks, notations, [columns[name] for name in inputs], KerasRuntime())
     results = keras.tree.flatten(keras.Model(groups, outputs, name=unique("predictions", inputs))(joined))
     return keras.Model(inputs, results if len(results) > 1 else results[0], name="model")
 
@@ -81,13 +81,13 @@ class KerasRuntime(Runtime):
         layer = keras.layers.Dense(matrix.shape[1], use_bias=False, dtype=matrix.dtype.name, name=name)
         return _filled(layer, values.shape, matrix)(values)
 
-    def networks(self, formula: Formula, features: Tensor) -> Signals:
+    def run(self, networks: FittedNetworks, features: Tensor) -> Signals:
         """Builds each network of the ensemble as a model of its own, and stacks their outputs."""
         signals = []
-        for place in range(len(formula.weights)):
-            layers = KerasLayers({name: each[place] for name, each in formula.variables.items()})
+        for place in range(len(networks.weights)):
+            layers = KerasLayers({name: each[place] for name, each in networks.variables.items()})
             own = keras.Input(features.shape[1:], dtype="float32", name="features")
-            network = keras.Model(own, [*wire(formula.architecture, layers, own)], name=f"network_{place}")
+            network = keras.Model(own, [*wire(networks.architecture, layers, own)], name=f"network_{place}")
             signals.append(network(features))
         return Signals(*(ops.stack(list(each)) for each in zip(*signals, strict=True)))
 

@@ -117,7 +117,7 @@ def output_names(encoding: Encoding) -> list[str]:
 
 def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
     """Returns the description for one format, with rare values replaced by their fingerprints."""
-    formula = model.formula
+    networks = model.networks
     public = PublicModel(model)
     encoding = public.encoding
     facts: dict[str, Any] = {
@@ -134,13 +134,13 @@ def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
         "usage": [*FEEDING, *RUNNING[format]],
     }
     if format != "npz":
-        return facts | {"outputs": output_names(encoding)[: 2 if formula.posterior else 1]}
+        return facts | {"outputs": output_names(encoding)[: 2 if networks.posterior else 1]}
     network = {
-        "count": len(formula.weights),
-        "hidden": formula.architecture.hidden,
-        "activation": formula.architecture.activation,
-        "shortcuts": formula.architecture.shortcuts,
-        "output": formula.output,
+        "count": len(networks.weights),
+        "hidden": networks.architecture.hidden,
+        "activation": networks.architecture.activation,
+        "shortcuts": networks.architecture.shortcuts,
+        "output": networks.loss.activation,
     }
     if encoding.statistics:
         facts["usage"] += STATISTICS

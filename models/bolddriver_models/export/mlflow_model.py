@@ -108,7 +108,7 @@ def _output_schema(model: StoredModel) -> str:
     """Lists the columns of an answer, by making one with a row for each class or value."""
     target = model.encoding.target
     values = np.eye(len(target.classes)) if target.classes else np.array([target.guess])
-    answer = PredictedRows(target, values, {"std": values} if model.formula.posterior else {})
+    answer = PredictedRows(target, values, {"std": values} if model.networks.posterior else {})
     columns = []
     for name, cells in answer.flat().items():
         first, *others = {MLFLOW_TYPES[type(cell)] for cell in cells}

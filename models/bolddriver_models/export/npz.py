@@ -13,7 +13,7 @@ from .metadata import metadata
 
 def make(model: StoredModel, description: Description) -> bytes:
     """Returns the file. The weights have a first axis for the networks only if there are several."""
-    variables = model.formula.variables
+    variables = model.networks.variables
     if len(model.weights) == 1:
         variables = {name: each[0] for name, each in variables.items()}
     tables = model.encoding.statistics.tables if model.encoding.statistics else {}

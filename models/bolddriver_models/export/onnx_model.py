@@ -70,7 +70,7 @@ def make(model: StoredModel, description: Description) -> bytes:
         for code in encoding.inputs
     ]
     with using(graph):
-        outputs = predictions(model.formula, description.notations, inputs, OnnxRuntime(graph))
+        outputs = predictions(model.networks, description.notations, inputs, OnnxRuntime(graph))
     file = graph.model(dict(zip(output_names(encoding), outputs, strict=False)), len(encoding.target.guess))
     helper.set_model_props(file, {name: json.dumps(value) for name, value in metadata(model, "onnx").items()})
     return file.SerializeToString()

@@ -1,6 +1,6 @@
 """The whole graph of a Keras, ONNX or SavedModel download, from raw columns to predictions.
 
-A model's `Formula` starts from numbers: it takes each category as its position in a list, and takes the
+A model's formula starts from numbers: it takes each category as its position in a list, and takes the
 target encodings and text scores, which are called statistics, ready-made. The service prepares those in
 Python. A download has no Python, so this module puts the same preparation into the graph:
 
@@ -15,7 +15,8 @@ from typing import Annotated
 from bolddriver_tables.options import Notation
 
 from ..core.tensors import Tensor, ops
-from ..network.formula import Formula
+from ..network.fitted import FittedNetworks
+from ..network.formula import model_outputs
 from .runtime import Runtime
 from .spellings import Spellings
 from .statistics import read_statistics
@@ -25,14 +26,14 @@ MOST_PARTS = 100
 
 
 def predictions(
-    formula: Formula, notations: Mapping[str, Notation], inputs: list[Tensor], runtime: Runtime
+    networks: FittedNetworks, notations: Mapping[str, Notation], inputs: list[Tensor], runtime: Runtime
 ) -> list[Annotated[Tensor, "rows outputs"]]:
     """Returns the prediction, and then a Bayesian regression's standard deviation.
 
     `inputs` has a tensor for each of the encoding's inputs, in their order. `notations` tells, by a column's
     name, how the training table wrote its cells.
     """
-    encoding = formula.encoding
+    encoding = networks.encoding
     positions = {}
     if places := list(encoding.categories):
         spellings = Spellings(encoding, notations)
@@ -41,7 +42,7 @@ def predictions(
     fed = [positions.get(place, raw) for place, raw in enumerate(inputs)]
     if encoding.statistics:
         fed.append(read_statistics(encoding, inputs, positions, runtime))
-    return formula.outputs(fed, runtime)
+    return model_outputs(networks, fed, runtime)
 
 
 def split_columns(

@@ -28,7 +28,7 @@ def make(model: StoredModel, description: Description) -> bytes:
 
     def compute(inputs: dict[str, tf.Tensor]) -> list[tf.Tensor]:
         return predictions(
-            model.formula, description.notations, [inputs[code.name] for code in codes], runtime
+            model.networks, description.notations, [inputs[code.name] for code in codes], runtime
         )
 
     specs = {code.name: tf.TensorSpec((None, *(code.shape or [1])), code.dtype, code.name) for code in codes}

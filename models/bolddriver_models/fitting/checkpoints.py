@@ -23,8 +23,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError
 
 from ..encoding.constants import Constants
-from ..network.fitted import FittedNetworks
-from ..network.formula import Posterior
+from ..network.fitted import FittedNetworks, Posterior
 from ..serving.stored import pack_arrays, unpack_arrays
 
 

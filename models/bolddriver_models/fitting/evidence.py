@@ -32,8 +32,7 @@ from ..engine.run import Run
 from ..methods.hyperparameters import Penalty
 from ..methods.losses.base import Loss
 from ..network.architecture import Architecture
-from ..network.fitted import FittedNetworks
-from ..network.formula import Posterior
+from ..network.fitted import FittedNetworks, Posterior
 from ..network.network import network_of
 from .checkpoints import SavedArray
 from .round import Kept, Round, RoundProgress

@@ -129,9 +129,6 @@ class Architecture:
         """Repeat one number for each variable, so that there is one for each weight."""
         return np.repeat(np.fromiter(by_variable, self.dtype), self.sizes)
 
-    def variables(self, weights: FlatWeights, xp: Any) -> dict[str, Tensor]:
-        return self.unflatten(weights)
-
     @on_host()
     def unflatten(self, weights: FlatWeights) -> dict[str, Annotated[NDArray[Any], "networks ..."]]:
         """Turn flat weights on the host into the kernels, biases and vectors that the forward pass uses."""

@@ -1,142 +1,166 @@
-"""Networks with their weights, run on the host with NumPy. So judging them compiles nothing."""
+"""A fitted model: networks with their weights, and the encoding that makes their features.
 
-import math
+A model's prediction is the mean of its networks' predictions. With cross-validation the networks take the
+folds in turn, so with F folds, network k trained without the validation rows of fold k mod F:
+
+    network   0  1  2  3  4  5
+    fold      0  1  2  0  1  2      `networks[1::3]` are those that may judge the rows of fold 1.
+
+Several models may be stacked one after another, as the trials of a sweep are. Here the networks run on NumPy,
+so judging them compiles nothing. `formula.py` writes the same model as a graph.
+"""
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Rows
+from ..core.arrays import Predicted, Rows
 from ..core.cores import across_cores
 from ..core.on_host import on_host
 from ..core.tensors import ops
 from ..encoding.encoding import Encoding
 from ..encoding.prepared import TrainingData
 from ..methods.losses.base import Loss
-from .architecture import Architecture
-from .formula import Formula, Posterior
+from .architecture import Architecture, FlatWeights
 from .layers import Signals, forward
-from .network import Network, network_of
 
-CELLS_AT_ONCE = 2**20
-FEWEST_ROWS_AT_ONCE = 64
-"""With fewer, a large network's time would go to reading its weights."""
+ACTIVATIONS_AT_ONCE = 2**20
+"""A chunk of rows gives rise to about so many values in all networks, which is 4 MiB in float32."""
+FEWEST_ROWS_IN_A_CHUNK = 64
+"""With fewer rows, a large network's time would go to reading its weights."""
 LOSS_SAMPLE_ROWS = 4096
+"""A training loss is estimated from at most so many rows."""
 
-FeaturesOf = Callable[[Rows], NDArray[Any]]
+HostFeatures = Annotated[NDArray[Any], "rows features"]
+ByModel = Annotated[NDArray[np.float64], "models rows values"]
+
+
+class Posterior(NamedTuple):
+    """What a Bayesian regression keeps to give a `std`.
+
+    A prediction's variance is `noise` + |(h, 1) · `root`|², where h is what the last layer sees. A root with
+    more rows than that takes the features too, in front of h.
+    """
+
+    noise: float
+    root: Annotated[NDArray[np.float64], "terms rank"]
 
 
 @dataclass(frozen=True)
 class FittedNetworks:
-    """They take the folds in turn. Those of one model are in a row, and the model is their mean."""
+    """Trained networks of one architecture, with all that it takes to predict with them."""
 
     architecture: Architecture
-    weights: NDArray[Any]
+    weights: FlatWeights
     loss: Loss
+    """This is what they were trained by. It tells the output units' activation."""
     encoding: Encoding
     epoch: int = 0
-    """The one that the weights are from."""
+    """This is the epoch that the weights are from."""
     hidden_units: int | None = None
+    """This is how many units a cascade has grown."""
     l2: float | None = None
+    """This is the weight penalty that training ended with, where a Bayesian fit chose it."""
     gamma: float | None = None
+    """This is a Bayesian fit's effective number of parameters."""
     posterior: Posterior | None = None
     parts: Rows | None = None
-    """Given where a single fold's validation rows chose the networks: each row's part. The networks then
-    take the parts in turn, and a row is answered by those that the other parts chose."""
+    """This is given where the validation rows of a single fold have also chosen the networks.
 
-    @property
-    def network(self) -> Network:
-        return network_of(self.architecture)
+    Those rows are then cut into parts, and this holds each row's part. The networks take the parts in turn,
+    as they would folds, and a row is judged by those that the other parts chose.
+    """
 
-    @property
-    def formula(self) -> Formula:
-        return Formula(self.encoding, self.architecture, self.weights, self.loss.activation, self.posterior)
+    @cached_property
+    def variables(self) -> dict[str, Annotated[NDArray[Any], "networks ..."]]:
+        """These are the kernels, biases and learned vectors by name."""
+        return self.architecture.unflatten(self.weights.astype(self.architecture.dtype, copy=False))
 
     def __getitem__(self, networks: slice) -> Self:
         return replace(self, weights=self.weights[networks])
 
     def at_temperature(self, temperature: float) -> Self:
-        """With all logits divided by it, in the last layer's weights."""
+        """Divide all logits by the temperature, by scaling the last layer's weights."""
         last = len(self.architecture.hidden)
-        shapes = self.architecture.shapes
-        factors = [1 / temperature if name in (f"kernel_{last}", f"bias_{last}") else 1 for name in shapes]
-        sizes = [math.prod(shape) for shape in shapes.values()]
-        return replace(self, weights=self.weights * np.repeat(factors, sizes).astype(self.weights.dtype))
+        of_last = (f"kernel_{last}", f"bias_{last}")
+        factors = (1 / temperature if name in of_last else 1 for name in self.architecture.shapes)
+        return replace(self, weights=self.weights * self.architecture.for_each_weight(factors))
 
     @property
     def rows_at_once(self) -> int:
         features = self.architecture.features
         units = self.architecture.activations - features
+        # The networks share the features, unless shortcuts or learned vectors give each its own copy.
         copies = len(self.weights) if self.architecture.shortcuts or self.architecture.embedded else 1
-        return max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // (copies * features + len(self.weights) * units))
+        return max(
+            FEWEST_ROWS_IN_A_CHUNK, ACTIVATIONS_AT_ONCE // (copies * features + len(self.weights) * units)
+        )
 
     def chunks(self, rows: Rows) -> Iterator[Rows]:
+        """Cut the rows into chunks that are small enough to predict at once."""
         size = self.rows_at_once
         return (rows[start : start + size] for start in range(0, len(rows), size))
 
-    def predict(self, features_of: FeaturesOf, rows: Rows, models: int = 1) -> NDArray[np.float64]:
-        """[models, rows, values]"""
+    def predict(self, features_of: Callable[[Rows], HostFeatures], rows: Rows, models: int = 1) -> ByModel:
+        """Predict these rows by each of so many stacked models. `features_of` gives any rows' features."""
 
-        def mean(chunk: Rows) -> NDArray[np.float64]:
-            decoded = self.decode(self._logits(features_of(chunk)))
+        def mean(chunk: Rows) -> ByModel:
+            decoded = self.decode(self._forward(features_of(chunk)).logits)
             return decoded.reshape(models, -1, len(chunk), decoded.shape[1]).mean(axis=1)
 
         return np.concatenate(across_cores(mean, self.chunks(rows)), axis=1)
 
-    def basis(self, features: NDArray[Any]) -> NDArray[np.float64]:
-        """What the first network's last layer sees, and a 1 for its bias."""
-        seen = self._signals(features).last_input[0]
+    def basis(self, features: HostFeatures) -> Annotated[NDArray[np.float64], "rows units+1"]:
+        """Give what the first network's last layer sees, and a 1 for its bias."""
+        seen = self._forward(features).last_input[0]
         return np.column_stack([seen, np.ones(len(seen))])
 
     @on_host()
-    def decode(self, logits: NDArray[Any]) -> NDArray[np.float64]:
-        """[networks × rows, values]"""
+    def decode(self, logits: Annotated[NDArray[Any], "networks rows outputs"]) -> Predicted:
+        """Turn logits into probabilities or target values, with each network's rows after the last one's."""
         return self.encoding.target.decode(logits.reshape(-1, logits.shape[-1]), self.loss.activation)
 
-    def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, NDArray[np.float64]]:
-        """The validation rows, and each model's predictions by its networks that did not train on them."""
+    def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, ByModel]:
+        """Predict each validation row by the networks that did not train on it.
+
+        It gives the rows' positions, fold after fold, and each stacked model's predictions for them.
+        """
         if self.parts is not None:
             count = self.parts.max() + 1
             turns = [replace(self[part::count], parts=None).predict_held_out(data) for part in range(count)]
             return turns[0][0], np.choose(self.parts[:, None], [predicted for _, predicted in turns])
         parts = [
-            self[place :: len(data.folds)].predict(partial(data.features_of, place), fold.validation, models)
-            for place, fold in enumerate(data.folds)
+            self[index :: len(data.folds)].predict(partial(data.features_of, index), fold.validation, models)
+            for index, fold in enumerate(data.folds)
         ]
         return np.concatenate([fold.validation for fold in data.folds]), np.concatenate(parts, axis=1)
 
-    def training_losses(self, data: TrainingData) -> NDArray[np.float64]:
-        """Each network's mean loss on its training rows, or on an even sample of many."""
+    def training_losses(self, data: TrainingData) -> Annotated[NDArray[np.float64], "networks"]:
+        """Give each network's weighted mean loss on its training rows, or on an even sample of many."""
         targets = data.targets(self.architecture.dtype)
         row_weights = np.ones(len(targets)) if data.row_weights is None else data.row_weights
 
-        def of_fold(place: int) -> NDArray[np.float64]:
-            networks = self[place :: len(data.folds)]
-            train = data.folds[place].train
+        def of_fold(index: int) -> NDArray[np.float64]:
+            networks = self[index :: len(data.folds)]
+            train = data.folds[index].train
             sample = train[:: 1 + len(train) // LOSS_SAMPLE_ROWS]
             sums = np.zeros(len(networks.weights))
             for chunk in networks.chunks(sample):
-                logits = ops.convert_to_tensor(networks._logits(data.features_of(place, chunk)))
+                logits = ops.convert_to_tensor(networks._forward(data.features_of(index, chunk)).logits)
                 terms = ops.convert_to_numpy(self.loss.terms(logits, targets[chunk][None]))
                 sums += terms.sum(axis=2, dtype=np.float64) @ row_weights[chunk]
             return sums / (row_weights[sample].sum() or 1)
 
         losses = np.zeros(len(self.weights))
-        for place, own in enumerate(across_cores(of_fold, range(len(data.folds)))):
-            losses[place :: len(data.folds)] = own
+        for index, own in enumerate(across_cores(of_fold, range(len(data.folds)))):
+            losses[index :: len(data.folds)] = own
         return losses
 
-    @cached_property
-    def _variables(self) -> dict[str, NDArray[Any]]:
-        return self.architecture.variables(self.weights.astype(self.architecture.dtype, copy=False), np)
-
-    def _logits(self, features: NDArray[Any]) -> NDArray[Any]:
-        return self._signals(features).logits
-
     @on_host()
-    def _signals(self, features: NDArray[Any]) -> Signals:
+    def _forward(self, features: HostFeatures) -> Signals:
         shared = features.astype(self.architecture.dtype, copy=False)[None]
-        return forward(self.architecture, self._variables, shared)
+        return forward(self.architecture, self.variables, shared)

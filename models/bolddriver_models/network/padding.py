@@ -1,14 +1,16 @@
-"""A network as a larger one that computes just the same, so that unlike networks can share a model."""
+"""Writing a network as a larger one that computes just the same.
 
-import math
+A model's networks must share one architecture, but a search may pick networks of several sizes. So the
+smaller ones are padded. An added unit gets weights of 0, and so feeds nothing. An added layer is an identity
+matrix. That changes nothing only because the activation is ReLU, which passes on what another ReLU gave it.
+"""
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .architecture import Architecture
+from .architecture import Architecture, FlatWeights
 from .fitted import FittedNetworks
 
 
@@ -19,16 +21,17 @@ def stacked(models: Sequence[FittedNetworks]) -> FittedNetworks:
     return replace(largest, weights=np.concatenate(weights))
 
 
-def padded(weights: NDArray[Any], own: Architecture, larger: Architecture) -> NDArray[Any]:
-    """[K, P] of `larger`. Added units feed nothing, and added layers pass on what a ReLU gave them."""
+def padded(weights: FlatWeights, own: Architecture, larger: Architecture) -> FlatWeights:
+    """Turn flat weights of the `own` architecture into those of a `larger` one, no narrower or shallower."""
     if own == larger:
         return weights
     count = len(weights)
-    parts = np.split(weights, np.cumsum([math.prod(shape) for shape in own.shapes.values()])[:-1], axis=1)
+    parts = np.split(weights, own.starts[1:-1], axis=1)
     values = {
         name: part.reshape(count, *shape) * own.gains[name]
         for (name, shape), part in zip(own.shapes.items(), parts, strict=True)
     }
+    # The output layer moves to the end, and identity layers fill the room that it leaves.
     last, new_last = len(own.hidden), len(larger.hidden)
     for kind in ("kernel", "bias"):
         values[f"{kind}_{new_last}"] = values.pop(f"{kind}_{last}")
@@ -36,6 +39,7 @@ def padded(weights: NDArray[Any], own: Architecture, larger: Architecture) -> ND
         values[f"kernel_{layer}"] = np.eye(own.hidden[-1])[None]
         values[f"bias_{layer}"] = np.zeros((1, 0))
 
+    # Each variable goes into the corner of its larger self, and is divided by that one's gain.
     flat = []
     for name, shape in larger.shapes.items():
         room = np.zeros((count, *shape), weights.dtype)

@@ -22,8 +22,8 @@ from ..encoding.encoding import Encoding
 from ..evaluation.intervals import Intervals
 from ..evaluation.judged import JudgedRows
 from ..network.architecture import Architecture
-from ..network.fitted import FittedNetworks
-from ..network.formula import Formula, Posterior
+from ..network.fitted import FittedNetworks, Posterior
+from ..network.formula import onnx_graph
 from ..spec import Spec
 from ..validation.seen import SeenRows
 from .background import Background
@@ -58,7 +58,7 @@ def pack_networks(networks: FittedNetworks, spec: Spec) -> dict[str, bytes]:
     return {
         "encoding": networks.encoding.model_dump_json().encode(),
         "weights": pack_arrays(arrays),
-        "graph": networks.formula.graph(),
+        "graph": onnx_graph(networks),
     }
 
 
@@ -133,11 +133,11 @@ class StoredModel:
         return Architecture.of(self.card.spec, self.encoding, tuple(self._arrays["hidden"].tolist()))
 
     @cached_property
-    def formula(self) -> Formula:
+    def networks(self) -> FittedNetworks:
         arrays = self._arrays
         posterior = Posterior(float(arrays["noise"]), arrays["root"]) if "root" in arrays else None
-        output = self.card.spec.build_loss().activation
-        return Formula(self.encoding, self.architecture, self.weights, output, posterior)
+        loss = self.card.spec.build_loss()
+        return FittedNetworks(self.architecture, self.weights, loss, self.encoding, posterior=posterior)
 
     @property
     def l2(self) -> float:
