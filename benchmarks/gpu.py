@@ -58,6 +58,10 @@ class Job(NamedTuple):
     def fields(self):
         return {"dataset_id": "made-up", "target": "y", "task": "classification", **self.request}
 
+    def groups(self, table):
+        request = SweepRequest.model_validate({"base": self.fields(), "search": self.search})
+        return Tuner(request, self.context(table)).next_groups([])
+
     def shortened(self):
         request = self.request | {"epochs": min(self.request.get("epochs", QUICK_EPOCHS), QUICK_EPOCHS)}
         search = self.search and self.search | {"trials": 8}
@@ -90,7 +94,7 @@ JOBS = {
         8,
         2,
         # Asking for a GPU lets all 512 trials be one group, on either device.
-        {"network": {"hidden": [64, 64]}, "batch_size": 32, "epochs": 5, "device": "gpu"},
+        {"network": {"type": "mlp", "hidden": [32]}, "batch_size": 32, "epochs": 5, "device": "gpu"},
         {
             "type": "random",
             "trials": 512,
@@ -129,8 +133,7 @@ def train_sweep(job, table):
     """Train the trials. The log loss is the best one's."""
     from bolddriver_models.training.trainer import GroupTrainer
 
-    request = SweepRequest.model_validate({"base": job.fields(), "search": job.search})
-    (group,) = Tuner(request, job.context(table)).next_groups([])
+    (group,) = job.groups(table)
     spec = group.trials[0].spec
     trainer = finished(GroupTrainer(group, prepare(spec, table)))
     best = min(each.score for each in trainer.result().scores if each.score is not None)

@@ -28,6 +28,13 @@ def test_each_job_is_a_valid_request(name):
     assert spec.validation
 
 
+@pytest.mark.quick
+def test_the_full_sweep_is_one_group_of_512_networks():
+    sweep = JOBS["sweep"]
+    (group,) = sweep.groups(sweep.table())
+    assert sum(trial.spec.network_count for trial in group.trials) == 512
+
+
 @pytest.mark.slow
 def test_a_job_and_a_sweep_pass_on_the_cpu():
     command = [sys.executable, "-c", PROGRAM, "--cpu", "--quick", "--no-peers", "rprop", "sweep"]
