@@ -164,7 +164,7 @@ def test_a_group_that_has_no_room_to_begin_goes_one_by_one(monkeypatch):
 
     def room_for_one(loop, weights):
         if weights.shape[0] > 1:
-            raise backend.OutOfMemory(None, None, "")
+            raise MemoryError
         return start(loop, weights)
 
     monkeypatch.setattr(Loop, "start", room_for_one)

@@ -112,9 +112,10 @@ def test_a_card_must_get_a_compiled_product_right(error, monkeypatch):
         assert device.prepare(gpu=True) == "gpu (L4)"
 
 
-def test_a_worker_with_a_card_uses_it_only_for_work_that_repays_it(service):
+def test_a_worker_with_a_card_uses_it_only_for_work_that_repays_it(service, monkeypatch):
     from bolddriver_worker.placement import belongs_on_the_gpu
 
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
     store = Store(Settings(data_dir=service.data_dir))
     base = {"dataset_id": service.upload(wave(2000))["id"], "target": "y"}
     heavy = base | {"network": {"hidden": [2048, 2048]}, "batch_size": 1024, "epochs": 100_000}
@@ -130,6 +131,14 @@ def test_a_worker_with_a_card_uses_it_only_for_work_that_repays_it(service):
     assert not goes_to_the_gpu(**base)
     assert goes_to_the_gpu(**heavy)
     assert not goes_to_the_gpu(**heavy | {"network": {"hidden": [8]}, "batch_size": 1})
+
+    # The trials of a group repay a GPU together, though the sweep's winner alone does not.
+    trial = base | {"network": {"type": "mlp", "hidden": [64, 64]}, "batch_size": "full", "epochs": 5000}
+    search = {"type": "grid", "space": {"seed": list(range(100))}}
+    sweep_id = service.post("/v1/sweeps", {"base": trial | {"device": "gpu"}, "search": search})["id"]
+    units = [store.work.parts(sweep_id)[0], store.work.get(1, "sweep", sweep_id)]
+    service.post(f"/v1/sweeps/{sweep_id}/cancel")
+    assert [belongs_on_the_gpu(store, replace(unit, device="auto")) for unit in units] == [True, False]
 
 
 @pytest.mark.quick

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 
 from bolddriver_answers.outcomes import ErrorCode
-from bolddriver_models.backend import OutOfMemory
+from bolddriver_models.backend import is_out_of_memory
 from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_store.disk import NO_ROOM
 from bolddriver_store.errors import Fenced, MissingBlob, StorageDenied, StorageFull
@@ -70,7 +70,7 @@ def _explain(error: Exception) -> tuple[ErrorCode, str]:
             return ErrorCode.MISSING_FILE, str(error)
         case StorageDenied():
             return ErrorCode.STORAGE_DENIED, str(error)
-        case _ if isinstance(error, MemoryError | OutOfMemory):
+        case _ if is_out_of_memory(error):
             advice = "Use a smaller network, batch or table."
             return ErrorCode.OUT_OF_MEMORY, f"The worker or its device ran out of memory. {advice}"
     detail = f"This is a fault in bolddriver. The worker's log has more: {error!r:.300}"

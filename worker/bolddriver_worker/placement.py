@@ -11,7 +11,7 @@ def belongs_on_the_gpu(store: Store, unit: Work) -> bool:
     """Tell whether the work asks for a GPU, or leaves the device open and should end sooner on one."""
     if unit.device != "auto":
         return unit.device == "gpu"
-    if unit.kind in ("job", "search"):
+    if unit.kind == "job":
         job = JobOrder.model_validate(unit.request)
         spec, tables, models = job.spec, job.tables, 1
     elif unit.kind == "group":

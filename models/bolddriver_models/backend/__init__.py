@@ -15,7 +15,6 @@ else:
 
 LIBRARY: str = keras.backend.backend()
 
-OutOfMemory = _chosen.OutOfMemory
 can_interpret = _chosen.can_interpret
 cholesky_solve = _chosen.cholesky_solve
 cond = _chosen.cond

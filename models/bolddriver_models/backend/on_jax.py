@@ -12,8 +12,6 @@ from . import kept_programs
 
 T = TypeVar("T")
 
-OutOfMemory: type[Exception] = MemoryError
-
 
 def start(threads: int | None, programs: Path | None) -> None:
     # Otherwise JAX takes three quarters of the card's memory at once.

@@ -17,8 +17,6 @@ from .graph_names import named_by_content
 
 T = TypeVar("T")
 
-OutOfMemory: type[Exception] = tf.errors.ResourceExhaustedError
-
 # Otherwise a session takes the threads of whatever ran first.
 os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"
 
@@ -75,7 +73,7 @@ def can_interpret() -> bool:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Tell whether an error means that the host or the device has no memory left."""
-    return isinstance(error, MemoryError | OutOfMemory)
+    return isinstance(error, MemoryError | tf.errors.ResourceExhaustedError)
 
 
 def place(array: Any) -> Any:

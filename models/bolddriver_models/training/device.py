@@ -30,7 +30,7 @@ CPU_OPERATIONS_PER_SECOND_AND_CORE = 50e9
 GPU_SECONDS_TO_COMPILE = 15.0
 GPU_SECONDS_FOR_A_STEP = 3e-4
 
-_cores = os.cpu_count() or 1
+_threads: int | None = None
 
 
 def prepare(
@@ -50,10 +50,10 @@ def prepare(
         programs: The folder in which compiled programs are kept.
         gpu: Whether to use a card. It must then prove that it can compute, or this raises.
     """
-    global _cores
+    global _threads
     if library == "jax" and not find_spec("jax"):
         raise ImportError("JAX is not installed. Install the `jax` extra, or `jax-gpu` for an NVIDIA card.")
-    _cores = threads or _cores
+    _threads = threads
     os.environ |= {"KERAS_BACKEND": library, "KERAS_X64_MODE": "explicit_x64"}
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if not gpu:
@@ -79,7 +79,8 @@ def is_faster_on_a_gpu(spec: Spec, table: Outline, models: int = 1) -> bool:
     rows = round(table.rows * spec.subset)
     operations = OPERATIONS_FOR_A_WEIGHT * weights * rows * spec.epochs
     steps = spec.epochs * (1 if spec.batch_size == "full" else count_parts(rows, spec.batch_size))
-    on_the_cpu = operations / (CPU_OPERATIONS_PER_SECOND_AND_CORE * _cores)
+    cores = _threads or os.cpu_count() or 1
+    on_the_cpu = operations / (CPU_OPERATIONS_PER_SECOND_AND_CORE * cores)
     return GPU_SECONDS_TO_COMPILE + steps * GPU_SECONDS_FOR_A_STEP < on_the_cpu
 
 
