@@ -151,9 +151,8 @@ class Intervals(NamedTuple):
         bins = [*map(np.searchsorted, self.edges, _read(encoding, table, covariates))]
         lower, upper = np.empty((2, *values.shape))
         for index, predicted in enumerate(target.transform(values).T):
-            sizes = sizes_of(
-                self.factors[index], [self.predicted_edges[index].searchsorted(predicted), *bins]
-            )
+            predicted_bins = self.predicted_edges[index].searchsorted(predicted)
+            sizes = sizes_of(self.factors[index], [predicted_bins, *bins])
             starts, below, above = margins[index]
             groups = starts.searchsorted(predicted, "right")
             lower[:, index] = predicted - sizes * below[groups]

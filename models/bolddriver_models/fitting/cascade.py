@@ -29,7 +29,6 @@ from ..methods.hyperparameters import Penalty
 from ..methods.losses.base import Loss
 from ..network.architecture import Architecture
 from ..network.initializers import draw
-from ..network.network import network_of
 from ..spec.networks import Cascade
 from ..validation.splits import Fold
 from .candidates import Candidate, TrainingSet
@@ -92,7 +91,9 @@ class CascadeRound(Round):
 
     def _first_progress(self) -> Growth:
         """Start with no hidden units, or with those of the model in `init_from`."""
-        (variables,) = network_of(self.architecture).host_variables(self.initial_weights)
+        variables = {
+            name: each for name, (each,) in self.architecture.unflatten(self.initial_weights).items()
+        }
         count = len(self.architecture.hidden)
         *hidden, outputs = (
             self._frozen.layer(variables[f"kernel_{layer}"], variables[f"bias_{layer}"])

@@ -33,7 +33,7 @@ from ..methods.hyperparameters import Penalty
 from ..methods.losses.base import Loss
 from ..network.architecture import Architecture
 from ..network.fitted import FittedNetworks, Posterior
-from ..network.network import network_of
+from ..network.network import Network
 from .checkpoints import SavedArray
 from .round import Kept, Round, RoundProgress
 
@@ -84,7 +84,7 @@ class EvidenceRound(Round):
         if reason == StopReason.DIVERGED or not np.isfinite(curvature).all():
             return StopReason.DIVERGED
 
-        is_weight = network_of(self.architecture).penalised
+        is_weight = Network(self.architecture).penalised
         # The tiny ridge is for biases that nothing determines, such as a shift of all softmax logits.
         covariance = np.linalg.inv(curvature + np.diag(progress.l2 * is_weight + 1e-9))
         progress.gamma = float(max(is_weight.sum() - progress.l2 * covariance.diagonal() @ is_weight, 1e-6))
@@ -130,7 +130,7 @@ class EvidenceRound(Round):
 @lru_cache(maxsize=4)
 def _compiled_measure(architecture: Architecture, loss: Loss) -> Callable[..., tuple[Tensor, Tensor]]:
     def measure(examples: Examples, rows: RowLists, weights: Tensor) -> tuple[Tensor, Tensor]:
-        objective = CurvedObjective(network_of(architecture), loss, WholeBatch.of(examples, rows), Penalty())
+        objective = CurvedObjective(Network(architecture), loss, WholeBatch.of(examples, rows), Penalty())
         return objective.gauss_newton(weights), objective.value(weights)
 
     return backend.jit(measure)

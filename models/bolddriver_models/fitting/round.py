@@ -32,7 +32,7 @@ from ..engine.log import EpochLog
 from ..engine.run import NetworkSetup, Run, Stopwatch
 from ..methods.hyperparameters import Hyperparameters
 from ..network.fitted import FittedNetworks
-from ..network.network import network_of
+from ..network.network import Network
 from ..spec import Spec
 from ..validation.splits import Fold
 from .candidates import Candidate, Fit, TrainingSet, Weights
@@ -156,7 +156,7 @@ class Round:
         if parent := self.rows.parent:
             inherited = np.take(parent.weights, places, axis=0, mode="wrap").astype(self.spec.dtype)
             return np.tile(inherited, (len(self.candidates), 1))
-        draw = network_of(self.architecture).initial_weights
+        draw = Network(self.architecture).initial_weights
         specs = (candidate.spec for candidate in self.candidates)
         return np.array([draw(spec.network, generator(spec, place)) for spec in specs for place in places])
 

@@ -1,11 +1,10 @@
-"""What the training loop needs of an architecture: initial weights, logits, and where each layer's weights
-are.
+"""What the training loop needs of an architecture: initial weights, logits, and each layer's weights.
 
 Several networks of one architecture train at once. Their weights are one array, with a flat row for each.
 """
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -16,7 +15,7 @@ from ..core.shapes import Weights
 from ..core.tensors import Tensor, backend, ops
 from ..methods.optimizers.base import Kernel
 from ..spec.networks import NetworkSettings
-from .architecture import Architecture, FlatWeights
+from .architecture import Architecture
 from .initializers import draw
 from .layers import Signal, forward
 
@@ -74,14 +73,3 @@ class Network:
         """Run the networks on the device. `masks` are dropout's, one for each hidden layer."""
         variables = self.architecture.variables_from_parts(backend.split(weights, self._sizes))
         return forward(self.architecture, variables, features, masks).logits
-
-    def host_variables(self, weights: FlatWeights) -> list[dict[str, NDArray[Any]]]:
-        """Give each network's kernels, biases and vectors by name, as NumPy arrays."""
-        arrays = self.architecture.unflatten(weights.astype(self.architecture.dtype))
-        return [{name: array[index] for name, array in arrays.items()} for index in range(len(weights))]
-
-
-@lru_cache(maxsize=8)
-def network_of(architecture: Architecture) -> Network:
-    """Give the same `Network` for equal architectures, so that what it caches is shared."""
-    return Network(architecture)

@@ -22,7 +22,7 @@ from ..engine.batches import RowLists, WholeBatch
 from ..engine.examples import Examples
 from ..engine.objective import BatchObjective
 from ..methods.hyperparameters import Penalty
-from ..network.network import Network, network_of
+from ..network.network import Network
 from ..serving.stored import StoredModel
 from ..spec.surface import SurfaceRequest
 
@@ -43,7 +43,7 @@ def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) ->
         directions = np.vstack([np.eye(1, len(centre), place) for place in request.weights])
         origin = centre[list(request.weights)]
     else:
-        network = network_of(stored.architecture)
+        network = Network(stored.architecture)
         directions = np.array([_random_direction(network, centre, random) for _ in range(2)])
         origin = np.zeros(2)
     offsets = np.linspace(-request.radius, request.radius, request.points)
@@ -76,7 +76,7 @@ def _all_for_training(stored: StoredModel, table: Table) -> TrainingData:
 def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Tensor]:
     """Compile the function from a stack of networks' weights to their objectives."""
     spec = stored.card.spec
-    network = network_of(stored.architecture)
+    network = Network(stored.architecture)
     penalty = Penalty(stored.l2, spec.regularization.l1)
     rows = RowLists.of([data.folds[0].train], data.row_weights, spec.dtype)
     # The penalty is divided by the count of rows, which must be that of training and not of the sample.
