@@ -150,6 +150,16 @@ def test_bad_input_is_a_value_error_and_the_clients_own_error(service, parameter
     assert str(restored) == str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("odd_label", "dtype"),
+    [(None, object), (np.nan, object), (pd.NA, "string"), (None, "category"), (1, object)],
+)
+def test_a_missing_label_or_one_of_another_type_is_a_value_error(service, odd_label, dtype):
+    labels = pd.Series(["a", odd_label, "b", "b"], dtype=dtype)
+    with pytest.raises(ValueError, match="labels in y"):
+        BoldDriverClassifier(service.url).fit(X[:4], labels)
+
+
 def test_a_deleted_model_is_not_bad_input_and_a_failed_fit_leaves_none(service, client):
     fitted = BoldDriverRegressor(service.url, **EXACT).fit(X, Y)
     client.models.delete(fitted.model_)

@@ -60,7 +60,13 @@ class BoldDriverClassifier(ClassifierMixin, RemoteEstimator):
         """
         self._forget_fit()
         labels = column_or_1d(y, warn=True)
-        check_classification_targets(labels)
+        try:
+            check_classification_targets(labels)
+        except TypeError as error:
+            # scikit-learn sorts the labels first, which fails if a missing value is among strings.
+            raise ValueError(
+                f"The labels in y must be all numbers or all strings, and none may be missing: {error}"
+            ) from None
         self.classes_, codes = np.unique(labels, return_inverse=True)
         names = self._class_names()
         fields: dict[str, Any] = {"task": "classification"}
