@@ -16,7 +16,7 @@ from bolddriver_models.engine.augment import distort
 from bolddriver_models.engine.batches import Chunk
 from bolddriver_models.engine.noise import NoiseSource
 from bolddriver_models.methods import randomness
-from bolddriver_models.methods.hyperparameters import Distortion, Noise
+from bolddriver_models.methods.hyperparameters import Augment, Noise
 from bolddriver_models.network.architecture import Architecture
 from tests.models import oracle
 from tests.models.data import blobs, curve
@@ -114,7 +114,7 @@ def test_dropout_and_input_noise_have_the_stated_strength():
 
 def distorted(picture, copies, **augment):
     features = ops.convert_to_tensor(np.tile(picture.ravel(), (1, copies, 1)).astype(np.float32))
-    pixels = distort(features, Image(0, 21, 21, 2), Distortion(**tensors(**augment)), key())
+    pixels = distort(features, Image(0, 21, 21, 2), Augment.model_construct(**tensors(**augment)), key())
     return ops.convert_to_numpy(pixels).reshape(copies, 21, 21, 2)
 
 

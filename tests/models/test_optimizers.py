@@ -8,7 +8,7 @@ import scipy.stats
 
 from bolddriver_models.methods.optimizers import OPTIMIZERS
 from bolddriver_models.methods.optimizers.muon import QUINTICS, orthogonalize
-from bolddriver_models.methods.optimizers.sgd import SGDRule
+from bolddriver_models.methods.optimizers.sgd import SGD
 from bolddriver_models.methods.optimizers.wrappers import Averaging, WeightDecay
 from bolddriver_models.methods.state import Point
 from tests.models import oracle
@@ -139,7 +139,7 @@ def test_muon_steps_about_equally_far_in_all_directions_that_it_reaches(iteratio
 
 
 def test_weight_decay_and_averaging_wrap_any_rule():
-    rule = Averaging(WeightDecay(SGDRule(momentum=0.0, nesterov=False), strength=0.5), momentum=0.9)
+    rule = Averaging(WeightDecay(SGD(), strength=0.5), momentum=0.9)
     weights = keras.ops.ones((1, 1))
     memory = rule.init(weights)
     for _ in range(5):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..core.shapes import PerNetwork
 from ..core.tensors import Tensor, is_used
 from ..encoding.encoding import Image
-from ..methods.hyperparameters import Distortion
+from ..methods.hyperparameters import Augment
 from ..methods.randomness import derive, normal, uniform
 from .examples import Features
 
@@ -26,7 +26,7 @@ KNOTS = 5
 """An elastic distortion blends this many independent displacements along each axis."""
 
 
-def distort(features: Features, image: Image, distortion: Distortion, key: PerNetwork) -> Features:
+def distort(features: Features, image: Image, distortion: Augment, key: PerNetwork) -> Features:
     """Give the features with the image in each row distorted at random. The others stay as they are."""
     start, height, width, channels = image
     networks = key.shape[0]

@@ -1,4 +1,4 @@
-"""What the engine is told about training one network, as nested frozen dataclasses.
+"""What the engine is told about training one network, as a tree of frozen dataclasses and settings.
 
 The engine trains many networks in one compiled program. Before it does, every float in this tree is replaced
 by a tensor with one value for each network. So networks that differ only in floats, such as the learning
@@ -11,8 +11,11 @@ code that it would scale.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
+from pydantic import Field
+
+from ..core.settings import Settings
 from ..core.shapes import PerNetwork
 from ..core.tensors import Tensor
 from .callbacks.base import Callback
@@ -27,13 +30,15 @@ class Penalty:
     l1: PerNetwork = 0.0
 
 
-@dataclass(frozen=True)
-class Distortion:
-    """How far an image may be distorted at random in each training step."""
+class Augment(Settings):
+    """Distortions of an array column of images, drawn afresh for each row in each epoch."""
 
-    shift: PerNetwork = 0.0
-    rotate: PerNetwork = 0.0
-    elastic: PerNetwork = 0.0
+    shift: Annotated[float, Field(ge=0, le=1000)] = 0.0
+    """The largest shift along each axis, in pixels."""
+    rotate: Annotated[float, Field(ge=0, le=180)] = 0.0
+    """The largest rotation, in degrees."""
+    elastic: Annotated[float, Field(ge=0, le=1000)] = 0.0
+    """The standard deviation of a smooth random displacement, in pixels."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Noise:
     dropout: PerNetwork = 0.0
     inputs: PerNetwork = 0.0
     """The standard deviation of the noise that is added to the inputs."""
-    distortion: Distortion | None = None
+    distortion: Augment | None = None
 
 
 @dataclass(frozen=True)
@@ -72,9 +77,7 @@ class Hyperparameters:
 
 
 def _map_floats(node: Any, function: Callable[[str, float], Any], path: str = "") -> Any:
-    """Copies a tree of dataclasses and tuples, with `function` applied to the path and value of
-    each float.
-    """
+    """Copies a tree, with `function` applied to the path and value of each float."""
 
     def child(name: str | int, value: Any) -> Any:
         return _map_floats(value, function, f"{path}/{name}")
@@ -83,6 +86,8 @@ def _map_floats(node: Any, function: Callable[[str, float], Any], path: str = ""
         return function(path, node)
     if isinstance(node, tuple):
         return tuple(child(place, item) for place, item in enumerate(node))
+    if isinstance(node, Settings):  # A copy is not validated, so it can hold tensors.
+        return node.model_copy(update={name: child(name, value) for name, value in node})
     if is_dataclass(node) and not isinstance(node, type):
         return replace(
             node, **{each.name: child(each.name, getattr(node, each.name)) for each in fields(node)}

@@ -29,10 +29,10 @@ class Point(NamedTuple):
 
 
 class Objective(Protocol):
+    """The function that training minimises, on one batch of rows or on all of them."""
+
     def value(self, weights: Weights) -> PerNetwork:
         """Computes the objective without its gradient."""
-
-    """The function that training minimises, on one batch of rows or on all of them."""
 
     def evaluate(self, weights: Weights) -> Point:
         """Computes the objective with its gradient."""

@@ -26,7 +26,7 @@ from ..core.settings import (
 )
 from ..methods.callbacks import CALLBACKS
 from ..methods.callbacks.base import CallbackSettings
-from ..methods.hyperparameters import Distortion, Hyperparameters, Noise, Penalty
+from ..methods.hyperparameters import Augment, Hyperparameters, Noise, Penalty
 from ..methods.losses import LOSSES
 from ..methods.losses.base import Loss
 from ..methods.optimizers import OPTIMIZERS
@@ -103,17 +103,6 @@ class Scaling(Settings):
     target: FromRecipe[TargetScaling]
     """How a regression's target is scaled. `robust` is `standard` with a few huge values pulled in. With
     `log` the network learns the logarithm. Predictions are always in the target's own units."""
-
-
-class Augment(Settings):
-    """Distortions of an array column of images, drawn afresh for each row in each epoch."""
-
-    shift: Annotated[float, Field(ge=0, le=1000)] = 0.0
-    """The largest shift along each axis, in pixels."""
-    rotate: Annotated[float, Field(ge=0, le=180)] = 0.0
-    """The largest rotation, in degrees."""
-    elastic: Annotated[float, Field(ge=0, le=1000)] = 0.0
-    """The standard deviation of a smooth random displacement, in pixels."""
 
 
 class Regularization(Settings):
@@ -242,15 +231,14 @@ class Spec(JobFields):
     def build_hyperparameters(self) -> Hyperparameters:
         """Turns the settings into the objects that the engine trains with."""
         regularization = self.regularization
-        augment = regularization.augment
-        distortion = Distortion(augment.shift, augment.rotate, augment.elastic) if augment else None
+
         return Hyperparameters(
             optimizer=self.optimizer.build(),
             learning_rate=self.optimizer.rate,
             # A callback that acts outside the training loop, such as `time_limit`, builds nothing.
             callbacks=tuple(built for each in self.callbacks if (built := each.build())),
             penalty=Penalty(regularization.l2, regularization.l1),
-            noise=Noise(regularization.dropout, regularization.input_noise, distortion),
+            noise=Noise(regularization.dropout, regularization.input_noise, regularization.augment),
         )
 
 

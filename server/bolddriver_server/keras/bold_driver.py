@@ -72,7 +72,7 @@ class BoldDriver(keras.callbacks.Callback):
         value = self._measure() if self._data else float(logs["loss"])
         used = float(ops.convert_to_numpy(optimizer.learning_rate))
         numbers = (ops.convert_to_tensor(each, "float32") for each in (used, self._value, value))
-        rate, rejected = (ops.convert_to_numpy(each).item() for each in self.settings.build().drive(*numbers))
+        rate, rejected = (ops.convert_to_numpy(each).item() for each in self.settings.drive(*numbers))
         if rejected:
             self._undo()
             self.model.stop_training |= rate < method.SMALLEST_RATE

@@ -9,7 +9,6 @@ At the end of an epoch the loop calls every `revise`, then validates, and then c
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self
 
 from ...core.settings import Settings
@@ -34,7 +33,6 @@ class Context(NamedTuple):
     """How many epochs the run may last."""
 
 
-@dataclass(frozen=True)
 class Callback(Generic[Memory]):
     """A callback that does nothing. A subclass overrides the steps that it needs."""
 
@@ -78,8 +76,8 @@ class CallbackSettings(Settings):
     """Whether it changes the learning rate. Two such callbacks would work against each other."""
 
     def build(self) -> Callback[Any] | None:
-        """Makes the callback, or gives None for one that acts outside the loop."""
-        raise NotImplementedError
+        """Gives what the loop runs: usually these settings themselves, or None if they act outside it."""
+        return self if isinstance(self, Callback) else None
 
 
 class MonitorSettings(CallbackSettings):

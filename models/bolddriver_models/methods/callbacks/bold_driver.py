@@ -4,8 +4,7 @@ After each epoch the objective is measured on all training rows. If it fell, the
 rose by more than the tolerance, the epoch is undone and the rate is cut sharply. In between, nothing changes.
 """
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from bolddriver_answers.outcomes import StopReason
 
@@ -24,21 +23,6 @@ NOISELESS_TOLERANCE = 1e-4
 """The tolerance for full batches, where only rounding can raise the objective by chance."""
 
 
-class BoldDriver(CallbackSettings):
-    """Raise the rate while the objective falls; undo an epoch that raises it, and lower the rate."""
-
-    sets_rate = True
-    type: Literal["bold_driver"] = "bold_driver"
-    increase: Growth = 1.05
-    decrease: Shrinkage = 0.5
-    tolerance: FromRecipe[NonNegative]
-    """The relative rise that is put up with: 1e-4 for full batches without noise; otherwise 0.1, or 0.4
-    for `squared_error`."""
-
-    def build(self) -> "BoldDriverCallback":
-        return BoldDriverCallback(self.increase, self.decrease, self.tolerance)
-
-
 class Accepted(NamedTuple):
     """The state after the last epoch that was kept, to go back to."""
 
@@ -51,15 +35,18 @@ class Accepted(NamedTuple):
     """How many epochs have been undone so far."""
 
 
-@dataclass(frozen=True)
-class BoldDriverCallback(Callback[Accepted]):
-    """Adapts the rate after each epoch, and undoes an epoch that raised the objective."""
+class BoldDriver(CallbackSettings, Callback[Accepted]):
+    """Raise the rate while the objective falls; undo an epoch that raises it, and lower the rate."""
 
-    increase: PerNetwork
-    decrease: PerNetwork
-    tolerance: PerNetwork
+    sets_rate = True
+    type: Literal["bold_driver"] = "bold_driver"
+    increase: Growth = 1.05
+    decrease: Shrinkage = 0.5
+    tolerance: FromRecipe[NonNegative]
+    """The relative rise that is put up with: 1e-4 for full batches without noise; otherwise 0.1, or 0.4
+    for `squared_error`."""
 
-    reports = ("objective", "rejected")
+    reports: ClassVar = ("objective", "rejected")
 
     def drive(self, rate: PerNetwork, before: PerNetwork, after: PerNetwork) -> tuple[Tensor, Tensor]:
         """Gives the next rate, and whether to undo the epoch that took the objective from `before` to
@@ -74,6 +61,7 @@ class BoldDriverCallback(Callback[Accepted]):
         return state, Accepted(state.weights, state.memory, value, undone=for_each_network(state.weights))
 
     def revise(self, state: State, memory: Accepted, context: Context) -> tuple[State, Accepted, Logs]:
+        """Adapts the rate after each epoch, and undoes an epoch that raised the objective."""
         now = Accepted(state.weights, state.memory, context.objective.value(state.weights), memory.undone)
         rate, rejected = self.drive(state.rate, memory.value, now.value)
         # With its momentum, the optimizer would repeat the bad step for ever.

@@ -1,30 +1,20 @@
 """A learning rate that falls to 0 along half a cosine, after an optional warm-up."""
 
 import math
-from dataclasses import dataclass
 from typing import Literal
 
 from ...core.settings import Share
-from ...core.shapes import PerNetwork
 from ...core.tensors import Tensor, ops
 from .base import CallbackSettings, Schedule
 
 
-class CosineDecay(CallbackSettings):
+class CosineDecay(CallbackSettings, Schedule):
     """Raise the rate linearly over `warmup`, then lower it to 0 along half a cosine."""
 
     sets_rate = True
     type: Literal["cosine_decay"] = "cosine_decay"
     warmup: Share = 0.0
     """The share of `epochs` over which the rate first rises."""
-
-    def build(self) -> "CosineSchedule":
-        return CosineSchedule(self.warmup)
-
-
-@dataclass(frozen=True)
-class CosineSchedule(Schedule):
-    warmup: PerNetwork
 
     def factor(self, epoch: Tensor, epochs: Tensor) -> Tensor:
         peak = self.warmup * epochs

@@ -1,18 +1,16 @@
 """A learning rate that is cut whenever a monitored value has stopped improving."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from bolddriver_answers.outcomes import StopReason
 
 from ...core.settings import Patience, Shrinkage
-from ...core.shapes import PerNetwork
 from ...core.tensors import ops
 from ..state import State
-from .base import Callback, Context, Logs, Monitor, MonitorSettings, Wait, monitored
+from .base import Callback, Context, Logs, MonitorSettings, Wait, monitored
 
 
-class ReduceOnPlateau(MonitorSettings):
+class ReduceOnPlateau(MonitorSettings, Callback[Wait]):
     """Lower the rate when the monitored value stalls, and stop when it has fallen to `min_factor`."""
 
     sets_rate = True
@@ -21,23 +19,15 @@ class ReduceOnPlateau(MonitorSettings):
     factor: Shrinkage = 0.5
     min_factor: Shrinkage = 1 / 128
 
-    def build(self) -> "PlateauCallback":
-        return PlateauCallback(self.monitor, float(self.patience), self.factor, self.min_factor)
-
-
-@dataclass(frozen=True)
-class PlateauCallback(Callback[Wait]):
-    """Cuts the rate by `factor` after `patience` epochs without improvement, and then waits anew."""
-
-    monitor: Monitor
-    patience: PerNetwork
-    factor: PerNetwork
-    min_factor: PerNetwork
+    def build(self) -> Self:
+        # Only a float can differ between the networks of one run.
+        return self.model_copy(update={"patience": float(self.patience)})
 
     def start(self, state: State, context: Context) -> tuple[State, Wait]:
         return state, Wait.begin(state)
 
     def review(self, state: State, memory: Wait, logs: Logs, context: Context) -> tuple[State, Wait]:
+        """Cuts the rate by `factor` after `patience` epochs without improvement, and then waits anew."""
         wait = memory.after(monitored(logs, self.monitor))
         stalled = wait.epochs >= self.patience
         state = state._replace(rate=ops.where(stalled, state.rate * self.factor, state.rate))

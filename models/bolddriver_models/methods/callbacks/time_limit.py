@@ -1,4 +1,7 @@
-"""A limit on the seconds that training may take."""
+"""A limit on the seconds that training may take.
+
+The compiled loop has no clock, so this has no formula. The trainer checks the time between its calls.
+"""
 
 from typing import Literal
 
@@ -11,8 +14,3 @@ class TimeLimit(CallbackSettings):
 
     type: Literal["time_limit"] = "time_limit"
     seconds: Positive
-
-    def build(self) -> None:
-        """Builds nothing, since the compiled loop has no clock. The trainer checks the time between its
-        calls.
-        """

@@ -1,6 +1,5 @@
 """Adam, which scales the step of each weight by the recent size of its gradient (Kingma and Ba 2015)."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ...core.settings import NonNegative, Positive, Share
@@ -11,7 +10,15 @@ from .base import Clock, OptimizerSettings, Rule
 from .wrappers import Averaging, WeightDecay
 
 
-class Adam(OptimizerSettings):
+class Moments(NamedTuple):
+    """The running means of the gradient and of its square, and how many steps they cover."""
+
+    mean: Weights
+    square: Weights
+    steps: PerNetwork
+
+
+class Adam(OptimizerSettings, Rule[Moments]):
     """Steps scaled by running means of the gradient and its square."""
 
     type: Literal["adam"] = "adam"
@@ -27,26 +34,8 @@ class Adam(OptimizerSettings):
         return Averaging(WeightDecay(self.rule(), self.weight_decay), self.ema_momentum)
 
     def rule(self) -> Rule[Any]:
-        return AdamRule(self.beta_1, self.beta_2, self.epsilon)
-
-
-class Moments(NamedTuple):
-    """The running means of the gradient and of its square, and how many steps they cover."""
-
-    mean: Weights
-    square: Weights
-    steps: PerNetwork
-
-
-@dataclass(frozen=True)
-class AdamRule(Rule[Moments]):
-    """The step is −η m / (√v + ε), with running means m of g and v of g². It corrects their bias as Keras
-    does.
-    """
-
-    beta_1: PerNetwork
-    beta_2: PerNetwork
-    epsilon: PerNetwork
+        """Gives the rule that the wrappers surround. Muon puts another in its place."""
+        return self
 
     def init(self, weights: Weights) -> Moments:
         return Moments(ops.zeros_like(weights), ops.zeros_like(weights), for_each_network(weights))
@@ -54,6 +43,9 @@ class AdamRule(Rule[Moments]):
     def update(
         self, point: Point, rate: PerNetwork, memory: Moments, clock: Clock
     ) -> tuple[Weights, Moments]:
+        """The step is −η m / (√v + ε), with running means m of g and v of g². It corrects their bias as Keras
+        does.
+        """
         steps = memory.steps + 1
         mean = memory.mean + (point.gradient - memory.mean) * (1 - self.beta_1)
         square = memory.square + (point.gradient * point.gradient - memory.square) * (1 - self.beta_2)

@@ -8,7 +8,6 @@ Most optimizers are a `Rule`, which turns one gradient into one step. The others
 step; see `descent.py`.
 """
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 from ...core.settings import Settings
@@ -36,7 +35,6 @@ class Kernel(NamedTuple):
     columns: int
 
 
-@dataclass(frozen=True)
 class Optimizer(Generic[Memory]):
     """Whatever moves the weights so as to lower the objective."""
 
@@ -109,7 +107,9 @@ class OptimizerSettings(Settings):
     """Whether it holds a matrix of weights × weights, which limits the size of the network."""
 
     def build(self) -> Optimizer[Any]:
-        raise NotImplementedError
+        """Gives what the loop runs. That is these settings themselves, unless a subclass wraps them."""
+        assert isinstance(self, Optimizer)
+        return self
 
     @property
     def rate(self) -> float:

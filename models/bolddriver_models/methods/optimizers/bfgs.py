@@ -12,27 +12,21 @@ from .base import OptimizerSettings
 from .line_search import LineSearch, secant
 
 
-class BFGS(OptimizerSettings):
+class BFGS(OptimizerSettings, LineSearch[Matrices]):
     """Line searches along a direction from a full estimate of the inverse Hessian."""
 
     full_batch = curvature = dense_matrix = True
     type: Literal["bfgs"] = "bfgs"
-
-    def build(self) -> "BFGSSearch":
-        return BFGSSearch()
-
-
-class BFGSSearch(LineSearch[Matrices]):
-    """Searches along −Bg, where B estimates the inverse Hessian and starts as the identity.
-
-    After a step s that changed the gradient by y, B ← (I − ρsyᵀ) B (I − ρysᵀ) + ρssᵀ, with ρ = 1 / s·y.
-    """
 
     def first_estimate(self, weights: Weights) -> Matrices:
         networks, size = weights.shape
         return ops.broadcast_to(ops.eye(size, dtype=weights.dtype), (networks, size, size))
 
     def direction(self, here: Point, estimate: Matrices) -> Weights:
+        """Searches along −Bg, where B estimates the inverse Hessian and starts as the identity.
+
+        After a step s that changed the gradient by y, B ← (I − ρsyᵀ) B (I − ρysᵀ) + ρssᵀ, with ρ = 1 / s·y.
+        """
         return -project(estimate, here.gradient)
 
     def learn(self, estimate: Matrices, here: Point, there: Point) -> Matrices:

@@ -4,23 +4,13 @@ Steepest descent zigzags in a narrow valley. Adding a share of the last directio
 that, and needs only two more vectors of memory.
 """
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, dot, for_each_network, ops
 from ..state import Point
 from .base import OptimizerSettings
 from .line_search import LineSearch
-
-
-class ConjugateGradient(OptimizerSettings):
-    """Polak-Ribière conjugate gradients with restarts."""
-
-    full_batch = curvature = True
-    type: Literal["conjugate_gradient"] = "conjugate_gradient"
-
-    def build(self) -> "ConjugateSearch":
-        return ConjugateSearch()
 
 
 class LastDirection(NamedTuple):
@@ -36,18 +26,22 @@ class LastDirection(NamedTuple):
     """
 
 
-class ConjugateSearch(LineSearch[LastDirection]):
-    """Searches along d ← −g + βd, where β = g·(g − p) / p·p for the previous gradient p. If β < 0 it restarts
-    from −g.
-    """
+class ConjugateGradient(OptimizerSettings, LineSearch[LastDirection]):
+    """Polak-Ribière conjugate gradients with restarts."""
 
-    flatness = 0.1
+    full_batch = curvature = True
+    type: Literal["conjugate_gradient"] = "conjugate_gradient"
+
+    flatness: ClassVar[float] = 0.1
     """Directions stay conjugate only if each line search ends close to its minimum."""
 
     def first_estimate(self, weights: Weights) -> LastDirection:
         return LastDirection(ops.zeros_like(weights), ops.ones_like(weights), for_each_network(weights))
 
     def direction(self, here: Point, estimate: LastDirection) -> Weights:
+        """Searches along d ← −g + βd, where β = g·(g − p) / p·p for the previous gradient p. If β < 0 it
+        restarts from −g.
+        """
         direction = self._conjugate(here, estimate)
         # The first step tried is as long as promises the same fall as the last one did. If the direction
         # leads uphill its length is 0, which makes the line search restart.

@@ -1,6 +1,5 @@
 """Langevin updating: noise on the weights helps them off plateaus early on (Rögnvaldsson 1994)."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from ...core.settings import NonNegative, Portion, Positive
@@ -11,7 +10,7 @@ from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
 
-class Langevin(OptimizerSettings):
+class Langevin(OptimizerSettings, Rule[Tree]):
     """Gradient descent plus Gaussian noise that fades."""
 
     type: Literal["langevin"] = "langevin"
@@ -20,18 +19,8 @@ class Langevin(OptimizerSettings):
     """The noise's standard deviation in the first epoch."""
     noise_decay: Portion = 0.95
 
-    def build(self) -> "LangevinRule":
-        return LangevinRule(self.noise, self.noise_decay)
-
-
-@dataclass(frozen=True)
-class LangevinRule(Rule[Tree]):
-    """In epoch t, the step is −ηg + noise · noise_decay^t · N(0, 1)."""
-
-    noise: PerNetwork
-    noise_decay: PerNetwork
-
     def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
+        """In epoch t, the step is −ηg + noise · noise_decay^t · N(0, 1)."""
         gradient = point.gradient
         size = self.noise * self.noise_decay ** ops.cast(clock.epoch, gradient.dtype)
         return size * normal(clock.key, gradient.shape[1:], gradient.dtype) - rate * gradient, memory

@@ -3,7 +3,6 @@
 It holds no matrix of weights × weights, and so suits networks of any size.
 """
 
-from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
@@ -14,22 +13,6 @@ from ..state import Point
 from .base import OptimizerSettings
 from .bfgs import project
 from .line_search import LineSearch, secant
-
-
-class LBFGS(OptimizerSettings):
-    """BFGS from the last few steps only, for networks of any size."""
-
-    full_batch = curvature = True
-    type: Literal["lbfgs"] = "lbfgs"
-    memory: Annotated[int, Field(ge=1, le=100)] = 10
-    """How many steps it remembers."""
-
-    def build(self) -> "LBFGSSearch":
-        return LBFGSSearch(self.memory)
-
-    @property
-    def copies_of_weights(self) -> int:
-        return super().copies_of_weights + 4 * self.memory
 
 
 class Pairs(NamedTuple):
@@ -43,24 +26,31 @@ class Pairs(NamedTuple):
     """The multiple of the identity that the estimate of the inverse Hessian starts from."""
 
 
-@dataclass(frozen=True)
-class LBFGSSearch(LineSearch[Pairs]):
-    """Searches along the direction that BFGS would take, had it seen only the last `pairs` steps.
+class LBFGS(OptimizerSettings, LineSearch[Pairs]):
+    """BFGS from the last few steps only, for networks of any size."""
 
-    The textbook computes that by the two-loop recursion. Each of those loops amounts to a triangular system
-    (Byrd, Nocedal and Schnabel 1994), which is solved here in one operation.
-    """
+    full_batch = curvature = True
+    type: Literal["lbfgs"] = "lbfgs"
+    memory: Annotated[int, Field(ge=1, le=100)] = 10
+    """How many steps it remembers."""
 
-    pairs: int
+    @property
+    def copies_of_weights(self) -> int:
+        return super().copies_of_weights + 4 * self.memory
 
     def first_estimate(self, weights: Weights) -> Pairs:
-        zeros = ops.zeros((weights.shape[0], self.pairs, weights.shape[1]), weights.dtype)
+        zeros = ops.zeros((weights.shape[0], self.memory, weights.shape[1]), weights.dtype)
         return Pairs(zeros, zeros, for_each_network(weights, 1))
 
     def direction(self, here: Point, estimate: Pairs) -> Weights:
+        """Searches along the direction that BFGS would take, had it seen only the last `memory` steps.
+
+        The textbook computes that by the two-loop recursion. Each of those loops amounts to a triangular
+        system (Byrd, Nocedal and Schnabel 1994), which is solved here in one operation.
+        """
         steps, changes, scale = estimate
         products = ops.einsum("kip,kjp->kij", steps, changes)
-        identity = ops.eye(self.pairs, dtype=products.dtype)
+        identity = ops.eye(self.memory, dtype=products.dtype)
         diagonal = ops.sum(products * identity, axis=2)
         # A pair that is still empty gets a 1 on the diagonal, so that the system can be solved.
         triangle = ops.triu(products) + identity * ops.cast(ops.equal(diagonal, 0), products.dtype)[:, None]

@@ -4,7 +4,6 @@ A gradient that keeps its sign shows that the steps are too short, and one that 
 overshoot.
 """
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ...core.settings import Growth, Positive, Shrinkage
@@ -14,7 +13,14 @@ from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
 
-class LocalRates(OptimizerSettings):
+class Gains(NamedTuple):
+    """Each weight's multiple of the learning rate, and its previous gradient."""
+
+    gains: Weights
+    previous: Weights
+
+
+class LocalRates(OptimizerSettings, Rule[Gains]):
     """One rate for each weight, which grows while its gradient keeps its sign."""
 
     full_batch = True
@@ -23,32 +29,15 @@ class LocalRates(OptimizerSettings):
     increase: Growth = 1.05
     decrease: Shrinkage = 0.5
 
-    def build(self) -> "LocalRatesRule":
-        return LocalRatesRule(self.increase, self.decrease)
-
-
-class Gains(NamedTuple):
-    """Each weight's multiple of the learning rate, and its previous gradient."""
-
-    gains: Weights
-    previous: Weights
-
-
-@dataclass(frozen=True)
-class LocalRatesRule(Rule[Gains]):
-    """The step is −η · gain · g. Each gain grows while its gradient keeps its sign, and shrinks when that
-    flips.
-
-    The rates are held as gains on η, so that a callback that changes η scales them all.
-    """
-
-    increase: PerNetwork
-    decrease: PerNetwork
-
     def init(self, weights: Weights) -> Gains:
         return Gains(ops.ones_like(weights), ops.zeros_like(weights))
 
     def update(self, point: Point, rate: PerNetwork, memory: Gains, clock: Clock) -> tuple[Weights, Gains]:
+        """The step is −η · gain · g. Each gain grows while its gradient keeps its sign, and shrinks when that
+        flips.
+
+        The rates are held as gains on η, so that a callback that changes η scales them all.
+        """
         agreement = ops.sign(point.gradient) * ops.sign(memory.previous)
         gains = ops.where(agreement > 0, memory.gains * self.increase, memory.gains)
         gains = ops.clip(ops.where(agreement < 0, gains * self.decrease, gains), 1e-6, 1e6)

@@ -9,18 +9,12 @@ from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
 
-class Manhattan(OptimizerSettings):
+class Manhattan(OptimizerSettings, Rule[Tree]):
     """Steps of one size, against the gradient's sign."""
 
     type: Literal["manhattan"] = "manhattan"
     learning_rate: Positive = 0.003
 
-    def build(self) -> "ManhattanRule":
-        return ManhattanRule()
-
-
-class ManhattanRule(Rule[Tree]):
-    """The step is −η sign(g)."""
-
     def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
+        """The step is −η sign(g)."""
         return -rate * ops.sign(point.gradient), memory

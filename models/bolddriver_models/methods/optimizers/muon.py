@@ -17,7 +17,7 @@ from ...core.settings import Positive
 from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, as_float, backend, larger, ops
 from ..state import Point
-from .adam import Adam, AdamRule, Moments
+from .adam import Adam, Moments
 from .base import Clock, Kernel, Rule
 
 QUINTICS = (
@@ -47,7 +47,7 @@ class Muon(Adam):
     """
 
     def rule(self) -> Rule[Any]:
-        return MuonRule(AdamRule(self.beta_1, self.beta_2, self.epsilon), self.kernel_rate, self.iterations)
+        return MuonRule(self, self.kernel_rate, self.iterations)
 
 
 class Momenta(NamedTuple):
@@ -61,7 +61,8 @@ class Momenta(NamedTuple):
 class MuonRule(Rule[Momenta]):
     """A kernel's step is −η · kernel_rate · √(its longer side) · UVᵀ, where USVᵀ is its Nesterov momentum."""
 
-    adam: AdamRule
+    adam: Adam
+    """The rule for all weights but the hidden kernels."""
     kernel_rate: PerNetwork
     iterations: int
     kernels: tuple[Kernel, ...] = ()

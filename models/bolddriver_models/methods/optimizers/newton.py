@@ -5,11 +5,10 @@ that may be a saddle, or far outside where the model holds. Adding λ to the Hes
 towards plain descent and shortens it, so λ is raised until the step leads downhill.
 """
 
-from dataclasses import dataclass
 from typing import Literal
 
 from ...core.settings import NonNegative
-from ...core.shapes import Matrices, PerNetwork, Weights
+from ...core.shapes import Matrices, Weights
 from ...core.tensors import Tensor, Tree, backend, choose, for_each_network, ops
 from ..state import Objective, Point
 from .base import OptimizerSettings
@@ -21,7 +20,7 @@ MOST_TRIES = 30
 """By then λ has grown by 20 orders of magnitude, and the network has stalled."""
 
 
-class Newton(OptimizerSettings):
+class Newton(OptimizerSettings, Descent[Tree]):
     """Damped Newton steps with the exact Hessian."""
 
     full_batch = curvature = dense_matrix = True
@@ -29,22 +28,13 @@ class Newton(OptimizerSettings):
     damping: NonNegative = 0.01
     """What is added to the matrix's diagonal on each step's first try."""
 
-    def build(self) -> "NewtonSearch":
-        return NewtonSearch(self.damping)
-
-
-@dataclass(frozen=True)
-class NewtonSearch(Descent[Tree]):
-    """The step is −(H + λI)⁻¹ g. λ starts at `damping`, and grows until H + λI is positive definite and the
-    objective falls.
-    """
-
-    damping: PerNetwork
-
     def matrix(self, objective: Objective, weights: Weights) -> Matrices:
         return objective.hessian(weights)
 
     def search(self, objective: Objective, here: Point, known: Tree) -> tuple[Point, Tree, Tensor]:
+        """The step is −(H + λI)⁻¹ g. λ starts at `damping`, and grows until H + λI is positive definite and
+        the objective falls.
+        """
         matrix = self.matrix(objective, here.weights)
         identity = ops.eye(matrix.shape[1], dtype=matrix.dtype)
         # A damping of 0 could never grow, so it first jumps to a value that is small beside the diagonal.

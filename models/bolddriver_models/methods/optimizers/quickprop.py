@@ -3,7 +3,6 @@
 Two gradients and the step between them fix that parabola, and the weight jumps to its bottom.
 """
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ...core.settings import Growth, Positive
@@ -13,18 +12,6 @@ from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
 
-class Quickprop(OptimizerSettings):
-    """A jump to the minimum of a parabola fitted for each weight."""
-
-    full_batch = True
-    type: Literal["quickprop"] = "quickprop"
-    learning_rate: Positive = 0.05
-    max_growth: Growth = 1.75
-
-    def build(self) -> "QuickpropRule":
-        return QuickpropRule(self.max_growth)
-
-
 class LastStep(NamedTuple):
     """The previous step, and the gradient that it was taken from."""
 
@@ -32,16 +19,13 @@ class LastStep(NamedTuple):
     gradient: Weights
 
 
-@dataclass(frozen=True)
-class QuickpropRule(Rule[LastStep]):
-    """The step is d · g / (p − g), for the previous step d and the previous gradient p.
+class Quickprop(OptimizerSettings, Rule[LastStep]):
+    """A jump to the minimum of a parabola fitted for each weight."""
 
-    A step is at most `max_growth` times the previous one. It is just that long where the parabola has no
-    bottom ahead. Plain descent is added while the previous step still leads downhill, and it starts a weight
-    that stood still.
-    """
-
-    max_growth: PerNetwork
+    full_batch = True
+    type: Literal["quickprop"] = "quickprop"
+    learning_rate: Positive = 0.05
+    max_growth: Growth = 1.75
 
     def init(self, weights: Weights) -> LastStep:
         return LastStep(ops.zeros_like(weights), ops.zeros_like(weights))
@@ -49,6 +33,12 @@ class QuickpropRule(Rule[LastStep]):
     def update(
         self, point: Point, rate: PerNetwork, memory: LastStep, clock: Clock
     ) -> tuple[Weights, LastStep]:
+        """The step is d · g / (p − g), for the previous step d and the previous gradient p.
+
+        A step is at most `max_growth` times the previous one. It is just that long where the parabola has no
+        bottom ahead. Plain descent is added while the previous step still leads downhill, and it starts a
+        weight that stood still.
+        """
         step, previous = memory
         gradient = point.gradient
         fall = ops.where(ops.equal(previous, gradient), ops.ones_like(gradient), previous - gradient)

@@ -1,6 +1,5 @@
 """RMSProp, which divides each gradient by its recent size (Tieleman and Hinton 2012)."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ...core.settings import NonNegative, Positive, Share
@@ -9,23 +8,6 @@ from ...core.tensors import is_used, ops
 from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 from .wrappers import WeightDecay
-
-
-class RMSProp(OptimizerSettings):
-    """Steps divided by a running root mean square of the gradient."""
-
-    type: Literal["rmsprop"] = "rmsprop"
-    learning_rate: Positive = 0.001
-    rho: Share = 0.9
-    momentum: Share = 0.0
-    epsilon: Positive = 1e-7
-    centered: bool = False
-    weight_decay: NonNegative = 0.0
-
-    def build(self) -> Rule[Any]:
-        return WeightDecay(
-            RMSPropRule(self.rho, self.momentum, self.epsilon, self.centered), self.weight_decay
-        )
 
 
 class Means(NamedTuple):
@@ -38,19 +20,25 @@ class Means(NamedTuple):
     velocity: Weights
 
 
-@dataclass(frozen=True)
-class RMSPropRule(Rule[Means]):
-    """The step is −η g / √(v + ε), with a running mean v of g². Momentum and centring are as in Keras."""
+class RMSProp(OptimizerSettings, Rule[Means]):
+    """Steps divided by a running root mean square of the gradient."""
 
-    rho: PerNetwork
-    momentum: PerNetwork
-    epsilon: PerNetwork
-    centered: bool
+    type: Literal["rmsprop"] = "rmsprop"
+    learning_rate: Positive = 0.001
+    rho: Share = 0.9
+    momentum: Share = 0.0
+    epsilon: Positive = 1e-7
+    centered: bool = False
+    weight_decay: NonNegative = 0.0
+
+    def build(self) -> Rule[Any]:
+        return WeightDecay(self, self.weight_decay)
 
     def init(self, weights: Weights) -> Means:
         return Means(*(ops.zeros_like(weights) for _ in Means._fields))
 
     def update(self, point: Point, rate: PerNetwork, memory: Means, clock: Clock) -> tuple[Weights, Means]:
+        """The step is −η g / √(v + ε), with a running mean v of g². Momentum and centring are as in Keras."""
         square, mean, velocity = memory
         spread = square = self.rho * square + (1 - self.rho) * point.gradient * point.gradient
         if self.centered:

@@ -12,7 +12,6 @@ The variants, named as by Igel and Hüsken (2000), differ in what else happens o
     irprop+   it is undone only if the objective rose; otherwise the weight rests
 """
 
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import model_validator
@@ -27,7 +26,16 @@ Variant = Literal["irprop-", "rprop-", "irprop+", "rprop+"]
 STEP_FIELDS = ("min_step", "initial_step", "max_step")
 
 
-class RProp(OptimizerSettings):
+class Steps(NamedTuple):
+    """Each weight's step size, previous sign and previous change, and the previous objective."""
+
+    sizes: Weights
+    signs: Weights
+    change: Weights
+    value: PerNetwork
+
+
+class RProp(OptimizerSettings, Rule[Steps]):
     """One step size for each weight, adapted from the gradient's sign alone."""
 
     full_batch = True
@@ -55,37 +63,12 @@ class RProp(OptimizerSettings):
             raise ValueError("The steps must be in order: `min_step` ≤ `initial_step` ≤ `max_step`.")
         return self
 
-    def build(self) -> "RPropRule":
-        return RPropRule(
-            self.variant, self.initial_step, self.increase, self.decrease, self.min_step, self.max_step
-        )
-
-
-class Steps(NamedTuple):
-    """Each weight's step size, previous sign and previous change, and the previous objective."""
-
-    sizes: Weights
-    signs: Weights
-    change: Weights
-    value: PerNetwork
-
-
-@dataclass(frozen=True)
-class RPropRule(Rule[Steps]):
-    """The step is −size · sign(g), where each size first adapts to whether g kept its sign."""
-
-    variant: Variant
-    initial_step: PerNetwork
-    increase: PerNetwork
-    decrease: PerNetwork
-    min_step: PerNetwork
-    max_step: PerNetwork
-
     def init(self, weights: Weights) -> Steps:
         zeros = ops.zeros_like(weights)
         return Steps(zeros + self.initial_step, zeros, zeros, for_each_network(weights))
 
     def update(self, point: Point, rate: PerNetwork, memory: Steps, clock: Clock) -> tuple[Weights, Steps]:
+        """The step is −size · sign(g), where each size first adapts to whether g kept its sign."""
         signs = ops.sign(point.gradient)
         kept = signs * memory.signs > 0
         flipped = signs * memory.signs < 0

@@ -1,6 +1,5 @@
 """Stochastic gradient descent, with Polyak's (1964) or Nesterov's momentum."""
 
-from dataclasses import dataclass
 from typing import Literal, Self
 
 from pydantic import model_validator
@@ -12,7 +11,7 @@ from ..state import Point
 from .base import Clock, OptimizerSettings, Rule
 
 
-class SGD(OptimizerSettings):
+class SGD(OptimizerSettings, Rule[Tree]):
     """Gradient descent, with momentum if asked."""
 
     type: Literal["sgd"] = "sgd"
@@ -27,21 +26,11 @@ class SGD(OptimizerSettings):
             raise ValueError("`nesterov` changes nothing while `momentum` is 0. Set `momentum`, say to 0.9.")
         return self
 
-    def build(self) -> "SGDRule":
-        return SGDRule(self.momentum, self.nesterov)
-
-
-@dataclass(frozen=True)
-class SGDRule(Rule[Tree]):
-    """The velocity v ← μv − ηg is the step. With Nesterov's momentum the step is μv − ηg, for the new v."""
-
-    momentum: PerNetwork
-    nesterov: bool
-
     def init(self, weights: Weights) -> Tree:
         return ops.zeros_like(weights) if is_used(self.momentum) else ()
 
     def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
+        """The step is the velocity v ← μv − ηg. With Nesterov's momentum it is μv − ηg, for the new v."""
         descent = -rate * point.gradient
         if not is_used(self.momentum):
             return descent, memory

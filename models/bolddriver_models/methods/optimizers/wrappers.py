@@ -1,7 +1,7 @@
 """Weight decay and weight averaging, which wrap any rule. At a strength of 0 they change nothing."""
 
 from dataclasses import dataclass, replace
-from typing import Generic, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self
 
 from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, for_each_network, is_used
@@ -10,13 +10,10 @@ from .base import Clock, Kernel, Memory, Rule
 
 
 @dataclass(frozen=True)
-class WeightDecay(Rule[Memory]):
-    """Adds −η · strength · w to every step. Unlike an L2 penalty, it bypasses the rule (Loshchilov and Hutter
-    2019).
-    """
+class Wrapper(Rule[Memory]):
+    """A rule that adds something to another, and leaves the questions about the network to that one."""
 
-    rule: Rule[Memory]
-    strength: PerNetwork
+    rule: Rule[Any]
 
     @property
     def suits_interpreting(self) -> bool:
@@ -24,6 +21,15 @@ class WeightDecay(Rule[Memory]):
 
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
         return replace(self, rule=self.rule.for_kernels(kernels))
+
+
+@dataclass(frozen=True)
+class WeightDecay(Wrapper[Memory]):
+    """Adds −η · strength · w to every step. Unlike an L2 penalty, it bypasses the rule (Loshchilov and Hutter
+    2019).
+    """
+
+    strength: PerNetwork
 
     def init(self, weights: Weights) -> Memory:
         return self.rule.init(weights)
@@ -50,28 +56,20 @@ class Average(NamedTuple, Generic[Memory]):
 
 
 @dataclass(frozen=True)
-class Averaging(Rule[Average[Memory]]):
+class Averaging(Wrapper[Average[Memory]]):
     """Trains as the wrapped rule does, but gives a running mean of the weights as the result.
 
     The mean smooths out the noise of the last steps. Its bias is corrected as Adam's is, so that the initial
     weights do not linger in it.
     """
 
-    rule: Rule[Memory]
     momentum: PerNetwork
-
-    @property
-    def suits_interpreting(self) -> bool:
-        return self.rule.suits_interpreting
-
-    def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
-        return replace(self, rule=self.rule.for_kernels(kernels))
 
     def init(self, weights: Weights) -> Average[Memory]:
         inner = self.rule.init(weights)
-        return (
-            Average(inner, weights, for_each_network(weights)) if is_used(self.momentum) else Average(inner)
-        )
+        if not is_used(self.momentum):
+            return Average(inner)
+        return Average(inner, weights, for_each_network(weights))
 
     def update(
         self, point: Point, rate: PerNetwork, memory: Average[Memory], clock: Clock
