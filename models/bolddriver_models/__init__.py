@@ -4,10 +4,11 @@ Each folder is a floor, and imports only those below it.
 
     export/       the downloads; two of the formats need TensorFlow
 
-    training/     a job as a list of stages, and its checkpoint      |  need Keras
+    training/     the one trainer: a job as a list of stages         |
+    search/       which candidates to train, and which to keep       |  need Keras
+    fitting/      rounds that train candidates, and the checkpoint   |
     engine/       the one training loop                              |
 
-    search/       which settings to try, and which networks to keep  |
     recipes/      from a request to a spec                           |
     serving/      the stored model, predictions, reasons, drift      |
     evaluation/   metrics, calibration, intervals, importance        |

@@ -241,3 +241,10 @@ def test_halving_does_without_it_and_refuses_it():
 def test_an_optimizer_with_a_dense_matrix_refuses_it():
     with pytest.raises(SpecError, match="cannot screen"):
         resolved(DATA, network={"screening": "always"}, optimizer={"type": "newton"})
+
+
+def test_a_time_limit_that_ends_the_twins_makes_them_the_model():
+    done = train(DATA, **SHORT, callbacks=[{"type": "time_limit", "seconds": 1e-9}])
+    assert done.report.stop_reason == "time_limit"
+    assert done.trainer.epoch < SHORT["epochs"]
+    assert not in_use(done).all(axis=1).any()

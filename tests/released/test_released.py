@@ -122,6 +122,22 @@ def test_a_paused_budget_keeps_its_search_and_its_seconds(released):
     assert api.history(job_id)[: len(before)] == before
 
 
+def test_a_search_that_a_budget_had_on_another_worker_no_longer_holds_it_up(tmp_path):
+    """Format 2 had work of this kind. A job could not be claimed until all its searches had ended."""
+    data_dir, expected = unpack(FORMAT_2, tmp_path)
+    with closing(sqlite3.connect(data_dir / "bolddriver.db")) as database, database:
+        (folder,) = database.execute(
+            "UPDATE work SET kind = 'search', parent_id = ? WHERE kind = 'group' AND checkpoint IS NOT NULL "
+            "RETURNING checkpoint",
+            (expected["paused_budget"],),
+        ).fetchone()
+    with Service(data_dir, key=expected["key"], workers=0) as api:
+        assert api.job(expected["paused_budget"])["status"] == "paused"
+        until(lambda: not (data_dir / "blobs" / folder).exists())
+    with closing(sqlite3.connect(data_dir / "bolddriver.db")) as database:
+        assert not database.execute("SELECT id FROM work WHERE kind = 'search'").fetchall()
+
+
 def test_a_pending_webhook_is_sent_with_its_secret(tmp_path):
     data_dir, expected = unpack(FORMAT_2, tmp_path)
     pending = expected["webhook"]

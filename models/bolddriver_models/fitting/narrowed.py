@@ -21,7 +21,10 @@ from .round import Round
 
 
 class NarrowedRound(Round):
-    """Trains candidates that all have `strengths`. Its `architecture` is the narrow one."""
+    """Trains candidates that all have `strengths`. Its `architecture` is the narrow one.
+
+    It cannot `keep` only some of them, since the features that it drops depend on them all.
+    """
 
     def __init__(self, candidates: list[Candidate], rows: TrainingSet) -> None:
         super().__init__(candidates, rows)

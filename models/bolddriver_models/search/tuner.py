@@ -239,7 +239,7 @@ class Tuner:
         if not self.request.halving or resolved.spec.network.screening == "never":
             return resolved
         if "screening" in given(request.network):
-            raise SpecError("/halving", "Halving needs trials that keep step, and `screening` adds a stage.")
+            raise SpecError("/halving", "Halving needs trials that keep step, and `screening` adds a round.")
         return resolved._replace(spec=resolved.spec.with_screening("never"))
 
     def _request(self, params: Params, shared: dict[str, Any]) -> JobRequest:

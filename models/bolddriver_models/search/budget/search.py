@@ -67,11 +67,15 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         self._allowance = allowance
         self._judge = judge
         self._selector = Selector(rows.data, halves(spec, rows.data) if len(rows.data.folds) == 1 else None)
+        self._seconds_seen: float | None = None
+        """For how long the current round had trained at its last review, if it has had one."""
+        self._round_of_epochs = 0
+        """The round that the latest epochs were in. By the time they are annotated, it may have ended."""
 
     def propose(self) -> list[Candidate]:
         progress = self.progress
         self._proposed_at = self._reviewed_at = self._allowance.seconds_used()
-        self._seconds_seen: float | None = None
+        self._seconds_seen = None
         if progress.rounds == 0:
             return self._own.propose()
         progress.training = progress.training or self._next_configurations()
@@ -79,7 +83,8 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
 
     def review(self, current: Round, epochs: list[results.Epoch]) -> None:
         progress, timings, now = self.progress, self.progress.timings, self._allowance.seconds_used()
-        # The budget pays for all that the worker does, so the job's clock is used and not the round's.
+        # Until a round takes its first step, it is compiling. The budget pays for all that the worker does,
+        # checkpoints included, so both are timed by the job's clock and not by the round's.
         if self._seconds_seen in (None, current.progress.seconds):
             timings.round_compiling = max(timings.round_compiling, now - self._proposed_at)
         else:
@@ -107,14 +112,15 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
             self._schedule.time_predicting(fits[0].networks, MOST_NETWORKS)
         if progress.rounds == 0 or any(fit.has_learned for fit in fits):
             self._offer(fits)
+        elif fits[0].is_cut_short:  # There was no time for even one epoch.
+            progress.is_over = True
         self._end_round()
 
     def annotate(self, epochs: list[results.Epoch]) -> list[results.Epoch]:
         epochs = [epoch.model_copy(update={"round": self._round_of_epochs}) for epoch in epochs]
         if epochs and self._round_of_epochs < self.progress.rounds:
-            epochs[-1] = epochs[-1].model_copy(
-                update={"blend_score": self.progress.blend.score(self._selector)}
-            )
+            score = self.progress.blend.score(self._selector)
+            epochs[-1] = epochs[-1].model_copy(update={"blend_score": score})
         return epochs
 
     def make_room(self) -> bool:
@@ -173,6 +179,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
 
     @property
     def _own(self) -> Screening:
+        """The search that the job would have without a budget."""
         return Screening(self.spec, self.rows, self.progress.own)
 
     @property
@@ -206,6 +213,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         return [first, space.sibling(first, random)][:count]
 
     def _offer(self, fits: list[Fit]) -> None:
+        """Offer the round's candidates to the blend, and note how long they took."""
         progress, seconds = self.progress, self.progress.timings.round_training
         # An ensemble with more places than there will be candidates would only make the model larger.
         expected = max(2, int(2 * self._schedule.budget / max(seconds, 1e-9)))
@@ -226,6 +234,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         progress.timings.round_compiling = progress.timings.round_training = 0.0
 
     def _finding(self) -> Finding:
+        """Tell the person what the budget has bought, or warn that it was too short."""
         progress = self.progress
         if progress.own_cut_short_at is not None and not progress.is_stopped:
             return TrainingFinding.SHORT_BUDGET.finding(
