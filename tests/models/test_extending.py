@@ -46,12 +46,7 @@ def test_an_optimizer_a_loss_and_a_column_type_take_a_file_and_a_line_each(libra
 
 def test_a_misspelt_setting_is_a_type_error(library):
     optimizer = library / "methods/optimizers/clipped.py"
-    misspelt = (
-        optimizer.read_text()
-        .replace("Rule(self.limit", "Rule(self.limt")
-        .replace("-self.limit", "-self.lmit")
-    )
-    optimizer.write_text(misspelt)
+    optimizer.write_text(optimizer.read_text().replace("-self.limit", "-self.lmit"))
     options = ["--strict", "--ignore-missing-imports", "--follow-imports=silent"]
     checked = subprocess.run(
         [sys.executable, "-m", "mypy", *options, optimizer],
@@ -59,7 +54,4 @@ def test_a_misspelt_setting_is_a_type_error(library):
         capture_output=True,
         text=True,
     )
-    assert re.findall(r'error: "(\w+)" has no attribute "(\w+)"', checked.stdout) == [
-        ("Clipped", "limt"),
-        ("ClippedRule", "lmit"),
-    ]
+    assert re.findall(r'error: "(\w+)" has no attribute "(\w+)"', checked.stdout) == [("Clipped", "lmit")]

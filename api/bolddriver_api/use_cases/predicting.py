@@ -130,7 +130,7 @@ def predict(
         )
     else:
         source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
-    unusual = loaded.predictor.inspect(paced(source.tables(), between))
+    unusual = loaded.predictor.encoding.inspect(paced(source.tables(), between))
     if request.explain:
         results = _explained(loaded, source, request, explainer_for(store, owner, loaded))
     else:

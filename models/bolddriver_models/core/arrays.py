@@ -11,6 +11,12 @@ Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 """One flag for each row."""
 
+RowValues = Annotated[NDArray[np.float64], "rows"]
+"""One number for each row."""
+
+RowFeatures = Annotated[NDArray[np.float64], "rows features"]
+"""Some of each row's features."""
+
 Truth = NDArray[np.float64]
 """Each row's class index, or its target values in their own units. NaN marks what is not known."""
 

@@ -7,6 +7,9 @@ from threadpoolctl import ThreadpoolController
 
 from .parallel import Batch, Result, in_parallel
 
+# Finding the loaded libraries is slow, so it is done once.
+_libraries = cache(ThreadpoolController)
+
 
 def across_cores(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> list[Result]:
     """Gives `work(batch)` for each batch, in order.
@@ -16,8 +19,3 @@ def across_cores(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> l
     """
     with _libraries().limit(limits=1, user_api="blas"):
         return list(in_parallel(work, batches))
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -14,6 +14,9 @@ Weights = Annotated[Tensor, "networks weights"]
 PerNetwork = Annotated[Tensor, "networks 1"]
 """One value for each network, such as its loss or its learning rate. It broadcasts against `Weights`."""
 
+PerRow = Annotated[Tensor, "networks rows"]
+"""One value for each row of each network, such as the row's weight in a batch."""
+
 Scalar = Annotated[Tensor, ""]
 """One value that all networks share, such as the count of epochs."""
 

@@ -16,25 +16,6 @@ from contextvars import ContextVar
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
-__all__ = [
-    "Tensor",
-    "Tree",
-    "as_float",
-    "backend",
-    "choose",
-    "count_parts",
-    "dot",
-    "for_each_network",
-    "halves_of",
-    "is_known",
-    "is_used",
-    "joined",
-    "larger",
-    "ops",
-    "part_of",
-    "using",
-]
-
 T = TypeVar("T")
 Tensor = Any
 Tree = Any
@@ -73,9 +54,10 @@ def using(library: object) -> Iterator[None]:
 
 
 if TYPE_CHECKING:
-    from keras import ops, tree
+    from keras import ops as ops
+    from keras import tree
 
-    from .. import backend
+    from .. import backend as backend
 else:
     ops = CurrentOps()
     tree = Deferred("keras.tree")

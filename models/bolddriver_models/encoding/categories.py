@@ -6,16 +6,17 @@ how common it was, and decides which features it gets. The two differ only where
 share a rank.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from bolddriver_tables.normal_form import find_among, normalize
+from bolddriver_tables.table import Cells
 
 from ..core.tensors import ops
 from .blocks import Block, Columns, OneHot
@@ -24,6 +25,15 @@ GAP = ""
 """An empty cell is a category like any other, with this normal form."""
 FEWEST_ROWS_TO_SPELL = 5
 """A download does not spell out a value that fewer rows had, since it may name a person."""
+
+
+def by_spelling(cells: Cells, read: Callable[[str], float]) -> Annotated[NDArray[Any], "rows"]:
+    """Gives a value for each row, by reading each distinct spelling that is in use only once."""
+    (used,) = np.bincount(cells.values).nonzero()
+    found = np.array([read(cells.spellings[index]) for index in used.tolist()])
+    by_index = np.zeros(len(cells.spellings), found.dtype)
+    by_index[used] = found
+    return by_index[cells.values]
 
 
 def fingerprint(value: str, salt: str) -> str:

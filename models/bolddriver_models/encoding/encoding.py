@@ -27,7 +27,7 @@ from ..core.tensors import Tensor, ops
 from ..spec import Spec
 from ..spec.job import InputScaling
 from . import categories, numbers
-from .blocks import Block
+from .blocks import Block, Columns, Features
 from .categories import CategoryCode
 from .columns import COLUMN_CODES
 from .columns.array import image_shape
@@ -111,15 +111,12 @@ class Encoding(BaseModel):
         """Gives, for each feature, the index of the input that it comes from."""
         of_numbers = [place for place, code in enumerate(self.inputs) for _ in code.numbers]
         of_categories = list(self.categories)
-        return [
-            *(self.statistics.owners if self.statistics else []),
-            *(of_numbers[each] for part in numbers.sources(self.number_codes) for each in part),
-            *(
-                of_categories[each]
-                for part in categories.sources([*self.categories.values()])
-                for each in part
-            ),
-        ]
+        owners = list(self.statistics.owners) if self.statistics else []
+        for sources in numbers.sources(self.number_codes):
+            owners += [of_numbers[each] for each in sources]
+        for sources in categories.sources([*self.categories.values()]):
+            owners += [of_categories[each] for each in sources]
+        return owners
 
     @cached_property
     def features_by_input(self) -> list[list[int]]:
@@ -173,7 +170,7 @@ class Encoding(BaseModel):
                 code.count(cells, tally)
         return [each for code, tally in tallies for each in code.profile.compare(tally, code.column, where)]
 
-    def encode(self, inputs: Sequence[Tensor]) -> Annotated[Tensor, "rows features"]:
+    def encode(self, inputs: Sequence[Tensor]) -> Features:
         """Computes the features from a tensor for each array of `feed`."""
         parts = [self.scale_statistics(inputs[-1])] if self.statistics else []
         parts += (block.features() for block in self.blocks(inputs, _join))
@@ -189,9 +186,7 @@ class Encoding(BaseModel):
             positions = join([inputs[place] for place in self.categories])
             yield from categories.blocks([*self.categories.values()], positions)
 
-    def scale_statistics(
-        self, values: Annotated[Tensor, "rows statistics"]
-    ) -> Annotated[Tensor, "rows statistics"]:
+    def scale_statistics(self, values: Columns) -> Features:
         assert self.statistics
         return numbers.scaled(self.statistics.numbers, values, self.scaling, self.constants)
 

@@ -2,9 +2,10 @@
 
 It takes these steps:
 
-1. Read the target, and leave out the rows that have none. 2. Split the rows into folds (see `validation/`).
-3. Fit the encoding to the training rows, or take that of the *parent*, the model in `init_from`. 4. Cross-fit
-any target statistics, so that each fold has its own (see `statistics/`).
+1. Read the target, and leave out the rows that have none.
+2. Split the rows into folds (see `validation/`).
+3. Fit the encoding to the training rows, or take that of the *parent*, the model in `init_from`.
+4. Cross-fit any target statistics, so that each fold has its own (see `statistics/`).
 
 The result is `TrainingData`. Features are computed from it only when they are asked for.
 """
@@ -97,9 +98,8 @@ class TrainingData:
         counted these very rows, so such features must never be used for validation.
         """
         if self.is_large:
-            features = _features(
-                self.encoding, {name: self.table[name].take(rows) for name in self.encoding.columns}
-            )
+            table = {name: self.table[name].take(rows) for name in self.encoding.columns}
+            features = _features(self.encoding, table)
         else:
             features = self.features[rows]
         if self.cross_fitted and fold is not None:
@@ -178,15 +178,9 @@ def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
     table, truth, _ = sources[0]
     folds = _nothing_held_out(sources[0]).folds
     row_weights = _row_weights(spec, [table], truth, folds, classes)
+    learned = _learned(spec, truth, [table])
     return TrainingData(
-        sources,
-        model.encoding,
-        truth,
-        _learned(spec, truth, [table]),
-        row_weights,
-        folds,
-        False,
-        [],
+        sources, model.encoding, truth, learned, row_weights, folds, is_scored=False, findings=[]
     )
 
 
@@ -218,7 +212,8 @@ def _encoded(
     """
     tables = [source.table for source in sources]
     truth = np.concatenate([source.truth for source in sources])
-    folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
+    split, is_scored = holdout
+    folds = [Fold(take_subset(spec, train, truth), held) for train, held in split]
     rows = training_rows(folds)
     learned = _learned(spec, truth, tables)
     findings += outlier_findings(truth, learned)
@@ -245,15 +240,7 @@ def _encoded(
         )
         encoding, cross_fitted = fit_statistics(spec, encoding, table, learned, folds, row_weights, counted)
     return TrainingData(
-        sources,
-        encoding,
-        truth,
-        learned,
-        row_weights,
-        folds,
-        holdout.is_scored,
-        findings,
-        cross_fitted,
+        sources, encoding, truth, learned, row_weights, folds, is_scored, findings, cross_fitted
     )
 
 

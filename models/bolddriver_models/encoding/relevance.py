@@ -15,6 +15,7 @@ from bolddriver_tables.table import Cells
 
 from ..core.arrays import Truth
 from ..core.chi_squared import z_score
+from ..validation.samples import at_random
 from ..validation.splits import training_rows
 from .prepared import TrainingData
 
@@ -45,8 +46,7 @@ def relevant_columns(data: TrainingData) -> Annotated[NDArray[np.bool_], "folds 
     least its best input.
     """
     rows = training_rows(data.folds)
-    if len(rows) > MOST_TESTED_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_TESTED_ROWS, replace=False))
+    rows = rows[at_random(len(rows), MOST_TESTED_ROWS)]
     own_rows = [np.flatnonzero(np.isin(rows, fold.train)) for fold in data.folds]
     test_of = _test_for_classes if data.encoding.target.classes else _test_for_values
     tests = [test_of(data.learned[rows[own]]) for own in own_rows]

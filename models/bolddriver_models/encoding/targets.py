@@ -22,7 +22,7 @@ from bolddriver_answers.results import Label, MetricName
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.table import Cells, Table
 
-from ..core.arrays import Truth
+from ..core.arrays import Predicted, RowValues, Truth
 from ..core.errors import SpecError
 from ..core.tensors import Tensor, ops
 from ..spec import Spec
@@ -141,9 +141,7 @@ class TargetCode(BaseModel):
             values = ops.clip(values, 1e-7, 1.0)
         return values / ops.sum(values, axis=1, keepdims=True)
 
-    def expected_rating(
-        self, probabilities: Annotated[NDArray[np.float64], "rows classes"]
-    ) -> Annotated[NDArray[np.float64], "rows"]:
+    def expected_rating(self, probabilities: Predicted) -> RowValues:
         """Gives the mean of a rating's classes, weighted by their probabilities."""
         return probabilities @ np.array(self.classes, float)
 

@@ -22,7 +22,7 @@ from keras import ops
 from numpy.typing import NDArray
 
 from .. import backend
-from ..core.shapes import Outputs, PerNetwork, Scalar
+from ..core.shapes import Outputs, PerNetwork, PerRow, Scalar
 from ..core.tensors import Tensor, count_parts, is_known
 from ..methods.randomness import shuffled
 from .examples import Examples, Features, capacity
@@ -87,7 +87,7 @@ class Chunk(NamedTuple):
 
     features: Features
     targets: Outputs
-    shares: Annotated[Tensor, "networks rows"]
+    shares: PerRow
     """Each row's weight in the batch's mean. It is 0 for padding."""
     start: Scalar
     """Where in the batch the chunk begins. It gives each chunk other random numbers."""

@@ -9,8 +9,8 @@ from keras import ops
 
 from .. import backend
 from ..core.shapes import Matrices, Weights
-from ..core.tensors import Tensor
-from .batches import Chunk, add_up
+from ..core.tensors import Tensor, count_parts
+from .batches import Chunk, add_up, repeat
 from .objective import BatchObjective
 
 COLUMNS_AT_ONCE = 32
@@ -58,8 +58,8 @@ class CurvedObjective(BatchObjective):
         width = min(size, COLUMNS_AT_ONCE)
         copies = _copy(weights, width)
 
-        def fill(carry: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-            first, matrix = carry
+        def fill(turn: Tensor, matrix: Tensor) -> Tensor:
+            first = turn * width
             axes = ops.one_hot(first + ops.arange(width, dtype="int32"), size, dtype=weights.dtype)
             axes = ops.tile(axes, (networks, 1))
 
@@ -76,11 +76,11 @@ class CurvedObjective(BatchObjective):
 
             block = self.batch.sum(over_rows, ops.zeros_like(copies), self.chunk_rows(networks * width))
             block = ops.reshape(block, (networks, width, size))
-            return first + width, ops.slice_update(matrix, ops.stack([0, first, 0]), block)
+            return ops.slice_update(matrix, ops.stack([0, first, 0]), block)
 
-        empty = ops.zeros((networks, -(-size // width) * width, size), weights.dtype)
-        _, matrix = backend.while_loop(lambda carry: carry[0] < size, fill, (ops.zeros((), "int32"), empty))
-        return matrix[:, :size] + self._l2()
+        blocks = count_parts(size, width)
+        empty = ops.zeros((networks, blocks * width, size), weights.dtype)
+        return repeat(blocks, fill, empty)[:, :size] + self._l2()
 
     def _l2(self) -> Matrices:
         """Give the Hessian of the L2 penalty, which is diagonal."""

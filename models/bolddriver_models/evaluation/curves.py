@@ -9,16 +9,15 @@ The operating points, one for each threshold, give the ROC, precision-recall and
 by the rows' weights.
 """
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bolddriver_answers.curves import CalibrationBin, Curves, OperatingPoint
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Label
 
-from ..core.arrays import Mask
+from ..core.arrays import Mask, RowValues
 from ..core.errors import SpecError
 from ..core.findings import HeldOutFinding
 from ..encoding.targets import TargetCode, place_labels
@@ -65,7 +64,7 @@ def curves(judged: JudgedRows, goal: ThresholdGoal | None = None, positive: str 
     classes = judged.target.classes
     if not classes or len(classes) != 2:
         is_right = judged.predicted.argmax(axis=1) == judged.true_classes
-        return _calibration(judged.predicted.max(axis=1), is_right, judged.weights, [])
+        return _calibration(judged.predicted.max(axis=1), is_right, judged.weights)
 
     positive_class = SECOND_CLASS if positive is None else _index_of(positive, classes)
     is_positive = judged.true_classes == positive_class
@@ -84,8 +83,8 @@ def curves(judged: JudgedRows, goal: ThresholdGoal | None = None, positive: str 
             raise SpecError(f"/{goal.measure}", detail)
         findings.append(HeldOutFinding.FEW_HELD_OUT_ROWS.finding(detail))
     of_two_classes = {"positive_class": classes[positive_class], "thresholds": points, "chosen": chosen}
-    calibration = _calibration(judged.predicted[:, positive_class], is_positive, judged.weights, findings)
-    return calibration.model_copy(update=of_two_classes)
+    calibration = _calibration(judged.predicted[:, positive_class], is_positive, judged.weights)
+    return calibration.model_copy(update=of_two_classes | {"findings": findings})
 
 
 def _index_of(positive: str, classes: list[Label]) -> int:
@@ -103,12 +102,7 @@ def _on_majority(goal: ThresholdGoal, classes: list[Label], share: float) -> Fin
     )
 
 
-def _calibration(
-    probabilities: Annotated[NDArray[np.float64], "rows"],
-    came_true: Mask,
-    weights: RowWeights,
-    findings: list[Finding],
-) -> Curves:
+def _calibration(probabilities: RowValues, came_true: Mask, weights: RowWeights) -> Curves:
     """Bin the rows by probability, and compare each bin's mean probability with how often it came true."""
     bin_of = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], probabilities)
     rows, weight = np.bincount(bin_of), np.bincount(bin_of, weights)
@@ -118,7 +112,7 @@ def _calibration(
         for at in np.flatnonzero(weight)
     ]
     error = np.abs(expected - found).sum() / weight.sum()
-    return Curves(rows=len(bin_of), calibration=bins, calibration_error=error, findings=findings)
+    return Curves(rows=len(bin_of), calibration=bins, calibration_error=error)
 
 
 class _Thresholds:

@@ -14,9 +14,10 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.arrays import RowValues
 from ..core.chi_squared import z_score
 
-RowValues = Annotated[NDArray[np.float64], "rows"]
+BinValues = Annotated[NDArray[np.float64], "bins"]
 BinIndices = Annotated[NDArray[np.intp], "... rows"]
 """The bin that each row falls in, for one covariate or for each of several."""
 LogFactors = Annotated[NDArray[np.float64], "covariates bins"]
@@ -37,7 +38,7 @@ LEAST_FACTOR = 0.1
 """A bin whose errors are all 0 must not get the size 0."""
 
 
-def bin_edges(values: RowValues) -> Annotated[NDArray[np.float64], "bins"]:
+def bin_edges(values: RowValues) -> BinValues:
     """Give `SIZE_BINS` upper bounds, padded with infinity. A gap (NaN) sorts after them all, into an extra
     bin."""
     sample = np.sort(values[:: 1 + len(values) // ROWS_FOR_EDGES])
@@ -104,9 +105,7 @@ def _fit(roots: RowValues, covariates: BinIndices) -> LogFactors:
     return factors
 
 
-def _compare_bins(
-    values: RowValues, bins: BinIndices
-) -> tuple[float, Annotated[NDArray[np.float64], "bins"]]:
+def _compare_bins(values: RowValues, bins: BinIndices) -> tuple[float, BinValues]:
     """Test whether the values differ between the bins, by a one-way analysis of variance.
 
     It gives the test's z-score, and each bin's factor: its mean over the mean of all rows, shrunk towards 1.

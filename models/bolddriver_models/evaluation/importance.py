@@ -110,7 +110,7 @@ class _Shuffler:
     ) -> Annotated[NDArray[np.float64], "versions rows values"]:
         """Predict from several versions of the sums, as if they were more rows."""
         features = versions.reshape(1, -1, versions.shape[2])
-        predicted = self._network.decode(forward(self._rest, self._variables, features).logits)
+        predicted = self._network.decode(forward(self._rest, StackedLayers(self._variables), features).logits)
         return predicted.reshape(*versions.shape[:2], -1)
 
     def _changes(self) -> Iterator[tuple[int, Sums]]:

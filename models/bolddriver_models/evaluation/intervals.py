@@ -23,13 +23,13 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ..core.arrays import Mask, Predicted
+from ..core.arrays import Mask, Predicted, RowValues
 from ..core.errors import SpecError
 from ..encoding.columns.date import PERIODS, DateColumn
 from ..encoding.encoding import Encoding
 from ..encoding.targets import LARGEST_EXPONENT, TargetCode
 from ..validation.holdout import LabelledRows
-from .error_sizes import SIZE_BINS, RowValues, bin_edges, cross_fit, sizes_of
+from .error_sizes import SIZE_BINS, bin_edges, cross_fit, sizes_of
 from .judged import JudgedRows
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.

@@ -10,9 +10,9 @@ import numpy as np
 
 from bolddriver_answers.findings import Finding
 
+from ..core.arrays import RowValues
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
-from .error_sizes import RowValues
 
 # These are rules of thumb.
 FEWEST_ROWS_FOR_A_LEAK = 40

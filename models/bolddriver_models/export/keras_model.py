@@ -19,7 +19,7 @@ from bolddriver_tables.options import Description, Notation
 from ..core.tensors import Tensor
 from ..encoding.names import unique
 from ..network.fitted import FittedNetworks
-from ..network.layers import Signals, wire
+from ..network.layers import Signals, forward
 from ..serving.stored import StoredModel
 from .characters import END, Alphabet, Codes
 from .metadata import METADATA_FILE, metadata, with_metadata
@@ -87,14 +87,15 @@ class KerasRuntime(Runtime):
         for place in range(len(networks.weights)):
             layers = KerasLayers({name: each[place] for name, each in networks.variables.items()})
             own = keras.Input(features.shape[1:], dtype="float32", name="features")
-            network = keras.Model(own, [*wire(networks.architecture, layers, own)], name=f"network_{place}")
+            outputs = forward(networks.architecture, layers, own)
+            network = keras.Model(own, list(outputs), name=f"network_{place}")
             signals.append(network(features))
         return Signals(*(ops.stack(list(each)) for each in zip(*signals, strict=True)))
 
 
 @dataclass(frozen=True)
 class KerasLayers:
-    """Gives `wire`, which connects a network's layers, stock Keras layers with one network's weights."""
+    """Gives `forward`, which connects a network's layers, stock Keras layers with one network's weights."""
 
     variables: Mapping[str, NDArray[Any]]
 

@@ -26,7 +26,7 @@ from ..encoding.encoding import Encoding
 from ..encoding.prepared import TrainingData
 from ..methods.losses.base import Loss
 from .architecture import Architecture, FlatWeights
-from .layers import Signals, forward
+from .layers import Signals, StackedLayers, forward
 
 ACTIVATIONS_AT_ONCE = 2**20
 """A chunk of rows gives rise to about so many values in all networks, which is 4 MiB in float32."""
@@ -163,4 +163,4 @@ class FittedNetworks:
     @on_host()
     def _forward(self, features: HostFeatures) -> Signals:
         shared = features.astype(self.architecture.dtype, copy=False)[None]
-        return forward(self.architecture, self.variables, shared)
+        return forward(self.architecture, StackedLayers(self.variables), shared)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.tensors import Tensor, ops, using
 from .fitted import FittedNetworks
-from .layers import Signals, forward
+from .layers import Signals, StackedLayers, forward
 
 
 class WeightHolder:
@@ -22,7 +22,7 @@ class WeightHolder:
     def run(self, networks: FittedNetworks, features: Annotated[Tensor, "rows features"]) -> Signals:
         """Run all networks on the features. Each signal has the networks on its first axis."""
         variables = {name: each.astype(np.float32, copy=False) for name, each in networks.variables.items()}
-        return forward(networks.architecture, variables, ops.expand_dims(features, 0))
+        return forward(networks.architecture, StackedLayers(variables), ops.expand_dims(features, 0))
 
     def product(self, values: Tensor, matrix: NDArray[Any], name: str) -> Tensor:
         """Multiply by a fixed matrix. `name` is for a format that keeps it as a named layer."""

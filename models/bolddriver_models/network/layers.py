@@ -1,8 +1,8 @@
 """The forward pass: how a network's layers are wired, whatever holds their weights.
 
-`wire` knows only the order of the layers. A `Layers` does the arithmetic. `StackedLayers` runs many networks
-at once on `ops`, for training, judging and the ONNX graph. The Keras download has its own, made of Keras'
-layers.
+`forward` knows only the order of the layers. A `Layers` does the arithmetic. `StackedLayers` runs many
+networks at once on `ops`, for training, judging and the ONNX graph. The Keras download has its own, made of
+Keras' layers.
 """
 
 from collections.abc import Mapping, Sequence
@@ -67,16 +67,6 @@ class StackedLayers:
 
 
 def forward(
-    architecture: Architecture,
-    variables: Mapping[str, Tensor],
-    features: Signal,
-    masks: Sequence[Signal] = (),
-) -> Signals:
-    """Run several networks at once on the features."""
-    return wire(architecture, StackedLayers(variables), features, masks)
-
-
-def wire(
     architecture: Architecture, layers: Layers, features: Signal, masks: Sequence[Signal] = ()
 ) -> Signals:
     """Send the features through the layers. `masks` are dropout's, one for each hidden layer."""

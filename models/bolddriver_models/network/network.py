@@ -17,7 +17,7 @@ from ..methods.optimizers.base import Kernel
 from ..spec.networks import NetworkSettings
 from .architecture import Architecture
 from .initializers import draw
-from .layers import Signal, forward
+from .layers import Signal, StackedLayers, forward
 
 
 class Network:
@@ -72,4 +72,4 @@ class Network:
     def logits(self, weights: Weights, features: Signal, masks: Sequence[Signal] = ()) -> Signal:
         """Run the networks on the device. `masks` are dropout's, one for each hidden layer."""
         variables = self.architecture.variables_from_parts(backend.split(weights, self._sizes))
-        return forward(self.architecture, variables, features, masks).logits
+        return forward(self.architecture, StackedLayers(variables), features, masks).logits

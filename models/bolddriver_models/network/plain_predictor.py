@@ -4,14 +4,12 @@ This needs only the encoding and the graph, and nothing that tells of single tra
 download can carry this module as it is. The service's `Predictor` builds on it.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Table
 
 from ..core.arrays import Predicted
@@ -50,7 +48,3 @@ class PlainPredictor:
     def run(self, fed: list[NDArray[Any]]) -> list[Predicted]:
         """Run the graph once, on arrays like those of `Encoding.feed`, and give each of its outputs."""
         return self._session.run(None, dict(zip(self._input_names, fed, strict=True)))
-
-    def inspect(self, tables: Iterable[Table]) -> list[Finding]:
-        """Tell how these batches of rows differ from the training rows, without predicting them."""
-        return self.encoding.inspect(tables)

@@ -81,15 +81,13 @@ class Explainer:
             credits = np.take_along_axis(np.diff(values, axis=1), walks.turns[:, :, None], axis=1)
             base += np.einsum("w,wv->v", self._weights[part], values[:, 0])
             contributions += np.einsum("w,wiv->iv", self._weights[part], credits)
-        contributions[
-            np.abs(contributions) <= NEGLIGIBLE_CONTRIBUTION * np.maximum(np.abs(value), np.abs(base))
-        ] = 0
+        negligible = NEGLIGIBLE_CONTRIBUTION * np.maximum(np.abs(value), np.abs(base))
+        contributions[np.abs(contributions) <= negligible] = 0
         # In float32, a row's prediction rounds differently alone and in a batch. The largest contribution
         # absorbs the difference, so that the sum is exactly the prediction.
         largest = np.abs(contributions).argmax(axis=0), np.arange(len(value))
-        contributions[largest] += np.where(
-            contributions[largest], value - base - contributions.sum(axis=0), 0
-        )
+        difference = value - base - contributions.sum(axis=0)
+        contributions[largest] += np.where(contributions[largest], difference, 0)
         return Explanation(self._predictor.columns, base, contributions, self._predictor.value_names)
 
     def _steps(self, walks: _Walks, cells: Fed, background: Fed) -> Fed:
@@ -114,9 +112,7 @@ class Explainer:
         return [*steps, np.hstack(parts, dtype=np.float64)]
 
 
-def _explained(
-    values: Predicted, predicted: PredictedRows
-) -> Annotated[NDArray[np.float64], "rows explained"]:
+def _explained(values: Predicted, predicted: PredictedRows) -> Predicted:
     """Pick, from any rows' predictions, the figure that the explanation of the `predicted` row is about.
 
     That is a rating's expected value, the probability of that row's label, or all of a regression's values.

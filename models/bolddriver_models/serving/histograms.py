@@ -7,8 +7,7 @@ same ones.
 """
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,7 @@ from pydantic import BaseModel, Field
 from bolddriver_tables.normal_form import find_among
 from bolddriver_tables.table import Cells, Table
 
-from ..encoding.categories import GAP
+from ..encoding.categories import GAP, by_spelling
 from ..encoding.columns.base import ColumnCode
 from ..encoding.encoding import Encoding
 from ..encoding.numbers import without_gaps
@@ -52,7 +51,7 @@ class Gaps(BaseModel):
 
     def count(self, code: ColumnCode, cells: Cells) -> Counts:
         if code.category:
-            is_gap = _by_spelling(cells, lambda spelling: spelling == GAP)
+            is_gap = by_spelling(cells, lambda spelling: spelling == GAP)
             return np.bincount(is_gap, minlength=2)
         fed = elements_of(code.feed(cells))
         bins = np.isnan(fed).any(axis=1).astype(int)
@@ -79,7 +78,7 @@ class Categories(BaseModel):
 
     def count(self, code: ColumnCode, cells: Cells) -> Counts:
         assert code.category
-        ranks = _by_spelling(cells, lambda spelling: -1 if spelling == GAP else _rank(code, spelling))
+        ranks = by_spelling(cells, lambda spelling: -1 if spelling == GAP else _rank(code, spelling))
         return np.bincount(ranks[ranks >= 0], minlength=1 + len(code.category.ranks))
 
     def written(self, code: ColumnCode, rank: int) -> str:
@@ -119,10 +118,10 @@ class Numbers(BaseModel):
     def read(self, cells: Cells) -> Present:
         """Measure each cell. That is done in float32, since a client may have rounded its values so."""
         if self.measure == "length":
-            values = _by_spelling(cells, lambda text: len(text) or np.nan)
+            values = by_spelling(cells, lambda text: len(text) or np.nan)
         elif self.measure == "common_words":
             common = set(self.common_words)
-            values = _by_spelling(cells, lambda text: _share_among(_words_in(text), common))
+            values = by_spelling(cells, lambda text: _share_among(_words_in(text), common))
         else:
             values = elements_of(cells.values)[:, self.element]
         return without_gaps(values).astype(np.float32)
@@ -178,15 +177,6 @@ def _rank(code: ColumnCode, spelling: str) -> int:
     assert code.category
     category = find_among(spelling, code.category.ranks, code.category.keep_case)
     return 0 if category is None else code.category.ranks[category]
-
-
-def _by_spelling(cells: Cells, read: Callable[[str], float]) -> Annotated[NDArray[Any], "rows"]:
-    """Give a value for each row, by reading each distinct spelling that is in use only once."""
-    (used,) = np.bincount(cells.values).nonzero()
-    found = np.array([read(cells.spellings[index]) for index in used.tolist()])
-    by_index = np.zeros(len(cells.spellings), found.dtype)
-    by_index[used] = found
-    return by_index[cells.values]
 
 
 def _words_in(text: str) -> list[str]:

@@ -85,7 +85,7 @@ class Predictor(PlainPredictor):
         """Score the model on a data set. `tables` must give the same batches each time that it is called."""
         left_out: list[Finding] = []
         metrics = measure_batches(self.target, lambda: (rows for _, rows in self._judge(tables(), left_out)))
-        findings = [*self.inspect(tables()), *left_out]
+        findings = [*self.encoding.inspect(tables()), *left_out]
         if unknown := metrics.unknown_class_rows:
             detail = (
                 f"In {unknown:,} of {metrics.rows:,} rows {self.targets[0]!r} is a class that the model "

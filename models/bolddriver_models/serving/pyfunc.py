@@ -64,7 +64,7 @@ class FrameModel:
 
             # MLflow's server tells its caller the cause of no other kind of error.
             raise MlflowException.invalid_parameter_value(error.detail) from None
-        for finding in (*findings, *self._predictor.inspect([table])):
+        for finding in (*findings, *self._predictor.encoding.inspect([table])):
             if finding.level == "warning":
                 warnings.warn(finding.detail, stacklevel=2)
         return pandas.DataFrame(self._predictor.predict(table).flat(), index=frame.index)

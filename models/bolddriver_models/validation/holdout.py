@@ -129,7 +129,7 @@ def _are_enough(is_new: Mask) -> bool:
 
 
 def _on_new_rows(settings: Validation, seen: SeenRows, is_new: Mask, is_scored: bool) -> list[Finding]:
-    """Words the finding about settings many rows were new to the parent, unless all were."""
+    """Words the finding about how many rows were new to the parent, unless all were."""
     if is_new.all():
         return []
     if not seen.is_complete:

@@ -5,7 +5,7 @@ split is not made row by row, but by *units*: sets of rows that must stay on one
 the spec has `group_by`, and otherwise a row together with its exact copies.
 
 Random splits are stratified. The units are sorted by class, or by the decile of a regression's target, and
-then dealt out in fold. With `order_by`, the latest rows validate instead, and several folds make a backtest:
+then dealt out in turn. With `order_by`, the latest rows validate instead, and several folds make a backtest:
 
     time ->   [ earlier rows ........ ][ 1 ][ 2 ][ 3 ]
     fold 1     train                    val

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 
+from ...core.arrays import RowFeatures
 from ...core.tensors import Tensor, ops
 from ...spec import Spec
 from ...spec.networks import Coding
@@ -44,7 +44,7 @@ class ArrayColumn(ColumnCode):
     def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
         return ops.reshape(values, (-1, len(self.numbers))) if _has_several_axes(self.shape) else values
 
-    def as_scalar(self, features: NDArray[np.float64]) -> None:
+    def as_scalar(self, features: RowFeatures) -> None:
         return None
 
 

@@ -18,6 +18,7 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Input
 from bolddriver_tables.table import Cells
 
+from ...core.arrays import RowFeatures, RowValues
 from ...core.tensors import Tensor
 from ...spec import Spec
 from ...spec.networks import Coding
@@ -115,9 +116,7 @@ class ColumnCode(Input):
         fed = self.feed(cells)
         return cells.values if self.words else fed, int(np.count_nonzero(np.isnan(fed)))
 
-    def as_scalar(
-        self, features: Annotated[NDArray[np.float64], "rows features"]
-    ) -> Annotated[NDArray[np.float64], "rows"] | None:
+    def as_scalar(self, features: RowFeatures) -> RowValues | None:
         """Reduces this input's features to one value for each row, for the check on leaks, or gives None if
         it cannot.
         """

@@ -16,10 +16,11 @@ from bolddriver_answers.findings import Finding
 from bolddriver_tables.normal_form import normalizes_to_nothing
 from bolddriver_tables.table import Cells
 
+from ...core.arrays import RowFeatures, RowValues
 from ...core.findings import TrainingFinding
 from ...spec import Spec
 from ...spec.networks import Coding
-from ..categories import FEWEST_ROWS_TO_SPELL, GAP, CategoryCode
+from ..categories import FEWEST_ROWS_TO_SPELL, GAP, CategoryCode, by_spelling
 from ..profiles import Profile, Tally
 from .base import ColumnCode, Width
 
@@ -77,10 +78,7 @@ class CategoryColumn(ColumnCode):
         )
 
     def feed(self, cells: Cells) -> NDArray[Any]:
-        positions = np.zeros(len(cells.spellings), np.int64)
-        for place in _counts(cells):
-            positions[place] = self.category.position(cells.spellings[place])
-        return positions[cells.values, None]
+        return by_spelling(cells, self.category.position).astype(np.int64, copy=False)[:, None]
 
     def describe(self, cells: Cells) -> Profile:
         sizes = _sizes(cells)
@@ -98,7 +96,7 @@ class CategoryColumn(ColumnCode):
             elif not self.category.position(spelling):
                 tally.add_unseen(spelling, rows)
 
-    def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
+    def as_scalar(self, features: RowFeatures) -> RowValues:
         """Gives the rank that the one-hot code stands for."""
         return features @ np.arange(1, features.shape[1] + 1)
 

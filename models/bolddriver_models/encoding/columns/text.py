@@ -13,6 +13,7 @@ from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 
+from ...core.arrays import RowFeatures, RowValues
 from ...spec import Spec
 from ...spec.networks import Coding
 from ..categories import GAP, CategoryCode
@@ -45,7 +46,7 @@ class TextColumn(ColumnCode):
     def count(self, cells: Cells, tally: Tally) -> None:
         tally.gaps += int(_gaps(cells).sum())
 
-    def as_scalar(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
+    def as_scalar(self, features: RowFeatures) -> RowValues:
         """Gives the text's only score, or the index of the highest one."""
         return features[:, 0] if features.shape[1] == 1 else features.argmax(axis=1).astype(np.float64)
 

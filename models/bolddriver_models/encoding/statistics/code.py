@@ -6,7 +6,7 @@ columns, such as an indicator for each class.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from bolddriver_tables.table import Cells
 
 from ..numbers import NumberCode
+from .lesson import RowStatistics
 from .target_encoding import MeanCode, Positions
 from .text import TextCode
 
@@ -47,11 +48,9 @@ class Statistics(BaseModel):
         of_text = {"text_table": self.text.table} if self.text else {}
         return of_text | ({"mean_keys": self.means.keys, "mean_sums": self.means.sums} if self.means else {})
 
-    def look_up(
-        self, columns: Sequence[Cells], positions: Positions
-    ) -> Annotated[NDArray[np.float64], "rows statistics"]:
+    def look_up(self, columns: Sequence[Cells], positions: Positions) -> RowStatistics:
         """Computes the unscaled statistics of new rows. `columns` has the cells of every input."""
-        parts: list[NDArray[np.floating]] = []
+        parts: list[RowStatistics] = []
         if self.text:
             parts.append(self.text.scores([columns[place] for place in self.text.places]))
         if self.means:

@@ -37,7 +37,7 @@ from ...validation.splits import Fold, inner_parts, training_rows
 from ..encoding import Encoding
 from ..numbers import NumberCode
 from .code import Statistics
-from .lesson import PARTS, Lesson, outcomes_of
+from .lesson import PARTS, Lesson, Outcomes, RowStatistics, outcomes_of
 from .ridge import Matrix
 from .target_encoding import MeanCode, Positions, cross_fit_means
 from .text import cross_fit_text
@@ -101,9 +101,8 @@ def fit_statistics(
         sizes = {place: len(encoding.categories[place].ranks) for place in categories}
         prior = code.means or MeanCode.choose(sizes, large, positions, outcomes.shape[1])
         positions = {place: positions[place] for pair in prior.pairs for place in pair}
-        code.means, by_fold, means = cross_fit_means(
-            prior if adds_to_parent else prior.emptied(), positions, lesson
-        )
+        prior = prior if adds_to_parent else prior.emptied()
+        code.means, by_fold, means = cross_fit_means(prior, positions, lesson)
         values = np.concatenate([values, means], axis=2)
 
     # The parent's tables hold these rows' own targets. So they get the statistics of an unseen value.
@@ -116,9 +115,7 @@ def fit_statistics(
     return encoding, CrossFitted(values, by_fold, positions)
 
 
-def scaled(
-    encoding: Encoding, statistics: Annotated[Matrix, "rows statistics"]
-) -> Annotated[Matrix, "rows statistics"]:
+def scaled(encoding: Encoding, statistics: RowStatistics) -> RowStatistics:
     """Scales raw statistics as the network takes them."""
     with on_host():
         return encoding.scale_statistics(statistics.astype(np.float64)).astype(np.float32)
@@ -143,7 +140,7 @@ def counted_before(seen: SeenRows, digests: Digests, training: Rows) -> Mask | N
     return counted if are_few else None
 
 
-def _standardising(outcomes: NDArray[np.float64]) -> Statistics:
+def _standardising(outcomes: Outcomes) -> Statistics:
     """Starts a set of statistics that has only the mean and standard deviation of the outcomes."""
     spread = np.where(np.ptp(outcomes, axis=0) > 0, outcomes.std(axis=0), 1.0)
     return Statistics(centre=outcomes.mean(axis=0).tolist(), spread=spread.tolist())

@@ -14,6 +14,12 @@ from ...core.arrays import Mask, Rows, Truth
 from ...validation.splits import Fold
 from ..targets import TargetCode
 
+Outcomes = Annotated[NDArray[np.floating], "rows outcomes"]
+"""The target as columns of numbers."""
+
+RowStatistics = Annotated[NDArray[np.floating], "rows statistics"]
+"""The value of each target statistic in each row."""
+
 PARTS = 10
 """Into how many inner folds the training rows are dealt. With ten, a row's statistics come from nine tenths
 of the rows, and so look much like those of new rows.
@@ -28,7 +34,7 @@ TAILS = (0.005, 0.995)
 class Lesson(NamedTuple):
     """The outcomes of all rows of a job, and the folds that cross-fitting must respect."""
 
-    outcomes: Annotated[NDArray[np.float32], "rows outcomes"]
+    outcomes: Outcomes
     """Each column has a mean of 0 and a standard deviation of 1."""
     folds: list[Fold]
     """The outer folds: which rows each network trains on, and which rows judge it."""
@@ -55,9 +61,7 @@ def count_outcomes(outputs: int, *, classifies: bool) -> int:
     return 1 if classifies and outputs == 2 else min(outputs, MOST_OUTCOMES)
 
 
-def outcomes_of(
-    target: TargetCode, truth: Truth, training: Rows
-) -> Annotated[NDArray[np.float64], "rows outcomes"]:
+def outcomes_of(target: TargetCode, truth: Truth, training: Rows) -> Outcomes:
     """Turns the target into outcomes, which are not yet standardised. Only the `training` rows set the
     clipping.
     """

@@ -10,7 +10,7 @@ Three rules keep this honest:
 
 - A mean over few rows is noisy, so it is shrunk towards the overall mean (`PRIOR_ROWS`).
 - A value that only one row has counts as unseen, or a download would tell that row's target.
-- In training, a row's of_fold target must not be in its mean, or the network would learn to read the answer
+- In training, a row's own target must not be in its mean, or the network would learn to read the answer
   off its input. `cross_fit_means` sees to that.
 
 Each value, or pair of values, has an integer *key*. The table stores sums and not means, since rows can be
@@ -30,7 +30,7 @@ from ...core.on_host import on_host
 from ...core.tensors import Tensor, ops
 from ...validation.splits import training_rows
 from .arrays import StoredArray
-from .lesson import PARTS, Lesson
+from .lesson import PARTS, Lesson, RowStatistics
 from .ridge import Matrix
 
 Positions = Mapping[int, Annotated[Tensor, "rows 1"]]
@@ -119,7 +119,7 @@ class MeanCode(BaseModel):
         return np.where(self.keys.take(places, mode="clip") == keys, places, len(self.keys))
 
     @on_host()
-    def look_up(self, positions: Positions) -> Annotated[Matrix, "rows statistics"]:
+    def look_up(self, positions: Positions) -> RowStatistics:
         """Gives the statistics of rows that the table has not counted."""
         return summarized(self.sums[self.find(self.keys_of(positions))])
 
@@ -129,9 +129,7 @@ def most_pairs(rows: int, outcomes: int) -> int:
     return min(MOST_PAIRS, min(MOST_PAIR_FEATURES, MOST_PAIR_CELLS // rows) // (1 + outcomes))
 
 
-def summarized(
-    sums: Annotated[NDArray[Any], "rows pairs 1+outcomes"],
-) -> Annotated[Matrix, "rows statistics"]:
+def summarized(sums: Annotated[NDArray[Any], "rows pairs 1+outcomes"]) -> RowStatistics:
     """Turns counts and sums into statistics: for each pair in turn, ln(1 + count) and the shrunk means."""
     sums = np.where(sums[..., :1] >= FEWEST_ROWS, sums, 0)
     counts = sums[..., :1]

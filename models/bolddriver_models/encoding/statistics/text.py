@@ -211,13 +211,11 @@ def _empty_code(places: list[int], columns: Sequence[_Distinct], outcomes: int) 
 
 def _counts(texts: list[str], code: TextCode) -> sparse.csr_array:
     """Counts how often each bucket occurs in each text."""
-
-    def merged() -> Iterator[sparse.csr_array]:
-        for part in count_runs(texts, code.letters, code.table.shape[1]):
-            part.sum_duplicates()
-            yield part
-
-    return sparse.vstack([*merged()], format="csr")
+    parts = []
+    for part in count_runs(texts, code.letters, code.table.shape[1]):
+        part.sum_duplicates()
+        parts.append(part)
+    return sparse.vstack(parts, format="csr")
 
 
 def _idf(counts: sparse.csr_array, column: _Distinct) -> NDArray[np.float64]:

@@ -5,12 +5,12 @@ a form that stays exact where a sigmoid or a softmax saturates.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from bolddriver_answers.results import MetricName
 
-from ...core.shapes import Outputs, PerNetwork
-from ...core.tensors import Tensor, ops
+from ...core.shapes import Outputs, PerNetwork, PerRow
+from ...core.tensors import ops
 
 Output = Literal["linear", "sigmoid", "softmax", "exponential"]
 
@@ -44,13 +44,11 @@ class Loss:
         """Gives values whose Jacobian J makes JᵀJ the Gauss-Newton matrix of this loss."""
         raise NotImplementedError
 
-    def total(
-        self, logits: Outputs, targets: Outputs, shares: Annotated[Tensor, "networks rows"]
-    ) -> PerNetwork:
+    def total(self, logits: Outputs, targets: Outputs, shares: PerRow) -> PerNetwork:
         """Gives the weighted sum of the rows' losses, where `shares` holds each row's weight."""
         return ops.sum(ops.sum(self.terms(logits, targets), axis=2) * shares, axis=1, keepdims=True)
 
-    def is_right(self, logits: Outputs, targets: Outputs) -> Annotated[Tensor, "networks rows"]:
+    def is_right(self, logits: Outputs, targets: Outputs) -> PerRow:
         """Tells for each row whether the likeliest class is the true one."""
         if targets.shape[2] == 1:
             return ops.equal(logits[:, :, 0] > 0, targets[:, :, 0] > 0.5)

@@ -11,6 +11,9 @@ from ..state import Point
 from .base import OptimizerSettings
 from .line_search import LineSearch, secant
 
+Vectors = Annotated[Tensor, "networks vectors weights"]
+"""Several vectors as long as the weights, for each network."""
+
 
 class BFGS(OptimizerSettings, LineSearch[Matrices]):
     """Line searches along a direction from a full estimate of the inverse Hessian."""
@@ -39,8 +42,6 @@ class BFGS(OptimizerSettings, LineSearch[Matrices]):
         return choose(curved, updated, estimate)
 
 
-def project(
-    vectors: Annotated[Tensor, "networks vectors weights"], onto: Weights
-) -> Annotated[Tensor, "networks vectors"]:
+def project(vectors: Vectors, onto: Weights) -> Annotated[Tensor, "networks vectors"]:
     """Gives the dot product of each of a network's vectors with `onto`."""
     return ops.sum(vectors * onto[:, None], axis=2)

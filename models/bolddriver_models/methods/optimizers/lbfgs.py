@@ -11,7 +11,7 @@ from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, choose, dot, for_each_network, ops
 from ..state import Point
 from .base import OptimizerSettings
-from .bfgs import project
+from .bfgs import Vectors, project
 from .line_search import LineSearch, secant
 
 
@@ -20,8 +20,8 @@ class Pairs(NamedTuple):
     are enough.
     """
 
-    steps: Annotated[Tensor, "networks pairs weights"]
-    changes: Annotated[Tensor, "networks pairs weights"]
+    steps: Vectors
+    changes: Vectors
     scale: PerNetwork
     """The multiple of the identity that the estimate of the inverse Hessian starts from."""
 
@@ -66,7 +66,7 @@ class LBFGS(OptimizerSettings, LineSearch[Pairs]):
         return choose(curved, Pairs(steps, changes, dot(step, change) / dot(change, change)), estimate)
 
 
-def _combine(vectors: Tensor, amounts: Tensor) -> Tensor:
+def _combine(vectors: Vectors, amounts: Tensor) -> Tensor:
     """Sums each network's vectors, each times its amount."""
     return ops.sum(vectors * amounts[:, :, None], axis=1)
 

@@ -68,11 +68,8 @@ class LineSearch(Descent[LineSearchMemory[Estimate]]):
         there = wolfe_search(objective, here, ops.where(restarts, downhill, direction), self.flatness)
         failed = ops.logical_not(there.value < here.value)
         estimate = choose(restarts, self.first_estimate(here.weights), known.estimate)
-        return (
-            there,
-            LineSearchMemory(self.learn(estimate, here, there), failed),
-            ops.logical_and(failed, restarts),
-        )
+        is_stuck = ops.logical_and(failed, restarts)
+        return there, LineSearchMemory(self.learn(estimate, here, there), failed), is_stuck
 
 
 def secant(here: Point, there: Point) -> tuple[Tensor, Tensor, Tensor]:

@@ -34,6 +34,10 @@ are used. They lift singular values from 0.0023, 0.0095, 0.04 and 0.17 on, and t
 """
 
 
+KernelShaped = Annotated[Tensor, "networks rows columns"]
+"""One layer's momentum or step, as a matrix for each network."""
+
+
 class Muon(Adam):
     """The hidden layers' kernels step equally far in all directions of their momentum. The rest is Adam."""
 
@@ -89,9 +93,8 @@ class MuonRule(Rule[Momenta]):
         beta = self.adam.beta_1
         parts = [first]
         means = []
-        for kernel, gradient, mean, after in zip(
-            self.kernels, gradients, memory.of_kernels, following, strict=True
-        ):
+        by_kernel = zip(self.kernels, gradients, memory.of_kernels, following, strict=True)
+        for kernel, gradient, mean, after in by_kernel:
             difference = gradient - mean
             means.append(mean + difference * (1 - beta))
             nesterov = mean + difference * (1 - beta * beta)
@@ -120,9 +123,7 @@ class MuonRule(Rule[Momenta]):
         return ops.reshape(orthogonalize(matrices, -length, self.iterations), (networks, -1))
 
 
-def orthogonalize(
-    matrices: Annotated[Tensor, "networks rows columns"], length: PerNetwork, iterations: int
-) -> Annotated[Tensor, "networks rows columns"]:
+def orthogonalize(matrices: KernelShaped, length: PerNetwork, iterations: int) -> KernelShaped:
     """Brings the singular values of each matrix M near `length`, by computing M (MᵀM)^(−1/2).
 
     The iteration runs on the Gram matrix MᵀM of the shorter side, so a tall M takes part in only two
