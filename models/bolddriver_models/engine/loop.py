@@ -43,7 +43,7 @@ from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
 from ..methods.optimizers.base import Clock
 from ..methods.randomness import derive
-from ..methods.state import RUNNING, Snapshot, State
+from ..methods.state import RUNNING, EpochWeights, State
 from ..network.architecture import Architecture
 from ..network.network import Network
 from .batches import Batch, RowLists, WholeBatch, repeat
@@ -150,7 +150,7 @@ class Loop:
 
     def start(self, weights: Weights) -> State:
         """Make the state before the first step."""
-        initial = Snapshot(weights, for_each_network(weights, 0, "int32"))
+        initial = EpochWeights(weights, for_each_network(weights, 0, "int32"))
         state = State(
             weights=weights,
             memory=self.optimizer.start(self.objective, weights),
@@ -294,7 +294,7 @@ class Loop:
             step=ops.zeros_like(state.step),
             loss_sum=ops.zeros_like(state.loss_sum),
             gradient_sum=ops.zeros_like(state.gradient_sum),
-            last=choose(before.running, Snapshot(result, before.last.epoch + 1), before.last),
+            last=choose(before.running, EpochWeights(result, before.last.epoch + 1), before.last),
             best=choose(before.running, state.best, before.best),
             running=ops.equal(state.reason, RUNNING),
         )

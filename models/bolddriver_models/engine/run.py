@@ -31,7 +31,7 @@ from ..encoding.encoding import Image
 from ..methods.callbacks.early_stopping import KeepBest
 from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
-from ..methods.state import REASON_CODES, Snapshot, State
+from ..methods.state import REASON_CODES, EpochWeights, State
 from ..network.architecture import Architecture
 from ..validation.splits import Fold
 from .batches import RowLists
@@ -177,7 +177,7 @@ class Run:
         steps = (epoch - self.epoch) * self._steps_per_epoch - int(self.state.step)
         return min(steps, ANY_NUMBER_OF_STEPS)
 
-    def kept(self) -> Snapshot:
+    def kept(self) -> EpochWeights:
         """Give the weights that each network would keep if the run ended now, with their epoch.
 
         Those are the best epoch's under early stopping, or for a network that is cut short. Otherwise they
@@ -187,7 +187,7 @@ class Run:
         use_best = (state.best.epoch > 0) & (self._keeps_best | state.running)
         latest = np.where(state.running & (state.last.epoch == 0), state.weights, state.last.weights)
         epoch: Tensor = np.where(use_best, state.best.epoch, state.last.epoch)
-        return Snapshot(np.where(use_best, state.best.weights, latest), epoch[:, 0])
+        return EpochWeights(np.where(use_best, state.best.weights, latest), epoch[:, 0])
 
     def save(self, networks: Sequence[int] | None = None) -> State:
         """Copy the state to the host, or only the part of it that belongs to these networks."""

@@ -44,7 +44,7 @@ class Objective(Protocol):
         """Computes the Gauss-Newton approximation of the Hessian."""
 
 
-class Snapshot(NamedTuple):
+class EpochWeights(NamedTuple):
     """Each network's weights as they were at the end of some epoch."""
 
     weights: Weights
@@ -78,9 +78,9 @@ class State(NamedTuple):
     """Whether each network was running when this epoch began. One that has stopped is still computed along
     with the others, but its `last` and `best` no longer change.
     """
-    last: Snapshot
+    last: EpochWeights
     """The weights at the end of the last epoch that each network took part in."""
-    best: Snapshot
+    best: EpochWeights
     """The weights that early stopping has found best so far. Their epoch is 0 until it has chosen any."""
 
     def stop(self, where: PerNetwork, reason: StopReason) -> Self:

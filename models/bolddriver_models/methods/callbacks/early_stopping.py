@@ -9,7 +9,7 @@ from bolddriver_answers.outcomes import StopReason
 from ...core.partial import FromRecipe
 from ...core.settings import NonNegative, Patience
 from ...core.tensors import Tensor, choose, ops
-from ..state import REASON_CODES, Snapshot, State
+from ..state import REASON_CODES, EpochWeights, State
 from .base import Callback, Context, Logs, Monitor, MonitorSettings, Wait, monitored
 
 
@@ -56,7 +56,7 @@ class KeepBest(Callback[BestSoFar]):
         is_finite = ops.not_equal(state.reason, REASON_CODES[StopReason.DIVERGED])
         is_best = ops.logical_and(value < memory.value, is_finite)
         weights = context.optimizer.result(state.weights, state.memory)
-        now = Snapshot(weights, ops.broadcast_to(state.epoch, state.best.epoch.shape))
+        now = EpochWeights(weights, ops.broadcast_to(state.epoch, state.best.epoch.shape))
         state = state._replace(best=choose(is_best, now, state.best))
 
         wait = memory.wait.after(value, self.min_delta)
