@@ -32,7 +32,7 @@ SIZE_PARTS = 3
 """Cross-fitting cuts the rows into so many parts."""
 MOST_FACTORS = 12
 """At most so many covariates are tried after the predicted value."""
-LEAST_Z_SCORE = 3.0
+LEAST_Z_FOR_FACTORS = 3.0
 """A covariate gets factors only if its bins differ by so many standard deviations more than by chance."""
 LEAST_FACTOR = 0.1
 """A bin whose errors are all 0 must not get the size 0."""
@@ -93,13 +93,13 @@ def _fit(roots: RowValues, covariates: BinIndices) -> LogFactors:
     def add_factor(index: int) -> None:
         nonlocal unexplained
         z, factor = _compare_bins(unexplained, covariates[index])
-        if z > LEAST_Z_SCORE:
+        if z > LEAST_Z_FOR_FACTORS:
             factors[index] += np.log(factor)
             unexplained = unexplained / factor[covariates[index]]
 
     add_factor(0)
     z = np.array([_compare_bins(unexplained, bins)[0] for bins in covariates])
-    best = [index for index in np.argsort(-z)[:MOST_FACTORS] if z[index] > LEAST_Z_SCORE]
+    best = [index for index in np.argsort(-z)[:MOST_FACTORS] if z[index] > LEAST_Z_FOR_FACTORS]
     for index in [*best, 0]:
         add_factor(index)
     return factors

@@ -19,7 +19,7 @@ from ..encoding.targets import TargetCode
 from .judged import JudgedRows
 from .row_errors import from_mean, log_losses, regression_errors
 
-Batches = Callable[[], Iterable[JudgedRows]]
+JudgedBatches = Callable[[], Iterable[JudgedRows]]
 """A function that gives the same rows each time that it is called, in batches that are not empty."""
 
 MOST_PROBABILITIES_KEPT = 2**22
@@ -32,14 +32,14 @@ def measure(judged: JudgedRows) -> Metrics:
     return measure_batches(judged.target, lambda: [judged])
 
 
-def measure_batches(target: TargetCode, batches: Batches) -> Metrics:
+def measure_batches(target: TargetCode, batches: JudgedBatches) -> Metrics:
     """Compute all metrics, with those of always predicting `target.guess` as the baseline."""
     if target.classes is None:
         return _measure_regression(target, batches)
     return _measure_classes(target, target.classes, batches)
 
 
-def _measure_regression(target: TargetCode, batches: Batches) -> Metrics:
+def _measure_regression(target: TargetCode, batches: JudgedBatches) -> Metrics:
     names: list[MetricName] = list(dict.fromkeys(["rmse", "mae", target.metric]))
     model_sums = {name: np.zeros(target.outputs) for name in names}
     guess_sums = {name: np.zeros(target.outputs) for name in names}
@@ -74,7 +74,7 @@ def _measure_regression(target: TargetCode, batches: Batches) -> Metrics:
     )
 
 
-def _measure_classes(target: TargetCode, classes: list[Label], batches: Batches) -> Metrics:
+def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBatches) -> Metrics:
     # Both confusion matrices have an extra last row, for the rows of any class that the model lacks.
     counts = np.zeros((len(classes) + 1, len(classes)), int)
     weights = np.zeros(counts.shape)

@@ -30,7 +30,7 @@ from .layers import Signals, StackedLayers, forward
 
 ACTIVATIONS_AT_ONCE = 2**20
 """A chunk of rows gives rise to about so many values in all networks, which is 4 MiB in float32."""
-FEWEST_ROWS_IN_A_CHUNK = 64
+FEWEST_PREDICTED_ROWS = 64
 """With fewer rows, a large network's time would go to reading its weights."""
 LOSS_SAMPLE_ROWS = 4096
 """A training loss is estimated from at most so many rows."""
@@ -97,7 +97,7 @@ class FittedNetworks:
         # The networks share the features, unless shortcuts or learned vectors give each its own copy.
         copies = len(self.weights) if self.architecture.shortcuts or self.architecture.embedded else 1
         return max(
-            FEWEST_ROWS_IN_A_CHUNK, ACTIVATIONS_AT_ONCE // (copies * features + len(self.weights) * units)
+            FEWEST_PREDICTED_ROWS, ACTIVATIONS_AT_ONCE // (copies * features + len(self.weights) * units)
         )
 
     def chunks(self, rows: Rows) -> Iterator[Rows]:
