@@ -1,7 +1,8 @@
 """The stored webhooks: calls that tell another program that a job or a sweep has ended.
 
-A webhook is stored with its work, and becomes due in the very transaction that ends that work. It is marked
-as delivered only after its receiver has said so. So it arrives at least once, whatever crashes.
+A webhook is stored with its *work*, the job or sweep, and becomes due in the very transaction that ends that
+work. It is marked as delivered only after its receiver has said so. So a crash never loses a webhook: it is
+tried until it arrives or its attempts are used up. It may arrive more than once.
 
     waiting ──its work ends──▶ pending ──▶ delivered, or failed once its attempts are used up
 
@@ -71,7 +72,7 @@ class Webhook:
     ended_at: float | None
     """When its job or sweep ended."""
     former_secret: str | None = field(repr=False)
-    """The secret of the owner who posted its work, if that work has been adopted since."""
+    """The secret of the owner who posted its work, if `hand_over` has given it to another since."""
 
 
 def add(connection: Connection, unit: Work, receiver: Receiver) -> None:
@@ -106,7 +107,11 @@ def make_due_if_ended(connection: Connection, unit: Work) -> None:
 def hand_over(connection: Connection, giver: int, taker: int, now: ColumnElement[float]) -> None:
     """Gives one owner's webhooks to another, without locking out a receiver that knows the giver's secret.
 
-    That secret signs the unfinished webhooks to their end, and the taker's others as if it had been replaced.
+    This happens when an owner adopts all that was stored without an API key.
+
+    The giver's secret goes on signing each of the giver's unfinished webhooks, however long that takes. If
+    the giver had any webhooks, the giver's secrets also count as replaced secrets of the taker. So they sign
+    all of the taker's calls for `OVERLAP_SECONDS`.
     """
     secret = connection.scalar(select(owners.c.webhook_secret).where(owners.c.id == giver))
     given = webhooks.update().where(webhooks.c.owner_id == giver)
@@ -130,6 +135,7 @@ class Webhooks:
         if work_id:
             query = query.where(webhooks.c.work_id == work_id)
         with self._database.read() as connection:
+            # A page is also limited in bytes, and the payload is the column that counts towards that.
             return window.fetch(connection, query, webhooks.c.payload, lambda row: Webhook(**row._asdict()))
 
     def secret(self, owner: int) -> str:
@@ -143,6 +149,7 @@ class Webhooks:
 
     def replace_secret(self, owner: int) -> str:
         """Gives the owner a new secret. The old one signs beside it for `OVERLAP_SECONDS`."""
+        # The owner's row is locked, so that two replacements take turns and each retires the secret it ends.
         current = select(owners.c.webhook_secret).where(owners.c.id == owner).with_for_update(key_share=True)
         with self._database.write() as connection:
             _retire(connection, owner, connection.scalar(current), self._database.now)
@@ -165,6 +172,7 @@ class Webhooks:
         is_due = webhooks.c.next_attempt_at <= now
         may_call = webhooks.c.host.in_(self._settings.webhook_hosts) & webhooks.c.url.not_in(busy_urls)
         first = select(webhooks.c.seq).where(is_due, may_call).order_by(webhooks.c.next_attempt_at).limit(1)
+        # Another process may take the webhook between the read and the update. Then the next one is tried.
         while True:
             with self._database.read() as connection:
                 seq = connection.scalar(first)
@@ -192,9 +200,12 @@ class Webhooks:
             pause = max(pause, min(retry_after, LONGEST_RETRY_AFTER_SECONDS))
             # The jitter spreads out the retries of calls that failed together.
             values = {"next_attempt_at": self._database.now + pause * random.uniform(1, 1.1)}
-        current = (webhooks.c.seq == claim.seq) & (webhooks.c.attempts == claim.attempts)
+        # If this attempt was given up as lost and another has begun, the count differs and nothing is stored.
+        is_latest_attempt = (webhooks.c.seq == claim.seq) & (webhooks.c.attempts == claim.attempts)
         with self._database.write() as connection:
-            connection.execute(webhooks.update().where(current).values(last_result=result, **values))
+            connection.execute(
+                webhooks.update().where(is_latest_attempt).values(last_result=result, **values)
+            )
 
     def prune(self) -> None:
         """Deletes old webhooks, and replaced secrets that sign no more."""

@@ -1,7 +1,7 @@
 """The routes for a model's error surfaces.
 
 An error surface is the model's error on a grid of points around its trained weights, which the dashboard
-draws as a landscape. Computing it needs TensorFlow, so it is queued for a worker as a job is.
+draws as a landscape. Computing it needs TensorFlow, so it is queued for a worker, like a training job.
 """
 
 from functools import partial
@@ -35,6 +35,7 @@ def create_surface(
     idempotency_key: IdempotencyKey = None,
 ) -> Surface:
     """Has a worker compute the error around the trained weights, by default on the model's own data set."""
+    # A repeat is recognised by its key and its body, and the body does not name the model. So the key must.
     key = idempotency_key and f"{model_id}/{idempotency_key}"
     unit = submit(
         service.store, owner, request, partial(plan_surface, model_id=model_id), key, service.posted_by
@@ -55,23 +56,24 @@ async def get_surface(
     model_id: str, surface_id: str, service: Shared, owner: Owner, wait: Wait = 0
 ) -> Surface:
     """Shows the surface's state, and its values once they are computed."""
-    return show_surface(_of(model_id, await service.watcher.settled(owner, "surface", surface_id, wait)))
+    unit = await service.watcher.settled(owner, "surface", surface_id, wait)
+    return show_surface(_of_model(model_id, unit))
 
 
 @router.post("/{surface_id}/cancel")
 def cancel_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> Surface:
     """Ends the surface's computation without a result."""
-    unit = _of(model_id, service.store.work.get(owner, "surface", surface_id))
+    unit = _of_model(model_id, service.store.work.get(owner, "surface", surface_id))
     return show_surface(service.store.lifecycle.cancel(unit))
 
 
 @router.delete("/{surface_id}", status_code=204)
 def delete_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> None:
     """Deletes a surface whose computation has ended."""
-    service.store.lifecycle.delete(_of(model_id, service.store.work.get(owner, "surface", surface_id)))
+    service.store.lifecycle.delete(_of_model(model_id, service.store.work.get(owner, "surface", surface_id)))
 
 
-def _of(model_id: str, unit: Work) -> Work:
+def _of_model(model_id: str, unit: Work) -> Work:
     """Gives the surface if it belongs to the model in the path. Under any other model it is not found."""
     if unit.parent_id != model_id:
         raise NotFound("surface", unit.id)

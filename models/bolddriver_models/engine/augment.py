@@ -1,8 +1,10 @@
 """Random shifts, rotations and elastic distortions of images (Simard, Steinkraus and Platt 2003).
 
-An image is a stretch of a row's features. For each pixel of the distorted image, we work out the position in
-the original that it comes from, and interpolate between the four pixels around that position. Every network
-and every row gets a distortion of its own.
+An image lies flattened in consecutive features of a row. For each pixel of the distorted image, we work out
+the position in the original that it comes from, and interpolate between the four pixels around that position.
+
+Several networks train side by side, along the first axis of every tensor. Each has its own random key, so
+every network and every row gets a distortion of its own.
 """
 
 import math
@@ -24,21 +26,24 @@ Positions = Annotated[Tensor, "networks rows height width"]
 
 KNOTS = 5
 """An elastic distortion blends this many independent displacements along each axis."""
+KNOT_REACH = 0.7
+"""The standard deviation of the Gaussian that spreads a knot's displacement, in spacings between knots."""
 
 
 def distort(features: Features, image: Image, distortion: Augment, key: PerNetwork) -> Features:
-    """Give the features with the image in each row distorted at random. The others stay as they are."""
+    """Give the features with the image in each row distorted at random. Other features stay as they are."""
     start, height, width, channels = image
     networks = key.shape[0]
     rows = features.shape[1]
     dtype = features.dtype
     features = ops.broadcast_to(features, (networks, *features.shape[1:]))
 
-    def scale(setting: Tensor) -> Tensor:
+    def per_network(setting: Tensor) -> Tensor:
         return ops.reshape(ops.cast(setting, dtype), (-1, 1, 1, 1))
 
     def draw(stream: int, largest: Tensor) -> Tensor:
-        return uniform(derive(key, stream), (rows, 1, 1), dtype) * scale(largest)
+        """Draw a number between -`largest` and `largest` for each image."""
+        return uniform(derive(key, stream), (rows, 1, 1), dtype) * per_network(largest)
 
     middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
     down, across = (ops.cast(np.arange(size) - (size - 1) / 2, dtype) for size in (height, width))
@@ -47,10 +52,10 @@ def distort(features: Features, image: Image, distortion: Augment, key: PerNetwo
     x = ops.sin(angle) * down[:, None] + ops.cos(angle) * across + draw(2, distortion.shift) + middle_x
     if is_used(distortion.elastic):
         knots = normal(derive(key, 3), (2, rows, KNOTS, KNOTS), dtype)
-        along_rows = ops.matmul(knots, ops.cast(_blend(width).T, dtype))
-        field = ops.matmul(ops.cast(_blend(height), dtype), along_rows)
-        y += field[:, 0] * scale(distortion.elastic)
-        x += field[:, 1] * scale(distortion.elastic)
+        across_width = ops.matmul(knots, ops.cast(_blend(width).T, dtype))
+        field = ops.matmul(ops.cast(_blend(height), dtype), across_width)
+        y += field[:, 0] * per_network(distortion.elastic)
+        x += field[:, 1] * per_network(distortion.elastic)
 
     end = start + height * width * channels
     pixels = _sample(ops.reshape(features[:, :, start:end], (-1, channels)), y, x)
@@ -63,7 +68,8 @@ def _blend(size: int) -> Annotated[NDArray[np.float64], "pixels knots"]:
 
     They are normalised so that every pixel's displacement has variance 1.
     """
-    weights = np.exp(-0.5 * (np.linspace(0, KNOTS - 1, size)[:, None] - np.arange(KNOTS)) ** 2 / 0.7**2)
+    distances = np.linspace(0, KNOTS - 1, size)[:, None] - np.arange(KNOTS)
+    weights = np.exp(-0.5 * distances**2 / KNOT_REACH**2)
     return weights / np.linalg.norm(weights, axis=1, keepdims=True)
 
 
@@ -77,13 +83,15 @@ def _sample(
     networks, rows, height, width = y.shape
     y, x = ops.clip(y, 0, height - 1), ops.clip(x, 0, width - 1)
     top, left = ops.cast(y, "int32"), ops.cast(x, "int32")
-    down, right = (y - ops.floor(y))[..., None], (x - ops.floor(x))[..., None]
+    share_below, share_right = (y - ops.floor(y))[..., None], (x - ops.floor(x))[..., None]
+    # This is where each image begins in `pixels`.
     first = ops.reshape(ops.arange(networks * rows, dtype="int32") * (height * width), (networks, rows, 1, 1))
 
     def along(line: Tensor) -> Tensor:
+        """Interpolate from left to right within one line of pixels."""
         near = ops.take(pixels, first + line * width + left, axis=0)
         far = ops.take(pixels, first + line * width + ops.minimum(left + 1, width - 1), axis=0)
-        return near + (far - near) * right
+        return near + (far - near) * share_right
 
     upper, lower = along(top), along(ops.minimum(top + 1, height - 1))
-    return upper + (lower - upper) * down
+    return upper + (lower - upper) * share_below

@@ -6,6 +6,12 @@ For a network with n training rows it is
 
 The penalty is divided by n, and not by the size of the batch, so that a mini-batch gives an estimate of the
 same E as all rows do. Biases are not penalised.
+
+w is a weight as the layer uses it. A rescaled network, such as the default one, stores each weight divided by
+a fixed *gain*. So `Network.penalised` is not just a mask: it holds each weight's gain, and 0 for a bias.
+
+Several networks train side by side, so every result has a value for each. A batch is summed in *chunks* of
+rows, which bounds the memory that it takes.
 """
 
 from dataclasses import dataclass
@@ -25,9 +31,13 @@ from .examples import Features
 from .noise import NoiseSource
 
 CHUNK_CELLS = 2**20
-"""The activations in a chunk are enough to keep the cores busy, and few enough to stay in their cache."""
+"""How many activations a chunk may have, over all its rows and networks. They are enough to keep the cores
+busy, and few enough to stay in their cache.
+"""
 CHUNK_CELLS_ON_A_GPU = 2**26
 """On a GPU only memory limits a chunk, and each chunk costs a launch of every kernel."""
+LOWEST_CHUNK_LIMIT = 256
+"""However large the networks are, a chunk may have this many rows."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,7 @@ class BatchObjective:
         return loss + penalty
 
     def loss_and_accuracy(self, weights: Weights) -> tuple[PerNetwork, PerNetwork]:
-        """Score a whole batch, without noise or penalty. The accuracy is not weighted."""
+        """Score a `WholeBatch`, without noise or penalty. The accuracy is not weighted."""
 
         def score(chunk: Chunk) -> tuple[PerNetwork, PerNetwork]:
             logits = self.network.logits(weights, self._masked(chunk.features))
@@ -75,8 +85,8 @@ class BatchObjective:
 
     def chunk_loss(self, weights: Weights, chunk: Chunk) -> PerNetwork:
         """Compute one chunk's part of the batch's mean loss."""
-        features, masks = self.noise.apply(chunk) if self.noise else (chunk.features, [])
-        logits = self.network.logits(weights, self._masked(features), masks)
+        features, dropout_masks = self.noise.apply(chunk) if self.noise else (chunk.features, [])
+        logits = self.network.logits(weights, self._masked(features), dropout_masks)
         return self.loss.total(logits, chunk.targets, chunk.shares)
 
     def chunk_rows(self, networks: int) -> Tensor | None:
@@ -84,7 +94,7 @@ class BatchObjective:
         if not self.loss.additive:
             return None
         cells = CHUNK_CELLS_ON_A_GPU if backend.uses_gpu() else CHUNK_CELLS
-        return larger(256, cells // (networks * self.network.architecture.activations))
+        return larger(LOWEST_CHUNK_LIMIT, cells // (networks * self.network.architecture.activations))
 
     def _masked(self, features: Features) -> Features:
         masks = self.input_masks
@@ -92,7 +102,8 @@ class BatchObjective:
             return features
         if is_known(width := ops.shape(masks)[1]):
             return features * masks[:, None]
-        # One interpreted graph serves runs with masks and without, so it looks as it runs.
+        # A graph that runs without XLA is traced once, for runs with masks and without. Their width, which is
+        # 0 if there are none, is then known only when the graph runs.
         return backend.cond(width > 0, lambda each: each * masks[:, None], features)
 
     def _penalty(self, weights: Weights) -> tuple[PerNetwork, Weights | None]:
@@ -104,4 +115,5 @@ class BatchObjective:
         penalised = weights * self.network.penalised
         value = l2 / 2 * dot(penalised, penalised) + l1 * ops.sum(ops.abs(penalised), axis=1, keepdims=True)
         slope = l2 / rows * penalised + l1 / rows * ops.sign(penalised)
+        # By the chain rule, the gradient for the stored weights takes the gains once more.
         return value / rows, slope * self.network.penalised

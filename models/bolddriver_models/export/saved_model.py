@@ -1,7 +1,8 @@
 """The SavedModel download: a TensorFlow graph from raw columns to predictions, with constant weights.
 
-It has two entry points. `serve` takes a dict of tensors and answers like the Keras model. The default
-signature, which TensorFlow Serving calls, answers with a dict of named outputs.
+It has two entry points. `serve` takes a dict of tensors and answers like the Keras download: with one
+tensor, or with a list if the model also gives a standard deviation. The default signature, which TensorFlow
+Serving calls, answers with a dict of named outputs.
 """
 
 import shutil
@@ -22,16 +23,22 @@ from .runtime import Runtime
 
 
 def make(model: StoredModel, description: Description) -> bytes:
-    """Returns a zip of the SavedModel's folder, with the model's description added to it."""
-    codes = model.encoding.inputs
+    """Returns a zip of the SavedModel's folder, with a JSON file in it that says how to use the model.
+
+    `description` is that of the training table. It tells how the table wrote its cells, so that the graph
+    reads strings as the service does.
+    """
+    entries = model.encoding.inputs
     runtime = TensorFlowRuntime()
 
     def compute(inputs: dict[str, tf.Tensor]) -> list[tf.Tensor]:
         return predictions(
-            model.networks, description.notations, [inputs[code.name] for code in codes], runtime
+            model.networks, description.notations, [inputs[entry.name] for entry in entries], runtime
         )
 
-    specs = {code.name: tf.TensorSpec((None, *(code.shape or [1])), code.dtype, code.name) for code in codes}
+    specs = {
+        entry.name: tf.TensorSpec((None, *(entry.shape or [1])), entry.dtype, entry.name) for entry in entries
+    }
     # Both entry points call this one trace. Tracing `compute` for each would make its look-up tables twice.
     traced = tf.function(compute, autograph=False).get_concrete_function(specs)
 
@@ -40,6 +47,7 @@ def make(model: StoredModel, description: Description) -> bytes:
         return outputs if len(outputs) > 1 else outputs[0]
 
     def predict(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        # The last name is for the standard deviation, which only a Bayesian regression has.
         return dict(zip(output_names(model.encoding), traced(inputs), strict=False))
 
     module = tf.Module()
@@ -54,7 +62,10 @@ def make(model: StoredModel, description: Description) -> bytes:
 
 
 class TensorFlowRuntime(Runtime):
-    """Splits strings by decoding their UTF-8, and looks each code point up in a hash table."""
+    """Turns strings into the codes of their characters, from which the graph reads categories and texts.
+
+    It decodes their UTF-8, and looks each code point up in a hash table.
+    """
 
     def __init__(self) -> None:
         self.tables: list[Any] = []

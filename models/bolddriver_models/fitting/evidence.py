@@ -1,8 +1,9 @@
 """MacKay's (1992) evidence approximation: the data choose the L2 penalty, with no rows held out.
 
 The penalty is read as a Gaussian prior on the weights, with precision α, and a regression's errors as
-Gaussian noise, with precision β. The spec's `l2` is then α / β. The round takes turns between a short run at
-a fixed `l2` and these new estimates, until `l2` settles:
+Gaussian noise, with precision β. The penalty `l2` is then α / β, and a value in the spec is only where it
+starts. Training takes turns between a short *run* at a fixed `l2` and these new estimates, until `l2`
+settles:
 
     γ = W − α tr(A⁻¹)                         how many of the W penalised weights the data determine
     α = γ / Σ w²
@@ -38,7 +39,7 @@ from .checkpoints import SavedArray
 from .round import Kept, Round, RoundProgress
 
 RUNS = 20
-"""The spec's epochs are shared among this many runs."""
+"""A run takes at most the spec's epochs divided by this. If runs end early, there may be more of them."""
 FIRST_L2 = {"regression": 0.003, "classification": 0.1}
 """These are small, because a network that is held back from the start finds no evidence for doing more."""
 LARGEST_CHANGE = 4.0
@@ -60,12 +61,16 @@ class Estimates(RoundProgress):
 
 
 class EvidenceRound(Round):
-    """Trains one network, and estimates its penalty along the way."""
+    """Trains one network, and estimates its penalty along the way.
+
+    `Round` calls `_begin_run` and `_end_run` in turn, until the latter gives a reason to stop. `_kept` then
+    gives the result.
+    """
 
     progress: Estimates
 
     def _first_progress(self) -> Estimates:
-        parent = self.rows.parent
+        parent = self.rows.parent  # This is the model in `init_from`, if there is one.
         l2 = self.spec.regularization.l2 or (parent and parent.l2) or FIRST_L2[self.spec.task]
         return Estimates(weights=self.initial_weights, l2=l2)
 
@@ -84,14 +89,17 @@ class EvidenceRound(Round):
         if reason == StopReason.DIVERGED or not np.isfinite(curvature).all():
             return StopReason.DIVERGED
 
+        # This is 1 for a weight and 0 for a bias, as only an `mlp` may be Bayesian and its gains are all 1.
         is_weight = Network(self.architecture).penalised
+        # The matrix is A / β, so `l2` times the trace of its inverse is the formula's α tr(A⁻¹).
         # The tiny ridge is for biases that nothing determines, such as a shift of all softmax logits.
-        covariance = np.linalg.inv(curvature + np.diag(progress.l2 * is_weight + 1e-9))
-        progress.gamma = float(max(is_weight.sum() - progress.l2 * covariance.diagonal() @ is_weight, 1e-6))
+        inverse = np.linalg.inv(curvature + np.diag(progress.l2 * is_weight + 1e-9))
+        progress.gamma = float(max(is_weight.sum() - progress.l2 * inverse.diagonal() @ is_weight, 1e-6))
         alpha = progress.gamma / max(progress.weights[0] ** 2 @ is_weight, 1e-12)
         if self.spec.task == "regression":
             values = len(self.data.folds[0].train) * self.architecture.outputs
             freedom = max(values - progress.gamma - np.sum(is_weight == 0), 1)
+            # The loss is ½ Σ (t − y)².
             progress.precision = float(freedom / max(2 * loss, 1e-12 * values))
         change = np.clip(alpha / progress.precision / progress.l2, 1 / LARGEST_CHANGE, LARGEST_CHANGE)
         progress.l2 = float(np.clip(progress.l2 * change, 1e-8, 1e8))
@@ -124,7 +132,7 @@ class EvidenceRound(Round):
             products += basis.T * (1 if given is None else given[rows] / given[train].mean()) @ basis
         prior = np.diag([self.progress.l2] * (len(products) - 1) + [0])  # The bias comes last, and is free.
         spectrum, axes = np.linalg.eigh(self.progress.precision * (products + prior))
-        return Posterior(1 / self.progress.precision, axes / np.sqrt(np.maximum(spectrum, 1e-12)))
+        return Posterior(noise=1 / self.progress.precision, root=axes / np.sqrt(np.maximum(spectrum, 1e-12)))
 
 
 @lru_cache(maxsize=4)

@@ -1,7 +1,11 @@
 """All that resolving a request may look at: the table, any model to continue, and the server's limits.
 
+To *resolve* a request is to fill in every field that it leaves out, and to check that it can work.
+
 A request is resolved while its HTTP call waits, and a table may have millions of rows. So most choices go by
-the descriptions of the columns, which were stored at the upload. The few that need cells read one column.
+the descriptions of the columns, which were stored at the upload. The few that need cells read only the
+columns that they ask about.
+
 Jobs and sweeps resolve against the same context, and so pass the same checks.
 """
 
@@ -80,9 +84,10 @@ class JobContext:
         return cache(lambda name: count_classes(self.read_column(name)))
 
     def words_in(self, column: Column) -> dict[str, int]:
-        """Returns the number of rows of each word that recurs in a column of numbers, such as "other".
+        """Finds the words that recur in a column of numbers, such as "other", and counts the rows of each.
 
-        The reader counts such cells as gaps, so a column without gaps need not be read.
+        In a target, such a word is a class of its own, or else its rows are left out of a regression.
+        The column's description counts those cells as missing, so a column with none need not be read.
         """
         return self._words_in(column.name) if column.type == "number" and column.missing else {}
 

@@ -1,5 +1,7 @@
 """Ensemble selection: choosing among trained candidates by their predictions for held-out rows.
 
+A *candidate* is one setting of the hyperparameters, with its trained networks for every fold.
+
 Picking the best of many candidates on some rows makes the score on those rows too good, since some of the
 winner's lead is luck. To keep the score honest, the held-out rows are split into *parts*, which as a rule are
 the folds. Each part gets its own choice, made only by the rows of the other parts. With three parts:
@@ -12,7 +14,10 @@ the folds. Each part gets its own choice, made only by the rows of the other par
 The choice may be one candidate, or an *ensemble*. An ensemble is a list of a fixed length in which a
 candidate may appear several times. It predicts the mean over the list, so [a, a, a, b] gives a and b the
 ensemble weights 3/4 and 1/4. It is improved greedily, by swapping a new candidate in for as long as that
-helps. The choices for all parts together make the model.
+helps.
+
+The final model averages the choices for all parts. From a part's choice it takes only the networks that did
+not train on that part's rows.
 """
 
 from collections import Counter
@@ -51,6 +56,7 @@ class Selector:
         """Unless `parts` are given, each fold is a part."""
         self._data = data
         self.parts = parts
+        """The parts as they were given, for the model to keep. This stays None if each fold is a part."""
         held_out = np.concatenate([fold.validation for fold in data.folds])
         if parts is None:
             parts = np.repeat(np.arange(len(data.folds)), [len(fold.validation) for fold in data.folds])
@@ -63,10 +69,12 @@ class Selector:
         # `learned` is the truth with a few huge outliers pulled in, so that those cannot decide the choice.
         # For a classifier, the true class is always the first and only column of the `Predictions`.
         truth = data.learned[rows] if self._classes is None else np.zeros((len(rows), 1))
+        # `predicted` only fills the field: each use of these rows brings the predictions to judge.
         self._rows = replace(JudgedRows.of_job(data, rows, predicted=truth, weighted=True), truth=truth)
 
     def predictions_of(self, networks: FittedNetworks) -> Predictions:
         """Predict each row with those of the networks that did not train on it."""
+        # The networks make up one model, so there is one set of predictions.
         _, (predicted,) = networks.predict_held_out(self._data)
         if self._classes is None:
             return predicted[self._sample]
@@ -105,7 +113,7 @@ class Selector:
             ensemble: The part's ensemble so far.
             newcomer: The key of the candidate that may join it.
             predictions: By key, those of the newcomer and of every candidate in the ensemble.
-            baseline: The predictions of the job's own networks, which the ensemble started from.
+            baseline: The predictions of the first candidate, which the ensemble started from.
             part: The part that the ensemble is for. Its own rows have no say.
         """
         rows, size = self._choosers(part), len(ensemble)
@@ -130,7 +138,10 @@ class Selector:
         return ensemble
 
     def _choosers(self, part: int | None) -> JudgedRows:
-        """Give the rows with no weight on the part's own. If there is no other part, they must choose."""
+        """Give the rows that choose for a part, which are all rows with the weights of its own set to 0.
+
+        If that leaves no weight at all, the part's own rows have to choose. For None, all rows count.
+        """
         weights = self._rows.weights * (self._part_of_row != part)
         return replace(self._rows, weights=weights) if weights.any() else self._rows
 
@@ -138,7 +149,9 @@ class Selector:
 def halves(spec: Spec, data: TrainingData) -> Parts:
     """Split a single fold's validation rows into two parts, which can then choose for each other.
 
-    Copies of a row, rows of one group and neighbours in time have similar errors, so they share a half.
+    Related rows have similar errors, so they should share a half. Rows of one group always do. With
+    `order_by`, the halves are the earlier and the later rows. With neither, copies of a row stay together
+    unless `find_copies` lets them be split.
     """
     held_out = data.folds[0].validation
     table = {name: cells.take(held_out) for name, cells in data.table.items()}
@@ -146,7 +159,7 @@ def halves(spec: Spec, data: TrainingData) -> Parts:
     if validation is None or validation.order_by is None:
         return inner_parts(spec, table, data.encoding.columns, data.truth[held_out], 2)
     # A unit is a group, or else a single row. The earlier half of the units is part 0.
-    unit_of_row = find_units(validation, table, None, len(held_out))
+    unit_of_row = find_units(validation, table, copies=None, rows=len(held_out))
     times = np.empty(unit_of_row.max() + 1)
     times[unit_of_row] = unit_times(table[validation.order_by], unit_of_row)
     ranks = np.argsort(np.argsort(times, kind="stable"))

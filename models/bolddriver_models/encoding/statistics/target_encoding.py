@@ -9,7 +9,7 @@ interaction.
 Three rules keep this honest:
 
 - A mean over few rows is noisy, so it is shrunk towards the overall mean (`PRIOR_ROWS`).
-- A value that only one row has counts as unseen, or a download would tell that row's target.
+- A value that only one row has counts as unseen, or a downloaded model would reveal that row's target.
 - In training, a row's own target must not be in its mean, or the network would learn to read the answer
   off its input. `cross_fit_means` sees to that.
 
@@ -43,7 +43,9 @@ PRIOR_ROWS = 5
 FEWEST_ROWS = 2
 """A key with fewer rows counts as unseen."""
 MOST_PAIRS = 36
-"""This and the next three limits were chosen to bound time and memory, not for accuracy."""
+"""How many pairs of columns may be encoded. This and the next three limits were chosen to bound time and
+memory, not for accuracy.
+"""
 MOST_PAIR_FEATURES = 144
 """How many features all pairs together may add to the network."""
 MOST_PAIR_CELLS = 2**25
@@ -80,12 +82,12 @@ class MeanCode(BaseModel):
             (first, second) for end, second in enumerate(order) for first in order[:end] if first in large
         ]
         pairs = [(place, place) for place in large]
-        room = MOST_PAIR_SUMS // (1 + outcomes)
+        keys_left = MOST_PAIR_SUMS // (1 + outcomes)
         for first, second in wanted[: most_pairs(len(positions[large[0]]), outcomes)]:
             count = len(_distinct(positions[first] * radix + positions[second]))
-            if count <= room:
+            if count <= keys_left:
                 pairs.append((first, second))
-                room -= count
+                keys_left -= count
         sums = np.zeros((1, 1 + outcomes), np.float32)
         return cls(pairs=pairs, radix=radix, keys=np.zeros(0, np.int64), sums=sums)
 
@@ -115,7 +117,7 @@ class MeanCode(BaseModel):
         """Gives the row of `sums` for each key, which for an unseen key is the last."""
         places = self.keys.searchsorted(keys)
         if not len(self.keys):
-            return places
+            return places  # These are all 0, and an empty table's only row is the one for unseen keys.
         return np.where(self.keys.take(places, mode="clip") == keys, places, len(self.keys))
 
     @on_host()
@@ -138,29 +140,33 @@ def summarized(sums: Annotated[NDArray[Any], "rows pairs 1+outcomes"]) -> RowSta
 
 
 def cross_fit_means(
-    prior: MeanCode, positions: Positions, lesson: Lesson
+    earlier: MeanCode, positions: Positions, lesson: Lesson
 ) -> tuple[MeanCode, Sequence[MeanCode], Annotated[Matrix, "folds rows statistics"]]:
-    """Adds the training rows to the table `prior`, and computes statistics that are safe to train on.
+    """Adds the training rows to the table `earlier`, and computes statistics that are safe to train on.
 
     Each outer fold of the cross-validation sums only its own training rows, so validation rows get honest
     values. A training row must not see its own target either. So the training rows are dealt into inner
     folds, and each inner fold is looked up in the total minus its own sums.
 
-    `prior` is empty, unless the job continues a model with `init_from`.
+    A row whose weight is 0, or that `earlier` has counted already, is added to no sum.
+
+    `earlier` is empty, unless the job adds to the table of the model in `init_from`.
 
     Returns:
-        The table for the model to store, each outer fold's table, and the cross-fitted statistics.
+        The table for the model to store, which counts the training rows of all folds and serves new rows.
+        Then each outer fold's table, for permutation importance. Then the cross-fitted statistics.
     """
     with on_host():
-        keys = prior.keys_of(positions)
+        keys = earlier.keys_of(positions)
     teachers = lesson.teachers(training_rows(lesson.folds))
-    code = _with_keys(prior, keys[teachers])
+    code = _with_keys(earlier, keys[teachers])
     found = code.find(keys)
     count_and_outcomes = np.column_stack([np.ones(len(found)), lesson.outcomes])
 
     def sums_over(rows: Rows) -> NDArray[np.float64]:
         """Gives what these rows add to `sums`, as one sparse product."""
         places = found[rows]
+        # The matrix has a column for each given row, with a 1 at each of its keys: (data, indices, indptr).
         entries = np.ones(places.size), places.ravel(), np.arange(0, places.size + 1, len(code.pairs))
         sums = sparse.csc_array(entries, (len(code.sums), len(rows))) @ count_and_outcomes[rows]
         sums[-1] = 0  # Unseen keys must stay without rows.
@@ -171,17 +177,17 @@ def cross_fit_means(
 
     by_fold = []
     statistics = np.empty((len(lesson.folds), len(found), len(code.sources)), np.float32)
-    for fold, of_fold in zip(lesson.folds, statistics, strict=True):
+    for fold, fold_statistics in zip(lesson.folds, statistics, strict=True):
         is_counted = lesson.teachers(fold.train)
         total = code.sums + sums_over(np.flatnonzero(is_counted))
         by_fold.append(with_sums(total))
         for inner_fold in range(PARTS):
             rows = np.flatnonzero(is_counted & (lesson.parts == inner_fold))
             if len(rows):
-                of_fold[rows] = summarized((total - sums_over(rows))[found[rows]])
+                fold_statistics[rows] = summarized((total - sums_over(rows))[found[rows]])
         # The other rows, such as those that validate, are not in the total.
         if not is_counted.all():
-            of_fold[~is_counted] = summarized(total[found[~is_counted]])
+            fold_statistics[~is_counted] = summarized(total[found[~is_counted]])
     stored = with_sums(code.sums + sums_over(np.flatnonzero(teachers)))
     return stored.without_rare_keys(), by_fold, statistics
 
