@@ -103,13 +103,14 @@ def test_a_card_must_get_a_compiled_product_right(error, monkeypatch):
     from bolddriver_models.training import device
 
     jit = backend.jit
-    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(os, "environ", dict(os.environ, JAX_PLATFORMS="cuda"))
     monkeypatch.setattr(backend, "start", Mock())
     monkeypatch.setattr(backend, "use_gpu", Mock())
     monkeypatch.setattr(backend, "gpu_name", lambda: "L4")
     monkeypatch.setattr(backend, "jit", lambda formula: jit(lambda values: formula(values) + error))
     with pytest.raises(RuntimeError, match="wrong") if error else nullcontext():
         assert device.prepare(gpu=True) == "gpu (L4)"
+    assert os.environ["JAX_PLATFORMS"] == "cuda,cpu", "Small jobs train on the CPU."
 
 
 def test_a_worker_with_a_card_uses_it_only_for_work_that_repays_it(service, monkeypatch):
@@ -130,6 +131,7 @@ def test_a_worker_with_a_card_uses_it_only_for_work_that_repays_it(service, monk
 
     assert not goes_to_the_gpu(**base)
     assert goes_to_the_gpu(**heavy)
+    assert [goes_to_the_gpu(**heavy, time_budget=seconds) for seconds in (10, 600)] == [False, True]
     assert not goes_to_the_gpu(**heavy | {"network": {"hidden": [8]}, "batch_size": 1})
 
     # The trials of a group repay a GPU together, though the sweep's winner alone does not.

@@ -58,6 +58,9 @@ def prepare(
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if not gpu:
         os.environ |= {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
+    elif os.getenv("JAX_PLATFORMS") in ("cuda", "gpu"):
+        # JAX starts only the platforms that are listed, and small jobs need the CPU.
+        os.environ["JAX_PLATFORMS"] += ",cpu"
     backend.start(threads, programs)
     importlib.import_module(".trainer", __package__)  # So that the first job does not wait for it.
     # A level would not last, since libraries set absl's as they go.
@@ -81,7 +84,11 @@ def is_faster_on_a_gpu(spec: Spec, table: Outline, models: int = 1) -> bool:
     steps = spec.epochs * (1 if spec.batch_size == "full" else count_parts(rows, spec.batch_size))
     cores = _threads or os.cpu_count() or 1
     on_the_cpu = operations / (CPU_OPERATIONS_PER_SECOND_AND_CORE * cores)
-    return GPU_SECONDS_TO_COMPILE + steps * GPU_SECONDS_FOR_A_STEP < on_the_cpu
+    saved = on_the_cpu - steps * GPU_SECONDS_FOR_A_STEP
+    if spec.time_budget and spec.time_budget < on_the_cpu:
+        # The budget cuts the job short, so only the steps that fit in it can repay the compiling.
+        saved *= spec.time_budget / on_the_cpu
+    return saved > GPU_SECONDS_TO_COMPILE
 
 
 def _prove_gpu() -> None:
@@ -96,9 +103,10 @@ def _prove_gpu() -> None:
     matrix = np.random.default_rng(0).normal(size=(64, 64)).astype(np.float32)
 
     def formula(values: object) -> object:
-        return ops.tanh(ops.matmul(values, values) / 8)
+        # XLA takes the exponential and the logarithm from CUDA's `libdevice`, which is often missing.
+        return ops.log(1 + ops.exp(ops.matmul(values, values) / 8))
 
     for way in (formula, backend.jit(formula)):
         result = ops.convert_to_numpy(way(backend.place(matrix)))
-        if not np.allclose(result, np.tanh(matrix @ matrix / 8), atol=1e-4):
+        if not np.allclose(result, np.logaddexp(0, matrix @ matrix / 8), atol=1e-4):
             raise RuntimeError("The GPU gives a wrong matrix product.")
