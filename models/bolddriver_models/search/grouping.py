@@ -15,8 +15,11 @@ from ..spec.networks import Cascade
 from ..spec.sweep import SweepRequest
 from .trials import Group, Scoring, Trial
 
-GROUP_BYTES = 2**30
-"""A group's networks take at most this much memory."""
+GROUP_BYTES = {"auto": 2**30, "cpu": 2**30, "gpu": 8 * 2**30}
+"""A group's networks take at most this much memory by their estimate. It goes by the group's device.
+
+A GPU needs many networks to be kept busy. Its figure is a guess, and is half the memory of a 16 GB card.
+"""
 MOST_NETWORKS = {"auto": 256, "cpu": 256, "gpu": 1024}
 """A group has at most this many networks, by its device. On a CPU, larger groups gain nothing, and smaller
 ones spread over the workers."""
@@ -34,10 +37,9 @@ def group_trials(
     groups = []
     for alike in shapes.values():
         first, footprint = alike[0]
-        room = min(GROUP_BYTES, most_bytes - footprint.data) // footprint.each_network
-        most_trials = min(room, MOST_NETWORKS[first.spec.device]) // (
-            first.spec.network_count * request.repeats
-        )
+        device = first.spec.device
+        room = min(GROUP_BYTES[device], most_bytes - footprint.data) // footprint.each_network
+        most_trials = min(room, MOST_NETWORKS[device]) // (first.spec.network_count * request.repeats)
         count = math.ceil(len(alike) / max(most_trials, 1))
         groups += [
             Group(
