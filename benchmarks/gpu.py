@@ -8,6 +8,7 @@ guessing.
 """
 
 import sys
+import traceback
 from typing import NamedTuple
 
 import numpy as np
@@ -146,7 +147,39 @@ def peers_epoch_seconds(job, spec):
     rows = round(job.rows * (1 - (1 / spec.folds if spec.folds > 1 else spec.validation.fraction)))
     batch = rows if spec.batch_size == "full" else spec.batch_size
     load = peers.Workload(rows, (job.columns, *spec.network.hidden, job.classes), batch, "adam")
-    return [float(each(load)) for each in (peers.keras_fit, peers.keras_tuned, peers.pytorch)]
+    seconds = []
+    for peer in (peers.keras_fit, peers.keras_tuned, peers.pytorch):
+        try:
+            seconds.append(float(peer(load)))
+        except Exception:  # A peer that cannot run must not cost us our own figures.
+            traceback.print_exc()
+            seconds.append(np.nan)
+    return seconds
+
+
+def compare(name, options):
+    """Train one job on both devices, print its line of the table, and tell whether it passed."""
+    job = JOBS[name].shortened() if options.quick else JOBS[name]
+    table, train = job.table(), train_sweep if job.search else train_job
+    backend.use_gpu(False)
+    on_cpu, cpu_seconds = timed(train, job, table)
+    backend.use_gpu(not options.cpu)
+    on_card, card_seconds = timed(train, job, table)
+
+    shares = np.unique(table["y"].values, return_counts=True)[1] / job.rows
+    beats_guessing = max(on_cpu.log_loss, on_card.log_loss) < -(shares @ np.log(shares))
+    passes = beats_guessing and abs(on_card.log_loss / on_cpu.log_loss - 1) <= TOLERANCE
+    trials = job.search["trials"] if job.search else 1
+    takes_card = device.is_faster_on_a_gpu(on_card.spec, job.context(table).data, trials)
+    has_peers = not options.no_peers and on_card.spec.network.type != "cascade"
+    epoch_seconds = [on_cpu.epoch_seconds, on_card.epoch_seconds]
+    epoch_seconds += peers_epoch_seconds(job, on_card.spec) if has_peers else []
+    row(
+        *(name, on_cpu.log_loss, on_card.log_loss, "passed" if passes else "FAILED"),
+        *(cpu_seconds, card_seconds, on_card.compiling, "card" if takes_card else "CPU"),
+        *(1000 * each for each in epoch_seconds),
+    )
+    return passes
 
 
 def main():
@@ -164,27 +197,12 @@ def main():
     )
     failed = []
     for name in options.only:
-        job = JOBS[name].shortened() if options.quick else JOBS[name]
-        table, train = job.table(), train_sweep if job.search else train_job
-        backend.use_gpu(False)
-        on_cpu, cpu_seconds = timed(train, job, table)
-        backend.use_gpu(not options.cpu)
-        on_card, card_seconds = timed(train, job, table)
-
-        shares = np.unique(table["y"].values, return_counts=True)[1] / job.rows
-        beats_guessing = max(on_cpu.log_loss, on_card.log_loss) < -(shares @ np.log(shares))
-        passes = beats_guessing and abs(on_card.log_loss / on_cpu.log_loss - 1) <= TOLERANCE
+        try:
+            passes = compare(name, options)
+        except Exception:  # Time on a card is scarce, so the other jobs still run.
+            traceback.print_exc()
+            passes = False
         failed += [] if passes else [name]
-        trials = job.search["trials"] if job.search else 1
-        takes_card = device.is_faster_on_a_gpu(on_card.spec, job.context(table).data, trials)
-        has_peers = not options.no_peers and on_card.spec.network.type != "cascade"
-        epoch_seconds = [on_cpu.epoch_seconds, on_card.epoch_seconds]
-        epoch_seconds += peers_epoch_seconds(job, on_card.spec) if has_peers else []
-        row(
-            *(name, on_cpu.log_loss, on_card.log_loss, "passed" if passes else "FAILED"),
-            *(cpu_seconds, card_seconds, on_card.compiling, "card" if takes_card else "CPU"),
-            *(1000 * each for each in epoch_seconds),
-        )
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
 

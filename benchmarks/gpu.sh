@@ -26,4 +26,9 @@ installed=$(mktemp -d)
 trap 'rm -rf "$installed"' EXIT
 python3 -m pip install --quiet --no-index --no-deps --no-compile --root-user-action ignore \
     --target "$installed" $wheels/*.whl
+# These two folders have no __init__.py, so any package of the same name on that machine would hide them.
+for folder in benchmarks tests; do
+    mkdir "$installed/$folder"
+    echo "__path__ = ['$folder']" > "$installed/$folder/__init__.py"
+done
 PYTHONPATH="client:models:tables:$installed" python3 -m benchmarks.gpu "$@"

@@ -3,9 +3,11 @@
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from benchmarks import gpu
 from benchmarks.gpu import JOBS
 from bolddriver_models.recipes import resolve
 from bolddriver_models.spec import JobRequest
@@ -33,6 +35,24 @@ def test_the_full_sweep_is_one_group_of_512_networks():
     sweep = JOBS["sweep"]
     (group,) = sweep.groups(sweep.table())
     assert sum(trial.spec.network_count for trial in group.trials) == 512
+
+
+@pytest.mark.quick
+def test_a_gpu_takes_larger_groups_of_default_models():
+    def count_groups(device):
+        sweep = JOBS["sweep"]._replace(request={"device": device})
+        return len(sweep.groups(sweep.table()))
+
+    assert count_groups("gpu") <= count_groups("cpu") / 4
+
+
+@pytest.mark.quick
+def test_a_job_that_raises_fails_the_command_after_the_others_have_run(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["gpu", "rprop", "lbfgs", "sweep"])
+    monkeypatch.setattr(gpu.device, "prepare", Mock())
+    monkeypatch.setattr(gpu, "compare", Mock(side_effect=[RuntimeError, True, False]))
+    with pytest.raises(SystemExit, match="Failed: rprop, sweep"):
+        gpu.main()
 
 
 @pytest.mark.slow
