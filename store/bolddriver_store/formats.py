@@ -1,8 +1,15 @@
-"""The versions of what is stored. No other code knows an older format than today's.
+"""Upgrades what older releases stored. No other code knows an older format than today's.
 
-A row that holds documents, such as a spec, a model's card or a table's description, has a `format` column,
-and is rewritten when the store is set up. A blob never changes, so its format is in its folder's name, and it
-is upgraded as it is read. Steps work on plain JSON and arrays, which today's classes would refuse.
+Users keep their data directory from one release to the next, while the documents and files in it change their
+shape. Each shape has a number, its *format*, and a *step* converts one thing from a format to the next.
+
+- A row that holds documents, such as a spec, a model's card or a table's description, has a `format` column.
+  It is rewritten once, when the store is set up.
+- A stored file, or blob, never changes. Its format is in its folder's name, and it is upgraded in memory each
+  time that it is read.
+
+Steps work on plain JSON and arrays, since today's classes would refuse the old shapes. The tables at the end
+of this file list them. The tables' own columns are altered in `migrations/`.
 
 Until a format is released its steps may grow. After that, raise `FORMAT` and add steps from the released one.
 """
@@ -36,16 +43,18 @@ ROWS_AT_ONCE = 100
 
 
 def new_folder(kind: str) -> str:
+    """Returns the key of a new folder of blobs, which states today's format, as in `models/v3-…`."""
     return f"{kind}/v{FORMAT}-{secrets.token_hex(12)}"
 
 
 def format_of(key: str) -> int:
-    """Of a folder, or of a blob in one."""
+    """Returns the format of a folder, or of a blob in one. Format 1 did not state it."""
     stated = re.match(r"\w+/v(\d+)-", key)
     return int(stated[1]) if stated else 1
 
 
 def upgrade_blob(key: str, content: bytes) -> bytes:
+    """Converts a blob's bytes from the format in its key to today's."""
     name = key.rpartition("/")[2]
     for format in range(format_of(key), FORMAT):
         if step := BLOB_STEPS.get((name, format)):
@@ -54,7 +63,11 @@ def upgrade_blob(key: str, content: bytes) -> bytes:
 
 
 def read_model_file(read: Callable[[str], bytes], folder: str, name: str, description: Description) -> bytes:
-    """After `upgrade_blob`: what a model lacked, and its other files or its training table can tell."""
+    """Reads one of a model's files, and supplies what a model of format 1 lacked.
+
+    That is worked out from its other files, or from the `description` of its training table. `read` returns a
+    blob by its key, already passed through `upgrade_blob`.
+    """
     is_old = format_of(folder) == 1
     if is_old and name == "graph":
         return _graph_from_1(read(f"{folder}/onnx"))
@@ -63,7 +76,11 @@ def read_model_file(read: Callable[[str], bytes], folder: str, name: str, descri
 
 
 def upgrade_data_dir(folder: Path) -> None:
-    """Format 1 read the folder's path as a URL, and so kept its database where a `?` cut that short."""
+    """Fetches a SQLite database of format 1 from where it was kept by mistake.
+
+    That release read the folder's path as a URL. If the path had a `?`, the database was a file named by the
+    part before it.
+    """
     database, misplaced = folder / "bolddriver.db", Path(str(folder).partition("?")[0])
     was_used = (folder / "broker.db").exists()
     if was_used and misplaced.is_file() and not database.exists():
@@ -74,6 +91,7 @@ def upgrade_data_dir(folder: Path) -> None:
 
 
 def upgrade_rows(connection: Connection) -> None:
+    """Rewrites every row of an older format, and refuses a database that a newer release has written to."""
     for table in (readings, models, work):
         if (connection.scalar(select(func.max(table.c.format))) or 0) > FORMAT:
             raise SetupError(f"The database belongs to a newer bolddriver: this one knows format {FORMAT}.")
@@ -92,8 +110,9 @@ def _upgrade_row(connection: Connection, table: Table, row: Row) -> None:
     connection.execute(table.update().where(table.c.id == row["id"]), row | {"format": FORMAT})
 
 
-# From format 1. These were constants of the code.
+# The steps from format 1.
 
+# These numbers were constants of its code. Today they are stored with each model and checkpoint.
 CONSTANTS_OF_1 = {
     "largest_scaled": 1e6,
     "largest_unscaled": 1e15,
@@ -146,7 +165,11 @@ STATE_OF_1: dict[str, tuple[str, list[Any]]] = {
 
 
 def _state_from_1(old: Row) -> Iterator[tuple[str, Any]]:
-    """A checkpoint does not tell its optimizer, so arrays get the names of every layout that they fit."""
+    """Yields the arrays of a checkpoint's training state under today's names.
+
+    A checkpoint does not say which optimizer it had, so its arrays get the names of every layout that they
+    fit.
+    """
     for position, (field, layouts) in STATE_OF_1.items():
         arrays = [old[name] for name in sorted(old) if f"{name}.".startswith(f"state.{position}.")]
         for layout in (each for each in layouts if len(each) == len(arrays)):
@@ -159,6 +182,7 @@ def _state_from_1(old: Row) -> Iterator[tuple[str, Any]]:
 
 
 def _job_from_1(old: Row) -> Row:
+    """Returns the fields of a job's checkpoint, other than its training state, under format 2's names."""
     if all(name.startswith("state.") for name in old):  # The winner of a sweep's group.
         old = {
             "epochs_before": 0,
@@ -180,6 +204,7 @@ def _job_from_1(old: Row) -> Row:
 
 
 def _group_from_1(old: Row) -> Row:
+    """Does the same for the checkpoint of a sweep's group, which may hold the checkpoints of its trials."""
     own = {"scores": json.dumps(json.loads(str(old["board"]))["runs"]), "together": old["together"]}
     if old["together"]:
         unknown = np.full(len(old["runs"]), np.nan)
@@ -199,7 +224,7 @@ def _group_from_1(old: Row) -> Row:
 
 
 def _checkpoint_from_1(content: bytes) -> bytes:
-    """What is damaged is left for the trainer to refuse."""
+    """Converts a checkpoint. A damaged one is returned as it is, for the trainer to refuse."""
     try:
         old = unpack_arrays(content)
         arrays = _group_from_1(old) if "board" in old else _job_from_1(old)
@@ -209,7 +234,7 @@ def _checkpoint_from_1(content: bytes) -> bytes:
 
 
 def _encoding_from_1(content: bytes) -> bytes:
-    """What was learned about each column stood in lists beside the inputs."""
+    """Moves what was learned about each column into its input's entry, from lists beside the inputs."""
     encoding = json.loads(content)
     inputs = encoding["inputs"]
     for number in encoding.pop("numbers"):
@@ -223,7 +248,10 @@ def _encoding_from_1(content: bytes) -> bytes:
 
 
 def _ranks_from_1(ranks: dict[str, int]) -> dict[str, int]:
-    """Cells such as ="abc" kept their wrapping, and 1 was not true. Today's readings get the same ranks."""
+    """Adds today's spelling of each category to its ranks, so that the model still recognizes it.
+
+    Format 1 kept the wrapping of cells such as ="abc", and did not read 1 and true as the same.
+    """
     aliases = {normalize(read_label(category, Notation())): rank for category, rank in ranks.items()}
     for pair in BOOLEANS:
         if ranks.keys() - {""} == set(pair):
@@ -234,7 +262,10 @@ def _ranks_from_1(ranks: dict[str, int]) -> dict[str, int]:
 
 
 def _profiles_from_1(content: bytes, description: Row) -> bytes:
-    """Its inputs had no profiles. These estimates err on the side of no warning."""
+    """Estimates each input's profile, which format 1 lacked, from the training table's description.
+
+    Profiles serve to warn of unusual inputs. These estimates err on the side of no warning.
+    """
     encoding = json.loads(content)
     rows = description["rows"]
     columns = {column["name"]: column for column in description["columns"]}
@@ -271,12 +302,17 @@ WARNINGS_OF_1 = {
 
 
 def _finding_from_1(note: str) -> Row:
+    """Makes a finding of a note, which was only a sentence. Its code is told from its wording."""
     code = next((code for phrase, code in WARNINGS_OF_1.items() if phrase in note), None)
     return {"code": code or "note", "level": "warning" if code else "info", "column": None, "detail": note}
 
 
 def _description_from_1(description: Row) -> None:
-    """Notes had no codes. What was then the only way to read a time or a short year is now written down."""
+    """Converts a table's description in place.
+
+    Format 1 had only one way to read a time or a two-digit year. Now that there are several, that one is
+    named.
+    """
     notes = description.pop("notes")
     description["findings"] = [_finding_from_1(note) for note in notes]
     if description["layout"]["format"] == "xlsx":
@@ -296,6 +332,7 @@ def _reading_from_1(row: Row, connection: Connection) -> None:
 
 
 def _spec_from_1(spec: Row) -> None:
+    """Sets the fields that format 1 lacked to what it then did, since their defaults are different."""
     spec["calibrate"] = False
     if spec["validation"]:
         spec["validation"]["refit"] = False
@@ -304,7 +341,7 @@ def _spec_from_1(spec: Row) -> None:
 
 
 def _graph_from_1(download: bytes) -> bytes:
-    """The part of the ONNX file that comes after reading the strings, each of which is then a position."""
+    """Cuts the numeric part out of a model's ONNX download. It takes a position in place of each string."""
     import onnx  # Late, since the API would otherwise always hold it in memory.
 
     prefix = "numeric/"
@@ -339,7 +376,11 @@ def _work_from_1(row: Row, connection: Connection) -> None:
 
 
 def _unfinished_sweep_from_1(row: Row, connection: Connection) -> None:
-    """Its later trials and its winner are resolved afresh, and must be like the trials that it has."""
+    """Writes the defaults of format 1 into the base spec of a sweep that is still going.
+
+    Its later trials and its winner would otherwise get today's defaults, and differ from the trials that it
+    has.
+    """
     first_group = select(work.c.request).where(work.c.parent_id == row["id"]).order_by(work.c.seq).limit(1)
     spec = connection.execute(first_group).scalar_one()["group"]["trials"][0]["spec"]
     base = row["request"]["sweep"]["base"]
@@ -355,7 +396,10 @@ def _unfinished_sweep_from_1(row: Row, connection: Connection) -> None:
 
 
 def _inputs_from_1(row: Row, connection: Connection) -> None:
-    """A spec named only the columns that were not inputs. If its table and model are gone, it lists none."""
+    """Lists the inputs in a unit's specs, which named only the columns that were not inputs.
+
+    They come from the training table, or else from the model. If both are gone, the list is empty.
+    """
     request = row["request"]
     holders = (
         request["group"]["trials"] if row["kind"] == "group" else [request, (row["result"] or {}).get("best")]

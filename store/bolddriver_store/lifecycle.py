@@ -1,16 +1,25 @@
-"""Every change in the state of a unit of work. Each is one UPDATE, guarded by the state that allows it.
+"""The queue of work, and every change in the state of a unit of work, such as a job or a sweep.
+
+The queue is the table `work`. Each change is one UPDATE whose WHERE clause names the states that allow it. So
+of two processes that race, one changes the row and the other finds nothing to change.
 
     queued ──claim──▶ running ──▶ succeeded, failed
       ▲ ▲              │ │ └─cancel─▶ cancelling ──release──▶ cancelled
       │ └───release────┘ └─pause─▶ pausing ──release──▶ paused
       └─────────────────────────resume, stop──────────────┘
 
-Work that no worker holds is paused or cancelled directly. A claim raises `attempt` and takes a lease, and
-each of the worker's later writes is fenced by that attempt. So a worker that was given up for dead, and was
-only slow, can change nothing.
+A worker *claims* a unit, and holds it on a *lease* that it must keep renewing. If the lease runs out, the
+unit goes back to the queue, and the next worker goes on from its last checkpoint. But the first worker may
+only have been slow. So each claim raises the unit's `attempt`, and a worker's writes count only while the row
+still has its attempt. This is called *fencing*.
 
-A unit can have parts, as a sweep has groups of trials. It stays queued, and cannot be claimed, until they
-have all ended. Its next worker finishes it, or delegates more parts. Parts stop and end with their parent.
+A unit that a worker holds is only marked as pausing or cancelling, until that worker releases it. Any other
+is paused or cancelled directly.
+
+A unit can have *parts*, which are units too, as a sweep has groups of trials. It stays queued, and cannot be
+claimed, until they have all ended. Its next worker finishes it, or delegates more parts. Parts stop and end
+with their parent. A job's parts search beside it while it runs, and so stop whenever its worker lets go of
+it.
 """
 
 import logging
@@ -37,8 +46,10 @@ from .summaries import summarize
 
 log = logging.getLogger(__name__)
 
+# The prefix of each kind's ids.
 PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp"}
 STATE = "state"
+"""The name of the one file in a checkpoint's folder."""
 MOST_WAKES = 32
 EPOCHS_PER_DELETE = 5000
 
@@ -50,6 +61,8 @@ ON_RELEASE = case({"running": "queued", "pausing": "paused", "cancelling": "canc
 
 
 class Lifecycle:
+    """Changes units of work on behalf of people, of workers, and of the recovery from a worker's death."""
+
     def __init__(self, settings: Settings, database: Database, blobs: Blobs, broker: Broker) -> None:
         self._settings = settings
         self._database = database
@@ -66,8 +79,14 @@ class Lifecycle:
         idempotency: Idempotency | None = None,
         posted_by: str | None = None,
     ) -> Work:
+        """Queues the order with its parts and its webhook, and returns the new unit.
+
+        The tables and models that it needs cannot be deleted until it ends. If one is gone already, this
+        raises `Changed`. A request that repeats an earlier one's `idempotency` gets that one's unit instead.
+        `posted_by` names the private service, if any, that took the order.
+        """
         with self._database.write() as connection:
-            # One owner's orders take turns, so that neither a repeat nor the limit can be raced.
+            # The lock makes one owner's orders take turns. Otherwise two could pass the next checks at once.
             connection.execute(select(owners).where(owners.c.id == owner).with_for_update(key_share=True))
             if idempotency and (earlier := _earlier(connection, owner, idempotency)):
                 return earlier
@@ -104,6 +123,7 @@ class Lifecycle:
         return queued
 
     def submitted(self, owner: int, idempotency: Idempotency) -> Work | None:
+        """Returns the unit that an earlier request with this idempotency key made, if there is one."""
         with self._database.read() as connection:
             return _earlier(connection, owner, idempotency)
 
@@ -122,7 +142,10 @@ class Lifecycle:
         return self._request(unit, "resumed", status == "paused", status="queued")
 
     def stop(self, unit: Work) -> Work:
-        """Asks for the result so far, which takes a worker even when the work is paused."""
+        """Asks the unit to end early and keep the model that it has so far.
+
+        Making that model takes a worker, so a paused unit is queued again.
+        """
         with self._database.write() as connection:
             this = work.c.id == unit.id
             changed = self._change(
@@ -144,8 +167,9 @@ class Lifecycle:
         return changed[0]
 
     def delete(self, unit: Work) -> None:
+        """Deletes a unit that has ended, with its parts and its history. Its model stays."""
         if unit.status in ENDED:
-            # In pieces, because SQLite's log needs as much room as one transaction deletes.
+            # The history goes in pieces, because SQLite's log grows by all that one transaction deletes.
             for epoch in range(unit.epoch - EPOCHS_PER_DELETE, 0, -EPOCHS_PER_DELETE):
                 with self._database.write(frees_room=True) as connection:
                     history.truncate(connection, unit.id, epoch)
@@ -158,7 +182,11 @@ class Lifecycle:
     # What workers do. The `Work` that `claim` returns is the proof of the claim.
 
     def claim(self, worker: Worker) -> Work | None:
-        """Serves the owner served longest ago: first what needs this device, then the oldest."""
+        """Gives the worker the next unit that it can do, or `None`.
+
+        Owners take turns: the one who was served longest ago comes first. Of their units, one that needs this
+        very device comes before one that any will do for, and then the oldest.
+        """
         best = (
             select(work.c.seq)
             .join(owners)
@@ -184,14 +212,18 @@ class Lifecycle:
             for unit in claimed:
                 connection.execute(owners.update().where(owners.c.id == unit.owner_id).values(served_at=now))
         if claimed and claimed[0].kind == "group":
-            # Apart from the claim, because a cancel locks the parent first and would deadlock with it.
+            # A sweep starts with its first group. That takes a transaction of its own, because a cancel
+            # locks the sweep before its groups, and the other order would deadlock with it.
             with suppress(Unavailable), self._database.write() as connection:
                 parent = work.update().where(work.c.id == claimed[0].parent_id, work.c.started_at.is_(None))
                 connection.execute(parent.values(started_at=now, ran_on=worker.device_name))
         return claimed[0] if claimed else None
 
     def report(self, claim: Work, progress: Progress) -> Work:
-        """Renews the lease. The answer shows what the person has asked for meanwhile."""
+        """Records a worker's progress and renews its lease.
+
+        It returns the unit as it is now, which shows whether someone has asked to pause, stop or cancel it.
+        """
         with self._database.write() as connection:
             unit = self._fenced(
                 connection,
@@ -208,7 +240,10 @@ class Lifecycle:
         return unit
 
     def checkpoint(self, claim: Work, state: bytes, progressed: bool) -> None:
-        """Saves the state that follows the last epoch reported."""
+        """Saves the state after the last epoch that was reported, in place of the previous checkpoint.
+
+        If the unit has `progressed` since that one, its count of lost workers starts again.
+        """
         with self._blobs.draft("checkpoints", {STATE: state}) as folder, self._database.write() as connection:
             earlier = connection.scalar(select(work.c.checkpoint).where(work.c.id == claim.id))
             self._fenced(
@@ -222,6 +257,7 @@ class Lifecycle:
             self._blobs.discard(connection, [earlier])
 
     def forget_checkpoint(self, claim: Work) -> None:
+        """Discards the unit's checkpoint and its history, so that it starts from the beginning."""
         with self._database.write() as connection:
             earlier = connection.scalar(select(work.c.checkpoint).where(work.c.id == claim.id))
             self._fenced(connection, claim, checkpoint=None, checkpoint_epoch=0, epoch=0)
@@ -229,9 +265,11 @@ class Lifecycle:
             self._blobs.discard(connection, [earlier])
 
     def last_checkpoint(self, claim: Work) -> bytes | None:
+        """Returns the state that a claimed unit goes on from, if it has saved one."""
         return self._blobs.read(f"{claim.checkpoint}/{STATE}") if claim.checkpoint else None
 
     def output(self, part: Work) -> bytes | None:
+        """Returns the file that a part left for its parent when it succeeded, if it left one."""
         return self._blobs.read(f"{part.output}/{STATE}") if part.output else None
 
     def succeed(
@@ -242,7 +280,11 @@ class Lifecycle:
         publish: Callable[[Connection], str] | None = None,
         output: bytes | None = None,
     ) -> None:
-        """`publish` adds a model in the same transaction and gives its id. `output` is for a parent."""
+        """Ends the unit with its result, unless it is being cancelled.
+
+        `publish` inserts its model in the same transaction, and returns the model's id. `output` is a file
+        that a part leaves for its parent.
+        """
         draft = self._blobs.draft("checkpoints", {STATE: output}) if output else nullcontext()
         with draft as folder, self._database.write() as connection:
             self._fenced(
@@ -266,6 +308,7 @@ class Lifecycle:
         self._wake(parts)
 
     def fail(self, claim: Work, code: ErrorCode, detail: str) -> None:
+        """Ends the unit with an error, unless it is being cancelled."""
         with self._database.write() as connection:
             error = {"code": code, "detail": detail}
             self._fenced(connection, claim, status != "cancelling", status="failed", error=error)
@@ -280,7 +323,11 @@ class Lifecycle:
     # What happens to the work of workers that are gone.
 
     def recover(self, cause: str, worker_id: str | None = None) -> list[Work]:
-        """Takes work back from a worker that is known to be dead, or from all whose lease has run out."""
+        """Takes work back from a worker that is known to be dead, or else from all whose lease has run out.
+
+        A unit fails once it has lost `max_crashes` workers without progress, since it may be what kills them.
+        `cause` then ends its error's message. The units that changed are returned.
+        """
         holder = work.c.worker_id == worker_id if worker_id else work.c.lease_ends < self._database.now
         lost = status.in_(HELD) & holder
         with self._database.read() as connection:
@@ -298,7 +345,7 @@ class Lifecycle:
         return failed + released
 
     def fail_unclaimed(self, posted_by: str, code: ErrorCode, detail: str) -> None:
-        """For a private service whose only worker cannot start."""
+        """Fails the queued work of a private service, whose only worker cannot start."""
         with self._database.write() as connection:
             waiting = (status == "queued") & (work.c.posted_by == posted_by)
             self._change(connection, waiting, status="failed", error={"code": code, "detail": detail})
@@ -313,12 +360,16 @@ class Lifecycle:
             connection.execute(work.insert().values(created_at=self._database.now), rows)
 
     def _wake(self, units: Sequence[Order | Work]) -> None:
+        """Wakes a worker for each of these that waits in the queue. Idle workers find any beyond the limit.
+        """
         for unit in units[:MOST_WAKES]:
             if isinstance(unit, Order) or unit.status == "queued":
                 self._broker.wake(unit.device)
 
     def _request(self, unit: Work, verb: str, allowed: ColumnElement[bool], **values: Any) -> Work:
-        # What a job needs can be deleted only once the job is cancelled.
+        """Makes a change that a person asked for, or raises `Conflict` if the unit's state is not `allowed`.
+        """
+        # Cancelling must work on a full disk, since a job keeps its data set from being deleted.
         with self._database.write(frees_room=verb == "cancelled") as connection:
             changed = self._change(connection, (work.c.id == unit.id) & allowed, **values)
             if not changed:
@@ -330,17 +381,22 @@ class Lifecycle:
     def _fenced(
         self, connection: Connection, claim: Work, *guards: ColumnElement[bool], **values: Any
     ) -> Work:
+        """Changes a claimed unit, or raises `Fenced` if the claim is over or a guard does not hold."""
         current = and_(work.c.id == claim.id, work.c.attempt == claim.attempt, status.in_(HELD), *guards)
         if changed := self._change(connection, current, **values):
             return changed[0]
         raise Fenced(f"Attempt {claim.attempt} at {claim.id} is over.")
 
     def _change(self, connection: Connection, guard: ColumnElement[bool], **values: Any) -> list[Work]:
+        """Sets the values in all units that match the guard, and returns those units as they then are."""
         rows = connection.execute(work.update().where(guard).values(values).returning(work)).all()
         return [self._tidy(connection, Work.of(row._asdict())) for row in rows]
 
     def _tidy(self, connection: Connection, unit: Work) -> Work:
-        """Brings the rest into line with a new status, whichever change led to it."""
+        """Brings the rest of a unit into line with its new status, whichever change led to that.
+
+        One that has ended frees all that it held. One that waits again goes back to its checkpoint's epoch.
+        """
         if unit.status in HELD:
             return unit
         values: dict[str, Any] = {"phase": None, "worker_id": None, "lease_ends": None}
@@ -359,14 +415,17 @@ class Lifecycle:
         return tidied
 
     def _stop_parts(self, connection: Connection, parent: Work) -> None:
-        """Those that have begun are to hand in what they have, and the others are cancelled."""
+        """Asks the parts that have begun to hand in what they have, and cancels the others."""
         unfinished = work.update().where(work.c.parent_id == parent.id, work.c.finished_at.is_(None))
         unbegun = unfinished.where(status == "queued", work.c.checkpoint.is_(None))
         connection.execute(unbegun.values(status="cancelled", finished_at=self._database.now))
         connection.execute(unfinished.values(stop_epoch=work.c.epoch))
 
     def _end_parts(self, connection: Connection, parent: Work) -> None:
-        """All at once, because there may be thousands, and other writers wait meanwhile."""
+        """Cancels a unit's unfinished parts, and discards their files.
+
+        Each statement covers all parts, because there may be thousands, and other writers wait meanwhile.
+        """
         its_parts = work.c.parent_id == parent.id
         unfinished = work.update().where(its_parts, work.c.finished_at.is_(None))
         if connection.execute(unfinished.values(status=ON_CANCEL)).rowcount:
@@ -400,13 +459,14 @@ def _row_for(order: Order) -> dict[str, Any]:
 
 
 def _has_trained() -> ColumnElement[bool]:
-    """Whether a waiting unit, or one of its parts, has anything to make a model of."""
+    """Returns the condition that a waiting unit, or one of its parts, has anything to make a model of."""
     part = work.alias("part")
     has_begun = part.c.status.in_(("running", "succeeded")) | part.c.checkpoint.is_not(None)
     return work.c.checkpoint.is_not(None) | exists().where(part.c.parent_id == work.c.id, has_begun)
 
 
 def _claimable_by(worker: Worker) -> ColumnElement[bool]:
+    """Returns the condition that a unit is queued, suits this worker, and has no unfinished parts."""
     ours = work.c.posted_by == worker.only_posted_by if worker.only_posted_by else true()
     part = work.alias("part")
     waits = exists().where(part.c.parent_id == work.c.id, part.c.finished_at.is_(None))
@@ -414,6 +474,7 @@ def _claimable_by(worker: Worker) -> ColumnElement[bool]:
 
 
 def _earlier(connection: Connection, owner: int, idempotency: Idempotency) -> Work | None:
+    """Returns the unit that has this idempotency key, and raises if it was made for another request."""
     same = work.select().where(work.c.owner_id == owner, work.c.idempotency_key == idempotency.key)
     if (row := connection.execute(same).first()) is None:
         return None
@@ -423,6 +484,7 @@ def _earlier(connection: Connection, owner: int, idempotency: Idempotency) -> Wo
 
 
 def _refusal(connection: Connection, unit: Work, verb: str) -> Exception:
+    """Returns the error that says why a person's request changed nothing."""
     current = connection.scalar(select(status).where(work.c.id == unit.id))
     if current is None:
         return NotFound(unit.kind, unit.id)

@@ -1,4 +1,8 @@
-"""Rows as Python objects."""
+"""The values that the store takes and returns. Most are rows of the tables in `schema.py`.
+
+A `folder` is the key of a folder of stored files. `seq` numbers a table's rows for paging. Times are seconds
+since 1970.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -13,25 +17,30 @@ from bolddriver_tables.options import Description, ReadOptions
 
 Kind = Literal["job", "surface", "sweep", "group"]
 Device = Literal["auto", "cpu", "gpu"]
+"""What work must run on. With "auto", any worker may take it."""
 
 HELD: tuple[Status, ...] = ("running", "pausing", "cancelling")
+"""The statuses in which a worker holds the work."""
 
 
 class ReadRequest(BaseModel):
-    """How to read an upload: with these options, and by the column types of `like`."""
+    """How to parse an upload: with these options, and with the column types of the table `like`, if given."""
 
     options: ReadOptions
     like: Description | None = None
 
     @classmethod
     def following(cls, like: Description, columns: Collection[str], options: ReadOptions) -> Self:
-        """Only these columns have to fit `like`, so that one which nobody uses cannot get a file refused."""
+        """Makes a request in which only these columns take their types from `like`.
+
+        A column that nobody uses then cannot get a file refused.
+        """
         wanted = [column for column in like.columns if column.name in columns]
         return cls(options=options, like=like.model_copy(update={"columns": wanted, "findings": []}))
 
 
 class Reading(BaseModel):
-    """An upload read in one way. It never changes, so a job trains on the table that it was checked on."""
+    """An upload parsed in one way. It never changes, so a job trains on the table that it was checked on."""
 
     id: str
     dataset_id: str
@@ -41,6 +50,8 @@ class Reading(BaseModel):
 
 
 class Dataset(BaseModel):
+    """An uploaded file, with the way in which it is currently parsed."""
+
     seq: int
     id: str
     name: str
@@ -52,14 +63,16 @@ class Dataset(BaseModel):
 
 
 class ListedModel(BaseModel):
+    """A trained model as a list shows it, without the description of its training table."""
+
     seq: int
     id: str
     job_id: str
     folder: str
     sizes: dict[str, int]
-    """Of each of its files."""
+    """The size in bytes of each of its files, by name."""
     later_folders: dict[str, str]
-    """Of the files that were made after the model, since a folder never changes."""
+    """The folder of each file that was added later. The others are in `folder`, which never changes."""
     created_at: float
     findings: list[Finding]
     card: ModelCard
@@ -67,12 +80,14 @@ class ListedModel(BaseModel):
 
 
 class Model(ListedModel):
+    """A trained model."""
+
     description: Description
-    """Its training table, by whose column types other data is read for it."""
+    """The description of its training table. Other data is parsed for it with the same column types."""
 
     @property
     def columns(self) -> list[str]:
-        """What it takes to judge the model."""
+        """Lists the columns that a table needs for the model to be evaluated on it: inputs and targets."""
         return [*(entry.column for entry in self.card.inputs), *self.card.spec.targets]
 
 
@@ -82,12 +97,12 @@ class Receiver:
 
     url: str = field(repr=False)
     host: str
-    """With its port, as `Settings.webhook_hosts` has them."""
+    """The URL's host and port, in the form in which `Settings.webhook_hosts` lists them."""
 
 
 @dataclass(frozen=True)
 class Order:
-    """Work that a person asks for."""
+    """Work that is about to be queued. `orders.py` has the `request` of each kind."""
 
     kind: Kind
     request: BaseModel
@@ -98,8 +113,9 @@ class Order:
     parts: tuple["Order", ...] = ()
     """Work that has to end before this can be claimed."""
     parent_id: str | None = None
-    """What it belongs to, and is deleted with."""
+    """The id of what it belongs to and is deleted with, as an error surface belongs to a model."""
     needs_readings: tuple[Reading, ...] = ()
+    """The tables that it will read. They, and `needs_models`, cannot be deleted until it ends."""
     needs_models: tuple[str, ...] = ()
     webhook: Receiver | None = None
 
@@ -130,21 +146,23 @@ class Work:
     status: Status
     phase: Phase | None
     stop_epoch: int | None
-    """How far it had come when it was asked to stop. Its model is from no earlier than that."""
+    """The epoch that it had reached when it was asked to stop. Its model is from no earlier than that."""
     attempt: int
     """How often it has been claimed. Only the latest claim may write."""
     crashes: int
-    """Workers lost since it last saved any progress."""
+    """How many workers it has lost since it last saved any progress."""
     worker_id: str | None
     ran_on: str | None
+    """The name of the device on which it last ran."""
     lease_ends: float | None
     seconds_held: float
-    """By workers, in all its attempts."""
+    """How long workers have held it, in all its attempts together."""
     epoch: int
     checkpoint: str | None
+    """The folder of its last checkpoint, which was made after `checkpoint_epoch`."""
     checkpoint_epoch: int
     output: str | None
-    """A blob that a part leaves for its parent."""
+    """The folder of a file that a part leaves for its parent."""
     model_id: str | None
     created_at: float
     started_at: float | None
@@ -155,15 +173,18 @@ class Work:
     result: dict[str, Any] | None
     error: dict[str, str] | None
     summary: dict[str, Any] | None
+    """Short copies of its large documents, for lists (`summaries.py`)."""
     format: int
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:
+        """Makes a unit of a row of the table `work`."""
         return cls(**{**row, "findings": [Finding(**each) for each in row["findings"]]})
 
     @property
     def shown_status(self) -> Status:
-        """A sweep waits in the queue while its groups train, and to people that is running."""
+        """Gives the status that people see. A sweep is queued while its groups train, and shows as running.
+        """
         return (
             "running" if (self.kind, self.status) == ("sweep", "queued") and self.started_at else self.status
         )
@@ -171,7 +192,7 @@ class Work:
 
 @dataclass(frozen=True)
 class PartProgress:
-    """Enough about a part to sum up its parent's progress."""
+    """The few columns of a part from which its parent's progress is summed up."""
 
     status: Status
     size: int
@@ -193,6 +214,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class Worker:
+    """A worker process, as it announces itself."""
+
     id: str
     host: str
     pid: int
@@ -200,7 +223,7 @@ class Worker:
     device_name: str
     advice: str | None
     only_posted_by: str | None
-    """A private service's worker takes that service's work alone."""
+    """The private service that it belongs to, if any. It then takes that service's work alone."""
     started_at: float
     memory_bytes: int = 0
 
@@ -210,6 +233,8 @@ class Worker:
 
 @dataclass(frozen=True)
 class Key:
+    """What is shown of an API key. `hint` is its last few characters."""
+
     id: str
     owner: str
     hint: str
