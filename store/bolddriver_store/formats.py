@@ -126,7 +126,7 @@ CONSTANTS_OF_1 = {
 }
 
 
-# Its checkpoints named the state's arrays by position. These are the names of each layout, in that order.
+# Format 1's checkpoints named the state's arrays by position. These are each layout's names, in order.
 POINT = (".point.weights", ".point.value", ".point.loss", ".point.gradient")
 ADAM = (".rule.mean", ".rule.square", ".rule.steps")
 LINE_SEARCHES = [("",), (".steps", ".changes", ".scale"), (".direction", ".gradient", ".descent")]
@@ -204,7 +204,7 @@ def _job_from_1(old: Row) -> Row:
 
 
 def _group_from_1(old: Row) -> Row:
-    """Does the same for the checkpoint of a sweep's group, which may hold the checkpoints of its trials."""
+    """Returns the fields of a sweep's group under format 2's names. They may hold its trials' checkpoints."""
     own = {"scores": json.dumps(json.loads(str(old["board"]))["runs"]), "together": old["together"]}
     if old["together"]:
         unknown = np.full(len(old["runs"]), np.nan)
@@ -423,13 +423,14 @@ def _inputs_from_1(row: Row, connection: Connection) -> None:
         spec["inputs"] = [name for name in columns if name not in taken]
 
 
-# From format 2.
+# The steps from format 2.
 
 
 def _model_from_2(row: Row, connection: Connection) -> None:
-    """Its npz and MLflow downloads spelled out rare values. They are deleted, and made again when asked for.
+    """Deletes a model's npz and MLflow downloads, which spelled out rare values of the training table.
 
-    An npz file from format 1 is in the model's own folder. It holds only the weights, and so it stays.
+    They are made again when someone asks for them. An npz file from format 1 is in the model's own folder. It
+    holds only the weights, and so it stays.
     """
     for name in row["later_folders"].keys() & {"npz", "mlflow"}:
         del row["sizes"][name]
@@ -437,8 +438,11 @@ def _model_from_2(row: Row, connection: Connection) -> None:
 
 
 def _work_from_2(row: Row, connection: Connection) -> None:
-    """A job with a budget had parts of the kind `search`, on other workers. Now it goes on without them."""
-    if row["kind"] == "group":  # One of its fields has a new name.
+    """Renames a field of a sweep's group, and deletes work of the kind `search`.
+
+    In format 2, a job with a time budget had such parts on other workers. Now it goes on without them.
+    """
+    if row["kind"] == "group":
         row["request"]["group"]["scoring"] = row["request"]["group"].pop("yardstick")
     if row["kind"] != "search":
         return
@@ -504,7 +508,10 @@ class _CheckpointFrom2:
         }
 
     def _group(self, old: Row) -> Row:
-        """Trials that had ended leave their networks behind. If one of those wins, it is trained again."""
+        """Converts the progress of a sweep's group.
+
+        The networks of trials that had ended are dropped. If one of those wins, it is trained again.
+        """
         scores, jobs = json.loads(str(old["scores"])), {}
         if old["together"]:
             self._round(old, "search", {})
@@ -521,6 +528,7 @@ class _CheckpointFrom2:
         }
 
     def _budget(self, old: Row) -> Row:
+        """Converts the progress of a job with a time budget: its current round, and its blend so far."""
         tally, seating = json.loads(str(old["search"])), json.loads(str(old["seating"]))
         pace, current = tally["pace"], tally["current"] or {"candidates": [], "compiling": 0, "training": 0}
         own = {}
@@ -568,7 +576,10 @@ class _CheckpointFrom2:
         }
 
     def _blend_refit(self, old: Row, search: Row) -> Row:
-        """A member that neither waits nor has weights had diverged, or its share was too small to refit."""
+        """Converts the progress of training a blend's members again on all rows.
+
+        A member that neither waits nor has weights had diverged, or its share was too small to refit.
+        """
         fits = {}
         for key, member in search["blend"]["members"].items():
             if f"weights.{key}" in old:
@@ -586,14 +597,15 @@ def _nested(old: Row, name: str) -> Row:
 
 
 def _checkpoint_from_2(content: bytes) -> bytes:
-    """What is damaged is left for the trainer to refuse."""
+    """Converts a checkpoint. A damaged one is returned as it is, for the trainer to refuse."""
     try:
         return pack_arrays(_CheckpointFrom2(unpack_arrays(content)).arrays)
     except Exception:
         return content
 
 
-# By a blob's or a table's name, and the format that the step starts from. A row is changed in place.
+# A step is found by the name of a blob or a table, and by the format that it starts from.
+# A step for a row changes it in place.
 BLOB_STEPS: dict[tuple[str, int], Callable[[bytes], bytes]] = {
     ("encoding", 1): _encoding_from_1,
     ("state", 1): _checkpoint_from_1,

@@ -18,8 +18,7 @@ is paused or cancelled directly.
 
 A unit can have *parts*, which are units too, as a sweep has groups of trials. It stays queued, and cannot be
 claimed, until they have all ended. Its next worker finishes it, or delegates more parts. Parts stop and end
-with their parent. A job's parts search beside it while it runs, and so stop whenever its worker lets go of
-it.
+with their parent.
 """
 
 import logging
@@ -46,12 +45,14 @@ from .summaries import summarize
 
 log = logging.getLogger(__name__)
 
-# The prefix of each kind's ids.
 PREFIXES = {"job": "job", "surface": "srf", "sweep": "swp", "group": "grp"}
+"""The prefix of the ids of each kind of work."""
 STATE = "state"
 """The name of the one file in a checkpoint's folder."""
 MOST_WAKES = 32
+"""One change wakes at most this many workers. Idle workers also look for work by themselves."""
 EPOCHS_PER_DELETE = 5000
+"""A long history is deleted this many epochs at a time."""
 
 WAITING = ("queued", "paused")
 
@@ -69,7 +70,7 @@ class Lifecycle:
         self._blobs = blobs
         self._broker = broker
 
-    # What people ask for.
+    # The API calls the following methods for what people ask.
 
     def submit(
         self,
@@ -128,9 +129,11 @@ class Lifecycle:
             return _earlier(connection, owner, idempotency)
 
     def cancel(self, unit: Work) -> Work:
+        """Ends the unit without a model, at once or as soon as its worker lets go of it."""
         return self._request(unit, "cancelled", status.not_in(ENDED), status=ON_CANCEL)
 
     def pause(self, unit: Work) -> Work:
+        """Keeps the unit from being claimed until it is resumed. A worker that holds it hands it back."""
         return self._request(
             unit,
             "paused",
@@ -139,6 +142,7 @@ class Lifecycle:
         )
 
     def resume(self, unit: Work) -> Work:
+        """Puts a paused unit back in the queue."""
         return self._request(unit, "resumed", status == "paused", status="queued")
 
     def stop(self, unit: Work) -> Work:
@@ -179,7 +183,7 @@ class Lifecycle:
             parts = work.delete().where(work.c.parent_id == unit.id).returning(work.c.checkpoint)
             self._blobs.discard(connection, connection.scalars(parts).all())
 
-    # What workers do. The `Work` that `claim` returns is the proof of the claim.
+    # Workers call the following methods. The `Work` that `claim` returns is their proof of the claim.
 
     def claim(self, worker: Worker) -> Work | None:
         """Gives the worker the next unit that it can do, or `None`.
@@ -320,7 +324,7 @@ class Lifecycle:
         self._wake([released])
         return released
 
-    # What happens to the work of workers that are gone.
+    # The following methods deal with the work of workers that are gone.
 
     def recover(self, cause: str, worker_id: str | None = None) -> list[Work]:
         """Takes work back from a worker that is known to be dead, or else from all whose lease has run out.
@@ -360,15 +364,13 @@ class Lifecycle:
             connection.execute(work.insert().values(created_at=self._database.now), rows)
 
     def _wake(self, units: Sequence[Order | Work]) -> None:
-        """Wakes a worker for each of these that waits in the queue. Idle workers find any beyond the limit.
-        """
+        """Wakes a worker for each of these units that waits in the queue, up to `MOST_WAKES`."""
         for unit in units[:MOST_WAKES]:
             if isinstance(unit, Order) or unit.status == "queued":
                 self._broker.wake(unit.device)
 
     def _request(self, unit: Work, verb: str, allowed: ColumnElement[bool], **values: Any) -> Work:
-        """Makes a change that a person asked for, or raises `Conflict` if the unit's state is not `allowed`.
-        """
+        """Makes a change that a person asked for, or raises `Conflict` if it is not `allowed` now."""
         # Cancelling must work on a full disk, since a job keeps its data set from being deleted.
         with self._database.write(frees_room=verb == "cancelled") as connection:
             changed = self._change(connection, (work.c.id == unit.id) & allowed, **values)

@@ -1,4 +1,15 @@
-"""What the API hands to a worker, and gets back, for each kind of work."""
+"""The documents that the API hands to a worker, and gets back, for each kind of work.
+
+An order is stored as JSON in the `request` of a unit of work, and what comes of it in the unit's `result`:
+
+    kind       request        result
+    job        JobOrder       JobResult
+    surface    SurfaceOrder   SurfaceGrid
+    sweep      SweepOrder     SweepResult
+    group      GroupOrder     GroupScores
+
+A sweep tries many settings, each in a *trial*. A *group* is some of its trials that one worker trains.
+"""
 
 from typing import Any
 
@@ -16,39 +27,46 @@ from .records import Order, Work
 
 
 class Tables(BaseModel):
-    """The readings to train and to validate on."""
+    """Names the tables to train and to validate on, each by the id of a `Reading`: one parsing of a file."""
 
     training: str
     validation: str | None
 
 
 class JobOrder(BaseModel):
+    """Asks for one model to be trained. Its `spec` is resolved, with every default filled in."""
+
     spec: Spec
     tables: Tables
     posted: dict[str, Any] | None = None
-    """The `JobRequest` with only the fields that were set."""
+    """The `JobRequest` as the person posted it, with only the fields that they set."""
 
 
 class JobResult(BaseModel):
+    """Says why a job's training ended, and how good its model is."""
+
     stop_reason: StopReason
     result: Result
 
 
 class SurfaceOrder(BaseModel):
-    """Its result is a `SurfaceGrid`."""
+    """Asks for a model's error on a grid around its weights, measured on the table `reading_id`."""
 
     surface: SurfaceRequest
     reading_id: str
 
 
 class SweepOrder(BaseModel):
+    """Asks for a search over settings, which ends in the model of its best trial."""
+
     sweep: dict[str, Any]
     """A `SweepRequest` with only the fields that were set, since the others follow each trial's recipe."""
     tables: Tables
     limits: JobLimits
-    """Those that it was checked under, so that every worker plans the same groups."""
+    """The limits that the sweep was checked under. With these, every worker plans the same groups."""
 
     def parts(self, groups: list[Group]) -> tuple[Order, ...]:
+        """Makes an order for each group, to be queued as a part of the sweep."""
         return tuple(
             Order(
                 kind="group",
@@ -61,24 +79,33 @@ class SweepOrder(BaseModel):
 
 
 class SweepResult(BaseModel):
+    """Names a sweep's best trial. A capacity search adds the curves that it fitted to the scores."""
+
     best: Best
     capacity: CapacityFit | None
     stop_reason: StopReason | None = None
 
 
 class GroupOrder(BaseModel):
+    """Asks for one group of a sweep's trials to be trained."""
+
     group: Group
     tables: Tables
 
 
 class GroupScores(BaseModel):
+    """Holds the score of each trial of a group, in the group's order."""
+
     scores: list[Score]
     best: int | None
-    """The trial whose last state is the group's output."""
+    """The number of the trial whose checkpoint the group leaves for the sweep, if any."""
 
 
 def trials_of(groups: list[Work]) -> list[tuple[Trial, Score | None, Work]]:
-    """Each trial by its number, with its score if it has one, and its group. A group fails as a whole."""
+    """Lists the groups' trials by number, each with its score and its group's unit of work.
+
+    The score is `None` until the group has a result. If a group has failed, all of its trials have.
+    """
     trials = []
     for unit in groups:
         own = GroupOrder.model_validate(unit.request).group.trials

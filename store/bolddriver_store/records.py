@@ -122,7 +122,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Idempotency:
-    """A client's name for a request, and a digest of that request."""
+    """A client's key for a request, and a digest of that request, by which a repeat is recognized."""
 
     key: str
     fingerprint: str
@@ -178,13 +178,12 @@ class Work:
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:
-        """Makes a unit of a row of the table `work`."""
+        """Makes a unit from a row of the table `work`."""
         return cls(**{**row, "findings": [Finding(**each) for each in row["findings"]]})
 
     @property
     def shown_status(self) -> Status:
-        """Gives the status that people see. A sweep is queued while its groups train, and shows as running.
-        """
+        """Gives the status that people see. A sweep that waits for its groups shows as running."""
         return (
             "running" if (self.kind, self.status) == ("sweep", "queued") and self.started_at else self.status
         )
@@ -228,6 +227,7 @@ class Worker:
     memory_bytes: int = 0
 
     def may_take(self, unit: Work) -> bool:
+        """Tells whether this worker has the device that the unit needs, and serves whoever posted it."""
         return unit.device in ("auto", self.device) and self.only_posted_by in (None, unit.posted_by)
 
 

@@ -1,7 +1,10 @@
-"""A worker process, as its supervisor starts it.
+"""Runs one worker process. The server's supervisor starts it, and replaces it when it ends.
 
-The first line of standard input is a `Launch`, and the end of that input means that the supervisor is gone.
-The log goes to standard output. Standard error gets whatever the backend prints, which people need not see.
+The first line of standard input is a `Launch`, as JSON. The supervisor then holds that pipe open, so the end
+of the input means that the supervisor is gone.
+
+The log goes to standard output. Whatever the backend, TensorFlow or JAX, prints goes to standard error, since
+people need not see it.
 """
 
 import gc
@@ -11,15 +14,17 @@ import sys
 import traceback
 
 if __name__ == "__main__":
-    # A terminal sends these to the supervisor too, and its end stops the workers in good order.
+    # A terminal sends these signals to the supervisor too, which then stops its workers in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    # The log keeps the real standard output to itself, and all other printing goes to standard error.
     log_stream = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    # These are another program's, and would overrule the broker's settings.
+    # Such variables are meant for another program, and would overrule our own settings of Celery.
     for variable in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[variable]
-    gc.disable()  # Until the imports are done.
+    # Collecting garbage would only slow the imports down. `WorkerProcess` turns it on again after them.
+    gc.disable()
 
     from bolddriver_store import logs
 

@@ -1,4 +1,8 @@
-"""Gives each worker on a machine a GPU of its own, and finds out whether it can compute."""
+"""Gives each worker on a machine a GPU of its own, and finds out whether that card can compute.
+
+Both happen before the worker imports its backend, TensorFlow or JAX. A backend reads `CUDA_VISIBLE_DEVICES`
+only once, so that is the last moment at which cards can be hidden from it.
+"""
 
 import fcntl
 import os
@@ -14,33 +18,46 @@ from bolddriver_store.settings import Settings
 
 DEVICES = Path("/dev")
 WSL_PROGRAMS = "/usr/lib/wsl/lib"
-"""WSL has no `/dev/nvidia*`. Its `/dev/dxg` stands for any maker's card, so only the driver can tell."""
+"""The folder in which the Windows Subsystem for Linux keeps `nvidia-smi`.
+
+That system has no `/dev/nvidia*`, and its `/dev/dxg` stands for any maker's card. So only this program can
+tell whether there is an NVIDIA card.
+"""
 CAUSE = re.compile(
     r"\] (Could not load dynamic library .*|failed call to cuInit.*|Ignoring visible gpu device .*)"
 )
+"""Matches the lines of TensorFlow's log that say why it cannot use a card."""
 MOST_CAUSES = 4
+"""The advice quotes at most this many of those lines."""
 TRIAL = """
 import pathlib, sys
 from bolddriver_models.training import device
 device.prepare(sys.argv[1], programs=pathlib.Path(sys.argv[2]), gpu=True)
 """
+"""The program that a child process runs to try the card."""
 TRIAL_SECONDS = 600
-"""For a card that is newer than the backend, the driver may take minutes to compile the backend's kernels."""
+"""How long the trial may take.
+
+For a card that is newer than the backend, the driver may need minutes to compile the backend's kernels.
+"""
 
 
 def reserve_gpu(folder: Path) -> bool:
-    """Hides all GPUs but one that no other worker of this data directory has; all of them if none is free.
+    """Reserves a GPU that no other worker of this data directory has, and tells whether it got one.
 
-    The reservation is a file lock, which lasts exactly as long as this process. Tells whether it got one.
+    All other cards are hidden from this process, and every card is if none is free. The reservation is a lock
+    on a file in `folder`, so it lasts exactly as long as this process.
     """
     identities = _identities()
     present = list(identities) or [str(number) for number, _ in enumerate(DEVICES.glob("nvidia[0-9]*"))]
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible is None:
-        os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # As the driver numbers them, and not fastest first.
+        # CUDA would otherwise number the cards fastest first, and not as the driver does.
+        os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
     cards = present if visible is None else [card.strip() for card in visible.split(",")]
     for card in (card for card in cards if card not in ("", "-1")):
-        # Containers share the folder, and each numbers the cards that it sees from 0.
+        # Containers share the folder, and each numbers the cards that it sees from 0. So a lock is named
+        # for the card's UUID, or else for both the host and the number.
         identity = identities.get(card, card)
         name = f"{socket.gethostname()}-{card}" if identity.isdecimal() else identity
         lock = os.open(folder / f"gpu-{name.replace('/', '-')}.lock", os.O_CREAT, 0o600)
@@ -54,7 +71,7 @@ def reserve_gpu(folder: Path) -> bool:
 
 
 def _identities() -> dict[str, str]:
-    """Each card's UUID by its number, if the driver answers."""
+    """Returns each card's UUID by its number. The result is empty if the driver does not answer."""
     program = shutil.which("nvidia-smi") or shutil.which("nvidia-smi", path=WSL_PROGRAMS)
     if program is None:
         return {}
@@ -65,12 +82,12 @@ def _identities() -> dict[str, str]:
 
 
 def find_fault(settings: Settings) -> str | None:
-    """Try the reserved card. If it cannot compute, give advice that says why.
+    """Tries the reserved card. Returns `None` if it can compute, and otherwise advice that says why not.
 
-    The trial runs in a child process, since a card that the backend was not built for can abort a process or
-    hang it, and since a backend that has once seen a card cannot be made to forget it.
+    The trial runs in a child process, for two reasons. A card that the backend was not built for can abort a
+    process or hang it. And a backend that has once seen a card cannot be made to forget it.
     """
-    # TensorFlow names a library that it could not load only in this log.
+    # TensorFlow names a library that it could not load only if it logs this much.
     verbose = {"TF_CPP_MIN_LOG_LEVEL": "0", "TF_CPP_VMODULE": "dso_loader=1"}
     command = [sys.executable, "-c", TRIAL, settings.worker_backend, str(settings.programs_dir)]
     try:
@@ -91,6 +108,7 @@ def find_fault(settings: Settings) -> str | None:
 
 
 def _advice(settings: Settings, causes: list[str]) -> str:
+    """Words the advice for a card that cannot be used: what to install, and what the backend said."""
     if settings.worker_backend == "jax":
         library, extra, alternative = "JAX", "jax-gpu", ""
     else:

@@ -1,7 +1,8 @@
-"""Work of the kind `job`: train a model, from the start or from a checkpoint.
+"""Does work of the kind `job`: trains a model, from the start or from a checkpoint.
 
-The worker only drives. It loads the rows, calls the library's trainer a moment at a time, and publishes what
-comes of it. A sweep's groups and its winner go through the same steps.
+The learning itself is in `bolddriver_models`. This module loads the rows, calls that library's trainer for a
+moment at a time, and publishes the model. Between two calls the worker can save a checkpoint, or heed a
+request to pause or stop. A sweep's groups of trials and its winner go through the same functions.
 """
 
 from collections.abc import Callable
@@ -30,14 +31,17 @@ T = TypeVar("T", bound=Trainer)
 
 
 def run(lease: Lease) -> None:
-    """Train the claimed job, and publish its model."""
+    """Trains the claimed job, and publishes its model."""
     order = JobOrder.model_validate(lease.claim.request)
     trainer, inputs = train(lease, order)
     publish(lease, finish(lease, trainer), inputs)
 
 
 def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[JobTrainer, JobInputs]:
-    """Train a spec to its end, or until it is stopped. Work with no checkpoint of its own uses `start`."""
+    """Trains the order's spec to its end, or until it is stopped. Returns the trainer and what it read.
+
+    `start` is a checkpoint to begin from if the work has none of its own. A sweep's winner gets its trial's.
+    """
     allowance = Allowance(
         lambda: lease.seconds_held, lease.store.settings.max_weights, lease.claim.seconds_held
     )
@@ -50,15 +54,15 @@ def train(lease: Lease, order: JobOrder, start: bytes | None = None) -> tuple[Jo
 
 
 def finish(lease: Lease, trainer: JobTrainer) -> JobReport:
-    """Judge the trained networks."""
-    # Judging a large table takes a while too, and a crash in it should not cost the training.
+    """Scores the trained networks, and returns the report from which the model is stored."""
+    # Scoring a large table takes a while too, and a crash during it should not cost the training.
     lease.checkpoint(trainer.checkpoint, worth=min(2, lease.store.settings.checkpoint_seconds))
     with lease.timed("export"):
         return trainer.judge()
 
 
 def publish(lease: Lease, report: JobReport, inputs: JobInputs, result: BaseModel | None = None) -> None:
-    """Store the model and end the work, in one transaction. A sweep gives a `result` of its own."""
+    """Stores the model and ends the work, in one transaction. A sweep gives a `result` of its own."""
     store, claim = lease.store, lease.claim
     result = result or JobResult(stop_reason=report.stop_reason, result=report.result)
     lease.note(report.findings)
@@ -78,7 +82,11 @@ def set_up(
     tables: Tables,
     start: bytes | None = None,
 ) -> tuple[T, JobInputs]:
-    """Prepare the rows and make their trainer. If the checkpoint cannot be used, training starts again."""
+    """Loads and prepares the rows, and makes their trainer. Returns it with the inputs that were fetched.
+
+    `trainer_for` is called with the prepared rows, the model that the spec's `init_from` names, if any, and
+    the checkpoint to go on from, if any. If that checkpoint cannot be used, training starts again.
+    """
     store = lease.store
 
     def read(reading: Reading, parent: StoredModel | None) -> Table:
@@ -105,7 +113,10 @@ def set_up(
 
 
 def drive(lease: Lease, trainer: Trainer) -> None:
-    """Advance the trainer to its end. Between its steps, report, checkpoint and heed the person."""
+    """Advances the trainer to its end. Between its steps, records progress and saves checkpoints.
+
+    A request to stop ends the training early. A pause, a cancel or a shutdown makes the lease raise.
+    """
     earlier = lease.claim.timings
     lease.phase = "compile"
     while True:

@@ -1,4 +1,7 @@
-"""Which of its two devices a worker with a card trains a unit of work on."""
+"""Decides whether a worker that has a GPU trains a unit of work on that card or on its CPU.
+
+Small networks on small tables end sooner on the CPU, so having a card is no reason to use it.
+"""
 
 from bolddriver_models.recipes.context import Outline
 from bolddriver_models.training.device import is_faster_on_a_gpu
@@ -8,7 +11,7 @@ from bolddriver_store.store import Store
 
 
 def belongs_on_the_gpu(store: Store, unit: Work) -> bool:
-    """Tell whether the work asks for a GPU, or leaves the device open and should end sooner on one."""
+    """Tells whether the work asks for a GPU, or leaves the device open and should end sooner on one."""
     if unit.device != "auto":
         return unit.device == "gpu"
     if unit.kind == "job":

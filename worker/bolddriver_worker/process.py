@@ -1,9 +1,15 @@
-"""The threads of a worker process.
+"""The threads of a worker process, from its start to its exit.
 
-One thread owns the backend: it claims and works until nothing is left. Celery's thread sets it going when a
-message comes. The main thread renews the lease and takes signals, so it can answer a cancel, a pause or
-SIGTERM while a step that takes a minute runs. The only way to end such a step is to end the process, which
-the supervisor then replaces.
+- The *engine* thread is the only one that uses the backend, TensorFlow or JAX. It claims work from the queue
+  in the database and does it, until none is left.
+- The *listener* thread runs Celery. A message carries no work: it only wakes the engine thread.
+- The *main* thread renews the lease on the current work, announces that the worker is alive, and takes
+  signals. So the worker can answer a cancel, a pause or SIGTERM during a training step that takes a minute.
+- A fourth thread waits for the end of standard input, which means that the supervisor is gone.
+
+The supervisor is the process that started this one, and it replaces a worker that exits. So a worker exits on
+purpose when it has grown too large, when its compiled programs cannot be used, and when a long step goes on
+for work that was taken away. Nothing else can end such a step.
 """
 
 import gc
@@ -31,13 +37,21 @@ from .memory import Growth, resident_bytes
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.2
-# A step whose claim is over may finish by itself for about as long as a new process takes to start.
+"""How long the main thread sleeps between two renewals of the lease."""
 ABANDON_SECONDS = 6.0
+"""How long a step whose claim is over may go on before the process exits.
+
+It is about as long as a new process takes to start.
+"""
 RELISTEN_SECONDS = 5.0
+"""How long the listener waits before it starts Celery again."""
 REST_SECONDS = 3.0
+"""How long a worker must have been idle before it warms up."""
 
 
 class WorkerProcess:
+    """Runs a worker's threads, and decides when the process is to exit."""
+
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._settings = launch.settings
@@ -51,8 +65,9 @@ class WorkerProcess:
         self._stopping_since: float | None = None
 
     def run(self) -> None:
+        """Works until the process is to exit. It must be called in the main thread, which takes signals."""
         signal.signal(signal.SIGTERM, lambda *_: self._stop())
-        threading.Thread(target=self._outlive_nobody, daemon=True).start()
+        threading.Thread(target=self._stop_with_supervisor, daemon=True).start()
         starting = self._engine.submit(self._prepare)
         while not starting.done():
             if self._stopping_since:
@@ -65,6 +80,7 @@ class WorkerProcess:
             self._store.workers.remove(worker.id)
 
     def _prepare(self) -> Worker:
+        """Chooses a device and starts the backend on it. Returns the record by which the worker is known."""
         from bolddriver_models.training import device
 
         settings = self._settings
@@ -97,10 +113,12 @@ class WorkerProcess:
         )
 
     def _listen(self, worker: Worker) -> None:
+        """Sets the engine thread going whenever the broker has a message. It never returns."""
         app = self._store.broker.app
         app.set_default()
 
-        # The solo pool runs it in this thread, so a busy worker takes no messages away from an idle one.
+        # Celery's solo pool runs the task in this thread, which then waits for the work. So a busy worker
+        # takes no messages away from an idle one.
         @app.task(name=WAKE, shared=False)
         def wake() -> None:
             self._engine.submit(self._work_until_idle, worker).result()
@@ -120,6 +138,7 @@ class WorkerProcess:
             time.sleep(RELISTEN_SECONDS)
 
     def _attend(self, worker: Worker) -> None:
+        """Runs the main thread's loop, which renews the lease and announces the worker, until it may exit."""
         next_beat = 0.0
         looking = self._engine.submit(self._work_until_idle, worker)
         while not self._may_exit():
@@ -132,13 +151,14 @@ class WorkerProcess:
                 next_beat = time.monotonic() + min(2, self._settings.lease_seconds / 4)
                 with surviving("The worker"), suppress(Unavailable):
                     self._store.workers.announce(replace(worker, memory_bytes=resident_bytes()))
-                # Messages get lost, and brokers go down. Looking anyway makes that a short delay.
+                # Messages get lost, and brokers go down. Looking for work anyway makes that a short delay.
                 if looking.done():
                     looking.result()
                     looking = self._engine.submit(self._work_until_idle, worker)
             time.sleep(TICK_SECONDS)
 
     def _work_until_idle(self, worker: Worker) -> None:
+        """Claims and does one unit of work after another, until none is left or the worker is stopping."""
         with self._claiming, surviving("The worker"), suppress(Unavailable):
             while not self._stopping_since and (claim := self._store.lifecycle.claim(worker)):
                 self._work_on(claim, worker)
@@ -148,6 +168,7 @@ class WorkerProcess:
         self._warm_up_if_rested()
 
     def _work_on(self, claim: Work, worker: Worker) -> None:
+        """Chooses the device for a claimed unit of work, and makes one attempt at it."""
         # These import the backend, which `device.prepare` has to be the first to do.
         from bolddriver_models import backend
         from bolddriver_models.backend import kept_programs
@@ -172,7 +193,11 @@ class WorkerProcess:
             self._lease = None
 
     def _warm_up_if_rested(self) -> None:
-        """Run one of the warm-up jobs, so that work which comes meanwhile waits for one at most."""
+        """Runs the next warm-up job, if the worker has been idle for a while.
+
+        These tiny jobs trace the usual training programs, so that a person's first job need not. Each call
+        runs only one, so work that comes meanwhile waits for one at most.
+        """
         from bolddriver_models.backend.kept_programs import UnusablePrograms
         from bolddriver_models.training.warm_up import WARM_UP_JOBS, warm_up
 
@@ -185,11 +210,13 @@ class WorkerProcess:
             log.info("A worker has warmed up", extra={"worker_id": self._launch.worker_id})
 
     def _stop_if_grown(self) -> None:
+        """Begins to stop if the worker holds too much memory, so that a fresh one takes its place."""
         if self._growth.after_work() > self._settings.worker_restart_bytes:
             log.info("Restarting, to give back memory", extra={"memory_bytes": resident_bytes()})
             self._stop()
 
     def _may_exit(self) -> bool:
+        """Tells whether the process should exit now: it has stopped in good order, or has waited enough."""
         lease, now = self._lease, time.monotonic()
         if lease and lease.over_since:
             if now - lease.over_since > ABANDON_SECONDS:
@@ -198,17 +225,20 @@ class WorkerProcess:
             return self._stopping_since is not None
         if self._stopping_since is None:
             return False
-        # The lock is never released, so nothing more is claimed. Only a dead database outlasts the grace.
+        # The lock is free once the engine thread has let go of its work. It is never released again, so
+        # nothing more is claimed. The time limit matters only if the database does not answer.
         return (
             self._claiming.acquire(blocking=False) or now - self._stopping_since > SHUTDOWN_GRACE_SECONDS + 2
         )
 
     def _stop(self) -> None:
+        """Begins to shut down. The current work is handed back, and no more is claimed."""
         self._stopping_since = self._stopping_since or time.monotonic()
 
-    def _outlive_nobody(self) -> None:
+    def _stop_with_supervisor(self) -> None:
+        """Waits until the supervisor is gone, and then stops the worker."""
         sys.stdin.read()
-        # The supervisor was reading these, and a write to its pipe would now raise.
+        # The supervisor was reading standard output and error, and a write to its pipes would now raise.
         for descriptor in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         self._stop()

@@ -1,4 +1,7 @@
-"""Work of the kind `surface`: a model's error over a grid of two weights."""
+"""Does work of the kind `surface`: computes a trained model's error on a grid around its weights.
+
+The grid spans two weights, or two random directions. The dashboard draws it as a contour map.
+"""
 
 from bolddriver_answers.work import SurfaceGrid
 from bolddriver_models.training.surface import error_surface
@@ -9,6 +12,7 @@ from .lease import Lease
 
 
 def run(lease: Lease) -> None:
+    """Computes the claimed surface, and stores it as the work's result."""
     store, claim = lease.store, lease.claim
     order = SurfaceOrder.model_validate(claim.request)
 

@@ -1,4 +1,4 @@
-"""The prepared rows of the latest group, kept for the sweep's next group and for its winner.
+"""Keeps the rows that were prepared for a sweep's group of trials, for its next group and its winner.
 
 Splitting and encoding a table can take longer than training on it, above all with text. Most of what a sweep
 varies does not affect that work, so a worker remembers its latest result until it has nothing left to do.
@@ -22,7 +22,10 @@ _kept: dict[tuple[str, str], TrainingData] = {}
 
 
 def prepared(spec: Spec, tables: Tables, prepare: Callable[[], TrainingData], *, keep: bool) -> TrainingData:
-    """Give the kept rows if they suit the spec, or else call `prepare`. With `keep`, remember the result."""
+    """Returns the kept rows if they suit the spec, or else calls `prepare`.
+
+    With `keep`, the result is kept for the next call, unless it is large.
+    """
     key = spec.model_dump_json(exclude=NO_BEARING_ON_ROWS), tables.model_dump_json()
     data = _kept.get(key)
     forget()
@@ -33,5 +36,5 @@ def prepared(spec: Spec, tables: Tables, prepare: Callable[[], TrainingData], *,
 
 
 def forget() -> None:
-    """Free the kept rows."""
+    """Frees the kept rows."""
     _kept.clear()

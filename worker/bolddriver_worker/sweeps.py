@@ -1,7 +1,12 @@
-"""Work of the kinds `group` and `sweep`: train trials, and decide what follows from their scores.
+"""Does work of the kinds `group` and `sweep`: trains trials, and decides what follows from their scores.
 
-A sweep waits in the queue while its groups of trials train, on any workers. Each time that they have all
-ended, a worker claims the sweep itself and asks the tuner for more. When there are none, it makes the model.
+A sweep is a search over settings. A *trial* is one choice of them, and a *group* is some trials that one
+worker trains as one unit of work.
+
+The sweep waits in the queue while its groups train, on any workers. Each time that they have all ended, a
+worker claims the sweep itself and asks the tuner for more groups. When there are none, that worker makes the
+model from the best trial, the *winner*. It goes on from that trial's checkpoint, or trains its spec afresh
+where the tuner says so.
 """
 
 from contextlib import suppress
@@ -25,7 +30,7 @@ ALL_DIVERGED = {"code": ErrorCode.DIVERGED, "detail": "Every trial diverged. Sea
 
 
 def run_group(lease: Lease) -> None:
-    """Train one group, and leave its scores and its best trial's checkpoint for the sweep."""
+    """Trains one group, and leaves its scores and its best trial's checkpoint for the sweep."""
     order = GroupOrder.model_validate(lease.claim.request)
     group = order.group
     trainer, _ = set_up(lease, partial(GroupTrainer, group), group.trials[0].spec, order.tables)
@@ -36,7 +41,7 @@ def run_group(lease: Lease) -> None:
 
 
 def run_sweep(lease: Lease) -> None:
-    """Queue the sweep's next groups, or else publish its best trial as a model."""
+    """Queues the sweep's next groups, or else publishes its best trial as a model."""
     store, claim = lease.store, lease.claim
     order = SweepOrder.model_validate(claim.request)
     request = SweepRequest.model_validate(order.sweep)
@@ -75,9 +80,9 @@ def run_sweep(lease: Lease) -> None:
 
 
 def _checkpoint_of(lease: Lease, groups: list[Work], trial: int) -> bytes | None:
-    """Fetch the checkpoint that a group left for its best trial."""
+    """Fetches the checkpoint that a group left for this trial, or returns `None` if there is none."""
     for group in groups:
         if group.result and group.result["best"] == trial:
-            with suppress(MissingBlob):  # Then it is trained again.
+            with suppress(MissingBlob):  # Without its checkpoint, the trial is trained again.
                 return lease.patiently(partial(lease.store.lifecycle.output, group))
     return None
