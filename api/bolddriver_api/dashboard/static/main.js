@@ -1,4 +1,7 @@
-// Shows the page that the address names. A page is an async function that returns its elements.
+// The dashboard's entry point. It shows the page that the address names, as in `#/jobs/ID?query`.
+//
+// A page is an async function that takes { id, query, signal } and returns its elements. The signal is
+// aborted when the person leaves the page, which ends its requests and its polling.
 
 import { h } from "./lib/dom.js";
 import { offerThemes } from "./lib/theme.js";
@@ -11,7 +14,7 @@ import { trainPage } from "./pages/train.js";
 import { acceptDrops, deliverDrops } from "./parts/dropzone.js";
 import { empty, loading } from "./parts/layout.js";
 
-// For each section: its list, and the page of one of its things.
+// Each section has two pages: its list, and the page for an address with an id.
 const SECTIONS = new Map([
   ["jobs", [jobsPage, jobPage]],
   ["compare", [jobsPage, comparePage]],

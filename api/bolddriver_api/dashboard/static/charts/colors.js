@@ -1,9 +1,12 @@
-// A canvas cannot read the style sheet's colours by itself.
+// The colours of the charts.
+//
+// Most are variables of the style sheet, so that they follow the theme. A canvas cannot read those, so they
+// are turned into plain colours here.
 
 export const SERIES = 8;
 export const seriesColor = (position) => `var(--series-${position % SERIES})`;
 
-/** A CSS colour as the current theme has it. */
+/** Returns the plain value that a CSS colour has in the current theme, by trying it on an element. */
 export function resolve(color) {
   const probe = document.querySelector("#toasts");
   probe.style.outlineColor = color;
@@ -16,7 +19,8 @@ export const channels = (color) =>
     .slice(0, 3)
     .map(Number);
 
-// From dark to light, so that the order survives colour blindness. `.ramp` in plots.css has the same stops.
+// These stops run from dark to light, so that their order survives colour blindness.
+// `.ramp` in plots.css has the same ones.
 const RAMP = [
   [38, 32, 110],
   [56, 88, 190],
@@ -25,7 +29,7 @@ const RAMP = [
   [252, 232, 140],
 ];
 
-/** The colour for a share between 0 and 1, as red, green and blue. */
+/** Returns the ramp's colour for a share between 0 and 1, as red, green and blue. */
 export function ramp(share) {
   const position = Math.max(0, Math.min(1, share || 0)) * (RAMP.length - 1);
   const below = Math.min(Math.floor(position), RAMP.length - 2);

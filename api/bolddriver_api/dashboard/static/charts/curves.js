@@ -1,4 +1,6 @@
-// A card of curves over the epochs. Point, touch or use the arrow keys to read values, and drag to zoom.
+// A card that plots curves over a job's epochs.
+//
+// The person points, touches or uses the arrow keys to read values, and drags to zoom.
 
 import { button, h, refresh } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
@@ -8,8 +10,10 @@ import { legend, plot, swatch } from "./plot.js";
 import { extent } from "./scales.js";
 
 /**
- * `series()` gives { name, color, values } for each curve, and `annotate(context, plot)` draws over them.
- * An entry without values is only in the legend. Returns the card, with a method `update`.
+ * Makes the card, which has a method `update` that draws it again.
+ *
+ * `series()` gives { name, color, values } for each curve. An entry without values is only in the legend.
+ * `annotate(context, plot)` draws over the curves.
  */
 export function curvesCard({ title, hint, series, annotate, log = true, tools, write = number }) {
   let zoom = null;
@@ -61,6 +65,7 @@ export function curvesCard({ title, hint, series, annotate, log = true, tools, w
   });
 }
 
+/** Adds a line that follows the pointer or the arrow keys, and shows `describe(epoch)` beside it. */
 function addCursor(area, epochs, zoomTo, describe) {
   const cursor = h("div.cursor", { hidden: true });
   let epoch = 0;

@@ -1,9 +1,16 @@
-// What is drawn inside a plot's axes.
+// Draws curves, dots and fields of colour inside a plot's axes.
+//
+// Each drawing function takes a canvas's context. Most also take the plot, whose `x` and `y` turn values into
+// pixels, and whose `box` is the area inside the axes.
 
 import { h } from "../lib/dom.js";
 import { resolve } from "./colors.js";
 
-/** values[n] belongs to epoch n + 1. Each pixel column is drawn from its extremes, so no spike is lost. */
+/**
+ * Draws a curve over the epochs, where values[n] belongs to epoch n + 1.
+ *
+ * If several epochs share a column of pixels, their lowest and highest values are drawn, so no spike is lost.
+ */
 export function drawCurve(context, { x, y, box }, values, color) {
   const first = Math.max(0, Math.floor(x.invert(box.left)) - 1);
   const last = Math.min(values.length, Math.ceil(x.invert(box.right)));
@@ -42,7 +49,7 @@ export function drawCurve(context, { x, y, box }, values, color) {
   }
 }
 
-/** Through points { x, y }, in their order. */
+/** Draws a line through points { x, y }, in their order. */
 export function drawLine(context, { x, y }, points, color) {
   Object.assign(context, { strokeStyle: resolve(color), lineWidth: 2, lineJoin: "round" });
   context.beginPath();
@@ -50,7 +57,7 @@ export function drawLine(context, { x, y }, points, color) {
   context.stroke();
 }
 
-/** Each dot is { x, y, color }, and perhaps has its own `radius`. */
+/** Draws dots. Each is { x, y, color }, and may have its own `radius`. */
 export function drawDots(context, { x, y }, dots, { radius = 3.5, alpha = 1, edge = "var(--card)" } = {}) {
   const colors = new Map();
   Object.assign(context, { strokeStyle: resolve(edge), lineWidth: 1, globalAlpha: alpha });
@@ -66,7 +73,7 @@ export function drawDots(context, { x, y }, dots, { radius = 3.5, alpha = 1, edg
   context.globalAlpha = 1;
 }
 
-/** A dashed line between two points, given in pixels. */
+/** Draws a dashed line between two points that are given in pixels. */
 export function drawGuide(context, from, to) {
   Object.assign(context, { strokeStyle: resolve("var(--muted)"), lineWidth: 1 });
   context.setLineDash([3, 4]);
@@ -77,11 +84,15 @@ export function drawGuide(context, from, to) {
   context.setLineDash([]);
 }
 
-/** Where the two axes agree, if they have one range. */
+/** Draws the line on which x equals y. Both axes must have the same range. */
 export const drawDiagonal = (context, { box }) =>
   drawGuide(context, [box.left, box.bottom], [box.right, box.top]);
 
-/** Fills the plot with a grid of cells, counted from the bottom left. `colorAt` gives RGBA, each to 255. */
+/**
+ * Fills the plot with a grid of cells, which are counted from the bottom left.
+ *
+ * `colorAt(column, row)` gives red, green, blue and opacity, each from 0 to 255.
+ */
 export function drawField(context, { box }, columns, rows, colorAt) {
   const image = new ImageData(columns, rows);
   for (let row = 0; row < rows; row++) {

@@ -1,11 +1,18 @@
-// A canvas with axes, which draws itself again when its size, its data or the theme changes.
+// The element <plot-area>: a canvas with axes, on which every chart is drawn.
+//
+// It draws itself again when its size changes, and `redraw` is called when its data or the theme does. Once
+// drawn it has `x` and `y`, which turn values into pixels, and `box`, the area inside the axes.
 
 import { fill, h } from "../lib/dom.js";
 import { resolve } from "./colors.js";
 import { scaleOf } from "./scales.js";
 
 class Plot extends HTMLElement {
-  /** Returns { x, y, draw(context, plot) }, where x and y are axes. Null while there is nothing to draw. */
+  /**
+   * Returns { x, y, draw(context, plot) }, or null while there is nothing to draw.
+   *
+   * Here x and y describe the axes, in the form that scales.js takes.
+   */
   scene = () => null;
   canvas = h("canvas");
   tip = h("div.tip", { hidden: true, role: "status" });
@@ -38,7 +45,11 @@ class Plot extends HTMLElement {
     this.tip.style.top = `${Math.max(0, Math.min(top, this.clientHeight - this.tip.offsetHeight))}px`;
   }
 
-  /** Calls `point(event)` as a pointer moves over it, and `leave` after. What a finger pointed at stays. */
+  /**
+   * Calls `point(event)` as a pointer moves over the plot, and `leave` when it has gone.
+   *
+   * Lifting a finger does not count as leaving, so that the person can read what they touched.
+   */
   follow(point, leave) {
     this.tabIndex = 0;
     this.onblur = this.onpointercancel = leave;
@@ -101,12 +112,13 @@ class Plot extends HTMLElement {
 
 customElements.define("plot-area", Plot);
 
+/** Cuts a text short, with an ellipsis, if it is wider than `width`. */
 function fitted(context, text, width) {
   const share = width / context.measureText(text).width;
   return share >= 1 ? text : `${text.slice(0, Math.max(0, Math.floor(text.length * share) - 2))}…`;
 }
 
-/** `label` is what a screen reader says of it. */
+/** Makes a plot that draws `scene()`. `label` is what a screen reader says of it. */
 export function plot(label, scene) {
   const area = h("plot-area", { scene });
   Object.assign(area.canvas, { role: "img", ariaLabel: label });

@@ -1,11 +1,14 @@
-// An axis is { min, max, title } and perhaps `log`, `whole` (integer ticks), `shares` (in percent) or `names` (one for each tick).
+// Chooses the range and the ticks of an axis, and turns values into pixels.
+//
+// An axis is { min, max, title }. It may also have `log`, `whole` for integer ticks, `shares` for ticks in
+// percent, or `names` with a text for each tick.
 
 import { number } from "../lib/format.js";
 
-/** From 0 to 1, with room for a dot at either end. */
+/** This axis runs from 0 to 1, with room for a dot at either end. */
 export const SHARES = { min: -0.03, max: 1.03, shares: true };
 
-/** The least and the greatest value that can be drawn, with `margin` of their span added at each end. */
+/** Returns an axis that covers all drawable values, with `margin` of their span added at each end. */
 export function extent(lists, { log = false, margin = 0.05 } = {}) {
   let [min, max] = [Infinity, -Infinity];
   for (const values of lists) {
@@ -22,13 +25,17 @@ export function extent(lists, { log = false, margin = 0.05 } = {}) {
   return log ? { min: min / 10 ** room, max: max * 10 ** room, log } : { min: min - room, max: max + room };
 }
 
-/** With a log scale for values that span decades. */
+/** Returns an axis for these values, which is logarithmic if they span more than a decade or so. */
 export function fitting(values) {
   const [min, max] = [Math.min(...values), Math.max(...values)];
   return extent([values], { log: min > 0 && max / min >= 20, margin: 0.08 });
 }
 
-/** A function from values to pixels, with `invert` and `ticks` as [value, text] pairs. */
+/**
+ * Returns a function from the axis's values to the pixels between `from` and `to`.
+ *
+ * It has `invert`, and `ticks` as [value, text] pairs that are about `spacing` pixels apart.
+ */
 export function scaleOf(axis, from, to, spacing) {
   const forward = axis.log ? Math.log10 : (value) => value;
   const [low, high] = [forward(axis.min), forward(axis.max)];
@@ -65,7 +72,7 @@ function logTicks({ min, max }, room) {
 
 const inPercent = (ticks) => ticks.map((tick) => [tick, `${number(100 * tick)}%`]);
 
-/** With as few digits as tell the ticks apart. */
+/** Pairs each tick with its text, using only as many digits as the ticks need. */
 function labelled(ticks) {
   const exact = (digits) => ticks.every((tick) => tick.toPrecision(digits) - tick.toPrecision(12) === 0);
   const digits = [4, 6, 9].find(exact) ?? 12;

@@ -1,4 +1,4 @@
-// The few fields that everyone fills in: the target, a name and a time budget.
+// The few fields of the training form that everyone fills in: the target, a name and a time budget.
 
 import { fill, h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
@@ -8,7 +8,11 @@ const BUDGETS = [30, 60, 120, 300, 900, 3600];
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
 
-/** Returns { element, value(), update() }. Reading the table again may rename its columns. */
+/**
+ * Makes the menu of targets, as { element, value(), update() }.
+ *
+ * Call `update` after the table has been read again, since that may rename its columns.
+ */
 export function targetField(source, initial) {
   const select = h("select", { "aria-label": "Column to predict", "data-pointer": "/target" });
   let targets = [];

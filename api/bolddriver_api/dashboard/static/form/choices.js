@@ -1,5 +1,7 @@
-// What the person has chosen on the form: a job's fields as they would be posted, and `sweep` for a search.
-// They are kept in the browser's history, so Back and a reload find them again.
+// Loads, remembers and posts what the person has chosen on the training form.
+//
+// The choices are a job's fields as they would be posted, with `sweep` added for a search. They are kept in
+// the browser's history, so that Back and a reload find them again.
 
 import { find, post } from "../lib/api.js";
 import { nameOf } from "../lib/format.js";
@@ -7,8 +9,10 @@ import { nameOf } from "../lib/format.js";
 export const remember = (choices) => history.replaceState({ choices }, "");
 
 /**
- * `?like=ID` repeats a job or a sweep, and `&without=COLUMN` then unticks a column. `?sweep` starts with a search.
- * Returns { choices, hint }.
+ * Returns the { choices, hint } that the form starts with, from the address's query.
+ *
+ * `?like=ID` repeats a job or a sweep, and `&without=COLUMN` then unticks a column. `?sweep` starts with a
+ * search.
  */
 export async function startingPoint(query, signal) {
   const like = query.get("like")?.match(/^\w+$/)?.[0];
@@ -36,7 +40,7 @@ async function repeating(id, signal) {
   return { choices, hint: `Starting from what you chose for ${nameOf(choices)}` };
 }
 
-/** Posts them as a job or a sweep. A refusal's pointers are into the choices. */
+/** Posts the choices as a job or a sweep. If that is refused, the faults point into the choices. */
 export async function submit({ sweep, ...job }, query, options) {
   if (!sweep) return post(`v1/jobs${query}`, job, options);
   const { name, webhook_url, ...base } = job;

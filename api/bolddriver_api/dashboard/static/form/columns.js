@@ -1,4 +1,7 @@
-// A table's columns: which are inputs, what each is read as, and what the reader decided.
+// The card that lists a table's columns on the training form.
+//
+// The person ticks those that are inputs, and can change each one's type. The findings from reading the table
+// are shown below.
 
 import { button, fill, h } from "../lib/dom.js";
 import { count, literal } from "../lib/format.js";
@@ -8,7 +11,11 @@ import { table } from "../parts/table.js";
 const TYPES = ["number", "category", "date", "text"];
 const COLUMNS_AT_ONCE = 100;
 
-/** `reread(options)` gives the reason if it is refused. Returns the card, with a method `update`. */
+/**
+ * Makes the card, which has a method `update`.
+ *
+ * `reread(options)` has the service read the table again, and gives the error if that is refused.
+ */
 export function columnsCard(source, { inputs, targets, reread }) {
   let shown = COLUMNS_AT_ONCE;
   const refusals = new Map();

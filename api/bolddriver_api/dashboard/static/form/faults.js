@@ -1,10 +1,13 @@
-// Puts what the service says of a field beside that field. A field has its JSON Pointer in `data-pointer`.
+// Shows the service's objections to a request beside the fields of the form that caused them.
+//
+// The service names each wrong part of a request by a JSON Pointer, such as `/optimizer/learning_rate`. Each
+// field of a form has its own pointer in `data-pointer`, so the two can be matched.
 
 import { button, h } from "../lib/dom.js";
 import { capital } from "../lib/format.js";
 import { problem, prose } from "../parts/layout.js";
 
-// The table of columns sets all three.
+// The table of columns sets `inputs`, `ignore` and `types`, so the faults of all three go there.
 const SHARED_PLACES = new Map([
   ["ignore", "inputs"],
   ["types", "inputs"],
@@ -13,7 +16,7 @@ const SHARED_PLACES = new Map([
 export const pointerTo = (...steps) =>
   steps.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 
-/** The innermost field or group that holds what the pointer names. */
+/** Finds the innermost field or group that holds what the pointer names. */
 function placeOf(root, pointer) {
   const wanted = pointer.replace(/\w+/, (name) => SHARED_PLACES.get(name) ?? name);
   return [...root.querySelectorAll("[data-pointer]")]
@@ -34,14 +37,15 @@ export function clearFaults(root) {
 }
 
 /**
- * Marks the fields that `error` blames. Returns a summary that leads to them, for beside the button.
- * In a `small` form, that holds only what belongs to no field.
+ * Marks the fields that `error` blames, and returns a summary with links to them.
+ *
+ * In a `small` form every field is in sight, so the summary holds only the faults that belong to no field.
  */
 export function showFaults(root, error, { focus = false, small = false } = {}) {
   clearFaults(root);
   if (!error.faults?.length) return problem(error.message);
   const lines = error.faults.map(({ pointer, detail }, position) => {
-    // To people, an input is a column.
+    // Pydantic calls any value an "Input", but to the person an input is a column.
     const sentence = detail.replace(/\bInput should/g, "It should").replace("; or It", "; or it");
     const place = placeOf(root, pointer);
     if (!place) return h("p", prose(sentence));
@@ -57,7 +61,7 @@ export function showFaults(root, error, { focus = false, small = false } = {}) {
   return lines.some(Boolean) && h("div.callout.bad", { role: "alert" }, lines);
 }
 
-/** Where a message names a field of the form, the name becomes a way to it. */
+/** Turns the name of a field into a link to that field, wherever a message has one. */
 export function linkFields(root) {
   for (const name of root.querySelectorAll(".callout code:not(button > *)")) {
     const place = placeOf(root, pointerTo(...name.textContent.split(".")));

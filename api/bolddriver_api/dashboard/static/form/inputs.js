@@ -1,5 +1,8 @@
-// Which columns are inputs. A request says as little as it can: `ignore` for the columns that the person
-// unticked, and `inputs` only once they have ticked one that the service would leave out.
+// Tracks which columns the person has ticked as inputs, and turns that into fields of a request.
+//
+// The service leaves some columns out by itself, such as ids, and a request says as little as it can. So it
+// has `ignore` for the columns that the person unticked. It lists all `inputs` only once they have ticked a
+// column that the service would leave out.
 
 export class Inputs {
   #source;
@@ -26,7 +29,7 @@ export class Inputs {
     this.#ignored[on ? "delete" : "add"](column.name);
   }
 
-  /** The fields of a request for these targets. */
+  /** Returns the request's `inputs` or `ignore`, without the targets. */
   fields(targets) {
     const among = (names) => this.#namesWhere(({ name }) => names.has(name) && !targets.includes(name));
     if (this.#listed) return { inputs: among(this.#listed) };
@@ -34,7 +37,7 @@ export class Inputs {
     return ignore.length ? { ignore } : {};
   }
 
-  /** Takes over which columns the service left out of its own accord. */
+  /** Learns from a resolved spec which columns the service left out of its own accord. */
   follow(resolved) {
     const unused = new Set(resolved.ignore);
     const isLeftOut = (column) =>
@@ -46,7 +49,7 @@ export class Inputs {
     return this.#leftOut?.has(column.name) ?? this.#guess(column);
   }
 
-  /** The service can say only once there is a target. */
+  /** Guesses whether the service will leave a column out. It can be asked only once there is a target. */
   #guess({ identifier, missing, type }) {
     return identifier || (missing === this.#source.dataset.rows && type !== "array");
   }

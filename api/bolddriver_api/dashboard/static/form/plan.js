@@ -1,4 +1,4 @@
-// What the service would train, in a few lines.
+// Tells the person in a few lines what the service would train, before they start it.
 
 import { h } from "../lib/dom.js";
 import { count, counted, duration, recipeOf } from "../lib/format.js";
@@ -12,7 +12,7 @@ function judgedOn({ folds, fraction, dataset_id, order_by } = {}) {
   return "no held-out rows";
 }
 
-/** `sweep` is the search around it, if there is one. */
+/** Lists the main facts of a resolved spec. `sweep` is the search around it, if there is one. */
 export function planOf(spec, sweep) {
   const facts = {
     Predicts: TASKS[spec.task],

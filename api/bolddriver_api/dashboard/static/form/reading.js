@@ -1,4 +1,4 @@
-// The options by which a stored file is read. Each change reads it again.
+// The card with the options by which an uploaded file is read. Each change has it read again.
 
 import { button, fill, h } from "../lib/dom.js";
 import { problem } from "../parts/layout.js";
@@ -6,9 +6,14 @@ import { schemaForm } from "./schema.js";
 
 export const NOT_READING_OPTIONS = ["file", "name", "types", "model_id"];
 
+/** Sets each of these options to null, which tells the service to guess it again. */
 const takenBack = (options) => Object.fromEntries(Object.keys(options).map((name) => [name, null]));
 
-/** `reread(options)` gives the reason if it is refused. Returns the card, with a method `update`. */
+/**
+ * Makes the card, which has a method `update`.
+ *
+ * `reread(options)` has the service read the file again, and gives the error if that is refused.
+ */
 export function readingCard(source, schema, reread) {
   const fields = h("div", { onchange });
   const outcome = h("div.stack");

@@ -1,4 +1,6 @@
-// A field for each of a model's inputs. Text goes as it was typed, and the service reads it as it read the table.
+// A form for one row to predict, with a field for each of the model's inputs.
+//
+// Text is sent as it was typed, and the service reads it in the way that it read the training table.
 
 import { h } from "../lib/dom.js";
 import { count, literal } from "../lib/format.js";
@@ -10,7 +12,7 @@ const FIELDS_AT_FIRST = 40;
 const MOST_IN_A_MENU = 12;
 const MOST_SUGGESTIONS = 200;
 
-/** Returns { element, show(row), value() }. */
+/** Makes the form, as { element, show(row), value() }. `rows` is a sample of the model's table. */
 export function rowForm(model, rows) {
   const fields = model.inputs.map((input, position) => ({
     ...fieldFor(input, rows, `choices-${position}`),
@@ -48,14 +50,18 @@ function fieldFor(input, rows, id) {
   const control = h("input", { autocomplete: "off" });
   const write = (cell) => {
     if (typeof cell === "number") return String(cell).replace(".", input.decimal ?? ".");
-    // A box would drop a text's line breaks, and so join its words.
+    // A one-line field would drop a text's line breaks, and so join its words.
     return literal(cell).replace(/[\r\n]+/g, " ");
   };
   const read = input.type === "array" ? (typed) => fromJson(typed) ?? typed : undefined;
   return { control, read, show: (cell) => (control.value = write(cell)) };
 }
 
-/** The model knows its categories, and the table, while it lasts, how they are spelled. */
+/**
+ * Makes a menu for a category, or a field with suggestions if it has many values.
+ *
+ * The model knows its categories only in their normal form. So the sample rows supply the usual spellings.
+ */
 function categoryField({ column, categories }, rows, id) {
   const known = new Set(categories);
   const cells = new Set(rows.map((row) => literal(row[column] ?? "")));

@@ -1,12 +1,18 @@
-// A form made from a JSON Schema, so that a new field or optimizer needs no change here.
-// Each control is { element, value() }. A value of undefined leaves the field to the service.
+// Builds a form from a JSON Schema, so that a new field or optimizer in the API needs no change here.
+//
+// Each control is { element, value() }. An empty one has the value undefined, which leaves that field out of
+// the request, so that the service chooses it.
 
 import { button, fill, h } from "../lib/dom.js";
 import { capital, words } from "../lib/format.js";
 import { prose } from "../parts/layout.js";
 import { choicesOf, read, written } from "./values.js";
 
-/** `at` is the pointer to the schema's object, where that is part of a larger request. */
+/**
+ * Makes a form for the schema's fields, but for those in `omit`, and fills it in from `initial`.
+ *
+ * `at` is the JSON Pointer to the schema's object, where that is part of a larger request.
+ */
 export function schemaForm(schema, { initial, omit, at = "" }) {
   const form = fields(schema, initial, at, omit);
   return {
@@ -85,7 +91,11 @@ function orNull(inner, initial) {
   };
 }
 
-/** One of several objects, which `type` tells apart. Some take the fields of a usual one without a type. */
+/**
+ * Makes a control for a choice between kinds of object, which their `type` tells apart.
+ *
+ * Where the schema names a usual kind in `x-untyped`, its fields can be set without choosing a type.
+ */
 function variant(schema, initial, pointer) {
   const kinds = new Map(schema.oneOf.map((kind) => [kind.properties.type.const, kind]));
   const type = choice({ name: "type", pointer: `${pointer}/type` }, [...kinds.keys()], initial?.type);
@@ -107,6 +117,7 @@ function variant(schema, initial, pointer) {
   };
 }
 
+/** Makes a control for a list of such objects, as the callbacks are. */
 function variantList(schema, initial, pointer) {
   const items = new Map();
   const list = h("div.stack");
@@ -121,7 +132,7 @@ function variantList(schema, initial, pointer) {
     items.set(row, item);
     list.append(row);
   };
-  // Pointers hold positions, which a removal changes.
+  // Each field's pointer holds its item's position, so all are renumbered after a removal.
   list.onchange = () => {
     [...items.keys()].forEach((row, position) => {
       for (const { dataset } of row.querySelectorAll("[data-pointer]")) {

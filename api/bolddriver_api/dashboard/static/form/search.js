@@ -6,7 +6,7 @@ import { schemaForm } from "./schema.js";
 import { spaceEditor } from "./space.js";
 import { choicesOf } from "./values.js";
 
-// Each starts from values around the default recipe's.
+// These are the kinds of search. Each starts with a `space` of values around the default recipe's.
 const SEARCHES = {
   grid: {
     label: "Every combination of some values",
@@ -32,10 +32,16 @@ const SEARCHES = {
     space: { "network.hidden": [[2], [4], [8], [16], [32], [64]], subset: [0.25, 0.5, 1] },
   },
 };
+/** A sweep cannot vary these fields of a job. */
 const FIXED =
   /^(name|dataset_id|target|task|validation|inputs|ignore|init_from|device|time_budget|vary|webhook_url)\b/;
 
-/** Returns { kind, element, value() }: the choice of a search, its card, and the sweep's fields if there is one. */
+/**
+ * Makes this part of the form, as { kind, element, value() }.
+ *
+ * `kind` is the menu of searches, and `element` holds the chosen one's card. `value` gives the sweep's
+ * fields, or undefined if no search is chosen.
+ */
 export function searchForm(schema, initial) {
   const settings = new Map(settingsIn(schema.properties.base).filter(([path]) => !FIXED.test(path)));
   const types = Object.keys(SEARCHES);
@@ -90,7 +96,7 @@ function optionsOf(schema, about) {
   return form;
 }
 
-/** Pairs of a dotted path and its field's schema. */
+/** Lists the settings in a schema, as pairs of a dotted path and that field's schema. */
 function settingsIn(schema, path = []) {
   const [first] = choicesOf(schema);
   if (first.oneOf) {

@@ -1,8 +1,11 @@
-// The data set behind the form. Reading it again takes a while, and nothing may train on it meanwhile.
+// Holds the data set behind the training form, and changes the options by which it is read.
+//
+// Reading a file again takes a while. Changes are queued here, so that the form can wait for them all before
+// it starts a job.
 
 import { get, patch } from "../lib/api.js";
 
-/** Returns { dataset, rows, change(options), settled() }. */
+/** Fetches the data set and some of its rows. Returns { dataset, rows, busy, change(options), settled() }. */
 export async function openSource(id, signal) {
   const path = `v1/datasets/${id}`;
   const preview = async () => (await get(`${path}/preview?limit=20&spread=true`, signal)).rows;
@@ -19,7 +22,7 @@ export async function openSource(id, signal) {
       return underWay > 0;
     },
 
-    /** Changes take effect in the order in which they were made. */
+    /** Has the file read with these options. Changes take effect in the order in which they were made. */
     change(options) {
       underWay++;
       const changed = last.then(async () => {

@@ -1,4 +1,4 @@
-// The settings that a sweep varies: a row for each, with its values as text.
+// Edits a sweep's search space. Each setting that it varies has a row, with the values to try as text.
 
 import { button, h } from "../lib/dom.js";
 import { literal } from "../lib/format.js";
@@ -7,7 +7,11 @@ import { fromJson, read } from "./values.js";
 
 const LOG_SUFFIX = /\s*\(log\)$/;
 
-/** `settings` has each path's schema, and `type` is the search's. Returns { element, value() }. */
+/**
+ * Makes the editor, as { element, value() }.
+ *
+ * `settings` maps each dotted path to its schema, and `type` is the kind of search.
+ */
 export function spaceEditor(settings, initial, type) {
   const paths = [
     ...new Set([...(type === "capacity" ? [] : settings.keys()), ...Object.keys(initial)]),
@@ -32,7 +36,7 @@ export function spaceEditor(settings, initial, type) {
       list.dispatchEvent(new Event("change", { bubbles: true }));
     };
     path.onchange = (event) => {
-      // The values were another setting's, and the form is checked once there are new ones.
+      // The values belonged to another setting, so they go. The form is checked once there are new ones.
       event.stopPropagation();
       text.value = "";
       mark();
@@ -91,7 +95,7 @@ function readValues(text, schema, type) {
   if (max) return { min: read(min, schema), max: read(max, schema), log: LOG_SUFFIX.test(text) };
   const nested = /[[{"]/.test(text) && fromJson(`[${text}]`);
   if (nested) return nested;
-  // Where blanks or semicolons part the values, a bare comma belongs to a number: 0,1; 0,3.
+  // If semicolons or a comma and a space separate the values, a bare comma is a decimal one: 0,1; 0,3.
   const items = text.split(/;|,\s/.test(text) ? /;|,\s/ : ",").map((item) => item.trim());
   return items.filter(Boolean).map((item) => read(item, schema));
 }

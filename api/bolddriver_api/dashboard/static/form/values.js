@@ -1,11 +1,13 @@
-// What a field's text means. What cannot be read goes as it was typed, and the service says what is wrong.
+// Converts between the text in a form's field and the JSON value that is sent for it.
+//
+// Text that cannot be read is sent as it was typed, and the service then says what is wrong with it.
 
 import { literal } from "../lib/format.js";
 
 const THOUSANDS = /^[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*$/;
 const DECIMAL_COMMA = /^-?\d+,\d+$/;
 
-/** The schemas that a field may follow, null aside. */
+/** Lists the schemas that a field may follow, other than null. */
 export const choicesOf = (schema) => (schema.anyOf ?? [schema]).filter(({ type }) => type !== "null");
 
 export const written = (value) => (Array.isArray(value) && value.length ? value.join(", ") : literal(value));
@@ -17,7 +19,7 @@ export function read(typed, schema) {
   if (choices[0].type === "array" && !text.startsWith("[")) {
     return text.split(/,|(?<=\d)-/).map((item) => read(item.trim(), choices[0].items));
   }
-  // A whole number has no decimals, so 10.000 is ten thousand. Elsewhere 1,000 could be either.
+  // An integer has no decimals, so there 10.000 is ten thousand. In another field 1,000 is ambiguous.
   if (THOUSANDS.test(text)) {
     if (choices.some(({ type }) => type === "integer")) return Number(text.replace(/\D/g, ""));
   } else if (DECIMAL_COMMA.test(text)) return Number(text.replace(",", "."));

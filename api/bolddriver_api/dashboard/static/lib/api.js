@@ -1,8 +1,12 @@
-// The HTTP API. Addresses are relative, so the dashboard also works under a proxy's path.
+// Calls the service's HTTP API. Addresses are relative, so the dashboard also works under a proxy's path.
+//
+// A refused request throws an Error with the answer's `status`, its whole body as `problem`, and `faults`,
+// which holds a { pointer, detail } for each field of the request that was wrong.
 
 import { report } from "./dom.js";
 import { askForKey, key } from "./key.js";
 
+/** Thrown when the service does not answer or is unavailable, so that a later try may succeed. */
 class Unreachable extends Error {}
 
 function lost(error) {
@@ -23,7 +27,7 @@ async function send(path, { json, headers, ...request }) {
   if (response.ok) return response;
   if (response.status === 401) {
     askForKey();
-    // Never sent again: the next key may be another owner's.
+    // This request never settles and is not sent again, since the next key may be another owner's.
     return new Promise(() => {});
   }
   const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
@@ -44,11 +48,11 @@ export const patch = (path, json) => send(path, { method: "PATCH", json }).then(
 export const remove = (path) => send(path, { method: "DELETE" });
 export const upload = (form) => send("v1/datasets", { method: "POST", body: form }).then(parsed);
 
-/** Null for a thing that has been deleted. */
+/** Fetches a thing as `get` does, but gives null if it has been deleted. */
 export const find = (path, signal) =>
   get(path, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
-/** The first `count` entries of a list, and whether it has more. */
+/** Fetches the first `count` entries of a list, page by page, and tells whether there are more. */
 export async function list(path, count, signal) {
   const entries = [];
   let page;
@@ -60,7 +64,9 @@ export async function list(path, count, signal) {
   return { entries, more: page.has_more };
 }
 
-/** A link cannot carry the key, so the file is fetched first. Gives the answer's headers. */
+/**
+ * Saves an answer as a file, and returns its headers. It is fetched first, as a link cannot carry the key.
+ */
 export async function download(path, filename, request = {}) {
   const response = await send(path, request);
   const content = await response.blob().catch(lost);
@@ -74,7 +80,11 @@ export async function download(path, filename, request = {}) {
 
 export const hasEnded = (work) => ["succeeded", "failed", "cancelled"].includes(work.status);
 
-/** Runs `step` again after the milliseconds that it returns, until it returns none. Outlasts a restart. */
+/**
+ * Polls: runs `step`, waits for the milliseconds that it returns, and runs it again until it returns none.
+ *
+ * While the service does not answer, as during a restart, a banner says so and the polling goes on.
+ */
 export async function repeat(signal, step, pause = 0) {
   const banner = document.querySelector("#offline");
   while (pause !== undefined) {
@@ -102,7 +112,7 @@ const describe = () =>
     throw error;
   });
 
-/** The JSON Schema of a POST route's body, from the OpenAPI document, with its references followed. */
+/** Returns the JSON Schema of a POST route's body from the OpenAPI document, with references filled in. */
 export async function requestSchema(path) {
   const { components, paths } = await (described ??= describe());
   const follow = (node) => {

@@ -1,6 +1,12 @@
-// Elements are built, never parsed from strings, so people's text stays text.
+// Builds and updates the page's elements. The dashboard uses these functions in place of a framework.
+//
+// Elements are never parsed from strings, so text from a person's table cannot become markup.
 
-/** h("a.button", { href }, "Go"). Properties are optional, and children may be nested, null or false. */
+/**
+ * Builds an element from a tag with classes, its properties and its children: h("a.button", { href }, "Go").
+ *
+ * The properties are optional. Children may be nested in arrays, and null or false ones are left out.
+ */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
@@ -15,12 +21,13 @@ export function h(selector, ...children) {
   return fill(element, children);
 }
 
+/** Replaces an element's children, and returns the element. */
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return element;
 }
 
-/** Like `fill` for elements, but those that look as before stay, and with them focus and selection. */
+/** Replaces an element's child elements, but keeps those that are unchanged, with focus and selection. */
 export function refresh(element, ...children) {
   const before = [...element.children];
   const wanted = children.flat(Infinity).filter(Boolean);
@@ -33,7 +40,7 @@ export function refresh(element, ...children) {
   );
 }
 
-/** Puts exactly these children in this order, and moves as few as it can. */
+/** Gives the element exactly these children in this order, and moves as few as it can. */
 export function arrange(element, children) {
   const staying = new Set(children);
   for (const child of [...element.children]) if (!staying.has(child)) child.remove();
@@ -44,7 +51,7 @@ export function arrange(element, children) {
   }
 }
 
-/** It stays until it is clicked, since it tells of something that the person was not watching. */
+/** Shows a message about something that the person was not watching. It stays until it is clicked. */
 export function toast(content, tone = ".bad") {
   const close = h("button.quiet.small", { "aria-label": "Dismiss" }, "×");
   const note = h(`div.callout${tone}`, { onclick: () => note.remove() }, h("p", content), close);
@@ -53,12 +60,12 @@ export function toast(content, tone = ".bad") {
   toasts.append(note);
 }
 
-/** For work that nothing waits for. Leaving the page aborts it, which is no failure. */
+/** Shows the error of work that nothing waits for. An abort from leaving the page is not shown. */
 export function report(error) {
   if (error.name !== "AbortError") toast(error.message);
 }
 
-/** A button that runs `action` once at a time, and says why if it fails. */
+/** Makes a button that runs `action` and shows any error. It ignores clicks while the action runs. */
 export function button(label, action, kind = "") {
   const onclick = async () => {
     if (element.ariaBusy) return;
@@ -74,7 +81,7 @@ export function button(label, action, kind = "") {
   return element;
 }
 
-/** A labelled list to choose from. `choose` is given the position of the choice. */
+/** Makes a labelled menu. `choose` is called with the position of the name that the person picks. */
 export function chooser(label, names, chosen, choose) {
   const options = names.map((name, position) => h("option", { selected: position === chosen }, name));
   const onchange = (event) => choose(event.target.selectedIndex);

@@ -1,4 +1,4 @@
-// Numbers, times and names as people read them.
+// Writes numbers, times, names and settings as people read them.
 
 export const count = (value) => value.toLocaleString("en");
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
@@ -36,10 +36,10 @@ export function ago(time) {
   return new Date(time).toLocaleDateString("en", { dateStyle: "medium" });
 }
 
-/** A value from a spec or a table. */
+/** Writes a value from a spec or a table: a string as it is, and anything else as JSON. */
 export const literal = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? "–"));
 
-/** A value that a sweep tried. Layers are written as in a recipe. */
+/** Writes a value that a sweep tried. A list of layer sizes is joined by hyphens, as in 64-64. */
 export function setting(value) {
   if (typeof value === "number") return number(value);
   return Array.isArray(value) && value.length && value.every(Number.isInteger)
@@ -49,7 +49,7 @@ export function setting(value) {
 
 const collator = new Intl.Collator("en", { numeric: true });
 
-/** The collator alone would put 0.3 before 0.15. */
+/** Orders two values for sorting. Numbers go by size, since the collator would put 0.3 before 0.15. */
 export const compareValues = (a, b) =>
   typeof a === "number" && typeof b === "number" ? a - b : collator.compare(setting(a), setting(b));
 
@@ -58,18 +58,19 @@ export const nameOf = (spec) => spec.name?.trim() || targetsOf(spec).join(", ");
 
 export const sweepName = (sweep) => sweep.name?.trim() || nameOf(sweep.request.base);
 
-/** A name that any system takes for a file. */
+/** Turns a name into one that any system accepts for a file. */
 export const fileStem = (name) => name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "");
 
-/** A prediction's field as a flat list, be it one number, several or none. */
+/** Returns a field of a prediction as a flat list, whether it holds one number, several or none. */
 export const listed = (values) => [values ?? []].flat(Infinity);
 
-/** A name for each number that a regression model predicts. */
+/** Names each of the `width` numbers that a regression model predicts. */
 export function outputNames(model, width) {
   const targets = targetsOf(model.spec);
   return targets.length === width ? targets : Array.from({ length: width }, (_, n) => `${targets[0]}[${n}]`);
 }
 
+/** Sums up a resolved spec in one line, as in "mlp 64-64 · adam". */
 export function recipeOf({ network, optimizer, callbacks, time_budget }) {
   if (time_budget) return `${network.type} · ${duration(time_budget)} budget`;
   const shape = network.hidden && (network.hidden.join("-") || "linear");

@@ -1,4 +1,6 @@
-// A job's epochs, kept as one typed array for each field, so that a hundred thousand stay cheap to draw.
+// Fetches and holds a job's history, which has one entry for each epoch.
+//
+// Each field is kept as one typed array, so that a hundred thousand epochs stay cheap to draw.
 
 import { get, hasEnded, repeat } from "./api.js";
 
@@ -19,7 +21,7 @@ export class History {
   layers = 0;
   #columns = new Map();
 
-  /** Epoch n is at n - 1, and a gap is NaN. Undefined if no epoch has the field. */
+  /** Returns a field's values, with epoch n at n - 1 and NaN for a gap, or undefined if no epoch has it. */
   column(name) {
     return this.#columns.get(name)?.subarray(0, this.length);
   }
@@ -28,7 +30,7 @@ export class History {
     return this.column(layer);
   }
 
-  /** Adds a page of epochs, if it follows on from the last one. */
+  /** Adds a page of epochs, unless it does not follow on from the last epoch here. */
   add(entries) {
     if (entries[0]?.epoch !== this.length + 1) return;
     for (const entry of entries) this.layers = Math.max(this.layers, entry.gradient_norms.length);
@@ -58,11 +60,11 @@ export class History {
   }
 }
 
-/** Keeps `history` up with the job, and calls `show` with each new state until the job has ended. */
+/** Keeps `history` up to date with the job, and calls `show` with each new state until the job has ended. */
 export function follow(job, history, signal, show) {
   const path = `v1/jobs/${job.id}`;
   repeat(signal, async () => {
-    // A crash takes a job back to its checkpoint.
+    // A crash takes a job back to its checkpoint, so the later epochs are dropped.
     history.length = Math.min(history.length, job.progress.epoch);
     const start = history.length;
     const missing = Math.ceil((job.progress.epoch - start) / PAGE);

@@ -1,5 +1,7 @@
-// The API key. It lasts as long as the tab, unless the person asks for more.
-// A page is loaded under one key, and afresh when that changes, so nothing of one owner's is left for the next.
+// Keeps the API key, and asks for one when the service needs it.
+//
+// The key lasts as long as the tab, unless the person asks for it to be remembered. The page is loaded afresh
+// whenever the key changes, so nothing of one owner's is left for the next to see.
 
 import { h } from "./dom.js";
 
@@ -14,7 +16,7 @@ function store(next, storage) {
   storage?.setItem(NAME, next);
 }
 
-/** Takes the page away, and asks. Requests that are refused together share one dialog. */
+/** Removes the page, and asks for a key. Requests that are refused together share one dialog. */
 export function askForKey() {
   if (document.querySelector("dialog")) return;
   store(null);
@@ -61,6 +63,6 @@ forget.onclick = () => {
   location.reload();
 };
 
-// Another tab may change it, also while the browser keeps this page for its Back button.
+// Another tab may change the key, also while the browser keeps this page for its Back button.
 for (const event of ["storage", "pageshow"])
   addEventListener(event, () => stored() !== key && location.reload());

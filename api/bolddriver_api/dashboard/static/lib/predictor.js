@@ -1,4 +1,7 @@
-// Asks a model, with the threshold or the interval that the person has set anywhere on its page.
+// Asks a model for predictions on behalf of all the panels of its page.
+//
+// The person can set a threshold in one panel and an interval in another. The panels share one `Predictor`,
+// which holds those options, so that every prediction on the page uses them.
 
 import { download, get, post } from "./api.js";
 
@@ -10,7 +13,12 @@ export function predict(model, rows, options, signal) {
   return post(`v1/models/${model.id}/predict`, { rows: rows.map(inputs), ...options }, { signal });
 }
 
-/** The second of two classes, as `yes` is beside `no`, unless most rows are of it. Null for other models. */
+/**
+ * Chooses which of two classes the page treats as positive, and returns its position.
+ *
+ * That is the second, as `yes` is beside `no`, unless a clear majority of the rows are of it. The result is
+ * null for a model that does not have two classes.
+ */
 function classToFlag({ classes, metrics }) {
   if (classes?.length !== 2) return null;
   const { rows, confusion_matrix: matrix } = metrics.validation ?? metrics.train;
@@ -18,15 +26,15 @@ function classToFlag({ classes, metrics }) {
   return (misses + hits) / rows > CLEAR_MAJORITY ? 0 : 1;
 }
 
-/** Fires `change` when its options do. */
+/** Makes a model's predictions with the current options, and fires `change` when those are set. */
 export class Predictor extends EventTarget {
-  /** Why the model gives no interval, once it has refused one. */
+  /** This holds the reason why the model gives no interval, once it has refused one. */
   whyNoInterval = null;
 
   constructor(model) {
     super();
     this.model = model;
-    /** The position of the class whose chance the page shows. */
+    /** This is the position of the class whose chance the page shows. */
     this.positive = classToFlag(model);
     this.options = !model.classes && model.metrics.validation ? { interval: USUAL_INTERVAL } : {};
   }
@@ -36,7 +44,7 @@ export class Predictor extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  /** A threshold was chosen for the other class, so it goes. */
+  /** Makes another class the positive one. Any threshold is dropped, as it was chosen for the other. */
   flag(position) {
     this.positive = position;
     this.set({});
@@ -56,7 +64,7 @@ export class Predictor extends EventTarget {
     return predict(this.model, [row], { threshold: this.options.threshold, explain: true }, signal);
   }
 
-  /** Saves a data set's predictions beside the columns in `keep`, and gives the findings on its rows. */
+  /** Downloads a data set's predictions beside the columns in `keep`, and returns the findings on it. */
   async save(dataset, keep, filename) {
     const headers = await this.#asking((options) =>
       download(`v1/models/${this.model.id}/predict`, filename, {
@@ -68,6 +76,7 @@ export class Predictor extends EventTarget {
     return JSON.parse(headers.get("Bolddriver-Findings"));
   }
 
+  /** Sends a request with the options. If the model refuses the interval, it is sent again without. */
   async #asking(send) {
     try {
       return await send(this.options);

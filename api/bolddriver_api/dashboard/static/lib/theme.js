@@ -1,4 +1,4 @@
-// Light or dark: the system's choice, until the person makes another.
+// Switches between the light and the dark theme. The system's choice holds until the person makes another.
 
 const NAME = "bolddriver.theme";
 const system = matchMedia("(prefers-color-scheme: dark)");

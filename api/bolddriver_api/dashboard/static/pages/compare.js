@@ -1,4 +1,4 @@
-// Several jobs side by side: their figures, their curves, and the settings in which they differ.
+// The page that compares several jobs: their scores, their curves, and the settings in which they differ.
 
 import { SERIES, seriesColor } from "../charts/colors.js";
 import { curvesCard } from "../charts/curves.js";
@@ -90,13 +90,13 @@ export async function comparePage({ id, signal }) {
 const differ = (jobs, what) => new Set(jobs.map((job) => JSON.stringify(what(job)))).size > 1;
 const goalOf = ({ spec }) => [targetsOf(spec), spec.task];
 
-/** What decides which rows judge a job. */
+/** Returns the settings that decide which rows a job is scored on. Scores compare only if these agree. */
 function judgesOf({ spec: { validation, dataset_id, init_from, seed } }) {
   if (!validation) return null;
   if (validation.dataset_id) return validation.dataset_id;
   const { folds, fraction, order_by, group_by } = validation;
   if (order_by) return [dataset_id, init_from, order_by, folds, fraction];
-  // Random folds judge every row, however they fall.
+  // Random folds score every row, so neither their number nor their seed matters.
   return [dataset_id, init_from, folds ? "all" : [fraction, group_by, validation.seed ?? seed]];
 }
 
@@ -156,7 +156,7 @@ function differences(jobs) {
     .map((name) => ({ name, of: (job) => settings.get(job.id).get(name) ?? h("span.muted", "–") }));
 }
 
-/** Pairs such as ["optimizer.type", "sgd"]. A callback is filed under its type. */
+/** Flattens a spec into pairs such as ["optimizer.type", "sgd"]. A callback is filed under its type. */
 function flattened(value, path = []) {
   if (Array.isArray(value) && path[0] === "callbacks") {
     return value.flatMap(({ type, ...rest }) => flattened(rest, [...path, type]));

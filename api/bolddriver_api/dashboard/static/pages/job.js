@@ -1,4 +1,4 @@
-// One job: live while it trains, and afterwards with its model first.
+// The page of one job. It follows the training live, and shows the model first once there is one.
 
 import { get, hasEnded } from "../lib/api.js";
 import { fill, h, refresh } from "../lib/dom.js";

@@ -1,4 +1,4 @@
-// The lists of jobs, sweeps, models and data sets. Each keeps itself up to date.
+// The pages that list jobs, sweeps, models and data sets. Each keeps itself up to date.
 
 import { SERIES } from "../charts/colors.js";
 import { hasEnded, list, repeat } from "../lib/api.js";
@@ -33,7 +33,11 @@ const CREATED = {
   cell: ({ created_at }) => h("time", { title: new Date(created_at).toLocaleString() }, ago(created_at)),
 };
 
-/** Returns an element with a method `load`. `entries` holds those that it shows. */
+/**
+ * Makes a table of the API's list at `path`, which it keeps polling.
+ *
+ * The element has a method `load` that updates it at once, and `entries`, which holds what it shows.
+ */
 async function liveList(path, columns, whenEmpty, signal) {
   let wanted = PAGE;
   const rows = table(columns, { key: (entry) => entry.id ?? entry.name });

@@ -1,4 +1,4 @@
-// One model, which outlives its job and its table. The address may hold an alias.
+// The page of one model, which outlives its job and its table. The address may hold an alias for its id.
 
 import { find, get } from "../lib/api.js";
 import { h } from "../lib/dom.js";

@@ -1,4 +1,4 @@
-// One sweep: the best trial so far, and all the others.
+// The page of one sweep. It shows the best trial so far, and all the others.
 
 import { get, hasEnded, list, repeat } from "../lib/api.js";
 import { fill, h, refresh } from "../lib/dom.js";

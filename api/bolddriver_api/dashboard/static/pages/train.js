@@ -1,4 +1,7 @@
-// A data set's columns, and the form that starts a job or a sweep on them.
+// The page of one data set, with the form that starts a job or a sweep on it.
+//
+// After each change the form is posted as a dry run. The service answers with the spec that it would train,
+// or with what is wrong, and the page shows that. So the dashboard holds no copy of the service's rules.
 
 import { budgetField, field, nameField, targetField } from "../form/basics.js";
 import { remember, startingPoint, submit } from "../form/choices.js";
@@ -74,7 +77,7 @@ export async function trainPage({ id, query, signal }) {
     fill(plan, showFaults(form, error, options));
   }
 
-  /** Asks the service what it would make of the form. */
+  /** Posts the form as a dry run, and shows the plan or the faults. */
   async function check() {
     if (signal.aborted) return;
     idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -109,7 +112,7 @@ export async function trainPage({ id, query, signal }) {
   }
 
   async function train() {
-    // Neither on the table as it was, nor if it cannot be read as the form showed.
+    // The job must not start on the table as it was, so this waits, and gives up if a change was refused.
     if (!(await source.settled()) || signal.aborted) return;
     checking.abort();
     if (!target.value()) return refuse(NO_TARGET, { focus: true });
@@ -122,7 +125,7 @@ export async function trainPage({ id, query, signal }) {
     }
   }
 
-  // Not a <form>, in which Enter in any field would start the job.
+  // This is not a <form>, in which Enter in any field would start the job.
   const form = h(
     "div.train",
     { onchange: check, oninput: () => remember(choices()) },

@@ -1,4 +1,4 @@
-// One prediction, and the reasons for it.
+// Shows one row's prediction, and how much each input contributed to it.
 
 import { seriesColor } from "../charts/colors.js";
 import { h } from "../lib/dom.js";
@@ -49,7 +49,9 @@ function values(model, prediction, interval) {
     );
 }
 
-/** With several targets, of the first. */
+/**
+ * Shows how each input moves the prediction from the average row's. Of several targets it shows the first.
+ */
 export function reasonsOf(model, { label, value, base, contributions }) {
   const isChance = value == null;
   const write = isChance ? (share) => `${(100 * share).toFixed(1)} pts` : (amount) => number(amount, 3);

@@ -1,4 +1,4 @@
-// The networks that a time budget's search put into the model.
+// The panel that lists the candidates which a job with a time budget blended into its model.
 
 import { h } from "../lib/dom.js";
 import { count, counted, number, percent, setting } from "../lib/format.js";

@@ -1,4 +1,7 @@
-// Whether a classifier's chances can be taken at their word.
+// The panel that shows whether a classifier's probabilities can be taken at their word.
+//
+// It is a reliability diagram. Held-out rows are put in bins by their predicted probability, and each bin is
+// plotted against how often the prediction came true.
 
 import { seriesColor } from "../charts/colors.js";
 import { drawDiagonal, drawDots, drawLine, explainDots, tipLine } from "../charts/marks.js";

@@ -1,4 +1,7 @@
-// A capacity search: each trial's score by the network's size, under the curves that were fitted to them.
+// The panel of a capacity search, which looks for the smallest network that will do.
+//
+// That search trains networks of several sizes on several shares of the rows. Each trial's score is a dot
+// here, and each share has a curve that the service fitted to the scores.
 
 import { seriesColor } from "../charts/colors.js";
 import { drawDots, drawLine, explainDots, tipLine } from "../charts/marks.js";
@@ -13,11 +16,11 @@ const STEPS = 60;
 
 const unitsOf = (trial) => trial.params["network.hidden"].reduce((sum, units) => sum + units, 0);
 
-/** Σ γ_ij / (rows^i units^j), where the key of γ is `ij`. */
+/** Evaluates the fitted score, Σ γ_ij / (rows^i units^j). The key of each coefficient γ is `ij`. */
 const fitted = (coefficients, rows, units) =>
   Object.entries(coefficients).reduce((sum, [[i, j], gamma]) => sum + gamma / (rows ** i * units ** j), 0);
 
-/** Returns the card, with a method `show(trials, best, fit)`. */
+/** Makes the card, which has a method `show(trials, best, fit)`. */
 export function capacityPanel(scoreName) {
   let [dots, lines] = [[], []];
   const [keys, advice] = [h("div"), h("div.stack")];

@@ -1,4 +1,4 @@
-// Which classes a model takes for which.
+// The panel with a classifier's confusion matrix, which shows the classes that it takes for others.
 
 import { h } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";

@@ -1,4 +1,4 @@
-// The request that would post the same work again.
+// The panel with a curl command that would post the same job or sweep again.
 
 import { h } from "../lib/dom.js";
 import { key } from "../lib/key.js";

@@ -1,4 +1,4 @@
-// A model's files. The first request for one makes it, which can take some seconds.
+// The menu of a model's downloads. The first request for a file makes it, which can take some seconds.
 
 import { download } from "../lib/api.js";
 import { button, h } from "../lib/dom.js";

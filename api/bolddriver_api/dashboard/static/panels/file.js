@@ -1,4 +1,4 @@
-// Takes a table for a model to predict.
+// The panel in which a person uploads or chooses a table for a model to predict.
 
 import { report } from "../lib/dom.js";
 import { dropzone } from "../parts/dropzone.js";

@@ -1,4 +1,4 @@
-// A regression model's held-out predictions against the truth.
+// The panel that plots a regression model's held-out predictions against the actual values.
 
 import { seriesColor } from "../charts/colors.js";
 import { drawDiagonal, drawDots, explainDots, tipLine } from "../charts/marks.js";

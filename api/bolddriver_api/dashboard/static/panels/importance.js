@@ -1,4 +1,4 @@
-// Which columns a model leans on.
+// The panel of permutation importances: how much a model's error rises when each column is shuffled.
 
 import { h } from "../lib/dom.js";
 import { count, metricCalled, number } from "../lib/format.js";

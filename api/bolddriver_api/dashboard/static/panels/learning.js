@@ -1,4 +1,6 @@
-// How training went: the losses, the rate and the gradients.
+// The panels that plot a job's training by epoch: its losses, learning rate and gradient norms.
+//
+// A job with a time budget also gets the score of its blend so far.
 
 import { resolve, seriesColor } from "../charts/colors.js";
 import { curvesCard } from "../charts/curves.js";
@@ -7,7 +9,7 @@ import { hasEnded } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
 
-/** Returns an element with a method `update(job)`. */
+/** Makes the panels for a `History`, in an element that has a method `update(job)`. */
 export function learningPanels(history) {
   let best = null;
   let undone = 0;
@@ -49,7 +51,7 @@ export function learningPanels(history) {
   loss.classList.add("whole", "lead");
 
   function update(job) {
-    // Without early stopping the model holds the last epoch's weights, be they the best or not.
+    // Without early stopping the model holds the last epoch's weights, even if they are not the best.
     const watched = job.spec.callbacks.some(({ type }) => type === "early_stopping");
     best = job.result
       ? { epoch: job.result.best_epoch, name: watched ? "best" : "kept" }
@@ -69,7 +71,7 @@ export function learningPanels(history) {
   return element;
 }
 
-/** Each gap takes the value before it. */
+/** Returns the values with each gap filled by the value before it. */
 function heldOn(values) {
   let last = NaN;
   return values?.map((value) => (last = Number.isNaN(value) ? last : value));
@@ -94,6 +96,7 @@ function markBest(context, plot, history, { epoch, name }) {
   context.fillText(`${name}: epoch ${count(epoch)}`, at + (toTheLeft ? -8 : 8), top + 10);
 }
 
+/** Marks the epochs that the training undid, with at most one dot to a column of pixels. */
 function markUndone(context, plot, history) {
   const [rejected, rates] = [history.column("rejected"), history.column("learning_rate")];
   const dots = [];

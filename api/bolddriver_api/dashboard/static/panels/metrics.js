@@ -1,10 +1,10 @@
-// How good a model is: in a sentence, and in figures.
+// Says how good a model is, both in a sentence and as a tile for each metric.
 
 import { h } from "../lib/dom.js";
 import { count, counted, METRICS, number, percent } from "../lib/format.js";
 import { tile } from "../parts/figures.js";
 
-/** `rows` says which rows the metrics are from. */
+/** Sets the main metric beside that of guessing, in words. `rows` names the rows that it was measured on. */
 export function inWords({ accuracy, mae, baseline }, rows) {
   if (accuracy != null) {
     const guessing = `Guessing the commonest class gets ${percent(baseline.accuracy)}.`;

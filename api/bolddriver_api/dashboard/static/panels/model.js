@@ -1,4 +1,4 @@
-// All that is shown of a model, on its own page and on its job's.
+// Puts together all the panels of a model, for its own page and for its job's.
 
 import { h } from "../lib/dom.js";
 import { Predictor } from "../lib/predictor.js";

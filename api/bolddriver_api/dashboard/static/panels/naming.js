@@ -1,4 +1,7 @@
-// Gives a model a name that programs can call, or moves a name to it from another model.
+// The panel that gives a model an alias, which is a name that programs can call.
+//
+// If another model has that name, this one is promoted in its place. The service refuses that if it would
+// break the callers, or if the model is not better on a table that the person chose as a test.
 
 import { clearFaults, showFaults } from "../form/faults.js";
 import { list, put } from "../lib/api.js";
@@ -59,7 +62,7 @@ export function namingPanel(model, signal) {
   async function promote() {
     const wasShown = Boolean(rival());
     await load();
-    // It was taken since the page was drawn, and the person should know before they replace a model.
+    // The name was taken since the page was drawn, and the person should know before they replace a model.
     if (rival() && !wasShown) return;
     const request = { model_id: model.id, if_better_on: rival() && test.chosen()?.id };
     await move(name(), request);

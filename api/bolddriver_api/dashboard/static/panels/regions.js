@@ -1,4 +1,7 @@
-// What a model predicts over the plane of two of its inputs.
+// The panel that maps a model's predictions over two of its inputs.
+//
+// The model is asked about a grid of points, with all other inputs held at typical values. Its answers colour
+// the background, and rows of the table are drawn over that as dots.
 
 import { channels, ramp, SERIES, seriesColor } from "../charts/colors.js";
 import { drawDots, drawField, explainDots, tipLine } from "../charts/marks.js";
@@ -45,7 +48,7 @@ export function regionsPanel(model, rows, signal) {
   );
 }
 
-/** The numbers that can be varied: number columns, and the elements of a flat array. Important ones first. */
+/** Lists what an axis can show, most important first: number columns, and the elements of flat arrays. */
 function axesOf(model) {
   const weight = new Map(model.importance.map((each) => [each.column, each.importance]));
   const byWeight = (a, b) => (widthOf(model) > 2 ? weight.get(b.column) - weight.get(a.column) || 0 : 0);
@@ -61,7 +64,7 @@ function axesOf(model) {
   });
 }
 
-/** The median of numbers, and the commonest of anything else. */
+/** Returns the median of numbers, and the commonest value of anything else. */
 function typical(cells) {
   const present = cells.filter((cell) => cell != null);
   if (Array.isArray(present[0])) return present[0].map((_, n) => typical(present.map((cell) => cell[n])));
@@ -111,7 +114,7 @@ async function map(model, rows, across, up, signal) {
   return [paint.legend, area];
 }
 
-/** Each class has its colour, which fades where the model is torn between two. */
+/** Colours the map by class. A class's colour fades where the model is torn between two. */
 function byClass(classes) {
   const positions = new Map(classes.map((label, position) => [fold(label), position]));
   return {
@@ -127,6 +130,7 @@ function byClass(classes) {
   };
 }
 
+/** Colours the map by the predicted value, on one ramp with the actual values. */
 function byValue(predictions, truths) {
   const first = (value) => [value].flat(Infinity)[0];
   const { min, max } = extent([predictions.map(({ value }) => first(value)), truths.map(first)], {

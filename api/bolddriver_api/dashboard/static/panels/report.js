@@ -1,4 +1,4 @@
-// What a model makes of a whole table: its predictions, its score, and its drift.
+// Reports what a model makes of a whole table: its predictions, its score, and how far the rows have drifted.
 
 import { find, get, post } from "../lib/api.js";
 import { button, fill, h, report } from "../lib/dom.js";
@@ -96,7 +96,8 @@ function predictions(predictor, dataset, signal) {
 }
 
 function classColumns({ model: { classes, spec }, positive }) {
-  // With a threshold the answer can be the less likely class, so of two classes it is always the flagged one's.
+  // With a threshold the answer can be the less likely class.
+  // So with two classes, the chance that is shown is always the flagged one's.
   const flagged = positive === null ? null : classes[positive];
   const chance = ({ label, probabilities }) => percent(probabilities[flagged ?? label]);
   return [
@@ -119,7 +120,9 @@ function valueColumns({ model, options }, example) {
   });
 }
 
-/** A file that is dropped again gets a new id. */
+/**
+ * Guesses from their sizes whether two data sets are the same. A file that is uploaded again has a new id.
+ */
 const looksLike = (dataset, other) => dataset.size === other?.size && dataset.rows === other.rows;
 
 function score(model, evaluation, isTrainingTable) {

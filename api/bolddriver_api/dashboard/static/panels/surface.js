@@ -1,4 +1,6 @@
-// The error around the trained weights, which a worker computes on request.
+// The panel that maps the training objective around a model's weights, as contours.
+//
+// A worker computes the grid of values when the person asks for it.
 
 import { ramp } from "../charts/colors.js";
 import { drawDots, drawField } from "../charts/marks.js";
@@ -49,7 +51,7 @@ export function surfacePanel(model, signal) {
 function contours({ result: { x, y, objective }, request: { weights } }) {
   const { min, max } = extent(objective, { margin: 0 });
   const heights = objective.map((row) => row.map((value) => value ?? max));
-  // Levels by rank show the shape, whether the objective spans a few percent or many decades.
+  // The levels are chosen by rank. That shows the shape whether the values span a few percent or decades.
   const ranked = Float64Array.from(heights.flat()).sort();
   const levels = Array.from(
     { length: BANDS },
@@ -77,7 +79,7 @@ function contours({ result: { x, y, objective }, request: { weights } }) {
   return [rampLegend(number(min), number(max)), area];
 }
 
-/** Bilinear interpolation. `across` and `up` are shares of the grid's sides, below 1. */
+/** Interpolates bilinearly in the grid. `across` and `up` are shares of its sides, and below 1. */
 function between(grid, across, up) {
   const [u, v] = [across * (grid[0].length - 1), up * (grid.length - 1)];
   const [column, row] = [Math.floor(u), Math.floor(v)];

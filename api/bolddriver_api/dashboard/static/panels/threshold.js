@@ -1,4 +1,7 @@
-// From which chance a model of two classes flags a row, and what that gains and costs.
+// The panel in which a person chooses the decision threshold of a model with two classes.
+//
+// A row is flagged if its chance of the positive class reaches the threshold. The panel shows the precision
+// and recall on held-out rows at each threshold, and the page's other predictions use the chosen one.
 
 import { seriesColor } from "../charts/colors.js";
 import { drawDots, drawGuide, drawLine } from "../charts/marks.js";
@@ -29,7 +32,11 @@ export function thresholdPanel(predictor, curves, signal) {
   return wideCard({ title: "Threshold", hint, tools }, place);
 }
 
-/** The curves' thresholds are chances that some row had. The slider starts from the model's own rule. */
+/**
+ * Returns the figures at a threshold of one half, which is the model's own rule and the slider's start.
+ *
+ * They come from the confusion matrix, since the curves have points only at chances that some row had.
+ */
 function usualPoint({ rows, confusion_matrix: matrix }, positive) {
   const negative = 1 - positive;
   const hits = matrix[positive][positive];

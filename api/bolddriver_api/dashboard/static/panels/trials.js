@@ -1,4 +1,4 @@
-// A sweep's trials, as a plot and as a table to sort. Both have a method `show(trials, best)`.
+// Shows a sweep's trials, as a plot and as a sortable table. Both have a method `show(trials, best)`.
 
 import { SERIES, seriesColor } from "../charts/colors.js";
 import { drawDots, explainDots, tipLine } from "../charts/marks.js";
@@ -10,10 +10,12 @@ import { card } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { statusBadge } from "../parts/work.js";
 
-/** A pruned trial has a score too, but from part of the way, and it cannot win. */
+/** Returns a trial's score, or null if it cannot win. A pruned trial's score is from only part of the way. */
 export const finalScore = (trial) => (["succeeded", "stopped"].includes(trial.status) ? trial.score : null);
 
-/** A capacity search does not keep the lowest score, so its trials stay in their own order. */
+/**
+ * Makes the table. A capacity search does not keep the lowest score, so its trials are not sorted by that.
+ */
 export function trialsTable(params, scoreName, isCapacity) {
   let best = null;
   const score = {
@@ -47,7 +49,7 @@ export function trialsTable(params, scoreName, isCapacity) {
   return h("section.card.flush.dense", { show, "aria-label": "Trials" }, rows);
 }
 
-/** The score against one setting, coloured by another if that has few values. */
+/** Plots the score against one setting. The dots are coloured by another, if that has few values. */
 export function trialsPlot(params, scoreName) {
   let across = 0;
   let [trials, dots, best] = [[], [], null];

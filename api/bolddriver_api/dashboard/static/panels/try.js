@@ -1,4 +1,4 @@
-// A form that asks the model about one row.
+// The panel in which a person fills in one row, and sees the model's prediction for it.
 
 import { clearFaults, showFaults } from "../form/faults.js";
 import { rowForm } from "../form/row.js";

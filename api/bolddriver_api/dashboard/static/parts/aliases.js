@@ -1,4 +1,6 @@
-// Aliases as the rows of a table, on the list of models and on a model's page.
+// Shows aliases as the rows of a table, on the list of models and on a model's page.
+//
+// An alias is a name that programs call in place of a model's id, and that can be moved to another model.
 
 import { post, remove } from "../lib/api.js";
 import { button, h } from "../lib/dom.js";
@@ -18,7 +20,10 @@ export function rollbackReport({ name, model_id, findings }) {
   return [h("p.callout", `${name} stands for `, model, " again."), findingsList(findings)];
 }
 
-/** `changed(alias)` is called after a rollback, and with nothing after a removal. */
+/**
+ * Returns the table's columns. `changed` is called with the alias after a rollback, and with nothing after a
+ * removal.
+ */
 export function aliasColumns(changed) {
   const name = ({ name, model_id, history, abridged }) => [
     h("a.name", { href: `#/models/${model_id}` }, name),

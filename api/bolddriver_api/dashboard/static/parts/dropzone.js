@@ -1,4 +1,7 @@
-// Takes files and uploads them. Each gets its own line, or a toast if the person has left by the time it ends.
+// Uploads the files that a person drops on the page or chooses.
+//
+// Each file gets a line that shows how it is going. If the person has left the page by the time that an
+// upload ends, a toast tells them instead.
 
 import { linkFields } from "../form/faults.js";
 import { NOT_READING_OPTIONS } from "../form/reading.js";
@@ -8,9 +11,10 @@ import { button, fill, h, report, toast } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
 import { loading, prose } from "./layout.js";
 
+/** These files were dropped, and wait for a drop zone to be shown. */
 const waiting = [];
 
-/** Files may be dropped anywhere, on any page. Where there is no drop zone, they go to the data sets'. */
+/** Lets files be dropped anywhere. On a page without a drop zone, they lead to the list of data sets. */
 export function acceptDrops(page) {
   const highlight = (on) => page.body.classList.toggle("dragging", on);
   page.ondragleave = () => highlight(false);
@@ -29,6 +33,7 @@ export function acceptDrops(page) {
   };
 }
 
+/** Hands the waiting files to the page's drop zone, if it shows one. */
 export function deliverDrops(page) {
   const zone = page.querySelector(".dropzone");
   if (!waiting.length || !zone?.offsetParent) return;
@@ -36,7 +41,7 @@ export function deliverDrops(page) {
   zone.take(waiting.splice(0));
 }
 
-/** For files to train on: one alone leads to its form, and several are listed. */
+/** Makes a drop zone for tables to train on. One file leads straight to its form, and several are listed. */
 export function trainingDropzone(signal, query = "") {
   const use = (dataset, alone) => {
     const href = `#/data/${dataset.id}${query}`;
@@ -48,8 +53,9 @@ export function trainingDropzone(signal, query = "") {
 }
 
 /**
- * `use(dataset, alone)` gives what to show for a file that has been read, and `fields` go with each upload.
- * Returns an element with a method `show(content)`, which takes the place of the finished files' lines.
+ * Makes a drop zone, which has a method `show(content)` that replaces the lines of finished files.
+ *
+ * `use(dataset, alone)` returns what to show for a file that has been read. `fields` go with each upload.
  */
 export function dropzone({ hint, fields, use }, signal) {
   const lines = h("div.stack");

@@ -1,4 +1,4 @@
-// Numbers set large, and bars.
+// Shows figures without a plot: as tiles with one large number each, or as horizontal bars.
 
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
@@ -11,7 +11,7 @@ export function progressTile(label, done, total, write = count) {
   return tile(label, [write(done), h("span.muted", ` / ${write(total)}`)], bar);
 }
 
-/** Each bar is { name, share, figure } and perhaps a `color`. */
+/** Makes a list of bars. Each entry is { name, share, figure }, and may have a `color`. */
 export function bars(entries) {
   const bar = ({ name, share, figure, color }) => [
     h("dt", { title: name }, name),

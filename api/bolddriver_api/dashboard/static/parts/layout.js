@@ -1,4 +1,4 @@
-// The pieces that pages are made of.
+// The pieces that every page is made of: its heading, cards, messages and placeholders.
 
 import { remove } from "../lib/api.js";
 import { button, fill, h } from "../lib/dom.js";
@@ -17,14 +17,14 @@ export function card({ title, beside, hint, tools }, ...content) {
   return h("section.card", { "aria-label": title }, head, content);
 }
 
-/** A card that takes a whole row of the panels. */
+/** Makes a card that takes a whole row of the panels. */
 export function wideCard(...parts) {
   const panel = card(...parts);
   panel.classList.add("whole");
   return panel;
 }
 
-/** The service's sentences mark field names with backticks. */
+/** Shows a sentence from the service, with the names that it has in backticks set as code. */
 export const prose = (text) => text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
 
 export const empty = (heading, text, ...actions) =>
@@ -43,16 +43,16 @@ export function notesList(notes, label = "Notes", tone = "") {
   );
 }
 
-/** Warnings first, and in a box of their own. */
+/** Returns two lists of the findings' sentences: the warnings, and then the rest. */
 export function findingsList(findings = []) {
   const details = (level) => findings.filter((each) => each.level === level).map((each) => each.detail);
   return [notesList(details("warning"), "Warnings", ".warning"), notesList(details("info"))];
 }
 
-// Answers that are no failure: a model that cannot do this, or too much to do at once.
+// These statuses are not shown as failures: the model cannot do this, or it is too much to do at once.
 const NOT_FOR_THIS = [409, 413];
 
-/** A place that shows what `promise` gives, or why it gave nothing. */
+/** Makes a placeholder that later shows what `promise` gives, or why it gave nothing. */
 export function later(promise, meanwhile) {
   const place = h("div.stack", loading(meanwhile));
   promise.then(
@@ -70,7 +70,7 @@ export function deleteButton(path, question, afterwards) {
   return button("Delete", async () => {
     if (!confirm(question)) return;
     await remove(path);
-    // Back would otherwise lead to what is gone.
+    // The address is replaced, since Back would otherwise lead to what is gone.
     location.replace(afterwards);
   });
 }

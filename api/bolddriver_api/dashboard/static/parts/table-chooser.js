@@ -1,4 +1,4 @@
-// A menu of the latest data sets.
+// A menu from which the person chooses one of the latest data sets.
 
 import { list } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -6,7 +6,7 @@ import { ago, counted } from "../lib/format.js";
 
 const MOST_TABLES = 100;
 
-/** Returns a labelled menu with the methods `chosen()`, and `load()` to fill it. */
+/** Makes the menu, with `none` as its empty choice. `load()` fills it, and `chosen()` gives the data set. */
 export function tableChooser(label, none, signal) {
   const select = h("select", { "aria-label": label }, h("option", { value: "" }, none));
   let tables = [];

@@ -1,11 +1,15 @@
-// A table whose rows can change under the reader without taking their focus or their ticks.
+// A sortable table whose rows can be updated while a person uses it.
+//
+// Each row is known by a key, and cells that have not changed keep their elements. So an update takes away
+// neither the focus nor a tick.
 
 import { arrange, h, refresh } from "../lib/dom.js";
 import { compareValues } from "../lib/format.js";
 
 /**
+ * Makes a table, which has a method `show(rows)`.
+ *
  * A column is { title, cell(row) }. It may have a `kind` (CSS classes), and `order(row)` to sort by.
- * Returns an element with a method `show(rows)`.
  */
 export function table(columns, { key = (row) => row.id, sortBy = null } = {}) {
   const body = h("tbody");

@@ -1,4 +1,4 @@
-// What the pages of a job and of a sweep share.
+// The buttons and messages that the pages of a job and of a sweep share. Either is called `work` here.
 
 import { find, get, post, repeat } from "../lib/api.js";
 import { button, fill, h } from "../lib/dom.js";
@@ -17,7 +17,7 @@ export function actionButton(path, noun, action) {
   return button(LABELS[action], () => agreed() && post(`${path}/${action}`));
 }
 
-/** The address of the form that repeats it. Null once its table has been deleted. */
+/** Returns the address of the form that repeats the work, or null if its table has been deleted. */
 export async function rerunAddress(work, { dataset_id }, signal) {
   return (await find(`v1/datasets/${dataset_id}`, signal)) && `#/data/${dataset_id}?like=${work.id}`;
 }
@@ -25,7 +25,7 @@ export async function rerunAddress(work, { dataset_id }, signal) {
 export const rerunButton = (href) =>
   href ? h("a.button", { href }, "Edit and rerun") : h("span.muted", "Its table has been deleted.");
 
-/** The finding on a leak speaks of the spec, and this does the same on the form. */
+/** Makes a link to that form with the columns unticked that were found to give the target away. */
 export function leakButton({ findings }, href) {
   const columns = findings
     .filter(({ code }) => code === "leak")
@@ -36,7 +36,7 @@ export function leakButton({ findings }, href) {
   return h("div", h("a.button", { href: `${href}&${without}` }, `Rerun without ${columns.join(", ")}`));
 }
 
-/** Why it failed, what it waits for, or what has become of its model. */
+/** Says why the work failed, what it waits for, or what has become of its model. */
 export function stateMessages({ error, status, stopping, model_id }) {
   const waits =
     stopping && status === "queued" && "It trains no further, and waits for a worker to make its model.";
@@ -47,7 +47,7 @@ export function stateMessages({ error, status, stopping, model_id }) {
   ];
 }
 
-/** Follows the call to its `webhook_url`, if it has one. */
+/** Makes a line that follows the call to the work's `webhook_url`. It stays hidden if there is none. */
 export function webhookLine(work, signal) {
   const line = h("p.muted", { hidden: true });
   const load = async () => {
