@@ -35,9 +35,7 @@ class Aliases:
         `BreaksCallers` if it would break the programs that call the alias, unless `force` is true.
         """
         dataset_id = None if if_better_on is None else id_of(if_better_on)
-        # `force` is left out unless it is set, since an older service would refuse the field.
-        forced = {"force": force} if force else {}
-        request = body({"model_id": id_of(model), "if_better_on": dataset_id, **forced})
+        request = body({"model_id": id_of(model), "if_better_on": dataset_id, "force": force})
         # A repeated comparison would find the model no better than itself.
         return parse(
             Alias, self._http.json("PUT", path_to(PATH, name), repeatable=dataset_id is None, **request)
