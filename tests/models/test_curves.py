@@ -93,6 +93,7 @@ def test_a_goal_for_the_commoner_class_is_a_warning_unless_that_was_named():
     is_first, chances = scored(400, 2)
     goal = ThresholdGoal("recall", 0.8)
     (warning,) = curves_of(~is_first, 1 - chances, goal).warnings
+    assert warning.code == "positive_is_majority"
     assert "For that of 0, name it as `positive`." in warning.detail
     assert not curves_of(~is_first, 1 - chances, goal, positive="1").warnings
     assert not curves_of(~is_first, 1 - chances).warnings

@@ -125,15 +125,16 @@ def test_importance_is_the_rise_in_error_and_a_leak_is_named():
     assert list(found) == ["a", "b", "noise"]
     assert list(found.values()) == pytest.approx([3 * 2**0.5, 2**0.5, 0], rel=0.1, abs=0.01)
     assert not trained.findings
-    assert "'refund'" in start(columns | {"refund": np.exp(columns["y"] / 5)}, **spec).findings[0].detail
+    findings = start(columns | {"refund": np.exp(columns["y"] / 5)}, **spec).findings
+    assert [each.column for each in findings if each.code == "leak"] == ["refund"]
     labels = {"a": a, "code": np.where(b > 0, "x", "z"), "y": np.where(b > 0, "yes", "no")}
-    assert "'code'" in start(labels, **spec).findings[0].detail
+    assert [each.column for each in start(labels, **spec).findings if each.code == "leak"] == ["code"]
 
 
 def test_a_model_that_only_guesses_says_so():
     x, y = np.random.default_rng(0).normal(size=(2, 2000))
     findings = train({"x": x, "y": y}, network={"hidden": []}, optimizer={"type": "lbfgs"}).report.findings
-    assert "no better than always guessing" in findings[0].detail
+    assert "no_better_than_guessing" in [each.code for each in findings]
 
 
 @pytest.mark.slow

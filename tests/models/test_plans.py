@@ -165,4 +165,6 @@ def test_what_init_from_inherits_gives_way():
     few = {name: values[:8] for name, values in data.items()}
     assert resolved(few, **child).spec.network.members == 20
     assert resolved(data, **child, network={"members": 8}).spec.network_count == 40
-    assert "never saw 'c'" in start(data | {"shop": np.resize(["a", "c"], 600)}, **child).findings[0].detail
+    findings = start(data | {"shop": np.resize(["a", "c"], 600)}, **child).findings
+    (unseen,) = (each for each in findings if each.code == "many_unseen_categories")
+    assert "never saw 'c'" in unseen.detail

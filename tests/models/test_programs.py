@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -32,8 +33,8 @@ def mixed(rows, numbers, classes=3):
 def traces(monkeypatch):
     """Gets an entry whenever the loop is traced."""
     seen = []
-    advance = programs._advance
-    monkeypatch.setattr(programs, "_advance", lambda *arguments: seen.append(1) or advance(*arguments))
+    advance = loop.Loop.advance
+    monkeypatch.setattr(loop.Loop, "advance", lambda *arguments: seen.append(1) or advance(*arguments))
     return seen
 
 
@@ -47,7 +48,7 @@ def test_the_default_job_and_its_twin_on_a_table_of_another_shape_trace_nothing(
 
 
 def test_after_the_warm_up_a_first_job_of_either_task_traces_nothing(traces):
-    programs._interpreted.cache_clear()
+    programs.interpreted_program.cache_clear()
     for each in WARM_UP_JOBS:
         warm_up(*each)
     assert len(traces) == 2
@@ -67,10 +68,12 @@ def test_an_interpreted_job_resumes_mid_epoch():
     ids=["wider than its layers", "narrower"],
 )
 def test_interpreting_and_compiling_agree(table, monkeypatch):
+    monkeypatch.setattr(programs, "compiled_program", compiling := Mock(wraps=programs.compiled_program))
     interpreted = train(table, epochs=2)
+    assert not compiling.called
     monkeypatch.setattr(programs, "PASSES_FOR_COMPILING", 0)
     compiled = train(table, epochs=2)
-    assert not np.array_equal(interpreted.weights, compiled.weights), "They round differently."
+    assert compiling.called
     for field in ("train_loss", "validation_loss", "gradient_norms"):
         np.testing.assert_allclose(interpreted.column(field), compiled.column(field), rtol=0.02)
     np.testing.assert_allclose(interpreted.predict(table), compiled.predict(table), atol=0.03)
@@ -92,7 +95,8 @@ def test_the_loops_of_fixed_count_for_a_gpu_give_the_same_weights(monkeypatch):
     usual = train(table, **spec)
     monkeypatch.setattr(backend, "uses_gpu", lambda: True)
     monkeypatch.setattr(objective, "CHUNK_CELLS_ON_A_GPU", 1)
-    monkeypatch.setattr(programs, "_compiled", programs.lru_cache(programs._compiled.__wrapped__))
+    # A cache of its own keeps the programs for a GPU apart from the usual ones.
+    monkeypatch.setattr(programs, "compiled_program", cache(programs.compiled_program.__wrapped__))
     fixed = train(table, **spec)
     np.testing.assert_allclose(fixed.weights, usual.weights, atol=1e-5)
     np.testing.assert_allclose(fixed.column("validation_loss"), usual.column("validation_loss"), rtol=1e-5)

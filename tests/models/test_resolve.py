@@ -121,7 +121,9 @@ def test_the_recipe_follows_from_what_is_set():
     assert [each.type for each in plain.callbacks] == ["early_stopping"]
     assert not any(value for _, value in plain.regularization)
     assert not findings
-    assert "no early stopping" in resolved(TABLE, target="price", callbacks=[]).findings[0].detail
+    assert "no_early_stopping" in [
+        each.code for each in resolved(TABLE, target="price", callbacks=[]).findings
+    ]
 
 
 @pytest.mark.parametrize(

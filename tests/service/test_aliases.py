@@ -182,7 +182,8 @@ def test_what_would_break_a_caller_is_a_warning_if_forced_and_cannot_be_compared
     ]
     tie = refused(promote(service, name, other, if_better_on=new_rows), 409)["comparison"]
     assert tie["current"]["score"] == pytest.approx(service.evaluate(other, new_rows)["log_loss"])
-    assert service.post(f"/v1/aliases/{name}/rollback")["findings"][0]["column"] == "b"
+    findings = service.post(f"/v1/aliases/{name}/rollback")["findings"]
+    assert [each["column"] for each in findings if each["code"] == "new_inputs"] == ["b"]
 
 
 def test_a_data_set_that_cannot_serve_is_blamed(service, models, name):

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+from importlib.util import find_spec, module_from_spec
 from unittest.mock import Mock
 
 import pytest
@@ -43,12 +44,12 @@ DAMAGES = [
 
 
 @pytest.fixture
-def kept_programs(monkeypatch):
-    from bolddriver_models.backend import kept_programs  # The quick tests run without TensorFlow.
-
-    # This has the module's state put back afterwards.
-    monkeypatch.setattr(kept_programs, "_folder", None)
-    return kept_programs
+def kept_programs():
+    """Loads a copy of the module, so that the folder which a test gives it does not outlast the test."""
+    spec = find_spec("bolddriver_models.backend.kept_programs")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def compile_into(kept_programs, file):

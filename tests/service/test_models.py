@@ -163,6 +163,7 @@ def test_text_in_a_csv_answer_cannot_run_as_a_formula(service, model, rows):
 def test_findings_come_in_the_body_or_with_csv_in_a_header(service, model, rows):
     path, request = f"/v1/models/{model}/predict", {"rows": [rows[0] | {"island": "Île\r\nNeuve\x7f"}]}
     (finding,) = service.post(path, request)["findings"]
+    assert finding["code"] == "unseen_categories"
     assert "Île" in finding["detail"]
     response = service.http.post(path, json=request, headers={"Accept": "text/csv"})
     assert json.loads(response.headers["bolddriver-findings"]) == [finding]

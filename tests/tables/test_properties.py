@@ -183,9 +183,9 @@ def test_the_fast_lanes_of_large_files_change_nothing(read, monkeypatch, seed):
         return blocks[-1]
 
     monkeypatch.setattr("bolddriver_tables.formats.delimited.split_block", split_block)
-    monkeypatch.setattr("bolddriver_tables.formats.delimited._BLOCK_CHARACTERS", 900)
-    monkeypatch.setattr("bolddriver_tables.formats.delimited._END_CHARACTERS", 200)
-    monkeypatch.setattr("bolddriver_tables.formats.delimited._BLOCK_CHARACTERS_PER_COLUMN", 1)
+    monkeypatch.setattr("bolddriver_tables.formats.delimited.BLOCK_CHARACTERS", 900)
+    monkeypatch.setattr("bolddriver_tables.formats.delimited.END_CHARACTERS", 200)
+    monkeypatch.setattr("bolddriver_tables.formats.delimited.BLOCK_CHARACTERS_PER_COLUMN", 1)
     fast = read(content)
     assert any(blocks) and not all(blocks)
     assert (fast.description, fast.values) == (slow.description, slow.values)

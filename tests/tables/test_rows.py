@@ -23,8 +23,8 @@ HEADER = "tree,n,mass\n"
 def test_the_option_that_a_finding_names_keeps_its_rows(read, content, code, first_cells):
     guessed = read(content)
     (finding,) = guessed.description.findings
-    kept = read(content, **{re.search(r"`(\w+)` to true", finding.detail)[1]: True})
     assert finding.code == code
+    kept = read(content, **{re.search(r"`(\w+)` to true", finding.detail)[1]: True})
     assert [cell for cell in kept.values["tree"] if cell not in ("oak", "elm", "ash")] == first_cells
     assert kept.description.rows == guessed.description.rows + len(first_cells)
 

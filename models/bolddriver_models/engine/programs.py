@@ -59,7 +59,7 @@ def program_for(blueprint: Blueprint, inputs: Inputs, steps: int) -> Program:
         sizes = Sizes(
             *np.array([architecture.features, architecture.outputs, blueprint.batch_size], np.int32)
         )
-        return partial(_interpreted(Sizes().fill(blueprint), inputs.key.shape[0]), sizes)
+        return partial(interpreted_program(Sizes().fill(blueprint), inputs.key.shape[0]), sizes)
     if _suits_halves(blueprint, inputs):
         halves = [inputs.of(networks) for networks in halves_of(inputs.key.shape[0])]
         return InHalves(_compiled_for(blueprint, halves[0]), halves)
@@ -67,7 +67,7 @@ def program_for(blueprint: Blueprint, inputs: Inputs, steps: int) -> Program:
 
 
 def _compiled_for(blueprint: Blueprint, inputs: Inputs) -> Program:
-    return _compiled(blueprint, str(keras.tree.map_structure(lambda each: each.shape, inputs)))
+    return compiled_program(blueprint, str(keras.tree.map_structure(lambda each: each.shape, inputs)))
 
 
 def _suits_halves(blueprint: Blueprint, inputs: Inputs) -> bool:
@@ -106,13 +106,13 @@ def _repays_compiling(blueprint: Blueprint, inputs: Inputs, steps: int) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _compiled(blueprint: Blueprint, shapes: str) -> Program:
+def compiled_program(blueprint: Blueprint, shapes: str) -> Program:
     """Compile the loop. `shapes` only joins the cache's key, so that each entry holds one program."""
     return backend.jit(lambda inputs, state, steps: _advance(Loop, blueprint, inputs, state, steps))
 
 
 @lru_cache(maxsize=16)
-def _interpreted(blueprint: Blueprint, networks: int) -> Callable[..., tuple[State, Tensor]]:
+def interpreted_program(blueprint: Blueprint, networks: int) -> Callable[..., tuple[State, Tensor]]:
     """Trace the loop with its sizes left open. The program takes a `Sizes` before the usual arguments."""
 
     def advance(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> tuple[State, Tensor]:

@@ -27,11 +27,11 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 20_000
 # The size of a block for `bulk`.
-_BLOCK_CHARACTERS = 2**23
+BLOCK_CHARACTERS = 2**23
 # A wide table gets larger blocks, since each column of each block has a fixed cost.
-_BLOCK_CHARACTERS_PER_COLUMN = 2**13
+BLOCK_CHARACTERS_PER_COLUMN = 2**13
 # This many characters at each end of the file are always read row by row.
-_END_CHARACTERS = 2**17
+END_CHARACTERS = 2**17
 # This is more lines than anyone puts around a table as titles and footnotes.
 _SPARE_LINES = 1000
 
@@ -88,14 +88,14 @@ def _split(text: str, dialect: csv.Dialect, trust_quotes: bool) -> Iterator[Row 
     line = 1
     width = 0
     while at < len(text):
-        block_end = at + max(_BLOCK_CHARACTERS, width * _BLOCK_CHARACTERS_PER_COLUMN)
-        end = text.rfind("\n", at, min(block_end, max(0, len(text) - _END_CHARACTERS))) + 1
+        block_end = at + max(BLOCK_CHARACTERS, width * BLOCK_CHARACTERS_PER_COLUMN)
+        end = text.rfind("\n", at, min(block_end, max(0, len(text) - END_CHARACTERS))) + 1
         if at and end and (block := split_block(text[at:end], line, width, dialect)):
             yield block
             at = end
             line = block.lines.stop
             continue
-        until = max(end, at + _END_CHARACTERS) if at else _END_CHARACTERS
+        until = max(end, at + END_CHARACTERS) if at else END_CHARACTERS
         for cells, lines in _records(text, at, dialect):
             if len(lines) > 1:
                 _check_quotes(lines, line, dialect, trust_quotes)
