@@ -173,7 +173,7 @@ def test_rows_may_hold_numpy_values_gaps_and_unseen_categories(client, service, 
     plain |= {"island": "Atlantis", "bill_depth_mm": None, "body_mass_g": None}
     row = plain | {"year": np.int64(2007), "bill_depth_mm": np.nan, "body_mass_g": pd.NA}
     frame = client.predict(penguin_job["model_id"], [row])
-    assert [finding.column for finding in client.findings] == ["island"]
+    assert [(each.code, each.column) for each in client.findings] == [("unseen_categories", "island")]
     [expected] = service.predict(penguin_job["model_id"], rows=[plain])
     assert frame["probability_Adelie"].to_list() == [expected["probabilities"]["Adelie"]]
 
@@ -182,10 +182,12 @@ def test_what_the_reader_decided_about_a_frame_is_a_warning(client, penguin_job)
     frame = pd.read_csv(PENGUINS).astype({"body_mass_g": object})
     frame.loc[0, "body_mass_g"] = "heavy"
     for use in (client.predict, client.evaluate):
-        with pytest.warns(BolddriverWarning, match="'heavy'"):
+        with pytest.warns(BolddriverWarning, match="'heavy'") as caught:
             use(penguin_job["id"], frame)
-    with pytest.warns(BolddriverWarning, match="'heavy'"):
+        assert caught.pop(BolddriverWarning).message.finding.code == "unreadable_cells"
+    with pytest.warns(BolddriverWarning, match="'heavy'") as caught:
         client.train(frame, "species", progress=False, **LINEAR)
+    assert caught.pop(BolddriverWarning).message.finding.code == "unreadable_cells"
 
 
 def test_ordinary_input_raises_no_warning_and_its_findings_are_in_a_field(client):

@@ -19,10 +19,11 @@ def models(service, penguins):
 def test_the_client(client, models):
     worse, better = models
     client.promote("species", worse)
-    with pytest.warns(BolddriverWarning, match="was trained on"):
+    with pytest.warns(BolddriverWarning, match="was trained on") as caught:
         assert client.promote("species", better, if_better_on=PENGUINS).comparison.is_better
         with pytest.raises(NotBetter) as refusal:
             client.promote("species", worse, if_better_on=PENGUINS)
+    assert caught.pop(BolddriverWarning).message.finding.code == "compared_on_training_rows"
     assert (refusal.value.status, refusal.value.comparison.current.model_id) == (409, better)
     assert client.predict("species", PENGUINS).equals(client.predict(better, PENGUINS))
 

@@ -104,10 +104,12 @@ def test_what_the_rows_cannot_tell_is_said():
     with pytest.raises(SpecError, match=r"The best precision is 0\.5\."):
         curves_of(np.array([0, 1, 1, 0]), scores.round(), ThresholdGoal("precision", 0.6))
     few = curves_of(np.array([0, 1, 1, 0]), scores, ThresholdGoal("recall", 0.5))
+    assert few.warnings[0].code == "few_held_out_rows"
     assert "only 2 held-out rows" in few.warnings[0].detail
 
     one_class = curves_of(np.zeros(4), scores)
     assert (one_class.thresholds, one_class.calibration_error) == ([], pytest.approx(0.5))
+    assert one_class.warnings[0].code == "few_held_out_rows"
     assert "all of one class" in one_class.warnings[0].detail
     with pytest.raises(SpecError, match="all of one class"):
         curves_of(np.zeros(4), scores, ThresholdGoal("recall", 0.8))

@@ -58,11 +58,11 @@ def test_the_scores_are_those_of_the_textbook_tests():
     classes = np.where(random.random(4000) < 0.04, groups % 3, random.integers(3, size=4000))
     table = scipy.stats.contingency.crosstab(groups, classes).count
     expected = scipy.stats.norm.isf(scipy.stats.chi2_contingency(table).pvalue)
-    assert relevance._test_for_classes(classes[:, None])(groups) == pytest.approx(expected, abs=0.05)
+    assert relevance.chi_squared_test(classes[:, None])(groups) == pytest.approx(expected, abs=0.05)
 
     values = random.random(4000) + 0.01 * groups
     pvalue = scipy.stats.f_oneway(*(values[groups == each] for each in range(6))).pvalue
-    score = relevance._test_for_values(values[:, None])(groups)
+    score = relevance.anova_test(values[:, None])(groups)
     assert score == pytest.approx(scipy.stats.norm.isf(pvalue), abs=0.1)
 
 

@@ -82,7 +82,7 @@ def test_a_column_left_out_names_its_row(training):
 def test_a_huge_number_in_a_row_is_a_gap_with_a_note(training, huge):
     findings = []
     assert predict(training, [ROW | {"price": huge}], findings)["price"] == [None]
-    assert [(each.level, each.column) for each in findings] == [("warning", "price")]
+    assert [(each.code, each.column) for each in findings] == [("unreadable_cells", "price")]
 
 
 def test_a_row_is_not_guessed_at(read):

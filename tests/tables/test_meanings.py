@@ -303,7 +303,7 @@ def test_na_is_a_gap_among_categories_where_it_is_one_among_numbers(read):
         == ["male", None, "female"]
     )
     assert training.values["region"] == ["EU", "NA", "AS"]
-    assert [finding.column for finding in training.description.findings] == ["region"]
+    assert [(each.code, each.column) for each in training.description.findings] == [("gap_words", "region")]
     assert read(content, keep_gap_words=True).values["sex"][1] == "NA"
 
 

@@ -48,7 +48,7 @@ def relevant_columns(data: TrainingData) -> Annotated[NDArray[np.bool_], "folds 
     rows = training_rows(data.folds)
     rows = rows[at_random(len(rows), MOST_TESTED_ROWS)]
     own_rows = [np.flatnonzero(np.isin(rows, fold.train)) for fold in data.folds]
-    test_of = _test_for_classes if data.encoding.target.classes else _test_for_values
+    test_of = chi_squared_test if data.encoding.target.classes else anova_test
     tests = [test_of(data.learned[rows[own]]) for own in own_rows]
 
     scores = np.full((len(data.folds), len(data.encoding.inputs)), np.inf)
@@ -79,7 +79,7 @@ def _groups(cells: Cells) -> Groups:
     )
 
 
-def _test_for_classes(truth: Truth) -> Callable[[Groups], float]:
+def chi_squared_test(truth: Truth) -> Callable[[Groups], float]:
     """Makes a function that scores a grouping by Pearson's test on the table of groups by classes."""
     _, classes, counts = np.unique(truth[:, 0], return_inverse=True, return_counts=True)
 
@@ -93,7 +93,7 @@ def _test_for_classes(truth: Truth) -> Callable[[Groups], float]:
     return test
 
 
-def _test_for_values(truth: Truth) -> Callable[[Groups], float]:
+def anova_test(truth: Truth) -> Callable[[Groups], float]:
     """Makes a function that scores a grouping by the variance between the groups' mean targets, for the
     target that shows most.
     """
