@@ -580,11 +580,11 @@ class _CheckpointFrom2:
 
         A member that neither waits nor has weights had diverged, or its share was too small to refit.
         """
-        fits = {}
-        for key, member in search["blend"]["members"].items():
-            if f"weights.{key}" in old:
-                fits[key] = self._fit(old[f"weights.{key}"], 0, 0, member["fit"]["networks"]["hidden"])
-            elif int(key) not in old["waiting"]:
+        members, fits = search["blend"]["members"], {}
+        for key in (name.removeprefix("weights.") for name in old if name.startswith("weights.")):
+            fits[key] = self._fit(old[f"weights.{key}"], 0, 0, members[key]["fit"]["networks"]["hidden"])
+        for key, member in members.items():
+            if key not in fits and int(key) not in old["waiting"]:
                 fits[key] = member["fit"] | {"blew_up": True}
         if current := _nested(old, "current"):
             self._job(current, "refit")
