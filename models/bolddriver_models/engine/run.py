@@ -101,15 +101,8 @@ class Run:
         if batch_size and batch_size >= max(rows, FEWEST_PLACES):
             batch_size = None
         self._steps_per_epoch = count_parts(rows, batch_size or rows)
-        blueprint = Blueprint(
-            architecture,
-            loss,
-            hyperparameters[0].with_floats({}),
-            batch_size,
-            image,
-            classifies,
-            networks_per_model,
-        )
+        fixed = hyperparameters[0].with_floats({})
+        blueprint = Blueprint(architecture, loss, fixed, batch_size, image, classifies, networks_per_model)
         with advice_on_memory():
             lists_of = partial(RowLists.of, weights=row_weights, dtype=dtype, table_rows=int(examples.count))
             self._inputs = Inputs(
