@@ -54,7 +54,7 @@ def predict(
                 print_json(predictions)
                 return
             with client.models.predict_csv(model, dataset, keep or [], **wanted) as answer:
-                findings = json.loads(answer.headers.get("Bolddriver-Findings", "[]"))
+                findings = json.loads(answer.headers["Bolddriver-Findings"])
                 reporter.report([*dataset.findings, *(parse(Finding, each) for each in findings)])
                 write_csv(answer.iter_bytes(), output, f"{dataset.rows:,} predictions")
 

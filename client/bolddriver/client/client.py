@@ -215,7 +215,7 @@ class Client:
             with self.lent_to(model, data) as dataset:
                 findings = _reading_findings(data, dataset)
                 answer = self.models.predict(model, dataset.id, keep, **options)
-        self.answered_by = answer.get("model_id")
+        self.answered_by = answer["model_id"]
         self._report([*findings, *parse(Noted, answer).findings])
         index = getattr(data, "index", None) if library_of(data) == "pandas" else None
         return to_frame(answer, library, index, keep)
