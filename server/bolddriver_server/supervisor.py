@@ -13,10 +13,11 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from typing import IO, TextIO, cast
 
 from bolddriver_answers.outcomes import ErrorCode
-from bolddriver_store.errors import surviving
+from bolddriver_store.errors import SetupError, surviving
 from bolddriver_store.ids import new_id
 from bolddriver_store.store import Store
 from bolddriver_worker.launch import SHUTDOWN_GRACE_SECONDS, Launch
@@ -33,6 +34,12 @@ def supervising(
     At the end each is asked to hand back its work, and is killed if it takes too long. With `only_posted_by`,
     they take only the work of the private service with that name.
     """
+    if count and store.settings.worker_backend == "jax" and not find_spec("jax"):
+        # Each worker would die as it starts, and be replaced by another that does.
+        raise SetupError(
+            "BOLDDRIVER_WORKER_BACKEND=jax needs bolddriver's `jax` extra, or `jax-gpu` for an NVIDIA card. "
+            "Install it."
+        )
     supervisors = [Supervisor(store, log_file, only_posted_by) for _ in range(count)]
     try:
         for supervisor in supervisors:

@@ -1,5 +1,8 @@
 """A worker that has JAX and no TensorFlow makes ordinary models, as good as TensorFlow's."""
 
+import os
+import subprocess
+import sys
 from typing import get_args
 
 import numpy as np
@@ -35,6 +38,20 @@ def on_jax(tmp_path_factory):
     ) as service:
         yield service
         assert [entry for entry in service.log if entry["level"] != "info"] == []
+
+
+@pytest.mark.parametrize("command", [["serve", "--port", "0"], ["worker"]], ids=["serve", "worker"])
+def test_without_the_extra_nothing_starts(command, tmp_path):
+    program = "import sys; sys.modules['jax'] = None; from bolddriver.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", program, *command, "--data-dir", tmp_path],
+        env=os.environ | {"BOLDDRIVER_WORKER_BACKEND": "jax"},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode != 0
+    assert "`jax` extra" in done.stderr and "Traceback" not in done.stderr
 
 
 def error_of(job):

@@ -10,7 +10,6 @@ This module loads without Keras, because `prepare` has to tell Keras which libra
 import importlib
 import logging
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -51,8 +50,6 @@ def prepare(
         gpu: Whether to use a card. It must then prove that it can compute, or this raises.
     """
     global _threads
-    if library == "jax" and not find_spec("jax"):
-        raise ImportError("JAX is not installed. Install the `jax` extra, or `jax-gpu` for an NVIDIA card.")
     _threads = threads
     os.environ |= {"KERAS_BACKEND": library, "KERAS_X64_MODE": "explicit_x64"}
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
