@@ -87,9 +87,17 @@ def test_wsl_has_its_driver_off_the_path_and_no_device_files(reserve, tmp_path):
     [
         (f"os.write(2, {COMPLAINTS!r}); os._exit(1)", "says: Could not load dynamic library 'libcudnn.so.9'"),
         ("os.write(2, b'No kernel image'); os.kill(os.getpid(), 9)", "says: No kernel image"),
+        (
+            "os.write(2, b'RuntimeError: Unable to load cuSPARSE.\\n'); raise RuntimeError('No GPU.')",
+            "says: RuntimeError: Unable to load cuSPARSE. | RuntimeError: No GPU.",
+        ),
+        (
+            "import jax; jax.jit(lambda each: each @ each.T[:1])(jax.numpy.eye(2))",
+            "says: TypeError: dot_general",
+        ),
         ("time.sleep(600)", "says: It gave no answer"),
     ],
-    ids=["a missing library", "an abort", "a hang"],
+    ids=["a missing library", "an abort", "a library that JAX misses", "an error within JAX", "a hang"],
 )
 def test_the_advice_says_why_a_card_cannot_compute(script, cause, monkeypatch, tmp_path):
     monkeypatch.setattr(gpus, "TRIAL", f"import os, time; {script}")

@@ -24,9 +24,13 @@ That system has no `/dev/nvidia*`, and its `/dev/dxg` stands for any maker's car
 tell whether there is an NVIDIA card.
 """
 CAUSE = re.compile(
-    r"\] (Could not load dynamic library .*|failed call to cuInit.*|Ignoring visible gpu device .*)"
+    r"(?:Could not load dynamic library|failed call to cuInit|Ignoring visible gpu device|^RuntimeError:).*",
+    re.MULTILINE,
 )
-"""Matches the lines of TensorFlow's log that say why it cannot use a card."""
+"""Matches the lines of a backend's log that say why it cannot use a card.
+
+JAX logs the `RuntimeError` of a CUDA library that it cannot load, and goes on without the card.
+"""
 MOST_CAUSES = 4
 """The advice quotes at most this many of those lines."""
 TRIAL = """
@@ -89,6 +93,8 @@ def find_fault(settings: Settings) -> str | None:
     """
     # TensorFlow names a library that it could not load only if it logs this much.
     verbose = {"TF_CPP_MIN_LOG_LEVEL": "0", "TF_CPP_VMODULE": "dso_loader=1"}
+    # JAX would otherwise end each traceback with a remark on its frames, and not with the error.
+    verbose["JAX_TRACEBACK_FILTERING"] = "off"
     command = [sys.executable, "-c", TRIAL, settings.worker_backend, str(settings.programs_dir)]
     try:
         trial = subprocess.run(
@@ -104,7 +110,8 @@ def find_fault(settings: Settings) -> str | None:
     if trial.returncode == 0:
         return None
     last_words = trial.stderr.strip().splitlines()[-1:] or [f"It ended with status {trial.returncode}."]
-    return _advice(settings, [*dict.fromkeys(CAUSE.findall(trial.stderr))][:MOST_CAUSES] + last_words)
+    causes = [each for each in dict.fromkeys(CAUSE.findall(trial.stderr)) if each not in last_words]
+    return _advice(settings, causes[:MOST_CAUSES] + last_words)
 
 
 def _advice(settings: Settings, causes: list[str]) -> str:
