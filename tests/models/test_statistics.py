@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from bolddriver_models.encoding.prepared import prepare, prepare_refit
 from bolddriver_models.encoding.statistics import ridge, text
-from bolddriver_models.encoding.statistics.lesson import MOST_OUTCOMES, Lesson
-from bolddriver_models.encoding.statistics.ngrams import NO_RUN, count_runs, letters_in
-from bolddriver_models.encoding.statistics.target_encoding import MeanCode, cross_fit_means
+from bolddriver_models.encoding.statistics.ngrams import NO_NGRAM, count_ngrams, letters_in
+from bolddriver_models.encoding.statistics.outcomes import MOST_OUTCOMES, FittingRows
+from bolddriver_models.encoding.statistics.target_encoding import TargetEncoder, cross_fit_target_encoding
 from bolddriver_models.evaluation.leaks import leak_findings
 from bolddriver_models.recipes import resolve
 from bolddriver_models.recipes.roles import assign_roles
@@ -91,19 +91,19 @@ def assert_honest(data):
             assert closeness(data, data.features_of(place, rows), rows) < 5 / len(rows) ** 0.5
 
 
-def lesson_of(outcomes, folds):
+def fitting_rows_of(outcomes, folds):
     rows = np.arange(len(outcomes))
     split = [Fold(rows[rows % folds != turn], rows[rows % folds == turn]) for turn in range(folds)]
-    return Lesson(outcomes.astype(np.float32), split, rows // folds % 10, rows >= 0)
+    return FittingRows(outcomes.astype(np.float32), split, rows // folds % 10, rows >= 0)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.lists(st.text("abAß é\u0301\t\u200b\x01好😀ﬁ’z", max_size=25), min_size=1, max_size=5))
 def test_runs_are_those_of_each_text_alone(cells):
     letters = letters_in(["abßé\x01好ﬁ’"])
-    (counts,) = count_runs(cells, letters, 97)
+    (counts,) = count_ngrams(cells, letters, 97)
     expected = np.array([np.bincount(buckets_of(cell, letters, 97), minlength=97) for cell in cells])
-    expected[:, NO_RUN] = 0
+    expected[:, NO_NGRAM] = 0
     np.testing.assert_array_equal(counts.toarray(), expected)
 
 
@@ -112,8 +112,8 @@ def test_text_scores_are_those_of_a_ridge_that_did_not_see_the_row(folds, monkey
     monkeypatch.setattr(ridge, "TOLERANCE", 1e-10)
     random = np.random.default_rng(0)
     columns = [texts(babble(70, random)), texts(random.choice(babble(20, random), 70).tolist())]
-    lesson = lesson_of(random.normal(size=(70, 2)), folds)
-    code, scores = text.cross_fit_text([0, 1], columns, lesson)
+    fitting_rows = fitting_rows_of(random.normal(size=(70, 2)), folds)
+    code, scores = text.cross_fit_text([0, 1], columns, fitting_rows)
 
     def tf_idf(cells, buckets=code.table.shape[1]):
         runs = (buckets_of(cells.spellings[each], code.letters, buckets) for each in cells.values)
@@ -126,17 +126,17 @@ def test_text_scores_are_those_of_a_ridge_that_did_not_see_the_row(folds, monkey
 
     def by_ridge(rows):
         grams = [each @ each[rows].T for each in matrices]
-        dual = np.linalg.solve(sum(grams)[rows] + np.eye(rows.sum()), lesson.outcomes[rows])
+        dual = np.linalg.solve(sum(grams)[rows] + np.eye(rows.sum()), fitting_rows.outcomes[rows])
         return np.hstack([each @ dual for each in grams])
 
     fold_of = np.arange(70) % folds
-    fifths = (fold_of if folds >= 5 else lesson.parts) % 5
+    fifths = (fold_of if folds >= 5 else fitting_rows.parts) % 5
     everyone = []
     for turn in range(folds):
-        teachers = fifths != turn % 5 if folds >= 5 else fold_of != turn
-        own = {each: by_ridge(teachers & (fifths != each)) for each in set(fifths[teachers])}
+        usable = fifths != turn % 5 if folds >= 5 else fold_of != turn
+        own = {each: by_ridge(usable & (fifths != each)) for each in set(fifths[usable])}
         mean = np.mean([*own.values()], axis=0)
-        expected = [(own[fifths[row]] if teachers[row] else mean)[row] for row in range(70)]
+        expected = [(own[fifths[row]] if usable[row] else mean)[row] for row in range(70)]
         np.testing.assert_allclose(scores[turn], expected, atol=1e-3)
         everyone.append(mean)
     np.testing.assert_allclose(code.scores(columns), np.mean(everyone[:5], axis=0), atol=1e-3)
@@ -145,23 +145,23 @@ def test_text_scores_are_those_of_a_ridge_that_did_not_see_the_row(folds, monkey
 def test_means_leave_out_the_fold_and_the_rows_own_part():
     random = np.random.default_rng(0)
     positions = {0: random.integers(1, 9, (90, 1)), 2: random.integers(1, 4, (90, 1))}
-    lesson = lesson_of(random.normal(size=(90, 2)), 3)
-    empty = MeanCode.choose({0: 9, 2: 3}, [0], positions, 2)
+    fitting_rows = fitting_rows_of(random.normal(size=(90, 2)), 3)
+    empty = TargetEncoder.choose({0: 9, 2: 3}, [0], positions, 2)
     assert empty.pairs == [(0, 0), (0, 2)]
-    code, by_fold, statistics = cross_fit_means(empty, positions, lesson)
+    code, by_fold, statistics = cross_fit_target_encoding(empty, positions, fitting_rows)
 
     def expected(row, among):
         values = []
         for pair in code.pairs:
             alike = among & np.all([positions[each][:, 0] == positions[each][row] for each in pair], axis=0)
             alike &= alike.sum() > 1
-            values += [np.log1p(alike.sum()), *lesson.outcomes[alike].sum(axis=0) / (alike.sum() + 5)]
+            values += [np.log1p(alike.sum()), *fitting_rows.outcomes[alike].sum(axis=0) / (alike.sum() + 5)]
         return values
 
     rows = np.arange(90)
     for turn in range(3):
         trains = rows % 3 != turn
-        among = [trains & ~(trains[row] & (lesson.parts == lesson.parts[row])) for row in rows]
+        among = [trains & ~(trains[row] & (fitting_rows.parts == fitting_rows.parts[row])) for row in rows]
         np.testing.assert_allclose(statistics[turn], [*map(expected, rows, among)], atol=1e-5)
         np.testing.assert_allclose(
             by_fold[turn].look_up(positions)[~trains], statistics[turn][~trains], atol=1e-5

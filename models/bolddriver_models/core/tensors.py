@@ -123,7 +123,7 @@ def joined(parts: Sequence[T]) -> T:
     )
 
 
-def for_each_network(weights: Tensor, value: float = 0, dtype: str | None = None) -> Tensor:
+def full_column(weights: Tensor, value: float = 0, dtype: str | None = None) -> Tensor:
     """Makes a column that holds `value` for each of the networks that `weights` has."""
     return ops.full((weights.shape[0], 1), value, dtype or weights.dtype)
 

@@ -34,7 +34,7 @@ from .columns.array import image_shape
 from .columns.base import ColumnCode
 from .constants import CONSTANTS, Constants
 from .names import input_names
-from .profiles import Tally
+from .profiles import CellCounts
 from .statistics.code import Statistics
 from .targets import TargetCode
 
@@ -161,14 +161,16 @@ class Encoding(BaseModel):
         """Gives findings on how these batches, taken together, differ from the training rows. `where` follows
         the name of a column in them.
         """
-        tallies = [(code, Tally()) for code in self.inputs]
+        later_by_input = [(code, CellCounts()) for code in self.inputs]
         for table in tables:
-            for code, tally in tallies:
+            for code, later in later_by_input:
                 cells = _checked(code, table[code.column])
-                tally.rows += len(cells.values)
-                tally.cells += cells.values.size
-                code.count(cells, tally)
-        return [each for code, tally in tallies for each in code.profile.compare(tally, code.column, where)]
+                later.rows += len(cells.values)
+                later.cells += cells.values.size
+                code.count(cells, later)
+        return [
+            each for code, later in later_by_input for each in code.profile.compare(later, code.column, where)
+        ]
 
     def encode(self, inputs: Sequence[Tensor]) -> Features:
         """Computes the features from a tensor for each array of `feed`."""

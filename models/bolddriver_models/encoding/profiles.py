@@ -4,9 +4,9 @@ values.
 This check runs with every prediction, so it must be cheap, and quiet on ordinary rows. The finer comparison
 of whole distributions is in `serving/drift.py`.
 
-A model stores a `Profile` of each input. Later rows are summed into a `Tally`, a batch at a time, and only
-that sum is compared with the profile. So the findings do not depend on how the rows were batched. The
-thresholds are rules of thumb.
+A model stores an `InputProfile` of each input. Later rows are summed into `CellCounts`, a batch at a time,
+and only that sum is compared with the profile. So the findings do not depend on how the rows were batched.
+The thresholds are rules of thumb.
 """
 
 import math
@@ -48,7 +48,7 @@ STANDARD_ERRORS_OF_A_SHIFT = 6
 
 
 @dataclass
-class Tally:
+class CellCounts:
     """Running counts over one column's later cells. Each element of an array counts as a cell."""
 
     rows: int = 0
@@ -108,41 +108,41 @@ class Scale(BaseModel):
             largest=most * max(2.0, math.sqrt(most) / math.sqrt(high)),
         )
 
-    def change(self, tally: Tally) -> str | None:
+    def change(self, later: CellCounts) -> str | None:
         """Says how the later numbers differ, as the end of a sentence, or gives None if they do not."""
-        return self._other_unit(tally) or self._outliers(tally)
+        return self._other_unit(later) or self._outliers(later)
 
-    def shift(self, tally: Tally, independent: int) -> tuple[float, float]:
+    def shift(self, later: CellCounts, independent: int) -> tuple[float, float]:
         """Gives how far the mean logarithm has moved, and the standard error of that if so many of the later
         numbers are independent.
         """
         assert self.log_mean is not None
         error = self.log_deviation * math.sqrt(1 / independent + 1 / self.count)
-        return tally.log_sum / tally.non_zero - self.log_mean, error
+        return later.log_sum / later.non_zero - self.log_mean, error
 
-    def _other_unit(self, tally: Tally) -> str | None:
+    def _other_unit(self, later: CellCounts) -> str | None:
         """Looks for a shift of all the numbers."""
-        independent = min(tally.non_zero, tally.rows)
+        independent = min(later.non_zero, later.rows)
         if self.log_mean is None or independent < FEWEST_FOR_A_SHIFT:
             return None
-        shift, error = self.shift(tally, independent)
+        shift, error = self.shift(later, independent)
         # Seasons and growth move a wide column by a factor of a few, but not a narrow one.
         ordinary = np.clip(2.5 * self.log_deviation, math.log(2), math.log(5))
         if abs(shift) < max(ordinary, STANDARD_ERRORS_OF_A_SHIFT * error):
             return None
         return f"is {typical_size(shift)}"
 
-    def _outliers(self, tally: Tally) -> str | None:
+    def _outliers(self, later: CellCounts) -> str | None:
         """Looks for more numbers outside the bounds than chance would bring."""
         # Of ordinary numbers, about one in `count` would be a new record.
-        many = min(0.05 * (tally.cells - tally.gaps), 10 * max(1, tally.non_zero / self.count))
-        count, side = max((tally.too_large, "larger"), (tally.too_small, "smaller"))
+        many = min(0.05 * (later.cells - later.gaps), 10 * max(1, later.non_zero / self.count))
+        count, side = max((later.too_large, "larger"), (later.too_small, "smaller"))
         if not count or count < many:
             return None
-        return f"is far {side} than anything in training{_in(count, tally)}"
+        return f"is far {side} than anything in training{_in(count, later)}"
 
 
-class Profile(BaseModel):
+class InputProfile(BaseModel):
     """What one input was like in the training rows. It holds none of them."""
 
     gap_share: float = 0.0
@@ -150,28 +150,28 @@ class Profile(BaseModel):
     """How often a new row is likely to have a category that training did not."""
     scale: Scale | None = None
 
-    def compare(self, tally: Tally, column: str, where: str) -> list[Finding]:
+    def compare(self, later: CellCounts, column: str, where: str) -> list[Finding]:
         """Gives the findings on how the tallied cells differ from training. `where` follows the name of the
         column in them.
         """
         name = f"{column!r}{where}"
         details = {}
-        if self.scale and (change := self.scale.change(tally)):
+        if self.scale and (change := self.scale.change(later)):
             details[InputFinding.CHANGED_SCALE] = (
                 f"Column {name} {change}. Is it in another unit, or are these rows a special group?"
             )
-        if _has_risen(tally.gaps, tally, self.gap_share, LARGE_RISE):
+        if _has_risen(later.gaps, later, self.gap_share, LARGE_RISE):
             before = f"{self.gap_share:.2%} of it was" if self.gap_share else "it never was"
             details[InputFinding.EMPTY_COLUMN] = (
-                f"Column {name} is empty{_in(tally.gaps, tally)}. In training {before}."
+                f"Column {name} is empty{_in(later.gaps, later)}. In training {before}."
             )
-        if tally.unseen:
-            examples = ", ".join(map(quote, islice(tally.unseen_examples, EXAMPLES)))
-            more = " and more" if len(tally.unseen_examples) > EXAMPLES else ""
+        if later.unseen:
+            examples = ", ".join(map(quote, islice(later.unseen_examples, EXAMPLES)))
+            more = " and more" if len(later.unseen_examples) > EXAMPLES else ""
             detail = f"Training never saw {examples}{more} in {name}, so the model treats it as unknown"
             rise = LARGE_RISE if self.unseen_share else RISE_IN_A_CLOSED_SET
-            if tally.unseen >= FEWEST_UNSEEN and _has_risen(tally.unseen, tally, self.unseen_share, rise):
-                details[InputFinding.MANY_UNSEEN_CATEGORIES] = f"{detail}{_in(tally.unseen, tally)}."
+            if later.unseen >= FEWEST_UNSEEN and _has_risen(later.unseen, later, self.unseen_share, rise):
+                details[InputFinding.MANY_UNSEEN_CATEGORIES] = f"{detail}{_in(later.unseen, later)}."
             else:
                 details[InputFinding.UNSEEN_CATEGORIES] = f"{detail}."
         return [code.finding(detail, column) for code, detail in details.items()]
@@ -196,22 +196,22 @@ def _sizes(values: NDArray[Any]) -> NDArray[np.float64]:
     return sizes[sizes > 0]
 
 
-def _has_risen(count: int, tally: Tally, expected: float, rise: float) -> bool:
+def _has_risen(count: int, later: CellCounts, expected: float, rise: float) -> bool:
     """Tells whether the share of such cells is `rise` above `expected`, and too far above it for chance by
     Chernoff's bound.
     """
     if not count:
         return False
-    share = count / tally.cells
+    share = count / later.cells
     if share < min(expected + rise, 1.0) or expected >= 1:
         return False
     if not expected:
         return True
-    return math.exp(-tally.rows * divergence(share, expected)) < RAREST_CHANCE
+    return math.exp(-later.rows * divergence(share, expected)) < RAREST_CHANCE
 
 
-def _in(count: int, tally: Tally) -> str:
+def _in(count: int, later: CellCounts) -> str:
     """Words in how many rows something holds, unless there is only one."""
-    if tally.cells == 1:
+    if later.cells == 1:
         return ""
-    return f" in {count:,} of {tally.cells:,} {'rows' if tally.cells == tally.rows else 'cells'}"
+    return f" in {count:,} of {later.cells:,} {'rows' if later.cells == later.rows else 'cells'}"

@@ -84,7 +84,7 @@ class CurvedObjective(BatchObjective):
 
     def _l2(self) -> Matrices:
         """Give the Hessian of the L2 penalty, which is diagonal."""
-        diagonal = self.penalty.l2 / self.batch.rows.count * self.network.penalised**2
+        diagonal = self.penalty.l2 / self.batch.rows.count * self.network.penalty_gains**2
         return diagonal[:, None] * ops.eye(self.network.architecture.size, dtype=diagonal.dtype)
 
 

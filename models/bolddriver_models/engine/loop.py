@@ -30,7 +30,7 @@ from ..core.tensors import (
     Tensor,
     choose,
     count_parts,
-    for_each_network,
+    full_column,
     halves_of,
     is_known,
     is_used,
@@ -41,7 +41,7 @@ from ..encoding.encoding import Image
 from ..methods.callbacks.base import Context, Monitor
 from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
-from ..methods.optimizers.base import Clock
+from ..methods.optimizers.base import StepInfo
 from ..methods.randomness import derive
 from ..methods.state import RUNNING, EpochWeights, State
 from ..network.architecture import Architecture
@@ -150,7 +150,7 @@ class Loop:
 
     def start(self, weights: Weights) -> State:
         """Make the state before the first step."""
-        initial = EpochWeights(weights, for_each_network(weights, 0, "int32"))
+        initial = EpochWeights(weights, full_column(weights, 0, "int32"))
         state = State(
             weights=weights,
             memory=self.optimizer.start(self.objective, weights),
@@ -158,9 +158,9 @@ class Loop:
             callbacks=(),
             epoch=ops.zeros((), "int32"),
             step=ops.zeros((), "int32"),
-            loss_sum=for_each_network(weights),
+            loss_sum=full_column(weights),
             gradient_sum=ops.zeros_like(weights),
-            reason=for_each_network(weights, RUNNING, "int32"),
+            reason=full_column(weights, RUNNING, "int32"),
             running=self.inputs.epochs > 0,
             last=initial,
             best=initial,
@@ -251,7 +251,7 @@ class Loop:
             self.hyperparameters.noise, blueprint.architecture, blueprint.image, derive(key, NOISE)
         )
         objective = replace(self.objective, batch=batch, noise=noise)
-        state, point = self.optimizer.step(objective, state, Clock(state.epoch, derive(key, OPTIMIZER)))
+        state, point = self.optimizer.step(objective, state, StepInfo(state.epoch, derive(key, OPTIMIZER)))
         share = ops.cast(batch.count, self.dtype) / ops.cast(self.rows, self.dtype)
         return state._replace(
             step=state.step + 1,

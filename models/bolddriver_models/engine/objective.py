@@ -21,7 +21,7 @@ from keras import ops
 
 from .. import backend
 from ..core.shapes import PerNetwork, Weights
-from ..core.tensors import Tensor, dot, for_each_network, is_known, is_used, larger
+from ..core.tensors import Tensor, dot, full_column, is_known, is_used, larger
 from ..methods.hyperparameters import Penalty
 from ..methods.losses.base import Loss
 from ..methods.state import Point
@@ -56,7 +56,7 @@ class BatchObjective:
         """Compute the objective with its gradient."""
         loss, gradient = self.batch.sum(
             lambda chunk: backend.grad(lambda at: self.chunk_loss(at, chunk), weights),
-            (for_each_network(weights), ops.zeros_like(weights)),
+            (full_column(weights), ops.zeros_like(weights)),
             self.chunk_rows(weights.shape[0]),
         )
         penalty, slope = self._penalty(weights)
@@ -65,7 +65,7 @@ class BatchObjective:
     def value(self, weights: Weights) -> PerNetwork:
         """Compute the objective without its gradient."""
         rows = self.chunk_rows(weights.shape[0])
-        loss = self.batch.sum(lambda chunk: self.chunk_loss(weights, chunk), for_each_network(weights), rows)
+        loss = self.batch.sum(lambda chunk: self.chunk_loss(weights, chunk), full_column(weights), rows)
         penalty, _ = self._penalty(weights)
         return loss + penalty
 
@@ -78,7 +78,7 @@ class BatchObjective:
             right = ops.cast(self.loss.is_right(logits, chunk.targets), weights.dtype)
             return self.loss.total(logits, chunk.targets, chunk.shares), dot(right, counted)
 
-        zero = for_each_network(weights)
+        zero = full_column(weights)
         loss, right = self.batch.sum(score, (zero, zero), self.chunk_rows(weights.shape[0]))
         rows = ops.sum(ops.cast(self.batch.rows.weight > 0, weights.dtype), axis=1, keepdims=True)
         return loss, right / rows
@@ -112,8 +112,10 @@ class BatchObjective:
         if not is_used(l2) and not is_used(l1):
             return 0.0, None
         rows = self.batch.rows.count
-        penalised = weights * self.network.penalised
-        value = l2 / 2 * dot(penalised, penalised) + l1 * ops.sum(ops.abs(penalised), axis=1, keepdims=True)
-        slope = l2 / rows * penalised + l1 / rows * ops.sign(penalised)
+        penalty_gains = weights * self.network.penalty_gains
+        value = l2 / 2 * dot(penalty_gains, penalty_gains) + l1 * ops.sum(
+            ops.abs(penalty_gains), axis=1, keepdims=True
+        )
+        slope = l2 / rows * penalty_gains + l1 / rows * ops.sign(penalty_gains)
         # By the chain rule, the gradient for the stored weights takes the gains once more.
-        return value / rows, slope * self.network.penalised
+        return value / rows, slope * self.network.penalty_gains

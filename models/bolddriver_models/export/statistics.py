@@ -20,8 +20,8 @@ from ..encoding.categories import GAP
 from ..encoding.encoding import Encoding
 from ..encoding.forms import Form
 from ..encoding.statistics import ngrams
-from ..encoding.statistics.target_encoding import MeanCode, Positions, summarized
-from ..encoding.statistics.text import TextCode, normalized
+from ..encoding.statistics.target_encoding import Positions, TargetEncoder, counts_and_means
+from ..encoding.statistics.text import TextEncoder, normalized
 from .characters import END, Alphabet, Codes
 from .runtime import Runtime
 
@@ -66,7 +66,7 @@ def _points(alphabet: Alphabet, codes: Codes) -> Annotated[Tensor, "points"]:
     return ngrams.tidied(ops.take(np.array(points, np.int64), symbols, axis=0))
 
 
-def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Annotated[Tensor, "cells outcomes"]:
+def _scores(code: TextEncoder, points: Tensor, runtime: Runtime) -> Annotated[Tensor, "cells outcomes"]:
     """Sums the table's rows over each cell's n-grams, and normalises the sums. Cells go row by row."""
     columns, buckets, width = code.table.shape
     is_bound = ops.equal(points, ngrams.END)
@@ -74,7 +74,7 @@ def _scores(code: TextCode, points: Tensor, runtime: Runtime) -> Annotated[Tenso
     first_rows = (ops.cumsum(ops.cast(is_bound, "int64")) - 1) % columns * buckets
     table = runtime.table(code.table.reshape(-1, width), "text")
     # There is a tensor for each length of n-gram, with the weights of the one that starts at each point.
-    first, *others = (table(first_rows + each) for each in ngrams.hash_runs(points, buckets))
+    first, *others = (table(first_rows + each) for each in ngrams.hash_ngrams(points, buckets))
     # Each cell's sum is the difference of two running sums, which need float64 to keep its digits.
     running = ops.pad(ops.cumsum(ops.cast(sum(others, first), "float64"), axis=0), [[1, 0], [0, 0]])
     bounds = ops.nonzero(is_bound)[0]
@@ -91,7 +91,9 @@ def _is_filled(encoding: Encoding, places: list[int], positions: Positions) -> A
     return ops.reshape(ops.cast(is_filled, "float64"), (-1, 1))
 
 
-def _means(code: MeanCode, positions: Positions, runtime: Runtime) -> Annotated[Tensor, "rows statistics"]:
+def _means(
+    code: TargetEncoder, positions: Positions, runtime: Runtime
+) -> Annotated[Tensor, "rows statistics"]:
     """Finds each row's keys in the sorted table, and returns their target encodings.
 
     The search is a binary search with `BRANCHES` parts in place of two, unrolled into a fixed count of steps.
@@ -109,5 +111,5 @@ def _means(code: MeanCode, positions: Positions, runtime: Runtime) -> Annotated[
         is_passed = ops.less_equal(ops.squeeze(probes, 2), exactly)
         places += step * ops.sum(ops.cast(is_passed, "int64"), axis=1, keepdims=True)
     places = ops.where(ops.equal(ops.squeeze(keys(places), 2), exactly), places, unseen)
-    statistics = runtime.table(summarized(code.sums[:, None]), "means")(places)
+    statistics = runtime.table(counts_and_means(code.sums[:, None]), "means")(places)
     return ops.cast(ops.reshape(statistics, (-1, len(code.sources))), "float64")

@@ -90,7 +90,7 @@ class EvidenceRound(Round):
             return StopReason.DIVERGED
 
         # This is 1 for a weight and 0 for a bias, as only an `mlp` may be Bayesian and its gains are all 1.
-        is_weight = Network(self.architecture).penalised
+        is_weight = Network(self.architecture).penalty_gains
         # The matrix is A / β, so `l2` times the trace of its inverse is the formula's α tr(A⁻¹).
         # The tiny ridge is for biases that nothing determines, such as a shift of all softmax logits.
         inverse = np.linalg.inv(curvature + np.diag(progress.l2 * is_weight + 1e-9))

@@ -35,7 +35,7 @@ class Network:
         self._starts = architecture.starts
 
     @cached_property
-    def penalised(self) -> Annotated[NDArray[Any], "weights"]:
+    def penalty_gains(self) -> Annotated[NDArray[Any], "weights"]:
         """Each flat weight is multiplied by this in the weight penalty: its gain, or 0 for a bias."""
         gains = self.architecture.gains
         factors = (0.0 if name.startswith("bias") else gain for name, gain in gains.items())

@@ -12,7 +12,7 @@ from ..core.errors import SpecError
 from ..encoding.columns import COLUMN_CODES
 from ..encoding.columns.base import Width
 from ..encoding.prepared import MOST_CELLS_KEPT
-from ..encoding.statistics.lesson import count_outcomes
+from ..encoding.statistics.outcomes import count_outcomes
 from ..encoding.statistics.target_encoding import most_pairs
 from ..encoding.targets import class_outputs
 from ..network.architecture import Architecture

@@ -23,7 +23,7 @@ from bolddriver_tables.wording import quote
 from ..core.findings import InputFinding
 from ..encoding.columns.base import ColumnCode
 from ..encoding.encoding import Encoding
-from ..encoding.profiles import Tally, typical_size
+from ..encoding.profiles import CellCounts, typical_size
 from .histograms import Categories, Counts, Gaps, Histogram, Histograms, Numbers
 from .shares import FEWEST_ROWS_IN_A_TESTED_BIN, Samples
 
@@ -136,7 +136,7 @@ class _HistogramTest:
         self.histogram = histogram
         self._code = code
         self._samples = Samples(np.array(histogram.counts), np.zeros(len(histogram.counts), int))
-        self._tally = Tally()
+        self._tally = CellCounts()
 
     def add(self, cells: Cells) -> None:
         if isinstance(self.histogram, Numbers):

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from bolddriver_models.methods.optimizers.base import Clock
+from bolddriver_models.methods.optimizers.base import StepInfo
 from bolddriver_models.methods.randomness import derive
 
 from .rule_optimizer import RuleOptimizer
@@ -169,11 +169,11 @@ class Langevin(RuleOptimizer):
         self.steps_per_epoch = steps_per_epoch
         self.seed = seed
 
-    def clock(self, place: int) -> Clock:
+    def step_info(self, place: int) -> StepInfo:
         """Returns the epoch, and a random key that differs for each variable and each step."""
         key = ops.convert_to_tensor(np.random.SeedSequence([self.seed, place]).generate_state(1)[None])
         steps = ops.cast(self.iterations, "int32")
-        return Clock(steps // self.steps_per_epoch, derive(key, steps))
+        return StepInfo(steps // self.steps_per_epoch, derive(key, steps))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"steps_per_epoch": self.steps_per_epoch, "seed": self.seed}

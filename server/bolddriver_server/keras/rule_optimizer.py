@@ -17,7 +17,7 @@ from keras import ops
 
 from bolddriver_models.core.tensors import Tensor, Tree
 from bolddriver_models.methods.optimizers import OPTIMIZERS
-from bolddriver_models.methods.optimizers.base import Clock, Rule
+from bolddriver_models.methods.optimizers.base import Rule, StepInfo
 from bolddriver_models.methods.state import Point
 
 
@@ -57,16 +57,16 @@ class RuleOptimizer(keras.optimizers.Optimizer):
         # Keras does not tell an optimizer the loss, so a zero stands in for it.
         point = Point(weights, ops.zeros_like(weights[:, :1]), None, gradient)
         rate = ops.cast(learning_rate, variable.dtype)
-        change, memory = self._rule.update(point, rate, self._recall(place), self.clock(place))
+        change, memory = self._rule.update(point, rate, self._recall(place), self.step_info(place))
         # A rule that sizes its own steps ignores the rate. Scaling them lets Keras' schedules work on it.
         if not self.settings.rate:
             change *= rate
         self._remember(place, memory)
         self.assign_add(variable, ops.reshape(change, variable.shape))
 
-    def clock(self, place: int) -> Clock:
+    def step_info(self, place: int) -> StepInfo:
         """Returns the epoch and the random key for the variable at this position."""
-        return Clock(self.iterations, None)
+        return StepInfo(self.iterations, None)
 
     def clear_momentum(self) -> None:
         """Makes the rule forget its last step, as `BoldDriver` needs after undoing an epoch."""

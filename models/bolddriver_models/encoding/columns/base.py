@@ -25,7 +25,7 @@ from ...spec.networks import Coding
 from ..categories import CategoryCode
 from ..constants import Constants
 from ..numbers import NumberCode
-from ..profiles import Profile, Scale, Tally
+from ..profiles import CellCounts, InputProfile, Scale
 
 MOST_PROFILED_CELLS = 2**22
 """A larger column is profiled from a sample."""
@@ -64,7 +64,7 @@ class ColumnCode(Input):
     """Whether the target statistics include text scores for this input."""
     has_means: bool = False
     """Whether they include a target encoding of it."""
-    profile: Profile = Profile()
+    profile: InputProfile = InputProfile()
     """What later rows are compared with, to warn of a changed column."""
 
     dtype: ClassVar[str] = "float64"
@@ -95,19 +95,19 @@ class ColumnCode(Input):
         """Tells whether a prediction may change if this input is rounded to float32."""
         return not all(number.rounded or number.is_coarse for number in self.numbers)
 
-    def describe(self, cells: Cells) -> Profile:
+    def describe(self, cells: Cells) -> InputProfile:
         """Makes the profile of these training cells."""
         sample = cells.take(slice(None, None, 1 + cells.values.size // MOST_PROFILED_CELLS))
         values, gaps = self._values_and_gaps(sample)
         varies = any(number.factor for number in self.numbers)
-        return Profile(gap_share=gaps / values.size, scale=Scale.fit(values) if varies else None)
+        return InputProfile(gap_share=gaps / values.size, scale=Scale.fit(values) if varies else None)
 
-    def count(self, cells: Cells, tally: Tally) -> None:
+    def count(self, cells: Cells, later: CellCounts) -> None:
         """Adds later cells to the counts that are compared with the profile."""
         values, gaps = self._values_and_gaps(cells)
-        tally.gaps += gaps
+        later.gaps += gaps
         if self.profile.scale:
-            tally.add_numbers(values, self.profile.scale)
+            later.add_numbers(values, self.profile.scale)
 
     def _values_and_gaps(self, cells: Cells) -> tuple[NDArray[Any], int]:
         """Gives the numbers and the count of gaps. A word among the numbers, such as

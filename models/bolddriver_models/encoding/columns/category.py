@@ -21,7 +21,7 @@ from ...core.findings import TrainingFinding
 from ...spec import Spec
 from ...spec.networks import Coding
 from ..categories import FEWEST_ROWS_TO_SPELL, GAP, CategoryCode, by_spelling
-from ..profiles import Profile, Tally
+from ..profiles import CellCounts, InputProfile
 from .base import ColumnCode, Width
 
 FEWEST_ROWS_TO_EMBED = 3
@@ -80,21 +80,21 @@ class CategoryColumn(ColumnCode):
     def feed(self, cells: Cells) -> NDArray[Any]:
         return by_spelling(cells, self.category.position).astype(np.int64, copy=False)[:, None]
 
-    def describe(self, cells: Cells) -> Profile:
+    def describe(self, cells: Cells) -> InputProfile:
         sizes = _sizes(cells)
         gaps = sizes.pop(GAP, 0)
         # This is the Good-Turing estimate: a new row is as likely to have an unseen value as a training row
         # was to be the only one with its value.
         alone = sum(size == 1 for size in sizes.values())
-        return Profile(gap_share=gaps / len(cells.values), unseen_share=alone / len(cells.values))
+        return InputProfile(gap_share=gaps / len(cells.values), unseen_share=alone / len(cells.values))
 
-    def count(self, cells: Cells, tally: Tally) -> None:
+    def count(self, cells: Cells, later: CellCounts) -> None:
         for place, rows in _counts(cells).items():
             spelling = cells.spellings[place]
             if normalizes_to_nothing(spelling):
-                tally.gaps += rows
+                later.gaps += rows
             elif not self.category.position(spelling):
-                tally.add_unseen(spelling, rows)
+                later.add_unseen(spelling, rows)
 
     def as_scalar(self, features: RowFeatures) -> RowValues:
         """Gives the rank that the one-hot code stands for."""

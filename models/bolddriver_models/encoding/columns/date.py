@@ -25,7 +25,7 @@ from ...spec import Spec
 from ...spec.networks import Coding
 from ..constants import CONSTANTS, Constants
 from ..numbers import NumberCode, through_float32, without_gaps
-from ..profiles import Profile
+from ..profiles import InputProfile
 from .base import ColumnCode, Width
 
 PERIODS = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
@@ -70,11 +70,11 @@ class DateColumn(ColumnCode):
     def needs_float64(self) -> bool:
         return not self.step and (PERIODS["day"] in self.periods or super().needs_float64)
 
-    def describe(self, cells: Cells) -> Profile:
+    def describe(self, cells: Cells) -> InputProfile:
         """Makes a profile without a scale, since dates later than those of training are
         nothing to warn of.
         """
-        return Profile(gap_share=float(np.isnan(cells.values).mean()))
+        return InputProfile(gap_share=float(np.isnan(cells.values).mean()))
 
     def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
         if self.step:

@@ -17,7 +17,7 @@ from ...core.arrays import RowFeatures, RowValues
 from ...spec import Spec
 from ...spec.networks import Coding
 from ..categories import GAP, CategoryCode
-from ..profiles import Profile, Tally
+from ..profiles import CellCounts, InputProfile
 from .base import ColumnCode, Width
 
 
@@ -40,11 +40,11 @@ class TextColumn(ColumnCode):
     def feed(self, cells: Cells) -> NDArray[Any]:
         return _gaps(cells).astype(np.int64)[:, None]
 
-    def describe(self, cells: Cells) -> Profile:
-        return Profile(gap_share=float(_gaps(cells).mean()))
+    def describe(self, cells: Cells) -> InputProfile:
+        return InputProfile(gap_share=float(_gaps(cells).mean()))
 
-    def count(self, cells: Cells, tally: Tally) -> None:
-        tally.gaps += int(_gaps(cells).sum())
+    def count(self, cells: Cells, later: CellCounts) -> None:
+        later.gaps += int(_gaps(cells).sum())
 
     def as_scalar(self, features: RowFeatures) -> RowValues:
         """Gives the text's only score, or the index of the highest one."""

@@ -15,9 +15,9 @@ from pydantic import BaseModel
 from bolddriver_tables.table import Cells
 
 from ..numbers import NumberCode
-from .lesson import RowStatistics
-from .target_encoding import MeanCode, Positions
-from .text import TextCode
+from .outcomes import RowStatistics
+from .target_encoding import Positions, TargetEncoder
+from .text import TextEncoder
 
 
 class Statistics(BaseModel):
@@ -29,8 +29,8 @@ class Statistics(BaseModel):
     """The mean of each outcome in training."""
     spread: list[float]
     """The standard deviation of each outcome in training."""
-    text: TextCode | None = None
-    means: MeanCode | None = None
+    text: TextEncoder | None = None
+    means: TargetEncoder | None = None
     numbers: list[NumberCode] = []
     """How each statistic is scaled before the network gets it."""
 

@@ -37,9 +37,9 @@ from ...validation.splits import Fold, inner_parts, training_rows
 from ..encoding import Encoding
 from ..numbers import NumberCode
 from .code import Statistics
-from .lesson import PARTS, Lesson, Outcomes, RowStatistics, outcomes_of
+from .outcomes import INNER_FOLDS, FittingRows, Outcomes, RowStatistics, outcomes_of
 from .ridge import Matrix
-from .target_encoding import MeanCode, Positions, cross_fit_means
+from .target_encoding import Positions, TargetEncoder, cross_fit_target_encoding
 from .text import cross_fit_text
 
 LEAST_DEVIATION = 1e-6
@@ -54,7 +54,7 @@ class CrossFitted:
 
     features: Annotated[NDArray[np.float32], "folds rows statistics"]
     """These are scaled already."""
-    means: Sequence[MeanCode]
+    means: Sequence[TargetEncoder]
     """Each outer fold's target encoding, from its training rows. Permutation importance looks shuffled rows
     up in it.
     """
@@ -80,29 +80,31 @@ def fit_statistics(
     code = (encoding.statistics or _standardising(outcomes[folds[0].train])).model_copy()
     adds_to_parent = counted is not None
     is_new = np.ones(len(truth), bool) if counted is None else ~counted
-    lesson = Lesson(
+    fitting_rows = FittingRows(
         outcomes=((outcomes - code.centre) / code.spread).astype(np.float32),
         folds=folds,
         parts=_inner_folds(spec, encoding, table, truth, training_rows(folds)),
-        may_teach=is_new if row_weights is None else is_new & (row_weights > 0),
+        may_use=is_new if row_weights is None else is_new & (row_weights > 0),
         is_ordered=spec.is_ordered,
     )
 
     values = np.zeros((len(folds), len(truth), 0), np.float32)
     if places := [place for place, entry in enumerate(encoding.inputs) if entry.is_text]:
         columns = [table[encoding.columns[place]] for place in places]
-        code.text, values = cross_fit_text(places, columns, lesson, code.text if adds_to_parent else None)
+        code.text, values = cross_fit_text(
+            places, columns, fitting_rows, code.text if adds_to_parent else None
+        )
 
-    by_fold: Sequence[MeanCode] = []
+    by_fold: Sequence[TargetEncoder] = []
     positions = {}
     if large := [place for place, entry in enumerate(encoding.inputs) if entry.has_means]:
         categories = {place: each for place, each in enumerate(encoding.inputs) if each.type == "category"}
         positions = {place: each.feed(table[each.column]) for place, each in categories.items()}
         sizes = {place: len(encoding.categories[place].ranks) for place in categories}
-        prior = code.means or MeanCode.choose(sizes, large, positions, outcomes.shape[1])
+        prior = code.means or TargetEncoder.choose(sizes, large, positions, outcomes.shape[1])
         positions = {place: positions[place] for pair in prior.pairs for place in pair}
         prior = prior if adds_to_parent else prior.emptied()
-        code.means, by_fold, means = cross_fit_means(prior, positions, lesson)
+        code.means, by_fold, means = cross_fit_target_encoding(prior, positions, fitting_rows)
         values = np.concatenate([values, means], axis=2)
 
     # The parent's tables hold these rows' own targets. So they get the statistics of an unseen value.
@@ -125,7 +127,7 @@ def _inner_folds(spec: Spec, encoding: Encoding, table: Table, truth: Truth, tra
     """Deals the training rows into inner folds. Rows that only validate have no say in that."""
     parts = np.zeros(len(truth), np.intp)
     own = {name: cells.take(training) for name, cells in table.items()}
-    parts[training] = inner_parts(spec, own, encoding.columns, truth[training], PARTS)
+    parts[training] = inner_parts(spec, own, encoding.columns, truth[training], INNER_FOLDS)
     return parts
 
 

@@ -1,8 +1,8 @@
 """Reads a text as its character n-grams, each hashed to a bucket, like scikit-learn's `HashingVectorizer`.
 
 N-grams need no splitting into words, so they suit any script. And hashing them takes only shifts and integer
-arithmetic, so the downloads can do it too. For that, `tidied` and `hash_runs` are written on `ops`, which is
-NumPy here and a graph there.
+arithmetic, so the downloads can do it too. For that, `tidied` and `hash_ngrams` are written on `ops`, which
+is NumPy here and a graph there.
 
 They work on *points*: the case-folded code points of all cells end to end, each cell closed by `END`. So a
 whole batch of texts is one flat array, without any padding.
@@ -22,7 +22,7 @@ END = 0
 BLANK = ord(" ")
 UNKNOWN = 0xFFFD
 """Any character that the training text lacked reads as this one."""
-NO_RUN = 0
+NO_NGRAM = 0
 """The bucket of an n-gram that does not count. Its weights are 0."""
 
 LENGTHS_ANYWHERE = (1, 2, 4)
@@ -60,7 +60,7 @@ def tidied(points: Annotated[Tensor, "points"]) -> Annotated[Tensor, "points"]:
     return _where(points, ops.logical_or(ops.not_equal(points, BLANK), after_a_word))
 
 
-def hash_runs(points: Tensor, buckets: int) -> Iterator[Tensor]:
+def hash_ngrams(points: Tensor, buckets: int) -> Iterator[Tensor]:
     """Yields, for each length, the bucket of the n-gram that starts at each of the `tidied` points.
 
     An `END` reads as a blank. An n-gram may start or stop at one, but not pass over it into the next cell.
@@ -76,21 +76,21 @@ def hash_runs(points: Tensor, buckets: int) -> Iterator[Tensor]:
             hashes = (hashes * BASE + ops.maximum(points, BLANK)) % PRIME
         if length in LENGTHS_ANYWHERE + LENGTHS_FROM_A_BLANK:
             counts = is_within if length in LENGTHS_ANYWHERE else ops.logical_and(is_within, at_a_blank)
-            yield ops.where(counts, hashes * SCRAMBLER % PRIME % buckets, NO_RUN)
+            yield ops.where(counts, hashes * SCRAMBLER % PRIME % buckets, NO_NGRAM)
 
 
-def count_runs(texts: Iterable[str], letters: str, buckets: int) -> Iterator[sparse.csr_array]:
+def count_ngrams(texts: Iterable[str], letters: str, buckets: int) -> Iterator[sparse.csr_array]:
     """Yields a sparse matrix of texts × buckets for a few texts at a time, with an entry of 1 for each
     occurrence of an n-gram.
     """
     for folded in _folded_in_parts(texts, letters):
         with on_host():
             points = tidied(np.frombuffer(folded.encode("utf-32-le"), "<u4").astype(np.int64))
-            found = np.column_stack([each.astype(np.int32) for each in hash_runs(points, buckets)])[:-1]
+            found = np.column_stack([each.astype(np.int32) for each in hash_ngrams(points, buckets)])[:-1]
         (bounds,) = np.nonzero(points == END)
         # An empty cell is two ENDs in a row, and has no n-grams at all.
-        found[bounds[:-1][np.diff(bounds) == 1]] = NO_RUN
-        counts = found != NO_RUN
+        found[bounds[:-1][np.diff(bounds) == 1]] = NO_NGRAM
+        counts = found != NO_NGRAM
         starts = np.append(0, np.cumsum(counts.sum(axis=1)))[bounds].astype(np.int32)
         entries = np.ones(starts[-1], np.float32)
         yield sparse.csr_array((entries, found[counts], starts), (len(bounds) - 1, buckets))

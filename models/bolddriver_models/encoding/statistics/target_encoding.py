@@ -11,7 +11,7 @@ Three rules keep this honest:
 - A mean over few rows is noisy, so it is shrunk towards the overall mean (`PRIOR_ROWS`).
 - A value that only one row has counts as unseen, or a downloaded model would reveal that row's target.
 - In training, a row's own target must not be in its mean, or the network would learn to read the answer
-  off its input. `cross_fit_means` sees to that.
+  off its input. `cross_fit_target_encoding` sees to that.
 
 Each value, or pair of values, has an integer *key*. The table stores sums and not means, since rows can be
 added to a sum and taken out of it again.
@@ -30,7 +30,7 @@ from ...core.on_host import on_host
 from ...core.tensors import Tensor, ops
 from ...validation.splits import training_rows
 from .arrays import StoredArray
-from .lesson import PARTS, Lesson, RowStatistics
+from .outcomes import INNER_FOLDS, FittingRows, RowStatistics
 from .ridge import Matrix
 
 Positions = Mapping[int, Annotated[Tensor, "rows 1"]]
@@ -54,7 +54,7 @@ MOST_PAIR_SUMS = 2**21
 """How many numbers the pairs may add to the model's table."""
 
 
-class MeanCode(BaseModel):
+class TargetEncoder(BaseModel):
     """The table of a fitted target encoding."""
 
     pairs: list[tuple[int, int]]
@@ -123,7 +123,7 @@ class MeanCode(BaseModel):
     @on_host()
     def look_up(self, positions: Positions) -> RowStatistics:
         """Gives the statistics of rows that the table has not counted."""
-        return summarized(self.sums[self.find(self.keys_of(positions))])
+        return counts_and_means(self.sums[self.find(self.keys_of(positions))])
 
 
 def most_pairs(rows: int, outcomes: int) -> int:
@@ -131,7 +131,7 @@ def most_pairs(rows: int, outcomes: int) -> int:
     return min(MOST_PAIRS, min(MOST_PAIR_FEATURES, MOST_PAIR_CELLS // rows) // (1 + outcomes))
 
 
-def summarized(sums: Annotated[NDArray[Any], "rows pairs 1+outcomes"]) -> RowStatistics:
+def counts_and_means(sums: Annotated[NDArray[Any], "rows pairs 1+outcomes"]) -> RowStatistics:
     """Turns counts and sums into statistics: for each pair in turn, ln(1 + count) and the shrunk means."""
     sums = np.where(sums[..., :1] >= FEWEST_ROWS, sums, 0)
     counts = sums[..., :1]
@@ -139,9 +139,9 @@ def summarized(sums: Annotated[NDArray[Any], "rows pairs 1+outcomes"]) -> RowSta
     return statistics.reshape(len(sums), -1).astype(np.float32)
 
 
-def cross_fit_means(
-    earlier: MeanCode, positions: Positions, lesson: Lesson
-) -> tuple[MeanCode, Sequence[MeanCode], Annotated[Matrix, "folds rows statistics"]]:
+def cross_fit_target_encoding(
+    earlier: TargetEncoder, positions: Positions, fitting_rows: FittingRows
+) -> tuple[TargetEncoder, Sequence[TargetEncoder], Annotated[Matrix, "folds rows statistics"]]:
     """Adds the training rows to the table `earlier`, and computes statistics that are safe to train on.
 
     Each outer fold of the cross-validation sums only its own training rows, so validation rows get honest
@@ -158,10 +158,10 @@ def cross_fit_means(
     """
     with on_host():
         keys = earlier.keys_of(positions)
-    teachers = lesson.teachers(training_rows(lesson.folds))
-    code = _with_keys(earlier, keys[teachers])
+    usable = fitting_rows.usable(training_rows(fitting_rows.folds))
+    code = _with_keys(earlier, keys[usable])
     found = code.find(keys)
-    count_and_outcomes = np.column_stack([np.ones(len(found)), lesson.outcomes])
+    count_and_outcomes = np.column_stack([np.ones(len(found)), fitting_rows.outcomes])
 
     def sums_over(rows: Rows) -> NDArray[np.float64]:
         """Gives what these rows add to `sums`, as one sparse product."""
@@ -172,23 +172,23 @@ def cross_fit_means(
         sums[-1] = 0  # Unseen keys must stay without rows.
         return sums
 
-    def with_sums(sums: NDArray[np.float64]) -> MeanCode:
+    def with_sums(sums: NDArray[np.float64]) -> TargetEncoder:
         return code.model_copy(update={"sums": sums.astype(np.float32)})
 
     by_fold = []
-    statistics = np.empty((len(lesson.folds), len(found), len(code.sources)), np.float32)
-    for fold, fold_statistics in zip(lesson.folds, statistics, strict=True):
-        is_counted = lesson.teachers(fold.train)
+    statistics = np.empty((len(fitting_rows.folds), len(found), len(code.sources)), np.float32)
+    for fold, fold_statistics in zip(fitting_rows.folds, statistics, strict=True):
+        is_counted = fitting_rows.usable(fold.train)
         total = code.sums + sums_over(np.flatnonzero(is_counted))
         by_fold.append(with_sums(total))
-        for inner_fold in range(PARTS):
-            rows = np.flatnonzero(is_counted & (lesson.parts == inner_fold))
+        for inner_fold in range(INNER_FOLDS):
+            rows = np.flatnonzero(is_counted & (fitting_rows.parts == inner_fold))
             if len(rows):
-                fold_statistics[rows] = summarized((total - sums_over(rows))[found[rows]])
+                fold_statistics[rows] = counts_and_means((total - sums_over(rows))[found[rows]])
         # The other rows, such as those that validate, are not in the total.
         if not is_counted.all():
-            fold_statistics[~is_counted] = summarized(total[found[~is_counted]])
-    stored = with_sums(code.sums + sums_over(np.flatnonzero(teachers)))
+            fold_statistics[~is_counted] = counts_and_means(total[found[~is_counted]])
+    stored = with_sums(code.sums + sums_over(np.flatnonzero(usable)))
     return stored.without_rare_keys(), by_fold, statistics
 
 
@@ -197,7 +197,7 @@ def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.unique(keys, return_counts=True)[0]
 
 
-def _with_keys(code: MeanCode, keys: NDArray[np.int64]) -> MeanCode:
+def _with_keys(code: TargetEncoder, keys: NDArray[np.int64]) -> TargetEncoder:
     """Makes room in the table for these keys, apart from any that holds an unknown value."""
     firsts, seconds = keys // code.radix % code.radix, keys % code.radix
     keys = _distinct(np.concatenate([code.keys, keys[(firsts > 0) & (seconds > 0)]]))

@@ -27,8 +27,8 @@ from ...core.on_host import on_host
 from ...core.tensors import Tensor, ops
 from ...validation.splits import training_rows
 from .arrays import StoredArray
-from .lesson import Lesson
-from .ngrams import MOST_CHARACTERS, count_runs, letters_in
+from .ngrams import MOST_CHARACTERS, count_ngrams, letters_in
+from .outcomes import FittingRows
 from .ridge import Matrix, solve_dual
 
 FEWEST_BUCKETS = 2**10
@@ -47,7 +47,7 @@ TEXT_INNER_FOLDS = 5
 """Text has fewer inner folds than categories have, since each one costs a regression."""
 
 
-class TextCode(BaseModel):
+class TextEncoder(BaseModel):
     """The fitted weights of all text columns of a model."""
 
     places: list[int]
@@ -78,16 +78,16 @@ def normalized(sums: Annotated[Tensor, "rows 1+outcomes"]) -> Annotated[Tensor, 
 
 
 def cross_fit_text(
-    places: list[int], columns: Sequence[Cells], lesson: Lesson, prior: TextCode | None = None
-) -> tuple[TextCode, Annotated[Matrix, "folds rows columns*outcomes"]]:
+    places: list[int], columns: Sequence[Cells], fitting_rows: FittingRows, prior: TextEncoder | None = None
+) -> tuple[TextEncoder, Annotated[Matrix, "folds rows columns*outcomes"]]:
     """Fits the ridges, and gives the weights to store and every fold's cross-fitted scores.
 
     `prior` holds the weights of the model in `init_from`. The ridges then learn only its residuals, and are
     added to it.
     """
-    rows = _sample(columns, np.flatnonzero(lesson.teachers(training_rows(lesson.folds))))
+    rows = _sample(columns, np.flatnonzero(fitting_rows.usable(training_rows(fitting_rows.folds))))
     texts = [_Distinct.of(cells.take(rows)) for cells in columns]
-    outcomes = lesson.outcomes[rows]
+    outcomes = fitting_rows.outcomes[rows]
     width = outcomes.shape[1]
     code = prior or _empty_code(places, texts, width)
     counts = [_counts(each.texts, code) for each in texts]
@@ -97,7 +97,7 @@ def cross_fit_text(
     else:
         code.table[:, :, 0] = [_idf(*each) ** 2 for each in zip(counts, texts, strict=True)]
 
-    plan = _RidgePlan.of(lesson)
+    plan = _RidgePlan.of(fitting_rows)
     ridges = _fit_ridges(counts, texts, code.table[:, :, 0], outcomes, plan.masks[rows])
     table = code.table.copy()
     scores = []
@@ -154,25 +154,27 @@ class _RidgePlan(NamedTuple):
     """The ridges whose mean the model stores: all of them, or for folds in time those of the latest fold."""
 
     @classmethod
-    def of(cls, lesson: Lesson) -> Self:
-        inner_of_row = lesson.parts % TEXT_INNER_FOLDS
-        are_shared = len(lesson.folds) >= TEXT_INNER_FOLDS and not lesson.is_ordered
-        for outer, fold in enumerate(lesson.folds if are_shared else []):
+    def of(cls, fitting_rows: FittingRows) -> Self:
+        inner_of_row = fitting_rows.parts % TEXT_INNER_FOLDS
+        are_shared = len(fitting_rows.folds) >= TEXT_INNER_FOLDS and not fitting_rows.is_ordered
+        for outer, fold in enumerate(fitting_rows.folds if are_shared else []):
             inner_of_row[fold.validation] = outer % TEXT_INNER_FOLDS
         # Ridges are numbered by the rows that they learn from, so that equal ones are fitted once.
         ridges: dict[bytes, int] = {}
         choices = []
-        for outer, fold in enumerate(lesson.folds):
-            teachers = lesson.teachers(fold.train)
+        for outer, fold in enumerate(fitting_rows.folds):
+            usable = fitting_rows.usable(fold.train)
             if are_shared:
-                teachers &= inner_of_row != outer % TEXT_INNER_FOLDS
+                usable &= inner_of_row != outer % TEXT_INNER_FOLDS
             choice = np.full(len(inner_of_row), -1)
-            for inner_fold in np.unique(inner_of_row[teachers]):
-                mask = teachers & (inner_of_row != inner_fold)
-                choice[teachers & ~mask] = ridges.setdefault(mask.tobytes(), len(ridges))
+            for inner_fold in np.unique(inner_of_row[usable]):
+                mask = usable & (inner_of_row != inner_fold)
+                choice[usable & ~mask] = ridges.setdefault(mask.tobytes(), len(ridges))
             choices.append(choice)
         masks = np.column_stack([np.frombuffer(each, bool) for each in ridges] or [inner_of_row < 0])
-        return cls(masks, choices, _used(choices[-1]) if lesson.is_ordered else [*range(masks.shape[1])])
+        return cls(
+            masks, choices, _used(choices[-1]) if fitting_rows.is_ordered else [*range(masks.shape[1])]
+        )
 
     def for_each_fold(
         self, scores: Annotated[Matrix, "rows ridges outcomes"]
@@ -200,19 +202,19 @@ def _sample(columns: Sequence[Cells], rows: Rows) -> Rows:
     return np.sort(np.random.default_rng(0).permutation(rows)[:count])
 
 
-def _empty_code(places: list[int], columns: Sequence[_Distinct], outcomes: int) -> TextCode:
+def _empty_code(places: list[int], columns: Sequence[_Distinct], outcomes: int) -> TextEncoder:
     """Sizes the table for these texts. Its weights are all 0."""
     wanted = max(FEWEST_BUCKETS, *(each.characters for each in columns))
     buckets = min(wanted, MOST_BUCKETS, MOST_WEIGHTS // (len(columns) * (1 + outcomes)))
     letters = letters_in(text for each in columns for text in each.texts)
     table = np.zeros((len(columns), buckets, 1 + outcomes), np.float32)
-    return TextCode(places=places, letters=letters, table=table)
+    return TextEncoder(places=places, letters=letters, table=table)
 
 
-def _counts(texts: list[str], code: TextCode) -> sparse.csr_array:
+def _counts(texts: list[str], code: TextEncoder) -> sparse.csr_array:
     """Counts how often each bucket occurs in each text."""
     parts = []
-    for part in count_runs(texts, code.letters, code.table.shape[1]):
+    for part in count_ngrams(texts, code.letters, code.table.shape[1]):
         part.sum_duplicates()
         parts.append(part)
     return sparse.vstack(parts, format="csr")
@@ -268,7 +270,7 @@ def _scores(cells: Cells, letters: str, table: Matrix) -> Matrix:
     """Scores one column's cells by a table."""
     texts, places = _Distinct.of(cells)
     # A long text is a sum of many terms, which float32 would not keep to the downloads' precision.
-    parts = [normalized(_sums(each, table)) for each in count_runs(texts, letters, len(table))]
+    parts = [normalized(_sums(each, table)) for each in count_ngrams(texts, letters, len(table))]
     return np.concatenate(parts, dtype=np.float32)[places]
 
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self
 
 from ...core.settings import Settings
 from ...core.shapes import PerNetwork
-from ...core.tensors import Tensor, Tree, for_each_network, ops
+from ...core.tensors import Tensor, Tree, full_column, ops
 from ..optimizers.base import Memory, Optimizer
 from ..state import Objective, State
 
@@ -99,7 +99,7 @@ class Wait(NamedTuple):
 
     @classmethod
     def begin(cls, state: State) -> Self:
-        return cls(for_each_network(state.weights, math.inf), for_each_network(state.weights))
+        return cls(full_column(state.weights, math.inf), full_column(state.weights))
 
     def after(self, value: PerNetwork, margin: PerNetwork = 0.0) -> "Wait":
         """Takes in one more epoch. It is an improvement if `value` is more than `margin` below the mark."""

@@ -11,7 +11,7 @@ from bolddriver_answers.outcomes import StopReason
 from ...core.partial import FromRecipe
 from ...core.settings import Growth, NonNegative, Shrinkage
 from ...core.shapes import PerNetwork, Weights
-from ...core.tensors import Tensor, Tree, choose, for_each_network, ops
+from ...core.tensors import Tensor, Tree, choose, full_column, ops
 from ..state import State
 from .base import Callback, CallbackSettings, Context, Logs
 
@@ -58,7 +58,7 @@ class BoldDriver(CallbackSettings, Callback[Accepted]):
 
     def start(self, state: State, context: Context) -> tuple[State, Accepted]:
         value = context.objective.value(state.weights)
-        return state, Accepted(state.weights, state.memory, value, undone=for_each_network(state.weights))
+        return state, Accepted(state.weights, state.memory, value, undone=full_column(state.weights))
 
     def revise(self, state: State, memory: Accepted, context: Context) -> tuple[State, Accepted, Logs]:
         """Adapts the rate after each epoch, and undoes an epoch that raised the objective."""

@@ -4,9 +4,9 @@ from typing import Any, Literal, NamedTuple
 
 from ...core.settings import NonNegative, Positive, Share
 from ...core.shapes import PerNetwork, Weights
-from ...core.tensors import for_each_network, ops
+from ...core.tensors import full_column, ops
 from ..state import Point
-from .base import Clock, OptimizerSettings, Rule
+from .base import OptimizerSettings, Rule, StepInfo
 from .wrappers import Averaging, WeightDecay
 
 
@@ -38,10 +38,10 @@ class Adam(OptimizerSettings, Rule[Moments]):
         return self
 
     def init(self, weights: Weights) -> Moments:
-        return Moments(ops.zeros_like(weights), ops.zeros_like(weights), for_each_network(weights))
+        return Moments(ops.zeros_like(weights), ops.zeros_like(weights), full_column(weights))
 
     def update(
-        self, point: Point, rate: PerNetwork, memory: Moments, clock: Clock
+        self, point: Point, rate: PerNetwork, memory: Moments, step_info: StepInfo
     ) -> tuple[Weights, Moments]:
         """The step is −η m / (√v + ε), with running means m of g and v of g². It corrects their bias as Keras
         does.

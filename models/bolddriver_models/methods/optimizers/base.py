@@ -18,7 +18,7 @@ from ..state import Objective, Point, State
 Memory = TypeVar("Memory")
 
 
-class Clock(NamedTuple):
+class StepInfo(NamedTuple):
     """What a rule may need to know about the step that it is taking."""
 
     epoch: Tensor
@@ -55,7 +55,7 @@ class Optimizer(Generic[Memory]):
         """Gives the memory for the first step."""
         raise NotImplementedError
 
-    def step(self, objective: Objective, state: State, clock: Clock) -> tuple[State, Point]:
+    def step(self, objective: Objective, state: State, step_info: StepInfo) -> tuple[State, Point]:
         """Takes one step. Gives the new state, and the point that the step was taken from."""
         raise NotImplementedError
 
@@ -79,16 +79,18 @@ class Rule(Optimizer[Memory]):
         """Gives the first memory, which by default is empty."""
         return cast(Memory, ())
 
-    def update(self, point: Point, rate: PerNetwork, memory: Memory, clock: Clock) -> tuple[Weights, Memory]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Memory, step_info: StepInfo
+    ) -> tuple[Weights, Memory]:
         """Gives the change to add to the weights, and the new memory."""
         raise NotImplementedError
 
     def start(self, objective: Objective, weights: Weights) -> Memory:
         return self.init(weights)
 
-    def step(self, objective: Objective, state: State, clock: Clock) -> tuple[State, Point]:
+    def step(self, objective: Objective, state: State, step_info: StepInfo) -> tuple[State, Point]:
         point = objective.evaluate(state.weights)
-        change, memory = self.update(point, state.rate, state.memory, clock)
+        change, memory = self.update(point, state.rate, state.memory, step_info)
         return state._replace(weights=state.weights + change, memory=memory), point
 
 

@@ -7,7 +7,7 @@ that, and needs only two more vectors of memory.
 from typing import ClassVar, Literal, NamedTuple
 
 from ...core.shapes import PerNetwork, Weights
-from ...core.tensors import Tensor, dot, for_each_network, ops
+from ...core.tensors import Tensor, dot, full_column, ops
 from ..state import Point
 from .base import OptimizerSettings
 from .line_search import LineSearch
@@ -36,7 +36,7 @@ class ConjugateGradient(OptimizerSettings, LineSearch[LastDirection]):
     """Directions stay conjugate only if each line search ends close to its minimum."""
 
     def first_estimate(self, weights: Weights) -> LastDirection:
-        return LastDirection(ops.zeros_like(weights), ops.ones_like(weights), for_each_network(weights))
+        return LastDirection(ops.zeros_like(weights), ops.ones_like(weights), full_column(weights))
 
     def direction(self, here: Point, estimate: LastDirection) -> Weights:
         """Searches along d ← −g + βd, where β = g·(g − p) / p·p for the previous gradient p. If β < 0 it

@@ -12,7 +12,7 @@ from bolddriver_answers.outcomes import StopReason
 from ...core.shapes import Weights
 from ...core.tensors import Tensor, ops
 from ..state import Objective, Point, State
-from .base import Clock, Optimizer
+from .base import Optimizer, StepInfo
 
 Known = TypeVar("Known")
 """What a method has learned about the objective so far, such as an estimate of its curvature."""
@@ -46,7 +46,7 @@ class Descent(Optimizer[Position[Known]]):
     def start(self, objective: Objective, weights: Weights) -> Position[Known]:
         return Position(objective.evaluate(weights), self.init(weights))
 
-    def step(self, objective: Objective, state: State, clock: Clock) -> tuple[State, Point]:
+    def step(self, objective: Objective, state: State, step_info: StepInfo) -> tuple[State, Point]:
         here, known = state.memory
         there, known, stuck = self.search(objective, here, known)
         steepest = ops.max(ops.abs(there.gradient), axis=1, keepdims=True)

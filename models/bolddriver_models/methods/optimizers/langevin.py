@@ -7,7 +7,7 @@ from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tree, ops
 from ..randomness import normal
 from ..state import Point
-from .base import Clock, OptimizerSettings, Rule
+from .base import OptimizerSettings, Rule, StepInfo
 
 
 class Langevin(OptimizerSettings, Rule[Tree]):
@@ -19,8 +19,10 @@ class Langevin(OptimizerSettings, Rule[Tree]):
     """The noise's standard deviation in the first epoch."""
     noise_decay: Portion = 0.95
 
-    def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Tree, step_info: StepInfo
+    ) -> tuple[Weights, Tree]:
         """In epoch t, the step is −ηg + noise · noise_decay^t · N(0, 1)."""
         gradient = point.gradient
-        size = self.noise * self.noise_decay ** ops.cast(clock.epoch, gradient.dtype)
-        return size * normal(clock.key, gradient.shape[1:], gradient.dtype) - rate * gradient, memory
+        size = self.noise * self.noise_decay ** ops.cast(step_info.epoch, gradient.dtype)
+        return size * normal(step_info.key, gradient.shape[1:], gradient.dtype) - rate * gradient, memory

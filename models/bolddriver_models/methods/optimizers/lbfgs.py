@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from ...core.shapes import PerNetwork, Weights
-from ...core.tensors import Tensor, choose, dot, for_each_network, ops
+from ...core.tensors import Tensor, choose, dot, full_column, ops
 from ..state import Point
 from .base import OptimizerSettings
 from .bfgs import Vectors, project
@@ -40,7 +40,7 @@ class LBFGS(OptimizerSettings, LineSearch[Pairs]):
 
     def first_estimate(self, weights: Weights) -> Pairs:
         zeros = ops.zeros((weights.shape[0], self.memory, weights.shape[1]), weights.dtype)
-        return Pairs(zeros, zeros, for_each_network(weights, 1))
+        return Pairs(zeros, zeros, full_column(weights, 1))
 
     def direction(self, here: Point, estimate: Pairs) -> Weights:
         """Searches along the direction that BFGS would take, had it seen only the last `memory` steps.

@@ -14,7 +14,7 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ...core.shapes import PerNetwork, Scalar, Weights
-from ...core.tensors import Tensor, backend, choose, dot, for_each_network, ops
+from ...core.tensors import Tensor, backend, choose, dot, full_column, ops
 from ..state import Objective, Point
 from .descent import Descent
 
@@ -57,7 +57,7 @@ class LineSearch(Descent[LineSearchMemory[Estimate]]):
         raise NotImplementedError
 
     def init(self, weights: Weights) -> LineSearchMemory[Estimate]:
-        return LineSearchMemory(self.first_estimate(weights), for_each_network(weights, True, "bool"))
+        return LineSearchMemory(self.first_estimate(weights), full_column(weights, True, "bool"))
 
     def search(
         self, objective: Objective, here: Point, known: LineSearchMemory[Estimate]
@@ -103,7 +103,7 @@ class Bracket(NamedTuple):
 
 def wolfe_search(objective: Objective, here: Point, direction: Weights, flatness: float) -> Point:
     """Gives the lowest point that it finds along `direction`, which is `here` if none is lower."""
-    zero = for_each_network(here.weights)
+    zero = full_column(here.weights)
     origin = Probe(zero, here.value, dot(here.gradient, direction))
 
     def narrow(bracket: Bracket) -> Bracket:

@@ -10,7 +10,7 @@ from ...core.settings import Growth, Positive, Shrinkage
 from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import ops
 from ..state import Point
-from .base import Clock, OptimizerSettings, Rule
+from .base import OptimizerSettings, Rule, StepInfo
 
 
 class Gains(NamedTuple):
@@ -32,7 +32,9 @@ class LocalRates(OptimizerSettings, Rule[Gains]):
     def init(self, weights: Weights) -> Gains:
         return Gains(ops.ones_like(weights), ops.zeros_like(weights))
 
-    def update(self, point: Point, rate: PerNetwork, memory: Gains, clock: Clock) -> tuple[Weights, Gains]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Gains, step_info: StepInfo
+    ) -> tuple[Weights, Gains]:
         """The step is −η · gain · g. Each gain grows while its gradient keeps its sign, and shrinks when that
         flips.
 

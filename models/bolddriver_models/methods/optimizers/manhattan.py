@@ -6,7 +6,7 @@ from ...core.settings import Positive
 from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tree, ops
 from ..state import Point
-from .base import Clock, OptimizerSettings, Rule
+from .base import OptimizerSettings, Rule, StepInfo
 
 
 class Manhattan(OptimizerSettings, Rule[Tree]):
@@ -15,6 +15,8 @@ class Manhattan(OptimizerSettings, Rule[Tree]):
     type: Literal["manhattan"] = "manhattan"
     learning_rate: Positive = 0.003
 
-    def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Tree, step_info: StepInfo
+    ) -> tuple[Weights, Tree]:
         """The step is −η sign(g)."""
         return -rate * ops.sign(point.gradient), memory

@@ -18,7 +18,7 @@ from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tensor, as_float, backend, larger, ops
 from ..state import Point
 from .adam import Adam, Moments
-from .base import Clock, Kernel, Rule
+from .base import Kernel, Rule, StepInfo
 
 QUINTICS = (
     (4.2398, -12.491, 9.2252),
@@ -83,11 +83,11 @@ class MuonRule(Rule[Momenta]):
         return Momenta(tuple(kernels), self.adam.init(ops.concatenate(others, axis=1)))
 
     def update(
-        self, point: Point, rate: PerNetwork, memory: Momenta, clock: Clock
+        self, point: Point, rate: PerNetwork, memory: Momenta, step_info: StepInfo
     ) -> tuple[Weights, Momenta]:
         gradients, others = self._split(point.gradient)
         of_others = point._replace(gradient=ops.concatenate(others, axis=1))
-        by_adam, moments = self.adam.update(of_others, rate, memory.of_others, clock)
+        by_adam, moments = self.adam.update(of_others, rate, memory.of_others, step_info)
         first, *following = backend.split(by_adam, [ops.shape(each)[1] for each in others])
 
         beta = self.adam.beta_1

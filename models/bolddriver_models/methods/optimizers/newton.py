@@ -12,7 +12,7 @@ from typing import Literal
 
 from ...core.settings import NonNegative
 from ...core.shapes import Matrices, Weights
-from ...core.tensors import Tensor, Tree, backend, choose, for_each_network, ops
+from ...core.tensors import Tensor, Tree, backend, choose, full_column, ops
 from ..state import Objective, Point
 from .base import OptimizerSettings
 from .descent import Descent
@@ -64,6 +64,6 @@ class Newton(OptimizerSettings, Descent[Tree]):
         there = backend.while_loop(
             goes_on,
             attempt,
-            (here, for_each_network(here.weights) + self.damping, ops.zeros((), "int32")),
+            (here, full_column(here.weights) + self.damping, ops.zeros((), "int32")),
         )[0]
         return there, known, failed(there)

@@ -9,7 +9,7 @@ from ...core.settings import Growth, Positive
 from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import ops
 from ..state import Point
-from .base import Clock, OptimizerSettings, Rule
+from .base import OptimizerSettings, Rule, StepInfo
 
 
 class LastStep(NamedTuple):
@@ -31,7 +31,7 @@ class Quickprop(OptimizerSettings, Rule[LastStep]):
         return LastStep(ops.zeros_like(weights), ops.zeros_like(weights))
 
     def update(
-        self, point: Point, rate: PerNetwork, memory: LastStep, clock: Clock
+        self, point: Point, rate: PerNetwork, memory: LastStep, step_info: StepInfo
     ) -> tuple[Weights, LastStep]:
         """The step is d · g / (p − g), for the previous step d and the previous gradient p.
 

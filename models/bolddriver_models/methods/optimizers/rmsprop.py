@@ -6,7 +6,7 @@ from ...core.settings import NonNegative, Positive, Share
 from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import is_used, ops
 from ..state import Point
-from .base import Clock, OptimizerSettings, Rule
+from .base import OptimizerSettings, Rule, StepInfo
 from .wrappers import WeightDecay
 
 
@@ -37,7 +37,9 @@ class RMSProp(OptimizerSettings, Rule[Means]):
     def init(self, weights: Weights) -> Means:
         return Means(*(ops.zeros_like(weights) for _ in Means._fields))
 
-    def update(self, point: Point, rate: PerNetwork, memory: Means, clock: Clock) -> tuple[Weights, Means]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Means, step_info: StepInfo
+    ) -> tuple[Weights, Means]:
         """The step is −η g / √(v + ε), with a running mean v of g². Momentum and centring are as in Keras."""
         square, mean, velocity = memory
         spread = square = self.rho * square + (1 - self.rho) * point.gradient * point.gradient

@@ -18,9 +18,9 @@ from pydantic import model_validator
 
 from ...core.settings import Growth, NonNegative, Positive, Shrinkage
 from ...core.shapes import PerNetwork, Weights
-from ...core.tensors import for_each_network, ops
+from ...core.tensors import full_column, ops
 from ..state import Point
-from .base import Clock, OptimizerSettings, Rule
+from .base import OptimizerSettings, Rule, StepInfo
 
 Variant = Literal["irprop-", "rprop-", "irprop+", "rprop+"]
 STEP_FIELDS = ("min_step", "initial_step", "max_step")
@@ -65,9 +65,11 @@ class RProp(OptimizerSettings, Rule[Steps]):
 
     def init(self, weights: Weights) -> Steps:
         zeros = ops.zeros_like(weights)
-        return Steps(zeros + self.initial_step, zeros, zeros, for_each_network(weights))
+        return Steps(zeros + self.initial_step, zeros, zeros, full_column(weights))
 
-    def update(self, point: Point, rate: PerNetwork, memory: Steps, clock: Clock) -> tuple[Weights, Steps]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Steps, step_info: StepInfo
+    ) -> tuple[Weights, Steps]:
         """The step is −size · sign(g), where each size first adapts to whether g kept its sign."""
         signs = ops.sign(point.gradient)
         kept = signs * memory.signs > 0

@@ -8,7 +8,7 @@ from ...core.settings import Positive, Share
 from ...core.shapes import PerNetwork, Weights
 from ...core.tensors import Tree, is_used, ops
 from ..state import Point
-from .base import Clock, OptimizerSettings, Rule
+from .base import OptimizerSettings, Rule, StepInfo
 
 
 class SGD(OptimizerSettings, Rule[Tree]):
@@ -29,7 +29,9 @@ class SGD(OptimizerSettings, Rule[Tree]):
     def init(self, weights: Weights) -> Tree:
         return ops.zeros_like(weights) if is_used(self.momentum) else ()
 
-    def update(self, point: Point, rate: PerNetwork, memory: Tree, clock: Clock) -> tuple[Weights, Tree]:
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Tree, step_info: StepInfo
+    ) -> tuple[Weights, Tree]:
         """The step is the velocity v ← μv − ηg. With Nesterov's momentum it is μv − ηg, for the new v."""
         descent = -rate * point.gradient
         if not is_used(self.momentum):

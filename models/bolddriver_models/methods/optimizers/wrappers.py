@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Self
 
 from ...core.shapes import PerNetwork, Weights
-from ...core.tensors import Tensor, for_each_network, is_used
+from ...core.tensors import Tensor, full_column, is_used
 from ..state import Point
-from .base import Clock, Kernel, Memory, Rule
+from .base import Kernel, Memory, Rule, StepInfo
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,10 @@ class WeightDecay(Wrapper[Memory]):
     def init(self, weights: Weights) -> Memory:
         return self.rule.init(weights)
 
-    def update(self, point: Point, rate: PerNetwork, memory: Memory, clock: Clock) -> tuple[Weights, Memory]:
-        change, memory = self.rule.update(point, rate, memory, clock)
+    def update(
+        self, point: Point, rate: PerNetwork, memory: Memory, step_info: StepInfo
+    ) -> tuple[Weights, Memory]:
+        change, memory = self.rule.update(point, rate, memory, step_info)
         if is_used(self.strength):
             change -= rate * self.strength * point.weights
         return change, memory
@@ -69,12 +71,12 @@ class Averaging(Wrapper[Average[Memory]]):
         inner = self.rule.init(weights)
         if not is_used(self.momentum):
             return Average(inner)
-        return Average(inner, weights, for_each_network(weights))
+        return Average(inner, weights, full_column(weights))
 
     def update(
-        self, point: Point, rate: PerNetwork, memory: Average[Memory], clock: Clock
+        self, point: Point, rate: PerNetwork, memory: Average[Memory], step_info: StepInfo
     ) -> tuple[Weights, Average[Memory]]:
-        change, inner = self.rule.update(point, rate, memory.rule, clock)
+        change, inner = self.rule.update(point, rate, memory.rule, step_info)
         if not is_used(self.momentum):
             return change, Average(inner)
         steps = memory.steps + 1

@@ -20,7 +20,7 @@ Outcomes = Annotated[NDArray[np.floating], "rows outcomes"]
 RowStatistics = Annotated[NDArray[np.floating], "rows statistics"]
 """The value of each target statistic in each row."""
 
-PARTS = 10
+INNER_FOLDS = 10
 """Into how many inner folds the training rows are dealt. With ten, a row's statistics come from nine tenths
 of the rows, and so look much like those of new rows.
 """
@@ -31,7 +31,7 @@ TAILS = (0.005, 0.995)
 """
 
 
-class Lesson(NamedTuple):
+class FittingRows(NamedTuple):
     """The outcomes of all rows of a job, and the folds that cross-fitting must respect."""
 
     outcomes: Outcomes
@@ -42,17 +42,17 @@ class Lesson(NamedTuple):
     """Each row's inner fold. Copies of a row and rows of one group share one, or they would give each other's
     target away.
     """
-    may_teach: Mask
+    may_use: Mask
     """False for a row that no statistic may learn from: its weight is 0, or the parent model's tables have
     counted it already.
     """
     is_ordered: bool = False
     """Whether the outer folds follow each other in time."""
 
-    def teachers(self, rows: Rows) -> Mask:
+    def usable(self, rows: Rows) -> Mask:
         """Flags those of `rows` that a statistic may learn from."""
-        chosen = np.zeros_like(self.may_teach)
-        chosen[rows] = self.may_teach[rows]
+        chosen = np.zeros_like(self.may_use)
+        chosen[rows] = self.may_use[rows]
         return chosen
 
 
