@@ -72,9 +72,13 @@ def backup(
     with _settings(data_dir) as settings:
         from bolddriver_store.backups import keeping_files
         from bolddriver_store.database import Database
+        from bolddriver_store.errors import SetupError
 
         with keeping_files(Database(settings), settings.lease_seconds):
-            status = subprocess.run(command).returncode
+            try:
+                status = subprocess.run(command).returncode
+            except OSError as error:
+                raise SetupError(f"Cannot run {command[0]}: {error.strerror}.") from None
     if status:
         typer.echo(f"Error: {command[0]} failed with the status {status}, so there is no backup.", err=True)
         raise typer.Exit(1)

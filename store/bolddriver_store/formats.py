@@ -432,7 +432,10 @@ def _model_from_2(row: Row, connection: Connection) -> None:
     They are made again when someone asks for them. An npz file from format 1 is in the model's own folder. It
     holds only the weights, and so it stays.
     """
-    for name in row["later_folders"].keys() & {"npz", "mlflow"}:
+    # Every format listed the words among a column's numbers, however rare.
+    has_words = any(entry.get("words") for entry in row["card"]["inputs"])
+    outdated = {"npz", "mlflow", "keras", "onnx", "saved_model"} if has_words else {"npz", "mlflow"}
+    for name in row["later_folders"].keys() & outdated:
         del row["sizes"][name]
         connection.execute(loose_folders.insert().values(folder=row["later_folders"].pop(name), expires_at=0))
 

@@ -1,5 +1,8 @@
 """The npz and MLflow files that format 2 stored spelled out rare values. They are deleted and made again."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -32,6 +35,19 @@ def test_stored_files_are_made_again_without_the_guests_who_came_once(tmp_path):
     np.testing.assert_allclose(predict_with_numpy(npz, rows), probabilities, atol=1e-4)
     by_mlflow = load_mlflow_model(mlflow, tmp_path / "mlflow").predict(rows)
     np.testing.assert_allclose(by_mlflow.drop(columns="label"), probabilities, atol=1e-6)
+
+
+def test_every_file_of_a_model_with_words_is_made_again(tmp_path):
+    data_dir, expected = unpack(FORMAT_2, tmp_path)
+    worded, plain, *_ = expected["downloads"]
+    with closing(sqlite3.connect(data_dir / "bolddriver.db")) as database, database:
+        add_word = "UPDATE models SET card = json_set(card, '$.inputs[0].words', json(?)) WHERE id = ?"
+        database.execute(add_word, ('{"askmrsmith": 1e37}', worded))
+
+    with Service(data_dir, key=expected["key"], workers=0) as api:
+        sizes = [api.get(f"/v1/models/{model}")["downloads"] for model in (worded, plain)]
+    kept = [{format for format, size in each.items() if size} for each in sizes]
+    assert kept == [set(), {"keras", "onnx", "saved_model"}]
 
 
 def test_a_model_that_never_counted_its_rows_spells_out_no_category(tmp_path):

@@ -131,6 +131,8 @@ class RemoteEstimator(BaseEstimator):
             # The service would leave out a column that looks like an id. In an array, each is a feature.
             spec["inputs"] = list(table)
 
+        if sample_weight is not None and np.isscalar(sample_weight):
+            raise ValueError("`sample_weight` must have one weight for each row.")
         check_consistent_length(X, sample_weight, *targets.values())
         names = [self._unused(name) for name in targets]
         for name, values in zip(names, targets.values(), strict=True):
