@@ -180,7 +180,7 @@ def test_the_target_sets_the_task(values, task):
             "images",
         ),
         ({"validation": {"group_by": "shop", "folds": 4}}, "/validation/group_by", "too few"),
-        ({"row_weights": "size"}, "/row_weights", "0 or more"),
+        ({"row_weights": "size"}, "/row_weights", "zero or more"),
         ({"network": {"hidden": [60_000, 60_000]}}, "/network", "limit"),
     ],
 )
