@@ -20,7 +20,10 @@ HARMLESS_OVERLAP = 0.01
 
 @dataclass(frozen=True)
 class Difference:
-    """Two scores, with the confidence interval and the two-sided p-value of the second less the first."""
+    """Two models' scores, which are errors, so the lower is the better.
+
+    `lower` and `upper` bound the confidence interval of `second - first`. The p-value is two-sided.
+    """
 
     first: float
     second: float
@@ -35,10 +38,12 @@ def paired_difference(first: RowErrors, second: RowErrors) -> Difference:
     differences = second - first
     mean = differences.mean
     if differences.standard_error == 0:
+        # The errors differ by the same amount in every row, so there is nothing to be unsure of.
         exact = scores[1] - scores[0]
         return Difference(*scores, exact, exact, 0.0 if mean else 1.0)
     freedom = differences.effective_rows - 1
     standard_error = differences.standard_error * np.sqrt((freedom + 1) / freedom)  # Bessel's correction.
+    # `stdtr` is the cumulative distribution function of Student's t, and `stdtrit` is its inverse.
     margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * standard_error
     p_value = 2 * stdtr(freedom, -abs(mean) / standard_error)
     # The interval is of a difference of means. An RMSE is the root of a mean, and
@@ -50,15 +55,19 @@ def paired_difference(first: RowErrors, second: RowErrors) -> Difference:
 def count_trained_on(seen: SeenRows, rows: Digests) -> int | None:
     """Count how many of these rows a model learned from, which would flatter its score on them.
 
+    `seen` is the model's record of its training rows. There and in `rows`, each row is given by its hash.
+
     With few columns, a new row often equals a training row by chance. It does so about as often as one
-    training row equals another. So the count is 0 unless the matches exceed that rate by three standard
-    deviations. It is None if nobody can tell: the model keeps no full record, or nearly all its rows repeat.
+    training row equals another. So the count is 0 unless the share of matches exceeds that rate by three
+    standard deviations plus `HARMLESS_OVERLAP`. It is None if nobody can tell: the model keeps no full
+    record, or so many of its rows repeat that chance could explain a match for every row.
     """
     if not seen.is_complete:
         return None
     matches = int(np.isin(rows, seen.rows).sum())
     copies = np.unique(seen.rows, return_counts=True)[1]
     chance = copies[copies > 1].sum() / len(seen.rows)
+    # Both shares are estimates. Training rows match in pairs, which doubles the variance of theirs.
     deviation = np.sqrt(chance * (1 - chance) * (1 / len(rows) + 2 / len(seen.rows)))
     most_by_chance = chance + 3 * deviation + HARMLESS_OVERLAP
     if matches / len(rows) > most_by_chance:

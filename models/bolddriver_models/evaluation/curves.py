@@ -5,8 +5,8 @@ that class. A threshold is always a probability of the second class, since that 
 a row at or above it gets the second label. So where the first class is the positive one, a threshold flags
 the rows below it.
 
-The operating points, one for each threshold, give the ROC, precision-recall and lift curves. Their shares go
-by the rows' weights.
+An *operating point* is a threshold with the precision, recall and other shares that it gives. Together the
+points make the ROC, precision-recall and lift curves. All those shares are of the rows' weights.
 """
 
 from typing import Literal, NamedTuple
@@ -28,8 +28,8 @@ SECOND_CLASS = 1
 CALIBRATION_BINS = 10
 """The bins are of equal width, as is customary for a reliability diagram."""
 CURVE_STEPS = 200
-"""A long curve keeps a point for each of so many steps in recall, in the share flagged and in the threshold.
-That is fine enough for a chart."""
+"""A long curve is thinned to so many even steps along each of three axes: the recall, the share flagged and
+the threshold. That is fine enough for a chart."""
 FEWEST_ROWS_FOR_A_THRESHOLD = 50
 """A share of 50 rows has a standard error of up to 0.07, so one of fewer can easily be off by a tenth."""
 CLEAR_MAJORITY = 0.6
@@ -44,7 +44,10 @@ class ThresholdGoal(NamedTuple):
 
 
 def require_two_classes(target: TargetCode, option: str) -> None:
-    """Raise a `SpecError` about this option of a request, unless the model has two classes."""
+    """Raise a `SpecError` about this option of a request, unless the model has two classes.
+
+    The error's first argument points to the field of the request that is at fault, such as "/threshold".
+    """
     if len(target.classes or ()) != 2:
         kind = f"has {len(target.classes)}" if target.classes else "is a regression"
         raise SpecError(f"/{option}", f"`{option}` is for a model of two classes, and this one {kind}.")
@@ -103,7 +106,10 @@ def _on_majority(goal: ThresholdGoal, classes: list[Label], share: float) -> Fin
 
 
 def _calibration(probabilities: RowValues, came_true: Mask, weights: RowWeights) -> Curves:
-    """Bin the rows by probability, and compare each bin's mean probability with how often it came true."""
+    """Bin the rows by probability, and compare each bin's mean probability with how often it came true.
+
+    The mean size of that difference, weighted by the bins' weights, is the expected calibration error.
+    """
     bin_of = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], probabilities)
     rows, weight = np.bincount(bin_of), np.bincount(bin_of, weights)
     expected, found = np.bincount(bin_of, weights * probabilities), np.bincount(bin_of, weights * came_true)
@@ -118,7 +124,8 @@ def _calibration(probabilities: RowValues, came_true: Mask, weights: RowWeights)
 class _Thresholds:
     """One threshold for each distinct probability, from the strictest to the one that flags every row.
 
-    Each array has an entry for each threshold in that order, and an `index` is a position in them.
+    The strictest is the one that flags the fewest rows. Each array has an entry for each threshold in that
+    order, and an `index` is a position in them. A *hit* is a flagged row that is truly positive.
     """
 
     def __init__(self, judged: JudgedRows, positive_class: int) -> None:
@@ -128,6 +135,7 @@ class _Thresholds:
         order = slice(None, None, 1 if flags_below else -1)
         # A row at the threshold itself is of the second class, so to flag it from below takes the next float.
         self._thresholds = np.nextafter(rising, 1) if flags_below else rising[order]
+        # This is the threshold as an axis that rises from 0 to 1 in the arrays' order, for `thinned`.
         self._leniency = rising if flags_below else 1 - rising[order]
         self._positive_rows = int(is_positive.sum())
         self._flagged_rows = np.bincount(rank_of)[order].cumsum()
@@ -144,6 +152,7 @@ class _Thresholds:
             precision=self._precision[index],
             recall=self._recall[index],
             flagged=self._share_flagged[index],
+            # The last threshold flags every row, so its precision is the positive class's share.
             lift=self._precision[index] / self._precision[-1],
             false_positive_rate=self._false_positive_rate[index],
         )
@@ -158,7 +167,11 @@ class _Thresholds:
         return np.unique(np.minimum(indices, last)).tolist()
 
     def choose(self, goal: ThresholdGoal, findings: list[Finding]) -> int:
-        """Find the strictest threshold with the wanted recall, or with the most that the precision allows."""
+        """Give the index of the strictest threshold that has the wanted recall.
+
+        If the goal is a precision, the wanted recall is the highest that any threshold so precise has.
+        A warning is added to `findings` if the goal's measure rests on few rows.
+        """
         recall = goal.least if goal.measure == "recall" else self._most_recall(goal.least)
         index = int(np.searchsorted(self._recall, recall))
         rows = self._positive_rows if goal.measure == "recall" else self._flagged_rows[index]

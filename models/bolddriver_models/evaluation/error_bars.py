@@ -3,9 +3,14 @@
 Such a model gives a `std` with each prediction. Its variance is that of the noise plus that from the
 uncertainty of the weights. Training estimates one noise for all rows, but real noise differs between rows.
 
-`Intervals` knows how it differs, but a download cannot hold those, as they tell of single rows. So their
-widths are imitated with what a `Posterior` can hold: a constant plus a low-rank quadratic form in the row's
-features and last hidden units.
+The model's prediction intervals (see `intervals.py`) are wider where the noise is larger. But a download must
+not hold `Intervals`, which keep the errors of single rows. So the intervals' widths on some training rows are
+imitated by a formula that a `Posterior` can hold:
+
+    variance of the noise = floor + |basis · root|²
+
+The *basis* is a vector made from the row, and the *root* is a fitted matrix with a few columns. The weights'
+uncertainty has a root of the same kind, so putting the two roots side by side adds their variances.
 """
 
 from dataclasses import replace
@@ -22,7 +27,7 @@ from ..validation.splits import training_rows
 from .intervals import Intervals
 
 Basis = Annotated[NDArray[np.float64], "rows terms"]
-"""Each row's features, then what the last layer sees, then a 1."""
+"""Each row's features, then the inputs of the network's last layer, then a 1."""
 
 # These are rules of thumb.
 ERROR_BAR_LEVEL = 0.95
@@ -30,17 +35,22 @@ ERROR_BAR_LEVEL = 0.95
 FEWEST_ROWS_FOR_NOISE = 200
 """With fewer held-out rows, training's single estimate of the noise is the better guess."""
 MOST_ROWS_FOR_NOISE = 2000
-"""The form is fitted to so many training rows at most."""
+"""The formula is fitted to so many training rows at most."""
 NOISE_RANK = 4
+"""The noise's root has so many columns."""
 MOST_LBFGS_STEPS = 100
 LEAST_VARIANCE = 1e-12
 LEAST_EIGENVALUE = 1e-4
+"""The fit ignores a direction of the scaled basis along which the rows' mean square is below this."""
 FLOOR_QUANTILE = 0.05
-"""The constant part of the noise is this quantile of the rows' variances."""
+"""The floor is this quantile of the rows' variances."""
 
 
 def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: Intervals) -> FittedNetworks:
-    """Give the networks a noise that depends on the row. Those without a posterior stay as they are."""
+    """Replace the one noise in the networks' posterior by a noise that depends on the row.
+
+    The networks stay as they are if they have no posterior, or if the intervals rest on too few rows.
+    """
     if networks.posterior is None or intervals.scores.shape[1] < FEWEST_ROWS_FOR_NOISE:
         return networks
     rows = np.random.default_rng(0).permutation(training_rows(data.folds))[:MOST_ROWS_FOR_NOISE]
@@ -48,20 +58,21 @@ def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: In
     features = data.features_of(0, rows)
     (values,) = networks.predict(features.__getitem__, np.arange(len(rows)))
     lower, upper = intervals.bounds(data.encoding, table, values, intervals.margins(ERROR_BAR_LEVEL))
-    deviations = (
-        (upper - lower) / 2 / NormalDist().inv_cdf((1 + ERROR_BAR_LEVEL) / 2) / data.encoding.target.spread
-    )
+    z = NormalDist().inv_cdf((1 + ERROR_BAR_LEVEL) / 2)
+    # Half an interval is z standard deviations. A posterior holds them in units of the target's spread.
+    deviations = (upper - lower) / 2 / z / data.encoding.target.spread
+    # A posterior has one variance for all the values that a row predicts.
     variances = np.maximum(np.mean(deviations**2, axis=1), LEAST_VARIANCE)
-    noise, of_noise = _fit_variances(np.hstack([features, networks.basis(features)]), variances)
-    # The weights' uncertainty is kept beside the new noise, with zeros for the features.
-    of_weights = np.pad(networks.posterior.root, [(features.shape[1], 0), (0, 0)])
-    return replace(networks, posterior=Posterior(noise, np.hstack([of_weights, of_noise])))
+    floor, noise_root = _fit_variances(np.hstack([features, networks.basis(features)]), variances)
+    # The basis of the weights' uncertainty lacks the features, so its root gets rows of zeros for those.
+    weights_root = np.pad(networks.posterior.root, [(features.shape[1], 0), (0, 0)])
+    return replace(networks, posterior=Posterior(floor, np.hstack([weights_root, noise_root])))
 
 
 def _fit_variances(basis: Basis, variances: Annotated[NDArray[np.float64], "rows"]) -> Posterior:
-    """Fit variance = floor + |basis · root|² to the rows' variances.
+    """Fit variance = floor + |basis · root|² to the rows' variances, and give the floor and the root.
 
-    The objective is a normal distribution's negative log-likelihood. So where the form cannot follow the
+    The objective is a normal distribution's negative log-likelihood. So where the formula cannot follow the
     variances, it takes their mean.
     """
     whitening = _whitening(basis)
@@ -71,6 +82,7 @@ def _fit_variances(basis: Basis, variances: Annotated[NDArray[np.float64], "rows
     floor = np.quantile(wanted, FLOOR_QUANTILE)
 
     def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        """Give the objective and its gradient for a flattened root."""
         projected = inputs @ flat.reshape(-1, NOISE_RANK)
         given = floor + np.sum(projected**2, axis=1)
         slopes = 2 * (given - wanted) / given**2 / len(given)

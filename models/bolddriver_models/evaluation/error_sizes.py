@@ -21,7 +21,7 @@ BinValues = Annotated[NDArray[np.float64], "bins"]
 BinIndices = Annotated[NDArray[np.intp], "... rows"]
 """The bin that each row falls in, for one covariate or for each of several."""
 LogFactors = Annotated[NDArray[np.float64], "covariates bins"]
-"""The logarithm of each bin's factor. There is one more bin than `SIZE_BINS`, for gaps."""
+"""The logarithm of each bin's factor. There is one more bin than `SIZE_BINS`, for missing values."""
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
 SIZE_BINS = 32
@@ -29,24 +29,27 @@ SIZE_BINS = 32
 ROWS_FOR_EDGES = 4000
 """The bins' edges come from a sample of about so many rows."""
 SIZE_PARTS = 3
-"""Cross-fitting cuts the rows into so many parts."""
+"""`cross_fit` cuts the rows into so many parts, and sizes each part by factors fitted to the others."""
 MOST_FACTORS = 12
 """At most so many covariates are tried after the predicted value."""
 LEAST_Z_FOR_FACTORS = 3.0
 """A covariate gets factors only if its bins differ by so many standard deviations more than by chance."""
 LEAST_FACTOR = 0.1
-"""A bin whose errors are all 0 must not get the size 0."""
+"""One step of the fit gives no smaller factor, since a bin whose errors are all 0 must not get the size 0."""
 
 
 def bin_edges(values: RowValues) -> BinValues:
-    """Give `SIZE_BINS` upper bounds, padded with infinity. A gap (NaN) sorts after them all, into an extra
-    bin."""
+    """Give the bins' upper bounds, padded with infinity so that there are always `SIZE_BINS` of them.
+
+    A value's bin is `edges.searchsorted(value)`. NaN sorts after infinity, and so falls in an extra bin.
+    """
     sample = np.sort(values[:: 1 + len(values) // ROWS_FOR_EDGES])
     sample = sample[np.isfinite(sample)]
     edges = np.unique(sample)[:-1]
     if len(edges) >= SIZE_BINS or len(edges) > len(values) / 20:
-        # There are too many distinct values for each to have a bin. So the edges are quantiles that
-        # crowd towards both ends, where errors change the fastest.
+        # A bin for each distinct value would make too many bins, or leave each with under 20 rows.
+        # So there are √rows / 4 bins. Their edges are quantiles, spaced by a cosine so that they crowd
+        # towards both ends, where errors change the fastest.
         count = int(np.clip(np.sqrt(len(values)) / 4, 2, SIZE_BINS))
         shares = (1 - np.cos(np.pi * np.arange(1, count) / count)) / 2
         edges = np.unique(sample[(shares * len(sample)).astype(int)])
@@ -59,7 +62,7 @@ def sizes_of(factors: LogFactors, covariates: Iterable[BinIndices]) -> RowValues
 
 
 def cross_fit(errors: RowValues, covariates: BinIndices) -> tuple[LogFactors, RowValues]:
-    """Fit the factors, and give each row's size by factors that were fitted without that row.
+    """Give the factors for new rows, and each given row's size by factors that were fitted without it.
 
     A size that was fitted to a row's own error would be too near to it, and the intervals too narrow. The
     factors that are returned, for new rows, are the mean over the parts.
@@ -81,13 +84,13 @@ def cross_fit(errors: RowValues, covariates: BinIndices) -> tuple[LogFactors, Ro
 def _fit(roots: RowValues, covariates: BinIndices) -> LogFactors:
     """Fit the factors stagewise: each covariate in turn explains what those before it have left.
 
-    The predicted value goes first, then the others from the most telling on, and then the predicted value
-    again.
+    `roots` are the square roots of the errors' sizes. The predicted value goes first, then the others from
+    the highest z-score down, and then the predicted value again.
     """
     factors = np.zeros((len(covariates), SIZE_BINS + 1))
     if not roots.any():
         return factors
-    factors[0] = np.log(roots.mean())
+    factors[0] = np.log(roots.mean())  # The overall size is folded into the first covariate's factors.
     unexplained = roots / roots.mean()
 
     def add_factor(index: int) -> None:
@@ -114,6 +117,7 @@ def _compare_bins(values: RowValues, bins: BinIndices) -> tuple[float, BinValues
     mean = values.mean()
     offsets = (np.bincount(bins, values, SIZE_BINS + 1) - rows * mean) / np.maximum(rows, 1)
     freedom = int(np.count_nonzero(rows)) - 1
+    # `between` is the sum of squares between the bins, and `within` is the variance inside them.
     between = rows @ offsets**2
     within = max((values @ values) / len(values) - mean**2 - between / len(values), 1e-12)
     excess = between - freedom * within

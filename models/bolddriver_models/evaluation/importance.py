@@ -6,8 +6,9 @@ table's width. But a layer's weighted sums are linear in its inputs. Shuffling a
 inputs are multiplied by their weights once, and for each column only the small rest of the network runs
 again.
 
-Here a *column* is one of the table's. The *inputs* are what the first layer sees, and a column has several:
-its scaled value, its bins, its one-hot code, its target encoding or its learned vector.
+Here a *column* is one of the table's. The *inputs* are those of the first layer, and a column may have many:
+its scaled value, its bins, its one-hot code, its target encoding or its learned vector. As in a forward
+pass, arrays that go through the network have a first axis for the networks, which here is 1 long.
 """
 
 from collections.abc import Iterator
@@ -42,7 +43,9 @@ Sums = Annotated[NDArray[Any], "rows units"]
 def importance(data: TrainingData, networks: FittedNetworks) -> list[Importance]:
     """Rank the columns by how much shuffling each one raises the main metric, averaged over the folds.
 
-    Each fold uses its first network, on a sample of its validation rows. Without any, it uses training rows.
+    The main metric is an error, such as the RMSE or the log loss. Each fold is judged by one network, on a
+    sample of its validation rows, or of its training rows if it has none. The networks take the folds in
+    turn, so the network with a fold's index is the first that belongs to it.
     """
     columns = data.encoding.columns
     random = np.random.default_rng(0)
@@ -78,6 +81,7 @@ class _Shuffler:
         # With shortcuts every layer sees the inputs. Without, only the first does.
         seeing = range(len(architecture.hidden) + 1 if architecture.shortcuts else 1)
         kernels = {f"kernel_{layer}": variables[f"kernel_{layer}"][0] for layer in seeing}
+        # These weights lead from the inputs to all units that see them. Their shape is [inputs, units].
         self._from_inputs = np.hstack([kernel[: architecture.fan_in] for kernel in kernels.values()])
         # `_rest` is the remainder of the network, and takes the inputs' sums as its features. Where a kernel
         # had the inputs' weights, it has an identity matrix that passes its own share of those sums on.
@@ -96,7 +100,7 @@ class _Shuffler:
         (predicted,) = self._predict(sums[None])
         judged = JudgedRows.of_job(self._data, self._rows, predicted)
         unshuffled = judged.errors().score
-        rises = np.zeros(len(self._data.encoding.inputs))
+        rises = np.zeros(len(self._data.encoding.columns))
         at_once = max(1, ACTIVATIONS_AT_ONCE // (len(sums) * self._rest.activations))
         changes = self._changes()
         while batch := dict(islice(changes, at_once)):
@@ -115,29 +119,30 @@ class _Shuffler:
 
     def _changes(self) -> Iterator[tuple[int, Sums]]:
         """Yield each column's index with what shuffling it adds to the sums, unless that is nothing."""
+        # This has a row for each input, which is what shuffling adds to that input in each of the rows.
         differences = (np.roll(self._inputs, 1, axis=0) - self._inputs).T.copy()
         # An input cannot matter if shuffling leaves it the same, or if all of its weights are 0.
         is_moved = differences.any(axis=1) & self._from_inputs.any(axis=1)
         for column, own in enumerate(self._inputs_by_column()):
-            pairs, new_values = self._new_pairs(column)
-            own = [each for each in own if is_moved[each] and each not in pairs]
-            if own or pairs:
-                moves = np.vstack([differences[own], new_values - self._inputs.T[pairs]])
-                yield column, np.dot(moves.T, self._from_inputs[own + pairs])
+            encoded, new_values = self._target_encodings(column)
+            own = [each for each in own if is_moved[each] and each not in encoded]
+            if own or encoded:
+                moves = np.vstack([differences[own], new_values - self._inputs.T[encoded]])
+                yield column, np.dot(moves.T, self._from_inputs[own + encoded])
 
     def _inputs_by_column(self) -> list[list[int]]:
         """List the indices of each column's inputs. Those of learned vectors come after all others."""
         architecture = self._network.architecture
-        owners = self._data.encoding.owners
+        owners = self._data.encoding.owners  # This has the index of the column behind each feature.
         plain = architecture.features - architecture.embedded
         of_vectors = np.repeat(owners[plain:], architecture.constants.embedding_size).tolist()
-        inputs: list[list[int]] = [[] for _ in self._data.encoding.inputs]
+        inputs: list[list[int]] = [[] for _ in self._data.encoding.columns]
         for index, column in enumerate([*owners[:plain], *of_vectors]):
             inputs[column].append(index)
         return inputs
 
-    def _new_pairs(self, column: int) -> tuple[list[int], Annotated[NDArray[Any], "changed rows"]]:
-        """Give the target-encoded inputs that depend on this column, and their values once it is shuffled.
+    def _target_encodings(self, column: int) -> tuple[list[int], Annotated[NDArray[Any], "inputs rows"]]:
+        """Give the indices of the target-encoded inputs that shuffling this column changes, and their values.
 
         Such an input may hold the target's mean for a pair of categories, from two columns. Shuffling one of
         the two makes new pairs, so their means must be looked up again and cannot be taken from the next row.
@@ -146,9 +151,11 @@ class _Shuffler:
         if not (cross_fitted and column in cross_fitted.positions):
             return [], self._inputs.T[:0]
         means = cross_fitted.means[self._fold]
+        # A position is the number that stands for a row's category.
         positions = {index: each[self._rows] for index, each in cross_fitted.positions.items()}
         positions[column] = np.roll(positions[column], 1, axis=0)
-        text_scores = encoding.statistic_count - len(means.sources)  # They come before the means.
+        # The inputs begin with any texts' scores, and the means follow. Zeros hold the scores' places here.
+        text_scores = encoding.statistic_count - len(means.sources)
         statistics = scaled(encoding, np.pad(means.look_up(positions), [(0, 0), (text_scores, 0)]))
         changed = [index for index, pair in enumerate(means.sources, text_scores) if column in pair]
         return changed, statistics.T[changed]

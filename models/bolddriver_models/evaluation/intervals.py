@@ -9,6 +9,8 @@ would give every row the same width. Two steps make the width follow the row:
 2. The rows are grouped by their predicted value, and each group has its own quantiles of the scores. So an
    interval can be lopsided where the errors are.
 
+A model may predict several *values* for a row, and each gets its own sizes, scores and groups.
+
 A new row's bounds are its prediction plus its expected size times its group's two quantiles. The scores are
 stored with the model, so that a request can ask for any level. The rows' weights play no part.
 """
@@ -34,7 +36,7 @@ from .judged import JudgedRows
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
 MOST_CALIBRATION_ROWS = 20_000
-"""At most so many held-out rows are used."""
+"""At most so many held-out rows are used. Conformal prediction calls them the calibration rows."""
 FEWEST_CALIBRATION_ROWS = 2000
 """A wide table gives up covariates before it is sampled to fewer rows than this."""
 MOST_FITTED_CELLS = 1_000_000
@@ -42,9 +44,10 @@ MOST_FITTED_CELLS = 1_000_000
 MOST_GROUPS = 10
 """The rows are cut into about so many groups at most."""
 ROWS_IN_A_TAIL = 25
-"""A group is large enough to have so many rows beyond each bound, unless there are too few rows for two."""
+"""Rows are cut into groups only as far as each group keeps about so many rows beyond each of its bounds."""
 FEWEST_ROWS_IN_A_TAIL = 4
-"""The rows whose intervals start at 0 are grouped apart only if both kinds have so many beyond a bound."""
+"""The rows whose intervals start at 0 (see `_margins`) are grouped apart from the others only if each of the
+two kinds keeps about so many rows beyond a bound."""
 RANK_ROUNDING = 1e-9
 """This keeps a rank that should be a whole number from being rounded the wrong way."""
 
@@ -57,7 +60,7 @@ class Covariate(NamedTuple):
     element: int = 0
     """In an array column, this is the index of the element."""
     period: int = 0
-    """Unless this is 0, the covariate is a time modulo so many seconds, such as the time of day."""
+    """Unless this is 0, the covariate is a date modulo so many seconds, such as the time of day."""
 
 
 class Margins(NamedTuple):
@@ -73,15 +76,17 @@ class Intervals(NamedTuple):
     """What a model keeps to give intervals. Each of the values that it predicts has its own."""
 
     covariates: Annotated[NDArray[np.int64], "covariates 3"]
-    """Each row holds the fields of a `Covariate`. Only those that matter are kept."""
+    """Each row holds the fields of a `Covariate`. Only those on which an error's size depends are kept."""
     edges: Annotated[NDArray[np.float64], "covariates bins"]
+    """These are the upper bounds of each covariate's bins."""
     predicted_edges: Annotated[NDArray[np.float64], "values bins"]
+    """The size depends on the prediction too, and these are the upper bounds of its bins."""
     factors: Annotated[NDArray[np.float64], "values 1+covariates bins+1"]
     """These are the logarithms of the error size's factors, for the predicted value and then each covariate.
     """
     predicted: Annotated[NDArray[np.float64], "values rows"]
-    """These are the held-out predictions in rising order, which `scores` and `is_zero` follow. With a log
-    target, they and the errors are of logarithms."""
+    """These are the held-out predictions in rising order, which `scores` and `is_zero` follow. If the network
+    learned the target's logarithm, the predictions and the errors are of logarithms too."""
     scores: Annotated[NDArray[np.float64], "values rows"]
     is_zero: Annotated[NDArray[np.bool_], "values rows"]
     """This marks the rows whose target was 0, for a target that is never negative."""
@@ -108,6 +113,7 @@ class Intervals(NamedTuple):
         edges = np.array([bin_edges(each) for each in values]).reshape(-1, SIZE_BINS)
         bins = [*map(np.searchsorted, edges, values)]
 
+        # `transform` takes logarithms if the network learned those, and otherwise changes nothing.
         predicted = target.transform(held_out.predicted).T
         errors = target.transform(held_out.truth).T - predicted
         predicted_edges = np.array([bin_edges(each) for each in predicted])
@@ -116,8 +122,10 @@ class Intervals(NamedTuple):
             for own, own_errors, own_edges in zip(predicted, errors, predicted_edges, strict=True)
         )
         factors, sizes = map(np.array, zip(*fits, strict=True))
+        # A covariate whose factors are all 1, and so whose logarithms are all 0, is dropped.
         is_used = factors[:, 1:].any(axis=(0, 2))
         is_zero = (held_out.truth == 0) & _never_negative(target)
+        # This index sorts each value's rows by their predictions.
         rising = np.arange(target.outputs)[:, None], predicted.argsort(axis=1, kind="stable")
         return cls(
             np.array(candidates, np.int64).reshape(-1, len(Covariate._fields))[is_used],
@@ -133,6 +141,7 @@ class Intervals(NamedTuple):
         """Give each predicted value's margins at a level such as 0.9. Too few rows raise `SpecError`."""
         rows = self.scores.shape[1]
         if rows < (needed := _fewest_rows((1 - level) / 2)):
+            # The highest level that these rows allow is rounded down to four decimals.
             highest = math.floor(10_000 * (rows - 1) / (rows + 1)) / 10_000
             raise SpecError(
                 "/interval",
@@ -145,7 +154,10 @@ class Intervals(NamedTuple):
     def bounds(
         self, encoding: Encoding, table: Table, values: Predicted, margins: list[Margins]
     ) -> tuple[Predicted, Predicted]:
-        """Give the lower and the upper bounds around the `values` that were predicted for the table."""
+        """Give the lower and the upper bounds around the `values` that were predicted for the table.
+
+        An interval always holds its prediction, and stays at or above 0 if training's targets all did.
+        """
         target = encoding.target
         covariates = [Covariate(*each) for each in self.covariates.tolist()]
         bins = [*map(np.searchsorted, self.edges, _read(encoding, table, covariates))]
@@ -157,7 +169,7 @@ class Intervals(NamedTuple):
             groups = starts.searchsorted(predicted, "right")
             lower[:, index] = predicted - sizes * below[groups]
             upper[:, index] = predicted + sizes * above[groups]
-        if target.log_floor:
+        if target.log_floor:  # The network learned logarithms, so the bounds are logarithms so far.
             lower, upper = np.exp(np.minimum([lower, upper], LARGEST_EXPONENT))
         lower = np.maximum(lower, np.where(_never_negative(target), 0, -np.inf))
         return np.minimum(lower, values), np.maximum(upper, values)
@@ -172,7 +184,8 @@ def _candidates(encoding: Encoding, order_by: str | None) -> Iterator[Covariate]
     for index, code in enumerate(encoding.inputs):
         periods = code.periods if isinstance(code, DateColumn) else ()
         if code.column == order_by:
-            # New rows come after all held-out ones, so only what recurs within those carries over.
+            # New rows are later than all held-out ones, so the date itself is no use. Only its place in a
+            # cycle is, and only if the cycle is short enough to recur among the held-out rows.
             periods = tuple(period for period in periods if period < PERIODS["year"])
         else:
             yield from (Covariate(index, element) for element in range(math.prod(code.shape or [])))
@@ -198,11 +211,12 @@ def _margins(predicted: RowValues, scores: RowValues, is_zero: Mask, misses: flo
 
     `misses` is the share of targets that may fall outside, normally half on each side. But a target such as a
     claim is often exactly 0. Where zeros alone would fill the lower tail, the interval starts at 0, and all
-    misses lie above it.
+    misses lie above it. Such a group gets an infinite margin below, which `Intervals.bounds` cuts off at 0.
     """
     rows = len(scores)
     fewest = _fewest_rows(misses / 2)
-    # The lowest `from_zero` predictions are those among which zeros are commoner than a tail's share.
+    # `from_zero` counts the rows, from the lowest prediction on, whose intervals start at 0. The running sum
+    # rises for as long as zeros are commoner than a tail's share, so those rows end at its peak.
     from_zero = int(np.argmax(np.cumsum([0, *(is_zero - misses / 2)])))
     if min(from_zero, rows - from_zero) < FEWEST_ROWS_IN_A_TAIL * fewest:
         from_zero = 0 if from_zero < rows / 2 else rows
@@ -215,6 +229,7 @@ def _margins(predicted: RowValues, scores: RowValues, is_zero: Mask, misses: flo
         rising = np.sort(scores[start:end])
         starts_at_zero = start < from_zero
         tail = misses if starts_at_zero else misses / 2
+        # A new score falls below the k-th lowest of n with a chance of k / (n + 1), and likewise at the top.
         rank = min(math.floor((len(rising) + 1) * tail + RANK_ROUNDING), len(rising))
         below.append(np.inf if starts_at_zero else -rising[rank - 1])
         above.append(rising[-rank])

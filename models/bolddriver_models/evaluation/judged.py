@@ -1,9 +1,9 @@
 """The rows that a model is judged on: their targets, its predictions, and how much each row counts.
 
 Every metric, baseline, curve, calibration, interval, importance and comparison is a function of `JudgedRows`.
-None of those decides which rows count or how much. That is decided here, where the rows are gathered:
+Some of those take a sample to save time, but which rows count and how much is decided here:
 
-- A row counts if it has a target. A class that the model lacks is a target, and the model gets it wrong.
+- A row counts if it has a target. If a new table has a class that the model lacks, the model gets it wrong.
 - In what is *reported*, each row counts once, whatever it weighed in training.
 - When networks are *chosen*, as in a sweep or in ensemble selection, the caller asks for `weighted=True`.
   The rows then count as they do in the training loss, by `row_weights` times `class_weights`.
@@ -32,12 +32,15 @@ class JudgedRows:
     """Rows with their true targets and one model's predictions for them."""
 
     target: TargetCode
-    """It tells what the columns of `truth` and `predicted` mean, and which metric is the main one."""
+    """This tells what the columns of `truth` and `predicted` mean, and which error the model is judged by.
+    That is the *main metric*: the log loss for a classifier, and `target.metric` for a regression."""
     rows: Rows
     """Each row's number, from 0, in the table that it came from."""
     truth: Truth
-    """For a classifier, the index after its last class stands for any class that it lacks."""
+    """These are a regression's target values, or one column with the index of each row's class. The index
+    after the model's last class stands for any class that it lacks."""
     predicted: Predicted
+    """These are a regression's values in the target's units, or a probability for each class."""
     weights: RowWeights
     folds: Folds
 
@@ -63,21 +66,24 @@ class JudgedRows:
     def of_job(
         cls, data: TrainingData, positions: Rows, predicted: Predicted, *, weighted: bool = False
     ) -> Self:
-        """Gather the rows at these positions among a job's prepared rows."""
+        """Gather the rows at these positions among a job's prepared rows, as one fold.
+
+        A position is not the row's number in its table, since preparing leaves out the rows without a target.
+        """
         weights = data.row_weights[positions] if weighted and data.row_weights is not None else None
         rows = data.row_numbers[positions]
         return cls.of(data.encoding.target, data.truth[positions], predicted, rows=rows, weights=weights)
 
     @classmethod
     def held_out(cls, data: TrainingData, predicted: Predicted, *, weighted: bool = False) -> Self:
-        """Gather a job's validation rows, fold after fold, as `predict_held_out` predicts them."""
+        """Gather a job's validation rows, fold after fold, as `FittedNetworks.predict_held_out` has them."""
         by_fold = [fold.validation for fold in data.folds]
         folds = np.repeat(np.arange(len(by_fold), dtype=np.uint8), [len(each) for each in by_fold])
         return replace(cls.of_job(data, np.concatenate(by_fold), predicted, weighted=weighted), folds=folds)
 
     @classmethod
     def of_table(cls, target: TargetCode, table: Table, predicted: Predicted) -> Self:
-        """Gather those rows of a new table that have a target. There may be none."""
+        """Gather those rows of a new table that have a target, if any do. `predicted` is for all its rows."""
         unknown_class = len(target.classes) if target.classes else np.nan
         truth = read_truth(table, target.columns, target.classes, unknown_class)
         if target.classes is None and truth.shape[1] != target.outputs:

@@ -1,9 +1,10 @@
 """Finding a column that all but gives the target away, and so may not be known in real use.
 
-An example is the amount refunded, in a table for predicting which orders are returned. Each column is boiled
-down to one number, and by itself predicts half of some training rows from their nearest neighbours in the
-other half. If that leaves almost none of a constant guess's error, the column is named in a warning. The
-error is the share of wrong labels, or the mean squared error.
+An example is the amount refunded, in a table for predicting which orders are returned. A sample of the
+training rows is cut into two halves, and each column is reduced to one number for each row. Then each *asked*
+row of the second half is predicted from the *known* rows of the first whose number is nearest to its own.
+If that leaves almost none of a constant guess's error, the column is named in a warning. The error is the
+share of wrong labels, or the mean squared error.
 """
 
 import numpy as np
@@ -24,7 +25,7 @@ LEAKY_SHARE_OF_ERROR = 0.02
 
 
 def leak_findings(data: TrainingData) -> list[Finding]:
-    """Warn of each column that leaks. A job with a single input, or with several targets, is not tested."""
+    """Warn of each column that leaks. A job with few rows, one input or several targets is not tested."""
     encoding = data.encoding
     rows = np.random.default_rng(0).permutation(data.folds[0].train)[:MOST_ROWS_FOR_A_LEAK]
     if len(rows) < FEWEST_ROWS_FOR_A_LEAK or len(encoding.inputs) < 2 or data.truth.shape[1] > 1:
@@ -37,6 +38,7 @@ def leak_findings(data: TrainingData) -> list[Finding]:
         misses = predicted != truth[asked] if encoding.target.classes else (predicted - truth[asked]) ** 2
         return float(np.mean(misses))
 
+    # A classifier's `target.guess` holds the classes' shares, so its constant guess is the commonest class.
     guess = float(np.argmax(encoding.target.guess)) if encoding.target.classes else truth[known].mean()
     findings = []
     for index, code in enumerate(encoding.inputs):
@@ -45,7 +47,7 @@ def leak_findings(data: TrainingData) -> list[Finding]:
             # A target-encoded column is tested by its category, since its means were made from the target.
             own = data.cross_fitted.positions[index][rows].astype(np.float64)
         elif encoding.statistics and code.is_text:
-            # A text is tested by the scores that its n-grams give the target.
+            # A text is tested by its first features. Those are the target as predicted from its n-grams.
             own = own[:, : len(encoding.statistics.centre)]
         values = code.as_scalar(own)
         if values is None or not error(guess):
@@ -59,8 +61,10 @@ def leak_findings(data: TrainingData) -> list[Finding]:
     return findings
 
 
-def _nearest(values: RowValues, truth: RowValues, asked: RowValues) -> RowValues:
-    """Predict each `asked` value by the median truth of the known rows whose value is nearest to it."""
-    order = np.lexsort((truth, values))
-    distinct, first, counts = np.unique(values[order], return_index=True, return_counts=True)
-    return truth[order][first + counts // 2][np.searchsorted((distinct[1:] + distinct[:-1]) / 2, asked)]
+def _nearest(known: RowValues, truth: RowValues, asked: RowValues) -> RowValues:
+    """For each `asked` number, give the median `truth` of the rows that have the nearest `known` number."""
+    order = np.lexsort((truth, known))
+    distinct, first, counts = np.unique(known[order], return_index=True, return_counts=True)
+    medians = truth[order][first + counts // 2]
+    midpoints = (distinct[1:] + distinct[:-1]) / 2
+    return medians[np.searchsorted(midpoints, asked)]

@@ -1,8 +1,8 @@
 """The metrics that a model reports, such as its accuracy, ROC AUC and RMSE, beside those of a constant guess.
 
-The rows come in batches and leave only sums behind, so a million rows of a thousand classes take little
-memory. Shares and means go by the rows' weights. Counts of rows, as in the confusion matrix, are plain
-counts.
+The rows come in batches, and leave behind only sums and, for the ROC AUC, two numbers for each row. So a
+million rows of a thousand classes take little memory. Shares and means are weighted by the rows' weights.
+Counts of rows, as in the confusion matrix, are plain counts.
 """
 
 from array import array
@@ -33,13 +33,17 @@ def measure(judged: JudgedRows) -> Metrics:
 
 
 def measure_batches(target: TargetCode, batches: JudgedBatches) -> Metrics:
-    """Compute all metrics, with those of always predicting `target.guess` as the baseline."""
+    """Compute all metrics. The baseline always predicts `target.guess`, the best constant in training."""
     if target.classes is None:
         return _measure_regression(target, batches)
     return _measure_classes(target, target.classes, batches)
 
 
 def _measure_regression(target: TargetCode, batches: JudgedBatches) -> Metrics:
+    """Compute the RMSE, the MAE, R² and the model's own metric. Each is averaged over the predicted values.
+
+    The RMSE's root is taken after that. A metric is None if a negative target leaves it undefined.
+    """
     names: list[MetricName] = list(dict.fromkeys(["rmse", "mae", target.metric]))
     model_sums = {name: np.zeros(target.outputs) for name in names}
     guess_sums = {name: np.zeros(target.outputs) for name in names}
@@ -63,6 +67,7 @@ def _measure_regression(target: TargetCode, batches: JudgedBatches) -> Metrics:
         found = {name: from_mean(name, sums[name].mean() / total_weight) for name in names}
         return {name: None if np.isnan(score) else score for name, score in found.items()}
 
+    # R² is 1 − (sum of squared errors) / (sum of squares about the mean), for each value that varies.
     variation = offsets_squared - offsets**2 / total_weight
     varies = variation > 0
     return Metrics(
@@ -75,7 +80,8 @@ def _measure_regression(target: TargetCode, batches: JudgedBatches) -> Metrics:
 
 
 def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBatches) -> Metrics:
-    # Both confusion matrices have an extra last row, for the rows of any class that the model lacks.
+    # `counts` and `weights` are confusion matrices, indexed by the true class and then the predicted one.
+    # Both have an extra last row, for the rows of any class that the model lacks.
     counts = np.zeros((len(classes) + 1, len(classes)), int)
     weights = np.zeros(counts.shape)
     roc_auc = _RocAuc(len(classes))
@@ -89,9 +95,10 @@ def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBa
         rows += len(batch)
         summed_loss += batch.errors().mean * batch.weights.sum()
         kept.append(batch)
-        if rows * len(classes) > MOST_PROBABILITIES_KEPT:
+        if rows * len(classes) > MOST_PROBABILITIES_KEPT:  # From then on, `kept` ends each turn empty.
             kept.clear()
 
+    # For each class, these are the weights of the rows that have it, that are labelled so, and that are both.
     actual, labelled, hits = weights.sum(axis=1), weights.sum(axis=0), weights.diagonal()
     total = actual.sum()
     per_class = [
@@ -114,6 +121,7 @@ def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBa
         rare_class=_rare_class(per_class),
         baseline={
             "accuracy": actual[np.argmax(target.guess)] / total,
+            # The guess has each class's share. The 0 is its probability of a class that the model lacks.
             "log_loss": actual @ log_losses([*target.guess, 0]) / total,
         },
     )
@@ -132,7 +140,7 @@ class _RocAuc:
 
     A class's AUC is the chance that one of its rows (a positive) gets a higher probability of it than another
     row (a negative) does, with ties counting half. The first pass keeps only the positives' probabilities,
-    which is one number for each row. The second finds how many positives lie below each negative.
+    each with its row's weight. The second finds how many positives lie below each negative.
     """
 
     def __init__(self, classes: int) -> None:
@@ -152,6 +160,7 @@ class _RocAuc:
         self, batches: Iterable[JudgedRows], class_weights: Annotated[NDArray[np.float64], "classes+1"]
     ) -> float | None:
         """Make the second pass, given each class's total weight. With only one class there is no AUC."""
+        # For each class, this is the total weight of all pairs of a positive and a negative.
         pair_weights = class_weights * (class_weights.sum() - class_weights)
         ranked = {index: self._ranked(index) for index in self._positives if pair_weights[index] > 0}
         if not ranked:

@@ -1,8 +1,9 @@
 """The error of each single row, from which a model's main metric is averaged.
 
-Every main metric is a weighted mean over rows, or the square root of one. The log loss averages
--ln(probability of the true class), and the RMSE is the root of the mean squared error. Keeping the rows' own
-terms lets us say how sure a score is, and compare two models row by row.
+The *main metric* is the error that a model is judged by, and its value is the model's *score*. Every such
+metric is a weighted mean of one *term* for each row, or the square root of that mean. The log loss's term is
+-ln(probability of the true class), and the RMSE's is the squared error. Keeping the terms lets us say how
+sure a score is, and compare two models row by row.
 """
 
 from collections.abc import Sequence
@@ -21,9 +22,9 @@ RowWeights = Annotated[NDArray[np.float64], "rows"]
 """How much each row counts. Only their ratios matter."""
 
 LEAST_PROBABILITY = 1e-15
-"""The log loss takes a smaller probability for this one, so the worst that a row can add to it is 34.5."""
+"""The log loss raises a smaller probability to this, so a row's term is at most 34.5."""
 LEAST_PREDICTED_MEAN = 1e-100
-"""A deviance divides by the prediction, so it takes a smaller one, such as 0, for this."""
+"""A deviance divides by the prediction, so it raises a smaller one, such as 0, to this."""
 ROOT_METRICS: tuple[MetricName, ...] = ("rmse", "log_rmse")
 """These metrics are the square root of a mean."""
 
@@ -96,7 +97,7 @@ def regression_errors(
     if metric == "mae":
         return np.abs(predicted - truth)
     truth = np.where(truth < 0, np.nan, truth)
-    if metric == "log_rmse":
+    if metric == "log_rmse":  # `transform` takes the logarithm, with a small stand-in for 0.
         return (target.transform(predicted) - target.transform(truth)) ** 2
     mean = np.maximum(predicted, LEAST_PREDICTED_MEAN)
     if metric == "poisson_deviance":

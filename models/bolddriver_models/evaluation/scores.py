@@ -1,4 +1,7 @@
-"""A job's metrics on its training and held-out rows, and a warning if a constant guess does as well."""
+"""A job's metrics on its training and held-out rows, and a warning if a constant guess does as well.
+
+That guess is the *baseline*: the one prediction that suits the training rows best, whatever their inputs.
+"""
 
 from functools import partial
 from typing import Annotated
@@ -37,6 +40,7 @@ def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics
     if data.is_large:
         predicted = _predict_with_graph(data, networks, rows)
     else:
+        # None asks for the features that the finished model sees, and not those of any one fold.
         (predicted,) = networks.predict(partial(data.features_of, None), rows)
     return measure(JudgedRows.of_job(data, rows, predicted))
 
@@ -78,8 +82,8 @@ def _best_guess(target: TargetCode, truth: Truth) -> Annotated[NDArray[np.float6
 def guessing_findings(data: TrainingData, metrics: SplitMetrics) -> list[Finding]:
     """Warn if the model is no better than its baseline, on the held-out rows or else on the training rows."""
     if data.learned is not data.truth:
-        # Training clipped a few huge targets. Those make up nearly all of any model's error, and they
-        # have their own warning.
+        # Training learned from a copy in which a few huge targets were pulled in. Those make up nearly all
+        # of any model's error, and they have their own warning.
         return []
     scores, where = (metrics.validation, "validation") if metrics.validation else (metrics.train, "training")
     name = scores.main_name

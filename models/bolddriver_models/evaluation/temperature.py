@@ -26,18 +26,23 @@ from .row_errors import RowErrors
 
 # These are rules of thumb.
 TEMPERATURE_RANGE = (0.5, 20.0)
+"""These are the lowest and the highest temperature that a fit may give."""
 MOST_LOGITS_FITTED = 2**17
 """One number needs few rows, so a sample with this many logits bounds the time that fitting takes."""
 TEMPERATURE_PARTS = 5
+"""For the score, the held-out rows are cut into so many parts."""
 LEAST_CALIBRATION_GAIN = 0.02
 """The log loss must fall by this share of itself."""
 LEAST_STANDARD_ERRORS = 2.0
 """The fall must also be this many times its own standard error."""
 FEWEST_MISTAKES = 20
-"""Rows that are nearly all right would call for certainty, which new rows then punish."""
+"""With fewer wrong labels among the held-out rows, no temperature is fitted. Rows that are nearly all right
+would call for certainty, which new rows then punish."""
 
 
 class Calibration(NamedTuple):
+    """The temperature for the model, the rows to score it on, and a note of the gain for the user."""
+
     temperature: float
     held_out: JudgedRows
     """Each of these rows is predicted at a temperature that was fitted without it."""
@@ -60,6 +65,7 @@ def calibrate(data: TrainingData, networks: FittedNetworks, held_out: JudgedRows
     for part in range(TEMPERATURE_PARTS):
         is_own = parts == part
         of_others = _best_temperature(held_out.take(~is_own))
+        # These rows are at `temperature` already, so the ratio takes them to the other parts' one.
         tempered[is_own] = _at_temperature(tempered[is_own], of_others / temperature)
     after = held_out.errors(tempered)
     if not _is_clear_gain(before, after):
@@ -73,6 +79,7 @@ def calibrate(data: TrainingData, networks: FittedNetworks, held_out: JudgedRows
 
 
 def _logits(probabilities: Predicted) -> Annotated[NDArray[np.float64], "rows classes"]:
+    """Recover the logits, but for a constant in each row, which the softmax ignores."""
     return np.log(np.maximum(probabilities, np.finfo(float).tiny))
 
 

@@ -19,7 +19,7 @@ MAKERS: dict[Format, str] = {
     "saved_model": "saved_model",
     "mlflow": "mlflow_model",
 }
-"""The module with each format's `make`. They are imported late, since only some need TensorFlow."""
+"""These modules have each format's `make`. They are imported late, since only some need TensorFlow."""
 
 
 def make_download(format: Format, model: StoredModel, description: Description) -> bytes:

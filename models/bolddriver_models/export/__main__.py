@@ -39,7 +39,7 @@ def main(modules: list[str]) -> None:
     # What a library prints would corrupt the answers, so standard output is sent to standard error.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    # Looking for cycles among a wide model's objects is slow, and can wait until it is made.
+    # Collecting garbage among a wide model's many objects is slow, so it waits until each file is sent.
     gc.disable()
     for module in modules:
         import_module(module)

@@ -7,12 +7,15 @@ case of every script. So the strings are split into characters, and a table give
 2. `Alphabet.fold` turns codes into *symbols*, one integer for each character after folding. A character may
    become several symbols (ß is ss, and é is e with an accent) or none (a zero-width space).
 
-    cells     "Aß"         "b"
-    codes     A  ß     END  b  END
-    symbols   a  s  s  END  b  END
+    cells     "Aß"          "b"
+    codes     A  ß     end  b  end
+    symbols   a  s  s  end  b  end
 
-All cells lie end to end in one flat sequence, each closed by `END`. So memory follows the total length of the
-text, whereas padding would make every cell as long as the longest.
+All cells lie in one flat sequence, each closed by `CELL_END`. So memory follows the total length of the text,
+whereas padding would make every cell as long as the longest.
+
+A `Form` is one way of normalising: not at all, with look-alike characters unified, or with case folded too.
+Here to *fold* is to apply any of them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,27 +29,28 @@ from ..core.tensors import Tensor, ops
 from ..encoding.forms import Form
 
 Codes = Annotated[Tensor, "characters"]
-"""An integer for each character of some cells as they were written, with `END` after each cell."""
+"""An integer for each character of some cells as they were written, with `CELL_END` after each cell."""
 Symbols = Annotated[Tensor, "symbols"]
-"""An integer for each character of some cells after folding, with `END` after each cell."""
+"""An integer for each character of some cells after folding, with `CELL_END` after each cell."""
 
-# These mean the same as codes and as symbols. Keras' lookups fix the first two, as padding and unknown.
+# These numbers are reserved, both as codes and as symbols. Keras' lookups fix the first two, as padding and
+# as a character that they do not know. From `FIRST_CHARACTER` on, codes and symbols are numbered separately.
 NOTHING = 0
-UNKNOWN = 1
-END = 2
+OTHER_CHARACTER = 1
+CELL_END = 2
 FIRST_CHARACTER = 3
 
 LAST_THAT_FOLDS = 0x2FFFF
 """No code point above this is changed by normalising, so the search for those that are stops here."""
 BLOCK = 128
-"""That search tries so many characters at once, since most blocks hold none."""
+"""That search tries so many characters at once, since most such blocks hold none that changes."""
 
 
 class Alphabet:
     """The characters that a download must recognise in order to read some known texts.
 
     The symbols are the characters of those texts, and all white space. A character gets a code if it is a
-    symbol or folds into symbols, as "A" does if "a" is one. Any other character is `UNKNOWN`.
+    symbol or folds into symbols, as "A" does if "a" is one. Any other has the code `OTHER_CHARACTER`.
     """
 
     def __init__(self, texts: Iterable[str], forms: Sequence[Form]) -> None:
@@ -54,6 +58,7 @@ class Alphabet:
         unusual = _unusual_characters()
         known = set().union(*texts, filter(str.isspace, unusual)) - {"\0"}
         self.symbols = {symbol: place for place, symbol in enumerate(sorted(known), FIRST_CHARACTER)}
+        """This has each symbol's number, by its character."""
         folding = {each for each, folded in unusual.items() if any(map(known.issuperset, folded))}
         self.characters = sorted(known | folding)
         """The characters that have a code, in the order of their codes from `FIRST_CHARACTER` on."""
@@ -61,7 +66,8 @@ class Alphabet:
 
     def encode(self, texts: Iterable[str]) -> Annotated[NDArray[np.int64], "symbols"]:
         """Returns the symbols of texts that are normalised already, as `fold` would inside the graph."""
-        return np.array([symbol for text in texts for symbol in (*self._symbols_of(text), END)], np.int64)
+        symbols = [symbol for text in texts for symbol in (*self._symbols_of(text), CELL_END)]
+        return np.array(symbols, np.int64)
 
     def fold(self, codes: Codes) -> Symbols:
         """Returns the symbols of all cells in the first form, then of all in the second, and so on."""
@@ -72,13 +78,13 @@ class Alphabet:
             row[: len(symbols)] = symbols
         table = rows.reshape(len(self._forms), len(self.characters), -1)
         table = np.pad(table, [(0, 0), (FIRST_CHARACTER, 0), (0, 0)], constant_values=NOTHING)
-        table[:, [UNKNOWN, END], 0] = UNKNOWN, END
+        table[:, [OTHER_CHARACTER, CELL_END], 0] = OTHER_CHARACTER, CELL_END
         padded = ops.reshape(ops.take(table.astype(np.int32), codes, axis=1), (-1,))
         # NOTHING is 0, so this drops the padding.
         return ops.take(padded, ops.nonzero(padded)[0], axis=0)
 
     def _symbols_of(self, text: str) -> list[int]:
-        return [self.symbols.get(each, UNKNOWN) for each in text]
+        return [self.symbols.get(each, OTHER_CHARACTER) for each in text]
 
 
 @cache

@@ -19,6 +19,7 @@ from ..serving.stored import StoredModel
 MODULE = "bolddriver_models.export"
 ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "CUDA_VISIBLE_DEVICES": "-1"}
 IDLE_SECONDS = 900
+"""A child that nobody has asked for so long is closed."""
 MOST_IDLE_BYTES = 1536 * 2**20
 """A child takes about 1 GiB with TensorFlow loaded. One that has grown well past that is not kept."""
 
@@ -37,14 +38,18 @@ class ExporterLost(Exception):
 
 
 class Exporters(SpareChild):
-    """Makes downloads for any number of threads. Each takes the idle child, or else starts one."""
+    """Makes downloads for any number of threads. Each takes the idle child, or else starts one.
+
+    `SpareChild` holds at most one idle child: `keep` hands one to it, and `take` gets it back, or None.
+    """
 
     def __init__(self) -> None:
         super().__init__(IDLE_SECONDS)
 
     def make(self, format: Format, model: StoredModel, description: Description) -> bytes:
         """Returns the file. If the child dies, as an idle one may have, a new one gets a second try."""
-        # The model's other files tell of single rows, so the child never sees them.
+        # The histograms show which values are too rare to be spelled out in a download. The model's other
+        # files tell of single rows, so the child never sees them.
         names = {"encoding", "weights", "graph"} | {"histograms"}.intersection(model.names)
         request = DownloadRequest(format, model.card, {name: model.read(name) for name in names}, description)
         with suppress(ExporterLost):

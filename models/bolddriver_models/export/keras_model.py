@@ -21,16 +21,17 @@ from ..encoding.names import unique
 from ..network.fitted import FittedNetworks
 from ..network.layers import Signals, forward
 from ..serving.stored import StoredModel
-from .characters import END, Alphabet, Codes
+from .characters import CELL_END, Alphabet, Codes
 from .metadata import METADATA_FILE, metadata, with_metadata
 from .raw_columns import predictions, split_columns
 from .runtime import Runtime
 
 
 def make(model: StoredModel, description: Description) -> bytes:
-    """Returns the `.keras` file, which is a zip, with the model's description added to it."""
+    """Returns the `.keras` file, which is a zip, with a JSON file added that says how to use the model."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model.keras"
+        # A column's notation tells how the training table wrote its cells, such as which words meant a gap.
         _whole_model(model.networks, description.notations).save(file)
         return with_metadata(file.read_bytes(), METADATA_FILE, metadata(model, "keras"))
 
@@ -48,6 +49,7 @@ def _whole_model(networks: FittedNetworks, notations: Mapping[str, Notation]) ->
     for name, column in inputs.items():
         alike[column.dtype, column.shape].append(name)
 
+    # `joined` has the outer model's concatenated columns, and `groups` the inner model's inputs for them.
     joined = []
     groups = []
     columns: dict[str, Tensor] = {}
@@ -67,11 +69,13 @@ class KerasRuntime(Runtime):
 
     def split(self, alphabet: Alphabet, columns: list[Tensor]) -> Codes:
         cells = ops.reshape(ops.concatenate(columns, axis=1), (-1, 1))
-        # The layer reserves 0 and 1. "[END]" matches no single character, and only holds the place of END.
+        # The layer gives its vocabulary the codes from 2 on. The first entry matches no single character,
+        # and is only there to reserve 2 for CELL_END.
         ragged = keras.layers.TextVectorization(
             standardize=None, split="character", vocabulary=["[END]", *alphabet.characters], ragged=True
         )(cells)
-        ends = ops.zeros_like(cells, "int64") + END
+        # Flattening the ragged rows, each with an CELL_END appended, lays the cells end to end.
+        ends = ops.zeros_like(cells, "int64") + CELL_END
         return ops.reshape(ops.concatenate([ragged, ends], axis=1), (-1,))
 
     def table(self, rows: NDArray[Any], name: str) -> Callable[[Tensor], Tensor]:

@@ -1,7 +1,7 @@
-"""The description that a download carries, for someone who has nothing but the file.
+"""The metadata that a download carries, for someone who has nothing but the file.
 
 It is a JSON object with the task, the classes and the inputs. Its `usage` is a list of sentences that say how
-to feed and run the file. The npz file has no graph, so its description also holds the fitted encoding, and
+to feed and run the file. The npz file has no graph, so its metadata also holds the fitted encoding, and
 its `usage` spells out every step of a prediction. `tests/models/standalone.py` follows those steps, so change
 the two together. The MLflow model has a manifest of its own instead.
 """
@@ -110,13 +110,13 @@ STATISTICS = [
 
 
 def output_names(encoding: Encoding) -> list[str]:
-    """Names the prediction and its standard deviation, unlike any input. Only a Bayesian model has both."""
+    """Returns names that no input has, for the prediction and for a Bayesian model's standard deviation."""
     taken = [entry.name for entry in encoding.inputs]
     return [unique(name, taken) for name in ("probabilities" if encoding.target.classes else "value", "std")]
 
 
 def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
-    """Returns the description for one format, with rare values replaced by their fingerprints."""
+    """Returns the metadata for one format, with rare values replaced by salted hashes (`rare_values.py`)."""
     networks = model.networks
     public = PublicModel(model)
     encoding = public.encoding
@@ -153,7 +153,7 @@ def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
 
 
 def with_metadata(archive: bytes, name: str, facts: dict[str, Any]) -> bytes:
-    """Returns a zip archive with the description added as the member `name`."""
+    """Returns a zip archive with the metadata added as the member `name`."""
     buffer = io.BytesIO(archive)
     with zipfile.ZipFile(buffer, "a") as opened:
         opened.writestr(name, json.dumps(facts, indent=1))

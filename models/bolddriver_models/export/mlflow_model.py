@@ -4,7 +4,7 @@ It predicts exactly as the service does, because it holds the service's own ONNX
 that read rows and run that graph. Those are `serving/pyfunc.py` and all of ours that it imports:
 
     MLmodel, and three files that list the requirements
-    data/    the graph, and the encoding and the columns' notations as JSON
+    data/    the graph, and a JSON file with the encoding and with how each column's cells are written
     code/    the modules
 
 The modules' packages are renamed with a digest of their source, as in `bolddriver_1a2b3c4d_tables`. So they
@@ -36,7 +36,7 @@ from .rare_values import PublicModel
 
 OUR_PACKAGES = re.compile(r"\bbolddriver_(?=(?:answers|models|tables)\b)")
 """Matches the prefix of our packages' names, in a path or in source code."""
-LIBRARIES = re.compile(r"(numpy|onnxruntime|pydantic|scipy)[<>=]")
+NEEDED_LIBRARY = re.compile(r"(numpy|onnxruntime|pydantic|scipy)[<>=]")
 """Picks, among bolddriver's own requirements, those that the carried modules import."""
 MLFLOW = "mlflow>=2.19"
 """Earlier releases cannot read a signature with the type `any`."""
@@ -46,10 +46,11 @@ import json, sys, {pyfunc.__name__}
 ours = [name for name in sys.modules if name.startswith("bolddriver_")]
 print(json.dumps({{name: sys.modules[name].__file__ for name in ours}}))
 """
+"""This script prints the file of each of our modules that importing the loader brings in."""
 
 
 def make(model: StoredModel, description: Description) -> bytes:
-    """Returns the zip, with rare values replaced by their fingerprints."""
+    """Returns the zip, with rare values replaced by salted hashes (see `rare_values.py`)."""
     prefix, code = _code()
     public = PublicModel(model)
     facts = pyfunc.Facts(
@@ -58,7 +59,7 @@ def make(model: StoredModel, description: Description) -> bytes:
         salt=public.salt,
         rows_at_once=rows_at_once(model),
     )
-    requirements = [MLFLOW, "pandas", *filter(LIBRARIES.match, requires("bolddriver") or ())]
+    requirements = [MLFLOW, "pandas", *filter(NEEDED_LIBRARY.match, requires("bolddriver") or ())]
     python = platform.python_version()
     manifest = {
         "flavors": {
@@ -105,7 +106,10 @@ def _input_schema(model: StoredModel) -> str:
 
 
 def _output_schema(model: StoredModel) -> str:
-    """Lists the columns of an answer, by making one with a row for each class or value."""
+    """Lists the columns of an answer and their types, by making a sample answer.
+
+    A classifier's has a row for each class, since labels may be of mixed types. A regression's has one row.
+    """
     target = model.encoding.target
     values = np.eye(len(target.classes)) if target.classes else np.array([target.guess])
     answer = PredictedRows(target, values, {"std": values} if model.networks.posterior else {})
@@ -117,7 +121,7 @@ def _output_schema(model: StoredModel) -> str:
 
 
 def _of_inputs(description: Description, public: PublicModel) -> Description:
-    """Keeps only what it takes to read the inputs. The reader's findings may quote cells, so they go too."""
+    """Keeps only what it takes to read the inputs. The findings are left out, since they may quote cells."""
     codes = {code.column: code for code in public.encoding.inputs}
     notations = description.notations
     return Description(
@@ -147,11 +151,11 @@ def _code() -> tuple[str, dict[str, str]]:
 
 
 def _zipped(files: dict[str, str | bytes]) -> bytes:
-    """Packs files that everyone may read. They get no time stamp, so the same files give the same bytes."""
+    """Packs files that everyone may read. Their date is fixed, so the same files give the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path, content in files.items():
             member = zipfile.ZipInfo(path)
-            member.external_attr = 0o644 << 16
+            member.external_attr = 0o644 << 16  # A zip keeps Unix permissions in the upper 16 bits.
             archive.writestr(member, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()

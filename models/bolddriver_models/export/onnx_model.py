@@ -14,12 +14,13 @@ from bolddriver_tables.options import Description
 from ..core.tensors import Tensor, using
 from ..network.tracing import Graph
 from ..serving.stored import StoredModel
-from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet, Codes
+from .characters import CELL_END, FIRST_CHARACTER, OTHER_CHARACTER, Alphabet, Codes
 from .metadata import metadata, output_names
 from .raw_columns import predictions
 from .runtime import Runtime
 
 OPSETS_WITH_STRINGS = {"": 20, "ai.onnx.ml": 2, "com.microsoft": 1}
+"""These are the versions of the sets of operators that the graph below needs. "" is the standard set."""
 
 # This graph, in ONNX's text syntax, turns strings into one flat sequence of character codes.
 #
@@ -32,10 +33,10 @@ OPSETS_WITH_STRINGS = {"": 20, "ai.onnx.ml": 2, "com.microsoft": 1}
 #     cells    "a b", "c"
 #     first     a  ␣  b  ␣    c  ␣
 #     second    a  ␣  b  tab  c  tab
-#     codes     a  ␣  b  END  c  END
+#     codes     a  ␣  b  end  c  end
 SPLIT_IN_ONNX = f"""
 split (string[cells] cells) => (int64[characters] codes)
-<string[2, 1] closers = {{" ", "\t"}}, bool yes = {{1}}, int64 end = {{{END}}}, int64[1] flat = {{-1}}>
+<string[2, 1] closers = {{" ", "\t"}}, bool yes = {{1}}, int64 end = {{{CELL_END}}}, int64[1] flat = {{-1}}>
 {{
     closed = StringConcat(cells, closers)
     joined = Loop("", yes, closed)
@@ -52,7 +53,7 @@ split (string[cells] cells) => (int64[characters] codes)
         more = Squeeze(is_above_two)
     }}>
     characters = com.microsoft.Tokenizer<separators = [""], mark = 0, mincharnum = 1, pad_value = "">(joined)
-    both = ai.onnx.ml.LabelEncoder<default_int64 = {UNKNOWN}>(characters)
+    both = ai.onnx.ml.LabelEncoder<default_int64 = {OTHER_CHARACTER}>(characters)
     first, second = Split<axis = 0, num_outputs = 2>(both)
     is_inside = Equal(first, second)
     marked = Where(is_inside, first, end)
@@ -62,7 +63,11 @@ split (string[cells] cells) => (int64[characters] codes)
 
 
 def make(model: StoredModel, description: Description) -> bytes:
-    """Returns the file. Each field of the model's description is a metadata property, as JSON."""
+    """Returns the file. Each field of `metadata`, which says how to use it, is a property that holds JSON.
+
+    `description` is that of the training table. It tells how the table wrote its cells, so that the graph
+    reads strings as the service does.
+    """
     encoding = model.encoding
     graph = Graph()
     inputs = [

@@ -9,9 +9,8 @@ Whoever runs the file hashes a cell in the same way to look it up. So a fingerpr
 confirm a guess. A value is hidden unless the model can show that enough rows had it.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from hashlib import sha256
-from typing import TypeVar
 
 from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.options import Notation
@@ -21,11 +20,9 @@ from ..encoding.columns.base import ColumnCode
 from ..serving.histograms import Histogram
 from ..serving.stored import StoredModel
 
-Value = TypeVar("Value")
-
 
 class PublicModel:
-    """What a download may tell of a model's columns."""
+    """What a download may tell of a model's columns: a copy of its `encoding` with the rare values hidden."""
 
     def __init__(self, model: StoredModel) -> None:
         self.salt = sha256(model.weights.tobytes()).hexdigest()[:16]
@@ -37,9 +34,12 @@ class PublicModel:
         self.encoding = model.encoding.model_validate(dict(model.encoding) | {"inputs": inputs})
 
     def notation(self, code: ColumnCode, notation: Notation) -> Notation:
-        """Hides the stray words that the reader took for gaps in one of `encoding.inputs`.
+        """Hides the rare words in a column's notation, which tells how the training table wrote its cells.
 
-        Their rows were not counted, so only the model's common words and the likes of "n/a" stay readable.
+        A notation's `gaps` are the words that were read as missing values, and its `words` are those of them
+        that recur. It has no count of their rows. So a word stays readable only if it is a usual one for a
+        gap, such as "n/a", or if `code` spells it out. `code` must be the column's entry in
+        `self.encoding.inputs`, whose rare words are hidden already.
         """
         common = {*(code.words or ()), *filter(is_gap, notation.gaps)}
         gaps = [self._spelling(word, common) for word in notation.gaps]
@@ -47,18 +47,15 @@ class PublicModel:
         return notation.model_copy(update={"gaps": gaps, "words": words})
 
     def _input(self, code: ColumnCode, histograms: list[Histogram]) -> ColumnCode:
+        """Copies one input, with its rare words and categories under their fingerprints, in their order."""
         common = _common_values(code, histograms)
         public = code.model_copy()
         if code.words:
-            public.words = self._keyed(code.words, common)
+            public.words = {self._spelling(word, common): number for word, number in code.words.items()}
         if category := code.category:
-            hidden = {"ranks": self._keyed(category.ranks, common), "salt": self.salt}
-            public.category = category.model_validate(dict(category) | hidden)
+            ranks = {self._spelling(value, common): rank for value, rank in category.ranks.items()}
+            public.category = category.model_validate(dict(category) | {"ranks": ranks, "salt": self.salt})
         return public
-
-    def _keyed(self, table: Mapping[str, Value], common: Collection[str]) -> dict[str, Value]:
-        """Returns the same entries in the same order, with the rare ones under their fingerprints."""
-        return {self._spelling(key, common): value for key, value in table.items()}
 
     def _spelling(self, value: str, common: Collection[str]) -> str:
         return value if value in common else fingerprint(value, self.salt)
@@ -67,7 +64,9 @@ class PublicModel:
 def _common_values(code: ColumnCode, histograms: list[Histogram]) -> set[str]:
     """Finds an input's categories, or its words among numbers, that are known to have had enough rows.
 
-    The histograms count only a sample of the rows, but models that lack `CategoryCode.common` have them too.
+    Categories are ranked from the commonest, and those up to the rank `category.common` had enough. Older
+    models lack that figure, and words have none. So a value also counts if its bin in the model's histograms
+    shows enough rows, although those count only a sample. A category's bin is its rank.
     """
     counts = {each.kind: each.counts for each in histograms}
     if category := code.category:

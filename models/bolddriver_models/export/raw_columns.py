@@ -31,10 +31,11 @@ def predictions(
     """Returns the prediction, and then a Bayesian regression's standard deviation.
 
     `inputs` has a tensor for each of the encoding's inputs, in their order. `notations` tells, by a column's
-    name, how the training table wrote its cells.
+    name, how the training table wrote its cells. `runtime` does what each format must do in its own way.
     """
     encoding = networks.encoding
     positions = {}
+    # A place is an input's index. Every input of strings is among the categories, even a text.
     if places := list(encoding.categories):
         spellings = Spellings(encoding, notations)
         table = spellings.positions(runtime.split(spellings.alphabet, [inputs[place] for place in places]))

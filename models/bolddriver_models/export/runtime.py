@@ -21,7 +21,7 @@ class Runtime(WeightHolder, ABC):
     def split(self, alphabet: Alphabet, columns: list[Annotated[Tensor, "rows 1"]]) -> Codes:
         """Splits columns of strings into characters, and returns each character's code in `alphabet`.
 
-        The cells follow each other row by row, and each is closed by `END`.
+        The result is one flat sequence. The cells follow each other row by row, each closed by `CELL_END`.
         """
 
     def table(self, rows: Annotated[NDArray[Any], "entries width"], name: str) -> Callable[[Tensor], Tensor]:

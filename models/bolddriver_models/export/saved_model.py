@@ -16,7 +16,7 @@ from bolddriver_tables.options import Description
 
 from ..core.tensors import Tensor
 from ..serving.stored import StoredModel
-from .characters import END, FIRST_CHARACTER, UNKNOWN, Alphabet, Codes
+from .characters import CELL_END, FIRST_CHARACTER, OTHER_CHARACTER, Alphabet, Codes
 from .metadata import METADATA_FILE, metadata, output_names, with_metadata
 from .raw_columns import predictions
 from .runtime import Runtime
@@ -51,6 +51,7 @@ def make(model: StoredModel, description: Description) -> bytes:
         return dict(zip(output_names(model.encoding), traced(inputs), strict=False))
 
     module = tf.Module()
+    # TensorFlow saves only the tables that it can reach from the module.
     module.tables = tuple(runtime.tables)
     module.serve = tf.function(serve, input_signature=[specs], autograph=False)
     signature = tf.function(predict, input_signature=[specs], autograph=False)
@@ -76,11 +77,12 @@ class TensorFlowRuntime(Runtime):
         with tf.init_scope():
             known = tf.constant([ord(each) for each in alphabet.characters], tf.int64)
             codes = tf.range(FIRST_CHARACTER, FIRST_CHARACTER + len(known), dtype=tf.int64)
-            table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(known, codes), UNKNOWN)
+            entries = tf.lookup.KeyValueTensorInitializer(known, codes)
+            table = tf.lookup.StaticHashTable(entries, default_value=OTHER_CHARACTER)
         self.tables.append(table)
         cells = tf.reshape(tf.concat(columns, axis=1), [-1])
-        # A blank is appended to each cell, and its code is then overwritten with END.
+        # A blank is appended to each cell, and its code is then overwritten with CELL_END.
         bounds, points = tf.raw_ops.UnicodeDecode(input=cells + " ", input_encoding="UTF-8")
         ends = bounds[1:] - 1
         found = table.lookup(tf.cast(points, tf.int64))
-        return tf.tensor_scatter_nd_update(found, ends[:, None], tf.zeros_like(ends) + END)
+        return tf.tensor_scatter_nd_update(found, ends[:, None], tf.zeros_like(ends) + CELL_END)

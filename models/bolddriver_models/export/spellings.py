@@ -2,12 +2,13 @@
 
 The networks take a category as its *position*: its place in the column's list of categories, counted from 1,
 or 0 if it is unknown. The service finds that by normalising the string and using a dict. A graph can only
-normalise single characters (see `characters.py`), and cannot join them into a string again. So it hashes each
-cell to a 64-bit *fingerprint*, and searches a sorted table of the known spellings' fingerprints:
+normalise single characters, each into one or more numbered *symbols* (see `characters.py`), and cannot join
+those into a string again. So it hashes each cell to a 64-bit *key*, and searches a sorted table of the known
+spellings' keys. The sum is over the cell's symbols, and each `random` is a table of random integers:
 
-    fingerprint = Σ random[symbol] * random[its place in the cell] + random[form, column]   (modulo 2⁶⁴)
+    key = Σ random[symbol] * random[its place in the cell] + random[form, column]   (modulo 2⁶⁴)
 
-As a side effect, the file spells out no category.
+As a side effect, the graph spells out no category.
 
 A cell is hashed in up to three forms: as written, with look-alikes unified, and with its case folded too.
 That is needed because some spellings count only as written: "null" is a gap, but "Null" is a surname.
@@ -30,13 +31,13 @@ from ..core.tensors import Tensor, ops
 from ..encoding.categories import CategoryCode
 from ..encoding.encoding import Encoding
 from ..encoding.forms import Form
-from .characters import END, FIRST_CHARACTER, Alphabet, Codes, Symbols
+from .characters import CELL_END, FIRST_CHARACTER, Alphabet, Codes, Symbols
 
 DIGITS_FOR_BOOLEANS = ("0", "1")
 
 
 class Spellings:
-    """One table from fingerprints to positions, for all of a model's category inputs."""
+    """One table from keys to positions, for all of a model's category inputs."""
 
     def __init__(self, encoding: Encoding, notations: Mapping[str, Notation]) -> None:
         self._columns = len(encoding.categories)
@@ -51,42 +52,44 @@ class Spellings:
 
         random = np.random.default_rng(0)
         self._of_symbols = _draw(random, FIRST_CHARACTER + len(self.alphabet.symbols))
-        # All characters beyond the length of the longest known spelling share the last place.
+        # Places count from 1. All those beyond the length of the longest known spelling share one more.
         self._of_places = _draw(random, max(map(len, texts)) + 2)
+        # The axes are the forms, the rows and the columns.
         self._of_columns = _draw(random, len(self._forms), 1, self._columns)
         # The known spellings are hashed now, on NumPy, by the same code that the graph will run.
         with on_host():
-            keys = self._fingerprints(self.alphabet.encode(texts))
+            keys = self._hashes(self.alphabet.encode(texts))
         keys += self._of_columns[list(map(self._forms.index, forms)), 0, columns]
         self._keys, firsts = np.unique(keys, return_index=True)
-        # Entries are numbered from 1, with 0 for no match. If several forms of a cell match, the last wins.
+        # A key leads to the number of its entry, from 1, and that to a position. 0 stands for no match.
+        # If several forms of a cell match, the highest number wins.
         self._entries = (firsts + 1).astype(np.int32)
         self._positions = np.array([0, *positions], np.int64)
 
     def positions(self, codes: Codes) -> Annotated[Tensor, "rows categories"]:
         """Returns each cell's position. `codes` holds the cells of all category inputs, row by row."""
-        fingerprints = self._fingerprints(self.alphabet.fold(codes))
+        hashes = self._hashes(self.alphabet.fold(codes))
         shape = (len(self._forms), -1, self._columns)
-        keys = ops.reshape(ops.reshape(fingerprints, shape) + self._of_columns, (-1,))
-        # Leaving out the last key keeps the result within the table, even for a larger fingerprint.
+        keys = ops.reshape(ops.reshape(hashes, shape) + self._of_columns, (-1,))
+        # Leaving out the last key keeps the result within the table, even for a key above all of it.
         nearest = ops.searchsorted(self._keys[:-1], keys)
         matches = ops.cast(ops.equal(_at(self._keys, nearest), keys), "int32")
         entries = ops.max(ops.reshape(_at(self._entries, nearest) * matches, shape), axis=0, initial=0)
         return _at(self._positions, entries)
 
-    def _fingerprints(self, symbols: Symbols) -> Annotated[Tensor, "cells"]:
-        """Hashes each cell without its outer blanks.
+    def _hashes(self, symbols: Symbols) -> Annotated[Tensor, "cells"]:
+        """Computes the Σ in each cell's key, leaving out the cell's outer blanks.
 
         The cells lie end to end, and a graph has no loop over them. So each count or sum within a cell is
         the difference of two running sums over the whole sequence.
         """
-        # These two are indexed by symbol, and begin with NOTHING, UNKNOWN and END.
+        # These two are indexed by symbol, and begin with NOTHING, OTHER_CHARACTER and CELL_END.
         is_visible = [0, 1, 0, *(not each.isspace() for each in self.alphabet.symbols)]
         # Accents share their letter's place, so that their order does not count.
         is_letter = [0, 1, 0, *(not unicodedata.combining(each) for each in self.alphabet.symbols)]
 
         # Find the cell that each symbol belongs to.
-        is_end = ops.cast(ops.equal(symbols, END), "int32")
+        is_end = ops.cast(ops.equal(symbols, CELL_END), "int32")
         ends = ops.nonzero(is_end)[0]
         cells = ops.cumsum(is_end) - is_end
 
@@ -107,8 +110,10 @@ class Spellings:
 
 
 def _entries(code: CategoryCode, notation: Notation) -> Iterator[tuple[Form, str, int]]:
-    """Lists every spelling that one column must recognise, with the form in which it counts and its position.
+    """Yields (form, spelling, position) for every spelling that one column must recognise.
 
+    `code` has the column's categories. `notation` tells how the training table wrote them, such as which
+    words meant a gap, which is a missing value.
     A later entry overrules an earlier one of another form, so the most specific come last.
     """
 

@@ -1,7 +1,8 @@
 """A network's shape, and how its variables are laid out in one flat row of weights.
 
-The optimizers see only flat rows. A row holds each layer's kernel and bias in turn, then any table of learned
-vectors, and then any input scales:
+A *variable* is one named array of weights, such as a layer's matrix, which Keras calls its *kernel*. The
+optimizers see only flat rows. A row holds each layer's kernel and bias in turn, then any table of learned
+vectors (the categories' embeddings), and then any input scales:
 
     [ kernel_0 | bias_0 | kernel_1 | bias_1 | ... | embeddings_0 | scale_0 ]
 
@@ -39,16 +40,17 @@ class Architecture:
     """These are the hidden layers' counts of units."""
     outputs: int
     activation: Activation = "linear"
+    """This is the hidden layers' activation. The last layer has none."""
     shortcuts: bool = False
     """With shortcuts, each layer sees the inputs and all layers before it."""
     rescaled: bool = False
     """A rescaled network is the same model in other coordinates, as in RealMLP (Holzmüller et al. 2024).
 
-    Each kernel is its flat weights over √fan-in, so that one learning rate suits any width. Each input also
-    has a learned scale, which folds into the first kernel.
+    Each kernel is its flat weights over √fan-in, so that one learning rate suits any width. Each of the first
+    layer's inputs also has a learned scale, by which its row of the first kernel is multiplied.
     """
     embedded: int = 0
-    """So many of the features, the last ones, are no values but row numbers in a table of learned vectors."""
+    """So many of the features, the last ones, are row numbers in the table of learned vectors."""
     vectors: int = 0
     """This is how many rows that table has. All embedded columns share it."""
     dtype: str = "float32"
@@ -56,8 +58,8 @@ class Architecture:
 
     @classmethod
     def of(cls, spec: Spec, encoding: Encoding, hidden: tuple[int, ...]) -> Self:
-        """Make a job's architecture. `hidden` is given apart, as a cascade's spec does not tell how it
-        grew."""
+        """Make a job's architecture. `hidden` is given apart, since a cascade grows layers as it trains."""
+        # Each embedded column has one more vector, which its rare and unknown categories share.
         embedded = [code.embedded + 1 for code in encoding.categories.values() if code.embedded]
         return cls(
             features=len(encoding.owners),
@@ -98,6 +100,7 @@ class Architecture:
 
     @property
     def sizes(self) -> list[int]:
+        """These are the variables' counts of weights, in order."""
         return [math.prod(shape) for shape in self.shapes.values()]
 
     @property
@@ -107,7 +110,10 @@ class Architecture:
 
     @property
     def gains(self) -> dict[str, float]:
-        """A variable is its flat weights times its gain. The gains are 1 unless the network is rescaled."""
+        """A variable is its flat weights times a fixed *gain*, which is 1 unless the network is rescaled.
+
+        There a kernel's gain is 1 / √fan-in, and the other variables' gains are constants.
+        """
         if not self.rescaled:
             return dict.fromkeys(self.shapes, 1.0)
         fixed = {
@@ -131,7 +137,7 @@ class Architecture:
 
     @on_host()
     def unflatten(self, weights: FlatWeights) -> dict[str, Annotated[NDArray[Any], "networks ..."]]:
-        """Turn flat weights on the host into the kernels, biases and vectors that the forward pass uses."""
+        """Turn flat NumPy weights into the kernels, biases and vectors that the forward pass uses."""
         return self.variables_from_parts(np.split(weights, self.starts[1:-1], axis=1))
 
     def variables_from_parts(
@@ -143,5 +149,6 @@ class Architecture:
         if not self.rescaled:
             return values
         gains = self.gains
+        # A scale is held as its difference from 1, so that a flat weight of 0 leaves its input as it is.
         gains["kernel_0"] *= 1 + values.pop("scale_0") * gains["scale_0"]
         return {name: value * gains[name] for name, value in values.items()}

@@ -6,8 +6,9 @@ folds in turn, so with F folds, network k trained without the validation rows of
     network   0  1  2  3  4  5
     fold      0  1  2  0  1  2      `networks[1::3]` are those that may judge the rows of fold 1.
 
-Several models may be stacked one after another, as the trials of a sweep are. Here the networks run on NumPy,
-so judging them compiles nothing. `formula.py` writes the same model as a graph.
+Several models with equally many networks may be *stacked*, one model's networks after another's, as the
+trials of a sweep are. Here the networks run on NumPy, so scoring them compiles nothing. `formula.py` writes
+the same model as a graph.
 """
 
 from collections.abc import Callable, Iterator
@@ -36,14 +37,17 @@ LOSS_SAMPLE_ROWS = 4096
 """A training loss is estimated from at most so many rows."""
 
 HostFeatures = Annotated[NDArray[Any], "rows features"]
+"""Some rows' features as a NumPy array, and not on a device."""
 ByModel = Annotated[NDArray[np.float64], "models rows values"]
+"""Each stacked model's predictions. For a single model the first axis is 1 long."""
 
 
 class Posterior(NamedTuple):
     """What a Bayesian regression keeps to give a `std`.
 
-    A prediction's variance is `noise` + |(h, 1) · `root`|², where h is what the last layer sees. A root with
-    more rows than that takes the features too, in front of h.
+    A prediction's variance is `noise` + |(h, 1) · `root`|², where h holds the inputs of the last layer. If
+    `root` has more rows than (h, 1) has entries, the vector is (features, h, 1). The variance is that of the
+    standardised target.
     """
 
     noise: float
@@ -69,10 +73,10 @@ class FittedNetworks:
     """This is a Bayesian fit's effective number of parameters."""
     posterior: Posterior | None = None
     parts: Rows | None = None
-    """This is given where the validation rows of a single fold have also chosen the networks.
+    """This is set where there is only one fold, and its validation rows have also chosen the networks.
 
-    Those rows are then cut into parts, and this holds each row's part. The networks take the parts in turn,
-    as they would folds, and a row is judged by those that the other parts chose.
+    Scoring on the rows that chose would flatter the model. So those rows are cut into P parts, and this holds
+    each row's part. Network k was chosen without the rows of part k mod P, and so may judge them.
     """
 
     @cached_property
@@ -92,6 +96,7 @@ class FittedNetworks:
 
     @property
     def rows_at_once(self) -> int:
+        """This is how many rows make a chunk, which is predicted in one forward pass."""
         features = self.architecture.features
         units = self.architecture.activations - features
         # The networks share the features, unless shortcuts or learned vectors give each its own copy.
@@ -115,7 +120,7 @@ class FittedNetworks:
         return np.concatenate(across_cores(mean, self.chunks(rows)), axis=1)
 
     def basis(self, features: HostFeatures) -> Annotated[NDArray[np.float64], "rows units+1"]:
-        """Give what the first network's last layer sees, and a 1 for its bias."""
+        """Give the (h, 1) of `Posterior`: the inputs of the first network's last layer, and then a 1."""
         seen = self._forward(features).last_input[0]
         return np.column_stack([seen, np.ones(len(seen))])
 
@@ -131,13 +136,14 @@ class FittedNetworks:
         """
         if self.parts is not None:
             count = self.parts.max() + 1
-            turns = [replace(self[part::count], parts=None).predict_held_out(data) for part in range(count)]
-            return turns[0][0], np.choose(self.parts[:, None], [predicted for _, predicted in turns])
-        parts = [
+            # Each part's networks predict all the rows, and each row takes the prediction of its own part's.
+            by_part = [replace(self[part::count], parts=None).predict_held_out(data) for part in range(count)]
+            return by_part[0][0], np.choose(self.parts[:, None], [predicted for _, predicted in by_part])
+        by_fold = [
             self[index :: len(data.folds)].predict(partial(data.features_of, index), fold.validation, models)
             for index, fold in enumerate(data.folds)
         ]
-        return np.concatenate([fold.validation for fold in data.folds]), np.concatenate(parts, axis=1)
+        return np.concatenate([fold.validation for fold in data.folds]), np.concatenate(by_fold, axis=1)
 
     def training_losses(self, data: TrainingData) -> Annotated[NDArray[np.float64], "networks"]:
         """Give each network's weighted mean loss on its training rows, or on an even sample of many."""
@@ -162,5 +168,6 @@ class FittedNetworks:
 
     @on_host()
     def _forward(self, features: HostFeatures) -> Signals:
+        # A first axis that is 1 long gives all networks the same features.
         shared = features.astype(self.architecture.dtype, copy=False)[None]
         return forward(self.architecture, StackedLayers(self.variables), shared)

@@ -1,8 +1,9 @@
 """A fitted model's whole arithmetic, from looked-up columns to predictions.
 
-It encodes the columns, runs the networks, decodes their logits and takes the mean. That is written once, on
-`ops`. Traced to ONNX, it is the graph that the service runs, and every runnable download wraps it too.
-So they cannot disagree.
+The columns are *looked up* already: `Encoding.feed` has turned their strings into numbers. From those the
+formula computes the features, runs the networks, decodes their logits and takes the mean. It is written once,
+on `ops`, which stands for `keras.ops` or for an ONNX graph that is being written. As ONNX, it is the graph
+that the service runs, and every runnable download wraps it too. So they cannot disagree.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ class WeightHolder:
     """Puts the weights into a graph as constants. The Keras download overrides this to put them in layers."""
 
     def run(self, networks: FittedNetworks, features: Annotated[Tensor, "rows features"]) -> Signals:
-        """Run all networks on the features. Each signal has the networks on its first axis."""
+        """Run all networks, and give their logits and their last layers' inputs, with the networks first."""
         variables = {name: each.astype(np.float32, copy=False) for name, each in networks.variables.items()}
         return forward(networks.architecture, StackedLayers(variables), ops.expand_dims(features, 0))
 
@@ -37,6 +38,8 @@ def model_outputs(
     features = networks.encoding.encode(fed)
     logits, last_input = holder.run(networks, features)
     decoded = target.decode(ops.reshape(logits, (-1, target.outputs)), networks.loss.activation)
+    # `guess` has an entry for each predicted value. That may be more than `outputs`: one sigmoid gives the
+    # probabilities of two classes.
     mean = ops.mean(ops.reshape(decoded, (len(networks.weights), -1, len(target.guess))), axis=0)
     if networks.posterior is None:
         return [mean]
@@ -48,6 +51,7 @@ def model_outputs(
         basis = ops.concatenate([features, basis], axis=1)
     projected = holder.product(ops.cast(basis, "float64"), root, "posterior")
     variance = ops.sum(projected * projected, axis=1, keepdims=True) + np.array([noise])
+    # The networks learned a standardised target, so its spread brings the `std` back to the target's units.
     return [mean, ops.sqrt(variance) * np.array(target.spread)]
 
 
@@ -60,7 +64,7 @@ def onnx_graph(networks: FittedNetworks) -> bytes:
         graph.input(f"input_{index}", "int64" if code.category else "float64", code.shape or [1])
         for index, code in enumerate(encoding.inputs)
     ]
-    if encoding.statistics:
+    if encoding.statistics:  # These are the texts' scores and the target encodings, which `feed` computes.
         fed.append(graph.input("statistics", "float64", [encoding.statistic_count]))
     with using(graph):
         outputs = dict(zip(("prediction", "std"), model_outputs(networks, fed, WeightHolder()), strict=False))

@@ -1,4 +1,4 @@
-"""Initial weights, drawn on the host so that they are the same on every device."""
+"""Initial weights, drawn with NumPy so that they are the same on every device."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,9 @@ def draw(
     """Draw the initial values of a variable, such as `kernel_0`, by the scheme that `settings.init` names.
 
     `scaled` is LeCun's normal initialisation, `he` is He's normal one, and `glorot` is Glorot's uniform one.
-    Those three leave the biases at 0. The input scales always start at 0, which stands for a factor of 1.
+    Those three leave the biases at 0. A kernel's shape is (fan-in, units).
+
+    The input scales always start at 0, which stands for a factor of 1.
     """
     kind = variable.split("_")[0]
     match kind, settings.init:

@@ -1,8 +1,8 @@
 """The forward pass: how a network's layers are wired, whatever holds their weights.
 
 `forward` knows only the order of the layers. A `Layers` does the arithmetic. `StackedLayers` runs many
-networks at once on `ops`, for training, judging and the ONNX graph. The Keras download has its own, made of
-Keras' layers.
+networks at once, for training, scoring and the ONNX graph. It is written on `ops`, which stands for
+`keras.ops`, NumPy or that graph in turn. The Keras download has a `Layers` of its own, made of Keras' layers.
 """
 
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,7 @@ class Layers(Protocol):
         """Apply the dense layer with this number, from 0, and then the activation."""
 
     def vectors(self, rows: Signal) -> Signal:
-        """Look up these rows of the table of learned vectors, and put the vectors side by side."""
+        """Replace each number in `rows` by the learned vector in that row of the table, side by side."""
 
     def join(self, first: Signal, second: Signal) -> Signal:
         """Put two signals side by side."""
@@ -45,13 +45,11 @@ class StackedLayers:
     """The layers of several networks, which run at once as batched matrix products."""
 
     variables: Mapping[str, Tensor]
-    """These are as `Architecture.variables` gives them, with the networks on the first axis."""
+    """These are as `Architecture.unflatten` gives them, with the networks on the first axis."""
 
     def dense(self, layer: int, signal: Signal, activation: str) -> Signal:
-        sums = (
-            ops.matmul(signal, self.variables[f"kernel_{layer}"]) + self.variables[f"bias_{layer}"][:, None]
-        )
-        return activate(sums, activation)
+        kernel, bias = self.variables[f"kernel_{layer}"], self.variables[f"bias_{layer}"]
+        return activate(ops.matmul(signal, kernel) + bias[:, None], activation)
 
     def vectors(self, rows: Signal) -> Signal:
         networks, count, size = self.variables["embeddings_0"].shape
@@ -69,7 +67,10 @@ class StackedLayers:
 def forward(
     architecture: Architecture, layers: Layers, features: Signal, masks: Sequence[Signal] = ()
 ) -> Signals:
-    """Send the features through the layers. `masks` are dropout's, one for each hidden layer."""
+    """Send the features through the layers. `masks` are dropout's, one for each hidden layer.
+
+    With `architecture.shortcuts`, a layer's units are appended to its inputs, so later layers see both.
+    """
     signal = first_input(architecture, layers, features)
     for layer in range(len(architecture.hidden)):
         hidden = layers.dense(layer, signal, architecture.activation)
@@ -79,7 +80,10 @@ def forward(
 
 
 def first_input(architecture: Architecture, layers: Layers, features: Signal) -> Signal:
-    """Give what the first layer sees: the features, with a learned vector in place of each that names one."""
+    """Give what the first layer sees: the features, with learned vectors in place of the embedded ones.
+
+    Those are the last `architecture.embedded` features. Each holds a row number in the table of vectors.
+    """
     if not architecture.embedded:
         return features
     plain, rows = ops.split(features, [architecture.features - architecture.embedded], axis=-1)

@@ -23,8 +23,8 @@ from .layers import Signal, StackedLayers, forward
 class Network:
     """Operations on the flat weights of any number of networks. It holds no weights itself.
 
-    One traced program may serve tables of any width. The architecture's `features` and `outputs` are then
-    tensors, and so are the sizes that follow from them.
+    The training loop is compiled once, and may then serve tables of any width. The architecture's `features`
+    and `outputs` are then tensors and not integers, and so are the sizes that follow from them.
     """
 
     def __init__(self, architecture: Architecture) -> None:
@@ -36,14 +36,17 @@ class Network:
 
     @cached_property
     def penalty_gains(self) -> Annotated[NDArray[Any], "weights"]:
-        """Each flat weight is multiplied by this in the weight penalty: its gain, or 0 for a bias."""
+        """Each flat weight is multiplied by this in the weight penalty: its gain, or 0 for a bias.
+
+        A *gain* is the fixed factor that turns a flat weight into the one that the layer uses.
+        """
         gains = self.architecture.gains
         factors = (0.0 if name.startswith("bias") else gain for name, gain in gains.items())
         return self.architecture.for_each_weight(factors)
 
     @property
     def hidden_kernels(self) -> tuple[Kernel, ...]:
-        """These tell an optimizer that works on matrices, such as Muon, where the hidden layers' are."""
+        """These are the start in a flat row and the shape of each hidden layer's matrix, as Muon needs."""
         starts = dict(zip(self.shapes, self._starts, strict=False))
         names = (f"kernel_{layer}" for layer in range(self.layers - 1))
         return tuple(Kernel(starts[name], *self.shapes[name]) for name in names)
@@ -54,7 +57,7 @@ class Network:
         """Draw one network's flat weights."""
         values = {name: draw(settings, name, shape, random) for name, shape in self.shapes.items()}
         if self.architecture.rescaled:
-            # The network starts out blind to its inputs, and so predicts a constant.
+            # With a last kernel of zeros, the network starts out by predicting a constant.
             values[f"kernel_{self.layers - 1}"] *= 0
         flat = np.concatenate([value.ravel() for value in values.values()])
         gains = self.architecture.for_each_weight(self.architecture.gains.values())
@@ -65,7 +68,8 @@ class Network:
         return dict(zip(self.shapes, backend.split(flat, self._sizes), strict=True))
 
     def layer_norms(self, flat: Weights) -> Annotated[Tensor, "networks layers"]:
-        """Give the Euclidean norm of each layer's kernel and bias together, as of a gradient."""
+        """Give the Euclidean norm of each layer's part of flat weights, or of their gradient."""
+        # A row begins with each layer's kernel and bias in turn, so every second variable starts a layer.
         layers = (flat[:, start:end] for start, end in pairwise(self._starts[: 2 * self.layers + 1 : 2]))
         return ops.sqrt(ops.stack([ops.sum(each * each, axis=1) for each in layers], axis=1))
 

@@ -3,6 +3,9 @@
 A model's networks must share one architecture, but a search may pick networks of several sizes. So the
 smaller ones are padded. An added unit gets weights of 0, and so feeds nothing. An added layer is an identity
 matrix. That changes nothing only because the activation is ReLU, which passes on what another ReLU gave it.
+
+So networks of unlike depths must use ReLU and have a hidden layer, and networks of unlike sizes must have no
+shortcuts. Nothing here checks that.
 """
 
 from collections.abc import Sequence
@@ -26,6 +29,7 @@ def padded(weights: FlatWeights, own: Architecture, larger: Architecture) -> Fla
     if own == larger:
         return weights
     count = len(weights)
+    # A variable is its flat weights times a gain that may depend on its size, so the own gains come out here.
     parts = np.split(weights, own.starts[1:-1], axis=1)
     values = {
         name: part.reshape(count, *shape) * own.gains[name]
@@ -37,9 +41,9 @@ def padded(weights: FlatWeights, own: Architecture, larger: Architecture) -> Fla
         values[f"{kind}_{new_last}"] = values.pop(f"{kind}_{last}")
     for layer in range(last, new_last):
         values[f"kernel_{layer}"] = np.eye(own.hidden[-1])[None]
-        values[f"bias_{layer}"] = np.zeros((1, 0))
+        values[f"bias_{layer}"] = np.zeros((1, 0))  # It is empty, and so is padded to all zeros below.
 
-    # Each variable goes into the corner of its larger self, and is divided by that one's gain.
+    # Each variable goes into the first corner of an array of zeros, and is divided by its new gain.
     flat = []
     for name, shape in larger.shapes.items():
         room = np.zeros((count, *shape), weights.dtype)

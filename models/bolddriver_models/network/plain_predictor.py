@@ -18,7 +18,7 @@ from .predicted import PredictedRows
 
 
 class PlainPredictor:
-    """Looks a table's cells up as the encoding says, and runs the graph on `rows_at_once` rows at a time."""
+    """Turns a table's cells into numbers by `Encoding.feed`, and runs the graph on a few rows at a time."""
 
     def __init__(self, encoding: Encoding, graph: bytes, rows_at_once: int) -> None:
         options = onnxruntime.SessionOptions()
@@ -46,5 +46,5 @@ class PlainPredictor:
         return PredictedRows(self.target, values, {"std": std[0]} if std else {})
 
     def run(self, fed: list[NDArray[Any]]) -> list[Predicted]:
-        """Run the graph once, on arrays like those of `Encoding.feed`, and give each of its outputs."""
+        """Run the graph once, on arrays like those of `Encoding.feed`. Give the predictions, and any std."""
         return self._session.run(None, dict(zip(self._input_names, fed, strict=True)))

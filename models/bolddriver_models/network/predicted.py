@@ -30,7 +30,7 @@ class PredictedRows:
 
     @property
     def chosen(self) -> Annotated[NDArray[np.intp], "rows"]:
-        """This is the index of each row's label among the classes."""
+        """This is the index of the class that each row is labelled with: the likeliest, or by `threshold`."""
         if self.threshold is None:
             return self.values.argmax(axis=1)
         return np.where(self.values[:, 1] >= self.threshold, 1, 0)
@@ -42,7 +42,7 @@ class PredictedRows:
             probabilities = [dict(zip(keys, row, strict=True)) for row in self.values.tolist()]
             columns = self._label_fields(classes) | {"probabilities": probabilities}
         else:
-            is_list = self.target.is_list
+            is_list = self.target.is_list  # With several targets or an array, each field is a list.
             columns = {
                 name: (part if is_list else part[:, 0]).tolist() for name, part in self._value_fields.items()
             }

@@ -2,12 +2,13 @@
 
 Every explanation starts from the background's mean prediction, so the background must be like the whole
 table. A random sample is not enough: the mean of 128 random rows is off by about a tenth of a standard
-deviation. So the sample is balanced, by matching moments such as each column's mean and quantiles, in two
-steps:
+deviation. So the sample is *balanced*: it is made to match the table's *moments*. A moment is the mean of
+some figure of a row, such as a column's value, or a flag for one category or for lying above a quantile.
 
-1. Each slot of the sample has a few random candidates, and takes the one that brings the sample's moments
-   nearest to the table's.
-2. The chosen rows get weights, as even as possible, that close the rest of the gap between the means.
+1. Each slot, which is a place for one row in the sample, has a few random candidates. It takes the one that
+   brings the sample's moments nearest to the table's.
+2. The chosen rows get weights, as even as possible, that close most of what difference is left. This step
+   ignores the quantiles.
 """
 
 import math
@@ -25,7 +26,7 @@ from ..encoding.numbers import LARGEST_INPUT
 from ..validation.samples import at_random, elements_of
 
 RowMoments = Annotated[NDArray[np.float64], "rows moments"]
-"""Figures of each row, less their means over all training rows. A sample that is like the whole sums to 0."""
+"""Each row's figures, centred so that they sum to 0 over a sample that is like the whole table."""
 SampleWeights = Annotated[NDArray[np.float64], "rows"]
 
 # These are rules of thumb, which bound the time that picking and explaining take.
@@ -33,12 +34,13 @@ MOST_BACKGROUND_ROWS = 128
 FEWEST_BACKGROUND_ROWS = 8
 MOST_BACKGROUND_CELLS = 2**22
 """A table with large arrays gets fewer rows, so that the background takes at most about 32 MiB."""
-ROWS_TRIED_PER_SLOT = 16
-"""For each index in the sample."""
+CANDIDATES_PER_SLOT = 16
 PICKING_PASSES = 2
+"""Each slot chooses among its candidates so many times, since its best one depends on the other slots'."""
 MOST_BALANCED_COLUMNS = 256
 """At most so many of a table's columns, and of an array's elements, are balanced."""
 MOST_MOMENTS = 2048
+"""At most so many moments of each of the two kinds in `_ColumnMoments` are balanced."""
 MOST_BALANCED_CATEGORIES = 48
 """The shares of so many of a column's commonest categories are balanced."""
 BALANCED_QUANTILES = [0.1, 0.3, 0.5, 0.7, 0.9]
@@ -50,15 +52,18 @@ class Background(NamedTuple):
     """The sample, in the form that the model is fed."""
 
     cells: Annotated[NDArray[np.float64], "rows cells"]
-    """These are the arrays of `Encoding.feed`, flattened and side by side. A text is kept only as its
-    scores."""
+    """These are the arrays of `Encoding.feed`, flattened and side by side. They hold no strings: a category
+    is its number, and a text is the features that were computed from it."""
     weights: SampleWeights
     """The rows' weights sum to 1."""
 
     @classmethod
     def choose(cls, encoding: Encoding, table: Table) -> Self:
-        """Choose from the training rows. If the table has their targets too, the mean prediction comes out
-        nearer."""
+        """Choose the background from a table of training rows.
+
+        Its other columns are balanced too. With the target among them, the background's mean prediction comes
+        out nearer to the table's.
+        """
         count = encoding.count_rows(table)
         width = sum(table[name].values[0].size for name in encoding.columns)
         size = int(np.clip(MOST_BACKGROUND_CELLS // width, FEWEST_BACKGROUND_ROWS, MOST_BACKGROUND_ROWS))
@@ -70,8 +75,7 @@ class Background(NamedTuple):
         return cls(np.hstack([elements_of(each) for each in fed], dtype=np.float64), weights)
 
     def shaped_like(self, fed: list[NDArray[Any]]) -> list[NDArray[Any]]:
-        """Split the cells into the arrays of `Encoding.feed` again, given those of other rows as a
-        pattern."""
+        """Split the cells into the arrays of `Encoding.feed` again. `fed` shows their shapes and types."""
         parts = np.split(self.cells, np.cumsum([each[0].size for each in fed[:-1]], dtype=int), axis=1)
         pairs = zip(parts, fed, strict=True)
         return [part.reshape(-1, *like.shape[1:]).astype(like.dtype) for part, like in pairs]
@@ -82,28 +86,28 @@ class _ColumnMoments(NamedTuple):
 
     means: RowMoments
     """These are what a linear model sees: standardised numbers, and flags for gaps and categories."""
-    shapes: RowMoments
-    """These tell which quantiles a number is above. Matching means alone would favour rows in the middle."""
+    quantiles: RowMoments
+    """These flag the quantiles that a number is above. Matching means alone would favour middling rows."""
 
 
 def _balanced(table: Table, count: int, size: int) -> tuple[Rows, SampleWeights]:
     """Pick `size` of the table's `count` rows, and weigh them."""
-    candidates = np.random.default_rng(0).permutation(count)[: size * ROWS_TRIED_PER_SLOT]
+    candidates = np.random.default_rng(0).permutation(count)[: size * CANDIDATES_PER_SLOT]
     columns = [*table.values()]
     parts = [
         moments
         for index in at_random(len(columns), MOST_BALANCED_COLUMNS)
         for moments in _moments_of(columns[index], candidates)
     ]
-    means, shapes = (np.hstack(each) for each in zip(*parts, strict=True))
-    means, shapes = (each[:, at_random(each.shape[1], MOST_MOMENTS)] for each in (means, shapes))
-    chosen = _pick(np.hstack([means, shapes]), size)
+    means, quantiles = (np.hstack(each) for each in zip(*parts, strict=True))
+    means, quantiles = (each[:, at_random(each.shape[1], MOST_MOMENTS)] for each in (means, quantiles))
+    chosen = _pick(np.hstack([means, quantiles]), size)
     return candidates[chosen], _weigh(means[chosen])
 
 
 def _moments_of(cells: Cells, candidates: Rows) -> Iterator[_ColumnMoments]:
     """Yield a column's moments for the candidates, and then those of any words among its numbers."""
-    if cells.spellings:
+    if cells.spellings:  # The column holds strings, and its values are indices among those.
         shares = np.bincount(cells.values) / len(cells.values)
         commonest = np.argsort(-shares, kind="stable")[:MOST_BALANCED_CATEGORIES]
         flags = (cells.values[candidates, None] == commonest) - shares[commonest]
@@ -113,6 +117,7 @@ def _moments_of(cells: Cells, candidates: Rows) -> Iterator[_ColumnMoments]:
     values = elements[:, at_random(elements.shape[1], MOST_BALANCED_COLUMNS)].astype(np.float64)
     gaps = np.isnan(values)
     values = np.where(gaps, 0, values.clip(-LARGEST_INPUT, LARGEST_INPUT))
+    # The numbers are centred, and a gap counts as the mean.
     values = np.where(gaps, 0, values - values.sum(axis=0) / np.maximum(np.sum(~gaps, axis=0), 1))
     deviations = values.std(axis=0)
     standardised = values[candidates] / np.where(deviations > 0, deviations, 1)
@@ -126,8 +131,7 @@ def _moments_of(cells: Cells, candidates: Rows) -> Iterator[_ColumnMoments]:
 
 
 def _pick(moments: RowMoments, size: int) -> Rows:
-    """Fill each slot in turn with the best of its candidates, which are every `size`-th row from its own
-    on."""
+    """Fill each slot in turn with its best candidate. Those of slot s are the rows s, s + size, and so on."""
     chosen = np.arange(size)
     lengths = np.square(moments).sum(axis=1)
     total = moments[chosen].sum(axis=0)
@@ -145,7 +149,8 @@ def _weigh(moments: RowMoments) -> SampleWeights:
 
     size = len(moments)
     off = moments.mean(axis=0)
-    # A direct solver takes far longer to wake its threads than this does to finish.
+    # This is a ridge regression for the change of the weights that cancels `off`. `lsqr` iterates, and is
+    # done long before a direct solver would have woken its threads.
     change, *_ = lsqr((moments - off).T, off, damp=math.sqrt(EVENNESS_PENALTY * size))
     weights = np.maximum(1 / size - change, 0)
     return weights / weights.sum()

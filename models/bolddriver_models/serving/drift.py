@@ -1,8 +1,9 @@
 """Drift: whether later rows are distributed as the training rows were, column by column.
 
-The warnings that come with every prediction catch what is plainly broken, such as another unit, even in one
-row. This looks closer, at many rows. They are counted into the bins of the histograms that the model keeps of
-its training rows, and each pair of histograms is tested.
+The *plain findings* that come with every prediction (`Encoding.inspect`) catch what is plainly broken, such
+as another unit, even in one row. This looks closer, at many rows. They are counted into the bins of the
+histograms that the model keeps of its training rows, and `shares.py` tests the two sets of counts. A column
+has drifted if any of its histograms has changed, or if a plain finding about it is a warning.
 
 A change counts only if it is significant, which guards small tables from false alarms, and large enough to
 matter, which guards large ones. `alpha` is always the chance of a false alarm that one test is allowed. The
@@ -30,18 +31,20 @@ from .shares import FEWEST_ROWS_IN_A_TESTED_BIN, Samples
 FALSE_ALARMS = 0.01
 """This is about how often chance alone may flag any of a table's columns."""
 SMALLEST_SCALE_FACTOR = 1.15
-"""Numbers must have grown or shrunk by this factor for that to be told. It is a rule of thumb."""
+"""Numbers' typical size must have grown or shrunk by this factor to be reported. It is a rule of thumb."""
 SMALLEST_STABILITY_INDEX = 0.1
 """By convention, a population stability index from 0.1 on is a moderate change."""
 FEWEST_FOR_A_FACTOR = 20
 """Each sample needs so many numbers other than 0 for that factor to be estimated."""
 
 UNSEEN = (InputFinding.UNSEEN_CATEGORIES, InputFinding.MANY_UNSEEN_CATEGORIES)
+"""These plain findings quote categories that training never saw, which no histogram can."""
 PHRASES = {
     "value": "values are",
     "length": "texts' lengths are",
     "common_words": "texts' shares of common words are",
 }
+"""These are the subject and the verb of a sentence about a histogram of numbers, by what it measures."""
 
 
 class _Change(NamedTuple):
@@ -56,7 +59,7 @@ class _Change(NamedTuple):
 def compare(encoding: Encoding, histograms: Histograms | None, tables: Iterable[Table]) -> list[ColumnDrift]:
     """Test each input column over these batches of rows, and list the most changed first.
 
-    Without histograms, as for a model of bolddriver 0.1.0, only the plain warnings can tell.
+    Without histograms, as for a model of bolddriver 0.1.0, only the plain findings can tell.
     """
     columns = [
         _ColumnTest(code, histograms.inputs[index] if histograms else [])
@@ -64,6 +67,7 @@ def compare(encoding: Encoding, histograms: Histograms | None, tables: Iterable[
     ]
 
     def counted() -> Iterator[Table]:
+        """Pass each batch on to `inspect`, which refuses a column of the wrong type, and then count it."""
         for table in tables:
             yield table
             for column in columns:
@@ -79,7 +83,7 @@ def compare(encoding: Encoding, histograms: Histograms | None, tables: Iterable[
 
 
 class _ColumnTest:
-    """The tests of all of one column's histograms. The first is always that of its gaps."""
+    """The tests of all of one column's histograms. The first is always that of its gaps, or empty cells."""
 
     def __init__(self, code: ColumnCode, histograms: list[Histogram]) -> None:
         self.code = code
@@ -91,12 +95,12 @@ class _ColumnTest:
 
     def conclude(self, findings: list[Finding], alpha: float) -> ColumnDrift:
         """Say whether the column has drifted, given the plain findings about it too."""
-        # Gaps seldom change by chance, so only the other histograms share the allowance.
+        # The gaps are tested too. But they seldom change by chance, so they use up none of the allowance.
         alpha /= max(1, len(self._tests) - 1)
         results = [each.conclude(alpha) for each in self._tests]
         sentences = self._sentences(results)
         warnings = [each for each in findings if each.level == "warning"]
-        # Where the histograms tell of a change, the plain findings would only repeat it, but for new values.
+        # Where the histograms tell of a change, all plain findings but the `UNSEEN` would only repeat it.
         told = [each.detail for each in findings if each.code in UNSEEN or not sentences]
         drifted = bool(sentences or warnings)
         return ColumnDrift(
@@ -107,7 +111,11 @@ class _ColumnTest:
         )
 
     def _sentences(self, results: list[_Change]) -> list[str]:
-        """Gather the tests' sentences. Of an array's elements, only the most changed is described."""
+        """Gather the tests' sentences.
+
+        An array, which is a column with a `shape`, has a test for each element. Only the most changed of
+        those is described.
+        """
         if not (self.code.shape and results):
             return [change for result in results for change in result.sentences]
         gaps, *of_elements = results
@@ -136,20 +144,21 @@ class _HistogramTest:
         self.histogram = histogram
         self._code = code
         self._samples = Samples(np.array(histogram.counts), np.zeros(len(histogram.counts), int))
-        self._tally = CellCounts()
+        self._magnitudes = CellCounts()
+        """This sums the logarithms of the later numbers' absolute values, for `_shift`."""
 
     def add(self, cells: Cells) -> None:
         if isinstance(self.histogram, Numbers):
             values = self.histogram.read(cells)
             counts = self.histogram.bin(np.sort(values))
             if self.histogram.scale:
-                self._tally.add_numbers(values, self.histogram.scale)
+                self._magnitudes.add_numbers(values, self.histogram.scale)
         else:
             counts = self.histogram.count(self._code, cells)
         self._samples = self._samples._replace(now=self._samples.now + counts)
 
     def conclude(self, alpha: float) -> _Change:
-        if not all(each.any() for each in self._samples):
+        if not all(each.any() for each in self._samples):  # One of the samples has no values to test.
             return _Change(0.0, [])
         match self.histogram:
             case Gaps():
@@ -162,6 +171,7 @@ class _HistogramTest:
                 return self._of_numbers(self.histogram, alpha)
 
     def _of_gaps(self, histogram: Gaps, alpha: float) -> _Change:
+        # Bin 0 holds the filled-in rows, and is not tested. Then come the gaps, and a bin for each word.
         share = self._samples.most_changed(Samples(*(each[1:] for each in self._samples)), alpha)
         if share is None:
             return _Change(self._samples.stability().score, [])
@@ -170,18 +180,19 @@ class _HistogramTest:
 
     def _of_categories(self, histogram: Categories, alpha: float) -> _Change:
         before, now = self._samples
-        # Bin 0 holds the unseen categories. Over all bins, the rare ones join it, since which of them a
-        # sample holds is a matter of chance.
+        # Bin 0 holds the categories that training never saw. `whole` is for the test of all bins together.
+        # There the rare categories share one bin with those, since chance decides which of them a sample has.
         is_common = before + now >= FEWEST_ROWS_IN_A_TESTED_BIN
         is_common[0] = False
         whole = Samples(*(np.append(each[is_common], each[~is_common].sum()) for each in self._samples))
 
-        # Some values are expected to be new, and fewer than that are no change.
+        # Each category is also tested alone. Training has nothing in bin 0, yet some later values are bound
+        # to be new. So that bin is given the count to be expected, or less if fewer came, which is no change.
         profile = self._code.profile
         expected = before.astype(float)
         expected[0] += before.sum() * profile.unseen_share / (1 - profile.gap_share)
         expected[0] = min(expected[0], now[0] / now.sum() * before.sum())
-        # Chernoff's bound is loose enough to cover about ten groups. More must share `alpha`.
+        # The test's bound on chance is loose enough to cover about ten categories. More must share `alpha`.
         share = self._samples.most_changed(Samples(expected, now), alpha / max(1, is_common.sum() / 10))
         if share is None:
             return _overall(whole, alpha, "The mix of categories has changed, though none by much alone.")
@@ -191,6 +202,7 @@ class _HistogramTest:
     def _of_dates(self, histogram: Numbers, alpha: float) -> _Change:
         """Test for more early dates only, since new rows' dates are later as a matter of course."""
         before, now = (_below_edges(each) for each in self._samples)
+        # Raising each later count to what training's share would give hides any fall from the test.
         as_before = before * self._samples.now.sum() / self._samples.before.sum()
         share = self._samples.most_changed(Samples(before, np.maximum(now, as_before)), alpha)
         if share is None:
@@ -217,11 +229,15 @@ class _HistogramTest:
         return _Change(score, sentences)
 
     def _shift(self, histogram: Numbers, alpha: float) -> float | None:
-        """Give the logarithm of the factor by which the numbers' typical size has changed, if that counts."""
+        """Give the logarithm of the factor by which the numbers' typical size has changed, if that counts.
+
+        The typical size is the geometric mean of the absolute values that are not 0.
+        """
         scale = histogram.scale
-        if scale is None or min(scale.count, self._tally.non_zero) < FEWEST_FOR_A_FACTOR:
+        if scale is None or min(scale.count, self._magnitudes.non_zero) < FEWEST_FOR_A_FACTOR:
             return None
-        shift, error = scale.shift(self._tally, self._tally.non_zero)
+        shift, error = scale.shift(self._magnitudes, self._magnitudes.non_zero)
+        # The chance of lying z standard errors off is below exp(−z² / 2), which is solved here for z.
         beyond_chance = error * math.sqrt(-2 * math.log(alpha))
         return shift if abs(shift) >= max(math.log(SMALLEST_SCALE_FACTOR), beyond_chance) else None
 

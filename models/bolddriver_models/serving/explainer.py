@@ -9,11 +9,15 @@ starts at a background row, and replaces its cells with the explained row's, one
     take over c      (A,  B,  C )   predicts 17   c is credited with +5
 
 So the credits of every walk add up to the prediction less the background row's. A column's contribution is
-its mean credit over walks from every background row. The orders are random, but the same for every request.
-Each order is also walked backwards, which makes the mean exact unless three or more columns act together.
+its mean credit over walks from every background row, weighted as those rows are. The orders are random, but
+the same for every request. Each order is also walked backwards from the same row, which makes the mean
+exact unless three or more columns act together.
+
+A *step* is one line of the picture, and costs one prediction. So a walk has one more step than there are
+input columns.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,30 +33,22 @@ from .predictor import Predictor
 Fed = list[NDArray[Any]]
 """The arrays that a model's graph takes, as `Encoding.feed` gives them."""
 
-FEWEST_WALKED_STEPS = 4096
-"""An explanation may always take about so many predictions, so with few inputs it gets more orders."""
+AFFORDABLE_STEPS = 4096
+"""Each background row gets one order, whatever that costs, and more as long as the steps stay within this."""
 STEPS_AT_ONCE = 1024
-"""At most so many steps are predicted in one run of the graph, to bound the memory."""
+"""To bound the memory, one run of the graph predicts at most so many steps, or else a single walk."""
 NEGLIGIBLE_CONTRIBUTION = 1e-9
 """A contribution below this share of the prediction's size is a rounding error, and is given as 0."""
 
 
 def count_steps(inputs: int, rows: int = MOST_BACKGROUND_ROWS) -> int:
     """Count the predictions that one explanation takes, with a background of so many rows."""
-    one_order = 2 * rows * (inputs + 1)
-    return one_order * max(1, FEWEST_WALKED_STEPS // one_order)
-
-
-class _Walks(NamedTuple):
-    starts: Annotated[NDArray[np.intp], "walks"]
-    """This is the index of the background row at which each walk starts."""
-    turns: Annotated[NDArray[np.intp], "walks inputs"]
-    """This is the step, from 0, at which each walk takes over each input's cell."""
+    one_order = 2 * rows * (inputs + 1)  # Each row walks its order forwards and backwards.
+    return one_order * max(1, AFFORDABLE_STEPS // one_order)
 
 
 class Explainer:
-    """Explains one model's predictions. It draws the walks once, so that equal rows get equal
-    explanations."""
+    """Explains one model's predictions. It draws the walks once, so equal rows get equal explanations."""
 
     def __init__(self, predictor: Predictor, background: Background) -> None:
         self._predictor = predictor
@@ -60,10 +56,14 @@ class Explainer:
         self._background = background
         inputs = len(predictor.columns)
         rows = len(background.weights)
-        count = count_steps(inputs, rows) // (inputs + 1)
-        turns = np.random.default_rng(0).random((count // 2, inputs)).argsort(axis=1)
-        self._walks = _Walks(np.arange(count) % rows, np.vstack([turns, inputs - 1 - turns]))
-        self._weights = background.weights[self._walks.starts] * rows / count
+        walks = count_steps(inputs, rows) // (inputs + 1)
+        forwards = np.random.default_rng(0).random((walks // 2, inputs)).argsort(axis=1)
+        self._turns = np.vstack([forwards, inputs - 1 - forwards])
+        """For each walk and input, this is how many other cells are taken over before that input's."""
+        self._starts = np.arange(walks) % rows
+        """This is the index of the background row at which each walk starts."""
+        self._weights = background.weights[self._starts] * rows / walks
+        """A background row's weight is shared evenly among its walks."""
         self._walks_at_once = max(1, min(STEPS_AT_ONCE, predictor.rows_at_once) // (inputs + 1))
 
     def explain(self, row: Table, predicted: PredictedRows) -> Explanation:
@@ -74,13 +74,13 @@ class Explainer:
         base = np.zeros_like(value)
         contributions = np.zeros((len(self._encoding.inputs), len(value)))
         for first in range(0, len(self._weights), self._walks_at_once):
-            part = slice(first, first + self._walks_at_once)
-            walks = _Walks(*(each[part] for each in self._walks))
+            walks = slice(first, first + self._walks_at_once)
             outputs, *_ = self._predictor.run(self._steps(walks, cells, background))
-            values = _explained(outputs, predicted).reshape(len(walks.starts), -1, len(value))
-            credits = np.take_along_axis(np.diff(values, axis=1), walks.turns[:, :, None], axis=1)
-            base += np.einsum("w,wv->v", self._weights[part], values[:, 0])
-            contributions += np.einsum("w,wiv->iv", self._weights[part], credits)
+            # The axes are the walks (w), their steps or inputs (i), and the explained values (v).
+            values = _explained(outputs, predicted).reshape(-1, len(contributions) + 1, len(value))
+            credits = np.take_along_axis(np.diff(values, axis=1), self._turns[walks, :, None], axis=1)
+            base += np.einsum("w,wv->v", self._weights[walks], values[:, 0])
+            contributions += np.einsum("w,wiv->iv", self._weights[walks], credits)
         negligible = NEGLIGIBLE_CONTRIBUTION * np.maximum(np.abs(value), np.abs(base))
         contributions[np.abs(contributions) <= negligible] = 0
         # In float32, a row's prediction rounds differently alone and in a batch. The largest contribution
@@ -90,19 +90,21 @@ class Explainer:
         contributions[largest] += np.where(contributions[largest], difference, 0)
         return Explanation(self._predictor.columns, base, contributions, self._predictor.value_names)
 
-    def _steps(self, walks: _Walks, cells: Fed, background: Fed) -> Fed:
+    def _steps(self, walks: slice, cells: Fed, background: Fed) -> Fed:
         """Make the rows along these walks, one walk after another, ready for the graph."""
         inputs = len(self._encoding.inputs)
-        is_taken = (walks.turns[:, None, :] < np.arange(inputs + 1)[:, None]).reshape(-1, inputs)
-        starts = np.repeat(walks.starts, inputs + 1)
+        is_taken = (self._turns[walks, None, :] < np.arange(inputs + 1)[:, None]).reshape(-1, inputs)
+        starts = np.repeat(self._starts[walks], inputs + 1)
         steps = [background[index][starts] for index in range(inputs)]
         for index, column in enumerate(steps):
             column[is_taken[:, index]] = cells[index]
         if not (statistics := self._encoding.statistics):
             return steps
-        # The last array holds the statistics of the target. A text's scores depend on its own cell alone.
+        # The graph takes one more array, of the features that were learned from the target: first the
+        # texts' scores, and then the categories' target encodings.
         parts = []
         if statistics.text:
+            # A score depends on one cell alone, that of the input that owns it, and is taken over with it.
             owners = statistics.text.owners
             scores = slice(len(owners))
             parts.append(np.where(is_taken[:, owners], cells[-1][:, scores], background[-1][starts, scores]))
@@ -115,7 +117,8 @@ class Explainer:
 def _explained(values: Predicted, predicted: PredictedRows) -> Predicted:
     """Pick, from any rows' predictions, the figure that the explanation of the `predicted` row is about.
 
-    That is a rating's expected value, the probability of that row's label, or all of a regression's values.
+    For a classifier that is the probability of that row's label, or the expected value if the classes are a
+    rating such as 1 to 5. For a regression it is all of its values.
     """
     target = predicted.target
     if target.is_rating:

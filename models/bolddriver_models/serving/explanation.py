@@ -9,11 +9,11 @@ from bolddriver_answers.predictions import explanation_columns
 
 
 class Explanation(NamedTuple):
-    """The `base`, which is the mean prediction, and what each column adds to it. They sum to the
-    prediction."""
+    """What each input column adds to one row's prediction. With `base`, the contributions sum to it."""
 
     columns: list[str]
     base: Annotated[NDArray[np.float64], "values"]
+    """This is the mean prediction for a sample of the training rows."""
     contributions: Annotated[NDArray[np.float64], "columns values"]
     value_names: list[str] | None
     """These name the predicted values of a model that has a list of them. For a single value it is None."""

@@ -1,9 +1,14 @@
 """How the training rows' cells were distributed, for `drift.py` to compare later rows with.
 
-Each input column has a list of histograms. The first counts its gaps. The others depend on its type: one of
-its categories, one of its values or dates, one for each element of an array, or for a text one of its length
-and one of its share of common words. A histogram keeps its bins, so that it can count later rows into the
-same ones.
+Each input column has a list of histograms. The first counts its *gaps*, which are its empty cells. The others
+depend on its type:
+
+- A category has one of its categories, and a number or a date has one of its values.
+- An array has one for each element, or for a random choice of them if there are many.
+- A text has one of its length, and one of the share of its words that are common in the column.
+
+A histogram keeps its bins, so that it can count later rows into the same ones. Its `counts` are those of the
+training rows. `code`, wherever it is passed, is what the model's encoding has fitted for the column.
 """
 
 from collections import Counter
@@ -24,21 +29,23 @@ from ..encoding.profiles import Scale
 from ..validation.samples import at_random, elements_of
 
 Counts = Annotated[NDArray[np.int64], "bins"]
-Present = Annotated[NDArray[np.float32], "rows"]
+Present = Annotated[NDArray[np.float32], "filled_rows"]
 """A number for each row that has no gap."""
 
 # These are rules of thumb, which bound the size of the file and the time that making it takes.
 EDGE_QUANTILES = np.linspace(0, 1, 21)
 MOST_WATCHED_ELEMENTS = 256
 MOST_SPELLINGS_KEPT = 200
-DATE_ROUNDING = 150
-"""Float32 may move a midnight to the day before. So a date is written as of this many seconds later."""
-
 MOST_TEXTS_READ = 2_000
+"""Words are counted in at most so many of the training rows' texts."""
 MOST_CHARACTERS_SPLIT = 500
+"""Only so many characters at the start of a text are split into words."""
 COMMON_WORDS = 100
 """A text column's common words are at most so many, each of which must be in enough of its texts."""
 FEWEST_TEXTS_WITH_A_WORD = 20
+
+DATE_ROUNDING = 150
+"""Float32 may move a midnight to the day before. So a date is written as of this many seconds later."""
 
 
 class Gaps(BaseModel):
@@ -55,14 +62,17 @@ class Gaps(BaseModel):
             return np.bincount(is_gap, minlength=2)
         fed = elements_of(code.feed(cells))
         bins = np.isnan(fed).any(axis=1).astype(int)
+        # The model is fed a special number that stands in for each word.
         for index, stand_in in enumerate((code.words or {}).values(), start=2):
             bins[fed[:, 0] == stand_in] = index
         return np.bincount(bins, minlength=2 + len(self.words))
 
 
 class Categories(BaseModel):
-    """A histogram with a bin for each category, by its rank in frequency. Bin 0 is for unknown ones, and gaps
-    are left out."""
+    """A histogram with a bin for each category, by its rank: 1 for the commonest, and 0 for any unknown one.
+
+    Gaps are left out.
+    """
 
     kind: Literal["categories"] = "categories"
     counts: list[int] = []
@@ -70,11 +80,14 @@ class Categories(BaseModel):
     """This is how the commonest categories were written in the table, by rank, for use in messages."""
 
     @classmethod
-    def for_cells(cls, code: ColumnCode, cells: Cells) -> Self:
-        """Make a histogram that has the spellings of these cells, and no counts yet."""
+    def fit(cls, code: ColumnCode, cells: Cells) -> Self:
+        """Make the histogram of these training cells."""
         commonest = np.argsort(-np.bincount(cells.values), kind="stable")[:MOST_SPELLINGS_KEPT]
+        # The commonest come last, so that they win where a category has several spellings.
         written = [cells.spellings[index] for index in np.flip(commonest)]
-        return cls(spellings={_rank(code, spelling): spelling for spelling in written})
+        histogram = cls(spellings={_rank(code, spelling): spelling for spelling in written})
+        histogram.counts = histogram.count(code, cells).tolist()
+        return histogram
 
     def count(self, code: ColumnCode, cells: Cells) -> Counts:
         assert code.category
@@ -100,13 +113,14 @@ class Numbers(BaseModel):
     measure: Literal["value", "date", "length", "common_words"]
     """This is what is counted: a cell's value or date, a text's length, or its share of `common_words`."""
     element: int = 0
+    """In an array column, this is the index of the element that is counted."""
     common_words: list[str] = []
     edges: list[float] = []
     scale: Scale | None = None
-    """This is the numbers' typical size, by which a change of unit is told."""
+    """This is the typical size of the values or lengths, from which a change of unit can be seen."""
 
     def fitted(self, cells: Cells) -> Self:
-        """Take the edges, the scale and the counts from these training cells."""
+        """Fill in the edges, the scale and the counts from these training cells, and return this object."""
         values = self.read(cells)
         rising = np.sort(values)
         edges = rising[(EDGE_QUANTILES * (len(rising) - 1)).astype(int)] if len(rising) else rising
@@ -163,9 +177,7 @@ def _histograms_of(code: ColumnCode, cells: Cells) -> list[Histogram]:
         words = Numbers(measure="common_words", common_words=_common_words(texts))
         return [gaps, Numbers(measure="length").fitted(cells), words.fitted(texts)]
     if code.category:
-        categories = Categories.for_cells(code, cells)
-        categories.counts = categories.count(code, cells).tolist()
-        return [gaps, categories]
+        return [gaps, Categories.fit(code, cells)]
     if code.type == "date":
         return [gaps, Numbers(measure="date").fitted(cells)]
     elements = at_random(cells.values[0].size, MOST_WATCHED_ELEMENTS).tolist()

@@ -35,12 +35,12 @@ FEATURES_AT_ONCE = 3_000_000
 """It also holds at most so many features. A run has a fixed cost for each input column, so this is high
 enough to give a wide table many rows in one."""
 LEVELS_KEPT = 8
-"""The intervals' margins are cached for so many levels."""
+"""What an interval's level, such as 0.9, needs computed is cached for so many different levels."""
 OPERATIONS_PER_FEATURE = 300
 """Encoding one feature is taken to cost as much as so many multiplications. It is a rough estimate."""
 MOST_ROWS_IN_A_RUN = 1024
 """More rows would only spill out of the processor's cache, and take memory in each thread."""
-PLAIN = PredictionOptions()
+NO_OPTIONS = PredictionOptions()
 
 
 def rows_at_once(model: StoredModel) -> int:
@@ -61,8 +61,8 @@ class Predictor(PlainPredictor):
         self._card = model.card
         self._intervals = model.intervals
         self._margins = lru_cache(LEVELS_KEPT)(lambda level: self._require_intervals().margins(level))
-        self.targets = self.target.columns
         self.value_names = self.target.names if self.target.is_list else None
+        """These name the predicted values if a prediction is a list of them, as for several targets."""
 
     def check(self, options: PredictionOptions) -> None:
         """Raise `SpecError` for an option that this model cannot honour, before any row is predicted."""
@@ -71,7 +71,8 @@ class Predictor(PlainPredictor):
         if options.interval is not None:
             self._margins(options.interval)
 
-    def predict(self, table: Table, options: PredictionOptions = PLAIN) -> PredictedRows:
+    def predict(self, table: Table, options: PredictionOptions = NO_OPTIONS) -> PredictedRows:
+        """Predict each row, with the bounds of an interval and the threshold that the options ask for."""
         plain = super().predict(table)
         beside = dict(plain.beside)
         if options.interval is not None:
@@ -87,11 +88,12 @@ class Predictor(PlainPredictor):
         metrics = measure_batches(self.target, lambda: (rows for _, rows in self._judge(tables(), left_out)))
         findings = [*self.encoding.inspect(tables()), *left_out]
         if unknown := metrics.unknown_class_rows:
+            column = self.target.columns[0]
             detail = (
-                f"In {unknown:,} of {metrics.rows:,} rows {self.targets[0]!r} is a class that the model "
+                f"In {unknown:,} of {metrics.rows:,} rows {column!r} is a class that the model "
                 "lacks. They count as wrong, and in the log loss as the worst that a row can be, 34.5."
             )
-            findings.append(InputFinding.UNKNOWN_CLASSES.finding(detail, self.targets[0]))
+            findings.append(InputFinding.UNKNOWN_CLASSES.finding(detail, column))
         return Evaluation(**dict(metrics), findings=findings)
 
     def row_errors(
@@ -99,6 +101,7 @@ class Predictor(PlainPredictor):
     ) -> tuple[RowErrors, Digests]:
         """Give the error and the digest of each row that has a target, for comparing two models.
 
+        A digest is a hash of the row, by which the rows that a model trained on can be recognised.
         A regression is scored by the metric of `judged_as`, so that both models can go by the same one.
         `findings` is overwritten with a note of any rows that were left out.
         """
@@ -111,7 +114,11 @@ class Predictor(PlainPredictor):
         return RowErrors.concatenate(errors), np.concatenate(digests)
 
     def _judge(self, tables: Iterable[Table], findings: list[Finding]) -> Iterator[tuple[Table, JudgedRows]]:
-        """Predict each batch, and give it with those of its rows that have a target, if any do."""
+        """Predict each batch, and give it with those of its rows that have a target, if any do.
+
+        After the last batch it raises `SpecError` if there was nothing to score, and otherwise notes in
+        `findings` how many rows were left out.
+        """
         classes = self.target.classes
         findings.clear()  # A second pass over the rows must not say everything twice.
         gaps = 0
@@ -123,7 +130,7 @@ class Predictor(PlainPredictor):
                 has_known_target |= not classes or judged.true_classes.min() < len(classes)
                 yield table, judged
 
-        names = ", ".join(map(repr, self.targets))
+        names = ", ".join(map(repr, self.target.columns))
         if not has_known_target:
             what = "a class that the model knows" if classes else "a value"
             raise SpecError("/dataset_id", f"No row has {what} in {names}.")

@@ -1,5 +1,4 @@
-"""What MLflow loads. It travels in the `mlflow` download, with the modules that it imports.
-
+"""The Python model that MLflow loads. It travels in the `mlflow` download, with the modules that it imports.
 The service has neither pandas nor MLflow, so those are imported where they are used.
 """
 
@@ -29,9 +28,11 @@ class Facts(BaseModel):
     """What it takes, beside the graph, to get from raw cells to an answer."""
 
     description: Description
+    """This has the training table's columns, and each one's *notation*: how its cells were written."""
     encoding: Encoding
     salt: str
-    """In both of those, a value that few rows had is replaced by its fingerprint with this salt."""
+    """In both of those, a value that few rows had is hidden. In its place stands its *fingerprint*, which is
+    a hash of this salt and the value."""
     rows_at_once: int
 
 
@@ -62,7 +63,7 @@ class FrameModel:
         except TableError as error:
             from mlflow.exceptions import MlflowException
 
-            # MLflow's server tells its caller the cause of no other kind of error.
+            # This is the only kind of error whose cause MLflow's server tells its caller.
             raise MlflowException.invalid_parameter_value(error.detail) from None
         for finding in (*findings, *self._predictor.encoding.inspect([table])):
             if finding.level == "warning":
@@ -70,14 +71,21 @@ class FrameModel:
         return pandas.DataFrame(self._predictor.predict(table).flat(), index=frame.index)
 
     def _has_columns_in_one_row(self, frame: Any) -> bool:
-        """MLflow turns a dict whose values are all lists of strings into a single row of lists."""
+        """Tells whether each cell is really a whole column.
+
+        MLflow turns a dict whose values are all lists of strings into a single row of lists.
+        """
         takes_arrays = any(code.shape for code in self._predictor.encoding.inputs)
         if len(frame) != 1 or takes_arrays:
             return False
         return all(isinstance(cell, list) for cell in frame.iloc[0])
 
     def _fingerprint_stray_words(self, records: list[dict[str, Any]]) -> None:
-        """Replaces each rare word among numbers or dates by the fingerprint that the model has for it."""
+        """Replaces each stray word by its fingerprint, in place.
+
+        A stray word is one that the training table had among numbers or dates, and that was read as a missing
+        value. The notation's `gaps` list it only by its fingerprint, so the reader knows it only as that.
+        """
         for name, notation in self._description.notations.items():
             gaps = set(notation.gaps)
             for record in records if gaps else ():
@@ -92,16 +100,19 @@ def _load_pyfunc(data_path: str) -> FrameModel:
 
 
 def _records(frame: Any, columns: list[str]) -> list[dict[str, Any]]:
-    if frame.columns.empty:  # MLflow has dropped them all. An empty row makes the reader name one.
+    """Turns the frame into a dict for each row, with None for a missing value."""
+    if frame.columns.empty:
+        # MLflow drops unknown columns, and has left none. For an empty row, the reader names one it misses.
         return [{}]
     named = frame.rename(columns=lambda name: clean_name(str(name)))
-    # Where one is missing, the others let the reader say which was meant.
+    # If a column is missing, all are passed on, so that the reader's error can suggest a similar name.
     used = named[columns] if set(columns) <= set(named.columns) else named
     cells = used.astype(object).where(used.notna(), None).to_numpy()
     return [dict(zip(used.columns, map(_plain, row), strict=True)) for row in cells]
 
 
 def _plain(cell: Any) -> Any:
+    """Turns a NumPy value into a Python one, and a pandas `Period` into the time at which it starts."""
     if isinstance(cell, np.ndarray | np.generic):
         return cell.tolist()
     is_period = hasattr(cell, "to_timestamp")

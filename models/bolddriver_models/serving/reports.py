@@ -23,8 +23,7 @@ def describe_input(code: ColumnCode) -> DescribedInput:
 
 
 class ModelCard(ModelFacts):
-    """What is known of a model without opening its files: its inputs, its scores and the spec that made
-    it."""
+    """What is known of a model without opening its files: its inputs, its scores and its job's spec."""
 
     spec: Spec
 
@@ -45,5 +44,6 @@ def why_none_held_out(card: ModelCard) -> str:
     if card.metrics.validation:
         return "This model is from bolddriver 0.1.0, which kept no held-out predictions. Train it again."
     if card.spec.validation:
+        # The job went on from an earlier model, and rows that one trained on cannot be held out.
         return "This model has no held-out rows, since too few were new to the model in `init_from`."
     return "This model has no held-out rows. Train it with `validation`."

@@ -4,6 +4,9 @@ There are two. `most_changed` looks for one group of bins whose share has moved,
 sentence such as "40% of the values are above 7, against 10% in training". `stability` looks at all bins
 together, and so notices many small changes. Both go by the log-likelihood ratio of "each sample has its own
 shares" to "they have the same".
+
+How much the samples differ is scored by the *population stability index*. It is the sum over the bins of
+(new share − old share) · ln(new share / old share), which is 0 for samples that are alike.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -15,10 +18,12 @@ from scipy.special import chdtrc, rel_entr
 from ..encoding.profiles import divergence
 
 SMALLEST_COHENS_H = 0.2
-"""Cohen's convention for a small change of a share: from 50% to 60%, from 5% to 10%, or from none to 1%."""
+"""Cohen's h measures the change of a share, as the change of 2 · arcsin √share. This is what he calls a small
+one: about from 50% to 60%, from 5% to 10%, or from none to 1%."""
 FEWEST_ROWS_IN_A_TESTED_BIN = 10
 """The chi-squared approximation needs about so many rows in each bin, by the usual rule of thumb."""
 MOST_TESTED_BINS = 20
+"""`stability` joins neighbouring bins until there are at most so many."""
 
 
 class ChangedShare(NamedTuple):
@@ -50,11 +55,11 @@ class Samples(NamedTuple):
     now: Annotated[NDArray[Any], "bins"]
 
     def most_changed(self, groups: "Samples", alpha: float) -> ChangedShare | None:
-        """Find the group whose share of the rows has changed most, if any change is both large and
-        significant.
+        """Find the group whose share of the rows has changed most, if any change is large and significant.
 
-        `groups` counts each sample's rows in some groups of bins, which may overlap. A change is significant
-        if Chernoff's bound puts its chance below `alpha`. That bound holds for any size of sample.
+        `groups` counts each sample's rows in some groups of bins, which may overlap. This object gives only
+        the samples' sizes. A change is significant if Chernoff's bound, exp(−log-likelihood ratio), puts its
+        chance below `alpha`. That bound holds for any size of sample.
         """
         rows_before = self.before.sum()
         rows_now = self.now.sum()
@@ -62,12 +67,12 @@ class Samples(NamedTuple):
         now = groups.now / rows_now
         pooled = (groups.before + groups.now) / (rows_before + rows_now)
         log_ratio = rows_before * divergence(before, pooled) + rows_now * divergence(now, pooled)
-        change = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(before)))
-        is_changed = (change >= SMALLEST_COHENS_H) & (log_ratio > -np.log(alpha))
+        cohens_h = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(before)))
+        is_changed = (cohens_h >= SMALLEST_COHENS_H) & (log_ratio > -np.log(alpha))
         if not is_changed.any():
             return None
         # Where the rows have gone says more than where they have left, so a rise counts double.
-        group = int(np.argmax(np.where(is_changed, change, 0) * np.where(now > before, 2, 1)))
+        group = int(np.argmax(np.where(is_changed, cohens_h, 0) * np.where(now > before, 2, 1)))
         split = Samples(
             rows_before * np.array([before[group], 1 - before[group]]),
             rows_now * np.array([now[group], 1 - now[group]]),
@@ -84,7 +89,9 @@ class Samples(NamedTuple):
         log_ratio = sum(rel_entr(each, each.sum() * pooled).sum() for each in (before, now))
         # One more row in each sample, spread as all are, keeps an empty bin's logarithm finite.
         old, new = ((each + pooled) / (each.sum() + 1) for each in (before, now))
+        # The last term is what the index comes to, on average, by chance alone.
         index = np.sum((new - old) * np.log(new / old)) - freedom * (1 / before.sum() + 1 / now.sum())
+        # Twice the log-likelihood ratio follows a chi-squared distribution, whose upper tail is `chdtrc`.
         return Stability(max(0.0, float(index)), float(chdtrc(freedom, 2 * log_ratio)))
 
     def _coarsened(self) -> "Samples":
@@ -96,6 +103,7 @@ class Samples(NamedTuple):
         used = pooled > 0
         if used.sum() <= most:
             return Samples(self.before[used], self.now[used])
+        # All rows in order are cut into `most` equal stretches. A bin joins the one that holds its middle.
         middles = (np.cumsum(pooled) - pooled / 2)[used] / pooled.sum()
         _, joined = np.unique(np.floor(middles * most), return_inverse=True)
         return Samples(*(np.bincount(joined, each[used]) for each in self))

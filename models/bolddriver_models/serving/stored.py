@@ -1,9 +1,14 @@
 """The files of a finished model: how they are written, and how they are read back.
 
-`encoding`, `weights` and `graph` are the model itself, and the downloads are made from them. The others tell
-of the rows that it learned from, so no download holds them:
+Three files are the model itself, and the downloads are made from them:
 
-- `seen` has digests of its training rows, to notice when later rows are not new.
+- `encoding` is the fitted preprocessing, as JSON.
+- `weights` has the networks' weights, the sizes of their hidden layers, and any Bayesian posterior.
+- `graph` is both of those as one ONNX graph, which the service predicts with.
+
+The others tell of the rows that it learned from, so no download holds them:
+
+- `seen` has hashes of its training rows, to notice when later rows are not new.
 - `held_out` has the validation rows' numbers, targets and predictions.
 - `intervals` has what a regression needs for prediction intervals.
 - `histograms` and `background` serve drift and explanations. `reference.py` writes them.
@@ -68,6 +73,8 @@ def pack_records(
     """Make those of the files `seen`, `held_out` and `intervals` that this model has."""
     files = {}
     if seen.is_complete:
+        # Validation may keep groups of rows together, such as a patient's. For each column that named such
+        # groups, the hashes of those that were trained on go in an array of their own.
         groups = {f"groups.{place}": digests for place, digests in enumerate(seen.groups.values())}
         files["seen"] = pack_arrays({"rows": seen.rows, "columns": np.array([*seen.groups], str), **groups})
     if held_out:
@@ -102,7 +109,7 @@ class StoredModel:
 
     @cached_property
     def held_out(self) -> JudgedRows | None:
-        """These are the validation rows, in order, each predicted by networks that did not train on it."""
+        """These are the validation rows in the table's order, predicted by networks that left them out."""
         if "held_out" not in self.names:
             return None
         return JudgedRows.of(self.encoding.target, **unpack_arrays(self.read("held_out")))
@@ -125,7 +132,7 @@ class StoredModel:
 
     @property
     def weights(self) -> NDArray[Any]:
-        """These are the flat weights as the engine holds them, with a row for each network."""
+        """These are the weights as training holds them, with one flat row for each network."""
         return self._arrays["weights"]
 
     @property
