@@ -130,7 +130,7 @@ def test_text_scores_are_those_of_a_ridge_that_did_not_see_the_row(folds, monkey
         return np.hstack([each @ dual for each in grams])
 
     fold_of = np.arange(70) % folds
-    fifths = (fold_of if folds >= 5 else fitting_rows.parts) % 5
+    fifths = (fold_of if folds >= 5 else fitting_rows.inner_folds) % 5
     everyone = []
     for turn in range(folds):
         usable = fifths != turn % 5 if folds >= 5 else fold_of != turn
@@ -161,7 +161,8 @@ def test_means_leave_out_the_fold_and_the_rows_own_part():
     rows = np.arange(90)
     for turn in range(3):
         trains = rows % 3 != turn
-        among = [trains & ~(trains[row] & (fitting_rows.parts == fitting_rows.parts[row])) for row in rows]
+        inner = fitting_rows.inner_folds
+        among = [trains & ~(trains[row] & (inner == inner[row])) for row in rows]
         np.testing.assert_allclose(statistics[turn], [*map(expected, rows, among)], atol=1e-5)
         np.testing.assert_allclose(
             by_fold[turn].look_up(positions)[~trains], statistics[turn][~trains], atol=1e-5

@@ -1,4 +1,4 @@
-"""Runs NumPy work on all cores, with one batch of rows on each."""
+"""Runs NumPy work on all cores, one piece on each, such as a batch of rows or a fold."""
 
 from collections.abc import Callable, Iterable
 from functools import cache

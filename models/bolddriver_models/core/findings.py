@@ -1,4 +1,8 @@
-"""What training and predicting can have to say."""
+"""The kinds of *finding*: a note or a warning that comes with a result, and does not stop the work.
+
+Each member is a tuple of the code that programs match, the level, what the finding means, and usually what to
+do about it. The manual lists these. A member's `finding(detail)` makes one finding, worded for its case.
+"""
 
 from bolddriver_answers.findings import FindingCode
 

@@ -31,9 +31,7 @@ class Partial(Settings):
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
-        """Runs the complete class's own checks between fields, unless that must wait for the
-        recipe's values.
-        """
+        """Runs the complete class's checks between fields, unless a recipe may yet fill in a field."""
         if not any(_FROM_RECIPE in field.metadata for field in self.complete.model_fields.values()):
             self.complete.model_validate(given(self))
         return self
@@ -66,18 +64,20 @@ def partial(complete: type[Settings], *, without: str = "") -> type[Partial]:
 
 
 def partial_one_of(kinds: Mapping[str, type[Settings]], *, untyped: Sequence[str] = ()) -> Any:
-    """Builds the union of the partial classes of these kinds. A request without a `type` is taken for the
-    first of `untyped` that has its fields.
+    """Builds the union of the partial classes of these kinds, which the field `type` tells apart.
+
+    A request may leave `type` out if `untyped` names some kinds. It is then validated as the one of those
+    that lacks the fewest of its fields, or the first among equals. Its `type` stays unset.
     """
     union = one_of(map(partial, kinds.values()))
     if not untyped:
         return union
-    nameless = [partial(kinds[name], without="type") for name in untyped]
+    without_type = [partial(kinds[name], without="type") for name in untyped]
 
     def validate(value: Any, handler: Any) -> Partial:
         if not isinstance(value, dict) or "type" in value:
             return handler(value)
-        nearest = min(nameless, key=lambda kind: len(value.keys() - kind.model_fields.keys()))
+        nearest = min(without_type, key=lambda kind: len(value.keys() - kind.model_fields.keys()))
         return nearest.model_validate(value)
 
     hint = Field(json_schema_extra={"x-untyped": untyped[0]})  # For forms that are made from the schema.
@@ -88,6 +88,7 @@ def _optional(name: str, field: FieldInfo) -> Any:
     """Makes a field optional, unless it is the `type` or no recipe could choose it."""
     if name == "type" or (field.is_required() and _FROM_RECIPE not in field.metadata):
         return field.annotation, field
+    # The schema shows the complete class's default, though the field itself defaults to None.
     shown = None if field.is_required() else {"default": field.default}
     annotation: Any = field.annotation
     optional = not_set(description=field.description, json_schema_extra=shown)

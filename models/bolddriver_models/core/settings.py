@@ -16,16 +16,19 @@ from bolddriver_answers.base import RefusesBooleansAsNumbers
 
 T = TypeVar("T")
 FailsFast = Annotated[T, Field(fail_fast=True)]
-"""Wraps every array and object in a request, so that a million wrong items give one error and not a million.
-"""
+"""Wraps every array and object in a request, so that a million wrong items give only one error."""
 
 # Settings reach the engine as float32, which these bounds keep them well inside.
 Positive = Annotated[float, Field(ge=1e-20, le=1e12)]
 NonNegative = Annotated[float, Field(ge=0, le=1e12)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+"""A fraction that may be 0 but not 1, such as a rate of dropout."""
 Portion = Annotated[float, Field(gt=0, le=1)]
+"""A fraction that may be 1 but not 0, such as a decay that can be turned off."""
 Growth = Annotated[float, Field(ge=1, le=100)]
+"""A factor that raises a value, or keeps it."""
 Shrinkage = Annotated[float, Field(gt=0, lt=1)]
+"""A factor that lowers a value."""
 LONGEST_PATIENCE = 10_000_000
 Patience = Annotated[int, Field(ge=1, le=LONGEST_PATIENCE)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 T = TypeVar("T")
 Tensor = Any
+"""An array of whichever library `ops` stands for."""
 Tree = Any
 """Tensors in nested tuples, such as the state of a run."""
 
@@ -65,15 +66,16 @@ else:
 
 
 def is_used(hyperparameter: Tensor) -> bool:
-    """Tells whether a hyperparameter may have an effect. One that is 0 for every network stays a plain float,
-    so its code can be left out.
+    """Tells whether a hyperparameter may have an effect, so that its code can be left out if not.
+
+    The engine passes one that is 0 for every network as a plain float, and not as a tensor.
     """
     return not (isinstance(hyperparameter, float) and hyperparameter == 0)
 
 
 def is_known(size: Tensor) -> bool:
-    """Tells whether a size is known while tracing. In a program that serves tables of many sizes, it is a
-    tensor.
+    """Tells whether a size is a plain int while a program is traced into a graph. In a program that serves
+    tables of many sizes, it is a tensor instead, whose value comes only when the program runs.
     """
     return isinstance(size, int)
 
@@ -94,8 +96,8 @@ def count_parts(total: Tensor, size: Tensor) -> Tensor:
 
 
 def choose(condition: Tensor, chosen: T, otherwise: T) -> T:
-    """Builds a tree that has, for each network, its part of `chosen` where the condition holds, and else its
-    part of `otherwise`.
+    """Picks between two trees of the same structure, for each network on its own. `condition` has one flag
+    for each network.
     """
 
     def pick(first: Tensor, second: Tensor) -> Tensor:

@@ -1,15 +1,17 @@
 """The three ways in which a column of values becomes features: as it is, as bins, or as a one-hot code.
 
 A *block* applies one of them to many columns at once, so that the model's graph has a few operations for a
-table of any width. Numbers and categories only say which blocks they have.
+table of any width. `numbers.py` and `categories.py` only say which blocks to use.
 
 Bins are a piecewise-linear code (Gorishniy et al. 2022). Each bin is a feature that tells how full it is:
 
     edges  0    10    20    40
     25  →    1.0   1.0   0.25
 
+Each such feature is then centred, by subtracting its average *level*, and multiplied by a *height*.
+
 Each block can also be *packed*, as one value for each column from which all of its features follow. For the
-bins above that is the position 2.25, and for a one-hot code it is the index of the value that matched.
+bins above that is 2.25, the sum of the features, and for a one-hot code it tells which value matched.
 `packing.py` holds large tables in that form.
 """
 
@@ -22,28 +24,34 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..core.tensors import Tensor, ops
 
-Columns = Annotated[Tensor, "rows columns"]
-Features = Annotated[Tensor, "rows features"]
+ColumnValues = Annotated[Tensor, "rows columns"]
+"""What goes into a block: one number for each row of each column."""
+FeatureValues = Annotated[Tensor, "rows features"]
+"""What comes out of a block."""
 ByColumn = Sequence[Any]
 """For each column, a sequence of numbers. It is empty for a column that has no features in the block."""
 
 
 class PackedColumn(NamedTuple):
-    """One value for each row, and how to make a feature of it for each of the `offsets`."""
+    """A packed column, and how to unpack it. It gives one feature for each of the `offsets`:
+
+        raw = (value == offset) if is_match else (value - offset)
+        feature = (clip(raw, least, most) - level) * height
+
+    The defaults give the value itself.
+    """
 
     values: Annotated[NDArray[Any], "rows"]
     offsets: Sequence[int] = (0,)
     is_match: bool = False
-    """If so, a feature tells whether the value equals its offset. If not, it is the value less its offset."""
     least: float = -np.inf
     most: float = np.inf
     levels: Sequence[float] | float = 0.0
     height: float = 1.0
-    """This and the three fields before it are the arguments of `ramp`."""
 
 
 def ramp(values: Tensor, least: ArrayLike, most: ArrayLike, levels: ArrayLike, height: ArrayLike) -> Tensor:
-    """Clip the values, centre them on their usual levels, and scale them."""
+    """Clip the values to between `least` and `most`, subtract their `levels`, and multiply by `height`."""
     return (ops.clip(values, least, most) - levels) * height
 
 
@@ -51,9 +59,9 @@ def ramp(values: Tensor, least: ArrayLike, most: ArrayLike, levels: ArrayLike, h
 class Block:
     """Features that are the columns themselves. The other blocks expand each column into several."""
 
-    values: Columns
+    values: ColumnValues
 
-    def features(self) -> Features:
+    def features(self) -> FeatureValues:
         """Give the features, column after column."""
         return self.values
 
@@ -61,8 +69,8 @@ class Block:
         """Give the same features packed, in the same order. The values must be NumPy's."""
         return map(PackedColumn, self.values.T)
 
-    def _repeated(self, by_column: ByColumn) -> Features:
-        """Repeat each column once for each of its entries in `by_column`."""
+    def _repeated(self, by_column: ByColumn) -> FeatureValues:
+        """Repeat each column as many times as it has entries in `by_column`."""
         sources = np.repeat(np.arange(len(by_column)), [len(each) for each in by_column])
         return ops.take(self.values, sources, axis=1)
 
@@ -76,7 +84,7 @@ class Bins(Block):
     """This is how full each bin is on average. It is subtracted, so that the features are centred."""
     height: float
 
-    def features(self) -> Features:
+    def features(self) -> FeatureValues:
         lower = np.concatenate([each[:-1] for each in self.edges])
         upper = np.concatenate([each[1:] for each in self.edges])
         shares = (self._repeated(self.levels) - lower) / (upper - lower)
@@ -85,8 +93,9 @@ class Bins(Block):
     def packed(self) -> Iterator[PackedColumn]:
         for values, edges, levels in zip(self.values.T, self.edges, self.levels, strict=True):
             if edges:
-                positions = np.interp(values, edges, np.arange(len(edges)))
-                yield PackedColumn(positions, range(len(levels)), False, 0, 1, levels, self.height)
+                sums = np.interp(values, edges, np.arange(len(edges)))
+                offsets = range(len(levels))
+                yield PackedColumn(sums, offsets, least=0, most=1, levels=levels, height=self.height)
 
 
 @dataclass(frozen=True)
@@ -95,10 +104,10 @@ class OneHot(Block):
 
     expected: ByColumn
     tolerances: ByColumn | None = None
-    """A value counts as an expected one if it is this near. Without them, the values are whole and exact."""
+    """A value counts as an expected one if it is this near. With None, the two must be equal."""
     height: float = 1.0
 
-    def features(self) -> Features:
+    def features(self) -> FeatureValues:
         values, expected = self._repeated(self.expected), np.concatenate(self.expected)
         if self.tolerances is None:
             matches = ops.equal(values, expected)

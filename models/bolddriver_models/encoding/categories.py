@@ -1,9 +1,16 @@
 """How a category becomes features: a one-hot code of its commonest values, and optionally a learned vector.
 
-Values are compared in their *normal form*, in which blanks, look-alike letters and usually case do not count.
-Each has two numbers. Its *position* is where it is listed, and is what a lookup table gives. Its *rank* says
-how common it was, and decides which features it gets. The two differ only where several listed spellings
-share a rank.
+Values are compared in their *normal form*, in which surrounding blanks, look-alike letters and usually case
+do not count. Each value has two integers, both from 1, with 0 for a value that training never saw:
+
+- Its *position* is where it is listed in `ranks`. That is what a cell is looked up as, and what the model is
+  fed.
+- Its *rank* says how common it was in training, and decides which features it gets.
+
+The two are equal, except in a model of an older format that lists several spellings of one value.
+
+A learned vector is an embedding, and is part of the network's weights. The feature that is made for it here
+is only the index of its row in the network's table. A *download* is a model exported as a file.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -19,16 +26,16 @@ from bolddriver_tables.normal_form import find_among, normalize
 from bolddriver_tables.table import Cells
 
 from ..core.tensors import ops
-from .blocks import Block, Columns, OneHot
+from .blocks import Block, ColumnValues, OneHot
 
 GAP = ""
-"""An empty cell is a category like any other, with this normal form."""
+"""The normal form of an empty cell, which is a category like any other."""
 FEWEST_ROWS_TO_SPELL = 5
 """A download does not spell out a value that fewer rows had, since it may name a person."""
 
 
 def by_spelling(cells: Cells, read: Callable[[str], float]) -> Annotated[NDArray[Any], "rows"]:
-    """Gives a value for each row, by reading each distinct spelling that is in use only once."""
+    """Gives `read(spelling)` for each row, but calls it only once for each distinct spelling."""
     (used,) = np.bincount(cells.values).nonzero()
     found = np.array([read(cells.spellings[index]) for index in used.tolist()])
     by_index = np.zeros(len(cells.spellings), found.dtype)
@@ -42,19 +49,19 @@ def fingerprint(value: str, salt: str) -> str:
 
 
 class CategoryCode(BaseModel):
-    """What was learned about the values of one category."""
+    """What was learned about the values of one categorical column."""
 
     ranks: dict[str, int]
     """The rank of each value, by its normal form. The commonest has rank 1, and an unknown one rank 0."""
     one_hot: int
     """Ranks up to this get a feature of their own."""
     embedded: int = 0
-    """Ranks up to this get a learned vector; all others share one."""
+    """Ranks up to this get a learned vector, and all others share one. With 0, the column has no vectors."""
     keep_case: bool = False
     common: int = 0
     """Ranks up to this are known to have had at least `FEWEST_ROWS_TO_SPELL` training rows."""
     salt: str | None = None
-    """It is set only in a download, where `ranks` has the rare categories under their fingerprints."""
+    """It is set only in a download, where `ranks` lists rare values by their `fingerprint` with this salt."""
 
     def position(self, spelling: str) -> int:
         """Gives what the network is fed for a cell: the position of its value in `ranks`, from 1, or 0 if it
@@ -72,8 +79,8 @@ class CategoryCode(BaseModel):
 
 
 def sources(codes: Sequence[CategoryCode]) -> list[list[int]]:
-    """Lists the index of the category that each feature comes from: first for the one-hot codes, then for the
-    learned vectors.
+    """Gives two lists, for the one-hot features and for the learned vectors. Each has, for every such
+    feature, the index in `codes` of the column that it comes from.
     """
     return [
         [index for index, code in enumerate(codes) for _ in range(code.one_hot)],
@@ -81,9 +88,10 @@ def sources(codes: Sequence[CategoryCode]) -> list[list[int]]:
     ]
 
 
-def blocks(codes: Sequence[CategoryCode], positions: Columns) -> Iterator[Block]:
+def blocks(codes: Sequence[CategoryCode], positions: ColumnValues) -> Iterator[Block]:
     """Yield the features of categories that are looked up already, in the order of `sources`."""
     one_hot, embedded = sources(codes)
+    # All columns share one table from position to rank, in which each has its own stretch.
     ranks_by_position = [[0, *code.ranks.values()] for code in codes]
     starts = np.cumsum([0, *map(len, ranks_by_position[:-1])])
     ranks = ops.take(np.concatenate(ranks_by_position, dtype=np.int32), positions + starts)
@@ -94,7 +102,7 @@ def blocks(codes: Sequence[CategoryCode], positions: Columns) -> Iterator[Block]
         yield Block(_vector_rows(ops.take(ranks, np.array(embedded), axis=1), sizes))
 
 
-def _vector_rows(ranks: Columns, sizes: Annotated[NDArray[np.int32], "columns"]) -> Columns:
+def _vector_rows(ranks: ColumnValues, sizes: Annotated[NDArray[np.int32], "columns"]) -> ColumnValues:
     """Give each rank's row in the one table of learned vectors, where each column has its own stretch.
 
     The first row of a stretch is shared by the unknown categories, and by those with a rank beyond its size.

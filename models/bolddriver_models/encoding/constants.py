@@ -13,18 +13,19 @@ class Constants(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     largest_scaled: float
-    """A scaled number is clipped to within ± this, so that it cannot overflow in the network."""
+    """A number is clipped to within ± this after centring and scaling, so that it cannot overflow."""
     largest_unscaled: float
     """The same limit, for numbers that are not scaled."""
     soft_limit: float
     """Robust scaling squeezes a number smoothly to within ± this."""
     turnover: float
     """A date's day, week and year begin this many seconds early. Otherwise rounding could move midnight from
-    the start of a day to its end.
+    the start of a day to its end. It is also added to a time before that is rounded down to five minutes, and
+    so is about half of those.
     """
     code_height: float
-    """Bins and frequent values reach only this high, so that a network learns the smooth part of a trend
-    first.
+    """The features for a number's bins and frequent values are multiplied by this. Being smaller than the
+    scaled number, they let a network learn the smooth part of a trend first.
     """
     embedding_size: int
     """How many values a category's learned vector has."""

@@ -2,12 +2,14 @@
 
 It plays the part of scikit-learn's `ColumnTransformer`, and works in two steps:
 
-1. `feed` turns cells into arrays of numbers. It looks up strings, and so runs only in Python.
-2. `encode` turns those arrays into features. It is written on `ops`, so the same code runs on NumPy before
-   training, and is traced into the model's graph and its downloads.
+1. `feed` turns cells into arrays of numbers. It looks up strings, in Python. A *download*, which is the model
+   exported as a file, does the same with operations of its own (see `export/`).
+2. `encode` turns those arrays into features. It is written on `ops`, so the same code runs on NumPy, and is
+   traced into the graphs of the downloads.
 
 An *input* is a column that the model takes, and a *feature* is one of the many values that an input gives the
-network. A *code* is what was fitted for one input, number or category.
+network. A *code* is the fitted state of one input, number or category, like a fitted transformer. *Target
+statistics* are features that were learned from the target: target encodings, and scores for text.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,7 +29,7 @@ from ..core.tensors import Tensor, ops
 from ..spec import Spec
 from ..spec.job import InputScaling
 from . import categories, numbers
-from .blocks import Block, Columns, Features
+from .blocks import Block, ColumnValues, FeatureValues
 from .categories import CategoryCode
 from .columns import COLUMN_CODES
 from .columns.array import image_shape
@@ -50,8 +52,10 @@ class Image(NamedTuple):
 
 
 class Encoding(BaseModel):
-    """The codes of a model's inputs and target. A row's features are its target statistics, then those of its
-    numbers, then those of its categories.
+    """The codes of a model's inputs and target.
+
+    A row's features are ordered by kind and not by input: first the target statistics, then the features of
+    all numbers, then those of all categories. `owners` leads back from a feature to its input.
     """
 
     inputs: list[Annotated[ColumnCode, validated_as(one_of(COLUMN_CODES.values()))]]
@@ -77,8 +81,9 @@ class Encoding(BaseModel):
         return cls(inputs=inputs, scaling=spec.scaling.inputs, target=target, constants=CONSTANTS)
 
     def with_profiles_of(self, table: Table) -> Self:
-        """Gives a copy that compares later rows with this table, for a model that goes on to
-        learn from it.
+        """Gives a copy whose inputs have profiles of this table, for a model that goes on to learn from it.
+
+        A profile is the summary that `inspect` compares new rows with. The features stay as they are.
         """
         inputs = [
             code.model_copy(update={"profile": code.describe(_checked(code, table[code.column]))})
@@ -128,7 +133,7 @@ class Encoding(BaseModel):
 
     @property
     def coded(self) -> slice:
-        """Gives the range of the features that are numbers' bins and frequent values."""
+        """Gives the range of the features that are bins of numbers, or flags for their frequent values."""
         scaled, flagged, binned, frequent, _ = map(len, numbers.sources(self.number_codes))
         start = self.statistic_count + scaled + flagged
         return slice(start, start + binned + frequent)
@@ -158,8 +163,9 @@ class Encoding(BaseModel):
         return [*fed, self.statistics.look_up(columns, dict(enumerate(fed)))] if self.statistics else fed
 
     def inspect(self, tables: Iterable[Table], where: str = "") -> list[Finding]:
-        """Gives findings on how these batches, taken together, differ from the training rows. `where` follows
-        the name of a column in them.
+        """Gives findings on how these batches of rows, taken together, differ from the training rows.
+
+        `where` is a phrase to put after a column's name, such as " of the validation data set".
         """
         later_by_input = [(code, CellCounts()) for code in self.inputs]
         for table in tables:
@@ -172,15 +178,16 @@ class Encoding(BaseModel):
             each for code, later in later_by_input for each in code.profile.compare(later, code.column, where)
         ]
 
-    def encode(self, inputs: Sequence[Tensor]) -> Features:
+    def encode(self, inputs: Sequence[Tensor]) -> FeatureValues:
         """Computes the features from a tensor for each array of `feed`."""
         parts = [self.scale_statistics(inputs[-1])] if self.statistics else []
         parts += (block.features() for block in self.blocks(inputs, _join))
         return _join([ops.cast(part, "float32") for part in parts])
 
     def blocks(self, inputs: Sequence[Tensor], join: Callable[[list[Tensor]], Tensor]) -> Iterator[Block]:
-        """Yield all features but the statistics, from a tensor for each input. `join` stacks columns."""
+        """Yield all features but the statistics, from what `feed` gave. `join` sets arrays side by side."""
         if self.number_codes:
+            # The statistics may follow the inputs, and are left out here.
             fed = zip(self.inputs, inputs, strict=False)
             values = join([code.as_numbers(each, self.constants) for code, each in fed if code.numbers])
             yield from numbers.blocks(self.number_codes, values, self.scaling, self.constants)
@@ -188,7 +195,7 @@ class Encoding(BaseModel):
             positions = join([inputs[place] for place in self.categories])
             yield from categories.blocks([*self.categories.values()], positions)
 
-    def scale_statistics(self, values: Columns) -> Features:
+    def scale_statistics(self, values: ColumnValues) -> FeatureValues:
         assert self.statistics
         return numbers.scaled(self.statistics.numbers, values, self.scaling, self.constants)
 

@@ -1,8 +1,8 @@
-"""The forms in which the service and the downloads compare strings.
+"""The forms in which the service and the downloads (models exported as files) compare strings.
 
 A download must find a category just as the service does, but it can only replace one character at a time, by
-a table. So the forms here are decomposed: a letter and its accent stay two characters, since joining them
-would need a look at the neighbours.
+a table. So the normalised forms here are decomposed: a letter and its accent stay two characters, since
+joining them would need a look at the neighbours. Blanks at the ends are kept, for the same reason.
 """
 
 from enum import Enum
@@ -24,5 +24,5 @@ class Form(Enum):
         """Gives the text in this form."""
         if self is Form.WRITTEN:
             return text
-        # The bars keep the blanks, which the normal form would strip.
-        return decompose(normalize(f"|{text}|", self is Form.CASED)[1:-1])
+        # `normalize` strips blanks from the ends. A bar on each side, cut off afterwards, protects them.
+        return decompose(normalize(f"|{text}|", keep_case=self is Form.CASED)[1:-1])

@@ -20,8 +20,12 @@ def unique(name: str, taken: Container[str]) -> str:
 
 
 def input_names(columns: Sequence[str]) -> list[str]:
-    """Gives each column its own name if that is allowed, and otherwise one like it."""
+    """Gives each column a name for the downloads: its own if that is allowed and free, or else one like it.
+
+    Names that would clash get a suffix, as in `price` and `Price_2`.
+    """
     names = {}
+    # A signature's inputs become Python parameters, so `self` and the keywords are ruled out.
     taken = {"self"}
     # Columns whose own names are allowed choose first, so that they keep them.
     for column in sorted(columns, key=lambda column: _allowed(column) != column):

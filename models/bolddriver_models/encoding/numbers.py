@@ -1,14 +1,16 @@
 """How a number becomes features. It has up to five kinds, which `sources` and `blocks` list in this order:
 
 1. Its scaled value.
-2. A flag for a gap, if training had gaps. The gap itself is filled with the centre.
+2. A flag for a *gap*, which is a missing value, if training had gaps. The gap is filled with the centre.
 3. Quantile bins, which let a network bend sharply where the rows are dense.
 4. A one-hot code of its frequent values, such as the many zeros of an amount.
 5. A one-hot code of the words that recur among its numbers, such as "refused". Each word is fed as a huge
-   number, its *stand-in*, so that the column stays one array of numbers.
+   number, its *stand-in*, so that the column stays one array of numbers. For the other four kinds it is a
+   gap.
 
-A number is first rounded to float32, so that a runtime which does that anyway gives the same answer. Large
-numbers that differ only in their last digits are not rounded: they stay in float64 until they are centred.
+A number is first rounded to float32 if that loses nothing of note, so that a runtime which rounds anyway
+gives the same answer. Large numbers that differ only in their last digits are not rounded: they stay in
+float64 until they are centred.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,15 +23,15 @@ from pydantic import BaseModel
 from ..core.tensors import Tensor, ops
 from ..spec.job import InputScaling
 from ..spec.networks import Coding
-from .blocks import Bins, Block, Columns, OneHot
+from .blocks import Bins, Block, ColumnValues, OneHot
 from .constants import Constants
 
 Values = NDArray[np.float64]
 
 LARGEST_INPUT = 3e38
 """Larger numbers are clipped to this, which float32 can still hold."""
-FEWEST_ROWS_IN_A_BIN = 8
-"""A small table gets fewer bins, so that each has about so many rows. It is a rule of thumb."""
+ROWS_FOR_EACH_BIN = 8
+"""A column with few numbers gets only one bin for so many of its rows. It is a rule of thumb."""
 WORD_SPACING = 1e37
 """A word's stand-in is a multiple of this, which no measurement comes near and float32 can hold."""
 WORD_TOLERANCE = 0.49 * WORD_SPACING
@@ -44,7 +46,9 @@ class NumberCode(BaseModel):
     """This value takes the place of a gap."""
     centre: float = 0.0
     factor: float = 1.0
-    """The scaled value is (value − centre) × factor."""
+    """The scaled value is (value − centre) × factor. Robust scaling takes the median and the interquartile
+    range for that, and standard scaling the mean and the standard deviation.
+    """
     flags_gaps: bool = False
     edges: list[float] = []
     """These are the bounds of the bins."""
@@ -83,10 +87,10 @@ class NumberCode(BaseModel):
 
     @property
     def is_coarse(self) -> bool:
-        """This tells whether float32 keeps all that the code tells apart.
+        """Tells whether this code is so coarse that rounding a value to float32 hardly changes its features.
 
-        Rounding must move a value by under a thousandth of the spread, a bin's edges by under a hundredth of
-        its width, and a frequent value by less than its tolerance.
+        Rounding must move a typical value by under a thousandth of the spread, a bin's edges by under a
+        hundredth of its width, and a frequent value by no more than its tolerance.
         """
         errors = _rounding_error(self.edges)
         return bool(
@@ -102,6 +106,7 @@ def stand_in(index: int) -> float:
 
 
 def through_float32(values: Tensor) -> Tensor:
+    """Round float64 values to the precision of float32."""
     return ops.cast(ops.cast(values, "float32"), "float64")
 
 
@@ -122,12 +127,14 @@ def _bins_and_frequent_values(values: Values, coding: Coding) -> dict[str, list[
         return {}  # The scaled value already tells two values apart.
     edges = _edges(distinct, counts, coding.bins)
     commonest = np.argsort(-counts, kind="stable")[: coding.frequent_values]
-    # Among many values only a real spike is special. Among few, each may be a code with its own meaning.
-    # These counts are rules of thumb.
+    # Among few distinct values, each may have a meaning of its own, so five rows make one frequent. Among
+    # many, only a spike of a hundredth of the rows does, and of at least 20. These are rules of thumb.
     fewest = 5 if len(distinct) <= 2 * coding.frequent_values else max(20, len(values) / 100)
     frequent = np.sort(commonest[counts[commonest] >= fewest])
+    # A tolerance is a millionth of the value, but stays well short of the nearest other value.
     spacing = np.diff(distinct, prepend=-np.inf, append=np.inf)
     nearest = np.minimum(spacing[:-1], spacing[1:])[frequent]
+    # About 10,000 rows are enough to tell how full each bin is on average.
     sample = values[:: 1 + len(values) // 10_000, None]
     return {
         "edges": edges.tolist(),
@@ -138,12 +145,14 @@ def _bins_and_frequent_values(values: Values, coding: Coding) -> dict[str, list[
 
 
 def _edges(distinct: Values, counts: NDArray[np.intp], bins: int) -> Values:
-    """Put the edges at quantiles. A very common value counts for one bin at most, so that it leaves bins for
-    the others."""
+    """Put the edges of at most `bins` bins at quantiles, given the distinct values and their counts of rows.
+
+    A very common value counts for only one bin's share of the rows, so that it leaves bins for the others.
+    """
     if not bins:
         return distinct[:0]
     masses = np.cumsum(np.minimum(counts, counts.sum() / bins))
-    bins = min(bins, max(2, int(masses[-1] / FEWEST_ROWS_IN_A_BIN)))
+    bins = min(bins, max(2, int(masses[-1] / ROWS_FOR_EACH_BIN)))
     inner = distinct[np.searchsorted(masses, masses[-1] * np.arange(1, bins) / bins)]
     return np.unique([distinct[0], *inner, distinct[-1]])
 
@@ -160,7 +169,7 @@ def sources(codes: Sequence[NumberCode]) -> list[list[int]]:
 
 
 def blocks(
-    codes: Sequence[NumberCode], given: Columns, scaling: InputScaling, constants: Constants
+    codes: Sequence[NumberCode], given: ColumnValues, scaling: InputScaling, constants: Constants
 ) -> Iterator[Block]:
     """Yield the features of these numbers, one kind after another in the order of `sources`."""
     _, flagged, binned, frequent, worded = sources(codes)
@@ -178,8 +187,16 @@ def blocks(
         yield OneHot(given, stand_ins, [[WORD_TOLERANCE] * code.words for code in codes])
 
 
-def _filled(codes: Sequence[NumberCode], given: Columns) -> tuple[Columns, Columns, Columns]:
-    """Give the numbers with their gaps filled, the same with their words filled too, and a mask of both."""
+def _filled(
+    codes: Sequence[NumberCode], given: ColumnValues
+) -> tuple[ColumnValues, ColumnValues, ColumnValues]:
+    """Fill in the gaps and the words.
+
+    Returns:
+        The numbers with only their gaps filled, so that the words' stand-ins can still be matched.
+        Then the numbers with their words filled too, and rounded if their code says so.
+        Then a mask of the cells that were gaps or words.
+    """
     fills = _array(code.fill for code in codes)
     gaps = ops.isnan(given)
     given = ops.clip(ops.where(gaps, fills, given), -LARGEST_INPUT, LARGEST_INPUT)
@@ -196,11 +213,11 @@ def _filled(codes: Sequence[NumberCode], given: Columns) -> tuple[Columns, Colum
 
 
 def scaled(
-    codes: Sequence[NumberCode], values: Columns, scaling: InputScaling, constants: Constants
-) -> Columns:
-    """Centre and scale the values, and limit how far out they can lie.
+    codes: Sequence[NumberCode], values: ColumnValues, scaling: InputScaling, constants: Constants
+) -> ColumnValues:
+    """Centre and scale the values, unless `scaling` is "none", and limit how far out they can lie.
 
-    Robust scaling also squashes them smoothly towards ±`soft_limit`, so that an outlier cannot swamp a
+    Robust scaling also squashes them smoothly to within ±`soft_limit`, so that an outlier cannot swamp a
     network.
     """
     if scaling == "none":

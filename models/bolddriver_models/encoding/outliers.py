@@ -5,7 +5,7 @@ for training, such outliers are pulled in to the distance of the farthest ordina
 use the true values.
 
 Two things must not be mistaken for outliers. A long tail thins out by degrees, so only values beyond a clear
-gap count. And large values that an input explains, such as the prices of one luxury brand, are there to be
+*jump* count. And large values that an input explains, such as the prices of one luxury brand, are there to be
 learned. The thresholds are rules of thumb.
 """
 
@@ -16,15 +16,16 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
+from bolddriver_tables.wording import count
 
 from ..core.arrays import Truth
 from ..core.findings import TrainingFinding
 
 JUMP = 3
-"""Outliers lie beyond a gap: over this many times as far from the median as all other values."""
+"""Outliers lie over this many times as far from the median as all other values."""
 JUMP_IF_MOSTLY_ONE_VALUE = 100
-"""Where most amounts are 0, the few largest make up much of the total. Pulling them in would bias it, so the
-gap must be far wider.
+"""This replaces `JUMP` where most targets are one value, such as claims of 0. The few largest then make up
+much of the total, and pulling them in would bias it.
 """
 FEWEST_ROWS_FOR_OUTLIERS = 50
 """A smaller table does not show what is ordinary."""
@@ -33,7 +34,9 @@ FEWEST_FOR_A_PATTERN = 3
 
 
 def pull_in(truth: Truth, inputs: Sequence[Cells]) -> Truth:
-    """Gives the targets with their outliers pulled in. If there are none, it gives the very same array."""
+    """Clips the outliers of each target column, unless one of the `inputs` explains them. If nothing is
+    clipped, it gives the very same array.
+    """
     pulled = truth
     for place, values in enumerate(truth.T):
         median = np.median(values)
@@ -53,7 +56,7 @@ def outlier_findings(truth: Truth, pulled: Truth) -> list[Finding]:
         return []
     farthest = np.argmax(np.abs(pulled - truth))
     detail = (
-        f"In {rows:,} {'row' if rows == 1 else 'rows'} the target is over {JUMP} times as far from the "
+        f"In {count(rows, 'row')} the target is over {JUMP} times as far from the "
         f"median as in all others. Training takes {truth.flat[farthest]:g}, the farthest, for "
         f"{pulled.flat[farthest]:g}. The metrics use the true values, so these rows dominate the `rmse`."
     )
@@ -61,24 +64,27 @@ def outlier_findings(truth: Truth, pulled: Truth) -> list[Finding]:
 
 
 def _reach(distances: NDArray[np.float64]) -> float:
-    """Finds how far from the median ordinary values lie: up to the first gap among the farthest hundredth, or
-    the farthest five.
+    """Gives the distance from the median of the farthest ordinary value, or infinity if all are ordinary.
+
+    Only the farthest hundredth of the values, or the farthest five if that is more, can be outliers. Going
+    outwards through those, the ordinary ones end at the first jump.
     """
     if len(distances) < FEWEST_ROWS_FOR_OUTLIERS:
         return np.inf
     farthest = np.sort(distances)[-1 - max(5, len(distances) // 100) :]
     if farthest[0] == 0:
-        return np.inf  # The rare values are all that there is to learn.
+        return np.inf  # Nearly all targets are one value, so the others are all that there is to learn.
     jump = JUMP if np.median(distances) > 0 else JUMP_IF_MOSTLY_ONE_VALUE
     before_jumps = farthest[:-1][farthest[1:] > jump * farthest[:-1]]
     return float(before_jumps.min(initial=np.inf))
 
 
 def _explains(cells: Cells, is_outlier: NDArray[np.bool_]) -> bool:
-    """Tells whether this input explains the outliers: they are at least half of the rows in their categories,
-    or in their range of a number.
+    """Tells whether this input explains the outliers, by picking out rows of which they are at least half.
 
-    Dates never do. Bad values often come on consecutive days, and those days will not return.
+    A category picks the rows that share a value with an outlier. A number picks those between the least and
+    the greatest value that the outliers have. Dates never explain: bad values often come on consecutive days,
+    and those days will not return.
     """
     own = cells.values[is_outlier]
     if cells.spellings:

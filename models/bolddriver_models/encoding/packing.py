@@ -1,4 +1,4 @@
-"""Holding a large table's features in a few values for each column, which the loop unpacks a batch at a time.
+"""Holding a large table's features in a few values for each column, for training to unpack batch by batch.
 
 Bins and one-hot codes can multiply a table's memory by twenty. But all the bins of a number follow from its
 position among their edges, and a whole one-hot code from which value matched. So only those are kept, as each
@@ -25,8 +25,8 @@ faster."""
 
 
 class Unpacking(NamedTuple):
-    """How each feature comes from a packed row: the index of its `source`, and the fields of a
-    `PackedColumn`.
+    """How each feature comes from a packed row. `source` is the index of its packed column, and the other
+    fields go into the formula of `PackedColumn`.
 
     It is data and not code, so that one compiled program serves any table of the same width.
     """
@@ -54,13 +54,14 @@ class Unpacking(NamedTuple):
 
 
 def pack(encoding: Encoding, table: Table) -> Annotated[NDArray[np.float32], "rows packed"]:
-    """Pack the table's features, but for the statistics of the target, which differ between the folds."""
+    """Pack all of the table's features except the target statistics, which differ between the folds."""
     return np.array([column.values for column in _packed_columns(encoding, table)], np.float32).T
 
 
 def unpacking_of(encoding: Encoding, table: Table) -> Unpacking:
     """Describe how to unpack what `pack` gives. That depends only on the encoding, so one row is read."""
     columns = _packed_columns(encoding, next(encoding.chunks(table, 1)))
+    # All fields but the first, `values`, are spread to one entry for each of the column's features.
     by_column = (np.broadcast_arrays(source, *column[1:]) for source, column in enumerate(columns))
     source, offset, is_match, *floats = map(np.concatenate, zip(*by_column, strict=True))
     return Unpacking(

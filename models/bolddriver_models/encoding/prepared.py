@@ -1,11 +1,13 @@
-"""Makes a table ready to learn from. Every job and every group of trials starts with `prepare`.
+"""Makes a table ready to learn from. Every job and every group of a sweep's trials starts with `prepare`.
 
 It takes these steps:
 
 1. Read the target, and leave out the rows that have none.
 2. Split the rows into folds (see `validation/`).
-3. Fit the encoding to the training rows, or take that of the *parent*, the model in `init_from`.
-4. Cross-fit any target statistics, so that each fold has its own (see `statistics/`).
+3. Fit one encoding for all folds, to the rows that any of them trains on. Or take the encoding of the
+   *parent*, which is the stored model that the spec's `init_from` says to continue.
+4. Cross-fit any *target statistics*, which are features that are learned from the target, such as a target
+   encoding. They would leak it, so each fold has its own (see `statistics/`).
 
 The result is `TrainingData`. Features are computed from it only when they are asked for.
 """
@@ -22,6 +24,7 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.results import Label
 from bolddriver_tables.table import Cells, Table
+from bolddriver_tables.wording import count
 
 from ..core.arrays import Rows, Truth
 from ..core.errors import SpecError, TrainingError
@@ -34,13 +37,13 @@ from ..validation.splits import Fold, take_subset, training_rows
 from .encoding import Encoding
 from .outliers import outlier_findings, pull_in
 from .statistics.cross_fitting import CrossFitted, counted_before, fit_statistics
-from .targets import TargetCode, find_classes, has_truth, label_key, place_labels, read_truth, weigh_classes
+from .targets import TargetCode, count_classes, has_truth, label_key, place_labels, read_truth, weigh_classes
 
-CELLS_AT_ONCE = 2**18
-"""How many features are encoded in one step, so that the temporary arrays stay in the cache."""
+ENCODED_AT_ONCE = 2**18
+"""How many values (rows × features) are encoded in one step, so that temporary arrays stay in the cache."""
 FEWEST_ROWS_AT_ONCE = 256
 MOST_CELLS_KEPT = 2**26
-"""A table with more features than this, 256 MiB of them, never holds them all at once."""
+"""A table with more values (rows × features) than this, 256 MiB of them, never holds them all at once."""
 
 
 class Parent(Protocol):
@@ -59,19 +62,21 @@ class TrainingData:
 
     sources: list[LabelledRows]
     """The training data set, and any validation data set. Every array here has the rows of the first, and
-    then those of the second.
+    then those of the second. The folds index into that.
     """
     encoding: Encoding
     truth: Truth
     learned: Truth
-    """The targets that training aims at. They equal `truth`, unless a few huge ones were pulled in."""
+    """The targets that training aims at. They equal `truth`, unless `outliers.py` clipped a few huge ones."""
     row_weights: NDArray[np.float64] | None
-    """Each row's weight in the loss, from `row_weights` and `class_weights` together, or None if all are
-    equal.
+    """Each row's weight in the loss: the product of the spec's `row_weights` and `class_weights`. It is None
+    if the spec has neither.
     """
     folds: list[Fold]
     is_scored: bool
-    """Whether the validation rows are new to every network, so that a score on them can be reported."""
+    """Whether a validation score can be reported. It cannot if no rows are held out, or if the parent may
+    have learned from them.
+    """
     findings: list[Finding]
     cross_fitted: CrossFitted | None = None
     """Each fold's values of the target statistics, if the encoding has any."""
@@ -113,7 +118,7 @@ class TrainingData:
     @property
     def row_numbers(self) -> Rows:
         """Gives each row's index in its data set."""
-        return np.concatenate([source.numbers for source in self.sources])
+        return np.concatenate([source.row_numbers for source in self.sources])
 
     def seen_after_training(self, spec: Spec, parent: Parent | None) -> SeenRows:
         """Gives the record of the rows and groups that the new model and its ancestors will have learned
@@ -149,7 +154,7 @@ def prepare(
         findings += _classes_left_out(spec, validation, classes)
     if parent:
         findings += parent.encoding.inspect([sources[0].table])
-    _check_width(sources, parent)
+        _check_width(sources[0], parent)
 
     inputs = parent.encoding.columns if parent else list(spec.inputs)
     seen = parent.seen if parent and spec.validation else None
@@ -163,24 +168,24 @@ def prepare(
 
 
 def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:
-    """Prepares the same rows with none held out, and so with a newly fitted encoding."""
+    """Prepares the same rows with none held out. The encoding is fitted anew, unless it is the parent's."""
     rows = LabelledRows(data.table, data.truth, data.row_numbers)
     return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.classes, parent, [])
 
 
 def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
-    """Prepares all rows as a finished model sees them, with nothing fitted to them. An error surface needs
-    that.
+    """Prepares all rows as a finished model sees them, with nothing fitted to them. That serves to plot the
+    loss around the model's weights.
     """
     classes = _classes(spec, table, model)
-    sources = [_labelled(spec, table, classes, "", [])]
-    _check_width(sources, model)
-    table, truth, _ = sources[0]
-    folds = _nothing_held_out(sources[0]).folds
+    rows = _labelled(spec, table, classes, "", [])
+    _check_width(rows, model)
+    table, truth, _ = rows
+    folds = _nothing_held_out(rows).folds
     row_weights = _row_weights(spec, [table], truth, folds, classes)
     learned = _learned(spec, truth, [table])
     return TrainingData(
-        sources, model.encoding, truth, learned, row_weights, folds, is_scored=False, findings=[]
+        [rows], model.encoding, truth, learned, row_weights, folds, is_scored=False, findings=[]
     )
 
 
@@ -212,8 +217,7 @@ def _encoded(
     """
     tables = [source.table for source in sources]
     truth = np.concatenate([source.truth for source in sources])
-    split, is_scored = holdout
-    folds = [Fold(take_subset(spec, train, truth), held) for train, held in split]
+    folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
     rows = training_rows(folds)
     learned = _learned(spec, truth, tables)
     findings += outlier_findings(truth, learned)
@@ -221,10 +225,11 @@ def _encoded(
         target = parent.encoding.target.continued(spec, truth[rows])
         encoding = parent.encoding.with_profiles_of(tables[0]).model_copy(update={"target": target})
     else:
-        # A backtest's first networks must not start from the mean of targets that lie in their future.
+        # With folds in time, the first networks must not start from a mean of targets in their future.
         known = folds[0].train if spec.is_ordered else rows
         target = TargetCode.fit(spec, tables[0], learned[known], classes)
         if learned is not truth:
+            # The guess is a baseline for the metrics, which use the true targets.
             target.guess = target.best_constant(truth[known]).tolist()
         encoding = Encoding.fit(spec, tables[0], rows, target.continued(spec, truth[rows]), findings)
         if classes and spec.is_ordered:
@@ -240,7 +245,7 @@ def _encoded(
         )
         encoding, cross_fitted = fit_statistics(spec, encoding, table, learned, folds, row_weights, counted)
     return TrainingData(
-        sources, encoding, truth, learned, row_weights, folds, is_scored, findings, cross_fitted
+        sources, encoding, truth, learned, row_weights, folds, holdout.is_scored, findings, cross_fitted
     )
 
 
@@ -268,7 +273,7 @@ def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | N
     """Gives the classes to predict, which are the parent's if there is one, or None for a regression."""
     if spec.task == "regression":
         return None
-    found = find_classes(table[spec.targets[0]])
+    found = list(count_classes(table[spec.targets[0]]))
     if parent and (classes := parent.encoding.target.classes):
         refuse_new_classes(found, classes)
         return classes
@@ -278,7 +283,9 @@ def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | N
 def _labelled(
     spec: Spec, table: Table, classes: list[Label] | None, where: str, findings: list[Finding]
 ) -> LabelledRows:
-    """Keeps the rows that have a target. `where` names the data set in findings and errors."""
+    """Keeps the rows that have a target. `where` is a phrase that names a validation data set in findings and
+    errors, and is empty for the training data.
+    """
     truth = read_truth(table, spec.targets, classes)
     known = has_truth(truth)
     if known.all():
@@ -286,34 +293,30 @@ def _labelled(
     why = "missing or a class that training lacks" if classes and where else "missing or infinite"
     if not known.any():
         raise TrainingError(ErrorCode.BAD_TARGET, f"In every row{where} the target is {why}.")
-    count = int(np.sum(~known))
-    detail = f"Left out {count:,} {'row' if count == 1 else 'rows'}{where} whose target is {why}."
+    detail = f"Left out {count(int(np.sum(~known)), 'row')}{where} whose target is {why}."
     findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
     table = {name: cells.take(known) for name, cells in table.items()}
     return LabelledRows(table, truth[known], np.flatnonzero(known))
 
 
-def _check_width(sources: list[LabelledRows], parent: Parent | None) -> None:
+def _check_width(rows: LabelledRows, parent: Parent) -> None:
     """Refuses rows with another number of target values than the parent predicts."""
-    if parent is None or parent.encoding.target.classes:
-        return
-    outputs = parent.encoding.target.outputs
-    if (width := sources[0].truth.shape[1]) != outputs:
-        raise TrainingError(
-            ErrorCode.BAD_TARGET, f"The model predicts {outputs} values, but a row has {width}."
-        )
+    target = parent.encoding.target
+    if not target.classes and (width := rows.truth.shape[1]) != target.outputs:
+        detail = f"The model predicts {target.outputs} values, but a row has {width}."
+        raise TrainingError(ErrorCode.BAD_TARGET, detail)
 
 
 def _classes_left_out(spec: Spec, validation: Table, classes: list[Label] | None) -> list[Finding]:
     """Warns of rows in a validation data set whose class the training rows lack."""
     if classes is None:
         return []
-    count = np.sum(read_truth(validation, spec.targets, classes, unknown=len(classes)) == len(classes))
+    rows = np.sum(read_truth(validation, spec.targets, classes, unknown=len(classes)) == len(classes))
     detail = (
-        f"{count:,} rows of the validation data set are of a class that training lacks. The model would get "
+        f"{rows:,} rows of the validation data set are of a class that training lacks. The model would get "
         "them wrong, and its score leaves them out."
     )
-    return [TrainingFinding.CLASSES_LEFT_OUT.finding(detail, spec.targets[0])] if count else []
+    return [TrainingFinding.CLASSES_LEFT_OUT.finding(detail, spec.targets[0])] if rows else []
 
 
 def _late_classes(classes: list[Label], truth: Truth, folds: list[Fold]) -> list[Finding]:
@@ -335,7 +338,7 @@ def _all_rows(sources: list[LabelledRows]) -> Table:
 
 
 def _joined(parts: list[Cells]) -> Cells:
-    """Stacks the cells of one column, renumbering their spellings."""
+    """Stacks the cells of one column from several tables, with one list of spellings for all."""
     first = parts[0]
     if len(parts) == 1:
         return first
@@ -381,7 +384,7 @@ def _features(encoding: Encoding, table: Table) -> NDArray[np.float32]:
     width = len(encoding.owners)
     features = np.empty((encoding.count_rows(table), width), np.float32)
     fed = encoding.feed(table)
-    rows = max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // width)
+    rows = max(FEWEST_ROWS_AT_ONCE, ENCODED_AT_ONCE // width)
     with on_host():
         for start in range(0, len(features), rows):
             features[start : start + rows] = encoding.encode([each[start : start + rows] for each in fed])

@@ -6,7 +6,9 @@ of whole distributions is in `serving/drift.py`.
 
 A model stores an `InputProfile` of each input. Later rows are summed into `CellCounts`, a batch at a time,
 and only that sum is compared with the profile. So the findings do not depend on how the rows were batched.
-The thresholds are rules of thumb.
+
+A *gap* is a missing value, a number's *size* is its absolute value, and an *unseen* category is one that
+training did not have. The thresholds are rules of thumb.
 """
 
 import math
@@ -27,10 +29,10 @@ from ..core.findings import InputFinding
 RAREST_CHANCE = 1e-4
 """What ordinary rows would do with a lower probability than this is taken for a change."""
 LARGE_RISE = 0.25
-"""The share of gaps, or of unseen values, must rise by this much for a warning."""
+"""The share of gaps, or of unseen values, must exceed training's share by this much for a warning."""
 RISE_IN_A_CLOSED_SET = 0.1
-"""A smaller rise in unseen values is enough where training had no rare value, since new ones are then
-unexpected.
+"""This smaller rise in unseen values is enough where every value in training had several rows, since new ones
+are then unexpected.
 """
 FEWEST_UNSEEN = 5
 """Fewer unseen cells than this are only mentioned, and give no warning."""
@@ -44,7 +46,7 @@ MOST_FOR_A_SCALE = 100_000
 FEWEST_FOR_A_SHIFT = 5
 """Fewer later numbers than this cannot show another unit."""
 STANDARD_ERRORS_OF_A_SHIFT = 6
-"""The mean logarithm must also move by this many standard errors."""
+"""To show another unit, the mean logarithm of the sizes must move by at least this many standard errors."""
 
 
 @dataclass
@@ -62,7 +64,9 @@ class CellCounts:
     too_large: int = 0
     unseen: int = 0
     unseen_examples: dict[str, None] = field(default_factory=dict)
-    """The first few unseen values. A dict keeps them distinct and in order."""
+    """The first few unseen values, and one more to show that there are others. A dict keeps them distinct and
+    in order.
+    """
 
     def add_numbers(self, values: NDArray[Any], scale: "Scale") -> None:
         sizes = _sizes(values)
@@ -83,11 +87,14 @@ class Scale(BaseModel):
     """
 
     count: int
+    """How many training numbers were not 0."""
     log_mean: float | None
+    """The mean logarithm of their sizes. It is None in a model of an older format that could not tell."""
     log_deviation: float
     smallest: float
     largest: float
-    """This and `smallest` lie well outside the training values, and further where those thin out into a tail.
+    """A size above this, or below `smallest`, is far outside the training values. Both leave a factor of at
+    least 2, and more where the values thin out into a tail.
     """
 
     @classmethod
@@ -97,6 +104,7 @@ class Scale(BaseModel):
         if len(sizes) < FEWEST_FOR_A_SCALE:
             return None
         logs = np.sort(np.log(sizes[:: 1 + len(sizes) // MOST_FOR_A_SCALE]))
+        # These are the 10th and the 90th percentile of the sizes.
         low, high = np.exp(logs[[len(logs) // 10, -1 - len(logs) // 10]])
         least, most = sizes.min(), sizes.max()
         passes_zero = np.nanmin(values) < 0 < np.nanmax(values)
@@ -113,8 +121,10 @@ class Scale(BaseModel):
         return self._other_unit(later) or self._outliers(later)
 
     def shift(self, later: CellCounts, independent: int) -> tuple[float, float]:
-        """Gives how far the mean logarithm has moved, and the standard error of that if so many of the later
-        numbers are independent.
+        """Gives how far the mean logarithm has moved, and then the standard error of that.
+
+        `independent` is how many of the later numbers count as separate observations. The elements of one
+        row's array do not.
         """
         assert self.log_mean is not None
         error = self.log_deviation * math.sqrt(1 / independent + 1 / self.count)
@@ -126,20 +136,21 @@ class Scale(BaseModel):
         if self.log_mean is None or independent < FEWEST_FOR_A_SHIFT:
             return None
         shift, error = self.shift(later, independent)
-        # Seasons and growth move a wide column by a factor of a few, but not a narrow one.
+        # Seasons and growth move a column too. So a factor of 2 is ordinary, or up to 5 if it varies widely.
         ordinary = np.clip(2.5 * self.log_deviation, math.log(2), math.log(5))
         if abs(shift) < max(ordinary, STANDARD_ERRORS_OF_A_SHIFT * error):
             return None
         return f"is {typical_size(shift)}"
 
     def _outliers(self, later: CellCounts) -> str | None:
-        """Looks for more numbers outside the bounds than chance would bring."""
-        # Of ordinary numbers, about one in `count` would be a new record.
+        """Looks for many numbers that are far larger, or far smaller, than any in training."""
+        # Of ordinary numbers, about one in `self.count` would be a new record. It takes ten times as many as
+        # that, and at least ten, unless they are a twentieth of all numbers.
         many = min(0.05 * (later.cells - later.gaps), 10 * max(1, later.non_zero / self.count))
         count, side = max((later.too_large, "larger"), (later.too_small, "smaller"))
         if not count or count < many:
             return None
-        return f"is far {side} than anything in training{_in(count, later)}"
+        return f"is far {side} than anything in training{_in_how_many(count, later)}"
 
 
 class InputProfile(BaseModel):
@@ -151,8 +162,8 @@ class InputProfile(BaseModel):
     scale: Scale | None = None
 
     def compare(self, later: CellCounts, column: str, where: str) -> list[Finding]:
-        """Gives the findings on how the tallied cells differ from training. `where` follows the name of the
-        column in them.
+        """Gives the findings on how the counted cells differ from training. `where` is a phrase to put after
+        the column's name, such as " of the validation data set".
         """
         name = f"{column!r}{where}"
         details = {}
@@ -163,7 +174,7 @@ class InputProfile(BaseModel):
         if _has_risen(later.gaps, later, self.gap_share, LARGE_RISE):
             before = f"{self.gap_share:.2%} of it was" if self.gap_share else "it never was"
             details[InputFinding.EMPTY_COLUMN] = (
-                f"Column {name} is empty{_in(later.gaps, later)}. In training {before}."
+                f"Column {name} is empty{_in_how_many(later.gaps, later)}. In training {before}."
             )
         if later.unseen:
             examples = ", ".join(map(quote, islice(later.unseen_examples, EXAMPLES)))
@@ -171,7 +182,7 @@ class InputProfile(BaseModel):
             detail = f"Training never saw {examples}{more} in {name}, so the model treats it as unknown"
             rise = LARGE_RISE if self.unseen_share else RISE_IN_A_CLOSED_SET
             if later.unseen >= FEWEST_UNSEEN and _has_risen(later.unseen, later, self.unseen_share, rise):
-                details[InputFinding.MANY_UNSEEN_CATEGORIES] = f"{detail}{_in(later.unseen, later)}."
+                details[InputFinding.MANY_UNSEEN_CATEGORIES] = f"{detail}{_in_how_many(later.unseen, later)}."
             else:
                 details[InputFinding.UNSEEN_CATEGORIES] = f"{detail}."
         return [code.finding(detail, column) for code, detail in details.items()]
@@ -197,8 +208,10 @@ def _sizes(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _has_risen(count: int, later: CellCounts, expected: float, rise: float) -> bool:
-    """Tells whether the share of such cells is `rise` above `expected`, and too far above it for chance by
-    Chernoff's bound.
+    """Tells whether `count` of the later cells are too many for a share that was `expected` in training.
+
+    Their share must be higher by `rise`, or be all of them. Unless training had none at all, Chernoff's bound
+    must also rule out chance.
     """
     if not count:
         return False
@@ -210,7 +223,7 @@ def _has_risen(count: int, later: CellCounts, expected: float, rise: float) -> b
     return math.exp(-later.rows * divergence(share, expected)) < RAREST_CHANCE
 
 
-def _in(count: int, later: CellCounts) -> str:
+def _in_how_many(count: int, later: CellCounts) -> str:
     """Words in how many rows something holds, unless there is only one."""
     if later.cells == 1:
         return ""

@@ -1,10 +1,15 @@
 """Univariate feature selection: which columns show any bearing on the target, each taken alone.
 
-A column's rows are put in groups by their values, and a chi-squared test asks whether the target differs
-between the groups. That finds curved effects as well as straight ones, but it is blind to columns that matter
-only together. So screening treats the result as a guess, and lets validation decide whether to use it.
+A column's rows are put in groups by their values, and a test asks whether the target differs between the
+groups: Pearson's chi-squared test for classes, and an analysis of variance for a regression. Each result is
+given as a z-score, so that columns with different counts of groups can be compared.
+
+That finds curved effects as well as straight ones, but it is blind to columns that matter only together. So
+the result is only a guess. `search/screening.py` trains with and without the other columns, and lets
+validation decide.
 """
 
+import math
 from collections.abc import Callable
 from typing import Annotated
 
@@ -13,7 +18,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Cells
 
-from ..core.arrays import Truth
+from ..core.arrays import Numbering, Truth
 from ..core.chi_squared import z_score
 from ..validation.samples import at_random
 from ..validation.splits import training_rows
@@ -26,7 +31,7 @@ groups are tiny.
 MOST_TESTED_ROWS = 100_000
 """The tests use a sample of at most this many rows, which bounds their time."""
 MOST_TARGETS = 8
-"""Of a target with many values, only this many evenly spaced ones are tested."""
+"""Of a regression's target columns, at most this many evenly spaced ones are tested."""
 COMMONEST_CATEGORIES = 48
 """So many of a category's values are groups of their own, and the rest share one."""
 OCTILES = np.arange(1, 8) / 8
@@ -36,9 +41,6 @@ FREQUENT_SHARE = 1 / 16
 Smaller groups would let noise pass wherever one of them has a rare target, and would make real effects harder
 to see.
 """
-
-Groups = NDArray[np.intp]
-"""The number of the group that each row is in."""
 
 
 def relevant_columns(data: TrainingData) -> Annotated[NDArray[np.bool_], "folds inputs"]:
@@ -54,14 +56,15 @@ def relevant_columns(data: TrainingData) -> Annotated[NDArray[np.bool_], "folds 
     scores = np.full((len(data.folds), len(data.encoding.inputs)), np.inf)
     for place, code in enumerate(data.encoding.inputs):
         cells = data.sources[0].table[code.column]
-        # Dates, arrays, texts and large categories always pass, since a few groups would hide what they hold.
+        # Dates, arrays, texts and target-encoded categories keep their infinite score, and so always pass.
+        # A few groups would hide what they hold.
         if cells.type in ("number", "category") and not code.has_means:
             groups = _groups(cells.take(rows))
             scores[:, place] = [test(groups[own]) for test, own in zip(tests, own_rows, strict=True)]
     return (scores > LEAST_Z_SCORE) | (scores == scores.max(axis=1, keepdims=True))
 
 
-def _groups(cells: Cells) -> Groups:
+def _groups(cells: Cells) -> Numbering:
     """Groups a category's rows by its commonest values, or a number's by its octiles, its frequent values and
     its gaps.
     """
@@ -74,16 +77,17 @@ def _groups(cells: Cells) -> Groups:
     edges = present[(OCTILES * len(present)).astype(int)] if len(present) else present
     ties = present.searchsorted(edges, "right") - present.searchsorted(edges, "left")
     frequent = edges[ties >= FREQUENT_SHARE * len(present)]
-    return np.where(
-        is_gap, 0, 1 + edges.searchsorted(values, "left") + frequent.searchsorted(values, "right")
-    )
+    # Group 0 holds the gaps. The index rises past each edge, and also on reaching a frequent value, which
+    # therefore has a group to itself.
+    groups = 1 + edges.searchsorted(values, "left") + frequent.searchsorted(values, "right")
+    return np.where(is_gap, 0, groups)
 
 
-def chi_squared_test(truth: Truth) -> Callable[[Groups], float]:
+def chi_squared_test(truth: Truth) -> Callable[[Numbering], float]:
     """Makes a function that scores a grouping by Pearson's test on the table of groups by classes."""
     _, classes, counts = np.unique(truth[:, 0], return_inverse=True, return_counts=True)
 
-    def test(groups: Groups) -> float:
+    def test(groups: Numbering) -> float:
         cells = np.bincount(groups * len(counts) + classes, minlength=(groups.max() + 1) * len(counts))
         table = cells.reshape(-1, len(counts))
         table = table[table.any(axis=1)]
@@ -93,16 +97,18 @@ def chi_squared_test(truth: Truth) -> Callable[[Groups], float]:
     return test
 
 
-def anova_test(truth: Truth) -> Callable[[Groups], float]:
-    """Makes a function that scores a grouping by the variance between the groups' mean targets, for the
-    target that shows most.
+def anova_test(truth: Truth) -> Callable[[Numbering], float]:
+    """Makes a function that scores a grouping by the variance between the groups' mean targets. Of several
+    target columns, the one with the highest score counts.
     """
-    values = truth[:, :: -(-truth.shape[1] // MOST_TARGETS)]
+    values = truth[:, :: math.ceil(truth.shape[1] / MOST_TARGETS)]
+    # Without the clipping, one huge target could make its group stand out.
     values = np.clip(values, *np.quantile(values, [0.005, 0.995], axis=0))
     targets = ((values - values.mean(axis=0)) / np.where(np.ptp(values, axis=0), values.std(axis=0), 1)).T
 
-    def test(groups: Groups) -> float:
+    def test(groups: Numbering) -> float:
         rows = np.bincount(groups)
+        # With standardised targets, this sum of squares is about chi-squared if the groups do not differ.
         between = max(np.sum(np.bincount(groups, each) ** 2 / np.maximum(rows, 1)) for each in targets)
         return z_score(between, int(np.count_nonzero(rows)) - 1)
 

@@ -42,8 +42,7 @@ class TargetCode(BaseModel):
     """How many output units the network has."""
     classes: list[Label] | None = None
     guess: list[float]
-    """The best prediction that ignores the inputs: the classes' shares in training, or the `best_constant`.
-    """
+    """The best prediction without inputs: the classes' shares in training, or the `best_constant`."""
     centre: list[float] = []
     """The network learns (value − centre) / spread."""
     spread: list[float] = []
@@ -54,15 +53,17 @@ class TargetCode(BaseModel):
     never_negative: list[bool] = []
     """For each value, whether it was never below 0 in training. Its predictions are then clipped at 0."""
     log_floor: list[float] = []
-    """It is set if the network learns logarithms. A value below it, such as 0, is raised to it first."""
+    """It is empty unless the network learns logarithms. Lower values, such as 0, are raised to it."""
     metric: MetricName = "rmse"
     """The metric that a regression is judged by."""
     is_rating: bool = False
-    """Whether the classes are steps on a scale, so that their mean has a meaning."""
+    """Whether the classes are whole numbers that look like ratings or counts, so that a mean makes sense."""
 
     @classmethod
     def fit(cls, spec: Spec, table: Table, truth: Truth, classes: list[Label] | None) -> Self:
-        """Fits the code to `truth`, which holds the training rows alone."""
+        """Fits the code to `truth`, which holds the training rows alone. `table` gives the target columns'
+        types and shapes, and shows whether classes are ratings.
+        """
         columns = list(spec.targets)
         if classes:
             shares = np.bincount(truth[:, 0].astype(int), minlength=len(classes)) / len(truth)
@@ -73,7 +74,7 @@ class TargetCode(BaseModel):
             )
         elements = [(name, element) for name in columns for element in range(table[name].values[0].size)]
         names = [f"{name}_{element}" if table[name].type == "array" else name for name, element in elements]
-        is_amount = [table[name].type != "date" for name, _ in elements]  # A date's 0 is only 1970.
+        is_amount = [table[name].type != "date" for name, _ in elements]  # A date may be before 1970.
         code = cls(
             columns=columns,
             outputs=truth.shape[1],
@@ -81,7 +82,7 @@ class TargetCode(BaseModel):
             names=names,
             is_list=len(columns) > 1 or table[columns[0]].type == "array",
             never_negative=((truth.min(axis=0) >= 0) & is_amount).tolist(),
-            log_floor=_stand_in_for_zero(truth).tolist() if spec.scaling.target == "log" else [],
+            log_floor=_log_floor(truth).tolist() if spec.scaling.target == "log" else [],
             metric=spec.metric,
         )
         centre, spread = _centre_and_spread(spec, code.transform(truth))
@@ -91,8 +92,10 @@ class TargetCode(BaseModel):
         return code
 
     def continued(self, spec: Spec, truth: Truth) -> Self:
-        """Gives a copy for a model that goes on to learn from these rows too, perhaps by another loss. The
-        scale stays.
+        """Gives a copy for a model that goes on to learn from these rows too.
+
+        The scale stays, since the weights rely on it. A value that is now negative is no longer clipped at 0.
+        If the spec has another metric, the copy takes that, and a `guess` to suit it.
         """
         code = self.model_copy()
         if self.never_negative:
@@ -103,8 +106,8 @@ class TargetCode(BaseModel):
         return code
 
     def best_constant(self, truth: Truth) -> NDArray[np.float64]:
-        """Gives the one prediction that suits all these rows best by `metric`: a mean, a median or a
-        geometric mean.
+        """Gives the one prediction that suits all these rows best: the median if `metric` is the absolute
+        error, or else the mean, which is geometric if the network learns logarithms.
         """
         if self.metric == "mae":
             return np.median(truth, axis=0)
@@ -131,6 +134,7 @@ class TargetCode(BaseModel):
             return ops.softmax(values)
         if output == "sigmoid":
             if self.classes and self.outputs == 1:
+                # One logit stands for the second class, so its negative stands for the first.
                 values = ops.concatenate([-values, values], axis=1)
             values = 1.0 / (1.0 + ops.exp(-ops.clip(values, -500.0, 500.0)))
         if output == "exponential":
@@ -138,6 +142,7 @@ class TargetCode(BaseModel):
         if self.classes is None:
             return self._in_own_units(values)
         if output == "linear":
+            # Linear outputs aim at 0 and 1 but can overshoot, which a probability must not.
             values = ops.clip(values, 1e-7, 1.0)
         return values / ops.sum(values, axis=1, keepdims=True)
 
@@ -165,7 +170,10 @@ def label_key(label: Label) -> str:
 
 
 def count_classes(cells: Cells) -> dict[Label, int]:
-    """Counts the rows of each label. Numbers come before words, and each kind is sorted."""
+    """Counts the rows of each label, in the order that a model gives its classes.
+
+    Numbers come before words, and each kind is sorted. A column of only "true" and "false" gives booleans.
+    """
     if cells.spellings:
         words = count_words(cells)
         by_category = {cells.category(word): rows for word, rows in words.items()}
@@ -189,11 +197,6 @@ def count_words(cells: Cells) -> dict[str, int]:
         if rows and (category := cells.category(spelling)):
             words[commonest.setdefault(category, spelling.strip())] += rows
     return dict(sorted(words.items()))
-
-
-def find_classes(cells: Cells) -> list[Label]:
-    """Lists the labels in the order that a model gives its classes."""
-    return list(count_classes(cells))
 
 
 def place_labels(names: Iterable[str], classes: list[Label]) -> list[int | None]:
@@ -259,18 +262,21 @@ def _is_on_a_scale(cells: Cells) -> bool:
     return len(whole) == len(counts) and meaning_of(whole) != "code"
 
 
-def _stand_in_for_zero(truth: Truth) -> NDArray[np.float64]:
+def _log_floor(truth: Truth) -> NDArray[np.float64]:
     """Gives half the least value above 0. Unlike the 1 in log(1 + y), that does not depend on the units."""
     least = truth.min(axis=0, where=truth > 0, initial=np.inf)
     return np.where(np.isfinite(least), least, 1.0) / 2
 
 
 def _centre_and_spread(spec: Spec, values: Truth) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Chooses the scale so that a network of zeros predicts the best constant, and is off by about 1."""
+    """Chooses the scale so that a network of zeros predicts the best constant, and is off by about 1, unless
+    the spec turns scaling off.
+    """
     zeros = np.zeros(values.shape[1])
     if spec.scaling.target == "none":
         return zeros, zeros + 1
     if spec.network.output == "exponential":
+        # Such an output is 1 for a logit of 0, and never negative. So the values are only divided.
         mean = values.mean(axis=0)
         return zeros, np.where(mean > 0, mean, 1.0)
     if spec.metric == "mae":

@@ -1,9 +1,10 @@
-"""Chooses validation rows that no network of the model has learned from.
+"""Chooses the validation rows, so that a network is not judged on rows that it has learned from.
 
-Two things can put a training row among the validation rows. A job with `init_from` continues a *parent*
-model, which has usually seen part of the table; `seen` is the parent's record of those rows. And a separate
-validation data set may overlap with the training data. Either would flatter the score, so such rows are kept
-from validating, and a finding says so.
+`splits.py` sees to that within one table. This module deals with two other ways for a training row to get
+among the validation rows. A job with `init_from` continues a *parent* model, which has usually seen part of
+the table; `seen` is the parent's record of those rows. And a separate validation data set may overlap with
+the training data by more than chance. Either would flatter the score, so such rows are kept from validating,
+and a finding says so.
 """
 
 from typing import NamedTuple
@@ -24,7 +25,9 @@ from .splits import Fold, find_copies, find_units, split, unit_times
 
 CHANCE_FACTOR = 1.5
 CHANCE_MARGIN = 0.01
-"""An overlap counts as chance up to this factor of the natural one, plus this share. Both are guesses."""
+"""Some tables repeat rows by nature. So a validation data set may share rows with the training data: up to
+`CHANCE_FACTOR` times the share of training rows that have a copy, plus this margin. Both are guesses.
+"""
 
 
 class LabelledRows(NamedTuple):
@@ -32,7 +35,7 @@ class LabelledRows(NamedTuple):
 
     table: Table
     truth: Truth
-    numbers: Rows
+    row_numbers: Rows
     """Each row's index in the whole data set."""
 
 
@@ -41,8 +44,8 @@ class Holdout(NamedTuple):
 
     folds: list[Fold]
     is_scored: bool = True
-    """False if too few rows are new to the parent. Old rows then validate, which serves early stopping but
-    gives no honest score.
+    """False if nothing is held out, or if too few rows are new to the parent. In that case old rows validate
+    too, which serves early stopping but gives no honest score.
     """
 
 
@@ -51,8 +54,10 @@ def hold_out_own_rows(
 ) -> Holdout:
     """Splits the training table itself, and adds to `findings`.
 
-    With a parent, a row is new only if the parent has seen no row of its unit (its group, or its copies).
-    With `order_by` it must also be no earlier than the rows that were seen.
+    A *unit* is a set of rows that a split keeps together: a group, or the copies of a row. With a parent, a
+    row is new only if the parent has seen no row of its unit. With `order_by`, its unit must also end no
+    earlier than the latest of the table's rows that the parent has seen. Only new rows validate, if they are
+    enough.
     """
     settings = spec.validation
     assert settings

@@ -1,6 +1,6 @@
 """Fixed random samples of a table's rows, for summaries whose cost must not grow with the table.
 
-The histograms for drift and the background rows for explanations are drawn from such samples.
+The histograms for drift, the background rows for explanations and the tests for feature selection use them.
 """
 
 from typing import Annotated
@@ -17,7 +17,7 @@ SAMPLED_CELLS = 2**22
 
 
 def at_random(count: int, most: int) -> Rows:
-    """Draws at most `most` of `count` rows, in rising order, and the same ones each time.
+    """Draws at most `most` of the indices below `count`, in rising order, and the same ones each time.
 
     Every n-th row would be simpler, but could fall in step with a cycle in the table, such as the hours of
     the day.

@@ -2,7 +2,7 @@
 
 A job that continues the model with `init_from` must not be scored on those rows, and a comparison of two
 models warns of them. The rows themselves are not kept. Each is known by a 64-bit hash of its inputs and its
-target, called its digest. So it is recognised in any order, in any data set, and beside any other columns.
+target, called its digest. So it is recognised in any data set, at any place, and beside any other columns.
 Digests are stored with the model, so the arithmetic here must never change.
 """
 
@@ -33,7 +33,7 @@ of thumb.
 """
 MANY_REPEATS = 0.2
 """If this share of the seen rows are copies of others, rows repeat by nature. It is a rule of thumb."""
-CELLS_AT_ONCE = 2**18
+HASHED_AT_ONCE = 2**18
 """How many numbers are hashed in one step. It bounds the temporary copies."""
 
 
@@ -49,11 +49,11 @@ class SeenRows:
     """False if there is no record, in which case any row may have been seen."""
 
     def contains(self, rows: Digests, *, by_inputs: bool) -> Mask:
-        """Flags the rows that are not known to be new.
+        """Flags the rows that are not known to be new. Without a record, that is all of them.
 
         With `by_inputs`, a row is old if its inputs were seen, whatever its target, which may have been
-        corrected since. Otherwise copies count as separate observations: if a row was seen twice and now
-        occurs five times, three are new.
+        corrected since. Otherwise the target must match too, and copies count as separate observations: if a
+        row was seen twice and now occurs five times, three are new.
         """
         if not self.is_complete:
             return np.ones(len(rows), bool)
@@ -68,7 +68,7 @@ class SeenRows:
         return is_seen | (repeats and not has_grown and is_seen.any())
 
     def shares_a_group(self, table: Table, rows: int) -> Mask:
-        """Flags the rows that belong to a group that was seen."""
+        """Flags the rows that belong to a group that was seen. `rows` is how many the table has."""
         shares = np.zeros(rows, bool)
         for column in self.groups.keys() & table.keys():
             shares |= np.isin(digest_cells(table[column]), self.groups[column])
@@ -90,10 +90,13 @@ class SeenRows:
         return SeenRows(np.sort(np.concatenate([self.rows, new])), {**self.groups, **more})
 
     def _matches(self, rows: Digests) -> Mask:
-        """Flags, of the copies of each row, the first as many as were seen."""
+        """Flags the rows that were seen, counting copies: of a row seen twice, only the first two are
+        flagged.
+        """
         order = np.argsort(rows, kind="stable")
         ordered = rows[order]
         matches = np.empty(len(rows), bool)
+        # The left side counts the copies that come before each row.
         matches[order] = np.arange(len(rows)) - ordered.searchsorted(ordered) < _copies_in(self.rows, ordered)
         return matches
 
@@ -123,9 +126,10 @@ def _digest_numbers(values: NDArray[Any]) -> Digests:
     Times and other large numbers, which that would blur, are rounded to whole numbers instead.
     """
     rows = values.reshape(len(values), -1)
+    # A row's digest is a sum over its elements, each times an odd factor of its own, so order counts.
     factors = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | 1
     digests = np.empty(len(rows), np.uint64)
-    at_once = max(1, CELLS_AT_ONCE // rows.shape[1])
+    at_once = max(1, HASHED_AT_ONCE // rows.shape[1])
     for start in range(0, len(rows), at_once):
         exact = rows[start : start + at_once].astype(np.float64)
         with np.errstate(over="ignore"):

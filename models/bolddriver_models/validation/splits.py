@@ -2,7 +2,8 @@
 
 A score can be believed only if the validation rows are as new to the model as later rows will be. So the
 split is not made row by row, but by *units*: sets of rows that must stay on one side. A unit is a group if
-the spec has `group_by`, and otherwise a row together with its exact copies.
+the spec has `group_by`. Otherwise it is a row together with its *copies*, the rows with the same inputs. But
+it is a single row in a split by time, and in the kinds of table that `find_copies` lists.
 
 Random splits are stratified. The units are sorted by class, or by the decile of a regression's target, and
 then dealt out in turn. With `order_by`, the latest rows validate instead, and several folds make a backtest:
@@ -21,7 +22,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_tables.table import Cells, Table
 
-from ..core.arrays import Mask, Rows, Truth
+from ..core.arrays import Mask, Numbering, Rows, Truth
 from ..core.errors import TrainingError
 from ..spec import Spec
 from ..spec.job import HELD_OUT_SHARE, Validation
@@ -39,19 +40,19 @@ ROWS_OF_A_KEY = 3
 COPIES_IN_A_LOOKUP = 5
 """A table whose rows occur this often on average is one in which values are looked up again and again."""
 MOST_HELD_OUT = 0.5
-"""The largest share of the rows that a backtest validates on, and of the new rows that `fraction` may grow
-to.
+"""No more than this share of the rows is held out for the blocks of a backtest, or of the rows that may
+validate when only some may. A spec's own larger `fraction` still holds.
 """
 
 
 class Fold(NamedTuple):
-    """The rows that one network trains on, and the rows that judge it."""
+    """The rows that a network trains on, and the rows that judge it."""
 
     train: Rows
     validation: Rows
 
 
-def split(spec: Spec, table: Table, truth: Truth, units: Rows, may_judge: Mask) -> list[Fold]:
+def split(spec: Spec, table: Table, truth: Truth, units: Numbering, may_judge: Mask) -> list[Fold]:
     """Makes the folds that `spec.validation` asks for.
 
     `units` has each row's unit, from `find_units`. Rows that are false in `may_judge`, such as those that the
@@ -77,35 +78,40 @@ def split(spec: Spec, table: Table, truth: Truth, units: Rows, may_judge: Mask) 
     return folds
 
 
-def find_units(settings: Validation, table: Table, copies: Rows | None, rows: int) -> Rows:
-    """Numbers the rows from 0, so that those which must stay on one side of a split share a number."""
+def find_units(settings: Validation, table: Table, copies: Numbering | None, rows: int) -> Numbering:
+    """Gives the unit of each of the table's `rows` rows. `copies` comes from `find_copies`."""
     if settings.group_by is not None:
-        return _number(table[settings.group_by])
+        return _number_by_value(table[settings.group_by])
     return np.arange(rows) if copies is None or settings.order_by is not None else copies
 
 
-def find_copies(table: Table, inputs: list[str], truth: Truth) -> Rows | None:
+def find_copies(table: Table, inputs: list[str], truth: Truth) -> Numbering | None:
     """Numbers the rows so that those with equal inputs share a number, or gives None if such copies may be
     split.
 
     A copy in the training rows usually makes a validation row trivial to predict, which flatters the score.
     But in three kinds of table new rows will repeat old ones too, and holding all copies out would make the
-    score too gloomy.
+    score too gloomy:
+
+    - A truth table, which has only a few distinct rows.
+    - Separate observations, in which equal inputs often come with different targets.
+    - A lookup table, such as a price list, in which a category names the row. The model must know every name.
     """
     rows = len(truth)
     units = np.zeros(rows, np.intp)
     for cells in (table[name] for name in inputs):
-        units = np.unique(units * rows + _number(cells), return_inverse=True)[1]
+        # This renumbers the distinct pairs of the number so far and this column's. Both are below `rows`.
+        units = np.unique(units * rows + _number_by_value(cells), return_inverse=True)[1]
         if units.max() + 1 == rows:
             return np.arange(rows)
     distinct = units.max() + 1
     is_truth_table = distinct < FEWEST_DISTINCT_ROWS
 
-    distinct_with_target = len(np.unique(units * rows + _number(Cells("array", truth))))
+    distinct_with_target = len(np.unique(units * rows + _number_by_value(Cells("array", truth))))
     are_observations = distinct_with_target > TARGETS_OF_OBSERVATIONS * distinct
 
-    # In a lookup table, such as a price list, a category names the row, and the model must know every name.
-    levels = [_number(table[name]).max() + 1 for name in inputs if table[name].spellings]
+    # This is the count of distinct values in each column of strings.
+    levels = [_number_by_value(table[name]).max() + 1 for name in inputs if table[name].spellings]
     has_key = max(levels, default=0) > distinct / ROWS_OF_A_KEY
     has_only_categories = len(levels) == len(inputs)
     is_lookup = has_key and (rows >= COPIES_IN_A_LOOKUP * distinct or has_only_categories)
@@ -113,9 +119,9 @@ def find_copies(table: Table, inputs: list[str], truth: Truth) -> Rows | None:
     return None if is_truth_table or are_observations or is_lookup else units
 
 
-def inner_parts(spec: Spec, table: Table, inputs: list[str], truth: Truth, count: int) -> Rows:
-    """Deals the rows into `count` stratified inner folds for cross-fitting, unrelated to the outer ones.
-    Units stay together.
+def inner_parts(spec: Spec, table: Table, inputs: list[str], truth: Truth, count: int) -> Numbering:
+    """Deals the rows into `count` stratified parts, such as the inner folds of cross-fitting, and gives each
+    row's part. The parts are unrelated to the job's folds, and units stay together.
     """
     settings = spec.validation or Validation()
     if settings.group_by not in table:  # A refit lacks the groups if the validation data set does.
@@ -125,7 +131,7 @@ def inner_parts(spec: Spec, table: Table, inputs: list[str], truth: Truth, count
     return _stratified_order(units, _strata(spec, truth), random)[units] % count
 
 
-def unit_times(cells: Cells, units: Rows) -> Times:
+def unit_times(cells: Cells, units: Numbering) -> Times:
     """Gives each row the time of its unit's latest row. A unit without any time counts as the earliest."""
     ends = np.full(units.max() + 1, -np.inf)
     np.fmax.at(ends, units, cells.values)
@@ -134,10 +140,8 @@ def unit_times(cells: Cells, units: Rows) -> Times:
 
 def training_rows(folds: list[Fold]) -> Rows:
     """Gives the rows that at least one fold trains on."""
-    is_trained_on = np.zeros(1 + max(each.train.max(initial=0) for each in folds), bool)
-    for each in folds:
-        is_trained_on[each.train] = True
-    return np.flatnonzero(is_trained_on)
+    times_trained_on = np.bincount(np.concatenate([each.train for each in folds]))
+    return np.flatnonzero(times_trained_on)
 
 
 def take_subset(spec: Spec, rows: Rows, truth: Truth) -> Rows:
@@ -149,7 +153,9 @@ def take_subset(spec: Spec, rows: Rows, truth: Truth) -> Rows:
     return rows[_evenly_spaced(len(rows), spec.subset)[place]]
 
 
-def _at_random(spec: Spec, settings: Validation, truth: Truth, units: Rows, may_judge: Mask) -> list[Mask]:
+def _at_random(
+    spec: Spec, settings: Validation, truth: Truth, units: Numbering, may_judge: Mask
+) -> list[Mask]:
     """Flags the validation rows of each fold of a stratified random split."""
     candidates = np.unique(units[may_judge], return_inverse=True)[1]
     order = _stratified_order(
@@ -166,6 +172,7 @@ def _at_random(spec: Spec, settings: Validation, truth: Truth, units: Rows, may_
 def _in_time(settings: Validation, times: Times, may_judge: Mask) -> list[Fold]:
     """Makes folds in which each block of the latest rows validates, and all rows before that block train."""
     starts = cuts(times[may_judge], _share_of_candidates(settings, may_judge), settings.folds or 1)
+    # The blocks count from 1. Block 0 has the rows that always train.
     block = np.where(may_judge, starts.searchsorted(times, "right"), 0)
     return [
         Fold(np.flatnonzero(block < fold), np.flatnonzero(block == fold))
@@ -174,7 +181,8 @@ def _in_time(settings: Validation, times: Times, may_judge: Mask) -> list[Fold]:
 
 
 def _share_of_candidates(settings: Validation, may_judge: Mask) -> float:
-    """Tells what share of the rows that may validate is held out.
+    """Tells what share is held out of the *candidates*, the rows that may validate. In a backtest, that is
+    for all blocks together.
 
     `fraction` is a share of all rows. If only some may validate, a larger share of those is taken, but some
     are always left to learn from.
@@ -183,7 +191,7 @@ def _share_of_candidates(settings: Validation, may_judge: Mask) -> float:
     return max(share, min(share / float(may_judge.mean()), MOST_HELD_OUT))
 
 
-def _number(cells: Cells) -> Rows:
+def _number_by_value(cells: Cells) -> Numbering:
     """Numbers the rows from 0, so that cells which mean the same share a number."""
     values = cells.values
     if cells.spellings:
@@ -204,9 +212,9 @@ def _strata(spec: Spec, truth: Truth) -> NDArray[np.float64]:
     return np.searchsorted(np.quantile(target, np.arange(1, 10) / 10), target).astype(float)
 
 
-def _stratified_order(units: Rows, strata: NDArray[np.float64], random: np.random.Generator) -> Rows:
-    """Ranks the units by stratum, then by size, then at random. Taking every k-th rank then gives a
-    stratified sample.
+def _stratified_order(units: Numbering, strata: NDArray[np.float64], random: np.random.Generator) -> Rows:
+    """Gives each unit's rank when they are sorted by stratum, then by size, then at random. Taking every k-th
+    rank then gives a stratified sample. A unit's stratum is that of its first row.
     """
     first, sizes = np.unique(units, return_index=True, return_counts=True)[1:]
     return np.argsort(np.lexsort((random.random(len(first)), sizes, strata[first])))
@@ -220,7 +228,7 @@ def _evenly_spaced(count: int, share: float) -> Mask:
     return mask
 
 
-def _keep_every_class(held: Mask, units: Rows, classes: NDArray[np.float64]) -> Mask:
+def _keep_every_class(held: Mask, units: Numbering, classes: NDArray[np.float64]) -> Mask:
     """Moves one unit back to the training rows for each class that would otherwise have none there."""
     for lost in np.setdiff1d(classes[held], classes[~held]):
         held = held & (units != units[np.argmax(classes == lost)])

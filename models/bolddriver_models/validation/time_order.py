@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 Times = Annotated[NDArray[np.float64], "rows"]
-"""The time of each row. NaN is a gap."""
+"""The time of each row. NaN is a *gap*, which is a missing date."""
 
 FEWEST_DATES = 3
 """Fewer dates than this cannot show an order."""
 MOST_GAPS = 0.2
 """A column with a larger share of gaps is not taken for the time of the rows."""
 STEPS_ONE_WAY = 0.95
-"""The share of the changes from one row to the next that must go in one direction."""
+"""A *step* is a change of the time from one row to the next. This share of them must go in one direction."""
 MANY_STEPS = 50
-"""From this many changes on, chance is ruled out, and `MANY_STEPS_ONE_WAY` is enough."""
+"""From this many steps on, chance is ruled out, and `MANY_STEPS_ONE_WAY` is enough."""
 MANY_STEPS_ONE_WAY = 0.8
 """Several series of five dates each, one below the other, just reach this share."""
 RANK_CORRELATION = 0.99
@@ -46,11 +46,12 @@ def is_in_order(times: Times) -> bool:
     return bool(ranks.any() and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) >= RANK_CORRELATION)
 
 
-def cuts(times: Times, share: float, blocks: int) -> Times:
+def cuts(times: Times, share: float, blocks: int) -> Annotated[NDArray[np.float64], "blocks"]:
     """Divides the latest `share` of the rows into blocks of about equal size, and gives the time at which
-    each begins.
+    each begins, from the earliest block on.
 
-    Rows of one time stay together. Each block gets at least one time of its own, as far as there are enough.
+    Rows of one time stay together. Each block gets at least one time of its own, and one is left before the
+    first block to train on, as far as there are enough.
     """
     distinct, counts = np.unique(times, return_counts=True)
     from_here_on = np.cumsum(counts[::-1])[::-1]

@@ -21,8 +21,11 @@ from .base import ColumnCode, Width
 
 
 class ArrayColumn(ColumnCode):
-    """Each element is a number with a scale of its own. But the pixels of an image share one, so that it can
-    be shifted and rotated.
+    """Each element of an array is a number.
+
+    In a flat array, each has a scale of its own, and may get bins. But all elements share one scale and get
+    no bins if the array has several axes, or if it is a flat image that the spec augments. Pixels can then
+    change places when the image is shifted or rotated.
     """
 
     type: Literal["array"] = "array"
@@ -30,6 +33,7 @@ class ArrayColumn(ColumnCode):
     @classmethod
     def estimate(cls, column: Column, coding: Coding) -> Width:
         elements = math.prod(column.shape or [])
+        # Pixels get neither bins nor frequent values. Other elements may have any count of distinct values.
         if _has_several_axes(column.shape):
             return Width.of_numbers(elements, column, coding, distinct=0)._replace(binned=0)
         return Width.of_numbers(elements, column, coding, distinct=sys.maxsize)
@@ -67,7 +71,7 @@ def _has_several_axes(shape: Sequence[int] | None) -> bool:
 
 
 def _fit_pixels(images: NDArray[Any]) -> NumberCode:
-    """Fits one standard scale to a sample of all pixels."""
+    """Fits one standard scale to all pixels, from a sample of a few million."""
     sample = without_gaps(images[:: max(1, images.size // 2**22)])
     if not len(sample):
         return NumberCode(fill=0.0)

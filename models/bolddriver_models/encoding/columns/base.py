@@ -4,7 +4,9 @@ Each type boils its cells down to numbers, a category, or both. `numbers.py` and
 those into features, so a type needs to know nothing of scaling, bins or one-hot codes. A date, for example,
 becomes a time and its place in the day, the week and the year.
 
-The defaults here suit a column of numbers.
+A type's *code* is its fitted state, like a fitted transformer. A *gap* is a missing value, and *target
+statistics* are features that `statistics/` learns from the target. The defaults here suit a column of
+numbers.
 """
 
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -32,16 +34,20 @@ MOST_PROFILED_CELLS = 2**22
 
 
 class Width(NamedTuple):
-    """The most that a column can add to a network. Recipes size a job by this before any row is read."""
+    """A generous estimate of what a column adds to a network. Recipes size a job by it before any row is
+    read.
+    """
 
     features: int
     binned: int = 0
     """How many of its numbers may get bins."""
     vectors: int = 0
-    """How many learned vectors it may need. If any, one of its features says which to use."""
+    """How many learned vectors (embeddings) it may need. If any, one of its features says which to use."""
     is_text: bool = False
     has_means: bool = False
-    """This and `is_text` add target statistics, which `features` does not count."""
+    """Whether it may be target-encoded. This and `is_text` add target statistics, which `features` leaves
+    out.
+    """
 
     @classmethod
     def of_numbers(cls, count: int, column: Column, coding: Coding, distinct: int) -> Self:
@@ -63,18 +69,18 @@ class ColumnCode(Input):
     is_text: bool = False
     """Whether the target statistics include text scores for this input."""
     has_means: bool = False
-    """Whether they include a target encoding of it."""
+    """Whether they include a target encoding of it, which is the mean target of each of its values."""
     profile: InputProfile = InputProfile()
     """What later rows are compared with, to warn of a changed column."""
 
     dtype: ClassVar[str] = "float64"
-    """The type that the downloads take this input as."""
+    """The type that a model exported as a file takes this input as."""
     accepts: ClassVar[tuple[ColumnType, ...]] = ("number", "date", "array")
     """The types of cell that it can predict from."""
 
     @classmethod
     def estimate(cls, column: Column, coding: Coding) -> Width:
-        """Bounds the width from the column's description alone."""
+        """Estimates the width from the column's description alone, within the limits in `coding`."""
         raise NotImplementedError
 
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
@@ -96,7 +102,7 @@ class ColumnCode(Input):
         return not all(number.rounded or number.is_coarse for number in self.numbers)
 
     def describe(self, cells: Cells) -> InputProfile:
-        """Makes the profile of these training cells."""
+        """Makes the profile of these training cells. It has a scale only if some number varied."""
         sample = cells.take(slice(None, None, 1 + cells.values.size // MOST_PROFILED_CELLS))
         values, gaps = self._values_and_gaps(sample)
         varies = any(number.factor for number in self.numbers)
@@ -110,14 +116,15 @@ class ColumnCode(Input):
             later.add_numbers(values, self.profile.scale)
 
     def _values_and_gaps(self, cells: Cells) -> tuple[NDArray[Any], int]:
-        """Gives the numbers and the count of gaps. A word among the numbers, such as
-        "refused", is neither.
+        """Gives the numbers, with NaN where there is none, and the count of gaps. One of the known `words`
+        among the numbers, such as "refused", is neither a number nor a gap.
         """
         fed = self.feed(cells)
         return cells.values if self.words else fed, int(np.count_nonzero(np.isnan(fed)))
 
     def as_scalar(self, features: RowFeatures) -> RowValues | None:
-        """Reduces this input's features to one value for each row, for the check on leaks, or gives None if
-        it cannot.
+        """Reduces this input's features to one value for each row, or gives None if it cannot.
+        `evaluation/leaks.py` asks whether that value alone gives the target away. A number's first feature is
+        its scaled value.
         """
         return features[:, 0]

@@ -27,14 +27,16 @@ from .base import ColumnCode, Width
 FEWEST_ROWS_TO_EMBED = 3
 """A vector cannot be learned from fewer rows, so rarer values share one."""
 ONE_HOT_BESIDE_MEANS = 16
-"""A target-encoded column keeps a one-hot code of only this many values."""
+"""A target-encoded column keeps a one-hot code of this many values, in place of `Coding.one_hot`."""
 FEWEST_WORDS_OF_TEXT = 1.5
-"""A target-encoded column whose values average this many words is read as text too."""
+"""A target-encoded column is read as text too if its distinct values average at least this many words."""
 FIRST_UNSPACED = "\u0e00"
 """From Thai on in Unicode, most scripts put no blanks between words. Two of their letters count as a word."""
 
 
 class CategoryColumn(ColumnCode):
+    """A column of strings, each of which is looked up among the values that training had."""
+
     type: Literal["category"] = "category"
     category: CategoryCode = CategoryCode(ranks={}, one_hot=0)
 
@@ -51,7 +53,7 @@ class CategoryColumn(ColumnCode):
         return Width(features=min(values, coding.one_hot))
 
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
-        sizes = _sizes(cells)
+        sizes = _rows_by_category(cells)
         commonest_first = sorted(sizes, key=lambda category: (-sizes[category], category))
         ranks = {category: rank for rank, category in enumerate(commonest_first, start=1)}
 
@@ -81,7 +83,7 @@ class CategoryColumn(ColumnCode):
         return by_spelling(cells, self.category.position).astype(np.int64, copy=False)[:, None]
 
     def describe(self, cells: Cells) -> InputProfile:
-        sizes = _sizes(cells)
+        sizes = _rows_by_category(cells)
         gaps = sizes.pop(GAP, 0)
         # This is the Good-Turing estimate: a new row is as likely to have an unseen value as a training row
         # was to be the only one with its value.
@@ -89,7 +91,7 @@ class CategoryColumn(ColumnCode):
         return InputProfile(gap_share=gaps / len(cells.values), unseen_share=alone / len(cells.values))
 
     def count(self, cells: Cells, later: CellCounts) -> None:
-        for place, rows in _counts(cells).items():
+        for place, rows in _rows_by_spelling(cells).items():
             spelling = cells.spellings[place]
             if normalizes_to_nothing(spelling):
                 later.gaps += rows
@@ -97,7 +99,9 @@ class CategoryColumn(ColumnCode):
                 later.add_unseen(spelling, rows)
 
     def as_scalar(self, features: RowFeatures) -> RowValues:
-        """Gives the rank that the one-hot code stands for."""
+        """Gives the rank that the one-hot code stands for, or 0 if none of its features is set. A single
+        feature is given back as it is.
+        """
         return features @ np.arange(1, features.shape[1] + 1)
 
 
@@ -111,16 +115,16 @@ def _are_phrases(categories: list[str]) -> bool:
     return words >= FEWEST_WORDS_OF_TEXT * len(sample)
 
 
-def _counts(cells: Cells) -> dict[int, int]:
+def _rows_by_spelling(cells: Cells) -> dict[int, int]:
     """Counts the rows of each spelling that is in use, by its index in `spellings`."""
     counts = np.bincount(cells.values)
     (used,) = counts.nonzero()
     return dict(zip(used.tolist(), counts[used].tolist(), strict=True))
 
 
-def _sizes(cells: Cells) -> Counter[str]:
+def _rows_by_category(cells: Cells) -> Counter[str]:
     """Counts the rows of each category, which may have several spellings."""
     sizes = Counter[str]()
-    for place, rows in _counts(cells).items():
+    for place, rows in _rows_by_spelling(cells).items():
         sizes[cells.category(cells.spellings[place])] += rows
     return sizes

@@ -33,18 +33,20 @@ PERIODS = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
 
 STEP = 300.0
 """The seconds that times are rounded to."""
-LATEST_IN_STEPS = 2**32
+LATEST_TIME_TO_ROUND = 2**32
 """Up to this time, in 2106, float32 moves a time by less than half a step."""
 FEWEST_STEPS_BETWEEN_QUARTILES = 500
-"""Times that lie closer together than this would be blurred by the rounding."""
+"""If the middle half of the times spans fewer steps, rounding would blur them."""
 
 
 class DateColumn(ColumnCode):
-    """A date's numbers are the time, its share of each period, and then the sine and the cosine for each."""
+    """A date's numbers are the time, its share of each period, the sine for each, and the cosine for each."""
 
     type: Literal["date"] = "date"
     periods: tuple[float, ...] = ()
-    """The lengths of the periods that the training dates span more than once, and within which they vary."""
+    """The lengths in seconds of the periods in use. The training dates span each of them over one and a half
+    times, and vary within it.
+    """
     step: float = 0.0
     """Times are rounded to this many seconds, or not at all if it is 0."""
 
@@ -55,19 +57,22 @@ class DateColumn(ColumnCode):
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
         times = without_gaps(cells.values)
         span = np.ptp(times) if len(times) else 0
-        self.step = STEP if len(times) and _can_take_steps(times) else 0.0
+        self.step = STEP if len(times) and _can_be_rounded(times) else 0.0
         spanned = [period for period in PERIODS.values() if span > 1.5 * period]
         self.periods = tuple(period for period in spanned if np.ptp(times % period) > 0)
         with on_host():
             values = self.as_numbers(self.feed(cells), CONSTANTS)
         # Frequent values are matched by their last digits, which differ between runtimes. So dates get none.
         smooth = spec.network.coding._replace(frequent_values=0)
-        lines = values.T[: 1 + len(self.periods)]
+        # These are the time and its shares, which are scaled and binned like any number.
+        linear = values.T[: 1 + len(self.periods)]
+        # The sines and cosines lie between -1 and 1 already, so they are neither centred nor stretched.
         waves = [NumberCode(fill=0.0)] * 2 * len(self.periods)
-        self.numbers = (*(NumberCode.fit(each, spec.scaling.inputs, smooth) for each in lines), *waves)
+        self.numbers = (*(NumberCode.fit(each, spec.scaling.inputs, smooth) for each in linear), *waves)
 
     @property
     def needs_float64(self) -> bool:
+        # Without rounding to steps, float32's error of a minute or two would show in the time of day.
         return not self.step and (PERIODS["day"] in self.periods or super().needs_float64)
 
     def describe(self, cells: Cells) -> InputProfile:
@@ -78,6 +83,7 @@ class DateColumn(ColumnCode):
 
     def as_numbers(self, values: Tensor, constants: Constants) -> Tensor:
         if self.step:
+            # `turnover` is about half a step, so this rounds to the nearest one.
             values = ops.floor((through_float32(values) + constants.turnover) / self.step) * self.step
         if not self.periods:
             return values
@@ -89,8 +95,8 @@ class DateColumn(ColumnCode):
         return ops.concatenate([values, position, circle], axis=1)
 
 
-def _can_take_steps(times: NDArray[np.float64]) -> bool:
+def _can_be_rounded(times: NDArray[np.float64]) -> bool:
     """Tells whether rounding these times to `STEP` would lose next to nothing."""
     low, high = np.quantile(times, [0.25, 0.75])
     loses_little = high - low >= FEWEST_STEPS_BETWEEN_QUARTILES * STEP or not np.any(times % STEP)
-    return loses_little and max(-low, high) < LATEST_IN_STEPS
+    return loses_little and max(-low, high) < LATEST_TIME_TO_ROUND

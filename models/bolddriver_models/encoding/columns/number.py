@@ -16,8 +16,10 @@ from .base import ColumnCode, Width
 
 
 class NumberColumn(ColumnCode):
-    """A column with one number in each row. A word that recurs in it, such as `refused`, is a gap with a flag
-    of its own.
+    """A column with one number in each row.
+
+    A word that recurs in it, such as `refused`, counts as a missing value, and also sets a feature of its
+    own. `words` maps each such word to the huge number that is fed in its place (see `numbers.py`).
     """
 
     type: Literal["number"] = "number"

@@ -1,7 +1,8 @@
 """Columns of free text.
 
 What a text says reaches the network as scores, which `statistics/text.py` fits. All that is left to do here
-is to flag an empty cell. That takes a category which knows only the gap, so that the model stores no text.
+is to flag a *gap*, which is an empty cell. That takes a category which knows only the gap, so that the model
+stores no text. A gap is fed as 1, and any text as 0, the position of an unknown value.
 """
 
 from typing import Any, Literal
@@ -22,7 +23,7 @@ from .base import ColumnCode, Width
 
 
 class TextColumn(ColumnCode):
-    """A column of text, whose only feature of its own is a flag for gaps."""
+    """A column of text. Its only feature besides the scores is a flag for gaps, if training had any."""
 
     type: Literal["text"] = "text"
     is_text: bool = True

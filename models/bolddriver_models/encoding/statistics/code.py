@@ -26,11 +26,12 @@ class Statistics(BaseModel):
     """
 
     centre: list[float]
-    """The mean of each outcome in training."""
+    """The mean of each outcome over the first fold's training rows, or as the model in `init_from` had it."""
     spread: list[float]
-    """The standard deviation of each outcome in training."""
+    """The standard deviation of each outcome, over the same rows."""
     text: TextEncoder | None = None
     means: TargetEncoder | None = None
+    """The target encoding, if any category has one."""
     numbers: list[NumberCode] = []
     """How each statistic is scaled before the network gets it."""
 

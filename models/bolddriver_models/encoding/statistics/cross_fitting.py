@@ -13,11 +13,15 @@ so each outer fold has statistics of its own:
        ^                                                   ^
        statistics from inner folds 2 to 10                 statistics from all ten
 
-So validation rows add to no statistic of their fold, and a training row adds to none of its own. The finished
-model stores one further set of tables, from all training rows. Those are for new rows only.
+So validation rows add to no statistic of their fold, and a training row adds to none of its own. Text has
+only five inner folds (see `text.py`).
+
+The finished model stores one further set of tables, which has learned from the training rows of all folds.
+Those are for new rows only.
 
 A job with `init_from` continues a *parent* model. It keeps the parent's choice and scaling of statistics,
-since the weights expect them, and adds its new rows to the parent's tables.
+since the weights expect them, and adds its new rows to the parent's tables. But if many of its rows are in
+those already, it starts from empty tables (see `counted_before`).
 """
 
 from collections.abc import Sequence
@@ -29,7 +33,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ...core.arrays import Mask, Rows, Truth
+from ...core.arrays import Mask, Numbering, Rows, Truth
 from ...core.on_host import on_host
 from ...spec import Spec
 from ...validation.seen import Digests, SeenRows
@@ -44,7 +48,7 @@ from .text import cross_fit_text
 
 LEAST_DEVIATION = 1e-6
 """A statistic that varies less than this is constant but for rounding."""
-CELLS_AT_ONCE = 2**20
+SCALED_AT_ONCE = 2**20
 """How many values are scaled in one step. It bounds the temporary float64 copies."""
 
 
@@ -59,7 +63,7 @@ class CrossFitted:
     up in it.
     """
     positions: Positions
-    """Every row's category numbers, for the columns that are target-encoded."""
+    """Every row's position among a category's values, for each input that the target encoding reads."""
 
 
 def fit_statistics(
@@ -83,7 +87,7 @@ def fit_statistics(
     fitting_rows = FittingRows(
         outcomes=((outcomes - code.centre) / code.spread).astype(np.float32),
         folds=folds,
-        parts=_inner_folds(spec, encoding, table, truth, training_rows(folds)),
+        inner_folds=_inner_folds(spec, encoding, table, truth, training_rows(folds)),
         may_use=is_new if row_weights is None else is_new & (row_weights > 0),
         is_ordered=spec.is_ordered,
     )
@@ -101,10 +105,10 @@ def fit_statistics(
         categories = {place: each for place, each in enumerate(encoding.inputs) if each.type == "category"}
         positions = {place: each.feed(table[each.column]) for place, each in categories.items()}
         sizes = {place: len(encoding.categories[place].ranks) for place in categories}
-        prior = code.means or TargetEncoder.choose(sizes, large, positions, outcomes.shape[1])
-        positions = {place: positions[place] for pair in prior.pairs for place in pair}
-        prior = prior if adds_to_parent else prior.emptied()
-        code.means, by_fold, means = cross_fit_target_encoding(prior, positions, fitting_rows)
+        earlier = code.means or TargetEncoder.choose(sizes, large, positions, outcomes.shape[1])
+        positions = {place: positions[place] for pair in earlier.pairs for place in pair}
+        earlier = earlier if adds_to_parent else earlier.emptied()
+        code.means, by_fold, means = cross_fit_target_encoding(earlier, positions, fitting_rows)
         values = np.concatenate([values, means], axis=2)
 
     # The parent's tables hold these rows' own targets. So they get the statistics of an unseen value.
@@ -112,7 +116,7 @@ def fit_statistics(
     code.numbers = code.numbers or [_scale(each[folds[0].train]) for each in values[0].T]
     encoding = encoding.with_statistics(code)
     for fold in values:
-        for chunk in np.array_split(fold, 1 + fold.size // CELLS_AT_ONCE):
+        for chunk in np.array_split(fold, 1 + fold.size // SCALED_AT_ONCE):
             chunk[:] = scaled(encoding, chunk)
     return encoding, CrossFitted(values, by_fold, positions)
 
@@ -123,7 +127,7 @@ def scaled(encoding: Encoding, statistics: RowStatistics) -> RowStatistics:
         return encoding.scale_statistics(statistics.astype(np.float64)).astype(np.float32)
 
 
-def _inner_folds(spec: Spec, encoding: Encoding, table: Table, truth: Truth, training: Rows) -> Rows:
+def _inner_folds(spec: Spec, encoding: Encoding, table: Table, truth: Truth, training: Rows) -> Numbering:
     """Deals the training rows into inner folds. Rows that only validate have no say in that."""
     parts = np.zeros(len(truth), np.intp)
     own = {name: cells.take(training) for name, cells in table.items()}
@@ -134,8 +138,9 @@ def _inner_folds(spec: Spec, encoding: Encoding, table: Table, truth: Truth, tra
 def counted_before(seen: SeenRows, digests: Digests, training: Rows) -> Mask | None:
     """Flags the rows that a parent's tables have counted, or gives None if the tables should start afresh.
 
-    Such a row cannot be cross-fitted, so it trains without statistics. That is tolerable for a few rows, but
-    not once they are half of the parent's rows or of this job's.
+    `seen` is the parent's record of its rows, and `digests` has the hash of each of this job's. A counted row
+    cannot be cross-fitted, so it trains without statistics. That is tolerable for a few rows, but not once
+    they are half of the parent's rows or of this job's training rows.
     """
     counted = seen.contains(digests, by_inputs=False)
     are_few = counted[training].sum() < min(len(training), len(seen.rows)) / 2

@@ -23,14 +23,16 @@ BLANK = ord(" ")
 UNKNOWN = 0xFFFD
 """Any character that the training text lacked reads as this one."""
 NO_NGRAM = 0
-"""The bucket of an n-gram that does not count. Its weights are 0."""
+"""The bucket of an n-gram that does not count. Its weights are 0, so the few that hash to it are lost."""
 
 LENGTHS_ANYWHERE = (1, 2, 4)
 """N-grams of these lengths count wherever they start."""
 LENGTHS_FROM_A_BLANK = (3, 5, 6, 8, 11)
 """These count only from the blank before a word, and so stand for words and their stems."""
 BASE = 1_000_003
+"""An n-gram's hash reads its points as the digits of a number in this base."""
 SCRAMBLER = 48_271
+"""The hash is then multiplied by this, which spreads neighbouring hashes over distant buckets."""
 PRIME = 2**31 - 1
 """The rolling hash is taken modulo this, so that its products fit in 64 bits."""
 
@@ -55,9 +57,9 @@ def tidied(points: Annotated[Tensor, "points"]) -> Annotated[Tensor, "points"]:
     """Puts an `END` before the first cell too, and keeps blanks only between words, one at a time."""
     points = ops.pad(points, [[1, 0]])
     before_a_word = ops.greater(_ahead(points), BLANK)
-    points = _where(points, ops.logical_or(ops.not_equal(points, BLANK), before_a_word))
+    points = _keep(points, ops.logical_or(ops.not_equal(points, BLANK), before_a_word))
     after_a_word = ops.greater(ops.pad(points[:-1,], [[1, 0]]), BLANK)
-    return _where(points, ops.logical_or(ops.not_equal(points, BLANK), after_a_word))
+    return _keep(points, ops.logical_or(ops.not_equal(points, BLANK), after_a_word))
 
 
 def hash_ngrams(points: Tensor, buckets: int) -> Iterator[Tensor]:
@@ -66,6 +68,7 @@ def hash_ngrams(points: Tensor, buckets: int) -> Iterator[Tensor]:
     An `END` reads as a blank. An n-gram may start or stop at one, but not pass over it into the next cell.
     """
     at_a_blank = ops.less_equal(points, BLANK)
+    # This tells whether the n-gram is still within one cell. It starts as true everywhere.
     is_within = ops.greater_equal(points, END)
     hashes = ops.maximum(points, BLANK)
     for length in range(1, max(LENGTHS_FROM_A_BLANK) + 1):
@@ -75,13 +78,15 @@ def hash_ngrams(points: Tensor, buckets: int) -> Iterator[Tensor]:
             points = _ahead(points)
             hashes = (hashes * BASE + ops.maximum(points, BLANK)) % PRIME
         if length in LENGTHS_ANYWHERE + LENGTHS_FROM_A_BLANK:
-            counts = is_within if length in LENGTHS_ANYWHERE else ops.logical_and(is_within, at_a_blank)
-            yield ops.where(counts, hashes * SCRAMBLER % PRIME % buckets, NO_NGRAM)
+            is_kept = is_within if length in LENGTHS_ANYWHERE else ops.logical_and(is_within, at_a_blank)
+            yield ops.where(is_kept, hashes * SCRAMBLER % PRIME % buckets, NO_NGRAM)
 
 
 def count_ngrams(texts: Iterable[str], letters: str, buckets: int) -> Iterator[sparse.csr_array]:
-    """Yields a sparse matrix of texts × buckets for a few texts at a time, with an entry of 1 for each
-    occurrence of an n-gram.
+    """Yields a sparse matrix of texts × buckets for a few texts at a time.
+
+    Each occurrence of an n-gram is an entry of 1, and entries for the same bucket are not yet summed.
+    `letters` are the characters that training knew, from `letters_in`.
     """
     for folded in _folded_in_parts(texts, letters):
         with on_host():
@@ -90,10 +95,10 @@ def count_ngrams(texts: Iterable[str], letters: str, buckets: int) -> Iterator[s
         (bounds,) = np.nonzero(points == END)
         # An empty cell is two ENDs in a row, and has no n-grams at all.
         found[bounds[:-1][np.diff(bounds) == 1]] = NO_NGRAM
-        counts = found != NO_NGRAM
-        starts = np.append(0, np.cumsum(counts.sum(axis=1)))[bounds].astype(np.int32)
+        is_ngram = found != NO_NGRAM
+        starts = np.append(0, np.cumsum(is_ngram.sum(axis=1)))[bounds].astype(np.int32)
         entries = np.ones(starts[-1], np.float32)
-        yield sparse.csr_array((entries, found[counts], starts), (len(bounds) - 1, buckets))
+        yield sparse.csr_array((entries, found[is_ngram], starts), (len(bounds) - 1, buckets))
 
 
 class _Folding(dict[int, str]):
@@ -130,6 +135,6 @@ def _ahead(points: Tensor) -> Tensor:
     return ops.pad(points[1:,], [[0, 1]])  # A symbolic tensor takes a slice only in a tuple.
 
 
-def _where(points: Tensor, kept: Tensor) -> Tensor:
+def _keep(points: Tensor, kept: Tensor) -> Tensor:
     """Keeps the flagged points."""
     return ops.take(points, ops.nonzero(kept)[0], axis=0)

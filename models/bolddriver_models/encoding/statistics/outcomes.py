@@ -3,6 +3,9 @@
 A statistic such as "the mean target of this shop" needs a target that is a number. So the target is first
 turned into *outcomes*, which are columns of numbers: the values of a regression, one 0/1 column for two
 classes, or a 0/1 column for each class.
+
+A row's statistics must not learn from its own target. So the training rows of each of the job's *outer* folds
+are dealt into *inner* folds, and each of those gets statistics from the others (see `cross_fitting.py`).
 """
 
 from typing import Annotated, NamedTuple
@@ -10,7 +13,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Mask, Rows, Truth
+from ...core.arrays import Mask, Numbering, Rows, Truth
 from ...validation.splits import Fold
 from ..targets import TargetCode
 
@@ -27,18 +30,17 @@ of the rows, and so look much like those of new rows.
 MOST_OUTCOMES = 32
 """A target with more columns is projected onto this many, which bounds the size of the tables."""
 TAILS = (0.005, 0.995)
-"""A regression's target is clipped to these quantiles, so that one huge value cannot make a category's mean.
-"""
+"""A regression's target is clipped to these quantiles, so that no huge value dominates a mean."""
 
 
 class FittingRows(NamedTuple):
     """The outcomes of all rows of a job, and the folds that cross-fitting must respect."""
 
     outcomes: Outcomes
-    """Each column has a mean of 0 and a standard deviation of 1."""
+    """They are standardised, so each column has a mean near 0 and a standard deviation near 1."""
     folds: list[Fold]
     """The outer folds: which rows each network trains on, and which rows judge it."""
-    parts: Rows
+    inner_folds: Numbering
     """Each row's inner fold. Copies of a row and rows of one group share one, or they would give each other's
     target away.
     """
@@ -50,10 +52,8 @@ class FittingRows(NamedTuple):
     """Whether the outer folds follow each other in time."""
 
     def usable(self, rows: Rows) -> Mask:
-        """Flags those of `rows` that a statistic may learn from."""
-        chosen = np.zeros_like(self.may_use)
-        chosen[rows] = self.may_use[rows]
-        return chosen
+        """Gives a mask over all rows, which is true for those of `rows` that a statistic may learn from."""
+        return self.may_use & np.isin(np.arange(len(self.may_use)), rows)
 
 
 def count_outcomes(outputs: int, *, classifies: bool) -> int:

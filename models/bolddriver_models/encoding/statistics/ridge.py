@@ -1,6 +1,6 @@
 """Solves many ridge regressions on one sparse matrix X at once, each on its own subset of the rows.
 
-Cross-fitting text scores needs a dozen or more such regressions, and X has far more columns (n-grams) than
+Cross-fitting text scores needs five or more such regressions, and X has far more columns (n-grams) than
 rows. So they are solved in the dual form, (XXᵀ + λI) a = y, whose weights are Xᵀa. Conjugate gradients need
 only products with XXᵀ, which is never formed. A regression leaves a row out by masking that row's entry of a,
 so all of them can share each pass over X.
@@ -15,14 +15,16 @@ from numpy.typing import NDArray
 from ...core.arrays import Mask
 
 Matrix = NDArray[np.float32]
-"""Each use says what its axes are."""
+"""An array of float32, with two axes or more. Each use says what they are."""
 
 PENALTY = 1.0
 """This is λ. It is scikit-learn's default for `Ridge`, and X's rows have a length near 1."""
 MOST_STEPS = 30
 """The scores only feed a network, so a rough solution will do."""
 TOLERANCE = 1e-3
-"""The solver stops at this mean squared residual. The targets have a standard deviation of 1."""
+"""The solver stops once the equations of every regression hold to this mean squared error. The targets have a
+standard deviation of about 1.
+"""
 COLUMNS_AT_ONCE = 64
 """How many right-hand sides share a pass over X. It bounds the memory."""
 
@@ -50,18 +52,19 @@ def _conjugate_gradients(gram: Callable[[Matrix], Matrix], residual: Matrix, mas
     """
     solution = np.zeros_like(residual)
     direction = residual.copy()
-    squares = _dot(residual, residual)
+    squared_norms = _dot(residual, residual)
     enough = TOLERANCE * mask.sum(axis=0)
     for _ in range(MOST_STEPS):
-        if np.all(squares <= enough):
+        if np.all(squared_norms <= enough):
             break
-        image = gram(direction) * mask + PENALTY * direction
-        step = _ratio(squares, _dot(direction, image))
+        # This is (XXᵀ + λI) times the direction, within each regression's own rows.
+        product = gram(direction) * mask + PENALTY * direction
+        step = _ratio(squared_norms, _dot(direction, product))
         solution += step * direction
-        residual -= step * image
-        before = squares
-        squares = _dot(residual, residual)
-        direction = residual + _ratio(squares, before) * direction
+        residual -= step * product
+        before = squared_norms
+        squared_norms = _dot(residual, residual)
+        direction = residual + _ratio(squared_norms, before) * direction
     return solution
 
 

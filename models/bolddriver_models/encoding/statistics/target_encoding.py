@@ -34,8 +34,8 @@ from .outcomes import INNER_FOLDS, FittingRows, RowStatistics
 from .ridge import Matrix
 
 Positions = Mapping[int, Annotated[Tensor, "rows 1"]]
-"""Each row's category number, by the index of the input. 0 stands for any value that the encoding does not
-know.
+"""For each categorical input, by its index, every row's *position*: where its value is listed among that
+input's values, from 1. Position 0 stands for any value that training did not have.
 """
 
 PRIOR_ROWS = 5
@@ -60,7 +60,7 @@ class TargetEncoder(BaseModel):
     pairs: list[tuple[int, int]]
     """The indices of the two inputs of each pair. A column that is encoded alone is paired with itself."""
     radix: int
-    """A number above every category number, so that a key can hold several of them as its digits."""
+    """A number above every position, so that a key can hold several of them as its digits."""
     keys: Annotated[StoredArray, "keys"]
     """The keys that were seen, in rising order."""
     sums: Annotated[StoredArray, "keys+1 1+outcomes"]
@@ -72,9 +72,9 @@ class TargetEncoder(BaseModel):
     def choose(cls, sizes: dict[int, int], large: list[int], positions: Positions, outcomes: int) -> Self:
         """Decides which columns and pairs to encode, and gives an empty table for them.
 
-        `sizes` has the count of values of every category input, and `large` lists those that are encoded
-        alone. Each of these is also paired with the smaller categories, those with most values first, as far
-        as the limits allow.
+        `sizes` has the count of values of every categorical input, by its index, and `large` lists those that
+        are encoded alone. Each of these is also paired with the inputs that have fewer values, those with
+        most values first, as far as the limits allow.
         """
         radix = max(sizes.values()) + 1
         order = sorted((place for place in sizes if sizes[place] > 1), key=lambda place: -sizes[place])
@@ -107,7 +107,7 @@ class TargetEncoder(BaseModel):
 
     def keys_of(self, positions: Positions) -> Annotated[Tensor, "rows pairs"]:
         """Gives each row's key for each pair. Its digits in base `radix` are the pair's index and the two
-        category numbers.
+        positions.
         """
         firsts = ops.concatenate([positions[first] for first, _ in self.pairs], axis=1)
         seconds = ops.concatenate([positions[second] for _, second in self.pairs], axis=1)
@@ -148,7 +148,8 @@ def cross_fit_target_encoding(
     values. A training row must not see its own target either. So the training rows are dealt into inner
     folds, and each inner fold is looked up in the total minus its own sums.
 
-    A row whose weight is 0, or that `earlier` has counted already, is added to no sum.
+    A row whose weight is 0, or that `earlier` has counted already, is added to no sum. `fitting_rows` says
+    which those are.
 
     `earlier` is empty, unless the job adds to the table of the model in `init_from`.
 
@@ -182,7 +183,7 @@ def cross_fit_target_encoding(
         total = code.sums + sums_over(np.flatnonzero(is_counted))
         by_fold.append(with_sums(total))
         for inner_fold in range(INNER_FOLDS):
-            rows = np.flatnonzero(is_counted & (fitting_rows.parts == inner_fold))
+            rows = np.flatnonzero(is_counted & (fitting_rows.inner_folds == inner_fold))
             if len(rows):
                 fold_statistics[rows] = counts_and_means((total - sums_over(rows))[found[rows]])
         # The other rows, such as those that validate, are not in the total.
@@ -200,5 +201,6 @@ def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
 def _with_keys(code: TargetEncoder, keys: NDArray[np.int64]) -> TargetEncoder:
     """Makes room in the table for these keys, apart from any that holds an unknown value."""
     firsts, seconds = keys // code.radix % code.radix, keys % code.radix
+    # A key that is new to the table is not found in it, and so starts with the last row's zeros.
     keys = _distinct(np.concatenate([code.keys, keys[(firsts > 0) & (seconds > 0)]]))
     return code.model_copy(update={"keys": keys, "sums": code.sums[np.append(code.find(keys), -1)]})

@@ -32,7 +32,9 @@ from .outcomes import FittingRows
 from .ridge import Matrix, solve_dual
 
 FEWEST_BUCKETS = 2**10
-"""Within these limits, a column gets about one bucket for each character of its training text."""
+"""Between this and `MOST_BUCKETS`, there is one bucket for each character of training text in the longest
+column. Every text column gets as many.
+"""
 MOST_BUCKETS = 2**18
 MOST_WEIGHTS = 2**22
 """This bounds the tables of all text columns together, at 16 MiB."""
@@ -53,7 +55,7 @@ class TextEncoder(BaseModel):
     places: list[int]
     """The indices of the inputs that are read as text."""
     letters: str
-    """The case-folded characters of the training text. Any other reads as one unknown letter."""
+    """The case-folded characters of the training text. Any other character reads as one unknown letter."""
     table: Annotated[StoredArray, "columns buckets 1+outcomes"]
     """For each bucket, its IDF squared, and then what one occurrence adds to each score."""
 
@@ -78,21 +80,24 @@ def normalized(sums: Annotated[Tensor, "rows 1+outcomes"]) -> Annotated[Tensor, 
 
 
 def cross_fit_text(
-    places: list[int], columns: Sequence[Cells], fitting_rows: FittingRows, prior: TextEncoder | None = None
+    places: list[int], columns: Sequence[Cells], fitting_rows: FittingRows, earlier: TextEncoder | None = None
 ) -> tuple[TextEncoder, Annotated[Matrix, "folds rows columns*outcomes"]]:
     """Fits the ridges, and gives the weights to store and every fold's cross-fitted scores.
 
-    `prior` holds the weights of the model in `init_from`. The ridges then learn only its residuals, and are
+    `places` has the indices of the text inputs, and `columns` their cells. One ridge reads all columns
+    together, and each column's score is its own part of the prediction.
+
+    `earlier` holds the weights of the model in `init_from`. The ridges then learn only its residuals, and are
     added to it.
     """
     rows = _sample(columns, np.flatnonzero(fitting_rows.usable(training_rows(fitting_rows.folds))))
     texts = [_Distinct.of(cells.take(rows)) for cells in columns]
     outcomes = fitting_rows.outcomes[rows]
     width = outcomes.shape[1]
-    code = prior or _empty_code(places, texts, width)
+    code = earlier or _empty_code(places, texts, width)
     counts = [_counts(each.texts, code) for each in texts]
-    if prior:
-        known = prior.scores([cells.take(rows) for cells in columns])
+    if earlier:
+        known = earlier.scores([cells.take(rows) for cells in columns])
         outcomes = outcomes - known.reshape(len(rows), len(columns), width).sum(axis=1, dtype=np.float32)
     else:
         code.table[:, :, 0] = [_idf(*each) ** 2 for each in zip(counts, texts, strict=True)]
@@ -102,6 +107,7 @@ def cross_fit_text(
     table = code.table.copy()
     scores = []
     for cells, own, weights in zip(columns, table, ridges, strict=True):
+        # `own` is this column's table: the squared IDF, and then the earlier weights, which may be 0.
         weights += own[:, None, 1:]
         by_ridge = _scores(cells, code.letters, np.hstack([own[:, :1], weights.reshape(len(own), -1)]))
         scores.append(plan.for_each_fold(by_ridge.reshape(len(by_ridge), -1, width)))
@@ -155,7 +161,7 @@ class _RidgePlan(NamedTuple):
 
     @classmethod
     def of(cls, fitting_rows: FittingRows) -> Self:
-        inner_of_row = fitting_rows.parts % TEXT_INNER_FOLDS
+        inner_of_row = fitting_rows.inner_folds % TEXT_INNER_FOLDS
         are_shared = len(fitting_rows.folds) >= TEXT_INNER_FOLDS and not fitting_rows.is_ordered
         for outer, fold in enumerate(fitting_rows.folds if are_shared else []):
             inner_of_row[fold.validation] = outer % TEXT_INNER_FOLDS
@@ -171,10 +177,10 @@ class _RidgePlan(NamedTuple):
                 mask = usable & (inner_of_row != inner_fold)
                 choice[usable & ~mask] = ridges.setdefault(mask.tobytes(), len(ridges))
             choices.append(choice)
+        # If no row is usable, there is one ridge that learns from nothing.
         masks = np.column_stack([np.frombuffer(each, bool) for each in ridges] or [inner_of_row < 0])
-        return cls(
-            masks, choices, _used(choices[-1]) if fitting_rows.is_ordered else [*range(masks.shape[1])]
-        )
+        final = _used(choices[-1]) if fitting_rows.is_ordered else [*range(masks.shape[1])]
+        return cls(masks, choices, final)
 
     def for_each_fold(
         self, scores: Annotated[Matrix, "rows ridges outcomes"]
@@ -239,6 +245,7 @@ def _fit_ridges(
     `squares` holds the squared IDFs. The weights come multiplied by the IDF, ready for the table.
     """
     rows = len(targets)
+    # The division keeps a row's length near 1, however many columns stand side by side.
     idfs = np.sqrt(squares / len(columns))
     used_buckets = [np.flatnonzero(idf) for idf in idfs]
     ngram_weights = []
@@ -248,6 +255,7 @@ def _fit_ridges(
         weighted.data *= idf[used][weighted.indices]
         ngram_weights.append(weighted)
         with on_host():
+            # With a sum of 1 in place of the scores, this gives the factor that normalises each text.
             factors = normalized(np.column_stack([count @ square, np.ones(len(column.texts), np.float32)]))
         entries = factors[column.places, 0], column.places, np.arange(rows + 1)
         spreads.append(sparse.csr_array(entries, (rows, len(column.texts))))
@@ -269,13 +277,16 @@ def _fit_ridges(
 def _scores(cells: Cells, letters: str, table: Matrix) -> Matrix:
     """Scores one column's cells by a table."""
     texts, places = _Distinct.of(cells)
-    # A long text is a sum of many terms, which float32 would not keep to the downloads' precision.
     parts = [normalized(_sums(each, table)) for each in count_ngrams(texts, letters, len(table))]
     return np.concatenate(parts, dtype=np.float32)[places]
 
 
 def _sums(counts: sparse.csr_array, table: Matrix) -> NDArray[np.float64]:
-    """Sums the table's rows over each text's n-grams. Only the buckets that occur are copied to float64."""
+    """Sums the table's rows over each text's n-grams.
+
+    A long text has too many terms for float32 to agree with the downloads, so the sum is in float64. Only the
+    buckets that occur are copied for that.
+    """
     is_used = np.zeros(len(table), bool)
     is_used[counts.indices] = True
     return counts[:, is_used] @ table[is_used].astype(np.float64)
