@@ -21,11 +21,11 @@ from ..methods.hyperparameters import Augment
 from ..methods.randomness import derive, normal, uniform
 from .examples import Features
 
-Positions = Annotated[Tensor, "networks rows height width"]
+Coordinates = Annotated[Tensor, "networks rows height width"]
 """For each pixel of each distorted image, one coordinate of the place that it is read from."""
 
 KNOTS = 5
-"""An elastic distortion blends this many independent displacements along each axis."""
+"""An elastic distortion draws displacements at a grid of points, its *knots*, with so many on each side."""
 KNOT_REACH = 0.7
 """The standard deviation of the Gaussian that spreads a knot's displacement, in spacings between knots."""
 
@@ -42,7 +42,7 @@ def distort(features: Features, image: Image, distortion: Augment, key: PerNetwo
         return ops.reshape(ops.cast(setting, dtype), (-1, 1, 1, 1))
 
     def draw(stream: int, largest: Tensor) -> Tensor:
-        """Draw a number between -`largest` and `largest` for each image."""
+        """Draw a number between -`largest` and `largest` for each image. Each `stream` gives other ones."""
         return uniform(derive(key, stream), (rows, 1, 1), dtype) * per_network(largest)
 
     middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
@@ -74,7 +74,7 @@ def _blend(size: int) -> Annotated[NDArray[np.float64], "pixels knots"]:
 
 
 def _sample(
-    pixels: Annotated[Tensor, "pixels channels"], y: Positions, x: Positions
+    pixels: Annotated[Tensor, "pixels channels"], y: Coordinates, x: Coordinates
 ) -> Annotated[Tensor, "networks rows height width channels"]:
     """Read the images at fractional positions, by bilinear interpolation.
 

@@ -8,6 +8,8 @@ program has fixed shapes, so those lists are padded, and the padding has weight 
              <--- length ---->
              <--------------- places ------------>
 
+A *place* is a position in such a list, whether a row or padding fills it.
+
 A `Batch` is a stretch of these lists. Its rows are gathered one `Chunk` at a time, so that memory does not
 grow with the batch.
 """
@@ -30,14 +32,15 @@ from .examples import Examples, Features, capacity
 T = TypeVar("T")
 
 CHUNKS_IN_A_PADDED_LIST = 16
-"""A sum over all rows ends with the chunk that holds the last of them, so it wastes less than one chunk."""
+"""A sum over all rows cuts the padded list into at least so many chunks, and skips those of only padding."""
 FEWEST_ROWS_IN_A_CHUNK = 128
+"""A short list is cut into fewer chunks than that, so that each has about this many rows or more."""
 FEWEST_ROWS_IN_A_CHUNK_ON_A_GPU = 2**13
 """There each chunk costs a launch of every kernel, and a wait for the host. The figure is a guess."""
 
 
 class RowLists(NamedTuple):
-    """The rows of each network, as positions in the examples. If all agree, there is just one list."""
+    """The rows of each network, as positions in the examples. If all share their rows, there is one list."""
 
     index: Annotated[Tensor, "lists places"]
     weight: Annotated[Tensor, "lists places"]
@@ -64,6 +67,7 @@ class RowLists(NamedTuple):
         index = np.array([np.resize(rows.astype(np.int32), places) for rows in lists])
         weight = np.zeros(index.shape, dtype)
         for rows, shares in zip(lists, weight, strict=True):
+            # An index may lie beyond the table, to say which fold it is for. See `Examples.by_fold`.
             given = np.ones(len(rows)) if weights is None else weights[rows % len(weights)]
             shares[: len(rows)] = given * length / given.sum()
         return cls(*map(backend.place, (index, weight, count.astype(dtype), np.array(length, np.int32))))
@@ -119,7 +123,10 @@ class Batch:
         return add_up(lambda chunk: function(self._chunk(chunk * size, size)), chunks, zero)
 
     def _chunk_size(self, most_rows: Tensor) -> Tensor:
-        """Choose a size that splits the batch evenly. An interpreted batch is small, and stays whole."""
+        """Choose a size that splits the batch evenly.
+
+        The batch's size is unknown in a loop that runs without XLA. Such a batch is small, and stays whole.
+        """
         if not is_known(self.size) or self.size <= most_rows:
             return self.size
         return count_parts(self.size, count_parts(self.size, most_rows))

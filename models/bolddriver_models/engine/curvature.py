@@ -1,6 +1,9 @@
-"""The objective's matrices of second derivatives, for Levenberg-Marquardt and for Bayesian error bars.
+"""The objective's matrices of second derivatives, with a row and a column for each weight.
 
-A backward pass gives one gradient for each network, and a matrix needs many gradients. So both methods make
+Newton's method takes the exact Hessian. Levenberg-Marquardt and Bayesian networks take the Gauss-Newton
+approximation of it.
+
+A backward pass gives one gradient for each network, and a matrix needs many gradients. So both functions make
 copies of each network, which the engine treats as further networks. Each copy is given another row of the
 data, or another column of the matrix, and one backward pass serves them all.
 """
@@ -13,7 +16,7 @@ from ..core.tensors import Tensor, count_parts
 from .batches import Chunk, add_up, repeat
 from .objective import BatchObjective
 
-COLUMNS_AT_ONCE = 32
+HESSIAN_COLUMNS_AT_ONCE = 32
 """How many columns of the Hessian one pass computes."""
 JACOBIAN_CELLS = 2**21
 """About how many entries of the Jacobian are held at once."""
@@ -25,7 +28,8 @@ class CurvedObjective(BatchObjective):
     def gauss_newton(self, weights: Weights) -> Matrices:
         """Give JᵀJ, averaged over the rows, plus the curvature of the L2 penalty.
 
-        J holds the gradient of each whitened output in each row. There is one copy of a network for each row.
+        J holds the gradient of each output in each row, *whitened*: scaled by the loss, so that JᵀJ takes the
+        loss's curvature into account. There is one copy of a network for each row.
         """
         networks, size = weights.shape
         outputs = self.network.architecture.outputs
@@ -55,7 +59,7 @@ class CurvedObjective(BatchObjective):
         column of the block.
         """
         networks, size = weights.shape
-        width = min(size, COLUMNS_AT_ONCE)
+        width = min(size, HESSIAN_COLUMNS_AT_ONCE)
         copies = _copy(weights, width)
 
         def fill(turn: Tensor, matrix: Tensor) -> Tensor:

@@ -4,7 +4,8 @@ The table is copied to the device once, and each batch is gathered from it there
 that:
 
 - It is padded with rows of zeros, so that tables of about the same size share a compiled program.
-- A large table is held packed (`encoding/packing.py`), and each batch is unpacked as it is taken.
+- A large table is held *packed*, with an index in place of each group of one-hot or bin features
+  (`encoding/packing.py`). Each batch is unpacked as it is taken.
 - Target encodings differ between the folds, since a fold's must not know its own held-out targets.
 
 A table that does not fit on the device stays on the host, and `streaming.py` feeds it in pieces.
@@ -27,7 +28,7 @@ Features = Annotated[Tensor, "networks rows features"]
 """The inputs of some rows. The first axis has length 1 if all networks take the same rows."""
 
 SPARE_CELLS = 2**23
-"""The most values that padding may add before a finer step is used. They take 32 MiB in float32."""
+"""The most values that padding to a power of 4 or 2 may add. They take 32 MiB in float32."""
 FEWEST_PLACES = 64
 """Every table is padded to at least this many rows."""
 PACKED_AT_ONCE = 2**20
@@ -67,11 +68,11 @@ class Examples(NamedTuple):
     @classmethod
     def of(cls, data: TrainingData, dtype: str) -> "Examples":
         """Make a job's examples from its prepared rows, padded, and on the device if they fit."""
+        # The first so many features are computed from the target. `owners` has an entry for every feature.
         statistics = data.encoding.statistic_count
         if data.is_large and statistics < len(data.encoding.owners):
-            examples = cls(
-                _packed(data), data.targets(dtype), unpacking=unpacking_of(data.encoding, data.table)
-            )
+            unpacking = unpacking_of(data.encoding, data.table)
+            examples = cls(_packed(data), data.targets(dtype), unpacking=unpacking)
         else:
             examples = cls(data.features[:, statistics:], data.targets(dtype))
         if data.cross_fitted:
@@ -86,6 +87,8 @@ class Examples(NamedTuple):
     def padded(self, dtype: str) -> "Examples":
         """Add rows of zeros, up to the `capacity` for a table of this size."""
         rows = len(self.targets)
+        # The first three fields are the arrays. `by_fold` holds the table's rows once for each fold, and so
+        # gets the spare rows as often, all at its end.
         spare = capacity(rows, sum(each.size for each in self[:3]) // rows) - rows
         features, targets, by_fold = (
             np.pad(each.astype(dtype, copy=False), [(0, spare * (len(each) // rows)), (0, 0)])

@@ -21,7 +21,7 @@ class InHalves:
 
     program: Program
     inputs: list[Inputs]
-    """The inputs of the first half and of the second."""
+    """The inputs of the first half and of the second. They stand in for those that a call passes."""
 
     def __call__(self, _: Inputs, state: State, steps: Tensor) -> tuple[State, Tensor]:
         before = [part_of(state, networks) for networks in halves_of(state.weights.shape[0])]

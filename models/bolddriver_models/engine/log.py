@@ -22,7 +22,10 @@ class EpochLog(NamedTuple):
     """How long each epoch took."""
 
     def means(self, name: str, models: int = 1) -> Annotated[NDArray[np.float64], "epochs models values"]:
-        """Average a measurement over each model's networks that were still training."""
+        """Average a measurement over each model's networks that were still training.
+
+        The networks are taken as `models` equal groups, one after another. A group with none left gives NaN.
+        """
         epochs, networks, width = self.values[name].shape
         values = self.values[name].reshape(epochs, models, networks // models, width)
         took_part = self.took_part.reshape(epochs, models, networks // models, 1)
@@ -36,7 +39,7 @@ class EpochLog(NamedTuple):
             means = self.means(name)[:, 0].tolist()
             rows = [[value if math.isfinite(value) else None for value in row] for row in means]
             columns[name] = rows if name == "gradient_norms" else [row[0] for row in rows]
-        if "rejected" in columns:
+        if "rejected" in columns:  # Whether the bold driver undid the epoch for any network.
             columns["rejected"] = [share > 0 for share in columns["rejected"]]
         lines = enumerate(zip(*columns.values(), strict=True), start=epochs_before + self.first_epoch)
         return [Epoch(epoch=epoch, **dict(zip(columns, line, strict=True))) for epoch, line in lines]

@@ -1,7 +1,7 @@
 """The training loop, as pure functions from one `State` to the next, so that it can run as one program.
 
 An epoch of mini-batches goes through the training rows in a random order. That order is computed for one
-window of rows at a time, which bounds its memory:
+*window* of rows at a time, which bounds its memory:
 
     epoch     |------------------------------------------|  validation, callbacks, a line of history
     windows   |-----------------|-----------------|------|
@@ -12,6 +12,10 @@ step, and later goes on as if it had not. That is what makes a resumed job equal
 
 What the loop needs is split in two. A `Blueprint` is fixed when the program is traced. `Inputs` are tensors,
 so they can change without a new program.
+
+Several networks train side by side, along the first axis of each tensor. The program is either compiled by
+XLA for fixed sizes, or *interpreted*: run as a plain TensorFlow graph, in which sizes such as the batch's are
+tensors. `is_known(size)` tells the two apart.
 """
 
 from collections.abc import Callable
@@ -56,7 +60,7 @@ SHUFFLED_AT_ONCE = 2**15
 SHUFFLED_AT_ONCE_IF_INTERPRETED = 2**11
 """An interpreted graph has one size of window for all tables, so it is kept small for the small ones."""
 STEPS_AT_ONCE_ON_A_GPU = 8
-"""The most steps in a block. See `window_and_block`."""
+"""The most steps that run between two checks for the end of a window. See `window_and_block`."""
 ORDER, STEPS, NOISE, OPTIMIZER = range(4)
 """Each use of random numbers has a stream of its own, which these name."""
 
@@ -74,7 +78,9 @@ class Blueprint:
     batch_size: Tensor | None
     """The rows in a step, or None if each step takes all rows."""
     image: Image | None
+    """Where the features hold an image that is to be distorted."""
     classifies: bool
+    """Whether the history is to have an accuracy."""
     networks_per_model: int
     """This many consecutive networks make one model, and callbacks judge them by their mean score."""
 
@@ -92,7 +98,9 @@ class Inputs(NamedTuple):
     floats: dict[str, PerNetwork]
     """Each network's value of each numeric hyperparameter, by its path."""
     input_masks: Annotated[Tensor, "networks features"]
-    """What each network multiplies its features by. The second axis is empty if all take all features."""
+    """What each network multiplies its features by: 0 leaves one out, and other factors weaken or strengthen
+    it. The second axis is empty if no network does so.
+    """
 
     def of(self, networks: slice) -> "Inputs":
         """Give the inputs of only these networks."""
@@ -192,9 +200,8 @@ class Loop:
             before, history, steps_left = carry
             key = derive(self.inputs.key, before.epoch)
             if self.takes_all_rows:
-                return end_epoch(
-                    Carry(self._step(before, key, self.objective.batch), history, steps_left - 1)
-                )
+                after = self._step(before, key, self.objective.batch)
+                return end_epoch(Carry(after, history, steps_left - 1))
             after = self._mini_batches(before, key, steps_left)
             carry = Carry(after, history, steps_left - (after.step - before.step))
             return backend.cond(ops.equal(after.step, self.steps_per_epoch), end_epoch, carry)
@@ -212,6 +219,7 @@ class Loop:
             batches = count_parts(SHUFFLED_AT_ONCE_IF_INTERPRETED, size)
         window = self.inputs.train.shuffled(derive(key, ORDER), state.step * size, batches * size)
         end = ops.minimum(state.step + ops.minimum(steps, batches), self.steps_per_epoch)
+        # Only an interpreted loop with several networks is split in halves here.
         steps_in = self.step_through if is_known(size) or key.shape[0] == 1 else self._step_in_halves
         return steps_in(state, key, window, end)
 
@@ -246,10 +254,8 @@ class Loop:
     def _step(self, state: State, key: PerNetwork, batch: Batch) -> State:
         """Move the weights once, and add the batch's loss and gradient to the epoch's sums."""
         key = derive(derive(key, STEPS), state.step)
-        blueprint = self.blueprint
-        noise = NoiseSource(
-            self.hyperparameters.noise, blueprint.architecture, blueprint.image, derive(key, NOISE)
-        )
+        architecture, image = self.blueprint.architecture, self.blueprint.image
+        noise = NoiseSource(self.hyperparameters.noise, architecture, image, derive(key, NOISE))
         objective = replace(self.objective, batch=batch, noise=noise)
         state, point = self.optimizer.step(objective, state, StepInfo(state.epoch, derive(key, OPTIMIZER)))
         share = ops.cast(batch.count, self.dtype) / ops.cast(self.rows, self.dtype)

@@ -19,7 +19,8 @@ from .augment import distort
 from .batches import Chunk
 from .examples import Features
 
-Mask = Annotated[Tensor, "networks rows units"]
+DropoutMasks = list[Annotated[Tensor, "networks rows units"]]
+"""For each hidden layer, what its activations are multiplied by."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class NoiseSource:
     image: Image | None
     key: PerNetwork
 
-    def apply(self, chunk: Chunk) -> tuple[Features, list[Mask]]:
+    def apply(self, chunk: Chunk) -> tuple[Features, DropoutMasks]:
         """Give the features to train on, and a dropout mask for each hidden layer if there is dropout."""
+        # Each use derives its own key from this one: 0 for images, 1 for inputs, and from 2 on for layers.
         key = derive(self.key, chunk.start)
         features = chunk.features
         _, rows, width = ops.shape(features)
@@ -42,17 +44,15 @@ class NoiseSource:
         if is_used(self.noise.inputs):
             # The last features are indices of learned vectors, which noise would turn into other categories.
             is_number = ops.cast(ops.arange(width, dtype="int32") < width - self.architecture.embedded, dtype)
-            features += (
-                normal(derive(key, 1), (rows, width), dtype) * self.noise.inputs[:, :, None] * is_number
-            )
+            drawn = normal(derive(key, 1), (rows, width), dtype)
+            features += drawn * self.noise.inputs[:, :, None] * is_number
         if not is_used(self.noise.dropout):
             return features, []
-        return features, backend.fused(_dropout_masks)(
-            key, self.noise.dropout, rows, self.architecture.hidden
-        )
+        masks = backend.fused(_draw_masks)(key, self.noise.dropout, rows, self.architecture.hidden)
+        return features, masks
 
 
-def _dropout_masks(key: PerNetwork, dropout: PerNetwork, rows: Scalar, hidden: tuple[int, ...]) -> list[Mask]:
+def _draw_masks(key: PerNetwork, dropout: PerNetwork, rows: Scalar, hidden: tuple[int, ...]) -> DropoutMasks:
     """Draw masks that are 0 for a dropped unit, and scale the others up so that the mean stays the same."""
     dropout = dropout[:, :, None]
     masks = []

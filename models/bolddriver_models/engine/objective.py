@@ -8,7 +8,7 @@ The penalty is divided by n, and not by the size of the batch, so that a mini-ba
 same E as all rows do. Biases are not penalised.
 
 w is a weight as the layer uses it. A rescaled network, such as the default one, stores each weight divided by
-a fixed *gain*. So `Network.penalised` is not just a mask: it holds each weight's gain, and 0 for a bias.
+a fixed *gain*. `Network.penalty_gains` holds each weight's gain, and 0 for a bias.
 
 Several networks train side by side, so every result has a value for each. A batch is summed in *chunks* of
 rows, which bounds the memory that it takes.
@@ -50,7 +50,7 @@ class BatchObjective:
     penalty: Penalty
     noise: NoiseSource | None = None
     input_masks: Annotated[Tensor, "networks features"] | None = None
-    """What each network multiplies its features by, so that it can leave some out."""
+    """What each network multiplies its features by, so that it can leave some out or weaken them."""
 
     def evaluate(self, weights: Weights) -> Point:
         """Compute the objective with its gradient."""
@@ -112,10 +112,8 @@ class BatchObjective:
         if not is_used(l2) and not is_used(l1):
             return 0.0, None
         rows = self.batch.rows.count
-        penalty_gains = weights * self.network.penalty_gains
-        value = l2 / 2 * dot(penalty_gains, penalty_gains) + l1 * ops.sum(
-            ops.abs(penalty_gains), axis=1, keepdims=True
-        )
-        slope = l2 / rows * penalty_gains + l1 / rows * ops.sign(penalty_gains)
+        penalised = weights * self.network.penalty_gains
+        value = l2 / 2 * dot(penalised, penalised) + l1 * ops.sum(ops.abs(penalised), axis=1, keepdims=True)
+        slope = l2 / rows * penalised + l1 / rows * ops.sign(penalised)
         # By the chain rule, the gradient for the stored weights takes the gains once more.
         return value / rows, slope * self.network.penalty_gains

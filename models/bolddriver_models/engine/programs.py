@@ -1,10 +1,15 @@
-"""The two ways to run the loop, and the choice between them.
+"""The ways to run the training loop, and the choice between them. Mainly it is compiled, or interpreted.
 
 XLA compiles a program for one set of shapes, in about two seconds. The default job trains for about as long,
 and its steps are mostly matrix products, which compiling does not speed up. So such a job is interpreted
-instead: one graph, traced with its sizes left open, serves every table.
+instead: TensorFlow runs one graph without XLA. That graph is traced with its sizes left open, so it serves
+tables of any size.
 
-The two round differently. So the choice follows from the job alone, never from what a worker has at hand.
+The two round differently. So the choice between them follows from the job and the kind of device, never from
+which programs a worker has at hand.
+
+There are two variants. Many compiled networks run as two halves, on two threads (`halves.py`). A table that
+does not fit on the device is fed to it in pieces (`streaming.py`).
 """
 
 from collections.abc import Callable, Iterator
@@ -27,7 +32,9 @@ Shape = tuple[int | None, ...]
 HISTORY_ENTRIES_PER_CALL = 2048
 """A call returns once it has filled about this many entries, with one for each network and epoch."""
 LARGEST_INTERPRETED_BATCH = 2048
+"""An interpreted batch is computed in one piece, so a larger one is compiled, and computed in chunks."""
 FEWEST_MODELS_FOR_HALVES = 8
+"""A *model* is a group of networks that stop together, such as the folds of one trial. It is never split."""
 
 # An interpreted step is slower by a fixed overhead, and by the passes over memory that XLA would have fused.
 # Both are counted in passes over one value, and so is the time that compiling takes.
@@ -56,10 +63,9 @@ def program_for(blueprint: Blueprint, inputs: Inputs, steps: int) -> Program:
         return partial(_advance, StreamingLoop, blueprint)
     if _suits_interpreting(blueprint, inputs) and not _repays_compiling(blueprint, inputs, steps):
         architecture = blueprint.architecture
-        sizes = Sizes(
-            *np.array([architecture.features, architecture.outputs, blueprint.batch_size], np.int32)
-        )
-        return partial(interpreted_program(Sizes().fill(blueprint), inputs.key.shape[0]), sizes)
+        sizes = np.array([architecture.features, architecture.outputs, blueprint.batch_size], np.int32)
+        # With its sizes set to 0, the blueprint is the same for all tables, and so is the cached graph.
+        return partial(interpreted_program(Sizes().fill(blueprint), inputs.key.shape[0]), Sizes(*sizes))
     if _suits_halves(blueprint, inputs):
         halves = [inputs.of(networks) for networks in halves_of(inputs.key.shape[0])]
         return InHalves(_compiled_for(blueprint, halves[0]), halves)
@@ -119,7 +125,11 @@ def interpreted_program(blueprint: Blueprint, networks: int) -> Callable[..., tu
         return _advance(Loop, sizes.fill(blueprint), inputs, state, steps)
 
     def shapes(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> list[Shape]:
-        """Keep the first axis known wherever it counts networks. The masks may be empty or not."""
+        """Give the shape to trace each argument with, where None leaves a length open.
+
+        The first axis stays known wherever it counts networks. The last of the inputs is the masks, whose
+        width is left open even if it is 0.
+        """
         examples, *others, _ = inputs
         return [
             *_opened((sizes, examples), first_axis=0),
@@ -143,5 +153,6 @@ def _opened(tree: Tree, first_axis: int) -> Iterator[Shape]:
 def _advance(
     loop: type[Loop], blueprint: Blueprint, inputs: Inputs, state: State, steps: Tensor
 ) -> tuple[State, Tensor]:
+    # This is how many epochs the call's history has room for.
     room = max(32, HISTORY_ENTRIES_PER_CALL // state.weights.shape[0])
     return loop(blueprint, inputs).advance(state, steps, room)

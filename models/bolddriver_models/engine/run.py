@@ -52,6 +52,7 @@ class NetworkSetup(NamedTuple):
     hyperparameters: Hyperparameters
     epochs: int
     fold: Fold
+    """The rows that it trains on, and those that it is validated on."""
     key: int
     """The seed of its random numbers."""
     input_mask: Annotated[NDArray[Any], "features"] | None = None
@@ -98,6 +99,8 @@ class Run:
         self._keeps_best = _tracks_best(networks[0].hyperparameters)
         hyperparameters = [_with_best_epoch(network) for network in networks]
         rows = max(len(network.fold.train) for network in networks)
+        # A batch that holds all rows needs no shuffling. A small one stays a mini-batch all the same, so that
+        # a tiny table shares the program of larger ones.
         if batch_size and batch_size >= max(rows, FEWEST_PLACES):
             batch_size = None
         self._steps_per_epoch = count_parts(rows, batch_size or rows)
@@ -111,7 +114,7 @@ class Run:
                 validation=lists_of([network.fold.validation for network in networks]),
                 key=_column([network.key for network in networks], "uint32"),
                 epochs=_column([network.epochs for network in networks], "int32"),
-                floats=stack_floats(hyperparameters, dtype),
+                floats=_stack_floats(hyperparameters, dtype),
                 input_masks=_input_masks(networks, dtype),
             )
             self._loop = Loop(blueprint, self._inputs)
@@ -139,7 +142,7 @@ class Run:
         """Train for a moment, and give the history of the epochs that ended in it.
 
         The first call takes no step, so that compiling is timed apart. Each later call takes as many steps as
-        should fill `SECONDS_PER_CALL`, going by the call before it.
+        should fill `SECONDS_PER_CALL`, going by the call before it, but at most 50 times as many as that one.
         """
         epoch, step = self.epoch, int(self.state.step)
         steps = ops.convert_to_tensor(min(self._steps_per_call, most_steps), "int32")
@@ -173,8 +176,8 @@ class Run:
     def kept(self) -> EpochWeights:
         """Give the weights that each network would keep if the run ended now, with their epoch.
 
-        Those are the best epoch's under early stopping, or for a network that is cut short. Otherwise they
-        are the last epoch's.
+        Those are the best epoch's under early stopping, and also for a network that is still training and has
+        validation rows. Otherwise they are the last epoch's, or the current ones if no epoch has ended yet.
         """
         state = self.save()
         use_best = (state.best.epoch > 0) & (self._keeps_best | state.running)
@@ -188,6 +191,7 @@ class Run:
         if networks is None:
             return state
         state = part_of(state, networks)
+        # If all of these have stopped, the run's epoch has gone on without them, so it is set back.
         return state if state.running.any() else state._replace(epoch=state.last.epoch.max())
 
     def restore(self, state: State) -> None:
@@ -225,7 +229,7 @@ def advice_on_memory() -> Iterator[None]:
         ) from error
 
 
-def stack_floats(networks: Sequence[Hyperparameters], dtype: str) -> dict[str, PerNetwork]:
+def _stack_floats(networks: Sequence[Hyperparameters], dtype: str) -> dict[str, PerNetwork]:
     """Gather each numeric hyperparameter of the networks into a tensor, by its path.
 
     One that is 0 for all networks is left out, so that the program can skip its arithmetic.

@@ -1,14 +1,14 @@
 """The loop for a table that does not fit on the device.
 
-The examples stay on the host, and the usual loop runs there in Python, without being compiled. For each
-window of shuffled rows it copies just those rows to the device, and a compiled program steps through them. A
-sum over all rows, as in validation, copies one chunk at a time.
+The encoded rows stay on the host, and the usual loop runs there in Python, without being compiled. It
+shuffles a *window* of rows at a time, enough for many mini-batches. For each window it copies just those rows
+to the device, and a compiled program steps through them. A sum over all rows, as in validation, copies one
+chunk of them at a time.
 """
 
 from collections.abc import Callable
 from functools import lru_cache
 
-import numpy as np
 from keras import ops
 
 from .. import backend
@@ -24,9 +24,7 @@ class StreamingLoop(Loop):
     def step_through(self, state: State, key: Tensor, window: RowLists, end: Tensor) -> State:
         fed = self.inputs.examples.take(ops.reshape(window.index, (-1,)), self.dtype)
         # In that table the rows lie in the order of the window, so its index simply counts up.
-        places = ops.convert_to_tensor(
-            np.arange(len(fed.targets), dtype=np.int32).reshape(window.index.shape)
-        )
+        places = ops.reshape(ops.arange(len(fed.targets), dtype="int32"), window.index.shape)
         inputs = self.inputs._replace(examples=fed)
         return _compiled(self.blueprint)(inputs, state, key, window._replace(index=places), end)
 

@@ -1,5 +1,6 @@
-"""The losses, optimizers and callbacks that a spec chooses from. Each has one file, named as the spec names
-it.
+"""The losses, optimizers and callbacks that a job's settings, its *spec*, choose from.
+
+Each has one file, named as the spec names it.
 
 An optimizer or a callback is one class, with two bases. As a Pydantic model, its fields are what a person
 writes in a spec. As an `Optimizer` or a `Callback`, its methods are the formula. The engine trains many

@@ -57,7 +57,7 @@ class Hyperparameters:
 
     optimizer: Optimizer[Any]
     learning_rate: PerNetwork
-    """It is 0 for an optimizer that sizes its own steps."""
+    """The rate to start from. It is 0 for an optimizer that sizes its own steps."""
     callbacks: tuple[Callback[Any], ...]
     penalty: Penalty
     noise: Noise
@@ -65,7 +65,7 @@ class Hyperparameters:
     def floats(self) -> dict[str, float]:
         """Lists every float in the tree by its path, such as `/penalty/l2`."""
         found: dict[str, float] = {}
-        _map_floats(self, found.setdefault)
+        _map_floats(self, found.setdefault)  # Only the visits count here, and the copy is thrown away.
         return found
 
     def with_floats(self, values: Mapping[str, Tensor]) -> Self:
@@ -89,7 +89,6 @@ def _map_floats(node: Any, function: Callable[[str, float], Any], path: str = ""
     if isinstance(node, Settings):  # A copy is not validated, so it can hold tensors.
         return node.model_copy(update={name: child(name, value) for name, value in node})
     if is_dataclass(node) and not isinstance(node, type):
-        return replace(
-            node, **{each.name: child(each.name, getattr(node, each.name)) for each in fields(node)}
-        )
+        children = {each.name: child(each.name, getattr(node, each.name)) for each in fields(node)}
+        return replace(node, **children)
     return node

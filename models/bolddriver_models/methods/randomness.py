@@ -25,8 +25,9 @@ def _constant(value: int) -> Tensor:
 
 
 def _mix(bits: Tensor) -> Tensor:
-    """Scrambles bits by Chris Wellons' lowbias32 hash, in which each input bit flips each output bit half of
-    the time.
+    """Scrambles 32 bits by Chris Wellons' lowbias32 hash, whose shifts and factors these are.
+
+    A change to any input bit flips each output bit half of the time.
     """
     for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
         bits = ops.bitwise_xor(bits, ops.right_shift(bits, _constant(shift))) * _constant(factor)
@@ -35,6 +36,7 @@ def _mix(bits: Tensor) -> Tensor:
 
 def derive(key: PerNetwork, number: Tensor) -> Tensor:
     """Derives an independent key from `key` for each `number`."""
+    # The factor is 2³² over the golden ratio, which spreads consecutive numbers far apart.
     return _mix(key + (ops.cast(number, "uint32") + _constant(1)) * _constant(0x9E3779B9))
 
 
@@ -67,8 +69,10 @@ def shuffled(
     def swap_or_not(carry: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
         turn, places = carry
         secret = derive(key, turn)
+        # Two places are partners if they add up to this round's random number, modulo `count`.
         partners = ops.cast(ops.right_shift(secret, _constant(1)), "int32") % count - places
         partners = ops.where(partners < 0, partners + count, partners)
+        # The coin is the sign bit of a hash of the pair's larger place, so both see the same one.
         swaps = ops.cast(derive(secret, ops.maximum(places, partners)), "int32") < 0
         return turn + 1, ops.where(swaps, partners, places)
 

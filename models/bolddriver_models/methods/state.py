@@ -2,7 +2,8 @@
 
 The training loop is compiled as one program, so nothing in it may be changed in place. Each step is a pure
 function from one `State` to the next. A run trains several networks side by side, and each may stop at an
-epoch of its own.
+epoch of its own. `Weights` has a row for each network, with all of its weights end to end, and `PerNetwork`
+is a column with one value for each.
 """
 
 from typing import NamedTuple, Protocol, Self
@@ -68,10 +69,11 @@ class State(NamedTuple):
     step: Scalar
     """How many steps of the current epoch are done."""
     loss_sum: PerNetwork
-    """The training loss, summed over the current epoch's steps for the history. `gradient_sum` does the same
-    for the gradient.
+    """The loss of each step so far in this epoch, times the step's share of the rows, added up. So when the
+    epoch ends, it is the mean training loss that the history shows.
     """
     gradient_sum: Weights
+    """The same sum for the gradient. Only the history uses it."""
     reason: PerNetwork
     """Why each network has stopped, as one of `REASON_CODES`, or `RUNNING`."""
     running: PerNetwork
@@ -79,9 +81,13 @@ class State(NamedTuple):
     with the others, but its `last` and `best` no longer change.
     """
     last: EpochWeights
-    """The weights at the end of the last epoch that each network took part in."""
+    """The weights at the end of the last epoch that each network took part in. Here and in `best` they are
+    the optimizer's `result`, which may be a running mean of `weights`.
+    """
     best: EpochWeights
-    """The weights that early stopping has found best so far. Their epoch is 0 until it has chosen any."""
+    """The weights of the best epoch so far, which the callback `KeepBest` chooses. Until it has, their epoch
+    is 0.
+    """
 
     def stop(self, where: PerNetwork, reason: StopReason) -> Self:
         """Stops the networks that `where` flags. One that has stopped already keeps its first reason."""

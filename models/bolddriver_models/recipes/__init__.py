@@ -1,9 +1,12 @@
 """Resolving a request: filling in every field that it leaves out, or saying why it cannot work.
 
-A *recipe* is a set of default hyperparameters, and there is one for each type of network. `resolve` is the
-way in. It works from the descriptions of the table's columns and trains nothing, so the API can refuse a bad
-request at once. A refusal is a `SpecError`, which carries a JSON Pointer to the field at fault. A choice that
-the person should hear of, such as a column that was left out, is reported as a `Finding`.
+A *request* holds the settings that a person posted, and a *spec* holds all of a job's settings. A *recipe* is
+a set of defaults that makes the one into the other, and there is a recipe for each type of network.
+
+`resolve` is the way in. It works mostly from the descriptions of the table's columns and trains nothing, so
+the API can refuse a bad request at once. A refusal is a `SpecError`, which carries a JSON Pointer to the
+field at fault. A choice that the person should hear of, such as a column that was left out, is reported as a
+`Finding`.
 """
 
 from typing import NamedTuple
@@ -16,7 +19,7 @@ from ..spec.networks import Mlp, Tabular
 from .base import Recipe
 from .budget import with_varied_fields
 from .cascade import CascadeRecipe
-from .conflicts import check_class_weights, check_conflicts, check_signs
+from .conflicts import check_class_weights, check_conflicts, check_target_range
 from .context import JobContext
 from .ordering import order_validation
 from .parent import inherit
@@ -42,15 +45,15 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     """
     findings: list[Finding] = []
     request = order_validation(request, context, findings)
-    if context.parent:
+    if context.parent:  # The job continues an earlier model, and must keep its layers and columns.
         request = inherit(request, context.parent, context)
     roles = assign_roles(request, context, findings)
-    if context.validation:
+    if context.validation:  # A second table is to score the model.
         check_validation_data(request, roles, context.validation)
     recipe = RECIPES[network_type(request)](request, roles, findings)
     spec = recipe.spec()
     check_conflicts(spec, roles)
-    check_signs(spec, context)
+    check_target_range(spec, context)
     recipe.check(spec)
     spec = with_varied_fields(spec, request)
     footprint = check_size(spec, roles, context)
@@ -61,8 +64,9 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
 def network_type(request: JobRequest) -> str:
     """Returns the type of network that the request names, or else the one that its other fields imply.
 
-    That is `tabular` by default. Someone who names an optimizer or asks for `bayesian` wants to see that
-    method at work, and so gets the plain `mlp`. A field that only one of the two types has decides for it.
+    A network field that only `tabular` or only `mlp` has decides first. Failing that, someone who names an
+    optimizer's `type` or asks for `bayesian` wants to see that method at work, and so gets the plain `mlp`.
+    Everyone else gets `tabular`. A `cascade` is never implied.
     """
     network = given(request.network)
     if "type" in network:

@@ -5,8 +5,11 @@ after another: the output, the loss, the optimizer, the validation, the network 
 `default_…` method, and lays over the answer whatever fields the request has set.
 
 A default may depend on the parts that were chosen before it. A request for the optimizer `lbfgs`, say, gets
-full batches and smooth `tanh` units. So a default never conflicts with what a person asked for. Only their
-own fields can conflict with each other, and `conflicts.py` refuses those.
+full batches and smooth `tanh` units. So the defaults give way to what a person asked for. Whatever still
+cannot work together is refused afterwards, by `conflicts.py`.
+
+Two helpers recur. `given(part)` is a dict of the fields that a part of the request sets, and
+`overlay(part, defaults)` is a copy of `defaults` with those fields replaced.
 
 The defaults here give a plain multilayer perceptron, with nothing added to its objective. They are customary
 values. `TabularRecipe` and `CascadeRecipe` override the ones in which they differ.
@@ -50,9 +53,9 @@ LOSS_FOR_CLASSES = {"sigmoid": "cross_entropy", "softmax": "log_likelihood"}
 LOSS_FOR_VALUES = {"exponential": "poisson"}
 
 TINY_TABLE_ROWS = 200
-"""Up to so many training rows an epoch is only a few steps, so it takes as many epochs as full batches do."""
+"""With so few training rows an epoch is only a few steps, so the job gets the epochs of full batches."""
 BATCHES_PER_EPOCH = 64
-"""The batch size is chosen to give about this many."""
+"""The size of a mini-batch is chosen so that an epoch has about this many steps."""
 
 
 @dataclass
@@ -61,10 +64,12 @@ class Recipe:
 
     request: JobRequest
     roles: Roles
+    """The task, the number of rows, and which columns are the targets and the inputs."""
     findings: list[Finding]
     """The recipe appends to this list what the person should know about its choices."""
 
     class_output: ClassVar[Output] = "softmax"
+    """The last layer's activation for a classifier whose request names neither an output nor a loss."""
     input_scaling: ClassVar[InputScaling] = "robust"
 
     def spec(self) -> Spec:
@@ -108,7 +113,11 @@ class Recipe:
     # The defaults, in the order in which they are chosen.
 
     def default_optimizer_type(self) -> str:
-        """Returns `adam`, or for a Bayesian network `levenberg_marquardt` if the request allows it."""
+        """Returns `adam`, or `levenberg_marquardt` for a Bayesian network.
+
+        That one needs exact gradients. So it is not chosen if the request asks for mini-batches, for noise
+        such as dropout, or for anything of the optimizer.
+        """
         asked = self.asked_regularization
         has_exact_gradients = self.request.batch_size in (None, "full") and not asked.noise
         suits_curvature = asked.bayesian and has_exact_gradients and self.request.optimizer is None
@@ -141,6 +150,7 @@ class Recipe:
         return power_of_two(self.training_rows / BATCHES_PER_EPOCH, least=16, most=256)
 
     def default_epochs(self) -> int:
+        """Returns more epochs where each is few steps, unless those steps use the curvature and so go far."""
         if self.optimizer.curvature:
             return 300
         is_full_batch = self.optimizer.full_batch or self.batch_size == "full"
@@ -210,7 +220,8 @@ class Recipe:
     def shrunk_for_dense_matrix(self, network: AnyNetwork) -> AnyNetwork:
         """Gives the network one hidden layer that is narrow enough, if training holds a dense matrix.
 
-        If even two units are too many, `size.py` refuses the job later.
+        The result is only a default, so a request's own `hidden` still replaces it. If even two units are too
+        many, `size.py` refuses the job later.
         """
         if self.holds_dense_matrix:
             for units in (16, 8, 4, 2):
@@ -232,7 +243,11 @@ class Recipe:
         return self.class_output if self.classifies else "linear"
 
     def _optimizer_type(self) -> str:
-        """Returns the type asked for, or else the first usual one that has every field the request sets."""
+        """Returns the type that the request names, or else the recipe's.
+
+        A request may set a field that the recipe's optimizer lacks, such as Muon's `kernel_rate`. It then
+        gets the first of `UNTYPED_OPTIMIZERS` that has all of its fields.
+        """
         asked = given(self.request.optimizer)
         if "type" in asked:
             return asked["type"]
@@ -240,7 +255,11 @@ class Recipe:
         return next(kind for kind in kinds if asked.keys() <= OPTIMIZERS[kind].model_fields.keys())
 
     def _validation(self) -> Validation | None:
-        """Returns how rows are held out, or None if the request says so or the table is too small."""
+        """Returns how rows are held out, or None if the request's `validation` is null.
+
+        It is also None for a tiny table, unless the request sets `validation` or lists a callback that
+        watches the validation rows.
+        """
         asked = self.request.validation
         if asked is None:
             return None
@@ -257,6 +276,7 @@ class Recipe:
         return overlay(asked, defaults)
 
     def _callbacks(self) -> list[CallbackSettings]:
+        """Returns the recipe's callbacks if the request leaves them out, and none for an empty list."""
         if self.request.callbacks is None:
             # A Bayesian network is regularised by its evidence, and decides for itself when to stop.
             return [] if self.regularization.bayesian else self.default_callbacks()
@@ -278,7 +298,7 @@ class Recipe:
             # The bold driver undoes an epoch whose objective rises, so it must tolerate what noise adds.
             has_mini_batches = self.batch_size != "full" and self.batch_size < self.roles.rows
             is_noisy = has_mini_batches or self.regularization.noise or self.optimizer_type == "langevin"
-            defaults["tolerance"] = LOSSES[self.loss].wander if is_noisy else NOISELESS_TOLERANCE
+            defaults["tolerance"] = LOSSES[self.loss].noisy_tolerance if is_noisy else NOISELESS_TOLERANCE
         return kind.model_validate(defaults | given(asked))
 
 

@@ -21,7 +21,7 @@ def with_varied_fields(spec: Spec, request: JobRequest) -> Spec:
     """Returns the spec with `vary` checked, or filled in if the request leaves it out.
 
     By default every field varies that can, except those that the request sets: a person's own value holds
-    for all variants.
+    for all variants. A request that lists `vary` may name such a field all the same.
     """
     if spec.time_budget is None:
         refuse_if(request.vary is not None, "/vary", "`vary` is for a job with a `time_budget`.")
@@ -62,8 +62,8 @@ def _check_budget(spec: Spec) -> None:
 def _variable_fields(spec: Spec) -> list[str]:
     """Returns the paths that a search could vary in this spec.
 
-    The spec must have the field. A number is varied by multiplying it, so it must not be 0 either. Three
-    fields have a further condition.
+    They are those of `VARIABLE` that this spec has, and that are neither 0 nor empty: a number is varied by
+    multiplying it. The fields in `can_vary` must meet the condition there too.
     """
     fields = spec.model_dump(mode="json")
     is_least_squares = spec.task == "regression" and spec.loss == "squared_error"

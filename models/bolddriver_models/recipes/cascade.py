@@ -2,7 +2,7 @@
 
 A cascade starts with no hidden units and adds them one at a time. It alternates between two short phases,
 both on the full batch: training the output weights, and training candidates for the next unit. Epochs are
-counted through all phases, which is why the numbers here are so large.
+counted through all phases, which is why the default epochs and patience are so large.
 """
 
 from ..spec import Spec
@@ -37,6 +37,7 @@ class CascadeRecipe(Recipe):
         return False
 
     def check(self, spec: Spec) -> None:
+        """Refuses other optimizers, more than one network, and callbacks that change the learning rate."""
         refuse_if(
             spec.optimizer.type not in ("rprop", "quickprop"),
             "/optimizer/type",

@@ -1,8 +1,10 @@
 """Refusing combinations of settings that cannot work, each with the reason and what to use instead.
 
 Pydantic has already checked each field alone. These checks compare the fields of a complete spec with each
-other and with the table. A recipe's defaults give way to the request, so a conflict always lies in what a
-person set. The first that is found raises `SpecError`, with a JSON Pointer to the field to change.
+other and with the table. A recipe's defaults give way to the request, so a conflict involves something that
+a person set. The first that is found raises `SpecError`, with a JSON Pointer to the field to change.
+
+Most checks are a call of `refuse_if(condition, pointer, message)`.
 """
 
 import math
@@ -15,7 +17,7 @@ from ..encoding.targets import weigh_classes
 from ..methods.callbacks.base import MonitorSettings
 from ..methods.losses import LOSSES
 from ..spec import Spec
-from .context import JobContext, quote
+from .context import JobContext, names_of
 from .roles import Roles
 
 
@@ -40,8 +42,11 @@ def check_class_weights(spec: Spec, context: JobContext) -> None:
         weigh_classes(spec.class_weights, inherited or list(context.counts_in(spec.targets[0])))
 
 
-def check_signs(spec: Spec, context: JobContext) -> None:
-    """Refuses negative targets, and dates, where the model takes a logarithm or has an exponential output."""
+def check_target_range(spec: Spec, context: JobContext) -> None:
+    """Refuses targets that a `log` scaling or an exponential output cannot stand for.
+
+    Those are dates, a column with a negative value, and a column without any value above 0.
+    """
     if spec.scaling.target == "log":
         pointer, setting = "/scaling/target", "A `log` target"
     elif LOSSES[spec.loss].needs_output == "exponential":
@@ -85,7 +90,7 @@ def _check_objective(spec: Spec, roles: Roles) -> None:
         refuse_if(
             not LOSSES[spec.loss].suits_classes,
             "/loss",
-            f"The loss `{spec.loss}` is for regression, and {quote(roles.targets)} is taken for classes.",
+            f"The loss `{spec.loss}` is for regression, and {names_of(roles.targets)} is taken for classes.",
         )
         refuse_if(output == "exponential", "/network/output", "An `exponential` output is for regression.")
         refuse_if(
@@ -114,7 +119,7 @@ def _check_objective(spec: Spec, roles: Roles) -> None:
         refuse_if(
             outside,
             pointer,
-            f"A `sigmoid` output and `cross_entropy` reach only values from 0 to 1, and {quote(outside)} "
+            f"A `sigmoid` output and `cross_entropy` reach only values from 0 to 1, and {names_of(outside)} "
             "goes beyond. Use a `linear` output and `squared_error`.",
         )
         refuse_if(
@@ -155,7 +160,7 @@ def _check_validation(spec: Spec, roles: Roles) -> None:
             "`validation` out to hold some rows out.",
         )
         return
-    parts = max(2, spec.folds)
+    parts = max(2, spec.folds)  # A single split has two: the training rows and the held-out ones.
     refuse_if(
         spec.validation.group_by is not None and roles.groups < parts,
         "/validation/group_by",
@@ -182,7 +187,7 @@ def _check_optimizer(spec: Spec, roles: Roles) -> None:
             f"`{name}` compares one step's gradient with the next, so it needs the whole batch. "
             'Set `batch_size` to "full", or use `adam` or `sgd` for mini-batches.',
         )
-        for field in spec.regularization.noise:
+        for field in spec.regularization.noise:  # The first of dropout, input noise and `augment` in use.
             raise SpecError(
                 f"/regularization/{field}",
                 f"`{name}` needs an objective that stands still, and `{field}` changes it at every step. "

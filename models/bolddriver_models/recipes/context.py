@@ -6,7 +6,7 @@ A request is resolved while its HTTP call waits, and a table may have millions o
 the descriptions of the columns, which were stored at the upload. The few that need cells read only the
 columns that they ask about.
 
-Jobs and sweeps resolve against the same context, and so pass the same checks.
+A sweep's trials are resolved just as a single job is, and so pass the same checks.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,6 +32,7 @@ class JobLimits:
     max_epochs: int = 10_000_000
     max_memory_bytes: int = 16 * 2**30
     max_trials: int = 2048
+    """The most trials in one sweep."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Outline:
         if nearest := nearest_name(name.casefold(), names, cutoff=0.5):
             advice = f"Did you mean {names[nearest]!r}?"
         else:
-            advice = f"Its columns are {quote(self.columns)}."
+            advice = f"Its columns are {names_of(self.columns)}."
         raise SpecError(pointer, f"There is no column {name!r} in {where}. {advice}")
 
 
@@ -102,7 +103,7 @@ class JobContext:
         return [name for name in dates if is_in_order(self.read_column(name).values)]
 
 
-def quote(columns: Sequence[Column], most: int = 12) -> str:
+def names_of(columns: Sequence[Column], most: int = 12) -> str:
     """Lists the columns' names for a message, and only counts those beyond the first `most`."""
     names = ", ".join(repr(column.name) for column in columns[:most])
     return names if len(columns) <= most else f"{names} and {len(columns) - most} more"

@@ -2,8 +2,11 @@
 
 A random split of a time series puts each validation row among training rows from just before and after it.
 The score is then far better than the model will do on the future. So if the table's rows stand in the order
-of a date column, the latest rows are held out instead. Likewise, a job that continues an earlier model
-(`init_from`, its *parent*) keeps the columns by which that model's rows were split.
+of a date column, the latest rows are held out instead, unless the split has a `group_by` or an `order_by`
+already. The *cut* is the date from which on rows are held out.
+
+A `group_by` is never guessed. It is only inherited: a job that continues an earlier model (`init_from`, its
+*parent*) keeps the columns by which that model's rows were split.
 
 The tests for "in order" and the choice of where to cut are in `validation/time_order.py`.
 """
@@ -36,7 +39,8 @@ def order_validation(request: JobRequest, context: JobContext, findings: list[Fi
     asked = request.validation
     if asked is None or asked.dataset_id is not None:
         return request
-    # A target that the table lacks is refused later, when the columns are given their roles.
+    # This holds the count of missing cells in each target. It is empty if the table has none of the targets,
+    # which is refused later, when the columns are given their roles.
     target_gaps = [column.missing for column in context.data.columns if column.name in request.targets]
     rows_with_target = context.data.rows - max(target_gaps, default=0)
     if rows_with_target < FEWEST_ROWS_TO_SPLIT and not request.sets_validation:
@@ -74,12 +78,13 @@ def _can_cut(date: str, request: JobRequest, context: JobContext) -> bool:
     """Returns whether a cut by this date column holds out a usable share of the rows with a target."""
     # A row without a date counts as the earliest, and so always trains.
     times = np.nan_to_num(context.read_column(date).values, nan=-np.inf)
+    # A row without a target is marked by NaN, and then dropped.
     for column in context.data.columns:
         if column.name in request.targets and column.missing:
             times = np.where(_has_value(context.read_column(column.name)), times, np.nan)
     times = times[~np.isnan(times)]
     least, most = USABLE_HELD_OUT_SHARES
-    return bool(len(times) and least <= np.mean(times >= cuts(times, HELD_OUT_SHARE, 1)) <= most)
+    return bool(len(times) and least <= np.mean(times >= cuts(times, HELD_OUT_SHARE, blocks=1)) <= most)
 
 
 def _has_value(cells: Cells) -> Mask:

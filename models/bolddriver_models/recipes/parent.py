@@ -2,10 +2,13 @@
 
 Such a job starts from the parent's weights, and encodes its columns as the parent did. Those weights fit only
 the same inputs, target, scaling and layers. So these fields are copied from the parent into the request, and
-a request that sets them otherwise is refused. The optimizer, the epochs and the like are chosen afresh.
+a request that sets them otherwise is refused. (The inputs are only checked here; `roles.py` takes them over.)
+The parent's loss is a default that the request may change. The optimizer, the epochs and the like are chosen
+afresh.
 
 The parent is usually an ensemble, with `members` networks for each fold. The job may have other folds, but
-each of the parent's networks must be continued equally often, or the ensemble's average would shift.
+each of the parent's networks must be continued equally often, or the ensemble's average would shift. So a
+parent of 4 networks, continued with 6 folds, gets 2 members: 12 networks, 3 from each of the parent's.
 """
 
 import math
@@ -48,7 +51,6 @@ def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobR
         "network": network,
         "validation": validation,
     }
-    # The parent's loss is only a default, which the request may overrule.
     return JobRequest.model_validate({"loss": before.loss} | request.as_json() | inherited)
 
 
@@ -65,9 +67,8 @@ def _validation(request: JobRequest, before: Spec, data: Outline) -> Validation 
         return asked
     parts = data.column(asked.group_by, "/validation/group_by").distinct if asked.group_by else data.rows
     keeps_folds = 1 < before.folds <= parts
-    return overlay(
-        asked, Validation(folds=before.folds) if keeps_folds else Validation(fraction=HELD_OUT_SHARE)
-    )
+    split = Validation(folds=before.folds) if keeps_folds else Validation(fraction=HELD_OUT_SHARE)
+    return overlay(asked, split)
 
 
 def _network(request: JobRequest, before: Spec, folds: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from bolddriver_answers.models import Task
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..spec import JobRequest
-from .context import JobContext, Outline, quote
+from .context import JobContext, Outline, names_of
 from .task import find_goal
 
 
@@ -30,7 +30,7 @@ class Roles:
     ignored: list[str]
     """The names of all columns that are neither targets nor inputs."""
     groups: int
-    """The most folds that the rows allow: the values of the `group_by` column, or without one the rows."""
+    """How many different values the `group_by` column has. Without one, each row is a group of its own."""
 
 
 def assign_roles(request: JobRequest, context: JobContext, findings: list[Finding]) -> Roles:
@@ -51,7 +51,7 @@ def assign_roles(request: JobRequest, context: JobContext, findings: list[Findin
         inputs = [data.column(entry.column, "/dataset_id") for entry in parent.inputs]
         taken |= {entry.column for entry in parent.inputs}
         if extra := [column for column in candidates if column.name not in taken]:
-            detail = f"Left out {quote(extra)}, which the model in `init_from` does not take."
+            detail = f"Left out {names_of(extra)}, which the model in `init_from` does not take."
             findings.append(TrainingFinding.COLUMN_LEFT_OUT.finding(detail))
     else:
         inputs = _choose_inputs(candidates, auxiliary, data.rows, findings)
@@ -88,7 +88,10 @@ def _typed_column(data: Outline, name: str, pointer: str, types: tuple[str, ...]
 
 
 def _check_order_by(request: JobRequest, data: Outline) -> None:
-    """Refuses a split in time with too few times: the first training rows and each fold need their own."""
+    """Refuses an `order_by` column that is no number or date, or has too few different values.
+
+    Rows of one value stay together. So the earliest training rows need a value, and so does each fold.
+    """
     if request.validation and (name := request.validation.order_by) is not None:
         times = _typed_column(data, name, "/validation/order_by", ("number", "date")).distinct
         if times <= (blocks := request.validation.folds or 1):
@@ -99,7 +102,7 @@ def _check_order_by(request: JobRequest, data: Outline) -> None:
 
 
 def _auxiliary_columns(request: JobRequest, data: Outline) -> dict[str, str]:
-    """Checks the columns that group or weigh the rows, and returns for each why it is no input.
+    """Checks the columns that group or weigh the rows, and returns for each why it is no input by default.
 
     They describe the training rows, and say nothing about a new one. The `order_by` column is not among
     them, since a new row has a date too.
@@ -145,11 +148,9 @@ def _choose_inputs(
         elif column.type == "text" and column.identifier:
             reasons.setdefault(column.name, "it is an id")
         elif column.type == "text" and column.longest is None:
-            # The table was read by a release that did not yet tell text from ids.
-            reason = (
-                "it may hold ids. To learn from it as text, list it in `inputs`, or upload the table again"
-            )
-            reasons.setdefault(column.name, reason)
+            # Only an early release left `longest` unset, and it did not yet tell text from ids.
+            advice = "To learn from it as text, list it in `inputs`, or upload the table again"
+            reasons.setdefault(column.name, f"it may hold ids. {advice}")
     usable = [column for column in candidates if column.name not in reasons]
     # A column of numbers is only guessed to be an id, so it stays if nothing else is left to learn from.
     if not all(column.identifier for column in usable):

@@ -3,6 +3,9 @@
 How many features a column becomes is known only once its encoding has been fitted, on a worker. But a job
 that is too large should be refused when it is posted. So each type of column gives an upper bound from its
 description alone, its `Width`, and the estimates here are built on those.
+
+A job trains `spec.network_count` networks at once, one for each fold and ensemble member. They share the
+encoded table, and each has its own weights.
 """
 
 import math
@@ -35,7 +38,10 @@ class Footprint(NamedTuple):
 
 
 def most_dense_weights(network_count: int) -> int:
-    """Returns the most weights in each of so many networks whose matrices must together fit the limit."""
+    """Returns the most weights that each of so many networks may have, if each holds a dense matrix.
+
+    A matrix grows with the square of the weights. Together they may be as large as one network's largest.
+    """
     return int(DENSE_MATRIX_WEIGHTS / network_count**0.5)
 
 
@@ -47,7 +53,7 @@ def estimate_widths(roles: Roles, coding: Coding) -> list[Width]:
 def estimate_architecture(network: AnyNetwork, roles: Roles) -> Architecture:
     """Returns the largest shape that the network can have once the encoding is fitted."""
     widths = estimate_widths(roles, network.coding)
-    vectors = [width.vectors for width in widths if width.vectors]
+    vectors = [width.vectors for width in widths if width.vectors]  # One count for each embedded column.
     outputs = _count_targets(roles)
     if roles.task == "classification":
         outputs = class_outputs(outputs, network.output)
@@ -110,8 +116,8 @@ def _count_statistics(widths: list[Width], roles: Roles) -> int:
     """Returns how many features are computed from the target, by target encoding and by models of text.
 
     Each statistic is kept for several *outcomes*: the classes or target values, up to a limit. A text column
-    gets a score for each outcome. A large category gets a mean for each and a count, and so does each pair
-    that it forms with another category column.
+    gets a score for each outcome. A *large* column, one with too many categories for one-hot features, gets a
+    mean for each outcome and a count. So does each pair that it forms with another category column.
     """
     outcomes = count_outcomes(_count_targets(roles), classifies=roles.task == "classification")
     large = sum(width.has_means for width in widths)
@@ -121,7 +127,10 @@ def _count_statistics(widths: list[Width], roles: Roles) -> int:
 
 
 def _footprint(spec: Spec, architecture: Architecture, roles: Roles, weights: int) -> Footprint:
-    """Counts the floats that training holds at once. The small factors are rough allowances for copies."""
+    """Estimates the bytes that training holds at once, by counting its floats.
+
+    The factors 3, 4 and 6 are rough allowances for the temporary copies of an array.
+    """
     rows = roles.rows
     bytes_each = 8 if spec.dtype == "float64" else 4
     row_width = architecture.fan_in + architecture.outputs
@@ -132,8 +141,9 @@ def _footprint(spec: Spec, architecture: Architecture, roles: Roles, weights: in
     activations = 4 * (row_width + sum(architecture.hidden)) * min(rows, 2048)
     each_network = spec.optimizer.copies_of_weights * weights + matrices + activations + 4 * rows
 
-    # The rows are held encoded, or packed if that would be too large. Features that are computed from the
-    # target differ between the folds, so each fold has its own. A refit encodes the table a second time.
+    # The rows are held encoded, or in a compact *packed* form if that would be too large. Features that are
+    # computed from the target differ between the folds, so each fold has its own. A refit, which trains on
+    # all rows once the model is scored, encodes the table a second time.
     is_packed = rows * architecture.features > MOST_CELLS_KEPT and not isinstance(spec.network, Cascade)
     held_width = _count_packed(roles, spec.network.coding) + architecture.outputs if is_packed else row_width
     statistics = spec.folds * _count_statistics(estimate_widths(roles, spec.network.coding), roles)
@@ -146,7 +156,7 @@ def _count_packed(roles: Roles, coding: Coding) -> int:
     """Returns how many values a row has when it is packed, as `encoding/packing.py` does for a large table.
 
     A category takes at most two. A number takes at most four: itself, whether it is a gap, its position
-    among the bins, and which of the frequent values it is.
+    among the bins, and which of the frequent values it is. A column without such numbers keeps its features.
     """
     widths = zip(roles.inputs, estimate_widths(roles, coding), strict=True)
     return sum(

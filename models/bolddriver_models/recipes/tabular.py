@@ -1,12 +1,13 @@
-"""The default recipe: an ensemble of small networks, one for each fold of a cross-validation.
+"""The default recipe: an ensemble of small networks, usually one for each fold of a cross-validation.
 
 Its networks see each number three ways: scaled, as a piecewise-linear code over quantile bins, and with
-one-hot features for its commonest values. They train with Muon on mini-batches, with dropout, a cosine
-schedule for the learning rate, and early stopping.
+one-hot features for its commonest values. They train on mini-batches with the optimizer Muon, or with Adam
+where Muon does not suit. They have dropout, a cosine schedule for the learning rate, and early stopping.
+*Screening* also tries networks without the columns that look useless.
 
-The recipe's numbers are the table in `tabular_defaults.py`. This file holds the formulas that turn them into
-the parts of a spec. `Recipe.spec` calls each `default_…` method, and lays the request's own fields over what
-it returns.
+The recipe's tuned values are the table in `tabular_defaults.py`. This file holds the formulas that turn them
+into the parts of a spec. Where the table has a pair, it is the least and the most that `clip` allows.
+`Recipe.spec` calls each `default_…` method, and lays the request's own fields over what it returns.
 """
 
 import math
@@ -33,9 +34,14 @@ FEWEST_BINS = 4
 
 
 class TabularRecipe(Recipe):
+    """Overrides the textbook recipe's defaults with those that were tuned on tables."""
+
     @cached_property
     def defaults(self) -> Defaults:
-        """The table's values for this job, after every rule whose cases all hold."""
+        """The tuned values for this job, after every rule whose cases all hold.
+
+        Some cases ask for the optimizer's type, so this must not be read before that is chosen.
+        """
         values: dict[str, object] = {}
         for cases, changes in RULES.items():
             if all(case.holds(self) for case in cases):
@@ -43,6 +49,7 @@ class TabularRecipe(Recipe):
         return Defaults.model_validate(values)
 
     def check(self, spec: Spec) -> None:
+        """Refuses screening together with the settings that it does not work with."""
         if spec.network.screening == "never":
             return
         pointer = "/network/screening"
@@ -63,6 +70,7 @@ class TabularRecipe(Recipe):
         return fields
 
     def default_split(self, asked: Validation) -> Validation:
+        """Returns folds, except for rows in time order and for a huge table, which get a single split."""
         if asked.order_by is not None:
             return super().default_split(asked)
         if self.defaults.held_out_rows and asked.group_by is None:
@@ -74,8 +82,8 @@ class TabularRecipe(Recipe):
         bins = clip(round(defaults.bins_factor * rows**0.5), *defaults.bins)
         frequent_values = clip(rows // defaults.rows_per_frequent_value, *defaults.frequent_values)
 
-        # Each number gets an even share of the features. Its bins may fill two thirds of that share, and
-        # its frequent values half: few columns have as many of both as they are allowed.
+        # Each numeric input gets an even share of `defaults.features`. Its bins may fill two thirds of that
+        # share, and its frequent values half: few columns have as many of both as they are allowed.
         numbers = sum(width.binned for width in estimate_widths(self.roles, Coding()))
         features_each = defaults.features // max(1, numbers)
         bins = min(bins, features_each * 2 // 3, rows // FEWEST_ROWS_IN_A_BIN)
@@ -108,6 +116,7 @@ class TabularRecipe(Recipe):
         return "robust" if is_least_squares and not self.is_linear else super().default_target_scaling()
 
     def default_callbacks(self) -> list[CallbackSettings]:
+        """Adds the cosine schedule to early stopping, for the optimizers that can take mini-batches."""
         if self.optimizer_type not in TUNED_OPTIMIZERS:
             return super().default_callbacks()
         defaults = self.defaults
@@ -119,7 +128,8 @@ class TabularRecipe(Recipe):
         """Merges the request's callbacks into the recipe's, where other recipes take the list as it is.
 
         A listed callback changes the recipe's callback of the same type, or else is added. Only one callback
-        may set the learning rate, so a listed one that does so replaces the cosine schedule.
+        may set the learning rate, so a listed one that does so replaces the cosine schedule. An empty list
+        never gets here: it means no callbacks at all.
         """
         unlisted = {each.type: each for each in self.default_callbacks()}
         callbacks = []

@@ -1,8 +1,9 @@
-"""Every number in the default recipe, as one table. `tabular.py` turns it into a spec.
+"""The tuned values of the default recipe, as one table. `tabular.py` turns it into a spec.
 
-`Defaults` holds the values for a small classification table. Each row of `RULES` names some cases, such as
-"regression" and "10,000 rows or more", and the values that change when all of those cases hold. The rows
-apply from the top down, so a later one overrules an earlier one.
+`Defaults` holds the values for a small classification table that trains with the optimizer Muon. Each row of
+`RULES` names some cases, such as "regression" and "10,000 rows or more", and the values that change when all
+of those cases hold. The rows apply from the top down, so a later one overrules an earlier one. A row changes
+only the fields that it spells out.
 
 The values were found by trial, on rows held out from the training files of the benchmark's tables. Those for
 500,000 rows or more were tried on made-up tables alone. After changing one, run the tests in
@@ -112,7 +113,7 @@ RULES: dict[tuple[Case, ...], Defaults] = {
     (NOT_MUON,): Defaults(weight_decay=0.1, dropout=0.1, epochs=(25, 100), steps=3000),
     (NOT_MUON, MANY_CLASSES): Defaults(weight_decay=0.02),
     (NOT_MUON, MEDIUM): Defaults(hidden=(128, 128), weight_decay=0.02),
-    # These compare one step's gradient with the next, which dropout's noise would spoil.
+    # The full-batch optimizers compare one step's gradient with the next, which dropout's noise would spoil.
     (UNTUNED,): Defaults(screening="never", dropout=0),
     # The matrix grows with the square of the number of weights, so there must be few.
     (DENSE_MATRIX,): Defaults(members=1, bins=(0, 0), frequent_values=(0, 0)),

@@ -1,8 +1,16 @@
 """Finding the target columns, and deciding between classification and regression.
 
-Words are classes, and fractions, dates and several targets are values. Whole numbers can be either: 0 to 9
-may be digits, or counts of claims. There the request's other fields decide if they suit only one task.
-Failing that, the histogram's shape does (`encoding/whole_numbers.py`), and a finding says what was chosen.
+A request's own `task` always holds. Without one, words are classes, and dates, arrays and several targets are
+values. A column of numbers takes more thought, as 0 to 9 may be digits, or counts of claims:
+
+1. A loss, an output or a scaling that suits only regression decides for that.
+2. Two different numbers are classes. More are values if they have fractions, or hardly repeat.
+3. A softmax output or class weights decide for classes.
+4. Many different whole numbers are values. A few are classes if the output is a sigmoid.
+5. Otherwise the histogram's shape decides (`encoding/whole_numbers.py`). *Counts* thin out into a tail, and
+   are values. *Ratings* on a short scale are classes, and so are *codes*, which have no shape.
+
+For whole numbers, a finding says what was chosen.
 
 A column of numbers may also have a recurring word in it, such as "other" beside 1 to 5. The reader counts
 those cells as gaps. A classification makes the word one more class, and a regression leaves its rows out.
@@ -20,9 +28,10 @@ from ..core.partial import given
 from ..encoding.whole_numbers import Meaning, meaning_of
 from ..methods.losses import LOSSES
 from ..spec import JobRequest
-from .context import JobContext, Outline, quote
+from .context import JobContext, Outline, names_of
 
 MAX_CLASSES = 1000
+"""A classification of more classes is refused."""
 FEW_WHOLE_NUMBERS = 20
 """More different whole numbers than this are taken for values, unless the request says otherwise."""
 FEW_BESIDE_A_WORD = 50
@@ -43,19 +52,19 @@ class Goal(NamedTuple):
     targets: list[Column]
     """The columns' descriptions. In these, a word that is a class counts as a value and not as a gap."""
     rows: int
-    """How many rows have a target. With several targets, this is the most that can have them all."""
+    """How many rows have a target. With several targets it is an upper bound, from the one with most gaps."""
 
 
 def find_goal(request: JobRequest, context: JobContext, findings: list[Finding]) -> Goal:
     """Returns the task and the targets, and raises `SpecError` if they do not suit each other."""
     targets = _targets(request, context.data)
     if any(target.missing == context.data.rows for target in targets):
-        raise SpecError("/target", f"No row has a value for {quote(targets)}.")
+        raise SpecError("/target", f"No row has a value for {names_of(targets)}.")
     task = request.task or _infer_task(request, targets, context, findings)
     if task == "classification":
         targets = [_with_words(target, context) for target in targets]
     else:
-        findings += [_on_words(target, words) for target in targets if (words := context.words_in(target))]
+        findings += [_words_finding(each, words) for each in targets if (words := context.words_in(each))]
     rows = context.data.rows - max(target.missing for target in targets)
     _check_task(task, targets, rows, known_classes=context.parent is not None)
     return Goal(task, targets, rows)
@@ -130,7 +139,7 @@ def _with_words(target: Column, context: JobContext) -> Column:
     return target.model_copy(update=counts)
 
 
-def _on_words(target: Column, words: dict[str, int]) -> Finding:
+def _words_finding(target: Column, words: dict[str, int]) -> Finding:
     """Returns the warning that a regression leaves out the rows whose target is a word."""
     detail = (
         f"{target.name!r} has {' or '.join(map(repr, words))} in place of a number in "
@@ -151,12 +160,12 @@ def _check_task(task: Task, targets: list[Column], rows: int, *, known_classes: 
         if words := [column for column in targets if column.type in ("category", "text")]:
             raise SpecError(
                 "/task" if len(targets) == 1 else "/target",
-                f"Regression needs numbers, but {quote(words)} holds words. "
+                f"Regression needs numbers, but {names_of(words)} holds words. "
                 "Classification takes such a column, as the only target.",
             )
     elif not _can_be_classes(targets):
         raise SpecError(
-            "/task", f"Classification takes one column of classes, so {quote(targets)} needs regression."
+            "/task", f"Classification takes one column of classes, so {names_of(targets)} needs regression."
         )
     elif known_classes:
         return

@@ -1,5 +1,8 @@
 """The spec of one training job, with every field filled in, and the classes of its parts.
 
+A job trains `folds × members` networks, and its model is their average. The docstrings of the settings and
+their fields are published to users; those of properties and methods are not.
+
 The networks' settings are in `networks.py`. Those of the losses, optimizers and callbacks lie beside their
 formulas in `methods/`, and are collected here from its registries. A field of type `FromRecipe` has no fixed
 default: if a request leaves it out, a recipe chooses it to suit the table.
@@ -123,7 +126,7 @@ class Regularization(Settings):
 
     @property
     def noise(self) -> list[str]:
-        """The fields in use that make the objective differ from one step to the next."""
+        """The names of the fields in use that make the objective differ from one step to the next."""
         return [field for field in ("dropout", "input_noise", "augment") if getattr(self, field)]
 
 
@@ -207,12 +210,12 @@ class Spec(JobFields):
 
     @property
     def dtype(self) -> str:
-        """The precision of training. Methods that use second derivatives lose too many digits in float32."""
+        """The precision of training. Methods that use the curvature lose too many digits in float32."""
         return "float64" if self.optimizer.curvature or self.regularization.bayesian else "float32"
 
     @property
     def metric(self) -> MetricName:
-        """The metric that corresponds to the loss, and by which models are therefore compared."""
+        """The metric by which models are compared: log loss for classes, and else the loss's own metric."""
         if self.task == "classification":
             return "log_loss"
         metric = LOSSES[self.loss].metric
@@ -223,9 +226,11 @@ class Spec(JobFields):
         return next((each for each in self.callbacks if isinstance(each, kind)), None)
 
     def with_screening(self, screening: Screening) -> Self:
+        """Returns a copy of the spec with this `network.screening`."""
         return self.model_copy(update={"network": self.network.model_copy(update={"screening": screening})})
 
     def build_loss(self) -> Loss:
+        """Makes the loss that the engine trains with, which also applies the output's activation."""
         return LOSSES[self.loss](self.network.output)
 
     def build_hyperparameters(self) -> Hyperparameters:

@@ -1,10 +1,12 @@
 """What a person posts to start a job: a spec in which nearly every field may be left out.
 
-The parts of a request are not written by hand. `partial` derives each from the spec's class of the same name,
-by making its fields optional, so the two cannot drift apart. `validated_as` lets Pydantic check against that
-derived class, while mypy sees only `Partial`.
+The nested parts of a request, such as its `network`, are not written by hand. `partial` derives each from the
+spec's class by making its fields optional, so the two cannot drift apart. `partial_one_of` does so for a
+choice of classes that a `type` tells apart. `validated_as` lets Pydantic check against the derived class,
+while mypy sees only `Partial`.
 
-None means "not set" in every field but `validation`, where it means "hold no rows out".
+None means "not set" in every field but `validation`, where it means "hold no rows out". `not_set()` is a
+default of None that the published schema does not show.
 """
 
 from typing import Annotated, Any
@@ -31,7 +33,7 @@ CallbackRequest = Annotated[Partial, validated_as(partial_one_of(CALLBACKS))]
 WebhookUrl = Annotated[str, Field(max_length=2000)]
 
 LEFT_OUT = Validation()
-"""The value of a `validation` that was left out. It is told from an empty one by its identity."""
+"""The value of a `validation` that was left out. It equals a posted `{}`, so compare it with `is`."""
 
 
 class JobRequest(JobFields):

@@ -11,7 +11,7 @@ from pydantic import Field
 from ..core.errors import SpecError
 from ..core.settings import Seed, Settings
 
-Position = Annotated[int, Field(ge=0)]
+Index = Annotated[int, Field(ge=0)]
 
 
 class SurfaceRequest(Settings):
@@ -19,7 +19,7 @@ class SurfaceRequest(Settings):
 
     dataset_id: str | None = None
     """The data set to compute the objective on. When left out, it is the model's training data."""
-    weights: tuple[Position, Position] | None = None
+    weights: tuple[Index, Index] | None = None
     """Two weights to vary, counted through `kernel_0` row by row, `bias_0`, `kernel_1` and so on.
     Left out, the grid spans two random directions, each as long as the weights are, layer by layer."""
     radius: Annotated[float, Field(gt=0, le=1e6)] = 1.0
@@ -28,7 +28,7 @@ class SurfaceRequest(Settings):
     """How many points the grid has along each side."""
     rows: Annotated[int, Field(ge=1, le=100_000)] = 2000
     """A data set with more rows than this is sampled."""
-    member: Position = 0
+    member: Index = 0
     """Which of an ensemble's networks to take, counted from 0."""
     seed: Seed = 0
     """The seed of the random directions and of the sample of rows."""

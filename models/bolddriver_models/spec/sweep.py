@@ -2,7 +2,8 @@
 
 A sweep has a `base` request, as for a job, and a `search` that names the fields to vary by their dotted
 paths. Each set of values is a *trial*. All trials are scored on the same validation rows, and the best one
-becomes the sweep's model. The four types of search differ in how they choose the trials.
+becomes the sweep's model. The four types of search differ in how they choose the trials: `Grid`, `Random`,
+`Decades` and `Capacity`. This file holds only their settings, and `search/` carries them out.
 """
 
 from typing import Annotated, Literal, Self

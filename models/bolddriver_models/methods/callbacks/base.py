@@ -4,6 +4,9 @@ Unlike a Keras callback, one of these runs inside the compiled loop, for many ne
 change anything in place, or branch on a value. Its methods are pure functions of the run's state and of the
 callback's own *memory*, a tuple of tensors that the loop carries for it.
 
+`CallbackSettings` holds the fields that a person sets, and `Callback` the steps that the loop runs. Most
+callbacks are one class with both bases.
+
 At the end of an epoch the loop calls every `revise`, then validates, and then calls every `review`.
 """
 
@@ -29,12 +32,12 @@ class Context(NamedTuple):
     """It covers all training rows, without dropout or other noise."""
     optimizer: Optimizer[Any]
     initial_rate: PerNetwork
-    epochs: Tensor
-    """How many epochs the run may last."""
+    epochs: PerNetwork
+    """How many epochs each network may train for."""
 
 
 class Callback(Generic[Memory]):
-    """A callback that does nothing. A subclass overrides the steps that it needs."""
+    """The steps of a callback. A subclass must supply `start`, and overrides `revise` or `review`."""
 
     reports: ClassVar[tuple[str, ...]] = ()
     """The names of the values that `revise` adds to the history."""
@@ -44,15 +47,22 @@ class Callback(Generic[Memory]):
         raise NotImplementedError
 
     def revise(self, state: State, memory: Memory, context: Context) -> tuple[State, Memory, Logs]:
-        """Acts before validation, and so may change the weights that are validated."""
+        """Acts before validation, and so may change the weights that are validated.
+
+        Gives the new state, the new memory, and a value for each name in `reports`.
+        """
         return state, memory, {}
 
     def review(self, state: State, memory: Memory, logs: Logs, context: Context) -> tuple[State, Memory]:
-        """Acts after validation, whose results are in `logs`."""
+        """Acts after validation, and gives the new state and memory.
+
+        `logs` holds the values that can be monitored. Where several networks make one model, each has their
+        mean.
+        """
         return state, memory
 
 
-class Schedule(Callback[Tree]):
+class RateSchedule(Callback[Tree]):
     """A callback that sets the learning rate from the number of the epoch alone."""
 
     def factor(self, epoch: Tensor, epochs: Tensor) -> Tensor:
@@ -81,6 +91,8 @@ class CallbackSettings(Settings):
 
 
 class MonitorSettings(CallbackSettings):
+    """The settings of a callback that watches one value of the history."""
+
     monitor: Monitor = "validation_loss"
 
 

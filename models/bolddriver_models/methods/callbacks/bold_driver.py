@@ -32,7 +32,7 @@ class Accepted(NamedTuple):
     value: PerNetwork
     """The objective at those weights."""
     undone: PerNetwork
-    """How many epochs have been undone so far."""
+    """How many epochs have been undone so far. `fitting/climbing.py` reads it."""
 
 
 class BoldDriver(CallbackSettings, Callback[Accepted]):
@@ -49,8 +49,9 @@ class BoldDriver(CallbackSettings, Callback[Accepted]):
     reports: ClassVar = ("objective", "rejected")
 
     def drive(self, rate: PerNetwork, before: PerNetwork, after: PerNetwork) -> tuple[Tensor, Tensor]:
-        """Gives the next rate, and whether to undo the epoch that took the objective from `before` to
-        `after`.
+        """Gives the next rate, and whether to undo the epoch.
+
+        `before` and `after` are the objective's values at the epoch's start and end.
         """
         rejected = ~ops.logical_and(after <= before * (1 + self.tolerance), ops.isfinite(after))
         rate = ops.where(after < before, ops.minimum(rate * self.increase, LARGEST_RATE), rate)

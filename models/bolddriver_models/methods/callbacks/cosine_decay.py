@@ -5,10 +5,10 @@ from typing import Literal
 
 from ...core.settings import Share
 from ...core.tensors import Tensor, ops
-from .base import CallbackSettings, Schedule
+from .base import CallbackSettings, RateSchedule
 
 
-class CosineDecay(CallbackSettings, Schedule):
+class CosineDecay(CallbackSettings, RateSchedule):
     """Raise the rate linearly over `warmup`, then lower it to 0 along half a cosine."""
 
     sets_rate = True

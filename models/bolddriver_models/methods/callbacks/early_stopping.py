@@ -1,4 +1,8 @@
-"""Early stopping: end training when a monitored value no longer improves, and keep the best epoch."""
+"""Early stopping: end training when a monitored value no longer improves, and keep the best epoch.
+
+`EarlyStopping` is what a person sets, and `KeepBest` is what the compiled loop runs, for many networks at
+once. It records each network's best weights in `state.best`, and whoever ends the run takes them from there.
+"""
 
 import math
 from dataclasses import dataclass
@@ -24,6 +28,7 @@ class EarlyStopping(MonitorSettings):
     """The least improvement that restarts the count."""
 
     def build(self) -> "KeepBest":
+        # Only a float can differ between the networks of one run.
         return KeepBest(self.monitor, float(self.patience), self.min_delta)
 
 
@@ -46,7 +51,7 @@ class KeepBest(Callback[BestSoFar]):
 
     def start(self, state: State, context: Context) -> tuple[State, BestSoFar]:
         wait = Wait.begin(state)
-        return state, BestSoFar(wait, wait.mark)
+        return state, BestSoFar(wait, value=wait.mark)  # Both start at infinity.
 
     def review(
         self, state: State, memory: BestSoFar, logs: Logs, context: Context

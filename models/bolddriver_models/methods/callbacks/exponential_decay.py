@@ -4,10 +4,10 @@ from typing import Literal
 
 from ...core.settings import Portion
 from ...core.tensors import Tensor
-from .base import CallbackSettings, Schedule
+from .base import CallbackSettings, RateSchedule
 
 
-class ExponentialDecay(CallbackSettings, Schedule):
+class ExponentialDecay(CallbackSettings, RateSchedule):
     """Multiply the rate by `rate` after each epoch."""
 
     sets_rate = True

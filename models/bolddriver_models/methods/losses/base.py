@@ -2,6 +2,9 @@
 
 A loss takes logits, the output units' values before their activation, and applies that itself. So it can use
 a form that stays exact where a sigmoid or a softmax saturates.
+
+Several networks train at once, so `Outputs` has the axes networks, rows and output units. Class targets come
+one-hot, or as a single 0 or 1 for one sigmoid output.
 """
 
 from dataclasses import dataclass
@@ -31,7 +34,7 @@ class Loss:
     """Whether it has the second derivatives that Newton's method and its kin rely on."""
     additive: ClassVar[bool] = True
     """Whether it is a sum over rows, and so can be computed a chunk of rows at a time."""
-    wander: ClassVar[float] = 0.1
+    noisy_tolerance: ClassVar[float] = 0.1
     """By what share it may rise from one noisy epoch to the next in healthy training. It is the bold driver's
     default tolerance.
     """
@@ -41,7 +44,11 @@ class Loss:
         raise NotImplementedError
 
     def whitened(self, logits: Outputs) -> Outputs:
-        """Gives values whose Jacobian J makes JᵀJ the Gauss-Newton matrix of this loss."""
+        """Gives values whose Jacobian J makes JᵀJ the Gauss-Newton matrix of this loss.
+
+        J is taken with respect to the weights. For the squared error these values are just the outputs. For
+        another loss they are scaled, so that their slope is the square root of its expected curvature.
+        """
         raise NotImplementedError
 
     def total(self, logits: Outputs, targets: Outputs, shares: PerRow) -> PerNetwork:
@@ -53,6 +60,7 @@ class Loss:
         if targets.shape[2] == 1:
             return ops.equal(logits[:, :, 0] > 0, targets[:, :, 0] > 0.5)
         if self.activation == "linear":
+            # Predictions clip linear outputs like this to get probabilities, so ties fall the same way here.
             logits = ops.clip(logits, 1e-7, 1.0)
         return ops.equal(ops.argmax(logits, axis=2), ops.argmax(targets, axis=2))
 

@@ -8,7 +8,7 @@ from .base import Loss
 class SquaredError(Loss):
     """The loss is ½ Σ (t − y)², for targets t and outputs y."""
 
-    wander = 0.4  # This loss can come close to 0, where a small rise is a large share.
+    noisy_tolerance = 0.4  # This loss can come close to 0, where a small rise is a large share.
 
     def terms(self, logits: Outputs, targets: Outputs) -> Outputs:
         return 0.5 * ops.square(self.activate(logits) - targets)

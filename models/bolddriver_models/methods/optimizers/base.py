@@ -40,14 +40,17 @@ class Optimizer(Generic[Memory]):
 
     @property
     def suits_interpreting(self) -> bool:
-        """Tells whether it may run without XLA: its steps gain little from compiling, and it takes sizes that
-        are tensors.
+        """Tells whether the loop may run as a plain TensorFlow graph, without being compiled by XLA.
+
+        That needs steps that gain little from compiling, and a formula that works while the sizes of the
+        layers are unknown. `engine/programs.py` makes the choice.
         """
         return False
 
     def for_kernels(self, kernels: tuple[Kernel, ...]) -> Self:
-        """Adapts it to a network whose hidden layers have these matrices. Most optimizers treat all weights
-        alike.
+        """Gives the optimizer for a network whose hidden layers have these weight matrices.
+
+        Only Muon needs to know them. The others treat all weights alike.
         """
         return self
 
@@ -71,8 +74,9 @@ class Optimizer(Generic[Memory]):
 
 
 class Rule(Optimizer[Memory]):
-    """An optimizer whose step is a pure function of the gradient and its memory. `bolddriver.keras` offers
-    the same rules.
+    """An optimizer that computes one gradient for each step. A subclass supplies `update`, and maybe `init`.
+
+    Those two never call the objective, so `bolddriver.keras` can wrap a rule as a Keras optimizer.
     """
 
     def init(self, weights: Weights) -> Memory:
@@ -120,7 +124,5 @@ class OptimizerSettings(Settings):
 
     @property
     def copies_of_weights(self) -> int:
-        """Estimates how many arrays as large as the weights training holds at once, for the limit
-        on memory.
-        """
+        """Estimates how many arrays as large as the weights training holds, for the limit on memory."""
         return 16

@@ -43,8 +43,8 @@ class ConjugateGradient(OptimizerSettings, LineSearch[LastDirection]):
         restarts from −g.
         """
         direction = self._conjugate(here, estimate)
-        # The first step tried is as long as promises the same fall as the last one did. If the direction
-        # leads uphill its length is 0, which makes the line search restart.
+        # The direction is scaled so that its slope promises the same fall as the last step's did. One that
+        # leads uphill is scaled to 0, which makes the line search restart.
         return direction * ops.maximum(estimate.descent / dot(direction, here.gradient), 0)
 
     def learn(self, estimate: LastDirection, here: Point, there: Point) -> LastDirection:

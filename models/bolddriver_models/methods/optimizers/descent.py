@@ -21,16 +21,15 @@ VANISHED = 1e-10
 """A network has converged when no part of its gradient is this large. These methods run in float64."""
 
 
-class Position(NamedTuple, Generic[Known]):
-    """The memory of such an optimizer. It keeps the current point, so that its gradient is not computed
-    twice.
-    """
+class DescentMemory(NamedTuple, Generic[Known]):
+    """What such an optimizer carries from one step to the next."""
 
     point: Point
+    """The current weights with their objective and gradient, kept so that those are not computed twice."""
     known: Known
 
 
-class Descent(Optimizer[Position[Known]]):
+class Descent(Optimizer[DescentMemory[Known]]):
     """An optimizer that only ever moves downhill. A subclass supplies `search`."""
 
     def init(self, weights: Weights) -> Known:
@@ -38,17 +37,20 @@ class Descent(Optimizer[Position[Known]]):
         return cast(Known, ())
 
     def search(self, objective: Objective, here: Point, known: Known) -> tuple[Point, Known, Tensor]:
-        """Gives a lower point or else `here`, what is known now, and for each network whether nothing is left
-        to try.
+        """Looks for a point that is lower than `here`, for each network.
+
+        Returns:
+            The lower point, or `here` if none was found; what is known now; and whether the network is stuck,
+            with nothing left to try.
         """
         raise NotImplementedError
 
-    def start(self, objective: Objective, weights: Weights) -> Position[Known]:
-        return Position(objective.evaluate(weights), self.init(weights))
+    def start(self, objective: Objective, weights: Weights) -> DescentMemory[Known]:
+        return DescentMemory(objective.evaluate(weights), self.init(weights))
 
     def step(self, objective: Objective, state: State, step_info: StepInfo) -> tuple[State, Point]:
         here, known = state.memory
         there, known, stuck = self.search(objective, here, known)
         steepest = ops.max(ops.abs(there.gradient), axis=1, keepdims=True)
         state = state.stop(steepest < VANISHED, StopReason.CONVERGED).stop(stuck, StopReason.STALLED)
-        return state._replace(weights=there.weights, memory=Position(there, known)), here
+        return state._replace(weights=there.weights, memory=DescentMemory(there, known)), here

@@ -16,9 +16,7 @@ from .line_search import LineSearch, secant
 
 
 class Pairs(NamedTuple):
-    """The last steps, and how each changed the gradient, oldest first. They are zeros until there
-    are enough.
-    """
+    """The last steps, and how each changed the gradient, oldest first. Unused places hold zeros."""
 
     steps: Vectors
     changes: Vectors

@@ -24,7 +24,7 @@ Estimate = TypeVar("Estimate")
 SUFFICIENT_DECREASE = 1e-4
 """The share of the fall that the slope promises which a step must deliver. This is Nocedal and Wright's c₁.
 """
-MOST_TRIES = 25
+MOST_LENGTHS_TRIED = 25
 """After this many lengths, the lowest point so far is taken."""
 
 
@@ -63,6 +63,7 @@ class LineSearch(Descent[LineSearchMemory[Estimate]]):
         self, objective: Objective, here: Point, known: LineSearchMemory[Estimate]
     ) -> tuple[Point, LineSearchMemory[Estimate], Tensor]:
         direction = self.direction(here, known.estimate)
+        # A direction that does not lead downhill also causes a restart. The negation catches NaN too.
         restarts = ops.logical_or(known.restarts, ops.logical_not(dot(direction, here.gradient) < 0))
         downhill = -here.gradient / ops.maximum(ops.sqrt(dot(here.gradient, here.gradient)), 1e-100)
         there = wolfe_search(objective, here, ops.where(restarts, downhill, direction), self.flatness)
@@ -92,7 +93,7 @@ class Bracket(NamedTuple):
 
     best: Point
     low: Probe
-    """The lowest probe so far, which is where `best` lies."""
+    """The lowest probe so far that fell by enough, which is where `best` lies."""
     high: Probe
     """The other end of the bracket. It is infinitely far away until one is found."""
     length: PerNetwork
@@ -102,7 +103,7 @@ class Bracket(NamedTuple):
 
 
 def wolfe_search(objective: Objective, here: Point, direction: Weights, flatness: float) -> Point:
-    """Gives the lowest point that it finds along `direction`, which is `here` if none is lower."""
+    """Gives the lowest point along `direction` at which the objective fell by enough, or else `here`."""
     zero = full_column(here.weights)
     origin = Probe(zero, here.value, dot(here.gradient, direction))
 
@@ -120,17 +121,19 @@ def wolfe_search(objective: Objective, here: Point, direction: Weights, flatness
         best = choose(lower, point, bracket.best)
         return Bracket(best, low, high, length, ops.logical_or(bracket.done, flat), bracket.tries + 1)
 
+    def goes_on(bracket: Bracket) -> Tensor:
+        return ops.logical_and(~ops.all(bracket.done), bracket.tries < MOST_LENGTHS_TRIED)
+
     far = origin._replace(length=zero + np.inf)
-    return backend.while_loop(
-        lambda bracket: ops.logical_and(~ops.all(bracket.done), bracket.tries < MOST_TRIES),
-        narrow,
-        Bracket(here, origin, far, zero + 1, ~(origin.slope < 0), ops.zeros((), "int32")),
-    ).best
+    first = Bracket(here, origin, far, zero + 1, done=~(origin.slope < 0), tries=ops.zeros((), "int32"))
+    return backend.while_loop(goes_on, narrow, first).best
 
 
 def _cubic_minimum(low: Probe, high: Probe) -> Tensor:
-    """Gives the length at which a cubic through both probes is least, kept off the bracket's ends so that it
-    always shrinks.
+    """Gives the length at which a cubic through both probes is least.
+
+    It is kept a twentieth away from the bracket's ends, so that the bracket always shrinks. If the cubic has
+    no minimum, the length is a quarter of the way from `low` to `high`.
     """
     width = high.length - low.length
     bend = low.slope + high.slope - 3 * (high.value - low.value) / width

@@ -29,8 +29,8 @@ QUINTICS = (
 """The coefficients of s, s³ and s⁵ in the polynomials that the iterations apply to each singular value s.
 
 Each is the minimax fit of a constant, on the range that the one before leaves. With n iterations the last n
-are used. They lift singular values from 0.0023, 0.0095, 0.04 and 0.17 on, and the last leaves them between
-0.7 and 1.3.
+are used. The singular values start at 1 or less, and end between 0.7 and 1.3 unless they were very small. The
+smallest that gets there is 0.17 with one iteration, 0.04 with two, 0.0095 with three and 0.0023 with four.
 """
 
 
@@ -88,6 +88,7 @@ class MuonRule(Rule[Momenta]):
         gradients, others = self._split(point.gradient)
         of_others = point._replace(gradient=ops.concatenate(others, axis=1))
         by_adam, moments = self.adam.update(of_others, rate, memory.of_others, step_info)
+        # Adam's step is cut into the stretch before the first kernel, and the one that follows each kernel.
         first, *following = backend.split(by_adam, [ops.shape(each)[1] for each in others])
 
         beta = self.adam.beta_1
@@ -97,6 +98,7 @@ class MuonRule(Rule[Momenta]):
         for kernel, gradient, mean, after in by_kernel:
             difference = gradient - mean
             means.append(mean + difference * (1 - beta))
+            # Nesterov's momentum looks ahead: it is the running mean after taking this gradient in twice.
             nesterov = mean + difference * (1 - beta * beta)
             parts += [self._step(kernel, nesterov, rate), after]
         return ops.concatenate(parts, axis=1), Momenta(tuple(means), moments)
@@ -127,7 +129,7 @@ def orthogonalize(matrices: KernelShaped, length: PerNetwork, iterations: int) -
     """Brings the singular values of each matrix M near `length`, by computing M (MᵀM)^(−1/2).
 
     The iteration runs on the Gram matrix MᵀM of the shorter side, so a tall M takes part in only two
-    products.
+    products. In a graph that serves all tables the number of rows is unknown, and M is taken to be tall.
     """
     _, rows, columns = matrices.shape
     if rows is not None and rows < columns:

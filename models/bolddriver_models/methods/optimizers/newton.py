@@ -19,8 +19,8 @@ from .descent import Descent
 
 DAMPING_GROWTH = 5.0
 """Each failed try multiplies λ by this."""
-MOST_TRIES = 30
-"""By then λ has grown by 20 orders of magnitude, and the network has stalled."""
+MOST_DAMPINGS_TRIED = 30
+"""After so many tries λ has grown by 20 orders of magnitude, and the network has stalled."""
 
 
 class Newton(OptimizerSettings, Descent[Tree]):
@@ -59,11 +59,8 @@ class Newton(OptimizerSettings, Descent[Tree]):
 
         def goes_on(carry: tuple[Point, Tensor, Tensor]) -> Tensor:
             accepted, _, tries = carry
-            return ops.logical_and(ops.any(failed(accepted)), tries < MOST_TRIES)
+            return ops.logical_and(ops.any(failed(accepted)), tries < MOST_DAMPINGS_TRIED)
 
-        there = backend.while_loop(
-            goes_on,
-            attempt,
-            (here, full_column(here.weights) + self.damping, ops.zeros((), "int32")),
-        )[0]
+        first_damping = full_column(here.weights) + self.damping
+        there, _, _ = backend.while_loop(goes_on, attempt, (here, first_damping, ops.zeros((), "int32")))
         return there, known, failed(there)

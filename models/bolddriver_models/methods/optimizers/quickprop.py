@@ -41,6 +41,7 @@ class Quickprop(OptimizerSettings, Rule[LastStep]):
         """
         step, previous = memory
         gradient = point.gradient
+        # Where the gradient has not changed, a 1 avoids dividing by 0. Such a step is capped below, or is 0.
         fall = ops.where(ops.equal(previous, gradient), ops.ones_like(gradient), previous - gradient)
         growth = gradient / fall
         keeps_sign = ops.sign(gradient) * ops.sign(previous) > 0

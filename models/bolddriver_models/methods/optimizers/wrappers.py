@@ -1,4 +1,7 @@
-"""Weight decay and weight averaging, which wrap any rule. At a strength of 0 they change nothing."""
+"""Weight decay and weight averaging, each as a wrapper around a `Rule`, which turns a gradient into a step.
+
+A wrapper whose setting is 0 for every network changes nothing, and `is_used` then leaves its arithmetic out.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Self
@@ -11,7 +14,7 @@ from .base import Kernel, Memory, Rule, StepInfo
 
 @dataclass(frozen=True)
 class Wrapper(Rule[Memory]):
-    """A rule that adds something to another, and leaves the questions about the network to that one."""
+    """A rule that adds something to another. What it does not change, it passes on to that one."""
 
     rule: Rule[Any]
 
@@ -50,7 +53,10 @@ class WeightDecay(Wrapper[Memory]):
 
 
 class Average(NamedTuple, Generic[Memory]):
-    """The wrapped rule's memory, the running mean of the weights, and how many steps that covers."""
+    """The wrapped rule's memory, the running mean of the weights, and how many steps that covers.
+
+    The last two are empty if nothing is averaged.
+    """
 
     rule: Memory
     weights: Weights = ()
