@@ -160,13 +160,4 @@ class WholeBatch(Batch):
 
 def add_up(term: Callable[[Tensor], T], count: Tensor, zero: T) -> T:
     """Give the sum of `term(0)` to `term(count - 1)`, by a loop within the program. A term may be a tree."""
-    return repeat(count, lambda number, total: keras.tree.map_structure(ops.add, total, term(number)), zero)
-
-
-def repeat(count: Tensor, body: Callable[[Tensor, T], T], carry: T) -> T:
-    """Replace `carry` by `body(turn, carry)`, `count` times, by a loop within the program."""
-
-    def turn(numbered: tuple[Tensor, T]) -> tuple[Tensor, T]:
-        return numbered[0] + 1, body(*numbered)
-
-    return backend.while_loop(lambda numbered: numbered[0] < count, turn, (ops.zeros((), "int32"), carry))[1]
+    return ops.fori_loop(0, count, lambda n, total: keras.tree.map_structure(ops.add, total, term(n)), zero)

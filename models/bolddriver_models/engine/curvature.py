@@ -13,7 +13,7 @@ from keras import ops
 from .. import backend
 from ..core.shapes import Matrices, Weights
 from ..core.tensors import Tensor, count_parts
-from .batches import Chunk, add_up, repeat
+from .batches import Chunk, add_up
 from .objective import BatchObjective
 
 HESSIAN_COLUMNS_AT_ONCE = 32
@@ -84,7 +84,7 @@ class CurvedObjective(BatchObjective):
 
         blocks = count_parts(size, width)
         empty = ops.zeros((networks, blocks * width, size), weights.dtype)
-        return repeat(blocks, fill, empty)[:, :size] + self._l2()
+        return ops.fori_loop(0, blocks, fill, empty)[:, :size] + self._l2()
 
     def _l2(self) -> Matrices:
         """Give the Hessian of the L2 penalty, which is diagonal."""

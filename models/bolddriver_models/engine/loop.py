@@ -50,7 +50,7 @@ from ..methods.randomness import derive
 from ..methods.state import RUNNING, EpochWeights, State
 from ..network.architecture import Architecture
 from ..network.network import Network
-from .batches import Batch, RowLists, WholeBatch, repeat
+from .batches import Batch, RowLists, WholeBatch
 from .curvature import CurvedObjective
 from .examples import Examples
 from .noise import NoiseSource
@@ -248,7 +248,7 @@ class Loop:
             return keras.tree.map_structure(partial(ops.where, now.step < end), step(now), now)
 
         block = window_and_block(self.inputs.train.index.shape[1], size)[1] if is_known(size) else 1
-        steps = step if block == 1 else partial(repeat, block, step_unless_done)
+        steps = step if block == 1 else partial(ops.fori_loop, 0, block, step_unless_done)
         return backend.while_loop(lambda now: now.step < end, steps, state)
 
     def _step(self, state: State, key: PerNetwork, batch: Batch) -> State:

@@ -14,7 +14,7 @@ from typing import Annotated
 import numpy as np
 
 from ..core.shapes import PerNetwork, Scalar
-from ..core.tensors import Tensor, backend, ops
+from ..core.tensors import Tensor, ops
 
 SHUFFLE_ROUNDS = 16
 """Each round moves half of the rows, so after 16 a row has stayed put by accident once in 65,536 times."""
@@ -66,15 +66,14 @@ def shuffled(
     tensor.
     """
 
-    def swap_or_not(carry: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-        turn, places = carry
+    def swap_or_not(turn: Scalar, places: Tensor) -> Tensor:
         secret = derive(key, turn)
         # Two places are partners if they add up to this round's random number, modulo `count`.
         partners = ops.cast(ops.right_shift(secret, _constant(1)), "int32") % count - places
         partners = ops.where(partners < 0, partners + count, partners)
         # The coin is the sign bit of a hash of the pair's larger place, so both see the same one.
         swaps = ops.cast(derive(secret, ops.maximum(places, partners)), "int32") < 0
-        return turn + 1, ops.where(swaps, partners, places)
+        return ops.where(swaps, partners, places)
 
-    start = ops.zeros((), "int32"), ops.broadcast_to(positions, (key.shape[0], ops.shape(positions)[0]))
-    return backend.while_loop(lambda carry: carry[0] < SHUFFLE_ROUNDS, swap_or_not, start)[1]
+    start = ops.broadcast_to(positions, (key.shape[0], ops.shape(positions)[0]))
+    return ops.fori_loop(0, SHUFFLE_ROUNDS, swap_or_not, start)
