@@ -5,13 +5,13 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from .parallel import Batch, Result, in_parallel
+from .parallel import Piece, Result, in_parallel
 
 # Finding the loaded libraries is slow, so it is done once.
 _libraries = cache(ThreadpoolController)
 
 
-def across_cores(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> list[Result]:
+def across_cores(work: Callable[[Piece], Result], batches: Iterable[Piece]) -> list[Result]:
     """Gives `work(batch)` for each batch, in order.
 
     BLAS is held to one thread meanwhile. Its own threads would speed up only the matrix products, and on a

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
-Batch = TypeVar("Batch")
+Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 MOST_THREADS = 16
@@ -18,7 +18,7 @@ THREADS = min(MOST_THREADS, os.cpu_count() or 1)
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="predicting")
 
 
-def in_parallel(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
+def in_parallel(work: Callable[[Piece], Result], batches: Iterable[Piece]) -> Iterator[Result]:
     """Yields `work(batch)` for each batch in order, computing only a few ahead of the caller.
 
     A lone batch is done in the calling thread, so that a small request never waits behind a large one.
