@@ -1,4 +1,8 @@
-"""What goes into a round, and what comes out: candidates, the rows that they train on, and their fits."""
+"""What goes into a round of training, and what comes out.
+
+A *round* trains one or more models side by side. Each goes in as a `Candidate`, and comes out as a `Fit`.
+A search may have many rounds, which all take their rows from one `SharedData`.
+"""
 
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
@@ -14,39 +18,38 @@ from ..core.errors import TrainingError
 from ..encoding.prepared import TrainingData
 from ..encoding.relevance import relevant_columns
 from ..engine.examples import Examples
-from ..network.architecture import Architecture
+from ..network.architecture import Architecture, FlatWeights
 from ..network.fitted import FittedNetworks
 from ..serving.stored import StoredModel
 from ..spec import Spec
-from .checkpoints import Record, SavedNetworks
-
-Weights = Annotated[NDArray[Any], "networks weights"]
-"""Each network's weights as one flat row, in the spec's `dtype`."""
+from .checkpoints import SavedNetworks, SavedRecord
 
 
 class Candidate(NamedTuple):
-    """One model to train. It has `spec.network_count` networks, which take the folds in turn."""
+    """One model to train. It has `spec.network_count` networks. With F folds, network k has fold k mod F."""
 
     spec: Spec
     strengths: Annotated[NDArray[Any], "networks features"] | None = None
-    """What each network multiplies each feature by. A 0 leaves the feature out."""
+    """What each network multiplies each feature by. A 0 leaves the feature out, and None means all ones.
+    Target encodings and the features that select a learned vector are always taken as they are."""
     last_epoch: int | None = None
     """Where to end early. Lowering the spec's `epochs` instead would change the learning rate's schedule."""
 
 
-class Fit(Record):
+class Fit(SavedRecord):
     """A candidate after training."""
 
     networks: SavedNetworks
-    """Their `epoch` counts from the start of their own round."""
+    """Their `epoch` is the median of the epochs that their weights are from, counted within their round."""
     stop_reason: StopReason
     epochs: int
     """How many epochs it took to get these networks, including those after the best one."""
     epochs_before: int = 0
     """How many epochs the search had spent on earlier rounds."""
     seconds: float = 0.0
+    """How long their round trained."""
     has_learned: bool = True
-    """Whether any epoch ended without being undone."""
+    """Whether any epoch has changed the weights. One that the bold driver undid does not count."""
     blew_up: bool = False
     """Whether the loss exploded. Networks from before that may still be sound."""
     failure: str | None = None
@@ -64,30 +67,33 @@ class Fit(Record):
             raise TrainingError(ErrorCode.DIVERGED, self.failure)
 
 
-class TrainingSet:
-    """The rows that a search's rounds share. What is costly to derive from them is derived only once."""
+class SharedData:
+    """What a search's rounds share: the encoded rows with their folds, and any model to start from.
+
+    What is costly to derive from the rows is derived here, only once.
+    """
 
     def __init__(self, data: TrainingData, parent: StoredModel | None = None) -> None:
         self.data = data
         self.parent = parent
         """The model in `init_from`, whose weights every candidate starts from."""
         self.examples = cache(partial(Examples.of, data))
-        """Given a `dtype`, this returns the rows as the device holds them."""
+        """Given a `dtype`, this returns the features and targets as tensors on the CPU or GPU that trains."""
 
     @cached_property
     def relevant_columns(self) -> Annotated[NDArray[np.bool_], "folds inputs"]:
-        """Which columns show a bearing on the target, in each fold's own training rows."""
+        """Which columns a statistical test finds related to the target, in each fold's own training rows."""
         return relevant_columns(self.data)
 
     def architecture(self, spec: Spec, hidden: Sequence[int] | None = None) -> Architecture:
-        """Give the spec's architecture on these rows. Its layers default to the parent's, or its own."""
+        """Give the spec's architecture for this table. `hidden` defaults to the parent's, else the spec's."""
         if hidden is None:
             hidden = self.parent.architecture.hidden if self.parent else spec.network.hidden
         return Architecture.of(spec, self.data.encoding, tuple(hidden))
 
     def networks(
-        self, spec: Spec, weights: Weights, hidden: Sequence[int] | None = None, **fields: Any
+        self, spec: Spec, weights: FlatWeights, hidden: Sequence[int] | None = None, **fields: Any
     ) -> FittedNetworks:
-        """Make networks that can predict, from weights of that architecture."""
+        """Make networks that can predict from their weights. Other `fields` go to `FittedNetworks`."""
         architecture = self.architecture(spec, hidden)
         return FittedNetworks(architecture, weights, spec.build_loss(), self.data.encoding, **fields)

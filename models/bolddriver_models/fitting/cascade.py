@@ -1,13 +1,18 @@
 """Cascade correlation (Fahlman and Lebiere 1990): a network that grows one hidden unit at a time.
 
-It starts with no hidden units, and takes turns between two kinds of run:
+It starts with no hidden units, and takes turns between two kinds of *run* of the training loop:
 
-1. The output layer trains on the inputs and on all hidden units so far, until its loss stalls.
-2. A pool of new units trains side by side, each to covary as much as it can with the outputs' errors.
-   The best one is installed, and its weights are frozen. The paper calls these units candidates.
+1. The output layer trains on the features and on all hidden units so far, until its loss stalls.
+2. A *pool* of new units trains side by side on those same values, each to covary as much as it can with the
+   outputs' errors. The best one is *installed*: it joins the network, and its weights never change again.
+   The paper calls the pool's units candidates.
 
 Either kind trains just one layer on top of values that are cached in `FrozenUnits`. So the engine sees a
-network without hidden layers, and each kind of run compiles once.
+network without hidden layers, and each kind of run compiles once. Such a layer's weights have a row for each
+*source*, which is a feature or a hidden unit, and one more row for the biases.
+
+The base class calls `_begin_run` and `_end_run` in turn, until the latter gives a reason to stop. `_kept`
+then gives the result. The runs of both kinds count towards the spec's `epochs`.
 """
 
 from dataclasses import replace
@@ -31,19 +36,22 @@ from ..network.architecture import Architecture
 from ..network.initializers import draw
 from ..spec.networks import Cascade
 from ..validation.splits import Fold
-from .candidates import Candidate, TrainingSet
+from .candidates import Candidate, SharedData
 from .checkpoints import SavedArray
 from .frozen_units import ByRow, FrozenUnits
 from .round import Kept, Round, RoundProgress, generator
 
 OUTPUTS_STALL = Stall(share=0.01)
-"""The output layer's run ends once its loss stops falling by this share of itself."""
+"""The output layer's run ends once its loss has not fallen by this share of itself for some epochs."""
 POOL_STALL = Stall(share=0.03)
-"""The pool's run ends once the covariances stop growing by this share of themselves."""
+"""A unit of the pool stops once its covariance has not grown by this share of itself for some epochs."""
 
 
 class Covariance(Loss):
-    """The pool's loss: −Σ over outputs of |covariance(unit, residual)|. Its targets are the residuals."""
+    """The pool's loss: −Σ over outputs of |covariance(unit, residual)|. Its targets are the residuals.
+
+    The residuals are centred and the rows' `shares` sum to 1, so a weighted sum of products is a covariance.
+    """
 
     additive = False
 
@@ -52,55 +60,56 @@ class Covariance(Loss):
         return -ops.sum(ops.abs(covariances), axis=1, keepdims=True)
 
 
-class Growth(RoundProgress):
+class CascadeProgress(RoundProgress):
     """The cascade so far. The fields from `best_outputs` on are for early stopping, which spans the runs."""
 
     units: Annotated[SavedArray, "sources+1 units"]
     """The weights of every hidden unit that there is room for. Only the first `installed` are in use."""
     installed: int
     outputs: Annotated[SavedArray, "sources+1 outputs"]
+    """The output layer's weights after its latest run."""
     epoch: int = 0
     """The epoch that `outputs` are from."""
     best_outputs: Annotated[SavedArray, "sources+1 outputs"]
+    """The output layer that has had the best score, when `best_installed` units were in use."""
     best_installed: int = 0
     best_score: float = np.inf
     best_epoch: int = 0
+    """It stays 0 without early stopping. The latest weights are then the result."""
     improved_at: int = 0
     """The last epoch that lowered the best score by more than `min_delta`."""
 
     @property
     def trains_outputs(self) -> bool:
-        """Whether the current run trains the output layer. Every other run trains a pool instead."""
+        """Whether the current run trains the output layer. If not, it trains a pool."""
         return self.runs % 2 == 0
 
 
 class CascadeRound(Round):
     """Grows one cascade."""
 
-    progress: Growth
+    progress: CascadeProgress
 
-    def __init__(self, candidates: list[Candidate], rows: TrainingSet) -> None:
-        super().__init__(candidates, rows)
+    def __init__(self, candidates: list[Candidate], shared: SharedData) -> None:
+        super().__init__(candidates, shared)
         assert isinstance(self.spec.network, Cascade)
         self._settings = self.spec.network
-        if rows.parent is None:
-            self.architecture = rows.architecture(self.spec, hidden=())
+        if shared.parent is None:
+            self.architecture = shared.architecture(self.spec, hidden=())
         self._room = max(self._settings.max_units, len(self.architecture.hidden))
         self._frozen = FrozenUnits(self.data, self.spec.build_loss(), self._settings.activation, self._room)
         self._stopping = self.spec.callback(EarlyStopping)
 
-    def _first_progress(self) -> Growth:
+    def _first_progress(self) -> CascadeProgress:
         """Start with no hidden units, or with those of the model in `init_from`."""
-        variables = {
-            name: each for name, (each,) in self.architecture.unflatten(self.initial_weights).items()
-        }
+        variables = self.architecture.unflatten(self.initial_weights)
         count = len(self.architecture.hidden)
         *hidden, outputs = (
-            self._frozen.layer(variables[f"kernel_{layer}"], variables[f"bias_{layer}"])
+            self._frozen.layer(variables[f"kernel_{layer}"][0], variables[f"bias_{layer}"][0])
             for layer in range(count + 1)
         )
         units = np.hstack([*hidden, np.zeros((len(outputs), self._room - count), np.float32)])
-        return Growth(units=units, installed=count, outputs=outputs, best_outputs=outputs)
+        return CascadeProgress(units=units, installed=count, outputs=outputs, best_outputs=outputs)
 
     def _begin_run(self) -> Run:
         spec, progress, frozen = self.spec, self.progress, self._frozen
@@ -113,7 +122,9 @@ class CascadeRound(Round):
             setups = self.setups(spec, progress.outputs.reshape(1, -1), hyperparameters, epochs)
             return self._layer_run(setups, spec.build_loss(), frozen.targets)
 
-        shape = frozen.inputs + progress.installed + 1, self._settings.candidates
+        # To the engine, each unit of the pool is a network with one output. The draw's last row is biases.
+        shape = frozen.feature_count + progress.installed + 1, self._settings.candidates
+        # No other stream of random numbers has a purpose of three numbers, so this one is independent.
         drawn = draw(self._settings, "kernel", shape, generator(spec, 0, progress.runs, 0))
         hyperparameters = replace(spec.build_hyperparameters(), callbacks=(POOL_STALL,), penalty=Penalty())
         pool = self.setups(spec, frozen.layer(drawn[:-1], drawn[-1]).T, hyperparameters, epochs)
@@ -141,13 +152,14 @@ class CascadeRound(Round):
         if progress.best_epoch:
             count, outputs, epoch = progress.best_installed, progress.best_outputs, progress.best_epoch
         flat = []
+        # Each layer keeps the rows of the features and of the units before it, and then its biases.
         for earlier, layer in enumerate([*(progress.units[:, [unit]] for unit in range(count)), outputs]):
-            flat += [layer[: self._frozen.inputs + earlier].ravel(), layer[-1]]
-        networks = self.rows.networks(self.spec, np.concatenate(flat)[None], [1] * count, hidden_units=count)
-        return networks, np.array([epoch])
+            flat += [layer[: self._frozen.feature_count + earlier].ravel(), layer[-1]]
+        weights = np.concatenate(flat)[None]
+        return self.shared.networks(self.spec, weights, [1] * count, hidden_units=count), np.array([epoch])
 
     def _as_history(self, log: EpochLog) -> EpochLog:
-        """The pool is no part of the network yet, so the network's losses stand still while it trains."""
+        """While a pool trains, show the network's unchanged scores in place of the pool's own loss."""
         if self.progress.trains_outputs or not log.seconds:
             return log
         scores = self._frozen.scores(self.progress.outputs)
@@ -171,10 +183,8 @@ class CascadeRound(Round):
         if not self._stopping:
             return
         kept = self.run.kept()
-        best, epoch = (
-            kept.weights.reshape(progress.outputs.shape),
-            progress.epochs_before + int(kept.epoch[0]),
-        )
+        best = kept.weights.reshape(progress.outputs.shape)
+        epoch = progress.epochs_before + int(kept.epoch[0])
         score = float(monitored(self._frozen.scores(best), self._stopping.monitor))
         if score + self._stopping.min_delta < progress.best_score:
             progress.improved_at = epoch
@@ -183,6 +193,7 @@ class CascadeRound(Round):
             progress.best_score, progress.best_epoch = score, epoch
 
     def _reason_to_stop(self) -> StopReason | None:
+        """Tell why no more units should be grown after this run of the output layer, if there is a reason."""
         progress = self.progress
         if StopReason.DIVERGED in self.run.stop_reasons:
             return StopReason.DIVERGED

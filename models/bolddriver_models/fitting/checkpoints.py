@@ -1,8 +1,9 @@
 """The checkpoint: all that training needs in order to go on, as one flat archive of named arrays.
 
-It holds two kinds of thing. The loop's state is a tree of named tuples, and each of its arrays is named by
-the fields that lead to it. What the host keeps track of is in `Record`s, each of which is stored as one JSON
-text. The arrays inside a record are stored beside it, and its text holds their names:
+It holds two kinds of thing. The state of the compiled training loop is a tree of tuples, and each of its
+arrays is named by the fields that lead to it. What the Python code around the loop keeps track of is in
+*records*. Each is a `SavedRecord`, and is stored as one JSON text. The arrays inside a record are stored
+beside it, and its text holds their names:
 
     search                             {"epochs": 12, "best": {"networks": {"weights": "array.1", ...
     array.1                            the weights of the best networks so far
@@ -31,21 +32,25 @@ class StaleCheckpoint(Exception):
     """The checkpoint is damaged, or comes from an engine whose state means something else."""
 
 
-class Record(BaseModel):
+class SavedRecord(BaseModel):
     """Something that changes as training goes on, and is therefore saved in the checkpoint."""
 
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=SavedRecord)
 T = TypeVar("T")
 
 
 def pack_checkpoint(constants: Constants, parts: dict[str, Any]) -> bytes:
-    """Pack records and trees of arrays under their names, with the constants that weights are relative to."""
+    """Pack records and trees of arrays under their names.
+
+    The `constants` are the fixed factors and sizes that the encoding and the network were built with. Under
+    others the same weights would mean something else, so they are stored too, and compared on reading.
+    """
     arrays = {"constants": constants.model_dump_json()}
     for name, part in parts.items():
-        if isinstance(part, Record):
+        if isinstance(part, SavedRecord):
             arrays[name] = part.model_dump_json(context=arrays)
         else:
             _map_arrays(part, name, arrays.setdefault)
@@ -64,7 +69,7 @@ class Checkpoint:
             raise StaleCheckpoint("its weights are in other units")
 
     def __contains__(self, name: str) -> bool:
-        """Tell whether anything is stored under this name, or under a name that continues it."""
+        """Tell whether anything is stored under this name, or under this name followed by a dot and more."""
         return any(f"{each}.".startswith(f"{name}.") for each in self._arrays)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -99,7 +104,8 @@ def _map_arrays(tree: Any, path: str, function: Callable[[str, Any], Any]) -> An
     return type(tree)(*parts) if hasattr(tree, "_fields") else tuple(parts)
 
 
-# Pydantic hands the `context` of `pack_checkpoint` and `Checkpoint.record` to the four functions below.
+# Pydantic hands a `context` to the four functions below. On saving, it is the archive's dict of arrays, which
+# they add to. On loading, it is a pair: the `Checkpoint`, and the function that makes networks.
 # A record that is made in code has no context, and takes its arrays and networks as they are.
 
 

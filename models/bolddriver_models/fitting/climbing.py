@@ -1,7 +1,8 @@
 """A warning for a bold driver that had not found its learning rate when training ended.
 
-The bold driver raises the rate after each epoch that lowers the loss, and undoes an epoch that raises it.
-If it never had to undo one, the rate was too low all along, and the model is probably undertrained.
+The bold driver is a callback that raises the rate after each epoch that lowers the loss. When an epoch raises
+the loss by more than a tolerance, it undoes that epoch and cuts the rate. If it never had to do so, the rate
+was too low all along, and the model is probably undertrained.
 """
 
 from bolddriver_answers.findings import Finding
@@ -19,7 +20,10 @@ NEXT_TO_NOTHING = 0.01
 
 
 def climbing_findings(spec: Spec, state: State, trend: LossTrend, reason: StopReason) -> list[Finding]:
-    """Warn about one candidate, unless it has fitted its rows or has stopped early after a real gain."""
+    """Warn if none of one model's networks had an epoch undone. `state` and `trend` are that model's alone.
+
+    There is no warning if next to no loss is left, or if early stopping ended the training after a real gain.
+    """
     driver = spec.callback(BoldDriver)
     if driver is None or driver.increase == 1:
         return []

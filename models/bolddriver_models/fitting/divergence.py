@@ -1,9 +1,13 @@
 """The one rule for whether training blew up, and for whether a model can still be saved from it.
 
-These are two questions. Training has *blown up* if a weight overflowed, or if the last epoch's loss is many
-times the first. The networks that are kept may come from an earlier epoch, though, so they are measured by
-themselves. They are *sound* if their training loss is at most `BLOWN_UP` times what it was before training.
-After a blow-up they must not be worse than before training at all.
+These are two questions, asked for each *candidate*, which is one model of several networks.
+
+Training has *blown up* if the loop stopped a network whose numbers were no longer finite. It also has if the
+last epoch's loss is over `BLOWN_UP` times both the first epoch's and the loss before training.
+
+The networks that are kept may come from an earlier epoch, though, so they are measured by themselves. They
+are *sound*, and may become a model, if each one's weights are finite and its training loss is at most
+`BLOWN_UP` times what it was before training. After a blow-up it must be no higher than before training.
 """
 
 from dataclasses import replace
@@ -19,7 +23,7 @@ from ..encoding.prepared import TrainingData
 from ..engine.log import EpochLog
 from ..network.fitted import FittedNetworks
 from ..spec import Spec
-from .checkpoints import Record, SavedArray
+from .checkpoints import SavedArray, SavedRecord
 
 BLOWN_UP = 10
 """A loss that has grown by this factor has blown up. It is a rule of thumb: one order of magnitude."""
@@ -27,7 +31,7 @@ SLACK = 1e-9
 """This is added to each bound, so that rounding alone cannot make a loss of 0 blow up."""
 
 
-class LossTrend(Record):
+class LossTrend(SavedRecord):
     """Each candidate's training loss in its first epoch and in its latest, or NaN before it has had one.
 
     Epochs that the bold driver undid do not count. A loss that overflowed counts as infinity.
@@ -44,11 +48,12 @@ class LossTrend(Record):
         """Take in the epochs that have just ended."""
         count = len(self.first)
         losses = np.nan_to_num(log.means("train_loss", count)[:, :, 0], nan=np.inf, posinf=np.inf)
-        counts = log.took_part.reshape(len(losses), count, log.took_part.shape[1] // count).max(axis=2)
+        # Both arrays are [epochs, candidates]. An epoch counts if any of the candidate's networks trained.
+        is_counted = log.took_part.reshape(len(losses), count, log.took_part.shape[1] // count).any(axis=2)
         if "rejected" in log.values:
-            counts &= log.means("rejected", count)[:, :, 0] == 0
-        for place in np.flatnonzero(counts.any(axis=0)):
-            counted = losses[counts[:, place], place]
+            is_counted &= log.means("rejected", count)[:, :, 0] == 0
+        for place in np.flatnonzero(is_counted.any(axis=0)):
+            counted = losses[is_counted[:, place], place]
             self.first[place] = counted[0] if np.isnan(self.first[place]) else self.first[place]
             self.last[place] = counted[-1]
 
@@ -61,7 +66,9 @@ class DivergenceCheck(NamedTuple):
     """What the rule found for one candidate."""
 
     loss_before: float
+    """Its networks' mean training loss before training."""
     worst_loss_after: float
+    """The highest of its kept networks' training losses and its last epoch's loss."""
     blew_up: bool
     is_sound: bool
 
@@ -82,9 +89,14 @@ def check_divergence(
     trend: LossTrend,
     overflowed: Annotated[NDArray[np.bool_], "candidates"],
 ) -> list[DivergenceCheck]:
-    """Apply the rule to each candidate. `overflowed` tells if the loop stopped a network as not finite."""
+    """Apply the rule to each candidate.
+
+    `initial` and `trained` hold the networks of all candidates, one candidate after another. `overflowed`
+    tells for each candidate whether the loop stopped one of its networks as not finite.
+    """
     count = len(overflowed)
-    # A stored model may start with next to no loss. It has not blown up while it beats having no weights.
+    # A model from `init_from` may start with next to no loss, and a harmless rise is then a large factor.
+    # So `before` has a floor, by which no loss is too high while it beats that of weights that are all 0.
     weightless = replace(initial, weights=0 * initial.weights[: len(data.folds)]).training_losses(data)
     before = np.maximum(initial.training_losses(data), weightless.min() / BLOWN_UP).reshape(count, -1)
     after = trained.training_losses(data).reshape(count, -1)
@@ -103,6 +115,7 @@ def blew_up_finding(spec: Spec, epoch: int) -> Finding:
 
 
 def _advice(spec: Spec) -> str:
+    """Blame the optimizer's step size if it has one, and otherwise the optimizer itself."""
     optimizer = spec.optimizer
     for name, value in optimizer:
         if name in ("learning_rate", "initial_step"):

@@ -1,4 +1,4 @@
-"""MacKay's (1992) evidence approximation: the data choose the L2 penalty, with no rows held out.
+"""MacKay's (1992) evidence approximation: the training rows alone choose the L2 penalty.
 
 The penalty is read as a Gaussian prior on the weights, with precision α, and a regression's errors as
 Gaussian noise, with precision β. The penalty `l2` is then α / β, and a value in the spec is only where it
@@ -9,8 +9,9 @@ settles:
     α = γ / Σ w²
     β = (values − γ − biases) / Σ (t − y)²    where `values` is rows × outputs; a classifier's β is 1
 
-A is the curvature of the penalised loss, by the Gauss-Newton approximation. The trace runs over the penalised
-weights only. The same curvature, for the last layer alone, gives a regression its error bars.
+Here w is a weight, t a target and y its prediction. Biases are not penalised, so W, Σ w² and the trace leave
+them out, and `biases` is their count. A is the curvature (the Hessian) of the penalised loss, by the
+Gauss-Newton approximation. The same curvature, for the last layer alone, gives a regression its error bars.
 """
 
 from collections.abc import Callable
@@ -41,14 +42,15 @@ from .round import Kept, Round, RoundProgress
 RUNS = 20
 """A run takes at most the spec's epochs divided by this. If runs end early, there may be more of them."""
 FIRST_L2 = {"regression": 0.003, "classification": 0.1}
-"""These are small, because a network that is held back from the start finds no evidence for doing more."""
+"""`l2` starts here, unless the spec or the model in `init_from` has one. These are small, because a network
+that is held back from the start finds no evidence for doing more."""
 LARGEST_CHANGE = 4.0
 """One estimate moves `l2` by at most this factor, since the formulas hold only near a minimum."""
 SETTLED = 0.01
-"""The round ends when a run has converged and `l2` changes by less than this share."""
+"""Training ends when a run stops before its last epoch, and `l2` then changes by less than this share."""
 
 
-class Estimates(RoundProgress):
+class EvidenceProgress(RoundProgress):
     """The weights after the latest run, and what was estimated from them."""
 
     weights: Annotated[SavedArray, "1 weights"]
@@ -58,6 +60,7 @@ class Estimates(RoundProgress):
     precision: float = 1.0
     """This is β, the precision of the noise."""
     gamma: float = 0.0
+    """This is γ, the effective number of weights."""
 
 
 class EvidenceRound(Round):
@@ -67,12 +70,12 @@ class EvidenceRound(Round):
     gives the result.
     """
 
-    progress: Estimates
+    progress: EvidenceProgress
 
-    def _first_progress(self) -> Estimates:
-        parent = self.rows.parent  # This is the model in `init_from`, if there is one.
+    def _first_progress(self) -> EvidenceProgress:
+        parent = self.shared.parent  # This is the model in `init_from`, if there is one.
         l2 = self.spec.regularization.l2 or (parent and parent.l2) or FIRST_L2[self.spec.task]
-        return Estimates(weights=self.initial_weights, l2=l2)
+        return EvidenceProgress(weights=self.initial_weights, l2=l2)
 
     def _begin_run(self) -> Run:
         spec, progress = self.spec, self.progress
@@ -89,7 +92,8 @@ class EvidenceRound(Round):
         if reason == StopReason.DIVERGED or not np.isfinite(curvature).all():
             return StopReason.DIVERGED
 
-        # This is 1 for a weight and 0 for a bias, as only an `mlp` may be Bayesian and its gains are all 1.
+        # A penalty gain is how strongly the penalty takes a parameter. Only an `mlp` may be Bayesian, and
+        # there it is 1 for a weight and 0 for a bias.
         is_weight = Network(self.architecture).penalty_gains
         # The matrix is A / β, so `l2` times the trace of its inverse is the formula's α tr(A⁻¹).
         # The tiny ridge is for biases that nothing determines, such as a shift of all softmax logits.
@@ -109,7 +113,7 @@ class EvidenceRound(Round):
 
     def _kept(self) -> Kept:
         progress = self.progress
-        networks = self.rows.networks(self.spec, progress.weights, l2=progress.l2, gamma=progress.gamma)
+        networks = self.shared.networks(self.spec, progress.weights, l2=progress.l2, gamma=progress.gamma)
         if self.spec.task == "regression" and np.isfinite(progress.weights).all():
             networks = replace(networks, posterior=self._last_layer_posterior(networks))
         return networks, np.array([progress.epoch])
@@ -131,12 +135,15 @@ class EvidenceRound(Round):
             basis = networks.basis(self.data.features_of(0, rows))
             products += basis.T * (1 if given is None else given[rows] / given[train].mean()) @ basis
         prior = np.diag([self.progress.l2] * (len(products) - 1) + [0])  # The bias comes last, and is free.
+        # `root` times its transpose is the weights' covariance, which is the inverse of their precision.
         spectrum, axes = np.linalg.eigh(self.progress.precision * (products + prior))
         return Posterior(noise=1 / self.progress.precision, root=axes / np.sqrt(np.maximum(spectrum, 1e-12)))
 
 
 @lru_cache(maxsize=4)
 def _compiled_measure(architecture: Architecture, loss: Loss) -> Callable[..., tuple[Tensor, Tensor]]:
+    """Compile the function that gives the unpenalised mean loss's Gauss-Newton matrix, and that loss."""
+
     def measure(examples: Examples, rows: RowLists, weights: Tensor) -> tuple[Tensor, Tensor]:
         objective = CurvedObjective(Network(architecture), loss, WholeBatch.of(examples, rows), Penalty())
         return objective.gauss_newton(weights), objective.value(weights)

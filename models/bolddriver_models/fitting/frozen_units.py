@@ -1,11 +1,15 @@
 """The values that a growing cascade feeds to the layer that it is training, cached for every row.
 
-Once a hidden unit is installed in a cascade, its weights never change. So its value for each row is computed
-once, and from then on it is just another input. The cache is one matrix with a row for each of the table's:
+A cascade is a network that grows one hidden unit at a time. Each unit takes the features and all earlier
+units. Once it is *installed* in the network, its weights never change. So its value for each row of the table
+is computed once, and from then on it is just another input. One row of the cache looks like this:
 
     | features ... | unit 0 | unit 1 | 0 | 0 | 0 |
 
 It has a column for every unit that may come, so its shape never changes and nothing is compiled again.
+
+Two kinds of layer take these columns as their *sources*: the network's output layer, called `outputs` here,
+and a `pool` of units that compete to be installed next.
 """
 
 from typing import Annotated, Any
@@ -25,7 +29,7 @@ ByRow = Annotated[NDArray[Any], "rows units"]
 
 
 class FrozenUnits:
-    """The cache, with `room` for that many hidden units, and what a layer on top of it computes."""
+    """The cache, and what a layer on top of it computes. `room` is how many hidden units it can hold."""
 
     def __init__(self, data: TrainingData, loss: Loss, activation: str, room: int) -> None:
         self._data = data
@@ -33,15 +37,16 @@ class FrozenUnits:
         self._activation = keras.activations.get(activation)
         self._train = data.folds[0].train
         self.targets = data.targets("float32")
-        self.inputs = self._filled = len(data.encoding.owners)
+        # The cache's first `_filled` columns have been computed.
+        self.feature_count = self._filled = len(data.encoding.owners)
         self.values = np.pad(data.features_of(0, np.arange(len(data.truth))), [(0, 0), (0, room)])
         """The cache. A unit's column is 0 until the unit is installed."""
 
     def install(self, units: Layer, count: int) -> None:
         """Compute the columns of the first `count` units, where that has not been done."""
-        for column in range(self._filled, self.inputs + count):
-            self.values[:, column] = self._activate(units[:, column - self.inputs])
-        self._filled = max(self._filled, self.inputs + count)
+        for column in range(self._filled, self.feature_count + count):
+            self.values[:, column] = self._activate(units[:, column - self.feature_count])
+        self._filled = max(self._filled, self.feature_count + count)
 
     def layer(self, kernel: NDArray[Any], bias: NDArray[Any]) -> Layer:
         """Make a layer from a kernel that takes only the first columns, with zeros for the others."""
@@ -49,7 +54,10 @@ class FrozenUnits:
         return np.vstack([kernel, unused, bias]).astype(np.float32)
 
     def residuals(self, outputs: Layer) -> ByRow:
-        """Give the outputs' errors, centred, and scaled so that covariances do not shrink as they do."""
+        """Give the outputs' errors, centred on the training rows and divided by their mean square there.
+
+        Without the division, the pool's gradients would fade as the network's errors get smaller.
+        """
         errors = ops.convert_to_numpy(self._loss.activate(self._sums(outputs))) - self.targets
         train = errors[self._train]
         shares = self._shares(self._train)
@@ -62,7 +70,7 @@ class FrozenUnits:
         return pool[:, np.argmax(np.nan_to_num(np.abs(covariances).sum(axis=1)))]
 
     def scores(self, outputs: Layer) -> dict[str, float]:
-        """Give the losses and accuracies of this output layer, under the names that the history uses."""
+        """Give the losses and accuracies of this output layer, under names such as `validation_loss`."""
         scores = {}
         sums = self._sums(outputs)
         for part, rows in self._data.folds[0]._asdict().items():

@@ -1,14 +1,16 @@
 """A round: candidates of one shape, trained side by side in one run of the engine.
 
-The engine trains K networks at once, each with its own weights, hyperparameters, fold and seed. A round lays
-its candidates along that axis, so that they share one compiled program. With two candidates and three folds:
+A *candidate* is one model to train, and has at least one network for each fold. A *run* of the engine trains
+many networks at once, each with its own weights, hyperparameters, fold and seed. They share one compiled
+program, so they must have one *shape*: the same architecture, loss, batch size, and kinds of optimizer and
+callbacks. A round lays its candidates' networks one after another. With two candidates and three folds:
 
     network      0  1  2  3  4  5
     candidate    0  0  0  1  1  1
     fold         0  1  2  0  1  2
 
-A candidate's networks stop together, by their mean validation score. A plain job is one round with one
-candidate.
+Early stopping ends a candidate's networks together, by their mean score. A plain job is one round with one
+candidate. The caller uses `start`, then `advance` until there is a `stop_reason`, and then `fits`.
 
 A subclass may train its one candidate in several runs, by overriding `_begin_run` and `_end_run`. Whatever it
 learns between runs belongs in `progress`, because that and the current run's state are all that is saved.
@@ -31,12 +33,13 @@ from ..engine.examples import Examples
 from ..engine.log import EpochLog
 from ..engine.run import NetworkSetup, Run, Stopwatch
 from ..methods.hyperparameters import Hyperparameters
+from ..network.architecture import FlatWeights
 from ..network.fitted import FittedNetworks
 from ..network.network import Network
 from ..spec import Spec
 from ..validation.splits import Fold
-from .candidates import Candidate, Fit, TrainingSet, Weights
-from .checkpoints import Checkpoint, Record
+from .candidates import Candidate, Fit, SharedData
+from .checkpoints import Checkpoint, SavedRecord
 from .climbing import climbing_findings
 from .divergence import LossTrend, check_divergence
 
@@ -44,7 +47,7 @@ Kept = tuple[FittedNetworks, Annotated[NDArray[np.integer], "networks"]]
 """All the networks of a round, and for each the epoch that its weights are from."""
 
 
-class RoundProgress(Record):
+class RoundProgress(SavedRecord):
     """How far a round has come, apart from the state of its current run."""
 
     runs: int = 0
@@ -54,17 +57,19 @@ class RoundProgress(Record):
     seconds: float = 0.0
     """The time spent training, without compiling."""
     trend: LossTrend = Field(default_factory=LossTrend.begin)
+    """Each candidate's first and latest training loss, which show whether it has blown up."""
 
 
 class Round:
-    """Trains candidates whose specs differ only in their floats, their epochs and their seeds."""
+    """Trains candidates that differ only in real-valued settings, epochs, seeds and initial weights."""
 
-    def __init__(self, candidates: list[Candidate], rows: TrainingSet) -> None:
+    def __init__(self, candidates: list[Candidate], shared: SharedData) -> None:
         self.candidates = candidates
-        self.rows = rows
-        self.data = rows.data
+        self.shared = shared
+        self.data = shared.data
         self.spec = candidates[0].spec
-        self.architecture = rows.architecture(self.spec)
+        """The first candidate's spec, which stands for all of them in whatever they must share."""
+        self.architecture = shared.architecture(self.spec)
         self.stop_reason: StopReason | None = None
         """Why the round has ended. It is None until then."""
         self.next_review: int | None = None
@@ -91,11 +96,14 @@ class Round:
 
     @property
     def has_learned(self) -> bool:
-        """Whether any epoch has ended without being undone."""
+        """Whether any epoch has changed the weights. One that the bold driver undid does not count."""
         return not np.isnan(self.progress.trend.last).all()
 
     def advance(self, stopwatch: Stopwatch, most_steps: int, epochs_before: int) -> list[Epoch]:
-        """Train for a moment. Return the epochs that ended, numbered on from the job's `epochs_before`."""
+        """Train for a fraction of a second, and give the epochs that ended in it, for the job's history.
+
+        `epochs_before` is how many epochs that history had when this round began.
+        """
         progress, seconds_before = self.progress, stopwatch.training
         for epoch in filter(None, (self.next_review, self.candidates[0].last_epoch)):
             most_steps = min(most_steps, self.run.steps_until(epoch))
@@ -124,7 +132,7 @@ class Round:
         self.run.restore(state)
 
     def fits(self) -> list[Fit]:
-        """Give each candidate's result. One that is still training counts as stopped."""
+        """Give each candidate's result. One that is still training is given as it stands, as `STOPPED`."""
         count, trend = self.spec.network_count, self.progress.trend
         slices = [slice(place * count, (place + 1) * count) for place in range(len(self.candidates))]
         networks, best_epochs = self._kept()
@@ -150,10 +158,10 @@ class Round:
         return fits
 
     @cached_property
-    def initial_weights(self) -> Weights:
-        """Each candidate's networks start from the parent's weights, or else from a draw with its seed."""
+    def initial_weights(self) -> FlatWeights:
+        """The weights of the model in `init_from`, or else a draw with each candidate's own seed."""
         places = range(self.spec.network_count)
-        if parent := self.rows.parent:
+        if parent := self.shared.parent:
             inherited = np.take(parent.weights, places, axis=0, mode="wrap").astype(self.spec.dtype)
             return np.tile(inherited, (len(self.candidates), 1))
         draw = Network(self.architecture).initial_weights
@@ -162,16 +170,19 @@ class Round:
 
     @cached_property
     def examples(self) -> Examples:
-        """The rows as the device holds them."""
-        return self.rows.examples(self.spec.dtype)
+        """The features and targets, as tensors on the CPU or GPU that trains."""
+        return self.shared.examples(self.spec.dtype)
 
     def setups(
-        self, spec: Spec, weights: Weights, hyperparameters: Hyperparameters, epochs: int, run: int = 0
+        self, spec: Spec, weights: FlatWeights, hyperparameters: Hyperparameters, epochs: int, run: int = 0
     ) -> list[NetworkSetup]:
-        """Tell the engine about one candidate's networks. Each `run` shuffles and drops out differently."""
+        """Describe one candidate's networks to the engine: there is one for each row of `weights`.
+
+        `run` is the run's number, so that each run shuffles and drops out differently.
+        """
         folds = self.data.folds
         if self.data.cross_fitted:
-            # Each fold has its own target encoding, which the engine finds by counting on through the folds.
+            # Each fold has its own target encodings. So the engine knows row r of fold f as f × rows + r.
             rows = len(self.data.truth)
             folds = [Fold(*(each + turn * rows for each in fold)) for turn, fold in enumerate(folds)]
         keys = (int(generator(spec, place, run).integers(2**32)) for place in range(len(weights)))
@@ -206,7 +217,7 @@ class Round:
             self.stop(StopReason.MAX_EPOCHS)
 
     def _stop_reasons(self, slices: list[slice]) -> list[StopReason]:
-        """Tell why each candidate ended. Among several, some may have ended before the round did."""
+        """Tell why each candidate ended, given the slice of its networks. Some may end before the round."""
         of_round, of_networks = self.stop_reason or StopReason.STOPPED, self.run.stop_reasons
         if len(slices) == 1:
             return [of_round]
@@ -215,6 +226,7 @@ class Round:
     # What a subclass may override.
 
     def _first_progress(self) -> RoundProgress:
+        """Make the progress that the round starts with. A checkpoint's is read as the same class."""
         return RoundProgress(trend=LossTrend.begin(len(self.candidates)))
 
     def _begin_run(self) -> Run:
@@ -230,11 +242,12 @@ class Round:
         return _common_reason(self.run.stop_reasons)
 
     def _kept(self) -> Kept:
+        """Give the networks that would be the result if the round ended now."""
         weights, epochs = self.run.kept()
         return self._as_networks(weights), epochs
 
-    def _as_networks(self, weights: Weights) -> FittedNetworks:
-        return self.rows.networks(self.spec, weights, self.architecture.hidden)
+    def _as_networks(self, weights: FlatWeights) -> FittedNetworks:
+        return self.shared.networks(self.spec, weights, self.architecture.hidden)
 
     def _as_history(self, log: EpochLog) -> EpochLog:
         """Give a run's epochs as the job's history should show them."""
@@ -247,6 +260,9 @@ def generator(spec: Spec, *purpose: int) -> np.random.Generator:
 
 
 def _common_reason(reasons: list[StopReason | None]) -> StopReason | None:
-    """Sum up why several networks stopped. Two reasons are told even if only one network has them."""
+    """Sum up why several networks stopped, where None stands for one that is still training.
+
+    If any has diverged, that is the reason. Next comes any that ran out of epochs, and then the majority.
+    """
     telling = (reason for reason in (StopReason.DIVERGED, StopReason.MAX_EPOCHS) if reason in reasons)
     return next(telling, mode(reasons))

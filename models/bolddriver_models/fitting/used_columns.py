@@ -1,7 +1,8 @@
 """Reading from a model's weights which columns it uses.
 
-A network that screening has kept from a column has exact zeros for that column's features in its first
-kernel. Nothing else records the choice, so this is how a job reports it and how `init_from` inherits it.
+*Screening* trains networks without the columns that seem unrelated to the target. Each column is encoded as
+some features, and such a network has exact zeros for those features in its first layer. Nothing else records
+the choice, so this is how a job reports it and how `init_from` inherits it.
 """
 
 from typing import Annotated
@@ -18,13 +19,12 @@ from ..network.fitted import FittedNetworks
 def columns_in_use(networks: FittedNetworks) -> Annotated[NDArray[np.bool_], "networks inputs"]:
     """Tell for each network which input columns reach it through a weight that is not 0."""
     architecture, encoding = networks.architecture, networks.encoding
-    fan_in, units = architecture.shapes["kernel_0"]
-    kernels = networks.weights[:, : fan_in * units].reshape(-1, fan_in, units)
-    users, features = np.nonzero(np.count_nonzero(kernels, axis=2)[:, : architecture.features])
+    kernels = networks.variables["kernel_0"][:, : architecture.features]
+    network, feature = np.nonzero(kernels.any(axis=2))
     in_use = np.ones((len(kernels), len(encoding.inputs)), bool)
     # `owners` has the column that each feature comes from. A column without features counts as used.
     in_use[:, encoding.owners] = False
-    in_use[users, np.array(encoding.owners)[features]] = True
+    in_use[network, np.array(encoding.owners)[feature]] = True
     return in_use
 
 

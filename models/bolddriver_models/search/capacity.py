@@ -5,8 +5,9 @@ measures it on a grid of both, and fits this surface by least squares:
 
     error = Σ γ_ij / (p^i N^j),  with i + j ≤ 2
 
-The answer is the smallest N that is about as good as any, and the error that the surface predicts for twice
-the rows. The model follows Barron (1991), and Vysniauskas, Groen and Kröse (1993).
+The γ_ij are the six coefficients. The answer is the smallest N that is about as good as any with the most
+rows, and the error that the surface predicts for that N with twice as many.
+The model follows Barron (1991), and Vysniauskas, Groen and Kröse (1993).
 """
 
 from collections.abc import Sequence
@@ -36,7 +37,10 @@ def as_grid(search: Capacity) -> Grid:
 def fit_capacity(
     rows: Sequence[int], units: Sequence[int], errors: Sequence[float], tolerance: float
 ) -> CapacityFit:
-    """Fit the surface to each trial's p, N and error. A size within `tolerance` of the best is as good."""
+    """Fit the surface to each trial's p, N and error. The three lists are in step.
+
+    A size is as good as the best if its error is higher by at most the share `tolerance`.
+    """
     p, n, measured = map(np.array, (rows, units, errors))
     terms = _terms(p, n)
     # The terms differ by many orders of magnitude, so each is scaled to length 1 for the solver.
@@ -44,7 +48,8 @@ def fit_capacity(
     gamma = np.linalg.lstsq(terms / scale, measured)[0] / scale
     fitted = terms @ gamma
 
-    # The fit smooths out luck, but it is crude, so a size must also have measured well.
+    # The fit smooths out luck, but it is crude, so a size must also have measured well. If no size is good
+    # by both, the measurements decide.
     full = p == p.max()
     measured_well = measured[full] <= measured[full].min() * (1 + tolerance)
     both = measured_well & (fitted[full] <= fitted[full].min() + tolerance * abs(fitted[full].min()))

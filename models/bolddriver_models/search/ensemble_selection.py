@@ -11,6 +11,8 @@ the folds. Each part gets its own choice, made only by the rows of the other par
     choice for part 1     choose it          score it         choose it
     choice for part 2     choose it         choose it          score it
 
+If there is only one part, its own rows have to choose. `halves` can split it in two to avoid that.
+
 The choice may be one candidate, or an *ensemble*. An ensemble is a list of a fixed length in which a
 candidate may appear several times. It predicts the mean over the list, so [a, a, a, b] gives a and b the
 ensemble weights 3/4 and 1/4. It is improved greedily, by swapping a new candidate in for as long as that
@@ -43,7 +45,7 @@ Ensemble = list[int]
 """The keys of the candidates in an ensemble, each repeated as often as its weight says."""
 
 MOST_VALUES = 2**18
-"""With more target values than this, an evenly spaced sample of the rows chooses. That bounds the time."""
+"""If held-out rows × targets exceeds this, only an evenly spaced sample is used. That bounds the time."""
 EVENNESS = 0.7
 """One candidate alone must beat an even ensemble of many by this share of the error, divided by √rows.
 It is a rule of thumb: the fewer rows there are, the less their preferences can be trusted."""
@@ -62,6 +64,7 @@ class Selector:
             parts = np.repeat(np.arange(len(data.folds)), [len(fold.validation) for fold in data.folds])
         self.part_count = int(parts.max()) + 1
         stride = 1 + len(parts) * data.truth.shape[1] // MOST_VALUES
+        # `_sample` has positions among the held-out rows, and `rows` has the same ones in the whole table.
         self._sample = np.concatenate([np.flatnonzero(parts == part)[::stride] for part in np.unique(parts)])
         self._part_of_row = parts[self._sample]
         rows = held_out[self._sample]
@@ -81,12 +84,12 @@ class Selector:
         return predicted[self._sample, self._classes][:, None]
 
     def score(self, predictions: Predictions, for_part: int | None = None) -> float:
-        """Give the main metric, where lower is better: on all rows, or on those that choose for a part."""
+        """Give the job's metric, such as the log loss or the RMSE: on all rows, or on a part's choosers."""
         score = float(self._choosers(for_part).errors(predictions).score)
         return score if np.isfinite(score) else np.inf
 
     def honest_score(self, by_part: Sequence[Predictions]) -> float:
-        """Score each row by the choice for its own part, which that row had no say in."""
+        """Score each row by the choice for its own part. `by_part` has the predictions of each choice."""
         return self.score(np.array(by_part)[self._part_of_row, np.arange(len(self._rows))])
 
     def best_by_part(self, candidates: Sequence[FittedNetworks]) -> list[int]:
@@ -127,6 +130,7 @@ class Selector:
 
         summed = np.sum([predictions[key] for key in ensemble], axis=0)
         while others := [key for key in dict.fromkeys(ensemble) if key != newcomer]:
+            # Each swap is the ensemble with one place given to the newcomer, and its summed predictions.
             swaps = [
                 (_swapped(ensemble, key, newcomer), summed + predictions[newcomer] - predictions[key])
                 for key in others
@@ -158,7 +162,7 @@ def halves(spec: Spec, data: TrainingData) -> Parts:
     validation = spec.validation
     if validation is None or validation.order_by is None:
         return inner_parts(spec, table, data.encoding.columns, data.truth[held_out], 2)
-    # A unit is a group, or else a single row. The earlier half of the units is part 0.
+    # A unit is what must not be split: a group, or else one row. The earlier half of the units is part 0.
     unit_of_row = find_units(validation, table, copies=None, rows=len(held_out))
     times = np.empty(unit_of_row.max() + 1)
     times[unit_of_row] = unit_times(table[validation.order_by], unit_of_row)

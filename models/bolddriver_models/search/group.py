@@ -1,10 +1,15 @@
 """The search within one group of a sweep's trials: train each as its job would be, and score it.
 
-With `repeats`, a trial is trained with several seeds. Each of those trainings is an *entry*, numbered as in
-`Group.specs`. Every entry has the search that its job would have, and the group puts their proposals together
-in one round. If they cannot keep step, or if memory runs out, the entries train one after another instead.
+A *trial* is one variant of the sweep's spec, and a *group* is the trials that one worker gets at once. With
+`repeats`, a trial is trained with several seeds. Each of those trainings is an *entry*. Entries are numbered
+trial after trial, so entry e belongs to the group's trial e // repeats.
 
-With `halving`, the worse trials are pruned on the way (successive halving: Jamieson and Talwalkar 2016).
+Every entry has the search that it would have as a job. The group puts all their proposals into one *round*,
+where they train side by side. If they cannot keep step, or if memory runs out, the entries train one after
+another instead.
+
+With `halving`, the trials are compared at two epochs, called *rungs*, and only the best third goes on from
+each (successive halving: Jamieson and Talwalkar 2016). Entries that train one after another are not pruned.
 """
 
 import math
@@ -16,20 +21,22 @@ from bolddriver_answers.results import Epoch
 
 from ..core.errors import TrainingError
 from ..evaluation.judged import JudgedRows
-from ..fitting.candidates import Candidate, Fit, TrainingSet
+from ..fitting.candidates import Candidate, Fit, SharedData
 from ..fitting.round import Round
 from ..network.padding import stacked
 from .base import Search, SearchProgress
-from .screening import Screening, ScreeningProgress
+from .screening import ScreeningProgress, ScreeningSearch
 from .trials import Group, Score
 
 RUNGS = (1 / 9, 1 / 3)
-"""Halving compares the trials after these shares of the epochs."""
+"""Halving compares the trials after these shares of the longest trial's epochs."""
 SURVIVORS = 1 / 3
-"""This share of the trials goes on from each rung. With these numbers each rung costs about the same."""
+"""This share of the trials goes on from each rung. It is rounded up, so that one always does."""
 
 
 class GroupProgress(SearchProgress):
+    """How far a group has come. The keys of its dicts are entries."""
+
     together: bool
     """Whether all the entries that have no score yet train as one round."""
     rungs: list[int]
@@ -43,8 +50,8 @@ class GroupProgress(SearchProgress):
 class GroupSearch(Search[GroupProgress]):
     """Trains and scores the trials of one group."""
 
-    def __init__(self, group: Group, rows: TrainingSet) -> None:
-        if rows.parent and rows.parent.seen.is_complete and not rows.data.is_scored:
+    def __init__(self, group: Group, shared: SharedData) -> None:
+        if shared.parent and shared.parent.seen.is_complete and not shared.data.is_scored:
             raise TrainingError(
                 ErrorCode.SEEN_ROWS,
                 "Too few rows are new to the model in `init_from` to rank trials on. Add new rows, or leave "
@@ -52,19 +59,19 @@ class GroupSearch(Search[GroupProgress]):
             )
         self.group = group
         self._specs = group.specs
-        # Twins add a round, and only the rows tell whether there will be any.
-        together = group.together and not Screening(self._specs[0], rows, ScreeningProgress()).has_twins
+        # Twins are a job's networks without the columns that look useless. They need a round of their own,
+        # and only the rows tell whether there will be any.
+        first = ScreeningSearch(self._specs[0], shared, ScreeningProgress())
+        together = group.together and not first.has_twins
         epochs = max(spec.epochs for spec in self._specs)
         rungs = sorted({math.ceil(share * epochs) for share in RUNGS if group.halving})
-        super().__init__(
-            self._specs[0], rows, GroupProgress(together=together, rungs=rungs, scores={}, jobs={})
-        )
+        progress = GroupProgress(together=together, rungs=rungs, scores={}, jobs={})
+        super().__init__(self._specs[0], shared, progress)
 
-    def job(self, entry: int) -> Screening:
+    def job(self, entry: int) -> ScreeningSearch:
         """Give an entry's own search, as far as it has come."""
-        return Screening(
-            self._specs[entry], self.rows, self.progress.jobs.setdefault(entry, ScreeningProgress())
-        )
+        progress = self.progress.jobs.setdefault(entry, ScreeningProgress())
+        return ScreeningSearch(self._specs[entry], self.shared, progress)
 
     def propose(self) -> list[Candidate]:
         return [candidate for entry in self._entries for candidate in self.job(entry).propose()]
@@ -83,7 +90,7 @@ class GroupSearch(Search[GroupProgress]):
         ended = {}
         for entry, fit in zip(self._entries, fits, strict=True):
             job = self.job(entry)
-            job.record([fit])
+            job.take_fits([fit])
             # An entry that was stopped before it had learned anything gets no score.
             if job.progress.is_over and (job.progress.has_learned or fit.stop_reason != StopReason.STOPPED):
                 ended[entry] = job.best()
@@ -91,6 +98,7 @@ class GroupSearch(Search[GroupProgress]):
             self.progress.scores |= self._scores_of(ended)
 
     def make_room(self) -> bool:
+        """Start the unscored entries again, one after another. One that is too large alone is an error."""
         was_together, self.progress.together = self.progress.together, False
         return was_together
 
@@ -102,7 +110,7 @@ class GroupSearch(Search[GroupProgress]):
         return {trial: _mean(scores, self.group.repeats) for trial, scores in by_trial.items()}
 
     def ranking(self, of_entries: dict[int, Score]) -> list[int]:
-        """Give the places of the trials that may win, best first."""
+        """Give the places of the trials that have neither failed nor been pruned, best first."""
         scores = self.trial_scores(of_entries)
         contenders = (trial for trial, score in scores.items() if score.may_win)
         return sorted(contenders, key=lambda trial: scores[trial].score or 0.0)
@@ -118,7 +126,7 @@ class GroupSearch(Search[GroupProgress]):
         entries, repeats = self._entries, self.group.repeats
         scores = self._scores_of(dict(zip(entries, current.fits(), strict=True)))
         survivors = self.ranking(scores)[: math.ceil(len(entries) / repeats * SURVIVORS)]
-        if not survivors:
+        if not survivors:  # Every trial has failed.
             current.stop(StopReason.DIVERGED)
             return
         for entry, score in scores.items():
@@ -129,10 +137,10 @@ class GroupSearch(Search[GroupProgress]):
 
     def _scores_of(self, fits: dict[int, Fit]) -> dict[int, Score]:
         """Score entries of one architecture by the sweep's metric. One pass over the rows serves all."""
-        data, scoring = self.rows.data, self.group.scoring
-        _, predictions = stacked([fit.networks for fit in fits.values()]).predict_held_out(
-            data, models=len(fits)
-        )
+        data, scoring = self.shared.data, self.group.scoring
+        networks = stacked([fit.networks for fit in fits.values()])
+        _, predictions = networks.predict_held_out(data, models=len(fits))
+        # The first entry's predictions only fill the field. Each entry's own are passed to `errors`.
         held_out = JudgedRows.held_out(data, predictions[0], weighted=scoring.weighted)
         held_out = replace(held_out, target=held_out.target.model_copy(update={"metric": scoring.metric}))
         scores = {}

@@ -35,18 +35,18 @@ def check_searchable(paths: list[str]) -> None:
 
 
 def leads_into_list(path: str) -> bool:
-    """Tell whether the path changes one item of a list, whose other items must then come from the recipe."""
+    """Tell whether the path changes one item of a list, whose other items then keep their defaults."""
     return path.startswith(("callbacks.", "network.hidden."))
 
 
-def counts_callbacks(path: str) -> bool:
+def names_callback_by_position(path: str) -> bool:
     """Tell whether the path names a callback by its position, and not by its type."""
     return path.startswith("callbacks.") and path.split(".")[1].isdigit()
 
 
 @contextmanager
 def blamed_on_the_search() -> Iterator[None]:
-    """Turn a path that leads nowhere into a refusal that points at it."""
+    """Within the block, turn a path that leads nowhere into a `SpecError` that points at its entry."""
     try:
         yield
     except PathError as error:

@@ -1,14 +1,19 @@
 """The search of an ordinary job: its own networks, and if that looks promising, twins with fewer columns.
 
-Useless columns let a network learn noise. A statistical test tells which columns show a bearing on the
+Useless columns let a network learn noise. A statistical test tells which columns are *relevant* to the
 target, but it is blind to those that matter only together. So it is not trusted by itself. Where most columns
-fail it, there are two rounds:
+fail it, there are two *rounds* of training:
 
-1. The *twins* train: the job's networks with only the columns that passed.
-2. The networks with all columns train, unless they soon prove hopeless.
+1. The *twins* train: the job's networks with only the columns that passed in their own fold's training rows.
+2. The networks with all columns train. They are stopped early if they prove hopeless beside the twins.
 
-Each fold then keeps the kind that did better on the other folds' validation rows. Most jobs have no twins,
-and so have one round. `network.screening` can also ask for only the twins, or for none.
+Each fold then keeps the kind that did better on the other folds' validation rows, or on its own if there are
+no others. Most jobs have no twins, and so have one round.
+
+That is `network.screening: auto`. With `always` only the twins train, and with `never` there are none.
+With `init_from`, the twins take the columns that the earlier model uses, if that was screened itself.
+
+This search also enforces the job's `time_limit`, which it shares with any refit on all rows.
 """
 
 import math
@@ -22,7 +27,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.outcomes import StopReason
 from bolddriver_answers.results import Epoch
 
-from ..fitting.candidates import Candidate, Fit, TrainingSet
+from ..fitting.candidates import Candidate, Fit, SharedData
 from ..fitting.round import Round
 from ..fitting.used_columns import columns_in_use
 from ..methods.callbacks.early_stopping import EarlyStopping
@@ -33,11 +38,12 @@ from .ensemble_selection import Selector
 # These thresholds are rules of thumb.
 FEWEST_COLUMNS = 10
 """With fewer inputs than this, `auto` trains no twins."""
-MOST_PASSING = 0.5
+RELEVANT_SHARE = 0.5
 """`auto` trains twins only if a smaller share of the columns than this passes the test."""
 MANY_ROWS = 25_000
-"""From here on the networks can mostly tell the useless columns themselves, and twins cost more."""
-MOST_PASSING_WITH_MANY_ROWS = 0.2
+"""With this many rows the networks can mostly tell the useless columns themselves, and twins cost more."""
+RELEVANT_SHARE_WITH_MANY_ROWS = 0.2
+"""This lower share then takes the place of the one above."""
 FAR_BEHIND = 2
 """A validation loss is far behind if it is over this multiple of the twins'."""
 CATCHING_UP = 0.25
@@ -45,11 +51,15 @@ CATCHING_UP = 0.25
 TIME_TO_SPARE = 0.2
 """The search leaves this much of its share of a time limit to the refit, which is lost if it is cut short."""
 
-Columns = Annotated[NDArray[np.bool_], "networks inputs"]
+ColumnMask = Annotated[NDArray[np.bool_], "networks inputs"]
+"""For each network, which of the input columns it takes."""
 
 
 class ScreeningProgress(SearchProgress):
+    """What the rounds so far have shown. The last three fields are for `_prune_if_hopeless`."""
+
     best: Fit | None = None
+    """The model so far. It is None during the first round, and holds the twins during the second."""
     is_twin: bool = False
     """Whether most of the best networks are twins."""
     twin_loss: float = math.inf
@@ -60,24 +70,24 @@ class ScreeningProgress(SearchProgress):
     """How many epochs ago that was."""
 
 
-class Screening(ModelSearch[ScreeningProgress]):
+class ScreeningSearch(ModelSearch[ScreeningProgress]):
     """Trains a job's twins if it has any, and then its networks with all columns."""
 
     @cached_property
     def has_twins(self) -> bool:
         """Whether the first round trains twins."""
-        screening, data = self.spec.network.screening, self.rows.data
+        screening, data = self.spec.network.screening, self.shared.data
         if screening != "auto":
             return screening == "always"
-        if self.rows.parent:
+        if self.shared.parent:
             return self._inherited_columns() is not None
         if len(data.encoding.inputs) < FEWEST_COLUMNS or not self._holds_rows_out:
             return False
-        most_passing = MOST_PASSING if len(data.truth) < MANY_ROWS else MOST_PASSING_WITH_MANY_ROWS
-        return bool(self.rows.relevant_columns.mean() < most_passing)
+        bound = RELEVANT_SHARE if len(data.truth) < MANY_ROWS else RELEVANT_SHARE_WITH_MANY_ROWS
+        return bool(self.shared.relevant_columns.mean() < bound)
 
     def propose(self) -> list[Candidate]:
-        return [self._candidate(self.rows, is_twin=self.has_twins and self.progress.best is None)]
+        return [self._candidate(self.shared, is_twin=self.has_twins and self.progress.best is None)]
 
     def review(self, current: Round, epochs: list[Epoch]) -> None:
         stopping = self.spec.callback(EarlyStopping)
@@ -104,32 +114,32 @@ class Screening(ModelSearch[ScreeningProgress]):
         assert self.progress.best
         return self.progress.best
 
-    def winners(self, rows: TrainingSet) -> list[Winner]:
-        """Only the kind that won most folds is refitted. Twins have their columns tested again."""
-        return [Winner(self._candidate(rows, is_twin=self.progress.is_twin), self.best())]
+    def winners(self, shared: SharedData) -> list[Winner]:
+        """Only the kind that won most folds is refitted. The columns are tested again, on all the rows."""
+        return [Winner(self._candidate(shared, is_twin=self.progress.is_twin), self.best())]
 
     def is_refit_overdue(self, seconds: float) -> bool:
         return self._is_overdue(seconds, 1 - self._share_of_time)
 
-    def _candidate(self, rows: TrainingSet, *, is_twin: bool) -> Candidate:
+    def _candidate(self, shared: SharedData, *, is_twin: bool) -> Candidate:
         if not is_twin:
             return Candidate(self.spec)
         columns = self._inherited_columns()
         if columns is None:
-            columns = self._for_each_network(rows.relevant_columns)
-        return Candidate(self.spec, strengths=columns[:, rows.data.encoding.owners])
+            columns = self._for_each_network(shared.relevant_columns)
+        # `owners` has the column that each feature comes from, so this spreads the choice to the features.
+        return Candidate(self.spec, strengths=columns[:, shared.data.encoding.owners])
 
-    def _inherited_columns(self) -> Columns | None:
+    def _inherited_columns(self) -> ColumnMask | None:
         """Give the columns that the model in `init_from` uses, if it was screened itself."""
-        if self.rows.parent is None:
+        if self.shared.parent is None:
             return None
-        in_use = self._for_each_network(
-            columns_in_use(self.rows.networks(self.spec, self.rows.parent.weights))
-        )
+        parent = self.shared.networks(self.spec, self.shared.parent.weights)
+        in_use = self._for_each_network(columns_in_use(parent))
         return in_use if in_use.any() and not in_use.all() else None
 
-    def _for_each_network(self, columns: Columns) -> Columns:
-        """Repeat the rows in turn, until each of the job's networks has one."""
+    def _for_each_network(self, columns: ColumnMask) -> ColumnMask:
+        """Repeat these choices of columns in turn, until each of the job's networks has one."""
         return np.resize(columns, (self.spec.network_count, columns.shape[1]))
 
     def _prune_if_hopeless(self, current: Round, epochs: list[Epoch], stopping: EarlyStopping) -> None:
@@ -137,8 +147,8 @@ class Screening(ModelSearch[ScreeningProgress]):
 
         Their training loss is then below the twins' validation loss, and their own validation loss is far
         above it. It may go on creeping down, so early stopping alone would let them run for long. They get
-        half the patience in which to catch up markedly. They get that much because the running mean of the
-        weights lags, so a network that learns fast looks just like this for a while.
+        half the patience in which to catch up markedly. They get that much because validation may score a
+        running mean of the weights, which lags. So a network that learns fast looks like this for a while.
         """
         progress, patience = self.progress, math.ceil(stopping.patience / 2)
         for epoch in epochs:
@@ -155,9 +165,9 @@ class Screening(ModelSearch[ScreeningProgress]):
         current.next_review = current.epoch + max(1, patience - progress.epochs_waited)
 
     def _better_by_fold(self, full: Fit, twins: Fit) -> tuple[Fit, bool]:
-        """Give each fold the better kind of network, and tell whether most are twins."""
+        """Give the model in which each fold has its better kind of network, and whether most are twins."""
         sound = [fit for fit in (full, twins) if not fit.failure] or [full]
-        by_fold = Selector(self.rows.data).best_by_part([fit.networks for fit in sound])
+        by_fold = Selector(self.shared.data).best_by_part([fit.networks for fit in sound])
         is_twin = np.resize([sound[place] is twins for place in by_fold], self.spec.network_count)
         leader = twins if is_twin.mean() > 0.5 else full
         weights = np.where(is_twin[:, None], twins.networks.weights, full.networks.weights)
@@ -170,17 +180,18 @@ class Screening(ModelSearch[ScreeningProgress]):
 
     @property
     def _holds_rows_out(self) -> bool:
-        return len(self.rows.data.folds[0].validation) > 0
+        return len(self.shared.data.folds[0].validation) > 0
 
     @property
     def _share_of_time(self) -> float:
         """The search's share of a time limit. If a refit is to follow, each gets time by its rows."""
         if not (self.spec.refits and self._holds_rows_out):
             return 1.0
-        data = self.rows.data
+        data = self.shared.data
         rows = len(data.folds[-1].train)
         return (1 - TIME_TO_SPARE) * rows / (rows + len(data.truth) * self.spec.subset)
 
     def _is_overdue(self, seconds: float, share: float) -> bool:
+        """Tell whether so many seconds use up this share of the job's time limit, if it has one."""
         limit = self.spec.callback(TimeLimit)
         return limit is not None and seconds >= share * limit.seconds

@@ -1,12 +1,14 @@
 """The strategies by which a sweep chooses its trials: `grid`, `random` and `decades`.
 
-Each is a generator. It yields a batch of settings to try, is sent their scores, and may then yield another
-batch. It must be deterministic, because the tuner replays it from the start whenever it needs the next batch.
+A trial is given by its `Params`: a value for each searched field of the spec, by the field's dotted path.
+
+Each strategy is a generator. It yields a batch of trials, is sent their scores, and may then yield another
+batch. It must be deterministic, because `tuner.py` replays it from the start to get each next batch.
 """
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Generator
+from collections.abc import Callable, Generator
 
 import numpy as np
 from pydantic import JsonValue
@@ -14,25 +16,26 @@ from pydantic import JsonValue
 from ..spec.sweep import Decades, Grid, Random, Range
 from .trials import Params
 
-Batches = Generator[list[Params], list[float], None]
+Strategy = Generator[list[Params], list[float], None]
 """Lower scores are better, and a trial without a score is sent as infinity."""
 
 FIRST_DECADES = range(-4, 4)
 """`decades` first multiplies a field's starting value by ten to each of these powers."""
 MOST_EXTENSIONS = 3
-"""While the best power is the highest or the lowest one tried, it looks further out, at most this often."""
+"""While the best power is the highest or the lowest one tried, it tries the next eight beyond, at most this
+often. It looks no further once a value has been refused."""
 FIFTHS_OF_A_DECADE = (-0.8, -0.6, -0.4, -0.2, 0.2, 0.4, 0.6, 0.8)
 """Last, it adds each of these to the best power."""
 
 
-def grid(search: Grid) -> Batches:
+def grid(search: Grid) -> Strategy:
     """Try every combination of the values, in one batch."""
     yield [
         dict(zip(search.space, values, strict=True)) for values in itertools.product(*search.space.values())
     ]
 
 
-def random(search: Random, is_whole: Callable[[str], bool]) -> Batches:
+def random(search: Random, is_whole: Callable[[str], bool]) -> Strategy:
     """Draw each field independently, in one batch. `is_whole` tells which fields take whole numbers."""
     generator = np.random.default_rng(search.seed)
     whole = {path: isinstance(values, Range) and is_whole(path) for path, values in search.space.items()}
@@ -48,10 +51,12 @@ def random(search: Random, is_whole: Callable[[str], bool]) -> Batches:
     yield [{path: draw(path) for path in search.space} for _ in range(search.trials)]
 
 
-def decades(search: Decades, is_allowed: Callable[[Params], bool]) -> Batches:
+def decades(search: Decades, is_allowed: Callable[[Params], bool]) -> Strategy:
     """Tune one field after another by powers of ten, each with the best values of those before it.
 
-    Every batch has eight trials unless `is_allowed` refuses some, so that all share one compiled program.
+    For each field there is a first batch of whole powers, perhaps some extensions, and one batch that
+    refines the best power. `is_allowed` tells whether a trial makes a valid spec. Every batch has eight
+    trials unless it refuses some, so that all batches can use one compiled program.
     """
     settled: Params = dict(search.space)
     for path, start in search.space.items():
@@ -65,19 +70,13 @@ def decades(search: Decades, is_allowed: Callable[[Params], bool]) -> Batches:
             was_refining = powers[0] % 1 != 0
             if was_refining:
                 break
-            outwards = _outwards(best, scores)
+            # This is 1 if the best power is the highest tried, and −1 if the lowest. If both or neither, 0.
+            outwards = (best == max(scores)) - (best == min(scores))
             if outwards and len(tries) == len(powers) and extensions < MOST_EXTENSIONS:
                 powers = [best + outwards * step for step in range(1, len(FIRST_DECADES) + 1)]
             else:
                 powers = [best + step for step in FIFTHS_OF_A_DECADE]
         settled[path] = _tidy(start * 10.0**best)
-
-
-def _outwards(best: float, tried: Collection[float]) -> int:
-    """Give the direction, 1 or −1, in which nothing has been tried beyond the best. If there is none, 0."""
-    if len(tried) > 1 and best == max(tried):
-        return 1
-    return -1 if len(tried) > 1 and best == min(tried) else 0
 
 
 def most_trials(search: Grid | Random | Decades) -> int:
@@ -86,6 +85,7 @@ def most_trials(search: Grid | Random | Decades) -> int:
         return math.prod(map(len, search.space.values()))
     if isinstance(search, Random):
         return search.trials
+    # Each field has its first batch, its extensions, and the batch that refines.
     return len(search.space) * len(FIRST_DECADES) * (MOST_EXTENSIONS + 2)
 
 

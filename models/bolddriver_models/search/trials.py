@@ -23,21 +23,23 @@ class Score(Report):
     """How a trial, or one repeat of it, has ended."""
 
     status: Literal["succeeded", "failed", "pruned", "stopped", "cancelled"]
+    """`pruned` was dropped by halving. `stopped` was cut short on request, and `cancelled` has no score."""
     score: float | None = None
     """Its validation error, where lower is better. A pruned or stopped trial is scored as it stood."""
     rows: int = 0
-    """How many rows it trained on."""
+    """How many rows it trained on, in its first fold."""
     error: ErrorCode | None = None
 
     @classmethod
     def of(cls, score: float, rows: int) -> Self:
-        """Make the score of a trial that trained to its end. One whose error is not finite has failed."""
+        """Make a score from a validation error. The trial has failed if that is not finite."""
         if math.isfinite(score):
             return cls(status="succeeded", score=score, rows=rows)
         return cls(status="failed", rows=rows, error=ErrorCode.DIVERGED)
 
     @property
     def may_win(self) -> bool:
+        """Whether the trial can be chosen as the sweep's best."""
         return self.status in ("succeeded", "stopped")
 
     def stopped(self) -> Self:
@@ -68,9 +70,11 @@ class Group(Report):
     trials: list[Trial]
     scoring: Scoring
     repeats: int
+    """With how many seeds each trial is trained. Its score is their mean."""
     halving: bool
+    """Whether the worse trials are dropped on the way."""
     together: bool
-    """Whether their specs allow them to train in one round. If not, they train one after another."""
+    """Whether their specs and their size let them train side by side. If not, they go one after another."""
 
     @property
     def specs(self) -> list[Spec]:
@@ -88,6 +92,7 @@ class GroupResult(Report):
     scores: list[Score]
     """There is one for each of the group's trials, in their order."""
     best: int | None
-    """The number of its best trial."""
+    """The `number` of its best trial within the whole sweep, or None if none may win."""
     checkpoint: bytes | None
-    """That trial's job at the end of its search, so that making the model need not train it again."""
+    """A checkpoint of that trial's first repeat as a job, so that making the model need not train it again.
+    It is None if that repeat has not ended."""

@@ -4,9 +4,10 @@ A sweep outlives any one process. The API checks it and queues its first groups 
 have ended, some worker asks for the next ones, and at last for the conclusion. So the tuner keeps no state:
 each answer is a function of the request and of the scores so far, and is the same in every process.
 
-A strategy in `strategies.py` gives each trial's values for the searched fields. They are put into the base
-request, which is then resolved by the recipe, just as a job's is. Only the task and the validation settings
-are copied from the first trial, so that all are scored on the same rows. `group.py` does the training.
+A strategy in `strategies.py` gives each trial's values for the searched fields. They are put into the sweep's
+`base` request, which is then *resolved* just as a job's is: the *recipe* for its type of network fills in
+every field that is not set, which makes a full spec. Only the task and the validation settings are copied
+from one sample trial, so that all are scored on the same rows. `group.py` does the training.
 """
 
 import math
@@ -144,13 +145,15 @@ class Tuner:
         params = winner.params
         capacity = None
         if isinstance(self.request.search, Capacity) and not is_stopped:
+            # The winner is then not the best trial, but the smallest that will do among those with most rows.
             sizes = [(score.rows, _units(trial.spec)) for trial, score in ranked]
             rows, units = zip(*sizes, strict=True)
             errors = [_ranked_score(score) for _, score in ranked]
             capacity = fit_capacity(rows, units, errors, self.request.search.tolerance)
             winner, score = ranked[sizes.index((capacity.rows, capacity.hidden_units))]
             params = {"network.hidden": winner.params["network.hidden"]}
-        # Only a trial that saw part of the rows gives way to a spec that is sized for all of them.
+        # The recipe's choices depend on the count of rows. So a winner that may have seen only part of them
+        # is resolved again, for all.
         saw_all_rows = capacity is None and self.request.subset == 1
         spec = winner.spec if saw_all_rows or is_stopped else self._resolve(params).spec
         return Conclusion(
@@ -171,7 +174,10 @@ class Tuner:
         return as_grid(search) if isinstance(search, Capacity) else search
 
     def _scoring(self, specs: list[Spec]) -> Scoring:
-        """Choose one metric for all. Where trials differ in their losses or weights, none may use its own."""
+        """Choose one way to score all trials, so that their scores can be compared.
+
+        Trials whose losses imply different metrics all get the RMSE. If weights are searched, none count.
+        """
         metrics = {spec.metric for spec in specs}
         searched = {path.split(".")[0] for path in self._search.space}
         return Scoring(
@@ -179,7 +185,7 @@ class Tuner:
             weighted=searched.isdisjoint(("class_weights", "row_weights")),
         )
 
-    def _strategy(self) -> strategies.Batches:
+    def _strategy(self) -> strategies.Strategy:
         if isinstance(self._search, Grid):
             return strategies.grid(self._search)
         if isinstance(self._search, Random):
@@ -199,52 +205,59 @@ class Tuner:
 
     @cached_property
     def _first(self) -> Resolved:
-        """The trial with those values. All the others share its task and its validation rows."""
+        """The sample trial, with `_first_params`. All trials take their task and validation from it."""
         # Not every type of network can use the folds that one recipe would choose, so a sweep over types
         # holds out a fraction. Rows in the order of time get a fraction from every recipe anyway.
         ordered = order_validation(self.request.base, self.context, [])
         if self._varies_network_type and not ordered.sets_validation:
-            return self._resolve(self._first_params, shared={"validation": {"fraction": HELD_OUT_SHARE}})
-        return self._resolve(self._first_params, shared={})
+            return self._resolve(self._first_params, common={"validation": {"fraction": HELD_OUT_SHARE}})
+        return self._resolve(self._first_params, common={})
 
     @property
     def _varies_network_type(self) -> bool:
+        """Whether the searched values lead to more than one type of network."""
         variants = [
             self._first_params | {path: value}
             for path, values in self._search.space.items()
             if path in SELECTS_NETWORK_TYPE and isinstance(values, list)
             for value in values
         ]
-        return len({network_type(self._request(params, shared={})) for params in variants}) > 1
+        return len({network_type(self._request(params, common={})) for params in variants}) > 1
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
-        """The recipe's own spec. A path that leads into a list takes the other items from it."""
+        """The spec without the searched items of lists. A path into a list takes the other items from it."""
         plain = {path: value for path, value in self._first_params.items() if not paths.leads_into_list(path)}
-        spec = self._resolve(plain, shared={}).spec
+        spec = self._resolve(plain, common={}).spec
         defaults = spec.model_dump(mode="json")
-        if isinstance(spec.network, Tabular) and not any(map(paths.counts_callbacks, self._search.space)):
+        by_position = any(map(paths.names_callback_by_position, self._search.space))
+        if isinstance(spec.network, Tabular) and not by_position:
             defaults["callbacks"] = []  # This recipe adds its own to those that a trial names.
         return defaults
 
-    def _resolve(self, params: Params, subset: float = 1.0, shared: dict[str, Any] | None = None) -> Resolved:
-        """Resolve one trial, on a `subset` of the rows. The `shared` fields default to the first trial's."""
-        if shared is None:
-            shared = self._first.spec.model_dump(include={"task", "validation"})
-        request = self._request(params, shared)
+    def _resolve(self, params: Params, subset: float = 1.0, common: dict[str, Any] | None = None) -> Resolved:
+        """Resolve one trial, which trains on the share `subset` of the rows.
+
+        `common` has the fields that all trials must agree in. By default they are the sample trial's.
+        """
+        if common is None:
+            common = self._first.spec.model_dump(include={"task", "validation"})
+        request = self._request(params, common)
         try:
             resolved = resolve(request.model_copy(update={"subset": request.subset * subset}), self.context)
         except SpecError as refusal:
             raise _blame(params, refusal.pointer.split("/")[1:], refusal.detail) from None
+        # Screening may train a job twice, with and without some columns. Under halving it is switched off,
+        # unless the person has asked for it.
         if not self.request.halving or resolved.spec.network.screening == "never":
             return resolved
         if "screening" in given(request.network):
             raise SpecError("/halving", "Halving needs trials that keep step, and `screening` adds a round.")
         return resolved._replace(spec=resolved.spec.with_screening("never"))
 
-    def _request(self, params: Params, shared: dict[str, Any]) -> JobRequest:
+    def _request(self, params: Params, common: dict[str, Any]) -> JobRequest:
         """Put a trial's values into the base request."""
-        fields = self.request.base.as_json() | shared
+        fields = self.request.base.as_json() | common
         with paths.blamed_on_the_search():
             for path, value in params.items():
                 put(fields, path, value, self._defaults if paths.leads_into_list(path) else {})
@@ -256,6 +269,7 @@ class Tuner:
             raise _blame(params, [*map(str, first["loc"])], detail) from None
 
     def _is_whole(self, path: str) -> bool:
+        """Tell whether a field takes whole numbers. Any field that does not hold a float counts as such."""
         with paths.blamed_on_the_search():
             return not isinstance(get(self._first.spec.model_dump(mode="json"), path), float)
 
@@ -270,10 +284,8 @@ class Tuner:
         """Refuse a `capacity` sweep whose scores could not determine its fit."""
         if self.request.halving:
             raise SpecError("/halving", "`capacity` needs every trial's full score, so it cannot drop any.")
-        for path, values in (
-            ("network.hidden", set(map(_units, specs))),
-            ("subset", {each.subset for each in specs}),
-        ):
+        sizes = {"network.hidden": set(map(_units, specs)), "subset": {each.subset for each in specs}}
+        for path, values in sizes.items():
             if len(values) < 3 or 0 in values:
                 raise SpecError(
                     paths.pointer_to(path), "The fit needs three or more different sizes above 0."
@@ -281,10 +293,12 @@ class Tuner:
 
 
 def _units(spec: Spec) -> int:
+    """Count a spec's hidden units. A cascade's spec does not fix them, so it has 0."""
     return 0 if isinstance(spec.network, Cascade) else sum(spec.network.hidden)
 
 
 def _ranked_score(score: Score) -> float:
+    """Give the number to rank a trial by, lowest first. It is infinite for a trial that may not win."""
     return score.score if score.may_win and score.score is not None else math.inf
 
 

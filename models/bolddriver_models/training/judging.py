@@ -3,7 +3,11 @@
 A job may end with two sets of networks. The *validated* ones each left some rows out, so their predictions
 for those rows give honest scores. With `validation.refit`, a second set then trains on all rows and becomes
 the model. Whatever needs held-out rows (scores, temperature, intervals, importance) is learned from the
-validated networks, and is carried over to the refitted ones.
+validated networks, and is carried over to the refitted ones. The *temperature* divides a classifier's logits,
+so that its probabilities are calibrated. If no rows were held out, or the model in `init_from` has seen them,
+there are no validation scores, temperature or intervals.
+
+A *finding* is a remark or a warning for the person. The *card* is the stored model's description.
 """
 
 from collections.abc import Sequence
@@ -39,7 +43,7 @@ LIBRARIES = ("bolddriver", "keras", "numpy", "onnx")
 
 
 class Refitted(NamedTuple):
-    """Networks that trained to their end on all rows, with those rows and the epochs that it took."""
+    """Networks that trained to their end on all rows, with those rows and the epochs of the whole refit."""
 
     data: TrainingData
     networks: FittedNetworks
@@ -92,6 +96,7 @@ def judge(
         validation = score_held_out(data, held_out)
         held_out = held_out.take(np.argsort(held_out.rows))
         if spec.task == "regression":
+            # The last source is the table that the validation rows came from.
             intervals = Intervals.fit(final_data.encoding, data.sources[-1], held_out, _order_by(spec))
             networks = with_local_noise(networks, final_data, intervals)
     metrics = SplitMetrics(train=score_training_rows(final_data, networks), validation=validation)

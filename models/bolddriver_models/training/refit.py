@@ -1,8 +1,14 @@
 """A job's last stage with `validation.refit`: the winners of its search train again, on all rows.
 
+The *winners* are the settings whose networks make up the model that the search chose on validation rows. An
+ordinary job has one, and a `time_budget` may have several. Each has its own seed, which identifies it here.
+
 No rows are held out now, so nothing can tell when to stop. Each winner therefore repeats what it did in the
-search: it follows the same schedule up to the epoch that was best there. A refitted winner is used only if it
-trains to that end. If none does, the model is the networks that the search judged.
+search: it starts afresh, and follows the same learning rate schedule up to the epoch that was best there.
+A cascade grows as many units as it had instead, and a Bayesian fit ends by itself.
+
+A refitted winner is used only if it trains to its end without blowing up. If none does, the model is the
+networks that the search judged.
 """
 
 import math
@@ -15,7 +21,7 @@ from bolddriver_answers.outcomes import StopReason
 from bolddriver_answers.results import Epoch
 
 from ..encoding.prepared import prepare_refit
-from ..fitting.candidates import Candidate, Fit, TrainingSet
+from ..fitting.candidates import Candidate, Fit, SharedData
 from ..fitting.round import Round
 from ..methods.callbacks.base import MonitorSettings
 from ..network.padding import stacked
@@ -25,11 +31,13 @@ from .judging import Refitted
 
 FEWEST_STEPS = 400
 """When the target drifts, networks that have yet to learn anything can score best on the latest rows by luck.
-So on rows in time order a refit takes this many mini-batches, if the search ran as long.
+So on rows in time order a refit takes at least about this many mini-batches, within the epochs of the search.
 The number is a rule of thumb."""
 
 
 class RefitProgress(SearchProgress):
+    """How far the refit has come."""
+
     fits: dict[int, Fit] = Field(default_factory=dict)
     """The winners that have trained, by their seeds."""
 
@@ -40,15 +48,16 @@ class Refit(Search[RefitProgress]):
     name = "refit"
 
     def __init__(self, search: ModelSearch[Any]) -> None:
+        # The base class's constructor is not called, because it would need `shared` at once.
         self._search = search
         self.spec = search.spec
         self.progress = RefitProgress()
 
     @cached_property
-    def rows(self) -> TrainingSet:  # type: ignore[override]
+    def shared(self) -> SharedData:  # type: ignore[override]
         """All the rows, with an encoding of their own. That takes time, so it waits until it is needed."""
-        earlier = self._search.rows
-        return TrainingSet(prepare_refit(self.spec, earlier.data, earlier.parent), earlier.parent)
+        earlier = self._search.shared
+        return SharedData(prepare_refit(self.spec, earlier.data, earlier.parent), earlier.parent)
 
     def propose(self) -> list[Candidate]:
         if self._search.best().failure or any(fit.is_cut_short for fit in self.progress.fits.values()):
@@ -84,7 +93,7 @@ class Refit(Search[RefitProgress]):
             copies = [
                 fit.networks for seed, fit in fits.items() for _ in range(self._winners[seed].weight // unit)
             ]
-            return Refitted(self.rows.data, stacked(copies), self.progress.epochs)
+            return Refitted(self.shared.data, stacked(copies), self.progress.epochs)
         if self.progress.is_stopped:
             return StopReason.STOPPED
         is_overdue = any(fit.is_cut_short for fit in self.progress.fits.values())
@@ -92,11 +101,13 @@ class Refit(Search[RefitProgress]):
 
     @cached_property
     def _winners(self) -> dict[int, Winner]:
-        return {winner.candidate.spec.seed: winner for winner in self._search.winners(self.rows)}
+        return {winner.candidate.spec.seed: winner for winner in self._search.winners(self.shared)}
 
     def _without_validation(self, winner: Winner) -> Candidate:
         """Change a winner so that it trains as it did, with no validation rows to steer it."""
         candidate, fit = winner.candidate, winner.fit
+        # A callback that watches a validation score is dropped, as early stopping is. If it sets the learning
+        # rate, it watches the training loss instead.
         callbacks = []
         for callback in candidate.spec.callbacks:
             if not isinstance(callback, MonitorSettings) or callback.monitor == "train_loss":
@@ -108,10 +119,10 @@ class Refit(Search[RefitProgress]):
         if isinstance(spec.network, Cascade):  # It grows as many units as were kept.
             network = spec.network.model_copy(update={"max_units": fit.networks.hidden_units})
             return Candidate(spec.model_copy(update={"network": network}))
-        if spec.regularization.bayesian:  # The evidence ends it, and never needed validation rows.
+        if spec.regularization.bayesian:  # It ends when its penalty settles, which needs no validation rows.
             return Candidate(spec)
-        fewest = 1
+        fewest_epochs = 1
         if spec.is_ordered and spec.batch_size != "full" and not spec.optimizer.full_batch:
-            steps_per_epoch = math.ceil(len(self.rows.data.truth) * spec.subset / spec.batch_size)
-            fewest = max(1, min(round(FEWEST_STEPS / steps_per_epoch), fit.epochs))
-        return Candidate(spec, candidate.strengths, last_epoch=max(fit.networks.epoch, fewest))
+            steps_per_epoch = math.ceil(len(self.shared.data.truth) * spec.subset / spec.batch_size)
+            fewest_epochs = max(1, min(round(FEWEST_STEPS / steps_per_epoch), fit.epochs))
+        return Candidate(spec, candidate.strengths, last_epoch=max(fit.networks.epoch, fewest_epochs))

@@ -1,5 +1,8 @@
 """A trained network's error surface: its training objective on a plane through its weights.
 
+The *objective* is the mean loss plus the weight penalty. A model may have several networks, and the request's
+`member` says which is meant.
+
 The plane is spanned by two of the weights, or by two random directions. Each point of a grid on it is a whole
 set of weights, and so a network. The engine computes many networks at once, which makes the grid quick.
 """
@@ -39,12 +42,12 @@ def error_surface(stored: StoredModel, table: Table, request: SurfaceRequest) ->
     objective = _objective(stored, data)
 
     centre = stored.weights[request.member]
-    if request.weights:
+    if request.weights:  # These are the positions of two weights, whose own values then label the axes.
         directions = np.vstack([np.eye(1, len(centre), place) for place in request.weights])
         origin = centre[list(request.weights)]
     else:
-        network = Network(stored.architecture)
-        directions = np.array([_random_direction(network, centre, random) for _ in range(2)])
+        variables = np.split(centre, stored.architecture.starts[1:-1])
+        directions = np.array([_random_direction(variables, random) for _ in range(2)])
         origin = np.zeros(2)
     offsets = np.linspace(-request.radius, request.radius, request.points)
     # The first point is the network itself, which a grid with an even number of points would miss.
@@ -91,11 +94,14 @@ def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Te
 
 
 def _random_direction(
-    network: Network, weights: Annotated[NDArray[np.floating], "weights"], random: np.random.Generator
+    variables: list[NDArray[np.floating]], random: np.random.Generator
 ) -> Annotated[NDArray[np.floating], "weights"]:
-    """Draw a direction that is as long as the weights in each layer, so all move alike (Li et al. 2018)."""
+    """Draw a direction for a network's flattened kernels and biases.
+
+    Its part for each has the same norm as that one, so all move in proportion (after Li et al. 2018).
+    """
     parts = []
-    for variable in network.split(ops.convert_to_tensor(weights[None])).values():
-        direction = random.normal(size=variable.shape[1])
-        parts.append(direction * np.linalg.norm(ops.convert_to_numpy(variable)) / np.linalg.norm(direction))
+    for variable in variables:
+        direction = random.normal(size=len(variable))
+        parts.append(direction * np.linalg.norm(variable) / np.linalg.norm(direction))
     return np.concatenate(parts)

@@ -1,12 +1,15 @@
-"""The one trainer, which carries out a list of stages. Each stage is a `Search`.
+"""The one trainer, which carries out a list of stages.
 
-    trainer    the stages, one after another: a job's search, and then perhaps its refit
-    stage      the rounds that it proposes, one after another
-    round      one run of the engine, or for a cascade or the evidence several
+Each *stage* is a `Search`: it proposes *candidates*, which are models to train, and selects among them once
+they have trained. The candidates of one proposal train side by side, as a *round*. So the work nests:
+
+    a trainer    has stages, one after another: a job's search, and then perhaps its refit on all rows
+    a stage      has the rounds that it proposes, one after another
+    a round      has one run of the training loop, or several for a cascade or a Bayesian fit
 
 Only one round trains at a time. Epochs are counted on through all the rounds and stages, so the job has one
 history. A checkpoint holds each stage's progress and the current round, and a trainer that is made from it
-goes on exactly as this one would have.
+goes on exactly as this one would have, except where a clock decides.
 
 `JobTrainer` and `GroupTrainer` only choose the stages, and say what came of them.
 """
@@ -24,7 +27,7 @@ from bolddriver_answers.results import Epoch
 from ..core.errors import TrainingError
 from ..encoding.prepared import TrainingData
 from ..engine.run import ANY_NUMBER_OF_STEPS, Stopwatch, advice_on_memory
-from ..fitting.candidates import TrainingSet
+from ..fitting.candidates import SharedData
 from ..fitting.checkpoints import Checkpoint, pack_checkpoint
 from ..fitting.divergence import blew_up_finding
 from ..fitting.kinds import round_for
@@ -34,7 +37,7 @@ from ..search.base import ModelSearch, Search
 from ..search.budget.schedule import Allowance
 from ..search.budget.search import BudgetSearch
 from ..search.group import GroupSearch
-from ..search.screening import Screening, ScreeningProgress
+from ..search.screening import ScreeningProgress, ScreeningSearch
 from ..search.trials import Group, GroupResult, Score
 from ..serving.reports import JobReport
 from ..serving.stored import StoredModel
@@ -48,11 +51,13 @@ class Trainer:
 
     def __init__(self, stages: Sequence[Search[Any]], checkpoint: bytes | None = None) -> None:
         self.stages = stages
-        self.data = stages[0].rows.data
+        self.data = stages[0].shared.data
         self.stopwatch = Stopwatch()
         self.round: Round | None = None
         """The round that is training. Between two stages there is none."""
         saved = Checkpoint(checkpoint, self.data.encoding.constants) if checkpoint else None
+        # Go to the first stage that is not over, and set its round up. Every checkpoint must have the first
+        # stage. A later one may be missing, as the refit is from the checkpoint of a sweep's trial.
         for stage in stages:
             with self._surviving_a_shortage(stage):
                 if saved and (stage is stages[0] or stage.name in saved):
@@ -83,7 +88,7 @@ class Trainer:
         return self.stages[0].progress.has_learned or bool(self.round and self.round.has_learned)
 
     def advance(self, most_steps: int = ANY_NUMBER_OF_STEPS) -> list[Epoch]:
-        """Train for a moment, and give the epochs that this adds to the history."""
+        """Train for a fraction of a second, and give the epochs that this adds to the history."""
         if self.finished:
             return []
         stage, epochs = self._stage, []
@@ -92,13 +97,16 @@ class Trainer:
                 epochs = self.round.advance(self.stopwatch, most_steps, self.epoch - self.round.epoch)
             self._go_on(stage, epochs)
         if not self.data.is_scored:
-            # The model in `init_from` has seen these validation rows, so their scores would mislead.
+            # The model in `init_from` has seen these validation rows, if there are any. Scores would mislead.
             unscored = {"validation_loss": None, "validation_accuracy": None}
             epochs = [epoch.model_copy(update=unscored) for epoch in epochs]
         return stage.annotate(epochs)
 
     def stop(self) -> None:
-        """Make do with the result so far. If a stage does not heed that, the trainer has yet to finish."""
+        """End the stages with what they have so far.
+
+        A refit after a `time_budget` may insist on running. The caller must then go on calling `advance`.
+        """
         while not self.finished and (stage := self._stage).heeds_stop:
             if self.round:
                 self.round.stop(StopReason.STOPPED)
@@ -126,8 +134,9 @@ class Trainer:
             current, epochs = None, []  # The next round needs the memory.
 
     def _begin_round(self, stage: Search[Any], saved: Checkpoint | None = None) -> Round | None:
+        """Start the round that the stage proposes, or mark the stage as over if it proposes none."""
         if candidates := stage.propose():
-            begun = round_for(candidates, stage.rows)
+            begun = round_for(candidates, stage.shared)
             begun.start(saved, f"{stage.name}.round")
             self.round = begun
         else:
@@ -137,7 +146,7 @@ class Trainer:
     def _end_round(self, stage: Search[Any], ended: Round) -> None:
         fits = ended.fits()
         self.round = None
-        stage.record(fits)
+        stage.take_fits(fits)
 
     @contextmanager
     def _surviving_a_shortage(self, stage: Search[Any]) -> Iterator[None]:
@@ -153,7 +162,11 @@ class Trainer:
 
 
 class JobTrainer(Trainer):
-    """Trains one job. `parent` is the model in `init_from`, and a `time_budget` needs an `allowance`."""
+    """Trains one job.
+
+    `parent` is the model in `init_from`. A job with a `time_budget` needs an `allowance`, which has the
+    worker's clock and the server's limit on a model's size.
+    """
 
     def __init__(
         self,
@@ -164,11 +177,11 @@ class JobTrainer(Trainer):
         allowance: Allowance | None = None,
     ) -> None:
         self.spec = spec
-        rows = TrainingSet(data, parent)
-        self.search: ModelSearch[Any] = Screening(spec, rows, ScreeningProgress())
+        shared = SharedData(data, parent)
+        self.search: ModelSearch[Any] = ScreeningSearch(spec, shared, ScreeningProgress())
         if spec.time_budget:
             assert allowance
-            self.search = BudgetSearch(spec, rows, allowance, self.judge)
+            self.search = BudgetSearch(spec, shared, allowance, self.judge)
         self._refit = Refit(self.search)
         super().__init__([self.search, self._refit] if spec.refits else [self.search], checkpoint)
 
@@ -178,7 +191,7 @@ class JobTrainer(Trainer):
         return findings_before_training(self.spec, self.data)
 
     def networks(self) -> FittedNetworks:
-        """Give the model's networks, before they are calibrated. At first they are those in training."""
+        """Give the model's networks, uncalibrated. During the first round, give them as they stand."""
         if self.round and not self.search.progress.epochs:
             return self.round.fits()[0].networks
         refitted = self._refit.outcome()
@@ -201,7 +214,7 @@ class JobTrainer(Trainer):
             findings_before=self.findings,
             findings_of_training=findings,
             refit=self._refit.outcome(),
-            parent=self.search.rows.parent,
+            parent=self.search.shared.parent,
         )
         if isinstance(self.search, BudgetSearch):
             return self.search.amended(report, self.networks(), self._refit.sound_fits())
@@ -218,7 +231,7 @@ class GroupTrainer(Trainer):
         parent: StoredModel | None = None,
         checkpoint: bytes | None = None,
     ) -> None:
-        self.search = GroupSearch(group, TrainingSet(data, parent))
+        self.search = GroupSearch(group, SharedData(data, parent))
         super().__init__([self.search], checkpoint)
 
     def result(self) -> GroupResult:
@@ -228,6 +241,7 @@ class GroupTrainer(Trainer):
         scores = [by_trial.get(trial, Score(status="cancelled")) for trial in range(len(group.trials))]
         if not (ranking := search.ranking(search.progress.scores)):
             return GroupResult(scores=scores, best=None, checkpoint=None)
+        # The winner's first repeat has the trial's own seed, so it is the job that its spec describes.
         winner = search.job(ranking[0] * group.repeats)
         checkpoint = Trainer([winner]).checkpoint() if winner.progress.is_over else None
         return GroupResult(scores=scores, best=group.trials[ranking[0]].number, checkpoint=checkpoint)

@@ -1,7 +1,8 @@
 """The default job on a few made-up rows, which an idle worker runs so that a real job starts sooner.
 
-On TensorFlow one traced graph serves every small table, and tracing it takes about two seconds. Small jobs
-train on the CPU on any worker, so the warm-up does too. A GPU is warmed up by the proof in `device.py`.
+TensorFlow must trace the training loop into a graph before it can run it, which takes about two seconds. One
+graph for each task serves every small table, and the process keeps it. Small jobs train on the CPU on any
+worker, so the warm-up does too. A GPU is warmed up when `device.py` tests that it can train.
 """
 
 import numpy as np
@@ -20,16 +21,19 @@ from .trainer import JobTrainer
 
 ROWS = 400
 VALUES = 3
+"""Each made-up column, the target included, draws its cells from this many whole numbers."""
 WARM_UP_JOBS: tuple[tuple[Task, int], ...] = (
     ("classification", 32),
     ("regression", 64),
     ("classification", 128),
     ("regression", 256),
 )
-"""Each task has a graph, and each batch size has small compiled programs that both graphs call."""
+"""The task and the batch size of each warm-up. Each task has a graph, and each batch size has small compiled
+programs that both graphs call. So these four cover all eight pairs."""
 
 
 def warm_up(task: Task, batch_size: int) -> None:
+    """Train and judge a job of one epoch, and throw its model away. Only the compiled programs remain."""
     kept_programs.check()
     backend.use_gpu(False)
     random = np.random.default_rng(0)

@@ -1,7 +1,13 @@
 """The search of a job with a `time_budget`: rounds of candidates until the time is up.
 
-Round 0 is the search that the job would have without a budget, so the blend starts as that job's model. Each
-later round trains one or two mutations of a member of the blend, and offers them to it.
+A *candidate* is one setting of the hyperparameters, trained on every fold. The model is a *blend*: a weighted
+mean of the candidates that have proved useful on held-out rows, which are its *members*. For each *part* of
+those rows (a fold, or half of a single fold) the blend has an *ensemble*, a list of *places* that members
+fill. A member counts by its places.
+
+Round 0 is the search that the job would have without a budget, called its *own*. So the blend starts as that
+job's model. Each later round trains one or two *mutations*, which are a member's settings with some changes,
+and offers them to the blend. `space.py` makes the mutations, and `schedule.py` says what there is time for.
 """
 
 from collections import Counter
@@ -17,40 +23,43 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import StopReason
 
 from ...core.findings import TrainingFinding
-from ...fitting.candidates import Candidate, Fit, TrainingSet
+from ...fitting.candidates import Candidate, Fit, SharedData
 from ...fitting.round import Round
 from ...network.fitted import FittedNetworks
 from ...serving.reports import JobReport
 from ...spec import Spec
 from ..base import ModelSearch, SearchProgress, Winner
 from ..ensemble_selection import Selector, halves
-from ..screening import Screening, ScreeningProgress
+from ..screening import ScreeningProgress, ScreeningSearch
 from .blend import Blend
-from .schedule import Allowance, Schedule, Timings
-from .space import Configuration, Hidden, Space, larger_sizes
+from .schedule import Allowance, BudgetSchedule, Timings
+from .space import Configuration, LayerSizes, Space, larger_sizes
 
-MOST_NETWORKS = 40
-MOST_WEIGHTS = 2**23
+MOST_BLEND_NETWORKS = 40
+MOST_BLEND_WEIGHTS = 2**23
 """These two bound the blend, and with it the size of the model and the time that it takes to predict."""
 SHORTEST_ENSEMBLE = 4
-"""Networks so large that an ensemble could hold fewer than this are not tried."""
-MOST_PASSING = 0.8
-"""Candidates are tried without the useless columns if a smaller share than this passes the test."""
+"""Larger networks are not tried if those bounds would leave an ensemble fewer places than this."""
+SCREEN_BELOW_SHARE = 0.8
+"""If a test finds a smaller share of the columns than this relevant, candidates may do without the others."""
 REFIT_GRACE = 0.05
 """A refit may overrun by this share of the budget, since one that is nearly done would otherwise be lost."""
 
 
 class BudgetProgress(SearchProgress):
+    """All that the search has measured and found so far."""
+
     timings: Timings
     own: ScreeningProgress = Field(default_factory=ScreeningProgress)
     """The progress of round 0."""
     own_cut_short_at: int | None = None
     """The epoch at which round 0 was cut short, if it was."""
     rounds: int = 0
-    """How many rounds have ended. Round 0 counts once, even if it trained twins too."""
+    """How many rounds have ended. Round 0 counts once, even if it trained with and without some columns."""
     training: list[Configuration] = Field(default_factory=list)
     """The candidates of the current round, from round 1 on."""
     tried: int = 0
+    """How many candidates have been offered to the blend."""
     blend: Blend = Field(default_factory=Blend)
     best_epoch: int = 0
     """The best epoch, in the job's history, of the latest candidate that joined the blend."""
@@ -60,13 +69,14 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
     """Evolves a blend. It calls `judge` once on the way, to time what will follow the search."""
 
     def __init__(
-        self, spec: Spec, rows: TrainingSet, allowance: Allowance, judge: Callable[[], object]
+        self, spec: Spec, shared: SharedData, allowance: Allowance, judge: Callable[[], object]
     ) -> None:
         timings = Timings(preparing=allowance.seconds_used() - allowance.seconds_before)
-        super().__init__(spec, rows, BudgetProgress(timings=timings))
+        super().__init__(spec, shared, BudgetProgress(timings=timings))
         self._allowance = allowance
         self._judge = judge
-        self._selector = Selector(rows.data, halves(spec, rows.data) if len(rows.data.folds) == 1 else None)
+        parts = halves(spec, shared.data) if len(shared.data.folds) == 1 else None
+        self._selector = Selector(shared.data, parts)
         self._seconds_seen: float | None = None
         """For how long the current round had trained at its last review, if it has had one."""
         self._round_of_epochs = 0
@@ -79,7 +89,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         if progress.rounds == 0:
             return self._own.propose()
         progress.training = progress.training or self._next_configurations()
-        return [self._space.candidate(each, self.rows) for each in progress.training]
+        return [self._space.candidate(each, self.shared) for each in progress.training]
 
     def review(self, current: Round, epochs: list[results.Epoch]) -> None:
         progress, timings, now = self.progress, self.progress.timings, self._allowance.seconds_used()
@@ -102,14 +112,14 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
     def select(self, fits: list[Fit]) -> None:
         progress = self.progress
         if progress.rounds == 0:
-            self._own.record(fits)
+            self._own.take_fits(fits)
             if not progress.own.is_over:
                 return
             fits = [self._own.best()]
             fits[0].check()
             progress.own_cut_short_at = progress.epochs if fits[0].is_cut_short else None
             progress.training = [self._space.own(is_screened=progress.own.is_twin)]
-            self._schedule.time_predicting(fits[0].networks, MOST_NETWORKS)
+            self._schedule.time_predicting(fits[0].networks, MOST_BLEND_NETWORKS)
         if progress.rounds == 0 or any(fit.has_learned for fit in fits):
             self._offer(fits)
         elif fits[0].is_cut_short:  # There was no time for even one epoch.
@@ -117,6 +127,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         self._end_round()
 
     def annotate(self, epochs: list[results.Epoch]) -> list[results.Epoch]:
+        """Mark each epoch with its round, and a round's last epoch with the blend's new score."""
         epochs = [epoch.model_copy(update={"round": self._round_of_epochs}) for epoch in epochs]
         if epochs and self._round_of_epochs < self.progress.rounds:
             score = self.progress.blend.score(self._selector)
@@ -132,7 +143,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
 
     def best(self) -> Fit:
         progress = self.progress
-        networks = progress.blend.networks(self._selector, len(self.rows.data.folds))
+        networks = progress.blend.networks(self._selector, len(self.shared.data.folds))
         return Fit(
             networks=replace(networks, epoch=progress.best_epoch),
             stop_reason=StopReason.TIME_BUDGET,
@@ -140,11 +151,11 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
             findings=[self._finding()],
         )
 
-    def winners(self, rows: TrainingSet) -> list[Winner]:
+    def winners(self, shared: SharedData) -> list[Winner]:
         members = self.progress.blend.members
         return [
-            Winner(self._space.candidate(members[key].configuration, rows), members[key].fit, weight)
-            for key, weight in self.progress.blend.refit_weights().items()
+            Winner(self._space.candidate(members[key].configuration, shared), members[key].fit, weight)
+            for key, weight in self.progress.blend.refit_places().items()
         ]
 
     def is_refit_overdue(self, seconds: float) -> bool:
@@ -152,13 +163,17 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
 
     @property
     def insists_on_refit(self) -> bool:
-        """A stop ends the search but not its refit, or the model would be worse than one without a budget."""
+        """A stop after round 0 ends the search but not the refit, which a job without a budget would have."""
         return self.progress.is_stopped and self.progress.own_cut_short_at is None
 
     def amended(self, report: JobReport, networks: FittedNetworks, refitted: Collection[int]) -> JobReport:
-        """Add the blend to the job's report. `refitted` has the seeds of the members that were, if any."""
+        """Add the blend's members to the job's report, and make its spec describe the final `networks`.
+
+        `refitted` has the seeds of the members that were trained again on all rows. If there are any, the
+        model consists of those alone.
+        """
         blend = self.progress.blend
-        weights = Counter({key: blend.refit_weights()[key] for key in refitted}) or blend.weights()
+        weights = Counter({key: blend.refit_places()[key] for key in refitted}) or blend.places()
         candidates = [
             results.Candidate(
                 params=self._space.params_of(blend.members[key].configuration),
@@ -167,46 +182,44 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
             )
             for key, weight in weights.items()
         ]
-        result = report.result.model_copy(
-            update={"candidates": candidates, "candidates_tried": self.progress.tried}
-        )
+        found = {"candidates": candidates, "candidates_tried": self.progress.tried}
         # A model's spec tells what networks it holds, which `init_from` and error surfaces go by.
         held = {"hidden": networks.architecture.hidden, "members": len(networks.weights) // self.spec.folds}
         spec = self.spec.model_copy(update={"network": self.spec.network.model_copy(update=held)})
-        return report.model_copy(
-            update={"result": result, "card": report.card.model_copy(update={"spec": spec})}
-        )
+        card = report.card.model_copy(update={"spec": spec})
+        return report.model_copy(update={"result": report.result.model_copy(update=found), "card": card})
 
     @property
-    def _own(self) -> Screening:
+    def _own(self) -> ScreeningSearch:
         """The search that the job would have without a budget."""
-        return Screening(self.spec, self.rows, self.progress.own)
+        return ScreeningSearch(self.spec, self.shared, self.progress.own)
 
     @property
-    def _schedule(self) -> Schedule:
-        progress = self.progress
-        return Schedule(self.spec, self.rows, self._allowance.seconds_used, progress.timings, progress.blend)
+    def _schedule(self) -> BudgetSchedule:
+        clock = self._allowance.seconds_used
+        return BudgetSchedule(self.spec, self.shared, clock, self.progress.timings, self.progress.blend)
 
     @cached_property
     def _space(self) -> Space:
-        spec, coded = self.spec, self.rows.data.encoding.coded
+        spec, coded = self.spec, self.shared.data.encoding.coded
         larger = [each for each in larger_sizes(spec) if self._longest_ensemble(each) >= SHORTEST_ENSEMBLE]
         may_screen = "network.screening" in (spec.vary or ())
-        has_useless_columns = may_screen and bool(self.rows.relevant_columns.mean() < MOST_PASSING)
+        has_useless_columns = may_screen and bool(self.shared.relevant_columns.mean() < SCREEN_BELOW_SHARE)
         return Space(spec, [spec.network.hidden, *larger], coded.stop > coded.start, has_useless_columns)
 
-    def _longest_ensemble(self, hidden: Hidden) -> int:
+    def _longest_ensemble(self, hidden: LayerSizes) -> int:
         """Tell how many places each part's ensemble can have, if the networks are of this size."""
-        most_weights = min(self._allowance.most_weights, MOST_WEIGHTS)
-        networks = min(MOST_NETWORKS, most_weights // self._schedule.size_of(hidden))
+        most_weights = min(self._allowance.most_weights, MOST_BLEND_WEIGHTS)
+        networks = min(MOST_BLEND_NETWORKS, most_weights // self._schedule.size_of(hidden))
         return max(1, networks // (self._selector.part_count * self.spec.network.members))
 
     def _next_configurations(self) -> list[Configuration]:
         """Mutate a member of the blend for the next round. The list is empty if there is no time for one."""
         number, blend, space = self.progress.rounds, self.progress.blend, self._space
         random = np.random.default_rng([self.spec.seed, number])
-        # After the openings, the parent wins a tournament of two, drawn by their weights in the blend.
-        keys = blend.members if space.is_opening(number) else random.choice([*blend.weights().elements()], 2)
+        # The first rounds, the openings, mutate the best member. Later ones take the better of two, which
+        # are drawn by their places in the blend.
+        keys = blend.members if space.is_opening(number) else random.choice([*blend.places().elements()], 2)
         parent = min((blend.members[key] for key in keys), key=lambda member: member.score)
         wish = space.offspring(parent.configuration, parent.fit.networks.epoch, number, random)
         first, count = self._schedule.fit_in(wish)
@@ -216,6 +229,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         """Offer the round's candidates to the blend, and note how long they took."""
         progress, seconds = self.progress, self.progress.timings.round_training
         # An ensemble with more places than there will be candidates would only make the model larger.
+        # That count is guessed from rounds as long as this, with two each. Only round 0's `length` is used.
         expected = max(2, int(2 * self._schedule.budget / max(seconds, 1e-9)))
         length = min(expected, self._longest_ensemble(self._space.sizes[-1]))
         for configuration, fit in zip(progress.training, fits, strict=True):

@@ -1,13 +1,18 @@
 """The settings that a job with a `time_budget` may try, and which of them it tries next.
 
-A `Configuration` says how a candidate differs from the job's own spec: by its shape, and by factors on some
-numbers. The search is evolutionary. Each new configuration is a *mutation* of a parent that is in the model:
+A `Configuration` says how a candidate differs from the job's own spec: by its *shape*, which is what changes
+the compiled program, and by *factors* on some numbers. Fields are named by their dotted paths in the spec.
 
-- Round 1 follows the best one's learning curve: more regularisation if it overfitted, or else more epochs.
-- The next rounds each make one large change that often pays, again to the best one.
-- After that the parent is the better of two that are drawn from the model, and most mutations are random.
+The search is evolutionary, and goes in rounds. Round 0 trains the job's own spec. After that, each new
+configuration is a *mutation* of a *parent*, which is a candidate that is already in the model:
 
-The sizes of the mutations are rules of thumb. docs/benchmarks.md shows what they gain together.
+- Round 1 follows the parent's learning curve. If it overfitted, it gets more regularisation and a few more
+  epochs. Otherwise it gets less weight decay and many more epochs.
+- The next rounds each make one large change that often pays. These rounds and round 1 are the *openings*.
+- After that most mutations are random.
+
+`search.py` picks the parents. The sizes of the mutations are rules of thumb, and docs/benchmarks.md shows
+what they gain together.
 """
 
 import math
@@ -21,39 +26,43 @@ from pydantic import ConfigDict
 from bolddriver_answers.paths import get, put
 
 from ...core.settings import Report
-from ...fitting.candidates import Candidate, TrainingSet
+from ...fitting.candidates import Candidate, SharedData
 from ...spec import Spec
 from ..trials import Params
 
-Hidden = tuple[int, ...]
+LayerSizes = tuple[int, ...]
+"""How many units each hidden layer has."""
 
 CODES = "network.bins"
-"""The factor at this path is how strongly the one-hot codes of bins and frequent values reach the network."""
+"""Beside its value, a number may be encoded by its bin and by which frequent value it is. Those features are
+its *codes*. The factor at this path multiplies them, and does not change the count of bins."""
 PATIENCE = "callbacks.early_stopping.patience"
 """The patience has no factor of its own. It follows that of `epochs`."""
 MOST_DROPOUT = 0.5
+"""No factor raises the dropout beyond this."""
 EARLY_PEAK = 0.55
 """Networks whose best epoch came before this share of their `epochs` count as having overfitted."""
 MUTATION_CHANCES = (0.5, 0.25, 0.25)
 """How often a late mutation changes only numbers, changes the shape too, or follows the learning curve."""
 
 
-class Scale(NamedTuple):
+class FactorRange(NamedTuple):
     """How the factor on one number may vary."""
 
     step: float
     """The standard deviation of a random change in the factor's logarithm."""
     least: float
     most: float
+    """The factor is kept between `least` and `most`."""
 
 
-SCALES = {
-    "optimizer.learning_rate": Scale(0.5, 0.1, 3),
-    "optimizer.kernel_rate": Scale(0.4, 0.3, 3),
-    "optimizer.weight_decay": Scale(0.9, 0.02, 6),
-    "regularization.dropout": Scale(0.7, 0.1, 12),
-    "epochs": Scale(0.5, 0.2, 16),
-    CODES: Scale(0.6, 0.15, 4),
+RANGES = {
+    "optimizer.learning_rate": FactorRange(0.5, 0.1, 3),
+    "optimizer.kernel_rate": FactorRange(0.4, 0.3, 3),
+    "optimizer.weight_decay": FactorRange(0.9, 0.02, 6),
+    "regularization.dropout": FactorRange(0.7, 0.1, 12),
+    "epochs": FactorRange(0.5, 0.2, 16),
+    CODES: FactorRange(0.6, 0.15, 4),
 }
 
 
@@ -66,23 +75,29 @@ class Mutation(NamedTuple):
     """New values for fields of the parent's shape."""
 
 
-class Shape(Report):
+MORE_REGULARIZED = Mutation({"regularization.dropout": 2.5, "optimizer.weight_decay": 1.6, "epochs": 1.3}, {})
+"""This follows the learning curve of a parent that has overfitted."""
+LONGER = Mutation({"epochs": 2.2, "optimizer.weight_decay": 0.4}, {})
+"""This follows the learning curve of a parent that was still improving late."""
+
+
+class CandidateShape(Report):
     """What candidates must share in order to train in one round, with one compiled program."""
 
     model_config = ConfigDict(frozen=True)
 
-    hidden: Hidden
+    hidden: LayerSizes
     loss: str
     is_coded: bool = True
-    """Whether it takes bins and frequent values. Without them it is smoother, and much cheaper."""
+    """Whether it takes the numbers' codes. Without them it is smoother, and cheaper."""
     is_screened: bool = False
-    """Whether it takes only the columns that show a bearing on the target."""
+    """Whether it takes only the columns that a statistical test finds related to the target."""
 
 
 class Configuration(Report):
-    """One point in the space. Its seed also serves as its key."""
+    """The settings of one candidate. It trains with its `seed`, which also identifies it in the search."""
 
-    shape: Shape
+    shape: CandidateShape
     seed: int
     factors: dict[str, float] = {}  # noqa: RUF012
     """By their paths, what the job's own numbers are multiplied by."""
@@ -92,12 +107,13 @@ class Configuration(Report):
 
     @property
     def code_strength(self) -> float:
+        """What the numbers' codes are multiplied by before they reach the network."""
         return self.factor(CODES) if self.shape.is_coded else 0.0
 
     def times(self, factors: dict[str, float]) -> "Configuration":
-        """Multiply some factors, and keep each within its scale."""
+        """Multiply some factors, and keep each within its range."""
         scaled = {
-            path: float(np.clip(self.factor(path) * factor, SCALES[path].least, SCALES[path].most))
+            path: float(np.clip(self.factor(path) * factor, RANGES[path].least, RANGES[path].most))
             for path, factor in factors.items()
         }
         return self.model_copy(update={"factors": self.factors | scaled})
@@ -105,22 +121,27 @@ class Configuration(Report):
 
 @dataclass(frozen=True)
 class Space:
-    """The configurations that one job can have. Only the fields that its spec lists in `vary` ever change."""
+    """The configurations that one job can have. Apart from the seed, only the fields in `vary` change."""
 
     spec: Spec
-    sizes: list[Hidden]
+    sizes: list[LayerSizes]
     """The hidden layers to choose from, the job's own first and the largest last."""
     has_codes: bool
+    """Whether any of the table's numbers has codes."""
     has_useless_columns: bool
+    """Whether screening may vary, and enough columns look useless for that to be worth trying."""
 
     def own(self, *, is_screened: bool) -> Configuration:
         """Give the configuration that stands for the job's own spec."""
-        shape = Shape(hidden=self.spec.network.hidden, loss=self.spec.loss, is_screened=is_screened)
+        shape = CandidateShape(hidden=self.spec.network.hidden, loss=self.spec.loss, is_screened=is_screened)
         return Configuration(shape=shape, seed=self.spec.seed)
 
     @cached_property
     def openings(self) -> list[Mutation]:
-        """The large changes that are tried first, in the order of what they tend to gain for their time."""
+        """The large changes for round 2 onwards, in the order of what they tend to gain for their time.
+
+        One is left out if it would change a field of the shape that this job may not vary.
+        """
         smoother = Mutation({"regularization.dropout": 0.6}, {"is_coded": False})
         with_codes = {"is_coded": True} if self._varies(CODES) else {}
         sharper = Mutation({"optimizer.learning_rate": 0.6, CODES: 3}, with_codes)
@@ -131,12 +152,8 @@ class Space:
         self, parent: Configuration, best_epoch: int, round_number: int, random: np.random.Generator
     ) -> Configuration:
         """Mutate a parent as befits this round. `best_epoch` is where the parent's networks were best."""
-        if best_epoch < EARLY_PEAK * self.spec.epochs * parent.factor("epochs"):
-            guided = Mutation(
-                {"regularization.dropout": 2.5, "optimizer.weight_decay": 1.6, "epochs": 1.3}, {}
-            )
-        else:
-            guided = Mutation({"epochs": 2.2, "optimizer.weight_decay": 0.4}, {})
+        has_overfitted = best_epoch < EARLY_PEAK * self.spec.epochs * parent.factor("epochs")
+        guided = MORE_REGULARIZED if has_overfitted else LONGER
         if self.is_opening(round_number):
             return self._mutated(parent, [guided, *self.openings][round_number - 1], random)
         mutations = [_random_mutation(random), self._random_reshaping(parent, random), guided]
@@ -147,7 +164,7 @@ class Space:
         return round_number <= 1 + len(self.openings)
 
     def sibling(self, other: Configuration, random: np.random.Generator) -> Configuration:
-        """Give a random configuration of the same shape and length, which can train beside the other."""
+        """Give a random configuration with the other's shape and epochs, so it can train beside it."""
         mutation = _random_mutation(random)
         mutation.factors.pop("epochs", None)
         return self._mutated(other, mutation, random)
@@ -159,12 +176,13 @@ class Space:
             put(fields, path, value, defaults={})
         return Spec.model_validate(fields)
 
-    def candidate(self, configuration: Configuration, rows: TrainingSet) -> Candidate:
+    def candidate(self, configuration: Configuration, shared: SharedData) -> Candidate:
         """Make the candidate that trains a configuration on these rows."""
-        encoding = rows.data.encoding
+        encoding = shared.data.encoding
+        # Each network multiplies each feature by its strength. `owners` has each feature's column.
         strengths = np.ones((self.spec.network_count, len(encoding.owners)))
         if configuration.shape.is_screened:
-            strengths *= np.resize(rows.relevant_columns[:, encoding.owners], strengths.shape)
+            strengths *= np.resize(shared.relevant_columns[:, encoding.owners], strengths.shape)
         strengths[:, encoding.coded] *= configuration.code_strength
         return Candidate(self.spec_of(configuration), strengths)
 
@@ -176,6 +194,7 @@ class Space:
     def _mutated(
         self, parent: Configuration, mutation: Mutation, random: np.random.Generator
     ) -> Configuration:
+        """Apply a mutation, without its factors on fields that may not vary, and draw a new seed."""
         factors = {path: factor for path, factor in mutation.factors.items() if self._varies(path)}
         shape = parent.shape.model_copy(update=mutation.shape)
         return parent.times(factors).model_copy(update={"shape": shape, "seed": int(random.integers(2**32))})
@@ -199,7 +218,7 @@ class Space:
             "network.screening": "always" if shape.is_screened else "never",
             "loss": shape.loss,
         }
-        for path in filter(self._varies, (*SCALES, PATIENCE)):
+        for path in filter(self._varies, (*RANGES, PATIENCE)):
             if path in ("epochs", PATIENCE):
                 fields[path] = math.ceil(get(own, path) * configuration.factor("epochs"))
             elif path == "regularization.dropout":
@@ -227,10 +246,11 @@ class Space:
         return path in (self.spec.vary or ()) and (path != CODES or self.has_codes)
 
 
-def larger_sizes(spec: Spec) -> list[Hidden]:
+def larger_sizes(spec: Spec) -> list[LayerSizes]:
     """Give hidden layers that are twice as wide as the spec's, and then those with one layer more.
 
-    A blend pads its networks to the largest one's size. Only with ReLU can an added layer change nothing.
+    The final model pads all its networks to the largest one's size. Only with ReLU can a layer be added
+    without changing what a network computes, so with other activations the depth stays as it is.
     """
     if "network.hidden" not in (spec.vary or ()):
         return []
@@ -240,8 +260,8 @@ def larger_sizes(spec: Spec) -> list[Hidden]:
 
 def _random_mutation(random: np.random.Generator) -> Mutation:
     """Draw log-normal changes for about half of the numbers."""
-    chosen = {path: scale for path, scale in SCALES.items() if random.random() < 0.5}
-    return Mutation({path: math.exp(random.normal(0, scale.step)) for path, scale in chosen.items()}, {})
+    chosen = [path for path in RANGES if random.random() < 0.5]
+    return Mutation({path: math.exp(random.normal(0, RANGES[path].step)) for path in chosen}, {})
 
 
 def _rounded(value: float) -> float:
