@@ -49,7 +49,7 @@ class LossTrend(SavedRecord):
         count = len(self.first)
         losses = np.nan_to_num(log.means("train_loss", count)[:, :, 0], nan=np.inf, posinf=np.inf)
         # Both arrays are [epochs, candidates]. An epoch counts if any of the candidate's networks trained.
-        is_counted = log.took_part.reshape(len(losses), count, log.took_part.shape[1] // count).any(axis=2)
+        is_counted = log.took_part.reshape(len(losses), count, log.took_part.shape[1] // count).max(axis=2)
         if "rejected" in log.values:
             is_counted &= log.means("rejected", count)[:, :, 0] == 0
         for place in np.flatnonzero(is_counted.any(axis=0)):

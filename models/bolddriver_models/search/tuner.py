@@ -284,8 +284,8 @@ class Tuner:
         """Refuse a `capacity` sweep whose scores could not determine its fit."""
         if self.request.halving:
             raise SpecError("/halving", "`capacity` needs every trial's full score, so it cannot drop any.")
-        sizes = {"network.hidden": set(map(_units, specs)), "subset": {each.subset for each in specs}}
-        for path, values in sizes.items():
+        units, subsets = set(map(_units, specs)), {each.subset for each in specs}
+        for path, values in (("network.hidden", units), ("subset", subsets)):
             if len(values) < 3 or 0 in values:
                 raise SpecError(
                     paths.pointer_to(path), "The fit needs three or more different sizes above 0."
