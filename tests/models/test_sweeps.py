@@ -13,6 +13,7 @@ from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.engine import programs
 from bolddriver_models.engine.loop import Loop
 from bolddriver_models.engine.run import Run
+from bolddriver_models.network.fitted import FittedNetworks
 from bolddriver_models.search.capacity import fit_capacity
 from bolddriver_models.search.trials import Group, Score
 from bolddriver_models.search.tuner import Tuner
@@ -169,6 +170,22 @@ def test_a_group_that_has_no_room_to_begin_goes_one_by_one(monkeypatch):
 
     monkeypatch.setattr(Loop, "start", room_for_one)
     assert len(train_group(group).scores) == len(group.trials)
+
+
+def test_a_group_that_has_no_room_to_be_scored_forgets_its_round(monkeypatch):
+    (group,) = tuner(RATES).next_groups([])
+    predict = FittedNetworks.predict_held_out
+
+    def room_for_one(networks, data, models=1):
+        if models > 1:
+            raise MemoryError
+        return predict(networks, data, models=models)
+
+    monkeypatch.setattr(FittedNetworks, "predict_held_out", room_for_one)
+    shrunk = train_group(group)
+    spec = group.trials[shrunk.best].spec
+    winner = JobTrainer(spec, prepare(spec, table_of(DATA)), checkpoint=shrunk.checkpoint)
+    assert winner.judge().result.epochs_run == BASE["epochs"]
 
 
 def test_groups_share_a_shape_and_fit_the_budget():

@@ -99,8 +99,12 @@ class GroupSearch(Search[GroupProgress]):
 
     def make_room(self) -> bool:
         """Start the unscored entries again, one after another. One that is too large alone is an error."""
-        was_together, self.progress.together = self.progress.together, False
-        return was_together
+        if not self.progress.together:
+            return False
+        self.progress.together = False
+        # If it was the scoring that failed, the entries have fits already, and would take those for twins.
+        self.progress.jobs.clear()
+        return True
 
     def trial_scores(self, of_entries: dict[int, Score]) -> dict[int, Score]:
         """Average the repeats, by each trial's place in the group. One failed repeat fails its trial."""
