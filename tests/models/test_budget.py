@@ -272,6 +272,17 @@ def test_rows_in_time_are_scored_by_halves_and_the_blend_is_refitted():
     assert result.metrics.train.r2 > 0.7
 
 
+def test_the_finding_counts_only_the_members_that_were_refitted():
+    def has_refitted_one(trainer):
+        return len(trainer.stages[1].progress.fits) == 1
+
+    columns = DATA | {"day": np.arange(300)}
+    done = spend(80, columns, validation={"order_by": "day"}, ignore=["day"], until=has_refitted_one, **SMALL)
+    (blended,) = (each for each in done.report.findings if each.code == "blended")
+    assert len(done.trainer.search.progress.blend.members) > len(done.report.result.candidates) == 1
+    assert f"1 of {done.report.result.candidates_tried}" in blended.detail
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize("order", [{}, {"order_by": "day"}])
 def test_a_group_never_chooses_the_networks_that_it_scores(order):

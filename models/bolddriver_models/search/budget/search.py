@@ -148,7 +148,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
             networks=replace(networks, epoch=progress.best_epoch),
             stop_reason=StopReason.TIME_BUDGET,
             epochs=progress.epochs,
-            findings=[self._finding()],
+            findings=[self._finding(len(progress.blend.members))],
         )
 
     def winners(self, shared: SharedData) -> list[Winner]:
@@ -187,7 +187,11 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         held = {"hidden": networks.architecture.hidden, "members": len(networks.weights) // self.spec.folds}
         spec = self.spec.model_copy(update={"network": self.spec.network.model_copy(update=held)})
         card = report.card.model_copy(update={"spec": spec})
-        return report.model_copy(update={"result": report.result.model_copy(update=found), "card": card})
+        result = report.result.model_copy(update=found)
+        # A refit leaves out the members with the smallest weights, so they are counted again.
+        recounted = self._finding(len(candidates))
+        findings = [recounted if each.code == recounted.code else each for each in report.findings]
+        return report.model_copy(update={"result": result, "card": card, "findings": findings})
 
     @property
     def _own(self) -> ScreeningSearch:
@@ -247,7 +251,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         progress.training = []
         progress.timings.round_compiling = progress.timings.round_training = 0.0
 
-    def _finding(self) -> Finding:
+    def _finding(self, members: int) -> Finding:
         """Tell the person what the budget has bought, or warn that it was too short."""
         progress = self.progress
         if progress.own_cut_short_at is not None and not progress.is_stopped:
@@ -258,7 +262,5 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
             )
         if progress.tried == 1:
             return TrainingFinding.BLENDED.finding("There was time only for the spec's own networks.")
-        detail = (
-            f"The model has networks from {len(progress.blend.members):,} of {progress.tried:,} candidates."
-        )
+        detail = f"The model has networks from {members:,} of {progress.tried:,} candidates."
         return TrainingFinding.BLENDED.finding(detail)
