@@ -38,7 +38,10 @@ import pathlib, sys
 from bolddriver_models.training import device
 device.prepare(sys.argv[1], programs=pathlib.Path(sys.argv[2]), gpu=True)
 """
-"""The program that a child process runs to try the card."""
+"""The program that a child process runs to try the card.
+
+Its arguments are the backend's name and the folder in which compiled programs are kept.
+"""
 TRIAL_SECONDS = 600
 """How long the trial may take.
 
@@ -50,7 +53,8 @@ def reserve_gpu(folder: Path) -> bool:
     """Reserves a GPU that no other worker of this data directory has, and tells whether it got one.
 
     All other cards are hidden from this process, and every card is if none is free. The reservation is a lock
-    on a file in `folder`, so it lasts exactly as long as this process.
+    on a file in `folder`, the data directory. That file is never closed, so the lock lasts exactly as long as
+    this process.
     """
     identities = _identities()
     present = list(identities) or [str(number) for number, _ in enumerate(DEVICES.glob("nvidia[0-9]*"))]
@@ -68,6 +72,7 @@ def reserve_gpu(folder: Path) -> bool:
         with suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             os.environ["CUDA_VISIBLE_DEVICES"] = card
+            # The variable may have named a card although none was found on this machine.
             return bool(present)
         os.close(lock)
         os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -5,7 +5,8 @@ approximation of it.
 
 A backward pass gives one gradient for each network, and a matrix needs many gradients. So both functions make
 copies of each network, which the engine treats as further networks. Each copy is given another row of the
-data, or another column of the matrix, and one backward pass serves them all.
+data, or another column of the matrix, and one backward pass serves them all. That works because
+`backend.grad` gives a function's value and the gradient of its sum, and no copy affects another's value.
 """
 
 from keras import ops
@@ -28,8 +29,9 @@ class CurvedObjective(BatchObjective):
     def gauss_newton(self, weights: Weights) -> Matrices:
         """Give JᵀJ, averaged over the rows, plus the curvature of the L2 penalty.
 
-        J holds the gradient of each output in each row, *whitened*: scaled by the loss, so that JᵀJ takes the
-        loss's curvature into account. There is one copy of a network for each row.
+        J holds the gradient of each output in each row, *whitened*: scaled by the square root of the loss's
+        expected curvature, so that JᵀJ takes that curvature into account. There is one copy of a network for
+        each row. A chunk's `shares` are its rows' weights in the average.
         """
         networks, size = weights.shape
         outputs = self.network.architecture.outputs
@@ -68,6 +70,7 @@ class CurvedObjective(BatchObjective):
             axes = ops.tile(axes, (networks, 1))
 
             def over_rows(chunk: Chunk) -> Tensor:
+                # A first axis of length 1 is shared by all networks, and broadcasts over the copies too.
                 features, targets, shares = (
                     each if each.shape[0] == 1 else _copy(each, width) for each in chunk[:3]
                 )
@@ -82,12 +85,16 @@ class CurvedObjective(BatchObjective):
             block = ops.reshape(block, (networks, width, size))
             return ops.slice_update(matrix, ops.stack([0, first, 0]), block)
 
+        # The blocks must be of one width, so the last may run past `size`. Its spare part is cut off.
         blocks = count_parts(size, width)
         empty = ops.zeros((networks, blocks * width, size), weights.dtype)
         return ops.fori_loop(0, blocks, fill, empty)[:, :size] + self._l2()
 
     def _l2(self) -> Matrices:
-        """Give the Hessian of the L2 penalty, which is diagonal."""
+        """Give the Hessian of the L2 penalty, which is diagonal.
+
+        The penalty multiplies each weight by its entry in `penalty_gains`, which is 0 for a bias.
+        """
         diagonal = self.penalty.l2 / self.batch.rows.count * self.network.penalty_gains**2
         return diagonal[:, None] * ops.eye(self.network.architecture.size, dtype=diagonal.dtype)
 

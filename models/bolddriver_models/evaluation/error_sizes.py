@@ -6,6 +6,8 @@ depend on. The first covariate is always the predicted value, and the others com
 
 Each covariate is cut into bins, and each bin has a factor. So fitting takes only a few sums over the rows.
 `intervals.py` makes a row's prediction interval as wide as its expected size calls for.
+
+The *expected size* is not the mean absolute error, but the square of the mean of its square root.
 """
 
 from collections.abc import Iterable
@@ -25,7 +27,7 @@ LogFactors = Annotated[NDArray[np.float64], "covariates bins"]
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
 SIZE_BINS = 32
-"""A covariate has at most so many bins."""
+"""A covariate has at most so many bins, besides the one for missing values."""
 ROWS_FOR_EDGES = 4000
 """The bins' edges come from a sample of about so many rows."""
 SIZE_PARTS = 3
@@ -84,8 +86,8 @@ def cross_fit(errors: RowValues, covariates: BinIndices) -> tuple[LogFactors, Ro
 def _fit(roots: RowValues, covariates: BinIndices) -> LogFactors:
     """Fit the factors stagewise: each covariate in turn explains what those before it have left.
 
-    `roots` are the square roots of the errors' sizes. The predicted value goes first, then the others from
-    the highest z-score down, and then the predicted value again.
+    `roots` are the square roots of the errors' sizes. The predicted value goes first, then the covariates
+    that still matter from the highest z-score down, and then the predicted value again.
     """
     factors = np.zeros((len(covariates), SIZE_BINS + 1))
     if not roots.any():
@@ -126,4 +128,5 @@ def _compare_bins(values: RowValues, bins: BinIndices) -> tuple[float, BinValues
     # As in a random-effects model, a bin's own mean is trusted more the more rows it has.
     variance_of_bins = excess / (len(values) - rows @ rows / len(values))
     trust = rows / (rows + within / variance_of_bins)
+    # If the bins do not differ, `between / within` is about chi-squared. `z_score` makes it standard normal.
     return z_score(between / within, freedom), np.maximum(1 + trust * offsets / mean, LEAST_FACTOR)

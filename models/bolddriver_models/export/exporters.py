@@ -1,7 +1,10 @@
 """Makes downloads in a child process, so that the API needs neither TensorFlow nor a free worker.
 
-The API pickles a `DownloadRequest` to the child, which is `__main__.py`. The child pickles back the file's
-bytes or an exception. It is then kept for a while, since loading TensorFlow takes longer than making a file.
+A *download* is a trained model as a file that runs without the service, such as an ONNX or a Keras file.
+
+The API pickles a `DownloadRequest` to the child, which is `__main__.py`. The child calls this package's
+`make_download`, and pickles back the file's bytes or an exception. The child is then kept for a while, since
+loading TensorFlow takes longer than making a file.
 """
 
 import pickle
@@ -31,6 +34,7 @@ class DownloadRequest(NamedTuple):
     card: ModelCard
     files: dict[str, bytes]
     description: Description
+    """How the training table was read, so that the download can read a cell in the same way."""
 
 
 class ExporterLost(Exception):
@@ -48,8 +52,9 @@ class Exporters(SpareChild):
 
     def make(self, format: Format, model: StoredModel, description: Description) -> bytes:
         """Returns the file. If the child dies, as an idle one may have, a new one gets a second try."""
-        # The histograms show which values are too rare to be spelled out in a download. The model's other
-        # files tell of single rows, so the child never sees them.
+        # The encoding, the weights and the ONNX graph are the model itself. The histograms help to tell which
+        # values are so rare that a download holds only their hashes (see `rare_values.py`). The model's other
+        # files tell of the rows that it learned from, so the child never sees them.
         names = {"encoding", "weights", "graph"} | {"histograms"}.intersection(model.names)
         request = DownloadRequest(format, model.card, {name: model.read(name) for name in names}, description)
         with suppress(ExporterLost):

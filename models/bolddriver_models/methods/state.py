@@ -16,6 +16,7 @@ from ..core.tensors import Tree, ops
 RUNNING = 0
 """Within the loop, the reason for stopping is an integer. This one means that there is none yet."""
 REASON_CODES = {reason: code for code, reason in enumerate(StopReason, start=1)}
+"""Checkpoints store these codes, so the order of `StopReason` is part of the stored format."""
 
 
 class Point(NamedTuple):
@@ -59,7 +60,7 @@ class State(NamedTuple):
 
     weights: Weights
     memory: Tree
-    """What the optimizer carries from step to step, such as its momentum."""
+    """What the optimizer carries from step to step, such as its momentum, as tensors in nested tuples."""
     rate: PerNetwork
     """The current learning rate, which callbacks may change."""
     callbacks: tuple[Tree, ...]
@@ -73,7 +74,7 @@ class State(NamedTuple):
     epoch ends, it is the mean training loss that the history shows.
     """
     gradient_sum: Weights
-    """The same sum for the gradient. Only the history uses it."""
+    """The same sum for the gradient. Only the history uses it, for each layer's gradient norm."""
     reason: PerNetwork
     """Why each network has stopped, as one of `REASON_CODES`, or `RUNNING`."""
     running: PerNetwork
@@ -82,7 +83,7 @@ class State(NamedTuple):
     """
     last: EpochWeights
     """The weights at the end of the last epoch that each network took part in. Here and in `best` they are
-    the optimizer's `result`, which may be a running mean of `weights`.
+    what the optimizer's method `result` gives: `weights` itself, or a running mean if the optimizer averages.
     """
     best: EpochWeights
     """The weights of the best epoch so far, which the callback `KeepBest` chooses. Until it has, their epoch

@@ -31,7 +31,10 @@ from .explanation import Explanation
 from .predictor import Predictor
 
 Fed = list[NDArray[Any]]
-"""The arrays that a model's graph takes, as `Encoding.feed` gives them."""
+"""The arrays that a model's ONNX graph takes, as `Encoding.feed` gives them.
+
+There is one for each input column, and one more if the model has features that were learned from the target.
+"""
 
 AFFORDABLE_STEPS = 4096
 """Each background row gets one order, whatever that costs, and more as long as the steps stay within this."""
@@ -69,6 +72,7 @@ class Explainer:
     def explain(self, row: Table, predicted: PredictedRows) -> Explanation:
         """Explain a table of one row, given what the model predicted for it."""
         cells = self._encoding.feed(row)
+        # The background is stored as one matrix. This splits it into arrays like those of `cells`.
         background = self._background.shaped_like(cells)
         (value,) = _explained(predicted.values, predicted)
         base = np.zeros_like(value)
@@ -84,7 +88,8 @@ class Explainer:
         negligible = NEGLIGIBLE_CONTRIBUTION * np.maximum(np.abs(value), np.abs(base))
         contributions[np.abs(contributions) <= negligible] = 0
         # In float32, a row's prediction rounds differently alone and in a batch. The largest contribution
-        # absorbs the difference, so that the sum is exactly the prediction.
+        # absorbs the difference, so that `base` and the contributions add up to the prediction. If all of
+        # them are 0, they stay so.
         largest = np.abs(contributions).argmax(axis=0), np.arange(len(value))
         difference = value - base - contributions.sum(axis=0)
         contributions[largest] += np.where(contributions[largest], difference, 0)
@@ -104,7 +109,8 @@ class Explainer:
         # texts' scores, and then the categories' target encodings.
         parts = []
         if statistics.text:
-            # A score depends on one cell alone, that of the input that owns it, and is taken over with it.
+            # A score is a ridge regression's prediction of the target from one text. So it depends on one
+            # cell alone, that of the input that owns it, and is taken over with it.
             owners = statistics.text.owners
             scores = slice(len(owners))
             parts.append(np.where(is_taken[:, owners], cells[-1][:, scores], background[-1][starts, scores]))
@@ -117,8 +123,8 @@ class Explainer:
 def _explained(values: Predicted, predicted: PredictedRows) -> Predicted:
     """Pick, from any rows' predictions, the figure that the explanation of the `predicted` row is about.
 
-    For a classifier that is the probability of that row's label, or the expected value if the classes are a
-    rating such as 1 to 5. For a regression it is all of its values.
+    For a classifier that is the probability of the class that was predicted for that row, or the expected
+    value if the classes are a rating such as 1 to 5. For a regression it is all of its values.
     """
     target = predicted.target
     if target.is_rating:

@@ -1,11 +1,12 @@
 """A job's last stage with `validation.refit`: the winners of its search train again, on all rows.
 
 The *winners* are the settings whose networks make up the model that the search chose on validation rows. An
-ordinary job has one, and a `time_budget` may have several. Each has its own seed, which identifies it here.
+ordinary job has one. A job with a `time_budget` blends candidates, and so may have several. Each winner has
+its own seed, which identifies it here.
 
 No rows are held out now, so nothing can tell when to stop. Each winner therefore repeats what it did in the
 search: it starts afresh, and follows the same learning rate schedule up to the epoch that was best there.
-A cascade grows as many units as it had instead, and a Bayesian fit ends by itself.
+A cascade-correlation network grows as many units as it had instead, and a Bayesian fit ends by itself.
 
 A refitted winner is used only if it trains to its end without blowing up. If none does, the model is the
 networks that the search judged.
@@ -43,7 +44,11 @@ class RefitProgress(SearchProgress):
 
 
 class Refit(Search[RefitProgress]):
-    """Proposes the winners of an earlier search one at a time, weightiest first."""
+    """Proposes the winners of an earlier search one at a time, weightiest first.
+
+    The trainer calls `propose` for each round, `review` while it trains, and `select` when it has ended.
+    `search/base.py` describes these methods.
+    """
 
     name = "refit"
 
@@ -60,6 +65,7 @@ class Refit(Search[RefitProgress]):
         return SharedData(prepare_refit(self.spec, earlier.data, earlier.parent), earlier.parent)
 
     def propose(self) -> list[Candidate]:
+        # A fit is cut short if a person or a clock ended it. No further winner is begun after that.
         if self._search.best().failure or any(fit.is_cut_short for fit in self.progress.fits.values()):
             return []
         waiting = [winner for seed, winner in self._winners.items() if seed not in self.progress.fits]
@@ -78,6 +84,8 @@ class Refit(Search[RefitProgress]):
 
     @property
     def heeds_stop(self) -> bool:
+        # If the search of a `time_budget` is stopped after its first round, the refit still runs, as it would
+        # have in a job without a budget.
         return not self._search.insists_on_refit
 
     def sound_fits(self) -> dict[int, Fit]:
@@ -125,4 +133,5 @@ class Refit(Search[RefitProgress]):
         if spec.is_ordered and spec.batch_size != "full" and not spec.optimizer.full_batch:
             steps_per_epoch = math.ceil(len(self.shared.data.truth) * spec.subset / spec.batch_size)
             fewest_epochs = max(1, min(round(FEWEST_STEPS / steps_per_epoch), fit.epochs))
+        # `strengths` multiply the features, and a 0 leaves one out. They hold the winner's choice of columns.
         return Candidate(spec, candidate.strengths, last_epoch=max(fit.networks.epoch, fewest_epochs))

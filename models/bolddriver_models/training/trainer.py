@@ -9,7 +9,7 @@ they have trained. The candidates of one proposal train side by side, as a *roun
 
 Only one round trains at a time. Epochs are counted on through all the rounds and stages, so the job has one
 history. A checkpoint holds each stage's progress and the current round, and a trainer that is made from it
-goes on exactly as this one would have, except where a clock decides.
+goes on exactly as this one would have, unless a time limit or a time budget ends something.
 
 `JobTrainer` and `GroupTrainer` only choose the stages, and say what came of them.
 """
@@ -55,6 +55,8 @@ class Trainer:
         self.stopwatch = Stopwatch()
         self.round: Round | None = None
         """The round that is training. Between two stages there is none."""
+        # Weights are right only for the scaling `constants` that they were trained with. A checkpoint that
+        # has other constants is stale.
         saved = Checkpoint(checkpoint, self.data.encoding.constants) if checkpoint else None
         # Go to the first stage that is not over, and set its round up. Every checkpoint must have the first
         # stage. A later one may be missing, as the refit is from the checkpoint of a sweep's trial.
@@ -131,7 +133,8 @@ class Trainer:
             if current.stop_reason is None:
                 return
             self._end_round(stage, current)
-            current, epochs = None, []  # The next round needs the memory.
+            # Dropping the last reference to the ended round frees its memory before the next one begins.
+            current, epochs = None, []
 
     def _begin_round(self, stage: Search[Any], saved: Checkpoint | None = None) -> Round | None:
         """Start the round that the stage proposes, or mark the stage as over if it proposes none."""
@@ -163,6 +166,9 @@ class Trainer:
 
 class JobTrainer(Trainer):
     """Trains one job.
+
+    Its search is a `ScreeningSearch`, which trains the spec's networks and may compare them with ones that
+    leave useless columns out. With a `time_budget` it is a `BudgetSearch`, which also tries other settings.
 
     `parent` is the model in `init_from`. A job with a `time_budget` needs an `allowance`, which has the
     worker's clock and the server's limit on a model's size.
@@ -213,6 +219,7 @@ class JobTrainer(Trainer):
             stop_reason=StopReason.STOPPED if self.is_stopped else stop_reason,
             findings_before=self.findings,
             findings_of_training=findings,
+            # If the spec asks for no refit, this is a reason that means nothing, and `judge` ignores it.
             refit=self._refit.outcome(),
             parent=self.search.shared.parent,
         )
@@ -222,7 +229,11 @@ class JobTrainer(Trainer):
 
 
 class GroupTrainer(Trainer):
-    """Trains one group of a sweep's trials."""
+    """Trains one group of a sweep's trials.
+
+    A *sweep* compares variants of one spec, its *trials*. A *group* is the trials that one worker gets at
+    once. Each trial is trained `repeats` times, with different seeds.
+    """
 
     def __init__(
         self,
@@ -242,6 +253,7 @@ class GroupTrainer(Trainer):
         if not (ranking := search.ranking(search.progress.scores)):
             return GroupResult(scores=scores, best=None, checkpoint=None)
         # The winner's first repeat has the trial's own seed, so it is the job that its spec describes.
+        # The trainings are numbered trial after trial, so trial t begins at t * repeats.
         winner = search.job(ranking[0] * group.repeats)
         checkpoint = Trainer([winner]).checkpoint() if winner.progress.is_over else None
         return GroupResult(scores=scores, best=group.trials[ranking[0]].number, checkpoint=checkpoint)

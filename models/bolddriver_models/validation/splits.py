@@ -40,8 +40,10 @@ ROWS_OF_A_KEY = 3
 COPIES_IN_A_LOOKUP = 5
 """A table whose rows occur this often on average is one in which values are looked up again and again."""
 MOST_HELD_OUT = 0.5
-"""No more than this share of the rows is held out for the blocks of a backtest, or of the rows that may
-validate when only some may. A spec's own larger `fraction` still holds.
+"""This caps the held-out share in the two cases in which it grows by itself.
+
+A backtest holds out more rows the more blocks it has. And if only some rows may validate, a larger share of
+those is taken. A spec's own larger `fraction` still holds.
 """
 
 
@@ -100,7 +102,8 @@ def find_copies(table: Table, inputs: list[str], truth: Truth) -> Numbering | No
     rows = len(truth)
     units = np.zeros(rows, np.intp)
     for cells in (table[name] for name in inputs):
-        # This renumbers the distinct pairs of the number so far and this column's. Both are below `rows`.
+        # This renumbers the distinct pairs of the number so far and this column's. Both are below `rows`, so
+        # no two pairs get the same code.
         units = np.unique(units * rows + _number_by_value(cells), return_inverse=True)[1]
         if units.max() + 1 == rows:
             return np.arange(rows)
@@ -124,7 +127,9 @@ def inner_parts(spec: Spec, table: Table, inputs: list[str], truth: Truth, count
     row's part. The parts are unrelated to the job's folds, and units stay together.
     """
     settings = spec.validation or Validation()
-    if settings.group_by not in table:  # A refit lacks the groups if the validation data set does.
+    # A refit stacks the training data set and any separate one for validation, and keeps only the columns
+    # that both have. So the column of groups may be missing.
+    if settings.group_by not in table:
         settings = settings.model_copy(update={"group_by": None})
     units = find_units(settings, table, find_copies(table, inputs, truth), len(truth))
     random = np.random.default_rng([settings.seed or 0, count])
@@ -195,6 +200,8 @@ def _number_by_value(cells: Cells) -> Numbering:
     """Numbers the rows from 0, so that cells which mean the same share a number."""
     values = cells.values
     if cells.spellings:
+        # In a column of strings, `values` are indices into `spellings`, the distinct cells as written.
+        # Several spellings, such as `Oak` and `oak`, may be one category.
         ranks: dict[str, int] = {}
         categories = map(cells.category, cells.spellings)
         values = np.array([ranks.setdefault(category, len(ranks)) for category in categories])[values]

@@ -18,7 +18,12 @@ from bolddriver_tables.wording import count
 
 
 def read_arrays(column: RawColumn) -> TypedColumn | None:
-    """Read the column as arrays. Return `None` if it holds something else and arrays are not required."""
+    """Read the column as arrays. Return `None` if it holds something else and arrays are not required.
+
+    Arrays are required if the read option `types` says so, or if the file is read for a model whose training
+    file had arrays in this column. `column.trained` describes the column in that training file. An error that
+    is given "types" names that option as the way out, unless the training file set the type.
+    """
     kind = column.required_type
     values = column.cells.numbers
     if values is None or values.ndim == 1:
@@ -36,10 +41,12 @@ def read_arrays(column: RawColumn) -> TypedColumn | None:
             f"holds arrays of shape {shape}, but the model was trained on {column.trained.shape}."
         )
     findings = []
+    # A number is too large if it is infinite, or would be in float32.
     if values.dtype.kind == "f" and (huge := too_large(values)).any():
         values = np.where(huge, np.nan, values)
         remark = f"has {count(int(huge.sum()), 'number')} too large to compute with, read as gaps."
         findings.append(column.finding(ReaderFinding.UNREADABLE_CELLS, remark))
+    # The numbers keep their type, in this machine's byte order. Only a long double is narrowed, to float64.
     native = np.float64 if values.dtype.itemsize > 8 else values.dtype.newbyteorder("=")
     return TypedColumn(Cells("array", np.ascontiguousarray(values, native)), findings=findings)
 
