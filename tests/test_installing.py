@@ -88,10 +88,12 @@ def test_the_light_client_is_a_part_of_the_whole():
 
 @needs_uv_and_git
 @pytest.mark.slow
-def test_every_library_is_pinned_to_its_tested_version():
+def test_every_library_is_pinned_to_its_tested_version(tmp_path):
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["uv"]
     pinned = {pin.partition(" ;")[0] for pin in settings["constraint-dependencies"]}
-    locked = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
+    (tmp_path / "pyproject.toml").write_text((ROOT / "pyproject.toml").read_text())
+    uv("lock", "--project", tmp_path)
+    locked = tomllib.loads((tmp_path / "uv.lock").read_text())["package"]
     needed = {f"{each['name']}=={each['version']}" for each in locked if each["name"] != "bolddriver"}
     assert needed == pinned, "Run `.ci/pin`."
 

@@ -294,3 +294,30 @@ def test_a_group_never_chooses_the_networks_that_it_scores(order):
     first, second = (set(patients[parts == half]) for half in (0, 1))
     assert first.isdisjoint(second)
     assert abs(len(first) - len(second)) <= 1
+
+
+def lack_memory(*_):
+    raise MemoryError
+
+
+def test_a_round_that_does_not_fit_after_a_resume_keeps_its_epochs_in_the_count(monkeypatch):
+    history = []
+    start = begin(60, lambda: len(history), **SMALL)
+    trainer = start()
+    while not (rounds(trainer) == 1 and trainer.round and trainer.round.epoch):
+        history += trainer.advance(16)
+    monkeypatch.setattr(Run, "restore", lack_memory)
+    assert start(checkpoint=trainer.checkpoint()).epoch == len(history)
+
+
+def test_a_refit_that_runs_out_of_memory_leaves_the_judged_model(monkeypatch):
+    history, dated = [], DATA | {"day": np.arange(300)}
+    trainer = begin(30, lambda: len(history), dated, validation={"order_by": "day"}, **SMALL)()
+    while not trainer.search.progress.is_over:
+        history += trainer.advance(16)
+    monkeypatch.setattr(Run, "advance", lack_memory)
+    while not trainer.finished:
+        trainer.advance()
+    report = trainer.judge()
+    assert "out of memory" in next(each.detail for each in report.findings if each.code == "not_refitted")
+    assert report.result.metrics.train.rows == 240

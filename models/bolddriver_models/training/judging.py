@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.outcomes import ErrorCode, Outcome, StopReason
 from bolddriver_answers.results import Result, SplitMetrics
 
 from ..core.findings import TrainingFinding
@@ -66,7 +66,7 @@ def judge(
     stop_reason: StopReason,
     findings_before: Sequence[Finding] = (),
     findings_of_training: Sequence[Finding] = (),
-    refit: Refitted | StopReason = StopReason.DIVERGED,
+    refit: Refitted | Outcome = StopReason.DIVERGED,
     parent: StoredModel | None = None,
 ) -> JobReport:
     """Score a job's networks, and make the model that is stored.
@@ -140,7 +140,7 @@ def _order_by(spec: Spec) -> str | None:
     return spec.validation.order_by if spec.validation else None
 
 
-def _on_refit(data: TrainingData, refit: Refitted | StopReason) -> Finding:
+def _on_refit(data: TrainingData, refit: Refitted | Outcome) -> Finding:
     """Say which networks became the model, since the scores are always those of the validated ones."""
     validated = f"networks that trained on {len(data.folds[-1].train):,} rows"
     if len(data.folds) > 1:
@@ -150,7 +150,11 @@ def _on_refit(data: TrainingData, refit: Refitted | StopReason) -> Finding:
             f"Validation judged {validated}. The model was then trained again on all "
             f"{len(training_rows(refit.data.folds)):,} rows, for {refit.epochs:,} epochs."
         )
-    causes = {StopReason.STOPPED: "was stopped", StopReason.TIME_LIMIT: "ran out of time"}
+    causes: dict[Outcome, str] = {
+        StopReason.STOPPED: "was stopped",
+        StopReason.TIME_LIMIT: "ran out of time",
+        ErrorCode.OUT_OF_MEMORY: "ran out of memory",
+    }
     return TrainingFinding.NOT_REFITTED.finding(
         f"Training {causes.get(refit, 'blew up')} before the model was refitted on all rows. "
         f"So it is what validation judged: {validated}."

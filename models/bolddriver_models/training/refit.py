@@ -18,7 +18,7 @@ from typing import Any
 
 from pydantic import Field
 
-from bolddriver_answers.outcomes import StopReason
+from bolddriver_answers.outcomes import ErrorCode, Outcome, StopReason
 from bolddriver_answers.results import Epoch
 
 from ..encoding.prepared import prepare_refit
@@ -41,6 +41,7 @@ class RefitProgress(SearchProgress):
 
     fits: dict[int, Fit] = Field(default_factory=dict)
     """The winners that have trained, by their seeds."""
+    lacked_memory: bool = False
 
 
 class Refit(Search[RefitProgress]):
@@ -82,6 +83,11 @@ class Refit(Search[RefitProgress]):
     def annotate(self, epochs: list[Epoch]) -> list[Epoch]:
         return [epoch.model_copy(update={"refit": True}) for epoch in epochs]
 
+    def make_room(self) -> bool:
+        """All the rows may not fit where a fold's did. That ends the refit, and not the job."""
+        self.progress.is_over = self.progress.lacked_memory = True
+        return True
+
     @property
     def heeds_stop(self) -> bool:
         # If the search of a `time_budget` is stopped after its first round, the refit still runs, as it would
@@ -93,7 +99,7 @@ class Refit(Search[RefitProgress]):
         fits = self.progress.fits.items()
         return {seed: fit for seed, fit in fits if not (fit.is_cut_short or fit.blew_up or fit.failure)}
 
-    def outcome(self) -> Refitted | StopReason:
+    def outcome(self) -> Refitted | Outcome:
         """Give the refitted model, or the reason why there is none."""
         if fits := self.sound_fits():
             # A model is the plain mean of its networks, so a winner's are repeated to give it its weight.
@@ -102,6 +108,8 @@ class Refit(Search[RefitProgress]):
                 fit.networks for seed, fit in fits.items() for _ in range(self._winners[seed].weight // unit)
             ]
             return Refitted(self.shared.data, stacked(copies), self.progress.epochs)
+        if self.progress.lacked_memory:
+            return ErrorCode.OUT_OF_MEMORY
         if self.progress.is_stopped:
             return StopReason.STOPPED
         is_overdue = any(fit.is_cut_short for fit in self.progress.fits.values())

@@ -61,11 +61,12 @@ class Trainer:
         # Go to the first stage that is not over, and set its round up. Every checkpoint must have the first
         # stage. A later one may be missing, as the refit is from the checkpoint of a sweep's trial.
         for stage in stages:
-            with self._surviving_a_shortage(stage):
-                if saved and (stage is stages[0] or stage.name in saved):
-                    stage.restore(saved)
-                if saved and f"{stage.name}.round" in saved:
+            if saved and (stage is stages[0] or stage.name in saved):
+                stage.restore(saved)
+            if saved and f"{stage.name}.round" in saved:
+                with self._surviving_a_shortage(stage, int(saved[f"{stage.name}.round.state.epoch"])):
                     self._begin_round(stage, saved)
+            with self._surviving_a_shortage(stage):
                 self._go_on(stage, [])
             if not stage.progress.is_over:
                 break
@@ -152,15 +153,19 @@ class Trainer:
         stage.take_fits(fits)
 
     @contextmanager
-    def _surviving_a_shortage(self, stage: Search[Any]) -> Iterator[None]:
-        """Drop a round that runs out of memory, if the stage can go on without it."""
+    def _surviving_a_shortage(self, stage: Search[Any], saved_epochs: int = 0) -> Iterator[None]:
+        """Drop a round that runs out of memory, if the stage can go on without it.
+
+        Its epochs are in the history, and so they still count. For a round that fails while it is restored
+        from a checkpoint, `saved_epochs` says how many those are.
+        """
         try:
             with advice_on_memory():
                 yield
         except TrainingError as failure:
             if failure.code != ErrorCode.OUT_OF_MEMORY or not stage.make_room():
                 raise
-            stage.progress.epochs += self.round.epoch if self.round else 0
+            stage.progress.epochs += self.round.epoch if self.round else saved_epochs
             self.round = None
 
 
