@@ -30,9 +30,9 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(items: Collection[object], most: int = 5) -> str:
+def some(items: Collection[object], most: int = 5, separator: str = ", ") -> str:
     """List the first `most` items, and say how many more there are."""
-    shown = ", ".join(map(str, islice(items, most)))
+    shown = separator.join(map(str, islice(items, most)))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 

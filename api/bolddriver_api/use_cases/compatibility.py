@@ -24,6 +24,7 @@ from bolddriver_tables.cells import is_gap_in
 from bolddriver_tables.cells.dates import USUAL_LATEST_YEAR
 from bolddriver_tables.cells.numbers import MONEY, PERCENT, is_same_unit
 from bolddriver_tables.options import Notation
+from bolddriver_tables.wording import some
 
 from .comparing import predicts
 
@@ -80,7 +81,7 @@ def _other_inputs(old: Model, new: Model) -> Iterator[Difference]:
         elif change := _other_notation(entry.type, _notation(old, column), _notation(new, column)):
             changes[column] = change
     if changes:
-        listed = _listed((f"{column!r} {change}" for column, change in changes.items()), "; ")
+        listed = some([f"{column!r} {change}" for column, change in changes.items()], MOST_NAMED, "; ")
         detail = f"{new.id} reads inputs in another way than {old.id}: {listed}."
         only_column = next(iter(changes)) if len(changes) == 1 else None
         yield Difference(AliasFinding.OTHER_INPUTS.finding(detail, only_column))
@@ -207,10 +208,4 @@ def _distinct(classes: list[Label]) -> dict[tuple[bool, Label], Label]:
 
 
 def _named(names: Iterable[Label]) -> str:
-    return _listed(map(repr, names), ", ")
-
-
-def _listed(phrases: Iterable[str], separator: str) -> str:
-    every = list(phrases)
-    more = f" and {len(every) - MOST_NAMED:,} more" if len(every) > MOST_NAMED else ""
-    return separator.join(every[:MOST_NAMED]) + more
+    return some([repr(name) for name in names], MOST_NAMED)
