@@ -60,7 +60,7 @@ def calibrate(data: TrainingData, networks: FittedNetworks, held_out: JudgedRows
 
     # That was an estimate: it tempered the mean of a fold's networks, while the model will temper each one
     # and then take the mean. So now the tempered networks themselves predict.
-    _, (tempered,) = networks.at_temperature(temperature).predict_held_out(data)
+    (tempered,) = networks.at_temperature(temperature).predict_held_out(data)
     parts = np.random.default_rng(0).permutation(len(held_out)) % TEMPERATURE_PARTS
     for part in range(TEMPERATURE_PARTS):
         is_own = parts == part

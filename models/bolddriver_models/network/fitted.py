@@ -129,21 +129,21 @@ class FittedNetworks:
         """Turn logits into probabilities or target values, with each network's rows after the last one's."""
         return self.encoding.target.decode(logits.reshape(-1, logits.shape[-1]), self.loss.activation)
 
-    def predict_held_out(self, data: TrainingData, models: int = 1) -> tuple[Rows, ByModel]:
+    def predict_held_out(self, data: TrainingData, models: int = 1) -> ByModel:
         """Predict each validation row by the networks that did not train on it.
 
-        It gives the rows' positions, fold after fold, and each stacked model's predictions for them.
+        The rows come fold after fold. If several `models` are stacked here, each gets its own predictions.
         """
         if self.parts is not None:
             count = self.parts.max() + 1
             # Each part's networks predict all the rows, and each row takes the prediction of its own part's.
             by_part = [replace(self[part::count], parts=None).predict_held_out(data) for part in range(count)]
-            return by_part[0][0], np.choose(self.parts[:, None], [predicted for _, predicted in by_part])
+            return np.choose(self.parts[:, None], by_part)
         by_fold = [
             self[index :: len(data.folds)].predict(partial(data.features_of, index), fold.validation, models)
             for index, fold in enumerate(data.folds)
         ]
-        return np.concatenate([fold.validation for fold in data.folds]), np.concatenate(by_fold, axis=1)
+        return np.concatenate(by_fold, axis=1)
 
     def training_losses(self, data: TrainingData) -> Annotated[NDArray[np.float64], "networks"]:
         """Give each network's weighted mean loss on its training rows, or on an even sample of many."""

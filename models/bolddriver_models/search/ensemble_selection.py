@@ -78,7 +78,7 @@ class Selector:
     def predictions_of(self, networks: FittedNetworks) -> Predictions:
         """Predict each row with those of the networks that did not train on it."""
         # The networks make up one model, so there is one set of predictions.
-        _, (predicted,) = networks.predict_held_out(self._data)
+        (predicted,) = networks.predict_held_out(self._data)
         if self._classes is None:
             return predicted[self._sample]
         return predicted[self._sample, self._classes][:, None]

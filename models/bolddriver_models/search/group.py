@@ -143,7 +143,7 @@ class GroupSearch(Search[GroupProgress]):
         """Score entries of one architecture by the sweep's metric. One pass over the rows serves all."""
         data, scoring = self.shared.data, self.group.scoring
         networks = stacked([fit.networks for fit in fits.values()])
-        _, predictions = networks.predict_held_out(data, models=len(fits))
+        predictions = networks.predict_held_out(data, models=len(fits))
         # The first entry's predictions only fill the field. Each entry's own are passed to `errors`.
         held_out = JudgedRows.held_out(data, predictions[0], weighted=scoring.weighted)
         held_out = replace(held_out, target=held_out.target.model_copy(update={"metric": scoring.metric}))

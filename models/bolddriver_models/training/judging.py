@@ -87,7 +87,7 @@ def judge(
 
     held_out = validation = calibration = intervals = None
     if data.is_scored:
-        _, (predicted,) = validated.predict_held_out(data)
+        (predicted,) = validated.predict_held_out(data)
         held_out = JudgedRows.held_out(data, predicted)
         if spec.calibrate and (calibration := calibrate(data, validated, held_out)):
             held_out = calibration.held_out
