@@ -1,6 +1,6 @@
 """The learning library: from a request and a table to a model.
 
-Each folder is a floor, and imports only those below it.
+Each folder imports only those below it.
 
     export/       the downloads; two of the formats need TensorFlow
 
