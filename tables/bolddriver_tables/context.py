@@ -7,6 +7,7 @@ from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.errors import TableTooLarge
 from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.matching import loose_name
 from bolddriver_tables.options import Description, ReadLimits, ReadOptions
 from bolddriver_tables.wording import size
 
@@ -29,6 +30,11 @@ class ReadContext:
     def trained(self) -> dict[str, Column]:
         """Map the name of each column of the training file to its description. It is empty without `like`."""
         return {column.name: column for column in self.like.columns} if self.like else {}
+
+    @cached_property
+    def loose_names(self) -> set[str]:
+        """Give the names of the training file's columns, without their case and blanks."""
+        return set(map(loose_name, self.trained))
 
     def report(self, code: ReaderFinding, detail: str, column: str | None = None) -> None:
         """Add a finding."""

@@ -25,6 +25,8 @@ Format = Literal["csv", "workbook", "json", "parquet", "arrow", "arff", "npz"]
 TimeUnit = Literal["days", "s", "ms", "us", "ns"]
 
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+# With this as its `delimiter`, a file has one column.
+NO_DELIMITER = "none"
 
 # A column's name is repeated in every description of its table. This leaves room for a survey's question.
 LONGEST_NAME = 10_000
@@ -43,7 +45,7 @@ class ReadOptions(RefusesBooleansAsNumbers):
     sheet: str | None = Field(default=None, description="A sheet's name, or its position counted from 1.")
     encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8` or `cp1251`.")
     delimiter: str | None = Field(
-        default=None, description="One character, or `tab`. `space` is any run of blanks."
+        default=None, description="One character, or `tab`. `space` is any run of blanks, `none` one column."
     )
     quotes: bool | None = Field(
         default=None, description="Whether quotes enclose cells. If false, they are ordinary characters."
@@ -84,11 +86,12 @@ class ReadOptions(RefusesBooleansAsNumbers):
     @field_validator("delimiter")
     @classmethod
     def _one_character(cls, delimiter: str | None) -> str | None:
-        if delimiter is None:
-            return None
+        if delimiter in (None, NO_DELIMITER):
+            return delimiter
         delimiter = DELIMITER_NAMES.get(delimiter, delimiter.replace("\\t", "\t"))
         if len(delimiter) != 1 or delimiter in '"\r\n\0':
-            raise ValueError(f"give one character other than a quote, or one of {', '.join(DELIMITER_NAMES)}")
+            names = ", ".join([*DELIMITER_NAMES, NO_DELIMITER])
+            raise ValueError(f"give one character other than a quote, or one of {names}")
         return delimiter
 
     @field_validator("encoding")

@@ -20,7 +20,6 @@ from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.formats import read_raw
-from bolddriver_tables.formats.unreadable import NOT_A_TABLE
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.raw import RawTable
 from bolddriver_tables.table import Cells
@@ -57,8 +56,6 @@ def read_file(source: Path, cache: Path, filename: str, context: ReadContext) ->
     columns = [described[name].result() for name in table.names]
     for column in columns:
         findings[column.name] += _identifier_findings(column, context)
-    if _is_plain_text(columns, table) and not (context.like or context.options.types):
-        raise TableError(f"{NOT_A_TABLE} Its lines are plain text. If they hold cells, set `delimiter`.")
     with_comma = [name for name, notation in notations.items() if notation.decimal == ","]
     if with_comma and context.options.decimal is None:
         context.report(
@@ -136,16 +133,6 @@ def _identifier_findings(column: Column, context: ReadContext) -> list[Finding]:
         "which models leave out. To use it, make it one of the job's `inputs`."
     )
     return [ReaderFinding.IDENTIFIER.finding(detail, column.name)]
-
-
-def _is_plain_text(columns: list[Column], table: RawTable) -> bool:
-    """Tell whether the file is probably prose and no table.
-
-    Any text file parses as a CSV file of one column. The sign of prose is that its lines hardly repeat.
-    """
-    first, *others = columns
-    all_differ = first.type == "text" or (first.type == "category" and first.distinct == len(table.lines))
-    return table.layout.format == "csv" and not others and all_differ
 
 
 def _shortened(findings: list[Finding]) -> list[Finding]:

@@ -287,7 +287,6 @@ def test_a_pandas_index_is_an_identifier(read):
         ("a,b,c\n", "no rows"),
         ("Title\n\na,b,c\n", "no rows"),
         ("[]", "no rows"),
-        ("Dear Ann\nthis is a letter and no table.\nYours truly\nBo\n", "not a table"),
         ("<!DOCTYPE html>\n<p>a,b</p>\n<p>1,2</p>", "not a table"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a table"),
         (b"%PDF-1.7\n1,2\n3,4", "not a table"),

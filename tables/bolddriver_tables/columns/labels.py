@@ -82,8 +82,10 @@ def _gaps_as_among_numbers(column: RawColumn, texts: list[str]) -> list[str]:
 
     `NA` is a gap if the file's columns of numbers use it too, unless it stands here among codes such as `EU`.
     """
-    written = NOT_AVAILABLE.intersection(texts)
-    are_codes = sum(len(text) == 2 and text.isupper() for text in column.sample) > len(column.sample) / 2
+    written = NOT_AVAILABLE.intersection(map(str.strip, texts))
+    are_codes = (
+        sum(len(text.strip()) == 2 and text.isupper() for text in column.sample) > len(column.sample) / 2
+    )
     if not written or are_codes:
         return []
     column.wait_for_others()

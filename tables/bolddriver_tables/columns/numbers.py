@@ -76,7 +76,7 @@ def read_numbers(column: RawColumn) -> TypedColumn | None:
     if evidence.shown and numbers.leftovers.words.total() <= len(column.cells) / 2:
         share_mark(column, evidence.shown)
     if column.sample:
-        column.conventions.gap_words |= NOT_AVAILABLE.intersection(numbers.leftovers.texts)
+        column.conventions.gap_words |= NOT_AVAILABLE.intersection(map(str.strip, numbers.leftovers.texts))
     return TypedColumn(numbers.cells(), numbers.notation, findings)
 
 

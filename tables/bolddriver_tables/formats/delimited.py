@@ -1,9 +1,9 @@
 """This reads CSV, TSV and other text with one row on each line.
 
-A sample of the first lines decides how cells are separated: by runs of blanks (`aligned`), or by a delimiter
-and quotes (`dialect`). Python's `csv.reader` then splits the start and the end of the file row by row, since
-titles and totals are there. The middle of a large file goes through `bulk` in blocks, wherever it is regular.
-`grid` finds the table among the resulting rows.
+A sample of the first lines decides how cells are separated: not at all (`one_column`), by runs of blanks
+(`aligned`), or by a delimiter and quotes (`dialect`). Python's `csv.reader` then splits the start and the end
+of the file row by row, since titles and totals are there. The middle of a large file goes through `bulk` in
+blocks, wherever it is regular. `grid` finds the table among the resulting rows.
 """
 
 import csv
@@ -16,9 +16,10 @@ from bolddriver_tables.errors import TableError
 from bolddriver_tables.formats.aligned import is_aligned, split_aligned
 from bolddriver_tables.formats.bulk import split_block
 from bolddriver_tables.formats.dialect import find_dialect
+from bolddriver_tables.formats.one_column import has_one_column, is_headed_by_one_input, split_lines
 from bolddriver_tables.grid import read_grid
 from bolddriver_tables.grid.rows import Block, Row, kind_of
-from bolddriver_tables.options import Layout
+from bolddriver_tables.options import NO_DELIMITER, Layout
 from bolddriver_tables.raw import RawTable
 
 # One line with its ending. `str.splitlines` would also break at form feeds and the like.
@@ -44,19 +45,31 @@ def read_delimited(text: str, encoding: str, context: ReadContext) -> RawTable:
     if rows_at_least > context.limits.rows and not any(sign in text for sign in ('"', "\n\n", "\n\r")):
         context.check_shape(rows=rows_at_least)
     sample = _sample(text, options.header_line or 1)
-    delimiter = options.delimiter
+    # A rare delimiter is tried only if the option or the training file names it.
+    earlier = ((context.like and context.like.layout.delimiter) or "").strip(" ,")
+    candidates = earlier + "\t;|,"
+    delimiter = options.delimiter or _without_dialect(sample, candidates, context)
     rows: Iterator[Row | Block]
-    if delimiter == " " or (delimiter is None and is_aligned(sample)):
-        delimiter = " "
+    if delimiter == NO_DELIMITER:
+        # A change of delimiter would be taken for a change of country, and so of decimal mark.
+        delimiter = earlier or ","
+        rows = split_lines(text, options.quotes)
+    elif delimiter == " ":
         rows = split_aligned(_lines(text), sample, quotes=options.quotes is not False)
     else:
-        earlier = context.like.layout.delimiter if context.like else None
-        # A rare delimiter is tried only if the option or the training file names it.
-        candidates = delimiter or (earlier or "").strip(" ,") + "\t;|,"
-        dialect = find_dialect("".join(sample), candidates, quotes=options.quotes is not False)
+        dialect = find_dialect("".join(sample), delimiter or candidates, quotes=options.quotes is not False)
         delimiter = dialect.delimiter
         rows = _split(text, dialect, trust_quotes=bool(options.quotes))
     return read_grid(rows, Layout(format="csv", delimiter=delimiter, encoding=encoding), context)
+
+
+def _without_dialect(sample: list[str], candidates: str, context: ReadContext) -> str | None:
+    """Return `NO_DELIMITER` for one column, a blank for aligned cells, or `None` if a dialect is needed."""
+    if is_headed_by_one_input(sample, candidates, context):
+        return NO_DELIMITER
+    if is_aligned(sample):
+        return " "
+    return NO_DELIMITER if has_one_column(sample, candidates) else None
 
 
 def _lines(text: str, start: int = 0) -> Iterator[str]:
@@ -68,7 +81,8 @@ def _sample(text: str, first_line: int) -> list[str]:
     huge.
     """
     lines = list(islice(filter(str.strip, islice(_lines(text), first_line - 1, None)), _SAMPLE_LINES))
-    lines = [line for line in lines if not line.startswith("#")] or lines
+    uncommented = [line for line in lines if not line.startswith("#")]
+    lines = uncommented if len(uncommented) > 1 else lines
     if not lines and first_line > 1:
         raise TableError(f"`header_line` is {first_line}, but the file ends before that.", "header_line")
     if not lines:

@@ -4,11 +4,11 @@ Such a grid of cells often holds more than the data:
 
     Sales report, March          a title        titles.py
     region   amount              the header     header.py
-             (EUR)               a heading      header.py
+             (EUR)               a heading      header.py, metadata.py
     North    12                  data           body.py
     South    30
     Total    42                  a total        totals.py
-    Source: our shops            a footnote     totals.py
+    Source: our shops            a footnote     footnotes.py
 
 The first rows are examined to find where the data start, and the rest are then streamed into columns. Every
 line that is skipped is reported in a finding, with the option that would keep it. The thresholds in this

@@ -9,7 +9,7 @@ length, though, so the latest rows wait in a *tail*, and are checked only once m
 """
 
 from array import array
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,9 +20,10 @@ from bolddriver_tables.cells.values import clean_name, spell
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.grid.footnotes import is_footnote
 from bolddriver_tables.grid.profile import Profile
 from bolddriver_tables.grid.rows import Block, Row, filled, is_blank, is_comment, reach
-from bolddriver_tables.grid.totals import Totals, is_set_apart
+from bolddriver_tables.grid.totals import Totals
 from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import ColumnBuilder, RawCells
 from bolddriver_tables.wording import count, quote, some
@@ -92,10 +93,12 @@ class Body:
         """Tell whether to skip a row that starts like a comment.
 
         `# 1 flat,2,80` has as many cells as a row, so it is data. A comment may have that many too, but as it
-        is prose, a blank follows each of its commas.
+        is prose, a blank follows each of its commas. In a single column of texts, every line is data.
         """
         if self._options.keep_comments is not None:
             return not self._options.keep_comments
+        if self._width == 1 and not self._profile.of_values:
+            return False
         is_prose = all(is_blank(cell) or spell(cell).startswith(" ") for cell in cells[1:])
         return is_prose or len(cells) != self._width
 
@@ -120,7 +123,8 @@ class Body:
         return TableError(
             f"Line {line} has {count(cells, 'cell')}, but the table has {count(self._needed, 'column')}. "
             "Put quotes around a cell that holds the separator, or set `delimiter` if it is not "
-            f"{self._layout.delimiter!r}. If the first line is a title, set `header` or `header_line`."
+            f"{self._layout.delimiter!r} (none, for one column). If the first line is a title, set "
+            "`header` or `header_line`."
         )
 
     def rows_of_data(self) -> NDArray[np.intp] | slice:
@@ -161,10 +165,13 @@ class Body:
         findings = []
         for at in range(len(tail) - 1, 0, -1):
             line, cells = tail[at]
-            set_apart = is_set_apart(tail, at)
             if not self._options.keep_totals and totals.is_total(end - 1, cells):
                 code, reason, option = ReaderFinding.SKIPPED_TOTAL, "which holds totals", "keep_totals"
-            elif not self._options.keep_comments and totals.is_footnote(end - 1, cells, set_apart):
+            elif (
+                not self._options.keep_comments
+                and is_footnote(tail, at, self._profile)
+                and totals.is_new(filled(cells)[0], 0, end - 1)
+            ):
                 code, reason, option = ReaderFinding.SKIPPED_COMMENT, "below the table", "keep_comments"
             else:
                 break
@@ -206,6 +213,13 @@ class Body:
             if self._header and not name:
                 detail = f"Column {at + 1} has no name, so it is called {names[at]}."
                 self._context.report(ReaderFinding.UNNAMED_COLUMN, detail, names[at])
+        if repeated := [name for name, times in Counter(names.values()).items() if times > 1]:
+            raise TableError(
+                f"Two columns are named {quote(repeated[0])}. Rename one of them, or set `header_line` if "
+                "the names are on another line.",
+                "header_line",
+                column=repeated[0],
+            )
         if not self._header and self._options.header is None and self._options.header_line is None:
             self._context.report(
                 ReaderFinding.HEADER_GUESSED,

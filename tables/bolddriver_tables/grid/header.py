@@ -1,7 +1,8 @@
 """This finds the top of a table: its header, if it has one, and the first row of data.
 
 The *header* is the row of column names. *Titles* may stand above it, and *headings* below it, such as a row
-of units or a survey's second line of labels. Both are skipped, with a finding.
+of units, of metadata, or a survey's second line of labels. Both are skipped, with a finding. But where the
+header's names repeat, it spans several rows, and those are joined.
 
 A row is judged by comparing it with a `Profile` of the rows below. A cell is a *value* if it is a number or a
 date, and otherwise a *word*. The main sign of a header is words above columns of values. The second is
@@ -12,13 +13,14 @@ words, are the sign of data.
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import Any
 
 from bolddriver_tables.cells.values import spell
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.grid.metadata import count_metadata
 from bolddriver_tables.grid.profile import Profile
 from bolddriver_tables.grid.rows import Row, filled, is_blank, is_comment, kind_of, number_in
 from bolddriver_tables.grid.titles import RULE, UNIT, count_titles, names_known_columns
@@ -60,6 +62,7 @@ def find_top(head: list[Row], context: ReadContext) -> TableTop:
     line, cells = head[first]
     below = head[first + 1 :]
     headings = _count_headings(below, width)
+    headings += count_metadata(below[headings:], width)
 
     has_header = True if options.header_line else options.header
     if has_header is None:
@@ -72,18 +75,50 @@ def find_top(head: list[Row], context: ReadContext) -> TableTop:
             headings = 0
             line, (name, *others) = head[first]
             cells = [_COMMENT_SIGN.sub("", spell(name)), *others]
-    for row in head[:first]:
+    start = first + 1 + (0 if options.keep_headings else headings)
+    header_rows = range(first, first + 1)
+    if has_header and _has_repeats(cells):
+        header_rows, cells = _join_header(head[:start], first, context) or (header_rows, cells)
+    for row in head[: header_rows.start]:
         _report(
             context, ReaderFinding.SKIPPED_TITLE, row, "above the table", "To start there, set `header_line`"
         )
     if not has_header:
         return TableTop(None, first)
-    if options.keep_headings:
-        return TableTop((line, cells), first + 1)
-    for row in below[:headings]:
+    for row in head[header_rows.stop : start]:
         advice = "If it is data, set `keep_headings` to true; if it holds the names, set `header_line`"
         _report(context, ReaderFinding.SKIPPED_HEADING, row, "which holds units or headings", advice)
-    return TableTop((line, cells), first + 1 + headings)
+    return TableTop((line, cells), start)
+
+
+def _has_repeats(cells: list[Any]) -> bool:
+    """Tell whether two cells of a row are the same, apart from blank ones."""
+    names = filled(cells)
+    return len(set(names)) < len(names)
+
+
+def _join_header(top: list[Row], first: int, context: ReadContext) -> tuple[range, list[Any]] | None:
+    """Join the header `top[first]` with the fewest rows beside it that make its names differ.
+
+    `top` holds all rows above the data. Those below the header are tried first, and then the one above it,
+    where a name spans the blank cells to its right as a merged cell does. This returns the indices of the
+    joined rows and the names, or `None` if they still repeat.
+    """
+    width = len(top[first][1])
+    rows = [[spell(cell).strip() for cell in [*cells, *[""] * width][:width]] for _, cells in top]
+    spans = [range(first, stop) for stop in range(first + 2, len(top) + 1)]
+    if first and top[first - 1][0] == top[first][0] - 1:
+        rows[first - 1] = list(accumulate(rows[first - 1], lambda left, name: name or left))
+        spans += [range(first - 1, stop) for stop in range(first + 1, len(top) + 1)]
+    for span in spans:
+        columns = zip(*rows[span.start : span.stop], strict=True)
+        names = [" ".join(filter(None, dict.fromkeys(parts))) for parts in columns]
+        if not _has_repeats(names):
+            lines = f"{top[span[0]][0]} to {top[span[-1]][0]}"
+            detail = f"Joined lines {lines} into names such as {quote(names[-1])}. If not, set `header_line`."
+            context.report(ReaderFinding.HEADER_GUESSED, detail)
+            return span, names
+    return None
 
 
 def _report(context: ReadContext, code: ReaderFinding, row: Row, reason: str, advice: str) -> None:
@@ -225,4 +260,7 @@ def _is_units(cells: list[Any], profile: Profile) -> bool:
         for label in filled([cells[at] for at in profile.labels if at < len(cells)])
         if kind_of(label) != "gap"
     ]
-    return len(set(words)) > 1 or (len(words) > 1 and not labels) or all(map(UNIT.fullmatch, words + labels))
+    # One word in several columns may be a unit, or data such as `pending`, which would come again.
+    comes_again = any(words[0] in map(str.strip, map(spell, profile.columns[at])) for at in profile.of_values)
+    is_shared = len(words) > 1 and not (labels and comes_again)
+    return len(set(words)) > 1 or is_shared or all(map(UNIT.fullmatch, words + labels))

@@ -11,10 +11,11 @@ Here a *value* is a cell that is a number or a date, and a *word* is any other t
 import re
 from typing import Any
 
-from bolddriver_tables.cells.values import clean_name, spell
+from bolddriver_tables.cells.values import spell
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.grid.profile import Profile
 from bolddriver_tables.grid.rows import Row, filled, is_blank, is_comment, kind_of
+from bolddriver_tables.matching import loose_name
 
 # A cell that looks like a unit: (kg), mm, m/s or years.
 UNIT = re.compile(
@@ -122,6 +123,6 @@ def _gives_way(cells: list[Any], following: list[Any], profile: Profile, set_apa
 
 def names_known_columns(cells: list[Any], context: ReadContext) -> bool:
     """Tell whether a row is mostly the training file's column names, or holds most of them."""
-    known = context.trained.keys()
-    shared = known & {clean_name(spell(cell)) for cell in cells} if known else set()
+    known = context.loose_names
+    shared = known & {loose_name(spell(cell)) for cell in cells} if known else set()
     return len(shared) > min(len(known), max(len(cells), 2)) / 2

@@ -1,4 +1,4 @@
-"""This finds the rows that are about the other rows: totals and footnotes at the foot, and subtotals between.
+"""This finds the rows that are about the other rows: totals at the foot, and subtotals between.
 
 Left in, a total would be a huge outlier in training. But dropping a real row is as bad, and a company may
 well be called Total. So there are two kinds of evidence: a row's label, and whether its numbers really are
@@ -17,9 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_tables.cells.numbers import OTHER_MARK
-from bolddriver_tables.cells.values import Cell, spell
+from bolddriver_tables.cells.values import Cell
 from bolddriver_tables.grid.profile import Profile
-from bolddriver_tables.grid.rows import Row, filled, is_blank, kind_of, number_in
+from bolddriver_tables.grid.rows import filled, kind_of, number_in
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import DecimalMark
 from bolddriver_tables.raw import RawCells, factorize
@@ -35,10 +35,6 @@ _SUBTOTAL = rf"(?i)^\s*{_TOTAL_WORD}\b|\b(?:{_TOTAL_WORD}|ergebnis|result):?\s*$
 _MARGIN = r"(?i)^\s*(?:\(?all\)?|overall|alle)?\s*$"
 # The label of a summary row that is no sum.
 _STATISTIC = re.compile(r"(?:average|avg|mean|median|min|max|count|std|all|overall|mittelwert)[.:]?")
-# The start of a footnote, such as `* estimated`, `Source:` or a database's `(12 rows)`.
-_FOOTNOTE = re.compile(
-    r"[*†©]|(?:sources?|notes?|generated|exported|created|printed|end of|page)\b|\(?\d+ r(?:ow|ecord)s?\b"
-)
 # Subtotals are looked for by the first few columns of words, and checked in the last few of numbers.
 _COLUMNS_SEARCHED = 4
 # This bounds the search for subtotals: how many candidates may fail, and how far back each is tried.
@@ -62,24 +58,10 @@ class Totals:
         self._profile = profile
         self._numbers: dict[tuple[int, DecimalMark], NDArray[np.float64]] = {}
 
-    def is_footnote(self, row: int, cells: list[Cell], set_apart: bool) -> bool:
-        """Tell whether a row at the foot is a remark: mostly empty, and with a first cell unlike those above
-        it.
-
-        `set_apart` says that a blank line comes before it.
-        """
-        profile = self._profile
-        width = len(profile.columns)
-        texts = filled(cells)
-        if width == 1 or is_blank(cells[0]) or len(texts) > max(1, width // 3):
-            return False
-        longest = max((len(spell(cell).split()) for cell in profile.columns[0]), default=1)
-        stands_out = set_apart or 0 in profile.of_values or len(texts[0].split()) > longest + 1
-        is_remark = len(texts) == 1 and kind_of(texts[0]) == "word" and stands_out
-        return (is_remark or bool(_FOOTNOTE.match(normalize(texts[0])))) and self._is_new(texts[0], 0, row)
-
     def is_total(self, row: int, cells: list[Cell]) -> bool:
         """Tell whether a row at the foot sums up, or otherwise summarises, the rows above it."""
+        if len(self._profile.columns) == 1 and not self._profile.of_values:
+            return False
         words = {
             at: normalize(cell)
             for at, cell in enumerate(cells)
@@ -102,7 +84,7 @@ class Totals:
             is_total = (
                 bool(numbers) and (out_of_place or profile.rows >= _FEWEST_ROWS_TO_TRUST_SUMS) and all(sums)
             )
-        return is_total and (at is None or self._is_new(label, at, row))
+        return is_total and (at is None or self.is_new(label, at, row))
 
     def find_subtotals(self, rows: int) -> tuple[list[int], list[int]]:
         """Search the first `rows` rows for subtotals.
@@ -197,7 +179,7 @@ class Totals:
             self._numbers[at, mark] = np.where(np.abs(values) < _LARGEST_TERM, values, np.nan)
         return self._numbers[at, mark]
 
-    def _is_new(self, label: str, at: int, row: int) -> bool:
+    def is_new(self, label: str, at: int, row: int) -> bool:
         """Tell whether no earlier row has this label in the column. One that recurs is a category."""
         if at >= len(self._profile.columns):
             return True
@@ -211,9 +193,3 @@ class Totals:
         return self._profile.has_unusual_blank(cells) or any(
             normalize(text).startswith("sub") for text in filled(cells)
         )
-
-
-def is_set_apart(tail: list[Row], row: int) -> bool:
-    """Tell whether a blank line comes above `tail[row]`, among last rows that otherwise have hardly any."""
-    jumps = [at for at in range(1, len(tail)) if tail[at][0] > tail[at - 1][0] + 1]
-    return 0 < len(jumps) < min(3, len(tail) // 2) and jumps[0] <= row
