@@ -1,4 +1,4 @@
-"""Rows in the order of their dates: which of them judge, and the refit on all."""
+"""A target that moves with the date: which rows judge, and the refit on all."""
 
 import numpy as np
 import pytest
@@ -20,7 +20,8 @@ SMALL = {"network": {"type": "mlp", "hidden": [4]}, "epochs": 12}
 
 def dated(days, **columns):
     x, noise = np.random.default_rng(0).normal(size=(2, len(days)))
-    return {"day": Cells("date", 1.6e9 + days * 86_400.0), "x": x, "y": 2 * x + 0.5 * noise} | columns
+    y = 2 * x + 0.5 * noise + np.sin(np.nan_to_num(days) / 3)
+    return {"day": Cells("date", 1.6e9 + days * 86_400.0), "x": x, "y": y} | columns
 
 
 def codes(findings):
@@ -44,32 +45,28 @@ def finish(trainer):
         DAYS + RANDOM.normal(0, 3, 200),
         DAYS % 50,
         DAYS % 12,
-        DAYS % 5,
+        RANDOM.permutation(DAYS),
     ],
-    ids=["rising", "falling", "ties", "gaps", "jumbled", "four series", "series of 12", "series of 5"],
+    ids=["rising", "falling", "ties", "gaps", "jumbled", "four series", "series of 12", "shuffled"],
 )
 @pytest.mark.parametrize("wish", [{}, {"ignore": ["day"]}, {"network": {"type": "cascade"}}], ids=str)
-def test_rows_in_date_order_are_judged_on_the_latest(days, wish):
+def test_the_latest_rows_judge_and_the_spec_resolves_to_itself(days, wish):
     spec, findings, _ = resolved(dated(days), **wish)
     assert (spec.validation.order_by, spec.validation.fraction, spec.validation.refit) == ("day", 0.2, True)
     assert ("time_order", "info", "day") in [(each.code, each.level, each.column) for each in findings]
     assert resolved(dated(days), **spec.model_dump(mode="json")).spec == spec
 
 
-@pytest.mark.parametrize(
-    "days",
-    [RANDOM.permutation(DAYS), np.repeat(RANDOM.permutation(20), 10), 0 * DAYS, DAYS // 100],
-    ids=["shuffled", "birth dates of customers in turn", "one date", "two dates"],
-)
-def test_a_table_that_merely_has_a_date_gets_folds(days):
-    spec, findings, _ = resolved(dated(days))
+@pytest.mark.parametrize("days", [0 * DAYS, DAYS // 100], ids=["one date", "two dates"])
+def test_too_few_dates_get_folds(days):
+    spec, findings, _ = resolved(dated(days, y=DAYS / 7))
     assert (spec.validation.order_by, spec.validation.folds, spec.validation.refit) == (None, 5, False)
     assert not findings
 
 
 def test_a_random_split_in_time_is_given_when_asked_for_or_unavoidable_and_warned_of():
-    labelled_on_one_day = dated(DAYS // 40, y=np.where(DAYS < 40, DAYS / 7, np.nan))
-    for columns, wish in [(dated(DAYS), {"validation": {"folds": 5}}), (labelled_on_one_day, {})]:
+    mostly_on_the_last_day = dated(np.minimum(DAYS, 60), y=DAYS / 7)
+    for columns, wish in [(dated(DAYS), {"validation": {"folds": 5}}), (mostly_on_the_last_day, {})]:
         spec, findings, _ = resolved(columns, **wish)
         assert (spec.validation.order_by, spec.validation.folds) == (None, 5)
         assert [(each.code, each.level) for each in findings] == [("random_split_in_time", "warning")]

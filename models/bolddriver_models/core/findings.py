@@ -65,13 +65,19 @@ class TrainingFinding(FindingCode):
     TIME_ORDER = (
         "time_order",
         "info",
-        "The rows are in the order of a date, so the latest ones judge the model.",
+        "The target moves with a date, so the latest rows judge the model.",
         "Set `validation.folds` for random folds.",
+    )
+    MILESTONE_DATE = (
+        "milestone_date",
+        "info",
+        "The target moves with a date such as that of birth or hiring, and rows were held out at random.",
+        "Set `validation.order_by` if new rows will have later dates.",
     )
     RANDOM_SPLIT_IN_TIME = (
         "random_split_in_time",
         "warning",
-        "The rows are in the order of a date, but were held out at random.",
+        "The target moves with a date, but rows were held out at random.",
         "Set `validation.order_by`.",
     )
     CLASSES_LEFT_OUT = (

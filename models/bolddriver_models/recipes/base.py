@@ -270,7 +270,8 @@ class Recipe:
             detail = f"With only {rows} rows none is held out, so the metrics are on training rows."
             self.findings.append(TrainingFinding.NO_VALIDATION.finding(detail))
             return None
-        split = Validation() if asked.fraction or asked.folds else self.default_split(asked)
+        is_chosen = asked.fraction or asked.folds or asked.horizon
+        split = Validation() if is_chosen else self.default_split(asked)
         # A split in time holds out the latest rows, which matter most, so a refit then learns from them too.
         defaults = split.model_copy(update={"refit": asked.order_by is not None, "seed": self.request.seed})
         return overlay(asked, defaults)

@@ -11,7 +11,7 @@ A sweep's trials are resolved just as a single job is, and so pass the same chec
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.results import Label
@@ -21,7 +21,7 @@ from bolddriver_tables.wording import nearest_name
 from ..core.errors import SpecError
 from ..encoding.targets import count_classes, count_words
 from ..serving.reports import ModelCard
-from ..validation.time_order import is_in_order
+from .time_columns import TimeColumns, find_time_columns
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class JobContext:
     limits: JobLimits = field(default_factory=JobLimits)
 
     # A sweep resolves many requests against one context, so whatever takes reading a column is cached.
-    # Two properties return cached functions: `cache` on a method would keep every context alive for good.
+    # Some properties return cached functions: `cache` on a method would keep every context alive for good.
 
     @cached_property
     def counts_in(self) -> Callable[[str], dict[Label, int]]:
@@ -97,10 +97,9 @@ class JobContext:
         return cache(lambda name: count_words(words) if (words := self.read_column(name).words) else {})
 
     @cached_property
-    def dates_in_order(self) -> list[str]:
-        """The names of the date columns by which the rows are sorted, or nearly so."""
-        dates = [column.name for column in self.data.columns if column.type == "date"]
-        return [name for name in dates if is_in_order(self.read_column(name).values)]
+    def time_columns(self) -> Callable[[tuple[str, ...], str | None], TimeColumns]:
+        """A function from the names of the targets and the row weights to the dates that they move with."""
+        return cache(partial(find_time_columns, self.data.columns, self.read_column))
 
 
 def names_of(columns: Sequence[Column], most: int = 12) -> str:

@@ -1,29 +1,30 @@
 """Adding the `order_by` and `group_by` that a request needs for an honest score, and did not ask for.
 
 A random split of a time series puts each validation row among training rows from just before and after it.
-The score is then far better than the model will do on the future. So if the table's rows stand in the order
-of a date column, the latest rows are held out instead, unless the split has a `group_by` or an `order_by`
+The score is then far better than the model will do on the future. So if the target moves with a date
+column, the latest rows are held out instead, unless the split has a `group_by` or an `order_by`
 already. The *cut* is the date from which on rows are held out.
 
 A `group_by` is never guessed. It is only inherited: a job that continues an earlier model (`init_from`, its
 *parent*) keeps the columns by which that model's rows were split.
 
-The tests for "in order" and the choice of where to cut are in `validation/time_order.py`.
+`time_columns.py` finds such a date, and `validation/time_order.py` chooses where to cut.
 """
 
 import numpy as np
 
 from bolddriver_answers.findings import Finding
-from bolddriver_tables.table import Cells
+from bolddriver_tables.wording import count
 
-from ..core.arrays import Mask
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..core.partial import overlay
 from ..spec import JobRequest
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation
-from ..validation.time_order import cuts
+from ..validation.horizon import HorizonError, window_starts
+from ..validation.time_order import Times, cuts
 from .context import JobContext
+from .time_columns import counted_rows
 
 USABLE_HELD_OUT_SHARES = (0.05, 0.6)
 """The least and the most of the rows that a cut in time may hold out. It aims at a fifth, but the rows of one
@@ -39,7 +40,7 @@ def order_validation(request: JobRequest, context: JobContext, findings: list[Fi
     asked = request.validation
     if asked is None or asked.dataset_id is not None:
         return request
-    # This holds the count of missing cells in each target. It is empty if the table has none of the targets,
+    # This holds the count of missing cells in each target. It is short if the table lacks a target,
     # which is refused later, when the columns are given their roles.
     target_gaps = [column.missing for column in context.data.columns if column.name in request.targets]
     rows_with_target = context.data.rows - max(target_gaps, default=0)
@@ -47,13 +48,16 @@ def order_validation(request: JobRequest, context: JobContext, findings: list[Fi
         return request
 
     validation = _inherited(asked, context)
-    dates = [name for name in context.dates_in_order if name not in request.targets]
-    is_split_at_random = validation.order_by is None and validation.group_by is None
-    if dates and target_gaps and is_split_at_random:
-        candidates = [] if asked.fraction or asked.folds else dates
-        column = next((date for date in candidates if _can_cut(date, request, context)), None)
-        validation = validation.model_copy(update={"order_by": column})
-        findings.append(_judged_on_latest(column) if column else _judged_at_random(dates[0]))
+    is_split_at_random = not (validation.order_by or validation.group_by or validation.horizon)
+    if is_split_at_random and len(target_gaps) == len(request.targets):
+        dates, milestones = context.time_columns(request.targets, _weights(request, context))
+        if dates:
+            candidates = [] if asked.fraction or asked.folds else dates
+            column = next((date for date in candidates if _can_cut(date, request, context)), None)
+            validation = validation.model_copy(update={"order_by": column})
+            findings.append(_judged_on_latest(column) if column else _judged_at_random(dates[0]))
+        elif milestones:
+            findings.append(_taken_for_a_milestone(milestones[0]))
     return request if validation == asked else request.model_copy(update={"validation": validation})
 
 
@@ -74,35 +78,66 @@ def _inherited(asked: Validation, context: JobContext) -> Validation:
     return validation
 
 
+def check_horizon(request: JobRequest, context: JobContext) -> None:
+    """Refuses a `horizon` that does not suit the `order_by` column, or whose windows the rows do not fill."""
+    validation, pointer = request.validation, "/validation/horizon"
+    if validation is None or (horizon := validation.horizon) is None:
+        return
+    if (name := validation.order_by) is None:
+        raise SpecError(pointer, "A `horizon` needs `validation.order_by`, the column that holds the time.")
+    holds_dates = context.data.column(name, "/validation/order_by").type == "date"
+    if holds_dates != isinstance(horizon, str):
+        advice = "dates, so give a duration such as P28D" if holds_dates else "numbers, so give a number"
+        raise SpecError(pointer, f"{name!r} holds {advice}.")
+    times, windows = _times(name, request, context), validation.folds or 1
+    try:
+        starts = window_starts(times, horizon, windows)
+    except HorizonError as refusal:
+        raise SpecError(pointer, str(refusal)) from None
+    if not (np.isfinite(times) & (times < starts[0])).any():
+        raise SpecError(
+            pointer,
+            f"{count(windows, 'window')} of {horizon} would take all of {name!r}, and leave no earlier row "
+            "to train on. Choose a shorter horizon, or fewer `folds`.",
+        )
+
+
+def _times(name: str, request: JobRequest, context: JobContext) -> Times:
+    """Reads this column for the rows that count. A row without a time is the earliest, and always trains."""
+    counted = counted_rows(context.read_column, request.targets, _weights(request, context))
+    return np.nan_to_num(context.read_column(name).values[counted], nan=-np.inf)
+
+
+def _weights(request: JobRequest, context: JobContext) -> str | None:
+    """Names the column of row weights, unless it is none that could be. That is refused later."""
+    numbers = {column.name for column in context.data.columns if column.type == "number"}
+    return request.row_weights if request.row_weights in numbers else None
+
+
 def _can_cut(date: str, request: JobRequest, context: JobContext) -> bool:
-    """Returns whether a cut by this date column holds out a usable share of the rows with a target."""
-    # A row without a date counts as the earliest, and so always trains.
-    times = np.nan_to_num(context.read_column(date).values, nan=-np.inf)
-    # A row without a target is marked by NaN, and then dropped.
-    for column in context.data.columns:
-        if column.name in request.targets and column.missing:
-            times = np.where(_has_value(context.read_column(column.name)), times, np.nan)
-    times = times[~np.isnan(times)]
+    """Returns whether a cut by this date column holds out a usable share of the rows."""
+    times = _times(date, request, context)
     least, most = USABLE_HELD_OUT_SHARES
-    return bool(len(times) and least <= np.mean(times >= cuts(times, HELD_OUT_SHARE, blocks=1)) <= most)
-
-
-def _has_value(cells: Cells) -> Mask:
-    """Returns which rows are not gaps. A column of words holds an index into its `spellings` for each row."""
-    if cells.spellings:
-        return np.array([bool(cells.category(each)) for each in cells.spellings])[cells.values]
-    return ~np.isnan(cells.values.reshape(len(cells.values), -1).sum(axis=1))
+    return bool(least <= np.mean(times >= cuts(times, HELD_OUT_SHARE, blocks=1)) <= most)
 
 
 def _judged_on_latest(column: str) -> Finding:
     return TrainingFinding.TIME_ORDER.finding(
-        f"The rows are in the order of {column!r}, so the latest ones judge the model.", column
+        f"The target moves with {column!r}, so the latest rows judge the model.", column
     )
 
 
 def _judged_at_random(column: str) -> Finding:
     return TrainingFinding.RANDOM_SPLIT_IN_TIME.finding(
-        f"The rows are in the order of {column!r}, but are held out at random, so later rows may be "
+        f"The target moves with {column!r}, but rows are held out at random, so later ones may be "
         f"predicted far worse than the score says. Set `validation.order_by` to {column!r}.",
+        column,
+    )
+
+
+def _taken_for_a_milestone(column: str) -> Finding:
+    return TrainingFinding.MILESTONE_DATE.finding(
+        f"The target moves with {column!r}. By its name that is not when a row happened, so rows are held "
+        f"out at random. If new rows will have later dates in it, set `validation.order_by` to {column!r}.",
         column,
     )

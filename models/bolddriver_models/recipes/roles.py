@@ -15,6 +15,7 @@ from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..spec import JobRequest
 from .context import JobContext, Outline, names_of
+from .ordering import check_horizon
 from .task import find_goal
 
 
@@ -43,6 +44,7 @@ def assign_roles(request: JobRequest, context: JobContext, findings: list[Findin
             raise SpecError(f"/ignore/{position}", f"{name!r} is the target, so it cannot be ignored.")
     _check_order_by(request, data)
     auxiliary = _auxiliary_columns(request, data)
+    check_horizon(request, context)
     taken = {*request.targets, *request.ignore}
     candidates = [column for column in data.columns if column.name not in taken]
     if request.inputs:

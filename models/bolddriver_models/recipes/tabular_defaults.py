@@ -35,8 +35,8 @@ class Defaults(Settings):
     """The values that a spec is computed from. A pair is a range, and n is the number of rows."""
 
     folds: int = 5
-    """The folds of the cross-validation, or fewer if there are fewer groups of rows. Rows in date order
-    get no folds: the latest fifth is held out."""
+    """The folds of the cross-validation, or fewer if there are fewer groups of rows. A target that moves
+    with a date gets no folds: the latest fifth is held out."""
     held_out_rows: int | None = None
     """If set, so many rows are held out in place of the folds, unless there is a `group_by` or `order_by`."""
     members: int = 4

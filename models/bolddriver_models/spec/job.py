@@ -10,7 +10,7 @@ default: if a request leaves it out, a recipe chooses it to suit the table.
 
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from bolddriver_answers.models import Task
 from bolddriver_answers.results import MetricName
@@ -34,6 +34,7 @@ from ..methods.losses import LOSSES
 from ..methods.losses.base import Loss
 from ..methods.optimizers import OPTIMIZERS
 from ..methods.optimizers.base import OptimizerSettings
+from .durations import Duration
 from .networks import AnyNetwork, Screening
 
 C = TypeVar("C", bound=CallbackSettings)
@@ -82,15 +83,29 @@ class Validation(Settings):
     """Rows that share a value in this column are never split between training and validation."""
     order_by: str | None = None
     """Hold out the rows that come last by this column. With `folds`, that is a backtest."""
+    horizon: Positive | Annotated[str, Field(max_length=80)] | None = None
+    """With `order_by`, the length of the window that judges: an ISO 8601 duration such as `P28D`, or a number
+    if that column holds numbers. With `folds`, so many windows follow each other up to the last row."""
     refit: bool | None = None
     """Once the model is scored, train it afresh on all rows. When left out, it is true with `order_by`."""
     seed: Seed | None = None
     """The seed of the random split. When left out, it is the job's `seed`."""
 
+    @field_validator("horizon")
+    @classmethod
+    def _is_a_duration(cls, horizon: float | str | None) -> float | str | None:
+        if isinstance(horizon, str):
+            Duration.parse(horizon)
+        return horizon
+
     @model_validator(mode="after")
     def _names_one_way(self) -> Self:
         if sum(way is not None for way in (self.fraction, self.dataset_id, self.folds)) > 1:
             raise ValueError("Give only one of `fraction`, `dataset_id` and `folds`.")
+        if self.horizon is not None and (self.fraction is not None or self.dataset_id is not None):
+            raise ValueError(
+                "`horizon` chooses the rows that judge, so leave out `fraction` and `dataset_id`."
+            )
         if self.dataset_id is not None and (self.group_by is not None or self.order_by is not None):
             raise ValueError(
                 "`group_by` and `order_by` split one data set, so they do not go with `dataset_id`."

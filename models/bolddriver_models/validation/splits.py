@@ -26,6 +26,7 @@ from ..core.arrays import Mask, Numbering, Rows, Truth
 from ..core.errors import TrainingError
 from ..spec import Spec
 from ..spec.job import HELD_OUT_SHARE, Validation
+from .horizon import HorizonError, window_starts
 from .time_order import Times, cuts
 
 FEWEST_DISTINCT_ROWS = 20
@@ -176,7 +177,14 @@ def _at_random(
 
 def _in_time(settings: Validation, times: Times, may_judge: Mask) -> list[Fold]:
     """Makes folds in which each block of the latest rows validates, and all rows before that block train."""
-    starts = cuts(times[may_judge], _share_of_candidates(settings, may_judge), settings.folds or 1)
+    blocks = settings.folds or 1
+    if settings.horizon is None:
+        starts = cuts(times[may_judge], _share_of_candidates(settings, may_judge), blocks)
+    else:
+        try:
+            starts = window_starts(times[may_judge], settings.horizon, blocks)
+        except HorizonError as refusal:
+            raise TrainingError(ErrorCode.TOO_FEW_ROWS, str(refusal)) from None
     # The blocks count from 1. Block 0 has the rows that always train.
     block = np.where(may_judge, starts.searchsorted(times, "right"), 0)
     return [

@@ -34,6 +34,13 @@ _DURATION_WORDS = {"elapsed", "duration", "cpu", "run", "response", "total", "si
 _BIRTH = re.compile(
     r"birth|\bborn\b|\bdob\b|\bb ?day\b|geb(?:urt|oren)|naissance|nacimiento|nascita|nascimento"
 )
+_MILESTONE = re.compile(
+    rf"{_BIRTH.pattern}|\b(?:first|last|since|sign(?:ed)? ?up|join(?:ed|ing)?|hired?|hiring"
+    r"|acqui(?:red|sition)"
+    r"|regist(?:ered|ration)|enroll?(?:ed|ment)|member(?:ship)?|subscri(?:bed|ption)|onboard(?:ed|ing)"
+    r"|(?:account|customer|user|contract|employment) (?:created|creation|opened|open|start)|dt customer"
+    r"|built|founded|established|manufactured?|released?|expir(?:y|es|ation)|eintritt\w*)(?: ?date)?\b"
+)
 
 
 def is_named_like_id(name: str) -> bool:
@@ -82,6 +89,14 @@ def is_named_like_moment(name: str) -> bool:
 def is_named_like_birth(name: str) -> bool:
     """Tell whether the name suggests a date of birth."""
     return bool(_BIRTH.search(" ".join(_words(name))))
+
+
+def is_named_like_milestone(name: str) -> bool:
+    """Tell whether a date's name suggests a fact about a person or a thing, and not when a row happened.
+
+    `birth_date`, `first_order`, `hired_on` and `last_login` do. `order_date` and `created_at` do not.
+    """
+    return bool(_MILESTONE.search(" ".join(_words(name))))
 
 
 def _words(name: str) -> list[str]:
