@@ -21,6 +21,8 @@ class Answer(BaseModel):
 def _as_json(value: Any) -> Any:
     if isinstance(value, Answer):
         return value.to_dict()
+    if isinstance(value, dict):
+        return {name: _as_json(each) for name, each in value.items()}
     return [_as_json(each) for each in value] if isinstance(value, list) else to_jsonable_python(value)
 
 

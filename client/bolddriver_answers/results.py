@@ -6,7 +6,9 @@ from .base import Answer, Json, where_it_applies
 from .findings import Noted
 
 Label = bool | int | float | str
-MetricName = Literal["log_loss", "rmse", "mae", "log_rmse", "poisson_deviance", "tweedie_deviance"]
+MetricName = Literal[
+    "log_loss", "rmse", "mae", "log_rmse", "poisson_deviance", "tweedie_deviance", "scaled_error"
+]
 
 
 class Epoch(Answer):
@@ -48,6 +50,9 @@ class Metrics(Answer):
     """The scores of a model on some rows. Those that do not suit its task are left out."""
 
     rows: int
+    weighted_by: str | None = where_it_applies()
+    """The column of `row_weights` by which the rows counted. Without it, each counted once. Numbers of rows,
+    as in the confusion matrix, are never weighted."""
     accuracy: float | None = where_it_applies()
     log_loss: float | None = where_it_applies()
     roc_auc: float | None = where_it_applies()
@@ -62,11 +67,18 @@ class Metrics(Answer):
     rmse: float | None = where_it_applies()
     mae: float | None = where_it_applies()
     r2: float | None = where_it_applies()
+    balance: float | None = where_it_applies()
+    """The predicted total over the actual total. Several targets each have theirs in `per_target`."""
     log_rmse: float | None = where_it_applies()
     """The RMSE of the logarithms, for `squared_error` on a `log` target."""
     poisson_deviance: float | None = where_it_applies()
     tweedie_deviance: float | None = where_it_applies()
     """The mean deviances are given for the losses of their names."""
+    scaled_error: float | None = where_it_applies()
+    """With several targets, the loss's metric after each target is divided by its standard deviation in the
+    training data set. Unlike the errors above, which pool all targets, it does not depend on their units."""
+    per_target: "dict[str, Metrics] | None" = where_it_applies()
+    """With several targets, each one's own metrics."""
     main: MetricName | None = where_it_applies()
     """The metric that matches the model's loss, where that is neither the RMSE nor the log loss."""
     baseline: dict[str, float | None]

@@ -1,4 +1,4 @@
-"""Scores follow the weights of the judged rows, and a job's rows are weighted only on request."""
+"""Scores follow the weights of the judged rows, and a job's rows count by its `row_weights`."""
 
 import numpy as np
 import pytest
@@ -28,7 +28,7 @@ def classified(classes):
 
 def regressed(weights=None):
     truth, noise = np.random.default_rng(0).normal(size=(2, ROWS, 2))
-    target = TargetCode(columns=["a", "b"], outputs=2, guess=[0.1, 0.2])
+    target = TargetCode(columns=["a", "b"], outputs=2, guess=[0.1, 0.2], names=["a", "b"], deviations=[1, 1])
     return JudgedRows.of(target, truth, truth + noise / 2, weights=weights)
 
 
@@ -81,7 +81,7 @@ def test_a_comparison_is_a_paired_t_test_in_which_rows_without_weight_are_absent
     assert paired_difference(first, second).p_value == pytest.approx(expected.pvalue)
 
 
-def test_a_jobs_rows_count_once_unless_they_choose():
+def test_a_jobs_rows_count_by_their_weights():
     random = np.random.default_rng(0)
     y = np.where(np.arange(ROWS) % 7 == 0, np.nan, random.normal(size=ROWS))
     columns = {"x": random.normal(size=ROWS), "w": random.random(ROWS), "y": y}
@@ -90,6 +90,5 @@ def test_a_jobs_rows_count_once_unless_they_choose():
     reported = JudgedRows.held_out(data, predicted)
     np.testing.assert_array_equal(reported.truth[:, 0], y[reported.rows])
     assert np.bincount(reported.folds).tolist() == [len(fold.validation) for fold in data.folds]
-    assert set(reported.weights) == {1}
-    choosing = JudgedRows.held_out(data, predicted, weighted=True)
-    np.testing.assert_allclose(choosing.weights, columns["w"][choosing.rows])
+    given = columns["w"][reported.rows]
+    np.testing.assert_allclose(reported.weights, given / given.max())

@@ -39,7 +39,7 @@ def test_values_far_from_zero_and_one_that_never_varies():
     random = np.random.default_rng(0)
     truth = np.column_stack([1e9 + random.normal(size=300), np.full(300, 0.1)])
     errors = random.normal(0, 0.5, truth.shape)
-    target = TargetCode(columns=["a", "b"], outputs=2, guess=[0.0, 0.0])
+    target = TargetCode(columns=["a", "b"], names=["a", "b"], deviations=[1, 1], outputs=2, guess=[0.0, 0.0])
 
     measured = metrics.measure_batches(target, partial(in_batches, target, truth, truth + errors))
     assert measured.rmse == pytest.approx(np.sqrt(np.mean(errors**2)))

@@ -86,7 +86,7 @@ def test_a_word_among_class_codes_is_a_class():
     data = start(table, class_weights={"Other": 2}).data
     assert data.encoding.target.classes == [*range(30), "other"]
     assert (len(data.truth), np.sum(data.truth == 30)) == (2000, 200)
-    assert set(data.row_weights[data.truth[:, 0] == 30]) == {2}
+    assert set(data.loss_weights[data.truth[:, 0] == 30]) == {2}
 
 
 @pytest.mark.parametrize("numbers", [X, RANDOM.negative_binomial(1, 0.15, 2000)], ids=["amounts", "counts"])
@@ -101,7 +101,7 @@ def test_classes_that_differ_only_in_case_stay_apart():
     genotypes = Cells("category", np.arange(60, dtype=np.int32) % 3, ("AA", "Aa", "aa"), keep_case=True)
     data = start({"x": X[:60], "y": genotypes}, class_weights={"Aa": 3}).data
     assert data.encoding.target.classes == ["AA", "Aa", "aa"]
-    assert data.row_weights[:3].tolist() == [1, 3, 1]
+    assert data.loss_weights[:3].tolist() == [1, 3, 1]
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ METRICS = {
     "log_rmse": "RMSE of logs",
     "poisson_deviance": "Poisson deviance",
     "tweedie_deviance": "Tweedie deviance",
+    "scaled_error": "scaled error",
+    "balance": "predicted / actual total",
 }
 
 

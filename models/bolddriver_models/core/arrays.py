@@ -17,6 +17,9 @@ Mask = NDArray[np.bool_]
 RowValues = Annotated[NDArray[np.float64], "rows"]
 """One number for each row."""
 
+RowWeights = Annotated[NDArray[np.float64], "rows"]
+"""How much each row counts. Only their ratios matter."""
+
 RowFeatures = Annotated[NDArray[np.float64], "rows features"]
 """Some of each row's features."""
 

@@ -12,7 +12,18 @@ class TrainingFinding(FindingCode):
 
     TASK = "task", "info", "Whole numbers were taken for classes, or for amounts.", "Set `task`."
     COLUMN_LEFT_OUT = "column_left_out", "info", "A column is not an input.", "List it in `inputs`."
-    ROWS_LEFT_OUT = "rows_left_out", "info", "Rows have no target, and were left out.", "Fill it in."
+    ROWS_LEFT_OUT = (
+        "rows_left_out",
+        "info",
+        "Rows have no target or a weight of 0, and were left out.",
+        "Fill it in.",
+    )
+    UNUSED_CLASS_WEIGHT = (
+        "unused_class_weight",
+        "warning",
+        "`class_weights` names a class that the rows lack, so that weight has no effect.",
+        "Check its spelling.",
+    )
     WORDS_IN_TARGET = (
         "words_in_target",
         "warning",
@@ -149,6 +160,12 @@ class TrainingFinding(FindingCode):
 class InputFinding(FindingCode):
     """On rows that are given to a trained model."""
 
+    UNWEIGHTED = (
+        "unweighted",
+        "warning",
+        "The data set lacks the model's column of `row_weights`, so each row counted once.",
+        "Add that column.",
+    )
     UNKNOWN_CLASSES = (
         "unknown_classes",
         "warning",
@@ -240,6 +257,6 @@ class HeldOutFinding(FindingCode):
     WEIGHTED_TRAINING = (
         "weighted_training",
         "info",
-        "Class or row weights may have skewed the probabilities, and the curves count each row once.",
-        "For calibrated probabilities, train without weights and choose a `threshold`.",
+        "`class_weights` may have skewed the probabilities.",
+        "For calibrated probabilities, train without them and choose a `threshold`.",
     )

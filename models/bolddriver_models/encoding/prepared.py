@@ -2,7 +2,7 @@
 
 It takes these steps:
 
-1. Read the target, and leave out the rows that have none.
+1. Leave out the rows of weight 0 and those without a target, so that no later step meets them.
 2. Split the rows into folds (see `validation/`).
 3. Fit one encoding for all folds, to the rows that any of them trains on. Or take the encoding of the
    *parent*, which is the stored model that the spec's `init_from` says to continue.
@@ -26,7 +26,7 @@ from bolddriver_answers.results import Label
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.wording import count
 
-from ..core.arrays import Rows, Truth
+from ..core.arrays import Rows, RowWeights, Truth
 from ..core.errors import SpecError, TrainingError
 from ..core.findings import TrainingFinding
 from ..core.on_host import on_host
@@ -68,7 +68,7 @@ class TrainingData:
     truth: Truth
     learned: Truth
     """The targets that training aims at. They equal `truth`, unless `outliers.py` clipped a few huge ones."""
-    row_weights: NDArray[np.float64] | None
+    loss_weights: RowWeights | None
     """Each row's weight in the loss: the product of the spec's `row_weights` and `class_weights`. It is None
     if the spec has neither.
     """
@@ -80,6 +80,13 @@ class TrainingData:
     findings: list[Finding]
     cross_fitted: CrossFitted | None = None
     """Each fold's values of the target statistics, if the encoding has any."""
+    weighted_by: str | None = None
+    """The column that the spec names as `row_weights`."""
+
+    @cached_property
+    def row_weights(self) -> RowWeights:
+        """Gives how much each row counts in a score. All are above 0, and without `weighted_by` all are 1."""
+        return _row_weights(self.weighted_by, self.sources)
 
     @cached_property
     def table(self) -> Table:
@@ -147,10 +154,13 @@ def prepare(
     trained on.
     """
     findings: list[Finding] = []
+    table, numbers = _with_weight(spec, table, "", findings)
     classes = _classes(spec, table, parent)
-    sources = [_labelled(spec, table, classes, "", findings)]
+    sources = [_labelled(spec, table, numbers, classes, "", findings)]
     if validation is not None:
-        sources.append(_labelled(spec, validation, classes, " of the validation data set", findings))
+        where = " of the validation data set"
+        validation, numbers = _with_weight(spec, validation, where, findings)
+        sources.append(_labelled(spec, validation, numbers, classes, where, findings))
         findings += _classes_left_out(spec, validation, classes)
     if parent:
         findings += parent.encoding.inspect([sources[0].table])
@@ -177,15 +187,24 @@ def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
     """Prepares all rows as a finished model sees them, with nothing fitted to them. That serves to plot the
     loss around the model's weights.
     """
+    table, numbers = _with_weight(spec, table, "", [])
     classes = _classes(spec, table, model)
-    rows = _labelled(spec, table, classes, "", [])
+    rows = _labelled(spec, table, numbers, classes, "", [])
     _check_width(rows, model)
     table, truth, _ = rows
     folds = _nothing_held_out(rows).folds
-    row_weights = _row_weights(spec, [table], truth, folds, classes)
+    weights = _loss_weights(spec, _row_weights(spec.row_weights, [rows]), truth, folds, classes)
     learned = _learned(spec, truth, [table])
     return TrainingData(
-        [rows], model.encoding, truth, learned, row_weights, folds, is_scored=False, findings=[]
+        [rows],
+        model.encoding,
+        truth,
+        learned,
+        weights,
+        folds,
+        is_scored=False,
+        findings=[],
+        weighted_by=spec.row_weights,
     )
 
 
@@ -219,33 +238,49 @@ def _encoded(
     truth = np.concatenate([source.truth for source in sources])
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
     rows = training_rows(folds)
+    weights = _row_weights(spec.row_weights, sources)
     learned = _learned(spec, truth, tables)
     findings += outlier_findings(truth, learned)
     if parent:
-        target = parent.encoding.target.continued(spec, truth[rows])
+        target = parent.encoding.target.continued(spec, truth[rows], weights[rows])
         encoding = parent.encoding.with_profiles_of(tables[0]).model_copy(update={"target": target})
     else:
         # With folds in time, the first networks must not start from a mean of targets in their future.
         known = folds[0].train if spec.is_ordered else rows
-        target = TargetCode.fit(spec, tables[0], learned[known], classes)
+        target = TargetCode.fit(spec, tables[0], learned[known], weights[known], classes)
         if learned is not truth:
             # The guess is a baseline for the metrics, which use the true targets.
-            target.guess = target.best_constant(truth[known]).tolist()
-        encoding = Encoding.fit(spec, tables[0], rows, target.continued(spec, truth[rows]), findings)
+            target.guess = target.best_constant(truth[known], weights[known]).tolist()
+        encoding = Encoding.fit(
+            spec, tables[0], rows, target.continued(spec, truth[rows], weights[rows]), findings
+        )
         if classes and spec.is_ordered:
             findings += _late_classes(classes, truth, folds)
     findings += encoding.inspect(tables[1:], " of the validation data set")
 
-    row_weights = _row_weights(spec, tables, truth, folds, classes)
+    # All rows of the data set give the units, so that jobs which train on different ones share them.
+    own = slice(len(sources[0].truth))
+    encoding.target = encoding.target.with_deviations(truth[own], weights[own])
+
+    loss_weights = _loss_weights(spec, weights, truth, folds, classes)
     cross_fitted = None
     if any(code.is_text or code.has_means for code in encoding.inputs):
         table = _all_rows(sources)
         counted = (
             counted_before(parent.seen, digest_rows(table, encoding.columns, truth), rows) if parent else None
         )
-        encoding, cross_fitted = fit_statistics(spec, encoding, table, learned, folds, row_weights, counted)
+        encoding, cross_fitted = fit_statistics(spec, encoding, table, learned, folds, counted)
     return TrainingData(
-        sources, encoding, truth, learned, row_weights, folds, holdout.is_scored, findings, cross_fitted
+        sources,
+        encoding,
+        truth,
+        learned,
+        loss_weights,
+        folds,
+        holdout.is_scored,
+        findings,
+        cross_fitted,
+        weighted_by=spec.row_weights,
     )
 
 
@@ -257,16 +292,50 @@ def _learned(spec: Spec, truth: Truth, tables: list[Table]) -> Truth:
     return pull_in(truth, [_joined([table[name] for table in tables]) for name in names])
 
 
-def _row_weights(
-    spec: Spec, tables: list[Table], truth: Truth, folds: list[Fold], classes: list[Label] | None
-) -> NDArray[np.float64] | None:
-    weights = None
-    if classes and spec.class_weights:
-        weights = _class_weights(spec, truth, folds, classes)[truth[:, 0].astype(int)]
-    if spec.row_weights is not None:
-        given = _given_weights(spec.row_weights, tables, folds)
-        weights = given if weights is None else given * weights
-    return weights
+def _row_weights(column: str | None, sources: list[LabelledRows]) -> RowWeights:
+    """Reads the rows' weights, and scales the largest to 1, so that their unit cannot matter."""
+    if column is None:
+        return np.ones(sum(len(source.truth) for source in sources))
+    weights = np.concatenate([source.table[column].values for source in sources], dtype=np.float64)
+    return weights / weights.max()
+
+
+def _loss_weights(
+    spec: Spec, row_weights: RowWeights, truth: Truth, folds: list[Fold], classes: list[Label] | None
+) -> RowWeights | None:
+    """Multiplies the rows' weights by those of their classes. `balanced` gives each class the same total."""
+    if not (classes and spec.class_weights):
+        return None if spec.row_weights is None else row_weights
+    class_of_row = truth[:, 0].astype(int)
+    if isinstance(spec.class_weights, dict):
+        return row_weights * weigh_classes(spec.class_weights, classes)[class_of_row]
+    training = np.concatenate([each.train for each in folds])
+    totals = np.bincount(class_of_row[training], row_weights[training], len(classes))
+    # A class that only validation rows have counts as if one typical training row had it.
+    return row_weights / np.where(totals > 0, totals, row_weights.mean())[class_of_row]
+
+
+def _with_weight(spec: Spec, table: Table, where: str, findings: list[Finding]) -> tuple[Table, Rows]:
+    """Keeps the rows whose weight is above 0, and gives their numbers too. `where` is as for `_labelled`."""
+    if spec.row_weights is None:
+        return table, np.arange(len(table[spec.targets[0]].values))
+    weights = table[spec.row_weights].values
+    if not (are_weights(weights) and weights.any()):
+        raise TrainingError(
+            ErrorCode.BAD_ROW_WEIGHTS,
+            f"The weights in {spec.row_weights!r}{where} must be 0 or more, with no gaps and not all 0.",
+        )
+    kept = np.flatnonzero(weights)
+    if absent := len(weights) - len(kept):
+        detail = f"Left out {count(absent, 'row')}{where} whose weight is 0."
+        findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail, spec.row_weights))
+        table = {name: cells.take(kept) for name, cells in table.items()}
+    return table, kept
+
+
+def are_weights(values: NDArray[Any]) -> bool:
+    """Tells whether a column holds one finite number of 0 or more in each row."""
+    return values.ndim == 1 and bool(np.all(np.isfinite(values) & (values >= 0)))
 
 
 def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | None:
@@ -281,22 +350,22 @@ def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | N
 
 
 def _labelled(
-    spec: Spec, table: Table, classes: list[Label] | None, where: str, findings: list[Finding]
+    spec: Spec, table: Table, numbers: Rows, classes: list[Label] | None, where: str, findings: list[Finding]
 ) -> LabelledRows:
-    """Keeps the rows that have a target. `where` is a phrase that names a validation data set in findings and
-    errors, and is empty for the training data.
+    """Keeps the rows that have a target. `numbers` are the rows' indices in their data set. `where` is a
+    phrase that names a validation data set in findings and errors, and is empty for the training data.
     """
     truth = read_truth(table, spec.targets, classes)
     known = has_truth(truth)
     if known.all():
-        return LabelledRows(table, truth, np.arange(len(truth)))
+        return LabelledRows(table, truth, numbers)
     why = "missing or a class that training lacks" if classes and where else "missing or infinite"
     if not known.any():
         raise TrainingError(ErrorCode.BAD_TARGET, f"In every row{where} the target is {why}.")
     detail = f"Left out {count(int(np.sum(~known)), 'row')}{where} whose target is {why}."
     findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
     table = {name: cells.take(known) for name, cells in table.items()}
-    return LabelledRows(table, truth[known], np.flatnonzero(known))
+    return LabelledRows(table, truth[known], numbers[known])
 
 
 def _check_width(rows: LabelledRows, parent: Parent) -> None:
@@ -352,31 +421,6 @@ def _joined(parts: list[Cells]) -> Cells:
         for part in parts
     ]
     return replace(first, values=np.concatenate(values), spellings=tuple(places))
-
-
-def _class_weights(spec: Spec, truth: Truth, folds: list[Fold], classes: list[Label]) -> NDArray[Any]:
-    """Gives the weight of each class: as the spec lists them, or else the inverse of its count of training
-    rows.
-    """
-    if not isinstance(spec.class_weights, dict):
-        training = np.concatenate([each.train for each in folds])
-        return 1 / np.maximum(np.bincount(truth[training, 0].astype(int), minlength=len(classes)), 1)
-    try:
-        return weigh_classes(spec.class_weights, classes)
-    except SpecError as refusal:
-        raise TrainingError(ErrorCode.UNKNOWN_CLASS, refusal.detail) from None
-
-
-def _given_weights(column: str, tables: list[Table], folds: list[Fold]) -> NDArray[np.float64]:
-    """Reads the column of row weights, and refuses weights that could not train or validate."""
-    weights = np.concatenate([table[column].values for table in tables])
-    sides = (rows for each in folds for rows in each if len(rows))
-    if not (weights >= 0).all() or not all(weights[rows].any() for rows in sides):
-        raise TrainingError(
-            ErrorCode.BAD_ROW_WEIGHTS,
-            f"The weights in {column!r} must be 0 or more, and not all 0 on either side of the split.",
-        )
-    return weights
 
 
 def _features(encoding: Encoding, table: Table) -> NDArray[np.float32]:

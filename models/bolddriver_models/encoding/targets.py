@@ -22,8 +22,7 @@ from bolddriver_answers.results import Label, MetricName
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.table import Cells, Table
 
-from ..core.arrays import Predicted, RowValues, Truth
-from ..core.errors import SpecError
+from ..core.arrays import Predicted, RowValues, RowWeights, Truth
 from ..core.tensors import Tensor, ops
 from ..spec import Spec
 from .whole_numbers import meaning_of
@@ -55,18 +54,22 @@ class TargetCode(BaseModel):
     log_floor: list[float] = []
     """It is empty unless the network learns logarithms. Lower values, such as 0, are raised to it."""
     metric: MetricName = "rmse"
-    """The metric that a regression is judged by."""
+    """The metric that matches a regression's loss."""
+    deviations: list[float] = []
+    """With several targets, each value's standard deviation in the training data set. See `units`."""
     is_rating: bool = False
     """Whether the classes are whole numbers that look like ratings or counts, so that a mean makes sense."""
 
     @classmethod
-    def fit(cls, spec: Spec, table: Table, truth: Truth, classes: list[Label] | None) -> Self:
-        """Fits the code to `truth`, which holds the training rows alone. `table` gives the target columns'
-        types and shapes, and shows whether classes are ratings.
+    def fit(
+        cls, spec: Spec, table: Table, truth: Truth, weights: RowWeights, classes: list[Label] | None
+    ) -> Self:
+        """Fits the code to `truth` and `weights`, which hold the training rows alone. `table` gives the
+        target columns' types and shapes, and shows whether classes are ratings.
         """
         columns = list(spec.targets)
         if classes:
-            shares = np.bincount(truth[:, 0].astype(int), minlength=len(classes)) / len(truth)
+            shares = np.bincount(truth[:, 0].astype(int), weights, len(classes)) / weights.sum()
             outputs = class_outputs(len(classes), spec.network.output)
             is_rating = _is_on_a_scale(table[columns[0]])
             return cls(
@@ -85,13 +88,13 @@ class TargetCode(BaseModel):
             log_floor=_log_floor(truth).tolist() if spec.scaling.target == "log" else [],
             metric=spec.metric,
         )
-        centre, spread = _centre_and_spread(spec, code.transform(truth))
+        centre, spread = _centre_and_spread(spec, code.transform(truth), weights)
         code.centre = centre.tolist()
         code.spread = spread.tolist()
-        code.guess = code.best_constant(truth).tolist()
+        code.guess = code.best_constant(truth, weights).tolist()
         return code
 
-    def continued(self, spec: Spec, truth: Truth) -> Self:
+    def continued(self, spec: Spec, truth: Truth, weights: RowWeights) -> Self:
         """Gives a copy for a model that goes on to learn from these rows too.
 
         The scale stays, since the weights rely on it. A value that is now negative is no longer clipped at 0.
@@ -102,16 +105,45 @@ class TargetCode(BaseModel):
             code.never_negative = ((truth.min(axis=0) >= 0) & self.never_negative).tolist()
         if self.classes is None and self.metric != spec.metric:
             code.metric = spec.metric
-            code.guess = code.best_constant(truth).tolist()
+            code.guess = code.best_constant(truth, weights).tolist()
         return code
 
-    def best_constant(self, truth: Truth) -> NDArray[np.float64]:
+    @property
+    def main_metric(self) -> MetricName:
+        """Names the error that the model is judged by."""
+        return "log_loss" if self.classes else main_metric(self.metric, self.columns)
+
+    @property
+    def units(self) -> Annotated[NDArray[np.float64], "values"]:
+        """Gives what each value is divided by for the main metric, so that no target drowns out the others.
+
+        The scale of training stands in where no deviations were recorded.
+        """
+        if self.main_metric != "scaled_error":
+            return np.ones(self.outputs)
+        return np.array(self.deviations or self.spread)
+
+    def with_deviations(self, truth: Truth, weights: RowWeights) -> Self:
+        """Gives a copy whose `units` are taken from these rows."""
+        if len(self.columns) == 1:
+            return self
+        deviations = np.where(np.ptp(truth, axis=0) > 0, _deviation(truth, weights), 1.0)
+        return self.model_copy(update={"deviations": deviations.tolist()})
+
+    def of_value(self, index: int) -> Self:
+        """Gives the code of one of a regression's values, as if that were the only target."""
+        by_value = ("guess", "centre", "spread", "names", "never_negative", "log_floor", "deviations")
+        own = {field: getattr(self, field)[index : index + 1] for field in by_value}
+        return self.model_copy(update=own | {"columns": own["names"], "outputs": 1, "is_list": False})
+
+    def best_constant(self, truth: Truth, weights: RowWeights) -> NDArray[np.float64]:
         """Gives the one prediction that suits all these rows best: the median if `metric` is the absolute
         error, or else the mean, which is geometric if the network learns logarithms.
         """
         if self.metric == "mae":
-            return np.median(truth, axis=0)
-        return np.exp(self.transform(truth).mean(axis=0)) if self.log_floor else truth.mean(axis=0)
+            return _median(truth, weights)
+        mean = np.average(self.transform(truth), 0, weights)
+        return np.exp(mean) if self.log_floor else mean
 
     def transform(self, values: Truth) -> Truth:
         """Takes logarithms if the network learns those, and otherwise changes nothing."""
@@ -157,6 +189,15 @@ class TargetCode(BaseModel):
         if any(self.never_negative):
             values = ops.maximum(values, np.where(self.never_negative, 0.0, np.finfo(float).min))
         return values
+
+
+def main_metric(metric: MetricName, targets: Sequence[str]) -> MetricName:
+    """Names the error that a model is judged by, given the metric of its loss and its target columns.
+
+    Several targets may have different units, so their errors are scaled before they are averaged. Errors of
+    logarithms have no unit, and the elements of a single array column share one.
+    """
+    return "scaled_error" if len(targets) > 1 and metric not in ("log_rmse", "log_loss") else metric
 
 
 def class_outputs(classes: int, output: str) -> int:
@@ -210,14 +251,11 @@ def place_labels(names: Iterable[str], classes: list[Label]) -> list[int | None]
 
 
 def weigh_classes(weights: dict[str, float], classes: list[Label]) -> NDArray[np.float64]:
-    """Turns a spec's weights by name into one for each class. Raises `SpecError` for a name that
-    is no class.
-    """
+    """Turns a spec's weights by name into one for each class. A name that is no class has no effect."""
     by_class = np.ones(len(classes))
-    for (name, weight), place in zip(weights.items(), place_labels(weights, classes), strict=True):
-        if place is None:
-            raise SpecError("/class_weights", f"{name!r} is not one of the classes {classes[:20]}.")
-        by_class[place] = weight
+    for weight, place in zip(weights.values(), place_labels(weights, classes), strict=True):
+        if place is not None:
+            by_class[place] = weight
     return by_class
 
 
@@ -268,7 +306,21 @@ def _log_floor(truth: Truth) -> NDArray[np.float64]:
     return np.where(np.isfinite(least), least, 1.0) / 2
 
 
-def _centre_and_spread(spec: Spec, values: Truth) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _median(values: Truth, weights: RowWeights) -> Annotated[NDArray[np.float64], "values"]:
+    """Gives each column's weighted median. As `np.median` does, it takes the midpoint of a tie."""
+    lower = np.quantile(values, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    upper = -np.quantile(-values, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    return (lower + upper) / 2
+
+
+def _deviation(values: Truth, weights: RowWeights) -> Annotated[NDArray[np.float64], "values"]:
+    """Gives each column's weighted standard deviation."""
+    return np.sqrt(np.average((values - np.average(values, 0, weights)) ** 2, 0, weights))
+
+
+def _centre_and_spread(
+    spec: Spec, values: Truth, weights: RowWeights
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Chooses the scale so that a network of zeros predicts the best constant, and is off by about 1, unless
     the spec turns scaling off.
     """
@@ -277,12 +329,12 @@ def _centre_and_spread(spec: Spec, values: Truth) -> tuple[NDArray[np.float64], 
         return zeros, zeros + 1
     if spec.network.output == "exponential":
         # Such an output is 1 for a logit of 0, and never negative. So the values are only divided.
-        mean = values.mean(axis=0)
+        mean = np.average(values, 0, weights)
         return zeros, np.where(mean > 0, mean, 1.0)
     if spec.metric == "mae":
-        centre = np.median(values, axis=0)
-        spread = np.abs(values - centre).mean(axis=0)
+        centre = _median(values, weights)
+        spread = np.average(np.abs(values - centre), 0, weights)
     else:
-        centre = values.mean(axis=0)
-        spread = values.std(axis=0)
+        centre = np.average(values, 0, weights)
+        spread = _deviation(values, weights)
     return centre, np.where(np.ptp(values, axis=0) > 0, spread, 1.0)

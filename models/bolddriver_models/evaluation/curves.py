@@ -17,12 +17,11 @@ from bolddriver_answers.curves import CalibrationBin, Curves, OperatingPoint
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Label
 
-from ..core.arrays import Mask, RowValues
+from ..core.arrays import Mask, RowValues, RowWeights
 from ..core.errors import SpecError
 from ..core.findings import HeldOutFinding
 from ..encoding.targets import TargetCode, place_labels
 from .judged import JudgedRows
-from .row_errors import RowWeights
 
 SECOND_CLASS = 1
 CALIBRATION_BINS = 10

@@ -3,10 +3,12 @@
 Every metric, baseline, curve, calibration, interval, importance and comparison is a function of `JudgedRows`.
 Some of those take a sample to save time, but which rows count and how much is decided here:
 
-- A row counts if it has a target. If a new table has a class that the model lacks, the model gets it wrong.
-- In what is *reported*, each row counts once, whatever it weighed in training.
-- When networks are *chosen*, as in a sweep or in ensemble selection, the caller asks for `weighted=True`.
-  The rows then count as they do in the training loss, by `row_weights` times `class_weights`.
+- A row counts if it has a target and its weight is not 0. If a new table has a class that the model lacks,
+  the model gets it wrong.
+- A row counts by its `row_weights`, as if it were there so many times.
+- `class_weights` play no part in what is reported. They shape training, and choosing among networks is part
+  of that. So a sweep or an ensemble selection asks for `as_in_loss=True`, which multiplies by them too.
+- Several targets count alike, whatever their units: see `TargetCode.units`.
 """
 
 from dataclasses import dataclass, replace
@@ -17,11 +19,11 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ..core.arrays import Mask, Predicted, Rows, Truth
+from ..core.arrays import Mask, Predicted, Rows, RowWeights, Truth
 from ..core.errors import SpecError
-from ..encoding.prepared import TrainingData
+from ..encoding.prepared import TrainingData, are_weights
 from ..encoding.targets import TargetCode, has_truth, read_truth
-from .row_errors import RowErrors, RowWeights, log_losses, regression_errors
+from .row_errors import RowErrors, log_losses, regression_errors
 
 Folds = Annotated[NDArray[np.uint8], "rows"]
 """The number of the fold that held each row out, from 0."""
@@ -33,7 +35,7 @@ class JudgedRows:
 
     target: TargetCode
     """This tells what the columns of `truth` and `predicted` mean, and which error the model is judged by.
-    That is the *main metric*: the log loss for a classifier, and `target.metric` for a regression."""
+    That is the *main metric*, `target.main_metric`."""
     rows: Rows
     """Each row's number, from 0, in the table that it came from."""
     truth: Truth
@@ -43,6 +45,8 @@ class JudgedRows:
     """These are a regression's values in the target's units, or a probability for each class."""
     weights: RowWeights
     folds: Folds
+    weighted_by: str | None = None
+    """This is the column that the weights came from, if any."""
 
     @classmethod
     def of(
@@ -54,43 +58,67 @@ class JudgedRows:
         rows: Rows | None = None,
         weights: RowWeights | None = None,
         folds: Folds | None = None,
+        weighted_by: str | None = None,
     ) -> Self:
         """Gather plain arrays. By default the rows are numbered in order, count once, and are one fold."""
         count = len(truth)
         rows = np.arange(count) if rows is None else rows
         weights = np.ones(count) if weights is None else weights
         folds = np.zeros(count, np.uint8) if folds is None else folds
-        return cls(target, rows, truth, predicted, weights, folds)
+        return cls(target, rows, truth, predicted, weights, folds, weighted_by)
 
     @classmethod
     def of_job(
-        cls, data: TrainingData, positions: Rows, predicted: Predicted, *, weighted: bool = False
+        cls, data: TrainingData, positions: Rows, predicted: Predicted, *, as_in_loss: bool = False
     ) -> Self:
         """Gather the rows at these positions among a job's prepared rows, as one fold.
 
-        A position is not the row's number in its table, since preparing leaves out the rows without a target.
+        A position is not the row's number in its table, since preparing leaves some rows out.
         """
-        weights = data.row_weights[positions] if weighted and data.row_weights is not None else None
-        rows = data.row_numbers[positions]
-        return cls.of(data.encoding.target, data.truth[positions], predicted, rows=rows, weights=weights)
+        weights = data.loss_weights if as_in_loss and data.loss_weights is not None else data.row_weights
+        return cls.of(
+            data.encoding.target,
+            data.truth[positions],
+            predicted,
+            rows=data.row_numbers[positions],
+            weights=weights[positions],
+            weighted_by=data.weighted_by,
+        )
 
     @classmethod
-    def held_out(cls, data: TrainingData, predicted: Predicted, *, weighted: bool = False) -> Self:
+    def held_out(cls, data: TrainingData, predicted: Predicted, *, as_in_loss: bool = False) -> Self:
         """Gather a job's validation rows, fold after fold, as `FittedNetworks.predict_held_out` has them."""
         by_fold = [fold.validation for fold in data.folds]
         folds = np.repeat(np.arange(len(by_fold), dtype=np.uint8), [len(each) for each in by_fold])
-        return replace(cls.of_job(data, np.concatenate(by_fold), predicted, weighted=weighted), folds=folds)
+        return replace(
+            cls.of_job(data, np.concatenate(by_fold), predicted, as_in_loss=as_in_loss), folds=folds
+        )
 
     @classmethod
-    def of_table(cls, target: TargetCode, table: Table, predicted: Predicted) -> Self:
-        """Gather those rows of a new table that have a target, if any do. `predicted` is for all its rows."""
+    def of_table(
+        cls, target: TargetCode, table: Table, predicted: Predicted, weighted_by: str | None = None
+    ) -> Self:
+        """Gather those rows of a new table that count, if any do. `predicted` is for all its rows.
+
+        `weighted_by` names the table's column of weights, if it has one.
+        """
         unknown_class = len(target.classes) if target.classes else np.nan
         truth = read_truth(table, target.columns, target.classes, unknown_class)
         if target.classes is None and truth.shape[1] != target.outputs:
             raise SpecError(
                 "/dataset_id", f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}."
             )
-        return cls.of(target, truth, predicted).take(has_truth(truth))
+        counts = has_truth(truth)
+        if weighted_by is None:
+            return cls.of(target, truth, predicted).take(counts)
+        cells = table[weighted_by]
+        if cells.type != "number" or not are_weights(cells.values[counts]):
+            raise SpecError(
+                "/dataset_id", f"The weights in {weighted_by!r} must be numbers of 0 or more, with no gaps."
+            )
+        weights = cells.values.astype(np.float64)
+        weighted = cls.of(target, truth, predicted, weights=weights, weighted_by=weighted_by)
+        return weighted.take(counts & (weights > 0))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -100,6 +128,10 @@ class JudgedRows:
         arrays = ("rows", "truth", "predicted", "weights", "folds")
         return replace(self, **{name: getattr(self, name)[which] for name in arrays})
 
+    def only(self, counting: Mask) -> Self:
+        """Let only the flagged rows count. The others stay in place, so that predictions still line up."""
+        return replace(self, weights=self.weights * counting)
+
     def sample(self, most: int) -> Self:
         """Keep at most so many rows, evenly spaced."""
         return self if len(self) <= most else self.take(np.arange(most) * len(self) // most)
@@ -107,6 +139,12 @@ class JudgedRows:
     def with_predictions(self, predicted: Predicted) -> Self:
         """Give the same rows as another model predicts them."""
         return replace(self, predicted=predicted)
+
+    def of_value(self, index: int) -> Self:
+        """Keep one of a regression's predicted values, as if that were the only target."""
+        own = slice(index, index + 1)
+        target = self.target.of_value(index)
+        return replace(self, target=target, truth=self.truth[:, own], predicted=self.predicted[:, own])
 
     @property
     def true_classes(self) -> Annotated[NDArray[np.intp], "rows"]:
@@ -121,7 +159,7 @@ class JudgedRows:
         predicted = self.predicted if predicted is None else predicted
         target = self.target
         if target.classes is None:
-            terms = regression_errors(target.metric, target, self.truth, predicted)
+            terms = regression_errors(target.main_metric, target, self.truth, predicted)
             return RowErrors(target.metric, terms.mean(axis=-1), self.weights)
         classes = self.true_classes
         is_known = classes < len(target.classes)

@@ -40,43 +40,88 @@ def measure_batches(target: TargetCode, batches: JudgedBatches) -> Metrics:
 
 
 def _measure_regression(target: TargetCode, batches: JudgedBatches) -> Metrics:
-    """Compute the RMSE, the MAE, R² and the model's own metric. Each is averaged over the predicted values.
-
-    The RMSE's root is taken after that. A metric is None if a negative target leaves it undefined.
-    """
-    names: list[MetricName] = list(dict.fromkeys(["rmse", "mae", target.metric]))
-    model_sums = {name: np.zeros(target.outputs) for name in names}
-    guess_sums = {name: np.zeros(target.outputs) for name in names}
-    rows, total_weight = 0, 0.0
-    origin = None
-    offsets, offsets_squared = np.zeros((2, target.outputs))
+    """Compute the metrics of all predicted values together, and with several targets those of each."""
+    sums = _RegressionSums(target)
     for batch in batches():
-        truth, weights = batch.truth, batch.weights
-        rows += len(batch)
-        total_weight += weights.sum()
-        for name in names:
-            model_sums[name] += weights @ regression_errors(name, target, truth, batch.predicted)
-            guess_sums[name] += weights @ regression_errors(name, target, truth, np.array(target.guess))
+        sums.add(batch)
+    together = sums.metrics(target, slice(None))
+    if len(target.columns) == 1:
+        return together
+    per_target = {
+        name: sums.metrics(target.of_value(index), slice(index, index + 1))
+        for index, name in enumerate(target.names)
+    }
+    # A total over different units would mean nothing.
+    return together.model_copy(update={"per_target": per_target, "balance": None})
+
+
+class _RegressionSums:
+    """The weighted sums over the rows that a regression's metrics follow from, for each predicted value."""
+
+    def __init__(self, target: TargetCode) -> None:
+        self._target = target
+        self._rows = 0
+        self._weight = 0.0
+        self._weighted_by: str | None = None
+        self._errors = {name: np.zeros(target.outputs) for name in _error_names(target)}
+        self._guess_errors = {name: np.zeros(target.outputs) for name in _error_names(target)}
+        self._actual, self._predicted, self._offsets, self._offsets_squared = np.zeros((4, target.outputs))
+        self._origin = np.zeros(target.outputs)
+
+    def add(self, batch: JudgedRows) -> None:
+        target, truth, weights = self._target, batch.truth, batch.weights
+        for name in self._errors:
+            self._errors[name] += weights @ regression_errors(name, target, truth, batch.predicted)
+            self._guess_errors[name] += weights @ regression_errors(
+                name, target, truth, np.array(target.guess)
+            )
+        self._actual += weights @ truth
+        self._predicted += weights @ batch.predicted
         # R² needs the targets' variance. Summing their offsets from the first row keeps its digits where
         # the targets are huge, and makes it exactly 0 where they never vary.
-        origin = truth[0] if origin is None else origin
-        offsets += weights @ (truth - origin)
-        offsets_squared += weights @ (truth - origin) ** 2
+        if not self._rows:
+            self._origin = truth[0]
+        self._offsets += weights @ (truth - self._origin)
+        self._offsets_squared += weights @ (truth - self._origin) ** 2
+        self._rows += len(batch)
+        self._weight += weights.sum()
+        self._weighted_by = batch.weighted_by
 
-    def scores(sums: dict[MetricName, Annotated[NDArray[np.float64], "values"]]) -> dict[str, Any]:
-        found = {name: from_mean(name, sums[name].mean() / total_weight) for name in names}
-        return {name: None if np.isnan(score) else score for name, score in found.items()}
+    def metrics(self, target: TargetCode, values: slice) -> Metrics:
+        """Compute the metrics of some of the values, whose code is `target`.
 
-    # R² is 1 − (sum of squared errors) / (sum of squares about the mean), for each value that varies.
-    variation = offsets_squared - offsets**2 / total_weight
-    varies = variation > 0
-    return Metrics(
-        rows=rows,
-        **scores(model_sums),
-        r2=1 - np.mean(model_sums["rmse"][varies] / variation[varies]) if varies.any() else None,
-        main=None if target.metric == "rmse" else target.metric,
-        baseline=scores(guess_sums),
-    )
+        Each error is averaged over those values, and an RMSE's root is taken after that. A metric is None if
+        a negative target leaves it undefined.
+        """
+
+        def scores(sums: dict[MetricName, Annotated[NDArray[np.float64], "values"]]) -> dict[str, Any]:
+            found = {}
+            for name in _error_names(target):
+                mean = sums[name][values].mean() / self._weight
+                score = from_mean(target.metric if name == "scaled_error" else name, mean)
+                found[name] = None if np.isnan(score) else score
+            return found
+
+        # R² is 1 − (sum of squared errors) / (sum of squares about the mean), for each value that varies.
+        variation = (self._offsets_squared - self._offsets * (self._offsets / self._weight))[values]
+        varies = variation > 0
+        actual = self._actual[values].sum()
+        return Metrics(
+            rows=self._rows,
+            weighted_by=self._weighted_by,
+            **scores(self._errors),
+            r2=1 - np.mean(self._errors["rmse"][values][varies] / variation[varies])
+            if varies.any()
+            else None,
+            balance=self._predicted[values].sum() / actual if actual else None,
+            main=None if target.main_metric == "rmse" else target.main_metric,
+            baseline=scores(self._guess_errors),
+        )
+
+
+def _error_names(target: TargetCode) -> list[MetricName]:
+    """List the errors that a regression reports: the RMSE, the MAE, that of its loss and its main metric."""
+    return list(dict.fromkeys(["rmse", "mae", target.metric, target.main_metric]))
 
 
 def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBatches) -> Metrics:
@@ -87,7 +132,9 @@ def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBa
     roc_auc = _RocAuc(len(classes))
     kept = []
     rows, summed_loss = 0, 0.0
+    weighted_by = None
     for batch in batches():
+        weighted_by = batch.weighted_by
         cells = batch.true_classes, batch.predicted.argmax(axis=1)
         np.add.at(counts, cells, 1)
         np.add.at(weights, cells, batch.weights)
@@ -112,13 +159,14 @@ def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBa
     ]
     return Metrics(
         rows=rows,
+        weighted_by=weighted_by,
         accuracy=hits.sum() / total,
         log_loss=summed_loss / total,
         roc_auc=roc_auc.compute(kept or batches(), actual),
         confusion_matrix=counts[:-1].tolist(),
         unknown_class_rows=counts[-1].sum() or None,
         per_class=per_class,
-        rare_class=_rare_class(per_class),
+        rare_class=_rare_class(per_class, actual[:-1]),
         baseline={
             "accuracy": actual[np.argmax(target.guess)] / total,
             # The guess has each class's share. The 0 is its probability of a class that the model lacks.
@@ -127,12 +175,12 @@ def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBa
     )
 
 
-def _rare_class(per_class: list[ClassMetrics]) -> ClassMetrics | None:
-    """Find the rarest class that occurs, if it has under half of an even share of the rows."""
-    present = [each for each in per_class if each.rows]
-    half_of_even = sum(each.rows for each in present) / len(per_class) / 2
-    rare = [each for each in present if each.rows < half_of_even]
-    return min(rare, key=lambda each: each.rows, default=None)
+def _rare_class(
+    per_class: list[ClassMetrics], weights: Annotated[NDArray[np.float64], "classes"]
+) -> ClassMetrics | None:
+    """Find the rarest class that occurs, if it has under half of an even share of the rows' weight."""
+    rarest = int(np.argmin(np.where(weights > 0, weights, np.inf)))
+    return per_class[rarest] if 0 < weights[rarest] < weights.mean() / 2 else None
 
 
 class _RocAuc:

@@ -15,11 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bolddriver_answers.results import MetricName
 
-from ..core.arrays import Predicted, Truth
+from ..core.arrays import Predicted, RowWeights, Truth
 from ..encoding.targets import TargetCode
-
-RowWeights = Annotated[NDArray[np.float64], "rows"]
-"""How much each row counts. Only their ratios matter."""
 
 LEAST_PROBABILITY = 1e-15
 """The log loss raises a smaller probability to this, so a row's term is at most 34.5."""
@@ -37,6 +34,7 @@ class RowErrors:
     """
 
     metric: MetricName
+    """This is the metric of the terms. For a `scaled_error`, it is the one that was scaled."""
     terms: Annotated[NDArray[np.float64], "... rows"]
     weights: RowWeights
 
@@ -65,14 +63,20 @@ class RowErrors:
 
     @property
     def effective_rows(self) -> float:
-        """This many rows of equal weight would give as sure a mean (Kish's effective sample size)."""
-        return float(self.weights.sum() ** 2 / np.sum(self.weights**2))
+        """This many rows of equal weight would give as sure a mean."""
+        return effective_rows(self.weights)
 
     @property
     def standard_error(self) -> Any:
         """This is how far `mean` would typically move on another sample, without Bessel's correction."""
         variance = np.average((self.terms - self.mean[..., None]) ** 2, -1, self.weights)
         return np.sqrt(variance / self.effective_rows)
+
+
+def effective_rows(weights: RowWeights) -> float:
+    """Give how many rows of equal weight would give as sure a mean (Kish's effective sample size)."""
+    scaled = weights / weights.max()  # The squares of weights in an extreme unit would overflow or vanish.
+    return float(scaled.sum() ** 2 / np.sum(scaled**2))
 
 
 def from_mean(metric: MetricName, mean: Any) -> Any:
@@ -92,6 +96,8 @@ def regression_errors(
 
     A negative target has no logarithm and no deviance, so for those metrics it adds NaN.
     """
+    if metric == "scaled_error":
+        return regression_errors(target.metric, target, truth / target.units, predicted / target.units)
     if metric == "rmse":
         return (predicted - truth) ** 2
     if metric == "mae":

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Metrics, SplitMetrics
 
-from ..core.arrays import Predicted, Rows, Truth
+from ..core.arrays import Predicted, Rows, RowWeights, Truth
 from ..core.cores import across_cores
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
@@ -63,36 +63,68 @@ def score_held_out(data: TrainingData, held_out: JudgedRows) -> Metrics:
 
     The constant guess is held to the same rule as the networks: it knows only its own fold's training rows.
     """
-    metrics = measure(held_out)
-    guesses = np.array([_best_guess(held_out.target, data.truth[fold.train]) for fold in data.folds])
-    guessed = measure(held_out.with_predictions(guesses[held_out.folds]))
-    baseline = {name: getattr(guessed, name) for name in metrics.baseline}
-    return metrics.model_copy(update={"baseline": baseline})
+    trains = (fold.train for fold in data.folds)
+    guesses = np.array(
+        [_best_guess(held_out.target, data.truth[rows], data.row_weights[rows]) for rows in trains]
+    )
+    return _with_baseline(measure(held_out), measure(held_out.with_predictions(guesses[held_out.folds])))
 
 
-def _best_guess(target: TargetCode, truth: Truth) -> Annotated[NDArray[np.float64], "values"]:
+def _with_baseline(metrics: Metrics, guessed: Metrics) -> Metrics:
+    """Give the metrics with the scores of `guessed` as their baseline, and likewise each target's."""
+    update: dict[str, object] = {"baseline": {name: getattr(guessed, name) for name in metrics.baseline}}
+    if metrics.per_target and guessed.per_target:
+        update["per_target"] = {
+            name: _with_baseline(own, guessed.per_target[name]) for name, own in metrics.per_target.items()
+        }
+    return metrics.model_copy(update=update)
+
+
+def _best_guess(
+    target: TargetCode, truth: Truth, weights: RowWeights
+) -> Annotated[NDArray[np.float64], "values"]:
     """Find the one prediction that suits all of these rows best."""
     if target.classes is None:
-        return target.best_constant(truth)
+        return target.best_constant(truth, weights)
+    totals = np.bincount(truth[:, 0].astype(int), weights, len(target.classes))
     # A class that is missing counts as half a row, or one held-out row of it would ruin the log loss.
-    counts = np.maximum(np.bincount(truth[:, 0].astype(int), minlength=len(target.classes)), 0.5)
-    return counts / counts.sum()
+    totals = np.where(totals > 0, totals, weights.mean() / 2)
+    return totals / totals.sum()
 
 
 def guessing_findings(data: TrainingData, metrics: SplitMetrics) -> list[Finding]:
-    """Warn if the model is no better than its baseline, on the held-out rows or else on the training rows."""
-    if data.learned is not data.truth:
-        # Training learned from a copy in which a few huge targets were pulled in. Those make up nearly all
-        # of any model's error, and they have their own warning.
-        return []
+    """Warn if the model is no better than its baseline, on the held-out rows or else on the training rows.
+
+    Each of several targets is tested by itself.
+    """
     scores, where = (metrics.validation, "validation") if metrics.validation else (metrics.train, "training")
-    name = scores.main_name
-    if data.row_weights is not None and scores.roc_auc and scores.roc_auc > USEFUL_ROC_AUC:
-        return []  # Training's weights skew the probabilities on purpose, so only the ranking tells.
-    if getattr(scores, name) < USEFUL_SHARE_OF_BASELINE * (scores.baseline[name] or 0):
-        return []
-    detail = (
-        f"This model is no better than always guessing {GUESSES.get(name, 'the mean')}: its {where} "
-        f"`{name}` is {getattr(scores, name):.4g}, against {scores.baseline[name]:.4g}."
+    has_class_weights = data.loss_weights is not None and not np.array_equal(
+        data.loss_weights, data.row_weights
     )
-    return [TrainingFinding.NO_BETTER_THAN_GUESSING.finding(detail)]
+    if has_class_weights and scores.roc_auc and scores.roc_auc > USEFUL_ROC_AUC:
+        return []  # Class weights skew the probabilities on purpose, so only the ranking tells.
+    # Training may have learned from a copy in which a few huge targets were pulled in. Those make up nearly
+    # all of any model's error, and they have their own warning.
+    is_clipped = (data.learned != data.truth).any(axis=0)
+    if not scores.per_target:
+        return [] if is_clipped.any() else _if_guessing(scores, where, None)
+    return [
+        finding
+        for name, clipped in zip(data.encoding.target.names, is_clipped, strict=True)
+        if not clipped
+        for finding in _if_guessing(scores.per_target[name], where, name)
+    ]
+
+
+def _if_guessing(scores: Metrics, where: str, target: str | None) -> list[Finding]:
+    """Warn if these scores do not beat their baseline. `target` names the one of several that they are of."""
+    name = scores.main_name
+    score, baseline = getattr(scores, name), scores.baseline[name]
+    if score is None or baseline is None or score < USEFUL_SHARE_OF_BASELINE * baseline:
+        return []
+    subject = "This model" if target is None else f"For {target!r}, this model"
+    detail = (
+        f"{subject} is no better than always guessing {GUESSES.get(name, 'the mean')}: its {where} "
+        f"`{name}` is {score:.4g}, against {baseline:.4g}."
+    )
+    return [TrainingFinding.NO_BETTER_THAN_GUESSING.finding(detail, target)]

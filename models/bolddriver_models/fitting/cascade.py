@@ -173,7 +173,7 @@ class CascadeRound(Round):
         layer = Architecture(width, hidden=(), outputs=len(setups[0].weights) // (width + 1))
         examples = Examples(self._frozen.values, targets).padded("float32").placed()
         classifies = self.spec.task == "classification"
-        return Run(layer, loss, examples, setups, row_weights=self.data.row_weights, classifies=classifies)
+        return Run(layer, loss, examples, setups, row_weights=self.data.loss_weights, classifies=classifies)
 
     def _take_outputs(self) -> None:
         """Go on from the output layer's last weights, and remember its best if no earlier run did better."""

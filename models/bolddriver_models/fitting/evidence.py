@@ -121,7 +121,7 @@ class EvidenceRound(Round):
     def _measure(self) -> tuple[Annotated[NDArray[np.float64], "weights weights"], float]:
         """Compute the Gauss-Newton matrix of the summed training loss, and that loss."""
         train = self.data.folds[0].train
-        rows = RowLists.of([train], self.data.row_weights, "float64")
+        rows = RowLists.of([train], self.data.loss_weights, "float64")
         measure = _compiled_measure(self.architecture, self.spec.build_loss())
         measured = measure(self.examples, rows, ops.convert_to_tensor(self.progress.weights))
         curvature, loss = (ops.convert_to_numpy(each)[0] * len(train) for each in measured)
@@ -129,7 +129,7 @@ class EvidenceRound(Round):
 
     def _last_layer_posterior(self, networks: FittedNetworks) -> Posterior:
         """Treat the last layer as a Bayesian linear regression on the values that it sees."""
-        train, given = self.data.folds[0].train, self.data.row_weights
+        train, given = self.data.folds[0].train, self.data.loss_weights
         products: Any = 0.0
         for rows in networks.chunks(train):
             basis = networks.basis(self.data.features_of(0, rows))

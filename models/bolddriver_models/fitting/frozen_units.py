@@ -90,5 +90,5 @@ class FrozenUnits:
 
     def _shares(self, rows: NDArray[np.intp]) -> Annotated[NDArray[np.float32], "rows"]:
         """Give these rows' weights, scaled to a sum of 1."""
-        weights = np.ones(len(rows)) if self._data.row_weights is None else self._data.row_weights[rows]
+        weights = np.ones(len(rows)) if self._data.loss_weights is None else self._data.loss_weights[rows]
         return (weights / weights.sum()).astype(np.float32)

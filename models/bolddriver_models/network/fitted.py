@@ -148,7 +148,7 @@ class FittedNetworks:
     def training_losses(self, data: TrainingData) -> Annotated[NDArray[np.float64], "networks"]:
         """Give each network's weighted mean loss on its training rows, or on an even sample of many."""
         targets = data.targets(self.architecture.dtype)
-        row_weights = np.ones(len(targets)) if data.row_weights is None else data.row_weights
+        loss_weights = np.ones(len(targets)) if data.loss_weights is None else data.loss_weights
 
         def of_fold(index: int) -> NDArray[np.float64]:
             networks = self[index :: len(data.folds)]
@@ -158,8 +158,8 @@ class FittedNetworks:
             for chunk in networks.chunks(sample):
                 logits = ops.convert_to_tensor(networks._forward(data.features_of(index, chunk)).logits)
                 terms = ops.convert_to_numpy(self.loss.terms(logits, targets[chunk][None]))
-                sums += terms.sum(axis=2, dtype=np.float64) @ row_weights[chunk]
-            return sums / (row_weights[sample].sum() or 1)
+                sums += terms.sum(axis=2, dtype=np.float64) @ loss_weights[chunk]
+            return sums / loss_weights[sample].sum()
 
         losses = np.zeros(len(self.weights))
         for index, own in enumerate(across_cores(of_fold, range(len(data.folds)))):

@@ -19,7 +19,7 @@ from ..spec.networks import Mlp, Tabular
 from .base import Recipe
 from .budget import with_varied_fields
 from .cascade import CascadeRecipe
-from .conflicts import check_class_weights, check_conflicts, check_target_range
+from .conflicts import check_conflicts, check_target_range, unused_class_weights
 from .context import JobContext
 from .ordering import order_validation
 from .parent import inherit
@@ -57,7 +57,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     recipe.check(spec)
     spec = with_varied_fields(spec, request)
     footprint = check_size(spec, roles, context)
-    check_class_weights(spec, context)
+    findings += unused_class_weights(spec, context)
     return Resolved(spec, findings, footprint)
 
 

@@ -10,10 +10,12 @@ Most checks are a call of `refuse_if(condition, pointer, message)`.
 import math
 
 from bolddriver_answers.datasets import Column
+from bolddriver_answers.findings import Finding
 
 from ..core.errors import SpecError
+from ..core.findings import TrainingFinding
 from ..encoding.columns.array import image_shape
-from ..encoding.targets import weigh_classes
+from ..encoding.targets import place_labels
 from ..methods.callbacks.base import MonitorSettings
 from ..methods.losses import LOSSES
 from ..spec import Spec
@@ -35,11 +37,23 @@ def check_conflicts(spec: Spec, roles: Roles) -> None:
         _check_calibrate(spec)
 
 
-def check_class_weights(spec: Spec, context: JobContext) -> None:
-    """Refuses a weight for a class that does not exist. `weigh_classes` is called only to raise that."""
-    if spec.class_weights and isinstance(spec.class_weights, dict):
-        inherited = context.parent.classes if context.parent else None
-        weigh_classes(spec.class_weights, inherited or list(context.counts_in(spec.targets[0])))
+def unused_class_weights(spec: Spec, context: JobContext) -> list[Finding]:
+    """Warns of weights for classes that the rows lack.
+
+    That is no error, since one spec may serve many tables, and a rare class need not be in each. But the name
+    may be mistyped, so the warning lists the classes.
+    """
+    if not (spec.class_weights and isinstance(spec.class_weights, dict)):
+        return []
+    inherited = context.parent.classes if context.parent else None
+    classes = inherited or list(context.counts_in(spec.targets[0]))
+    places = zip(spec.class_weights, place_labels(spec.class_weights, classes), strict=True)
+    if not (unused := [name for name, place in places if place is None]):
+        return []
+    detail = (
+        f"The weights for {unused[:20]} in `class_weights` have no effect. The classes are {classes[:20]}."
+    )
+    return [TrainingFinding.UNUSED_CLASS_WEIGHT.finding(detail, spec.targets[0])]
 
 
 def check_target_range(spec: Spec, context: JobContext) -> None:

@@ -73,7 +73,7 @@ class Selector:
         # For a classifier, the true class is always the first and only column of the `Predictions`.
         truth = data.learned[rows] if self._classes is None else np.zeros((len(rows), 1))
         # `predicted` only fills the field: each use of these rows brings the predictions to judge.
-        self._rows = replace(JudgedRows.of_job(data, rows, predicted=truth, weighted=True), truth=truth)
+        self._rows = replace(JudgedRows.of_job(data, rows, predicted=truth, as_in_loss=True), truth=truth)
 
     def predictions_of(self, networks: FittedNetworks) -> Predictions:
         """Predict each row with those of the networks that did not train on it."""
@@ -142,12 +142,12 @@ class Selector:
         return ensemble
 
     def _choosers(self, part: int | None) -> JudgedRows:
-        """Give the rows that choose for a part, which are all rows with the weights of its own set to 0.
+        """Give the rows that choose for a part, which are those of all other parts.
 
-        If that leaves no weight at all, the part's own rows have to choose. For None, all rows count.
+        If there are no others, the part's own rows have to choose. For None, all rows count.
         """
-        weights = self._rows.weights * (self._part_of_row != part)
-        return replace(self._rows, weights=weights) if weights.any() else self._rows
+        of_others = self._part_of_row != part
+        return self._rows.only(of_others) if of_others.any() else self._rows
 
 
 def halves(spec: Spec, data: TrainingData) -> Parts:

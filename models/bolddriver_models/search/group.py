@@ -145,7 +145,7 @@ class GroupSearch(Search[GroupProgress]):
         networks = stacked([fit.networks for fit in fits.values()])
         predictions = networks.predict_held_out(data, models=len(fits))
         # The first entry's predictions only fill the field. Each entry's own are passed to `errors`.
-        held_out = JudgedRows.held_out(data, predictions[0], weighted=scoring.weighted)
+        held_out = JudgedRows.held_out(data, predictions[0], as_in_loss=scoring.weighted)
         held_out = replace(held_out, target=held_out.target.model_copy(update={"metric": scoring.metric}))
         scores = {}
         for (entry, fit), predicted in zip(fits.items(), predictions, strict=True):

@@ -9,7 +9,7 @@ Three files are the model itself, and the downloads are made from them:
 The others tell of the rows that it learned from, so no download holds them:
 
 - `seen` has hashes of its training rows, to notice when later rows are not new.
-- `held_out` has the validation rows' numbers, targets and predictions.
+- `held_out` has the validation rows' numbers, targets, predictions and any weights.
 - `intervals` has what a regression needs for prediction intervals.
 - `histograms` and `background` serve drift and explanations. `reference.py` writes them.
 """
@@ -79,7 +79,8 @@ def pack_records(
         files["seen"] = pack_arrays({"rows": seen.rows, "columns": np.array([*seen.groups], str), **groups})
     if held_out:
         kept = held_out.sample(MOST_HELD_OUT_VALUES // held_out.predicted.shape[1])
-        files["held_out"] = pack_arrays({name: getattr(kept, name) for name in HELD_OUT_ARRAYS})
+        names = (*HELD_OUT_ARRAYS, "weights") if kept.weighted_by else HELD_OUT_ARRAYS
+        files["held_out"] = pack_arrays({name: getattr(kept, name) for name in names})
     if intervals:
         files["intervals"] = pack_arrays(intervals._asdict())
     return files
@@ -112,7 +113,9 @@ class StoredModel:
         """These are the validation rows in the table's order, predicted by networks that left them out."""
         if "held_out" not in self.names:
             return None
-        return JudgedRows.of(self.encoding.target, **unpack_arrays(self.read("held_out")))
+        arrays = unpack_arrays(self.read("held_out"))
+        weighted_by = self.card.spec.row_weights if "weights" in arrays else None
+        return JudgedRows.of(self.encoding.target, **arrays, weighted_by=weighted_by)
 
     @cached_property
     def intervals(self) -> Intervals | None:

@@ -81,7 +81,7 @@ def _objective(stored: StoredModel, data: TrainingData) -> Callable[[Tensor], Te
     spec = stored.card.spec
     network = Network(stored.architecture)
     penalty = Penalty(stored.l2, spec.regularization.l1)
-    rows = RowLists.of([data.folds[0].train], data.row_weights, spec.dtype)
+    rows = RowLists.of([data.folds[0].train], data.loss_weights, spec.dtype)
     # The penalty is divided by the count of rows, which must be that of training and not of the sample.
     rows = rows._replace(count=ops.zeros_like(rows.count) + stored.card.metrics.train.rows)
 

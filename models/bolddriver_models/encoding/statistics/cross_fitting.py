@@ -72,7 +72,6 @@ def fit_statistics(
     table: Table,
     truth: Truth,
     folds: list[Fold],
-    row_weights: NDArray[np.float64] | None,
     counted: Mask | None,
 ) -> tuple[Encoding, CrossFitted]:
     """Gives the encoding with its statistics fitted, and their cross-fitted values for every fold and row.
@@ -88,7 +87,7 @@ def fit_statistics(
         outcomes=((outcomes - code.centre) / code.spread).astype(np.float32),
         folds=folds,
         inner_folds=_inner_folds(spec, encoding, table, truth, training_rows(folds)),
-        may_use=is_new if row_weights is None else is_new & (row_weights > 0),
+        may_use=is_new,
         is_ordered=spec.is_ordered,
     )
 
