@@ -30,6 +30,7 @@ from sqlalchemy import Connection, Table, func, select
 
 from bolddriver_models.serving.stored import pack_arrays, unpack_arrays
 from bolddriver_tables.cells.labels import BOOLEANS, read_label
+from bolddriver_tables.entity_names import SMALLEST_LONG_CODE, is_named_like_entity
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.wording import quote
@@ -426,6 +427,21 @@ def _inputs_from_1(row: Row, connection: Connection) -> None:
 # The steps from format 2.
 
 
+def _reading_from_2(row: Row, connection: Connection) -> None:
+    """Sets `keep_numbers` where a column of numbers might be taken for codes, were its file read again."""
+
+    def may_be_codes(column: Row) -> bool:
+        if not column["whole"] or column["name"] in options["types"]:
+            return False
+        repeats = column["distinct"] < row["description"]["rows"] - column["missing"]
+        is_long = column["maximum"] >= SMALLEST_LONG_CODE
+        return is_long or (repeats and is_named_like_entity(column["name"]))
+
+    options = row["request"]["options"]
+    if any(map(may_be_codes, row["description"]["columns"])):
+        options["keep_numbers"] = True
+
+
 def _model_from_2(row: Row, connection: Connection) -> None:
     """Deletes a model's npz and MLflow downloads, which spelled out rare values of the training table.
 
@@ -618,6 +634,7 @@ ROW_STEPS: dict[tuple[str, int], Callable[[Row, Connection], None]] = {
     ("readings", 1): _reading_from_1,
     ("models", 1): _model_from_1,
     ("work", 1): _work_from_1,
+    ("readings", 2): _reading_from_2,
     ("models", 2): _model_from_2,
     ("work", 2): _work_from_2,
 }

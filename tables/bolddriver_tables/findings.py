@@ -33,6 +33,8 @@ class ReaderFinding(FindingCode):
     NOT_NUMBERS = "not_numbers", "info", "Digits were read as codes, classes or words.", "Set `types`."
     LOST_DIGITS = "lost_digits", "info", "Numbers lose leading zeros or last digits.", "Set `types`."
     DATE_FORMAT = "date_format", "info", "A way of reading dates was chosen.", "Set the option that it names."
+    TIME_ZONE = "time_zone", "warning", "Times have zones, unlike others.", "Write them as in training."
+    ASSUMED_UTC = "assumed_utc", "info", "Times without a zone were taken for UTC.", "Write all alike."
     GAP_WORDS = "gap_words", "info", "A word such as `?` is a gap, or `NA` is none.", "Set `keep_gap_words`."
     CASE = "case", "info", "Spellings in different case were merged, or kept apart.", "Set `keep_case`."
     IDENTIFIER = "identifier", "info", "A column holds ids, which models leave out.", "List it in `inputs`."

@@ -23,6 +23,7 @@ from bolddriver_answers.findings import Finding
 DecimalMark = Literal[".", ","]
 Format = Literal["csv", "workbook", "json", "parquet", "arrow", "arff", "npz"]
 TimeUnit = Literal["days", "s", "ms", "us", "ns"]
+Zones = Literal["none", "utc", "offsets", "mixed"]
 
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 # With this as its `delimiter`, a file has one column.
@@ -81,6 +82,9 @@ class ReadOptions(RefusesBooleansAsNumbers):
     keep_gap_words: bool | None = Field(
         default=None, description="Whether words such as `?`, `null` and `NA` are categories, and not gaps."
     )
+    keep_numbers: bool | None = Field(
+        default=None, description="Read whole numbers that look like codes, as under `store`, as numbers."
+    )
     types: dict[str, ColumnType] = Field(default={}, description="The type to read a column as, by its name.")
 
     @field_validator("delimiter")
@@ -135,10 +139,15 @@ class Notation(BaseModel):
     year_first: bool = False
     latest_year: int | None = None
     time_unit: TimeUnit | None = Field(default=None, description="What dates written as numbers count.")
+    zones: Zones | None = Field(default=None, description="Which time zones the cells have: see `zones.py`.")
 
     keep_case: bool = False
     keep_gap_words: bool = False
     booleans: tuple[str, str] | None = Field(default=None, description="The words for false and true.")
+    is_code: bool = Field(default=False, description="Whether the cells are whole numbers that name things.")
+    padded_to: int | None = Field(
+        default=None, description="The length to which zeros fill those, as in 007."
+    )
 
     @property
     def changes_cells(self) -> bool:

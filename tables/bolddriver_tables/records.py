@@ -8,6 +8,7 @@ file. A value that does not fit is refused, where a file's stray cell would beco
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import chain, islice
 from typing import Annotated, Any, TypeVar
 
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import Misfit, is_gap_in, read_date, read_number
+from bolddriver_tables.cells.dates import Moment
 from bolddriver_tables.cells.labels import encode_labels, encode_words
 from bolddriver_tables.cells.numbers import PERCENT, Number
 from bolddriver_tables.cells.percent import find_rescaled
@@ -35,6 +37,7 @@ from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.wording import nearest_name, quote
+from bolddriver_tables.zones import ZONE_BELONGS, Times
 
 Value = TypeVar("Value")
 
@@ -70,14 +73,18 @@ def from_records(
     return table
 
 
-def to_values(cells: Cells) -> list[Any]:
-    """Convert a column to JSON values: `None` for a gap, whole numbers as integers, dates in ISO 8601."""
+def to_values(cells: Cells, notation: Notation | None = None) -> list[Any]:
+    """Convert a column to JSON values: `None` for a gap, whole numbers as integers, dates in ISO 8601.
+
+    Midnight is written as a bare date, unless the column's `notation` would refuse that for lack of a zone.
+    """
     if cells.type in ("category", "text"):
         labels = [spelling.strip() or None for spelling in cells.spellings]
         return [labels[position] for position in cells.values.tolist()]
     if cells.type == "array":
         return np.where(np.isnan(cells.values), np.array(None), cells.values).tolist()
-    convert = _iso if cells.type == "date" else _plain_number
+    needs_zone = notation is not None and notation.zones == "offsets"
+    convert = partial(_iso, needs_zone=needs_zone) if cells.type == "date" else _plain_number
     values = [None if math.isnan(value) else convert(value) for value in cells.values.tolist()]
     if cells.words:
         return [word or value for word, value in zip(to_values(cells.words), values, strict=True)]
@@ -117,7 +124,7 @@ class _RecordColumn:
         if kind in ("category", "text"):
             return encode_labels(*self._texts(), kind, self._notation)
         if kind == "date":
-            return Cells(kind, np.array(self._read_each(self._date)))
+            return Cells(kind, self._dates(findings))
         values = self._numbers() if kind == "number" else np.array(self._read_each(self._array))
         if np.count_nonzero(huge := too_large(values)):
             values[huge] = np.nan
@@ -142,6 +149,17 @@ class _RecordColumn:
             raise self._refusal(*rescaled)
         return values
 
+    def _dates(self, findings: list[Finding]) -> Annotated[NDArray[np.float64], "rows"]:
+        """Read the dates, and treat their time zones as the training file calls for."""
+        times = Times(*np.reshape(self._read_each(self._date), (-1, 2)).T)
+        zones = self._notation.zones
+        if (row := times.refused_row(zones)) is not None:
+            raise self._refusal(row, ZONE_BELONGS)
+        findings += times.findings(
+            zones, self._trained.name, lambda row: f"{quote(_to_cell(self._given[row]))} in row {row}"
+        )
+        return times.seconds(zones)
+
     def _read_each(self, read: Callable[[Any], Value]) -> list[Value]:
         """Apply `read` to each row's value, and refuse the first that does not fit."""
         values = []
@@ -156,7 +174,7 @@ class _RecordColumn:
         cell = _to_cell(value)
         return read_number(cell, self._notation) if isinstance(cell, str) else Number(cell)
 
-    def _date(self, value: Any) -> float:
+    def _date(self, value: Any) -> Moment:
         return read_date(spell(_to_cell(value)), self._notation)
 
     def _array(self, value: Any) -> NDArray[np.float64]:
@@ -188,7 +206,8 @@ def _plain_number(value: float) -> float:
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
-def _iso(seconds: float) -> str:
-    """Write seconds since 1970 as a time in UTC, or as a bare date if it is midnight."""
+def _iso(seconds: float, needs_zone: bool) -> str:
+    """Write seconds since 1970 as a time in UTC, or as a bare date if it is midnight and needs no zone."""
     moment = _EPOCH + timedelta(seconds=seconds)
-    return moment.isoformat().replace("+00:00", "Z") if seconds % 86_400 else moment.date().isoformat()
+    is_bare_date = not (seconds % 86_400 or needs_zone)
+    return moment.date().isoformat() if is_bare_date else moment.isoformat().replace("+00:00", "Z")

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import unicodedata
 import zipfile
 from itertools import chain
@@ -142,6 +143,7 @@ def _features(encoding, inputs):
 
 def _ranks(category, given):
     spellings = (unicodedata.normalize("NFKC", cell).strip() for cell in given[:, 0])
+    spellings = (re.sub(r"^(-?\d+)\.0$", r"\1", each) for each in spellings)
     keys = (each if category["keep_case"] else each.casefold() for each in spellings)
     return np.array([look_up(category["ranks"], key, category["salt"], 0) for key in keys])
 

@@ -252,11 +252,11 @@ def test_a_number_is_an_id_only_if_unique_and_named_like_one(read_cells, name, c
     assert read_cells(cells, name).columns[name].identifier == identifier
 
 
-@pytest.mark.parametrize("codes", [["02134", "10001"], ["1234567890123456789", "1234567890123456788"]])
+@pytest.mark.parametrize("codes", [["02134", "10001"], ["9234567890123456789", "9234567890123456788"]])
 def test_codes_keep_their_digits(read_cells, codes):
     assert read_cells(codes, "zip").values["zip"] == read_cells(codes, "user_id").values["user_id"] == codes
     assert read_cells(codes, types={"x": "category"}).values["x"] == codes
-    unnamed = read_cells(codes)
+    unnamed = read_cells(codes, keep_numbers=True)
     assert unnamed.types["x"] == "number"
     assert f"'{codes[0]}' loses" in unnamed.said("lost_digits")
 

@@ -76,7 +76,12 @@ def _other_inputs(old: Model, new: Model) -> Iterator[Difference]:
     for entry in new.card.inputs:
         if (column := entry.column) not in had:
             continue
-        if _kind(entry) != _kind(had[column]):
+        if had[column].type == "number" and _notation(new, column).is_code:
+            detail = (
+                f"{new.id} reads {column!r} as codes. It still takes numbers, but its downloads take strings."
+            )
+            yield Difference(AliasFinding.OTHER_INPUTS.finding(detail, column), is_breaking=False)
+        elif _kind(entry) != _kind(had[column]):
             changes[column] = f"is of type {_kind(entry)}, and was of type {_kind(had[column])}"
         elif change := _other_notation(entry.type, _notation(old, column), _notation(new, column)):
             changes[column] = change
@@ -119,7 +124,11 @@ def _other_number_notation(old: Notation, new: Notation) -> str | None:
 
 
 def _other_date_notation(old: Notation, new: Notation) -> str | None:
-    """A date such as 2024-03-05 is read alike in every notation, so only the old one's others can suffer."""
+    """Says why a time zone, or a form of date that only the old notation knew, would now be misread."""
+    if new.zones == "offsets" and old.zones in ("none", "mixed"):
+        return "now needs a time zone"
+    if new.zones == "none" and old.zones in ("offsets", "mixed"):
+        return "no longer converts a time with a zone to UTC"
     had_an_order = old.year_first or old.day_first is not None
     if had_an_order and (old.year_first, old.day_first) != (new.year_first, new.day_first):
         return "no longer has day, month and year in the same order"

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from bolddriver_answers.datasets import ColumnType
 from bolddriver_answers.findings import Finding
 from bolddriver_models.recipes import resolve
 from bolddriver_models.recipes.context import JobLimits
@@ -21,7 +22,7 @@ from bolddriver_models.spec.surface import SurfaceRequest
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import JobOrder, SurfaceOrder, SweepOrder
-from bolddriver_store.records import Kind, Model, Order, Reading
+from bolddriver_store.records import Dataset, Kind, Model, Order, Reading
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 
@@ -100,7 +101,7 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
 
     with blaming(f"{at}/dataset_id"):
         dataset = store.datasets.get(owner, job.dataset_id)
-        reading = dataset.reading
+        reading = dataset.reading if parent else _with_numbers(store, dataset, dataset.reading, job)
         like = reading.description
         columns = [column.name for column in like.columns if column.name not in job.ignore]
         if job.inputs:
@@ -109,6 +110,7 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
         if parent:
             like, columns = parent.description, parent.columns
             reading = store.datasets.read_like(dataset, like, [*columns, *_group_column(parent, reading)])
+            reading = _with_numbers(store, dataset, reading, job)
     findings = new_findings(dataset, reading)
 
     held_out = None
@@ -123,6 +125,25 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
             for finding in new_findings(other, held_out)
         ]
     return JobInputs(reading, held_out, parent), findings
+
+
+def _with_numbers(store: Store, dataset: Dataset, reading: Reading, job: JobRequest) -> Reading:
+    """Reads as numbers those columns that the reader took for codes, but that the job needs as numbers.
+
+    The reader goes by a name such as `product`, and cannot know that the column will be the target, order the
+    rows or weigh them. As a category, a target could be no regression's, however many values it had.
+    """
+    request = reading.request
+    needed = {*job.targets, job.row_weights, job.validation and job.validation.order_by}
+    types: dict[str, ColumnType] = {
+        name: "number"
+        for name, notation in reading.description.notations.items()
+        if notation.is_code and name in needed
+    }
+    if not types:
+        return reading
+    options = request.options.model_copy(update={"types": request.options.types | types})
+    return store.datasets.read(dataset, request.model_copy(update={"options": options}))
 
 
 def _group_column(parent: Model | None, reading: Reading) -> set[str]:

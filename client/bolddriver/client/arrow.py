@@ -33,10 +33,13 @@ def _struct(arrays: dict[str, Any]) -> Any:
 def _of_series(series: Any) -> Any:
     """Converts a series. Numbers and times go as whole buffers, and anything else cell by cell."""
     kind = series.dtype.kind
-    if kind in "Mm" and not hasattr(series.dtype, "pyarrow_dtype"):
-        # A time with a zone becomes UTC. NaT needs no mask, since the service reads it back with NumPy.
+    zone = getattr(series.dtype, "tz", None)
+    # Arrow knows a zone by its name. Times in a zone without one go as text, each with its offset.
+    zone_name = "UTC" if str(zone) == "UTC" else getattr(zone, "key", None) or getattr(zone, "zone", None)
+    if kind in "Mm" and not hasattr(series.dtype, "pyarrow_dtype") and (zone is None or zone_name):
+        # NaT needs no mask, since the service reads it back with NumPy.
         ticks = np.ascontiguousarray(series.to_numpy(f"{kind}8[us]")).view(np.int64)
-        schema = na.timestamp("us") if kind == "M" else na.duration("us")
+        schema = na.timestamp("us", zone_name) if kind == "M" else na.duration("us")
         return na.c_array_from_buffers(schema, len(ticks), [None, ticks])
     # nanoarrow takes no array that is empty, or in the other byte order.
     if kind in "iuf" and len(series) and (values := series.to_numpy()).dtype.kind == kind:

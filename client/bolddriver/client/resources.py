@@ -61,6 +61,7 @@ class ReadOptions(TypedDict, total=False):
     latest_year: int | None
     keep_case: bool | None
     keep_gap_words: bool | None
+    keep_numbers: bool | None
 
 
 class UploadOptions(ReadOptions, total=False):

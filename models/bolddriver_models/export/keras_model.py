@@ -33,7 +33,7 @@ def make(model: StoredModel, description: Description) -> bytes:
         file = Path(folder) / "model.keras"
         # A column's notation tells how the training table wrote its cells, such as which words meant a gap.
         _whole_model(model.networks, description.notations).save(file)
-        return with_metadata(file.read_bytes(), METADATA_FILE, metadata(model, "keras"))
+        return with_metadata(file.read_bytes(), METADATA_FILE, metadata(model, description, "keras"))
 
 
 def _whole_model(networks: FittedNetworks, notations: Mapping[str, Notation]) -> keras.Model:

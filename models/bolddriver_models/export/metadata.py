@@ -9,9 +9,11 @@ the two together. The MLflow model has a manifest of its own instead.
 import io
 import json
 import zipfile
+from collections.abc import Iterator
 from typing import Any
 
 from bolddriver_answers.models import Format, Input
+from bolddriver_tables.options import Description, Notation
 
 from ..encoding.categories import FEWEST_ROWS_TO_SPELL
 from ..encoding.encoding import Encoding
@@ -31,7 +33,7 @@ FEEDING = [
     " trimmed and case-folded.",
     f"A value that fewer than {FEWEST_ROWS_TO_SPELL} rows had is listed under its fingerprint:"
     ' "#" + hashlib.sha256((salt + value).encode()).hexdigest()[:16], with this description\'s `salt`.',
-    "A date is float64 seconds since 1970 in UTC, with NaN for a gap.",
+    "A date is float64 seconds since 1970, with NaN for a gap.",
     'A category or a text is a string as it was written, with "" for a gap.',
     "The first output has a column for each of `classes`, or else of `values`, in the target's units.",
 ]
@@ -62,8 +64,8 @@ RUNNING: dict[Format, list[str]] = {
         " phase ((t + TURNOVER) mod period) / period; the sines of 2 pi phase; and their cosines.",
         "A value v is a gap if it is NaN or stands for a word. A gap becomes `fill`. Then, if `rounded`,"
         " round v to float32.",
-        "A category's rank is in `ranks` under its spelling in NFKC, trimmed, and case-folded unless"
-        " `keep_case`; or else under the fingerprint of that. Otherwise it is 0.",
+        "A category's rank is in `ranks` under its spelling in NFKC, trimmed, case-folded unless `keep_case`,"
+        " and without the .0 of a whole number; or else under the fingerprint of that. Otherwise it is 0.",
         "The features begin with any `statistics`, each scaled as in 1 by its entry in their `numbers`.",
         "Then come these groups in turn, each over all numbers or categories in the inputs' order:",
         "1. With the `scaling` none, v within +-LARGEST_UNSCALED. With standard, z = (v - centre) * factor"
@@ -115,8 +117,11 @@ def output_names(encoding: Encoding) -> list[str]:
     return [unique(name, taken) for name in ("probabilities" if encoding.target.classes else "value", "std")]
 
 
-def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
-    """Returns the metadata for one format, with rare values replaced by salted hashes (`rare_values.py`)."""
+def metadata(model: StoredModel, description: Description, format: Format) -> dict[str, Any]:
+    """Returns the metadata for one format, with rare values replaced by salted hashes (`rare_values.py`).
+
+    `description` is that of the training table.
+    """
     networks = model.networks
     public = PublicModel(model)
     encoding = public.encoding
@@ -131,7 +136,7 @@ def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
         ],
         "needs_float64": [code.name for code in encoding.inputs if code.needs_float64],
         "salt": public.salt,
-        "usage": [*FEEDING, *RUNNING[format]],
+        "usage": [*FEEDING, *_on_inputs(encoding, description), *RUNNING[format]],
     }
     if format != "npz":
         return facts | {"outputs": output_names(encoding)[: 2 if networks.posterior else 1]}
@@ -150,6 +155,27 @@ def metadata(model: StoredModel, format: Format) -> dict[str, Any]:
         mode="json", exclude={"inputs": {"__all__": {"profile"}}, "statistics": tables}
     )
     return facts | {"network": network, "encoding": learned}
+
+
+def _on_inputs(encoding: Encoding, description: Description) -> Iterator[str]:
+    """Yields a sentence on each input of dates or of codes, whose form depends on the training table."""
+    for code in encoding.inputs:
+        notation = description.notations.get(code.column, Notation())
+        if code.type == "date" and notation.zones is None:
+            yield (
+                f"Give {code.name!r} in UTC if the training table's times had zones. Otherwise give it as the"
+                " local clock reads, as if that were UTC."
+            )
+        elif code.type == "date" and notation.zones == "none":
+            yield (
+                f"{code.name!r} had no time zones in training. Give it as the local clock reads, as if that"
+                " were UTC: drop any zone, and do not convert."
+            )
+        elif code.type == "date":
+            yield f"{code.name!r} had time zones in training. Convert it to UTC."
+        elif notation.is_code:
+            filled = f", filled with zeros to {notation.padded_to} digits" if notation.padded_to else ""
+            yield f"{code.name!r} holds codes. Give each as a string of its digits{filled}."
 
 
 def with_metadata(archive: bytes, name: str, facts: dict[str, Any]) -> bytes:

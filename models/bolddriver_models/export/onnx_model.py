@@ -77,7 +77,9 @@ def make(model: StoredModel, description: Description) -> bytes:
     with using(graph):
         outputs = predictions(model.networks, description.notations, inputs, OnnxRuntime(graph))
     file = graph.model(dict(zip(output_names(encoding), outputs, strict=False)), len(encoding.target.guess))
-    helper.set_model_props(file, {name: json.dumps(value) for name, value in metadata(model, "onnx").items()})
+    helper.set_model_props(
+        file, {name: json.dumps(value) for name, value in metadata(model, description, "onnx").items()}
+    )
     return file.SerializeToString()
 
 

@@ -59,7 +59,9 @@ def make(model: StoredModel, description: Description) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         tf.saved_model.save(module, f"{folder}/model", signature, options)
         archive = Path(shutil.make_archive(f"{folder}/archive", "zip", f"{folder}/model")).read_bytes()
-    return with_metadata(archive, f"assets.extra/{METADATA_FILE}", metadata(model, "saved_model"))
+    return with_metadata(
+        archive, f"assets.extra/{METADATA_FILE}", metadata(model, description, "saved_model")
+    )
 
 
 class TensorFlowRuntime(Runtime):

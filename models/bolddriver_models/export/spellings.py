@@ -133,7 +133,11 @@ def _entries(code: CategoryCode, notation: Notation) -> Iterator[tuple[Form, str
 
     # These count only as written: the gaps that programs write, such as "NaN", and "3.0" for "3".
     wholes = [text for text in (*code.ranks, *words) if text.removeprefix("-").isdecimal()]
-    for text in (*sorted(WRITTEN_BY_PROGRAMS), *(f"{whole}{mark}0" for whole in wholes for mark in ".,")):
+    # Where zeros fill the codes, "7" and "07" stand for "007" too.
+    padded = wholes if notation.padded_to else []
+    short = [text[cut:] for text in padded for cut in range(1, len(text)) if not text[:cut].strip("0")]
+    with_point = (f"{whole}{mark}0" for whole in (*wholes, *short) for mark in ".,")
+    for text in (*sorted(WRITTEN_BY_PROGRAMS), *short, *with_point):
         yield Form.WRITTEN, text, read(text)
 
 

@@ -12,6 +12,8 @@ values. A column of numbers takes more thought, as 0 to 9 may be digits, or coun
 
 For whole numbers, a finding says what was chosen.
 
+A target that is named like a code, such as `store`, is classes before step 4, unless it has over a hundred.
+
 A column of numbers may also have a recurring word in it, such as "other" beside 1 to 5. The reader counts
 those cells as gaps. A classification makes the word one more class, and a regression leaves its rows out.
 """
@@ -21,6 +23,7 @@ from typing import NamedTuple
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Task
+from bolddriver_tables.entity_names import is_named_like_entity
 
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
@@ -36,6 +39,9 @@ FEW_WHOLE_NUMBERS = 20
 """More different whole numbers than this are taken for values, unless the request says otherwise."""
 FEW_BESIDE_A_WORD = 50
 """The same limit for numbers with a recurring word among them. The word is a sign of classes."""
+
+FEW_CODES = 100
+"""The same limit for numbers under a name such as `store` or `product_id`. It is a rule of thumb."""
 
 REASONS: dict[Meaning, str] = {
     "count": " that thin out into a tail, as counts do",
@@ -121,6 +127,8 @@ def _task_of_numbers(request: JobRequest, target: Column, context: JobContext) -
         return "regression", ""
     if output == "softmax" or request.class_weights:
         return "classification", ""
+    if is_named_like_entity(target.name) and target.distinct <= FEW_CODES:
+        return "classification", " under a name that suggests codes"
     if target.distinct > (FEW_BESIDE_A_WORD if context.words_in(target) else FEW_WHOLE_NUMBERS):
         return "regression", ""
     # Unlike a softmax, a sigmoid output can serve a regression too, so it counts only for few numbers.

@@ -9,10 +9,11 @@ import math
 
 from bolddriver_tables.cells.dates import (
     USUAL_LATEST_YEAR,
+    Moment,
     Order,
     count_to_seconds,
     is_in_calendar,
-    parse_date,
+    parse_moment,
 )
 from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.numbers import (
@@ -67,25 +68,27 @@ def read_number(text: str, notation: Notation) -> Number:
     return number
 
 
-def read_date(text: str, notation: Notation) -> float:
-    """Read a cell of a column of dates, as seconds since 1970. A missing value gives NaN.
+def read_date(text: str, notation: Notation) -> Moment:
+    """Read a cell of a column of dates. A missing value gives a clock of NaN.
 
     This raises `Misfit` if the cell is no date, or is like `01/02/2024` where the column's order is unknown.
     """
     if is_gap_in(text, notation):
-        return math.nan
+        return Moment(math.nan)
     text = _trim(text, _DATE_BELONGS)
     if notation.time_unit and (number := parse_any_number(text)) and not number.unit:
-        readings = {count_to_seconds(number.value, notation.time_unit)}
+        # A spreadsheet's serial date has no zone, while a Unix time is in UTC.
+        offset = math.nan if notation.time_unit == "days" else 0.0
+        readings = [Moment(count_to_seconds(number.value, notation.time_unit), offset)]
     else:
         latest_year = notation.latest_year or USUAL_LATEST_YEAR
-        parsed = (parse_date(text, order, latest_year) for order in _orders(notation))
-        readings = {seconds for seconds in parsed if seconds is not None}
-    if len(readings) > 1:
+        parsed = (parse_moment(text, order, latest_year) for order in _orders(notation))
+        readings = [moment for moment in parsed if moment is not None]
+    if len({moment.clock for moment in readings}) > 1:
         raise Misfit("the day cannot be told from the month; write it as 2024-03-05")
-    if not any(map(is_in_calendar, readings)):
+    if not (readings and is_in_calendar(readings[0].utc)):
         raise Misfit(_DATE_BELONGS)
-    return readings.pop()
+    return readings[0]
 
 
 def _trim(text: str, belongs: str) -> str:

@@ -7,10 +7,11 @@ One cell often cannot show whether `01/02/03` begins with the day, the month or 
 caller decides both from the whole column, and passes them in.
 """
 
+import math
 import re
 from datetime import date, datetime
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bolddriver_tables.cells.durations import parse_clock
 from bolddriver_tables.options import TimeUnit
@@ -94,10 +95,30 @@ _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SERIAL_OF_EPOCH = 25_569
 
 
-def parse_date(text: str, order: Order, latest_year: int = USUAL_LATEST_YEAR) -> float | None:
-    """Return the date in `text` as seconds since 1970, or `None` if it is no date in this `order`.
+class Moment(NamedTuple):
+    """This is a date or a time as it was written. `zones.py` decides what becomes of its zone."""
 
-    A time without a zone counts as UTC. A year of two digits is read as no later than `latest_year`.
+    clock: float
+    """This is what the calendar and the clock read, in seconds since 1970."""
+    offset: float = math.nan
+    """This is how many seconds that clock is ahead of UTC, or NaN if no zone was written."""
+
+    @property
+    def utc(self) -> float:
+        """Return the time in UTC, which a time without a zone is taken to be."""
+        return self.clock if math.isnan(self.offset) else self.clock - self.offset
+
+
+def parse_date(text: str, order: Order, latest_year: int = USUAL_LATEST_YEAR) -> float | None:
+    """Do as `parse_moment` does, but return seconds since 1970 in UTC."""
+    moment = parse_moment(text, order, latest_year)
+    return None if moment is None else moment.utc
+
+
+def parse_moment(text: str, order: Order, latest_year: int = USUAL_LATEST_YEAR) -> Moment | None:
+    """Return the date in `text`, or `None` if it is no date in this `order`.
+
+    A year of two digits is read as no later than `latest_year`.
     """
     text = text.strip()
     if _ISO.fullmatch(text):
@@ -110,8 +131,10 @@ def parse_date(text: str, order: Order, latest_year: int = USUAL_LATEST_YEAR) ->
     seconds = parse_clock(clock) if clock else 0.0
     if midnight is None or seconds is None or seconds > _DAY_SECONDS or zone.upper() not in _ZONES:
         return None
+    if not (zone or sign):
+        return Moment(midnight + seconds)
     offset = int(hours or 0) * 3600 + int(minutes or 0) * 60
-    return midnight + seconds - _ZONES[zone.upper()] * 3600 + (offset if sign == "-" else -offset)
+    return Moment(midnight + seconds, _ZONES[zone.upper()] * 3600 + (-offset if sign == "-" else offset))
 
 
 def is_date(text: str) -> bool:
@@ -136,12 +159,14 @@ def full_year(two_digits: int, latest_year: int) -> int:
     return latest_year - (latest_year - two_digits) % 100
 
 
-def _parse_iso(text: str) -> float | None:
+def _parse_iso(text: str) -> Moment | None:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
+    clock = (moment.replace(tzinfo=None) - _EPOCH).total_seconds()
+    offset = moment.utcoffset()
+    return Moment(clock) if offset is None else Moment(clock, offset.total_seconds())
 
 
 @lru_cache(maxsize=2**15)

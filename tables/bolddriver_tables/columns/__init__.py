@@ -1,7 +1,8 @@
 """This folder decides each column's type, and its notation: the way in which it writes its values.
 
-`read_column` tries the types in turn: arrays, dates, codes that only look like numbers, numbers, and last
-categories or text, which fit anything. Three rules hold throughout the folder:
+`read_column` tries the types in turn: arrays, dates, cells that only look like numbers, numbers, and last
+categories or text, which fit anything. Whole numbers may still turn out to be codes. Three rules hold
+throughout the folder:
 
 1. Evidence has an order. The user's options come first, then the column's own cells, and then the file's
    other columns and the model's training file.
@@ -15,6 +16,7 @@ import re
 
 from bolddriver_tables.cells.numbers import parse_any_number
 from bolddriver_tables.columns.arrays import read_arrays
+from bolddriver_tables.columns.codes import read_codes
 from bolddriver_tables.columns.column import RawColumn, TypedColumn
 from bolddriver_tables.columns.dates import read_dates
 from bolddriver_tables.columns.labels import read_labels
@@ -45,10 +47,10 @@ def read_column(column: RawColumn) -> TypedColumn:
         return read_labels(column, kind)
     if kind != "number" and (dates := read_dates(column)):
         return dates
-    if kind is None and (codes := _read_codes(column)):
+    if kind is None and (codes := _read_lookalikes(column)):
         return codes
     if numbers := read_numbers(column):
-        return numbers if kind else _with_lost_digits(column, numbers)
+        return numbers if kind else read_codes(column, numbers) or _with_lost_digits(column, numbers)
     labels = read_labels(column, None)
     if sum(bool(parse_any_number(text)) for text in column.sample) > len(column.sample) / 2:
         remark = (
@@ -59,10 +61,10 @@ def read_column(column: RawColumn) -> TypedColumn:
     return labels
 
 
-def _read_codes(column: RawColumn) -> TypedColumn | None:
-    """Read the column as categories or text if its digits are names, not amounts. Otherwise return `None`.
+def _read_lookalikes(column: RawColumn) -> TypedColumn | None:
+    """Read the column as categories or text if its cells only look like numbers. Otherwise return `None`.
 
-    Postal codes, IP addresses, ticked answers and ids with leading zeros are such names.
+    Postal codes, IP addresses, ticked answers and ids with leading zeros are such cells.
     """
     sample = column.sample
     if column.name in column.table.categorical:

@@ -7,15 +7,13 @@ holds something else.
 """
 
 import re
-from typing import Annotated
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import read_date
-from bolddriver_tables.cells.dates import is_date
+from bolddriver_tables.cells.dates import Moment, is_date
 from bolddriver_tables.columns.column import Ambiguous, RawColumn, TypedColumn
 from bolddriver_tables.columns.date_notation import (
     choose_day_first,
@@ -30,8 +28,11 @@ from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Notation
 from bolddriver_tables.table import Cells
+from bolddriver_tables.zones import ZONE_BELONGS, Times
 
-_PLAIN_ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?)?$"
+_OFFSET = r"[-+](?:[01]\d|2[0-3]):[0-5]\d"
+# The year 9999 is left to the slower path, which checks that an offset does not move a time past its end.
+_PLAIN_ISO = rf"^[1-8]\d{{3}}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{{1,6}})?(?:Z|{_OFFSET})?)?$"
 # These two match cells that may be a month of a year, such as 2011-12 and Jan-11.
 _TWO_NUMBERS = re.compile(r"\s*(\d{4})[-/](\d\d)\s*")
 _NAME_AND_NUMBER = re.compile(r"\s*([^\W\d_]+)[-/](\d\d)\s*")
@@ -58,8 +59,9 @@ def read_dates(column: RawColumn) -> TypedColumn | None:
     ):
         return None
 
-    values = _plain_iso(column)
-    leftovers = Leftovers[float](column, np.flatnonzero(np.isnan(values)))
+    times = _plain_iso(column)
+    values = times.clocks
+    leftovers = Leftovers[Moment](column, np.flatnonzero(np.isnan(values)))
     year_first = choose_year_first(column)
     shown, doubtful = (None, None) if year_first else find_day_first(leftovers.texts)
     day_first = choose_day_first(column, shown)
@@ -70,8 +72,8 @@ def read_dates(column: RawColumn) -> TypedColumn | None:
         time_unit=time_unit,
         gaps=column.earlier.gaps,
     )
-    seconds = leftovers.read(lambda text: read_date(text, notation), gap=np.nan)
-    values[leftovers.rows] = np.array(seconds)[leftovers.codes]
+    moments = leftovers.read(lambda text: read_date(text, notation), gap=Moment(np.nan))
+    values[leftovers.rows], times.offsets[leftovers.rows] = np.reshape(moments, (-1, 2))[leftovers.codes].T
 
     if leftovers.words and (required or leftovers.words_are_few(values) or all(map(is_date, column.sample))):
         _check_order(column, leftovers, notation)
@@ -93,8 +95,15 @@ def read_dates(column: RawColumn) -> TypedColumn | None:
     is_ordered = shown is not None or doubtful is not None
     notation.day_first = day_first if is_ordered else None
     notation.gaps = leftovers.remembered_words()
-    findings = [*leftovers.findings("date", known=[]), *_notation_findings(column, notation)]
-    return TypedColumn(Cells("date", values), notation, findings)
+    notation.zones = column.earlier.zones if column.trained else times.zones
+    if (row := times.refused_row(notation.zones)) is not None:
+        raise column.refuse(f"has {column.cite(row)}, where {ZONE_BELONGS}.")
+    findings = [
+        *leftovers.findings("date", known=[]),
+        *_notation_findings(column, notation),
+        *times.findings(notation.zones, column.name, column.cite),
+    ]
+    return TypedColumn(Cells("date", times.seconds(notation.zones)), notation, findings)
 
 
 def _spells_dates(column: RawColumn) -> bool:
@@ -116,18 +125,34 @@ def _spells_dates(column: RawColumn) -> bool:
     return True
 
 
-def _plain_iso(column: RawColumn) -> Annotated[NDArray[np.float64], "rows"]:
-    """Convert the cells that are ISO dates in UTC all at once, as a fast path. The others become NaN."""
-    texts = pl.first()
-    plain = pl.when(texts.str.contains(_PLAIN_ISO)).then(texts.str.strip_suffix("Z").str.replace(" ", "T"))
+def _plain_iso(column: RawColumn) -> Times:
+    """Convert the cells that are ISO dates all at once, as a fast path. The others become NaN."""
+    text, zone = pl.col("text"), pl.col("zone")
+    has_offset = text.str.slice(-6, 1).is_in(["+", "-"]) & (text.str.len_bytes() > len("2024-03-05"))
+    clock = pl.when(has_offset).then(text.str.head(-6)).otherwise(text.str.strip_suffix("Z"))
+    parts = (
+        column.cells.written.to_frame("text")
+        .select(pl.when(text.str.contains(_PLAIN_ISO)).then(text))
+        .select(
+            text=clock.str.replace(" ", "T"),
+            zone=pl.when(has_offset)
+            .then(text.str.tail(6))
+            .when(text.str.ends_with("Z"))
+            .then(pl.lit("+00:00")),
+        )
+    )
     moments = pl.coalesce(
-        plain.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
         for layout in ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
     )
-    return column.cells.written.to_frame().select(moments.dt.epoch("us")).to_series().to_numpy() / 1e6
+    # An offset is read as one signed number, so -04:30 is -430.
+    signed = zone.str.replace(":", "", literal=True).cast(pl.Float64, strict=False)
+    offsets = signed.sign() * (signed.abs() // 100 * 3600 + signed.abs() % 100 * 60)
+    read = parts.select(clocks=moments.dt.epoch("us"), offsets=offsets)
+    return Times(read["clocks"].to_numpy() / 1e6, read["offsets"].to_numpy(writable=True))
 
 
-def _check_order(column: RawColumn, leftovers: Leftovers[float], notation: Notation) -> None:
+def _check_order(column: RawColumn, leftovers: Leftovers[Moment], notation: Notation) -> None:
     """Refuse the file if a cell is a date only in another order than the column's.
 
     Making it a gap would hide that the column mixes two orders, and that others of its dates may be misread.

@@ -8,6 +8,7 @@ import numpy as np
 
 from bolddriver_answers.datasets import Column
 from bolddriver_tables.columns.names import is_named_like_id
+from bolddriver_tables.entity_names import is_named_like_entity
 from bolddriver_tables.table import Cells
 
 # About this many of a text column's distinct cells are looked at, to tell ids from prose.
@@ -65,6 +66,7 @@ def _describe_values(name: str, cells: Cells) -> Column:
     missing = len(cells.values) - len(present)
     if cells.type != "number" or not len(unique):
         return Column(name=name, type=cells.type, missing=missing, distinct=len(unique))
+    is_named = is_named_like_id(name) or is_named_like_entity(name)
     whole = bool((unique == np.rint(unique)).all())
     return Column(
         name=name,
@@ -74,7 +76,7 @@ def _describe_values(name: str, cells: Cells) -> Column:
         minimum=float(unique[0]),
         maximum=float(unique[-1]),
         whole=whole,
-        identifier=whole and len(unique) == len(present) > 1 and is_named_like_id(name),
+        identifier=whole and len(unique) == len(present) > 1 and is_named,
     )
 
 

@@ -7,6 +7,7 @@ struct becomes the columns `outer.inner`, and a column of binary data is left ou
 
 import calendar
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -33,6 +34,8 @@ _PERIODS |= {"h": ("h", 1), "min": ("m", 1), "s": ("s", 1)}
 # the start of period 0 for each, in days or months from 1 January 1970.
 _SHIFTS = {day: at - 12 for at, day in enumerate(["FRI", "SAT", "SUN", "MON", "TUE", "WED", "THU"])}
 _SHIFTS |= {month.upper(): at - 12 for at, month in enumerate(calendar.month_abbr) if month}
+# A time zone that is an offset, such as -04:00, and not a name. The groups are its sign, hours and minutes.
+_FIXED_ZONE = re.compile(r"([-+])(\d\d):?(\d\d)?")
 
 
 def read_parquet(content: bytes, context: ReadContext) -> RawTable:
@@ -122,6 +125,8 @@ def _cells(field: pa.Field, column: pa.ChunkedArray) -> RawCells:
         return whole if is_exact else RawCells.of(column.to_pylist())
     if pa.types.is_time(kind):
         return RawCells.of(column.cast(pa.time64("us"), safe=False).to_pylist())
+    if pa.types.is_timestamp(kind) and kind.tz:
+        return _zoned_times(field, column)
     if pa.types.is_floating(kind) or (pa.types.is_temporal(kind) and not pa.types.is_interval(kind)):
         return RawCells.of_array(column.to_numpy())
     if (arrays := _arrays(column)) is not None:
@@ -133,6 +138,31 @@ def _cells(field: pa.Field, column: pa.ChunkedArray) -> RawCells:
             f"Column {quote(field.name)} is of the type {kind}, which cannot be read. Leave it out.",
             column=field.name,
         ) from None
+
+
+def _zoned_times(field: pa.Field, column: pa.ChunkedArray) -> RawCells:
+    """Write times that Arrow keeps in UTC, with one zone for all, as local times with their offsets."""
+    utc = column.to_numpy().astype("M8[us]")
+    zone = column.type.tz
+    if fixed := _FIXED_ZONE.fullmatch(zone):
+        minutes = np.full(len(utc), int(f"{fixed[1]}1") * (int(fixed[2]) * 60 + int(fixed[3] or 0)))
+    else:
+        # A gap, and a time far outside the calendar, get the offset of some time within it.
+        within = np.fmin(np.fmax(utc, np.datetime64("1800", "us")), np.datetime64("9000", "us"))
+        try:
+            local = pl.Series(within).dt.convert_time_zone(zone).dt.replace_time_zone(None).to_numpy()
+        except pl.exceptions.PolarsError:
+            problem = (
+                f"Column {quote(field.name)} is in the unknown time zone {quote(zone)}. Convert it to UTC."
+            )
+            raise TableError(problem, column=field.name) from None
+        minutes = (local - within) // np.timedelta64(1, "m")
+    distinct, which = np.unique(minutes, return_inverse=True)
+    offsets = pl.Series(
+        [f"{'-' if each < 0 else '+'}{abs(each) // 60:02}:{abs(each) % 60:02}" for each in distinct]
+    )
+    clocks = RawCells.of_array(utc + minutes.astype("m8[m]")).written
+    return RawCells(clocks.zip_with(clocks == "", clocks + offsets.gather(which)))
 
 
 def _periods(field: pa.Field, column: pa.ChunkedArray) -> Annotated[NDArray[Any], "rows"] | None:
