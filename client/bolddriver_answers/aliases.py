@@ -31,6 +31,8 @@ class Comparison(Answer):
 
     dataset_id: str
     rows: int
+    weighted_by: str | None = where_it_applies()
+    """The current model's column of `row_weights`, by which the rows counted for both models."""
     metric: MetricName
     """The current model's main metric."""
     current: ModelScore

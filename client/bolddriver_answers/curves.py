@@ -36,6 +36,8 @@ class Curves(Noted):
 
     model_id: str | None = None
     rows: int
+    weighted_by: str | None = where_it_applies()
+    """The column of `row_weights`. Every share is then of the rows' weights."""
     calibration: list[CalibrationBin]
     """One bin for each tenth of the probability. Empty bins are left out."""
     calibration_error: float

@@ -20,7 +20,8 @@ class Trial(Answer):
     ended.
     """
     metric: MetricName
-    """What the score is: the metric that matches the loss, or the RMSE where trials differ in that."""
+    """What the score is: the metric that matches the loss, or the RMSE where trials differ in that. With
+    several targets it is the `scaled_error`."""
     error: AnyErrorCode | None
     spec: SpecJson
     """The whole spec, which can be posted as a job."""

@@ -8,7 +8,9 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
+from bolddriver_answers.results import MetricName
 from bolddriver_answers.sweeps import Sweep, SweepProgress, Trial
+from bolddriver_models.search.trials import Scoring
 from bolddriver_store.orders import trials_of
 from bolddriver_store.records import PartProgress, Work, Worker
 
@@ -49,6 +51,11 @@ def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Work
     )
 
 
+def _metric_of(group: Work) -> MetricName:
+    scoring = Scoring.model_validate(group.request["group"]["scoring"])
+    return "scaled_error" if scoring.scaled else scoring.metric
+
+
 def show_trials(groups: list[Work]) -> list[Trial]:
     """Lists the trials of these groups. A trial's score or error is null until its group has reported one."""
     return [
@@ -58,7 +65,7 @@ def show_trials(groups: list[Work]) -> list[Trial]:
                 "status": "cancelled" if group.status == "cancelling" else group.status,
                 "score": None,
                 "error": None,
-                "metric": group.request["group"]["scoring"]["metric"],
+                "metric": _metric_of(group),
             }
             | dict(score or {})
         )

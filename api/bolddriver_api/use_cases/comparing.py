@@ -1,7 +1,8 @@
 """Scoring the models of a promotion on the data set in `if_better_on`.
 
-The alias's current model and the candidate predict the same rows, and both are judged by the current model's
-metric. A paired test then tells whether the difference is more than chance.
+The alias's current model and the candidate predict the same rows, and both are judged as the current model
+is: by its metric, its column of row weights and its targets' units. A paired test then tells whether the
+difference is more than chance.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,13 +23,15 @@ from bolddriver_models.evaluation.comparison import (
     paired_difference,
 )
 from bolddriver_models.evaluation.row_errors import RowErrors
+from bolddriver_models.serving.predictor import Predictor
 from bolddriver_models.validation.seen import Digests
 from bolddriver_store.records import Model
 from bolddriver_store.store import Store
 
 from .predictors import Predictors
 from .refusals import ProblemCode, Refusal, invalid
-from .sources import batches, paced, reading_for
+from .scored_rows import rows_to_score
+from .sources import batches, paced
 
 FIELD = "/if_better_on"
 
@@ -59,9 +62,9 @@ class Scorer:
                 f"The models cannot be compared: {current.id} is {predicts(current)}, and {candidate.id} is "
                 f"{predicts(candidate)}. To promote it all the same, leave out `if_better_on`.",
             )
-        metric = current.card.spec.metric
-        before = self._errors(current, judged_like=current)
-        after = self._errors(candidate, judged_like=current)
+        metric = self._predictor(current).target.main_metric
+        before, weighted_by = self._errors(current, judged_like=current)
+        after, _ = self._errors(candidate, judged_like=current)
         if len(before) != len(after):
             raise invalid(
                 FIELD,
@@ -70,12 +73,13 @@ class Scorer:
             )
         if len(before) < 2:
             raise invalid(FIELD, "One row cannot show which model is better. Give a larger data set.")
-        if np.isnan(before.terms).any() and metric not in ("rmse", "mae"):
-            raise invalid(FIELD, f"The data set has targets below 0, and those have no {metric}.")
+        if np.isnan(before.terms).any() and before.metric not in ("rmse", "mae"):
+            raise invalid(FIELD, f"The data set has targets below 0, and those have no {before.metric}.")
         difference = paired_difference(before, after)
         return Comparison(
             dataset_id=self.dataset_id,
             rows=len(before),
+            weighted_by=weighted_by,
             metric=metric,
             current=ModelScore(model_id=current.id, score=difference.first),
             candidate=ModelScore(model_id=candidate.id, score=difference.second),
@@ -83,7 +87,9 @@ class Scorer:
             lower=difference.lower,
             upper=difference.upper,
             p_value=difference.p_value,
-            detail=_in_words(difference, metric, len(before), current),
+            detail=_in_words(
+                difference, metric, _rows_in_words(len(before), weighted_by, current, candidate), current
+            ),
         )
 
     def score_alone(self, candidate: Model) -> None:
@@ -91,26 +97,30 @@ class Scorer:
 
         A data set that could never serve is thus refused now, and not at the next promotion.
         """
-        metric = candidate.card.spec.metric
-        score = self._errors(candidate, judged_like=candidate).score
-        detail = f"The alias is new, so there was no model to beat. This one's {metric} is {score:.4g}."
+        metric = self._predictor(candidate).target.main_metric
+        errors, _ = self._errors(candidate, judged_like=candidate)
+        detail = (
+            f"The alias is new, so there was no model to beat. This one's {metric} is {errors.score:.4g}."
+        )
         self.findings.append(AliasFinding.NOTHING_TO_COMPARE.finding(detail))
 
-    def _errors(self, model: Model, *, judged_like: Model) -> RowErrors:
-        """Give the model's error on each row, by the metric of `judged_like`."""
-        judged_as = self.predictors.get(self.owner, judged_like.id).predictor.target
-        predictor = self.predictors.get(self.owner, model.id).predictor
+    def _predictor(self, model: Model) -> Predictor:
+        return self.predictors.get(self.owner, model.id).predictor
+
+    def _errors(self, model: Model, *, judged_like: Model) -> tuple[RowErrors, str | None]:
+        """Give the model's error on each row as `judged_like` is judged, and any column that weighs them."""
+        predictor, judge = self._predictor(model), self._predictor(judged_like)
         left_out: list[Finding] = []
         with _blaming_data_set(model):
-            reading, found = reading_for(
-                self.store, self.owner, self.dataset_id, model.description, model.columns
+            reading, columns, found = rows_to_score(
+                self.store, self.owner, self.dataset_id, model, judge.weighted_by
             )
-            tables = paced(batches(self.store, reading, model.columns, predictor.outputs), self.between)
-            errors, digests = predictor.row_errors(tables, judged_as, left_out)
+            tables = paced(batches(self.store, reading, columns, predictor.outputs), self.between)
+            errors, digests = predictor.row_errors(tables, judge, left_out)
         for finding in (*found, *left_out, *self._on_training_rows(model, digests)):
             if finding not in self.findings:
                 self.findings.append(finding)
-        return errors
+        return errors, judge.weighted_by if judge.weighted_by in columns else None
 
     def _on_training_rows(self, model: Model, rows: Digests) -> Iterator[Finding]:
         """Warn if the model trained on these rows, or if that cannot be told."""
@@ -144,10 +154,18 @@ def _blaming_data_set(model: Model) -> Iterator[None]:
         raise invalid(FIELD, blamed + error.detail, error.code) from None
 
 
-def _in_words(difference: Difference, metric: MetricName, rows: int, current: Model) -> str:
+def _rows_in_words(rows: int, weighted_by: str | None, *models: Model) -> str:
+    """Count the rows, and say how they were weighted if either model has row weights."""
+    if weighted_by is not None:
+        return f"{rows:,} rows, weighted by {weighted_by!r},"
+    has_weights = any(model.card.spec.row_weights is not None for model in models)
+    return f"{rows:,} unweighted rows" if has_weights else f"{rows:,} rows"
+
+
+def _in_words(difference: Difference, metric: MetricName, rows: str, current: Model) -> str:
     sureness = "more than chance explains" if difference.p_value < 1 - CONFIDENCE else "within chance"
     return (
-        f"On {rows:,} rows the new model's {metric} is {difference.second:.4g}, and that of {current.id} is "
+        f"On {rows} the new model's {metric} is {difference.second:.4g}, and that of {current.id} is "
         f"{difference.first:.4g}. The difference is {sureness}: {difference.lower:+.3g} to "
         f"{difference.upper:+.3g}, with {CONFIDENCE:.0%} confidence."
     )

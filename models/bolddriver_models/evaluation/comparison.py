@@ -41,7 +41,7 @@ def paired_difference(first: RowErrors, second: RowErrors) -> Difference:
         # The errors differ by the same amount in every row, so there is nothing to be unsure of.
         exact = scores[1] - scores[0]
         return Difference(*scores, exact, exact, 0.0 if mean else 1.0)
-    freedom = differences.effective_rows - 1
+    freedom = max(differences.effective_rows - 1, 1)  # One row may hold nearly all of the weight.
     standard_error = differences.standard_error * np.sqrt((freedom + 1) / freedom)  # Bessel's correction.
     # `stdtr` is the cumulative distribution function of Student's t, and `stdtrit` is its inverse.
     margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * standard_error

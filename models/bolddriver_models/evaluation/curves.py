@@ -17,11 +17,12 @@ from bolddriver_answers.curves import CalibrationBin, Curves, OperatingPoint
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Label
 
-from ..core.arrays import Mask, RowValues, RowWeights
+from ..core.arrays import Mask, RowValues
 from ..core.errors import SpecError
 from ..core.findings import HeldOutFinding
 from ..encoding.targets import TargetCode, place_labels
 from .judged import JudgedRows
+from .row_errors import effective_rows
 
 SECOND_CLASS = 1
 CALIBRATION_BINS = 10
@@ -66,13 +67,14 @@ def curves(judged: JudgedRows, goal: ThresholdGoal | None = None, positive: str 
     classes = judged.target.classes
     if not classes or len(classes) != 2:
         is_right = judged.predicted.argmax(axis=1) == judged.true_classes
-        return _calibration(judged.predicted.max(axis=1), is_right, judged.weights)
+        return _calibration(judged.predicted.max(axis=1), is_right, judged)
 
     positive_class = SECOND_CLASS if positive is None else _index_of(positive, classes)
     is_positive = judged.true_classes == positive_class
     findings: list[Finding] = []
-    if goal and positive is None and is_positive.mean() > CLEAR_MAJORITY:
-        findings.append(_on_majority(goal, classes, is_positive.mean()))
+    share = float(np.average(is_positive, weights=judged.weights))
+    if goal and positive is None and share > CLEAR_MAJORITY:
+        findings.append(_on_majority(goal, classes, share))
     points = []
     chosen = None
     if is_positive.any() and not is_positive.all():
@@ -85,7 +87,7 @@ def curves(judged: JudgedRows, goal: ThresholdGoal | None = None, positive: str 
             raise SpecError(f"/{goal.measure}", detail)
         findings.append(HeldOutFinding.FEW_HELD_OUT_ROWS.finding(detail))
     of_two_classes = {"positive_class": classes[positive_class], "thresholds": points, "chosen": chosen}
-    calibration = _calibration(judged.predicted[:, positive_class], is_positive, judged.weights)
+    calibration = _calibration(judged.predicted[:, positive_class], is_positive, judged)
     return calibration.model_copy(update=of_two_classes | {"findings": findings})
 
 
@@ -104,11 +106,12 @@ def _on_majority(goal: ThresholdGoal, classes: list[Label], share: float) -> Fin
     )
 
 
-def _calibration(probabilities: RowValues, came_true: Mask, weights: RowWeights) -> Curves:
+def _calibration(probabilities: RowValues, came_true: Mask, judged: JudgedRows) -> Curves:
     """Bin the rows by probability, and compare each bin's mean probability with how often it came true.
 
     The mean size of that difference, weighted by the bins' weights, is the expected calibration error.
     """
+    weights = judged.weights
     bin_of = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], probabilities)
     rows, weight = np.bincount(bin_of), np.bincount(bin_of, weights)
     expected, found = np.bincount(bin_of, weights * probabilities), np.bincount(bin_of, weights * came_true)
@@ -117,7 +120,7 @@ def _calibration(probabilities: RowValues, came_true: Mask, weights: RowWeights)
         for at in np.flatnonzero(weight)
     ]
     error = np.abs(expected - found).sum() / weight.sum()
-    return Curves(rows=len(bin_of), calibration=bins, calibration_error=error)
+    return Curves(rows=len(bin_of), weighted_by=judged.weighted_by, calibration=bins, calibration_error=error)
 
 
 class _Thresholds:
@@ -136,8 +139,10 @@ class _Thresholds:
         self._thresholds = np.nextafter(rising, 1) if flags_below else rising[order]
         # This is the threshold as an axis that rises from 0 to 1 in the arrays' order, for `thinned`.
         self._leniency = rising if flags_below else 1 - rising[order]
-        self._positive_rows = int(is_positive.sum())
-        self._flagged_rows = np.bincount(rank_of)[order].cumsum()
+        self._positive_weights = judged.weights[is_positive]
+        self._weights = judged.weights
+        # This is the index of the strictest threshold that flags each row.
+        self._flagged_from = rank_of if flags_below else len(rising) - 1 - rank_of
         flagged = np.bincount(rank_of, judged.weights)[order].cumsum()
         hits = np.bincount(rank_of, judged.weights * is_positive)[order].cumsum()
         self._precision = hits / flagged
@@ -173,10 +178,11 @@ class _Thresholds:
         """
         recall = goal.least if goal.measure == "recall" else self._most_recall(goal.least)
         index = int(np.searchsorted(self._recall, recall))
-        rows = self._positive_rows if goal.measure == "recall" else self._flagged_rows[index]
+        flagged_weights = self._weights[self._flagged_from <= index]
+        rows = round(effective_rows(self._positive_weights if goal.measure == "recall" else flagged_weights))
         if rows < FEWEST_ROWS_FOR_A_THRESHOLD:
             detail = (
-                f"The {goal.measure} at this threshold is a share of only {rows} held-out rows, "
+                f"The {goal.measure} at this threshold is as unsure as a share of only {rows} held-out rows, "
                 "so on new rows it may be far off."
             )
             findings.append(HeldOutFinding.FEW_HELD_OUT_ROWS.finding(detail))

@@ -16,8 +16,9 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import RowValues
+from ..core.arrays import RowValues, RowWeights
 from ..core.chi_squared import z_score
+from .row_errors import effective_rows
 
 BinValues = Annotated[NDArray[np.float64], "bins"]
 BinIndices = Annotated[NDArray[np.intp], "... rows"]
@@ -63,12 +64,15 @@ def sizes_of(factors: LogFactors, covariates: Iterable[BinIndices]) -> RowValues
     return np.exp(sum(row[bins] for row, bins in zip(factors, covariates, strict=True)))
 
 
-def cross_fit(errors: RowValues, covariates: BinIndices) -> tuple[LogFactors, RowValues]:
+def cross_fit(
+    errors: RowValues, covariates: BinIndices, weights: RowWeights | None = None
+) -> tuple[LogFactors, RowValues]:
     """Give the factors for new rows, and each given row's size by factors that were fitted without it.
 
     A size that was fitted to a row's own error would be too near to it, and the intervals too narrow. The
     factors that are returned, for new rows, are the mean over the parts.
     """
+    weights = np.ones(len(errors)) if weights is None else weights
     parts = np.random.default_rng(0).permutation(len(errors)) % SIZE_PARTS
     # Fitting the errors' square roots keeps a few wild ones from setting the size for all.
     # Doubling the logarithms then undoes the root.
@@ -77,13 +81,13 @@ def cross_fit(errors: RowValues, covariates: BinIndices) -> tuple[LogFactors, Ro
     sizes = np.empty(len(errors))
     for part in range(SIZE_PARTS):
         is_own = parts == part
-        fitted = 2 * _fit(roots[~is_own], covariates.compress(~is_own, axis=1))
+        fitted = 2 * _fit(roots[~is_own], covariates.compress(~is_own, axis=1), weights[~is_own])
         sizes[is_own] = sizes_of(fitted, covariates.compress(is_own, axis=1))
         factors += fitted / SIZE_PARTS
     return factors, sizes
 
 
-def _fit(roots: RowValues, covariates: BinIndices) -> LogFactors:
+def _fit(roots: RowValues, covariates: BinIndices, weights: RowWeights) -> LogFactors:
     """Fit the factors stagewise: each covariate in turn explains what those before it have left.
 
     `roots` are the square roots of the errors' sizes. The predicted value goes first, then the covariates
@@ -92,41 +96,46 @@ def _fit(roots: RowValues, covariates: BinIndices) -> LogFactors:
     factors = np.zeros((len(covariates), SIZE_BINS + 1))
     if not roots.any():
         return factors
-    factors[0] = np.log(roots.mean())  # The overall size is folded into the first covariate's factors.
-    unexplained = roots / roots.mean()
+    # The tests take a weight for a count of rows, so the weights must add up to the rows that they are worth.
+    counts = weights * (effective_rows(weights) / weights.sum())
+    mean = np.average(roots, weights=counts)
+    factors[0] = np.log(mean)  # The overall size is folded into the first covariate's factors.
+    unexplained = roots / mean
 
     def add_factor(index: int) -> None:
         nonlocal unexplained
-        z, factor = _compare_bins(unexplained, covariates[index])
+        z, factor = _compare_bins(unexplained, covariates[index], counts)
         if z > LEAST_Z_FOR_FACTORS:
             factors[index] += np.log(factor)
             unexplained = unexplained / factor[covariates[index]]
 
     add_factor(0)
-    z = np.array([_compare_bins(unexplained, bins)[0] for bins in covariates])
+    z = np.array([_compare_bins(unexplained, bins, counts)[0] for bins in covariates])
     best = [index for index in np.argsort(-z)[:MOST_FACTORS] if z[index] > LEAST_Z_FOR_FACTORS]
     for index in [*best, 0]:
         add_factor(index)
     return factors
 
 
-def _compare_bins(values: RowValues, bins: BinIndices) -> tuple[float, BinValues]:
+def _compare_bins(values: RowValues, bins: BinIndices, counts: RowWeights) -> tuple[float, BinValues]:
     """Test whether the values differ between the bins, by a one-way analysis of variance.
 
     It gives the test's z-score, and each bin's factor: its mean over the mean of all rows, shrunk towards 1.
+    `counts` says for how many rows each value stands.
     """
-    rows = np.bincount(bins, minlength=SIZE_BINS + 1)
-    mean = values.mean()
-    offsets = (np.bincount(bins, values, SIZE_BINS + 1) - rows * mean) / np.maximum(rows, 1)
+    rows = np.bincount(bins, counts, SIZE_BINS + 1)
+    total = counts.sum()
+    mean = np.average(values, weights=counts)
+    offsets = (np.bincount(bins, counts * values, SIZE_BINS + 1) - rows * mean) / np.where(rows > 0, rows, 1)
     freedom = int(np.count_nonzero(rows)) - 1
     # `between` is the sum of squares between the bins, and `within` is the variance inside them.
     between = rows @ offsets**2
-    within = max((values @ values) / len(values) - mean**2 - between / len(values), 1e-12)
+    within = max((counts @ values**2) / total - mean**2 - between / total, 1e-12)
     excess = between - freedom * within
     if not freedom or excess <= 0:
         return 0.0, np.ones(SIZE_BINS + 1)
     # As in a random-effects model, a bin's own mean is trusted more the more rows it has.
-    variance_of_bins = excess / (len(values) - rows @ rows / len(values))
+    variance_of_bins = excess / (total - rows @ rows / total)
     trust = rows / (rows + within / variance_of_bins)
     # If the bins do not differ, `between / within` is about chi-squared. `z_score` makes it standard normal.
     return z_score(between / within, freedom), np.maximum(1 + trust * offsets / mean, LEAST_FACTOR)

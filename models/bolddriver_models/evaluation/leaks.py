@@ -4,16 +4,21 @@ An example is the amount refunded, in a table for predicting which orders are re
 training rows is cut into two halves, and each column is reduced to one number for each row. Then each *asked*
 row of the second half is predicted from the *known* rows of the first whose number is nearest to its own.
 If that leaves almost none of a constant guess's error, the column is named in a warning. The error is the
-share of wrong labels, or the mean squared error.
+share of wrong labels, or the mean squared error. Each half is drawn by the rows' weights, and each of several
+targets is tested by itself.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from bolddriver_answers.findings import Finding
 
-from ..core.arrays import RowValues
+from ..core.arrays import Rows, RowValues
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
+from ..validation.samples import by_weight
+from .row_errors import effective_rows
 
 # These are rules of thumb.
 FEWEST_ROWS_FOR_A_LEAK = 40
@@ -25,22 +30,46 @@ LEAKY_SHARE_OF_ERROR = 0.02
 
 
 def leak_findings(data: TrainingData) -> list[Finding]:
-    """Warn of each column that leaks. A job with few rows, one input or several targets is not tested."""
-    encoding = data.encoding
+    """Warn of each column that leaks. A job with few rows, one input or an array to predict is not tested."""
+    encoding, target = data.encoding, data.encoding.target
     rows = np.random.default_rng(0).permutation(data.folds[0].train)[:MOST_ROWS_FOR_A_LEAK]
-    if len(rows) < FEWEST_ROWS_FOR_A_LEAK or len(encoding.inputs) < 2 or data.truth.shape[1] > 1:
+    has_few_rows = effective_rows(data.row_weights[rows]) < FEWEST_ROWS_FOR_A_LEAK
+    if has_few_rows or len(encoding.inputs) < 2 or data.truth.shape[1] > len(target.columns):
         return []
-    features = data.features_of(0, rows)
-    truth = data.truth[rows, 0]
-    known, asked = slice(len(rows) // 2), slice(len(rows) // 2, None)
+    # The halves are drawn apart, or the copies of a heavy row would predict each other.
+    middle = len(rows) // 2
+    rows = np.concatenate(
+        [by_weight(half, data.row_weights[half], len(half)) for half in np.split(rows, [middle])]
+    )
+    known, asked = slice(middle), slice(middle, None)
 
-    def error(predicted: RowValues | float) -> float:
-        misses = predicted != truth[asked] if encoding.target.classes else (predicted - truth[asked]) ** 2
-        return float(np.mean(misses))
+    def is_given_away(truth: RowValues, values: RowValues) -> bool:
+        def error(predicted: RowValues | float) -> float:
+            misses = predicted != truth[asked] if target.classes else (predicted - truth[asked]) ** 2
+            return float(np.mean(misses))
 
-    # A classifier's `target.guess` holds the classes' shares, so its constant guess is the commonest class.
-    guess = float(np.argmax(encoding.target.guess)) if encoding.target.classes else truth[known].mean()
+        # A classifier's `target.guess` holds the classes' shares, and it would guess the commonest.
+        of_guess = error(float(np.argmax(target.guess)) if target.classes else truth[known].mean())
+        of_column = error(_nearest(values[known], truth[known], values[asked]))
+        return of_guess > 0 and of_column <= LEAKY_SHARE_OF_ERROR * of_guess
+
     findings = []
+    truths = dict(zip(target.columns, data.truth[rows].T, strict=True))
+    for column, values in _as_scalars(data, rows):
+        if leaked := [name for name, truth in truths.items() if is_given_away(truth, values)]:
+            what = "the target" if len(truths) == 1 else " and ".join(map(repr, leaked))
+            detail = (
+                f"{column!r} alone all but gives {what} away. If it will not be known when a "
+                "prediction is needed, list it in `ignore`."
+            )
+            findings.append(TrainingFinding.LEAK.finding(detail, column))
+    return findings
+
+
+def _as_scalars(data: TrainingData, rows: Rows) -> Iterator[tuple[str, RowValues]]:
+    """Yield the name of each input that can be reduced to one number for each row, with those numbers."""
+    encoding = data.encoding
+    features = data.features_of(0, rows)
     for index, code in enumerate(encoding.inputs):
         own = features[:, encoding.features_by_input[index]].astype(np.float64)
         if data.cross_fitted and code.has_means:
@@ -49,16 +78,8 @@ def leak_findings(data: TrainingData) -> list[Finding]:
         elif encoding.statistics and code.is_text:
             # A text is tested by its first features. Those are the target as predicted from its n-grams.
             own = own[:, : len(encoding.statistics.centre)]
-        values = code.as_scalar(own)
-        if values is None or not error(guess):
-            continue
-        if error(_nearest(values[known], truth[known], values[asked])) <= LEAKY_SHARE_OF_ERROR * error(guess):
-            detail = (
-                f"{code.column!r} alone all but gives the target away. If it will not be known when a "
-                "prediction is needed, list it in `ignore`."
-            )
-            findings.append(TrainingFinding.LEAK.finding(detail, code.column))
-    return findings
+        if (values := code.as_scalar(own)) is not None:
+            yield code.column, values
 
 
 def _nearest(known: RowValues, truth: RowValues, asked: RowValues) -> RowValues:

@@ -68,9 +68,13 @@ class RowErrors:
 
     @property
     def standard_error(self) -> Any:
-        """This is how far `mean` would typically move on another sample, without Bessel's correction."""
-        variance = np.average((self.terms - self.mean[..., None]) ** 2, -1, self.weights)
-        return np.sqrt(variance / self.effective_rows)
+        """This is how far `mean` would typically move on another sample, without Bessel's correction.
+
+        Each row adds its own squared deviation, as in a sandwich estimator. That stays right where light rows
+        are the noisier ones, as rates with little exposure are.
+        """
+        shares = self.weights / self.weights.sum()
+        return np.sqrt((self.terms - self.mean[..., None]) ** 2 @ shares**2)
 
 
 def effective_rows(weights: RowWeights) -> float:

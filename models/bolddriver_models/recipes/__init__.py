@@ -44,6 +44,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     The spec that results can itself be posted as a request, and then resolves to the same spec.
     """
     findings: list[Finding] = []
+    context = context.without_weightless_rows(request.row_weights)
     request = order_validation(request, context, findings)
     if context.parent:  # The job continues an earlier model, and must keep its layers and columns.
         request = inherit(request, context.parent, context)

@@ -10,11 +10,14 @@ A sweep's trials are resolved just as a single job is, and so pass the same chec
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
+
+import numpy as np
 
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.results import Label
+from bolddriver_tables.columns.describe import describe
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import nearest_name
 
@@ -100,6 +103,45 @@ class JobContext:
     def time_columns(self) -> Callable[[tuple[str, ...], str | None], TimeColumns]:
         """A function from the names of the targets and the row weights to the dates that they move with."""
         return cache(partial(find_time_columns, self.data.columns, self.read_column))
+
+    def without_weightless_rows(self, row_weights: str | None) -> "JobContext":
+        """Gives the context of the table without the rows whose weight is 0, so that they decide nothing.
+
+        A column that cannot be one of weights is let pass here. `roles.py` refuses it.
+        """
+        for column in self.data.columns:
+            has_zeros = column.type == "number" and column.minimum == 0 and column.maximum
+            if column.name == row_weights and has_zeros and not column.missing:
+                return self._with_weight_in(column.name)
+        return self
+
+    @cached_property
+    def _with_weight_in(self) -> Callable[[str], "JobContext"]:
+        def narrowed(row_weights: str) -> JobContext:
+            kept = np.flatnonzero(self.read_column(row_weights).values)
+
+            def read_column(name: str) -> Cells:
+                return _without_unused_spellings(self.read_column(name).take(kept))
+
+            columns = [_described_again(column, read_column(column.name)) for column in self.data.columns]
+            return replace(self, data=Outline(len(kept), columns), read_column=read_column)
+
+        return cache(narrowed)
+
+
+def _without_unused_spellings(cells: Cells) -> Cells:
+    """Drops the spellings that no row has, since a description would count them."""
+    if not cells.spellings:
+        return cells
+    used, values = np.unique(cells.values, return_inverse=True)
+    spellings = tuple(cells.spellings[place] for place in used.tolist())
+    return replace(cells, values=values.astype(np.int32), spellings=spellings)
+
+
+def _described_again(column: Column, cells: Cells) -> Column:
+    """Describes some of a column's cells. An id stays one, as the file's layout may have shown that."""
+    described = describe(column.name, cells)
+    return described.model_copy(update={"identifier": described.identifier or column.identifier})
 
 
 def names_of(columns: Sequence[Column], most: int = 12) -> str:

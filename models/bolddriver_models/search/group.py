@@ -16,6 +16,8 @@ import math
 from dataclasses import replace
 from statistics import fmean
 
+import numpy as np
+
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_answers.results import Epoch
 
@@ -146,7 +148,11 @@ class GroupSearch(Search[GroupProgress]):
         predictions = networks.predict_held_out(data, models=len(fits))
         # The first entry's predictions only fill the field. Each entry's own are passed to `errors`.
         held_out = JudgedRows.held_out(data, predictions[0], as_in_loss=scoring.weighted)
-        held_out = replace(held_out, target=held_out.target.model_copy(update={"metric": scoring.metric}))
+        target = held_out.target.model_copy(update={"metric": scoring.metric})
+        if not scoring.by_row_weights:
+            held_out = replace(held_out, weights=np.ones(len(held_out)))
+            target = target.with_deviations(held_out.truth, held_out.weights)
+        held_out = replace(held_out, target=target)
         scores = {}
         for (entry, fit), predicted in zip(fits.items(), predictions, strict=True):
             error = math.nan if fit.failure else float(held_out.errors(predicted).score)

@@ -60,8 +60,12 @@ class Scoring(Report):
     """What all the trials of a sweep are scored by."""
 
     metric: MetricName
+    scaled: bool = False
+    """Whether there are several targets, so that the score is the `scaled_error` that `metric` gives."""
     weighted: bool
-    """Whether rows count by their weights, where there are any."""
+    """Whether rows count as they do in the loss. They cannot if the trials differ in that."""
+    by_row_weights: bool = True
+    """Failing that, whether rows count by their `row_weights`. They do unless those are searched."""
 
 
 class Group(Report):

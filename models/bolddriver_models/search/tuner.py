@@ -26,6 +26,7 @@ from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..core.partial import given
 from ..core.settings import Report
+from ..encoding.targets import main_metric
 from ..recipes import Resolved, network_type, resolve
 from ..recipes.context import JobContext
 from ..recipes.ordering import order_validation
@@ -90,11 +91,25 @@ class Tuner:
             for end in (values.min, values.max) if isinstance(values, Range) else ():
                 self._resolve(self._first_params | {path: round(end) if self._is_whole(path) else end})
         groups = self.next_groups([])
+        self._check_same_rows()
         if isinstance(request.search, Capacity):
             self._check_capacity([trial.spec for group in groups for trial in group.trials])
         if request.halving and not any(len(group.trials) > 2 for group in groups):
             raise SpecError("/halving", "Halving compares trials of one shape, and no three here have one.")
         return self._first.findings
+
+    def _check_same_rows(self) -> None:
+        """Refuse to search among columns of weights if one has zeros, since its trials would lack rows."""
+        columns = self._search.space.get("row_weights", ())
+        if isinstance(columns, Range) or len(columns) < 2:
+            return
+        for name in columns:
+            if isinstance(name, str) and self.context.without_weightless_rows(name) is not self.context:
+                raise SpecError(
+                    paths.pointer_to("row_weights"),
+                    f"Rows of weight 0 are left out, and {name!r} has some. So the trials would be scored on "
+                    "different rows. Train a job for each, and evaluate their models on one data set.",
+                )
 
     def _check_width(self, trials: int) -> None:
         """Refuse many trials on a wide table, since each trial's stored spec names every column."""
@@ -176,13 +191,16 @@ class Tuner:
     def _scoring(self, specs: list[Spec]) -> Scoring:
         """Choose one way to score all trials, so that their scores can be compared.
 
-        Trials whose losses imply different metrics all get the RMSE. If weights are searched, none count.
+        Trials whose losses imply different metrics all get the RMSE. Weights that are searched do not count.
         """
         metrics = {spec.metric for spec in specs}
         searched = {path.split(".")[0] for path in self._search.space}
+        metric = metrics.pop() if len(metrics) == 1 else "rmse"
         return Scoring(
-            metric=metrics.pop() if len(metrics) == 1 else "rmse",
+            metric=metric,
+            scaled=main_metric(metric, self.request.base.targets) == "scaled_error",
             weighted=searched.isdisjoint(("class_weights", "row_weights")),
+            by_row_weights="row_weights" not in searched,
         )
 
     def _strategy(self) -> strategies.Strategy:

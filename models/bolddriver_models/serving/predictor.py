@@ -17,7 +17,6 @@ from bolddriver_tables.table import Table
 from ..core.errors import SpecError
 from ..core.findings import InputFinding, TrainingFinding
 from ..core.parallel import in_parallel
-from ..encoding.targets import TargetCode
 from ..evaluation.curves import require_two_classes
 from ..evaluation.intervals import Intervals
 from ..evaluation.judged import JudgedRows
@@ -59,6 +58,8 @@ class Predictor(PlainPredictor):
         self.operations = model.weights.size + OPERATIONS_PER_FEATURE * model.architecture.features
         """This is about what predicting one row costs, in multiplications."""
         self._card = model.card
+        self.weighted_by = model.card.spec.row_weights
+        """Rows that are scored count by this column, if their table has it."""
         self._intervals = model.intervals
         self._margins = lru_cache(LEVELS_KEPT)(lambda level: self._require_intervals().margins(level))
         self.value_names = self.target.names if self.target.is_list else None
@@ -85,8 +86,10 @@ class Predictor(PlainPredictor):
     def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
         """Score the model on a data set. `tables` must give the same batches each time that it is called."""
         left_out: list[Finding] = []
-        metrics = measure_batches(self.target, lambda: (rows for _, rows in self._judge(tables(), left_out)))
-        findings = [*self.encoding.inspect(tables()), *left_out]
+        metrics = measure_batches(
+            self.target, lambda: (rows for _, rows in self._judge(tables(), self.weighted_by, left_out))
+        )
+        findings = [*self.encoding.inspect(_with_weight(tables(), self.weighted_by)), *left_out]
         if unknown := metrics.unknown_class_rows:
             column = self.target.columns[0]
             detail = (
@@ -97,34 +100,38 @@ class Predictor(PlainPredictor):
         return Evaluation(**dict(metrics), findings=findings)
 
     def row_errors(
-        self, tables: Iterable[Table], judged_as: TargetCode, findings: list[Finding]
+        self, tables: Iterable[Table], judge: "Predictor", findings: list[Finding]
     ) -> tuple[RowErrors, Digests]:
-        """Give the error and the digest of each row that has a target, for comparing two models.
+        """Give the error and the digest of each row that counts, for comparing two models.
 
         A digest is a hash of the row, by which the rows that a model trained on can be recognised.
-        A regression is scored by the metric of `judged_as`, so that both models can go by the same one.
+        The metric, the targets' units and the column of weights are those of `judge`, so that both models
+        can go by the same ones.
         `findings` is overwritten with a note of any rows that were left out.
         """
-        target = self.target if self.target.classes else judged_as
+        target = self.target if self.target.classes else judge.target
         errors, digests = [], []
-        for table, judged in self._judge(tables, findings):
+        for table, judged in self._judge(tables, judge.weighted_by, findings):
             errors.append(replace(judged, target=target).errors())
             kept = {name: table[name].take(judged.rows) for name in self.columns}
             digests.append(digest_rows(kept, self.columns, judged.truth))
         return RowErrors.concatenate(errors), np.concatenate(digests)
 
-    def _judge(self, tables: Iterable[Table], findings: list[Finding]) -> Iterator[tuple[Table, JudgedRows]]:
-        """Predict each batch, and give it with those of its rows that have a target, if any do.
+    def _judge(
+        self, tables: Iterable[Table], weighted_by: str | None, findings: list[Finding]
+    ) -> Iterator[tuple[Table, JudgedRows]]:
+        """Predict each batch, and give it with those of its rows that count, if any do.
 
         After the last batch it raises `SpecError` if there was nothing to score, and otherwise notes in
-        `findings` how many rows were left out.
+        `findings` how many rows were left out, and if the column `weighted_by` was missing.
         """
         classes = self.target.classes
         findings.clear()  # A second pass over the rows must not say everything twice.
         gaps = 0
-        has_known_target = False
+        has_known_target = is_weighted = False
         for table, predicted in in_parallel(lambda table: (table, self.predict(table).values), tables):
-            judged = JudgedRows.of_table(self.target, table, predicted)
+            is_weighted = weighted_by in table
+            judged = JudgedRows.of_table(self.target, table, predicted, weighted_by if is_weighted else None)
             gaps += len(predicted) - len(judged)
             if judged:
                 has_known_target |= not classes or judged.true_classes.min() < len(classes)
@@ -133,10 +140,15 @@ class Predictor(PlainPredictor):
         names = ", ".join(map(repr, self.target.columns))
         if not has_known_target:
             what = "a class that the model knows" if classes else "a value"
-            raise SpecError("/dataset_id", f"No row has {what} in {names}.")
+            and_weight = f" and a weight above 0 in {weighted_by!r}" if is_weighted else ""
+            raise SpecError("/dataset_id", f"No row has {what} in {names}{and_weight}.")
         if gaps:
-            detail = f"Left out {gaps:,} rows without a value in {names}."
+            or_weight = f" or with a weight of 0 in {weighted_by!r}" if is_weighted else ""
+            detail = f"Left out {gaps:,} rows without a value in {names}{or_weight}."
             findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
+        if weighted_by is not None and not is_weighted:
+            detail = f"The data set has no column {weighted_by!r}, so the scores are unweighted."
+            findings.append(InputFinding.UNWEIGHTED.finding(detail, weighted_by))
 
     def _require_intervals(self) -> Intervals:
         if self.target.classes:
@@ -144,3 +156,12 @@ class Predictor(PlainPredictor):
         if self._intervals is None:
             raise SpecError("/interval", why_none_held_out(self._card))
         return self._intervals
+
+
+def _with_weight(tables: Iterable[Table], weighted_by: str | None) -> Iterator[Table]:
+    """Leave out the rows whose weight is 0, if the tables have that column, and batches with no others."""
+    for table in tables:
+        if weighted_by is None or weighted_by not in table:
+            yield table
+        elif (counts := table[weighted_by].values > 0).any():
+            yield {name: cells.take(counts) for name, cells in table.items()}

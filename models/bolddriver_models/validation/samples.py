@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Rows
+from ..core.arrays import Rows, RowWeights
 
 FEWEST_SAMPLED_ROWS = 1_000
 MOST_SAMPLED_ROWS = 100_000
@@ -25,6 +25,20 @@ def at_random(count: int, most: int) -> Rows:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def by_weight(rows: Rows, weights: RowWeights, count: int) -> Rows:
+    """Draws `count` of these rows in random order, so that their plain mean is the weighted mean of all.
+
+    `weights` has an entry for each of `rows`, which must come in random order. A heavy row may be drawn
+    several times. This is systematic resampling: evenly spaced points fall on the weights, laid end to end.
+    Rows of equal weight need none of that, so then it gives just the first `count`.
+    """
+    if not np.ptp(weights):
+        return rows[:count]
+    ends = np.cumsum(weights)
+    drawn = rows[ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])]
+    return np.random.default_rng(0).permutation(drawn)
 
 
 def sample_rows(count: int, width: int) -> Rows:

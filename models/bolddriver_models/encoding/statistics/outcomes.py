@@ -45,9 +45,7 @@ class FittingRows(NamedTuple):
     target away.
     """
     may_use: Mask
-    """False for a row that no statistic may learn from: its weight is 0, or the parent model's tables have
-    counted it already.
-    """
+    """False for a row that no statistic may learn from, as the parent model's tables have counted it."""
     is_ordered: bool = False
     """Whether the outer folds follow each other in time."""
 
