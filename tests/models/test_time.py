@@ -82,7 +82,8 @@ def test_each_fold_of_a_backtest_trains_on_all_that_came_before_it(count, dates,
     days = random.permutation(np.r_[np.arange(dates), random.geometric(3 / dates, 200) % dates])
     columns = dated(days)
     spec = resolved(columns, validation={"order_by": "day", "folds": count}, **SMALL).spec
-    folds = prepare(spec, table_of(columns)).folds
+    data = prepare(spec, table_of(columns))
+    folds, days = data.folds, days[data.row_numbers]
     assert len(folds) == count
     for (rows, held), following in zip(folds, [*(each.train for each in folds[1:]), days], strict=True):
         assert rows.tolist() == np.flatnonzero(days < days[held].min()).tolist()
@@ -94,7 +95,8 @@ def test_a_backtest_takes_neither_its_baseline_nor_its_scale_from_the_future():
     done = train(dated(DAYS, y=y), validation={"order_by": "day", "folds": 2}, **SMALL | {"epochs": 0})
     misses = np.r_[y[120:160] - y[:120].mean(), y[160:] - y[:160].mean()]
     assert done.report.card.metrics.validation.baseline["rmse"] == pytest.approx(np.mean(misses**2) ** 0.5)
-    assert done.trainer.data.encoding.target.centre == [pytest.approx(y[:120].mean())]
+    centres = [done.trainer.data.encoding_of(fold).target.centre for fold in (0, 1)]
+    assert centres == [[pytest.approx(y[:120].mean())], [pytest.approx(y[:160].mean())]]
 
 
 @pytest.mark.slow
@@ -178,7 +180,8 @@ def test_a_sweeps_trials_are_judged_in_time_and_only_its_winner_is_refitted(spac
 @pytest.mark.slow
 def test_a_refit_goes_beyond_an_early_epoch_that_drift_made_the_best():
     x = np.random.default_rng(0).normal(size=200)
-    result = train(dated(DAYS, y=np.where(DAYS < 160, x, -x)), **SMALL).report.result
+    columns = dated(DAYS, y=np.where(DAYS < 160, x, -x))
+    result = train(columns, **SMALL, validation={"order_by": "day"}).report.result
     assert result.best_epoch < result.refit_epochs == 12
 
 

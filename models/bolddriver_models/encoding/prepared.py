@@ -3,16 +3,17 @@
 It takes these steps:
 
 1. Leave out the rows of weight 0 and those without a target, so that no later step meets them.
-2. Split the rows into folds (see `validation/`).
-3. Fit one encoding for all folds, to the rows that any of them trains on. Or take the encoding of the
-   *parent*, which is the stored model that the spec's `init_from` says to continue.
+2. Split the rows into folds (see `validation/`). For a split by time, sort them first.
+3. Fit one encoding for all folds, to the rows that any of them trains on. The folds of a backtest each get
+   their own (see `past.py`). Or take the encoding of the *parent*, which is the stored model that the spec's
+   `init_from` says to continue.
 4. Cross-fit any *target statistics*, which are features that are learned from the target, such as a target
    encoding. They would leak it, so each fold has its own (see `statistics/`).
 
 The result is `TrainingData`. Features are computed from it only when they are asked for.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Protocol
@@ -36,6 +37,7 @@ from ..validation.seen import SeenRows, digest_rows
 from ..validation.splits import Fold, take_subset, training_rows
 from .encoding import Encoding
 from .outliers import outlier_findings, pull_in
+from .past import in_layout_of
 from .statistics.cross_fitting import CrossFitted, counted_before, fit_statistics
 from .targets import TargetCode, count_classes, has_truth, label_key, place_labels, read_truth, weigh_classes
 
@@ -82,6 +84,8 @@ class TrainingData:
     """Each fold's values of the target statistics, if the encoding has any."""
     weighted_by: str | None = None
     """The column that the spec names as `row_weights`."""
+    earlier_encodings: Sequence[Encoding] = ()
+    """In a backtest, the encoding of each fold but the latest, which has `encoding`. Else it is empty."""
 
     @cached_property
     def row_weights(self) -> RowWeights:
@@ -96,7 +100,13 @@ class TrainingData:
     @property
     def is_large(self) -> bool:
         """Tells whether the features are too many to hold at once."""
-        return len(self.truth) * len(self.encoding.owners) > MOST_CELLS_KEPT
+        return _is_large(self.encoding, len(self.truth), copies=1 + len(self.earlier_encodings))
+
+    def encoding_of(self, fold: int | None) -> Encoding:
+        """Gives the encoding of the fold with this index, or with None that of the finished model."""
+        if fold is not None and fold < len(self.earlier_encodings):
+            return self.earlier_encodings[fold]
+        return self.encoding
 
     @cached_property
     def features(self) -> Annotated[NDArray[np.float32], "rows features"]:
@@ -109,18 +119,18 @@ class TrainingData:
         With None for the fold, they are encoded as the finished model sees them. Its target statistics have
         counted these very rows, so such features must never be used for validation.
         """
-        if self.is_large:
-            table = {name: self.table[name].take(rows) for name in self.encoding.columns}
-            features = _features(self.encoding, table)
+        encoding = self.encoding_of(fold)
+        if self.is_large or encoding is not self.encoding:
+            features = _features(encoding, {name: self.table[name].take(rows) for name in encoding.columns})
         else:
             features = self.features[rows]
         if self.cross_fitted and fold is not None:
             features[:, : self.encoding.statistic_count] = self.cross_fitted.features[fold, rows]
         return features
 
-    def targets(self, dtype: str) -> Annotated[NDArray[np.floating], "rows outputs"]:
-        """Gives what the network's outputs should be for each row."""
-        return self.encoding.target.encode(self.learned, dtype)
+    def targets(self, dtype: str, fold: int | None = None) -> Annotated[NDArray[np.floating], "rows outputs"]:
+        """Gives what the outputs should be for each row, for a fold's networks or for the finished model."""
+        return self.encoding_of(fold).target.encode(self.learned, dtype)
 
     @property
     def row_numbers(self) -> Rows:
@@ -157,6 +167,8 @@ def prepare(
     table, numbers = _with_weight(spec, table, "", findings)
     classes = _classes(spec, table, parent)
     sources = [_labelled(spec, table, numbers, classes, "", findings)]
+    if spec.validation and spec.validation.order_by is not None:
+        sources = [_in_time_order(sources[0], spec.validation.order_by, spec.columns)]
     if validation is not None:
         where = " of the validation data set"
         validation, numbers = _with_weight(spec, validation, where, findings)
@@ -219,6 +231,20 @@ def refuse_new_classes(found: Collection[Label], classes: list[Label]) -> None:
         )
 
 
+def _in_time_order(rows: LabelledRows, time: str, columns: list[str]) -> LabelledRows:
+    """Sorts the rows by time, and those of one time by a hash of their cells. All that follows is then the
+    same however the file was ordered.
+    """
+    times = np.nan_to_num(rows.table[time].values, nan=-np.inf)
+    order = np.lexsort((digest_rows(rows.table, columns, rows.truth), times))
+    table = {name: cells.take(order) for name, cells in rows.table.items()}
+    return LabelledRows(table, rows.truth[order], rows.row_numbers[order])
+
+
+def _is_large(encoding: Encoding, rows: int, copies: int) -> bool:
+    return copies * rows * len(encoding.owners) > MOST_CELLS_KEPT
+
+
 def _nothing_held_out(rows: LabelledRows) -> Holdout:
     return Holdout([Fold(np.arange(len(rows.truth)), np.arange(0))], is_scored=False)
 
@@ -241,19 +267,20 @@ def _encoded(
     weights = _row_weights(spec.row_weights, sources)
     learned = _learned(spec, truth, tables)
     findings += outlier_findings(truth, learned)
-    if parent:
-        target = parent.encoding.target.continued(spec, truth[rows], weights[rows])
-        encoding = parent.encoding.with_profiles_of(tables[0]).model_copy(update={"target": target})
-    else:
-        # With folds in time, the first networks must not start from a mean of targets in their future.
-        known = folds[0].train if spec.is_ordered else rows
+
+    def fitted_to(known: Rows, findings: list[Finding]) -> Encoding:
         target = TargetCode.fit(spec, tables[0], learned[known], weights[known], classes)
         if learned is not truth:
             # The guess is a baseline for the metrics, which use the true targets.
             target.guess = target.best_constant(truth[known], weights[known]).tolist()
-        encoding = Encoding.fit(
-            spec, tables[0], rows, target.continued(spec, truth[rows], weights[rows]), findings
-        )
+        target = target.continued(spec, truth[known], weights[known])
+        return Encoding.fit(spec, tables[0], known, target, findings)
+
+    if parent:
+        target = parent.encoding.target.continued(spec, truth[rows], weights[rows])
+        encoding = parent.encoding.with_profiles_of(tables[0]).model_copy(update={"target": target})
+    else:
+        encoding = fitted_to(rows, findings)
         if classes and spec.is_ordered:
             findings += _late_classes(classes, truth, folds)
     findings += encoding.inspect(tables[1:], " of the validation data set")
@@ -270,6 +297,11 @@ def _encoded(
             counted_before(parent.seen, digest_rows(table, encoding.columns, truth), rows) if parent else None
         )
         encoding, cross_fitted = fit_statistics(spec, encoding, table, learned, folds, counted)
+    earlier = []
+    if spec.is_ordered and not parent:
+        is_packed = _is_large(encoding, len(truth), copies=len(folds))
+        for fold in folds[:-1]:
+            earlier.append(in_layout_of(encoding, fitted_to(fold.train, []), shares_levels=is_packed))
     return TrainingData(
         sources,
         encoding,
@@ -281,6 +313,7 @@ def _encoded(
         findings,
         cross_fitted,
         weighted_by=spec.row_weights,
+        earlier_encodings=earlier,
     )
 
 

@@ -1,12 +1,13 @@
 """The encoded table that the networks learn from, as the device holds it.
 
-The table is copied to the device once, and each batch is gathered from it there. Three things complicate
+The table is copied to the device once, and each batch is gathered from it there. Four things complicate
 that:
 
 - It is padded with rows of zeros, so that tables of about the same size share a compiled program.
 - A large table is held *packed*, with an index in place of each group of one-hot or bin features
   (`encoding/packing.py`). Each batch is unpacked as it is taken.
 - Target encodings differ between the folds, since a fold's must not know its own held-out targets.
+- In a backtest all features and the targets differ between the folds, so it holds the table once for each.
 
 A table that does not fit on the device stays on the host, and `streaming.py` feeds it in pieces.
 """
@@ -70,11 +71,17 @@ class Examples(NamedTuple):
         """Make a job's examples from its prepared rows, padded, and on the device if they fit."""
         # The first so many features are computed from the target. `owners` has an entry for every feature.
         statistics = data.encoding.statistic_count
+        # None stands for the finished model's encoding. In a backtest that is the latest fold's.
+        copies = [*range(len(data.earlier_encodings)), None]
+        targets = np.concatenate([data.targets(dtype, fold) for fold in copies])
         if data.is_large and statistics < len(data.encoding.owners):
-            unpacking = unpacking_of(data.encoding, data.table)
-            examples = cls(_packed(data), data.targets(dtype), unpacking=unpacking)
+            examples = cls(_packed(data), targets, unpacking=unpacking_of(data.encoding, data.table))
+        elif data.earlier_encodings:
+            every_row = np.arange(len(data.truth))
+            features = [data.features_of(fold, every_row)[:, statistics:] for fold in copies]
+            examples = cls(np.concatenate(features), targets)
         else:
-            examples = cls(data.features[:, statistics:], data.targets(dtype))
+            examples = cls(data.features[:, statistics:], targets)
         if data.cross_fitted:
             examples = examples._replace(by_fold=data.cross_fitted.features.reshape(-1, statistics))
         examples = examples.padded(dtype)  # Frees the first copy before a third is made.
@@ -131,11 +138,12 @@ class Examples(NamedTuple):
 
 
 def _packed(data: TrainingData) -> Annotated[NDArray[np.float32], "rows values"]:
-    """Encode the table in its packed form, a piece at a time."""
-    encoding = data.encoding
-    width = pack(encoding, next(encoding.chunks(data.table, 1))).shape[1]
-    packed = np.empty((len(data.truth), width), np.float32)
+    """Encode the table in its packed form, a piece at a time. A backtest has it once for each fold."""
+    encodings = [*data.earlier_encodings, data.encoding]
+    width = pack(data.encoding, next(data.encoding.chunks(data.table, 1))).shape[1]
+    packed = np.empty((len(encodings), len(data.truth), width), np.float32)
     rows = max(1, PACKED_AT_ONCE // width)
-    for place, chunk in enumerate(encoding.chunks(data.table, rows)):
-        packed[place * rows : (place + 1) * rows] = pack(encoding, chunk)
-    return packed
+    for encoding, own in zip(encodings, packed, strict=True):
+        for place, chunk in enumerate(encoding.chunks(data.table, rows)):
+            own[place * rows : (place + 1) * rows] = pack(encoding, chunk)
+    return packed.reshape(-1, width)

@@ -44,8 +44,7 @@ def importance(data: TrainingData, networks: FittedNetworks) -> list[Importance]
     """Rank the columns by how much shuffling each one raises the main metric, averaged over the folds.
 
     The main metric is an error, such as the RMSE or the log loss. Each fold is judged by one network, on a
-    sample of its validation rows, or of its training rows if it has none. The networks take the folds in
-    turn, so the network with a fold's index is the first that belongs to it.
+    sample of its validation rows, or of its training rows if it has none.
     """
     columns = data.encoding.columns
     random = np.random.default_rng(0)
@@ -55,7 +54,7 @@ def importance(data: TrainingData, networks: FittedNetworks) -> list[Importance]
     samples = [random.permutation(rows)[:in_a_fold] for rows in by_fold]
 
     def of_fold(index: int) -> NDArray[np.float64]:
-        return _Shuffler(data, networks[index : index + 1], index, samples[index]).rises()
+        return _Shuffler(data, networks.of_fold(data, index)[:1], index, samples[index]).rises()
 
     rises = np.mean(across_cores(of_fold, range(len(data.folds))), axis=0)
     return [Importance(column=columns[each], importance=rises[each]) for each in np.argsort(-rises)]

@@ -107,7 +107,8 @@ class Intervals(NamedTuple):
         candidates = [candidates[each * len(candidates) // count] for each in range(count)]
         rows = MOST_FITTED_CELLS // (1 + len(candidates)) // target.outputs
         held_out = held_out.sample(min(max(rows, FEWEST_CALIBRATION_ROWS), MOST_CALIBRATION_ROWS))
-        positions = np.searchsorted(source.row_numbers, held_out.rows)
+        by_number = np.argsort(source.row_numbers)  # A split by time has sorted the rows.
+        positions = by_number[np.searchsorted(source.row_numbers, held_out.rows, sorter=by_number)]
         columns = {encoding.inputs[each.column].column for each in candidates}
         values = _read(encoding, {name: source.table[name].take(positions) for name in columns}, candidates)
         edges = np.array([bin_edges(each) for each in values]).reshape(-1, SIZE_BINS)

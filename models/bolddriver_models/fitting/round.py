@@ -181,8 +181,8 @@ class Round:
         `run` is the run's number, so that each run shuffles and drops out differently.
         """
         folds = self.data.folds
-        if self.data.cross_fitted:
-            # Each fold has its own target encodings. So the engine knows row r of fold f as f × rows + r.
+        if self.data.cross_fitted or self.data.earlier_encodings:
+            # Each fold has features of its own. So the engine knows row r of fold f as f × rows + r.
             rows = len(self.data.truth)
             folds = [Fold(*(each + turn * rows for each in fold)) for turn, fold in enumerate(folds)]
         keys = (int(generator(spec, place, run).integers(2**32)) for place in range(len(weights)))

@@ -87,6 +87,22 @@ class FittedNetworks:
     def __getitem__(self, networks: slice) -> Self:
         return replace(self, weights=self.weights[networks])
 
+    def of_fold(self, data: TrainingData, index: int) -> Self:
+        """Give the networks that trained on this fold. In a backtest they have an encoding of their own."""
+        networks = self[index :: len(data.folds)]
+        return replace(networks, encoding=data.encoding_of(index)) if data.earlier_encodings else networks
+
+    def as_one_model(self, data: TrainingData) -> Self:
+        """Give networks that all suit `encoding`, so that their mean is a model.
+
+        In a backtest only the latest fold's do, and only they know all of the past. They take the places of
+        the others, so that the model has as many networks as its spec says.
+        """
+        if not data.earlier_encodings:
+            return self
+        folds = len(data.folds)
+        return replace(self, weights=np.repeat(self.weights[folds - 1 :: folds], folds, axis=0))
+
     def at_temperature(self, temperature: float) -> Self:
         """Divide all logits by the temperature, by scaling the last layer's weights."""
         last = len(self.architecture.hidden)
@@ -140,18 +156,18 @@ class FittedNetworks:
             by_part = [replace(self[part::count], parts=None).predict_held_out(data) for part in range(count)]
             return np.choose(self.parts[:, None], by_part)
         by_fold = [
-            self[index :: len(data.folds)].predict(partial(data.features_of, index), fold.validation, models)
+            self.of_fold(data, index).predict(partial(data.features_of, index), fold.validation, models)
             for index, fold in enumerate(data.folds)
         ]
         return np.concatenate(by_fold, axis=1)
 
     def training_losses(self, data: TrainingData) -> Annotated[NDArray[np.float64], "networks"]:
         """Give each network's weighted mean loss on its training rows, or on an even sample of many."""
-        targets = data.targets(self.architecture.dtype)
-        loss_weights = np.ones(len(targets)) if data.loss_weights is None else data.loss_weights
+        loss_weights = np.ones(len(data.truth)) if data.loss_weights is None else data.loss_weights
 
         def of_fold(index: int) -> NDArray[np.float64]:
             networks = self[index :: len(data.folds)]
+            targets = data.targets(self.architecture.dtype, index)
             train = data.folds[index].train
             sample = train[:: 1 + len(train) // LOSS_SAMPLE_ROWS]
             sums = np.zeros(len(networks.weights))

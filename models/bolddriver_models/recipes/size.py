@@ -144,10 +144,14 @@ def _footprint(spec: Spec, architecture: Architecture, roles: Roles, weights: in
     # The rows are held encoded, or in a compact *packed* form if that would be too large. Features that are
     # computed from the target differ between the folds, so each fold has its own. A refit, which trains on
     # all rows once the model is scored, encodes the table a second time.
-    is_packed = rows * architecture.features > MOST_CELLS_KEPT and not isinstance(spec.network, Cascade)
+    # A backtest encodes the rows anew for each fold.
+    copies = spec.folds if spec.is_ordered and spec.init_from is None else 1
+    is_packed = copies * rows * architecture.features > MOST_CELLS_KEPT and not isinstance(
+        spec.network, Cascade
+    )
     held_width = _count_packed(roles, spec.network.coding) + architecture.outputs if is_packed else row_width
     statistics = spec.folds * _count_statistics(estimate_widths(roles, spec.network.coding), roles)
-    data = 3 * rows * (held_width + statistics) + min(rows * row_width, MOST_CELLS_KEPT)
+    data = 3 * rows * (copies * held_width + statistics) + min(rows * row_width, MOST_CELLS_KEPT)
     encodings = 2 if spec.refits else 1
     return Footprint(data=encodings * bytes_each * data, each_network=bytes_each * each_network)
 

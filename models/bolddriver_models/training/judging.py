@@ -83,7 +83,9 @@ def judge(
         parent: The model in `init_from`.
     """
     refitted = refit if isinstance(refit, Refitted) else None
-    final_data, networks = (refitted.data, refitted.networks) if refitted else (data, validated)
+    final_data, networks = (
+        (refitted.data, refitted.networks) if refitted else (data, validated.as_one_model(data))
+    )
 
     held_out = validation = calibration = intervals = None
     if data.is_scored:
@@ -150,6 +152,8 @@ def _on_refit(data: TrainingData, refit: Refitted | Outcome) -> Finding:
             f"Validation judged {validated}. The model was then trained again on all "
             f"{len(training_rows(refit.data.folds)):,} rows, for {refit.epochs:,} epochs."
         )
+    if data.earlier_encodings:
+        validated = "the networks of the latest fold"
     causes: dict[Outcome, str] = {
         StopReason.STOPPED: "was stopped",
         StopReason.TIME_LIMIT: "ran out of time",

@@ -204,9 +204,11 @@ class JobTrainer(Trainer):
     def networks(self) -> FittedNetworks:
         """Give the model's networks, uncalibrated. During the first round, give them as they stand."""
         if self.round and not self.search.progress.epochs:
-            return self.round.fits()[0].networks
+            return self.round.fits()[0].networks.as_one_model(self.data)
         refitted = self._refit.outcome()
-        return refitted.networks if isinstance(refitted, Refitted) else self.search.best().networks
+        if isinstance(refitted, Refitted):
+            return refitted.networks
+        return self.search.best().networks.as_one_model(self.data)
 
     def judge(self) -> JobReport:
         """Score the networks and make the model. This raises `TrainingError` if they have diverged."""
