@@ -21,7 +21,7 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import pairwise, repeat
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -183,9 +183,11 @@ class CacheWriter:
     def _write_cells(self, stem: str, cells: Cells) -> None:
         self._write(f"{stem}.npy", cells.values if cells.type == "array" else _narrowed(cells.values))
         if cells.type in _LABELS:
-            encoded = [spelling.encode() for spelling in cells.spellings]
-            self._archive.writestr(f"{stem}.text", b"".join(encoded))
-            self._write(f"{stem}.ends.npy", np.cumsum([0, *map(len, encoded)]))
+            text = "".join(cells.spellings)
+            # In ASCII each character is one byte, which spares encoding each spelling to learn its size.
+            sizes = map(len, cells.spellings if text.isascii() else map(str.encode, cells.spellings))
+            self._archive.writestr(f"{stem}.text", text.encode())
+            self._write(f"{stem}.ends.npy", np.fromiter(chain([0], sizes), np.int64).cumsum())
         if cells.keep_case:
             self._archive.writestr(f"{stem}.case", b"")
         if cells.words:

@@ -42,10 +42,11 @@ def main() -> None:
     # Ctrl-C reaches the whole process group, and it is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # The garbage collector would search millions of cells for cycles in vain, so it runs only between files.
+    # Even then it looks only at the objects that the last file made, or the next file would wait for it.
     gc.disable()
     for line in sys.stdin:
         print(json.dumps(answer(json.loads(line))), flush=True)
-        gc.collect()
+        gc.collect(0)
 
 
 if __name__ == "__main__":

@@ -108,7 +108,14 @@ class RawCells:
 
     def spelled(self) -> pl.Series:
         """Return every cell as text, the stored numbers too."""
-        return self.written if self.numbers is None else _series(list(map(spell, self.to_list())))
+        if self.numbers is None:
+            return self.written
+        if self.texts is not None or self.numbers.ndim > 1 or self.numbers.itemsize > 8:
+            return _series(list(map(spell, self.to_list())))
+        # Each different number is spelled once. They are compared by their bits, since 0.0 equals -0.0.
+        bits = self.numbers.view(f"u{self.numbers.itemsize}")
+        _, rows, codes = np.unique(bits, return_index=True, return_inverse=True)
+        return _series(list(map(spell, self.take(rows).to_list()))).gather(codes)
 
     def plain_numbers(self, mark: DecimalMark) -> Annotated[NDArray[np.float64], "rows"]:
         """Convert the cells that are bare numbers, such as `-1.5`, all at once. The others become NaN.
@@ -128,10 +135,25 @@ class RawCells:
 
 def factorize(texts: pl.Series) -> tuple[list[str], Annotated[NDArray[np.intp], "rows"]]:
     """Return the distinct texts in order of appearance, and each row's index among them."""
-    distinct = texts.unique(maintain_order=True)
-    if len(distinct) == len(texts):
-        return distinct.to_list(), np.arange(len(texts))
-    return distinct.to_list(), texts.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
+    distinct, codes = factorize_series(texts)
+    return distinct.to_list(), codes
+
+
+def factorize_series(texts: pl.Series) -> tuple[pl.Series, Annotated[NDArray[np.intp], "rows"]]:
+    """Do as `factorize` does, but leave the distinct texts in Polars."""
+    rows = np.arange(len(texts))
+    if are_all_different(texts):
+        return texts, rows
+    numbered = texts.to_frame("text").with_row_index("row")
+    first_rows = numbered.select(pl.col("row").first().over("text")).to_series().to_numpy()
+    is_first = first_rows == rows
+    return texts.gather(np.flatnonzero(is_first)), (np.cumsum(is_first) - 1)[first_rows]
+
+
+def are_all_different(texts: pl.Series) -> bool:
+    """Tell whether no text repeats, by their hashes, which is quick. A collision gives a wrong `False`."""
+    hashes = np.sort(texts.hash().to_numpy())
+    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def check_name(name: str) -> None:

@@ -58,6 +58,8 @@ class TypedColumn:
     cells: Cells
     notation: Notation = field(default_factory=Notation)
     findings: list[Finding] = field(default_factory=list)
+    # For labels: how many different ones there are if case does not count. It spares counting them twice.
+    caseless_count: int | None = None
 
 
 @dataclass

@@ -14,17 +14,19 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from bolddriver_answers.datasets import ColumnType
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells.gaps import NOT_AVAILABLE, WRITTEN_BY_PEOPLE, WRITTEN_BY_PROGRAMS, is_gap
-from bolddriver_tables.cells.labels import BOOLEANS, encode_labels
+from bolddriver_tables.cells.labels import BOOLEANS
 from bolddriver_tables.columns.column import RawColumn, TypedColumn
 from bolddriver_tables.columns.describe import count_gaps
+from bolddriver_tables.columns.spellings import read_spellings
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Notation
-from bolddriver_tables.raw import factorize
+from bolddriver_tables.raw import factorize_series
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import quote_some
 
@@ -46,21 +48,20 @@ Variants = list[Counter[str]]
 
 def read_labels(column: RawColumn, kind: ColumnType | None) -> TypedColumn:
     """Read the column as the `kind` given, `category` or `text`, or else as whichever it looks like."""
-    texts, codes = factorize(column.cells.spelled())
+    texts, codes = factorize_series(column.cells.spelled())
     notation = column.earlier if column.trained else _gap_notation(column, texts)
-    cells = encode_labels(texts, codes, "category", notation)
-    kind = kind or _guess_type(cells)
-    if kind == "text":
-        return TypedColumn(replace(cells, type=kind), notation)
-    if column.trained:
-        return TypedColumn(cells, notation)
-    variants = _variants(cells)
+    cells, forms = read_spellings(texts, codes, notation)
+    kind = kind or _guess_type(cells, forms)
+    if kind == "text" or column.trained:
+        return TypedColumn(replace(cells, type=kind), notation, caseless_count=len(forms))
+    has_variants = len(forms) + ("" in cells.spellings) < len(cells.spellings)
+    variants = _variants(cells) if has_variants else []
     notation.keep_case = _keeps_case(column, variants)
-    findings = [*_gap_findings(column, texts, notation), *_case_findings(column, variants, notation)]
-    return TypedColumn(replace(cells, keep_case=notation.keep_case), notation, findings)
+    findings = [*_gap_findings(column, texts.to_list(), notation), *_case_findings(column, variants, notation)]
+    return TypedColumn(replace(cells, keep_case=notation.keep_case), notation, findings, len(forms))
 
 
-def _gap_notation(column: RawColumn, texts: list[str]) -> Notation:
+def _gap_notation(column: RawColumn, texts: pl.Series) -> Notation:
     """Decide which words are gaps in this column, and whether it is a pair of words for false and true."""
     keep = column.options.keep_gap_words
     notation = Notation(keep_gap_words=bool(keep), gaps=sorted(WRITTEN_BY_PEOPLE) if keep is False else [])
@@ -77,12 +78,13 @@ def _gap_notation(column: RawColumn, texts: list[str]) -> Notation:
     return notation
 
 
-def _gaps_as_among_numbers(column: RawColumn, texts: list[str]) -> list[str]:
+def _gaps_as_among_numbers(column: RawColumn, texts: pl.Series) -> list[str]:
     """Return the spellings of "not available" that are gaps in this column.
 
     `NA` is a gap if the file's columns of numbers use it too, unless it stands here among codes such as `EU`.
     """
-    written = NOT_AVAILABLE.intersection(map(str.strip, texts))
+    trimmed = texts.str.strip_chars()
+    written = set(trimmed.filter(trimmed.is_in(list(NOT_AVAILABLE))))
     are_codes = (
         sum(len(text.strip()) == 2 and text.isupper() for text in column.sample) > len(column.sample) / 2
     )
@@ -92,17 +94,17 @@ def _gaps_as_among_numbers(column: RawColumn, texts: list[str]) -> list[str]:
     return sorted(set(map(normalize, written & column.conventions.gap_words)))
 
 
-def _guess_type(cells: Cells) -> ColumnType:
+def _guess_type(cells: Cells, labels: pl.Series) -> ColumnType:
     """Tell categories from text. It is text if few values repeat, or if there are many and they are
-    sentences.
+    sentences. `labels` are the different normal forms of the values.
     """
-    labels = set(map(normalize, cells.spellings)) - {""}
     present = len(cells.values) - count_gaps(cells)
     if len(labels) <= _FEW:
         return "text" if len(labels) == present >= _FEW / 2 else "category"
     if len(labels) > present / 2:
         return "text"
-    is_prose = len(labels) > _MANY_PHRASES and "".join(labels).count(" ") > _BLANKS_IN_PROSE * len(labels)
+    blanks = labels.str.count_matches(" ", literal=True).to_numpy().sum()
+    is_prose = len(labels) > _MANY_PHRASES and blanks > _BLANKS_IN_PROSE * len(labels)
     return "text" if is_prose else "category"
 
 

@@ -75,8 +75,9 @@ def read_numbers(column: RawColumn) -> TypedColumn | None:
     findings = [*_mark_findings(column, evidence, numbers), *numbers.findings()]
     if evidence.shown and numbers.leftovers.words.total() <= len(column.cells) / 2:
         share_mark(column, evidence.shown)
-    if column.sample:
-        column.conventions.gap_words |= NOT_AVAILABLE.intersection(map(str.strip, numbers.leftovers.texts))
+    gap_words = NOT_AVAILABLE.intersection(map(str.strip, numbers.leftovers.texts))
+    if gap_words and column.sample:
+        column.conventions.gap_words |= gap_words
     return TypedColumn(numbers.cells(), numbers.notation, findings)
 
 

@@ -117,6 +117,8 @@ class Totals:
         disagree. To rule out chance, none is returned unless most candidates add up, and one of them over
         several rows.
         """
+        if not len(candidates):
+            return []
         positions = [at for at in sorted(self._profile.of_values) if self._profile.numbers(at)]
         found: list[int] = []
         starts = [0]
