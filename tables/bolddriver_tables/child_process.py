@@ -66,9 +66,14 @@ class SpareChild:
         """Returns the idle child, if there is one. The caller must then keep it again, or close it."""
         return self._swap(None)
 
-    def keep(self, child: ChildProcess | None) -> None:
-        """Holds this child for the next request, and ends the one that was waiting."""
-        if earlier := self._swap(child):
+    def keep(self, child: ChildProcess | None, expiry: threading.Timer | None = None) -> None:
+        """Holds this child for the next request, and ends the one that was waiting.
+
+        `expiry` is started now, and cancelled once the child is taken. It overrules `idle_seconds`.
+        """
+        if child and self._idle_seconds and not expiry:
+            expiry = threading.Timer(self._idle_seconds, self.close)
+        if earlier := self._swap(child, expiry):
             earlier.close()
 
     def close(self) -> None:
@@ -79,13 +84,13 @@ class SpareChild:
         self._child: ChildProcess | None = None
         self._expiry: threading.Timer | None = None
 
-    def _swap(self, child: ChildProcess | None) -> ChildProcess | None:
+    def _swap(self, child: ChildProcess | None, expiry: threading.Timer | None = None) -> ChildProcess | None:
         with self._lock:
             if self._expiry:
                 self._expiry.cancel()
-            if child and self._idle_seconds:
-                self._expiry = threading.Timer(self._idle_seconds, self.close)
-                self._expiry.daemon = True
-                self._expiry.start()
+            self._expiry = expiry
+            if expiry:
+                expiry.daemon = True
+                expiry.start()
             earlier, self._child = self._child, child
         return earlier

@@ -2,10 +2,14 @@
 
 The child's own code is in `child.py`. Starting Python and its imports takes far longer than reading a small
 file, so one idle child is kept for the next file. If two files are read at once, the second gets a new child.
+
+A child keeps much of the memory that a large file took. It is therefore replaced, but only after a pause. A
+new child's start would slow down the rest of the request, and files often come one after another.
 """
 
 import json
 import selectors
+import threading
 import time
 from typing import Any
 
@@ -23,6 +27,9 @@ _ENVIRONMENT = {
 _WATCH_SECONDS = 0.02
 # An idle child that holds more memory than this is replaced.
 _MOST_IDLE_BYTES = 256 * 2**20
+# That happens after this pause, or at once if it holds over this share of the next file's limit on memory.
+_PAUSE_SECONDS = 5
+_MOST_SHARE_OF_LIMIT = 1 / 8
 
 _spare = SpareChild()
 
@@ -30,16 +37,25 @@ _spare = SpareChild()
 def parse(request: dict[str, Any], limits: ReadLimits) -> Any:
     """Have a child answer `request` within the limits on memory and time. Return `None` if it crashed."""
     most_idle = min(_MOST_IDLE_BYTES, limits.memory_bytes / 2)
-    child = _small_child(_spare.take(), most_idle)
+    most_in_pause = max(most_idle, limits.memory_bytes * _MOST_SHARE_OF_LIMIT)
+    child = _small_child(_spare.take(), most_in_pause)
     answer = None
     try:
         answer = _ask(child, request, limits)
     finally:
         if answer:
-            _spare.keep(_small_child(child, most_idle))
+            child = _small_child(child, most_in_pause)
+            renewal = threading.Timer(_PAUSE_SECONDS, _renew, [most_idle])
+            _spare.keep(child, renewal if child.memory() > most_idle else None)
         else:
             child.close()
     return answer
+
+
+def _renew(most_bytes: float) -> None:
+    """Replace the idle child if it is still large."""
+    if child := _spare.take():
+        _spare.keep(_small_child(child, most_bytes))
 
 
 def _small_child(child: ChildProcess | None, most_bytes: float) -> ChildProcess:

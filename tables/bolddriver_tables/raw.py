@@ -18,6 +18,9 @@ from bolddriver_tables.errors import TableError, TableTooLarge
 from bolddriver_tables.options import LONGEST_NAME, DecimalMark, Layout
 from bolddriver_tables.wording import quote
 
+# Python goes through this many texts in about the time that Polars takes to start a query.
+FEW_TEXTS = 2000
+
 
 @dataclass(frozen=True)
 class RawCells:
@@ -135,12 +138,19 @@ class RawCells:
 
 def factorize(texts: pl.Series) -> tuple[list[str], Annotated[NDArray[np.intp], "rows"]]:
     """Return the distinct texts in order of appearance, and each row's index among them."""
-    distinct, codes = factorize_series(texts)
-    return distinct.to_list(), codes
+    if len(texts) > FEW_TEXTS:
+        distinct, codes = factorize_series(texts)
+        return distinct.to_list(), codes
+    positions: dict[str, int] = {}
+    listed = [positions.setdefault(text, len(positions)) for text in texts.to_list()]
+    return list(positions), np.array(listed, np.intp)
 
 
 def factorize_series(texts: pl.Series) -> tuple[pl.Series, Annotated[NDArray[np.intp], "rows"]]:
     """Do as `factorize` does, but leave the distinct texts in Polars."""
+    if len(texts) <= FEW_TEXTS:
+        distinct, codes = factorize(texts)
+        return _series(distinct), codes
     rows = np.arange(len(texts))
     if are_all_different(texts):
         return texts, rows

@@ -22,7 +22,6 @@ from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.formats import read_raw
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.raw import RawTable
-from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import nearest_name, quote, quote_some
 
 # A wide table could give thousands of findings, which nobody would read.
@@ -39,15 +38,15 @@ def read_file(source: Path, cache: Path, filename: str, context: ReadContext) ->
     plain = Notation()
     with CacheWriter(cache, table.names) as writer, ThreadPoolExecutor(1) as beside:
 
-        def store(name: str, cells: Cells) -> Column:
-            writer.add(name, cells)
-            return _describe(name, cells, table, context)
+        def store(name: str, typed: TypedColumn) -> Column:
+            writer.add(name, typed.cells)
+            return _describe(name, typed, table, context)
 
         # One column is written on another thread while the next is typed, so only two are in memory.
         storing: list[Future[Column]] = []
         for name, typed in _read_columns(table, context):
             wait(storing)
-            described[name] = beside.submit(store, name, typed.cells)
+            described[name] = beside.submit(store, name, typed)
             storing = [described[name]]
             findings[name] = typed.findings
             if typed.notation != plain:
@@ -101,9 +100,9 @@ def _check_types(table: RawTable, context: ReadContext) -> None:
             )
 
 
-def _describe(name: str, cells: Cells, table: RawTable, context: ReadContext) -> Column:
+def _describe(name: str, typed: TypedColumn, table: RawTable, context: ReadContext) -> Column:
     """Describe a typed column, and mark it as an identifier if it only numbers the rows."""
-    column = describe(name, cells)
+    column = describe(name, typed.cells, typed.caseless_count)
     if name not in context.options.types and _is_row_index(column, table):
         return column.model_copy(update={"identifier": True})
     return column

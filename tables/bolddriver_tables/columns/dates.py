@@ -27,6 +27,7 @@ from bolddriver_tables.columns.words import Leftovers
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Notation
+from bolddriver_tables.raw import factorize_series
 from bolddriver_tables.table import Cells
 from bolddriver_tables.zones import ZONE_BELONGS, Times
 
@@ -130,8 +131,10 @@ def _plain_iso(column: RawColumn) -> Times:
     text, zone = pl.col("text"), pl.col("zone")
     has_offset = text.str.slice(-6, 1).is_in(["+", "-"]) & (text.str.len_bytes() > len("2024-03-05"))
     clock = pl.when(has_offset).then(text.str.head(-6)).otherwise(text.str.strip_suffix("Z"))
+    # Days recur in a large table, and each is parsed once.
+    distinct, codes = factorize_series(column.cells.written)
     parts = (
-        column.cells.written.to_frame("text")
+        distinct.to_frame("text")
         .select(pl.when(text.str.contains(_PLAIN_ISO)).then(text))
         .select(
             text=clock.str.replace(" ", "T"),
@@ -149,7 +152,7 @@ def _plain_iso(column: RawColumn) -> Times:
     signed = zone.str.replace(":", "", literal=True).cast(pl.Float64, strict=False)
     offsets = signed.sign() * (signed.abs() // 100 * 3600 + signed.abs() % 100 * 60)
     read = parts.select(clocks=moments.dt.epoch("us"), offsets=offsets)
-    return Times(read["clocks"].to_numpy() / 1e6, read["offsets"].to_numpy(writable=True))
+    return Times(read["clocks"].to_numpy()[codes] / 1e6, read["offsets"].to_numpy()[codes])
 
 
 def _check_order(column: RawColumn, leftovers: Leftovers[Moment], notation: Notation) -> None:

@@ -15,10 +15,10 @@ from bolddriver_tables.table import Cells
 _SAMPLE_SPELLINGS = 200
 
 
-def describe(name: str, cells: Cells) -> Column:
-    """Summarise a column of any type."""
+def describe(name: str, cells: Cells, caseless_count: int | None = None) -> Column:
+    """Summarise a column of any type. `caseless_count` is as in `TypedColumn`, if that is known."""
     if cells.spellings:
-        return _describe_labels(name, cells)
+        return _describe_labels(name, cells, None if cells.keep_case else caseless_count)
     return _describe_arrays(name, cells) if cells.type == "array" else _describe_values(name, cells)
 
 
@@ -27,8 +27,9 @@ def count_gaps(labels: Cells) -> int:
     return int((labels.values == labels.spellings.index("")).sum()) if "" in labels.spellings else 0
 
 
-def _describe_labels(name: str, cells: Cells) -> Column:
-    distinct = len(set(map(cells.category, cells.spellings)) - {""})
+def _describe_labels(name: str, cells: Cells, distinct: int | None) -> Column:
+    if distinct is None:
+        distinct = len(set(map(cells.category, cells.spellings)) - {""})
     return Column(
         name=name,
         type=cells.type,

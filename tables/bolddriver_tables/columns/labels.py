@@ -30,6 +30,7 @@ from bolddriver_tables.raw import factorize_series
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import quote_some
 
+_NOT_AVAILABLE = rf"^\s*(?:{'|'.join(sorted(NOT_AVAILABLE))})\s*$"
 # A column with up to this many distinct values is categories, unless it has ten or more and none repeats.
 _FEW = 20
 # Spellings whose case probably carries meaning: one letter (A), two in mixed case (A/a), or a capital after a
@@ -57,7 +58,10 @@ def read_labels(column: RawColumn, kind: ColumnType | None) -> TypedColumn:
     has_variants = len(forms) + ("" in cells.spellings) < len(cells.spellings)
     variants = _variants(cells) if has_variants else []
     notation.keep_case = _keeps_case(column, variants)
-    findings = [*_gap_findings(column, texts.to_list(), notation), *_case_findings(column, variants, notation)]
+    findings = [
+        *_gap_findings(column, texts.to_list(), notation),
+        *_case_findings(column, variants, notation),
+    ]
     return TypedColumn(replace(cells, keep_case=notation.keep_case), notation, findings, len(forms))
 
 
@@ -83,8 +87,7 @@ def _gaps_as_among_numbers(column: RawColumn, texts: pl.Series) -> list[str]:
 
     `NA` is a gap if the file's columns of numbers use it too, unless it stands here among codes such as `EU`.
     """
-    trimmed = texts.str.strip_chars()
-    written = set(trimmed.filter(trimmed.is_in(list(NOT_AVAILABLE))))
+    written = set(texts.filter(texts.str.contains(_NOT_AVAILABLE)).str.strip_chars())
     are_codes = (
         sum(len(text.strip()) == 2 and text.isupper() for text in column.sample) > len(column.sample) / 2
     )

@@ -13,10 +13,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bolddriver_tables.cells.gaps import WRITTEN_BY_PROGRAMS
-from bolddriver_tables.cells.labels import read_label
+from bolddriver_tables.cells.labels import encode_labels, read_label
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Notation
-from bolddriver_tables.raw import are_all_different, factorize_series
+from bolddriver_tables.raw import FEW_TEXTS, are_all_different, factorize_series
 from bolddriver_tables.table import Cells
 
 # The ASCII characters that `str.strip` removes. Polars' own choice lacks the last four.
@@ -36,6 +36,9 @@ def read_spellings(
     texts: pl.Series, codes: Annotated[NDArray[np.intp], "rows"], notation: Notation
 ) -> Labels:
     """Do as `encode_labels` does. Row `i` holds the cell `texts[codes[i]]`, and `texts` are all different."""
+    if len(texts) <= FEW_TEXTS:
+        cells = encode_labels(texts.to_list(), codes, "category", notation)
+        return Labels(cells, pl.Series(list(set(map(normalize, cells.spellings)) - {""}), dtype=pl.String))
     forms = _normal_forms(texts)
     places = _may_change(texts, forms, notation).arg_true()
     written = texts.gather(places).to_list()
@@ -76,4 +79,6 @@ def _may_change(texts: pl.Series, forms: pl.Series, notation: Notation) -> pl.Se
         form.str.ends_with(".0"),
         form.str.ends_with(",0"),
     ]
+    if notation.padded_to:
+        signs.append(~text.str.contains(f"^[0-9]{{{notation.padded_to}}}$"))
     return pl.DataFrame({"text": texts, "form": forms}).select(pl.any_horizontal(signs)).to_series()
