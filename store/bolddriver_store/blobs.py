@@ -20,7 +20,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,7 +33,7 @@ from .errors import MissingBlob, SetupError, StorageDenied, StorageFull, StoreEr
 from .formats import new_folder, upgrade_blob
 from .schema import loose_folders
 from .settings import Settings
-from .storage import Files, Folder, is_refusal, open_storage, remove_path
+from .storage import Files, Folder, is_refusal, open_storage, remove_path, syncing
 
 log = logging.getLogger(__name__)
 
@@ -106,6 +106,10 @@ class Blobs:
             if error.errno in NO_ROOM:
                 raise StorageFull from error
             raise
+
+    def preparing(self, *files: Path) -> AbstractContextManager[None]:
+        """Starts on the work that storing these scratch files will take, while the block still uses them."""
+        return syncing(*files) if isinstance(self._storage, Folder) else nullcontext()
 
     @contextmanager
     def draft(self, kind: str, files: Files) -> Iterator[str]:

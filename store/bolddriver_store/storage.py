@@ -8,8 +8,10 @@ import errno
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .bucket import Bucket, http_status
@@ -18,6 +20,8 @@ from .settings import Settings
 
 Files = Mapping[str, bytes | Path]
 """The contents of a new folder by name, each as bytes or as a file on this machine."""
+SYNC_PAUSE_SECONDS = 0.05
+"""How long `syncing` waits before each flush. A small file is done sooner, and is flushed only once."""
 
 
 class Folder:
@@ -63,6 +67,31 @@ class Folder:
     def remove(self, key: str) -> None:
         """Deletes a file, or a folder with its files."""
         remove_path(self.root / key)
+
+
+@contextmanager
+def syncing(*files: Path) -> Iterator[None]:
+    """Keeps flushing these files to the disk while the block works on them, or writes them.
+
+    A file must be flushed before a row points to it. This way the disk does most of that beside the block's
+    work, and not after it.
+    """
+    done = threading.Event()
+
+    def sync_until_done() -> None:
+        while not done.wait(SYNC_PAUSE_SECONDS):
+            for file in files:
+                with suppress(FileNotFoundError):
+                    _sync(file)
+
+    with ThreadPoolExecutor(1) as beside:
+        flushing = beside.submit(sync_until_done)
+        try:
+            yield
+        finally:
+            done.set()
+        # The system may report a failed write only once, so the last flush could miss it.
+        flushing.result()
 
 
 def open_storage(settings: Settings) -> Folder | Bucket:

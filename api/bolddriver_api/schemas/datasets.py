@@ -4,6 +4,7 @@ Both bodies inherit the reader's options, such as `delimiter` and `types`, so a 
 here.
 """
 
+from pathlib import Path
 from typing import Any
 
 from fastapi import UploadFile
@@ -18,18 +19,14 @@ from bolddriver_tables.options import ReadOptions
 from .base import Name, RequestBody
 
 
-class Upload(ReadOptions):
-    """The form that uploads a table, with any options for reading it."""
+class FileForm(ReadOptions):
+    """A form with a table's file, and any options for reading it."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     file: UploadFile
     """The table: CSV, TSV, a workbook, Parquet, Feather, JSON, JSON Lines, ARFF or npz. It may be compressed
     or zipped."""
-    name: Name | None = None
-    """What to call the data set. By default it gets the file's name."""
-    model_id: str | None = None
-    """Read the file as this model's training file was read."""
 
     @field_validator("types", mode="before")
     @classmethod
@@ -48,8 +45,27 @@ class Upload(ReadOptions):
 
     @property
     def options(self) -> ReadOptions:
-        """The reader's options alone, without the file, the name and the model."""
+        """The reader's options alone, without the form's other fields."""
         return ReadOptions(**{field: getattr(self, field) for field in ReadOptions.model_fields})
+
+    @property
+    def path(self) -> Path:
+        """Where `web/forms.py` has written the file. It is alone in a scratch folder."""
+        return Path(self.file.file.name)
+
+    @property
+    def filename(self) -> str:
+        """The file's name on the sender's machine, made fit to store and to show."""
+        return "".join(filter(str.isprintable, self.file.filename or ""))[-200:]
+
+
+class Upload(FileForm):
+    """The form that uploads a table, with any options for reading it."""
+
+    name: Name | None = None
+    """What to call the data set. By default it gets the file's name."""
+    model_id: str | None = None
+    """Read the file as this model's training file was read."""
 
 
 class DatasetChange(RequestBody, ReadOptions):

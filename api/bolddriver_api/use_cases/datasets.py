@@ -7,8 +7,6 @@ file.
 Functions marked `afresh` start again if another request changes the data set under them.
 """
 
-import shutil
-
 from bolddriver_answers.datasets import Preview
 from bolddriver_store.records import Dataset, ReadRequest
 from bolddriver_store.store import Store
@@ -29,17 +27,8 @@ def add(store: Store, owner: int, upload: Upload) -> Dataset:
         with blaming("/model_id"):
             model = find_model(store, owner, upload.model_id)
         request = ReadRequest.following(model.description, set(model.columns), upload.options)
-    filename = "".join(filter(str.isprintable, upload.file.filename or ""))[-200:]
-    with store.blobs.scratch() as scratch:
-        with (scratch / "upload").open("wb") as copy, upload.file.file as spooled:
-            shutil.copyfileobj(spooled, copy)
-        return store.datasets.add(
-            owner,
-            scratch / "upload",
-            name=upload.name or filename or "table",
-            filename=filename,
-            request=request,
-        )
+    name = upload.name or upload.filename or "table"
+    return store.datasets.add(owner, upload.path, name=name, filename=upload.filename, request=request)
 
 
 @afresh

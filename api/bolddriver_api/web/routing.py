@@ -6,6 +6,7 @@ FastAPI ignores a query parameter that it does not know, and reads a body of any
 - It refuses an unknown query parameter, so that a misspelt one cannot go unnoticed.
 - It refuses a body of the wrong media type, and stops reading one as soon as it passes its limit.
 - It parses and validates a large JSON body in a thread, so that other requests go on meanwhile.
+- It has a form's file written to a scratch folder, which lasts until the route's function returns.
 - It lets an alias stand for a `{model_id}` in its path.
 
 A route that needs another limit, or must not follow aliases, declares that with `RouteRules`.
@@ -23,6 +24,7 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
+from starlette.datastructures import FormData
 from starlette.types import Message, Receive, Scope, Send
 
 from bolddriver_store.memory import give_back_memory
@@ -30,13 +32,12 @@ from bolddriver_store.settings import MiB
 
 from ..use_cases.refusals import ProblemCode, Refusal, invalid
 from . import aliasing
+from .forms import read_form, scratch_folder
 from .pointers import malformed
 from .problems import documented
 
 BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once a key has been created."))
 """Gives the page at `/docs` its Authorize button. It checks nothing, because `Guard` has checked the key."""
-FORM_LIMITS: Any = {"max_files": 1, "max_fields": 20}
-"""An upload's form has one file, and a field for each option."""
 BYTES_PER_CONTAINER = 64
 """A body may have one object or array for this many bytes of its limit. Once parsed, `{}` takes fifty times
 its size, so a limit on bytes alone would not bound the memory."""
@@ -84,7 +85,6 @@ def router_for(tag: str, prefix: str = "") -> APIRouter:
         prefix=prefix,
         tags=[tag],
         route_class=Route,
-        form_limits=FORM_LIMITS,
         dependencies=[BEARER],
         responses=documented(),
     )
@@ -134,7 +134,11 @@ class Route(APIRoute):
                 return await handle(request)
             _check_media_type(request, "multipart/form-data" if takes_form else "application/json")
             limit = getattr(request.app.state.service.settings, setting)
-            return await handle(StrictRequest(request, limit, setting, self.body_field.field_info.annotation))
+            strict = StrictRequest(request, limit, setting, self.body_field.field_info.annotation)
+            if not takes_form:
+                return await handle(strict)
+            async with scratch_folder(request.app.state.service.store) as strict.state.scratch:
+                return await handle(strict)
 
         return checked
 
@@ -154,6 +158,12 @@ class StrictRequest(Request):
         self._schema = schema
         self._received = 0
         self._check(int(request.headers.get("content-length", 0)), limit, "bytes")
+
+    async def form(self, **_: Any) -> FormData:  # type: ignore[override]
+        """Gives the body as a form, whose file lies in the request's scratch folder."""
+        if self._form is None:
+            self._form = await read_form(self, self.state.scratch)
+        return self._form
 
     async def json(self) -> Any:
         """Gives the body as a validated model, which FastAPI then accepts as it is.
