@@ -9,6 +9,8 @@ Label = bool | int | float | str
 MetricName = Literal[
     "log_loss", "rmse", "mae", "log_rmse", "poisson_deviance", "tweedie_deviance", "scaled_error"
 ]
+LAST_VALUE = "last_value_"
+"""In a `baseline`, this begins the keys of the scores of repeating the last known value."""
 
 
 class Epoch(Answer):
@@ -83,12 +85,28 @@ class Metrics(Answer):
     """The metric that matches the model's loss, where that is neither the RMSE nor the log loss."""
     baseline: dict[str, float | None]
     """The scores of always guessing the training rows' commonest class and its shares, or the one value that
-    suits them best by the main metric: the mean, or for `mae` the median."""
+    suits them best by the main metric: the mean, or for `mae` the median. In a split by time, keys such as
+    `last_value_rmse` have the scores of repeating each series' last known value."""
+    series_by: list[str] | None = where_it_applies()
+    """In a split by time, the columns that tell the series apart. With none, all rows are one series."""
+    per_fold: "list[PartMetrics] | None" = where_it_applies()
+    """In a job's validation metrics, the scores of each fold. A single split is one fold."""
+    per_period: "list[PartMetrics] | None" = where_it_applies()
+    """In a single split by time, the scores of up to four periods into which its rows fall."""
 
     @property
     def main_name(self) -> MetricName:
         """Names the metric that matches the loss, by which models are compared."""
         return self.main or ("log_loss" if self.rmse is None else "rmse")
+
+
+class PartMetrics(Metrics):
+    """The scores on one fold or period of the held-out rows, without the details for each class."""
+
+    start: str | float | None = where_it_applies()
+    """In a split by time, the earliest `order_by` of these rows."""
+    end: str | float | None = where_it_applies()
+    """And the latest."""
 
 
 class Evaluation(Noted, Metrics):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from bolddriver_answers.base import Json
-from bolddriver_answers.results import Importance, SplitMetrics
+from bolddriver_answers.results import LAST_VALUE, Importance, SplitMetrics
 
 from ..client import Dataset, Job, Metrics, Model, Sweep, Trial
 from .findings import report_all
@@ -142,12 +142,40 @@ def _percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
 
+def _describe_periods(metrics: Metrics) -> None:
+    """Prints a split by time's score in each period, beside both baselines. Other splits have none."""
+    if metrics.series_by is None:
+        return
+    field = metrics.main_name if metrics.accuracy is None else "accuracy"
+    periods = metrics.per_period or metrics.per_fold or []
+
+    def figures(scores: Metrics) -> list[object]:
+        baselines = (scores.baseline.get(name) for name in (field, LAST_VALUE + field))
+        return [scores.rows, *(_figure(field, each) for each in (getattr(scores, field), *baselines))]
+
+    # Times that are numbers, such as years, must be neither rounded nor grouped in thousands.
+    rows = [
+        [
+            *(f"{end:.15g}" if isinstance(end, float) else end for end in (each.start, each.end)),
+            *figures(each),
+        ]
+        for each in periods
+    ]
+    if len(periods) > 1:
+        rows.append(["all", None, *figures(metrics)])
+    last_value = f"last value by {', '.join(metrics.series_by)}" if metrics.series_by else "last value"
+    print_table(["from", "to", "rows", METRICS[field], "guessing", last_value], rows)
+    say()
+
+
 def _describe_quality(metrics: SplitMetrics, importance: list[Importance]) -> None:
     """Prints the metrics, and the three inputs that matter most."""
     splits = {"validation": metrics.validation, "training": metrics.train}
     say()
     print_metrics({name: each for name, each in splits.items() if each})
     say()
+    if metrics.validation:
+        _describe_periods(metrics.validation)
     ranked = sorted(importance, key=lambda each: -(each.importance or 0))
     if leading := [each.column for each in ranked if (each.importance or 0) > 0][:3]:
         say(f"It leans most on {', '.join(leading)}.")

@@ -1,6 +1,7 @@
 """A job's metrics on its training and held-out rows, and a warning if a constant guess does as well.
 
 That guess is the *baseline*: the one prediction that suits the training rows best, whatever their inputs.
+A split by time has a second one, the naive forecast of `last_value.py`.
 """
 
 from functools import partial
@@ -10,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.results import Metrics, SplitMetrics
+from bolddriver_answers.results import LAST_VALUE, Metrics, PartMetrics, SplitMetrics
+from bolddriver_tables.table import Cells
 
-from ..core.arrays import Predicted, Rows, RowWeights, Truth
+from ..core.arrays import Numbering, Predicted, Rows, RowWeights, Truth
 from ..core.cores import across_cores
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
@@ -20,14 +22,19 @@ from ..encoding.targets import TargetCode
 from ..network.fitted import FittedNetworks
 from ..network.formula import onnx_graph
 from ..network.plain_predictor import PlainPredictor
+from ..validation.series import number_series
 from ..validation.splits import training_rows
 from .judged import JudgedRows
+from .last_value import last_values, series_columns
 from .metrics import measure
+from .periods import number_periods, span_of
 
 FEATURES_IN_A_BATCH = 2**23
 """A large table is predicted in batches of about 32 MiB of features."""
 GUESSES = {"log_loss": "by the classes' shares", "mae": "the median", "log_rmse": "the geometric mean"}
 """These are the words for the best constant guess under each metric. Under the others it is the mean."""
+DETAILS_OF_CLASSES = ("confusion_matrix", "per_class")
+"""These are too long to repeat for each fold."""
 USEFUL_SHARE_OF_BASELINE = 0.99
 """A model beats guessing if its error is below this share of the baseline's. It is a rule of thumb."""
 USEFUL_ROC_AUC = 0.55
@@ -58,24 +65,58 @@ def _predict_with_graph(data: TrainingData, networks: FittedNetworks, rows: Rows
     return np.concatenate(across_cores(predict, range(0, len(rows), size)))
 
 
-def score_held_out(data: TrainingData, held_out: JudgedRows) -> Metrics:
-    """Score the held-out rows, with a baseline that is cross-validated too.
+def score_held_out(data: TrainingData, held_out: JudgedRows, order_by: str | None = None) -> Metrics:
+    """Score the held-out rows, as a whole and fold by fold, with baselines that are cross-validated too.
 
-    The constant guess is held to the same rule as the networks: it knows only its own fold's training rows.
+    The baselines are held to the same rule as the networks: they know only their own fold's training rows.
+    `held_out` has the rows fold after fold, and `order_by` names the column of a split by time.
     """
     trains = (fold.train for fold in data.folds)
     guesses = np.array(
         [_best_guess(held_out.target, data.truth[rows], data.row_weights[rows]) for rows in trains]
     )
-    return _with_baseline(measure(held_out), measure(held_out.with_predictions(guesses[held_out.folds])))
+    rivals = [held_out, held_out.with_predictions(guesses[held_out.folds])]
+    in_time: dict[str, object] = {}
+    when = None
+    if order_by is not None:
+        times = np.nan_to_num(data.table[order_by].values, nan=-np.inf)
+        in_time["series_by"] = names = series_columns(data, order_by)
+        series = number_series(data.table, names, len(times))
+        by_fold = zip(data.folds, guesses, strict=True)
+        naive = [last_values(data, fold, times, series, guess) for fold, guess in by_fold]
+        rivals.append(held_out.with_predictions(np.concatenate(naive)))
+        positions = np.concatenate([fold.validation for fold in data.folds])
+        when = data.table[order_by].take(positions)
+        if len(data.folds) == 1 and (periods := number_periods(times[positions])).any():
+            in_time["per_period"] = _score_parts(rivals, periods, when)
+    per_fold = _score_parts(rivals, held_out.folds.astype(np.intp), when)
+    return _with_baselines(*map(measure, rivals)).model_copy(update={"per_fold": per_fold, **in_time})
 
 
-def _with_baseline(metrics: Metrics, guessed: Metrics) -> Metrics:
-    """Give the metrics with the scores of `guessed` as their baseline, and likewise each target's."""
-    update: dict[str, object] = {"baseline": {name: getattr(guessed, name) for name in metrics.baseline}}
+def _score_parts(rivals: list[JudgedRows], parts: Numbering, when: Cells | None) -> list[PartMetrics]:
+    """Score each part of the rows by itself. `rivals` are the model's predictions and then the baselines'."""
+    scores = []
+    for part in np.unique(parts):
+        is_own = parts == part
+        metrics = _with_baselines(*(measure(each.take(is_own)) for each in rivals))
+        fields = {name: value for name, value in metrics if name not in DETAILS_OF_CLASSES}
+        scores.append(PartMetrics(**fields, **(span_of(when.take(is_own)) if when else {})))
+    return scores
+
+
+def _with_baselines(metrics: Metrics, guessed: Metrics, naive: Metrics | None = None) -> Metrics:
+    """Give the metrics with the scores of the constant guess and the naive forecast, each target's too."""
+    baseline = {name: getattr(guessed, name) for name in metrics.baseline}
+    if naive:
+        # The last class is a label and no probability, so it has no log loss.
+        names = (name for name in metrics.baseline if name != "log_loss")
+        baseline |= {LAST_VALUE + name: getattr(naive, name) for name in names}
+    update: dict[str, object] = {"baseline": baseline}
     if metrics.per_target and guessed.per_target:
+        of_naive = (naive and naive.per_target) or {}
         update["per_target"] = {
-            name: _with_baseline(own, guessed.per_target[name]) for name, own in metrics.per_target.items()
+            name: _with_baselines(own, guessed.per_target[name], of_naive.get(name))
+            for name, own in metrics.per_target.items()
         }
     return metrics.model_copy(update=update)
 
@@ -119,12 +160,27 @@ def guessing_findings(data: TrainingData, metrics: SplitMetrics) -> list[Finding
 def _if_guessing(scores: Metrics, where: str, target: str | None) -> list[Finding]:
     """Warn if these scores do not beat their baseline. `target` names the one of several that they are of."""
     name = scores.main_name
-    score, baseline = getattr(scores, name), scores.baseline[name]
-    if score is None or baseline is None or score < USEFUL_SHARE_OF_BASELINE * baseline:
+    guess, baseline = f"always guessing {GUESSES.get(name, 'the mean')}", scores.baseline[name]
+    is_beaten = _is_no_better(getattr(scores, name), baseline)
+    if not is_beaten:
+        guess = "repeating the last known value"
+        if scores.accuracy is None:
+            baseline = scores.baseline.get(LAST_VALUE + name)
+            is_beaten = _is_no_better(getattr(scores, name), baseline)
+        elif (baseline := scores.baseline.get(f"{LAST_VALUE}accuracy")) is not None:
+            # Where one class is rare, a useful model may be no more accurate than the commonest class is.
+            name = "accuracy"
+            best_other = max(scores.accuracy, scores.baseline["accuracy"] or 0)
+            is_beaten = 1 - baseline < USEFUL_SHARE_OF_BASELINE * (1 - best_other)
+    if not is_beaten:
         return []
     subject = "This model" if target is None else f"For {target!r}, this model"
     detail = (
-        f"{subject} is no better than always guessing {GUESSES.get(name, 'the mean')}: its {where} "
-        f"`{name}` is {score:.4g}, against {baseline:.4g}."
+        f"{subject} is no better than {guess}: its {where} `{name}` is {getattr(scores, name):.4g}, "
+        f"against {baseline:.4g}."
     )
     return [TrainingFinding.NO_BETTER_THAN_GUESSING.finding(detail, target)]
+
+
+def _is_no_better(error: float | None, baseline: float | None) -> bool:
+    return error is not None and baseline is not None and error >= USEFUL_SHARE_OF_BASELINE * baseline

@@ -95,7 +95,7 @@ def judge(
             held_out = calibration.held_out
             validated = validated.at_temperature(calibration.temperature)
             networks = networks.at_temperature(calibration.temperature)
-        validation = score_held_out(data, held_out)
+        validation = score_held_out(data, held_out, _order_by(spec))
         held_out = held_out.take(np.argsort(held_out.rows))
         if spec.task == "regression":
             # The last source is the table that the validation rows came from.

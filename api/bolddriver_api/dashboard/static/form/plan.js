@@ -5,8 +5,9 @@ import { count, counted, duration, recipeOf } from "../lib/format.js";
 
 const TASKS = { classification: "a class (classification)", regression: "a number (regression)" };
 
-function judgedOn({ folds, fraction, dataset_id, order_by } = {}) {
+function judgedOn({ folds, fraction, dataset_id, order_by, horizon } = {}) {
   if (dataset_id) return "another table";
+  if (horizon) return `the latest ${folds ? `${folds} windows` : "window"} of ${horizon} in ${order_by}`;
   if (folds) return order_by ? `later rows, in ${folds} blocks` : `every row, in ${folds} folds`;
   if (fraction) return `${order_by ? "the latest " : ""}${+(100 * fraction).toFixed(1)}% of the rows`;
   return "no held-out rows";

@@ -10,6 +10,7 @@ import { filePanel } from "./file.js";
 import { fitPanel } from "./fit.js";
 import { importancePanel } from "./importance.js";
 import { namingPanel } from "./naming.js";
+import { periodsPanel } from "./periods.js";
 import { regionsPanel } from "./regions.js";
 import { surfacePanel } from "./surface.js";
 import { thresholdPanel } from "./threshold.js";
@@ -29,6 +30,7 @@ export function modelPanels(model, signal) {
       model.classes ? confusionPanel(model) : fitPanel(model, signal),
       curves && calibrationPanel(curves),
     ),
+    periodsPanel(model.metrics),
     later(sample.then((rows) => tryPanel(predictor, rows, signal))),
   ];
   const inside = (rows) =>

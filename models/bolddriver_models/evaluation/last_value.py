@@ -1,0 +1,44 @@
+"""The naive forecast, which is the baseline for a split by time: each series stays at its last known value.
+
+A constant guess is too easy to beat where levels drift, or differ between shops. A model that cannot beat
+this forecast has learned nothing about the future that the last row did not tell.
+"""
+
+import numpy as np
+
+from ..core.arrays import Numbering, Predicted
+from ..encoding.prepared import TrainingData
+from ..validation.series import find_series
+from ..validation.splits import Fold
+from ..validation.time_order import Times
+
+
+def series_columns(data: TrainingData, order_by: str) -> list[str]:
+    """Names the columns that tell the series apart, among those that the job has read."""
+    taken = {order_by, data.weighted_by, *data.encoding.target.columns}
+    others = {name: cells for name, cells in data.table.items() if name not in taken}
+    return find_series(data.table[order_by].values, others)
+
+
+def last_values(
+    data: TrainingData, fold: Fold, times: Times, series: Numbering, guess: Predicted
+) -> Predicted:
+    """Predicts a fold's validation rows from the latest of its training rows in the same series.
+
+    Several rows of that time give their weighted mean, or for classes their shares. A series that has no
+    training row gets the constant `guess`.
+    """
+    count = series.max() + 1
+    latest = np.full(count, -np.inf)
+    np.maximum.at(latest, series[fold.train], times[fold.train])
+    rows = fold.train[times[fold.train] == latest[series[fold.train]]]
+
+    weights = data.row_weights[rows]
+    sums = np.zeros((count, len(guess)))
+    if data.encoding.target.classes:
+        np.add.at(sums, (series[rows], data.truth[rows, 0].astype(int)), weights)
+    else:
+        np.add.at(sums, series[rows], weights[:, None] * data.truth[rows])
+    totals = np.bincount(series[rows], weights, count)[:, None]
+    by_series = np.divide(sums, totals, out=np.tile(guess, (count, 1)), where=totals > 0)
+    return by_series[series[fold.validation]]
