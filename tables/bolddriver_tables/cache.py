@@ -36,6 +36,8 @@ from bolddriver_tables.wording import nearest_name, quote
 
 # The column types that are stored as spellings.
 _LABELS = ("category", "text")
+# A column's spellings of up to this size are read in one go, which is quicker than seeking to those in use.
+_SMALL_TEXT_BYTES = 2**18
 
 # A function that reads an array's rows from a start up to, but not including, an end.
 ReadRows = Callable[[int, int], NDArray[Any]]
@@ -88,6 +90,16 @@ def _stretches(rising: NDArray[np.integer[Any]]) -> Stretches:
     return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
+def _renumbered(
+    indices: Annotated[NDArray[np.int32], "rows"],
+) -> tuple[Annotated[NDArray[Any], "used"], Annotated[NDArray[Any], "rows"]]:
+    """Return the sorted indices that occur, and each row's place among them. Low ones need no sorting."""
+    if indices.max(initial=0) > len(indices):
+        return np.unique(indices, return_inverse=True)
+    is_used = np.bincount(indices) > 0
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[indices]
+
+
 @lru_cache(maxsize=64)
 def _parse_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     """Parse an npy header. The result is cached, since a wide table has thousands of identical ones."""
@@ -112,7 +124,7 @@ class _CacheReader:
             parts = [read_rows(start, end) for start, end in stretches]
             values = parts.pop() if len(parts) == 1 else np.concatenate(parts)
             if read_ends:
-                used, positions = np.unique(values.astype(np.int32), return_inverse=True)
+                used, positions = _renumbered(values.astype(np.int32))
                 spellings = tuple(self._spellings(f"{stem}.text", used, read_ends))
                 yield Cells(kind, positions.astype(np.int32), spellings, f"{stem}.case" in self._members)
             elif kind == "array":
@@ -128,6 +140,13 @@ class _CacheReader:
     def _spellings(self, member: str, used: NDArray[np.int32], read_ends: ReadRows) -> Iterator[str]:
         """Yield the spellings at the sorted indices in `used`."""
         origin = self._seek(member)
+        if self._members[member].file_size <= _SMALL_TEXT_BYTES and len(used):
+            ends = read_ends(0, used[-1] + 2)
+            self._file.seek(origin)
+            text = self._file.read(int(ends[-1]))
+            spans = zip(ends[used].tolist(), ends[used + 1].tolist(), strict=True)
+            yield from [text[start:end].decode() for start, end in spans]
+            return
         for first, after_last in _stretches(used):
             ends = read_ends(first, after_last + 1).tolist()
             self._file.seek(origin + ends[0])

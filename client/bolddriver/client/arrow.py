@@ -4,15 +4,19 @@ pandas' own Arrow and Parquet writers need PyArrow, which is larger than the who
 converted here, with nanoarrow.
 """
 
+import sys
 from collections.abc import Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
+from itertools import chain
 from numbers import Integral, Real
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 import nanoarrow as na
 import numpy as np
 from nanoarrow.ipc import StreamWriter
+from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from .cells import encode, is_gap
 
@@ -31,7 +35,7 @@ def _struct(arrays: dict[str, Any]) -> Any:
 
 
 def _of_series(series: Any) -> Any:
-    """Converts a series. Numbers and times go as whole buffers, and anything else cell by cell."""
+    """Converts a series. Numbers, times and texts go as whole buffers, and anything else cell by cell."""
     kind = series.dtype.kind
     zone = getattr(series.dtype, "tz", None)
     # Arrow knows a zone by its name. Times in a zone without one go as text, each with its offset.
@@ -44,7 +48,23 @@ def _of_series(series: Any) -> Any:
     # nanoarrow takes no array that is empty, or in the other byte order.
     if kind in "iuf" and len(series) and (values := series.to_numpy()).dtype.kind == kind:
         return na.c_array(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
+    if str(getattr(series.dtype, "storage", "")) == "pyarrow" and series.dtype.type is str and len(series):
+        # pandas holds these texts in Arrow already. Joining them undoes any slice, which nanoarrow refuses.
+        return na.c_array(sys.modules["pyarrow"].concat_arrays(series.array.__arrow_array__().chunks))
+    cells = series.to_numpy(object)
+    if infer_dtype(cells) == "string":
+        return _of_texts(cells, series.isna().to_numpy())
     return _of_cells(series.astype(object).tolist())
+
+
+def _of_texts(
+    cells: Annotated[NDArray[Any], "rows"], is_missing: Annotated[NDArray[np.bool_], "rows"]
+) -> Any:
+    """Converts strings, without the loop in Python that nanoarrow would take."""
+    encoded = list(map(str.encode, np.where(is_missing, "", cells).tolist()))
+    ends = np.fromiter(chain([0], map(len, encoded)), np.int64).cumsum()
+    present = np.packbits(~is_missing, bitorder="little")
+    return na.c_array_from_buffers(na.large_string(), len(cells), [present, ends, b"".join(encoded)])
 
 
 def _of_cells(values: list[Any]) -> Any:

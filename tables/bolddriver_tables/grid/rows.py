@@ -6,6 +6,7 @@ a header or a total from the data.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import polars as pl
@@ -14,7 +15,7 @@ from bolddriver_tables.cells.dates import is_date
 from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.numbers import parse_any_number, parse_bound
 from bolddriver_tables.cells.values import Cell, spell
-from bolddriver_tables.options import DecimalMark
+from bolddriver_tables.options import LONGEST_VALUE, DecimalMark
 
 # A row is its line number in the file, counted from 1, and its cells.
 Row = tuple[int, list[Any]]
@@ -55,9 +56,19 @@ def kind_of(cell: Cell) -> Kind:
     """
     if not isinstance(cell, str) or cell.removeprefix("-").replace(".", "", 1).isdecimal():
         return "value"
-    if is_gap(cell) or parse_bound(cell):
+    if is_gap(cell):
+        return "gap"
+    return _kind_of_short(cell) if len(cell) <= LONGEST_VALUE else _kind_of_text(cell)
+
+
+def _kind_of_text(cell: str) -> Kind:
+    if parse_bound(cell):
         return "gap"
     return "value" if parse_any_number(cell) or is_date(cell) else "word"
+
+
+# The search for the header goes through the same few thousand cells several times.
+_kind_of_short = lru_cache(maxsize=4096)(_kind_of_text)
 
 
 def number_in(cell: Cell, decimal: DecimalMark = ".") -> float | None:
