@@ -1,9 +1,10 @@
-"""Uploads against pandas' readers, and how uploads, previews and predictions grow with a table, through HTTP.
+"""Uploads and predictions beside their peers, and how they grow with a table, through HTTP.
 
-    python -m benchmarks.reading [pandas] [rows] [columns]
+    python -m benchmarks.reading [peers] [json] [rows] [columns]
 
-Fails unless an upload takes at most 3 times as long as pandas does, and ten times the rows or the columns
-cost at most 12 times the time and the memory.
+`peers` times the client against pandas and CatBoost, in turns, and takes about a minute. It fails unless each
+median meets its goal. `json` fails if an upload takes over 3 times as long as pandas does. The others fail if
+ten times the rows or the columns cost over 12 times the time or the memory.
 """
 
 import sys
@@ -19,11 +20,16 @@ import polars as pl
 import psutil
 
 from benchmarks.common import arguments, header, row, timed, warm_service
+from benchmarks.features.project import TARGET, customers
+from bolddriver import Client
 from tests.harness import succeeded
 
 REPEATS = 3
 MOST_OVER_PANDAS = 3
 MOST_GROWTH = 12
+TURNS = 5
+SMALL_TURNS = 100
+TRAINING_ROWS = 10_000
 SHAPES = {"rows": [(100_000, 20), (1_000_000, 20)], "columns": [(1000, 200), (1000, 2000)]}
 
 
@@ -56,23 +62,72 @@ def cost(service, action):
     return result, float(np.median(seconds)), max(peak, resident_bytes(service)) / 2**20
 
 
-def against_pandas(folder):
+def in_turns(name, ours, theirs, most_ratio):
+    """Prints one row of the table, and tells whether it meets its goal. The first turn only warms up."""
+    turns = [(timed(ours)[1], timed(theirs)[1]) for _ in range(TURNS + 1)][1:]
+    (median, peer), (worst, _) = np.median(turns, axis=0), np.max(turns, axis=0)
+    row(name, median, worst, peer, f"{median / peer:.2f}×", f"{most_ratio}×")
+    return median <= most_ratio * peer
+
+
+def against_peers(folder):
+    """Both models are the defaults, trained on the same rows without the id and the text."""
+    from catboost import CatBoostClassifier
+
+    from benchmarks.features.peers import CATEGORIES, UNUSED
+
+    def inputs(frame):
+        return frame.drop(columns=UNUSED).astype({"joined": "int64"})
+
+    numbers(1_000_000, 20).write_csv(only_numbers := folder / "numbers.csv")
+    customers(200_000, seed=1).to_csv(mixed := folder / "customers.csv", index=False)
+    read_mixed = partial(pd.read_csv, mixed, parse_dates=["joined"])
+    frame = read_mixed()
+    training = customers(TRAINING_ROWS, seed=0).astype({"joined": frame["joined"].dtype})
+    peer = CatBoostClassifier(random_seed=0, verbose=False, allow_writing_files=False)
+    peer.fit(inputs(training), training[TARGET], cat_features=CATEGORIES)
+
+    header("", "median, s", "worst, s", "peer's median, s", "ratio", "goal")
+    with warm_service() as service, Client(service.url) as client:
+        model = client.train(training, TARGET, ignore=["remark"], progress=False).model_id
+        holds = [
+            in_turns(
+                "Upload 1,000,000 × 20 numbers",
+                lambda: client.datasets.upload(only_numbers),
+                lambda: pd.read_csv(only_numbers),
+                2.5,
+            ),
+            in_turns(
+                "Upload 200,000 rows with a text and a date",
+                lambda: client.datasets.upload(mixed),
+                read_mixed,
+                4,
+            ),
+            in_turns(
+                "Predict a frame of those rows",
+                lambda: client.predict(model, frame),
+                lambda: peer.predict_proba(inputs(frame)),
+                2,
+            ),
+        ]
+        small = frame.head(1000)
+        seconds = [timed(client.predict, model, small)[1] for _ in range(SMALL_TURNS)]
+        theirs = [timed(lambda: peer.predict_proba(inputs(small)))[1] for _ in range(SMALL_TURNS)]
+    row("Predict a frame of 1,000 rows", np.median(seconds), max(seconds), np.median(theirs), "", "0.02 s")
+    return all(holds) and np.median(seconds) <= 0.02
+
+
+def json_against_pandas(folder):
     frame = numbers(1_000_000, 20)
-    frame.write_csv(folder / "table.csv")
-    frame.write_ndjson(folder / "table.jsonl")
-    readers = {"table.csv": pd.read_csv, "table.jsonl": partial(pd.read_json, lines=True)}
+    frame.write_ndjson(path := folder / "table.jsonl")
     header("1,000,000 × 20", "MiB", "upload, s", "pandas, s", "ratio", "peak MiB")
-    ratios = []
     with warm_service() as service:
-        for name, read in readers.items():
-            path = folder / name
-            dataset, ours, peak = cost(service, partial(service.upload, path))
-            assert dataset["rows"] == len(frame)
-            assert {column["type"] for column in dataset["columns"]} == {"number"}
-            theirs = float(np.median([timed(read, path)[1] for _ in range(REPEATS)]))
-            ratios.append(ours / theirs)
-            row(name, path.stat().st_size // 2**20, ours, theirs, ratios[-1], round(peak))
-    return max(ratios) <= MOST_OVER_PANDAS
+        dataset, ours, peak = cost(service, partial(service.upload, path))
+    assert dataset["rows"] == len(frame)
+    assert {column["type"] for column in dataset["columns"]} == {"number"}
+    theirs = float(np.median([timed(pd.read_json, path, lines=True)[1] for _ in range(REPEATS)]))
+    row(path.name, path.stat().st_size // 2**20, ours, theirs, ours / theirs, round(peak))
+    return ours <= MOST_OVER_PANDAS * theirs
 
 
 def costs_of_shape(folder, rows, columns):
@@ -118,7 +173,9 @@ def growth(folder, axis):
 
 
 def main():
-    parts = {"pandas": against_pandas} | {axis: partial(growth, axis=axis) for axis in SHAPES}
+    parts = {"peers": against_peers, "json": json_against_pandas} | {
+        axis: partial(growth, axis=axis) for axis in SHAPES
+    }
     chosen = arguments(__doc__, parts=parts).only
     with tempfile.TemporaryDirectory() as folder:
         holds = [parts[name](Path(folder)) for name in chosen]
