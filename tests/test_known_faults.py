@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pytest
 
-from tests.harness import refused, said
+from tests.harness import refused, said, succeeded
 
 pytestmark = pytest.mark.slow
 
@@ -165,10 +165,10 @@ def test_a_target_that_is_no_column_gets_a_suggestion(service, penguins):
     assert "'species'" in refused(answer, 422)["detail"]
 
 
-def test_a_weight_for_no_class_is_refused_before_queueing(service, penguins):
+def test_a_weight_for_no_class_is_warned_of_before_queueing(service, penguins):
     def check(weights):
         spec = {"dataset_id": penguins, "target": "species", "class_weights": weights}
         return service.http.post("/v1/jobs?validate_only=true", json=spec)
 
-    assert check({"gentoo": 2}).is_success
-    assert "'Gentoo'" in refused(check({"Gentu": 2}), 422)["detail"]
+    assert not said(succeeded(check({"gentoo": 2})).json(), "unused_class_weight")
+    assert "'Gentoo'" in said(succeeded(check({"Gentu": 2})).json(), "unused_class_weight")

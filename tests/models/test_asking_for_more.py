@@ -140,7 +140,7 @@ def test_trials_are_scored_by_the_weighted_error_unless_the_weights_are_searched
     while not trainer.finished:
         trainer.advance()
 
-    rows = data.folds[0].validation
+    rows = data.row_numbers[data.folds[0].validation]
     misses = train(table, **spec.model_dump()).predict(table)[rows, 0] - table["y"][rows]
     expected = np.average(misses**2, weights=table["w"][rows] if is_weighted else None) ** 0.5
     assert trainer.result().scores[0].score == pytest.approx(expected, rel=1e-4)

@@ -149,7 +149,6 @@ def test_the_target_sets_the_task(values, task):
         ({"inputs": ["shop", "shop"]}, "/inputs/1", "twice"),
         ({"inputs": ["y"]}, "/inputs/0", "is the target"),
         ({"inputs": ["shop"], "ignore": ["shop"]}, "/inputs/0", "also in `ignore`"),
-        ({"class_weights": {"7": 2}}, "/class_weights", "not one of the classes"),
         ({"target": "shop", "task": "regression"}, "/task", "holds words"),
         ({"target": "price", "task": "classification"}, "/target", "regression"),
         ({"loss": "cross_entropy", "network": {"output": "softmax"}}, "/loss", "needs the output `sigmoid`"),

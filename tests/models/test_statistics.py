@@ -219,13 +219,6 @@ def test_copies_and_groups_do_not_teach_each_other(validation):
     assert closeness(data, data.features_of(0, rows), rows) < 0.25
 
 
-def test_rows_of_no_weight_teach_nothing():
-    columns = noise() | {"weight": np.arange(600) % 2}
-    _, data = prepared(columns, row_weights="weight", validation=None)
-    rows = np.arange(0, 600, 2)
-    assert closeness(data, data.features[rows], rows) < 0.2
-
-
 @pytest.fixture(scope="module")
 def parent():
     return train(noise(), epochs=0, validation=None).stored()

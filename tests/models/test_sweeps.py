@@ -20,7 +20,7 @@ from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec import Spec
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_models.training.trainer import GroupTrainer, JobTrainer
-from tests.models.data import blobs, context_of, curve, table_of
+from tests.models.data import context_of, curve, table_of
 from tests.models.support import train
 
 DATA = curve(200)
@@ -110,9 +110,16 @@ def test_a_trial_fails_where_its_job_would():
 
 def test_a_sweep_is_checked_as_a_job_is():
     search = {"type": "grid", "space": {"seed": [1, 2]}}
-    with pytest.raises(SpecError, match="not one of the classes") as refusal:
-        tuner(search, {"class_weights": {"7": 2}}, data=blobs()).check()
+    with pytest.raises(SpecError, match="Regression has no classes") as refusal:
+        tuner(search, {"class_weights": {"7": 2}}).check()
     assert refusal.value.pointer == "/base/class_weights"
+
+
+def test_weights_that_would_leave_trials_with_different_rows_are_not_searched():
+    search = {"type": "grid", "space": {"row_weights": [None, "w"]}}
+    tuner(search, BASE | {"inputs": ["x"]}, data=DATA | {"w": np.arange(1, 201)}).check()
+    with pytest.raises(SpecError, match="different rows"):
+        tuner(search, BASE | {"inputs": ["x"]}, data=DATA | {"w": np.arange(200)}).check()
 
 
 def test_repeats_average_seeds_over_the_same_folds():

@@ -1,6 +1,6 @@
 """Prints data sets, jobs, models and sweeps for people to read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from bolddriver_answers.base import Json
 from bolddriver_answers.results import LAST_VALUE, Importance, SplitMetrics
@@ -119,11 +119,11 @@ def print_metrics(columns: Mapping[str, Metrics]) -> None:
     any good.
     """
     first = next(iter(columns.values()))
-    rows: list[list[object]] = []
-    for field, label in METRICS.items():
-        if getattr(first, field) is not None:
-            figures = [*(getattr(each, field) for each in columns.values()), first.baseline.get(field)]
-            rows.append([label, *(_figure(field, figure) for figure in figures)])
+    # Several targets may differ in their units, so of their joint metrics only the main one is shown.
+    rows = _metric_rows(list(columns.values()), [first.main_name] if first.per_target else METRICS)
+    for name in first.per_target or ():
+        of_target = [each.per_target[name] for each in columns.values() if each.per_target]
+        rows += [[f"{name}: {label}", *figures] for label, *figures in _metric_rows(of_target, METRICS)]
     if rare := first.rare_class:
         scores = [own for each in columns.values() for own in each.per_class or () if own.label == rare.label]
         rows.append([f"precision for {rare.label}", *(_percent(each.precision) for each in scores), None])
@@ -131,6 +131,18 @@ def print_metrics(columns: Mapping[str, Metrics]) -> None:
     print_table(
         ["", *columns, "guessing"], [*rows, ["rows", *(each.rows for each in columns.values()), None]]
     )
+    if first.weighted_by is not None:
+        say(f"The rows are weighted by {first.weighted_by}.")
+
+
+def _metric_rows(columns: list[Metrics], fields: Iterable[str]) -> list[list[object]]:
+    """Gives a row for each of these metrics that the first set has: its label, values and baseline."""
+    rows: list[list[object]] = []
+    for field in fields:
+        if getattr(columns[0], field) is not None:
+            figures = [*(getattr(each, field) for each in columns), columns[0].baseline.get(field)]
+            rows.append([METRICS[field], *(_figure(field, figure) for figure in figures)])
+    return rows
 
 
 def _figure(field: str, value: float | None) -> object:

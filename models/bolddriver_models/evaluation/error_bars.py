@@ -51,7 +51,7 @@ def with_local_noise(networks: FittedNetworks, data: TrainingData, intervals: In
 
     The networks stay as they are if they have no posterior, or if the intervals rest on too few rows.
     """
-    if networks.posterior is None or intervals.scores.shape[1] < FEWEST_ROWS_FOR_NOISE:
+    if networks.posterior is None or intervals.effective_rows < FEWEST_ROWS_FOR_NOISE:
         return networks
     rows = np.random.default_rng(0).permutation(training_rows(data.folds))[:MOST_ROWS_FOR_NOISE]
     table = {name: cells.take(rows) for name, cells in data.sources[0].table.items()}

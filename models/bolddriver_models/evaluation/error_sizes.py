@@ -64,15 +64,12 @@ def sizes_of(factors: LogFactors, covariates: Iterable[BinIndices]) -> RowValues
     return np.exp(sum(row[bins] for row, bins in zip(factors, covariates, strict=True)))
 
 
-def cross_fit(
-    errors: RowValues, covariates: BinIndices, weights: RowWeights | None = None
-) -> tuple[LogFactors, RowValues]:
+def cross_fit(errors: RowValues, covariates: BinIndices, weights: RowWeights) -> tuple[LogFactors, RowValues]:
     """Give the factors for new rows, and each given row's size by factors that were fitted without it.
 
     A size that was fitted to a row's own error would be too near to it, and the intervals too narrow. The
     factors that are returned, for new rows, are the mean over the parts.
     """
-    weights = np.ones(len(errors)) if weights is None else weights
     parts = np.random.default_rng(0).permutation(len(errors)) % SIZE_PARTS
     # Fitting the errors' square roots keeps a few wild ones from setting the size for all.
     # Doubling the logarithms then undoes the root.

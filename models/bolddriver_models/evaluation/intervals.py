@@ -12,7 +12,9 @@ would give every row the same width. Two steps make the width follow the row:
 A model may predict several *values* for a row, and each gets its own sizes, scores and groups.
 
 A new row's bounds are its prediction plus its expected size times its group's two quantiles. The scores are
-stored with the model, so that a request can ask for any level. The rows' weights play no part.
+stored with the model, so that a request can ask for any level.
+
+With `row_weights` the quantiles are weighted, so that the level is a share of the new rows' weight.
 """
 
 import math
@@ -25,7 +27,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ..core.arrays import Mask, Predicted, RowValues
+from ..core.arrays import Mask, Predicted, RowValues, RowWeights
 from ..core.errors import SpecError
 from ..encoding.columns.date import PERIODS, DateColumn
 from ..encoding.encoding import Encoding
@@ -33,6 +35,7 @@ from ..encoding.targets import LARGEST_EXPONENT, TargetCode
 from ..validation.holdout import LabelledRows
 from .error_sizes import SIZE_BINS, bin_edges, cross_fit, sizes_of
 from .judged import JudgedRows
+from .row_errors import effective_rows
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
 MOST_CALIBRATION_ROWS = 20_000
@@ -90,6 +93,8 @@ class Intervals(NamedTuple):
     scores: Annotated[NDArray[np.float64], "values rows"]
     is_zero: Annotated[NDArray[np.bool_], "values rows"]
     """This marks the rows whose target was 0, for a target that is never negative."""
+    weights: Annotated[NDArray[np.float64], "values rows"] | None = None
+    """These are the rows' weights, in the same order. Without them, each row counts once."""
 
     @classmethod
     def fit(
@@ -119,7 +124,7 @@ class Intervals(NamedTuple):
         errors = target.transform(held_out.truth).T - predicted
         predicted_edges = np.array([bin_edges(each) for each in predicted])
         fits = (
-            cross_fit(own_errors, np.array([own_edges.searchsorted(own), *bins]))
+            cross_fit(own_errors, np.array([own_edges.searchsorted(own), *bins]), held_out.weights)
             for own, own_errors, own_edges in zip(predicted, errors, predicted_edges, strict=True)
         )
         factors, sizes = map(np.array, zip(*fits, strict=True))
@@ -136,11 +141,18 @@ class Intervals(NamedTuple):
             predicted[rising],
             (errors / sizes)[rising],
             is_zero.T[rising],
+            held_out.weights[rising[1]],
         )
+
+    @property
+    def effective_rows(self) -> int:
+        """The held-out rows are worth so many rows of equal weight."""
+        return self.scores.shape[1] if self.weights is None else round(effective_rows(self.weights[0]))
 
     def margins(self, level: float) -> list[Margins]:
         """Give each predicted value's margins at a level such as 0.9. Too few rows raise `SpecError`."""
-        rows = self.scores.shape[1]
+        weights = np.ones(self.scores.shape) if self.weights is None else self.weights
+        rows = self.effective_rows
         if rows < (needed := _fewest_rows((1 - level) / 2)):
             # The highest level that these rows allow is rounded down to four decimals.
             highest = math.floor(10_000 * (rows - 1) / (rows + 1)) / 10_000
@@ -149,8 +161,8 @@ class Intervals(NamedTuple):
                 f"An interval of {level} takes {needed:,} held-out rows. This model has {rows:,} to go by. "
                 f"That is enough for up to {highest:g}.",
             )
-        each_value = zip(self.predicted, self.scores, self.is_zero, strict=True)
-        return [_margins(predicted, scores, is_zero, 1 - level) for predicted, scores, is_zero in each_value]
+        each_value = zip(self.predicted, self.scores, self.is_zero, weights, strict=True)
+        return [_margins(*of_value, 1 - level) for of_value in each_value]
 
     def bounds(
         self, encoding: Encoding, table: Table, values: Predicted, margins: list[Margins]
@@ -207,7 +219,9 @@ def _read(encoding: Encoding, table: Table, covariates: list[Covariate]) -> list
     return columns
 
 
-def _margins(predicted: RowValues, scores: RowValues, is_zero: Mask, misses: float) -> Margins:
+def _margins(
+    predicted: RowValues, scores: RowValues, is_zero: Mask, weights: RowWeights, misses: float
+) -> Margins:
     """Group the rows by their rising predictions, and find each group's quantiles of the scores.
 
     `misses` is the share of targets that may fall outside, normally half on each side. But a target such as a
@@ -216,30 +230,46 @@ def _margins(predicted: RowValues, scores: RowValues, is_zero: Mask, misses: flo
     """
     rows = len(scores)
     fewest = _fewest_rows(misses / 2)
+    # This is how many rows of equal weight those before each position are worth.
+    worth = np.append(0, np.cumsum(weights * (effective_rows(weights) / weights.sum())))
     # `from_zero` counts the rows, from the lowest prediction on, whose intervals start at 0. The running sum
     # rises for as long as zeros are commoner than a tail's share, so those rows end at its peak.
-    from_zero = int(np.argmax(np.cumsum([0, *(is_zero - misses / 2)])))
-    if min(from_zero, rows - from_zero) < FEWEST_ROWS_IN_A_TAIL * fewest:
-        from_zero = 0 if from_zero < rows / 2 else rows
-    size = max(ROWS_IN_A_TAIL * fewest, rows // MOST_GROUPS)
-    cuts = np.unique([*_even_cuts(0, from_zero, size), *_even_cuts(from_zero, rows, size)])
+    from_zero = int(np.argmax(np.cumsum([0, *(weights * (is_zero - misses / 2))])))
+    if min(worth[from_zero], worth[-1] - worth[from_zero]) < FEWEST_ROWS_IN_A_TAIL * fewest:
+        from_zero = 0 if worth[from_zero] < worth[-1] / 2 else rows
+    size = max(ROWS_IN_A_TAIL * fewest, worth[-1] // MOST_GROUPS)
+    cuts = np.unique([*_even_cuts(worth, 0, from_zero, size), *_even_cuts(worth, from_zero, rows, size)])
 
     below = []
     above = []
     for start, end in pairwise(cuts):
-        rising = np.sort(scores[start:end])
+        order = start + np.argsort(scores[start:end])
+        rising, own_weights = scores[order], weights[order]
         starts_at_zero = start < from_zero
         tail = misses if starts_at_zero else misses / 2
-        # A new score falls below the k-th lowest of n with a chance of k / (n + 1), and likewise at the top.
-        rank = min(math.floor((len(rising) + 1) * tail + RANK_ROUNDING), len(rising))
-        below.append(np.inf if starts_at_zero else -rising[rank - 1])
-        above.append(rising[-rank])
+        below.append(np.inf if starts_at_zero else -rising[_place_of_bound(own_weights, tail)])
+        above.append(rising[::-1][_place_of_bound(own_weights[::-1], tail)])
     return Margins(predicted[cuts[1:-1]], np.array(below), np.array(above))
 
 
-def _even_cuts(start: int, end: int, least: int) -> NDArray[np.intp]:
-    """Cut a range into equal pieces that are at least so long, or leave it whole."""
-    return np.linspace(start, end, max((end - start) // least, 1) + 1).astype(int)
+def _place_of_bound(weights: RowWeights, tail: float) -> int:
+    """Find the score that a new one passes with at most this chance. The weights come from the outermost in.
+
+    A new score falls below the k-th lowest of n with a chance of k / (n + 1), and likewise at the top. With
+    weights, k and n become sums of weights, and the 1 becomes the weight of a row that is drawn by weight.
+    """
+    in_rows = weights * (weights.sum() / (weights @ weights))
+    allowed = (in_rows.sum() + 1) * tail + RANK_ROUNDING
+    return max(int(np.cumsum(in_rows).searchsorted(allowed, "right")) - 1, 0)
+
+
+def _even_cuts(
+    worth: Annotated[NDArray[np.float64], "rows+1"], start: int, end: int, least: float
+) -> list[int]:
+    """Cut a range of rows into pieces of equal worth that are worth at least `least`, or leave it whole."""
+    pieces = max(int((worth[end] - worth[start]) // least), 1)
+    marks = np.linspace(worth[start], worth[end], pieces + 1)[1:-1]
+    return [start, *(worth.searchsorted(marks, "right") - 1).tolist(), end]
 
 
 def _fewest_rows(tail: float) -> int:

@@ -88,6 +88,7 @@ export const METRICS = [
   { field: "log_rmse", label: "RMSE of logs", write: number },
   { field: "poisson_deviance", label: "Poisson deviance", write: number },
   { field: "tweedie_deviance", label: "Tweedie deviance", write: number },
+  { field: "scaled_error", label: "Scaled error", write: number },
 ];
 
 export const metricCalled = (name) => METRICS.find(({ field }) => field === name);
