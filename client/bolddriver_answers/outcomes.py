@@ -45,8 +45,11 @@ class ErrorCode(Outcome):
         "Only on jobs of 0.1.0: the data had a class that the model in `init_from` lacks.",
     )
     SEEN_ROWS = "seen_rows", "The validation data set repeats the training rows, or a sweep has no new rows."
-    UNKNOWN_CLASS = "unknown_class", "`class_weights` names a class that the data lacks."
-    BAD_ROW_WEIGHTS = "bad_row_weights", "A row's weight is negative, or all are 0 on one side of the split."
+    UNKNOWN_CLASS = (
+        "unknown_class",
+        "In a job of an earlier release, `class_weights` named a class that the data lacked.",
+    )
+    BAD_ROW_WEIGHTS = "bad_row_weights", "A row's weight is negative or missing, or all are 0."
     INVALID_SPEC = "invalid_spec", "Another fault that only the rows could show."
     WORKER_LOST = "worker_lost", "Three workers died under it with no progress between. `detail` says how."
     MISSING_FILE = "missing_file", "The worker's storage lacks the data. Check its `BOLDDRIVER_STORAGE_URL`."
