@@ -2,15 +2,30 @@
 share.
 """
 
-from collections.abc import Container, Sequence
-from typing import Any
+from collections.abc import Container, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, TypeVar
 
 from pydantic import Field
 
 from .base import Answer, Json
 
+Cells = TypeVar("Cells")
+
 FIELDS_OF_EACH_VALUE = ("value", "std", "lower", "upper", "actual")
 """With several targets, each of these fields is a list, and so becomes several columns."""
+
+
+class MediaType(StrEnum):
+    """The formats in which predictions can be asked for, by the header `Accept`."""
+
+    JSON = "application/json"
+    CSV = "text/csv"
+    TSV = "text/tab-separated-values"
+    PARQUET = "application/vnd.apache.parquet"
+    XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+    ARROW_FILE = "application/vnd.apache.arrow.file"
+    ARROW_STREAM = "application/vnd.apache.arrow.stream"
 
 
 class PredictionOptions(Answer):
@@ -34,12 +49,12 @@ def value_column(field: str, value_name: str) -> str:
     return f"{field}_{value_name}"
 
 
-def kept_beside(kept: dict[str, list[Any]], answer: Container[str]) -> dict[str, list[Any]]:
+def kept_beside(kept: Mapping[str, Cells], answer: Container[str]) -> dict[str, Cells]:
     """Renames any kept column that would hide a column of the answer, as one called `label` would."""
-    renamed = {}
+    renamed: dict[str, Cells] = {}
     for name, values in kept.items():
         free = name
-        while free in answer or (free != name and free in kept):
+        while free in answer or (free != name and (free in kept or free in renamed)):
             free = f"kept_{free}"
         renamed[free] = values
     return renamed

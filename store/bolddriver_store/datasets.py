@@ -14,10 +14,10 @@ A data set points at its current reading. It gets others in two ways:
 
 import hashlib
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +25,10 @@ from sqlalchemy import Connection, Row, exc, exists, select
 
 from bolddriver_tables import cache
 from bolddriver_tables.errors import TableError
-from bolddriver_tables.ingest import conforms, ingest
+from bolddriver_tables.ingest import conforms, extract_written, ingest
 from bolddriver_tables.options import Description, ReadLimits
 from bolddriver_tables.table import Cells, Table
+from bolddriver_tables.written.extent import Extent
 
 from .blobs import Blobs
 from .database import Database
@@ -37,6 +38,9 @@ from .paging import Listing, Window
 from .records import Dataset, Reading, ReadRequest
 from .schema import datasets, needs, readings
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from bolddriver_tables.written.column import WrittenColumn
 
 NOUN = "data set"
 # The names of the stored files. The first reading's table shares a folder with the upload.
@@ -88,7 +92,7 @@ class Datasets:
                 reading = Reading(
                     id=reading_id, dataset_id=id, request=request, description=description, folder=folder
                 )
-                self._insert(connection, reading)
+                self._insert(connection, reading, _fingerprint(request))
         return self.get(owner, id)
 
     def get(self, owner: int, id: str) -> Dataset:
@@ -199,11 +203,34 @@ class Datasets:
             dataset, ReadRequest.following(like, set(columns), options.model_copy(update={"types": types}))
         )
 
-    def read(self, dataset: Dataset, request: ReadRequest) -> Reading:
-        """Returns the reading that `request` describes, and parses the upload only if there is none yet."""
+    def written(
+        self, dataset: Dataset, reading: Reading, find: Callable[[Reading], Sequence[int]]
+    ) -> tuple[Reading, list["WrittenColumn"]]:
+        """Returns some columns as the upload wrote them, and a reading that has the very same rows.
+
+        `find` gives the columns' positions in a reading. The reading is the given one, unless an earlier
+        release made that, and its reader took other lines for the table than today's does.
+        """
+        # Only this needs PyArrow, which is slow to import.
+        from bolddriver_tables.written.column import load
+
+        with self._blobs.scratch() as scratch, self._unless_deleted(reading):
+            extent = self._extract(dataset, reading, find(reading), scratch / TABLE)
+            description = reading.description
+            if extent != Extent.of(description.rows, len(description.columns), description.findings):
+                reading = self.read(dataset, reading.request, extent)
+                self._extract(dataset, reading, find(reading), scratch / TABLE)
+            return reading, load(scratch / TABLE)
+
+    def read(self, dataset: Dataset, request: ReadRequest, extent: Extent | None = None) -> Reading:
+        """Returns the reading that `request` describes, and parses the upload only if there is none yet.
+
+        With an `extent`, an earlier reading counts only if it was made for that same extent.
+        """
+        fingerprint = _fingerprint(request, extent)
         earlier = readings.select().where(
             readings.c.dataset_id == dataset.id,
-            readings.c.fingerprint == _fingerprint(request),
+            readings.c.fingerprint == fingerprint,
             ~readings.c.superseded,
         )
         with self._database.read() as connection:
@@ -224,7 +251,7 @@ class Datasets:
                     description=description,
                     folder=folder,
                 )
-                self._insert(connection, reading)
+                self._insert(connection, reading, fingerprint)
         return reading
 
     @contextmanager
@@ -253,9 +280,24 @@ class Datasets:
                 like=request.like,
             )
 
-    def _insert(self, connection: Connection, reading: Reading) -> None:
+    def _extract(self, dataset: Dataset, reading: Reading, positions: Sequence[int], target: Path) -> Extent:
+        """Parses the upload as it was for this reading, and saves some columns as written to `target`."""
+        upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
+        with self._readers:
+            return extract_written(
+                upload,
+                target,
+                reading.description,
+                positions,
+                filename=dataset.filename,
+                options=reading.request.options,
+                limits=self._limits,
+                like=reading.request.like,
+            )
+
+    def _insert(self, connection: Connection, reading: Reading, fingerprint: str) -> None:
         """Adds a reading's row and keeps its folder. It raises `Changed` if the data set has been deleted."""
-        row = reading.model_dump(mode="json") | {"fingerprint": _fingerprint(reading.request)}
+        row = reading.model_dump(mode="json") | {"fingerprint": fingerprint}
         try:
             connection.execute(readings.insert(), row)
         except exc.IntegrityError:
@@ -271,9 +313,10 @@ def _lock(connection: Connection, id: str) -> str | None:
     return connection.scalar(select(datasets.c.folder).where(datasets.c.id == id).with_for_update())
 
 
-def _fingerprint(request: ReadRequest) -> str:
+def _fingerprint(request: ReadRequest, extent: Extent | None = None) -> str:
     """Returns a digest by which an earlier reading of the same request is found."""
-    return hashlib.sha256(request.model_dump_json().encode()).hexdigest()
+    asked = request.model_dump_json() + (extent.model_dump_json() if extent else "")
+    return hashlib.sha256(asked.encode()).hexdigest()
 
 
 def _dataset(row: Row[*tuple[Any, ...]]) -> Dataset:

@@ -20,13 +20,20 @@ from bolddriver_tables.reader import read_file
 def answer(request: dict[str, Any]) -> dict[str, Any]:
     """Read the file that a request names. The answer has one key, which says how that ended.
 
-    The key is `description` on success. Otherwise it is `refused`, `too_large` or `os_error`, and the value
-    holds the arguments with which the parent raises that error again.
+    The key is `description` on success, or `extent` if the request asks for columns as `written`. Otherwise
+    it is `refused`, `too_large` or `os_error`, and the value holds the arguments with which the parent raises
+    that error again.
     """
     like = Description(**request["like"]) if request["like"] else None
     context = ReadContext(ReadOptions(**request["options"]), ReadLimits(**request["limits"]), like)
+    files = Path(request["source"]), Path(request["cache"]), request["filename"]
     try:
-        description = read_file(Path(request["source"]), Path(request["cache"]), request["filename"], context)
+        if "written" in request:
+            # PyArrow takes longer to import than a small CSV file takes to read.
+            from bolddriver_tables.written.extract import extract
+
+            return {"extent": extract(*files, context, request["written"]).model_dump()}
+        description = read_file(*files, context)
     except TableError as error:
         refusal = {"detail": error.detail, "option": error.option, "column": error.column}
         return {"too_large" if isinstance(error, TableTooLarge) else "refused": refusal}

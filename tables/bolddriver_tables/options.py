@@ -149,11 +149,6 @@ class Notation(BaseModel):
         default=None, description="The length to which zeros fill those, as in 007."
     )
 
-    @property
-    def changes_cells(self) -> bool:
-        """Tell whether reading may have lost some of what a cell said, as when `007` became 7."""
-        return bool(self.gaps or self.unit or self.has_bounds or self.loses_digits or self.time_unit)
-
 
 class Layout(BaseModel):
     """The layout records the file's format, and where in the file the table was found."""

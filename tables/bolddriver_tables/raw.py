@@ -201,6 +201,8 @@ class RawTable:
     - `unit` is the word for such a number: "line", "row", "record" or "index".
     - `categorical` names the columns that the file itself declares to be categories.
     - `positions` gives each column's index in the CSV file or sheet, where empty columns were dropped.
+    - `originals` fetches a column as the file has it, if `cells` does not keep that. It gives a series of
+      text, a list of Python values, or an array of Arrow or NumPy.
     """
 
     names: list[str]
@@ -210,6 +212,7 @@ class RawTable:
     layout: Layout
     categorical: set[str] = field(default_factory=set)
     positions: list[int] = field(default_factory=list)
+    originals: Callable[[int], Any] | None = None
 
     def __post_init__(self) -> None:
         if not len(self.lines) or not self.names:

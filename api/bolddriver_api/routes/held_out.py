@@ -7,6 +7,7 @@ routes need no data set, and run no network.
 
 from typing import Annotated
 
+from anyio import from_thread
 from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 
@@ -17,7 +18,7 @@ from ..schemas.models import HeldOutPredictions
 from ..service import Owner, Shared
 from ..use_cases import held_out
 from ..use_cases.refusals import invalid
-from ..web import predictions
+from ..web import formats
 from ..web.routing import router_for
 
 router = router_for("models", "/v1/models")
@@ -45,9 +46,7 @@ async def get_curves(
     )
 
 
-@router.get(
-    "/{model_id}/held_out", response_model=HeldOutPredictions, responses={200: {"content": {"text/csv": {}}}}
-)
+@router.get("/{model_id}/held_out", response_model=HeldOutPredictions, responses=formats.FILES_IN_OPENAPI)
 async def get_held_out(
     model_id: str,
     service: Shared,
@@ -57,12 +56,12 @@ async def get_held_out(
 ) -> Response:
     """Streams each validation row's prediction by networks that had not learned from it.
 
-    With `Accept: text/csv` the answer is CSV.
+    `Accept` may ask for CSV, TSV, Parquet, xlsx or Arrow.
     """
-    results = await service.predicting.run(
-        owner, lambda: held_out.predictions_of(service.store, owner, model_id, sample)
-    )
-    as_csv = "text/csv" in accept.lower()
-    parts = predictions.as_csv(results) if as_csv else predictions.as_json(results)
-    media_type = "text/csv" if as_csv else "application/json"
-    return StreamingResponse(service.predicting.stream(owner, parts), media_type=media_type)
+
+    def begin() -> formats.Body:
+        results = held_out.predictions_of(service.store, owner, model_id, sample)
+        return formats.body_of(service.store, results, formats.accepted(accept), from_thread.check_cancelled)
+
+    parts, headers, media_type = await service.predicting.run(owner, begin)
+    return StreamingResponse(service.predicting.stream(owner, parts), headers=headers, media_type=media_type)

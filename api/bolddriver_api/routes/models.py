@@ -8,7 +8,6 @@ and is streamed part by part. Its rows are all checked before the first part is 
 follow a 200.
 """
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Annotated
 
@@ -17,6 +16,7 @@ from fastapi import Body, Header, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from bolddriver_answers.models import Format, Model
+from bolddriver_answers.predictions import MediaType
 from bolddriver_answers.results import Evaluation
 
 from ..schemas.base import Page, Paging, page_of
@@ -31,7 +31,8 @@ from ..schemas.models import (
 from ..service import Owner, Shared
 from ..use_cases import downloads, explaining, predicting
 from ..use_cases.predictors import Loaded
-from ..web import predictions
+from ..use_cases.refusals import invalid
+from ..web import formats
 from ..web.files import OpenFileResponse
 from ..web.routing import RouteRules, router_for
 from ..web.turns import while_connected
@@ -112,9 +113,7 @@ async def download_model(
     return OpenFileResponse(file, headers=headers, media_type=BINARY, filename=name)
 
 
-@router.post(
-    "/{model_id}/predict", response_model=Predictions, responses={200: {"content": {"text/csv": {}}}}
-)
+@router.post("/{model_id}/predict", response_model=Predictions, responses=formats.FILES_IN_OPENAPI)
 @RouteRules(body_limit="max_prediction_bytes", queues_large_bodies=True)
 async def predict(
     model_id: str,
@@ -126,34 +125,39 @@ async def predict(
 ) -> Response:
     """Predicts for the rows in the body, or for a stored data set of any size.
 
-    With `Accept: text/csv` the answer is CSV, and its findings are in the header `Bolddriver-Findings`.
+    `Accept` may ask for CSV, TSV, Parquet, xlsx or Arrow. The findings are then in the header
+    `Bolddriver-Findings`.
     """
     store = service.store
-    as_csv = "text/csv" in accept.lower()
-    media_type = "text/csv" if as_csv else "application/json"
+    accepted = formats.accepted(accept)
+    is_file = accepted[0] != MediaType.JSON
+    if request.like_upload and request.dataset_id is None:
+        raise invalid("/like_upload", "`like_upload` follows an uploaded file, so it needs a `dataset_id`.")
+    if request.like_upload and not is_file:
+        raise invalid("/like_upload", "`like_upload` does not apply to JSON. Send `Accept: text/csv`.")
 
-    def begin(loaded: Loaded) -> tuple[Iterator[bytes], dict[str, str]]:
-        """Checks all the rows, and gives the answer's body, still to be computed, and its headers."""
-        results = predicting.predict(store, owner, loaded, request, from_thread.check_cancelled)
-        if as_csv:
-            return predictions.as_csv(results), predictions.as_headers(results)
-        return predictions.as_json(results), {}
+    def begin(loaded: Loaded) -> formats.Body:
+        """Checks all the rows, and gives the answer's body, which as a rule is still to be computed."""
+        between = from_thread.check_cancelled
+        results = predicting.predict(store, owner, loaded, request, between, in_columns=is_file)
+        return formats.body_of(store, results, accepted, between, request.like_upload)
 
     def answer_if_quick() -> Response | Loaded:
         """Gives the whole answer to a small request, and for any other only the loaded model."""
         loaded = service.predictors.get(owner, model_id)
         if request.explain:
             explaining.check_size(store, owner, loaded, request)
-        if not predicting.is_quick(store, owner, loaded, request):
+        # A workbook takes far longer for each cell than the other formats do.
+        if MediaType.XLSX in accepted or not predicting.is_quick(store, owner, loaded, request):
             return loaded
-        parts, headers = begin(loaded)
+        parts, headers, media_type = begin(loaded)
         return Response(b"".join(parts), headers=headers, media_type=media_type)
 
     outcome = await to_thread.run_sync(answer_if_quick)
     if isinstance(outcome, Response):
         return outcome
     turns = service.explaining if request.explain else service.predicting
-    parts, headers = await while_connected(connection, turns.run(owner, lambda: begin(outcome)))
+    parts, headers, media_type = await while_connected(connection, turns.run(owner, lambda: begin(outcome)))
     return StreamingResponse(turns.stream(owner, parts), headers=headers, media_type=media_type)
 
 

@@ -20,6 +20,8 @@ from .base import RequestBody
 
 MOST_KEYS = 100_000
 """A row may have this many columns, which is five times the default limit of a table."""
+MOST_KEPT = 20_000
+"""A request may keep this many columns, which is the default limit of a table."""
 
 PENGUIN = {
     "island": "Biscoe",
@@ -55,8 +57,12 @@ class PredictionRequest(PredictionOptions, RequestBody):
     rows: list[Row] | None = Field(None, min_length=1, fail_fast=True)
     """A value for each of the model's inputs, by column. Null is a gap, and other columns are fine."""
     dataset_id: str | None = None
-    keep: list[str] = Field([], max_length=100, fail_fast=True)
-    """Columns to copy into each prediction. One named like a field of the answer gets the prefix `kept_`."""
+    keep: list[str] = Field([], max_length=MOST_KEPT, fail_fast=True)
+    """Columns to copy into each prediction, as they were written. One named like a field of the answer
+    gets the prefix `kept_`."""
+    like_upload: bool = Field(False, strict=True)
+    """Gives a CSV answer the separator and the decimal mark of the data set's file, and an encoding that the
+    same spreadsheet opens. If `Accept` names several formats, it chooses that of the file."""
 
     @model_validator(mode="before")
     @classmethod

@@ -49,8 +49,8 @@ def predictions_of(store: Store, owner: int, model_id: str, sample: int | None) 
     model = store.models.stored(store.models.get(owner, model_id))
     target = model.encoding.target
     held_out = _held_out(model)
-    parts = _in_parts(held_out.sample(sample) if sample else held_out)
-    return Predicting(model_id, [], target.names if target.is_list else None, parts)
+    rows = held_out.sample(sample) if sample else held_out
+    return Predicting(model_id, [], target.names if target.is_list else None, _in_parts(rows), len(rows))
 
 
 def _held_out(model: StoredModel) -> JudgedRows:

@@ -9,10 +9,10 @@ Several functions take `between`. It is called before each batch, and raises if 
 marked `afresh` start again if another request changes the data set under them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, repeat
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Evaluation
@@ -20,10 +20,11 @@ from bolddriver_models.core.parallel import in_parallel
 from bolddriver_models.network.predicted import PredictedRows
 from bolddriver_models.serving.explainer import Explainer
 from bolddriver_models.serving.explanation import Explanation
+from bolddriver_store.records import Reading
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms
-from bolddriver_tables.records import from_records, to_values
+from bolddriver_tables.records import from_records
 from bolddriver_tables.table import Table
 
 from ..schemas.models import PredictionRequest
@@ -34,7 +35,6 @@ from .retrying import afresh
 from .sources import (
     as_written,
     batches,
-    names_in,
     paced,
     reading_for,
     rows_per_batch,
@@ -43,8 +43,14 @@ from .sources import (
     width_of_classes,
 )
 
+if TYPE_CHECKING:
+    from bolddriver_tables.written.column import WrittenColumn
+
+Kept: TypeAlias = "Mapping[str, list[Any] | WrittenColumn]"
+"""The cells of the columns that a request asked to `keep`, by the column's name."""
+
 CELLS_PER_ANSWER_PART = 100_000
-"""An answer is written in parts of this many cells, which are smaller than a batch. As Python objects and
+"""A JSON answer is written in parts of this many cells, which are smaller than a batch. As Python objects and
 text, a cell takes twenty times the memory that it does in an array."""
 QUICK_CELLS = 50_000
 """A request with no more cells than this, inputs and outputs together, is answered without queueing."""
@@ -55,23 +61,17 @@ class AnswerPart:
     """The predictions for some consecutive rows, which are written to the answer in one go."""
 
     predictions: PredictedRows
-    kept: dict[str, list[Any]]
-    """The same rows' values in the columns that the request asked to `keep`, by the column's name."""
+    kept: Kept
     explanation: Explanation | None = None
     """The reasons for the prediction, if they were asked for. The part is then a single row."""
 
     def take(self, rows: slice) -> "AnswerPart":
-        kept = {name: values[rows] for name, values in self.kept.items()}
-        return AnswerPart(self.predictions.take(rows), kept)
+        return AnswerPart(self.predictions.take(rows), _rows_of(self.kept, rows))
 
     def records(self) -> list[dict[str, Any]]:
         """Gives the predictions as one JSON object for each row, without the kept columns."""
         records = self.predictions.records()
         return [records[0] | self.explanation.record()] if self.explanation else records
-
-    def flat(self) -> dict[str, list[Any]]:
-        """Gives the predictions as the columns of a table, without the kept columns."""
-        return self.predictions.flat() | (self.explanation.flat() if self.explanation else {})
 
 
 class Predicting(NamedTuple):
@@ -83,6 +83,10 @@ class Predicting(NamedTuple):
     value_names: list[str] | None
     """The name of each predicted value, if a row has several."""
     parts: Iterator[AnswerPart]
+    rows: int
+    """How many rows all the parts have together."""
+    reading: Reading | None = None
+    """The data set's reading, if the rows are from one."""
 
 
 class Source(NamedTuple):
@@ -91,16 +95,18 @@ class Source(NamedTuple):
     findings: list[Finding]
     tables: Callable[[], Iterable[Table]]
     """Gives the model's input columns in batches, from the first row each time that it is called."""
-    kept: Iterator[dict[str, list[Any]]]
-    """Yields the columns to copy into the answer, in the same batches."""
+    kept: Kept
+    rows: int
+    reading: Reading | None = None
 
 
 def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionRequest) -> bool:
     """Tells whether the request is so little work that it need not queue with the large ones.
 
-    A data set whose file must first be read again, with the model's column types, never is.
+    A data set whose file must first be read again never is. That is needed to keep its columns, or to give
+    them the model's column types.
     """
-    if request.explain:
+    if request.explain or (request.keep and request.dataset_id is not None):
         return False
     rows = len(request.rows or ())
     width = _width(loaded, request)
@@ -110,34 +116,47 @@ def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionReques
         if not conforms(description, loaded.model.description, loaded.predictor.columns):
             return False
         # Its cells may be far longer than the training table's were.
-        width = max(width, width_of(description, [*loaded.predictor.columns, *request.keep]))
+        width = max(width, width_of(description, loaded.predictor.columns))
         rows = description.rows
     return rows * width <= QUICK_CELLS
 
 
 @afresh
 def predict(
-    store: Store, owner: int, loaded: Loaded, request: PredictionRequest, between: Callable[[], None]
+    store: Store,
+    owner: int,
+    loaded: Loaded,
+    request: PredictionRequest,
+    between: Callable[[], None],
+    *,
+    in_columns: bool = False,
 ) -> Predicting:
     """Checks the request and all its rows, and gives the answer to stream.
 
     Whatever is wrong with the request raises here. The first part is computed here too, for the same reason.
+    `in_columns` says that the answer will be a file, which is written by whole columns and in larger parts.
     """
     loaded.predictor.check(request)
     if request.dataset_id is None:
         source = _from_rows(
             store, loaded, request.rows or [], request.keep, rows_per_batch(_width(loaded, request))
         )
+        source = _with_typed_columns(source) if in_columns else source
     else:
         source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
     unusual = loaded.predictor.encoding.inspect(paced(source.tables(), between))
     if request.explain:
         results = _explained(loaded, source, request, explainer_for(store, owner, loaded))
     else:
-        results = _in_parts(loaded, source, request)
+        results = _in_batches(loaded, source, request)
+        if not in_columns:
+            results = _cut(results, rows_per_batch(_answer_width(loaded, request), CELLS_PER_ANSWER_PART))
     first = next(results)
     findings = [*source.findings, *unusual]
-    return Predicting(loaded.model.id, findings, loaded.predictor.value_names, chain([first], results))
+    parts = chain([first], results)
+    return Predicting(
+        loaded.model.id, findings, loaded.predictor.value_names, parts, source.rows, source.reading
+    )
 
 
 @afresh
@@ -157,14 +176,24 @@ def evaluate(
     )
 
 
-def _in_parts(loaded: Loaded, source: Source, request: PredictionRequest) -> Iterator[AnswerPart]:
-    """Predicts several batches at once on threads, and yields their rows in order, cut into parts."""
-    size = rows_per_batch(_answer_width(loaded, request), CELLS_PER_ANSWER_PART)
-    predicted = in_parallel(lambda table: loaded.predictor.predict(table, request), source.tables())
-    for predictions, kept in zip(predicted, source.kept, strict=False):
-        whole = AnswerPart(predictions, kept)
-        for start in range(0, len(whole.predictions.values), size):
-            yield whole.take(slice(start, start + size))
+def _in_batches(loaded: Loaded, source: Source, request: PredictionRequest) -> Iterator[AnswerPart]:
+    """Predicts several batches at once on threads, and yields them in order."""
+    start = 0
+    for predictions in in_parallel(lambda table: loaded.predictor.predict(table, request), source.tables()):
+        end = start + len(predictions.values)
+        yield AnswerPart(predictions, _rows_of(source.kept, slice(start, end)))
+        start = end
+
+
+def _cut(batches: Iterator[AnswerPart], size: int) -> Iterator[AnswerPart]:
+    """Cuts batches into parts of `size` rows."""
+    for batch in batches:
+        for start in range(0, max(1, len(batch.predictions.values)), size):
+            yield batch.take(slice(start, start + size))
+
+
+def _rows_of(kept: Kept, rows: slice) -> Kept:
+    return {name: cells[rows] for name, cells in kept.items()}
 
 
 def _explained(
@@ -174,11 +203,11 @@ def _explained(
 
     A row's rounding then does not depend on the rows beside it, and other requests get a turn after each.
     """
-    for table, kept in zip(source.tables(), source.kept, strict=False):
-        for place, row in enumerate(loaded.predictor.encoding.chunks(table, 1)):
-            predicted = loaded.predictor.predict(row, request)
-            its_kept = {name: [values[place]] for name, values in kept.items()}
-            yield AnswerPart(predicted, its_kept, explainer.explain(row, predicted))
+    rows = (row for table in source.tables() for row in loaded.predictor.encoding.chunks(table, 1))
+    for place, row in enumerate(rows):
+        predicted = loaded.predictor.predict(row, request)
+        kept = _rows_of(source.kept, slice(place, place + 1))
+        yield AnswerPart(predicted, kept, explainer.explain(row, predicted))
 
 
 def _width(loaded: Loaded, request: PredictionRequest) -> int:
@@ -205,10 +234,14 @@ def _from_rows(
             f"A request may hold {limit:,} rows (BOLDDRIVER_MAX_PREDICTION_ROWS). "
             "Upload these as a data set, and send its `dataset_id`.",
         )
-    for position, name in enumerate(keep):
+    kept = {}
+    for name in dict.fromkeys(keep):
         for number, row in enumerate(rows):
             if name not in row:
-                raise invalid(f"/keep/{position}", f"The row at /rows/{number} has no {name!r} to keep.")
+                raise invalid(
+                    f"/keep/{keep.index(name)}", f"The row at /rows/{number} has no {name!r} to keep."
+                )
+        kept[name] = [row[name] for row in rows]
     findings: list[Finding] = []
     try:
         table = from_records(rows, loaded.model.description, loaded.predictor.columns, findings)
@@ -219,27 +252,36 @@ def _from_rows(
     return Source(
         findings,
         lambda: ({name: cells.take(part) for name, cells in table.items()} for part in parts),
-        ({name: [row[name] for row in rows[part]] for name in keep} for part in parts),
+        kept,
+        len(rows),
+    )
+
+
+def _with_typed_columns(source: Source) -> Source:
+    """Settles each kept column's type from all its rows, since a file has one type for all its parts."""
+    # Only a file needs PyArrow, which is slow to import.
+    from bolddriver_tables.written.column import WrittenColumn
+
+    return source._replace(
+        kept={
+            name: WrittenColumn.of_values(cells) if isinstance(cells, list) else cells
+            for name, cells in source.kept.items()
+        }
     )
 
 
 def _from_dataset(store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str]) -> Source:
-    """Opens a stored data set, read as the model's training table was.
-
-    Kept columns that are no inputs are read as they were written, so that an id such as `007` comes back
-    unchanged.
-    """
+    """Opens a stored data set, read as the model's training table was, and its kept columns as written."""
     columns = loaded.predictor.columns
     reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, columns)
-    findings += unanswered_lines(reading)
-    for position, name in enumerate(keep):
-        if name not in names_in(reading.description):
-            raise invalid(f"/keep/{position}", f"The data set has no column {name!r}.")
-    reading = as_written(store, owner, reading, [name for name in keep if name not in columns])
+    kept: Kept = {}
+    if keep:
+        reading, kept = as_written(store, owner, reading, keep)
     size = rows_per_batch(width_of(reading.description, [*columns, *keep]) + loaded.predictor.outputs)
-    kept = store.datasets.batches(reading, list(dict.fromkeys(keep)), size)
     return Source(
-        findings,
+        [*findings, *unanswered_lines(reading)],
         lambda: store.datasets.batches(reading, columns, size),
-        ({name: to_values(cells) for name, cells in table.items()} for table in kept) if keep else repeat({}),
+        kept,
+        reading.description.rows,
+        reading,
     )

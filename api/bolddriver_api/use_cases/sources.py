@@ -10,14 +10,14 @@ Batches are sized by their cells and not by their rows, since a row may hold thr
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bolddriver_answers.datasets import Column, ColumnType
+from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_store.aliases import is_alias
-from bolddriver_store.records import Dataset, Model, Reading, ReadRequest
+from bolddriver_store.records import Dataset, Model, Reading
 from bolddriver_store.store import Store
 from bolddriver_tables.findings import SKIPPED_ROWS, ReaderFinding
 from bolddriver_tables.options import Description
@@ -26,6 +26,9 @@ from bolddriver_tables.table import Table
 
 from .refusals import blaming, invalid
 from .retrying import afresh, unless_deleted
+
+if TYPE_CHECKING:
+    from bolddriver_tables.written.column import WrittenColumn
 
 CELLS_PER_BATCH = 1_000_000
 """The usual size of a batch. As 64-bit numbers, that is 8 MB."""
@@ -76,23 +79,29 @@ def reading_for(
     return reading, new_findings(dataset, reading)
 
 
-def as_written(store: Store, owner: int, reading: Reading, columns: Sequence[str]) -> Reading:
-    """Gives a reading in which these columns can be copied into an answer as the file had them.
+def as_written(
+    store: Store, owner: int, reading: Reading, keep: Sequence[str]
+) -> tuple[Reading, dict[str, "WrittenColumn"]]:
+    """Gives the columns in a request's `keep` as the file wrote them, and a reading with the same rows.
 
-    A guessed type can change a cell: as a number, the id `007` is 7. Such columns are read again as text,
-    unless the person chose their type.
+    A column may be named as the data set shows it, or as the model knows it, which can differ in case.
     """
-    request = reading.request
-    changed: dict[str, ColumnType] = {
-        name: "text"
-        for name, notation in reading.description.notations.items()
-        if name in columns and notation.changes_cells
-    }
-    if changed.keys() <= request.options.types.keys():
-        return reading
-    options = request.options.model_copy(update={"types": changed | request.options.types})
     dataset = store.datasets.get(owner, reading.dataset_id)
-    return store.datasets.read(dataset, ReadRequest(options=options, like=request.like))
+    names = list(dict.fromkeys(keep))
+
+    def find(within: Reading) -> list[int]:
+        columns = within.description.columns
+        shown = dataset.reading.description.columns
+        named_twice = [shown, columns] if len(shown) == len(columns) else [columns]
+        positions = {column.name: at for each in named_twice for at, column in enumerate(each)}
+        for number, name in enumerate(keep):
+            if name not in positions:
+                raise invalid(f"/keep/{number}", f"The data set has no column {name!r}.")
+        return [positions[name] for name in names]
+
+    with blaming("/dataset_id"):
+        reading, written = store.datasets.written(dataset, reading, find)
+    return reading, dict(zip(names, written, strict=True))
 
 
 def new_findings(dataset: Dataset, reading: Reading) -> list[Finding]:

@@ -13,7 +13,7 @@ from .findings import FailOnWarning, Reporter, report_all
 from .models import find_model
 from .options import AsJson, DataDir, ModelId, Url, connect
 from .output import print_json, print_table, say, tell
-from .saving import CsvFile, check_csv_file, write_csv
+from .saving import TableFile, table_format, write_table
 
 RECALLS_SHOWN = [tenths / 10 for tenths in range(1, 11)]
 
@@ -89,20 +89,20 @@ def threshold(
 
 def held_out(
     model_id: ModelId,
-    output: CsvFile = None,
+    output: TableFile = None,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Write the held-out rows' predictions beside their targets, as CSV."""
-    check_csv_file(output, as_json)
+    """Write the held-out rows' predictions beside their targets, as CSV or as the file that -o names."""
+    media_type = table_format(output, as_json)
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
         if as_json:
             print_json(client.models.held_out(model))
             return
-        with client.models.held_out_csv(model) as answer:
-            write_csv(answer.iter_bytes(), output, "the held-out predictions")
+        with client.models.held_out_file(model, media_type) as answer:
+            write_table(answer, output, "the held-out predictions")
 
 
 def _by_recall(points: list[OperatingPoint]) -> list[OperatingPoint]:

@@ -7,12 +7,13 @@ import typer
 
 from bolddriver_answers.findings import Finding, Noted
 
+from ..client import BolddriverError
 from ..client.resources import PredictOptions, parse
 from .findings import FailOnWarning, Reporter, Verbose
 from .models import find_model
 from .options import AsJson, DataDir, File, ModelId, Read, Types, Url, connect, read_options
 from .output import print_json
-from .saving import CsvFile, check_csv_file, write_csv
+from .saving import TableFile, table_format, write_table
 from .summaries import print_metrics
 
 
@@ -22,6 +23,7 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column beside the predictions.")
     ] = None,
+    keep_all: Annotated[bool, typer.Option("--keep-all", help="Copy every column of the file.")] = False,
     threshold: Annotated[
         float | None, typer.Option(help="Choose the second of two classes from this probability on.")
     ] = None,
@@ -31,7 +33,10 @@ def predict(
     explain: Annotated[
         bool, typer.Option("--explain", help="Add each input's contribution. For a few rows.")
     ] = False,
-    output: CsvFile = None,
+    output: TableFile = None,
+    like_upload: Annotated[
+        bool, typer.Option("--like-upload", help="Write CSV with the file's own separator and decimal mark.")
+    ] = False,
     read: Read = None,
     types: Types = None,
     verbose: Verbose = False,
@@ -40,23 +45,28 @@ def predict(
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Predict for each row of a table, as CSV."""
+    """Predict for each row of a table, as CSV or as the file that -o names."""
     options = read_options(read, types)
     wanted = PredictOptions(threshold=threshold, interval=interval, explain=explain)
     reporter = Reporter(verbose, fail_on_warning)
-    check_csv_file(output, as_json, file)
+    media_type = table_format(output, as_json, file)
+    if like_upload and as_json:
+        raise BolddriverError("--like-upload does not apply to JSON, so leave out --json.")
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
         with client.lent_to(model, file, **options) as dataset:
+            kept = [*(keep or []), *(column.name for column in dataset.columns if keep_all)]
             if as_json:
-                predictions = client.models.predict(model, dataset.id, keep or [], **wanted)
+                predictions = client.models.predict(model, dataset.id, kept, **wanted)
                 reporter.report([*dataset.findings, *parse(Noted, predictions).findings])
                 print_json(predictions)
                 return
-            with client.models.predict_csv(model, dataset, keep or [], **wanted) as answer:
+            with client.models.predict_file(
+                model, dataset, media_type, kept, like_upload=like_upload, **wanted
+            ) as answer:
                 findings = json.loads(answer.headers["Bolddriver-Findings"])
                 reporter.report([*dataset.findings, *(parse(Finding, each) for each in findings)])
-                write_csv(answer.iter_bytes(), output, f"{dataset.rows:,} predictions")
+                write_table(answer, output, f"{dataset.rows:,} predictions")
 
 
 def evaluate(

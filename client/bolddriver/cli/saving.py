@@ -4,19 +4,20 @@ Only a path that the person named is ever overwritten. Paths are checked before 
 long job is not run for a file that cannot be saved.
 """
 
-import codecs
 import os
 import sys
-from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Annotated
 
+import httpx
 import typer
+
+from bolddriver_answers.predictions import MediaType
 
 from ..client import BolddriverError, Client
 from ..client.client import Trained
-from ..client.files import format_of, is_stream, save
+from ..client.files import format_of, is_stream, media_type_of, save
 from ..client.progress import printable
 from .output import tell
 
@@ -29,8 +30,14 @@ ModelFile = Annotated[
         show_default="model.keras, or the next free name",
     ),
 ]
-CsvFile = Annotated[
-    Path | None, typer.Option("--output", "-o", help="A CSV file to write.", show_default="standard output")
+TableFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--output",
+        "-o",
+        help="A file to write: .csv, .tsv, .parquet, .xlsx or .arrow.",
+        show_default="CSV on standard output",
+    ),
 ]
 
 
@@ -55,26 +62,32 @@ def check_model_file(output: Path | None, source: str | None = None) -> None:
     check_writable(output or _free_name(), source)
 
 
-def check_csv_file(output: Path | None, as_json: bool, source: str | None = None) -> None:
-    """Refuses a CSV path that cannot be written, or that comes with `--json`."""
-    if output and as_json:
+def table_format(output: Path | None, as_json: bool, source: str | None = None) -> MediaType:
+    """Gives the format that a table's path asks for.
+
+    It refuses a path that cannot be written, that has another format's suffix, or that comes with `--json`.
+    """
+    if not output:
+        return MediaType.CSV
+    if as_json:
         raise BolddriverError("--json prints on standard output, so leave out --output.")
-    if output:
-        check_writable(output, source)
+    check_writable(output, source)
+    return media_type_of(output)
 
 
-def write_csv(chunks: Iterator[bytes], output: Path | None, what: str) -> None:
+def write_table(answer: httpx.Response, output: Path | None, what: str) -> None:
     """Writes to the file or to standard output. On a terminal, control characters in the cells
     are escaped.
     """
     if output:
-        save(chunks, output)
+        save(answer.iter_bytes(), output)
         tell(f"Saved {what} as {output}", "green")
     elif sys.stdout.isatty():
-        for text in codecs.iterdecode(chunks, "utf-8"):
-            sys.stdout.write("\n".join(map(printable, text.replace("\r", "").split("\n"))))
+        for text in answer.iter_text():
+            lines = text.removeprefix("\ufeff").replace("\r", "").split("\n")
+            sys.stdout.write("\n".join(map(printable, lines)))
     else:
-        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.writelines(answer.iter_bytes())
         sys.stdout.buffer.flush()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bolddriver_answers.models import Format
+from bolddriver_answers.predictions import MediaType
 
 from .errors import BolddriverError
 
@@ -16,6 +17,15 @@ SUFFIXES: dict[str, Format] = {
     ".zip": "saved_model",
 }
 """The first match counts, so `.mlflow.zip` must come before `.zip`."""
+TABLE_SUFFIXES = {
+    ".csv": MediaType.CSV,
+    ".txt": MediaType.CSV,
+    ".tsv": MediaType.TSV,
+    ".parquet": MediaType.PARQUET,
+    ".xlsx": MediaType.XLSX,
+    ".arrow": MediaType.ARROW_FILE,
+    ".feather": MediaType.ARROW_FILE,
+}
 
 
 def format_of(path: Path) -> Format:
@@ -24,6 +34,16 @@ def format_of(path: Path) -> Format:
         if path.name.endswith(suffix):
             return format
     raise BolddriverError(f"End {path.name!r} in one of {', '.join(SUFFIXES)}, which sets the format.")
+
+
+def media_type_of(path: Path) -> MediaType:
+    """Tells which format of predictions a file's suffix asks for. Without a suffix it is CSV."""
+    suffix = path.suffix.lower() or ".csv"
+    if suffix not in TABLE_SUFFIXES and not is_stream(path):
+        raise BolddriverError(
+            f"Predictions cannot be saved as {suffix}. End the name in one of {', '.join(TABLE_SUFFIXES)}."
+        )
+    return TABLE_SUFFIXES.get(suffix, MediaType.CSV)
 
 
 def is_stream(path: Path) -> bool:

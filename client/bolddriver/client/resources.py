@@ -21,6 +21,7 @@ from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import ColumnType, Dataset
 from bolddriver_answers.drift import Drift
 from bolddriver_answers.models import Model
+from bolddriver_answers.predictions import MediaType
 from bolddriver_answers.results import Epoch, Evaluation, Label
 from bolddriver_answers.stored import Stored
 from bolddriver_answers.sweeps import Sweep, Trial
@@ -337,12 +338,29 @@ class Models(Collection[Model]):
         model: Model | str,
         dataset: Dataset | str,
         keep: Sequence[str] = (),
+        *,
+        like_upload: bool = False,
         **options: Unpack[PredictOptions],
     ) -> AbstractContextManager[httpx.Response]:
         """Opens a streamed CSV response with the predictions for a data set of any size."""
-        request = body(
-            {"dataset_id": id_of(dataset), "keep": keep, **_given(options)}, {"Accept": "text/csv"}
-        )
+        return self.predict_file(model, dataset, MediaType.CSV, keep, like_upload=like_upload, **options)
+
+    def predict_file(
+        self,
+        model: Model | str,
+        dataset: Dataset | str,
+        media_type: str,
+        keep: Sequence[str] = (),
+        *,
+        like_upload: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> AbstractContextManager[httpx.Response]:
+        """Opens a streamed response with a data set's predictions, in the format of this media type.
+
+        With `like_upload`, CSV has the separator and the decimal mark of the data set's file.
+        """
+        asked = {"dataset_id": id_of(dataset), "keep": keep, **_given(options)}
+        request = body(asked | ({"like_upload": True} if like_upload else {}), {"Accept": media_type})
         return self._http.stream("POST", self._at(model, "predict"), repeatable=True, **request)
 
     def evaluate(self, model: Model | str, dataset: Dataset | str) -> Evaluation:
@@ -374,7 +392,11 @@ class Models(Collection[Model]):
 
     def held_out_csv(self, model: Model | str) -> AbstractContextManager[httpx.Response]:
         """Opens a streamed CSV response with the held-out predictions."""
-        return self._http.stream("GET", self._at(model, "held_out"), headers={"Accept": "text/csv"})
+        return self.held_out_file(model, MediaType.CSV)
+
+    def held_out_file(self, model: Model | str, media_type: str) -> AbstractContextManager[httpx.Response]:
+        """Opens a streamed response with the held-out predictions, in the format of this media type."""
+        return self._http.stream("GET", self._at(model, "held_out"), headers={"Accept": media_type})
 
     def drift(self, model: Model | str, dataset: Dataset | str) -> Drift:
         """Compares a data set with the model's training rows."""

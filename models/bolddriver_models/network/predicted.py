@@ -50,18 +50,27 @@ class PredictedRows:
 
     def flat(self) -> dict[str, list[Any]]:
         """Give the columns of a table, as in a CSV answer. Each class or predicted value has its own."""
+        labels = {"label": self._labels(classes)} if (classes := self.target.classes) else {}
+        return labels | {name: column.tolist() for name, column in self.numbers().items()}
+
+    def numbers(self) -> dict[str, Annotated[NDArray[np.floating[Any]], "rows"]]:
+        """Give the columns of `flat` as arrays, except for the label."""
         if classes := self.target.classes:
+            rating = {"value": self.target.expected_rating(self.values)} if self.target.is_rating else {}
             names = [probability_column(label_key(label)) for label in classes]
-            return self._label_fields(classes) | dict(zip(names, self.values.T.tolist(), strict=True))
+            return rating | dict(zip(names, self.values.T, strict=True))
         return {
             value_column(name, target) if self.target.is_list else name: column
             for name, part in self._value_fields.items()
-            for target, column in zip(self.target.names, part.T.tolist(), strict=True)
+            for target, column in zip(self.target.names, part.T, strict=True)
         }
+
+    def _labels(self, classes: list[Label]) -> list[Label]:
+        return [classes[index] for index in self.chosen]
 
     def _label_fields(self, classes: list[Label]) -> dict[str, list[Any]]:
         """Give each row's label and, where the classes are a rating such as 1 to 5, its expected value."""
-        columns: dict[str, list[Any]] = {"label": [classes[index] for index in self.chosen]}
+        columns: dict[str, list[Any]] = {"label": self._labels(classes)}
         if self.target.is_rating:
             columns["value"] = self.target.expected_rating(self.values).tolist()
         return columns

@@ -16,9 +16,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+import polars as pl
 
 from bolddriver_tables.cells.values import Cell, clean_name
 from bolddriver_tables.context import ReadContext
@@ -79,7 +80,8 @@ def is_arff(text: str) -> bool:
 
 def read_arff(text: str, encoding: str, context: ReadContext) -> RawTable:
     """Read the declarations and then the rows."""
-    lines = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1)
+    all_lines = list(map(str.strip, re.split(r"\r\n?|\n", text)))
+    lines = enumerate(all_lines, start=1)
     attributes = []
     for number, line in lines:
         if line.lower().startswith("@data"):
@@ -98,17 +100,27 @@ def read_arff(text: str, encoding: str, context: ReadContext) -> RawTable:
     numbers = []
     for number, line in lines:
         if line and not line.startswith("%"):
-            values = _row(_WEIGHT.sub("", line), number, defaults)
+            values = _row(line, number, defaults)
             columns.append(list(map(_Attribute.cell, attributes, values)))
             numbers.append(number)
             context.check_shape(len(numbers), len(names))
+
+    @cache
+    def written_rows() -> list[list[str]]:
+        return [_row(all_lines[number - 1], number, defaults, gap="?") for number in numbers]
+
+    def originals(position: int) -> pl.Series:
+        return pl.Series([row[position] for row in written_rows()], dtype=pl.String)
+
     layout = Layout(format="arff", encoding=encoding)
-    return RawTable(names, columns.column, np.array(numbers), "line", layout, categorical)
+    return RawTable(
+        names, columns.column, np.array(numbers), "line", layout, categorical, originals=originals
+    )
 
 
-def _row(line: str, number: int, defaults: list[str]) -> list[str]:
+def _row(line: str, number: int, defaults: list[str], gap: str = "") -> list[str]:
     """Split a dense or a sparse line into a value for each attribute. `number` is its line number."""
-    values = _values(line)
+    values = _values(_WEIGHT.sub("", line), gap)
     if not line.startswith("{"):
         if len(values) != len(defaults):
             raise TableError(
@@ -127,9 +139,9 @@ def _row(line: str, number: int, defaults: list[str]) -> list[str]:
     return row
 
 
-def _values(text: str) -> list[str]:
-    """Split text into unquoted values, without any comment. A bare `?` is a missing value, and becomes ""."""
-    return ["" if value == "?" else _unquote(value) for value in _VALUE.findall(text) if value[0] != "%"]
+def _values(text: str, gap: str = "") -> list[str]:
+    """Split text into unquoted values, without any comment. A bare `?` is missing, and becomes `gap`."""
+    return [gap if value == "?" else _unquote(value) for value in _VALUE.findall(text) if value[0] != "%"]
 
 
 def _unquote(value: str) -> str:

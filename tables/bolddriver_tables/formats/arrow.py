@@ -83,9 +83,10 @@ def _raw_table(table: pa.Table, format: Format, context: ReadContext) -> RawTabl
     names: list[str] = []
     categorical: set[str] = set()
     kept: list[tuple[pa.Field, pa.ChunkedArray]] = []
-    for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True), start=1):
+    originals: list[pa.ChunkedArray] = []
+    for position, (field, stored) in enumerate(zip(table.schema, table.columns, strict=True), start=1):
         name = clean_name(field.name) or f"column_{position}"
-        column = _plain(column)
+        column = _plain(stored)
         if column is None:
             detail = f"Column {quote(name)} holds bytes, such as shapes or pictures, and was left out."
             context.report(ReaderFinding.BINARY_COLUMN, detail, name)
@@ -94,8 +95,18 @@ def _raw_table(table: pa.Table, format: Format, context: ReadContext) -> RawTabl
             categorical.add(name)
         names.append(name)
         kept.append((field, column))
+        originals.append(stored)
     lines = range(1, table.num_rows + 1)
-    return RawTable(names, lambda at: _cells(*kept[at]), lines, "row", Layout(format=format), categorical)
+
+    def original(position: int) -> pa.ChunkedArray | NDArray[Any]:
+        """Give a column in its own type. A period means nothing without pandas, so it gives its first day."""
+        periods = _periods(*kept[position])
+        return originals[position] if periods is None else periods
+
+    layout = Layout(format=format)
+    return RawTable(
+        names, lambda at: _cells(*kept[at]), lines, "row", layout, categorical, originals=original
+    )
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray | None:

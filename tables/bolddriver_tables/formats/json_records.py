@@ -15,6 +15,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from bolddriver_tables.cells.values import flatten, outer_names, spell, to_cell
@@ -63,12 +64,18 @@ def read_json(text: str, encoding: str, context: ReadContext) -> RawTable:
     # A null in place of a nested object is a gap in that object's columns, not a column of its own.
     outer = outer_names(names)
     kept = [at for at, name in enumerate(names) if name not in outer or any(columns.column(at).spelled())]
+
+    @cache
+    def all_fields() -> list[dict[str, Any]]:
+        return list(map(_fields_of, _records(text, context)))
+
     return RawTable(
         names=[names[at] or f"column_{at + 1}" for at in kept],
         cells=lambda position: columns.column(kept[position]),
         lines=range(1, rows + 1),
         unit="record",
         layout=Layout(format="json", encoding=encoding),
+        originals=lambda position: [fields.get(names[kept[position]]) for fields in all_fields()],
     )
 
 

@@ -39,6 +39,7 @@ def read_npz(content: bytes, context: ReadContext) -> RawTable:
         lines=range(rows),
         unit="index",
         layout=Layout(format="npz"),
+        originals=arrays.__getitem__,
     )
 
 

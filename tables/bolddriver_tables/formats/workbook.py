@@ -7,12 +7,14 @@ file's XML is searched for those, to warn the user.
 
 import io
 import re
+import sys
 import zipfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import reduce
+from dataclasses import replace
+from functools import cache, reduce
 from typing import Any
 from xml.etree import ElementTree
 
@@ -58,9 +60,26 @@ def read_workbook(content: bytes, context: ReadContext) -> RawTable:
         ) from None
     if not sheet.height:
         raise TableError(f"Sheet {quote(sheet.name)} has no rows.", "sheet")
-    table = read_grid(_rows(sheet), Layout(format="workbook", sheet=sheet.name), context)
+    rows = ((line, to_cells(values)) for line, values in _rows(sheet))
+    table = read_grid(rows, Layout(format="workbook", sheet=sheet.name), context)
     _report_unsaved_formulas(content, sheet, table, context)
-    return table
+
+    @cache
+    def values_by_line() -> dict[int, list[Any]]:
+        return dict(_rows(sheet))
+
+    def originals(position: int) -> list[Any]:
+        by_line, at = values_by_line(), table.positions[position]
+        return [_original(by_line[line][at]) for line in table.lines]
+
+    return replace(table, originals=originals)
+
+
+def _original(value: Any) -> Any:
+    """Give a blank as `None`, and a whole number, which a sheet stores as a float, as an integer."""
+    if type(value) is float and value.is_integer() and abs(value) < 10**sys.float_info.dig:
+        return int(value)
+    return None if value == "" else value
 
 
 def _open(content: bytes) -> CalamineWorkbook:
@@ -93,8 +112,7 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
                 for row in range(top + 1, min(bottom, sheet.total_height) + 1):
                     merged[row].append(left - first_column)
     previous: list[Any] = [""] * sheet.width
-    for row, values in enumerate(sheet.iter_rows()):
-        cells = to_cells(values)
+    for row, cells in enumerate(sheet.iter_rows()):
         for position in merged.get(row, ()):
             cells[position] = previous[position]
         yield row + 1, cells

@@ -66,14 +66,15 @@ export async function list(path, count, signal) {
 
 /**
  * Saves an answer as a file, and returns its headers. It is fetched first, as a link cannot carry the key.
+ *
+ * `filename` may be a function, which gets the answer's media type.
  */
 export async function download(path, filename, request = {}) {
   const response = await send(path, request);
   const content = await response.blob().catch(lost);
-  // Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
-  const file = content.type.startsWith("text/csv") ? new Blob(["\ufeff", content]) : content;
-  const href = URL.createObjectURL(file);
-  Object.assign(document.createElement("a"), { href, download: filename }).click();
+  const name = typeof filename === "function" ? filename(content.type.split(";")[0]) : filename;
+  const href = URL.createObjectURL(content);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   return response.headers;
 }

@@ -4,9 +4,17 @@
 // which holds those options, so that every prediction on the page uses them.
 
 import { download, get, post } from "./api.js";
+import { fileStem } from "./format.js";
 
 const USUAL_INTERVAL = 0.9;
 const CLEAR_MAJORITY = 0.6;
+/** The formats that a download of predictions may have. The service chooses the one that suits the upload. */
+const SUFFIXES = {
+  "text/csv": "csv",
+  "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+  "application/vnd.apache.parquet": "parquet",
+  "application/vnd.apache.arrow.file": "arrow",
+};
 
 export function predict(model, rows, options, signal) {
   const inputs = (row) => Object.fromEntries(model.inputs.map(({ column }) => [column, row[column] ?? null]));
@@ -24,6 +32,14 @@ function classToFlag({ classes, metrics }) {
   const { rows, confusion_matrix: matrix } = metrics.validation ?? metrics.train;
   const [misses, hits] = matrix[1];
   return (misses + hits) / rows > CLEAR_MAJORITY ? 0 : 1;
+}
+
+/** Names the predictions after their data set. Its own suffix stays, if that is another name of the format. */
+function downloadName(dataset, mediaType) {
+  const [, stem, own] = dataset.name.match(/^(.*?)(?:\.(\w+))?$/s);
+  const usual = SUFFIXES[mediaType];
+  const others = { csv: ["tsv", "tab", "txt"], arrow: ["feather"] }[usual];
+  return `${fileStem(stem) || "table"}-predictions.${others?.includes(own) ? own : usual}`;
 }
 
 /** Makes a model's predictions with the current options, and fires `change` when those are set. */
@@ -64,13 +80,15 @@ export class Predictor extends EventTarget {
     return predict(this.model, [row], { threshold: this.options.threshold, explain: true }, signal);
   }
 
-  /** Downloads a data set's predictions beside the columns in `keep`, and returns the findings on it. */
-  async save(dataset, keep, filename) {
+  /** Downloads a data set with its predictions, as the kind of file that it was, and returns the findings. */
+  async save(dataset) {
+    const keep = dataset.columns.map(({ name }) => name);
+    const filename = (mediaType) => downloadName(dataset, mediaType);
     const headers = await this.#asking((options) =>
       download(`v1/models/${this.model.id}/predict`, filename, {
         method: "POST",
-        headers: { Accept: "text/csv" },
-        json: { dataset_id: dataset.id, keep, ...options },
+        headers: { Accept: Object.keys(SUFFIXES).join(", ") },
+        json: { dataset_id: dataset.id, keep, like_upload: true, ...options },
       }),
     );
     return JSON.parse(headers.get("Bolddriver-Findings"));

@@ -2,24 +2,13 @@
 
 import { find, get, post } from "../lib/api.js";
 import { button, fill, h, report } from "../lib/dom.js";
-import {
-  count,
-  counted,
-  fileStem,
-  listed,
-  literal,
-  number,
-  outputNames,
-  percent,
-  targetsOf,
-} from "../lib/format.js";
+import { count, counted, listed, literal, number, outputNames, percent, targetsOf } from "../lib/format.js";
 import { findingsList, later, notesList, problem } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { inWords, tilesOf } from "./metrics.js";
 
 const ROWS_SHOWN = 5;
 const MOST_TARGETS = 3;
-const MOST_KEPT = 100;
 const MOST_NAMED = 10;
 
 const part = (title, content) => h("section.stack", { "aria-label": title }, h("h4", title), content);
@@ -55,10 +44,6 @@ export function fileReport(predictor, dataset, signal) {
 
 function predictions(predictor, dataset, signal) {
   const { model } = predictor;
-  const inputs = new Set(model.inputs.map(({ column }) => column));
-  const names = dataset.columns.map(({ name }) => name);
-  const isWide = names.length > MOST_KEPT;
-  const keep = names.filter((name) => !isWide || !inputs.has(name)).slice(0, MOST_KEPT);
   const rows = get(`v1/datasets/${dataset.id}/preview?limit=${ROWS_SHOWN}&model_id=${model.id}`, signal);
   const id = dataset.columns.find((column) => column.identifier)?.name;
 
@@ -79,15 +64,12 @@ function predictions(predictor, dataset, signal) {
 
   const preview = h("div", later(firstRows()));
   const findings = h("div.stack");
-  const save = async () => {
-    const filename = `${fileStem(dataset.name.replace(/\.\w+$/, "")) || "table"}-predictions.csv`;
-    fill(findings, findingsList(await predictor.save(dataset, keep, filename)));
-  };
+  const save = async () => fill(findings, findingsList(await predictor.save(dataset)));
   predictor.addEventListener(
     "change",
     () => preview.isConnected && firstRows().then((shown) => fill(preview, shown), report),
   );
-  const what = `All ${counted(dataset.rows, "row")} as CSV, beside the file's ${isWide ? "columns that are not inputs" : "own columns"}`;
+  const what = `Your file with the predictions for all ${counted(dataset.rows, "row")}`;
   return [
     preview,
     h("div.row", button("Download the predictions", save, ".primary"), h("small", what)),

@@ -1,0 +1,57 @@
+"""The command line and the client save predictions in the format that a file's name asks for."""
+
+import csv
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.interfaces.samples import LINEAR
+
+CASES = Path(__file__).parents[1] / "tables" / "cases"
+KEPT, GERMAN = CASES / "kept_cells.csv", CASES / "kept_cells_german.csv"
+READERS = {
+    "scores.csv": lambda path: pd.read_csv(path, dtype=str),
+    "scores": lambda path: pd.read_csv(path, dtype=str),
+    "scores.tsv": lambda path: pd.read_csv(path, dtype=str, sep="\t"),
+    "scores.parquet": pd.read_parquet,
+    "scores.XLSX": lambda path: pd.read_excel(path, dtype=object, engine="openpyxl"),
+    "scores.feather": pd.read_feather,
+}
+
+
+@pytest.fixture(scope="module")
+def model(service):
+    dataset = service.upload(CASES / "size_train.csv")["id"]
+    return service.train(dataset_id=dataset, target="price", **LINEAR)["model_id"]
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_the_suffix_chooses_the_format(cli, model, name):
+    cli("predict", model, KEPT, "--keep-all", "-o", name)
+    saved = READERS[name](name)
+    written = pd.read_csv(KEPT, dtype=str)
+    assert saved.drop(columns="value").to_dict("list") == written.to_dict("list")
+    assert saved["value"].astype(float).tolist() == pytest.approx(written["size"].astype(float) * 10, abs=2)
+
+
+def test_held_out_predictions_follow_the_suffix_too(cli, model):
+    cli("models", "held-out", model, "-o", "held.parquet")
+    as_csv = pd.read_csv(io.StringIO(cli("models", "held-out", model).stdout))
+    pd.testing.assert_frame_equal(pd.read_parquet("held.parquet"), as_csv)
+
+
+@pytest.mark.parametrize("name", ["scores.xls", "scores.json", "scores.csv.gz"])
+def test_a_suffix_of_another_format_is_refused(cli, model, name):
+    assert ".parquet" in cli("predict", model, KEPT, "-o", name, code=2).stderr
+    assert not Path(name).exists()
+
+
+def test_csv_has_commas_and_points_unless_it_is_to_be_like_the_upload(cli, model):
+    assert cli("predict", model, GERMAN, "--keep=Nummer").stdout.startswith("Nummer,value\n00001,1")
+    cli("predict", model, GERMAN, "--keep-all", "--like-upload", "-o", "scores.csv")
+    header, first, *_ = csv.reader(Path("scores.csv").read_text("utf-8-sig").splitlines(), delimiter=";")
+    assert (header, first[:2]) == (["Nummer", "size", "value"], ["00001", "1,25"])
+    assert float(first[2].replace(",", ".")) == pytest.approx(12.5, abs=2)
+    assert "--json" in cli("predict", model, GERMAN, "--like-upload", "--json", code=2).stderr
