@@ -138,7 +138,7 @@ def test_sparse_features_are_taken(service):
     [
         ({"epochs": -1}, None, ApiError, "epochs"),
         ({"init_from": "mdl_missing"}, None, ApiError, "mdl_missing"),
-        ({"validation": {"folds": 2}}, np.arange(len(X)) == 0, WorkFailed, "side of the split"),
+        ({}, np.arange(len(X)) == 0, ApiError, "one class"),
     ],
 )
 def test_bad_input_is_a_value_error_and_the_clients_own_error(service, parameters, weights, kind, cause):
@@ -148,6 +148,15 @@ def test_bad_input_is_a_value_error_and_the_clients_own_error(service, parameter
     restored = pickle.loads(pickle.dumps(raised.value))
     assert isinstance(restored, kind)
     assert str(restored) == str(raised.value)
+
+
+def test_input_that_only_the_worker_finds_bad_is_a_value_error_too(service):
+    frame = pd.DataFrame({"x": X[:, 0], "w": 1.0, "y": Y})
+    weightless = service.upload(frame.assign(w=0.0).to_csv(index=False))["id"]
+    estimator = BoldDriverRegressor(service.url, row_weights="w", validation={"dataset_id": weightless})
+    with pytest.raises(ValueError, match="not all 0") as raised:
+        estimator.fit(frame[["x", "w"]], frame.y)
+    assert isinstance(pickle.loads(pickle.dumps(raised.value)), WorkFailed)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bolddriver_answers.curves import Curves
-from bolddriver_models.core.findings import HeldOutFinding
+from bolddriver_models.core.findings import HeldOutFinding, InputFinding
 from bolddriver_models.evaluation.curves import ThresholdGoal, curves
 from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.network.predicted import PredictedRows
@@ -21,8 +21,8 @@ from .predicting import CELLS_PER_ANSWER_PART, AnswerPart, Predicting
 from .refusals import ProblemCode, Refusal
 from .sources import rows_per_batch, width_of_classes
 
-OTHER_FIELDS = 4
-"""Beside its predicted values, a row of the answer has its number, fold, actual value and label."""
+OTHER_FIELDS = 5
+"""Beside its predicted values, a row of the answer has its number, fold, weight, actual value and label."""
 
 
 def curves_of(
@@ -37,9 +37,13 @@ def curves_of(
         )
     answer = curves(_held_out(model), goal, positive)
     findings = [*answer.findings]
-    if model.card.spec.class_weights or model.card.spec.row_weights:
-        detail = "Training's weights may have skewed the probabilities. These curves count each row once."
+    spec = model.card.spec
+    if spec.class_weights:
+        detail = "`class_weights` may have skewed the probabilities. They play no part in these curves."
         findings.append(HeldOutFinding.WEIGHTED_TRAINING.finding(detail))
+    if spec.row_weights is not None and answer.weighted_by is None:
+        detail = "This model did not keep its held-out rows' weights, so these curves are unweighted."
+        findings.append(InputFinding.UNWEIGHTED.finding(detail, spec.row_weights))
     figures = answer.model_dump(exclude={"model_id", "findings"})
     return Curves(**figures, model_id=model_id, findings=findings)
 
@@ -68,6 +72,8 @@ def _in_parts(held_out: JudgedRows) -> Iterator[AnswerPart]:
     for start in range(0, len(held_out), size):
         part = held_out.take(slice(start, start + size))
         kept: dict[str, list[Any]] = {"row": part.rows.tolist(), "fold": part.folds.tolist()}
+        if part.weighted_by is not None:
+            kept["weight"] = part.weights.tolist()
         if target.classes:
             kept["actual"] = [target.classes[index] for index in part.true_classes]
         beside = {} if target.classes else {"actual": part.truth}

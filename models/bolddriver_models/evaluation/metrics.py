@@ -95,7 +95,7 @@ class _RegressionSums:
         """
 
         def scores(sums: dict[MetricName, Annotated[NDArray[np.float64], "values"]]) -> dict[str, Any]:
-            found = {}
+            found: dict[str, Any] = {}
             for name in _error_names(target):
                 mean = sums[name][values].mean() / self._weight
                 score = from_mean(target.metric if name == "scaled_error" else name, mean)

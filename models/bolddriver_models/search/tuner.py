@@ -100,8 +100,8 @@ class Tuner:
 
     def _check_same_rows(self) -> None:
         """Refuse to search among columns of weights if one has zeros, since its trials would lack rows."""
-        columns = self._search.space.get("row_weights", ())
-        if isinstance(columns, Range) or len(columns) < 2:
+        columns = self._search.space.get("row_weights")
+        if not isinstance(columns, list) or len(columns) < 2:
             return
         for name in columns:
             if isinstance(name, str) and self.context.without_weightless_rows(name) is not self.context:
