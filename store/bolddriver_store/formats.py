@@ -456,11 +456,25 @@ def _model_from_2(row: Row, connection: Connection) -> None:
         connection.execute(loose_folders.insert().values(folder=row["later_folders"].pop(name), expires_at=0))
 
 
+def _without_trend(row: Row) -> None:
+    """Sets `trend` to false in a unit's specs, since one that is posted again without it would get a trend.
+
+    A sweep that is still going gets it in its base too, so that its later trials are like the earlier ones.
+    """
+    request = row["request"]
+    for holder in (request, (row["result"] or {}).get("best")):
+        if holder and "spec" in holder:
+            holder["spec"]["trend"] = False
+    if row["kind"] == "sweep" and row["finished_at"] is None:
+        request["sweep"]["base"]["trend"] = False
+
+
 def _work_from_2(row: Row, connection: Connection) -> None:
-    """Renames a field of a sweep's group, and deletes work of the kind `search`.
+    """Renames a field of a sweep's group, turns `trend` off, and deletes work of the kind `search`.
 
     In format 2, a job with a time budget had such parts on other workers. Now it goes on without them.
     """
+    _without_trend(row)
     if row["kind"] == "group":
         row["request"]["group"]["scoring"] = row["request"]["group"].pop("yardstick")
     if row["kind"] != "search":

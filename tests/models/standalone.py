@@ -101,7 +101,22 @@ def predict_with_numpy(npz, columns):
         last = len(network["hidden"])
         logits = signal @ weights[f"kernel_{last}"] + weights[f"bias_{last}"]
         predictions.append(_decoded(encoding["target"], logits, network["output"]))
-    return np.mean(predictions, axis=0)
+    mean = np.mean(predictions, axis=0)
+    return _with_trend(mean, encoding["trend"], encoding, inputs) if encoding["trend"] else mean
+
+
+def _with_trend(mean, trend, encoding, inputs):
+    t = np.maximum(np.nan_to_num(inputs[trend["time"]], nan=trend["origin"]), trend["first"])
+    b = np.minimum(t, trend["bend"])
+    u = b - trend["origin"] + (trend["fade"] and trend["fade"] * (1 - np.exp((b - t) / trend["fade"])))
+    series = trend["series"]
+    row = 0 if series is None else _ranks(encoding["inputs"][series]["category"], inputs[series])
+    additive, proportional, exponential = (
+        np.array(trend["slopes"][kind])[row] * u if kind in trend["slopes"] else 0
+        for kind in ("additive", "proportional", "exponential")
+    )
+    values = mean * np.maximum((1 + proportional) * np.exp(exponential), trend["least_factor"]) + additive
+    return np.where(encoding["target"]["never_negative"], np.maximum(values, 0), values)
 
 
 def _decoded(target, logits, output):

@@ -57,7 +57,8 @@ class Done:
         """By the networks themselves, which is much quicker than to export them."""
         encoding = self.networks.encoding
         features = np.array(encoding.encode(encoding.feed(table_of(columns))))
-        return self.networks.predict(features.__getitem__, np.arange(len(features)))[0]
+        (values,) = self.networks.predict(features.__getitem__, np.arange(len(features)))
+        return encoding.with_trend(values, table_of(columns))
 
     def stored(self, notations=None):
         """It makes a download when one is read."""

@@ -209,6 +209,6 @@ def test_a_drifting_series_is_scored_fairly_and_far_dates_get_sane_answers():
     later = done.predict(dated(days[1000:], x=x[1000:]))[:, 0]
     error = np.mean((later - y[1000:]) ** 2) ** 0.5
     assert done.report.card.metrics.validation.rmse == pytest.approx(error, rel=0.35)
-    assert error < 3.2, "Holding the last level would give 3.05, and not seeing the last fifth 6.7."
+    assert error < 1.3, "The noise alone gives 1, and holding the last level would give 3.05."
     in_a_century = done.predict(dated(days[:100] + 36_500, x=np.zeros(100)))
-    assert 15 < in_a_century.min() < in_a_century.max() < 40
+    assert 30 < in_a_century.min() <= in_a_century.max() < 40

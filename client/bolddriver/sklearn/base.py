@@ -60,6 +60,7 @@ class RemoteEstimator(BaseEstimator):
     epochs: int | None = None
     batch_size: int | Literal["full"] | None = None
     calibrate: bool | None = None
+    trend: bool | None = None
     seed: int | None = None
     subset: float | None = None
     init_from: str | None = None

@@ -115,6 +115,12 @@ class TrainingFinding(FindingCode):
         "The refit did not finish, so the model has not learned from the validation rows.",
         "Let the job run to its end.",
     )
+    TREND = (
+        "trend",
+        "info",
+        "The target has a steady trend, which the model follows past the last training row.",
+        "Set `trend` to false.",
+    )
     CALIBRATED = (
         "calibrated",
         "info",

@@ -22,8 +22,9 @@ from pydantic import BaseModel
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells, Table
 
-from ..core.arrays import Rows
+from ..core.arrays import Rows, Truth
 from ..core.errors import SpecError
+from ..core.on_host import on_host
 from ..core.settings import one_of, validated_as
 from ..core.tensors import Tensor, ops
 from ..spec import Spec
@@ -39,6 +40,7 @@ from .names import input_names
 from .profiles import CellCounts
 from .statistics.code import Statistics
 from .targets import TargetCode
+from .trend.code import Trend
 
 
 class Image(NamedTuple):
@@ -66,6 +68,8 @@ class Encoding(BaseModel):
     """The target encodings and text scores, which `statistics/cross_fitting.py` adds after the rest is
     fitted.
     """
+    trend: Trend | None = None
+    """A steady trend in the target. The networks learn what is left of the target without it."""
 
     @classmethod
     def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, findings: list[Finding]) -> Self:
@@ -194,6 +198,24 @@ class Encoding(BaseModel):
         if self.categories:
             positions = join([inputs[place] for place in self.categories])
             yield from categories.blocks([*self.categories.values()], positions)
+
+    def without_trend(self, truth: Truth, table: Table) -> Truth:
+        """Takes any trend out of the targets of the table's rows."""
+        return self.trend.remove(truth, self._fed_to(self.trend, table)) if self.trend else truth
+
+    @on_host()
+    def with_trend(self, values: NDArray[Any], table: Table) -> NDArray[Any]:
+        """Puts any trend into what the networks gave for the table's rows. Only `trend_columns` are read."""
+        return (
+            self.trend.restore(values, self.target, self._fed_to(self.trend, table)) if self.trend else values
+        )
+
+    @property
+    def trend_columns(self) -> list[str]:
+        return [self.inputs[place].column for place in self.trend.places] if self.trend else []
+
+    def _fed_to(self, trend: Trend, table: Table) -> dict[int, NDArray[Any]]:
+        return {place: self.inputs[place].feed(table[self.inputs[place].column]) for place in trend.places}
 
     def scale_statistics(self, values: ColumnValues) -> FeatureValues:
         assert self.statistics

@@ -7,7 +7,8 @@ It takes these steps:
 3. Fit one encoding for all folds, to the rows that any of them trains on. The folds of a backtest each get
    their own (see `past.py`). Or take the encoding of the *parent*, which is the stored model that the spec's
    `init_from` says to continue.
-4. Cross-fit any *target statistics*, which are features that are learned from the target, such as a target
+4. Look for a steady trend in the target, which the networks then need not learn (see `trend/`).
+5. Cross-fit any *target statistics*, which are features that are learned from the target, such as a target
    encoding. They would leak it, so each fold has its own (see `statistics/`).
 
 The result is `TrainingData`. Features are computed from it only when they are asked for.
@@ -40,6 +41,7 @@ from .outliers import outlier_findings, pull_in
 from .past import in_layout_of
 from .statistics.cross_fitting import CrossFitted, counted_before, fit_statistics
 from .targets import TargetCode, count_classes, has_truth, label_key, place_labels, read_truth, weigh_classes
+from .trend.fitting import with_fitted_trend
 
 ENCODED_AT_ONCE = 2**18
 """How many values (rows × features) are encoded in one step, so that temporary arrays stay in the cache."""
@@ -130,7 +132,20 @@ class TrainingData:
 
     def targets(self, dtype: str, fold: int | None = None) -> Annotated[NDArray[np.floating], "rows outputs"]:
         """Gives what the outputs should be for each row, for a fold's networks or for the finished model."""
-        return self.encoding_of(fold).target.encode(self.learned, dtype)
+        encoding = self.encoding_of(fold)
+        return encoding.target.encode(encoding.without_trend(self.learned, self.table), dtype)
+
+    @cached_property
+    def detrended(self) -> Truth:
+        """Gives `learned` without the finished model's trend, if it has one."""
+        return self.encoding.without_trend(self.learned, self.table)
+
+    def with_trend(self, fold: int | None, values: NDArray[np.float64], rows: Rows) -> NDArray[np.float64]:
+        """Turns what a fold's networks gave for these rows into predictions, by adding any trend."""
+        encoding = self.encoding_of(fold)
+        return encoding.with_trend(
+            values, {name: self.table[name].take(rows) for name in encoding.trend_columns}
+        )
 
     @property
     def row_numbers(self) -> Rows:
@@ -283,6 +298,9 @@ def _encoded(
         encoding = fitted_to(rows, findings)
         if classes and spec.is_ordered:
             findings += _late_classes(classes, truth, folds)
+    table = _all_rows(sources)
+    # The folds of a job with a parent share one encoding, so its trend may know only the earliest one's rows.
+    encoding = with_fitted_trend(spec, encoding, table, learned, weights, folds[0].train if parent else rows)
     findings += encoding.inspect(tables[1:], " of the validation data set")
 
     # All rows of the data set give the units, so that jobs which train on different ones share them.
@@ -292,16 +310,17 @@ def _encoded(
     loss_weights = _loss_weights(spec, weights, truth, folds, classes)
     cross_fitted = None
     if any(code.is_text or code.has_means for code in encoding.inputs):
-        table = _all_rows(sources)
         counted = (
             counted_before(parent.seen, digest_rows(table, encoding.columns, truth), rows) if parent else None
         )
-        encoding, cross_fitted = fit_statistics(spec, encoding, table, learned, folds, counted)
+        detrended = encoding.without_trend(learned, table)
+        encoding, cross_fitted = fit_statistics(spec, encoding, table, detrended, folds, counted)
     earlier = []
     if spec.is_ordered and not parent:
         is_packed = _is_large(encoding, len(truth), copies=len(folds))
         for fold in folds[:-1]:
-            earlier.append(in_layout_of(encoding, fitted_to(fold.train, []), shares_levels=is_packed))
+            of_fold = in_layout_of(encoding, fitted_to(fold.train, []), shares_levels=is_packed)
+            earlier.append(with_fitted_trend(spec, of_fold, table, learned, weights, fold.train))
     return TrainingData(
         sources,
         encoding,

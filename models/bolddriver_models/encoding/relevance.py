@@ -51,7 +51,7 @@ def relevant_columns(data: TrainingData) -> Annotated[NDArray[np.bool_], "folds 
     rows = rows[at_random(len(rows), MOST_TESTED_ROWS)]
     own_rows = [np.flatnonzero(np.isin(rows, fold.train)) for fold in data.folds]
     test_of = chi_squared_test if data.encoding.target.classes else anova_test
-    tests = [test_of(data.learned[rows[own]]) for own in own_rows]
+    tests = [test_of(data.detrended[rows[own]]) for own in own_rows]
 
     scores = np.full((len(data.folds), len(data.encoding.inputs)), np.inf)
     for place, code in enumerate(data.encoding.inputs):

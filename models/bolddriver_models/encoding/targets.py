@@ -88,11 +88,13 @@ class TargetCode(BaseModel):
             log_floor=_log_floor(truth).tolist() if spec.scaling.target == "log" else [],
             metric=spec.metric,
         )
-        centre, spread = _centre_and_spread(spec, code.transform(truth), weights)
-        code.centre = centre.tolist()
-        code.spread = spread.tolist()
         code.guess = code.best_constant(truth, weights).tolist()
-        return code
+        return code.scaled_for(spec, truth, weights)
+
+    def scaled_for(self, spec: Spec, values: Truth, weights: RowWeights) -> Self:
+        """Gives a copy whose `centre` and `spread` suit these values, which the network is to learn."""
+        centre, spread = _centre_and_spread(spec, self.transform(values), weights)
+        return self.model_copy(update={"centre": centre.tolist(), "spread": spread.tolist()})
 
     def continued(self, spec: Spec, truth: Truth, weights: RowWeights) -> Self:
         """Gives a copy for a model that goes on to learn from these rows too.
@@ -182,13 +184,15 @@ class TargetCode(BaseModel):
         """Gives the mean of a rating's classes, weighted by their probabilities."""
         return probabilities @ np.array(self.classes, float)
 
+    def clipped(self, values: Tensor) -> Tensor:
+        """Raises to 0 the predictions of those values that were never negative in training."""
+        if not any(self.never_negative):
+            return values
+        return ops.maximum(values, np.where(self.never_negative, 0.0, np.finfo(float).min))
+
     def _in_own_units(self, values: Tensor) -> Tensor:
         values = values * np.array(self.spread) + np.array(self.centre)
-        if self.log_floor:
-            return _exp(values)
-        if any(self.never_negative):
-            values = ops.maximum(values, np.where(self.never_negative, 0.0, np.finfo(float).min))
-        return values
+        return _exp(values) if self.log_floor else self.clipped(values)
 
 
 def main_metric(metric: MetricName, targets: Sequence[str]) -> MetricName:

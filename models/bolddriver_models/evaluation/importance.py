@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from bolddriver_answers.results import Importance
 
-from ..core.arrays import Rows
+from ..core.arrays import Predicted, Rows
 from ..core.cores import across_cores
 from ..core.on_host import on_host
 from ..encoding.prepared import TrainingData
@@ -97,15 +97,25 @@ class _Shuffler:
         """Give the rise in error for each column. Several columns share one pass through the network."""
         sums = self._inputs @ self._from_inputs
         (predicted,) = self._predict(sums[None])
-        judged = JudgedRows.of_job(self._data, self._rows, predicted)
+        judged = JudgedRows.of_job(self._data, self._rows, self._with_trend(predicted, shuffled=None))
         unshuffled = judged.errors().score
         rises = np.zeros(len(self._data.encoding.columns))
         at_once = max(1, ACTIVATIONS_AT_ONCE // (len(sums) * self._rest.activations))
         changes = self._changes()
         while batch := dict(islice(changes, at_once)):
             shuffled = self._predict(sums + np.array(list(batch.values())))
+            shuffled = np.array([*map(self._with_trend, shuffled, batch)])
             rises[list(batch)] = judged.errors(shuffled).score - unshuffled
         return rises
+
+    def _with_trend(self, values: Predicted, shuffled: int | None) -> Predicted:
+        """Add any trend to the network's values. `shuffled` is the index of the column that was shuffled."""
+        encoding = self._network.encoding
+        table = {}
+        for name in encoding.trend_columns:
+            is_shuffled = encoding.columns.index(name) == shuffled
+            table[name] = self._data.table[name].take(np.roll(self._rows, 1) if is_shuffled else self._rows)
+        return encoding.with_trend(values, table)
 
     @on_host()
     def _predict(
@@ -122,10 +132,11 @@ class _Shuffler:
         differences = (np.roll(self._inputs, 1, axis=0) - self._inputs).T.copy()
         # An input cannot matter if shuffling leaves it the same, or if all of its weights are 0.
         is_moved = differences.any(axis=1) & self._from_inputs.any(axis=1)
+        encoding = self._network.encoding
         for column, own in enumerate(self._inputs_by_column()):
             encoded, new_values = self._target_encodings(column)
             own = [each for each in own if is_moved[each] and each not in encoded]
-            if own or encoded:
+            if own or encoded or encoding.columns[column] in encoding.trend_columns:
                 moves = np.vstack([differences[own], new_values - self._inputs.T[encoded]])
                 yield column, np.dot(moves.T, self._from_inputs[own + encoded])
 

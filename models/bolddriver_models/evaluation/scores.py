@@ -49,6 +49,7 @@ def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics
     else:
         # None asks for the features that the finished model sees, and not those of any one fold.
         (predicted,) = networks.predict(partial(data.features_of, None), rows)
+        predicted = data.with_trend(None, predicted, rows)
     return measure(JudgedRows.of_job(data, rows, predicted))
 
 

@@ -111,6 +111,18 @@ STATISTICS = [
 """The further steps of an npz file whose model has text scores or target encodings."""
 
 
+TREND = [
+    "That mean m still lacks the encoding's `trend`. Let t be the input at the index `time`, as it was given,"
+    " or `origin` for a gap, and at least `first`. With b = min(t, bend), let u = b - origin, and if `fade`"
+    " is not 0, add fade * (1 - exp((b - t) / fade)).",
+    "Each table in `slopes` has a column for each value, and a missing table counts as 0. Take its first row,"
+    " or with a `series`, the row at the rank of the input with that index.",
+    "The prediction is m * max((1 + proportional * u) * exp(exponential * u), least_factor) + additive * u."
+    " Raise to 0 those that are `never_negative`.",
+]
+"""The further steps of an npz file whose model follows a trend."""
+
+
 def output_names(encoding: Encoding) -> list[str]:
     """Returns names that no input has, for the prediction and for a Bayesian model's standard deviation."""
     taken = [entry.name for entry in encoding.inputs]
@@ -147,6 +159,8 @@ def metadata(model: StoredModel, description: Description, format: Format) -> di
         "shortcuts": networks.architecture.shortcuts,
         "output": networks.loss.activation,
     }
+    if encoding.trend:
+        facts["usage"] += TREND
     if encoding.statistics:
         facts["usage"] += STATISTICS
     # The large tables are arrays of the npz file. Profiles only serve the service's warnings.

@@ -127,7 +127,10 @@ class FittedNetworks:
         return (rows[start : start + size] for start in range(0, len(rows), size))
 
     def predict(self, features_of: Callable[[Rows], HostFeatures], rows: Rows, models: int = 1) -> ByModel:
-        """Predict these rows by each of so many stacked models. `features_of` gives any rows' features."""
+        """Predict these rows by each of so many stacked models. `features_of` gives any rows' features.
+
+        Features do not tell of the target's trend, so the caller must add any, by `TrainingData.with_trend`.
+        """
 
         def mean(chunk: Rows) -> ByModel:
             decoded = self.decode(self._forward(features_of(chunk)).logits)
@@ -155,10 +158,10 @@ class FittedNetworks:
             # Each part's networks predict all the rows, and each row takes the prediction of its own part's.
             by_part = [replace(self[part::count], parts=None).predict_held_out(data) for part in range(count)]
             return np.choose(self.parts[:, None], by_part)
-        by_fold = [
-            self.of_fold(data, index).predict(partial(data.features_of, index), fold.validation, models)
-            for index, fold in enumerate(data.folds)
-        ]
+        by_fold = []
+        for index, (_, rows) in enumerate(data.folds):
+            values = self.of_fold(data, index).predict(partial(data.features_of, index), rows, models)
+            by_fold.append(data.with_trend(index, values, rows))
         return np.concatenate(by_fold, axis=1)
 
     def training_losses(self, data: TrainingData) -> Annotated[NDArray[np.float64], "networks"]:

@@ -1,9 +1,9 @@
 """A fitted model's whole arithmetic, from looked-up columns to predictions.
 
 The columns are *looked up* already: `Encoding.feed` has turned their strings into numbers. From those the
-formula computes the features, runs the networks, decodes their logits and takes the mean. It is written once,
-on `ops`, which stands for `keras.ops` or for an ONNX graph that is being written. As ONNX, it is the graph
-that the service runs, and every runnable download wraps it too. So they cannot disagree.
+formula computes the features, runs the networks, decodes their logits, takes the mean and adds any trend. It
+is written once, on `ops`, which stands for `keras.ops` or for an ONNX graph that is being written. As ONNX,
+it is the graph that the service runs, and every runnable download wraps it too. So they cannot disagree.
 """
 
 from collections.abc import Sequence
@@ -41,6 +41,8 @@ def model_outputs(
     # `guess` has an entry for each predicted value. That may be more than `outputs`: one sigmoid gives the
     # probabilities of two classes.
     mean = ops.mean(ops.reshape(decoded, (len(networks.weights), -1, len(target.guess))), axis=0)
+    if trend := networks.encoding.trend:
+        mean = trend.restore(mean, target, dict(enumerate(fed)))
     if networks.posterior is None:
         return [mean]
     # A Bayesian model has a single network. `Posterior` has the formula of its variance.

@@ -103,6 +103,7 @@ class Recipe:
             "epochs": self.epochs,
             "batch_size": self.batch_size,
             "calibrate": self.default_calibrate() if request.calibrate is None else request.calibrate,
+            "trend": self.default_trend() if request.trend is None else request.trend,
         }
         copied = {field: value for field, value in request if field in Spec.model_fields}
         return Spec.model_validate(copied | chosen)
@@ -180,6 +181,10 @@ class Recipe:
         gives_probabilities = self.classifies and self.loss in LOSS_FOR_CLASSES.values()
         can_calibrate = gives_probabilities and self.validation is not None and self.epochs > 0
         return can_calibrate and not is_textbook and not is_weighted
+
+    def default_trend(self) -> bool:
+        """Returns whether to look for a trend. A textbook network learns the target as it is."""
+        return False
 
     def listed_callbacks(self, listed: Sequence[Partial]) -> list[CallbackSettings]:
         """Returns the job's callbacks when the request lists some. Here they replace the recipe's."""

@@ -22,6 +22,9 @@ from ..spec import Spec
 from .context import JobContext, names_of
 from .roles import Roles
 
+TREND_OUTPUTS = ("linear", "exponential")
+"""The output activations that are not bounded, so that a trend can be taken out of their targets."""
+
 
 def check_conflicts(spec: Spec, roles: Roles) -> None:
     """Runs every check that needs only the spec and the roles of its columns."""
@@ -35,6 +38,8 @@ def check_conflicts(spec: Spec, roles: Roles) -> None:
         _check_bayesian(spec)
     if spec.calibrate:
         _check_calibrate(spec)
+    if spec.trend:
+        _check_trend(spec)
 
 
 def unused_class_weights(spec: Spec, context: JobContext) -> list[Finding]:
@@ -284,6 +289,22 @@ def _check_calibrate(spec: Spec) -> None:
         pointer,
         "Class and row weights skew the probabilities on purpose, and `calibrate` would work against them.",
     )
+
+
+def _check_trend(spec: Spec) -> None:
+    """Checks that there is an amount that could have a trend, and a time for it to go by."""
+    pointer = "/trend"
+    refuse_if(
+        spec.task != "regression" or spec.network.output not in TREND_OUTPUTS,
+        pointer,
+        "`trend` is for a regression with a `linear` or `exponential` output.",
+    )
+    refuse_if(
+        spec.regularization.bayesian, pointer, "A `bayesian` model's `std` would leave out the `trend`."
+    )
+    # The model in `init_from` may bring a trend, and with it the column of time.
+    takes_time = spec.init_from or (spec.validation and spec.validation.order_by in spec.inputs)
+    refuse_if(not takes_time, pointer, "`trend` needs a `validation.order_by` that is one of the inputs.")
 
 
 def _check_bayesian(spec: Spec) -> None:

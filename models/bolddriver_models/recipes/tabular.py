@@ -24,7 +24,7 @@ from ..spec import Spec
 from ..spec.job import Regularization, TargetScaling, Validation, count_folds
 from ..spec.networks import AnyNetwork, Coding, Tabular
 from .base import Recipe, clip, power_of_two
-from .conflicts import refuse_if
+from .conflicts import TREND_OUTPUTS, refuse_if
 from .size import estimate_widths
 from .tabular_defaults import RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
 
@@ -123,6 +123,18 @@ class TabularRecipe(Recipe):
         schedule = CosineDecay(warmup=defaults.warmup)
         patience = clip(int(defaults.patience_share * self.epochs), defaults.least_patience, LONGEST_PATIENCE)
         return [schedule, EarlyStopping(patience=patience)] if self.validation else [schedule]
+
+    def default_trend(self) -> bool:
+        """Returns true wherever `conflicts.py` allows it, except for a linear model, which follows a trend by
+        itself, and for an array as the target, each of whose many values would be tested.
+        """
+        order_by = self.validation and self.validation.order_by
+        takes_time = any(column.name == order_by for column in self.roles.inputs)
+        has_amounts = not self.classifies and self.output in TREND_OUTPUTS
+        has_arrays = any(column.shape for column in self.roles.targets)
+        return (
+            takes_time and has_amounts and not (self.regularization.bayesian or self.is_linear or has_arrays)
+        )
 
     def listed_callbacks(self, listed: Sequence[Partial]) -> list[CallbackSettings]:
         """Merges the request's callbacks into the recipe's, where other recipes take the list as it is.

@@ -194,6 +194,7 @@ class Spec(JobFields):
     epochs: Epochs
     batch_size: BatchSize
     calibrate: bool
+    trend: bool = False
     vary: Varied | None = None
 
     @property

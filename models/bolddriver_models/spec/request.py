@@ -66,6 +66,9 @@ class JobRequest(JobFields):
     """This URL is called when the job ends. It may hold a token, so the resolved spec lacks it."""
     calibrate: bool | None = not_set()
     """Scale a classifier's logits, if its held-out rows show that the probabilities gain by it."""
+    trend: bool | None = not_set()
+    """Follow a steady trend in a regression's target past the last time in `validation.order_by`, if that
+    predicts the latest rows better. The `tabular` recipe does so by default."""
     vary: Varied | None = not_set()
     """The fields that a `time_budget` may change. When left out, all that are not set."""
 

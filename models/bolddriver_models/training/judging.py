@@ -23,6 +23,7 @@ from bolddriver_answers.results import Result, SplitMetrics
 from ..core.findings import TrainingFinding
 from ..core.tensors import backend
 from ..encoding.prepared import TrainingData
+from ..encoding.trend.fitting import trend_findings
 from ..evaluation.error_bars import with_local_noise
 from ..evaluation.importance import importance
 from ..evaluation.intervals import Intervals
@@ -107,6 +108,7 @@ def judge(
     findings = [*findings_before, *guessing_findings(data, metrics), *findings_of_training]
     if spec.network.screening != "never":
         findings += screening_findings(networks)
+    findings += trend_findings(final_data.encoding)
     if calibration:
         findings.append(calibration.finding)
     if spec.refits:
