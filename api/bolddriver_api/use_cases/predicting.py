@@ -32,6 +32,7 @@ from .explaining import explainer_for
 from .predictors import Loaded
 from .refusals import ProblemCode, Refusal, blaming, invalid, pointer_to
 from .retrying import afresh
+from .scored_rows import rows_to_score
 from .sources import (
     as_written,
     batches,
@@ -164,8 +165,9 @@ def evaluate(
     store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Callable[[], None]
 ) -> Evaluation:
     """Computes the model's metrics on a data set that has its inputs and its target."""
-    columns = loaded.model.columns
-    reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, columns)
+    reading, columns, findings = rows_to_score(
+        store, owner, dataset_id, loaded.model, loaded.predictor.weighted_by
+    )
     evaluation = loaded.predictor.evaluate(
         lambda: paced(batches(store, reading, columns, loaded.predictor.outputs), between)
     )
