@@ -2,9 +2,12 @@
 
 import csv
 import io
+from datetime import time
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
+import polars as pl
 import pytest
 
 from tests.interfaces.samples import LINEAR
@@ -55,3 +58,36 @@ def test_csv_has_commas_and_points_unless_it_is_to_be_like_the_upload(cli, model
     assert (header, first[:2]) == (["Nummer", "size", "value"], ["00001", "1,25"])
     assert float(first[2].replace(",", ".")) == pytest.approx(12.5, abs=2)
     assert "--json" in cli("predict", model, GERMAN, "--like-upload", "--json", code=2).stderr
+
+
+def test_the_client_saves_a_file_too(client, model):
+    path = client.save_predictions(model, GERMAN, "scores.csv", keep=["Nummer"], like_upload=True)
+    assert path.read_text("utf-8-sig").startswith("Nummer;value\n00001;1")
+    path = client.save_predictions(model, KEPT, "scores.parquet", keep=["line"], interval=0.8)
+    saved = pd.read_parquet(path)
+    assert list(saved) == ["line", "value", "lower", "upper"]
+    assert saved["line"].tolist() == [f"5.{row}" for row in range(1, 13)]
+
+
+def test_a_frames_kept_columns_keep_their_values_and_types(client, model):
+    cells = {
+        "big": [2**62 + 1, 2, 3],
+        "value": ["5.10", "NA", ""],
+        "money": [Decimal("5.10"), Decimal("0.00"), None],
+        "clock": [time(8, 45), None, time(0)],
+        "size": [2.0, 3.0, 4.0],
+    }
+    frame = pd.DataFrame(cells, index=[7, 7, 1]).assign(
+        mixed=["b", "a", 2.5],
+        month=pd.period_range("2024-01", periods=3, freq="M"),
+        stamp=pd.date_range("2024-03-01", periods=3, tz="Asia/Kolkata"),
+        kind=pd.Categorical([3, 1, 3], categories=[3, 2, 1], ordered=True),
+    )
+    kept = client.predict(model, frame, keep=frame.columns)
+    assert kept.pop("value").tolist() == pytest.approx([20, 30, 40], abs=2)
+    pd.testing.assert_frame_equal(kept, frame.rename(columns={"value": "kept_value"}))
+
+    frame = pl.DataFrame(cells)
+    kept = client.predict(model, frame, keep=frame.columns).drop("value")
+    assert kept.schema == frame.rename({"value": "kept_value"}).schema
+    assert kept.rows() == frame.rows()

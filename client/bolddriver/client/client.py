@@ -28,7 +28,9 @@ from bolddriver_answers.work import Job, Work
 
 from .aliases import Aliases
 from .errors import ApiError, BolddriverError, BolddriverWarning, NotBetter, WorkFailed
+from .files import findings_in, media_type_of, save
 from .installed import require_server
+from .kept import own_columns, with_own_columns
 from .progress import Bar
 from .resources import Datasets, Jobs, Models, PredictOptions, Sweeps, UploadOptions, id_of, parse
 from .tables import (
@@ -196,7 +198,7 @@ class Client:
         Args:
             model: A model, the job or sweep that made it, the id of either, or an alias.
             data: A table with the model's input columns, in any form that `train` takes.
-            keep: Columns of the table to copy into the answer, such as an id.
+            keep: Columns of the table to copy into the answer, such as an id. They come back unchanged.
             frame: "pandas" or "polars". By default a pandas table gets a pandas frame with its own index,
                 and any other gets Polars if that is installed.
             **options: `threshold` for two classes, `interval` for a regression, and `explain`.
@@ -206,7 +208,9 @@ class Client:
             ['island', 'value', 'lower', 'upper']
         """
         library = answer_library(data, frame)
-        keep = [keep] if isinstance(keep, str) else keep
+        keep = [keep] if isinstance(keep, str) else list(keep)
+        if own := own_columns(data, keep, library):
+            keep = []
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
             findings = []
             answer = self.models.predict(self._reference_to(model), data, keep, **options)
@@ -218,7 +222,48 @@ class Client:
         self.answered_by = answer["model_id"]
         self._report([*findings, *parse(Noted, answer).findings])
         index = getattr(data, "index", None) if library_of(data) == "pandas" else None
-        return to_frame(answer, library, index, keep)
+        return with_own_columns(to_frame(answer, library, index, keep), own)
+
+    def save_predictions(
+        self,
+        model: Trained,
+        data: Data,
+        path: str | os.PathLike[str],
+        *,
+        keep: Sequence[str] = (),
+        like_upload: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Path:
+        """Saves a prediction for each row of a table as a file, and returns its path.
+
+        The answer is streamed, so it may be larger than memory.
+
+        Args:
+            model: The model, as for `predict`.
+            data: A table with the model's input columns.
+            path: Its suffix chooses the format: `.csv`, `.tsv`, `.parquet`, `.xlsx` or `.arrow`.
+            keep: Columns of the table to copy into the file, as they were written.
+            like_upload: Whether CSV gets the separator and the decimal mark of the table's own file.
+            **options: As for `predict`.
+
+        Example:
+            >>> client.save_predictions(mass, "examples/penguins.csv", "mass.xlsx", keep=["island"]).exists()
+            True
+        """
+        path = Path(path).expanduser()
+        media_type = media_type_of(path)
+        keep = [keep] if isinstance(keep, str) else list(keep)
+        model = self.model(model)
+        with (
+            self.lent_to(model, data) as dataset,
+            self.models.predict_file(
+                model, dataset, media_type, keep, like_upload=like_upload, **options
+            ) as answer,
+        ):
+            self.answered_by = model.id
+            self._report([*_reading_findings(data, dataset), *findings_in(answer)])
+            save(answer.iter_bytes(), path)
+        return path
 
     def evaluate(self, model: Trained, data: Data, target: Any = None) -> Evaluation:
         """Scores a model on a table whose targets are known.

@@ -1,9 +1,13 @@
 """Saves the files that the service sends, without ever leaving half of one."""
 
+import json
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+import httpx
+
+from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Format
 from bolddriver_answers.predictions import MediaType
 
@@ -44,6 +48,12 @@ def media_type_of(path: Path) -> MediaType:
             f"Predictions cannot be saved as {suffix}. End the name in one of {', '.join(TABLE_SUFFIXES)}."
         )
     return TABLE_SUFFIXES.get(suffix, MediaType.CSV)
+
+
+def findings_in(answer: httpx.Response) -> list[Finding]:
+    """Gives the findings on a file of predictions, which come in a header."""
+    listed = json.loads(answer.headers["Bolddriver-Findings"])
+    return [Finding.model_validate(each, extra="allow") for each in listed]
 
 
 def is_stream(path: Path) -> bool:
