@@ -119,6 +119,18 @@ def test_tenure_is_no_trend(date):
     assert decisions(customers(random, date, tenure=0.01), random) == {(None, "milestone_date")}
 
 
+@pytest.mark.parametrize("only_closed", [True, False])
+def test_the_start_of_cases_that_must_have_closed_is_no_time_to_split_by(only_closed):
+    random = np.random.default_rng(0)
+    start, length = random.uniform(-2000, 1000, 9000), random.exponential(400, 9000)
+    if only_closed:  # Long cases cost more, and of the latest only the short ones are in the table.
+        kept, y = np.abs(start + length - 500) < 500, length
+    else:  # The cost differs from week to week, which the day of closing blurs.
+        kept, y = start > 0, random.normal(size=1000)[start.astype(int) // 7]
+    columns = in_order({"day": dates(start // 1), "closed": dates((start + length) // 1), "y": y}, kept)
+    assert decisions(columns, random) == {(None, "milestone_date") if only_closed else ("day", "time_order")}
+
+
 def test_a_daily_count_is_a_series_whatever_its_date_is_called():
     random = np.random.default_rng(0)
     columns = MOVING["trend"](random)

@@ -9,10 +9,11 @@ from tests.harness import refused, said
 from tests.service.workloads import SMALL
 
 
-def visits(rows, patient=lambda row: row % 10, kind=lambda row: "ab"[row % 2]):
+def visits(
+    rows, patient=lambda row: row % 10, kind=lambda row: "ab"[row % 2], dose=lambda row: row * 37 % 101 / 7
+):
     return "day,patient,dose,kind\n" + "".join(
-        f"{date(2024, 1, 1) + timedelta(row)},{patient(row)},{row * 37 % 101 / 7},{kind(row)}\n"
-        for row in rows
+        f"{date(2024, 1, 1) + timedelta(row)},{patient(row)},{dose(row)},{kind(row)}\n" for row in rows
     )
 
 
@@ -21,8 +22,9 @@ def levels(answer):
 
 
 @pytest.mark.slow
-def test_rows_in_date_order_are_judged_on_the_latest_and_refitted(service):
-    job = service.train(dataset_id=service.upload(visits(range(99, -1, -1)))["id"], target="dose", **SMALL)
+def test_a_target_that_moves_with_the_date_is_judged_on_the_latest_rows_and_refitted(service):
+    table = visits(range(99, -1, -1), dose=lambda row: row % 10 + row / 7)
+    job = service.train(dataset_id=service.upload(table)["id"], target="dose", **SMALL)
     validation, result = job["spec"]["validation"], job["result"]
     assert (validation["order_by"], validation["refit"]) == ("day", True)
     assert (levels(job)["time_order"], levels(job)["refitted"]) == ("info", "info")

@@ -137,7 +137,7 @@ def _judged_at_random(column: str) -> Finding:
 
 def _taken_for_a_milestone(column: str) -> Finding:
     return TrainingFinding.MILESTONE_DATE.finding(
-        f"The target moves with {column!r}. By its name that is not when a row happened, so rows are held "
-        f"out at random. If new rows will have later dates in it, set `validation.order_by` to {column!r}.",
+        f"The target moves with {column!r}. That looks like the start of a tenure and not the time of a row, "
+        f"so rows are held out at random. If new ones are later, set `validation.order_by` to {column!r}.",
         column,
     )

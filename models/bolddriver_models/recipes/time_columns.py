@@ -5,8 +5,14 @@ the table as a whole. So neither the order of its rows nor the job's choice of i
 
 One kind of date passes the test and is still not the time of its row. A salary falls with the date of hiring,
 and churn rises with the date of the first order, because both depend on tenure. The next rows to predict will
-have dates from all over the past, as random folds do. No statistic tells that from a trend, so the column's
-name decides, unless the table has one row for each such date, as a count of sign-ups by day has.
+have dates from all over the past, as random folds do. The target alone cannot tell such a *milestone* from a
+trend, so there are two other signs:
+
+- The column's name.
+- A second date that ends what the first began, as a claim is settled after it was reported. Where the table
+  holds only what has ended, its latest beginnings are the short cases, and no sample of what is to come.
+
+Neither counts if the table has one row for each date, as a count of sign-ups by day has.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,13 +27,18 @@ from bolddriver_tables.table import Cells, Table
 from ..core.arrays import Mask, Rows
 from ..validation.seen import digest_rows
 from ..validation.series import UNIQUE_SHARE, find_series, number_series
-from ..validation.time_dependence import is_calendar, movement, signals_of
+from ..validation.time_dependence import STANDARD_ERRORS, is_calendar, movement, signals_of
 from ..validation.time_order import Times
 
 FEWEST_DATES = 3
 """Fewer dates than this cannot show a movement."""
 MOST_GAPS = 0.2
 """A column with a larger share of gaps is not taken for the time of the rows."""
+ENDS_LATER = 0.95
+"""A date may end what another began if it is no earlier in this share of the rows."""
+SHRINKING = 0.1
+"""Without a cut-off, durations and their beginnings do not correlate. With one, they correlate negatively by
+at least this, and by more than chance allows. Both numbers are rules of thumb."""
 # A request waits for the test, so these bound its time.
 MOST_DATE_COLUMNS = 6
 MOST_OTHER_COLUMNS = 30
@@ -40,7 +51,7 @@ class TimeColumns(NamedTuple):
     times: list[str]
     """These may tell when a row happened."""
     milestones: list[str]
-    """These are named like a fact about a customer or an employee, such as the day of joining."""
+    """These begin a tenure or another duration, as the day of joining does."""
 
 
 def find_time_columns(
@@ -58,7 +69,7 @@ def find_time_columns(
     table = {name: read(name) for name in (*dates, *targets, *others)}
     rows = _sample(table, np.flatnonzero(counted_rows(read, targets, weights)))
 
-    strengths, milestones = {}, set()
+    strengths, of_series = {}, set()
     for date in dates:
         dated = rows[~np.isnan(table[date].values[rows])]
         times = table[date].values[dated]
@@ -68,12 +79,18 @@ def find_time_columns(
         beside = {name: table[name].take(dated) for name in others}
         if strength := movement(times, signals, beside):
             strengths[date] = strength
-            if is_named_like_milestone(date) and not _has_a_row_for_each_date(times, beside):
-                milestones.add(date)
+            if _has_a_row_for_each_date(times, beside):
+                of_series.add(date)
+
     ranked = sorted(strengths, key=strengths.__getitem__, reverse=True)
-    return TimeColumns(
-        [date for date in ranked if date not in milestones], [date for date in ranked if date in milestones]
-    )
+    ends = [table[date].values[rows] for date in dates if date not in strengths]
+    milestones = [
+        date
+        for date in ranked
+        if date not in of_series
+        and (is_named_like_milestone(date) or any(_is_cut_off(table[date].values[rows], end) for end in ends))
+    ]
+    return TimeColumns([date for date in ranked if date not in milestones], milestones)
 
 
 def counted_rows(read: Callable[[str], Cells], targets: Sequence[str], weights: str | None) -> Mask:
@@ -95,8 +112,24 @@ def _sample(table: Table, rows: Rows) -> Rows:
     return rows[np.argsort(digests[rows])[:MOST_ROWS]]
 
 
+def _is_cut_off(starts: Times, ends: Times) -> bool:
+    """Tells whether these are the two ends of durations that get shorter the later they start."""
+    is_known = ~np.isnan(starts + ends)
+    if is_known.mean() < 1 - MOST_GAPS:
+        return False
+    starts, ends = starts[is_known], ends[is_known]
+    durations = ends - starts
+    # An unrelated date that lies far ahead would pass the other tests, so the two must overlap.
+    if np.mean(durations >= 0) < ENDS_LATER or np.median(ends) > starts.max() or not np.ptp(durations):
+        return False
+    least = max(SHRINKING, STANDARD_ERRORS / np.sqrt(len(starts)))
+    return bool(np.ptp(starts) and np.corrcoef(starts, durations)[0, 1] < -least)
+
+
 def _has_a_row_for_each_date(times: Times, table: Table) -> bool:
     """Tells whether the rows are one or more series over a calendar."""
+    if not is_calendar(times):
+        return False
     series = number_series(table, find_series(times, table), len(times))
     cells = len(np.unique(np.column_stack([series, times]), axis=0))
-    return is_calendar(times) and cells >= UNIQUE_SHARE * len(times)
+    return cells >= UNIQUE_SHARE * len(times)
