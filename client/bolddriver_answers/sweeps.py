@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from .base import Answer, Json
+from .base import Answer, Json, where_it_applies
 from .results import MetricName
-from .work import AnyErrorCode, AnyStopReason, SpecJson, Work
+from .work import AnyErrorCode, AnyStopReason, RowCounts, SpecJson, Work
 
 
 class Trial(Answer):
@@ -67,6 +67,8 @@ class Sweep(Work):
     name: str | None
     request: Json = Field(repr=False)
     """The request as it was posted."""
+    rows: RowCounts | None = where_it_applies()
+    """It is missing for a sweep of an earlier release."""
     progress: SweepProgress
     best: Best | None
     capacity: CapacityFit | None

@@ -64,6 +64,35 @@ class Progress(Answer):
     """How much of the `time_budget` is used."""
 
 
+class RowCounts(Answer):
+    """How many rows of the training file a job or a sweep uses, and why it leaves out the others."""
+
+    read: int
+    """The rows below the header that are not empty. It is the sum of the other counts."""
+    used: int
+    """The rows that are left to train and to validate on."""
+    without_target: int
+    without_weight: int
+    """The rows whose weight is 0."""
+    totals: int
+    """The rows that were taken for totals or subtotals."""
+    remarks: int
+    """The rows that were taken for comments, footnotes or headings."""
+
+    @property
+    def summary(self) -> str:
+        """Words the counts as a sentence."""
+        reasons = {
+            "without a target": self.without_target,
+            "of weight 0": self.without_weight,
+            "taken for totals": self.totals,
+            "taken for comments or headings": self.remarks,
+        }
+        if lost := ", ".join(f"{rows:,} {reason}" for reason, rows in reasons.items() if rows):
+            return f"Read {self.read:,} rows and used {self.used:,}, leaving out {lost}."
+        return f"Read {self.read:,} rows and used all {self.used:,}."
+
+
 class Job(Work):
     """The training of one model."""
 
@@ -71,6 +100,8 @@ class Job(Work):
     """The spec with every field filled in. Posting it again trains the same model."""
     request: Json | None = Field(None, repr=False)
     """The request as it was posted, without what the recipe chose. It is null for a job of 0.1.0."""
+    rows: RowCounts | None = where_it_applies()
+    """It is missing for a job of an earlier release."""
     progress: Progress
     attempt: int
     """How many times a worker has taken it up."""

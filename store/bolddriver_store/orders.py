@@ -18,6 +18,7 @@ from pydantic import BaseModel
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_answers.results import Result
 from bolddriver_answers.sweeps import Best, CapacityFit
+from bolddriver_answers.work import RowCounts
 from bolddriver_models.recipes.context import JobLimits
 from bolddriver_models.search.trials import Group, Score, Trial
 from bolddriver_models.spec import Spec
@@ -40,6 +41,7 @@ class JobOrder(BaseModel):
     tables: Tables
     posted: dict[str, Any] | None = None
     """The `JobRequest` as the person posted it, with only the fields that they set."""
+    rows: RowCounts | None = None
 
 
 class JobResult(BaseModel):
@@ -64,6 +66,7 @@ class SweepOrder(BaseModel):
     tables: Tables
     limits: JobLimits
     """The limits that the sweep was checked under. With these, every worker plans the same groups."""
+    rows: RowCounts | None = None
 
     def parts(self, groups: list[Group]) -> tuple[Order, ...]:
         """Makes an order for each group, to be queued as a part of the sweep."""

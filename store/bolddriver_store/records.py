@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.work import Phase, Status
 from bolddriver_models.serving.reports import ModelCard
+from bolddriver_tables.matching import loose_name
 from bolddriver_tables.options import Description, ReadOptions
 
 Kind = Literal["job", "surface", "sweep", "group"]
@@ -36,7 +37,11 @@ class ReadRequest(BaseModel):
         A column that nobody uses then cannot get a file refused.
         """
         wanted = [column for column in like.columns if column.name in columns]
-        return cls(options=options, like=like.model_copy(update={"columns": wanted, "findings": []}))
+        forms = set(map(loose_name, columns))
+        unused = (column.name for column in like.columns if column.name not in columns)
+        lookalikes = [name for name in unused if loose_name(name) in forms]
+        changes = {"columns": wanted, "findings": [], "lookalikes": lookalikes}
+        return cls(options=options, like=like.model_copy(update=changes))
 
 
 class Reading(BaseModel):

@@ -1,5 +1,6 @@
 """Every step of reading a file is handed one `ReadContext`, with the settings and the findings so far."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -25,6 +26,8 @@ class ReadContext:
     limits: ReadLimits
     like: Description | None = None
     findings: list[Finding] = field(default_factory=list)
+    # The number of filled rows below the header that were skipped, by the code of their finding.
+    skipped: Counter[str] = field(default_factory=Counter)
 
     @cached_property
     def trained(self) -> dict[str, Column]:

@@ -15,6 +15,7 @@ class ReaderFinding(FindingCode):
     TABLE_CHOSEN = "table_chosen", "info", "The file holds more than this table.", "Set `sheet` or `member`."
     HEADER_GUESSED = "header_guessed", "info", "There is no header, or no sure sign of one.", "Set `header`."
     UNNAMED_COLUMN = "unnamed_column", "info", "A column is called `column_N`.", "Name it in the file."
+    NAMES_MATCHED = "names_matched", "info", "A name differs from the model's in case or blanks."
     SKIPPED_TITLE = "skipped_title", "info", "Lines above the table were skipped.", "Set `header_line`."
     SKIPPED_HEADING = "skipped_heading", "info", "Units or headings were skipped.", "Set `keep_headings`."
     SKIPPED_COMMENT = "skipped_comment", "info", "Comments or footnotes were skipped.", "Set `keep_comments`."

@@ -28,6 +28,8 @@ Zones = Literal["none", "utc", "offsets", "mixed"]
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 # With this as its `delimiter`, a file has one column.
 NO_DELIMITER = "none"
+# With this as its `member`, the files of a zip archive are the parts of one table.
+ALL_MEMBERS = "*"
 
 # A column's name is repeated in every description of its table. This leaves room for a survey's question.
 LONGEST_NAME = 10_000
@@ -42,7 +44,9 @@ class ReadOptions(RefusesBooleansAsNumbers):
 
     model_config = ConfigDict(extra="forbid")
 
-    member: str | None = Field(default=None, description="The name of the file to read in a zip archive.")
+    member: str | None = Field(
+        default=None, description="The file to read in a zip archive, or `*` for all as parts of one table."
+    )
     sheet: str | None = Field(default=None, description="A sheet's name, or its position counted from 1.")
     encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8` or `cp1251`.")
     delimiter: str | None = Field(
@@ -171,3 +175,9 @@ class Description(BaseModel):
     findings: list[Finding] = []
     layout: Layout = Layout()
     notations: dict[str, Notation] = {}
+    # The number of rows that were not taken for data, by the code of the finding that names them.
+    skipped: dict[str, int] = {}
+    # For each column that was matched to a model's in spite of case or blanks, its name in the file.
+    written_names: dict[str, str] = {}
+    # If `columns` are only those that a model uses: the others whose names differ from one just in that way.
+    lookalikes: list[str] = []

@@ -20,6 +20,7 @@ from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.formats import read_raw
+from bolddriver_tables.later_files import empty_column, with_trained_names
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.raw import RawTable
 from bolddriver_tables.wording import nearest_name, quote, quote_some
@@ -30,7 +31,7 @@ _MOST_FINDINGS = 100
 
 def read_file(source: Path, cache: Path, filename: str, context: ReadContext) -> Description:
     """Read the file at `source`, write its typed columns to `cache`, and return their description."""
-    table = read_raw(source, filename, context)
+    table, context, written_names = with_trained_names(read_raw(source, filename, context), context)
     _check_types(table, context)
     described: dict[str, Future[Column]] = {}
     notations: dict[str, Notation] = {}
@@ -67,6 +68,8 @@ def read_file(source: Path, cache: Path, filename: str, context: ReadContext) ->
         findings=_shortened(context.findings + [each for name in table.names for each in findings[name]]),
         layout=table.layout,
         notations=notations,
+        written_names=written_names,
+        skipped=context.skipped,
     )
 
 
@@ -76,6 +79,8 @@ def _read_columns(table: RawTable, context: ReadContext) -> Iterator[tuple[str, 
 
     def read(position: int) -> tuple[str, TypedColumn]:
         name = table.names[position]
+        if not len(table.lines):
+            return name, empty_column(name, context)
         return name, read_column(RawColumn(name, table.cells(position), table, context, conventions))
 
     waiting = []
@@ -102,6 +107,9 @@ def _check_types(table: RawTable, context: ReadContext) -> None:
 
 def _describe(name: str, typed: TypedColumn, table: RawTable, context: ReadContext) -> Column:
     """Describe a typed column, and mark it as an identifier if it only numbers the rows."""
+    if not len(table.lines):
+        shape = list(typed.cells.values.shape[1:]) or None
+        return Column(name=name, type=typed.cells.type, missing=0, distinct=0, shape=shape)
     column = describe(name, typed.cells, typed.caseless_count)
     if name not in context.options.types and _is_row_index(column, table):
         return column.model_copy(update={"identifier": True})

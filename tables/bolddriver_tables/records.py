@@ -34,6 +34,7 @@ from bolddriver_tables.cells.values import (
 )
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
+from bolddriver_tables.matching import match_names
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.wording import nearest_name, quote
@@ -65,7 +66,10 @@ def from_records(
             raise TableError(f"The training table has no column {quote(name)}.", column=name)
     wanted = set(names)
     outer = outer_names(names)
-    rows = [row if wanted <= row.keys() else _completed(row, names, outer, at) for at, row in enumerate(rows)]
+    rows = [
+        row if wanted <= row.keys() else _completed(row, names, outer, known, at)
+        for at, row in enumerate(rows)
+    ]
     table = {}
     for name in names:
         column = _RecordColumn([row[name] for row in rows], known[name], like.notations.get(name, _PLAIN))
@@ -91,19 +95,28 @@ def to_values(cells: Cells, notation: Notation | None = None) -> list[Any]:
     return values
 
 
-def _completed(row: Mapping[str, Any], names: list[str], outer: set[str], at: int) -> dict[str, Any]:
+def _completed(
+    row: Mapping[str, Any], names: list[str], outer: set[str], known: Iterable[str], at: int
+) -> dict[str, Any]:
     """Find the columns that a row has under another key than their exact name, or else refuse the row.
 
-    The column `a.b` may come as `{"a": {"b": 1}}`, and a key may have blanks around it. `outer` names the
-    nested objects that can hold a column, and `at` is the row's index.
+    The column `a.b` may come as `{"a": {"b": 1}}`, and a key may differ in case or blanks. `outer` names the
+    nested objects that can hold a column, `known` all columns of the training file, and `at` is the
+    row's index.
     """
     wanted = {*names, *outer}
     fields = {key: value for key, value in chain(flatten(row, outer), row.items()) if key in wanted}
     # A null in place of a nested object is a gap in each of its columns.
     nulls = tuple(f"{key}." for key, value in fields.items() if value is None and key in outer)
-    for name in names:
-        if name not in fields and not name.startswith(nulls):
-            others = [key for key, _ in islice(flatten(row), _MOST_KEYS_COMPARED) if key not in wanted]
+    lacking = [name for name in names if name not in fields and not name.startswith(nulls)]
+    keys = islice(flatten(row), len(names) + _MOST_KEYS_COMPARED if lacking else 0)
+    others = {key: value for key, value in keys if key not in wanted}
+    try:
+        fields |= {name: others[key] for key, name in match_names(others, lacking, known).items()}
+    except TableError as error:
+        raise TableError(f"In row {at}: {error.detail}", row=at, column=error.column) from None
+    for name in lacking:
+        if name not in fields:
             nearest = nearest_name(name, others)
             advice = f"It has {quote(nearest)}." if nearest else "Give null for a gap."
             raise TableError(f"Row {at} has no column {quote(name)}. {advice}", row=at, column=name)

@@ -69,6 +69,12 @@ def test_texts_that_all_split_alike_need_the_option_or_a_model(read, refusal, tr
     assert read(content, delimiter="none").values == read(content, like=trained).values == {"message": names}
 
 
+@pytest.mark.parametrize("frame", ["sep=;\n{}", "```csv\n{}```\n", "Our inbox\n\n{}", "# from May\n{}"])
+def test_lines_around_the_texts_are_skipped(read, case, frame):
+    content = case("one_column_of_text.csv").decode()
+    assert read(frame.format(content)).values == read(content).values
+
+
 def test_a_quoted_text_may_span_lines(read):
     messages = ["one\ntwo, three", 'a "b"', "c"]
     assert read(written(["message", *messages])).values == {"message": messages}

@@ -69,7 +69,7 @@ def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
     spec = job.request["spec"]
     return Job.model_validate(
         state_of(job, workers)
-        | {"spec": spec, "request": job.request.get("posted")}
+        | {"spec": spec, "request": job.request.get("posted"), "rows": job.request.get("rows")}
         | {"progress": _progress(job)}
         | {"checkpoint_epoch": job.checkpoint_epoch if job.checkpoint else None}
         | (job.result or {"stop_reason": None, "result": None})

@@ -47,6 +47,7 @@ def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Work
     return Sweep.model_validate(
         state
         | {"name": request.get("name"), "request": request, "progress": progress, "timings": timings}
+        | {"rows": sweep.request.get("rows")}
         | (sweep.result or {"best": None, "capacity": None})
     )
 

@@ -16,6 +16,7 @@ from bolddriver_answers.datasets import ColumnType
 from bolddriver_answers.findings import Finding
 from bolddriver_models.recipes import resolve
 from bolddriver_models.recipes.context import JobLimits
+from bolddriver_models.recipes.row_counts import count_rows, lost_rows_findings
 from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec import JobRequest
 from bolddriver_models.spec.surface import SurfaceRequest
@@ -25,6 +26,7 @@ from bolddriver_store.orders import JobOrder, SurfaceOrder, SweepOrder
 from bolddriver_store.records import Dataset, Kind, Model, Order, Reading
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
+from bolddriver_tables.matching import loose_name
 
 from .refusals import blaming
 from .retrying import afresh, unless_deleted
@@ -41,10 +43,14 @@ def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
     webhook = allowed_receiver(store.settings, job.webhook_url)
     job = _pinned(store, owner, job)
     inputs, findings = _gather(store, owner, job)
-    resolved = resolve(job, inputs.context(store, _limits(store.settings)))
+    job = _with_trained_names(job, inputs.training)
+    context = inputs.context(store, _limits(store.settings))
+    resolved = resolve(job, context)
+    rows = count_rows(resolved.spec, context, inputs.training.description.skipped)
+    findings += [*lost_rows_findings(rows), *resolved.findings]
     posted = job.model_dump(mode="json", exclude_unset=True, exclude={"webhook_url"})
-    request = JobOrder(spec=resolved.spec, tables=inputs.tables, posted=posted)
-    return replace(_order("job", request, job, inputs, [*findings, *resolved.findings]), webhook=webhook)
+    request = JobOrder(spec=resolved.spec, tables=inputs.tables, posted=posted, rows=rows)
+    return replace(_order("job", request, job, inputs, findings), webhook=webhook)
 
 
 @afresh
@@ -53,13 +59,18 @@ def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
     webhook = allowed_receiver_of(store.settings, sweep)
     sweep = sweep.model_copy(update={"base": _pinned(store, owner, sweep.base, at="/base")})
     inputs, findings = _gather(store, owner, sweep.base, at="/base")
+    sweep = sweep.model_copy(update={"base": _with_trained_names(sweep.base, inputs.training)})
     given = sweep.model_dump(
         mode="json", exclude_unset=True, exclude={"webhook_url": True, "base": {"webhook_url"}}
     )
-    request = SweepOrder(sweep=given, tables=inputs.tables, limits=_limits(store.settings))
-    tuner = Tuner(sweep, inputs.context(store, request.limits))
-    order = _order("sweep", request, sweep.base, inputs, [*findings, *tuner.check()])
-    return replace(order, parts=request.parts(tuner.next_groups([])), webhook=webhook)
+    context = inputs.context(store, _limits(store.settings))
+    tuner = Tuner(sweep, context)
+    findings += tuner.check()
+    groups = tuner.next_groups([])
+    rows = count_rows(groups[0].trials[0].spec, context, inputs.training.description.skipped)
+    request = SweepOrder(sweep=given, tables=inputs.tables, limits=context.limits, rows=rows)
+    order = _order("sweep", request, sweep.base, inputs, [*lost_rows_findings(rows), *findings])
+    return replace(order, parts=request.parts(groups), webhook=webhook)
 
 
 def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id: str) -> Order:
@@ -87,6 +98,29 @@ def _pinned(store: Store, owner: int, job: JobRequest, at: str = "") -> JobReque
         return job
     with blaming(f"{at}/init_from"):
         return job.model_copy(update={"init_from": find_model(store, owner, job.init_from).id})
+
+
+def _with_trained_names(job: JobRequest, reading: Reading) -> JobRequest:
+    """Renames the columns that a request calls as its file does, where they were read under a model's names.
+
+    With `init_from`, a file's `PRICE` is the model's `price`, and the request may say either.
+    """
+    trained = {written: name for name, written in reading.description.written_names.items()}
+    if not trained:
+        return job
+    fields = job.as_json()
+    for part, names in (
+        (fields, ("target", "inputs", "ignore", "row_weights")),
+        (fields.get("validation") or {}, ("group_by", "order_by")),
+    ):
+        for field in part.keys() & names:
+            given = part[field]
+            part[field] = (
+                [trained.get(each, each) for each in given]
+                if isinstance(given, list)
+                else trained.get(given, given)
+            )
+    return JobRequest.model_validate(fields)
 
 
 def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[JobInputs, list[Finding]]:
@@ -155,8 +189,8 @@ def _group_column(parent: Model | None, reading: Reading) -> set[str]:
     if parent is None or (validation := parent.card.spec.validation) is None:
         return set()
     before = {column.name for column in parent.description.columns}
-    now = {column.name for column in reading.description.columns}
-    return {name for name in before & now if name == validation.group_by}
+    now = {loose_name(column.name) for column in reading.description.columns}
+    return {name for name in before if name == validation.group_by and loose_name(name) in now}
 
 
 def _order(

@@ -146,7 +146,9 @@ def predict(
     else:
         source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
     unusual = loaded.predictor.encoding.inspect(paced(source.tables(), between))
-    if request.explain:
+    if not source.rows:
+        results = iter([_no_rows(loaded, source, request)])
+    elif request.explain:
         results = _explained(loaded, source, request, explainer_for(store, owner, loaded))
     else:
         results = _in_batches(loaded, source, request)
@@ -185,6 +187,13 @@ def _in_batches(loaded: Loaded, source: Source, request: PredictionRequest) -> I
         end = start + len(predictions.values)
         yield AnswerPart(predictions, _rows_of(source.kept, slice(start, end)))
         start = end
+
+
+def _no_rows(loaded: Loaded, source: Source, request: PredictionRequest) -> AnswerPart:
+    """Gives the answer for a file that is only a header. A row of gaps shows which columns it has."""
+    columns = loaded.predictor.columns
+    gaps = from_records([dict.fromkeys(columns)], loaded.model.description, columns)
+    return AnswerPart(loaded.predictor.predict(gaps, request).take(slice(0, 0)), source.kept)
 
 
 def _cut(batches: Iterator[AnswerPart], size: int) -> Iterator[AnswerPart]:
@@ -275,7 +284,9 @@ def _with_typed_columns(source: Source) -> Source:
 def _from_dataset(store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str]) -> Source:
     """Opens a stored data set, read as the model's training table was, and its kept columns as written."""
     columns = loaded.predictor.columns
-    reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, columns)
+    reading, findings = reading_for(
+        store, owner, dataset_id, loaded.model.description, columns, may_be_empty=True
+    )
     kept: Kept = {}
     if keep:
         reading, kept = as_written(store, owner, reading, keep)

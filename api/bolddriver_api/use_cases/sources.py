@@ -62,12 +62,19 @@ def names_in(description: Description) -> set[str]:
 
 
 def reading_for(
-    store: Store, owner: int, dataset_id: str, like: Description, columns: Sequence[str]
+    store: Store,
+    owner: int,
+    dataset_id: str,
+    like: Description,
+    columns: Sequence[str],
+    *,
+    may_be_empty: bool = False,
 ) -> tuple[Reading, list[Finding]]:
     """Gives a request's data set, with these columns read as they were in the table that `like` describes.
 
     It also gives the findings that reading the file again has added. A data set that is unknown, cannot be
-    read in that way or lacks one of the columns is refused, as a fault of the field `dataset_id`.
+    read in that way or lacks one of the columns is refused, as a fault of the field `dataset_id`. So is one
+    without rows, unless it `may_be_empty`.
     """
     with blaming("/dataset_id"):
         dataset = store.datasets.get(owner, dataset_id)
@@ -76,6 +83,8 @@ def reading_for(
     if missing := [name for name in columns if name not in present]:
         listed = ", ".join(map(repr, missing[:10]))
         raise invalid("/dataset_id", f"The data set lacks columns that the model needs: {listed}.")
+    if not (reading.description.rows or may_be_empty):
+        raise invalid("/dataset_id", "The data set has no rows, only a header.")
     return reading, new_findings(dataset, reading)
 
 
@@ -84,7 +93,8 @@ def as_written(
 ) -> tuple[Reading, dict[str, "WrittenColumn"]]:
     """Gives the columns in a request's `keep` as the file wrote them, and a reading with the same rows.
 
-    A column may be named as the data set shows it, or as the model knows it, which can differ in case.
+    A column may be named as the data set shows it, or as the model knows it, which can differ in case. The
+    answer calls it what the file does.
     """
     dataset = store.datasets.get(owner, reading.dataset_id)
     names = list(dict.fromkeys(keep))
@@ -94,6 +104,7 @@ def as_written(
         shown = dataset.reading.description.columns
         named_twice = [shown, columns] if len(shown) == len(columns) else [columns]
         positions = {column.name: at for each in named_twice for at, column in enumerate(each)}
+        positions |= {written: positions[name] for name, written in within.description.written_names.items()}
         for number, name in enumerate(keep):
             if name not in positions:
                 raise invalid(f"/keep/{number}", f"The data set has no column {name!r}.")
@@ -101,7 +112,8 @@ def as_written(
 
     with blaming("/dataset_id"):
         reading, written = store.datasets.written(dataset, reading, find)
-    return reading, dict(zip(names, written, strict=True))
+    in_file = reading.description.written_names
+    return reading, {in_file.get(name, name): cells for name, cells in zip(names, written, strict=True)}
 
 
 def new_findings(dataset: Dataset, reading: Reading) -> list[Finding]:
@@ -143,6 +155,8 @@ def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator
     names = [column.name for column in description.columns]
     width = width_of(description, names)
     count = min(limit, rows_per_batch(width, PREVIEW_CELLS), description.rows)
+    if not count:
+        return
     wanted = np.arange(count) * (description.rows if spread else count) // count
     table = store.datasets.rows(reading, names, wanted)
     for row in zip(*map(to_values, table.values()), strict=True):

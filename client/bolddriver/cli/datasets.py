@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import AsJson, DataDir, File, Limit, Read, Types, Url, connect, read_options
+from .options import AsJson, DataDir, Files, Limit, Read, Types, Url, connect, read_options, table_in
 from .output import print_json, print_table, tell
 from .summaries import describe_dataset
 
@@ -16,7 +16,7 @@ DatasetId = Annotated[str, typer.Argument(metavar="DATASET", help="An id from `b
 
 @app.command()
 def upload(
-    file: File,
+    files: Files,
     name: Annotated[str | None, typer.Option(show_default="the file's")] = None,
     read: Read = None,
     types: Types = None,
@@ -28,7 +28,7 @@ def upload(
     options = read_options(read, types)
     options["name"] = name
     with connect(url, data_dir) as client:
-        (print_json if as_json else describe_dataset)(client.datasets.upload(file, **options))
+        (print_json if as_json else describe_dataset)(client.datasets.upload(table_in(files), **options))
 
 
 @app.command("list")

@@ -7,13 +7,13 @@ import typer
 from .failures import Exit
 from .findings import Reporter, Verbose
 from .models import find_model
-from .options import AsJson, DataDir, File, ModelId, Read, Types, Url, connect, read_options
+from .options import AsJson, DataDir, Files, ModelId, Read, Types, Url, connect, read_options, table_in
 from .output import print_json, print_table, tell
 
 
 def drift(
     model_id: ModelId,
-    file: File,
+    files: Files,
     read: Read = None,
     types: Types = None,
     verbose: Verbose = False,
@@ -28,7 +28,7 @@ def drift(
     options = read_options(read, types)
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
-        with client.lent_to(model, file, **options) as dataset:
+        with client.lent_to(model, table_in(files), **options) as dataset:
             answer = client.models.drift(model, dataset)
     if as_json:
         print_json(answer)

@@ -11,10 +11,14 @@ from bolddriver_answers.findings import Finding
 from .failures import Exit
 from .output import tell
 
-Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show every finding, not just warnings.")]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="Show every finding, not just the weighty ones.")
+]
 FailOnWarning = Annotated[
     bool, typer.Option("--fail-on-warning", help="After a warning, save nothing and exit with 5.")
 ]
+ALWAYS_SHOWN = ("task", "new_columns")
+"""These findings are no warnings, since they are mostly right. But a wrong one spoils the model unseen."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Reporter:
         for finding in distinct:
             if finding.level == "warning":
                 tell(f"Warning ({finding.code}): {finding.detail}", "yellow")
-            elif self.verbose:
+            elif self.verbose or finding.code in ALWAYS_SHOWN:
                 tell(f"Note: {finding.detail}")
         if warnings and self.fails_on_warning:
             raise typer.Exit(Exit.WARNED)

@@ -16,7 +16,7 @@ from ..client.client import succeeded
 from ..client.progress import Bar
 from ..client.resources import UploadOptions
 from .findings import Reporter
-from .options import connect, remote_url
+from .options import connect, remote_url, table_in
 from .output import print_json, say, tell
 from .saving import check_model_file, save_model
 from .summaries import describe_job, describe_sweep
@@ -26,7 +26,7 @@ NoWait = Annotated[bool, typer.Option("--no-wait", help="Queue it, print its id,
 
 def launch(
     submit: Callable[[Client, str], Job | Sweep],
-    file: str,
+    files: list[str],
     options: UploadOptions,
     *,
     output: Path | None,
@@ -36,12 +36,12 @@ def launch(
     url: str | None,
     data_dir: Path | None,
 ) -> None:
-    """Uploads the file, calls `submit` with the data set's id, follows the work, and saves its model."""
+    """Uploads the table, calls `submit` with the data set's id, follows the work, and saves its model."""
     url = remote_url(url, data_dir)
     if no_wait and output:
         raise BolddriverError("--no-wait leaves before there is a model, so leave out --output.")
     if not no_wait:
-        check_model_file(output, file)
+        check_model_file(output, files)
 
     with ExitStack() as stack:
         with Bar().shown() as bar:
@@ -49,9 +49,11 @@ def launch(
                 bar.show("Starting")
                 # A private worker warms up while the table is read.
                 client = stack.enter_context(connect(url, data_dir, trains=not no_wait))
-                with client.dataset_for(file, bar, **options) as dataset:
+                with client.dataset_for(table_in(files), bar, **options) as dataset:
                     reporter.report(dataset.findings)
                     work = submit(client, dataset.id)
+                    if work.rows:
+                        tell(work.rows.summary)
             if not no_wait:
                 work = _follow(client, work, bar, url) if url else _follow_or_cancel(client, work, bar)
 

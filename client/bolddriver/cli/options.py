@@ -51,20 +51,27 @@ Types = Annotated[
 ]
 
 
-def _must_be_readable(file: str) -> str:
+def _must_be_readable(files: list[str]) -> list[str]:
     """Fails on a missing file before a service is started for nothing. A pipe is not opened, since closing it
     would end it.
     """
-    if not is_dataset_id(file) and not Path(file).is_fifo():
-        Path(file).open("rb").close()
-    return file
+    if not is_dataset_id(table_in(files)):
+        for path in map(Path, files):
+            if not (path.is_fifo() or path.is_dir()):
+                path.open("rb").close()
+    return files
 
 
-File = Annotated[
-    str,
+def table_in(files: list[str]) -> str | list[Path]:
+    """Gives a command's FILE arguments as the client takes them: one path or id, or the list of parts."""
+    return files[0] if len(files) == 1 else list(map(Path, files))
+
+
+Files = Annotated[
+    list[str],
     typer.Argument(
-        metavar="FILE",
-        help="A table (CSV, a workbook, Parquet, JSON and more), or the id of a data set.",
+        metavar="FILE...",
+        help="A table (CSV, a workbook, Parquet and more), its parts or their folder, or a data set's id.",
         callback=_must_be_readable,
     ),
 ]

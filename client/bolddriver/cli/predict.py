@@ -11,7 +11,7 @@ from ..client import BolddriverError
 from ..client.resources import PredictOptions, parse
 from .findings import FailOnWarning, Reporter, Verbose
 from .models import find_model
-from .options import AsJson, DataDir, File, ModelId, Read, Types, Url, connect, read_options
+from .options import AsJson, DataDir, Files, ModelId, Read, Types, Url, connect, read_options, table_in
 from .output import print_json
 from .saving import TableFile, table_format, write_table
 from .summaries import print_metrics
@@ -19,7 +19,7 @@ from .summaries import print_metrics
 
 def predict(
     model_id: ModelId,
-    file: File,
+    files: Files,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column beside the predictions.")
     ] = None,
@@ -49,12 +49,12 @@ def predict(
     options = read_options(read, types)
     wanted = PredictOptions(threshold=threshold, interval=interval, explain=explain)
     reporter = Reporter(verbose, fail_on_warning)
-    media_type = table_format(output, as_json, file)
+    media_type = table_format(output, as_json, files)
     if like_upload and as_json:
         raise BolddriverError("--like-upload does not apply to JSON, so leave out --json.")
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
-        with client.lent_to(model, file, **options) as dataset:
+        with client.lent_to(model, table_in(files), **options) as dataset:
             kept = [*(keep or []), *(column.name for column in dataset.columns if keep_all)]
             if as_json:
                 predictions = client.models.predict(model, dataset.id, kept, **wanted)
@@ -71,7 +71,7 @@ def predict(
 
 def evaluate(
     model_id: ModelId,
-    file: File,
+    files: Files,
     read: Read = None,
     types: Types = None,
     verbose: Verbose = False,
@@ -84,7 +84,7 @@ def evaluate(
     options = read_options(read, types)
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
-        with client.lent_to(model, file, **options) as dataset:
+        with client.lent_to(model, table_in(files), **options) as dataset:
             metrics = client.models.evaluate(model, dataset)
         if as_json:
             print_json(metrics)

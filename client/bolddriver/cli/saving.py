@@ -6,6 +6,7 @@ long job is not run for a file that cannot be saved.
 
 import os
 import sys
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -41,8 +42,8 @@ TableFile = Annotated[
 ]
 
 
-def check_writable(path: Path, source: str | None = None) -> None:
-    """Refuses a path that cannot be written, or that is the table `source` itself."""
+def check_writable(path: Path, sources: Sequence[str] = ()) -> None:
+    """Refuses a path that cannot be written, or that is one of the table's `sources` or in their folder."""
     if is_stream(path):
         return
     if path.is_dir():
@@ -51,18 +52,23 @@ def check_writable(path: Path, source: str | None = None) -> None:
         raise BolddriverError(
             f"Cannot write in {path.parent.absolute()}; give --output a folder that exists."
         )
-    if source and path.exists() and Path(source).exists() and path.samefile(source):
-        raise BolddriverError(f"{path} is the table itself; give --output another name.")
+    for source in filter(Path.exists, map(Path, sources)):
+        if path.exists() and path.samefile(source):
+            raise BolddriverError(f"{path} is the table itself; give --output another name.")
+        if source.resolve() in path.resolve().parents:
+            raise BolddriverError(
+                f"{path} would be a part of the table itself; give --output another folder."
+            )
 
 
-def check_model_file(output: Path | None, source: str | None = None) -> None:
+def check_model_file(output: Path | None, sources: Sequence[str] = ()) -> None:
     """Refuses a model's path if it cannot be written, or if its suffix names no format."""
     if output:
         format_of(output)
-    check_writable(output or _free_name(), source)
+    check_writable(output or _free_name(), sources)
 
 
-def table_format(output: Path | None, as_json: bool, source: str | None = None) -> MediaType:
+def table_format(output: Path | None, as_json: bool, sources: Sequence[str] = ()) -> MediaType:
     """Gives the format that a table's path asks for.
 
     It refuses a path that cannot be written, that has another format's suffix, or that comes with `--json`.
@@ -71,7 +77,7 @@ def table_format(output: Path | None, as_json: bool, source: str | None = None) 
         return MediaType.CSV
     if as_json:
         raise BolddriverError("--json prints on standard output, so leave out --output.")
-    check_writable(output, source)
+    check_writable(output, sources)
     return media_type_of(output)
 
 

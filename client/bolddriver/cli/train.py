@@ -10,12 +10,12 @@ import typer
 from . import specs
 from .findings import FailOnWarning, Reporter, Verbose
 from .launching import NoWait, launch
-from .options import AsJson, DataDir, File, Read, Types, Url, read_options
+from .options import AsJson, DataDir, Files, Read, Types, Url, read_options
 from .saving import ModelFile
 
 
 def train(
-    file: File,
+    files: Files,
     target: specs.Target = None,
     spec_file: Annotated[Path | None, typer.Option("--spec", help="A job spec, in YAML or JSON.")] = None,
     changes: specs.Changes = None,
@@ -38,7 +38,7 @@ def train(
         spec["time_budget"] = time_budget
     launch(
         lambda client, dataset_id: client.jobs.submit(spec | {"dataset_id": dataset_id}),
-        file,
+        files,
         read_options(read, types),
         output=output,
         no_wait=no_wait,
@@ -50,7 +50,7 @@ def train(
 
 
 def sweep(
-    file: File,
+    files: Files,
     target: specs.Target = None,
     spec_file: Annotated[
         Path | None, typer.Option("--spec", help="A sweep, with `base` and `search`, in YAML or JSON.")
@@ -77,7 +77,7 @@ def sweep(
         lambda client, dataset_id: client.sweeps.submit(
             request | {"base": base | {"dataset_id": dataset_id}}
         ),
-        file,
+        files,
         read_options(read, types),
         output=output,
         no_wait=no_wait,

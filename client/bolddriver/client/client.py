@@ -38,6 +38,7 @@ from .tables import (
     Library,
     Table,
     answer_library,
+    empty_frame,
     library_of,
     names_columns,
     to_frame,
@@ -137,7 +138,8 @@ class Client:
         """Trains a model, waits for it, and returns the finished job.
 
         Args:
-            data: A path, a frame, an array, a dict of arrays, a list of dicts, or a data set or its id.
+            data: A path, a folder or a list of parts, a frame, an Arrow table, an array, a dict of arrays, a
+                list of dicts, or a data set or its id.
             target: The name of the column to predict, a list of such names, or the target's values.
             progress: Whether to show a progress bar on standard error.
             **spec: Any other fields of the job's spec, such as `ignore` or `time_budget`.
@@ -218,6 +220,12 @@ class Client:
             model = self.model(model)
             with self.lent_to(model, data) as dataset:
                 findings = _reading_findings(data, dataset)
+                if not dataset.rows:
+                    # A JSON answer without rows would not say which columns it has.
+                    with self.models.predict_csv(model, dataset, keep, **options) as header:
+                        self.answered_by = model.id
+                        self._report(findings)
+                        return empty_frame(header.read(), library)
                 answer = self.models.predict(model, dataset.id, keep, **options)
         self.answered_by = answer["model_id"]
         self._report([*findings, *parse(Noted, answer).findings])

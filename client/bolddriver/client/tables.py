@@ -3,6 +3,7 @@
 The light client depends on none of NumPy, pandas and Polars, so each is imported only when a table needs it.
 """
 
+import io
 import os
 import sys
 import tempfile
@@ -28,6 +29,8 @@ from bolddriver_answers.predictions import (
 from .cells import encode, is_gap
 from .errors import BolddriverError
 from .installed import require
+from .parts import is_in_parts, pack_parts
+from .streams import ArrowStream, is_arrow_table, write_arrow_table
 
 Library = Literal["pandas", "polars"]
 
@@ -39,7 +42,10 @@ class ArrayLike(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
 
-Table = str | os.PathLike[str] | ArrayLike | Mapping[str, Any] | tuple[Any, Any] | list[Json]
+FilePath = str | os.PathLike[str]
+Table = (
+    FilePath | Sequence[FilePath] | ArrayLike | ArrowStream | Mapping[str, Any] | tuple[Any, Any] | list[Json]
+)
 
 
 def library_of(table: object) -> Library | None:
@@ -58,13 +64,23 @@ def answer_library(table: object, asked: Library | None) -> Library:
     return library
 
 
+def with_arrow_as_frame(table: Any) -> Any:
+    """Converts an Arrow table to a frame, so that columns can be added. Any other table stays as it is."""
+    if library_of(table) or not is_arrow_table(table):
+        return table
+    if answer_library(table, None) == "polars":
+        return import_module("polars").DataFrame(table)
+    require("pyarrow", "Making a pandas frame of an Arrow table")
+    return import_module("pyarrow").table(table).to_pandas()
+
+
 @contextmanager
 def as_file(table: Table) -> Iterator[tuple[str, IO[bytes]]]:
     """Gives a table as a file name and an open file, which can be read again if the upload must
     be repeated.
     """
     with tempfile.TemporaryFile() as packed:
-        if isinstance(table, str | os.PathLike):
+        if isinstance(table, str | os.PathLike) and not is_in_parts(table):
             path = Path(table).expanduser()
             with path.open("rb") as file:
                 if not file.seekable():  # A pipe.
@@ -96,9 +112,10 @@ def names_columns(target: Any, table: Any) -> bool:
         return True
     if not (isinstance(target, list | tuple) and all(isinstance(each, str) for each in target)):
         return False
-    if library_of(table):
-        return len(target) != len(table) or len(set(target)) == len(target) < len(table.columns)
-    return not _is_matrix(table)
+    if library_of(table) or (is_arrow_table(table) and hasattr(table, "shape")):
+        rows, columns = table.shape
+        return len(target) != rows or len(set(target)) == len(target) < columns
+    return is_in_parts(table) or is_arrow_table(table) or not _is_matrix(table)
 
 
 def with_target(x: Any, y: Any, target: str | Sequence[str] | None = None) -> tuple[Any, str | list[str]]:
@@ -109,7 +126,8 @@ def with_target(x: Any, y: Any, target: str | Sequence[str] | None = None) -> tu
     require("numpy", "Giving the target's values")
     import numpy
 
-    if not (library_of(x) or _is_matrix(x)):
+    x, y = with_arrow_as_frame(x), with_arrow_as_frame(y)
+    if is_in_parts(x) or not (library_of(x) or _is_matrix(x)):
         raise BolddriverError("Target values go with a frame or an array of inputs. Otherwise name a column.")
     if len(x) != len(y):
         raise BolddriverError(f"The inputs have {len(x):,} rows, but the target has {len(y):,}.")
@@ -170,14 +188,24 @@ def to_frame(answer: Json, library: Library, index: Any = None, keep: Sequence[s
     return import_module(library).DataFrame(kept_beside(kept, columns) | columns, **options)
 
 
+def empty_frame(header: bytes, library: Library) -> Any:
+    """Turns a CSV answer that is only a header into a frame without rows."""
+    return import_module(library).read_csv(io.BytesIO(header))
+
+
 def _pack(table: Any, file: IO[bytes]) -> str:
-    """Writes a table that is in memory to the file, and gives a file name that tells its format."""
+    """Writes a table that is in memory or in parts to the file, and gives a name for it."""
+    if is_in_parts(table):
+        return pack_parts(table, file)
     if library_of(table) == "pandas":
         _write_pandas(table, file)
         return "frame.arrow"
     if library_of(table) == "polars":
         table.write_parquet(file)
         return "frame.parquet"
+    if is_arrow_table(table):
+        write_arrow_table(table, file)
+        return "table.arrow"
     if isinstance(table, list) and all(isinstance(row, Mapping) for row in table):
         file.write(encode(table))
         return "rows.json"
@@ -187,8 +215,8 @@ def _pack(table: Any, file: IO[bytes]) -> str:
         table = {"x": table}
     if not isinstance(table, Mapping):
         raise TypeError(
-            f"A {type(table).__name__} is not a table. Give a path, a pandas or Polars DataFrame, "
-            "a dict of arrays, a pair (x, y) or a list of dicts."
+            f"A {type(table).__name__} is not a table. Give a path or a list of paths, a pandas or Polars "
+            "DataFrame, an Arrow table, a dict of arrays, a pair (x, y) or a list of dicts."
         )
     _write_npz(table, file)
     return "arrays.npz"

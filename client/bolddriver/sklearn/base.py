@@ -27,7 +27,7 @@ from bolddriver_answers.findings import Noted
 from ..client import BolddriverError, Client, Job
 from ..client.client import succeeded, warn
 from ..client.resources import parse
-from ..client.tables import library_of, with_target
+from ..client.tables import library_of, with_arrow_as_frame, with_target
 from .errors import bad_input_as_value_error
 
 
@@ -126,6 +126,7 @@ class RemoteEstimator(BaseEstimator):
 
         `targets` maps a name for each target column to its values. `fields` are added to the spec.
         """
+        X = with_arrow_as_frame(X)
         table = self._table(X, reset=True)
         spec = self._spec() | fields
         if not (library_of(X) or {"inputs", "ignore", "row_weights", "init_from"} & spec.keys()):
@@ -157,7 +158,7 @@ class RemoteEstimator(BaseEstimator):
     def _predictions(self, X: Any) -> list[Json]:
         """Returns the service's answer for each row of `X`."""
         check_is_fitted(self)
-        table = self._table(X, reset=False)
+        table = self._table(with_arrow_as_frame(X), reset=False)
         with (
             bad_input_as_value_error(),
             Client(self.url) as client,

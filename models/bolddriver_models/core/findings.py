@@ -24,6 +24,18 @@ class TrainingFinding(FindingCode):
         "`class_weights` names a class that the rows lack, so that weight has no effect.",
         "Check its spelling.",
     )
+    MANY_ROWS_LEFT_OUT = (
+        "many_rows_left_out",
+        "warning",
+        "A tenth of the file's rows or more have no target, or were taken for totals or comments.",
+        "Fill in the targets, or set the reading option that it names.",
+    )
+    NEW_COLUMNS = (
+        "new_columns",
+        "info",
+        "The table has columns that neither the spec nor the model in `init_from` mentions.",
+        "List them in `inputs` or in `ignore`.",
+    )
     WORDS_IN_TARGET = (
         "words_in_target",
         "warning",

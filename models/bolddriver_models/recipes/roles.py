@@ -49,10 +49,13 @@ def assign_roles(request: JobRequest, context: JobContext, findings: list[Findin
     candidates = [column for column in data.columns if column.name not in taken]
     if request.inputs:
         inputs = _named_inputs(request, data)
+        findings += _new_columns(candidates, {*request.inputs, *auxiliary}, "the spec's `inputs` do not list")
     elif parent:
         inputs = [data.column(entry.column, "/dataset_id") for entry in parent.inputs]
         taken |= {entry.column for entry in parent.inputs}
-        if extra := [column for column in candidates if column.name not in taken]:
+        unused = {*parent.spec.ignore, *auxiliary} - taken
+        findings += _new_columns(candidates, {*taken, *unused}, "the model in `init_from` never saw")
+        if extra := [column for column in candidates if column.name in unused]:
             detail = f"Left out {names_of(extra)}, which the model in `init_from` does not take."
             findings.append(TrainingFinding.COLUMN_LEFT_OUT.finding(detail))
     else:
@@ -79,6 +82,12 @@ def check_validation_data(request: JobRequest, roles: Roles, validation: Outline
             )
         if column in roles.targets and other.missing == validation.rows:
             raise SpecError(pointer, f"No row of {where} has a value for {column.name!r}.")
+
+
+def _new_columns(candidates: list[Column], mentioned: set[str], reason: str) -> list[Finding]:
+    """Reports the columns that are left out only because earlier settings do not mention them."""
+    new = [column for column in candidates if column.name not in mentioned]
+    return [TrainingFinding.NEW_COLUMNS.finding(f"Left out {names_of(new)}, which {reason}.")] if new else []
 
 
 def _typed_column(data: Outline, name: str, pointer: str, types: tuple[str, ...]) -> Column:

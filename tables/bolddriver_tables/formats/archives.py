@@ -12,6 +12,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -36,6 +37,8 @@ _TABLE_NAME = re.compile(
 )
 # Members that are never the table: hidden files, macOS's metadata, a readme or a licence.
 _BESIDE_TABLES = re.compile(r"(?:^|/)(?:\.|__MACOSX/|(?:readme|licen[cs]e)(?:\.\w+)?$)", re.I)
+# Spark's markers and logs, such as `_SUCCESS`. A partition's folder, such as `_year=2024`, is none.
+_BESIDE_PARTS = re.compile(r"(?:^|/)_[^/=]*(?:/|$)")
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 # A file with this many layers of packing is refused. There must be a limit, as an archive can contain itself.
 _MOST_LAYERS = 4
@@ -60,6 +63,27 @@ def unpack(content: bytes, filename: str, context: ReadContext) -> tuple[bytes, 
         else:
             return content, filename
     raise TableError(f"{NOT_A_TABLE} It is packed several times over, so unpack it first.")
+
+
+def unpack_parts(content: bytes, context: ReadContext) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the unpacked content of each part in a zip archive, except for empty ones."""
+    archive = open_zip(content, context)
+    if not archive or not _holds_files(archive):
+        raise TableError("`member` applies only to zip archives. Leave it out.", "member")
+    single = replace(context, options=context.options.model_copy(update={"member": None}))
+    unpacked_bytes = 0
+    for member in archive.infolist():
+        name = member.filename
+        if member.is_dir() or _BESIDE_TABLES.search(name) or _BESIDE_PARTS.search(name):
+            continue
+        try:
+            part, _ = unpack(_read_member(archive, name, single), name, single)
+        except TableError as error:
+            raise type(error)(f"In {name!r}: {error.detail}") from None
+        unpacked_bytes += len(part)
+        context.check_unpacked(unpacked_bytes)
+        if part and not part.isspace():
+            yield name, part
 
 
 def open_zip(content: bytes, context: ReadContext) -> zipfile.ZipFile | None:
@@ -109,7 +133,9 @@ def _choose_member(archive: zipfile.ZipFile, context: ReadContext) -> str:
         raise TableError("The archive holds no table.")
     if len(tables) > 1:
         raise TableError(
-            f"The archive holds {quote_some(tables, 10)}. Set `member` to the one to read.", "member"
+            f"The archive holds {quote_some(tables, 10)}. Set `member` to the one to read, or to * if they "
+            "are the parts of one table.",
+            "member",
         )
     if others := [name for name in files if name not in tables]:
         detail = f"Read {quote(tables[0])}. Set `member` to read {quote_some(others)} instead."

@@ -42,7 +42,9 @@ def has_one_column(sample: list[str], delimiters: str) -> bool:
 
     If the lines could as well be texts as a table below a title, the file is refused.
     """
-    verdicts = {delimiter: _judge(sample, delimiter) for delimiter in delimiters}
+    # Excel's first line `sep=;` would split at the delimiter that it names.
+    lines = sample[1:] if sample[0].startswith("sep=") and len(sample) > 1 else sample
+    verdicts = {delimiter: _judge(lines, delimiter) for delimiter in delimiters}
     if "delimiter" in verdicts.values():
         return False
     for delimiter, verdict in verdicts.items():

@@ -17,16 +17,18 @@ folder are rules of thumb. `tests/tables` holds the cases that they have to get 
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
+from bolddriver_tables.cells.values import clean_name, spell
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.grid.body import Body
 from bolddriver_tables.grid.header import find_top
 from bolddriver_tables.grid.rows import Block, Row, is_blank, reach
 from bolddriver_tables.options import Layout
-from bolddriver_tables.raw import RawTable
+from bolddriver_tables.raw import RawCells, RawTable
 
 # The header is looked for among this many rows that are not blank.
 _HEAD_ROWS = 100
@@ -45,9 +47,7 @@ def read_grid(items: Iterable[Row | Block], layout: Layout, context: ReadContext
     top = find_top(head[:_HEAD_ROWS], context)
     sample = head[top.start :]
     if not sample:
-        raise TableError(
-            "The file has no rows of data, only a header. If that line is data, set `header` to false."
-        )
+        return _only_header(top.header[1] if top.header else [], layout)
     body = Body(top.header[1] if top.header else [], sample[:_HEAD_ROWS], layout, context)
     # An empty line between the header and the data is only spacing. But a line such as `,,` there is an
     # empty row, and so is an empty line in a table of one column.
@@ -70,6 +70,13 @@ def read_grid(items: Iterable[Row | Block], layout: Layout, context: ReadContext
         layout=layout.model_copy(update={"header": top.header is not None}),
         positions=positions,
     )
+
+
+def _only_header(header: list[Any], layout: Layout) -> RawTable:
+    """Return the table of no rows that a header stands for."""
+    names = {at: name for at, cell in enumerate(header) if (name := clean_name(spell(cell)))}
+    no_cells = RawCells.of([])
+    return RawTable(list(names.values()), lambda _: no_cells, range(0), "line", layout, positions=list(names))
 
 
 def _from_header_line(items: Iterable[Row | Block], context: ReadContext) -> Iterator[Row | Block]:

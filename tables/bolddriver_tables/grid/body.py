@@ -179,6 +179,7 @@ class Body:
             findings.append(
                 code.finding(f"Skipped line {line}, {reason}: {text}. If it is data, set `{option}` to true.")
             )
+            self._context.skipped[code.value] += 1
             self._tail.pop()
             end -= 1
         self._context.findings.extend(reversed(findings))
@@ -196,6 +197,8 @@ class Body:
 
     def _report_skipped(self, code: ReaderFinding, lines: list[int], noun: str, option: str) -> None:
         if lines:
+            if code != ReaderFinding.SKIPPED_EMPTY:
+                self._context.skipped[code.value] += len(lines)
             named = some(lines, _MOST_LINES_NAMED)
             advice = f"To keep such rows, set `{option}` to true."
             self._context.report(code, f"Skipped {count(len(lines), noun)} (line {named}). {advice}")

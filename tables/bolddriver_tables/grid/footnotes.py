@@ -26,6 +26,8 @@ _SPARE_CHARACTERS = 4
 
 def is_footnote(tail: list[Row], at: int, profile: Profile) -> bool:
     """Tell whether `tail[at]`, among a table's last rows, is a remark or goes on with one above it."""
+    if filled(tail[at][1]) == ["```"]:
+        return True
     for row in range(at, 0, -1):
         remark = _remark(tail[row][1], profile)
         if remark is None:

@@ -88,6 +88,7 @@ def find_top(head: list[Row], context: ReadContext) -> TableTop:
     for row in head[header_rows.stop : start]:
         advice = "If it is data, set `keep_headings` to true; if it holds the names, set `header_line`"
         _report(context, ReaderFinding.SKIPPED_HEADING, row, "which holds units or headings", advice)
+        context.skipped[ReaderFinding.SKIPPED_HEADING.value] += 1
     return TableTop((line, cells), start)
 
 

@@ -9,6 +9,7 @@ Here a *value* is a cell that is a number or a date, and a *word* is any other t
 """
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from bolddriver_tables.cells.values import spell
@@ -47,6 +48,8 @@ def count_titles(head: list[Row], width: int, context: ReadContext) -> int:
 
     lower_half = head[len(head) // 2 :]
     profile = Profile(lower_half, width)
+    if width == 1 and not profile.of_values:
+        return _count_titles_above_texts(head, context)
     usual = max(len(filled(cells)) for _, cells in lower_half)
     first = 0
     for at, (line, cells) in enumerate(candidates):
@@ -66,6 +69,22 @@ def count_titles(head: list[Row], width: int, context: ReadContext) -> int:
             first = at + 1
         elif is_full and not profile.among_values(cells, "value"):
             break
+    return first
+
+
+def _count_titles_above_texts(head: list[Row], context: ReadContext) -> int:
+    """Count the titles above a single column of texts, where a title has the same form as any row.
+
+    So only clear signs count: a model's column is named below it, a program wrote it, or it is a phrase that
+    a blank line sets apart from a name of one word.
+    """
+    texts = [spell(cells[0]).strip() for _, cells in head[:_MOST_TITLES]]
+    known = [at for at, text in enumerate(texts) if loose_name(text) in context.loose_names]
+    if known and context.options.header is not False:
+        return known[0]
+    first = len(list(takewhile(lambda text: text.startswith(("# ", "sep=", "```")), texts[:-1])))
+    if first + 2 < len(texts) and head[first + 1][0] > head[first][0] + 1:
+        return first + (" " in texts[first] and texts[first + 1].isidentifier())
     return first
 
 

@@ -2,7 +2,7 @@
 
 import { find, get, post, repeat } from "../lib/api.js";
 import { button, fill, h } from "../lib/dom.js";
-import { capital, counted, words } from "../lib/format.js";
+import { capital, count, counted, words } from "../lib/format.js";
 import { notesList, prose } from "./layout.js";
 
 const LABELS = { pause: "Pause", resume: "Resume", stop: "Stop and keep", cancel: "Cancel" };
@@ -36,14 +36,30 @@ export function leakButton({ findings }, href) {
   return h("div", h("a.button", { href: `${href}&${without}` }, `Rerun without ${columns.join(", ")}`));
 }
 
-/** Says why the work failed, what it waits for, or what has become of its model. */
-export function stateMessages({ error, status, stopping, model_id }) {
+const LEFT_OUT = {
+  without_target: "without a target",
+  without_weight: "of weight 0",
+  totals: "taken for totals",
+  remarks: "taken for comments or headings",
+};
+
+/** Makes the line that says how many of the file's rows the work uses, and why not the others. */
+function rowsLine(rows) {
+  const reasons = Object.keys(LEFT_OUT).filter((reason) => rows[reason]);
+  const lost = reasons.map((reason) => `${count(rows[reason])} ${LEFT_OUT[reason]}`).join(", ");
+  const used = lost ? `${count(rows.used)}, leaving out ${lost}` : `all ${count(rows.used)}`;
+  return h("p.muted", `Read ${counted(rows.read, "row")} and used ${used}.`);
+}
+
+/** Says why the work failed, what it waits for, what has become of its model, and which rows it uses. */
+export function stateMessages({ error, status, stopping, model_id, rows }) {
   const waits =
     stopping && status === "queued" && "It trains no further, and waits for a worker to make its model.";
   const lost = status === "succeeded" && !model_id && "Its model has been deleted.";
   return [
     error && h("div.callout.bad", h("strong", `Failed: ${words(error.code)}`), h("p", prose(error.detail))),
     notesList([waits, lost].filter(Boolean), "State"),
+    rows && rowsLine(rows),
   ];
 }
 
