@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bolddriver_models.core.errors import TrainingError
 from bolddriver_models.encoding import prepared
 from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.engine.examples import Examples
 from bolddriver_tables.table import Cells
 from tests.models.data import resolved, table_of
-from tests.models.support import train
+from tests.models.support import start, train
 
 BACKTEST = {"validation": {"order_by": "day", "horizon": "P100D", "folds": 4}}
 SMALL = {"network": {"type": "tabular", "hidden": [8]}, "epochs": 10}
@@ -100,3 +101,15 @@ def test_a_shuffled_series_gets_the_score_that_it_has_in_date_order():
         scores.append(done.report.card.metrics.validation)
     assert scores[0] == scores[1]
     assert scores[0].rmse > 3 * 5.7, "Random folds report 5.7."
+
+
+@pytest.mark.slow
+def test_a_child_keeps_its_parents_encoding_and_its_windows_hold_only_new_rows():
+    columns = shops()
+    parent = train(taken(columns, slice(1500)), **SMALL, ignore=["buyer"]).stored()
+    validation = {"horizon": "P20D", "folds": 2}
+    child = train(columns, parent=parent, init_from="parent", epochs=2, validation=validation)
+    assert [fold.rows for fold in child.report.card.metrics.validation.per_fold] == [60, 60]
+    assert child.trainer.data.encoding_of(0).inputs[0].numbers == parent.encoding.inputs[0].numbers
+    with pytest.raises(TrainingError, match="window 1 of 4 has no row"):
+        start(columns, parent=parent, init_from="parent", validation=validation | {"folds": 4})
