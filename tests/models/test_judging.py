@@ -23,13 +23,16 @@ from bolddriver_models.network import fitted
 from bolddriver_models.network.layers import activate
 from bolddriver_models.network.tracing import Graph
 from bolddriver_models.spec.networks import Activation
+from bolddriver_models.validation.splits import Fold
 from bolddriver_tables.table import Cells
 from tests.models.data import resolved, table_of
 from tests.models.support import Done, start, train
 
 
 def folds_of(columns, **spec):
-    return prepare(resolved(columns, **spec).spec, table_of(columns)).folds
+    """Gives each fold's training and validation rows, by their numbers in the table."""
+    data = prepare(resolved(columns, **spec).spec, table_of(columns))
+    return [Fold(*(data.row_numbers[rows] for rows in fold)) for fold in data.folds]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)

@@ -101,7 +101,7 @@ def _score_parts(rivals: list[JudgedRows], parts: Numbering, when: Cells | None)
         is_own = parts == part
         metrics = _with_baselines(*(measure(each.take(is_own)) for each in rivals))
         fields = {name: value for name, value in metrics if name not in DETAILS_OF_CLASSES}
-        scores.append(PartMetrics(**fields, **(span_of(when.take(is_own)) if when else {})))
+        scores.append(PartMetrics.model_validate(fields | (span_of(when.take(is_own)) if when else {})))
     return scores
 
 
@@ -160,7 +160,7 @@ def guessing_findings(data: TrainingData, metrics: SplitMetrics) -> list[Finding
 
 def _if_guessing(scores: Metrics, where: str, target: str | None) -> list[Finding]:
     """Warn if these scores do not beat their baseline. `target` names the one of several that they are of."""
-    name = scores.main_name
+    name: str = scores.main_name
     guess, baseline = f"always guessing {GUESSES.get(name, 'the mean')}", scores.baseline[name]
     is_beaten = _is_no_better(getattr(scores, name), baseline)
     if not is_beaten:

@@ -20,7 +20,7 @@ Nothing here depends on the order of the rows.
 """
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +77,7 @@ def signals_of(cells: Cells) -> Signals:
 
     A few different numbers may be classes or amounts. They are tested as both, so the task has no say.
     """
-    signals = []
+    signals: list[RowValues] = []
     if not cells.spellings:
         signals += map(_ranks, elements_of(cells.values).T[:MOST_SIGNALS])
     classes = number_values(cells)
@@ -108,7 +108,7 @@ def _serial_correlations(values: RowValues, dates: Numbering, series: Numbering)
     bias = (np.bincount(owners, sums**2) / np.maximum(lengths * (lengths - 1), 1))[owners]
     following = np.arange(1, len(sums) + 1)
 
-    def paired(each: NDArray[np.float64], last: Numbering) -> float:
+    def paired(each: NDArray[Any], last: Numbering) -> float:
         """Sums the products of each cell's value with those of the cells that follow it, up to `last`."""
         totals = np.append(0, np.cumsum(each))
         return float(each @ (totals[last] - totals[following]))

@@ -94,8 +94,8 @@ const goalOf = ({ spec }) => [targetsOf(spec), spec.task];
 function judgesOf({ spec: { validation, dataset_id, init_from, seed } }) {
   if (!validation) return null;
   if (validation.dataset_id) return validation.dataset_id;
-  const { folds, fraction, order_by, group_by } = validation;
-  if (order_by) return [dataset_id, init_from, order_by, folds, fraction];
+  const { folds, fraction, horizon, order_by, group_by } = validation;
+  if (order_by) return [dataset_id, init_from, order_by, folds, fraction, horizon];
   // Random folds score every row, so neither their number nor their seed matters.
   return [dataset_id, init_from, folds ? "all" : [fraction, group_by, validation.seed ?? seed]];
 }
