@@ -1,5 +1,6 @@
 """What each released format stored opens whole. `record.py` made the archives, with those releases."""
 
+import csv
 import hashlib
 import json
 import sqlite3
@@ -316,3 +317,20 @@ def test_stored_models_name_a_column_that_has_changed(released):
             assert named == ([(code, column)] if code else [])
         warned += 1
     assert warned
+
+
+def test_a_stored_file_is_scored_with_its_cells_as_written(released):
+    api, _ = released
+    datasets = {dataset["name"]: dataset for dataset in api.all("/v1/datasets")}
+    model = next(
+        model for model in api.all("/v1/models") if model["spec"]["dataset_id"] == datasets["shop.csv"]["id"]
+    )
+    german = datasets["german.csv"]
+    uploads = (api.data_dir / "blobs" / "datasets").glob("*/upload")
+    (upload,) = (path for path in uploads if path.stat().st_size == german["size"])
+    written = list(csv.reader(upload.read_text().splitlines(), delimiter=";"))
+
+    request = {"dataset_id": german["id"], "keep": written[0], "like_upload": True}
+    answer = api.http.post(f"/v1/models/{model['id']}/predict", json=request, headers={"Accept": "text/csv"})
+    scored = list(csv.reader(succeeded(answer).content.decode("utf-8-sig").splitlines(), delimiter=";"))
+    assert [row[: len(written[0])] for row in scored[1:]] == written[1:]

@@ -1,0 +1,93 @@
+"""The dashboard gives back the kind of file that was dropped, and its owner's spreadsheet opens it."""
+
+import csv
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+from python_calamine import CalamineWorkbook
+
+from tests.interfaces.dashboard.pages import button, visit
+from tests.interfaces.samples import LINEAR
+from tests.service.servers import program
+
+pytestmark = pytest.mark.slow
+
+CASES = Path(__file__).parents[2] / "tables" / "cases"
+# LibreOffice's options for reading CSV: the separator's code, the quote's, UTF-8, the first line, the columns'
+# formats, and the language by which numbers are read.
+SETTINGS = {"kept_cells.csv": "44,34,76,1,,1033", "kept_cells_german.csv": "59,34,76,1,,1031"}
+
+
+@pytest.fixture(scope="module")
+def model(service):
+    """It predicts a price of ten times the `size`."""
+    dataset = service.upload(CASES / "size_train.csv")["id"]
+    return service.train(dataset_id=dataset, target="price", **LINEAR)["model_id"]
+
+
+def scored(page, service, model, upload):
+    """Gives the page a file, and saves its download in the current folder."""
+    visit(page, service, f"models/{model}")
+    page.locator(".dropzone input").set_input_files(upload)
+    expect(page.get_by_role("article", name=upload.name)).to_be_visible()
+    with page.expect_download() as download:
+        button(page, "Download the predictions").click()
+    download.value.save_as(path := Path(download.value.suggested_filename).absolute())
+    return path
+
+
+def opened(paths, settings=None):
+    """The rows of each file, with the values that LibreOffice has made of its cells."""
+    command = [
+        program("soffice"),
+        f"-env:UserInstallation={Path('profile').absolute().as_uri()}",
+        "--headless",
+    ]
+    command += [f"--infilter=CSV:{settings}"] if settings else []
+    subprocess.run([*command, "--convert-to", "ods", "--outdir", "opened", *paths], check=True, timeout=300)
+    workbooks = (CalamineWorkbook.from_path(f"opened/{path.stem}.ods") for path in paths)
+    return [workbook.get_sheet_by_index(0, load_merged_cells=False).to_python() for workbook in workbooks]
+
+
+def assert_scored(download, upload):
+    header, *rows = download
+    width = len(upload[0])
+    assert [row[:width] for row in download] == upload
+    assert header[width:] == ["value", "lower", "upper"]
+    for row in rows:
+        assert [type(cell) for cell in row[width:]] == [float] * 3
+        assert row[width] == pytest.approx(10 * row[header.index("size")], abs=2)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_libreoffice_opens_the_download_with_the_uploads_settings(page, service, model, name):
+    upload = CASES / name
+    download = scored(page, service, model, upload)
+    assert download.name == f"{upload.stem}-predictions.csv"
+    assert_scored(*opened([download, upload], SETTINGS[name]))
+
+    # A spreadsheet reads `5.10` as 5.1 in both files, so the characters are compared too.
+    delimiter = chr(int(SETTINGS[name].split(",")[0]))
+    saved, written = (
+        list(csv.reader(path.read_text("utf-8-sig").splitlines(), delimiter=delimiter))
+        for path in (download, upload)
+    )
+    assert [row[:-3] for row in saved] == written
+
+
+def test_a_workbook_and_a_parquet_file_come_back_as_such(page, service, model):
+    frame = pd.DataFrame({"id": ["007", "5.10", "-"], "size": [2.5, 3.5, 4.5]})
+    frame["day"] = pd.date_range("2024-02-28 08:45", periods=3, unit="us")
+
+    frame.to_excel(upload := Path("sizes.xlsx").absolute(), index=False, engine="openpyxl")
+    download = scored(page, service, model, upload)
+    assert download.name == "sizes-predictions.xlsx"
+    assert_scored(*opened([download, upload]))
+
+    frame.to_parquet(upload := Path("sizes.parquet").absolute())
+    download = scored(page, service, model, upload)
+    assert download.name == "sizes-predictions.parquet"
+    pd.testing.assert_frame_equal(pd.read_parquet(download)[list(frame)], frame)
