@@ -14,6 +14,7 @@ from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import openpyxl
@@ -69,6 +70,8 @@ TYPED = {
     "span": pa.array([timedelta(hours=26, minutes=5), -timedelta(seconds=1.5), None, timedelta(0)]),
     "kind": pa.array(["b", "007", None, "b"]).dictionary_encode(),
     "note": pa.array(["", None, "=1+1", "NA"]),
+    "key": pa.array([UUID(int=1).bytes, None] * 2, pa.uuid()),
+    "rate": pa.array([Decimal("0.00000001"), Decimal(0)] * 2),
     "list": pa.array([[1, 2], [], None, [3]]),
 }
 SEEDS = range(2)
@@ -342,6 +345,8 @@ def test_typed_values_lose_no_digit_in_csv_json_or_a_sheet(score):
         "span": ["26:05:00", "-0:00:01.5", "", "0:00:00"],
         "kind": ["b", "007", "", "b"],
         "note": ["", "", "'=1+1", "NA"],
+        "key": [str(UUID(int=1)), ""] * 2,
+        "rate": ["0.00000001", "0.00000000"] * 2,
         "list": ["[1, 2]", "[]", "", "[3]"],
         "size": ["2.0", "3.0", "4.0", "5.0"],
     }
@@ -350,6 +355,7 @@ def test_typed_values_lose_no_digit_in_csv_json_or_a_sheet(score):
     common = blank_as_null(texts) | {name: TYPED[name].to_pylist() for name in ("small", "double", "flag")}
     common |= {
         "single": [0.1, None, -1e-7, 3],
+        "rate": [1e-8, 0] * 2,
         "money": [5.1, texts["money"][1], None, 0],
         "size": [2, 3, 4, 5],
     }

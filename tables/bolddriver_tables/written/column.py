@@ -28,7 +28,7 @@ import pyarrow.compute as pc
 
 from bolddriver_tables.cells.values import JSON_SPELLING, storable
 from bolddriver_tables.options import DecimalMark
-from bolddriver_tables.written.texts import spell_array
+from bolddriver_tables.written.texts import TICKS_PER_SECOND, decoded, spell_array
 
 # The Arrow type of each kind of cell. A column from a typed format has the one kind `typed`, of any type.
 _TYPES = {
@@ -138,16 +138,15 @@ def _other_kind(value: Any) -> str:
 
 
 def _json_values(kind: str, array: pa.ChunkedArray) -> list[Any]:
+    array = decoded(array)
     held = array.type
-    if pa.types.is_dictionary(held):
-        return _json_values(kind, array.cast(held.value_type))
     if pa.types.is_integer(held) or held in (pa.bool_(), pa.float64()):
         return array.to_pylist()
     if pa.types.is_floating(held):
         # By way of text, a float32 of 0.1 stays 0.1.
         return spell_array(array).cast(pl.Float64).to_list()
     if pa.types.is_duration(held):
-        return pc.divide(array, pa.scalar(timedelta(seconds=1))).to_pylist()
+        return (pl.Series(array.cast(pa.int64())) / TICKS_PER_SECOND[held.unit]).to_list()
     if pa.types.is_decimal(held):
         return [None if number is None else _json_decimal(number) for number in array.to_pylist()]
     texts = spell_array(array).to_list()

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bolddriver_tables.context import ReadContext
@@ -25,6 +26,8 @@ from bolddriver_tables.written.extent import Extent
 _WHOLE = rf"^(?:0|-?[1-9][0-9]{{0,{EXACT_DIGITS - 1}}})$"
 _FRACTION = r"^-?(?:0|[1-9][0-9]*)\.(?:0|[0-9]*[1-9])$"
 _EXPONENT = r"^-?[1-9](?:\.[0-9]{0,15}[1-9])?e(?:-0*[1-9][0-9]?|\+[1-9][0-9])$"
+# NumPy and pandas store a missing time as this number, and a frame is uploaded with it in place of a null.
+_NOT_A_TIME = -(2**63)
 
 
 def extract(
@@ -60,6 +63,8 @@ def _column(table: RawTable, position: int, mark: DecimalMark | None) -> Written
     ):
         # Parquet has none of these types.
         return WrittenColumn.of_values(cells.to_pylist())
+    if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
+        cells = pc.if_else(pc.equal(cells.cast(pa.int64()), _NOT_A_TIME), None, cells)
     # An Arrow file allows only one dictionary for a column.
     return WrittenColumn({"typed": cells.unify_dictionaries()})
 

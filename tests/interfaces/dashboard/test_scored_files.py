@@ -16,8 +16,8 @@ from tests.service.servers import program
 pytestmark = pytest.mark.slow
 
 CASES = Path(__file__).parents[2] / "tables" / "cases"
-# LibreOffice's options for reading CSV: the separator's code, the quote's, UTF-8, the first line, the columns'
-# formats, and the language by which numbers are read.
+# LibreOffice's options for reading CSV: the separator's code, the quote's, UTF-8, the first line, the
+# columns' formats, and the language by which numbers are read.
 SETTINGS = {"kept_cells.csv": "44,34,76,1,,1033", "kept_cells_german.csv": "59,34,76,1,,1031"}
 
 

@@ -23,7 +23,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from bolddriver_tables.wording import quote
 from bolddriver_tables.written.column import EXACT_DIGITS, WrittenColumn, merged
-from bolddriver_tables.written.texts import spell_array
+from bolddriver_tables.written.texts import decoded, spell_array
 
 from ...use_cases.predicting import Predicting
 from ...use_cases.refusals import ProblemCode, Refusal
@@ -35,6 +35,7 @@ MOST_COLUMNS = 16_384
 LONGEST_CELL = 32_767
 # Excel takes 1900 for a leap year, so spreadsheets disagree about the days before this one.
 FIRST_DAY = date(1900, 3, 1)
+LONGEST_DURATION = date.max - FIRST_DAY
 
 NUMBER_FORMATS = {
     date: "yyyy-mm-dd",
@@ -126,9 +127,8 @@ def _cells(name: str, column: WrittenColumn) -> list[Any]:
 
 def _values(array: pa.ChunkedArray) -> list[Any]:
     """Gives each value as it is if a sheet holds it exactly, and otherwise as text."""
+    array = decoded(array)
     kind = array.type
-    if pa.types.is_dictionary(kind):
-        return _values(array.cast(kind.value_type))
     if pa.types.is_boolean(kind):
         return array.to_pylist()
     texts = spell_array(array)
@@ -172,4 +172,6 @@ def _times(array: pa.ChunkedArray) -> list[Any]:
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
         days = coarse.cast(pa.date32(), safe=False)
         fits = pc.and_(fits, pc.and_(pc.greater_equal(days, FIRST_DAY), pc.less_equal(days, date.max)))
+    elif pa.types.is_duration(kind):
+        fits = pc.and_(fits, pc.less(pc.abs(coarse), LONGEST_DURATION))
     return pc.if_else(fits, coarse, None).to_pylist()
