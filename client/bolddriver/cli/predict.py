@@ -1,13 +1,13 @@
 """The `bolddriver predict` and `bolddriver evaluate` commands, which apply a model to a table."""
 
-import json
 from typing import Annotated
 
 import typer
 
-from bolddriver_answers.findings import Finding, Noted
+from bolddriver_answers.findings import Noted
 
 from ..client import BolddriverError
+from ..client.files import findings_in
 from ..client.resources import PredictOptions, parse
 from .findings import FailOnWarning, Reporter, Verbose
 from .models import find_model
@@ -64,8 +64,7 @@ def predict(
             with client.models.predict_file(
                 model, dataset, media_type, kept, like_upload=like_upload, **wanted
             ) as answer:
-                findings = json.loads(answer.headers["Bolddriver-Findings"])
-                reporter.report([*dataset.findings, *(parse(Finding, each) for each in findings)])
+                reporter.report([*dataset.findings, *findings_in(answer)])
                 write_table(answer, output, f"{dataset.rows:,} predictions")
 
 

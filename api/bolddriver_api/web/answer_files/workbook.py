@@ -173,5 +173,5 @@ def _times(array: pa.ChunkedArray) -> list[Any]:
         days = coarse.cast(pa.date32(), safe=False)
         fits = pc.and_(fits, pc.and_(pc.greater_equal(days, FIRST_DAY), pc.less_equal(days, date.max)))
     elif pa.types.is_duration(kind):
-        fits = pc.and_(fits, pc.less(pc.abs(coarse), LONGEST_DURATION))
+        fits = pc.and_(fits, pc.less(pc.abs(coarse), pa.scalar(LONGEST_DURATION, coarse.type)))
     return pc.if_else(fits, coarse, None).to_pylist()
