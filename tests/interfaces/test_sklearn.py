@@ -150,12 +150,13 @@ def test_bad_input_is_a_value_error_and_the_clients_own_error(service, parameter
     assert str(restored) == str(raised.value)
 
 
-def test_input_that_only_the_worker_finds_bad_is_a_value_error_too(service):
+def test_input_that_only_the_worker_finds_bad_is_a_value_error_too(service, client):
     frame = pd.DataFrame({"x": X[:, 0], "w": 1.0, "y": Y})
     weightless = service.upload(frame.assign(w=0.0).to_csv(index=False))["id"]
     estimator = BoldDriverRegressor(service.url, row_weights="w", validation={"dataset_id": weightless})
     with pytest.raises(ValueError, match="not all 0") as raised:
         estimator.fit(frame[["x", "w"]], frame.y)
+    client.datasets.delete(weightless)
     assert isinstance(pickle.loads(pickle.dumps(raised.value)), WorkFailed)
 
 

@@ -28,6 +28,7 @@ from ..encoding.prepared import TrainingData
 from ..encoding.statistics.cross_fitting import scaled
 from ..network.fitted import ACTIVATIONS_AT_ONCE, FittedNetworks
 from ..network.layers import StackedLayers, first_input, forward
+from ..validation.samples import by_weight
 from .judged import JudgedRows
 
 # These bound the time that importance takes. They are rules of thumb.
@@ -44,19 +45,23 @@ def importance(data: TrainingData, networks: FittedNetworks) -> list[Importance]
     """Rank the columns by how much shuffling each one raises the main metric, averaged over the folds.
 
     The main metric is an error, such as the RMSE or the log loss. Each fold is judged by one network, on a
-    sample of its validation rows, or of its training rows if it has none.
+    sample of its validation rows, or of its training rows if it has none. The sample is drawn by the rows'
+    weights, so those decide both whose error counts and whose values are shuffled in.
     """
     columns = data.encoding.columns
     random = np.random.default_rng(0)
     in_all = np.clip(MOST_SHUFFLED_CELLS // len(columns), FEWEST_SHUFFLED_ROWS, MOST_SHUFFLED_ROWS)
     in_a_fold = max(in_all // len(data.folds), 2)
-    by_fold = (fold.validation if len(fold.validation) else fold.train for fold in data.folds)
-    samples = [random.permutation(rows)[:in_a_fold] for rows in by_fold]
+    by_fold = [
+        random.permutation(fold.validation if len(fold.validation) else fold.train) for fold in data.folds
+    ]
+    samples = [by_weight(rows, data.row_weights[rows], in_a_fold) for rows in by_fold]
 
     def of_fold(index: int) -> NDArray[np.float64]:
         return _Shuffler(data, networks.of_fold(data, index)[:1], index, samples[index]).rises()
 
-    rises = np.mean(across_cores(of_fold, range(len(data.folds))), axis=0)
+    fold_weights = [data.row_weights[rows].mean() for rows in by_fold]
+    rises = np.average(across_cores(of_fold, range(len(data.folds))), 0, fold_weights)
     return [Importance(column=columns[each], importance=rises[each]) for each in np.argsort(-rises)]
 
 
@@ -97,7 +102,9 @@ class _Shuffler:
         """Give the rise in error for each column. Several columns share one pass through the network."""
         sums = self._inputs @ self._from_inputs
         (predicted,) = self._predict(sums[None])
-        judged = JudgedRows.of_job(self._data, self._rows, self._with_trend(predicted, shuffled=None))
+        predicted = self._with_trend(predicted, shuffled=None)
+        # The rows were drawn by their weights, so here each counts once.
+        judged = JudgedRows.of(self._data.encoding.target, self._data.truth[self._rows], predicted)
         unshuffled = judged.errors().score
         rises = np.zeros(len(self._data.encoding.columns))
         at_once = max(1, ACTIVATIONS_AT_ONCE // (len(sums) * self._rest.activations))

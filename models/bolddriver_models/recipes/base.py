@@ -173,14 +173,13 @@ class Recipe:
 
         That changes the last layer's weights. So it is off for someone who names an optimizer, or asks for a
         linear or Bayesian model: they expect the weights that the textbook's method gives. It is also off
-        with class or row weights, which skew the probabilities on purpose.
+        with class weights, which skew the probabilities on purpose.
         """
         request = self.request
         is_textbook = "type" in given(request.optimizer) or self.is_linear or self.regularization.bayesian
-        is_weighted = request.class_weights or request.row_weights
         gives_probabilities = self.classifies and self.loss in LOSS_FOR_CLASSES.values()
         can_calibrate = gives_probabilities and self.validation is not None and self.epochs > 0
-        return can_calibrate and not is_textbook and not is_weighted
+        return can_calibrate and not is_textbook and not request.class_weights
 
     def default_trend(self) -> bool:
         """Returns whether to look for a trend. A textbook network learns the target as it is."""

@@ -285,9 +285,9 @@ def _check_calibrate(spec: Spec) -> None:
     )
     refuse_if(spec.network.output == "linear", pointer, "`calibrate` needs a `softmax` or `sigmoid` output.")
     refuse_if(
-        spec.class_weights or spec.row_weights,
+        spec.class_weights,
         pointer,
-        "Class and row weights skew the probabilities on purpose, and `calibrate` would work against them.",
+        "Class weights skew the probabilities on purpose, and `calibrate` would work against them.",
     )
 
 

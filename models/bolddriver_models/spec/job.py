@@ -159,7 +159,7 @@ class JobFields(Settings):
     class_weights: Literal["balanced"] | FailsFast[dict[str, Positive]] | None = None
     """How much each class's rows count in the loss; a class left out counts 1."""
     row_weights: str | None = None
-    """A number column that says how much each row counts in the loss."""
+    """A number column that says how much each row counts, in the loss and in every score."""
     seed: Seed = 0
     """The seed of the initial weights, the order of the rows and all other chance in training."""
     subset: Portion = 1.0
