@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_answers.datasets import ColumnType
@@ -40,6 +41,15 @@ class Cells:
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """Select some of the rows. `spellings` stays whole, so it may then hold some that no row uses."""
         return replace(self, values=self.values[rows], words=self.words and self.words.take(rows))
+
+    def compacted(self) -> Self:
+        """Keep only the spellings that some row uses, in the order that they first appear, as when read."""
+        if not self.spellings:
+            return replace(self, words=self.words and self.words.compacted())
+        used, first_rows, places = np.unique(self.values, return_index=True, return_inverse=True)
+        order = np.argsort(first_rows)
+        spellings = tuple(self.spellings[index] for index in used[order].tolist())
+        return replace(self, values=np.argsort(order).astype(np.int32)[places], spellings=spellings)
 
 
 Table = Mapping[str, Cells]

@@ -12,7 +12,7 @@ from bolddriver_models.evaluation.row_errors import RowErrors
 from bolddriver_models.evaluation.scores import score_held_out
 from bolddriver_models.serving.stored import StoredModel, pack_arrays, unpack_arrays
 from bolddriver_models.validation.holdout import LabelledRows
-from tests.models.data import blobs, resolved, table_of
+from tests.models.data import blobs, cells_of, resolved, table_of
 from tests.models.support import train
 from tests.models.test_calibration import OVERFITTED
 
@@ -68,7 +68,7 @@ def with_junk(task, rows=400):
 def test_a_job_equals_the_one_without_its_rows_of_weight_0(task, fields):
     columns = with_junk(task)
     kept = np.flatnonzero(columns["w"])
-    tables = columns, {name: values[kept] for name, values in columns.items()}
+    tables = columns, {name: cells_of(values[kept]).compacted() for name, values in columns.items()}
     whole, cut = (train(table, row_weights="w", **fields) for table in tables)
     assert whole.report.card == cut.report.card
     np.testing.assert_array_equal(whole.column("validation_accuracy"), cut.column("validation_accuracy"))

@@ -107,6 +107,20 @@ def test_rows_of_weight_0_are_as_if_absent(service):
     assert (on_whole["rows"], on_whole["rmse"]) == (270, pytest.approx(on_cut["rmse"]))
 
 
+def test_a_category_that_only_rows_of_weight_0_have_is_unknown(service):
+    random = np.random.default_rng(0)
+    shops = random.permutation(np.repeat(list("abcdef"), 20))
+    table = pd.DataFrame({"shop": shops, "w": np.arange(120) % 4, "y": random.normal(size=120)})
+    table.loc[table.shop == "c", "w"] = 0
+    datasets = [upload(service, each) for each in (table, table[table.w > 0])]
+    whole, cut = (service.train(dataset_id=each, target="y", row_weights="w", **SMALL) for each in datasets)
+    assert whole["result"] == cut["result"]
+    answer = service.post(f"/v1/models/{whole['model_id']}/predict", {"rows": [{"shop": "c"}]})
+    assert [finding["column"] for finding in answer["findings"]] == ["shop"]
+    evaluation = service.evaluate(whole["model_id"], datasets[0])
+    assert "shop" not in [finding["column"] for finding in evaluation["findings"]]
+
+
 def test_a_threshold_reaches_its_recall_by_weight(service):
     random = np.random.default_rng(0)
     x = random.normal(size=600)

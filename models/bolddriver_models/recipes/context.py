@@ -121,21 +121,12 @@ class JobContext:
             kept = np.flatnonzero(self.read_column(row_weights).values)
 
             def read_column(name: str) -> Cells:
-                return _without_unused_spellings(self.read_column(name).take(kept))
+                return self.read_column(name).take(kept).compacted()
 
             columns = [_described_again(column, read_column(column.name)) for column in self.data.columns]
             return replace(self, data=Outline(len(kept), columns), read_column=read_column)
 
         return cache(narrowed)
-
-
-def _without_unused_spellings(cells: Cells) -> Cells:
-    """Drops the spellings that no row has, since a description would count them."""
-    if not cells.spellings:
-        return cells
-    used, values = np.unique(cells.values, return_inverse=True)
-    spellings = tuple(cells.spellings[place] for place in used.tolist())
-    return replace(cells, values=values.astype(np.int32), spellings=spellings)
 
 
 def _described_again(column: Column, cells: Cells) -> Column:
