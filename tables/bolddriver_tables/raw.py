@@ -129,11 +129,21 @@ class RawCells:
             return self.stored.astype(np.float64)
         # Polars knows only the decimal point. Where the mark is a comma, a point is spoiled so that it fails.
         texts = self.texts if mark == "." else self.texts.str.replace_many([",", "."], [".", "?"])
-        values = texts.cast(pl.Float64, strict=False)
+        values = on_all_cores(texts, pl.first().cast(pl.Float64, strict=False))
         if values.null_count() > len(values) / 2:
             values = texts.str.strip_chars(" ").cast(pl.Float64, strict=False)
         plain = values.to_numpy(writable=True)
         return plain if self.numbers is None else np.where(np.isnan(self.numbers), plain, self.numbers)
+
+
+def on_all_cores(series: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Apply an expression on `pl.first()` to a series. The series' own methods would use only one core."""
+    return series.to_frame().select(expression).to_series()
+
+
+def matches(texts: pl.Series, pattern: str) -> Annotated[NDArray[np.bool_], "rows"]:
+    """Mark the texts in which a regular expression finds a match."""
+    return on_all_cores(texts, pl.first().str.contains(pattern)).to_numpy()
 
 
 def factorize(texts: pl.Series) -> tuple[list[str], Annotated[NDArray[np.intp], "rows"]]:

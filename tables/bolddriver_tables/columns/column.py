@@ -133,9 +133,10 @@ class RawColumn:
         """Refuse the file if a cell of this column is past the limit."""
         if self.cells.texts is None:
             return
-        rows = (self.cells.texts.str.len_bytes() > LARGEST_CELL_BYTES).arg_true()
-        if len(rows):
-            problem = f"has a cell over the limit of {size(LARGEST_CELL_BYTES)}: {self.cite(rows[0])}."
+        is_huge = self.cells.texts.str.len_bytes().to_numpy() > LARGEST_CELL_BYTES
+        if is_huge.any():
+            cited = self.cite(int(is_huge.argmax()))
+            problem = f"has a cell over the limit of {size(LARGEST_CELL_BYTES)}: {cited}."
             raise self.refuse(problem, kind=TableTooLarge)
 
     def wait_for_others(self) -> None:

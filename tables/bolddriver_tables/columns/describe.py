@@ -62,22 +62,24 @@ def _is_code(text: str) -> bool:
 
 def _describe_values(name: str, cells: Cells) -> Column:
     """Summarise numbers or dates. Whole numbers that never repeat are ids if the name says so."""
-    present = cells.values[~np.isnan(cells.values)]
-    unique = np.unique(present)
+    # Sorting puts NaN last.
+    ordered = np.sort(cells.values)
+    present = ordered[: np.searchsorted(ordered, np.nan)]
+    distinct = int(np.count_nonzero(present[1:] != present[:-1])) + bool(len(present))
     missing = len(cells.values) - len(present)
-    if cells.type != "number" or not len(unique):
-        return Column(name=name, type=cells.type, missing=missing, distinct=len(unique))
+    if cells.type != "number" or not distinct:
+        return Column(name=name, type=cells.type, missing=missing, distinct=distinct)
     is_named = is_named_like_id(name) or is_named_like_entity(name)
-    whole = bool((unique == np.rint(unique)).all())
+    whole = bool(present[-1] % 1 == 0 and (present == np.rint(present)).all())
     return Column(
         name=name,
         type="number",
         missing=missing,
-        distinct=len(unique),
-        minimum=float(unique[0]),
-        maximum=float(unique[-1]),
+        distinct=distinct,
+        minimum=float(present[0]),
+        maximum=float(present[-1]),
         whole=whole,
-        identifier=whole and len(unique) == len(present) > 1 and is_named,
+        identifier=whole and distinct == len(present) > 1 and is_named,
     )
 
 

@@ -26,7 +26,7 @@ from bolddriver_tables.columns.spellings import read_spellings
 from bolddriver_tables.findings import ReaderFinding
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Notation
-from bolddriver_tables.raw import factorize_series
+from bolddriver_tables.raw import factorize_series, matches
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import quote_some
 
@@ -87,7 +87,7 @@ def _gaps_as_among_numbers(column: RawColumn, texts: pl.Series) -> list[str]:
 
     `NA` is a gap if the file's columns of numbers use it too, unless it stands here among codes such as `EU`.
     """
-    written = set(texts.filter(texts.str.contains(_NOT_AVAILABLE)).str.strip_chars())
+    written = set(texts.filter(matches(texts, _NOT_AVAILABLE)).str.strip_chars())
     are_codes = (
         sum(len(text.strip()) == 2 and text.isupper() for text in column.sample) > len(column.sample) / 2
     )

@@ -65,7 +65,7 @@ def read_raw(source: Path, filename: str, context: ReadContext) -> RawTable:
     if len(_CONTROL.findall(start)) > len(start) / _CHARACTERS_PER_CONTROL:
         raise TableError(f"{NOT_A_TABLE} If it is text in an unusual encoding, set `encoding`.")
     # Some exports pad with NUL, and DOS ended a file with Ctrl-Z.
-    text = text.replace("\0", "").removesuffix("\x1a")
+    text = (text.replace("\0", "") if "\0" in text else text).removesuffix("\x1a")
     format = "json" if is_json(text, filename) else "arff" if is_arff(text) else "csv"
     _check_options(context.options, format)
     return _TEXT_READERS[format](text, encoding, context)

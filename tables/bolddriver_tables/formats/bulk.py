@@ -7,6 +7,7 @@ row, on which they agree. Otherwise the caller falls back on `csv.reader`.
 
 import csv
 
+import numpy as np
 import polars as pl
 
 from bolddriver_tables.grid.rows import Block
@@ -41,7 +42,8 @@ def split_block(text: str, first_line: int, width: int, dialect: csv.Dialect) ->
         )
     except pl.exceptions.PolarsError:
         return None
-    if frame.shape != (text.count("\n"), width):
+    # NumPy counts the lines several times as fast as `str.count` does.
+    if frame.shape != (np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")), width):
         return None
     # Polars refuses a line with too many cells, but silently pads one with too few.
     # So wherever the last cell is blank, the delimiters outside quotes are counted.

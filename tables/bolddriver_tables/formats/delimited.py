@@ -40,10 +40,7 @@ _SPARE_LINES = 1000
 def read_delimited(text: str, encoding: str, context: ReadContext) -> RawTable:
     """Read the decoded `text` of a file. `encoding` is only recorded in the table's layout."""
     options = context.options
-    # Without quotes and blank lines, each line is a row. A file with too many is then refused unparsed.
-    rows_at_least = text.count("\n") - _SPARE_LINES - (options.header_line or 0)
-    if rows_at_least > context.limits.rows and not any(sign in text for sign in ('"', "\n\n", "\n\r")):
-        context.check_shape(rows=rows_at_least)
+    _check_lines(text, context)
     sample = _sample(text, options.header_line or 1)
     # A rare delimiter is tried only if the option or the training file names it.
     earlier = ((context.like and context.like.layout.delimiter) or "").strip(" ,")
@@ -70,6 +67,20 @@ def _without_dialect(sample: list[str], candidates: str, context: ReadContext) -
     if is_aligned(sample):
         return " "
     return NO_DELIMITER if has_one_column(sample, candidates) else None
+
+
+def _check_lines(text: str, context: ReadContext) -> None:
+    """Refuse a file without parsing it if it surely has too many rows.
+
+    Without quotes and blank lines, each line is a row. They are counted only if the file's start suggests
+    that they come anywhere near the limit. Otherwise parsing finds out.
+    """
+    estimate = (text.count("\n", 0, END_CHARACTERS) + 1) * (len(text) // END_CHARACTERS + 1)
+    if estimate < context.limits.rows / 4:
+        return
+    rows_at_least = text.count("\n") - _SPARE_LINES - (context.options.header_line or 0)
+    if rows_at_least > context.limits.rows and not any(sign in text for sign in ('"', "\n\n", "\n\r")):
+        context.check_shape(rows=rows_at_least)
 
 
 def _lines(text: str, start: int = 0) -> Iterator[str]:

@@ -44,7 +44,10 @@ class Block:
             header and header[0] and header[0] in first
         ):
             return False
-        start_blank = self.frame.filter(first.str.strip_chars() == "")
+        is_blank_first = first.str.strip_chars() == ""
+        if not is_blank_first.any():
+            return True
+        start_blank = self.frame.filter(is_blank_first)
         return not any(cells == header or not filled(cells) for cells in map(list, start_blank.iter_rows()))
 
 

@@ -22,7 +22,7 @@ from bolddriver_tables.grid.profile import Profile
 from bolddriver_tables.grid.rows import filled, kind_of, number_in
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import DecimalMark
-from bolddriver_tables.raw import RawCells, factorize
+from bolddriver_tables.raw import RawCells, factorize, matches
 
 _TOTAL_WORD = (
     r"(?:grand |sub[- ]?|sous[- ]|zwischen|teil)?"
@@ -97,9 +97,9 @@ class Totals:
         unlabelled = []
         for at in sorted({0, *list(profile.labels)[:_COLUMNS_SEARCHED]}):
             texts = self._column(at).written.head(rows)
-            labelled |= texts.str.contains(_SUBTOTAL).to_numpy()
+            labelled |= matches(texts, _SUBTOTAL)
             if at in profile.labels:
-                unlabelled.append(np.flatnonzero(texts.str.contains(_MARGIN).to_numpy()))
+                unlabelled.append(np.flatnonzero(matches(texts, _MARGIN)))
         found = self._adding_up(np.flatnonzero(labelled), labelled=True)
         for candidates in unlabelled:
             if not found and 1 < len(candidates) <= rows / 3:
