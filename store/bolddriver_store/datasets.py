@@ -72,7 +72,8 @@ class Datasets:
         """Parses an uploaded file and stores it, which may move it. If parsing fails, nothing is kept."""
         id, reading_id, size = new_id("ds"), new_id("rd"), upload.stat().st_size
         with self._blobs.scratch() as scratch:
-            description = self._ingest(upload, scratch / TABLE, filename, request)
+            with self._blobs.preparing(upload, scratch / TABLE):
+                description = self._ingest(upload, scratch / TABLE, filename, request)
             with (
                 self._blobs.draft("datasets", {UPLOAD: upload, TABLE: scratch / TABLE}) as folder,
                 self._database.write() as connection,
@@ -215,11 +216,12 @@ class Datasets:
         from bolddriver_tables.written.column import load
 
         with self._blobs.scratch() as scratch, self._unless_deleted(reading):
-            extent = self._extract(dataset, reading, find(reading), scratch / TABLE)
+            upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
+            extent = self._extract(upload, dataset.filename, reading, find(reading), scratch / TABLE)
             description = reading.description
             if extent != Extent.of(description.rows, len(description.columns), description.findings):
                 reading = self.read(dataset, reading.request, extent)
-                self._extract(dataset, reading, find(reading), scratch / TABLE)
+                self._extract(upload, dataset.filename, reading, find(reading), scratch / TABLE)
             return reading, load(scratch / TABLE)
 
     def read(self, dataset: Dataset, request: ReadRequest, extent: Extent | None = None) -> Reading:
@@ -254,6 +256,21 @@ class Datasets:
                 self._insert(connection, reading, fingerprint)
         return reading
 
+    def read_unstored(self, upload: Path, table: Path, filename: str, request: ReadRequest) -> Reading:
+        """Parses a file into the file `table`, and stores neither. The reading belongs to no data set."""
+        description = self._ingest(upload, table, filename, request)
+        return Reading(id="", dataset_id="", folder="", request=request, description=description)
+
+    def written_unstored(
+        self, upload: Path, filename: str, reading: Reading, positions: Sequence[int]
+    ) -> list["WrittenColumn"]:
+        """Returns some columns as a file wrote them. `reading` is what `read_unstored` gave for it."""
+        from bolddriver_tables.written.column import load
+
+        with self._blobs.scratch() as scratch:
+            self._extract(upload, filename, reading, positions, scratch / TABLE)
+            return load(scratch / TABLE)
+
     @contextmanager
     def _unless_deleted(self, reading: Reading) -> Iterator[None]:
         """Raises `Changed` in place of an error about a file, if its reading has been deleted meanwhile.
@@ -280,16 +297,17 @@ class Datasets:
                 like=request.like,
             )
 
-    def _extract(self, dataset: Dataset, reading: Reading, positions: Sequence[int], target: Path) -> Extent:
+    def _extract(
+        self, upload: Path, filename: str, reading: Reading, positions: Sequence[int], target: Path
+    ) -> Extent:
         """Parses the upload as it was for this reading, and saves some columns as written to `target`."""
-        upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
         with self._readers:
             return extract_written(
                 upload,
                 target,
                 reading.description,
                 positions,
-                filename=dataset.filename,
+                filename=filename,
                 options=reading.request.options,
                 limits=self._limits,
                 like=reading.request.like,

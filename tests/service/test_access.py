@@ -95,11 +95,12 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
                 if path in ("/healthz", "/readyz"):
                     succeeded(keyless.http.get(path))
                     continue
-                refused(keyless.http.request(method, path, json=body), 401, "unauthorized")
+                sent = {"files": {"file": b"x\n1\n"}} if path.endswith("/upload") else {"json": body}
+                refused(keyless.http.request(method, path, **sent), 401, "unauthorized")
                 if "{" in template:
                     code = "unknown_id" if method == "put" else "not_found"
-                    refused(bob.http.request(method, path, json=body), 404, code)
-                    refused(bob.http.request(method, path.replace(model, "birds"), json=body), 404, code)
+                    refused(bob.http.request(method, path, **sent), 404, code)
+                    refused(bob.http.request(method, path.replace(model, "birds"), **sent), 404, code)
 
         for things in ("datasets", "jobs", "sweeps", "models", "aliases"):
             assert bob.all(f"/v1/{things}") == []

@@ -8,11 +8,12 @@ and is streamed part by part. Its rows are all checked before the first part is 
 follow a 200.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
 from anyio import from_thread, to_thread
-from fastapi import Body, Header, Request, Response
+from fastapi import Body, File, Header, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from bolddriver_answers.models import Format, Model
@@ -24,18 +25,19 @@ from ..schemas.jobs import as_listed
 from ..schemas.models import (
     PREDICTION_EXAMPLES,
     EvaluationRequest,
+    PredictionForm,
     PredictionRequest,
     Predictions,
     show_model,
 )
 from ..service import Owner, Shared
-from ..use_cases import downloads, explaining, predicting
+from ..use_cases import downloads, explaining, predicting, unstored
 from ..use_cases.predictors import Loaded
 from ..use_cases.refusals import invalid
 from ..web import formats
 from ..web.files import OpenFileResponse
 from ..web.routing import RouteRules, router_for
-from ..web.turns import while_connected
+from ..web.turns import Turns, while_connected
 
 router = router_for("models", "/v1/models")
 
@@ -129,12 +131,10 @@ async def predict(
     `Bolddriver-Findings`.
     """
     store = service.store
-    accepted = formats.accepted(accept)
-    is_file = accepted[0] != MediaType.JSON
     if request.like_upload and request.dataset_id is None:
         raise invalid("/like_upload", "`like_upload` follows an uploaded file, so it needs a `dataset_id`.")
-    if request.like_upload and not is_file:
-        raise invalid("/like_upload", "`like_upload` does not apply to JSON. Send `Accept: text/csv`.")
+    accepted = _accepted(accept, request.like_upload)
+    is_file = accepted[0] != MediaType.JSON
 
     def begin(loaded: Loaded) -> formats.Body:
         """Checks all the rows, and gives the answer's body, which as a rule is still to be computed."""
@@ -150,14 +150,74 @@ async def predict(
         # A workbook takes far longer for each cell than the other formats do.
         if MediaType.XLSX in accepted or not predicting.is_quick(store, owner, loaded, request):
             return loaded
-        parts, headers, media_type = begin(loaded)
-        return Response(b"".join(parts), headers=headers, media_type=media_type)
+        return _whole(begin(loaded))
 
     outcome = await to_thread.run_sync(answer_if_quick)
     if isinstance(outcome, Response):
         return outcome
     turns = service.explaining if request.explain else service.predicting
-    parts, headers, media_type = await while_connected(connection, turns.run(owner, lambda: begin(outcome)))
+    return await _streamed(connection, turns, owner, lambda: begin(outcome))
+
+
+@router.post("/{model_id}/predict/upload", response_model=Predictions, responses=formats.FILES_IN_OPENAPI)
+@RouteRules(body_limit="max_upload_bytes")
+async def predict_upload(
+    model_id: str,
+    form: Annotated[PredictionForm, File()],
+    service: Shared,
+    owner: Owner,
+    connection: Request,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """Predicts for a file of any size that comes with the request, and stores nothing.
+
+    The file is read as an upload is. The answer is as for a data set, and has the reader's findings too.
+    """
+    store = service.store
+    accepted = _accepted(accept, form.like_upload)
+
+    def begin(loaded: Loaded, source: predicting.Source) -> formats.Body:
+        between = from_thread.check_cancelled
+        is_file = accepted[0] != MediaType.JSON
+        results = predicting.predict_for(
+            store, owner, loaded, source, form.asked, between, in_columns=is_file
+        )
+        return formats.body_of(store, results, accepted, between, form.like_upload)
+
+    def read_and_answer_if_quick() -> Response | tuple[Loaded, predicting.Source]:
+        loaded = service.predictors.get(owner, model_id)
+        loaded.predictor.check(form.asked)
+        source = unstored.source_of(store, loaded, form)
+        if form.explain:
+            explaining.check_rows(loaded, source.rows)
+        if form.explain or MediaType.XLSX in accepted or not predicting.is_small(loaded, source):
+            return loaded, source
+        return _whole(begin(loaded, source))
+
+    outcome = await while_connected(connection, service.reading.run(owner, read_and_answer_if_quick))
+    if isinstance(outcome, Response):
+        return outcome
+    turns = service.explaining if form.explain else service.predicting
+    return await _streamed(connection, turns, owner, lambda: begin(*outcome))
+
+
+def _accepted(accept: str, like_upload: bool) -> list[MediaType]:
+    """Lists the formats that the client takes, best first, and refuses `like_upload` for JSON."""
+    accepted = formats.accepted(accept)
+    if like_upload and accepted[0] == MediaType.JSON:
+        raise invalid("/like_upload", "`like_upload` does not apply to JSON. Send `Accept: text/csv`.")
+    return accepted
+
+
+def _whole(body: formats.Body) -> Response:
+    return Response(b"".join(body.pieces), headers=body.headers, media_type=body.media_type)
+
+
+async def _streamed(
+    connection: Request, turns: Turns, owner: int, begin: Callable[[], formats.Body]
+) -> Response:
+    """Waits for a turn to call `begin`, which checks the rows, and then streams its answer."""
+    parts, headers, media_type = await while_connected(connection, turns.run(owner, begin))
     return StreamingResponse(turns.stream(owner, parts), headers=headers, media_type=media_type)
 
 

@@ -5,9 +5,11 @@ row, which would be slow: `web/predictions.py` writes the same fields straight f
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import ConfigDict, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic_core import from_json
 
 from bolddriver_answers.base import Answer, where_it_applies
 from bolddriver_answers.findings import Noted
@@ -17,6 +19,7 @@ from bolddriver_answers.results import Label
 from bolddriver_store import records
 
 from .base import RequestBody
+from .datasets import FileForm
 
 MOST_KEYS = 100_000
 """A row may have this many columns, which is five times the default limit of a table."""
@@ -80,6 +83,30 @@ class PredictionRequest(PredictionOptions, RequestBody):
         if (self.rows is None) == (self.dataset_id is None):
             raise ValueError("Give either `rows` or `dataset_id`.")
         return self
+
+
+def _listed(fields: list[Any]) -> Any:
+    """Parses a lone field that holds a JSON array, since a form may have only a few fields."""
+    if len(fields) == 1 and isinstance(fields[0], str) and fields[0].startswith("["):
+        with suppress(ValueError):
+            return from_json(fields[0])
+    return fields
+
+
+class PredictionForm(FileForm):
+    """The form that asks for predictions for a file. Its other fields are those of `PredictionRequest`."""
+
+    keep: Annotated[list[str], BeforeValidator(_listed)] = Field([], max_length=MOST_KEPT, fail_fast=True)
+    """Columns to copy into each prediction: one in each field of this name, or all in one as a JSON array."""
+    like_upload: bool = False
+    threshold: float | None = Field(None, ge=0, le=1)
+    interval: float | None = Field(None, gt=0, lt=1)
+    explain: bool = False
+
+    @property
+    def asked(self) -> PredictionOptions:
+        """What is asked of the model besides its predictions."""
+        return PredictionOptions(threshold=self.threshold, interval=self.interval, explain=self.explain)
 
 
 class Prediction(Answer):

@@ -29,6 +29,11 @@ def check_size(store: Store, owner: int, loaded: Loaded, request: PredictionRequ
     if request.dataset_id is not None:
         with blaming("/dataset_id"):
             rows = store.datasets.get(owner, request.dataset_id).reading.description.rows
+    check_rows(loaded, rows)
+
+
+def check_rows(loaded: Loaded, rows: int) -> None:
+    """Refuses to explain this many rows if that would take too long."""
     operations = count_steps(len(loaded.predictor.columns)) * loaded.predictor.operations
     most = min(MOST_ROWS, MOST_OPERATIONS // operations)
     if not most:

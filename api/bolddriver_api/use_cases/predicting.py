@@ -9,12 +9,13 @@ Several functions take `between`. It is called before each batch, and raises if 
 marked `afresh` start again if another request changes the data set under them.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from bolddriver_answers.findings import Finding
+from bolddriver_answers.predictions import PredictionOptions
 from bolddriver_answers.results import Evaluation
 from bolddriver_models.core.parallel import in_parallel
 from bolddriver_models.network.predicted import PredictedRows
@@ -122,6 +123,13 @@ def is_quick(store: Store, owner: int, loaded: Loaded, request: PredictionReques
     return rows * width <= QUICK_CELLS
 
 
+def is_small(loaded: Loaded, source: Source) -> bool:
+    """Tells whether a file that has been read already is so little work that it need not queue again."""
+    assert source.reading
+    cells = width_of(source.reading.description, [*loaded.predictor.columns, *source.kept])
+    return source.rows * (cells + _answer_width(loaded, source.kept)) <= QUICK_CELLS
+
+
 @afresh
 def predict(
     store: Store,
@@ -145,6 +153,20 @@ def predict(
         source = _with_typed_columns(source) if in_columns else source
     else:
         source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
+    return predict_for(store, owner, loaded, source, request, between, in_columns=in_columns)
+
+
+def predict_for(
+    store: Store,
+    owner: int,
+    loaded: Loaded,
+    source: Source,
+    request: PredictionOptions,
+    between: Callable[[], None],
+    *,
+    in_columns: bool,
+) -> Predicting:
+    """Does as `predict` does, for rows that have been read already and options that have been checked."""
     unusual = loaded.predictor.encoding.inspect(paced(source.tables(), between))
     if not source.rows:
         results = iter([_no_rows(loaded, source, request)])
@@ -153,7 +175,7 @@ def predict(
     else:
         results = _in_batches(loaded, source, request)
         if not in_columns:
-            results = _cut(results, rows_per_batch(_answer_width(loaded, request), CELLS_PER_ANSWER_PART))
+            results = _cut(results, rows_per_batch(_answer_width(loaded, source.kept), CELLS_PER_ANSWER_PART))
     first = next(results)
     findings = [*source.findings, *unusual]
     parts = chain([first], results)
@@ -180,7 +202,7 @@ def evaluate(
     )
 
 
-def _in_batches(loaded: Loaded, source: Source, request: PredictionRequest) -> Iterator[AnswerPart]:
+def _in_batches(loaded: Loaded, source: Source, request: PredictionOptions) -> Iterator[AnswerPart]:
     """Predicts several batches at once on threads, and yields them in order."""
     start = 0
     for predictions in in_parallel(lambda table: loaded.predictor.predict(table, request), source.tables()):
@@ -189,7 +211,7 @@ def _in_batches(loaded: Loaded, source: Source, request: PredictionRequest) -> I
         start = end
 
 
-def _no_rows(loaded: Loaded, source: Source, request: PredictionRequest) -> AnswerPart:
+def _no_rows(loaded: Loaded, source: Source, request: PredictionOptions) -> AnswerPart:
     """Gives the answer for a file that is only a header. A row of gaps shows which columns it has."""
     columns = loaded.predictor.columns
     gaps = from_records([dict.fromkeys(columns)], loaded.model.description, columns)
@@ -208,7 +230,7 @@ def _rows_of(kept: Kept, rows: slice) -> Kept:
 
 
 def _explained(
-    loaded: Loaded, source: Source, request: PredictionRequest, explainer: Explainer
+    loaded: Loaded, source: Source, request: PredictionOptions, explainer: Explainer
 ) -> Iterator[AnswerPart]:
     """Predicts and explains the rows one at a time, and yields each as a part of its own.
 
@@ -224,12 +246,12 @@ def _explained(
 def _width(loaded: Loaded, request: PredictionRequest) -> int:
     """Counts the cells that one row takes: its inputs, its kept columns and its predicted values."""
     inputs = width_of(loaded.model.description, loaded.predictor.columns)
-    return inputs + _answer_width(loaded, request)
+    return inputs + _answer_width(loaded, request.keep)
 
 
-def _answer_width(loaded: Loaded, request: PredictionRequest) -> int:
+def _answer_width(loaded: Loaded, kept: Sized) -> int:
     """Counts the cells that one row takes in the answer, where long names of classes count extra."""
-    return loaded.predictor.outputs + width_of_classes(loaded.predictor.target.classes) + len(request.keep)
+    return loaded.predictor.outputs + width_of_classes(loaded.predictor.target.classes) + len(kept)
 
 
 def _from_rows(

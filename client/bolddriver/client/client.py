@@ -22,6 +22,7 @@ from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.drift import Drift
 from bolddriver_answers.findings import Finding, Noted
 from bolddriver_answers.models import Model
+from bolddriver_answers.predictions import MediaType
 from bolddriver_answers.results import Evaluation, Label
 from bolddriver_answers.sweeps import Sweep
 from bolddriver_answers.work import Job, Work
@@ -29,6 +30,7 @@ from bolddriver_answers.work import Job, Work
 from .aliases import Aliases
 from .errors import ApiError, BolddriverError, BolddriverWarning, NotBetter, WorkFailed
 from .files import findings_in, media_type_of, save
+from .frames import only_columns, read_answer
 from .installed import require_server
 from .kept import own_columns, with_own_columns
 from .progress import Bar
@@ -90,6 +92,7 @@ class Client:
         """The findings of the latest call, such as `train` or `predict`, also those that are no warnings."""
         self.answered_by: str | None = None
         """The id of the model that gave the latest `predict`."""
+        self._latest_inputs: tuple[str, list[str]] | None = None
 
     @classmethod
     @contextmanager
@@ -213,24 +216,31 @@ class Client:
         keep = [keep] if isinstance(keep, str) else list(keep)
         if own := own_columns(data, keep, library):
             keep = []
+        index = getattr(data, "index", None) if library_of(data) == "pandas" else None
+        findings = []
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
-            findings = []
             answer = self.models.predict(self._reference_to(model), data, keep, **options)
-        else:
+            predictions = to_frame(answer, library, index, keep)
+        elif keep or isinstance(data, Dataset) or is_dataset_id(data):
             model = self.model(model)
             with self.lent_to(model, data) as dataset:
                 findings = _reading_findings(data, dataset)
-                if not dataset.rows:
+                if dataset.rows:
+                    answer = self.models.predict(model, dataset.id, keep, **options)
+                    predictions = to_frame(answer, library, index, keep)
+                else:
                     # A JSON answer without rows would not say which columns it has.
                     with self.models.predict_csv(model, dataset, keep, **options) as header:
-                        self.answered_by = model.id
-                        self._report(findings)
-                        return empty_frame(header.read(), library)
-                answer = self.models.predict(model, dataset.id, keep, **options)
+                        answer = {"model_id": model.id, "findings": []}
+                        predictions = empty_frame(header.read(), library)
+        else:
+            model_id, inputs = self._inputs_of(model)
+            table = only_columns(data, inputs) if library_of(data) else data
+            sent = self.models.predict_upload(model_id, table, MediaType.ARROW_STREAM, **options)
+            predictions, answer = read_answer(sent.content, library, index)
         self.answered_by = answer["model_id"]
         self._report([*findings, *parse(Noted, answer).findings])
-        index = getattr(data, "index", None) if library_of(data) == "pandas" else None
-        return with_own_columns(to_frame(answer, library, index, keep), own)
+        return with_own_columns(predictions, own)
 
     def save_predictions(
         self,
@@ -482,6 +492,15 @@ class Client:
         finally:
             if is_new:
                 self.discard(dataset)
+
+    def _inputs_of(self, trained: Trained) -> tuple[str, list[str]]:
+        """Gives a model's id and the names of its inputs. They never change, so the latest are kept."""
+        latest = self._latest_inputs
+        reference = self._reference_to(trained)
+        if latest is None or latest[0] != reference:
+            model = self.model(trained if isinstance(trained, Model) else reference)
+            latest = self._latest_inputs = model.id, [each.column for each in model.inputs]
+        return latest
 
     def _reference_to(self, trained: Trained) -> str:
         """Gives the model's id or alias. For a job or a sweep, it asks the service which model that made."""

@@ -8,7 +8,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypedDict, TypeVar, Unpack
@@ -30,6 +30,7 @@ from bolddriver_answers.work import Job, Status, Surface, Validated, Work
 from .cells import encode
 from .errors import BolddriverError
 from .files import format_of, save
+from .parts import ALL_MEMBERS, is_in_parts
 from .tables import Table, as_file, categories_in
 from .transport import Transport
 
@@ -143,6 +144,21 @@ class Collection(Generic[S]):
         return parse(self.kind, self._http.json(method, path, **request))
 
 
+@contextmanager
+def _form(table: Table, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Gives the arguments of a request that sends a table as a form, with these options as its fields."""
+    if is_in_parts(table):
+        if options.get("member") not in (None, ALL_MEMBERS):
+            raise BolddriverError("`member` applies to one zip archive, and this table is in parts.")
+        options = {**options, "member": ALL_MEMBERS}
+    fields = {
+        name: value if isinstance(value, str) else encode(value).decode()
+        for name, value in _given(options).items()
+    }
+    with as_file(table) as file:
+        yield {"data": fields, "files": {"file": file}}
+
+
 class Datasets(Collection[Dataset]):
     """The routes for uploaded tables."""
 
@@ -162,12 +178,8 @@ class Datasets(Collection[Dataset]):
         """
         if not options.get("model_id"):
             options["types"] = {**categories_in(table), **(options.get("types") or {})} or None
-        form = {
-            name: value if isinstance(value, str) else encode(value).decode()
-            for name, value in _given(options).items()
-        }
-        with as_file(table) as file:
-            return self._call("POST", self.path, data=form, files={"file": file})
+        with _form(table, options) as form:
+            return self._call("POST", self.path, **form)
 
     def preview(self, dataset: Dataset | str, rows: int = 20) -> list[Json]:
         """Gives the first `rows` rows, as the service understood them."""
@@ -362,6 +374,17 @@ class Models(Collection[Model]):
         asked = {"dataset_id": id_of(dataset), "keep": keep, **_given(options)}
         request = body(asked | ({"like_upload": True} if like_upload else {}), {"Accept": media_type})
         return self._http.stream("POST", self._at(model, "predict"), repeatable=True, **request)
+
+    def predict_upload(
+        self, model: Model | str, table: Table, media_type: str = MediaType.JSON, **options: Any
+    ) -> httpx.Response:
+        """Sends a table with the request for its predictions, which come in the format of this media type.
+
+        The service stores nothing. `options` are as for `predict_file`, or reading options such as `sheet`.
+        """
+        path, headers = self._at(model, "predict", "upload"), {"Accept": media_type}
+        with _form(table, options) as form:
+            return self._http.send("POST", path, repeatable=True, headers=headers, **form)
 
     def evaluate(self, model: Model | str, dataset: Dataset | str) -> Evaluation:
         """Scores the model on a data set that has its target."""

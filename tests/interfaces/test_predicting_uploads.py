@@ -1,0 +1,106 @@
+"""A table that comes with the request must get what it would get as a stored data set, and leave nothing."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from bolddriver import ApiError
+from tests.harness import PENGUINS, refused, succeeded
+from tests.interfaces.samples import LINEAR
+
+
+@pytest.fixture(scope="module")
+def models(service, penguins):
+    targets = {"words": "species", "number": "body_mass_g", "several": ["bill_length_mm", "bill_depth_mm"]}
+    jobs = {
+        kind: service.train(dataset_id=penguins, target=target, **LINEAR) for kind, target in targets.items()
+    }
+    jobs["years"] = service.train(dataset_id=penguins, target="year", task="classification", **LINEAR)
+    return {kind: job["model_id"] for kind, job in jobs.items()}
+
+
+def send(service, model, content, accept="application/json", **fields):
+    return service.http.post(
+        f"/v1/models/{model}/predict/upload", files={"file": content}, data=fields, headers={"Accept": accept}
+    )
+
+
+@pytest.mark.parametrize("copies", [1, 70])
+@pytest.mark.parametrize("accept", ["application/json", "text/csv"])
+def test_the_answer_is_that_for_a_data_set_and_nothing_stays(service, models, copies, accept):
+    content = pd.concat([pd.read_csv(PENGUINS)] * copies).to_csv(index=False, sep=";", decimal=",").encode()
+    asked = {"keep": ["species", "year"], "interval": 0.8, "like_upload": accept == "text/csv"}
+    stored = service.http.post(
+        f"/v1/models/{models['number']}/predict",
+        json={"dataset_id": service.upload(content, model_id=models["number"])["id"], **asked},
+        headers={"Accept": accept},
+    )
+    before = service.all("/v1/datasets"), set(service.data_dir.glob("blobs/datasets/*"))
+    sent = succeeded(send(service, models["number"], content, accept, **asked))
+    if accept == "text/csv":
+        assert sent.content == succeeded(stored).content
+    else:
+        assert sent.json()["predictions"] == stored.json()["predictions"]
+        assert "decimal_mark" in [finding["code"] for finding in sent.json()["findings"]]
+    assert (service.all("/v1/datasets"), set(service.data_dir.glob("blobs/datasets/*"))) == before
+    assert not any(service.data_dir.glob("scratch/*/upload"))
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "pointer"),
+    [
+        (b"island,sex\nDream,male\nDream,female\n", {}, "/file"),
+        (b"PAR1\0 and no more", {}, "/file"),
+        (None, {"keep": '["year", "colour"]'}, "/keep/1"),
+        (None, {"threshold": 0.5}, "/threshold"),
+        (None, {"interval": 2}, "/interval"),
+        (None, {"like_upload": True}, "/like_upload"),
+        (None, {"sheet": "first"}, "/sheet"),
+        (None, {"name": "birds"}, "/name"),
+    ],
+)
+def test_a_refusal_names_its_cause(service, models, content, fields, pointer):
+    problem = refused(send(service, models["number"], content or PENGUINS.read_bytes(), **fields), 422)
+    assert problem["errors"][0]["pointer"] == pointer
+    assert not any(service.data_dir.glob("scratch/*/upload"))
+
+
+def test_too_many_rows_are_not_explained(service, models):
+    content = pd.concat([pd.read_csv(PENGUINS)] * 3).to_csv(index=False).encode()
+    refused(send(service, models["number"], content, explain=True), 413, "too_large")
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("words", {}), ("words", {"explain": True}), ("years", {}), ("several", {"interval": 0.9})],
+)
+@pytest.mark.parametrize("way", ["pandas", "pandas without pyarrow", "polars"])
+def test_a_frame_gets_what_its_data_set_gets(client, models, monkeypatch, kind, options, way):
+    frame = pd.read_csv(PENGUINS).iloc[1::30].assign(unread=np.complex64(1))
+    library = way.split()[0]
+    expected = client.predict(
+        models[kind], client.datasets.upload(frame.iloc[:, :-1]), frame=library, **options
+    )
+    if library == "polars":
+        assert client.predict(models[kind], pl.from_pandas(frame.iloc[:, :-1]), **options).equals(expected)
+        return
+    with monkeypatch.context() as patch:
+        if way != "pandas":
+            patch.setattr(sys.modules["bolddriver.client.frames"], "find_spec", lambda _: None)
+        predicted = client.predict(models[kind], frame, **options)
+    pd.testing.assert_frame_equal(predicted, expected.set_axis(frame.index), check_exact=True)
+    predicted.iloc[0] = predicted.iloc[1]
+
+
+def test_a_frame_follows_an_alias_to_a_model_with_other_inputs(client, models):
+    frame = pd.read_csv(PENGUINS).head(3)
+    for kind, column in ("words", "label"), ("number", "value"):
+        client.aliases.promote("sent-frames", models[kind], force=True)
+        assert column in client.predict("sent-frames", frame)
+        assert client.answered_by == models[kind]
+    with pytest.raises(ApiError, match="'species'"):
+        client.predict("sent-frames", frame.drop(columns="species"))
+    client.aliases.delete("sent-frames")
