@@ -463,7 +463,7 @@ def _without_trend(row: Row) -> None:
     """
     request = row["request"]
     for holder in (request, (row["result"] or {}).get("best")):
-        if holder and "spec" in holder:
+        if isinstance(holder, dict) and "spec" in holder:
             holder["spec"]["trend"] = False
     if row["kind"] == "sweep" and row["finished_at"] is None:
         request["sweep"]["base"]["trend"] = False

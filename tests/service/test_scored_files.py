@@ -466,3 +466,18 @@ def test_cells_stay_in_step_where_an_earlier_reader_took_other_lines_for_data(se
     )
     assert without_predictions(from_json(answer)) == {name: cells[:3] for name, cells in table.items()}
     assert said(answer.json(), "not_predicted")
+
+
+def test_a_header_in_capitals_comes_back_in_capitals(score):
+    kept = from_csv(score("ID,SIZE\n007,2.50\n008,3.50\n"))
+    assert list(kept) == ["ID", "SIZE", "value"]
+    assert kept["SIZE"] == ["2.50", "3.50"]
+
+
+def test_intervals_and_reasons_are_the_same_numbers_in_every_format(score):
+    def ask(accept):
+        return score("id,size\n007,2.50\n008,3.50\n", accept, interval=0.8, explain=True)
+
+    in_json = from_json(ask(MediaType.JSON))
+    in_json["contribution_size"] = [each["size"] for each in in_json.pop("contributions")]
+    assert from_xlsx(ask(MediaType.XLSX)) == from_parquet(ask(MediaType.PARQUET)).to_pydict() == in_json
