@@ -11,6 +11,7 @@ from bolddriver_models.serving.reference import pack_reference
 from bolddriver_models.serving.shares import Samples
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, resolved, table_of
+from tests.models.populations import KINDS, SHIFTS, categories, draw, drift_test, share_flagged
 from tests.models.test_profiles import customers
 
 ENGLISH = ["the", "a", "good", "bad", "very", "food", "was", "slow", "and", "not"]
@@ -61,6 +62,36 @@ def test_ordinary_and_later_rows_are_seldom_flagged_however_many_they_are(drift)
     assert sum(bool(flagged(drift(each))) for each in tables) <= 3
     assert flagged(drift(table(3000, 0))) == {}
     assert max(each.score for each in drift(table(3000, 1))) < 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("training_rows", [300, 3000])
+def test_at_most_one_unchanged_batch_in_fifty_is_flagged_for_any_kind_of_column(training_rows):
+    sizes = [30, 300, 3000]
+    kinds = enumerate(KINDS.values())
+    shares = np.array([share_flagged({"x": kind}, training_rows, sizes, 15, seed=n) for n, kind in kinds])
+    assert shares.mean(axis=0).max() <= 0.02
+    # Each kind has only 15 models, and one whose training rows were unusual flags all three of its batches.
+    assert shares.mean(axis=1).max() < 0.1
+
+
+@pytest.mark.slow
+def test_that_holds_for_a_table_with_every_kind_of_column_and_for_large_batches():
+    assert share_flagged(KINDS, 1000, [30, 100, 300, 1000], 25).mean() <= 0.02
+    quick = {name: kind for name, kind in KINDS.items() if name != "text"}
+    assert not share_flagged(quick, 1000, [100_000], 4).any()
+
+
+def test_another_draw_from_300_shops_has_not_drifted():
+    shops, random = {"shop": categories(300)}, np.random.default_rng(0)
+    drifted = drift_test(draw(shops, random, 2000))
+    assert sum(bool(drifted(draw(shops, random, 1000))) for _ in range(100)) <= 2
+
+
+@pytest.mark.parametrize("change", SHIFTS)
+def test_a_real_change_is_flagged(change):
+    before, later = SHIFTS[change]
+    assert share_flagged({"x": before}, 3000, [1000], 5, {"x": later}) == [1]
 
 
 def test_a_small_change_is_not_flagged_however_sure_it_is(drift):

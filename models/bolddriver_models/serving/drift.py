@@ -11,6 +11,7 @@ allowance for the whole table is divided among its columns and their histograms 
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -26,9 +27,9 @@ from ..encoding.columns.base import ColumnCode
 from ..encoding.encoding import Encoding
 from ..encoding.profiles import CellCounts, typical_size
 from .histograms import Categories, Counts, Gaps, Histogram, Histograms, Numbers
-from .shares import FEWEST_ROWS_IN_A_TESTED_BIN, Samples
+from .shares import Samples
 
-FALSE_ALARMS = 0.01
+FALSE_ALARMS = 0.005
 """This is about how often chance alone may flag any of a table's columns."""
 SMALLEST_SCALE_FACTOR = 1.15
 """Numbers' typical size must have grown or shrunk by this factor to be reported. It is a rule of thumb."""
@@ -36,6 +37,8 @@ SMALLEST_STABILITY_INDEX = 0.1
 """By convention, a population stability index from 0.1 on is a moderate change."""
 FEWEST_FOR_A_FACTOR = 20
 """Each sample needs so many numbers other than 0 for that factor to be estimated."""
+MOST_UNKNOWN_CATEGORIES = 200_000
+"""At most so many of a column's unknown categories are counted apart, which bounds the memory."""
 
 UNSEEN = (InputFinding.UNSEEN_CATEGORIES, InputFinding.MANY_UNSEEN_CATEGORIES)
 """These plain findings quote categories that training never saw, which no histogram can."""
@@ -95,8 +98,8 @@ class _ColumnTest:
 
     def conclude(self, findings: list[Finding], alpha: float) -> ColumnDrift:
         """Say whether the column has drifted, given the plain findings about it too."""
-        # The gaps are tested too. But they seldom change by chance, so they use up none of the allowance.
-        alpha /= max(1, len(self._tests) - 1)
+        # The gaps cannot change by chance if training had none, and then use up none of the allowance.
+        alpha /= max(1, len(self._tests) - (not self.code.profile.gap_share))
         results = [each.conclude(alpha) for each in self._tests]
         sentences = self._sentences(results)
         warnings = [each for each in findings if each.level == "warning"]
@@ -146,6 +149,8 @@ class _HistogramTest:
         self._samples = Samples(np.array(histogram.counts), np.zeros(len(histogram.counts), int))
         self._magnitudes = CellCounts()
         """This sums the logarithms of the later numbers' absolute values, for `_shift`."""
+        self._unknown = Counter[int]()
+        """This counts the later rows of each category that the model does not know."""
 
     def add(self, cells: Cells) -> None:
         if isinstance(self.histogram, Numbers):
@@ -155,6 +160,10 @@ class _HistogramTest:
                 self._magnitudes.add_numbers(values, self.histogram.scale)
         else:
             counts = self.histogram.count(self._code, cells)
+        if isinstance(self.histogram, Categories) and counts[0]:
+            for name, rows in self.histogram.count_unknown(self._code, cells).items():
+                if name in self._unknown or len(self._unknown) < MOST_UNKNOWN_CATEGORIES:
+                    self._unknown[name] += rows
         self._samples = self._samples._replace(now=self._samples.now + counts)
 
     def conclude(self, alpha: float) -> _Change:
@@ -180,24 +189,35 @@ class _HistogramTest:
 
     def _of_categories(self, histogram: Categories, alpha: float) -> _Change:
         before, now = self._samples
-        # Bin 0 holds the categories that training never saw. `whole` is for the test of all bins together.
-        # There the rare categories share one bin with those, since chance decides which of them a sample has.
-        is_common = before + now >= FEWEST_ROWS_IN_A_TESTED_BIN
-        is_common[0] = False
-        whole = Samples(*(np.append(each[is_common], each[~is_common].sum()) for each in self._samples))
+        whole = self._by_category(histogram).by_pooled_count()
 
-        # Each category is also tested alone. Training has nothing in bin 0, yet some later values are bound
-        # to be new. So that bin is given the count to be expected, or less if fewer came, which is no change.
+        # Each category is also tested alone. Bin 0 holds those that the model does not know. Training has
+        # none, yet some later values are bound to be new. So that bin is given the count to be expected, or
+        # less if fewer came, which is no change.
         profile = self._code.profile
         expected = before.astype(float)
         expected[0] += before.sum() * profile.unseen_share / (1 - profile.gap_share)
         expected[0] = min(expected[0], now[0] / now.sum() * before.sum())
-        # The test's bound on chance is loose enough to cover about ten categories. More must share `alpha`.
-        share = self._samples.most_changed(Samples(expected, now), alpha / max(1, is_common.sum() / 10))
+        share = self._samples.most_changed(Samples(expected, now), alpha)
         if share is None:
             return _overall(whole, alpha, "The mix of categories has changed, though none by much alone.")
         what = quote(histogram.written(self._code, share.group)) if share.group else "new to the model"
         return _Change(max(share.score, whole.stability().score), [share.sentence(f"values are {what}")])
+
+    def _by_category(self, histogram: Categories) -> Samples:
+        """Give the samples with bin 0 split up, so that each unknown category has a bin like any other."""
+        names = list(histogram.unknown.keys() | self._unknown.keys())
+        before, now = (
+            [counts.get(name, 0) for name in names] for counts in (histogram.unknown, self._unknown)
+        )
+        if self._samples.before[0] != sum(before):  # A histogram of an older format did not split that bin.
+            return self._samples
+        # The rows past `MOST_UNKNOWN_CATEGORIES` are each taken for a category of its own.
+        beyond = np.ones(self._samples.now[0] - sum(now))
+        return Samples(
+            np.concatenate([self._samples.before[1:], before, 0 * beyond]),
+            np.concatenate([self._samples.now[1:], now, beyond]),
+        )
 
     def _of_dates(self, histogram: Numbers, alpha: float) -> _Change:
         """Test for more early dates only, since new rows' dates are later as a matter of course."""
@@ -216,7 +236,8 @@ class _HistogramTest:
             np.concatenate([each[1::2], _below_edges(each[::-1])[::-1], _below_edges(each)])
             for each in self._samples
         )
-        share = self._samples.most_changed(Samples(*groups), alpha)
+        # An edge's three groups tell nearly the same, so they can share one part of the allowance.
+        share = self._samples.most_changed(Samples(*groups), 3 * alpha)
         if share is None:
             score, sentences = _overall(self._samples, alpha, f"The {are} spread otherwise than in training.")
         else:

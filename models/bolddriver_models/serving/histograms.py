@@ -13,12 +13,13 @@ training rows. `code`, wherever it is passed, is what the model's encoding has f
 
 from collections import Counter
 from typing import Annotated, Literal, Self
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from bolddriver_tables.normal_form import find_among
+from bolddriver_tables.normal_form import find_among, normalize
 from bolddriver_tables.table import Cells, Table
 
 from ..encoding.categories import GAP, by_spelling
@@ -39,7 +40,7 @@ MOST_SPELLINGS_KEPT = 200
 MOST_TEXTS_READ = 2_000
 """Words are counted in at most so many of the training rows' texts."""
 MOST_CHARACTERS_SPLIT = 500
-"""Only so many characters at the start of a text are split into words."""
+"""Only so many characters at the start of a text are split into words, or name an unknown category."""
 COMMON_WORDS = 100
 """A text column's common words are at most so many, each of which must be in enough of its texts."""
 FEWEST_TEXTS_WITH_A_WORD = 20
@@ -78,6 +79,8 @@ class Categories(BaseModel):
     counts: list[int] = []
     spellings: dict[int, str]
     """This is how the commonest categories were written in the table, by rank, for use in messages."""
+    unknown: dict[int, int] = {}
+    """This splits bin 0 by category, as `count_unknown` does. Only after `init_from` has training any."""
 
     @classmethod
     def fit(cls, code: ColumnCode, cells: Cells) -> Self:
@@ -87,12 +90,25 @@ class Categories(BaseModel):
         written = [cells.spellings[index] for index in np.flip(commonest)]
         histogram = cls(spellings={_rank(code, spelling): spelling for spelling in written})
         histogram.counts = histogram.count(code, cells).tolist()
+        histogram.unknown = histogram.count_unknown(code, cells)
         return histogram
 
     def count(self, code: ColumnCode, cells: Cells) -> Counts:
         assert code.category
         ranks = by_spelling(cells, lambda spelling: -1 if spelling == GAP else _rank(code, spelling))
         return np.bincount(ranks[ranks >= 0], minlength=1 + len(code.category.ranks))
+
+    def count_unknown(self, code: ColumnCode, cells: Cells) -> Counter[int]:
+        """Count the rows of each category that the model does not know, under a checksum of its name."""
+        assert code.category
+        counts = Counter[int]()
+        rows = np.bincount(cells.values)
+        for index in rows.nonzero()[0].tolist():
+            spelling = cells.spellings[index]
+            if spelling != GAP and not _rank(code, spelling):
+                name = normalize(spelling[:MOST_CHARACTERS_SPLIT], code.category.keep_case)
+                counts[crc32(name.encode())] += int(rows[index])
+        return counts
 
     def written(self, code: ColumnCode, rank: int) -> str:
         """Spell the category with this rank, as the table did if that is known."""

@@ -22,6 +22,9 @@ SMALLEST_COHENS_H = 0.2
 one: about from 50% to 60%, from 5% to 10%, or from none to 1%."""
 FEWEST_ROWS_IN_A_TESTED_BIN = 10
 """The chi-squared approximation needs about so many rows in each bin, by the usual rule of thumb."""
+GROUPS_PER_BOUND = 3
+"""Chernoff's bound overstates the chance of a change about so many times, so as many groups can share one.
+`benchmarks/drift.py` measures the false alarms that result."""
 MOST_TESTED_BINS = 20
 """`stability` joins neighbouring bins until there are at most so many."""
 
@@ -59,7 +62,7 @@ class Samples(NamedTuple):
 
         `groups` counts each sample's rows in some groups of bins, which may overlap. This object gives only
         the samples' sizes. A change is significant if Chernoff's bound, exp(−log-likelihood ratio), puts its
-        chance below `alpha`. That bound holds for any size of sample.
+        chance below its part of `alpha`. That bound holds for any size of sample.
         """
         rows_before = self.before.sum()
         rows_now = self.now.sum()
@@ -68,6 +71,7 @@ class Samples(NamedTuple):
         pooled = (groups.before + groups.now) / (rows_before + rows_now)
         log_ratio = rows_before * divergence(before, pooled) + rows_now * divergence(now, pooled)
         cohens_h = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(before)))
+        alpha /= max(1, np.count_nonzero(pooled) / GROUPS_PER_BOUND)
         is_changed = (cohens_h >= SMALLEST_COHENS_H) & (log_ratio > -np.log(alpha))
         if not is_changed.any():
             return None
@@ -77,36 +81,54 @@ class Samples(NamedTuple):
             rows_before * np.array([before[group], 1 - before[group]]),
             rows_now * np.array([now[group], 1 - now[group]]),
         )
-        return ChangedShare(group, before[group], now[group], split.stability().score)
+        return ChangedShare(group, before[group], now[group], split.index_beyond_chance())
 
     def stability(self) -> Stability:
         """Compare the samples over all bins."""
-        before, now = self._coarsened()
+        joined = before, now = self._coarsened()
         freedom = len(before) - 1
         if not freedom:
             return Stability(0.0, 1.0)
         pooled = (before + now) / (before.sum() + now.sum())
-        log_ratio = sum(rel_entr(each, each.sum() * pooled).sum() for each in (before, now))
-        # One more row in each sample, spread as all are, keeps an empty bin's logarithm finite.
-        old, new = ((each + pooled) / (each.sum() + 1) for each in (before, now))
-        # The last term is what the index comes to, on average, by chance alone.
-        index = np.sum((new - old) * np.log(new / old)) - freedom * (1 / before.sum() + 1 / now.sum())
+        log_ratio = sum(rel_entr(each, each.sum() * pooled).sum() for each in joined)
         # Twice the log-likelihood ratio follows a chi-squared distribution, whose upper tail is `chdtrc`.
-        return Stability(max(0.0, float(index)), float(chdtrc(freedom, 2 * log_ratio)))
+        return Stability(joined.index_beyond_chance(), float(chdtrc(freedom, 2 * log_ratio)))
+
+    def index_beyond_chance(self) -> float:
+        """Give the population stability index of these bins, less what chance alone adds to it on average."""
+        before, now = self
+        pooled = (before + now) / (before.sum() + now.sum())
+        # One more row in each sample, spread as all are, keeps an empty bin's logarithm finite.
+        old, new = ((each + pooled) / (each.sum() + 1) for each in self)
+        by_chance = (len(pooled) - 1) * (1 / before.sum() + 1 / now.sum())
+        return max(0.0, float(np.sum((new - old) * np.log(new / old)) - by_chance))
+
+    def by_pooled_count(self) -> "Samples":
+        """Put bins that have no order of their own, such as categories, in one in which they may be joined.
+
+        That order must not favour either sample. Sorted by the training rows' counts, the first bins would be
+        those that chance had filled in training, and any later sample would seem to have lost rows there. So
+        they are sorted by both samples' counts together, and ties are broken at random.
+        """
+        shuffled = np.random.default_rng(0).permutation(len(self.before))
+        order = shuffled[np.argsort((self.before + self.now)[shuffled], kind="stable")]
+        return Samples(self.before[order], self.now[order])
 
     def _coarsened(self) -> "Samples":
-        """Drop the empty bins, and join neighbours where the smaller sample cannot fill so many."""
+        """Join neighbouring bins until each can be expected to hold enough of the smaller sample."""
         pooled = self.before + self.now
-        most = np.clip(
-            min(self.before.sum(), self.now.sum()) // FEWEST_ROWS_IN_A_TESTED_BIN, 2, MOST_TESTED_BINS
-        )
-        used = pooled > 0
-        if used.sum() <= most:
-            return Samples(self.before[used], self.now[used])
-        # All rows in order are cut into `most` equal stretches. A bin joins the one that holds its middle.
-        middles = (np.cumsum(pooled) - pooled / 2)[used] / pooled.sum()
-        _, joined = np.unique(np.floor(middles * most), return_inverse=True)
-        return Samples(*(np.bincount(joined, each[used]) for each in self))
+        smaller = min(self.before.sum(), self.now.sum())
+        enough = pooled.sum() * min(0.5, FEWEST_ROWS_IN_A_TESTED_BIN / smaller)
+        if np.count_nonzero(pooled) > MOST_TESTED_BINS:
+            enough = max(enough, pooled.sum() / MOST_TESTED_BINS)
+        so_far = np.concatenate([[0], np.cumsum(pooled)])
+        starts = [0]
+        # A joined bin ends as soon as it has enough, unless that would leave too few for the last one.
+        while (end := so_far.searchsorted(so_far[starts[-1]] + enough)) < len(pooled):
+            if so_far[-1] - so_far[end] < enough / 2:
+                break
+            starts.append(int(end))
+        return Samples(*(np.add.reduceat(each, starts) for each in self))
 
 
 def _percent(share: float) -> str:
