@@ -2,11 +2,11 @@
 
 python -m benchmarks.drift [--data DIR [TABLE ...]]
 
-Without `--data`, it draws made-up columns of every kind, and gives the share of batches that are flagged: first
-of unchanged ones, and then of ones with a real change.
+Without `--data`, it draws made-up columns of every kind, and gives the share of batches that are flagged:
+first of unchanged ones, and then of ones with a real change.
 
-With it, each column of DIR/splits/TABLE/test.csv.gz is changed in turn: a number is multiplied by 1.3, and a category
-collapses to its commonest value.
+With it, each column of DIR/splits/TABLE/test.csv.gz is changed in turn: a number is multiplied by 1.3, and a
+category collapses to its commonest value.
 """
 
 import json

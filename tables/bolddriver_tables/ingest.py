@@ -59,7 +59,7 @@ def extract_written(
     def decimal_mark(position: int) -> str | None:
         column = description.columns[position]
         notation = description.notations.get(column.name, Notation())
-        return (notation.decimal or ".") if column.type == "number" else None
+        return (notation.decimal or ".") if column.type == "number" or notation.is_code else None
 
     request = _request(source, target, filename, options, limits, like)
     request["written"] = [(position, decimal_mark(position)) for position in positions]

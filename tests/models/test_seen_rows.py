@@ -59,6 +59,13 @@ def test_a_row_is_known_however_another_program_writes_it():
     assert not np.isin(digests(written | {"x": np.nan_to_num(x) + 1}), digests(written)).any()
 
 
+def test_old_rows_with_fewer_decimals_do_not_validate(parent):
+    rounded = ALL | {name: ALL[name].round(4) for name in ("x", "y")}
+    judged = judged_rows(model_of(rounded, parent))
+    # Rounding has given a few new rows the inputs of an old one.
+    assert judged <= set(range(200, 600)) and len(judged) > 390
+
+
 def test_different_rows_get_different_digests():
     a, b = np.divmod(np.arange(40_000), 200)
     pixels = np.arange(40_000)[:, None] >> np.arange(16) & 1

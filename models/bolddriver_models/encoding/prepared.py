@@ -160,10 +160,8 @@ class TrainingData:
         table, truth, _ = self.sources[0]
         before = parent.seen if parent else SeenRows()
         grouping = {*before.groups, spec.validation and spec.validation.group_by}
-        return before.plus(
-            digest_rows(table, self.encoding.columns, truth)[rows],
-            {name: cells.take(rows) for name, cells in table.items() if name in grouping},
-        )
+        groups = {name: cells.take(rows) for name, cells in table.items() if name in grouping}
+        return before.after_training_on(table, self.encoding.columns, truth, rows, groups)
 
 
 def columns_to_read(spec: Spec, parent: Parent | None, present: Collection[str]) -> list[str]:
@@ -310,9 +308,10 @@ def _encoded(
     loss_weights = _loss_weights(spec, weights, truth, folds, classes)
     cross_fitted = None
     if any(code.is_text or code.has_means for code in encoding.inputs):
-        counted = (
-            counted_before(parent.seen, digest_rows(table, encoding.columns, truth), rows) if parent else None
-        )
+        counted = None
+        if parent:
+            digests = parent.seen.digests_of(table, encoding.columns, truth)
+            counted = counted_before(parent.seen, digests, rows)
         detrended = encoding.without_trend(learned, table)
         encoding, cross_fitted = fit_statistics(spec, encoding, table, detrended, folds, counted)
     earlier = []

@@ -64,6 +64,8 @@ def count_trained_on(seen: SeenRows, rows: Digests) -> int | None:
     """
     if not seen.is_complete:
         return None
+    if np.array_equal(np.sort(rows), seen.rows):  # However often rows repeat, that is no chance.
+        return len(rows)
     matches = int(np.isin(rows, seen.rows).sum())
     copies = np.unique(seen.rows, return_counts=True)[1]
     chance = copies[copies > 1].sum() / len(seen.rows)

@@ -17,6 +17,7 @@ from bolddriver_tables.table import Table
 from ..core.errors import SpecError
 from ..core.findings import InputFinding, TrainingFinding
 from ..core.parallel import in_parallel
+from ..evaluation.comparison import count_trained_on
 from ..evaluation.curves import require_two_classes
 from ..evaluation.intervals import Intervals
 from ..evaluation.judged import JudgedRows
@@ -58,6 +59,7 @@ class Predictor(PlainPredictor):
         self.operations = model.weights.size + OPERATIONS_PER_FEATURE * model.architecture.features
         """This is about what predicting one row costs, in multiplications."""
         self._card = model.card
+        self._unread_model = replace(model)
         self.weighted_by = model.card.spec.row_weights
         """Rows that are scored count by this column, if their table has it."""
         self._intervals = model.intervals
@@ -86,10 +88,23 @@ class Predictor(PlainPredictor):
     def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
         """Score the model on a data set. `tables` must give the same batches each time that it is called."""
         left_out: list[Finding] = []
-        metrics = measure_batches(
-            self.target, lambda: (rows for _, rows in self._judge(tables(), self.weighted_by, left_out))
-        )
+        digests: list[Digests] = []
+
+        def judged_batches() -> Iterator[JudgedRows]:
+            for number, (table, judged) in enumerate(self._judge(tables(), self.weighted_by, left_out)):
+                if number == len(digests):  # A later pass has the same rows.
+                    digests.append(self._digests(table, judged))
+                yield judged
+
+        metrics = measure_batches(self.target, judged_batches)
         findings = [*self.encoding.inspect(_with_weight(tables(), self.weighted_by)), *left_out]
+        # A copy of the model reads the record, so that it does not stay in memory with this predictor.
+        if trained_on := count_trained_on(replace(self._unread_model).seen, np.concatenate(digests)):
+            detail = (
+                f"The model was trained on {trained_on:,} of these {metrics.rows:,} rows, which flatters its "
+                "score. Evaluate it on rows that it has not seen."
+            )
+            findings.append(InputFinding.EVALUATED_ON_TRAINING_ROWS.finding(detail))
         if unknown := metrics.unknown_class_rows:
             column = self.target.columns[0]
             detail = (
@@ -113,9 +128,12 @@ class Predictor(PlainPredictor):
         errors, digests = [], []
         for table, judged in self._judge(tables, judge.weighted_by, findings):
             errors.append(replace(judged, target=target).errors())
-            kept = {name: table[name].take(judged.rows) for name in self.columns}
-            digests.append(digest_rows(kept, self.columns, judged.truth))
+            digests.append(self._digests(table, judged))
         return RowErrors.concatenate(errors), np.concatenate(digests)
+
+    def _digests(self, table: Table, judged: JudgedRows) -> Digests:
+        kept = {name: table[name].take(judged.rows) for name in self.columns}
+        return digest_rows(kept, self.columns, judged.truth)
 
     def _judge(
         self, tables: Iterable[Table], weighted_by: str | None, findings: list[Finding]

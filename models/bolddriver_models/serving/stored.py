@@ -9,6 +9,7 @@ Three files are the model itself, and the downloads are made from them:
 The others tell of the rows that it learned from, so no download holds them:
 
 - `seen` has hashes of its training rows, to notice when later rows are not new.
+- `seen_numbers` has a few numbers of each of those rows, to notice them even after rounding.
 - `held_out` has the validation rows' numbers, targets, predictions and any weights.
 - `intervals` has what a regression needs for prediction intervals.
 - `histograms` and `background` serve drift and explanations. `reference.py` writes them.
@@ -30,6 +31,7 @@ from ..network.architecture import Architecture
 from ..network.fitted import FittedNetworks, Posterior
 from ..network.formula import onnx_graph
 from ..spec import Spec
+from ..validation.rounded_rows import KeptNumbers
 from ..validation.seen import SeenRows
 from .background import Background
 from .histograms import Histograms
@@ -70,13 +72,15 @@ def pack_networks(networks: FittedNetworks, spec: Spec) -> dict[str, bytes]:
 def pack_records(
     seen: SeenRows, held_out: JudgedRows | None, intervals: Intervals | None
 ) -> dict[str, bytes]:
-    """Make those of the files `seen`, `held_out` and `intervals` that this model has."""
+    """Make those of the files `seen`, `seen_numbers`, `held_out` and `intervals` that this model has."""
     files = {}
     if seen.is_complete:
         # Validation may keep groups of rows together, such as a patient's. For each column that named such
         # groups, the hashes of those that were trained on go in an array of their own.
         groups = {f"groups.{place}": digests for place, digests in enumerate(seen.groups.values())}
         files["seen"] = pack_arrays({"rows": seen.rows, "columns": np.array([*seen.groups], str), **groups})
+    if seen.numbers:
+        files["seen_numbers"] = pack_arrays(seen.numbers._asdict())
     if held_out:
         kept = held_out.sample(MOST_HELD_OUT_VALUES // held_out.predicted.shape[1])
         names = (*HELD_OUT_ARRAYS, "weights") if kept.weighted_by else HELD_OUT_ARRAYS
@@ -106,7 +110,9 @@ class StoredModel:
             return SeenRows(is_complete=False)
         arrays = unpack_arrays(self.read("seen"))
         groups = {name: arrays[f"groups.{place}"] for place, name in enumerate(arrays["columns"].tolist())}
-        return SeenRows(arrays["rows"], groups)
+        has_numbers = "seen_numbers" in self.names
+        numbers = KeptNumbers(**unpack_arrays(self.read("seen_numbers"))) if has_numbers else None
+        return SeenRows(arrays["rows"], groups, numbers=numbers)
 
     @cached_property
     def held_out(self) -> JudgedRows | None:

@@ -68,7 +68,7 @@ def hold_out_own_rows(
     if seen is None:
         return Holdout(split(spec, table, truth, units, every_row))
 
-    is_seen = seen.contains(digest_rows(table, inputs, truth), by_inputs=copies is not None)
+    is_seen = seen.contains(seen.digests_of(table, inputs, truth), by_inputs=copies is not None)
     is_seen |= seen.shares_a_group(table, len(truth))
     is_new = ~np.isin(units, units[is_seen])
     # Each fold needs a part of the new rows to itself: a unit, or in a backtest a time.
@@ -119,7 +119,8 @@ def hold_out_data_set(
     is_scored = True
     if seen:
         copies = find_copies(validation.table, inputs, validation.truth)
-        is_new = ~seen.contains(other, by_inputs=copies is not None)
+        digests = seen.digests_of(validation.table, inputs, validation.truth)
+        is_new = ~seen.contains(digests, by_inputs=copies is not None)
         is_new &= ~seen.shares_a_group(validation.table, len(other))
         is_scored = _are_enough(is_new[may_judge])
         findings += _on_new_rows(spec.validation, seen, is_new[may_judge], is_scored)

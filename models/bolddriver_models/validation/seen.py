@@ -1,13 +1,13 @@
 """A model's record of the rows that it has learned from.
 
 A job that continues the model with `init_from` must not be scored on those rows, and a comparison of two
-models warns of them. The rows themselves are not kept. Each is known by a 64-bit hash of its inputs and its
-target, called its digest. So it is recognised in any data set, at any place, and beside any other columns.
-Digests are stored with the model, so the arithmetic here must never change.
+models warns of them. Each row is known by a 64-bit hash of its inputs and its target, called its digest. So
+it is recognised in any data set, at any place, and beside any other columns. Digests are stored with the
+model, so the arithmetic here must never change. `rounded_rows.py` recognises rows that were rounded since.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Annotated, Any
 
@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Cells, Table
 
-from ..core.arrays import Mask, Truth
+from ..core.arrays import Mask, Rows, Truth
+from .rounded_rows import MOST_COLUMNS, MOST_ROWS, KeptNumbers, Values, copies_before, places_that_round
 
 Digests = Annotated[NDArray[np.uint64], "rows"]
 """One hash for each row or cell."""
@@ -47,6 +48,38 @@ class SeenRows:
     """The digests of the values of each column that has been a `group_by`."""
     is_complete: bool = True
     """False if there is no record, in which case any row may have been seen."""
+    numbers: KeptNumbers | None = None
+    """What it takes to recognise rounded rows. An old model has none, nor has one without fractions."""
+
+    def digests_of(self, table: Table, inputs: Sequence[str], truth: Truth) -> Digests:
+        """Hashes each row as `digest_rows` does, but gives a rounded copy of a seen row that row's digest."""
+        digests = digest_rows(table, inputs, truth)
+        (others,) = (~self._matches(digests)).nonzero()
+        if self.numbers is None or not len(others):
+            return digests
+        keys, values = _keys_and_values(table, inputs, truth, self.numbers.places)
+        # An old row that is here unchanged is not looked for again.
+        is_missing = ~np.isin(self.numbers.digests, digests)
+        missing = KeptNumbers(self.numbers.places, *(each[is_missing] for each in self.numbers[1:]))
+        if is_missing.any():
+            later, old = missing.originals(keys[others], values[others])
+            digests[others[later]] = missing.digests[old]
+        return digests
+
+    def after_training_on(
+        self, table: Table, inputs: Sequence[str], truth: Truth, rows: Rows, groups: Mapping[str, Cells]
+    ) -> "SeenRows":
+        """Does as `plus` does for these `rows` of a table, and keeps the numbers of those that are new."""
+        digests = self.digests_of(table, inputs, truth)
+        seen = self.plus(digests[rows], groups)
+        new = rows[~self._matches(digests[rows])]
+        places = self.numbers.places if self.numbers else places_that_round(_numbers(table, inputs, truth))
+        if not (len(places) and len(new) and len(seen.rows) <= MOST_ROWS and seen.is_complete):
+            return replace(seen, numbers=self.numbers)
+        kept = [each[new] for each in (*_keys_and_values(table, inputs, truth, places), digests)]
+        if self.numbers:
+            kept = [np.concatenate(both) for both in zip(self.numbers[1:], kept, strict=True)]
+        return replace(seen, numbers=KeptNumbers(places, *kept))
 
     def contains(self, rows: Digests, *, by_inputs: bool) -> Mask:
         """Flags the rows that are not known to be new. Without a record, that is all of them.
@@ -93,12 +126,7 @@ class SeenRows:
         """Flags the rows that were seen, counting copies: of a row seen twice, only the first two are
         flagged.
         """
-        order = np.argsort(rows, kind="stable")
-        ordered = rows[order]
-        matches = np.empty(len(rows), bool)
-        # The left side counts the copies that come before each row.
-        matches[order] = np.arange(len(rows)) - ordered.searchsorted(ordered) < _copies_in(self.rows, ordered)
-        return matches
+        return copies_before(rows) < _copies_in(self.rows, rows)
 
 
 def digest_rows(table: Table, inputs: Sequence[str], truth: Truth) -> Digests:
@@ -117,6 +145,29 @@ def digest_cells(cells: Cells) -> Digests:
     categories = map(cells.category, cells.spellings)
     packed = b"".join(blake2b(category.encode(), digest_size=8).digest() for category in categories)
     return np.frombuffer(packed, "<u8")[cells.values]
+
+
+def _numbers(table: Table, inputs: Sequence[str], truth: Truth) -> list[NDArray[Any]]:
+    """Lists the inputs' columns of numbers, with one for each element of an array, and then the target's."""
+    arrays = [table[name].values for name in inputs if table[name].type in ("number", "array")]
+    return [column for each in (*arrays, truth) for column in each.reshape(len(truth), -1).T]
+
+
+def _keys_and_values(
+    table: Table, inputs: Sequence[str], truth: Truth, places: NDArray[np.intp]
+) -> tuple[Digests, Values]:
+    """Gives each row's key and values, as `rounded_rows.py` describes them."""
+    numbers, rounding = _numbers(table, inputs, truth), set(places.tolist())
+    keys = np.zeros(len(truth), np.uint64)
+    for name in inputs:
+        if table[name].type not in ("number", "array"):
+            keys = _mix(keys + digest_cells(table[name]))
+    for place, column in enumerate(numbers):
+        # Rounding leaves a gap a gap, so the key says where those are.
+        keys = _mix(keys + (np.isnan(column) if place in rounding else _digest_numbers(column)))
+    values = np.column_stack([numbers[place] for place in places[:MOST_COLUMNS]])
+    with np.errstate(over="ignore"):
+        return keys, np.nan_to_num(values.astype(np.float32))
 
 
 def _digest_numbers(values: NDArray[Any]) -> Digests:

@@ -8,6 +8,8 @@ languages.
 
 import re
 
+from bolddriver_tables.entity_names import words_of
+
 # A name that ends in one of these is an id's.
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "rowid", "rownames", "identifier", "no", "nr", "#"}
 # These mark an id only as the whole name, since a body mass index is a measurement.
@@ -45,7 +47,7 @@ _MILESTONE = re.compile(
 
 def is_named_like_id(name: str) -> bool:
     """Tell whether the name is like `id`, `customer_key` or `row number`."""
-    words = _words(name)
+    words = words_of(name)
     return bool(words) and (words[0] == "id" or words[-1] in _ID_WORDS or " ".join(words) in _ID_NAMES)
 
 
@@ -56,17 +58,17 @@ def is_named_like_index(name: str) -> bool:
 
 def is_named_like_code(name: str) -> bool:
     """Tell whether the name suggests digits that are no amount, such as an id or a phone number."""
-    return is_named_like_id(name) or not _CODE_WORDS.isdisjoint(_words(name))
+    return is_named_like_id(name) or not _CODE_WORDS.isdisjoint(words_of(name))
 
 
 def is_named_like_postal_code(name: str) -> bool:
     """Tell whether the name is like `zip`, `postal_code` or `PLZ`."""
-    return bool(_POSTAL_CODE.search(" ".join(_words(name))))
+    return bool(_POSTAL_CODE.search(" ".join(words_of(name))))
 
 
 def is_named_like_date(name: str) -> bool:
     """Tell whether any word of the name means a date or a day."""
-    return not _DATE_WORDS.isdisjoint(_words(name))
+    return not _DATE_WORDS.isdisjoint(words_of(name))
 
 
 def is_named_like_calendar_day(name: str) -> bool:
@@ -74,7 +76,7 @@ def is_named_like_calendar_day(name: str) -> bool:
 
     `last_update`, `epoch` and `jobs_created` do not, since they may be counts.
     """
-    return bool(_CALENDAR_DAY.search(" ".join(_words(name))))
+    return bool(_CALENDAR_DAY.search(" ".join(words_of(name))))
 
 
 def is_named_like_moment(name: str) -> bool:
@@ -82,13 +84,13 @@ def is_named_like_moment(name: str) -> bool:
 
     `day`, `spend_to_date` and `run_time` do not.
     """
-    words = _words(name)
+    words = words_of(name)
     return bool(_MOMENT.search(" ".join(words))) and _DURATION_WORDS.isdisjoint(words)
 
 
 def is_named_like_birth(name: str) -> bool:
     """Tell whether the name suggests a date of birth."""
-    return bool(_BIRTH.search(" ".join(_words(name))))
+    return bool(_BIRTH.search(" ".join(words_of(name))))
 
 
 def is_named_like_milestone(name: str) -> bool:
@@ -96,9 +98,4 @@ def is_named_like_milestone(name: str) -> bool:
 
     `birth_date`, `first_order`, `hired_on` and `last_login` do. `order_date` and `created_at` do not.
     """
-    return bool(_MILESTONE.search(" ".join(_words(name))))
-
-
-def _words(name: str) -> list[str]:
-    """Split a name into lower-case words: `PassengerId` and `passenger_id` both give `passenger` and `id`."""
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return bool(_MILESTONE.search(" ".join(words_of(name))))
