@@ -163,3 +163,7 @@ class Result(Answer):
     candidates: list[Candidate] | None = where_it_applies()
     """With a `time_budget`, the candidates in the model, the largest share first."""
     candidates_tried: int | None = where_it_applies()
+    default_score: float | None = where_it_applies()
+    """With a `time_budget`, the main metric on the validation rows that the job would have had without one.
+    If the budget cut the first networks short, it is theirs as far as they got.
+    """

@@ -6,14 +6,18 @@ from itertools import count
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.paths import get, put
 from bolddriver_models.core.errors import SpecError, TrainingError
 from bolddriver_models.encoding.prepared import prepare
+from bolddriver_models.encoding.targets import TargetCode
 from bolddriver_models.engine.run import Run
+from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.network.architecture import Architecture
 from bolddriver_models.network.padding import padded
+from bolddriver_models.search.budget.gain import is_really_better
 from bolddriver_models.search.budget.schedule import Allowance
 from bolddriver_models.search.budget.space import Space, larger_sizes
 from bolddriver_models.search.ensemble_selection import Selector, halves
@@ -176,10 +180,48 @@ def test_a_budget_is_used_and_beats_the_spec_alone(spent, plain):
     scores = [epoch.blend_score for epoch in spent.history if epoch.blend_score]
     assert scores[0] == pytest.approx(plain.report.result.metrics.validation.rmse, rel=1e-5)
     assert blend_score(spent) == pytest.approx(result.metrics.validation.rmse, rel=1e-5)
+    assert result.default_score == pytest.approx(plain.report.result.metrics.validation.rmse, rel=1e-5)
     later = curve(2000, seed=1)
     rows = {f"x{place}": column for place, column in enumerate(later["x"].T)}
     errors = [np.std(done.predict(rows)[:, 0] - later["y"]) for done in (spent, plain)]
     assert errors[0] < 0.9 * errors[1]
+
+
+def test_the_default_is_kept_where_there_is_nothing_to_gain():
+    noise = DATA | {"y": np.random.default_rng(0).normal(size=300)}
+    settings = SMALL | {"network": {"hidden": [8], "bins": 0}, "epochs": 12}
+    done, default = spend(70, noise, resume=True, **settings), train(noise, **settings | {"vary": None})
+    result = done.report.result
+    assert result.candidates_tried > len(result.candidates) == 1
+    np.testing.assert_array_equal(done.networks.weights, default.networks.weights)
+    assert result.best_epoch == default.report.result.best_epoch
+    assert result.default_score == pytest.approx(result.metrics.validation.rmse, rel=1e-9)
+
+
+def two_classes(of_true_class):
+    target = TargetCode(columns=["y"], outputs=1, classes=[0, 1], guess=[0.5, 0.5])
+    predicted = np.column_stack([of_true_class, 1 - of_true_class])
+    rows = np.arange(len(predicted))
+    return JudgedRows.of(target, rows=rows, folds=0 * rows, truth=0.0 * rows[:, None], predicted=predicted)
+
+
+@pytest.mark.quick
+def test_a_gain_counts_where_scipys_paired_test_finds_it():
+    random, verdicts = np.random.default_rng(0), []
+    for gain in np.linspace(-0.01, 0.03, 40):
+        default = random.uniform(0.3, 0.8, 400)
+        blend = default + gain + random.uniform(-0.1, 0.1, 400)
+        expected = stats.ttest_rel(np.log(blend), np.log(default), alternative="greater").pvalue < 0.05
+        verdicts.append(is_really_better(two_classes(blend), two_classes(default)))
+        assert verdicts[-1] == expected
+    assert 0 < sum(verdicts) < len(verdicts)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(("rows", "counts"), [(250, False), (25_000, True)])
+def test_being_surer_of_easy_rows_is_a_gain_only_if_they_are_many(rows, counts):
+    doubt = np.random.default_rng(0).uniform(0.001, 0.02, rows)
+    assert is_really_better(two_classes(1 - doubt**3), two_classes(1 - doubt)) == counts
 
 
 def test_a_round_that_runs_out_of_memory_costs_only_itself(monkeypatch):

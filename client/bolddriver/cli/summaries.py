@@ -1,5 +1,6 @@
 """Prints data sets, jobs, models and sweeps for people to read."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 from bolddriver_answers.base import Json
@@ -78,12 +79,24 @@ def describe_job(job: Job) -> None:
             f"({str(job.stop_reason).replace('_', ' ')}), {kept}.",
             "bold",
         )
+        if result.default_score is not None and result.metrics.validation:
+            say(_gain_of_budget(result.default_score, result.metrics.validation))
         _describe_quality(result.metrics, result.importance)
         say(f"Job {job.id}, model {job.model_id or 'deleted'}.")
     else:
         say(f"{job.id}  {name_of(job.spec)}: {job.status}, at {progress_of(job)}.", "bold")
         if job.error:
             say(job.error.detail)
+
+
+def _gain_of_budget(default_score: float, validation: Metrics) -> str:
+    name, score = METRICS[validation.main_name], getattr(validation, validation.main_name)
+    if score >= default_score or math.isclose(score, default_score):
+        return f"The budget gained nothing over the default's {name} of {written(default_score)}."
+    return (
+        f"The budget cut the {name} by {1 - score / default_score:.1%}, "
+        f"from the default's {written(default_score)} to {written(score)}."
+    )
 
 
 def describe_model(model: Model) -> None:

@@ -49,6 +49,16 @@ class Calibration(NamedTuple):
     finding: Finding
 
 
+def calibrated_held_out(
+    data: TrainingData, networks: FittedNetworks, *, may_calibrate: bool
+) -> tuple[JudgedRows, Calibration | None]:
+    """Predict the held-out rows as a job is scored on them: at a temperature, if that is a clear gain."""
+    (predicted,) = networks.predict_held_out(data)
+    held_out = JudgedRows.held_out(data, predicted)
+    calibration = calibrate(data, networks, held_out) if may_calibrate else None
+    return (calibration.held_out if calibration else held_out), calibration
+
+
 def calibrate(data: TrainingData, networks: FittedNetworks, held_out: JudgedRows) -> Calibration | None:
     """Fit a temperature to the networks' held-out rows. Give None unless those show a clear gain."""
     if np.sum(held_out.predicted.argmax(axis=1) != held_out.true_classes) < FEWEST_MISTAKES:

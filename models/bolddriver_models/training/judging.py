@@ -27,10 +27,9 @@ from ..encoding.trend.fitting import trend_findings
 from ..evaluation.error_bars import with_local_noise
 from ..evaluation.importance import importance
 from ..evaluation.intervals import Intervals
-from ..evaluation.judged import JudgedRows
 from ..evaluation.leaks import leak_findings
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
-from ..evaluation.temperature import calibrate
+from ..evaluation.temperature import calibrated_held_out
 from ..fitting.used_columns import screening_findings
 from ..network.fitted import FittedNetworks
 from ..serving.reference import pack_reference
@@ -90,10 +89,8 @@ def judge(
 
     held_out = validation = calibration = intervals = None
     if data.is_scored:
-        (predicted,) = validated.predict_held_out(data)
-        held_out = JudgedRows.held_out(data, predicted)
-        if spec.calibrate and (calibration := calibrate(data, validated, held_out)):
-            held_out = calibration.held_out
+        held_out, calibration = calibrated_held_out(data, validated, may_calibrate=spec.calibrate)
+        if calibration:
             validated = validated.at_temperature(calibration.temperature)
             networks = networks.at_temperature(calibration.temperature)
         validation = score_held_out(data, held_out, _order_by(spec))

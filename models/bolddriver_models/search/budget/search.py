@@ -8,6 +8,7 @@ fill. A member counts by its places.
 Round 0 is the search that the job would have without a budget, called its *own*. So the blend starts as that
 job's model. Each later round trains one or two *mutations*, which are a member's settings with some changes,
 and offers them to the blend. `space.py` makes the mutations, and `schedule.py` says what there is time for.
+The job's model is the blend only while `gain.py` finds that really better than round 0's, the *default*.
 """
 
 from collections import Counter
@@ -21,8 +22,11 @@ from pydantic import Field
 from bolddriver_answers import results
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.outcomes import StopReason
+from bolddriver_tables.wording import count
 
 from ...core.findings import TrainingFinding
+from ...evaluation.judged import JudgedRows
+from ...evaluation.temperature import calibrated_held_out
 from ...fitting.candidates import Candidate, Fit, SharedData
 from ...fitting.round import Round
 from ...network.fitted import FittedNetworks
@@ -32,6 +36,7 @@ from ..base import ModelSearch, SearchProgress, Winner
 from ..ensemble_selection import Selector, halves
 from ..screening import ScreeningProgress, ScreeningSearch
 from .blend import Blend
+from .gain import is_really_better
 from .schedule import Allowance, BudgetSchedule, Timings
 from .space import Configuration, LayerSizes, Space, larger_sizes
 
@@ -63,6 +68,16 @@ class BudgetProgress(SearchProgress):
     blend: Blend = Field(default_factory=Blend)
     best_epoch: int = 0
     """The best epoch, in the job's history, of the latest candidate that joined the blend."""
+    default: Blend | None = None
+    """The blend as round 0 left it. A checkpoint of an older format lacks it, and goes on without."""
+    keeps_default: bool = False
+    """Whether the job's model is `default`, since the blend is not really better."""
+    score: float | None = None
+    """The score that the job would report for its model, if there is a `default` to compare with."""
+
+    @property
+    def model(self) -> Blend:
+        return self.default if self.default and self.keeps_default else self.blend
 
 
 class BudgetSearch(ModelSearch[BudgetProgress]):
@@ -127,10 +142,10 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         self._end_round()
 
     def annotate(self, epochs: list[results.Epoch]) -> list[results.Epoch]:
-        """Mark each epoch with its round, and a round's last epoch with the blend's new score."""
+        """Mark each epoch with its round, and a round's last epoch with the model's new score."""
         epochs = [epoch.model_copy(update={"round": self._round_of_epochs}) for epoch in epochs]
         if epochs and self._round_of_epochs < self.progress.rounds:
-            score = self.progress.blend.score(self._selector)
+            score = self.progress.score or self.progress.blend.score(self._selector)
             epochs[-1] = epochs[-1].model_copy(update={"blend_score": score})
         return epochs
 
@@ -143,19 +158,21 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
 
     def best(self) -> Fit:
         progress = self.progress
-        networks = progress.blend.networks(self._selector, len(self.shared.data.folds))
+        networks, best_epoch = self._networks_of(progress.model), progress.best_epoch
+        if progress.keeps_default:
+            (own,) = progress.model.members.values()
+            best_epoch = own.fit.epochs_before + own.fit.networks.epoch
         return Fit(
-            networks=replace(networks, epoch=progress.best_epoch),
+            networks=replace(networks, epoch=best_epoch),
             stop_reason=StopReason.TIME_BUDGET,
             epochs=progress.epochs,
-            findings=[self._finding(len(progress.blend.members))],
         )
 
     def winners(self, shared: SharedData) -> list[Winner]:
-        members = self.progress.blend.members
+        members = self.progress.model.members
         return [
             Winner(self._space.candidate(members[key].configuration, shared), members[key].fit, weight)
-            for key, weight in self.progress.blend.refit_places().items()
+            for key, weight in self.progress.model.refit_places().items()
         ]
 
     def is_refit_overdue(self, seconds: float) -> bool:
@@ -172,7 +189,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         `refitted` has the seeds of the members that were trained again on all rows. If there are any, the
         model consists of those alone.
         """
-        blend = self.progress.blend
+        blend = self.progress.model
         weights = Counter({key: blend.refit_places()[key] for key in refitted}) or blend.places()
         candidates = [
             results.Candidate(
@@ -182,15 +199,18 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
             )
             for key, weight in weights.items()
         ]
-        found = {"candidates": candidates, "candidates_tried": self.progress.tried}
+        default_score = float(self._default_rows.errors().score) if self.progress.default else None
+        found = {
+            "candidates": candidates,
+            "candidates_tried": self.progress.tried,
+            "default_score": default_score,
+        }
         # A model's spec tells what networks it holds, which `init_from` and error surfaces go by.
         held = {"hidden": networks.architecture.hidden, "members": len(networks.weights) // self.spec.folds}
         spec = self.spec.model_copy(update={"network": self.spec.network.model_copy(update=held)})
         card = report.card.model_copy(update={"spec": spec})
         result = report.result.model_copy(update=found)
-        # A refit leaves out the members with the smallest weights, so they are counted again.
-        recounted = self._finding(len(candidates))
-        findings = [recounted if each.code == recounted.code else each for each in report.findings]
+        findings = [*report.findings, self._finding(len(candidates))]
         return report.model_copy(update={"result": result, "card": card, "findings": findings})
 
     @property
@@ -211,6 +231,31 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         has_useless_columns = may_screen and bool(self.shared.relevant_columns.mean() < SCREEN_BELOW_SHARE)
         return Space(spec, [spec.network.hidden, *larger], coded.stop > coded.start, has_useless_columns)
 
+    @cached_property
+    def _default_rows(self) -> JudgedRows:
+        assert self.progress.default
+        return self._held_out(self.progress.default)
+
+    def _networks_of(self, blend: Blend) -> FittedNetworks:
+        return blend.networks(self._selector, len(self.shared.data.folds))
+
+    def _held_out(self, blend: Blend) -> JudgedRows:
+        """Predict the held-out rows exactly as the job's report would, if this blend were its model."""
+        networks = self._networks_of(blend)
+        return calibrated_held_out(self.shared.data, networks, may_calibrate=self.spec.calibrate)[0]
+
+    def _choose_model(self) -> None:
+        """Decide between the default and the blend, which has just changed."""
+        progress = self.progress
+        if progress.rounds == 0:
+            ensembles = [list(each) for each in progress.blend.ensembles]
+            progress.default = Blend(members=dict(progress.blend.members), ensembles=ensembles)
+        if progress.default:
+            default = self._default_rows
+            blend = self._held_out(progress.blend) if progress.rounds else default
+            progress.keeps_default = not is_really_better(blend, default)
+            progress.score = float((default if progress.keeps_default else blend).errors().score)
+
     def _longest_ensemble(self, hidden: LayerSizes) -> int:
         """Tell how many places each part's ensemble can have, if the networks are of this size."""
         most_weights = min(self._allowance.most_weights, MOST_BLEND_WEIGHTS)
@@ -226,8 +271,8 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         keys = blend.members if space.is_opening(number) else random.choice([*blend.places().elements()], 2)
         parent = min((blend.members[key] for key in keys), key=lambda member: member.score)
         wish = space.offspring(parent.configuration, parent.fit.networks.epoch, number, random)
-        first, count = self._schedule.fit_in(wish)
-        return [first, space.sibling(first, random)][:count]
+        first, how_many = self._schedule.fit_in(wish)
+        return [first, space.sibling(first, random)][:how_many]
 
     def _offer(self, fits: list[Fit]) -> None:
         """Offer the round's candidates to the blend, and note how long they took."""
@@ -241,6 +286,8 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
             progress.blend.offer(configuration, fit, self._selector, length)
             if configuration.seed in progress.blend.members:
                 progress.best_epoch = fit.epochs_before + fit.networks.epoch
+        if any(configuration.seed in progress.blend.members for configuration in progress.training):
+            self._choose_model()
         progress.tried += len(fits)
         epochs = max(fit.epochs for fit in fits)
         self._schedule.note_round(progress.training[0].shape, len(fits), epochs, is_own=progress.rounds == 0)
@@ -260,7 +307,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
                 f"{progress.own_cut_short_at:,} of up to {self.spec.epochs:,} epochs of the first networks. "
                 "A job without a budget would train them to the end."
             )
-        if progress.tried == 1:
-            return TrainingFinding.BLENDED.finding("There was time only for the spec's own networks.")
-        detail = f"The model has networks from {members:,} of {progress.tried:,} candidates."
+        detail = f"The model has networks from {members:,} of {count(progress.tried, 'candidate')}."
+        if progress.keeps_default:
+            detail += " They are those of a job without a budget, since no blend beat them beyond chance."
         return TrainingFinding.BLENDED.finding(detail)
