@@ -41,12 +41,28 @@ COLUMNS = {
     "answer": (Notation(booleans=("no", "yes")), ["Yes", "no", ""]),
     "flag": (Notation(booleans=("false", "true"), gaps=["n/a"]), ["true", "false", ""]),
     "literal": (Notation(keep_gap_words=True), ["?", "null", "a", ""]),
+    "store": (Notation(is_code=True, padded_to=3), ["003", "012", "120", "000"]),
 }
 WORDS = sorted(
     {word for _, words in COLUMNS.values() for word in words}
     | WRITTEN_BY_PEOPLE
     | WRITTEN_BY_PROGRAMS
-    | {"0", "1", "1.0", "3.0", "-12,0", "Y", "f", "Vie\u0302\u0323t", "d'or", "ﾊﾟﾝ", "x" * 301}
+    | {
+        "0",
+        "1",
+        "1.0",
+        "3.0",
+        "-12,0",
+        "03",
+        "12.0",
+        "003.0",
+        "Y",
+        "f",
+        "Vie\u0302\u0323t",
+        "d'or",
+        "ﾊﾟﾝ",
+        "x" * 301,
+    }
 )
 CHANGES = [
     str,

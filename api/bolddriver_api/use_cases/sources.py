@@ -159,7 +159,8 @@ def sample(store: Store, reading: Reading, limit: int, spread: bool) -> Iterator
         return
     wanted = np.arange(count) * (description.rows if spread else count) // count
     table = store.datasets.rows(reading, names, wanted)
-    for row in zip(*map(to_values, table.values()), strict=True):
+    columns = (to_values(cells, description.notations.get(name)) for name, cells in table.items())
+    for row in zip(*columns, strict=True):
         yield dict(zip(names, row, strict=True))
 
 

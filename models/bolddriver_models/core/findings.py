@@ -170,7 +170,7 @@ class TrainingFinding(FindingCode):
         "The `time_budget` ran out before the job's first networks had finished training.",
         "Give it more time, or leave it out.",
     )
-    BLENDED = "blended", "info", "The model is a blend of the candidates that the `time_budget` had room for."
+    BLENDED = "blended", "info", "How many of the candidates that the `time_budget` tried are in the model."
     STARTED_AGAIN = "started_again", "info", "The checkpoint could not be used, so training began anew."
     NO_WORKER = "no_worker", "info", "No worker that could take it is ready.", "Run `bolddriver worker`."
 
@@ -183,6 +183,12 @@ class InputFinding(FindingCode):
         "warning",
         "The data set lacks the model's column of `row_weights`, so each row counted once.",
         "Add that column.",
+    )
+    EVALUATED_ON_TRAINING_ROWS = (
+        "evaluated_on_training_rows",
+        "warning",
+        "The model was trained on rows that it is scored on, which flatters it.",
+        "Evaluate it on rows that it has not seen.",
     )
     UNKNOWN_CLASSES = (
         "unknown_classes",
