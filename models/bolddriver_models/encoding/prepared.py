@@ -380,7 +380,7 @@ def _with_weight(spec: Spec, table: Table, where: str, findings: list[Finding]) 
     if absent := len(weights) - len(kept):
         detail = f"Left out {count(absent, 'row')}{where} whose weight is 0."
         findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail, spec.row_weights))
-        table = {name: cells.take(kept) for name, cells in table.items()}
+        table = {name: cells.take(kept).compacted() for name, cells in table.items()}
     return table, kept
 
 
