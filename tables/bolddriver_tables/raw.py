@@ -34,10 +34,14 @@ class RawCells:
 
     An array that would hold nothing is `None`. If each row holds a whole array, such as an image, `numbers`
     has further axes.
+
+    If the file stores the column as dates without a zone, `moments` may hold them, beside their `texts`. That
+    spares parsing those.
     """
 
     texts: pl.Series | None = None
     numbers: Annotated[NDArray[Any], "rows ..."] | None = None
+    moments: Annotated[NDArray[np.datetime64], "rows"] | None = None
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Self:
@@ -67,7 +71,7 @@ class RawCells:
         if kind == "m":
             return cls(numbers=array / np.timedelta64(1, "s"))
         if kind == "M":
-            return cls(_iso_texts(array))
+            return cls(_iso_texts(array), moments=array)
         return cls.of(array.tolist())
 
     @classmethod

@@ -6,7 +6,7 @@ file's other columns have shown which decimal mark or date order the file uses.
 """
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from bolddriver_answers.datasets import Column
@@ -27,33 +27,40 @@ from bolddriver_tables.wording import nearest_name, quote, quote_some
 
 # A wide table could give thousands of findings, which nobody would read.
 _MOST_FINDINGS = 100
+# A shorter column is stored in about the time that handing it to another thread takes.
+_FEWEST_ROWS_FOR_A_THREAD = 10_000
 
 
 def read_file(source: Path, cache: Path, filename: str, context: ReadContext) -> Description:
     """Read the file at `source`, write its typed columns to `cache`, and return their description."""
     table, context, written_names = with_trained_names(read_raw(source, filename, context), context)
     _check_types(table, context)
-    described: dict[str, Future[Column]] = {}
+    described: dict[str, Column] = {}
     notations: dict[str, Notation] = {}
     findings: dict[str, list[Finding]] = {}
     plain = Notation()
     with CacheWriter(cache, table.names) as writer, ThreadPoolExecutor(1) as beside:
 
-        def store(name: str, typed: TypedColumn) -> Column:
+        def store(name: str, typed: TypedColumn) -> None:
             writer.add(name, typed.cells)
-            return _describe(name, typed, table, context)
+            described[name] = _describe(name, typed, table, context)
 
         # One column is written on another thread while the next is typed, so only two are in memory.
-        storing: list[Future[Column]] = []
+        storing: Future[None] | None = None
         for name, typed in _read_columns(table, context):
-            wait(storing)
-            described[name] = beside.submit(store, name, typed)
-            storing = [described[name]]
+            if storing:
+                storing.result()
+            if len(table.lines) < _FEWEST_ROWS_FOR_A_THREAD:
+                store(name, typed)
+            else:
+                storing = beside.submit(store, name, typed)
             findings[name] = typed.findings
             if typed.notation != plain:
                 notations[name] = typed.notation
+        if storing:
+            storing.result()
 
-    columns = [described[name].result() for name in table.names]
+    columns = [described[name] for name in table.names]
     for column in columns:
         findings[column.name] += _identifier_findings(column, context)
     with_comma = [name for name, notation in notations.items() if notation.decimal == ","]

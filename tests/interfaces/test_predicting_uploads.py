@@ -104,3 +104,8 @@ def test_a_frame_follows_an_alias_to_a_model_with_other_inputs(client, models):
     with pytest.raises(ApiError, match="'species'"):
         client.predict("sent-frames", frame.drop(columns="species"))
     client.aliases.delete("sent-frames")
+
+
+def test_a_frame_without_rows_gets_the_columns(client, models):
+    predicted = client.predict(models["number"], pd.read_csv(PENGUINS).head(0), keep=["year"])
+    assert (list(predicted), len(predicted)) == (["year", "value"], 0)

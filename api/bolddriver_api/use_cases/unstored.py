@@ -4,6 +4,8 @@ The file is parsed as an upload is, in a child process and within the same limit
 request's scratch folder, so nothing is flushed to the disk, written to the database or left to delete.
 """
 
+from functools import partial
+
 from bolddriver_store.records import Reading, ReadRequest
 from bolddriver_store.store import Store
 from bolddriver_tables import cache
@@ -30,9 +32,12 @@ def source_of(store: Store, loaded: Loaded, form: PredictionForm) -> Source:
         listed = ", ".join(map(repr, missing[:10]))
         raise invalid("/file", f"The table lacks columns that the model needs: {listed}.")
     size = rows_per_batch(width_of(description, [*columns, *form.keep]) + loaded.predictor.outputs)
+    batches = partial(cache.load_batches, table, columns, size)
+    # The rows are gone through twice. A lone batch is loaded only once.
+    lone = list(batches()) if description.rows <= size else None
     return Source(
         [*description.findings, *unanswered_lines(reading)],
-        lambda: cache.load_batches(table, columns, size),
+        lambda: batches() if lone is None else lone,
         _kept(store, form, reading) if form.keep else {},
         description.rows,
         reading,

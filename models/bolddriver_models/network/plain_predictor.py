@@ -16,6 +16,12 @@ from ..core.arrays import Predicted
 from ..encoding.encoding import Encoding
 from .predicted import PredictedRows
 
+FEATURES_IN_CACHE = 2**17
+"""`predict` gives a run about so many features, which are a megabyte while they are encoded. With 3 times
+as many, the system took the memory back after each run, and handing it out cost up to half the time."""
+FEWEST_ROWS_IN_CACHE = 256
+"""But it gives a wide model's run this many rows, since each run has a fixed cost."""
+
 
 class PlainPredictor:
     """Turns a table's cells into numbers by `Encoding.feed`, and runs the graph on a few rows at a time."""
@@ -30,6 +36,8 @@ class PlainPredictor:
         self._input_names = [entry.name for entry in self._session.get_inputs()]
         self.encoding = encoding
         self.rows_at_once = rows_at_once
+        multiple = max(1, FEATURES_IN_CACHE // (FEWEST_ROWS_IN_CACHE * max(1, len(encoding.owners))))
+        self._rows_in_a_run = min(rows_at_once, multiple * FEWEST_ROWS_IN_CACHE)
         self.columns = encoding.columns
         self.target = encoding.target
         self.outputs = len(encoding.target.guess)
@@ -40,8 +48,8 @@ class PlainPredictor:
         if not self.encoding.count_rows(table):
             return PredictedRows(self.target, np.empty((0, self.outputs)))
         fed = self.encoding.feed(table)
-        starts = range(0, len(fed[0]), self.rows_at_once)
-        parts = [self.run([each[start : start + self.rows_at_once] for each in fed]) for start in starts]
+        size = self._rows_in_a_run
+        parts = [self.run([each[at : at + size] for each in fed]) for at in range(0, len(fed[0]), size)]
         values, *std = map(np.concatenate, zip(*parts, strict=True))
         return PredictedRows(self.target, values, {"std": std[0]} if std else {})
 

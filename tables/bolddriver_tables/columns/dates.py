@@ -128,6 +128,11 @@ def _spells_dates(column: RawColumn) -> bool:
 
 def _plain_iso(column: RawColumn) -> Times:
     """Convert the cells that are ISO dates all at once, as a fast path. The others become NaN."""
+    if (stored := column.cells.moments) is not None:
+        days = stored.astype("M8[D]")
+        is_plain = (days >= np.datetime64("1000-01-01")) & (days < np.datetime64("9000-01-01"))
+        clocks = np.where(is_plain, stored.astype("M8[us]").astype(np.int64) / 1e6, np.nan)
+        return Times(clocks, np.full(len(clocks), np.nan))
     text, zone = pl.col("text"), pl.col("zone")
     has_offset = text.str.slice(-6, 1).is_in(["+", "-"]) & (text.str.len_bytes() > len("2024-03-05"))
     clock = pl.when(has_offset).then(text.str.head(-6)).otherwise(text.str.strip_suffix("Z"))

@@ -1,11 +1,15 @@
-"""Reading a column's labels with Polars must give what reading each cell in Python gives."""
+"""Reading a whole column at once must give what reading each cell in Python gives."""
 
+import io
 import random
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow import feather
 
+from bolddriver_tables import cache
 from bolddriver_tables.cells.labels import encode_labels
 from bolddriver_tables.cells.values import spell
 from bolddriver_tables.columns.spellings import read_spellings
@@ -44,3 +48,15 @@ def test_labels_are_as_if_read_one_by_one(notation, rows):
 def test_stored_numbers_are_spelled_as_if_one_by_one(dtype):
     cells = RawCells(numbers=np.array([0.1, 0.0, np.nan, -0.0, 3, 0.1, np.inf, 3], dtype))
     assert cells.spelled().to_list() == list(map(spell, cells.to_list()))
+
+
+@pytest.mark.parametrize(("unit", "years"), [("D", 1900), ("s", 1900), ("us", 1900), ("ns", 200)])
+def test_stored_dates_are_read_as_their_text_is(read, unit, years):
+    reach = np.timedelta64(365 * years, "D").astype(f"m8[{unit}]").astype(np.int64)
+    moments = np.random.default_rng(0).integers(-reach, reach, 300).astype(f"M8[{unit}]")
+    moments[7] = np.datetime64("NaT", unit)
+    columns = {"stored": pa.array(moments), "text": RawCells.of_array(moments).written.to_list()}
+    feather.write_feather(pa.table(columns), file := io.BytesIO())
+    table = cache.load(read(file.getvalue()).cache, columns)
+    assert table["stored"].type == table["text"].type == "date"
+    np.testing.assert_array_equal(table["stored"].values, table["text"].values)
