@@ -2,14 +2,17 @@
 
 import csv
 import io
-from datetime import time
+from datetime import date, time
 from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
+from bolddriver.client import BolddriverError
 from tests.interfaces.samples import LINEAR
 
 CASES = Path(__file__).parents[1] / "tables" / "cases"
@@ -91,3 +94,26 @@ def test_a_frames_kept_columns_keep_their_values_and_types(client, model):
     kept = client.predict(model, frame, keep=frame.columns).drop("value")
     assert kept.schema == frame.rename({"value": "kept_value"}).schema
     assert kept.rows() == frame.rows()
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_files_kept_columns_reach_a_frame_with_their_values_and_types(client, model, is_stored):
+    cells = {
+        "big": [2**62 + 1, None],
+        "money": [Decimal("5.10"), Decimal("0.00")],
+        "day": [date(2024, 2, 29), None],
+        "clock": [time(8, 45), time(0)],
+        "size": [2.0, 3.0],
+    }
+    stamps = pa.array([0, 1], pa.timestamp("ms", "+05:30"))
+    parquet.write_table(pa.table(cells | {"stamp": stamps}), "new.parquet")
+    data = client.datasets.upload("new.parquet") if is_stored else "new.parquet"
+
+    assert client.predict(model, data, keep=list(cells)).drop("value").to_dict(as_series=False) == cells
+    frame = client.predict(model, data, keep=[*cells, "stamp"], frame="pandas")
+    assert frame.pop("stamp")[0].isoformat() == "1970-01-01T05:30:00+05:30"
+    assert frame.drop(columns="value").to_dict("list") == cells
+    with pytest.raises(BolddriverError, match="'stamp'"):
+        client.predict(model, data, keep=["stamp"], frame="polars")
+
+    assert client.predict(model, KEPT, keep="line")["line"].to_list()[9] == "5.10"

@@ -40,7 +40,6 @@ from .tables import (
     Library,
     Table,
     answer_library,
-    empty_frame,
     library_of,
     names_columns,
     to_frame,
@@ -217,29 +216,23 @@ class Client:
         if own := own_columns(data, keep, library):
             keep = []
         index = getattr(data, "index", None) if library_of(data) == "pandas" else None
-        findings = []
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
             answer = self.models.predict(self._reference_to(model), data, keep, **options)
             predictions = to_frame(answer, library, index, keep)
-        elif keep or isinstance(data, Dataset) or is_dataset_id(data):
-            model = self.model(model)
-            with self.lent_to(model, data) as dataset:
-                findings = _reading_findings(data, dataset)
-                if dataset.rows:
-                    answer = self.models.predict(model, dataset.id, keep, **options)
-                    predictions = to_frame(answer, library, index, keep)
-                else:
-                    # A JSON answer without rows would not say which columns it has.
-                    with self.models.predict_csv(model, dataset, keep, **options) as header:
-                        answer = {"model_id": model.id, "findings": []}
-                        predictions = empty_frame(header.read(), library)
+        elif isinstance(data, Dataset) or is_dataset_id(data):
+            dataset = data if isinstance(data, Dataset) else str(data)
+            reference = self._reference_to(model)
+            with self.models.predict_file(
+                reference, dataset, MediaType.ARROW_STREAM, keep, **options
+            ) as sent:
+                predictions, answer = read_answer(sent.read(), library)
         else:
             model_id, inputs = self._inputs_of(model)
-            table = only_columns(data, inputs) if library_of(data) else data
-            sent = self.models.predict_upload(model_id, table, MediaType.ARROW_STREAM, **options)
+            table = only_columns(data, [*inputs, *keep]) if library_of(data) else data
+            sent = self.models.predict_upload(model_id, table, MediaType.ARROW_STREAM, keep=keep, **options)
             predictions, answer = read_answer(sent.content, library, index)
         self.answered_by = answer["model_id"]
-        self._report([*findings, *parse(Noted, answer).findings])
+        self._report(parse(Noted, answer).findings)
         return with_own_columns(predictions, own)
 
     def save_predictions(

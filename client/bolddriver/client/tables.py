@@ -3,7 +3,6 @@
 The light client depends on none of NumPy, pandas and Polars, so each is imported only when a table needs it.
 """
 
-import io
 import os
 import sys
 import tempfile
@@ -186,11 +185,6 @@ def to_frame(answer: Json, library: Library, index: Any = None, keep: Sequence[s
             columns[field] = values
     options = {"index": index} if library == "pandas" else {"strict": False}
     return import_module(library).DataFrame(kept_beside(kept, columns) | columns, **options)
-
-
-def empty_frame(header: bytes, library: Library) -> Any:
-    """Turns a CSV answer that is only a header into a frame without rows."""
-    return import_module(library).read_csv(io.BytesIO(header))
 
 
 def _pack(table: Any, file: IO[bytes]) -> str:
