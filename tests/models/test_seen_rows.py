@@ -148,7 +148,7 @@ def test_groups_are_inherited_and_a_seen_group_never_judges():
 
 def test_the_order_is_inherited_and_only_later_rows_judge():
     columns = ALL | {"day": Cells("date", np.arange(600) * 86_400.0)}
-    parent = model_of(rows(slice(300, 500), columns))
+    parent = model_of(rows(slice(300, 500), columns), validation={"order_by": "day"})
     shuffled = np.random.default_rng(1).permutation(600)
     child = model_of(rows(shuffled, columns), parent)
     assert (child.card.spec.validation.order_by, child.card.spec.validation.refit) == ("day", True)
