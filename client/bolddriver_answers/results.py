@@ -52,6 +52,9 @@ class Metrics(Answer):
     """The scores of a model on some rows. Those that do not suit its task are left out."""
 
     rows: int
+    split_id: str | None = where_it_applies()
+    """In a job's validation metrics, a hash of the rows that judged. It is equal for two jobs on one target
+    exactly if those were the same rows, and only then can their scores be compared."""
     weighted_by: str | None = where_it_applies()
     """The column of `row_weights` by which the rows counted. Without it, each counted once. Numbers of rows,
     as in the confusion matrix, are never weighted."""

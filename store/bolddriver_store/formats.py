@@ -456,25 +456,25 @@ def _model_from_2(row: Row, connection: Connection) -> None:
         connection.execute(loose_folders.insert().values(folder=row["later_folders"].pop(name), expires_at=0))
 
 
-def _without_trend(row: Row) -> None:
-    """Sets `trend` to false in a unit's specs, since one that is posted again without it would get a trend.
+def _without_new_defaults(row: Row) -> None:
+    """Sets `trend` and `lookup` to false in a unit's specs, or one that is posted again might get them.
 
-    A sweep that is still going gets it in its base too, so that its later trials are like the earlier ones.
+    A sweep that is still going gets them in its base too, so that its later trials are like its first.
     """
-    request = row["request"]
+    request, turned_off = row["request"], {"trend": False, "lookup": False}
     for holder in (request, (row["result"] or {}).get("best")):
         if isinstance(holder, dict) and "spec" in holder:
-            holder["spec"]["trend"] = False
+            holder["spec"] |= turned_off
     if row["kind"] == "sweep" and row["finished_at"] is None:
-        request["sweep"]["base"]["trend"] = False
+        request["sweep"]["base"] |= turned_off
 
 
 def _work_from_2(row: Row, connection: Connection) -> None:
-    """Renames a field of a sweep's group, turns `trend` off, and deletes work of the kind `search`.
+    """Renames a field of a sweep's group, turns new defaults off, and deletes work of the kind `search`.
 
     In format 2, a job with a time budget had such parts on other workers. Now it goes on without them.
     """
-    _without_trend(row)
+    _without_new_defaults(row)
     if row["kind"] == "group":
         row["request"]["group"]["scoring"] = row["request"]["group"].pop("yardstick")
     if row["kind"] != "search":

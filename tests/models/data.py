@@ -51,3 +51,30 @@ def blobs(rows=60, classes=3, seed=0):
     random = np.random.default_rng(seed)
     y = np.arange(rows) % classes
     return {"x": (random.normal(size=(rows, 3)) + 1.5 * np.eye(3)[y]).astype(np.float32), "y": y}
+
+
+def customers(count=120, most_rows=6, *, target="coin", ids="words", name="customer", seed=0):
+    """Gives a table whose customers have several rows with one target, and each row's customer."""
+    random = np.random.default_rng(seed)
+    who = random.permutation(np.repeat(np.arange(count), random.integers(2, most_rows + 1, count)))
+    level = random.normal(size=count)
+    targets = {
+        "coin": np.where(level > 0, "yes", "no")[who],
+        "rare": np.where(level > np.quantile(level, 0.94), "yes", "no")[who],
+        "price": np.round(50 * np.exp(level), 2)[who],
+        "noisy": level[who] + 0.15 * random.normal(size=len(who)),
+    }
+    words = cells_of(np.char.add(f"C{seed}-", who.astype(str)))
+    written = {
+        "words": np.array(words.spellings)[words.values],
+        "text": Cells("text", words.values, words.spellings),
+        "serial": 1000 * (seed + 1) + who,
+        "account": random.choice(9 * 10**9, count, replace=False)[who] + 10**9,
+    }
+    return {
+        name: written[ids],
+        "age": random.integers(18, 90, count)[who],
+        "income": np.round(random.normal(50, 15, count), 3)[who],
+        "calls": random.poisson(3, len(who)),
+        "y": targets[target],
+    }, who

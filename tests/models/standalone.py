@@ -81,6 +81,7 @@ def predict_with_numpy(npz, columns):
     metadata = json.loads(arrays.pop("metadata").item())
     network, encoding = metadata["network"], metadata["encoding"]
     inputs = [fed(entry, columns[entry["column"]], metadata["salt"]) for entry in metadata["inputs"]]
+    table = [arrays.pop(name, None) for name in ("lookup_keys", "lookup_sums")]
     features, rows = _features(encoding, inputs)
     if statistics := encoding["statistics"]:
         values = _statistics(statistics, encoding, inputs, arrays)
@@ -102,7 +103,27 @@ def predict_with_numpy(npz, columns):
         logits = signal @ weights[f"kernel_{last}"] + weights[f"bias_{last}"]
         predictions.append(_decoded(encoding["target"], logits, network["output"]))
     mean = np.mean(predictions, axis=0)
-    return _with_trend(mean, encoding["trend"], encoding, inputs) if encoding["trend"] else mean
+    mean = _with_trend(mean, encoding["trend"], encoding, inputs) if encoding["trend"] else mean
+    return _looked_up(encoding, inputs, mean, *table) if encoding["lookup"] else mean
+
+
+def _looked_up(encoding, inputs, predicted, keys, sums):
+    lookup = encoding["lookup"]
+    categories = [entry["category"] for entry in encoding["inputs"]]
+    columns = [
+        _ranks(categories[place], inputs[place]) if categories[place] else inputs[place]
+        for place in lookup["places"]
+    ]
+    values = np.hstack([each.reshape(len(each), -1) for each in columns], dtype=float)
+    scaled = (values.astype(np.float32) if lookup["rounded"] else values) * np.array(lookup["scales"])
+    table = dict(zip(keys.tolist(), sums, strict=True))
+    for row, own in enumerate(np.nan_to_num(np.clip(scaled, -(2**52), 2**52), nan=2**52 + 1)):
+        total = sum(int(value) * 3 ** (39 * place) for place, value in enumerate(own, start=1))
+        if (seen := table.get(total % (2**31 - 1) * 2_097_143 + total % 2_097_143)) is not None:
+            predicted[row] = (seen[1:] + lookup["prior_rows"] * predicted[row]) / (
+                seen[0] + lookup["prior_rows"]
+            )
+    return predicted
 
 
 def _with_trend(mean, trend, encoding, inputs):
@@ -149,6 +170,8 @@ def _features(encoding, inputs):
         values = (
             _of_date(entry, given, constants) if entry["type"] == "date" else given.reshape(len(given), -1)
         )
+        if not entry["numbers"]:
+            continue
         words = list(entry.get("words", {}).values())
         for number, value in zip(entry["numbers"], values.T, strict=True):
             for group, more in zip(groups, _of_number(number, value, words, encoding), strict=False):

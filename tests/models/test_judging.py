@@ -153,10 +153,10 @@ def test_dates_and_rare_categories_are_learned_from(large_categories, error):
     assert trained.result.metrics.validation.rmse < error
 
 
-def test_a_category_that_decides_the_target_is_not_hidden_from_training():
+def test_a_category_that_decides_the_target_is_not_hidden_from_random_folds():
     product = np.arange(900) % 30
     columns = {"product": product.astype(str), "weight": product / 7, "y": product * 7 % 3}
-    assert all(len(set(product[rows])) == 30 for rows, _ in folds_of(columns))
+    assert all(len(set(product[rows])) == 30 for rows, _ in folds_of(columns, validation={"folds": 5}))
 
 
 def test_a_column_of_labels_with_an_axis_of_its_own_holds_classes():

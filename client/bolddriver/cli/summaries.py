@@ -201,6 +201,8 @@ def _describe_quality(metrics: SplitMetrics, importance: list[Importance]) -> No
     say()
     if metrics.validation:
         _describe_periods(metrics.validation)
+    if metrics.validation and metrics.validation.split_id:
+        say(f"Split {metrics.validation.split_id}: jobs with this id were judged on the same rows.")
     ranked = sorted(importance, key=lambda each: -(each.importance or 0))
     if leading := [each.column for each in ranked if (each.importance or 0) > 0][:3]:
         say(f"It leans most on {', '.join(leading)}.")

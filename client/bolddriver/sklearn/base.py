@@ -61,6 +61,7 @@ class RemoteEstimator(BaseEstimator):
     batch_size: int | Literal["full"] | None = None
     calibrate: bool | None = None
     trend: bool | None = None
+    lookup: bool | None = None
     seed: int | None = None
     subset: float | None = None
     init_from: str | None = None

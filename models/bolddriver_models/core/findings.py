@@ -103,6 +103,24 @@ class TrainingFinding(FindingCode):
         "The target moves with a date, but rows were held out at random.",
         "Set `validation.order_by`.",
     )
+    NEW_ENTITIES = (
+        "new_entities",
+        "info",
+        "The rows of each customer, patient or product share their target, so the score is for new ones.",
+        "Set `validation.folds` for random folds.",
+    )
+    SPLIT_ENTITIES = (
+        "split_entities",
+        "warning",
+        "The rows of each customer, patient or product share their target, but were held out at random.",
+        "Set `validation.group_by`.",
+    )
+    LOOKUP = (
+        "lookup",
+        "info",
+        "The model keeps the targets of the entities or rows that it has seen, for when they come again.",
+        "Set `lookup` to false.",
+    )
     CLASSES_LEFT_OUT = (
         "classes_left_out",
         "warning",

@@ -36,6 +36,7 @@ from .columns import COLUMN_CODES
 from .columns.array import image_shape
 from .columns.base import ColumnCode
 from .constants import CONSTANTS, Constants
+from .lookup import Lookup
 from .names import input_names
 from .profiles import CellCounts
 from .statistics.code import Statistics
@@ -70,6 +71,8 @@ class Encoding(BaseModel):
     """
     trend: Trend | None = None
     """A steady trend in the target. The networks learn what is left of the target without it."""
+    lookup: Lookup | None = None
+    """The targets of known entities or rows, which a finished model blends into its networks' prediction."""
 
     @classmethod
     def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, findings: list[Finding]) -> Self:
@@ -78,9 +81,14 @@ class Encoding(BaseModel):
         for column, name in zip(spec.inputs, input_names(spec.inputs), strict=True):
             cells = table[column].take(rows)
             shape = list(cells.values.shape[1:]) or None
-            code = COLUMN_CODES[cells.type](column=column, name=name, type=cells.type, shape=shape)
+            is_id = column == spec.looked_up_column
+            # A text column stores none of its cells, so ids that were read as text become a category.
+            kind = "category" if is_id and cells.type == "text" else cells.type
+            code = COLUMN_CODES[kind](column=column, name=name, type=kind, shape=shape)
             code.fit(cells, spec, findings)
             code.profile = code.describe(cells)
+            if is_id and len(spec.inputs) > 1:
+                code.hide_from_networks()
             inputs.append(code)
         return cls(inputs=inputs, scaling=spec.scaling.inputs, target=target, constants=CONSTANTS)
 

@@ -165,7 +165,16 @@ class TrainingData:
 
 
 def columns_to_read(spec: Spec, parent: Parent | None, present: Collection[str]) -> list[str]:
-    """Lists the columns that `prepare` needs: the spec's, and any that an ancestor grouped its rows by."""
+    """Lists the columns that `prepare` needs. For a random split that is all of them, in the table's order,
+    since which rows judge a job must not depend on its inputs.
+    """
+    if spec.validation and spec.validation.goes_by_copies:
+        return list(present)
+    return _columns_to_keep(spec, parent, present)
+
+
+def _columns_to_keep(spec: Spec, parent: Parent | None, present: Collection[str]) -> list[str]:
+    """Lists the columns that training reads: the spec's, and any that an ancestor grouped its rows by."""
     groups = parent.seen.groups if parent else {}
     return [*spec.columns, *(name for name in groups if name in present and name not in spec.columns)]
 
@@ -197,6 +206,8 @@ def prepare(
         holdout = _nothing_held_out(sources[0])
     elif validation is None:
         holdout = hold_out_own_rows(spec, sources[0], inputs, seen, findings)
+        kept = {name: sources[0].table[name] for name in _columns_to_keep(spec, parent, table)}
+        sources = [sources[0]._replace(table=kept)]
     else:
         holdout = hold_out_data_set(spec, sources[0], sources[1], inputs, seen, findings)
     return _encoded(spec, sources, holdout, classes, parent, findings)

@@ -18,6 +18,7 @@ from ..core.arrays import Rows, RowValues
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
 from ..validation.samples import by_weight
+from ..validation.seen import digest_cells, mix
 from .row_errors import effective_rows
 
 # These are rules of thumb.
@@ -29,13 +30,16 @@ LEAKY_SHARE_OF_ERROR = 0.02
 """A column is a leak if it alone leaves no more than this share of a constant guess's error."""
 
 
-def leak_findings(data: TrainingData) -> list[Finding]:
+def leak_findings(data: TrainingData, group_by: str | None = None) -> list[Finding]:
     """Warn of each column that leaks. A job with few rows, one input or an array to predict is not tested."""
     encoding, target = data.encoding, data.encoding.target
     rows = np.random.default_rng(0).permutation(data.folds[0].train)[:MOST_ROWS_FOR_A_LEAK]
     has_few_rows = effective_rows(data.row_weights[rows]) < FEWEST_ROWS_FOR_A_LEAK
     if has_few_rows or len(encoding.inputs) < 2 or data.truth.shape[1] > len(target.columns):
         return []
+    if group_by:
+        # With a customer in both halves, any column that identifies her would seem to give the target away.
+        rows = rows[np.argsort(mix(digest_cells(data.table[group_by].take(rows))), kind="stable")]
     # The halves are drawn apart, or the copies of a heavy row would predict each other.
     middle = len(rows) // 2
     rows = np.concatenate(
@@ -71,6 +75,8 @@ def _as_scalars(data: TrainingData, rows: Rows) -> Iterator[tuple[str, RowValues
     encoding = data.encoding
     features = data.features_of(0, rows)
     for index, code in enumerate(encoding.inputs):
+        if not encoding.features_by_input[index]:
+            continue
         own = features[:, encoding.features_by_input[index]].astype(np.float64)
         if data.cross_fitted and code.has_means:
             # A target-encoded column is tested by its category, since its means were made from the target.

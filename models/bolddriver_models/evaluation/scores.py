@@ -44,7 +44,7 @@ USEFUL_ROC_AUC = 0.55
 def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics:
     """Score the whole model on the rows that it learned from."""
     rows = training_rows(data.folds)
-    if data.is_large:
+    if data.is_large or networks.encoding.lookup:
         predicted = _predict_with_graph(data, networks, rows)
     else:
         # None asks for the features that the finished model sees, and not those of any one fold.
@@ -54,7 +54,7 @@ def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics
 
 
 def _predict_with_graph(data: TrainingData, networks: FittedNetworks, rows: Rows) -> Predicted:
-    """Predict a table whose features are too many to keep. The ONNX graph encodes twice as fast as NumPy."""
+    """Predict by the ONNX graph. It has any lookup, and encodes a large table twice as fast as NumPy."""
     predictor = PlainPredictor(data.encoding, onnx_graph(networks), networks.rows_at_once)
     table = data.table
     size = max(networks.rows_at_once, FEATURES_IN_A_BATCH // networks.architecture.features)

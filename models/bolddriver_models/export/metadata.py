@@ -17,6 +17,7 @@ from bolddriver_tables.options import Description, Notation
 
 from ..encoding.categories import FEWEST_ROWS_TO_SPELL
 from ..encoding.encoding import Encoding
+from ..encoding.lookup import MULTIPLIER, PRIMES
 from ..encoding.names import unique
 from ..encoding.statistics import ngrams
 from ..encoding.statistics.target_encoding import PRIOR_ROWS
@@ -110,6 +111,17 @@ STATISTICS = [
 ]
 """The further steps of an npz file whose model has text scores or target encodings."""
 
+LOOKUP = [
+    "For the `lookup`, take the values of the inputs at its `places`, flattened: a category's rank, and any"
+    " other as it is fed. If it is `rounded`, round them to float32. Multiply them by its `scales`, clip to"
+    " +-2^52, drop the fractions, and put 2^52 + 1 for a gap.",
+    f"For each prime p of {PRIMES}, h is the sum of value i times {MULTIPLIER}^i, from i = 1, mod p."
+    f" The key is the first h * {PRIMES[1]} + the second.",
+    "If the key is in lookup_keys, let s be that row of lookup_sums. The prediction then becomes"
+    " (s[1:] + `prior_rows` * prediction) / (s[0] + `prior_rows`).",
+]
+"""The last steps of an npz file whose model knows entities or rows that it has seen."""
+
 
 TREND = [
     "That mean m still lacks the encoding's `trend`. Let t be the input at the index `time`, as it was given,"
@@ -163,10 +175,13 @@ def metadata(model: StoredModel, description: Description, format: Format) -> di
         facts["usage"] += TREND
     if encoding.statistics:
         facts["usage"] += STATISTICS
+    if encoding.lookup:
+        facts["usage"] += LOOKUP
     # The large tables are arrays of the npz file. Profiles only serve the service's warnings.
     tables = {"text": {"table"}, "means": {"keys", "sums"}}
     learned = encoding.model_dump(
-        mode="json", exclude={"inputs": {"__all__": {"profile"}}, "statistics": tables}
+        mode="json",
+        exclude={"inputs": {"__all__": {"profile"}}, "statistics": tables, "lookup": {"keys", "sums"}},
     )
     return facts | {"network": network, "encoding": learned}
 

@@ -19,14 +19,12 @@ from ..core.tensors import Tensor, ops
 from ..encoding.categories import GAP
 from ..encoding.encoding import Encoding
 from ..encoding.forms import Form
+from ..encoding.sorted_keys import find_keys
 from ..encoding.statistics import ngrams
 from ..encoding.statistics.target_encoding import Positions, TargetEncoder, counts_and_means
 from ..encoding.statistics.text import TextEncoder, normalized
 from .characters import CELL_END, Alphabet, Codes
 from .runtime import Runtime
-
-BRANCHES = 16
-"""Each step of the search for a key cuts the range into so many parts. Fewer steps are quicker to trace."""
 
 
 def read_statistics(
@@ -102,21 +100,8 @@ def _means(
 ) -> Annotated[Tensor, "rows statistics"]:
     """Finds each row's keys in the sorted table, and returns their target encodings.
 
-    The search is a binary search with `BRANCHES` parts in place of two, unrolled into a fixed count of steps.
     A key that is not in the table gets the extra last row of `code.sums`.
     """
-    unseen = len(code.keys)
-    # The keys are float64, since a Keras file holds a table as a layer's weights. The last stops the search.
-    keys = runtime.table(np.append(code.keys, np.finfo(float).max)[:, None], "keys")
-    wanted = ops.reshape(code.keys_of(positions), (-1, 1))
-    exactly = ops.cast(wanted, "float64")
-    places = wanted * 0
-    # The largest step comes first. 16 steps would be enough for any table that fits in memory.
-    steps = [BRANCHES**power for power in range(16) if BRANCHES**power < unseen]
-    for step in reversed(steps):
-        probes = keys(ops.minimum(places + step * np.arange(1, BRANCHES), unseen))
-        is_passed = ops.less_equal(ops.squeeze(probes, 2), exactly)
-        places += step * ops.sum(ops.cast(is_passed, "int64"), axis=1, keepdims=True)
-    places = ops.where(ops.equal(ops.squeeze(keys(places), 2), exactly), places, unseen)
+    places = find_keys(code.keys, ops.reshape(code.keys_of(positions), (-1, 1)), runtime.table, "keys")
     statistics = runtime.table(counts_and_means(code.sums[:, None]), "means")(places)
     return ops.cast(ops.reshape(statistics, (-1, len(code.sources))), "float64")

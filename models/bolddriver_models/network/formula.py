@@ -6,7 +6,7 @@ is written once, on `ops`, which stands for `keras.ops` or for an ONNX graph tha
 it is the graph that the service runs, and every runnable download wraps it too. So they cannot disagree.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -29,6 +29,14 @@ class WeightHolder:
         """Multiply by a fixed matrix. `name` is for a format that keeps it as a named layer."""
         return ops.matmul(values, matrix)
 
+    def table(self, rows: Annotated[NDArray[Any], "entries width"], name: str) -> Callable[[Tensor], Tensor]:
+        """Put a table into the graph, and return a function from a tensor of indices to those rows.
+
+        `name` is for a format that keeps the table in a named layer.
+        """
+        constant = ops.convert_to_tensor(rows)
+        return lambda places: ops.take(constant, places, axis=0)
+
 
 def model_outputs(
     networks: FittedNetworks, fed: Sequence[Tensor], holder: WeightHolder
@@ -43,6 +51,8 @@ def model_outputs(
     mean = ops.mean(ops.reshape(decoded, (len(networks.weights), -1, len(target.guess))), axis=0)
     if trend := networks.encoding.trend:
         mean = trend.restore(mean, target, dict(enumerate(fed)))
+    if lookup := networks.encoding.lookup:
+        mean = lookup.blend(fed, mean, holder.table)
     if networks.posterior is None:
         return [mean]
     # A Bayesian model has a single network. `Posterior` has the formula of its variance.

@@ -21,6 +21,7 @@ from .budget import with_varied_fields
 from .cascade import CascadeRecipe
 from .conflicts import check_conflicts, check_target_range, unused_class_weights
 from .context import JobContext
+from .grouping import group_by_entity
 from .ordering import order_validation
 from .parent import inherit
 from .roles import assign_roles, check_validation_data
@@ -45,7 +46,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     """
     findings: list[Finding] = []
     context = context.without_weightless_rows(request.row_weights)
-    request = order_validation(request, context, findings)
+    request = group_by_entity(order_validation(request, context, findings), request, context, findings)
     if context.parent:  # The job continues an earlier model, and must keep its layers and columns.
         request = inherit(request, context.parent, context)
     roles = assign_roles(request, context, findings)

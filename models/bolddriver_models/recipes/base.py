@@ -102,6 +102,7 @@ class Recipe:
             "callbacks": self._callbacks(),
             "epochs": self.epochs,
             "batch_size": self.batch_size,
+            "lookup": self.default_lookup() if request.lookup is None else request.lookup,
             "calibrate": self.default_calibrate() if request.calibrate is None else request.calibrate,
             "trend": self.default_trend() if request.trend is None else request.trend,
         }
@@ -183,6 +184,10 @@ class Recipe:
 
     def default_trend(self) -> bool:
         """Returns whether to look for a trend. A textbook network learns the target as it is."""
+        return False
+
+    def default_lookup(self) -> bool:
+        """Returns whether the model may remember copied rows. A textbook network is nothing but a network."""
         return False
 
     def listed_callbacks(self, listed: Sequence[Partial]) -> list[CallbackSettings]:
@@ -277,7 +282,10 @@ class Recipe:
         is_chosen = asked.fraction or asked.folds or asked.horizon
         split = Validation() if is_chosen else self.default_split(asked)
         # A split in time holds out the latest rows, which matter most, so a refit then learns from them too.
-        defaults = split.model_copy(update={"refit": asked.order_by is not None, "seed": self.request.seed})
+        # Likewise, a model that looks entities up should know all of them.
+        misses_entities = self.request.lookup and asked.group_by and not (asked.folds or split.folds)
+        refits = bool(asked.order_by is not None or misses_entities)
+        defaults = split.model_copy(update={"refit": refits, "seed": self.request.seed})
         return overlay(asked, defaults)
 
     def _callbacks(self) -> list[CallbackSettings]:

@@ -31,6 +31,7 @@ def check_conflicts(spec: Spec, roles: Roles) -> None:
     _check_objective(spec, roles)
     _check_network(spec)
     _check_validation(spec, roles)
+    _check_lookup(spec)
     _check_optimizer(spec, roles)
     _check_callbacks(spec)
     _check_augment(spec, roles)
@@ -163,6 +164,15 @@ def _check_network(spec: Spec) -> None:
         spec.regularization.dropout and not spec.network.hidden,
         "/regularization/dropout",
         "Dropout leaves out hidden units, and this network has none. Use `input_noise` or `l2`.",
+    )
+
+
+def _check_lookup(spec: Spec) -> None:
+    """Checks that held-out rows can tell how far to trust a lookup, unless `init_from` has told already."""
+    validation = spec.validation
+    can_try = spec.init_from or (validation and (validation.group_by or validation.goes_by_copies))
+    refuse_if(
+        spec.lookup and not can_try, "/lookup", "`lookup` needs a random split, or a `validation.group_by`."
     )
 
 

@@ -16,14 +16,17 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from bolddriver_answers.datasets import Column
+from bolddriver_answers.models import Task
 from bolddriver_answers.results import Label
 from bolddriver_tables.columns.describe import describe
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import nearest_name
 
 from ..core.errors import SpecError
-from ..encoding.targets import count_classes, count_words
+from ..encoding.targets import count_classes, count_words, has_truth, read_truth
 from ..serving.reports import ModelCard
+from ..validation.entities import Entity, entity_candidates, find_entity
+from ..validation.shared_targets import ComparableTargets
 from .time_columns import TimeColumns, find_time_columns
 
 
@@ -103,6 +106,22 @@ class JobContext:
     def time_columns(self) -> Callable[[tuple[str, ...], str | None], TimeColumns]:
         """A function from the names of the targets and the row weights to the dates that they move with."""
         return cache(partial(find_time_columns, self.data.columns, self.read_column))
+
+    @cached_property
+    def entity(self) -> Callable[[tuple[str, ...], Task], Entity | None]:
+        """A function from the targets and the task to any column whose rows share those targets."""
+
+        def find(targets: tuple[str, ...], task: Task) -> Entity | None:
+            others = [column for column in self.data.columns if column.name not in targets]
+            if not (candidates := entity_candidates(others, self.data.rows)):
+                return None
+            classes = list(self.counts_in(targets[0])) if task == "classification" else None
+            truth = read_truth({name: self.read_column(name) for name in targets}, targets, classes)
+            counted = has_truth(truth)
+            comparable = ComparableTargets.of(truth[counted], are_classes=classes is not None)
+            return find_entity(candidates, others, self.read_column, counted, comparable)
+
+        return cache(find)
 
     def without_weightless_rows(self, row_weights: str | None) -> "JobContext":
         """Gives the context of the table without the rows whose weight is 0, so that they decide nothing.

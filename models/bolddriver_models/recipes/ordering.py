@@ -5,8 +5,8 @@ The score is then far better than the model will do on the future. So if the tar
 column, the latest rows are held out instead, unless the split has a `group_by` or an `order_by`
 already. The *cut* is the date from which on rows are held out.
 
-A `group_by` is never guessed. It is only inherited: a job that continues an earlier model (`init_from`, its
-*parent*) keeps the columns by which that model's rows were split.
+`grouping.py` looks for a `group_by`. Here it is only inherited: a job that continues an earlier model
+(`init_from`, its *parent*) keeps the columns by which that model's rows were split.
 
 `time_columns.py` finds such a date, and `validation/time_order.py` chooses where to cut.
 """
@@ -116,7 +116,11 @@ def _weights(request: JobRequest, context: JobContext) -> str | None:
 
 def _can_cut(date: str, request: JobRequest, context: JobContext) -> bool:
     """Returns whether a cut by this date column holds out a usable share of the rows."""
-    times = _times(date, request, context)
+    return is_usable_cut(_times(date, request, context))
+
+
+def is_usable_cut(times: Times) -> bool:
+    """Returns whether holding out the latest of these times leaves enough rows on both sides."""
     least, most = USABLE_HELD_OUT_SHARES
     return bool(least <= np.mean(times >= cuts(times, HELD_OUT_SHARE, blocks=1)) <= most)
 

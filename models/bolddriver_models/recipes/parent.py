@@ -3,8 +3,8 @@
 Such a job starts from the parent's weights, and encodes its columns as the parent did. Those weights fit only
 the same inputs, target, scaling and layers. So these fields are copied from the parent into the request, and
 a request that sets them otherwise is refused. (The inputs are only checked here; `roles.py` takes them over.)
-The parent's `loss` and `trend` are defaults that the request may change. The optimizer, the epochs and the
-like are chosen afresh.
+The parent's `loss`, `trend` and `lookup` are defaults that the request may change. The optimizer, the epochs
+and the like are chosen afresh.
 
 The parent is usually an ensemble, with `members` networks for each fold. The job may have other folds, but
 each of the parent's networks must be continued equally often, or the ensemble's average would shift. So a
@@ -51,9 +51,8 @@ def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobR
         "network": network,
         "validation": validation,
     }
-    return JobRequest.model_validate(
-        {"loss": before.loss, "trend": before.trend} | request.as_json() | inherited
-    )
+    kept = {"loss": before.loss, "trend": before.trend, "lookup": before.lookup}
+    return JobRequest.model_validate(kept | request.as_json() | inherited)
 
 
 def _validation(request: JobRequest, before: Spec, data: Outline) -> Validation | None:

@@ -45,6 +45,7 @@ def assign_roles(request: JobRequest, context: JobContext, findings: list[Findin
     _check_order_by(request, data)
     auxiliary = _auxiliary_columns(request, data)
     check_horizon(request, context)
+    looked_up = request.validation.group_by if request.validation and request.lookup else None
     taken = {*request.targets, *request.ignore}
     candidates = [column for column in data.columns if column.name not in taken]
     if request.inputs:
@@ -59,7 +60,7 @@ def assign_roles(request: JobRequest, context: JobContext, findings: list[Findin
             detail = f"Left out {names_of(extra)}, which the model in `init_from` does not take."
             findings.append(TrainingFinding.COLUMN_LEFT_OUT.finding(detail))
     else:
-        inputs = _choose_inputs(candidates, auxiliary, data.rows, findings)
+        inputs = _choose_inputs(candidates, auxiliary, data.rows, findings, looked_up)
     used = {*request.targets, *(column.name for column in inputs)}
     ignored = [column.name for column in data.columns if column.name not in used]
     group_by = request.validation and request.validation.group_by
@@ -121,7 +122,8 @@ def _auxiliary_columns(request: JobRequest, data: Outline) -> dict[str, str]:
     reasons = {}
     if request.validation and (name := request.validation.group_by) is not None:
         _typed_column(data, name, "/validation/group_by", ("category", "text", "number", "date"))
-        reasons[name] = "it groups the rows"
+        if not request.lookup:
+            reasons[name] = "it groups the rows"
     if (name := request.row_weights) is not None:
         column = _typed_column(data, name, "/row_weights", ("number",))
         if column.missing or (column.minimum or 0) < 0 or not column.maximum:
@@ -149,9 +151,16 @@ def _named_inputs(request: JobRequest, data: Outline) -> list[Column]:
 
 
 def _choose_inputs(
-    candidates: list[Column], auxiliary: dict[str, str], rows: int, findings: list[Finding]
+    candidates: list[Column],
+    auxiliary: dict[str, str],
+    rows: int,
+    findings: list[Finding],
+    looked_up: str | None,
 ) -> list[Column]:
-    """Returns the candidates that are worth learning from, and adds a finding for each of the others."""
+    """Returns the candidates that are worth learning from, and adds a finding for each of the others.
+
+    The column `looked_up` stays although it holds ids, since the model is to know its entities by them.
+    """
     reasons = {column.name: auxiliary[column.name] for column in candidates if column.name in auxiliary}
     for column in candidates:
         if column.missing == rows and column.type != "array":
@@ -166,10 +175,11 @@ def _choose_inputs(
     # A column of numbers is only guessed to be an id, so it stays if nothing else is left to learn from.
     if not all(column.identifier for column in usable):
         reasons |= {column.name: "it is an id" for column in usable if column.identifier}
-    inputs = [column for column in usable if column.name not in reasons]
+    inputs = [column for column in candidates if column.name not in reasons or column.name == looked_up]
     left_out = [
         TrainingFinding.COLUMN_LEFT_OUT.finding(f"Left out {name!r}: {reason}.", name)
         for name, reason in reasons.items()
+        if name != looked_up
     ]
     if not inputs:
         raise SpecError(

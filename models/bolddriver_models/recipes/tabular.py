@@ -115,6 +115,10 @@ class TabularRecipe(Recipe):
         is_least_squares = self.loss == "squared_error" and self.output == "linear" and not self.classifies
         return "robust" if is_least_squares and not self.is_linear else super().default_target_scaling()
 
+    def default_lookup(self) -> bool:
+        """Returns true where the split keeps copies together. A linear model stays just its coefficients."""
+        return bool(self.validation and self.validation.goes_by_copies) and not self.is_linear
+
     def default_callbacks(self) -> list[CallbackSettings]:
         """Adds the cosine schedule to early stopping, for the optimizers that can take mini-batches."""
         if self.optimizer_type not in TUNED_OPTIMIZERS:

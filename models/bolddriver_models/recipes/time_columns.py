@@ -27,6 +27,7 @@ from bolddriver_tables.table import Cells, Table
 from ..core.arrays import Mask, Rows
 from ..validation.seen import digest_rows
 from ..validation.series import UNIQUE_SHARE, find_series, number_series
+from ..validation.splits import has_value
 from ..validation.time_dependence import STANDARD_ERRORS, is_calendar, movement, signals_of
 from ..validation.time_order import Times
 
@@ -95,15 +96,8 @@ def find_time_columns(
 
 def counted_rows(read: Callable[[str], Cells], targets: Sequence[str], weights: str | None) -> Mask:
     """Flags the rows that training keeps: those with every target, and with a weight above 0."""
-    counts = np.logical_and.reduce([_has_value(read(name)) for name in targets])
+    counts = np.logical_and.reduce([has_value(read(name)) for name in targets])
     return counts if weights is None else counts & (read(weights).values > 0)
-
-
-def _has_value(cells: Cells) -> Mask:
-    """Returns which rows are not gaps. A column of words holds an index into its `spellings` for each row."""
-    if cells.spellings:
-        return np.array([bool(cells.category(each)) for each in cells.spellings])[cells.values]
-    return ~np.isnan(cells.values.reshape(len(cells.values), -1).sum(axis=1))
 
 
 def _sample(table: Table, rows: Rows) -> Rows:

@@ -29,6 +29,7 @@ from ..core.settings import Report
 from ..encoding.targets import main_metric
 from ..recipes import Resolved, network_type, resolve
 from ..recipes.context import JobContext
+from ..recipes.grouping import group_by_entity
 from ..recipes.ordering import order_validation
 from ..spec import JobRequest, Spec
 from ..spec.job import HELD_OUT_SHARE
@@ -226,7 +227,12 @@ class Tuner:
         """The sample trial, with `_first_params`. All trials take their task and validation from it."""
         # Not every type of network can use the folds that one recipe would choose, so a sweep over types
         # holds out a fraction. Rows in the order of time get a fraction from every recipe anyway.
-        ordered = order_validation(self.request.base, self.context, [])
+        # Rows of repeated entities must not be split at random, so they keep their groups.
+        base = self.request.base
+        ordered = group_by_entity(order_validation(base, self.context, []), base, self.context, [])
+        if self._varies_network_type and ordered.validation and ordered.lookup and not base.sets_validation:
+            grouped = ordered.validation.model_dump() | {"fraction": HELD_OUT_SHARE}
+            return self._resolve(self._first_params, common={"validation": grouped, "lookup": True})
         if self._varies_network_type and not ordered.sets_validation:
             return self._resolve(self._first_params, common={"validation": {"fraction": HELD_OUT_SHARE}})
         return self._resolve(self._first_params, common={})
@@ -259,7 +265,7 @@ class Tuner:
         `common` has the fields that all trials must agree in. By default they are the sample trial's.
         """
         if common is None:
-            common = self._first.spec.model_dump(include={"task", "validation"})
+            common = self._first.spec.model_dump(include={"task", "validation", "lookup"})
         request = self._request(params, common)
         try:
             resolved = resolve(request.model_copy(update={"subset": request.subset * subset}), self.context)

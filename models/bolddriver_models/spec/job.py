@@ -80,7 +80,8 @@ class Validation(Settings):
     folds: Annotated[int, Field(ge=2, le=20)] | None = None
     """Cross-validate with so many folds. Each trains its own networks; the model is their average."""
     group_by: str | None = None
-    """Rows that share a value in this column are never split between training and validation."""
+    """Rows that share a value in this column are never split between training and validation. Unless
+    `fraction` or `folds` is set, the default is any column of repeated entities that share their target."""
     order_by: str | None = None
     """Hold out the rows that come last by this column. With `folds`, that is a backtest."""
     horizon: Positive | Annotated[str, Field(max_length=80)] | None = None
@@ -97,6 +98,11 @@ class Validation(Settings):
         if isinstance(horizon, str):
             Duration.parse(horizon)
         return horizon
+
+    @property
+    def goes_by_copies(self) -> bool:
+        """Whether rows are held out at random, so that only a row's copies must stay with it."""
+        return self.dataset_id is None and self.group_by is None and self.order_by is None
 
     @model_validator(mode="after")
     def _names_one_way(self) -> Self:
@@ -196,6 +202,7 @@ class Spec(JobFields):
     calibrate: bool
     trend: bool = False
     vary: Varied | None = None
+    lookup: bool = False
 
     @property
     def columns(self) -> list[str]:
@@ -213,6 +220,12 @@ class Spec(JobFields):
     def is_ordered(self) -> bool:
         """Whether the validation rows are the latest ones, and not a random sample."""
         return self.validation is not None and self.validation.order_by is not None
+
+    @property
+    def looked_up_column(self) -> str | None:
+        """The input that holds the ids which the model looks up, and which its networks do not get."""
+        group_by = self.validation.group_by if self.validation else None
+        return group_by if self.lookup and group_by in self.inputs else None
 
     @property
     def refits(self) -> bool:

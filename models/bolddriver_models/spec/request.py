@@ -71,6 +71,10 @@ class JobRequest(JobFields):
     predicts the latest rows better. The `tabular` recipe does so by default."""
     vary: Varied | None = not_set()
     """The fields that a `time_budget` may change. When left out, all that are not set."""
+    lookup: bool | None = not_set()
+    """Keep the targets of the training rows, and use them when a row or its value of `validation.group_by`
+    comes again. It is true where that column was found by itself, and for a `tabular` network's random split.
+    Rows are kept only if copies are common and agree."""
 
     @property
     def sets_validation(self) -> bool:

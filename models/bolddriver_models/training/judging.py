@@ -11,6 +11,7 @@ A *finding* is a remark or a warning for the person. The *card* is the stored mo
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from ..evaluation.error_bars import with_local_noise
 from ..evaluation.importance import importance
 from ..evaluation.intervals import Intervals
 from ..evaluation.leaks import leak_findings
+from ..evaluation.lookup import fit_lookup, lookup_finding
 from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
 from ..evaluation.temperature import calibrated_held_out
 from ..fitting.used_columns import screening_findings
@@ -36,6 +38,7 @@ from ..serving.reference import pack_reference
 from ..serving.reports import JobReport, ModelCard, describe_input
 from ..serving.stored import StoredModel, pack_networks, pack_records
 from ..spec import Spec
+from ..validation.split_id import split_id
 from ..validation.splits import training_rows
 
 LIBRARIES = ("bolddriver", "keras", "numpy", "onnx")
@@ -52,8 +55,9 @@ class Refitted(NamedTuple):
 
 def findings_before_training(spec: Spec, data: TrainingData) -> list[Finding]:
     """List what the prepared rows show by themselves, such as a column that gives the target away."""
+    group_by = spec.validation.group_by if spec.validation else None
     # A smooth series follows its own time closely, and the time is always known. That is no leak.
-    leaks = (each for each in leak_findings(data) if each.column != _order_by(spec))
+    leaks = (each for each in leak_findings(data, group_by) if each.column != _order_by(spec))
     return [*data.findings, *leaks]
 
 
@@ -87,18 +91,25 @@ def judge(
         (refitted.data, refitted.networks) if refitted else (data, validated.as_one_model(data))
     )
 
-    held_out = validation = calibration = intervals = None
+    held_out = validation = by_fold = calibration = intervals = None
     if data.is_scored:
         held_out, calibration = calibrated_held_out(data, validated, may_calibrate=spec.calibrate)
         if calibration:
             validated = validated.at_temperature(calibration.temperature)
             networks = networks.at_temperature(calibration.temperature)
-        validation = score_held_out(data, held_out, _order_by(spec))
+        judging = np.concatenate([fold.validation for fold in data.folds])
+        judged_by = split_id(data.table, spec.targets, data.row_numbers, judging)
+        validation = score_held_out(data, held_out, _order_by(spec)).model_copy(
+            update={"split_id": judged_by}
+        )
+        by_fold = held_out
         held_out = held_out.take(np.argsort(held_out.rows))
         if spec.task == "regression":
             # The last source is the table that the validation rows came from.
             intervals = Intervals.fit(final_data.encoding, data.sources[-1], held_out, _order_by(spec))
             networks = with_local_noise(networks, final_data, intervals)
+    lookup = fit_lookup(spec, data, by_fold, final_data)
+    networks = replace(networks, encoding=networks.encoding.model_copy(update={"lookup": lookup}))
     metrics = SplitMetrics(train=score_training_rows(final_data, networks), validation=validation)
     ranking = importance(data, validated)
 
@@ -106,6 +117,8 @@ def judge(
     if spec.network.screening != "never":
         findings += screening_findings(networks)
     findings += trend_findings(final_data.encoding)
+    if lookup:
+        findings.append(lookup_finding(spec, lookup))
     if calibration:
         findings.append(calibration.finding)
     if spec.refits:

@@ -20,6 +20,7 @@ from ..core.errors import TrainingError
 from ..core.findings import TrainingFinding
 from ..spec import Spec
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, Validation
+from .copies import purged, table_copies
 from .seen import SeenRows, digest_rows
 from .splits import Fold, find_copies, find_units, split, unit_times
 
@@ -52,7 +53,7 @@ class Holdout(NamedTuple):
 def hold_out_own_rows(
     spec: Spec, rows: LabelledRows, inputs: list[str], seen: SeenRows | None, findings: list[Finding]
 ) -> Holdout:
-    """Splits the training table itself, and adds to `findings`.
+    """Splits the training table itself, and adds to `findings`. `rows` has all of the table's columns.
 
     A *unit* is a set of rows that a split keeps together: a group, or the copies of a row. With a parent, a
     row is new only if the parent has seen no row of its unit. With `order_by`, its unit must also end no
@@ -63,10 +64,18 @@ def hold_out_own_rows(
     assert settings
     table, truth, _ = rows
     copies = find_copies(table, inputs, truth)
-    units = find_units(settings, table, copies, len(truth))
+    in_table = table_copies(spec, table, truth) if settings.goes_by_copies else None
+    units = find_units(settings, table, in_table, len(truth))
+
+    def folds_judged_by(may_judge: Mask) -> list[Fold]:
+        folds = split(spec, table, truth, units, may_judge)
+        if copies is None or not settings.goes_by_copies:
+            return folds
+        return purged(spec, folds, {name: table[name] for name in inputs}, copies, truth)
+
     every_row = np.ones(len(truth), bool)
     if seen is None:
-        return Holdout(split(spec, table, truth, units, every_row))
+        return Holdout(folds_judged_by(every_row))
 
     is_seen = seen.contains(seen.digests_of(table, inputs, truth), by_inputs=copies is not None)
     is_seen |= seen.shares_a_group(table, len(truth))
@@ -81,7 +90,7 @@ def hold_out_own_rows(
     fills_folds = not is_seen.any() or len(np.unique(parts[is_new])) >= fewest_parts
     is_scored = _are_enough(is_new) and fills_folds
     findings += _on_new_rows(settings, seen, is_new, is_scored)
-    return Holdout(split(spec, table, truth, units, is_new if is_scored else every_row), is_scored)
+    return Holdout(folds_judged_by(is_new if is_scored else every_row), is_scored)
 
 
 def hold_out_data_set(

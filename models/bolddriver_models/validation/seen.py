@@ -133,8 +133,8 @@ def digest_rows(table: Table, inputs: Sequence[str], truth: Truth) -> Digests:
     """Hashes each row's inputs and target."""
     digests = np.zeros(len(truth), np.uint64)
     for name in inputs:
-        digests = _mix(digests + digest_cells(table[name]))
-    of_target = _mix(_digest_numbers(truth)) >> (np.uint64(64) - TARGET_BITS)
+        digests = mix(digests + digest_cells(table[name]))
+    of_target = mix(_digest_numbers(truth)) >> (np.uint64(64) - TARGET_BITS)
     return digests >> TARGET_BITS << TARGET_BITS | of_target
 
 
@@ -161,10 +161,10 @@ def _keys_and_values(
     keys = np.zeros(len(truth), np.uint64)
     for name in inputs:
         if table[name].type not in ("number", "array"):
-            keys = _mix(keys + digest_cells(table[name]))
+            keys = mix(keys + digest_cells(table[name]))
     for place, column in enumerate(numbers):
         # Rounding leaves a gap a gap, so the key says where those are.
-        keys = _mix(keys + (np.isnan(column) if place in rounding else _digest_numbers(column)))
+        keys = mix(keys + (np.isnan(column) if place in rounding else _digest_numbers(column)))
     values = np.column_stack([numbers[place] for place in places[:MOST_COLUMNS]])
     with np.errstate(over="ignore"):
         return keys, np.nan_to_num(values.astype(np.float32))
@@ -178,7 +178,7 @@ def _digest_numbers(values: NDArray[Any]) -> Digests:
     """
     rows = values.reshape(len(values), -1)
     # A row's digest is a sum over its elements, each times an odd factor of its own, so order counts.
-    factors = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | 1
+    factors = mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | 1
     digests = np.empty(len(rows), np.uint64)
     at_once = max(1, HASHED_AT_ONCE // rows.shape[1])
     for start in range(0, len(rows), at_once):
@@ -191,7 +191,7 @@ def _digest_numbers(values: NDArray[Any]) -> Digests:
     return digests
 
 
-def _mix(bits: Digests) -> Digests:
+def mix(bits: Digests) -> Digests:
     """Scrambles bits by SplitMix64's last step (Steele et al. 2014), so that every bit of the input affects
     every bit of the output.
     """

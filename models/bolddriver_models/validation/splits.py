@@ -2,7 +2,7 @@
 
 A score can be believed only if the validation rows are as new to the model as later rows will be. So the
 split is not made row by row, but by *units*: sets of rows that must stay on one side. A unit is a group if
-the spec has `group_by`. Otherwise it is a row together with its *copies*, the rows with the same inputs. But
+the spec has `group_by`. Otherwise it is a row together with its *copies* (see `copies.py`). But
 it is a single row in a split by time, and in the kinds of table that `find_copies` lists.
 
 Random splits are stratified. The units are sorted by class, or by the decile of a regression's target, and
@@ -40,6 +40,8 @@ ROWS_OF_A_KEY = 3
 """A category all but names the row if its values have fewer distinct rows than this on average."""
 COPIES_IN_A_LOOKUP = 5
 """A table whose rows occur this often on average is one in which values are looked up again and again."""
+MOST_GAPS_IN_A_GROUP = 0.1
+"""Up to this share of the rows, half of a default fold, those without a `group_by` value are one group."""
 MOST_HELD_OUT = 0.5
 """This caps the held-out share in the two cases in which it grows by itself.
 
@@ -84,8 +86,26 @@ def split(spec: Spec, table: Table, truth: Truth, units: Numbering, may_judge: M
 def find_units(settings: Validation, table: Table, copies: Numbering | None, rows: int) -> Numbering:
     """Gives the unit of each of the table's `rows` rows. `copies` comes from `find_copies`."""
     if settings.group_by is not None:
-        return _number_by_value(table[settings.group_by])
+        return number_groups(table[settings.group_by])
     return np.arange(rows) if copies is None or settings.order_by is not None else copies
+
+
+def number_groups(cells: Cells) -> Numbering:
+    """Numbers the rows by their group. Rows with a gap form one group, unless they are too many for that.
+
+    Guests without a customer number would otherwise fill a fold by themselves.
+    """
+    groups, is_gap = number_by_value(cells), ~has_value(cells)
+    if is_gap.mean() <= MOST_GAPS_IN_A_GROUP:
+        return groups
+    return np.unique(np.where(is_gap, len(groups) + np.arange(len(groups)), groups), return_inverse=True)[1]
+
+
+def has_value(cells: Cells) -> Mask:
+    """Flags the rows that are not gaps. A column of words holds indices into its `spellings`."""
+    if cells.spellings:
+        return np.array([bool(cells.category(each)) for each in cells.spellings])[cells.values]
+    return ~np.isnan(cells.values.reshape(len(cells.values), -1).sum(axis=1))
 
 
 def find_copies(table: Table, inputs: list[str], truth: Truth) -> Numbering | None:
@@ -105,17 +125,17 @@ def find_copies(table: Table, inputs: list[str], truth: Truth) -> Numbering | No
     for cells in (table[name] for name in inputs):
         # This renumbers the distinct pairs of the number so far and this column's. Both are below `rows`, so
         # no two pairs get the same code.
-        units = np.unique(units * rows + _number_by_value(cells), return_inverse=True)[1]
+        units = np.unique(units * rows + number_by_value(cells), return_inverse=True)[1]
         if units.max() + 1 == rows:
             return np.arange(rows)
     distinct = units.max() + 1
     is_truth_table = distinct < FEWEST_DISTINCT_ROWS
 
-    distinct_with_target = len(np.unique(units * rows + _number_by_value(Cells("array", truth))))
+    distinct_with_target = len(np.unique(units * rows + number_by_value(Cells("array", truth))))
     are_observations = distinct_with_target > TARGETS_OF_OBSERVATIONS * distinct
 
     # This is the count of distinct values in each column of strings.
-    levels = [_number_by_value(table[name]).max() + 1 for name in inputs if table[name].spellings]
+    levels = [number_by_value(table[name]).max() + 1 for name in inputs if table[name].spellings]
     has_key = max(levels, default=0) > distinct / ROWS_OF_A_KEY
     has_only_categories = len(levels) == len(inputs)
     is_lookup = has_key and (rows >= COPIES_IN_A_LOOKUP * distinct or has_only_categories)
@@ -204,7 +224,7 @@ def _share_of_candidates(settings: Validation, may_judge: Mask) -> float:
     return max(share, min(share / float(may_judge.mean()), MOST_HELD_OUT))
 
 
-def _number_by_value(cells: Cells) -> Numbering:
+def number_by_value(cells: Cells) -> Numbering:
     """Numbers the rows from 0, so that cells which mean the same share a number."""
     values = cells.values
     if cells.spellings:

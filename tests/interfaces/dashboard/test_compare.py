@@ -37,9 +37,12 @@ def test_jobs_are_compared_by_keyboard_and_the_best_is_marked(page, service, chu
 
 
 def test_it_warns_of_other_rows_and_marks_no_best_among_other_targets(page, service, churn_job, months_job):
-    reshuffled = service.train(**churn_job["request"] | {"name": "reshuffled", "seed": 1})
+    reshuffled = service.train(
+        **churn_job["request"] | {"name": "reshuffled", "validation": {"fraction": 0.3}}
+    )
     visit(page, service, f"compare/{churn_job['id']},{reshuffled['id']}")
     expect(page.get_by_label("Warnings")).to_contain_text("judged on different rows")
+    expect(page.locator("td .tag")).to_have_count(0)
     visit(page, service, f"compare/{churn_job['id']},{reshuffled['id']},{months_job['id']}")
     expect(page.get_by_label("Warnings")).to_contain_text("predict different things")
     expect(page.locator(".tag")).to_have_count(0)

@@ -87,6 +87,16 @@ class ColumnCode(Input):
         """Fills in this code from the training cells, and adds to `findings`."""
         raise NotImplementedError
 
+    def hide_from_networks(self) -> None:
+        """Takes this input's features away, but for any text scores. It then only serves as an id to look up.
+
+        New ids are what the model was validated on, so they are no cause for a warning.
+        """
+        self.numbers, self.has_means = (), False
+        self.profile = InputProfile(gap_share=self.profile.gap_share, unseen_share=1.0)
+        if self.category:
+            self.category = self.category.model_copy(update={"one_hot": 0, "embedded": 0})
+
     def feed(self, cells: Cells) -> NDArray[Any]:
         """Turns cells into the array that the model's graph takes."""
         values = cells.values.astype(np.float64, copy=False)
@@ -99,7 +109,8 @@ class ColumnCode(Input):
     @property
     def needs_float64(self) -> bool:
         """Tells whether a prediction may change if this input is rounded to float32."""
-        return not all(number.rounded or number.is_coarse for number in self.numbers)
+        is_looked_up_number = not self.numbers and not self.category
+        return is_looked_up_number or not all(number.rounded or number.is_coarse for number in self.numbers)
 
     def describe(self, cells: Cells) -> InputProfile:
         """Makes the profile of these training cells. It has a scale only if some number varied."""

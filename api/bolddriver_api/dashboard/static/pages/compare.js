@@ -90,7 +90,7 @@ export async function comparePage({ id, signal }) {
 const differ = (jobs, what) => new Set(jobs.map((job) => JSON.stringify(what(job)))).size > 1;
 const goalOf = ({ spec }) => [targetsOf(spec), spec.task];
 
-/** Returns the settings that decide which rows a job is scored on. Scores compare only if these agree. */
+/** Returns the settings that decide which rows a job is scored on. They serve until it has a `split_id`. */
 function judgesOf({ spec: { validation, dataset_id, init_from, seed } }) {
   if (!validation) return null;
   if (validation.dataset_id) return validation.dataset_id;
@@ -100,13 +100,25 @@ function judgesOf({ spec: { validation, dataset_id, init_from, seed } }) {
   return [dataset_id, init_from, folds ? "all" : [fraction, group_by, validation.seed ?? seed]];
 }
 
+/** Tells whether the jobs were judged on different rows. One from an older release has no `split_id`. */
+function haveOtherJudges(jobs) {
+  const scores = jobs.map((job) => job.result?.metrics.validation);
+  if (scores.every((each) => each?.split_id)) return differ(scores, (each) => each.split_id);
+  return differ(jobs, judgesOf) || differ(scores.filter(Boolean), (each) => each.rows);
+}
+
+const groupsOf = ({ spec }) => spec.validation?.group_by ?? null;
+const areComparable = (jobs) => !differ(jobs, goalOf) && !haveOtherJudges(jobs) && !differ(jobs, groupsOf);
+
 function doubtsAbout(jobs) {
   if (differ(jobs, goalOf)) return ["These jobs predict different things, so none is marked as the best."];
-  const judged = jobs.filter((job) => job.result?.metrics.validation);
-  const otherRows = differ(jobs, judgesOf) || differ(judged, (job) => job.result.metrics.validation.rows);
+  const otherRows = haveOtherJudges(jobs);
   return [
     otherRows &&
-      "These jobs were judged on different rows, so the best may only have had easier ones. To be sure, use each model on the same file.",
+      "These jobs were judged on different rows, so none is marked as the best. To compare them, use each model on the same file.",
+    !otherRows &&
+      differ(jobs, groupsOf) &&
+      "These jobs kept different groups of rows together, so none is marked as the best.",
     differ(jobs, ({ spec }) => [spec.loss, spec.scaling.target]) &&
       "They differ in their loss, so their curves are not on one scale.",
   ].filter(Boolean);
@@ -117,7 +129,7 @@ function figures(jobs) {
   const figure = ({ field, label, write, higherIsBetter }) => {
     const values = jobs.map((job) => judged(job)[field]).filter((value) => value != null);
     const best =
-      new Set(values).size > 1 && !differ(jobs, goalOf) && (higherIsBetter ? Math.max : Math.min)(...values);
+      new Set(values).size > 1 && areComparable(jobs) && (higherIsBetter ? Math.max : Math.min)(...values);
     return {
       name: label,
       remark: `${higherIsBetter ? "higher" : "lower"} is better`,

@@ -1,0 +1,173 @@
+"""Fills a model's `Lookup`, the table of the targets that training saw for each entity or row.
+
+How far to trust the table is decided on the held-out rows. Each one that shares its key with other rows is
+predicted as a later row of a known entity would be: from the targets of those others, and from networks that
+trained on none of them. The weight of the networks that gives the lowest error is kept.
+
+An entity's id is always looked up, since the networks do not get it. Whole rows are looked up only where that
+lowers the held-out error markedly.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bolddriver_answers.findings import Finding
+
+from ..core.arrays import Numbering, Rows
+from ..core.findings import TrainingFinding
+from ..core.on_host import on_host
+from ..encoding.lookup import Lookup, blending_terms
+from ..encoding.prepared import TrainingData
+from ..spec import Spec
+from ..validation.splits import find_copies, has_value, number_groups, training_rows
+from .judged import JudgedRows
+
+Sums = Annotated[NDArray[np.float64], "rows 1+values"]
+"""A count of rows, and then the sums of their targets."""
+
+PRIOR_ROWS = 2.0 ** np.arange(-12, 7)
+"""These are the weights that are tried for the networks' prediction."""
+MOST_TRIED_CELLS = 2**20
+"""They are tried on at most this many predicted values, which bounds the time."""
+# These are rules of thumb.
+FEWEST_COPIES = 20
+"""Whole rows are looked up only if at least so many held-out rows have a copy."""
+LEAST_GAIN = 0.05
+"""They must also lower the error over all held-out rows by this share, since the model then holds targets."""
+MOST_SHARED_KEYS = 0.01
+"""At most this share of the held-out rows may have the key of a row that their fold trained on. With more,
+new rows would be taken for known ones, and the score would not be the model's."""
+MOST_SUMS = 2**23
+"""A table of whole rows holds at most this many numbers, which take 64 MiB."""
+
+
+def fit_lookup(
+    spec: Spec, data: TrainingData, held_out: JudgedRows | None, final_data: TrainingData
+) -> Lookup | None:
+    """Gives the model's table, or None if it is to have none.
+
+    Args:
+        spec: The job's spec.
+        data: The rows that were validated.
+        held_out: Their predictions, fold after fold, unless the job has no score.
+        final_data: The rows that the model learned from, which differ from `data` after a refit.
+    """
+    if not spec.lookup:
+        return None
+    # Only a job with `init_from` has one already. Its keys are kept, so that its table can be.
+    earlier = final_data.encoding.lookup
+    if earlier:
+        return _filled(earlier, final_data)
+    if column := spec.looked_up_column:
+        prior_rows = _try_out(data, held_out, number_groups(data.table[column]))[0] if held_out else 1.0
+        return _filled(_keyed(final_data, [column], prior_rows, rounded=False), final_data)
+
+    columns = data.encoding.columns
+    copies = find_copies(data.table, columns, data.truth)
+    if held_out is None or copies is None or np.sum(np.bincount(copies)[copies] > 1) < FEWEST_COPIES:
+        return None
+    if (copies.max() + 1) * held_out.predicted.shape[1] > MOST_SUMS:
+        return None
+    prior_rows, gains = _try_out(data, held_out, copies)
+    if not gains or _confuses_rows(_keyed(data, columns, prior_rows, rounded=True), data):
+        return None
+    return _filled(_keyed(final_data, columns, prior_rows, rounded=True), final_data)
+
+
+def lookup_finding(spec: Spec, lookup: Lookup) -> Finding:
+    """Tells the person what the model remembers, and what its score is for."""
+    column = spec.looked_up_column
+    what = f"values of {column!r}" if column else "different rows"
+    detail = (
+        f"The model and its downloads keep the targets of {len(lookup.keys):,} {what}, and use them when one "
+        "comes again. The score and the intervals are for new ones."
+    )
+    return TrainingFinding.LOOKUP.finding(detail, column)
+
+
+def _keyed(data: TrainingData, columns: list[str], prior_rows: float, *, rounded: bool) -> Lookup:
+    """Gives an empty table whose keys are made of these inputs."""
+    places = [place for place, name in enumerate(data.encoding.columns) if name in columns]
+    return Lookup.keyed_by(places, _fed(data, places), prior_rows, rounded=rounded)
+
+
+def _fed(data: TrainingData, places: list[int]) -> list[NDArray[Any]]:
+    """Gives the arrays of `Encoding.feed` for these inputs, and empty ones in the places of the others."""
+    codes = enumerate(data.encoding.inputs)
+    return [code.feed(data.table[code.column]) if place in places else np.zeros(0) for place, code in codes]
+
+
+def _keys(lookup: Lookup, data: TrainingData) -> Annotated[NDArray[np.int64], "rows"]:
+    """Gives each row's key, or -1 for a row that must not be remembered.
+
+    That is a row with a category that the encoding lacks, since it would stand for every such category. It is
+    also a row without an id.
+    """
+    fed = _fed(data, lookup.places)
+    with on_host():
+        keys = lookup.keys_of(fed)[:, 0]
+    for place in lookup.places:
+        code = data.encoding.inputs[place]
+        if code.type == "category":
+            keys[fed[place][:, 0] == 0] = -1
+        if not lookup.rounded:
+            keys[~has_value(data.table[code.column])] = -1
+    return keys
+
+
+def _sums_of_rows(data: TrainingData, rows: Rows) -> Sums:
+    """Gives what each of these rows adds to its key's sums. It counts by its weight in the loss."""
+    weights = np.ones(len(data.truth)) if data.loss_weights is None else data.loss_weights
+    classes, truth = data.encoding.target.classes, data.truth[rows]
+    targets = truth == np.arange(len(classes)) if classes else truth
+    return np.column_stack([np.ones(len(rows)), targets]) * (weights[rows, None] / weights.mean())
+
+
+def _added_up(sums: Sums, groups: Numbering, count: int) -> Sums:
+    members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (count, len(groups)))
+    return members @ sums
+
+
+def _try_out(data: TrainingData, held_out: JudgedRows, groups: Numbering) -> tuple[float, bool]:
+    """Gives the best weight for the networks' prediction, and whether the table then gains markedly.
+
+    `groups` numbers all of the job's rows, so that those of one entity, or copies, share a number.
+    """
+    rows = np.concatenate([fold.validation for fold in data.folds])
+    groups, own = groups[rows], _sums_of_rows(data, rows)
+    others = _added_up(own, groups, groups.max() + 1)[groups] - own
+    repeated = int(np.sum(np.bincount(groups)[groups] > 1))
+    tried = slice(None, None, 1 + held_out.predicted.size // MOST_TRIED_CELLS)
+    judged, others = held_out.take(tried), others[tried]
+
+    def error(prior_rows: float) -> float:
+        terms = blending_terms(others, prior_rows)
+        return float(judged.errors(judged.predicted * terms[:, :1] + terms[:, 1:]).score)
+
+    # However well so many rows agree, the next class may differ about once in as many.
+    least = 1 / max(repeated, 1) if data.encoding.target.classes else 0
+    best = min(PRIOR_ROWS[least <= PRIOR_ROWS], key=error)
+    gains = error(best) <= (1 - LEAST_GAIN) * judged.errors().score
+    return float(best), bool(gains and repeated >= FEWEST_COPIES)
+
+
+def _confuses_rows(lookup: Lookup, data: TrainingData) -> bool:
+    """Tells whether held-out rows have the keys of training rows, as those do that differ only in a text."""
+    keys = _keys(lookup, data)
+    shared = sum(np.isin(keys[held], keys[train][keys[train] >= 0]).sum() for train, held in data.folds)
+    return bool(shared > MOST_SHARED_KEYS * sum(len(held) for _, held in data.folds))
+
+
+def _filled(lookup: Lookup, data: TrainingData) -> Lookup:
+    """Enters the training rows. They replace what the table had for their keys, as a new price does."""
+    keys, rows = _keys(lookup, data), training_rows(data.folds)
+    rows = rows[keys[rows] >= 0]
+    own = _sums_of_rows(data, rows)
+    is_kept = ~np.isin(lookup.keys, keys[rows])
+    kept = lookup.sums[is_kept].reshape(-1, own.shape[1])
+    distinct, groups = np.unique(np.concatenate([lookup.keys[is_kept], keys[rows]]), return_inverse=True)
+    sums = _added_up(np.vstack([kept, own]), groups, len(distinct))
+    return lookup.model_copy(update={"keys": distinct, "sums": sums})
