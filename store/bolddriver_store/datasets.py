@@ -26,6 +26,7 @@ from sqlalchemy import Connection, Row, exc, exists, select
 from bolddriver_tables import cache
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms, extract_written, ingest
+from bolddriver_tables.matching import loose_name
 from bolddriver_tables.options import Description, ReadLimits
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.written.extent import Extent
@@ -199,7 +200,8 @@ class Datasets:
         if conforms(dataset.reading.description, like, list(columns)):
             return dataset.reading
         options = dataset.reading.request.options
-        types = {name: type for name, type in options.types.items() if name not in columns}
+        forms = set(map(loose_name, columns))
+        types = {name: type for name, type in options.types.items() if loose_name(name) not in forms}
         return self.read(
             dataset, ReadRequest.following(like, set(columns), options.model_copy(update={"types": types}))
         )

@@ -6,7 +6,7 @@ many millions of cells, so they are kept in Polars series and NumPy arrays, not 
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -217,6 +217,7 @@ class RawTable:
     - `positions` gives each column's index in the CSV file or sheet, where empty columns were dropped.
     - `originals` fetches a column as the file has it, if `cells` does not keep that. It gives a series of
       text, a list of Python values, or an array of Arrow or NumPy.
+    - `parts` gives the number of rows from each file, if several were joined.
     """
 
     names: list[str]
@@ -227,9 +228,10 @@ class RawTable:
     categorical: set[str] = field(default_factory=set)
     positions: list[int] = field(default_factory=list)
     originals: Callable[[int], Any] | None = None
+    parts: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not len(self.lines) or not self.names:
+        if not self.names:
             raise TableError("The file has no rows of data.")
         seen: set[str] = set()
         for name in self.names:
@@ -240,7 +242,9 @@ class RawTable:
 
     def place(self, row: int) -> str:
         """Say where a row is in the file, as in "line 12"."""
-        return f"{self.unit} {self.lines[row]}"
+        ends = zip(self.parts, accumulate(self.parts.values()), strict=True)
+        part = next((f" of {name!r}" for name, end in ends if row < end), "")
+        return f"{self.unit} {self.lines[row]}{part}"
 
 
 class ColumnBuilder:

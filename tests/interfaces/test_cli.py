@@ -205,7 +205,7 @@ TRAIN = ["train", PENGUINS, "--target=species"]
     ("arguments", "cause"),
     [
         (["train", "absent.csv", "--target=y"], "absent.csv (No such file"),
-        (["train", ".", "--target=y"], "Is a directory"),
+        (["train", ".", "--target=y"], "a part of the table itself"),
         (["train", PENGUINS], "--target"),
         (["train", PENGUINS, "--target=speceis"], "'species'"),
         ([*TRAIN, "--spec=absent.yaml"], "absent.yaml"),

@@ -62,6 +62,11 @@ def test_no_text_is_taken_for_layout(read, text, place):
     assert read("\n".join(["message", *messages])).values == {"message": messages}
 
 
+def test_a_few_texts_with_numbers_make_no_table(read):
+    messages = ["hi", "I paid 1,200", "you paid 3,400", "too much", "ok", "see you", "bye"]
+    assert read("\n".join(["message", *messages])).values == {"message": messages}
+
+
 def test_texts_that_all_split_alike_need_the_option_or_a_model(read, refusal, trained):
     names = ["Lee, Ann", "Ray, Bo", "Fox, Cy"]
     content = "\n".join(["message", *names])

@@ -16,6 +16,7 @@ def test_the_cases_have_twelve_rows(read, case, name):
     [
         ["注：估算值", "统计局"],
         ["※速報値"],
+        ["注：甲,乙"],
         ["出典：総務省"],
         ["자료: 통계청"],
         ["Источник: Росстат"],
@@ -34,6 +35,10 @@ def test_footnotes(read, notes, padded):
     result = read("place,yield,area\n" + ROWS + "\n".join(lines))
     assert result.description.rows == 12
     assert result.codes.count("skipped_comment") == len(notes)
+
+
+def test_a_footnote_without_punctuation_or_delimiters(read):
+    assert read(f"place,yield,area\n{ROWS}国家统计局\n").description.rows == 12
 
 
 @pytest.mark.parametrize("last", ["P12,,", "省12,,", "St. Ann,,", "Note: x,431,52", "P12, 431, 52"])
@@ -76,6 +81,7 @@ def test_an_odd_first_row_is_no_metadata(read, first, rows):
         ("Where,Crop,Crop\nplace,yield,area", ["Where place", "Crop yield", "Crop area"]),
         ("place,Crop,Crop\n,yield,area", ["place", "Crop yield", "Crop area"]),
         (",Wheat,Rye\nplace,yield,yield", ["column_1", "Wheat", "Rye"]),
+        ("place,2023,2023\n,yield,area", ["place", "2023 yield", "2023 area"]),
         (",Wheat,\nyield,yield,area", ["yield", "Wheat yield", "Wheat area"]),
     ],
 )
@@ -91,7 +97,7 @@ def test_a_header_of_three_rows(read, case):
 
 
 def test_names_that_still_repeat_name_the_option(refusal):
-    assert refusal(f"place,yield,yield\n{ROWS}").option == "header_line"
+    assert refusal(f"Harvest\nplace,yield,yield\n{ROWS}").option == "header_line"
 
 
 def test_blanks_after_commas_change_nothing(read, case):

@@ -168,7 +168,8 @@ class Datasets(Collection[Dataset]):
         """Uploads a table, and returns the data set with the columns that the service found.
 
         Args:
-            table: A path, a pandas or Polars frame, a dict of arrays, a pair (x, y) or a list of dicts.
+            table: A path, a folder or a list of files that are the parts of one table, a pandas or Polars
+                frame, an Arrow table or stream, a dict of arrays, a pair (x, y) or a list of dicts.
             **options: `name`, `types`, `model_id`, and reading options such as `delimiter` or `sheet`.
 
         Example:

@@ -10,15 +10,16 @@ from pathlib import Path
 
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
-from bolddriver_tables.formats.archives import open_zip, unpack
+from bolddriver_tables.formats.archives import open_zip, unpack, unpack_parts
 from bolddriver_tables.formats.arff import is_arff, read_arff
 from bolddriver_tables.formats.delimited import read_delimited
 from bolddriver_tables.formats.json_records import is_json, read_json
 from bolddriver_tables.formats.npz import read_npz
+from bolddriver_tables.formats.parts import read_parts
 from bolddriver_tables.formats.text import decode
 from bolddriver_tables.formats.unreadable import NOT_A_TABLE, check_readable
 from bolddriver_tables.formats.workbook import OLD_WORKBOOK, read_workbook
-from bolddriver_tables.options import Format, ReadOptions
+from bolddriver_tables.options import ALL_MEMBERS, Format, ReadOptions
 from bolddriver_tables.raw import RawTable
 
 # These formats may have titles and totals around the table, which `grid` finds.
@@ -53,7 +54,13 @@ _CHARACTERS_PER_CONTROL = 20
 def read_raw(source: Path, filename: str, context: ReadContext) -> RawTable:
     """Read the file at `source`, in whichever format it is. `filename` is only a hint for broken JSON."""
     context.check_unpacked(source.stat().st_size)
-    content, filename = unpack(source.read_bytes(), filename, context)
+    if context.options.member == ALL_MEMBERS:
+        return read_parts(unpack_parts(source.read_bytes(), context), _read_content, context)
+    return _read_content(*unpack(source.read_bytes(), filename, context), context)
+
+
+def _read_content(content: bytes, filename: str, context: ReadContext) -> RawTable:
+    """Read an unpacked file, in whichever format it is."""
     if format := _binary_format(content, context):
         _check_options(context.options, format)
         return _read_binary(format, content, context)

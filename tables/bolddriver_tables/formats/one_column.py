@@ -72,7 +72,12 @@ def _judge(sample: list[str], delimiter: str) -> Literal["delimiter", "punctuati
     # The first line may be a title, so the others decide.
     is_regular = len(places) >= _REGULAR_SHARE * (places[-1] - places[0] + 1)
     with_values = sum("value" in map(kind_of, row) for row in rows if len(row) > 1)
-    if 2 * with_values >= len(rows) or (is_regular and with_values >= max(2, len(places) / 2)):
+    if 2 * with_values >= len(rows):
+        return "delimiter"
+    # A short table below many titles has a column of values, and no more footnotes than rows.
+    columns = zip(*(rows[at] for at in places), strict=True)
+    has_values = any([*map(kind_of, column)].count("value") >= max(2, len(places) / 2) for column in columns)
+    if is_regular and has_values and len(rows) - 1 - places[-1] < len(places):
         return "delimiter"
     if is_regular and are_most and all(_is_tight(rows[at]) for at in places):
         return "delimiter"

@@ -220,7 +220,8 @@ class Body:
             raise TableError(
                 f"Two columns are named {quote(repeated[0])}. Rename one of them, or set `header_line` if "
                 "the names are on another line.",
-                "header_line",
+                # The option is to blame only if the reader had several lines to choose from.
+                "header_line" if self.lines[0] > 2 else None,
                 column=repeated[0],
             )
         if not self._header and self._options.header is None and self._options.header_line is None:

@@ -50,7 +50,8 @@ def _remark(cells: list[Cell], profile: Profile) -> str | None:
         return first
     is_prose = all(is_blank(cell) or spell(cell).startswith(" ") for cell in cells[1:])
     rows_have_blanks = any(spell(cell).startswith(" ") for cell in profile.columns[1])
-    is_labelled = normalize(first).endswith(":") and not profile.among_values(cells, "value")
+    has_text = normalize(first).endswith(":") or profile.among_values(cells, "word")
+    is_labelled = has_text and not profile.among_values(cells, "value")
     is_split = is_prose and not rows_have_blanks and not profile.recurring(cells)
     is_remark = (is_labelled or is_split) and _is_punctuated(first, profile)
     return first if is_remark and profile.of_values else None
@@ -66,7 +67,9 @@ def _stands_out(remark: str, cells: list[Cell], profile: Profile, set_apart: boo
     if set_apart or 0 in profile.of_values or len(remark.split()) > max(len(t.split()) for t in above) + 1:
         return True
     # Some scripts have no blanks between their words, so characters are counted too.
-    is_long = len(remark) > 2 * max(map(len, above)) + _SPARE_CHARACTERS
+    longest = max(map(len, above[: profile.rows // 2 + 1]))
+    # A line without any delimiter is hardly a row, so it need not be much longer.
+    is_long = len(remark) > (longest + 2 if len(cells) == 1 else 2 * longest + _SPARE_CHARACTERS)
     return profile.has_unusual_blank(cells) and (is_long or _is_punctuated(remark, profile))
 
 

@@ -13,7 +13,7 @@ words, are the sign of data.
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 from bolddriver_tables.cells.values import spell
@@ -68,6 +68,8 @@ def find_top(head: list[Row], context: ReadContext) -> TableTop:
     if has_header is None:
         profile = Profile([row for row in below[headings:] if row[1] != cells], width)
         has_header = names_known_columns(cells, context) or _is_header(cells, profile, context)
+        # Headings belong to a header, even to one such as `place,2023,2023` that looks like data.
+        has_header |= headings > 0 and not profile.recurring(cells)
         # If this row is data, the last of the supposed titles may have been the header.
         if not has_header and first and _may_hold_names(head[first - 1], line, width):
             first -= 1
@@ -109,7 +111,9 @@ def _join_header(top: list[Row], first: int, context: ReadContext) -> tuple[rang
     rows = [[spell(cell).strip() for cell in [*cells, *[""] * width][:width]] for _, cells in top]
     spans = [range(first, stop) for stop in range(first + 2, len(top) + 1)]
     if first and top[first - 1][0] == top[first][0] - 1:
-        rows[first - 1] = list(accumulate(rows[first - 1], lambda left, name: name or left))
+        above = rows[first - 1]
+        for at in range(1, width):
+            above[at] = above[at] or above[at - 1]
         spans += [range(first - 1, stop) for stop in range(first + 1, len(top) + 1)]
     for span in spans:
         columns = zip(*rows[span.start : span.stop], strict=True)
