@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bolddriver_answers.curves import Curves
-from bolddriver_models.core.findings import HeldOutFinding, InputFinding
+from bolddriver_models.core.findings import HeldOutFinding
 from bolddriver_models.evaluation.curves import ThresholdGoal, curves
 from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.network.predicted import PredictedRows
@@ -38,12 +38,13 @@ def curves_of(
     answer = curves(_held_out(model), goal, positive)
     findings = [*answer.findings]
     spec = model.card.spec
-    if spec.class_weights:
-        detail = "`class_weights` may have skewed the probabilities. They play no part in these curves."
+    # Row weights skew nothing in curves that are weighted by them too, but an older model has not kept them.
+    if spec.class_weights or spec.row_weights != answer.weighted_by:
+        counted = "once" if answer.weighted_by is None else f"by its {answer.weighted_by!r} alone"
+        detail = (
+            f"Training's weights may have skewed the probabilities. These curves count each row {counted}."
+        )
         findings.append(HeldOutFinding.WEIGHTED_TRAINING.finding(detail))
-    if spec.row_weights is not None and answer.weighted_by is None:
-        detail = "This model did not keep its held-out rows' weights, so these curves are unweighted."
-        findings.append(InputFinding.UNWEIGHTED.finding(detail, spec.row_weights))
     figures = answer.model_dump(exclude={"model_id", "findings"})
     return Curves(**figures, model_id=model_id, findings=findings)
 
