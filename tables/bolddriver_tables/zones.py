@@ -64,8 +64,7 @@ class Times:
 
     def refused_row(self, zones: Zones | None) -> int | None:
         """Return the first row that cannot be read for a model whose training table had these `zones`."""
-        rows = np.flatnonzero(self._lacks_zone) if zones == "offsets" else ()
-        return int(rows[0]) if len(rows) else None
+        return int(self._lacks_zone.argmax()) if zones == "offsets" and self._lacks_zone.any() else None
 
     def findings(self, zones: Zones | None, name: str, cite: Callable[[int], str]) -> list[Finding]:
         """Say what was assumed in reading the times for these `zones`. `cite` quotes a row's cell."""

@@ -80,4 +80,4 @@ def test_init_from_warns_once_and_its_model_expects_the_new_unit(service, spec, 
     in_days = service.upload(table(1, months=30))["id"]
     job = service.train(**spec | {"dataset_id": in_days}, init_from=model)
     assert CHANGES[0] in warnings(job)
-    assert warnings(service.evaluate(job["model_id"], in_days)) == []
+    assert warnings(service.evaluate(job["model_id"], service.upload(table(2, months=30))["id"])) == []

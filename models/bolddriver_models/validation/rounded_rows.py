@@ -11,7 +11,7 @@ have become shorter than the old ones, or else any 0.5 would match a 0.47. If th
 new rows look like old ones too, they count as old, which is the side that cannot flatter a score.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,18 @@ class KeptNumbers(NamedTuple):
     values: Values
     digests: Hashes
     """Each row's digest, as it was before any rounding."""
+
+    def take(self, rows: NDArray[Any]) -> "KeptNumbers":
+        return KeptNumbers(self.places, self.keys[rows], self.values[rows], self.digests[rows])
+
+    def joined(self, more: "KeptNumbers") -> "KeptNumbers":
+        """Appends more rows, which must have the same `places`."""
+        return KeptNumbers(
+            self.places,
+            np.concatenate([self.keys, more.keys]),
+            np.concatenate([self.values, more.values]),
+            np.concatenate([self.digests, more.digests]),
+        )
 
     def originals(self, keys: Hashes, values: Values) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Pairs later rows with the old rows that they are rounded copies of, and gives the indices of the

@@ -59,9 +59,8 @@ class SeenRows:
             return digests
         keys, values = _keys_and_values(table, inputs, truth, self.numbers.places)
         # An old row that is here unchanged is not looked for again.
-        is_missing = ~np.isin(self.numbers.digests, digests)
-        missing = KeptNumbers(self.numbers.places, *(each[is_missing] for each in self.numbers[1:]))
-        if is_missing.any():
+        missing = self.numbers.take(~np.isin(self.numbers.digests, digests))
+        if len(missing.keys):
             later, old = missing.originals(keys[others], values[others])
             digests[others[later]] = missing.digests[old]
         return digests
@@ -76,10 +75,8 @@ class SeenRows:
         places = self.numbers.places if self.numbers else places_that_round(_numbers(table, inputs, truth))
         if not (len(places) and len(new) and len(seen.rows) <= MOST_ROWS and seen.is_complete):
             return replace(seen, numbers=self.numbers)
-        kept = [each[new] for each in (*_keys_and_values(table, inputs, truth, places), digests)]
-        if self.numbers:
-            kept = [np.concatenate(both) for both in zip(self.numbers[1:], kept, strict=True)]
-        return replace(seen, numbers=KeptNumbers(places, *kept))
+        kept = KeptNumbers(places, *_keys_and_values(table, inputs, truth, places), digests).take(new)
+        return replace(seen, numbers=self.numbers.joined(kept) if self.numbers else kept)
 
     def contains(self, rows: Digests, *, by_inputs: bool) -> Mask:
         """Flags the rows that are not known to be new. Without a record, that is all of them.
