@@ -42,7 +42,7 @@ from ..core.tensors import (
     part_of,
 )
 from ..encoding.encoding import Image
-from ..methods.callbacks.base import Context, Monitor
+from ..methods.callbacks.base import OWN, Context, Monitor
 from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
 from ..methods.optimizers.base import StepInfo
@@ -290,7 +290,9 @@ class Loop:
             held_out = WholeBatch.of(self.inputs.examples, self.inputs.validation)
             judge = replace(self.objective, batch=held_out)
             logs["validation_loss"], logs["validation_accuracy"] = judge.loss_and_accuracy(result)
-        scores = {name: self._model_mean(value) for name, value in logs.items() if name in get_args(Monitor)}
+        own = {name: value for name, value in logs.items() if name in get_args(Monitor)}
+        scores = {name: self._model_mean(value) for name, value in own.items()}
+        scores |= {OWN + name: value for name, value in own.items()}
         for place, callback in enumerate(self.callbacks):
             state, memories[place] = callback.review(state, memories[place], scores, self.context)
         state = state.stop(state.epoch >= self.inputs.epochs, StopReason.MAX_EPOCHS)

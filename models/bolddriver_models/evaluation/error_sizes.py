@@ -33,6 +33,8 @@ ROWS_FOR_EDGES = 4000
 """The bins' edges come from a sample of about so many rows."""
 SIZE_PARTS = 3
 """`cross_fit` cuts the rows into so many parts, and sizes each part by factors fitted to the others."""
+STRETCHES_OF_TIME = 24
+"""Rows in time order are cut into about so many stretches. With fewer, the intervals came out too wide."""
 MOST_FACTORS = 12
 """At most so many covariates are tried after the predicted value."""
 LEAST_Z_FOR_FACTORS = 3.0
@@ -64,13 +66,20 @@ def sizes_of(factors: LogFactors, covariates: Iterable[BinIndices]) -> RowValues
     return np.exp(sum(row[bins] for row, bins in zip(factors, covariates, strict=True)))
 
 
-def cross_fit(errors: RowValues, covariates: BinIndices, weights: RowWeights) -> tuple[LogFactors, RowValues]:
+def cross_fit(
+    errors: RowValues, covariates: BinIndices, weights: RowWeights, *, in_time: bool = False
+) -> tuple[LogFactors, RowValues]:
     """Give the factors for new rows, and each given row's size by factors that were fitted without it.
 
     A size that was fitted to a row's own error would be too near to it, and the intervals too narrow. The
     factors that are returned, for new rows, are the mean over the parts.
+
+    `in_time` says that the rows are in the order of their times. Neighbours then have similar errors, so they
+    are dealt to the parts in whole stretches, and not at random.
     """
     parts = np.random.default_rng(0).permutation(len(errors)) % SIZE_PARTS
+    if in_time:
+        parts = np.arange(len(errors)) // (1 + len(errors) // STRETCHES_OF_TIME) % SIZE_PARTS
     # Fitting the errors' square roots keeps a few wild ones from setting the size for all.
     # Doubling the logarithms then undoes the root.
     roots = np.sqrt(np.abs(errors))

@@ -14,6 +14,10 @@ A model may predict several *values* for a row, and each gets its own sizes, sco
 A new row's bounds are its prediction plus its expected size times its group's two quantiles. The scores are
 stored with the model, so that a request can ask for any level.
 
+After a split by time, a new row is not like the held-out rows: it belongs to a new period. So the sizes are
+cross-fitted by stretches of time. And a period's errors share a bias, as when a month was unusually warm. The
+next period's bias will be about as large, but may point either way, so the scores get it with both signs.
+
 With `row_weights` the quantiles are weighted, so that the level is a share of the new rows' weight.
 """
 
@@ -27,7 +31,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ..core.arrays import Mask, Predicted, RowValues, RowWeights
+from ..core.arrays import Mask, Numbering, Predicted, Rows, RowValues, RowWeights
 from ..core.errors import SpecError
 from ..encoding.columns.date import PERIODS, DateColumn
 from ..encoding.encoding import Encoding
@@ -35,7 +39,10 @@ from ..encoding.targets import LARGEST_EXPONENT, TargetCode
 from ..validation.holdout import LabelledRows
 from .error_sizes import SIZE_BINS, bin_edges, cross_fit, sizes_of
 from .judged import JudgedRows
+from .periods import number_periods
 from .row_errors import effective_rows
+
+Scores = Annotated[NDArray[np.float64], "values rows"]
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
 MOST_CALIBRATION_ROWS = 20_000
@@ -111,9 +118,11 @@ class Intervals(NamedTuple):
         count = min(len(candidates), MOST_FITTED_CELLS // FEWEST_CALIBRATION_ROWS // target.outputs)
         candidates = [candidates[each * len(candidates) // count] for each in range(count)]
         rows = MOST_FITTED_CELLS // (1 + len(candidates)) // target.outputs
+        # The rows are put in the order of `source`, which a split by time has sorted.
+        held_out = held_out.take(np.argsort(_positions(source, held_out)))
         held_out = held_out.sample(min(max(rows, FEWEST_CALIBRATION_ROWS), MOST_CALIBRATION_ROWS))
-        by_number = np.argsort(source.row_numbers)  # A split by time has sorted the rows.
-        positions = by_number[np.searchsorted(source.row_numbers, held_out.rows, sorter=by_number)]
+        positions = _positions(source, held_out)
+        in_time = order_by is not None
         columns = {encoding.inputs[each.column].column for each in candidates}
         values = _read(encoding, {name: source.table[name].take(positions) for name in columns}, candidates)
         edges = np.array([bin_edges(each) for each in values]).reshape(-1, SIZE_BINS)
@@ -124,10 +133,16 @@ class Intervals(NamedTuple):
         errors = target.transform(held_out.truth).T - predicted
         predicted_edges = np.array([bin_edges(each) for each in predicted])
         fits = (
-            cross_fit(own_errors, np.array([own_edges.searchsorted(own), *bins]), held_out.weights)
+            cross_fit(
+                own_errors, np.array([own_edges.searchsorted(own), *bins]), held_out.weights, in_time=in_time
+            )
             for own, own_errors, own_edges in zip(predicted, errors, predicted_edges, strict=True)
         )
         factors, sizes = map(np.array, zip(*fits, strict=True))
+        scores = errors / sizes
+        if in_time:
+            periods = number_periods(positions.astype(float))
+            scores = _with_either_bias(scores, periods, held_out.weights, by_median=target.metric == "mae")
         # A covariate whose factors are all 1, and so whose logarithms are all 0, is dropped.
         is_used = factors[:, 1:].any(axis=(0, 2))
         is_zero = (held_out.truth == 0) & _never_negative(target)
@@ -139,7 +154,7 @@ class Intervals(NamedTuple):
             predicted_edges,
             factors[:, np.append(True, is_used)],
             predicted[rising],
-            (errors / sizes)[rising],
+            scores[rising],
             is_zero.T[rising],
             held_out.weights[rising[1]],
         )
@@ -186,6 +201,29 @@ class Intervals(NamedTuple):
             lower, upper = np.exp(np.minimum([lower, upper], LARGEST_EXPONENT))
         lower = np.maximum(lower, np.where(_never_negative(target), 0, -np.inf))
         return np.minimum(lower, values), np.maximum(upper, values)
+
+
+def _positions(source: LabelledRows, held_out: JudgedRows) -> Rows:
+    """Find the held-out rows among those of the table that they were held out of."""
+    by_number = np.argsort(source.row_numbers)
+    return by_number[np.searchsorted(source.row_numbers, held_out.rows, sorter=by_number)]
+
+
+def _with_either_bias(scores: Scores, periods: Numbering, weights: RowWeights, *, by_median: bool) -> Scores:
+    """Reverse each period's bias in a random half of its rows, and leave the scores' shape around it alone.
+
+    The bias is the period's mean score, or its median if the model predicts medians.
+    """
+    is_reversed = np.random.default_rng(0).permutation(len(periods)) % 2 == 1
+    scores = scores.copy()
+    for period in np.unique(periods):
+        is_own = periods == period
+        if by_median:
+            bias = np.quantile(scores[:, is_own], 0.5, 1, weights=weights[is_own], method="inverted_cdf")
+        else:
+            bias = np.average(scores[:, is_own], 1, weights[is_own])
+        scores[:, is_own & is_reversed] -= 2 * bias[:, None]
+    return scores
 
 
 def _never_negative(target: TargetCode) -> Annotated[NDArray[np.bool_], "values"]:

@@ -6,6 +6,10 @@ below 1 more so. It is fitted to the held-out rows, by their log loss.
 Those same rows give the reported score, and a temperature that was fitted to them would flatter it. So for
 the score they are cut into parts, and each part is predicted at the temperature that the other parts call
 for. The model itself gets the temperature of all rows, and only if the gain is clear.
+
+After a split by time the parts are stretches of time, and the temperature is never below 1. In a calm period
+the rare class is rarer than it was, and more extreme probabilities then score better. That tells of the
+period and not of the networks, and the next period would punish it.
 """
 
 from typing import Annotated, NamedTuple
@@ -21,6 +25,7 @@ from ..core.arrays import Predicted
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
 from ..network.fitted import FittedNetworks
+from ..spec import Spec
 from .judged import JudgedRows
 from .row_errors import RowErrors
 
@@ -50,21 +55,28 @@ class Calibration(NamedTuple):
 
 
 def calibrated_held_out(
-    data: TrainingData, networks: FittedNetworks, *, may_calibrate: bool
+    spec: Spec, data: TrainingData, networks: FittedNetworks
 ) -> tuple[JudgedRows, Calibration | None]:
     """Predict the held-out rows as a job is scored on them: at a temperature, if that is a clear gain."""
     (predicted,) = networks.predict_held_out(data)
     held_out = JudgedRows.held_out(data, predicted)
-    calibration = calibrate(data, networks, held_out) if may_calibrate else None
+    calibration = calibrate(data, networks, held_out, in_time=spec.is_ordered) if spec.calibrate else None
     return (calibration.held_out if calibration else held_out), calibration
 
 
-def calibrate(data: TrainingData, networks: FittedNetworks, held_out: JudgedRows) -> Calibration | None:
-    """Fit a temperature to the networks' held-out rows. Give None unless those show a clear gain."""
+def calibrate(
+    data: TrainingData, networks: FittedNetworks, held_out: JudgedRows, *, in_time: bool
+) -> Calibration | None:
+    """Fit a temperature to the networks' held-out rows. Give None unless those show a clear gain.
+
+    `in_time` says that they are the latest rows, in the order of their times.
+    """
     if np.sum(held_out.predicted.argmax(axis=1) != held_out.true_classes) < FEWEST_MISTAKES:
         return None
     before = held_out.errors()
     temperature = _best_temperature(held_out)
+    if in_time and temperature < 1:
+        return None
     if not _is_clear_gain(before, held_out.errors(_at_temperature(held_out.predicted, temperature))):
         return None
 
@@ -72,6 +84,8 @@ def calibrate(data: TrainingData, networks: FittedNetworks, held_out: JudgedRows
     # and then take the mean. So now the tempered networks themselves predict.
     (tempered,) = networks.at_temperature(temperature).predict_held_out(data)
     parts = np.random.default_rng(0).permutation(len(held_out)) % TEMPERATURE_PARTS
+    if in_time:
+        parts = np.sort(parts)
     for part in range(TEMPERATURE_PARTS):
         is_own = parts == part
         of_others = _best_temperature(held_out.take(~is_own))

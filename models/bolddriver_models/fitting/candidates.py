@@ -23,6 +23,7 @@ from ..network.fitted import FittedNetworks
 from ..serving.stored import StoredModel
 from ..spec import Spec
 from .checkpoints import SavedNetworks, SavedRecord
+from .parts import parts_for_epochs
 
 
 class Candidate(NamedTuple):
@@ -96,4 +97,7 @@ class SharedData:
     ) -> FittedNetworks:
         """Make networks that can predict from their weights. Other `fields` go to `FittedNetworks`."""
         architecture = self.architecture(spec, hidden)
-        return FittedNetworks(architecture, weights, spec.build_loss(), self.data.encoding, **fields)
+        parts = parts_for_epochs(spec, self.data)
+        return FittedNetworks(
+            architecture, weights, spec.build_loss(), self.data.encoding, parts=parts, **fields
+        )

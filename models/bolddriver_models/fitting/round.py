@@ -42,6 +42,7 @@ from .candidates import Candidate, Fit, SharedData
 from .checkpoints import Checkpoint, SavedRecord
 from .climbing import climbing_findings
 from .divergence import LossTrend, check_divergence
+from .parts import parts_for_epochs, with_own_epochs
 
 Kept = tuple[FittedNetworks, Annotated[NDArray[np.integer], "networks"]]
 """All the networks of a round, and for each the epoch that its weights are from."""
@@ -185,6 +186,10 @@ class Round:
             # Each fold has features of its own. So the engine knows row r of fold f as f × rows + r.
             rows = len(self.data.truth)
             folds = [Fold(*(each + turn * rows for each in fold)) for turn, fold in enumerate(folds)]
+        if (parts := parts_for_epochs(spec, self.data)) is not None:
+            ((train, held_out),) = folds
+            folds = [Fold(train, held_out[parts != part]) for part in range(2)]
+            hyperparameters = with_own_epochs(hyperparameters)
         keys = (int(generator(spec, place, run).integers(2**32)) for place in range(len(weights)))
         return [
             NetworkSetup(weights[place], hyperparameters, epochs, folds[place % len(folds)], key)

@@ -156,7 +156,8 @@ class FittedNetworks:
         if self.parts is not None:
             count = self.parts.max() + 1
             # Each part's networks predict all the rows, and each row takes the prediction of its own part's.
-            by_part = [replace(self[part::count], parts=None).predict_held_out(data) for part in range(count)]
+            of_parts = (replace(self[part::count], parts=None) for part in range(count))
+            by_part = [networks.predict_held_out(data, models) for networks in of_parts]
             return np.choose(self.parts[:, None], by_part)
         by_fold = []
         for index, (_, rows) in enumerate(data.folds):

@@ -11,7 +11,7 @@ the folds. Each part gets its own choice, made only by the rows of the other par
     choice for part 1     choose it          score it         choose it
     choice for part 2     choose it         choose it          score it
 
-If there is only one part, its own rows have to choose. `halves` can split it in two to avoid that.
+If there is only one part, its own rows have to choose. `fitting/parts.py` can split it in two.
 
 The choice may be one candidate, or an *ensemble*. An ensemble is a list of a fixed length in which a
 candidate may appear several times. It predicts the mean over the list, so [a, a, a, b] gives a and b the
@@ -32,15 +32,12 @@ from numpy.typing import NDArray
 
 from ..encoding.prepared import TrainingData
 from ..evaluation.judged import JudgedRows
+from ..fitting.parts import Parts
 from ..network.fitted import FittedNetworks
-from ..spec import Spec
-from ..validation.splits import find_units, inner_parts, unit_times
 
 Predictions = Annotated[NDArray[np.float64], "rows values"]
 """A candidate's predicted values for a selector's rows. A classifier has just one value for each row: the
 probability of the true class. That is all that the log loss needs, and it too can be averaged."""
-Parts = Annotated[NDArray[np.intp], "held_out_rows"]
-"""The part that each held-out row is in, from 0. The rows come fold after fold."""
 Ensemble = list[int]
 """The keys of the candidates in an ensemble, each repeated as often as its weight says."""
 
@@ -148,26 +145,6 @@ class Selector:
         """
         of_others = self._part_of_row != part
         return self._rows.only(of_others) if of_others.any() else self._rows
-
-
-def halves(spec: Spec, data: TrainingData) -> Parts:
-    """Split a single fold's validation rows into two parts, which can then choose for each other.
-
-    Related rows have similar errors, so they should share a half. Rows of one group always do. With
-    `order_by`, the halves are the earlier and the later rows. With neither, copies of a row stay together
-    unless `find_copies` lets them be split.
-    """
-    held_out = data.folds[0].validation
-    table = {name: cells.take(held_out) for name, cells in data.table.items()}
-    validation = spec.validation
-    if validation is None or validation.order_by is None:
-        return inner_parts(spec, table, data.encoding.columns, data.truth[held_out], 2)
-    # A unit is what must not be split: a group, or else one row. The earlier half of the units is part 0.
-    unit_of_row = find_units(validation, table, copies=None, rows=len(held_out))
-    times = np.empty(unit_of_row.max() + 1)
-    times[unit_of_row] = unit_times(table[validation.order_by], unit_of_row)
-    ranks = np.argsort(np.argsort(times, kind="stable"))
-    return (2 * ranks // len(ranks))[unit_of_row]
 
 
 def _swapped(ensemble: Ensemble, leaver: int, newcomer: int) -> Ensemble:

@@ -8,7 +8,8 @@ fail it, there are two *rounds* of training:
 2. The networks with all columns train. They are stopped early if they prove hopeless beside the twins.
 
 Each fold then keeps the kind that did better on the other folds' validation rows, or on its own if there are
-no others. Most jobs have no twins, and so have one round.
+no others. The halves of a split by time count as folds here (see `fitting/parts.py`).
+ Most jobs have no twins, and so have one round.
 
 That is `network.screening: auto`. With `always` only the twins train, and with `never` there are none.
 With `init_from`, the twins take the columns that the earlier model uses, if that was screened itself.
@@ -167,7 +168,9 @@ class ScreeningSearch(ModelSearch[ScreeningProgress]):
     def _better_by_fold(self, full: Fit, twins: Fit) -> tuple[Fit, bool]:
         """Give the model in which each fold has its better kind of network, and whether most are twins."""
         sound = [fit for fit in (full, twins) if not fit.failure] or [full]
-        by_fold = Selector(self.shared.data).best_by_part([fit.networks for fit in sound])
+        by_fold = Selector(self.shared.data, full.networks.parts).best_by_part(
+            [fit.networks for fit in sound]
+        )
         is_twin = np.resize([sound[place] is twins for place in by_fold], self.spec.network_count)
         leader = twins if is_twin.mean() > 0.5 else full
         weights = np.where(is_twin[:, None], twins.networks.weights, full.networks.weights)

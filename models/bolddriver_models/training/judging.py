@@ -93,7 +93,7 @@ def judge(
 
     held_out = validation = by_fold = calibration = intervals = None
     if data.is_scored:
-        held_out, calibration = calibrated_held_out(data, validated, may_calibrate=spec.calibrate)
+        held_out, calibration = calibrated_held_out(spec, data, validated)
         if calibration:
             validated = validated.at_temperature(calibration.temperature)
             networks = networks.at_temperature(calibration.temperature)

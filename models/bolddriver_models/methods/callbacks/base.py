@@ -23,6 +23,8 @@ from ..state import Objective, State
 Monitor = Literal["validation_loss", "validation_accuracy", "train_loss"]
 Logs = Mapping[str, Tensor]
 """The losses and other figures of one epoch, by their names in the job's history."""
+OWN = "own_"
+"""A monitored value is the mean over a model's networks. With this before its name, it is each one's own."""
 
 
 class Context(NamedTuple):
@@ -96,9 +98,10 @@ class MonitorSettings(CallbackSettings):
     monitor: Monitor = "validation_loss"
 
 
-def monitored(logs: Logs, monitor: Monitor) -> Tensor:
-    """Gives the epoch's monitored value, with the sign that makes lower better."""
-    return -logs[monitor] if monitor == "validation_accuracy" else logs[monitor]
+def monitored(logs: Logs, monitor: Monitor, prefix: str = "") -> Tensor:
+    """Gives the epoch's monitored value, with the sign that makes lower better. `prefix` may be `OWN`."""
+    value = logs[prefix + monitor]
+    return -value if monitor == "validation_accuracy" else value
 
 
 class Wait(NamedTuple):

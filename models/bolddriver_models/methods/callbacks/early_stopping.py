@@ -14,7 +14,7 @@ from ...core.partial import FromRecipe
 from ...core.settings import NonNegative, Patience
 from ...core.tensors import Tensor, choose, ops
 from ..state import REASON_CODES, EpochWeights, State
-from .base import Callback, Context, Logs, Monitor, MonitorSettings, Wait, monitored
+from .base import OWN, Callback, Context, Logs, Monitor, MonitorSettings, Wait, monitored
 
 
 class EarlyStopping(MonitorSettings):
@@ -48,6 +48,8 @@ class KeepBest(Callback[BestSoFar]):
     monitor: Monitor = "validation_loss"
     patience: Tensor = math.inf
     min_delta: Tensor = 0.0
+    by_network: bool = False
+    """Whether each network keeps its own best epoch, and not the one that is best for its whole model."""
 
     def start(self, state: State, context: Context) -> tuple[State, BestSoFar]:
         wait = Wait.begin(state)
@@ -56,7 +58,7 @@ class KeepBest(Callback[BestSoFar]):
     def review(
         self, state: State, memory: BestSoFar, logs: Logs, context: Context
     ) -> tuple[State, BestSoFar]:
-        value = monitored(logs, self.monitor)
+        value = monitored(logs, self.monitor, OWN if self.by_network else "")
         # An accuracy, or a loss from before the last step, can look fine when the weights are not.
         is_finite = ops.not_equal(state.reason, REASON_CODES[StopReason.DIVERGED])
         is_best = ops.logical_and(value < memory.value, is_finite)
@@ -64,6 +66,6 @@ class KeepBest(Callback[BestSoFar]):
         now = EpochWeights(weights, ops.broadcast_to(state.epoch, state.best.epoch.shape))
         state = state._replace(best=choose(is_best, now, state.best))
 
-        wait = memory.wait.after(value, self.min_delta)
+        wait = memory.wait.after(monitored(logs, self.monitor), self.min_delta)
         state = state.stop(wait.epochs >= self.patience, StopReason.EARLY_STOPPING)
         return state, BestSoFar(wait, ops.where(is_best, value, memory.value))

@@ -91,8 +91,10 @@ class Blend(SavedRecord):
         if len(ranked) == 1:
             return padded
         weights_of = dict(zip(ranked, np.split(padded.weights, len(ranked)), strict=True))
+        # Where two halves have chosen each other's epoch, each likewise takes only the networks it may judge.
+        turns = folds if padded.parts is None else len(self.ensembles)
         by_part = [
-            np.concatenate([weights_of[key][part % folds :: folds] for key in sorted(keys, key=ranked.index)])
+            np.concatenate([weights_of[key][part % turns :: turns] for key in sorted(keys, key=ranked.index)])
             for part, keys in enumerate(self.ensembles)
         ]
         weights = np.stack(by_part, axis=1).reshape(-1, padded.architecture.size)

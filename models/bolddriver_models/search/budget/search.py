@@ -28,12 +28,13 @@ from ...core.findings import TrainingFinding
 from ...evaluation.judged import JudgedRows
 from ...evaluation.temperature import calibrated_held_out
 from ...fitting.candidates import Candidate, Fit, SharedData
+from ...fitting.parts import halves
 from ...fitting.round import Round
 from ...network.fitted import FittedNetworks
 from ...serving.reports import JobReport
 from ...spec import Spec
 from ..base import ModelSearch, SearchProgress, Winner
-from ..ensemble_selection import Selector, halves
+from ..ensemble_selection import Selector
 from ..screening import ScreeningProgress, ScreeningSearch
 from .blend import Blend
 from .gain import is_really_better
@@ -242,7 +243,7 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
     def _held_out(self, blend: Blend) -> JudgedRows:
         """Predict the held-out rows exactly as the job's report would, if this blend were its model."""
         networks = self._networks_of(blend)
-        return calibrated_held_out(self.shared.data, networks, may_calibrate=self.spec.calibrate)[0]
+        return calibrated_held_out(self.spec, self.shared.data, networks)[0]
 
     def _choose_model(self) -> None:
         """Decide between the default and the blend, which has just changed."""
