@@ -457,16 +457,19 @@ def _model_from_2(row: Row, connection: Connection) -> None:
 
 
 def _without_new_defaults(row: Row) -> None:
-    """Sets `trend` and `lookup` to false in a unit's specs, or one that is posted again might get them.
+    """Turns off `trend`, `lookup` and `holidays` in a unit's specs, or one posted again might get them.
 
     A sweep that is still going gets them in its base too, so that its later trials are like its first.
     """
-    request, turned_off = row["request"], {"trend": False, "lookup": False}
-    for holder in (request, (row["result"] or {}).get("best")):
-        if isinstance(holder, dict) and "spec" in holder:
-            holder["spec"] |= turned_off
+    request = row["request"]
+    holders = (request, (row["result"] or {}).get("best"))
+    specs = [holder["spec"] for holder in holders if isinstance(holder, dict) and "spec" in holder]
     if row["kind"] == "sweep" and row["finished_at"] is None:
-        request["sweep"]["base"] |= turned_off
+        specs.append(request["sweep"]["base"])
+    for spec in specs:
+        spec |= {"trend": False, "lookup": False}
+        if (spec.get("network") or {}).get("type") == "tabular":
+            spec["network"]["holidays"] = 0
 
 
 def _work_from_2(row: Row, connection: Connection) -> None:

@@ -228,7 +228,13 @@ def _of_date(entry, times, constants):
         rounded = times.astype(np.float32).astype(float)
         times = np.floor((rounded + constants["turnover"]) / entry["step"]) * entry["step"]
     phases = (times + constants["turnover"]) % entry["periods"] / entry["periods"]
-    return np.column_stack([times, phases, np.sin(2 * np.pi * phases), np.cos(2 * np.pi * phases)])
+    days = np.floor((times[:, 0] + constants["turnover"]) / 86_400).astype("datetime64[D]")
+    march = (days.astype("datetime64[M]") - 2).astype("datetime64[Y]").astype("datetime64[M]") + 2
+    date, weekday = (days - march).astype(int), days.astype(int) % 7
+    holidays = [
+        (a <= date) & (date <= b) & (c <= weekday) & (weekday <= d) for a, b, c, d in entry["holidays"]
+    ]
+    return np.column_stack([times, phases, np.sin(2 * np.pi * phases), np.cos(2 * np.pi * phases), *holidays])
 
 
 def _of_number(number, given, words, encoding):

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.tseries.holiday import USFederalHolidayCalendar
 from scipy.special import expit
 from sklearn import datasets
 from threadpoolctl import threadpool_limits
@@ -85,6 +86,21 @@ def time_order(random):
     return split(frame.assign(y=with_noise(random, level + 2 * (days % 7 > 4) + frame.x0, 0.5)), 3000)
 
 
+def lagged_counts(random):
+    """Eight years of a station's daily riders, from those of twenty stations two weeks before. The lags tell
+    nothing of the holidays, which make up most of a plain model's error. The test rows are random days.
+    """
+    days = pd.date_range("2008-01-07", periods=2920 + 14)
+    holidays = USFederalHolidayCalendar().holidays(days[0], days[-1])
+    is_off = ((days.day_of_week > 4) | days.isin(holidays))[:, None]
+    common = np.linspace(0, 0.2, len(days)) + 0.03 * random.normal(size=len(days))
+    logarithms = common[:, None] + 0.02 * random.normal(size=(len(days), 20))
+    riders = random.uniform(1, 8, 20) * (1 - is_off * random.uniform(0.5, 0.8, 20)) * np.exp(logarithms)
+    frame = pd.DataFrame(riders[:-14]).add_prefix("station")
+    frame = frame.assign(day=days[14:].strftime("%Y-%m-%d"), y=riders[14:, 0])
+    return split(frame.sample(frac=1, random_state=random), 2300)
+
+
 def rare_class(random):
     frame = normal_columns(random, 3000, 6)
     return split(frame.assign(y=draw_classes(random, frame.x0 + frame.x1 * frame.x2 - 4)), 3000)
@@ -123,6 +139,7 @@ TABLES = {
     "useless_columns": (useless_columns, "regression", 0.85),
     "heavy_tails": (heavy_tails, "regression", 0.08),
     "time_order": (time_order, "regression", 1.07),
+    "lagged_counts": (lagged_counts, "regression", 0.6),
     "rare_class": (rare_class, "classification", 0.9),
     "steps": (steps, "regression", 1.35),
     "gaps": (gaps, "classification", 0.88),

@@ -22,7 +22,7 @@ from pydantic import BaseModel
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells, Table
 
-from ..core.arrays import Rows, Truth
+from ..core.arrays import Rows, RowWeights, Truth
 from ..core.errors import SpecError
 from ..core.on_host import on_host
 from ..core.settings import one_of, validated_as
@@ -35,6 +35,7 @@ from .categories import CategoryCode
 from .columns import COLUMN_CODES
 from .columns.array import image_shape
 from .columns.base import ColumnCode
+from .columns.date import DateColumn
 from .constants import CONSTANTS, Constants
 from .lookup import Lookup
 from .names import input_names
@@ -91,6 +92,14 @@ class Encoding(BaseModel):
                 code.hide_from_networks()
             inputs.append(code)
         return cls(inputs=inputs, scaling=spec.scaling.inputs, target=target, constants=CONSTANTS)
+
+    def with_holidays(self, table: Table, rows: Rows, truth: Truth, weights: RowWeights, most: int) -> Self:
+        """Gives this encoding with up to `most` holidays for each date, found in these training `rows`."""
+        inputs = [code.model_copy() for code in self.inputs]
+        for code in inputs:
+            if isinstance(code, DateColumn):
+                code.add_holidays(table[code.column].take(rows), truth[rows], weights[rows], most)
+        return self.model_validate(dict(self) | {"inputs": inputs})
 
     def with_profiles_of(self, table: Table) -> Self:
         """Gives a copy whose inputs have profiles of this table, for a model that goes on to learn from it.

@@ -21,6 +21,7 @@ import numpy as np
 from .columns.base import ColumnCode
 from .columns.date import DateColumn
 from .encoding import Encoding
+from .holidays import NO_DAY
 from .numbers import LARGEST_INPUT, NumberCode
 
 UNUSED_NUMBER = NumberCode(fill=0.0, factor=0.0)
@@ -43,7 +44,11 @@ def in_layout_of(latest: Encoding, own: Encoding, *, shares_levels: bool) -> Enc
             known = code.category.ranks if code.category.one_hot or code.category.embedded else {}
             ranks = {value: known.get(value, 0) for value in category.ranks}
             category = category.model_copy(update={"ranks": ranks})
-        inputs.append(layout.model_copy(update={"numbers": numbers, "category": category}))
+        changes: dict[str, object] = {"numbers": numbers, "category": category}
+        if isinstance(layout, DateColumn) and isinstance(code, DateColumn):
+            count = len(layout.holidays)
+            changes["holidays"] = (*code.holidays, *[NO_DAY] * count)[:count]
+        inputs.append(layout.model_copy(update=changes))
     return Encoding.model_validate(dict(latest) | {"inputs": inputs, "target": own.target})
 
 
@@ -58,7 +63,10 @@ def _numbers_in_place(layout: ColumnCode, code: ColumnCode) -> list[NumberCode]:
     for kind in range(3):
         by_period = dict(zip(code.periods, seasonal[kind * count : (kind + 1) * count], strict=True))
         numbers += [by_period.get(period, UNUSED_NUMBER) for period in layout.periods]
-    return numbers
+    return [
+        *numbers,
+        *layout.numbers[len(numbers) :],
+    ]  # The rest are the holidays' flags, which are all alike.
 
 
 def _number_in_layout(layout: NumberCode, own: NumberCode, shares_levels: bool) -> NumberCode:

@@ -298,7 +298,9 @@ def _encoded(
             # The guess is a baseline for the metrics, which use the true targets.
             target.guess = target.best_constant(truth[known], weights[known]).tolist()
         target = target.continued(spec, truth[known], weights[known])
-        return Encoding.fit(spec, tables[0], known, target, findings)
+        encoding = Encoding.fit(spec, tables[0], known, target, findings)
+        most = spec.network.coding.holidays
+        return encoding.with_holidays(tables[0], known, learned, weights, most) if most else encoding
 
     if parent:
         target = parent.encoding.target.continued(spec, truth[rows], weights[rows])

@@ -62,7 +62,9 @@ RUNNING: dict[Format, list[str]] = {
         "`encoding` turns the inputs into features. Names in capitals are in its `constants`.",
         "An input gives one value for each of its `numbers`: an array is flattened. A date t, with a `step`,"
         " becomes floor((float32(t) + TURNOVER) / step) * step. Its values are t; for each of `periods` the"
-        " phase ((t + TURNOVER) mod period) / period; the sines of 2 pi phase; and their cosines.",
+        " phase ((t + TURNOVER) mod period) / period; the sines of 2 pi phase; their cosines; and for each"
+        " [a, b, c, d] of `holidays`, 1 if t + TURNOVER is a to b days after a 1 March and c to d days after"
+        " a Thursday, or else 0. Those are whole days in UTC, since the latest such day.",
         "A value v is a gap if it is NaN or stands for a word. A gap becomes `fill`. Then, if `rounded`,"
         " round v to float32.",
         "A category's rank is in `ranks` under its spelling in NFKC, trimmed, case-folded unless `keep_case`,"

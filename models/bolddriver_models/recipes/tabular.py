@@ -49,7 +49,9 @@ class TabularRecipe(Recipe):
         return Defaults.model_validate(values)
 
     def check(self, spec: Spec) -> None:
-        """Refuses screening together with the settings that it does not work with."""
+        """Refuses holidays for classes, and screening with the settings that it does not work with."""
+        has_holidays = spec.network.coding.holidays > 0
+        refuse_if(has_holidays and self.classifies, "/network/holidays", "`holidays` is for a regression.")
         if spec.network.screening == "never":
             return
         pointer = "/network/screening"
@@ -87,6 +89,7 @@ class TabularRecipe(Recipe):
         numbers = sum(width.binned for width in estimate_widths(self.roles, Coding()))
         features_each = defaults.features // max(1, numbers)
         bins = min(bins, features_each * 2 // 3, rows // FEWEST_ROWS_IN_A_BIN)
+        has_dates = any(column.type == "date" for column in self.roles.inputs)
         network = Tabular(
             hidden=defaults.hidden,
             activation=self.activation,
@@ -94,6 +97,7 @@ class TabularRecipe(Recipe):
             members=1 if count_folds(self.validation) > 1 else defaults.members,
             bins=bins if bins >= FEWEST_BINS else 0,
             frequent_values=min(frequent_values, features_each // 2),
+            holidays=defaults.holidays if has_dates and not self.classifies else 0,
             screening=defaults.screening,
         )
         return self.shrunk_for_dense_matrix(network)

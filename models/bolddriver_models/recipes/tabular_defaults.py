@@ -51,6 +51,8 @@ class Defaults(Settings):
     """The range for how many of a number's commonest values get a one-hot feature."""
     rows_per_frequent_value: int = 400
     """Within that range, the frequent values are n divided by this."""
+    holidays: int = 32
+    """The most holidays that a regression finds for each date column."""
     features: int = 1000
     """Many number columns get fewer bins and frequent values, so as to stay near this many features."""
     screening: Screening = "auto"
@@ -116,10 +118,12 @@ RULES: dict[tuple[Case, ...], Defaults] = {
     # The full-batch optimizers compare one step's gradient with the next, which dropout's noise would spoil.
     (UNTUNED,): Defaults(screening="never", dropout=0),
     # The matrix grows with the square of the number of weights, so there must be few.
-    (DENSE_MATRIX,): Defaults(members=1, bins=(0, 0), frequent_values=(0, 0)),
+    (DENSE_MATRIX,): Defaults(members=1, bins=(0, 0), frequent_values=(0, 0), holidays=0),
     (AUGMENTED,): Defaults(screening="never"),
     # People read a linear model's coefficients, so each number keeps one, and nothing shrinks it.
-    (LINEAR,): Defaults(bins=(0, 0), frequent_values=(0, 0), screening="never", weight_decay=0, dropout=0),
+    (LINEAR,): Defaults(
+        bins=(0, 0), frequent_values=(0, 0), holidays=0, screening="never", weight_decay=0, dropout=0
+    ),
     # The full rate would wipe out what the model has learned already.
     (CONTINUED,): Defaults(rate_factor=0.25),
 }

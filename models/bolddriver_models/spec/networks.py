@@ -34,6 +34,8 @@ class Coding(NamedTuple):
     """The most quantile bins in a number's piecewise-linear code."""
     frequent_values: int = 0
     """The most values of a number column that get a one-hot feature."""
+    holidays: int = 0
+    """The most days of the year that get a feature, for each date column."""
 
 
 class NetworkSettings(Settings):
@@ -88,6 +90,9 @@ class Tabular(NetworkSettings):
     """The most quantile bins in a number's piecewise-linear code."""
     frequent_values: FromRecipe[Annotated[int, Field(ge=0, le=256)]]
     """The most values of a number column that get a one-hot feature."""
+    holidays: Annotated[int, Field(ge=0, le=256)] = 0
+    """The most days of the year that get a feature, because a regression's target stands out on them year
+    after year. The recipe sets some if there is a date."""
     large_categories: LargeCategories = "means"
     """How a column of over 48 categories is encoded: by the target's mean in each, or by learned vectors."""
     screening: Screening = "never"
@@ -104,6 +109,7 @@ class Tabular(NetworkSettings):
             large_categories=self.large_categories,
             bins=self.bins,
             frequent_values=self.frequent_values,
+            holidays=self.holidays,
         )
 
 

@@ -2,7 +2,7 @@
 
 The time itself lets a network learn a trend. For seasons it also gets the position within the day, the week
 and the year: as a share from 0 to 1, and as a point on a circle, on which the end of a period meets its
-start.
+start. Over several years it may also get a flag for each holiday (see `holidays.py`).
 
 Some runtimes round their inputs to float32, which moves a time by a minute or two. Where it loses nothing of
 note, times are therefore rounded to five minutes, in training too, so that every runtime gives the same
@@ -19,11 +19,13 @@ from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 
+from ...core.arrays import RowWeights, Truth
 from ...core.on_host import on_host
 from ...core.tensors import Tensor, ops
 from ...spec import Spec
 from ...spec.networks import Coding
 from ..constants import CONSTANTS, Constants
+from ..holidays import Holiday, find_holidays, flags
 from ..numbers import NumberCode, through_float32, without_gaps
 from ..profiles import InputProfile
 from .base import ColumnCode, Width
@@ -40,7 +42,9 @@ FEWEST_STEPS_BETWEEN_QUARTILES = 500
 
 
 class DateColumn(ColumnCode):
-    """A date's numbers are the time, its share of each period, the sine for each, and the cosine for each."""
+    """A date's numbers are the time, its share of each period, the sine for each, the cosine for each, and a
+    flag for each holiday.
+    """
 
     type: Literal["date"] = "date"
     periods: tuple[float, ...] = ()
@@ -49,6 +53,7 @@ class DateColumn(ColumnCode):
     """
     step: float = 0.0
     """Times are rounded to this many seconds, or not at all if it is 0."""
+    holidays: tuple[Holiday, ...] = ()
 
     @classmethod
     def estimate(cls, column: Column, coding: Coding) -> Width:
@@ -69,6 +74,12 @@ class DateColumn(ColumnCode):
         # The sines and cosines lie between -1 and 1 already, so they are neither centred nor stretched.
         waves = [NumberCode(fill=0.0)] * 2 * len(self.periods)
         self.numbers = (*(NumberCode.fit(each, spec.scaling.inputs, smooth) for each in linear), *waves)
+
+    def add_holidays(self, cells: Cells, truth: Truth, weights: RowWeights, most: int) -> None:
+        """Adds a flag for each holiday that these training rows show, up to `most` of them."""
+        if PERIODS["year"] in self.periods:
+            self.holidays = find_holidays(cells.values, truth, weights, most)
+            self.numbers += (NumberCode(fill=0.0),) * len(self.holidays)
 
     @property
     def needs_float64(self) -> bool:
@@ -92,7 +103,8 @@ class DateColumn(ColumnCode):
         position = (shifted - ops.floor(shifted / lengths) * lengths) / lengths
         angle = ops.cast(position, "float32") * (2 * math.pi)
         circle = ops.cast(ops.concatenate([ops.sin(angle), ops.cos(angle)], axis=1), "float64")
-        return ops.concatenate([values, position, circle], axis=1)
+        holidays = [flags(self.holidays, shifted)] if self.holidays else []
+        return ops.concatenate([values, position, circle, *holidays], axis=1)
 
 
 def _can_be_rounded(times: NDArray[np.float64]) -> bool:
