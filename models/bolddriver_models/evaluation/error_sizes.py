@@ -144,4 +144,4 @@ def _compare_bins(values: RowValues, bins: BinIndices, counts: RowWeights) -> tu
     variance_of_bins = excess / (total - rows @ rows / total)
     trust = rows / (rows + within / variance_of_bins)
     # If the bins do not differ, `between / within` is about chi-squared. `z_score` makes it standard normal.
-    return z_score(between / within, freedom), np.maximum(1 + trust * offsets / mean, LEAST_FACTOR)
+    return z_score(float(between / within), freedom), np.maximum(1 + trust * offsets / mean, LEAST_FACTOR)
