@@ -160,10 +160,17 @@ def test_every_plan_and_kind_of_validation_can_refit(wish):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("space", [{"optimizer.learning_rate": [0.003, 0.03]}, {"network.type": ["mlp"]}])
-def test_a_sweeps_trials_are_judged_in_time_and_only_its_winner_is_refitted(space):
+@pytest.mark.parametrize(
+    ("space", "wish"),
+    [
+        ({"optimizer.learning_rate": [0.003, 0.03]}, SMALL),
+        ({"network.type": ["mlp"]}, SMALL),
+        ({"optimizer.learning_rate": [0.03, 0.1]}, {"epochs": 12}),
+    ],
+)
+def test_a_sweeps_trials_are_judged_in_time_and_only_its_winner_is_refitted(space, wish):
     columns = dated(DAYS)
-    base = {"dataset_id": "ds", "target": "y", **SMALL}
+    base = {"dataset_id": "ds", "target": "y", **wish}
     request = SweepRequest.model_validate({"base": base, "search": {"type": "grid", "space": space}})
     tuner = Tuner(request, context_of(columns))
     assert "time_order" in codes(tuner.check())
