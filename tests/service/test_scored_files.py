@@ -481,3 +481,12 @@ def test_intervals_and_reasons_are_the_same_numbers_in_every_format(score):
     in_json = from_json(ask(MediaType.JSON))
     in_json["contribution_size"] = [each["size"] for each in in_json.pop("contributions")]
     assert from_xlsx(ask(MediaType.XLSX)) == from_parquet(ask(MediaType.PARQUET)).to_pydict() == in_json
+
+
+def test_a_header_without_rows_is_a_file_without_rows(score, model):
+    def ask(accept):
+        return score("id,size\n", accept, read={"model_id": model})
+
+    no_rows = {"id": [], "size": [], "value": []}
+    assert from_csv(ask(MediaType.CSV)) == from_xlsx(ask(MediaType.XLSX)) == no_rows
+    assert from_parquet(ask(MediaType.PARQUET)).to_pydict() == no_rows
