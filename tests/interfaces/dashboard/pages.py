@@ -53,13 +53,13 @@ def drop(page, files):
 
 
 def saved_predictions(page, table="customers"):
-    """The rows of the file that the page saves."""
+    """The rows of the file that the page saves for a German table, with points for its decimal commas."""
     with page.expect_download() as download:
         button(page, "Download the predictions").click()
     assert download.value.suggested_filename == f"{table}-predictions.csv"
     saved = download.value.path()
     assert saved.read_bytes().startswith(codecs.BOM_UTF8), "Excel would spoil its accents"
-    return list(csv.DictReader(saved.read_text("utf-8-sig").splitlines()))
+    return list(csv.DictReader(saved.read_text("utf-8-sig").replace(",", ".").splitlines(), delimiter=";"))
 
 
 def expect_drawn(page, name, color, share=0.0):
