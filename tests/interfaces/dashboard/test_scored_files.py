@@ -91,3 +91,20 @@ def test_a_workbook_and_a_parquet_file_come_back_as_such(page, service, model):
     download = scored(page, service, model, upload)
     assert download.name == "sizes-predictions.parquet"
     pd.testing.assert_frame_equal(pd.read_parquet(download)[list(frame)], frame)
+
+
+def test_a_header_in_capitals_comes_back_so_with_rows_or_without(page, service, model):
+    Path("none.csv").write_text("SIZE,other\n")
+    for upload, rows in ((CASES / "header_in_capitals.csv", 2), (Path("none.csv").absolute(), 0)):
+        header, *lines = scored(page, service, model, upload).read_text("utf-8-sig").splitlines()
+        assert header.startswith("SIZE,other,value")
+        assert len(lines) == rows
+        expect(page.get_by_role("article", name=upload.name).get_by_role("alert")).to_have_count(0)
+
+
+def test_a_job_says_how_many_rows_it_used(page, service):
+    dataset = service.upload((CASES / "size_train.csv").read_text() + "1.5,\n2.5,\n")
+    job = service.train(dataset_id=dataset["id"], target="price", **LINEAR)
+    visit(page, service, f"jobs/{job['id']}")
+    said = f"Read {dataset['rows']} rows and used {dataset['rows'] - 2}, leaving out 2 without a target."
+    expect(page.get_by_text(said)).to_be_visible()

@@ -27,7 +27,7 @@ export function fileReport(predictor, dataset, signal) {
   const parts = () => [
     part("Predictions", predictions(predictor, dataset, signal)),
     hasAnswers && part("Score", later(scored())),
-    part("Drift", later(ask("drift").then(drift))),
+    dataset.rows > 0 && part("Drift", later(ask("drift").then(drift))),
   ];
   return h(
     "article.report.stack",
@@ -49,6 +49,7 @@ function predictions(predictor, dataset, signal) {
 
   async function firstRows() {
     const shown = (await rows).rows;
+    if (!shown.length) return null;
     const answers = (await predictor.predict(shown, signal)).predictions;
     const entries = answers.map((answer, n) => ({
       ...answer,
