@@ -8,16 +8,20 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, aclosing, asynccontextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from anyio import CancelScope, to_thread
 from fastapi import HTTPException, Request
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from bolddriver_store.store import Store
 
 MOST_FIELDS = 30
 """A form has one file, and a field for each option."""
+WRITE_BYTES = 2**20
+MOST_PIECES = 64
+"""A file is written whenever so many bytes have arrived, or so many pieces of it."""
 
 
 @asynccontextmanager
@@ -49,13 +53,36 @@ class _Parser(MultiPartParser):
 
     def on_headers_finished(self) -> None:
         super().on_headers_finished()
-        if upload := self._current_part.file:
+        if temporary := self._current_part.file:
+            temporary.file.close()
             file = (self.folder / "upload").open("w+b")
-            upload.file.close()
-            upload.file = file
             self._files_to_close_on_error.append(file)  # type: ignore[arg-type]
+            self._current_part.file = _ScratchFile(file, temporary)
 
-    def on_part_data(self, data: bytes, start: int, end: int) -> None:
-        super().on_part_data(data, start, end)
+
+class _ScratchFile(UploadFile):
+    """An upload that gathers its pieces, since handing one to a thread takes as long as writing it."""
+
+    def __init__(self, file: BinaryIO, like: UploadFile) -> None:
+        super().__init__(file, filename=like.filename, headers=like.headers)
+        self._pieces: list[bytes] = []
+        self._gathered = 0
+
+    async def write(self, data: bytes) -> None:
+        self._pieces.append(data)
+        self._gathered += len(data)
+        if self._gathered >= WRITE_BYTES or len(self._pieces) >= MOST_PIECES:
+            await to_thread.run_sync(self._write_gathered)
+
+    async def seek(self, offset: int) -> None:
+        """Writes the rest of the file first. The parser calls this when the file has ended."""
+        await to_thread.run_sync(self._write_gathered)
+        self.file.seek(offset)
+
+    def _write_gathered(self) -> None:
+        self.file.writelines(self._pieces)
+        self.file.flush()
+        self._pieces.clear()
+        self._gathered = 0
         # A slow upload may take hours, and the store deletes scratch folders that have long gone unchanged.
-        os.utime(self.folder)
+        os.utime(Path(self.file.name).parent)

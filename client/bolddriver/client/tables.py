@@ -222,7 +222,7 @@ def _write_pandas(frame: Any, file: IO[bytes]) -> None:
     names = [str(name) for name in frame.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise BolddriverError(f"The frame has more than one column named {repeated[0]!r}; rename one.")
-    write_stream({name: frame.iloc[:, position] for position, name in enumerate(names)}, file)
+    write_stream({str(name): series for name, series in frame.items()}, file)
 
 
 def _write_npz(arrays: Mapping[str, Any], file: IO[bytes]) -> None:

@@ -131,7 +131,8 @@ class RawColumn:
 
     def check_cell_sizes(self) -> None:
         """Refuse the file if a cell of this column is past the limit."""
-        if self.cells.texts is None:
+        # Polars knows the size of all the cells together without looking at them.
+        if self.cells.texts is None or self.cells.texts.estimated_size() <= LARGEST_CELL_BYTES:
             return
         is_huge = self.cells.texts.str.len_bytes().to_numpy() > LARGEST_CELL_BYTES
         if is_huge.any():

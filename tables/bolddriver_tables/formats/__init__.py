@@ -56,7 +56,9 @@ def read_raw(source: Path, filename: str, context: ReadContext) -> RawTable:
     context.check_unpacked(source.stat().st_size)
     if context.options.member == ALL_MEMBERS:
         return read_parts(unpack_parts(source.read_bytes(), context), _read_content, context)
-    return _read_content(*unpack(source.read_bytes(), filename, context), context)
+    # No reference to the bytes stays here, so that they are freed once they have been decoded.
+    unpacked = list(unpack(source.read_bytes(), filename, context))
+    return _read_content(unpacked.pop(0), unpacked.pop(), context)  # type: ignore[arg-type]
 
 
 def _read_content(content: bytes, filename: str, context: ReadContext) -> RawTable:

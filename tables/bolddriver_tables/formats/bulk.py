@@ -43,7 +43,8 @@ def split_block(text: str, first_line: int, width: int, dialect: csv.Dialect) ->
     except pl.exceptions.PolarsError:
         return None
     # NumPy counts the lines several times as fast as `str.count` does.
-    if frame.shape != (np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")), width):
+    lines = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+    if frame.shape != (lines, width):
         return None
     # Polars refuses a line with too many cells, but silently pads one with too few.
     # So wherever the last cell is blank, the delimiters outside quotes are counted.

@@ -16,6 +16,7 @@ from bolddriver_tables.cells.gaps import is_gap
 from bolddriver_tables.cells.numbers import parse_any_number, parse_bound
 from bolddriver_tables.cells.values import Cell, spell
 from bolddriver_tables.options import LONGEST_VALUE, DecimalMark
+from bolddriver_tables.raw import matches
 
 # A row is its line number in the file, counted from 1, and its cells.
 Row = tuple[int, list[Any]]
@@ -40,14 +41,15 @@ class Block:
     def is_all_data(self, header: list[Any]) -> bool:
         """Tell whether it is certain that no row is empty, a comment or a repeat of the header."""
         first = self.frame.to_series()
-        if first.str.contains(f"^(?:{'|'.join(COMMENT_SIGNS)})").any() or (
-            header and header[0] and header[0] in first
-        ):
+        if header and header[0] and header[0] in first:
             return False
-        is_blank_first = first.str.strip_chars() == ""
-        if not is_blank_first.any():
+        comment = f"^(?:{'|'.join(COMMENT_SIGNS)})"
+        is_suspect = matches(first, rf"{comment}|^\s*$")
+        if not is_suspect.any():
             return True
-        start_blank = self.frame.filter(is_blank_first)
+        start_blank = self.frame.filter(is_suspect)
+        if start_blank.to_series().str.contains(comment).any():
+            return False
         return not any(cells == header or not filled(cells) for cells in map(list, start_blank.iter_rows()))
 
 
