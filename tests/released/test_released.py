@@ -79,13 +79,27 @@ def recorded(expected, kind):
     return [each["answer"] for each in answers]
 
 
+def comparable(answer):
+    """Takes out the two things that those releases got wrong.
+
+    They did not warn of an evaluation on the training rows, and the drift of `town`, which has many
+    categories, had too high a score.
+    """
+    if "findings" in answer:
+        kept = [each for each in answer["findings"] if each["code"] != "evaluated_on_training_rows"]
+        answer = answer | {"findings": kept}
+    if "drifted" in str(answer.get("columns")):
+        answer = answer | {"columns": [each for each in answer["columns"] if each["name"] != "town"]}
+    return answer
+
+
 def test_every_answer_is_as_it_was(released):
     api, expected = released
     resumed_elsewhere = [*expected["paused"], expected.get("paused_budget")]
     for request in expected["answers"]:
         if not set(request["path"].split("/")) & set(resumed_elsewhere):
             answer = api.http.request(request["method"], request["path"], json=request["body"])
-            assert_holds(answer.json(), request["answer"], at=request["path"])
+            assert_holds(comparable(answer.json()), comparable(request["answer"]), at=request["path"])
 
 
 def test_every_download_is_as_it_was(released):

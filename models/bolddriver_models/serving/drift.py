@@ -29,8 +29,9 @@ from ..encoding.profiles import CellCounts, typical_size
 from .histograms import Categories, Counts, Gaps, Histogram, Histograms, Numbers
 from .shares import Samples
 
-FALSE_ALARMS = 0.005
-"""This is about how often chance alone may flag any of a table's columns."""
+FALSE_ALARMS = 0.003
+"""This is the allowance for a whole table. A histogram has up to three tests that each take all of its part,
+so chance alone flags some column in up to 1% of batches. `benchmarks/drift.py` measures that."""
 SMALLEST_SCALE_FACTOR = 1.15
 """Numbers' typical size must have grown or shrunk by this factor to be reported. It is a rule of thumb."""
 SMALLEST_STABILITY_INDEX = 0.1

@@ -85,14 +85,15 @@ class Samples(NamedTuple):
 
     def stability(self) -> Stability:
         """Compare the samples over all bins."""
-        joined = before, now = self._coarsened()
+        coarse = self._coarsened()
+        joined = before, now = coarse._without_sparse_bins()
         freedom = len(before) - 1
         if not freedom:
-            return Stability(0.0, 1.0)
+            return Stability(coarse.index_beyond_chance(), 1.0)
         pooled = (before + now) / (before.sum() + now.sum())
         log_ratio = sum(rel_entr(each, each.sum() * pooled).sum() for each in joined)
         # Twice the log-likelihood ratio follows a chi-squared distribution, whose upper tail is `chdtrc`.
-        return Stability(joined.index_beyond_chance(), float(chdtrc(freedom, 2 * log_ratio)))
+        return Stability(coarse.index_beyond_chance(), float(chdtrc(freedom, 2 * log_ratio)))
 
     def index_beyond_chance(self) -> float:
         """Give the population stability index of these bins, less what chance alone adds to it on average."""
@@ -115,12 +116,24 @@ class Samples(NamedTuple):
         return Samples(self.before[order], self.now[order])
 
     def _coarsened(self) -> "Samples":
-        """Join neighbouring bins until each can be expected to hold enough of the smaller sample."""
+        """Drop the empty bins, and join neighbours where the smaller sample cannot fill so many."""
+        pooled = self.before + self.now
+        most = np.clip(
+            min(self.before.sum(), self.now.sum()) // FEWEST_ROWS_IN_A_TESTED_BIN, 2, MOST_TESTED_BINS
+        )
+        used = pooled > 0
+        if used.sum() <= most:
+            return Samples(self.before[used], self.now[used])
+        # All rows in order are cut into `most` equal stretches. A bin joins the one that holds its middle.
+        middles = (np.cumsum(pooled) - pooled / 2)[used] / pooled.sum()
+        _, joined = np.unique(np.floor(middles * most), return_inverse=True)
+        return Samples(*(np.bincount(joined, each[used]) for each in self))
+
+    def _without_sparse_bins(self) -> "Samples":
+        """Join each bin that can be expected to hold too few of the smaller sample to a neighbour."""
         pooled = self.before + self.now
         smaller = min(self.before.sum(), self.now.sum())
         enough = pooled.sum() * min(0.5, FEWEST_ROWS_IN_A_TESTED_BIN / smaller)
-        if np.count_nonzero(pooled) > MOST_TESTED_BINS:
-            enough = max(enough, pooled.sum() / MOST_TESTED_BINS)
         so_far = np.concatenate([[0], np.cumsum(pooled)])
         starts = [0]
         # A joined bin ends as soon as it has enough, unless that would leave too few for the last one.
