@@ -35,6 +35,12 @@ def test_json_is_the_finished_job_and_nothing_else(cli, service):
     assert Path("model.keras").read_bytes() == service.download(job["model_id"])
 
 
+def test_a_budget_says_what_it_gained_over_the_default(cli, penguins):
+    printed = " ".join(cli("train", penguins, "--target=species", "--time-budget=1").stdout.split())
+    assert "the default's" in printed.partition("The budget")[2]
+    assert "log loss" in printed.partition("The budget")[2].partition(". ")[0]
+
+
 def test_only_a_named_file_is_overwritten(cli, penguins):
     train = ("train", penguins, "--target=species", spec_file(LINEAR))
     Path("model.keras").write_text("mine")
@@ -111,7 +117,8 @@ def test_a_printed_spec_can_be_given_another_target(cli, penguin_job):
 
 
 def test_only_warnings_are_shown_unasked_and_can_fail_a_command(cli, penguin_job):
-    assert cli("evaluate", penguin_job["id"], PENGUINS, "--fail-on-warning").stderr == ""
+    assert cli("predict", penguin_job["id"], PENGUINS, "--fail-on-warning").stderr == ""
+    assert "was trained on" in cli("evaluate", penguin_job["id"], PENGUINS).stderr
     Path("titled.csv").write_text("Penguins of the Palmer Archipelago\n\n" + PENGUINS.read_text())
     assert cli("predict", penguin_job["id"], "titled.csv").stderr == ""
     assert "Note: " in cli("predict", penguin_job["id"], "titled.csv", "--verbose").stderr

@@ -195,7 +195,8 @@ def test_ordinary_input_raises_no_warning_and_its_findings_are_in_a_field(client
         job = client.train(PENGUINS, "body_mass_g", progress=False, **LINEAR)
         assert "rows_left_out" in {finding.code for finding in client.findings}
         client.predict(job, PENGUINS)
-        client.evaluate(job, PENGUINS)
+        frame = pd.read_csv(PENGUINS)
+        client.evaluate(job, frame.assign(body_mass_g=frame["body_mass_g"] + 1))  # These rows are new.
 
 
 def test_a_warning_as_an_error_comes_before_the_job_and_leaves_no_upload(client):

@@ -4,7 +4,7 @@ import pytest
 
 from bolddriver_answers.datasets import Column
 from bolddriver_models.encoding.categories import CategoryCode
-from bolddriver_store.formats import upgrade_blob
+from bolddriver_store.formats import ROW_STEPS, upgrade_blob
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import from_records
 
@@ -26,3 +26,14 @@ def test_a_released_model_knows_its_categories_as_they_are_read_today(ranks, giv
     cells = from_records([{"x": value} for value in given], training, ["x"])["x"]
     by_position = [0, *code.ranks.values()]
     assert [by_position[code.position(cells.spellings[at])] for at in cells.values] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "distinct", "keeps"), [("store", 3, True), ("size", 3, None), ("id", 9, None)]
+)
+def test_a_stored_number_stays_one_when_its_file_is_read_again(name, distinct, keeps):
+    column = Column(name=name, type="number", missing=0, distinct=distinct, maximum=9, whole=True)
+    options = {"types": {}}
+    row = {"request": {"options": options}, "description": Description(rows=9, columns=[column]).model_dump()}
+    ROW_STEPS["readings", 2](row, None)
+    assert options.get("keep_numbers") == keeps

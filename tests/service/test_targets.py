@@ -53,7 +53,8 @@ def test_evaluate_counts_an_unknown_class_as_wrong(service, stars_model):
     mixed = service.evaluate(stars_model, upload(service, [*STARS[:500], *[6] * 100]))
     assert (known["rows"], mixed["rows"], mixed["unknown_class_rows"]) == (500, 600, 100)
     assert mixed["accuracy"] == pytest.approx(known["accuracy"] * 5 / 6)
-    assert [each["code"] for each in mixed["findings"] if each["level"] == "warning"] == ["unknown_classes"]
+    warnings = {each["code"] for each in mixed["findings"] if each["level"] == "warning"}
+    assert warnings - {"evaluated_on_training_rows"} == {"unknown_classes"}
 
 
 @pytest.mark.slow
