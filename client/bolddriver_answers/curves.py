@@ -48,3 +48,6 @@ class Curves(Noted):
     """With two classes, what each threshold achieves, from the lowest up."""
     chosen: OperatingPoint | None = where_it_applies()
     """The point that reaches the `recall` or `precision` that was asked for."""
+    per_target: "dict[str, Curves] | None" = where_it_applies()
+    """For `multilabel`, each label's curves as those of two classes. The calibration beside this field is
+    then that of all labels together."""

@@ -8,7 +8,7 @@ from .results import Importance, Label, SplitMetrics
 from .stored import Stored
 from .work import SpecJson
 
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "multilabel"]
 Format = Literal["keras", "onnx", "npz", "saved_model", "mlflow"]
 
 
@@ -40,6 +40,8 @@ class ModelFacts(Answer):
     task: Task
     inputs: list[DescribedInput]
     classes: list[Label] | None
+    labels: dict[str, list[Label]] | None = where_it_applies()
+    """For `multilabel`, each target's two values. A row has the label if it has the second."""
     metrics: SplitMetrics
     importance: list[Importance]
     weight_count: int

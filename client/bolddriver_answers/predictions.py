@@ -4,13 +4,29 @@ share.
 
 from collections.abc import Container, Mapping, Sequence
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, WrapValidator
 
 from .base import Answer, Json
 
 Cells = TypeVar("Cells")
+
+Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
+_ONE_THRESHOLD = TypeAdapter[float](Probability)
+_THRESHOLD_BY_LABEL = TypeAdapter(dict[str, Probability])
+
+
+def _checked_threshold(given: Any) -> float | dict[str, float]:
+    """Checks only the form that was given. A union would report a fault once for each of its forms."""
+    if isinstance(given, dict):
+        return _THRESHOLD_BY_LABEL.validate_python(given)
+    return _ONE_THRESHOLD.validate_python(given)
+
+
+Threshold = Annotated[
+    Probability | dict[str, Probability], WrapValidator(lambda given, _: _checked_threshold(given))
+]
 
 FIELDS_OF_EACH_VALUE = ("value", "std", "lower", "upper", "actual")
 """With several targets, each of these fields is a list, and so becomes several columns."""
@@ -31,8 +47,9 @@ class MediaType(StrEnum):
 class PredictionOptions(Answer):
     """What a prediction can be asked for besides its rows."""
 
-    threshold: float | None = Field(default=None, ge=0, le=1, strict=True)
-    """For two classes: the second is the `label` if its probability is at least this."""
+    threshold: Threshold | None = None
+    """For two classes: the second is the `label` if its probability is at least this. For `multilabel`: a row
+    has each label whose probability is at least this, and each label may have its own, by name."""
     interval: float | None = Field(default=None, gt=0, lt=1, strict=True)
     """For a regression: the share of the targets, such as 0.9, that `lower` and `upper` are to enclose."""
     explain: bool = Field(default=False, strict=True)
@@ -42,6 +59,11 @@ class PredictionOptions(Answer):
 def probability_column(class_key: str) -> str:
     """Names the column for one key of a prediction's `probabilities`."""
     return f"probability_{class_key}"
+
+
+def label_column(name: str) -> str:
+    """Names the column that tells whether this name is among a prediction's `labels`."""
+    return f"label_{name}"
 
 
 def value_column(field: str, value_name: str) -> str:

@@ -59,9 +59,11 @@ class Metrics(Answer):
     """The column of `row_weights` by which the rows counted. Without it, each counted once. Numbers of rows,
     as in the confusion matrix, are never weighted."""
     accuracy: float | None = where_it_applies()
+    """For `multilabel`, this and the log loss are means over all cells of the targets that are not gaps."""
     log_loss: float | None = where_it_applies()
     roc_auc: float | None = where_it_applies()
-    """With more than two classes, the mean over classes of each against the rest."""
+    """With more than two classes, the mean over classes of each against the rest. For `multilabel`, the mean
+    over the labels."""
     confusion_matrix: list[list[int]] | None = where_it_applies()
     """A row for each true class and a column for each predicted one, in the order of `classes`."""
     unknown_class_rows: int | None = where_it_applies()
@@ -83,7 +85,8 @@ class Metrics(Answer):
     """With several targets, the loss's metric after each target is divided by its standard deviation in the
     training data set. Unlike the errors above, which pool all targets, it does not depend on their units."""
     per_target: "dict[str, Metrics] | None" = where_it_applies()
-    """With several targets, each one's own metrics."""
+    """With several targets, each one's own metrics on the rows that have it. One that no row has is left out.
+    """
     main: MetricName | None = where_it_applies()
     """The metric that matches the model's loss, where that is neither the RMSE nor the log loss."""
     baseline: dict[str, float | None]

@@ -34,15 +34,19 @@ async def get_curves(
     recall: Wanted = None,
     precision: Wanted = None,
     positive: Annotated[str | None, Query(description="The class to flag. By default the second.")] = None,
+    label: Annotated[str | None, Query(description="For `multilabel`, the one label to answer for.")] = None,
 ) -> Curves:
-    """Gives a classifier's calibration on its held-out rows, and for two classes its thresholds."""
+    """Gives a classifier's calibration on its held-out rows, and for two classes its thresholds.
+
+    Each label of a `multilabel` model has its own, in `per_target`.
+    """
     if recall and precision:
         raise invalid("/precision", "Give `recall` or `precision`, not both: the one settles the other.")
     goal = ThresholdGoal("recall", recall) if recall else None
     if precision:
         goal = ThresholdGoal("precision", precision)
     return await service.predicting.run(
-        owner, lambda: held_out.curves_of(service.store, owner, model_id, goal, positive)
+        owner, lambda: held_out.curves_of(service.store, owner, model_id, goal, positive, label)
     )
 
 

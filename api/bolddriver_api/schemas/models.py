@@ -14,7 +14,7 @@ from pydantic_core import from_json
 from bolddriver_answers.base import Answer, where_it_applies
 from bolddriver_answers.findings import Noted
 from bolddriver_answers.models import Format, Model
-from bolddriver_answers.predictions import PredictionOptions
+from bolddriver_answers.predictions import PredictionOptions, Threshold
 from bolddriver_answers.results import Label
 from bolddriver_store import records
 
@@ -93,13 +93,22 @@ def _listed(fields: list[Any]) -> Any:
     return fields
 
 
+def _parsed(field: Any) -> Any:
+    """Reads a form's field as a number, or else as JSON."""
+    for read in (float, from_json) if isinstance(field, str) else ():
+        with suppress(ValueError):
+            return read(field)
+    return field
+
+
 class PredictionForm(FileForm):
     """The form that asks for predictions for a file. Its other fields are those of `PredictionRequest`."""
 
     keep: Annotated[list[str], BeforeValidator(_listed)] = Field([], max_length=MOST_KEPT, fail_fast=True)
     """Columns to copy into each prediction: one in each field of this name, or all in one as a JSON array."""
     like_upload: bool = False
-    threshold: float | None = Field(None, ge=0, le=1)
+    threshold: Annotated[Threshold | None, BeforeValidator(_parsed)] = None
+    """A number, or a JSON object with a number for each label."""
     interval: float | None = Field(None, gt=0, lt=1)
     explain: bool = False
 
@@ -115,6 +124,8 @@ class Prediction(Answer):
     model_config = ConfigDict(extra="allow")
 
     label: Label | None = where_it_applies()
+    labels: list[str] | None = where_it_applies()
+    """For `multilabel`, the targets that are predicted to have their second value, such as true, 1 or yes."""
     probabilities: dict[str, float | None] | None = where_it_applies()
     value: float | list[Any] | None = where_it_applies()
     """The predicted amount, in the target's units. For a rating, the mean of the classes by their
@@ -125,7 +136,8 @@ class Prediction(Answer):
     upper: float | list[Any] | None = where_it_applies()
     """`lower` and `upper` bound the `interval` that was asked for."""
     base: float | list[Any] | None = where_it_applies()
-    """With `explain`: the mean over the training rows of `value`, or else of this label's probability."""
+    """With `explain`: the mean over the training rows of `value`, or else of this label's probability. For
+    `multilabel` it has one for each of the `value_names`."""
     contributions: dict[str, float | list[Any] | None] | None = where_it_applies()
     """With `explain`: each input's Shapley value. With `base` they add up to this row's prediction."""
 
@@ -138,7 +150,7 @@ class Predictions(Noted):
     predictions: Sequence[Prediction]
     """One prediction for each row, in the rows' order."""
     value_names: list[str] | None = where_it_applies()
-    """The name of each element of `value`, where that is a list."""
+    """With several targets, the name of each element of the lists, such as `value`, `base` and `actual`."""
 
 
 class HeldOutPrediction(Prediction):
@@ -148,6 +160,7 @@ class HeldOutPrediction(Prediction):
     """The row's position from 0 in the training data set, or in the validation data set if there was one."""
     fold: int
     actual: Label | list[Any]
+    """For `multilabel`, it has 1 or 0 for each label. A gap in one of several targets is null."""
 
 
 class HeldOutPredictions(Predictions):

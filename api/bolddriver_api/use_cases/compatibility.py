@@ -17,6 +17,7 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Input
 from bolddriver_answers.results import Label
 from bolddriver_models.core.findings import AliasFinding
+from bolddriver_models.encoding.targets import label_key, place_labels
 from bolddriver_store.errors import MissingBlob
 from bolddriver_store.records import Model
 from bolddriver_store.store import Store
@@ -146,6 +147,8 @@ def _other_answers(old: Model, new: Model) -> Iterator[Difference]:
         yield Difference(AliasFinding.OTHER_ANSWERS.finding(detail))
     elif old.card.classes and new.card.classes:
         yield from _other_classes(old, new)
+    elif old.card.labels and new.card.labels:
+        yield from _other_labels(old, new)
     else:
         yield from _other_values(old, new)
 
@@ -164,6 +167,20 @@ def _other_classes(old: Model, new: Model) -> Iterator[Difference]:
         if len(before) == 2 and len(after) > 2:
             detail += " With more than two classes, it refuses a `threshold`."
         yield Difference(AliasFinding.OTHER_ANSWERS.finding(detail), is_breaking=False)
+
+
+def _other_labels(old: Model, new: Model) -> Iterator[Difference]:
+    """Finds a label that has turned around, so that it now stands for what used to be its absence.
+
+    Another spelling, such as yes for 1, breaks nothing, since a prediction has only the labels' names.
+    """
+    before = old.card.labels or {}
+    for name, (absent, present) in (new.card.labels or {}).items():
+        if place_labels([label_key(present)], before[name]) == [0] or (
+            place_labels([label_key(absent)], before[name]) == [1]
+        ):
+            detail = f"In {new.id} the label {name!r} means {present!r}, and in {old.id} {before[name][1]!r}."
+            yield Difference(AliasFinding.OTHER_ANSWERS.finding(detail, name))
 
 
 def _other_values(old: Model, new: Model) -> Iterator[Difference]:

@@ -26,7 +26,12 @@ OTHER_FIELDS = 5
 
 
 def curves_of(
-    store: Store, owner: int, model_id: str, goal: ThresholdGoal | None, positive: str | None
+    store: Store,
+    owner: int,
+    model_id: str,
+    goal: ThresholdGoal | None,
+    positive: str | None,
+    label: str | None,
 ) -> Curves:
     """Compute a classifier's curves from its held-out rows, and choose a threshold if there is a goal."""
     model = store.models.stored(store.models.get(owner, model_id))
@@ -35,7 +40,7 @@ def curves_of(
             ProblemCode.CONFLICT,
             "Curves are for a classifier, and this model is a regression. See its `held_out` predictions.",
         )
-    answer = curves(_held_out(model), goal, positive)
+    answer = curves(_held_out(model), goal, positive, label)
     findings = [*answer.findings]
     spec = model.card.spec
     # Row weights skew nothing in curves that are weighted by them too, but an older model has not kept them.
@@ -68,7 +73,7 @@ def _held_out(model: StoredModel) -> JudgedRows:
 def _in_parts(held_out: JudgedRows) -> Iterator[AnswerPart]:
     """Cuts the rows into parts of an answer. Their numbers, folds and true classes go in as kept columns."""
     target = held_out.target
-    width = held_out.predicted.shape[1] + width_of_classes(target.classes) + OTHER_FIELDS
+    width = held_out.predicted.shape[1] + width_of_classes(target.vocabulary) + OTHER_FIELDS
     size = rows_per_batch(width, CELLS_PER_ANSWER_PART)
     for start in range(0, len(held_out), size):
         part = held_out.take(slice(start, start + size))

@@ -251,7 +251,7 @@ def _width(loaded: Loaded, request: PredictionRequest) -> int:
 
 def _answer_width(loaded: Loaded, kept: Sized) -> int:
     """Counts the cells that one row takes in the answer, where long names of classes count extra."""
-    return loaded.predictor.outputs + width_of_classes(loaded.predictor.target.classes) + len(kept)
+    return loaded.predictor.outputs + width_of_classes(loaded.predictor.target.vocabulary) + len(kept)
 
 
 def _from_rows(

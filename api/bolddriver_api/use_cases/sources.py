@@ -170,8 +170,8 @@ def width_of(description: Description, columns: Sequence[str]) -> int:
     return sum(_cells_in(column) for column in description.columns if column.name in wanted)
 
 
-def width_of_classes(classes: Sequence[object] | None) -> int:
-    """Counts as cells the names of a model's classes, which each prediction spells out."""
+def width_of_classes(classes: Iterable[object] | None) -> int:
+    """Counts as cells the names of a model's classes or labels, which each prediction spells out."""
     return sum(len(str(label)) // CHARACTERS_PER_CELL for label in classes or ())
 
 

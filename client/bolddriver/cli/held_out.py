@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bolddriver_answers.curves import OperatingPoint
+from bolddriver_answers.curves import Curves, OperatingPoint
 
 from ..client import BolddriverError
 from .findings import FailOnWarning, Reporter, report_all
@@ -20,24 +20,34 @@ RECALLS_SHOWN = [tenths / 10 for tenths in range(1, 11)]
 Positive = Annotated[
     str | None, typer.Option(metavar="CLASS", help="The class to flag. By default the second of the two.")
 ]
+OneLabel = Annotated[str | None, typer.Option(metavar="NAME", help="Of several labels, only this one.")]
 
 
 def curves(
     model_id: ModelId,
     positive: Positive = None,
+    label: OneLabel = None,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
     """Show a classifier's thresholds and calibration, from its held-out rows."""
     with connect(url, data_dir) as client:
-        answer = client.models.curves(find_model(client, model_id), positive=positive)
+        answer = client.models.curves(find_model(client, model_id), positive=positive, label=label)
     report_all(answer.findings)
     if as_json:
         print_json(answer)
         return
+    for name, own in (answer.per_target or {}).items():
+        _print_curves(own, f" in {name}")
+        say()
+    _print_curves(answer, " of all labels" if answer.per_target else "")
+
+
+def _print_curves(answer: Curves, where: str) -> None:
+    """Prints the thresholds and the calibration. `where` ends their headings' first words."""
     if answer.thresholds:
-        say(f"Flagging {answer.positive_class!r}", "bold")
+        say(f"Flagging {answer.positive_class!r}{where}", "bold")
         print_table(
             ["threshold", "precision", "recall", "flagged", "lift"],
             (
@@ -47,7 +57,8 @@ def curves(
         )
         say()
     say(
-        f"Calibration on {answer.rows:,} held-out rows, off by {answer.calibration_error:.3f} on average",
+        f"Calibration{where} on {answer.rows:,} held-out rows, "
+        f"off by {answer.calibration_error:.3f} on average",
         "bold",
     )
     print_table(
@@ -63,6 +74,7 @@ def threshold(
         float | None, typer.Option(help="The share of the flags that must be right.")
     ] = None,
     positive: Positive = None,
+    label: OneLabel = None,
     fail_on_warning: FailOnWarning = False,
     as_json: AsJson = False,
     url: Url = None,
@@ -73,18 +85,26 @@ def threshold(
         raise BolddriverError("Give either --recall or --precision, such as --recall 0.8.")
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
-        answer = client.models.curves(model, recall=recall, precision=precision, positive=positive)
+        answer = client.models.curves(
+            model, recall=recall, precision=precision, positive=positive, label=label
+        )
     Reporter(fails_on_warning=fail_on_warning).report(answer.findings)
-    chosen = answer.chosen
-    assert chosen
-    if as_json:
-        print_json(chosen)
+    if as_json and answer.per_target:
+        print_json({name: own.chosen.model_dump() for name, own in answer.per_target.items() if own.chosen})
         return
-    say(str(chosen.threshold))
-    tell(
-        f"It flags {chosen.flagged:.1%} of the held-out rows as {answer.positive_class!r}, "
-        f"with a recall of {chosen.recall:.1%} and a precision of {chosen.precision:.1%}."
-    )
+    # Several labels get a line each, in the form that `predict --threshold` takes.
+    by_prefix = {f"{name}=": own for name, own in (answer.per_target or {}).items()} or {"": answer}
+    for prefix, own in by_prefix.items():
+        chosen = own.chosen
+        assert chosen
+        if as_json:
+            print_json(chosen)
+            return
+        say(f"{prefix}{chosen.threshold}")
+        tell(
+            f"It flags {chosen.flagged:.1%} of the held-out rows as {prefix}{own.positive_class!r}, "
+            f"with a recall of {chosen.recall:.1%} and a precision of {chosen.precision:.1%}."
+        )
 
 
 def held_out(

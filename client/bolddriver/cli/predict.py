@@ -25,7 +25,12 @@ def predict(
     ] = None,
     keep_all: Annotated[bool, typer.Option("--keep-all", help="Copy every column of the file.")] = False,
     threshold: Annotated[
-        float | None, typer.Option(help="Choose the second of two classes from this probability on.")
+        list[str] | None,
+        typer.Option(
+            metavar="[LABEL=]P",
+            help="Choose the second of two classes, or a label, from this probability on. Repeat it to give "
+            "labels their own.",
+        ),
     ] = None,
     interval: Annotated[
         float | None, typer.Option(help="Add bounds that hold this share of the targets, such as 0.9.")
@@ -47,7 +52,7 @@ def predict(
 ) -> None:
     """Predict for each row of a table, as CSV or as the file that -o names."""
     options = read_options(read, types)
-    wanted = PredictOptions(threshold=threshold, interval=interval, explain=explain)
+    wanted = PredictOptions(threshold=_threshold_of(threshold or []), interval=interval, explain=explain)
     reporter = Reporter(verbose, fail_on_warning)
     media_type = table_format(output, as_json, files)
     if like_upload and as_json:
@@ -66,6 +71,20 @@ def predict(
             ) as answer:
                 reporter.report([*dataset.findings, *findings_in(answer)])
                 write_table(answer, output, f"{dataset.rows:,} predictions")
+
+
+def _threshold_of(given: list[str]) -> float | dict[str, float] | None:
+    """Reads the uses of --threshold: one probability, or any number of LABEL=P."""
+    parts = [each.rpartition("=") for each in given]
+    try:
+        by_label = {label: float(probability) for label, _, probability in parts}
+    except ValueError:
+        raise BolddriverError("--threshold takes a probability such as 0.3, or LABEL=0.3.") from None
+    if "" in by_label and len(by_label) > 1:
+        raise BolddriverError(
+            "Give --threshold once for all labels, or as LABEL=P for each, but not both ways."
+        )
+    return by_label.get("", by_label or None)
 
 
 def evaluate(

@@ -104,6 +104,8 @@ def describe_model(model: Model) -> None:
     say(f"Inputs: {', '.join(f'{each.column} ({each.type})' for each in model.inputs)}")
     if model.classes:
         say(f"Classes: {', '.join(map(str, model.classes))}")
+    if model.labels:
+        say(f"Labels: {', '.join(f'{name} = {values[1]}' for name, values in model.labels.items())}")
     _describe_quality(model.metrics, model.importance)
     report_all(model.findings)
 
@@ -135,8 +137,13 @@ def print_metrics(columns: Mapping[str, Metrics]) -> None:
     # Several targets may differ in their units, so of their joint metrics only the main one is shown.
     rows = _metric_rows(list(columns.values()), [first.main_name] if first.per_target else METRICS)
     for name in first.per_target or ():
-        of_target = [each.per_target[name] for each in columns.values() if each.per_target]
+        # A set may have no row with this target. Its figures are then blank.
+        of_target = [
+            (each.per_target or {}).get(name, Metrics(rows=0, baseline={})) for each in columns.values()
+        ]
         rows += [[f"{name}: {label}", *figures] for label, *figures in _metric_rows(of_target, METRICS)]
+        if of_target[0].rows < first.rows:
+            rows.append([f"{name}: rows", *(each.rows for each in of_target), None])
     if rare := first.rare_class:
         scores = [own for each in columns.values() for own in each.per_class or () if own.label == rare.label]
         rows.append([f"precision for {rare.label}", *(_percent(each.precision) for each in scores), None])

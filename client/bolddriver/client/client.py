@@ -205,7 +205,8 @@ class Client:
             keep: Columns of the table to copy into the answer, such as an id. They come back unchanged.
             frame: "pandas" or "polars". By default a pandas table gets a pandas frame with its own index,
                 and any other gets Polars if that is installed.
-            **options: `threshold` for two classes, `interval` for a regression, and `explain`.
+            **options: `threshold` for two classes or for labels, which may each have their own in a dict;
+                `interval` for a regression; and `explain`.
 
         Example:
             >>> list(client.predict(mass, "examples/penguins.csv", keep=["island"], interval=0.9).columns)
@@ -296,18 +297,19 @@ class Client:
         self._report([*_reading_findings(data, dataset), *evaluation.findings])
         return evaluation
 
-    def curves(self, model: Trained, *, positive: Label | None = None) -> Curves:
+    def curves(self, model: Trained, *, positive: Label | None = None, label: str | None = None) -> Curves:
         """Tells how well a classifier is calibrated on its held-out rows, and what each threshold flags.
 
         Args:
             model: The model, as for `predict`. Thresholds need one with two classes.
             positive: The class to flag. It defaults to the second.
+            label: One label of a `multilabel` model. Without it, each has its curves in `per_target`.
 
         Example:
             >>> client.curves(species).calibration_error < 0.1
             True
         """
-        curves = self.models.curves(self.model(model), positive=positive)
+        curves = self.models.curves(self.model(model), positive=positive, label=label)
         self._report(curves.findings)
         return curves
 
@@ -318,14 +320,18 @@ class Client:
         recall: float | None = None,
         precision: float | None = None,
         positive: Label | None = None,
-    ) -> float:
+        label: str | None = None,
+    ) -> Any:
         """Finds the `threshold` for `predict` that reaches a recall or a precision on the held-out rows.
 
+        It is a number, or for a `multilabel` model a dict with a number for each label.
+
         Args:
-            model: A model of two classes, as for `predict`.
+            model: A model of two classes or of labels, as for `predict`.
             recall: The share of the positive rows that must be flagged.
             precision: The share of the flagged rows that must be positive. Give this or `recall`.
             positive: The class to flag. It defaults to the second.
+            label: The only label to find a threshold for. The result is then a number.
 
         Example:
             >>> sex = client.train("examples/penguins.csv", "sex", progress=False)
@@ -334,8 +340,12 @@ class Client:
         """
         if (recall is None) == (precision is None):
             raise BolddriverError("Give either `recall` or `precision`, such as recall=0.8.")
-        curves = self.models.curves(self.model(model), recall=recall, precision=precision, positive=positive)
+        curves = self.models.curves(
+            self.model(model), recall=recall, precision=precision, positive=positive, label=label
+        )
         self._report(curves.findings)
+        if curves.per_target:
+            return {name: own.chosen.threshold for name, own in curves.per_target.items() if own.chosen}
         assert curves.chosen
         return curves.chosen.threshold
 

@@ -79,7 +79,7 @@ class UploadOptions(ReadOptions, total=False):
 class PredictOptions(TypedDict, total=False):
     """What a prediction can be asked for besides its rows."""
 
-    threshold: float | None
+    threshold: float | dict[str, float] | None
     interval: float | None
     explain: bool
 
@@ -401,11 +401,12 @@ class Models(Collection[Model]):
         recall: float | None = None,
         precision: float | None = None,
         positive: Label | None = None,
+        label: str | None = None,
     ) -> Curves:
         """Fetches a classifier's curves. With `recall` or `precision`, their `chosen` is the point that
-        reaches it.
+        reaches it. Several labels have theirs in `per_target`, unless `label` names one.
         """
-        params = _given({"recall": recall, "precision": precision, "positive": positive})
+        params = _given({"recall": recall, "precision": precision, "positive": positive, "label": label})
         return parse(Curves, self._http.json("GET", self._at(model, "curves"), params=params))
 
     def held_out(self, model: Model | str, *, sample: int | None = None) -> Json:

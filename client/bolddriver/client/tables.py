@@ -21,6 +21,7 @@ from bolddriver_answers.predictions import (
     FIELDS_OF_EACH_VALUE,
     explanation_columns,
     kept_beside,
+    label_column,
     probability_column,
     value_column,
 )
@@ -175,6 +176,8 @@ def to_frame(answer: Json, library: Library, index: Any = None, keep: Sequence[s
             columns |= explanation_columns(predictions, value_names)
         elif field == "base":
             continue
+        elif field == "labels":
+            columns |= {label_column(name): [name in each for each in values] for name in value_names}
         elif field == "probabilities":
             columns |= {probability_column(label): [each[label] for each in values] for label in values[0]}
         elif field in FIELDS_OF_EACH_VALUE and value_names:

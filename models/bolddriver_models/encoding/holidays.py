@@ -73,13 +73,13 @@ def flags(
 
 @on_host()
 def find_holidays(times: RowValues, truth: Truth, weights: RowWeights, most: int) -> tuple[Holiday, ...]:
-    """Finds up to `most` holidays in these rows, the weightiest first. A time may be NaN."""
-    is_dated = np.isfinite(times)
-    days, day_of_row = np.unique(np.floor(times[is_dated] / SECONDS_IN_A_DAY), return_inverse=True)
-    totals = np.bincount(day_of_row, weights[is_dated])
+    """Finds up to `most` holidays in these rows, the weightiest first. A time or target may be NaN."""
     found: list[Holiday] = []
-    for target in truth.T[:MOST_TARGETS] if len(days) else ():
-        means = np.bincount(day_of_row, (weights * target)[is_dated]) / totals
+    for target in truth.T[:MOST_TARGETS]:
+        if not (counts := np.isfinite(times) & ~np.isnan(target)).any():
+            continue
+        days, day_of_row = np.unique(np.floor(times[counts] / SECONDS_IN_A_DAY), return_inverse=True)
+        means = np.bincount(day_of_row, (weights * target)[counts]) / np.bincount(day_of_row, weights[counts])
         excess = _excess(days, means)
         is_left = ~np.isnan(excess)
         while len(found) < most:

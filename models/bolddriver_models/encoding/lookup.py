@@ -47,8 +47,10 @@ class Lookup(BaseModel):
     """The networks' prediction counts as so many rows."""
     keys: Annotated[StoredArray, "keys"] = np.zeros(0, np.int64)
     """The keys that were seen, in rising order."""
-    sums: Annotated[StoredArray, "keys 1+values"] = np.zeros((0, 1))
-    """For each key, its count of rows and then the sums of their targets."""
+    sums: Annotated[StoredArray, "keys counts+values"] = np.zeros((0, 1))
+    """For each key, its counts of rows and then the sums of their targets."""
+    counts: int = 1
+    """How many counts a key has: one for all values, or one for each if several targets have gaps."""
 
     @classmethod
     def keyed_by(
@@ -82,9 +84,8 @@ class Lookup(BaseModel):
         places = find_keys(self.keys, self.keys_of(fed), put_table, "lookup_keys")
         # An unseen key gets this extra last row, which leaves its prediction as it is.
         sums = np.vstack([self.sums, np.zeros(self.sums.shape[1])])
-        terms = ops.squeeze(put_table(blending_terms(sums, self.prior_rows), "lookup_terms")(places), 1)
-        terms = ops.cast(terms, "float64")
-        return predicted * terms[:, :1] + terms[:, 1:]
+        terms = put_table(blending_terms(sums, self.counts, self.prior_rows), "lookup_terms")(places)
+        return blended(predicted, ops.cast(ops.squeeze(terms, 1), "float64"), self.counts)
 
     def _hash(self, whole: Annotated[Tensor, "rows values"], prime: int) -> Annotated[Tensor, "rows 1"]:
         factors = np.array([pow(MULTIPLIER, place + 1, prime) for place in range(len(self.scales))], np.int64)
@@ -92,7 +93,13 @@ class Lookup(BaseModel):
 
 
 def blending_terms(
-    sums: Annotated[NDArray[np.float64], "rows 1+values"], prior_rows: float
-) -> Annotated[NDArray[np.float64], "rows 1+values"]:
-    """Turns counts and sums into the factor for the networks' prediction, and then what is added to it."""
-    return np.column_stack([np.full(len(sums), prior_rows), sums[:, 1:]]) / (sums[:, :1] + prior_rows)
+    sums: Annotated[NDArray[np.float64], "rows counts+values"], counts: int, prior_rows: float
+) -> Annotated[NDArray[np.float64], "rows counts+values"]:
+    """Turns counts and sums into the factors for the networks' prediction, and then what is added to it."""
+    rows = sums[:, :counts] + prior_rows
+    return np.hstack([prior_rows / rows, sums[:, counts:] / rows])
+
+
+def blended(predicted: Tensor, terms: Annotated[Tensor, "rows counts+values"], counts: int) -> Tensor:
+    """Applies `blending_terms` to the networks' predictions."""
+    return predicted * terms[:, :counts] + terms[:, counts:]

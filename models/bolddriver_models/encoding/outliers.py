@@ -20,6 +20,7 @@ from bolddriver_tables.wording import count
 
 from ..core.arrays import Truth
 from ..core.findings import TrainingFinding
+from ..core.known_cells import differs
 
 JUMP = 3
 """Outliers lie over this many times as far from the median as all other values."""
@@ -39,9 +40,11 @@ def pull_in(truth: Truth, inputs: Sequence[Cells]) -> Truth:
     """
     pulled = truth
     for place, values in enumerate(truth.T):
-        median = np.median(values)
+        if not (known := ~np.isnan(values)).any():
+            continue
+        median = np.median(values[known])
         distances = np.abs(values - median)
-        reach = _reach(distances)
+        reach = _reach(distances[known])
         is_outlier = distances > reach
         if is_outlier.any() and not any(_explains(cells, is_outlier) for cells in inputs):
             pulled = truth.copy() if pulled is truth else pulled
@@ -51,10 +54,10 @@ def pull_in(truth: Truth, inputs: Sequence[Cells]) -> Truth:
 
 def outlier_findings(truth: Truth, pulled: Truth) -> list[Finding]:
     """Words the finding about the targets that were pulled in, if any were."""
-    rows = int(np.sum(np.any(pulled != truth, axis=1)))
+    rows = int(np.sum(np.any(differs(pulled, truth), axis=1)))
     if not rows:
         return []
-    farthest = np.argmax(np.abs(pulled - truth))
+    farthest = np.nanargmax(np.abs(pulled - truth))
     detail = (
         f"In {count(rows, 'row')} the target is over {JUMP} times as far from the "
         f"median as in all others. Training takes {truth.flat[farthest]:g}, the farthest, for "

@@ -2,7 +2,7 @@
 
 It takes these steps:
 
-1. Leave out the rows of weight 0 and those without a target, so that no later step meets them.
+1. Leave out the rows of weight 0 and those without any target, so that no later step meets them.
 2. Split the rows into folds (see `validation/`). For a split by time, sort them first.
 3. Fit one encoding for all folds, to the rows that any of them trains on. The folds of a backtest each get
    their own (see `past.py`). Or take the encoding of the *parent*, which is the stored model that the spec's
@@ -14,7 +14,7 @@ It takes these steps:
 The result is `TrainingData`. Features are computed from it only when they are asked for.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Protocol
@@ -40,7 +40,17 @@ from .encoding import Encoding
 from .outliers import outlier_findings, pull_in
 from .past import in_layout_of
 from .statistics.cross_fitting import CrossFitted, counted_before, fit_statistics
-from .targets import TargetCode, count_classes, has_truth, label_key, place_labels, read_truth, weigh_classes
+from .targets import (
+    TargetCode,
+    Vocabulary,
+    count_classes,
+    find_vocabulary,
+    has_truth,
+    label_key,
+    place_labels,
+    read_truth,
+    weigh_classes,
+)
 from .trend.fitting import with_fitted_trend
 
 ENCODED_AT_ONCE = 2**18
@@ -216,7 +226,7 @@ def prepare(
 def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:
     """Prepares the same rows with none held out. The encoding is fitted anew, unless it is the parent's."""
     rows = LabelledRows(data.table, data.truth, data.row_numbers)
-    return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.classes, parent, [])
+    return _encoded(spec, [rows], _nothing_held_out(rows), data.encoding.target.vocabulary, parent, [])
 
 
 def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
@@ -244,15 +254,22 @@ def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
     )
 
 
-def refuse_new_classes(found: Collection[Label], classes: list[Label]) -> None:
-    """Raises `SpecError` if the data has a class that is not among the parent's `classes`."""
-    places = zip(found, place_labels(map(label_key, found), classes), strict=True)
-    if new := [label for label, place in places if place is None and label not in classes]:
-        raise SpecError(
-            "/dataset_id",
-            f"The data has the class {new[0]!r}, which the model in `init_from` has no output for. "
-            "Train a new model, or take those rows out.",
-        )
+def refuse_new_classes(
+    counts_in: Callable[[str], Collection[Label]], classes: Mapping[str, list[Label]]
+) -> None:
+    """Raises `SpecError` if a target has a class that is not among the parent's `classes` for it.
+
+    `counts_in` gives the values of a column, by its name.
+    """
+    for name, known in classes.items():
+        found = counts_in(name)
+        places = zip(found, place_labels(map(label_key, found), known), strict=True)
+        if new := [label for label, place in places if place is None and label not in known]:
+            raise SpecError(
+                "/dataset_id",
+                f"The data has the class {new[0]!r} in {name!r}, which the model in `init_from` has no "
+                "output for. Train a new model, or take those rows out.",
+            )
 
 
 def _in_time_order(rows: LabelledRows, time: str, columns: list[str]) -> LabelledRows:
@@ -277,7 +294,7 @@ def _encoded(
     spec: Spec,
     sources: list[LabelledRows],
     holdout: Holdout,
-    classes: list[Label] | None,
+    classes: Vocabulary,
     parent: Parent | None,
     findings: list[Finding],
 ) -> TrainingData:
@@ -307,7 +324,7 @@ def _encoded(
         encoding = parent.encoding.with_profiles_of(tables[0]).model_copy(update={"target": target})
     else:
         encoding = fitted_to(rows, findings)
-        if classes and spec.is_ordered:
+        if isinstance(classes, list) and spec.is_ordered:
             findings += _late_classes(classes, truth, folds)
     table = _all_rows(sources)
     # The folds of a job with a parent share one encoding, so its trend may know only the earliest one's rows.
@@ -365,10 +382,10 @@ def _row_weights(column: str | None, sources: list[LabelledRows]) -> RowWeights:
 
 
 def _loss_weights(
-    spec: Spec, row_weights: RowWeights, truth: Truth, folds: list[Fold], classes: list[Label] | None
+    spec: Spec, row_weights: RowWeights, truth: Truth, folds: list[Fold], classes: Vocabulary
 ) -> RowWeights | None:
     """Multiplies the rows' weights by those of their classes. `balanced` gives each class the same total."""
-    if not (classes and spec.class_weights):
+    if not (isinstance(classes, list) and spec.class_weights):
         return None if spec.row_weights is None else row_weights
     class_of_row = truth[:, 0].astype(int)
     if isinstance(spec.class_weights, dict):
@@ -402,21 +419,27 @@ def are_weights(values: NDArray[Any]) -> bool:
     return values.ndim == 1 and bool(np.all(np.isfinite(values) & (values >= 0)))
 
 
-def _classes(spec: Spec, table: Table, parent: Parent | None) -> list[Label] | None:
-    """Gives the classes to predict, which are the parent's if there is one, or None for a regression."""
-    if spec.task == "regression":
-        return None
-    found = list(count_classes(table[spec.targets[0]]))
-    if parent and (classes := parent.encoding.target.classes):
-        refuse_new_classes(found, classes)
+def _classes(spec: Spec, table: Table, parent: Parent | None) -> Vocabulary:
+    """Gives the classes or labels to predict, which are the parent's if there is one."""
+
+    def counts_in(name: str) -> dict[Label, int]:
+        return count_classes(table[name])
+
+    if parent and (classes := parent.encoding.target.vocabulary):
+        refuse_new_classes(counts_in, _by_column(spec, classes))
         return classes
-    return found
+    return find_vocabulary(spec.task, spec.targets, counts_in)
+
+
+def _by_column(spec: Spec, classes: Vocabulary) -> dict[str, list[Label]]:
+    """Gives the classes of each target that has any."""
+    return {spec.targets[0]: classes} if isinstance(classes, list) else classes or {}
 
 
 def _labelled(
-    spec: Spec, table: Table, numbers: Rows, classes: list[Label] | None, where: str, findings: list[Finding]
+    spec: Spec, table: Table, numbers: Rows, classes: Vocabulary, where: str, findings: list[Finding]
 ) -> LabelledRows:
-    """Keeps the rows that have a target. `numbers` are the rows' indices in their data set. `where` is a
+    """Keeps the rows that have any target. `numbers` are the rows' indices in their data set. `where` is a
     phrase that names a validation data set in findings and errors, and is empty for the training data.
     """
     truth = read_truth(table, spec.targets, classes)
@@ -440,16 +463,17 @@ def _check_width(rows: LabelledRows, parent: Parent) -> None:
         raise TrainingError(ErrorCode.BAD_TARGET, detail)
 
 
-def _classes_left_out(spec: Spec, validation: Table, classes: list[Label] | None) -> list[Finding]:
+def _classes_left_out(spec: Spec, validation: Table, classes: Vocabulary) -> list[Finding]:
     """Warns of rows in a validation data set whose class the training rows lack."""
-    if classes is None:
-        return []
-    rows = np.sum(read_truth(validation, spec.targets, classes, unknown=len(classes)) == len(classes))
-    detail = (
-        f"{rows:,} rows of the validation data set are of a class that training lacks. The model would get "
-        "them wrong, and its score leaves them out."
-    )
-    return [TrainingFinding.CLASSES_LEFT_OUT.finding(detail, spec.targets[0])] if rows else []
+    findings = []
+    for name, known in _by_column(spec, classes).items():
+        if rows := np.sum(read_truth(validation, [name], known, unknown=len(known)) == len(known)):
+            detail = (
+                f"{rows:,} rows of the validation data set are of a class of {name!r} that training lacks. "
+                "The model would get them wrong, and its score leaves them out."
+            )
+            findings.append(TrainingFinding.CLASSES_LEFT_OUT.finding(detail, name))
+    return findings
 
 
 def _late_classes(classes: list[Label], truth: Truth, folds: list[Fold]) -> list[Finding]:

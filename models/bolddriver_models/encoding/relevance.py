@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Cells
 
-from ..core.arrays import Numbering, Truth
+from ..core.arrays import Numbering, RowValues, Truth
 from ..core.chi_squared import z_score
 from ..validation.samples import at_random
 from ..validation.splits import training_rows
@@ -101,15 +101,17 @@ def anova_test(truth: Truth) -> Callable[[Numbering], float]:
     """Makes a function that scores a grouping by the variance between the groups' mean targets. Of several
     target columns, the one with the highest score counts.
     """
-    values = truth[:, :: math.ceil(truth.shape[1] / MOST_TARGETS)]
-    # Without the clipping, one huge target could make its group stand out.
-    values = np.clip(values, *np.quantile(values, [0.005, 0.995], axis=0))
-    targets = ((values - values.mean(axis=0)) / np.where(np.ptp(values, axis=0), values.std(axis=0), 1)).T
+    targets = []
+    for values in truth.T[:: math.ceil(truth.shape[1] / MOST_TARGETS)]:
+        if (known := ~np.isnan(values)).any():
+            # Without the clipping, one huge target could make its group stand out.
+            values = np.clip(values[known], *np.quantile(values[known], [0.005, 0.995]))
+            targets.append((known, (values - values.mean()) / (values.std() if np.ptp(values) else 1)))
 
-    def test(groups: Numbering) -> float:
+    def score(groups: Numbering, values: RowValues) -> float:
         rows = np.bincount(groups)
-        # With standardised targets, this sum of squares is about chi-squared if the groups do not differ.
-        between = max(np.sum(np.bincount(groups, each) ** 2 / np.maximum(rows, 1)) for each in targets)
+        # With a standardised target, this sum of squares is about chi-squared if the groups do not differ.
+        between = np.sum(np.bincount(groups, values) ** 2 / np.maximum(rows, 1))
         return z_score(between, int(np.count_nonzero(rows)) - 1)
 
-    return test
+    return lambda groups: max((score(groups[known], values) for known, values in targets), default=0.0)

@@ -7,39 +7,48 @@ A target passes through three forms:
 
 *Truth* is each row's class index, or its values in their own units. A regression's values are standardised
 for training, perhaps after taking logarithms. A class is known by its *label*, which keeps the spelling and
-type that it has in the table.
+type that it has in the table. The several targets of a `multilabel` task are described in `labels.py`.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from bolddriver_answers.models import Task
 from bolddriver_answers.results import Label, MetricName
 from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.table import Cells, Table
 
 from ..core.arrays import Predicted, RowValues, RowWeights, Truth
+from ..core.known_cells import mean_of_known, over_known_cells
 from ..core.tensors import Tensor, ops
 from ..spec import Spec
+from .labels import LabelValues, two_values
 from .whole_numbers import meaning_of
 
 LARGEST_EXPONENT = 300.0
 """A logarithm is clipped to this before it is undone, so that even the square of a prediction is finite."""
 
+Vocabulary = list[Label] | LabelValues | None
+"""What a target's cells are looked up in: a classifier's classes, or each label's two values. A regression
+has none."""
+
 
 class TargetCode(BaseModel):
     """What was learned about the target. Classifiers have `classes`, and regressions the fields from `centre`
-    to `metric`.
+    to `metric`. A `multilabel` model has those fields too, and `labels`.
     """
 
     columns: list[str]
     outputs: int
     """How many output units the network has."""
     classes: list[Label] | None = None
+    labels: LabelValues | None = None
     guess: list[float]
     """The best prediction without inputs: the classes' shares in training, or the `best_constant`."""
     centre: list[float] = []
@@ -61,14 +70,12 @@ class TargetCode(BaseModel):
     """Whether the classes are whole numbers that look like ratings or counts, so that a mean makes sense."""
 
     @classmethod
-    def fit(
-        cls, spec: Spec, table: Table, truth: Truth, weights: RowWeights, classes: list[Label] | None
-    ) -> Self:
+    def fit(cls, spec: Spec, table: Table, truth: Truth, weights: RowWeights, classes: Vocabulary) -> Self:
         """Fits the code to `truth` and `weights`, which hold the training rows alone. `table` gives the
         target columns' types and shapes, and shows whether classes are ratings.
         """
         columns = list(spec.targets)
-        if classes:
+        if isinstance(classes, list):
             shares = np.bincount(truth[:, 0].astype(int), weights, len(classes)) / weights.sum()
             outputs = class_outputs(len(classes), spec.network.output)
             is_rating = _is_on_a_scale(table[columns[0]])
@@ -81,10 +88,11 @@ class TargetCode(BaseModel):
         code = cls(
             columns=columns,
             outputs=truth.shape[1],
+            labels=classes,
             guess=[],
             names=names,
             is_list=len(columns) > 1 or table[columns[0]].type == "array",
-            never_negative=((truth.min(axis=0) >= 0) & is_amount).tolist(),
+            never_negative=[] if classes else (_is_never_negative(truth) & is_amount).tolist(),
             log_floor=_log_floor(truth).tolist() if spec.scaling.target == "log" else [],
             metric=spec.metric,
         )
@@ -93,7 +101,7 @@ class TargetCode(BaseModel):
 
     def scaled_for(self, spec: Spec, values: Truth, weights: RowWeights) -> Self:
         """Gives a copy whose `centre` and `spread` suit these values, which the network is to learn."""
-        centre, spread = _centre_and_spread(spec, self.transform(values), weights)
+        centre, spread = over_known_cells(partial(_centre_and_spread, spec), self.transform(values), weights)
         return self.model_copy(update={"centre": centre.tolist(), "spread": spread.tolist()})
 
     def continued(self, spec: Spec, truth: Truth, weights: RowWeights) -> Self:
@@ -104,11 +112,16 @@ class TargetCode(BaseModel):
         """
         code = self.model_copy()
         if self.never_negative:
-            code.never_negative = ((truth.min(axis=0) >= 0) & self.never_negative).tolist()
+            code.never_negative = (_is_never_negative(truth) & self.never_negative).tolist()
         if self.classes is None and self.metric != spec.metric:
             code.metric = spec.metric
             code.guess = code.best_constant(truth, weights).tolist()
         return code
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """Gives what `read_truth` needs to read this target's cells."""
+        return self.classes or self.labels
 
     @property
     def main_metric(self) -> MetricName:
@@ -129,11 +142,18 @@ class TargetCode(BaseModel):
         """Gives a copy whose `units` are taken from these rows."""
         if len(self.columns) == 1:
             return self
-        deviations = np.where(np.ptp(truth, axis=0) > 0, _deviation(truth, weights), 1.0)
+        deviations = over_known_cells(
+            lambda values, own: np.where(np.ptp(values, axis=0) > 0, _deviation(values, own), 1.0),
+            truth,
+            weights,
+        )
         return self.model_copy(update={"deviations": deviations.tolist()})
 
     def of_value(self, index: int) -> Self:
-        """Gives the code of one of a regression's values, as if that were the only target."""
+        """Gives the code of one predicted value, as if that were the only target. A label has two classes."""
+        if self.labels:
+            name, share = self.names[index], self.guess[index]
+            return type(self)(columns=[name], outputs=1, classes=self.labels[name], guess=[1 - share, share])
         by_value = ("guess", "centre", "spread", "names", "never_negative", "log_floor", "deviations")
         own = {field: getattr(self, field)[index : index + 1] for field in by_value}
         return self.model_copy(update=own | {"columns": own["names"], "outputs": 1, "is_list": False})
@@ -143,8 +163,8 @@ class TargetCode(BaseModel):
         error, or else the mean, which is geometric if the network learns logarithms.
         """
         if self.metric == "mae":
-            return _median(truth, weights)
-        mean = np.average(self.transform(truth), 0, weights)
+            return over_known_cells(_median, truth, weights)
+        mean = mean_of_known(self.transform(truth), weights)
         return np.exp(mean) if self.log_floor else mean
 
     def transform(self, values: Truth) -> Truth:
@@ -152,7 +172,7 @@ class TargetCode(BaseModel):
         return np.log(np.maximum(values, self.log_floor)) if self.log_floor else values
 
     def encode(self, truth: Truth, dtype: str) -> Annotated[NDArray[np.floating], "rows outputs"]:
-        """Gives what the network's output units should be for these rows."""
+        """Gives what the network's output units should be for these rows. A gap stays NaN."""
         if self.classes is None:
             return ((self.transform(truth) - self.centre) / self.spread).astype(dtype)
         return (truth if self.outputs == 1 else truth == np.arange(self.outputs)).astype(dtype)
@@ -160,8 +180,8 @@ class TargetCode(BaseModel):
     def decode(
         self, logits: Annotated[Tensor, "rows outputs"], output: str
     ) -> Annotated[Tensor, "rows predicted"]:
-        """Turns logits into probabilities that sum to 1, or into values in the target's units. `output` names
-        the output activation.
+        """Turns logits into the probabilities of the classes or of the labels, or into values in the target's
+        units. `output` names the output activation.
         """
         values = ops.cast(logits, "float64")
         if output == "softmax":
@@ -173,6 +193,8 @@ class TargetCode(BaseModel):
             values = 1.0 / (1.0 + ops.exp(-ops.clip(values, -500.0, 500.0)))
         if output == "exponential":
             values = _exp(values)
+        if self.labels:
+            return values
         if self.classes is None:
             return self._in_own_units(values)
         if output == "linear":
@@ -263,14 +285,21 @@ def weigh_classes(weights: dict[str, float], classes: list[Label]) -> NDArray[np
     return by_class
 
 
-def read_truth(
-    table: Table, columns: Sequence[str], classes: list[Label] | None, unknown: float = np.nan
-) -> Truth:
-    """Reads the target columns. A gap gives NaN, and a label that is none of `classes` gives `unknown`."""
+def find_vocabulary(
+    task: Task, targets: Sequence[str], counts_in: Callable[[str], dict[Label, int]]
+) -> Vocabulary:
+    """Finds the classes, or each label's values. `counts_in` gives a named column's `count_classes`."""
+    if task == "multilabel":
+        return {name: two_values(counts_in(name)) or [*counts_in(name)] for name in targets}
+    return [*counts_in(targets[0])] if task == "classification" else None
+
+
+def read_truth(table: Table, columns: Sequence[str], classes: Vocabulary, unknown: float = np.nan) -> Truth:
+    """Reads the target columns. A gap gives NaN, and a cell that is none of its `classes` gives `unknown`."""
     if classes is None:
-        parts = [table[name].values.reshape(len(table[name].values), -1) for name in columns]
-        values = np.concatenate(parts, axis=1, dtype=np.float64)
-        return np.where(np.isfinite(values), values, np.nan)
+        return np.hstack([_read_values(table[name]) for name in columns])
+    if isinstance(classes, dict):
+        return np.hstack([read_truth(table, [name], classes[name], unknown) for name in columns])
     cells = table[columns[0]]
     if cells.spellings:
         return _read_words(cells, classes, unknown)[:, None]
@@ -279,6 +308,12 @@ def read_truth(
     places = np.array([by_value.get(value, unknown) for value in values.tolist()], float)
     in_gaps = _read_words(cells.words, classes, unknown) if cells.words else np.nan
     return np.where(np.isnan(values)[rows], in_gaps, places[rows])[:, None]
+
+
+def _read_values(cells: Cells) -> Truth:
+    """Reads a column of numbers. An array is one cell, so it is a gap if any of its elements is."""
+    values = cells.values.reshape(len(cells.values), -1).astype(np.float64)
+    return np.where(np.isfinite(values).all(axis=1, keepdims=True), values, np.nan)
 
 
 def _read_words(cells: Cells, classes: list[Label], unknown: float) -> NDArray[np.float64]:
@@ -291,6 +326,10 @@ def _read_words(cells: Cells, classes: list[Label], unknown: float) -> NDArray[n
 def has_truth(truth: Truth) -> NDArray[np.bool_]:
     """Flags the rows in which no target is missing."""
     return ~np.isnan(truth.sum(axis=1))
+
+
+def _is_never_negative(truth: Truth) -> Annotated[NDArray[np.bool_], "values"]:
+    return np.logical_not((truth < 0).any(axis=0))
 
 
 def _exp(values: Tensor) -> Tensor:

@@ -48,7 +48,11 @@ class CurvedObjective(BatchObjective):
 
                 _, slopes = backend.grad(whitened, _copy(weights, rows))
                 jacobian = ops.reshape(slopes, (networks, rows, size))
-                return ops.einsum("krp,krq->kpq", jacobian * chunk.shares[:, :, None], jacobian)
+                shares = chunk.shares
+                if self.loss.several_targets:  # A row that lacks this target tells nothing of its curvature.
+                    is_gap = ops.isnan(ops.take(chunk.targets, output, axis=2))
+                    shares *= ops.cast(ops.logical_not(is_gap), weights.dtype)
+                return ops.einsum("krp,krq->kpq", jacobian * shares[:, :, None], jacobian)
 
             return add_up(over_one, outputs, zero)
 

@@ -9,6 +9,8 @@ An *operating point* is a threshold with the precision, recall and other shares 
 points make the ROC, precision-recall and lift curves. All those shares are of the rows' weights.
 """
 
+from collections.abc import Iterable
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,10 +18,12 @@ import numpy as np
 from bolddriver_answers.curves import CalibrationBin, Curves, OperatingPoint
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import Label
+from bolddriver_tables.wording import some
 
 from ..core.arrays import Mask, RowValues
 from ..core.errors import SpecError
 from ..core.findings import HeldOutFinding
+from ..core.known_cells import known_rows
 from ..encoding.targets import TargetCode, place_labels
 from .judged import JudgedRows
 from .row_errors import effective_rows
@@ -34,6 +38,9 @@ FEWEST_ROWS_FOR_A_THRESHOLD = 50
 """A share of 50 rows has a standard error of up to 0.07, so one of fewer can easily be off by a tenth."""
 CLEAR_MAJORITY = 0.6
 """A class with more than this share of the rows is seldom the one looked for. It is a rule of thumb."""
+
+MOST_LABELS_NAMED = 20
+"""An error lists at most this many of a model's labels."""
 
 
 class ThresholdGoal(NamedTuple):
@@ -53,13 +60,34 @@ def require_two_classes(target: TargetCode, option: str) -> None:
         raise SpecError(f"/{option}", f"`{option}` is for a model of two classes, and this one {kind}.")
 
 
-def curves(judged: JudgedRows, goal: ThresholdGoal | None = None, positive: str | None = None) -> Curves:
+def require_labels(target: TargetCode, names: Iterable[str], option: str) -> None:
+    """Raise a `SpecError` about this option of a request, unless the model has labels of these names."""
+    if not target.labels:
+        raise SpecError(f"/{option}", f"Only a `multilabel` model has labels for `{option}` to name.")
+    if unknown := [name for name in names if name not in target.labels]:
+        known = some([*map(repr, target.labels)], MOST_LABELS_NAMED)
+        raise SpecError(f"/{option}", f"{unknown[0][:100]!r} is not one of the labels {known}.")
+
+
+def curves(
+    judged: JudgedRows,
+    goal: ThresholdGoal | None = None,
+    positive: str | None = None,
+    label: str | None = None,
+) -> Curves:
     """Compute a classifier's curves, and choose a threshold if there is a goal.
 
     `positive` names the positive class, which by default is the second. With more than two classes there is
     only the calibration, of the likeliest class's probability. A goal that no threshold reaches raises
     `SpecError`.
+
+    Each of several labels has the curves of two classes, in `per_target`. `label` asks for just one's.
     """
+    if label is not None:
+        require_labels(judged.target, [label], "label")
+        return _of_label(judged, label, goal, positive)
+    if judged.target.labels:
+        return _of_all_labels(judged, goal, positive)
     if goal:
         require_two_classes(judged.target, goal.measure)
     if positive is not None:
@@ -89,6 +117,32 @@ def curves(judged: JudgedRows, goal: ThresholdGoal | None = None, positive: str 
     of_two_classes = {"positive_class": classes[positive_class], "thresholds": points, "chosen": chosen}
     calibration = _calibration(judged.predicted[:, positive_class], is_positive, judged)
     return calibration.model_copy(update=of_two_classes | {"findings": findings})
+
+
+def _of_label(judged: JudgedRows, name: str, goal: ThresholdGoal | None, positive: str | None) -> Curves:
+    """Compute one label's curves. Any error or finding then says which label it is about."""
+    own = judged.of_value(judged.target.names.index(name))
+    if not own:
+        raise SpecError("/label", f"No held-out row has a value for {name!r}.")
+    try:
+        found = curves(own, goal, positive)
+    except SpecError as error:
+        raise SpecError(error.pointer, f"For {name!r}: {error.detail}") from None
+    findings = [
+        each.model_copy(update={"column": name, "detail": f"For {name!r}: {each.detail}"})
+        for each in found.findings
+    ]
+    return found.model_copy(update={"findings": findings})
+
+
+def _of_all_labels(judged: JudgedRows, goal: ThresholdGoal | None, positive: str | None) -> Curves:
+    """Compute the curves of each label that a held-out row has, and the calibration of all together."""
+    names = compress(judged.target.names, map(np.any, known_rows(judged.truth)))
+    per_target = {name: _of_label(judged, name, goal, positive) for name in names}
+    cells = judged.as_classes()
+    together = _calibration(cells.predicted[:, SECOND_CLASS], cells.true_classes == SECOND_CLASS, cells)
+    findings = [finding for each in per_target.values() for finding in each.findings]
+    return together.model_copy(update={"rows": len(judged), "per_target": per_target, "findings": findings})
 
 
 def _index_of(positive: str, classes: list[Label]) -> int:

@@ -33,6 +33,7 @@ from bolddriver_tables.table import Table
 
 from ..core.arrays import Mask, Numbering, Predicted, Rows, RowValues, RowWeights
 from ..core.errors import SpecError
+from ..core.known_cells import known_rows
 from ..encoding.columns.date import PERIODS, DateColumn
 from ..encoding.encoding import Encoding
 from ..encoding.targets import LARGEST_EXPONENT, TargetCode
@@ -41,8 +42,6 @@ from .error_sizes import SIZE_BINS, bin_edges, cross_fit, sizes_of
 from .judged import JudgedRows
 from .periods import number_periods
 from .row_errors import effective_rows
-
-Scores = Annotated[NDArray[np.float64], "values rows"]
 
 # These are rules of thumb. docs/benchmarks.md measures how often the resulting intervals hold the target.
 MOST_CALIBRATION_ROWS = 20_000
@@ -101,7 +100,8 @@ class Intervals(NamedTuple):
     is_zero: Annotated[NDArray[np.bool_], "values rows"]
     """This marks the rows whose target was 0, for a target that is never negative."""
     weights: Annotated[NDArray[np.float64], "values rows"] | None = None
-    """These are the rows' weights, in the same order. Without them, each row counts once."""
+    """These are the rows' weights, in the same order. Without them, each row counts once. A row that lacks
+    a value has the weight 0 for it."""
 
     @classmethod
     def fit(
@@ -132,17 +132,21 @@ class Intervals(NamedTuple):
         predicted = target.transform(held_out.predicted).T
         errors = target.transform(held_out.truth).T - predicted
         predicted_edges = np.array([bin_edges(each) for each in predicted])
-        fits = (
-            cross_fit(
-                own_errors, np.array([own_edges.searchsorted(own), *bins]), held_out.weights, in_time=in_time
-            )
-            for own, own_errors, own_edges in zip(predicted, errors, predicted_edges, strict=True)
-        )
-        factors, sizes = map(np.array, zip(*fits, strict=True))
-        scores = errors / sizes
-        if in_time:
-            periods = number_periods(positions.astype(float))
-            scores = _with_either_bias(scores, periods, held_out.weights, by_median=target.metric == "mae")
+        weights = ~np.isnan(errors) * held_out.weights
+        factors = np.zeros((target.outputs, 1 + len(bins), SIZE_BINS + 1))
+        scores = np.zeros(errors.shape)
+        for value, known in enumerate(known_rows(held_out.truth)):
+            if not known.any():
+                continue
+            covariates = np.array([predicted_edges[value].searchsorted(predicted[value]), *bins])[:, known]
+            own_errors, own_weights = errors[value, known], held_out.weights[known]
+            factors[value], sizes = cross_fit(own_errors, covariates, own_weights, in_time=in_time)
+            scores[value, known] = own_errors / sizes
+            if in_time:
+                periods = number_periods(positions[known].astype(float))
+                scores[value, known] = _with_either_bias(
+                    scores[value, known], periods, own_weights, by_median=target.metric == "mae"
+                )
         # A covariate whose factors are all 1, and so whose logarithms are all 0, is dropped.
         is_used = factors[:, 1:].any(axis=(0, 2))
         is_zero = (held_out.truth == 0) & _never_negative(target)
@@ -156,13 +160,15 @@ class Intervals(NamedTuple):
             predicted[rising],
             scores[rising],
             is_zero.T[rising],
-            held_out.weights[rising[1]],
+            weights[rising],
         )
 
     @property
     def effective_rows(self) -> int:
-        """The held-out rows are worth so many rows of equal weight."""
-        return self.scores.shape[1] if self.weights is None else round(effective_rows(self.weights[0]))
+        """The held-out rows are worth so many rows of equal weight, for the value that has the fewest."""
+        if self.weights is None:
+            return self.scores.shape[1]
+        return min(round(effective_rows(own)) if own.any() else 0 for own in self.weights)
 
     def margins(self, level: float) -> list[Margins]:
         """Give each predicted value's margins at a level such as 0.9. Too few rows raise `SpecError`."""
@@ -170,14 +176,17 @@ class Intervals(NamedTuple):
         rows = self.effective_rows
         if rows < (needed := _fewest_rows((1 - level) / 2)):
             # The highest level that these rows allow is rounded down to four decimals.
-            highest = math.floor(10_000 * (rows - 1) / (rows + 1)) / 10_000
+            highest = math.floor(10_000 * max(rows - 1, 0) / (rows + 1)) / 10_000
             raise SpecError(
                 "/interval",
                 f"An interval of {level} takes {needed:,} held-out rows. This model has {rows:,} to go by. "
                 f"That is enough for up to {highest:g}.",
             )
-        each_value = zip(self.predicted, self.scores, self.is_zero, weights, strict=True)
-        return [_margins(*of_value, 1 - level) for of_value in each_value]
+        each_value = zip(self.predicted, self.scores, self.is_zero, weights, weights > 0, strict=True)
+        return [
+            _margins(predicted[known], scores[known], is_zero[known], own[known], 1 - level)
+            for predicted, scores, is_zero, own, known in each_value
+        ]
 
     def bounds(
         self, encoding: Encoding, table: Table, values: Predicted, margins: list[Margins]
@@ -209,7 +218,9 @@ def _positions(source: LabelledRows, held_out: JudgedRows) -> Rows:
     return by_number[np.searchsorted(source.row_numbers, held_out.rows, sorter=by_number)]
 
 
-def _with_either_bias(scores: Scores, periods: Numbering, weights: RowWeights, *, by_median: bool) -> Scores:
+def _with_either_bias(
+    scores: RowValues, periods: Numbering, weights: RowWeights, *, by_median: bool
+) -> RowValues:
     """Reverse each period's bias in a random half of its rows, and leave the scores' shape around it alone.
 
     The bias is the period's mean score, or its median if the model predicts medians.
@@ -219,10 +230,10 @@ def _with_either_bias(scores: Scores, periods: Numbering, weights: RowWeights, *
     for period in np.unique(periods):
         is_own = periods == period
         if by_median:
-            bias = np.quantile(scores[:, is_own], 0.5, 1, weights=weights[is_own], method="inverted_cdf")
+            bias = np.quantile(scores[is_own], 0.5, weights=weights[is_own], method="inverted_cdf")
         else:
-            bias = np.average(scores[:, is_own], 1, weights[is_own])
-        scores[:, is_own & is_reversed] -= 2 * bias[:, None]
+            bias = np.average(scores[is_own], weights=weights[is_own])
+        scores[is_own & is_reversed] -= 2 * bias
     return scores
 
 

@@ -9,10 +9,11 @@ Some of those take a sample to save time, but which rows count and how much is d
 - `class_weights` play no part in what is reported. They shape training, and choosing among networks is part
   of that. So a sweep or an ensemble selection asks for `as_in_loss=True`, which multiplies by them too.
 - Several targets count alike, whatever their units: see `TargetCode.units`.
+- A gap in one of several targets leaves out that cell alone. An error is a mean over the cells that are left.
 """
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,8 @@ from .row_errors import RowErrors, log_losses, regression_errors
 
 Folds = Annotated[NDArray[np.uint8], "rows"]
 """The number of the fold that held each row out, from 0."""
+ROW_ARRAYS = ("rows", "truth", "predicted", "weights", "folds")
+"""These fields of `JudgedRows` have an entry for each row."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,9 @@ class JudgedRows:
     """Each row's number, from 0, in the table that it came from."""
     truth: Truth
     """These are a regression's target values, or one column with the index of each row's class. The index
-    after the model's last class stands for any class that it lacks."""
+    after the model's last class stands for any class that it lacks. Labels have such a column each."""
     predicted: Predicted
-    """These are a regression's values in the target's units, or a probability for each class."""
+    """These are a regression's values in the target's units, or a probability for each class or label."""
     weights: RowWeights
     folds: Folds
     weighted_by: str | None = None
@@ -102,8 +105,8 @@ class JudgedRows:
 
         `weighted_by` names the table's column of weights, if it has one.
         """
-        unknown_class = len(target.classes) if target.classes else np.nan
-        truth = read_truth(table, target.columns, target.classes, unknown_class)
+        unknown_class = len(target.classes) if target.classes else 2  # A label has two classes.
+        truth = read_truth(table, target.columns, target.vocabulary, unknown_class)
         if target.classes is None and truth.shape[1] != target.outputs:
             raise SpecError(
                 "/dataset_id", f"The model predicts {target.outputs} values, but a row has {truth.shape[1]}."
@@ -125,8 +128,7 @@ class JudgedRows:
 
     def take(self, which: slice | Rows | Mask) -> Self:
         """Keep some of the rows, picked by their positions here or by a mask."""
-        arrays = ("rows", "truth", "predicted", "weights", "folds")
-        return replace(self, **{name: getattr(self, name)[which] for name in arrays})
+        return replace(self, **{name: getattr(self, name)[which] for name in ROW_ARRAYS})
 
     def only(self, counting: Mask) -> Self:
         """Let only the flagged rows count. The others stay in place, so that predictions still line up."""
@@ -141,10 +143,30 @@ class JudgedRows:
         return replace(self, predicted=predicted)
 
     def of_value(self, index: int) -> Self:
-        """Keep one of a regression's predicted values, as if that were the only target."""
+        """Keep one predicted value as if it were the only target, and only the rows that have it.
+
+        One of several labels becomes an ordinary problem of two classes.
+        """
         own = slice(index, index + 1)
-        target = self.target.of_value(index)
-        return replace(self, target=target, truth=self.truth[:, own], predicted=self.predicted[:, own])
+        truth, predicted = self.truth[:, own], self.predicted[:, own]
+        if self.target.labels:
+            predicted = np.hstack([1 - predicted, predicted])
+        return replace(self, target=self.target.of_value(index), truth=truth, predicted=predicted).take(
+            has_truth(truth)
+        )
+
+    def as_classes(self) -> Self:
+        """Pool several labels into one problem of two classes, with a row for each of their known cells.
+
+        A classifier's rows are returned as they are.
+        """
+        if not self.target.labels:
+            return self
+        labels = [self.of_value(index) for index in range(self.target.outputs)]
+        pooled: dict[str, Any] = {
+            name: np.concatenate([getattr(each, name) for each in labels]) for name in ROW_ARRAYS
+        }
+        return replace(labels[0], **pooled)
 
     @property
     def true_classes(self) -> Annotated[NDArray[np.intp], "rows"]:
@@ -160,7 +182,13 @@ class JudgedRows:
         target = self.target
         if target.classes is None:
             terms = regression_errors(target.main_metric, target, self.truth, predicted)
-            return RowErrors(target.metric, terms.mean(axis=-1), self.weights)
+            known = ~np.isnan(self.truth)
+            if known.all():
+                return RowErrors(target.metric, terms.mean(axis=-1), self.weights)
+            # A row counts by the share of its targets that it has, so that all known cells count alike.
+            return RowErrors(
+                target.metric, terms.mean(axis=-1, where=known), self.weights * known.mean(axis=1)
+            )
         classes = self.true_classes
         is_known = classes < len(target.classes)
         of_true_class = np.zeros(predicted.shape[:-1])

@@ -6,7 +6,8 @@ this forecast has learned nothing about the future that the last row did not tel
 
 import numpy as np
 
-from ..core.arrays import Numbering, Predicted
+from ..core.arrays import Numbering, Predicted, Rows
+from ..core.known_cells import known_rows
 from ..encoding.prepared import TrainingData
 from ..validation.series import find_series
 from ..validation.splits import Fold
@@ -26,19 +27,25 @@ def last_values(
     """Predicts a fold's validation rows from the latest of its training rows in the same series.
 
     Several rows of that time give their weighted mean, or for classes their shares. A series that has no
-    training row gets the constant `guess`.
+    training row gets the constant `guess`. Each of several targets goes by the rows that have it.
     """
     count = series.max() + 1
-    latest = np.full(count, -np.inf)
-    np.maximum.at(latest, series[fold.train], times[fold.train])
-    rows = fold.train[times[fold.train] == latest[series[fold.train]]]
 
-    weights = data.row_weights[rows]
-    sums = np.zeros((count, len(guess)))
+    def latest_of(train: Rows) -> Rows:
+        latest = np.full(count, -np.inf)
+        np.maximum.at(latest, series[train], times[train])
+        return train[times[train] == latest[series[train]]]
+
+    sums, totals = np.zeros((2, count, len(guess)))
     if data.encoding.target.classes:
-        np.add.at(sums, (series[rows], data.truth[rows, 0].astype(int)), weights)
+        rows = latest_of(fold.train)
+        np.add.at(sums, (series[rows], data.truth[rows, 0].astype(int)), data.row_weights[rows])
+        totals += sums.sum(axis=1, keepdims=True)
     else:
-        np.add.at(sums, series[rows], weights[:, None] * data.truth[rows])
-    totals = np.bincount(series[rows], weights, count)[:, None]
+        for value, known in enumerate(known_rows(data.truth[fold.train])):
+            rows = latest_of(fold.train[known])
+            weights = data.row_weights[rows]
+            sums[:, value] = np.bincount(series[rows], weights * data.truth[rows, value], count)
+            totals[:, value] = np.bincount(series[rows], weights, count)
     by_series = np.divide(sums, totals, out=np.tile(guess, (count, 1)), where=totals > 0)
     return by_series[series[fold.validation]]

@@ -45,9 +45,13 @@ def leak_findings(data: TrainingData, group_by: str | None = None) -> list[Findi
     rows = np.concatenate(
         [by_weight(half, data.row_weights[half], len(half)) for half in np.split(rows, [middle])]
     )
-    known, asked = slice(middle), slice(middle, None)
+    is_first_half = np.arange(len(rows)) < middle
 
     def is_given_away(truth: RowValues, values: RowValues) -> bool:
+        known, asked = (half & ~np.isnan(truth) for half in (is_first_half, ~is_first_half))
+        if min(known.sum(), asked.sum()) < FEWEST_ROWS_FOR_A_LEAK // 2:  # The target is mostly gaps.
+            return False
+
         def error(predicted: RowValues | float) -> float:
             misses = predicted != truth[asked] if target.classes else (predicted - truth[asked]) ** 2
             return float(np.mean(misses))

@@ -19,14 +19,14 @@ from bolddriver_answers.findings import Finding
 from ..core.arrays import Numbering, Rows
 from ..core.findings import TrainingFinding
 from ..core.on_host import on_host
-from ..encoding.lookup import Lookup, blending_terms
+from ..encoding.lookup import Lookup, blended, blending_terms
 from ..encoding.prepared import TrainingData
 from ..spec import Spec
 from ..validation.splits import find_copies, has_value, number_groups, training_rows
 from .judged import JudgedRows
 
-Sums = Annotated[NDArray[np.float64], "rows 1+values"]
-"""A count of rows, and then the sums of their targets."""
+Sums = Annotated[NDArray[np.float64], "rows counts+values"]
+"""Counts of rows, as `Lookup.counts` describes them, and then the sums of their targets."""
 
 PRIOR_ROWS = 2.0 ** np.arange(-12, 7)
 """These are the weights that are tried for the networks' prediction."""
@@ -118,12 +118,18 @@ def _keys(lookup: Lookup, data: TrainingData) -> Annotated[NDArray[np.int64], "r
     return keys
 
 
-def _sums_of_rows(data: TrainingData, rows: Rows) -> Sums:
+def _counts_needed(data: TrainingData) -> int:
+    """Tells how many counts of rows a key needs."""
+    return data.truth.shape[1] if np.isnan(data.truth).any() else 1
+
+
+def _sums_of_rows(data: TrainingData, rows: Rows, counts: int) -> Sums:
     """Gives what each of these rows adds to its key's sums. It counts by its weight in the loss."""
     weights = np.ones(len(data.truth)) if data.loss_weights is None else data.loss_weights
     classes, truth = data.encoding.target.classes, data.truth[rows]
     targets = truth == np.arange(len(classes)) if classes else truth
-    return np.column_stack([np.ones(len(rows)), targets]) * (weights[rows, None] / weights.mean())
+    known = ~np.isnan(truth[:, :counts])
+    return np.hstack([known, np.nan_to_num(targets)]) * (weights[rows, None] / weights.mean())
 
 
 def _added_up(sums: Sums, groups: Numbering, count: int) -> Sums:
@@ -137,18 +143,19 @@ def _try_out(data: TrainingData, held_out: JudgedRows, groups: Numbering) -> tup
     `groups` numbers all of the job's rows, so that those of one entity, or copies, share a number.
     """
     rows = np.concatenate([fold.validation for fold in data.folds])
-    groups, own = groups[rows], _sums_of_rows(data, rows)
+    counts = _counts_needed(data)
+    groups, own = groups[rows], _sums_of_rows(data, rows, counts)
     others = _added_up(own, groups, groups.max() + 1)[groups] - own
     repeated = int(np.sum(np.bincount(groups)[groups] > 1))
     tried = slice(None, None, 1 + held_out.predicted.size // MOST_TRIED_CELLS)
     judged, others = held_out.take(tried), others[tried]
 
     def error(prior_rows: float) -> float:
-        terms = blending_terms(others, prior_rows)
-        return float(judged.errors(judged.predicted * terms[:, :1] + terms[:, 1:]).score)
+        terms = blending_terms(others, counts, prior_rows)
+        return float(judged.errors(blended(judged.predicted, terms, counts)).score)
 
     # However well so many rows agree, the next class may differ about once in as many.
-    least = 1 / max(repeated, 1) if data.encoding.target.classes else 0
+    least = 1 / max(repeated, 1) if data.encoding.target.vocabulary else 0
     best = min(PRIOR_ROWS[least <= PRIOR_ROWS], key=error)
     gains = error(best) <= (1 - LEAST_GAIN) * judged.errors().score
     return float(best), bool(gains and repeated >= FEWEST_COPIES)
@@ -165,9 +172,12 @@ def _filled(lookup: Lookup, data: TrainingData) -> Lookup:
     """Enters the training rows. They replace what the table had for their keys, as a new price does."""
     keys, rows = _keys(lookup, data), training_rows(data.folds)
     rows = rows[keys[rows] >= 0]
-    own = _sums_of_rows(data, rows)
+    counts = max(lookup.counts, _counts_needed(data))
+    own = _sums_of_rows(data, rows, counts)
     is_kept = ~np.isin(lookup.keys, keys[rows])
-    kept = lookup.sums[is_kept].reshape(-1, own.shape[1])
+    kept = lookup.sums[is_kept]
+    # A parent's single count stands for each value's.
+    kept = np.hstack([kept[:, :1].repeat(counts - lookup.counts, axis=1), kept]).reshape(-1, own.shape[1])
     distinct, groups = np.unique(np.concatenate([lookup.keys[is_kept], keys[rows]]), return_inverse=True)
     sums = _added_up(np.vstack([kept, own]), groups, len(distinct))
-    return lookup.model_copy(update={"keys": distinct, "sums": sums})
+    return lookup.model_copy(update={"keys": distinct, "sums": sums, "counts": counts})

@@ -7,14 +7,16 @@ Counts of rows, as in the confusion matrix, are plain counts.
 
 from array import array
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from statistics import fmean
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bolddriver_answers.results import ClassMetrics, Label, MetricName, Metrics
+from bolddriver_answers.results import ClassMetrics, MetricName, Metrics
 
+from ..core.arrays import Truth
 from ..encoding.targets import TargetCode
 from .judged import JudgedRows
 from .row_errors import from_mean, log_losses, regression_errors
@@ -34,9 +36,13 @@ def measure(judged: JudgedRows) -> Metrics:
 
 def measure_batches(target: TargetCode, batches: JudgedBatches) -> Metrics:
     """Compute all metrics. The baseline always predicts `target.guess`, the best constant in training."""
+    if target.labels:
+        return _measure_labels(target, batches)
     if target.classes is None:
         return _measure_regression(target, batches)
-    return _measure_classes(target, target.classes, batches)
+    sums = _ClassSums(target)
+    _sum_classes([sums], batches, lambda batch: [batch])
+    return sums.metrics()
 
 
 def _measure_regression(target: TargetCode, batches: JudgedBatches) -> Metrics:
@@ -50,6 +56,7 @@ def _measure_regression(target: TargetCode, batches: JudgedBatches) -> Metrics:
     per_target = {
         name: sums.metrics(target.of_value(index), slice(index, index + 1))
         for index, name in enumerate(target.names)
+        if sums.known_rows[index]
     }
     # A total over different units would mean nothing.
     return together.model_copy(update={"per_target": per_target, "balance": None})
@@ -61,7 +68,9 @@ class _RegressionSums:
     def __init__(self, target: TargetCode) -> None:
         self._target = target
         self._rows = 0
-        self._weight = 0.0
+        self.known_rows = np.zeros(target.outputs, int)
+        """This is how many rows have each value."""
+        self._weight = np.zeros(target.outputs)
         self._weighted_by: str | None = None
         self._errors = {name: np.zeros(target.outputs) for name in _error_names(target)}
         self._guess_errors = {name: np.zeros(target.outputs) for name in _error_names(target)}
@@ -70,44 +79,49 @@ class _RegressionSums:
 
     def add(self, batch: JudgedRows) -> None:
         target, truth, weights = self._target, batch.truth, batch.weights
+        known = ~np.isnan(truth)
+
+        def summed(cells: Truth) -> Annotated[NDArray[np.float64], "values"]:
+            return weights @ np.where(known, cells, 0)
+
         for name in self._errors:
-            self._errors[name] += weights @ regression_errors(name, target, truth, batch.predicted)
-            self._guess_errors[name] += weights @ regression_errors(
-                name, target, truth, np.array(target.guess)
-            )
-        self._actual += weights @ truth
-        self._predicted += weights @ batch.predicted
-        # R² needs the targets' variance. Summing their offsets from the first row keeps its digits where
-        # the targets are huge, and makes it exactly 0 where they never vary.
-        if not self._rows:
-            self._origin = truth[0]
-        self._offsets += weights @ (truth - self._origin)
-        self._offsets_squared += weights @ (truth - self._origin) ** 2
+            self._errors[name] += summed(regression_errors(name, target, truth, batch.predicted))
+            self._guess_errors[name] += summed(regression_errors(name, target, truth, np.array(target.guess)))
+        self._actual += summed(truth)
+        self._predicted += summed(batch.predicted)
+        # R² needs the targets' variance. Summing their offsets from the first known one keeps its digits
+        # where the targets are huge, and makes it exactly 0 where they never vary.
+        first_known = truth[known.argmax(axis=0), np.arange(target.outputs)]
+        self._origin = np.where(self.known_rows, self._origin, first_known)
+        self._offsets += summed(truth - self._origin)
+        self._offsets_squared += summed((truth - self._origin) ** 2)
         self._rows += len(batch)
-        self._weight += weights.sum()
+        self.known_rows += known.sum(axis=0)
+        self._weight += weights @ known
         self._weighted_by = batch.weighted_by
 
     def metrics(self, target: TargetCode, values: slice) -> Metrics:
         """Compute the metrics of some of the values, whose code is `target`.
 
-        Each error is averaged over those values, and an RMSE's root is taken after that. A metric is None if
-        a negative target leaves it undefined.
+        Each error is averaged over their known cells, and an RMSE's root is taken after that. A metric is
+        None if a negative target leaves it undefined.
         """
 
         def scores(sums: dict[MetricName, Annotated[NDArray[np.float64], "values"]]) -> dict[str, Any]:
             found: dict[str, Any] = {}
             for name in _error_names(target):
-                mean = sums[name][values].mean() / self._weight
+                mean = sums[name][values].sum() / self._weight[values].sum()
                 score = from_mean(target.metric if name == "scaled_error" else name, mean)
                 found[name] = None if np.isnan(score) else score
             return found
 
         # R² is 1 − (sum of squared errors) / (sum of squares about the mean), for each value that varies.
-        variation = (self._offsets_squared - self._offsets * (self._offsets / self._weight))[values]
+        mean_offsets = self._offsets / np.where(self._weight, self._weight, 1)
+        variation = (self._offsets_squared - self._offsets * mean_offsets)[values]
         varies = variation > 0
         actual = self._actual[values].sum()
         return Metrics(
-            rows=self._rows,
+            rows=self._rows if values == slice(None) else self.known_rows[values].item(),
             weighted_by=self._weighted_by,
             **scores(self._errors),
             r2=1 - np.mean(self._errors["rmse"][values][varies] / variation[varies])
@@ -124,55 +138,112 @@ def _error_names(target: TargetCode) -> list[MetricName]:
     return list(dict.fromkeys(["rmse", "mae", target.metric, target.main_metric]))
 
 
-def _measure_classes(target: TargetCode, classes: list[Label], batches: JudgedBatches) -> Metrics:
-    # `counts` and `weights` are confusion matrices, indexed by the true class and then the predicted one.
-    # Both have an extra last row, for the rows of any class that the model lacks.
-    counts = np.zeros((len(classes) + 1, len(classes)), int)
-    weights = np.zeros(counts.shape)
-    roc_auc = _RocAuc(len(classes))
-    kept = []
-    rows, summed_loss = 0, 0.0
-    weighted_by = None
-    for batch in batches():
-        weighted_by = batch.weighted_by
-        cells = batch.true_classes, batch.predicted.argmax(axis=1)
-        np.add.at(counts, cells, 1)
-        np.add.at(weights, cells, batch.weights)
-        roc_auc.add_positives(batch)
-        rows += len(batch)
-        summed_loss += batch.errors().mean * batch.weights.sum()
-        kept.append(batch)
-        if rows * len(classes) > MOST_PROBABILITIES_KEPT:  # From then on, `kept` ends each turn empty.
-            kept.clear()
+def _measure_labels(target: TargetCode, batches: JudgedBatches) -> Metrics:
+    """Compute each label's metrics as those of two classes, and their means over all labels."""
+    indices = range(target.outputs)
+    by_label = [_ClassSums(target.of_value(index)) for index in indices]
+    rows = _sum_classes(by_label, batches, lambda batch: map(batch.of_value, indices))
+    scored = {name: sums for name, sums in zip(target.names, by_label, strict=True) if sums.weight}
+    per_target = {name: sums.metrics() for name, sums in scored.items()}
+    each = [*per_target.values()]
 
-    # For each class, these are the weights of the rows that have it, that are labelled so, and that are both.
-    actual, labelled, hits = weights.sum(axis=1), weights.sum(axis=0), weights.diagonal()
-    total = actual.sum()
-    per_class = [
-        ClassMetrics(
-            label=label,
-            rows=counts[index].sum(),
-            precision=hits[index] / labelled[index] if labelled[index] else None,
-            recall=hits[index] / actual[index] if actual[index] else None,
-        )
-        for index, label in enumerate(classes)
-    ]
+    def pooled(scores: Iterable[Any]) -> float:
+        return fmean(scores, [sums.weight for sums in scored.values()])
+
+    areas = [own.roc_auc for own in each if own.roc_auc is not None]
     return Metrics(
         rows=rows,
-        weighted_by=weighted_by,
-        accuracy=hits.sum() / total,
-        log_loss=summed_loss / total,
-        roc_auc=roc_auc.compute(kept or batches(), actual),
-        confusion_matrix=counts[:-1].tolist(),
-        unknown_class_rows=counts[-1].sum() or None,
-        per_class=per_class,
-        rare_class=_rare_class(per_class, actual[:-1]),
-        baseline={
-            "accuracy": actual[np.argmax(target.guess)] / total,
-            # The guess has each class's share. The 0 is its probability of a class that the model lacks.
-            "log_loss": actual @ log_losses([*target.guess, 0]) / total,
-        },
+        weighted_by=each[0].weighted_by,
+        accuracy=pooled(own.accuracy for own in each),
+        log_loss=pooled(own.log_loss for own in each),
+        roc_auc=fmean(areas) if areas else None,
+        per_target=per_target,
+        baseline={name: pooled(own.baseline[name] for own in each) for name in each[0].baseline},
     )
+
+
+def _sum_classes(
+    problems: list["_ClassSums"], batches: JudgedBatches, split: Callable[[JudgedRows], Iterable[JudgedRows]]
+) -> int:
+    """Make both passes over the rows for several problems of classes at once, and count the rows.
+
+    `split` gives each problem's rows in a batch.
+    """
+    kept = []
+    rows = 0
+    for batch in batches():
+        for sums, own in zip(problems, split(batch), strict=True):
+            sums.add(own)
+        rows += len(batch)
+        kept.append(batch)
+        if (
+            rows * batch.predicted.shape[1] > MOST_PROBABILITIES_KEPT
+        ):  # From then on, `kept` ends each turn empty.
+            kept.clear()
+    for batch in kept or batches():
+        for sums, own in zip(problems, split(batch), strict=True):
+            sums.roc_auc.add_negatives(own)
+    return rows
+
+
+class _ClassSums:
+    """The weighted sums over the rows that a classifier's metrics follow from."""
+
+    def __init__(self, target: TargetCode) -> None:
+        self._classes, self._guess = target.classes or [], target.guess
+        # These two are confusion matrices, indexed by the true class and then the predicted one.
+        # Both have an extra last row, for the rows of any class that the model lacks.
+        self._counts = np.zeros((len(self._classes) + 1, len(self._classes)), int)
+        self._weights = np.zeros(self._counts.shape)
+        self._summed_loss = 0.0
+        self._weighted_by: str | None = None
+        self.roc_auc = _RocAuc(len(self._classes))
+
+    @property
+    def weight(self) -> float:
+        """This is the total weight of the rows so far."""
+        return float(self._weights.sum())
+
+    def add(self, batch: JudgedRows) -> None:
+        if not batch:
+            return
+        self._weighted_by = batch.weighted_by
+        cells = batch.true_classes, batch.predicted.argmax(axis=1)
+        np.add.at(self._counts, cells, 1)
+        np.add.at(self._weights, cells, batch.weights)
+        self.roc_auc.add_positives(batch)
+        self._summed_loss += batch.errors().mean * batch.weights.sum()
+
+    def metrics(self) -> Metrics:
+        counts, weights = self._counts, self._weights
+        # For each class, these are the weights of the rows that have it, that are labelled so, and both.
+        actual, labelled, hits = weights.sum(axis=1), weights.sum(axis=0), weights.diagonal()
+        total = actual.sum()
+        per_class = [
+            ClassMetrics(
+                label=label,
+                rows=counts[index].sum(),
+                precision=hits[index] / labelled[index] if labelled[index] else None,
+                recall=hits[index] / actual[index] if actual[index] else None,
+            )
+            for index, label in enumerate(self._classes)
+        ]
+        return Metrics(
+            rows=counts.sum(),
+            weighted_by=self._weighted_by,
+            accuracy=hits.sum() / total,
+            log_loss=self._summed_loss / total,
+            roc_auc=self.roc_auc.compute(actual),
+            confusion_matrix=counts[:-1].tolist(),
+            unknown_class_rows=counts[-1].sum() or None,
+            per_class=per_class,
+            rare_class=_rare_class(per_class, actual[:-1]),
+            baseline={
+                "accuracy": actual[np.argmax(self._guess)] / total,
+                # The guess has each class's share. The 0 is its probability of a class that the model lacks.
+                "log_loss": actual @ log_losses([*self._guess, 0]) / total,
+            },
+        )
 
 
 def _rare_class(
@@ -196,6 +267,7 @@ class _RocAuc:
         indices = [1] if classes == 2 else range(classes)
         # Each array holds a probability and then a weight for each positive, without an object for each.
         self._positives = {index: array("d") for index in indices}
+        self._misordered = dict.fromkeys(indices, 0.0)
 
     def add_positives(self, batch: JudgedRows) -> None:
         classes = batch.true_classes
@@ -204,25 +276,26 @@ class _RocAuc:
             pairs = np.column_stack([batch.predicted[own, index], batch.weights[own]])
             self._positives[index].frombytes(pairs.astype(np.float64).tobytes())
 
-    def compute(
-        self, batches: Iterable[JudgedRows], class_weights: Annotated[NDArray[np.float64], "classes+1"]
-    ) -> float | None:
-        """Make the second pass, given each class's total weight. With only one class there is no AUC."""
+    def add_negatives(self, batch: JudgedRows) -> None:
+        """Take a batch in the second pass, once all positives have been added."""
+        classes = batch.true_classes
+        for index, (rising, weight_below) in self._ranked_positives.items():
+            is_negative = classes != index
+            negatives = batch.predicted[is_negative, index]
+            below = weight_below[rising.searchsorted(negatives, "left")]
+            below_or_tied = weight_below[rising.searchsorted(negatives, "right")]
+            self._misordered[index] += batch.weights[is_negative] @ (below + below_or_tied) / 2
+
+    def compute(self, class_weights: Annotated[NDArray[np.float64], "classes+1"]) -> float | None:
+        """Give the AUC after both passes, from each class's total weight. A single class has none."""
         # For each class, this is the total weight of all pairs of a positive and a negative.
-        pair_weights = class_weights * (class_weights.sum() - class_weights)
-        ranked = {index: self._ranked(index) for index in self._positives if pair_weights[index] > 0}
-        if not ranked:
-            return None
-        misordered = dict.fromkeys(ranked, 0.0)
-        for batch in batches:
-            classes = batch.true_classes
-            for index, (rising, weight_below) in ranked.items():
-                is_negative = classes != index
-                negatives = batch.predicted[is_negative, index]
-                below = weight_below[rising.searchsorted(negatives, "left")]
-                below_or_tied = weight_below[rising.searchsorted(negatives, "right")]
-                misordered[index] += batch.weights[is_negative] @ (below + below_or_tied) / 2
-        return fmean(1 - misordered[index] / pair_weights[index] for index in ranked)
+        pairs = class_weights * (class_weights.sum() - class_weights)
+        areas = [1 - wrong / pairs[index] for index, wrong in self._misordered.items() if pairs[index] > 0]
+        return fmean(areas) if areas else None
+
+    @cached_property
+    def _ranked_positives(self) -> dict[int, tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        return {index: self._ranked(index) for index, positives in self._positives.items() if positives}
 
     def _ranked(self, index: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Give a class's positives' probabilities in rising order, and the total weight before each one."""

@@ -96,10 +96,14 @@ def log_losses(probabilities: ArrayLike) -> NDArray[np.float64]:
 def regression_errors(
     metric: MetricName, target: TargetCode, truth: Truth, predicted: Predicted
 ) -> Annotated[NDArray[np.float64], "... rows values"]:
-    """Give what each predicted value adds to a regression's metric.
+    """Give what each predicted value adds to the metric of a regression, or of several labels.
 
-    A negative target has no logarithm and no deviance, so for those metrics it adds NaN.
+    A gap adds NaN. A negative target has no logarithm and no deviance, so for those metrics it adds NaN too.
     """
+    if metric == "log_loss":
+        # A label's truth is 1 or 0, or 2 for a value that the model lacks and so gives no probability.
+        of_truth = np.where(truth == 1, predicted, np.where(truth == 0, 1 - predicted, 0))
+        return np.where(np.isnan(truth), np.nan, log_losses(of_truth))
     if metric == "scaled_error":
         return regression_errors(target.metric, target, truth / target.units, predicted / target.units)
     if metric == "rmse":

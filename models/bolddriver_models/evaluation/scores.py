@@ -17,6 +17,7 @@ from bolddriver_tables.table import Cells
 from ..core.arrays import Numbering, Predicted, Rows, RowWeights, Truth
 from ..core.cores import across_cores
 from ..core.findings import TrainingFinding
+from ..core.known_cells import differs
 from ..encoding.prepared import TrainingData
 from ..encoding.targets import TargetCode
 from ..network.fitted import FittedNetworks
@@ -100,9 +101,20 @@ def _score_parts(rivals: list[JudgedRows], parts: Numbering, when: Cells | None)
     for part in np.unique(parts):
         is_own = parts == part
         metrics = _with_baselines(*(measure(each.take(is_own)) for each in rivals))
-        fields = {name: value for name, value in metrics if name not in DETAILS_OF_CLASSES}
-        scores.append(PartMetrics.model_validate(fields | (span_of(when.take(is_own)) if when else {})))
+        scores.append(
+            PartMetrics.model_validate(
+                _without_details(metrics) | (span_of(when.take(is_own)) if when else {})
+            )
+        )
     return scores
+
+
+def _without_details(metrics: Metrics) -> dict[str, object]:
+    """Give the metrics' fields, and each target's, without the `DETAILS_OF_CLASSES`."""
+    fields = {name: value for name, value in metrics if name not in DETAILS_OF_CLASSES}
+    if metrics.per_target:
+        fields["per_target"] = {name: _without_details(own) for name, own in metrics.per_target.items()}
+    return fields
 
 
 def _with_baselines(metrics: Metrics, guessed: Metrics, naive: Metrics | None = None) -> Metrics:
@@ -126,6 +138,11 @@ def _best_guess(
     target: TargetCode, truth: Truth, weights: RowWeights
 ) -> Annotated[NDArray[np.float64], "values"]:
     """Find the one prediction that suits all of these rows best."""
+    if target.labels:
+        # As below, a value that no row has counts as half a row.
+        least = 0.5 / np.maximum(np.sum(~np.isnan(truth), axis=0), 1)
+        shares = target.best_constant(truth, weights)
+        return np.where((shares > 0) & (shares < 1), shares, np.abs(shares - least))
     if target.classes is None:
         return target.best_constant(truth, weights)
     totals = np.bincount(truth[:, 0].astype(int), weights, len(target.classes))
@@ -147,13 +164,13 @@ def guessing_findings(data: TrainingData, metrics: SplitMetrics) -> list[Finding
         return []  # Class weights skew the probabilities on purpose, so only the ranking tells.
     # Training may have learned from a copy in which a few huge targets were pulled in. Those make up nearly
     # all of any model's error, and they have their own warning.
-    is_clipped = (data.learned != data.truth).any(axis=0)
+    is_clipped = differs(data.learned, data.truth).sum(axis=0) > 0
     if not scores.per_target:
         return [] if is_clipped.any() else _if_guessing(scores, where, None)
     return [
         finding
         for name, clipped in zip(data.encoding.target.names, is_clipped, strict=True)
-        if not clipped
+        if not clipped and name in scores.per_target
         for finding in _if_guessing(scores.per_target[name], where, name)
     ]
 

@@ -1,7 +1,7 @@
 """Temperature scaling (Guo et al. 2017), which calibrates a classifier's probabilities.
 
 All logits are divided by one number, the temperature. Above 1 it makes the probabilities less extreme, and
-below 1 more so. It is fitted to the held-out rows, by their log loss.
+below 1 more so. It is fitted to the held-out rows, by their log loss. Several labels share one.
 
 Those same rows give the reported score, and a temperature that was fitted to them would flatter it. So for
 the score they are cut into parts, and each part is predicted at the temperature that the other parts call
@@ -17,13 +17,14 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from bolddriver_answers.findings import Finding
 
 from ..core.arrays import Predicted
 from ..core.findings import TrainingFinding
 from ..encoding.prepared import TrainingData
+from ..encoding.targets import TargetCode
 from ..network.fitted import FittedNetworks
 from ..spec import Spec
 from .judged import JudgedRows
@@ -71,13 +72,14 @@ def calibrate(
 
     `in_time` says that they are the latest rows, in the order of their times.
     """
-    if np.sum(held_out.predicted.argmax(axis=1) != held_out.true_classes) < FEWEST_MISTAKES:
+    target, pooled = held_out.target, held_out.as_classes()
+    if np.sum(pooled.predicted.argmax(axis=1) != pooled.true_classes) < FEWEST_MISTAKES:
         return None
     before = held_out.errors()
-    temperature = _best_temperature(held_out)
+    temperature = _best_temperature(pooled)
     if in_time and temperature < 1:
         return None
-    if not _is_clear_gain(before, held_out.errors(_at_temperature(held_out.predicted, temperature))):
+    if not _is_clear_gain(before, held_out.errors(_at_temperature(target, held_out.predicted, temperature))):
         return None
 
     # That was an estimate: it tempered the mean of a fold's networks, while the model will temper each one
@@ -88,9 +90,9 @@ def calibrate(
         parts = np.sort(parts)
     for part in range(TEMPERATURE_PARTS):
         is_own = parts == part
-        of_others = _best_temperature(held_out.take(~is_own))
+        of_others = _best_temperature(held_out.take(~is_own).as_classes())
         # These rows are at `temperature` already, so the ratio takes them to the other parts' one.
-        tempered[is_own] = _at_temperature(tempered[is_own], of_others / temperature)
+        tempered[is_own] = _at_temperature(target, tempered[is_own], of_others / temperature)
     after = held_out.errors(tempered)
     if not _is_clear_gain(before, after):
         return None
@@ -107,7 +109,9 @@ def _logits(probabilities: Predicted) -> Annotated[NDArray[np.float64], "rows cl
     return np.log(np.maximum(probabilities, np.finfo(float).tiny))
 
 
-def _at_temperature(probabilities: Predicted, temperature: float) -> Predicted:
+def _at_temperature(target: TargetCode, probabilities: Predicted, temperature: float) -> Predicted:
+    if target.labels:
+        return expit((_logits(probabilities) - _logits(1 - probabilities)) / temperature)
     return softmax(_logits(probabilities) / temperature, axis=1)
 
 

@@ -172,7 +172,7 @@ class CascadeRound(Round):
         width = self._frozen.values.shape[1]
         layer = Architecture(width, hidden=(), outputs=len(setups[0].weights) // (width + 1))
         examples = Examples(self._frozen.values, targets).padded("float32").placed()
-        classifies = self.spec.task == "classification"
+        classifies = self.spec.task != "regression"
         return Run(layer, loss, examples, setups, row_weights=self.data.loss_weights, classifies=classifies)
 
     def _take_outputs(self) -> None:

@@ -7,7 +7,7 @@ settles:
 
     γ = W − α tr(A⁻¹)                         how many of the W penalised weights the data determine
     α = γ / Σ w²
-    β = (values − γ − biases) / Σ (t − y)²    where `values` is rows × outputs; a classifier's β is 1
+    β = (values − γ − biases) / Σ (t − y)²    where `values` counts the known targets; a classifier's β is 1
 
 Here w is a weight, t a target and y its prediction. Biases are not penalised, so W, Σ w² and the trace leave
 them out, and `biases` is their count. A is the curvature (the Hessian) of the penalised loss, by the
@@ -41,7 +41,7 @@ from .round import Kept, Round, RoundProgress
 
 RUNS = 20
 """A run takes at most the spec's epochs divided by this. If runs end early, there may be more of them."""
-FIRST_L2 = {"regression": 0.003, "classification": 0.1}
+FIRST_L2 = {"regression": 0.003, "classification": 0.1, "multilabel": 0.1}
 """`l2` starts here, unless the spec or the model in `init_from` has one. These are small, because a network
 that is held back from the start finds no evidence for doing more."""
 LARGEST_CHANGE = 4.0
@@ -101,7 +101,7 @@ class EvidenceRound(Round):
         progress.gamma = float(max(is_weight.sum() - progress.l2 * inverse.diagonal() @ is_weight, 1e-6))
         alpha = progress.gamma / max(progress.weights[0] ** 2 @ is_weight, 1e-12)
         if self.spec.task == "regression":
-            values = len(self.data.folds[0].train) * self.architecture.outputs
+            values = np.count_nonzero(~np.isnan(self.data.truth[self.data.folds[0].train]))
             freedom = max(values - progress.gamma - np.sum(is_weight == 0), 1)
             # The loss is ½ Σ (t − y)².
             progress.precision = float(freedom / max(2 * loss, 1e-12 * values))
@@ -133,7 +133,11 @@ class EvidenceRound(Round):
         products: Any = 0.0
         for rows in networks.chunks(train):
             basis = networks.basis(self.data.features_of(0, rows))
-            products += basis.T * (1 if given is None else given[rows] / given[train].mean()) @ basis
+            # All targets share one posterior, so a row counts by the share of them that it has.
+            known = np.mean(~np.isnan(self.data.truth[rows]), axis=1)
+            products += (
+                basis.T * (known if given is None else known * given[rows] / given[train].mean()) @ basis
+            )
         prior = np.diag([self.progress.l2] * (len(products) - 1) + [0])  # The bias comes last, and is free.
         # `root` times its transpose is the weights' covariance, which is the inverse of their precision.
         spectrum, axes = np.linalg.eigh(self.progress.precision * (products + prior))

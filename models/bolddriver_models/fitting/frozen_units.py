@@ -56,12 +56,18 @@ class FrozenUnits:
     def residuals(self, outputs: Layer) -> ByRow:
         """Give the outputs' errors, centred on the training rows and divided by their mean square there.
 
-        Without the division, the pool's gradients would fade as the network's errors get smaller.
+        Without the division, the pool's gradients would fade as the network's errors get smaller. A gap in
+        one of several targets gets 0, and so adds to no covariance.
         """
         errors = ops.convert_to_numpy(self._loss.activate(self._sums(outputs))) - self.targets
+        known = ~np.isnan(self.targets)
+        errors = np.where(known, errors, 0)
         train = errors[self._train]
         shares = self._shares(self._train)
-        return ((errors - shares @ train) / max(shares @ np.sum(train**2, axis=1), 1e-20)).astype(np.float32)
+        means = shares @ train
+        if not known.all():
+            means /= np.maximum(shares @ known[self._train], 1e-20)
+        return (known * (errors - means) / max(shares @ np.sum(train**2, axis=1), 1e-20)).astype(np.float32)
 
     def best_unit(self, pool: Layer, outputs: Layer) -> Annotated[NDArray[np.float32], "sources+1"]:
         """Give the weights of the pool's unit whose value covaries most with the residuals."""
@@ -77,7 +83,7 @@ class FrozenUnits:
             if len(rows):
                 logits, targets = (ops.convert_to_tensor(each[None, rows]) for each in (sums, self.targets))
                 scores[f"{part}_loss"] = float(self._loss.total(logits, targets, self._shares(rows))[0, 0])
-                if self._data.encoding.target.classes:
+                if self._data.encoding.target.vocabulary:
                     right = ops.convert_to_numpy(self._loss.is_right(logits, targets))
                     scores[f"{part}_accuracy"] = right.mean()
         return scores

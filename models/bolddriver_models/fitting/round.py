@@ -206,7 +206,7 @@ class Round:
             batch_size=None if self.spec.batch_size == "full" else self.spec.batch_size,
             row_weights=self.data.loss_weights,
             image=self.data.encoding.image if self.spec.regularization.augment else None,
-            classifies=self.spec.task == "classification",
+            classifies=self.spec.task != "regression",
             networks_per_model=self.spec.network_count,
         )
 

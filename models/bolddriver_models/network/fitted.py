@@ -177,7 +177,7 @@ class FittedNetworks:
             sums = np.zeros(len(networks.weights))
             for chunk in networks.chunks(sample):
                 logits = ops.convert_to_tensor(networks._forward(data.features_of(index, chunk)).logits)
-                terms = ops.convert_to_numpy(self.loss.terms(logits, targets[chunk][None]))
+                terms = ops.convert_to_numpy(self.loss.known_terms(logits, targets[chunk][None]))
                 sums += terms.sum(axis=2, dtype=np.float64) @ loss_weights[chunk]
             return sums / loss_weights[sample].sum()
 

@@ -32,9 +32,10 @@ def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobR
     """Returns the request with all that the parent's weights depend on set as the parent has it."""
     before = parent.spec
     _check_columns(request, parent, context.data)
-    if parent.classes:
-        target = context.data.column(before.targets[0], "/target")
-        refuse_new_classes(context.counts_in(target.name), parent.classes)
+    for name in before.targets:
+        context.data.column(name, "/target")
+    classes = {before.targets[0]: parent.classes} if parent.classes else parent.labels
+    refuse_new_classes(context.counts_in, classes or {})
     _check_same("/task", request.task or before.task, before.task)
     for part in ("network", "scaling"):
         for field, value in given(getattr(request, part)).items():

@@ -106,8 +106,8 @@ def check_size(spec: Spec, roles: Roles, context: JobContext) -> Footprint:
 
 
 def _count_targets(roles: Roles) -> int:
-    """Returns the number of values that a regression predicts, or the number of classes."""
-    if roles.task == "regression":
+    """Returns the number of values that a regression predicts, or the number of labels or classes."""
+    if roles.task != "classification":
         return sum(math.prod(column.shape or []) for column in roles.targets)
     return roles.targets[0].distinct
 

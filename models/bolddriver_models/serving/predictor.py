@@ -18,7 +18,7 @@ from ..core.errors import SpecError
 from ..core.findings import InputFinding, TrainingFinding
 from ..core.parallel import in_parallel
 from ..evaluation.comparison import count_trained_on
-from ..evaluation.curves import require_two_classes
+from ..evaluation.curves import require_labels, require_two_classes
 from ..evaluation.intervals import Intervals
 from ..evaluation.judged import JudgedRows
 from ..evaluation.metrics import measure_batches
@@ -69,7 +69,9 @@ class Predictor(PlainPredictor):
 
     def check(self, options: PredictionOptions) -> None:
         """Raise `SpecError` for an option that this model cannot honour, before any row is predicted."""
-        if options.threshold is not None:
+        if isinstance(options.threshold, dict):
+            require_labels(self.target, options.threshold, "threshold")
+        elif options.threshold is not None and not self.target.labels:
             require_two_classes(self.target, "threshold")
         if options.interval is not None:
             self._margins(options.interval)
@@ -105,13 +107,13 @@ class Predictor(PlainPredictor):
                 "score. Evaluate it on rows that it has not seen."
             )
             findings.append(InputFinding.EVALUATED_ON_TRAINING_ROWS.finding(detail))
-        if unknown := metrics.unknown_class_rows:
-            column = self.target.columns[0]
-            detail = (
-                f"In {unknown:,} of {metrics.rows:,} rows {column!r} is a class that the model "
-                "lacks. They count as wrong, and in the log loss as the worst that a row can be, 34.5."
-            )
-            findings.append(InputFinding.UNKNOWN_CLASSES.finding(detail, column))
+        for column, own in (metrics.per_target or {self.target.columns[0]: metrics}).items():
+            if unknown := own.unknown_class_rows:
+                detail = (
+                    f"In {unknown:,} of {own.rows:,} rows {column!r} is a class that the model "
+                    "lacks. They count as wrong, and in the log loss as the worst that a row can be, 34.5."
+                )
+                findings.append(InputFinding.UNKNOWN_CLASSES.finding(detail, column))
         return Evaluation(**dict(metrics), findings=findings)
 
     def row_errors(
@@ -124,7 +126,7 @@ class Predictor(PlainPredictor):
         can go by the same ones.
         `findings` is overwritten with a note of any rows that were left out.
         """
-        target = self.target if self.target.classes else judge.target
+        target = self.target if self.target.vocabulary else judge.target
         errors, digests = [], []
         for table, judged in self._judge(tables, judge.weighted_by, findings):
             errors.append(replace(judged, target=target).errors())
@@ -143,7 +145,7 @@ class Predictor(PlainPredictor):
         After the last batch it raises `SpecError` if there was nothing to score, and otherwise notes in
         `findings` how many rows were left out, and if the column `weighted_by` was missing.
         """
-        classes = self.target.classes
+        classes = self.target.vocabulary
         findings.clear()  # A second pass over the rows must not say everything twice.
         gaps = 0
         has_known_target = is_weighted = False
@@ -152,7 +154,8 @@ class Predictor(PlainPredictor):
             judged = JudgedRows.of_table(self.target, table, predicted, weighted_by if is_weighted else None)
             gaps += len(predicted) - len(judged)
             if judged:
-                has_known_target |= not classes or judged.true_classes.min() < len(classes)
+                pooled = judged.as_classes()
+                has_known_target |= not classes or pooled.true_classes.min() < pooled.predicted.shape[1]
                 yield table, judged
 
         names = ", ".join(map(repr, self.target.columns))
@@ -169,7 +172,7 @@ class Predictor(PlainPredictor):
             findings.append(InputFinding.UNWEIGHTED.finding(detail, weighted_by))
 
     def _require_intervals(self) -> Intervals:
-        if self.target.classes:
+        if self.target.vocabulary:
             raise SpecError("/interval", "`interval` is for a regression. This model gives probabilities.")
         if self._intervals is None:
             raise SpecError("/interval", why_none_held_out(self._card))

@@ -128,6 +128,7 @@ def judge(
         task=spec.task,
         inputs=[describe_input(code) for code in final_data.encoding.inputs],
         classes=final_data.encoding.target.classes,
+        labels=final_data.encoding.target.labels,
         metrics=metrics,
         importance=ranking,
         weight_count=networks.architecture.size,

@@ -136,7 +136,7 @@ def _are_beyond_chance(copies: Numbering, columns: Mapping[str, Cells]) -> bool:
 
 
 def _targets(spec: Spec, truth: Truth) -> ComparableTargets:
-    return ComparableTargets.of(truth, are_classes=spec.task == "classification")
+    return ComparableTargets.of(truth, are_classes=spec.task != "regression")
 
 
 def _digests(cells: Cells) -> Digests:

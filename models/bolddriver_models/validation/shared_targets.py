@@ -28,26 +28,36 @@ class ComparableTargets(NamedTuple):
     """The targets of some rows, in the form in which their variance is taken."""
 
     values: Annotated[NDArray[np.float64], "targets rows"]
-    """These are the indices of the classes, or a regression's ranks."""
+    """These are the indices of the classes, or a regression's ranks. A gap is NaN."""
     are_classes: bool
 
     @classmethod
     def of(cls, truth: Truth, *, are_classes: bool) -> Self:
         columns = truth.T[:: 1 + (truth.shape[1] - 1) // MOST_TARGETS]
-        return cls(columns if are_classes else np.array([*map(ranks, columns)]), are_classes)
+        return cls(columns if are_classes else np.array([*map(_ranks_of_known, columns)]), are_classes)
 
     def are_shared_within(self, groups: Numbering) -> bool:
         """Tells whether the rows of each group share every target. Groups of one row have no say."""
-        is_repeated = np.bincount(groups)[groups] > 1
-        if not is_repeated.any():
-            return False
-        groups = groups[is_repeated]
         variance = _class_variance if self.are_classes else _value_variance
         most = MOST_VARIANCE_OF_CLASSES if self.are_classes else MOST_VARIANCE_OF_VALUES
-        return all(
-            variance(each[is_repeated], groups) <= most * variance(each, np.zeros(len(each), np.intp))
-            for each in self.values
-        )
+        is_any_repeated = False
+        for values in self.values:
+            known = ~np.isnan(values)
+            values, own = values[known], groups[known]
+            if (is_repeated := np.bincount(own)[own] > 1).any():
+                is_any_repeated = True
+                if variance(values[is_repeated], own[is_repeated]) > most * variance(
+                    values, np.zeros_like(own)
+                ):
+                    return False
+        return is_any_repeated
+
+
+def _ranks_of_known(values: RowValues) -> RowValues:
+    """Ranks the values that are not gaps among themselves."""
+    ranked, known = values.copy(), ~np.isnan(values)
+    ranked[known] = ranks(values[known])
+    return ranked
 
 
 def ranks(values: RowValues) -> RowValues:

@@ -24,6 +24,7 @@ from bolddriver_tables.table import Cells, Table
 
 from ..core.arrays import Mask, Numbering, Rows, Truth
 from ..core.errors import TrainingError
+from ..core.known_cells import over_known_cells
 from ..spec import Spec
 from ..spec.job import HELD_OUT_SHARE, Validation
 from .horizon import HorizonError, window_starts
@@ -240,11 +241,15 @@ def number_by_value(cells: Cells) -> Numbering:
 
 
 def _strata(spec: Spec, truth: Truth) -> NDArray[np.float64]:
-    """Gives each row's class, or the decile of its first target."""
+    """Gives each row's class, its rarest label, or the decile of its first target. A gap comes last."""
+    if spec.task == "multilabel":
+        has = truth[:, np.argsort(np.sum(truth == 1, axis=0), kind="stable")] == 1
+        return np.where(has.any(axis=1), has.argmax(axis=1), has.shape[1]).astype(float)
     target = truth[:, 0]
     if spec.task == "classification":
         return target
-    return np.searchsorted(np.quantile(target, np.arange(1, 10) / 10), target).astype(float)
+    edges = over_known_cells(lambda known, _: np.quantile(known, np.arange(1, 10) / 10, axis=0), truth[:, :1])
+    return np.where(np.isnan(target), len(edges) + 1.0, np.searchsorted(edges[:, 0], target))
 
 
 def _stratified_order(units: Numbering, strata: NDArray[np.float64], random: np.random.Generator) -> Rows:

@@ -20,6 +20,8 @@ def columns_of(part: AnswerPart) -> dict[str, WrittenColumn]:
         arrays = WrittenColumn.of_values(classes).arrays
         chosen = part.predictions.chosen
         predicted["label"] = WrittenColumn({kind: labels.take(chosen) for kind, labels in arrays.items()})
+    for name, flags in part.predictions.flags().items():
+        predicted[name] = WrittenColumn({"boolean": pa.chunked_array([pa.array(flags)])})
     predicted |= {name: _of_array(values) for name, values in part.predictions.numbers().items()}
     if part.explanation:
         reasons = part.explanation.flat()

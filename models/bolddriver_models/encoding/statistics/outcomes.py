@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Mask, Numbering, Rows, Truth
+from ...core.known_cells import mean_of_known, over_known_cells
 from ...validation.splits import Fold
 from ..targets import TargetCode
 
@@ -62,11 +63,16 @@ def count_outcomes(outputs: int, *, classifies: bool) -> int:
 def outcomes_of(target: TargetCode, truth: Truth, training: Rows) -> Outcomes:
     """Turns the target into outcomes, which are not yet standardised. Only the `training` rows set the
     clipping.
+
+    A gap in one of several targets becomes that target's mean. So it draws a statistic towards the mean,
+    as the smoothing of a rare category does, and favours neither direction.
     """
     if target.classes is None:
-        values = target.encode(truth, "float64")
-        lowest, highest = np.quantile(values[training], TAILS, axis=0)
-        return np.clip(values, lowest, highest) @ _mixing(values.shape[1])
+        values = np.asarray(target.encode(truth, "float64"), np.float64)
+        if not target.labels:  # Clipping would wipe out a rare label.
+            tails = over_known_cells(lambda known, _: np.quantile(known, TAILS, axis=0), values[training])
+            values = np.clip(values, *tails)
+        return np.where(np.isnan(values), mean_of_known(values[training]), values) @ _mixing(values.shape[1])
     by_class = np.array([[0.0], [1.0]]) if len(target.classes) == 2 else _mixing(len(target.classes))
     return by_class[truth[:, 0].astype(int)]
 

@@ -125,12 +125,21 @@ def _fit(
     # A parent's weights predict the values at its own origin.
     origin = inherited.origin if inherited else last
     size = np.clip(MOST_CELLS // len(encoding.number_codes) // truth.shape[1], FEWEST_ROWS, MOST_ROWS)
-    rows = np.sort(np.random.default_rng(0).permutation(dated)[:size])
-    history = History.of(
-        encoding, {name: table[name].take(rows) for name in encoding.columns}, time, weights[rows]
-    )
+    shuffled = np.random.default_rng(0).permutation(dated)
     kinds = KINDS[1:] if spec.scaling.target == "log" or spec.network.output == "exponential" else KINDS
-    chosen = _choose([[*_candidates(encoding, history, each, kinds, origin, span)] for each in truth[rows].T])
+    by_value: list[list[Candidate]] = []
+    rows, history = shuffled[:0], None
+    for values in truth.T:
+        # Each value goes by the rows that have it. Where those are the last one's, so is their history.
+        own = np.sort(shuffled[~np.isnan(values[shuffled])][:size])
+        if len(own) and not np.array_equal(own, rows):
+            cells = {name: table[name].take(own) for name in encoding.columns}
+            rows, history = own, History.of(encoding, cells, time, weights[own])
+        found = (
+            _candidates(encoding, history, values[own], kinds, origin, span) if history and len(own) else ()
+        )
+        by_value.append([*found])
+    chosen = _choose(by_value)
     if not chosen:
         return inherited and _ended(inherited)
 

@@ -4,7 +4,8 @@ A loss takes logits, the output units' values before their activation, and appli
 a form that stays exact where a sigmoid or a softmax saturates.
 
 Several networks train at once, so `Outputs` has the axes networks, rows and output units. Class targets come
-one-hot, or as a single 0 or 1 for one sigmoid output.
+one-hot, or as a single 0 or 1 for one sigmoid output. With several targets, one that a row lacks is NaN, and
+adds nothing to the loss.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ class Loss:
     """A loss, together with the activation of the output units that it is used with."""
 
     activation: str
+    several_targets: bool = False
+    """Whether the outputs stand for several targets, which may have gaps. Only then are those masked."""
 
     needs_output: ClassVar[Output | None] = None
     """The only output activation that it works with, or None if any will do."""
@@ -51,12 +54,25 @@ class Loss:
         """
         raise NotImplementedError
 
+    def known_terms(self, logits: Outputs, targets: Outputs) -> Outputs:
+        """Gives `terms`, with 0 for a gap."""
+        if not self.several_targets:
+            return self.terms(logits, targets)
+        # The NaN must go before the formula meets it, or it would reach the gradient whatever came after.
+        is_gap = ops.isnan(targets)
+        terms = self.terms(logits, ops.where(is_gap, ops.zeros_like(targets), targets))
+        return ops.where(is_gap, ops.zeros_like(terms), terms)
+
     def total(self, logits: Outputs, targets: Outputs, shares: PerRow) -> PerNetwork:
         """Gives the weighted sum of the rows' losses, where `shares` holds each row's weight."""
-        return ops.sum(ops.sum(self.terms(logits, targets), axis=2) * shares, axis=1, keepdims=True)
+        return ops.sum(ops.sum(self.known_terms(logits, targets), axis=2) * shares, axis=1, keepdims=True)
 
     def is_right(self, logits: Outputs, targets: Outputs) -> PerRow:
-        """Tells for each row whether the likeliest class is the true one."""
+        """Tells for each row whether the likeliest class is the true one, or what share of its labels are."""
+        if self.several_targets:
+            known = ops.cast(ops.logical_not(ops.isnan(targets)), logits.dtype)
+            right = ops.cast(ops.equal(logits > 0, targets > 0.5), logits.dtype)
+            return ops.sum(right * known, axis=2) / ops.sum(known, axis=2)
         if targets.shape[2] == 1:
             return ops.equal(logits[:, :, 0] > 0, targets[:, :, 0] > 0.5)
         if self.activation == "linear":

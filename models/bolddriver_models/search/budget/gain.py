@@ -30,11 +30,11 @@ def is_really_better(blend: JudgedRows, default: JudgedRows) -> bool:
     difference = paired_difference(default.errors(), blend.errors())
     if not (difference.second < difference.first and difference.p_value / 2 < SIGNIFICANCE):
         return False
-    return not default.target.classes or _with_one_surprise(blend) < _with_one_surprise(default)
+    return not default.target.vocabulary or _with_one_surprise(blend) < _with_one_surprise(default)
 
 
 def _with_one_surprise(rows: JudgedRows) -> float:
     """Give the log loss with one more row, for which the class that the model is usually sure of is wrong."""
     errors = rows.errors()
-    surprise = log_losses(1 - np.median(rows.predicted.max(axis=1)))
+    surprise = log_losses(1 - np.median(rows.as_classes().predicted.max(axis=1)))
     return float(np.average([errors.mean, surprise], weights=[errors.effective_rows, 1]))

@@ -17,12 +17,12 @@ export function targetField(source, initial) {
   const select = h("select", { "aria-label": "Column to predict", "data-pointer": "/target" });
   let targets = [];
   const value = () => targets[select.selectedIndex - 1];
+  const another = h("select.small", { "aria-label": "Add a target" });
 
   function offer(chosen) {
-    targets = [
-      ...(Array.isArray(initial) ? [initial] : []),
-      ...source.dataset.columns.map(({ name }) => name),
-    ];
+    const names = source.dataset.columns.map(({ name }) => name);
+    // A list of several targets is one more entry of the menu.
+    targets = [...new Set([initial, chosen].filter(Array.isArray)), ...names];
     const none = h("option", { value: "", disabled: true }, "Choose a column");
     fill(
       select,
@@ -30,10 +30,25 @@ export function targetField(source, initial) {
       targets.map((each) => h("option", [each].flat().join(", "))),
     );
     select.selectedIndex = targets.indexOf(chosen) + 1;
+    offerOthers();
   }
 
+  function offerOthers() {
+    const chosen = [value() ?? []].flat();
+    const others = source.dataset.columns.filter(({ name }) => !chosen.includes(name));
+    fill(
+      another,
+      h("option", { value: "" }, "Add a target"),
+      others.map(({ name }) => h("option", { value: name }, name)),
+    );
+    another.hidden = !chosen.length;
+  }
+
+  select.onchange = offerOthers;
+  another.onchange = () => offer([value(), another.value].flat());
   offer(initial);
-  return { element: field("Column to predict", select), value, update: () => offer(value()) };
+  const element = h("div.stack", field("Column to predict", select), another);
+  return { element, value, update: () => offer(value()) };
 }
 
 export function nameField(initial) {

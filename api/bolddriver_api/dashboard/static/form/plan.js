@@ -3,7 +3,11 @@
 import { h } from "../lib/dom.js";
 import { count, counted, duration, recipeOf } from "../lib/format.js";
 
-const TASKS = { classification: "a class (classification)", regression: "a number (regression)" };
+const TASKS = {
+  classification: "a class (classification)",
+  regression: "a number (regression)",
+  multilabel: "several labels (multilabel)",
+};
 
 function judgedOn({ folds, fraction, dataset_id, order_by, horizon } = {}) {
   if (dataset_id) return "another table";

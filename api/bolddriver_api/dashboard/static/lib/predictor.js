@@ -52,7 +52,7 @@ export class Predictor extends EventTarget {
     this.model = model;
     /** This is the position of the class whose chance the page shows. */
     this.positive = classToFlag(model);
-    this.options = !model.classes && model.metrics.validation ? { interval: USUAL_INTERVAL } : {};
+    this.options = model.task === "regression" && model.metrics.validation ? { interval: USUAL_INTERVAL } : {};
   }
 
   set(options) {

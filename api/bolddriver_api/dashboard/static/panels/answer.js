@@ -10,8 +10,15 @@ const MOST_SHOWN = 8;
 
 const verdict = (name, text, remark) => h("p.verdict", h("span.muted", name), h("b", text), remark);
 
-export const answerOf = (model, prediction, interval) =>
-  model.classes ? classes(model, prediction) : values(model, prediction, interval);
+const ANSWERS = { classification: classes, multilabel: severalLabels, regression: values };
+
+export const answerOf = (model, prediction, interval) => ANSWERS[model.task](model, prediction, interval);
+
+function severalLabels(model, { labels, probabilities }) {
+  const ranked = Object.entries(probabilities).sort(([, a], [, b]) => b - a);
+  const entry = ([name, share]) => ({ name, share, figure: percent(share), color: seriesColor(0) });
+  return [verdict("labels", labels.join(", ") || "none"), bars(ranked.slice(0, MOST_SHOWN).map(entry))];
+}
 
 function classes(model, { label, value, probabilities }) {
   const positions = new Map(model.classes.map((each, position) => [fold(each), position]));
@@ -50,13 +57,16 @@ function values(model, prediction, interval) {
 }
 
 /**
- * Shows how each input moves the prediction from the average row's. Of several targets it shows the first.
+ * Shows how each input moves the prediction from the average row's. Of several values it shows the first,
+ * and of several labels the likeliest.
  */
-export function reasonsOf(model, { label, value, base, contributions }) {
+export function reasonsOf(model, { label, value, probabilities, base, contributions }) {
+  const chances = model.labels ? targetsOf(model.spec).map((name) => probabilities[name]) : [];
+  const shown = Math.max(chances.indexOf(Math.max(...chances)), 0);
   const isChance = value == null;
   const write = isChance ? (share) => `${(100 * share).toFixed(1)} pts` : (amount) => number(amount, 3);
   const ranked = Object.entries(contributions)
-    .map(([name, amounts]) => ({ name, amount: listed(amounts)[0] }))
+    .map(([name, amounts]) => ({ name, amount: listed(amounts)[shown] }))
     .sort((a, b) => Math.abs(b.amount) - Math.abs(a.amount));
   const rest = ranked.splice(MOST_SHOWN);
   if (rest.length)
@@ -72,7 +82,7 @@ export function reasonsOf(model, { label, value, base, contributions }) {
     color: amount < 0 ? "var(--lowers)" : "var(--raises)",
   });
   const start = isChance
-    ? `An average row has a ${percent(base)} chance of ${label}.`
+    ? `An average row has a ${percent(listed(base)[shown])} chance of ${label ?? targetsOf(model.spec)[shown]}.`
     : `An average row gets ${number(listed(base)[0])} for ${outputNames(model, listed(base).length)[0]}.`;
   return h(
     "section.stack.reasons",

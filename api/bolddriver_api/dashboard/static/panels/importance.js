@@ -16,7 +16,7 @@ export function importancePanel({ importance, task, metrics }) {
     share: each.importance / greatest,
     figure: number(each.importance, 3),
   });
-  const score = task === "classification" ? "log loss" : metricCalled(metrics.train.main ?? "rmse").label;
+  const score = task === "regression" ? metricCalled(metrics.train.main ?? "rmse").label : "log loss";
   return card(
     { title: "Column importance", hint: `How much the ${score} rises when a column is shuffled` },
     bars(ranked.slice(0, MOST_BARS).map(entry)),

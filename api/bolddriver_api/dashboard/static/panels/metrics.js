@@ -17,6 +17,10 @@ const targetsIn = ({ per_target }) => Object.entries(per_target ?? {}).slice(0, 
 export function inWords(metrics, named) {
   const { accuracy, mae, baseline, weighted_by } = metrics;
   const rows = weighted_by == null ? named : `${named}, weighted by ${weighted_by}`;
+  if (accuracy != null && metrics.per_target) {
+    const guessing = `Guessing each label's commoner value gets ${percent(baseline.accuracy)}.`;
+    return ["It is right for ", h("b", percent(accuracy)), ` of the labels of ${rows}. ${guessing}`];
+  }
   if (accuracy != null) {
     const guessing = `Guessing the commonest class gets ${percent(baseline.accuracy)}.`;
     return ["It is right for ", h("b", percent(accuracy)), ` of ${rows}. ${guessing}`];

@@ -9,6 +9,7 @@ import { confusionPanel } from "./confusion.js";
 import { filePanel } from "./file.js";
 import { fitPanel } from "./fit.js";
 import { importancePanel } from "./importance.js";
+import { labelPanels } from "./labels.js";
 import { namingPanel } from "./naming.js";
 import { periodsPanel } from "./periods.js";
 import { regionsPanel } from "./regions.js";
@@ -21,15 +22,17 @@ export function modelPanels(model, signal) {
   const predictor = new Predictor(model);
   const sample = sampleFor(model, signal);
   const curves = model.classes && model.metrics.validation && predictor.curves(signal);
-  const inUse = [
-    h("div.panels.uneven", filePanel(predictor, signal), namingPanel(model, signal)),
+  const singlePanels = () =>
     h(
       "div.panels.thirds",
       curves && model.classes.length === 2 && thresholdPanel(predictor, curves, signal),
       importancePanel(model),
       model.classes ? confusionPanel(model) : fitPanel(model, signal),
       curves && calibrationPanel(curves),
-    ),
+    );
+  const inUse = [
+    h("div.panels.uneven", filePanel(predictor, signal), namingPanel(model, signal)),
+    model.labels ? labelPanels(predictor, signal) : singlePanels(),
     periodsPanel(model.metrics),
     later(sample.then((rows) => tryPanel(predictor, rows, signal))),
   ];

@@ -17,7 +17,7 @@ const MOST_INPUTS = 100;
 const CELLS = 100_000;
 
 export function regionsPanel(model, rows, signal) {
-  if (widthOf(model) > MOST_INPUTS || model.classes?.length > SERIES) return null;
+  if (model.labels || widthOf(model) > MOST_INPUTS || model.classes?.length > SERIES) return null;
   const axes = axesOf(model);
   if (axes.length < 2) return null;
 

@@ -11,13 +11,16 @@ const ROWS_SHOWN = 5;
 const MOST_TARGETS = 3;
 const MOST_NAMED = 10;
 
+const ANSWER_COLUMNS = { classification: classColumns, multilabel: labelColumns, regression: valueColumns };
+
 const part = (title, content) => h("section.stack", { "aria-label": title }, h("h4", title), content);
 
 export function fileReport(predictor, dataset, signal) {
   const { model } = predictor;
   const columns = new Map(dataset.columns.map((column) => [column.name, column]));
   const lacking = model.inputs.map(({ column }) => column).filter((name) => !columns.has(name));
-  const hasAnswers = targetsOf(model.spec).every((name) => columns.get(name)?.missing < dataset.rows);
+  const targets = targetsOf(model.spec).map((name) => columns.get(name));
+  const hasAnswers = targets.every(Boolean) && targets.some(({ missing }) => missing < dataset.rows);
   const ask = (route) => post(`v1/models/${model.id}/${route}`, { dataset_id: dataset.id }, { signal });
   const scored = async () => {
     const training = find(`v1/datasets/${model.spec.dataset_id}`, signal);
@@ -58,7 +61,7 @@ function predictions(predictor, dataset, signal) {
     }));
     const columns = [
       { title: id ?? "Row", kind: ".cut", cell: (entry) => entry.name },
-      ...(model.classes ? classColumns(predictor) : valueColumns(predictor, answers[0])),
+      ...ANSWER_COLUMNS[model.task](predictor, answers[0]),
     ];
     return h("div.dense.bare", table(columns).show(entries));
   }
@@ -89,6 +92,18 @@ function classColumns({ model: { classes, spec }, positive }) {
   ];
 }
 
+function labelColumns({ model }) {
+  const chance = (name) => ({
+    title: `Chance of ${name}`,
+    kind: ".number",
+    cell: ({ probabilities }) => percent(probabilities[name]),
+  });
+  return [
+    { title: "Labels", cell: ({ labels }) => (labels.length ? h("b", labels.join(", ")) : "none") },
+    ...targetsOf(model.spec).slice(0, MOST_TARGETS).map(chance),
+  ];
+}
+
 function valueColumns({ model, options }, example) {
   const names = outputNames(model, listed(example.value).length).slice(0, MOST_TARGETS);
   return names.flatMap((title, n) => {
@@ -112,7 +127,7 @@ function score(model, evaluation, isTrainingTable) {
   const flatters = isTrainingTable && [
     "This looks like the table that it learned from. If it is, this score flatters it.",
   ];
-  const threshold = model.classes?.length === 2 && " That is at a threshold of 50%.";
+  const threshold = (model.labels || model.classes?.length === 2) && " That is at a threshold of 50%.";
   return [
     h("p", inWords(evaluation, `these ${counted(evaluation.rows, "row")}`), threshold),
     notesList(flatters, "Warnings", ".warning"),

@@ -111,7 +111,8 @@ function tradeOff(predictor, positive, { thresholds: measured, positive_class, r
     predictor.set(chosen() === usual ? {} : { threshold: chosen().threshold });
   }
 
-  slider.value = thresholds.indexOf(usual);
+  const inUse = measured.find(({ threshold }) => threshold === predictor.options.threshold);
+  slider.value = thresholds.indexOf(inUse ?? usual);
   show();
 
   return [
