@@ -98,6 +98,8 @@ def shown(name, value):
     """Writes one of the recipe's values as the manual shows it."""
     if name == "hidden":
         return "-".join(map(str, value))
+    if value and isinstance(value, dict):
+        return f"({listed(value)})"
     if isinstance(value, tuple):
         return " to ".join(f"{bound:,}" for bound in dict.fromkeys(value))
     if isinstance(value, int | float):

@@ -58,6 +58,8 @@ class RemoteEstimator(BaseEstimator):
     regularization: Json | None = None
     callbacks: Sequence[Json] | None = None
     epochs: int | None = None
+    first_epochs: int | None = None
+    adapt_weight_decay: bool | None = None
     batch_size: int | Literal["full"] | None = None
     calibrate: bool | None = None
     trend: bool | None = None

@@ -48,6 +48,12 @@ class TrainingFinding(FindingCode):
         "The model does without columns that show no bearing on the target.",
         "Set `network.screening` to `never`.",
     )
+    TRAINED_LONGER = (
+        "trained_longer",
+        "info",
+        "The first round was still gaining, and a longer one did better.",
+        "Set `epochs` for a single round.",
+    )
     HUGE_TARGETS = (
         "huge_targets",
         "warning",

@@ -7,6 +7,10 @@ from ..spec.networks import NetworkSettings
 
 EMBEDDING_DEVIATION = 0.05
 """Learned vectors start small, so that a rare category, whose vector hardly trains, says little."""
+SMALL_FIRST_LAYER = 0.25
+"""A short training leaves much of the first layer as it was drawn, and that is noise in every
+prediction. With `small_first` its weights are drawn at this share of their usual size.
+"""
 
 
 def draw(
@@ -15,7 +19,7 @@ def draw(
     """Draw the initial values of a variable, such as `kernel_0`, by the scheme that `settings.init` names.
 
     `scaled` is LeCun's normal initialisation, `he` is He's normal one, and `glorot` is Glorot's uniform one.
-    Those three leave the biases at 0. A kernel's shape is (fan-in, units).
+    Those leave the biases at 0. A kernel's shape is (fan-in, units).
 
     The input scales always start at 0, which stands for a factor of 1.
     """
@@ -28,7 +32,9 @@ def draw(
         case "kernel" | "bias", "uniform":
             assert settings.init_scale
             return random.uniform(-settings.init_scale, settings.init_scale, shape)
-        case "kernel", "scaled":
+        case "kernel", "small_first" if variable == "kernel_0":
+            return random.normal(0, SMALL_FIRST_LAYER * shape[0] ** -0.5, shape)
+        case "kernel", "scaled" | "small_first":
             return random.normal(0, shape[0] ** -0.5, shape)
         case "kernel", "he":
             return random.normal(0, (2 / shape[0]) ** 0.5, shape)

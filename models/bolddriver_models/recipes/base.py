@@ -35,6 +35,7 @@ from ..spec import JobRequest, Spec
 from ..spec.job import (
     FEWEST_ROWS_TO_SPLIT,
     HELD_OUT_SHARE,
+    ROUND_GROWTH,
     BatchSize,
     InputScaling,
     Regularization,
@@ -54,6 +55,8 @@ LOSS_FOR_VALUES = {"exponential": "poisson"}
 
 TINY_TABLE_ROWS = 200
 """With so few training rows an epoch is only a few steps, so the job gets the epochs of full batches."""
+ROUNDS = 3
+"""With `first_epochs`, the default `epochs` leave room for so many rounds."""
 BATCHES_PER_EPOCH = 64
 """The size of a mini-batch is chosen so that an epoch has about this many steps."""
 
@@ -85,7 +88,10 @@ class Recipe:
         self.network = overlay(request.network, self.default_network())
         self.regularization = overlay(request.regularization, self.default_regularization())
         self.batch_size = request.batch_size or self.default_batch_size()
-        self.epochs = self.default_epochs() if request.epochs is None else request.epochs
+        self.first_epochs = (
+            self.default_first_epochs() if request.first_epochs is None else request.first_epochs
+        )
+        self.epochs = self._epochs()
         # Robust scaling clips large values, which would bend a linear model.
         input_scaling = "standard" if self.is_linear else self.input_scaling
         scaling = Scaling(inputs=input_scaling, target=self.default_target_scaling())
@@ -101,6 +107,8 @@ class Recipe:
             "regularization": self.regularization,
             "callbacks": self._callbacks(),
             "epochs": self.epochs,
+            "first_epochs": self.first_epochs,
+            "adapt_weight_decay": self._adapts_weight_decay(),
             "batch_size": self.batch_size,
             "lookup": self.default_lookup() if request.lookup is None else request.lookup,
             "calibrate": self.default_calibrate() if request.calibrate is None else request.calibrate,
@@ -150,6 +158,10 @@ class Recipe:
 
     def default_mini_batch_size(self) -> int:
         return power_of_two(self.training_rows / BATCHES_PER_EPOCH, least=16, most=256)
+
+    def default_first_epochs(self) -> int:
+        """Returns 0, since a textbook network trains in one round."""
+        return 0
 
     def default_epochs(self) -> int:
         """Returns more epochs where each is few steps, unless those steps use the curvature and so go far."""
@@ -211,6 +223,16 @@ class Recipe:
         return overlay(self.request.regularization, Regularization())
 
     @property
+    def holds_rows_out(self) -> bool:
+        """Whether there are validation rows. A tiny table has none, unless the request sets `validation` or
+        has a setting that goes by such rows.
+        """
+        request = self.request
+        watches_rows = any(map(_needs_validation, request.callbacks or ())) or bool(request.first_epochs)
+        is_wanted = request.sets_validation or watches_rows
+        return request.validation is not None and (is_wanted or self.roles.rows >= FEWEST_ROWS_TO_SPLIT)
+
+    @property
     def training_rows(self) -> float:
         """About how many rows one network trains on. It assumes the usual split, whatever the job's is."""
         return self.roles.rows * self.request.subset * (1 - HELD_OUT_SHARE)
@@ -264,19 +286,16 @@ class Recipe:
         return next(kind for kind in kinds if asked.keys() <= OPTIMIZERS[kind].model_fields.keys())
 
     def _validation(self) -> Validation | None:
-        """Returns how rows are held out, or None if the request's `validation` is null.
-
-        It is also None for a tiny table, unless the request sets `validation` or lists a callback that
-        watches the validation rows.
-        """
+        """Returns how rows are held out, or None if none are."""
         asked = self.request.validation
         if asked is None:
             return None
         if asked.dataset_id is not None:
             return overlay(asked, Validation(refit=False))
-        is_wanted = self.request.sets_validation or any(map(_needs_validation, self.request.callbacks or ()))
-        if (rows := self.roles.rows) < FEWEST_ROWS_TO_SPLIT and not is_wanted:
-            detail = f"With only {rows} rows none is held out, so the metrics are on training rows."
+        if not self.holds_rows_out:
+            detail = (
+                f"With only {self.roles.rows} rows none is held out, so the metrics are on training rows."
+            )
             self.findings.append(TrainingFinding.NO_VALIDATION.finding(detail))
             return None
         is_chosen = asked.fraction or asked.folds or asked.horizon
@@ -287,6 +306,20 @@ class Recipe:
         refits = bool(asked.order_by is not None or misses_entities)
         defaults = split.model_copy(update={"refit": refits, "seed": self.request.seed})
         return overlay(asked, defaults)
+
+    def _epochs(self) -> int:
+        """Returns the request's epochs, or else enough for all the rounds that `first_epochs` may lead to."""
+        if self.request.epochs is not None:
+            return self.request.epochs
+        return (
+            sum(self.first_epochs * ROUND_GROWTH**later for later in range(ROUNDS)) or self.default_epochs()
+        )
+
+    def _adapts_weight_decay(self) -> bool:
+        if self.request.adapt_weight_decay is not None:
+            return self.request.adapt_weight_decay
+        is_recipes_own = "weight_decay" not in given(self.request.optimizer)
+        return bool(self.first_epochs and is_recipes_own and getattr(self.optimizer, "weight_decay", 0))
 
     def _callbacks(self) -> list[CallbackSettings]:
         """Returns the recipe's callbacks if the request leaves them out, and none for an empty list."""

@@ -41,6 +41,7 @@ def check_conflicts(spec: Spec, roles: Roles) -> None:
         _check_calibrate(spec)
     if spec.trend:
         _check_trend(spec)
+    _check_rounds(spec)
 
 
 def unused_class_weights(spec: Spec, context: JobContext) -> list[Finding]:
@@ -361,3 +362,15 @@ def allow_only_callbacks(spec: Spec, allowed: tuple[str, ...], reason: str) -> N
             f"/callbacks/{position}",
             f"{reason}, so `{callback.type}` does not apply. It takes `{'` and `'.join(allowed)}`.",
         )
+
+
+def _check_rounds(spec: Spec) -> None:
+    """Refuses rounds where there is no validation loss to go by, or where training has stages of its own."""
+    if not spec.first_epochs:
+        detail = "`adapt_weight_decay` is for the rounds that follow `first_epochs`, and this job has none."
+        refuse_if(spec.adapt_weight_decay, "/adapt_weight_decay", detail)
+        return
+    pointer, advice = "/first_epochs", "Set it to 0, for a single round."
+    refuse_if(spec.validation is None, pointer, f"`first_epochs` needs validation rows. {advice}")
+    has_stages = spec.network.type == "cascade" or spec.regularization.bayesian
+    refuse_if(has_stages, pointer, f"A cascade or a Bayesian fit sets its own length. {advice}")

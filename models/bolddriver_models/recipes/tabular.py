@@ -3,7 +3,8 @@
 Its networks see each number three ways: scaled, as a piecewise-linear code over quantile bins, and with
 one-hot features for its commonest values. They train on mini-batches with the optimizer Muon, or with Adam
 where Muon does not suit. They have dropout, a cosine schedule for the learning rate, and early stopping.
-*Screening* also tries networks without the columns that look useless.
+*Screening* also tries networks without the columns that look useless. As a rule the training is in *rounds*:
+a short one, and longer ones only if its learning curve promises a gain.
 
 The recipe's tuned values are the table in `tabular_defaults.py`. This file holds the formulas that turn them
 into the parts of a spec. Where the table has a pair, it is the least and the most that `clip` allows.
@@ -26,7 +27,7 @@ from ..spec.networks import AnyNetwork, Coding, Tabular
 from .base import Recipe, clip, power_of_two
 from .conflicts import TREND_OUTPUTS, refuse_if
 from .size import estimate_widths
-from .tabular_defaults import RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
+from .tabular_defaults import IN_ROUNDS, RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
 
 # A quantile of fewer rows is mostly noise, and fewer bins add little to the scaled number itself.
 FEWEST_ROWS_IN_A_BIN = 8
@@ -66,6 +67,7 @@ class TabularRecipe(Recipe):
     def default_optimizer_fields(self) -> dict[str, float]:
         fields = dict(TUNED_OPTIMIZERS.get(self.optimizer_type, {}))
         if fields:
+            fields |= self.defaults.muon_fields
             fields["learning_rate"] *= self.defaults.rate_factor
             if "weight_decay" in OPTIMIZERS[self.optimizer_type].model_fields:
                 fields["weight_decay"] = self.defaults.weight_decay
@@ -94,6 +96,7 @@ class TabularRecipe(Recipe):
             hidden=defaults.hidden,
             activation=self.activation,
             output=self.output,
+            init=defaults.init,
             members=1 if count_folds(self.validation) > 1 else defaults.members,
             bins=bins if bins >= FEWEST_BINS else 0,
             frequent_values=min(frequent_values, features_each // 2),
@@ -107,6 +110,9 @@ class TabularRecipe(Recipe):
 
     def default_mini_batch_size(self) -> int:
         return power_of_two(self.defaults.batch_factor * self.training_rows**0.5, *self.defaults.batch_size)
+
+    def default_first_epochs(self) -> int:
+        return self.default_epochs() if IN_ROUNDS.holds(self) else 0
 
     def default_epochs(self) -> int:
         if self.optimizer.full_batch or self.batch_size == "full":
@@ -129,7 +135,8 @@ class TabularRecipe(Recipe):
             return super().default_callbacks()
         defaults = self.defaults
         schedule = CosineDecay(warmup=defaults.warmup)
-        patience = clip(int(defaults.patience_share * self.epochs), defaults.least_patience, LONGEST_PATIENCE)
+        epochs = min(self.first_epochs or self.epochs, self.epochs)
+        patience = clip(int(defaults.patience_share * epochs), defaults.least_patience, LONGEST_PATIENCE)
         return [schedule, EarlyStopping(patience=patience)] if self.validation else [schedule]
 
     def default_trend(self) -> bool:

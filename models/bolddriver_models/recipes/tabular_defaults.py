@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..core.settings import Settings
-from ..spec.networks import Screening
+from ..spec.networks import Init, Screening
 from .base import Recipe
 
 WIDEST_FOR_MUON = 256
@@ -57,6 +57,10 @@ class Defaults(Settings):
     """Many number columns get fewer bins and frequent values, so as to stay near this many features."""
     screening: Screening = "auto"
     """Whether networks without the columns that look useless are tried too."""
+    init: Init = "scaled"
+    """How the initial weights are drawn."""
+    muon_fields: dict[str, float] = {}  # noqa: RUF012
+    """The fields in which `muon` departs from its values below."""
     rate_factor: float = 1.0
     """The optimizer's learning rate is multiplied by this."""
     weight_decay: float = 0.12
@@ -68,7 +72,9 @@ class Defaults(Settings):
     batch_factor: float = 2.0
     """Within that range, the batch size is nearest to this times √(0.8 n)."""
     epochs: tuple[int, int] = (12, 100)
-    """The range for the epochs with mini-batches. Full batches get as many as in the `mlp` recipe."""
+    """The range for the epochs with mini-batches, or for `first_epochs` in rounds. Full batches get as
+    many as in the `mlp` recipe.
+    """
     steps: int = 1200
     """Within that range, there are enough epochs for so many steps."""
     warmup: float = 0.1
@@ -90,6 +96,17 @@ def at_least(rows: int) -> Case:
     return Case(f"{rows:,} rows or more", lambda job: job.roles.rows >= rows)
 
 
+def _trains_in_rounds(job: Recipe) -> bool:
+    """Tell whether the held-out rows set the job's length. A request that has its own schedule keeps it."""
+    request = job.request
+    has_own_schedule = (
+        request.epochs is not None or request.callbacks is not None or request.first_epochs == 0
+    )
+    is_plain = not (request.init_from or job.asked_regularization.bayesian or job.is_linear)
+    takes_muon_steps = job.optimizer_type == "muon" and request.batch_size != "full"
+    return takes_muon_steps and is_plain and job.holds_rows_out and not has_own_schedule
+
+
 MEDIUM, LARGE, HUGE = at_least(10_000), at_least(100_000), at_least(500_000)
 REGRESSION = Case("regression", lambda job: not job.classifies)
 MANY_CLASSES = Case("over 10 classes", lambda job: job.classifies and job.roles.targets[0].distinct > 10)
@@ -101,6 +118,8 @@ DENSE_MATRIX = Case("an optimizer with a matrix of weights × weights", lambda j
 AUGMENTED = Case("`augment`", lambda job: job.asked_regularization.augment)
 LINEAR = Case("a linear model (`hidden: []`)", lambda job: job.is_linear)
 CONTINUED = Case("`init_from`", lambda job: job.request.init_from)
+IN_ROUNDS = Case("training in rounds", _trains_in_rounds)
+NOT_LARGE = Case("under 100,000 rows", lambda job: not LARGE.holds(job))
 
 RULES: dict[tuple[Case, ...], Defaults] = {
     (MANY_CLASSES,): Defaults(hidden=(128, 128)),
@@ -111,6 +130,22 @@ RULES: dict[tuple[Case, ...], Defaults] = {
     (REGRESSION,): Defaults(weight_decay=0.06, dropout=0.03),
     (REGRESSION, MEDIUM): Defaults(weight_decay=0.02),
     (REGRESSION, HUGE): Defaults(dropout=0),
+    # A first round has few steps. So they are larger, and the running mean forgets sooner.
+    (IN_ROUNDS, NOT_LARGE): Defaults(
+        init="small_first",
+        muon_fields={"learning_rate": 0.24, "kernel_rate": 0.06, "beta_1": 0.8, "ema_momentum": 0.9},
+        weight_decay=0.085,
+        dropout=0.09,
+        batch_size=(64, 1024),
+        batch_factor=4,
+        epochs=(5, 40),
+        steps=240,
+    ),
+    (IN_ROUNDS, NOT_LARGE, MEDIUM): Defaults(weight_decay=0.028),
+    (IN_ROUNDS, NOT_LARGE, REGRESSION): Defaults(
+        weight_decay=0.04, dropout=0.02, batch_size=(32, 1024), batch_factor=2, steps=480
+    ),
+    (IN_ROUNDS, NOT_LARGE, REGRESSION, MEDIUM): Defaults(weight_decay=0.014),
     # The other optimizers need more steps than Muon, and on a larger problem wider layers, to learn as much.
     (NOT_MUON,): Defaults(weight_decay=0.1, dropout=0.1, epochs=(25, 100), steps=3000),
     (NOT_MUON, MANY_CLASSES): Defaults(weight_decay=0.02),

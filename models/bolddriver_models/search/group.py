@@ -27,7 +27,7 @@ from ..fitting.candidates import Candidate, Fit, SharedData
 from ..fitting.round import Round
 from ..network.padding import stacked
 from .base import Search, SearchProgress
-from .screening import ScreeningProgress, ScreeningSearch
+from .lengthening import LengtheningProgress, LengtheningSearch
 from .trials import Group, Score
 
 RUNGS = (1 / 9, 1 / 3)
@@ -45,7 +45,7 @@ class GroupProgress(SearchProgress):
     """The epochs at which halving is still to compare the trials."""
     scores: dict[int, Score]
     """The scores of the entries that have ended or have been pruned."""
-    jobs: dict[int, ScreeningProgress]
+    jobs: dict[int, LengtheningProgress]
     """The progress of each entry's own search. An entry that has ended has its networks here."""
 
 
@@ -63,17 +63,17 @@ class GroupSearch(Search[GroupProgress]):
         self._specs = group.specs
         # Twins are a job's networks without the columns that look useless. They need a round of their own,
         # and only the rows tell whether there will be any.
-        first = ScreeningSearch(self._specs[0], shared, ScreeningProgress())
+        first = LengtheningSearch(self._specs[0], shared, LengtheningProgress())
         together = group.together and not first.has_twins
         epochs = max(spec.epochs for spec in self._specs)
         rungs = sorted({math.ceil(share * epochs) for share in RUNGS if group.halving})
         progress = GroupProgress(together=together, rungs=rungs, scores={}, jobs={})
         super().__init__(self._specs[0], shared, progress)
 
-    def job(self, entry: int) -> ScreeningSearch:
+    def job(self, entry: int) -> LengtheningSearch:
         """Give an entry's own search, as far as it has come."""
-        progress = self.progress.jobs.setdefault(entry, ScreeningProgress())
-        return ScreeningSearch(self._specs[entry], self.shared, progress)
+        progress = self.progress.jobs.setdefault(entry, LengtheningProgress())
+        return LengtheningSearch(self._specs[entry], self.shared, progress)
 
     def propose(self) -> list[Candidate]:
         return [candidate for entry in self._entries for candidate in self.job(entry).propose()]

@@ -63,7 +63,9 @@ def group_trials(
 
 def _trains_alone(spec: Spec) -> bool:
     """Tell whether a trial cannot keep step with others: it restarts the loop, or it has a time limit."""
-    has_several_runs = isinstance(spec.network, Cascade) or spec.regularization.bayesian
+    has_several_runs = (
+        isinstance(spec.network, Cascade) or spec.regularization.bayesian or spec.first_epochs > 0
+    )
     return has_several_runs or spec.callback(TimeLimit) is not None
 
 

@@ -1,4 +1,4 @@
-"""The search of an ordinary job: its own networks, and if that looks promising, twins with fewer columns.
+"""Screening: training a job's networks, and if that looks promising, twins with fewer columns.
 
 Useless columns let a network learn noise. A statistical test tells which columns are *relevant* to the
 target, but it is blind to those that matter only together. So it is not trusted by itself. Where most columns
@@ -8,8 +8,8 @@ fail it, there are two *rounds* of training:
 2. The networks with all columns train. They are stopped early if they prove hopeless beside the twins.
 
 Each fold then keeps the kind that did better on the other folds' validation rows, or on its own if there are
-no others. The halves of a split by time count as folds here (see `fitting/parts.py`).
- Most jobs have no twins, and so have one round.
+no others. The halves of a split by time count as folds here (see `fitting/parts.py`). Most jobs have no
+twins, and so have one round.
 
 That is `network.screening: auto`. With `always` only the twins train, and with `never` there are none.
 With `init_from`, the twins take the columns that the earlier model uses, if that was screened itself.
@@ -98,13 +98,12 @@ class ScreeningSearch(ModelSearch[ScreeningProgress]):
                 self.progress.twin_loss = min([self.progress.twin_loss, *losses])
             else:
                 self._prune_if_hopeless(current, epochs, stopping)
-        if self._is_overdue(self.progress.seconds + current.progress.seconds, self._share_of_time):
-            current.stop(StopReason.TIME_LIMIT)
+        self._enforce_time_limit(current)
 
     def select(self, fits: list[Fit]) -> None:
         (fit,), progress = fits, self.progress
         if progress.best:
-            progress.best, progress.is_twin = self._better_by_fold(fit, twins=progress.best)
+            progress.best, progress.is_twin = self._better_by_fold(fit, progress.best)
             progress.is_over = True
             return
         progress.best, progress.is_twin = fit, self.has_twins
@@ -165,21 +164,26 @@ class ScreeningSearch(ModelSearch[ScreeningProgress]):
         # Training pauses at the first epoch that could end it, so the result never depends on timing.
         current.next_review = current.epoch + max(1, patience - progress.epochs_waited)
 
-    def _better_by_fold(self, full: Fit, twins: Fit) -> tuple[Fit, bool]:
-        """Give the model in which each fold has its better kind of network, and whether most are twins."""
-        sound = [fit for fit in (full, twins) if not fit.failure] or [full]
-        by_fold = Selector(self.shared.data, full.networks.parts).best_by_part(
-            [fit.networks for fit in sound]
-        )
-        is_twin = np.resize([sound[place] is twins for place in by_fold], self.spec.network_count)
-        leader = twins if is_twin.mean() > 0.5 else full
-        weights = np.where(is_twin[:, None], twins.networks.weights, full.networks.weights)
+    def _better_by_fold(self, first: Fit, second: Fit) -> tuple[Fit, bool]:
+        """Give the model in which each fold has its better networks, and whether most are the second's."""
+        sound = [fit for fit in (first, second) if not fit.failure] or [first]
+        selector = Selector(self.shared.data, first.networks.parts)
+        by_fold = selector.best_by_part([fit.networks for fit in sound])
+        is_second = np.resize([sound[place] is second for place in by_fold], self.spec.network_count)
+        leader = second if is_second.mean() > 0.5 else first
+        weights = np.where(is_second[:, None], second.networks.weights, first.networks.weights)
+        # If either was cut short, that is why the job has ended.
+        ended_last = next((fit for fit in (first, second) if fit.is_cut_short), leader)
         changes = {
             "networks": replace(leader.networks, weights=weights),
             "epochs": self.progress.epochs,
-            "stop_reason": full.stop_reason if full.is_cut_short else leader.stop_reason,
+            "stop_reason": ended_last.stop_reason,
         }
-        return leader.model_copy(update=changes), leader is twins
+        return leader.model_copy(update=changes), leader is second
+
+    def _enforce_time_limit(self, current: Round) -> None:
+        if self._is_overdue(self.progress.seconds + current.progress.seconds, self._share_of_time):
+            current.stop(StopReason.TIME_LIMIT)
 
     @property
     def _holds_rows_out(self) -> bool:

@@ -281,7 +281,8 @@ class Tuner:
 
     def _request(self, params: Params, common: dict[str, Any]) -> JobRequest:
         """Put a trial's values into the base request."""
-        fields = self.request.base.as_json() | common
+        # Trials that train in rounds could not keep step, so they have one unless the person asks for more.
+        fields = {"first_epochs": 0} | self.request.base.as_json() | common
         with paths.blamed_on_the_search():
             for path, value in params.items():
                 put(fields, path, value, self._defaults if paths.leads_into_list(path) else {})

@@ -51,6 +51,8 @@ HELD_OUT_SHARE = 0.2
 """The share of the rows that is held out by default: the customary 80/20 split."""
 FEWEST_ROWS_TO_SPLIT = 20
 """A smaller table is split only if the request asks for it, since under four rows would be held out."""
+ROUND_GROWTH = 3
+"""With `first_epochs`, each round has this many times the epochs of the one before."""
 LONGEST_BUDGET = 7 * 86_400
 """A week, in seconds."""
 
@@ -198,6 +200,8 @@ class Spec(JobFields):
     regularization: Regularization
     callbacks: tuple[Annotated[CallbackSettings, validated_as(one_of(CALLBACKS.values()))], ...]
     epochs: Epochs
+    first_epochs: Epochs = 0
+    adapt_weight_decay: bool = False
     batch_size: BatchSize
     calibrate: bool
     trend: bool = False
@@ -215,6 +219,11 @@ class Spec(JobFields):
     def folds(self) -> int:
         """The number of folds, which is 1 without cross-validation."""
         return count_folds(self.validation)
+
+    @property
+    def epochs_of_first_round(self) -> int:
+        """How long the first round is, which is all the epochs unless there are `first_epochs`."""
+        return min(self.first_epochs or self.epochs, self.epochs)
 
     @property
     def is_ordered(self) -> bool:

@@ -16,7 +16,7 @@ from ..methods.losses.base import Output
 Activation = Literal[
     "tanh", "sigmoid", "relu", "softsign", "linear", "silu", "gelu", "elu", "selu", "softplus"
 ]
-Init = Literal["scaled", "standard_normal", "glorot", "he", "uniform"]
+Init = Literal["scaled", "small_first", "standard_normal", "glorot", "he", "uniform"]
 LargeCategories = Literal["means", "vectors"]
 Screening = Literal["auto", "always", "never"]
 Units = Annotated[int, Field(ge=1, le=65_536)]
@@ -44,7 +44,9 @@ class NetworkSettings(Settings):
     output: FromRecipe[Output]
     """The activation of the last layer."""
     init: Init = "scaled"
-    """How the initial weights are drawn."""
+    """How the initial weights are drawn. `small_first` is `scaled`, with the first layer a quarter as
+    large.
+    """
     init_scale: Positive | None = None
     """With `uniform`, weights start within ± this (0.1 when left out)."""
     members: FromRecipe[Annotated[int, Field(ge=1, le=1024)]]

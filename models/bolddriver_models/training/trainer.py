@@ -37,7 +37,7 @@ from ..search.base import ModelSearch, Search
 from ..search.budget.schedule import Allowance
 from ..search.budget.search import BudgetSearch
 from ..search.group import GroupSearch
-from ..search.screening import ScreeningProgress, ScreeningSearch
+from ..search.lengthening import LengtheningProgress, LengtheningSearch
 from ..search.trials import Group, GroupResult, Score
 from ..serving.reports import JobReport
 from ..serving.stored import StoredModel
@@ -172,8 +172,8 @@ class Trainer:
 class JobTrainer(Trainer):
     """Trains one job.
 
-    Its search is a `ScreeningSearch`, which trains the spec's networks and may compare them with ones that
-    leave useless columns out. With a `time_budget` it is a `BudgetSearch`, which also tries other settings.
+    Its search is a `LengtheningSearch`, which trains the spec's networks in one round or in ever longer ones.
+    With a `time_budget` it is a `BudgetSearch`, which also tries other settings.
 
     `parent` is the model in `init_from`. A job with a `time_budget` needs an `allowance`, which has the
     worker's clock and the server's limit on a model's size.
@@ -189,7 +189,7 @@ class JobTrainer(Trainer):
     ) -> None:
         self.spec = spec
         shared = SharedData(data, parent)
-        self.search: ModelSearch[Any] = ScreeningSearch(spec, shared, ScreeningProgress())
+        self.search: ModelSearch[Any] = LengtheningSearch(spec, shared, LengtheningProgress())
         if spec.time_budget:
             assert allowance
             self.search = BudgetSearch(spec, shared, allowance, self.judge)

@@ -35,7 +35,7 @@ from ...serving.reports import JobReport
 from ...spec import Spec
 from ..base import ModelSearch, SearchProgress, Winner
 from ..ensemble_selection import Selector
-from ..screening import ScreeningProgress, ScreeningSearch
+from ..lengthening import LengtheningProgress, LengtheningSearch
 from .blend import Blend
 from .gain import is_really_better
 from .schedule import Allowance, BudgetSchedule, Timings
@@ -56,12 +56,12 @@ class BudgetProgress(SearchProgress):
     """All that the search has measured and found so far."""
 
     timings: Timings
-    own: ScreeningProgress = Field(default_factory=ScreeningProgress)
+    own: LengtheningProgress = Field(default_factory=LengtheningProgress)
     """The progress of round 0."""
     own_cut_short_at: int | None = None
     """The epoch at which round 0 was cut short, if it was."""
     rounds: int = 0
-    """How many rounds have ended. Round 0 counts once, even if it trained with and without some columns."""
+    """How many rounds have ended. Round 0 counts once, however many the job's own search has trained."""
     training: list[Configuration] = Field(default_factory=list)
     """The candidates of the current round, from round 1 on."""
     tried: int = 0
@@ -215,18 +215,20 @@ class BudgetSearch(ModelSearch[BudgetProgress]):
         return report.model_copy(update={"result": result, "card": card, "findings": findings})
 
     @property
-    def _own(self) -> ScreeningSearch:
+    def _own(self) -> LengtheningSearch:
         """The search that the job would have without a budget."""
-        return ScreeningSearch(self.spec, self.shared, self.progress.own)
+        return LengtheningSearch(self.spec, self.shared, self.progress.own)
 
     @property
     def _schedule(self) -> BudgetSchedule:
         clock = self._allowance.seconds_used
-        return BudgetSchedule(self.spec, self.shared, clock, self.progress.timings, self.progress.blend)
+        return BudgetSchedule(
+            self._own.best_spec, self.shared, clock, self.progress.timings, self.progress.blend
+        )
 
     @cached_property
     def _space(self) -> Space:
-        spec, coded = self.spec, self.shared.data.encoding.coded
+        spec, coded = self._own.best_spec, self.shared.data.encoding.coded
         larger = [each for each in larger_sizes(spec) if self._longest_ensemble(each) >= SHORTEST_ENSEMBLE]
         may_screen = "network.screening" in (spec.vary or ())
         has_useless_columns = may_screen and bool(self.shared.relevant_columns.mean() < SCREEN_BELOW_SHARE)
