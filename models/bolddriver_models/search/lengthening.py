@@ -13,7 +13,7 @@ going on from the last round's weights, and a refit on all rows has only one rou
 keeps the round that did better on the other folds' rows, as in screening.
 
 The curve also shows how much the networks overfit: it is the gap between their training and validation error.
-Where that is small, the weight decay is what holds them back, and the longer round gets less.
+The smaller that is, the more the weight decay holds them back, and the less of it the longer round gets.
 
 All of this is decided from the losses in the history, and never from a clock, so it repeats exactly. A spec
 asks for it with `first_epochs`. The first round is a `ScreeningSearch`, and so may be two.
@@ -39,12 +39,12 @@ from .screening import ScreeningProgress, ScreeningSearch
 # These were chosen on rows held out from the training files of the benchmark's tables.
 LATE_GAIN = 0.02
 """A longer round follows if the second half of a round lowered its validation error by this share."""
-GAIN_OF_A_ROUND = 0.05
+GAIN_OF_A_ROUND = 0.03
 """After the second round, it must also have beaten the one before by this share."""
-USUAL_GAP = 0.25
-"""The weight decay is right where the training error is this share below the validation error, or more."""
-LEAST_DECAY = 1 / 3
-"""A smaller gap lowers the weight decay in proportion, but to no less than this share of the last round's."""
+DECAY_PER_GAP = 3
+"""A longer round has this times the last round's gap as its share of that round's weight decay."""
+DECAY_SHARES = (0.3, 0.6)
+"""That share is kept within this range. It is under 1 for any gap, since more steps add up to more decay."""
 
 
 class LearningCurve(SavedRecord):
@@ -194,7 +194,8 @@ class LengtheningSearch(ScreeningSearch):
             return
         factor = last.decay_factor
         if self._job.adapt_weight_decay:
-            factor *= min(1, max(LEAST_DECAY, progress.best_curve.gap / USUAL_GAP))
+            least, most = DECAY_SHARES
+            factor *= min(max(DECAY_PER_GAP * progress.best_curve.gap, least), most)
         epochs = min(ROUND_GROWTH * last.epochs, epochs_left)
         progress.longer.append(RoundSettings(epochs=epochs, decay_factor=factor))
         progress.is_over = False

@@ -230,9 +230,10 @@ class Tuner:
         # Rows of repeated entities must not be split at random, so they keep their groups.
         base = self.request.base
         ordered = group_by_entity(order_validation(base, self.context, []), base, self.context, [])
-        if self._varies_network_type and ordered.validation and ordered.lookup and not base.sets_validation:
+        is_grouped = ordered.validation and ordered.validation.group_by and not base.sets_validation
+        if self._varies_network_type and ordered.validation and is_grouped:
             grouped = ordered.validation.model_dump() | {"fraction": HELD_OUT_SHARE}
-            return self._resolve(self._first_params, common={"validation": grouped, "lookup": True})
+            return self._resolve(self._first_params, common={"validation": grouped, "lookup": ordered.lookup})
         if self._varies_network_type and not ordered.sets_validation:
             return self._resolve(self._first_params, common={"validation": {"fraction": HELD_OUT_SHARE}})
         return self._resolve(self._first_params, common={})

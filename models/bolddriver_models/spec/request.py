@@ -66,8 +66,8 @@ class JobRequest(JobFields):
     `tabular` recipe sets it, unless you set `epochs` or `callbacks`.
     """
     adapt_weight_decay: bool | None = not_set()
-    """Let those longer rounds have less weight decay, if the networks hardly overfit. When left out, it
-    is true unless you set the weight decay.
+    """Let those longer rounds have less weight decay, and the less the smaller the networks'
+    overfitting is. When left out, it is true unless you set the weight decay.
     """
     batch_size: BatchSize | None = not_set()
     """The rows in each step of training. `full` takes them all."""
