@@ -243,6 +243,8 @@ def _of_number(number, given, words, encoding):
     value = np.where(is_gap, number["fill"], given)
     if number["rounded"]:
         value = value.astype(np.float32).astype(float)
+    if number["most"] is not None:
+        value = np.minimum(value, number["most"])
     z = np.clip(
         (value - number["centre"]) * number["factor"],
         -constants["largest_scaled"],

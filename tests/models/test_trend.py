@@ -199,6 +199,16 @@ def test_growing_sales_are_forecast_without_bias_and_the_score_says_how_well(mea
 
 
 @pytest.mark.slow
+def test_the_networks_do_not_carry_a_jump_on_either():
+    done = train(sales(lambda day, shop: 100 + 30 * (day > 250), range(500))[0])
+    in_weeks = {"day": Cells("date", 1.6e9 + 86_400.0 * (500 + 7 * np.array([0, 20, 500]))), "x": np.zeros(3)}
+    soon, *later = done.predict(in_weeks)[:, 0]
+    assert soon == pytest.approx(130, abs=3)
+    assert later == pytest.approx([soon, soon], rel=1e-5)
+    assert "trend" not in codes(done)
+
+
+@pytest.mark.slow
 def test_the_trend_is_in_every_download_and_in_intervals_and_reasons(tmp_path):
     def with_second_target(days):
         columns, _ = sales(diverging, days, shops=4)

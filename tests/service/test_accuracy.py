@@ -139,7 +139,7 @@ TABLES = {
     "useless_columns": (useless_columns, "regression", 0.85),
     "heavy_tails": (heavy_tails, "regression", 0.08),
     "time_order": (time_order, "regression", 1.07),
-    "lagged_counts": (lagged_counts, "regression", 0.6),
+    "lagged_counts": (lagged_counts, "regression", 0.75),
     "rare_class": (rare_class, "classification", 0.9),
     "steps": (steps, "regression", 1.35),
     "gaps": (gaps, "classification", 0.88),

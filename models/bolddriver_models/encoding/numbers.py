@@ -63,6 +63,8 @@ class NumberCode(BaseModel):
     """This is how many words have a `stand_in`."""
     rounded: bool = False
     """If so, the number is rounded to float32 before anything else."""
+    most: float | None = None
+    """If set, a larger value counts as this one. It holds a model's time at its last training day."""
 
     @classmethod
     def fit(cls, values: NDArray[Any], scaling: InputScaling, coding: Coding) -> Self:
@@ -194,7 +196,7 @@ def _filled(
 
     Returns:
         The numbers with only their gaps filled, so that the words' stand-ins can still be matched.
-        Then the numbers with their words filled too, and rounded if their code says so.
+        Then the numbers with their words filled too, and rounded and limited if their code says so.
         Then a mask of the cells that were gaps or words.
     """
     fills = _array(code.fill for code in codes)
@@ -209,6 +211,10 @@ def _filled(
         values = ops.where(is_word, fills, values)
     if any(code.rounded for code in codes):
         values = ops.where(np.array([code.rounded for code in codes]), through_float32(values), values)
+    if any(code.most is not None for code in codes):
+        values = ops.minimum(
+            values, _array(LARGEST_INPUT if code.most is None else code.most for code in codes)
+        )
     return given, values, gaps
 
 

@@ -66,7 +66,7 @@ RUNNING: dict[Format, list[str]] = {
         " [a, b, c, d] of `holidays`, 1 if t + TURNOVER is a to b days after a 1 March and c to d days after"
         " a Thursday, or else 0. Those are whole days in UTC, since the latest such day.",
         "A value v is a gap if it is NaN or stands for a word. A gap becomes `fill`. Then, if `rounded`,"
-        " round v to float32.",
+        " round v to float32. If it has a `most`, lower v to that.",
         "A category's rank is in `ranks` under its spelling in NFKC, trimmed, case-folded unless `keep_case`,"
         " and without the .0 of a whole number; or else under the fingerprint of that. Otherwise it is 0.",
         "The features begin with any `statistics`, each scaled as in 1 by its entry in their `numbers`.",

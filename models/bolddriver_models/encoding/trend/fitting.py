@@ -26,6 +26,7 @@ from ...core.chi_squared import z_score
 from ...core.findings import TrainingFinding
 from ...spec import Spec
 from ...spec.job import HELD_OUT_SHARE
+from ..columns.base import ColumnCode
 from ..columns.date import PERIODS
 from ..encoding import Encoding
 from .code import KINDS, Kind, Trend
@@ -63,12 +64,19 @@ class Candidate(NamedTuple):
 def with_fitted_trend(
     spec: Spec, encoding: Encoding, table: Table, truth: Truth, weights: RowWeights, training: Rows
 ) -> Encoding:
-    """Gives the encoding with the trend of these `training` rows, if they have one.
+    """Gives the encoding with the trend of these `training` rows, if they have one. Nothing but that trend
+    then moves the predictions' level past the last of those rows.
 
     With `init_from` it is the parent's encoding. That may bring a trend, and its target keeps its scale.
     """
+    if spec.init_from and not spec.epochs:
+        return encoding
     trend = _fit(spec, encoding, table, truth, weights, training)
-    encoding = encoding.model_copy(update={"trend": trend})
+    inputs = [*encoding.inputs]
+    for place, code in enumerate(inputs):
+        if place == _time_input(spec, encoding) or (code.numbers and code.numbers[0].most is not None):
+            inputs[place] = _held_at_last(code, table[code.column].values[training])
+    encoding = encoding.model_copy(update={"trend": trend, "inputs": inputs})
     if trend and not spec.init_from:
         left = encoding.without_trend(truth, table)
         encoding.target = encoding.target.scaled_for(spec, left[training], weights[training])
@@ -111,7 +119,7 @@ def _fit(
     if inherited and not spec.trend:
         return _ended(inherited)
     time = inherited.time if inherited else _time_input(spec, encoding)
-    if time is None or (spec.init_from and not spec.epochs):
+    if time is None:
         return inherited
     times = table[encoding.columns[time]].values
     dated = training[np.isfinite(times[training])]
@@ -167,6 +175,18 @@ def _time_input(spec: Spec, encoding: Encoding) -> int | None:
         place for place, code in enumerate(encoding.inputs) if code.column == order_by and not code.words
     )
     return next(places, None)
+
+
+def _held_at_last(code: ColumnCode, times: RowValues) -> ColumnCode:
+    """Lets the networks take all later times for the last of these, or for a parent's if that is later.
+
+    Their scaled time would otherwise go on rising, and so carry on a part of any jump or wandering.
+    """
+    time, *seasons = code.numbers
+    known = np.append(times[np.isfinite(times)], time.fill if time.most is None else time.most)
+    return code.model_copy(
+        update={"numbers": (time.model_copy(update={"most": float(known.max())}), *seasons)}
+    )
 
 
 def _ended(trend: Trend) -> Trend:
