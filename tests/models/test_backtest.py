@@ -86,7 +86,11 @@ def test_rows_of_one_date_may_come_in_any_order():
     columns = shops()
     shuffled = taken(columns, np.random.default_rng(1).permutation(len(columns["y"])))
     first, second = (train(each, **SMALL) for each in (columns, shuffled))
-    assert first.report.card.metrics == second.report.card.metrics
+    # A `split_id` goes by the rows' numbers in their file.
+    scores = [
+        each.report.card.metrics.model_dump(exclude={"validation": {"split_id"}}) for each in (first, second)
+    ]
+    assert scores[0] == scores[1]
     np.testing.assert_array_equal(first.weights, second.weights)
 
 
@@ -98,7 +102,7 @@ def test_a_shuffled_series_gets_the_score_that_it_has_in_date_order():
         seconds = pd.DatetimeIndex(rows["day"]).as_unit("s").asi8.astype(float)
         done = train({"day": Cells("date", seconds), "y": rows["sales"].to_numpy()})
         assert done.trainer.spec.validation.order_by == "day"
-        scores.append(done.report.card.metrics.validation)
+        scores.append(done.report.card.metrics.validation.model_copy(update={"split_id": None}))
     assert scores[0] == scores[1]
     assert scores[0].rmse > 3 * 5.7, "Random folds report 5.7."
 
@@ -110,6 +114,11 @@ def test_a_child_keeps_its_parents_encoding_and_its_windows_hold_only_new_rows()
     validation = {"horizon": "P20D", "folds": 2}
     child = train(columns, parent=parent, init_from="parent", epochs=2, validation=validation)
     assert [fold.rows for fold in child.report.card.metrics.validation.per_fold] == [60, 60]
-    assert child.trainer.data.encoding_of(0).inputs[0].numbers == parent.encoding.inputs[0].numbers
+    (time, *seasons), before = (
+        child.trainer.data.encoding_of(0).inputs[0].numbers,
+        parent.encoding.inputs[0].numbers,
+    )
+    assert time.most > before[0].most
+    assert (time.model_copy(update={"most": before[0].most}), *seasons) == before
     with pytest.raises(TrainingError, match="window 1 of 4 has no row"):
         start(columns, parent=parent, init_from="parent", validation=validation | {"folds": 4})

@@ -115,8 +115,9 @@ def _excess(days: ByDay, means: ByDay) -> ByDay:
     """
     wanted = days[:, None] + 7 * np.arange(-WEEKS_AROUND, WEEKS_AROUND + 1)
     places = np.minimum(days.searchsorted(wanted), len(days) - 1)
-    around = np.ma.masked_array(means[places], days[places] != wanted)
-    return np.where(around.count(axis=1) > WEEKS_AROUND, means - np.ma.median(around, axis=1).data, np.nan)
+    has_rows = days[places] == wanted
+    usual = np.nanmedian(np.where(has_rows, means[places], np.nan), axis=1)
+    return np.where(has_rows.sum(axis=1) > WEEKS_AROUND, means - usual, np.nan)
 
 
 def _weightiest(days: ByDay, excess: ByDay) -> Holiday | None:
