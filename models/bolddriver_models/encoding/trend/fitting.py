@@ -222,9 +222,9 @@ def _candidates(
     cut = round((1 - HELD_OUT_SHARE) * history.period_count)
     is_late = history.periods >= cut
     groupings: dict[int | None, tuple[Numbering, int]] = {None: (np.zeros(len(target), int), 1)}
-    for place, positions in history.categories.items():
-        if (count := len(encoding.categories[place].ranks) + 1) <= MOST_SERIES:
-            groupings[place] = positions, count
+    for index, positions in history.categories.items():
+        if (count := len(encoding.categories[index].ranks) + 1) <= MOST_SERIES:
+            groupings[index] = positions, count
 
     kinds = tuple(kind for kind in kinds if kind == "additive" or target.min() >= 0)
     scales = {kind != "additive" for kind in kinds}
