@@ -233,7 +233,9 @@ def test_the_trend_is_in_every_download_and_in_intervals_and_reasons(tmp_path):
     values = predictor.predict(table).values
     lower, upper = model.intervals.bounds(model.encoding, table, values, model.intervals.margins(0.9))
     truth = np.column_stack([later["y"], later["z"]])
-    assert np.mean((lower <= truth) & (truth <= upper), axis=0) == pytest.approx([0.9, 0.9], abs=0.07)
+    assert np.mean((lower <= truth) & (truth <= upper), axis=0).min() > 0.85
+    # The noise alone calls for a width of a tenth. The held-out period's bias adds to that.
+    assert np.max((upper - lower).sum(axis=0) / truth.sum(axis=0)) < 0.2
 
     row = {name: cells.take(slice(-1, None)) for name, cells in table.items()}
     reasons = Explainer(predictor, model.background).explain(row, predictor.predict(row))
