@@ -15,12 +15,13 @@ from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.encoding.targets import TargetCode
 from bolddriver_models.engine.run import Run
 from bolddriver_models.evaluation.judged import JudgedRows
+from bolddriver_models.fitting.parts import halves
 from bolddriver_models.network.architecture import Architecture
 from bolddriver_models.network.padding import padded
 from bolddriver_models.search.budget.gain import is_really_better
 from bolddriver_models.search.budget.schedule import Allowance
 from bolddriver_models.search.budget.space import Space, larger_sizes
-from bolddriver_models.search.ensemble_selection import Selector, halves
+from bolddriver_models.search.ensemble_selection import Selector
 from bolddriver_models.spec.job import VARIABLE
 from bolddriver_models.training.trainer import JobTrainer
 from tests.models.data import curve, resolved, table_of
