@@ -34,15 +34,18 @@ def test_beside_a_busy_worker_after_a_kill_and_without_any_worker(tmp_path):
         until(lambda: service.job(busy)["status"] == "running")
 
         with ThreadPoolExecutor() as pool:
-            download = pool.submit(service.download, model)
+            download = pool.submit(service.download, model, "saved_model")
             until(lambda: exporters(service), every=0.01)[0].kill()
-            keras_file = download.result()
+            saved_model = download.result()
+        assert "saved_model.pb" in zipfile.ZipFile(io.BytesIO(saved_model)).namelist()
+        keras_file = service.download(model)
         assert "bolddriver.json" in zipfile.ZipFile(io.BytesIO(keras_file)).namelist()
         assert service.job(busy)["status"] == "running"
         assert not any("tensorflow" in each.path for each in service.family()[0].memory_maps())
 
     with Service(tmp_path / "data", workers=0) as service:
         assert service.download(model) == keras_file
+        assert service.download(model, "saved_model") == saved_model
         assert not exporters(service)
         assert service.download(model, "onnx")
         family = service.family()

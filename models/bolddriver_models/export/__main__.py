@@ -12,8 +12,7 @@ import traceback
 from contextlib import suppress
 from importlib import import_module
 
-from ..serving.stored import StoredModel
-from . import make_download
+from ..core.unused_libraries import hiding_unused_libraries
 from .exporters import DownloadRequest
 
 
@@ -24,8 +23,7 @@ def answer(request: DownloadRequest) -> bytes | Exception:
     the parent import TensorFlow.
     """
     try:
-        model = StoredModel(request.card, request.files.__getitem__, request.files)
-        return make_download(request.format, model, request.description)
+        return request.make()
     except OSError as error:
         return error
     except Exception:
@@ -52,4 +50,5 @@ def main(modules: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    with hiding_unused_libraries("tensorflow"):
+        main(sys.argv[1:])

@@ -1,6 +1,8 @@
-"""Makes downloads in a child process, so that the API needs neither TensorFlow nor a free worker.
+"""Makes downloads for the API, which then needs neither TensorFlow nor a free worker.
 
 A *download* is a trained model as a file that runs without the service, such as an ONNX or a Keras file.
+The Keras file needs no large library and is made in less time than a process takes to start, so the API makes
+it itself. The others are made in a child process.
 
 The API pickles a `DownloadRequest` to the child, which is `__main__.py`. The child calls this package's
 `make_download`, and pickles back the file's bytes or an exception. The child is then kept for a while, since
@@ -18,6 +20,7 @@ from bolddriver_tables.options import Description
 
 from ..serving.reports import ModelCard
 from ..serving.stored import StoredModel
+from . import make_download
 
 MODULE = "bolddriver_models.export"
 ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "CUDA_VISIBLE_DEVICES": "-1"}
@@ -35,6 +38,10 @@ class DownloadRequest(NamedTuple):
     files: dict[str, bytes]
     description: Description
     """How the training table was read, so that the download can read a cell in the same way."""
+
+    def make(self) -> bytes:
+        model = StoredModel(self.card, self.files.__getitem__, self.files)
+        return make_download(self.format, model, self.description)
 
 
 class ExporterLost(Exception):
@@ -54,16 +61,18 @@ class Exporters(SpareChild):
         """Returns the file. If the child dies, as an idle one may have, a new one gets a second try."""
         # The encoding, the weights and the ONNX graph are the model itself. The histograms help to tell which
         # values are so rare that a download holds only their hashes (see `rare_values.py`). The model's other
-        # files tell of the rows that it learned from, so the child never sees them.
+        # files tell of the rows that it learned from, so no download's code sees them.
         names = {"encoding", "weights", "graph"} | {"histograms"}.intersection(model.names)
         request = DownloadRequest(format, model.card, {name: model.read(name) for name in names}, description)
+        if format == "keras":
+            return request.make()
         with suppress(ExporterLost):
             return self._ask(self.take() or _start(), request)
         return self._ask(_start(), request)
 
     def warm_up(self) -> None:
-        """Starts loading TensorFlow now, for a caller who knows that a Keras file will be asked for."""
-        self.keep(_start("keras"))
+        """Starts loading TensorFlow now, for a caller who knows that a SavedModel will be asked for."""
+        self.keep(_start(f"{MODULE}.saved_model"))
 
     def _ask(self, child: ChildProcess, request: DownloadRequest) -> bytes:
         try:
