@@ -160,3 +160,31 @@ def test_other_numbers_another_count_of_rows_and_a_restart_compile_nothing(tmp_p
     assert [count for count, _ in (first, *others)] == [2, 2, 2]
     # This process has not traced the first table's program before it, so TensorFlow's counters differ.
     assert work(tmp_path, (1, 300)) == [(0, first[1])]
+
+
+DEFAULT_JOBS = """
+import hashlib, pathlib, sys
+from unittest.mock import patch
+from bolddriver_models.training import device
+programs, *tasks = sys.argv[1:]
+device.prepare(programs=pathlib.Path(programs))
+from bolddriver_models.engine.loop import Loop
+from tests.models.data import blobs, curve
+from tests.models.support import train
+for task in tasks:
+    with patch.object(Loop, "advance", autospec=True, side_effect=Loop.advance) as tracing:
+        done = train({"blobs": blobs, "curve": curve}[task](100), epochs=2)
+    print(tracing.call_count, hashlib.sha256(done.networks.weights).hexdigest())
+"""
+
+
+@pytest.mark.slow
+def test_a_new_process_traces_nothing_that_others_have_and_gets_the_same_weights(tmp_path):
+    def default_jobs(*tasks):
+        command = [sys.executable, "-c", DEFAULT_JOBS, tmp_path, *tasks]
+        return subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True).split()
+
+    # Each graph is the first of its process, so TensorFlow gave the functions of both the same names.
+    (_, of_blobs), (traced, of_curve) = default_jobs("blobs"), default_jobs("curve")
+    assert traced == "1"
+    assert default_jobs("curve", "blobs") == ["0", of_curve, "0", of_blobs]

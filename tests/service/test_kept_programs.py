@@ -69,6 +69,27 @@ def test_only_the_damaged_program_is_deleted(kept_programs, damage, tmp_path):
     assert [damaged.exists(), sound.exists()] == [False, True]
 
 
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_graph_is_traced_once_for_each_key_unless_its_file_is_damaged(kept_programs, damage, tmp_path):
+    folder = kept_programs.keep_in(tmp_path, "setup")
+    graph = list(range(1000))
+    assert kept_programs.recall("a", lambda: graph) == graph
+    [file] = folder.iterdir()
+    assert kept_programs.recall("a", lambda: "traced again") == graph
+    assert kept_programs.recall("b", lambda: "another") == "another"
+    damage(file)
+    assert kept_programs.recall("a", lambda: "traced again") == "traced again"
+
+
+def test_other_code_traces_its_own_graphs(kept_programs, tmp_path):
+    (tmp_path / "library").mkdir()
+    kept_programs.__file__ = tmp_path / "library" / "backend" / "kept_programs.py"
+    for code, expected in [("a = 1", "first"), ("a = 2", "second")]:
+        (tmp_path / "library" / "loop.py").write_text(code)
+        kept_programs.keep_in(tmp_path / "programs", "setup")
+        assert kept_programs.recall("key", Mock(return_value=expected)) == expected
+
+
 def test_only_the_newest_programs_are_kept(kept_programs, tmp_path, monkeypatch):
     monkeypatch.setattr(kept_programs, "MOST_BYTES", 25)
     for setup, name in [("old", "a"), ("new", "b"), ("old", "c"), ("new", "d")]:

@@ -9,14 +9,21 @@ one. It leaves three things to us:
 - It trusts what it reads. A file with flipped bytes would be run as machine code, and after one that cannot
   be parsed TensorFlow refuses that program for as long as the process lives. So each file gets a checksum as
   soon as it is written, and `check` deletes those that no longer match. They are then compiled again.
+
+Before XLA can look for a program, Python must have traced it into a graph, which is slow too. So the folder
+also holds those graphs (see `recall`). Nothing but our code tells what a graph will be, so a digest of that
+code is a part of each one's name.
 """
 
 import errno
+import gzip
 import hashlib
 import logging
 import os
+import pickle
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +39,7 @@ MOST_BYTES = 256 * 2**20
 CHECKSUM_SUFFIX = ".sha256"
 
 _folder: Path | None = None
+_code_digest = b""
 _folder_changed_at: int | None = None
 """When the folder had last gained or lost a file, as of the last check."""
 _verified: set[tuple[Path, int]] = set()
@@ -50,7 +58,10 @@ def keep_in(root: Path, setup: object) -> Path | None:
 
     The `repr` of `setup` names the backend's version and whatever else of its own shapes the machine code.
     """
-    global _folder
+    global _folder, _code_digest
+    # It is taken at the start, since an upgrade may replace the files under a process that is running.
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    _code_digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).digest()
     flags = [flag for flag in os.getenv("XLA_FLAGS", "").split() if not flag.startswith("--xla_dump")]
     # The time of booting stands for the processor, the card and its driver.
     description = repr((setup, flags, psutil.boot_time()))
@@ -62,6 +73,24 @@ def keep_in(root: Path, setup: object) -> Path | None:
         log.warning("Compiled programs will not be kept: %s", error)
         _folder = None
     return _folder
+
+
+def recall(key: str, trace: Callable[[], T]) -> T:
+    """Give what `trace` gave any process for this key and the same code, or else call it and keep the result.
+
+    The key must tell all else that the result depends on.
+    """
+    if not _folder:
+        return trace()
+    file = _folder / f"{hashlib.sha256(_code_digest + key.encode()).hexdigest()}.graph"
+    # The checksum within a gzip file also catches one that another worker is still writing.
+    with suppress(OSError, EOFError, zlib.error):
+        return pickle.loads(gzip.decompress(file.read_bytes()))
+    traced = trace()
+    with suppress(OSError):  # The job does not need the file.
+        _delete(_checksum_of(file))
+        file.write_bytes(gzip.compress(pickle.dumps(traced), compresslevel=1, mtime=0))
+    return traced
 
 
 def check() -> None:

@@ -60,14 +60,14 @@ def place(array: Any) -> Any:
     return keras.ops.convert_to_tensor(array, array.dtype.name).block_until_ready()
 
 
-def jit(function: Callable[..., T]) -> Callable[..., T]:
+def jit(function: Callable[..., T], key: str = "") -> Callable[..., T]:
     compiled = jax.jit(function)
     # JAX returns before it has computed. Waiting makes an error, such as a lack of memory, come from this
     # call.
     return lambda *arguments: kept_programs.guarded(lambda: jax.block_until_ready(compiled(*arguments)))
 
 
-def interpret(function: Callable[..., T], shapes: Any) -> Callable[..., T]:
+def interpret(function: Callable[..., T], shapes: Any, key: str) -> Callable[..., T]:
     return function
 
 

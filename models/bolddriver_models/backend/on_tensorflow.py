@@ -5,12 +5,16 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf.device_properties_pb2 import NamedDevice
+from tensorflow.python.grappler.cluster import Cluster
+from tensorflow.python.grappler.tf_optimizer import OptimizeGraph
 
 from . import kept_programs
 from .graph_names import named_by_content
@@ -27,7 +31,9 @@ _device_scope = ExitStack()
 
 def start(threads: int | None, programs: Path | None) -> None:
     """Set the library up, before anything is computed. Compiled programs are kept under `programs`."""
-    folder = programs and kept_programs.keep_in(programs, (tf.__version__, threads or os.cpu_count()))
+    of_keras = keras.__version__, keras.config.floatx(), keras.config.epsilon()
+    setup = tf.__version__, np.__version__, of_keras, threads or os.cpu_count()
+    folder = programs and kept_programs.keep_in(programs, setup)
     if folder and '"' not in str(folder):  # The flag has no way to spell a quotation mark.
         flags = os.getenv("TF_XLA_FLAGS", "")
         os.environ["TF_XLA_FLAGS"] = f'--tf_xla_persistent_cache_directory="{folder}" {flags}'
@@ -84,35 +90,24 @@ def place(array: Any) -> Any:
         raise MemoryError(failure.message) from failure
 
 
-def jit(function: Callable[..., T]) -> Callable[..., T]:
+def jit(function: Callable[..., T], key: str = "") -> Callable[..., T]:
     """Compile a function of trees of tensors with XLA, once for each device and set of shapes.
 
     This is `tf.function(jit_compile=True)`, with a detour through `named_by_content` so that a program which
-    another process has compiled is found on disk.
+    another process has compiled is found on disk. With a `key`, which must tell all that the function depends
+    on besides its arguments, its traced graph is found there too.
     """
-    traced = tf.function(function, jit_compile=True, autograph=False)
+    compiling = tf.function(function, jit_compile=True, autograph=False)
     programs: dict[str, tuple[Callable[..., list[Any]], T]] = {}
-
-    def program(arguments: Any, specs: list[tf.TensorSpec]) -> tuple[Callable[..., list[Any]], T]:
-        graph = tf.Graph()
-        inputs, outputs = _trace(graph, traced, arguments, specs)
-        definition = named_by_content(graph.as_graph_def())
-        input_names, output_names = (
-            [each.name for each in tf.nest.flatten(end)] for end in (inputs, outputs)
-        )
-
-        def imported(*leaves: Any) -> list[Any]:
-            return tf.import_graph_def(definition, dict(zip(input_names, leaves, strict=True)), output_names)
-
-        structure = tf.nest.map_structure(lambda _: None, outputs)
-        return tf.compat.v1.wrap_function(imported, specs), structure
 
     def call(*arguments: Any) -> T:
         leaves = [tf.convert_to_tensor(each) for each in tf.nest.flatten(arguments)]
         specs = [tf.TensorSpec(each.shape, each.dtype) for each in leaves]
-        if (key := _signature(arguments, specs)) not in programs:
-            programs[key] = program(arguments, specs)
-        compiled, structure = programs[key]
+        if (signature := _signature(arguments, specs)) not in programs:
+            trace = partial(_trace, compiling, arguments, specs)
+            traced = kept_programs.recall(f"compiled {key} {signature}", trace) if key else trace()
+            programs[signature] = tf.compat.v1.wrap_function(traced.apply, specs), traced.outputs
+        compiled, structure = programs[signature]
         with tf.device(_device):  # The scope of `use_gpu` does not reach other threads.
             return tf.nest.pack_sequence_as(structure, kept_programs.guarded(lambda: compiled(*leaves)))
 
@@ -120,43 +115,84 @@ def jit(function: Callable[..., T]) -> Callable[..., T]:
 
 
 def interpret(
-    function: Callable[..., T], shapes: Callable[..., Sequence[tuple[int | None, ...]]]
+    function: Callable[..., T], shapes: Callable[..., Sequence[tuple[int | None, ...]]], key: str
 ) -> Callable[..., T]:
     """Trace a function once for many shapes, and run its graph on the CPU without compiling it.
 
     `shapes` is called with the arguments, and gives the shape of each of their leaves, with None for a length
-    that may vary. The results are NumPy arrays.
+    that may vary. `key` is as in `jit`. The results are NumPy arrays.
     """
     session = _session()
-    traces: dict[str, tuple[list[Any], T]] = {}
+    graphs: dict[str, tuple[list[Any], T]] = {}
 
-    def trace(arguments: Any, specs: list[tf.TensorSpec]) -> tuple[list[Any], T]:
+    def trace(arguments: Any, specs: list[tf.TensorSpec]) -> TracedGraph:
         _is_interpreted.set(True)
-        return _trace(session.graph, function, arguments, specs)
+        return _optimized(_trace(function, arguments, specs))
+
+    def add_to_session(traced: TracedGraph) -> tuple[list[Any], T]:
+        with session.graph.as_default():
+            ends = tf.import_graph_def(traced.graph, return_elements=traced.ends)
+        count = len(traced.inputs)
+        return ends[:count], tf.nest.pack_sequence_as(traced.outputs, ends[count:])
 
     def call(*arguments: Any) -> T:
         leaves = [np.asarray(memoryview(each)) for each in tf.nest.flatten(arguments)]
         specs = [*map(tf.TensorSpec, shapes(*arguments), (each.dtype for each in leaves))]
-        if (key := _signature(arguments, specs)) not in traces:
-            traces[key] = copy_context().run(trace, arguments, specs)
-        inputs, outputs = traces[key]
+        if (signature := _signature(arguments, specs)) not in graphs:
+            afresh = partial(copy_context().run, trace, arguments, specs)
+            graphs[signature] = add_to_session(kept_programs.recall(f"interpreted {key} {signature}", afresh))
+        inputs, outputs = graphs[signature]
         feed = dict(zip(inputs, leaves, strict=True))
         return kept_programs.guarded(lambda: session.run(outputs, feed))
 
     return call
 
 
+class TracedGraph(NamedTuple):
+    """A traced function as plain data, which can be kept on disk."""
+
+    graph: tf.compat.v1.GraphDef
+    inputs: list[str]
+    """The name of the tensor for each leaf of the arguments."""
+    outputs: Any
+    """The function's result, with a tensor's name for each leaf."""
+
+    @property
+    def ends(self) -> list[str]:
+        """The names of all inputs, and then of all outputs."""
+        return [*self.inputs, *tf.nest.flatten(self.outputs)]
+
+    def apply(self, *leaves: Any) -> list[Any]:
+        """Copy the graph into the one that is being traced, and give the leaves of its result there."""
+        inputs = dict(zip(self.inputs, leaves, strict=True))
+        return tf.import_graph_def(self.graph, inputs, tf.nest.flatten(self.outputs))
+
+
 def _signature(arguments: Any, specs: list[tf.TensorSpec]) -> str:
     return repr((_device, tf.nest.pack_sequence_as(arguments, specs)))
 
 
-def _trace(
-    graph: tf.Graph, function: Callable[..., T], arguments: Any, specs: list[tf.TensorSpec]
-) -> tuple[list[Any], T]:
-    """Add the function to the graph, and give its inputs and outputs there."""
-    with graph.as_default():
+def _trace(function: Callable[..., Any], arguments: Any, specs: list[tf.TensorSpec]) -> TracedGraph:
+    with tf.Graph().as_default() as graph:
         inputs = [tf.compat.v1.placeholder(spec.dtype, spec.shape) for spec in specs]
-        return inputs, function(*tf.nest.pack_sequence_as(arguments, inputs))
+        outputs = function(*tf.nest.pack_sequence_as(arguments, inputs))
+    input_names, output_names = tf.nest.map_structure(lambda each: each.name, (inputs, outputs))
+    return TracedGraph(named_by_content(graph.as_graph_def()), input_names, output_names)
+
+
+def _optimized(traced: TracedGraph) -> TracedGraph:
+    """Simplify the graph as a session would before its first run, so that the result can be kept too."""
+    # A made-up processor keeps the result the same on all machines. Without a speed, it is warned about.
+    properties = {"type": "CPU", "num_cores": 1, "frequency": 1000}
+    cpu = NamedDevice(name="/job:localhost/replica:0/task:0/device:CPU:0", properties=properties)
+    whole = tf.compat.v1.MetaGraphDef(graph_def=traced.graph)
+    # Some operations are merged only where the device is known.
+    for node in whole.graph_def.node:
+        node.device = cpu.name
+    # The optimizer reads from this list which tensors must stay.
+    whole.collection_def["train_op"].node_list.value.extend(traced.ends)
+    graph = OptimizeGraph(tf.compat.v1.ConfigProto(), whole, cluster=Cluster(devices=[cpu]))
+    return traced._replace(graph=named_by_content(graph))
 
 
 @cache
@@ -171,6 +207,7 @@ def _session() -> tf.compat.v1.Session:
     config = tf.compat.v1.ConfigProto(
         intra_op_parallelism_threads=1, inter_op_parallelism_threads=side_by_side, device_count={"GPU": 0}
     )
+    config.graph_options.rewrite_options.disable_meta_optimizer = True  # `_optimized` has done that.
     return tf.compat.v1.Session(graph=tf.Graph(), config=config)
 
 

@@ -114,7 +114,9 @@ def _repays_compiling(blueprint: Blueprint, inputs: Inputs, steps: int) -> bool:
 @lru_cache(maxsize=16)
 def compiled_program(blueprint: Blueprint, shapes: str) -> Program:
     """Compile the loop. `shapes` only joins the cache's key, so that each entry holds one program."""
-    return backend.jit(lambda inputs, state, steps: _advance(Loop, blueprint, inputs, state, steps))
+    return backend.jit(
+        lambda inputs, state, steps: _advance(Loop, blueprint, inputs, state, steps), repr(blueprint)
+    )
 
 
 @lru_cache(maxsize=16)
@@ -138,7 +140,7 @@ def interpreted_program(blueprint: Blueprint, networks: int) -> Callable[..., tu
             *_opened((state, steps), first_axis=1),
         ]
 
-    return backend.interpret(advance, shapes)
+    return backend.interpret(advance, shapes, repr(blueprint))
 
 
 def _opened(tree: Tree, first_axis: int) -> Iterator[Shape]:
