@@ -1,4 +1,8 @@
-"""The three ways to run: the whole service, one more worker, and a private service for a single command."""
+"""The three ways to run: the whole service, one more worker, and a private service for a single command.
+
+The store and the API take over a second to import, and a worker takes longer still to start. So this module
+imports them late, and a private service starts its worker first.
+"""
 
 import gc
 import logging
@@ -11,17 +15,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bolddriver_store import logs
-from bolddriver_store.broker import embedded_url
 from bolddriver_store.errors import SetupError, StoreError, Unavailable
 from bolddriver_store.ids import new_id
-from bolddriver_store.keys import new_secret
-from bolddriver_store.reconciler import reconciling
 from bolddriver_store.settings import Settings, load
-from bolddriver_store.store import Store
 
-from .supervisor import supervising
+from .supervisor import start_worker, supervising
+
+if TYPE_CHECKING:
+    from bolddriver_store.store import Store
 
 __all__ = ["StoreError", "check_worker", "private_service", "serve", "work"]
 
@@ -62,6 +66,8 @@ def work(settings: Settings) -> None:
 
 def check_worker(settings: Settings) -> None:
     """Fails unless a worker on this machine is ready. It serves as a container's health check."""
+    from bolddriver_store.store import Store
+
     with closing(Store(settings)) as store:
         if not any(worker.host == socket.gethostname() for worker in store.workers.alive()):
             raise Unavailable("No worker on this machine is ready.")
@@ -83,12 +89,28 @@ def private_service(
     """Runs an API in this process on a free loopback port, with a worker that takes only its jobs.
 
     It shares the data directory with any other commands, and prints nothing. A job that is unfinished at the
-    end is handed back to the queue, for the next `bolddriver serve`. With `downloads`, it gets ready to make
-    one while the model trains.
+    end is handed back to the queue, for the next `bolddriver serve`. With `downloads`, it loads TensorFlow
+    for a SavedModel while the model trains.
     """
     with ExitStack() as stack:
-        # A broker of its own, or its worker would swallow the messages meant for others.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        worker_log = stack.enter_context((folder / "worker.log").open("w"))
+        worker = None
+        if trains:
+            worker = stack.enter_context(start_worker(worker_log))
+            stack.callback(worker.kill)  # In case no supervisor takes it over.
+        else:
+            from bolddriver_tables import parser_process
+
+            # No worker needs the other cores, and most such services are asked to read a file.
+            parser_process.warm_up()
+
+        from bolddriver_store.broker import embedded_url
+        from bolddriver_store.keys import new_secret
+        from bolddriver_store.reconciler import reconciling
+        from bolddriver_store.store import Store
+
+        # A broker of its own, or its worker would swallow the messages meant for others.
         settings = load(data_dir).model_copy(update={"broker_url": embedded_url(folder)})
         store = stack.enter_context(closing(Store(settings)))
         store.set_up()
@@ -96,16 +118,16 @@ def private_service(
             logging.getLogger(name).addHandler(logging.NullHandler())
         name, key = new_id("svc"), new_secret()
         stack.enter_context(reconciling(store))
-        worker_log = stack.enter_context((folder / "worker.log").open("w"))
-        stack.enter_context(supervising(store, int(trains), worker_log, only_posted_by=name))
+        # At the end, the API is told to stop first and is waited for last, so the worker stops meanwhile.
+        api = stack.enter_context(ExitStack())
+        stack.enter_context(supervising(store, int(trains), worker_log, name, worker))
 
-        # The worker takes longer to start, so it goes first.
         from bolddriver_api.app import create_app
         from bolddriver_api.service import Private
 
         from .http import Server, listen, url_of
 
-        listener = stack.enter_context(listen("127.0.0.1", 0))
+        listener = api.enter_context(listen("127.0.0.1", 0))
         app = create_app(store, trains=trains, private=Private(name, key))
         if downloads:
             app.state.service.exporters.warm_up()
@@ -113,16 +135,19 @@ def private_service(
         url = url_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
         thread.start()
+        api.callback(thread.join)
         try:
             yield PrivateService(url, key)
         finally:
             server.should_exit = True
-            thread.join()
 
 
 @contextmanager
-def _running(settings: Settings) -> Iterator[Store]:
+def _running(settings: Settings) -> Iterator["Store"]:
     """Opens and migrates the store, and runs the reconciler while the block lasts."""
+    from bolddriver_store.reconciler import reconciling
+    from bolddriver_store.store import Store
+
     logs.configure(settings, sys.stderr)
     with closing(Store(settings)) as store:
         store.set_up()

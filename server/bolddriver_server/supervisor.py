@@ -14,25 +14,45 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
-from typing import IO, TextIO, cast
+from typing import IO, TYPE_CHECKING, TextIO, cast
 
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_store.errors import SetupError, surviving
 from bolddriver_store.ids import new_id
-from bolddriver_store.store import Store
 from bolddriver_worker.launch import SHUTDOWN_GRACE_SECONDS, Launch
+
+if TYPE_CHECKING:
+    from bolddriver_store.store import Store
 
 log = logging.getLogger(__name__)
 
 
+def start_worker(log_file: TextIO) -> subprocess.Popen[str]:
+    """Starts a worker process, which begins its imports and then waits to be sent its `Launch`."""
+    # -P keeps the current folder's files from shadowing the worker's imports.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-X", "faulthandler", "-m", "bolddriver_worker"],
+        stdin=subprocess.PIPE,
+        stdout=log_file,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+    )
+
+
 @contextmanager
 def supervising(
-    store: Store, count: int, log_file: TextIO, only_posted_by: str | None = None
+    store: "Store",
+    count: int,
+    log_file: TextIO,
+    only_posted_by: str | None = None,
+    started: subprocess.Popen[str] | None = None,
 ) -> Iterator[None]:
     """Runs `count` workers while the block lasts.
 
     At the end each is asked to hand back its work, and is killed if it takes too long. With `only_posted_by`,
-    they take only the work of the private service with that name.
+    they take only the work of the private service with that name. `started` is a process from
+    `start_worker`, which becomes the first worker.
     """
     if count and store.settings.worker_backend == "jax" and not find_spec("jax"):
         # Each worker would die as it starts, and be replaced by another that does.
@@ -40,7 +60,9 @@ def supervising(
             "BOLDDRIVER_WORKER_BACKEND=jax needs bolddriver's `jax` extra, or `jax-gpu` for an NVIDIA card. "
             "Install it."
         )
-    supervisors = [Supervisor(store, log_file, only_posted_by) for _ in range(count)]
+    supervisors = [
+        Supervisor(store, log_file, only_posted_by, None if place else started) for place in range(count)
+    ]
     try:
         for supervisor in supervisors:
             supervisor.start()
@@ -62,11 +84,18 @@ class Supervisor(threading.Thread):
     time.
     """
 
-    def __init__(self, store: Store, log_file: TextIO, only_posted_by: str | None) -> None:
+    def __init__(
+        self,
+        store: "Store",
+        log_file: TextIO,
+        only_posted_by: str | None,
+        started: subprocess.Popen[str] | None,
+    ) -> None:
         super().__init__(name="supervisor", daemon=True)
         self._store = store
         self._log_file = log_file
         self._only_posted_by = only_posted_by
+        self._first_process = started
         self._process: subprocess.Popen[str] | None = None
         self._starting = threading.Lock()
         self._done = threading.Event()
@@ -94,15 +123,8 @@ class Supervisor(threading.Thread):
         with self._starting:
             if self._done.is_set():
                 return False
-            # -P keeps the current folder's files from shadowing the worker's imports.
-            process = self._process = subprocess.Popen(
-                [sys.executable, "-P", "-X", "faulthandler", "-m", "bolddriver_worker"],
-                stdin=subprocess.PIPE,
-                stdout=self._log_file,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-            )
+            process = self._process = self._first_process or start_worker(self._log_file)
+            self._first_process = None
         last_lines: deque[str] = deque(maxlen=30)
         with suppress(BrokenPipeError), process:
             print(launch.model_dump_json(), file=process.stdin, flush=True)

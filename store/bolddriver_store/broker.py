@@ -14,17 +14,18 @@ import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
-import redis
 from celery import Celery
 from kombu.connection import Connection
-from redis.exceptions import ClusterCrossSlotError, ClusterDownError, NoPermissionError
 
 from .errors import SetupError
 from .records import Device
 from .settings import Settings
+
+if TYPE_CHECKING:
+    import redis
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +119,8 @@ class Broker:
 
     def _check_redis(self) -> None:
         """Refuses a Redis URL that can never work. A server that is only down gets a warning."""
+        import redis  # Late, so that a command with the embedded broker starts sooner.
+
         try:
             with self._connect() as connection:
                 transport = connection.transport.establish_connection()
@@ -146,11 +149,13 @@ class Broker:
             log.warning("The broker took no message: %s", error)
 
 
-def _refuse_cluster(client: redis.Redis) -> None:
+def _refuse_cluster(client: "redis.Redis") -> None:
     """Raises `SetupError` for a Redis Cluster, where kombu's commands on several keys at once would fail.
 
     It tries a harmless command of that kind. INFO would tell too, but Redis users are often denied it.
     """
+    from redis.exceptions import ClusterCrossSlotError, ClusterDownError, NoPermissionError
+
     try:
         with suppress(NoPermissionError):
             client.exists(*(KEY_PREFIX + queue for queue in get_args(Device)))

@@ -23,6 +23,7 @@ from sqlalchemy import (
     exc,
     false,
     func,
+    inspect,
     literal_column,
     make_url,
     select,
@@ -49,6 +50,8 @@ OPENINGS = {
     "postgresql": "SET LOCAL idle_in_transaction_session_timeout = '10s'",
 }
 POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": 15}
+# The revisions are numbered from 0001, with one file for each.
+MIGRATIONS = Path(__file__).parent / "migrations" / "versions"
 # PostgreSQL's advisory locks are named by any 64-bit number.
 MIGRATION_LOCK = int.from_bytes(b"bolddrvr")
 # This is the first version that has RETURNING.
@@ -119,17 +122,11 @@ class Database:
 
         Other processes wait meanwhile, and then find nothing to do.
         """
-        from alembic import command, config, util
-
         with self.write() as connection:
             if self.engine.name == "postgresql":
                 connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-            alembic = config.Config(attributes={"connection": connection})
-            alembic.set_main_option("script_location", "bolddriver_store:migrations")
-            try:
-                command.upgrade(alembic, "head")
-            except util.CommandError as error:
-                raise SetupError(f"The database belongs to a newer bolddriver ({error}).") from error
+            if not _has_newest_tables(connection):
+                _migrate_tables(connection)
             upgrade_rows(connection)
 
     @contextmanager
@@ -146,6 +143,25 @@ class Database:
             if isinstance(error, exc.TimeoutError | exc.OperationalError) or error.connection_invalidated:
                 raise Unavailable("The database does not answer.") from cause or error
             raise
+
+
+def _has_newest_tables(connection: Connection) -> bool:
+    """Tells whether every migration has run, without Alembic, whose import would slow down each command."""
+    if not inspect(connection).has_table("alembic_version"):
+        return False
+    revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    return revision == f"{len(list(MIGRATIONS.glob('*.py'))):04}"
+
+
+def _migrate_tables(connection: Connection) -> None:
+    from alembic import command, config, util
+
+    alembic = config.Config(attributes={"connection": connection})
+    alembic.set_main_option("script_location", "bolddriver_store:migrations")
+    try:
+        command.upgrade(alembic, "head")
+    except util.CommandError as error:
+        raise SetupError(f"The database belongs to a newer bolddriver ({error}).") from error
 
 
 def _connect(settings: Settings) -> Engine:

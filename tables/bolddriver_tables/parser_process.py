@@ -52,6 +52,11 @@ def parse(request: dict[str, Any], limits: ReadLimits) -> Any:
     return answer
 
 
+def warm_up() -> None:
+    """Start a child now, unless one is idle, so that the next file need not wait for its imports."""
+    _spare.keep(_small_child(_spare.take(), _MOST_IDLE_BYTES))
+
+
 def _renew(most_bytes: float) -> None:
     """Replace the idle child if it is still large."""
     if child := _spare.take():

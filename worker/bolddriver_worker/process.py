@@ -23,7 +23,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from queue import Empty, SimpleQueue
 
+from bolddriver_models.core.unused_libraries import hiding_unused_libraries
 from bolddriver_store.broker import WAKE
 from bolddriver_store.errors import Fenced, Unavailable, surviving
 from bolddriver_store.records import Work, Worker
@@ -63,6 +65,8 @@ class WorkerProcess:
         self._warm_ups_done = 0
         self._claiming = threading.Lock()
         self._stopping_since: float | None = None
+        # It cuts the main thread's sleep short. Unlike an `Event`, it is safe to use in a signal's handler.
+        self._alarms: SimpleQueue[None] = SimpleQueue()
 
     def run(self) -> None:
         """Works until the process is to exit. It must be called in the main thread, which takes signals."""
@@ -74,7 +78,6 @@ class WorkerProcess:
                 return
             time.sleep(0.02)
         worker = starting.result()
-        threading.Thread(target=self._listen, args=[worker], name="celery", daemon=True).start()
         self._attend(worker)
         with surviving("The worker"), suppress(Unavailable):
             self._store.workers.remove(worker.id)
@@ -87,12 +90,13 @@ class WorkerProcess:
         has_card = gpus.reserve_gpu(settings.data_dir)
         advice = gpus.find_fault(settings) if has_card else None
         on_gpu = has_card and not advice
-        device_name = device.prepare(
-            settings.worker_backend,
-            threads=settings.worker_threads,
-            programs=settings.programs_dir,
-            gpu=on_gpu,
-        )
+        with hiding_unused_libraries(settings.worker_backend):
+            device_name = device.prepare(
+                settings.worker_backend,
+                threads=settings.worker_threads,
+                programs=settings.programs_dir,
+                gpu=on_gpu,
+            )
         # What the imports made stays for good, so no collection needs to look at it again.
         gc.freeze()
         gc.enable()
@@ -141,6 +145,9 @@ class WorkerProcess:
         """Runs the main thread's loop, which renews the lease and announces the worker, until it may exit."""
         next_beat = 0.0
         looking = self._engine.submit(self._work_until_idle, worker)
+        # Celery's start would slow down work that is waiting already, and only an idle worker needs it.
+        listener = threading.Thread(target=self._listen, args=[worker], name="celery", daemon=True)
+        looking.add_done_callback(lambda _: listener.start())
         while not self._may_exit():
             if lease := self._lease:
                 if self._stopping_since:
@@ -155,7 +162,8 @@ class WorkerProcess:
                 if looking.done():
                     looking.result()
                     looking = self._engine.submit(self._work_until_idle, worker)
-            time.sleep(TICK_SECONDS)
+            with suppress(Empty):
+                self._alarms.get(timeout=TICK_SECONDS)
 
     def _work_until_idle(self, worker: Worker) -> None:
         """Claims and does one unit of work after another, until none is left or the worker is stopping."""
@@ -195,8 +203,8 @@ class WorkerProcess:
     def _warm_up_if_rested(self) -> None:
         """Runs the next warm-up job, if the worker has been idle for a while.
 
-        These tiny jobs trace the usual training programs, so that a person's first job need not. Each call
-        runs only one, so work that comes meanwhile waits for one at most.
+        These tiny jobs load or trace the usual training programs, so that a person's first job need not.
+        Each call runs only one, so work that comes meanwhile waits for one at most.
         """
         from bolddriver_models.backend.kept_programs import UnusablePrograms
         from bolddriver_models.training.warm_up import WARM_UP_JOBS, warm_up
@@ -234,6 +242,7 @@ class WorkerProcess:
     def _stop(self) -> None:
         """Begins to shut down. The current work is handed back, and no more is claimed."""
         self._stopping_since = self._stopping_since or time.monotonic()
+        self._alarms.put(None)
 
     def _stop_with_supervisor(self) -> None:
         """Waits until the supervisor is gone, and then stops the worker."""

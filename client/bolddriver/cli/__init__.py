@@ -1,5 +1,6 @@
 """The `bolddriver` command. `commands.py` lists its subcommands, whose docstrings are their help texts."""
 
+import gc
 import signal
 import sys
 
@@ -18,3 +19,6 @@ def main() -> None:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(128 + signal.SIGINT)
+    finally:
+        # Python's exit would otherwise search all that was imported for garbage, several times.
+        gc.freeze()

@@ -13,6 +13,7 @@ import typer
 
 from ..client import ApiError, BolddriverError, Client, Job, Sweep, Unreachable
 from ..client.client import succeeded
+from ..client.files import format_of
 from ..client.progress import Bar
 from ..client.resources import UploadOptions
 from .findings import Reporter
@@ -42,13 +43,16 @@ def launch(
         raise BolddriverError("--no-wait leaves before there is a model, so leave out --output.")
     if not no_wait:
         check_model_file(output, files)
+    needs_tensorflow = output is not None and format_of(output) == "saved_model"
 
     with ExitStack() as stack:
         with Bar().shown() as bar:
             with _on_interrupt("Interrupted before anything was trained."):
                 bar.show("Starting")
                 # A private worker warms up while the table is read.
-                client = stack.enter_context(connect(url, data_dir, trains=not no_wait))
+                client = stack.enter_context(
+                    connect(url, data_dir, trains=not no_wait, downloads=needs_tensorflow)
+                )
                 with client.dataset_for(table_in(files), bar, **options) as dataset:
                     reporter.report(dataset.findings)
                     work = submit(client, dataset.id)

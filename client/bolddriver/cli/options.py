@@ -91,15 +91,15 @@ def remote_url(url: str | None, data_dir: Path | None) -> str | None:
 
 
 def connect(
-    url: str | None, data_dir: Path | None, *, trains: bool = False
+    url: str | None, data_dir: Path | None, *, trains: bool = False, downloads: bool = False
 ) -> AbstractContextManager[Client]:
     """Gives a client for the running service, or else starts a private one. That has a worker only if it
-    `trains`.
+    `trains`, and `downloads` tells it that a SavedModel will be asked for.
     """
     if remote := remote_url(url, data_dir):
         return Client(remote)
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    return Client.private(data_dir, trains=trains, downloads=trains)
+    return Client.private(data_dir, trains=trains, downloads=downloads)
 
 
 def read_options(read: list[str] | None, types: list[str] | None) -> UploadOptions:
