@@ -19,6 +19,7 @@ SPECIAL_CASES = {
     "concatenate": lambda x: ops.concatenate([x, 1 - x], axis=1),
     "cumsum": lambda x: ops.cumsum(x, axis=1),
     "expand_dims": lambda x: ops.expand_dims(x, 1),
+    "gelu": lambda x: ops.gelu(x, approximate=False),
     "get_item": lambda x: x[:, 1:3],
     "matmul": lambda x: ops.matmul(x, CONSTANT[:, None]),
     "max": lambda x: ops.max(x, axis=1, initial=2.5),
