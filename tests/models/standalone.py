@@ -120,8 +120,9 @@ def _looked_up(encoding, inputs, predicted, keys, sums):
     for row, own in enumerate(np.nan_to_num(np.clip(scaled, -(2**52), 2**52), nan=2**52 + 1)):
         total = sum(int(value) * 3 ** (39 * place) for place, value in enumerate(own, start=1))
         if (seen := table.get(total % (2**31 - 1) * 2_097_143 + total % 2_097_143)) is not None:
-            predicted[row] = (seen[1:] + lookup["prior_rows"] * predicted[row]) / (
-                seen[0] + lookup["prior_rows"]
+            counts, totals = np.split(seen, [lookup["counts"]])
+            predicted[row] = (totals + lookup["prior_rows"] * predicted[row]) / (
+                counts + lookup["prior_rows"]
             )
     return predicted
 

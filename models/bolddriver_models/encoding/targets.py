@@ -324,8 +324,8 @@ def _read_words(cells: Cells, classes: list[Label], unknown: float) -> NDArray[n
 
 
 def has_truth(truth: Truth) -> NDArray[np.bool_]:
-    """Flags the rows in which no target is missing."""
-    return ~np.isnan(truth.sum(axis=1))
+    """Flags the rows that have at least one of their targets."""
+    return np.logical_not(np.isnan(truth).all(axis=1))
 
 
 def _is_never_negative(truth: Truth) -> Annotated[NDArray[np.bool_], "values"]:

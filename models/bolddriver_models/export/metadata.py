@@ -87,7 +87,8 @@ RUNNING: dict[Format, list[str]] = {
         " `spread` of the encoding's `target`, and get its `centre` added. Take their exponential if it has"
         " a `log_floor`, and otherwise raise to 0 those that are `never_negative`.",
         "For classes, a single sigmoid p gives (1 - p, p), linear outputs are kept within 1e-7 and 1, and"
-        " each row is divided by its sum.",
+        " each row is divided by its sum. For `labels`, each sigmoid is the probability of one of the"
+        " `values`.",
         "If the network's `count` is above 1, each array has a first axis for the networks. Take the mean of"
         " their predictions.",
     ],
@@ -119,8 +120,8 @@ LOOKUP = [
     " +-2^52, drop the fractions, and put 2^52 + 1 for a gap.",
     f"For each prime p of {PRIMES}, h is the sum of value i times {MULTIPLIER}^i, from i = 1, mod p."
     f" The key is the first h * {PRIMES[1]} + the second.",
-    "If the key is in lookup_keys, let s be that row of lookup_sums. The prediction then becomes"
-    " (s[1:] + `prior_rows` * prediction) / (s[0] + `prior_rows`).",
+    "If the key is in lookup_keys, let s be that row of lookup_sums, and c the lookup's `counts`. The"
+    " prediction then becomes (s[c:] + `prior_rows` * prediction) / (s[:c] + `prior_rows`).",
 ]
 """The last steps of an npz file whose model knows entities or rows that it has seen."""
 
@@ -140,7 +141,9 @@ TREND = [
 def output_names(encoding: Encoding) -> list[str]:
     """Returns names that no input has, for the prediction and for a Bayesian model's standard deviation."""
     taken = [entry.name for entry in encoding.inputs]
-    return [unique(name, taken) for name in ("probabilities" if encoding.target.classes else "value", "std")]
+    return [
+        unique(name, taken) for name in ("probabilities" if encoding.target.vocabulary else "value", "std")
+    ]
 
 
 def metadata(model: StoredModel, description: Description, format: Format) -> dict[str, Any]:
@@ -155,6 +158,7 @@ def metadata(model: StoredModel, description: Description, format: Format) -> di
         "task": model.card.task,
         "target": model.card.spec.target,
         "classes": encoding.target.classes,
+        "labels": encoding.target.labels,
         "values": encoding.target.names or None,
         "inputs": [
             code.model_dump(include=set(Input.model_fields)) | {"dtype": code.dtype}

@@ -210,7 +210,8 @@ class Recipe:
 
     @property
     def classifies(self) -> bool:
-        return self.roles.task == "classification"
+        """Whether the job predicts classes or labels, and not amounts."""
+        return self.roles.task != "regression"
 
     @property
     def is_linear(self) -> bool:
@@ -271,6 +272,8 @@ class Recipe:
             return output
         if self.request.loss:
             return LOSSES[self.request.loss].needs_output or ("sigmoid" if self.classifies else "linear")
+        if self.roles.task == "multilabel":
+            return "sigmoid"
         return self.class_output if self.classifies else "linear"
 
     def _optimizer_type(self) -> str:

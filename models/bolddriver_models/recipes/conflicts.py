@@ -107,7 +107,20 @@ def _check_objective(spec: Spec, roles: Roles) -> None:
         "/loss",
         f"The loss `{spec.loss}` needs the output `{needed}`, not `{output}`. `squared_error` suits any.",
     )
-    if spec.task == "classification":
+    if spec.task == "multilabel":
+        refuse_if(
+            output != "sigmoid",
+            "/loss" if needed else "/network/output",
+            "Each of several labels has a probability of its own, so `multilabel` needs a `sigmoid` output, "
+            "with `cross_entropy` or `squared_error`.",
+        )
+        refuse_if(
+            spec.class_weights,
+            "/class_weights",
+            "`multilabel` takes no class weights. To find more of a rare label, predict with a lower "
+            "`threshold` for it.",
+        )
+    if spec.task != "regression":
         refuse_if(
             not LOSSES[spec.loss].suits_classes,
             "/loss",
@@ -331,7 +344,7 @@ def _check_bayesian(spec: Spec) -> None:
         pointer,
         "`bayesian` weighs the evidence for one network on all its rows. It takes no `folds` or `members`.",
     )
-    if spec.task == "classification":
+    if spec.task != "regression":
         is_likelihood = spec.loss in ("cross_entropy", "log_likelihood")
     else:
         is_likelihood = spec.loss == "squared_error" and spec.network.output == "linear"

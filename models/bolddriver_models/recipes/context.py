@@ -23,11 +23,11 @@ from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import nearest_name
 
 from ..core.errors import SpecError
-from ..encoding.targets import count_classes, count_words, has_truth, read_truth
+from ..encoding.targets import count_classes, count_words, find_vocabulary, has_truth, read_truth
 from ..serving.reports import ModelCard
 from ..validation.entities import Entity, entity_candidates, find_entity
 from ..validation.shared_targets import ComparableTargets
-from .time_columns import TimeColumns, find_time_columns
+from .time_columns import TimeColumns, counted_rows, find_time_columns
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,16 @@ class JobContext:
         """A function from a column's name to the number of rows that each of its values has."""
         return cache(lambda name: count_classes(self.read_column(name)))
 
+    def rows_with_target(self, targets: Sequence[Column]) -> int:
+        """Counts the rows that have at least one of these targets."""
+        if len(targets) > 1 and all(column.missing for column in targets):
+            return self._rows_with_any(tuple(column.name for column in targets))
+        return self.data.rows - min((column.missing for column in targets), default=0)
+
+    @cached_property
+    def _rows_with_any(self) -> Callable[[tuple[str, ...]], int]:
+        return cache(lambda names: int(counted_rows(self.read_column, names, None).sum()))
+
     def words_in(self, column: Column) -> dict[str, int]:
         """Finds the words that recur in a column of numbers, such as "other", and counts the rows of each.
 
@@ -115,7 +125,7 @@ class JobContext:
             others = [column for column in self.data.columns if column.name not in targets]
             if not (candidates := entity_candidates(others, self.data.rows)):
                 return None
-            classes = list(self.counts_in(targets[0])) if task == "classification" else None
+            classes = find_vocabulary(task, targets, self.counts_in)
             truth = read_truth({name: self.read_column(name) for name in targets}, targets, classes)
             counted = has_truth(truth)
             comparable = ComparableTargets.of(truth[counted], are_classes=classes is not None)

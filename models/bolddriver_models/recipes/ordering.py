@@ -40,16 +40,15 @@ def order_validation(request: JobRequest, context: JobContext, findings: list[Fi
     asked = request.validation
     if asked is None or asked.dataset_id is not None:
         return request
-    # This holds the count of missing cells in each target. It is short if the table lacks a target,
-    # which is refused later, when the columns are given their roles.
-    target_gaps = [column.missing for column in context.data.columns if column.name in request.targets]
-    rows_with_target = context.data.rows - max(target_gaps, default=0)
+    # This list is short if the table lacks a target, which is refused later, when columns get their roles.
+    targets = [column for column in context.data.columns if column.name in request.targets]
+    rows_with_target = context.rows_with_target(targets)
     if rows_with_target < FEWEST_ROWS_TO_SPLIT and not request.sets_validation:
         return request
 
     validation = _inherited(asked, context)
     is_split_at_random = not (validation.order_by or validation.group_by or validation.horizon)
-    if is_split_at_random and len(target_gaps) == len(request.targets):
+    if is_split_at_random and len(targets) == len(request.targets):
         dates, milestones = context.time_columns(request.targets, _weights(request, context))
         if dates:
             candidates = [] if asked.fraction or asked.folds else dates

@@ -13,7 +13,7 @@ from bolddriver_answers.work import RowCounts
 from bolddriver_tables.findings import ReaderFinding
 
 from ..core.findings import TrainingFinding
-from ..encoding.targets import has_truth, read_truth
+from ..encoding.targets import find_vocabulary, has_truth, read_truth
 from ..spec import Spec
 from .context import JobContext
 
@@ -30,10 +30,10 @@ def count_rows(spec: Spec, context: JobContext, skipped: Mapping[str, int]) -> R
     if spec.row_weights is not None:
         has_weight = context.read_column(spec.row_weights).values > 0
     is_used = has_weight.copy()
-    for name in spec.targets:
-        if data.column(name, "/target").missing:
-            classes = None if spec.task == "regression" else list(context.counts_in(name))
-            is_used &= has_truth(read_truth({name: context.read_column(name)}, [name], classes))
+    if all(data.column(name, "/target").missing for name in spec.targets):
+        table = {name: context.read_column(name) for name in spec.targets}
+        classes = find_vocabulary(spec.task, spec.targets, context.counts_in)
+        is_used &= has_truth(read_truth(table, spec.targets, classes))
     totals = skipped.get(ReaderFinding.SKIPPED_TOTAL, 0)
     return RowCounts(
         read=data.rows + sum(skipped.values()),

@@ -1,7 +1,8 @@
-"""Finding the target columns, and deciding between classification and regression.
+"""Finding the target columns, and deciding on the task.
 
-A request's own `task` always holds. Without one, words are classes, and dates, arrays and several targets are
-values. A column of numbers takes more thought, as 0 to 9 may be digits, or counts of claims:
+A request's own `task` always holds. Without one, words are classes, and dates and arrays are values. Several
+targets are labels if each has two values, unless step 1 below says otherwise, and else they are values too.
+A single column of numbers takes more thought, as 0 to 9 may be digits, or counts of claims:
 
 1. A loss, an output or a scaling that suits only regression decides for that.
 2. Two different numbers are classes. More are values if they have fractions, or hardly repeat.
@@ -28,6 +29,7 @@ from bolddriver_tables.entity_names import is_named_like_entity
 from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..core.partial import given
+from ..encoding.labels import two_values
 from ..encoding.whole_numbers import Meaning, meaning_of
 from ..methods.losses import LOSSES
 from ..spec import JobRequest
@@ -58,21 +60,24 @@ class Goal(NamedTuple):
     targets: list[Column]
     """The columns' descriptions. In these, a word that is a class counts as a value and not as a gap."""
     rows: int
-    """How many rows have a target. With several targets it is an upper bound, from the one with most gaps."""
+    """How many rows have at least one of the targets."""
 
 
 def find_goal(request: JobRequest, context: JobContext, findings: list[Finding]) -> Goal:
     """Returns the task and the targets, and raises `SpecError` if they do not suit each other."""
     targets = _targets(request, context.data)
-    if any(target.missing == context.data.rows for target in targets):
-        raise SpecError("/target", f"No row has a value for {names_of(targets)}.")
+    if empty := [target for target in targets if target.missing == context.data.rows]:
+        raise SpecError("/target", f"No row has a value for {names_of(empty)}.")
     task = request.task or _infer_task(request, targets, context, findings)
-    if task == "classification":
+    if task == "multilabel":
+        _check_labels(targets, context)
+    if task != "regression":
         targets = [_with_words(target, context) for target in targets]
     else:
         findings += [_words_finding(each, words) for each in targets if (words := context.words_in(each))]
-    rows = context.data.rows - max(target.missing for target in targets)
-    _check_task(task, targets, rows, known_classes=context.parent is not None)
+    rows = context.rows_with_target(targets)
+    if task != "multilabel":
+        _check_task(task, targets, rows, known_classes=context.parent is not None)
     return Goal(task, targets, rows)
 
 
@@ -89,11 +94,53 @@ def _can_be_classes(targets: list[Column]) -> bool:
     return len(targets) == 1 and targets[0].type != "date" and targets[0].shape in (None, [1])
 
 
+def _is_label(target: Column, context: JobContext) -> bool:
+    """Returns whether the column has two values, or only one whose opposite is clear, such as 0."""
+    may_be = _can_be_classes([target]) and target.distinct <= 2
+    return may_be and two_values(context.counts_in(target.name)) is not None
+
+
+def _check_labels(targets: list[Column], context: JobContext) -> None:
+    """Refuses targets that are not several labels. A model that is continued knows their values already."""
+    if len(targets) < 2:
+        raise SpecError(
+            "/task",
+            "`multilabel` takes a list of two or more targets. For one, set `task` to 'classification'.",
+        )
+    if not context.parent and (others := [each for each in targets if not _is_label(each, context)]):
+        raise SpecError(
+            "/target",
+            "Each target of `multilabel` needs two values, such as 0 and 1 or no and yes. "
+            f"That is not so for {names_of(others)}.",
+        )
+
+
+def _output_of(request: JobRequest) -> str | None:
+    """Returns the output activation that the request names, or that its loss needs."""
+    return given(request.network).get("output") or (request.loss and LOSSES[request.loss].needs_output)
+
+
+def _asks_for_values(request: JobRequest) -> bool:
+    """Returns whether the request has a loss, an output or a scaling that suits only regression."""
+    is_scaled = given(request.scaling).get("target", "none") != "none"
+    has_regression_loss = request.loss is not None and not LOSSES[request.loss].suits_classes
+    return is_scaled or _output_of(request) == "exponential" or has_regression_loss
+
+
 def _infer_task(
     request: JobRequest, targets: list[Column], context: JobContext, findings: list[Finding]
 ) -> Task:
     """Returns the task for a request that names none. For whole numbers it adds a finding that says so."""
     target = targets[0]
+    may_be_labels = len(targets) > 1 and not _asks_for_values(request) and _output_of(request) != "linear"
+    if may_be_labels and all(_is_label(each, context) for each in targets):
+        if all(each.type == "number" for each in targets):
+            detail = (
+                "Each target has two values, so the task is multilabel. Set `task` to 'regression' if "
+                "that is wrong."
+            )
+            findings.append(TrainingFinding.TASK.finding(detail))
+        return "multilabel"
     if not _can_be_classes(targets):
         return "regression"
     if target.type in ("category", "text"):
@@ -114,10 +161,8 @@ def _task_of_numbers(request: JobRequest, target: Column, context: JobContext) -
 
     The tests go from the surest sign to the weakest, and the first that applies decides.
     """
-    output = given(request.network).get("output") or (request.loss and LOSSES[request.loss].needs_output)
-    is_scaled = given(request.scaling).get("target", "none") != "none"
-    has_regression_loss = request.loss and not LOSSES[request.loss].suits_classes
-    if is_scaled or output == "exponential" or has_regression_loss:
+    output = _output_of(request)
+    if _asks_for_values(request):
         return "regression", ""
     if target.distinct <= 2:
         return "classification", ""
@@ -169,11 +214,13 @@ def _check_task(task: Task, targets: list[Column], rows: int, *, known_classes: 
             raise SpecError(
                 "/task" if len(targets) == 1 else "/target",
                 f"Regression needs numbers, but {names_of(words)} holds words. "
-                "Classification takes such a column, as the only target.",
+                "Classification takes such a column as the only target, and `multilabel` several that each "
+                "have two values.",
             )
     elif not _can_be_classes(targets):
+        others = "regression or `multilabel`" if len(targets) > 1 else "regression"
         raise SpecError(
-            "/task", f"Classification takes one column of classes, so {names_of(targets)} needs regression."
+            "/task", f"Classification takes one column of classes, so {names_of(targets)} needs {others}."
         )
     elif known_classes:
         return

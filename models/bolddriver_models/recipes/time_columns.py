@@ -28,7 +28,7 @@ from ..core.arrays import Mask, Rows
 from ..validation.seen import digest_rows
 from ..validation.series import UNIQUE_SHARE, find_series, number_series
 from ..validation.splits import has_value
-from ..validation.time_dependence import STANDARD_ERRORS, is_calendar, movement, signals_of
+from ..validation.time_dependence import MOST_SIGNALS, STANDARD_ERRORS, is_calendar, movement, signals_of
 from ..validation.time_order import Times
 
 FEWEST_DATES = 3
@@ -76,9 +76,8 @@ def find_time_columns(
         times = table[date].values[dated]
         if len(dated) < (1 - MOST_GAPS) * len(rows) or len(np.unique(times)) < FEWEST_DATES:
             continue
-        signals = np.concatenate([signals_of(table[name].take(dated)) for name in targets])
         beside = {name: table[name].take(dated) for name in others}
-        if strength := movement(times, signals, beside):
+        if strength := _movement(times, [table[name].take(dated) for name in targets[:MOST_SIGNALS]], beside):
             strengths[date] = strength
             if _has_a_row_for_each_date(times, beside):
                 of_series.add(date)
@@ -95,9 +94,24 @@ def find_time_columns(
 
 
 def counted_rows(read: Callable[[str], Cells], targets: Sequence[str], weights: str | None) -> Mask:
-    """Flags the rows that training keeps: those with every target, and with a weight above 0."""
-    counts = np.logical_and.reduce([has_value(read(name)) for name in targets])
+    """Flags the rows that training keeps: those with any target, and with a weight above 0."""
+    counts = np.logical_or.reduce([has_value(read(name)) for name in targets])
     return counts if weights is None else counts & (read(weights).values > 0)
+
+
+def _movement(times: Times, targets: list[Cells], others: Table) -> float:
+    """Tests each target on the rows that have it. Those with the same gaps, or none, are tested together."""
+    by_gaps: dict[bytes, list[Cells]] = {}
+    for cells in targets:
+        by_gaps.setdefault(has_value(cells).tobytes(), []).append(cells)
+    strengths = [0.0]
+    for alike in by_gaps.values():
+        known = has_value(alike[0])
+        if len(np.unique(times[known])) >= FEWEST_DATES:
+            signals = np.concatenate([signals_of(cells.take(known)) for cells in alike])
+            beside = {name: cells.take(known) for name, cells in others.items()}
+            strengths.append(movement(times[known], signals, beside))
+    return max(strengths)
 
 
 def _sample(table: Table, rows: Rows) -> Rows:

@@ -161,7 +161,8 @@ class JobFields(Settings):
     dataset_id: str
     """The data set to train on."""
     target: str | Annotated[Columns, Field(min_length=1)]
-    """The column to predict. A regression also takes a list of columns, or an array column."""
+    """The column to predict. A regression and `multilabel` take a list of columns, and a regression also an
+    array column."""
     ignore: Columns = ()
     """Columns that are not inputs."""
     class_weights: Literal["balanced"] | FailsFast[dict[str, Positive]] | None = None
@@ -253,8 +254,8 @@ class Spec(JobFields):
 
     @property
     def metric(self) -> MetricName:
-        """The metric by which models are compared: log loss for classes, and else the loss's own metric."""
-        if self.task == "classification":
+        """The metric by which models are compared: log loss for classes and labels, or the loss's own."""
+        if self.task != "regression":
             return "log_loss"
         metric = LOSSES[self.loss].metric
         return "log_rmse" if metric == "rmse" and self.scaling.target == "log" else metric
@@ -269,7 +270,7 @@ class Spec(JobFields):
 
     def build_loss(self) -> Loss:
         """Makes the loss that the engine trains with, which also applies the output's activation."""
-        return LOSSES[self.loss](self.network.output)
+        return LOSSES[self.loss](self.network.output, several_targets=len(self.targets) > 1)
 
     def build_hyperparameters(self) -> Hyperparameters:
         """Turns the settings into the objects that the engine trains with."""
