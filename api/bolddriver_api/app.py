@@ -7,7 +7,19 @@ from fastapi import FastAPI
 from bolddriver_store.store import Store
 
 from . import dashboard
-from .routes import aliases, datasets, drift, held_out, jobs, models, operations, surfaces, sweeps, webhooks
+from .routes import (
+    aliases,
+    datasets,
+    drift,
+    held_out,
+    jobs,
+    models,
+    operations,
+    review,
+    surfaces,
+    sweeps,
+    webhooks,
+)
 from .service import Private, Service
 from .web import problems
 from .web.guard import Guard
@@ -49,6 +61,7 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
         models,
         held_out,
         drift,
+        review,
         surfaces,
         aliases,
         webhooks,

@@ -10,6 +10,8 @@ from .work import SpecJson
 
 Task = Literal["classification", "regression", "multilabel"]
 Format = Literal["keras", "onnx", "npz", "saved_model", "mlflow"]
+Download = Literal[Format, "report"]
+"""What can be downloaded: the model itself in some format, or a file about it."""
 
 
 class Input(Answer):
@@ -34,6 +36,16 @@ class DescribedInput(Input):
     """
 
 
+class TrainingFile(Answer):
+    """The uploaded file that a model was trained or validated on."""
+
+    name: str
+    size: int
+    rows: int
+    sha256: str
+    """The checksum of the file as it was uploaded, as `sha256sum` prints it."""
+
+
 class ModelFacts(Answer):
     """What a person needs to know to use a model."""
 
@@ -47,6 +59,10 @@ class ModelFacts(Answer):
     weight_count: int
     """How many weights and biases one of its networks has."""
     versions: dict[str, str]
+    training_file: TrainingFile | None = where_it_applies()
+    """Models from before 0.3.0 have no record of it."""
+    validation_file: TrainingFile | None = where_it_applies()
+    """It is set if the model was validated on another data set."""
 
 
 class Model(ModelFacts, Stored):

@@ -4,11 +4,14 @@ from typing import Literal
 
 from .base import Answer, Json, where_it_applies
 from .findings import Noted
+from .predictions import Threshold
 
 Label = bool | int | float | str
 MetricName = Literal[
     "log_loss", "rmse", "mae", "log_rmse", "poisson_deviance", "tweedie_deviance", "scaled_error"
 ]
+Figure = float | list[float | None] | None
+"""A figure about predictions. With several targets, or over two classes, it has an entry for each."""
 LAST_VALUE = "last_value_"
 """In a `baseline`, this begins the keys of the scores of repeating the last known value."""
 
@@ -115,11 +118,61 @@ class PartMetrics(Metrics):
     """And the latest."""
 
 
+class Segment(Answer):
+    """A model's figures on the rows that have one category, or one range of values, in some column.
+
+    With two classes, a prediction is the second one's probability, and a row of that class is *positive*.
+    Each of several labels is treated in the same way.
+    Means and shares count rows by their weights.
+    """
+
+    value: Label | None
+    """The category, the number or the date, or words for a range. It is null for the rows with a gap."""
+    start: int | float | str | None = where_it_applies()
+    """The least number or date among these rows."""
+    end: int | float | str | None = where_it_applies()
+    """And the greatest."""
+    pooled: int | None = where_it_applies()
+    """In the segment of all the rarer categories, how many they are."""
+    rows: int
+    metrics: Metrics
+    mean_prediction: Figure
+    mean_target: Figure
+    flagged: Figure = where_it_applies()
+    """The share of the rows whose probability is at least the `threshold`."""
+    false_positive_rate: Figure = where_it_applies()
+    """The share of the negative rows that is flagged. Like the next two, it is left out if there are none."""
+    false_negative_rate: Figure = where_it_applies()
+    """The share of the positive rows that is not flagged."""
+    precision: Figure = where_it_applies()
+    """The share of the flagged rows that is positive."""
+    intervals: dict[str, tuple[Figure, Figure]]
+    """The 95% confidence intervals of `mean_target`, the shares and the main metric, by their names. A mean
+    of a single row, or of equal values, has none."""
+
+
+class Segments(Answer):
+    """A model's figures on each segment of its held-out rows."""
+
+    model_id: str
+    by: str
+    """The column whose values make the segments."""
+    names: list[str]
+    """What is predicted: the targets or the classes, in the order that a listed figure has them."""
+    threshold: Threshold | None = where_it_applies()
+    segments: list[Segment]
+
+
 class Evaluation(Noted, Metrics):
     """A model's metrics on a data set."""
 
     model_id: str | None = where_it_applies()
     """The model that was scored."""
+    by: str | None = where_it_applies()
+    """If segments were asked for, this and the next three fields are as in `Segments`."""
+    names: list[str] | None = where_it_applies()
+    threshold: Threshold | None = where_it_applies()
+    segments: list[Segment] | None = where_it_applies()
 
 
 class SplitMetrics(Answer):

@@ -23,6 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, exc, exists, select
 
+from bolddriver_answers.models import TrainingFile
 from bolddriver_tables import cache
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.ingest import conforms, extract_written, ingest
@@ -170,6 +171,16 @@ class Datasets:
         with self._database.read() as connection:
             row = connection.execute(readings.select().where(readings.c.id == id)).one()
         return Reading.model_validate(row, from_attributes=True)
+
+    def file_of(self, reading: Reading) -> TrainingFile:
+        """Describes the upload that a reading was parsed from, for a model's card. It reads all of it."""
+        with self._database.read() as connection:
+            row = connection.execute(datasets.select().where(datasets.c.id == reading.dataset_id)).first()
+        if row is None:
+            raise NotFound(NOUN, reading.dataset_id)
+        with self._unless_deleted(reading), self._blobs.path(f"{row.folder}/{UPLOAD}").open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        return TrainingFile(name=row.filename, size=row.size, rows=reading.description.rows, sha256=checksum)
 
     def table(self, reading: Reading) -> Path:
         """Returns the reading's table as a file on this machine, which `bolddriver_tables.cache` loads."""

@@ -66,7 +66,13 @@ def publish(lease: Lease, report: JobReport, inputs: JobInputs, result: BaseMode
     store, claim = lease.store, lease.claim
     result = result or JobResult(stop_reason=report.stop_reason, result=report.result)
     lease.note(report.findings)
-    report = report.model_copy(update={"findings": lease.findings})
+    # The card names the files, so that the model can tell what it learned from after they are deleted.
+    readings = {"training_file": inputs.training, "validation_file": inputs.validation}
+    files = lease.patiently(
+        lambda: {role: store.datasets.file_of(reading) for role, reading in readings.items() if reading}
+    )
+    card = report.card.model_copy(update=files)
+    report = report.model_copy(update={"findings": lease.findings, "card": card})
 
     def succeed() -> None:
         with store.models.draft(claim, report, inputs.description) as model:

@@ -16,7 +16,7 @@ from anyio import from_thread, to_thread
 from fastapi import Body, File, Header, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
-from bolddriver_answers.models import Format, Model
+from bolddriver_answers.models import Download, Format, Model
 from bolddriver_answers.predictions import MediaType
 from bolddriver_answers.results import Evaluation
 
@@ -30,8 +30,8 @@ from ..schemas.models import (
     Predictions,
     show_model,
 )
-from ..service import Owner, Shared
-from ..use_cases import downloads, explaining, predicting, unstored
+from ..service import Owner, Service, Shared
+from ..use_cases import downloads, explaining, predicting, segments, unstored
 from ..use_cases.predictors import Loaded
 from ..use_cases.refusals import invalid
 from ..web import formats
@@ -81,7 +81,7 @@ def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
     "/{model_id}/download",
     response_class=FileResponse,
     responses={
-        200: {"content": {BINARY: {}}},
+        200: {"content": {BINARY: {}, "text/html": {}}},
         206: {"description": "The `Range` that was asked for."},
         304: {"description": "`If-None-Match` names this file."},
     },
@@ -90,14 +90,19 @@ async def download_model(
     model_id: str,
     service: Shared,
     owner: Owner,
-    format: Format = "keras",
+    connection: Request,
+    format: Download = "keras",
     if_none_match: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """Sends the model as a file that takes the table's raw columns.
 
     `saved_model` and `mlflow` are zips, and `npz` holds the weights. The first request for a format makes its
-    file, which can take some seconds.
+    file, which can take some seconds. `report` is not the model, but one HTML file that describes it.
     """
+    if format == "report":
+        return await while_connected(
+            connection, service.predicting.run(owner, partial(_report, service, owner, model_id))
+        )
     model = await to_thread.run_sync(service.store.models.get, owner, model_id)
     name = f"{model.id}.{SUFFIXES[format]}"
     if format not in model.sizes:
@@ -113,6 +118,21 @@ async def download_model(
         return Response(status_code=304, headers=headers)
     file = await to_thread.run_sync(service.store.models.open, model, format)
     return OpenFileResponse(file, headers=headers, media_type=BINARY, filename=name)
+
+
+def _report(service: Service, owner: int, model_id: str) -> Response:
+    """Writes the model's report. It is not stored, since it is quick to make and the model may be renamed."""
+    from ..report import contents, page  # Jinja is imported only when a report is first asked for.
+
+    loaded = service.predictors.get(owner, model_id)
+    content = page.write(contents.gather(service.store, owner, loaded, from_thread.check_cancelled))
+    headers = {
+        "Content-Disposition": f'attachment; filename="{loaded.model.id}.html"',
+        # Should a browser show it all the same, it must not share an origin with the dashboard and its key.
+        "Content-Security-Policy": "sandbox allow-scripts",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(content, headers=headers, media_type="text/html")
 
 
 @router.post("/{model_id}/predict", response_model=Predictions, responses=formats.FILES_IN_OPENAPI)
@@ -228,9 +248,12 @@ async def evaluate(
     """Computes the model's metrics on a data set that has its inputs and its target."""
 
     def measure() -> Evaluation:
+        store, between = service.store, from_thread.check_cancelled
         loaded = service.predictors.get(owner, model_id)
-        return predicting.evaluate(
-            service.store, owner, loaded, request.dataset_id, from_thread.check_cancelled
+        if request.by is None:
+            return predicting.evaluate(store, owner, loaded, request.dataset_id, between)
+        return segments.evaluate_by(
+            store, owner, loaded, request.dataset_id, request.by, request.threshold, between
         )
 
     return await while_connected(connection, service.predicting.run(owner, measure))

@@ -170,16 +170,27 @@ class HeldOutPredictions(Predictions):
     """One prediction for each row, in the rows' order."""
 
 
-class EvaluationRequest(RequestBody):
-    """Names the data set to score a model on. It needs the model's inputs and its target."""
+class DriftRequest(RequestBody):
+    """Names the data set to compare with a model's training rows. It needs the inputs, but not the target."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "ds_…"}]})
 
     dataset_id: str
 
 
-class DriftRequest(EvaluationRequest):
-    """Names the data set to compare with a model's training rows. It needs the inputs, but not the target."""
+class EvaluationRequest(DriftRequest):
+    """Names the data set to score a model on. It needs the model's inputs and its target."""
+
+    by: str | None = None
+    """Any column of the data set. The answer then has `segments`, for each of its categories or ranges."""
+    threshold: Threshold | None = None
+    """With `by`, the segments flag the rows from this probability up, as in a prediction. By default 0.5."""
+
+    @model_validator(mode="after")
+    def _flags_segments(self) -> Self:
+        if self.threshold is not None and self.by is None:
+            raise ValueError("`threshold` sets what the segments flag, so it needs `by`.")
+        return self
 
 
 def show_model(model: records.ListedModel) -> Model:

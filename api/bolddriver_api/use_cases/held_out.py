@@ -40,7 +40,7 @@ def curves_of(
             ProblemCode.CONFLICT,
             "Curves are for a classifier, and this model is a regression. See its `held_out` predictions.",
         )
-    answer = curves(_held_out(model), goal, positive, label)
+    answer = curves(held_out_of(model), goal, positive, label)
     findings = [*answer.findings]
     spec = model.card.spec
     # Row weights skew nothing in curves that are weighted by them too, but an older model has not kept them.
@@ -58,12 +58,12 @@ def predictions_of(store: Store, owner: int, model_id: str, sample: int | None) 
     """List a model's held-out predictions, or an evenly spaced `sample` of so many."""
     model = store.models.stored(store.models.get(owner, model_id))
     target = model.encoding.target
-    held_out = _held_out(model)
+    held_out = held_out_of(model)
     rows = held_out.sample(sample) if sample else held_out
     return Predicting(model_id, [], target.names if target.is_list else None, _in_parts(rows), len(rows))
 
 
-def _held_out(model: StoredModel) -> JudgedRows:
+def held_out_of(model: StoredModel) -> JudgedRows:
     """Gives the model's held-out rows, or refuses the request with the reason why it has none."""
     if model.held_out is None:
         raise Refusal(ProblemCode.CONFLICT, why_none_held_out(model.card))

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..client.installed import VERSION, require_server, why_no_server
-from . import aliases, datasets, drift, held_out, jobs, models, predict, sweeps, train, webhooks
+from . import aliases, datasets, drift, held_out, jobs, models, predict, review, sweeps, train, webhooks
 from .failures import explained
 
 SERVER_PANEL = "Run the service"
@@ -34,7 +34,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
 for command in (train.train, predict.predict, predict.evaluate, drift.drift, train.sweep):
     app.command(rich_help_panel="Train and predict")(command)
-for report in (held_out.curves, held_out.threshold, held_out.held_out):
+for report in (held_out.curves, held_out.threshold, held_out.held_out, review.effects, review.segments):
     models.app.command()(report)
 for group in (jobs, datasets, models, aliases, sweeps, webhooks):
     app.add_typer(group.app, rich_help_panel="Look after what is stored")

@@ -13,8 +13,10 @@ from .findings import FailOnWarning, Reporter, Verbose
 from .models import find_model
 from .options import AsJson, DataDir, Files, ModelId, Read, Types, Url, connect, read_options, table_in
 from .output import print_json
+from .review import SegmentThreshold, print_segments
 from .saving import TableFile, table_format, write_table
 from .summaries import print_metrics
+from .thresholds import threshold_of
 
 
 def predict(
@@ -52,7 +54,7 @@ def predict(
 ) -> None:
     """Predict for each row of a table, as CSV or as the file that -o names."""
     options = read_options(read, types)
-    wanted = PredictOptions(threshold=_threshold_of(threshold or []), interval=interval, explain=explain)
+    wanted = PredictOptions(threshold=threshold_of(threshold), interval=interval, explain=explain)
     reporter = Reporter(verbose, fail_on_warning)
     media_type = table_format(output, as_json, files)
     if like_upload and as_json:
@@ -73,23 +75,13 @@ def predict(
                 write_table(answer, output, f"{dataset.rows:,} predictions")
 
 
-def _threshold_of(given: list[str]) -> float | dict[str, float] | None:
-    """Reads the uses of --threshold: one probability, or any number of LABEL=P."""
-    parts = [each.rpartition("=") for each in given]
-    try:
-        by_label = {label: float(probability) for label, _, probability in parts}
-    except ValueError:
-        raise BolddriverError("--threshold takes a probability such as 0.3, or LABEL=0.3.") from None
-    if "" in by_label and len(by_label) > 1:
-        raise BolddriverError(
-            "Give --threshold once for all labels, or as LABEL=P for each, but not both ways."
-        )
-    return by_label.get("", by_label or None)
-
-
 def evaluate(
     model_id: ModelId,
     files: Files,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also score each category or range of this column.")
+    ] = None,
+    threshold: SegmentThreshold = None,
     read: Read = None,
     types: Types = None,
     verbose: Verbose = False,
@@ -103,9 +95,11 @@ def evaluate(
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
         with client.lent_to(model, table_in(files), **options) as dataset:
-            metrics = client.models.evaluate(model, dataset)
+            metrics = client.models.evaluate(model, dataset, by=by, threshold=threshold_of(threshold))
         if as_json:
             print_json(metrics)
         else:
             print_metrics({"model": metrics})
+            if metrics.segments:
+                print_segments(metrics)
         Reporter(verbose, fail_on_warning).report([*dataset.findings, *metrics.findings])

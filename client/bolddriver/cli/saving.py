@@ -27,7 +27,8 @@ ModelFile = Annotated[
     typer.Option(
         "--output",
         "-o",
-        help="Where to save the model: .keras, .onnx, .npz, .mlflow.zip, or .zip for a SavedModel.",
+        help="Where to save the model: .keras, .onnx, .npz, .mlflow.zip, .zip for a SavedModel, or .html for "
+        "a report on it.",
         show_default="model.keras, or the next free name",
     ),
 ]

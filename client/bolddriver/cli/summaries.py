@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from bolddriver_answers.base import Json
+from bolddriver_answers.metric_names import METRICS
 from bolddriver_answers.results import LAST_VALUE, Importance, SplitMetrics
 
 from ..client import Dataset, Job, Metrics, Model, Sweep, Trial
@@ -12,19 +13,6 @@ from .output import print_table, say, written
 
 BEST_TRIALS = 10
 """How many trials a sweep's summary shows."""
-METRICS = {
-    "accuracy": "accuracy",
-    "log_loss": "log loss",
-    "roc_auc": "ROC AUC",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "log_rmse": "RMSE of logs",
-    "poisson_deviance": "Poisson deviance",
-    "tweedie_deviance": "Tweedie deviance",
-    "scaled_error": "scaled error",
-    "balance": "predicted / actual total",
-}
 
 
 def name_of(spec: Json) -> str:

@@ -4,9 +4,10 @@ from bolddriver_answers.aliases import Alias
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.drift import Drift
+from bolddriver_answers.effects import Effect
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Model
-from bolddriver_answers.results import Epoch, Evaluation, Metrics
+from bolddriver_answers.results import Epoch, Evaluation, Metrics, Segments
 from bolddriver_answers.sweeps import Sweep, Trial
 from bolddriver_answers.work import Job
 
@@ -32,6 +33,7 @@ __all__ = [
     "Curves",
     "Dataset",
     "Drift",
+    "Effect",
     "Epoch",
     "Evaluation",
     "Finding",
@@ -40,6 +42,7 @@ __all__ = [
     "Model",
     "NotBetter",
     "NotInstalled",
+    "Segments",
     "Sweep",
     "Trial",
     "Unreachable",

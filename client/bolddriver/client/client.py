@@ -10,7 +10,7 @@ share a client and two small models:
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
@@ -20,10 +20,11 @@ from bolddriver_answers.base import Json
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.drift import Drift
+from bolddriver_answers.effects import Effect
 from bolddriver_answers.findings import Finding, Noted
 from bolddriver_answers.models import Model
-from bolddriver_answers.predictions import MediaType
-from bolddriver_answers.results import Evaluation, Label
+from bolddriver_answers.predictions import MediaType, Threshold
+from bolddriver_answers.results import Evaluation, Label, Segments
 from bolddriver_answers.sweeps import Sweep
 from bolddriver_answers.work import Job, Work
 
@@ -277,13 +278,23 @@ class Client:
             save(answer.iter_bytes(), path)
         return path
 
-    def evaluate(self, model: Trained, data: Data, target: Any = None) -> Evaluation:
+    def evaluate(
+        self,
+        model: Trained,
+        data: Data,
+        target: Any = None,
+        *,
+        by: str | None = None,
+        threshold: Threshold | None = None,
+    ) -> Evaluation:
         """Scores a model on a table whose targets are known.
 
         Args:
             model: The model, as for `predict`.
             data: A table with the model's inputs, and with its target unless that is given apart.
             target: The target's values, one for each row.
+            by: Any column of the table. The answer then has `segments`, for each of its categories or ranges.
+            threshold: As for `segments`.
 
         Example:
             >>> client.evaluate(species, "examples/penguins.csv").rows
@@ -293,9 +304,38 @@ class Client:
         if target is not None:
             data, _ = with_target(data, target, model.spec["target"])
         with self.lent_to(model, data) as dataset:
-            evaluation = self.models.evaluate(model, dataset)
+            evaluation = self.models.evaluate(model, dataset, by=by, threshold=threshold)
         self._report([*_reading_findings(data, dataset), *evaluation.findings])
         return evaluation
+
+    def segments(self, model: Trained, by: str, *, threshold: Threshold | None = None) -> Segments:
+        """Scores a model on its held-out rows, for each category or range of a column.
+
+        Args:
+            model: The model, as for `predict`. The service must still have its data set.
+            by: Any column of that data set, whether or not it is an input.
+            threshold: Rows are flagged from this probability up, as in `predict`. It defaults to 0.5.
+
+        Example:
+            >>> [each.value for each in client.segments(mass, "island").segments]
+            ['Biscoe', 'Dream', 'Torgersen']
+        """
+        return self.models.segments(self.model(model), by, threshold=threshold)
+
+    def effects(self, model: Trained, column: str, values: Iterable[Any] | None = None) -> Effect:
+        """Tells how a model's mean prediction changes as one input takes each value (partial dependence).
+
+        Args:
+            model: The model, as for `predict`.
+            column: An input that is a number, a date or a category.
+            values: The values to try. By default they cover those of the training rows.
+
+        Example:
+            >>> short, long = client.effects(mass, "flipper_length_mm", [180, 220]).predictions
+            >>> short < long
+            True
+        """
+        return self.models.effects(self.model(model), column, values)
 
     def curves(self, model: Trained, *, positive: Label | None = None, label: str | None = None) -> Curves:
         """Tells how well a classifier is calibrated on its held-out rows, and what each threshold flags.
@@ -385,8 +425,8 @@ class Client:
 
         Args:
             model: The model, as for `predict`.
-            path: Its suffix chooses the format: `.keras`, `.onnx`, `.npz` (the weights), `.mlflow.zip`, or
-                `.zip` (a SavedModel).
+            path: Its suffix chooses the format: `.keras`, `.onnx`, `.npz` (the weights), `.mlflow.zip`,
+                `.zip` (a SavedModel), or `.html` (a report on the model).
 
         Example:
             >>> client.download(species, "penguins.onnx").exists()

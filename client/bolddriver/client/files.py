@@ -8,17 +8,18 @@ from pathlib import Path
 import httpx
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.models import Format
+from bolddriver_answers.models import Download
 from bolddriver_answers.predictions import MediaType
 
 from .errors import BolddriverError
 
-SUFFIXES: dict[str, Format] = {
+SUFFIXES: dict[str, Download] = {
     ".keras": "keras",
     ".onnx": "onnx",
     ".npz": "npz",
     ".mlflow.zip": "mlflow",
     ".zip": "saved_model",
+    ".html": "report",
 }
 """The first match counts, so `.mlflow.zip` must come before `.zip`."""
 TABLE_SUFFIXES = {
@@ -32,7 +33,7 @@ TABLE_SUFFIXES = {
 }
 
 
-def format_of(path: Path) -> Format:
+def format_of(path: Path) -> Download:
     """Tells which download a file's suffix asks for."""
     for suffix, format in SUFFIXES.items():
         if path.name.endswith(suffix):

@@ -7,7 +7,7 @@ from those that wait or go through pages. Wherever an id is wanted, the thing it
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,9 +20,10 @@ from bolddriver_answers.base import Answer, Json
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import ColumnType, Dataset
 from bolddriver_answers.drift import Drift
+from bolddriver_answers.effects import Effect
 from bolddriver_answers.models import Model
-from bolddriver_answers.predictions import MediaType
-from bolddriver_answers.results import Epoch, Evaluation, Label
+from bolddriver_answers.predictions import MediaType, Threshold
+from bolddriver_answers.results import Epoch, Evaluation, Label, Segments
 from bolddriver_answers.stored import Stored
 from bolddriver_answers.sweeps import Sweep, Trial
 from bolddriver_answers.work import Job, Status, Surface, Validated, Work
@@ -387,12 +388,29 @@ class Models(Collection[Model]):
         with _form(table, options) as form:
             return self._http.send("POST", path, repeatable=True, headers=headers, **form)
 
-    def evaluate(self, model: Model | str, dataset: Dataset | str) -> Evaluation:
-        """Scores the model on a data set that has its target."""
-        request = body({"dataset_id": id_of(dataset)})
+    def evaluate(
+        self,
+        model: Model | str,
+        dataset: Dataset | str,
+        *,
+        by: str | None = None,
+        threshold: Threshold | None = None,
+    ) -> Evaluation:
+        """Scores the model on a data set that has its target, and with `by` on each segment of it."""
+        request = body(_given({"dataset_id": id_of(dataset), "by": by, "threshold": threshold}))
         return parse(
             Evaluation, self._http.json("POST", self._at(model, "evaluate"), repeatable=True, **request)
         )
+
+    def segments(self, model: Model | str, by: str, *, threshold: Threshold | None = None) -> Segments:
+        """Scores the model on each segment of its held-out rows."""
+        params = {"by": by} | ({} if threshold is None else {"threshold": encode(threshold).decode()})
+        return parse(Segments, self._http.json("GET", self._at(model, "segments"), params=params))
+
+    def effects(self, model: Model | str, column: str, values: Iterable[Any] | None = None) -> Effect:
+        """Fetches one column's effect curve, at these values or else over those of the training rows."""
+        params = {"column": column} | ({} if values is None else {"values": encode(list(values)).decode()})
+        return parse(Effect, self._http.json("GET", self._at(model, "effects"), params=params))
 
     def curves(
         self,

@@ -17,6 +17,7 @@ import numpy as np
 
 from bolddriver_answers.curves import CalibrationBin, Curves, OperatingPoint
 from bolddriver_answers.findings import Finding
+from bolddriver_answers.predictions import Threshold
 from bolddriver_answers.results import Label
 from bolddriver_tables.wording import some
 
@@ -67,6 +68,14 @@ def require_labels(target: TargetCode, names: Iterable[str], option: str) -> Non
     if unknown := [name for name in names if name not in target.labels]:
         known = some([*map(repr, target.labels)], MOST_LABELS_NAMED)
         raise SpecError(f"/{option}", f"{unknown[0][:100]!r} is not one of the labels {known}.")
+
+
+def check_threshold(target: TargetCode, threshold: Threshold | None) -> None:
+    """Raise a `SpecError` if a request's threshold does not suit the model."""
+    if isinstance(threshold, dict):
+        require_labels(target, threshold, "threshold")
+    elif threshold is not None and not target.labels:
+        require_two_classes(target, "threshold")
 
 
 def curves(

@@ -12,6 +12,7 @@ Some of those take a sample to save time, but which rows count and how much is d
 - A gap in one of several targets leaves out that cell alone. An error is a mean over the cells that are left.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
@@ -123,6 +124,14 @@ class JudgedRows:
         weighted = cls.of(target, truth, predicted, weights=weights, weighted_by=weighted_by)
         return weighted.take(counts & (weights > 0))
 
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        """Join several batches of one model's rows."""
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(batch, name) for batch in batches]) for name in ROW_ARRAYS
+        }
+        return replace(batches[0], **joined)
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -162,11 +171,7 @@ class JudgedRows:
         """
         if not self.target.labels:
             return self
-        labels = [self.of_value(index) for index in range(self.target.outputs)]
-        pooled: dict[str, Any] = {
-            name: np.concatenate([getattr(each, name) for each in labels]) for name in ROW_ARRAYS
-        }
-        return replace(labels[0], **pooled)
+        return self.concatenate([self.of_value(index) for index in range(self.target.outputs)])
 
     @property
     def true_classes(self) -> Annotated[NDArray[np.intp], "rows"]:

@@ -17,10 +17,7 @@ A *step* is one line of the picture, and costs one prediction. So a walk has one
 input columns.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
@@ -28,13 +25,8 @@ from ..core.arrays import Predicted
 from ..network.predicted import PredictedRows
 from .background import MOST_BACKGROUND_ROWS, Background
 from .explanation import Explanation
+from .mixing import Fed, mix
 from .predictor import Predictor
-
-Fed = list[NDArray[Any]]
-"""The arrays that a model's ONNX graph takes, as `Encoding.feed` gives them.
-
-There is one for each input column, and one more if the model has features that were learned from the target.
-"""
 
 AFFORDABLE_STEPS = 4096
 """Each background row gets one order, whatever that costs, and more as long as the steps stay within this."""
@@ -100,24 +92,7 @@ class Explainer:
         inputs = len(self._encoding.inputs)
         is_taken = (self._turns[walks, None, :] < np.arange(inputs + 1)[:, None]).reshape(-1, inputs)
         starts = np.repeat(self._starts[walks], inputs + 1)
-        steps = [background[index][starts] for index in range(inputs)]
-        for index, column in enumerate(steps):
-            column[is_taken[:, index]] = cells[index]
-        if not (statistics := self._encoding.statistics):
-            return steps
-        # The graph takes one more array, of the features that were learned from the target: first the
-        # texts' scores, and then the categories' target encodings.
-        parts = []
-        if statistics.text:
-            # A score is a ridge regression's prediction of the target from one text. So it depends on one
-            # cell alone, that of the input that owns it, and is taken over with it.
-            owners = statistics.text.owners
-            scores = slice(len(owners))
-            parts.append(np.where(is_taken[:, owners], cells[-1][:, scores], background[-1][starts, scores]))
-        if statistics.means:
-            # The target's mean for a pair of categories depends on two cells, so it is looked up anew.
-            parts.append(statistics.means.look_up(dict(enumerate(steps))))
-        return [*steps, np.hstack(parts, dtype=np.float64)]
+        return mix(self._encoding, [each[starts] for each in background], cells, is_taken)
 
 
 def _explained(values: Predicted, predicted: PredictedRows) -> Predicted:

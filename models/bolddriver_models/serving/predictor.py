@@ -18,7 +18,7 @@ from ..core.errors import SpecError
 from ..core.findings import InputFinding, TrainingFinding
 from ..core.parallel import in_parallel
 from ..evaluation.comparison import count_trained_on
-from ..evaluation.curves import require_labels, require_two_classes
+from ..evaluation.curves import check_threshold
 from ..evaluation.intervals import Intervals
 from ..evaluation.judged import JudgedRows
 from ..evaluation.metrics import measure_batches
@@ -69,10 +69,7 @@ class Predictor(PlainPredictor):
 
     def check(self, options: PredictionOptions) -> None:
         """Raise `SpecError` for an option that this model cannot honour, before any row is predicted."""
-        if isinstance(options.threshold, dict):
-            require_labels(self.target, options.threshold, "threshold")
-        elif options.threshold is not None and not self.target.labels:
-            require_two_classes(self.target, "threshold")
+        check_threshold(self.target, options.threshold)
         if options.interval is not None:
             self._margins(options.interval)
 

@@ -1,7 +1,7 @@
 // Chooses the range and the ticks of an axis, and turns values into pixels.
 //
 // An axis is { min, max, title }. It may also have `log`, `whole` for integer ticks, `shares` for ticks in
-// percent, or `names` with a text for each tick.
+// percent, `names` with a text for each whole number, or `marks` with its own [value, text] pairs.
 
 import { number } from "../lib/format.js";
 
@@ -47,7 +47,9 @@ export function scaleOf(axis, from, to, spacing) {
   const room = Math.max(2, Math.abs(to - from) / spacing);
   const ticks = () => (axis.log && high - low > 0.8 ? logTicks(axis, room) : evenTicks(axis, room));
   scale.ticks =
-    axis.names?.map((name, position) => [position, name]) ?? (axis.shares ? inPercent : labelled)(ticks());
+    axis.marks ??
+    axis.names?.map((name, position) => [position, name]) ??
+    (axis.shares ? inPercent : labelled)(ticks());
   return scale;
 }
 

@@ -10,6 +10,7 @@ const FORMATS = {
   mlflow: ["MLflow", ".mlflow.zip"],
   saved_model: ["SavedModel", ".zip"],
   npz: ["Weights", ".npz"],
+  report: ["Report", ".html"],
 };
 
 export function downloadMenu(model) {
@@ -31,7 +32,7 @@ export function downloadMenu(model) {
     h(
       "div.card",
       Object.entries(FORMATS)
-        .filter(([format]) => format in model.downloads)
+        .filter(([format]) => format === "report" || format in model.downloads)
         .map(item),
     ),
   );

@@ -6,6 +6,7 @@ import { sampleFor } from "../lib/sample.js";
 import { later } from "../parts/layout.js";
 import { calibrationPanel } from "./calibration.js";
 import { confusionPanel } from "./confusion.js";
+import { effectsPanel } from "./effects.js";
 import { filePanel } from "./file.js";
 import { fitPanel } from "./fit.js";
 import { importancePanel } from "./importance.js";
@@ -13,6 +14,7 @@ import { labelPanels } from "./labels.js";
 import { namingPanel } from "./naming.js";
 import { periodsPanel } from "./periods.js";
 import { regionsPanel } from "./regions.js";
+import { segmentsPanel } from "./segments.js";
 import { surfacePanel } from "./surface.js";
 import { thresholdPanel } from "./threshold.js";
 import { tryPanel } from "./try.js";
@@ -33,6 +35,7 @@ export function modelPanels(model, signal) {
   const inUse = [
     h("div.panels.uneven", filePanel(predictor, signal), namingPanel(model, signal)),
     model.labels ? labelPanels(predictor, signal) : singlePanels(),
+    h("div.panels", effectsPanel(model, signal), segmentsPanel(predictor, signal)),
     periodsPanel(model.metrics),
     later(sample.then((rows) => tryPanel(predictor, rows, signal))),
   ];

@@ -6,6 +6,7 @@ import { count, counted, listed, literal, number, outputNames, percent, targetsO
 import { findingsList, later, notesList, problem } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { inWords, tilesOf } from "./metrics.js";
+import { segmentsOf } from "./segments.js";
 
 const ROWS_SHOWN = 5;
 const MOST_TARGETS = 3;
@@ -21,7 +22,9 @@ export function fileReport(predictor, dataset, signal) {
   const lacking = model.inputs.map(({ column }) => column).filter((name) => !columns.has(name));
   const targets = targetsOf(model.spec).map((name) => columns.get(name));
   const hasAnswers = targets.every(Boolean) && targets.some(({ missing }) => missing < dataset.rows);
-  const ask = (route) => post(`v1/models/${model.id}/${route}`, { dataset_id: dataset.id }, { signal });
+  const ask = (route, more) =>
+    post(`v1/models/${model.id}/${route}`, { dataset_id: dataset.id, ...more }, { signal });
+  const bySegment = (request) => ask("evaluate", request);
   const scored = async () => {
     const training = find(`v1/datasets/${model.spec.dataset_id}`, signal);
     const [evaluation, learned] = await Promise.all([ask("evaluate"), training]);
@@ -30,6 +33,7 @@ export function fileReport(predictor, dataset, signal) {
   const parts = () => [
     part("Predictions", predictions(predictor, dataset, signal)),
     hasAnswers && part("Score", later(scored())),
+    hasAnswers && part("By segment", segmentsOf(predictor, dataset, bySegment)),
     dataset.rows > 0 && part("Drift", later(ask("drift").then(drift))),
   ];
   return h(

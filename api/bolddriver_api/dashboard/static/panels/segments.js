@@ -1,0 +1,93 @@
+// Shows a model's scores for each category or range of a column, on its held-out rows or on a scored table.
+
+import { find, get } from "../lib/api.js";
+import { chooser, fill, h } from "../lib/dom.js";
+import { count, listed, literal, metricCalled, number, percent, targetsOf } from "../lib/format.js";
+import { later, wideCard } from "../parts/layout.js";
+import { table } from "../parts/table.js";
+
+const RATES = {
+  flagged: "Flagged",
+  false_positive_rate: "False positives",
+  false_negative_rate: "False negatives",
+};
+
+export function segmentsPanel(predictor, signal) {
+  const { id, spec, metrics } = predictor.model;
+  if (!metrics.validation) return null;
+  const ask = ({ by, threshold }) => {
+    const query = new URLSearchParams({ by, ...(threshold != null && { threshold: JSON.stringify(threshold) }) });
+    return get(`v1/models/${id}/segments?${query}`, signal);
+  };
+  const offer = (dataset) =>
+    dataset
+      ? segmentsOf(predictor, dataset, ask)
+      : h("p.muted", "The table of the held-out rows is gone. Score a file to see its segments.");
+  const dataset = find(`v1/datasets/${spec.validation.dataset_id ?? spec.dataset_id}`, signal);
+  const hint = "Rows that it had not learned from, for each category or range of a column";
+  return wideCard({ title: "Segments", hint }, later(dataset.then(offer)));
+}
+
+/** Offers a data set's columns, and shows what `ask({ by, threshold })` answers for the one that is chosen. */
+export function segmentsOf(predictor, dataset, ask) {
+  const names = dataset.columns.filter(({ type }) => type !== "array").map(({ name }) => name);
+  const place = h("div");
+  let by;
+  const show = () => {
+    const { threshold } = predictor.options;
+    fill(place, by !== undefined && later(ask({ by, threshold }).then((answer) => shown(predictor.model, answer))));
+  };
+  const choose = (position) => {
+    by = names[position - 1];
+    show();
+  };
+  predictor.addEventListener("change", () => place.isConnected && show());
+  return [h("div.row", chooser("Segment by", ["choose a column", ...names], 0, choose)), place];
+}
+
+function shown(model, answer) {
+  const { names, threshold } = answer;
+  const place = h("div.stack");
+  const show = (position) => {
+    const name = names[position];
+    const what = model.classes ? `${targetsOf(model.spec)[0]} = ${name}` : name;
+    const least = typeof threshold === "object" ? threshold[name] : threshold;
+    const flagging = least != null && `A row is flagged if its chance of ${what} is at least ${percent(least)}.`;
+    return fill(
+      place,
+      h("div.dense.bare", tableOf(model, answer, position)),
+      h("p.muted", "Under a figure is its 95% interval. ", flagging),
+    );
+  };
+  return [names.length > 1 && h("div.row", chooser("Means of", names, 0, show)), show(0)];
+}
+
+/** Makes the table, with the means of the target or the class at this position. */
+function tableOf(model, { by, segments, threshold }, position) {
+  const figure = (title, field, write, of, pick = (values) => listed(values)[position]) => ({
+    title,
+    kind: ".number",
+    order: (segment) => pick(of(segment)[field]),
+    cell: (segment) => {
+      const [lower, upper] = (segment.intervals[field] ?? []).map(pick);
+      return [write(pick(of(segment)[field])), lower != null && h("small", `${write(lower)} to ${write(upper)}`)];
+    },
+  });
+  const own = (title, field, write) => figure(title, field, write, (segment) => segment);
+  const score = (field) => {
+    const { label, write } = metricCalled(field);
+    return figure(label, field, write, ({ metrics }) => metrics, (value) => value);
+  };
+  const isAmount = model.task === "regression";
+  const mean = isAmount ? number : percent;
+  const columns = [
+    { title: by, kind: ".cut", cell: ({ value }) => (value === null ? h("i", "empty") : literal(value)) },
+    { title: "Rows", kind: ".number", cell: ({ rows }) => count(rows), order: ({ rows }) => rows },
+    own("Mean prediction", "mean_prediction", mean),
+    own("Mean target", "mean_target", mean),
+    score(segments[0].metrics.main ?? (isAmount ? "rmse" : "log_loss")),
+    ...(isAmount ? [] : [score(threshold == null ? "accuracy" : "roc_auc")]),
+    ...(threshold == null ? [] : Object.entries(RATES).map(([field, title]) => own(title, field, percent))),
+  ];
+  return table(columns, { key: (segment) => segment }).show(segments);
+}

@@ -1,0 +1,137 @@
+"""Scores a model by segment, on its held-out rows or on any data set.
+
+Either way the segments' column is read from a data set. A model keeps its held-out rows' numbers, targets and
+predictions, but none of their other cells.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from bolddriver_answers.predictions import Threshold
+from bolddriver_answers.results import Evaluation, Segments
+from bolddriver_models.core.parallel import in_parallel
+from bolddriver_models.evaluation.figures import figure_names
+from bolddriver_models.evaluation.judged import JudgedRows
+from bolddriver_models.evaluation.segments import segments, threshold_for
+from bolddriver_models.serving.predictor import Predictor
+from bolddriver_models.serving.stored import MOST_HELD_OUT_VALUES
+from bolddriver_store.errors import NotFound
+from bolddriver_store.records import Model, Reading
+from bolddriver_store.store import Store
+from bolddriver_tables.errors import TableError
+from bolddriver_tables.table import Table
+from bolddriver_tables.wording import nearest_name
+
+from .held_out import held_out_of
+from .predicting import evaluate
+from .predictors import Loaded
+from .refusals import ProblemCode, Refusal, invalid
+from .retrying import afresh
+from .scored_rows import rows_to_score
+from .sources import batches, names_in, paced
+
+
+@afresh
+def held_out_segments(
+    store: Store, owner: int, model_id: str, by: str, threshold: Threshold | None
+) -> Segments:
+    """Scores each segment of a model's held-out rows."""
+    model = store.models.get(owner, model_id)
+    held_out = held_out_of(store.models.stored(model))
+    threshold = threshold_for(held_out.target, threshold)
+    reading = _source_of(store, owner, model, held_out)
+    _require_column(reading, by)
+    cells = store.datasets.column(reading, by).take(held_out.rows)
+    return Segments(
+        model_id=model.id,
+        by=by,
+        names=figure_names(held_out.target),
+        threshold=threshold,
+        segments=segments(held_out, cells, threshold),
+    )
+
+
+@afresh
+def evaluate_by(
+    store: Store,
+    owner: int,
+    loaded: Loaded,
+    dataset_id: str,
+    by: str,
+    threshold: Threshold | None,
+    between: Callable[[], None],
+) -> Evaluation:
+    """Scores a model on a whole data set, and on each of its segments."""
+    predictor = loaded.predictor
+    threshold = threshold_for(predictor.target, threshold)
+    reading, columns, _ = rows_to_score(store, owner, dataset_id, loaded.model, predictor.weighted_by)
+    _require_column(reading, by)
+    if reading.description.rows > (most := MOST_HELD_OUT_VALUES // predictor.outputs):
+        detail = f"With `by`, this model can be scored on {most:,} rows at once. Send a sample of these."
+        raise Refusal(ProblemCode.TOO_LARGE, detail)
+    whole = evaluate(store, owner, loaded, dataset_id, between)
+    judged = _judge(predictor, paced(batches(store, reading, columns, predictor.outputs), between))
+    cells = store.datasets.column(reading, by).take(judged.rows)
+    by_segment = {
+        "by": by,
+        "names": figure_names(predictor.target),
+        "threshold": threshold,
+        "segments": segments(judged, cells, threshold),
+    }
+    return whole.model_copy(update=by_segment)
+
+
+def _judge(predictor: Predictor, tables: Iterable[Table]) -> JudgedRows:
+    """Predicts all batches, and gathers the rows that count, numbered as in the whole data set."""
+    parts, start = [], 0
+    for table, predicted in in_parallel(lambda table: (table, predictor.predict(table).values), tables):
+        weighted_by = predictor.weighted_by if predictor.weighted_by in table else None
+        part = JudgedRows.of_table(predictor.target, table, predicted, weighted_by)
+        parts.append(replace(part, rows=part.rows + start))
+        start += len(predicted)
+    return JudgedRows.concatenate(parts)
+
+
+def _source_of(store: Store, owner: int, model: Model, held_out: JudgedRows) -> Reading:
+    """Finds the table that the held-out rows' numbers refer to, or refuses if it is gone or has changed."""
+    spec = model.card.spec
+    dataset_id = (spec.validation and spec.validation.dataset_id) or spec.dataset_id
+    instead = "Call `evaluate` with `by`, on rows that the model has not seen."
+    try:
+        dataset = store.datasets.get(owner, dataset_id)
+        reading = store.datasets.read_like(dataset, model.description, model.columns)
+    except NotFound:
+        detail = f"The held-out rows' columns were in the data set {dataset_id}, which is gone. {instead}"
+        raise Refusal(ProblemCode.CONFLICT, detail) from None
+    except TableError:
+        reading = None
+    if reading is None or not _has_rows(store, reading, held_out):
+        detail = (
+            f"The data set {dataset_id} is read in another way than in training, so the held-out rows cannot "
+            f"be found in it. {instead}"
+        )
+        raise Refusal(ProblemCode.CONFLICT, detail)
+    return reading
+
+
+def _has_rows(store: Store, reading: Reading, held_out: JudgedRows) -> bool:
+    """Tells whether the held-out rows still have their numbers, as far as their targets show.
+
+    Another `sheet` or `header` moves the rows, which would silently give them other rows' cells.
+    """
+    target = held_out.target
+    if held_out.rows.max() >= reading.description.rows or set(target.columns) - names_in(reading.description):
+        return False
+    table = {name: store.datasets.column(reading, name).take(held_out.rows) for name in target.columns}
+    truth = JudgedRows.of_table(target, table, held_out.predicted).truth
+    return truth.shape == held_out.truth.shape and np.allclose(truth, held_out.truth, atol=0, equal_nan=True)
+
+
+def _require_column(reading: Reading, by: str) -> None:
+    names = names_in(reading.description)
+    if by not in names:
+        nearest = nearest_name(by, names)
+        hint = f" Did you mean {nearest!r}?" if nearest else ""
+        raise invalid("/by", f"The data set has no column {by[:100]!r}.{hint}")

@@ -1,0 +1,204 @@
+"""Effect curves, segments and the report, through HTTP, the client and the command line."""
+
+import hashlib
+import html
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bolddriver import Client
+from tests.harness import refused, run, succeeded
+from tests.interfaces.policies import HOSTILE, INPUTS, RARE, policies, train
+
+TABLE = policies()
+KINDS = ["cost", "claim", "band", "both"]
+CSV = TABLE.to_csv(index=False)
+
+
+@pytest.fixture(scope="module")
+def table(service):
+    return service.upload(CSV, "policies.csv")["id"]
+
+
+@pytest.fixture(scope="module")
+def models(service, table):
+    return {
+        "cost": train(service, table, "cost", row_weights="exposure", name=HOSTILE),
+        "claim": train(service, table, "claim", row_weights="exposure"),
+        "band": train(service, table, "band"),
+        "both": train(service, table, ["cost", "visits"]),
+    }
+
+
+def plain(service, model_id, frame, names):
+    """Gives the plain predictions of these targets or classes, as an array [rows, names]."""
+    answers = service.predict(model_id, rows=json.loads(frame[INPUTS].to_json(orient="records")))
+    if "probabilities" in answers[0]:
+        return np.array([[each["probabilities"][name] for name in names] for each in answers])
+    return np.array([each["value"] for each in answers]).reshape(len(frame), -1)
+
+
+def get(service, model_id, route, **params):
+    return service.http.get(f"/v1/models/{model_id}/{route}", params=params)
+
+
+def answered(service, model_id, route, **params):
+    return succeeded(get(service, model_id, route, **params)).json()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("column", INPUTS)
+def test_a_curve_is_the_mean_of_plain_predictions(service, models, kind, column):
+    effect = answered(service, models[kind], "effects", column=column)
+    assert effect["column"] == column
+    assert len(effect["values"]) == len(effect["predictions"]) >= 5
+    points = [*zip(effect["values"], effect["predictions"], strict=True)][::7]
+    assert ("gap" in effect) == (column == HOSTILE)
+    points += [(None, effect["gap"])] if "gap" in effect else []
+    spread = TABLE[effect["names"]].std().to_numpy() if kind in ("cost", "both") else 0.5
+    errors = []
+    for value, prediction in points:
+        expected = plain(service, models[kind], TABLE.assign(**{column: value}), effect["names"]).mean(axis=0)
+        errors.append(np.abs(prediction - expected) / spread)
+        assert isinstance(prediction, list) == (kind in ("band", "both", "labels"))
+    assert np.mean(errors) < 0.04
+
+
+def test_a_curve_is_exact_where_the_model_keeps_all_its_rows(service):
+    few = TABLE[:125]
+    dataset_id = service.upload(few.to_csv(index=False), types={"dealer": "category"})["id"]
+    model_id = train(service, dataset_id, "cost", validation=None)
+    values = [few.dealer[0], "dealer b unheard of", None]
+    effect = answered(service, model_id, "effects", column="dealer", values=json.dumps(values))
+    expected = [plain(service, model_id, few.assign(dealer=value), ["cost"]).mean() for value in values]
+    assert (effect["values"], effect["predictions"]) == (values, pytest.approx(expected, rel=1e-5))
+    refused(get(service, model_id, "segments", by="sex"), 409)
+    assert "No rows were held out" in service.download(model_id, "report").decode()
+
+
+def rows_of(segment, cells):
+    if segment["value"] is None:
+        return cells.isna()
+    return (
+        cells.between(segment["start"], segment["end"]) if "start" in segment else cells == segment["value"]
+    )
+
+
+@pytest.mark.parametrize("by", ["sex", "age", "start", HOSTILE])
+def test_a_files_segments_are_those_of_plain_predictions(service, models, by):
+    new = policies(500, seed=1)
+    new.loc[:9, "claim"] = None
+    request = {"dataset_id": service.upload(new.to_csv(index=False))["id"], "by": by, "threshold": 0.3}
+    answer = service.post(f"/v1/models/{models['claim']}/evaluate", request)
+    new = new.assign(chance=plain(service, models["claim"], new, ["yes"])[:, 0])[10:]
+    assert sum(each["rows"] for each in answer["segments"]) == answer["rows"] == 490
+    for segment in answer["segments"]:
+        rows = new[rows_of(segment, new[by])]
+        negatives = rows[rows.claim == "no"]
+        assert segment["rows"] == segment["metrics"]["rows"] == len(rows)
+        assert segment["mean_prediction"] == pytest.approx(
+            np.average(rows.chance, weights=rows.exposure), 1e-4
+        )
+        assert segment["mean_target"] == pytest.approx(np.average(rows.claim == "yes", weights=rows.exposure))
+        expected = np.average(negatives.chance >= 0.3, weights=negatives.exposure)
+        assert segment["false_positive_rate"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["cost", "both"])
+def test_held_out_segments_are_those_of_the_held_out_predictions(service, models, kind):
+    held_out = pd.DataFrame(service.get(f"/v1/models/{models[kind]}/held_out")["predictions"])
+    answer = answered(service, models[kind], "segments", by="sex")
+    assert len(answer["segments"]) == 3
+    for segment in answer["segments"]:
+        rows = held_out[rows_of(segment, TABLE.sex[held_out.row]).to_numpy()]
+        for figure, column in (("mean_prediction", "value"), ("mean_target", "actual")):
+            expected = np.average(rows[column].tolist(), 0, rows.get("weight"))
+            assert segment[figure] == pytest.approx(expected.tolist())
+
+
+def test_what_cannot_be_answered_is_refused_by_its_field(service, models, table):
+    cost = models["cost"]
+    for route, params, pointer in [
+        ("effects", {"column": "sex"}, "/column"),
+        ("effects", {"column": "age", "values": "3"}, "/values"),
+        ("effects", {"column": "age", "values": '["old"]'}, "/values"),
+        ("segments", {"by": "sx"}, "/by"),
+        ("segments", {"by": "sex", "threshold": 0.5}, "/threshold"),
+    ]:
+        assert refused(get(service, cost, route, **params), 422)["errors"][0]["pointer"] == pointer
+    unflagged = {"dataset_id": table, "threshold": 0.5}
+    refused(service.http.post(f"/v1/models/{models['claim']}/evaluate", json=unflagged), 422)
+
+
+def test_a_model_outlives_its_files_and_its_report_quotes_no_rare_cell(service):
+    later = policies(300, seed=2).replace({"South": "D'Artagnan Manor"})
+    training = TABLE.copy()
+    training.loc[5, "cost"] = 987654
+    contents = [frame.to_csv(index=False) for frame in (training, later)]
+    first, second = (service.upload(content, "<b>.csv")["id"] for content in contents)
+    model_id = train(service, first, "cost", validation={"dataset_id": second}, scaling={"target": "robust"})
+    segments = answered(service, model_id, "segments", by="region")["segments"]
+    assert {each["value"]: each["rows"] for each in segments} == later.region.value_counts().to_dict()
+    effect = answered(service, model_id, "effects", column="region")
+    assert set(RARE) < set(effect["values"])
+    said = json.dumps(service.get(f"/v1/models/{model_id}")["findings"])
+    assert "Artagnan" in said
+    assert "987654" in said
+
+    for dataset_id in (first, second):
+        service.http.delete(f"/v1/datasets/{dataset_id}").raise_for_status()
+    assert answered(service, model_id, "effects", column="region") == effect
+    assert "gone" in refused(get(service, model_id, "segments", by="region"), 409)["detail"]
+    report = service.download(model_id, "report").decode()
+    assert all(hashlib.sha256(content.encode()).hexdigest() in report for content in contents)
+    assert "North" in report
+    assert "<b>.csv" not in report
+    assert not re.search("lovelace|babbage|artagnan|987654", report, re.IGNORECASE)
+
+
+def test_segments_are_refused_once_the_rows_have_moved(service):
+    lines = CSV.splitlines(keepends=True)
+    dataset_id = service.upload("".join([lines[0], *lines[1:100], lines[0], *lines[100:]]), header_line=101)[
+        "id"
+    ]
+    model_id = train(service, dataset_id, "cost")
+    answered(service, model_id, "segments", by="sex")
+    succeeded(service.http.patch(f"/v1/datasets/{dataset_id}", json={"header_line": 1}))
+    assert "another way" in refused(get(service, model_id, "segments", by="sex"), 409)["detail"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_report_is_an_attachment_whose_names_stay_text(service, models, kind):
+    answer = get(service, models[kind], "download", format="report")
+    assert answer.headers["Content-Disposition"] == f'attachment; filename="{models[kind]}.html"'
+    assert answer.headers["Content-Security-Policy"] == "sandbox allow-scripts"
+    assert "<img" not in answer.text
+    assert HOSTILE in html.unescape(answer.text)
+    judged = service.get(f"/v1/models/{models[kind]}")["metrics"]["validation"]
+    main = judged.get("main", "rmse" if kind == "cost" else "log_loss")
+    assert re.search(
+        rf"<b>{judged[main]:.4g}</b></td>\s*<td>.*</td>\s*<td>{judged['baseline'][main]:.4g}<", answer.text
+    )
+
+
+def test_the_client_and_the_command_line(service, models, tmp_path):
+    claim = models["claim"]
+    with Client(service.url) as client:
+        assert client.effects(claim, "age", np.array([20, 45])).values == [20, 45]
+        assert client.segments(claim, "sex", threshold=0).segments[0].flagged == 1
+        assert len(client.evaluate(claim, policies(90, seed=3), by="sex").segments) == 3
+        assert client.download(claim, tmp_path / "a.html").read_bytes() == service.download(claim, "report")
+
+    def printed(*arguments):
+        done = run(*arguments, "--url", service.url, data_dir=tmp_path)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    (tmp_path / "new.csv").write_text(policies(90, seed=3).to_csv(index=False))
+    assert re.search(r"North +[\d.]+ +[\d.]+ +[\d.]+", printed("models", "effects", models["band"], "region"))
+    assert "Means of visits" in printed("models", "segments", models["both"], "--by", "sex")
+    by_sex = printed("evaluate", claim, str(tmp_path / "new.csv"), "--by", "sex", "--threshold", "0.2")
+    assert re.search(r"flagged from 0.2 up.*false positives.*\(empty\)", by_sex, re.DOTALL)
