@@ -12,7 +12,7 @@ from pathlib import Path
 from bolddriver_answers.datasets import Column
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.cache import CacheWriter
-from bolddriver_tables.columns import read_column
+from bolddriver_tables.columns.choosing import read_column
 from bolddriver_tables.columns.column import Ambiguous, FileConventions, RawColumn, TypedColumn
 from bolddriver_tables.columns.describe import describe
 from bolddriver_tables.columns.names import is_named_like_index
