@@ -14,7 +14,7 @@ from tests.harness import refused, run, succeeded
 from tests.interfaces.policies import HOSTILE, INPUTS, RARE, policies, train
 
 TABLE = policies()
-KINDS = ["cost", "claim", "band", "both"]
+KINDS = ["cost", "claim", "band", "both", "labels"]
 CSV = TABLE.to_csv(index=False)
 
 
@@ -30,6 +30,7 @@ def models(service, table):
         "claim": train(service, table, "claim", row_weights="exposure"),
         "band": train(service, table, "band"),
         "both": train(service, table, ["cost", "visits"]),
+        "labels": train(service, table, ["claim", "old"]),
     }
 
 
@@ -117,6 +118,21 @@ def test_held_out_segments_are_those_of_the_held_out_predictions(service, models
         for figure, column in (("mean_prediction", "value"), ("mean_target", "actual")):
             expected = np.average(rows[column].tolist(), 0, rows.get("weight"))
             assert segment[figure] == pytest.approx(expected.tolist())
+
+
+def test_each_label_has_its_threshold_and_leaves_out_its_gaps(service, models):
+    held_out = pd.json_normalize(service.get(f"/v1/models/{models['labels']}/held_out")["predictions"])
+    rows = (
+        TABLE.iloc[held_out.row].assign(chance=held_out["probabilities.old"].to_numpy()).dropna(subset="old")
+    )
+    answer = answered(service, models["labels"], "segments", by="sex", threshold='{"old": 0.1}')
+    assert answer["threshold"] == {"claim": 0.5, "old": 0.1}
+    for segment in answer["segments"]:
+        own = rows[rows_of(segment, rows.sex)]
+        assert len(own) < segment["rows"]
+        assert segment["mean_prediction"][1] == pytest.approx(own.chance.mean())
+        assert segment["mean_target"][1] == pytest.approx(np.mean(own.old == "yes"))
+        assert segment["flagged"][1] == pytest.approx(np.mean(own.chance >= 0.1))
 
 
 def test_what_cannot_be_answered_is_refused_by_its_field(service, models, table):

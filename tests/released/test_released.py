@@ -232,11 +232,22 @@ def test_reasons_and_drift_come_from_the_training_data_set_while_it_is_there(rel
         assert drift["columns"] and not any(each["drifted"] for each in drift["columns"])
         rows = api.get(f"/v1/datasets/{dataset_id}/preview", limit=1)["rows"]
         answer = api.http.post(f"/v1/models/{model_id}/predict", json={"rows": rows, "explain": True})
+        inputs = api.get(f"/v1/models/{model_id}")["inputs"]
+        effect = api.http.get(f"/v1/models/{model_id}/effects", params={"column": inputs[0]["column"]})
+        assert ("SHA-256" in api.download(model_id, "report").decode()) == has_rows
         if has_rows:
             assert_adds_up(succeeded(answer).json()["predictions"][0])
+            assert inputs[0]["type"] == "array" or succeeded(effect).json()["predictions"]
         else:
+            assert "init_from" in refused(effect, 409)["detail"]
             assert "init_from" in refused(answer, 409)["detail"]
     assert have_rows == {True, False}
+
+
+def test_every_model_has_a_report(released):
+    api, *_ = released
+    for model in api.all("/v1/models"):
+        assert model["id"] in api.download(model["id"], "report").decode()
 
 
 def test_resolved_specs_can_be_posted_again(released):

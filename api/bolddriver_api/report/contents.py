@@ -1,6 +1,6 @@
 """Gathers what a model's report says. Nothing in it comes from fewer rows than a download would show."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,9 +11,11 @@ from bolddriver_answers.curves import CalibrationBin
 from bolddriver_answers.effects import Effect
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Model, TrainingFile
+from bolddriver_answers.results import Figure
 from bolddriver_models.encoding.categories import FEWEST_ROWS_TO_SPELL
 from bolddriver_models.evaluation.curves import CALIBRATION_BINS, curves
 from bolddriver_models.evaluation.judged import JudgedRows
+from bolddriver_models.evaluation.metrics import measure
 from bolddriver_models.evaluation.partition import range_starts
 from bolddriver_models.serving.effects import TYPES_WITH_EFFECTS
 from bolddriver_store.errors import NotFound
@@ -43,6 +45,8 @@ class Calibration:
     bins: list[CalibrationBin]
     error: float | None = None
     """For probabilities, this is the expected calibration error."""
+    balance: float | None = None
+    """For amounts, this is the predicted total over the actual total."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Contents:
     findings: list[Finding]
     calibrations: list[Calibration]
     effects: list[Effect]
+    """There is one for each chart."""
     why_no_effects: str | None
 
 
@@ -65,7 +70,8 @@ def gather(store: Store, owner: int, loaded: Loaded, between: Callable[[], None]
     model, stored = show_model(record), store.models.stored(record)
     discretion = Discretion(stored, record.description)
 
-    effects, why_no_effects = [], None
+    effects: list[Effect] = []
+    why_no_effects = None
     try:
         of_model = effects_of(store, owner, loaded)
     except Refusal as refusal:
@@ -73,7 +79,8 @@ def gather(store: Store, owner: int, loaded: Loaded, between: Callable[[], None]
     else:
         for column in _columns_to_draw(model):
             between()
-            effects.append(of_model.curve(column, partial(discretion.may_spell, column)))
+            effect = of_model.curve(column, partial(discretion.may_spell, column))
+            effects += _for_each_target(effect) if model.task == "regression" else [effect]
 
     spec = record.card.spec
     files = {"Training file": model.training_file or _file_of(store, owner, spec.dataset_id)}
@@ -97,6 +104,19 @@ def _columns_to_draw(model: Model) -> list[str]:
     columns.sort(key=lambda column: -importance.get(column, 0))
     constrained = model.spec.get("monotone", {})
     return [column for place, column in enumerate(columns) if place < MOST_EFFECTS or column in constrained]
+
+
+def _for_each_target(effect: Effect) -> Iterator[Effect]:
+    """Splits a regression's effect by its first few targets, whose units may be too unlike for one chart."""
+
+    def pick(figure: Figure, place: int) -> Figure:
+        return figure[place] if isinstance(figure, list) else figure
+
+    for place, name in enumerate(effect.names[:MOST_TARGETS]):
+        predictions = [pick(each, place) for each in effect.predictions]
+        yield effect.model_copy(
+            update={"names": [name], "predictions": predictions, "gap": pick(effect.gap, place)}
+        )
 
 
 def _calibrations(held_out: JudgedRows) -> list[Calibration]:
@@ -129,7 +149,7 @@ def _of_values(judged: JudgedRows) -> Calibration:
             )
             for rows in (bin_of == each for each in np.unique(bin_of))
         ]
-    return Calibration(judged.target.names[0], _large_enough(bins))
+    return Calibration(judged.target.names[0], _large_enough(bins), balance=measure(judged).balance)
 
 
 def _large_enough(bins: list[CalibrationBin]) -> list[CalibrationBin]:

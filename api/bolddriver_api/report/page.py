@@ -17,7 +17,7 @@ from pydantic_core import to_jsonable_python
 from bolddriver_answers.metric_names import METRICS
 
 from ..dashboard import FILES
-from .contents import MOST_TARGETS, Contents
+from .contents import Contents
 from .scripts import import_map
 
 FOLDER = Path(__file__).parent
@@ -51,9 +51,7 @@ def _template() -> Template:
         "base-uri 'none'; form-action 'none'"
     )
     shared = {"style": style, "modules": modules, "start": start, "policy": policy}
-    return environment.get_template(
-        "report.html", globals=shared | {"metric_names": METRICS, "most_targets": MOST_TARGETS}
-    )
+    return environment.get_template("report.html", globals=shared | {"metric_names": METRICS})
 
 
 def _hash(inline: str) -> str:

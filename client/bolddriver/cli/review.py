@@ -92,8 +92,10 @@ def print_segments(answer: Segments | Evaluation) -> None:
 
 
 def _with_interval(segment: Segment, field: str, figure: Figure, place: int) -> str:
-    lower, upper = (_listed(end)[place] for end in segment.intervals.get(field, ([None] * (place + 1),) * 2))
-    text = written(_listed(figure)[place])
+    text = "" if figure is None else written(_listed(figure)[place])
+    if field not in segment.intervals:
+        return text
+    lower, upper = (_listed(end)[place] for end in segment.intervals[field])
     return text if lower is None else f"{text} ({written(lower)} to {written(upper)})"
 
 
