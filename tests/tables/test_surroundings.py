@@ -17,6 +17,7 @@ def test_the_cases_have_twelve_rows(read, case, name):
         ["注：估算值", "统计局"],
         ["※速報値"],
         ["注：甲,乙"],
+        ["注1：速報値", "出典：総務省"],
         ["出典：総務省"],
         ["자료: 통계청"],
         ["Источник: Росстат"],
@@ -35,6 +36,23 @@ def test_footnotes(read, notes, padded):
     result = read("place,yield,area\n" + ROWS + "\n".join(lines))
     assert result.description.rows == 12
     assert result.codes.count("skipped_comment") == len(notes)
+
+
+@pytest.mark.parametrize("note", ["({}) From a small sample.,,", "Note {}: one, two, three, and four."])
+@pytest.mark.parametrize("notes", [13, 60])
+def test_dozens_of_footnotes(read, note, notes):
+    lines = "".join(note.format(number) + "\n" for number in range(notes))
+    assert read(f"place,yield,area\n{ROWS * 6}{lines}").description.rows == 72
+
+
+def test_a_remark_takes_no_long_run_of_thin_rows_with_it(read):
+    thin = "".join(f"Q{number},,\n" for number in range(20))
+    assert read(f"place,yield,area\n{ROWS * 6}Source of the Nile,,\n{thin}").description.rows == 93
+
+
+def test_texts_beside_an_empty_target_are_no_footnotes(read):
+    texts = ["Hello", "See you at five", "Note to self", "Thanks", "* hugs *", "Bye"]
+    assert read("text,label\n" + "".join(f"{text},\n" for text in texts)).values["text"] == texts
 
 
 def test_a_footnote_without_punctuation_or_delimiters(read):

@@ -28,8 +28,10 @@ from bolddriver_tables.options import Layout
 from bolddriver_tables.raw import ColumnBuilder, RawCells
 from bolddriver_tables.wording import count, quote, some
 
-# The length of the tail: at most this many totals and footnotes are looked for below a table.
-_MOST_FOOT_ROWS = 12
+# The length of the tail, which bounds the footnotes below a table. A statistics office may write dozens.
+_MOST_FOOT_ROWS = 64
+# At most this many of those rows are taken for totals.
+_MOST_TOTALS = 11
 # A finding lists at most this many line numbers.
 _MOST_LINES_NAMED = 20
 
@@ -163,9 +165,12 @@ class Body:
         tail = list(self._tail)
         end = len(self.lines)
         findings = []
+        totals_found = 0
         for at in range(len(tail) - 1, 0, -1):
             line, cells = tail[at]
-            if not self._options.keep_totals and totals.is_total(end - 1, cells):
+            may_be_total = not self._options.keep_totals and totals_found < _MOST_TOTALS
+            if may_be_total and totals.is_total(end - 1, cells):
+                totals_found += 1
                 code, reason, option = ReaderFinding.SKIPPED_TOTAL, "which holds totals", "keep_totals"
             elif (
                 not self._options.keep_comments

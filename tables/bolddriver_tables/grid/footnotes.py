@@ -19,16 +19,18 @@ _PHRASE = re.compile(
     r"[*†©]|(?:sources?|notes?|generated|exported|created|printed|end of|page)\b|\(?\d+ r(?:ow|ecord)s?\b"
 )
 # The punctuation of a remark, in normal form: a reference mark in front, a colon, or a sentence's end.
-_PUNCTUATION = re.compile(r"^(?:[*†‡※©]|[(\[]?\w[)\]])|\D:|\w{4}[.。।۔]$")
+_PUNCTUATION = re.compile(r"^(?:[*†‡※©]|[(\[]?\w[)\]])|\D:|:\D|\w{4}[.。।۔]$")
 # A remark this many characters longer than twice the column's longest cell stands out. It is a rule of thumb.
 _SPARE_CHARACTERS = 4
+# One remark may go on for this many lines. The limit keeps it from taking many thin rows of data with it.
+_MOST_LINES = 11
 
 
 def is_footnote(tail: list[Row], at: int, profile: Profile) -> bool:
     """Tell whether `tail[at]`, among a table's last rows, is a remark or goes on with one above it."""
     if filled(tail[at][1]) == ["```"]:
         return True
-    for row in range(at, 0, -1):
+    for row in range(at, max(0, at - _MOST_LINES), -1):
         remark = _remark(tail[row][1], profile)
         if remark is None:
             break
@@ -46,6 +48,9 @@ def _remark(cells: list[Cell], profile: Profile) -> str | None:
     if width == 1 or is_blank(cells[0]):
         return None
     first, *others = texts = filled(cells)
+    # If the other columns are blank throughout, as a target that is yet unknown is, a lone cell is a row.
+    if len(cells) == width and not others and not any(map(filled, profile.columns[1:])):
+        return None
     if not others or (len(texts) <= width // 3 and _PHRASE.match(normalize(first))):
         return first
     is_prose = all(is_blank(cell) or spell(cell).startswith(" ") for cell in cells[1:])
@@ -81,5 +86,6 @@ def _is_punctuated(text: str, profile: Profile) -> bool:
 
 def _is_set_apart(tail: list[Row], row: int) -> bool:
     """Tell whether a blank line comes above `tail[row]`, among last rows that otherwise have hardly any."""
-    jumps = [at for at in range(1, len(tail)) if tail[at][0] > tail[at - 1][0] + 1]
+    last_rows = range(max(1, min(row, len(tail) - _MOST_LINES)), len(tail))
+    jumps = [at for at in last_rows if tail[at][0] > tail[at - 1][0] + 1]
     return 0 < len(jumps) < min(3, len(tail) // 2) and jumps[0] <= row
