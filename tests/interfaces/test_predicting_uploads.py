@@ -1,6 +1,9 @@
 """A table that comes with the request must get what it would get as a stored data set, and leave nothing."""
 
+import io
+import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -66,6 +69,40 @@ def test_a_refusal_names_its_cause(service, models, content, fields, pointer):
     problem = refused(send(service, models["number"], content or PENGUINS.read_bytes(), **fields), 422)
     assert problem["errors"][0]["pointer"] == pointer
     assert not any(service.data_dir.glob("scratch/*/upload"))
+
+
+def test_every_column_is_kept_once_under_the_name_that_the_file_has(service, models):
+    frame = pd.read_csv(PENGUINS, dtype=str).dropna().head(3).rename(columns=str.upper)
+    content = frame.to_csv(index=False).encode()
+    sent = succeeded(send(service, models["number"], content, "text/csv", keep="year", keep_all=True))
+    answer = pd.read_csv(io.StringIO(sent.text), dtype=str)
+    assert list(answer) == ["YEAR", *frame.columns.drop("YEAR"), "value"]
+    assert answer[frame.columns].to_dict("list") == frame.to_dict("list")
+    assert sent.headers["Bolddriver-Rows"] == "3"
+
+
+def test_findings_that_the_header_cannot_hold_are_counted(service, models):
+    frame = pd.read_csv(PENGUINS).assign(**{f"share {number}": "5%" for number in range(40)})
+    content = frame.to_csv(index=False).encode()
+    whole = succeeded(send(service, models["number"], content)).json()["findings"]
+    *shown, rest = json.loads(
+        send(service, models["number"], content, "text/csv").headers["Bolddriver-Findings"]
+    )
+    assert shown == whole[: len(shown)]
+    assert rest["detail"].startswith(f"{len(whole) - len(shown)} more findings")
+
+
+def test_a_file_is_scored_without_becoming_a_data_set(cli, client, models, monkeypatch):
+    stored = client.datasets.upload(PENGUINS)
+    expected = cli("predict", models["number"], stored.id, "--keep-all", "--read=decimal=.", code=2)
+    assert "has been read already" in expected.stderr
+    expected = cli("predict", models["number"], stored.id, "--keep-all").stdout_bytes
+    monkeypatch.delattr(type(client.datasets), "upload")
+    told = cli("predict", models["number"], PENGUINS, "--keep-all", "--read=decimal=.", "-o", "a.csv").stderr
+    assert "344 predictions" in told
+    client.save_predictions(models["number"], PENGUINS, "b.csv", keep_all=True)
+    assert Path("a.csv").read_bytes() == Path("b.csv").read_bytes() == expected
+    assert client.answered_by == models["number"]
 
 
 def test_too_many_rows_are_not_explained(service, models):

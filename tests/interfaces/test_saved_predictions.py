@@ -72,6 +72,25 @@ def test_the_client_saves_a_file_too(client, model):
     assert saved["line"].tolist() == [f"5.{row}" for row in range(1, 13)]
 
 
+def test_a_frames_integers_with_gaps_are_saved_as_integers(client, model):
+    ids = {"short": [7, None], "long": [2**60 + 1, None]}
+    frame = pd.DataFrame({name: pd.array(cells, "Int64") for name, cells in ids.items()}).assign(size=2.0)
+    saved = parquet.read_table(client.save_predictions(model, frame, "scores.parquet", keep=list(ids)))
+    assert saved.select(list(ids)).equals(pa.table(ids))
+
+
+def test_a_column_is_kept_by_its_name_as_the_header_has_it(client, model):
+    Path("new.csv").write_text("order  no ,size\n007,2\n")
+    assert client.predict(model, "new.csv", keep=["order  no "])["order  no"].to_list() == ["007"]
+
+
+def test_predictions_never_replace_their_own_table(client, model):
+    Path("new.csv").write_text("id,size\nA,2\n")
+    with pytest.raises(BolddriverError, match="the table itself"):
+        client.save_predictions(model, "new.csv", "./new.csv")
+    assert Path("new.csv").read_text() == "id,size\nA,2\n"
+
+
 def test_a_frames_kept_columns_keep_their_values_and_types(client, model):
     cells = {
         "big": [2**62 + 1, 2, 3],

@@ -203,6 +203,11 @@ def test_a_german_file_comes_back_german_if_asked(score):
     assert from_json(score(path, MediaType.JSON))["size"][:2] == [1.25, 2.25]
 
 
+def test_one_column_with_decimal_commas_comes_back_with_semicolons(score):
+    answer = score(b'size\n"1,5"\n"2,25"\n', like_upload=True)
+    assert without_predictions(from_csv(answer, ";"), ",") == {"size": ["1,5", "2,25"]}
+
+
 @pytest.mark.parametrize(("sizes", "decimal"), [("345", ","), (["3.5", "4.5"], ".")])
 def test_semicolons_mean_a_decimal_comma_unless_the_cells_show_a_point(score, sizes, decimal):
     answer = score(to_csv({"id": list("abc")[: len(sizes)], "size": sizes}, ";"), like_upload=True)

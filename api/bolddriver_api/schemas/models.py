@@ -106,6 +106,8 @@ class PredictionForm(FileForm):
 
     keep: Annotated[list[str], BeforeValidator(_listed)] = Field([], max_length=MOST_KEPT, fail_fast=True)
     """Columns to copy into each prediction: one in each field of this name, or all in one as a JSON array."""
+    keep_all: bool = False
+    """Whether to copy every column of the file, after any that `keep` names."""
     like_upload: bool = False
     threshold: Annotated[Threshold | None, BeforeValidator(_parsed)] = None
     """A number, or a JSON object with a number for each label."""

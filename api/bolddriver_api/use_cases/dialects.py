@@ -29,8 +29,12 @@ def dialect_of(reading: Reading) -> Dialect:
     """
     layout = reading.description.layout
     delimiter = layout.delimiter or ","
+    decimal = _decimal_mark(reading, delimiter)
+    # A file of one column shows no separator. Spreadsheets with a decimal comma use semicolons.
+    if len(reading.description.columns) == 1 and decimal == delimiter:
+        delimiter = ";"
     is_utf16 = layout.format == "csv" and (layout.encoding or "").startswith("utf-16")
-    return Dialect(delimiter, _decimal_mark(reading, delimiter), "utf-16" if is_utf16 else "utf-8-sig")
+    return Dialect(delimiter, decimal, "utf-16" if is_utf16 else "utf-8-sig")
 
 
 def _decimal_mark(reading: Reading, delimiter: str) -> DecimalMark:

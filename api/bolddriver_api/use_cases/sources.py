@@ -19,6 +19,7 @@ from bolddriver_answers.findings import Finding
 from bolddriver_store.aliases import is_alias
 from bolddriver_store.records import Dataset, Model, Reading
 from bolddriver_store.store import Store
+from bolddriver_tables.cells.values import clean_name
 from bolddriver_tables.findings import SKIPPED_ROWS, ReaderFinding
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import to_values
@@ -79,10 +80,7 @@ def reading_for(
     with blaming("/dataset_id"):
         dataset = store.datasets.get(owner, dataset_id)
         reading = store.datasets.read_like(dataset, like, columns)
-    present = names_in(reading.description)
-    if missing := [name for name in columns if name not in present]:
-        listed = ", ".join(map(repr, missing[:10]))
-        raise invalid("/dataset_id", f"The data set lacks columns that the model needs: {listed}.")
+    check_columns(reading.description, columns, "/dataset_id", "data set")
     if not (reading.description.rows or may_be_empty):
         raise invalid("/dataset_id", "The data set has no rows, only a header.")
     return reading, new_findings(dataset, reading)
@@ -91,29 +89,39 @@ def reading_for(
 def as_written(
     store: Store, owner: int, reading: Reading, keep: Sequence[str]
 ) -> tuple[Reading, dict[str, "WrittenColumn"]]:
-    """Gives the columns in a request's `keep` as the file wrote them, and a reading with the same rows.
-
-    A column may be named as the data set shows it, or as the model knows it, which can differ in case. The
-    answer calls it what the file does.
-    """
+    """Gives the columns in a request's `keep` as the file wrote them, and a reading with the same rows."""
     dataset = store.datasets.get(owner, reading.dataset_id)
-    names = list(dict.fromkeys(keep))
 
-    def find(within: Reading) -> list[int]:
-        columns = within.description.columns
-        shown = dataset.reading.description.columns
-        named_twice = [shown, columns] if len(shown) == len(columns) else [columns]
-        positions = {column.name: at for each in named_twice for at, column in enumerate(each)}
-        positions |= {written: positions[name] for name, written in within.description.written_names.items()}
-        for number, name in enumerate(keep):
-            if name not in positions:
-                raise invalid(f"/keep/{number}", f"The data set has no column {name!r}.")
-        return [positions[name] for name in names]
+    def find(within: Reading) -> dict[str, int]:
+        return kept_positions(keep, within.description, dataset.reading.description)
 
     with blaming("/dataset_id"):
-        reading, written = store.datasets.written(dataset, reading, find)
-    in_file = reading.description.written_names
-    return reading, {in_file.get(name, name): cells for name, cells in zip(names, written, strict=True)}
+        reading, written = store.datasets.written(dataset, reading, lambda each: list(find(each).values()))
+    return reading, dict(zip(find(reading), written, strict=True))
+
+
+def kept_positions(keep: Sequence[str], read: Description, shown: Description) -> dict[str, int]:
+    """Finds the position of each column in `keep`, and gives it under the name that the file has for it.
+
+    `read` describes the table as the model reads it, and `shown` as its owner sees it. A column may be named
+    as in either, or as in the file. These names can differ in case and in blanks.
+    """
+    tables = [shown, read] if len(shown.columns) == len(read.columns) else [read]
+    positions = {column.name: at for table in tables for at, column in enumerate(table.columns)}
+    positions |= {written: positions[name] for name, written in read.written_names.items()}
+    names = [name if name in positions else clean_name(name) for name in keep]
+    for number, name in enumerate(names):
+        if name not in positions:
+            raise invalid(f"/keep/{number}", f"The table has no column {name!r}.")
+    return {read.written_names.get(name, name): positions[name] for name in names}
+
+
+def check_columns(description: Description, columns: Sequence[str], pointer: str, noun: str) -> None:
+    """Refuses a table that lacks one of the model's `columns`, as a fault of the field at `pointer`."""
+    present = names_in(description)
+    if missing := [name for name in columns if name not in present]:
+        listed = ", ".join(map(repr, missing[:10]))
+        raise invalid(pointer, f"The {noun} lacks columns that the model needs: {listed}.")
 
 
 def new_findings(dataset: Dataset, reading: Reading) -> list[Finding]:

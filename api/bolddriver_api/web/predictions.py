@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.predictions import kept_beside
+from bolddriver_tables.findings import ReaderFinding
 
 from ..schemas.models import Predictions
 from ..use_cases.predicting import Predicting
@@ -54,15 +55,19 @@ def summary_of(predicting: Predicting) -> str:
 
 
 def as_headers(predicting: Predicting) -> dict[str, str]:
-    """Gives the header for a file: an ASCII JSON array of as many findings as a proxy lets through."""
-    fitting = _foremost(predicting)
+    """Gives a file's headers: its number of rows, and as many findings as a proxy lets through."""
+    most = MOST_FINDINGS
     while True:
-        header = json.dumps([finding.model_dump() for finding in fitting])
-        if len(header) <= MOST_HEADER_BYTES:
-            return {"Bolddriver-Findings": header}
-        fitting.pop()
+        findings = json.dumps([finding.model_dump() for finding in _foremost(predicting, most)])
+        if len(findings) <= MOST_HEADER_BYTES:
+            return {"Bolddriver-Findings": findings, "Bolddriver-Rows": str(predicting.rows)}
+        most = min(most, len(predicting.findings) + 1) - 1
 
 
-def _foremost(predicting: Predicting) -> list[Finding]:
-    """Gives the findings that matter most, with the warnings first."""
-    return sorted(predicting.findings, key=lambda finding: finding.level != "warning")[:MOST_FINDINGS]
+def _foremost(predicting: Predicting, most: int = MOST_FINDINGS) -> list[Finding]:
+    """Gives at most so many findings, with the warnings first. If there are more, the last counts those."""
+    findings = sorted(predicting.findings, key=lambda finding: finding.level != "warning")
+    if len(findings) <= most:
+        return findings
+    rest = ReaderFinding.NOTE.finding(f"{len(findings) - most + 1:,} more findings are left out.")
+    return [*findings[: most - 1], rest]

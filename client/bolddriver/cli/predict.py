@@ -1,12 +1,15 @@
 """The `bolddriver predict` and `bolddriver evaluate` commands, which apply a model to a table."""
 
+import json
 from typing import Annotated
 
 import typer
 
 from bolddriver_answers.findings import Noted
+from bolddriver_answers.predictions import MediaType
 
 from ..client import BolddriverError
+from ..client.client import is_dataset_id
 from ..client.files import findings_in
 from ..client.resources import PredictOptions, parse
 from .findings import FailOnWarning, Reporter, Verbose
@@ -61,18 +64,26 @@ def predict(
         raise BolddriverError("--like-upload does not apply to JSON, so leave out --json.")
     with connect(url, data_dir) as client:
         model = find_model(client, model_id)
-        with client.lent_to(model, table_in(files), **options) as dataset:
-            kept = [*(keep or []), *(column.name for column in dataset.columns if keep_all)]
+        table = table_in(files)
+        # The answer has the reader's findings on a file. A data set holds its own.
+        findings = client.datasets.get(str(table)).findings if is_dataset_id(table) else []
+        with client.open_predictions(
+            model,
+            table,
+            MediaType.JSON if as_json else media_type,
+            keep or [],
+            keep_all=keep_all,
+            like_upload=like_upload,
+            reading=options,
+            **wanted,
+        ) as answer:
             if as_json:
-                predictions = client.models.predict(model, dataset.id, kept, **wanted)
-                reporter.report([*dataset.findings, *parse(Noted, predictions).findings])
+                predictions = json.loads(answer.read())
+                reporter.report([*findings, *parse(Noted, predictions).findings])
                 print_json(predictions)
-                return
-            with client.models.predict_file(
-                model, dataset, media_type, kept, like_upload=like_upload, **wanted
-            ) as answer:
-                reporter.report([*dataset.findings, *findings_in(answer)])
-                write_table(answer, output, f"{dataset.rows:,} predictions")
+            else:
+                reporter.report([*findings, *findings_in(answer)])
+                write_table(answer, output, f"{int(answer.headers['Bolddriver-Rows']):,} predictions")
 
 
 def evaluate(

@@ -18,7 +18,7 @@ from bolddriver_answers.predictions import MediaType
 
 from ..client import BolddriverError, Client
 from ..client.client import Trained
-from ..client.files import format_of, is_stream, media_type_of, save
+from ..client.files import check_apart, format_of, is_stream, media_type_of, save
 from ..client.progress import printable
 from .output import tell
 
@@ -53,13 +53,7 @@ def check_writable(path: Path, sources: Sequence[str] = ()) -> None:
         raise BolddriverError(
             f"Cannot write in {path.parent.absolute()}; give --output a folder that exists."
         )
-    for source in filter(Path.exists, map(Path, sources)):
-        if path.exists() and path.samefile(source):
-            raise BolddriverError(f"{path} is the table itself; give --output another name.")
-        if source.resolve() in path.resolve().parents:
-            raise BolddriverError(
-                f"{path} would be a part of the table itself; give --output another folder."
-            )
+    check_apart(path, map(Path, sources))
 
 
 def check_model_file(output: Path | None, sources: Sequence[str] = ()) -> None:

@@ -78,10 +78,19 @@ def _of_cells(values: list[Any]) -> Any:
     if kinds == {dict}:
         names = dict.fromkeys(name for cell in cells for name in cell or ())
         return _struct({str(name): _of_cells([(cell or {}).get(name) for cell in cells]) for name in names})
+    if all(map(_fits_an_int64, cells)):
+        return na.c_array([None if cell is None else int(cell) for cell in cells], na.int64())
     if all(map(_fits_a_float, cells)):
         return na.c_array(np.array([np.nan if cell is None else float(cell) for cell in cells]))
     # Mixed cells travel as text, and the service decides what they mean, as it does in a CSV file.
     return na.c_array(list(map(_spell, cells)), na.large_string())
+
+
+def _fits_an_int64(cell: Any) -> bool:
+    """Tells whether a cell is a gap or an integer that int64 holds."""
+    return cell is None or (
+        isinstance(cell, Integral) and not isinstance(cell, bool) and abs(int(cell)) < 2**63
+    )
 
 
 def _fits_a_float(cell: Any) -> bool:

@@ -11,9 +11,11 @@ share a client and two small models:
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
+
+import httpx
 
 from bolddriver_answers.aliases import Alias
 from bolddriver_answers.base import Json
@@ -30,10 +32,11 @@ from bolddriver_answers.work import Job, Work
 
 from .aliases import Aliases
 from .errors import ApiError, BolddriverError, BolddriverWarning, NotBetter, WorkFailed
-from .files import findings_in, media_type_of, save
+from .files import check_apart, findings_in, media_type_of, save
 from .frames import only_columns, read_answer
 from .installed import require_server
 from .kept import own_columns, with_own_columns
+from .parts import paths_of
 from .progress import Bar
 from .resources import Datasets, Jobs, Models, PredictOptions, Sweeps, UploadOptions, id_of, parse
 from .tables import (
@@ -229,9 +232,11 @@ class Client:
             ) as sent:
                 predictions, answer = read_answer(sent.read(), library)
         else:
-            model_id, inputs = self._inputs_of(model)
-            table = only_columns(data, [*inputs, *keep]) if library_of(data) else data
-            sent = self.models.predict_upload(model_id, table, MediaType.ARROW_STREAM, keep=keep, **options)
+            if library_of(data):
+                model, inputs = self._inputs_of(model)
+                data = only_columns(data, [*inputs, *keep])
+            reference = self._reference_to(model)
+            sent = self.models.predict_upload(reference, data, MediaType.ARROW_STREAM, keep=keep, **options)
             predictions, answer = read_answer(sent.content, library, index)
         self.answered_by = answer["model_id"]
         self._report(parse(Noted, answer).findings)
@@ -244,6 +249,7 @@ class Client:
         path: str | os.PathLike[str],
         *,
         keep: Sequence[str] = (),
+        keep_all: bool = False,
         like_upload: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Path:
@@ -256,6 +262,7 @@ class Client:
             data: A table with the model's input columns.
             path: Its suffix chooses the format: `.csv`, `.tsv`, `.parquet`, `.xlsx` or `.arrow`.
             keep: Columns of the table to copy into the file, as they were written.
+            keep_all: Whether to copy all its columns.
             like_upload: Whether CSV gets the separator and the decimal mark of the table's own file.
             **options: As for `predict`.
 
@@ -265,16 +272,13 @@ class Client:
         """
         path = Path(path).expanduser()
         media_type = media_type_of(path)
+        check_apart(path, paths_of(data))
         keep = [keep] if isinstance(keep, str) else list(keep)
-        model = self.model(model)
-        with (
-            self.lent_to(model, data) as dataset,
-            self.models.predict_file(
-                model, dataset, media_type, keep, like_upload=like_upload, **options
-            ) as answer,
-        ):
-            self.answered_by = model.id
-            self._report([*_reading_findings(data, dataset), *findings_in(answer)])
+        with self.open_predictions(
+            model, data, media_type, keep, keep_all=keep_all, like_upload=like_upload, **options
+        ) as answer:
+            self.answered_by = answer.headers["Bolddriver-Model"]
+            self._report(findings_in(answer))
             save(answer.iter_bytes(), path)
         return path
 
@@ -535,6 +539,33 @@ class Client:
         finally:
             if is_new:
                 self.discard(dataset)
+
+    def open_predictions(
+        self,
+        model: Trained,
+        data: Data,
+        media_type: str,
+        keep: Sequence[str] = (),
+        *,
+        keep_all: bool = False,
+        like_upload: bool = False,
+        reading: UploadOptions | None = None,
+        **options: Unpack[PredictOptions],
+    ) -> AbstractContextManager[httpx.Response]:
+        """Opens a streamed response with the predictions for a data set, or for a table that is not stored.
+
+        `reading` has the options for reading such a table. The others are as for `save_predictions`.
+        """
+        reference = self._reference_to(model)
+        reading = reading or UploadOptions()
+        if isinstance(data, Dataset) or is_dataset_id(data):
+            dataset, _ = self._upload(data, reading)
+            keep = [*keep, *(column.name for column in dataset.columns if keep_all)]
+            return self.models.predict_file(
+                reference, dataset, media_type, keep, like_upload=like_upload, **options
+            )
+        fields = {"keep": keep, "keep_all": keep_all, "like_upload": like_upload, **reading, **options}
+        return self.models.predict_upload_file(reference, data, media_type, **fields)
 
     def _inputs_of(self, trained: Trained) -> tuple[str, list[str]]:
         """Gives a model's id and the names of its inputs. They never change, so the latest are kept."""

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import httpx
@@ -60,6 +60,17 @@ def findings_in(answer: httpx.Response) -> list[Finding]:
 def is_stream(path: Path) -> bool:
     """Tells whether the path is a pipe or a device, which is written to and must never be replaced."""
     return path.is_fifo() or path.is_char_device()
+
+
+def check_apart(path: Path, sources: Iterable[Path]) -> None:
+    """Refuses a path that would replace one of a table's files, or add a part to its folder."""
+    for source in filter(Path.exists, sources):
+        if path.exists() and path.samefile(source) and not is_stream(path):
+            raise BolddriverError(f"{path} is the table itself; give the output another name.")
+        if source.resolve() in path.resolve().parents:
+            raise BolddriverError(
+                f"{path} would be a part of the table itself; give the output another folder."
+            )
 
 
 def save(chunks: Iterator[bytes], path: Path) -> None:

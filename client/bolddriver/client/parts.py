@@ -34,14 +34,17 @@ def is_in_parts(table: Any) -> bool:
     return all(isinstance(each, str | os.PathLike) for each in table) and all(map(os.path.exists, table))
 
 
+def paths_of(table: Any) -> list[Path]:
+    """Gives the files or folders that a table is given by, and none for a table in memory."""
+    given = [table] if isinstance(table, str | os.PathLike) else table if is_in_parts(table) else []
+    # Links are not resolved, since that would lose the folders that the person has put them in.
+    return [Path(os.path.normpath(Path(each).expanduser().absolute())) for each in given]
+
+
 def pack_parts(table: Any, file: IO[bytes]) -> str:
     """Writes the parts to the file as a zip archive, and gives a name for the table."""
     is_folder = isinstance(table, str | os.PathLike)
-    # Links are not resolved, since that would lose the folders that the person has put them in.
-    given = [
-        Path(os.path.normpath(Path(each).expanduser().absolute()))
-        for each in ([table] if is_folder else table)
-    ]
+    given = paths_of(table)
     root = given[0] if is_folder else Path(os.path.commonpath([path.parent for path in given]))
     # Listed files keep the partitions that they all share.
     while not is_folder and "=" in root.name:

@@ -382,11 +382,23 @@ class Models(Collection[Model]):
     ) -> httpx.Response:
         """Sends a table with the request for its predictions, which come in the format of this media type.
 
-        The service stores nothing. `options` are as for `predict_file`, or reading options such as `sheet`.
+        The service stores nothing. `options` are as for `predict_file`, `keep_all`, or reading options.
         """
         path, headers = self._at(model, "predict", "upload"), {"Accept": media_type}
         with _form(table, options) as form:
             return self._http.send("POST", path, repeatable=True, headers=headers, **form)
+
+    @contextmanager
+    def predict_upload_file(
+        self, model: Model | str, table: Table, media_type: str, **options: Any
+    ) -> Iterator[httpx.Response]:
+        """Does as `predict_upload` does, but opens a streamed response, which may be larger than memory."""
+        path, headers = self._at(model, "predict", "upload"), {"Accept": media_type}
+        with (
+            _form(table, options) as form,
+            self._http.stream("POST", path, repeatable=True, headers=headers, **form) as answer,
+        ):
+            yield answer
 
     def evaluate(
         self,

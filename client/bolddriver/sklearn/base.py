@@ -2,8 +2,8 @@
 
 Neither computes anything itself. The service trains from a *spec*, a JSON object that describes a job, and an
 estimator's parameters are the fields of that spec. `fit` uploads `X` and `y` as one table, submits the spec
-and waits for the job. `predict` uploads `X`, and asks the job's model about it. Each upload is deleted when
-its call ends. The model stays on the service, and a fitted estimator, or its pickle, only refers to it.
+and waits for the job. `predict` sends `X` to the job's model. No table outlasts its call on the service. The
+model stays there, and a fitted estimator, or its pickle, only refers to it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -162,13 +162,9 @@ class RemoteEstimator(BaseEstimator):
         """Returns the service's answer for each row of `X`."""
         check_is_fitted(self)
         table = self._table(with_arrow_as_frame(X), reset=False)
-        with (
-            bad_input_as_value_error(),
-            Client(self.url) as client,
-            client.lent_to(self.model_, table) as dataset,
-        ):
-            answer = client.models.predict(self.model_, dataset.id)
-        warn([*dataset.findings, *parse(Noted, answer).findings])
+        with bad_input_as_value_error(), Client(self.url) as client:
+            answer = client.models.predict_upload(self.model_, table).json()
+        warn(parse(Noted, answer).findings)
         return answer["predictions"]
 
     def _table(self, X: Any, *, reset: bool) -> Any:
