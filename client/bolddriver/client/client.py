@@ -107,7 +107,7 @@ class Client:
         Args:
             data_dir: Where data sets, jobs and models are kept. It defaults to your user's data folder.
             trains: Whether to start a worker. Without one, stored models can still predict.
-            downloads: Whether to get ready for a Keras download at once, which saves some seconds later.
+            downloads: Whether to load TensorFlow at once, which saves a SavedModel download some seconds.
 
         Example:
             >>> with Client.private("experiments", trains=False) as private:
