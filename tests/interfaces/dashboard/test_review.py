@@ -34,6 +34,18 @@ def test_a_person_chooses_an_effect_and_a_segment(page, service, model_id):
     expect(cells.nth(6)).to_have_text(f"{gaps['flagged']:.1%}{lower:.1%} to {upper:.1%}")
 
 
+def test_a_scored_file_has_segments(page, service, model_id):
+    new = policies(200, seed=1)
+    page.goto(f"{service.url}/#/models/{model_id}")
+    file = {"name": "new.csv", "mimeType": "text/csv", "buffer": new.to_csv(index=False).encode()}
+    page.get_by_role("region", name="Use it on a file").locator("input[type=file]").first.set_input_files(
+        file
+    )
+    part = page.get_by_role("region", name="By segment")
+    part.get_by_label("Segment by").select_option("band")
+    expect(part.locator("tbody td:nth-child(2)")).to_have_text([*map(str, new.band.value_counts())])
+
+
 def test_the_report_draws_its_charts_offline(own_page, service, model_id, tmp_path):
     page = own_page
     page.goto(f"{service.url}/#/models/{model_id}")
