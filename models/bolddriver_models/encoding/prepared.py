@@ -2,7 +2,7 @@
 
 It takes these steps:
 
-1. Leave out the rows of weight 0 and those without any target, so that no later step meets them.
+1. Leave out the rows of weight 0 and those without any target (see `weights.py` and `labelled.py`).
 2. Split the rows into folds (see `validation/`). For a split by time, sort them first.
 3. Fit one encoding for all folds, to the rows that any of them trains on. The folds of a backtest each get
    their own (see `past.py`). Or take the encoding of the *parent*, which is the stored model that the spec's
@@ -14,44 +14,43 @@ It takes these steps:
 The result is `TrainingData`. Features are computed from it only when they are asked for.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.outcomes import ErrorCode
-from bolddriver_answers.results import Label
-from bolddriver_tables.table import Cells, Table
-from bolddriver_tables.wording import count
+from bolddriver_tables.table import Table
 
 from ..core.arrays import Rows, RowWeights, Truth
-from ..core.errors import SpecError, TrainingError
-from ..core.findings import TrainingFinding
 from ..core.on_host import on_host
 from ..spec import Spec
 from ..validation.holdout import Holdout, LabelledRows, hold_out_data_set, hold_out_own_rows
-from ..validation.seen import SeenRows, digest_rows
+from ..validation.seen import SeenRows
 from ..validation.splits import Fold, take_subset, training_rows
 from .encoding import Encoding
+from .labelled import (
+    check_width,
+    choose_classes,
+    classes_left_out,
+    in_time_order,
+    labelled_rows,
+    late_classes,
+    stack_cells,
+    stack_tables,
+)
 from .outliers import outlier_findings, pull_in
 from .past import in_layout_of
 from .statistics.cross_fitting import CrossFitted, counted_before, fit_statistics
 from .targets import (
     TargetCode,
     Vocabulary,
-    count_classes,
-    find_vocabulary,
-    has_truth,
-    label_key,
-    place_labels,
-    read_truth,
-    weigh_classes,
 )
 from .trend.fitting import with_fitted_trend
+from .weights import read_row_weights, weigh_loss, without_weightless_rows
 
 ENCODED_AT_ONCE = 2**18
 """How many values (rows × features) are encoded in one step, so that temporary arrays stay in the cache."""
@@ -102,12 +101,12 @@ class TrainingData:
     @cached_property
     def row_weights(self) -> RowWeights:
         """Gives how much each row counts in a score. All are above 0, and without `weighted_by` all are 1."""
-        return _row_weights(self.weighted_by, self.sources)
+        return read_row_weights(self.weighted_by, self.sources)
 
     @cached_property
     def table(self) -> Table:
         """Joins the cells of all sources."""
-        return _all_rows(self.sources)
+        return stack_tables(self.sources)
 
     @property
     def is_large(self) -> bool:
@@ -196,19 +195,19 @@ def prepare(
     trained on.
     """
     findings: list[Finding] = []
-    table, numbers = _with_weight(spec, table, "", findings)
-    classes = _classes(spec, table, parent)
-    sources = [_labelled(spec, table, numbers, classes, "", findings)]
+    table, numbers = without_weightless_rows(spec, table, "", findings)
+    classes = choose_classes(spec, table, parent.encoding.target if parent else None)
+    sources = [labelled_rows(spec, table, numbers, classes, "", findings)]
     if spec.validation and spec.validation.order_by is not None:
-        sources = [_in_time_order(sources[0], spec.validation.order_by, spec.columns)]
+        sources = [in_time_order(sources[0], spec.validation.order_by, spec.columns)]
     if validation is not None:
         where = " of the validation data set"
-        validation, numbers = _with_weight(spec, validation, where, findings)
-        sources.append(_labelled(spec, validation, numbers, classes, where, findings))
-        findings += _classes_left_out(spec, validation, classes)
+        validation, numbers = without_weightless_rows(spec, validation, where, findings)
+        sources.append(labelled_rows(spec, validation, numbers, classes, where, findings))
+        findings += classes_left_out(spec, validation, classes)
     if parent:
         findings += parent.encoding.inspect([sources[0].table])
-        _check_width(sources[0], parent)
+        check_width(sources[0], parent.encoding.target)
 
     inputs = parent.encoding.columns if parent else list(spec.inputs)
     seen = parent.seen if parent and spec.validation else None
@@ -233,13 +232,13 @@ def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
     """Prepares all rows as a finished model sees them, with nothing fitted to them. That serves to plot the
     loss around the model's weights.
     """
-    table, numbers = _with_weight(spec, table, "", [])
-    classes = _classes(spec, table, model)
-    rows = _labelled(spec, table, numbers, classes, "", [])
-    _check_width(rows, model)
+    table, numbers = without_weightless_rows(spec, table, "", [])
+    classes = choose_classes(spec, table, model.encoding.target)
+    rows = labelled_rows(spec, table, numbers, classes, "", [])
+    check_width(rows, model.encoding.target)
     table, truth, _ = rows
     folds = _nothing_held_out(rows).folds
-    weights = _loss_weights(spec, _row_weights(spec.row_weights, [rows]), truth, folds, classes)
+    weights = weigh_loss(spec, read_row_weights(spec.row_weights, [rows]), truth, folds, classes)
     learned = _learned(spec, truth, [table])
     return TrainingData(
         [rows],
@@ -252,34 +251,6 @@ def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
         findings=[],
         weighted_by=spec.row_weights,
     )
-
-
-def refuse_new_classes(
-    counts_in: Callable[[str], Collection[Label]], classes: Mapping[str, list[Label]]
-) -> None:
-    """Raises `SpecError` if a target has a class that is not among the parent's `classes` for it.
-
-    `counts_in` gives the values of a column, by its name.
-    """
-    for name, known in classes.items():
-        found = counts_in(name)
-        places = zip(found, place_labels(map(label_key, found), known), strict=True)
-        if new := [label for label, place in places if place is None and label not in known]:
-            raise SpecError(
-                "/dataset_id",
-                f"The data has the class {new[0]!r} in {name!r}, which the model in `init_from` has no "
-                "output for. Train a new model, or take those rows out.",
-            )
-
-
-def _in_time_order(rows: LabelledRows, time: str, columns: list[str]) -> LabelledRows:
-    """Sorts the rows by time, and those of one time by a hash of their cells. All that follows is then the
-    same however the file was ordered.
-    """
-    times = np.nan_to_num(rows.table[time].values, nan=-np.inf)
-    order = np.lexsort((digest_rows(rows.table, columns, rows.truth), times))
-    table = {name: cells.take(order) for name, cells in rows.table.items()}
-    return LabelledRows(table, rows.truth[order], rows.row_numbers[order])
 
 
 def _is_large(encoding: Encoding, rows: int, copies: int) -> bool:
@@ -305,7 +276,7 @@ def _encoded(
     truth = np.concatenate([source.truth for source in sources])
     folds = [Fold(take_subset(spec, train, truth), held) for train, held in holdout.folds]
     rows = training_rows(folds)
-    weights = _row_weights(spec.row_weights, sources)
+    weights = read_row_weights(spec.row_weights, sources)
     learned = _learned(spec, truth, tables)
     findings += outlier_findings(truth, learned)
 
@@ -325,8 +296,8 @@ def _encoded(
     else:
         encoding = fitted_to(rows, findings)
         if isinstance(classes, list) and spec.is_ordered:
-            findings += _late_classes(classes, truth, folds)
-    table = _all_rows(sources)
+            findings += late_classes(classes, truth, folds)
+    table = stack_tables(sources)
     # The folds of a job with a parent share one encoding, so its trend may know only the earliest one's rows.
     encoding = with_fitted_trend(spec, encoding, table, learned, weights, folds[0].train if parent else rows)
     findings += encoding.inspect(tables[1:], " of the validation data set")
@@ -335,7 +306,7 @@ def _encoded(
     own = slice(len(sources[0].truth))
     encoding.target = encoding.target.with_deviations(truth[own], weights[own])
 
-    loss_weights = _loss_weights(spec, weights, truth, folds, classes)
+    loss_weights = weigh_loss(spec, weights, truth, folds, classes)
     cross_fitted = None
     if any(code.is_text or code.has_means for code in encoding.inputs):
         counted = None
@@ -370,145 +341,7 @@ def _learned(spec: Spec, truth: Truth, tables: list[Table]) -> Truth:
     if spec.scaling.target != "robust":
         return truth
     names = (name for name in spec.inputs if tables[0][name].values.ndim == 1)
-    return pull_in(truth, [_joined([table[name] for table in tables]) for name in names])
-
-
-def _row_weights(column: str | None, sources: list[LabelledRows]) -> RowWeights:
-    """Reads the rows' weights, and scales the largest to 1, so that their unit cannot matter."""
-    if column is None:
-        return np.ones(sum(len(source.truth) for source in sources))
-    weights = np.concatenate([source.table[column].values for source in sources], dtype=np.float64)
-    return weights / weights.max()
-
-
-def _loss_weights(
-    spec: Spec, row_weights: RowWeights, truth: Truth, folds: list[Fold], classes: Vocabulary
-) -> RowWeights | None:
-    """Multiplies the rows' weights by those of their classes. `balanced` gives each class the same total."""
-    if not (isinstance(classes, list) and spec.class_weights):
-        return None if spec.row_weights is None else row_weights
-    class_of_row = truth[:, 0].astype(int)
-    if isinstance(spec.class_weights, dict):
-        return row_weights * weigh_classes(spec.class_weights, classes)[class_of_row]
-    training = np.concatenate([each.train for each in folds])
-    totals = np.bincount(class_of_row[training], row_weights[training], len(classes))
-    # A class that only validation rows have counts as if one typical training row had it.
-    return row_weights / np.where(totals > 0, totals, row_weights.mean())[class_of_row]
-
-
-def _with_weight(spec: Spec, table: Table, where: str, findings: list[Finding]) -> tuple[Table, Rows]:
-    """Keeps the rows whose weight is above 0, and gives their numbers too. `where` is as for `_labelled`."""
-    if spec.row_weights is None:
-        return table, np.arange(len(table[spec.targets[0]].values))
-    weights = table[spec.row_weights].values
-    if not (are_weights(weights) and weights.any()):
-        raise TrainingError(
-            ErrorCode.BAD_ROW_WEIGHTS,
-            f"The weights in {spec.row_weights!r}{where} must be 0 or more, with no gaps and not all 0.",
-        )
-    kept = np.flatnonzero(weights)
-    if absent := len(weights) - len(kept):
-        detail = f"Left out {count(absent, 'row')}{where} whose weight is 0."
-        findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail, spec.row_weights))
-        table = {name: cells.take(kept).compacted() for name, cells in table.items()}
-    return table, kept
-
-
-def are_weights(values: NDArray[Any]) -> bool:
-    """Tells whether a column holds one finite number of 0 or more in each row."""
-    return values.ndim == 1 and bool(np.all(np.isfinite(values) & (values >= 0)))
-
-
-def _classes(spec: Spec, table: Table, parent: Parent | None) -> Vocabulary:
-    """Gives the classes or labels to predict, which are the parent's if there is one."""
-
-    def counts_in(name: str) -> dict[Label, int]:
-        return count_classes(table[name])
-
-    if parent and (classes := parent.encoding.target.vocabulary):
-        refuse_new_classes(counts_in, _by_column(spec, classes))
-        return classes
-    return find_vocabulary(spec.task, spec.targets, counts_in)
-
-
-def _by_column(spec: Spec, classes: Vocabulary) -> dict[str, list[Label]]:
-    """Gives the classes of each target that has any."""
-    return {spec.targets[0]: classes} if isinstance(classes, list) else classes or {}
-
-
-def _labelled(
-    spec: Spec, table: Table, numbers: Rows, classes: Vocabulary, where: str, findings: list[Finding]
-) -> LabelledRows:
-    """Keeps the rows that have any target. `numbers` are the rows' indices in their data set. `where` is a
-    phrase that names a validation data set in findings and errors, and is empty for the training data.
-    """
-    truth = read_truth(table, spec.targets, classes)
-    known = has_truth(truth)
-    if known.all():
-        return LabelledRows(table, truth, numbers)
-    why = "missing or a class that training lacks" if classes and where else "missing or infinite"
-    if not known.any():
-        raise TrainingError(ErrorCode.BAD_TARGET, f"In every row{where} the target is {why}.")
-    detail = f"Left out {count(int(np.sum(~known)), 'row')}{where} whose target is {why}."
-    findings.append(TrainingFinding.ROWS_LEFT_OUT.finding(detail))
-    table = {name: cells.take(known) for name, cells in table.items()}
-    return LabelledRows(table, truth[known], numbers[known])
-
-
-def _check_width(rows: LabelledRows, parent: Parent) -> None:
-    """Refuses rows with another number of target values than the parent predicts."""
-    target = parent.encoding.target
-    if not target.classes and (width := rows.truth.shape[1]) != target.outputs:
-        detail = f"The model predicts {target.outputs} values, but a row has {width}."
-        raise TrainingError(ErrorCode.BAD_TARGET, detail)
-
-
-def _classes_left_out(spec: Spec, validation: Table, classes: Vocabulary) -> list[Finding]:
-    """Warns of rows in a validation data set whose class the training rows lack."""
-    findings = []
-    for name, known in _by_column(spec, classes).items():
-        if rows := np.sum(read_truth(validation, [name], known, unknown=len(known)) == len(known)):
-            detail = (
-                f"{rows:,} rows of the validation data set are of a class of {name!r} that training lacks. "
-                "The model would get them wrong, and its score leaves them out."
-            )
-            findings.append(TrainingFinding.CLASSES_LEFT_OUT.finding(detail, name))
-    return findings
-
-
-def _late_classes(classes: list[Label], truth: Truth, folds: list[Fold]) -> list[Finding]:
-    """Warns of validation rows in a split by time whose class no earlier row has."""
-    late = np.concatenate([held[~np.isin(truth[held, 0], truth[train, 0])] for train, held in folds])
-    if not len(late):
-        return []
-    detail = (
-        f"{len(late):,} of the validation rows are of a class that no earlier row has, such as "
-        f"{classes[int(truth[late[0], 0])]!r}. The score counts them as missed."
-    )
-    return [TrainingFinding.LATE_CLASSES.finding(detail)]
-
-
-def _all_rows(sources: list[LabelledRows]) -> Table:
-    """Stacks the columns that all sources have."""
-    tables = [source.table for source in sources]
-    return {name: _joined([each[name] for each in tables]) for name in tables[0] if name in tables[-1]}
-
-
-def _joined(parts: list[Cells]) -> Cells:
-    """Stacks the cells of one column from several tables, with one list of spellings for all."""
-    first = parts[0]
-    if len(parts) == 1:
-        return first
-    if not first.spellings:
-        worded = [part.words for part in parts if part.words]
-        words = _joined(worded) if len(worded) == len(parts) else None
-        return replace(first, values=np.concatenate([part.values for part in parts]), words=words)
-    places: dict[str, int] = {}
-    values = [
-        np.array([places.setdefault(each, len(places)) for each in part.spellings], np.int32)[part.values]
-        for part in parts
-    ]
-    return replace(first, values=np.concatenate(values), spellings=tuple(places))
+    return pull_in(truth, [stack_cells([table[name] for table in tables]) for name in names])
 
 
 def _features(encoding: Encoding, table: Table) -> NDArray[np.float32]:

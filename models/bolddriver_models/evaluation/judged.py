@@ -23,8 +23,9 @@ from bolddriver_tables.table import Table
 
 from ..core.arrays import Mask, Predicted, Rows, RowWeights, Truth
 from ..core.errors import SpecError
-from ..encoding.prepared import TrainingData, are_weights
+from ..encoding.prepared import TrainingData
 from ..encoding.targets import TargetCode, has_truth, read_truth
+from ..encoding.weights import are_weights
 from .row_errors import RowErrors, log_losses, regression_errors
 
 Folds = Annotated[NDArray[np.uint8], "rows"]

@@ -16,7 +16,7 @@ from typing import Any
 
 from ..core.errors import SpecError
 from ..core.partial import given, overlay
-from ..encoding.prepared import refuse_new_classes
+from ..encoding.labelled import refuse_new_classes
 from ..serving.reports import ModelCard
 from ..spec import JobRequest, Spec
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation, count_folds
