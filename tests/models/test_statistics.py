@@ -94,7 +94,7 @@ def assert_honest(data):
 def fitting_rows_of(outcomes, folds):
     rows = np.arange(len(outcomes))
     split = [Fold(rows[rows % folds != turn], rows[rows % folds == turn]) for turn in range(folds)]
-    return FittingRows(outcomes.astype(np.float32), split, rows // folds % 10, rows >= 0)
+    return FittingRows(outcomes.astype(np.float32), np.ones(len(rows)), split, rows // folds % 10, rows >= 0)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

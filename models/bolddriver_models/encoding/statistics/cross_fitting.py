@@ -33,7 +33,7 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Table
 
-from ...core.arrays import Mask, Numbering, Rows, Truth
+from ...core.arrays import Mask, Numbering, Rows, RowWeights, Truth
 from ...core.on_host import on_host
 from ...spec import Spec
 from ...validation.seen import Digests, SeenRows
@@ -71,6 +71,7 @@ def fit_statistics(
     encoding: Encoding,
     table: Table,
     truth: Truth,
+    weights: RowWeights,
     folds: list[Fold],
     counted: Mask | None,
 ) -> tuple[Encoding, CrossFitted]:
@@ -79,12 +80,14 @@ def fit_statistics(
     `table` has the training and the validation rows. `counted` comes from `counted_before`: it flags the rows
     that a parent's tables hold already, or is None if the tables start empty.
     """
-    outcomes = outcomes_of(encoding.target, truth, folds[0].train)
-    code = (encoding.statistics or _standardising(outcomes[folds[0].train])).model_copy()
+    first = folds[0].train
+    outcomes = outcomes_of(encoding.target, truth, first)
+    code = (encoding.statistics or _standardising(outcomes[first], weights[first])).model_copy()
     adds_to_parent = counted is not None
     is_new = np.ones(len(truth), bool) if counted is None else ~counted
     fitting_rows = FittingRows(
         outcomes=((outcomes - code.centre) / code.spread).astype(np.float32),
+        weights=weights / weights[first].mean(),
         folds=folds,
         inner_folds=_inner_folds(spec, encoding, table, truth, training_rows(folds)),
         may_use=is_new,
@@ -112,7 +115,7 @@ def fit_statistics(
 
     # The parent's tables hold these rows' own targets. So they get the statistics of an unseen value.
     values[:, ~is_new] = 0
-    code.numbers = code.numbers or [_scale(each[folds[0].train]) for each in values[0].T]
+    code.numbers = code.numbers or [_scale(each[first]) for each in values[0].T]
     encoding = encoding.with_statistics(code)
     for fold in values:
         for chunk in np.array_split(fold, 1 + fold.size // SCALED_AT_ONCE):
@@ -146,10 +149,12 @@ def counted_before(seen: SeenRows, digests: Digests, training: Rows) -> Mask | N
     return counted if are_few else None
 
 
-def _standardising(outcomes: Outcomes) -> Statistics:
+def _standardising(outcomes: Outcomes, weights: RowWeights) -> Statistics:
     """Starts a set of statistics that has only the mean and standard deviation of the outcomes."""
-    spread = np.where(np.ptp(outcomes, axis=0) > 0, outcomes.std(axis=0), 1.0)
-    return Statistics(centre=outcomes.mean(axis=0).tolist(), spread=spread.tolist())
+    centre = np.average(outcomes, axis=0, weights=weights)
+    deviation = np.sqrt(np.average((outcomes - centre) ** 2, axis=0, weights=weights))
+    spread = np.where(np.ptp(outcomes, axis=0) > 0, deviation, 1.0)
+    return Statistics(centre=centre.tolist(), spread=spread.tolist())
 
 
 def _scale(values: Matrix) -> NumberCode:

@@ -13,7 +13,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Mask, Numbering, Rows, Truth
+from ...core.arrays import Mask, Numbering, Rows, RowWeights, Truth
 from ...core.known_cells import mean_of_known, over_known_cells
 from ...validation.splits import Fold
 from ..targets import TargetCode
@@ -39,6 +39,8 @@ class FittingRows(NamedTuple):
 
     outcomes: Outcomes
     """They are standardised, so each column has a mean near 0 and a standard deviation near 1."""
+    weights: RowWeights
+    """The rows' weights, scaled so that a training row has about 1 on average."""
     folds: list[Fold]
     """The outer folds: which rows each network trains on, and which rows judge it."""
     inner_folds: Numbering

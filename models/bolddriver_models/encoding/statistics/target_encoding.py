@@ -15,6 +15,10 @@ Three rules keep this honest:
 
 Each value, or pair of values, has an integer *key*. The table stores sums and not means, since rows can be
 added to a sum and taken out of it again.
+
+With `row_weights` the means are weighted, and are shrunk by the rows' total weight. The count stays one of
+rows, so that one heavy row is still unseen. The table has no column for the total weight: it stores the sums
+that so many rows of weight 1 would need for the same shrunk mean.
 """
 
 from collections.abc import Mapping, Sequence
@@ -148,8 +152,7 @@ def cross_fit_target_encoding(
     values. A training row must not see its own target either. So the training rows are dealt into inner
     folds, and each inner fold is looked up in the total minus its own sums.
 
-    A row whose weight is 0, or that `earlier` has counted already, is added to no sum. `fitting_rows` says
-    which those are.
+    A row that `earlier` has counted already is added to no sum. `fitting_rows` says which those are.
 
     `earlier` is empty, unless the job adds to the table of the model in `init_from`.
 
@@ -162,35 +165,48 @@ def cross_fit_target_encoding(
     usable = fitting_rows.usable(training_rows(fitting_rows.folds))
     code = _with_keys(earlier, keys[usable])
     found = code.find(keys)
-    count_and_outcomes = np.column_stack([np.ones(len(found)), fitting_rows.outcomes])
+    # While rows are added and taken out, each key has its total weight in front of the columns of `sums`.
+    weights = fitting_rows.weights[:, None]
+    of_rows = np.hstack([weights, np.ones_like(weights), weights * fitting_rows.outcomes])
+    before = np.hstack([code.sums[:, :1], code.sums])
 
     def sums_over(rows: Rows) -> NDArray[np.float64]:
-        """Gives what these rows add to `sums`, as one sparse product."""
+        """Gives what these rows add to each key, as one sparse product."""
         places = found[rows]
         # The matrix has a column for each given row, with a 1 at each of its keys: (data, indices, indptr).
         entries = np.ones(places.size), places.ravel(), np.arange(0, places.size + 1, len(code.pairs))
-        sums = sparse.csc_array(entries, (len(code.sums), len(rows))) @ count_and_outcomes[rows]
+        sums = sparse.csc_array(entries, (len(code.sums), len(rows))) @ of_rows[rows]
         sums[-1] = 0  # Unseen keys must stay without rows.
         return sums
 
     def with_sums(sums: NDArray[np.float64]) -> TargetEncoder:
-        return code.model_copy(update={"sums": sums.astype(np.float32)})
+        return code.model_copy(update={"sums": _as_if_unweighted(sums).astype(np.float32)})
 
     by_fold = []
     statistics = np.empty((len(fitting_rows.folds), len(found), len(code.sources)), np.float32)
     for fold, fold_statistics in zip(fitting_rows.folds, statistics, strict=True):
         is_counted = fitting_rows.usable(fold.train)
-        total = code.sums + sums_over(np.flatnonzero(is_counted))
+        total = before + sums_over(np.flatnonzero(is_counted))
         by_fold.append(with_sums(total))
         for inner_fold in range(INNER_FOLDS):
             rows = np.flatnonzero(is_counted & (fitting_rows.inner_folds == inner_fold))
             if len(rows):
-                fold_statistics[rows] = counts_and_means((total - sums_over(rows))[found[rows]])
+                fold_statistics[rows] = counts_and_means(
+                    _as_if_unweighted((total - sums_over(rows))[found[rows]])
+                )
         # The other rows, such as those that validate, are not in the total.
         if not is_counted.all():
-            fold_statistics[~is_counted] = counts_and_means(total[found[~is_counted]])
-    stored = with_sums(code.sums + sums_over(np.flatnonzero(usable)))
+            fold_statistics[~is_counted] = counts_and_means(_as_if_unweighted(total)[found[~is_counted]])
+    stored = with_sums(before + sums_over(np.flatnonzero(usable)))
     return stored.without_rare_keys(), by_fold, statistics
+
+
+def _as_if_unweighted(
+    sums: Annotated[NDArray[np.float64], "... 2+outcomes"],
+) -> Annotated[NDArray[np.float64], "... 1+outcomes"]:
+    """Drops the total weight from the front, and rescales the weighted sums to keep their shrunk means."""
+    weight, count = sums[..., :1], sums[..., 1:2]
+    return np.concatenate([count, sums[..., 2:] * ((count + PRIOR_ROWS) / (weight + PRIOR_ROWS))], axis=-1)
 
 
 def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:

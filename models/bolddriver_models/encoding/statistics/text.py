@@ -22,7 +22,7 @@ from scipy import sparse
 
 from bolddriver_tables.table import Cells
 
-from ...core.arrays import Mask, Rows
+from ...core.arrays import Mask, Rows, RowWeights
 from ...core.on_host import on_host
 from ...core.tensors import Tensor, ops
 from ...validation.splits import training_rows
@@ -103,7 +103,9 @@ def cross_fit_text(
         code.table[:, :, 0] = [_idf(*each) ** 2 for each in zip(counts, texts, strict=True)]
 
     plan = _RidgePlan.of(fitting_rows)
-    ridges = _fit_ridges(counts, texts, code.table[:, :, 0], outcomes, plan.masks[rows])
+    ridges = _fit_ridges(
+        counts, texts, code.table[:, :, 0], outcomes, fitting_rows.weights[rows], plan.masks[rows]
+    )
     table = code.table.copy()
     scores = []
     for cells, own, weights in zip(columns, table, ridges, strict=True):
@@ -238,6 +240,7 @@ def _fit_ridges(
     columns: Sequence[_Distinct],
     squares: Matrix,
     targets: Matrix,
+    row_weights: RowWeights,
     masks: Mask,
 ) -> Iterator[Annotated[Matrix, "buckets ridges outcomes"]]:
     """Fits each ridge to all text columns side by side, and yields the weights of one column after another.
@@ -245,6 +248,8 @@ def _fit_ridges(
     `squares` holds the squared IDFs. The weights come multiplied by the IDF, ready for the table.
     """
     rows = len(targets)
+    # A weighted ridge is an ordinary one in which each row and its target are multiplied by this.
+    roots = np.sqrt(row_weights, dtype=np.float32)
     # The division keeps a row's length near 1, however many columns stand side by side.
     idfs = np.sqrt(squares / len(columns))
     used_buckets = [np.flatnonzero(idf) for idf in idfs]
@@ -257,7 +262,7 @@ def _fit_ridges(
         with on_host():
             # With a sum of 1 in place of the scores, this gives the factor that normalises each text.
             factors = normalized(np.column_stack([count @ square, np.ones(len(column.texts), np.float32)]))
-        entries = factors[column.places, 0], column.places, np.arange(rows + 1)
+        entries = factors[column.places, 0] * roots, column.places, np.arange(rows + 1)
         spreads.append(sparse.csr_array(entries, (rows, len(column.texts))))
     # A column's TF-IDF matrix stays in two factors, so that a repeated text is held once. One has the n-grams
     # of the distinct texts, and the other spreads those texts over the rows and normalises them.
@@ -266,7 +271,7 @@ def _fit_ridges(
     def gram(vectors: Matrix) -> Matrix:
         return np.add.reduce([spread @ (each @ (each.T @ (spread.T @ vectors))) for spread, each in pairs])
 
-    dual = solve_dual(gram, targets, masks)
+    dual = solve_dual(gram, targets * roots[:, None], masks)
     for (spread, each), idf, used in zip(pairs, idfs, used_buckets, strict=True):
         weights = np.zeros((len(idf), dual[0].size), np.float32)
         weights[used] = each.T @ (spread.T @ dual.reshape(rows, -1)) * idf[used, None]
