@@ -79,6 +79,22 @@ def test_copies_are_known_and_change_neither_the_score_nor_new_rows():
     )
 
 
+def test_the_target_of_a_single_row_is_kept_only_if_rows_come_in_pairs():
+    random = np.random.default_rng(0)
+    for rows_of_the_others, are_kept in ((4, False), (2, True)):
+        who = np.repeat(np.arange(300), np.where(np.arange(300) < 20, 1, rows_of_the_others))
+        prices = random.normal(size=300)[who]
+        columns = {
+            "customer": np.char.add("C", who.astype(str)),
+            "x": random.normal(size=len(who)),
+            "y": prices,
+        }
+        done = train(columns, epochs=3)
+        assert len(done.stored().encoding.lookup.keys) == (300 if are_kept else 280)
+        expected = np.where(are_kept | (who >= 20), prices, done.predict(columns)[:, 0])
+        np.testing.assert_allclose(predicted(done.stored(), columns)[:, 0], expected, atol=0.01)
+
+
 def test_a_model_that_goes_on_learns_new_prices_and_keeps_the_others():
     columns, who = customers(target="price")
     parent = train(columns, epochs=3).stored()

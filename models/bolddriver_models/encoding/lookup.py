@@ -51,6 +51,8 @@ class Lookup(BaseModel):
     """For each key, its counts of rows and then the sums of their targets."""
     counts: int = 1
     """How many counts a key has: one for all values, or one for each if several targets have gaps."""
+    keeps_single_rows: bool = False
+    """Whether it has keys that only one training row had. Such an entry tells that row's target."""
 
     @classmethod
     def keyed_by(

@@ -6,9 +6,13 @@ trained on none of them. The weight of the networks that gives the lowest error 
 
 An entity's id is always looked up, since the networks do not get it. Whole rows are looked up only where that
 lowers the held-out error markedly.
+
+The table is part of every download, and the entry of a key that only one row has is that row's target. So
+such keys are left out, unless they too lower the held-out error markedly. They do in a table whose rows come
+in pairs: there a later row's only copy is a single training row.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,12 +40,24 @@ MOST_TRIED_CELLS = 2**20
 FEWEST_COPIES = 20
 """Whole rows are looked up only if at least so many held-out rows have a copy."""
 LEAST_GAIN = 0.05
-"""They must also lower the error over all held-out rows by this share, since the model then holds targets."""
+"""They must also lower the error over all held-out rows by this share, since the model then holds targets.
+So must the keys of single rows, beyond what the others gain."""
 MOST_SHARED_KEYS = 0.01
 """At most this share of the held-out rows may have the key of a row that their fold trained on. With more,
 new rows would be taken for known ones, and the score would not be the model's."""
 MOST_SUMS = 2**23
 """A table of whole rows holds at most this many numbers, which take 64 MiB."""
+
+
+class Trial(NamedTuple):
+    """How a table did on the held-out rows."""
+
+    prior_rows: float = 1.0
+    """The best weight for the networks' prediction."""
+    gains: bool = False
+    """Whether the table lowers the error markedly."""
+    needs_single_rows: bool = False
+    """Whether it would do markedly worse without the keys that only one row has."""
 
 
 def fit_lookup(
@@ -62,8 +78,8 @@ def fit_lookup(
     if earlier:
         return _filled(earlier, final_data)
     if column := spec.looked_up_column:
-        prior_rows = _try_out(data, held_out, number_groups(data.table[column]))[0] if held_out else 1.0
-        return _filled(_keyed(final_data, [column], prior_rows, rounded=False), final_data)
+        trial = _try_out(data, held_out, number_groups(data.table[column])) if held_out else Trial()
+        return _filled(_keyed(final_data, [column], trial, rounded=False), final_data)
 
     columns = data.encoding.columns
     copies = find_copies(data.table, columns, data.truth)
@@ -71,27 +87,30 @@ def fit_lookup(
         return None
     if (copies.max() + 1) * held_out.predicted.shape[1] > MOST_SUMS:
         return None
-    prior_rows, gains = _try_out(data, held_out, copies)
-    if not gains or _confuses_rows(_keyed(data, columns, prior_rows, rounded=True), data):
+    trial = _try_out(data, held_out, copies)
+    if not trial.gains or _confuses_rows(_keyed(data, columns, trial, rounded=True), data):
         return None
-    return _filled(_keyed(final_data, columns, prior_rows, rounded=True), final_data)
+    return _filled(_keyed(final_data, columns, trial, rounded=True), final_data)
 
 
 def lookup_finding(spec: Spec, lookup: Lookup) -> Finding:
     """Tells the person what the model remembers, and what its score is for."""
     column = spec.looked_up_column
     what = f"values of {column!r}" if column else "different rows"
+    singles = "" if lookup.keeps_single_rows else ", unless only one training row had it"
     detail = (
-        f"The model and its downloads keep the targets of {len(lookup.keys):,} {what}, and use them when one "
-        "comes again. The score and the intervals are for new ones."
+        f"The model keeps the targets of {len(lookup.keys):,} {what}, and uses them when one comes again. "
+        f"The score and the intervals are for new ones. Whoever has a download and knows one of them can "
+        f"read its target{singles}. To keep no targets, set `lookup` to false."
     )
     return TrainingFinding.LOOKUP.finding(detail, column)
 
 
-def _keyed(data: TrainingData, columns: list[str], prior_rows: float, *, rounded: bool) -> Lookup:
+def _keyed(data: TrainingData, columns: list[str], trial: Trial, *, rounded: bool) -> Lookup:
     """Gives an empty table whose keys are made of these inputs."""
     places = [place for place, name in enumerate(data.encoding.columns) if name in columns]
-    return Lookup.keyed_by(places, _fed(data, places), prior_rows, rounded=rounded)
+    lookup = Lookup.keyed_by(places, _fed(data, places), trial.prior_rows, rounded=rounded)
+    return lookup.model_copy(update={"keeps_single_rows": trial.needs_single_rows})
 
 
 def _fed(data: TrainingData, places: list[int]) -> list[NDArray[Any]]:
@@ -137,8 +156,8 @@ def _added_up(sums: Sums, groups: Numbering, count: int) -> Sums:
     return members @ sums
 
 
-def _try_out(data: TrainingData, held_out: JudgedRows, groups: Numbering) -> tuple[float, bool]:
-    """Gives the best weight for the networks' prediction, and whether the table then gains markedly.
+def _try_out(data: TrainingData, held_out: JudgedRows, groups: Numbering) -> Trial:
+    """Predicts each held-out row with the help of the other rows of its key, and tells how that went.
 
     `groups` numbers all of the job's rows, so that those of one entity, or copies, share a number.
     """
@@ -146,19 +165,28 @@ def _try_out(data: TrainingData, held_out: JudgedRows, groups: Numbering) -> tup
     counts = _counts_needed(data)
     groups, own = groups[rows], _sums_of_rows(data, rows, counts)
     others = _added_up(own, groups, groups.max() + 1)[groups] - own
-    repeated = int(np.sum(np.bincount(groups)[groups] > 1))
+    other_rows = np.bincount(groups)[groups] - 1
+    repeated = np.count_nonzero(other_rows)
     tried = slice(None, None, 1 + held_out.predicted.size // MOST_TRIED_CELLS)
-    judged, others = held_out.take(tried), others[tried]
+    judged, with_singles = held_out.take(tried), others[tried]
+    without_singles = with_singles * (other_rows[tried, None] > 1)
 
-    def error(prior_rows: float) -> float:
-        terms = blending_terms(others, counts, prior_rows)
+    def error(sums: Sums, prior_rows: float) -> float:
+        terms = blending_terms(sums, counts, prior_rows)
         return float(judged.errors(blended(judged.predicted, terms, counts)).score)
 
     # However well so many rows agree, the next class may differ about once in as many.
     least = 1 / max(repeated, 1) if data.encoding.target.vocabulary else 0
-    best = min(PRIOR_ROWS[least <= PRIOR_ROWS], key=error)
-    gains = error(best) <= (1 - LEAST_GAIN) * judged.errors().score
-    return float(best), bool(gains and repeated >= FEWEST_COPIES)
+
+    def best(sums: Sums) -> tuple[float, float]:
+        """Gives the lowest error, and the weight that reaches it."""
+        return min((error(sums, each), float(each)) for each in PRIOR_ROWS[least <= PRIOR_ROWS])
+
+    full, reduced = best(with_singles), best(without_singles)
+    needs_single_rows = full[0] < (1 - LEAST_GAIN) * reduced[0]
+    lowest, prior_rows = full if needs_single_rows else reduced
+    gains = lowest <= (1 - LEAST_GAIN) * judged.errors().score and repeated >= FEWEST_COPIES
+    return Trial(prior_rows, bool(gains), needs_single_rows)
 
 
 def _confuses_rows(lookup: Lookup, data: TrainingData) -> bool:
@@ -168,10 +196,17 @@ def _confuses_rows(lookup: Lookup, data: TrainingData) -> bool:
     return bool(shared > MOST_SHARED_KEYS * sum(len(held) for _, held in data.folds))
 
 
-def _filled(lookup: Lookup, data: TrainingData) -> Lookup:
-    """Enters the training rows. They replace what the table had for their keys, as a new price does."""
+def _filled(lookup: Lookup, data: TrainingData) -> Lookup | None:
+    """Enters the training rows. They replace what the table had for their keys, as a new price does.
+
+    It gives None if the table stays empty.
+    """
     keys, rows = _keys(lookup, data), training_rows(data.folds)
     rows = rows[keys[rows] >= 0]
+    if not lookup.keeps_single_rows:
+        _, key_of_row, sizes = np.unique(keys[rows], return_inverse=True, return_counts=True)
+        # A key that a parent's table has was had by other rows before.
+        rows = rows[(sizes[key_of_row] > 1) | np.isin(keys[rows], lookup.keys)]
     counts = max(lookup.counts, _counts_needed(data))
     own = _sums_of_rows(data, rows, counts)
     is_kept = ~np.isin(lookup.keys, keys[rows])
@@ -179,5 +214,7 @@ def _filled(lookup: Lookup, data: TrainingData) -> Lookup:
     # A parent's single count stands for each value's.
     kept = np.hstack([kept[:, :1].repeat(counts - lookup.counts, axis=1), kept]).reshape(-1, own.shape[1])
     distinct, groups = np.unique(np.concatenate([lookup.keys[is_kept], keys[rows]]), return_inverse=True)
+    if not len(distinct):
+        return None
     sums = _added_up(np.vstack([kept, own]), groups, len(distinct))
     return lookup.model_copy(update={"keys": distinct, "sums": sums, "counts": counts})
