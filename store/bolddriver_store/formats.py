@@ -14,6 +14,7 @@ of this file list them. The tables' own columns are altered in `migrations/`.
 Until a format is released its steps may grow. After that, raise `FORMAT` and add steps from the released one.
 """
 
+import io
 import json
 import math
 import re
@@ -28,7 +29,11 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
+from bolddriver_models.core.errors import TrainingError
+from bolddriver_models.encoding.prepared import TrainingData
 from bolddriver_models.serving.stored import pack_arrays, unpack_arrays
+from bolddriver_models.spec import Spec
+from bolddriver_models.validation.splits import find_copies, find_units, number_by_value, split, take_subset
 from bolddriver_tables.cells.labels import BOOLEANS, read_label
 from bolddriver_tables.entity_names import SMALLEST_LONG_CODE, is_named_like_entity
 from bolddriver_tables.normal_form import normalize
@@ -488,6 +493,44 @@ def _work_from_2(row: Row, connection: Connection) -> None:
     connection.execute(work.delete().where(work.c.id == row["id"]))
 
 
+SPLIT_BY_2 = "split_by_format_2"
+"""A converted checkpoint has an array of this name, since its networks trained on that format's folds."""
+
+
+def has_same_rows(checkpoint: bytes, spec: Spec, data: TrainingData) -> bool:
+    """Tells whether a checkpoint's networks were trained on these very rows, folds and features.
+
+    One of today's format always was. Format 2 took rows by time in the file's order, kept rows of weight 0,
+    and fitted its encoding without weights. It also found copies by the job's inputs alone, and made one
+    group of all gaps. Networks that went on with other folds would be judged on rows that they had trained
+    on. So its folds are made again here and compared. When in doubt, the answer is no.
+    """
+    try:
+        if SPLIT_BY_2 not in np.load(io.BytesIO(checkpoint)):
+            return True
+    except Exception:  # It is damaged, which the trainer reports.
+        return True
+    if spec.is_ordered or spec.row_weights is not None:
+        return False
+    if spec.validation is None or spec.validation.dataset_id is not None:
+        return True
+    every_row = np.ones(len(data.truth), bool)
+    if group_by := spec.validation.group_by:
+        units = number_by_value(data.table[group_by])
+    else:
+        copies = find_copies(data.table, data.encoding.columns, data.truth)
+        units = find_units(spec.validation, data.table, copies, len(every_row))
+    try:
+        folds = split(spec, data.table, data.truth, units, every_row)
+    except TrainingError:
+        return False
+    return all(
+        np.array_equal(take_subset(spec, old.train, data.truth), new.train)
+        and np.array_equal(old.validation, new.validation)
+        for old, new in zip(folds, data.folds, strict=True)
+    )
+
+
 class _CheckpointFrom2:
     """Flattens a checkpoint of format 2, in which each trainer held the next one's checkpoint as bytes.
 
@@ -496,7 +539,7 @@ class _CheckpointFrom2:
     """
 
     def __init__(self, old: Row) -> None:
-        self.arrays: Row = {"constants": old["constants"]}
+        self.arrays: Row = {"constants": old["constants"], SPLIT_BY_2: True}
         first = _nested(old, "judged") or old
         if "scores" in first:
             search = self._group(first)

@@ -18,6 +18,7 @@ from bolddriver_models.serving.reports import JobReport
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_models.spec import Spec
 from bolddriver_models.training.trainer import JobTrainer, Trainer
+from bolddriver_store.formats import has_same_rows
 from bolddriver_store.job_inputs import JobInputs
 from bolddriver_store.orders import JobOrder, JobResult, Tables
 from bolddriver_store.records import Reading
@@ -108,8 +109,11 @@ def set_up(
         parent = store.models.stored(inputs.parent) if inputs.parent else None
         afresh = partial(read_and_prepare, inputs, parent)
         data = sweep_rows.prepared(spec, tables, afresh, keep=lease.claim.kind == "group")
+        checkpoint = lease.last_checkpoint() or start
         try:
-            return trainer_for(data, parent, lease.last_checkpoint() or start), inputs
+            if checkpoint and not has_same_rows(checkpoint, spec, data):
+                raise StaleCheckpoint("an earlier release may have prepared its rows in another way")
+            return trainer_for(data, parent, checkpoint), inputs
         except StaleCheckpoint as stale:
             lease.start_again(str(stale))
             return trainer_for(data, parent, None), inputs
