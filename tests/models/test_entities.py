@@ -54,6 +54,16 @@ def test_entities_that_share_their_target_stay_on_one_side(
     assert "split_entities" not in codes(posted_again)
 
 
+def test_a_sample_of_serial_numbers_names_entities_but_a_quantity_of_copied_rows_does_not():
+    columns, who = customers(400, name="Aktenzeichen")
+    random = np.random.default_rng(1)
+    columns["Aktenzeichen"] = random.choice(30_000, 400, replace=False)[who]
+    assert group_by(columns) == "Aktenzeichen"
+    assert group_by(columns | {"calls": random.poisson(3, 400)[who]}) is None
+    skewed = np.round(random.lognormal(10, 1, 400))[who]
+    assert group_by(columns | {"Aktenzeichen": skewed}) is None
+
+
 def no_entities(seed):
     random = np.random.default_rng(seed)
     shop = random.integers(200, size=1500)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bolddriver_answers.results import SplitMetrics
-from bolddriver_models.encoding.prepared import prepare
+from bolddriver_models.encoding.prepared import columns_to_read, prepare
 from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.evaluation.scores import guessing_findings, score_held_out
 from bolddriver_tables.table import Cells
@@ -33,7 +33,8 @@ def scored(frame, predicted, **fields):
         "day": Cells("date", frame["day"].to_numpy() * 86_400.0)
     }
     spec = resolved(columns, **fields).spec
-    data = prepare(spec, {name: cells for name, cells in table_of(columns).items() if name in spec.columns})
+    wanted = columns_to_read(spec, None, columns)
+    data = prepare(spec, {name: cells for name, cells in table_of(columns).items() if name in wanted})
     held = data.row_numbers[np.concatenate([fold.validation for fold in data.folds])]
     held_out = JudgedRows.held_out(data, np.reshape(predicted, (len(frame), -1))[held])
     return data, score_held_out(data, held_out, spec.validation.order_by)
@@ -46,6 +47,14 @@ def rmse(rows, predicted, target="y"):
 def naive(past, rows, target):
     last = past.sort_values("day").groupby("shop")[target].last()
     return rows["shop"].map(last).fillna(np.average(past[target], weights=past["weight"]))
+
+
+def test_the_last_value_is_each_series_own_also_if_its_column_is_ignored(frame):
+    taken, ignored = (
+        scored(frame, frame["y"], validation=WINDOWS, ignore=names)[1] for names in ([], ["shop"])
+    )
+    assert ignored.series_by == ["shop"]
+    assert ignored.baseline == pytest.approx(taken.baseline)
 
 
 def test_each_fold_of_a_backtest_has_its_scores_and_both_baselines_for_each_target(frame):

@@ -118,13 +118,13 @@ class TrainingFinding(FindingCode):
     SPLIT_ENTITIES = (
         "split_entities",
         "warning",
-        "The rows of each customer, patient or product share their target, but were held out at random.",
+        "The rows of each customer, patient or product share their target, but the split parts them.",
         "Set `validation.group_by`.",
     )
     LOOKUP = (
         "lookup",
         "info",
-        "The model keeps the targets of the entities or rows that it has seen, for when they come again.",
+        "The model keeps the targets of the entities or rows that it has seen. So do its downloads.",
         "Set `lookup` to false.",
     )
     CLASSES_LEFT_OUT = (

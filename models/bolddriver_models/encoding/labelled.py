@@ -21,6 +21,7 @@ from ..spec import Spec
 from ..validation.holdout import LabelledRows
 from ..validation.seen import digest_rows
 from ..validation.splits import Fold
+from ..validation.time_order import gaps_first
 from .targets import (
     TargetCode,
     Vocabulary,
@@ -91,7 +92,7 @@ def in_time_order(rows: LabelledRows, time: str, columns: list[str]) -> Labelled
     """Sorts the rows by time, and those of one time by a hash of their cells. All that follows is then the
     same however the file was ordered.
     """
-    times = np.nan_to_num(rows.table[time].values, nan=-np.inf)
+    times = gaps_first(rows.table[time].values)
     order = np.lexsort((digest_rows(rows.table, columns, rows.truth), times))
     table = {name: cells.take(order) for name, cells in rows.table.items()}
     return LabelledRows(table, rows.truth[order], rows.row_numbers[order])

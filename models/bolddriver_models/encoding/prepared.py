@@ -15,7 +15,7 @@ The result is `TrainingData`. Features are computed from it only when they are a
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Protocol
 
@@ -30,6 +30,7 @@ from ..core.on_host import on_host
 from ..spec import Spec
 from ..validation.holdout import Holdout, LabelledRows, hold_out_data_set, hold_out_own_rows
 from ..validation.seen import SeenRows
+from ..validation.series import find_series
 from ..validation.splits import Fold, take_subset, training_rows
 from .encoding import Encoding
 from .labelled import (
@@ -97,6 +98,8 @@ class TrainingData:
     """The column that the spec names as `row_weights`."""
     earlier_encodings: Sequence[Encoding] = ()
     """In a backtest, the encoding of each fold but the latest, which has `encoding`. Else it is empty."""
+    series_by: Sequence[str] = ()
+    """In a split by time, the columns that tell the series apart. They need not be inputs."""
 
     @cached_property
     def row_weights(self) -> RowWeights:
@@ -175,9 +178,10 @@ class TrainingData:
 
 def columns_to_read(spec: Spec, parent: Parent | None, present: Collection[str]) -> list[str]:
     """Lists the columns that `prepare` needs. For a random split that is all of them, in the table's order,
-    since which rows judge a job must not depend on its inputs.
+    since which rows judge a job must not depend on its inputs. So it is for a split by time, whose baseline
+    must not either.
     """
-    if spec.validation and spec.validation.goes_by_copies:
+    if spec.is_ordered or (spec.validation and spec.validation.goes_by_copies):
         return list(present)
     return _columns_to_keep(spec, parent, present)
 
@@ -211,15 +215,17 @@ def prepare(
 
     inputs = parent.encoding.columns if parent else list(spec.inputs)
     seen = parent.seen if parent and spec.validation else None
+    series_by: list[str] = []
     if spec.validation is None:
         holdout = _nothing_held_out(sources[0])
     elif validation is None:
         holdout = hold_out_own_rows(spec, sources[0], inputs, seen, findings)
-        kept = {name: sources[0].table[name] for name in _columns_to_keep(spec, parent, table)}
-        sources = [sources[0]._replace(table=kept)]
+        series_by = _series_columns(spec, sources[0].table)
+        kept = (*_columns_to_keep(spec, parent, table), *series_by)
+        sources = [sources[0]._replace(table={name: sources[0].table[name] for name in kept})]
     else:
         holdout = hold_out_data_set(spec, sources[0], sources[1], inputs, seen, findings)
-    return _encoded(spec, sources, holdout, classes, parent, findings)
+    return replace(_encoded(spec, sources, holdout, classes, parent, findings), series_by=series_by)
 
 
 def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:
@@ -251,6 +257,14 @@ def prepare_unchanged(spec: Spec, table: Table, model: Parent) -> TrainingData:
         findings=[],
         weighted_by=spec.row_weights,
     )
+
+
+def _series_columns(spec: Spec, table: Table) -> list[str]:
+    """Names the columns that tell the series apart, if the split is by time."""
+    if spec.validation is None or (time := spec.validation.order_by) is None:
+        return []
+    taken = {time, spec.row_weights, *spec.targets}
+    return find_series(table[time].values, {name: table[name] for name in table if name not in taken})
 
 
 def _is_large(encoding: Encoding, rows: int, copies: int) -> bool:
@@ -314,7 +328,7 @@ def _encoded(
             digests = parent.seen.digests_of(table, encoding.columns, truth)
             counted = counted_before(parent.seen, digests, rows)
         detrended = encoding.without_trend(learned, table)
-        encoding, cross_fitted = fit_statistics(spec, encoding, table, detrended, folds, counted)
+        encoding, cross_fitted = fit_statistics(spec, encoding, table, detrended, weights, folds, counted)
     earlier = []
     if spec.is_ordered and not parent:
         is_packed = _is_large(encoding, len(truth), copies=len(folds))

@@ -9,16 +9,8 @@ import numpy as np
 from ..core.arrays import Numbering, Predicted, Rows
 from ..core.known_cells import known_rows
 from ..encoding.prepared import TrainingData
-from ..validation.series import find_series
 from ..validation.splits import Fold
 from ..validation.time_order import Times
-
-
-def series_columns(data: TrainingData, order_by: str) -> list[str]:
-    """Names the columns that tell the series apart, among those that the job has read."""
-    taken = {order_by, data.weighted_by, *data.encoding.target.columns}
-    others = {name: cells for name, cells in data.table.items() if name not in taken}
-    return find_series(data.table[order_by].values, others)
 
 
 def last_values(

@@ -25,8 +25,9 @@ from ..network.formula import onnx_graph
 from ..network.plain_predictor import PlainPredictor
 from ..validation.series import number_series
 from ..validation.splits import training_rows
+from ..validation.time_order import gaps_first
 from .judged import JudgedRows
-from .last_value import last_values, series_columns
+from .last_value import last_values
 from .metrics import measure
 from .periods import number_periods, span_of
 
@@ -81,9 +82,9 @@ def score_held_out(data: TrainingData, held_out: JudgedRows, order_by: str | Non
     in_time: dict[str, object] = {}
     when = None
     if order_by is not None:
-        times = np.nan_to_num(data.table[order_by].values, nan=-np.inf)
-        in_time["series_by"] = names = series_columns(data, order_by)
-        series = number_series(data.table, names, len(times))
+        times = gaps_first(data.table[order_by].values)
+        in_time["series_by"] = list(data.series_by)
+        series = number_series(data.table, data.series_by, len(times))
         by_fold = zip(data.folds, guesses, strict=True)
         naive = [last_values(data, fold, times, series, guess) for fold, guess in by_fold]
         rivals.append(held_out.with_predictions(np.concatenate(naive)))

@@ -23,7 +23,7 @@ from .conflicts import check_conflicts, check_target_range, unused_class_weights
 from .context import JobContext
 from .grouping import group_by_entity
 from .ordering import order_validation
-from .parent import inherit
+from .parent import inherit, inherit_row_weights
 from .roles import assign_roles, check_validation_data
 from .size import Footprint, check_size
 from .tabular import TabularRecipe
@@ -45,6 +45,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     The spec that results can itself be posted as a request, and then resolves to the same spec.
     """
     findings: list[Finding] = []
+    request = inherit_row_weights(request, context, findings)
     context = context.without_weightless_rows(request.row_weights)
     request = group_by_entity(order_validation(request, context, findings), request, context, findings)
     if context.parent:  # The job continues an earlier model, and must keep its layers and columns.

@@ -7,16 +7,22 @@ A split by time comes first. If one was chosen for the request, the entities are
 far as that still leaves rows on both sides of the cut.
 """
 
+import numpy as np
+
 from bolddriver_answers.findings import Finding
 
 from ..core.findings import TrainingFinding
 from ..spec import JobRequest
-from ..spec.job import FEWEST_ROWS_TO_SPLIT
+from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE
 from ..validation.entities import Entity
 from ..validation.splits import number_groups, unit_times
+from ..validation.time_order import gaps_first
 from .context import JobContext
 from .ordering import is_usable_cut
 from .task import find_goal
+
+MOST_KNOWN_SHARE = 0.1
+"""If more of the latest rows are of known entities, the score is not for new ones. It is a rule of thumb."""
 
 
 def group_by_entity(
@@ -26,9 +32,10 @@ def group_by_entity(
 
     `request` is `as_posted` after `order_validation`. One that chooses its own `fraction` or `folds` keeps
     its random split, and gets a warning in `findings`. So does a job with `init_from`, whose inputs are set.
+    One that names its `order_by` keeps that split too, and is warned if many entities span the cut.
     """
     asked, validation = as_posted.validation, request.validation
-    if asked is None or validation is None or asked.dataset_id or asked.order_by or validation.group_by:
+    if asked is None or validation is None or asked.dataset_id or validation.group_by:
         return request
     if context.data.rows < FEWEST_ROWS_TO_SPLIT:
         return request
@@ -36,11 +43,15 @@ def group_by_entity(
     entity = context.entity(request.targets, task)
     if entity is None:
         return request
+    if asked.order_by is not None:
+        if _share_of_known(entity, asked.order_by, context) > MOST_KNOWN_SHARE:
+            findings.append(_split_apart(entity, "lie on both sides of the split by time"))
+        return request
     if validation.order_by is not None:
         if context.parent or not _can_cut_between(entity, validation.order_by, context):
             return request
     elif asked.fraction or asked.folds or context.parent:
-        findings.append(_split_at_random(entity))
+        findings.append(_split_apart(entity, "are held out at random"))
         return request
     findings.append(_judged_on_new(entity))
     changes = {"validation": validation.model_copy(update={"group_by": entity.column})}
@@ -53,6 +64,16 @@ def _can_cut_between(entity: Entity, date: str, context: JobContext) -> bool:
     return is_usable_cut(times)
 
 
+def _share_of_known(entity: Entity, time: str, context: JobContext) -> float:
+    """Returns the share of the latest rows whose entity has an earlier row too."""
+    if not any(each.name == time and each.type in ("number", "date") for each in context.data.columns):
+        return 0.0  # `roles.py` refuses such a column.
+    times = gaps_first(context.read_column(time).values)
+    entities = number_groups(context.read_column(entity.column))
+    is_late = times >= np.quantile(times, 1 - HELD_OUT_SHARE, method="lower")
+    return float(np.isin(entities[is_late], entities[~is_late]).mean())
+
+
 def _judged_on_new(entity: Entity) -> Finding:
     return TrainingFinding.NEW_ENTITIES.finding(
         f"Rows with the same {entity.column!r} share their target, so each of its {entity.distinct:,} values "
@@ -61,9 +82,9 @@ def _judged_on_new(entity: Entity) -> Finding:
     )
 
 
-def _split_at_random(entity: Entity) -> Finding:
+def _split_apart(entity: Entity, how: str) -> Finding:
     return TrainingFinding.SPLIT_ENTITIES.finding(
-        f"Rows with the same {entity.column!r} share their target, but are held out at random. So a new one "
+        f"Rows with the same {entity.column!r} share their target, but {how}. So a new one "
         f"may be predicted far worse than the score says. Set `validation.group_by` to {entity.column!r}.",
         entity.column,
     )

@@ -22,7 +22,7 @@ from ..core.partial import overlay
 from ..spec import JobRequest
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation
 from ..validation.horizon import HorizonError, window_starts
-from ..validation.time_order import Times, cuts
+from ..validation.time_order import Times, cuts, gaps_first
 from .context import JobContext
 from .time_columns import counted_rows
 
@@ -104,7 +104,7 @@ def check_horizon(request: JobRequest, context: JobContext) -> None:
 def _times(name: str, request: JobRequest, context: JobContext) -> Times:
     """Reads this column for the rows that count. A row without a time is the earliest, and always trains."""
     counted = counted_rows(context.read_column, request.targets, _weights(request, context))
-    return np.nan_to_num(context.read_column(name).values[counted], nan=-np.inf)
+    return gaps_first(context.read_column(name).values[counted])
 
 
 def _weights(request: JobRequest, context: JobContext) -> str | None:

@@ -3,8 +3,8 @@
 Such a job starts from the parent's weights, and encodes its columns as the parent did. Those weights fit only
 the same inputs, target, scaling and layers. So these fields are copied from the parent into the request, and
 a request that sets them otherwise is refused. (The inputs are only checked here; `roles.py` takes them over.)
-The parent's `loss`, `trend` and `lookup` are defaults that the request may change. The optimizer, the epochs
-and the like are chosen afresh.
+The parent's `loss`, `trend`, `lookup` and `row_weights` are defaults that the request may change. The
+optimizer, the epochs and the like are chosen afresh.
 
 The parent is usually an ensemble, with `members` networks for each fold. The job may have other folds, but
 each of the parent's networks must be continued equally often, or the ensemble's average would shift. So a
@@ -14,7 +14,10 @@ parent of 4 networks, continued with 6 folds, gets 2 members: 12 networks, 3 fro
 import math
 from typing import Any
 
+from bolddriver_answers.findings import Finding
+
 from ..core.errors import SpecError
+from ..core.findings import InputFinding
 from ..core.partial import given, overlay
 from ..encoding.labelled import refuse_new_classes
 from ..serving.reports import ModelCard
@@ -26,6 +29,24 @@ FREE_NETWORK_FIELDS = ("members", "screening", "max_units", "candidates")
 """These shape the training that is to come, not the weights that exist, so a job may change them."""
 SAME_TARGET_SCALE = {"robust", "standard"}
 """These two differ only in how huge training targets are treated, so a job may swap one for the other."""
+
+
+def inherit_row_weights(request: JobRequest, context: JobContext, findings: list[Finding]) -> JobRequest:
+    """Returns the request with the parent's `row_weights`, unless it sets that field or ignores that column.
+
+    This comes before all else that is resolved, since rows of weight 0 must have no say in anything.
+    """
+    name = context.parent.spec.row_weights if context.parent else None
+    if name is None or "row_weights" in request.model_fields_set or name in request.ignore:
+        return request
+    if any(column.name == name for column in context.data.columns):
+        return request.model_copy(update={"row_weights": name})
+    detail = (
+        f"The model in `init_from` weighed its rows by {name!r}, which this data set lacks. "
+        "So each row counts once, in training and in the scores."
+    )
+    findings.append(InputFinding.UNWEIGHTED.finding(detail, name))
+    return request
 
 
 def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobRequest:

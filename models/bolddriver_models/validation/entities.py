@@ -6,7 +6,9 @@ then says nothing about a new customer.
 
 An *entity* column has many values with few rows each. That rules out a category such as a region. Whole
 numbers may be ids or a quantity such as a price. Unless the name tells, they count as ids only if they look
-like serial numbers or account numbers, and if neighbouring numbers have unrelated targets.
+like serial numbers or account numbers, and if neighbouring numbers have unrelated targets. Numbers that are
+spread evenly over their range count too, as a sample of serial numbers is. But a quantity in a table of
+duplicate rows can look like that, so their rows must differ in some other column.
 
 The rows of an entity must share their target, as `shared_targets.py` measures it, and what little it varies
 must be noise. A shop's sales may stay near the shop's level and still rise with a promotion. Then there is
@@ -15,6 +17,7 @@ varying amount that is recorded for a place, or for all entities on the same dat
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +50,9 @@ LEAST_DENSITY = 0.5
 """Serial numbers fill at least this share of their range."""
 FEWEST_DIGITS = 6
 """Account numbers have at least so many digits, and all have equally many."""
+MOST_UNEVENNESS = 1.95
+"""Values are spread evenly if their Kolmogorov–Smirnov distance from a uniform distribution is below this,
+over the root of their count. It is that test's critical value at 0.1%."""
 NEIGHBOURS_DIFFER = 0.5
 """The targets of neighbouring ids differ by at least this share of what any two ids' targets do."""
 LEAST_FILLED_PANEL = 0.5
@@ -114,10 +120,16 @@ def find_entity(
         own = targets._replace(values=targets.values[:, has_id])
         if not (_can_show_sharing(entities, own) and own.are_shared_within(entities)):
             continue
-        if column.type == "number" and not _is_named(column) and _is_smooth(entities, own):
-            continue
+        rows = np.flatnonzero(counted)[has_id]
+        if column.type == "number" and not _is_named(column):
+            if _is_smooth(entities, own):
+                continue
+            beside = (read_column(each.name).take(rows) for each in others if not each.identifier)
+            if not _is_shaped_like_ids(column) and not (
+                _is_spread_evenly(cells.values[has_id]) and _differ_in_any(beside, entities)
+            ):
+                continue
         if not (own.are_classes or _is_constant(entities, own)):
-            rows = np.flatnonzero(counted)[has_id]
             names = [each.name for each in others if each.type in ("number", "category", "date")]
             tested = (read_column(name).take(rows) for name in names[:MOST_TESTED_COLUMNS])
             if PLACE_WORDS.intersection(words_of(column.name)) or _varies_by(tested, entities, own):
@@ -144,10 +156,30 @@ def _may_name_entities(column: Column, rows: int) -> bool:
         return column.type == "category"
     if not column.whole or column.minimum is None or column.maximum is None:
         return False
-    are_serial = values >= LEAST_DENSITY * (column.maximum - column.minimum + 1)
+    return is_named or (column.minimum >= 0 and QUANTITY_WORDS.isdisjoint(words_of(column.name)))
+
+
+def _is_shaped_like_ids(column: Column) -> bool:
+    """Tells whether whole numbers are as dense as serial numbers, or as long as account numbers."""
+    assert column.minimum is not None and column.maximum is not None
+    are_serial = column.distinct >= LEAST_DENSITY * (column.maximum - column.minimum + 1)
     are_account_numbers = FEWEST_DIGITS <= len(f"{column.minimum:.0f}") == len(f"{column.maximum:.0f}")
-    looks_like_ids = column.minimum >= 0 and (are_serial or are_account_numbers)
-    return is_named or (looks_like_ids and QUANTITY_WORDS.isdisjoint(words_of(column.name)))
+    return are_serial or are_account_numbers
+
+
+def _is_spread_evenly(values: RowValues) -> bool:
+    distinct = np.unique(values)
+    distance = np.abs((distinct - distinct[0]) / np.ptp(distinct) - np.linspace(0, 1, len(distinct))).max()
+    return bool(distance < MOST_UNEVENNESS / np.sqrt(len(distinct)))
+
+
+def _differ_in_any(columns: Iterable[Cells], entities: Numbering) -> bool:
+    """Tells whether the entities' rows are no copies: some column sets half of the repeats apart."""
+    rows, count = len(entities), entities.max() + 1
+    for cells in islice(columns, MOST_TESTED_COLUMNS):
+        if len(np.unique(entities * rows + number_by_value(cells))) - count >= (rows - count) / 2:
+            return True
+    return False
 
 
 def _can_show_sharing(entities: Numbering, targets: ComparableTargets) -> bool:

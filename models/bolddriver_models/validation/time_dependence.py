@@ -30,6 +30,7 @@ from bolddriver_tables.table import Cells, Table
 from ..core.arrays import Numbering, RowValues
 from .samples import elements_of
 from .series import FEWEST_ROWS_IN_A_SERIES, find_series, number_series, number_values
+from .shared_targets import ranks
 from .time_order import Times
 
 Signals = Annotated[NDArray[np.float64], "signals rows"]
@@ -79,7 +80,7 @@ def signals_of(cells: Cells) -> Signals:
     """
     signals: list[RowValues] = []
     if not cells.spellings:
-        signals += map(_ranks, elements_of(cells.values).T[:MOST_SIGNALS])
+        signals += map(ranks, elements_of(cells.values).T[:MOST_SIGNALS])
     classes = number_values(cells)
     if cells.spellings or 2 <= classes.max() < FEW_NUMBERS:
         commonest = np.argsort(-np.bincount(classes), kind="stable")
@@ -150,7 +151,7 @@ def _unexplained(target: RowValues, others: Table) -> RowValues:
     effects: list[Numbering | RowValues] = []
     for cells in others.values():
         if not cells.spellings:
-            effects.append(_standardised(_ranks(cells.values), np.zeros(len(target), np.intp)))
+            effects.append(_standardised(ranks(cells.values), np.zeros(len(target), np.intp)))
         elif (values := number_values(cells)).max() < len(target) / FEWEST_ROWS_IN_A_SERIES:
             effects.append(values)
     left = target - target.mean()
@@ -164,9 +165,3 @@ def _means(values: RowValues, groups: NDArray[np.generic]) -> RowValues:
     """Gives each row the mean of its group."""
     numbers = groups.astype(np.intp, copy=False)
     return (np.bincount(numbers, values) / np.maximum(np.bincount(numbers), 1))[numbers]
-
-
-def _ranks(values: RowValues) -> RowValues:
-    """Gives ranks between 0 and 1. Equal values share their mean rank, and gaps come last."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ((np.cumsum(counts) - counts / 2) / len(values))[places]

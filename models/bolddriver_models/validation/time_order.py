@@ -9,6 +9,11 @@ Times = Annotated[NDArray[np.float64], "rows"]
 """The time of each row. NaN is a *gap*, which is a missing date."""
 
 
+def gaps_first(times: Times) -> Times:
+    """Makes each gap the earliest time of all, so that its row always trains."""
+    return np.nan_to_num(times, nan=-np.inf)
+
+
 def cuts(times: Times, share: float, blocks: int) -> Annotated[NDArray[np.float64], "blocks"]:
     """Divides the latest `share` of the rows into blocks of about equal size, and gives the time at which
     each begins, from the earliest block on.
