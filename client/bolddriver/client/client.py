@@ -321,7 +321,7 @@ class Client:
             threshold: Rows are flagged from this probability up, as in `predict`. It defaults to 0.5.
 
         Example:
-            >>> [each.value for each in client.segments(mass, "island").segments]
+            >>> sorted(each.value for each in client.segments(mass, "island").segments)
             ['Biscoe', 'Dream', 'Torgersen']
         """
         return self.models.segments(self.model(model), by, threshold=threshold)
