@@ -166,7 +166,7 @@ def _try_out(data: TrainingData, held_out: JudgedRows, groups: Numbering) -> Tri
     groups, own = groups[rows], _sums_of_rows(data, rows, counts)
     others = _added_up(own, groups, groups.max() + 1)[groups] - own
     other_rows = np.bincount(groups)[groups] - 1
-    repeated = np.count_nonzero(other_rows)
+    repeated = int(np.count_nonzero(other_rows))
     tried = slice(None, None, 1 + held_out.predicted.size // MOST_TRIED_CELLS)
     judged, with_singles = held_out.take(tried), others[tried]
     without_singles = with_singles * (other_rows[tried, None] > 1)
