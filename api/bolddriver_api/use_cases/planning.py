@@ -120,6 +120,8 @@ def _with_trained_names(job: JobRequest, reading: Reading) -> JobRequest:
                 if isinstance(given, list)
                 else trained.get(given, given)
             )
+    if job.monotone:
+        fields["monotone"] = {trained.get(name, name): direction for name, direction in job.monotone.items()}
     return JobRequest.model_validate(fields)
 
 

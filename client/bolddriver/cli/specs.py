@@ -1,4 +1,4 @@
-"""Reads a spec from a YAML or JSON file, and applies `--set`, `--target` and `--grid` to it.
+"""Reads a spec from a YAML or JSON file, and applies options such as `--set` and `--target` to it.
 
 PyYAML follows YAML 1.1, which reads `1e-3` as text, `010` as 8, and a column called `no` as false. So the
 loader here has its own rules for plain values, which are close to those of JSON.
@@ -24,6 +24,14 @@ Target = Annotated[
 Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="FIELD=VALUE", help="Set one field, such as optimizer.type=lbfgs."),
+]
+Increasing = Annotated[
+    list[str] | None,
+    typer.Option("--increasing", metavar="COLUMN", help="The prediction never falls as this input grows."),
+]
+Decreasing = Annotated[
+    list[str] | None,
+    typer.Option("--decreasing", metavar="COLUMN", help="The prediction never rises as this input grows."),
 ]
 
 SCALARS = {
@@ -94,6 +102,23 @@ def with_target(spec: Any, target: list[str] | None) -> Json:
     if "target" not in spec:
         raise BolddriverError("Name the column to predict, with --target COLUMN.")
     return spec
+
+
+def with_monotone(spec: Json, increasing: list[str] | None, decreasing: list[str] | None) -> Json:
+    """Gives the spec with the columns of `--increasing` and `--decreasing` added to its `monotone`."""
+    rising, falling = (
+        dict.fromkeys(increasing or (), "increasing"),
+        dict.fromkeys(decreasing or (), "decreasing"),
+    )
+    if both := rising.keys() & falling.keys():
+        raise BolddriverError(f"{min(both)!r} cannot be both --increasing and --decreasing.")
+    if not (rising or falling):
+        return spec
+    if not isinstance(own := spec.get("monotone") or {}, dict):
+        raise BolddriverError(
+            "`monotone` should hold columns and their directions, such as `age: increasing`."
+        )
+    return spec | {"monotone": own | rising | falling}
 
 
 def with_grid(sweep: Json, grid: list[str] | None) -> Json:

@@ -19,6 +19,8 @@ def train(
     target: specs.Target = None,
     spec_file: Annotated[Path | None, typer.Option("--spec", help="A job spec, in YAML or JSON.")] = None,
     changes: specs.Changes = None,
+    increasing: specs.Increasing = None,
+    decreasing: specs.Decreasing = None,
     time_budget: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Spend this long on the best model.")
     ] = None,
@@ -34,6 +36,7 @@ def train(
 ) -> None:
     """Train a model on a table, print its metrics, and save it."""
     spec = specs.with_target(specs.load(spec_file, changes), target)
+    spec = specs.with_monotone(spec, increasing, decreasing)
     if time_budget is not None:
         spec["time_budget"] = time_budget
     launch(
@@ -60,6 +63,8 @@ def sweep(
         typer.Option(metavar="FIELD=A,B,…", help="Values to try, such as optimizer.learning_rate=0.01,0.1."),
     ] = None,
     changes: specs.Changes = None,
+    increasing: specs.Increasing = None,
+    decreasing: specs.Decreasing = None,
     output: ModelFile = None,
     read: Read = None,
     types: Types = None,
@@ -73,6 +78,7 @@ def sweep(
     """Try variants of a spec on a table, and save the best model."""
     request = specs.with_grid(specs.load(spec_file, changes), grid)
     base = specs.with_target(request.get("base", {}), target)
+    base = specs.with_monotone(base, increasing, decreasing)
     launch(
         lambda client, dataset_id: client.sweeps.submit(
             request | {"base": base | {"dataset_id": dataset_id}}

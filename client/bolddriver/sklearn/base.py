@@ -47,6 +47,8 @@ class RemoteEstimator(BaseEstimator):
     name: str | None = None
     inputs: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
+    monotone: Mapping[str, Literal["increasing", "decreasing"]] | None = None
+    """The columns of an array are called x0, x1 and so on. A classifier speaks of `classes_[1]`."""
     row_weights: str | None = None
     class_weights: Literal["balanced"] | Mapping[Any, float] | None = None
     validation: Json | Literal["auto"] | None = "auto"

@@ -18,6 +18,16 @@ from .base import RemoteEstimator, target_name
 PLAIN_LABEL = re.compile(
     r"0|-?[1-9]\d{0,8}|(?!(na|nan|nat|nil|none|null|missing|undefined|unknown)$)[a-z]\w*([ -]\w+)*", re.ASCII
 )
+OPPOSITE = {"increasing": "decreasing", "decreasing": "increasing"}
+
+
+def _is_reversed_by_service(names: list[str]) -> bool:
+    """Tells whether the service puts these classes in another order than scikit-learn does.
+
+    It sorts their names as text, so that "10" comes before "2". But false always comes before true.
+    """
+    folded = [name.lower() for name in names]
+    return folded == ["true", "false"] if sorted(folded) == ["false", "true"] else names != sorted(names)
 
 
 class BoldDriverClassifier(ClassifierMixin, RemoteEstimator):
@@ -82,6 +92,8 @@ class BoldDriverClassifier(ClassifierMixin, RemoteEstimator):
             name_of = dict(zip(self.classes_.tolist(), names, strict=True))
             weights = self.class_weights.items()
             fields["class_weights"] = {name_of.get(label, str(label)): weight for label, weight in weights}
+        if isinstance(self.monotone, Mapping) and _is_reversed_by_service(names):
+            fields["monotone"] = {name: OPPOSITE.get(way, way) for name, way in self.monotone.items()}
         self._train(X, {target_name(y): np.array(names)[codes]}, "category", sample_weight, **fields)
         return self
 

@@ -45,7 +45,8 @@ from ..encoding.encoding import Image
 from ..methods.callbacks.base import OWN, Context, Monitor
 from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
-from ..methods.optimizers.base import StepInfo
+from ..methods.optimizers.base import Rule, StepInfo
+from ..methods.optimizers.projection import Bounds, Projected
 from ..methods.randomness import derive
 from ..methods.state import RUNNING, EpochWeights, State
 from ..network.architecture import Architecture
@@ -97,6 +98,8 @@ class Inputs(NamedTuple):
     """The most epochs that each network may train for."""
     floats: dict[str, PerNetwork]
     """Each network's value of each numeric hyperparameter, by its path."""
+    bounds: Bounds
+    """What the weights must stay between."""
     input_masks: Annotated[Tensor, "networks features"]
     """What each network multiplies its features by: 0 leaves one out, and other factors weaken or strengthen
     it. The second axis is empty if no network does so.
@@ -142,7 +145,9 @@ class Loop:
         self.dtype = blueprint.architecture.dtype
         self.network = Network(blueprint.architecture)
         self.hyperparameters = blueprint.hyperparameters.with_floats(inputs.floats)
-        self.optimizer = self.hyperparameters.optimizer.for_kernels(self.network.hidden_kernels)
+        optimizer = self.hyperparameters.optimizer.for_kernels(self.network.hidden_kernels)
+        # Only a rule's steps can be projected. The recipes refuse `monotone` with any other optimizer.
+        self.optimizer = Projected(optimizer, inputs.bounds) if isinstance(optimizer, Rule) else optimizer
         self.callbacks = self.hyperparameters.callbacks
         whole = WholeBatch.of(inputs.examples, inputs.train)
         input_masks = None if inputs.input_masks.shape[1] == 0 else inputs.input_masks
@@ -158,6 +163,7 @@ class Loop:
 
     def start(self, weights: Weights) -> State:
         """Make the state before the first step."""
+        weights = self.inputs.bounds.clip(weights)
         initial = EpochWeights(weights, full_column(weights, 0, "int32"))
         state = State(
             weights=weights,

@@ -129,13 +129,14 @@ def interpreted_program(blueprint: Blueprint, networks: int) -> Callable[..., tu
     def shapes(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> list[Shape]:
         """Give the shape to trace each argument with, where None leaves a length open.
 
-        The first axis stays known wherever it counts networks. The last of the inputs is the masks, whose
-        width is left open even if it is 0.
+        The first axis stays known wherever it counts networks. The last of the inputs are the bounds and the
+        masks, whose widths are left open even if they are 0.
         """
-        examples, *others, _ = inputs
+        examples, *others, bounds, _ = inputs
         return [
             *_opened((sizes, examples), first_axis=0),
             *_opened(others, first_axis=1),
+            *[(1, None)] * len(bounds),
             (networks, None),
             *_opened((state, steps), first_axis=1),
         ]

@@ -31,6 +31,7 @@ from ..encoding.encoding import Image
 from ..methods.callbacks.early_stopping import KeepBest
 from ..methods.hyperparameters import Hyperparameters
 from ..methods.losses.base import Loss
+from ..methods.optimizers.projection import Bounds
 from ..methods.state import REASON_CODES, EpochWeights, State
 from ..network.architecture import Architecture
 from ..validation.splits import Fold
@@ -43,6 +44,7 @@ from .programs import program_for
 SECONDS_PER_CALL = 0.2
 """A call is long enough that its overhead hardly counts, and short enough to answer a cancel soon."""
 ANY_NUMBER_OF_STEPS = 2**30
+NO_BOUNDS = Bounds(np.zeros((1, 0)), np.zeros((1, 0)))
 
 
 class NetworkSetup(NamedTuple):
@@ -80,6 +82,7 @@ class Run:
         image: Where the features hold an image, for distortions.
         classifies: Whether the history is to have an accuracy.
         networks_per_model: How many consecutive networks make one model, and stop together.
+        bounds: What the weights must stay between, if anything. The initial ones are clipped to them.
     """
 
     def __init__(
@@ -94,6 +97,7 @@ class Run:
         image: Image | None = None,
         classifies: bool = False,
         networks_per_model: int = 1,
+        bounds: Bounds | None = None,
     ) -> None:
         dtype = architecture.dtype
         self._keeps_best = _tracks_best(networks[0].hyperparameters)
@@ -115,6 +119,7 @@ class Run:
                 key=_column([network.key for network in networks], "uint32"),
                 epochs=_column([network.epochs for network in networks], "int32"),
                 floats=_stack_floats(hyperparameters, dtype),
+                bounds=Bounds(*(ops.convert_to_tensor(each.astype(dtype)) for each in bounds or NO_BOUNDS)),
                 input_masks=_input_masks(networks, dtype),
             )
             self._loop = Loop(blueprint, self._inputs)

@@ -19,6 +19,7 @@ from ..engine.examples import Examples
 from ..engine.run import NetworkSetup, Run
 from ..network.architecture import FlatWeights
 from ..network.fitted import FittedNetworks
+from ..network.monotone import Directions
 from .candidates import Candidate, SharedData
 from .round import Round
 
@@ -62,6 +63,9 @@ class NarrowedRound(Round):
     def run_of(self, setups: list[NetworkSetup]) -> Run:
         pairs = zip(setups, self._strengths, strict=True)
         return super().run_of([setup._replace(input_mask=strengths) for setup, strengths in pairs])
+
+    def _feature_directions(self) -> Directions:
+        return super()._feature_directions()[self._features]
 
     def _as_networks(self, weights: FlatWeights) -> FittedNetworks:
         """Turn the narrow networks into networks of the full architecture that compute the same."""

@@ -33,8 +33,10 @@ from ..engine.examples import Examples
 from ..engine.log import EpochLog
 from ..engine.run import NetworkSetup, Run, Stopwatch
 from ..methods.hyperparameters import Hyperparameters
+from ..methods.optimizers.projection import Bounds
 from ..network.architecture import FlatWeights
 from ..network.fitted import FittedNetworks
+from ..network.monotone import Directions, feature_directions, monotone_bounds
 from ..network.network import Network
 from ..spec import Spec
 from ..validation.splits import Fold
@@ -208,7 +210,15 @@ class Round:
             image=self.data.encoding.image if self.spec.regularization.augment else None,
             classifies=self.spec.task != "regression",
             networks_per_model=self.spec.network_count,
+            bounds=self._bounds(),
         )
+
+    def _bounds(self) -> Bounds | None:
+        """Give the bounds on the weights that keep the networks monotone, if the spec asks for that."""
+        if not self.spec.monotone:
+            return None
+        of_classes = self.spec.task == "classification"
+        return monotone_bounds(self.architecture, self._feature_directions(), of_classes=of_classes)
 
     def _go_on(self) -> None:
         """Follow a run that has ended with the next one, or end the round."""
@@ -253,6 +263,10 @@ class Round:
 
     def _as_networks(self, weights: FlatWeights) -> FittedNetworks:
         return self.shared.networks(self.spec, weights, self.architecture.hidden)
+
+    def _feature_directions(self) -> Directions:
+        """Tell how each feature that the networks take moves with the monotone inputs."""
+        return feature_directions(self.data.encoding, self.spec.monotone)
 
     def _as_history(self, log: EpochLog) -> EpochLog:
         """Give a run's epochs as the job's history should show them."""

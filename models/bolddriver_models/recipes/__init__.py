@@ -22,6 +22,7 @@ from .cascade import CascadeRecipe
 from .conflicts import check_conflicts, check_target_range, unused_class_weights
 from .context import JobContext
 from .grouping import group_by_entity
+from .monotone import with_monotone_guarantee
 from .ordering import order_validation
 from .parent import inherit, inherit_row_weights
 from .roles import assign_roles, check_validation_data
@@ -47,14 +48,15 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     findings: list[Finding] = []
     request = inherit_row_weights(request, context, findings)
     context = context.without_weightless_rows(request.row_weights)
-    request = group_by_entity(order_validation(request, context, findings), request, context, findings)
+    as_posted = request
+    request = group_by_entity(order_validation(request, context, findings), as_posted, context, findings)
     if context.parent:  # The job continues an earlier model, and must keep its layers and columns.
         request = inherit(request, context.parent, context)
     roles = assign_roles(request, context, findings)
     if context.validation:  # A second table is to score the model.
         check_validation_data(request, roles, context.validation)
     recipe = RECIPES[network_type(request)](request, roles, findings)
-    spec = recipe.spec()
+    spec = with_monotone_guarantee(recipe.spec(), as_posted, roles, context)
     check_conflicts(spec, roles)
     check_target_range(spec, context)
     recipe.check(spec)

@@ -99,6 +99,7 @@ class Recipe:
             "inputs": [column.name for column in self.roles.inputs],
             "ignore": self.roles.ignored,
             "task": self.roles.task,
+            "monotone": request.monotone or {},
             "validation": self.validation,
             "scaling": overlay(request.scaling, scaling),
             "network": self.network,

@@ -4,7 +4,7 @@ Such a job starts from the parent's weights, and encodes its columns as the pare
 the same inputs, target, scaling and layers. So these fields are copied from the parent into the request, and
 a request that sets them otherwise is refused. (The inputs are only checked here; `roles.py` takes them over.)
 The parent's `loss`, `trend`, `lookup` and `row_weights` are defaults that the request may change. The
-optimizer, the epochs and the like are chosen afresh.
+optimizer, the epochs and the like are chosen afresh. Its `monotone` is kept, or a part of it.
 
 The parent is usually an ensemble, with `members` networks for each fold. The job may have other folds, but
 each of the parent's networks must be continued equally often, or the ensemble's average would shift. So a
@@ -24,6 +24,7 @@ from ..serving.reports import ModelCard
 from ..spec import JobRequest, Spec
 from ..spec.job import FEWEST_ROWS_TO_SPLIT, HELD_OUT_SHARE, Validation, count_folds
 from .context import JobContext, Outline
+from .monotone import inherited_monotone
 
 FREE_NETWORK_FIELDS = ("members", "screening", "max_units", "candidates")
 """These shape the training that is to come, not the weights that exist, so a job may change them."""
@@ -72,6 +73,7 @@ def inherit(request: JobRequest, parent: ModelCard, context: JobContext) -> JobR
         "scaling": overlay(request.scaling, before.scaling).model_dump(),
         "network": network,
         "validation": validation,
+        "monotone": inherited_monotone(request, parent),
     }
     kept = {"loss": before.loss, "trend": before.trend, "lookup": before.lookup}
     return JobRequest.model_validate(kept | request.as_json() | inherited)

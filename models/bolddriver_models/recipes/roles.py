@@ -60,7 +60,9 @@ def assign_roles(request: JobRequest, context: JobContext, findings: list[Findin
             detail = f"Left out {names_of(extra)}, which the model in `init_from` does not take."
             findings.append(TrainingFinding.COLUMN_LEFT_OUT.finding(detail))
     else:
-        inputs = _choose_inputs(candidates, auxiliary, data.rows, findings, looked_up)
+        inputs = _choose_inputs(
+            candidates, auxiliary, data.rows, findings, {looked_up, *(request.monotone or ())}
+        )
     used = {*request.targets, *(column.name for column in inputs)}
     ignored = [column.name for column in data.columns if column.name not in used]
     group_by = request.validation and request.validation.group_by
@@ -155,11 +157,12 @@ def _choose_inputs(
     auxiliary: dict[str, str],
     rows: int,
     findings: list[Finding],
-    looked_up: str | None,
+    wanted: set[str | None],
 ) -> list[Column]:
     """Returns the candidates that are worth learning from, and adds a finding for each of the others.
 
-    The column `looked_up` stays although it holds ids, since the model is to know its entities by them.
+    The `wanted` columns stay whatever they hold. The request has a use for them: the model is to know its
+    entities by one, or to be monotone in it.
     """
     reasons = {column.name: auxiliary[column.name] for column in candidates if column.name in auxiliary}
     for column in candidates:
@@ -175,11 +178,11 @@ def _choose_inputs(
     # A column of numbers is only guessed to be an id, so it stays if nothing else is left to learn from.
     if not all(column.identifier for column in usable):
         reasons |= {column.name: "it is an id" for column in usable if column.identifier}
-    inputs = [column for column in candidates if column.name not in reasons or column.name == looked_up]
+    inputs = [column for column in candidates if column.name not in reasons or column.name in wanted]
     left_out = [
         TrainingFinding.COLUMN_LEFT_OUT.finding(f"Left out {name!r}: {reason}.", name)
         for name, reason in reasons.items()
-        if name != looked_up
+        if name not in wanted
     ]
     if not inputs:
         raise SpecError(

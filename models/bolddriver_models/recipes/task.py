@@ -172,6 +172,8 @@ def _task_of_numbers(request: JobRequest, target: Column, context: JobContext) -
         return "regression", ""
     if output == "softmax" or request.class_weights:
         return "classification", ""
+    if request.monotone:  # It cannot hold for more than two classes.
+        return "regression", ""
     if is_named_like_entity(target.name) and target.distinct <= FEW_CODES:
         return "classification", " under a name that suggests codes"
     if target.distinct > (FEW_BESIDE_A_WORD if context.words_in(target) else FEW_WHOLE_NUMBERS):

@@ -15,6 +15,7 @@ FIXED = {
     **dict.fromkeys(("dataset_id", "target", "task", "validation"), "all trials are scored on the same rows"),
     **dict.fromkeys(("inputs", "ignore", "init_from"), "all trials take the same columns"),
     **dict.fromkeys(("name", "webhook_url", "device"), "it is not a training setting"),
+    "monotone": "it is a requirement that every trial must meet",
     **dict.fromkeys(("time_budget", "vary"), "a job with a `time_budget` is a search of its own"),
 }
 """The fields that cannot be searched, each with the reason that the person is told."""

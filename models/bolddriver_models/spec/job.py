@@ -44,6 +44,8 @@ Columns = FailsFast[tuple[str, ...]]
 LossName = Annotated[str, validated_as(Literal[tuple(LOSSES)])]
 InputScaling = Literal["robust", "standard", "none"]
 TargetScaling = Literal["robust", "standard", "log", "none"]
+Direction = Literal["increasing", "decreasing"]
+Monotone = FailsFast[dict[str, Direction]]
 Epochs = Annotated[int, Field(ge=0, le=2_000_000_000)]
 BatchSize = Annotated[int, Field(ge=1, le=2_000_000_000)] | Literal["full"]
 
@@ -208,6 +210,7 @@ class Spec(JobFields):
     trend: bool = False
     vary: Varied | None = None
     lookup: bool = False
+    monotone: Monotone = {}  # noqa: RUF012
 
     @property
     def columns(self) -> list[str]:

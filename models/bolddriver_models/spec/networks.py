@@ -37,6 +37,13 @@ class Coding(NamedTuple):
     holidays: int = 0
     """The most days of the year that get a feature, for each date column."""
 
+    @property
+    def for_monotone(self) -> "Coding":
+        """The coding of a monotone number. A frequent value's one-hot feature would go up and then down again
+        as the number grows, so there are as many more bins instead.
+        """
+        return self._replace(bins=self.bins and self.bins + self.frequent_values, frequent_values=0)
+
 
 class NetworkSettings(Settings):
     """The fields that every type of network has."""

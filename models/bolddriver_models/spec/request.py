@@ -19,7 +19,18 @@ from ..core.partial import Partial, not_set, partial, partial_one_of
 from ..core.settings import FailsFast, validated_as
 from ..methods.callbacks import CALLBACKS
 from ..methods.optimizers import OPTIMIZERS
-from .job import BatchSize, Columns, Epochs, JobFields, LossName, Regularization, Scaling, Validation, Varied
+from .job import (
+    BatchSize,
+    Columns,
+    Epochs,
+    JobFields,
+    LossName,
+    Monotone,
+    Regularization,
+    Scaling,
+    Validation,
+    Varied,
+)
 from .networks import NETWORKS
 
 UNTYPED_OPTIMIZERS = ("adam", "muon")
@@ -45,6 +56,9 @@ class JobRequest(JobFields):
     """The columns to learn from. It overrules every guess, such as that a column is an id."""
     task: Task | None = not_set()
     """When left out, it is inferred from the target's values."""
+    monotone: Monotone | None = not_set()
+    """Number or date inputs, each with `increasing` or `decreasing`. The prediction never goes the other way
+    as such an input grows. For two classes that is the second one's probability."""
     # The mark tells the dashboard's form to offer null here, beside leaving the field out.
     validation: Validation | None = Field(
         default_factory=lambda: LEFT_OUT, json_schema_extra={"x-null-is-a-choice": True}

@@ -64,7 +64,9 @@ class DateColumn(ColumnCode):
         span = np.ptp(times) if len(times) else 0
         self.step = STEP if len(times) and _can_be_rounded(times) else 0.0
         spanned = [period for period in PERIODS.values() if span > 1.5 * period]
-        self.periods = tuple(period for period in spanned if np.ptp(times % period) > 0)
+        # A season goes up and down as time passes. So a monotone date has none, and thus no holidays either.
+        if self.column not in spec.monotone:
+            self.periods = tuple(period for period in spanned if np.ptp(times % period) > 0)
         with on_host():
             values = self.as_numbers(self.feed(cells), CONSTANTS)
         # Frequent values are matched by their last digits, which differ between runtimes. So dates get none.

@@ -29,7 +29,8 @@ class NumberColumn(ColumnCode):
         return Width.of_numbers(1, column, coding, column.distinct)
 
     def fit(self, cells: Cells, spec: Spec, findings: list[Finding]) -> None:
-        number = NumberCode.fit(cells.values, spec.scaling.inputs, spec.network.coding)
+        coding = spec.network.coding.for_monotone if self.column in spec.monotone else spec.network.coding
+        number = NumberCode.fit(cells.values, spec.scaling.inputs, coding)
         if cells.words:
             seen = {cells.words.spellings[place] for place in np.unique(cells.words.values)} - {""}
             self.words = {word: stand_in(place) for place, word in enumerate(sorted(seen))} or None

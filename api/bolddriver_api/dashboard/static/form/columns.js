@@ -1,7 +1,7 @@
 // The card that lists a table's columns on the training form.
 //
-// The person ticks those that are inputs, and can change each one's type. The findings from reading the table
-// are shown below.
+// The person ticks those that are inputs, and can change each one's type and the direction of its effect. The
+// findings from reading the table are shown below.
 
 import { button, fill, h } from "../lib/dom.js";
 import { count, literal } from "../lib/format.js";
@@ -16,7 +16,7 @@ const COLUMNS_AT_ONCE = 100;
  *
  * `reread(options)` has the service read the table again, and gives the error if that is refused.
  */
-export function columnsCard(source, { inputs, targets, reread }) {
+export function columnsCard(source, { inputs, monotone, targets, reread }) {
   let shown = COLUMNS_AT_ONCE;
   const refusals = new Map();
   const current = (name) => source.dataset.columns.find((column) => column.name === name);
@@ -54,6 +54,7 @@ export function columnsCard(source, { inputs, targets, reread }) {
       { title: "Input", kind: ".narrow", cell: role },
       { title: "Column", cell: title },
       { title: "Type", cell: type },
+      { title: "Effect", cell: monotone.menu },
       { title: "Missing", kind: ".number.roomy", cell: (column) => count(column.missing) },
       { title: "Distinct", kind: ".number.roomy", cell: (column) => count(column.distinct) },
       { title: "Examples", kind: ".roomy.muted.cut", cell: examples },

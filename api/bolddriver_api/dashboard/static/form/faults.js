@@ -7,9 +7,10 @@ import { button, h } from "../lib/dom.js";
 import { capital } from "../lib/format.js";
 import { problem, prose } from "../parts/layout.js";
 
-// The table of columns sets `inputs`, `ignore` and `types`, so the faults of all three go there.
+// The table of columns sets `inputs`, `ignore`, `monotone` and `types`, so the faults of all four go there.
 const SHARED_PLACES = new Map([
   ["ignore", "inputs"],
+  ["monotone", "inputs"],
   ["types", "inputs"],
 ]);
 

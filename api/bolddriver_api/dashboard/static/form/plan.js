@@ -19,9 +19,11 @@ function judgedOn({ folds, fraction, dataset_id, order_by, horizon } = {}) {
 
 /** Lists the main facts of a resolved spec. `sweep` is the search around it, if there is one. */
 export function planOf(spec, sweep) {
+  const directions = Object.entries(spec.monotone).map(([column, way]) => `${way} in ${column}`);
   const facts = {
     Predicts: TASKS[spec.task],
     From: counted(spec.inputs.length, "column"),
+    ...(directions.length && { Monotone: directions.join(", ") }),
     "Judged on": judgedOn(spec.validation ?? undefined),
     Recipe: recipeOf(spec),
     ...(sweep && { "But varies": Object.keys(sweep.search.space).join(", ") }),

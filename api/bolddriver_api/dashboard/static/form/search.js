@@ -34,7 +34,7 @@ const SEARCHES = {
 };
 /** A sweep cannot vary these fields of a job. */
 const FIXED =
-  /^(name|dataset_id|target|task|validation|inputs|ignore|init_from|device|time_budget|vary|webhook_url)\b/;
+  /^(name|dataset_id|target|task|validation|inputs|ignore|monotone|init_from|device|time_budget|vary|webhook_url)\b/;
 
 /**
  * Makes this part of the form, as { kind, element, value() }.

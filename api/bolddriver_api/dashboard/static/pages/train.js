@@ -8,6 +8,7 @@ import { remember, startingPoint, submit } from "../form/choices.js";
 import { columnsCard } from "../form/columns.js";
 import { clearFaults, linkFields, showFaults } from "../form/faults.js";
 import { Inputs } from "../form/inputs.js";
+import { monotoneMenus } from "../form/monotone.js";
 import { planOf } from "../form/plan.js";
 import { readingCard } from "../form/reading.js";
 import { schemaForm } from "../form/schema.js";
@@ -18,7 +19,7 @@ import { button, fill, h } from "../lib/dom.js";
 import { bytes, counted } from "../lib/format.js";
 import { card, deleteButton, findingsList, loading, pageHead } from "../parts/layout.js";
 
-const NOT_ADVANCED = ["name", "dataset_id", "target", "inputs", "ignore", "time_budget"];
+const NOT_ADVANCED = ["name", "dataset_id", "target", "inputs", "ignore", "monotone", "time_budget"];
 const NO_TARGET = {
   faults: [{ pointer: "/target", detail: "Choose the column that the model should predict." }],
 };
@@ -36,7 +37,9 @@ export async function trainPage({ id, query, signal }) {
   const advanced = schemaForm(await requestSchema("/v1/jobs"), { initial, omit: NOT_ADVANCED });
   const inputs = new Inputs(source, initial);
   const targets = () => [target.value() ?? []].flat();
-  const columns = columnsCard(source, { inputs, targets, reread });
+  const isInput = (column) => inputs.has(column) && !targets().includes(column.name);
+  const monotone = monotoneMenus(source, initial.monotone, isInput);
+  const columns = columnsCard(source, { inputs, monotone, targets, reread });
   const reading = readingCard(source, await requestSchema("/v1/datasets"), reread);
   const size = h("span");
   const plan = h("div.stack", { role: "status" });
@@ -51,6 +54,7 @@ export async function trainPage({ id, query, signal }) {
       dataset_id: id,
       target: target.value(),
       ...inputs.fields(targets()),
+      monotone: monotone.value(),
       time_budget: sweep ? undefined : budget.value(),
       ...advanced.value(),
       sweep,

@@ -1,0 +1,32 @@
+// The menus in the table of columns that make the prediction monotone in a number or a date.
+
+import { h } from "../lib/dom.js";
+
+const DIRECTIONS = ["increasing", "decreasing"];
+const ORDERED_TYPES = ["number", "date"];
+
+/**
+ * Keeps the direction that the person chose for each column, starting from a request's `monotone`.
+ *
+ * `menu(column)` makes that column's control, and `value()` gives the request's field. A column gets a
+ * menu only if it passes `canHave(column)`.
+ */
+export function monotoneMenus(source, initial, canHave) {
+  const chosen = new Map(Object.entries(initial ?? {}));
+  return {
+    menu(column) {
+      const { name, type } = column;
+      // A column that has become a category keeps its menu, so that the service's objection can be met.
+      if (!chosen.get(name) && !(ORDERED_TYPES.includes(type) && canHave(column))) return null;
+      const onchange = ({ target }) => chosen.set(name, target.value);
+      const options = DIRECTIONS.map((each) => h("option", { defaultSelected: each === chosen.get(name) }, each));
+      return h("select.small", { onchange, "aria-label": `Effect of ${name}` }, h("option", { value: "" }, "any"), options);
+    },
+
+    value() {
+      const names = source.dataset.columns.map(({ name }) => name).filter((name) => chosen.get(name));
+      // An empty object drops the constraints of the model in `init_from`, which would be kept otherwise.
+      return names.length || initial ? Object.fromEntries(names.map((name) => [name, chosen.get(name)])) : undefined;
+    },
+  };
+}
