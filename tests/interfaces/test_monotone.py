@@ -24,7 +24,7 @@ def test_the_options_add_to_the_specs_own_constraints(cli):
         "bill_length_mm": "increasing",
         "bill_depth_mm": "decreasing",
     }
-    assert "both" in cli(*train, "--decreasing=flipper_length_mm", code=1).stderr
+    assert "both" in cli(*train, "--decreasing=flipper_length_mm", code=2).stderr
 
 
 def test_the_regressor_knows_an_arrays_columns_by_their_position(service):
