@@ -67,6 +67,20 @@ def listings(rows: int) -> pl.DataFrame:
     )
 
 
+def policies(rows: int) -> pl.DataFrame:
+    """Motor policies. Claims are likelier in a worse risk class, in a city, and for the young and old."""
+    risk_class = np.minimum(rng.geometric(0.25, rows), 15)
+    age, power = rng.integers(18, 90, rows), rng.integers(40, 200, rows)
+    region = rng.choice(["city", "suburb", "country"], rows)
+    exposure = np.minimum(rng.uniform(0.1, 2, rows), 1).round(2)
+    rate = 0.08 * np.exp(risk_class / 8 + power / 300 + ((age - 55) / 40) ** 2 + 0.3 * (region == "city"))
+    claims = rng.gamma(2 * rng.poisson(rate * exposure), 600).round()
+    inputs = {"risk_class": risk_class, "age": age, "power": power, "region": region}
+    return pl.DataFrame(
+        inputs | {"exposure": exposure, "claims": claims, "claims_per_year": (claims / exposure).round(2)}
+    )
+
+
 if __name__ == "__main__":
     customers(4000, first_id=0).write_csv("customers.csv")
     customers(4000, first_id=4000, price_rise=1.3).write_csv("customers-later.csv")
@@ -75,3 +89,6 @@ if __name__ == "__main__":
     days.head(-28).write_csv("sales.csv")
     days.tail(28).write_csv("sales-next.csv")
     listings(3000).write_csv("listings.csv")
+    policies(8000).write_csv("policies.csv")
+    quotes = pl.DataFrame({"risk_class": range(1, 21), "age": 40, "power": 90, "region": "suburb"})
+    quotes.write_csv("quotes.csv")

@@ -80,6 +80,21 @@ def test_the_guide_to_text_and_money(service):
 
 
 @pytest.mark.slow
+def test_the_tariff_guide(service):
+    printed = follow("docs/guides/tariff.md", service)
+    prices = pd.read_csv("tariff.csv")["value"]
+    assert prices.pct_change().min() > -1e-5
+    assert prices.iloc[-1] > 2 * prices.iloc[0]
+    assert "suburb" in printed
+    assert re.search(
+        r"risk_class.{0,200}(increasing|never falls)", Path("tariff.html").read_text(), re.DOTALL
+    )
+    assert service.all("/v1/jobs")[0]["result"]["metrics"]["validation"]["balance"] == pytest.approx(
+        1, abs=0.1
+    )
+
+
+@pytest.mark.slow
 def test_the_guide_to_a_poor_model(service):
     follow("docs/guides/poor-model.md", service)
     *_, whole, poor = service.all("/v1/jobs")[:4]

@@ -145,8 +145,10 @@ def test_it_holds_with_other_settings(name):
 
 
 @pytest.mark.slow
-def test_it_holds_for_each_of_several_targets():
-    done = train(TABLE | {"z": -TABLE["y"]}, target=["z", "y"], monotone=MONOTONE, epochs=10)
+@pytest.mark.parametrize("task", ["regression", "multilabel"])
+def test_it_holds_for_each_of_several_targets(task):
+    y = TABLE["y"] > np.median(TABLE["y"]) if task == "multilabel" else TABLE["y"]
+    done = train(TABLE | {"y": y, "z": 1 - y}, target=["z", "y"], task=task, monotone=MONOTONE, epochs=10)
     assert_monotone(served(done), outputs=(0, 1))
 
 
