@@ -214,8 +214,11 @@ def test_a_free_input_sets_how_steep_the_effect_is_and_a_gap_may_lie_anywhere():
     random = np.random.default_rng(0)
     x, kind = with_gaps(random.uniform(-1, 1, 1000), random), random.integers(2, size=1000)
     y = np.where(np.isnan(x), 4.5, x * np.array([0.5, 4])[kind])
-    done = train({"x": x, "kind": kind, "y": y}, monotone={"x": "increasing"})
-    predicted = done.predict({"x": [-0.5, 0.5, -0.5, 0.5, np.nan], "kind": [0, 0, 1, 1, 0]})
+    # Without the noise, the rows with a gap would be copies, and would all be held out together.
+    done = train({"x": x, "kind": kind, "noise": random.random(1000), "y": y}, monotone={"x": "increasing"})
+    predicted = done.predict(
+        {"x": [-0.5, 0.5, -0.5, 0.5, np.nan], "kind": [0, 0, 1, 1, 0], "noise": [0.5] * 5}
+    )
     np.testing.assert_allclose(predicted[:, 0], [-0.25, 0.25, -2, 2, 4.5], atol=0.25)
 
 
