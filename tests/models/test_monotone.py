@@ -232,6 +232,21 @@ def test_copies_of_rows_are_not_looked_up():
     assert worst_violation(predicted, "increasing") < ROUNDING
 
 
+def test_a_child_does_not_look_up_rows_where_its_parent_had_no_id_to_look_up():
+    level = np.arange(400) % 40
+    columns = {
+        "id": np.char.add("c", np.arange(400).astype(str)),
+        "level": level,
+        "y": level % 2 + level / 10,
+    }
+    fields = {"epochs": 5, "lookup": True, "validation": {"group_by": "id", "folds": 5}}
+    parent = train(columns, **fields, monotone={"level": "increasing"}).stored()
+    assert parent.card.spec.lookup
+    assert not parent.encoding.lookup
+    copies = columns | {"id": np.char.add("d", level.astype(str))}
+    assert not train(copies, parent=parent, init_from="model", epochs=5).stored().encoding.lookup
+
+
 def test_known_customers_are_still_looked_up():
     columns, who = customers(target="price")
     columns["level"] = np.random.default_rng(0).normal(size=len(who))

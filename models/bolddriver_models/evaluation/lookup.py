@@ -77,6 +77,10 @@ def fit_lookup(
     earlier = final_data.encoding.lookup
     if earlier:
         return _filled(earlier, final_data)
+    # A key that holds a monotone input would break its order. The recipe sees to that, except where a job
+    # inherits `lookup` from a parent whose table turned out empty.
+    if spec.monotone and spec.looked_up_column in (None, *spec.monotone):
+        return None
     if column := spec.looked_up_column:
         trial = _try_out(data, held_out, number_groups(data.table[column])) if held_out else Trial()
         return _filled(_keyed(final_data, [column], trial, rounded=False), final_data)
