@@ -200,6 +200,13 @@ def test_a_report_is_an_attachment_whose_names_stay_text(service, models, kind):
     )
 
 
+def test_a_constraint_shows_in_the_curve_and_in_the_report(service, table):
+    model_id = train(service, table, "claim", monotone={"age": "decreasing"})
+    assert np.all(np.diff(answered(service, model_id, "effects", column="age")["predictions"]) <= 1e-6)
+    report = " ".join(service.download(model_id, "report").decode().split())
+    assert "As <b>age</b> rises, the probability of yes never rises: it is monotone decreasing." in report
+
+
 def test_the_client_and_the_command_line(service, models, tmp_path):
     claim = models["claim"]
     with Client(service.url) as client:
