@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, root_mean_squared_error
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
@@ -43,6 +43,52 @@ def catboost(classifies, kinds):
     kind = CatBoostClassifier if classifies else CatBoostRegressor
     words = kinds.categories + kinds.large_categories + kinds.texts
     return kind(cat_features=words, random_seed=0, verbose=False, allow_writing_files=False)
+
+
+class CatBoostBag:
+    """Eight CatBoosts, each stopped early by the eighth of the rows that it leaves out, and averaged."""
+
+    def __init__(self, model, classifies):
+        self.model, self.classifies = model, classifies
+
+    def fit(self, inputs, targets):
+        folds = (StratifiedKFold if self.classifies else KFold)(8, shuffle=True, random_state=0)
+        self.models = []
+        for train, held_out in folds.split(inputs, targets):
+            # A class with one row is missing from one training set, and cannot judge that model.
+            if self.classifies:
+                held_out = held_out[targets.iloc[held_out].isin(targets.iloc[train])]
+            model = self.model.copy()
+            judge = (inputs.iloc[held_out], targets.iloc[held_out])
+            model.fit(inputs.iloc[train], targets.iloc[train], eval_set=judge, early_stopping_rounds=50)
+            self.models.append(model)
+        self.classes_ = np.unique(targets)
+
+    def predict(self, inputs):
+        return np.mean([model.predict(inputs) for model in self.models], axis=0)
+
+    def predict_proba(self, inputs):
+        by_model = (pd.DataFrame(each.predict_proba(inputs), columns=each.classes_) for each in self.models)
+        return np.mean([each.reindex(columns=self.classes_, fill_value=0) for each in by_model], axis=0)
+
+
+def catboost_bag(classifies, kinds):
+    return CatBoostBag(catboost(classifies, kinds), classifies)
+
+
+def lightgbm(classifies, kinds):
+    """Takes a text as a category, as `catboost` does."""
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    words = kinds.categories + kinds.large_categories + kinds.texts
+    columns = make_column_transformer(
+        (OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan), words),
+        ("passthrough", kinds.numbers),
+    )
+    kind = LGBMClassifier if classifies else LGBMRegressor
+    return make_pipeline(
+        columns, kind(categorical_column=list(range(len(words))), random_state=0, verbose=-1)
+    )
 
 
 def boosting(classifies, kinds):

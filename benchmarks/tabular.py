@@ -5,7 +5,8 @@ python -m benchmarks.tabular --data FOLDER [--data FOLDER ...] [--tables TABLE .
 sources  where each table is from, and whom to credit
 default  the error, its ratio to the peer's, and the seconds; with `--against`, beside those of a saved run
 peers    beside CatBoost's and scikit-learn's defaults, with the seconds to fit
-times    the seconds beside CatBoost's alone
+times    the error and the seconds beside CatBoost's and LightGBM's
+bag      likewise beside a bag of eight CatBoosts with early stopping
 scores   the reported error over the test error, and the coverage of intervals
 budget   with a `time_budget`, over the peer's error and the default's
 grown    `init_from`, on the rows that the parent knew and as many new ones
@@ -28,10 +29,10 @@ import pandas as pd
 
 from benchmarks.common import header, row, timed, warm_service
 from benchmarks.intervals import coverage, print_coverages
-from benchmarks.peers import boosting, catboost, mlp
+from benchmarks.peers import boosting, catboost, catboost_bag, lightgbm, mlp
 from benchmarks.tables import tables_in
 
-PARTS = ("sources", "default", "peers", "times", "scores", "budget", "grown", "later")
+PARTS = ("sources", "default", "peers", "times", "bag", "scores", "budget", "grown", "later")
 
 
 def list_sources(tables):
@@ -98,32 +99,23 @@ def print_ratios(what, ratios):
     )
 
 
-def against_peers(service, tables):
-    names = ("bolddriver", "CatBoost", "sklearn boosting", "sklearn MLP")
-    header("table", *(cell for name in names for cell in (name, "s")), "÷ CatBoost")
+def against_peers(service, tables, *peers):
+    """Gives each table's error and seconds, ours and then each peer's, as soon as it has them."""
+    names = [peer.__name__ for peer in peers]
+    header("table", *(cell for name in ("bolddriver", *names) for cell in (name, "s")))
     results = {}
     for name, table in tables.items():
         own = by_default(service, table)
-        scores = [(own["test"], own["seconds"]), *(table.score(peer) for peer in (catboost, boosting, mlp))]
-        cells = (cell for error, seconds in scores for cell in (error, f"{seconds:.1f}"))
-        row(name, *cells, f"{scores[0][0] / scores[1][0]:.3f}")
-        results[name] = scores
+        results[name] = [(own["test"], own["seconds"]), *map(table.score, peers)]
+        row(name, *(cell for error, seconds in results[name] for cell in (error, f"{seconds:.2f}")))
+        yield name, results[name]
     errors, seconds = np.moveaxis(np.array([*results.values()]), 2, 0)
-    for what, figures in (("Error", errors), ("Time", seconds)):
-        ratios = figures[:, 0] / figures[:, 1]
-        print(f"{what} over CatBoost's: median {np.median(ratios):.3f}, worst {ratios.max():.3f}.")
-    return results
-
-
-def times_against_catboost(service, tables):
-    header("table", "bolddriver, s", "CatBoost, s", "× its speed")
-    results = {}
-    for name, table in tables.items():
-        own, theirs = results[name] = by_default(service, table)["seconds"], table.score(catboost)[1]
-        row(name, f"{own:.1f}", f"{theirs:.1f}", f"{theirs / own:.2f}")
-    speeds = [theirs / own for own, theirs in results.values()]
-    print(f"Speed over CatBoost's: median {np.median(speeds):.2f}, worst {min(speeds):.2f}.")
-    return results
+    for place, peer in enumerate(names, start=1):
+        print_ratios(f"Error over {peer}'s", dict(zip(results, errors[:, 0] / errors[:, place], strict=True)))
+        speeds = seconds[:, place] / seconds[:, 0]
+        print(f"Speed over {peer}'s: median {np.median(speeds):.2f}, worst {speeds.min():.2f}.")
+        slow = np.array([*results])[seconds[:, 0] > 1.5 * seconds[:, place] + 1]
+        print(f"{len(slow)} tables take over 1.5 times its time plus a second: {', '.join(slow)}")
 
 
 def score_header(first, *more):
@@ -261,8 +253,9 @@ def main():
     with warm_service() as service:
         parts = {
             "default": lambda: default_errors(service, tables, earlier),
-            "peers": lambda: against_peers(service, tables).items(),
-            "times": lambda: times_against_catboost(service, tables).items(),
+            "peers": lambda: against_peers(service, tables, catboost, boosting, mlp),
+            "times": lambda: against_peers(service, tables, catboost, lightgbm),
+            "bag": lambda: against_peers(service, tables, catboost_bag),
             "scores": lambda: reported_scores(service, tables).items(),
             "budget": lambda: with_budget(service, tables, options.budget),
             "grown": lambda: grown_data(service, tables).items(),
