@@ -3,16 +3,18 @@
 A `Configuration` says how a candidate differs from the job's own spec: by its *shape*, which is what changes
 the compiled program, and by *factors* on some numbers. Fields are named by their dotted paths in the spec.
 
-The search is evolutionary, and goes in rounds. Round 0 trains the job's own spec. After that, each new
-configuration is a *mutation* of a *parent*, which is a candidate that is already in the model:
+The search is evolutionary, and goes in rounds. Round 0 trains the job's own spec, and whichever of its
+lengths did best is what the factors refer to. After that, each new configuration is a *mutation* of a
+*parent*, which is a candidate that is already in the model:
 
 - Round 1 follows the parent's learning curve. If it overfitted, it gets more regularisation and a few more
   epochs. Otherwise it gets less weight decay and many more epochs.
 - The next rounds each make one large change that often pays. These rounds and round 1 are the *openings*.
 - After that most mutations are random.
 
-`search.py` picks the parents. The sizes of the mutations are rules of thumb, and docs/benchmarks.md shows
-what they gain together.
+`search.py` picks the parents. The openings were chosen by what each added to the default's networks, on rows
+held out from the training files of 27 tables. The sizes of the other mutations are rules of thumb.
+docs/benchmarks.md shows what they gain together.
 """
 
 import math
@@ -61,7 +63,7 @@ RANGES = {
     "optimizer.kernel_rate": FactorRange(0.4, 0.3, 3),
     "optimizer.weight_decay": FactorRange(0.9, 0.02, 6),
     "regularization.dropout": FactorRange(0.7, 0.1, 12),
-    "epochs": FactorRange(0.5, 0.2, 16),
+    "epochs": FactorRange(0.5, 0.3, 30),
     CODES: FactorRange(0.6, 0.15, 4),
 }
 
@@ -77,7 +79,7 @@ class Mutation(NamedTuple):
 
 MORE_REGULARIZED = Mutation({"regularization.dropout": 2.5, "optimizer.weight_decay": 1.6, "epochs": 1.3}, {})
 """This follows the learning curve of a parent that has overfitted."""
-LONGER = Mutation({"epochs": 2.2, "optimizer.weight_decay": 0.4}, {})
+LONGER = Mutation({"epochs": 2.2, "optimizer.weight_decay": 0.7}, {})
 """This follows the learning curve of a parent that was still improving late."""
 
 
@@ -142,11 +144,15 @@ class Space:
 
         One is left out if it would change a field of the shape that this job may not vary.
         """
-        smoother = Mutation({"regularization.dropout": 0.6}, {"is_coded": False})
+        less_decay = Mutation({"optimizer.weight_decay": 0.3}, {})
+        # Without the codes, a network needs more steps to learn the same bends.
+        slower = {"epochs": 3, "optimizer.weight_decay": 0.6}
+        smoother = Mutation(slower, {"is_coded": False})
         with_codes = {"is_coded": True} if self._varies(CODES) else {}
         sharper = Mutation({"optimizer.learning_rate": 0.6, CODES: 3}, with_codes)
         wider = Mutation({}, {"hidden": self.sizes[1 % len(self.sizes)]})
-        return [each for each in (smoother, sharper, wider) if each.shape.keys() <= self._choices.keys()]
+        changes = (sharper, less_decay, wider, smoother)
+        return [each for each in changes if each.shape.keys() <= self._choices.keys()]
 
     def offspring(
         self, parent: Configuration, best_epoch: int, round_number: int, random: np.random.Generator
