@@ -97,14 +97,15 @@ def at_least(rows: int) -> Case:
 
 
 def _trains_in_rounds(job: Recipe) -> bool:
-    """Tell whether the held-out rows set the job's length. A request that has its own schedule keeps it."""
+    """Tell whether the held-out rows set the job's length. By default they do, unless the request has a
+    schedule of its own.
+    """
     request = job.request
-    has_own_schedule = (
-        request.epochs is not None or request.callbacks is not None or request.first_epochs == 0
-    )
+    leaves_schedule_open = request.epochs is None and request.callbacks is None
+    is_wanted = leaves_schedule_open if request.first_epochs is None else request.first_epochs > 0
     is_plain = not (request.init_from or job.asked_regularization.bayesian or job.is_linear)
     takes_muon_steps = job.optimizer_type == "muon" and request.batch_size != "full"
-    return takes_muon_steps and is_plain and job.holds_rows_out and not has_own_schedule
+    return takes_muon_steps and is_plain and job.holds_rows_out and is_wanted
 
 
 MEDIUM, LARGE, HUGE = at_least(10_000), at_least(100_000), at_least(500_000)
