@@ -58,6 +58,17 @@ def test_the_api_stays_under_500_mib(crowded):
     assert peak_mib(service) < 500
 
 
+def test_a_file_that_is_larger_than_that_comes_back_whole_within_it(tmp_path):
+    line = {"x": np.arange(200.0), "y": 2 * np.arange(200.0)}
+    content = b"x,note\n" + (b"1.5," + b"a" * 1000 + b"\n") * 550_000
+    request = {"files": {"file": content}, "data": {"keep_all": True}, "headers": {"Accept": "text/csv"}}
+    with Service(tmp_path) as service:
+        model = service.train(dataset_id=service.upload(line)["id"], target="y", **SMALL)["model_id"]
+        with service.http.stream("POST", f"/v1/models/{model}/predict/upload", **request) as answer:
+            assert sum(piece.count(b"\n") for piece in answer.iter_bytes()) == 550_001
+        assert peak_mib(service) < 500
+
+
 def test_the_largest_bodies_that_the_limits_allow_keep_it_there_too(crowded):
     service, _, job, _ = crowded
     swollen = [{}] * 260_000 + [1.5] * 780_000

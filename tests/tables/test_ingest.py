@@ -6,6 +6,7 @@ import json
 import lzma
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,7 @@ import psutil
 import pytest
 
 from bolddriver_tables import cache
+from bolddriver_tables.child_process import ChildProcess, SpareChild
 from bolddriver_tables.errors import TableError, TableTooLarge
 from bolddriver_tables.ingest import ingest
 from bolddriver_tables.options import ReadLimits, ReadOptions
@@ -55,6 +57,21 @@ def test_a_child_that_died_while_idle_is_replaced(tmp_path):
     while parsers():
         time.sleep(0.01)
     assert upload(tmp_path, b"x,y\n1,2\n").rows == 1
+
+
+def test_a_spare_childs_timer_runs_unless_the_child_is_taken_first():
+    spare = SpareChild()
+    child = ChildProcess("bolddriver_tables.child", environment={})
+    distant = threading.Timer(3600, spare.close)
+    spare.keep(child, distant)
+    assert spare.take() is child
+    distant.join()
+    assert child.memory() > 0
+
+    due = threading.Timer(0, spare.close)
+    spare.keep(child, due)
+    due.join()
+    assert (spare.take(), child.memory()) == (None, 0)
 
 
 def test_a_refusal_crosses_the_process_and_leaves_no_cache(tmp_path):

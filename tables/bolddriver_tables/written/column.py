@@ -12,6 +12,7 @@ JSON and workbooks can hold such a mixture. A format with one type for each colu
 """
 
 import json
+import mmap
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -69,6 +70,8 @@ class WrittenColumn:
     """
 
     arrays: Mapping[str, pa.ChunkedArray]
+    mapped_file: mmap.mmap | None = None
+    """This is the file in which the arrays lie, if they are not in memory."""
 
     @classmethod
     def of_values(cls, values: Sequence[Any]) -> Self:
@@ -93,6 +96,9 @@ class WrittenColumn:
         return len(next(iter(self.arrays.values())))
 
     def __getitem__(self, rows: slice) -> Self:
+        if self.mapped_file:
+            # The pages of earlier slices are let go, or the process would come to hold the whole file.
+            self.mapped_file.madvise(mmap.MADV_DONTNEED)
         return type(self)({kind: array[rows] for kind, array in self.arrays.items()})
 
     @cached_property
@@ -173,9 +179,11 @@ def save(columns: Sequence[WrittenColumn], path: Path) -> None:
 
 def load(path: Path) -> list[WrittenColumn]:
     """Map the columns that `save` wrote into memory. They stay readable after the file is deleted."""
-    table = pa.ipc.open_stream(pa.memory_map(str(path))).read_all()
+    with path.open("rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    table = pa.ipc.open_stream(pa.py_buffer(mapped)).read_all()
     columns: dict[str, dict[str, pa.ChunkedArray]] = defaultdict(dict)
     for name, array in zip(table.column_names, table.columns, strict=True):
         position, kind = name.split()
         columns[position][kind] = array
-    return list(map(WrittenColumn, columns.values()))
+    return [WrittenColumn(arrays, mapped) for arrays in columns.values()]
