@@ -19,14 +19,16 @@ export function monotoneMenus(source, initial, canHave) {
       // A column that has become a category keeps its menu, so that the service's objection can be met.
       if (!chosen.get(name) && !(ORDERED_TYPES.includes(type) && canHave(column))) return null;
       const onchange = ({ target }) => chosen.set(name, target.value);
-      const options = DIRECTIONS.map((each) => h("option", { defaultSelected: each === chosen.get(name) }, each));
-      return h("select.small", { onchange, "aria-label": `Effect of ${name}` }, h("option", { value: "" }, "any"), options);
+      const option = (each) => h("option", { defaultSelected: each === chosen.get(name) }, each);
+      const options = [h("option", { value: "" }, "any"), ...DIRECTIONS.map(option)];
+      return h("select.small", { onchange, "aria-label": `Effect of ${name}` }, options);
     },
 
     value() {
       const names = source.dataset.columns.map(({ name }) => name).filter((name) => chosen.get(name));
       // An empty object drops the constraints of the model in `init_from`, which would be kept otherwise.
-      return names.length || initial ? Object.fromEntries(names.map((name) => [name, chosen.get(name)])) : undefined;
+      if (!names.length && !initial) return undefined;
+      return Object.fromEntries(names.map((name) => [name, chosen.get(name)]));
     },
   };
 }
