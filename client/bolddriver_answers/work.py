@@ -59,7 +59,8 @@ class Progress(Answer):
 
     epoch: int
     epochs: int
-    """The most epochs that will run. A `time_budget` has no such limit, so there it rises with `epoch`."""
+    """The most epochs that will run, unless a further round begins, which raises it. Under a `time_budget`
+    it rises with `epoch`."""
     seconds: float | None = where_it_applies()
     """How much of the `time_budget` is used."""
 

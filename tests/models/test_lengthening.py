@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from bolddriver_models.core.errors import SpecError
+from bolddriver_models.recipes import resolve
 from bolddriver_models.search.tuner import Tuner
+from bolddriver_models.spec import JobRequest
 from bolddriver_models.spec.sweep import SweepRequest
 from tests.models.data import context_of, resolved
 from tests.models.support import Done, assert_same_run, start, train, train_in_pieces
@@ -130,6 +132,38 @@ def test_rounds_go_with_time_groups_weights_and_several_targets(settings):
 def test_a_job_with_its_own_schedule_has_one_round(settings):
     spec = resolved(CLEAN, **settings).spec
     assert (spec.first_epochs, spec.adapt_weight_decay) == (0, False)
+
+
+def test_a_time_limit_changes_nothing_else_about_the_default():
+    default = resolved(CLEAN).spec
+    limited = resolved(CLEAN, callbacks=[{"type": "time_limit", "seconds": 60}]).spec
+    assert limited.model_copy(update={"callbacks": limited.callbacks[1:]}) == default
+
+
+def test_one_field_turns_the_rounds_of_a_resolved_spec_off():
+    spec = resolved(CLEAN, **resolved(CLEAN).spec.model_dump(mode="json") | {"first_epochs": 0}).spec
+    assert (spec.first_epochs, spec.adapt_weight_decay) == (0, False)
+
+
+@pytest.mark.parametrize("limit", [3, 100])
+@pytest.mark.parametrize("settings", [{}, {"network": {"type": "mlp"}}], ids=["tabular", "mlp"])
+def test_the_default_epochs_keep_to_the_servers_limit(limit, settings):
+    request = JobRequest.model_validate({"dataset_id": "ds", "target": "y", **settings})
+    context = context_of(CLEAN, max_epochs=limit)
+    assert resolve(request, context).spec.epochs == limit
+    with pytest.raises(SpecError) as refusal:
+        resolve(request.model_copy(update={"epochs": limit + 1}), context)
+    assert refusal.value.pointer == "/epochs"
+
+
+@pytest.mark.slow
+def test_twins_go_on_to_longer_rounds_and_resume_in_them():
+    useless = np.random.default_rng(2).normal(size=(12, 500))
+    columns = CLEAN | {f"x{place}": each for place, each in enumerate(useless)}
+    columns["y"] = np.sin(2 * CLEAN["a"]) + CLEAN["b"] ** 2
+    done = train(columns, **SHORT)
+    assert {"screened", "trained_longer"} <= codes(done)
+    assert_same_run(done, train_in_pieces(columns, 37, **SHORT))
 
 
 def test_going_on_from_a_model_takes_one_round(lengthened):

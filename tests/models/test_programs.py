@@ -18,7 +18,7 @@ from bolddriver_models.engine import loop, objective, programs
 from bolddriver_models.engine.batches import RowLists, WholeBatch
 from bolddriver_models.engine.examples import SPARE_CELLS, Examples, capacity
 from bolddriver_models.training.warm_up import WARM_UP_JOBS, warm_up
-from tests.models.data import blobs, curve
+from tests.models.data import blobs, curve, resolved
 from tests.models.support import assert_same_run, start, train, train_in_pieces
 
 
@@ -52,9 +52,15 @@ def test_after_the_warm_up_a_first_job_of_either_task_traces_nothing(traces):
     for each in WARM_UP_JOBS:
         warm_up(*each)
     assert len(traces) == 2
-    train(mixed(300, 5, classes=2), epochs=2)
-    train(mixed(300, 5) | {"y": np.linspace(0, 1, 300)}, epochs=2)
+    train(mixed(300, 5, classes=2))
+    train(mixed(300, 5) | {"y": np.linspace(0, 1, 300)})
     assert len(traces) == 2
+
+
+@pytest.mark.parametrize("rows", [100, 1000, 5000, 30_000])
+def test_the_warm_up_has_the_batch_sizes_of_default_jobs(rows):
+    for columns in (mixed(rows, 2), curve(rows)):
+        assert resolved(columns).spec.batch_size in {size for _, size in WARM_UP_JOBS}
 
 
 def test_an_interpreted_job_resumes_mid_epoch():

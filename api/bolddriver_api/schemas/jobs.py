@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from bolddriver_answers.work import Job, Progress
 from bolddriver_models.core.findings import TrainingFinding
+from bolddriver_models.spec.job import ROUND_GROWTH
 from bolddriver_store.records import ListedModel, Work, Worker
 
 Listed = TypeVar("Listed", bound=BaseModel)
@@ -77,13 +78,27 @@ def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
 
 
 def _progress(job: Work) -> Progress:
-    """Says how many epochs the job has run, and how many it may run at most.
+    """Says how many epochs the job has run, and how many it plans to run.
 
-    A refit trains once more on all rows, which can double the epochs. A job with a time budget has no fixed
-    count, so its progress is in seconds too.
+    A job with a time budget has no fixed count, so its progress is in seconds too.
     """
     spec = job.request["spec"]
     if spec.get("time_budget"):
         return Progress(epoch=job.epoch, epochs=max(job.epoch, spec["epochs"]), seconds=job.seconds_held)
-    refits = spec["validation"] and spec["validation"]["refit"]
-    return Progress(epoch=job.epoch, epochs=spec["epochs"] * (2 if refits else 1))
+    return Progress(epoch=job.epoch, epochs=planned_epochs(spec, job.epoch))
+
+
+def planned_epochs(spec: dict[str, Any], epochs_run: int) -> int:
+    """Gives the epoch by which a job that has come so far will end, unless it begins a further round.
+
+    Most jobs end after their first round, so a later one counts only once the job has run into it.
+    """
+    epochs = spec["epochs"]
+    # A refit trains once more on all rows, which can double the epochs.
+    passes = 2 if spec["validation"] and spec["validation"]["refit"] else 1
+    first = planned = length = min(spec.get("first_epochs") or epochs, epochs)
+    while passes * planned < epochs_run and planned < epochs:
+        length *= ROUND_GROWTH
+        planned = min(planned + length, epochs)
+    # Only twins lead beyond `epochs`. They train in a first round of their own.
+    return passes * planned + (first if epochs_run > passes * planned else 0)

@@ -55,7 +55,7 @@ def resolve(request: JobRequest, context: JobContext) -> Resolved:
     roles = assign_roles(request, context, findings)
     if context.validation:  # A second table is to score the model.
         check_validation_data(request, roles, context.validation)
-    recipe = RECIPES[network_type(request)](request, roles, findings)
+    recipe = RECIPES[network_type(request)](request, roles, findings, context.limits.max_epochs)
     spec = with_monotone_guarantee(recipe.spec(), as_posted, roles, context)
     check_conflicts(spec, roles)
     check_target_range(spec, context)

@@ -70,6 +70,8 @@ class Recipe:
     """The task, the number of rows, and which columns are the targets and the inputs."""
     findings: list[Finding]
     """The recipe appends to this list what the person should know about its choices."""
+    most_epochs: int
+    """The server's limit, which the default `epochs` keep to."""
 
     class_output: ClassVar[Output] = "softmax"
     """The last layer's activation for a classifier whose request names neither an output nor a loss."""
@@ -315,11 +317,14 @@ class Recipe:
         """Returns the request's epochs, or else enough for all the rounds that `first_epochs` may lead to."""
         if self.request.epochs is not None:
             return self.request.epochs
-        return (
-            sum(self.first_epochs * ROUND_GROWTH**later for later in range(ROUNDS)) or self.default_epochs()
-        )
+        in_rounds = sum(self.first_epochs * ROUND_GROWTH**later for later in range(ROUNDS))
+        return min(in_rounds or self.default_epochs(), self.most_epochs)
 
     def _adapts_weight_decay(self) -> bool:
+        """Returns whether longer rounds get less weight decay. By default, only the recipe's own may fall."""
+        # Someone who turns the rounds off in a resolved spec need not turn off what belongs to them too.
+        if self.request.first_epochs == 0:
+            return False
         if self.request.adapt_weight_decay is not None:
             return self.request.adapt_weight_decay
         is_recipes_own = "weight_decay" not in given(self.request.optimizer)

@@ -13,6 +13,7 @@ The values were found by trial, on rows held out from the training files of the 
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..core.partial import given
 from ..core.settings import Settings
 from ..spec.networks import Init, Screening
 from .base import Recipe
@@ -98,10 +99,11 @@ def at_least(rows: int) -> Case:
 
 def _trains_in_rounds(job: Recipe) -> bool:
     """Tell whether the held-out rows set the job's length. By default they do, unless the request has a
-    schedule of its own.
+    schedule of its own. A time limit alone is no schedule.
     """
     request = job.request
-    leaves_schedule_open = request.epochs is None and request.callbacks is None
+    listed = [given(each)["type"] for each in request.callbacks or ()]
+    leaves_schedule_open = request.epochs is None and (request.callbacks is None or listed == ["time_limit"])
     is_wanted = leaves_schedule_open if request.first_epochs is None else request.first_epochs > 0
     is_plain = not (request.init_from or job.asked_regularization.bayesian or job.is_linear)
     takes_muon_steps = job.optimizer_type == "muon" and request.batch_size != "full"

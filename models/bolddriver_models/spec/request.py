@@ -77,11 +77,11 @@ class JobRequest(JobFields):
     first_epochs: Epochs | None = not_set()
     """Begin with a round of so many epochs. While the validation loss is still falling at a round's
     end, train afresh for three times as long, within `epochs` in all. With 0 there is one round. The
-    `tabular` recipe sets it, unless you set `epochs` or `callbacks`.
+    `tabular` recipe sets it, unless you set `epochs`, or a callback other than `time_limit`.
     """
     adapt_weight_decay: bool | None = not_set()
-    """Let those longer rounds have less weight decay, and the less the smaller the networks'
-    overfitting is. When left out, it is true unless you set the weight decay.
+    """Lower the weight decay in each longer round, most of all if the networks hardly overfit. When left
+    out, it is true unless you set the weight decay.
     """
     batch_size: BatchSize | None = not_set()
     """The rows in each step of training. `full` takes them all."""

@@ -19,17 +19,19 @@ from ..recipes.context import JobContext, Outline
 from ..spec import JobRequest
 from .trainer import JobTrainer
 
-ROWS = 400
+ROWS = 800
+"""Each fold trains on enough of these to fill the largest batch below."""
 VALUES = 3
 """Each made-up column, the target included, draws its cells from this many whole numbers."""
 WARM_UP_JOBS: tuple[tuple[Task, int], ...] = (
-    ("classification", 32),
-    ("regression", 64),
+    ("classification", 64),
+    ("regression", 32),
     ("classification", 128),
     ("regression", 256),
+    ("classification", 512),
 )
 """The task and the batch size of each warm-up. Each task has a graph, and each batch size has small compiled
-programs that both graphs call. So these four cover all eight pairs."""
+programs that both graphs call. So these five cover all ten pairs."""
 
 
 def warm_up(task: Task, batch_size: int) -> None:
@@ -39,7 +41,10 @@ def warm_up(task: Task, batch_size: int) -> None:
     random = np.random.default_rng(0)
     table = {name: Cells("number", random.integers(VALUES, size=ROWS).astype(float)) for name in "abcdy"}
     columns = [Column(name=name, type="number", missing=0, distinct=VALUES, whole=True) for name in table]
-    request = JobRequest(dataset_id="warm-up", target="y", task=task, epochs=1, batch_size=batch_size)
+    # Without `first_epochs`, setting `epochs` would bring other defaults than a default job has.
+    request = JobRequest(
+        dataset_id="warm-up", target="y", task=task, epochs=1, first_epochs=1, batch_size=batch_size
+    )
     spec = resolve(request, JobContext(Outline(ROWS, columns), table.__getitem__)).spec
     trainer = JobTrainer(spec, prepare(spec, table))
     while not trainer.finished:

@@ -17,6 +17,13 @@ function judgedOn({ folds, fraction, dataset_id, order_by, horizon } = {}) {
   return "no held-out rows";
 }
 
+function trainingLength({ time_budget, first_epochs, epochs }) {
+  if (time_budget) return `for ${duration(time_budget)}`;
+  const most = `up to ${count(epochs)} epochs`;
+  if (!first_epochs || epochs <= 2 * first_epochs) return most;
+  return `${counted(first_epochs, "epoch")}, or ${most} if it keeps improving`;
+}
+
 /** Lists the main facts of a resolved spec. `sweep` is the search around it, if there is one. */
 export function planOf(spec, sweep) {
   const directions = Object.entries(spec.monotone).map(([column, way]) => `${way} in ${column}`);
@@ -27,7 +34,7 @@ export function planOf(spec, sweep) {
     "Judged on": judgedOn(spec.validation ?? undefined),
     Recipe: recipeOf(spec),
     ...(sweep && { "But varies": Object.keys(sweep.search.space).join(", ") }),
-    Trains: spec.time_budget ? `for ${duration(spec.time_budget)}` : `up to ${count(spec.epochs)} epochs`,
+    Trains: trainingLength(spec),
   };
   return h(
     "dl.facts",

@@ -49,6 +49,8 @@ export function learningPanels(history) {
   });
   blend.classList.add("whole");
   loss.classList.add("whole", "lead");
+  const restarts = h("p.muted", "Where the loss jumps up, a new round begins and the networks train afresh.");
+  loss.append(restarts);
 
   function update(job) {
     // Without early stopping the model holds the last epoch's weights, even if they are not the best.
@@ -58,6 +60,7 @@ export function learningPanels(history) {
       : { epoch: lowest(history.column("validation_loss")), name: "lowest" };
     // Under a time budget the losses start afresh in each round, so no epoch is the best.
     if (job.spec.time_budget) best = null;
+    restarts.hidden = !(history.length > (job.spec.first_epochs || Infinity));
     blend.hidden = !history.column("blend_score");
     undone = history.column("rejected")?.reduce((sum, rejected) => sum + (rejected || 0), 0);
     rate.hidden = !history.column("learning_rate");
