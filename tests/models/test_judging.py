@@ -84,7 +84,8 @@ def test_the_encoding_is_not_fitted_on_rows_that_no_network_trains_on():
         "kind": ["a"] * 80 + ["b"] * 20,
         "y": np.arange(100) / 7,
     }
-    encoding = start(columns, validation={"order_by": "x"}, scaling={"inputs": "standard"}).data.encoding
+    settings = {"validation": {"order_by": "x"}, "scaling": {"inputs": "standard"}, "trend": False}
+    encoding = start(columns, **settings).data.encoding
     assert (encoding.inputs[0].numbers[0].centre, encoding.inputs[1].category.ranks) == (39.5, {"a": 1})
     assert encoding.target.centre == [pytest.approx(39.5 / 7)]
 

@@ -192,8 +192,11 @@ def test_init_from_reads_the_weights_rightly(released):
     has_digests = any(api.data_dir.glob("blobs/models/v2-*/seen"))
     specs = {model["id"]: model["spec"] for model in recorded(expected, "models")}
     for model_id, dataset_id in expected["predictable"].items():
+        # The parent's own folds are asked for, since a split by time would fit its statistics otherwise.
+        folds = (specs[model_id]["validation"] or {}).get("folds")
+        split = {"validation": {"folds": folds}} if folds else {}
         child = api.train(
-            dataset_id=dataset_id, target=specs[model_id]["target"], init_from=model_id, epochs=0
+            dataset_id=dataset_id, target=specs[model_id]["target"], init_from=model_id, epochs=0, **split
         )
         if not has_digests:
             assert child["result"]["metrics"]["validation"] is None, "Format 1 cannot tell new rows."

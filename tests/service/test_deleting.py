@@ -31,7 +31,7 @@ def model(service, penguins, store):
 @pytest.mark.parametrize("route", ["predict", "evaluate", "drift", "curves", "held_out", "download"])
 def test_a_model_that_is_deleted_between_two_of_its_files(service, penguins, model, route):
     """A pipe in place of the first file holds the request until the model has gone."""
-    first = service.data_dir / "blobs" / model.folder / "encoding"
+    first = service.data_dir / "blobs" / model.folder / ("held_out" if route == "curves" else "encoding")
     content = first.read_bytes()
     first.unlink()
     os.mkfifo(first)

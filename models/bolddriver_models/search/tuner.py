@@ -29,8 +29,6 @@ from ..core.settings import Report
 from ..encoding.targets import main_metric
 from ..recipes import Resolved, network_type, resolve
 from ..recipes.context import JobContext
-from ..recipes.grouping import group_by_entity
-from ..recipes.ordering import order_validation
 from ..spec import JobRequest, Spec
 from ..spec.job import HELD_OUT_SHARE
 from ..spec.networks import Cascade, Tabular
@@ -225,18 +223,18 @@ class Tuner:
     @cached_property
     def _first(self) -> Resolved:
         """The sample trial, with `_first_params`. All trials take their task and validation from it."""
+        first = self._resolve(self._first_params, common={})
+        validation = first.spec.validation
+        if not self._varies_network_type or self.request.base.sets_validation or validation is None:
+            return first
+        if validation.order_by:  # Rows in the order of time get a fraction from every recipe.
+            return first
         # Not every type of network can use the folds that one recipe would choose, so a sweep over types
-        # holds out a fraction. Rows in the order of time get a fraction from every recipe anyway.
-        # Rows of repeated entities must not be split at random, so they keep their groups.
-        base = self.request.base
-        ordered = group_by_entity(order_validation(base, self.context, []), base, self.context, [])
-        is_grouped = ordered.validation and ordered.validation.group_by and not base.sets_validation
-        if self._varies_network_type and ordered.validation and is_grouped:
-            grouped = ordered.validation.model_dump() | {"fraction": HELD_OUT_SHARE}
-            return self._resolve(self._first_params, common={"validation": grouped, "lookup": ordered.lookup})
-        if self._varies_network_type and not ordered.sets_validation:
-            return self._resolve(self._first_params, common={"validation": {"fraction": HELD_OUT_SHARE}})
-        return self._resolve(self._first_params, common={})
+        # holds out a fraction. Rows of repeated entities must not be split at random, and keep their groups.
+        common: dict[str, Any] = {"validation": {"fraction": HELD_OUT_SHARE, "group_by": validation.group_by}}
+        if validation.group_by:
+            common["lookup"] = first.spec.lookup
+        return self._resolve(self._first_params, common=common)
 
     @property
     def _varies_network_type(self) -> bool:

@@ -41,8 +41,8 @@ def read_label(text: str, notation: Notation) -> str:
     if trimmed.endswith((".0", ",0")) and (whole := _WHOLE_WITH_POINT.fullmatch(trimmed)):
         text = whole[1]
     # A code that came as a number has lost its leading zeros.
-    if notation.padded_to and text.isascii() and text.strip().isdecimal():
-        text = text.strip().zfill(notation.padded_to)
+    if notation.padded_to and (digits := text.strip()).isascii() and digits.isdecimal():
+        text = digits.zfill(notation.padded_to)
     return _boolean(text, notation.booleans) if notation.booleans else text
 
 
