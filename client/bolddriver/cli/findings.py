@@ -17,8 +17,9 @@ Verbose = Annotated[
 FailOnWarning = Annotated[
     bool, typer.Option("--fail-on-warning", help="After a warning, save nothing and exit with 5.")
 ]
-ALWAYS_SHOWN = ("task", "new_columns")
-"""These findings are no warnings, since they are mostly right. But a wrong one spoils the model unseen."""
+ALWAYS_SHOWN = ("task", "new_columns", "new_entities", "lookup")
+"""These findings are no warnings, since they are mostly right. But a wrong one spoils the model unseen, or
+changes what its score means. And whoever saves a model must hear that it holds targets."""
 
 
 @dataclass(frozen=True)
