@@ -22,8 +22,9 @@ class EarlyStopping(MonitorSettings):
 
     type: Literal["early_stopping"] = "early_stopping"
     patience: FromRecipe[Patience]
-    """How many epochs to wait for an improvement. The default recipe waits a share of `epochs`. The
-    others wait 20 with mini-batches, 50 with full batches and 400 for a cascade."""
+    """How many epochs to wait for an improvement. The default recipe waits a share of the epochs. The
+    others wait 20 with mini-batches, 50 with full batches and 400 for a cascade. With `first_epochs` it is
+    the first round's, and grows as the rounds do."""
     min_delta: NonNegative = 0.0
     """The least improvement that restarts the count."""
 
