@@ -66,9 +66,21 @@ def specs_of(space, **base):
     ],
 )
 def test_one_field_changes_nothing_else(path, value, follows):
-    expected = fields_of(resolved(TABLE).spec) | {path: value} | follows
-    assert fields_of(resolved(TABLE, **request_for(path, value)).spec) == expected
-    assert [fields_of(spec) for spec in specs_of({path: [value]})] == [expected]
+    """A trial has a single round, and so has a job that sets a part of its schedule."""
+    in_one_round = fields_of(resolved(TABLE, first_epochs=0).spec) | {path: value} | follows
+    assert [fields_of(spec) for spec in specs_of({path: [value]})] == [in_one_round]
+
+    in_rounds = fields_of(resolved(TABLE).spec) | {path: value}
+    in_rounds["adapt_weight_decay"] = path != "optimizer.weight_decay"
+    sets_schedule = path.startswith(("epochs", "callbacks")) and "time_limit" not in path
+    job = fields_of(resolved(TABLE, **request_for(path, value)).spec)
+    assert job == (in_one_round if sets_schedule else in_rounds)
+
+
+def test_a_single_round_differs_from_the_default_only_in_its_schedule():
+    default, single = (fields_of(resolved(TABLE, **each).spec) for each in ({}, {"first_epochs": 0}))
+    schedule = {"epochs", "first_epochs", "adapt_weight_decay", "callbacks.early_stopping.patience"}
+    assert {path for path in default if default[path] != single[path]} == schedule
 
 
 @pytest.mark.parametrize(

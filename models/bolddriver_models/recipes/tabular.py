@@ -27,7 +27,7 @@ from ..spec.networks import AnyNetwork, Coding, Tabular
 from .base import Recipe, clip, power_of_two
 from .conflicts import TREND_OUTPUTS, refuse_if
 from .size import estimate_widths
-from .tabular_defaults import IN_ROUNDS, RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
+from .tabular_defaults import RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
 
 # A quantile of fewer rows is mostly noise, and fewer bins add little to the scaled number itself.
 FEWEST_ROWS_IN_A_BIN = 8
@@ -96,7 +96,8 @@ class TabularRecipe(Recipe):
             hidden=defaults.hidden,
             activation=self.activation,
             output=self.output,
-            init=defaults.init,
+            # An `init_scale` belongs to the `uniform` initialisation, and by itself asks for that.
+            init="uniform" if "init_scale" in given(self.request.network) else defaults.init,
             members=1 if count_folds(self.validation) > 1 else defaults.members,
             bins=bins if bins >= FEWEST_BINS else 0,
             frequent_values=min(frequent_values, features_each // 2),
@@ -112,7 +113,17 @@ class TabularRecipe(Recipe):
         return power_of_two(self.defaults.batch_factor * self.training_rows**0.5, *self.defaults.batch_size)
 
     def default_first_epochs(self) -> int:
-        return self.default_epochs() if IN_ROUNDS.holds(self) else 0
+        """Returns 0, for a single round, if the request has a schedule of its own. A time limit is none."""
+        request = self.request
+        listed = [given(each)["type"] for each in request.callbacks or ()]
+        leaves_schedule_open = request.epochs is None and (
+            request.callbacks is None or listed == ["time_limit"]
+        )
+        takes_muon_steps = self.optimizer_type == "muon" and self.batch_size != "full"
+        is_plain = not (request.init_from or self.regularization.bayesian or self.is_linear)
+        if leaves_schedule_open and takes_muon_steps and is_plain and self.validation:
+            return math.ceil(self.default_epochs() / self.defaults.first_round_divisor)
+        return 0
 
     def default_epochs(self) -> int:
         if self.optimizer.full_batch or self.batch_size == "full":

@@ -13,7 +13,6 @@ The values were found by trial, on rows held out from the training files of the 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..core.partial import given
 from ..core.settings import Settings
 from ..spec.networks import Init, Screening
 from .base import Recipe
@@ -73,11 +72,11 @@ class Defaults(Settings):
     batch_factor: float = 2.0
     """Within that range, the batch size is nearest to this times √(0.8 n)."""
     epochs: tuple[int, int] = (12, 100)
-    """The range for the epochs with mini-batches, or for `first_epochs` in rounds. Full batches get as
-    many as in the `mlp` recipe.
-    """
+    """The range for a single round's epochs with mini-batches. Full batches get as many as in `mlp`."""
     steps: int = 1200
     """Within that range, there are enough epochs for so many steps."""
+    first_round_divisor: int = 1
+    """A job that trains in rounds has those epochs divided by this as its `first_epochs`."""
     warmup: float = 0.1
     """The share of the epochs over which the learning rate rises, before it falls along a cosine."""
     patience_share: float = 0.2
@@ -97,19 +96,6 @@ def at_least(rows: int) -> Case:
     return Case(f"{rows:,} rows or more", lambda job: job.roles.rows >= rows)
 
 
-def _trains_in_rounds(job: Recipe) -> bool:
-    """Tell whether the held-out rows set the job's length. By default they do, unless the request has a
-    schedule of its own. A time limit alone is no schedule.
-    """
-    request = job.request
-    listed = [given(each)["type"] for each in request.callbacks or ()]
-    leaves_schedule_open = request.epochs is None and (request.callbacks is None or listed == ["time_limit"])
-    is_wanted = leaves_schedule_open if request.first_epochs is None else request.first_epochs > 0
-    is_plain = not (request.init_from or job.asked_regularization.bayesian or job.is_linear)
-    takes_muon_steps = job.optimizer_type == "muon" and request.batch_size != "full"
-    return takes_muon_steps and is_plain and job.holds_rows_out and is_wanted
-
-
 MEDIUM, LARGE, HUGE = at_least(10_000), at_least(100_000), at_least(500_000)
 REGRESSION = Case("regression", lambda job: not job.classifies)
 MANY_CLASSES = Case("over 10 classes", lambda job: job.classifies and job.roles.targets[0].distinct > 10)
@@ -121,8 +107,10 @@ DENSE_MATRIX = Case("an optimizer with a matrix of weights × weights", lambda j
 AUGMENTED = Case("`augment`", lambda job: job.asked_regularization.augment)
 LINEAR = Case("a linear model (`hidden: []`)", lambda job: job.is_linear)
 CONTINUED = Case("`init_from`", lambda job: job.request.init_from)
-IN_ROUNDS = Case("training in rounds", _trains_in_rounds)
-NOT_LARGE = Case("under 100,000 rows", lambda job: not LARGE.holds(job))
+BRIEF = Case(
+    "`muon` from fresh weights on under 100,000 rows",
+    lambda job: not any(case.holds(job) for case in (NOT_MUON, CONTINUED, LARGE)),
+)
 
 RULES: dict[tuple[Case, ...], Defaults] = {
     (MANY_CLASSES,): Defaults(hidden=(128, 128)),
@@ -134,21 +122,22 @@ RULES: dict[tuple[Case, ...], Defaults] = {
     (REGRESSION, MEDIUM): Defaults(weight_decay=0.02),
     (REGRESSION, HUGE): Defaults(dropout=0),
     # A first round has few steps. So they are larger, and the running mean forgets sooner.
-    (IN_ROUNDS, NOT_LARGE): Defaults(
+    (BRIEF,): Defaults(
         init="small_first",
         muon_fields={"learning_rate": 0.24, "kernel_rate": 0.06, "beta_1": 0.8, "ema_momentum": 0.9},
         weight_decay=0.085,
         dropout=0.09,
         batch_size=(64, 1024),
         batch_factor=4,
-        epochs=(5, 40),
-        steps=240,
+        epochs=(15, 120),
+        steps=720,
+        first_round_divisor=3,
     ),
-    (IN_ROUNDS, NOT_LARGE, MEDIUM): Defaults(weight_decay=0.028),
-    (IN_ROUNDS, NOT_LARGE, REGRESSION): Defaults(
-        weight_decay=0.04, dropout=0.02, batch_size=(32, 1024), batch_factor=2, steps=480
+    (BRIEF, MEDIUM): Defaults(weight_decay=0.028),
+    (BRIEF, REGRESSION): Defaults(
+        weight_decay=0.04, dropout=0.02, batch_size=(32, 1024), batch_factor=2, steps=1440
     ),
-    (IN_ROUNDS, NOT_LARGE, REGRESSION, MEDIUM): Defaults(weight_decay=0.014),
+    (BRIEF, REGRESSION, MEDIUM): Defaults(weight_decay=0.014),
     # The other optimizers need more steps than Muon, and on a larger problem wider layers, to learn as much.
     (NOT_MUON,): Defaults(weight_decay=0.1, dropout=0.1, epochs=(25, 100), steps=3000),
     (NOT_MUON, MANY_CLASSES): Defaults(weight_decay=0.02),

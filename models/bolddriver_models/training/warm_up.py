@@ -41,10 +41,7 @@ def warm_up(task: Task, batch_size: int) -> None:
     random = np.random.default_rng(0)
     table = {name: Cells("number", random.integers(VALUES, size=ROWS).astype(float)) for name in "abcdy"}
     columns = [Column(name=name, type="number", missing=0, distinct=VALUES, whole=True) for name in table]
-    # Without `first_epochs`, setting `epochs` would bring other defaults than a default job has.
-    request = JobRequest(
-        dataset_id="warm-up", target="y", task=task, epochs=1, first_epochs=1, batch_size=batch_size
-    )
+    request = JobRequest(dataset_id="warm-up", target="y", task=task, epochs=1, batch_size=batch_size)
     spec = resolve(request, JobContext(Outline(ROWS, columns), table.__getitem__)).spec
     trainer = JobTrainer(spec, prepare(spec, table))
     while not trainer.finished:
