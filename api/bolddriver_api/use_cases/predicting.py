@@ -18,6 +18,7 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.predictions import PredictionOptions
 from bolddriver_answers.results import Evaluation
 from bolddriver_models.core.parallel import in_parallel
+from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.network.predicted import PredictedRows
 from bolddriver_models.serving.explainer import Explainer
 from bolddriver_models.serving.explanation import Explanation
@@ -33,7 +34,7 @@ from .explaining import explainer_for
 from .predictors import Loaded
 from .refusals import ProblemCode, Refusal, blaming, invalid, pointer_to
 from .retrying import afresh
-from .scored_rows import rows_to_score
+from .scored_rows import RowsToScore, rows_to_score
 from .sources import (
     as_written,
     batches,
@@ -189,11 +190,21 @@ def evaluate(
     store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Callable[[], None]
 ) -> Evaluation:
     """Computes the model's metrics on a data set that has its inputs and its target."""
-    reading, columns, findings = rows_to_score(
-        store, owner, dataset_id, loaded.model, loaded.predictor.weighted_by
-    )
+    rows = rows_to_score(store, owner, dataset_id, loaded.model, loaded.predictor.weighted_by)
+    return evaluate_rows(store, loaded, rows, between)
+
+
+def evaluate_rows(
+    store: Store,
+    loaded: Loaded,
+    rows: RowsToScore,
+    between: Callable[[], None],
+    kept: list[JudgedRows] | None = None,
+) -> Evaluation:
+    """Does as `evaluate` does, for a data set that has been read. Each judged batch is added to `kept`."""
+    reading, columns, findings = rows
     evaluation = loaded.predictor.evaluate(
-        lambda: paced(batches(store, reading, columns, loaded.predictor.outputs), between)
+        lambda: paced(batches(store, reading, columns, loaded.predictor.outputs), between), kept
     )
     return Evaluation(
         **evaluation.model_dump(exclude={"findings"}),

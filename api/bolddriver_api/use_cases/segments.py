@@ -4,33 +4,29 @@ Either way the segments' column is read from a data set. A model keeps its held-
 predictions, but none of their other cells.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 
 from bolddriver_answers.predictions import Threshold
 from bolddriver_answers.results import Evaluation, Segments
-from bolddriver_models.core.parallel import in_parallel
 from bolddriver_models.evaluation.figures import figure_names
 from bolddriver_models.evaluation.judged import JudgedRows
 from bolddriver_models.evaluation.segments import segments, threshold_for
-from bolddriver_models.serving.predictor import Predictor
 from bolddriver_models.serving.stored import MOST_HELD_OUT_VALUES
 from bolddriver_store.errors import NotFound
 from bolddriver_store.records import Model, Reading
 from bolddriver_store.store import Store
 from bolddriver_tables.errors import TableError
-from bolddriver_tables.table import Table
 from bolddriver_tables.wording import nearest_name
 
 from .held_out import held_out_of
-from .predicting import evaluate
+from .predicting import evaluate_rows
 from .predictors import Loaded
 from .refusals import ProblemCode, Refusal, invalid
 from .retrying import afresh
 from .scored_rows import rows_to_score
-from .sources import batches, names_in, paced
+from .sources import names_in
 
 
 @afresh
@@ -66,13 +62,15 @@ def evaluate_by(
     """Scores a model on a whole data set, and on each of its segments."""
     predictor = loaded.predictor
     threshold = threshold_for(predictor.target, threshold)
-    reading, columns, _ = rows_to_score(store, owner, dataset_id, loaded.model, predictor.weighted_by)
+    rows = rows_to_score(store, owner, dataset_id, loaded.model, predictor.weighted_by)
+    reading = rows.reading
     _require_column(reading, by)
     if reading.description.rows > (most := MOST_HELD_OUT_VALUES // predictor.outputs):
         detail = f"With `by`, this model can be scored on {most:,} rows at once. Send a sample of these."
         raise Refusal(ProblemCode.TOO_LARGE, detail)
-    whole = evaluate(store, owner, loaded, dataset_id, between)
-    judged = _judge(predictor, paced(batches(store, reading, columns, predictor.outputs), between))
+    batches: list[JudgedRows] = []
+    whole = evaluate_rows(store, loaded, rows, between, batches)
+    judged = JudgedRows.concatenate(batches)
     cells = store.datasets.column(reading, by).take(judged.rows)
     by_segment = {
         "by": by,
@@ -81,17 +79,6 @@ def evaluate_by(
         "segments": segments(judged, cells, threshold),
     }
     return whole.model_copy(update=by_segment)
-
-
-def _judge(predictor: Predictor, tables: Iterable[Table]) -> JudgedRows:
-    """Predicts all batches, and gathers the rows that count, numbered as in the whole data set."""
-    parts, start = [], 0
-    for table, predicted in in_parallel(lambda table: (table, predictor.predict(table).values), tables):
-        weighted_by = predictor.weighted_by if predictor.weighted_by in table else None
-        part = JudgedRows.of_table(predictor.target, table, predicted, weighted_by)
-        parts.append(replace(part, rows=part.rows + start))
-        start += len(predicted)
-    return JudgedRows.concatenate(parts)
 
 
 def _source_of(store: Store, owner: int, model: Model, held_out: JudgedRows) -> Reading:

@@ -84,15 +84,25 @@ class Predictor(PlainPredictor):
             )
         return replace(plain, beside=beside, threshold=options.threshold)
 
-    def evaluate(self, tables: Callable[[], Iterable[Table]]) -> Evaluation:
-        """Score the model on a data set. `tables` must give the same batches each time that it is called."""
+    def evaluate(
+        self, tables: Callable[[], Iterable[Table]], kept: list[JudgedRows] | None = None
+    ) -> Evaluation:
+        """Score the model on a data set. `tables` must give the same batches each time that it is called.
+
+        A caller that needs the predictions too gives a list as `kept`, to which each judged batch is added.
+        Its rows are numbered as in the whole data set.
+        """
         left_out: list[Finding] = []
         digests: list[Digests] = []
 
         def judged_batches() -> Iterator[JudgedRows]:
-            for number, (table, judged) in enumerate(self._judge(tables(), self.weighted_by, left_out)):
+            for number, (start, table, judged) in enumerate(
+                self._judge(tables(), self.weighted_by, left_out)
+            ):
                 if number == len(digests):  # A later pass has the same rows.
                     digests.append(self._digests(table, judged))
+                    if kept is not None:
+                        kept.append(replace(judged, rows=start + judged.rows))
                 yield judged
 
         metrics = measure_batches(self.target, judged_batches)
@@ -125,7 +135,7 @@ class Predictor(PlainPredictor):
         """
         target = self.target if self.target.vocabulary else judge.target
         errors, digests = [], []
-        for table, judged in self._judge(tables, judge.weighted_by, findings):
+        for _, table, judged in self._judge(tables, judge.weighted_by, findings):
             errors.append(replace(judged, target=target).errors())
             digests.append(self._digests(table, judged))
         return RowErrors.concatenate(errors), np.concatenate(digests)
@@ -136,15 +146,15 @@ class Predictor(PlainPredictor):
 
     def _judge(
         self, tables: Iterable[Table], weighted_by: str | None, findings: list[Finding]
-    ) -> Iterator[tuple[Table, JudgedRows]]:
-        """Predict each batch, and give it with those of its rows that count, if any do.
+    ) -> Iterator[tuple[int, Table, JudgedRows]]:
+        """Predict each batch. If any of its rows count, give its offset, the batch and those rows.
 
         After the last batch it raises `SpecError` if there was nothing to score, and otherwise notes in
         `findings` how many rows were left out, and if the column `weighted_by` was missing.
         """
         classes = self.target.vocabulary
         findings.clear()  # A second pass over the rows must not say everything twice.
-        gaps = 0
+        start = gaps = 0
         has_known_target = is_weighted = False
         for table, predicted in in_parallel(lambda table: (table, self.predict(table).values), tables):
             is_weighted = weighted_by in table
@@ -153,7 +163,8 @@ class Predictor(PlainPredictor):
             if judged:
                 pooled = judged.as_classes()
                 has_known_target |= not classes or pooled.true_classes.min() < pooled.predicted.shape[1]
-                yield table, judged
+                yield start, table, judged
+            start += len(predicted)
 
         names = ", ".join(map(repr, self.target.columns))
         if not has_known_target:
