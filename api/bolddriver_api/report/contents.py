@@ -98,12 +98,18 @@ def _file_of(store: Store, owner: int, dataset_id: str) -> TrainingFile | None:
 
 
 def _columns_to_draw(model: Model) -> list[str]:
-    """Lists the inputs that get an effect curve, from the most important."""
+    """Lists the inputs that get an effect curve, from the most important.
+
+    The `group_by` column gets none. Its values are customers or the like, and a curve would name each beside
+    a prediction that may have been looked up from that customer's own targets.
+    """
+    group_by = (model.spec.get("validation") or {}).get("group_by")
     importance = {each.column: each.importance or 0 for each in model.importance}
     columns = [each.column for each in model.inputs if each.type in TYPES_WITH_EFFECTS]
     columns.sort(key=lambda column: -importance.get(column, 0))
     constrained = model.spec.get("monotone", {})
-    return [column for place, column in enumerate(columns) if place < MOST_EFFECTS or column in constrained]
+    most_important = [column for column in columns if column != group_by][:MOST_EFFECTS]
+    return [column for column in columns if column in most_important or column in constrained]
 
 
 def _for_each_target(effect: Effect) -> Iterator[Effect]:
