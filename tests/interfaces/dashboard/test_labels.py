@@ -1,5 +1,8 @@
 """A person can ask for several labels in the form, and give each its own threshold on the model's page."""
 
+import re
+
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -43,3 +46,18 @@ def test_each_label_has_its_scores_and_its_threshold(page, service, dataset_id):
     drop(page, {"new.csv": tickets(100, 1).to_csv(index=False)})
     expect(panel(page, "Predictions")).to_contain_text("Chance of spam")
     expect(panel(page, "Score")).to_contain_text("of the labels of these 99 rows")
+
+
+def test_the_usual_threshold_counts_rows_by_their_weights(page, service):
+    table = tickets(600, 0)[1:]
+    table["weight"] = np.where(table.a > 0.5, 1, 10)
+    spec = LINEAR | {"target": "urgent", "row_weights": "weight", "validation": {"folds": 3}}
+    model_id = service.train(dataset_id=upload(service, table), **spec)["model_id"]
+    # The held-out rows' segments give the same figures by another way.
+    segments = service.get(f"/v1/models/{model_id}/segments?by=urgent")["segments"]
+    weights = table.groupby("urgent").weight.sum().to_numpy()
+    flagged = [each["flagged"] for each in segments]
+    visit(page, service, f"models/{model_id}")
+    for name, share in {"Flagged": np.average(flagged, weights=weights), "Recall": flagged[1]}.items():
+        tile = panel(page, "Threshold").locator(".tiles > *").filter(has_text=re.compile(f"^{name}"))
+        expect(tile).to_contain_text(f"{share:.1%}")

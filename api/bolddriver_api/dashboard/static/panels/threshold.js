@@ -35,26 +35,28 @@ export function thresholdPanel(predictor, curves, signal) {
 /**
  * Returns the figures at a threshold of one half, which is the model's own rule and the slider's start.
  *
- * They come from the confusion matrix, since the curves have points only at chances that some row had.
+ * They come from each class's scores, since the curves have points only at chances that some row had. Those
+ * scores count rows by their weights, as the curves do and the confusion matrix does not.
  */
-function usualPoint({ rows, confusion_matrix: matrix }, positive) {
-  const negative = 1 - positive;
-  const hits = matrix[positive][positive];
-  const misses = matrix[positive][negative];
-  const falseAlarms = matrix[negative][positive];
-  const precision = hits + falseAlarms ? hits / (hits + falseAlarms) : null;
+function usualPoint({ per_class: classes }, positive, measured) {
+  const { precision, recall } = classes[positive];
+  // A lift is a precision over the positive class's share of the rows, so any point with one gives that share.
+  const known = measured.find(({ lift }) => lift > 0);
+  const share = known.precision / known.lift;
+  const falsePositiveRate = 1 - classes[1 - positive].recall;
+  const flagged = share * recall + (1 - share) * falsePositiveRate;
   return {
     threshold: USUAL_THRESHOLD,
-    precision,
-    recall: hits / (hits + misses),
-    flagged: (hits + falseAlarms) / rows,
-    lift: precision && (precision * rows) / (hits + misses),
+    precision: flagged ? precision : null,
+    recall,
+    flagged,
+    lift: flagged ? precision / share : null,
   };
 }
 
 function tradeOff(predictor, positive, { thresholds: measured, positive_class, rows, findings }) {
   if (!measured.length) return findingsList(findings);
-  const usual = usualPoint(predictor.model.metrics.validation, positive);
+  const usual = usualPoint(predictor.model.metrics.validation, positive, measured);
   // The service's threshold is a chance of the second class, whichever is flagged.
   const chanceAt = ({ threshold }) => (positive === 1 ? threshold : 1 - threshold);
   const thresholds = [...measured, usual].sort((a, b) => chanceAt(a) - chanceAt(b));
