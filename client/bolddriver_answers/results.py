@@ -148,7 +148,8 @@ class Segment(Answer):
     """The share of the flagged rows that is positive."""
     intervals: dict[str, tuple[Figure, Figure]]
     """The 95% confidence intervals of `mean_target`, the shares and the main metric, by their names. A mean
-    of a single row, or of equal values, has none."""
+    of a single row, or of equal values, has none. With several targets, `per_target` has those of each one's
+    own main metric."""
 
 
 class Segments(Answer):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bolddriver_answers.metric_names import METRICS
-from bolddriver_answers.results import Evaluation, Figure, Segment, Segments
+from bolddriver_answers.results import Evaluation, Figure, Metrics, Segment, Segments
 
 from .models import find_model
 from .options import AsJson, DataDir, ModelId, Url, connect
@@ -69,10 +69,13 @@ def segments(
 def print_segments(answer: Segments | Evaluation) -> None:
     """Prints a line for each segment, or with several targets or classes a table of them for each."""
     assert answer.by is not None and answer.names and answer.segments
-    score = answer.segments[0].metrics.main_name
     fields = {"mean_prediction": "mean prediction", "mean_target": "mean target"}
     fields |= {} if answer.threshold is None else RATES
     for place, name in enumerate(answer.names):
+        scored = [(each, own) for each in answer.segments if (own := _metrics_of(each, name))]
+        if not scored:
+            continue
+        score = scored[0][1].main_name
         least = answer.threshold[name] if isinstance(answer.threshold, dict) else answer.threshold
         at = "" if least is None else f", flagged from {least:g} up"
         say(f"Means of {name}{at}", "bold")
@@ -81,22 +84,35 @@ def print_segments(answer: Segments | Evaluation) -> None:
             (
                 [
                     GAP if each.value is None else str(each.value),
-                    each.rows,
-                    _with_interval(each, score, getattr(each.metrics, score), 0),
+                    own.rows,
+                    _with_interval(
+                        each, "per_target" if each.metrics.per_target else score, getattr(own, score), place
+                    ),
                     *(_with_interval(each, field, getattr(each, field), place) for field in fields),
                 ]
-                for each in answer.segments
+                for each, own in scored
             ),
         )
     say("In brackets are 95% intervals.")
 
 
+def _metrics_of(segment: Segment, name: str) -> Metrics | None:
+    """Gives the named target's metrics, or None if no row of the segment has that target."""
+    per_target = segment.metrics.per_target
+    return per_target.get(name) if per_target else segment.metrics
+
+
 def _with_interval(segment: Segment, field: str, figure: Figure, place: int) -> str:
-    text = "" if figure is None else written(_listed(figure)[place])
+    text = "" if figure is None else written(_at(figure, place))
     if field not in segment.intervals:
         return text
-    lower, upper = (_listed(end)[place] for end in segment.intervals[field])
+    lower, upper = (_at(end, place) for end in segment.intervals[field])
     return text if lower is None else f"{text} ({written(lower)} to {written(upper)})"
+
+
+def _at(figure: Figure, place: int) -> float | None:
+    """Picks one target's or class's figure. A plain number holds for all."""
+    return figure[place] if isinstance(figure, list) else figure
 
 
 def _listed(figure: Figure) -> Sequence[float | None]:

@@ -86,11 +86,12 @@ def _figures(judged: JudgedRows, threshold: Threshold | None) -> dict[str, Any]:
         for name, (_, lower, upper) in estimates.items()
         if not np.isnan(lower).all()
     }
-    errors = judged.errors()
-    _, lower, upper = _mean(errors)
-    if not np.isnan(lower):
-        ends = from_mean(errors.metric, np.array([max(lower, 0), upper]))
+    if not np.isnan(ends := _score_interval(judged)).any():
         intervals[target.main_metric] = tuple(ends.tolist())
+    if len(target.columns) > 1:
+        each_alone = map(judged.of_value, range(len(target.names)))
+        lower, upper = np.column_stack([_score_interval(own) for own in each_alone])
+        intervals["per_target"] = (as_figure(target, lower), as_figure(target, upper))
     return {
         "rows": len(judged),
         "metrics": _in_brief(measure(judged)),
@@ -98,6 +99,15 @@ def _figures(judged: JudgedRows, threshold: Threshold | None) -> dict[str, Any]:
         **{name: as_figure(target, figures) for name, (figures, _, _) in estimates.items()},
         "intervals": intervals,
     }
+
+
+def _score_interval(judged: JudgedRows) -> Annotated[NDArray[np.float64], "2"]:
+    """Gives the ends of the main metric's interval, which are NaN if the rows cannot tell them."""
+    if not judged:
+        return np.full(2, np.nan)
+    errors = judged.errors()
+    _, lower, upper = _mean(errors)
+    return from_mean(errors.metric, np.maximum([lower, upper], 0))
 
 
 def _in_brief(metrics: Metrics) -> Metrics:

@@ -2,7 +2,7 @@
 
 import { find, get } from "../lib/api.js";
 import { chooser, fill, h } from "../lib/dom.js";
-import { count, listed, literal, metricCalled, number, percent, targetsOf } from "../lib/format.js";
+import { count, literal, metricCalled, number, percent, targetsOf } from "../lib/format.js";
 import { later, wideCard } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
@@ -63,29 +63,36 @@ function shown(model, answer) {
 }
 
 /** Makes the table, with the means of the target or the class at this position. */
-function tableOf(model, { by, segments, threshold }, position) {
-  const figure = (title, field, write, of, pick = (values) => listed(values)[position]) => ({
+function tableOf(model, { by, names, segments: all, threshold }, position) {
+  // Each of several targets has its own rows and scores, and a segment may have no row with it.
+  const metricsOf = ({ metrics }) => (metrics.per_target ? metrics.per_target[names[position]] : metrics);
+  const segments = all.filter(metricsOf);
+  if (!segments.length) return h("p.muted", "No row has this target.");
+  const main = metricsOf(segments[0]).main ?? (model.task === "regression" ? "rmse" : "log_loss");
+  const intervalOf = ({ intervals }, field) => (field === main && intervals.per_target) || intervals[field];
+  const pick = (values) => (Array.isArray(values) ? values[position] : values);
+  const figure = (title, field, write, of) => ({
     title,
     kind: ".number",
     order: (segment) => pick(of(segment)[field]),
     cell: (segment) => {
-      const [lower, upper] = (segment.intervals[field] ?? []).map(pick);
+      const [lower, upper] = (intervalOf(segment, field) ?? []).map(pick);
       return [write(pick(of(segment)[field])), lower != null && h("small", `${write(lower)} to ${write(upper)}`)];
     },
   });
   const own = (title, field, write) => figure(title, field, write, (segment) => segment);
   const score = (field) => {
     const { label, write } = metricCalled(field);
-    return figure(label, field, write, ({ metrics }) => metrics, (value) => value);
+    return figure(label, field, write, metricsOf);
   };
   const isAmount = model.task === "regression";
   const mean = isAmount ? number : percent;
   const columns = [
     { title: by, kind: ".cut", cell: ({ value }) => (value === null ? h("i", "empty") : literal(value)) },
-    { title: "Rows", kind: ".number", cell: ({ rows }) => count(rows), order: ({ rows }) => rows },
+    figure("Rows", "rows", count, metricsOf),
     own("Mean prediction", "mean_prediction", mean),
     own("Mean target", "mean_target", mean),
-    score(segments[0].metrics.main ?? (isAmount ? "rmse" : "log_loss")),
+    score(main),
     ...(isAmount ? [] : [score(threshold == null ? "accuracy" : "roc_auc")]),
     ...(threshold == null ? [] : Object.entries(RATES).map(([field, title]) => own(title, field, percent))),
   ];
