@@ -20,7 +20,7 @@ from benchmarks.common import arguments, header, row
 from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.serving.drift import compare
 from bolddriver_models.serving.histograms import Histograms
-from bolddriver_models.serving.reference import pack_reference
+from bolddriver_models.serving.reference import pack_histograms
 from bolddriver_tables import cache
 from bolddriver_tables.ingest import ingest
 from bolddriver_tables.options import ReadLimits, ReadOptions
@@ -52,7 +52,7 @@ def check(folder, target, task):
     train, description = read(folder / "train.csv.gz")
     test, later = read(folder / "test.csv.gz", description)
     data = prepare(resolved(train, target=target, task=task).spec, train)
-    histograms = Histograms.model_validate_json(pack_reference(data)["histograms"])
+    histograms = Histograms.model_validate_json(pack_histograms(data))
 
     def flagged(table):
         return [each.name for each in compare(data.encoding, histograms, [table]) if each.drifted]

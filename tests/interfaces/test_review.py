@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 from bolddriver import Client
+from bolddriver.cli.output import written
+from bolddriver.cli.review import print_segments
 from tests.harness import refused, run, succeeded
 from tests.interfaces.policies import HOSTILE, INPUTS, RARE, policies, train
 
@@ -60,21 +62,23 @@ def test_a_curve_is_the_mean_of_plain_predictions(service, models, kind, column)
     assert ("gap" in effect) == (column == HOSTILE)
     points += [(None, effect["gap"])] if "gap" in effect else []
     spread = TABLE[effect["names"]].std().to_numpy() if kind in ("cost", "both") else 0.5
-    errors = []
+    weights = TABLE.exposure if kind in ("cost", "claim") else None
     for value, prediction in points:
-        expected = plain(service, models[kind], TABLE.assign(**{column: value}), effect["names"]).mean(axis=0)
-        errors.append(np.abs(prediction - expected) / spread)
+        of_rows = plain(service, models[kind], TABLE.assign(**{column: value}), effect["names"])
+        assert np.max(np.abs(prediction - np.average(of_rows, axis=0, weights=weights)) / spread) < 0.05
         assert isinstance(prediction, list) == (kind in ("band", "both", "labels"))
-    assert np.mean(errors) < 0.04
 
 
 def test_a_curve_is_exact_where_the_model_keeps_all_its_rows(service):
     few = TABLE[:125]
     dataset_id = service.upload(few.to_csv(index=False), types={"dealer": "category"})["id"]
-    model_id = train(service, dataset_id, "cost", validation=None)
+    model_id = train(service, dataset_id, "cost", validation=None, row_weights="exposure")
     values = [few.dealer[0], "dealer b unheard of", None]
     effect = answered(service, model_id, "effects", column="dealer", values=json.dumps(values))
-    expected = [plain(service, model_id, few.assign(dealer=value), ["cost"]).mean() for value in values]
+    expected = [
+        np.average(plain(service, model_id, few.assign(dealer=value), ["cost"])[:, 0], weights=few.exposure)
+        for value in values
+    ]
     assert (effect["values"], effect["predictions"]) == (values, pytest.approx(expected, rel=1e-5))
     refused(get(service, model_id, "segments", by="sex"), 409)
     assert "No rows were held out" in service.download(model_id, "report").decode()
@@ -225,3 +229,26 @@ def test_the_client_and_the_command_line(service, models, tmp_path):
     assert "Means of visits" in printed("models", "segments", models["both"], "--by", "sex")
     by_sex = printed("evaluate", claim, str(tmp_path / "new.csv"), "--by", "sex", "--threshold", "0.2")
     assert re.search(r"flagged from 0.2 up.*false positives.*\(empty\)", by_sex, re.DOTALL)
+
+
+def test_a_report_names_no_group(service, table):
+    model_id = train(service, table, "cost", validation={"group_by": "dealer", "folds": 3})
+    report = service.download(model_id, "report").decode()
+    assert "Rows with the same dealer" in report
+    assert "North" in report
+    assert not re.search(r"dealer [ab] no", report)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("labels", "old"), ("both", "visits")])
+def test_each_of_several_targets_has_its_own_rows_and_score_in_a_segment(service, models, kind, name, capsys):
+    with Client(service.url) as client:
+        answer = client.segments(models[kind], "sex")
+    print_segments(answer)
+    lines = capsys.readouterr().out.split(f"Means of {name}")[1].splitlines()[2:]
+    for segment, line in zip(answer.segments, lines, strict=False):
+        own = segment.metrics.per_target[name]
+        score = getattr(own, own.main_name)
+        lower, upper = (end[1] for end in segment.intervals["per_target"])
+        assert lower < score < upper
+        assert line.split()[1] == str(own.rows)
+        assert f"{written(score)} ({written(lower)} to {written(upper)})" in line

@@ -5,7 +5,7 @@ import numpy as np
 from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.serving.drift import compare
 from bolddriver_models.serving.histograms import Histograms
-from bolddriver_models.serving.reference import pack_reference
+from bolddriver_models.serving.reference import pack_histograms
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, resolved, table_of
 
@@ -52,7 +52,7 @@ def drift_test(table):
     labelled = table | {"y": cells_of(np.sin(np.arange(rows)))}
     spec = resolved(labelled, inputs=list(table), network={"type": "mlp"}, validation=None).spec
     data = prepare(spec, labelled)
-    histograms = Histograms.model_validate_json(pack_reference(data)["histograms"])
+    histograms = Histograms.model_validate_json(pack_histograms(data))
     return lambda later: [each.name for each in compare(data.encoding, histograms, [later]) if each.drifted]
 
 

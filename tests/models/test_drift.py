@@ -7,7 +7,7 @@ from scipy import stats
 from bolddriver_models.encoding.prepared import prepare
 from bolddriver_models.serving.drift import compare
 from bolddriver_models.serving.histograms import Histograms
-from bolddriver_models.serving.reference import pack_reference
+from bolddriver_models.serving.reference import pack_histograms
 from bolddriver_models.serving.shares import Samples
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, resolved, table_of
@@ -47,7 +47,7 @@ def drift():
     columns = table(3000, 0)
     data = prepare(resolved(columns).spec, table_of(columns))
     assert set(data.encoding.columns) == columns.keys() - {"y"}
-    histograms = Histograms.model_validate_json(pack_reference(data)["histograms"])
+    histograms = Histograms.model_validate_json(pack_histograms(data))
     return lambda columns, batch=10**6: compare(
         data.encoding, histograms, [*data.encoding.chunks(table_of(columns), batch)]
     )
@@ -150,7 +150,7 @@ def test_columns_without_variety_or_with_extreme_values_are_compared_too():
         }
 
     data = prepare(resolved(odd(1), inputs=["empty", "constant", "huge", "blank"]).spec, table_of(odd(1)))
-    histograms = Histograms.model_validate_json(pack_reference(data)["histograms"])
+    histograms = Histograms.model_validate_json(pack_histograms(data))
     assert flagged(compare(data.encoding, histograms, [table_of(odd(1))])) == {}
     assert len(flagged(compare(data.encoding, histograms, [table_of(odd(2))]))) == 4
 

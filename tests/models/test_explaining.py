@@ -135,6 +135,15 @@ def test_a_linear_model_gets_the_closed_form_for_each_target():
     assert found.base + found.contributions.sum(axis=0) == pytest.approx(predicted.values[0], rel=0, abs=1e-6)
 
 
+def test_the_background_stands_for_the_rows_by_their_weights():
+    columns = skewed(3000, 0)
+    encoding = prepare(resolved(columns).spec, table_of(columns)).encoding
+    row_weights = np.where(columns["x0"] > 1, 9.0, 1.0)
+    cells, weights = Background.choose(encoding, table_of(columns), row_weights)
+    expected = np.average(columns["x0"], weights=row_weights)
+    assert weights @ cells[:, 0] == pytest.approx(expected, abs=0.01 * columns["x0"].std())
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_background_is_spread_as_the_training_rows_are(seed):
     columns = skewed(3000, seed)

@@ -43,8 +43,8 @@ USEFUL_ROC_AUC = 0.55
 """A model ranks better than chance, which gives 0.5, if its ROC AUC is above this. It is a rule of thumb."""
 
 
-def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics:
-    """Score the whole model on the rows that it learned from."""
+def judge_training_rows(data: TrainingData, networks: FittedNetworks) -> JudgedRows:
+    """Predict the rows that the model learned from, by the whole model."""
     rows = training_rows(data.folds)
     if data.is_large or networks.encoding.lookup:
         predicted = _predict_with_graph(data, networks, rows)
@@ -52,7 +52,7 @@ def score_training_rows(data: TrainingData, networks: FittedNetworks) -> Metrics
         # None asks for the features that the finished model sees, and not those of any one fold.
         (predicted,) = networks.predict(partial(data.features_of, None), rows)
         predicted = data.with_trend(None, predicted, rows)
-    return measure(JudgedRows.of_job(data, rows, predicted))
+    return JudgedRows.of_job(data, rows, predicted)
 
 
 def _predict_with_graph(data: TrainingData, networks: FittedNetworks, rows: Rows) -> Predicted:

@@ -9,6 +9,8 @@ some figure of a row, such as a column's value, or a flag for one category or fo
    brings the sample's moments nearest to the table's.
 2. The chosen rows get weights, as even as possible, that close most of what difference is left. This step
    ignores the quantiles.
+
+All of the table's means count its rows by their `row_weights`.
 """
 
 import math
@@ -20,10 +22,10 @@ from numpy.typing import NDArray
 
 from bolddriver_tables.table import Cells, Table
 
-from ..core.arrays import Rows
+from ..core.arrays import Rows, RowWeights
 from ..encoding.encoding import Encoding
 from ..encoding.numbers import LARGEST_INPUT
-from ..validation.samples import at_random, elements_of
+from ..validation.samples import at_random, by_weight, elements_of
 
 RowMoments = Annotated[NDArray[np.float64], "rows moments"]
 """Each row's figures, centred so that they sum to 0 over a sample that is like the whole table."""
@@ -58,19 +60,30 @@ class Background(NamedTuple):
     """The rows' weights sum to 1."""
 
     @classmethod
-    def choose(cls, encoding: Encoding, table: Table) -> Self:
+    def choose(
+        cls,
+        encoding: Encoding,
+        table: Table,
+        row_weights: RowWeights | None = None,
+        more_moments: RowMoments | None = None,
+    ) -> Self:
         """Choose the background from a table of training rows.
 
-        Its other columns are balanced too. With the target among them, the background's mean prediction comes
-        out nearer to the table's.
+        Args:
+            encoding: The model's encoding.
+            table: The rows. All its columns are balanced, also those that are not inputs.
+            row_weights: How much each row counts. By default all count alike.
+            more_moments: Other figures of each row to balance, such as those of `prediction_moments.py`.
         """
         count = encoding.count_rows(table)
+        row_weights = np.ones(count) if row_weights is None else row_weights
+        more_moments = np.zeros((count, 0)) if more_moments is None else more_moments
         width = sum(table[name].values[0].size for name in encoding.columns)
         size = int(np.clip(MOST_BACKGROUND_CELLS // width, FEWEST_BACKGROUND_ROWS, MOST_BACKGROUND_ROWS))
         if count <= size:
-            rows, weights = np.arange(count), np.full(count, 1 / count)
+            rows, weights = np.arange(count), row_weights / row_weights.sum()
         else:
-            rows, weights = _balanced(table, count, size)
+            rows, weights = _balanced(table, row_weights, more_moments, size)
         fed = encoding.feed({name: table[name].take(rows) for name in encoding.columns})
         return cls(np.hstack([elements_of(each) for each in fed], dtype=np.float64), weights)
 
@@ -90,25 +103,29 @@ class _ColumnMoments(NamedTuple):
     """These flag the quantiles that a number is above. Matching means alone would favour middling rows."""
 
 
-def _balanced(table: Table, count: int, size: int) -> tuple[Rows, SampleWeights]:
-    """Pick `size` of the table's `count` rows, and weigh them."""
-    candidates = np.random.default_rng(0).permutation(count)[: size * CANDIDATES_PER_SLOT]
+def _balanced(
+    table: Table, weights: RowWeights, more_moments: RowMoments, size: int
+) -> tuple[Rows, SampleWeights]:
+    """Pick `size` of the table's rows, and weigh them. A heavy row may be picked more than once."""
+    shuffled = np.random.default_rng(0).permutation(len(weights))
+    candidates = by_weight(shuffled, weights[shuffled], min(len(weights), size * CANDIDATES_PER_SLOT))
     columns = [*table.values()]
     parts = [
         moments
         for index in at_random(len(columns), MOST_BALANCED_COLUMNS)
-        for moments in _moments_of(columns[index], candidates)
+        for moments in _moments_of(columns[index], weights, candidates)
     ]
     means, quantiles = (np.hstack(each) for each in zip(*parts, strict=True))
     means, quantiles = (each[:, at_random(each.shape[1], MOST_MOMENTS)] for each in (means, quantiles))
+    means = np.hstack([means, more_moments[candidates]])
     chosen = _pick(np.hstack([means, quantiles]), size)
     return candidates[chosen], _weigh(means[chosen])
 
 
-def _moments_of(cells: Cells, candidates: Rows) -> Iterator[_ColumnMoments]:
+def _moments_of(cells: Cells, weights: RowWeights, candidates: Rows) -> Iterator[_ColumnMoments]:
     """Yield a column's moments for the candidates, and then those of any words among its numbers."""
     if cells.spellings:  # The column holds strings, and its values are indices among those.
-        shares = np.bincount(cells.values) / len(cells.values)
+        shares = np.bincount(cells.values, weights) / weights.sum()
         commonest = np.argsort(-shares, kind="stable")[:MOST_BALANCED_CATEGORIES]
         flags = (cells.values[candidates, None] == commonest) - shares[commonest]
         yield _ColumnMoments(flags, flags[:, :0])
@@ -118,16 +135,18 @@ def _moments_of(cells: Cells, candidates: Rows) -> Iterator[_ColumnMoments]:
     gaps = np.isnan(values)
     values = np.where(gaps, 0, values.clip(-LARGEST_INPUT, LARGEST_INPUT))
     # The numbers are centred, and a gap counts as the mean.
-    values = np.where(gaps, 0, values - values.sum(axis=0) / np.maximum(np.sum(~gaps, axis=0), 1))
+    present = weights @ ~gaps
+    values = np.where(gaps, 0, values - weights @ values / np.where(present > 0, present, 1))
     deviations = values.std(axis=0)
     standardised = values[candidates] / np.where(deviations > 0, deviations, 1)
     gaps = gaps[:, gaps.any(axis=0)]
     above = np.hstack([standardised > each for each in np.quantile(standardised, BALANCED_QUANTILES, axis=0)])
     yield _ColumnMoments(
-        np.hstack([standardised, gaps[candidates] - gaps.mean(axis=0)]), above - above.mean(axis=0)
+        np.hstack([standardised, gaps[candidates] - weights @ gaps / weights.sum()]),
+        above - above.mean(axis=0),
     )
     if cells.words:
-        yield from _moments_of(cells.words, candidates)
+        yield from _moments_of(cells.words, weights, candidates)
 
 
 def _pick(moments: RowMoments, size: int) -> Rows:

@@ -30,11 +30,12 @@ from ..evaluation.importance import importance
 from ..evaluation.intervals import Intervals
 from ..evaluation.leaks import leak_findings
 from ..evaluation.lookup import fit_lookup, lookup_finding
-from ..evaluation.scores import guessing_findings, score_held_out, score_training_rows
+from ..evaluation.metrics import measure
+from ..evaluation.scores import guessing_findings, judge_training_rows, score_held_out
 from ..evaluation.temperature import calibrated_held_out
 from ..fitting.used_columns import screening_findings
 from ..network.fitted import FittedNetworks
-from ..serving.reference import pack_reference
+from ..serving.reference import pack_background, pack_histograms
 from ..serving.reports import JobReport, ModelCard, describe_input
 from ..serving.stored import StoredModel, pack_networks, pack_records
 from ..spec import Spec
@@ -110,7 +111,8 @@ def judge(
             networks = with_local_noise(networks, final_data, intervals)
     lookup = fit_lookup(spec, data, by_fold, final_data)
     networks = replace(networks, encoding=networks.encoding.model_copy(update={"lookup": lookup}))
-    metrics = SplitMetrics(train=score_training_rows(final_data, networks), validation=validation)
+    trained_on = judge_training_rows(final_data, networks)
+    metrics = SplitMetrics(train=measure(trained_on), validation=validation)
     ranking = importance(data, validated)
 
     findings = [*findings_before, *guessing_findings(data, metrics), *findings_of_training]
@@ -147,7 +149,9 @@ def judge(
         temperature=calibration.temperature if calibration else None,
     )
     files = pack_records(final_data.seen_after_training(spec, parent), held_out, intervals)
-    files |= pack_reference(final_data) | pack_networks(networks, spec)
+    files["histograms"] = pack_histograms(final_data)
+    files["background"] = pack_background(final_data, trained_on, [each.column for each in ranking])
+    files |= pack_networks(networks, spec)
     return JobReport(card=card, files=files, result=result, stop_reason=stop_reason, findings=findings)
 
 
