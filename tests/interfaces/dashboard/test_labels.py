@@ -54,7 +54,7 @@ def test_the_usual_threshold_counts_rows_by_their_weights(page, service):
     spec = LINEAR | {"target": "urgent", "row_weights": "weight", "validation": {"folds": 3}}
     model_id = service.train(dataset_id=upload(service, table), **spec)["model_id"]
     # The held-out rows' segments give the same figures by another way.
-    segments = service.get(f"/v1/models/{model_id}/segments?by=urgent")["segments"]
+    segments = service.http.get(f"/v1/models/{model_id}/segments?by=urgent").json()["segments"]
     weights = table.groupby("urgent").weight.sum().to_numpy()
     flagged = [each["flagged"] for each in segments]
     visit(page, service, f"models/{model_id}")
