@@ -70,7 +70,12 @@ def test_a_job_equals_the_one_without_its_rows_of_weight_0(task, fields):
     kept = np.flatnonzero(columns["w"])
     tables = columns, {name: cells_of(values[kept]).compacted() for name, values in columns.items()}
     whole, cut = (train(table, row_weights="w", **fields) for table in tables)
-    assert whole.report.card == cut.report.card
+    # `split_id` goes by the rows' numbers, which differ between the two files.
+    cards = [
+        each.report.card.model_dump(exclude={"metrics": {"validation": {"split_id"}}})
+        for each in (whole, cut)
+    ]
+    assert cards[0] == cards[1]
     np.testing.assert_array_equal(whole.column("validation_accuracy"), cut.column("validation_accuracy"))
     np.testing.assert_array_equal(whole.stored().held_out.rows, kept[cut.stored().held_out.rows])
     np.testing.assert_array_equal(whole.stored().weights, cut.stored().weights)
