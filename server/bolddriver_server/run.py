@@ -104,6 +104,7 @@ def private_service(
 
             # No worker needs the other cores, and most such services are asked to read a file.
             parser_process.warm_up()
+            stack.callback(parser_process.end_idle_child)
 
         from bolddriver_store.broker import embedded_url
         from bolddriver_store.keys import new_secret

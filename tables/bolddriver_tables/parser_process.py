@@ -57,6 +57,11 @@ def warm_up() -> None:
     _spare.keep(_small_child(_spare.take(), _MOST_IDLE_BYTES))
 
 
+def end_idle_child() -> None:
+    """End the child that waits for the next file, if there is one."""
+    _spare.close()
+
+
 def _renew(most_bytes: float) -> None:
     """Replace the idle child if it is still large."""
     if child := _spare.take():

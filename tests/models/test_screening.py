@@ -217,7 +217,8 @@ def test_a_model_that_goes_on_keeps_its_columns(screened):
 
 
 def tuner(base, **request):
-    search = {"type": "grid", "space": {"optimizer.learning_rate": [0.1, 0.01, 0.001]}}
+    default_rate = resolved(DATA).spec.optimizer.learning_rate
+    search = {"type": "grid", "space": {"optimizer.learning_rate": [default_rate, 0.01, 0.001]}}
     request = {"base": {"dataset_id": "ds", "target": "y", **SHORT, **base}, "search": search, **request}
     return Tuner(SweepRequest.model_validate(request), context_of(DATA))
 

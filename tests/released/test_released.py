@@ -80,11 +80,15 @@ def recorded(expected, kind):
 
 
 def comparable(answer):
-    """Takes out the two things that those releases got wrong.
+    """Takes out the three things that those releases got wrong.
 
-    They did not warn of an evaluation on the training rows, and the drift of `town`, which has many
-    categories, had too high a score.
+    They did not warn of an evaluation on the training rows, the drift of `town`, which has many categories,
+    had too high a score, and a job with twins ran past the `epochs` of its progress.
     """
+    if "items" in answer:
+        return answer | {"items": [comparable(each) for each in answer["items"]]}
+    if "spec" in answer and "progress" in answer and answer["progress"]["epoch"] > answer["spec"]["epochs"]:
+        answer = answer | {"progress": {"epoch": answer["progress"]["epoch"]}}
     if "findings" in answer:
         kept = [each for each in answer["findings"] if each["code"] != "evaluated_on_training_rows"]
         answer = answer | {"findings": kept}

@@ -88,6 +88,7 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
             "sweep_id": sweep,
         }
         bodies = {action: {"dataset_id": dataset} for action in ("predict", "evaluate", "drift")}
+        queries = {"effects": {"column": "island"}, "segments": {"by": "island"}}
         bodies["{name}"] = {"model_id": model}
         for template, methods in paths.items():
             for method in methods:
@@ -96,6 +97,7 @@ def test_keys_part_owners_from_the_first_one_on(new_setup):
                     succeeded(keyless.http.get(path))
                     continue
                 sent = {"files": {"file": b"x\n1\n"}} if path.endswith("/upload") else {"json": body}
+                sent["params"] = queries.get(template.rpartition("/")[2])
                 refused(keyless.http.request(method, path, **sent), 401, "unauthorized")
                 if "{" in template:
                     code = "unknown_id" if method == "put" else "not_found"

@@ -81,14 +81,17 @@ def test_estimated_memory_and_rows_in_a_prediction_are_limited(service, penguins
 
 @pytest.mark.skipif(not psutil.LINUX, reason="It reads the peak from /proc.")
 def test_the_api_stays_small_and_never_loads_tensorflow(service, penguins, penguin_job, tmp_path):
-    service.predict(penguin_job["model_id"], dataset_id=penguins)
-    # Larger than the API may ever be. It is no table, so it is refused, but only once it has all arrived.
-    with (tmp_path / "zeros.parquet").open("wb") as file:
-        file.truncate(450 * 2**20)
-    refused(service.try_upload(tmp_path / "zeros.parquet"), 422)
+    """It has a process of its own, since the shared one's peak depends on which tests came before."""
+    with Service(service.data_dir, workers=0) as fresh:
+        fresh.predict(penguin_job["model_id"], dataset_id=penguins)
+        succeeded(fresh.http.get(f"/v1/models/{penguin_job['model_id']}/download"))
+        # Larger than the API may ever be. It is no table, so it is refused, but only once it has all arrived.
+        with (tmp_path / "zeros.parquet").open("wb") as file:
+            file.truncate(450 * 2**20)
+        refused(fresh.try_upload(tmp_path / "zeros.parquet"), 422)
 
-    api = psutil.Process(service.process.pid)
-    assert not any("tensorflow" in library.path for library in api.memory_maps())
-    with open(f"/proc/{api.pid}/status") as status:  # noqa: PTH123
-        peak_kib = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+        api = psutil.Process(fresh.process.pid)
+        assert not any("tensorflow" in library.path for library in api.memory_maps())
+        with open(f"/proc/{api.pid}/status") as status:  # noqa: PTH123
+            peak_kib = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
     assert peak_kib < 400 * 1024

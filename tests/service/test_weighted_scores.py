@@ -1,5 +1,6 @@
 """Row weights and several targets, from an upload to a promotion."""
 
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -94,11 +95,18 @@ def test_weights_that_cannot_weigh_are_refused_by_name(service, tariffs, weights
     assert "exposure" in refused(answer, 422)["detail"]
 
 
+def result_of(job):
+    """Leaves out `split_id`, which goes by the rows' numbers in their file."""
+    result = copy.deepcopy(job["result"])
+    del result["metrics"]["validation"]["split_id"]
+    return result
+
+
 def test_rows_of_weight_0_are_as_if_absent(service):
     table = pd.read_csv(CASES / "zero_weights.csv")
     datasets = [upload(service, each) for each in (table, table[table.weight > 0])]
     whole, cut = (service.train(dataset_id=each, target="y", row_weights="weight") for each in datasets)
-    assert whole["result"] == cut["result"]
+    assert result_of(whole) == result_of(cut)
     assert whole["result"]["metrics"]["validation"]["rmse"] == pytest.approx(0.3, abs=0.07)
     assert "30 rows" in said(whole, "rows_left_out")
     (prediction,) = service.predict(whole["model_id"], rows=[{"a": 1}], interval=0.9)
@@ -114,7 +122,7 @@ def test_a_category_that_only_rows_of_weight_0_have_is_unknown(service):
     table.loc[table.shop == "c", "w"] = 0
     datasets = [upload(service, each) for each in (table, table[table.w > 0])]
     whole, cut = (service.train(dataset_id=each, target="y", row_weights="w", **SMALL) for each in datasets)
-    assert whole["result"] == cut["result"]
+    assert result_of(whole) == result_of(cut)
     answer = service.post(f"/v1/models/{whole['model_id']}/predict", {"rows": [{"shop": "c"}]})
     assert [finding["column"] for finding in answer["findings"]] == ["shop"]
     evaluation = service.evaluate(whole["model_id"], datasets[0])

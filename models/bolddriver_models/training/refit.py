@@ -32,8 +32,8 @@ from .judging import Refitted
 
 FEWEST_STEPS = 400
 """When the target drifts, networks that have yet to learn anything can score best on the latest rows by luck.
-So on rows in time order a refit takes at least about this many mini-batches, within the epochs of the search
-and a third of its schedule. The numbers are rules of thumb."""
+So on rows in time order a refit takes at least about this many mini-batches, within the epochs of the search.
+The number is a rule of thumb."""
 
 
 class RefitProgress(SearchProgress):
@@ -140,6 +140,8 @@ class Refit(Search[RefitProgress]):
         fewest_epochs = 1
         if spec.is_ordered and spec.batch_size != "full" and not spec.optimizer.full_batch:
             steps_per_epoch = math.ceil(len(self.shared.data.truth) * spec.subset / spec.batch_size)
-            fewest_epochs = max(1, min(round(FEWEST_STEPS / steps_per_epoch), fit.epochs, spec.epochs // 3))
+            # A short round has fewer steps than that in all, and a noisy table would overfit by its end.
+            most_epochs = spec.epochs // 3 if self.spec.first_epochs else fit.epochs
+            fewest_epochs = max(1, min(round(FEWEST_STEPS / steps_per_epoch), most_epochs))
         # `strengths` multiply the features, and a 0 leaves one out. They hold the winner's choice of columns.
         return Candidate(spec, candidate.strengths, last_epoch=max(fit.networks.epoch, fewest_epochs))

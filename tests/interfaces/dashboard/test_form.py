@@ -152,7 +152,7 @@ def test_a_note_leads_to_the_reading_option_that_it_names(page, service):
     visit(page, service, "")
     drop(page, {"sizes.csv": "Sizes\n\nkind,size\n" + "a,1\n?,2\nb,3\n" * 9 + "b,large\n"})
     expect(page.get_by_label("Warnings")).to_contain_text("size")
-    missing = page.get_by_role("row", name="kind").locator("td").nth(3)
+    missing = page.get_by_role("row", name="kind").locator("td").nth(4)
     expect(missing).to_have_text("9")
     page.get_by_label("Notes").get_by_role("button", name="keep_gap_words").click()
     expect(field(page, "keep gap words")).to_be_focused()
