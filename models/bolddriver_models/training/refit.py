@@ -140,8 +140,6 @@ class Refit(Search[RefitProgress]):
         fewest_epochs = 1
         if spec.is_ordered and spec.batch_size != "full" and not spec.optimizer.full_batch:
             steps_per_epoch = math.ceil(len(self.shared.data.truth) * spec.subset / spec.batch_size)
-            # A short round has fewer steps than that in all, and a noisy table would overfit by its end.
-            most_epochs = spec.epochs // 3 if self.spec.first_epochs else fit.epochs
-            fewest_epochs = max(1, min(round(FEWEST_STEPS / steps_per_epoch), most_epochs))
+            fewest_epochs = max(1, min(round(FEWEST_STEPS / steps_per_epoch), fit.epochs))
         # `strengths` multiply the features, and a 0 leaves one out. They hold the winner's choice of columns.
         return Candidate(spec, candidate.strengths, last_epoch=max(fit.networks.epoch, fewest_epochs))
