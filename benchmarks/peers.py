@@ -148,10 +148,11 @@ def score_peer(peer, train, test, target, task, *, texts=(), dates=()):
     """Fits a peer to one frame, and returns its log loss or RMSE on the other and the seconds to fit."""
     train, test = (with_dates_as_numbers(frame, dates) for frame in (train, test))
     train_targets, test_targets = train.pop(target), test.pop(target)
-    numbers = list(train.select_dtypes("number"))
+    # A column that is empty in the training file looks like numbers there, whatever it holds.
+    numbers = [name for name in train.select_dtypes("number") if pd.api.types.is_numeric_dtype(test[name])]
     words = [name for name in train if name not in numbers]
     for frame in (train, test):
-        frame[words] = frame[words].fillna("").astype(str)
+        frame[words] = frame[words].astype(object).fillna("").astype(str)
     categories = [name for name in words if name not in texts]
     large = [name for name in categories if train[name].nunique() > MOST_CATEGORIES]
     kinds = Kinds(numbers, [name for name in categories if name not in large], large, list(texts))
