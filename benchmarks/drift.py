@@ -51,7 +51,8 @@ def changed(cells):
 def check(folder, target, task):
     train, description = read(folder / "train.csv.gz")
     test, later = read(folder / "test.csv.gz", description)
-    data = prepare(resolved(train, target=target, task=task).spec, train)
+    # With folds every row trains, as it does in the refit that follows a split by time.
+    data = prepare(resolved(train, target=target, task=task, validation={"folds": 5}).spec, train)
     histograms = Histograms.model_validate_json(pack_histograms(data))
 
     def flagged(table):
