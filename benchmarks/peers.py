@@ -63,6 +63,7 @@ class CatBoostBag:
             model.fit(inputs.iloc[train], targets.iloc[train], eval_set=judge, early_stopping_rounds=50)
             self.models.append(model)
         self.classes_ = np.unique(targets)
+        return self
 
     def predict(self, inputs):
         return np.mean([model.predict(inputs) for model in self.models], axis=0)
