@@ -113,7 +113,11 @@ class TabularRecipe(Recipe):
         return power_of_two(self.defaults.batch_factor * self.training_rows**0.5, *self.defaults.batch_size)
 
     def default_first_epochs(self) -> int:
-        """Returns 0, for a single round, if the request has a schedule of its own. A time limit is none."""
+        """Returns the length of the first round, or 0 if the job is to train in a single round.
+
+        That is so if the request sets its own `epochs` or any callback other than `time_limit`, and for the
+        kinds of job that rounds were not tuned for.
+        """
         request = self.request
         listed = [given(each)["type"] for each in request.callbacks or ()]
         leaves_schedule_open = request.epochs is None and (

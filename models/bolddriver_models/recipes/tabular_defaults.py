@@ -121,7 +121,7 @@ RULES: dict[tuple[Case, ...], Defaults] = {
     (REGRESSION,): Defaults(weight_decay=0.06, dropout=0.03),
     (REGRESSION, MEDIUM): Defaults(weight_decay=0.02),
     (REGRESSION, HUGE): Defaults(dropout=0),
-    # A first round has few steps. So they are larger, and the running mean forgets sooner.
+    # A first round has few steps. So the learning rate is higher, and momentum and averaging forget sooner.
     (BRIEF,): Defaults(
         init="small_first",
         muon_fields={"learning_rate": 0.24, "kernel_rate": 0.06, "beta_1": 0.8, "ema_momentum": 0.9},

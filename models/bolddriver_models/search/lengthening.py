@@ -8,15 +8,16 @@ tell the two apart, but the learning curve of a short round does:
     clean:  \\
              '--..__       still falling in the second half, so a longer round follows
 
-A longer round starts from fresh weights, with its own learning rate schedule. That costs little more than
-going on from the last round's weights, and a refit on all rows has only one round to repeat. Each fold then
-keeps the round that did better on the other folds' rows, as in screening.
+A longer round starts from fresh weights, with its own learning rate schedule. Going on from the last
+round's weights would be quicker, but it gains less on small tables, and a refit on all rows would have to
+repeat every round. Each fold keeps the round that did better on the other folds' rows, as in screening.
 
 The curve also shows how much the networks overfit: it is the gap between their training and validation error.
 The smaller that is, the more the weight decay holds them back, and the less of it the longer round gets.
 
 All of this is decided from the losses in the history, and never from a clock, so it repeats exactly. A spec
-asks for it with `first_epochs`. The first round is a `ScreeningSearch`, and so may be two.
+asks for it with `first_epochs`. The first round is that of a `ScreeningSearch`. So it may be trained twice:
+once without the columns that look useless, and once with all.
 """
 
 import math
@@ -42,7 +43,8 @@ LATE_GAIN = 0.02
 GAIN_OF_A_ROUND = 0.03
 """After the second round, it must also have beaten the one before by this share."""
 DECAY_PER_GAP = 3
-"""A longer round has this times the last round's gap as its share of that round's weight decay."""
+"""The next round keeps this multiple of `LearningCurve.gap` as its share of the weight decay. So networks
+whose training error was 15% below their validation error get 45% of their weight decay."""
 DECAY_SHARES = (0.3, 0.6)
 """That share is kept within this range. It is under 1 for any gap, since more steps add up to more decay."""
 
@@ -61,7 +63,7 @@ class LearningCurve(SavedRecord):
         """Take in the epoch with this number, from 1, of a round that trains this spec."""
         if epoch.validation_loss is None or epoch.train_loss is None:
             return
-        # The squared error is reported by its root, of which a share means half as much.
+        # The thresholds are shares of the reported metric, which for the squared error is its root.
         power = 0.5 if spec.loss == "squared_error" else 1
         error = max(epoch.validation_loss, 0) ** power
         if error < self.lowest:
@@ -170,6 +172,7 @@ class LengtheningSearch(ScreeningSearch):
         progress = self.progress
         follows_twins = progress.best is not None
         super().select([fit])
+        # If the twins have won, the curve to go by is theirs, which was kept when their round ended.
         if not (follows_twins and progress.is_twin):
             progress.best_curve = curve
         return progress.is_over and progress.best_curve.was_still_falling

@@ -173,11 +173,11 @@ class ScreeningSearch(ModelSearch[ScreeningProgress]):
         leader = second if is_second.mean() > 0.5 else first
         weights = np.where(is_second[:, None], second.networks.weights, first.networks.weights)
         # If either was cut short, that is why the job has ended.
-        ended_last = next((fit for fit in (first, second) if fit.is_cut_short), leader)
+        decisive = next((fit for fit in (first, second) if fit.is_cut_short), leader)
         changes = {
             "networks": replace(leader.networks, weights=weights),
             "epochs": self.progress.epochs,
-            "stop_reason": ended_last.stop_reason,
+            "stop_reason": decisive.stop_reason,
         }
         return leader.model_copy(update=changes), leader is second
 
