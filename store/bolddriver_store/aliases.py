@@ -20,7 +20,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 from bolddriver_answers.aliases import Action
 
 from .database import Database
-from .errors import Changed, Conflict, NotFound
+from .errors import AliasMoved, Changed, Conflict, NotFound
 from .paging import Listing, Window
 from .schema import alias_moves, aliases, models, owners
 
@@ -147,11 +147,14 @@ class Aliases:
                 return _with_history(connection, alias)
             return self._move(connection, alias, "promote", model_id, returns_to=alias.last_move)
 
-    def roll_back(self, owner: int, name: str) -> Alias:
-        """Undoes the last promotion that is still in force. It raises `Conflict` if there is no way back."""
+    def roll_back(self, owner: int, name: str, *, expected: str | None = None) -> Alias:
+        """Undoes the last promotion that is still in force. It raises `Conflict` if there is no way back.
+
+        If the model `expected` is given and the alias points at another, it raises `AliasMoved`.
+        """
         with self._database.write() as connection:
             _take_turn(connection, owner)
-            alias = _find(connection, owner, name)
+            alias = _find(connection, owner, name, expected)
             earlier = _move_before(connection, alias)
             if earlier is None:
                 raise Conflict(f"{name!r} has no model before {alias.model_id} to go back to.")
@@ -163,12 +166,13 @@ class Aliases:
                 )
             return self._move(connection, alias, "rollback", earlier.model_id, earlier.returns_to)
 
-    def delete(self, owner: int, name: str) -> None:
-        """Deletes an alias with its history. The models stay."""
+    def delete(self, owner: int, name: str, *, expected: str | None = None) -> None:
+        """Deletes an alias with its history. The models stay. `expected` is as for `roll_back`."""
         # This must work on a full disk, since the alias keeps its model from being deleted.
         with self._database.write(frees_room=True) as connection:
             _take_turn(connection, owner)
-            connection.execute(aliases.delete().where(aliases.c.seq == _find(connection, owner, name).seq))
+            alias = _find(connection, owner, name, expected)
+            connection.execute(aliases.delete().where(aliases.c.seq == alias.seq))
 
     def _move(
         self, connection: Connection, alias: Row[Any], action: Action, model_id: str, returns_to: int | None
@@ -206,8 +210,11 @@ def _named(owner: int, name: str) -> ColumnElement[bool]:
     return (aliases.c.owner_id == owner) & (aliases.c.name == name)
 
 
-def _find(connection: Connection, owner: int, name: str) -> Row[Any]:
+def _find(connection: Connection, owner: int, name: str, expected: str | None = None) -> Row[Any]:
+    """Returns the alias's row, after checking that it points at the model `expected`, if that is given."""
     if is_alias(name) and (row := connection.execute(aliases.select().where(_named(owner, name))).first()):
+        if expected not in (None, row.model_id):
+            raise AliasMoved(name, expected, row.model_id)
         return row
     raise NotFound(NOUN, name)
 

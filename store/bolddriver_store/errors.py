@@ -36,6 +36,15 @@ class Changed(Conflict):
         super().__init__("A data set, a model or an alias that this needs has just been changed or deleted.")
 
 
+class AliasMoved(Conflict):
+    """An alias does not point at the model that the caller expects, so their decision is out of date."""
+
+    def __init__(self, name: str, expected: str | None, current: str | None) -> None:
+        found = f"points at {current}" if current else "does not exist"
+        hoped = f"point at {expected}" if expected else "be new"
+        super().__init__(f"The alias {name!r} was expected to {hoped}, but it {found}. Nothing was changed.")
+
+
 class QueueFull(StoreError):
     """The owner has as many jobs waiting as the settings allow."""
 

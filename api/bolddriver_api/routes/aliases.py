@@ -3,22 +3,39 @@
 Using an alias in place of an id needs no route of its own: `web/aliasing.py` does that for every route.
 """
 
+from typing import Annotated
+
 from anyio import from_thread, to_thread
-from fastapi import Request
+from fastapi import Query, Request
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from bolddriver_answers.aliases import Alias
 
-from ..schemas.aliases import PromotionRequest, show_alias
+from ..schemas.aliases import MODEL_ID, PromotionRequest, show_alias
 from ..schemas.base import Page, Paging, page_of
 from ..service import Owner, Shared
 from ..use_cases import promoting
 from ..web.routing import router_for
 from ..web.turns import while_connected
 
+
+class AnyText(PathConvertor):
+    """Matches any name, so that one such as `a/b` reaches its route and is refused there with the reason."""
+
+    # Starlette's own pattern for a path would drop a line break at the end, and so accept another name.
+    regex = r"[\s\S]+"
+
+
+register_url_convertor("text", AnyText())
 router = router_for("aliases", "/v1/aliases")
 
+Expected = Annotated[
+    str | None,
+    Query(pattern=f"^{MODEL_ID}$", description="If the alias points at another model, a 409 `alias_moved`."),
+]
 
-@router.put("/{name}")
+
+@router.put("/{name:text}")
 async def promote(
     name: str, request: PromotionRequest, service: Shared, owner: Owner, connection: Request
 ) -> Alias:
@@ -46,22 +63,22 @@ def list_aliases(service: Shared, owner: Owner, window: Paging) -> Page[Alias]:
     return page_of(service.store.aliases.page(owner, window), show_alias)
 
 
-@router.get("/{name}")
+@router.get("/{name:text}")
 def get_alias(name: str, service: Shared, owner: Owner) -> Alias:
     """Shows which model the alias points at, and the history of its moves."""
     return show_alias(service.store.aliases.get(owner, name))
 
 
-@router.post("/{name}/rollback")
-def roll_back(name: str, service: Shared, owner: Owner) -> Alias:
+@router.post("/{name:text}/rollback")
+def roll_back(name: str, service: Shared, owner: Owner, expected_model_id: Expected = None) -> Alias:
     """Points the alias at the model that it stood for before. A second rollback goes one further back.
 
     If that breaks the alias's callers, it is done all the same, and `findings` warns of it.
     """
-    return show_alias(*promoting.roll_back(service.store, owner, name))
+    return show_alias(*promoting.roll_back(service.store, owner, name, expected_model_id))
 
 
-@router.delete("/{name}", status_code=204)
-def delete_alias(name: str, service: Shared, owner: Owner) -> None:
+@router.delete("/{name:text}", status_code=204)
+def delete_alias(name: str, service: Shared, owner: Owner, expected_model_id: Expected = None) -> None:
     """Deletes the alias and its history. Its models stay."""
-    service.store.aliases.delete(owner, name)
+    service.store.aliases.delete(owner, name, expected=expected_model_id)

@@ -4,6 +4,7 @@ A promotion passes up to two checks. With `if_better_on`, the new model must sco
 one. Without `force`, it must not break the alias's callers. Both compare it with the model that the alias
 points at, and another request may move the alias while they run. So the store moves the alias only if it
 still points at that model. If it does not, the promotion starts again, and is checked against the newcomer.
+That also makes the check of `expected_model_id` atomic, since it is repeated with the rest.
 """
 
 from collections.abc import Callable
@@ -13,10 +14,10 @@ from typing import NamedTuple
 from bolddriver_answers.aliases import Comparison, Incompatibility, Verdict
 from bolddriver_answers.findings import Finding
 from bolddriver_store.aliases import Alias, is_alias
-from bolddriver_store.errors import StoreError
+from bolddriver_store.errors import AliasMoved, StoreError
 from bolddriver_store.store import Store
 
-from ..schemas.aliases import PromotionRequest
+from ..schemas.aliases import NO_MODEL, PromotionRequest
 from .comparing import Scorer
 from .compatibility import Difference, differences, lost_fields
 from .predictors import Predictors
@@ -60,6 +61,9 @@ def promote(
     with blaming("/model_id"):
         candidate = find_model(store, owner, request.model_id)
     current_id = store.aliases.target(owner, name)
+    expected = request.expected_model_id
+    if expected not in (None, current_id or NO_MODEL):
+        raise AliasMoved(name, None if expected == NO_MODEL else expected, current_id)
     comparison = None
     with unless_deleted():
         current = store.models.get(owner, current_id) if current_id else None
@@ -85,12 +89,12 @@ def promote(
     return Moved(store.aliases.promote(owner, name, candidate.id, replacing=current_id), findings, comparison)
 
 
-def roll_back(store: Store, owner: int, name: str) -> Moved:
+def roll_back(store: Store, owner: int, name: str, expected: str | None = None) -> Moved:
     """Points the alias at its model before. Whatever that would break is only a warning.
 
     A rollback is how people get out of trouble, so it is never refused for its callers' sake.
     """
-    alias = store.aliases.roll_back(owner, name)
+    alias = store.aliases.roll_back(owner, name, expected=expected)
     found: list[Difference] = []
     # The alias has moved, so the answer must say so even if a model or its files cannot be read now.
     with suppress(StoreError):

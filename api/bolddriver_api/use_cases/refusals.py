@@ -44,6 +44,7 @@ class ProblemCode(StrEnum):
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "The route has no such method."
     CLIENT_GONE = "client_gone", 408, "The client left before the answer. Only the metrics show it."
     CONFLICT = "conflict", 409, "The current state forbids it."
+    ALIAS_MOVED = "alias_moved", 409, "The alias does not point at `expected_model_id`."
     NOT_BETTER = (
         "not_better",
         409,

@@ -37,6 +37,7 @@ unknown key can be longer."""
 
 STORE_ERRORS: dict[type[Exception], ProblemCode] = {
     errors.NotFound: ProblemCode.NOT_FOUND,
+    errors.AliasMoved: ProblemCode.ALIAS_MOVED,
     errors.Conflict: ProblemCode.CONFLICT,
     errors.QueueFull: ProblemCode.QUEUE_FULL,
     errors.StorageFull: ProblemCode.STORAGE_FULL,
@@ -106,7 +107,12 @@ def _response(
 def install(app: FastAPI) -> None:
     """Makes the application answer every error as a problem, and say so in its OpenAPI document."""
 
-    async def handle(_request: Request, error: Exception) -> Response:
+    async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException) and error.status_code == HTTPStatus.NOT_FOUND:
+            # The framework says only "Not Found", as when a slash in an id has led away from the route.
+            path = request.scope["path"][:200]
+            detail = f"There is nothing at {path!r}. `/docs` lists the routes. No id or alias has a slash."
+            error = Refusal(ProblemCode.NOT_FOUND, detail)
         return respond(error)
 
     for kind in (

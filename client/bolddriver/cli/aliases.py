@@ -17,6 +17,13 @@ from .output import print_json, print_table, say, tell
 app = typer.Typer(name="aliases", help="Name models, promote them and roll back.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="ALIAS", help="Such as churn.")]
+Expected = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODEL_ID",
+        help="Change nothing unless ALIAS points at this model now. To promote, `none` expects a new alias.",
+    ),
+]
 
 
 @app.command()
@@ -34,6 +41,7 @@ def promote(
         bool,
         typer.Option("--force", help="Promote it even if it would break the programs that call ALIAS."),
     ] = False,
+    expected: Expected = None,
     read: Read = None,
     types: Types = None,
     as_json: AsJson = False,
@@ -51,7 +59,8 @@ def promote(
             dataset = stack.enter_context(client.lent_to(model, if_better_on, **options))
             report_all(dataset.warnings)
         try:
-            _tell_moved(client.aliases.promote(name, model, if_better_on=dataset, force=force), as_json)
+            moved = client.aliases.promote(name, model, if_better_on=dataset, force=force, expected=expected)
+            _tell_moved(moved, as_json)
         except NotBetter as refusal:
             report_all(refusal.verdict.findings)
             if as_json:
@@ -64,10 +73,12 @@ def promote(
 
 
 @app.command()
-def rollback(name: Name, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+def rollback(
+    name: Name, expected: Expected = None, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None
+) -> None:
     """Point an alias at the model before. Repeat it to go further back."""
     with connect(url, data_dir) as client:
-        _tell_moved(client.aliases.rollback(name), as_json)
+        _tell_moved(client.aliases.rollback(name, expected=expected), as_json)
 
 
 @app.command("list")
@@ -101,12 +112,15 @@ def show(name: Name, as_json: AsJson = False, url: Url = None, data_dir: DataDir
 
 @app.command()
 def delete(
-    names: Annotated[list[str], typer.Argument(metavar="ALIAS...")], url: Url = None, data_dir: DataDir = None
+    names: Annotated[list[str], typer.Argument(metavar="ALIAS...")],
+    expected: Expected = None,
+    url: Url = None,
+    data_dir: DataDir = None,
 ) -> None:
     """Delete aliases, with their history. Their models stay."""
     with connect(url, data_dir) as client:
         for name in names:
-            client.aliases.delete(name)
+            client.aliases.delete(name, expected=expected)
             tell(f"Deleted {name}.")
 
 

@@ -27,24 +27,38 @@ class Aliases:
         return parse(Alias, self._http.json("GET", path_to(PATH, name)))
 
     def promote(
-        self, name: str, model: Model | str, *, if_better_on: Dataset | str | None = None, force: bool = False
+        self,
+        name: str,
+        model: Model | str,
+        *,
+        if_better_on: Dataset | str | None = None,
+        force: bool = False,
+        expected: Model | str | None = None,
     ) -> Alias:
         """Points the alias at the model, and creates the alias if it is new.
 
         Raises `NotBetter` if the model does not beat the current one on the data set `if_better_on`, and
         `BreaksCallers` if it would break the programs that call the alias, unless `force` is true.
+        If `expected` is given and the alias points at another model, it raises an `ApiError` with the code
+        `alias_moved`. Expecting "none" means that the alias must be new.
         """
         dataset_id = None if if_better_on is None else id_of(if_better_on)
-        request = body({"model_id": id_of(model), "if_better_on": dataset_id, "force": force})
-        # A repeated comparison would find the model no better than itself.
-        return parse(
-            Alias, self._http.json("PUT", path_to(PATH, name), repeatable=dataset_id is None, **request)
+        request = body(
+            {"model_id": id_of(model), "if_better_on": dataset_id, "force": force} | _expecting(expected)
         )
+        # A repeat would find the model no better than itself, or the alias moved by the first attempt.
+        repeatable = dataset_id is None and expected is None
+        return parse(Alias, self._http.json("PUT", path_to(PATH, name), repeatable=repeatable, **request))
 
-    def rollback(self, name: str) -> Alias:
-        """Points the alias at the model that it had before."""
-        return parse(Alias, self._http.json("POST", path_to(PATH, name, "rollback")))
+    def rollback(self, name: str, *, expected: Model | str | None = None) -> Alias:
+        """Points the alias at the model that it had before. `expected` is as for `promote`."""
+        path = path_to(PATH, name, "rollback")
+        return parse(Alias, self._http.json("POST", path, params=_expecting(expected)))
 
-    def delete(self, name: str) -> None:
-        """Deletes the alias. Its models stay."""
-        self._http.send("DELETE", path_to(PATH, name))
+    def delete(self, name: str, *, expected: Model | str | None = None) -> None:
+        """Deletes the alias. Its models stay. `expected` is as for `promote`."""
+        self._http.send("DELETE", path_to(PATH, name), params=_expecting(expected))
+
+
+def _expecting(model: Model | str | None) -> dict[str, str]:
+    return {} if model is None else {"expected_model_id": id_of(model)}

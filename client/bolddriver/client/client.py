@@ -439,7 +439,13 @@ class Client:
         return self.models.download(self.model(model), path)
 
     def promote(
-        self, alias: str, model: Trained, *, if_better_on: Data | None = None, force: bool = False
+        self,
+        alias: str,
+        model: Trained,
+        *,
+        if_better_on: Data | None = None,
+        force: bool = False,
+        expected: Model | str | None = None,
     ) -> Alias:
         """Points an alias at a model, so that the programs which call the alias get that model.
 
@@ -448,6 +454,8 @@ class Client:
             model: The model, as for `predict`.
             if_better_on: A table with targets, on which the model must beat the alias's current one.
             force: Whether to promote a model that would break the alias's callers, with only a warning.
+            expected: The model that the alias must point at now, or its id, or "none" if the alias must be
+                new. Otherwise nothing changes, and an `ApiError` has the code `alias_moved`.
 
         Raises:
             NotBetter: The model did not win on `if_better_on`.
@@ -461,24 +469,27 @@ class Client:
             raise TypeError('The alias comes first, as in promote("churn", model).')
         model = self.model(model)
         if if_better_on is None:
-            promoted = self.aliases.promote(alias, model, force=force)
+            promoted = self.aliases.promote(alias, model, force=force, expected=expected)
             self._report(promoted.findings)
             return promoted
         with self.lent_to(model, if_better_on) as dataset:
             findings = _reading_findings(if_better_on, dataset)
             try:
-                promoted = self.aliases.promote(alias, model, if_better_on=dataset, force=force)
+                promoted = self.aliases.promote(
+                    alias, model, if_better_on=dataset, force=force, expected=expected
+                )
             except NotBetter as refusal:
                 self._report([*findings, *refusal.verdict.findings])
                 raise
         self._report([*findings, *promoted.findings])
         return promoted
 
-    def rollback(self, alias: str) -> Alias:
+    def rollback(self, alias: str, *, expected: Model | str | None = None) -> Alias:
         """Points an alias at the model that it had before. A second call goes one further back.
 
         Args:
             alias: The alias's name.
+            expected: The model to withdraw, or its id. If the alias points at another, nothing changes.
 
         Example:
             >>> retrained = client.train("examples/penguins.csv", "body_mass_g", seed=1, progress=False)
@@ -487,7 +498,7 @@ class Client:
             >>> client.rollback("penguin-mass").model_id == mass.model_id
             True
         """
-        moved = self.aliases.rollback(alias)
+        moved = self.aliases.rollback(alias, expected=expected)
         self._report(moved.findings)
         return moved
 
