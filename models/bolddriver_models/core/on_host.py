@@ -36,6 +36,10 @@ class NumpyOps:
         assert not approximate
         return values * special.ndtr(values)
 
+    def mod(self, integers: Array, divisor: int) -> Array:
+        """Gives the remainders. NumPy vectorises the division by one integer, but not its `mod`."""
+        return integers - integers // divisor * divisor
+
     def relu(self, values: Array) -> Array:
         return np.maximum(values, 0)
 

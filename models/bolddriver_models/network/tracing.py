@@ -219,6 +219,7 @@ class Graph:
     matmul = _binary("MatMul")
     maximum = _binary("Max")
     minimum = _binary("Min")
+    mod = _binary("Mod")
 
     mean = _reduction("ReduceMean")
     sum = _reduction("ReduceSum")

@@ -76,10 +76,11 @@ def hash_ngrams(points: Tensor, buckets: int) -> Iterator[Tensor]:
             is_within = ops.logical_and(is_within, ops.not_equal(points, END))
         if length > 1:
             points = _ahead(points)
-            hashes = (hashes * BASE + ops.maximum(points, BLANK)) % PRIME
+            hashes = ops.mod(hashes * BASE + ops.maximum(points, BLANK), PRIME)
         if length in LENGTHS_ANYWHERE + LENGTHS_FROM_A_BLANK:
             is_kept = is_within if length in LENGTHS_ANYWHERE else ops.logical_and(is_within, at_a_blank)
-            yield ops.where(is_kept, hashes * SCRAMBLER % PRIME % buckets, NO_NGRAM)
+            scrambled = ops.mod(hashes * SCRAMBLER, PRIME)
+            yield ops.where(is_kept, ops.mod(scrambled, buckets), NO_NGRAM)
 
 
 def count_ngrams(texts: Iterable[str], letters: str, buckets: int) -> Iterator[sparse.csr_array]:
@@ -95,10 +96,11 @@ def count_ngrams(texts: Iterable[str], letters: str, buckets: int) -> Iterator[s
         (bounds,) = np.nonzero(points == END)
         # An empty cell is two ENDs in a row, and has no n-grams at all.
         found[bounds[:-1][np.diff(bounds) == 1]] = NO_NGRAM
-        is_ngram = found != NO_NGRAM
-        starts = np.append(0, np.cumsum(is_ngram.sum(axis=1)))[bounds].astype(np.int32)
-        entries = np.ones(starts[-1], np.float32)
-        yield sparse.csr_array((entries, found[is_ngram], starts), (len(bounds) - 1, buckets))
+        places = np.flatnonzero(found != NO_NGRAM)
+        # `places` counts through `found` row by row, so each text's n-grams follow each other.
+        starts = np.searchsorted(places, bounds * found.shape[1]).astype(np.int32)
+        entries = np.ones(len(places), np.float32)
+        yield sparse.csr_array((entries, found.take(places), starts), (len(bounds) - 1, buckets))
 
 
 class _Folding(dict[int, str]):

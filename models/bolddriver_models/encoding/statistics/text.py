@@ -294,4 +294,10 @@ def _sums(counts: sparse.csr_array, table: Matrix) -> NDArray[np.float64]:
     """
     is_used = np.zeros(len(table), bool)
     is_used[counts.indices] = True
-    return counts[:, is_used] @ table[is_used].astype(np.float64)
+    used = np.flatnonzero(is_used)
+    renumbered = np.empty(len(table), np.int32)
+    renumbered[used] = np.arange(len(used))
+    entries = counts.data, renumbered.take(counts.indices), counts.indptr
+    return sparse.csr_array(entries, (counts.shape[0], len(used))) @ table.take(used, axis=0).astype(
+        np.float64
+    )
