@@ -405,7 +405,9 @@ class Client:
             ['row', 'fold', 'value', 'actual']
         """
         library = answer_library(None, frame)
-        return to_frame(self.models.held_out(self.model(model)), library)
+        with self.models.held_out_file(self.model(model), MediaType.ARROW_STREAM) as sent:
+            predictions, _ = read_answer(sent.read(), library)
+        return predictions
 
     def drift(self, model: Trained, data: Data) -> Drift:
         """Tells how each of a model's inputs in a table differs from its training rows.
