@@ -13,6 +13,7 @@ from .routes import (
     drift,
     held_out,
     jobs,
+    keys,
     models,
     operations,
     review,
@@ -25,12 +26,15 @@ from .web import problems
 from .web.guard import Guard
 from .web.metrics import RequestMetrics
 from .web.prefix import ForwardedPrefix
+from .web.routing import ScopedRoute
+from .web.scopes import refuse_unchecked_routes
 
 DESCRIPTION = """
 Upload a table, post a job, watch it learn, and download a Keras model.
 
 The examples fit `examples/penguins.csv`: upload that file first, and put its id in place of `ds_…`.
 An alias may stand for any `model_id`, and the header `Bolddriver-Model` says which model answered.
+Each route names the scope of key that it needs. `read` includes `predict`, and `full` includes both.
 Errors are `application/problem+json`, with a stable `code` and a `detail` for people.
 """
 
@@ -48,11 +52,13 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
         title="bolddriver",
         version=version("bolddriver"),
         description=DESCRIPTION,
+        openapi_url=None,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
+    app.router.route_class = ScopedRoute
     service = app.state.service = Service(store, trains=trains, private=private)
     for resource in (
         datasets,
@@ -65,11 +71,13 @@ def create_app(store: Store, *, trains: bool, private: Private | None = None) ->
         surfaces,
         aliases,
         webhooks,
+        keys,
         operations,
     ):
         app.include_router(resource.router)
     app.include_router(operations.probes)
     dashboard.mount(app)
+    refuse_unchecked_routes(app)
     problems.install(app)
     app.add_middleware(ForwardedPrefix)
     app.add_middleware(Guard, service=service)

@@ -16,6 +16,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from bolddriver_models.export.exporters import Exporters
 from bolddriver_store.store import Store
 
+from .use_cases.callers import Caller
 from .use_cases.predictors import Predictors
 from .web.events import Events
 from .web.metrics import StoreCollector
@@ -70,10 +71,16 @@ async def _service(request: Request) -> Service:
 
 
 async def _owner(request: Request) -> int:
-    return request.state.owner
+    return request.state.caller.owner
+
+
+async def _caller(request: Request) -> Caller:
+    return request.state.caller
 
 
 Shared = Annotated[Service, Depends(_service)]
 """A route's parameter of this type receives the process's `Service`."""
 Owner = Annotated[int, Depends(_owner)]
 """A route's parameter of this type receives the id of the caller, as `web/guard.py` found it from the key."""
+Calling = Annotated[Caller, Depends(_caller)]
+"""A route's parameter of this type receives the caller's key too, if the answer depends on its scope."""

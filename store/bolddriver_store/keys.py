@@ -10,12 +10,17 @@ Only a key's SHA-256 digest is stored. A key is long and random, so unlike a pas
 
 import hashlib
 import secrets
+import threading
+import time
+from contextlib import suppress
 
 from sqlalchemy import Connection, bindparam, exists, func, or_, select
 
+from bolddriver_answers.keys import KeyScope
+
 from . import aliases, webhooks
 from .database import Database
-from .errors import Conflict, NotFound
+from .errors import Conflict, NotFound, Unavailable
 from .ids import checked, new_id
 from .records import Key
 from .schema import datasets, keys, models, owners, work
@@ -23,13 +28,15 @@ from .schema import datasets, keys, models, owners, work
 LOCAL_USER = 1
 """The owner of all that is stored without a key. It has a name only in an older release's data directory."""
 
-# Built once, because it runs for every request.
-IDENTIFY = select(
-    exists(keys.select()),
-    select(keys.c.owner_id)
-    .where(keys.c.digest == bindparam("digest"), keys.c.revoked_at.is_(None))
-    .scalar_subquery(),
+SECONDS_BETWEEN_NOTES = 60
+"""A process records a key's use at most this often, since a write takes longer than a whole prediction."""
+
+SHOWN = select(*(column for column in keys.c if column.name != "digest"), owners.c.name.label("owner")).join(
+    owners
 )
+# Built once, because they run for every request.
+VALID = SHOWN.where(keys.c.digest == bindparam("digest"), keys.c.revoked_at.is_(None))
+ANY = select(exists(keys.select()))
 
 
 def new_secret() -> str:
@@ -42,13 +49,14 @@ class Keys:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._next_notes: dict[str, float] = {}
 
-    def create(self, owner_name: str) -> str:
+    def create(self, owner_name: str, *, scope: KeyScope = "full", name: str | None = None) -> str:
         """Makes a key, and its owner if the name is new. It returns the key's text, which is not stored."""
         secret = new_secret()
         with self._database.write() as connection:
             _lock_owners(connection)
-            self._insert(connection, _find_or_add_owner(connection, owner_name), secret)
+            self._insert(connection, _find_or_add_owner(connection, owner_name), secret, scope, name)
         return secret
 
     def admit(self, secret: str) -> None:
@@ -59,7 +67,7 @@ class Keys:
         with self._database.write() as connection:
             owner_name = _lock_owners(connection) or "admin"
             if connection.scalar(select(keys.c.id).where(keys.c.digest == _digest(secret))) is None:
-                self._insert(connection, _find_or_add_owner(connection, owner_name), secret)
+                self._insert(connection, _find_or_add_owner(connection, owner_name), secret, "full", None)
 
     def adopt(self, owner_name: str) -> None:
         """Gives the owner all that has been stored without a key."""
@@ -94,21 +102,34 @@ class Keys:
         with self._database.read() as connection:
             return bool(connection.scalar(select(or_(*stored))))
 
-    def identify(self, secret: str) -> tuple[bool, int | None]:
-        """Returns whether the service requires a key, and this one's owner, or `None` if it is invalid."""
+    def identify(self, secret: str) -> tuple[bool, Key | None]:
+        """Returns whether the service requires a key, and the valid key with this text, if there is one."""
         with self._database.read() as connection:
-            required, owner = connection.execute(IDENTIFY, {"digest": _digest(secret)}).one()
-        return bool(required), owner
+            if secret and (row := connection.execute(VALID, {"digest": _digest(secret)}).first()):
+                return True, Key(**row._asdict())
+            return bool(connection.scalar(ANY)), None
+
+    def note_use(self, key: Key) -> None:
+        """Records that the key is in use now. A thread writes that, so no request waits for a lock."""
+        now = time.monotonic()
+        if now >= self._next_notes.get(key.id, now):
+            self._next_notes[key.id] = now + SECONDS_BETWEEN_NOTES
+            threading.Thread(target=self._write_use, args=[key.id], daemon=True).start()
+
+    def _write_use(self, id: str) -> None:
+        # Keys go on working while the database is full or read-only.
+        with suppress(Unavailable), self._database.write() as connection:
+            connection.execute(keys.update().where(keys.c.id == id).values(last_used_at=self._database.now))
 
     def required(self) -> bool:
         """Tells whether the service requires a key, as it does once any has been made."""
         return self.identify("")[0]
 
-    def all(self) -> list[Key]:
-        """Lists all owners' keys, oldest first, with the revoked ones."""
-        query = select(keys.c.id, owners.c.name, keys.c.hint, keys.c.created_at, keys.c.revoked_at)
+    def all(self, owner: int | None = None) -> list[Key]:
+        """Lists one owner's keys, or else everyone's, oldest first and with the revoked ones."""
+        query = SHOWN if owner is None else SHOWN.where(keys.c.owner_id == owner)
         with self._database.read() as connection:
-            return [Key(*row) for row in connection.execute(query.join(owners).order_by(keys.c.created_at))]
+            return [Key(**row._asdict()) for row in connection.execute(query.order_by(keys.c.created_at))]
 
     def revoke(self, id: str) -> None:
         """Makes a key invalid for good. Revoking it again changes nothing."""
@@ -118,8 +139,16 @@ class Keys:
             if not connection.execute(revoke).rowcount:
                 raise NotFound("key", id)
 
-    def _insert(self, connection: Connection, owner: int, secret: str) -> None:
-        values = {"owner_id": owner, "digest": _digest(secret), "hint": secret[-4:]}
+    def _insert(
+        self, connection: Connection, owner: int, secret: str, scope: KeyScope, name: str | None
+    ) -> None:
+        values = {
+            "owner_id": owner,
+            "digest": _digest(secret),
+            "hint": secret[-4:],
+            "scope": scope,
+            "name": name,
+        }
         connection.execute(keys.insert().values(id=new_id("key"), created_at=self._database.now, **values))
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from bolddriver_answers.findings import Finding
+from bolddriver_answers.keys import KeyLabel, KeyScope
 from bolddriver_answers.work import Phase, Status
 from bolddriver_models.serving.reports import ModelCard
 from bolddriver_tables.matching import loose_name
@@ -65,6 +66,8 @@ class Dataset(BaseModel):
     folder: str
     created_at: float
     reading: Reading
+    key_id: str | None = None
+    """The `read` or `predict` key that uploaded it for its own use. The team's data sets have none."""
 
 
 class ListedModel(BaseModel):
@@ -123,6 +126,7 @@ class Order:
     """The tables that it will read. They, and `needs_models`, cannot be deleted until it ends."""
     needs_models: tuple[str, ...] = ()
     webhook: Receiver | None = None
+    created_by: KeyLabel | None = None
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,8 @@ class Work:
     size: int
     posted_by: str | None
     """The private service that took the order, if one did."""
+    created_by: dict[str, str | None] | None
+    """The id and the name of the key that posted it, if one did."""
     idempotency_key: str | None
     fingerprint: str | None
     status: Status
@@ -241,7 +247,11 @@ class Key:
     """What is shown of an API key. `hint` is its last few characters."""
 
     id: str
+    owner_id: int
     owner: str
+    name: str | None
+    scope: KeyScope
     hint: str
     created_at: float
+    last_used_at: float | None
     revoked_at: float | None

@@ -70,6 +70,9 @@ keys = Table(
     Column("hint", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+    Column("name", Text),
+    Column("scope", Text, nullable=False, server_default="full"),
+    Column("last_used_at", Double),
 )
 
 # Uploaded files. `reading_id` is the way in which each is currently parsed.
@@ -85,6 +88,8 @@ datasets = Table(
     Column("folder", Text, nullable=False),
     Column("reading_id", Text, nullable=False),
     Column("created_at", Double, nullable=False),
+    # The `read` or `predict` key that uploaded it for its own use. The team's data sets have none.
+    Column("key_id", Text),
     Index("datasets_by_owner", "owner_id", "seq"),
 )
 
@@ -146,6 +151,7 @@ alias_moves = Table(
     Column("action", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("returns_to", BigInteger),
+    Column("created_by", Json),
     Index("moves_by_alias", "alias_seq", "seq"),
 )
 
@@ -161,6 +167,7 @@ work = Table(
     Column("device", Text, nullable=False),
     Column("size", Integer, nullable=False),
     Column("posted_by", Text),
+    Column("created_by", Json),
     Column("idempotency_key", Text),
     Column("fingerprint", Text),
     Column("status", Text, nullable=False),

@@ -88,7 +88,7 @@ def test_racing_workers_claim_each_unit_once(store):
 @pytest.mark.parametrize("device", ["auto", "cpu"])
 def test_one_owners_hundred_jobs_do_not_starve_anothers(store, device):
     store.keys.create("ada")
-    _, bob = store.keys.identify(store.keys.create("bob"))
+    bob = store.keys.identify(store.keys.create("bob"))[1].owner_id
     many = [submit(store, device=device).id for _ in range(100)]
     assert store.lifecycle.claim(worker()).id == many[0]
     one = submit(store, bob).id
@@ -310,7 +310,7 @@ def test_of_promotions_that_replace_one_model_exactly_one_succeeds(store):
 
 
 def test_adopting_hands_over_no_alias_in_place_of_the_owners_own(store):
-    _, ada = store.keys.identify(store.keys.create("ada"))
+    ada = store.keys.identify(store.keys.create("ada"))[1].owner_id
     local, own = add_model(store), add_model(store, ada)
     point(store, local)
     point(store, own, ada)
@@ -406,6 +406,6 @@ def test_a_backup_whose_lease_ran_out_says_that_it_may_not_be_whole(store):
 def test_an_adopted_webhook_is_signed_with_the_old_secrets_and_the_new(store):
     secrets = [store.webhooks.secret(1), store.webhooks.replace_secret(1)]
     store.lifecycle.cancel(store.lifecycle.submit(1, Order("job", Nothing(), webhook=RECEIVER)))
-    _, ada = store.keys.identify(store.keys.create("ada"))
+    ada = store.keys.identify(store.keys.create("ada"))[1].owner_id
     store.keys.adopt("ada")
     assert store.webhooks.secrets_for(store.webhooks.claim()) == [store.webhooks.secret(ada), *secrets[::-1]]

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from fastapi import FastAPI
 from starlette.responses import FileResponse, Response
-from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from ..web.routing import RouteRules
+from ..web.scopes import OpenFiles
 from . import api_page
 
 FILES = Path(__file__).parent / "static"
@@ -30,7 +31,7 @@ HEADERS = {
 }
 
 
-class Assets(StaticFiles):
+class Assets(OpenFiles):
     """Serves a folder of static files, each with the dashboard's security and cache headers."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
@@ -43,6 +44,7 @@ def mount(app: FastAPI) -> None:
     """Adds the dashboard's page at `/`, its files under `/assets`, and the API's own page at `/docs`."""
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+    @RouteRules(needs="open")
     async def show_dashboard() -> FileResponse:
         return FileResponse(FILES / "index.html", headers=HEADERS)
 

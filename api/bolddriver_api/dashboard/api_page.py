@@ -9,14 +9,17 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.docs import get_swagger_ui_html
-from starlette.responses import HTMLResponse
-from starlette.staticfiles import StaticFiles
+from starlette.responses import HTMLResponse, JSONResponse
+
+from ..web.routing import RouteRules
+from ..web.scopes import OpenFiles
 
 
 def mount(app: FastAPI) -> None:
     """Adds the page, the OpenAPI document that it shows, and Swagger UI's own files."""
 
     @app.api_route("/docs", methods=["GET", "HEAD"], include_in_schema=False)
+    @RouteRules(needs="open")
     async def show_api_page() -> HTMLResponse:
         return get_swagger_ui_html(
             title="bolddriver's API",
@@ -26,7 +29,14 @@ def mount(app: FastAPI) -> None:
             swagger_favicon_url="assets/icon.svg",
         )
 
+    @app.api_route("/openapi.json", methods=["GET", "HEAD"], include_in_schema=False)
+    @RouteRules(needs="open")
+    async def describe() -> JSONResponse:
+        """Gives the OpenAPI document. FastAPI's own route for it could declare no scope."""
+        return JSONResponse(app.openapi())
+
     @app.get("/swagger.json", include_in_schema=False, response_model=None)
+    @RouteRules(needs="open")
     async def describe_for_api_page() -> dict[str, Any]:
         """Gives the OpenAPI document with a relative address for its server.
 
@@ -34,4 +44,4 @@ def mount(app: FastAPI) -> None:
         """
         return app.openapi() | {"servers": [{"url": "."}]}
 
-    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
+    app.mount("/swagger", OpenFiles(packages=[("fastapi_offline", "static")]))

@@ -15,7 +15,7 @@ from ..schemas.aliases import MODEL_ID, PromotionRequest, show_alias
 from ..schemas.base import Page, Paging, page_of
 from ..service import Owner, Shared
 from ..use_cases import promoting
-from ..web.routing import router_for
+from ..web.routing import RouteRules, router_for
 from ..web.turns import while_connected
 
 
@@ -36,6 +36,7 @@ Expected = Annotated[
 
 
 @router.put("/{name:text}")
+@RouteRules(needs="full")
 async def promote(
     name: str, request: PromotionRequest, service: Shared, owner: Owner, connection: Request
 ) -> Alias:
@@ -58,18 +59,21 @@ async def promote(
 
 
 @router.get("")
+@RouteRules(needs="read")
 def list_aliases(service: Shared, owner: Owner, window: Paging) -> Page[Alias]:
     """Lists your aliases, newest first, each with its latest moves."""
     return page_of(service.store.aliases.page(owner, window), show_alias)
 
 
 @router.get("/{name:text}")
+@RouteRules(needs="read")
 def get_alias(name: str, service: Shared, owner: Owner) -> Alias:
     """Shows which model the alias points at, and the history of its moves."""
     return show_alias(service.store.aliases.get(owner, name))
 
 
 @router.post("/{name:text}/rollback")
+@RouteRules(needs="full")
 def roll_back(name: str, service: Shared, owner: Owner, expected_model_id: Expected = None) -> Alias:
     """Points the alias at the model that it stood for before. A second rollback goes one further back.
 
@@ -79,6 +83,7 @@ def roll_back(name: str, service: Shared, owner: Owner, expected_model_id: Expec
 
 
 @router.delete("/{name:text}", status_code=204)
+@RouteRules(needs="full")
 def delete_alias(name: str, service: Shared, owner: Owner, expected_model_id: Expected = None) -> None:
     """Deletes the alias and its history. Its models stay."""
     service.store.aliases.delete(owner, name, expected=expected_model_id)

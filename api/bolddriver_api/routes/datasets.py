@@ -21,7 +21,7 @@ router = router_for("data sets", "/v1/datasets")
 
 
 @router.post("", status_code=201)
-@RouteRules(body_limit="max_upload_bytes")
+@RouteRules(needs="full", body_limit="max_upload_bytes")
 async def upload_dataset(
     upload: Annotated[Upload, File()], service: Shared, owner: Owner, response: Response
 ) -> Dataset:
@@ -32,18 +32,21 @@ async def upload_dataset(
 
 
 @router.get("")
+@RouteRules(needs="read")
 def list_datasets(service: Shared, owner: Owner, window: Paging) -> Page[Dataset]:
     """Lists your data sets, newest first."""
     return page_of(service.store.datasets.page(owner, window), show_dataset)
 
 
 @router.get("/{dataset_id}")
+@RouteRules(needs="read")
 def get_dataset(dataset_id: str, service: Shared, owner: Owner) -> Dataset:
     """Describes the data set's columns, and says how its file was read."""
     return show_dataset(service.store.datasets.get(owner, dataset_id))
 
 
 @router.patch("/{dataset_id}")
+@RouteRules(needs="full")
 async def change_dataset(dataset_id: str, change: DatasetChange, service: Shared, owner: Owner) -> Dataset:
     """Renames the data set, or reads its file again with other options.
 
@@ -54,6 +57,7 @@ async def change_dataset(dataset_id: str, change: DatasetChange, service: Shared
 
 
 @router.delete("/{dataset_id}", status_code=204)
+@RouteRules(needs="full")
 def delete_dataset(dataset_id: str, service: Shared, owner: Owner) -> None:
     """Deletes the data set and its file. Models that were trained on it stay.
 
@@ -63,6 +67,7 @@ def delete_dataset(dataset_id: str, service: Shared, owner: Owner) -> None:
 
 
 @router.get("/{dataset_id}/preview")
+@RouteRules(needs="read")
 def preview_dataset(
     dataset_id: str,
     service: Shared,

@@ -12,13 +12,14 @@ from bolddriver_answers.drift import Drift
 from ..schemas.models import DriftRequest
 from ..service import Owner, Shared
 from ..use_cases.drift import drift
-from ..web.routing import router_for
+from ..web.routing import RouteRules, router_for
 from ..web.turns import while_connected
 
 router = router_for("models", "/v1/models")
 
 
 @router.post("/{model_id}/drift")
+@RouteRules(needs="read")
 async def measure_drift(
     model_id: str, request: DriftRequest, service: Shared, owner: Owner, connection: Request
 ) -> Drift:

@@ -19,7 +19,7 @@ from ..service import Owner, Shared
 from ..use_cases import held_out
 from ..use_cases.refusals import invalid
 from ..web import formats
-from ..web.routing import router_for
+from ..web.routing import RouteRules, router_for
 
 router = router_for("models", "/v1/models")
 
@@ -27,6 +27,7 @@ Wanted = Annotated[float | None, Query(gt=0, le=1, description="Choose the thres
 
 
 @router.get("/{model_id}/curves")
+@RouteRules(needs="read")
 async def get_curves(
     model_id: str,
     service: Shared,
@@ -51,6 +52,7 @@ async def get_curves(
 
 
 @router.get("/{model_id}/held_out", response_model=HeldOutPredictions, responses=formats.FILES_IN_OPENAPI)
+@RouteRules(needs="read")
 async def get_held_out(
     model_id: str,
     service: Shared,

@@ -21,7 +21,7 @@ from ..schemas.jobs import EXAMPLES, as_listed, show_job
 from ..service import Owner, Shared
 from ..use_cases.planning import plan_job
 from ..use_cases.submitting import submit
-from ..web.routing import IdempotencyKey, router_for
+from ..web.routing import IdempotencyKey, RouteRules, router_for
 from ..web.watcher import Wait
 
 router = router_for("jobs", "/v1/jobs")
@@ -36,6 +36,7 @@ LAST_EPOCH = 2_000_000_000
     response_model=None,
     responses={202: {"model": Job}, 200: {"model": Validated, "description": "With `validate_only`."}},
 )
+@RouteRules(needs="full")
 def create_job(
     spec: Annotated[JobRequest, Body(openapi_examples=EXAMPLES)],
     service: Shared,
@@ -56,6 +57,7 @@ def create_job(
 
 
 @router.get("")
+@RouteRules(needs="read")
 def list_jobs(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Job]:
     """Lists your jobs, newest first."""
     workers = service.store.workers.alive()
@@ -64,6 +66,7 @@ def list_jobs(service: Shared, owner: Owner, window: Paging, status: Status | No
 
 
 @router.get("/{job_id}")
+@RouteRules(needs="read")
 async def get_job(job_id: str, service: Shared, owner: Owner, wait: Wait = 0) -> Job:
     """Shows the job's state, and its result once it has one."""
     job = await service.watcher.settled(owner, "job", job_id, wait)
@@ -73,12 +76,14 @@ async def get_job(job_id: str, service: Shared, owner: Owner, wait: Wait = 0) ->
 
 
 @router.delete("/{job_id}", status_code=204)
+@RouteRules(needs="full")
 def delete_job(job_id: str, service: Shared, owner: Owner) -> None:
     """Deletes a job that has ended, with its history. Its model stays."""
     service.store.lifecycle.delete(service.store.work.get(owner, "job", job_id))
 
 
 @router.get("/{job_id}/history", response_model=Page[Epoch])
+@RouteRules(needs="read")
 def get_history(
     job_id: str,
     service: Shared,
@@ -101,6 +106,7 @@ def get_history(
     response_class=StreamingResponse,
     responses={200: {"content": {EventSourceResponse.media_type: {}}}},
 )
+@RouteRules(needs="read")
 def follow_job(
     job_id: str,
     service: Shared,
@@ -117,24 +123,28 @@ def follow_job(
 
 
 @router.post("/{job_id}/cancel")
+@RouteRules(needs="full")
 def cancel_job(job_id: str, service: Shared, owner: Owner) -> Job:
     """Ends the job without a model."""
     return show_job(service.store.lifecycle.cancel(service.store.work.get(owner, "job", job_id)))
 
 
 @router.post("/{job_id}/stop")
+@RouteRules(needs="full")
 def stop_job(job_id: str, service: Shared, owner: Owner) -> Job:
     """Ends the job as `succeeded`, with the best model so far."""
     return show_job(service.store.lifecycle.stop(service.store.work.get(owner, "job", job_id)))
 
 
 @router.post("/{job_id}/pause")
+@RouteRules(needs="full")
 def pause_job(job_id: str, service: Shared, owner: Owner) -> Job:
     """Saves the job's state and frees its worker, until the job is resumed."""
     return show_job(service.store.lifecycle.pause(service.store.work.get(owner, "job", job_id)))
 
 
 @router.post("/{job_id}/resume")
+@RouteRules(needs="full")
 def resume_job(job_id: str, service: Shared, owner: Owner) -> Job:
     """Queues a paused job again. It ends with the weights that it would have had without the pause."""
     return show_job(service.store.lifecycle.resume(service.store.work.get(owner, "job", job_id)))

@@ -53,6 +53,7 @@ BINARY = "application/octet-stream"
 
 
 @router.get("")
+@RouteRules(needs="read")
 def list_models(service: Shared, owner: Owner, window: Paging) -> Page[Model]:
     """Lists your models, newest first."""
     return page_of(
@@ -61,13 +62,14 @@ def list_models(service: Shared, owner: Owner, window: Paging) -> Page[Model]:
 
 
 @router.get("/{model_id}")
+@RouteRules(needs="read")
 def get_model(model_id: str, service: Shared, owner: Owner) -> Model:
     """Describes the model: its inputs, its metrics, its spec and its downloads."""
     return show_model(service.store.models.get(owner, model_id))
 
 
 @router.delete("/{model_id}", status_code=204)
-@RouteRules(follows_aliases=False)
+@RouteRules(needs="full", follows_aliases=False)
 def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
     """Deletes the model with its files and its error surfaces.
 
@@ -86,6 +88,7 @@ def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
         304: {"description": "`If-None-Match` names this file."},
     },
 )
+@RouteRules(needs="read")
 async def download_model(
     model_id: str,
     service: Shared,
@@ -136,7 +139,7 @@ def _report(service: Service, owner: int, model_id: str) -> Response:
 
 
 @router.post("/{model_id}/predict", response_model=Predictions, responses=formats.FILES_IN_OPENAPI)
-@RouteRules(body_limit="max_prediction_bytes", queues_large_bodies=True)
+@RouteRules(needs="predict", body_limit="max_prediction_bytes", queues_large_bodies=True)
 async def predict(
     model_id: str,
     request: Annotated[PredictionRequest, Body(openapi_examples=PREDICTION_EXAMPLES)],
@@ -180,7 +183,7 @@ async def predict(
 
 
 @router.post("/{model_id}/predict/upload", response_model=Predictions, responses=formats.FILES_IN_OPENAPI)
-@RouteRules(body_limit="max_upload_bytes")
+@RouteRules(needs="predict", body_limit="max_upload_bytes")
 async def predict_upload(
     model_id: str,
     form: Annotated[PredictionForm, File()],
@@ -242,6 +245,7 @@ async def _streamed(
 
 
 @router.post("/{model_id}/evaluate")
+@RouteRules(needs="read")
 async def evaluate(
     model_id: str, request: EvaluationRequest, service: Shared, owner: Owner, connection: Request
 ) -> Evaluation:

@@ -14,19 +14,21 @@ from ..schemas.operations import Health, Worker
 from ..service import Shared
 from ..use_cases.refusals import ProblemCode, Refusal
 from ..web.problems import documented, respond
-from ..web.routing import router_for
+from ..web.routing import RouteRules, ScopedRoute, router_for
 
 router = router_for("operations")
-probes = APIRouter(tags=["operations"], responses=documented())
+probes = APIRouter(tags=["operations"], route_class=ScopedRoute, responses=documented())
 
 
 @probes.get("/healthz")
+@RouteRules(needs="open")
 async def check_health() -> Health:
     """Answers 200 as long as the process lives. It asks nothing of the database."""
     return Health()
 
 
 @probes.get("/readyz", response_model=Health)
+@RouteRules(needs="open")
 def check_readiness(service: Shared) -> Health | Response:
     """Answers 200 if a job that is posted now will be trained, and otherwise 503.
 
@@ -43,12 +45,14 @@ def check_readiness(service: Shared) -> Health | Response:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
+@RouteRules(needs="read")
 def get_metrics(service: Shared) -> PlainTextResponse:
     """Reports the queue, the workers and the requests' times, in Prometheus' text format."""
     return PlainTextResponse(generate_latest(service.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/v1/workers")
+@RouteRules(needs="read")
 def list_workers(service: Shared) -> Page[Worker]:
     """Lists the workers that are alive and ready, with their devices."""
     workers = [Worker(**vars(worker), busy=busy) for worker, busy in service.store.workers.alive().items()]

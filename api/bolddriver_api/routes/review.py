@@ -13,7 +13,7 @@ from ..service import Owner, Shared
 from ..use_cases.effects import effect_of
 from ..use_cases.refusals import invalid
 from ..use_cases.segments import held_out_segments
-from ..web.routing import router_for
+from ..web.routing import RouteRules, router_for
 
 router = router_for("models", "/v1/models")
 
@@ -36,6 +36,7 @@ def _parsed(name: str, text: str | None, adapter: TypeAdapter[T], expected: str)
 
 
 @router.get("/{model_id}/effects")
+@RouteRules(needs="read")
 async def get_effect(
     model_id: str,
     service: Shared,
@@ -53,6 +54,7 @@ async def get_effect(
 
 
 @router.get("/{model_id}/segments")
+@RouteRules(needs="read")
 async def get_segments(
     model_id: str,
     service: Shared,

@@ -19,13 +19,14 @@ from ..schemas.surfaces import show_surface
 from ..service import Owner, Shared
 from ..use_cases.planning import plan_surface
 from ..use_cases.submitting import submit
-from ..web.routing import IdempotencyKey, router_for
+from ..web.routing import IdempotencyKey, RouteRules, router_for
 from ..web.watcher import Wait
 
 router = router_for("error surfaces", "/v1/models/{model_id}/surfaces")
 
 
 @router.post("", status_code=202)
+@RouteRules(needs="full")
 def create_surface(
     model_id: str,
     request: Annotated[SurfaceRequest, Body(openapi_examples={"defaults": {"value": {}}})],
@@ -45,6 +46,7 @@ def create_surface(
 
 
 @router.get("")
+@RouteRules(needs="read")
 def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) -> Page[Surface]:
     """Lists the model's error surfaces, newest first."""
     service.store.models.check(owner, model_id)
@@ -52,6 +54,7 @@ def list_surfaces(model_id: str, service: Shared, owner: Owner, window: Paging) 
 
 
 @router.get("/{surface_id}")
+@RouteRules(needs="read")
 async def get_surface(
     model_id: str, surface_id: str, service: Shared, owner: Owner, wait: Wait = 0
 ) -> Surface:
@@ -61,6 +64,7 @@ async def get_surface(
 
 
 @router.post("/{surface_id}/cancel")
+@RouteRules(needs="full")
 def cancel_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> Surface:
     """Ends the surface's computation without a result."""
     unit = _of_model(model_id, service.store.work.get(owner, "surface", surface_id))
@@ -68,6 +72,7 @@ def cancel_surface(model_id: str, surface_id: str, service: Shared, owner: Owner
 
 
 @router.delete("/{surface_id}", status_code=204)
+@RouteRules(needs="full")
 def delete_surface(model_id: str, surface_id: str, service: Shared, owner: Owner) -> None:
     """Deletes a surface whose computation has ended."""
     service.store.lifecycle.delete(_of_model(model_id, service.store.work.get(owner, "surface", surface_id)))

@@ -23,7 +23,7 @@ from ..schemas.sweeps import EXAMPLES, show_sweep, show_trials
 from ..service import Owner, Shared
 from ..use_cases.planning import plan_sweep
 from ..use_cases.submitting import submit
-from ..web.routing import IdempotencyKey, router_for
+from ..web.routing import IdempotencyKey, RouteRules, router_for
 from ..web.watcher import Wait
 
 router = router_for("sweeps", "/v1/sweeps")
@@ -35,6 +35,7 @@ router = router_for("sweeps", "/v1/sweeps")
     response_model=None,
     responses={202: {"model": Sweep}, 200: {"model": Noted, "description": "With `validate_only`."}},
 )
+@RouteRules(needs="full")
 def create_sweep(
     request: Annotated[SweepRequest, Body(openapi_examples=EXAMPLES)],
     service: Shared,
@@ -52,6 +53,7 @@ def create_sweep(
 
 
 @router.get("")
+@RouteRules(needs="read")
 def list_sweeps(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Sweep]:
     """Lists your sweeps, newest first."""
     store = service.store
@@ -60,6 +62,7 @@ def list_sweeps(service: Shared, owner: Owner, window: Paging, status: Status | 
 
 
 @router.get("/{sweep_id}")
+@RouteRules(needs="read")
 async def get_sweep(sweep_id: str, service: Shared, owner: Owner, wait: Wait = 0) -> Sweep:
     """Shows the sweep's progress, and its best trial once it has ended."""
     sweep = await service.watcher.settled(owner, "sweep", sweep_id, wait)
@@ -67,12 +70,14 @@ async def get_sweep(sweep_id: str, service: Shared, owner: Owner, wait: Wait = 0
 
 
 @router.delete("/{sweep_id}", status_code=204)
+@RouteRules(needs="full")
 def delete_sweep(sweep_id: str, service: Shared, owner: Owner) -> None:
     """Deletes a sweep that has ended, with its trials. Its model stays."""
     service.store.lifecycle.delete(service.store.work.get(owner, "sweep", sweep_id))
 
 
 @router.get("/{sweep_id}/trials")
+@RouteRules(needs="read")
 def list_trials(
     sweep_id: str,
     service: Shared,
@@ -90,6 +95,7 @@ def list_trials(
 
 
 @router.post("/{sweep_id}/cancel")
+@RouteRules(needs="full")
 def cancel_sweep(sweep_id: str, service: Shared, owner: Owner) -> Sweep:
     """Ends the sweep without a model. Trials that have ended keep their scores."""
     store = service.store
@@ -97,6 +103,7 @@ def cancel_sweep(sweep_id: str, service: Shared, owner: Owner) -> Sweep:
 
 
 @router.post("/{sweep_id}/stop")
+@RouteRules(needs="full")
 def stop_sweep(sweep_id: str, service: Shared, owner: Owner) -> Sweep:
     """Ends the sweep as `succeeded`, with the best trial so far as its model."""
     store = service.store

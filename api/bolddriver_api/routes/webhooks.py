@@ -14,7 +14,7 @@ from bolddriver_store.settings import Settings
 
 from ..schemas.base import Page, Paging, page_of
 from ..service import Owner, Shared
-from ..web.routing import router_for
+from ..web.routing import RouteRules, router_for
 
 router = router_for("webhooks", "/v1/webhooks")
 
@@ -24,6 +24,7 @@ WorkId = Annotated[
 
 
 @router.get("")
+@RouteRules(needs="read")
 def list_webhooks(service: Shared, owner: Owner, window: Paging, work_id: WorkId = None) -> Page[Webhook]:
     """Lists the webhook of each job or sweep that has a `webhook_url`, until 30 days after its end."""
     listing = service.store.webhooks.page(owner, window, work_id)
@@ -31,6 +32,7 @@ def list_webhooks(service: Shared, owner: Owner, window: Paging, work_id: WorkId
 
 
 @router.get("/secret")
+@RouteRules(needs="full")
 def get_webhook_secret(service: Shared, owner: Owner, response: Response) -> WebhookSecret:
     """Gives the secret that signs your webhooks."""
     response.headers["Cache-Control"] = "no-store"
@@ -38,6 +40,7 @@ def get_webhook_secret(service: Shared, owner: Owner, response: Response) -> Web
 
 
 @router.post("/secret")
+@RouteRules(needs="full")
 def replace_webhook_secret(service: Shared, owner: Owner) -> WebhookSecret:
     """Makes a new secret, which signs every attempt from now on. The old one signs beside it for a day."""
     return WebhookSecret(secret=service.store.webhooks.replace_secret(owner))

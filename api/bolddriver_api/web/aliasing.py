@@ -73,5 +73,5 @@ def refusing_aliases(handle: Handler) -> Handler:
 
 async def _resolve(request: Request, alias: str) -> str:
     return await to_thread.run_sync(
-        request.app.state.service.store.aliases.resolve, request.state.owner, alias
+        request.app.state.service.store.aliases.resolve, request.state.caller.owner, alias
     )

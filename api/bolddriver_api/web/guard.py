@@ -1,7 +1,7 @@
 """Decides whose request this is, or refuses it, before any of its body is read.
 
 Once a key has been created, the API and the metrics need a valid one, sent as `Authorization: Bearer KEY`.
-The dashboard's files and the health probes stay open.
+The dashboard's files and the health probes stay open. What the key's scope allows is each route's to check.
 
 Until then the service listens on loopback only, and whoever reaches it is the "local user". That leaves two
 ways in for a stranger. A web page in the user's browser can send requests to localhost, and a proxy on this
@@ -23,6 +23,7 @@ from bolddriver_store.errors import Unavailable
 from bolddriver_store.keys import LOCAL_USER
 
 from ..service import Service
+from ..use_cases.callers import Caller
 from ..use_cases.refusals import ProblemCode, Refusal
 from .problems import respond
 
@@ -47,7 +48,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """ASGI middleware that puts the caller's id in `request.state.owner`, or answers with a 401 or a 403."""
+    """ASGI middleware that puts the `Caller` in `request.state.caller`, or answers with a 401 or a 403."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
@@ -56,13 +57,13 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             try:
-                scope.setdefault("state", {})["owner"] = await self._owner(scope)
+                scope.setdefault("state", {})["caller"] = await self._caller(scope)
             except (Refusal, Unavailable) as error:
                 return await respond(error)(scope, receive, send)
         return await self._app(scope, receive, send)
 
-    async def _owner(self, scope: Scope) -> int | None:
-        """Gives the id of the caller, which may be None on a path that needs no key. Otherwise it raises."""
+    async def _caller(self, scope: Scope) -> Caller | None:
+        """Gives the caller, which may be None on a path that needs no key. Otherwise it raises."""
         headers, private = Headers(scope=scope), self._service.private
         protected = scope["path"].startswith(PROTECTED)
         foreign = _foreign(headers)
@@ -72,9 +73,9 @@ class Guard:
         scheme, _, key = headers.get("authorization", "").partition(" ")
         key = key.strip() if scheme.lower() == "bearer" else ""
         if private and secrets.compare_digest(key.encode(), private.key.encode()):
-            return LOCAL_USER
+            return Caller(LOCAL_USER)
         try:
-            required, owner = await to_thread.run_sync(self._service.store.keys.identify, key)
+            required, known = await to_thread.run_sync(self._service.store.keys.identify, key)
         except Unavailable:
             # A load balancer calls by any name, and must learn that the process lives.
             if scope["path"] in PROBES:
@@ -87,11 +88,14 @@ class Guard:
                 raise Refusal(
                     ProblemCode.FORBIDDEN, f"{foreign} Without a key, only localhost may use this service."
                 )
-            return LOCAL_USER
-        if protected and owner is None:
+            return Caller(LOCAL_USER)
+        if known:
+            self._service.store.keys.note_use(known)
+            return Caller(known.owner_id, known)
+        if protected:
             detail = "This key is not valid." if key else "Send a key, as `Authorization: Bearer KEY`."
             raise Refusal(ProblemCode.UNAUTHORIZED, detail)
-        return owner
+        return None
 
 
 def _foreign(headers: Headers) -> str | None:

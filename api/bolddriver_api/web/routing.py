@@ -3,13 +3,15 @@
 FastAPI ignores a query parameter that it does not know, and reads a body of any size. A route that is made by
 `router_for` does more:
 
+- It refuses a key whose scope is too narrow, before it reads the body.
 - It refuses an unknown query parameter, so that a misspelt one cannot go unnoticed.
 - It refuses a body of the wrong media type, and stops reading one as soon as it passes its limit.
 - It parses and validates a large JSON body in a thread, so that other requests go on meanwhile.
 - It has a form's file written to a scratch folder, which lasts until the route's function returns.
 - It lets an alias stand for a `{model_id}` in its path.
 
-A route that needs another limit, or must not follow aliases, declares that with `RouteRules`.
+Each route declares with `RouteRules` the scope that it needs. One that does not refuses everyone, so that a
+forgotten line cannot leave a route open. Other limits are declared in the same place.
 """
 
 import gc
@@ -27,6 +29,7 @@ from pydantic_core import from_json
 from starlette.datastructures import FormData
 from starlette.types import Message, Receive, Scope, Send
 
+from bolddriver_answers.keys import KeyScope
 from bolddriver_store.memory import give_back_memory
 from bolddriver_store.settings import MiB
 
@@ -58,15 +61,18 @@ IdempotencyKey = Annotated[
 
 @dataclass(frozen=True)
 class RouteRules:
-    """How one route departs from the others. Placed under the route's own decorator, it declares that.
+    """Who may call a route, and its limits. Placed under the route's own decorator, it declares that.
 
     For example:
 
         @router.post("")
-        @RouteRules(body_limit="max_upload_bytes")
+        @RouteRules(needs="full", body_limit="max_upload_bytes")
         def upload_dataset(...): ...
     """
 
+    needs: KeyScope | Literal["open"] | None = None
+    """The narrowest scope of key that may call the route, or "open" if it needs no key. A route that needs
+    more for some parameters asks for that itself, with `Caller.require`."""
     body_limit: Literal["max_json_bytes", "max_upload_bytes", "max_prediction_bytes"] = "max_json_bytes"
     """The setting that bounds the size of the route's body."""
     queues_large_bodies: bool = False
@@ -90,8 +96,15 @@ def router_for(tag: str, prefix: str = "") -> APIRouter:
     )
 
 
-class Route(APIRoute):
-    """A FastAPI route that checks a request before the route's own function sees it."""
+class ScopedRoute(APIRoute):
+    """A FastAPI route that refuses a key whose scope is narrower than its `RouteRules` ask for."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        """Makes the route, and adds the scope that it needs to its entry in the OpenAPI document."""
+        super().__init__(path, endpoint, **options)
+        needs = self.rules.needs
+        self.openapi_extra = (self.openapi_extra or {}) | {"x-scope": needs}
+        self.description += "\n\nIt needs no key." if needs == "open" else f"\n\nScope: `{needs}`."
 
     @property
     def rules(self) -> RouteRules:
@@ -99,6 +112,30 @@ class Route(APIRoute):
         return getattr(self.endpoint, "route_rules", RouteRules())
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The router also sends here a request with another method, for its 405.
+        if scope["method"] in (self.methods or ()):
+            self._check_scope(Request(scope))
+        await self.serve(scope, receive, send)
+
+    async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Serves a request that the caller's key allows."""
+        await super().handle(scope, receive, send)
+
+    def _check_scope(self, request: Request) -> None:
+        needs, caller = self.rules.needs, request.state.caller
+        if needs is None:
+            raise Refusal(ProblemCode.FORBIDDEN, "This route declares no scope, so no key may call it.")
+        if needs == "open":
+            return
+        if caller is None:
+            raise Refusal(ProblemCode.UNAUTHORIZED, "Send a key, as `Authorization: Bearer KEY`.")
+        caller.require(needs)
+
+
+class Route(ScopedRoute):
+    """A route of the API, which checks a request before the route's own function sees it."""
+
+    async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Serves a request, after the same owner's other large ones if the route queues those.
 
         The turn is taken here, because it must last until a streamed answer has been sent to its end.
@@ -106,12 +143,12 @@ class Route(APIRoute):
         request = Request(scope)
         length = float(request.headers.get("content-length", "inf"))
         if not self.rules.queues_large_bodies or length <= LARGE_BODY_BYTES:
-            await super().handle(scope, receive, send)
+            await super().serve(scope, receive, send)
             return
-        async with request.app.state.service.large_bodies[request.state.owner]:
+        async with request.app.state.service.large_bodies[request.state.caller.owner]:
             # Python's objects cannot use what earlier arrays have freed, so the two would add up.
             give_back_memory()
-            await super().handle(scope, receive, send)
+            await super().serve(scope, receive, send)
             # A refusal's traceback holds the rows in a cycle.
             gc.collect()
 

@@ -18,6 +18,12 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.Double(), nullable=False),
     )
     op.add_column("webhooks", sa.Column("former_secret", sa.Text()))
+    op.add_column("keys", sa.Column("name", sa.Text()))
+    op.add_column("keys", sa.Column("scope", sa.Text(), nullable=False, server_default="full"))
+    op.add_column("keys", sa.Column("last_used_at", sa.Double()))
+    op.add_column("datasets", sa.Column("key_id", sa.Text()))
+    op.add_column("work", sa.Column("created_by", sa.Text()))
+    op.add_column("alias_moves", sa.Column("created_by", sa.Text()))
     op.create_table(
         "backups",
         sa.Column("id", sa.Text(), primary_key=True),
