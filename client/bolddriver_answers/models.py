@@ -63,6 +63,9 @@ class ModelFacts(Answer):
     """Models from before 0.3.0 have no record of it."""
     validation_file: TrainingFile | None = where_it_applies()
     """It is set if the model was validated on another data set."""
+    rows_erased: bool = False
+    """Whether what it kept of its training rows has been erased. It then predicts as before, but has no
+    reasons, effects or held-out predictions."""
 
 
 class Model(ModelFacts, Stored):

@@ -12,6 +12,10 @@ from ..encoding.categories import GAP
 from ..encoding.columns.base import ColumnCode
 from ..spec.job import Spec
 
+ROWS_ERASED = (
+    "What this model kept of its training rows was erased, when a data set that it learned from was deleted."
+)
+
 
 def describe_input(code: ColumnCode) -> DescribedInput:
     """Describe an input column for the model's card. A category lists the values that are one-hot encoded."""
@@ -41,6 +45,8 @@ class JobReport(Report):
 
 def why_none_held_out(card: ModelCard) -> str:
     """Explain to the user why a model has no held-out predictions, and so no curves or intervals."""
+    if card.rows_erased:
+        return f"{ROWS_ERASED} So it has no held-out predictions. Evaluate it on other rows, or train again."
     if card.metrics.validation:
         return "This model is from bolddriver 0.1.0, which kept no held-out predictions. Train it again."
     if card.spec.validation:

@@ -37,6 +37,8 @@ from .background import Background
 from .histograms import Histograms
 from .reports import ModelCard
 
+ERASABLE_FILES = ("seen", "seen_numbers", "held_out", "histograms", "background")
+"""A model with `rows_erased` lacks these. It keeps `intervals`, since apps that ask for them must go on."""
 HELD_OUT_ARRAYS = ("rows", "folds", "truth", "predicted")
 MOST_HELD_OUT_VALUES = 2**25
 """A model keeps up to 256 MiB of held-out predictions. Of more, it keeps evenly spaced rows."""
