@@ -81,6 +81,8 @@ class ListedModel(BaseModel):
     """The size in bytes of each of its files, by name."""
     later_folders: dict[str, str]
     """The folder of each file that was added later. The others are in `folder`, which never changes."""
+    revision: int = 0
+    """It rises when files are taken from the model, so that a process can tell that its copy is stale."""
     created_at: float
     findings: list[Finding]
     card: ModelCard

@@ -90,7 +90,13 @@ datasets = Table(
     Column("created_at", Double, nullable=False),
     # The `read` or `predict` key that uploaded it for its own use. The team's data sets have none.
     Column("key_id", Text),
+    # The upload's checksum. Data sets with the same bytes share a folder. Formats 1 and 2 did not record it.
+    Column("sha256", Text),
+    # When a promotion last compared models on it.
+    Column("compared_at", Double),
     Index("datasets_by_owner", "owner_id", "seq"),
+    Index("datasets_by_sha256", "sha256"),
+    Index("datasets_by_folder", "folder"),
 )
 
 # Each is one way of parsing an upload into a typed table. `fingerprint` is a digest of the `request`.
@@ -104,8 +110,12 @@ readings = Table(
     Column("description", Json, nullable=False),
     Column("folder", Text, nullable=False),
     Column("superseded", Boolean, nullable=False, server_default=false(), index=True),
+    # A digest of all that shaped the table, other than the upload's bytes. Formats 1 and 2 lack these two.
+    Column("table_digest", Text),
+    Column("table_size", BigInteger),
     format_column(),
     Index("readings_by_dataset", "dataset_id", "fingerprint"),
+    Index("readings_by_folder", "folder"),
 )
 
 # `job_id` has no foreign key, because a model outlives its job.
@@ -119,6 +129,7 @@ models = Table(
     Column("folder", Text, nullable=False),
     Column("sizes", Json, nullable=False),
     Column("later_folders", Json, nullable=False, server_default="{}"),
+    Column("revision", Integer, nullable=False, server_default="0"),
     Column("created_at", Double, nullable=False),
     Column("findings", Json, nullable=False),
     Column("card", Json, nullable=False),
@@ -209,6 +220,17 @@ needs = Table(
     Column("dataset_id", ForeignKey("datasets.id"), index=True),
     Column("reading_id", ForeignKey("readings.id"), index=True),
     Column("model_id", ForeignKey("models.id"), index=True),
+)
+
+# The data sets that a unit of work or a model has read (`sources.py`). A row outlives its data set.
+sources = Table(
+    "sources",
+    metadata,
+    Column("work_id", ForeignKey("work.id", ondelete="CASCADE"), index=True),
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), index=True),
+    Column("dataset_id", Text, nullable=False, index=True),
+    Column("sha256", Text, index=True),
+    Column("inherited", Boolean, nullable=False),
 )
 
 # One row holds a run of epochs as JSON Lines, because an epoch can be over sooner than an INSERT.

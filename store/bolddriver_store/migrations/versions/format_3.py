@@ -10,6 +10,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    _add_what_cleaning_up_needs()
     op.create_table(
         "retired_secrets",
         sa.Column("seq", Serial, primary_key=True),
@@ -28,4 +29,23 @@ def upgrade() -> None:
         "backups",
         sa.Column("id", sa.Text(), primary_key=True),
         sa.Column("lease_ends", sa.Double(), nullable=False),
+    )
+
+
+def _add_what_cleaning_up_needs() -> None:
+    op.add_column("datasets", sa.Column("sha256", sa.Text()))
+    op.add_column("datasets", sa.Column("compared_at", sa.Double()))
+    op.create_index("datasets_by_sha256", "datasets", ["sha256"])
+    op.create_index("datasets_by_folder", "datasets", ["folder"])
+    op.add_column("readings", sa.Column("table_digest", sa.Text()))
+    op.add_column("readings", sa.Column("table_size", sa.BigInteger()))
+    op.create_index("readings_by_folder", "readings", ["folder"])
+    op.add_column("models", sa.Column("revision", sa.Integer(), nullable=False, server_default="0"))
+    op.create_table(
+        "sources",
+        sa.Column("work_id", sa.Text(), sa.ForeignKey("work.id", ondelete="CASCADE"), index=True),
+        sa.Column("model_id", sa.Text(), sa.ForeignKey("models.id", ondelete="CASCADE"), index=True),
+        sa.Column("dataset_id", sa.Text(), nullable=False, index=True),
+        sa.Column("sha256", sa.Text(), index=True),
+        sa.Column("inherited", sa.Boolean(), nullable=False),
     )
