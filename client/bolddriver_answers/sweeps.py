@@ -35,6 +35,8 @@ class Best(Answer):
     score: float
     spec: SpecJson
     """The spec that the sweep's model was trained by."""
+    unfinished: bool | None = where_it_applies()
+    """It is true if the sweep was stopped before any trial had finished, so that a stopped one was kept."""
 
 
 class CapacityFit(Answer):

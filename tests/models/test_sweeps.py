@@ -96,6 +96,16 @@ def test_two_halves_score_as_one_run_does_though_one_half_ends_sooner(monkeypatc
         assert half.model_copy(update={"score": whole.score}) == whole
 
 
+def test_a_stopped_trial_is_kept_only_if_none_has_finished():
+    plan = tuner({"type": "grid", "space": {"seed": [0, 1, 2]}})
+    trials = [trial for group in plan.next_groups([]) for trial in group.trials]
+    scores = [Score.of(error, rows=100) for error in (0.1, 0.3, 0.2)]
+    stopped = [score.stopped() for score in scores]
+    for ended, kept in (([stopped[0], *scores[1:]], (2, None)), (stopped, (0, True))):
+        best = plan.conclude(list(zip(trials, ended, strict=True)), is_stopped=True).best
+        assert (best.number, best.unfinished) == kept
+
+
 def test_a_trial_fails_where_its_job_would():
     base = {**BASE, "callbacks": [{"type": "early_stopping"}], "epochs": 3}
     (group,) = tuner(

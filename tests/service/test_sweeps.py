@@ -108,6 +108,7 @@ def test_a_stopped_sweep_keeps_its_best_trial(service, base, callbacks):
     listed = trials(service, sweep)
     begun = 1 if callbacks else 2
     assert [trial["status"] for trial in listed] == ["stopped"] * begun + ["cancelled"] * (4 - begun)
+    assert sweep["best"].pop("unfinished")
     assert sweep["best"] == {name: listed[0][name] for name in ("number", "params", "score", "spec")}
     metrics = service.get(f"/v1/models/{sweep['model_id']}")["metrics"]["validation"]
     assert metrics["rmse"] == pytest.approx(sweep["best"]["score"], rel=1e-4)

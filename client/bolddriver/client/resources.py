@@ -307,13 +307,11 @@ class Sweeps(WorkCollection[Sweep]):
         return self._call("POST", self._at(sweep, "stop"))
 
     def trials(self, sweep: Sweep | str) -> list[Trial]:
-        """Lists the sweep's trials, best first. Those that could not win come last, whatever
-        they had scored.
-        """
+        """Lists the sweep's trials, best first. Those that did not finish come last, whatever they scored."""
         trials = map(partial(parse, Trial), self._http.pages(self._at(sweep, "trials"), limit=1000))
-        may_win = ("succeeded", "stopped")
+        places = {"succeeded": 0, "stopped": 1}
         return sorted(
-            trials, key=lambda each: (each.status not in may_win, each.score is None, each.score, each.number)
+            trials, key=lambda each: (places.get(each.status, 2), each.score is None, each.score, each.number)
         )
 
 

@@ -42,6 +42,15 @@ class Score(Report):
         """Whether the trial can be chosen as the sweep's best."""
         return self.status in ("succeeded", "stopped")
 
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """What the trials that may win are sorted by, best first.
+
+        A stopped trial's score is from only part of its training, or of its repeats. So it comes after all
+        that have finished, and is kept only if none has.
+        """
+        return self.status != "succeeded", self.score or 0.0
+
     def stopped(self) -> Self:
         """Mark the score as that of a trial which was cut short, unless it has failed or been pruned."""
         return self.model_copy(update={"status": "stopped"}) if self.may_win else self

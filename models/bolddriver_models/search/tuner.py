@@ -151,10 +151,10 @@ class Tuner:
     def conclude(self, done: Scored, *, is_stopped: bool = False) -> Conclusion:
         """Choose the winner, among trials of which at least one may win.
 
-        A stopped sweep trains no more, so it keeps its best trial as that stands.
+        A stopped sweep trains no more, so it keeps its best finished trial, or else an unfinished one.
         """
         contenders = [(trial, score) for trial, score in done if score.may_win]
-        ranked = sorted(contenders, key=lambda each: (_ranked_score(each[1]), each[0].number))
+        ranked = sorted(contenders, key=lambda each: (each[1].rank, each[0].number))
         winner, score = ranked[0]
         params = winner.params
         capacity = None
@@ -176,6 +176,7 @@ class Tuner:
                 params=params,
                 score=_ranked_score(score),
                 spec=spec.model_dump(mode="json"),
+                unfinished=score.status == "stopped" or None,
             ),
             retrain=spec != winner.spec,
             capacity=capacity,

@@ -259,8 +259,9 @@ class GroupTrainer(Trainer):
         scores = [by_trial.get(trial, Score(status="cancelled")) for trial in range(len(group.trials))]
         if not (ranking := search.ranking(search.progress.scores)):
             return GroupResult(scores=scores, best=None, checkpoint=None)
+        best = min(ranking, key=lambda trial: by_trial[trial].rank)
         # The winner's first repeat has the trial's own seed, so it is the job that its spec describes.
         # The trainings are numbered trial after trial, so trial t begins at t * repeats.
-        winner = search.job(ranking[0] * group.repeats)
+        winner = search.job(best * group.repeats)
         checkpoint = Trainer([winner]).checkpoint() if winner.progress.is_over else None
-        return GroupResult(scores=scores, best=group.trials[ranking[0]].number, checkpoint=checkpoint)
+        return GroupResult(scores=scores, best=group.trials[best].number, checkpoint=checkpoint)
