@@ -14,6 +14,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from pydantic_core import to_jsonable_python
 
+from bolddriver_answers.figures import figure
 from bolddriver_answers.metric_names import METRICS
 
 from ..dashboard import FILES
@@ -63,7 +64,7 @@ def _number(value: float | None) -> str:
     """Writes a figure with four digits, but a count or a large amount in full."""
     if value is None:
         return "–"
-    return f"{value:,.0f}" if isinstance(value, int) or 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+    return figure(value)
 
 
 def _literal(value: Any) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bolddriver_answers.aliases import Comparison, ModelScore
+from bolddriver_answers.figures import figure, figures_apart
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import MetricName
 from bolddriver_models.core.errors import SpecError
@@ -99,9 +100,8 @@ class Scorer:
         """
         metric = self._predictor(candidate).target.main_metric
         errors, _ = self._errors(candidate, judged_like=candidate)
-        detail = (
-            f"The alias is new, so there was no model to beat. This one's {metric} is {errors.score:.4g}."
-        )
+        score = figure(errors.score)
+        detail = f"The alias is new, so there was no model to beat. This one's {metric} is {score}."
         self.findings.append(AliasFinding.NOTHING_TO_COMPARE.finding(detail))
 
     def _predictor(self, model: Model) -> Predictor:
@@ -164,8 +164,10 @@ def _rows_in_words(rows: int, weighted_by: str | None, *models: Model) -> str:
 
 def _in_words(difference: Difference, metric: MetricName, rows: str, current: Model) -> str:
     sureness = "more than chance explains" if difference.p_value < 1 - CONFIDENCE else "within chance"
+    old, new = figures_apart(difference.first, difference.second)
+    ends = figures_apart(difference.lower, difference.upper, digits=3)
+    lower, upper = (end if end.startswith("-") else f"+{end}" for end in ends)
     return (
-        f"On {rows} the new model's {metric} is {difference.second:.4g}, and that of {current.id} is "
-        f"{difference.first:.4g}. The difference is {sureness}: {difference.lower:+.3g} to "
-        f"{difference.upper:+.3g}, with {CONFIDENCE:.0%} confidence."
+        f"On {rows} the new model's {metric} is {new}, and that of {current.id} is {old}. "
+        f"The difference is {sureness}: {lower} to {upper}, with {CONFIDENCE:.0%} confidence."
     )

@@ -16,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bolddriver_answers.base import Answer
+from bolddriver_answers.figures import figure
 
 from ..client.progress import printable
 
@@ -72,7 +73,7 @@ def written(value: object) -> str:
         case int():
             return f"{value:,}"
         case float():
-            return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+            return figure(value)
         case datetime():
             return f"{value.astimezone():%Y-%m-%d %H:%M}"
     return printable(value)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bolddriver_answers.figures import figures_apart
 from bolddriver_answers.metric_names import METRICS
 from bolddriver_answers.results import Evaluation, Figure, Metrics, Segment, Segments
 
@@ -25,7 +26,7 @@ SegmentThreshold = Annotated[
     typer.Option(
         "--threshold",
         metavar="P",
-        help="Segments flag the rows from this probability up. LABEL=P sets one label's.",
+        help="Rows are flagged from this probability up. LABEL=P sets one label's.",
         show_default="0.5",
     ),
 ]
@@ -107,7 +108,9 @@ def _with_interval(segment: Segment, field: str, figure: Figure, place: int) -> 
     if field not in segment.intervals:
         return text
     lower, upper = (_at(end, place) for end in segment.intervals[field])
-    return text if lower is None else f"{text} ({written(lower)} to {written(upper)})"
+    if lower is None or upper is None:
+        return text
+    return f"{text} ({' to '.join(figures_apart(lower, upper))})"
 
 
 def _at(figure: Figure, place: int) -> float | None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from bolddriver_answers.base import Json
+from bolddriver_answers.figures import figures_apart
 from bolddriver_answers.metric_names import METRICS
 from bolddriver_answers.results import LAST_VALUE, Importance, SplitMetrics
 
@@ -81,10 +82,9 @@ def _gain_of_budget(default_score: float, validation: Metrics) -> str:
     name, score = METRICS[validation.main_name], getattr(validation, validation.main_name)
     if score >= default_score or math.isclose(score, default_score):
         return f"The budget gained nothing over the default's {name} of {written(default_score)}."
-    return (
-        f"The budget cut the {name} by {1 - score / default_score:.1%}, "
-        f"from the default's {written(default_score)} to {written(score)}."
-    )
+    before, after = figures_apart(default_score, score)
+    gain = 1 - score / default_score
+    return f"The budget cut the {name} by {gain:.1%}, from the default's {before} to {after}."
 
 
 def describe_model(model: Model) -> None:
@@ -106,7 +106,12 @@ def describe_sweep(sweep: Sweep, trials: list[Trial]) -> None:
     if len(trials) > BEST_TRIALS:
         say(f"`bolddriver sweeps trials {sweep.id}` lists them all.")
     if sweep.model_id:
-        say(f"The best trial's model is {sweep.model_id}.")
+        kept = (
+            "No trial finished. A stopped one's"
+            if sweep.best and sweep.best.unfinished
+            else "The best trial's"
+        )
+        say(f"{kept} model is {sweep.model_id}.")
 
 
 def print_trials(trials: list[Trial]) -> None:

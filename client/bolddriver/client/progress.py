@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from bolddriver_answers.base import Json
+from bolddriver_answers.figures import figure
 from bolddriver_answers.results import Epoch
 from bolddriver_answers.sweeps import Sweep
 from bolddriver_answers.work import Job, Work
@@ -102,4 +103,4 @@ def _step(work: Work, spec: Json) -> str:
 
 def _losses(epoch: Epoch) -> str:
     losses = {"loss": epoch.train_loss, "validation": epoch.validation_loss}
-    return "  ".join(f"{name} {value:.4g}" for name, value in losses.items() if value is not None)
+    return "  ".join(f"{name} {figure(value)}" for name, value in losses.items() if value is not None)

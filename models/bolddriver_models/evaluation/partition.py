@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bolddriver_answers.figures import figures_apart
 from bolddriver_tables.records import to_values
 from bolddriver_tables.table import Cells
 
@@ -84,9 +85,12 @@ def _by_range(cells: Cells, rows: Rows) -> Iterator[Part]:
     for index, least in enumerate(starts):
         is_inside = range_of == index
         start, end = to_values(Cells(cells.type, np.array([least, values[is_inside].max()])))
-        value = start if start == end else f"{_short(start)} to {_short(end)}"
+        value = start if start == end else _range_name(start, end)
         yield Part(rows[is_inside], {"value": value, "start": start, "end": end})
 
 
-def _short(value: str | float) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+def _range_name(start: str | float, end: str | float) -> str:
+    if isinstance(start, str) or isinstance(end, str):
+        return f"{start} to {end}"
+    # The numbers may be years or codes, so their thousands are not separated.
+    return " to ".join(figures_apart(start, end, digits=6)).replace(",", "")

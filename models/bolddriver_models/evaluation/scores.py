@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.figures import figure
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.results import LAST_VALUE, Metrics, PartMetrics, SplitMetrics
 from bolddriver_tables.table import Cells
@@ -191,12 +192,12 @@ def _if_guessing(scores: Metrics, where: str, target: str | None) -> list[Findin
             name = "accuracy"
             best_other = max(scores.accuracy, scores.baseline["accuracy"] or 0)
             is_beaten = 1 - baseline < USEFUL_SHARE_OF_BASELINE * (1 - best_other)
-    if not is_beaten:
+    if not is_beaten or baseline is None:
         return []
     subject = "This model" if target is None else f"For {target!r}, this model"
     detail = (
-        f"{subject} is no better than {guess}: its {where} `{name}` is {getattr(scores, name):.4g}, "
-        f"against {baseline:.4g}."
+        f"{subject} is no better than {guess}: its {where} `{name}` is {figure(getattr(scores, name))}, "
+        f"against {figure(baseline)}."
     )
     return [TrainingFinding.NO_BETTER_THAN_GUESSING.finding(detail, target)]
 

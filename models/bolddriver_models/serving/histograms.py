@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
+from bolddriver_answers.figures import figure
 from bolddriver_tables.normal_form import find_among, normalize
 from bolddriver_tables.table import Cells, Table
 
@@ -169,7 +170,8 @@ class Numbers(BaseModel):
             return str(np.datetime64(int(edge + DATE_ROUNDING), "s").astype("datetime64[D]"))
         if self.measure == "common_words":
             return f"{edge:.0%}"
-        return f"{edge:.7g}" if edge.is_integer() or abs(edge) >= 1000 else f"{edge:.4g}"
+        # The edge may be a year or a code, so its thousands are not separated.
+        return figure(edge, 7 if abs(edge) >= 1000 else 4).replace(",", "")
 
 
 Histogram = Annotated[Gaps | Categories | Numbers, Field(discriminator="kind")]
