@@ -8,10 +8,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import confusion_matrix
 
 from bolddriver import Client
 from bolddriver.cli.output import written
 from bolddriver.cli.review import print_segments
+from bolddriver_answers.figures import figure
 from tests.harness import refused, run, succeeded
 from tests.interfaces.policies import HOSTILE, INPUTS, RARE, policies, train
 
@@ -119,9 +121,9 @@ def test_held_out_segments_are_those_of_the_held_out_predictions(service, models
     assert len(answer["segments"]) == 3
     for segment in answer["segments"]:
         rows = held_out[rows_of(segment, TABLE.sex[held_out.row]).to_numpy()]
-        for figure, column in (("mean_prediction", "value"), ("mean_target", "actual")):
+        for field, column in (("mean_prediction", "value"), ("mean_target", "actual")):
             expected = np.average(rows[column].tolist(), 0, rows.get("weight"))
-            assert segment[figure] == pytest.approx(expected.tolist())
+            assert segment[field] == pytest.approx(expected.tolist())
 
 
 def test_each_label_has_its_threshold_and_leaves_out_its_gaps(service, models):
@@ -149,8 +151,27 @@ def test_what_cannot_be_answered_is_refused_by_its_field(service, models, table)
         ("segments", {"by": "sex", "threshold": 0.5}, "/threshold"),
     ]:
         assert refused(get(service, cost, route, **params), 422)["errors"][0]["pointer"] == pointer
-    unflagged = {"dataset_id": table, "threshold": 0.5}
-    refused(service.http.post(f"/v1/models/{models['claim']}/evaluate", json=unflagged), 422)
+    refused(
+        service.http.post(f"/v1/models/{cost}/evaluate", json={"dataset_id": table, "threshold": 0.5}), 422
+    )
+
+
+def test_a_score_at_a_threshold_counts_the_labels_that_a_prediction_gives(service, models):
+    new = policies(300, seed=1)
+    dataset = service.upload(new.to_csv(index=False))["id"]
+    for kind, threshold in (("claim", 0.1), ("labels", {"claim": 0.1})):
+        request = {"dataset_id": dataset, "threshold": threshold}
+        predictions = service.predict(models[kind], **request)
+        is_flagged = np.array(
+            [row.get("label") == "yes" or "claim" in row.get("labels", []) for row in predictions]
+        )
+        usual = service.evaluate(models[kind], dataset)
+        scored = service.post(f"/v1/models/{models[kind]}/evaluate", request)
+        assert scored["threshold"] == threshold
+        assert scored["log_loss"] == pytest.approx(usual["log_loss"])
+        assert scored["accuracy"] != usual["accuracy"]
+        own = scored["per_target"]["claim"] if kind == "labels" else scored
+        assert own["confusion_matrix"] == confusion_matrix(new.claim == "yes", is_flagged).tolist()
 
 
 def test_a_model_outlives_its_files_and_its_report_quotes_no_rare_cell(service):
@@ -200,7 +221,8 @@ def test_a_report_is_an_attachment_whose_names_stay_text(service, models, kind):
     judged = service.get(f"/v1/models/{models[kind]}")["metrics"]["validation"]
     main = judged.get("main", "rmse" if kind == "cost" else "log_loss")
     assert re.search(
-        rf"<b>{judged[main]:.4g}</b></td>\s*<td>.*</td>\s*<td>{judged['baseline'][main]:.4g}<", answer.text
+        rf"<b>{figure(judged[main])}</b></td>\s*<td>.*</td>\s*<td>{figure(judged['baseline'][main])}<",
+        answer.text,
     )
 
 

@@ -255,7 +255,7 @@ async def evaluate(
         store, between = service.store, from_thread.check_cancelled
         loaded = service.predictors.get(owner, model_id)
         if request.by is None:
-            return predicting.evaluate(store, owner, loaded, request.dataset_id, between)
+            return predicting.evaluate(store, owner, loaded, request.dataset_id, between, request.threshold)
         return segments.evaluate_by(
             store, owner, loaded, request.dataset_id, request.by, request.threshold, between
         )

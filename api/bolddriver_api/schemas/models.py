@@ -186,13 +186,7 @@ class EvaluationRequest(DriftRequest):
     by: str | None = None
     """Any column of the data set. The answer then has `segments`, for each of its categories or ranges."""
     threshold: Threshold | None = None
-    """With `by`, the segments flag the rows from this probability up, as in a prediction. By default 0.5."""
-
-    @model_validator(mode="after")
-    def _flags_segments(self) -> Self:
-        if self.threshold is not None and self.by is None:
-            raise ValueError("`threshold` sets what the segments flag, so it needs `by`.")
-        return self
+    """Labels the rows as in a prediction, for the accuracy, the confusion matrix and the like."""
 
 
 def show_model(model: records.ListedModel) -> Model:

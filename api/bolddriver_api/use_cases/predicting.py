@@ -15,7 +15,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.predictions import PredictionOptions
+from bolddriver_answers.predictions import PredictionOptions, Threshold
 from bolddriver_answers.results import Evaluation
 from bolddriver_models.core.parallel import in_parallel
 from bolddriver_models.evaluation.judged import JudgedRows
@@ -187,11 +187,16 @@ def predict_for(
 
 @afresh
 def evaluate(
-    store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Callable[[], None]
+    store: Store,
+    owner: int,
+    loaded: Loaded,
+    dataset_id: str,
+    between: Callable[[], None],
+    threshold: Threshold | None = None,
 ) -> Evaluation:
     """Computes the model's metrics on a data set that has its inputs and its target."""
     rows = rows_to_score(store, owner, dataset_id, loaded.model, loaded.predictor.weighted_by)
-    return evaluate_rows(store, loaded, rows, between)
+    return evaluate_rows(store, loaded, rows, between, threshold=threshold)
 
 
 def evaluate_rows(
@@ -200,11 +205,12 @@ def evaluate_rows(
     rows: RowsToScore,
     between: Callable[[], None],
     kept: list[JudgedRows] | None = None,
+    threshold: Threshold | None = None,
 ) -> Evaluation:
     """Does as `evaluate` does, for a data set that has been read. Each judged batch is added to `kept`."""
     reading, columns, findings = rows
     evaluation = loaded.predictor.evaluate(
-        lambda: paced(batches(store, reading, columns, loaded.predictor.outputs), between), kept
+        lambda: paced(batches(store, reading, columns, loaded.predictor.outputs), between), kept, threshold
     )
     return Evaluation(
         **evaluation.model_dump(exclude={"findings"}),

@@ -5,6 +5,7 @@ predictions, but none of their other cells.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,6 +37,7 @@ def held_out_segments(
     """Scores each segment of a model's held-out rows."""
     model = store.models.get(owner, model_id)
     held_out = held_out_of(store.models.stored(model))
+    held_out = replace(held_out, threshold=threshold)
     threshold = threshold_for(held_out.target, threshold)
     reading = _source_of(store, owner, model, held_out)
     _require_column(reading, by)
@@ -61,7 +63,7 @@ def evaluate_by(
 ) -> Evaluation:
     """Scores a model on a whole data set, and on each of its segments."""
     predictor = loaded.predictor
-    threshold = threshold_for(predictor.target, threshold)
+    flagging = threshold_for(predictor.target, threshold)
     rows = rows_to_score(store, owner, dataset_id, loaded.model, predictor.weighted_by)
     reading = rows.reading
     _require_column(reading, by)
@@ -69,14 +71,14 @@ def evaluate_by(
         detail = f"With `by`, this model can be scored on {most:,} rows at once. Send a sample of these."
         raise Refusal(ProblemCode.TOO_LARGE, detail)
     batches: list[JudgedRows] = []
-    whole = evaluate_rows(store, loaded, rows, between, batches)
+    whole = evaluate_rows(store, loaded, rows, between, batches, threshold)
     judged = JudgedRows.concatenate(batches)
     cells = store.datasets.column(reading, by).take(judged.rows)
     by_segment = {
         "by": by,
         "names": figure_names(predictor.target),
-        "threshold": threshold,
-        "segments": segments(judged, cells, threshold),
+        "threshold": flagging,
+        "segments": segments(judged, cells, flagging),
     }
     return whole.model_copy(update=by_segment)
 

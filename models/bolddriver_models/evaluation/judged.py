@@ -19,6 +19,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.predictions import Threshold
 from bolddriver_tables.table import Table
 
 from ..core.arrays import Mask, Predicted, Rows, RowWeights, Truth
@@ -26,6 +27,7 @@ from ..core.errors import SpecError
 from ..encoding.prepared import TrainingData
 from ..encoding.targets import TargetCode, has_truth, read_truth
 from ..encoding.weights import are_weights
+from ..network.predicted import PredictedRows
 from .row_errors import RowErrors, log_losses, regression_errors
 
 Folds = Annotated[NDArray[np.uint8], "rows"]
@@ -52,6 +54,8 @@ class JudgedRows:
     folds: Folds
     weighted_by: str | None = None
     """This is the column that the weights came from, if any."""
+    threshold: Threshold | None = None
+    """If given, the metrics that count labels, such as the accuracy, label the rows by this threshold."""
 
     @classmethod
     def of(
@@ -161,9 +165,13 @@ class JudgedRows:
         truth, predicted = self.truth[:, own], self.predicted[:, own]
         if self.target.labels:
             predicted = np.hstack([1 - predicted, predicted])
-        return replace(self, target=self.target.of_value(index), truth=truth, predicted=predicted).take(
-            has_truth(truth)
+        threshold = self.threshold
+        if isinstance(threshold, dict):
+            threshold = threshold.get(self.target.names[index])
+        alone = replace(
+            self, target=self.target.of_value(index), truth=truth, predicted=predicted, threshold=threshold
         )
+        return alone.take(has_truth(truth))
 
     def as_classes(self) -> Self:
         """Pool several labels into one problem of two classes, with a row for each of their known cells.
@@ -178,6 +186,11 @@ class JudgedRows:
     def true_classes(self) -> Annotated[NDArray[np.intp], "rows"]:
         """This is the index of each row's class, for a classifier."""
         return self.truth[:, 0].astype(np.intp)
+
+    @property
+    def predicted_classes(self) -> Annotated[NDArray[np.intp], "rows"]:
+        """This is the index of the class that a prediction would label each row with."""
+        return PredictedRows(self.target, self.predicted, threshold=self.threshold).chosen
 
     def errors(self, predicted: Annotated[NDArray[np.float64], "... rows values"] | None = None) -> RowErrors:
         """Give each row's error by the main metric, so that `errors().score` is the model's score.

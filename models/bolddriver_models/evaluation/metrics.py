@@ -208,7 +208,7 @@ class _ClassSums:
         if not batch:
             return
         self._weighted_by = batch.weighted_by
-        cells = batch.true_classes, batch.predicted.argmax(axis=1)
+        cells = batch.true_classes, batch.predicted_classes
         np.add.at(self._counts, cells, 1)
         np.add.at(self._weights, cells, batch.weights)
         self.roc_auc.add_positives(batch)

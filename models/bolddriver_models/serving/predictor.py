@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from bolddriver_answers.findings import Finding
-from bolddriver_answers.predictions import PredictionOptions
+from bolddriver_answers.predictions import PredictionOptions, Threshold
 from bolddriver_answers.results import Evaluation
 from bolddriver_tables.table import Table
 
@@ -85,13 +85,18 @@ class Predictor(PlainPredictor):
         return replace(plain, beside=beside, threshold=options.threshold)
 
     def evaluate(
-        self, tables: Callable[[], Iterable[Table]], kept: list[JudgedRows] | None = None
+        self,
+        tables: Callable[[], Iterable[Table]],
+        kept: list[JudgedRows] | None = None,
+        threshold: Threshold | None = None,
     ) -> Evaluation:
         """Score the model on a data set. `tables` must give the same batches each time that it is called.
 
         A caller that needs the predictions too gives a list as `kept`, to which each judged batch is added.
-        Its rows are numbered as in the whole data set.
+        Its rows are numbered as in the whole data set. With a `threshold`, rows are labelled as `predict`
+        would label them with it.
         """
+        check_threshold(self.target, threshold)
         left_out: list[Finding] = []
         digests: list[Digests] = []
 
@@ -99,6 +104,7 @@ class Predictor(PlainPredictor):
             for number, (start, table, judged) in enumerate(
                 self._judge(tables(), self.weighted_by, left_out)
             ):
+                judged = replace(judged, threshold=threshold)
                 if number == len(digests):  # A later pass has the same rows.
                     digests.append(self._digests(table, judged))
                     if kept is not None:
@@ -121,7 +127,7 @@ class Predictor(PlainPredictor):
                     "lacks. They count as wrong, and in the log loss as the worst that a row can be, 34.5."
                 )
                 findings.append(InputFinding.UNKNOWN_CLASSES.finding(detail, column))
-        return Evaluation(**dict(metrics), findings=findings)
+        return Evaluation(**dict(metrics), threshold=threshold, findings=findings)
 
     def row_errors(
         self, tables: Iterable[Table], judge: "Predictor", findings: list[Finding]
