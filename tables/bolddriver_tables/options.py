@@ -22,7 +22,7 @@ from bolddriver_answers.findings import Finding
 
 DecimalMark = Literal[".", ","]
 Format = Literal["csv", "workbook", "json", "parquet", "arrow", "arff", "npz"]
-TimeUnit = Literal["days", "s", "ms", "us", "ns"]
+TimeUnit = Literal["years", "days", "s", "ms", "us", "ns"]
 Zones = Literal["none", "utc", "offsets", "mixed"]
 
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}

@@ -77,8 +77,8 @@ def read_date(text: str, notation: Notation) -> Moment:
         return Moment(math.nan)
     text = _trim(text, _DATE_BELONGS)
     if notation.time_unit and (number := parse_any_number(text)) and not number.unit:
-        # A spreadsheet's serial date has no zone, while a Unix time is in UTC.
-        offset = math.nan if notation.time_unit == "days" else 0.0
+        # A year or a spreadsheet's serial date has no zone, while a Unix time is in UTC.
+        offset = math.nan if notation.time_unit in ("years", "days") else 0.0
         readings = [Moment(count_to_seconds(number.value, notation.time_unit), offset)]
     else:
         latest_year = notation.latest_year or USUAL_LATEST_YEAR

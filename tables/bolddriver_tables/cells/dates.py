@@ -143,7 +143,13 @@ def is_date(text: str) -> bool:
 
 
 def count_to_seconds(count: float, unit: TimeUnit) -> float:
-    """Convert a spreadsheet's serial date, or a Unix time in some unit, to seconds since 1970."""
+    """Convert a year, a spreadsheet's serial date, or a Unix time in some unit, to seconds since 1970.
+
+    A year stands for its first of January. A number that is no year of four digits gives NaN.
+    """
+    if unit == "years":
+        is_year = 1000 <= count <= 9999 and count % 1 == 0
+        return (datetime(int(count), 1, 1) - _EPOCH).total_seconds() if is_year else math.nan
     if unit == "days":
         return round((count - _SERIAL_OF_EPOCH) * _DAY_SECONDS, 0)
     return count / _PER_SECOND[unit]

@@ -17,6 +17,7 @@ from datetime import date
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bolddriver_tables.cells.dates import USUAL_LATEST_YEAR, Order, count_to_seconds, full_year, parse_date
 from bolddriver_tables.columns.column import RawColumn
@@ -45,6 +46,17 @@ _YEAR_SECONDS = 365.25 * 86_400
 _SURE_FROM: dict[TimeUnit, float] = {"days": 1e4, "s": 6.3e8, "ms": 6.3e11, "us": 6.3e14, "ns": 6.3e17}
 # A column is in the first of these units whose bound is above all its numbers.
 _BELOW: dict[TimeUnit, float] = {"days": 3e6, "s": 1e11, "ms": 1e14, "us": 1e17, "ns": 1e19}
+# Even if `types` asks for dates, the median number must be one that a date could have. Otherwise ages would
+# become days in 1900, and amounts would become the first hours of 1970. These are rules of thumb: years from
+# 1000, serial dates from 1913, and Unix times at least three years from 1970, each up to about the year 2200.
+_PLAUSIBLE_MEDIANS: dict[TimeUnit, tuple[float, float]] = {
+    "years": (1000, 2200),
+    "days": (5e3, 1.1e5),
+    "s": (1e8, 7.3e9),
+    "ms": (1e11, 7.3e12),
+    "us": (1e14, 7.3e15),
+    "ns": (1e17, 7.3e18),
+}
 
 # Numbers that would be dates further in the future than this are taken for something else.
 _MOST_YEARS_AHEAD = 30
@@ -56,7 +68,7 @@ def find_time_unit(column: RawColumn) -> TimeUnit | None:
     """Return the unit in which the column's numbers count time, or `None` if they are not dates.
 
     Spreadsheets count days, and Unix times count seconds or parts of them. Numbers are taken for dates only
-    if `types` says so, or if both the column's name and their size suggest it.
+    if `types` says so and their size allows it, or if both the column's name and their size suggest it.
     """
     is_forced = column.options.types.get(column.name) == "date"
     if column.earlier.time_unit or not (is_forced or is_named_like_moment(column.name)):
@@ -65,14 +77,26 @@ def find_time_unit(column: RawColumn) -> TimeUnit | None:
     values = values[np.isfinite(values)]
     if len(values) < max(1, len(column.sample) / 2):
         return None
+    if is_forced:
+        return _plausible_unit(values)
     unit = next((unit for unit, end in _BELOW.items() if np.abs(values).max() < end), None)
-    if unit is None or is_forced:
-        return unit
+    if unit is None:
+        return None
     # Counts of days are of an everyday size, so they need a clearer name. 30,000 in `time` may be anything.
     if unit == "days" and not is_named_like_calendar_day(column.name):
         return None
     is_too_late = count_to_seconds(values.max(), unit) > time.time() + _MOST_YEARS_AHEAD * _YEAR_SECONDS
     return unit if values.min() >= _SURE_FROM[unit] and not is_too_late else None
+
+
+def _plausible_unit(values: NDArray[np.float64]) -> TimeUnit | None:
+    """Return the unit in which these numbers would be believable dates, if there is one."""
+    for unit, (least, most) in _PLAUSIBLE_MEDIANS.items():
+        # Only a Unix time can be negative, which it is before 1970.
+        sizes = values if unit in ("years", "days") else np.abs(values)
+        if least <= np.median(sizes) <= most:
+            return unit
+    return None
 
 
 def find_day_first(texts: list[str]) -> tuple[bool | None, str | None]:

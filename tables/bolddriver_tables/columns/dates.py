@@ -39,6 +39,7 @@ _TWO_NUMBERS = re.compile(r"\s*(\d{4})[-/](\d\d)\s*")
 _NAME_AND_NUMBER = re.compile(r"\s*([^\W\d_]+)[-/](\d\d)\s*")
 # How a finding names each way of writing dates as numbers.
 _TIME_UNITS = {
+    "years": "years, each read as its first of January",
     "days": "a spreadsheet's serial dates",
     "s": "Unix times in seconds",
     "ms": "Unix times in milliseconds",
