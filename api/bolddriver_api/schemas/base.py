@@ -11,12 +11,13 @@ from fastapi import Depends, Query
 from pydantic import ConfigDict, Field
 
 from bolddriver_answers.base import Answer, RefusesBooleansAsNumbers
+from bolddriver_models.core.wording import NO_CONTROL_CHARACTERS
 from bolddriver_store.paging import Listing, Window
 
 T = TypeVar("T")
 Record = TypeVar("Record")
 
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=NO_CONTROL_CHARACTERS)]
 """A name that a person gives. It has no control characters, which would garble a terminal or a log."""
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")]
 """The parameter that says where a page begins. 18 digits always fit the database's 64-bit integers."""

@@ -8,16 +8,12 @@ location is not quite that. It also has a step for each member of a union that w
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from bolddriver_models.core.wording import in_plain_words
+
 from ..use_cases.refusals import ProblemCode, Refusal, pointer_to
 
 MOST_FAULTS = 10
 """A refusal names at most this many fields, so that a huge body cannot cause a huge answer."""
-WORDING = {
-    "missing": "This field is required",
-    "union_tag_not_found": "This field is required",
-    "extra_forbidden": "There is no such field",
-}
-"""Plainer words for some of Pydantic's errors, by the error's type."""
 
 
 def malformed(errors: Iterable[Mapping[str, Any]], body: Any) -> Refusal:
@@ -28,13 +24,21 @@ def malformed(errors: Iterable[Mapping[str, Any]], body: Any) -> Refusal:
     messages: dict[str, list[str]] = {}
     for fault in errors:
         pointer = pointer_to(_path(fault, body))
+        # A list whose items were refused also counts as too short, which would mislead.
+        if fault["type"] == "too_short" and any(each.startswith(f"{pointer}/") for each in messages):
+            continue
         if pointer not in messages and len(messages) == MOST_FAULTS:
             break
-        message = WORDING.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").rstrip(".")
-        messages.setdefault(pointer, []).append(message[:500])
-    faults = {pointer: "; or ".join(dict.fromkeys(each)) + "." for pointer, each in messages.items()}
+        messages.setdefault(pointer, []).append(in_plain_words(fault)[:500])
+    faults = {pointer: _either(each) for pointer, each in messages.items()}
     detail = " ".join(f"{pointer or 'The body'}: {detail}" for pointer, detail in faults.items())
     return Refusal(ProblemCode.INVALID_REQUEST, detail, faults)
+
+
+def _either(messages: list[str]) -> str:
+    """Joins the ways of mending one field, as in "It should be a whole number, or be 'full'"."""
+    first, *others = dict.fromkeys(messages)
+    return ", or ".join([first, *(each.removeprefix("It should ") for each in others)]) + "."
 
 
 def _path(fault: Mapping[str, Any], body: Any) -> list[str | int]:

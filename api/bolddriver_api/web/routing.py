@@ -229,7 +229,7 @@ class StrictRequest(Request):
         try:
             return self._schema.model_validate(given)
         except ValidationError as error:
-            errors = error.errors(include_url=False, include_context=False, include_input=False)
+            errors = error.errors(include_url=False, include_input=False)
             raise malformed(errors, given) from None
 
     async def _receive_within_limit(self) -> Message:
