@@ -35,6 +35,15 @@ class Column(Answer):
     """
 
 
+class TableReading(Answer):
+    """How a data set's file is read, or was read for a job or a sweep."""
+
+    digest: str
+    """Equal options have equal digests. Send it as `expected_reading`, to be refused if they have changed."""
+    options: Json
+    """The reading options that were set."""
+
+
 class Dataset(Stored):
     """An uploaded table."""
 
@@ -45,6 +54,7 @@ class Dataset(Stored):
     """The size of the uploaded file in bytes."""
     options: Json = Field({}, repr=False)
     """The reading options that were set."""
+    reading: TableReading | None = Field(None, repr=False)
 
 
 class Preview(Answer):

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .base import Answer, Json, where_it_applies
+from .datasets import TableReading
 from .findings import Noted
 from .outcomes import ErrorCode, StopReason
 from .results import Result
@@ -103,6 +104,8 @@ class Job(Work):
     """The request as it was posted, without what the recipe chose. It is null for a job of 0.1.0."""
     rows: RowCounts | None = where_it_applies()
     """It is missing for a job of an earlier release."""
+    reading: TableReading | None = Field(None, repr=False)
+    """How its data set was read when it was posted. It is null for a job of an earlier release."""
     progress: Progress
     attempt: int
     """How many times a worker has taken it up."""
@@ -116,6 +119,15 @@ class Validated(Noted):
     """The spec that a request resolves to, with the findings that its job would start with."""
 
     spec: SpecJson
+
+
+class ValidatedSweep(Validated):
+    """The spec of a sweep's first trial, whose `validation` all trials share, and how many there will be."""
+
+    trials: int
+    """How many trials it starts with."""
+    most_trials: int
+    """How many it may come to. Only a `decades` search adds any."""
 
 
 class SurfaceGrid(Answer):

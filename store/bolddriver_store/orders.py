@@ -15,6 +15,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from bolddriver_answers.datasets import TableReading
 from bolddriver_answers.outcomes import ErrorCode, StopReason
 from bolddriver_answers.results import Result
 from bolddriver_answers.sweeps import Best, CapacityFit
@@ -42,6 +43,8 @@ class JobOrder(BaseModel):
     posted: dict[str, Any] | None = None
     """The `JobRequest` as the person posted it, with only the fields that they set."""
     rows: RowCounts | None = None
+    reading: TableReading | None = None
+    """How the data set was read then. `tables` may name a reading that is deleted once the job has ended."""
 
 
 class JobResult(BaseModel):
@@ -67,6 +70,7 @@ class SweepOrder(BaseModel):
     limits: JobLimits
     """The limits that the sweep was checked under. With these, every worker plans the same groups."""
     rows: RowCounts | None = None
+    reading: TableReading | None = None
 
     def parts(self, groups: list[Group]) -> tuple[Order, ...]:
         """Makes an order for each group, to be queued as a part of the sweep."""

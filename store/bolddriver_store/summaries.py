@@ -42,10 +42,10 @@ def summarize(table: str, row: Document) -> Document | None:
 def _collections_in(document: Document) -> Iterator[tuple[int, list[Any] | Document]]:
     """Yields what may be emptied in a document, each with its size as JSON.
 
-    That is its arrays, at any depth, and `class_weights`, an object that has a key for each class.
+    That is its arrays, at any depth, and the objects that have a key for each class or each column.
     """
     for name, value in document.items():
-        if isinstance(value, list) or (name == "class_weights" and isinstance(value, dict)):
+        if isinstance(value, list) or (name in ("class_weights", "types") and isinstance(value, dict)):
             yield len(to_json(value)), value
         elif isinstance(value, dict):
             yield from _collections_in(value)

@@ -15,6 +15,7 @@ from ..schemas.base import Page, Paging, page_of
 from ..schemas.datasets import DatasetChange, Upload, show_dataset
 from ..service import Owner, Shared
 from ..use_cases import datasets
+from ..use_cases.expected_reading import ExpectedReading
 from ..web.routing import RouteRules, router_for
 
 router = router_for("data sets", "/v1/datasets")
@@ -47,12 +48,18 @@ def get_dataset(dataset_id: str, service: Shared, owner: Owner) -> Dataset:
 
 @router.patch("/{dataset_id}")
 @RouteRules(needs="full")
-async def change_dataset(dataset_id: str, change: DatasetChange, service: Shared, owner: Owner) -> Dataset:
+async def change_dataset(
+    dataset_id: str,
+    change: DatasetChange,
+    service: Shared,
+    owner: Owner,
+    expected_reading: ExpectedReading = None,
+) -> Dataset:
     """Renames the data set, or reads its file again with other options.
 
     Jobs that were posted before keep the table that they had.
     """
-    apply = partial(datasets.change, service.store, owner, dataset_id, change)
+    apply = partial(datasets.change, service.store, owner, dataset_id, change, expected_reading)
     return show_dataset(await service.reading.run(owner, apply))
 
 

@@ -5,6 +5,7 @@ stopping and pausing likewise only record the wish, and the job's worker acts on
 """
 
 import json
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
@@ -19,6 +20,7 @@ from bolddriver_models.spec import JobRequest
 from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import EXAMPLES, as_listed, show_job
 from ..service import Owner, Shared
+from ..use_cases.expected_reading import ExpectedReading
 from ..use_cases.planning import plan_job
 from ..use_cases.submitting import submit
 from ..web.routing import IdempotencyKey, RouteRules, router_for
@@ -44,14 +46,16 @@ def create_job(
     validate_only: Annotated[
         bool, Query(description="Check and resolve the spec, and queue nothing.")
     ] = False,
+    expected_reading: ExpectedReading = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Queues a job. Once it has its 202, the job ends exactly once, whatever crashes meanwhile."""
+    plan = partial(plan_job, expected_reading=expected_reading)
     if validate_only:
-        order = plan_job(service.store, owner, spec)
+        order = plan(service.store, owner, spec)
         validated = Validated(spec=order.request.model_dump(mode="json")["spec"], findings=order.findings)
         return Response(validated.model_dump_json(), media_type="application/json")
-    job = submit(service.store, owner, spec, plan_job, idempotency_key, service.posted_by)
+    job = submit(service.store, owner, spec, plan, idempotency_key, service.posted_by)
     location = {"Location": f"{router.prefix}/{job.id}"}
     return Response(show_job(job).model_dump_json(), 202, location, "application/json")
 

@@ -4,14 +4,14 @@ A sweep is a search over hyperparameters. Each trial is one variant of a job's s
 in groups, which the store keeps as the sweep's "parts", so a sweep's progress and trials are read from those.
 """
 
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
 from fastapi import Body, Query, Response
 
-from bolddriver_answers.findings import Noted
 from bolddriver_answers.sweeps import Sweep, Trial
-from bolddriver_answers.work import Status
+from bolddriver_answers.work import Status, ValidatedSweep
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_store.paging import PAGE_BYTES, Listing
 from bolddriver_store.records import Work
@@ -19,8 +19,9 @@ from bolddriver_store.store import Store
 
 from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import as_listed
-from ..schemas.sweeps import EXAMPLES, show_sweep, show_trials
+from ..schemas.sweeps import EXAMPLES, show_plan, show_sweep, show_trials
 from ..service import Owner, Shared
+from ..use_cases.expected_reading import ExpectedReading
 from ..use_cases.planning import plan_sweep
 from ..use_cases.submitting import submit
 from ..web.routing import IdempotencyKey, RouteRules, router_for
@@ -33,7 +34,7 @@ router = router_for("sweeps", "/v1/sweeps")
     "",
     status_code=202,
     response_model=None,
-    responses={202: {"model": Sweep}, 200: {"model": Noted, "description": "With `validate_only`."}},
+    responses={202: {"model": Sweep}, 200: {"model": ValidatedSweep, "description": "With `validate_only`."}},
 )
 @RouteRules(needs="full")
 def create_sweep(
@@ -41,13 +42,15 @@ def create_sweep(
     service: Shared,
     owner: Owner,
     validate_only: Annotated[bool, Query(description="Check the trials, and queue nothing.")] = False,
+    expected_reading: ExpectedReading = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Queues many trials, each a variant of one job. The best trial becomes a model."""
+    plan = partial(plan_sweep, expected_reading=expected_reading)
     if validate_only:
-        validated = Noted(findings=plan_sweep(service.store, owner, request).findings)
+        validated = show_plan(request, plan(service.store, owner, request))
         return Response(validated.model_dump_json(), media_type="application/json")
-    sweep = submit(service.store, owner, request, plan_sweep, idempotency_key, service.posted_by)
+    sweep = submit(service.store, owner, request, plan, idempotency_key, service.posted_by)
     location = {"Location": f"{router.prefix}/{sweep.id}"}
     return Response(_show(service.store, sweep).model_dump_json(), 202, location, "application/json")
 

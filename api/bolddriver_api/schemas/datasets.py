@@ -16,6 +16,7 @@ from bolddriver_store import records
 from bolddriver_tables.cells.values import clean_name
 from bolddriver_tables.options import ReadOptions
 
+from ..use_cases.expected_reading import current_reading
 from .base import Name, RequestBody
 
 
@@ -89,5 +90,7 @@ class DatasetChange(RequestBody, ReadOptions):
 
 def show_dataset(dataset: records.Dataset) -> Dataset:
     """Builds the answer for a data set. Its `options` are only those that someone has set."""
-    options = dataset.reading.request.options.model_dump(mode="json", exclude_defaults=True)
-    return Dataset.model_validate(dict(dataset) | dict(dataset.reading.description) | {"options": options})
+    reading = current_reading(dataset)
+    return Dataset.model_validate(
+        dict(dataset) | dict(dataset.reading.description) | {"options": reading.options, "reading": reading}
+    )

@@ -71,7 +71,7 @@ def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
     return Job.model_validate(
         state_of(job, workers)
         | {"spec": spec, "request": job.request.get("posted"), "rows": job.request.get("rows")}
-        | {"progress": _progress(job)}
+        | {"progress": _progress(job), "reading": job.request.get("reading")}
         | {"checkpoint_epoch": job.checkpoint_epoch if job.checkpoint else None}
         | (job.result or {"stop_reason": None, "result": None})
     )

@@ -10,9 +10,12 @@ from typing import Any
 
 from bolddriver_answers.results import MetricName
 from bolddriver_answers.sweeps import Sweep, SweepProgress, Trial
+from bolddriver_answers.work import ValidatedSweep
+from bolddriver_models.search.strategies import most_trials
 from bolddriver_models.search.trials import Scoring
-from bolddriver_store.orders import trials_of
-from bolddriver_store.records import PartProgress, Work, Worker
+from bolddriver_models.spec.sweep import Decades, SweepRequest
+from bolddriver_store.orders import GroupOrder, trials_of
+from bolddriver_store.records import Order, PartProgress, Work, Worker
 
 from .jobs import state_of
 
@@ -47,8 +50,20 @@ def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Work
     return Sweep.model_validate(
         state
         | {"name": request.get("name"), "request": request, "progress": progress, "timings": timings}
-        | {"rows": sweep.request.get("rows")}
+        | {"rows": sweep.request.get("rows"), "reading": sweep.request.get("reading")}
         | (sweep.result or {"best": None, "capacity": None})
+    )
+
+
+def show_plan(request: SweepRequest, order: Order) -> ValidatedSweep:
+    """Builds the answer to `validate_only`, from the order that would have been queued."""
+    trials = sum(group.size for group in order.parts)
+    first = GroupOrder.model_validate(order.parts[0].request).group.trials[0]
+    return ValidatedSweep(
+        spec=first.spec.model_dump(mode="json"),
+        trials=trials,
+        most_trials=most_trials(request.search) if isinstance(request.search, Decades) else trials,
+        findings=order.findings,
     )
 
 

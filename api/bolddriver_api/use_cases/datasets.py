@@ -10,8 +10,10 @@ Functions marked `afresh` start again if another request changes the data set un
 from bolddriver_answers.datasets import Preview
 from bolddriver_store.records import Dataset, ReadRequest
 from bolddriver_store.store import Store
+from bolddriver_tables.errors import TableError
 
 from ..schemas.datasets import DatasetChange, Upload
+from .expected_reading import current_reading
 from .refusals import blaming
 from .retrying import afresh
 from .sources import find_model, sample
@@ -32,12 +34,29 @@ def add(store: Store, owner: int, upload: Upload) -> Dataset:
 
 
 @afresh
-def change(store: Store, owner: int, id: str, changes: DatasetChange) -> Dataset:
+def change(
+    store: Store, owner: int, id: str, changes: DatasetChange, expected_reading: str | None
+) -> Dataset:
     """Renames the data set, and reads its file again if the options have changed."""
     dataset = store.datasets.get(owner, id)
+    current_reading(dataset, expected_reading)
     request = dataset.reading.request
     request = request.model_copy(update={"options": changes.applied_to(request.options)})
-    return store.datasets.change(dataset, name=changes.name, request=request)
+    try:
+        return store.datasets.change(dataset, name=changes.name, request=request)
+    except TableError as error:
+        earlier = request.options.types.keys() - changes.types.keys()
+        if error.option != "types" or not earlier or changes.model_fields_set <= {"name", "types"}:
+            raise
+    # Another sheet or header may have other columns. Types that were set for those that are gone go too.
+    columns = store.datasets.read(dataset, _without_types(request, earlier)).description.columns
+    gone = earlier - {column.name for column in columns}
+    return store.datasets.change(dataset, name=changes.name, request=_without_types(request, gone))
+
+
+def _without_types(request: ReadRequest, columns: set[str]) -> ReadRequest:
+    types = {name: type for name, type in request.options.types.items() if name not in columns}
+    return request.model_copy(update={"options": request.options.model_copy(update={"types": types})})
 
 
 @afresh

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from bolddriver_answers.datasets import ColumnType
+from bolddriver_answers.datasets import ColumnType, TableReading
 from bolddriver_answers.findings import Finding
 from bolddriver_models.recipes import resolve
 from bolddriver_models.recipes.context import JobLimits
@@ -28,37 +28,38 @@ from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 from bolddriver_tables.matching import loose_name
 
-from .refusals import blaming
+from .expected_reading import current_reading
+from .refusals import ProblemCode, Refusal, blaming
 from .retrying import afresh, unless_deleted
 from .sources import find_model, new_findings, reading_for
 from .webhooks import allowed_receiver, allowed_receiver_of
 
 
 @afresh
-def plan_job(store: Store, owner: int, job: JobRequest) -> Order:
+def plan_job(store: Store, owner: int, job: JobRequest, expected_reading: str | None = None) -> Order:
     """Resolves the request to a full spec, in which the recipe has filled in all that was left out.
 
     The webhook's URL may hold a token. So it is kept out of the stored request, which answers show.
     """
     webhook = allowed_receiver(store.settings, job.webhook_url)
     job = _pinned(store, owner, job)
-    inputs, findings = _gather(store, owner, job)
+    inputs, reading, findings = _gather(store, owner, job, expected_reading)
     job = _with_trained_names(job, inputs.training)
     context = inputs.context(store, _limits(store.settings))
     resolved = resolve(job, context)
     rows = count_rows(resolved.spec, context, inputs.training.description.skipped)
     findings += [*lost_rows_findings(rows), *resolved.findings]
     posted = job.model_dump(mode="json", exclude_unset=True, exclude={"webhook_url"})
-    request = JobOrder(spec=resolved.spec, tables=inputs.tables, posted=posted, rows=rows)
+    request = JobOrder(spec=resolved.spec, tables=inputs.tables, posted=posted, rows=rows, reading=reading)
     return replace(_order("job", request, job, inputs, findings), webhook=webhook)
 
 
 @afresh
-def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
+def plan_sweep(store: Store, owner: int, sweep: SweepRequest, expected_reading: str | None = None) -> Order:
     """Checks the sweep's trials, and gives its order with the first groups of trials as its parts."""
     webhook = allowed_receiver_of(store.settings, sweep)
     sweep = sweep.model_copy(update={"base": _pinned(store, owner, sweep.base, at="/base")})
-    inputs, findings = _gather(store, owner, sweep.base, at="/base")
+    inputs, reading, findings = _gather(store, owner, sweep.base, expected_reading, at="/base")
     sweep = sweep.model_copy(update={"base": _with_trained_names(sweep.base, inputs.training)})
     given = sweep.model_dump(
         mode="json", exclude_unset=True, exclude={"webhook_url": True, "base": {"webhook_url"}}
@@ -68,7 +69,7 @@ def plan_sweep(store: Store, owner: int, sweep: SweepRequest) -> Order:
     findings += tuner.check()
     groups = tuner.next_groups([])
     rows = count_rows(groups[0].trials[0].spec, context, inputs.training.description.skipped)
-    request = SweepOrder(sweep=given, tables=inputs.tables, limits=context.limits, rows=rows)
+    request = SweepOrder(sweep=given, tables=inputs.tables, limits=context.limits, rows=rows, reading=reading)
     order = _order("sweep", request, sweep.base, inputs, [*lost_rows_findings(rows), *findings])
     return replace(order, parts=request.parts(groups), webhook=webhook)
 
@@ -79,6 +80,8 @@ def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id:
     surface.check(model.card.spec.network_count, model.card.weight_count)
     dataset_id = model.card.spec.dataset_id if surface.dataset_id is None else surface.dataset_id
     reading, findings = reading_for(store, owner, dataset_id, model.description, model.columns)
+    if surface.dataset_id is None:
+        _check_is_training_table(model, reading)
     return Order(
         kind="surface",
         request=SurfaceOrder(surface=surface, reading_id=reading.id),
@@ -87,6 +90,20 @@ def plan_surface(store: Store, owner: int, surface: SurfaceRequest, *, model_id:
         needs_readings=(reading,),
         needs_models=(model.id,),
     )
+
+
+def _check_is_training_table(model: Model, reading: Reading) -> None:
+    """Refuses the model's own data set if that now stands for other rows, such as another sheet's."""
+    # A model that continues another keeps that one's description, so there is nothing to compare with.
+    if model.card.spec.init_from:
+        return
+    before, now = model.description, reading.description
+    if (before.rows, before.layout.sheet) != (now.rows, now.layout.sheet):
+        raise Refusal(
+            ProblemCode.READING_CHANGED,
+            "The model's data set is now read in another way, and has other rows than it was trained on. "
+            "Change it back, or name it in `dataset_id` to use those rows.",
+        )
 
 
 def _pinned(store: Store, owner: int, job: JobRequest, at: str = "") -> JobRequest:
@@ -125,18 +142,21 @@ def _with_trained_names(job: JobRequest, reading: Reading) -> JobRequest:
     return JobRequest.model_validate(fields)
 
 
-def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[JobInputs, list[Finding]]:
+def _gather(
+    store: Store, owner: int, job: JobRequest, expected_reading: str | None, at: str = ""
+) -> tuple[JobInputs, TableReading, list[Finding]]:
     """Fetches what the job trains on: its table, any validation table, and any model in `init_from`.
 
     A column must mean the same in all of them. So the tables are read with the column types of the
     `init_from` model's training table, or without one with those of the job's own table. The findings tell
-    what reading a file again in that way has decided.
+    what reading a file again in that way has decided. The `TableReading` has the data set's own options.
     """
     with unless_deleted():
         parent = None if job.init_from is None else store.models.get(owner, job.init_from)
 
     with blaming(f"{at}/dataset_id"):
         dataset = store.datasets.get(owner, job.dataset_id)
+        as_set = current_reading(dataset, expected_reading)
         reading = dataset.reading if parent else _with_numbers(store, dataset, dataset.reading, job)
         like = reading.description
         columns = [column.name for column in like.columns if column.name not in job.ignore]
@@ -160,7 +180,7 @@ def _gather(store: Store, owner: int, job: JobRequest, at: str = "") -> tuple[Jo
             finding.model_copy(update={"detail": f"In the validation data set: {finding.detail}"})
             for finding in new_findings(other, held_out)
         ]
-    return JobInputs(reading, held_out, parent), findings
+    return JobInputs(reading, held_out, parent), as_set, findings
 
 
 def _with_numbers(store: Store, dataset: Dataset, reading: Reading, job: JobRequest) -> Reading:

@@ -45,6 +45,7 @@ class ProblemCode(StrEnum):
     CLIENT_GONE = "client_gone", 408, "The client left before the answer. Only the metrics show it."
     CONFLICT = "conflict", 409, "The current state forbids it."
     ALIAS_MOVED = "alias_moved", 409, "The alias does not point at `expected_model_id`."
+    READING_CHANGED = "reading_changed", 409, "The data set is now read with other options than was expected."
     NOT_BETTER = (
         "not_better",
         409,
