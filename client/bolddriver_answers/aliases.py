@@ -5,6 +5,7 @@ from typing import Literal
 
 from .base import Answer, where_it_applies
 from .findings import Noted
+from .keys import KeyLabel
 from .results import MetricName
 
 Action = Literal["promote", "rollback"]
@@ -16,6 +17,8 @@ class Move(Answer):
     model_id: str
     action: Action
     at: datetime
+    created_by: KeyLabel | None = None
+    """The key that made the move. It is null without keys, and for a move from before 0.3.0."""
     deleted: bool
     """Whether that model has since been deleted."""
 

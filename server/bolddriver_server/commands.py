@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bolddriver_answers.keys import KeyScope
+
 if TYPE_CHECKING:
     from bolddriver_store.keys import Keys
     from bolddriver_store.settings import Settings
@@ -87,13 +89,20 @@ def backup(
 @keys.command()
 def create(
     owner: Annotated[str, typer.Argument(help="Whose key it is. An owner may hold several.")],
+    scope: Annotated[
+        KeyScope,
+        typer.Option(help="`read` changes nothing. `predict` gets predictions, and sees no stored row."),
+    ] = "full",
+    name: Annotated[
+        str | None, typer.Option(help="Who or what holds it. Its jobs and promotions show this name.")
+    ] = None,
     data_dir: ServiceDir = None,
 ) -> None:
     """Print a new key. From the first key on, every request needs one."""
-    if not (owner.strip() and owner.isprintable() and len(owner) <= 200):
-        raise typer.BadParameter("Give a name of 1 to 200 printable characters.", param_hint="OWNER")
+    owner = _checked_name(owner, "OWNER")
+    name = None if name is None else _checked_name(name, "--name")
     with _keys(data_dir) as stored:
-        typer.echo(stored.create(owner.strip()))
+        typer.echo(stored.create(owner, scope=scope, name=name))
         if stored.has_adoptable():
             typer.echo(
                 "This key does not open what was stored without one. "
@@ -114,12 +123,17 @@ def adopt(
 
 @keys.command("list")
 def list_keys(data_dir: ServiceDir = None) -> None:
-    """Print a line for each key: its id, last characters, creation time, state and owner."""
+    """Print each key's id, last characters, creation time, state, scope, last use, name and owner."""
     with _keys(data_dir) as stored:
-        for key in stored.all():
-            created = datetime.fromtimestamp(key.created_at, UTC)
-            state = "revoked" if key.revoked_at else "active"
-            typer.echo(f"{key.id}  ...{key.hint}  {created:%Y-%m-%dT%H:%M:%SZ}  {state:7}  {key.owner}")
+        listed = stored.all()
+    width = max((len(key.name or "-") for key in listed), default=0)
+    for key in listed:
+        state = "revoked" if key.revoked_at else "active"
+        used = f"used {_time(key.last_used_at)}" if key.last_used_at else "no use recorded"
+        typer.echo(
+            f"{key.id}  ...{key.hint}  {_time(key.created_at)}  {state:7}  {key.scope:7}  {used:25}  "
+            f"{key.name or '-':{width}}  {key.owner}"
+        )
 
 
 @keys.command()
@@ -130,6 +144,16 @@ def revoke(
     """Make a key useless from the next request on. Its owner's things stay."""
     with _keys(data_dir) as stored:
         stored.revoke(key_id)
+
+
+def _checked_name(name: str, parameter: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= 200):
+        raise typer.BadParameter("Give a name of 1 to 200 printable characters.", param_hint=parameter)
+    return name.strip()
+
+
+def _time(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from bolddriver_answers.aliases import Action
+from bolddriver_answers.keys import KeyLabel
 
 from .database import Database
 from .errors import AliasMoved, Changed, Conflict, NotFound
@@ -44,6 +45,8 @@ class Move:
     model_id: str
     action: Action
     at: float
+    created_by: dict[str, str | None] | None
+    """The id and the name of the key that made the move, if one did."""
     deleted: bool
     """Whether that model has been deleted since."""
 
@@ -124,7 +127,9 @@ class Aliases:
         # One without moves was deleted between the two queries.
         return Listing([alias for alias in entries if alias.history], rows.next_before)
 
-    def promote(self, owner: int, name: str, model_id: str, *, replacing: str | None) -> Alias:
+    def promote(
+        self, owner: int, name: str, model_id: str, *, replacing: str | None, by: KeyLabel | None = None
+    ) -> Alias:
         """Points an alias at a model, creating the alias if need be.
 
         `replacing` is the model that the caller saw the alias point at and compared the new one with, or
@@ -145,9 +150,11 @@ class Aliases:
                 alias = connection.execute(aliases.insert().values(new).returning(aliases)).one()
             if model_id == replacing:
                 return _with_history(connection, alias)
-            return self._move(connection, alias, "promote", model_id, returns_to=alias.last_move)
+            return self._move(connection, alias, "promote", model_id, alias.last_move, by)
 
-    def roll_back(self, owner: int, name: str, *, expected: str | None = None) -> Alias:
+    def roll_back(
+        self, owner: int, name: str, *, expected: str | None = None, by: KeyLabel | None = None
+    ) -> Alias:
         """Undoes the last promotion that is still in force. It raises `Conflict` if there is no way back.
 
         If the model `expected` is given and the alias points at another, it raises `AliasMoved`.
@@ -164,7 +171,7 @@ class Aliases:
                     f"The model before, {earlier.model_id}, has been deleted. "
                     f"Choose one from the history of {name!r}, and promote it."
                 )
-            return self._move(connection, alias, "rollback", earlier.model_id, earlier.returns_to)
+            return self._move(connection, alias, "rollback", earlier.model_id, earlier.returns_to, by)
 
     def delete(self, owner: int, name: str, *, expected: str | None = None) -> None:
         """Deletes an alias with its history. The models stay. `expected` is as for `roll_back`."""
@@ -175,7 +182,13 @@ class Aliases:
             connection.execute(aliases.delete().where(aliases.c.seq == alias.seq))
 
     def _move(
-        self, connection: Connection, alias: Row[Any], action: Action, model_id: str, returns_to: int | None
+        self,
+        connection: Connection,
+        alias: Row[Any],
+        action: Action,
+        model_id: str,
+        returns_to: int | None,
+        by: KeyLabel | None,
     ) -> Alias:
         """Records a move, and points the alias at its model."""
         move = alias_moves.insert().values(
@@ -184,6 +197,7 @@ class Aliases:
             action=action,
             at=self._database.now,
             returns_to=returns_to,
+            created_by=by,
         )
         last_move = connection.scalar(move.returning(alias_moves.c.seq))
         point = (
@@ -233,7 +247,9 @@ def _with_history(connection: Connection, alias: Row[Any], most: int = MOST_MOVE
     Moves that came after the row was read are left out, so that the history agrees with `model_id`.
     """
     moves = connection.execute(
-        select(*alias_moves.c["model_id", "action", "at"], models.c.id.is_(None).label("deleted"))
+        select(
+            *alias_moves.c["model_id", "action", "at", "created_by"], models.c.id.is_(None).label("deleted")
+        )
         .outerjoin_from(alias_moves, models, models.c.id == alias_moves.c.model_id)
         .where(alias_moves.c.alias_seq == alias.seq, alias_moves.c.seq <= alias.last_move)
         .order_by(alias_moves.c.seq.desc())

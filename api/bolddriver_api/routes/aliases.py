@@ -13,7 +13,7 @@ from bolddriver_answers.aliases import Alias
 
 from ..schemas.aliases import MODEL_ID, PromotionRequest, show_alias
 from ..schemas.base import Page, Paging, page_of
-from ..service import Owner, Shared
+from ..service import Calling, Owner, Shared
 from ..use_cases import promoting
 from ..web.routing import RouteRules, router_for
 from ..web.turns import while_connected
@@ -38,7 +38,7 @@ Expected = Annotated[
 @router.put("/{name:text}")
 @RouteRules(needs="full")
 async def promote(
-    name: str, request: PromotionRequest, service: Shared, owner: Owner, connection: Request
+    name: str, request: PromotionRequest, service: Shared, caller: Calling, connection: Request
 ) -> Alias:
     """Points the alias at a model, and creates the alias if it is new. It then stands for that model's id.
 
@@ -46,11 +46,12 @@ async def promote(
     `if_better_on`, a model that is not better gets a 409 `not_better`, which has the `comparison` too.
     """
     promoting.check_name(name)
+    owner = caller.owner
 
     def move() -> Alias:
         between = from_thread.check_cancelled
         return show_alias(
-            *promoting.promote(service.store, service.predictors, owner, name, request, between)
+            *promoting.promote(service.store, service.predictors, owner, name, request, between, caller.label)
         )
 
     if request.if_better_on is None:
@@ -74,12 +75,14 @@ def get_alias(name: str, service: Shared, owner: Owner) -> Alias:
 
 @router.post("/{name:text}/rollback")
 @RouteRules(needs="full")
-def roll_back(name: str, service: Shared, owner: Owner, expected_model_id: Expected = None) -> Alias:
+def roll_back(name: str, service: Shared, caller: Calling, expected_model_id: Expected = None) -> Alias:
     """Points the alias at the model that it stood for before. A second rollback goes one further back.
 
     If that breaks the alias's callers, it is done all the same, and `findings` warns of it.
     """
-    return show_alias(*promoting.roll_back(service.store, owner, name, expected_model_id))
+    return show_alias(
+        *promoting.roll_back(service.store, caller.owner, name, expected_model_id, caller.label)
+    )
 
 
 @router.delete("/{name:text}", status_code=204)

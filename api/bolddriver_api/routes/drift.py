@@ -10,8 +10,9 @@ from fastapi import Request
 from bolddriver_answers.drift import Drift
 
 from ..schemas.models import DriftRequest
-from ..service import Owner, Shared
+from ..service import Calling, Shared
 from ..use_cases.drift import drift
+from ..use_cases.withholding import drift_for
 from ..web.routing import RouteRules, router_for
 from ..web.turns import while_connected
 
@@ -19,14 +20,19 @@ router = router_for("models", "/v1/models")
 
 
 @router.post("/{model_id}/drift")
-@RouteRules(needs="read")
+@RouteRules(needs="predict")
 async def measure_drift(
-    model_id: str, request: DriftRequest, service: Shared, owner: Owner, connection: Request
+    model_id: str, request: DriftRequest, service: Shared, caller: Calling, connection: Request
 ) -> Drift:
-    """Compares each of the model's inputs in a data set with the training rows. It needs no target."""
+    """Compares each of the model's inputs in a data set with the training rows. It needs no target.
+
+    A `predict` key can name only its own uploads, and gets no `detail`, since that quotes training values.
+    """
+    store, owner = service.store, caller.owner
 
     def measure() -> Drift:
+        caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
-        return drift(service.store, owner, loaded, request.dataset_id, from_thread.check_cancelled)
+        return drift_for(caller, drift(store, owner, loaded, request.dataset_id, from_thread.check_cancelled))
 
     return await while_connected(connection, service.predicting.run(owner, measure))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from bolddriver_answers.aliases import Comparison, Incompatibility, Verdict
 from bolddriver_answers.findings import Finding
+from bolddriver_answers.keys import KeyLabel
 from bolddriver_store.aliases import Alias, is_alias
 from bolddriver_store.errors import AliasMoved, StoreError
 from bolddriver_store.store import Store
@@ -53,10 +54,12 @@ def promote(
     name: str,
     request: PromotionRequest,
     between: Callable[[], None],
+    by: KeyLabel | None = None,
 ) -> Moved:
     """Points the alias at the request's model, and creates the alias if it is new.
 
-    `between` is called before each batch of rows is scored, and may raise to give the work up.
+    `between` is called before each batch of rows is scored, and may raise to give the work up. `by` is the
+    key that the move is recorded for.
     """
     with blaming("/model_id"):
         candidate = find_model(store, owner, request.model_id)
@@ -86,15 +89,18 @@ def promote(
         )
         more = Incompatibility(comparison=comparison, findings=findings)
         raise Refusal(ProblemCode.BREAKS_CALLERS, detail, more=more)
-    return Moved(store.aliases.promote(owner, name, candidate.id, replacing=current_id), findings, comparison)
+    alias = store.aliases.promote(owner, name, candidate.id, replacing=current_id, by=by)
+    return Moved(alias, findings, comparison)
 
 
-def roll_back(store: Store, owner: int, name: str, expected: str | None = None) -> Moved:
+def roll_back(
+    store: Store, owner: int, name: str, expected: str | None = None, by: KeyLabel | None = None
+) -> Moved:
     """Points the alias at its model before. Whatever that would break is only a warning.
 
     A rollback is how people get out of trouble, so it is never refused for its callers' sake.
     """
-    alias = store.aliases.roll_back(owner, name, expected=expected)
+    alias = store.aliases.roll_back(owner, name, expected=expected, by=by)
     found: list[Difference] = []
     # The alias has moved, so the answer must say so even if a model or its files cannot be read now.
     with suppress(StoreError):

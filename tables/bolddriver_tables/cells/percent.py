@@ -48,10 +48,8 @@ def find_rescaled(
     are_fractions = most <= 1 and size >= least / 2
     if are_fractions or _is_hundredfold(100 * size, least, most):
         return None
-    return row, (
-        f"the model was trained on numbers from {trained.minimum:g} to {trained.maximum:g} "
-        "without a percent sign; write it as they were"
-    )
+    # The ends of the range are cells of training rows, which whoever asks for a prediction may not see.
+    return row, "the model was trained on numbers without a percent sign; write it as they were"
 
 
 def _is_hundredfold(size: float, least: float, most: float) -> bool:
