@@ -151,7 +151,7 @@ def test_validate_only_queues_no_sweep(service, base):
     before = service.all("/v1/sweeps")
     good, bad = ({"base": base, "search": grid(optimizer__momentum=[each])} for each in (0.5, 2))
     answer = service.http.post("/v1/sweeps?validate_only=true", json=good)
-    assert (answer.status_code, list(answer.json())) == (200, ["findings"])
+    assert (answer.status_code, answer.json()["trials"]) == (200, 1)
     refused(service.http.post("/v1/sweeps?validate_only=true", json=bad), 422)
     assert service.all("/v1/sweeps") == before
 

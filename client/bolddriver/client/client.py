@@ -140,7 +140,15 @@ class Client:
         """Closes the connections to the service. A `with` block does so by itself."""
         self._http.close()
 
-    def train(self, data: Data, target: Target, *, progress: bool = True, **spec: Any) -> Job:
+    def train(
+        self,
+        data: Data,
+        target: Target,
+        *,
+        progress: bool = True,
+        expected_reading: str | None = None,
+        **spec: Any,
+    ) -> Job:
         """Trains a model, waits for it, and returns the finished job.
 
         Args:
@@ -148,6 +156,7 @@ class Client:
                 list of dicts, or a data set or its id.
             target: The name of the column to predict, a list of such names, or the target's values.
             progress: Whether to show a progress bar on standard error.
+            expected_reading: A `reading.digest`. The data set must still be read in that way.
             **spec: Any other fields of the job's spec, such as `ignore` or `time_budget`.
 
         Raises:
@@ -159,7 +168,11 @@ class Client:
             >>> job.result.metrics.validation.accuracy > 0.95
             True
         """
-        return self._run_to_end(data, target, lambda named: self.jobs.submit(spec | named), progress)
+
+        def submit(named: Json) -> Job:
+            return self.jobs.submit(spec | named, expected_reading=expected_reading)
+
+        return self._run_to_end(data, target, submit, progress)
 
     def sweep(
         self,
@@ -169,6 +182,7 @@ class Client:
         *,
         base: Mapping[str, Any] | None = None,
         progress: bool = True,
+        expected_reading: str | None = None,
         **options: Any,
     ) -> Sweep:
         """Trains many variants of one spec, and returns the finished sweep, whose model is the best of them.
@@ -179,6 +193,7 @@ class Client:
             search: The `type` of search, and the `space` of dotted paths and the values to try.
             base: The fields of the spec that all trials share.
             progress: Whether to show a progress bar on standard error.
+            expected_reading: A `reading.digest`. The data set must still be read in that way.
             **options: Any other fields of the sweep, such as `name`.
 
         Example:
@@ -188,7 +203,8 @@ class Client:
         """
 
         def submit(named: Json) -> Sweep:
-            return self.sweeps.submit({"base": {**(base or {}), **named}, "search": search, **options})
+            request = {"base": {**(base or {}), **named}, "search": search, **options}
+            return self.sweeps.submit(request, expected_reading=expected_reading)
 
         return self._run_to_end(data, target, submit, progress)
 

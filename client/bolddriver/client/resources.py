@@ -26,7 +26,7 @@ from bolddriver_answers.predictions import MediaType, Threshold
 from bolddriver_answers.results import Epoch, Evaluation, Label, Segments
 from bolddriver_answers.stored import Stored
 from bolddriver_answers.sweeps import Sweep, Trial
-from bolddriver_answers.work import Job, Status, Surface, Validated, Work
+from bolddriver_answers.work import Job, Status, Surface, Validated, ValidatedSweep, Work
 
 from .cells import encode
 from .errors import BolddriverError
@@ -205,13 +205,21 @@ class Datasets(Collection[Dataset]):
 class WorkCollection(Collection[W]):
     """The routes that jobs, sweeps and error surfaces share."""
 
-    def submit(self, request: Mapping[str, Any], *, idempotency_key: str | None = None) -> W:
+    def submit(
+        self,
+        request: Mapping[str, Any],
+        *,
+        idempotency_key: str | None = None,
+        expected_reading: str | None = None,
+    ) -> W:
         """Queues work, and returns at once.
 
         Args:
             request: The JSON to post, such as a job's spec.
             idempotency_key: A repeat with the same key returns the same work. One is made up if none is
                 given, so that a retry never queues it twice.
+            expected_reading: The `reading.digest` of a data set, a job or a sweep. A job or a sweep is then
+                refused if its data set is now read with other options, such as another sheet.
 
         Example:
             >>> job = client.jobs.submit({"dataset_id": species.spec["dataset_id"], "target": "island"})
@@ -219,7 +227,8 @@ class WorkCollection(Collection[W]):
             'succeeded'
         """
         key = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
-        return self._call("POST", self.path, repeatable=True, **body(request, key))
+        params = _given({"expected_reading": expected_reading})
+        return self._call("POST", self.path, params=params, repeatable=True, **body(request, key))
 
     def with_status(self, status: Status) -> Iterator[W]:
         """Goes through those that have this status, newest first."""
@@ -301,6 +310,13 @@ class Sweeps(WorkCollection[Sweep]):
     """The routes for sweeps, each of which tries many variants of a spec."""
 
     path, kind = "/v1/sweeps", Sweep
+
+    def validate(self, request: Mapping[str, Any]) -> ValidatedSweep:
+        """Checks a sweep, and returns its first trial's spec and the count of trials. Nothing is queued."""
+        answer = self._http.json(
+            "POST", self.path, params={"validate_only": True}, repeatable=True, **body(request)
+        )
+        return parse(ValidatedSweep, answer)
 
     def stop(self, sweep: Sweep | str) -> Sweep:
         """Ends the sweep early as `succeeded`, with the best trial so far as its model."""

@@ -26,6 +26,7 @@ from ..core.errors import SpecError
 from ..core.findings import TrainingFinding
 from ..core.partial import given
 from ..core.settings import Report
+from ..core.wording import in_plain_words
 from ..encoding.targets import main_metric
 from ..recipes import Resolved, network_type, resolve
 from ..recipes.context import JobContext
@@ -290,7 +291,7 @@ class Tuner:
             return JobRequest.model_validate(fields)
         except ValidationError as invalid:
             first = invalid.errors()[0]
-            detail = first["msg"].removeprefix("Value error, ")
+            detail = f"{in_plain_words(first)}."
             raise _blame(params, [*map(str, first["loc"])], detail) from None
 
     def _is_whole(self, path: str) -> bool:
@@ -333,6 +334,4 @@ def _blame(params: Params, location: list[str], detail: str) -> SpecError:
     if not related:
         return SpecError("/".join(["/base", *location]), detail)
     path = max(related, key=lambda path: len(set(path.split(".")) & set(location)))
-    if detail == "Extra inputs are not permitted":
-        detail = "The spec has no such field."
     return SpecError(paths.pointer_to(path), f"`{path}` = {params[path]!r}: {detail}")
