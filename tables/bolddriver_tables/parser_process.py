@@ -41,7 +41,7 @@ def parse(request: dict[str, Any], limits: ReadLimits) -> Any:
     child = _small_child(_spare.take(), most_in_pause)
     answer = None
     try:
-        answer = _ask(child, request, limits)
+        answer = ask(child, request, limits)
     finally:
         if answer:
             child = _small_child(child, most_in_pause)
@@ -77,7 +77,7 @@ def _small_child(child: ChildProcess | None, most_bytes: float) -> ChildProcess:
     return ChildProcess("bolddriver_tables.child", environment=_ENVIRONMENT)
 
 
-def _ask(child: ChildProcess, request: dict[str, Any], limits: ReadLimits) -> Any:
+def ask(child: ChildProcess, request: dict[str, Any], limits: ReadLimits) -> Any:
     """Send a request and return the answer, or `None` if the child crashes. Raise if it passes a limit."""
     deadline = time.monotonic() + limits.seconds
     child.send(json.dumps(request).encode() + b"\n")

@@ -7,11 +7,14 @@ size, so such an array is written as one string instead: a compressed `.npy` fil
 import base64
 import io
 import zlib
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo
+
+from ...core.npy import MOST_HEADER_BYTES, npy_size, read_npy
 
 
 def _pack(array: NDArray[Any]) -> str:
@@ -20,8 +23,24 @@ def _pack(array: NDArray[Any]) -> str:
     return base64.b64encode(zlib.compress(buffer.getvalue(), level=1)).decode()
 
 
-def _unpack(value: str | NDArray[Any]) -> NDArray[Any]:
-    return np.load(io.BytesIO(zlib.decompress(base64.b64decode(value)))) if isinstance(value, str) else value
+@dataclass
+class ArrayAllowance:
+    """As the context of a validation, this bounds the bytes that a document's arrays may unpack to."""
+
+    bytes_left: int
+
+
+def _unpack(value: Any, info: ValidationInfo) -> NDArray[Any]:
+    if isinstance(value, np.ndarray):
+        return value
+    packed = base64.b64decode(value)
+    size = npy_size(zlib.decompressobj().decompress(packed, MOST_HEADER_BYTES))
+    if isinstance(allowance := info.context, ArrayAllowance):
+        if not 0 < size <= allowance.bytes_left:
+            raise ValueError(f"an array claims {size:,} bytes")
+        allowance.bytes_left -= size
+    # The one byte more shows if there is more than the header claims.
+    return read_npy(zlib.decompressobj().decompress(packed, size + 1))
 
 
 StoredArray = Annotated[NDArray[Any], PlainValidator(_unpack), PlainSerializer(_pack)]
