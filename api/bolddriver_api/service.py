@@ -13,6 +13,7 @@ from anyio import Lock
 from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry, ProcessCollector
 
+from bolddriver_models.export.bundle.importers import Importers
 from bolddriver_models.export.exporters import Exporters
 from bolddriver_store.store import Store
 
@@ -56,6 +57,7 @@ class Service:
         self.events = Events(store, self.watcher)
         self.predictors = Predictors(store)
         self.exporters = Exporters()
+        self.importers = Importers()
         self.registry = CollectorRegistry()
         self.registry.register(StoreCollector(store))
         ProcessCollector(registry=self.registry)

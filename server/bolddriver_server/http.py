@@ -52,3 +52,4 @@ class Server(uvicorn.Server):
         self._app.state.service.watcher.close()
         await super().shutdown(sockets)
         self._app.state.service.exporters.close()
+        self._app.state.service.importers.close()

@@ -66,6 +66,7 @@ class ProblemCode(StrEnum):
         422,
         "The file cannot be read, or can be read in two ways. The pointer names the option that settles it.",
     )
+    INVALID_BUNDLE = "invalid_bundle", 422, "The file is no bundle, is damaged, or is from a newer release."
     IDEMPOTENCY_KEY_REUSED = "idempotency_key_reused", 422, "The key came with another spec before."
     QUEUE_FULL = "queue_full", 429, "Too many of your jobs wait."
     INTERNAL_ERROR = "internal_error", 500, "A fault in bolddriver. The server's log has the traceback."

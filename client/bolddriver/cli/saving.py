@@ -27,8 +27,8 @@ ModelFile = Annotated[
     typer.Option(
         "--output",
         "-o",
-        help="Where to save the model: .keras, .onnx, .npz, .mlflow.zip, .zip for a SavedModel, or .html for "
-        "a report on it.",
+        help="Where to save the model: .keras, .onnx, .npz, .mlflow.zip, .zip for a SavedModel, .html for "
+        "a report on it, or .bolddriver for a bundle that another server can import.",
         show_default="model.keras, or the next free name",
     ),
 ]
