@@ -5,7 +5,7 @@ from typing import Literal
 from .base import Answer, where_it_applies
 from .datasets import ColumnType
 from .results import Importance, Label, SplitMetrics
-from .stored import Stored
+from .stored import Labelled, Stored
 from .work import SpecJson
 
 Task = Literal["classification", "regression", "multilabel"]
@@ -68,10 +68,9 @@ class ModelFacts(Answer):
     reasons, effects or held-out predictions."""
 
 
-class Model(ModelFacts, Stored):
+class Model(ModelFacts, Labelled, Stored):
     """A trained model, which outlives its job and its data set."""
 
-    name: str | None
     job_id: str
     """The job or sweep that made it, which may since have been deleted."""
     spec: SpecJson

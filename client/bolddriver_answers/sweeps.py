@@ -6,6 +6,7 @@ from pydantic import Field
 
 from .base import Answer, Json, where_it_applies
 from .results import MetricName
+from .stored import Labelled
 from .work import AnyErrorCode, AnyStopReason, RowCounts, SpecJson, Work
 
 
@@ -61,12 +62,11 @@ class SweepProgress(Answer):
     """How many trials are planned so far. A `decades` search plans more as it learns."""
 
 
-class Sweep(Work):
+class Sweep(Labelled, Work):
     """A search over variants of a spec. Its timings are summed over all its trials, on however
     many workers.
     """
 
-    name: str | None
     request: Json = Field(repr=False)
     """The request as it was posted."""
     rows: RowCounts | None = where_it_applies()

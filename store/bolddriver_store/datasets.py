@@ -32,6 +32,7 @@ from bolddriver_tables.options import Description, ReadLimits
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.written.extent import Extent
 
+from . import catalog
 from .blobs import Blobs
 from .database import Database
 from .errors import Changed, Conflict, MissingBlob, NotFound
@@ -127,6 +128,8 @@ class Datasets:
             name = connection.scalar(change.returning(datasets.c.name))
             if name is None:
                 raise Changed
+            if name != dataset.name:
+                catalog.note_dataset_name(connection, dataset.id, name)
             if reading.id != dataset.reading.id:
                 marked = its_readings.values(superseded=readings.c.id != reading.id)
                 # A reading that was reused may have been superseded and pruned meanwhile.

@@ -40,7 +40,9 @@ from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.wording import quote
 
+from . import catalog
 from .errors import SetupError
+from .labels import Labels, labels_of, relabelled, spec_of
 from .schema import FORMAT, loose_folders, models, readings, work
 from .summaries import SUMMARIZED, summarize
 
@@ -111,9 +113,28 @@ def _upgrade_row(connection: Connection, table: Table, row: Row) -> None:
     for format in range(row["format"], FORMAT):
         if step := ROW_STEPS.get((table.name, format)):
             step(row, connection)
+    if table is models or row.get("kind") in catalog.LISTED_WORK:
+        _catalogue(row, connection)
     if table.name in SUMMARIZED:
         row["summary"] = summarize(table.name, row)
     connection.execute(table.update().where(table.c.id == row["id"]), row | {"format": FORMAT})
+
+
+def _catalogue(row: Row, connection: Connection) -> None:
+    """Gives a job, a sweep or a model of format 1 or 2 its table's name, and enters it in the catalog.
+
+    In those formats a sweep and its model did not share a name. Whichever lacks one now gets the other's.
+    """
+    if row["format"] > 2:
+        return
+    row["dataset_name"] = catalog.dataset_name(connection, spec_of(row)["dataset_id"])
+    name = labels_of(row).name or spec_of(row).get("name")
+    if not name and "card" in row:
+        request = connection.scalar(select(work.c.request).where(work.c.id == row["job_id"]))
+        name = request and request.get("sweep", {}).get("name")
+    if name:
+        row |= relabelled(row, Labels(name, {}))
+    catalog.add(connection, row)
 
 
 # The steps from format 1.

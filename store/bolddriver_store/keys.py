@@ -23,7 +23,7 @@ from .database import Database
 from .errors import Conflict, NotFound, Unavailable
 from .ids import checked, new_id
 from .records import Key
-from .schema import datasets, keys, models, owners, work
+from .schema import catalog, datasets, keys, models, owners, work
 
 LOCAL_USER = 1
 """The owner of all that is stored without a key. It has a name only in an older release's data directory."""
@@ -89,7 +89,7 @@ class Keys:
             connection.execute(work.update().where(clashing).values(idempotency_key=None))
             # Work goes first. A job that ends meanwhile has then either stored its model, which moves next,
             # or will store it for the new owner.
-            for table in (work, models, datasets):
+            for table in (work, models, datasets, catalog):
                 connection.execute(
                     table.update().where(table.c.owner_id == LOCAL_USER).values(owner_id=owner)
                 )

@@ -32,14 +32,15 @@ from sqlalchemy import ColumnElement, Connection, and_, case, exc, exists, func,
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.work import ENDED
 
-from . import history, webhooks
+from . import catalog, history, webhooks
 from .blobs import Blobs
 from .broker import Broker
 from .database import Database
 from .errors import Changed, Conflict, Fenced, IdempotencyKeyReused, NotFound, QueueFull, Unavailable
 from .ids import new_id
+from .labels import Labels, labels_of
 from .records import HELD, Idempotency, Order, Progress, Work, Worker
-from .schema import needs, owners, work
+from .schema import models, needs, owners, work
 from .settings import Settings
 from .summaries import summarize
 
@@ -170,6 +171,23 @@ class Lifecycle:
         self._wake(changed)
         return changed[0]
 
+    def relabel(self, unit: Work, change: Callable[[Labels], Labels]) -> Work:
+        """Changes the name and the tags of a job or a sweep, in any status. Its model's follow them."""
+        with self._database.write() as connection:
+            # A model is locked before its job, as when it is deleted. The job's lock keeps it from ending.
+            model_id = select(work.c.model_id).where(work.c.id == unit.id).scalar_subquery()
+            its_model = models.select().where(models.c.id == model_id).with_for_update()
+            connection.execute(its_model)
+            row = connection.execute(work.select().where(work.c.id == unit.id).with_for_update()).first()
+            if row is None:
+                raise NotFound(unit.kind, unit.id)
+            before = labels_of(row._asdict())
+            after = change(before)
+            if found := connection.execute(its_model).first():
+                model = found._asdict()
+                catalog.relabel(connection, model, labels_of(model).following(before, after))
+            return Work.of(catalog.relabel(connection, row._asdict(), after))
+
     def delete(self, unit: Work) -> None:
         """Deletes a unit that has ended, with its parts and its history. Its model stays."""
         if unit.status in ENDED:
@@ -220,7 +238,9 @@ class Lifecycle:
             # locks the sweep before its groups, and the other order would deadlock with it.
             with suppress(Unavailable), self._database.write() as connection:
                 parent = work.update().where(work.c.id == claimed[0].parent_id, work.c.started_at.is_(None))
-                connection.execute(parent.values(started_at=now, ran_on=worker.device_name))
+                started = parent.values(started_at=now, ran_on=worker.device_name).returning(work)
+                for row in connection.execute(started).all():
+                    catalog.note_status(connection, row.id, Work.of(row._asdict()).shown_status)
         return claimed[0] if claimed else None
 
     def report(self, claim: Work, progress: Progress) -> Work:
@@ -356,7 +376,14 @@ class Lifecycle:
 
     def _insert(self, connection: Connection, order: Order, **values: Any) -> Work:
         insert = work.insert().values(created_at=self._database.now).returning(work)
-        return Work.of(connection.execute(insert, _row_for(order) | values).one()._asdict())
+        row = _row_for(order) | values
+        trains_on = order.needs_readings if order.kind in catalog.LISTED_WORK else ()
+        if trains_on:
+            row["dataset_name"] = catalog.dataset_name(connection, trains_on[0].dataset_id)
+        row = connection.execute(insert, row).one()._asdict()
+        if trains_on:
+            catalog.add(connection, row)
+        return Work.of(row)
 
     def _insert_parts(self, connection: Connection, parent: Work, parts: Sequence[Order]) -> None:
         inherited = {"owner_id": parent.owner_id, "parent_id": parent.id, "posted_by": parent.posted_by}
@@ -392,7 +419,11 @@ class Lifecycle:
     def _change(self, connection: Connection, guard: ColumnElement[bool], **values: Any) -> list[Work]:
         """Sets the values in all units that match the guard, and returns those units as they then are."""
         rows = connection.execute(work.update().where(guard).values(values).returning(work)).all()
-        return [self._tidy(connection, Work.of(row._asdict())) for row in rows]
+        units = [self._tidy(connection, Work.of(row._asdict())) for row in rows]
+        if "status" in values:
+            for unit in units:
+                catalog.note_status(connection, unit.id, unit.shown_status)
+        return units
 
     def _tidy(self, connection: Connection, unit: Work) -> Work:
         """Brings the rest of a unit into line with its new status, whichever change led to that.

@@ -15,13 +15,16 @@ from bolddriver_models.serving.reports import JobReport
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_tables.options import Description
 
+from . import catalog
 from .aliases import refuse_if_aliased
 from .blobs import Blobs
 from .database import Database
-from .errors import Conflict, MissingBlob, NotFound
+from .errors import Conflict, Fenced, MissingBlob, NotFound
 from .formats import read_model_file
 from .ids import checked, new_id
+from .labels import Labels, labels_of, relabelled
 from .paging import Listing, Window
+from .rankings import standing_of
 from .records import ListedModel, Model, Work
 from .schema import models, needs, work
 from .summaries import summarize, summarized_columns, summarized_values
@@ -51,12 +54,18 @@ class Models:
         """
 
         def publish(connection: Connection) -> str:
-            # The owner is read afresh, since `keys adopt` may have given the job to another meanwhile.
-            owner = select(work.c.owner_id).where(work.c.id == claim.id).with_for_update()
-            documents = {"card": report.card.model_dump(mode="json"), "findings": report.findings}
+            # The job is read afresh, since it may have been renamed, or adopted by another owner, meanwhile.
+            standing = standing_of(report.card)
+            scored = work.update().where(work.c.id == claim.id).values(standing=standing).returning(work)
+            if (job := connection.execute(scored).first()) is None:
+                raise Fenced(f"{claim.id} has been deleted.")
+            card = relabelled({"card": report.card.model_dump(mode="json")}, labels_of(job._asdict()))
+            documents = card | {"findings": report.findings}
             row = models.insert().values(
                 id=new_id("mdl"),
-                owner_id=connection.scalar(owner),
+                owner_id=job.owner_id,
+                dataset_name=job.dataset_name,
+                standing=standing,
                 job_id=claim.id,
                 folder=folder,
                 sizes={name: len(content) for name, content in report.files.items()},
@@ -66,7 +75,9 @@ class Models:
                 **documents,
             )
             self._blobs.keep(connection, folder)
-            return connection.execute(row.returning(models.c.id)).scalar_one()
+            inserted = connection.execute(row.returning(models)).one()
+            catalog.add(connection, inserted._asdict())
+            return inserted.id
 
         with self._blobs.draft("models", dict(report.files)) as folder:
             yield publish
@@ -93,14 +104,28 @@ class Models:
             row = connection.execute(models.select().where(models.c.id == id)).one()
         return Model.model_validate(row, from_attributes=True)
 
-    def page(self, owner: int, window: Window) -> Listing[ListedModel]:
+    def page(
+        self, owner: int, window: Window, filters: catalog.Filters | None = None
+    ) -> Listing[ListedModel]:
         """Lists the owner's models. Large cards come as their summaries."""
         columns = (column for column in summarized_columns(models) if column is not models.c.description)
         query = select(*columns).where(models.c.owner_id == owner)
+        among = filters.matching(owner, "model") if filters else None
         with self._database.read() as connection:
             return window.fetch(
-                connection, query, models.c.summary, lambda row: ListedModel(**summarized_values(row))
+                connection, query, models.c.summary, lambda row: ListedModel(**summarized_values(row)), among
             )
+
+    def relabel(self, model: Model, change: Callable[[Labels], Labels]) -> Model:
+        """Changes a model's name and tags. Those of its job stay as they are."""
+        with self._database.write() as connection:
+            found = connection.execute(
+                models.select().where(models.c.id == model.id).with_for_update()
+            ).first()
+            if found is None:
+                raise NotFound(NOUN, model.id)
+            row = found._asdict()
+            return Model.model_validate(catalog.relabel(connection, row, change(labels_of(row))))
 
     def key(self, model: Model, name: str) -> str:
         """Returns where one of the model's files is stored. A key never comes to hold other bytes."""

@@ -41,6 +41,7 @@ class Window:
         query: Select[*tuple[Any, ...]],
         document: ColumnElement[Any],
         record: Callable[[Row[*tuple[Any, ...]]], T],
+        among: Select[Any] | None = None,
     ) -> Listing[T]:
         """Runs a query for this page.
 
@@ -49,15 +50,16 @@ class Window:
             query: Selects all rows of the list, with their `seq`.
             document: The column that may be large, whose length counts against `PAGE_BYTES`.
             record: Makes an entry of a row.
+            among: Selects the `seq` of the rows that pass the list's filters, if it has any.
         """
         seq = query.selected_columns.seq
-        if self.before is not None:
-            query = query.where(seq < self.before)
-        query = query.order_by(seq.desc())
+        query = self._newest_first(query)
 
         # Sizes are read first, so that only documents which fit are loaded.
         # One row more than the limit tells whether another page follows.
         sizing = query.with_only_columns(seq, func.coalesce(func.length(document), 0).label("size"))
+        if among is not None:
+            sizing = sizing.where(seq.in_(self._newest_first(among).limit(self.limit + 1)))
         candidates = connection.execute(sizing.limit(self.limit + 1)).all()
         bytes_before = accumulate((each.size for each in candidates), initial=0)
         fitting = [
@@ -67,3 +69,7 @@ class Window:
         ]
         entries = [record(row) for row in connection.execute(query.where(seq.in_(fitting)))]
         return Listing(entries, fitting[-1] if len(fitting) < len(candidates) else None)
+
+    def _newest_first(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+        seq = query.selected_columns.seq
+        return (query if self.before is None else query.where(seq < self.before)).order_by(seq.desc())

@@ -87,6 +87,8 @@ class ListedModel(BaseModel):
     findings: list[Finding]
     card: ModelCard
     summary: dict[str, Any] | None
+    dataset_name: str | None
+    """The name of its training table, which it keeps once that is deleted."""
 
 
 class Model(ListedModel):
@@ -187,6 +189,10 @@ class Work:
     error: dict[str, str] | None
     summary: dict[str, Any] | None
     """Short copies of its large documents, for lists (`summaries.py`)."""
+    dataset_name: str | None
+    """The name of a job's or a sweep's table, which it keeps once that is deleted."""
+    standing: dict[str, Any] | None
+    """Its model's score, and how that was judged (`rankings.py`)."""
     format: int
 
     @classmethod

@@ -135,6 +135,8 @@ models = Table(
     Column("card", Json, nullable=False),
     Column("description", Json, nullable=False),
     Column("summary", Json),
+    Column("dataset_name", Text),
+    Column("standing", Json),
     format_column(),
     Index("models_by_owner", "owner_id", "seq"),
 )
@@ -204,12 +206,33 @@ work = Table(
     Column("result", Json),
     Column("error", Json),
     Column("summary", Json),
+    Column("dataset_name", Text),
+    Column("standing", Json),
     format_column(),
     Index("work_by_owner", "owner_id", "kind", "seq"),
     Index("work_by_status", "status", "owner_id", "kind", "seq"),
     Index("work_by_parent", "parent_id", "seq"),
     Index("work_by_model", "model_id"),
     Index("work_by_idempotency_key", "owner_id", "idempotency_key", unique=True),
+)
+
+# A short row for each job, sweep and model, which filters read in their place (`catalog.py`).
+# `name` is in folded case, and `terms` has a hash of each target and tag.
+catalog = Table(
+    "catalog",
+    metadata,
+    Column("owner_id", Integer, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("status", Text),
+    Column("created_at", Double, nullable=False),
+    Column("dataset_id", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("terms", Text, nullable=False),
+    Column("work_id", ForeignKey("work.id", ondelete="CASCADE"), index=True),
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), index=True),
+    # SQLite then keeps the rows in the order of the key, in which a page reads them.
+    sqlite_with_rowid=False,
 )
 
 # What unfinished work will read. The foreign keys forbid deleting it, whatever the race.

@@ -13,6 +13,7 @@ from sqlalchemy import bindparam, func, select
 from bolddriver_answers.work import Phase, Status
 
 from . import history
+from .catalog import Filters
 from .database import Database
 from .errors import NotFound
 from .ids import checked
@@ -57,22 +58,23 @@ class WorkQueries:
         window: Window,
         status: Status | None = None,
         parent_id: str | None = None,
+        filters: Filters | None = None,
     ) -> Listing[Work]:
         """Lists the owner's units of one kind. Large requests and results come as their summaries."""
         query = select(*summarized_columns(work)).where(work.c.owner_id == owner, work.c.kind == kind)
-        if status and kind == "sweep" and status in ("queued", "running"):
-            # A sweep's row is queued while its groups train, but people see it as running by then.
-            started = work.c.started_at.is_not(None)
-            query = query.where(
-                work.c.status.in_(("queued", "running")), started if status == "running" else ~started
-            )
+        among = None
+        # A sweep's row is queued while its groups train. The catalog has the status that people see.
+        if filters or (status and kind == "sweep"):
+            among = (filters or Filters()).matching(owner, kind, status)
         elif status:
             query = query.where(work.c.status == status)
         if parent_id:
             query = query.where(work.c.parent_id == parent_id)
         with self._database.read() as connection:
             document = func.coalesce(work.c.summary, work.c.result)
-            return window.fetch(connection, query, document, lambda row: Work.of(summarized_values(row)))
+            return window.fetch(
+                connection, query, document, lambda row: Work.of(summarized_values(row)), among
+            )
 
     def history(self, id: str, after_epoch: int, limit: int) -> list[str]:
         """Returns up to `limit` entries, as JSON, of the epochs that follow `after_epoch`."""

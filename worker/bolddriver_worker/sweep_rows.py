@@ -12,7 +12,7 @@ from bolddriver_models.spec import Spec
 from bolddriver_store.orders import Tables
 
 NO_BEARING_ON_ROWS: dict[str, Any] = {
-    **dict.fromkeys(("name", "optimizer", "callbacks", "batch_size"), True),
+    **dict.fromkeys(("name", "tags", "optimizer", "callbacks", "batch_size"), True),
     **dict.fromkeys(("epochs", "first_epochs", "adapt_weight_decay"), True),
     "network": {"hidden", "activation", "init", "init_scale"},
     "regularization": {"l1", "l2", "dropout", "input_noise"},

@@ -22,6 +22,7 @@ from bolddriver_answers.results import Evaluation
 
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.jobs import as_listed
+from ..schemas.labels import Filtering, LabelChange
 from ..schemas.models import (
     PREDICTION_EXAMPLES,
     EvaluationRequest,
@@ -54,10 +55,10 @@ BINARY = "application/octet-stream"
 
 @router.get("")
 @RouteRules(needs="read")
-def list_models(service: Shared, owner: Owner, window: Paging) -> Page[Model]:
+def list_models(service: Shared, owner: Owner, window: Paging, filters: Filtering) -> Page[Model]:
     """Lists your models, newest first."""
     return page_of(
-        service.store.models.page(owner, window), lambda model: as_listed(show_model(model), model)
+        service.store.models.page(owner, window, filters), lambda model: as_listed(show_model(model), model)
     )
 
 
@@ -66,6 +67,14 @@ def list_models(service: Shared, owner: Owner, window: Paging) -> Page[Model]:
 def get_model(model_id: str, service: Shared, owner: Owner) -> Model:
     """Describes the model: its inputs, its metrics, its spec and its downloads."""
     return show_model(service.store.models.get(owner, model_id))
+
+
+@router.patch("/{model_id}")
+@RouteRules(needs="full")
+def change_model(model_id: str, change: LabelChange, service: Shared, owner: Owner) -> Model:
+    """Renames the model or changes its tags. Its job keeps its own."""
+    models = service.store.models
+    return show_model(models.relabel(models.get(owner, model_id), change.applied_to))
 
 
 @router.delete("/{model_id}", status_code=204)

@@ -20,6 +20,7 @@ from bolddriver_store import records
 
 from .base import RequestBody
 from .datasets import FileForm
+from .jobs import labelled
 
 MOST_KEYS = 100_000
 """A row may have this many columns, which is five times the default limit of a table."""
@@ -199,13 +200,14 @@ def show_model(model: records.ListedModel) -> Model:
     notations = model.description.notations if isinstance(model, records.Model) else {}
     marks = {column: "," for column, notation in notations.items() if notation.decimal == ","}
     inputs = [each.model_copy(update={"decimal": marks.get(each.column)}) for each in model.card.inputs]
+    spec = model.card.spec.model_dump(mode="json")
     return Model.model_validate(
         dict(model)
         | dict(model.card)
+        | labelled({"card": {"spec": spec}})
         | {
-            "name": model.card.spec.name,
             "inputs": inputs,
-            "spec": model.card.spec.model_dump(mode="json"),
+            "spec": spec,
             "downloads": downloads,
         }
     )

@@ -14,7 +14,7 @@ from ..core.errors import SpecError
 FIXED = {
     **dict.fromkeys(("dataset_id", "target", "task", "validation"), "all trials are scored on the same rows"),
     **dict.fromkeys(("inputs", "ignore", "init_from"), "all trials take the same columns"),
-    **dict.fromkeys(("name", "webhook_url", "device"), "it is not a training setting"),
+    **dict.fromkeys(("name", "tags", "webhook_url", "device"), "it is not a training setting"),
     "monotone": "it is a requirement that every trial must meet",
     **dict.fromkeys(("time_budget", "vary"), "a job with a `time_budget` is a search of its own"),
 }

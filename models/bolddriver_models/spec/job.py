@@ -40,6 +40,11 @@ from .networks import AnyNetwork, Screening
 C = TypeVar("C", bound=CallbackSettings)
 
 Name = Annotated[str, Field(max_length=200)]
+MOST_TAGS = 20
+TagKey = Annotated[str, Field(min_length=1, max_length=50, pattern=r"^[^:\x00-\x1f]*$")]
+"""A key has no colon, since a filter gives a tag as `key:text`."""
+TagText = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Tags = Annotated[FailsFast[dict[TagKey, TagText]], Field(max_length=MOST_TAGS)]
 Columns = FailsFast[tuple[str, ...]]
 LossName = Annotated[str, validated_as(Literal[tuple(LOSSES)])]
 InputScaling = Literal["robust", "standard", "none"]
@@ -160,6 +165,8 @@ class JobFields(Settings):
 
     name: Name | None = None
     """A label for the job and its model."""
+    tags: Tags = {}  # noqa: RUF012
+    """Texts by key, by which the job and its model can be found. A key has no colon."""
     dataset_id: str
     """The data set to train on."""
     target: str | Annotated[Columns, Field(min_length=1)]

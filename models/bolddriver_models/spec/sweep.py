@@ -11,7 +11,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from ..core.settings import FailsFast, Portion, Positive, Seed, Settings
-from .job import Name
+from .job import Name, Tags
 from .request import JobRequest, WebhookUrl
 
 Choices = Annotated[FailsFast[list[JsonValue]], Field(min_length=1, max_length=10_000)]
@@ -74,6 +74,9 @@ class SweepRequest(Settings):
     """A job's spec, and the settings to vary in it."""
 
     name: Name | None = None
+    """A label for the sweep and its model. When left out, it is that of `base`."""
+    tags: Tags = {}  # noqa: RUF012
+    """Texts by key, by which the sweep and its model can be found. They join those of `base`."""
     base: JobRequest
     search: Annotated[Grid | Random | Decades | Capacity, Field(discriminator="type")]
     subset: Portion = 1.0

@@ -10,6 +10,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    _add_catalog()
     _add_what_cleaning_up_needs()
     op.create_table(
         "retired_secrets",
@@ -48,4 +49,25 @@ def _add_what_cleaning_up_needs() -> None:
         sa.Column("dataset_id", sa.Text(), nullable=False, index=True),
         sa.Column("sha256", sa.Text(), index=True),
         sa.Column("inherited", sa.Boolean(), nullable=False),
+    )
+
+
+def _add_catalog() -> None:
+    """Adds what lists are filtered and ranked by. `formats.py` fills it in as it upgrades each row."""
+    for table in ("models", "work"):
+        op.add_column(table, sa.Column("dataset_name", sa.Text()))
+        op.add_column(table, sa.Column("standing", sa.Text()))
+    op.create_table(
+        "catalog",
+        sa.Column("owner_id", sa.Integer(), primary_key=True),
+        sa.Column("kind", sa.Text(), primary_key=True),
+        sa.Column("seq", sa.BigInteger(), primary_key=True),
+        sa.Column("status", sa.Text()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("dataset_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("work_id", sa.Text(), sa.ForeignKey("work.id", ondelete="CASCADE"), index=True),
+        sa.Column("model_id", sa.Text(), sa.ForeignKey("models.id", ondelete="CASCADE"), index=True),
+        sqlite_with_rowid=False,
     )
