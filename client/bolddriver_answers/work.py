@@ -10,7 +10,7 @@ from .datasets import TableReading
 from .findings import Noted
 from .outcomes import ErrorCode, StopReason
 from .results import Result
-from .stored import Stored
+from .stored import Labelled, Stored
 
 Status = Literal["queued", "running", "pausing", "paused", "cancelling", "succeeded", "failed", "cancelled"]
 Phase = Literal["prepare", "compile", "train", "export", "waiting_for_storage"]
@@ -95,13 +95,14 @@ class RowCounts(Answer):
         return f"Read {self.read:,} rows and used all {self.used:,}."
 
 
-class Job(Work):
+class Job(Labelled, Work):
     """The training of one model."""
 
     spec: SpecJson
     """The spec with every field filled in. Posting it again trains the same model."""
     request: Json | None = Field(None, repr=False)
-    """The request as it was posted, without what the recipe chose. It is null for a job of 0.1.0."""
+    """The request as it was posted, without what the recipe chose, but with today's name and tags. It is
+    null for a job of 0.1.0."""
     rows: RowCounts | None = where_it_applies()
     """It is missing for a job of an earlier release."""
     reading: TableReading | None = Field(None, repr=False)

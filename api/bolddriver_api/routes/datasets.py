@@ -10,6 +10,8 @@ from typing import Annotated
 from fastapi import File, Query, Response
 
 from bolddriver_answers.datasets import Dataset, Preview
+from bolddriver_answers.rankings import Rankings
+from bolddriver_store.rankings import rank
 
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.datasets import DatasetChange, Upload, show_dataset
@@ -71,6 +73,22 @@ def delete_dataset(dataset_id: str, service: Shared, owner: Owner) -> None:
     The answer is a 409 while unfinished work needs it.
     """
     service.store.datasets.delete(service.store.datasets.get(owner, dataset_id))
+
+
+@router.get("/{dataset_id}/rankings")
+@RouteRules(needs="read")
+def rank_jobs(
+    dataset_id: str,
+    service: Shared,
+    owner: Owner,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most entries of each ranking.")] = 50,
+) -> Rankings:
+    """Ranks the data set's jobs and sweeps by target, among those that the same rows judged.
+
+    Those on other uploads of the same file are ranked with them.
+    """
+    dataset = service.store.datasets.get(owner, dataset_id)
+    return rank(service.store.database, owner, dataset.id, limit)
 
 
 @router.get("/{dataset_id}/preview")

@@ -19,6 +19,7 @@ from bolddriver_models.spec import JobRequest
 
 from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import EXAMPLES, as_listed, show_job
+from ..schemas.labels import Filtering, LabelChange
 from ..service import Owner, Shared
 from ..use_cases.expected_reading import ExpectedReading
 from ..use_cases.planning import plan_job
@@ -62,10 +63,12 @@ def create_job(
 
 @router.get("")
 @RouteRules(needs="read")
-def list_jobs(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Job]:
+def list_jobs(
+    service: Shared, owner: Owner, window: Paging, filters: Filtering, status: Status | None = None
+) -> Page[Job]:
     """Lists your jobs, newest first."""
     workers = service.store.workers.alive()
-    jobs = service.store.work.page(owner, "job", window, status)
+    jobs = service.store.work.page(owner, "job", window, status, filters=filters)
     return page_of(jobs, lambda job: as_listed(show_job(job, workers), job))
 
 
@@ -77,6 +80,17 @@ async def get_job(job_id: str, service: Shared, owner: Owner, wait: Wait = 0) ->
     return show_job(
         job, await to_thread.run_sync(service.store.workers.alive) if job.status == "queued" else None
     )
+
+
+@router.patch("/{job_id}")
+@RouteRules(needs="full")
+def change_job(job_id: str, change: LabelChange, service: Shared, owner: Owner) -> Job:
+    """Renames the job or changes its tags, even while it runs.
+
+    Its model follows, except for a name or a tag that the model was given itself.
+    """
+    job = service.store.work.get(owner, "job", job_id)
+    return show_job(service.store.lifecycle.relabel(job, change.applied_to))
 
 
 @router.delete("/{job_id}", status_code=204)

@@ -19,6 +19,7 @@ from bolddriver_store.store import Store
 
 from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import as_listed
+from ..schemas.labels import Filtering, LabelChange
 from ..schemas.sweeps import EXAMPLES, show_plan, show_sweep, show_trials
 from ..service import Owner, Shared
 from ..use_cases.expected_reading import ExpectedReading
@@ -57,10 +58,12 @@ def create_sweep(
 
 @router.get("")
 @RouteRules(needs="read")
-def list_sweeps(service: Shared, owner: Owner, window: Paging, status: Status | None = None) -> Page[Sweep]:
+def list_sweeps(
+    service: Shared, owner: Owner, window: Paging, filters: Filtering, status: Status | None = None
+) -> Page[Sweep]:
     """Lists your sweeps, newest first."""
     store = service.store
-    sweeps = store.work.page(owner, "sweep", window, status)
+    sweeps = store.work.page(owner, "sweep", window, status, filters=filters)
     return page_of(sweeps, lambda sweep: as_listed(_show(store, sweep), sweep))
 
 
@@ -70,6 +73,14 @@ async def get_sweep(sweep_id: str, service: Shared, owner: Owner, wait: Wait = 0
     """Shows the sweep's progress, and its best trial once it has ended."""
     sweep = await service.watcher.settled(owner, "sweep", sweep_id, wait)
     return await to_thread.run_sync(_show, service.store, sweep)
+
+
+@router.patch("/{sweep_id}")
+@RouteRules(needs="full")
+def change_sweep(sweep_id: str, change: LabelChange, service: Shared, owner: Owner) -> Sweep:
+    """Renames the sweep or changes its tags, even while it runs. Its model follows, as a job's does."""
+    store = service.store
+    return _show(store, store.lifecycle.relabel(store.work.get(owner, "sweep", sweep_id), change.applied_to))
 
 
 @router.delete("/{sweep_id}", status_code=204)

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from bolddriver_answers.work import Job, Progress
 from bolddriver_models.core.findings import TrainingFinding
 from bolddriver_models.spec.job import ROUND_GROWTH
+from bolddriver_store.labels import Row, labels_of, spec_of, targets_of
 from bolddriver_store.records import ListedModel, Work, Worker
 
 Listed = TypeVar("Listed", bound=BaseModel)
@@ -44,6 +45,12 @@ def as_listed(answer: Listed, record: Work | ListedModel) -> Listed:
     return answer.model_copy(update={"abridged": record.summary is not None})
 
 
+def labelled(row: Row) -> dict[str, Any]:
+    """Gives the fields that tell a job, a sweep or a model apart from others, from its row's documents."""
+    spec = spec_of(row)
+    return vars(labels_of(row)) | {"dataset_id": spec["dataset_id"], "targets": targets_of(spec)}
+
+
 def state_of(unit: Work, workers: Collection[Worker] | None = None) -> dict[str, Any]:
     """Gives the fields that the answers for jobs, sweeps and error surfaces have in common.
 
@@ -67,9 +74,11 @@ def state_of(unit: Work, workers: Collection[Worker] | None = None) -> dict[str,
 
 def show_job(job: Work, workers: Collection[Worker] | None = None) -> Job:
     """Builds the answer for a job. With the `workers` that are alive, it says if none could take the job."""
-    spec = job.request["spec"]
+    # A spec that was stored before there were tags has none.
+    spec = {"tags": {}} | job.request["spec"]
     return Job.model_validate(
         state_of(job, workers)
+        | labelled(vars(job))
         | {"spec": spec, "request": job.request.get("posted"), "rows": job.request.get("rows")}
         | {"progress": _progress(job), "reading": job.request.get("reading")}
         | {"checkpoint_epoch": job.checkpoint_epoch if job.checkpoint else None}

@@ -17,7 +17,7 @@ from bolddriver_models.spec.sweep import Decades, SweepRequest
 from bolddriver_store.orders import GroupOrder, trials_of
 from bolddriver_store.records import Order, PartProgress, Work, Worker
 
-from .jobs import state_of
+from .jobs import labelled, state_of
 
 EXAMPLES: dict[str, Any] = {
     "grid": {
@@ -49,7 +49,8 @@ def show_sweep(sweep: Work, groups: list[PartProgress], workers: Collection[Work
     )
     return Sweep.model_validate(
         state
-        | {"name": request.get("name"), "request": request, "progress": progress, "timings": timings}
+        | labelled(vars(sweep))
+        | {"request": request, "progress": progress, "timings": timings}
         | {"rows": sweep.request.get("rows"), "reading": sweep.request.get("reading")}
         | (sweep.result or {"best": None, "capacity": None})
     )

@@ -19,6 +19,7 @@ from bolddriver_models.recipes.context import JobLimits
 from bolddriver_models.recipes.row_counts import count_rows, lost_rows_findings
 from bolddriver_models.search.tuner import Tuner
 from bolddriver_models.spec import JobRequest
+from bolddriver_models.spec.job import MOST_TAGS
 from bolddriver_models.spec.surface import SurfaceRequest
 from bolddriver_models.spec.sweep import SweepRequest
 from bolddriver_store.job_inputs import JobInputs
@@ -29,7 +30,7 @@ from bolddriver_store.store import Store
 from bolddriver_tables.matching import loose_name
 
 from .expected_reading import current_reading
-from .refusals import ProblemCode, Refusal, blaming
+from .refusals import ProblemCode, Refusal, blaming, invalid
 from .retrying import afresh, unless_deleted
 from .sources import find_model, new_findings, reading_for
 from .webhooks import allowed_receiver, allowed_receiver_of
@@ -64,6 +65,11 @@ def plan_sweep(store: Store, owner: int, sweep: SweepRequest, expected_reading: 
     given = sweep.model_dump(
         mode="json", exclude_unset=True, exclude={"webhook_url": True, "base": {"webhook_url"}}
     )
+    tags = sweep.base.tags | sweep.tags
+    if len(tags) > MOST_TAGS:
+        raise invalid("/tags", f"A sweep may have {MOST_TAGS} tags, with those of its `base`.")
+    labels = {"name": sweep.name or sweep.base.name, "tags": tags}
+    given |= {field: value for field, value in labels.items() if value}
     context = inputs.context(store, _limits(store.settings))
     tuner = Tuner(sweep, context)
     findings += tuner.check()
