@@ -97,6 +97,53 @@ def test_the_bold_driver_without_data_undoes_each_rise_one_epoch_late():
     assert callback.settings.tolerance == 0
 
 
+def last_rate_and_loss(driver, x, y, *layers, loss="mse", rate=0.1, batch_size=16):
+    keras.utils.set_random_seed(0)
+    dense = keras.layers.Dense
+    last = dense(1, "exponential" if loss == "poisson" else None)
+    model = keras.Sequential([keras.Input((3,)), dense(16, "tanh"), *layers, last])
+    model.compile(keras.optimizers.SGD(rate), loss)
+    logs = model.fit(x, y, batch_size=batch_size, epochs=40, callbacks=[driver], verbose=0).history
+    return logs["learning_rate"][-1], logs["objective"][-1]
+
+
+def test_the_bold_drivers_rate_does_not_collapse_with_mini_batches_unless_its_tolerance_is_set_low():
+    x, y = curve(rows=200).values()
+    # A callback that has been through its config must still choose for itself.
+    chosen = BoldDriver(x, y, **BoldDriver().get_config())
+    (rate, loss), (strict_rate, strict_loss) = (
+        last_rate_and_loss(driver, x, y, keras.layers.Dropout(0.1))
+        for driver in (chosen, BoldDriver(x, y, tolerance=1e-4))
+    )
+    assert rate > 0.03 > 3 * strict_rate
+    assert loss < strict_loss
+
+
+@pytest.mark.parametrize(
+    ("layer", "optimizer", "tolerance"),
+    [
+        (lambda: keras.layers.Dropout(0.0), lambda: Langevin(noise=0), 1e-4),
+        (lambda: keras.layers.Dropout(0.0), Langevin, 0.2),
+        (lambda: keras.layers.Dropout(0.2), keras.optimizers.SGD, 0.2),
+        (keras.layers.BatchNormalization, keras.optimizers.SGD, 0.2),
+    ],
+    ids=["none", "langevin", "dropout", "batch normalisation"],
+)
+def test_the_bold_driver_sees_noise_in_full_batches(layer, optimizer, tolerance):
+    model = keras.Sequential([keras.Input((3,)), layer(), keras.layers.Dense(1)])
+    model.compile(optimizer(), "mse", run_eagerly=True)
+    fit(model, 1, callbacks=[driver := BoldDriver()])
+    assert driver.settings.tolerance == tolerance
+
+
+def test_the_bold_driver_puts_up_with_the_wandering_of_a_negative_loss():
+    x = curve(rows=200)["x"]
+    counts = np.random.default_rng(0).poisson(np.exp(2 + 0.3 * x[:, 0])).astype(np.float32)
+    rate, loss = last_rate_and_loss(BoldDriver(x, counts), x, counts, loss="poisson", rate=0.003)
+    assert loss < 0
+    assert rate > 0.001
+
+
 @pytest.mark.parametrize(
     "make", [lambda: RProp(variant="irprop+"), lambda: Quickprop(growth=2), lambda: BoldDriver(decrease=2)]
 )

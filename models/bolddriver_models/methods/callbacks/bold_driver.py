@@ -53,7 +53,9 @@ class BoldDriver(CallbackSettings, Callback[Accepted]):
 
         `before` and `after` are the objective's values at the epoch's start and end.
         """
-        rejected = ~ops.logical_and(after <= before * (1 + self.tolerance), ops.isfinite(after))
+        # Some of Keras' losses can be negative, and the limit must still lie above the value.
+        highest = before * (1 + self.tolerance * ops.sign(before))
+        rejected = ~ops.logical_and(after <= highest, ops.isfinite(after))
         rate = ops.where(after < before, ops.minimum(rate * self.increase, LARGEST_RATE), rate)
         return ops.where(rejected, rate * self.decrease, rate), rejected
 
