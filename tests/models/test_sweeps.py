@@ -5,6 +5,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from sklearn.metrics import log_loss
 
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_models import backend
@@ -38,9 +39,9 @@ def tuner(search, base=BASE, limits=None, data=DATA, **request):
     return Tuner(SweepRequest.model_validate(request), context_of(data, **limits or {}))
 
 
-def train_group(group, *, resume=False):
+def train_group(group, *, resume=False, table=DATA):
     group = Group.model_validate_json(group.model_dump_json())
-    data = prepare(group.trials[0].spec, table_of(DATA))
+    data = prepare(group.trials[0].spec, table_of(table))
     trainer = GroupTrainer(group, data)
     while not trainer.finished:
         for _ in range(3):
@@ -156,9 +157,8 @@ def test_cascades_train_one_by_one():
     assert score == pytest.approx(job_score(groups[1].trials[0].spec))
 
 
-def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
-    (group,) = tuner(RATES).next_groups([])
-    expected, advance = train_group(group), Run.advance
+def leave_room_for_one_network(monkeypatch):
+    advance = Run.advance
 
     def room_for_one(run, *arguments):
         if run.state.weights.shape[0] > 1:
@@ -166,6 +166,47 @@ def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
         return advance(run, *arguments)
 
     monkeypatch.setattr(Run, "advance", room_for_one)
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_halving_still_prunes_in_a_group_that_runs_out_of_memory(monkeypatch, repeats):
+    search = {"type": "grid", "space": {"optimizer.learning_rate": [0.01, 0.2, 1e5, 0.001, 0.003]}}
+    (group,) = tuner(search, halving=True, repeats=repeats).next_groups([])
+    leave_room_for_one_network(monkeypatch)
+    result = train_group(group, resume=True)
+    # The first trial has no rival yet, and the second is the best so far.
+    assert [each.status for each in result.scores] == ["succeeded"] * 2 + ["failed"] + ["pruned"] * 2
+    assert result.best == 1
+    if repeats == 1:
+        assert result.scores[1].score == pytest.approx(job_score(group.trials[1].spec), rel=1e-3)
+        # The first rung is after 3 of the 27 epochs.
+        at_rung = group.trials[3].spec.model_copy(update={"epochs": 3})
+        assert result.scores[3].score == pytest.approx(job_score(at_rung), rel=1e-3)
+
+
+def test_with_class_weights_trials_have_a_jobs_score_and_are_ranked_by_the_weighted_one():
+    table = DATA | {"y": (DATA["y"] > 0.8).astype(int)}
+    search = {"type": "grid", "space": {"optimizer.learning_rate": [0.2]}}
+    plan = tuner(search, BASE | {"class_weights": {"1": 9}}, data=table)
+    (group,) = plan.next_groups([])
+    (trial,), (score,) = group.trials, train_group(group, table=table).scores
+
+    job = train(table, **trial.spec.model_dump(mode="json"))
+    assert score.score == pytest.approx(job.report.result.metrics.validation.log_loss, rel=1e-3)
+    rows = job.trainer.data.folds[0][1]
+    truth, predicted = table["y"][rows], job.predict(table)[rows]
+    weighted = log_loss(truth, predicted, sample_weight=np.where(truth, 9, 1))
+    assert score.weighted_score == pytest.approx(weighted, rel=1e-3)
+
+    rival = Score.of(score.score / 2, score.rows, weighted_score=2 * weighted)
+    best = plan.conclude([(trial.model_copy(update={"number": 1}), rival), (trial, score)]).best
+    assert (best.number, best.score) == (0, score.score)
+
+
+def test_a_group_that_runs_out_of_memory_shrinks(monkeypatch):
+    (group,) = tuner(RATES).next_groups([])
+    expected = train_group(group)
+    leave_room_for_one_network(monkeypatch)
     shrunk = train_group(group, resume=True)
     scores = [[each.score or np.nan for each in result.scores] for result in (shrunk, expected)]
     np.testing.assert_allclose(*scores, rtol=1e-3)

@@ -7,7 +7,7 @@ Some of those take a sample to save time, but which rows count and how much is d
   the model gets it wrong.
 - A row counts by its `row_weights`, as if it were there so many times.
 - `class_weights` play no part in what is reported. They shape training, and choosing among networks is part
-  of that. So a sweep or an ensemble selection asks for `as_in_loss=True`, which multiplies by them too.
+  of that. So a sweep's ranking and an ensemble selection ask for `as_in_loss=True`, which multiplies by them.
 - Several targets count alike, whatever their units: see `TargetCode.units`.
 - A gap in one of several targets leaves out that cell alone. An error is a mean over the cells that are left.
 """

@@ -9,7 +9,9 @@ where they train side by side. If they cannot keep step, or if memory runs out, 
 another instead.
 
 With `halving`, the trials are compared at two epochs, called *rungs*, and only the best third goes on from
-each (successive halving: Jamieson and Talwalkar 2016). Entries that train one after another are not pruned.
+each (successive halving: Jamieson and Talwalkar 2016). Trials that train one after another cannot wait for
+each other. So each goes on from a rung if it is in the best third of those that have come there so far. With
+`repeats`, its first seed decides that.
 """
 
 import math
@@ -43,6 +45,8 @@ class GroupProgress(SearchProgress):
     """Whether all the entries that have no score yet train as one round."""
     rungs: list[int]
     """The epochs at which halving is still to compare the trials."""
+    at_rungs: dict[int, dict[int, Score]] = {}  # noqa: RUF012
+    """For each rung, the scores that entries had there when they trained one after another."""
     scores: dict[int, Score]
     """The scores of the entries that have ended or have been pruned."""
     jobs: dict[int, LengtheningProgress]
@@ -82,13 +86,20 @@ class GroupSearch(Search[GroupProgress]):
         rungs = self.progress.rungs
         if not self.progress.together:
             self.job(self._entries[0]).review(current, epochs)
+            if self._is_compared_alone(self._entries[0]):
+                self._review_at_rungs(self._entries[0], current)
             return
         if rungs and current.epoch >= rungs[0] and not current.stop_reason:
-            del rungs[0]
             self._halve(current)
+            del rungs[0]
         current.next_review = rungs[0] if rungs else None
 
     def select(self, fits: list[Fit]) -> None:
+        if pruned := self._pruned_alone(self._entries[0]):
+            repeats = range(self._entries[0], self._entries[0] + self.group.repeats)
+            self.job(repeats[0]).take_fits(fits)
+            self.progress.scores |= dict.fromkeys(repeats, pruned)
+            return
         ended = {}
         for entry, fit in zip(self._entries, fits, strict=True):
             job = self.job(entry)
@@ -119,7 +130,7 @@ class GroupSearch(Search[GroupProgress]):
         """Give the places of the trials that have neither failed nor been pruned, best first."""
         scores = self.trial_scores(of_entries)
         contenders = (trial for trial, score in scores.items() if score.may_win)
-        return sorted(contenders, key=lambda trial: scores[trial].score or 0.0)
+        return sorted(contenders, key=lambda trial: scores[trial].ranked_by)
 
     @property
     def _entries(self) -> list[int]:
@@ -137,9 +148,32 @@ class GroupSearch(Search[GroupProgress]):
             return
         for entry, score in scores.items():
             if entry // repeats not in survivors:
-                status = "failed" if score.status == "failed" else "pruned"
-                self.progress.scores[entry] = score.model_copy(update={"status": status})
+                self.progress.scores[entry] = score.pruned()
         current.keep([entries.index(entry) for entry in self._entries])
+
+    def _is_compared_alone(self, entry: int) -> bool:
+        """Tell whether halving looks at this entry, when the entries train one after another."""
+        return len(self.group.trials) > 1 and entry % self.group.repeats == 0
+
+    def _review_at_rungs(self, entry: int, current: Round) -> None:
+        """Score an entry that trains alone at each rung, and end its round if too many were better there."""
+        at_rungs = self.progress.at_rungs
+        ahead = [rung for rung in self.progress.rungs if entry not in at_rungs.get(rung, {})]
+        if ahead and current.epoch >= ahead[0] and not current.stop_reason:
+            (fit,) = current.fits()
+            score = self._scores_of({entry: fit})[entry]
+            rivals = at_rungs.setdefault(ahead.pop(0), {})
+            better = sum(rival.ranked_by < score.ranked_by for rival in rivals.values())
+            goes_on = score.may_win and better < math.ceil((len(rivals) + 1) * SURVIVORS)
+            rivals[entry] = score if goes_on else score.pruned()
+            if not goes_on:
+                current.stop(StopReason.STOPPED)
+        current.next_review = ahead[0] if ahead else None
+
+    def _pruned_alone(self, entry: int) -> Score | None:
+        """Give the score with which `_review_at_rungs` has ended an entry, if it has."""
+        scores = (rivals[entry] for rivals in self.progress.at_rungs.values() if entry in rivals)
+        return next((score for score in scores if not score.may_win), None)
 
     def _scores_of(self, fits: dict[int, Fit]) -> dict[int, Score]:
         """Score entries of one architecture by the sweep's metric. One pass over the rows serves all."""
@@ -147,16 +181,25 @@ class GroupSearch(Search[GroupProgress]):
         networks = stacked([fit.networks for fit in fits.values()])
         predictions = networks.predict_held_out(data, models=len(fits))
         # The first entry's predictions only fill the field. Each entry's own are passed to `errors`.
-        held_out = JudgedRows.held_out(data, predictions[0], as_in_loss=scoring.weighted)
+        held_out = JudgedRows.held_out(
+            data,
+            predictions[0],
+        )
         target = held_out.target.model_copy(update={"metric": scoring.metric})
         if not scoring.by_row_weights:
             held_out = replace(held_out, weights=np.ones(len(held_out)))
             target = target.with_deviations(held_out.truth, held_out.weights)
         held_out = replace(held_out, target=target)
+        as_in_loss = None
+        if scoring.weighted and self.spec.class_weights:
+            as_in_loss = replace(JudgedRows.held_out(data, predictions[0], as_in_loss=True), target=target)
         scores = {}
         for (entry, fit), predicted in zip(fits.items(), predictions, strict=True):
             error = math.nan if fit.failure else float(held_out.errors(predicted).score)
-            score = Score.of(error, rows=len(data.folds[0].train))
+            weighted = None
+            if as_in_loss is not None and not fit.failure:
+                weighted = float(as_in_loss.errors(predicted).score)
+            score = Score.of(error, rows=len(data.folds[0].train), weighted_score=weighted)
             scores[entry] = score.stopped() if fit.stop_reason == StopReason.STOPPED else score
         return scores
 
@@ -166,5 +209,7 @@ def _mean(scores: list[Score], repeats: int) -> Score:
     if failed := [each for each in scores if each.score is None]:
         return failed[0]
     mean = scores[0].model_copy(update={"score": fmean(each.score or 0.0 for each in scores)})
+    if mean.weighted_score is not None:
+        mean = mean.model_copy(update={"weighted_score": fmean(each.ranked_by for each in scores)})
     is_complete = len(scores) == repeats and all(each.status != "stopped" for each in scores)
     return mean if is_complete else mean.stopped()

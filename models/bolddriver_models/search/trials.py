@@ -26,15 +26,17 @@ class Score(Report):
     """`pruned` was dropped by halving. `stopped` was cut short on request, and `cancelled` has no score."""
     score: float | None = None
     """Its validation error, where lower is better. A pruned or stopped trial is scored as it stood."""
+    weighted_score: float | None = None
+    """The same error with the rows counted by their `class_weights` too. It is None without such weights."""
     rows: int = 0
     """How many rows it trained on, in its first fold."""
     error: ErrorCode | None = None
 
     @classmethod
-    def of(cls, score: float, rows: int) -> Self:
+    def of(cls, score: float, rows: int, weighted_score: float | None = None) -> Self:
         """Make a score from a validation error. The trial has failed if that is not finite."""
         if math.isfinite(score):
-            return cls(status="succeeded", score=score, rows=rows)
+            return cls(status="succeeded", score=score, weighted_score=weighted_score, rows=rows)
         return cls(status="failed", rows=rows, error=ErrorCode.DIVERGED)
 
     @property
@@ -49,7 +51,22 @@ class Score(Report):
         A stopped trial's score is from only part of its training, or of its repeats. So it comes after all
         that have finished, and is kept only if none has.
         """
-        return self.status != "succeeded", self.score or 0.0
+        return self.status != "succeeded", self.ranked_by
+
+    @property
+    def ranked_by(self) -> float:
+        """The error by which trials are compared. It is infinite for one without a score.
+
+        Class weights count here. The plain error would favour the trial that heeds them least, which is often
+        the one that overfits most.
+        """
+        if self.score is None:
+            return math.inf
+        return self.score if self.weighted_score is None else self.weighted_score
+
+    def pruned(self) -> Self:
+        """Mark the score as that of a trial which halving has dropped, unless it has failed."""
+        return self.model_copy(update={"status": "pruned"}) if self.may_win else self
 
     def stopped(self) -> Self:
         """Mark the score as that of a trial which was cut short, unless it has failed or been pruned."""
@@ -72,9 +89,10 @@ class Scoring(Report):
     scaled: bool = False
     """Whether there are several targets, so that the score is the `scaled_error` that `metric` gives."""
     weighted: bool
-    """Whether rows count as they do in the loss. They cannot if the trials differ in that."""
+    """Whether trials are ranked with the rows weighted as in the loss. They cannot be if they differ in
+    that."""
     by_row_weights: bool = True
-    """Failing that, whether rows count by their `row_weights`. They do unless those are searched."""
+    """Whether rows count by their `row_weights`. They do unless those are searched."""
 
 
 class Group(Report):

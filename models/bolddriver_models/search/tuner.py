@@ -171,11 +171,12 @@ class Tuner:
         # is resolved again, for all.
         saw_all_rows = capacity is None and self.request.subset == 1
         spec = winner.spec if saw_all_rows or is_stopped else self._resolve(params).spec
+        assert score.score is not None
         return Conclusion(
             best=Best(
                 number=winner.number,
                 params=params,
-                score=_ranked_score(score),
+                score=score.score,
                 spec=spec.model_dump(mode="json"),
                 unfinished=score.status == "stopped" or None,
             ),
@@ -325,7 +326,7 @@ def _units(spec: Spec) -> int:
 
 def _ranked_score(score: Score) -> float:
     """Give the number to rank a trial by, lowest first. It is infinite for a trial that may not win."""
-    return score.score if score.may_win and score.score is not None else math.inf
+    return score.ranked_by if score.may_win else math.inf
 
 
 def _blame(params: Params, location: list[str], detail: str) -> SpecError:
