@@ -10,6 +10,7 @@ from bolddriver_models.core.findings import AliasFinding, HeldOutFinding, InputF
 from bolddriver_models.recipes.tabular_defaults import RULES, TUNED_OPTIMIZERS, WIDEST_FOR_MUON, Defaults
 from bolddriver_models.spec import JobRequest
 from bolddriver_tables.findings import ReaderFinding
+from docs.defaults import shown_default
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by `python -m docs.generate`. Edit the classes that it reads instead. -->"
@@ -50,7 +51,8 @@ def section(schema):
     yield from ("| field | values | default | meaning |", "|---|---|---|---|")
     for name, field in sorted(schema["properties"].items(), key=lambda item: item[0] != "type"):
         default = "required" if name in schema.get("required", ()) else "recipe"
-        default = f"`{json.dumps(field['default'])}`" if "default" in field else default
+        if "default" in field:
+            default = shown_default(schema["title"], name, json.dumps(field["default"]))
         meaning = " ".join(field.get("description", "").split()).replace("|", "\\|")
         yield f"| `{name}` | {values(field)} | {'' if name == 'type' else default} | {meaning} |"
 

@@ -2,15 +2,21 @@
 
 import json
 import re
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from bolddriver_models.core.errors import SpecError
 from bolddriver_models.methods.callbacks import CALLBACKS
 from bolddriver_models.methods.optimizers import OPTIMIZERS
+from bolddriver_tables.table import Cells
 from docs import generate
-from tests.models.data import resolved
+from docs.defaults import left_out
+from tests.models.data import curve, resolved
+from tests.models.test_resolve import SINGLE_WISHES, TABLE
 
 ROOT = Path(__file__).parents[1]
 METHODS = (ROOT / "docs" / "methods.md").read_text()
@@ -20,6 +26,30 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 @pytest.mark.parametrize("page", generate.PAGES, ids=lambda page: page.name)
 def test_a_generated_page_is_current(page):
     assert page.read_text() == generate.PAGES[page](), "Run `python -m docs.generate`."
+
+
+def test_each_default_on_the_specs_page_is_what_a_job_gets():
+    """These are other tables and requests than those that the page was written from."""
+    page = (ROOT / "docs" / "spec.md").read_text()
+    shown = {
+        (section.split()[0], field, "mlp" if for_mlp else "any"): value
+        for section in page.split("\n## ")
+        for field, for_mlp, value in re.findall(
+            r"^\| `(\w+)` \|[^|]*\| (recipe \(`mlp`: )?`([^`]*)`", section, re.MULTILINE
+        )
+    }
+    checked = set()
+    large = curve(12_000) | {"day": Cells("date", 3600.0 * np.arange(12_000))}
+    for table, network, wish in product((TABLE, large, curve(12)), ("tabular", "mlp"), SINGLE_WISHES):
+        asked = {"dataset_id": "ds", "target": "y", "network": {"type": network}} | wish
+        with suppress(SpecError):
+            spec = resolved(table, **asked).spec
+            for part, field, value in left_out(spec, asked):
+                for key in shown.keys() & {(part, field, "any"), (part, field, spec.network.type)}:
+                    # The page says so beside these two: a scale brings `uniform`, and the other way round.
+                    assert value == shown[key] or "init_scale" in asked["network"], (key, asked)
+                    checked.add(key)
+    assert len(checked) > 0.7 * len(shown) > 50
 
 
 def test_every_method_has_a_spec_to_paste_that_is_accepted():

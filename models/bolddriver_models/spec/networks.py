@@ -82,6 +82,7 @@ class Mlp(NetworkSettings):
     hidden: FromRecipe[Hidden]
     """The units in each hidden layer. An empty list makes a linear model."""
     activation: Activation = "relu"
+    """When left out, it is `relu`, or `tanh` for `bayesian` and the optimizers that use the curvature."""
     shortcuts: bool = False
     """Connect each layer, the inputs included, to every later layer."""
 
@@ -95,6 +96,7 @@ class Tabular(NetworkSettings):
     hidden: FromRecipe[Hidden]
     """The units in each hidden layer. An empty list makes a linear model."""
     activation: Activation = "relu"
+    """When left out, it is `relu`, or `tanh` for `bayesian` and the optimizers that use the curvature."""
     bins: FromRecipe[Annotated[int, Field(ge=0, le=256)]]
     """The most quantile bins in a number's piecewise-linear code."""
     frequent_values: FromRecipe[Annotated[int, Field(ge=0, le=256)]]

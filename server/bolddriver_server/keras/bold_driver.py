@@ -104,7 +104,9 @@ class BoldDriver(keras.callbacks.Callback):
         logs.update(objective=self._value, rejected=float(rejected), learning_rate=used)
 
     def get_config(self) -> dict[str, Any]:
-        return self.settings.model_dump(exclude={"type", "tolerance"} if self._chooses_tolerance else {"type"})
+        return self.settings.model_dump(
+            exclude={"type", "tolerance"} if self._chooses_tolerance else {"type"}
+        )
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -96,6 +96,7 @@ class MonitorSettings(CallbackSettings):
     """The settings of a callback that watches one value of the history."""
 
     monitor: Monitor = "validation_loss"
+    """When left out, it is `validation_loss`, or `train_loss` if no rows are held out."""
 
 
 def monitored(logs: Logs, monitor: Monitor, prefix: str = "") -> Tensor:
