@@ -10,8 +10,8 @@ from .work import SpecJson
 
 Task = Literal["classification", "regression", "multilabel"]
 Format = Literal["keras", "onnx", "npz", "saved_model", "mlflow"]
-Download = Literal[Format, "report"]
-"""What can be downloaded: the model itself in some format, or a file about it."""
+Download = Literal[Format, "report", "bundle"]
+"""What can be downloaded: the model in some format, a file about it, or all of it for another server."""
 
 
 class Input(Answer):
@@ -72,7 +72,7 @@ class Model(ModelFacts, Labelled, Stored):
     """A trained model, which outlives its job and its data set."""
 
     job_id: str
-    """The job or sweep that made it, which may since have been deleted."""
+    """The job or sweep that made it, which may have been deleted, or be on another server."""
     spec: SpecJson
     downloads: dict[str, int]
     """The size in bytes of each format. It is 0 until that file is first asked for, and so made."""

@@ -5,13 +5,14 @@ transaction that marks its job as succeeded, so there is never one without the o
 on request are added later, each in a folder of its own, since a stored folder never changes.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
 from sqlalchemy import Connection, bindparam, select
 
-from bolddriver_models.serving.reports import JobReport
+from bolddriver_models.serving.reports import JobReport, ModelRecord
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_tables.options import Description
 
@@ -60,27 +61,44 @@ class Models:
             if (job := connection.execute(scored).first()) is None:
                 raise Fenced(f"{claim.id} has been deleted.")
             card = relabelled({"card": report.card.model_dump(mode="json")}, labels_of(job._asdict()))
-            documents = card | {"findings": report.findings}
-            row = models.insert().values(
-                id=new_id("mdl"),
-                owner_id=job.owner_id,
-                dataset_name=job.dataset_name,
-                standing=standing,
+            record = ModelRecord(
                 job_id=claim.id,
-                folder=folder,
-                sizes={name: len(content) for name, content in report.files.items()},
-                created_at=self._database.now,
-                description=description.model_dump(mode="json"),
-                summary=summarize(models.name, documents),
-                **documents,
+                card=card["card"],
+                findings=report.findings,
+                description=description,
+                dataset_name=job.dataset_name,
             )
-            self._blobs.keep(connection, folder)
-            inserted = connection.execute(row.returning(models)).one()
-            catalog.add(connection, inserted._asdict())
-            return inserted.id
+            return self._insert(connection, job.owner_id, record, folder, sizes).id
 
+        sizes = {name: len(content) for name, content in report.files.items()}
         with self._blobs.draft("models", dict(report.files)) as folder:
             yield publish
+
+    def add(self, owner: int, record: ModelRecord, files: Mapping[str, Path]) -> Model:
+        """Stores a model that was trained elsewhere, under a new id. Its files may be moved."""
+        sizes = {name: path.stat().st_size for name, path in files.items()}
+        with self._blobs.draft("models", files) as folder, self._database.write() as connection:
+            return self._insert(connection, owner, record, folder, sizes)
+
+    def _insert(
+        self, connection: Connection, owner: int, record: ModelRecord, folder: str, sizes: dict[str, int]
+    ) -> Model:
+        """Inserts the row of a model whose files have been written to `folder`."""
+        documents = record.model_dump(mode="json")
+        row = models.insert().values(
+            id=new_id("mdl"),
+            owner_id=owner,
+            standing=standing_of(record.card),
+            folder=folder,
+            sizes=sizes,
+            created_at=self._database.now,
+            summary=summarize(models.name, documents),
+            **documents,
+        )
+        self._blobs.keep(connection, folder)
+        inserted = connection.execute(row.returning(models)).one()
+        catalog.add(connection, inserted._asdict())
+        return Model.model_validate(inserted, from_attributes=True)
 
     def get(self, owner: int, id: str) -> Model:
         """Returns the owner's model of this id, or raises `NotFound`."""

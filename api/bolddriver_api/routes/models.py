@@ -1,4 +1,4 @@
-"""The routes that list, download and delete trained models, and that predict and evaluate with them.
+"""The routes that list, import, download and delete trained models, and that predict and evaluate with them.
 
 `{model_id}` may be an alias. It has been replaced by the model's id before any function here runs.
 
@@ -21,6 +21,7 @@ from bolddriver_answers.predictions import MediaType
 from bolddriver_answers.results import Evaluation
 
 from ..schemas.base import Page, Paging, page_of
+from ..schemas.bundles import BundleForm
 from ..schemas.jobs import as_listed
 from ..schemas.labels import Filtering, LabelChange
 from ..schemas.models import (
@@ -31,8 +32,8 @@ from ..schemas.models import (
     Predictions,
     show_model,
 )
-from ..service import Owner, Service, Shared
-from ..use_cases import downloads, explaining, predicting, segments, unstored
+from ..service import Calling, Owner, Service, Shared
+from ..use_cases import bundles, downloads, explaining, predicting, segments, unstored
 from ..use_cases.predictors import Loaded
 from ..use_cases.refusals import invalid
 from ..web import formats
@@ -60,6 +61,18 @@ def list_models(service: Shared, owner: Owner, window: Paging, filters: Filterin
     return page_of(
         service.store.models.page(owner, window, filters), lambda model: as_listed(show_model(model), model)
     )
+
+
+@router.post("", status_code=201)
+@RouteRules(needs="full", body_limit="max_upload_bytes")
+async def import_model(
+    form: Annotated[BundleForm, File()], service: Shared, owner: Owner, response: Response
+) -> Model:
+    """Stores the model in a bundle under a new id. It keeps its name, its tags and its scores."""
+    add = partial(bundles.import_bundle, service.store, service.importers, owner, form.path)
+    model = await service.reading.run(owner, add)
+    response.headers["Location"] = f"{router.prefix}/{model.id}"
+    return show_model(model)
 
 
 @router.get("/{model_id}")
@@ -101,7 +114,7 @@ def delete_model(model_id: str, service: Shared, owner: Owner) -> None:
 async def download_model(
     model_id: str,
     service: Shared,
-    owner: Owner,
+    caller: Calling,
     connection: Request,
     format: Download = "keras",
     if_none_match: Annotated[str, Header(include_in_schema=False)] = "",
@@ -110,7 +123,20 @@ async def download_model(
 
     `saved_model` and `mlflow` are zips, and `npz` holds the weights. The first request for a format makes its
     file, which can take some seconds. `report` is not the model, but one HTML file that describes it.
+
+    `bundle` is all that another server needs to import the model. That includes some of its training rows, so
+    it needs a `full` key.
     """
+    owner = caller.owner
+    if format == "bundle":
+        caller.require("full", "Downloading a bundle")
+        write = partial(bundles.bundle_of, service.store, service.predictors, owner, model_id)
+        return OpenFileResponse(
+            await service.exporting.run(owner, write),
+            headers={"Cache-Control": "no-store"},
+            media_type=BINARY,
+            filename=f"{model_id}.bolddriver",
+        )
     if format == "report":
         return await while_connected(
             connection, service.predicting.run(owner, partial(_report, service, owner, model_id))

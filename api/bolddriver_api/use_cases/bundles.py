@@ -11,11 +11,11 @@ from bolddriver_models.export.bundle.archive import (
     FILES,
     BundleError,
     BundleTooLarge,
-    ModelRecord,
     write_bundle,
 )
 from bolddriver_models.export.bundle.importers import Importers
 from bolddriver_models.export.bundle.opening import BundleLimits
+from bolddriver_models.serving.reports import ModelRecord
 from bolddriver_models.serving.stored import pack_arrays
 from bolddriver_store.records import Model
 from bolddriver_store.schema import FORMAT

@@ -1,4 +1,4 @@
-"""The `bolddriver models` commands, which list, show, download and delete models."""
+"""The `bolddriver models` commands, which list, show, import, download and delete models."""
 
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,7 @@ from .output import print_json, print_table, say, tell
 from .saving import ModelFile, check_model_file, save_model
 from .summaries import describe_model, headline, name_of
 
-app = typer.Typer(name="models", help="List, show, download and delete models.", no_args_is_help=True)
+app = typer.Typer(name="models", help="List, show, import, download and delete models.", no_args_is_help=True)
 
 
 def find_model(client: Client, reference: str) -> Model:
@@ -62,6 +62,22 @@ def download(model_id: ModelId, output: ModelFile = None, url: Url = None, data_
     check_model_file(output)
     with connect(url, data_dir) as client:
         say(str(save_model(client, find_model(client, model_id), output)))
+
+
+@app.command("import")
+def import_model(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A bundle.")],
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Upload a bundle, which `models download -o FILE.bolddriver` saves, and print its model's new id."""
+    with connect(url, data_dir) as client:
+        model = client.models.upload(file)
+        if as_json:
+            print_json(model)
+        else:
+            say(model.id)
 
 
 @app.command()

@@ -448,7 +448,8 @@ class Client:
         Args:
             model: The model, as for `predict`.
             path: Its suffix chooses the format: `.keras`, `.onnx`, `.npz` (the weights), `.mlflow.zip`,
-                `.zip` (a SavedModel), or `.html` (a report on the model).
+                `.zip` (a SavedModel), `.html` (a report on the model), or `.bolddriver` (a bundle, for
+                `models.upload` on another server).
 
         Example:
             >>> client.download(species, "penguins.onnx").exists()

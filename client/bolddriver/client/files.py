@@ -20,6 +20,7 @@ SUFFIXES: dict[str, Download] = {
     ".mlflow.zip": "mlflow",
     ".zip": "saved_model",
     ".html": "report",
+    ".bolddriver": "bundle",
 }
 """The first match counts, so `.mlflow.zip` must come before `.zip`."""
 TABLE_SUFFIXES = {

@@ -346,6 +346,14 @@ class Models(Collection[Model]):
 
     path, kind = "/v1/models", Model
 
+    def upload(self, bundle: str | os.PathLike[str]) -> Model:
+        """Imports the model in a bundle, which `download` saves under the suffix `.bolddriver`.
+
+        The model gets a new id, and keeps its name, its tags and its scores.
+        """
+        with Path(bundle).expanduser().open("rb") as file:
+            return self._call("POST", self.path, files={"file": file})
+
     def predict(
         self,
         model: Model | str,

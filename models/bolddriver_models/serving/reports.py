@@ -6,6 +6,7 @@ from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import DescribedInput, ModelFacts
 from bolddriver_answers.outcomes import StopReason
 from bolddriver_answers.results import Result
+from bolddriver_tables.options import Description
 
 from ..core.settings import Report
 from ..encoding.categories import GAP
@@ -30,6 +31,17 @@ class ModelCard(ModelFacts):
     """What is known of a model without opening its files: its inputs, its scores and its job's spec."""
 
     spec: Spec
+
+
+class ModelRecord(Report):
+    """What is stored of a model apart from its files. Its ids are those of the server that trained it."""
+
+    job_id: str
+    card: ModelCard
+    findings: list[Finding]
+    description: Description
+    """This describes its training table."""
+    dataset_name: str | None
 
 
 class JobReport(Report):

@@ -20,11 +20,10 @@ from typing import IO, Annotated, Any, Literal
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError
 
-from bolddriver_answers.findings import Finding, abridge
-from bolddriver_tables.options import Description
+from bolddriver_answers.findings import abridge
 
 from ...core.npy import read_npy
-from ...serving.reports import ModelCard
+from ...serving.reports import ModelRecord
 
 MANIFEST = "bundle.json"
 RECORD = "model.json"
@@ -35,7 +34,6 @@ FIRST_FORMAT = 3
 MOST_MEMBERS = 1000
 """This bounds a bundle's members and a file's arrays. Ours have about ten."""
 LONGEST_CAUSE = 300
-LONGEST_TABLE_NAME = 10_000
 
 
 class BundleError(Exception):
@@ -58,17 +56,6 @@ class Manifest(Version):
 
     sha256: dict[str, str]
     """The checksum of each other member. It shows damage, but anyone can compute it, so it proves nothing."""
-
-
-class ModelRecord(BaseModel):
-    """What is known of a model apart from its files. Its ids are those of the server that trained it."""
-
-    job_id: Annotated[str, Field(pattern=r"^(job|swp)_[0-9a-f]{20}$")]
-    card: ModelCard
-    findings: list[Finding]
-    description: Description
-    dataset_name: Annotated[str, Field(max_length=LONGEST_TABLE_NAME, pattern=r"^[^\x00]*$")] | None
-    """The name of its training table. It goes in a column of text, in which PostgreSQL allows no NUL."""
 
 
 def write_bundle(file: IO[bytes], format: int, record: ModelRecord, files: Mapping[str, bytes]) -> None:

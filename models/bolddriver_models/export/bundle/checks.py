@@ -36,7 +36,7 @@ from ...evaluation.intervals import Intervals
 from ...network.architecture import Architecture
 from ...serving.background import MOST_BACKGROUND_ROWS
 from ...serving.histograms import MOST_WATCHED_ELEMENTS, Categories, Gaps, Histogram, Histograms, Numbers
-from ...serving.reports import ModelCard
+from ...serving.reports import ModelCard, ModelRecord
 from ...validation.rounded_rows import MOST_COLUMNS
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -49,6 +49,7 @@ MOST_LAYERS = 100
 NOT_COUNTS = {"classes", "labels", "label", "holidays"}
 """The whole numbers in these fields are neither counts nor indices, and may be negative or huge."""
 ID = re.compile(r"[a-z]{1,8}_[0-9a-f]{20}")
+SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -256,12 +257,23 @@ def _check_lookup(lookup: Lookup, encoding: Encoding) -> None:
 # The record.
 
 
-def check_card(card: ModelCard, encoding: Encoding) -> None:
+def check_record(record: ModelRecord, encoding: Encoding) -> None:
+    # Ids go into the dashboard's addresses.
+    spec = record.card.spec
+    ids = (record.job_id, spec.dataset_id, spec.init_from, spec.validation and spec.validation.dataset_id)
+    require(all(each is None or ID.fullmatch(each) for each in ids), "it has a malformed id")
+    # These go into the database as text, in which PostgreSQL allows no NUL, and some into its indexes.
+    files = filter(None, (record.card.training_file, record.card.validation_file))
+    require(all(SHA256.fullmatch(file.sha256) for file in files), "a file has a malformed `sha256`")
+    name = record.dataset_name or ""
+    require("\0" not in name and len(name) <= LONGEST_NAME, "`dataset_name` is no name")
+    _check_card(record.card, encoding)
+    _check_description(record.description, encoding)
+
+
+def _check_card(card: ModelCard, encoding: Encoding) -> None:
     """Checks that the card and its spec tell of the model that the encoding is for."""
     spec, target = card.spec, encoding.target
-    # These ids go into the dashboard's addresses.
-    ids = (spec.dataset_id, spec.init_from, spec.validation and spec.validation.dataset_id)
-    require(all(each is None or ID.fullmatch(each) for each in ids), "its spec has a malformed id")
     ours, theirs = (
         [(each.column, each.name, each.type, each.shape) for each in inputs]
         for inputs in (card.inputs, encoding.inputs)
@@ -282,7 +294,7 @@ def check_card(card: ModelCard, encoding: Encoding) -> None:
         require((metrics.per_target or {}).keys() <= set(target.names), "`per_target` has an unknown target")
 
 
-def check_description(description: Description, encoding: Encoding) -> None:
+def _check_description(description: Description, encoding: Encoding) -> None:
     """Checks that a table which is read as the training table was has the columns that the model takes."""
     columns = {column.name: column for column in description.columns}
     require(len(columns) == len(description.columns), "its table has a column twice")

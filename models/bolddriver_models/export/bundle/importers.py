@@ -10,7 +10,8 @@ from bolddriver_tables.child_process import ChildProcess, SpareChild
 from bolddriver_tables.options import ReadLimits
 from bolddriver_tables.parser_process import ask
 
-from .archive import BundleError, BundleTooLarge, ModelRecord
+from ...serving.reports import ModelRecord
+from .archive import BundleError, BundleTooLarge
 from .opening import BundleLimits
 
 MODULE = "bolddriver_models.export.bundle"

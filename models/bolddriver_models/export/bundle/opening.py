@@ -25,10 +25,11 @@ from ...serving.drift import compare
 from ...serving.grids import date_grid, number_grid
 from ...serving.histograms import Histograms, Numbers
 from ...serving.predictor import Predictor
+from ...serving.reports import ModelRecord
 from ...serving.stored import StoredModel, pack_arrays
 from .. import make_download
 from . import checks
-from .archive import RECORD, BundleTooLarge, ModelRecord, damage_in, read_arrays, read_bundle, refusing
+from .archive import RECORD, BundleTooLarge, damage_in, read_arrays, read_bundle, refusing
 
 MOST_INFLATION = 50
 """The arrays within an encoding are compressed. Beyond `FREE_ARRAY_BYTES`, they may take so many times the
@@ -58,8 +59,7 @@ def open_bundle(file: IO[bytes], limits: BundleLimits) -> tuple[ModelRecord, dic
         record = checks.parse(ModelRecord, members[RECORD])
         card = record.card
         _check_limit(card.weight_count * card.spec.network_count, limits.weights, "weights")
-        checks.check_card(card, encoding)
-        checks.check_description(record.description, encoding)
+        checks.check_record(record, encoding)
     for name, check in checks.ARRAY_CHECKS.items():
         if name in members:
             with damage_in(name):
