@@ -52,6 +52,8 @@ class Dataset(Stored):
     columns: list[Column] = Field(repr=False)
     size: int
     """The size of the uploaded file in bytes."""
+    key_id: str | None = where_it_applies()
+    """It is set if a `read` or `predict` key has uploaded the table for its own use."""
     options: Json = Field({}, repr=False)
     """The reading options that were set."""
     reading: TableReading | None = Field(None, repr=False)

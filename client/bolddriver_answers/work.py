@@ -8,6 +8,7 @@ from pydantic import Field
 from .base import Answer, Json, where_it_applies
 from .datasets import TableReading
 from .findings import Noted
+from .keys import KeyLabel
 from .outcomes import ErrorCode, StopReason
 from .results import Result
 from .stored import Labelled, Stored
@@ -47,6 +48,8 @@ class Work(Stored):
     """
     device: str | None
     """The kind of device that it last ran on."""
+    created_by: KeyLabel | None = None
+    """The key that posted it. It is null without keys, and for work from before 0.3.0."""
     started_at: datetime | None
     finished_at: datetime | None
 

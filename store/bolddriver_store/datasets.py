@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Row, exc, exists, select
+from sqlalchemy import Connection, Row, exc, exists, or_, select
 
 from bolddriver_answers.models import TrainingFile
 from bolddriver_tables import cache
@@ -71,7 +71,16 @@ class Datasets:
             seconds=settings.max_read_seconds,
         )
 
-    def add(self, owner: int, upload: Path, *, name: str, filename: str, request: ReadRequest) -> Dataset:
+    def add(
+        self,
+        owner: int,
+        upload: Path,
+        *,
+        name: str,
+        filename: str,
+        request: ReadRequest,
+        key_id: str | None = None,
+    ) -> Dataset:
         """Parses an uploaded file and stores it, which may move it. If parsing fails, nothing is kept."""
         id, reading_id, size = new_id("ds"), new_id("rd"), upload.stat().st_size
         with self._blobs.scratch() as scratch:
@@ -85,6 +94,7 @@ class Datasets:
                     datasets.insert().values(
                         id=id,
                         owner_id=owner,
+                        key_id=key_id,
                         name=name,
                         filename=filename,
                         size=size,
@@ -107,8 +117,10 @@ class Datasets:
                 return _dataset(row)
         raise NotFound(NOUN, id)
 
-    def page(self, owner: int, window: Window) -> Listing[Dataset]:
-        query = WITH_READING.where(datasets.c.owner_id == owner)
+    def page(self, owner: int, window: Window, key_ids: Collection[str | None] = (None,)) -> Listing[Dataset]:
+        """Lists the uploads of these keys. Among them `None` stands for the team's own data sets."""
+        listed = or_(*(datasets.c.key_id == key_id for key_id in key_ids))
+        query = WITH_READING.where(datasets.c.owner_id == owner, listed)
         with self._database.read() as connection:
             return window.fetch(connection, query, readings.c.description, _dataset)
 

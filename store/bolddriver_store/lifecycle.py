@@ -40,7 +40,7 @@ from .errors import Changed, Conflict, Fenced, IdempotencyKeyReused, NotFound, Q
 from .ids import new_id
 from .labels import Labels, labels_of
 from .records import HELD, Idempotency, Order, Progress, Work, Worker
-from .schema import models, needs, owners, work
+from .schema import datasets, models, needs, owners, work
 from .settings import Settings
 from .summaries import summarize
 
@@ -116,6 +116,9 @@ class Lifecycle:
                 for reading in order.needs_readings:
                     needed = {"dataset_id": reading.dataset_id, "reading_id": reading.id}
                     connection.execute(needs.insert().values(work_id=queued.id, **needed))
+                    # A key's own upload becomes the team's, so that the key cannot change what a model needs.
+                    its_own = (datasets.c.id == reading.dataset_id) & datasets.c.key_id.is_not(None)
+                    connection.execute(datasets.update().where(its_own).values(key_id=None))
                 for model_id in order.needs_models:
                     connection.execute(needs.insert().values(work_id=queued.id, model_id=model_id))
             except exc.IntegrityError:
@@ -478,6 +481,7 @@ def _row_for(order: Order) -> dict[str, Any]:
         "kind": order.kind,
         "device": order.device,
         "size": order.size,
+        "created_by": order.created_by,
         "status": "queued",
         "attempt": 0,
         "crashes": 0,

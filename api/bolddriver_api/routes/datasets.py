@@ -2,11 +2,14 @@
 
 Parsing a file can take minutes. So an upload or a change waits for one of the threads in `service.reading`,
 and leaves the threads of quick requests free.
+
+Any key may call these for a table that it has uploaded itself. `use_cases/callers.py` has the rule.
 """
 
 from functools import partial
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import File, Query, Response
 
 from bolddriver_answers.datasets import Dataset, Preview
@@ -15,64 +18,87 @@ from bolddriver_store.rankings import rank
 
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.datasets import DatasetChange, Upload, show_dataset
-from ..service import Owner, Shared
+from ..service import Calling, Owner, Shared
 from ..use_cases import datasets
 from ..use_cases.expected_reading import ExpectedReading
 from ..web.routing import RouteRules, router_for
 
 router = router_for("data sets", "/v1/datasets")
 
+KeyId = Annotated[
+    str | None, Query(pattern=r"^key_[0-9a-f]+$", description="Only this `read` or `predict` key's uploads.")
+]
+
 
 @router.post("", status_code=201)
-@RouteRules(needs="full", body_limit="max_upload_bytes")
+@RouteRules(needs="predict", body_limit="max_upload_bytes")
 async def upload_dataset(
-    upload: Annotated[Upload, File()], service: Shared, owner: Owner, response: Response
+    upload: Annotated[Upload, File()], service: Shared, caller: Calling, response: Response
 ) -> Dataset:
-    """Reads a file into a table of typed columns. The answer's `findings` say what was decided about it."""
-    dataset = await service.reading.run(owner, lambda: datasets.add(service.store, owner, upload))
+    """Reads a file into a table of typed columns. The answer's `findings` say what was decided about it.
+
+    A `read` or `predict` key's upload is that key's own, and stays out of the team's list.
+    """
+    add = partial(datasets.add, service.store, caller.owner, upload, caller.limited_key_id)
+    dataset = await service.reading.run(caller.owner, add)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return show_dataset(dataset)
 
 
 @router.get("")
-@RouteRules(needs="read")
-def list_datasets(service: Shared, owner: Owner, window: Paging) -> Page[Dataset]:
-    """Lists your data sets, newest first."""
-    return page_of(service.store.datasets.page(owner, window), show_dataset)
+@RouteRules(needs="predict")
+def list_datasets(service: Shared, caller: Calling, window: Paging, key_id: KeyId = None) -> Page[Dataset]:
+    """Lists the team's data sets and this key's own uploads, newest first.
+
+    A `predict` key gets only its own.
+    """
+    own = caller.limited_key_id
+    if key_id not in (None, own):
+        caller.require("full", "Listing another key's uploads")
+    key_ids = [key_id] if key_id else [own, None] if caller.has("read") else [own]
+    return page_of(service.store.datasets.page(caller.owner, window, key_ids), show_dataset)
 
 
 @router.get("/{dataset_id}")
-@RouteRules(needs="read")
-def get_dataset(dataset_id: str, service: Shared, owner: Owner) -> Dataset:
-    """Describes the data set's columns, and says how its file was read."""
-    return show_dataset(service.store.datasets.get(owner, dataset_id))
+@RouteRules(needs="predict")
+def get_dataset(dataset_id: str, service: Shared, caller: Calling) -> Dataset:
+    """Describes the data set's columns, and says how its file was read.
+
+    Unless the key has uploaded it itself, this needs `read`.
+    """
+    caller.require_for_dataset("read", service.store, dataset_id)
+    return show_dataset(service.store.datasets.get(caller.owner, dataset_id))
 
 
 @router.patch("/{dataset_id}")
-@RouteRules(needs="full")
+@RouteRules(needs="predict")
 async def change_dataset(
     dataset_id: str,
     change: DatasetChange,
     service: Shared,
-    owner: Owner,
+    caller: Calling,
     expected_reading: ExpectedReading = None,
 ) -> Dataset:
     """Renames the data set, or reads its file again with other options.
 
-    Jobs that were posted before keep the table that they had.
+    Jobs that were posted before keep the table that they had. Unless the key has uploaded it itself, this
+    needs `full`.
     """
-    apply = partial(datasets.change, service.store, owner, dataset_id, change, expected_reading)
-    return show_dataset(await service.reading.run(owner, apply))
+    await to_thread.run_sync(caller.require_for_dataset, "full", service.store, dataset_id)
+    apply = partial(datasets.change, service.store, caller.owner, dataset_id, change, expected_reading)
+    return show_dataset(await service.reading.run(caller.owner, apply))
 
 
 @router.delete("/{dataset_id}", status_code=204)
-@RouteRules(needs="full")
-def delete_dataset(dataset_id: str, service: Shared, owner: Owner) -> None:
+@RouteRules(needs="predict")
+def delete_dataset(dataset_id: str, service: Shared, caller: Calling) -> None:
     """Deletes the data set and its file. Models that were trained on it stay.
 
-    The answer is a 409 while unfinished work needs it.
+    The answer is a 409 while unfinished work needs it. Unless the key has uploaded it itself, this needs
+    `full`.
     """
-    service.store.datasets.delete(service.store.datasets.get(owner, dataset_id))
+    caller.require_for_dataset("full", service.store, dataset_id)
+    service.store.datasets.delete(service.store.datasets.get(caller.owner, dataset_id))
 
 
 @router.get("/{dataset_id}/rankings")
@@ -92,16 +118,20 @@ def rank_jobs(
 
 
 @router.get("/{dataset_id}/preview")
-@RouteRules(needs="read")
+@RouteRules(needs="predict")
 def preview_dataset(
     dataset_id: str,
     service: Shared,
-    owner: Owner,
+    caller: Calling,
     limit: Annotated[int, Query(ge=1, le=5000, description="A very wide table gives fewer rows.")] = 20,
     spread: Annotated[
         bool, Query(description="Rows evenly spaced through the table, not the first.")
     ] = False,
     model_id: Annotated[str | None, Query(description="Read the columns by this model's types.")] = None,
 ) -> Preview:
-    """Shows some of the data set's rows, with each cell as it was understood."""
-    return datasets.preview(service.store, owner, dataset_id, limit, spread, model_id)
+    """Shows some of the data set's rows, with each cell as it was understood.
+
+    Unless the key has uploaded it itself, this needs `read`.
+    """
+    caller.require_for_dataset("read", service.store, dataset_id)
+    return datasets.preview(service.store, caller.owner, dataset_id, limit, spread, model_id)

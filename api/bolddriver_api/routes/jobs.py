@@ -20,7 +20,7 @@ from bolddriver_models.spec import JobRequest
 from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import EXAMPLES, as_listed, show_job
 from ..schemas.labels import Filtering, LabelChange
-from ..service import Owner, Shared
+from ..service import Calling, Owner, Shared
 from ..use_cases.expected_reading import ExpectedReading
 from ..use_cases.planning import plan_job
 from ..use_cases.submitting import submit
@@ -39,11 +39,11 @@ LAST_EPOCH = 2_000_000_000
     response_model=None,
     responses={202: {"model": Job}, 200: {"model": Validated, "description": "With `validate_only`."}},
 )
-@RouteRules(needs="full")
+@RouteRules(needs="full", needs_to_validate="read")
 def create_job(
     spec: Annotated[JobRequest, Body(openapi_examples=EXAMPLES)],
     service: Shared,
-    owner: Owner,
+    caller: Calling,
     validate_only: Annotated[
         bool, Query(description="Check and resolve the spec, and queue nothing.")
     ] = False,
@@ -53,10 +53,10 @@ def create_job(
     """Queues a job. Once it has its 202, the job ends exactly once, whatever crashes meanwhile."""
     plan = partial(plan_job, expected_reading=expected_reading)
     if validate_only:
-        order = plan(service.store, owner, spec)
+        order = plan(service.store, caller.owner, spec)
         validated = Validated(spec=order.request.model_dump(mode="json")["spec"], findings=order.findings)
         return Response(validated.model_dump_json(), media_type="application/json")
-    job = submit(service.store, owner, spec, plan, idempotency_key, service.posted_by)
+    job = submit(service.store, caller, spec, plan, idempotency_key, service.posted_by)
     location = {"Location": f"{router.prefix}/{job.id}"}
     return Response(show_job(job).model_dump_json(), 202, location, "application/json")
 

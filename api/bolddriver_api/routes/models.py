@@ -36,6 +36,7 @@ from ..service import Calling, Owner, Service, Shared
 from ..use_cases import bundles, downloads, explaining, predicting, segments, unstored
 from ..use_cases.predictors import Loaded
 from ..use_cases.refusals import invalid
+from ..use_cases.withholding import evaluation_for, model_for
 from ..web import formats
 from ..web.files import OpenFileResponse
 from ..web.routing import RouteRules, router_for
@@ -55,12 +56,11 @@ BINARY = "application/octet-stream"
 
 
 @router.get("")
-@RouteRules(needs="read")
-def list_models(service: Shared, owner: Owner, window: Paging, filters: Filtering) -> Page[Model]:
-    """Lists your models, newest first."""
-    return page_of(
-        service.store.models.page(owner, window, filters), lambda model: as_listed(show_model(model), model)
-    )
+@RouteRules(needs="predict")
+def list_models(service: Shared, caller: Calling, window: Paging, filters: Filtering) -> Page[Model]:
+    """Lists your models, newest first. A `predict` key gets only their inputs, classes and scores."""
+    models = service.store.models.page(caller.owner, window, filters)
+    return page_of(models, lambda model: model_for(caller, as_listed(show_model(model), model)))
 
 
 @router.post("", status_code=201)
@@ -76,10 +76,13 @@ async def import_model(
 
 
 @router.get("/{model_id}")
-@RouteRules(needs="read")
-def get_model(model_id: str, service: Shared, owner: Owner) -> Model:
-    """Describes the model: its inputs, its metrics, its spec and its downloads."""
-    return show_model(service.store.models.get(owner, model_id))
+@RouteRules(needs="predict")
+def get_model(model_id: str, service: Shared, caller: Calling) -> Model:
+    """Describes the model: its inputs, its metrics, its spec and its downloads.
+
+    A `predict` key gets only its inputs, without their categories, and its classes and scores.
+    """
+    return model_for(caller, show_model(service.store.models.get(caller.owner, model_id)))
 
 
 @router.patch("/{model_id}")
@@ -179,16 +182,16 @@ async def predict(
     model_id: str,
     request: Annotated[PredictionRequest, Body(openapi_examples=PREDICTION_EXAMPLES)],
     service: Shared,
-    owner: Owner,
+    caller: Calling,
     connection: Request,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """Predicts for the rows in the body, or for a stored data set of any size.
 
     `Accept` may ask for CSV, TSV, Parquet, xlsx or Arrow. The findings are then in the header
-    `Bolddriver-Findings`.
+    `Bolddriver-Findings`. A `predict` key can name only a data set that it has uploaded itself.
     """
-    store = service.store
+    store, owner = service.store, caller.owner
     if request.like_upload and request.dataset_id is None:
         raise invalid("/like_upload", "`like_upload` follows an uploaded file, so it needs a `dataset_id`.")
     accepted = _accepted(accept, request.like_upload)
@@ -202,6 +205,7 @@ async def predict(
 
     def answer_if_quick() -> Response | Loaded:
         """Gives the whole answer to a small request, and for any other only the loaded model."""
+        caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
         if request.explain:
             explaining.check_size(store, owner, loaded, request)
@@ -280,14 +284,19 @@ async def _streamed(
 
 
 @router.post("/{model_id}/evaluate")
-@RouteRules(needs="read")
+@RouteRules(needs="predict")
 async def evaluate(
-    model_id: str, request: EvaluationRequest, service: Shared, owner: Owner, connection: Request
+    model_id: str, request: EvaluationRequest, service: Shared, caller: Calling, connection: Request
 ) -> Evaluation:
-    """Computes the model's metrics on a data set that has its inputs and its target."""
+    """Computes the model's metrics on a data set that has its inputs and its target.
+
+    A `predict` key can name only a data set that it has uploaded itself.
+    """
+    owner = caller.owner
 
     def measure() -> Evaluation:
         store, between = service.store, from_thread.check_cancelled
+        caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
         if request.by is None:
             return predicting.evaluate(store, owner, loaded, request.dataset_id, between, request.threshold)
@@ -295,4 +304,4 @@ async def evaluate(
             store, owner, loaded, request.dataset_id, request.by, request.threshold, between
         )
 
-    return await while_connected(connection, service.predicting.run(owner, measure))
+    return evaluation_for(caller, await while_connected(connection, service.predicting.run(owner, measure)))

@@ -16,7 +16,7 @@ from bolddriver_store.records import Work
 
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.surfaces import show_surface
-from ..service import Owner, Shared
+from ..service import Calling, Owner, Shared
 from ..use_cases.planning import plan_surface
 from ..use_cases.submitting import submit
 from ..web.routing import IdempotencyKey, RouteRules, router_for
@@ -31,7 +31,7 @@ def create_surface(
     model_id: str,
     request: Annotated[SurfaceRequest, Body(openapi_examples={"defaults": {"value": {}}})],
     service: Shared,
-    owner: Owner,
+    caller: Calling,
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Surface:
@@ -39,7 +39,7 @@ def create_surface(
     # A repeat is recognised by its key and its body, and the body does not name the model. So the key must.
     key = idempotency_key and f"{model_id}/{idempotency_key}"
     unit = submit(
-        service.store, owner, request, partial(plan_surface, model_id=model_id), key, service.posted_by
+        service.store, caller, request, partial(plan_surface, model_id=model_id), key, service.posted_by
     )
     response.headers["Location"] = f"/v1/models/{model_id}/surfaces/{unit.id}"
     return show_surface(unit)

@@ -21,7 +21,7 @@ from ..schemas.base import Cursor, Page, Paging, page_of
 from ..schemas.jobs import as_listed
 from ..schemas.labels import Filtering, LabelChange
 from ..schemas.sweeps import EXAMPLES, show_plan, show_sweep, show_trials
-from ..service import Owner, Shared
+from ..service import Calling, Owner, Shared
 from ..use_cases.expected_reading import ExpectedReading
 from ..use_cases.planning import plan_sweep
 from ..use_cases.submitting import submit
@@ -37,11 +37,11 @@ router = router_for("sweeps", "/v1/sweeps")
     response_model=None,
     responses={202: {"model": Sweep}, 200: {"model": ValidatedSweep, "description": "With `validate_only`."}},
 )
-@RouteRules(needs="full")
+@RouteRules(needs="full", needs_to_validate="read")
 def create_sweep(
     request: Annotated[SweepRequest, Body(openapi_examples=EXAMPLES)],
     service: Shared,
-    owner: Owner,
+    caller: Calling,
     validate_only: Annotated[bool, Query(description="Check the trials, and queue nothing.")] = False,
     expected_reading: ExpectedReading = None,
     idempotency_key: IdempotencyKey = None,
@@ -49,9 +49,9 @@ def create_sweep(
     """Queues many trials, each a variant of one job. The best trial becomes a model."""
     plan = partial(plan_sweep, expected_reading=expected_reading)
     if validate_only:
-        validated = show_plan(request, plan(service.store, owner, request))
+        validated = show_plan(request, plan(service.store, caller.owner, request))
         return Response(validated.model_dump_json(), media_type="application/json")
-    sweep = submit(service.store, owner, request, plan, idempotency_key, service.posted_by)
+    sweep = submit(service.store, caller, request, plan, idempotency_key, service.posted_by)
     location = {"Location": f"{router.prefix}/{sweep.id}"}
     return Response(_show(service.store, sweep).model_dump_json(), 202, location, "application/json")
 

@@ -19,10 +19,11 @@ from .retrying import afresh
 from .sources import find_model, sample
 
 
-def add(store: Store, owner: int, upload: Upload) -> Dataset:
+def add(store: Store, owner: int, upload: Upload, key_id: str | None = None) -> Dataset:
     """Reads an upload and stores it as a data set. Nothing is stored if the file cannot be read.
 
     With a `model_id`, that model's columns are read with the types and notations of its training file.
+    `key_id` names the `read` or `predict` key that uploads it for its own use.
     """
     request = ReadRequest(options=upload.options)
     if upload.model_id is not None:
@@ -30,7 +31,9 @@ def add(store: Store, owner: int, upload: Upload) -> Dataset:
             model = find_model(store, owner, upload.model_id)
         request = ReadRequest.following(model.description, set(model.columns), upload.options)
     name = upload.name or upload.filename or "table"
-    return store.datasets.add(owner, upload.path, name=name, filename=upload.filename, request=request)
+    return store.datasets.add(
+        owner, upload.path, name=name, filename=upload.filename, request=request, key_id=key_id
+    )
 
 
 @afresh

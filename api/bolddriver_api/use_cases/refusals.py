@@ -37,7 +37,8 @@ class ProblemCode(StrEnum):
     FORBIDDEN = (
         "forbidden",
         403,
-        "A foreign `Host` or `Origin`, or a proxy's header, on a service without keys.",
+        "The key's [scope](deployment.md#scopes) is too narrow. Or, on a service without keys, a foreign "
+        "`Host` or `Origin`, or a proxy's header.",
     )
     NOT_FOUND = "not_found", 404, "No such thing, or another owner's."
     UNKNOWN_ID = "unknown_id", 404, "The same, for an id in the body. Has `errors`."

@@ -8,6 +8,7 @@ stored with the key, so that the same key with another request is refused and no
 import hashlib
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ from pydantic import BaseModel
 from bolddriver_store.records import Idempotency, Order, Work
 from bolddriver_store.store import Store
 
+from .callers import Caller
 from .retrying import afresh
 
 R = TypeVar("R", bound=BaseModel)
@@ -23,7 +25,7 @@ R = TypeVar("R", bound=BaseModel)
 @afresh
 def submit(
     store: Store,
-    owner: int,
+    caller: Caller,
     request: R,
     plan: Callable[[Store, int, R], Order],
     key: str | None,
@@ -34,7 +36,7 @@ def submit(
 
     `posted_by` names the private service that the request came to, if it came to one.
     """
-    lifecycle = store.lifecycle
+    lifecycle, owner = store.lifecycle, caller.owner
     idempotency = None
     if key:
         given = json.dumps(request.model_dump(mode="json", exclude_unset=True), sort_keys=True)
@@ -42,4 +44,5 @@ def submit(
         # Before planning, so that a repeat works even after the data set is gone.
         if earlier := lifecycle.submitted(owner, idempotency):
             return earlier
-    return lifecycle.submit(owner, plan(store, owner, request), idempotency=idempotency, posted_by=posted_by)
+    order = replace(plan(store, owner, request), created_by=caller.label)
+    return lifecycle.submit(owner, order, idempotency=idempotency, posted_by=posted_by)

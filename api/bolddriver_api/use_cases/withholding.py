@@ -13,7 +13,8 @@ from bolddriver_models.core.findings import InputFinding
 
 from .callers import Caller
 
-MODEL_FIELDS = {"id", "created_at", "name", "job_id", "task", "classes", "labels", "weight_count", "versions"}
+NAMING_FIELDS = {"id", "created_at", "name", "tags", "targets", "job_id", "dataset_id", "dataset_name"}
+MODEL_FIELDS = {"task", "classes", "labels", "weight_count", "versions", "rows_erased", "abridged"}
 """The classes and the labels stay, because every prediction spells them out."""
 INPUT_FIELDS = {"column", "name", "type", "shape", "decimal"}
 SPEC_FIELDS = ("name", "target", "task")
@@ -25,11 +26,10 @@ def model_for(caller: Caller, model: Model) -> Model:
         return model
     train, validation = model.metrics.train, model.metrics.validation
     return Model(
-        **model.model_dump(include=MODEL_FIELDS),
+        **model.model_dump(include=NAMING_FIELDS | MODEL_FIELDS),
         inputs=[DescribedInput(**each.model_dump(include=INPUT_FIELDS)) for each in model.inputs],
         spec={field: model.spec.get(field) for field in SPEC_FIELDS},
         metrics=SplitMetrics(train=_scores(train), validation=validation and _scores(validation)),
-        abridged=model.abridged,
         importance=[],
         downloads={},
     )

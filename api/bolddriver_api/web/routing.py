@@ -16,6 +16,7 @@ forgotten line cannot leave a route open. Other limits are declared in the same 
 
 import gc
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -24,7 +25,7 @@ from fastapi import APIRouter, Depends, Header, Request, Response, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import from_json
 from starlette.datastructures import FormData
 from starlette.types import Message, Receive, Scope, Send
@@ -73,6 +74,8 @@ class RouteRules:
     needs: KeyScope | Literal["open"] | None = None
     """The narrowest scope of key that may call the route, or "open" if it needs no key. A route that needs
     more for some parameters asks for that itself, with `Caller.require`."""
+    needs_to_validate: KeyScope | None = None
+    """The scope that is enough with the query parameter `validate_only`, since nothing is queued then."""
     body_limit: Literal["max_json_bytes", "max_upload_bytes", "max_prediction_bytes"] = "max_json_bytes"
     """The setting that bounds the size of the route's body."""
     queues_large_bodies: bool = False
@@ -105,6 +108,8 @@ class ScopedRoute(APIRoute):
         needs = self.rules.needs
         self.openapi_extra = (self.openapi_extra or {}) | {"x-scope": needs}
         self.description += "\n\nIt needs no key." if needs == "open" else f"\n\nScope: `{needs}`."
+        if self.rules.needs_to_validate:
+            self.description += f" With `validate_only`, `{self.rules.needs_to_validate}` is enough."
 
     @property
     def rules(self) -> RouteRules:
@@ -129,6 +134,8 @@ class ScopedRoute(APIRoute):
             return
         if caller is None:
             raise Refusal(ProblemCode.UNAUTHORIZED, "Send a key, as `Authorization: Bearer KEY`.")
+        if self.rules.needs_to_validate and _only_validates(request):
+            needs = self.rules.needs_to_validate
         caller.require(needs)
 
 
@@ -242,6 +249,13 @@ class StrictRequest(Request):
         if amount > most:
             detail = f"The body is over the limit of {most:,} {unit} (BOLDDRIVER_{self._setting.upper()})."
             raise Refusal(ProblemCode.TOO_LARGE, detail)
+
+
+def _only_validates(request: Request) -> bool:
+    """Reads `validate_only` as FastAPI will: the last value that is given, by Pydantic's rules."""
+    with suppress(ValidationError):
+        return TypeAdapter(bool).validate_python(request.query_params.get("validate_only"))
+    return False
 
 
 def _check_media_type(request: Request, expected: str) -> None:

@@ -105,9 +105,16 @@ def show(name: Name, as_json: AsJson = False, url: Url = None, data_dir: DataDir
             return
         say(f"{alias.name} points at {alias.model_id}")
         rows = (
-            [move.at, move.action, move.model_id, "deleted" if move.deleted else ""] for move in alias.history
+            [
+                move.at,
+                move.action,
+                move.model_id,
+                str(move.created_by or ""),
+                "deleted" if move.deleted else "",
+            ]
+            for move in alias.history
         )
-        print_table(["when", "action", "id", ""], rows)
+        print_table(["when", "action", "id", "by", ""], rows)
 
 
 @app.command()

@@ -5,7 +5,20 @@ from typing import Annotated
 import typer
 
 from ..client.installed import VERSION, require_server, why_no_server
-from . import aliases, datasets, drift, held_out, jobs, models, predict, review, sweeps, train, webhooks
+from . import (
+    aliases,
+    datasets,
+    drift,
+    held_out,
+    jobs,
+    models,
+    predict,
+    review,
+    sweeps,
+    train,
+    webhooks,
+    whoami,
+)
 from .failures import explained
 
 SERVER_PANEL = "Run the service"
@@ -38,6 +51,7 @@ for report in (held_out.curves, held_out.threshold, held_out.held_out, review.ef
     models.app.command()(report)
 for group in (jobs, datasets, models, aliases, sweeps, webhooks):
     app.add_typer(group.app, rich_help_panel="Look after what is stored")
+app.command(rich_help_panel="Look after what is stored")(whoami.whoami)
 _add_server_commands(app)
 
 

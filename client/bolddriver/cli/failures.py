@@ -46,6 +46,8 @@ def explained() -> Iterator[None]:
                 "The service needs a valid key: set BOLDDRIVER_API_KEY to one from `bolddriver keys create`.",
                 Exit.KEY_REFUSED,
             )
+        if error.status == 403:
+            _fail(error.detail, Exit.KEY_REFUSED)
         _fail(error.detail, Exit.NO_SERVICE if error.status >= 500 or error.status == 429 else Exit.BAD_INPUT)
     except BolddriverError as error:
         _fail(str(error), Exit.BAD_INPUT)

@@ -36,6 +36,7 @@ from .files import check_apart, findings_in, media_type_of, save
 from .frames import only_columns, read_answer
 from .installed import require_server
 from .kept import own_columns, with_own_columns
+from .keys import Keys
 from .parts import paths_of
 from .progress import Bar
 from .resources import Datasets, Jobs, Models, PredictOptions, Sweeps, UploadOptions, id_of, parse
@@ -91,6 +92,7 @@ class Client:
         self.aliases = Aliases(self._http)
         self.sweeps = Sweeps(self._http)
         self.webhooks = Webhooks(self._http)
+        self.keys = Keys(self._http)
         self.findings: list[Finding] = []
         """The findings of the latest call, such as `train` or `predict`, also those that are no warnings."""
         self.answered_by: str | None = None
