@@ -53,9 +53,10 @@ def rank(database: Database, owner: int, dataset_id: str, limit: int) -> Ranking
 
     Other uploads of the same bytes count as the same table, since each `client.train` uploads its own.
     """
-    checksum = select(datasets.c.sha256).where(datasets.c.id == dataset_id).correlate(None).scalar_subquery()
-    dataset_ids = select(datasets.c.id).where((datasets.c.id == dataset_id) | (datasets.c.sha256 == checksum))
-    on_table = (catalog.c.owner_id == owner) & catalog.c.dataset_id.in_(dataset_ids)
+    checksum = select(datasets.c.sha256).where(datasets.c.id == dataset_id, datasets.c.owner_id == owner)
+    copies = select(datasets.c.id).where(datasets.c.sha256 == checksum.correlate(None).scalar_subquery())
+    is_on_it = (catalog.c.dataset_id == dataset_id) | catalog.c.dataset_id.in_(copies)
+    on_table = (catalog.c.owner_id == owner) & is_on_it
     succeeded = select(catalog.c.work_id).where(on_table, catalog.c.status == "succeeded")
     # A model is ranked as its job or sweep, for as long as that exists.
     alone = select(catalog.c.model_id).where(on_table, ~exists().where(work.c.model_id == catalog.c.model_id))

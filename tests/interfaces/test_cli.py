@@ -181,7 +181,7 @@ def test_a_sweep_lists_its_trials_and_saves_the_best_model(cli, service, penguin
     grid = "--grid=optimizer.learning_rate=1e6,1e-2,0.1,1e-4"
     printed = cli("sweep", penguins, "--target=body_mass_g", spec_file({"base": LINEAR}), grid).stdout
     [sweep] = json.loads(cli("sweeps", "list", "--limit=1", "--json").stdout)
-    assert printed.splitlines()[2].split() == [f"{sweep['best']['score']:.4g}", "0.1", "succeeded"]
+    assert printed.splitlines()[3].split() == [f"{sweep['best']['score']:.4g}", "0.1", "succeeded"]
     assert Path("model.keras").read_bytes() == service.download(sweep["model_id"])
     assert json.loads(cli("sweeps", "watch", sweep["id"], "--json").stdout) == sweep
     assert len(json.loads(cli("sweeps", "trials", sweep["id"], "--json").stdout)) == 4

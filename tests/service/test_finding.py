@@ -107,6 +107,9 @@ def test_a_sweep_labels_its_model_and_both_outlive_their_table(service):
     for kind in ("sweeps", "models"):
         (found,) = service.all(f"/v1/{kind}", dataset_id=table, search="steps", tag="a:base")
         assert (found["dataset_name"], found["targets"]) == ("renamed", ["body_mass_g"])
+    (ranking,) = service.get(f"/v1/datasets/{table}/rankings")["rankings"]
+    assert [(each["kind"], each["name"]) for each in ranking["entries"]] == [("sweep", "steps")]
+    refused(service.http.get(f"/v1/datasets/ds_{'0' * 20}/rankings"), 404)
 
 
 @pytest.mark.slow

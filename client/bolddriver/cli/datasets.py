@@ -7,7 +7,7 @@ import typer
 
 from .options import AsJson, DataDir, Files, Limit, Read, Types, Url, connect, read_options, table_in
 from .output import print_json, print_table, tell
-from .summaries import describe_dataset
+from .summaries import describe_dataset, describe_rankings
 
 app = typer.Typer(name="datasets", help="Upload, list, show and delete data sets.", no_args_is_help=True)
 
@@ -69,6 +69,27 @@ def preview(
             print_json(first)
         else:
             print_table(list(first[0]), ([_in_full(cell) for cell in row.values()] for row in first))
+
+
+@app.command()
+def rank(
+    dataset_id: DatasetId,
+    limit: Annotated[int, typer.Option(min=1, help="How many of the best to list in each ranking.")] = 10,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Rank a table's jobs and sweeps by target, among those that the same rows judged."""
+    with connect(url, data_dir) as client:
+        (print_json if as_json else describe_rankings)(client.datasets.rankings(dataset_id, limit))
+
+
+@app.command()
+def rename(dataset_id: DatasetId, name: str, url: Url = None, data_dir: DataDir = None) -> None:
+    """Give a data set another name, which its jobs and models then show."""
+    with connect(url, data_dir) as client:
+        dataset = client.datasets.change(dataset_id, name=name)
+        tell(f"{dataset.id} is called {dataset.name}.")
 
 
 @app.command()

@@ -5,15 +5,14 @@ from typing import Annotated
 
 import typer
 
-from bolddriver_answers.work import Status
-
 from ..client import Job
+from . import labels
 from .findings import report_all
 from .launching import watch_stored
 from .options import AsJson, DataDir, Limit, Url, connect, remote_url
-from .output import print_json, print_table, say, tell
+from .output import print_json, say, tell
 from .specs import as_yaml
-from .summaries import describe_job, headline, name_of, progress_of
+from .summaries import describe_job, headline, progress_of
 
 app = typer.Typer(name="jobs", help="List, watch, pause, stop and cancel jobs.", no_args_is_help=True)
 
@@ -22,24 +21,26 @@ JobId = Annotated[str, typer.Argument(metavar="JOB", help="An id from `bolddrive
 
 @app.command("list")
 def list_jobs(
-    status: Annotated[
-        Status | None, typer.Option(metavar="STATUS", help="Such as running or failed.")
-    ] = None,
+    status: labels.WithStatus = None,
+    dataset: labels.Dataset = None,
+    target: labels.Target = None,
+    search: labels.Search = None,
+    tags: labels.Tagged = None,
+    after: labels.After = None,
+    before: labels.Before = None,
     limit: Limit = 50,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
     """List the jobs, newest first."""
+    filters = labels.filters_of(dataset, target, search, tags, after, before)
     with connect(url, data_dir) as client:
-        jobs = list(islice(client.jobs.with_status(status) if status else client.jobs, limit))
+        jobs = list(islice(client.jobs.find(**filters | {"status": status}), limit))
         if as_json:
             print_json(jobs)
         else:
-            print_table(
-                ["id", "name", "status", "result", "created"],
-                ([job.id, name_of(job.spec), job.status, _outcome(job), job.created_at] for job in jobs),
-            )
+            labels.print_list(jobs, {"status": lambda job: job.status, "result": _outcome})
 
 
 @app.command()
@@ -100,6 +101,7 @@ def _add_action(name: str, help: str) -> None:
                 say(f"{job.id} is {'stopping' if name == 'stop' else job.status}.")
 
 
+labels.add_labelling(app, "job", lambda client: client.jobs)
 _add_action("pause", "Save a job, and free its worker.")
 _add_action("resume", "Queue a paused job again, for `bolddriver serve` to go on with.")
 _add_action("stop", "End a job now, with the best model so far.")

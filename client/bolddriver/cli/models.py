@@ -8,10 +8,11 @@ import typer
 
 from ..client import BolddriverError, Client, Model
 from ..client.files import SUFFIXES
+from . import labels
 from .options import AsJson, DataDir, Limit, ModelId, Url, connect
-from .output import print_json, print_table, say, tell
+from .output import print_json, say, tell
 from .saving import ModelFile, check_model_file, save_model
-from .summaries import describe_model, headline, name_of
+from .summaries import describe_model, headline
 
 app = typer.Typer(name="models", help="List, show, import, download and delete models.", no_args_is_help=True)
 
@@ -35,18 +36,25 @@ def find_model(client: Client, reference: str) -> Model:
 
 @app.command("list")
 def list_models(
-    limit: Limit = 50, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None
+    dataset: labels.Dataset = None,
+    target: labels.Target = None,
+    search: labels.Search = None,
+    tags: labels.Tagged = None,
+    after: labels.After = None,
+    before: labels.Before = None,
+    limit: Limit = 50,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
 ) -> None:
     """List the models, newest first."""
+    filters = labels.filters_of(dataset, target, search, tags, after, before)
     with connect(url, data_dir) as client:
-        models = list(islice(client.models, limit))
+        models = list(islice(client.models.find(**filters), limit))
         if as_json:
             print_json(models)
         else:
-            print_table(
-                ["id", "name", "result", "created"],
-                ([each.id, name_of(each.spec), headline(each.metrics), each.created_at] for each in models),
-            )
+            labels.print_list(models, {"result": lambda each: headline(each.metrics)})
 
 
 @app.command()
@@ -78,6 +86,9 @@ def import_model(
             print_json(model)
         else:
             say(model.id)
+
+
+labels.add_labelling(app, "model", lambda client: client.models, find_model)
 
 
 @app.command()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from bolddriver_answers.base import Json
 from bolddriver_answers.figures import figures_apart
 from bolddriver_answers.metric_names import METRICS
+from bolddriver_answers.rankings import Rankings
 from bolddriver_answers.results import LAST_VALUE, Importance, SplitMetrics
 
 from ..client import Dataset, Job, Metrics, Model, Sweep, Trial
@@ -24,6 +25,38 @@ def name_of(spec: Json) -> str:
 
 def sweep_name(sweep: Sweep) -> str:
     return sweep.name or name_of(sweep.request["base"])
+
+
+def table_of(trained: Job | Sweep | Model) -> str | None:
+    """Gives the name of the table that it trained on, or else that data set's id."""
+    return trained.dataset_name or trained.dataset_id
+
+
+def tags_in_words(tags: Mapping[str, str]) -> str:
+    return ", ".join(f"{key}:{text}" for key, text in tags.items())
+
+
+def _describe_origin(trained: Job | Sweep | Model) -> None:
+    say(f"Target: {', '.join(trained.targets)}. Table: {table_of(trained)}.")
+    if trained.tags:
+        say(f"Tags: {tags_in_words(trained.tags)}")
+
+
+def describe_rankings(answer: Rankings) -> None:
+    for ranking in answer.rankings:
+        say(f"{', '.join(ranking.targets)}: {ranking.count:,} {ranking.summary}. Lower is better.", "bold")
+        print_table(
+            ["place", METRICS[ranking.metric], "id", "name", "created"],
+            (
+                [place, each.score, each.id, each.name, each.created_at]
+                for place, each in enumerate(ranking.entries, 1)
+            ),
+        )
+        say()
+    if answer.unranked:
+        say(f"Not ranked: {answer.unranked:,} without validation rows, or from before 0.3.0.")
+    elif not answer.rankings:
+        say("No job on this table has succeeded yet.")
 
 
 def headline(metrics: SplitMetrics) -> str:
@@ -68,12 +101,14 @@ def describe_job(job: Job) -> None:
             f"({str(job.stop_reason).replace('_', ' ')}), {kept}.",
             "bold",
         )
+        _describe_origin(job)
         if result.default_score is not None and result.metrics.validation:
             say(_gain_of_budget(result.default_score, result.metrics.validation))
         _describe_quality(result.metrics, result.importance)
         say(f"Job {job.id}, model {job.model_id or 'deleted'}.")
     else:
         say(f"{job.id}  {name_of(job.spec)}: {job.status}, at {progress_of(job)}.", "bold")
+        _describe_origin(job)
         if job.error:
             say(job.error.detail)
 
@@ -89,6 +124,7 @@ def _gain_of_budget(default_score: float, validation: Metrics) -> str:
 
 def describe_model(model: Model) -> None:
     say(f"{model.id}  {name_of(model.spec)}: {model.task}", "bold")
+    _describe_origin(model)
     say(f"Inputs: {', '.join(f'{each.column} ({each.type})' for each in model.inputs)}")
     if model.classes:
         say(f"Classes: {', '.join(map(str, model.classes))}")
@@ -100,6 +136,7 @@ def describe_model(model: Model) -> None:
 
 def describe_sweep(sweep: Sweep, trials: list[Trial]) -> None:
     say(f"{sweep.id}  {sweep_name(sweep)}: {sweep.status}, {len(trials):,} trials.", "bold")
+    _describe_origin(sweep)
     if sweep.error:
         say(sweep.error.detail)
     print_trials(trials[:BEST_TRIALS])

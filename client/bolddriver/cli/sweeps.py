@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from . import labels
 from .findings import report_all
 from .launching import watch_stored
 from .options import AsJson, DataDir, Limit, Url, connect, remote_url
-from .output import print_json, print_table, say, tell
-from .summaries import describe_sweep, print_trials, sweep_name
+from .output import print_json, say, tell
+from .summaries import describe_sweep, print_trials
 
 app = typer.Typer(name="sweeps", help="List, watch, stop and cancel sweeps.", no_args_is_help=True)
 
@@ -18,20 +19,31 @@ SweepId = Annotated[str, typer.Argument(metavar="SWEEP", help="An id from `boldd
 
 @app.command("list")
 def list_sweeps(
-    limit: Limit = 50, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None
+    status: labels.WithStatus = None,
+    dataset: labels.Dataset = None,
+    target: labels.Target = None,
+    search: labels.Search = None,
+    tags: labels.Tagged = None,
+    after: labels.After = None,
+    before: labels.Before = None,
+    limit: Limit = 50,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
 ) -> None:
     """List the sweeps, newest first."""
+    filters = labels.filters_of(dataset, target, search, tags, after, before)
     with connect(url, data_dir) as client:
-        sweeps = list(islice(client.sweeps, limit))
+        sweeps = list(islice(client.sweeps.find(**filters | {"status": status}), limit))
         if as_json:
             print_json(sweeps)
         else:
-            print_table(
-                ["id", "name", "status", "best score", "created"],
-                (
-                    [each.id, sweep_name(each), each.status, each.best and each.best.score, each.created_at]
-                    for each in sweeps
-                ),
+            labels.print_list(
+                sweeps,
+                {
+                    "status": lambda each: each.status,
+                    "best score": lambda each: each.best and each.best.score,
+                },
             )
 
 
@@ -81,6 +93,9 @@ def cancel(sweep_id: SweepId, as_json: AsJson = False, url: Url = None, data_dir
             print_json(work)
         else:
             say(f"{work.id} is {work.status}.")
+
+
+labels.add_labelling(app, "sweep", lambda client: client.sweeps)
 
 
 @app.command()

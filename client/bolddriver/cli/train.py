@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import specs
+from . import labels, specs
 from .findings import FailOnWarning, Reporter, Verbose
 from .launching import NoWait, launch
 from .options import AsJson, DataDir, Files, Read, Types, Url, read_options
@@ -19,6 +19,8 @@ def train(
     target: specs.Target = None,
     spec_file: Annotated[Path | None, typer.Option("--spec", help="A job spec, in YAML or JSON.")] = None,
     changes: specs.Changes = None,
+    name: labels.Name = None,
+    tags: labels.Tags = None,
     increasing: specs.Increasing = None,
     decreasing: specs.Decreasing = None,
     time_budget: Annotated[
@@ -37,6 +39,7 @@ def train(
     """Train a model on a table, print its metrics, and save it."""
     spec = specs.with_target(specs.load(spec_file, changes), target)
     spec = specs.with_monotone(spec, increasing, decreasing)
+    spec = labels.with_labels(spec, name, tags)
     if time_budget is not None:
         spec["time_budget"] = time_budget
     launch(
@@ -63,6 +66,8 @@ def sweep(
         typer.Option(metavar="FIELD=A,B,…", help="Values to try, such as optimizer.learning_rate=0.01,0.1."),
     ] = None,
     changes: specs.Changes = None,
+    name: labels.Name = None,
+    tags: labels.Tags = None,
     increasing: specs.Increasing = None,
     decreasing: specs.Decreasing = None,
     output: ModelFile = None,
@@ -77,6 +82,7 @@ def sweep(
 ) -> None:
     """Try variants of a spec on a table, and save the best model."""
     request = specs.with_grid(specs.load(spec_file, changes), grid)
+    request = labels.with_labels(request, name, tags)
     base = specs.with_target(request.get("base", {}), target)
     base = specs.with_monotone(base, increasing, decreasing)
     launch(

@@ -7,6 +7,7 @@ from bolddriver_answers.drift import Drift
 from bolddriver_answers.effects import Effect
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import Model
+from bolddriver_answers.rankings import Rankings
 from bolddriver_answers.results import Epoch, Evaluation, Metrics, Segments
 from bolddriver_answers.sweeps import Sweep, Trial
 from bolddriver_answers.work import Job
@@ -42,6 +43,7 @@ __all__ = [
     "Model",
     "NotBetter",
     "NotInstalled",
+    "Rankings",
     "Segments",
     "Sweep",
     "Trial",

@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypedDict, TypeVar, Unpack
@@ -23,6 +24,7 @@ from bolddriver_answers.drift import Drift
 from bolddriver_answers.effects import Effect
 from bolddriver_answers.models import Model
 from bolddriver_answers.predictions import MediaType, Threshold
+from bolddriver_answers.rankings import Rankings
 from bolddriver_answers.results import Epoch, Evaluation, Label, Segments
 from bolddriver_answers.stored import Stored
 from bolddriver_answers.sweeps import Sweep, Trial
@@ -31,7 +33,8 @@ from bolddriver_answers.work import Job, Status, Surface, Validated, ValidatedSw
 from .cells import encode
 from .errors import BolddriverError
 from .files import format_of, save
-from .parts import ALL_MEMBERS, is_in_parts
+from .naming import name_for
+from .parts import ALL_MEMBERS, is_in_parts, paths_of
 from .tables import Table, as_file, categories_in
 from .transport import Transport
 
@@ -83,6 +86,25 @@ class PredictOptions(TypedDict, total=False):
     threshold: float | dict[str, float] | None
     interval: float | None
     explain: bool
+
+
+class Filters(TypedDict, total=False):
+    """What the jobs, sweeps or models that `find` gives must all match."""
+
+    dataset: Dataset | str | None
+    target: str | None
+    search: str | None
+    tags: Mapping[str, str] | None
+    created_after: date | str | None
+    created_before: date | str | None
+    status: Status | None
+
+
+class LabelChange(TypedDict, total=False):
+    """A new name, or `None` for none, and tags that replace all the present ones."""
+
+    name: str | None
+    tags: Mapping[str, str]
 
 
 def id_of(thing: Stored | str) -> str:
@@ -145,6 +167,40 @@ class Collection(Generic[S]):
         return parse(self.kind, self._http.json(method, path, **request))
 
 
+class LabelledCollection(Collection[S]):
+    """The routes that find, rename and tag jobs, sweeps and models."""
+
+    def find(self, **filters: Unpack[Filters]) -> Iterator[S]:
+        """Goes through those that match all the filters, newest first.
+
+        Args:
+            **filters: `dataset`, or its id; `target`, alone or among several; `search`, for part of the name
+                in any case; `tags`, a dict; `created_after` and `created_before`, which without a zone are
+                local times; and, except for models, `status`.
+
+        Example:
+            >>> found = client.jobs.find(dataset=species.dataset_id, target="species")
+            >>> [job.dataset_name for job in found]
+            ['penguins.csv']
+        """
+        query = _given(filters)
+        if dataset := query.pop("dataset", None):
+            query["dataset_id"] = id_of(dataset)
+        query["tag"] = [f"{key}:{text}" for key, text in query.pop("tags", {}).items()]
+        for bound in query.keys() & {"created_after", "created_before"}:
+            query[bound] = datetime.fromisoformat(str(query[bound])).astimezone().isoformat()
+        return self._list(**query)
+
+    def change(self, thing: S | str, **change: Unpack[LabelChange]) -> S:
+        """Changes the `name`, or replaces the `tags`. The model of a job or a sweep follows.
+
+        Example:
+            >>> client.jobs.change(mass, name="mass", tags={"team": "birds"}).tags
+            {'team': 'birds'}
+        """
+        return self._call("PATCH", self._at(thing), repeatable=True, **body(change))
+
+
 @contextmanager
 def _form(table: Table, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """Gives the arguments of a request that sends a table as a form, with these options as its fields."""
@@ -181,7 +237,21 @@ class Datasets(Collection[Dataset]):
         if not options.get("model_id"):
             options["types"] = {**categories_in(table), **(options.get("types") or {})} or None
         with _form(table, options) as form:
+            if not paths_of(table) and options.get("name") is None:
+                form["data"]["name"] = name_for(table, form["files"]["file"][1])
             return self._call("POST", self.path, **form)
+
+    def rankings(self, dataset: Dataset | str, limit: int = 50) -> Rankings:
+        """Ranks a table's jobs and sweeps by target, among those that the same rows judged.
+
+        Other uploads of the same file count as the same table. Each ranking names its best `limit`.
+
+        Example:
+            >>> rankings = client.datasets.rankings(species.dataset_id).rankings
+            >>> next(each.metric for each in rankings if each.targets == ["species"])
+            'log_loss'
+        """
+        return parse(Rankings, self._http.json("GET", self._at(dataset, "rankings"), params={"limit": limit}))
 
     def preview(self, dataset: Dataset | str, rows: int = 20) -> list[Json]:
         """Gives the first `rows` rows, as the service understood them."""
@@ -260,7 +330,7 @@ class WorkCollection(Collection[W]):
         return self._call("POST", self._at(work, "cancel"))
 
 
-class Jobs(WorkCollection[Job]):
+class Jobs(WorkCollection[Job], LabelledCollection[Job]):
     """The routes for jobs, each of which trains one model."""
 
     path, kind = "/v1/jobs", Job
@@ -306,7 +376,7 @@ class Jobs(WorkCollection[Job]):
         return self._call("POST", self._at(job, "resume"))
 
 
-class Sweeps(WorkCollection[Sweep]):
+class Sweeps(WorkCollection[Sweep], LabelledCollection[Sweep]):
     """The routes for sweeps, each of which tries many variants of a spec."""
 
     path, kind = "/v1/sweeps", Sweep
@@ -341,7 +411,7 @@ class Surfaces(WorkCollection[Surface]):
         self.path = path
 
 
-class Models(Collection[Model]):
+class Models(LabelledCollection[Model]):
     """The routes for trained models. An alias may stand for any id."""
 
     path, kind = "/v1/models", Model
