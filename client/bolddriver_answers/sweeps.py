@@ -34,6 +34,8 @@ class Best(Answer):
     number: int
     params: Json
     score: float
+    metric: MetricName | None = where_it_applies()
+    """What the score is, as for a trial. It is missing for a sweep of an earlier release."""
     spec: SpecJson
     """The spec that the sweep's model was trained by."""
     unfinished: bool | None = where_it_applies()

@@ -10,7 +10,7 @@ from .datasets import TableReading
 from .findings import Noted
 from .keys import KeyLabel
 from .outcomes import ErrorCode, StopReason
-from .results import Result
+from .results import MetricName, Result
 from .stored import Labelled, Stored
 
 Status = Literal["queued", "running", "pausing", "paused", "cancelling", "succeeded", "failed", "cancelled"]
@@ -67,6 +67,8 @@ class Progress(Answer):
     it rises with `epoch`."""
     seconds: float | None = where_it_applies()
     """How much of the `time_budget` is used."""
+    metric: MetricName | None = where_it_applies()
+    """The metric that the `time_budget` lowers, and that the history's `blend_score` is."""
 
 
 class RowCounts(Answer):

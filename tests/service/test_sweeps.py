@@ -40,7 +40,7 @@ def test_a_grid_scores_every_trial_and_its_best_becomes_a_model(service, base):
         wild = trial["params"]["optimizer.learning_rate"] > 1
         assert (trial["status"], trial["error"]) == (("failed", "diverged") if wild else ("succeeded", None))
     best = min((trial for trial in listed if trial["score"]), key=lambda trial: trial["score"])
-    assert sweep["best"] == {name: best[name] for name in ("number", "params", "score", "spec")}
+    assert sweep["best"] == {name: best[name] for name in ("number", "params", "score", "metric", "spec")}
 
     model = service.get(f"/v1/models/{sweep['model_id']}")
     as_job = service.train(**best["spec"])["result"]
@@ -109,7 +109,9 @@ def test_a_stopped_sweep_keeps_its_best_trial(service, base, callbacks):
     begun = 1 if callbacks else 2
     assert [trial["status"] for trial in listed] == ["stopped"] * begun + ["cancelled"] * (4 - begun)
     assert sweep["best"].pop("unfinished")
-    assert sweep["best"] == {name: listed[0][name] for name in ("number", "params", "score", "spec")}
+    assert sweep["best"] == {
+        name: listed[0][name] for name in ("number", "params", "score", "metric", "spec")
+    }
     metrics = service.get(f"/v1/models/{sweep['model_id']}")["metrics"]["validation"]
     assert metrics["rmse"] == pytest.approx(sweep["best"]["score"], rel=1e-4)
     assert metrics["rmse"] < metrics["baseline"]["rmse"]

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from bolddriver_answers.work import Job, Progress
 from bolddriver_models.core.findings import TrainingFinding
-from bolddriver_models.spec.job import ROUND_GROWTH
+from bolddriver_models.encoding.targets import main_metric
+from bolddriver_models.spec.job import ROUND_GROWTH, metric_for
 from bolddriver_store.labels import Row, labels_of, spec_of, targets_of
 from bolddriver_store.records import ListedModel, Work, Worker
 
@@ -93,7 +94,13 @@ def _progress(job: Work) -> Progress:
     """
     spec = job.request["spec"]
     if spec.get("time_budget"):
-        return Progress(epoch=job.epoch, epochs=max(job.epoch, spec["epochs"]), seconds=job.seconds_held)
+        metric = metric_for(spec["task"], spec["loss"], spec["scaling"]["target"])
+        return Progress(
+            epoch=job.epoch,
+            epochs=max(job.epoch, spec["epochs"]),
+            seconds=job.seconds_held,
+            metric=main_metric(metric, targets_of(spec)),
+        )
     return Progress(epoch=job.epoch, epochs=planned_epochs(spec, job.epoch))
 
 

@@ -69,8 +69,7 @@ def show_plan(request: SweepRequest, order: Order) -> ValidatedSweep:
 
 
 def _metric_of(group: Work) -> MetricName:
-    scoring = Scoring.model_validate(group.request["group"]["scoring"])
-    return "scaled_error" if scoring.scaled else scoring.metric
+    return Scoring.model_validate(group.request["group"]["scoring"]).name
 
 
 def show_trials(groups: list[Work]) -> list[Trial]:

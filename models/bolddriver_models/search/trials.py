@@ -94,6 +94,11 @@ class Scoring(Report):
     by_row_weights: bool = True
     """Whether rows count by their `row_weights`. They do unless those are searched."""
 
+    @property
+    def name(self) -> MetricName:
+        """What the trials' scores are called."""
+        return "scaled_error" if self.scaled else self.metric
+
 
 class Group(Report):
     """Trials that train together, as one piece of work."""

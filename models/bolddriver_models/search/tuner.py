@@ -177,6 +177,7 @@ class Tuner:
                 number=winner.number,
                 params=params,
                 score=score.score,
+                metric=self._scoring([trial.spec for trial, _ in done]).name,
                 spec=spec.model_dump(mode="json"),
                 unfinished=score.status == "stopped" or None,
             ),

@@ -194,6 +194,14 @@ class JobFields(Settings):
         return (self.target,) if isinstance(self.target, str) else self.target
 
 
+def metric_for(task: str, loss: str, target_scaling: str | None) -> MetricName:
+    """Gives the metric by which models with these fields in their spec are compared."""
+    if task != "regression":
+        return "log_loss"
+    metric = LOSSES[loss].metric
+    return "log_rmse" if metric == "rmse" and target_scaling == "log" else metric
+
+
 class Spec(JobFields):
     """A job with every field filled in. `JobRequest` describes the fields.
 
@@ -265,10 +273,7 @@ class Spec(JobFields):
     @property
     def metric(self) -> MetricName:
         """The metric by which models are compared: log loss for classes and labels, or the loss's own."""
-        if self.task != "regression":
-            return "log_loss"
-        metric = LOSSES[self.loss].metric
-        return "log_rmse" if metric == "rmse" and self.scaling.target == "log" else metric
+        return metric_for(self.task, self.loss, self.scaling.target)
 
     def callback(self, kind: type[C]) -> C | None:
         """Returns the job's callback of this class, if it has one."""

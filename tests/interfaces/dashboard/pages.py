@@ -52,11 +52,11 @@ def drop(page, files):
     page.evaluate(DROP, files)
 
 
-def saved_predictions(page, table="customers"):
+def saved_predictions(page, table="customers", threshold=""):
     """The rows of the file that the page saves for a German table, with points for its decimal commas."""
     with page.expect_download() as download:
         button(page, "Download the predictions").click()
-    assert download.value.suggested_filename == f"{table}-predictions.csv"
+    assert download.value.suggested_filename == f"{table}-predictions{threshold}.csv"
     saved = download.value.path()
     assert saved.read_bytes().startswith(codecs.BOM_UTF8), "Excel would spoil its accents"
     return list(csv.DictReader(saved.read_text("utf-8-sig").replace(",", ".").splitlines(), delimiter=";"))

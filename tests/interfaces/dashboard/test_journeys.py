@@ -85,7 +85,7 @@ def test_from_a_messy_file_to_a_scored_file_and_a_named_model(page, service):
     expect(panel(page, "Drift").locator(".name").first).to_have_text("spent")
     expect(panel(page, "Drift")).to_contain_text("in 1 of 3 columns")
     expect(panel(page, "Score")).to_have_count(0)
-    scored = saved_predictions(page, "april")
+    scored = saved_predictions(page, "april", f"-yes-from-{number(100 * chosen['threshold'], 3)}%")
     assert [line["customer_id"] for line in scored] == [f"C-{2000 + row}" for row in range(400)]
     assert all(
         (line["label"] == "yes") == (float(line["probability_yes"]) >= chosen["threshold"]) for line in scored
@@ -94,9 +94,10 @@ def test_from_a_messy_file_to_a_scored_file_and_a_named_model(page, service):
     drop(page, {"may.csv": customers(seed=2)})
     expect(page.get_by_label("may.csv").get_by_text("No column has drifted")).to_be_visible()
     may = service.get("/v1/datasets")["data"][0]["id"]
-    expect(tile(panel(page, "Score"), "Accuracy")).to_have_text(
-        percent(service.evaluate(first, may)["accuracy"])
+    score = service.post(
+        f"/v1/models/{first}/evaluate", {"dataset_id": may, "threshold": chosen["threshold"]}
     )
+    expect(tile(panel(page, "Score"), "Accuracy")).to_have_text(percent(score["accuracy"]))
 
     field(page, "Name").fill("churn")
     button(page, "Name it").click()
@@ -132,7 +133,7 @@ def test_a_time_budget_and_a_sweep_are_started_followed_and_stopped(page, servic
     button(page, "Train").click()
     budgeted = shown_id(page, "jobs")
     expect(tile(page, "Time")).to_contain_text("/ 1 h")
-    expect(tile(page, "Score so far")).to_be_visible()
+    expect(tile(page, "Log loss so far")).to_be_visible()
     button(page, "Stop and keep").click()
     expect_status(page, "Succeeded")
     job = service.job(budgeted)

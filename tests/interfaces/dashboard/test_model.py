@@ -138,7 +138,8 @@ def test_a_menu_has_each_category_once_as_the_table_spells_it(page, service, ger
     expect(field(page, "plan").locator("option")).to_have_text(["", "Basic", "Groß", "Pro"])
 
 
-def test_a_rare_first_class_is_the_one_that_is_flagged(page, service, german_job):
+def test_a_rare_first_class_is_the_one_that_is_flagged(own_page, service, german_job):
+    page = own_page
     model = german_job["model_id"]
     visit(page, service, f"models/{model}")
     trade_off = panel(page, "Threshold")
@@ -151,7 +152,7 @@ def test_a_rare_first_class_is_the_one_that_is_flagged(page, service, german_job
     expect(tile(trade_off, "Recall")).to_have_text(percent(chosen["recall"]))
     field(page, "A table from before").select_option(german_job["spec"]["dataset_id"])
     expect(panel(page, "Predictions")).to_contain_text("Chance of ja")
-    for row in saved_predictions(page):
+    for row in saved_predictions(page, threshold=f"-ja-from-{number(100 * (1 - chosen['threshold']), 3)}%"):
         assert (row["label"] == "ja") == (float(row["probability_nein"]) < chosen["threshold"])
 
     field(page, "Class to flag").select_option("nein")

@@ -21,7 +21,7 @@ def test_each_window_of_a_backtest_is_shown_with_its_baselines(cli, client, page
     assert "last value" in printed
 
     visit(page, service, f"jobs/{job.id}")
-    rows = panel(page, "Score by period").locator("tbody tr")
+    rows = panel(page, "RMSE by period").locator("tbody tr")
     expect(rows).to_have_count(3)
     for place, fold in enumerate(folds):
         expect(rows.nth(place)).to_contain_text(f"{fold.start}{fold.end}28")

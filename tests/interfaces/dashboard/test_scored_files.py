@@ -93,6 +93,19 @@ def test_a_workbook_and_a_parquet_file_come_back_as_such(page, service, model):
     pd.testing.assert_frame_equal(pd.read_parquet(download)[list(frame)], frame)
 
 
+def test_a_jobs_page_gives_a_workbook_back_with_its_predictions(page, service, model):
+    frame = pd.DataFrame({"id": ["007", "008"], "size": [2.5, 3.5], "note": ["Größe", "ok"]})
+    frame.to_excel(upload := Path("new sizes.xlsx").absolute(), index=False, engine="openpyxl")
+    visit(page, service, f"jobs/{service.get(f'/v1/models/{model}')['job_id']}")
+    page.locator(".dropzone input").set_input_files(upload)
+    with page.expect_download() as download:
+        button(page, "Download the predictions").click()
+    assert download.value.suggested_filename == "new-sizes-predictions.xlsx"
+    download.value.save_as("scored.xlsx")
+    workbooks = map(CalamineWorkbook.from_path, ("scored.xlsx", upload))
+    assert_scored(*(each.get_sheet_by_index(0, load_merged_cells=False).to_python() for each in workbooks))
+
+
 def test_a_header_in_capitals_comes_back_so_with_rows_or_without(page, service, model):
     Path("none.csv").write_text("SIZE,other\n")
     for upload, rows in ((CASES / "header_in_capitals.csv", 2), (Path("none.csv").absolute(), 0)):

@@ -3,8 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.harness import until
 from tests.interfaces.dashboard.figures import number, percent
-from tests.interfaces.dashboard.pages import expect_drawn, expect_status, panel, tile, visit
+from tests.interfaces.dashboard.pages import button, expect_drawn, expect_status, panel, tile, visit
 from tests.interfaces.samples import HOSTILE, LINEAR
 
 pytestmark = pytest.mark.slow
@@ -15,7 +16,7 @@ def test_a_sweep_has_a_plot_and_a_table_that_sorts(page, service, sweep):
     page.get_by_role("link", name=HOSTILE).first.click()
     expect_status(page, "Succeeded")
     expect(page.locator("h1")).to_have_text(HOSTILE)
-    expect_drawn(page, "Scores", "series-0", 0)
+    expect_drawn(page, "RMSE by setting", "series-0", 0)
 
     rates = panel(page, "Trials").locator("td:nth-child(2)")
     expect(rates).to_have_text(["0.1", "0.01", "0.0001", "1,000,000"])
@@ -35,7 +36,7 @@ def test_a_legend_lists_numbers_by_size(page, service, table):
     base = LINEAR | {"dataset_id": table, "target": "churned"}
     posted = service.post("/v1/sweeps", {"base": base, "search": {"type": "grid", "space": space}})
     visit(page, service, f"sweeps/{posted['id']}")
-    expect(panel(page, "Scores").locator(".key")).to_have_text(
+    expect(panel(page, "Log loss by setting").locator(".key")).to_have_text(
         ["regularization.l2 0.15", "regularization.l2 0.3"]
     )
 
@@ -62,3 +63,26 @@ def test_a_capacity_search_shows_its_fit_and_names_one_trial(page, service, tabl
     expect(panel(page, "Size and rows")).to_contain_text("1 hidden unit will do")
     expect(panel(page, "Size and rows")).to_contain_text(percent(sweep["capacity"]["r2"]))
     expect_drawn(page, "Size and rows", "series-2", 0.5)
+
+
+def test_a_stopped_trial_looks_unfinished_and_is_not_the_best(page, service, table):
+    base = LINEAR | {"dataset_id": table, "target": "churned"}
+    search = {"type": "grid", "space": {"epochs": [1, 10_000_000]}}
+    path = f"sweeps/{service.post('/v1/sweeps', {'base': base, 'search': search})['id']}"
+    until(lambda: service.get(f"/v1/{path}")["timings"]["train"] > 0.2)
+    visit(page, service, path)
+    button(page, "Stop and keep").click()
+    expect_status(page, "Succeeded")
+
+    stopped, finished = service.all(f"/v1/{path}/trials")
+    assert (stopped["status"], finished["status"]) == ("stopped", "succeeded")
+    assert stopped["score"] < finished["score"]
+    sweep = service.get(f"/v1/{path}")
+    assert sweep["best"]["number"] == finished["number"]
+    judged = service.get(f"/v1/models/{sweep['model_id']}")["metrics"]["validation"]
+    assert judged["log_loss"] == pytest.approx(finished["score"], rel=1e-4)
+    expect(panel(page, "Trials").locator("td:first-child")).to_have_text(
+        [f"{number(finished['score'])}best", f"{number(stopped['score'])}unfinished"]
+    )
+    expect(tile(page, "Trials")).to_have_text("1 / 2")
+    expect(panel(page, "Log loss by setting")).to_contain_text("Not plotted: 1 trial")

@@ -3,7 +3,7 @@
 // A page is an async function that takes { id, query, signal } and returns its elements. The signal is
 // aborted when the person leaves the page, which ends its requests and its polling.
 
-import { h } from "./lib/dom.js";
+import { h, withdrawErrors } from "./lib/dom.js";
 import { offerThemes } from "./lib/theme.js";
 import { comparePage } from "./pages/compare.js";
 import { jobPage } from "./pages/job.js";
@@ -28,6 +28,7 @@ let visit = new AbortController();
 
 async function show(event) {
   visit.abort();
+  withdrawErrors();
   visit = new AbortController();
   const { signal } = visit;
   const [, section, id, query] = location.hash.match(/^#\/(\w+)(?:\/(\w[\w,.-]*))?(?:\?(.*))?$/) ?? [];

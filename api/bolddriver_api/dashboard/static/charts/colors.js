@@ -6,6 +6,13 @@
 export const SERIES = 8;
 export const seriesColor = (position) => `var(--series-${position % SERIES})`;
 
+/** Returns one of `total` colours that all differ. Past the usual ones, they are spread over the hues. */
+export function distinctColor(position, total, first = 0) {
+  if (total <= SERIES) return seriesColor(first + position);
+  // Neighbours have similar hues, so they alternate in lightness.
+  return `oklch(${position % 2 ? 0.74 : 0.58} 0.16 ${(300 - (300 * position) / (total - 1)).toFixed(1)})`;
+}
+
 /** Returns the plain value that a CSS colour has in the current theme, by trying it on an element. */
 export function resolve(color) {
   const probe = document.querySelector("#toasts");

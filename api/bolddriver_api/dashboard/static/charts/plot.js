@@ -132,3 +132,10 @@ export const legend = (entries) =>
     entries.map(({ color, name }) => swatch(color, name)),
   );
 export const rampLegend = (low, high) => h("div.legend", h("span.key", low, h("i.ramp"), high));
+
+/** Makes the legend of bands of colour. `labels` give the values at evenly spaced edges of them. */
+export function bandLegend(colors, labels) {
+  const band = ([red, green, blue]) => h("i", { "--color": `rgb(${red} ${green} ${blue})` });
+  const label = (text) => h("span", text);
+  return h("div.legend.bands", h("div", colors.map(band)), h("div", labels.map(label)));
+}

@@ -3,7 +3,10 @@
 // An axis is { min, max, title }. It may also have `log`, `whole` for integer ticks, `shares` for ticks in
 // percent, `names` with a text for each whole number, or `marks` with its own [value, text] pairs.
 
-import { number } from "../lib/format.js";
+import { number, scientific } from "../lib/format.js";
+
+/** From here up a tick is written with an exponent, since its digits would crowd out its neighbours. */
+const LONG_TICK = 1e10;
 
 /** This axis runs from 0 to 1, with room for a dot at either end. */
 export const SHARES = { min: -0.03, max: 1.03, shares: true };
@@ -78,5 +81,6 @@ const inPercent = (ticks) => ticks.map((tick) => [tick, `${number(100 * tick)}%`
 function labelled(ticks) {
   const exact = (digits) => ticks.every((tick) => tick.toPrecision(digits) - tick.toPrecision(12) === 0);
   const digits = [4, 6, 9].find(exact) ?? 12;
-  return ticks.map((tick) => [tick, number(tick, digits)]);
+  const write = ticks.some((tick) => Math.abs(tick) >= LONG_TICK) ? scientific : number;
+  return ticks.map((tick) => [tick, tick ? write(tick, digits) : "0"]);
 }

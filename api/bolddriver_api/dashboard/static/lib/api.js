@@ -3,11 +3,13 @@
 // A refused request throws an Error with the answer's `status`, its whole body as `problem`, and `faults`,
 // which holds a { pointer, detail } for each field of the request that was wrong.
 
-import { report } from "./dom.js";
+import { report, withdrawErrors } from "./dom.js";
 import { askForKey, key } from "./key.js";
 
 /** Thrown when the service does not answer or is unavailable, so that a later try may succeed. */
-class Unreachable extends Error {}
+class Unreachable extends Error {
+  isOutage = true;
+}
 
 function lost(error) {
   if (error.name === "AbortError") throw error;
@@ -24,7 +26,10 @@ async function send(path, { json, headers, ...request }) {
       ...(key && { Authorization: `Bearer ${key}` }),
     },
   }).catch(lost);
-  if (response.ok) return response;
+  if (response.ok) {
+    withdrawErrors(".outage");
+    return response;
+  }
   if (response.status === 401) {
     askForKey();
     // This request never settles and is not sent again, since the next key may be another owner's.

@@ -27,10 +27,16 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** Replaces an element's child elements, but keeps those that are unchanged, with focus and selection. */
+/**
+ * Replaces an element's child elements, but keeps those that are unchanged, with focus and selection.
+ *
+ * A <details> that the person has opened stays open, even if what it holds has changed.
+ */
 export function refresh(element, ...children) {
   const before = [...element.children];
   const wanted = children.flat(Infinity).filter(Boolean);
+  const folds = (parent) => [...(parent?.querySelectorAll("details") ?? [])];
+  wanted.forEach((child, n) => folds(child).forEach((fold, m) => (fold.open ||= folds(before[n])[m]?.open)));
   arrange(
     element,
     wanted.map((child) => {
@@ -60,9 +66,18 @@ export function toast(content, tone = ".bad") {
   toasts.append(note);
 }
 
-/** Shows the error of work that nothing waits for. An abort from leaving the page is not shown. */
+/** Takes away the toasts of errors: all of them, or those that say that the service does not answer. */
+export function withdrawErrors(kind = ".error") {
+  for (const note of document.querySelectorAll(`#toasts > ${kind}`)) note.remove();
+}
+
+/**
+ * Shows the error of work that nothing waits for. An abort from leaving the page is not shown.
+ *
+ * An error is true only of its page and its moment, so it goes when the person leaves or presses a button.
+ */
 export function report(error) {
-  if (error.name !== "AbortError") toast(error.message);
+  if (error.name !== "AbortError") toast(error.message, error.isOutage ? ".bad.error.outage" : ".bad.error");
 }
 
 /** Makes a button that runs `action` and shows any error. It ignores clicks while the action runs. */
@@ -70,6 +85,7 @@ export function button(label, action, kind = "") {
   const onclick = async () => {
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
+    withdrawErrors();
     try {
       await action();
     } catch (error) {

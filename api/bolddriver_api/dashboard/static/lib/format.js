@@ -6,13 +6,44 @@ export const percent = (share) => (share == null ? "–" : `${(100 * share).toFi
 export const words = (name) => name.replaceAll("_", " ");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** A float has this many reliable digits. A number with more before its point is written with an exponent. */
+const MOST_DIGITS = 15;
+
+export const scientific = (value, digits) => value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
+
+/** Rounds a number to so many significant digits, but keeps all of those before its point. */
 export function number(value, digits = 4) {
   if (!Number.isFinite(value)) return "–";
   const size = Math.abs(value);
-  if (size && (size < 1e-4 || size >= 1e9)) return value.toExponential(digits - 2).replace(/\.?0*e\+?/, "e");
+  if (size && (size < 1e-4 || size >= 10 ** MOST_DIGITS)) return scientific(value, digits);
   const rounding = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
   return (value + 0).toLocaleString("en", rounding);
 }
+
+/** Finds how many digits, from `least` up, it takes for different values to look different. */
+export function digitsApart(values, least = 4) {
+  const distinct = new Set(values.filter(Number.isFinite));
+  for (let digits = least; digits <= MOST_DIGITS; digits++) {
+    if (new Set([...distinct].map((value) => number(value, digits))).size === distinct.size) return digits;
+  }
+  return least;
+}
+
+/** Writes several numbers that are read together, with the digits that tell them apart. */
+export function numbersApart(values, least) {
+  const digits = digitsApart(values, least);
+  return values.map((value) => number(value, digits));
+}
+
+/** Writes an interval as "1.5 to 2.5". `write` is `number` or `percent`. */
+export function range(lower, upper, write = number) {
+  const isCoarse = write === percent && percent(lower) === percent(upper) && lower !== upper;
+  if (isCoarse) return `${numbersApart([100 * lower, 100 * upper], 3).join("% to ")}%`;
+  return (write === number ? numbersApart([lower, upper]) : [write(lower), write(upper)]).join(" to ");
+}
+
+/** Writes a threshold as a percentage, which is never rounded up to 100% or down to 0%. */
+export const cutoff = (chance) => `${numbersApart([100 * chance, 100], 3)[0]}%`;
 
 export function duration(seconds) {
   if (seconds < 59.5) return `${number(seconds, 2)} s`;
@@ -90,5 +121,8 @@ export const METRICS = [
   { field: "tweedie_deviance", label: "Tweedie deviance", write: number },
   { field: "scaled_error", label: "Scaled error", write: number },
 ];
+
+/** Names the error that these metrics' model is judged by. */
+export const mainMetric = ({ main, rmse }) => metricCalled(main ?? (rmse == null ? "log_loss" : "rmse"));
 
 export const metricCalled = (name) => METRICS.find(({ field }) => field === name);

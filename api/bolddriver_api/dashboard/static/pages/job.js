@@ -2,9 +2,20 @@
 
 import { get, hasEnded } from "../lib/api.js";
 import { fill, h, refresh } from "../lib/dom.js";
-import { ago, capital, count, duration, nameOf, number, percent, recipeOf, words } from "../lib/format.js";
+import {
+  ago,
+  capital,
+  count,
+  duration,
+  metricCalled,
+  nameOf,
+  number,
+  percent,
+  recipeOf,
+  words,
+} from "../lib/format.js";
 import { follow, History } from "../lib/history.js";
-import { blendPanel } from "../panels/blend.js";
+import { blendPanel, budgetGain } from "../panels/blend.js";
 import { curlPanel } from "../panels/curl.js";
 import { downloadMenu } from "../panels/downloads.js";
 import { learningPanels } from "../panels/learning.js";
@@ -39,7 +50,7 @@ export async function jobPage({ id, signal }) {
   const [actions, download, tiles] = [h("div.row"), h("div.row"), h("div.tiles")];
   const [messages, notes, model, blend, network] = Array.from({ length: 5 }, () => h("div.stack"));
   const heading = h("h2.section", "How it trained");
-  const learning = learningPanels(history);
+  const learning = learningPanels(history, metricCalled(first.progress.metric)?.label);
 
   async function showModel(job) {
     const stored = await get(`v1/models/${job.model_id}`, signal);
@@ -62,6 +73,7 @@ export async function jobPage({ id, signal }) {
     refresh(
       messages,
       job.result && summary(job.result.metrics),
+      job.result && budgetGain(job.result),
       stateMessages(job),
       warnings,
       leakButton(job, again),
@@ -121,7 +133,12 @@ function liveTiles(job, history) {
     const best = history.column("blend_score")?.findLast(Number.isFinite);
     return [
       progressTile(`Time · ${doing}`, Math.round(seconds ?? 0), job.spec.time_budget, duration),
-      best != null && tile("Score so far", number(best), "on held-out rows; lower is better"),
+      best != null &&
+        tile(
+          `${metricCalled(job.progress.metric).label} so far`,
+          number(best),
+          "on held-out rows; lower is better",
+        ),
     ];
   }
   const latest = (field, write) => {

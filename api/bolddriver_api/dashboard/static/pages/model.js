@@ -6,6 +6,7 @@ import { ago, counted, nameOf, recipeOf } from "../lib/format.js";
 import { downloadMenu } from "../panels/downloads.js";
 import { metricTiles, summary } from "../panels/metrics.js";
 import { modelPanels } from "../panels/model.js";
+import { watchAlias } from "../parts/alias-watch.js";
 import { deleteButton, findingsList, pageHead } from "../parts/layout.js";
 
 export async function modelPage({ id, signal }) {
@@ -25,9 +26,11 @@ export async function modelPage({ id, signal }) {
     downloadMenu(model),
   );
   const [warnings, notes] = findingsList(model.findings);
-  const { inUse, inside } = modelPanels(model, signal);
+  const { notice, ...aliasListeners } = watchAlias(id, model, signal);
+  const { inUse, inside } = modelPanels(model, signal, aliasListeners);
   return [
     pageHead({ title: nameOf(model.spec), about: about.join(" · "), actions }),
+    notice,
     summary(model.metrics),
     warnings,
     h("div.tiles", metricTiles(model.metrics)),

@@ -45,14 +45,16 @@ export async function sweepPage({ id, signal }) {
     const scoreName = metricCalled(trials[0]?.metric)?.label ?? "Score";
     // A capacity search keeps the smallest network that will do, which is not known before its end.
     const best = sweep.best ?? (isCapacity ? null : lowest(trials));
-    const bestName = isCapacity ? "chosen" : sweep.status === "succeeded" ? "best" : "best so far";
+    const isUnfinished = trials.some(({ number, status }) => number === best?.number && status === "stopped");
+    const winner = isCapacity ? "chosen" : sweep.status === "succeeded" ? "best" : "best so far";
+    const bestName = isUnfinished ? "unfinished, kept" : winner;
 
     refresh(status, statusBadge(sweep));
     refresh(actions, actionsOn(sweep));
     const [warnings, infos] = findingsList(sweep.findings);
     refresh(messages, stateMessages(sweep), warnings, leakButton(sweep, again));
     refresh(notes, infos);
-    refresh(tiles, summary(sweep.progress, best, scoreName, bestName));
+    refresh(tiles, summary(trials, best, scoreName, bestName));
     if (params.length && String(params) !== shownParams) {
       shownParams = String(params);
       fill(
@@ -81,9 +83,10 @@ export async function sweepPage({ id, signal }) {
 const lowest = (trials) =>
   trials.filter((trial) => finalScore(trial) != null).sort((a, b) => a.score - b.score)[0];
 
-function summary({ trials_done, trials }, best, scoreName, bestName) {
+function summary(trials, best, scoreName, bestName) {
+  const done = trials.filter(({ status }) => ["succeeded", "failed", "pruned"].includes(status));
   return [
-    progressTile("Trials", trials_done, trials),
+    progressTile("Trials", done.length, trials.length),
     best && tile(`${scoreName} · ${bestName}`, number(best.score), "on validation rows; lower is better"),
     Object.entries(best?.params ?? {}).map(([name, value]) => tile(name, setting(value), bestName)),
   ];

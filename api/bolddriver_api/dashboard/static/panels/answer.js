@@ -2,7 +2,7 @@
 
 import { seriesColor } from "../charts/colors.js";
 import { h } from "../lib/dom.js";
-import { counted, listed, number, outputNames, percent, targetsOf } from "../lib/format.js";
+import { counted, digitsApart, listed, number, outputNames, percent, targetsOf } from "../lib/format.js";
 import { fold } from "../lib/sample.js";
 import { bars } from "../parts/figures.js";
 
@@ -40,20 +40,16 @@ function values(model, prediction, interval) {
   const [numbers, spreads, lows, highs] = ["value", "std", "lower", "upper"].map((name) =>
     listed(prediction[name]),
   );
-  const range = (n) =>
-    h(
-      "span.range",
-      `Between ${number(lows[n])} and ${number(highs[n])}, for ${100 * interval}% of such rows`,
+  const shown = (name, n) => {
+    const digits = digitsApart([lows[n], highs[n]]);
+    const [value, low, high] = [numbers, lows, highs].map((each) => number(each[n], digits));
+    return verdict(
+      name,
+      value + (n in spreads ? ` ± ${number(spreads[n], 2)}` : ""),
+      n in lows && h("span.range", `Between ${low} and ${high}, for ${100 * interval}% of such rows`),
     );
-  return outputNames(model, numbers.length)
-    .slice(0, MOST_SHOWN)
-    .map((name, n) =>
-      verdict(
-        name,
-        number(numbers[n]) + (n in spreads ? ` ± ${number(spreads[n], 2)}` : ""),
-        n in lows && range(n),
-      ),
-    );
+  };
+  return outputNames(model, numbers.length).slice(0, MOST_SHOWN).map(shown);
 }
 
 /**

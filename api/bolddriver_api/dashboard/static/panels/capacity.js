@@ -8,7 +8,7 @@ import { drawDots, drawLine, explainDots, tipLine } from "../charts/marks.js";
 import { legend, plot } from "../charts/plot.js";
 import { fitting } from "../charts/scales.js";
 import { h, refresh } from "../lib/dom.js";
-import { counted, number, percent } from "../lib/format.js";
+import { counted, number, numbersApart, percent } from "../lib/format.js";
 import { card } from "../parts/layout.js";
 import { finalScore } from "./trials.js";
 
@@ -80,10 +80,11 @@ export function capacityPanel(scoreName) {
 }
 
 function inWords({ hidden_units, error, error_with_twice_the_rows, r2 }, scoreName) {
+  const [now, then] = numbersApart([error, error_with_twice_the_rows], 3);
   return h(
     "p",
     h("b", `${counted(hidden_units, "hidden unit")} will do. `),
-    `By the fitted curves, twice the rows would take its ${scoreName} from ${number(error, 3)} to ${number(error_with_twice_the_rows, 3)}. `,
+    `By the fitted curves, twice the rows would take its ${scoreName} from ${now} to ${then}. `,
     `They explain ${percent(r2)} of the differences between the trials.`,
   );
 }

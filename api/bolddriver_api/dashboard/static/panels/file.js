@@ -3,16 +3,20 @@
 import { report } from "../lib/dom.js";
 import { dropzone } from "../parts/dropzone.js";
 import { card } from "../parts/layout.js";
-import { tableChooser } from "../parts/table-chooser.js";
+import { reloadTableChoosers, tableChooser } from "../parts/table-chooser.js";
 import { fileReport } from "./report.js";
 
 export function filePanel(predictor, signal) {
   const use = (dataset) => fileReport(predictor, dataset, signal);
+  const uploaded = (dataset) => {
+    reloadTableChoosers();
+    return use(dataset);
+  };
   const zone = dropzone(
     {
       hint: "It needs the model's input columns, and may have others",
       fields: { model_id: predictor.model.id },
-      use,
+      use: uploaded,
     },
     signal,
   );

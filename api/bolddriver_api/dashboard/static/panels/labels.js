@@ -15,8 +15,6 @@ import { thresholdPanel } from "./threshold.js";
 
 /** Stands in for the `Predictor` of a model that has only this label, and keeps its threshold in the real one. */
 class OneLabel {
-  positive = 1;
-
   constructor(predictor, name) {
     const { id, labels, metrics } = predictor.model;
     const [train, validation] = [metrics.train, metrics.validation].map((each) => each?.per_target[name]);
@@ -25,17 +23,27 @@ class OneLabel {
     this.model = { id, classes: labels[name], spec: { target: name }, metrics: { train, validation } };
   }
 
+  get positive() {
+    return this.whole.inverted.has(this.name) ? 0 : 1;
+  }
+
   get options() {
-    return { threshold: this.whole.options.threshold?.[this.name] };
+    return { threshold: this.#thresholds.get(this.name) };
+  }
+
+  get #thresholds() {
+    return new Map(Object.entries(this.whole.options.threshold ?? {}));
   }
 
   set({ threshold }) {
-    // JSON leaves out a label whose threshold is undefined.
-    this.whole.set({ threshold: { ...this.whole.options.threshold, [this.name]: threshold } });
+    const all = this.#thresholds;
+    if (threshold == null) all.delete(this.name);
+    else all.set(this.name, threshold);
+    this.whole.set(all.size ? { threshold: Object.fromEntries(all) } : {});
   }
 
   flag(position) {
-    this.positive = position;
+    this.whole.inverted[position ? "delete" : "add"](this.name);
     this.set({});
   }
 

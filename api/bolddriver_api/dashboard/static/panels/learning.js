@@ -2,34 +2,37 @@
 //
 // A job with a time budget also gets the score of its blend so far.
 
-import { resolve, seriesColor } from "../charts/colors.js";
+import { distinctColor, resolve, seriesColor } from "../charts/colors.js";
 import { curvesCard } from "../charts/curves.js";
 import { drawDots, drawGuide } from "../charts/marks.js";
 import { hasEnded } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
 
-/** Makes the panels for a `History`, in an element that has a method `update(job)`. */
-export function learningPanels(history) {
+/** Makes the panels for a `History`, with a method `update(job)`. `scoreName` names a budget's metric. */
+export function learningPanels(history, scoreName) {
   let best = null;
   let undone = 0;
   const curve = (field, name, color) =>
     history.column(field) ? [{ name, color, values: history.column(field) }] : [];
+  const undoneKey = () =>
+    undone ? [{ name: `${counted(undone, "epoch")} undone`, color: "var(--bad)" }] : [];
 
   const loss = curvesCard({
     title: "Loss",
     series: () => [
       ...curve("train_loss", "training", seriesColor(0)),
       ...curve("validation_loss", "validation", seriesColor(1)),
+      ...undoneKey(),
     ],
-    annotate: (context, plot) => best && markBest(context, plot, history, best),
+    annotate(context, plot) {
+      if (undone) markUndone(context, plot, history);
+      if (best) markBest(context, plot, history, best);
+    },
   });
   const rate = curvesCard({
     title: "Learning rate",
-    series: () => [
-      ...curve("learning_rate", "rate", seriesColor(2)),
-      ...(undone ? [{ name: `${counted(undone, "epoch")} undone`, color: "var(--bad)" }] : []),
-    ],
+    series: () => [...curve("learning_rate", "rate", seriesColor(2)), ...undoneKey()],
     annotate: (context, plot) => undone && markUndone(context, plot, history),
   });
   const gradients = curvesCard({
@@ -37,14 +40,14 @@ export function learningPanels(history) {
     series: () =>
       Array.from({ length: history.layers }, (_, layer) => ({
         name: `layer ${layer + 1}`,
-        color: seriesColor(layer + 3),
+        color: distinctColor(layer, history.layers, 3),
         values: history.gradientNorms(layer),
       })),
   });
   const blend = curvesCard({
     title: "The model so far",
-    hint: "Its score on held-out rows after each round of candidates; lower is better",
-    series: () => [{ name: "score", color: seriesColor(2), values: heldOn(history.column("blend_score")) }],
+    hint: `${scoreName} on held-out rows after each round of candidates; lower is better`,
+    series: () => [{ name: scoreName, color: seriesColor(2), values: heldOn(history.column("blend_score")) }],
     log: false,
   });
   blend.classList.add("whole");
@@ -99,15 +102,14 @@ function markBest(context, plot, history, { epoch, name }) {
   context.fillText(`${name}: epoch ${count(epoch)}`, at + (toTheLeft ? -8 : 8), top + 10);
 }
 
-/** Marks the epochs that the training undid, with at most one dot to a column of pixels. */
-function markUndone(context, plot, history) {
-  const [rejected, rates] = [history.column("rejected"), history.column("learning_rate")];
-  const dots = [];
-  let free = plot.box.left;
-  for (let n = 0; n < rejected.length && free < plot.box.right; n++) {
-    if (rejected[n] !== 1 || plot.x(n + 1) < free) continue;
-    dots.push({ x: n + 1, y: rates[n], color: "var(--bad)" });
-    free = plot.x(n + 1) + 1;
+/** Marks the epochs that the training undid, with at most one stroke to a column of pixels along the axis. */
+function markUndone(context, { x, box }, history) {
+  const rejected = history.column("rejected");
+  context.fillStyle = resolve("var(--bad)");
+  let free = box.left;
+  for (let n = 0; n < rejected.length && free < box.right; n++) {
+    if (rejected[n] !== 1 || x(n + 1) < free) continue;
+    context.fillRect(Math.round(x(n + 1)) - 1, box.bottom - 7, 2, 7);
+    free = x(n + 1) + 1;
   }
-  drawDots(context, plot, dots, { radius: 3 });
 }

@@ -1,7 +1,7 @@
 // Says how good a model is, both in a sentence and as a tile for each metric.
 
 import { h } from "../lib/dom.js";
-import { count, counted, metricCalled, METRICS, number, percent } from "../lib/format.js";
+import { count, counted, mainMetric, METRICS, number, percent } from "../lib/format.js";
 import { tile } from "../parts/figures.js";
 
 /** So many of several targets are described one by one. */
@@ -64,8 +64,10 @@ export function tilesOf(judged, split, train) {
     .filter(isShown)
     .map((metric) => metricTile(metric, `${metric.label} · ${split}`, judged, train));
   for (const [name, own] of targetsIn(judged)) {
-    const metric = metricCalled(own.main ?? (own.rmse == null ? "log_loss" : "rmse"));
-    overall.push(metricTile(metric, `${metric.label} for ${name} · ${split}`, own, train?.per_target?.[name]));
+    const metric = mainMetric(own);
+    overall.push(
+      metricTile(metric, `${metric.label} for ${name} · ${split}`, own, train?.per_target?.[name]),
+    );
   }
   const rare = judged.rare_class;
   if (!rare) return overall;

@@ -19,8 +19,12 @@ import { surfacePanel } from "./surface.js";
 import { thresholdPanel } from "./threshold.js";
 import { tryPanel } from "./try.js";
 
-/** Returns { inUse, inside }: the panels that an analyst needs, and those for a look into the network. */
-export function modelPanels(model, signal) {
+/**
+ * Returns { inUse, inside }: the panels that an analyst needs, and those for a look into the network.
+ *
+ * `aliasListeners` are those of `namingPanel`.
+ */
+export function modelPanels(model, signal, aliasListeners) {
   const predictor = new Predictor(model);
   const sample = sampleFor(model, signal);
   const curves = model.classes && model.metrics.validation && predictor.curves(signal);
@@ -33,7 +37,7 @@ export function modelPanels(model, signal) {
       curves && calibrationPanel(curves),
     );
   const inUse = [
-    h("div.panels.uneven", filePanel(predictor, signal), namingPanel(model, signal)),
+    h("div.panels.uneven", filePanel(predictor, signal), namingPanel(model, signal, aliasListeners)),
     model.labels ? labelPanels(predictor, signal) : singlePanels(),
     h("div.panels", effectsPanel(model, signal), segmentsPanel(predictor, signal)),
     periodsPanel(model.metrics),

@@ -1,17 +1,21 @@
 // The panel that gives a model an alias, which is a name that programs can call.
 //
 // If another model has that name, this one is promoted in its place. The service refuses that if it would
-// break the callers, or if the model is not better on a table that the person chose as a test.
+// break the callers, or if the model is not better on a table that the person chose as a test. It also
+// refuses if the name no longer stands for the model that this panel showed.
 
 import { clearFaults, showFaults } from "../form/faults.js";
-import { list, put } from "../lib/api.js";
-import { button, fill, h, report } from "../lib/dom.js";
+import { list, put, repeat } from "../lib/api.js";
+import { button, fill, h, refresh, report } from "../lib/dom.js";
 import { aliasColumns, rollbackReport } from "../parts/aliases.js";
 import { card, findingsList, notesList } from "../parts/layout.js";
 import { tableChooser } from "../parts/table-chooser.js";
 import { table } from "../parts/table.js";
 
-export function namingPanel(model, signal) {
+const PAUSE = 3000;
+
+/** Makes the panel. It calls `onAliases` with all aliases at each refresh, and `onRollback` with one. */
+export function namingPanel(model, signal, { onAliases, onRollback } = {}) {
   const input = h("input", {
     required: true,
     autocomplete: "off",
@@ -28,6 +32,9 @@ export function namingPanel(model, signal) {
   const outcome = h("div.stack", { role: "status" });
   const own = table(aliasColumns(moved), { key: (alias) => alias.name });
   let aliases = [];
+  let latest;
+  // This is the alias that `outcome` says stands for some model, for as long as that is true.
+  let announced = null;
   test.className = "field";
   test.querySelector("select").dataset.pointer = "/if_better_on";
 
@@ -36,45 +43,66 @@ export function namingPanel(model, signal) {
   const linkTo = (id, text) => h("a.link", { href: `#/models/${id}` }, text);
 
   async function load() {
-    aliases = (await list("v1/aliases", Infinity, signal)).entries;
+    latest = list("v1/aliases", Infinity, signal);
+    await latest;
+    // If a later request has begun meanwhile, its answer is the one to show.
+    aliases = (await latest).entries;
+    onAliases?.(aliases);
+    const isAnnounced = ({ name, model_id }) => name === announced.name && model_id === announced.model_id;
+    if (announced && !aliases.some(isAnnounced)) announce(null);
     const mine = aliases.filter((alias) => alias.model_id === model.id);
     own.show(mine).hidden = !mine.length;
-    fill(
+    refresh(
       suggestions,
       aliases.filter((alias) => !mine.includes(alias)).map(({ name }) => h("option", { value: name })),
     );
     showForm();
+    return PAUSE;
+  }
+
+  function announce(alias, ...content) {
+    announced = alias;
+    fill(outcome, content);
   }
 
   function showForm() {
     const other = rival();
     if (other && test.hidden) test.load().catch(report);
     taken.hidden = test.hidden = !other;
-    fill(taken, other && ["That name stands for ", linkTo(other.model_id, "another model"), " now."]);
+    refresh(
+      taken,
+      other && h("span", "That name stands for ", linkTo(other.model_id, other.model_id), " now."),
+    );
     submit.textContent = other ? "Promote this model" : "Name it";
   }
 
   async function moved(alias) {
-    fill(outcome, alias && rollbackReport(alias));
+    if (alias) {
+      announce(alias, rollbackReport(alias));
+      onRollback?.(alias);
+    }
     await load();
   }
 
-  async function promote() {
-    const wasShown = Boolean(rival());
-    await load();
-    // The name was taken since the page was drawn, and the person should know before they replace a model.
-    if (rival() && !wasShown) return;
-    const request = { model_id: model.id, if_better_on: rival() && test.chosen()?.id };
-    await move(name(), request);
+  function promote() {
+    const expected_model_id = aliases.find((alias) => alias.name === name())?.model_id ?? "none";
+    return move(name(), {
+      model_id: model.id,
+      if_better_on: rival() && test.chosen()?.id,
+      expected_model_id,
+    });
   }
 
   async function move(name, request) {
+    // The browser would take these for steps in the address, and the service would never see them.
+    if (/^\.{0,2}$/.test(name)) throw new Error("A name starts with a letter or a digit, as `churn` does.");
     let alias;
     try {
       alias = await put(`v1/aliases/${encodeURIComponent(name)}`, request);
     } catch (error) {
       // The button repeats this very request, whatever has been typed into the form since.
-      return showRefusal(error, () => move(name, { ...request, force: true }));
+      showRefusal(error, () => move(name, { ...request, force: true }));
+      return load();
     }
     const address = h("code", `v1/models/${alias.name}/predict`);
     const done = h(
@@ -82,7 +110,7 @@ export function namingPanel(model, signal) {
       h("p", `${alias.name} stands for this model. Programs can call `, address, "."),
       alias.comparison && h("p", alias.comparison.detail),
     );
-    fill(outcome, done, findingsList(alias.findings));
+    announce(alias, done, findingsList(alias.findings));
     input.value = "";
     await load();
   }
@@ -94,6 +122,8 @@ export function namingPanel(model, signal) {
       findingsList(findings),
     ];
     if (code === "not_better") fill(outcome, refusal(comparison.detail));
+    else if (code === "alias_moved")
+      fill(outcome, refusal("That name has just been changed elsewhere. Look again."));
     else if (code === "breaks_callers")
       fill(
         outcome,
@@ -108,7 +138,7 @@ export function namingPanel(model, signal) {
     if (submit.ariaBusy) return;
     submit.ariaBusy = "true";
     clearFaults(form);
-    fill(outcome);
+    announce(null);
     await promote().catch(showRefusal);
     submit.ariaBusy = null;
   }
@@ -123,7 +153,7 @@ export function namingPanel(model, signal) {
   );
   own.hidden = true;
   showForm();
-  load().catch(report);
+  repeat(signal, load);
   const hint =
     "Programs call it by its name. Later, promote a better model under the same name, or roll back.";
   return card({ title: "Name it", hint }, h("div.dense.bare", own), form, outcome);

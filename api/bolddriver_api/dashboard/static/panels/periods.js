@@ -1,6 +1,6 @@
 // Shows how the score of a split by time varies from one period to the next.
 
-import { count, metricCalled } from "../lib/format.js";
+import { count, metricCalled, range } from "../lib/format.js";
 import { wideCard } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
@@ -15,9 +15,9 @@ export function periodsPanel({ validation }) {
   const series = validation.series_by.length ? ` of each ${validation.series_by.join(" and ")}` : "";
   return wideCard(
     {
-      title: "Score by period",
+      title: `${label} by period`,
       hint:
-        `${label} ran from ${write(Math.min(...scores))} to ${write(Math.max(...scores))}. ` +
+        `It ran from ${range(Math.min(...scores), Math.max(...scores), write)}. ` +
         `The next period may differ as much. “Last value” repeats the last known value${series}.`,
     },
     table(

@@ -8,7 +8,7 @@ import { drawDots, drawField, explainDots, tipLine } from "../charts/marks.js";
 import { legend, plot, rampLegend } from "../charts/plot.js";
 import { extent } from "../charts/scales.js";
 import { chooser, fill, h } from "../lib/dom.js";
-import { number, setting, targetsOf } from "../lib/format.js";
+import { number, numbersApart, setting, targetsOf } from "../lib/format.js";
 import { predict } from "../lib/predictor.js";
 import { fold, widthOf } from "../lib/sample.js";
 import { card, later } from "../parts/layout.js";
@@ -138,7 +138,7 @@ function byValue(predictions, truths) {
   });
   const colorOf = (value) => ramp((first(value) - min) / (max - min));
   return {
-    legend: rampLegend(number(min), number(max)),
+    legend: rampLegend(...numbersApart([min, max])),
     dot: (truth) => `rgb(${colorOf(truth)})`,
     field: () => (prediction) => [...colorOf(prediction.value), 225],
   };

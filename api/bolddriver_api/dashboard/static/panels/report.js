@@ -2,11 +2,23 @@
 
 import { find, get, post } from "../lib/api.js";
 import { button, fill, h, report } from "../lib/dom.js";
-import { count, counted, listed, literal, number, outputNames, percent, targetsOf } from "../lib/format.js";
+import {
+  count,
+  counted,
+  digitsApart,
+  listed,
+  literal,
+  number,
+  outputNames,
+  percent,
+  range,
+  targetsOf,
+} from "../lib/format.js";
 import { findingsList, later, notesList, problem } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { inWords, tilesOf } from "./metrics.js";
 import { segmentsOf } from "./segments.js";
+import { thresholdNote } from "./threshold.js";
 
 const ROWS_SHOWN = 5;
 const MOST_TARGETS = 3;
@@ -15,6 +27,19 @@ const MOST_NAMED = 10;
 const ANSWER_COLUMNS = { classification: classColumns, multilabel: labelColumns, regression: valueColumns };
 
 const part = (title, content) => h("section.stack", { "aria-label": title }, h("h4", title), content);
+
+/** Shows what `make()` gives, and again whenever the page's threshold or interval has changed. */
+function following(predictor, make) {
+  const place = h("div", later(make()));
+  let latest;
+  predictor.addEventListener("change", () => {
+    if (!place.isConnected) return;
+    const made = (latest = make());
+    // The old content stays meanwhile, so that the slider below does not jump away from the pointer.
+    made.then((content) => made === latest && fill(place, h("div.stack", content)), report);
+  });
+  return place;
+}
 
 export function fileReport(predictor, dataset, signal) {
   const { model } = predictor;
@@ -27,12 +52,13 @@ export function fileReport(predictor, dataset, signal) {
   const bySegment = (request) => ask("evaluate", request);
   const scored = async () => {
     const training = find(`v1/datasets/${model.spec.dataset_id}`, signal);
-    const [evaluation, learned] = await Promise.all([ask("evaluate"), training]);
-    return score(model, evaluation, looksLike(dataset, learned));
+    const [{ threshold }, note] = [predictor.options, thresholdNote(predictor)];
+    const [evaluation, learned] = await Promise.all([ask("evaluate", { threshold }), training]);
+    return score(model, evaluation, looksLike(dataset, learned), note);
   };
   const parts = () => [
     part("Predictions", predictions(predictor, dataset, signal)),
-    hasAnswers && part("Score", later(scored())),
+    hasAnswers && part("Score", following(predictor, scored)),
     hasAnswers && part("By segment", segmentsOf(predictor, dataset, bySegment)),
     dataset.rows > 0 && part("Drift", later(ask("drift").then(drift))),
   ];
@@ -67,16 +93,12 @@ function predictions(predictor, dataset, signal) {
       { title: id ?? "Row", kind: ".cut", cell: (entry) => entry.name },
       ...ANSWER_COLUMNS[model.task](predictor, answers[0]),
     ];
-    return h("div.dense.bare", table(columns).show(entries));
+    return [h("div.dense.bare", table(columns).show(entries)), thresholdNote(predictor)];
   }
 
-  const preview = h("div", later(firstRows()));
+  const preview = following(predictor, firstRows);
   const findings = h("div.stack");
   const save = async () => fill(findings, findingsList(await predictor.save(dataset)));
-  predictor.addEventListener(
-    "change",
-    () => preview.isConnected && firstRows().then((shown) => fill(preview, shown), report),
-  );
   const what = `Your file with the predictions for all ${counted(dataset.rows, "row")}`;
   return [
     preview,
@@ -111,14 +133,15 @@ function labelColumns({ model }) {
 function valueColumns({ model, options }, example) {
   const names = outputNames(model, listed(example.value).length).slice(0, MOST_TARGETS);
   return names.flatMap((title, n) => {
-    const write = (values) => number(listed(values)[n]);
-    const value = { title, kind: ".number", cell: (answer) => h("b", write(answer.value)) };
-    const range = {
+    const ends = ({ lower, upper }) => [listed(lower)[n], listed(upper)[n]];
+    const write = (answer) => number(listed(answer.value)[n], digitsApart(ends(answer)));
+    const value = { title, kind: ".number", cell: (answer) => h("b", write(answer)) };
+    const interval = {
       title: `${100 * options.interval}% interval`,
       kind: ".number",
-      cell: ({ lower, upper }) => `${write(lower)} to ${write(upper)}`,
+      cell: (answer) => range(...ends(answer)),
     };
-    return "lower" in example ? [value, range] : [value];
+    return "lower" in example ? [value, interval] : [value];
   });
 }
 
@@ -127,13 +150,15 @@ function valueColumns({ model, options }, example) {
  */
 const looksLike = (dataset, other) => dataset.size === other?.size && dataset.rows === other.rows;
 
-function score(model, evaluation, isTrainingTable) {
+function score(model, evaluation, isTrainingTable, note) {
   const flatters = isTrainingTable && [
     "This looks like the table that it learned from. If it is, this score flatters it.",
   ];
-  const threshold = (model.labels || model.classes?.length === 2) && " That is at a threshold of 50%.";
+  const threshold =
+    !note && (model.labels || model.classes?.length === 2) && " That is at a threshold of 50%.";
   return [
     h("p", inWords(evaluation, `these ${counted(evaluation.rows, "row")}`), threshold),
+    note,
     notesList(flatters, "Warnings", ".warning"),
     h("div.tiles.inner", tilesOf(evaluation, "this file")),
     findingsList(evaluation.findings),
@@ -148,7 +173,7 @@ function drift({ columns, findings }) {
       table(
         [
           { title: "Column", cell: ({ name, detail }) => [h("span.name", name), h("small", detail)] },
-          { title: "Score", kind: ".number.top", cell: (column) => column.score.toFixed(2) },
+          { title: "PSI", kind: ".number.top", cell: (column) => column.score.toFixed(2) },
         ],
         { key: (column) => column.name },
       ).show(entries),
@@ -158,7 +183,7 @@ function drift({ columns, findings }) {
     changed.length
       ? h(
           "p.callout.warning",
-          `Unlike the training rows in ${count(changed.length)} of ${counted(columns.length, "column")}, so the predictions may be worse. A score above 0.25 is a large change.`,
+          `Unlike the training rows in ${count(changed.length)} of ${counted(columns.length, "column")}, so the predictions may be worse. A population stability index (PSI) above 0.25 is a large change.`,
         )
       : h("p.callout.good", "No column has drifted: the inputs are like those that it was trained on."),
     changed.length > 0 && listOf(changed),

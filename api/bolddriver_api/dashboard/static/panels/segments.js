@@ -2,7 +2,7 @@
 
 import { find, get } from "../lib/api.js";
 import { chooser, fill, h } from "../lib/dom.js";
-import { count, literal, metricCalled, number, percent, targetsOf } from "../lib/format.js";
+import { count, literal, metricCalled, number, percent, range, targetsOf } from "../lib/format.js";
 import { later, wideCard } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
@@ -16,7 +16,10 @@ export function segmentsPanel(predictor, signal) {
   const { id, spec, metrics } = predictor.model;
   if (!metrics.validation) return null;
   const ask = ({ by, threshold }) => {
-    const query = new URLSearchParams({ by, ...(threshold != null && { threshold: JSON.stringify(threshold) }) });
+    const query = new URLSearchParams({
+      by,
+      ...(threshold != null && { threshold: JSON.stringify(threshold) }),
+    });
     return get(`v1/models/${id}/segments?${query}`, signal);
   };
   const offer = (dataset) =>
@@ -35,7 +38,10 @@ export function segmentsOf(predictor, dataset, ask) {
   let by;
   const show = () => {
     const { threshold } = predictor.options;
-    fill(place, by !== undefined && later(ask({ by, threshold }).then((answer) => shown(predictor.model, answer))));
+    fill(
+      place,
+      by !== undefined && later(ask({ by, threshold }).then((answer) => shown(predictor.model, answer))),
+    );
   };
   const choose = (position) => {
     by = names[position - 1];
@@ -52,7 +58,8 @@ function shown(model, answer) {
     const name = names[position];
     const what = model.classes ? `${targetsOf(model.spec)[0]} = ${name}` : name;
     const least = typeof threshold === "object" ? threshold[name] : threshold;
-    const flagging = least != null && `A row is flagged if its chance of ${what} is at least ${percent(least)}.`;
+    const flagging =
+      least != null && `A row is flagged if its chance of ${what} is at least ${percent(least)}.`;
     return fill(
       place,
       h("div.dense.bare", tableOf(model, answer, position)),
@@ -77,7 +84,7 @@ function tableOf(model, { by, names, segments: all, threshold }, position) {
     order: (segment) => pick(of(segment)[field]),
     cell: (segment) => {
       const [lower, upper] = (intervalOf(segment, field) ?? []).map(pick);
-      return [write(pick(of(segment)[field])), lower != null && h("small", `${write(lower)} to ${write(upper)}`)];
+      return [write(pick(of(segment)[field])), lower != null && h("small", range(lower, upper, write))];
     },
   });
   const own = (title, field, write) => figure(title, field, write, (segment) => segment);

@@ -4,19 +4,30 @@
 
 import { ramp } from "../charts/colors.js";
 import { drawDots, drawField } from "../charts/marks.js";
-import { plot, rampLegend } from "../charts/plot.js";
-import { extent } from "../charts/scales.js";
+import { bandLegend, plot } from "../charts/plot.js";
 import { get, hasEnded, post } from "../lib/api.js";
 import { button, chooser, fill, h } from "../lib/dom.js";
-import { number } from "../lib/format.js";
+import { numbersApart } from "../lib/format.js";
 import { card, empty, later } from "../parts/layout.js";
 
 const RADII = [0.1, 0.3, 1, 3];
-const BANDS = 14;
+const BANDS = 12;
+/** The legend gives the value at every so many edges between bands. */
+const BANDS_PER_LABEL = 3;
 
 export function surfacePanel(model, signal) {
   const path = `v1/models/${model.id}/surfaces`;
   let radius = 1;
+  const menu = h("div");
+
+  function offer(chosen) {
+    radius = chosen;
+    const radii = [...new Set([...RADII, chosen])].sort((a, b) => a - b);
+    fill(
+      menu,
+      chooser("Radius", radii.map(String), radii.indexOf(chosen), (position) => (radius = radii[position])),
+    );
+  }
 
   async function finished(surface) {
     while (!hasEnded(surface)) surface = await get(`${path}/${surface.id}?wait=30`, signal);
@@ -26,9 +37,11 @@ export function surfacePanel(model, signal) {
 
   async function latest() {
     const { data } = await get(`${path}?limit=1`, signal);
+    if (data[0]) offer(data[0].request.radius);
     return data[0] ? finished(data[0]) : empty(null, "A worker computes it on request, in a few seconds.");
   }
 
+  offer(radius);
   const place = h("div.middle", later(latest()));
   const compute = () =>
     fill(
@@ -39,17 +52,14 @@ export function surfacePanel(model, signal) {
     {
       title: "Error surface",
       hint: "The objective around the trained weights",
-      tools: [
-        chooser("Radius", RADII.map(String), RADII.indexOf(radius), (position) => (radius = RADII[position])),
-        button("Compute", compute, ".small"),
-      ],
+      tools: [menu, button("Compute", compute, ".small")],
     },
     place,
   );
 }
 
 function contours({ result: { x, y, objective }, request: { weights } }) {
-  const { min, max } = extent(objective, { margin: 0 });
+  const max = Math.max(...objective.map((row) => Math.max(...row.filter(Number.isFinite))));
   const heights = objective.map((row) => row.map((value) => value ?? max));
   // The levels are chosen by rank. That shows the shape whether the values span a few percent or decades.
   const ranked = Float64Array.from(heights.flat()).sort();
@@ -57,6 +67,7 @@ function contours({ result: { x, y, objective }, request: { weights } }) {
     { length: BANDS },
     (_, band) => ranked[Math.floor(ranked.length * (band / BANDS) ** 2)],
   );
+  const colors = levels.map((_, band) => [...ramp(band / (BANDS - 1)), 255]);
   const axis = (values, n) => ({
     min: values[0],
     max: values.at(-1),
@@ -66,7 +77,6 @@ function contours({ result: { x, y, objective }, request: { weights } }) {
     x: axis(x, 0),
     y: axis(y, 1),
     draw(context, { box }) {
-      const colors = levels.map((_, band) => [...ramp(band / (BANDS - 1)), 255]);
       const [columns, rows] = [box.width, box.height].map((size) => Math.ceil(1.5 * size));
       drawField(context, area, columns, rows, (column, row) => {
         const height = between(heights, column / columns, row / rows);
@@ -76,7 +86,8 @@ function contours({ result: { x, y, objective }, request: { weights } }) {
       drawDots(context, area, [trained], { edge: "black" });
     },
   }));
-  return [rampLegend(number(min), number(max)), area];
+  const edges = numbersApart([...levels, ranked.at(-1)].filter((_, edge) => edge % BANDS_PER_LABEL === 0));
+  return [bandLegend(colors, edges), area];
 }
 
 /** Interpolates bilinearly in the grid. `across` and `up` are shares of its sides, and below 1. */

@@ -7,8 +7,8 @@ import { seriesColor } from "../charts/colors.js";
 import { drawDots, drawGuide, drawLine } from "../charts/marks.js";
 import { legend, plot } from "../charts/plot.js";
 import { SHARES } from "../charts/scales.js";
-import { chooser, fill, h } from "../lib/dom.js";
-import { counted, number, percent, targetsOf } from "../lib/format.js";
+import { button, chooser, fill, h } from "../lib/dom.js";
+import { counted, cutoff, number, percent, targetsOf } from "../lib/format.js";
 import { tile } from "../parts/figures.js";
 import { findingsList, later, wideCard } from "../parts/layout.js";
 
@@ -26,10 +26,35 @@ export function thresholdPanel(predictor, curves, signal) {
     show(predictor.curves(signal));
   };
   show(curves);
-  const tools = chooser("Class to flag", predictor.model.classes.map(String), predictor.positive, flag);
+  const tools = [
+    chooser("Class to flag", predictor.model.classes.map(String), predictor.positive, flag),
+    button("Back to 50%", () => flag(predictor.positive), ".small"),
+  ];
   const hint =
-    "A lower threshold finds more, and raises more false alarms. The predictions on this page use it.";
+    "A lower threshold finds more, and raises more false alarms. This browser remembers it for this model.";
   return wideCard({ title: "Threshold", hint, tools }, place);
+}
+
+/** Says which thresholds the person has chosen, if any, for a panel whose answers use them. */
+export function thresholdNote({ rules, model }) {
+  if (!rules.length) return null;
+  const chosen = rules.map(({ what, chance }) => `${what} from a chance of ${cutoff(chance)}`).join(", ");
+  const others = rules.length < Object.keys(model.labels ?? {}).length && " The other labels are at 50%.";
+  return h("p.muted", `At your threshold: ${chosen}.`, others);
+}
+
+/** Says what a program must send to get the same labels, which is a chance of the second class. */
+function forPrograms({ options: { threshold }, whole, model: { classes } }, positive) {
+  if (threshold == null) return "This is the model's own rule, so a program need send no threshold.";
+  const sent = h("code", `"threshold": ${JSON.stringify(whole?.options.threshold ?? threshold)}`);
+  const turned = positive === 0 && ` That is a chance of ${classes[1]}, the second class.`;
+  return ["A program gets the same labels by sending ", sent, ".", turned];
+}
+
+/** Returns the positive class's share of the rows. A lift is a precision over that, so any point gives it. */
+function positiveShare(measured) {
+  const known = measured.find(({ lift }) => lift > 0);
+  return known.precision / known.lift;
 }
 
 /**
@@ -40,9 +65,7 @@ export function thresholdPanel(predictor, curves, signal) {
  */
 function usualPoint({ per_class: classes }, positive, measured) {
   const { precision, recall } = classes[positive];
-  // A lift is a precision over the positive class's share of the rows, so any point with one gives that share.
-  const known = measured.find(({ lift }) => lift > 0);
-  const share = known.precision / known.lift;
+  const share = positiveShare(measured);
   const falsePositiveRate = 1 - classes[1 - positive].recall;
   const flagged = share * recall + (1 - share) * falsePositiveRate;
   return {
@@ -73,7 +96,7 @@ function tradeOff(predictor, positive, { thresholds: measured, positive_class, r
     "aria-label": "Threshold",
   });
   const chosen = () => thresholds[slider.value];
-  const rule = h("p");
+  const [rule, score, program] = [h("p"), h("p"), h("p.muted")];
   const figures = h("div.tiles.inner");
 
   const area = plot("Precision and recall at each threshold", () => ({
@@ -97,7 +120,7 @@ function tradeOff(predictor, positive, { thresholds: measured, positive_class, r
 
   function show() {
     const { precision, recall, flagged, lift } = chosen();
-    slider.ariaValueText = `${number(100 * chanceAt(chosen()), 3)}%`;
+    slider.ariaValueText = cutoff(chanceAt(chosen()));
     fill(rule, "Flag a row when its chance of ", h("b", what), " is at least ", h("b", slider.ariaValueText));
     fill(
       figures,
@@ -106,19 +129,25 @@ function tradeOff(predictor, positive, { thresholds: measured, positive_class, r
       tile("Recall", percent(recall), "of those that are so get flagged"),
       tile("Lift", lift == null ? "–" : `${number(lift, 3)}×`, "as many hits as picking at random"),
     );
+    const share = positiveShare(measured);
+    const [falseAlarms, misses] = [flagged - share * recall, share * (1 - recall)];
+    const others = chosen() !== usual && " The other held-out scores on this page are at 50%.";
+    fill(score, `Its accuracy on these rows is then ${percent(1 - falseAlarms - misses)}.`, others);
     area.redraw();
   }
 
   function apply() {
     predictor.set(chosen() === usual ? {} : { threshold: chosen().threshold });
+    fill(program, forPrograms(predictor, positive));
   }
 
   const inUse = measured.find(({ threshold }) => threshold === predictor.options.threshold);
   slider.value = thresholds.indexOf(inUse ?? usual);
   show();
+  fill(program, forPrograms(predictor, positive));
 
   return [
-    h("div.split.even", h("div.stack", rule, slider, figures), h("div", legend(LINES), area)),
+    h("div.split.even", h("div.stack", rule, slider, figures, score, program), h("div", legend(LINES), area)),
     findingsList(findings),
   ];
 }

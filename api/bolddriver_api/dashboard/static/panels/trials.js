@@ -4,14 +4,16 @@ import { SERIES, seriesColor } from "../charts/colors.js";
 import { drawDots, explainDots, tipLine } from "../charts/marks.js";
 import { legend, plot } from "../charts/plot.js";
 import { fitting } from "../charts/scales.js";
-import { chooser, h, refresh } from "../lib/dom.js";
-import { compareValues, number, setting, words } from "../lib/format.js";
+import { chooser, fill, h, refresh } from "../lib/dom.js";
+import { compareValues, counted, number, setting, words } from "../lib/format.js";
 import { card } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { statusBadge } from "../parts/work.js";
 
-/** Returns a trial's score, or null if it cannot win. A pruned trial's score is from only part of the way. */
-export const finalScore = (trial) => (["succeeded", "stopped"].includes(trial.status) ? trial.score : null);
+/** Returns a trial's score if it finished. That of a pruned or stopped trial is from only part of the way. */
+export const finalScore = (trial) => (trial.status === "succeeded" ? trial.score : null);
+
+const isUnfinished = (trial) => trial.score != null && finalScore(trial) == null;
 
 /**
  * Makes the table. A capacity search does not keep the lowest score, so its trials are not sorted by that.
@@ -23,7 +25,9 @@ export function trialsTable(params, scoreName, isCapacity) {
     kind: ".whole",
     cell: (trial) => [
       h(finalScore(trial) == null ? "span.muted" : "b", number(trial.score)),
-      trial.number === best?.number && h("span.tag.good", isCapacity ? "chosen" : "best"),
+      isUnfinished(trial)
+        ? h("span.tag", trial.number === best?.number ? "unfinished, kept" : "unfinished")
+        : trial.number === best?.number && h("span.tag.good", isCapacity ? "chosen" : "best"),
     ],
     order: finalScore,
   };
@@ -49,18 +53,21 @@ export function trialsTable(params, scoreName, isCapacity) {
   return h("section.card.flush.dense", { show, "aria-label": "Trials" }, rows);
 }
 
-/** Plots the score against one setting. The dots are coloured by another, if that has few values. */
+/**
+ * Plots the finished trials' scores against one setting. The dots are coloured by another, if that has few
+ * values. An unfinished trial is left out, as its score would pass for a poor result of its settings.
+ */
 export function trialsPlot(params, scoreName) {
   let across = 0;
   let [trials, dots, best] = [[], [], null];
-  const keys = h("div");
+  const [keys, note] = [h("div"), h("p.muted")];
   const valuesOf = (name) => {
     const values = trials.map((trial) => trial.params[name]).sort(compareValues);
     return [...new Set(values.map(setting))];
   };
 
   const area = plot(`${scoreName} of each trial`, () => {
-    const scored = trials.filter((trial) => trial.score != null);
+    const scored = trials.filter((trial) => finalScore(trial) != null);
     if (!scored.length) return null;
     const name = params[across];
     const other = params.find((each) => each !== name && valuesOf(each).length <= SERIES);
@@ -73,7 +80,7 @@ export function trialsPlot(params, scoreName) {
       x: names ? names.indexOf(setting(trial.params[name])) : trial.params[name],
       y: trial.score,
       color: seriesColor(other ? groups.indexOf(setting(trial.params[other])) : 0),
-      radius: trial.number === best?.number ? 9 : trial.status === "pruned" ? 4 : 5.5,
+      radius: trial.number === best?.number ? 9 : 5.5,
     }));
     const x = names ? { min: -0.5, max: names.length - 0.5, names } : fitting(dots.map((dot) => dot.x));
     return {
@@ -94,11 +101,12 @@ export function trialsPlot(params, scoreName) {
   };
   const show = (...latest) => {
     [trials, best] = latest;
+    const unfinished = trials.filter(isUnfinished).length;
+    fill(note, `Not plotted: ${counted(unfinished, "trial")} that did not finish.`).hidden = !unfinished;
+    area.hidden = unfinished > 0 && trials.every((trial) => finalScore(trial) == null);
     area.redraw();
   };
+  const hint = "Lower is better; the large dot is the best";
   const tools = params.length > 1 && chooser("Across", params, 0, choose);
-  return Object.assign(
-    card({ title: "Scores", hint: "Lower is better; the large dot is the best", tools }, keys, area),
-    { show },
-  );
+  return Object.assign(card({ title: `${scoreName} by setting`, hint, tools }, keys, area, note), { show });
 }

@@ -5,6 +5,7 @@ import { rowForm } from "../form/row.js";
 import { button, fill, h } from "../lib/dom.js";
 import { findingsList, later, loading, notesList, wideCard } from "../parts/layout.js";
 import { answerOf, reasonsOf } from "./answer.js";
+import { thresholdNote } from "./threshold.js";
 
 const INTERVALS = [0.5, 0.8, 0.9, 0.95];
 
@@ -36,6 +37,7 @@ export function tryPanel(predictor, rows, signal) {
       fill(
         answer,
         answerOf(model, predictions[0], predictor.options.interval),
+        thresholdNote(predictor),
         findingsList(findings),
         predictor.whyNoInterval && notesList([predictor.whyNoInterval]),
         later(explained, "Finding the reasons"),

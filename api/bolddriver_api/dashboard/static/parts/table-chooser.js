@@ -1,10 +1,13 @@
 // A menu from which the person chooses one of the latest data sets.
 
 import { list } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, report } from "../lib/dom.js";
 import { ago, counted } from "../lib/format.js";
 
 const MOST_TABLES = 100;
+
+/** Has every menu on the page fetch the data sets again, as after an upload. */
+export const reloadTableChoosers = () => dispatchEvent(new Event("tables"));
 
 /** Makes the menu, with `none` as its empty choice. `load()` fills it, and `chosen()` gives the data set. */
 export function tableChooser(label, none, signal) {
@@ -22,6 +25,7 @@ export function tableChooser(label, none, signal) {
     fill(select, select.options[0], tables.map(option));
   }
 
+  addEventListener("tables", () => load().catch(report), { signal });
   const chosen = () => tables.find(({ id }) => id === select.value);
 
   return h("label.inline", { chosen, load }, h("span", label), select);
