@@ -10,6 +10,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from tests.harness import PENGUINS, Service, succeeded, until
+from tests.service.examples import bodies_of
 from tests.service.workloads import SMALL
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 15))
@@ -22,31 +23,36 @@ FUZZ = settings(
 )
 
 
+def test_every_request_body_has_an_example(service):
+    assert len(list(bodies_of(service.get("/openapi.json")))) > 10
+
+
 @pytest.mark.slow
-def test_every_request_body_has_examples_that_work(service, penguin_job):
-    document = service.get("/openapi.json")
-    ids = {
-        "dataset_id": service.upload(PENGUINS)["id"],
-        "model_id": penguin_job["model_id"],
-        "name": "example",
+def test_every_example_works_once_it_has_real_ids(service):
+    """The routes come in the order of a first visit, so earlier examples make what later ones name."""
+    ids = {"name": "example"}
+    files = {
+        "penguins.csv": PENGUINS.read_bytes,
+        "penguins.bolddriver": lambda: service.download(ids["model_id"], "bundle"),
     }
-    for template, methods in document["paths"].items():
-        for method, operation in methods.items():
-            body = operation.get("requestBody", {}).get("content", {}).get("application/json")
-            if body is None:
-                continue
-            schema = document["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
-            examples = [each["value"] for each in body.get("examples", {}).values()] or schema["examples"]
-            for example in examples:
-                filled = json.loads(
-                    json.dumps(example, ensure_ascii=False)
-                    .replace("ds_…", ids["dataset_id"])
-                    .replace("mdl_…", ids["model_id"])
-                )
-                response = succeeded(service.http.request(method, template.format(**ids), json=filled))
-                if response.status_code == 202:
-                    ended = until(lambda at=response.headers["location"]: _ended(service, at), 600)
-                    assert ended["status"] == "succeeded", ended["error"]
+    for body in bodies_of(service.get("/openapi.json")):
+        for example in body.examples:
+            text = json.dumps(example, ensure_ascii=False)
+            for blank, name in {"ds_…": "dataset_id", "mdl_…": "model_id"}.items():
+                text = text.replace(blank, ids.get(name, blank))
+            fields = json.loads(text)
+            sent = {"json": fields}
+            if body.is_form:
+                file = fields.pop("file")
+                sent = {"files": {"file": (file, files[file]())}, "data": fields}
+            response = succeeded(service.http.request(body.method, body.path.format(**ids), **sent))
+            if response.status_code in (201, 202) and body.method == "post":
+                made = response.json()
+                ids.setdefault(body.path.rpartition("/")[2].removesuffix("s") + "_id", made["id"])
+            if response.status_code == 202:
+                ended = until(lambda at=response.headers["location"]: _ended(service, at), 600)
+                assert ended["status"] == "succeeded", ended["error"]
+                ids.setdefault("model_id", ended.get("model_id"))
 
 
 def _ended(service, location):

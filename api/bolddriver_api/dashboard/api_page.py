@@ -5,6 +5,7 @@ when a proxy serves bolddriver under a path. This one takes its files from an in
 address in it is relative.
 """
 
+from copy import deepcopy
 from typing import Any
 
 from fastapi import FastAPI
@@ -38,10 +39,35 @@ def mount(app: FastAPI) -> None:
     @app.get("/swagger.json", include_in_schema=False, response_model=None)
     @RouteRules(needs="open")
     async def describe_for_api_page() -> dict[str, Any]:
-        """Gives the OpenAPI document with a relative address for its server.
+        """Gives the OpenAPI document with blank forms, and a relative address for its server.
 
         Swagger UI resolves such an address, but many other tools do not. So `/openapi.json` stays without it.
         """
-        return app.openapi() | {"servers": [{"url": "."}]}
+        return _with_blank_forms(app.openapi()) | {"servers": [{"url": "."}]}
 
     app.mount("/swagger", OpenFiles(packages=[("fastapi_offline", "static")]))
+
+
+def _with_blank_forms(document: dict[str, Any]) -> dict[str, Any]:
+    """Gives a copy of the document in which each form asks for its file first, and leaves the rest blank.
+
+    Swagger UI fills every field of a form with a made-up value, such as `string`, and sends them all. An
+    empty example stops that, and the routes take an empty field as left out.
+    """
+    document = deepcopy(document)
+    operations = (operation for methods in document["paths"].values() for operation in methods.values())
+    for operation in operations:
+        if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
+            schema = document["components"]["schemas"][form["schema"]["$ref"].rpartition("/")[2]]
+            fields, required = schema["properties"], schema["required"]
+            optional = {name: _blank(field) for name, field in fields.items() if name not in required}
+            schema["properties"] = {name: fields[name] for name in required} | optional
+    return document
+
+
+def _blank(field: dict[str, Any]) -> dict[str, Any]:
+    """Describes an optional field of a form as empty text. A list or an object is typed in as JSON."""
+    blank = {"type": "string", "description": field.get("description", ""), "examples": [""]}
+    kind = field.get("anyOf", [field])[0]
+    choices = ["true", "false"] if kind.get("type") == "boolean" else kind.get("enum")
+    return blank | {"enum": choices} if choices else blank

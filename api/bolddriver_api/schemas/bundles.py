@@ -3,12 +3,15 @@
 from pathlib import Path
 
 from fastapi import UploadFile
+from pydantic import ConfigDict
 
 from .base import RequestBody
 
 
 class BundleForm(RequestBody):
     """The form that uploads a bundle."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"file": "penguins.bolddriver"}]})
 
     file: UploadFile
     """What `download?format=bundle` gave, on this server or another."""

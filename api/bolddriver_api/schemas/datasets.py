@@ -23,7 +23,9 @@ from .base import Name, RequestBody
 class FileForm(ReadOptions):
     """A form with a table's file, and any options for reading it."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        use_attribute_docstrings=True, json_schema_extra={"examples": [{"file": "penguins.csv"}]}
+    )
 
     file: UploadFile
     """The table: CSV, TSV, a workbook, Parquet, Feather, JSON, JSON Lines, ARFF or npz. It may be compressed
