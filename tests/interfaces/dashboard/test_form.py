@@ -38,7 +38,7 @@ def jobs_on(service, dataset_id):
 def test_train_waits_for_a_type_that_is_still_being_read(page, service, own_table):
     open_form(page, service, own_table)
     untrained(page)
-    with held(page, "PATCH", f"**/datasets/{own_table}") as arrived:
+    with held(page, "PATCH", f"**/datasets/{own_table}?*") as arrived:
         field(page, "Type of months").select_option("category")
         arrived()
         button(page, "Train").click()
@@ -50,7 +50,7 @@ def test_train_waits_for_a_type_that_is_still_being_read(page, service, own_tabl
 
 def test_nothing_trains_if_the_type_that_was_shown_is_refused(page, service, own_table):
     open_form(page, service, own_table)
-    with held(page, "PATCH", f"**/datasets/{own_table}") as arrived:
+    with held(page, "PATCH", f"**/datasets/{own_table}?*") as arrived:
         field(page, "Type of plan").select_option("number")
         arrived()
         button(page, "Train").click()
@@ -183,7 +183,7 @@ def test_the_form_follows_the_schema_and_repeats_a_job(own_page, service, churn_
     )
     page.route("**/openapi.json", lambda route: route.fulfill(json=document))
     visit(page, service, f"jobs/{churn_job['id']}")
-    with page.expect_response("**/jobs?validate_only=true") as checked:
+    with page.expect_response("**/jobs?validate_only=true*") as checked:
         page.get_by_text("Edit and rerun").click()
     assert checked.value.json()["spec"] == churn_job["spec"]
 
@@ -208,6 +208,7 @@ def test_a_warning_of_a_leak_leads_to_a_rerun_without_that_column(page, service)
         ("grid", "optimizer.weight_decay", "0,01; 0,1", [0.01, 0.1]),
         ("grid", "epochs", "10,20", [10, 20]),
         ("grid", "network.hidden", "64-64, 256", [[64, 64], [256]]),
+        ("grid", "network.hidden", "64, 64; 256", [[64, 64], [256]]),
         ("random", "regularization.l2", "0.1 to 10 (log)", {"min": 0.1, "max": 10, "log": True}),
     ],
 )
@@ -216,6 +217,105 @@ def test_a_searchs_values_are_read_as_people_write_them(page, service, table, se
     field(page, "Search for better settings").select_option(search)
     field(page, "Setting").first.select_option(setting)
     field(page, f"values of {setting}").fill(typed)
-    with page.expect_response("**/sweeps?validate_only=true") as checked:
+    with page.expect_response("**/sweeps?validate_only=true*") as checked:
         field(page, "Column to predict").select_option("churned")
     assert checked.value.request.post_data_json["search"]["space"][setting] == values
+
+
+def test_after_a_ticked_id_a_rerun_with_another_target_takes_the_former_as_an_input(page, service, table):
+    open_form(page, service, table)
+    field(page, "Use customer_id").check()
+    posted(page, service)
+    page.get_by_text("Edit and rerun").click()
+    field(page, "Column to predict").select_option("months")
+    expect(field(page, "Use churned")).to_be_checked()
+    assert posted(page, service)["spec"]["inputs"] == ["customer_id", "plan", "spent", "churned"]
+
+
+def test_no_id_ticks_itself_once_every_input_is_unticked(page, service):
+    lines = (f"{row + 1},{row * 7 % 11},{row * 3 % 5},{row * 5 % 13}" for row in range(60))
+    table = service.upload("\n".join(["id,a,b,y", *lines]))["id"]
+    open_form(page, service, table, "y")
+    ticked = panel(page, "From which columns?").locator("input:checked")
+    field(page, "Use a").uncheck()
+    field(page, "Use b").uncheck()
+    button(page, "Train").click()
+    expect(page.locator(".fault")).to_contain_text("Tick at least one")
+    expect(ticked).to_have_count(0)
+    assert jobs_on(service, table) == []
+
+    for tool, inputs in ("Tick all", 3), ("As suggested", 2), ("Untick all", 0):
+        button(page, tool).click()
+        expect(ticked).to_have_count(inputs)
+    field(page, "Use b").check()
+    assert posted(page, service)["spec"]["inputs"] == ["b"]
+
+
+def test_layers_are_read_as_they_were_meant_or_refused(page, service, table):
+    open_form(page, service, table)
+    page.get_by_text("Advanced").click()
+    hidden = field(page, "network hidden")
+    for typed in "1,024", "2 500", "1.000":
+        hidden.fill(typed)
+        hidden.press("Enter")
+        expect(hidden.locator("+ .fault")).to_contain_text("one number or two")
+        hidden.fill("64 128")
+        hidden.press("Enter")
+        expect(page.locator(".facts")).to_contain_text("tabular 64-128")
+
+
+@pytest.mark.parametrize(
+    ("setting", "typed"),
+    [
+        ("network.hidden", "64, 64"),
+        ("network.hidden", "64 128"),
+        ("optimizer.weight_decay", "0,1"),
+        ("epochs", "1,500"),
+        ("optimizer.weight_decay", "0 to 1 to 2"),
+    ],
+)
+def test_a_searchs_values_that_could_mean_two_things_are_refused(page, service, own_table, setting, typed):
+    open_form(page, service, own_table)
+    field(page, "Search for better settings").select_option("random")
+    field(page, "Setting").first.select_option(setting)
+    values = field(page, f"values of {setting}")
+    values.fill(typed)
+    button(page, "Start the sweep").click()
+    expect(values.locator("+ .fault")).to_contain_text("two")
+    page.reload()
+    expect(values).to_have_value(typed)
+
+
+def test_changing_the_kind_of_search_keeps_what_was_typed(page, service, table):
+    open_form(page, service, table)
+    kind, values = field(page, "Search for better settings"), field(page, "values of optimizer.learning_rate")
+    kind.select_option("grid")
+    values.fill("0.02, 0.2")
+    kind.select_option("random")
+    expect(values).to_have_value("0.02, 0.2")
+    kind.select_option("decades")
+    expect(page.locator(".facts")).to_contain_text("8 at first, and up to 40")
+    kind.select_option("")
+    kind.select_option("grid")
+    expect(values).to_have_value("0.02, 0.2")
+
+
+def test_any_time_budget_can_be_typed(page, service, table):
+    open_form(page, service, table)
+    field(page, "Time budget").fill("1,5")
+    assert posted(page, service)["spec"]["time_budget"] == 90
+    page.get_by_text("Edit and rerun").click()
+    expect(field(page, "Time budget")).to_have_value("90")
+    expect(field(page, "Unit of time budget")).to_have_value("seconds")
+
+
+def test_a_new_callback_gets_its_type_and_each_type_keeps_its_fields(page, service, table):
+    open_form(page, service, table)
+    page.get_by_text("Advanced").click()
+    page.get_by_label("Use my own list").check()
+    button(page, "Add one").click()
+    field(page, "callbacks 0 type").select_option("early_stopping")
+    field(page, "callbacks 0 patience").fill("3")
+    field(page, "callbacks 0 type").select_option("cosine_decay")
+    field(page, "callbacks 0 type").select_option("early_stopping")
+    assert posted(page, service)["request"]["callbacks"] == [{"type": "early_stopping", "patience": 3}]

@@ -5,23 +5,31 @@
 
 import { find, post } from "../lib/api.js";
 import { nameOf } from "../lib/format.js";
+import { pointerTo } from "./faults.js";
+import { doubtsIn } from "./values.js";
 
-export const remember = (choices) => history.replaceState({ choices }, "");
+/** Keeps the choices, with the reading of the table that they were made for. */
+export function remember(choices, { dataset }) {
+  history.replaceState({ choices: JSON.parse(JSON.stringify(choices)), reading: dataset.reading }, "");
+}
 
 /**
- * Returns the { choices, hint } that the form starts with, from the address's query.
+ * Returns the { choices, hint, reading, since } that the form starts with, from the address's query.
+ *
+ * `reading` is how the table was read when those choices were made, and `since` says in words when that was.
  *
  * `?like=ID` repeats a job or a sweep, and `&without=COLUMN` then unticks a column. `?sweep` starts with a
  * search.
  */
 export async function startingPoint(query, signal) {
   const like = query.get("like")?.match(/^\w+$/)?.[0];
-  const { choices, hint } = like ? await repeating(like, signal) : { choices: {} };
+  const { choices, hint, reading } = like ? await repeating(like, signal) : { choices: {} };
   if (query.has("sweep")) choices.sweep = { search: { type: "grid" } };
   const without = query.getAll("without");
   choices.inputs &&= choices.inputs.filter((column) => !without.includes(column));
   choices.ignore = [...(choices.ignore ?? []), ...without];
-  return { choices: history.state?.choices ?? choices, hint };
+  if (history.state?.choices) return { ...history.state, hint, since: "when you left this form" };
+  return { choices, hint, reading, since: `it was for that ${like?.startsWith("swp_") ? "sweep" : "job"}` };
 }
 
 async function repeating(id, signal) {
@@ -37,7 +45,21 @@ async function repeating(id, signal) {
   }
   const { name, base, ...sweep } = work.request;
   const choices = isSweep ? { ...base, name: name ?? base.name, sweep } : work.request;
-  return { choices, hint: `Starting from what you chose for ${nameOf(choices)}` };
+  const unknown = work.reading ? "" : " It is not known how the table was read then, so look at its columns.";
+  return {
+    choices,
+    reading: work.reading,
+    hint: `Starting from what you chose for ${nameOf(choices)}.${unknown}`,
+  };
+}
+
+/** Lists the faults for which the choices cannot even be posted, in the form that the service's have. */
+export function objections(choices) {
+  if (!choices.target)
+    return [{ pointer: "/target", detail: "Choose the column that the model should predict." }];
+  if (choices.inputs?.length === 0)
+    return [{ pointer: "/inputs", detail: "Tick at least one to predict from." }];
+  return doubtsIn(choices).map(({ path, detail }) => ({ pointer: pointerTo(...path), detail }));
 }
 
 /** Posts the choices as a job or a sweep. If that is refused, the faults point into the choices. */

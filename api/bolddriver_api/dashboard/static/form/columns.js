@@ -18,12 +18,13 @@ const COLUMNS_AT_ONCE = 100;
  */
 export function columnsCard(source, { inputs, monotone, targets, reread }) {
   let shown = COLUMNS_AT_ONCE;
+  let ticked;
   const refusals = new Map();
   const current = (name) => source.dataset.columns.find((column) => column.name === name);
 
   const role = ({ name }) => {
     if (targets().includes(name)) return h("span.status", { "data-status": "target" }, "Target");
-    const onchange = ({ target }) => inputs.tick(current(name), target.checked);
+    const onchange = ({ target }) => inputs.tick([current(name)], target.checked);
     return h("input", { type: "checkbox", value: name, onchange, "aria-label": `Use ${name}` });
   };
   const title = ({ name, identifier }) => [
@@ -38,12 +39,16 @@ export function columnsCard(source, { inputs, monotone, targets, reread }) {
       refusals.delete(column.name);
       const refusal = await reread({ types: { [column.name]: event.target.value } });
       if (!refusal) return;
-      event.target.value = column.type;
       refusals.set(column.name, refusal.message);
       update();
     };
-    const options = TYPES.map((each) => h("option", { defaultSelected: each === column.type }, each));
-    return h("select.small", { onchange, "aria-label": `Type of ${column.name}` }, options);
+    // The menu is the same whatever is chosen, so that an update keeps it, and with it the keyboard's focus.
+    const options = TYPES.map((each) => h("option", { selected: each === column.type }, each));
+    return h(
+      "select.small",
+      { onchange, "data-type-of": column.name, "aria-label": `Type of ${column.name}` },
+      options,
+    );
   };
   const examples = ({ name, type }) => {
     const cells = type === "array" ? [] : source.rows.map((row) => row[name]).filter((cell) => cell != null);
@@ -54,7 +59,7 @@ export function columnsCard(source, { inputs, monotone, targets, reread }) {
       { title: "Input", kind: ".narrow", cell: role },
       { title: "Column", cell: title },
       { title: "Type", cell: type },
-      { title: "Effect", cell: monotone.menu },
+      { title: "Effect", cell: (column) => monotone.menu(column, ticked.has(column.name)) },
       { title: "Missing", kind: ".number.roomy", cell: (column) => count(column.missing) },
       { title: "Distinct", kind: ".number.roomy", cell: (column) => count(column.distinct) },
       { title: "Examples", kind: ".roomy.muted.cut", cell: examples },
@@ -62,16 +67,52 @@ export function columnsCard(source, { inputs, monotone, targets, reread }) {
     { key: (column) => column.name },
   );
 
+  const tally = h("span");
   const notes = h("div.inset.stack");
   const more = button("Show more columns", () => update((shown += 10 * COLUMNS_AT_ONCE)), ".quiet");
   function update() {
     const { columns, findings } = source.dataset;
     const visible = new Map(columns.slice(0, shown).map((column) => [column.name, column]));
+    ticked = inputs.ticked();
     list.show([...visible.values()]);
-    for (const box of list.querySelectorAll("input")) box.checked = inputs.has(visible.get(box.value));
+    for (const box of list.querySelectorAll("input")) box.checked = ticked.has(box.value);
+    // While the table is being read again, a menu shows the type that was asked for.
+    for (const menu of source.busy ? [] : list.querySelectorAll("[data-type-of]")) {
+      menu.value = visible.get(menu.dataset.typeOf).type;
+    }
+    fill(tally, `${count(ticked.size)} of ${count(columns.length - targets().length)} are ticked.`);
     more.hidden = shown >= columns.length;
     fill(notes, findingsList(findings));
   }
-  const about = { update, "aria-label": "Columns", "data-pointer": "/inputs" };
-  return h("section.card.flush.dense", about, list, more, notes);
+
+  const tool = (label, action) => {
+    const act = () => {
+      action();
+      list.dispatchEvent(new Event("change", { bubbles: true }));
+    };
+    return button(label, act, ".small");
+  };
+  const head = h(
+    "header",
+    h(
+      "div.heading",
+      h("h2", "From which columns?"),
+      h("p.muted", tally, " Untick any that is not known in time."),
+    ),
+    h(
+      "div.row",
+      tool("Tick all", () => inputs.tick(source.dataset.columns, true)),
+      tool("Untick all", () => inputs.tick(source.dataset.columns, false)),
+      tool("As suggested", () => inputs.reset()),
+    ),
+  );
+  const body = h("div", { role: "group", "aria-label": "Columns", "data-pointer": "/inputs" }, list);
+  return h(
+    "section.card.flush.dense.inputs",
+    { update, "aria-label": "From which columns?" },
+    head,
+    body,
+    more,
+    notes,
+  );
 }

@@ -46,18 +46,16 @@ export function showFaults(root, error, { focus = false, small = false } = {}) {
   clearFaults(root);
   if (!error.faults?.length) return problem(error.message);
   const lines = error.faults.map(({ pointer, detail }, position) => {
-    // Pydantic calls any value an "Input", but to the person an input is a column.
-    const sentence = detail.replace(/\bInput should/g, "It should").replace("; or It", "; or it");
     const place = placeOf(root, pointer);
-    if (!place) return h("p", prose(sentence));
-    const message = h("small.fault", prose(sentence));
+    if (!place) return h("p", prose(detail));
+    const message = h("small.fault", prose(detail));
     if (place.matches("input, select")) {
       place.ariaInvalid = "true";
       place.after(message);
     } else place.prepend(message);
     if (focus && position === 0) reveal(place);
     const way = button(capital(place.ariaLabel), () => reveal(place), ".link");
-    return !small && h("p", way, ": ", prose(sentence));
+    return !small && h("p", way, ": ", prose(detail));
   });
   return lines.some(Boolean) && h("div.callout.bad", { role: "alert" }, lines);
 }

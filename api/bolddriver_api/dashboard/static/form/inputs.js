@@ -1,60 +1,94 @@
 // Tracks which columns the person has ticked as inputs, and turns that into fields of a request.
 //
-// The service leaves some columns out by itself, such as ids, and a request says as little as it can. So it
-// has `ignore` for the columns that the person unticked. It lists all `inputs` only once they have ticked a
-// column that the service would leave out.
+// Only the person's own ticks are kept. Any other column follows the service, which leaves out ids and the
+// like. So a former target, or a column of another sheet, is an input unless the service would leave it out.
+//
+// A request says as little as it can. It has `ignore` for the columns that the person unticked, and lists all
+// `inputs` only where the service would otherwise choose differently from what the form shows.
 
 export class Inputs {
   #source;
-  #ignored;
-  #listed;
-  #leftOut = null;
+  #roles;
+  #chosen = new Map();
+  /** For each reading of the table, whether the service took a column when it was free to choose. */
+  #taken = new WeakMap();
 
-  constructor(source, { inputs, ignore }) {
+  /** `roles()` names the `targets`, and the `auxiliary` columns that group or weigh the rows. */
+  constructor(source, { target, inputs, ignore = [] }, roles) {
     this.#source = source;
-    this.#ignored = new Set(ignore);
-    this.#listed = inputs ? new Set(inputs) : null;
+    this.#roles = roles;
+    const names = new Set(source.dataset.columns.map(({ name }) => name));
+    // A list of inputs leaves out the other columns of its own table. Of another sheet's it says nothing.
+    if (inputs?.every((name) => names.has(name))) for (const name of names) this.#chosen.set(name, false);
+    for (const name of [target].flat()) this.#chosen.delete(name);
+    for (const name of inputs ?? []) this.#chosen.set(name, true);
+    for (const name of ignore) this.#chosen.set(name, false);
   }
 
-  has(column) {
-    if (this.#listed) return this.#listed.has(column.name);
-    return !this.#ignored.has(column.name) && !this.#isLeftOut(column);
+  /** Returns the set of the ticked columns' names. */
+  ticked() {
+    const isSuggested = this.#suggestions();
+    const columns = this.#candidates().filter((each) => this.#chosen.get(each.name) ?? isSuggested(each));
+    return new Set(columns.map(({ name }) => name));
   }
 
-  tick(column, on) {
-    if (on && !this.#listed && this.#isLeftOut(column)) {
-      this.#listed = new Set(this.#namesWhere((each) => this.has(each)));
+  /** Ticks or unticks these columns. */
+  tick(columns, on) {
+    const isSuggested = this.#suggestions();
+    const { targets } = this.#roles();
+    for (const column of columns.filter(({ name }) => !targets.includes(name))) {
+      if (on && isSuggested(column)) this.#chosen.delete(column.name);
+      else this.#chosen.set(column.name, on);
     }
-    this.#listed?.[on ? "add" : "delete"](column.name);
-    this.#ignored[on ? "delete" : "add"](column.name);
   }
 
-  /** Returns the request's `inputs` or `ignore`, without the targets. */
-  fields(targets) {
-    const among = (names) => this.#namesWhere(({ name }) => names.has(name) && !targets.includes(name));
-    if (this.#listed) return { inputs: among(this.#listed) };
-    const ignore = among(this.#ignored);
+  /** Forgets the person's ticks. */
+  reset() {
+    this.#chosen.clear();
+  }
+
+  /** Returns the request's `inputs` or `ignore`. */
+  fields() {
+    const ticked = this.ticked();
+    const ignore = this.#namesChosen(false);
+    // With nothing but ids left, the service would fall back on them, ticked or not.
+    const leavesOnlyIds =
+      ignore.length > 0 &&
+      this.#candidates().every(({ name, identifier }) => identifier || !ticked.has(name));
+    if (leavesOnlyIds || this.#namesChosen(true).length) return { inputs: [...ticked] };
     return ignore.length ? { ignore } : {};
   }
 
-  /** Learns from a resolved spec which columns the service left out of its own accord. */
-  follow(resolved) {
-    const unused = new Set(resolved.ignore);
-    const isLeftOut = (column) =>
-      this.#ignored.has(column.name) ? this.#guess(column) : unused.has(column.name);
-    this.#leftOut = new Set(this.#namesWhere(isLeftOut));
+  /** Learns which columns the service takes by itself, from the spec that it resolved for `request`. */
+  follow(request, resolved) {
+    if (request.inputs) return;
+    const taken = this.#taken.get(this.#source.dataset) ?? new Map();
+    const inputs = new Set(resolved.inputs);
+    for (const { name } of this.#candidates()) if (!this.#chosen.has(name)) taken.set(name, inputs.has(name));
+    this.#taken.set(this.#source.dataset, taken);
   }
 
-  #isLeftOut(column) {
-    return this.#leftOut?.has(column.name) ?? this.#guess(column);
+  /** Returns a test of whether the service would take a column. Until it was asked, that is a guess. */
+  #suggestions() {
+    const { dataset } = this.#source;
+    const { auxiliary } = this.#roles();
+    const taken = this.#taken.get(dataset);
+    // Once the request lists its inputs, the service no longer chooses, so what it chose may be out of date.
+    const isListed = this.#namesChosen(true).length > 0;
+    return ({ name, identifier, missing, type }) => {
+      if (auxiliary.includes(name)) return !isListed && Boolean(taken?.get(name));
+      return taken?.get(name) ?? !(identifier || (missing === dataset.rows && type !== "array"));
+    };
   }
 
-  /** Guesses whether the service will leave a column out. It can be asked only once there is a target. */
-  #guess({ identifier, missing, type }) {
-    return identifier || (missing === this.#source.dataset.rows && type !== "array");
+  #candidates() {
+    const { targets } = this.#roles();
+    return this.#source.dataset.columns.filter(({ name }) => !targets.includes(name));
   }
 
-  #namesWhere(test) {
-    return this.#source.dataset.columns.filter(test).map(({ name }) => name);
+  #namesChosen(on) {
+    return this.#candidates()
+      .map(({ name }) => name)
+      .filter((name) => this.#chosen.get(name) === on);
   }
 }

@@ -8,18 +8,16 @@ const ORDERED_TYPES = ["number", "date"];
 /**
  * Keeps the direction that the person chose for each column, starting from a request's `monotone`.
  *
- * `menu(column)` makes that column's control, and `value()` gives the request's field. A column gets a
- * menu only if it passes `canHave(column)`.
+ * `menu(column, isInput)` makes that column's control, and `value()` gives the request's field.
  */
-export function monotoneMenus(source, initial, canHave) {
+export function monotoneMenus(source, initial) {
   const chosen = new Map(Object.entries(initial ?? {}));
   return {
-    menu(column) {
-      const { name, type } = column;
+    menu({ name, type }, isInput) {
       // A column that has become a category keeps its menu, so that the service's objection can be met.
-      if (!chosen.get(name) && !(ORDERED_TYPES.includes(type) && canHave(column))) return null;
+      if (!chosen.get(name) && !(ORDERED_TYPES.includes(type) && isInput)) return null;
       const onchange = ({ target }) => chosen.set(name, target.value);
-      const option = (each) => h("option", { defaultSelected: each === chosen.get(name) }, each);
+      const option = (each) => h("option", { selected: each === chosen.get(name) }, each);
       const options = [h("option", { value: "" }, "any"), ...DIRECTIONS.map(option)];
       return h("select.small", { onchange, "aria-label": `Effect of ${name}` }, options);
     },

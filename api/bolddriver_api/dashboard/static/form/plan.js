@@ -9,14 +9,6 @@ const TASKS = {
   multilabel: "several labels (multilabel)",
 };
 
-function judgedOn({ folds, fraction, dataset_id, order_by, horizon } = {}) {
-  if (dataset_id) return "another table";
-  if (horizon) return `the latest ${folds ? `${folds} windows` : "window"} of ${horizon} in ${order_by}`;
-  if (folds) return order_by ? `later rows, in ${folds} blocks` : `every row, in ${folds} folds`;
-  if (fraction) return `${order_by ? "the latest " : ""}${+(100 * fraction).toFixed(1)}% of the rows`;
-  return "no held-out rows";
-}
-
 function trainingLength({ time_budget, first_epochs, epochs }) {
   if (time_budget) return `for ${duration(time_budget)}`;
   const most = `up to ${count(epochs)} epochs`;
@@ -24,16 +16,21 @@ function trainingLength({ time_budget, first_epochs, epochs }) {
   return `${counted(first_epochs, "epoch")}, or ${most} if it keeps improving`;
 }
 
-/** Lists the main facts of a resolved spec. `sweep` is the search around it, if there is one. */
-export function planOf(spec, sweep) {
+function trialsOf({ trials, most_trials }, { repeats = 1 }) {
+  const more = most_trials > trials ? ` at first, and up to ${count(most_trials)}` : "";
+  return `${count(trials)}${more}${repeats > 1 ? `, each with ${repeats} seeds` : ""}`;
+}
+
+/** Lists the main facts of a dry run's answer. `sweep` is the search that was posted, if there was one. */
+export function planOf(planned, sweep) {
+  const { spec } = planned;
   const directions = Object.entries(spec.monotone).map(([column, way]) => `${way} in ${column}`);
   const facts = {
     Predicts: TASKS[spec.task],
     From: counted(spec.inputs.length, "column"),
     ...(directions.length && { Monotone: directions.join(", ") }),
-    "Judged on": judgedOn(spec.validation ?? undefined),
-    Recipe: recipeOf(spec),
-    ...(sweep && { "But varies": Object.keys(sweep.search.space).join(", ") }),
+    ...(sweep && { Trials: trialsOf(planned, sweep), Varies: Object.keys(sweep.search.space).join(", ") }),
+    [sweep ? "First trial" : "Recipe"]: recipeOf(spec),
     Trains: trainingLength(spec),
   };
   return h(

@@ -3,11 +3,9 @@
 import { button, fill, h } from "../lib/dom.js";
 import { problem } from "../parts/layout.js";
 import { schemaForm } from "./schema.js";
+import { takenBack } from "./source.js";
 
 export const NOT_READING_OPTIONS = ["file", "name", "types", "model_id"];
-
-/** Sets each of these options to null, which tells the service to guess it again. */
-const takenBack = (options) => Object.fromEntries(Object.keys(options).map((name) => [name, null]));
 
 /**
  * Makes the card, which has a method `update`.
@@ -22,6 +20,19 @@ export function readingCard(source, schema, reread) {
   function showOptions() {
     form = schemaForm(schema, { initial: source.dataset.options, omit: NOT_READING_OPTIONS });
     fill(fields, form.element);
+  }
+
+  let shownReading = source.dataset.reading.digest;
+  function update() {
+    const { options, reading } = source.dataset;
+    types.hidden = !options.types;
+    if (source.busy || reading.digest === shownReading) return;
+    shownReading = reading.digest;
+    // The fields are made anew only for a change from elsewhere, so that they keep the focus.
+    const typed = form.value() ?? {};
+    const names = Object.keys({ ...options, ...typed }).filter((name) => name !== "types");
+    if (!fields.matches(":focus-within") && names.some((name) => options[name] !== typed[name]))
+      showOptions();
   }
 
   async function apply(options) {
@@ -41,7 +52,7 @@ export function readingCard(source, schema, reread) {
   showOptions();
   return h(
     "details.card",
-    { update: () => (types.hidden = !source.dataset.options.types) },
+    { update },
     h("summary", "How to read it"),
     h("div.stack", outcome, fields, types),
   );

@@ -11,6 +11,7 @@ import { choicesOf, read, written } from "./values.js";
 /**
  * Makes a form for the schema's fields, but for those in `omit`, and fills it in from `initial`.
  *
+ * `omit` names a field within another as in `validation/horizon`.
  * `at` is the JSON Pointer to the schema's object, where that is part of a larger request.
  */
 export function schemaForm(schema, { initial, omit, at = "" }) {
@@ -32,14 +33,14 @@ export function schemaForm(schema, { initial, omit, at = "" }) {
   };
 }
 
-function control(name, schema, initial, pointer) {
+function control(name, schema, initial, pointer, omit) {
   const choices = choicesOf(schema);
   const only = choices.length === 1 ? choices[0] : {};
   const about = { name, pointer, description: schema.description };
   if (only.discriminator) return group(about, variant(only, initial, pointer));
   if (only.items?.discriminator) return group(about, variantList(only.items, initial, pointer));
   if (only.properties) {
-    const inner = fields(only, initial, pointer);
+    const inner = fields(only, initial, pointer, omit);
     // Null needs a control only where it means something else than leaving the field out.
     return group(about, schema["x-null-is-a-choice"] ? orNull(inner, initial) : inner);
   }
@@ -48,9 +49,14 @@ function control(name, schema, initial, pointer) {
 }
 
 function fields(schema, initial, pointer, omit = []) {
+  const within = (name) =>
+    omit.filter((path) => path.startsWith(`${name}/`)).map((path) => path.slice(name.length + 1));
   const controls = Object.entries(schema.properties)
     .filter(([name]) => !omit.includes(name))
-    .map(([name, field]) => [name, control(name, field, initial?.[name], `${pointer}/${name}`)]);
+    .map(([name, field]) => [
+      name,
+      control(name, field, initial?.[name], `${pointer}/${name}`, within(name)),
+    ]);
   const elements = controls.map(([, { element }]) => element);
   const isGroup = (element) => element.matches("fieldset");
   return {
@@ -103,17 +109,23 @@ function variant(schema, initial, pointer) {
   const fits = ({ properties }) => Object.keys(initial ?? {}).every((name) => name in properties);
   const untyped = usual && !initial?.type ? [usual, ...kinds.values()].find(fits) : usual;
   const settings = h("div.stack");
-  let inner = null;
-  const showSettings = () => {
-    const kind = kinds.get(type.value()) ?? untyped;
-    inner = kind && fields(kind, initial?.type === type.value() ? initial : {}, pointer, ["type"]);
-    fill(settings, kind?.description && h("small", prose(kind.description)), inner?.element);
+  const kind = () => kinds.get(type.value()) ?? untyped;
+  // Each type keeps its fields, so that trying another loses nothing that was typed.
+  const forms = new Map();
+  const inner = () => {
+    const name = type.value();
+    if (kind() && !forms.has(name)) {
+      forms.set(name, fields(kind(), initial?.type === name ? initial : {}, pointer, ["type"]));
+    }
+    return forms.get(name);
   };
+  const showSettings = () =>
+    fill(settings, kind()?.description && h("small", prose(kind().description)), inner()?.element);
   type.element.onchange = showSettings;
   showSettings();
   return {
     element: h("div.stack", h("div.fields", type.element), settings),
-    value: () => (type.value() ? { type: type.value(), ...inner.value() } : inner?.value()),
+    value: () => (type.value() ? { type: type.value(), ...inner().value() } : inner()?.value()),
   };
 }
 

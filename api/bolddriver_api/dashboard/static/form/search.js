@@ -10,7 +10,7 @@ import { choicesOf } from "./values.js";
 const SEARCHES = {
   grid: {
     label: "Every combination of some values",
-    hint: "List the values to try, such as 0.03, 0.1. Write layers as 64-64, 256.",
+    hint: "List the values to try, such as 0.03, 0.1. Write layers as 64-64; 256.",
     space: { "optimizer.learning_rate": [0.03, 0.1, 0.3], "regularization.dropout": [0, 0.15, 0.3] },
   },
   random: {
@@ -34,7 +34,7 @@ const SEARCHES = {
 };
 /** A sweep cannot vary these fields of a job. */
 const FIXED =
-  /^(name|dataset_id|target|task|validation|inputs|ignore|monotone|init_from|device|time_budget|vary|webhook_url)\b/;
+  /^(name|tags|dataset_id|target|task|validation|inputs|ignore|monotone|init_from|device|time_budget|vary|webhook_url)\b/;
 
 /**
  * Makes this part of the form, as { kind, element, value() }.
@@ -54,34 +54,58 @@ export function searchForm(schema, initial) {
     types.map(option),
   );
   const element = h("div.stack");
-  let parts = [];
+  const common = optionsOf(schema, {
+    initial,
+    omit: ["name", "base", "search", "webhook_url"],
+    at: "/sweep",
+  });
+  // Each kind of search keeps its fields, so that looking at another loses nothing that was typed.
+  const forms = new Map();
+  let latest;
+
+  /** Gives the settings that a kind of search starts with: those typed for the last kind, if they suit it. */
+  function startingSpace(type) {
+    const { space } = SEARCHES[type];
+    const typed = latest?.space.value();
+    const isEdited = typed && JSON.stringify(typed) !== JSON.stringify(SEARCHES[latest.type].space);
+    const suits = ["grid", "random"].includes(type) && Object.values(typed ?? {}).every(Array.isArray);
+    return isEdited && suits ? typed : space;
+  }
+
+  function formFor(type, given) {
+    const own = schema.properties.search.oneOf.find((each) => each.properties.type.const === type);
+    // A capacity search has both of its settings, even if the request names only one.
+    const start = type === "capacity" ? { ...SEARCHES.capacity.space, ...given?.space } : given?.space;
+    return {
+      type,
+      space: spaceEditor(settings, start ?? startingSpace(type), type),
+      options: optionsOf(own, { initial: given, omit: ["type", "space"], at: "/sweep/search" }),
+    };
+  }
+
+  function current(given) {
+    if (!forms.has(kind.value)) forms.set(kind.value, formFor(kind.value, given?.search));
+    return (latest = forms.get(kind.value));
+  }
 
   function show(given) {
     if (!kind.value) return fill(element);
-    const { hint, space } = SEARCHES[kind.value];
-    const own = schema.properties.search.oneOf.find((each) => each.properties.type.const === kind.value);
-    // A capacity search has both of its settings, even if the request names only one.
-    const start = kind.value === "capacity" ? { ...space, ...given?.search.space } : given?.search.space;
-    parts = [
-      spaceEditor(settings, start ?? space, kind.value),
-      optionsOf(own, { initial: given?.search, omit: ["type", "space"], at: "/sweep/search" }),
-      optionsOf(schema, { initial: given, omit: ["name", "base", "search", "webhook_url"], at: "/sweep" }),
-    ];
-    const options = h(
+    const { space, options } = current(given);
+    const details = h(
       "details",
-      { open: Boolean(parts[1].value() ?? parts[2].value()) },
+      { open: Boolean(options.value() ?? common.value()) },
       h("summary", "Options"),
-      h("div.fields.joined", parts[1].element, parts[2].element),
+      h("div.fields.joined", options.element, common.element),
     );
-    const panel = card({ title: "Settings to try", hint }, parts[0].element, options);
+    const panel = card({ title: "Settings to try", hint: SEARCHES[kind.value].hint }, space.element, details);
     panel.dataset.pointer = "/sweep";
     fill(element, panel);
   }
 
   function value() {
     if (!kind.value) return undefined;
-    const [space, search, options] = parts.map((part) => part.value());
-    return { search: { type: kind.value, space, ...search }, ...options };
+    const { type, space, options } = current();
+    return { search: { type, space: space.value(), ...options.value() }, ...common.value() };
   }
 
   show(initial);

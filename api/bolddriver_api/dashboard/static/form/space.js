@@ -3,7 +3,7 @@
 import { button, h } from "../lib/dom.js";
 import { literal } from "../lib/format.js";
 import { pointerTo } from "./faults.js";
-import { fromJson, read } from "./values.js";
+import { choicesOf, Doubt, fromJson, read } from "./values.js";
 
 const LOG_SUFFIX = /\s*\(log\)$/;
 
@@ -79,23 +79,45 @@ export function spaceEditor(settings, initial, type) {
 }
 
 function writeValues(values, type) {
-  if (type === "decades") return literal(values);
+  if (type === "decades" || typeof values === "string") return literal(values);
   if (!Array.isArray(values)) return `${values.min} to ${values.max}${values.log ? " (log)" : ""}`;
   const areLayers = values.every(
     (value) => Array.isArray(value) && value.length && value.every(Number.isInteger),
   );
-  if (areLayers) return values.map((layers) => layers.join("-")).join(", ");
+  if (areLayers) return values.map((layers) => layers.join("-")).join("; ");
   const arePlain = values.every((value) => typeof value !== "object");
   return values.map(arePlain ? literal : (value) => JSON.stringify(value)).join(", ");
 }
 
 function readValues(text, schema, type) {
   if (type === "decades") return read(text, schema);
-  const [min, max] = text.replace(LOG_SUFFIX, "").split(" to ");
+  const [min, max, ...more] = text.replace(LOG_SUFFIX, "").split(" to ");
+  if (more.length) return new Doubt(text, "A range has two ends, as in 0.01 to 0.3.");
   if (max) return { min: read(min, schema), max: read(max, schema), log: LOG_SUFFIX.test(text) };
   const nested = /[[{"]/.test(text) && fromJson(`[${text}]`);
   if (nested) return nested;
+  const detail = doubtAbout(text, choicesOf(schema));
+  if (detail) return new Doubt(text, detail);
   // If semicolons or a comma and a space separate the values, a bare comma is a decimal one: 0,1; 0,3.
-  const items = text.split(/;|,\s/.test(text) ? /;|,\s/ : ",").map((item) => item.trim());
-  return items.filter(Boolean).map((item) => read(item, schema));
+  const separator = [/;/, /,\s/].find((each) => each.test(text)) ?? ",";
+  const items = text.split(separator).map((item) => item.trim());
+  const values = items.filter(Boolean).map((item) => read(item, schema));
+  const doubt = values.find((value) => value instanceof Doubt);
+  return doubt ? new Doubt(text, doubt.detail) : values;
+}
+
+/** Says why this list of values could be read in two ways, if it could. Semicolons always settle it. */
+function doubtAbout(text, [{ type }]) {
+  if (text.includes(";")) return undefined;
+  // Elsewhere on the form, 64, 64 is two layers. Only hyphens show that here the commas separate trials.
+  if (type === "array" && /\d[\s,]+\d/.test(text) && !/\d-\d/.test(text)) {
+    return "That could be one network or several. Write 64-128 for two layers, or 64; 128 for two trials.";
+  }
+  if (/,\s/.test(text)) return undefined;
+  const isDecimalComma = type === "number" && /\d,\d/.test(text) && !/[.e]/i.test(text);
+  const isThousands = type === "integer" && /\d,\d{3}(?!\d)/.test(text);
+  if (isDecimalComma || isThousands) {
+    return "The comma could be part of a number, or separate two. Put a semicolon after each value.";
+  }
+  return undefined;
 }
