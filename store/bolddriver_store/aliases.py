@@ -23,7 +23,8 @@ from bolddriver_answers.keys import KeyLabel
 from .database import Database
 from .errors import AliasMoved, Changed, Conflict, NotFound
 from .paging import Listing, Window
-from .schema import alias_moves, aliases, models, owners
+from .schema import alias_moves, aliases, models
+from .turns import take_turn
 
 NOUN = "alias"
 # A name must not look like an id, nor be `latest`, the command line's word for the newest model.
@@ -82,7 +83,7 @@ def hand_over(connection: Connection, giver: int, taker: int) -> None:
 
     The caller must have locked the giver's row in `owners`.
     """
-    _take_turn(connection, taker)
+    take_turn(connection, taker)
     taken = select(aliases.c.name).where(aliases.c.owner_id == taker).correlate(None)
     clashing = select(aliases.c.name).where(aliases.c.owner_id == giver, aliases.c.name.in_(taken))
     if name := connection.scalar(clashing.limit(1)):
@@ -136,7 +137,7 @@ class Aliases:
         `None` if it saw no alias. If that no longer holds, or the new model is gone, this raises `Changed`.
         """
         with self._database.write() as connection:
-            _take_turn(connection, owner)
+            take_turn(connection, owner)
             alias = connection.execute(aliases.select().where(_named(owner, name))).first()
             if (alias and alias.model_id) != replacing or not _hold(connection, owner, model_id):
                 raise Changed
@@ -160,7 +161,7 @@ class Aliases:
         If the model `expected` is given and the alias points at another, it raises `AliasMoved`.
         """
         with self._database.write() as connection:
-            _take_turn(connection, owner)
+            take_turn(connection, owner)
             alias = _find(connection, owner, name, expected)
             earlier = _move_before(connection, alias)
             if earlier is None:
@@ -177,7 +178,7 @@ class Aliases:
         """Deletes an alias with its history. The models stay. `expected` is as for `roll_back`."""
         # This must work on a full disk, since the alias keeps its model from being deleted.
         with self._database.write(frees_room=True) as connection:
-            _take_turn(connection, owner)
+            take_turn(connection, owner)
             alias = _find(connection, owner, name, expected)
             connection.execute(aliases.delete().where(aliases.c.seq == alias.seq))
 
@@ -204,11 +205,6 @@ class Aliases:
             aliases.update().where(aliases.c.seq == alias.seq).values(model_id=model_id, last_move=last_move)
         )
         return _with_history(connection, connection.execute(point.returning(aliases)).one())
-
-
-def _take_turn(connection: Connection, owner: int) -> None:
-    """Locks the owner's row, so that their aliases change one at a time. A new alias has no row to lock."""
-    connection.execute(select(owners.c.id).where(owners.c.id == owner).with_for_update(key_share=True))
 
 
 def _hold(connection: Connection, owner: int, model_id: str) -> bool:

@@ -77,6 +77,11 @@ class Blobs:
             content = self._storage.read(key)
         return upgrade_blob(key, content)
 
+    def has(self, key: str) -> bool:
+        """Tells whether the storage holds this blob, without reading it."""
+        with _translated():
+            return self._storage.has(key)
+
     def path(self, key: str) -> Path:
         """Returns a file on this machine with the blob's bytes, exactly as they are stored.
 

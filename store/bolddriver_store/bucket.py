@@ -78,6 +78,9 @@ class Bucket:
         """Returns a blob's bytes, which one request fetches."""
         return self._s3.cat_file(f"{self._root}/{key}", max_concurrency=1)
 
+    def has(self, key: str) -> bool:
+        return bool(self._objects(key))
+
     def download(self, key: str, file: Path) -> None:
         """Copies a blob into a file. With one request, s3fs streams it and holds none of it in memory."""
         self._s3.get_file(f"{self._root}/{key}", str(file), max_concurrency=1)

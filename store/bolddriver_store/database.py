@@ -105,6 +105,15 @@ class Database:
             with suppress(Unavailable), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(RESTART)")
 
+    def drop_old_versions(self) -> None:
+        """Empties SQLite's log, which still holds rows as they were before a change.
+
+        PostgreSQL frees its old versions of rows when it vacuums, and overwrites them later.
+        """
+        if self.engine.name == "sqlite":
+            with suppress(Unavailable), self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def fill_reserve(self) -> None:
         """Sets room aside for `borrowing_room`. PostgreSQL has no such reserve."""
         if self._reserve:
@@ -195,7 +204,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     if connection.execute("PRAGMA page_count").fetchone() == (0,):
         # The file then shrinks as rows are deleted. Only a new one can be told so.
         connection.execute("PRAGMA auto_vacuum = FULL")
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    # With `secure_delete`, a cell that a finding quoted leaves the file when the finding does.
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")
     # Without a limit, the log would stay as large as the largest transaction made it.
     connection.execute(f"PRAGMA journal_size_limit = {4 * MiB}")

@@ -10,6 +10,8 @@ A data set points at its current reading. It gets others in two ways:
   superseded, and are deleted once no unfinished work needs them.
 - A model is to predict on it, and needs its columns read as the training table's were. That reading is kept
   beside the current one, for the next such request.
+
+Data sets with the same bytes share their files, as `copies.py` explains.
 """
 
 import hashlib
@@ -21,7 +23,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Row, exc, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, or_, select
 
 from bolddriver_answers.models import TrainingFile
 from bolddriver_tables import cache
@@ -32,8 +34,9 @@ from bolddriver_tables.options import Description, ReadLimits
 from bolddriver_tables.table import Cells, Table
 from bolddriver_tables.written.extent import Extent
 
-from . import catalog
+from . import catalog, copies
 from .blobs import Blobs
+from .copies import TABLE, UPLOAD
 from .database import Database
 from .errors import Changed, Conflict, MissingBlob, NotFound
 from .ids import checked, new_id
@@ -41,14 +44,15 @@ from .paging import Listing, Window
 from .records import Dataset, Reading, ReadRequest
 from .schema import datasets, needs, readings
 from .settings import Settings
+from .turns import take_turn
 
 if TYPE_CHECKING:
     from bolddriver_tables.written.column import WrittenColumn
 
 NOUN = "data set"
-# The names of the stored files. The first reading's table shares a folder with the upload.
-UPLOAD = "upload"
-TABLE = "table"
+
+Values = dict[str, Any]
+"""Some of the values of a row, by column."""
 
 WITH_READING = select(datasets, *(column.label(f"reading.{column.name}") for column in readings.c)).join_from(
     datasets, readings, readings.c.id == datasets.c.reading_id
@@ -81,32 +85,51 @@ class Datasets:
         request: ReadRequest,
         key_id: str | None = None,
     ) -> Dataset:
-        """Parses an uploaded file and stores it, which may move it. If parsing fails, nothing is kept."""
-        id, reading_id, size = new_id("ds"), new_id("rd"), upload.stat().st_size
-        with self._blobs.scratch() as scratch:
-            with self._blobs.preparing(upload, scratch / TABLE):
-                description = self._ingest(upload, scratch / TABLE, filename, request)
-            with (
-                self._blobs.draft("datasets", {UPLOAD: upload, TABLE: scratch / TABLE}) as folder,
-                self._database.write() as connection,
-            ):
-                connection.execute(
-                    datasets.insert().values(
-                        id=id,
-                        owner_id=owner,
-                        key_id=key_id,
-                        name=name,
-                        filename=filename,
-                        size=size,
-                        folder=folder,
-                        reading_id=reading_id,
-                        created_at=self._database.now,
-                    )
-                )
-                reading = Reading(
-                    id=reading_id, dataset_id=id, request=request, description=description, folder=folder
-                )
-                self._insert(connection, reading, _fingerprint(request))
+        """Parses an uploaded file and stores it, which may move it. If parsing fails, nothing is kept.
+
+        What the owner has stored already is not stored again. A file that was read in the same way before is
+        not even parsed. A limited key, whose id is `key_id`, shares files only among its own uploads. A quick
+        answer would otherwise tell it that someone else has uploaded those bytes.
+        """
+        id, checksum = new_id("ds"), copies.checksum_of(upload)
+        row = {
+            "id": id,
+            "owner_id": owner,
+            "name": name,
+            "filename": filename,
+            "size": upload.stat().st_size,
+            "sha256": checksum,
+            "key_id": key_id,
+            "created_at": self._database.now,
+        }
+        reading = self._reading_row(id, filename, request)
+        is_copy = (
+            (datasets.c.owner_id == owner) & (datasets.c.key_id == key_id) & (datasets.c.sha256 == checksum)
+        )
+        self._stop_sharing_lost_files(is_copy)
+
+        def insert(parsed: Values | None) -> bool:
+            """Adds the rows. Without a `parsed` table it can do so only if a copy has that, and says if."""
+            with self._database.write() as connection:
+                # Two first uploads of the same bytes have no copy to lock.
+                take_turn(connection, owner)
+                shared = next(iter(copies.lock(connection, is_copy)), None)
+                table = self._choose_table(connection, shared, reading, parsed)
+                if table is None:
+                    return False
+                if shared and table is parsed:
+                    self._blobs.discard(connection, [f"{table['folder']}/{UPLOAD}"])
+                own = {"folder": shared or table["folder"], "reading_id": reading["id"]}
+                connection.execute(datasets.insert().values(row | own))
+                connection.execute(readings.insert(), reading | table)
+            return True
+
+        if not insert(None):
+            with self._blobs.scratch() as scratch:
+                with self._blobs.preparing(upload, scratch / TABLE):
+                    description = self._ingest(upload, scratch / TABLE, filename, request)
+                with self._draft({UPLOAD: upload, TABLE: scratch / TABLE}, description) as parsed:
+                    insert(parsed)
         return self.get(owner, id)
 
     def get(self, owner: int, id: str) -> Dataset:
@@ -157,29 +180,35 @@ class Datasets:
             dataset_ids = connection.scalars(select(readings.c.dataset_id).where(unneeded).distinct()).all()
         for id in dataset_ids:
             with self._database.write() as connection:
-                upload_folder = _lock(connection, id)
-                gone = (
-                    readings.delete()
-                    .where(readings.c.dataset_id == id, unneeded)
-                    .returning(readings.c.folder)
-                )
-                folders = connection.scalars(gone).all()
-                # Where a table shares the upload's folder, only the table goes.
-                keys = [f"{folder}/{TABLE}" if folder == upload_folder else folder for folder in folders]
-                self._blobs.discard(connection, keys)
+                copies.lock(connection, datasets.c.id == id)
+                gone = readings.delete().where(readings.c.dataset_id == id, unneeded)
+                folders = connection.scalars(gone.returning(readings.c.folder)).all()
+                self._blobs.discard(connection, copies.unused(connection, folders))
             self._blobs.sweep()
 
     def delete(self, dataset: Dataset) -> None:
         """Deletes a data set with all its readings. It raises `Conflict` if unfinished work needs it."""
         with self._database.write(frees_room=True) as connection:
-            upload_folder = _lock(connection, dataset.id)
-            if user := connection.scalar(select(needs.c.work_id).where(needs.c.dataset_id == dataset.id)):
-                raise Conflict(f"{user} still needs this data set. Cancel it, or wait until it ends.")
-            its_readings = readings.delete().where(readings.c.dataset_id == dataset.id)
-            folders = connection.scalars(its_readings.returning(readings.c.folder))
-            self._blobs.discard(connection, {upload_folder, *folders})
-            connection.execute(datasets.delete().where(datasets.c.id == dataset.id))
+            self.delete_within(connection, [dataset.id])
         self._blobs.sweep()
+
+    def delete_within(self, connection: Connection, ids: Collection[str]) -> None:
+        """Does as `delete` for several data sets, in the caller's transaction. The caller then sweeps."""
+        copies.lock(connection, datasets.c.id.in_(ids))
+        if user := connection.scalar(select(needs.c.work_id).where(needs.c.dataset_id.in_(ids))):
+            raise Conflict(f"{user} still needs this data set. Cancel it, or wait until it ends.")
+        its_readings = readings.delete().where(readings.c.dataset_id.in_(ids)).returning(readings.c.folder)
+        folders = set(connection.scalars(its_readings))
+        gone = datasets.delete().where(datasets.c.id.in_(ids)).returning(datasets.c.folder)
+        folders.update(connection.scalars(gone))
+        self._blobs.discard(connection, copies.unused(connection, folders))
+
+    def note_comparison(self, owner: int, id: str) -> None:
+        """Records that a promotion compares models on this data set, which `pruning.py` counts as a use."""
+        this = (datasets.c.id == checked(id, NOUN)) & (datasets.c.owner_id == owner)
+        with self._database.write() as connection:
+            take_turn(connection, owner)
+            connection.execute(datasets.update().where(this).values(compared_at=self._database.now))
 
     def reading(self, id: str) -> Reading:
         """Returns a reading that unfinished work needs. Its owner was checked when that work was posted."""
@@ -188,13 +217,13 @@ class Datasets:
         return Reading.model_validate(row, from_attributes=True)
 
     def file_of(self, reading: Reading) -> TrainingFile:
-        """Describes the upload that a reading was parsed from, for a model's card. It reads all of it."""
+        """Describes the upload that a reading was parsed from, for a model's card."""
         with self._database.read() as connection:
             row = connection.execute(datasets.select().where(datasets.c.id == reading.dataset_id)).first()
         if row is None:
             raise NotFound(NOUN, reading.dataset_id)
-        with self._unless_deleted(reading), self._blobs.path(f"{row.folder}/{UPLOAD}").open("rb") as file:
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        with self._unless_deleted(reading):
+            checksum = row.sha256 or copies.checksum_of(self._blobs.path(f"{row.folder}/{UPLOAD}"))
         return TrainingFile(name=row.filename, size=row.size, rows=reading.description.rows, sha256=checksum)
 
     def table(self, reading: Reading) -> Path:
@@ -257,32 +286,36 @@ class Datasets:
 
         With an `extent`, an earlier reading counts only if it was made for that same extent.
         """
-        fingerprint = _fingerprint(request, extent)
+        reading = self._reading_row(dataset.id, dataset.filename, request, extent)
         earlier = readings.select().where(
             readings.c.dataset_id == dataset.id,
-            readings.c.fingerprint == fingerprint,
+            readings.c.fingerprint == reading["fingerprint"],
             ~readings.c.superseded,
         )
         with self._database.read() as connection:
             if row := connection.execute(earlier).first():
                 return Reading.model_validate(row, from_attributes=True)
-        with self._blobs.scratch() as scratch:
-            with self._unless_deleted(dataset.reading):
-                upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
-                description = self._ingest(upload, scratch / TABLE, dataset.filename, request)
-            with (
-                self._blobs.draft("datasets", {TABLE: scratch / TABLE}) as folder,
-                self._database.write() as connection,
-            ):
-                reading = Reading(
-                    id=new_id("rd"),
-                    dataset_id=dataset.id,
-                    request=request,
-                    description=description,
-                    folder=folder,
-                )
-                self._insert(connection, reading, fingerprint)
-        return reading
+        self._stop_sharing_lost_files(datasets.c.folder == dataset.folder)
+
+        def insert(parsed: Values | None) -> Values | None:
+            """Adds the row, and returns its values. Without a `parsed` table it needs a copy to have that."""
+            with self._database.write() as connection:
+                copies.lock(connection, datasets.c.folder == dataset.folder)
+                if not connection.scalar(select(datasets.c.seq).where(datasets.c.id == dataset.id)):
+                    raise Changed
+                table = self._choose_table(connection, dataset.folder, reading, parsed)
+                if table:
+                    connection.execute(readings.insert(), reading | table)
+            return table and reading | table
+
+        if (inserted := insert(None)) is None:
+            with self._blobs.scratch() as scratch:
+                with self._unless_deleted(dataset.reading):
+                    upload = self._blobs.path(f"{dataset.folder}/{UPLOAD}")
+                    description = self._ingest(upload, scratch / TABLE, dataset.filename, request)
+                with self._draft({TABLE: scratch / TABLE}, description) as parsed:
+                    inserted = insert(parsed)
+        return Reading.model_validate(inserted)
 
     def read_unstored(self, upload: Path, table: Path, filename: str, request: ReadRequest) -> Reading:
         """Parses a file into the file `table`, and stores neither. The reading belongs to no data set."""
@@ -341,22 +374,64 @@ class Datasets:
                 like=reading.request.like,
             )
 
-    def _insert(self, connection: Connection, reading: Reading, fingerprint: str) -> None:
-        """Adds a reading's row and keeps its folder. It raises `Changed` if the data set has been deleted."""
-        row = reading.model_dump(mode="json") | {"fingerprint": fingerprint}
-        try:
-            connection.execute(readings.insert(), row)
-        except exc.IntegrityError:
-            raise Changed from None
-        self._blobs.keep(connection, reading.folder)
+    def _reading_row(
+        self, dataset_id: str, filename: str, request: ReadRequest, extent: Extent | None = None
+    ) -> Values:
+        """Gives the values of a new reading's row, but for those that describe its table."""
+        fingerprint = _fingerprint(request, extent)
+        return {
+            "id": new_id("rd"),
+            "dataset_id": dataset_id,
+            "request": request.model_dump(mode="json"),
+            "fingerprint": fingerprint,
+            "table_digest": copies.table_digest(fingerprint, filename, self._limits),
+        }
 
+    @contextmanager
+    def _draft(self, files: dict[str, Path], description: Description) -> Iterator[Values]:
+        """Writes a folder with a new table, and gives the block the values that describe that table."""
+        size = files[TABLE].stat().st_size
+        with self._blobs.draft("datasets", files) as folder:
+            yield {"folder": folder, "description": description.model_dump(mode="json"), "table_size": size}
 
-def _lock(connection: Connection, id: str) -> str | None:
-    """Locks a data set's row, and returns its upload's folder, or `None` if it is gone.
+    def _choose_table(
+        self, connection: Connection, upload_folder: str | None, reading: Values, parsed: Values | None
+    ) -> Values | None:
+        """Gives a new reading the equal table of a copy, or else the draft `parsed`, if there is either.
 
-    A new job or reading then either has come first, and is seen by this transaction, or waits for its end.
-    """
-    return connection.scalar(select(datasets.c.folder).where(datasets.c.id == id).with_for_update())
+        The copies in `upload_folder` must be locked. A draft that is not needed after all is discarded.
+        """
+        if parsed:
+            self._blobs.keep(connection, parsed["folder"])
+        equal = upload_folder and copies.find_table(connection, upload_folder, reading["table_digest"])
+        if not equal:
+            return parsed
+        if parsed:
+            self._blobs.discard(connection, [parsed["folder"]])
+        return {"folder": equal.folder, "description": equal.description, "table_size": equal.table_size}
+
+    def _stop_sharing_lost_files(self, which: ColumnElement[bool]) -> None:
+        """Takes the digests from these data sets and their readings where the storage has lost the file.
+
+        Uploading a file again is how people mend such a loss, so the new data set must not share it.
+        """
+        uploads = select(datasets.c.folder).where(which, datasets.c.sha256.is_not(None))
+        tables = select(readings.c.folder).join_from(
+            readings, datasets, readings.c.dataset_id == datasets.c.id
+        )
+        tables = tables.where(which, readings.c.table_digest.is_not(None))
+        for query, name, digest in (
+            (uploads, UPLOAD, datasets.c.sha256),
+            (tables, TABLE, readings.c.table_digest),
+        ):
+            with self._database.read() as connection:
+                folders = connection.scalars(query.distinct()).all()
+            for folder in folders:
+                if not self._blobs.has(f"{folder}/{name}"):
+                    with self._database.write() as connection:
+                        copies.lock(connection, which)
+                        lost = digest.table.update().where(digest.table.c.folder == folder)
+                        connection.execute(lost.values({digest: None}))
 
 
 def _fingerprint(request: ReadRequest, extent: Extent | None = None) -> str:

@@ -40,7 +40,7 @@ from bolddriver_tables.normal_form import normalize
 from bolddriver_tables.options import Description, Notation
 from bolddriver_tables.wording import quote
 
-from . import catalog
+from . import catalog, sources
 from .errors import SetupError
 from .labels import Labels, labels_of, relabelled, spec_of
 from .schema import FORMAT, loose_folders, models, readings, work
@@ -103,7 +103,9 @@ def upgrade_rows(connection: Connection) -> None:
     for table in (readings, models, work):
         if (connection.scalar(select(func.max(table.c.format))) or 0) > FORMAT:
             raise SetupError(f"The database belongs to a newer bolddriver: this one knows format {FORMAT}.")
-        outdated = table.select().where(table.c.format < FORMAT).limit(ROWS_AT_ONCE)
+        # The oldest come first, since a model inherits the sources of the one that it continues.
+        outdated = table.select().where(table.c.format < FORMAT).order_by(table.c.format, *table.primary_key)
+        outdated = outdated.limit(ROWS_AT_ONCE)
         while rows := connection.execute(outdated).all():
             for row in rows:
                 _upgrade_row(connection, table, row._asdict())
@@ -115,6 +117,7 @@ def _upgrade_row(connection: Connection, table: Table, row: Row) -> None:
             step(row, connection)
     if table is models or row.get("kind") in catalog.LISTED_WORK:
         _catalogue(row, connection)
+        _note_sources(row, connection)
     if table.name in SUMMARIZED:
         row["summary"] = summarize(table.name, row)
     connection.execute(table.update().where(table.c.id == row["id"]), row | {"format": FORMAT})
@@ -135,6 +138,16 @@ def _catalogue(row: Row, connection: Connection) -> None:
     if name:
         row |= relabelled(row, Labels(name, {}))
     catalog.add(connection, row)
+
+
+def _note_sources(row: Row, connection: Connection) -> None:
+    """Records the data sets of a job, a sweep or a model of format 1 or 2, which only its spec named."""
+    if row["format"] > 2:
+        return
+    if "card" in row:
+        sources.note_model(connection, row["id"], row["card"])
+    else:
+        sources.note_work(connection, row["id"], sources.named_in(spec_of(row)).values())
 
 
 # The steps from format 1.

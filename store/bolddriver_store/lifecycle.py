@@ -22,7 +22,7 @@ with their parent.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
@@ -32,7 +32,7 @@ from sqlalchemy import ColumnElement, Connection, and_, case, exc, exists, func,
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_answers.work import ENDED
 
-from . import catalog, history, webhooks
+from . import catalog, history, sources, webhooks
 from .blobs import Blobs
 from .broker import Broker
 from .database import Database
@@ -43,6 +43,7 @@ from .records import HELD, Idempotency, Order, Progress, Work, Worker
 from .schema import datasets, models, needs, owners, work
 from .settings import Settings
 from .summaries import summarize
+from .turns import take_turn
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +90,7 @@ class Lifecycle:
         """
         with self._database.write() as connection:
             # The lock makes one owner's orders take turns. Otherwise two could pass the next checks at once.
-            connection.execute(select(owners).where(owners.c.id == owner).with_for_update(key_share=True))
+            take_turn(connection, owner)
             if idempotency and (earlier := _earlier(connection, owner, idempotency)):
                 return earlier
             waiting = select(func.count()).where(
@@ -123,6 +124,7 @@ class Lifecycle:
                     connection.execute(needs.insert().values(work_id=queued.id, model_id=model_id))
             except exc.IntegrityError:
                 raise Changed from None
+            sources.note_work(connection, queued.id, {each.dataset_id for each in order.needs_readings})
         log.info("Queued the %s", queued.kind, extra={"job_id": queued.id, "owner_id": owner})
         self._wake(order.parts or [queued])
         return queued
@@ -199,10 +201,16 @@ class Lifecycle:
                 with self._database.write(frees_room=True) as connection:
                     history.truncate(connection, unit.id, epoch)
         with self._database.write(frees_room=True) as connection:
-            if not connection.execute(work.delete().where(work.c.id == unit.id, status.in_(ENDED))).rowcount:
+            if not self.delete_within(connection, [unit.id]):
                 raise _refusal(connection, unit, "deleted. Cancel it first")
-            parts = work.delete().where(work.c.parent_id == unit.id).returning(work.c.checkpoint)
-            self._blobs.discard(connection, connection.scalars(parts).all())
+
+    def delete_within(self, connection: Connection, ids: Collection[str]) -> Sequence[str]:
+        """Deletes those of the units that have ended, in the caller's transaction, and returns their ids."""
+        ended = work.delete().where(work.c.id.in_(ids), work.c.finished_at.is_not(None))
+        gone = connection.scalars(ended.returning(work.c.id)).all()
+        parts = work.delete().where(work.c.parent_id.in_(gone)).returning(work.c.checkpoint)
+        self._blobs.discard(connection, connection.scalars(parts).all())
+        return gone
 
     # Workers call the following methods. The `Work` that `claim` returns is their proof of the claim.
 

@@ -5,7 +5,7 @@ transaction that marks its job as succeeded, so there is never one without the o
 on request are added later, each in a folder of its own, since a stored folder never changes.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -16,11 +16,11 @@ from bolddriver_models.serving.reports import JobReport, ModelRecord
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_tables.options import Description
 
-from . import catalog
+from . import catalog, sources
 from .aliases import refuse_if_aliased
 from .blobs import Blobs
 from .database import Database
-from .errors import Conflict, Fenced, MissingBlob, NotFound
+from .errors import Changed, Conflict, Fenced, MissingBlob, NotFound
 from .formats import read_model_file
 from .ids import checked, new_id
 from .labels import Labels, labels_of, relabelled
@@ -34,7 +34,7 @@ NOUN = "model"
 
 # Built once, because the check runs for every prediction.
 OWNED = (models.c.id == bindparam("id")) & (models.c.owner_id == bindparam("owner"))
-EXISTS = select(models.c.seq).where(OWNED)
+REVISION = select(models.c.revision).where(OWNED)
 
 
 class Models:
@@ -98,6 +98,7 @@ class Models:
         self._blobs.keep(connection, folder)
         inserted = connection.execute(row.returning(models)).one()
         catalog.add(connection, inserted._asdict())
+        sources.note_model(connection, inserted.id, inserted.card)
         return Model.model_validate(inserted, from_attributes=True)
 
     def get(self, owner: int, id: str) -> Model:
@@ -110,11 +111,13 @@ class Models:
             raise NotFound(NOUN, id)
         return Model.model_validate(row, from_attributes=True)
 
-    def check(self, owner: int, id: str) -> None:
-        """Raises `NotFound` as `get` does, but loads nothing, for a caller that has the model cached."""
+    def check(self, owner: int, id: str) -> int:
+        """Raises `NotFound` as `get` does, but returns only the revision, for a caller that has it cached."""
         with self._database.read() as connection:
-            if connection.scalar(EXISTS, {"id": checked(id, NOUN), "owner": owner}) is None:
-                raise NotFound(NOUN, id)
+            revision: int | None = connection.scalar(REVISION, {"id": checked(id, NOUN), "owner": owner})
+        if revision is None:
+            raise NotFound(NOUN, id)
+        return revision
 
     def needed(self, id: str) -> Model:
         """Returns a model that unfinished work needs. Its owner was checked when that work was posted."""
@@ -164,6 +167,8 @@ class Models:
             row = connection.execute(models.select().where(its_row).with_for_update()).first()
             if row is None:
                 raise NotFound(NOUN, model.id)
+            if row.revision != model.revision:  # The file may hold rows that have been erased since.
+                raise Changed
             self._blobs.keep(connection, folder)
             if name in row.sizes:
                 self._blobs.discard(connection, [folder])
@@ -191,23 +196,32 @@ class Models:
             refuse_if_aliased(connection, model.id)
             if user := connection.scalar(select(needs.c.work_id).where(needs.c.model_id == model.id)):
                 raise Conflict(f"{user} still needs this model. Cancel it, or wait until it ends.")
-            # Its error surfaces go with it.
-            connection.execute(work.delete().where(work.c.parent_id == model.id))
-            gone = models.delete().where(models.c.id == model.id).returning(models.c.later_folders)
-            for later_folders in connection.scalars(gone).all():
-                self._blobs.discard(connection, [model.folder, *later_folders.values()])
+            self.delete_within(connection, [model.id])
         self._blobs.sweep()
+
+    def delete_within(self, connection: Connection, ids: Collection[str]) -> None:
+        """Deletes models that nothing needs, in the caller's transaction. The caller then sweeps."""
+        gone = models.delete().where(models.c.id.in_(ids)).returning(models.c.folder, models.c.later_folders)
+        rows = connection.execute(gone).all()
+        self._blobs.discard(
+            connection, [each for folder, later in rows for each in (folder, *later.values())]
+        )
+        # Their error surfaces go with them.
+        connection.execute(work.delete().where(work.c.parent_id.in_(ids)))
 
     @contextmanager
     def _unless_deleted(self, model: Model) -> Iterator[None]:
-        """Raises `NotFound` for a file that has gone with its model, which is no fault of the storage's.
+        """Raises `NotFound` for a file that has gone with its model, or `Changed` if it has been erased.
 
-        A row is always deleted before its files. So if the row is still there, the file has truly been lost.
+        A row is deleted or revised before its files go. So if it is as it was, the file has truly been lost.
         """
         try:
             yield
         except (MissingBlob, FileNotFoundError):
             with self._database.read() as connection:
-                if connection.scalar(select(models.c.seq).where(models.c.id == model.id)) is None:
-                    raise NotFound(NOUN, model.id) from None
+                revision = connection.scalar(select(models.c.revision).where(models.c.id == model.id))
+            if revision is None:
+                raise NotFound(NOUN, model.id) from None
+            if revision != model.revision:
+                raise Changed from None
             raise

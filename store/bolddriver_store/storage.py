@@ -38,6 +38,9 @@ class Folder:
     def read(self, key: str) -> bytes:
         return (self.root / key).read_bytes()
 
+    def has(self, key: str) -> bool:
+        return (self.root / key).exists()
+
     def file(self, key: str) -> Path:
         """Returns the stored file's own path. It raises now if the file is missing or cannot be read."""
         (self.root / key).open("rb").close()

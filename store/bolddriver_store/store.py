@@ -10,11 +10,13 @@ from .blobs import Blobs
 from .broker import Broker
 from .database import Database
 from .datasets import Datasets
+from .erasing import Erasing
 from .errors import SetupError, Unavailable
 from .formats import upgrade_data_dir
 from .keys import Keys
 from .lifecycle import Lifecycle
 from .models import Models
+from .pruning import Pruning
 from .settings import Settings
 from .webhooks import Webhooks
 from .work import WorkQueries
@@ -39,6 +41,8 @@ class Store:
         self.aliases = Aliases(self.database)
         self.work = WorkQueries(self.database)
         self.lifecycle = Lifecycle(settings, self.database, self.blobs, self.broker)
+        self.pruning = Pruning(self.database, self.blobs, self.datasets, self.models, self.lifecycle)
+        self.erasing = Erasing(self.database, self.blobs, self.datasets)
         self.webhooks = Webhooks(settings, self.database)
         self.workers = Workers(settings, self.database)
 

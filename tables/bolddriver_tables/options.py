@@ -5,6 +5,7 @@ model that is trained on it. A *gap*, here and throughout the package, is a miss
 """
 
 import io
+import re
 from typing import Literal
 
 from pydantic import (
@@ -37,6 +38,14 @@ LONGEST_NAME = 10_000
 LARGEST_CELL_BYTES = 16 * 2**20
 # A longer cell is neither a number nor a date. A float64 in full takes under 1,100 characters.
 LONGEST_VALUE = 2000
+
+
+def is_named_like_json(filename: str) -> bool:
+    """Tell whether a file's name ends like JSON's, packed or not.
+
+    The reader takes nothing else from a name. The store counts on that when it reuses a parsed table.
+    """
+    return re.search(r"\.(?:json|jsonl|ndjson)(?:\.\w+)?$", filename, re.IGNORECASE) is not None
 
 
 class ReadOptions(RefusesBooleansAsNumbers):

@@ -12,15 +12,18 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import File, Query, Response
 
+from bolddriver_answers.cleaning import Erasure
 from bolddriver_answers.datasets import Dataset, Preview
 from bolddriver_answers.rankings import Rankings
 from bolddriver_store.rankings import rank
 
 from ..schemas.base import Page, Paging, page_of
+from ..schemas.cleaning import show_erasure
 from ..schemas.datasets import DatasetChange, Upload, show_dataset
 from ..service import Calling, Owner, Shared
 from ..use_cases import datasets
 from ..use_cases.expected_reading import ExpectedReading
+from ..use_cases.refusals import invalid
 from ..web.routing import RouteRules, router_for
 
 router = router_for("data sets", "/v1/datasets")
@@ -89,16 +92,46 @@ async def change_dataset(
     return show_dataset(await service.reading.run(caller.owner, apply))
 
 
-@router.delete("/{dataset_id}", status_code=204)
+@router.delete(
+    "/{dataset_id}",
+    response_model=Erasure,
+    responses={200: {"description": "With `erase`, what was erased."}, 204: {"description": "Deleted."}},
+)
 @RouteRules(needs="predict")
-def delete_dataset(dataset_id: str, service: Shared, caller: Calling) -> None:
+def delete_dataset(
+    dataset_id: str,
+    service: Shared,
+    caller: Calling,
+    erase: Annotated[bool, Query(description="Also erase what its models keep of its rows.")] = False,
+    with_copies: Annotated[
+        bool, Query(description="With `erase`, delete other uploads of its bytes.")
+    ] = False,
+    token: Annotated[str | None, Query(description="With `erase`, the `token` of its `erasure`.")] = None,
+) -> Erasure | Response:
     """Deletes the data set and its file. Models that were trained on it stay.
 
     The answer is a 409 while unfinished work needs it. Unless the key has uploaded it itself, this needs
-    `full`.
+    `full`. So does `erase`, which also works for a data set that was deleted before.
     """
-    caller.require_for_dataset("full", service.store, dataset_id)
-    service.store.datasets.delete(service.store.datasets.get(caller.owner, dataset_id))
+    store, owner = service.store, caller.owner
+    if not erase:
+        if with_copies or token is not None:
+            raise invalid("/erase", "`with_copies` and `token` apply only with `erase`.")
+        caller.require_for_dataset("full", store, dataset_id)
+        store.datasets.delete(store.datasets.get(owner, dataset_id))
+        return Response(status_code=204)
+    caller.require("full", "Erasing")
+    erasure = store.erasing.erase(owner, dataset_id, with_copies=with_copies, digest=token)
+    for model_id in erasure.models:
+        service.predictors.forget(model_id)
+    return show_erasure(erasure, erased=True)
+
+
+@router.get("/{dataset_id}/erasure")
+@RouteRules(needs="full")
+def preview_erasure(dataset_id: str, service: Shared, owner: Owner) -> Erasure:
+    """Lists what deleting the data set with `erase` would touch, and says what would remain."""
+    return show_erasure(service.store.erasing.plan(owner, dataset_id), erased=False)
 
 
 @router.get("/{dataset_id}/rankings")

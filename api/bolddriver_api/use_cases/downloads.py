@@ -12,8 +12,10 @@ from bolddriver_store.records import Model
 from bolddriver_store.store import Store
 
 from .refusals import ProblemCode, Refusal
+from .retrying import afresh
 
 
+@afresh
 def find_or_make(store: Store, exporters: Exporters, owner: int, id: str, format: Format) -> Model | bytes:
     """Returns the model with its file in this format, which is made and stored if there is none yet.
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from bolddriver_answers.drift import Drift
 from bolddriver_models.core.findings import InputFinding
 from bolddriver_models.serving.drift import compare
+from bolddriver_models.serving.reports import ROWS_ERASED
 from bolddriver_store.store import Store
 
 from .predictors import Loaded
@@ -31,9 +32,10 @@ def drift(store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Ca
     rows = reading.description.rows
     histograms = histograms_of(store, owner, loaded)
     if histograms is None:
+        why = "This model is from a release that kept no histograms, and its training data set is gone."
         detail = (
-            "This model is from a release that kept no histograms, and its training data set is gone. So "
-            "only another unit, many gaps and many new categories can show. Train it again to see more."
+            f"{ROWS_ERASED if loaded.model.card.rows_erased else why} So only another unit, many gaps and "
+            "many new categories can show. Train it again to see more."
         )
         findings.append(InputFinding.COARSE_DRIFT.finding(detail))
     elif rows < FEW_ROWS:

@@ -9,11 +9,12 @@ from bolddriver_tables.errors import TableError
 
 from .predictors import Loaded
 from .refusals import ProblemCode, Refusal, invalid
-from .training_rows import background_of, histograms_of
+from .training_rows import background_of, histograms_of, refuse_if_erased
 
 
 def effects_of(store: Store, owner: int, loaded: Loaded) -> Effects:
     """Sets up the model's effects, or refuses with a 409 if nothing is left of its training rows."""
+    refuse_if_erased(loaded)
     histograms = histograms_of(store, owner, loaded)
     if histograms is None:
         raise Refusal(

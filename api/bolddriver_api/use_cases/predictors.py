@@ -1,8 +1,8 @@
 """Keeps recently used models in memory, ready to predict.
 
 Loading a model reads its files and starts an ONNX Runtime session, which takes far longer than predicting a
-row. A model never changes, so a loaded one cannot go stale. It can only be deleted, perhaps by another API
-process, so each use still asks the database whether the model exists and is the caller's.
+row. A model's predictions never change. But it can be deleted, or have its training rows erased, perhaps by
+another API process. So each use still asks the database for the revision of the caller's model.
 """
 
 import threading
@@ -46,21 +46,22 @@ class Predictors:
 
     def get(self, owner: int, id: str) -> Loaded:
         """Gives the owner's model, and loads it if need be. Raises `NotFound` if there is no such model."""
-        # Another process may have deleted it.
-        self._store.models.check(owner, id)
-        if loaded := self._recall(id):
+        revision = self._store.models.check(owner, id)
+        if loaded := self._recall(id, revision):
             return loaded
         with self._loading:
-            return self._recall(id) or self._load(self._store.models.get(owner, id))
+            return self._recall(id, revision) or self._load(self._store.models.get(owner, id))
 
     def forget(self, id: str) -> None:
-        """Frees the memory of a model that has been deleted."""
+        """Frees the memory of a model that has been deleted or revised."""
         with self._listing:
             self._loaded.pop(id, None)
 
-    def _recall(self, id: str) -> Loaded | None:
-        """Gives the model if it is in memory, and marks it as the most recently used."""
+    def _recall(self, id: str, revision: int) -> Loaded | None:
+        """Gives the model if it is in memory and not outdated, and marks it as the most recently used."""
         with self._listing:
+            if id in self._loaded and self._loaded[id].model.revision < revision:
+                del self._loaded[id]
             if id in self._loaded:
                 self._loaded.move_to_end(id)
             return self._loaded.get(id)

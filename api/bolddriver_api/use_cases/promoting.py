@@ -19,7 +19,7 @@ from bolddriver_store.errors import AliasMoved, StoreError
 from bolddriver_store.store import Store
 
 from ..schemas.aliases import NO_MODEL, PromotionRequest
-from .comparing import Scorer
+from .comparing import FIELD, Scorer
 from .compatibility import Difference, differences, lost_fields
 from .predictors import Predictors
 from .refusals import ProblemCode, Refusal, blaming, invalid
@@ -73,6 +73,8 @@ def promote(
         found = differences(current, candidate) + lost_fields(store, current, candidate) if current else []
         findings = [each.finding for each in found]
         if request.if_better_on is not None:
+            with blaming(FIELD):
+                store.datasets.note_comparison(owner, request.if_better_on)
             scorer = Scorer(store, predictors, owner, request.if_better_on, between, findings)
             if current:
                 comparison = scorer.compare(current, candidate)

@@ -13,6 +13,7 @@ from . import (
     jobs,
     models,
     predict,
+    prune,
     review,
     sweeps,
     train,
@@ -52,6 +53,7 @@ for report in (held_out.curves, held_out.threshold, held_out.held_out, review.ef
 for group in (jobs, datasets, models, aliases, sweeps, webhooks):
     app.add_typer(group.app, rich_help_panel="Look after what is stored")
 app.command(rich_help_panel="Look after what is stored")(whoami.whoami)
+app.command(rich_help_panel="Look after what is stored")(prune.prune)
 _add_server_commands(app)
 
 

@@ -5,8 +5,11 @@ from typing import Annotated
 
 import typer
 
+from bolddriver_answers.cleaning import Erasure
+
+from ..client import Client
 from .options import AsJson, DataDir, Files, Limit, Read, Types, Url, connect, read_options, table_in
-from .output import print_json, print_table, tell
+from .output import print_json, print_table, say, tell
 from .summaries import describe_dataset, describe_rankings
 
 app = typer.Typer(name="datasets", help="Upload, list, show and delete data sets.", no_args_is_help=True)
@@ -94,13 +97,53 @@ def rename(dataset_id: DatasetId, name: str, url: Url = None, data_dir: DataDir 
 
 @app.command()
 def delete(
-    ids: Annotated[list[str], typer.Argument(metavar="DATASET...")], url: Url = None, data_dir: DataDir = None
+    ids: Annotated[list[str], typer.Argument(metavar="DATASET...")],
+    erase: Annotated[
+        bool, typer.Option("--erase", help="Also erase what their models keep of their rows.")
+    ] = False,
+    with_copies: Annotated[
+        bool, typer.Option("--with-copies", help="With --erase, also delete other uploads of the same bytes.")
+    ] = False,
+    url: Url = None,
+    data_dir: DataDir = None,
 ) -> None:
     """Delete data sets. Models that were trained on them stay."""
+    if with_copies and not erase:
+        raise typer.BadParameter("It applies only with --erase.", param_hint="--with-copies")
     with connect(url, data_dir) as client:
+        if erase:
+            _erase(client, ids, with_copies)
+            return
         for id in ids:
             client.datasets.delete(id)
             tell(f"Deleted {id}.")
+
+
+@app.command()
+def erasure(
+    dataset_id: DatasetId, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None
+) -> None:
+    """Show what `delete --erase` would touch."""
+    with connect(url, data_dir) as client:
+        (print_json if as_json else _describe_erasure)(client.datasets.erasure(dataset_id))
+
+
+def _erase(client: Client, ids: list[str], with_copies: bool) -> None:
+    gone: set[str] = set()
+    for id in ids:
+        if id not in gone:  # It may have gone as a copy of an earlier one.
+            erased = client.datasets.erase(id, with_copies=with_copies)
+            gone.update(each.id for each in erased.datasets)
+            _describe_erasure(erased)
+
+
+def _describe_erasure(erasure: Erasure) -> None:
+    deletes, erases = ("deleted", "rows erased") if erasure.erased else ("to delete", "rows to erase")
+    rows = [[each.id, each.name, deletes] for each in erasure.datasets]
+    print_table(["id", "name", ""], rows + [[each.id, each.name, erases] for each in erasure.models])
+    if erasure.aliases:
+        say(f"These aliases go on predicting, but give no reasons: {', '.join(erasure.aliases)}.")
+    tell(erasure.remains)
 
 
 def _in_full(cell: object) -> object:

@@ -1,6 +1,7 @@
 """The Python client. It knows the service by its HTTP API alone."""
 
 from bolddriver_answers.aliases import Alias
+from bolddriver_answers.cleaning import Erasure, Pruning
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.drift import Drift
@@ -36,6 +37,7 @@ __all__ = [
     "Drift",
     "Effect",
     "Epoch",
+    "Erasure",
     "Evaluation",
     "Finding",
     "Job",
@@ -43,6 +45,7 @@ __all__ = [
     "Model",
     "NotBetter",
     "NotInstalled",
+    "Pruning",
     "Rankings",
     "Segments",
     "Sweep",

@@ -19,6 +19,7 @@ import httpx
 
 from bolddriver_answers.aliases import Alias
 from bolddriver_answers.base import Json
+from bolddriver_answers.cleaning import Pruning
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.drift import Drift
@@ -598,6 +599,28 @@ class Client:
             )
         fields = {"keep": keep, "keep_all": keep_all, "like_upload": like_upload, **reading, **options}
         return self.models.predict_upload_file(reference, data, media_type, **fields)
+
+    def prune(self, what: str | Pruning, *, delete: bool = False, limit: int = 1000) -> Pruning:
+        """Lists what is old and that no alias, rollback or unfinished work needs, or deletes it.
+
+        Args:
+            what: An age such as "12h", "30d" or "8w". With `delete` it may be an earlier listing instead, and
+                then nothing is deleted unless that listing is still right.
+            delete: Whether to delete it.
+            limit: How many things of each kind the answer lists. All are counted, and deleted.
+
+        Example:
+            >>> client.prune("30d").counts
+            {'model': 0, 'job': 0, 'sweep': 0, 'dataset': 0}
+        """
+        if isinstance(what, Pruning) and not (delete and what.token):
+            raise BolddriverError("A listing can only be deleted, with `delete=True`, and only once.")
+        asked = {"limit": limit} | (
+            {"token": what.token} if isinstance(what, Pruning) else {"older_than": what}
+        )
+        if delete:
+            return parse(Pruning, self._http.json("POST", "/v1/prune", json=asked))
+        return parse(Pruning, self._http.json("GET", "/v1/prune", params=asked))
 
     def _inputs_of(self, trained: Trained) -> tuple[str, list[str]]:
         """Gives a model's id and the names of its inputs. They never change, so the latest are kept."""

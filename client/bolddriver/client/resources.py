@@ -18,6 +18,7 @@ from urllib.parse import quote
 import httpx
 
 from bolddriver_answers.base import Answer, Json
+from bolddriver_answers.cleaning import Erasure
 from bolddriver_answers.curves import Curves
 from bolddriver_answers.datasets import ColumnType, Dataset
 from bolddriver_answers.drift import Drift
@@ -252,6 +253,19 @@ class Datasets(Collection[Dataset]):
             'log_loss'
         """
         return parse(Rankings, self._http.json("GET", self._at(dataset, "rankings"), params={"limit": limit}))
+
+    def erase(self, dataset: Dataset | str, *, with_copies: bool = False) -> Erasure:
+        """Deletes a data set, and erases what models keep of its rows. They go on predicting.
+
+        It also works for one that was deleted before. If the same bytes were uploaded more than once, it is
+        refused unless `with_copies` allows it to delete those uploads too.
+        """
+        options = {"erase": True, "with_copies": with_copies}
+        return parse(Erasure, self._http.json("DELETE", self._at(dataset), params=options))
+
+    def erasure(self, dataset: Dataset | str) -> Erasure:
+        """Tells what `erase` would touch, and changes nothing."""
+        return parse(Erasure, self._http.json("GET", self._at(dataset, "erasure")))
 
     def preview(self, dataset: Dataset | str, rows: int = 20) -> list[Json]:
         """Gives the first `rows` rows, as the service understood them."""

@@ -22,12 +22,11 @@ from bolddriver_tables.cells.values import flatten, outer_names, spell, to_cell
 from bolddriver_tables.context import ReadContext
 from bolddriver_tables.errors import TableError
 from bolddriver_tables.findings import ReaderFinding
-from bolddriver_tables.options import Layout
+from bolddriver_tables.options import Layout, is_named_like_json
 from bolddriver_tables.raw import ColumnBuilder, RawTable, check_name
 from bolddriver_tables.wording import quote
 
 _START = re.compile(r'\s*(?:\[\s*[\[{\]]|\{\s*(?:\}|"[^"]*"\s*:))')
-_NAME = re.compile(r"\.(?:json|jsonl|ndjson)(?:\.\w+)?$", re.IGNORECASE)
 # What may stand between records: blanks, commas, comments, and the fence of a block pasted from Markdown.
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|(?://|#|```).*)*")
 _ROW_NUMBER = re.compile(r"\d{1,9}")
@@ -38,7 +37,7 @@ def is_json(text: str, filename: str) -> bool:
     """Tell whether the text starts like JSON. If the file is named like JSON, any early line may start so."""
     return bool(
         _START.match(text, _skip(text, 0))
-        or (_NAME.search(filename) and re.search(r"(?m)^\s*[\[{]", text[:2000]))
+        or (is_named_like_json(filename) and re.search(r"(?m)^\s*[\[{]", text[:2000]))
     )
 
 
