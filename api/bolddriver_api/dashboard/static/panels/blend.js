@@ -35,7 +35,7 @@ export function blendPanel({ candidates, candidates_tried, metrics }) {
     { title: "Its own settings", kind: ".folded", cell: settings },
     { title: `${label} alone`, kind: ".number.top", cell: ({ score }) => number(score) },
   ];
-  const hint = `It tried ${counted(candidates_tried, "candidate")}, and blends ${count(candidates.length)}. Lower is better.`;
+  const hint = `It tried ${counted(candidates_tried, "candidate")}, and blends ${count(candidates.length)}. Lower is better; the candidates' own scores are before any calibration.`;
   return card(
     { title: "What the model is made of", hint },
     h("div.dense.bare", table(columns, { key: (candidate) => candidate }).show(candidates)),

@@ -9,7 +9,7 @@ const MOST_TARGETS = 12;
 /** With several targets, these metrics mix their units, so the targets' own are shown instead. */
 const POOLED = ["rmse", "mae", "poisson_deviance", "tweedie_deviance"];
 /** This is not among `METRICS`, by which jobs are ranked, since it is best at 1. */
-const BALANCE = { field: "balance", label: "Predicted / actual total", write: number };
+const BALANCE = { field: "balance", label: "Predicted / actual", write: number };
 
 const targetsIn = ({ per_target }) => Object.entries(per_target ?? {}).slice(0, MOST_TARGETS);
 

@@ -17,5 +17,6 @@ export function bars(entries) {
     h("dt", { title: name }, name),
     h("dd", h("i", { "--share": Math.max(0, share || 0), "--color": color }), h("span", figure)),
   ];
-  return h("dl.bars", entries.map(bar));
+  const longest = Math.max(0, ...entries.map(({ figure }) => figure.length));
+  return h("dl.bars", { "--figure-width": `${longest}ch` }, entries.map(bar));
 }
