@@ -128,7 +128,8 @@ def test_from_a_messy_file_to_a_scored_file_and_a_named_model(page, service):
 
 def test_a_time_budget_and_a_sweep_are_started_followed_and_stopped(page, service):
     open_form(page, service)
-    field(page, "Time budget").select_option("1 h")
+    field(page, "Time budget").fill("1")
+    field(page, "Unit of time budget").select_option("hours")
     expect(page.locator(".facts")).to_contain_text("for 1 h")
     button(page, "Train").click()
     budgeted = shown_id(page, "jobs")

@@ -39,7 +39,7 @@ def test_groups_are_chosen_from_a_list_that_never_has_the_target(page, service, 
     open_form(page, service, table)
     expect(judging(page)).to_contain_text("held out at random")
     expect(field(page, GROUPS).locator("option")).to_have_text(
-        ["Let the service decide (none)", "customer_id", "plan", "months", "spent"]
+        ["Automatic (none)", "customer_id", "plan", "months", "spent"]
     )
     expect(field(page, DATES).locator("option")).to_have_count(3)
     field(page, GROUPS).select_option("months")

@@ -97,7 +97,7 @@ export function columnsCard(source, { inputs, monotone, targets, reread }) {
     h(
       "div.heading",
       h("h2", "From which columns?"),
-      h("p.muted", tally, " Untick any that is not known in time."),
+      h("p.muted", tally, " Untick what you will not know when you predict."),
     ),
     h(
       "div.row",

@@ -10,8 +10,7 @@ import { horizonInWords } from "./purpose.js";
 const share = (fraction) => `about ${+(100 * fraction).toFixed(1)}%`;
 
 function latestRows({ folds, fraction, horizon }) {
-  if (!horizon)
-    return folds ? `the latest rows, in ${folds} blocks` : `the latest rows, ${share(fraction)} of all`;
+  if (!horizon) return folds ? `the latest rows, in ${folds} blocks` : "the latest rows";
   const length = horizonInWords(horizon);
   return folds ? `the last ${folds} stretches of ${length}` : `the last ${length}`;
 }
@@ -30,8 +29,8 @@ function howHeldOut(validation) {
     return ["The score will be for a later ", order, also, judged, together];
   }
   if (group) {
-    const how = folds ? `in ${folds} folds` : `${share(fraction)} of them`;
-    return ["The score will be for a new ", group, `: each one is held out with all its rows, ${how}.`];
+    const how = folds ? `they are held out in ${folds} folds` : `${share(fraction)} of them are held out`;
+    return ["The score will be for a new ", group, `: ${how}, each with all its rows.`];
   }
   const how = folds
     ? `they are held out at random, in ${folds} folds`
@@ -41,11 +40,12 @@ function howHeldOut(validation) {
 
 /** Makes the paragraph, for the `spec` that the service resolved for the form's `choices`. */
 export function judgingOf(spec, choices) {
-  const { group_by, order_by, dataset_id, refit } = spec.validation ?? {};
+  const { group_by, order_by, dataset_id, fraction, refit } = spec.validation ?? {};
   const found = [!choices.validation?.group_by && group_by, !choices.validation?.order_by && order_by];
   const isAtRandom = spec.validation && !(group_by || order_by || dataset_id);
   const remarks = [
     found.some(Boolean) && `The service chose ${found.filter(Boolean).join(" and ")} by itself.`,
+    order_by && fraction && `It aims at ${share(fraction)} of the rows, but those of one time stay together.`,
     isAtRandom && "Whether copies of a row stay together is settled when the job splits the rows.",
     spec.validation &&
       spec.init_from &&

@@ -12,7 +12,7 @@ import { Doubt } from "./values.js";
 /** The fields of a job that this card sets. */
 export const PURPOSE_FIELDS = ["validation/group_by", "validation/order_by", "validation/horizon"];
 
-const OPEN = "Let the service decide";
+const OPEN = "Automatic";
 // Each unit as an ISO 8601 duration, in which # stands for the amount.
 const UNITS = { hours: "PT#H", days: "P#D", weeks: "P#W", months: "P#M", years: "P#Y" };
 const AMOUNT = /[\d.]+/;
@@ -76,7 +76,7 @@ export function purposeCard(source, initial, targets) {
     element: card(
       {
         title: "What will the model be used for?",
-        hint: "That decides which rows are held out to score it.",
+        hint: "That decides which rows are held out to score it. What you leave open, the service looks for.",
       },
       h("div.fields.wide", groups.element, order.element, horizon.element),
     ),

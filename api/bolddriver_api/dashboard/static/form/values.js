@@ -53,10 +53,8 @@ function readList(text, schema) {
   if (schema.type === "integer" && THOUSANDS_IN_A_LIST.test(text)) {
     return new Doubt(text, "That could be one number or two. Write 1024 for one, or 1, 128 for two.");
   }
-  return text
-    .split(/[\s,;]+|(?<=\d)-/)
-    .filter(Boolean)
-    .map((item) => read(item, schema));
+  const items = text.split(/[\s,;]+|(?<=\d)-/).filter(Boolean);
+  return items.length ? items.map((item) => read(item, schema)) : text;
 }
 
 export function fromJson(text) {

@@ -72,7 +72,7 @@ function trainingForm(source, { choices: initial, hint }, schemas, { showSize, s
     hint: schemas.jobs.properties.row_weights.description,
     pointer: "/row_weights",
     types: ["number"],
-    none: "Every row counts the same",
+    none: "none",
     initial: initial.row_weights,
   });
   const name = nameField(initial.name);
@@ -150,9 +150,9 @@ function trainingForm(source, { choices: initial, hint }, schemas, { showSize, s
       const dryRun = [`?validate_only=true&${source.expectation}`, { signal: checking.signal }];
       const job = await submit({ ...chosen, sweep: undefined }, ...dryRun);
       inputs.follow(chosen, job.spec);
-      advanced.showDefaults(job.spec);
       // A sweep may hold out other rows than the job that it is based on, so it has a plan of its own.
       const planned = chosen.sweep ? await submit(chosen, ...dryRun) : job;
+      advanced.showDefaults(planned.spec);
       purpose.follow(planned.spec);
       clearFaults(form);
       fill(
