@@ -2,7 +2,7 @@
 
 The *histograms* of each column show whether later rows have drifted. The *background* is a few rows against
 which a prediction is explained, and over which effect curves are averaged. Both are kept even if the data set
-is deleted. They tell of real rows, so no download holds them.
+is deleted. They tell of real rows, so no download but a bundle holds them.
 """
 
 from collections.abc import Sequence

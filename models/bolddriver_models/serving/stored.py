@@ -6,7 +6,7 @@ Three files are the model itself, and the downloads are made from them:
 - `weights` has the networks' weights, the sizes of their hidden layers, and any Bayesian posterior.
 - `graph` is both of those as one ONNX graph, which the service predicts with.
 
-The others tell of the rows that it learned from, so no download holds them:
+The others tell of the rows that it learned from, so no download but a bundle holds them:
 
 - `seen` has hashes of its training rows, to notice when later rows are not new.
 - `seen_numbers` has a few numbers of each of those rows, to notice them even after rounding.

@@ -348,7 +348,7 @@ def check_seen(arrays: Arrays, card: ModelCard, encoding: Encoding) -> None:
     require(len(arrays) == 2 + len(columns), "it does not have an array for each of `columns`")
     "".join(columns.tolist()).encode()  # NumPy's strings can hold what is no character.
     rows = _array("rows", arrays["rows"], ["uint64"], None)
-    require(np.all(rows[1:] >= rows[:-1]), "`rows` do not rise")
+    require(len(rows) and np.all(rows[1:] >= rows[:-1]), "`rows` are empty, or do not rise")
     for place in range(len(columns)):
         _array("groups", arrays[f"groups.{place}"], ["uint64"], None)
 
@@ -443,6 +443,9 @@ def check_histograms(histograms: Histograms, encoding: Encoding) -> None:
                 require(is_in_range and _is_rising(histogram.edges), f"{which} has wrong `edges`")
                 require(histogram.element < _elements(code.shape), f"{which} has a wrong `element`")
                 _check_scale(histogram.scale, which)
+                require(
+                    not histogram.scale or histogram.scale.log_mean is not None, f"{which} lacks `log_mean`"
+                )
         require(any(own[0].counts), f"{which} has no rows")
 
 

@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from bolddriver_answers.findings import LONGEST_MESSAGE, Finding, abridge
 from bolddriver_answers.predictions import PredictionOptions
 from bolddriver_tables.options import Description
 from bolddriver_tables.records import from_records, to_values
@@ -60,6 +61,8 @@ def open_bundle(file: IO[bytes], limits: BundleLimits) -> tuple[ModelRecord, dic
         card = record.card
         _check_limit(card.weight_count * card.spec.network_count, limits.weights, "weights")
         checks.check_record(record, encoding)
+        # The report searches each finding for quoted cells, which would take too long in a huge one.
+        record.findings = [_abridged(finding) for finding in record.findings]
     for name, check in checks.ARRAY_CHECKS.items():
         if name in members:
             with damage_in(name):
@@ -76,6 +79,10 @@ def open_bundle(file: IO[bytes], limits: BundleLimits) -> tuple[ModelRecord, dic
         files["graph"] = onnx_graph(model.networks)
         _try_out(model, record.description)
     return record, files
+
+
+def _abridged(finding: Finding) -> Finding:
+    return finding.model_copy(update={"detail": abridge(finding.detail, 2 * LONGEST_MESSAGE)})
 
 
 def _check_limit(count: int, most: int, unit: str) -> None:

@@ -11,6 +11,7 @@ const FORMATS = {
   saved_model: ["SavedModel", ".zip"],
   npz: ["Weights", ".npz"],
   report: ["Report", ".html"],
+  bundle: ["Bundle, with some training rows", ".bolddriver"],
 };
 
 export function downloadMenu(model) {
@@ -23,7 +24,8 @@ export function downloadMenu(model) {
       menu.open = false;
     };
     const size = model.downloads[format];
-    return button([name, h("small", suffix, size > 0 && ` · ${bytes(size)}`)], save, ".quiet");
+    const kind = format === "bundle" ? ".quiet.needs-full" : ".quiet";
+    return button([name, h("small", suffix, size > 0 && ` · ${bytes(size)}`)], save, kind);
   };
   const menu = h(
     "details.menu",
@@ -32,7 +34,7 @@ export function downloadMenu(model) {
     h(
       "div.card",
       Object.entries(FORMATS)
-        .filter(([format]) => format === "report" || format in model.downloads)
+        .filter(([format]) => ["report", "bundle"].includes(format) || format in model.downloads)
         .map(item),
     ),
   );
