@@ -97,6 +97,14 @@ def comparable(answer):
     return answer
 
 
+def test_an_earlier_key_is_full_and_earlier_work_names_no_key(released):
+    api, _ = released
+    current = api.get("/v1/keys/current")
+    assert (current["scope"], current["key"]["owner"], current["key"]["name"]) == ("full", "ada", None)
+    assert api.all("/v1/jobs")[-1]["created_by"] is None
+    assert not any("key_id" in dataset for dataset in api.all("/v1/datasets"))
+
+
 def test_every_answer_is_as_it_was(released):
     api, expected = released
     resumed_elsewhere = [*expected["paused"], expected.get("paused_budget")]

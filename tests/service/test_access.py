@@ -178,7 +178,7 @@ def scope_needed(method, operation):
     name = operation["operationId"]
     if name in PREDICTING | OWN_UPLOADS | {"check_health", "check_readiness"}:
         return "predict"
-    if name in ("get_webhook_secret", "list_keys"):
+    if name in ("get_webhook_secret", "list_keys", "preview_erasure"):
         return "full"
     return "read" if method == "get" or name in ("evaluate", "measure_drift") else "full"
 

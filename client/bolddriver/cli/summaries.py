@@ -111,6 +111,12 @@ def describe_job(job: Job) -> None:
         _describe_origin(job)
         if job.error:
             say(job.error.detail)
+    _describe_key(job)
+
+
+def _describe_key(work: Job | Sweep) -> None:
+    if work.created_by:
+        say(f"Posted with the key {work.created_by}.")
 
 
 def _gain_of_budget(default_score: float, validation: Metrics) -> str:
@@ -137,6 +143,7 @@ def describe_model(model: Model) -> None:
 def describe_sweep(sweep: Sweep, trials: list[Trial]) -> None:
     say(f"{sweep.id}  {sweep_name(sweep)}: {sweep.status}, {len(trials):,} trials.", "bold")
     _describe_origin(sweep)
+    _describe_key(sweep)
     if sweep.error:
         say(sweep.error.detail)
     print_trials(trials[:BEST_TRIALS])

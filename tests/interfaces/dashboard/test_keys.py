@@ -7,7 +7,17 @@ from playwright.sync_api import expect
 
 from tests.harness import PENGUINS, Service
 from tests.interfaces.dashboard.owners import keys, sign_in
-from tests.interfaces.dashboard.pages import button, expect_status, refusals
+from tests.interfaces.dashboard.pages import (
+    button,
+    drop,
+    expect_status,
+    panel,
+    refusals,
+    saved_predictions,
+    visit,
+)
+from tests.interfaces.dashboard.tables import customers
+from tests.interfaces.samples import LINEAR
 
 pytestmark = pytest.mark.slow
 
@@ -53,3 +63,82 @@ def test_it_asks_for_a_key_outlasts_a_restart_and_keeps_nothing_for_the_next_own
         page.goto("about:blank")
     assert refusals(page) == {"401", "404"}
     page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+
+
+CHANGING = re.compile(
+    r"Delete|Remove|Roll back|Name it|Compute|Cancel|Pause|Rename|Train|Start|[Rr]erun|Import|Clean"
+)
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("team")
+    secrets = {
+        scope: keys(folder, "create", "ada", "--scope", scope, "--name", f"{scope} key")
+        for scope in ("full", "read", "predict")
+    }
+    with Service(folder, key=secrets["full"]) as service:
+        spec = {"dataset_id": service.upload(customers(), "customers.csv")["id"], **LINEAR}
+        jobs = [service.train(name=target, target=target, **spec) for target in ("churned", "months")]
+        service.put("/v1/aliases/churn", {"model_id": jobs[0]["model_id"]})
+        waiting = spec | {"target": "months", "device": "gpu"}
+        search = {"type": "grid", "space": {"seed": [0, 1]}}
+        queued = [service.submit(**waiting), service.post("/v1/sweeps", {"base": waiting, "search": search})]
+        yield service, secrets, jobs, queued
+
+
+def enter(page, service, key):
+    page.add_init_script(f"if (location.host) sessionStorage.setItem('bolddriver.key', '{key}')")
+    page.goto(service.url)
+
+
+def offered_changes(page):
+    return page.locator("main :is(button, a.button):visible").filter(has_text=CHANGING).all_inner_texts()
+
+
+def score_own_file(page):
+    drop(page, {"customers.csv": customers()})
+    expect(panel(page, "Drift")).to_contain_text("No column has drifted")
+    expect(panel(page, "Score").locator(".tile").first).to_be_visible()
+    assert saved_predictions(page)
+    expect(page.locator(".loading, .callout.bad")).to_have_count(0)
+
+
+def test_a_read_key_sees_every_page_and_is_offered_no_change(page, team):
+    service, secrets, (job, _), (queued, sweep) = team
+    enter(page, service, secrets["read"])
+    table = job["spec"]["dataset_id"]
+    pages = [f"jobs/{queued['id']}", f"sweeps/{sweep['id']}", f"data/{table}", f"jobs/{job['id']}"]
+    for path in ("jobs", "sweeps", "data", "models", "keys", *pages, "models/churn"):
+        visit(page, service, path)
+        expect(page.locator("main")).not_to_contain_text("This page cannot be shown")
+        assert offered_changes(page) == [], path
+        if path in pages[:2]:
+            expect(page.locator("main")).to_contain_text("Posted with the key full key.")
+    expect(page.locator(".history")).to_contain_text("by full key")
+    score_own_file(page)
+
+
+def test_a_predict_key_gets_predictions_and_nothing_else(page, team):
+    service, secrets, jobs, _ = team
+    enter(page, service, secrets["predict"])
+    expect(page.locator(".masthead nav a:visible")).to_have_text(["Models", "API"])
+    for job in jobs:
+        visit(page, service, "models")
+        page.get_by_role("link", name=job["name"], exact=True).click()
+        button(page, "Predict").click()
+        expect(panel(page, "Reasons")).to_be_visible()
+        score_own_file(page)
+        assert offered_changes(page) == []
+    visit(page, service, f"jobs/{jobs[0]['id']}")
+    expect(page.locator("main")).to_contain_text("needs a key with the scope read")
+
+
+def test_a_full_key_is_offered_changes_and_sees_its_owners_keys(page, team):
+    service, secrets, (job, _), _ = team
+    enter(page, service, secrets["full"])
+    visit(page, service, f"jobs/{job['id']}")
+    assert {"Delete", "Name it", "Compute"} <= {*offered_changes(page)}
+    page.get_by_role("link", name="full key").click()
+    expect(page.locator("main .name")).to_have_text(["predict key", "read key", "full key"])
+    assert not any(secret in page.content() for secret in secrets.values())

@@ -3,10 +3,13 @@
 // A page is an async function that takes { id, query, signal } and returns its elements. The signal is
 // aborted when the person leaves the page, which ends its requests and its polling.
 
+import { loadAccess, may } from "./lib/access.js";
 import { h, withdrawErrors } from "./lib/dom.js";
 import { offerThemes } from "./lib/theme.js";
 import { comparePage } from "./pages/compare.js";
 import { jobPage } from "./pages/job.js";
+import { keysPage } from "./pages/keys.js";
+import { columnsPage, modelsToCallPage, predictingPage } from "./pages/limited.js";
 import { dataPage, jobsPage, modelsPage, sweepsPage } from "./pages/lists.js";
 import { modelPage } from "./pages/model.js";
 import { sweepPage } from "./pages/sweep.js";
@@ -21,7 +24,18 @@ const SECTIONS = new Map([
   ["sweeps", [sweepsPage, sweepPage]],
   ["models", [modelsPage, modelPage]],
   ["data", [dataPage, trainPage]],
+  ["keys", [keysPage]],
 ]);
+const SECTIONS_BY_SCOPE = {
+  full: SECTIONS,
+  read: new Map([...SECTIONS, ["data", [dataPage, columnsPage]]]),
+  predict: new Map([
+    ["jobs", [modelsToCallPage]],
+    ["models", [modelsToCallPage, predictingPage]],
+    ["data", [null, columnsPage]],
+    ["keys", [keysPage]],
+  ]),
+};
 
 const main = document.querySelector("main");
 let visit = new AbortController();
@@ -40,11 +54,16 @@ async function show(event) {
   main.replaceChildren(loading());
   let content;
   try {
-    const page = SECTIONS.get(name)?.[id ? 1 : 0];
+    const scope = await loadAccess(signal);
+    const page = SECTIONS_BY_SCOPE[scope].get(name)?.[id ? 1 : 0];
+    if (!page && scope === "predict" && SECTIONS.has(name))
+      throw new Error("It needs a key with the scope `read` or `full`, and this key's scope is `predict`.");
     if (!page) throw new Error("There is no such page.");
     content = await page({ id, query: new URLSearchParams(query), signal });
   } catch (error) {
-    const home = h("a.button", { href: "#/jobs" }, "Go to the jobs");
+    const home = may("read")
+      ? h("a.button", { href: "#/jobs" }, "Go to the jobs")
+      : h("a.button", { href: "#/" }, "Go to the start");
     const title = error.status === 404 ? "Deleted, or never here" : "This page cannot be shown";
     content = h("section.card", empty(h("h1", title), error.message, home));
   }

@@ -33,6 +33,8 @@ export function predict(model, rows, options, signal) {
 function classToFlag({ classes, metrics }) {
   if (classes?.length !== 2) return null;
   const { rows, confusion_matrix: matrix } = metrics.validation ?? metrics.train;
+  // A `predict` key is not told how many rows each class has.
+  if (!matrix) return 1;
   const [misses, hits] = matrix[1];
   return (misses + hits) / rows > CLEAR_MAJORITY ? 0 : 1;
 }

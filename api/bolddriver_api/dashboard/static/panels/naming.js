@@ -144,7 +144,7 @@ export function namingPanel(model, signal, { onAliases, onRollback } = {}) {
   }
 
   const form = h(
-    "form.stack",
+    "form.stack.needs-full",
     { onsubmit },
     h("label.field", h("span", "Name"), input, suggestions),
     taken,

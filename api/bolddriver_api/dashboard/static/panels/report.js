@@ -1,5 +1,6 @@
 // Reports what a model makes of a whole table: its predictions, its score, and how far the rows have drifted.
 
+import { may } from "../lib/access.js";
 import { find, get, post } from "../lib/api.js";
 import { button, fill, h, report } from "../lib/dom.js";
 import {
@@ -51,7 +52,7 @@ export function fileReport(predictor, dataset, signal) {
     post(`v1/models/${model.id}/${route}`, { dataset_id: dataset.id, ...more }, { signal });
   const bySegment = (request) => ask("evaluate", request);
   const scored = async () => {
-    const training = find(`v1/datasets/${model.spec.dataset_id}`, signal);
+    const training = may("read") && find(`v1/datasets/${model.spec.dataset_id}`, signal);
     const [{ threshold }, note] = [predictor.options, thresholdNote(predictor)];
     const [evaluation, learned] = await Promise.all([ask("evaluate", { threshold }), training]);
     return score(model, evaluation, looksLike(dataset, learned), note);

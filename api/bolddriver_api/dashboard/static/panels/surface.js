@@ -18,7 +18,7 @@ const BANDS_PER_LABEL = 3;
 export function surfacePanel(model, signal) {
   const path = `v1/models/${model.id}/surfaces`;
   let radius = 1;
-  const menu = h("div");
+  const menu = h("div.needs-full");
 
   function offer(chosen) {
     radius = chosen;
@@ -52,7 +52,7 @@ export function surfacePanel(model, signal) {
     {
       title: "Error surface",
       hint: "The objective around the trained weights",
-      tools: [menu, button("Compute", compute, ".small")],
+      tools: [menu, button("Compute", compute, ".small.needs-full")],
     },
     place,
   );

@@ -4,6 +4,7 @@
 // Someone else may move it at any time. So a button first fetches the alias afresh and names its models in
 // the question. The request then tells the service which model the person has agreed to withdraw.
 
+import { keyName } from "../lib/access.js";
 import { find, get, post, remove } from "../lib/api.js";
 import { button, h } from "../lib/dom.js";
 import { ago, counted, nameOf } from "../lib/format.js";
@@ -11,9 +12,9 @@ import { findingsList } from "./layout.js";
 
 const ACTIONS = { promote: "Promoted", rollback: "Rolled back to" };
 
-function change({ action, model_id, at, deleted }) {
+function change({ action, model_id, at, deleted, created_by }) {
   const model = deleted ? "a deleted model" : h("a.link", { href: `#/models/${model_id}` }, model_id);
-  return h("li", `${ACTIONS[action]} `, model, `, ${ago(at)}`);
+  return h("li", `${ACTIONS[action]} `, model, `, ${ago(at)}`, created_by && `, by ${keyName(created_by)}`);
 }
 
 /** Names a model in a sentence. Its id tells it from others of the same name. */
@@ -74,7 +75,7 @@ export function aliasColumns(changed) {
         async (expecting) => void (await remove(path + expecting)),
       );
     return h(
-      "div.row.end",
+      "div.row.end.needs-full",
       // A refresh keeps elements that look the same, so without this the buttons would know an older model.
       { "data-model": shown },
       canRollBack && button("Roll back", rollBack, ".small"),

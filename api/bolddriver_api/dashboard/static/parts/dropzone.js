@@ -6,6 +6,7 @@
 import { linkFields } from "../form/faults.js";
 import { NOT_READING_OPTIONS } from "../form/reading.js";
 import { schemaForm } from "../form/schema.js";
+import { may } from "../lib/access.js";
 import { requestSchema, upload } from "../lib/api.js";
 import { button, fill, h, report, toast } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
@@ -14,7 +15,10 @@ import { loading, prose } from "./layout.js";
 /** These files were dropped, and wait for a drop zone to be shown. */
 const waiting = [];
 
-/** Lets files be dropped anywhere. On a page without a drop zone, they lead to the list of data sets. */
+/**
+ * Lets files be dropped anywhere. On a page without a drop zone, they lead to the list of data sets.
+ * A key that cannot train is led to the models, to choose the one that scores them.
+ */
 export function acceptDrops(page) {
   const highlight = (on) => page.body.classList.toggle("dragging", on);
   page.ondragleave = () => highlight(false);
@@ -29,7 +33,7 @@ export function acceptDrops(page) {
     highlight(false);
     waiting.push(...event.dataTransfer.files);
     deliverDrops(page);
-    if (waiting.length) location.hash = "#/data";
+    if (waiting.length) location.hash = may("full") ? "#/data" : "#/models";
   };
 }
 
@@ -43,6 +47,7 @@ export function deliverDrops(page) {
 
 /** Makes a drop zone for tables to train on. One file leads straight to its form, and several are listed. */
 export function trainingDropzone(signal, query = "") {
+  if (!may("full")) return h("p.muted", prose("Training needs a key with the scope `full`."));
   const use = (dataset, alone) => {
     const href = `#/data/${dataset.id}${query}`;
     if (alone) location.hash = href;

@@ -67,12 +67,13 @@ export function later(promise, meanwhile) {
 }
 
 export function deleteButton(path, question, afterwards) {
-  return button("Delete", async () => {
+  const drop = async () => {
     if (!confirm(question)) return;
     await remove(path);
     // The address is replaced, since Back would otherwise lead to what is gone.
     location.replace(afterwards);
-  });
+  };
+  return button("Delete", drop, ".needs-full");
 }
 
 export function codeBlock(text) {

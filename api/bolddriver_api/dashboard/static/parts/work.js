@@ -1,5 +1,6 @@
 // The buttons and messages that the pages of a job and of a sweep share. Either is called `work` here.
 
+import { keyName } from "../lib/access.js";
 import { find, get, post, repeat } from "../lib/api.js";
 import { button, fill, h } from "../lib/dom.js";
 import { capital, count, counted, words } from "../lib/format.js";
@@ -14,7 +15,7 @@ export function statusBadge({ status, stopping }) {
 
 export function actionButton(path, noun, action) {
   const agreed = () => action !== "cancel" || confirm(`Cancel this ${noun}? It ends without a model.`);
-  return button(LABELS[action], () => agreed() && post(`${path}/${action}`));
+  return button(LABELS[action], () => agreed() && post(`${path}/${action}`), ".needs-full");
 }
 
 /** Returns the address of the form that repeats the work, or null if its table has been deleted. */
@@ -51,8 +52,8 @@ function rowsLine(rows) {
   return h("p.muted", `Read ${counted(rows.read, "row")} and used ${used}.`);
 }
 
-/** Says why the work failed, what it waits for, what has become of its model, and which rows it uses. */
-export function stateMessages({ error, status, stopping, model_id, rows }) {
+/** Says why the work failed, what it waits for, what became of its model, its rows, and who posted it. */
+export function stateMessages({ error, status, stopping, model_id, rows, created_by }) {
   const waits =
     stopping && status === "queued" && "It trains no further, and waits for a worker to make its model.";
   const lost = status === "succeeded" && !model_id && "Its model has been deleted.";
@@ -60,6 +61,7 @@ export function stateMessages({ error, status, stopping, model_id, rows }) {
     error && h("div.callout.bad", h("strong", `Failed: ${words(error.code)}`), h("p", prose(error.detail))),
     notesList([waits, lost].filter(Boolean), "State"),
     rows && rowsLine(rows),
+    created_by && h("p.muted", `Posted with the key ${keyName(created_by)}.`),
   ];
 }
 
