@@ -199,6 +199,7 @@ def every_request(team):
         "measure_drift": {"json": stored},
         "get_effect": {"params": {"column": "town"}},
         "get_segments": {"params": {"by": "note"}},
+        "list_unneeded": {"params": {"older_than": "0s"}},
         "download_model": {"params": {"format": "report"}},
         "create_job": {"json": team.spec | {"device": "gpu"}},
         "create_sweep": {"json": team.sweep},
@@ -312,6 +313,7 @@ def test_a_limited_key_uploads_scores_and_deletes_a_table_of_its_own(team, scope
     refused(other.delete(f"/v1/datasets/{own}"), 403)
     succeeded(api.http.patch(f"/v1/datasets/{own}", json={"name": "mine"}))
     assert api.predict("spending", dataset_id=own, keep=["customer"])[7]["customer"] == "mine7"
+    refused(api.http.delete(f"/v1/datasets/{own}?erase=true&with_copies=true"), 403)
     succeeded(api.http.delete(f"/v1/datasets/{own}"))
     refused(api.http.get(f"/v1/datasets/{own}"), 404)
 

@@ -7,6 +7,7 @@ from bolddriver_answers.datasets import Dataset
 from bolddriver_answers.drift import Drift
 from bolddriver_answers.effects import Effect
 from bolddriver_answers.findings import Finding
+from bolddriver_answers.keys import Access, Key
 from bolddriver_answers.models import Model
 from bolddriver_answers.rankings import Rankings
 from bolddriver_answers.results import Epoch, Evaluation, Metrics, Segments
@@ -26,6 +27,7 @@ from .errors import (
 )
 
 __all__ = [
+    "Access",
     "Alias",
     "ApiError",
     "BolddriverError",
@@ -41,6 +43,7 @@ __all__ = [
     "Evaluation",
     "Finding",
     "Job",
+    "Key",
     "Metrics",
     "Model",
     "NotBetter",
