@@ -140,6 +140,16 @@ class Datasets:
                 return _dataset(row)
         raise NotFound(NOUN, id)
 
+    def get_or_copy(self, owner: int, id: str, file: TrainingFile | None) -> Dataset:
+        """Does as `get`, but for a data set that is not here, gives the newest upload of the same file."""
+        if file:
+            is_copy = (datasets.c.sha256 == file.sha256) & datasets.c.key_id.is_(None)
+            query = select(datasets.c.id).where(datasets.c.owner_id == owner, (datasets.c.id == id) | is_copy)
+            best = query.order_by((datasets.c.id == id).desc(), datasets.c.seq.desc()).limit(1)
+            with self._database.read() as connection:
+                id = connection.scalar(best) or id
+        return self.get(owner, id)
+
     def page(self, owner: int, window: Window, key_ids: Collection[str | None] = (None,)) -> Listing[Dataset]:
         """Lists the uploads of these keys. Among them `None` stands for the team's own data sets."""
         listed = or_(*(datasets.c.key_id == key_id for key_id in key_ids))

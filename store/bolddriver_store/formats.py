@@ -11,6 +11,9 @@ shape. Each shape has a number, its *format*, and a *step* converts one thing fr
 Steps work on plain JSON and arrays, since today's classes would refuse the old shapes. The tables at the end
 of this file list them. The tables' own columns are altered in `migrations/`.
 
+A bundle carries a model's row and files to another server, and states their format. The first bundles are of
+format 3, so a step from 3 for a model must also be applied to a bundle as it is imported.
+
 Until a format is released its steps may grow. After that, raise `FORMAT` and add steps from the released one.
 """
 
@@ -80,6 +83,8 @@ def read_model_file(read: Callable[[str], bytes], folder: str, name: str, descri
     if is_old and name == "graph":
         return _graph_from_1(read(f"{folder}/onnx"))
     content = read(f"{folder}/{name}")
+    if is_old and name == "weights":
+        return _posterior_from_1(content, read(f"{folder}/onnx"))
     return _profiles_from_1(content, description.model_dump()) if is_old and name == "encoding" else content
 
 
@@ -395,6 +400,25 @@ def _graph_from_1(download: bytes) -> bytes:
     constants = [each for each in graph.initializer if each.name.startswith(prefix)]
     graph.CopyFrom(onnx.helper.make_graph(nodes, graph.name, graph.input, graph.output, constants))
     return model.SerializeToString()
+
+
+def _posterior_from_1(weights: bytes, download: bytes) -> bytes:
+    """Adds a Bayesian model's posterior to its weights. Format 1 kept it only within the downloads.
+
+    There the variance is the sum of squares of a product with `root`, to which `noise` is then added.
+    """
+    import onnx  # Late, since the API would otherwise always hold it in memory.
+
+    graph = onnx.load_from_string(download).graph
+    node = next((each for each in graph.node if each.name.endswith("/posterior/MatMul")), None)
+    if node is None:
+        return weights
+    constants = {each.name: each for each in graph.initializer}
+    root = onnx.numpy_helper.to_array(constants[node.input[1]])
+    while node.op_type != "Add":
+        node = next(each for each in graph.node if node.output[0] in each.input)
+    noise = onnx.numpy_helper.to_array(constants[node.input[1]]).item()
+    return pack_arrays(unpack_arrays(weights) | {"noise": noise, "root": root})
 
 
 def _model_from_1(row: Row, connection: Connection) -> None:

@@ -19,4 +19,4 @@ def test_a_downloaded_bundle_is_imported(cli, client, penguin_job, tmp_path):
 def test_another_file_is_refused_as_no_bundle(cli, client):
     with pytest.raises(BolddriverError, match="not a whole bundle"):
         client.models.upload(PENGUINS)
-    assert "not a whole bundle" in cli("models", "import", PENGUINS, code=1).output
+    assert "not a whole bundle" in cli("models", "import", PENGUINS, code=2).output

@@ -86,13 +86,19 @@ def evaluate_by(
 def _source_of(store: Store, owner: int, model: Model, held_out: JudgedRows) -> Reading:
     """Finds the table that the held-out rows' numbers refer to, or refuses if it is gone or has changed."""
     spec = model.card.spec
-    dataset_id = (spec.validation and spec.validation.dataset_id) or spec.dataset_id
+    dataset_id, file = spec.dataset_id, model.card.training_file
+    if spec.validation and spec.validation.dataset_id:
+        dataset_id, file = spec.validation.dataset_id, model.card.validation_file
     instead = "Call `evaluate` with `by`, on rows that the model has not seen."
     try:
-        dataset = store.datasets.get(owner, dataset_id)
+        dataset = store.datasets.get_or_copy(owner, dataset_id, file)
         reading = store.datasets.read_like(dataset, model.description, model.columns)
     except NotFound:
-        detail = f"The held-out rows' columns were in the data set {dataset_id}, which is gone. {instead}"
+        again = f"Upload the same file, {file.name!r}, to have them again. " if file else ""
+        detail = (
+            f"The held-out rows' columns were in the data set {dataset_id}, which is gone or on another "
+            f"server. {again}{instead}"
+        )
         raise Refusal(ProblemCode.CONFLICT, detail) from None
     except TableError:
         reading = None

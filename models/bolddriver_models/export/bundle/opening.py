@@ -27,7 +27,7 @@ from ...serving.grids import date_grid, number_grid
 from ...serving.histograms import Histograms, Numbers
 from ...serving.predictor import Predictor
 from ...serving.reports import ModelRecord
-from ...serving.stored import StoredModel, pack_arrays
+from ...serving.stored import ERASABLE_FILES, StoredModel, pack_arrays
 from .. import make_download
 from . import checks
 from .archive import RECORD, BundleTooLarge, damage_in, read_arrays, read_bundle, refusing
@@ -61,6 +61,8 @@ def open_bundle(file: IO[bytes], limits: BundleLimits) -> tuple[ModelRecord, dic
         card = record.card
         _check_limit(card.weight_count * card.spec.network_count, limits.weights, "weights")
         checks.check_record(record, encoding)
+        has_rows = not members.keys().isdisjoint(ERASABLE_FILES)
+        checks.require(not (card.rows_erased and has_rows), "it says that rows are erased which it holds")
         # The report searches each finding for quoted cells, which would take too long in a huge one.
         record.findings = [_abridged(finding) for finding in record.findings]
     for name, check in checks.ARRAY_CHECKS.items():
