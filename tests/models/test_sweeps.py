@@ -329,7 +329,7 @@ def test_capacity_names_no_size_that_measured_badly():
             {"type": "random", "space": {"optimizer.momentum": {"min": -1, "max": 0.5}}},
             {},
             "/search/space/optimizer.momentum",
-            "greater",
+            "at least 0",
         ),
         ({"type": "capacity", "space": {"subset": [0.5, 1]}}, {}, "/search/space/subset", "three"),
     ],
