@@ -17,9 +17,11 @@ class Trial(Answer):
     params: Json
     status: Literal["queued", "running", "succeeded", "failed", "pruned", "stopped", "cancelled"]
     score: float | None
-    """The validation error, weighted as the rows are. A pruned or stopped trial's is from when its training
+    """The validation error, as a job would report it. A pruned or stopped trial's is from when its training
     ended.
     """
+    weighted_score: float | None = where_it_applies()
+    """With `class_weights`, the error when the rows count by those too. The trials are then ranked by it."""
     metric: MetricName
     """What the score is: the metric that matches the loss, or the RMSE where trials differ in that. With
     several targets it is the `scaled_error`."""

@@ -410,9 +410,12 @@ class Sweeps(WorkCollection[Sweep], LabelledCollection[Sweep]):
         """Lists the sweep's trials, best first. Those that did not finish come last, whatever they scored."""
         trials = map(partial(parse, Trial), self._http.pages(self._at(sweep, "trials"), limit=1000))
         places = {"succeeded": 0, "stopped": 1}
-        return sorted(
-            trials, key=lambda each: (places.get(each.status, 2), each.score is None, each.score, each.number)
-        )
+
+        def rank(trial: Trial) -> tuple[int, bool, float | None, int]:
+            error = trial.score if trial.weighted_score is None else trial.weighted_score
+            return places.get(trial.status, 2), error is None, error, trial.number
+
+        return sorted(trials, key=rank)
 
 
 class Surfaces(WorkCollection[Surface]):

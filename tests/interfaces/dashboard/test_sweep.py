@@ -65,6 +65,24 @@ def test_a_capacity_search_shows_its_fit_and_names_one_trial(page, service, tabl
     expect_drawn(page, "Size and rows", "series-2", 0.5)
 
 
+def test_with_class_weights_the_trials_show_what_ranks_them_and_the_tile_a_jobs_score(
+    page, service, table, client
+):
+    base = LINEAR | {"dataset_id": table, "target": "churned", "class_weights": "balanced"}
+    search = {"type": "grid", "space": {"epochs": [1, 20]}}
+    sweep = service.wait(service.post("/v1/sweeps", {"base": base, "search": search})["id"])
+    first, second = client.sweeps.trials(sweep["id"])
+    assert first.weighted_score < second.weighted_score
+    reported = service.get(f"/v1/models/{sweep['model_id']}")["metrics"]["validation"]["log_loss"]
+    assert first.score == sweep["best"]["score"] == pytest.approx(reported, rel=1e-4)
+
+    visit(page, service, f"sweeps/{sweep['id']}")
+    expect(tile(page, "Log loss · best")).to_have_text(number(first.score))
+    trials = panel(page, "Trials")
+    expect(trials).to_contain_text("Log loss with class weights")
+    expect(trials.locator("td:has(.tag.good)")).to_have_text([f"{number(first.weighted_score)}best"])
+
+
 def test_a_stopped_trial_looks_unfinished_and_is_not_the_best(page, service, table):
     base = LINEAR | {"dataset_id": table, "target": "churned"}
     search = {"type": "grid", "space": {"epochs": [1, 10_000_000]}}

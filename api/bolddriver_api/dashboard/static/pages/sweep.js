@@ -43,8 +43,14 @@ export async function sweepPage({ id, signal }) {
     const trials = (await list(`${path}/trials`, Infinity, signal)).entries.reverse();
     const params = [...new Set(trials.flatMap((trial) => Object.keys(trial.params)))];
     const scoreName = metricCalled(trials[0]?.metric)?.label ?? "Score";
+    // Class weights count in ranking the trials, so the plot and the table show that score. The tile shows
+    // the plain one, which can be compared with a job's.
+    const ranked = trials.map((trial) => ({ ...trial, score: trial.weighted_score ?? trial.score }));
+    const isWeighted = trials.some((trial) => trial.weighted_score != null);
+    const rankedName = isWeighted ? `${scoreName} with class weights` : scoreName;
+    const leader = lowest(ranked)?.number;
     // A capacity search keeps the smallest network that will do, which is not known before its end.
-    const best = sweep.best ?? (isCapacity ? null : lowest(trials));
+    const best = sweep.best ?? (isCapacity ? null : trials.find(({ number }) => number === leader));
     const isUnfinished = trials.some(({ number, status }) => number === best?.number && status === "stopped");
     const winner = isCapacity ? "chosen" : sweep.status === "succeeded" ? "best" : "best so far";
     const bestName = isUnfinished ? "unfinished, kept" : winner;
@@ -55,15 +61,15 @@ export async function sweepPage({ id, signal }) {
     refresh(messages, stateMessages(sweep), warnings, leakButton(sweep, again));
     refresh(notes, infos);
     refresh(tiles, summary(trials, best, scoreName, bestName));
-    if (params.length && String(params) !== shownParams) {
-      shownParams = String(params);
+    if (params.length && String([params, rankedName]) !== shownParams) {
+      shownParams = String([params, rankedName]);
       fill(
         results,
-        isCapacity ? capacityPanel(scoreName) : trialsPlot(params, scoreName),
-        trialsTable(params, scoreName, isCapacity),
+        isCapacity ? capacityPanel(rankedName) : trialsPlot(params, rankedName),
+        trialsTable(params, rankedName, isCapacity),
       );
     }
-    for (const view of results.children) view.show(trials, best, sweep.capacity);
+    for (const view of results.children) view.show(ranked, best, sweep.capacity);
     return hasEnded(sweep) ? undefined : 1000;
   }
 
