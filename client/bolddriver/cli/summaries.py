@@ -160,10 +160,13 @@ def describe_sweep(sweep: Sweep, trials: list[Trial]) -> None:
 
 def print_trials(trials: list[Trial]) -> None:
     params = list(dict.fromkeys(name for trial in trials for name in trial.params))
-    print_table(
-        ["score", *params, "status"],
-        ([trial.score, *map(trial.params.get, params), trial.status] for trial in trials),
+    is_weighted = any(trial.weighted_score is not None for trial in trials)
+    scores = ["score", "weighted_score"] if is_weighted else ["score"]
+    rows = (
+        [*(getattr(trial, name) for name in scores), *map(trial.params.get, params), trial.status]
+        for trial in trials
     )
+    print_table([*scores, *params, "status"], rows)
 
 
 def print_metrics(columns: Mapping[str, Metrics]) -> None:
