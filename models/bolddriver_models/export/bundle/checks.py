@@ -195,8 +195,9 @@ def _check_target(target: TargetCode) -> None:
         require(all(0 <= share <= 1 for share in target.guess), "`guess` does not hold shares")
         return
     values = target.outputs
-    optional = filter(None, (target.never_negative, target.log_floor, target.deviations))
-    by_value = (target.guess, target.centre, target.spread, target.names, *optional)
+    by_value: list[Sized] = [target.guess, target.centre, target.spread, target.names]
+    optional: list[Sized] = [target.never_negative, target.log_floor, target.deviations]
+    by_value += filter(len, optional)
     require(_have_length(values, *by_value), "the target's lists do not have an entry for each of `outputs`")
     require(_are_distinct(target.names) and (target.is_list or values == 1), "the target has wrong `names`")
     require(
@@ -260,7 +261,8 @@ def _check_lookup(lookup: Lookup, encoding: Encoding) -> None:
 def check_record(record: ModelRecord, encoding: Encoding) -> None:
     # Ids go into the dashboard's addresses.
     spec = record.card.spec
-    ids = (record.job_id, spec.dataset_id, spec.init_from, spec.validation and spec.validation.dataset_id)
+    validated_on = spec.validation.dataset_id if spec.validation else None
+    ids = (record.job_id, spec.dataset_id, spec.init_from, validated_on)
     require(all(each is None or ID.fullmatch(each) for each in ids), "it has a malformed id")
     # These go into the database as text, in which PostgreSQL allows no NUL, and some into its indexes.
     files = filter(None, (record.card.training_file, record.card.validation_file))
