@@ -1,4 +1,21 @@
-"""Reading a folder of tables to benchmark on. docs/benchmark-tables.md describes the folder's layout."""
+"""Reads a folder of tables to benchmark on.
+
+The folder holds `index.json`, and for each table either `NAME.csv`, which is split 80/20, or `NAME/train.csv`
+and `NAME/test.csv`. Any of those may be `.csv.gz`. The index names each table's target and task:
+
+    {"penguins": {"target": "species", "task": "classification"},
+     "sales": {"target": "units", "task": "regression", "date_columns": ["day"], "order_by": "day"}}
+
+These fields are optional:
+
+- `text_columns` and `date_columns` are for the peers. The service is given only the target and the task.
+- `order_by` makes the latest rows the test rows. It must sort rightly, as numbers and ISO dates do.
+- `ignore` lists columns to drop from a table that comes as one file.
+- `source`, `credit`, `changes` and `dropped` are what tables_page.py lists.
+
+To spare fitting the peer on each run, put its error in the folder's `peer_scores.json`, as
+`{"penguins": {"catboost": {"error": 0.079}}}`. The linear model for text is `tfidf_linear`.
+"""
 
 import json
 import tempfile

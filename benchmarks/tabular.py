@@ -2,7 +2,6 @@
 
 python -m benchmarks.tabular --data FOLDER [--data FOLDER ...] [--tables TABLE ...] [--save FILE] [PART ...]
 
-sources  where each table is from, and whom to credit
 default  the error, its ratio to the peer's, and the seconds; with `--against`, beside those of a saved run
 peers    beside CatBoost's and scikit-learn's defaults, with the seconds to fit
 times    the error and the seconds beside CatBoost's and LightGBM's
@@ -12,7 +11,7 @@ budget   with a `time_budget`, over the peer's error and the default's
 grown    `init_from`, on the rows that the parent knew and as many new ones
 later    FOLDER/bike-hour.csv in date order, trained on its first 80%
 
-Without a PART it runs `default`. docs/benchmark-tables.md says what a FOLDER holds.
+Without a PART it runs `default`. tables.py says what a FOLDER holds.
 
 `--save` adds to what its file holds, table by table, and `default` and `budget` sum up all that is there.
 So a long run can be made in pieces.
@@ -32,16 +31,7 @@ from benchmarks.intervals import coverage, print_coverages
 from benchmarks.peers import boosting, catboost, catboost_bag, lightgbm, mlp
 from benchmarks.tables import tables_in
 
-PARTS = ("sources", "default", "peers", "times", "bag", "scores", "budget", "grown", "later")
-
-
-def list_sources(tables):
-    header("table", "target", "source", "credit", "changes")
-    for name, table in tables.items():
-        credit, changes = (table.entry.get(field, "") for field in ("credit", "changes"))
-        if left_out := table.entry.get("ignore") or table.entry.get("dropped"):
-            changes = f"Without {', '.join(left_out)}. {changes}".strip()
-        row(name, f"`{table.target}`", table.source, credit, changes)
+PARTS = ("default", "peers", "times", "bag", "scores", "budget", "grown", "later")
 
 
 def ours(service, train, test, metric, **spec):
@@ -175,11 +165,8 @@ def with_budget(service, tables, seconds):
 def sum_up_budgets(results, groups):
     print()
     for title, names in groups.items():
-        if ratios := [each["test"] / each["peer"] for name, each in results.items() if name in names]:
-            print(
-                f"Over the peer on {len(ratios)} of {title}: "
-                f"median {np.median(ratios):.3f}, worst {max(ratios):.3f}."
-            )
+        if ratios := {name: each["test"] / each["peer"] for name, each in results.items() if name in names}:
+            print_ratios(f"Error over the peer's on {len(ratios)} of {title}", ratios)
     gains = {name: each["test"] / each["default"] for name, each in results.items()}
     print(f"Over the default's error: mean {np.mean([*gains.values()]):.3f}.")
     if large := [name for name, each in results.items() if each["test_rows"] >= 1000]:
@@ -243,11 +230,6 @@ def main():
     folders = {folder.name: tables_in(folder) for folder in options.data}
     every = {name: table for tables in folders.values() for name, table in tables.items()}
     tables = {name: every[name] for name in options.tables or every}
-    if "sources" in options.parts:
-        list_sources(tables)
-    if not (measured := [part for part in options.parts if part != "sources"]):
-        return
-
     earlier = json.loads(options.against.read_text())["default"] if options.against else {}
     results = json.loads(options.save.read_text()) if options.save and options.save.exists() else {}
     with warm_service() as service:
@@ -261,7 +243,7 @@ def main():
             "grown": lambda: grown_data(service, tables).items(),
             "later": lambda: later_months(service, every["bike-hour"].folder / "bike-hour.csv").items(),
         }
-        for part in measured:
+        for part in options.parts:
             for name, figures in parts[part]():
                 results.setdefault(part, {})[name] = figures
                 if options.save:
