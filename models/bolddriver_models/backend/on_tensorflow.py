@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
 import keras
@@ -83,9 +84,12 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def place(array: Any) -> Any:
-    """Copy an array to the device now. TensorFlow would otherwise wait for its first use."""
+    """Put an array on the device now. TensorFlow would otherwise wait for its first use.
+
+    On the CPU the tensor may share the array's memory, so the array must not change afterwards.
+    """
     try:
-        return tf.identity(array)
+        return tf.raw_ops.Identity(input=array)  # `tf.identity` would first make a copy on the host.
     except tf.errors.InternalError as failure:  # This is how it reports a copy that has no room.
         raise MemoryError(failure.message) from failure
 
@@ -136,7 +140,7 @@ def interpret(
         return ends[:count], tf.nest.pack_sequence_as(traced.outputs, ends[count:])
 
     def call(*arguments: Any) -> T:
-        leaves = [np.asarray(memoryview(each)) for each in tf.nest.flatten(arguments)]
+        leaves = [_as_feed(each) for each in tf.nest.flatten(arguments)]
         specs = [*map(tf.TensorSpec, shapes(*arguments), (each.dtype for each in leaves))]
         if (signature := _signature(arguments, specs)) not in graphs:
             afresh = partial(copy_context().run, trace, arguments, specs)
@@ -146,6 +150,17 @@ def interpret(
         return kept_programs.guarded(lambda: session.run(outputs, feed))
 
     return call
+
+
+def _as_feed(leaf: Any) -> Any:
+    """Give a NumPy view of a tensor or an array, which a session takes without copying it.
+
+    A session copies an array that is read-only, as a tensor's own view is. That would copy the whole table in
+    every call. It never writes to what it is fed, so the view can safely claim to be writable.
+    """
+    view = np.asarray(memoryview(leaf))
+    interface = view.__array_interface__ | {"data": (view.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=view))
 
 
 class TracedGraph(NamedTuple):

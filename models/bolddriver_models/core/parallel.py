@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -14,19 +15,21 @@ MOST_THREADS = 16
 """With more threads, reading the batches and writing the answer could not keep up."""
 THREADS = min(MOST_THREADS, os.cpu_count() or 1)
 
+_is_in_pool = ContextVar("is_in_pool", default=False)
 # All requests share this pool. Each queues only a few batches at a time, so they take turns.
-_pool = ThreadPoolExecutor(THREADS, thread_name_prefix="predicting")
+_pool = ThreadPoolExecutor(THREADS, "predicting", initializer=_is_in_pool.set, initargs=(True,))
 
 
 def in_parallel(work: Callable[[Piece], Result], batches: Iterable[Piece]) -> Iterator[Result]:
     """Yields `work(batch)` for each batch in order, computing only a few ahead of the caller.
 
-    A lone batch is done in the calling thread, so that a small request never waits behind a large one.
+    A lone batch is done in the calling thread, so that a small request never waits behind a large one. So are
+    the batches of a call from within `work`, or the pool's threads could all wait for each other.
     """
     batches = iter(batches)
     first = list(islice(batches, 2))
-    if len(first) < 2:
-        yield from map(work, first)
+    if len(first) < 2 or _is_in_pool.get():
+        yield from map(work, chain(first, batches))
         return
     pending: deque[Future[Result]] = deque()
     try:

@@ -26,6 +26,7 @@ from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Table
 
 from ..core.arrays import Rows, RowWeights, Truth
+from ..core.cores import across_cores
 from ..core.on_host import on_host
 from ..spec import Spec
 from ..validation.holdout import Holdout, LabelledRows, hold_out_data_set, hold_out_own_rows
@@ -364,7 +365,10 @@ def _features(encoding: Encoding, table: Table) -> NDArray[np.float32]:
     features = np.empty((encoding.count_rows(table), width), np.float32)
     fed = encoding.feed(table)
     rows = max(FEWEST_ROWS_AT_ONCE, ENCODED_AT_ONCE // width)
-    with on_host():
-        for start in range(0, len(features), rows):
-            features[start : start + rows] = encoding.encode([each[start : start + rows] for each in fed])
+
+    @on_host()
+    def encode(start: int) -> None:
+        features[start : start + rows] = encoding.encode([each[start : start + rows] for each in fed])
+
+    across_cores(encode, range(0, len(features), rows))
     return features

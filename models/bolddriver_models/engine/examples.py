@@ -12,7 +12,8 @@ that:
 A table that does not fit on the device stays on the host, and `streaming.py` feeds it in pieces.
 """
 
-from typing import Annotated, NamedTuple
+import math
+from typing import Annotated, Any, NamedTuple
 
 import keras
 import numpy as np
@@ -34,6 +35,8 @@ FEWEST_PLACES = 64
 """Every table is padded to at least this many rows."""
 PACKED_AT_ONCE = 2**20
 """About how many values are packed at a time, which bounds the memory for it."""
+TENSOR_ALIGNMENT = 64
+"""TensorFlow copies an array unless its address is a multiple of this many bytes."""
 
 
 def capacity(rows: int, width: int) -> int:
@@ -84,7 +87,7 @@ class Examples(NamedTuple):
             examples = cls(data.features[:, statistics:], targets)
         if data.cross_fitted:
             examples = examples._replace(by_fold=data.cross_fitted.features.reshape(-1, statistics))
-        examples = examples.padded(dtype)  # Frees the first copy before a third is made.
+        examples = examples.padded(dtype)  # Frees the first copy before the device makes one.
         return examples.placed()
 
     @property
@@ -98,8 +101,7 @@ class Examples(NamedTuple):
         # gets the spare rows as often, all at its end.
         spare = capacity(rows, sum(each.size for each in self[:3]) // rows) - rows
         features, targets, by_fold = (
-            np.pad(each.astype(dtype, copy=False), [(0, spare * (len(each) // rows)), (0, 0)])
-            for each in self[:3]
+            _with_zero_rows(each, spare * (len(each) // rows), dtype) for each in self[:3]
         )
         return Examples(features, targets, by_fold, np.array(rows, np.int32), self.unpacking)
 
@@ -127,14 +129,35 @@ class Examples(NamedTuple):
                 return ops.cast(backend.place(values[ops.convert_to_numpy(places)]), dtype)
             return backend.take(values, places)
 
-        differs_by_fold = self.by_fold.shape[1] != 0
-        rows = index % self.count if differs_by_fold else index
+        def with_own_first(shared: Tensor) -> Tensor:
+            return ops.concatenate([gather(self.by_fold, index), shared], axis=-1)
+
+        # An interpreted graph serves tables with and without such features, and their count is then None.
+        own_count = self.by_fold.shape[1]
+        rows = index if own_count == 0 else index % self.count
         features = gather(self.features, rows)
         if self.unpacking:
             features = ops.cast(self.unpacking.features(ops.cast(features, "float32")), dtype)
-        if differs_by_fold:
-            features = ops.concatenate([gather(self.by_fold, index), features], axis=-1)
+        if own_count is None:
+            features = backend.cond(ops.shape(self.by_fold)[1] > 0, with_own_first, features)
+        elif own_count:
+            features = with_own_first(features)
         return Examples(features, gather(self.targets, rows))
+
+
+def _with_zero_rows(values: NDArray[Any], count: int, dtype: str) -> NDArray[Any]:
+    """Copy a matrix, and add so many rows of zeros below it.
+
+    Touching fresh memory is what takes the time here. The zeros are never written, so the system need not
+    provide their pages. And the copy is aligned, so that a tensor on the CPU can share its memory.
+    """
+    shape = (len(values) + count, values.shape[1])
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + TENSOR_ALIGNMENT, np.uint8)
+    start = -room.ctypes.data % TENSOR_ALIGNMENT
+    padded = room[start : start + size].view(dtype).reshape(shape)
+    padded[: len(values)] = values
+    return padded
 
 
 def _packed(data: TrainingData) -> Annotated[NDArray[np.float32], "rows values"]:

@@ -21,7 +21,7 @@ tensors. `is_known(size)` tells the two apart.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, NamedTuple, TypeVar, get_args
 
 import keras
 from keras import ops
@@ -32,6 +32,7 @@ from .. import backend
 from ..core.shapes import PerNetwork, Scalar, Weights
 from ..core.tensors import (
     Tensor,
+    Tree,
     choose,
     count_parts,
     full_column,
@@ -55,6 +56,8 @@ from .batches import Batch, RowLists, WholeBatch
 from .curvature import CurvedObjective
 from .examples import Examples
 from .noise import NoiseSource
+
+T = TypeVar("T")
 
 SHUFFLED_AT_ONCE = 2**15
 """About the most rows in a window."""
@@ -217,29 +220,41 @@ class Loop:
         return state, history
 
     def _mini_batches(self, state: State, key: PerNetwork, steps: Scalar) -> State:
-        """Shuffle the epoch's next window of rows, and take up to `steps` steps through it."""
+        """Take up to `steps` steps of this epoch. A compiled loop takes only those of one window."""
+        end = state.step + ops.minimum(steps, self.steps_per_epoch - state.step)
+        if is_known(self.blueprint.batch_size):
+            return self.next_window(state, key, end)
+
+        def to_the_end(half: "Loop", state: State, key: PerNetwork) -> State:
+            step = partial(half.next_window, key=key, end=end)
+            return backend.while_loop(lambda now: now.step < end, step, state)
+
+        return self._side_by_side(to_the_end, state, key)
+
+    def _side_by_side(self, work: Callable[..., T], *arguments: Tree) -> T:
+        """Give `work(self, *arguments)`. An interpreted loop computes it for each half of the networks apart.
+
+        Interpreted work is mostly one chain of operations, each on one core. Two chains keep two cores busy.
+        """
+        count = self.inputs.key.shape[0]
+        size = self.blueprint.batch_size
+        if size is None or is_known(size) or count == 1:
+            return work(self, *arguments)
+        halves = [
+            work(Loop(self.blueprint, self.inputs.of(networks)), *part_of(arguments, networks))
+            for networks in halves_of(count)
+        ]
+        return joined(halves)
+
+    def next_window(self, state: State, key: PerNetwork, end: Scalar) -> State:
+        """Shuffle the epoch's next window of rows, and step through it, but not beyond step `end`."""
         size: Tensor = self.blueprint.batch_size
         if is_known(size):
             batches, _ = window_and_block(self.inputs.train.index.shape[1], size)
         else:
             batches = count_parts(SHUFFLED_AT_ONCE_IF_INTERPRETED, size)
         window = self.inputs.train.shuffled(derive(key, ORDER), state.step * size, batches * size)
-        end = ops.minimum(state.step + ops.minimum(steps, batches), self.steps_per_epoch)
-        # Only an interpreted loop with several networks is split in halves here.
-        steps_in = self.step_through if is_known(size) or key.shape[0] == 1 else self._step_in_halves
-        return steps_in(state, key, window, end)
-
-    def _step_in_halves(self, state: State, key: PerNetwork, window: RowLists, end: Scalar) -> State:
-        """Step through the window with each half of the networks apart.
-
-        An interpreted step is mostly one chain of operations, each on one core. Two chains keep two cores
-        busy.
-        """
-        halves = []
-        for networks in halves_of(key.shape[0]):
-            half = Loop(self.blueprint, self.inputs.of(networks))
-            halves.append(half.step_through(*part_of((state, key, window), networks), end))
-        return joined(halves)
+        return self.step_through(state, key, window, ops.minimum(state.step + batches, end))
 
     def step_through(self, state: State, key: PerNetwork, window: RowLists, end: Scalar) -> State:
         """Take one step on each batch of the window, until the epoch has had `end` steps."""
@@ -293,9 +308,7 @@ class Loop:
         # Times 0, a finite weight gives 0 and any other gives NaN. So the sum cannot overflow by itself.
         state = state.stop(~ops.isfinite(ops.sum(result * 0, axis=1, keepdims=True)), StopReason.DIVERGED)
         if self.validates:
-            held_out = WholeBatch.of(self.inputs.examples, self.inputs.validation)
-            judge = replace(self.objective, batch=held_out)
-            logs["validation_loss"], logs["validation_accuracy"] = judge.loss_and_accuracy(result)
+            logs["validation_loss"], logs["validation_accuracy"] = self._side_by_side(Loop.validate, result)
         own = {name: value for name, value in logs.items() if name in get_args(Monitor)}
         scores = {name: self._model_mean(value) for name, value in own.items()}
         scores |= {OWN + name: value for name, value in own.items()}
@@ -313,6 +326,11 @@ class Loop:
             running=ops.equal(state.reason, RUNNING),
         )
         return state, logs
+
+    def validate(self, weights: Weights) -> tuple[PerNetwork, PerNetwork]:
+        """Give each network's loss and accuracy on its validation rows."""
+        held_out = WholeBatch.of(self.inputs.examples, self.inputs.validation)
+        return replace(self.objective, batch=held_out).loss_and_accuracy(weights)
 
     def _model_mean(self, values: PerNetwork) -> PerNetwork:
         """Replace each network's value by the mean over its model's networks, so that they stop together."""

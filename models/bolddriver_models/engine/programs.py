@@ -129,12 +129,16 @@ def interpreted_program(blueprint: Blueprint, networks: int) -> Callable[..., tu
     def shapes(sizes: Sizes, inputs: Inputs, state: State, steps: Tensor) -> list[Shape]:
         """Give the shape to trace each argument with, where None leaves a length open.
 
-        The first axis stays known wherever it counts networks. The last of the inputs are the bounds and the
-        masks, whose widths are left open even if they are 0.
+        The first axis stays known wherever it counts networks. The widths of both kinds of features, of the
+        bounds and of the masks are left open even if they are 0.
         """
         examples, *others, bounds, _ = inputs
         return [
-            *_opened((sizes, examples), first_axis=0),
+            *_opened(sizes, first_axis=0),
+            (None, None),  # The features that all folds share.
+            *_opened(examples.targets, first_axis=0),
+            (None, None),  # Each fold's own features.
+            *_opened(examples.count, first_axis=0),
             *_opened(others, first_axis=1),
             *[(1, None)] * len(bounds),
             (networks, None),

@@ -176,7 +176,11 @@ class FittedNetworks:
             sample = train[:: 1 + len(train) // LOSS_SAMPLE_ROWS]
             sums = np.zeros(len(networks.weights))
             for chunk in networks.chunks(sample):
-                logits = ops.convert_to_tensor(networks._forward(data.features_of(index, chunk)).logits)
+                if networks.weights.any():
+                    logits = networks._forward(data.features_of(index, chunk)).logits
+                else:  # Weights of 0 give logits of 0, whatever the features are.
+                    logits = np.zeros((len(sums), len(chunk), targets.shape[1]), targets.dtype)
+                logits = ops.convert_to_tensor(logits)
                 terms = ops.convert_to_numpy(self.loss.known_terms(logits, targets[chunk][None]))
                 sums += terms.sum(axis=2, dtype=np.float64) @ loss_weights[chunk]
             return sums / loss_weights[sample].sum()

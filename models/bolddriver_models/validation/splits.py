@@ -123,12 +123,16 @@ def find_copies(table: Table, inputs: list[str], truth: Truth) -> Numbering | No
     """
     rows = len(truth)
     units = np.zeros(rows, np.intp)
-    for cells in (table[name] for name in inputs):
-        # This renumbers the distinct pairs of the number so far and this column's. Both are below `rows`, so
-        # no two pairs get the same code.
-        units = np.unique(units * rows + number_by_value(cells), return_inverse=True)[1]
-        if units.max() + 1 == rows:
-            return np.arange(rows)
+    for name in inputs:
+        # Each pair of the number so far and this column's gets a code of its own.
+        own = number_by_value(table[name])
+        units = units * (own.max() + 1) + own
+        # Closing the gaps between the codes takes a sort. So it waits until another column could overflow
+        # them, or until they are so many that the rows may well be all distinct.
+        if units.max() >= min(rows**2, np.iinfo(np.intp).max // rows - 1) or name == inputs[-1]:
+            units = np.unique(units, return_inverse=True)[1]
+            if units.max() + 1 == rows:
+                return np.arange(rows)
     distinct = units.max() + 1
     is_truth_table = distinct < FEWEST_DISTINCT_ROWS
 
@@ -234,7 +238,9 @@ def number_by_value(cells: Cells) -> Numbering:
         ranks: dict[str, int] = {}
         categories = map(cells.category, cells.spellings)
         values = np.array([ranks.setdefault(category, len(ranks)) for category in categories])[values]
-    elif values.ndim > 1:
+        # The ranks are small whole numbers, so those that no row has are dropped without a sort.
+        return (np.cumsum(np.bincount(values) > 0) - 1)[values]
+    if values.ndim > 1:
         flat = np.ascontiguousarray(values.reshape(len(values), -1))
         values = flat.view(f"V{flat[0].nbytes}")[:, 0]
     return np.unique(values, return_inverse=True)[1]
