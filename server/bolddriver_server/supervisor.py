@@ -2,7 +2,8 @@
 
 A worker is a process of its own, since TensorFlow can crash or be killed for its memory, and never gives
 memory back. One thread here watches each worker, and starts another when it ends. If it died, its work is
-queued again at once, without waiting for its lease to run out.
+queued again at once, without waiting for its lease to run out. A worker that has grown too large gets a
+successor before it ends, as `bolddriver_worker/launch.py` describes.
 """
 
 import logging
@@ -12,6 +13,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import IO, TYPE_CHECKING, TextIO, cast
@@ -19,7 +21,7 @@ from typing import IO, TYPE_CHECKING, TextIO, cast
 from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_store.errors import SetupError, surviving
 from bolddriver_store.ids import new_id
-from bolddriver_worker.launch import SHUTDOWN_GRACE_SECONDS, Launch
+from bolddriver_worker.launch import BEGIN, GROWN, RETIRE, SHUTDOWN_GRACE_SECONDS, STANDING_BY, Launch
 
 if TYPE_CHECKING:
     from bolddriver_store.store import Store
@@ -79,6 +81,36 @@ def supervising(
                 supervisor.join(1)
 
 
+class LaunchedWorker:
+    """A worker process that has been sent its `Launch`, and the two pipes to it."""
+
+    def __init__(self, process: subprocess.Popen[str], launch: Launch) -> None:
+        self.process = process
+        self.launch = launch
+        self.last_lines: deque[str] = deque(maxlen=30)
+        """The end of what it has printed, which may tell why it died."""
+        self.tell(launch.model_dump_json())
+
+    def tell(self, message: str) -> None:
+        """Sends it a line, unless it has died."""
+        with suppress(BrokenPipeError):
+            print(message, file=self.process.stdin, flush=True)
+
+    def wait_for(self, message: str) -> bool:
+        """Reads what it prints until it says this, or else to its end. Tells whether it said it."""
+        for line in cast(IO[str], self.process.stderr):
+            if message in line:  # The backend may have left a line of its own unfinished.
+                return True
+            self.last_lines.append(line)
+        return False
+
+    def wait_for_exit(self) -> int:
+        """Reads all that it prints, closes its pipes, and returns its exit status."""
+        with suppress(BrokenPipeError), self.process:
+            self.last_lines.extend(cast(IO[str], self.process.stderr))
+        return self.process.wait()
+
+
 class Supervisor(threading.Thread):
     """A thread that runs one worker process after another. While they fail to start, it waits longer each
     time.
@@ -96,16 +128,17 @@ class Supervisor(threading.Thread):
         self._log_file = log_file
         self._only_posted_by = only_posted_by
         self._first_process = started
-        self._process: subprocess.Popen[str] | None = None
+        self._worker: LaunchedWorker | None = None
+        self._successor: LaunchedWorker | None = None
         self._starting = threading.Lock()
         self._done = threading.Event()
 
     def send(self, stop_signal: signal.Signals) -> None:
-        """Sends the worker this signal, and starts no further one."""
+        """Sends the worker and any successor this signal, and starts no further one."""
         with self._starting:
             self._done.set()
-            if self._process:
-                self._process.send_signal(stop_signal)
+            for worker in filter(None, (self._worker, self._successor)):
+                worker.process.send_signal(stop_signal)
 
     def run(self) -> None:
         delay = 0.0
@@ -114,22 +147,51 @@ class Supervisor(threading.Thread):
             with surviving("The supervisor"):
                 was_ready = self._run_worker()
             delay = 0 if was_ready else min(2 * delay + 0.25, 30)
+        if self._successor:
+            self._successor.wait_for_exit()
 
     def _run_worker(self) -> bool:
         """Runs one process to its end, and tells whether it had got as far as being ready."""
-        launch = Launch(
-            worker_id=new_id("wrk"), settings=self._store.settings, only_posted_by=self._only_posted_by
-        )
         with self._starting:
             if self._done.is_set():
                 return False
-            process = self._process = self._first_process or start_worker(self._log_file)
-            self._first_process = None
-        last_lines: deque[str] = deque(maxlen=30)
-        with suppress(BrokenPipeError), process:
-            print(launch.model_dump_json(), file=process.stdin, flush=True)
-            last_lines.extend(cast(IO[str], process.stderr))
-        return process.returncode == 0 or self._recover_from(launch, process.returncode, last_lines)
+            successor, self._successor = self._successor, None
+            if successor and successor.process.poll() is not None:  # It has died, and held no work.
+                successor.wait_for_exit()
+                successor = None
+            worker = self._worker = successor or self._launch(is_successor=False)
+        worker.tell(BEGIN)
+        with ThreadPoolExecutor(1) as beside:
+            if worker.wait_for(GROWN):
+                # This thread must go on reading, or the worker would block when it prints.
+                beside.submit(self._hand_over, worker)
+            status = worker.wait_for_exit()
+            return status == 0 or self._recover_from(worker.launch, status, worker.last_lines)
+
+    def _launch(self, *, is_successor: bool) -> LaunchedWorker:
+        process, self._first_process = self._first_process or start_worker(self._log_file), None
+        launch = Launch(
+            worker_id=new_id("wrk"),
+            settings=self._store.settings,
+            only_posted_by=self._only_posted_by,
+            is_successor=is_successor,
+        )
+        return LaunchedWorker(process, launch)
+
+    def _hand_over(self, worker: LaunchedWorker) -> None:
+        """Starts a successor, and retires the worker once that stands by.
+
+        If the successor dies first, the worker retires all the same, and the next one starts after it.
+        """
+        with surviving("The supervisor"):
+            with self._starting:
+                if self._done.is_set():
+                    return
+                successor = self._successor = self._launch(is_successor=True)
+            if not successor.wait_for(STANDING_BY):
+                successor.process.wait()
+        with suppress(ValueError):  # Its pipe is closed if it has exited meanwhile.
+            worker.tell(RETIRE)
 
     def _recover_from(self, launch: Launch, status: int, last_lines: deque[str]) -> bool:
         """Queues a dead worker's work again, and tells whether it had been ready. If the database is down,

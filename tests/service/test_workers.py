@@ -12,7 +12,7 @@ import pytest
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
 from bolddriver_worker import gpus, memory
-from tests.harness import PENGUINS, Service, until
+from tests.harness import PENGUINS, Service, is_alive, until
 from tests.service.workloads import SMALL, wave
 
 LISTING = "GPU 0: NVIDIA L4 (UUID: GPU-aa-1)\nGPU 1: NVIDIA L4 (UUID: GPU-bb-2)"
@@ -197,6 +197,47 @@ def test_a_worker_says_why_cuda_failed_and_is_replaced_once_it_has_grown(tmp_pat
         assert "TensorFlow says: " in service.output
         service.train(dataset_id=service.upload(PENGUINS)["id"], target="species", **SMALL)
         until(lambda: len(workers()) == 2)
+
+
+@pytest.mark.slow
+def test_a_worker_that_has_grown_hands_over_to_one_that_has_warmed_up(tmp_path):
+    if not memory.has_room_for_a_successor():
+        pytest.skip("Two workers do not fit")
+    with Service(tmp_path, env={"CUDA_VISIBLE_DEVICES": ""}, worker_restart_bytes=2**20) as service:
+
+        def workers(message):
+            return [entry["worker_id"] for entry in service.log if entry["message"] == message]
+
+        def processes():
+            return [each for each in service.family() if "bolddriver_worker" in each.cmdline()]
+
+        (old,) = processes()
+        spec = {"dataset_id": service.upload(PENGUINS)["id"], "target": "species", **SMALL}
+        service.train(**spec)
+        (successor,) = until(lambda: [each for each in processes() if each != old])
+        # While the successor is held, only the old worker can do a job.
+        successor.suspend()
+        service.train(**spec)
+        assert is_alive(old)
+        successor.resume()
+
+        until(lambda: len(workers("A worker is ready")) == 2)
+        assert not is_alive(old)
+        assert workers("A worker is ready")[1] in workers("A worker has warmed up")
+        assert service.train(**spec)["attempt"] == 1
+        assert {entry["level"] for entry in service.log} == {"info"}
+        family = service.family()
+    assert not any(map(is_alive, family))
+
+
+def test_a_successor_needs_room_in_the_container_too(tmp_path, monkeypatch):
+    limit, used = tmp_path / "limit", tmp_path / "used"
+    monkeypatch.setattr(memory, "CONTAINER_MEMORY_FILES", [(limit, used)])
+    monkeypatch.setattr(memory, "resident_bytes", lambda: 1000)
+    used.write_text("1000\n")
+    for allowed, has_room in (("max", True), ("4000", True), ("2500", False)):
+        limit.write_text(f"{allowed}\n")
+        assert memory.has_room_for_a_successor() is has_room
 
 
 @pytest.mark.slow

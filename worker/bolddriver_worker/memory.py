@@ -3,19 +3,42 @@
 A process that has trained does not give all of its memory back. So a worker that has grown too much ends
 itself between two jobs, and is replaced. Only memory that a fresh worker would not need counts as growth, or
 else the new worker would be replaced at once too.
+
+What stays is mostly TensorFlow's: 100 MiB or more for each kind of training loop that it has loaded, and a pool
+for large tensors that never shrinks.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
 from bolddriver_store.memory import give_back_memory
 
+CONTAINER_MEMORY_FILES = (
+    ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.current"),
+    ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.usage_in_bytes"),
+)
+"""Where a container finds its limit and its use of memory, with cgroups of version 2 and of version 1."""
+ROOM_FOR_A_SUCCESSOR = 2
+"""A second worker may start if this many times the first one's memory is free. It needs less than the first,
+and the rest is for the jobs that run meanwhile. It is a rule of thumb."""
+
 
 def resident_bytes() -> int:
     """Returns how much physical memory this process holds."""
     return psutil.Process().memory_info().rss
+
+
+def has_room_for_a_successor() -> bool:
+    """Tells whether the machine, and the container if there is one, can hold a second worker for a while."""
+    free = psutil.virtual_memory().available
+    for files in CONTAINER_MEMORY_FILES:
+        with suppress(OSError, ValueError):  # Without a limit, the file is missing or says `max`.
+            limit, used = (int(Path(file).read_text()) for file in files)
+            free = min(free, limit - used)
+    return free > ROOM_FOR_A_SUCCESSOR * resident_bytes()
 
 
 class Growth:

@@ -5,11 +5,12 @@
 - The *listener* thread runs Celery. A message carries no work: it only wakes the engine thread.
 - The *main* thread renews the lease on the current work, announces that the worker is alive, and takes
   signals. So the worker can answer a cancel, a pause or SIGTERM during a training step that takes a minute.
-- A fourth thread waits for the end of standard input, which means that the supervisor is gone.
+- A fourth thread reads the supervisor's messages. The end of standard input means that the supervisor is gone.
 
 The supervisor is the process that started this one, and it replaces a worker that exits. So a worker exits on
 purpose when it has grown too large, when its compiled programs cannot be used, and when a long step goes on
-for work that was taken away. Nothing else can end such a step.
+for work that was taken away. Nothing else can end such a step. `launch.py` tells how a worker that has grown
+hands over to the next.
 """
 
 import gc
@@ -32,9 +33,9 @@ from bolddriver_store.records import Work, Worker
 from bolddriver_store.store import Store
 
 from . import gpus, sweep_rows
-from .launch import SHUTDOWN_GRACE_SECONDS, Launch
+from .launch import BEGIN, GROWN, RETIRE, SHUTDOWN_GRACE_SECONDS, STANDING_BY, Launch
 from .lease import Lease
-from .memory import Growth, resident_bytes
+from .memory import Growth, has_room_for_a_successor, resident_bytes
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +64,12 @@ class WorkerProcess:
         self._growth: Growth
         self._idle_since: float
         self._warm_ups_done = 0
+        self._has_card = False
+        self._has_grown = False
+        self._is_retiring = False
+        self._may_begin = threading.Event()
+        if not launch.is_successor:
+            self._may_begin.set()
         self._claiming = threading.Lock()
         self._stopping_since: float | None = None
         # It cuts the main thread's sleep short. Unlike an `Event`, it is safe to use in a signal's handler.
@@ -71,7 +78,7 @@ class WorkerProcess:
     def run(self) -> None:
         """Works until the process is to exit. It must be called in the main thread, which takes signals."""
         signal.signal(signal.SIGTERM, lambda *_: self._stop())
-        threading.Thread(target=self._stop_with_supervisor, daemon=True).start()
+        threading.Thread(target=self._heed_supervisor, daemon=True).start()
         starting = self._engine.submit(self._prepare)
         while not starting.done():
             if self._stopping_since:
@@ -87,7 +94,7 @@ class WorkerProcess:
         from bolddriver_models.training import device
 
         settings = self._settings
-        has_card = gpus.reserve_gpu(settings.data_dir)
+        self._has_card = has_card = gpus.reserve_gpu(settings.data_dir)
         advice = gpus.find_fault(settings) if has_card else None
         on_gpu = has_card and not advice
         with hiding_unused_libraries(settings.worker_backend):
@@ -101,6 +108,11 @@ class WorkerProcess:
         gc.freeze()
         gc.enable()
         self._growth = Growth(on_gpu=on_gpu)
+        if self._launch.is_successor:
+            while self._warm_up():
+                pass
+            print(STANDING_BY, file=sys.stderr, flush=True)
+        self._may_begin.wait()
         self._idle_since = time.monotonic()
         if advice:
             log.warning(advice)
@@ -168,12 +180,18 @@ class WorkerProcess:
     def _work_until_idle(self, worker: Worker) -> None:
         """Claims and does one unit of work after another, until none is left or the worker is stopping."""
         with self._claiming, surviving("The worker"), suppress(Unavailable):
-            while not self._stopping_since and (claim := self._store.lifecycle.claim(worker)):
+            while not self._is_leaving and (claim := self._store.lifecycle.claim(worker)):
                 self._work_on(claim, worker)
-                self._stop_if_grown()
+                self._make_way_if_grown()
                 self._idle_since = time.monotonic()
         sweep_rows.forget()
-        self._warm_up_if_rested()
+        # Each call runs only one warm-up job, so work that comes meanwhile waits for one at most.
+        if time.monotonic() - self._idle_since >= REST_SECONDS and not self._has_grown:
+            self._warm_up()
+
+    @property
+    def _is_leaving(self) -> bool:
+        return self._is_retiring or self._stopping_since is not None
 
     def _work_on(self, claim: Work, worker: Worker) -> None:
         """Chooses the device for a claimed unit of work, and makes one attempt at it."""
@@ -200,28 +218,34 @@ class WorkerProcess:
         finally:
             self._lease = None
 
-    def _warm_up_if_rested(self) -> None:
-        """Runs the next warm-up job, if the worker has been idle for a while.
+    def _warm_up(self) -> bool:
+        """Runs the next warm-up job, and tells whether there was one left.
 
         These tiny jobs load or trace the usual training programs, so that a person's first job need not.
-        Each call runs only one, so work that comes meanwhile waits for one at most.
         """
         from bolddriver_models.backend.kept_programs import UnusablePrograms
         from bolddriver_models.training.warm_up import WARM_UP_JOBS, warm_up
 
-        if self._warm_ups_done == len(WARM_UP_JOBS) or time.monotonic() - self._idle_since < REST_SECONDS:
-            return
+        if self._warm_ups_done == len(WARM_UP_JOBS):
+            return False
         with surviving("The warm-up"), suppress(UnusablePrograms), self._growth.excused():
             warm_up(*WARM_UP_JOBS[self._warm_ups_done])
         self._warm_ups_done += 1
         if self._warm_ups_done == len(WARM_UP_JOBS):
             log.info("A worker has warmed up", extra={"worker_id": self._launch.worker_id})
+        return True
 
-    def _stop_if_grown(self) -> None:
-        """Begins to stop if the worker holds too much memory, so that a fresh one takes its place."""
-        if self._growth.after_work() > self._settings.worker_restart_bytes:
-            log.info("Restarting, to give back memory", extra={"memory_bytes": resident_bytes()})
+    def _make_way_if_grown(self) -> None:
+        """Has a fresh worker take this one's place, if this one holds too much memory."""
+        if self._growth.after_work() <= self._settings.worker_restart_bytes or self._has_grown:
+            return
+        self._has_grown = True
+        log.info("Restarting, to give back memory", extra={"memory_bytes": resident_bytes()})
+        # A card is reserved until this process exits, so a successor that started now would not get it.
+        if self._has_card or not has_room_for_a_successor():
             self._stop()
+        else:
+            print(GROWN, file=sys.stderr, flush=True)
 
     def _may_exit(self) -> bool:
         """Tells whether the process should exit now: it has stopped in good order, or has waited enough."""
@@ -244,9 +268,14 @@ class WorkerProcess:
         self._stopping_since = self._stopping_since or time.monotonic()
         self._alarms.put(None)
 
-    def _stop_with_supervisor(self) -> None:
-        """Waits until the supervisor is gone, and then stops the worker."""
-        sys.stdin.read()
+    def _heed_supervisor(self) -> None:
+        """Does as the supervisor says until that is gone, and then stops the worker."""
+        for message in map(str.strip, sys.stdin):
+            if message == BEGIN:
+                self._may_begin.set()
+            elif message == RETIRE:
+                self._is_retiring = True
+                self._engine.submit(self._stop)  # The engine thread first finishes the work in hand.
         # The supervisor was reading standard output and error, and a write to its pipes would now raise.
         for descriptor in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
