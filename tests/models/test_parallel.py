@@ -38,3 +38,10 @@ def test_a_single_batch_does_not_wait_for_a_large_request():
 def test_a_fault_in_a_batch_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         list(in_parallel(lambda batch: 1 / batch, [2, 1, 0, 3]))
+
+
+def test_work_may_itself_run_in_parallel():
+    def total(end):
+        return sum(in_parallel(abs, range(end)))
+
+    assert list(in_parallel(total, range(50))) == [sum(range(end)) for end in range(50)]

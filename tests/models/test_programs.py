@@ -18,6 +18,7 @@ from bolddriver_models.engine import loop, objective, programs
 from bolddriver_models.engine.batches import RowLists, WholeBatch
 from bolddriver_models.engine.examples import SPARE_CELLS, Examples, capacity
 from bolddriver_models.training.warm_up import WARM_UP_JOBS, warm_up
+from bolddriver_tables.table import Cells
 from tests.models.data import blobs, curve, resolved
 from tests.models.support import assert_same_run, start, train, train_in_pieces
 
@@ -45,6 +46,24 @@ def test_the_default_job_and_its_twin_on_a_table_of_another_shape_trace_nothing(
     train(mixed(200, 4), epochs=2, network={"screening": "always"})
     assert not traces
     assert done.history[-1].validation_accuracy > 0.4
+
+
+def test_tables_with_target_statistics_share_the_graph_of_those_without(traces):
+    columns = mixed(600, 2)
+    train(columns, epochs=2)
+    traces.clear()
+    notes = Cells("text", columns["y"].astype(np.int32), ("a fine day", "it was poor", "so so, I think"))
+    for table in (columns | {"note": notes}, {"note": notes, "y": columns["y"]}):
+        done = train(table, epochs=4, batch_size=64)
+        assert done.trainer.data.cross_fitted
+    assert not traces
+    assert done.history[-1].validation_accuracy > 0.9
+
+
+def test_on_the_cpu_the_padded_table_is_not_copied_again():
+    table = np.ones((100, 3), np.float32)
+    padded = Examples(table, table).padded("float32")
+    assert np.shares_memory(memoryview(padded.placed().features), padded.features)
 
 
 def test_after_the_warm_up_a_first_job_of_either_task_traces_nothing(traces):

@@ -14,6 +14,10 @@ def test_a_round_counts_once_it_has_begun(run, planned):
     assert planned_epochs(IN_ROUNDS, run) == planned
 
 
+def test_epochs_too_few_for_a_longer_round_are_not_planned():
+    assert planned_epochs(IN_ROUNDS | {"epochs": 15}, 11) == 20  # Only twins get this far.
+
+
 @pytest.mark.parametrize(("spec", "most"), [(IN_ROUNDS, 140), (ONE_ROUND, 260), (REFITTED, 230)])
 def test_a_job_is_never_past_its_plan_even_with_twins(spec, most):
     plans = [planned_epochs(spec, run) for run in range(most + 1)]

@@ -4,8 +4,8 @@ A process that has trained does not give all of its memory back. So a worker tha
 itself between two jobs, and is replaced. Only memory that a fresh worker would not need counts as growth, or
 else the new worker would be replaced at once too.
 
-What stays is mostly TensorFlow's: 100 MiB or more for each kind of training loop that it has loaded, and a pool
-for large tensors that never shrinks.
+What stays is mostly TensorFlow's: about 100 MiB for each kind of training loop that it has loaded, and a
+pool for large tensors that never shrinks.
 """
 
 from collections.abc import Iterator

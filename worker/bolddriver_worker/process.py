@@ -5,7 +5,7 @@
 - The *listener* thread runs Celery. A message carries no work: it only wakes the engine thread.
 - The *main* thread renews the lease on the current work, announces that the worker is alive, and takes
   signals. So the worker can answer a cancel, a pause or SIGTERM during a training step that takes a minute.
-- A fourth thread reads the supervisor's messages. The end of standard input means that the supervisor is gone.
+- A fourth thread reads the supervisor's messages from standard input, whose end means that it is gone.
 
 The supervisor is the process that started this one, and it replaces a worker that exits. So a worker exits on
 purpose when it has grown too large, when its compiled programs cannot be used, and when a long step goes on

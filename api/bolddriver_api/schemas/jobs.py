@@ -4,6 +4,7 @@ The store keeps all three as one kind of record, `Work`, whose request and resul
 """
 
 from collections.abc import Collection
+from itertools import accumulate
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -11,7 +12,8 @@ from pydantic import BaseModel
 from bolddriver_answers.work import Job, Progress
 from bolddriver_models.core.findings import TrainingFinding
 from bolddriver_models.encoding.targets import main_metric
-from bolddriver_models.spec.job import ROUND_GROWTH, metric_for
+from bolddriver_models.spec.job import metric_for
+from bolddriver_models.spec.rounds import round_lengths
 from bolddriver_store.labels import Row, labels_of, spec_of, targets_of
 from bolddriver_store.records import ListedModel, Work, Worker
 
@@ -109,12 +111,9 @@ def planned_epochs(spec: dict[str, Any], epochs_run: int) -> int:
 
     Most jobs end after their first round, so a later one counts only once the job has run into it.
     """
-    epochs = spec["epochs"]
+    lengths = round_lengths(spec.get("first_epochs") or 0, spec["epochs"])
     # A refit trains once more on all rows, which can double the epochs.
     passes = 2 if spec["validation"] and spec["validation"]["refit"] else 1
-    first = planned = length = min(spec.get("first_epochs") or epochs, epochs)
-    while passes * planned < epochs_run and planned < epochs:
-        length *= ROUND_GROWTH
-        planned = min(planned + length, epochs)
-    # Only twins lead beyond `epochs`. They train in a first round of their own.
-    return passes * planned + (first if epochs_run > passes * planned else 0)
+    ends = [passes * end for end in accumulate(lengths)]
+    # Only twins lead beyond the last round's end. They train in a first round of their own.
+    return next((end for end in ends if end >= epochs_run), ends[-1] + lengths[0])

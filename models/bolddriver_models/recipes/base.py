@@ -35,7 +35,6 @@ from ..spec import JobRequest, Spec
 from ..spec.job import (
     FEWEST_ROWS_TO_SPLIT,
     HELD_OUT_SHARE,
-    ROUND_GROWTH,
     BatchSize,
     InputScaling,
     Regularization,
@@ -46,6 +45,7 @@ from ..spec.job import (
 )
 from ..spec.networks import Activation, AnyNetwork, Mlp
 from ..spec.request import UNTYPED_OPTIMIZERS
+from ..spec.rounds import epochs_for_rounds
 from .roles import Roles
 from .size import estimate_architecture, most_dense_weights
 
@@ -317,7 +317,7 @@ class Recipe:
         """Returns the request's epochs, or else enough for all the rounds that `first_epochs` may lead to."""
         if self.request.epochs is not None:
             return self.request.epochs
-        in_rounds = sum(self.first_epochs * ROUND_GROWTH**later for later in range(ROUNDS))
+        in_rounds = epochs_for_rounds(self.first_epochs, ROUNDS)
         return min(in_rounds or self.default_epochs(), self.most_epochs)
 
     def _adapts_weight_decay(self) -> bool:

@@ -24,6 +24,7 @@ from ..methods.optimizers import OPTIMIZERS
 from ..spec import Spec
 from ..spec.job import Regularization, TargetScaling, Validation, count_folds
 from ..spec.networks import AnyNetwork, Coding, Tabular
+from ..spec.rounds import round_lengths
 from .base import Recipe, clip, power_of_two
 from .conflicts import TREND_OUTPUTS, refuse_if
 from .size import estimate_widths
@@ -150,7 +151,7 @@ class TabularRecipe(Recipe):
             return super().default_callbacks()
         defaults = self.defaults
         schedule = CosineDecay(warmup=defaults.warmup)
-        epochs = min(self.first_epochs or self.epochs, self.epochs)
+        epochs = round_lengths(self.first_epochs, self.epochs)[0]
         patience = clip(int(defaults.patience_share * epochs), defaults.least_patience, LONGEST_PATIENCE)
         return [schedule, EarlyStopping(patience=patience)] if self.validation else [schedule]
 

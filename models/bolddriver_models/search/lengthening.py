@@ -33,7 +33,6 @@ from ..fitting.checkpoints import SavedRecord
 from ..fitting.round import Round
 from ..methods.callbacks.early_stopping import EarlyStopping
 from ..spec import Spec
-from ..spec.job import ROUND_GROWTH
 from .base import Winner
 from .screening import ScreeningProgress, ScreeningSearch
 
@@ -89,7 +88,7 @@ class RoundSettings(SavedRecord):
 
     def applied_to(self, spec: Spec) -> Spec:
         """Give the spec of a job that trains just this round. The patience grows as the epochs do."""
-        growth = self.epochs / spec.epochs_of_first_round if self.epochs else 1
+        growth = self.epochs / spec.round_lengths[0] if self.epochs else 1
         callbacks = tuple(
             each.model_copy(update={"patience": round(each.patience * growth)})
             if isinstance(each, EarlyStopping)
@@ -121,21 +120,17 @@ class LengtheningSearch(ScreeningSearch):
 
     progress: LengtheningProgress
 
-    def __init__(self, spec: Spec, shared: SharedData, progress: LengtheningProgress) -> None:
-        self._job = spec
-        self._first = RoundSettings(epochs=spec.epochs_of_first_round)
-        super().__init__(self._first.applied_to(spec), shared, progress)
-
     @property
     def best_spec(self) -> Spec:
-        """The spec of the round that won most folds."""
-        return self._rounds[self.progress.best_round].applied_to(self._job)
+        """The spec of the round that won most folds. `spec` is the whole job's."""
+        return self._rounds[self.progress.best_round].applied_to(self.spec)
 
     def propose(self) -> list[Candidate]:
-        if not self.progress.longer:
-            return super().propose()
-        winner = self._candidate(self.shared, is_twin=self.progress.is_twin)
-        return [winner._replace(spec=self.progress.longer[-1].applied_to(self._job))]
+        if self.progress.longer:
+            candidate = self._candidate(self.shared, is_twin=self.progress.is_twin)
+        else:
+            (candidate,) = super().propose()
+        return [candidate._replace(spec=self._rounds[-1].applied_to(self.spec))]
 
     def review(self, current: Round, epochs: list[Epoch]) -> None:
         for number, epoch in enumerate(epochs, start=current.epoch - len(epochs) + 1):
@@ -165,7 +160,8 @@ class LengtheningSearch(ScreeningSearch):
 
     @property
     def _rounds(self) -> list[RoundSettings]:
-        return [self._first, *self.progress.longer]
+        """The rounds that have begun."""
+        return [RoundSettings(epochs=self.spec.round_lengths[0]), *self.progress.longer]
 
     def _select_first(self, fit: Fit, curve: LearningCurve) -> bool:
         """Let screening select, and tell whether it is over and its winner promises a gain."""
@@ -191,22 +187,21 @@ class LengtheningSearch(ScreeningSearch):
 
     def _plan_longer_round(self) -> None:
         """Add a round, if the job's `epochs` leave room for one that is longer than the last."""
-        progress, last = self.progress, self._rounds[-1]
-        epochs_left = self._job.epochs - sum(each.epochs for each in self._rounds)
-        if epochs_left <= last.epochs:
+        progress, begun = self.progress, self._rounds
+        lengths_left = self.spec.round_lengths[len(begun) :]
+        if not lengths_left:
             return
-        factor = last.decay_factor
-        if self._job.adapt_weight_decay:
+        factor = begun[-1].decay_factor
+        if self.spec.adapt_weight_decay:
             least, most = DECAY_SHARES
             factor *= min(max(DECAY_PER_GAP * progress.best_curve.gap, least), most)
-        epochs = min(ROUND_GROWTH * last.epochs, epochs_left)
-        progress.longer.append(RoundSettings(epochs=epochs, decay_factor=factor))
+        progress.longer.append(RoundSettings(epochs=lengths_left[0], decay_factor=factor))
         progress.is_over = False
 
     def _finding(self) -> Finding:
-        won = self._rounds[self.progress.best_round]
+        first, won = self._rounds[0], self._rounds[self.progress.best_round]
         decay = f", with {won.decay_factor:.0%} of the weight decay" if won.decay_factor < 1 else ""
         return TrainingFinding.TRAINED_LONGER.finding(
-            f"The validation loss was still falling after {self._first.epochs:,} epochs. So the networks "
+            f"The validation loss was still falling after {first.epochs:,} epochs. So the networks "
             f"trained afresh for up to {won.epochs:,}{decay}, which did better."
         )

@@ -36,6 +36,7 @@ from ..methods.optimizers import OPTIMIZERS
 from ..methods.optimizers.base import OptimizerSettings
 from .durations import Duration
 from .networks import AnyNetwork, Screening
+from .rounds import round_lengths
 
 C = TypeVar("C", bound=CallbackSettings)
 
@@ -58,8 +59,6 @@ HELD_OUT_SHARE = 0.2
 """The share of the rows that is held out by default: the customary 80/20 split."""
 FEWEST_ROWS_TO_SPLIT = 20
 """A smaller table is split only if the request asks for it, since under four rows would be held out."""
-ROUND_GROWTH = 3
-"""With `first_epochs`, each round has this many times the epochs of the one before."""
 LONGEST_BUDGET = 7 * 86_400
 """A week, in seconds."""
 
@@ -240,9 +239,9 @@ class Spec(JobFields):
         return count_folds(self.validation)
 
     @property
-    def epochs_of_first_round(self) -> int:
-        """How long the first round is, which is all the epochs unless there are `first_epochs`."""
-        return min(self.first_epochs or self.epochs, self.epochs)
+    def round_lengths(self) -> list[int]:
+        """The epochs of each round that the job may train. Most jobs end after the first."""
+        return round_lengths(self.first_epochs, self.epochs)
 
     @property
     def is_ordered(self) -> bool:

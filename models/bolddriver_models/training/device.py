@@ -77,10 +77,9 @@ def is_faster_on_a_gpu(spec: Spec, table: Outline, models: int = 1) -> bool:
     network = Architecture(sum(width.features for width in widths), spec.network.hidden, outputs=1)
     weights = models * spec.network_count * network.size
     rows = round(table.rows * spec.subset)
-    operations = OPERATIONS_FOR_A_WEIGHT * weights * rows * spec.epochs_of_first_round
-    steps = spec.epochs_of_first_round * (
-        1 if spec.batch_size == "full" else count_parts(rows, spec.batch_size)
-    )
+    epochs = spec.round_lengths[0]
+    operations = OPERATIONS_FOR_A_WEIGHT * weights * rows * epochs
+    steps = epochs * (1 if spec.batch_size == "full" else count_parts(rows, spec.batch_size))
     cores = _threads or os.cpu_count() or 1
     on_the_cpu = operations / (CPU_OPERATIONS_PER_SECOND_AND_CORE * cores)
     saved = on_the_cpu - steps * GPU_SECONDS_FOR_A_STEP
