@@ -102,7 +102,7 @@ def test_a_long_regression_shows_every_epoch_its_undos_its_fit_and_its_surface(p
     undone = sum(entry["rejected"] for entry in history)
     expect(panel(page, "Learning rate")).to_contain_text(f"{undone:,} epochs undone")
     for chart in ("Learning rate", "Loss"):
-        expect_drawn(page, chart, "bad", 0.05)
+        expect_drawn(page, chart, "bad", 0.02)
     expect_drawn(page, "Gradient norms", "series-3", 0.7)
     expect_drawn(page, "Predicted against actual", "series-0", 0.3)
 

@@ -152,7 +152,10 @@ function valueColumns({ model, options }, example) {
 const looksLike = (dataset, other) => dataset.size === other?.size && dataset.rows === other.rows;
 
 function score(model, evaluation, isTrainingTable, note) {
-  const flatters = isTrainingTable && [
+  // The service recognises the rows themselves, except for a model that has no record of them.
+  const isSaid = evaluation.findings.some(({ code }) => code === "evaluated_on_training_rows");
+  const mayFlatter = isTrainingTable && !isSaid;
+  const flatters = mayFlatter && [
     "This looks like the table that it learned from. If it is, this score flatters it.",
   ];
   const threshold =
