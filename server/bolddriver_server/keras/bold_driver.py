@@ -117,7 +117,7 @@ class BoldDriver(keras.callbacks.Callback):
         # The count of steps is None for a data set of unknown length.
         has_mini_batches = self.params["steps"] != 1
         optimizer = self.model.optimizer
-        shakes_weights = isinstance(optimizer, Langevin) and optimizer.settings.noise > 0
+        shakes_weights = isinstance(optimizer, Langevin) and optimizer.get_config()["noise"] > 0
         # A layer that draws random numbers advances its seed, and batch normalisation moves its averages.
         # The lists differ in length only if this epoch has built the model.
         states = zip(self._untrained_at_start, self._untrained_state(), strict=False)
