@@ -48,23 +48,40 @@ def resident_bytes(service):
     return total
 
 
-def cost(service, action):
-    """The last result, the median seconds, and the peak MiB."""
+def cost_of_upload(service, path):
+    """A file that is still stored would not be parsed again, so each upload is deleted before the next."""
+
+    def delete(dataset):
+        succeeded(service.http.delete(f"/v1/datasets/{dataset['id']}"))
+
+    return cost(service, partial(service.upload, path), undo=delete)
+
+
+def cost(service, action, undo=lambda result: None):
+    """The last result, the median seconds, and the peak MiB. `undo` is given each earlier result."""
     seconds = []
     peak = 0
     with ThreadPoolExecutor(1) as pool:
-        for _ in range(REPEATS):
+        for repeat in reversed(range(REPEATS)):
             running = pool.submit(timed, action)
             while not wait([running], timeout=0.1).done:
                 peak = max(peak, resident_bytes(service))
             result, taken = running.result()
             seconds.append(taken)
+            if repeat:
+                undo(result)
     return result, float(np.median(seconds)), max(peak, resident_bytes(service)) / 2**20
 
 
-def in_turns(name, ours, theirs, most_ratio):
+def in_turns(name, ours, theirs, most_ratio, undo=lambda result: None):
     """Prints one row of the table, and tells whether it meets its goal. The first turn only warms up."""
-    turns = [(timed(ours)[1], timed(theirs)[1]) for _ in range(TURNS + 1)][1:]
+
+    def turn():
+        result, seconds = timed(ours)
+        undo(result)
+        return seconds, timed(theirs)[1]
+
+    turns = [turn() for _ in range(TURNS + 1)][1:]
     (median, peer), (worst, _) = np.median(turns, axis=0), np.max(turns, axis=0)
     row(name, median, worst, peer, f"{median / peer:.2f}×", f"{most_ratio}×")
     return median <= most_ratio * peer
@@ -96,12 +113,14 @@ def against_peers(folder):
                 lambda: client.datasets.upload(only_numbers),
                 lambda: pd.read_csv(only_numbers),
                 2.5,
+                undo=client.datasets.delete,
             ),
             in_turns(
                 "Upload 200,000 rows with a text and a date",
                 lambda: client.datasets.upload(mixed),
                 read_mixed,
                 4,
+                undo=client.datasets.delete,
             ),
             in_turns(
                 "Predict a frame of those rows",
@@ -122,7 +141,7 @@ def json_against_pandas(folder):
     frame.write_ndjson(path := folder / "table.jsonl")
     header("1,000,000 × 20", "MiB", "upload, s", "pandas, s", "ratio", "peak MiB")
     with warm_service() as service:
-        dataset, ours, peak = cost(service, partial(service.upload, path))
+        dataset, ours, peak = cost_of_upload(service, path)
     assert dataset["rows"] == len(frame)
     assert {column["type"] for column in dataset["columns"]} == {"number"}
     theirs = float(np.median([timed(pd.read_json, path, lines=True)[1] for _ in range(REPEATS)]))
@@ -140,7 +159,7 @@ def costs_of_shape(folder, rows, columns):
         job = service.train(dataset_id=training["id"], target="x0", network=network, epochs=1, seconds=3600)
         model_id = job["model_id"]
         service.predict(model_id, rows=frame.head(1).to_dicts())
-        dataset, *upload = cost(service, partial(service.upload, path))
+        dataset, *upload = cost_of_upload(service, path)
 
         def preview():
             return service.get(f"/v1/datasets/{dataset['id']}/preview", spread=True)

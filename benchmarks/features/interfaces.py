@@ -21,6 +21,8 @@ class Interface:
     def before(self, feature):
         """What is not timed."""
         self.model_id = self.project.model_id
+        if feature in ("upload", "train", "sweep"):
+            self.project.reorder_old()
         if feature == "promote":
             self.service.put(f"/v1/aliases/{ALIAS}", {"model_id": self.project.worse_model_id})
         if feature in ("keras", "onnx"):  # Only a model's first download makes the file.

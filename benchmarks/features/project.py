@@ -51,6 +51,11 @@ class Project:
         self.dataset_id = service.upload(self.old)["id"]
         self.model_id = self.trained()
 
+    def reorder_old(self):
+        """Moves last year's first row to the end, since the service would not parse the same bytes again."""
+        self.old_frame = self.old_frame.iloc[[*range(1, len(self.old_frame)), 0]].reset_index(drop=True)
+        self.old_frame.to_csv(self.old, index=False)
+
     def trained(self, **spec):
         return self.service.train(dataset_id=self.dataset_id, target=TARGET, **spec)["model_id"]
 

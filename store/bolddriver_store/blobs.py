@@ -37,6 +37,8 @@ from .storage import Files, Folder, is_refusal, open_storage, remove_path, synci
 
 log = logging.getLogger(__name__)
 
+FOLDERS_AT_ONCE = 100
+"""So many deleted folders are taken off the list by one commit, which takes longer than deleting one."""
 REFUSED_DELETE_PAUSE_SECONDS = 10
 """How long a folder that the storage refused to delete is left alone. Sweeps come every second."""
 
@@ -157,8 +159,11 @@ class Blobs:
     def sweep(self) -> None:
         """Deletes discarded and abandoned folders. What cannot go now stays listed, and goes later."""
         try:
-            for folder in self._condemned():
-                self._remove(folder)
+            folders = self._condemned()
+            for start in range(0, len(folders), FOLDERS_AT_ONCE):
+                if removed := list(filter(self._remove, folders[start : start + FOLDERS_AT_ONCE])):
+                    with self._database.write(frees_room=True) as connection:
+                        connection.execute(loose_folders.delete().where(loose_folders.c.folder.in_(removed)))
         except Unavailable as error:
             log.debug("Sweeping is put off. %s", error)
 
@@ -194,10 +199,10 @@ class Blobs:
         with self._database.read() as connection:
             return list(connection.scalars(condemned))
 
-    def _remove(self, folder: str) -> None:
-        """Deletes a folder and its local copy. If the storage refuses, it stays listed for another try."""
+    def _remove(self, folder: str) -> bool:
+        """Deletes a folder and its local copy. It returns false if the storage refuses, for another try."""
         if time.time() < self._refused_at.get(folder, 0) + REFUSED_DELETE_PAUSE_SECONDS:
-            return
+            return False
         with suppress(OSError):
             remove_path(self._copy_of(folder))
         try:
@@ -209,10 +214,9 @@ class Blobs:
                     "The storage refuses to delete %s, which is tried again: %s", folder, error.__cause__
                 )
             self._refused_at[folder] = time.time()
-            return
+            return False
         self._refused_at.pop(folder, None)
-        with self._database.write(frees_room=True) as connection:
-            connection.execute(loose_folders.delete().where(loose_folders.c.folder == folder))
+        return True
 
     def _copy_of(self, key: str) -> Path:
         """Returns where this machine keeps its copy of a blob or a folder.

@@ -21,7 +21,8 @@ def store(tmp_path):
 
 @pytest.mark.slow
 def test_a_backup_restores_what_is_changed_and_deleted_while_it_runs(service, tmp_path):
-    changed, deleted = (service.upload(PENGUINS)["id"] for _ in range(2))
+    # With the bytes of another upload, their files would stay in any case.
+    changed, deleted = (service.upload(PENGUINS.read_text() + "\n" * lines)["id"] for lines in (1, 2))
     model = service.train(dataset_id=deleted, target="species", **SMALL)["model_id"]
     expected = service.get(f"/v1/datasets/{changed}/preview"), service.evaluate(model, deleted)
     download = service.download(model, "npz")

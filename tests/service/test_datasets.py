@@ -10,6 +10,11 @@ from tests.harness import PENGUINS, refused, succeeded, until
 CODES = "code,amount\n" + "".join(f"{10 + row % 3},{row / 2}\n" for row in range(30))
 
 
+def unshared():
+    """Gives a table whose files no other upload shares."""
+    return f"{CODES}10,0.{time.time_ns()}\n"
+
+
 def types_of(dataset):
     return {column["name"]: column["type"] for column in dataset["columns"]}
 
@@ -96,7 +101,7 @@ def test_changes_at_the_same_time_all_take_effect_and_leave_one_table(service):
         return set(service.data_dir.glob("blobs/datasets/*/table"))
 
     others = tables()
-    path = service.try_upload(CODES).headers["location"]
+    path = service.try_upload(unshared()).headers["location"]
     changes = [{"types": {"code": "category"}}, {"types": {"amount": "category"}}, {"name": "codes"}]
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda change: succeeded(service.http.patch(path, json=change)), changes))
@@ -118,7 +123,7 @@ def test_a_delete_during_a_change_leaves_nothing_and_is_no_fault(service, delay)
 
 
 def test_a_table_that_a_job_needs_outlasts_a_change_until_the_job_ends(service):
-    dataset_id = service.upload(CODES)["id"]
+    dataset_id = service.upload(unshared())["id"]
     waiting = service.submit(dataset_id=dataset_id, target="amount", device="gpu")["id"]
     before = set(service.data_dir.glob("blobs/datasets/*/table"))
     succeeded(service.http.patch(f"/v1/datasets/{dataset_id}", json={"types": {"code": "category"}}))
@@ -129,7 +134,7 @@ def test_a_table_that_a_job_needs_outlasts_a_change_until_the_job_ends(service):
 
 def test_deleting_frees_every_reading(service):
     before = set(service.data_dir.glob("blobs/datasets/*"))
-    path = f"/v1/datasets/{service.upload(CODES)['id']}"
+    path = f"/v1/datasets/{service.upload(unshared())['id']}"
     succeeded(service.http.patch(path, json={"types": {"code": "category"}}))
     assert service.http.delete(path).status_code == 204
     refused(service.http.get(path), 404, "not_found")

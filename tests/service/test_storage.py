@@ -288,7 +288,7 @@ def test_a_refusal_fails_the_job_and_frees_its_worker_which_trains_within_the_pr
     with Service(tmp_path, env=bucket.env, storage_url=bucket.storage_url) as service:
         spec = {"dataset_id": service.upload(PENGUINS)["id"], "target": "species", **SMALL}
         bucket.refuses = {"PUT"}
-        refused(service.try_upload(PENGUINS), 502, "storage_denied")
+        refused(service.try_upload("a,b\n1,2\n3,4\n"), 502, "storage_denied")
         assert service.wait(service.submit(**spec)["id"])["error"]["code"] == "storage_denied"
 
         bucket.refuses = set()
