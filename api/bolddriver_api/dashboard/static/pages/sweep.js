@@ -58,7 +58,7 @@ export async function sweepPage({ id, signal }) {
     refresh(status, statusBadge(sweep));
     refresh(actions, actionsOn(sweep));
     const [warnings, infos] = findingsList(sweep.findings);
-    refresh(messages, stateMessages(sweep), warnings, leakButton(sweep, again));
+    refresh(messages, stateMessages(sweep), stopNote(sweep), warnings, leakButton(sweep, again));
     refresh(notes, infos);
     refresh(tiles, summary(trials, best, scoreName, bestName));
     if (params.length && String([params, rankedName]) !== shownParams) {
@@ -85,6 +85,9 @@ export async function sweepPage({ id, signal }) {
     webhookLine(first, signal),
   ];
 }
+
+const stopNote = ({ stop_reason }) =>
+  stop_reason === "stopped" && h("p", "It was stopped early, and kept the best that it had by then.");
 
 const lowest = (trials) =>
   trials.filter((trial) => finalScore(trial) != null).sort((a, b) => a.score - b.score)[0];

@@ -84,7 +84,7 @@ export function trialsPlot(params, scoreName) {
     }));
     const x = names ? { min: -0.5, max: names.length - 0.5, names } : fitting(dots.map((dot) => dot.x));
     return {
-      x: { ...x, title: name },
+      x: { ...x, title: name, whole: dots.every((dot) => Number.isInteger(dot.x)) },
       y: { ...fitting(dots.map((dot) => dot.y)), title: scoreName },
       draw: (context) => drawDots(context, area, dots, { alpha: 0.9 }),
     };
