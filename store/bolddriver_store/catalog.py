@@ -58,8 +58,9 @@ class Filters:
             query = query.where(column.created_at < self.created_before)
         if self.search:
             query = query.where(column.name.contains(_folded(self.search), autoescape=True))
-        for term in _terms([] if self.target is None else [self.target], list(self.tags)):
-            query = query.where(column.terms.like(f"%{term}%"))
+        if terms := _terms([] if self.target is None else [self.target], list(self.tags)):
+            # A row's terms are in the same order, so one pass over them finds any number.
+            query = query.where(column.terms.like(f"%{'%'.join(terms)}%"))
         return query
 
 
@@ -118,7 +119,7 @@ def _words_of(row: Row) -> dict[str, str]:
 def _terms(targets: list[str], tags: list[str]) -> list[str]:
     """Hashes each target and tag to 16 digits, so that rows stay short and no term is part of another."""
     terms = [*(f"target {name}" for name in targets), *(f"tag {tag}" for tag in tags)]
-    return [blake2b(term.encode(), digest_size=8).hexdigest() for term in terms]
+    return sorted({blake2b(term.encode(), digest_size=8).hexdigest() for term in terms})
 
 
 def _folded(name: str) -> str:

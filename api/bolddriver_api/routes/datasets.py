@@ -15,6 +15,8 @@ from fastapi import File, Query, Response
 from bolddriver_answers.cleaning import Erasure
 from bolddriver_answers.datasets import Dataset, Preview
 from bolddriver_answers.rankings import Rankings
+from bolddriver_store.datasets import NOUN
+from bolddriver_store.ids import checked
 from bolddriver_store.rankings import rank
 
 from ..schemas.base import Page, Paging, page_of
@@ -144,10 +146,12 @@ def rank_jobs(
 ) -> Rankings:
     """Ranks the data set's jobs and sweeps by target, among those that the same rows judged.
 
-    Those on other uploads of the same file are ranked with them.
+    Those on other uploads of the same file are ranked with them. A deleted data set still has its rankings.
     """
-    dataset = service.store.datasets.get(owner, dataset_id)
-    return rank(service.store.database, owner, dataset.id, limit)
+    answer = rank(service.store.database, owner, checked(dataset_id, NOUN), limit)
+    if not (answer.rankings or answer.unranked):
+        service.store.datasets.get(owner, dataset_id)  # An unknown id is a 404, and not an empty answer.
+    return answer
 
 
 @router.get("/{dataset_id}/preview")
