@@ -112,10 +112,11 @@ class Plot extends HTMLElement {
 
 customElements.define("plot-area", Plot);
 
-/** Cuts a text short, with an ellipsis, if it is wider than `width`. */
+/** Cuts out the middle of a text that is wider than `width`, since long names often differ at their ends. */
 function fitted(context, text, width) {
   const share = width / context.measureText(text).width;
-  return share >= 1 ? text : `${text.slice(0, Math.max(0, Math.floor(text.length * share) - 2))}…`;
+  const half = Math.max(1, Math.floor((text.length * share - 2) / 2));
+  return share >= 1 || text.length <= 2 * half + 1 ? text : `${text.slice(0, half)}…${text.slice(-half)}`;
 }
 
 /** Makes a plot that draws `scene()`. `label` is what a screen reader says of it. */

@@ -63,7 +63,10 @@ export async function list(path, count, signal) {
   let page;
   do {
     const cursor = page ? `&cursor=${encodeURIComponent(page.next_cursor)}` : "";
-    page = await get(`${path}?limit=${Math.min(count - entries.length, 1000)}${cursor}`, signal);
+    page = await get(
+      `${path}${path.includes("?") ? "&" : "?"}limit=${Math.min(count - entries.length, 1000)}${cursor}`,
+      signal,
+    );
     entries.push(...page.data);
   } while (page.has_more && entries.length < count);
   return { entries, more: page.has_more };

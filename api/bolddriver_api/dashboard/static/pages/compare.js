@@ -1,12 +1,15 @@
 // The page that compares several jobs: their scores, their curves, and the settings in which they differ.
+//
+// A sweep's model, or one whose job is gone, takes part as a job that has no history.
 
 import { SERIES, seriesColor } from "../charts/colors.js";
 import { curvesCard } from "../charts/curves.js";
 import { swatch } from "../charts/plot.js";
 import { find } from "../lib/api.js";
 import { chooser, h, refresh } from "../lib/dom.js";
-import { count, counted, duration, literal, METRICS, nameOf, targetsOf } from "../lib/format.js";
+import { count, counted, duration, literal, METRICS, targetsOf } from "../lib/format.js";
 import { follow, History } from "../lib/history.js";
+import { addressOf, distinctTitle, sectionOf, tableLink, targetOf } from "../parts/identity.js";
 import { notesList, pageHead } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { statusBadge } from "../parts/work.js";
@@ -21,10 +24,10 @@ const CURVES = {
 
 export async function comparePage({ id, signal }) {
   const ids = [...new Set(id.split(","))].slice(0, SERIES);
-  const jobs = (await Promise.all(ids.map((each) => find(`v1/jobs/${each}`, signal)))).filter(Boolean);
+  const jobs = (await Promise.all(ids.map((each) => entrant(each, signal)))).filter(Boolean);
   if (!jobs.length) throw Object.assign(new Error("These jobs have been deleted."), { status: 404 });
   const histories = jobs.map(() => new History());
-  const plain = jobs.map((job) => nameOf(job.spec));
+  const plain = jobs.map(distinctTitle);
   const names = plain.map((name, n) =>
     plain.indexOf(name) === plain.lastIndexOf(name) ? name : `${name} (${n + 1})`,
   );
@@ -39,12 +42,14 @@ export async function comparePage({ id, signal }) {
     title: "Curves",
     tools: chooser("Show", Object.values(CURVES), fields.indexOf(field), choose),
     series: () =>
-      histories.map((each, n) => ({ name: names[n], color: seriesColor(n), values: each.column(field) })),
+      histories
+        .map((each, n) => ({ name: names[n], color: seriesColor(n), values: each.column(field) }))
+        .filter((_, n) => jobs[n].progress),
   });
   curves.classList.add("lead");
 
   const jobColumn = (job, n) => ({
-    title: h("a", { href: `#/jobs/${job.id}` }, swatch(seriesColor(n), names[n])),
+    title: h("a", { href: addressOf(job.id) }, swatch(seriesColor(n), names[n])),
     cell: (fact) => fact.of(jobs[n]),
   });
   const labels = {
@@ -65,71 +70,83 @@ export async function comparePage({ id, signal }) {
     facts.show(figures(jobs));
     refresh(warnings, notesList(doubtsAbout(jobs), "Warnings", ".warning"));
   };
-  jobs.forEach((_, n) =>
+  jobs.forEach(({ progress }, n) => {
+    if (!progress) return;
     follow(jobs[n], histories[n], signal, (job) => {
       jobs[n] = job;
       show();
-    }),
-  );
+    });
+  });
 
   show();
   const differing = differences(jobs);
   settings.show(differing);
   const lost = ids.length - jobs.length;
   return [
-    pageHead({ title: "Compare", about: counted(jobs.length, "job") }),
+    pageHead({
+      title: "Compare",
+      about: counted(jobs.length, jobs.every((job) => job.progress) ? "job" : "model"),
+    }),
     lost > 0 &&
       notesList([`${count(lost)} of the ${ids.length} jobs ${lost === 1 ? "has" : "have"} been deleted.`]),
     warnings,
     facts,
-    curves,
+    jobs.some((job) => job.progress) && curves,
     differing.length > 0 && settings,
   ];
 }
 
+/** Fetches what an id stands for, in the form of a job. It is null if that has been deleted. */
+async function entrant(id, signal) {
+  const found = await find(`v1/${sectionOf(id) ?? "jobs"}/${id}`, signal);
+  if (!found || sectionOf(id) === "jobs") return found;
+  if (sectionOf(id) === "sweeps") return found.model_id && entrant(found.model_id, signal);
+  const maker = sectionOf(found.job_id ?? "");
+  const job = maker === "jobs" && (await find(`v1/jobs/${found.job_id}`, signal));
+  if (job) return job;
+  return { ...found, status: "succeeded", result: { metrics: found.metrics }, isOfSweep: maker === "sweeps" };
+}
+
 const differ = (jobs, what) => new Set(jobs.map((job) => JSON.stringify(what(job)))).size > 1;
 const goalOf = ({ spec }) => [targetsOf(spec), spec.task];
+const judged = (job) => job.result?.metrics.validation ?? {};
+const lossOf = ({ spec }) => [spec.loss, spec.scaling.target];
 
-/** Returns the settings that decide which rows a job is scored on. They serve until it has a `split_id`. */
-function judgesOf({ spec: { validation, dataset_id, init_from, seed } }) {
-  if (!validation) return null;
-  if (validation.dataset_id) return validation.dataset_id;
-  const { folds, fraction, horizon, order_by, group_by } = validation;
-  if (order_by) return [dataset_id, init_from, order_by, folds, fraction, horizon];
-  // Random folds score every row, so neither their number nor their seed matters.
-  return [dataset_id, init_from, folds ? "all" : [fraction, group_by, validation.seed ?? seed]];
+/** Says why the jobs' scores cannot be compared, if they cannot. It goes by the rules of a table's ranking. */
+function obstacle(jobs) {
+  if (differ(jobs, goalOf)) return "These jobs predict different things, so none is marked as the best.";
+  const advice = "so none is marked as the best. To compare them, use each model on the same file.";
+  const scored = jobs.filter((job) => job.result?.metrics.validation);
+  // Equal settings prove nothing: in older releases, even unticking a column drew other rows.
+  if (scored.length > 1 && scored.some((job) => !judged(job).split_id))
+    return `A job from before 0.3.0 has no record of the rows that judged it, ${advice}`;
+  const rowsOf = (job) => [judged(job).split_id, judged(job).rows, !job.spec.validation.dataset_id];
+  if (differ(scored, rowsOf)) return `These jobs were judged on different rows, ${advice}`;
+  if (differ(scored, ({ spec }) => [spec.validation.group_by, spec.validation.order_by]))
+    return "These jobs kept different groups of rows together, so none is marked as the best.";
+  if (differ(scored, (job) => judged(job).weighted_by))
+    return "These jobs weigh their rows differently, so none is marked as the best.";
+  return null;
 }
-
-/** Tells whether the jobs were judged on different rows. One from an older release has no `split_id`. */
-function haveOtherJudges(jobs) {
-  const scores = jobs.map((job) => job.result?.metrics.validation);
-  if (scores.every((each) => each?.split_id)) return differ(scores, (each) => each.split_id);
-  return differ(jobs, judgesOf) || differ(scores.filter(Boolean), (each) => each.rows);
-}
-
-const groupsOf = ({ spec }) => spec.validation?.group_by ?? null;
-const areComparable = (jobs) => !differ(jobs, goalOf) && !haveOtherJudges(jobs) && !differ(jobs, groupsOf);
 
 function doubtsAbout(jobs) {
-  if (differ(jobs, goalOf)) return ["These jobs predict different things, so none is marked as the best."];
-  const otherRows = haveOtherJudges(jobs);
+  if (differ(jobs, goalOf)) return [obstacle(jobs)];
+  const withCurves = jobs.filter((job) => job.progress);
   return [
-    otherRows &&
-      "These jobs were judged on different rows, so none is marked as the best. To compare them, use each model on the same file.",
-    !otherRows &&
-      differ(jobs, groupsOf) &&
-      "These jobs kept different groups of rows together, so none is marked as the best.",
-    differ(jobs, ({ spec }) => [spec.loss, spec.scaling.target]) &&
-      "They differ in their loss, so their curves are not on one scale.",
+    obstacle(jobs),
+    differ(withCurves, lossOf) && "They differ in their loss, so their curves are not on one scale.",
+    jobs.some((job) => job.isOfSweep) &&
+      "A sweep's score is optimistic, because the same rows chose its model.",
   ].filter(Boolean);
 }
 
 function figures(jobs) {
-  const judged = (job) => job.result?.metrics.validation ?? {};
   const figure = ({ field, label, write, higherIsBetter }) => {
     const values = jobs.map((job) => judged(job)[field]).filter((value) => value != null);
+    // The scaled error is that of each job's own loss.
+    const isComparable = !obstacle(jobs) && !(field === "scaled_error" && differ(jobs, lossOf));
     const best =
-      new Set(values).size > 1 && areComparable(jobs) && (higherIsBetter ? Math.max : Math.min)(...values);
+      new Set(values).size > 1 && isComparable && (higherIsBetter ? Math.max : Math.min)(...values);
     return {
       name: label,
       remark: `${higherIsBetter ? "higher" : "lower"} is better`,
@@ -141,10 +158,12 @@ function figures(jobs) {
   };
   return [
     { name: "Status", of: statusBadge },
+    { name: "Table", of: tableLink },
+    { name: "Target", of: targetOf },
     ...METRICS.filter(({ field }) => jobs.some((job) => judged(job)[field] != null)).map(figure),
     { name: "Validation rows", of: (job) => (judged(job).rows ? count(judged(job).rows) : "–") },
-    { name: "Epochs run", of: (job) => count(job.progress.epoch) },
-    { name: "Training time", of: (job) => duration(job.timings.train) },
+    { name: "Epochs run", of: (job) => (job.progress ? count(job.progress.epoch) : "–") },
+    { name: "Training time", of: (job) => (job.timings ? duration(job.timings.train) : "–") },
   ];
 }
 

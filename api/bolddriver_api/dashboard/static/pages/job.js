@@ -22,6 +22,7 @@ import { learningPanels } from "../panels/learning.js";
 import { metricTiles, summary } from "../panels/metrics.js";
 import { modelPanels } from "../panels/model.js";
 import { progressTile, tile } from "../parts/figures.js";
+import { identityLine } from "../parts/identity.js";
 import { deleteButton, findingsList, later, pageHead } from "../parts/layout.js";
 import {
   actionButton,
@@ -96,6 +97,7 @@ export async function jobPage({ id, signal }) {
       about: `${first.spec.task} · ${recipeOf(first.spec)} · ${ago(first.created_at)}`,
       actions: h("div.row", actions, download),
     }),
+    identityLine(first),
     messages,
     tiles,
     notes,

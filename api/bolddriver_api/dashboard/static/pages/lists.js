@@ -1,131 +1,67 @@
 // The pages that list jobs, sweeps, models and data sets. Each keeps itself up to date.
 
-import { SERIES } from "../charts/colors.js";
-import { hasEnded, list, repeat } from "../lib/api.js";
-import { button, fill, h } from "../lib/dom.js";
-import {
-  ago,
-  bytes,
-  count,
-  duration,
-  metricCalled,
-  METRICS,
-  nameOf,
-  number,
-  percent,
-  recipeOf,
-  sweepName,
-  words,
-} from "../lib/format.js";
+import { button, fill, h, refresh } from "../lib/dom.js";
+import { bytes, count, number, recipeOf } from "../lib/format.js";
 import { aliasColumns, rollbackReport } from "../parts/aliases.js";
 import { trainingDropzone } from "../parts/dropzone.js";
+import { filterBar } from "../parts/filters.js";
+import { tableLink } from "../parts/identity.js";
 import { empty, pageHead } from "../parts/layout.js";
-import { table } from "../parts/table.js";
-import { statusBadge } from "../parts/work.js";
+import { CREATED, headline, JOB_COLUMNS, liveList, nameColumn, STATUS, TABLE } from "../parts/live-list.js";
+import { ticks } from "../parts/ticks.js";
 
-const PAGE = 50;
+/** The list of jobs offers the rankings of this many of its latest tables. */
+const MOST_RANKED_TABLES = 6;
 
-const titled = (href, name, below, beside) => [h("a.name", { href }, name), beside, h("small", below)];
-const STATUS = { title: "Status", cell: (work) => statusBadge(work) };
-const CREATED = {
-  title: "Created",
-  kind: ".number.roomy.muted",
-  cell: ({ created_at }) => h("time", { title: new Date(created_at).toLocaleString() }, ago(created_at)),
-};
-
-/**
- * Makes a table of the API's list at `path`, which it keeps polling.
- *
- * The element has a method `load` that updates it at once, and `entries`, which holds what it shows.
- */
-async function liveList(path, columns, whenEmpty, signal) {
-  let wanted = PAGE;
-  const rows = table(columns, { key: (entry) => entry.id ?? entry.name });
-  const more = button("Show more", () => load((wanted += PAGE)), ".quiet");
-  const full = h("section.card.flush", rows, more);
-  const element = h("div", { load }, whenEmpty, full);
-
-  async function load() {
-    const page = await list(path, wanted, signal);
-    element.entries = page.entries;
-    rows.show(page.entries);
-    more.hidden = !page.more;
-    full.hidden = !page.entries.length;
-    if (whenEmpty) whenEmpty.hidden = !full.hidden;
-    else element.hidden = full.hidden;
-    return page.entries.some((entry) => entry.status && !hasEnded(entry)) ? 1000 : 3000;
-  }
-
-  repeat(signal, load, await load());
-  return element;
-}
-
-function headline({ train, validation }) {
-  const judged = validation ?? train;
-  const first = METRICS.find((metric) => judged[metric.field] != null) ?? METRICS[0];
-  const { field, label, write } = metricCalled(judged.main) ?? first;
-  const name = field === "accuracy" ? "accuracy" : label;
-  const rare = judged.rare_class;
-  return [
-    h("b", write(judged[field])),
-    h("small", validation ? name : `training ${name}`),
-    rare && h("small", `${rare.label}: precision ${percent(rare.precision)}, recall ${percent(rare.recall)}`),
-  ];
-}
-
-function outcome({ result, error, status, spec, progress: { epoch, epochs, seconds } }) {
-  if (result) return headline(result.metrics);
-  if (error) return h("span.muted", { title: error.detail }, words(error.code));
-  const [value, max, text] = spec.time_budget
-    ? [
-        seconds ?? 0,
-        spec.time_budget,
-        `${duration(Math.round(seconds ?? 0))} of ${duration(spec.time_budget)}`,
-      ]
-    : [epoch, epochs || 1, `epoch ${count(epoch)} of ${count(epochs)}`];
-  return [
-    status !== "cancelled" && h("progress", { value, max, "aria-label": "Progress" }),
-    h("small", text),
-  ];
-}
-
-export async function jobsPage({ signal }) {
-  const ticked = new Set();
-  const compare = h(
-    "button",
-    { disabled: true, onclick: () => (location.hash = `#/compare/${[...ticked]}`) },
-    "Compare",
+/** Makes a list with its filters and ticks. `whenEmpty` takes their place while there is nothing at all. */
+async function filteredList(section, columns, whenEmpty, page, shown) {
+  const filters = await filterBar(page, section !== "models", () => rows.load());
+  const none = h(
+    "section.card",
+    empty(h("h2", "Nothing matches"), "", button("Clear the filters", filters.clear)),
   );
-  const tick = (job) => {
-    const onchange = ({ target }) => {
-      ticked[target.checked ? "add" : "delete"](job.id);
-      compare.disabled = ticked.size < 2 || ticked.size > SERIES;
-      compare.textContent =
-        ticked.size > SERIES ? `Compare at most ${SERIES}` : `Compare ${ticked.size || ""}`;
-    };
-    return h("input", { type: "checkbox", onchange, "aria-label": `Compare ${nameOf(job.spec)}` });
+  const show = (entries) => {
+    const isEmpty = !entries.length && !filters.asked().size;
+    [whenEmpty.hidden, filters.hidden] = [!isEmpty, isEmpty];
+    none.hidden = isEmpty || entries.length > 0;
+    filters.offer(entries);
+    shown?.(entries);
   };
-  const columns = [
-    { title: h("span.unseen", "Compare"), kind: ".narrow", cell: tick },
-    { title: "Name", cell: (job) => titled(`#/jobs/${job.id}`, nameOf(job.spec), recipeOf(job.spec)) },
-    STATUS,
-    { title: "Result", kind: ".number", cell: outcome },
-    CREATED,
-  ];
+  // A sweep is compared by its model.
+  const { column, bar } = ticks(page.kept, (thing) => section !== "sweeps" || thing.model_id);
+  const rows = await liveList(`v1/${section}`, [column, ...columns], page, {
+    asked: filters.asked,
+    shown: show,
+  });
+  return [whenEmpty, filters, none, rows, bar];
+}
+
+export async function jobsPage(page) {
   const welcome = h(
     "div.stack.welcome",
     h("h2", "Train your first model"),
     h("p.muted", "Give it a table and name the column to predict. It learns while you watch."),
-    trainingDropzone(signal),
+    trainingDropzone(page.signal),
   );
-  const actions = h("div.row", compare, h("a.button.primary", { href: "#/data" }, "Train a model"));
-  return [pageHead({ title: "Jobs", actions }), await liveList("v1/jobs", columns, welcome, signal)];
+  const rankings = h("div.row.rankings");
+  function offerRankings(jobs) {
+    const scored = jobs.filter((job) => job.result);
+    const latest = Map.groupBy(scored, (job) => job.dataset_name ?? job.dataset_id).values();
+    const links = [...latest].slice(0, MOST_RANKED_TABLES).map(([job]) => tableLink(job));
+    refresh(rankings, links.length > 0 && h("span.muted", "See the best on"), links);
+  }
+  const actions = h("a.button.primary", { href: "#/data" }, "Train a model");
+  return [
+    pageHead({ title: "Jobs", actions }),
+    rankings,
+    await filteredList("jobs", JOB_COLUMNS, welcome, page, offerRankings),
+  ];
 }
 
-export async function sweepsPage({ signal }) {
-  const searched = (sweep) => Object.keys(sweep.request.search.space ?? {}).join(", ");
+export async function sweepsPage(page) {
   const columns = [
-    { title: "Name", cell: (sweep) => titled(`#/sweeps/${sweep.id}`, sweepName(sweep), searched(sweep)) },
+    nameColumn((sweep) => Object.keys(sweep.request.search.space ?? {}).join(", ")),
+    TABLE,
     STATUS,
     { title: "Trials", kind: ".number.roomy", cell: (sweep) => count(sweep.progress.trials) },
     { title: "Best score", kind: ".number", cell: (sweep) => h("b", number(sweep.best?.score)) },
@@ -139,25 +75,23 @@ export async function sweepsPage({ signal }) {
   );
   return [
     pageHead({ title: "Sweeps", actions: start() }),
-    await liveList("v1/sweeps", columns, h("section.card", none), signal),
+    await filteredList("sweeps", columns, h("section.card", none), page),
   ];
 }
 
-export async function modelsPage({ signal }) {
+export async function modelsPage(page) {
   const outcome = h("div.stack", { role: "status", hidden: true });
   function moved(alias) {
     fill(outcome, alias && rollbackReport(alias));
     outcome.hidden = !alias;
     return named.load();
   }
-  const named = await liveList("v1/aliases", aliasColumns(moved), null, signal);
-  const tags = ({ id }) =>
+  const named = await liveList("v1/aliases", aliasColumns(moved), page);
+  const aliases = ({ id }) =>
     named.entries.filter((alias) => alias.model_id === id).map((alias) => h("span.tag.good", alias.name));
   const columns = [
-    {
-      title: "Name",
-      cell: (model) => titled(`#/models/${model.id}`, nameOf(model.spec), recipeOf(model.spec), tags(model)),
-    },
+    nameColumn((model) => recipeOf(model.spec), aliases),
+    TABLE,
     { title: "Task", kind: ".roomy", cell: (model) => model.task },
     {
       title: "Inputs",
@@ -173,19 +107,25 @@ export async function modelsPage({ signal }) {
     pageHead({ title: "Models" }),
     named,
     outcome,
-    await liveList("v1/models", columns, h("section.card", none), signal),
+    await filteredList("models", columns, h("section.card", none), page),
   ];
 }
 
-export async function dataPage({ query, signal }) {
-  const mode = query.has("sweep") ? "?sweep" : "";
+export async function dataPage(page) {
+  const mode = page.query.has("sweep") ? "?sweep" : "";
+  const name = ({ id, name, size }) => [
+    h("a.name", { href: `#/data/${id}${mode}` }, name),
+    h("small", `${bytes(size)} · `, h("code.id", id)),
+  ];
   const columns = [
-    {
-      title: "Name",
-      cell: (dataset) => titled(`#/data/${dataset.id}${mode}`, dataset.name, bytes(dataset.size)),
-    },
+    { title: "Name", cell: name },
     { title: "Rows", kind: ".number", cell: (dataset) => count(dataset.rows) },
-    { title: "Columns", kind: ".number", cell: (dataset) => count(dataset.columns.length) },
+    { title: "Columns", kind: ".number.roomy", cell: (dataset) => count(dataset.columns.length) },
+    {
+      title: h("span.unseen", "Results"),
+      kind: ".number",
+      cell: ({ id }) => h("a.link", { href: `#/tables/${id}` }, "Best jobs"),
+    },
     CREATED,
   ];
   return [
@@ -193,7 +133,7 @@ export async function dataPage({ query, signal }) {
       title: "Data",
       about: `Upload a table to ${mode ? "run a sweep" : "train"} on, or choose one from before.`,
     }),
-    trainingDropzone(signal, mode),
-    await liveList("v1/datasets", columns, null, signal),
+    trainingDropzone(page.signal, mode),
+    await liveList("v1/datasets", columns, page),
   ];
 }

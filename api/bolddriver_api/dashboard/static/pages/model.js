@@ -7,6 +7,7 @@ import { downloadMenu } from "../panels/downloads.js";
 import { metricTiles, summary } from "../panels/metrics.js";
 import { modelPanels } from "../panels/model.js";
 import { watchAlias } from "../parts/alias-watch.js";
+import { identityLine } from "../parts/identity.js";
 import { deleteButton, findingsList, pageHead } from "../parts/layout.js";
 
 export async function modelPage({ id, signal }) {
@@ -30,6 +31,7 @@ export async function modelPage({ id, signal }) {
   const { inUse, inside } = modelPanels(model, signal, aliasListeners);
   return [
     pageHead({ title: nameOf(model.spec), about: about.join(" · "), actions }),
+    identityLine(model),
     notice,
     summary(model.metrics),
     warnings,

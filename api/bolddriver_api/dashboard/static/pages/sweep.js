@@ -6,6 +6,7 @@ import { ago, metricCalled, number, setting, sweepName } from "../lib/format.js"
 import { capacityPanel } from "../panels/capacity.js";
 import { finalScore, trialsPlot, trialsTable } from "../panels/trials.js";
 import { progressTile, tile } from "../parts/figures.js";
+import { identityLine } from "../parts/identity.js";
 import { deleteButton, findingsList, pageHead } from "../parts/layout.js";
 import {
   actionButton,
@@ -78,6 +79,7 @@ export async function sweepPage({ id, signal }) {
   const about = `${first.request.search.type} search · ${ago(first.created_at)}`;
   return [
     pageHead({ title: sweepName(first), beside: status, about, actions }),
+    identityLine(first),
     messages,
     tiles,
     notes,

@@ -59,7 +59,11 @@ export async function trainPage({ id, query, signal }) {
   } else open();
   showSize();
   const question = `Delete ${source.dataset.name}? Models that were trained on it stay.`;
-  const actions = deleteButton(`v1/datasets/${id}`, question, "#/data");
+  const actions = h(
+    "div.row",
+    h("a.button", { href: `#/tables/${id}` }, "Best jobs"),
+    deleteButton(`v1/datasets/${id}`, question, "#/data"),
+  );
   return [pageHead({ title: source.dataset.name, about: size, actions }), body];
 }
 
