@@ -47,7 +47,7 @@ def test_the_best_job_on_a_file_is_found_whichever_upload_it_trained_on(client, 
     cli("jobs", "rename", long.id, "Été")
     cli("jobs", "tag", long.id, "at:9:30", "gone:soon")
     cli("models", "tag", long.id, "--remove", "gone")
-    assert "no tag 'gone'" in cli("models", "tag", long.id, "--remove", "gone", code=1).stderr
+    assert "no tag 'gone'" in cli("models", "tag", long.id, "--remove", "gone", code=2).stderr
     assert client.model(long).tags == {"run": run, "at": "9:30"}
     cli("datasets", "delete", long.dataset_id)
     for kind, id in (("jobs", long.id), ("models", long.model_id)):
@@ -55,5 +55,5 @@ def test_the_best_job_on_a_file_is_found_whichever_upload_it_trained_on(client, 
         _, line = cli(kind, "list", *filters).stdout.splitlines()
         assert line.split()[:4] == [id, "Été", "birds.csv", "body_mass_g"]
         assert "Target: body_mass_g. Table: birds.csv." in cli(kind, "show", id).stdout
-    assert "KEY:TEXT" in cli("sweeps", "list", "--tag", "run", code=1).stderr
+    assert "KEY:TEXT" in cli("sweeps", "list", "--tag", "run", code=2).stderr
     cli("sweeps", "list", "--created-before", "soon", code=2)
