@@ -74,7 +74,7 @@ def rank(database: Database, owner: int, dataset_id: str, limit: int) -> Ranking
         def load(id: str) -> Row | None:
             table = models if id.startswith("mdl_") else work
             row = connection.execute(select(*summarized_columns(table)).where(table.c.id == id)).first()
-            return row and summarized_values(row)
+            return None if row is None else summarized_values(row)
 
         rankings = []
         for entrants in rivals.values():

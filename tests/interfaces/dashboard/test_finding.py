@@ -51,7 +51,9 @@ def test_the_best_is_one_click_from_the_jobs_and_is_compared_with_a_sweep(page, 
         row_of(ranking, thing["id"]).get_by_role("checkbox").check()
     button(page, "Compare 2").click()
     expect(page.get_by_role("row", name="Table shop.csv shop.csv")).to_be_visible()
-    expect(page.get_by_role("link", name="steps").first).to_have_attribute("href", f"#/models/{sweep['model_id']}")
+    expect(page.get_by_role("link", name="steps").first).to_have_attribute(
+        "href", f"#/models/{sweep['model_id']}"
+    )
     expect(page.get_by_role("row", name="RMSE lower").locator("td").nth(1)).to_contain_text("best")
 
     page.go_back()
@@ -174,7 +176,8 @@ def test_long_names_that_differ_at_their_ends_are_shown_whole(phone, service):
     table = service.upload("\n".join([f"{stem}2025,{stem}2026,season", *rows]), f"{stem}all.csv")["id"]
     job = service.train(dataset_id=table, target="season", name=f"{stem}one", **LINEAR)
     cut = """(main, stem) => [...main.querySelectorAll("dt, th, td, h1, label > span, a")]
-      .filter((each) => each.innerText.includes(stem) && each.clientWidth && each.scrollWidth > each.clientWidth + 1)
+      .filter((each) => each.innerText.includes(stem))
+      .filter((each) => each.clientWidth && each.scrollWidth > each.clientWidth + 1)
       .map((each) => each.outerHTML)"""
     for address in ("jobs", f"tables/{table}", f"models/{job['model_id']}"):
         visit(phone, service, address)
