@@ -7,6 +7,7 @@
 import { loadAccess, may } from "./lib/access.js";
 import { h, withdrawErrors } from "./lib/dom.js";
 import { offerThemes } from "./lib/theme.js";
+import { erasePage, prunePage } from "./pages/cleaning.js";
 import { comparePage } from "./pages/compare.js";
 import { jobPage } from "./pages/job.js";
 import { keysPage } from "./pages/keys.js";
@@ -27,10 +28,11 @@ const SECTIONS = new Map([
   ["models", [modelsPage, modelPage]],
   ["data", [dataPage, trainPage]],
   ["tables", [dataPage, tablePage]],
+  ["cleanup", [prunePage, erasePage]],
   ["keys", [keysPage]],
 ]);
 // These sections have no link of their own in the masthead, and mark that of another.
-const FILED_UNDER = { compare: "jobs", tables: "data" };
+const FILED_UNDER = { compare: "jobs", tables: "data", cleanup: "data" };
 const SECTIONS_BY_SCOPE = {
   full: SECTIONS,
   read: new Map([...SECTIONS, ["data", [dataPage, columnsPage]]]),

@@ -62,6 +62,7 @@ export async function trainPage({ id, query, signal }) {
   const actions = h(
     "div.row",
     h("a.button", { href: `#/tables/${id}` }, "Best jobs"),
+    h("a.button.needs-full", { href: `#/cleanup/${id}` }, "Erase its rows"),
     deleteButton(`v1/datasets/${id}`, question, "#/data"),
   );
   return [pageHead({ title: source.dataset.name, about: size, actions }), body];
