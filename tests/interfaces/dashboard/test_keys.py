@@ -109,7 +109,7 @@ def test_a_read_key_sees_every_page_and_is_offered_no_change(page, team):
     enter(page, service, secrets["read"])
     table = job["spec"]["dataset_id"]
     pages = [f"jobs/{queued['id']}", f"sweeps/{sweep['id']}", f"data/{table}", f"jobs/{job['id']}"]
-    for path in ("jobs", "sweeps", "data", "models", "keys", *pages, "models/churn"):
+    for path in ("jobs", "sweeps", "data", "models", "keys", f"tables/{table}", *pages, "models/churn"):
         visit(page, service, path)
         expect(page.locator("main")).not_to_contain_text("This page cannot be shown")
         assert offered_changes(page) == [], path
