@@ -6,6 +6,7 @@ import { aliasColumns, rollbackReport } from "../parts/aliases.js";
 import { trainingDropzone } from "../parts/dropzone.js";
 import { filterBar } from "../parts/filters.js";
 import { tableLink } from "../parts/identity.js";
+import { importButton } from "../parts/import-model.js";
 import { empty, pageHead } from "../parts/layout.js";
 import { CREATED, headline, JOB_COLUMNS, liveList, nameColumn, STATUS, TABLE } from "../parts/live-list.js";
 import { ticks } from "../parts/ticks.js";
@@ -104,7 +105,7 @@ export async function modelsPage(page) {
   const train = h("a.button.primary", { href: "#/data" }, "Train a model");
   const none = empty(h("h2", "No models yet"), "Each job that succeeds leaves one here.", train);
   return [
-    pageHead({ title: "Models" }),
+    pageHead({ title: "Models", actions: importButton() }),
     named,
     outcome,
     await filteredList("models", columns, h("section.card", none), page),
