@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
 import keras
@@ -21,6 +20,12 @@ from . import kept_programs
 from .graph_names import named_by_content
 
 T = TypeVar("T")
+
+TURNS_AT_ONCE = 2
+"""How many turns of an interpreted loop may be under way. With two, a spare core can gather the next batch.
+With TensorFlow's default of ten, the batches are gathered so early that they have left the cache when they
+are used, which took about a tenth more CPU time on three of the benchmark's tables.
+"""
 
 # Otherwise a session takes the threads of whatever ran first.
 os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"
@@ -140,7 +145,7 @@ def interpret(
         return ends[:count], tf.nest.pack_sequence_as(traced.outputs, ends[count:])
 
     def call(*arguments: Any) -> T:
-        leaves = [_as_feed(each) for each in tf.nest.flatten(arguments)]
+        leaves = [np.asarray(memoryview(each)) for each in tf.nest.flatten(arguments)]
         specs = [*map(tf.TensorSpec, shapes(*arguments), (each.dtype for each in leaves))]
         if (signature := _signature(arguments, specs)) not in graphs:
             afresh = partial(copy_context().run, trace, arguments, specs)
@@ -150,17 +155,6 @@ def interpret(
         return kept_programs.guarded(lambda: session.run(outputs, feed))
 
     return call
-
-
-def _as_feed(leaf: Any) -> Any:
-    """Give a NumPy view of a tensor or an array, which a session takes without copying it.
-
-    A session copies an array that is read-only, as a tensor's own view is. That would copy the whole table in
-    every call. It never writes to what it is fed, so the view can safely claim to be writable.
-    """
-    view = np.asarray(memoryview(leaf))
-    interface = view.__array_interface__ | {"data": (view.ctypes.data, False)}
-    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=view))
 
 
 class TracedGraph(NamedTuple):
@@ -259,7 +253,9 @@ def take(values: Any, places: Any, axis: int = 0) -> Any:
 
 def while_loop(condition: Callable[[T], Any], body: Callable[[T], T], carry: T) -> T:
     """Replace `carry` by `body(carry)` for as long as `condition(carry)` holds, within the program."""
-    return tf.while_loop(condition, lambda carry: [body(carry)], [carry])[0]
+    return tf.while_loop(condition, lambda carry: [body(carry)], [carry], parallel_iterations=TURNS_AT_ONCE)[
+        0
+    ]
 
 
 def cond(predicate: Any, then: Callable[[T], T], operand: T) -> T:
