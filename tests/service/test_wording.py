@@ -19,6 +19,7 @@ def faults(service, path, request):
     [
         ({"inputs": []}, {"/inputs": "It should not be empty."}),
         ({"inputs": [3]}, {"/inputs/0": "It should be text."}),
+        ({"tags": {"a:b": ""}}, {"/tags/a:b": "It should have no colon, and no control character."}),
         ({"validation": 5}, {"/validation": "It should be an object, in braces."}),
         ({"batch_size": "all"}, {"/batch_size": "It should be a whole number, or be 'full'."}),
         ({"epochs": 3e9}, {"/epochs": "It should be at most 2,000,000,000."}),

@@ -31,6 +31,11 @@ BOUNDS = {"gt": "greater than", "ge": "at least", "lt": "less than", "le": "at m
 """The words for each bound on a number, by its name in an error's context."""
 NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f]*$"
 """The pattern of a name that a person gives."""
+PATTERNS = {
+    NO_CONTROL_CHARACTERS: "It should have no line break, tab or other control character",
+    r"^[^:\x00-\x1f]*$": "It should have no colon, and no control character",
+}
+"""What the patterns for a name and for a tag's key ask for."""
 
 
 def in_plain_words(error: Mapping[str, Any]) -> str:
@@ -50,8 +55,8 @@ def in_plain_words(error: Mapping[str, Any]) -> str:
             return f"It should have at most {count(context['max_length'], _unit(kind))}"
         case "union_tag_invalid":
             return f"It should be one of {context['expected_tags']}"
-        case "string_pattern_mismatch" if context["pattern"] == NO_CONTROL_CHARACTERS:
-            return "It should have no line break, tab or other control character"
+        case "string_pattern_mismatch" if context["pattern"] in PATTERNS:
+            return PATTERNS[context["pattern"]]
         case "string_pattern_mismatch":
             return f"It should match the regular expression `{context['pattern']}`"
     # What is left comes from our own validators, or lists the allowed values.

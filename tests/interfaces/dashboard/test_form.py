@@ -319,3 +319,20 @@ def test_a_new_callback_gets_its_type_and_each_type_keeps_its_fields(page, servi
     field(page, "callbacks 0 type").select_option("cosine_decay")
     field(page, "callbacks 0 type").select_option("early_stopping")
     assert posted(page, service)["request"]["callbacks"] == [{"type": "early_stopping", "patience": 3}]
+
+
+def test_tags_are_set_and_a_rerun_keeps_them_as_they_are_now(page, service, table):
+    open_form(page, service, table)
+    page.get_by_text("Advanced").click()
+    button(page, "Add tags").click()
+    field(page, "tags key").fill("team")
+    field(page, "tags text").fill("risk, north")
+    job = posted(page, service)
+    assert job["tags"] == {"team": "risk, north"}
+
+    tags = job["tags"] | {"stage": "2"}
+    service.http.patch(f"/v1/jobs/{job['id']}", json={"tags": tags}).raise_for_status()
+    page.get_by_text("Edit and rerun").click()
+    field(page, "Search for better settings").select_option("grid")
+    button(page, "Start the sweep").click()
+    assert service.post(f"/v1/sweeps/{shown_id(page, 'sweeps')}/cancel")["tags"] == tags

@@ -38,13 +38,14 @@ async function repeating(id, signal) {
   if (!work)
     return { choices: {}, hint: "What this was to repeat has been deleted, so the form starts empty." };
   if (!work.request) {
-    const { name, target, inputs } = work.spec;
+    const { target, inputs } = work.spec;
     const hint =
       "That job is from a version that did not keep what you chose. Only its columns are carried over.";
-    return { choices: { name, target, inputs }, hint };
+    return { choices: { name: work.name, tags: work.tags, target, inputs }, hint };
   }
-  const { name, base, ...sweep } = work.request;
-  const choices = isSweep ? { ...base, name: name ?? base.name, sweep } : work.request;
+  const { base, ...sweep } = work.request;
+  // The name and the tags may have been changed since it was posted.
+  const choices = { ...(isSweep ? { ...base, sweep } : work.request), name: work.name, tags: work.tags };
   const unknown = work.reading ? "" : " It is not known how the table was read then, so look at its columns.";
   return {
     choices,
@@ -65,14 +66,14 @@ export function objections(choices) {
 /** Posts the choices as a job or a sweep. If that is refused, the faults point into the choices. */
 export async function submit({ sweep, ...job }, query, options) {
   if (!sweep) return post(`v1/jobs${query}`, job, options);
-  const { name, webhook_url, ...base } = job;
+  const { name, tags, webhook_url, ...base } = job;
   try {
-    return await post(`v1/sweeps${query}`, { name, webhook_url, base, ...sweep }, options);
+    return await post(`v1/sweeps${query}`, { name, tags, webhook_url, base, ...sweep }, options);
   } catch (error) {
     for (const fault of error.faults ?? []) {
       const [, field] = fault.pointer.split("/");
       if (field === "base") fault.pointer = fault.pointer.slice("/base".length);
-      else if (field !== "name" && field !== "webhook_url") fault.pointer = `/sweep${fault.pointer}`;
+      else if (!["name", "tags", "webhook_url"].includes(field)) fault.pointer = `/sweep${fault.pointer}`;
     }
     throw error;
   }

@@ -9,7 +9,7 @@ import { horizonInWords } from "./purpose.js";
 
 const share = (fraction) => `about ${+(100 * fraction).toFixed(1)}%`;
 
-function latestRows({ folds, fraction, horizon }) {
+function latestRows({ folds, horizon }) {
   if (!horizon) return folds ? `the latest rows, in ${folds} blocks` : "the latest rows";
   const length = horizonInWords(horizon);
   return folds ? `the last ${folds} stretches of ${length}` : `the last ${length}`;

@@ -6,7 +6,7 @@
 import { button, fill, h } from "../lib/dom.js";
 import { capital, words } from "../lib/format.js";
 import { prose } from "../parts/layout.js";
-import { choicesOf, read, written } from "./values.js";
+import { choicesOf, Doubt, read, written } from "./values.js";
 
 /**
  * Makes a form for the schema's fields, but for those in `omit`, and fills it in from `initial`.
@@ -44,6 +44,7 @@ function control(name, schema, initial, pointer, omit) {
     // Null needs a control only where it means something else than leaving the field out.
     return group(about, schema["x-null-is-a-choice"] ? orNull(inner, initial) : inner);
   }
+  if (only.type === "object") return group(about, pairs(name, initial));
   if (only.enum || only.type === "boolean") return choice(about, only.enum ?? [true, false], initial);
   return text(about, schema, initial);
 }
@@ -161,6 +162,34 @@ function variantList(schema, initial, pointer) {
     element: h("div.stack", h("label.inline", own, "Use my own list"), editor),
     value: () => (own.checked ? [...items.values()].map((item) => item.value()).filter(Boolean) : undefined),
   };
+}
+
+/** Makes a control for texts by key, as the tags are. A key that comes twice would lose a text. */
+function pairs(name, initial) {
+  const list = h("div.stack");
+  const add = ([key, text] = ["", ""]) => {
+    const inputs = Object.entries({ key, text }).map(([part, value]) =>
+      h("input", { value, placeholder: part, autocomplete: "off", "aria-label": `${name} ${part}` }),
+    );
+    const drop = () => {
+      row.remove();
+      list.dispatchEvent(new Event("change", { bubbles: true }));
+    };
+    const row = h("div.setting", { inputs }, inputs, button("Remove", drop, ".quiet"));
+    list.append(row);
+  };
+  Object.entries(initial ?? {}).forEach(add);
+
+  function value() {
+    const given = new Map();
+    for (const { inputs } of list.children) {
+      const [key, text] = inputs.map((input) => input.value.trim());
+      if (key || text) given.set(key, given.has(key) ? new Doubt(text, `The key ${key} comes twice.`) : text);
+    }
+    return given.size ? Object.fromEntries(given) : undefined;
+  }
+
+  return { element: h("div.stack", list, h("div", button(`Add ${name}`, add, ".small"))), value };
 }
 
 function labelled({ name, pointer, description }, input) {

@@ -56,7 +56,7 @@ export function searchForm(schema, initial) {
   const element = h("div.stack");
   const common = optionsOf(schema, {
     initial,
-    omit: ["name", "base", "search", "webhook_url"],
+    omit: ["name", "tags", "base", "search", "webhook_url"],
     at: "/sweep",
   });
   // Each kind of search keeps its fields, so that looking at another loses nothing that was typed.
