@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from .base import Answer, Json, where_it_applies
+from .datasets import TableReading
 from .results import MetricName
 from .stored import Labelled
 from .work import AnyErrorCode, AnyStopReason, RowCounts, SpecJson, Work
@@ -75,6 +76,8 @@ class Sweep(Labelled, Work):
     """The request as it was posted."""
     rows: RowCounts | None = where_it_applies()
     """It is missing for a sweep of an earlier release."""
+    reading: TableReading | None = Field(None, repr=False)
+    """How its data set was read when it was posted. It is null for a sweep of an earlier release."""
     progress: SweepProgress
     best: Best | None
     capacity: CapacityFit | None

@@ -21,10 +21,9 @@ from bolddriver_store.rankings import rank
 
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.cleaning import show_erasure
-from ..schemas.datasets import DatasetChange, Upload, show_dataset
+from ..schemas.datasets import DatasetChange, ExpectedReading, Upload, show_dataset
 from ..service import Calling, Owner, Shared
 from ..use_cases import datasets
-from ..use_cases.expected_reading import ExpectedReading
 from ..use_cases.refusals import invalid
 from ..web.routing import RouteRules, router_for
 

@@ -18,10 +18,10 @@ from bolddriver_answers.work import Job, Status, Validated
 from bolddriver_models.spec import JobRequest
 
 from ..schemas.base import Cursor, Page, Paging, page_of
+from ..schemas.datasets import ExpectedReading
 from ..schemas.jobs import EXAMPLES, as_listed, show_job
 from ..schemas.labels import Filtering, LabelChange
 from ..service import Calling, Owner, Shared
-from ..use_cases.expected_reading import ExpectedReading
 from ..use_cases.planning import plan_job
 from ..use_cases.submitting import submit
 from ..web.routing import IdempotencyKey, RouteRules, router_for

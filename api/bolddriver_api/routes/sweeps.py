@@ -18,11 +18,11 @@ from bolddriver_store.records import Work
 from bolddriver_store.store import Store
 
 from ..schemas.base import Cursor, Page, Paging, page_of
+from ..schemas.datasets import ExpectedReading
 from ..schemas.jobs import as_listed
 from ..schemas.labels import Filtering, LabelChange
 from ..schemas.sweeps import EXAMPLES, show_plan, show_sweep, show_trials
 from ..service import Calling, Owner, Shared
-from ..use_cases.expected_reading import ExpectedReading
 from ..use_cases.planning import plan_sweep
 from ..use_cases.submitting import submit
 from ..web.routing import IdempotencyKey, RouteRules, router_for

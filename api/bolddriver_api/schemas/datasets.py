@@ -5,9 +5,9 @@ here.
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import UploadFile
+from fastapi import Query, UploadFile
 from pydantic import ConfigDict, Field, field_validator
 from pydantic_core import from_json
 
@@ -18,6 +18,16 @@ from bolddriver_tables.options import ReadOptions
 
 from ..use_cases.expected_reading import current_reading
 from .base import Name, RequestBody
+
+ExpectedReading = Annotated[
+    str | None,
+    Query(
+        pattern=r"^[0-9a-f]{16}$",
+        description="The `reading.digest` of a data set, a job or a sweep. If the data set is now read in "
+        "another way, a 409 `reading_changed`.",
+    ),
+]
+"""The parameter with which a request is refused if its table is no longer read as its author saw it."""
 
 
 class FileForm(ReadOptions):

@@ -10,23 +10,11 @@ digest.
 
 import hashlib
 import json
-from typing import Annotated
-
-from fastapi import Query
 
 from bolddriver_answers.datasets import TableReading
 from bolddriver_store.records import Dataset
 
 from .refusals import ProblemCode, Refusal
-
-ExpectedReading = Annotated[
-    str | None,
-    Query(
-        pattern=r"^[0-9a-f]{16}$",
-        description="The `reading.digest` of a data set, a job or a sweep. If the data set is now read in "
-        "another way, a 409 `reading_changed`.",
-    ),
-]
 
 
 def current_reading(dataset: Dataset, expected: str | None = None) -> TableReading:

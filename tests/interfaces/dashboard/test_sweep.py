@@ -43,7 +43,7 @@ def test_a_legend_lists_numbers_by_size(page, service, table):
 
 def test_a_sweep_is_repeated_as_it_was_posted(page, service, sweep):
     visit(page, service, f"sweeps/{sweep.id}")
-    with page.expect_request("**/sweeps?validate_only=true") as checked:
+    with page.expect_request("**/sweeps?validate_only=true*") as checked:
         page.get_by_text("Edit and rerun").click()
     assert checked.value.post_data_json == sweep.request
 
