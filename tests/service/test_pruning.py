@@ -283,3 +283,28 @@ def test_uploads_changes_and_deletions_of_copies_race(store):
         assert len(files(store, "table")) == len({each.reading.folder for each in living})
     at_once(*[lambda each=each: store.datasets.delete(each) for each in living])
     assert files(store) == []
+
+
+@pytest.mark.slow
+def test_copies_share_their_objects_in_a_bucket(s3, tmp_path, monkeypatch):
+    for name, value in s3.env.items():
+        monkeypatch.setenv(name, value)
+    url = f"s3://bolddriver/{new_id('copies')}"
+    with closing(Store(Settings(data_dir=tmp_path, storage_url=url))) as store:
+        store.set_up()
+
+        def objects():
+            store.blobs.sweep()
+            # The server also lists a folder that has just been emptied.
+            found = s3.files.find(url, detail=True)
+            return sorted(key.rpartition("/")[2] for key in found if found[key]["type"] == "file")
+
+        first, second, other = upload(store), upload(store), upload(store, types={"code": "text"})
+        assert objects() == ["table", "table", "upload"]
+        for each in (first, second):
+            assert is_whole(store, each)
+            store.datasets.delete(each)
+        assert objects() == ["table", "upload"]
+        assert is_whole(store, other)
+        store.datasets.delete(other)
+        assert objects() == []

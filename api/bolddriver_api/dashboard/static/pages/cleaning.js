@@ -92,8 +92,8 @@ export async function erasePage({ id, signal }) {
   async function list(note) {
     const { datasets, models, aliases, remains, token } = await get(`v1/datasets/${id}/erasure`, signal);
     const things = [
-      ...datasets.map((each) => ({ ...each, kind: "dataset", fate: "Deleted" })),
-      ...models.map((each) => ({ ...each, kind: "model", fate: "Loses its reasons and held-out rows" })),
+      ...datasets.map((each) => ({ ...each, kind: "dataset", fate: "Will be deleted" })),
+      ...models.map((each) => ({ ...each, kind: "model", fate: "Will lose its reasons and held-out rows" })),
     ];
     const uploads = counted(datasets.length, "upload");
     const what = `${uploads}, and what is kept in ${counted(models.length, "model")}`;
