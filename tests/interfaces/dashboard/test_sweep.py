@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 
 def test_a_sweep_has_a_plot_and_a_table_that_sorts(page, service, sweep):
     visit(page, service, "sweeps")
+    expect(page.get_by_role("row").filter(has_text=HOSTILE).first).to_contain_text("RMSE")
     page.get_by_role("link", name=HOSTILE).first.click()
     expect_status(page, "Succeeded")
     expect(page.locator("h1")).to_have_text(HOSTILE)

@@ -1,7 +1,7 @@
 // The pages that list jobs, sweeps, models and data sets. Each keeps itself up to date.
 
 import { button, fill, h, refresh } from "../lib/dom.js";
-import { bytes, count, number, recipeOf } from "../lib/format.js";
+import { bytes, count, metricCalled, number, recipeOf } from "../lib/format.js";
 import { aliasColumns, rollbackReport } from "../parts/aliases.js";
 import { trainingDropzone } from "../parts/dropzone.js";
 import { filterBar } from "../parts/filters.js";
@@ -59,13 +59,18 @@ export async function jobsPage(page) {
   ];
 }
 
+const bestScore = ({ best }) => [
+  h("b", number(best?.score)),
+  best && h("small", metricCalled(best.metric)?.label, best.unfinished && ", unfinished"),
+];
+
 export async function sweepsPage(page) {
   const columns = [
     nameColumn((sweep) => Object.keys(sweep.request.search.space ?? {}).join(", ")),
     TABLE,
     STATUS,
     { title: "Trials", kind: ".number.roomy", cell: (sweep) => count(sweep.progress.trials) },
-    { title: "Best score", kind: ".number", cell: (sweep) => h("b", number(sweep.best?.score)) },
+    { title: "Best score", kind: ".number", cell: bestScore },
     CREATED,
   ];
   const start = () => h("a.button.primary", { href: "#/data?sweep" }, "Start a sweep");
