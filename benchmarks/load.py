@@ -109,7 +109,8 @@ def copy_jobs(settings, job_ids):
             copies = copies.join_from(counted, table, true()).where(
                 link.in_(job_ids), number % len(job_ids) == turn
             )
-            connection.execute(table.insert().from_select(table.c.keys(), copies))
+            # Real jobs lie on the disk in the order in which they were posted.
+            connection.execute(table.insert().from_select(table.c.keys(), copies.order_by(number)))
     if database.engine.name == "postgresql":
         # Autovacuum would have done this long before so many jobs had been posted.
         with database.read() as connection:

@@ -138,7 +138,7 @@ export async function dataPage(page) {
     pageHead({
       title: "Data",
       about: `Upload a table to ${mode ? "run a sweep" : "train"} on, or choose one from before.`,
-      actions: h("a.button", { href: "#/cleanup" }, "Clean up"),
+      actions: h("a.button.needs-full", { href: "#/cleanup" }, "Clean up"),
     }),
     trainingDropzone(page.signal, mode),
     await liveList("v1/datasets", columns, page),
