@@ -55,6 +55,12 @@ class Fault(BaseModel):
     detail: str
 
 
+class UnknownPath(Answer):
+    """The further field of a 404 for a path that no route has. A client can tell a wrong address by it."""
+
+    path: str
+
+
 class Problem(BaseModel, extra="allow"):
     """The body of every answer with a status of 400 or more. Some codes bring further fields."""
 
@@ -112,7 +118,7 @@ def install(app: FastAPI) -> None:
             # The framework says only "Not Found", as when a slash in an id has led away from the route.
             path = request.scope["path"][:200]
             detail = f"There is nothing at {path!r}. `/docs` lists the routes. No id or alias has a slash."
-            error = Refusal(ProblemCode.NOT_FOUND, detail)
+            error = Refusal(ProblemCode.NOT_FOUND, detail, more=UnknownPath(path=path))
         return respond(error)
 
     for kind in (

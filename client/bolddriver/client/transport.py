@@ -144,9 +144,8 @@ class Transport:
         """Makes the error for a response that is no success."""
         if response.headers.get("content-type") != "application/problem+json":
             return self._not_our_service(response)
-        error = ApiError.of(response)
-        # The service names a thing that it lacks. A bare "Not Found" means that the route itself is unknown.
-        return self._not_our_service(response) if error.detail == "Not Found" else error
+        # The problem has a `path` only if no route has that one, so the service's address must be wrong.
+        return self._not_our_service(response) if "path" in response.json() else ApiError.of(response)
 
     def _unreachable(self, error: httpx.TransportError) -> Unreachable:
         cause = str(error).split("] ")[-1].rstrip(".") or "it timed out"
