@@ -14,7 +14,7 @@ from bolddriver_models.methods.callbacks import CALLBACKS
 from bolddriver_models.methods.optimizers import OPTIMIZERS
 from bolddriver_tables.table import Cells
 from docs import generate
-from docs.defaults import left_out
+from docs.generate.actual_defaults import left_out
 from tests.models.data import curve, resolved
 from tests.models.test_resolve import SINGLE_WISHES, TABLE
 

@@ -71,7 +71,7 @@ def real_defaults():
     return found
 
 
-def shown_default(part, field, stated):
+def shown_default(part: str, field: str, stated: str) -> str:
     """Words a field's default: the value that its class states, but only if every job gets that."""
     by_network = real_defaults()[part, field]
     if set().union(*by_network.values()) <= {stated}:
