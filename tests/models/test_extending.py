@@ -1,4 +1,4 @@
-"""The manual's examples of adding to the library work, and mypy checks the settings' names."""
+"""The examples of adding to the library work, and mypy checks the settings' names."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
-EXAMPLES = re.findall(r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
+EXAMPLES = ROOT / "examples/extending"
 TRAINING = """
 import numpy as np
 from bolddriver_models.serving.predictor import Predictor
@@ -30,10 +30,10 @@ assert np.abs(Predictor(done.stored()).predict({"remark": texts}).values[:, 0] -
 def library(tmp_path):
     """A copy with each example's file, and its name in its folder's list."""
     package = shutil.copytree(ROOT / "models/bolddriver_models", tmp_path / "bolddriver_models")
-    assert len(EXAMPLES) == 3
-    for name, source in EXAMPLES:
-        file = package / name
-        file.write_text(source)
+    examples = sorted(EXAMPLES.rglob("*.py"))
+    assert len(examples) == 3
+    for example in examples:
+        file = shutil.copyfile(example, package / example.relative_to(EXAMPLES))
         registry = file.with_name("__init__.py")
         registry.write_text(re.sub(r'\[(?=\s*")', f'["{file.stem}", ', registry.read_text()))
     return package

@@ -10,6 +10,13 @@ which programs a worker has at hand.
 
 There are two variants. Many compiled networks run as two halves, on two threads (`halves.py`). A table that
 does not fit on the device is fed to it in pieces (`streaming.py`).
+
+Two rules follow for whoever changes the loop:
+
+- In an interpreted program sizes are tensors, so a formula must not count on `shape`. An optimizer that keeps
+  to this says so in `suits_interpreting`.
+- Workers keep traced graphs on disk, and find one by the blueprint's `repr`, the arguments' shapes and a
+  digest of the library's code. So everything that shapes the loop must show in that `repr`.
 """
 
 from collections.abc import Callable, Iterator

@@ -9,6 +9,9 @@ a model keeps of its training rows, is given the same value in one column, and t
     the curve                         15                  19
 
 The values come from the model's histograms (see `grids.py`), so no data set is needed.
+
+Where two inputs go together, a curve passes through rows that never occur. So it shows what the model does,
+and not what causes the target.
 """
 
 from collections.abc import Callable
