@@ -6,7 +6,8 @@ it itself. The others are made in a child process.
 
 The API pickles a `DownloadRequest` to the child, which is `__main__.py`. The child calls this package's
 `make_download`, and pickles back the file's bytes or an exception. The child is then kept for a while, since
-loading TensorFlow takes longer than making a file.
+loading TensorFlow takes longer than making a file. An API process makes two files at a time, and one for each
+owner.
 """
 
 import pickle

@@ -5,6 +5,9 @@ The *objective* is the mean loss plus the weight penalty. A model may have sever
 
 The plane is spanned by two of the weights, or by two random directions. Each point of a grid on it is a whole
 set of weights, and so a network. The engine computes many networks at once, which makes the grid quick.
+
+The grid is over the weights as the optimizer sees them. For a `tabular` network, those are not yet divided by
+√fan-in.
 """
 
 from collections.abc import Callable

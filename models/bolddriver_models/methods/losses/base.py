@@ -39,7 +39,10 @@ class Loss:
     """Whether it is a sum over rows, and so can be computed a chunk of rows at a time."""
     noisy_tolerance: ClassVar[float] = 0.1
     """By what share it may rise from one noisy epoch to the next in healthy training. It is the bold driver's
-    default tolerance.
+    default tolerance. With a smaller one, a lucky epoch gets all later ones undone until the rate is gone.
+
+    Of the values from 0.03 to 1, this one and the squared error's did best on made-up regressions and
+    classifications, with batches of 16 and dropout.
     """
 
     def terms(self, logits: Outputs, targets: Outputs) -> Outputs:

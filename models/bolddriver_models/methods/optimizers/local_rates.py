@@ -38,7 +38,8 @@ class LocalRates(OptimizerSettings, Rule[Gains]):
         """The step is −η · gain · g. Each gain grows while its gradient keeps its sign, and shrinks when that
         flips.
 
-        The rates are held as gains on η, so that a callback that changes η scales them all.
+        The rates are held as gains on η, so that a callback that changes η scales them all. A gain stays
+        between a millionth and a million.
         """
         agreement = ops.sign(point.gradient) * ops.sign(memory.previous)
         gains = ops.where(agreement > 0, memory.gains * self.increase, memory.gains)
