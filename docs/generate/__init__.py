@@ -7,10 +7,11 @@ A page's facts come from the code's own objects, so that they cannot fall behind
 from collections.abc import Callable
 from pathlib import Path
 
-from . import commands, defaults, findings, outcomes, routes, settings, spec
+from . import calls, commands, defaults, findings, outcomes, routes, settings, spec
 
 DOCS = Path(__file__).parents[1]
 PAGES: dict[Path, Callable[[], str]] = {
+    DOCS / "calls.md": calls.page,
     DOCS / "commands.md": commands.page,
     DOCS / "defaults.md": defaults.page,
     DOCS / "findings.md": findings.page,

@@ -2,6 +2,20 @@
 
 Its pages show text that came from people's files, and the browser holds an API key. So each file is sent with
 a content security policy that allows scripts, styles and requests from this service alone.
+The policy also forbids inline scripts, inline styles and `innerHTML`, so build elements with `h()` from
+`lib/dom.js`.
+
+The files in `static/` are served as they are, with no build step and no library:
+
+    pages/    one function for each page, which `main.js` picks by the address
+    form/     the parts of the forms; `schema.js` makes fields from the OpenAPI schema
+    panels/   the cards of a job's, a model's or a sweep's page
+    parts/    what several pages use: the table, the drop zone, tiles and messages
+    charts/   axes, curves, dots and fields on a canvas
+    lib/      the API, the key, building elements, and formatting
+
+A model's report carries `report.js` and all that it imports, so none of those files may call the API.
+The tests drive the `chromium` on PATH: `pytest -m slow tests/interfaces/dashboard`.
 """
 
 from pathlib import Path
