@@ -15,6 +15,7 @@ from bolddriver_models.methods.optimizers import OPTIMIZERS
 from bolddriver_tables.table import Cells
 from docs import generate
 from docs.generate.actual_defaults import left_out
+from docs.generate.markdown import NOTICE
 from tests.models.data import curve, resolved
 from tests.models.test_resolve import SINGLE_WISHES, TABLE
 
@@ -26,6 +27,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 @pytest.mark.parametrize("page", generate.PAGES, ids=lambda page: page.name)
 def test_a_generated_page_is_current(page):
     assert page.read_text() == generate.PAGES[page](), "Run `python -m docs.generate`."
+
+
+def test_no_page_is_partly_generated():
+    notice = NOTICE.partition(". Edit")[0]
+    assert {page for page in PAGES if notice in page.read_text()} == set(generate.PAGES)
+
+
+def test_the_hand_written_manual_is_short_enough_to_read():
+    """Words are counted as `wc -w` counts them."""
+    pages = set(generate.DOCS.rglob("*.md")) - set(generate.PAGES)
+    assert sum(len(page.read_text().split()) for page in pages) <= 25_000
 
 
 def test_each_default_on_the_specs_page_is_what_a_job_gets():
