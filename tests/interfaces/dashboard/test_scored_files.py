@@ -1,6 +1,7 @@
 """The dashboard gives back the kind of file that was dropped, and its owner's spreadsheet opens it."""
 
 import csv
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 from python_calamine import CalamineWorkbook
 
-from tests.interfaces.dashboard.pages import button, visit
+from tests.interfaces.dashboard.pages import button, field, refusals, visit
 from tests.interfaces.samples import LINEAR
 from tests.service.servers import program
 
@@ -121,3 +122,26 @@ def test_a_job_says_how_many_rows_it_used(page, service):
     visit(page, service, f"jobs/{job['id']}")
     said = f"Read {dataset['rows']} rows and used {dataset['rows'] - 2}, leaving out 2 without a target."
     expect(page.get_by_text(said)).to_be_visible()
+
+
+def test_of_several_sheets_it_names_the_one_that_it_read_and_reads_another(page, service, model):
+    sizes = {"May": [2.5, 3.5], "June": [1.5, 4.5, 5.5]}
+    with pd.ExcelWriter(upload := Path("months.xlsx").absolute(), engine="openpyxl") as workbook:
+        for month, size in sizes.items():
+            pd.DataFrame({"month": month, "size": size}).to_excel(workbook, sheet_name=month, index=False)
+    first = pd.read_excel(scored(page, service, model, upload), engine="openpyxl")
+    assert first["size"].tolist() == sizes["May"]
+    report = page.get_by_role("article", name=upload.name)
+    expect(report.get_by_label("Notes").first).to_have_text(re.compile("Read sheet .May.+June"))
+    expect(report).to_contain_text("Only this part of your file")
+
+    field(report, "Another sheet").fill("July")
+    button(report, "Read it").click()
+    expect(report.get_by_role("alert")).to_contain_text("There is no sheet")
+    assert refusals(page) == {"422"}
+    field(report, "Another sheet").fill("June")
+    button(report, "Read it").click()
+    expect(report).to_contain_text("Read sheet “June”")
+    with page.expect_download() as download:
+        button(page, "Download the predictions").click()
+    assert pd.read_excel(download.value.path(), engine="openpyxl")["size"].tolist() == sizes["June"]

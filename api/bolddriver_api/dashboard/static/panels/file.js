@@ -1,16 +1,20 @@
 // The panel in which a person uploads or chooses a table for a model to predict.
 
-import { report } from "../lib/dom.js";
+import { fill, h, report } from "../lib/dom.js";
 import { dropzone } from "../parts/dropzone.js";
 import { card } from "../parts/layout.js";
 import { reloadTableChoosers, tableChooser } from "../parts/table-chooser.js";
 import { fileReport } from "./report.js";
 
 export function filePanel(predictor, signal) {
-  const use = (dataset) => fileReport(predictor, dataset, signal);
-  const uploaded = (dataset) => {
-    reloadTableChoosers();
-    return use(dataset);
+  // Only a file that was uploaded here is offered another sheet, as others may rely on an earlier table.
+  const uploaded = (first) => {
+    const place = h("div");
+    const show = (dataset) => {
+      reloadTableChoosers();
+      return fill(place, fileReport(predictor, dataset, signal, show));
+    };
+    return show(first);
   };
   const zone = dropzone(
     {
@@ -22,7 +26,7 @@ export function filePanel(predictor, signal) {
   );
   const earlier = tableChooser("A table from before", "Choose a table", signal);
   earlier.load().catch(report);
-  earlier.onchange = () => earlier.chosen() && zone.show(use(earlier.chosen()));
+  earlier.onchange = () => earlier.chosen() && zone.show(fileReport(predictor, earlier.chosen(), signal));
   const hint = "Get its predictions, how far its rows have drifted and, if it holds the answers, a score";
   return card({ title: "Use it on a file", hint }, earlier, zone);
 }

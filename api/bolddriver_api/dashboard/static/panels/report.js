@@ -16,6 +16,7 @@ import {
   targetsOf,
 } from "../lib/format.js";
 import { findingsList, later, notesList, problem } from "../parts/layout.js";
+import { partRead, sheetSwitch } from "../parts/sheet-switch.js";
 import { table } from "../parts/table.js";
 import { inWords, tilesOf } from "./metrics.js";
 import { segmentsOf } from "./segments.js";
@@ -42,7 +43,8 @@ function following(predictor, make) {
   return place;
 }
 
-export function fileReport(predictor, dataset, signal) {
+/** Makes the report. With `onSwitch` it offers to read another sheet, as `sheetSwitch` describes. */
+export function fileReport(predictor, dataset, signal, onSwitch) {
   const { model } = predictor;
   const columns = new Map(dataset.columns.map((column) => [column.name, column]));
   const lacking = model.inputs.map(({ column }) => column).filter((name) => !columns.has(name));
@@ -67,6 +69,7 @@ export function fileReport(predictor, dataset, signal) {
     "article.report.stack",
     { "aria-label": dataset.name },
     h("h3", dataset.name, h("span.muted", ` · ${counted(dataset.rows, "row")}`)),
+    sheetSwitch(dataset, onSwitch),
     findingsList(dataset.findings.filter(({ level }) => level === "warning")),
     lacking.length
       ? problem(
@@ -100,7 +103,8 @@ function predictions(predictor, dataset, signal) {
   const preview = following(predictor, firstRows);
   const findings = h("div.stack");
   const save = async () => fill(findings, findingsList(await predictor.save(dataset)));
-  const what = `Your file with the predictions for all ${counted(dataset.rows, "row")}`;
+  const source = partRead(dataset) ? "Only this part of your file," : "Your file";
+  const what = `${source} with the predictions for all ${counted(dataset.rows, "row")}`;
   return [
     preview,
     h("div.row", button("Download the predictions", save, ".primary"), h("small", what)),
