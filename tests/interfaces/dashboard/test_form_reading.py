@@ -1,10 +1,14 @@
 """The form never trains on another reading of the table than the person has seen."""
 
+import subprocess
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.interfaces.dashboard.pages import button, field, refusals, visit
+from tests.interfaces.dashboard.pages import button, field, panel, refusals, visit
 from tests.interfaces.dashboard.test_form import jobs_on, open_form, posted
+from tests.interfaces.samples import LINEAR
+from tests.service.servers import program
 from tests.service.workbooks import SHEETS, regions
 
 pytestmark = pytest.mark.slow
@@ -94,3 +98,20 @@ def test_a_column_of_years_becomes_those_years_and_its_menu_keeps_the_focus(page
     expect(page.locator(".refusal")).to_contain_text("should hold dates")
     expect(field(page, "Type of age")).to_have_value("number")
     assert refusals(page) == {"422"}
+
+
+def test_a_jobs_charts_and_its_curl_command_never_use_another_sheet(page, service):
+    table = service.upload(regions(), "regions.xlsx", sheet="staff")["id"]
+    job = service.train(dataset_id=table, target="sales", **LINEAR)
+    visit(page, service, f"jobs/{job['id']}")
+    expect(panel(page, "Predictions over two inputs")).to_be_visible()
+    expect(panel(page, "Try a prediction").locator(".verdict")).to_be_visible()
+    assert refusals(page) == {"422"}, "It has too few rows for an interval"
+
+    change(service, table, sheet="south")
+    visit(page, service, f"jobs/{job['id']}")
+    expect(page.locator("main")).to_contain_text("Its table is now read in another way")
+    expect(panel(page, "Predictions over two inputs")).to_have_count(0)
+    command = page.locator("details", has_text="The same job with curl").locator("pre").text_content()
+    command = command.replace("curl", program("curl"), 1)
+    assert "reading_changed" in subprocess.check_output(command, shell=True, text=True)

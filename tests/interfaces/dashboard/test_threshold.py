@@ -19,6 +19,8 @@ def test_a_threshold_is_remembered_and_used_everywhere(own_page, service, table,
     field(page, "Class to flag").select_option(flagged)
     trade_off = panel(page, "Threshold")
     expect(trade_off).to_contain_text(f"churned = {flagged} is at least 50%")
+    reminder = page.get_by_text("The scores above are at the usual threshold of 50%")
+    expect(reminder).to_be_hidden()
     page.get_by_role("slider", name="Threshold").fill("3")
     sent = json.loads(f"{{{trade_off.locator('code').inner_text()}}}")
     chance = sent["threshold"] if flagged == "yes" else 1 - sent["threshold"]
@@ -27,6 +29,8 @@ def test_a_threshold_is_remembered_and_used_everywhere(own_page, service, table,
     visit(page, service, f"models/{model}")
     page.reload()
     expect(trade_off).to_contain_text(f"churned = {flagged} is at least {shown}")
+    expect(reminder).to_be_visible()
+    expect(panel(page, "Confusion matrix")).to_contain_text("at a threshold of 50%")
     held_out = service.get(f"/v1/models/{model}/held_out")["predictions"]
     right = [
         (row["probabilities"]["yes"] >= sent["threshold"]) == (row["actual"] == "yes") for row in held_out

@@ -106,7 +106,7 @@ export async function jobPage({ id, signal }) {
     blend,
     learning,
     network,
-    curlPanel("The same job with curl", "v1/jobs", first.spec),
+    curlPanel("The same job with curl", "v1/jobs", first.spec, first.reading),
     webhookLine(first, signal),
   ];
 }

@@ -25,8 +25,9 @@ export function confusionPanel({ metrics, classes }) {
     return h("tr", h("th", { scope: "row", title: names[actual] }, names[actual]), counts.map(cell));
   };
   const headings = names.map((name) => h("th", { scope: "col", title: name }, name));
+  const rule = classes.length === 2 ? " at a threshold of 50%" : "";
   return card(
-    { title: "Confusion matrix", hint: `${hint}: actual class down, predicted across` },
+    { title: "Confusion matrix", hint: `${hint}${rule}: actual class down, predicted across` },
     h(
       "div.scroll.middle",
       h("table.matrix", { "--classes": names.length }, h("tr", h("td"), headings), matrix.map(line)),

@@ -16,8 +16,12 @@ import { periodsPanel } from "./periods.js";
 import { regionsPanel } from "./regions.js";
 import { segmentsPanel } from "./segments.js";
 import { surfacePanel } from "./surface.js";
-import { thresholdPanel } from "./threshold.js";
+import { scoresNote, thresholdPanel } from "./threshold.js";
 import { tryPanel } from "./try.js";
+
+const OTHER_READING =
+  "Its table is now read in another way, and may have other rows than it was trained on. " +
+  "So the charts that need those rows are left out until the table is read as before.";
 
 /**
  * Returns { inUse, inside }: the panels that an analyst needs, and those for a look into the network.
@@ -37,13 +41,16 @@ export function modelPanels(model, signal, aliasListeners) {
       curves && calibrationPanel(curves),
     );
   const inUse = [
+    scoresNote(predictor),
     h("div.panels.uneven", filePanel(predictor, signal), namingPanel(model, signal, aliasListeners)),
     model.labels ? labelPanels(predictor, signal) : singlePanels(),
     h("div.panels", effectsPanel(model, signal), segmentsPanel(predictor, signal)),
     periodsPanel(model.metrics),
-    later(sample.then((rows) => tryPanel(predictor, rows, signal))),
+    later(sample.then(({ rows }) => tryPanel(predictor, rows, signal))),
   ];
-  const inside = (rows) =>
-    rows.length > 0 && h("div.panels", regionsPanel(model, rows, signal), surfacePanel(model, signal));
+  const inside = ({ rows, isOtherReading }) =>
+    isOtherReading
+      ? h("p.muted", OTHER_READING)
+      : rows.length > 0 && h("div.panels", regionsPanel(model, rows, signal), surfacePanel(model, signal));
   return { inUse, inside: later(sample.then(inside)) };
 }

@@ -43,6 +43,19 @@ export function thresholdNote({ rules, model }) {
   return h("p.muted", `At your threshold: ${chosen}.`, others);
 }
 
+/** Makes the line below a model's scores that says that those are not at the person's threshold. */
+export function scoresNote(predictor) {
+  const line = h(
+    "p.callout",
+    "The scores above are at the usual threshold of 50%. ",
+    "Predictions and a file's score use the threshold that you have chosen below.",
+  );
+  const show = () => (line.hidden = !predictor.rules.length);
+  predictor.addEventListener("change", show);
+  show();
+  return line;
+}
+
 /** Says what a program must send to get the same labels, which is a chance of the second class. */
 function forPrograms({ options: { threshold }, whole, model: { classes } }, positive) {
   if (threshold == null) return "This is the model's own rule, so a program need send no threshold.";
