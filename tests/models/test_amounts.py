@@ -135,6 +135,7 @@ def test_each_makes_a_rating_a_regression_and_its_spec_resolves_to_itself(metric
     ("values", "wish", "pointer", "words"),
     [
         (X[:, 0], {"loss": "poisson"}, "/loss", "no negative values, and 'y' goes down to -2"),
+        (np.arange(80) - 2_501_792_776.5, {"loss": "poisson"}, "/loss", "goes down to -2,501,792,77"),
         (X, {"loss": "tweedie"}, "/loss", "no negative values"),
         (X[:, 0], LOG, "/scaling/target", "no negative values"),
         (

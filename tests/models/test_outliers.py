@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bolddriver_models.encoding.outliers import pull_in
+from bolddriver_models.encoding.outliers import outlier_findings, pull_in
 from bolddriver_tables.table import Cells
 from tests.models.data import cells_of, curve, resolved
 from tests.models.support import start, train
@@ -99,3 +99,8 @@ def test_a_model_that_goes_on_finds_its_own_limit_or_takes_none():
     going_on = {"parent": parent, "init_from": "model"}
     assert abs(start(spoiled(), **going_on).data.learned).max() < 10
     assert abs(start(spoiled(), **going_on, scaling={"target": "standard"}).data.learned).max() == 20_000
+
+
+def test_the_finding_writes_large_targets_in_full():
+    (finding,) = outlier_findings(np.array([[1.0], [2_501_792_776.0]]), np.array([[1.0], [1_234_567.0]]))
+    assert "takes 2,501,792,776, the farthest, for 1,234,567." in finding.detail

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bolddriver_answers.figures import figure
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.table import Cells
 from bolddriver_tables.wording import count
@@ -60,8 +61,9 @@ def outlier_findings(truth: Truth, pulled: Truth) -> list[Finding]:
     farthest = np.nanargmax(np.abs(pulled - truth))
     detail = (
         f"In {count(rows, 'row')} the target is over {JUMP} times as far from the "
-        f"median as in all others. Training takes {truth.flat[farthest]:g}, the farthest, for "
-        f"{pulled.flat[farthest]:g}. The metrics use the true values, so these rows dominate the `rmse`."
+        f"median as in all others. Training takes {figure(truth.flat[farthest], 6)}, the farthest, for "
+        f"{figure(pulled.flat[farthest], 6)}. "
+        "The metrics use the true values, so these rows dominate the `rmse`."
     )
     return [TrainingFinding.HUGE_TARGETS.finding(detail)]
 

@@ -10,6 +10,7 @@ Most checks are a call of `refuse_if(condition, pointer, message)`.
 import math
 
 from bolddriver_answers.datasets import Column
+from bolddriver_answers.figures import figure
 from bolddriver_answers.findings import Finding
 
 from ..core.errors import SpecError
@@ -87,7 +88,8 @@ def check_target_range(spec: Spec, context: JobContext) -> None:
             refuse_if(
                 least < 0,
                 pointer,
-                f"{setting} takes no negative values, and {name!r} goes down to {least:g}{where}. {advice}",
+                f"{setting} takes no negative values, and {name!r} goes down to {figure(least, 6)}{where}. "
+                f"{advice}",
             )
         refuse_if(not column.maximum, pointer, f"{setting} needs a value above 0, and {name!r} has none.")
 
