@@ -124,3 +124,18 @@ def test_each_of_many_layers_has_its_own_colour(page, service, table):
     assert (
         len(set(swatches.evaluate_all("(all) => all.map((i) => getComputedStyle(i).backgroundColor)"))) == 10
     )
+
+
+TICKS_OF_CHANCES = """async (chances) => {
+  const { scaleOf, extent } = await import("./assets/charts/scales.js");
+  const { chanceExtent } = await import("./assets/charts/effect.js");
+  const texts = (axis) => scaleOf({ ...axis, shares: true }, 0, 200, 40).ticks.map(([, text]) => text);
+  return [texts(chanceExtent(chances)), texts(extent([chances]))];
+}"""
+
+
+def test_a_negligible_effect_looks_flat_and_no_two_ticks_read_alike(page, service):
+    visit(page, service, "jobs")
+    widened, narrow = page.evaluate(TICKS_OF_CHANCES, [0.450001, 0.450004])
+    assert widened == ["43%", "44%", "45%", "46%", "47%"]
+    assert len(set(narrow)) == len(narrow) > 2

@@ -125,7 +125,9 @@ def test_a_predict_key_gets_predictions_and_nothing_else(page, team):
     expect(page.locator(".masthead nav a:visible")).to_have_text(["Models", "API"])
     for job in jobs:
         visit(page, service, "models")
+        expect(page.locator("main")).to_contain_text(job["model_id"])
         page.get_by_role("link", name=job["name"], exact=True).click()
+        expect(page.locator(".page-head")).to_contain_text(job["model_id"])
         button(page, "Predict").click()
         expect(panel(page, "Reasons")).to_be_visible()
         score_own_file(page)

@@ -39,3 +39,10 @@ def test_a_touch_reads_a_curve_and_a_dot_until_the_next_touch(phone, service, mo
         expect(tip).to_contain_text(text)
         panel(phone, name).get_by_role("heading").tap()
         expect(tip).to_be_hidden()
+
+
+def test_the_lists_leave_room_for_their_words(phone, service, table, churn_job):
+    visit(phone, service, "jobs")
+    assert phone.locator(".status[data-status=succeeded]").first.bounding_box()["width"] < 30
+    visit(phone, service, f"cleanup/{table}")
+    assert phone.get_by_role("cell", name="Will lose its reasons").first.bounding_box()["width"] > 110

@@ -25,7 +25,7 @@ def test_a_newcomer_gets_an_honest_score_on_repeat_customers(page, service):
     visit(page, service, "")
     drop(page, {"visits.csv": REPEATED_CUSTOMERS.read_text()})
     field(page, "Column to predict").select_option("left")
-    expect(judging(page)).to_contain_text("for a new customer")
+    expect(judging(page)).to_contain_text("for a new customer: all the rows of one customer are held out")
     expect(judging(page)).to_contain_text("The service chose customer by itself")
     button(page, "Train").click()
     id = shown_id(page, "jobs")

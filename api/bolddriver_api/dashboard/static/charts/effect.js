@@ -14,6 +14,8 @@ import { extent } from "./scales.js";
 const DAY = 86_400_000;
 /** With several classes, a category has bars for only so many of them. */
 const MOST_GROUPS = 3;
+/** An axis of chances reaches at least this share of the way from each chance to the nearer of 0 and 1. */
+const LEAST_REACH = 0.05;
 
 /**
  * Draws the service's answer for a column of this `type`.
@@ -69,15 +71,22 @@ function asBars({ values }, series, write) {
   return h("div.bar-groups", series.map(group));
 }
 
+/** Returns an axis for chances that is wide enough for a negligible effect to look flat. */
+export function chanceExtent(chances) {
+  const reach = (chance) => LEAST_REACH * Math.min(chance, 1 - chance);
+  return extent(chances.map((chance) => [chance - reach(chance), chance + reach(chance)]));
+}
+
 function asLines({ column, values }, series, write, type) {
   const places = type === "date" ? values.map(millisecondsOf) : values;
   const lines = series.map(({ name, figures, color }) =>
     figures.map((y, n) => ({ x: places[n], y, color, name, value: values[n] })),
   );
+  const figures = series.flatMap((each) => each.figures);
   const area = plot(`The mean prediction as ${column} changes`, () => ({
     x: { ...extent([places]), title: column, marks: type === "date" ? dateMarks(values, places) : undefined },
     y: {
-      ...extent(series.map(({ figures }) => figures)),
+      ...(write === percent ? chanceExtent(figures) : extent([figures])),
       title: series.length > 1 ? "chance" : series[0].name,
       shares: write === percent,
     },

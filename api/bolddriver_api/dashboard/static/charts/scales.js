@@ -75,7 +75,8 @@ function logTicks({ min, max }, room) {
   return ticks.filter((tick) => tick >= min && tick <= max);
 }
 
-const inPercent = (ticks) => ticks.map((tick) => [tick, `${number(100 * tick)}%`]);
+const inPercent = (ticks) =>
+  labelled(ticks.map((tick) => 100 * tick)).map(([, text], n) => [ticks[n], `${text}%`]);
 
 /** Pairs each tick with its text, using only as many digits as the ticks need. */
 function labelled(ticks) {

@@ -29,8 +29,9 @@ function howHeldOut(validation) {
     return ["The score will be for a later ", order, also, judged, together];
   }
   if (group) {
-    const how = folds ? `they are held out in ${folds} folds` : `${share(fraction)} of them are held out`;
-    return ["The score will be for a new ", group, `: ${how}, each with all its rows.`];
+    const how = folds ? `in one of ${folds} folds` : `for ${share(fraction)} of them`;
+    const together = [": all the rows of one ", group_by, ` are held out together, ${how}.`];
+    return ["The score will be for a new ", group, together];
   }
   const how = folds
     ? `they are held out at random, in ${folds} folds`

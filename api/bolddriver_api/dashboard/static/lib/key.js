@@ -45,7 +45,7 @@ export function askForKey() {
       "form.stack",
       { onsubmit },
       h("h2", "This service needs a key"),
-      h("p.muted", "Whoever runs it can make one with", h("br"), h("code", "bolddriver keys create NAME")),
+      h("p.muted", "Whoever runs it can make one with", h("br"), h("code", "bolddriver keys create OWNER")),
       key && h("p.callout.bad", { role: "alert" }, "That key is not valid. Paste another one."),
       h("label.field", h("span", "API key"), typed),
       h("label.inline", remember, "Remember it on this device"),

@@ -20,10 +20,10 @@ const MOST_LISTED = 200;
 
 const linkTo = (kind, { id, name }) => [
   h("a.name", { href: `#/${KINDS[kind].section}/${id}` }, name || id),
-  h("small", id),
+  h("small", h("code.id", id)),
 ];
 const NAME = { title: "Name", cell: (thing) => linkTo(thing.kind, thing) };
-const KIND = { title: "Kind", cell: ({ kind }) => KINDS[kind].noun };
+const KIND = { title: "Kind", kind: ".roomy", cell: ({ kind }) => KINDS[kind].noun };
 
 const inWords = (counts) =>
   Object.entries(counts)

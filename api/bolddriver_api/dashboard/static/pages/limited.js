@@ -18,7 +18,7 @@ export async function modelsToCallPage({ signal }) {
   const { entries } = await list("v1/models", Infinity, signal);
   const name = (model) => [
     h("a.name", { href: `#/models/${model.id}` }, nameOf(model.spec)),
-    h("small", purposeOf(model)),
+    h("small", `${purposeOf(model)} · `, h("code.id", model.id)),
   ];
   const columns = [
     { title: "Name", cell: name },
@@ -35,8 +35,9 @@ export async function modelsToCallPage({ signal }) {
 export async function predictingPage({ id, signal }) {
   const model = await get(`v1/models/${id}`, signal);
   const predictor = new Predictor(model);
+  const about = [purposeOf(model), ago(model.created_at), model.id].join(" · ");
   return [
-    pageHead({ title: nameOf(model.spec), about: `${purposeOf(model)} · ${ago(model.created_at)}` }),
+    pageHead({ title: nameOf(model.spec), about }),
     filePanel(predictor, signal),
     tryPanel(predictor, [], signal),
   ];
