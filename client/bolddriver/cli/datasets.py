@@ -20,7 +20,7 @@ DatasetId = Annotated[str, typer.Argument(metavar="DATASET", help="An id from `b
 @app.command()
 def upload(
     files: Files,
-    name: Annotated[str | None, typer.Option(show_default="the file's")] = None,
+    name: Annotated[str | None, typer.Option(help="What to call it.", show_default="the file's name")] = None,
     read: Read = None,
     types: Types = None,
     as_json: AsJson = False,
@@ -60,7 +60,7 @@ def show(dataset_id: DatasetId, as_json: AsJson = False, url: Url = None, data_d
 @app.command()
 def preview(
     dataset_id: DatasetId,
-    rows: Annotated[int, typer.Option(min=1)] = 10,
+    rows: Annotated[int, typer.Option(min=1, help="How many rows to show.")] = 10,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
