@@ -179,6 +179,7 @@ def test_the_target_sets_the_task(values, task):
             "images",
         ),
         ({"validation": {"group_by": "shop", "folds": 4}}, "/validation/group_by", "too few"),
+        ({"target": "shop", "validation": {"group_by": "shop"}}, "/validation/group_by", "is the target"),
         ({"row_weights": "size"}, "/row_weights", "zero or more"),
         ({"network": {"hidden": [60_000, 60_000]}}, "/network", "limit"),
     ],

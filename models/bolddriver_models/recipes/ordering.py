@@ -62,10 +62,11 @@ def order_validation(request: JobRequest, context: JobContext, findings: list[Fi
 
 def _inherited(asked: Validation, context: JobContext) -> Validation:
     """Returns `asked`, with the parent's `group_by` and `order_by` where it has none of its own."""
-    before = context.parent and context.parent.spec.validation
-    if not before:
+    if context.parent is None or (before := context.parent.spec.validation) is None:
         return asked
-    validation = overlay(asked, Validation(group_by=before.group_by, order_by=before.order_by))
+    # Earlier releases took the target as `group_by`, which a new job would be refused for.
+    group_by = None if before.group_by in context.parent.spec.targets else before.group_by
+    validation = overlay(asked, Validation(group_by=group_by, order_by=before.order_by))
     names = {column.name for column in context.data.columns}
     for field in ("group_by", "order_by"):
         if getattr(asked, field) is None and (name := getattr(validation, field)) and name not in names:

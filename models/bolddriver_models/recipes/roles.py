@@ -123,6 +123,12 @@ def _auxiliary_columns(request: JobRequest, data: Outline) -> dict[str, str]:
     """
     reasons = {}
     if request.validation and (name := request.validation.group_by) is not None:
+        if name in request.targets:
+            raise SpecError(
+                "/validation/group_by",
+                f"{name!r} is the target, so the model would be judged only on values that it has never "
+                "seen. Group by what several rows have in common, such as a customer's id.",
+            )
         _typed_column(data, name, "/validation/group_by", ("category", "text", "number", "date"))
         if not request.lookup:
             reasons[name] = "it groups the rows"
