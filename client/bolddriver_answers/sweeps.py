@@ -63,6 +63,7 @@ class CapacityFit(Answer):
 
 class SweepProgress(Answer):
     trials_done: int
+    """How many trials have ended in any way. Those that were stopped early or that failed count too."""
     trials: int
     """How many trials are planned so far. A `decades` search plans more as it learns."""
 

@@ -185,6 +185,7 @@ def test_a_sweep_lists_its_trials_and_saves_the_best_model(cli, service, penguin
     assert Path("model.keras").read_bytes() == service.download(sweep["model_id"])
     assert json.loads(cli("sweeps", "watch", sweep["id"], "--json").stdout) == sweep
     assert len(json.loads(cli("sweeps", "trials", sweep["id"], "--json").stdout)) == 4
+    assert f"{sweep['best']['score']:.4g} RMSE" in " ".join(cli("sweeps", "list", "--limit=1").stdout.split())
     cli("sweeps", "delete", sweep["id"])
     assert sweep["id"] not in cli("sweeps", "list").stdout
 

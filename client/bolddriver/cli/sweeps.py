@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from bolddriver_answers.metric_names import METRICS
+
 from . import labels
 from .findings import report_all
 from .launching import watch_stored
@@ -43,6 +45,7 @@ def list_sweeps(
                 {
                     "status": lambda each: each.status,
                     "best score": lambda each: each.best and each.best.score,
+                    "metric": lambda each: each.best and each.best.metric and METRICS[each.best.metric],
                 },
             )
 
