@@ -52,13 +52,17 @@ def lost_fields(store: Store, old: Model, new: Model) -> list[Difference]:
     """Finds the fields of the old model's predictions that the new one cannot give, from their files."""
     if predicts(old) != predicts(new):
         return []  # `differences` has said that the whole answer is another.
+    found = []
+    if new.card.rows_erased and not old.card.rows_erased:
+        detail = f"The training rows of {new.id} were erased, so it refuses `explain`, which {old.id} took."
+        found.append(Difference(AliasFinding.OTHER_ANSWERS.finding(detail)))
     offered = _optional_fields(store, new)
     # A model whose files are lost serves no caller, and it must stay possible to replace it.
     with suppress(MissingBlob):
         if lost := [field for field in _optional_fields(store, old) if field not in offered]:
             detail = f"The predictions of {new.id} lack fields that {old.id} gave: {_named(lost)}."
-            return [Difference(AliasFinding.OTHER_ANSWERS.finding(detail))]
-    return []
+            found.append(Difference(AliasFinding.OTHER_ANSWERS.finding(detail)))
+    return found
 
 
 def _new_inputs(old: Model, new: Model) -> Iterator[Difference]:
