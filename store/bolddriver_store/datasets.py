@@ -150,10 +150,17 @@ class Datasets:
                 id = connection.scalar(best) or id
         return self.get(owner, id)
 
-    def page(self, owner: int, window: Window, key_ids: Collection[str | None] = (None,)) -> Listing[Dataset]:
-        """Lists the uploads of these keys. Among them `None` stands for the team's own data sets."""
+    def page(
+        self, owner: int, window: Window, key_ids: Collection[str | None] = (None,), sha256: str | None = None
+    ) -> Listing[Dataset]:
+        """Lists the uploads of these keys, or with `sha256` only those of one file.
+
+        Among the keys, `None` stands for the team's own data sets.
+        """
         listed = or_(*(datasets.c.key_id == key_id for key_id in key_ids))
         query = WITH_READING.where(datasets.c.owner_id == owner, listed)
+        if sha256:
+            query = query.where(datasets.c.sha256 == sha256)
         with self._database.read() as connection:
             return window.fetch(connection, query, readings.c.description, _dataset)
 

@@ -4,7 +4,7 @@ Besides the upload and its typed tables, the rows are found in these places:
 
 - Other uploads of the same bytes, its *copies*. They have to go too, or nothing would be erased.
 - The `ERASABLE_FILES` of each model that trained or validated on those bytes, even under the id of a copy
-  that was deleted long ago. So they are in each model that continues such a model by `init_from`.
+  that was deleted long ago. The same goes for each model that continues such a model by `init_from`.
 - Those models' stored downloads, which are made again when they are next asked for.
 - The texts of findings and errors, which quote cells, in those models and in all work that read the rows.
 - The models' description of the table, which tells of the columns that they do not use too.
@@ -35,6 +35,7 @@ from .errors import Conflict, MissingBlob, NotFound
 from .ids import checked
 from .pruning import digest_of, names_of
 from .schema import aliases, datasets, models, needs, sources, work
+from .sources import checksums_of
 from .summaries import summarize
 from .turns import take_turn
 
@@ -149,12 +150,7 @@ def _find(connection: Connection, owner: int, id: str) -> Erasure:
     def is_same(id_column: ColumnElement[str], checksum: ColumnElement[str]) -> ColumnElement[bool]:
         return (id_column == id) | checksum.in_(checksums)
 
-    own = select(datasets.c.sha256).where(datasets.c.id == id, datasets.c.owner_id == owner)
-    remembered = (
-        select(sources.c.sha256).join(table).where(sources.c.dataset_id == id, table.c.owner_id == owner)
-        for table in (models, work)
-    )
-    checksums = connection.scalars(own.union(*remembered)).all()
+    checksums = connection.scalars(checksums_of(owner, id)).all()
     if not checksums:
         raise NotFound(NOUN, id)
     uploads = select(datasets.c.id).where(

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from sqlalchemy import Connection, bindparam, select
 
-from bolddriver_models.serving.reports import JobReport, ModelRecord
+from bolddriver_models.serving.reports import InheritedSource, JobReport, ModelRecord
 from bolddriver_models.serving.stored import StoredModel
 from bolddriver_tables.options import Description
 
@@ -84,7 +84,7 @@ class Models:
         self, connection: Connection, owner: int, record: ModelRecord, folder: str, sizes: dict[str, int]
     ) -> Model:
         """Inserts the row of a model whose files have been written to `folder`."""
-        documents = record.model_dump(mode="json")
+        documents = record.model_dump(mode="json", exclude={"inherited_sources"})
         row = models.insert().values(
             id=new_id("mdl"),
             owner_id=owner,
@@ -98,7 +98,7 @@ class Models:
         self._blobs.keep(connection, folder)
         inserted = connection.execute(row.returning(models)).one()
         catalog.add(connection, inserted._asdict())
-        sources.note_model(connection, inserted.id, inserted.card)
+        sources.note_model(connection, inserted.id, inserted.card, record.inherited_sources)
         return Model.model_validate(inserted, from_attributes=True)
 
     def get(self, owner: int, id: str) -> Model:
@@ -110,6 +110,11 @@ class Models:
         if row is None:
             raise NotFound(NOUN, id)
         return Model.model_validate(row, from_attributes=True)
+
+    def inherited_sources(self, model: Model) -> list[InheritedSource]:
+        """Lists the data sets of the earlier models that this one continues by `init_from`."""
+        with self._database.read() as connection:
+            return sources.inherited_by(connection, model.id)
 
     def check(self, owner: int, id: str) -> int:
         """Raises `NotFound` as `get` does, but returns only the revision, for a caller that has it cached."""

@@ -8,6 +8,7 @@ Something is *old* if it dates from before a cutoff. An old thing is still kept 
   its end, so unfinished work is never old.
 - A data set is kept if a kept model, job or sweep trained or validated on it, since segments and error
   surfaces read those rows. So is one that unfinished work needs, or that a promotion has compared on lately.
+  If a kept model's data set is deleted or on another server, the team's uploads of the same file stand in.
 
 A `Plan` lists the rest. It is carried out in short transactions, so that other requests go on meanwhile. Each
 takes the owner's turn, and only then asks again which of its things are unneeded. A promotion, a rollback or
@@ -211,11 +212,21 @@ def _is_unneeded_dataset(
     is_old_surface = (work.c.kind == "surface") & (work.c.created_at < before)
     work_stays = exists().where(work.c.id == sources.c.work_id, ~work_goes, ~is_old_surface)
     is_used = exists().where(is_source, or_(model_stays.correlate(sources), work_stays.correlate(sources)))
+    original = datasets.alias()
+    original_is_here = exists().where(original.c.id == sources.c.dataset_id, original.c.owner_id == owner)
+    stands_in = exists().where(
+        sources.c.sha256 == datasets.c.sha256,
+        datasets.c.key_id.is_(None),
+        ~sources.c.inherited,
+        ~original_is_here.correlate(sources),
+        model_stays.correlate(sources),
+    )
     return (
         (datasets.c.owner_id == owner)
         & (func.coalesce(datasets.c.compared_at, datasets.c.created_at) < before)
         & ~exists().where(needs.c.dataset_id == datasets.c.id)
         & ~is_used.correlate(datasets)
+        & ~stands_in.correlate(datasets)
     )
 
 

@@ -15,9 +15,10 @@ from sqlalchemy import exists, select
 from bolddriver_answers.rankings import Ranked, Ranking, Rankings
 from bolddriver_models.serving.reports import ModelCard
 
+from . import sources
 from .database import Database
 from .labels import Row, labels_of
-from .schema import catalog, datasets, models, work
+from .schema import catalog, models, work
 from .summaries import summarized_columns, summarized_values
 
 
@@ -51,10 +52,12 @@ class _Entrant:
 def rank(database: Database, owner: int, dataset_id: str, limit: int) -> Rankings:
     """Ranks the jobs, sweeps and models of a data set, and names the best `limit` of each ranking.
 
-    Other uploads of the same bytes count as the same table, since each `client.train` uploads its own.
+    Other uploads of the same bytes count as the same table, since each `client.train` uploads its own. So do
+    those that have been deleted, and the one on another server that an imported model was trained on.
     """
-    checksum = select(datasets.c.sha256).where(datasets.c.id == dataset_id, datasets.c.owner_id == owner)
-    copies = select(datasets.c.id).where(datasets.c.sha256 == checksum.correlate(None).scalar_subquery())
+    with database.read() as connection:
+        checksums = connection.scalars(sources.checksums_of(owner, dataset_id)).all()
+    copies = sources.ids_of(owner, checksums)
     is_on_it = (catalog.c.dataset_id == dataset_id) | catalog.c.dataset_id.in_(copies)
     on_table = (catalog.c.owner_id == owner) & is_on_it
     succeeded = select(catalog.c.work_id).where(on_table, catalog.c.status == "succeeded")

@@ -50,6 +50,9 @@ def test_the_best_job_on_a_file_is_found_whichever_upload_it_trained_on(client, 
     assert "no tag 'gone'" in cli("models", "tag", long.id, "--remove", "gone", code=2).stderr
     assert client.model(long).tags == {"run": run, "at": "9:30"}
     cli("datasets", "delete", long.dataset_id)
+    for dataset_id in (short.dataset_id, long.dataset_id):
+        (ranking,) = client.datasets.rankings(dataset_id).rankings
+        assert [each.id for each in ranking.entries] == [long.id, short.id]
     for kind, id in (("jobs", long.id), ("models", long.model_id)):
         filters = ["--search", "éTÉ", "--tag", f"run:{run}", "--created-after", "2020-01-01"]
         _, line = cli(kind, "list", *filters).stdout.splitlines()

@@ -168,9 +168,7 @@ def test_held_out_segments_come_from_any_upload_of_the_training_file(service, ta
 def test_a_bundle_made_after_erasing_lacks_the_rows_and_says_so(service):
     # The checksum is its own, so that erasing touches no other test's model.
     own = service.upload(as_csv(sales(seed=3)))["id"]
-    checksum = hashlib.sha256(as_csv(sales(seed=3)).encode()).hexdigest()
-    bundle = with_field(SHOP_BUNDLE, "model.json", "card.training_file.sha256", checksum)
-    model = imported(service, bundle)
+    model = imported(service, of_file(SHOP_BUNDLE, as_csv(sales(seed=3))))
     before = members_of(service.download(model["id"], "bundle"))
     succeeded(service.http.delete(f"/v1/datasets/{own}", params={"erase": True}))
     bundle = service.download(model["id"], "bundle")
@@ -185,6 +183,66 @@ def test_a_bundle_made_after_erasing_lacks_the_rows_and_says_so(service):
     assert "erased" in refused(explained, 409)["detail"]
     claims_to_be = with_field(SHOP_BUNDLE, "model.json", "card.rows_erased", True)
     assert "erased" in refused(try_import(service, claims_to_be), 422)["detail"]
+
+
+def of_file(bundle, content):
+    """Makes a bundle say that it was trained on a file that no other test has."""
+    checksum = hashlib.sha256(content.encode()).hexdigest()
+    bundle = with_field(bundle, "model.json", "card.spec.dataset_id", f"ds_{checksum[:20]}")
+    return with_field(bundle, "model.json", "card.training_file.sha256", checksum)
+
+
+def test_an_imported_model_is_ranked_on_an_upload_of_its_training_file(service):
+    content = as_csv(sales(seed=4))
+    own = service.upload(content)["id"]
+    model = imported(service, of_file(CUSTOMER_BUNDLE, content))
+    (ranking,) = service.get(f"/v1/datasets/{own}/rankings")["rankings"]
+    assert [each["id"] for each in ranking["entries"]] == [model["id"]]
+    listed = service.all("/v1/datasets", sha256=model["training_file"]["sha256"])
+    assert [each["id"] for each in listed] == [own]
+
+
+def test_promoting_an_erased_model_would_break_callers_that_ask_for_reasons(service):
+    content = as_csv(sales(seed=5))
+    whole, erased = (
+        imported(service, each)["id"] for each in (CUSTOMER_BUNDLE, of_file(CUSTOMER_BUNDLE, content))
+    )
+    succeeded(service.http.delete(f"/v1/datasets/{service.upload(content)['id']}?erase=true"))
+    path = "/v1/aliases/explained"
+    service.put(path, {"model_id": whole})
+    assert (
+        "`explain`"
+        in refused(service.http.put(path, json={"model_id": erased}), 409, "breaks_callers")["detail"]
+    )
+    service.put(path, {"model_id": erased, "force": True})
+    assert service.put(path, {"model_id": whole})["findings"] == []
+    assert [each["code"] for each in service.post(f"{path}/rollback")["findings"]] == ["other_answers"]
+    succeeded(service.http.delete(path))
+
+
+@pytest.mark.slow
+def test_erasing_reaches_an_imported_model_whose_ancestor_stayed_behind(service, table):
+    content = as_csv(sales(seed=6))
+    parent = imported(service, of_file(CUSTOMER_BUNDLE, content))["id"]
+    child = service.train(dataset_id=table, target="kind", init_from=parent, epochs=0)["model_id"]
+    bundle = service.download(child, "bundle")
+    for model in (parent, child):
+        succeeded(service.http.delete(f"/v1/models/{model}"))
+
+    moved = imported(service, bundle)["id"]
+    assert service.download(moved, "bundle") == bundle
+    erased = succeeded(service.http.delete(f"/v1/datasets/{service.upload(content)['id']}?erase=true")).json()
+    assert [each["id"] for each in erased["models"]] == [moved]
+    assert members_of(service.download(moved, "bundle")).keys().isdisjoint(ERASABLE_FILES)
+
+
+@pytest.mark.slow
+def test_a_model_that_was_grouped_by_its_target_opens_and_can_be_continued(service, table):
+    model = imported(
+        service, with_field(SHOP_BUNDLE, "model.json", "card.spec.validation.group_by", "amount")
+    )
+    continued = {"dataset_id": table, "target": "amount", "init_from": model["id"]}
+    assert service.post("/v1/jobs?validate_only=true", continued)["spec"]["validation"]["group_by"] is None
 
 
 @pytest.mark.slow
@@ -246,6 +304,11 @@ def bad_bundles():
     yield "`name`", field("encoding", "inputs.0.name", "x=__import__('os')")
     yield "malformed id", field("model.json", "job_id", "../keys")
     yield "malformed id", field("model.json", "card.spec.dataset_id", "../keys")
+    for cause, source in (
+        ("malformed id", {"dataset_id": "../keys", "sha256": None}),
+        ("malformed `sha256`", {"dataset_id": f"ds_{'0' * 20}", "sha256": "\0"}),
+    ):
+        yield cause, field("model.json", "inherited_sources", [source])
     yield "category", with_array(SHOP_BUNDLE, "background", "cells", lambda each: each + 1000)
 
 

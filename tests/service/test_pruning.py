@@ -1,5 +1,6 @@
 """What pruning and shared uploads promise, on both databases, where HTTP cannot stage the race."""
 
+import hashlib
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from bolddriver_store import sources
+from bolddriver_store import schema, sources
 from bolddriver_store.backups import keeping_files
 from bolddriver_store.errors import Changed, Conflict, NotFound
 from bolddriver_store.ids import new_id
@@ -119,6 +120,23 @@ def at_once(*actions):
 
     with ThreadPoolExecutor(len(actions)) as pool:
         return list(pool.map(run, actions))
+
+
+def test_an_upload_stays_while_it_stands_in_for_a_kept_models_table(store):
+    original, copy = upload(store), upload(store)
+    of_a_key, other = upload(store, key_id="key_1"), upload(store, CSV + b"1,2\n")
+    _, model = trained(store, original)
+    with store.database.write() as connection:
+        connection.execute(schema.sources.update().values(sha256=hashlib.sha256(CSV).hexdigest()))
+    promote(store, model)
+    age_everything(store)
+    assert ids_in(plan(store)) == {copy.id, of_a_key.id, other.id}
+
+    store.datasets.delete(original)
+    assert ids_in(store.pruning.carry_out(ME, plan(store))) == {of_a_key.id, other.id}
+    assert is_whole(store, copy)
+    store.aliases.delete(ME, "live")
+    assert copy.id in ids_in(store.pruning.carry_out(ME, plan(store)))
 
 
 def test_only_what_is_old_and_unneeded_goes(store):

@@ -32,6 +32,9 @@ router = router_for("data sets", "/v1/datasets")
 KeyId = Annotated[
     str | None, Query(pattern=r"^key_[0-9a-f]+$", description="Only this `read` or `predict` key's uploads.")
 ]
+Checksum = Annotated[
+    str | None, Query(pattern=r"^[0-9a-f]{64}$", description="Only uploads of the file with this checksum.")
+]
 
 
 @router.post("", status_code=201)
@@ -51,7 +54,9 @@ async def upload_dataset(
 
 @router.get("")
 @RouteRules(needs="predict")
-def list_datasets(service: Shared, caller: Calling, window: Paging, key_id: KeyId = None) -> Page[Dataset]:
+def list_datasets(
+    service: Shared, caller: Calling, window: Paging, key_id: KeyId = None, sha256: Checksum = None
+) -> Page[Dataset]:
     """Lists the team's data sets and this key's own uploads, newest first.
 
     A `predict` key gets only its own.
@@ -60,7 +65,7 @@ def list_datasets(service: Shared, caller: Calling, window: Paging, key_id: KeyI
     if key_id not in (None, own):
         caller.require("full", "Listing another key's uploads")
     key_ids = [key_id] if key_id else [own, None] if caller.has("read") else [own]
-    return page_of(service.store.datasets.page(caller.owner, window, key_ids), show_dataset)
+    return page_of(service.store.datasets.page(caller.owner, window, key_ids, sha256), show_dataset)
 
 
 @router.get("/{dataset_id}")

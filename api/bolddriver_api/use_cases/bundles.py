@@ -41,6 +41,7 @@ def bundle_of(store: Store, predictors: Predictors, owner: int, model_id: str) -
             files["histograms"] = histograms.model_dump_json().encode()
             files["background"] = pack_arrays(background_of(store, owner, loaded)._asdict())
     record = ModelRecord.model_validate(model, from_attributes=True)
+    record.inherited_sources = store.models.inherited_sources(model)
     with store.blobs.scratch() as folder:
         with (folder / "bundle").open("wb") as file:
             write_bundle(file, FORMAT, record, files)

@@ -2,6 +2,8 @@
 
 from itertools import islice
 
+from pydantic import Field
+
 from bolddriver_answers.findings import Finding
 from bolddriver_answers.models import DescribedInput, ModelFacts
 from bolddriver_answers.outcomes import StopReason
@@ -33,6 +35,14 @@ class ModelCard(ModelFacts):
     spec: Spec
 
 
+class InheritedSource(Report):
+    """A data set that an earlier model learned from, where this model continues that one by `init_from`."""
+
+    dataset_id: str
+    sha256: str | None
+    """The checksum of its file. The oldest releases did not record that."""
+
+
 class ModelRecord(Report):
     """What is stored of a model apart from its files. Its ids are those of the server that trained it."""
 
@@ -42,6 +52,8 @@ class ModelRecord(Report):
     description: Description
     """This describes its training table."""
     dataset_name: str | None
+    inherited_sources: list[InheritedSource] = Field(default_factory=list)
+    """A bundle lists these, so that erasing their rows reaches the model on its new server too."""
 
 
 class JobReport(Report):

@@ -43,6 +43,8 @@ Arrays = Mapping[str, NDArray[Any]]
 Document = TypeVar("Document", bound=BaseModel)
 
 FLOATS = ("float32", "float64")
+MOST_INHERITED_SOURCES = 100_000
+"""Each takes a row in the database. A model that is continued on a new table every hour needs 11 years."""
 LARGEST_COUNT = 2**53
 MOST_LAYERS = 100
 """A spec allows so many hidden layers, and a cascade so many units."""
@@ -262,11 +264,22 @@ def check_record(record: ModelRecord, encoding: Encoding) -> None:
     # Ids go into the dashboard's addresses.
     spec = record.card.spec
     validated_on = spec.validation.dataset_id if spec.validation else None
-    ids = (record.job_id, spec.dataset_id, spec.init_from, validated_on)
+    inherited = record.inherited_sources
+    ids = (
+        record.job_id,
+        spec.dataset_id,
+        spec.init_from,
+        validated_on,
+        *(each.dataset_id for each in inherited),
+    )
     require(all(each is None or ID.fullmatch(each) for each in ids), "it has a malformed id")
     # These go into the database as text, in which PostgreSQL allows no NUL, and some into its indexes.
     files = filter(None, (record.card.training_file, record.card.validation_file))
-    require(all(SHA256.fullmatch(file.sha256) for file in files), "a file has a malformed `sha256`")
+    checksums = [file.sha256 for file in files] + [
+        each.sha256 for each in inherited if each.sha256 is not None
+    ]
+    require(all(map(SHA256.fullmatch, checksums)), "a file has a malformed `sha256`")
+    require(len(inherited) <= MOST_INHERITED_SOURCES, "it names too many data sets of earlier models")
     name = record.dataset_name or ""
     require("\0" not in name and len(name) <= LONGEST_NAME, "`dataset_name` is no name")
     _check_card(record.card, encoding)

@@ -13,7 +13,7 @@ const RATES = {
 };
 
 export function segmentsPanel(predictor, signal) {
-  const { id, spec, metrics } = predictor.model;
+  const { id, metrics } = predictor.model;
   if (!metrics.validation) return null;
   const ask = ({ by, threshold }) => {
     const query = new URLSearchParams({
@@ -25,10 +25,19 @@ export function segmentsPanel(predictor, signal) {
   const offer = (dataset) =>
     dataset
       ? segmentsOf(predictor, dataset, ask)
-      : h("p.muted", "The table of the held-out rows is gone. Score a file to see its segments.");
-  const dataset = find(`v1/datasets/${spec.validation.dataset_id ?? spec.dataset_id}`, signal);
+      : h("p.muted", "The held-out rows' table is not stored here. Upload it, or score a file.");
+  const dataset = heldOutTable(predictor.model, signal);
   const hint = "Rows that it had not learned from, for each category or range of a column";
   return wideCard({ title: "Segments", hint }, later(dataset.then(offer)));
+}
+
+/** Finds the data set of the held-out rows, or else another upload of the same file, as the service does. */
+async function heldOutTable({ spec, training_file, validation_file }, signal) {
+  const separate = spec.validation.dataset_id;
+  const dataset = await find(`v1/datasets/${separate ?? spec.dataset_id}`, signal);
+  const file = separate ? validation_file : training_file;
+  if (dataset || !file) return dataset;
+  return (await get(`v1/datasets?sha256=${file.sha256}&limit=1`, signal)).data[0];
 }
 
 /** Offers a data set's columns, and shows what `ask({ by, threshold })` answers for the one that is chosen. */
