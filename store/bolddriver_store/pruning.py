@@ -212,21 +212,30 @@ def _is_unneeded_dataset(
     is_old_surface = (work.c.kind == "surface") & (work.c.created_at < before)
     work_stays = exists().where(work.c.id == sources.c.work_id, ~work_goes, ~is_old_surface)
     is_used = exists().where(is_source, or_(model_stays.correlate(sources), work_stays.correlate(sources)))
-    original = datasets.alias()
-    original_is_here = exists().where(original.c.id == sources.c.dataset_id, original.c.owner_id == owner)
-    stands_in = exists().where(
-        sources.c.sha256 == datasets.c.sha256,
-        datasets.c.key_id.is_(None),
-        ~sources.c.inherited,
-        ~original_is_here.correlate(sources),
-        model_stays.correlate(sources),
-    )
     return (
         (datasets.c.owner_id == owner)
         & (func.coalesce(datasets.c.compared_at, datasets.c.created_at) < before)
         & ~exists().where(needs.c.dataset_id == datasets.c.id)
         & ~is_used.correlate(datasets)
-        & ~stands_in.correlate(datasets)
+        & ~_stands_in(owner, model_goes)
+    )
+
+
+def _stands_in(owner: int, model_goes: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Tells whether a data set of the team's is the same file as a kept model's table, which is not here."""
+    original = datasets.alias()
+    original_is_here = exists().where(original.c.id == sources.c.dataset_id, original.c.owner_id == owner)
+    # One list serves all data sets. Asking for each would take quadratic time among many equal uploads.
+    missing_files = (
+        select(sources.c.sha256)
+        .join(models)
+        .where(models.c.owner_id == owner, ~model_goes, ~original_is_here.correlate(sources))
+        .where(~sources.c.inherited, sources.c.sha256.is_not(None))
+    )
+    return (
+        datasets.c.key_id.is_(None)
+        & datasets.c.sha256.is_not(None)
+        & datasets.c.sha256.in_(missing_files.correlate(None))
     )
 
 
