@@ -45,6 +45,7 @@ class RemoteEstimator(BaseEstimator):
     url: str | None = None
     _: KW_ONLY
     name: str | None = None
+    tags: Mapping[str, str] | None = None
     inputs: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
     monotone: Mapping[str, Literal["increasing", "decreasing"]] | None = None
