@@ -90,7 +90,8 @@ class Erasing:
                 more = f" and {len(others) - 3:,} more" if others[3:] else ""
                 raise Conflict(
                     f"The same bytes were also uploaded as {', '.join(others[:3])}{more}, so these rows "
-                    "would stay. Nothing was erased. Add `with_copies` to delete those uploads too."
+                    "would stay. Nothing was erased. To delete those uploads too, add `with_copies`, "
+                    "or `--with-copies` on the command line."
                 )
             for need in needed:
                 if need.dataset_id in erasure.datasets or need.model_id in erasure.models:

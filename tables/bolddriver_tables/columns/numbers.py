@@ -17,6 +17,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from bolddriver_answers.figures import figure
 from bolddriver_answers.findings import Finding
 from bolddriver_tables.cells import read_number
 from bolddriver_tables.cells.gaps import MAYBE_ANSWERS, NOT_AVAILABLE
@@ -194,7 +195,7 @@ class _Numbers:
             row = int(self._bound_rows[0])
             remarks[ReaderFinding.BOUNDS] = (
                 f"has {count(len(self._bound_rows), 'bound')}, such as {column.cite(row)}, read as "
-                f"{self.values[row]:g}. To keep them as written, make it a category in `types`."
+                f"{figure(self.values[row], 6)}. To keep them as written, make it a category in `types`."
             )
         if notation.words and not column.trained:
             remarks[ReaderFinding.RECURRING_WORDS] = (
