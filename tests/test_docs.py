@@ -40,6 +40,7 @@ def test_the_hand_written_manual_is_short_enough_to_read():
     assert sum(len(page.read_text().split()) for page in pages) <= 25_000
 
 
+@pytest.mark.slow
 def test_each_default_on_the_specs_page_is_what_a_job_gets():
     """These are other tables and requests than those that the page was written from."""
     page = (ROOT / "docs" / "spec.md").read_text()

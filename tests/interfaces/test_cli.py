@@ -94,6 +94,7 @@ def test_predict_writes_the_services_csv_and_tells_its_notes(cli, service, pengu
     assert [each["label"] for each in answer["predictions"]] == [row["label"] for row in rows]
 
 
+@pytest.mark.slow
 def test_set_names_fields_as_a_sweep_does(cli):
     changes = (
         "network.hidden=[4, 4]",
@@ -109,6 +110,7 @@ def test_set_names_fields_as_a_sweep_does(cli):
     }
 
 
+@pytest.mark.slow
 def test_a_printed_spec_can_be_given_another_target(cli, penguin_job):
     Path("spec.yaml").write_text(cli("jobs", "spec", penguin_job["id"]).stdout)
     job = json.loads(cli("train", PENGUINS, "--spec=spec.yaml", "--target=island", "--json").stdout)

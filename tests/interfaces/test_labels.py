@@ -192,6 +192,7 @@ def test_a_sweep_and_a_budget_choose_by_the_log_loss(service, spec):
     assert result["metrics"]["validation"]["log_loss"] <= result["default_score"] + 1e-9
 
 
+@pytest.mark.slow
 def test_the_estimators_take_a_matrix_with_gaps(service):
     table = tickets(1000, 0)[1:]
     x = table[["a", "b"]].to_numpy()

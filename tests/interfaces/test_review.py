@@ -17,6 +17,9 @@ from bolddriver_answers.figures import figure
 from tests.harness import refused, run, succeeded
 from tests.interfaces.policies import HOSTILE, INPUTS, RARE, policies, train
 
+# Its five default models take half a minute to train.
+pytestmark = pytest.mark.slow
+
 TABLE = policies()
 KINDS = ["cost", "claim", "band", "both", "labels"]
 CSV = TABLE.to_csv(index=False)
@@ -187,7 +190,7 @@ def test_a_model_outlives_its_files_and_its_report_quotes_no_rare_cell(service):
     assert set(RARE) < set(effect["values"])
     said = json.dumps(service.get(f"/v1/models/{model_id}")["findings"])
     assert "Artagnan" in said
-    assert "987654" in said
+    assert "987,654" in said
 
     for dataset_id in (first, second):
         service.http.delete(f"/v1/datasets/{dataset_id}").raise_for_status()
@@ -197,7 +200,7 @@ def test_a_model_outlives_its_files_and_its_report_quotes_no_rare_cell(service):
     assert all(hashlib.sha256(content.encode()).hexdigest() in report for content in contents)
     assert "North" in report
     assert "<b>.csv" not in report
-    assert not re.search("lovelace|babbage|artagnan|987654", report, re.IGNORECASE)
+    assert not re.search("lovelace|babbage|artagnan|987,?654", report, re.IGNORECASE)
 
 
 def test_segments_are_refused_once_the_rows_have_moved(service):

@@ -315,6 +315,7 @@ def test_rows_in_time_are_scored_by_halves_and_the_blend_is_refitted():
     assert result.metrics.train.r2 > 0.7
 
 
+@pytest.mark.slow
 def test_the_finding_counts_only_the_members_that_were_refitted():
     def has_refitted_one(trainer):
         return len(trainer.stages[1].progress.fits) == 1

@@ -105,6 +105,7 @@ def default():
     return train(TABLE, monotone=MONOTONE, epochs=20)
 
 
+@pytest.mark.slow
 def test_without_the_constraint_each_column_goes_both_ways():
     predict = served(train(TABLE, epochs=20))
     for column, direction in MONOTONE.items():
@@ -201,6 +202,7 @@ def test_a_resumed_job_and_its_resolved_spec_give_the_same_weights():
     assert_same_run(whole, train(TABLE, **whole.trainer.spec.model_dump()))
 
 
+@pytest.mark.slow
 def test_it_comes_near_isotonic_regression_which_is_the_best_monotone_fit():
     x = np.random.default_rng(0).integers(10, size=1000)
     y = np.array([0, 3, 1, 1, 5, 4, 9, 6, 8, 12.0])[x]
@@ -210,6 +212,7 @@ def test_it_comes_near_isotonic_regression_which_is_the_best_monotone_fit():
     np.testing.assert_allclose(done.predict({"x": levels})[:, 0], best, atol=0.3)
 
 
+@pytest.mark.slow
 def test_a_free_input_sets_how_steep_the_effect_is_and_a_gap_may_lie_anywhere():
     random = np.random.default_rng(0)
     x, kind = with_gaps(random.uniform(-1, 1, 1000), random), random.integers(2, size=1000)

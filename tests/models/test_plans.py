@@ -25,6 +25,7 @@ def test_a_cascade_untangles_two_spirals():
     assert done.column("train_loss").min() > 0
 
 
+@pytest.mark.slow
 def test_installed_units_stay_frozen_and_a_cascade_resumes():
     def spec(units):
         return {

@@ -66,6 +66,7 @@ def test_on_the_cpu_the_padded_table_is_not_copied_again():
     assert np.shares_memory(memoryview(padded.placed().features), padded.features)
 
 
+@pytest.mark.slow
 def test_after_the_warm_up_a_first_job_of_either_task_traces_nothing(traces):
     programs.interpreted_program.cache_clear()
     for each in WARM_UP_JOBS:
@@ -87,6 +88,7 @@ def test_an_interpreted_job_resumes_mid_epoch():
     assert_same_run(train(table, epochs=4), train_in_pieces(table, 1, epochs=4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table",
     [mixed(150, 9), pytest.param(curve(3000), marks=pytest.mark.slow)],

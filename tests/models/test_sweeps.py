@@ -81,6 +81,7 @@ def test_a_trial_scores_as_its_job_would_and_a_diverging_one_harms_no_other():
     assert train_group(group, resume=True).scores == result.scores
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1])
 def test_two_halves_score_as_one_run_does_though_one_half_ends_sooner(monkeypatch, order):
     space = {"epochs": [3, 40][::order], "optimizer.learning_rate": [0.003, 0.01, 0.03, 0.1]}

@@ -22,6 +22,8 @@ from tests.harness import Service, refused, run, said, succeeded, until
 from tests.service.receiver import Receiver
 from tests.service.workloads import assert_adds_up, reach
 
+pytestmark = pytest.mark.slow
+
 ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
 FORMAT_1, FORMAT_2 = ARCHIVES
 
@@ -121,7 +123,6 @@ def test_every_download_is_as_it_was(released):
             assert hashlib.sha256(api.download(model_id, format)).hexdigest() == digest
 
 
-@pytest.mark.slow
 def test_paused_jobs_go_on_from_their_checkpoints(released):
     api, expected = released
     histories = {each["path"]: each["answer"] for each in expected["answers"]}
@@ -133,7 +134,6 @@ def test_paused_jobs_go_on_from_their_checkpoints(released):
         assert api.history(job_id)[: len(before)] == before
 
 
-@pytest.mark.slow
 @only_for(FORMAT_2)
 def test_a_paused_budget_keeps_its_search_and_its_seconds(released):
     api, expected = released
@@ -274,7 +274,6 @@ def test_resolved_specs_can_be_posted_again(released):
                 assert_holds(api.post("/v1/jobs?validate_only=true", spec)["spec"], spec)
 
 
-@pytest.mark.slow
 def test_a_checkpoint_that_the_engine_cannot_go_on_from_starts_again_and_says_so(tmp_path):
     data_dir, expected = unpack(FORMAT_1, tmp_path)
     lacking, damaged = data_dir.glob("blobs/checkpoints/*/state")
@@ -297,7 +296,6 @@ def test_a_checkpoint_that_the_engine_cannot_go_on_from_starts_again_and_says_so
             )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)
 def test_postgresql_is_upgraded_as_sqlite_is(archive, tmp_path, postgres):
     data_dir, expected = unpack(archive, tmp_path)
@@ -320,7 +318,6 @@ def test_postgresql_is_upgraded_as_sqlite_is(archive, tmp_path, postgres):
         test_every_answer_is_as_it_was((api, expected))
 
 
-@pytest.mark.slow
 def test_a_newer_format_is_refused(tmp_path):
     data_dir, _ = unpack(FORMAT_1, tmp_path)
     assert run("keys", "list", data_dir=data_dir).returncode == 0
@@ -329,7 +326,6 @@ def test_a_newer_format_is_refused(tmp_path):
     assert "newer bolddriver" in run("keys", "list", data_dir=data_dir).stderr
 
 
-@pytest.mark.slow
 def test_a_first_owner_keeps_what_is_stored_without_a_key(tmp_path):
     data_dir, _ = unpack(FORMAT_1, tmp_path)
     assert run("keys", "create", "bob", data_dir=data_dir).stderr == ""

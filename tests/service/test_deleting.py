@@ -12,7 +12,7 @@ from bolddriver_api.web.files import OpenFileResponse
 from bolddriver_store.errors import Changed, NotFound
 from bolddriver_store.settings import Settings
 from bolddriver_store.store import Store
-from tests.harness import PENGUINS, Api, refused, succeeded
+from tests.harness import Api, refused, succeeded
 from tests.service.workloads import SMALL
 
 
@@ -65,7 +65,8 @@ def test_a_download_that_has_begun_is_sent_whole(service, store, model):
 
 
 def test_every_way_of_reading_a_deleted_data_set_starts_the_request_again(service, store):
-    dataset = store.datasets.get(1, service.upload(PENGUINS)["id"])
+    # Equal uploads share their files, so this table must be unlike any other test's.
+    dataset = store.datasets.get(1, service.upload("species,soon_deleted\nAdelie,1\nGentoo,2\n")["id"])
     succeeded(service.http.delete(f"/v1/datasets/{dataset.id}"))
     readers = [
         lambda: store.datasets.column(dataset.reading, "species"),

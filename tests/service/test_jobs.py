@@ -114,6 +114,7 @@ def test_a_run_that_blows_up_fails_and_the_worker_takes_the_next(service, small)
     service.train(**small)
 
 
+@pytest.mark.slow
 def test_a_long_history_is_whole_by_pages_and_by_events(service, small):
     steady = {"optimizer": {"type": "sgd", "learning_rate": 1e-3}, "epochs": 25_000}
     job_id = service.submit(**small | steady)["id"]

@@ -79,6 +79,7 @@ def test_estimated_memory_and_rows_in_a_prediction_are_limited(service, penguins
         refused(second.http.post(f"/v1/models/{penguin_job['model_id']}/predict", json={"rows": rows}), 413)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not psutil.LINUX, reason="It reads the peak from /proc.")
 def test_the_api_stays_small_and_never_loads_tensorflow(service, penguins, penguin_job, tmp_path):
     """It has a process of its own, since the shared one's peak depends on which tests came before."""
