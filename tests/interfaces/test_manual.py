@@ -44,7 +44,7 @@ def test_the_tutorial(service):
     printed = follow("docs/tutorial.md", service)
     assert re.search(r"^A17,Gentoo,.*\nB02,Adelie,", printed, re.MULTILINE)
     assert "\nGentoo\n" in printed
-    assert re.search(r"Body mass, bold driver +succeeded +RMSE [23]\d\d", printed)
+    assert re.search(r"Body mass, bold driver +penguins.csv +body_mass_g +succeeded +RMSE [23]\d\d", printed)
     assert "probability_female" in printed
 
 

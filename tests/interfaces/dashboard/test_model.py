@@ -187,6 +187,8 @@ def test_a_breaking_promotion_needs_a_second_click_and_each_rollback_shows_its_w
 
     button(naming, "Promote it anyway").click()
     button(naming, "Roll back").click()
+    # The promotion's warnings name both models too, so they do not show that the rollback is done.
+    expect(naming).to_contain_text("mixed stands for the model before again.")
     expect(field(naming, "Warnings")).to_contain_text(f"{churn} is a classification")
 
     service.put("/v1/aliases/mixed", {"model_id": months, "force": True})
