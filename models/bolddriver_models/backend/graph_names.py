@@ -3,7 +3,8 @@
 TensorFlow names the functions in a graph by a counter, as in `while_body_4711`, and XLA's digest of a program
 includes those names. So a worker that had traced other jobs first would never find the programs of another.
 And two graphs from disk could bring different functions of one name. Here each function is named by a digest
-of its content instead. docs/benchmarks.md says what this saves and what it costs.
+of its content instead. That saves about 1.6 s for each program that is found, and costs up to 0.4 s for a
+new one.
 """
 
 import re

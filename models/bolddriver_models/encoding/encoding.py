@@ -79,10 +79,11 @@ class Encoding(BaseModel):
     def fit(cls, spec: Spec, table: Table, rows: Rows, target: TargetCode, findings: list[Finding]) -> Self:
         """Fits a code for each input to these training `rows`, and adds to `findings`."""
         inputs = []
+        looked_up = spec.looked_up_column
         for column, name in zip(spec.inputs, input_names(spec.inputs), strict=True):
             cells = table[column].take(rows)
             shape = list(cells.values.shape[1:]) or None
-            is_id = column == spec.looked_up_column
+            is_id = column == looked_up
             # A text column stores none of its cells, so ids that were read as text become a category.
             kind = "category" if is_id and cells.type == "text" else cells.type
             code = COLUMN_CODES[kind](column=column, name=name, type=kind, shape=shape)

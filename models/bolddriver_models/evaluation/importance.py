@@ -120,7 +120,7 @@ class _Shuffler:
         encoding = self._network.encoding
         table = {}
         for name in encoding.trend_columns:
-            is_shuffled = encoding.columns.index(name) == shuffled
+            is_shuffled = shuffled is not None and encoding.inputs[shuffled].column == name
             table[name] = self._data.table[name].take(np.roll(self._rows, 1) if is_shuffled else self._rows)
         return encoding.with_trend(values, table)
 
@@ -143,7 +143,7 @@ class _Shuffler:
         for column, own in enumerate(self._inputs_by_column()):
             encoded, new_values = self._target_encodings(column)
             own = [each for each in own if is_moved[each] and each not in encoded]
-            if own or encoded or encoding.columns[column] in encoding.trend_columns:
+            if own or encoded or encoding.inputs[column].column in encoding.trend_columns:
                 moves = np.vstack([differences[own], new_values - self._inputs.T[encoded]])
                 yield column, np.dot(moves.T, self._from_inputs[own + encoded])
 

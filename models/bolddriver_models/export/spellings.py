@@ -41,10 +41,11 @@ class Spellings:
 
     def __init__(self, encoding: Encoding, notations: Mapping[str, Notation]) -> None:
         self._columns = len(encoding.categories)
+        names = encoding.columns
         entries = [
             (form, column, form.of(text), position)
             for column, (place, code) in enumerate(encoding.categories.items())
-            for form, text, position in _entries(code, notations.get(encoding.columns[place], Notation()))
+            for form, text, position in _entries(code, notations.get(names[place], Notation()))
         ]
         forms, columns, texts, positions = zip(*entries, strict=True)
         self._forms = [form for form in Form if form in forms]

@@ -96,7 +96,7 @@ def fit_statistics(
 
     values = np.zeros((len(folds), len(truth), 0), np.float32)
     if places := [place for place, entry in enumerate(encoding.inputs) if entry.is_text]:
-        columns = [table[encoding.columns[place]] for place in places]
+        columns = [table[encoding.inputs[place].column] for place in places]
         code.text, values = cross_fit_text(
             places, columns, fitting_rows, code.text if adds_to_parent else None
         )

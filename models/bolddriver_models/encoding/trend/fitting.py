@@ -73,8 +73,9 @@ def with_fitted_trend(
         return encoding
     trend = _fit(spec, encoding, table, truth, weights, training)
     inputs = [*encoding.inputs]
+    time = _time_input(spec, encoding)
     for place, code in enumerate(inputs):
-        if place == _time_input(spec, encoding) or (code.numbers and code.numbers[0].most is not None):
+        if place == time or (code.numbers and code.numbers[0].most is not None):
             inputs[place] = _held_at_last(code, table[code.column].values[training])
     encoding = encoding.model_copy(update={"trend": trend, "inputs": inputs})
     if trend and not spec.init_from:
