@@ -35,8 +35,8 @@ def test_no_page_is_partly_generated():
 
 
 def test_the_hand_written_manual_is_short_enough_to_read():
-    """Words are counted as `wc -w` counts them."""
-    pages = set(generate.DOCS.rglob("*.md")) - set(generate.PAGES)
+    """Words are counted as `wc -w` counts them. The benchmark's tables are written from a saved run."""
+    pages = set(generate.DOCS.rglob("*.md")) - {*generate.PAGES, generate.DOCS / "benchmark-tables.md"}
     assert sum(len(page.read_text().split()) for page in pages) <= 25_000
 
 
