@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.harness import until
 from tests.interfaces.dashboard.figures import number
 from tests.interfaces.dashboard.pages import button, covered, refusals, visit
+from tests.interfaces.samples import LINEAR
 
 pytestmark = pytest.mark.slow
 
@@ -55,3 +56,27 @@ def test_a_deleted_job_leaves_the_others_compared(page, service, churn_job, shor
     expect(page.get_by_label("Notes")).to_have_text("1 of the 3 jobs has been deleted.")
     expect(page.get_by_role("row", name="epochs 60 30")).to_be_visible()
     assert refusals(page) == {"404"}
+
+
+def test_validation_files_count_as_the_same_only_if_their_bytes_are(page, service):
+    def upload(shift):
+        rows = "".join(f"{row % 2 + row / 40 + shift},{'ab'[row % 2]}\n" for row in range(60))
+        return service.upload(f"x,y\n{rows}")["id"]
+
+    training = upload(0)
+
+    def judged_on(dataset_id, epochs):
+        settings = LINEAR | {"validation": {"dataset_id": dataset_id}, "epochs": epochs}
+        return service.train(dataset_id=training, target="y", **settings)
+
+    first, on_a_copy, on_another = (
+        judged_on(upload(shift), epochs) for shift, epochs in [(0.11, 5), (0.11, 20), (0.31, 20)]
+    )
+    # The targets are equal row by row, so the split's id cannot tell the files apart.
+    assert len({job["result"]["metrics"]["validation"]["split_id"] for job in (first, on_another)}) == 1
+
+    visit(page, service, f"compare/{first['id']},{on_a_copy['id']}")
+    expect(page.get_by_role("row", name="Log loss lower is better").locator(".tag")).to_have_text("best")
+    visit(page, service, f"compare/{first['id']},{on_another['id']}")
+    expect(page.get_by_label("Warnings")).to_contain_text("judged on different rows", timeout=10_000)
+    expect(page.locator("td .tag")).to_have_count(0)

@@ -72,7 +72,7 @@ export function follow(job, history, signal, show) {
       get(`${path}/history?limit=${PAGE}&cursor=${start + page * PAGE}`, signal),
     );
     for (const page of await Promise.all(pages)) history.add(page.data);
-    show(job);
+    await show(job);
     if (hasEnded(job)) return missing > PAGES_AT_ONCE ? 0 : undefined;
     job = await get(`${path}?wait=0.3`, signal);
     return job.status === "paused" ? 500 : 0;
