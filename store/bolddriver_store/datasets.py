@@ -140,10 +140,14 @@ class Datasets:
                 return _dataset(row)
         raise NotFound(NOUN, id)
 
-    def get_or_copy(self, owner: int, id: str, file: TrainingFile | None) -> Dataset:
-        """Does as `get`, but for a data set that is not here, gives the newest upload of the same file."""
+    def get_or_copy(self, owner: int, id: str, file: TrainingFile | None, key_id: str | None) -> Dataset:
+        """Does as `get`, but for a data set that is not here, gives the newest upload of the same file.
+
+        That upload is the team's, or else one that belongs to the key `key_id`.
+        """
         if file:
-            is_copy = (datasets.c.sha256 == file.sha256) & datasets.c.key_id.is_(None)
+            is_visible = datasets.c.key_id.is_(None) | (datasets.c.key_id == key_id)
+            is_copy = (datasets.c.sha256 == file.sha256) & is_visible
             query = select(datasets.c.id).where(datasets.c.owner_id == owner, (datasets.c.id == id) | is_copy)
             best = query.order_by((datasets.c.id == id).desc(), datasets.c.seq.desc()).limit(1)
             with self._database.read() as connection:

@@ -358,6 +358,21 @@ def test_seeded_damage_never_gives_a_500(service, table, count):
 
 
 @pytest.mark.slow
+def test_a_read_keys_upload_of_the_training_file_gives_segments_to_that_key_alone(tmp_path):
+    def key(scope):
+        return run("keys", "create", "team", "--scope", scope, data_dir=tmp_path).stdout.strip()
+
+    uploader, colleague = ({"Authorization": f"Bearer {key('read')}"} for _ in range(2))
+    with Service(tmp_path, workers=0, key=key("full")) as api:
+        path = f"/v1/models/{imported(api, CUSTOMER_BUNDLE)['id']}/segments?by=late"
+        file = ("sales.csv", as_csv(sales()))
+        succeeded(api.http.post("/v1/datasets", files={"file": file}, headers=uploader))
+        segments = succeeded(api.http.get(path, headers=uploader)).json()["segments"]
+        assert {each["value"]: each["rows"] for each in segments} == Counter(row["late"] for row in sales())
+        refused(api.http.get(path, headers=colleague), 409)
+
+
+@pytest.mark.slow
 def test_only_a_full_key_moves_a_model_and_limits_hold(tmp_path):
     def key(scope):
         return run("keys", "create", "team", "--scope", scope, data_dir=tmp_path).stdout.strip()

@@ -9,7 +9,7 @@ from bolddriver_answers.effects import Effect
 from bolddriver_answers.predictions import Threshold
 from bolddriver_answers.results import Label, Segments
 
-from ..service import Owner, Shared
+from ..service import Calling, Owner, Shared
 from ..use_cases.effects import effect_of
 from ..use_cases.refusals import invalid
 from ..use_cases.segments import held_out_segments
@@ -58,7 +58,7 @@ async def get_effect(
 async def get_segments(
     model_id: str,
     service: Shared,
-    owner: Owner,
+    caller: Calling,
     by: Annotated[str, Query(description="Any column of the data set that the held-out rows came from.")],
     threshold: Annotated[
         str | None,
@@ -69,6 +69,8 @@ async def get_segments(
     least = _parsed(
         "threshold", threshold, THRESHOLD, "a number from 0 to 1, or a JSON object of such by label"
     )
-    return await service.predicting.run(
-        owner, lambda: held_out_segments(service.store, owner, model_id, by, least)
-    )
+
+    def compute() -> Segments:
+        return held_out_segments(service.store, caller.owner, model_id, by, least, caller.limited_key_id)
+
+    return await service.predicting.run(caller.owner, compute)

@@ -32,14 +32,17 @@ from .sources import names_in
 
 @afresh
 def held_out_segments(
-    store: Store, owner: int, model_id: str, by: str, threshold: Threshold | None
+    store: Store, owner: int, model_id: str, by: str, threshold: Threshold | None, key_id: str | None
 ) -> Segments:
-    """Scores each segment of a model's held-out rows."""
+    """Scores each segment of a model's held-out rows.
+
+    Their cells may come from an upload of the team's, or from one that belongs to the key `key_id`.
+    """
     model = store.models.get(owner, model_id)
     held_out = held_out_of(store.models.stored(model))
     held_out = replace(held_out, threshold=threshold)
     threshold = threshold_for(held_out.target, threshold)
-    reading = _source_of(store, owner, model, held_out)
+    reading = _source_of(store, owner, model, held_out, key_id)
     _require_column(reading, by)
     cells = store.datasets.column(reading, by).take(held_out.rows)
     return Segments(
@@ -83,7 +86,7 @@ def evaluate_by(
     return whole.model_copy(update=by_segment)
 
 
-def _source_of(store: Store, owner: int, model: Model, held_out: JudgedRows) -> Reading:
+def _source_of(store: Store, owner: int, model: Model, held_out: JudgedRows, key_id: str | None) -> Reading:
     """Finds the table that the held-out rows' numbers refer to, or refuses if it is gone or has changed."""
     spec = model.card.spec
     dataset_id, file = spec.dataset_id, model.card.training_file
@@ -91,7 +94,7 @@ def _source_of(store: Store, owner: int, model: Model, held_out: JudgedRows) -> 
         dataset_id, file = spec.validation.dataset_id, model.card.validation_file
     instead = "Call `evaluate` with `by`, on rows that the model has not seen."
     try:
-        dataset = store.datasets.get_or_copy(owner, dataset_id, file)
+        dataset = store.datasets.get_or_copy(owner, dataset_id, file, key_id)
         reading = store.datasets.read_like(dataset, model.description, model.columns)
     except NotFound:
         again = f"Upload the same file, {file.name!r}, to have them again. " if file else ""
