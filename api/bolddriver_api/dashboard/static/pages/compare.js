@@ -110,7 +110,7 @@ async function entrant(id, signal) {
 
 /** Adds the record of the file that a job was validated on, which only its model has. */
 async function withValidationFile(job, signal) {
-  if (!job.spec.validation?.dataset_id || !job.model_id) return job;
+  if (job.validation_file || !job.spec.validation?.dataset_id || !job.model_id) return job;
   const model = await find(`v1/models/${job.model_id}`, signal);
   return { ...job, validation_file: model?.validation_file };
 }
@@ -124,6 +124,7 @@ const lossOf = ({ spec }) => [spec.loss, spec.scaling.target];
 function differInValidationFile(jobs) {
   const uploadOf = ({ spec }) => spec.validation.dataset_id;
   const contentOf = (job) => job.validation_file?.sha256 ?? uploadOf(job);
+  // One upload is one file, even if a deleted model has taken the record of its checksum along.
   return differ(jobs, uploadOf) && differ(jobs, contentOf);
 }
 
