@@ -143,7 +143,7 @@ class Datasets:
     def get_or_copy(self, owner: int, id: str, file: TrainingFile | None, key_id: str | None) -> Dataset:
         """Does as `get`, but for a data set that is not here, gives the newest upload of the same file.
 
-        That upload is the team's, or else one that belongs to the key `key_id`.
+        It looks among the team's uploads, and those that belong to the key `key_id`.
         """
         if file:
             is_visible = datasets.c.key_id.is_(None) | (datasets.c.key_id == key_id)
