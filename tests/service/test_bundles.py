@@ -357,13 +357,14 @@ def test_seeded_damage_never_gives_a_500(service, table, count):
     assert statuses[422]
 
 
+def new_key(data_dir, scope):
+    return run("keys", "create", "team", "--scope", scope, data_dir=data_dir).stdout.strip()
+
+
 @pytest.mark.slow
 def test_a_read_keys_upload_of_the_training_file_gives_segments_to_that_key_alone(tmp_path):
-    def key(scope):
-        return run("keys", "create", "team", "--scope", scope, data_dir=tmp_path).stdout.strip()
-
-    uploader, colleague = ({"Authorization": f"Bearer {key('read')}"} for _ in range(2))
-    with Service(tmp_path, workers=0, key=key("full")) as api:
+    uploader, colleague = ({"Authorization": f"Bearer {new_key(tmp_path, 'read')}"} for _ in range(2))
+    with Service(tmp_path, workers=0, key=new_key(tmp_path, "full")) as api:
         path = f"/v1/models/{imported(api, CUSTOMER_BUNDLE)['id']}/segments?by=late"
         file = ("sales.csv", as_csv(sales()))
         succeeded(api.http.post("/v1/datasets", files={"file": file}, headers=uploader))
@@ -374,11 +375,10 @@ def test_a_read_keys_upload_of_the_training_file_gives_segments_to_that_key_alon
 
 @pytest.mark.slow
 def test_only_a_full_key_moves_a_model_and_limits_hold(tmp_path):
-    def key(scope):
-        return run("keys", "create", "team", "--scope", scope, data_dir=tmp_path).stdout.strip()
-
-    reader = {"Authorization": f"Bearer {key('read')}"}
-    with Service(tmp_path, workers=0, key=key("full"), max_columns=3, max_upload_bytes=10**6) as api:
+    reader = {"Authorization": f"Bearer {new_key(tmp_path, 'read')}"}
+    with Service(
+        tmp_path, workers=0, key=new_key(tmp_path, "full"), max_columns=3, max_upload_bytes=10**6
+    ) as api:
         assert "BOLDDRIVER_MAX_COLUMNS" in refused(try_import(api, SHOP_BUNDLE), 413)["detail"]
         refused(try_import(api, bytes(10**6)), 413)
         path = f"/v1/models/{imported(api, CUSTOMER_BUNDLE)['id']}/download"
