@@ -88,10 +88,11 @@ class Database:
         with (
             self.borrowing_room() if frees_room else nullcontext(),
             self._outages(),
-            self.engine.begin() as connection,
+            self.engine.connect() as connection,
         ):
-            connection.exec_driver_sql(OPENINGS[self.engine.name])
+            _begin_writing(connection)
             yield connection
+            connection.commit()
 
     @contextmanager
     def borrowing_room(self) -> Iterator[None]:
@@ -120,18 +121,20 @@ class Database:
             self._reserve.fill()
 
     def check_writable(self) -> None:
-        """Raises `Unavailable` if the database would refuse a write, by trying one that changes nothing."""
+        """Raises `Unavailable` if the database would refuse a write."""
         if self._reserve and self._reserve.is_needed:
             raise StorageFull
-        with self.write() as connection:
-            connection.execute(owners.delete().where(false()))
+        with self._outages(), self.engine.connect() as connection:
+            _begin_writing(connection)
 
     def migrate(self) -> None:
         """Brings the tables, and then the documents in their rows, up to date in one transaction.
 
         Other processes wait meanwhile, and then find nothing to do.
         """
-        with self.write() as connection:
+        # `write` would need a table that may not exist yet, and would refuse a read-only database.
+        with self._outages(), self.engine.begin() as connection:
+            connection.exec_driver_sql(OPENINGS[self.engine.name])
             if self.engine.name == "postgresql":
                 connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
             if not _has_newest_tables(connection):
@@ -152,6 +155,27 @@ class Database:
             if isinstance(error, exc.TimeoutError | exc.OperationalError) or error.connection_invalidated:
                 raise Unavailable("The database does not answer.") from cause or error
             raise
+
+
+def _begin_writing(connection: Connection) -> None:
+    """Begins a transaction that can write, or raises the driver's error if the database is read-only.
+
+    A connection that was made while the database was read-only stays so, and the pool may hand it out long
+    after a failover is over. So the transaction starts with a write that changes nothing. If that is refused,
+    it starts once more, on the fresh connection that `_reconnect_if_read_only` has called for.
+    """
+
+    def begin() -> None:
+        connection.exec_driver_sql(OPENINGS[connection.engine.name])
+        connection.execute(owners.delete().where(false()))
+
+    try:
+        begin()
+    except exc.DBAPIError as error:
+        if not _is_read_only(error.orig):
+            raise
+        connection.rollback()
+        begin()
 
 
 def _has_newest_tables(connection: Connection) -> bool:

@@ -64,9 +64,14 @@ class Keys:
 
         It belongs to "admin", or to the local user if that has a name.
         """
+        known = select(keys.c.id).where(keys.c.digest == _digest(secret))
+        # Reading first lets a service start again while its database is read-only.
+        with self._database.read() as connection:
+            if connection.scalar(known) is not None:
+                return
         with self._database.write() as connection:
             owner_name = _lock_owners(connection) or "admin"
-            if connection.scalar(select(keys.c.id).where(keys.c.digest == _digest(secret))) is None:
+            if connection.scalar(known) is None:
                 self._insert(connection, _find_or_add_owner(connection, owner_name), secret, "full", None)
 
     def adopt(self, owner_name: str) -> None:

@@ -5,7 +5,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -173,23 +173,47 @@ def test_under_a_prefix_the_dashboard_and_the_api_page_work_and_ask_nothing_beyo
     assert beyond == []
 
 
-@pytest.mark.slow
-def test_a_read_only_sqlite_database_is_not_ready_until_it_takes_writes_again(tmp_path):
+@contextmanager
+def read_only_sqlite(folder):
+    """SQLite only reads a file whose write version is above 2. Unlike a file's mode, that binds root too."""
+
     def set_write_version(version):
-        """SQLite only reads a file with a version above 2. Unlike a file's mode, that binds root too."""
-        with (tmp_path / "bolddriver.db").open("r+b") as file:
+        with (folder / "bolddriver.db").open("r+b") as file:
             file.seek(18)
             file.write(bytes([version]))
 
+    set_write_version(3)
+    yield
+    set_write_version(2)
+
+
+@pytest.mark.slow
+def test_a_read_only_sqlite_database_is_not_ready_until_it_takes_writes_again(tmp_path):
     with closing(Store(Settings(data_dir=tmp_path))) as store:
         store.set_up()
-    set_write_version(3)
-    with Command("serve", "--port", 0, "--workers", 0, data_dir=tmp_path) as command:
-        (address,) = until(lambda: [each for each in command.log if each["message"].startswith("Serving")])
-        api = Api(address["message"].split()[-1])
-        assert "read-only" in refused(api.http.get("/readyz"), 503, "unavailable")["detail"]
-        refused(api.try_upload(PENGUINS), 503, "unavailable")
-        assert api.all("/v1/datasets") == []
-        set_write_version(2)
-        until(lambda: api.http.get("/readyz").is_success)
+    with ExitStack() as running:
+        with read_only_sqlite(tmp_path):
+            command = running.enter_context(Command("serve", "--port", 0, "--workers", 0, data_dir=tmp_path))
+            (address,) = until(
+                lambda: [line for line in command.log if line["message"].startswith("Serving")]
+            )
+            api = Api(address["message"].split()[-1])
+            assert "read-only" in refused(api.http.get("/readyz"), 503, "unavailable")["detail"]
+            refused(api.try_upload(PENGUINS), 503, "unavailable")
+            assert api.all("/v1/datasets") == []
+        api.get("/readyz")
         api.upload(PENGUINS)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def test_a_store_that_was_opened_during_a_failover_writes_as_soon_as_that_is_over(kind, request, tmp_path):
+    postgres = request.getfixturevalue("postgres") if kind == "postgres" else None
+    settings = Settings(data_dir=tmp_path, database_url=postgres and postgres.new_database(), first_key=KEY)
+    with closing(Store(settings)) as store:
+        store.set_up()
+    with closing(Store(settings)) as store:
+        with postgres.read_only(settings.database_url) if postgres else read_only_sqlite(tmp_path):
+            store.set_up()
+            assert len(store.keys.all()) == 1
+        store.keys.admit("another" + KEY)
+        assert len(store.keys.all()) == 2
