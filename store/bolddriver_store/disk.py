@@ -2,7 +2,7 @@
 
 People free a full disk by deleting data sets and models. But SQLite writes to its log before it deletes a
 row, so on a full disk it could delete nothing. `Reserve` prevents that with a file of filler beside the
-database, which is emptied for as long as such a transaction takes.
+database, which is cut short for as long as such a transaction takes.
 """
 
 import errno
@@ -19,8 +19,8 @@ from .settings import MiB
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 """The error numbers of a full disk, a used-up quota and a file that is past the system's limit."""
 FULL_BELOW_BYTES = MiB
-RESERVE_BYTES = 8 * MiB
-"""This is twice the size to which `database.py` cuts SQLite's log back."""
+RESERVE_BYTES = 16 * MiB
+"""Half of it is lent at a time, which is twice the size to which `database.py` cuts SQLite's log back."""
 
 
 def is_full(folder: Path) -> bool:
@@ -47,9 +47,13 @@ class Reserve:
 
     @contextmanager
     def lent(self) -> Iterator[None]:
-        """Empties the file for the block, and then refills it before an upload can take the room."""
+        """Frees half of the file's room for the block, and then refills it before an upload can take that.
+
+        Whatever filled the disk may still be writing, and may get to the room before SQLite does. The other
+        half then remains for the next try.
+        """
         with self._locked() as file:
-            file.truncate(0)
+            file.truncate(file.seek(0, os.SEEK_END) // 2)
             try:
                 yield
             finally:

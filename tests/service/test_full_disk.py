@@ -8,7 +8,9 @@ from contextlib import closing, suppress
 import pytest
 from pydantic import BaseModel
 
+from bolddriver_store.errors import NotFound, StorageFull
 from bolddriver_store.records import Order, Progress, Worker
+from bolddriver_store.schema import work
 from bolddriver_store.settings import MiB, Settings
 from bolddriver_store.store import Store
 from tests.harness import Api, Command, Service, refused, succeeded, until
@@ -83,6 +85,20 @@ def is_stuck(service, job_id):
     """Whether its worker can no longer report."""
     epoch = service.job(job_id)["progress"]["epoch"]
     return service.get(f"/v1/jobs/{job_id}", wait=1)["progress"]["epoch"] == epoch
+
+
+def test_a_job_is_cancelled_and_deleted_after_another_program_has_taken_the_room_that_was_lent(disk):
+    with closing(Store(Settings(data_dir=disk))) as store:
+        store.set_up()
+        job = store.lifecycle.submit(1, Order(kind="job", request=Nothing()))
+        fill(disk)
+        for _ in range(3):
+            with pytest.raises(StorageFull), store.database.write(frees_room=True) as connection:
+                fill(disk)
+                connection.execute(work.update().values(status="cancelled"))
+        store.lifecycle.delete(store.lifecycle.cancel(job))
+        with pytest.raises(NotFound):
+            store.work.get(1, "job", job.id)
 
 
 def test_a_history_far_larger_than_the_reserve_is_deleted_and_its_room_comes_back(disk):
