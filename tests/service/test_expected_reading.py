@@ -47,6 +47,29 @@ def test_a_job_is_repeated_only_on_its_own_reading(service, dataset):
         assert client.train(dataset["id"], "sales", **expected, **LINEAR).rows.used == SHEETS["north"]
 
 
+def test_a_model_is_used_only_on_the_reading_that_the_caller_saw(service, dataset):
+    model = f"/v1/models/{service.train(dataset_id=dataset['id'], target='sales', **LINEAR)['model_id']}"
+    table = {"dataset_id": dataset["id"]}
+    requests = [
+        ("predict", table),
+        ("evaluate", table),
+        ("evaluate", table | {"by": "price"}),
+        ("drift", table),
+    ]
+    stale = {"expected_reading": dataset["reading"]["digest"]}
+    # The staff's sheet lacks the model's inputs, but that is not the cause that the caller needs to hear.
+    for sheet in "staff", "south":
+        current = {"expected_reading": change(service, dataset, sheet=sheet)["reading"]["digest"]}
+        for route, request in requests:
+            refused(service.http.post(f"{model}/{route}", params=stale, json=request), 409, "reading_changed")
+    for route, request in requests:
+        answer = succeeded(service.http.post(f"{model}/{route}", params=current, json=request))
+        assert answer.json() == service.post(f"{model}/{route}", request)
+    rows = service.get(f"/v1/datasets/{dataset['id']}/preview")["rows"]
+    refusal = refused(service.http.post(f"{model}/predict", params=current, json={"rows": rows}), 422)
+    assert "needs a `dataset_id`" in refusal["detail"]
+
+
 def test_a_repeated_request_finds_its_sweep_though_the_reading_has_changed_since(service, dataset):
     request = {"base": {"dataset_id": dataset["id"], "target": "sales", **LINEAR}, "search": SEARCH}
     options = {"idempotency_key": dataset["id"], "expected_reading": dataset["reading"]["digest"]}

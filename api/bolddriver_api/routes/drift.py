@@ -9,9 +9,11 @@ from fastapi import Request
 
 from bolddriver_answers.drift import Drift
 
+from ..schemas.datasets import ExpectedReading
 from ..schemas.models import DriftRequest
 from ..service import Calling, Shared
 from ..use_cases.drift import drift
+from ..use_cases.expected_reading import check_reading
 from ..use_cases.withholding import drift_for
 from ..web.routing import RouteRules, router_for
 from ..web.turns import while_connected
@@ -22,7 +24,12 @@ router = router_for("models", "/v1/models")
 @router.post("/{model_id}/drift")
 @RouteRules(needs="predict")
 async def measure_drift(
-    model_id: str, request: DriftRequest, service: Shared, caller: Calling, connection: Request
+    model_id: str,
+    request: DriftRequest,
+    service: Shared,
+    caller: Calling,
+    connection: Request,
+    expected_reading: ExpectedReading = None,
 ) -> Drift:
     """Compares each of the model's inputs in a data set with the training rows. It needs no target.
 
@@ -33,6 +40,7 @@ async def measure_drift(
     def measure() -> Drift:
         caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
+        check_reading(store, owner, request.dataset_id, expected_reading)
         return drift_for(caller, drift(store, owner, loaded, request.dataset_id, from_thread.check_cancelled))
 
     return await while_connected(connection, service.predicting.run(owner, measure))

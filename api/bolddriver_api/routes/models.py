@@ -22,6 +22,7 @@ from bolddriver_answers.results import Evaluation
 
 from ..schemas.base import Page, Paging, page_of
 from ..schemas.bundles import BundleForm
+from ..schemas.datasets import ExpectedReading
 from ..schemas.jobs import as_listed
 from ..schemas.labels import Filtering, LabelChange
 from ..schemas.models import (
@@ -34,6 +35,7 @@ from ..schemas.models import (
 )
 from ..service import Calling, Owner, Service, Shared
 from ..use_cases import bundles, downloads, explaining, predicting, segments, unstored
+from ..use_cases.expected_reading import check_reading
 from ..use_cases.predictors import Loaded
 from ..use_cases.refusals import invalid
 from ..use_cases.withholding import evaluation_for, model_for
@@ -184,6 +186,7 @@ async def predict(
     service: Shared,
     caller: Calling,
     connection: Request,
+    expected_reading: ExpectedReading = None,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """Predicts for the rows in the body, or for a stored data set of any size.
@@ -199,6 +202,8 @@ async def predict(
 
     def begin(loaded: Loaded) -> formats.Body:
         """Checks all the rows, and gives the answer's body, which as a rule is still to be computed."""
+        # The table may have been changed while the request waited for its turn.
+        check_reading(store, owner, request.dataset_id, expected_reading)
         between = from_thread.check_cancelled
         results = predicting.predict(store, owner, loaded, request, between, in_columns=is_file)
         return formats.body_of(store, results, accepted, between, request.like_upload)
@@ -207,6 +212,7 @@ async def predict(
         """Gives the whole answer to a small request, and for any other only the loaded model."""
         caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
+        check_reading(store, owner, request.dataset_id, expected_reading)
         if request.explain:
             explaining.check_size(store, owner, loaded, request)
         # A workbook takes far longer for each cell than the other formats do.
@@ -286,7 +292,12 @@ async def _streamed(
 @router.post("/{model_id}/evaluate")
 @RouteRules(needs="predict")
 async def evaluate(
-    model_id: str, request: EvaluationRequest, service: Shared, caller: Calling, connection: Request
+    model_id: str,
+    request: EvaluationRequest,
+    service: Shared,
+    caller: Calling,
+    connection: Request,
+    expected_reading: ExpectedReading = None,
 ) -> Evaluation:
     """Computes the model's metrics on a data set that has its inputs and its target.
 
@@ -298,6 +309,7 @@ async def evaluate(
         store, between = service.store, from_thread.check_cancelled
         caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
+        check_reading(store, owner, request.dataset_id, expected_reading)
         if request.by is None:
             return predicting.evaluate(store, owner, loaded, request.dataset_id, between, request.threshold)
         return segments.evaluate_by(

@@ -1,7 +1,7 @@
 """Refuses a request that was made for a table as it was read before.
 
 A data set keeps its id when its owner chooses another sheet or another type for a column. A request that was
-prepared before that would then train on something other than what its author saw. So answers carry a digest
+prepared before that would then use other rows than those that its author saw. So answers carry a digest
 of the reading options, and a request may send one back as `expected_reading`.
 
 The file never changes, so the options settle the table. Going back to earlier options brings back their
@@ -13,8 +13,9 @@ import json
 
 from bolddriver_answers.datasets import TableReading
 from bolddriver_store.records import Dataset
+from bolddriver_store.store import Store
 
-from .refusals import ProblemCode, Refusal
+from .refusals import ProblemCode, Refusal, blaming, invalid
 
 
 def current_reading(dataset: Dataset, expected: str | None = None) -> TableReading:
@@ -29,3 +30,13 @@ def current_reading(dataset: Dataset, expected: str | None = None) -> TableReadi
             "Change it back, or look at it again.",
         )
     return TableReading(digest=digest, options=options)
+
+
+def check_reading(store: Store, owner: int, dataset_id: str | None, expected: str | None) -> None:
+    """Refuses to use a model on a request's data set, if that is no longer read as `expected`."""
+    if expected is None:
+        return
+    if dataset_id is None:
+        raise invalid("/dataset_id", "`expected_reading` is about a data set, so it needs a `dataset_id`.")
+    with blaming("/dataset_id"):
+        current_reading(store.datasets.get(owner, dataset_id), expected)

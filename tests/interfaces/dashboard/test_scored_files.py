@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 from python_calamine import CalamineWorkbook
 
+from tests.harness import succeeded
 from tests.interfaces.dashboard.pages import button, field, refusals, visit
 from tests.interfaces.samples import LINEAR
 from tests.service.servers import program
@@ -124,11 +125,35 @@ def test_a_job_says_how_many_rows_it_used(page, service):
     expect(page.get_by_text(said)).to_be_visible()
 
 
-def test_of_several_sheets_it_names_the_one_that_it_read_and_reads_another(page, service, model):
+def months(name):
+    """Saves a workbook with a sheet for each month, and gives its path and each month's sizes."""
     sizes = {"May": [2.5, 3.5], "June": [1.5, 4.5, 5.5]}
-    with pd.ExcelWriter(upload := Path("months.xlsx").absolute(), engine="openpyxl") as workbook:
+    with pd.ExcelWriter(upload := Path(name).absolute(), engine="openpyxl") as workbook:
         for month, size in sizes.items():
             pd.DataFrame({"month": month, "size": size}).to_excel(workbook, sheet_name=month, index=False)
+    return upload, sizes
+
+
+def test_a_sheet_that_was_chosen_elsewhere_is_shown_before_it_is_downloaded(page, service, model):
+    upload, sizes = months("shared.xlsx")
+    scored(page, service, model, upload)
+    downloads = []
+    page.on("download", lambda download: downloads.append(download))
+    (dataset,) = [each for each in service.all("/v1/datasets") if each["name"] == upload.name]
+    succeeded(service.http.patch(f"/v1/datasets/{dataset['id']}", json={"sheet": "June"}))
+
+    button(page, "Download the predictions").click()
+    expect(page.get_by_label("Changed")).to_contain_text("changed elsewhere")
+    expect(page.get_by_role("article", name=upload.name)).to_contain_text("Read sheet “June”")
+    assert refusals(page) == {"409"}
+    with page.expect_download():
+        button(page, "Download the predictions").click()
+    (download,) = downloads
+    assert pd.read_excel(download.path(), engine="openpyxl")["size"].tolist() == sizes["June"]
+
+
+def test_of_several_sheets_it_names_the_one_that_it_read_and_reads_another(page, service, model):
+    upload, sizes = months("months.xlsx")
     first = pd.read_excel(scored(page, service, model, upload), engine="openpyxl")
     assert first["size"].tolist() == sizes["May"]
     report = page.get_by_role("article", name=upload.name)

@@ -4,13 +4,11 @@
 // it starts a job. Each names the reading that it expects, so that it is refused if the table has been
 // changed elsewhere.
 
-import { get, patch } from "../lib/api.js";
+import { expecting, get, patch } from "../lib/api.js";
 
 /** Sets each of these options to null, which tells the service to guess it again. */
 export const takenBack = (options = {}) =>
   Object.fromEntries(Object.keys(options).map((name) => [name, null]));
-
-export const isStale = (error) => error?.problem?.code === "reading_changed";
 
 /** Fetches the data set and some of its rows, which the result keeps as `dataset` and `rows`. */
 export async function openSource(id, signal) {
@@ -20,8 +18,6 @@ export async function openSource(id, signal) {
   let last = Promise.resolve();
   let underWay = 0;
   let refusals = 0;
-
-  const expecting = ({ reading }) => `expected_reading=${reading.digest}`;
 
   /** Shows the data set that `obtain` gives, once all earlier changes have ended. */
   function enqueue(obtain) {

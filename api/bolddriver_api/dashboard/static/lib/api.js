@@ -87,6 +87,12 @@ export async function download(path, filename, request = {}) {
   return response.headers;
 }
 
+/** Gives the query with which a request is refused unless the data set is still read as it is here. */
+export const expecting = ({ reading }) => `expected_reading=${reading.digest}`;
+
+/** Tells whether a request was refused because of what `expecting` added to it. */
+export const isStale = (error) => error?.problem?.code === "reading_changed";
+
 export const hasEnded = (work) => ["succeeded", "failed", "cancelled"].includes(work.status);
 
 /**

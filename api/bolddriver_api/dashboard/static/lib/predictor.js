@@ -4,7 +4,7 @@
 // which holds those options, so that every prediction on the page uses them. The browser remembers each
 // model's threshold, so that a later visit gives the same labels.
 
-import { download, get, post } from "./api.js";
+import { download, expecting, get, post } from "./api.js";
 import { cutoff, fileStem, targetsOf } from "./format.js";
 
 const USUAL_INTERVAL = 0.9;
@@ -127,7 +127,7 @@ export class Predictor extends EventTarget {
     const { rules } = this;
     const filename = (mediaType) => downloadName(dataset, mediaType, rules);
     const headers = await this.#asking((options) =>
-      download(`v1/models/${this.model.id}/predict`, filename, {
+      download(`v1/models/${this.model.id}/predict?${expecting(dataset)}`, filename, {
         method: "POST",
         headers: { Accept: Object.keys(SUFFIXES).join(", ") },
         json: { dataset_id: dataset.id, keep, like_upload: true, ...options },

@@ -1,7 +1,7 @@
 // Reports what a model makes of a whole table: its predictions, its score, and how far the rows have drifted.
 
 import { may } from "../lib/access.js";
-import { find, get, post } from "../lib/api.js";
+import { expecting, find, get, isStale, post } from "../lib/api.js";
 import { button, fill, h, report } from "../lib/dom.js";
 import {
   count,
@@ -26,6 +26,9 @@ const ROWS_SHOWN = 5;
 const MOST_TARGETS = 3;
 const MOST_NAMED = 10;
 
+const READ_OTHERWISE =
+  "The way in which this table is read has been changed elsewhere. This report now shows it as it is.";
+
 const ANSWER_COLUMNS = { classification: classColumns, multilabel: labelColumns, regression: valueColumns };
 
 const part = (title, content) => h("section.stack", { "aria-label": title }, h("h4", title), content);
@@ -43,15 +46,46 @@ function following(predictor, make) {
   return place;
 }
 
-/** Makes the report. With `onSwitch` it offers to read another sheet, as `sheetSwitch` describes. */
+/**
+ * Makes the report. With `onSwitch` it offers to read another sheet, as `sheetSwitch` describes.
+ *
+ * Another tab or a program may have the table read in another way meanwhile. The report's next request is
+ * then refused, and it is drawn again, so that no score or download is of other rows than those that it shows.
+ */
 export function fileReport(predictor, dataset, signal, onSwitch) {
+  const place = h("div.stack");
+
+  function show(shown, warning) {
+    async function ifCurrent(request) {
+      try {
+        return await request;
+      } catch (error) {
+        if (!isStale(error)) throw error;
+        const latest = await get(`v1/datasets/${shown.id}`, signal);
+        // Several requests may be refused together, and only the first has the report drawn again.
+        if (place.contains(article)) show(latest, notesList([READ_OTHERWISE], "Changed", ".warning"));
+        throw new DOMException("The report has been replaced.", "AbortError");
+      }
+    }
+
+    const article = articleOn(predictor, shown, { signal, onSwitch, ifCurrent });
+    return fill(place, warning, article);
+  }
+
+  return show(dataset);
+}
+
+/** Makes the report on one reading of the table. Each request about its rows goes through `ifCurrent`. */
+function articleOn(predictor, dataset, { signal, onSwitch, ifCurrent }) {
   const { model } = predictor;
   const columns = new Map(dataset.columns.map((column) => [column.name, column]));
   const lacking = model.inputs.map(({ column }) => column).filter((name) => !columns.has(name));
   const targets = targetsOf(model.spec).map((name) => columns.get(name));
   const hasAnswers = targets.every(Boolean) && targets.some(({ missing }) => missing < dataset.rows);
-  const ask = (route, more) =>
-    post(`v1/models/${model.id}/${route}`, { dataset_id: dataset.id, ...more }, { signal });
+  const ask = (route, more) => {
+    const path = `v1/models/${model.id}/${route}?${expecting(dataset)}`;
+    return ifCurrent(post(path, { dataset_id: dataset.id, ...more }, { signal }));
+  };
   const bySegment = (request) => ask("evaluate", request);
   const scored = async () => {
     const training = may("read") && find(`v1/datasets/${model.spec.dataset_id}`, signal);
@@ -60,7 +94,7 @@ export function fileReport(predictor, dataset, signal, onSwitch) {
     return score(model, evaluation, looksLike(dataset, learned), note);
   };
   const parts = () => [
-    part("Predictions", predictions(predictor, dataset, signal)),
+    part("Predictions", predictions(predictor, dataset, signal, ifCurrent)),
     hasAnswers && part("Score", following(predictor, scored)),
     hasAnswers && part("By segment", segmentsOf(predictor, dataset, bySegment)),
     dataset.rows > 0 && part("Drift", later(ask("drift").then(drift))),
@@ -79,7 +113,7 @@ export function fileReport(predictor, dataset, signal, onSwitch) {
   );
 }
 
-function predictions(predictor, dataset, signal) {
+function predictions(predictor, dataset, signal, ifCurrent) {
   const { model } = predictor;
   const rows = get(`v1/datasets/${dataset.id}/preview?limit=${ROWS_SHOWN}&model_id=${model.id}`, signal);
   const id = dataset.columns.find((column) => column.identifier)?.name;
@@ -102,7 +136,7 @@ function predictions(predictor, dataset, signal) {
 
   const preview = following(predictor, firstRows);
   const findings = h("div.stack");
-  const save = async () => fill(findings, findingsList(await predictor.save(dataset)));
+  const save = async () => fill(findings, findingsList(await ifCurrent(predictor.save(dataset))));
   const source = partRead(dataset) ? "Only this part of your file," : "Your file";
   const what = `${source} with the predictions for all ${counted(dataset.rows, "row")}`;
   return [

@@ -1,6 +1,6 @@
 // Says which sheet of a workbook was read, and lets the person have another one read.
 
-import { patch } from "../lib/api.js";
+import { expecting, patch } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { notesList, problem } from "./layout.js";
 
@@ -19,7 +19,7 @@ export function sheetSwitch(dataset, onSwitch) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    const path = `v1/datasets/${dataset.id}?expected_reading=${dataset.reading.digest}`;
+    const path = `v1/datasets/${dataset.id}?${expecting(dataset)}`;
     try {
       onSwitch(await patch(path, { sheet: sheet.value }));
     } catch (error) {
