@@ -15,6 +15,7 @@ Data sets with the same bytes share their files, as `copies.py` explains.
 """
 
 import hashlib
+import json
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -246,6 +247,11 @@ class Datasets:
         with self._unless_deleted(reading):
             checksum = row.sha256 or copies.checksum_of(self._blobs.path(f"{row.folder}/{UPLOAD}"))
         return TrainingFile(name=row.filename, size=row.size, rows=reading.description.rows, sha256=checksum)
+
+    def table_id(self, reading: Reading) -> str:
+        """Names a reading's table by its file's checksum and its place in that file, whatever the upload."""
+        place = (reading.request.options.member, reading.description.layout.sheet)
+        return json.dumps([self.file_of(reading).sha256, *place])
 
     def table(self, reading: Reading) -> Path:
         """Returns the reading's table as a file on this machine, which `bolddriver_tables.cache` loads."""

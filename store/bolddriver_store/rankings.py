@@ -35,7 +35,6 @@ def standing_of(card: ModelCard) -> Row | None:
         "weighted_by": metrics.weighted_by,
         "group_by": spec.validation.group_by,
         "order_by": spec.validation.order_by,
-        # A `split_id` goes by the rows' numbers and targets, which another file may happen to share.
         "validation_sha256": card.validation_file and card.validation_file.sha256,
     }
     scores = metrics.model_dump(mode="json", include={metrics.main_name, "rmse"})

@@ -102,7 +102,8 @@ def set_up(
 
     def read_and_prepare(inputs: JobInputs, parent: StoredModel | None) -> TrainingData:
         validation = read(inputs.validation, parent) if inputs.validation else None
-        return prepare(spec, read(inputs.training, parent), validation, parent)
+        validation_id = store.datasets.table_id(inputs.validation) if inputs.validation else ""
+        return prepare(spec, read(inputs.training, parent), validation, parent, validation_id)
 
     def load() -> tuple[T, JobInputs]:
         inputs = JobInputs.fetch(store, tables, spec.init_from)

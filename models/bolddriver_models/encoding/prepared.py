@@ -101,6 +101,8 @@ class TrainingData:
     """In a backtest, the encoding of each fold but the latest, which has `encoding`. Else it is empty."""
     series_by: Sequence[str] = ()
     """In a split by time, the columns that tell the series apart. They need not be inputs."""
+    validation_id: str = ""
+    """Any text that tells the validation data set's table from other tables. It goes into the `split_id`."""
 
     @cached_property
     def row_weights(self) -> RowWeights:
@@ -194,7 +196,11 @@ def _columns_to_keep(spec: Spec, parent: Parent | None, present: Collection[str]
 
 
 def prepare(
-    spec: Spec, table: Table, validation: Table | None = None, parent: Parent | None = None
+    spec: Spec,
+    table: Table,
+    validation: Table | None = None,
+    parent: Parent | None = None,
+    validation_id: str = "",
 ) -> TrainingData:
     """Splits and encodes the rows as the spec says. Raises `TrainingError` or `SpecError` if they cannot be
     trained on.
@@ -226,7 +232,8 @@ def prepare(
         sources = [sources[0]._replace(table={name: sources[0].table[name] for name in kept})]
     else:
         holdout = hold_out_data_set(spec, sources[0], sources[1], inputs, seen, findings)
-    return replace(_encoded(spec, sources, holdout, classes, parent, findings), series_by=series_by)
+    data = _encoded(spec, sources, holdout, classes, parent, findings)
+    return replace(data, series_by=series_by, validation_id=validation_id)
 
 
 def prepare_refit(spec: Spec, data: TrainingData, parent: Parent | None) -> TrainingData:

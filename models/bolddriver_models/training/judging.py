@@ -99,7 +99,7 @@ def judge(
             validated = validated.at_temperature(calibration.temperature)
             networks = networks.at_temperature(calibration.temperature)
         judging = np.concatenate([fold.validation for fold in data.folds])
-        judged_by = split_id(data.table, spec.targets, data.row_numbers, judging)
+        judged_by = split_id(data.table, spec.targets, data.row_numbers, judging, data.validation_id)
         validation = score_held_out(data, held_out, _order_by(spec)).model_copy(
             update={"split_id": judged_by}
         )

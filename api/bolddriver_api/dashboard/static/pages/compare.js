@@ -72,8 +72,8 @@ export async function comparePage({ id, signal }) {
   };
   jobs.forEach(({ progress }, n) => {
     if (!progress) return;
-    follow(jobs[n], histories[n], signal, async (job) => {
-      jobs[n] = await withValidationFile(job, signal);
+    follow(jobs[n], histories[n], signal, (job) => {
+      jobs[n] = job;
       show();
     });
   });
@@ -99,34 +99,18 @@ export async function comparePage({ id, signal }) {
 /** Fetches what an id stands for, in the form of a job. It is null if that has been deleted. */
 async function entrant(id, signal) {
   const found = await find(`v1/${sectionOf(id) ?? "jobs"}/${id}`, signal);
-  if (!found) return found;
-  if (sectionOf(id) === "jobs") return withValidationFile(found, signal);
+  if (!found || sectionOf(id) === "jobs") return found;
   if (sectionOf(id) === "sweeps") return found.model_id && entrant(found.model_id, signal);
   const maker = sectionOf(found.job_id ?? "");
   const job = maker === "jobs" && (await find(`v1/jobs/${found.job_id}`, signal));
-  if (job) return { ...job, validation_file: found.validation_file };
+  if (job) return job;
   return { ...found, status: "succeeded", result: { metrics: found.metrics }, isOfSweep: maker === "sweeps" };
-}
-
-/** Adds the record of the file that a job was validated on, which only its model has. */
-async function withValidationFile(job, signal) {
-  if (job.validation_file || !job.spec.validation?.dataset_id || !job.model_id) return job;
-  const model = await find(`v1/models/${job.model_id}`, signal);
-  return { ...job, validation_file: model?.validation_file };
 }
 
 const differ = (jobs, what) => new Set(jobs.map((job) => JSON.stringify(what(job)))).size > 1;
 const goalOf = ({ spec }) => [targetsOf(spec), spec.task];
 const judged = (job) => job.result?.metrics.validation ?? {};
 const lossOf = ({ spec }) => [spec.loss, spec.scaling.target];
-
-/** Tells whether the jobs were validated on different files, which may happen to share a `split_id`. */
-function differInValidationFile(jobs) {
-  const uploadOf = ({ spec }) => spec.validation.dataset_id;
-  const contentOf = (job) => job.validation_file?.sha256 ?? uploadOf(job);
-  // One upload is one file, even if a deleted model has taken the record of its checksum along.
-  return differ(jobs, uploadOf) && differ(jobs, contentOf);
-}
 
 /** Says why the jobs' scores cannot be compared, if they cannot. It goes by the rules of a table's ranking. */
 function obstacle(jobs) {
@@ -137,8 +121,7 @@ function obstacle(jobs) {
   if (scored.length > 1 && scored.some((job) => !judged(job).split_id))
     return `A job from before 0.3.0 has no record of the rows that judged it, ${advice}`;
   const rowsOf = (job) => [judged(job).split_id, judged(job).rows];
-  if (differ(scored, rowsOf) || differInValidationFile(scored))
-    return `These jobs were judged on different rows, ${advice}`;
+  if (differ(scored, rowsOf)) return `These jobs were judged on different rows, ${advice}`;
   if (differ(scored, ({ spec }) => [spec.validation.group_by, spec.validation.order_by]))
     return "These jobs kept different groups of rows together, so none is marked as the best.";
   if (differ(scored, (job) => judged(job).weighted_by))
