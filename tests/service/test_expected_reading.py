@@ -1,5 +1,9 @@
 """Work is refused if its table is no longer read as its author saw it."""
 
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
 import pytest
 
 from bolddriver import ApiError, Client
@@ -68,6 +72,42 @@ def test_a_model_is_used_only_on_the_reading_that_the_caller_saw(service, datase
     rows = service.get(f"/v1/datasets/{dataset['id']}/preview")["rows"]
     refusal = refused(service.http.post(f"{model}/predict", params=current, json={"rows": rows}), 422)
     assert "needs a `dataset_id`" in refusal["detail"]
+
+
+def test_a_prediction_that_races_a_change_of_sheet_never_answers_for_the_other_sheet(service, dataset):
+    model = service.train(dataset_id=dataset["id"], target="sales", **LINEAR)["model_id"]
+    with ThreadPoolExecutor() as threads:
+        for _ in range(8):
+            racing = service.upload(regions(), "regions.xlsx", sheet="north")
+            changing = threads.submit(change, service, racing, sheet="south")
+            answer = service.http.post(
+                f"/v1/models/{model}/predict",
+                params={"expected_reading": racing["reading"]["digest"]},
+                json={"dataset_id": racing["id"], "keep": ["order_id"]},
+            )
+            changing.result()
+            if answer.is_success:
+                assert len(answer.json()["predictions"]) == SHEETS["north"]
+            else:
+                refused(answer, 409, "reading_changed")
+
+
+def test_jobs_are_ranked_together_only_if_the_same_sheet_judged_them(service, dataset):
+    with pd.ExcelWriter(file := io.BytesIO(), engine="openpyxl") as workbook:
+        for sheet, price in ("cheap", 1.25), ("dear", 9.25):
+            rows = pd.DataFrame({"price": [price + row / 7 for row in range(20)], "sales": range(20)})
+            rows.to_excel(workbook, sheet_name=sheet, index=False)
+
+    def split_id(**options):
+        validation = {"dataset_id": service.upload(file.getvalue(), "later.xlsx", **options)["id"]}
+        job = service.train(dataset_id=dataset["id"], target="sales", validation=validation, **LINEAR)
+        return job["result"]["metrics"]["validation"]["split_id"]
+
+    cheap, dear = split_id(sheet="cheap"), split_id(sheet="dear")
+    assert split_id() == split_id(sheet="1") == cheap != dear
+    rankings = service.get(f"/v1/datasets/{dataset['id']}/rankings")["rankings"]
+    counts = {ranking["split_id"]: ranking["count"] for ranking in rankings}
+    assert (counts[cheap], counts[dear]) == (3, 1)
 
 
 def test_a_repeated_request_finds_its_sweep_though_the_reading_has_changed_since(service, dataset):

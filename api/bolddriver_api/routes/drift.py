@@ -13,7 +13,6 @@ from ..schemas.datasets import ExpectedReading
 from ..schemas.models import DriftRequest
 from ..service import Calling, Shared
 from ..use_cases.drift import drift
-from ..use_cases.expected_reading import check_reading
 from ..use_cases.withholding import drift_for
 from ..web.routing import RouteRules, router_for
 from ..web.turns import while_connected
@@ -40,7 +39,7 @@ async def measure_drift(
     def measure() -> Drift:
         caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
-        check_reading(store, owner, request.dataset_id, expected_reading)
-        return drift_for(caller, drift(store, owner, loaded, request.dataset_id, from_thread.check_cancelled))
+        between = from_thread.check_cancelled
+        return drift_for(caller, drift(store, owner, loaded, request.dataset_id, between, expected_reading))
 
     return await while_connected(connection, service.predicting.run(owner, measure))

@@ -35,7 +35,6 @@ from ..schemas.models import (
 )
 from ..service import Calling, Owner, Service, Shared
 from ..use_cases import bundles, downloads, explaining, predicting, segments, unstored
-from ..use_cases.expected_reading import check_reading
 from ..use_cases.predictors import Loaded
 from ..use_cases.refusals import invalid
 from ..use_cases.withholding import evaluation_for, model_for
@@ -197,22 +196,23 @@ async def predict(
     store, owner = service.store, caller.owner
     if request.like_upload and request.dataset_id is None:
         raise invalid("/like_upload", "`like_upload` follows an uploaded file, so it needs a `dataset_id`.")
+    if expected_reading and request.dataset_id is None:
+        raise invalid("/dataset_id", "`expected_reading` is about a data set, so it needs a `dataset_id`.")
     accepted = _accepted(accept, request.like_upload)
     is_file = accepted[0] != MediaType.JSON
 
     def begin(loaded: Loaded) -> formats.Body:
         """Checks all the rows, and gives the answer's body, which as a rule is still to be computed."""
-        # The table may have been changed while the request waited for its turn.
-        check_reading(store, owner, request.dataset_id, expected_reading)
         between = from_thread.check_cancelled
-        results = predicting.predict(store, owner, loaded, request, between, in_columns=is_file)
+        results = predicting.predict(
+            store, owner, loaded, request, between, expected_reading, in_columns=is_file
+        )
         return formats.body_of(store, results, accepted, between, request.like_upload)
 
     def answer_if_quick() -> Response | Loaded:
         """Gives the whole answer to a small request, and for any other only the loaded model."""
         caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
-        check_reading(store, owner, request.dataset_id, expected_reading)
         if request.explain:
             explaining.check_size(store, owner, loaded, request)
         # A workbook takes far longer for each cell than the other formats do.
@@ -309,11 +309,12 @@ async def evaluate(
         store, between = service.store, from_thread.check_cancelled
         caller.require_rows(store, request.dataset_id)
         loaded = service.predictors.get(owner, model_id)
-        check_reading(store, owner, request.dataset_id, expected_reading)
         if request.by is None:
-            return predicting.evaluate(store, owner, loaded, request.dataset_id, between, request.threshold)
+            return predicting.evaluate(
+                store, owner, loaded, request.dataset_id, between, request.threshold, expected_reading
+            )
         return segments.evaluate_by(
-            store, owner, loaded, request.dataset_id, request.by, request.threshold, between
+            store, owner, loaded, request.dataset_id, request.by, request.threshold, between, expected_reading
         )
 
     return evaluation_for(caller, await while_connected(connection, service.predicting.run(owner, measure)))

@@ -22,13 +22,27 @@ FEW_ROWS = 50
 
 
 @afresh
-def drift(store: Store, owner: int, loaded: Loaded, dataset_id: str, between: Callable[[], None]) -> Drift:
+def drift(
+    store: Store,
+    owner: int,
+    loaded: Loaded,
+    dataset_id: str,
+    between: Callable[[], None],
+    expected_reading: str | None,
+) -> Drift:
     """Compares the data set with the model's training rows, column by column. It needs no target.
 
     `between` is called before each batch of rows, and may raise to give the work up.
     """
     encoding = loaded.predictor.encoding
-    reading, findings = reading_for(store, owner, dataset_id, loaded.model.description, encoding.columns)
+    reading, findings = reading_for(
+        store,
+        owner,
+        dataset_id,
+        loaded.model.description,
+        encoding.columns,
+        expected_reading=expected_reading,
+    )
     rows = reading.description.rows
     histograms = histograms_of(store, owner, loaded)
     if histograms is None:

@@ -13,9 +13,8 @@ import json
 
 from bolddriver_answers.datasets import TableReading
 from bolddriver_store.records import Dataset
-from bolddriver_store.store import Store
 
-from .refusals import ProblemCode, Refusal, blaming, invalid
+from .refusals import ProblemCode, Refusal
 
 
 def current_reading(dataset: Dataset, expected: str | None = None) -> TableReading:
@@ -30,13 +29,3 @@ def current_reading(dataset: Dataset, expected: str | None = None) -> TableReadi
             "Change it back, or look at it again.",
         )
     return TableReading(digest=digest, options=options)
-
-
-def check_reading(store: Store, owner: int, dataset_id: str | None, expected: str | None) -> None:
-    """Refuses to use a model on a request's data set, if that is no longer read as `expected`."""
-    if expected is None:
-        return
-    if dataset_id is None:
-        raise invalid("/dataset_id", "`expected_reading` is about a data set, so it needs a `dataset_id`.")
-    with blaming("/dataset_id"):
-        current_reading(store.datasets.get(owner, dataset_id), expected)

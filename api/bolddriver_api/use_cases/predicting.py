@@ -138,6 +138,7 @@ def predict(
     loaded: Loaded,
     request: PredictionRequest,
     between: Callable[[], None],
+    expected_reading: str | None,
     *,
     in_columns: bool = False,
 ) -> Predicting:
@@ -153,7 +154,7 @@ def predict(
         )
         source = _with_typed_columns(source) if in_columns else source
     else:
-        source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep)
+        source = _from_dataset(store, owner, loaded, request.dataset_id, request.keep, expected_reading)
     return predict_for(store, owner, loaded, source, request, between, in_columns=in_columns)
 
 
@@ -192,10 +193,13 @@ def evaluate(
     loaded: Loaded,
     dataset_id: str,
     between: Callable[[], None],
-    threshold: Threshold | None = None,
+    threshold: Threshold | None,
+    expected_reading: str | None,
 ) -> Evaluation:
     """Computes the model's metrics on a data set that has its inputs and its target."""
-    rows = rows_to_score(store, owner, dataset_id, loaded.model, loaded.predictor.weighted_by)
+    rows = rows_to_score(
+        store, owner, dataset_id, loaded.model, loaded.predictor.weighted_by, expected_reading
+    )
     return evaluate_rows(store, loaded, rows, between, threshold=threshold)
 
 
@@ -320,11 +324,19 @@ def _with_typed_columns(source: Source) -> Source:
     )
 
 
-def _from_dataset(store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str]) -> Source:
+def _from_dataset(
+    store: Store, owner: int, loaded: Loaded, dataset_id: str, keep: list[str], expected_reading: str | None
+) -> Source:
     """Opens a stored data set, read as the model's training table was, and its kept columns as written."""
     columns = loaded.predictor.columns
     reading, findings = reading_for(
-        store, owner, dataset_id, loaded.model.description, columns, may_be_empty=True
+        store,
+        owner,
+        dataset_id,
+        loaded.model.description,
+        columns,
+        expected_reading=expected_reading,
+        may_be_empty=True,
     )
     kept: Kept = {}
     if keep:

@@ -19,7 +19,12 @@ class RowsToScore(NamedTuple):
 
 
 def rows_to_score(
-    store: Store, owner: int, dataset_id: str, model: Model, weighted_by: str | None
+    store: Store,
+    owner: int,
+    dataset_id: str,
+    model: Model,
+    weighted_by: str | None,
+    expected_reading: str | None = None,
 ) -> RowsToScore:
     """Reads the model's inputs and targets, and also the column `weighted_by` if the data set has it."""
     with blaming("/dataset_id"):
@@ -27,5 +32,7 @@ def rows_to_score(
     columns = model.columns
     if weighted_by is not None and weighted_by in present:
         columns = [*columns, weighted_by]
-    reading, findings = reading_for(store, owner, dataset_id, model.description, columns)
+    reading, findings = reading_for(
+        store, owner, dataset_id, model.description, columns, expected_reading=expected_reading
+    )
     return RowsToScore(reading, columns, findings)

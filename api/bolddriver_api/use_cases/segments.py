@@ -63,11 +63,12 @@ def evaluate_by(
     by: str,
     threshold: Threshold | None,
     between: Callable[[], None],
+    expected_reading: str | None,
 ) -> Evaluation:
     """Scores a model on a whole data set, and on each of its segments."""
     predictor = loaded.predictor
     flagging = threshold_for(predictor.target, threshold)
-    rows = rows_to_score(store, owner, dataset_id, loaded.model, predictor.weighted_by)
+    rows = rows_to_score(store, owner, dataset_id, loaded.model, predictor.weighted_by, expected_reading)
     reading = rows.reading
     _require_column(reading, by)
     if reading.description.rows > (most := MOST_HELD_OUT_VALUES // predictor.outputs):

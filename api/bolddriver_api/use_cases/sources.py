@@ -25,6 +25,7 @@ from bolddriver_tables.options import Description
 from bolddriver_tables.records import to_values
 from bolddriver_tables.table import Table
 
+from .expected_reading import current_reading
 from .refusals import blaming, invalid
 from .retrying import afresh, unless_deleted
 
@@ -69,16 +70,18 @@ def reading_for(
     like: Description,
     columns: Sequence[str],
     *,
+    expected_reading: str | None = None,
     may_be_empty: bool = False,
 ) -> tuple[Reading, list[Finding]]:
     """Gives a request's data set, with these columns read as they were in the table that `like` describes.
 
     It also gives the findings that reading the file again has added. A data set that is unknown, cannot be
     read in that way or lacks one of the columns is refused, as a fault of the field `dataset_id`. So is one
-    without rows, unless it `may_be_empty`.
+    without rows, unless it `may_be_empty`. One that is not read as `expected_reading` says is a conflict.
     """
     with blaming("/dataset_id"):
         dataset = store.datasets.get(owner, dataset_id)
+        current_reading(dataset, expected_reading)
         reading = store.datasets.read_like(dataset, like, columns)
     check_columns(reading.description, columns, "/dataset_id", "data set")
     if not (reading.description.rows or may_be_empty):
