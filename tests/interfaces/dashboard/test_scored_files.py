@@ -134,22 +134,57 @@ def months(name):
     return upload, sizes
 
 
+def switch_elsewhere(page, service, name, sheet):
+    # A request that is still under way would notice the change before the test's own step does.
+    expect(page.locator(".loading")).to_have_count(0)
+    (dataset,) = [each for each in service.all("/v1/datasets") if each["name"] == name]
+    succeeded(service.http.patch(f"/v1/datasets/{dataset['id']}", json={"sheet": sheet}))
+
+
 def test_a_sheet_that_was_chosen_elsewhere_is_shown_before_it_is_downloaded(page, service, model):
     upload, sizes = months("shared.xlsx")
     scored(page, service, model, upload)
     downloads = []
     page.on("download", lambda download: downloads.append(download))
-    (dataset,) = [each for each in service.all("/v1/datasets") if each["name"] == upload.name]
-    succeeded(service.http.patch(f"/v1/datasets/{dataset['id']}", json={"sheet": "June"}))
+    switch_elsewhere(page, service, upload.name, "June")
 
     button(page, "Download the predictions").click()
-    expect(page.get_by_label("Changed")).to_contain_text("changed elsewhere")
-    expect(page.get_by_role("article", name=upload.name)).to_contain_text("Read sheet “June”")
+    expect(page.get_by_text("Nothing was downloaded")).to_be_in_viewport()
+    report = page.get_by_role("article", name=upload.name)
+    expect(report).to_contain_text("Read sheet “June”")
+    expect(report).to_be_focused()
+    expect(page.get_by_label("A table from before")).to_contain_text("shared.xlsx (3 rows")
     assert refusals(page) == {"409"}
     with page.expect_download():
         button(page, "Download the predictions").click()
     (download,) = downloads
     assert pd.read_excel(download.path(), engine="openpyxl")["size"].tolist() == sizes["June"]
+
+
+def test_each_control_of_a_report_follows_a_sheet_that_was_chosen_elsewhere(page, service, model):
+    with pd.ExcelWriter(upload := Path("sales.xlsx").absolute(), engine="openpyxl") as workbook:
+        for shop, rows in ("north", 30), ("south", 40):
+            sales = pd.DataFrame({"shop": shop, "size": range(rows), "price": range(0, 10 * rows, 10)})
+            sales.to_excel(workbook, sheet_name=shop, index=False)
+        pd.DataFrame({"age": [31, 45], "hours": [20, 40]}).to_excel(workbook, sheet_name="staff", index=False)
+    scored(page, service, model, upload)
+    report = page.get_by_role("article", name=upload.name)
+
+    switch_elsewhere(page, service, upload.name, "south")
+    report.get_by_label("Segment by").select_option("shop")
+    expect(report.get_by_role("region", name="By segment")).to_contain_text("south")
+
+    switch_elsewhere(page, service, upload.name, "staff")
+    field(report, "Another sheet").fill("north")
+    button(report, "Read it").click()
+    expect(report).to_contain_text("It lacks 1 column")
+    assert refusals(page) == {"409"}
+
+    menu = page.get_by_label("A table from before")
+    listed = menu.get_by_role("option", name="sales.xlsx (2 rows").get_attribute("value")
+    switch_elsewhere(page, service, upload.name, "north")
+    menu.select_option(listed)
+    expect(report).to_contain_text("predictions for all 30 rows")
 
 
 def test_of_several_sheets_it_names_the_one_that_it_read_and_reads_another(page, service, model):

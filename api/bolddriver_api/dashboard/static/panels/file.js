@@ -1,8 +1,9 @@
 // The panel in which a person uploads or chooses a table for a model to predict.
 
+import { get } from "../lib/api.js";
 import { fill, h, report } from "../lib/dom.js";
 import { dropzone } from "../parts/dropzone.js";
-import { card } from "../parts/layout.js";
+import { card, later } from "../parts/layout.js";
 import { reloadTableChoosers, tableChooser } from "../parts/table-chooser.js";
 import { fileReport } from "./report.js";
 
@@ -26,7 +27,9 @@ export function filePanel(predictor, signal) {
   );
   const earlier = tableChooser("A table from before", "Choose a table", signal);
   earlier.load().catch(report);
-  earlier.onchange = () => earlier.chosen() && zone.show(fileReport(predictor, earlier.chosen(), signal));
+  // The menu's list may be old, so the table is fetched as it is read now.
+  const reportOn = async ({ id }) => fileReport(predictor, await get(`v1/datasets/${id}`, signal), signal);
+  earlier.onchange = () => earlier.chosen() && zone.show(later(reportOn(earlier.chosen())));
   const hint = "Get its predictions, how far its rows have drifted and, if it holds the answers, a score";
   return card({ title: "Use it on a file", hint }, earlier, zone);
 }

@@ -17,6 +17,7 @@ import {
 } from "../lib/format.js";
 import { findingsList, later, notesList, problem } from "../parts/layout.js";
 import { partRead, sheetSwitch } from "../parts/sheet-switch.js";
+import { reloadTableChoosers } from "../parts/table-chooser.js";
 import { table } from "../parts/table.js";
 import { inWords, tilesOf } from "./metrics.js";
 import { segmentsOf } from "./segments.js";
@@ -27,7 +28,7 @@ const MOST_TARGETS = 3;
 const MOST_NAMED = 10;
 
 const READ_OTHERWISE =
-  "The way in which this table is read has been changed elsewhere. This report now shows it as it is.";
+  "The sheet or the columns were changed elsewhere, so this report is new. Nothing was downloaded.";
 
 const ANSWER_COLUMNS = { classification: classColumns, multilabel: labelColumns, regression: valueColumns };
 
@@ -53,9 +54,10 @@ function following(predictor, make) {
  * then refused, and it is drawn again, so that no score or download is of other rows than those that it shows.
  */
 export function fileReport(predictor, dataset, signal, onSwitch) {
-  const place = h("div.stack");
+  const place = h("div");
+  const segmenting = {};
 
-  function show(shown, warning) {
+  function show(shown) {
     async function ifCurrent(request) {
       try {
         return await request;
@@ -63,20 +65,28 @@ export function fileReport(predictor, dataset, signal, onSwitch) {
         if (!isStale(error)) throw error;
         const latest = await get(`v1/datasets/${shown.id}`, signal);
         // Several requests may be refused together, and only the first has the report drawn again.
-        if (place.contains(article)) show(latest, notesList([READ_OTHERWISE], "Changed", ".warning"));
+        if (place.contains(article)) showAgain(latest);
         throw new DOMException("The report has been replaced.", "AbortError");
       }
     }
 
-    const article = articleOn(predictor, shown, { signal, onSwitch, ifCurrent });
-    return fill(place, warning, article);
+    const article = articleOn(predictor, shown, { signal, onSwitch, ifCurrent, segmenting });
+    return fill(place, article);
+  }
+
+  function showAgain(latest) {
+    const hadFocus = place.contains(document.activeElement);
+    show(latest);
+    if (hadFocus) place.firstElementChild.focus({ preventScroll: true });
+    reloadTableChoosers();
+    report(new Error(READ_OTHERWISE));
   }
 
   return show(dataset);
 }
 
 /** Makes the report on one reading of the table. Each request about its rows goes through `ifCurrent`. */
-function articleOn(predictor, dataset, { signal, onSwitch, ifCurrent }) {
+function articleOn(predictor, dataset, { signal, onSwitch, ifCurrent, segmenting }) {
   const { model } = predictor;
   const columns = new Map(dataset.columns.map((column) => [column.name, column]));
   const lacking = model.inputs.map(({ column }) => column).filter((name) => !columns.has(name));
@@ -96,14 +106,14 @@ function articleOn(predictor, dataset, { signal, onSwitch, ifCurrent }) {
   const parts = () => [
     part("Predictions", predictions(predictor, dataset, signal, ifCurrent)),
     hasAnswers && part("Score", following(predictor, scored)),
-    hasAnswers && part("By segment", segmentsOf(predictor, dataset, bySegment)),
+    hasAnswers && part("By segment", segmentsOf(predictor, dataset, bySegment, segmenting)),
     dataset.rows > 0 && part("Drift", later(ask("drift").then(drift))),
   ];
   return h(
     "article.report.stack",
-    { "aria-label": dataset.name },
+    { "aria-label": dataset.name, tabIndex: -1 },
     h("h3", dataset.name, h("span.muted", ` · ${counted(dataset.rows, "row")}`)),
-    sheetSwitch(dataset, onSwitch),
+    sheetSwitch(dataset, onSwitch, ifCurrent),
     findingsList(dataset.findings.filter(({ level }) => level === "warning")),
     lacking.length
       ? problem(

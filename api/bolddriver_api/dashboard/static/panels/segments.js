@@ -40,12 +40,16 @@ async function heldOutTable({ spec, training_file, validation_file }, signal) {
   return (await get(`v1/datasets?sha256=${file.sha256}&limit=1`, signal)).data[0];
 }
 
-/** Offers a data set's columns, and shows what `ask({ by, threshold })` answers for the one that is chosen. */
-export function segmentsOf(predictor, dataset, ask) {
+/**
+ * Offers a data set's columns, and shows what `ask({ by, threshold })` answers for the one that is chosen.
+ *
+ * The column is kept as `choice.by`, so that a report which is drawn again can go on with it.
+ */
+export function segmentsOf(predictor, dataset, ask, choice = {}) {
   const names = dataset.columns.filter(({ type }) => type !== "array").map(({ name }) => name);
   const place = h("div");
-  let by;
   const show = () => {
+    const { by } = choice;
     const { threshold } = predictor.options;
     fill(
       place,
@@ -53,11 +57,13 @@ export function segmentsOf(predictor, dataset, ask) {
     );
   };
   const choose = (position) => {
-    by = names[position - 1];
+    choice.by = names[position - 1];
     show();
   };
   predictor.addEventListener("change", () => place.isConnected && show());
-  return [h("div.row", chooser("Segment by", ["choose a column", ...names], 0, choose)), place];
+  const chosen = 1 + names.indexOf(choice.by);
+  choose(chosen);
+  return [h("div.row", chooser("Segment by", ["choose a column", ...names], chosen, choose)), place];
 }
 
 function shown(model, answer) {

@@ -10,8 +10,12 @@ export function partRead({ options, findings }) {
   return findings.find(({ code }) => code === "table_chosen")?.detail;
 }
 
-/** Makes the note, with a form if `onSwitch` is given. That is called with the data set as it is then read. */
-export function sheetSwitch(dataset, onSwitch) {
+/**
+ * Makes the note, with a form if `onSwitch` is given. That is called with the data set as it is then read.
+ *
+ * The request goes through `ifCurrent`, which deals with a table that has been changed elsewhere.
+ */
+export function sheetSwitch(dataset, onSwitch, ifCurrent) {
   const said = partRead(dataset);
   if (!said) return null;
   const sheet = h("input", { required: true, placeholder: "its name or number" });
@@ -21,7 +25,7 @@ export function sheetSwitch(dataset, onSwitch) {
     event.preventDefault();
     const path = `v1/datasets/${dataset.id}?${expecting(dataset)}`;
     try {
-      onSwitch(await patch(path, { sheet: sheet.value }));
+      onSwitch(await ifCurrent(patch(path, { sheet: sheet.value })));
     } catch (error) {
       fill(refusal, problem(error.message));
     }
