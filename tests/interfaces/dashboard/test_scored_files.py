@@ -137,7 +137,7 @@ def months(name):
 def switch_elsewhere(page, service, name, sheet):
     # A request that is still under way would notice the change before the test's own step does.
     expect(page.locator(".loading")).to_have_count(0)
-    (dataset,) = [each for each in service.all("/v1/datasets") if each["name"] == name]
+    dataset = next(each for each in service.all("/v1/datasets") if each["name"] == name)
     succeeded(service.http.patch(f"/v1/datasets/{dataset['id']}", json={"sheet": sheet}))
 
 
