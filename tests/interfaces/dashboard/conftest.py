@@ -85,7 +85,7 @@ def table(service):
 
 @pytest.fixture
 def own_table(service):
-    """The same, to change or delete."""
+    """The same, to change, to delete, or to choose in a menu, which offers only the latest tables."""
     return service.upload(customers(), "customers.csv")["id"]
 
 

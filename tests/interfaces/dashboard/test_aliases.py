@@ -108,6 +108,7 @@ def test_an_open_history_stays_open_as_it_grows(page, service, models, promote):
     expect(history).to_have_attribute("open", "")
 
 
+@pytest.mark.usefixtures("own_table")
 def test_a_file_that_was_just_dropped_can_be_the_test(page, service, models):
     visit(page, service, f"models/{models[2]}")
     field(page, "Name").fill("live")

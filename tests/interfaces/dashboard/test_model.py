@@ -160,13 +160,13 @@ def test_a_rare_first_class_is_the_one_that_is_flagged(own_page, service, german
     expect(panel(page, "Predictions")).to_contain_text("Chance of nein")
 
 
-def test_a_regressions_file_has_the_interval_that_the_page_shows(page, service, table, months_job):
+def test_a_regressions_file_has_the_interval_that_the_page_shows(page, service, own_table, months_job):
     model = months_job["model_id"]
     visit(page, service, f"models/{model}")
-    field(page, "A table from before").select_option(table)
+    field(page, "A table from before").select_option(own_table)
     expect(panel(page, "Score")).to_contain_text("flatters")
     field(page, "Interval").select_option("80%")
-    first = service.predict(model, dataset_id=table, interval=0.8)[0]
+    first = service.predict(model, dataset_id=own_table, interval=0.8)[0]
     shown = ["C-1000", number(first["value"]), f"{number(first['lower'])} to {number(first['upper'])}"]
     expect(panel(page, "Predictions").locator("tbody tr").first.locator("td")).to_have_text(shown)
     assert float(saved_predictions(page)[0]["upper"]) == pytest.approx(first["upper"])

@@ -13,8 +13,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("flagged", ["yes", "no"])
-def test_a_threshold_is_remembered_and_used_everywhere(own_page, service, table, churn_job, flagged):
-    page, model = own_page, churn_job["model_id"]
+def test_a_threshold_is_remembered_and_used_everywhere(own_page, service, own_table, churn_job, flagged):
+    page, table, model = own_page, own_table, churn_job["model_id"]
     visit(page, service, f"jobs/{churn_job['id']}")
     field(page, "Class to flag").select_option(flagged)
     trade_off = panel(page, "Threshold")
