@@ -24,7 +24,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from . import backups
 from .database import Database
@@ -152,8 +152,13 @@ class Blobs:
             raise WriteTooSlow
 
     def discard(self, connection: Connection, folders: Iterable[str | None]) -> None:
-        """Marks folders, or single blobs, for the next `sweep`, if this transaction commits."""
+        """Marks folders, or single blobs, for the next `sweep`, if this transaction commits.
+
+        One may be marked already, as when several copies of a data set are deleted between two sweeps.
+        """
         if rows := [{"folder": folder, "expires_at": 0} for folder in set(folders) if folder]:
+            marked = loose_folders.delete().where(loose_folders.c.folder == bindparam("folder"))
+            connection.execute(marked, rows)
             connection.execute(loose_folders.insert(), rows)
 
     def sweep(self) -> None:

@@ -283,6 +283,17 @@ def test_a_file_that_only_a_backup_keeps_is_not_shared(store):
     assert is_whole(store, second)
 
 
+def test_a_copy_is_deleted_while_their_first_table_still_waits_for_the_sweep(store):
+    first, second = upload(store), upload(store, types={"code": "text"})
+    third = upload(store, types={"code": "text"})
+    # No sweep comes between the two, as during a backup.
+    for each in first, second:
+        with store.database.write() as connection:
+            store.datasets.delete_within(connection, [each.id])
+    assert is_whole(store, third)
+    assert len(files(store, "table")) == 1
+
+
 def test_uploads_changes_and_deletions_of_copies_race(store):
     dice = random.Random(0)
     living = at_once(*[lambda: upload(store)] * 3)
