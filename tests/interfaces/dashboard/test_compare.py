@@ -72,6 +72,10 @@ def test_validation_files_count_as_the_same_only_if_their_bytes_are(page, servic
     first, on_a_copy, on_another = (
         judged_on(upload(shift), epochs) for shift, epochs in [(0.11, 5), (0.11, 20), (0.31, 20)]
     )
+    # The targets are equal row by row, so only the files themselves can tell the splits apart.
+    ids = [job["result"]["metrics"]["validation"]["split_id"] for job in (first, on_a_copy, on_another)]
+    assert ids[0] == ids[1] != ids[2]
+
     visit(page, service, f"compare/{first['id']},{on_a_copy['id']}")
     expect(page.get_by_role("row", name="Log loss lower is better").locator(".tag")).to_have_text("best")
     visit(page, service, f"compare/{first['id']},{on_another['id']}")
