@@ -155,6 +155,7 @@ class Blobs:
         """Marks folders, or single blobs, for the next `sweep`, if this transaction commits.
 
         One may be marked already, as when several copies of a data set are deleted between two sweeps.
+        So any earlier mark is deleted first.
         """
         if rows := [{"folder": folder, "expires_at": 0} for folder in set(folders) if folder]:
             marked = loose_folders.delete().where(loose_folders.c.folder == bindparam("folder"))

@@ -162,7 +162,7 @@ def _begin_writing(connection: Connection) -> None:
 
     A connection that was made while the database was read-only stays so, and the pool may hand it out long
     after a failover is over. So the transaction starts with a write that changes nothing. If that is refused,
-    it starts once more, on the fresh connection that `_reconnect_if_read_only` has called for.
+    `_reconnect_if_read_only` drops the connection, and the transaction starts once more on a new one.
     """
 
     def begin() -> None:

@@ -249,7 +249,10 @@ class Datasets:
         return TrainingFile(name=row.filename, size=row.size, rows=reading.description.rows, sha256=checksum)
 
     def table_id(self, reading: Reading) -> str:
-        """Names a reading's table by its file's checksum and its place in that file, whatever the upload."""
+        """Identifies a table by its file's checksum, its archive member and its sheet.
+
+        The same table gets the same id in every upload of that file.
+        """
         place = (reading.request.options.member, reading.description.layout.sheet)
         return json.dumps([self.file_of(reading).sha256, *place])
 

@@ -77,7 +77,10 @@ def reading_for(
 
     It also gives the findings that reading the file again has added. A data set that is unknown, cannot be
     read in that way or lacks one of the columns is refused, as a fault of the field `dataset_id`. So is one
-    without rows, unless it `may_be_empty`. One that is not read as `expected_reading` says is a conflict.
+    without rows, unless it `may_be_empty`.
+
+    `expected_reading` is checked here, on the very record whose rows are used. A check in the route would
+    miss a change that comes while the request waits, or that makes `afresh` start it again.
     """
     with blaming("/dataset_id"):
         dataset = store.datasets.get(owner, dataset_id)

@@ -102,7 +102,7 @@ class TrainingData:
     series_by: Sequence[str] = ()
     """In a split by time, the columns that tell the series apart. They need not be inputs."""
     validation_id: str = ""
-    """Any text that tells the validation data set's table from other tables. It goes into the `split_id`."""
+    """This identifies a separate validation table for the `split_id`. It is empty if there is none."""
 
     @cached_property
     def row_weights(self) -> RowWeights:

@@ -50,11 +50,12 @@ function following(predictor, make) {
 /**
  * Makes the report. With `onSwitch` it offers to read another sheet, as `sheetSwitch` describes.
  *
- * Another tab or a program may have the table read in another way meanwhile. The report's next request is
- * then refused, and it is drawn again, so that no score or download is of other rows than those that it shows.
+ * Another tab or a program may change the table's sheet or types meanwhile. The service then refuses the
+ * report's next request, and the report is drawn again. So a score or a download is always of the rows shown.
  */
 export function fileReport(predictor, dataset, signal, onSwitch) {
   const place = h("div");
+  // This holds the column under "Segment by", which must outlast a redrawing.
   const segmenting = {};
 
   function show(shown) {
@@ -66,6 +67,7 @@ export function fileReport(predictor, dataset, signal, onSwitch) {
         const latest = await get(`v1/datasets/${shown.id}`, signal);
         // Several requests may be refused together, and only the first has the report drawn again.
         if (place.contains(article)) showAgain(latest);
+        // An abort ends the caller's work without a second message.
         throw new DOMException("The report has been replaced.", "AbortError");
       }
     }
