@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from collections.abc import Callable
 
 import uvicorn
 from fastapi import FastAPI
@@ -29,11 +30,12 @@ def url_of(listener: socket.socket) -> str:
 
 
 class Server(uvicorn.Server):
-    """Uvicorn's server, which also ends the API's long-lived requests and child processes when
-    it shuts down.
+    """Uvicorn's server, which runs until a signal comes or `should_stop` says so.
+
+    When it shuts down, it also ends the API's long-lived requests and child processes.
     """
 
-    def __init__(self, app: FastAPI) -> None:
+    def __init__(self, app: FastAPI, should_stop: Callable[[], bool]) -> None:
         config = uvicorn.Config(
             app,
             log_config=None,
@@ -46,6 +48,11 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._app = app
+        self._should_stop = should_stop
+
+    async def on_tick(self, counter: int) -> bool:
+        # Uvicorn takes only SIGINT and SIGTERM, and only those that come after it has started.
+        return await super().on_tick(counter) or self._should_stop()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Uvicorn waits for open requests, and event streams and long polls would keep it waiting.

@@ -6,13 +6,12 @@ imports them late, and a private service starts its worker first.
 
 import gc
 import logging
-import signal
 import socket
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +21,7 @@ from bolddriver_store.errors import SetupError, StoreError, Unavailable
 from bolddriver_store.ids import new_id
 from bolddriver_store.settings import Settings, load
 
+from .stopping import StopRequest, until_stopped
 from .supervisor import start_worker, supervising
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
 
     from .http import Server, listen, url_of
 
-    with _until_interrupted(), _running(settings) as store:
+    with until_stopped() as stop, _running(settings, stop) as store:
         if not is_loopback(host) and not store.keys.required():
             raise SetupError(
                 f"Without a key, anyone who can reach {host} could use this service. "
@@ -51,7 +51,7 @@ def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
         # Uploads are spooled to temporary files, and the system's folder for those may be in memory.
         tempfile.tempdir = str(settings.scratch_dir)
         with listen(host, port) as listener, supervising(store, workers, sys.stderr):
-            server = Server(create_app(store, trains=workers > 0))
+            server = Server(create_app(store, trains=workers > 0), lambda: stop.is_made)
             # Otherwise each full collection walks all that was imported, and stalls requests for 0.1 s.
             gc.freeze()
             log.info("Serving at %s", url_of(listener), extra={"data_dir": str(settings.data_dir)})
@@ -60,8 +60,8 @@ def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
 
 def work(settings: Settings) -> None:
     """Runs one worker until Ctrl-C or SIGTERM."""
-    with _until_interrupted(), _running(settings) as store, supervising(store, 1, sys.stderr):
-        threading.Event().wait()
+    with until_stopped() as stop, _running(settings, stop) as store, supervising(store, 1, sys.stderr):
+        stop.wait()
 
 
 def check_worker(settings: Settings) -> None:
@@ -132,7 +132,8 @@ def private_service(
         app = create_app(store, trains=trains, private=Private(name, key))
         if downloads:
             app.state.service.exporters.warm_up()
-        server = Server(app)
+        done = threading.Event()
+        server = Server(app, done.is_set)
         url = url_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
         thread.start()
@@ -140,26 +141,21 @@ def private_service(
         try:
             yield PrivateService(url, key)
         finally:
-            server.should_exit = True
+            done.set()
 
 
 @contextmanager
-def _running(settings: Settings) -> Iterator["Store"]:
-    """Opens and migrates the store, and runs the reconciler while the block lasts."""
+def _running(settings: Settings, stop: StopRequest) -> Iterator["Store"]:
+    """Opens and migrates the store, and runs the reconciler while the block lasts.
+
+    A signal interrupts the migration. After that, the block has to heed `stop` itself.
+    """
     from bolddriver_store.reconciler import reconciling
     from bolddriver_store.store import Store
 
     logs.configure(settings, sys.stderr)
     with closing(Store(settings)) as store:
         store.set_up()
+        stop.defer()
         with reconciling(store):
             yield store
-
-
-@contextmanager
-def _until_interrupted() -> Iterator[None]:
-    """Lets Ctrl-C or SIGTERM end the block quietly."""
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        yield

@@ -1,12 +1,19 @@
+import fcntl
+import os
+import re
 import signal
+import subprocess
 import threading
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 
 from bolddriver_server.run import private_service
-from tests.harness import PENGUINS, Api, Service, is_alive, refused, run, until
+from bolddriver_worker.launch import SHUTDOWN_GRACE_SECONDS
+from tests.harness import PENGUINS, Api, Command, Service, is_alive, refused, run, until
 from tests.service.workloads import ENDLESS, SMALL, reach, training
 
 pytestmark = pytest.mark.slow
@@ -38,6 +45,72 @@ def test_workers_that_are_still_starting_end_with_the_command(new_setup, stop_si
         command.process.send_signal(stop_signal)
         until(lambda: not any(map(is_alive, family)))
         assert "Traceback" not in command.output
+
+
+@contextmanager
+def hangups(action):
+    """Sets what SIGHUP does to the commands that start in the block. `nohup` has it ignored."""
+    before = signal.signal(signal.SIGHUP, action)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGHUP, before)
+
+
+@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("arguments", [("worker",), ("serve", "--port", 0)], ids=["worker", "serve"])
+def test_a_signal_that_does_not_wake_the_main_thread_still_ends_the_command(tmp_path, arguments, stop_signal):
+    with hangups(signal.SIG_DFL), Command(*arguments, data_dir=tmp_path) as command:
+        until(lambda: "A worker is ready" in command.output)
+        parent, *workers = command.family()
+        # Given a thread's id, Linux hands the signal to that thread.
+        os.kill(parent.threads()[1].id, stop_signal)
+        assert command.process.wait(60) == 0
+        until(lambda: not any(map(is_alive, workers)))
+        assert "Traceback" not in command.output
+
+
+def test_a_command_under_nohup_outlives_its_terminal(tmp_path):
+    with hangups(signal.SIG_IGN), Service(tmp_path, workers=0) as service:
+        service.process.send_signal(signal.SIGHUP)
+        with pytest.raises(subprocess.TimeoutExpired):
+            service.process.wait(2)
+        assert service.all("/v1/jobs") == []
+
+
+@pytest.mark.parametrize(
+    ("stop_signal", "is_patient"), [(signal.SIGINT, False), (signal.SIGTERM, True), (signal.SIGHUP, True)]
+)
+def test_only_a_second_ctrl_c_cuts_short_the_wait_for_a_worker(tmp_path, stop_signal, is_patient):
+    with hangups(signal.SIG_DFL), Command("worker", data_dir=tmp_path) as command:
+        until(lambda: "A worker is ready" in command.output)
+        parent, worker, *_ = command.family()
+        worker.suspend()
+        until(lambda: worker.status() == psutil.STATUS_STOPPED)
+        asked = time.monotonic()
+        parent.send_signal(stop_signal)
+        until(lambda: has_pending(worker, signal.SIGTERM))
+        time.sleep(0.5)  # By then the command waits for the worker.
+        parent.send_signal(stop_signal)
+        assert command.process.wait(60) == 0
+        assert (time.monotonic() - asked > SHUTDOWN_GRACE_SECONDS + 2) == is_patient
+        until(lambda: not is_alive(worker))
+
+
+def has_pending(process, sent):
+    """Tells whether a suspended process has been sent this signal."""
+    [mask] = re.findall(r"ShdPnd:\s+(\w+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(mask, 16) >> (sent - 1) & 1
+
+
+def test_ctrl_c_ends_a_command_that_still_waits_for_its_store(tmp_path):
+    with (tmp_path / "setup.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with Command("worker", data_dir=tmp_path) as command:
+            [parent] = command.family()
+            until(lambda: lock.name in [file.path for file in parent.open_files()])
+            until(lambda: parent.status() == psutil.STATUS_SLEEPING)
+            assert (command.interrupt(), command.output) == (0, "")
 
 
 def test_many_processes_can_start_on_an_empty_database_at_once(new_setup):
