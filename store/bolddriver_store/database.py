@@ -8,6 +8,7 @@ Times come from the database's clock, as `Database.now`. Leases then work even i
 """
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -35,6 +36,9 @@ from .errors import SetupError, StorageFull, Unavailable
 from .formats import upgrade_rows
 from .schema import owners
 from .settings import MiB, Settings
+
+SQLITE_WAIT_SECONDS = 15
+"""How long a connection to SQLite waits for another to let go of a lock."""
 
 # The SQL for the seconds since 1970. That year began on Julian day 2440587.5.
 CLOCKS = {
@@ -103,8 +107,7 @@ class Database:
         with self._reserve.lent():
             yield
             # After this checkpoint the next write reuses SQLite's log from its start, and needs no room.
-            with suppress(Unavailable), self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(RESTART)")
+            self._checkpoint("RESTART")
 
     def drop_old_versions(self) -> None:
         """Empties SQLite's log, which still holds rows as they were before a change.
@@ -112,8 +115,7 @@ class Database:
         PostgreSQL frees its old versions of rows when it vacuums, and overwrites them later.
         """
         if self.engine.name == "sqlite":
-            with suppress(Unavailable), self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._checkpoint("TRUNCATE")
 
     def fill_reserve(self) -> None:
         """Sets room aside for `borrowing_room`. PostgreSQL has no such reserve."""
@@ -140,6 +142,15 @@ class Database:
             if not _has_newest_tables(connection):
                 _migrate_tables(connection)
             upgrade_rows(connection)
+
+    def _checkpoint(self, mode: str) -> None:
+        """Copies SQLite's log into its database file, in one of the modes of `PRAGMA wal_checkpoint`."""
+        deadline = time.monotonic() + SQLITE_WAIT_SECONDS
+        statement = f"PRAGMA wal_checkpoint({mode})"
+        with suppress(Unavailable), self.read() as connection:
+            # SQLite waits for readers and writers, but answers "busy" at once during another checkpoint.
+            while connection.exec_driver_sql(statement).one().busy and time.monotonic() < deadline:
+                time.sleep(0.02)
 
     @contextmanager
     def _outages(self) -> Iterator[None]:
@@ -218,7 +229,7 @@ def _sqlite(url: URL, file: Path) -> Engine:
             f"This Python has SQLite {sqlite3.sqlite_version}, and bolddriver needs 3.35 or later: "
             "use a newer Python, or PostgreSQL."
         )
-    engine = create_engine(url.set(database=str(file)), connect_args={"timeout": 15}, **POOL)
+    engine = create_engine(url.set(database=str(file)), connect_args={"timeout": SQLITE_WAIT_SECONDS}, **POOL)
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "handle_error", _reconnect_if_read_only)
     return engine

@@ -118,11 +118,11 @@ def is_refusal(error: Exception) -> bool:
 
 def remove_path(path: Path) -> None:
     """Deletes a file or a directory, if it is there."""
-    with suppress(FileNotFoundError):
-        if path.is_dir():
+    # Another sweep may be deleting it too, and `rmtree` gives up at the first file that is already gone.
+    while path.is_dir():
+        with suppress(FileNotFoundError):
             shutil.rmtree(path)
-        else:
-            path.unlink()
+    path.unlink(missing_ok=True)
 
 
 def _sync(path: Path) -> None:

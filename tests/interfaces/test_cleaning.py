@@ -39,7 +39,10 @@ def markers_in(folder):
     markers |= {"float32": np.float32(NUMBER).tobytes(), "digits": str(NUMBER).encode()}
     found = set()
     for file in (each for each in folder.rglob("*") if each.is_file() and "programs" not in each.parts):
-        content = file.read_bytes()
+        try:
+            content = file.read_bytes()
+        except FileNotFoundError:  # The service has just swept it away.
+            continue
         if zipfile.is_zipfile(io.BytesIO(content)):
             archive = zipfile.ZipFile(io.BytesIO(content))
             content += b"".join(map(archive.read, archive.namelist()))

@@ -1,7 +1,10 @@
 """The store's promises, on both databases, where HTTP cannot stage the race."""
 
 import math
+import os
 import random
+import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -23,9 +26,11 @@ from bolddriver_store.paging import Window
 from bolddriver_store.records import Order, Progress, Receiver, Worker
 from bolddriver_store.schema import backups, metadata, models
 from bolddriver_store.settings import Settings
+from bolddriver_store.storage import remove_path
 from bolddriver_store.store import Store
 from bolddriver_store.webhooks import MOST_ATTEMPTS
 from bolddriver_worker.lease import Lease
+from tests.harness import until
 
 RECEIVER = Receiver("http://127.0.0.1:9/never-called", "127.0.0.1:9")
 
@@ -409,3 +414,38 @@ def test_an_adopted_webhook_is_signed_with_the_old_secrets_and_the_new(store):
     ada = store.keys.identify(store.keys.create("ada"))[1].owner_id
     store.keys.adopt("ada")
     assert store.webhooks.secrets_for(store.webhooks.claim()) == [store.webhooks.secret(ada), *secrets[::-1]]
+
+
+def test_old_versions_leave_the_log_even_if_another_checkpoint_is_under_way(tmp_path):
+    def connect(timeout):
+        file = tmp_path / "bolddriver.db"
+        return closing(sqlite3.connect(file, timeout, isolation_level=None, check_same_thread=False))
+
+    def is_writable():
+        with suppress(sqlite3.OperationalError):
+            return probe.executescript("BEGIN IMMEDIATE; ROLLBACK")
+
+    with closing(Store(Settings(data_dir=tmp_path))) as store:
+        store.set_up()
+        with connect(60) as reader, connect(60) as other, connect(0) as probe, ThreadPoolExecutor() as beside:
+            # The other checkpoint keeps its locks for as long as it waits for this reader.
+            reader.executescript("BEGIN; SELECT * FROM owners")
+            submit(store)
+            beside.submit(other.execute, "PRAGMA wal_checkpoint(FULL)")
+            until(lambda: not is_writable())
+            threading.Timer(0.2, reader.rollback).start()
+            store.database.drop_old_versions()
+        assert (tmp_path / "bolddriver.db-wal").stat().st_size == 0
+
+
+def test_a_folder_goes_whole_even_if_another_sweep_takes_some_of_its_files(tmp_path, monkeypatch):
+    def unlink_second(*arguments, unlink=os.unlink, **options):
+        unlink(*arguments, **options)
+        raise FileNotFoundError
+
+    (folder := tmp_path / "folder").mkdir()
+    for name in "abc":
+        (folder / name).touch()
+    monkeypatch.setattr(os, "unlink", unlink_second)
+    remove_path(folder)
+    assert not folder.exists()
