@@ -67,6 +67,13 @@ def expect_drawn(page, name, color, share=0.0):
     until(lambda: covered(page, name, color) > share, 60, every=0.5)
 
 
+def drawn_canvas(page, name):
+    """A chart's canvas, which is still blank for two frames after it is put on the page."""
+    plot = panel(page, name).locator("plot-area")
+    until(lambda: plot.evaluate("(plot) => Boolean(plot.box)"))
+    return plot.locator("canvas")
+
+
 def covered(page, name, color):
     return panel(page, name).locator("canvas").evaluate(COVERED, color)
 

@@ -101,7 +101,8 @@ def test_a_rollback_at_the_aliass_address_shows_the_new_model_and_the_warnings(
 
 def test_an_open_history_stays_open_as_it_grows(page, service, models, promote):
     visit(page, service, "models")
-    history = page.get_by_role("row").filter(has_text="live").locator("details")
+    row = page.get_by_role("row").filter(has=page.get_by_role("link", name="live", exact=True))
+    history = row.locator("details")
     history.get_by_text("2 changes").click()
     promote(models[2])
     expect(history.get_by_role("listitem")).to_have_count(3)
@@ -127,6 +128,18 @@ def test_a_name_that_cannot_be_one_is_told_why(page, service, models):
     assert refusals(page) == {"422"}
 
 
+def test_a_button_that_ignores_presses_says_so_and_keeps_the_focus(page, service, models):
+    visit(page, service, f"models/{models[2]}")
+    field(page, "Name").fill("a/b")
+    with held(page, "PUT", "**/aliases/*") as arrived:
+        button(page, "Name it").click()
+        arrived()
+        expect(button(page, "Name it")).to_be_disabled()
+        expect(button(page, "Name it")).to_be_focused()
+    expect(button(page, "Name it")).to_be_enabled()
+    assert refusals(page) == {"422"}
+
+
 def test_an_errors_toast_goes_with_its_page_or_its_cause(page, service, models):
     toasts = page.locator("#toasts")
     visit(page, service, f"models/{models[1]}")
@@ -137,8 +150,10 @@ def test_an_errors_toast_goes_with_its_page_or_its_cause(page, service, models):
     expect(page.locator("h1")).to_have_text("March")
     expect(toasts).to_be_empty()
 
-    page.wait_for_load_state("networkidle")
+    # An answer that is still on its way would take the toast back, whether a panel's or a poll's.
+    expect(page.locator(".loading")).to_have_count(0)
     page.route("**/v1/**", lambda route: route.abort())
+    expect(page.locator("#offline")).to_be_visible()
     button(page, "Delete").click()
     expect(toasts).to_contain_text("does not answer")
     page.unroute_all()

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.interfaces.dashboard.conftest import lend
 from tests.interfaces.dashboard.figures import number, percent
-from tests.interfaces.dashboard.pages import button, field, panel, visit
+from tests.interfaces.dashboard.pages import button, drawn_canvas, field, panel, visit
 from tests.interfaces.samples import LINEAR
 
 pytestmark = pytest.mark.slow
@@ -75,6 +75,7 @@ def test_a_surfaces_legend_has_the_values_of_its_colours_and_its_radius_survives
     expect(legend.locator("span")).to_have_count(5)
     edges = numbers_in(" ".join(legend.locator("span").all_inner_texts()))
     assert [edges[0], edges[-1]] == pytest.approx([heights.min(), heights.max()], rel=1e-3)
+    drawn_canvas(page, "Error surface")
     shares = panel(page, "Error surface").evaluate(SHARES_OF_BANDS)
     # The picture's area in the colours left of a label is the share of the surface that lies below its value.
     below = [np.mean(heights < edge) for edge in edges[1:-1]]
@@ -82,7 +83,6 @@ def test_a_surfaces_legend_has_the_values_of_its_colours_and_its_radius_survives
 
 
 SHARES_OF_BANDS = """async (panel) => {
-  await new Promise(requestAnimationFrame);
   const canvas = panel.querySelector("canvas");
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   const counts = [...panel.querySelectorAll(".legend i")].map((band) => {

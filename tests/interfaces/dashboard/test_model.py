@@ -7,6 +7,7 @@ from tests.harness import PENGUINS
 from tests.interfaces.dashboard.figures import number, percent
 from tests.interfaces.dashboard.pages import (
     button,
+    drawn_canvas,
     drop,
     expect_drawn,
     field,
@@ -75,8 +76,7 @@ def test_charts_are_the_same_after_the_columns_types_have_changed(page, service)
         visit(page, service, f"models/{job['model_id']}")
         expect_drawn(page, "Predicted against actual", "series-0")
         charts = [
-            panel(page, name).locator("canvas")
-            for name in ("Predicted against actual", "Predictions over two inputs")
+            drawn_canvas(page, name) for name in ("Predicted against actual", "Predictions over two inputs")
         ]
         return [chart.evaluate("(canvas) => canvas.toDataURL()") for chart in charts]
 

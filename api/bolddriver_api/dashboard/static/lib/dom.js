@@ -80,19 +80,28 @@ export function report(error) {
   if (error.name !== "AbortError") toast(error.message, error.isOutage ? ".bad.error.outage" : ".bad.error");
 }
 
+/**
+ * Runs `action` for a press of this button, unless an earlier press is still being served.
+ *
+ * Meanwhile the button says that it is disabled. The `disabled` attribute would also take its focus away.
+ */
+export async function press(element, action) {
+  if (element.ariaBusy) return;
+  element.ariaBusy = element.ariaDisabled = "true";
+  try {
+    await action();
+  } finally {
+    element.ariaBusy = element.ariaDisabled = null;
+  }
+}
+
 /** Makes a button that runs `action` and shows any error. It ignores clicks while the action runs. */
 export function button(label, action, kind = "") {
-  const onclick = async () => {
-    if (element.ariaBusy) return;
-    element.ariaBusy = "true";
-    withdrawErrors();
-    try {
-      await action();
-    } catch (error) {
-      report(error);
-    }
-    element.ariaBusy = null;
-  };
+  const onclick = () =>
+    press(element, () => {
+      withdrawErrors();
+      return action();
+    }).catch(report);
   const element = h(`button${kind}`, { type: "button", onclick }, label);
   return element;
 }

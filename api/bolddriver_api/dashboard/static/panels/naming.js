@@ -6,7 +6,7 @@
 
 import { clearFaults, showFaults } from "../form/faults.js";
 import { list, put, repeat } from "../lib/api.js";
-import { button, fill, h, refresh, report } from "../lib/dom.js";
+import { button, fill, h, press, refresh, report } from "../lib/dom.js";
 import { aliasColumns, rollbackReport } from "../parts/aliases.js";
 import { card, findingsList, notesList } from "../parts/layout.js";
 import { tableChooser } from "../parts/table-chooser.js";
@@ -133,14 +133,13 @@ export function namingPanel(model, signal, { onAliases, onRollback } = {}) {
     else fill(outcome, showFaults(form, error, { small: true }));
   }
 
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
-    if (submit.ariaBusy) return;
-    submit.ariaBusy = "true";
-    clearFaults(form);
-    announce(null);
-    await promote().catch(showRefusal);
-    submit.ariaBusy = null;
+    return press(submit, () => {
+      clearFaults(form);
+      announce(null);
+      return promote().catch(showRefusal);
+    });
   }
 
   const form = h(

@@ -151,10 +151,11 @@ function predictions(predictor, dataset, signal, ifCurrent) {
   const save = async () => fill(findings, findingsList(await ifCurrent(predictor.save(dataset))));
   const source = partRead(dataset) ? "Only this part of your file," : "Your file";
   const what = `${source} with the predictions for all ${counted(dataset.rows, "row")}`;
+  // The preview comes last, or its arrival would move the button from under the pointer.
   return [
-    preview,
     h("div.row", button("Download the predictions", save, ".primary"), h("small", what)),
     findings,
+    preview,
   ];
 }
 

@@ -13,9 +13,14 @@ export const reloadTableChoosers = () => dispatchEvent(new Event("tables"));
 export function tableChooser(label, none, signal) {
   const select = h("select", { "aria-label": label }, h("option", { value: "" }, none));
   let tables = [];
+  let latest;
 
   async function load() {
-    tables = (await list("v1/datasets", MOST_TABLES, signal)).entries;
+    const request = (latest = list("v1/datasets", MOST_TABLES, signal));
+    const { entries } = await request;
+    // A request that set out before an upload may come back after the one that followed it.
+    if (request !== latest) return;
+    tables = entries;
     const option = ({ id, name, rows, created_at }) =>
       h(
         "option",
