@@ -52,6 +52,11 @@ def run(*arguments, data_dir, env=None, **settings):
     )
 
 
+def files_in(folder):
+    """Every file below a folder. Unlike `rglob`, it passes over a folder that is deleted meanwhile."""
+    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+
+
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -90,12 +95,21 @@ class Command:
         return [json.loads(line) for line in self.output.split("\n")[:-1] if line.startswith("{")]
 
     def family(self):
-        """The command's process and all its descendants."""
+        """The command's process, and then all its descendants in no certain order."""
         with suppress(psutil.NoSuchProcess):
             if self.process.poll() is None:
                 parent = psutil.Process(self.process.pid)
                 return [parent, *parent.children(recursive=True)]
         return []
+
+    def running(self, module):
+        """Those of its processes that run this module. Any of them may end while they are listed."""
+        found = []
+        for process in self.family():
+            with suppress(psutil.NoSuchProcess):
+                if module in process.cmdline():
+                    found.append(process)
+        return found
 
     def interrupt(self):
         """Ctrl-C. Gives the exit status."""

@@ -13,7 +13,7 @@ import pytest
 
 from bolddriver.client import ApiError, Client
 from bolddriver.client.tables import as_file
-from tests.harness import Service, refused, run, said, succeeded, until
+from tests.harness import Service, files_in, refused, run, said, succeeded, until
 
 QUICK = {"target": "amount", "ignore": ["note"], "epochs": 3, "network": {"type": "mlp", "hidden": [4]}}
 # A cell that the reader quotes in a finding, one that nothing reads, a category's spelling, and a number.
@@ -38,7 +38,7 @@ def markers_in(folder):
     markers = {text: text.encode() for text in (QUOTED, UNREAD, SPELLING)}
     markers |= {"float32": np.float32(NUMBER).tobytes(), "digits": str(NUMBER).encode()}
     found = set()
-    for file in (each for each in folder.rglob("*") if each.is_file() and "programs" not in each.parts):
+    for file in (each for each in files_in(folder) if each.is_file() and "programs" not in each.parts):
         try:
             content = file.read_bytes()
         except FileNotFoundError:  # The service has just swept it away.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import Command, Service, run
+from tests.harness import Command, Service, files_in, run
 from tests.service.servers import S3, Postgres, Redis
 
 
@@ -44,7 +44,7 @@ class Setup:
     def blobs(self):
         if self.s3:
             return self.s3.files.find(self.urls["storage_url"])
-        return [str(path) for path in (self.data_dir / "blobs").rglob("*") if path.is_file()]
+        return [str(path) for path in files_in(self.data_dir / "blobs")]
 
     @property
     def _options(self):

@@ -265,8 +265,10 @@ class S3(Server):
         ]
 
     def probe(self):
-        self.files.makedirs("probe", exist_ok=True)
-        self.files.pipe_file("probe/file", b"ready")
+        # It takes its very first write at once, and holds the next for up to 15 s, while it awaits its peers.
+        for bucket in ("first-probe", "second-probe"):
+            self.files.makedirs(bucket, exist_ok=True)
+            self.files.pipe_file(f"{bucket}/file", b"ready")
 
 
 def extra_module(name, extra):

@@ -359,14 +359,16 @@ def test_work_and_moves_name_their_key_even_once_it_is_revoked(team):
     nightly = Api(full.url, setup.run("keys", "create", "ada", "--name", "nightly").stdout.strip())
     stranger = Api(full.url, new_key(setup, "bob"))
     assert full.get("/v1/keys")["data"][0]["last_used_at"] is None
+    nightly.get("/v1/jobs")
+    key = until(lambda: (newest := full.get("/v1/keys")["data"][0])["last_used_at"] and newest)
+    # Later requests within the minute write nothing.
+    nightly.get("/v1/jobs")
+    assert nightly.get("/v1/keys/current")["key"] == key
     job = nightly.train(**team.spec)
     sweep = nightly.post("/v1/sweeps", team.sweep)
     full.put("/v1/aliases/moved", {"model_id": team.ids["model_id"]})
     nightly.put("/v1/aliases/moved", {"model_id": job["model_id"], "force": True})
     nightly.post("/v1/aliases/moved/rollback")
-    key = until(lambda: (newest := full.get("/v1/keys")["data"][0])["last_used_at"] and newest)
-    # Later requests within the minute write nothing.
-    assert nightly.get("/v1/keys/current")["key"] == key
     assert setup.run("keys", "revoke", key["id"]).returncode == 0
 
     label = {"id": key["id"], "name": "nightly"}
@@ -379,7 +381,8 @@ def test_work_and_moves_name_their_key_even_once_it_is_revoked(team):
             "nightly" in run(*arguments, "--url", full.url, data_dir="", api_key=team.secrets["full"]).stdout
         )
     (line,) = (each for each in setup.run("keys", "list").stdout.splitlines() if key["id"] in each)
-    assert line.split()[3:] == ["revoked", "full", "used", f"{key['last_used_at'][:19]}Z", "nightly", "ada"]
+    (used_at,) = (each["last_used_at"] for each in full.get("/v1/keys")["data"] if each["id"] == key["id"])
+    assert line.split()[3:] == ["revoked", "full", "used", f"{used_at[:19]}Z", "nightly", "ada"]
     assert [each["owner"] for each in stranger.get("/v1/keys")["data"]] == ["bob"]
     assert not any(secret in json.dumps(full.get("/v1/keys")) for secret in team.secrets.values())
 

@@ -1,6 +1,8 @@
 """It starts and trains in the places where people put it."""
 
 import logging
+import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -81,12 +83,13 @@ def test_the_same_command_trains_again_after_a_failover(postgres, tmp_path):
     with Service(tmp_path, database_url=url, lease_seconds=4) as service:
         spec = {"dataset_id": service.upload(PENGUINS)["id"], "target": "species"}
         running = reach(service, service.submit(**spec, **ENDLESS)["id"], training)["id"]
+        [worker] = service.get("/v1/workers")["data"]
         with postgres.read_only(url):
             for response in (service.http.post("/v1/jobs", json=spec), service.http.get("/readyz")):
                 refused(response, 503, "unavailable")
                 assert response.headers["retry-after"]
             # Its supervisor then has to write too, and so has the reconciler once the lease is over.
-            service.family()[1].kill()
+            os.kill(worker["pid"], signal.SIGKILL)
             until(lambda: service.output.count("The database is read-only") >= 3)
         reach(service, running, lambda job: job["attempt"] >= 2 and training(job))
         service.post(f"/v1/jobs/{running}/cancel")

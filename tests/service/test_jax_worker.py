@@ -88,14 +88,14 @@ def test_its_model_has_every_download(on_jax):
 def test_a_job_goes_on_from_a_checkpoint_of_the_other_backend(tmp_path):
     job_id, epoch = None, 0
     for backend in ("tensorflow", "jax", "tensorflow"):
-        with Service(tmp_path, worker_backend=backend) as service:
+        with Service(tmp_path, worker_backend=backend, checkpoint_seconds=0.3) as service:
             if job_id:
                 service.post(f"/v1/jobs/{job_id}/resume")
             else:
                 job_id = service.submit(
                     dataset_id=service.upload(PENGUINS)["id"], target="species", **ENDLESS
                 )["id"]
-            reach(service, job_id, lambda job, epoch=epoch: job["progress"]["epoch"] > epoch)
+            reach(service, job_id, lambda job, epoch=epoch: (job["checkpoint_epoch"] or 0) > epoch)
             service.post(f"/v1/jobs/{job_id}/pause")
             job = service.wait(job_id)
         assert "started_again" not in [finding["code"] for finding in job["findings"]]

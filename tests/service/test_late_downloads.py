@@ -3,9 +3,7 @@
 import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from tests.harness import PENGUINS, Service, is_alive, until
@@ -16,12 +14,7 @@ pytestmark = pytest.mark.slow
 
 
 def exporters(service):
-    found = []
-    for process in service.family():
-        with suppress(psutil.Error):
-            if "bolddriver_models.export" in process.cmdline():
-                found.append(process)
-    return found
+    return service.running("bolddriver_models.export")
 
 
 def test_beside_a_busy_worker_after_a_kill_and_without_any_worker(tmp_path):

@@ -1,10 +1,10 @@
 """However a job is stopped, paused, resumed and killed, its model is a trained one."""
 
-import os
 import random
-import signal
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.harness import ENDED, Service, until
@@ -82,9 +82,9 @@ def test_no_order_of_requests_and_kills_gives_an_untrained_model_or_a_500(gated,
         if action == "move":
             gates.hold(dice.choice(PHASES), "train")
         elif action == "kill":
-            for worker in service.family()[1:]:
-                if "bolddriver_worker" in worker.cmdline():
-                    os.kill(worker.pid, signal.SIGKILL)
+            for worker in service.running("bolddriver_worker"):
+                with suppress(psutil.NoSuchProcess):  # An earlier kill may only now take effect.
+                    worker.kill()
         elif "progress" in (answer := ask(action)) and action == "stop":
             stopped_at = max(1, answer["progress"]["epoch"])
         time.sleep(dice.choice([0, 0.1, 0.5]))

@@ -209,7 +209,7 @@ def test_a_worker_that_has_grown_hands_over_to_one_that_has_warmed_up(tmp_path):
             return [entry["worker_id"] for entry in service.log if entry["message"] == message]
 
         def processes():
-            return [each for each in service.family() if "bolddriver_worker" in each.cmdline()]
+            return service.running("bolddriver_worker")
 
         (old,) = processes()
         spec = {"dataset_id": service.upload(PENGUINS)["id"], "target": "species", **SMALL}
