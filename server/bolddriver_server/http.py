@@ -2,12 +2,15 @@
 
 import errno
 import socket
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import uvicorn
 from fastapi import FastAPI
 
 from bolddriver_store.errors import SetupError
+
+from .stopping import StopRequest
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -30,12 +33,12 @@ def url_of(listener: socket.socket) -> str:
 
 
 class Server(uvicorn.Server):
-    """Uvicorn's server, which runs until a signal comes or `should_stop` says so.
+    """Uvicorn's server, which runs until the request to stop is made.
 
     When it shuts down, it also ends the API's long-lived requests and child processes.
     """
 
-    def __init__(self, app: FastAPI, should_stop: Callable[[], bool]) -> None:
+    def __init__(self, app: FastAPI, stop: StopRequest) -> None:
         config = uvicorn.Config(
             app,
             log_config=None,
@@ -48,11 +51,15 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._app = app
-        self._should_stop = should_stop
+        self._stop = stop
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # Uvicorn would take the signals over while it runs, and `StopRequest` would hear of them late.
+        yield
 
     async def on_tick(self, counter: int) -> bool:
-        # Uvicorn takes only SIGINT and SIGTERM, and only those that come after it has started.
-        return await super().on_tick(counter) or self._should_stop()
+        return await super().on_tick(counter) or self._stop.is_made
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Uvicorn waits for open requests, and event streams and long polls would keep it waiting.

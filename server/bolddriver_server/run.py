@@ -36,31 +36,32 @@ SILENCED_LOGGERS = ("bolddriver_server", "bolddriver_api", "bolddriver_store", "
 
 
 def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
-    """Runs the API and its workers until Ctrl-C or SIGTERM."""
-    from bolddriver_api.app import create_app
-    from bolddriver_api.web.guard import is_loopback
+    """Runs the API and its workers until a signal asks them to stop."""
+    with until_stopped() as stop:
+        from bolddriver_api.app import create_app
+        from bolddriver_api.web.guard import is_loopback
 
-    from .http import Server, listen, url_of
+        from .http import Server, listen, url_of
 
-    with until_stopped() as stop, _running(settings, stop) as store:
-        if not is_loopback(host) and not store.keys.required():
-            raise SetupError(
-                f"Without a key, anyone who can reach {host} could use this service. "
-                "Run `bolddriver keys create NAME` first."
-            )
-        # Uploads are spooled to temporary files, and the system's folder for those may be in memory.
-        tempfile.tempdir = str(settings.scratch_dir)
-        with listen(host, port) as listener, supervising(store, workers, sys.stderr):
-            server = Server(create_app(store, trains=workers > 0), lambda: stop.is_made)
-            # Otherwise each full collection walks all that was imported, and stalls requests for 0.1 s.
-            gc.freeze()
-            log.info("Serving at %s", url_of(listener), extra={"data_dir": str(settings.data_dir)})
-            server.run([listener])
+        with _running(settings, stop) as store:
+            if not is_loopback(host) and not store.keys.required():
+                raise SetupError(
+                    f"Without a key, anyone who can reach {host} could use this service. "
+                    "Run `bolddriver keys create NAME` first."
+                )
+            # Uploads are spooled to temporary files, and the system's folder for those may be in memory.
+            tempfile.tempdir = str(settings.scratch_dir)
+            with listen(host, port) as listener, supervising(store, workers, sys.stderr, stop):
+                server = Server(create_app(store, trains=workers > 0), stop)
+                # Otherwise each full collection walks all that was imported, and stalls requests for 0.1 s.
+                gc.freeze()
+                log.info("Serving at %s", url_of(listener), extra={"data_dir": str(settings.data_dir)})
+                server.run([listener])
 
 
 def work(settings: Settings) -> None:
-    """Runs one worker until Ctrl-C or SIGTERM."""
-    with until_stopped() as stop, _running(settings, stop) as store, supervising(store, 1, sys.stderr):
+    """Runs one worker until a signal asks it to stop."""
+    with until_stopped() as stop, _running(settings, stop) as store, supervising(store, 1, sys.stderr, stop):
         stop.wait()
 
 
@@ -121,7 +122,8 @@ def private_service(
         stack.enter_context(reconciling(store))
         # At the end, the API is told to stop first and is waited for last, so the worker stops meanwhile.
         api = stack.enter_context(ExitStack())
-        stack.enter_context(supervising(store, int(trains), worker_log, name, worker))
+        stop = StopRequest()
+        stack.enter_context(supervising(store, int(trains), worker_log, stop, name, worker))
 
         from bolddriver_api.app import create_app
         from bolddriver_api.service import Private
@@ -132,8 +134,7 @@ def private_service(
         app = create_app(store, trains=trains, private=Private(name, key))
         if downloads:
             app.state.service.exporters.warm_up()
-        done = threading.Event()
-        server = Server(app, done.is_set)
+        server = Server(app, stop)
         url = url_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
         thread.start()
@@ -141,21 +142,19 @@ def private_service(
         try:
             yield PrivateService(url, key)
         finally:
-            done.set()
+            stop.is_made = True
 
 
 @contextmanager
 def _running(settings: Settings, stop: StopRequest) -> Iterator["Store"]:
-    """Opens and migrates the store, and runs the reconciler while the block lasts.
-
-    A signal interrupts the migration. After that, the block has to heed `stop` itself.
-    """
+    """Opens and migrates the store, and runs the reconciler while the block lasts."""
     from bolddriver_store.reconciler import reconciling
     from bolddriver_store.store import Store
 
     logs.configure(settings, sys.stderr)
     with closing(Store(settings)) as store:
-        store.set_up()
-        stop.defer()
+        # Someone who has forgotten the backup can still cut a migration short, and it is rolled back.
+        with stop.interrupting():
+            store.set_up()
         with reconciling(store):
             yield store

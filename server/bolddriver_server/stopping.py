@@ -1,10 +1,8 @@
 """Turns Ctrl-C, SIGTERM and the loss of the terminal into an orderly stop of `serve` or `worker`.
 
 Python's own answer to Ctrl-C is a `KeyboardInterrupt`, raised wherever the main thread happens to be. That
-suits a command that is still opening its store, since it cuts a long migration short and rolls it back. It
-does not suit one that has threads and workers. The exception may land in the middle of starting a thread, or
-in the event loop, and one that lands in a finalizer is dropped. So the request to stop is also kept as a
-flag, and a running command goes by that.
+may be in the middle of an import, of starting a thread, or of the event loop, and one that lands in a
+finalizer is dropped. So here a signal only sets a flag, which the command looks at when it can act on it.
 """
 
 import signal
@@ -17,15 +15,13 @@ POLL_SECONDS = 0.1
 
 
 class StopRequest:
-    """Tells whether a signal has asked the command to stop."""
+    """Tells whether a service or a worker has been asked to stop, and how urgently."""
 
     def __init__(self) -> None:
         self.is_made = False
-        self._is_deferred = False
-
-    def defer(self) -> None:
-        """From now on, lets a signal only set `is_made`. A second Ctrl-C still interrupts."""
-        self._is_deferred = True
+        self.is_urgent = False
+        """A second Ctrl-C has come, so the workers get no more time to save their jobs."""
+        self._interrupts = False
 
     def wait(self) -> None:
         """Returns once the request is made."""
@@ -34,12 +30,25 @@ class StopRequest:
         while not self.is_made:
             time.sleep(POLL_SECONDS)
 
+    @contextmanager
+    def interrupting(self) -> Iterator[None]:
+        """Lets the request raise a `KeyboardInterrupt` in a block that is long, and safe to cut short."""
+        self._interrupts = True
+        try:
+            if self.is_made:
+                raise KeyboardInterrupt
+            yield
+        finally:
+            self._interrupts = False
+
     def handle(self, stop_signal: int, _frame: FrameType | None) -> None:
-        """Notes the request, and interrupts the main thread unless the request is deferred."""
+        """Notes a signal."""
         # A terminal that closes may send SIGHUP twice, which must not cut short the saving of a job.
-        insists = self.is_made and stop_signal == signal.SIGINT
+        if self.is_made and stop_signal == signal.SIGINT:
+            self.is_urgent = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # A third ends whatever still hangs.
         self.is_made = True
-        if insists or not self._is_deferred:
+        if self._interrupts:
             raise KeyboardInterrupt
 
 

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,8 @@ from bolddriver_answers.outcomes import ErrorCode
 from bolddriver_store.errors import SetupError, surviving
 from bolddriver_store.ids import new_id
 from bolddriver_worker.launch import BEGIN, GROWN, RETIRE, SHUTDOWN_GRACE_SECONDS, STANDING_BY, Launch
+
+from .stopping import POLL_SECONDS, StopRequest
 
 if TYPE_CHECKING:
     from bolddriver_store.store import Store
@@ -47,14 +50,15 @@ def supervising(
     store: "Store",
     count: int,
     log_file: TextIO,
+    stop: StopRequest,
     only_posted_by: str | None = None,
     started: subprocess.Popen[str] | None = None,
 ) -> Iterator[None]:
     """Runs `count` workers while the block lasts.
 
-    At the end each is asked to hand back its work, and is killed if it takes too long. With `only_posted_by`,
-    they take only the work of the private service with that name. `started` is a process from
-    `start_worker`, which becomes the first worker.
+    At the end each is asked to hand back its work, and is killed if it takes too long or `stop` is urgent.
+    With `only_posted_by`, they take only the work of the private service with that name. `started` is a
+    process from `start_worker`, which becomes the first worker.
     """
     if count and store.settings.worker_backend == "jax" and not find_spec("jax"):
         # Each worker would die as it starts, and be replaced by another that does.
@@ -63,7 +67,8 @@ def supervising(
             "Install it."
         )
     supervisors = [
-        Supervisor(store, log_file, only_posted_by, None if place else started) for place in range(count)
+        Supervisor(store, log_file, stop, only_posted_by, None if place else started)
+        for place in range(count)
     ]
     try:
         for supervisor in supervisors:
@@ -72,9 +77,11 @@ def supervising(
     finally:
         for supervisor in supervisors:
             supervisor.send(signal.SIGTERM)
+        deadline = time.monotonic() + SHUTDOWN_GRACE_SECONDS + 3
         try:
             for supervisor in supervisors:
-                supervisor.join(SHUTDOWN_GRACE_SECONDS + 3)
+                while supervisor.is_alive() and not stop.is_urgent and time.monotonic() < deadline:
+                    supervisor.join(POLL_SECONDS)
         finally:
             for supervisor in supervisors:
                 supervisor.send(signal.SIGKILL)
@@ -120,12 +127,14 @@ class Supervisor(threading.Thread):
         self,
         store: "Store",
         log_file: TextIO,
+        stop: StopRequest,
         only_posted_by: str | None,
         started: subprocess.Popen[str] | None,
     ) -> None:
         super().__init__(name="supervisor", daemon=True)
         self._store = store
         self._log_file = log_file
+        self._stop_request = stop
         self._only_posted_by = only_posted_by
         self._first_process = started
         self._worker: LaunchedWorker | None = None
@@ -198,14 +207,16 @@ class Supervisor(threading.Thread):
         its lease runs out instead.
         """
         cause = _cause_of_death(status)
-        if not self._done.is_set():
+        # A terminal's Ctrl-C also ends a worker that is too young to ignore it.
+        is_expected = self._done.is_set() or self._stop_request.is_made
+        if not is_expected:
             fields = {"worker_id": launch.worker_id, "output": "".join(last_lines)}
             log.warning("A worker died, and another is starting: %s", cause, extra=fields)
         for unit in self._store.lifecycle.recover(cause, launch.worker_id):
             log.warning("Its worker was lost", extra={"job_id": unit.id, "status": unit.status})
         if self._store.workers.remove(launch.worker_id):
             return True
-        if self._only_posted_by and not self._done.is_set():
+        if self._only_posted_by and not is_expected:
             detail = f"The worker could not start: {cause} {last_lines[-1] if last_lines else ''}"
             self._store.lifecycle.fail_unclaimed(self._only_posted_by, ErrorCode.WORKER_LOST, detail.strip())
         return False

@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager
@@ -17,6 +18,11 @@ from tests.harness import PENGUINS, Api, Command, Service, is_alive, refused, ru
 from tests.service.workloads import ENDLESS, SMALL, reach, training
 
 pytestmark = pytest.mark.slow
+
+only_on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It relies on how Linux delivers signals.")
+long_running = pytest.mark.parametrize(
+    "arguments", [("worker",), ("serve", "--port", 0)], ids=lambda given: given[0]
+)
 
 
 def test_ctrl_c_saves_the_job_leaves_no_process_and_has_printed_only_its_log(tmp_path):
@@ -57,14 +63,15 @@ def hangups(action):
         signal.signal(signal.SIGHUP, before)
 
 
+@only_on_linux
 @pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-@pytest.mark.parametrize("arguments", [("worker",), ("serve", "--port", 0)], ids=["worker", "serve"])
+@long_running
 def test_a_signal_that_does_not_wake_the_main_thread_still_ends_the_command(tmp_path, arguments, stop_signal):
     with hangups(signal.SIG_DFL), Command(*arguments, data_dir=tmp_path) as command:
         until(lambda: "A worker is ready" in command.output)
         parent, *workers = command.family()
         # Given a thread's id, Linux hands the signal to that thread.
-        os.kill(parent.threads()[1].id, stop_signal)
+        os.kill(min(thread.id for thread in parent.threads() if thread.id != parent.pid), stop_signal)
         assert command.process.wait(60) == 0
         until(lambda: not any(map(is_alive, workers)))
         assert "Traceback" not in command.output
@@ -78,23 +85,51 @@ def test_a_command_under_nohup_outlives_its_terminal(tmp_path):
         assert service.all("/v1/jobs") == []
 
 
+@only_on_linux
 @pytest.mark.parametrize(
     ("stop_signal", "is_patient"), [(signal.SIGINT, False), (signal.SIGTERM, True), (signal.SIGHUP, True)]
 )
-def test_only_a_second_ctrl_c_cuts_short_the_wait_for_a_worker(tmp_path, stop_signal, is_patient):
-    with hangups(signal.SIG_DFL), Command("worker", data_dir=tmp_path) as command:
+@long_running
+def test_only_a_second_ctrl_c_cuts_short_the_wait_for_a_worker(tmp_path, arguments, stop_signal, is_patient):
+    with hangups(signal.SIG_DFL), Command(*arguments, data_dir=tmp_path) as command:
         until(lambda: "A worker is ready" in command.output)
-        parent, worker, *_ = command.family()
+        [parent, *_] = command.family()
+        worker = psutil.Process(next(entry["pid"] for entry in command.log if "worker_id" in entry))
         worker.suspend()
         until(lambda: worker.status() == psutil.STATUS_STOPPED)
         asked = time.monotonic()
         parent.send_signal(stop_signal)
+        # Two signals that the command has had no time to tell apart count as one.
         until(lambda: has_pending(worker, signal.SIGTERM))
-        time.sleep(0.5)  # By then the command waits for the worker.
         parent.send_signal(stop_signal)
-        assert command.process.wait(60) == 0
-        assert (time.monotonic() - asked > SHUTDOWN_GRACE_SECONDS + 2) == is_patient
         until(lambda: not is_alive(worker))
+        assert (time.monotonic() - asked > SHUTDOWN_GRACE_SECONDS + 2) == is_patient
+        assert command.process.wait(60) == 0
+        assert "Traceback" not in command.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"), [(("serve", "--port", 0), 0), (("train", PENGUINS, "--target=species"), 130)]
+)
+def test_ctrl_c_while_a_compiled_library_loads_ends_the_command_quietly(tmp_path, arguments, status):
+    (tmp_path / "onnxruntime.py").write_text(INTERRUPTED_LIBRARY)
+    done = run(*arguments, data_dir=tmp_path / "data", env={"PYTHONPATH": str(tmp_path)})
+    assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stderr
+
+
+# It does what pybind11 does with any exception, and otherwise makes way for the real library.
+INTERRUPTED_LIBRARY = """
+import os, signal, sys
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    signal.raise_signal(signal.SIGINT)
+except BaseException as error:
+    raise ImportError("initialization failed") from error
+sys.path.remove(os.path.dirname(__file__))
+del sys.modules["onnxruntime"]
+import onnxruntime
+"""
 
 
 def has_pending(process, sent):

@@ -106,7 +106,10 @@ def test_jobs_are_ranked_together_only_if_the_same_sheet_judged_them(service, da
     cheap, dear = split_id(sheet="cheap"), split_id(sheet="dear")
     assert split_id() == split_id(sheet="1") == cheap != dear
     rankings = service.get(f"/v1/datasets/{dataset['id']}/rankings")["rankings"]
-    assert {cheap, dear} <= {ranking["split_id"] for ranking in rankings}
+    counts = {ranking["split_id"]: ranking["count"] for ranking in rankings}
+    # Earlier uploads of the same table may add jobs of their own.
+    assert counts[cheap] >= 3
+    assert counts[dear] >= 1
 
 
 def test_a_repeated_request_finds_its_sweep_though_the_reading_has_changed_since(service, dataset):

@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bolddriver import Client
+from bolddriver_server.stopping import StopRequest
 from bolddriver_server.supervisor import supervising
 from bolddriver_store.errors import SetupError
 from bolddriver_store.settings import Settings
@@ -115,7 +116,7 @@ def test_the_supervisor_outlives_any_error(tmp_path, monkeypatch, caplog):
         caplog.at_level(logging.WARNING),
         closing(Store(Settings(data_dir=tmp_path))) as store,
         (tmp_path / "log").open("w") as log,
-        supervising(store, 1, log),
+        supervising(store, 1, log, StopRequest()),
     ):
         assert tried_again.wait(60)
 

@@ -32,6 +32,12 @@ def explained() -> Iterator[None]:
     except KeyboardInterrupt as interrupt:
         tell(str(interrupt) or "Interrupted.")
         raise typer.Exit(Exit.INTERRUPTED) from None
+    except ImportError as error:
+        # This is how a compiled library reports a Ctrl-C that came while it was loading.
+        if not isinstance(error.__cause__, KeyboardInterrupt):
+            raise
+        tell("Interrupted.")
+        raise typer.Exit(Exit.INTERRUPTED) from None
     except WorkFailed as error:
         _fail(str(error), Exit.WORK_FAILED)
     except Unreachable as error:
