@@ -32,12 +32,6 @@ def explained() -> Iterator[None]:
     except KeyboardInterrupt as interrupt:
         tell(str(interrupt) or "Interrupted.")
         raise typer.Exit(Exit.INTERRUPTED) from None
-    except ImportError as error:
-        # This is how a compiled library reports a Ctrl-C that came while it was loading.
-        if not isinstance(error.__cause__, KeyboardInterrupt):
-            raise
-        tell("Interrupted.")
-        raise typer.Exit(Exit.INTERRUPTED) from None
     except WorkFailed as error:
         _fail(str(error), Exit.WORK_FAILED)
     except Unreachable as error:
@@ -57,6 +51,12 @@ def explained() -> Iterator[None]:
         _fail(error.detail, Exit.NO_SERVICE if error.status >= 500 or error.status == 429 else Exit.BAD_INPUT)
     except BolddriverError as error:
         _fail(str(error), Exit.BAD_INPUT)
+    except ImportError as error:
+        # This is how a compiled library reports a Ctrl-C that came while it was loading.
+        if not isinstance(error.__cause__, KeyboardInterrupt):
+            raise
+        tell("Interrupted.")
+        raise typer.Exit(Exit.INTERRUPTED) from None
     except BrokenPipeError:  # `head` has seen enough, and Typer leaves quietly.
         raise
     except OSError as error:
