@@ -37,6 +37,7 @@ SILENCED_LOGGERS = ("bolddriver_server", "bolddriver_api", "bolddriver_store", "
 
 def serve(settings: Settings, *, host: str, port: int, workers: int) -> None:
     """Runs the API and its workers until a signal asks them to stop."""
+    # The imports are inside the block, so that a signal that comes during them is not lost.
     with until_stopped() as stop:
         from bolddriver_api.app import create_app
         from bolddriver_api.web.guard import is_loopback

@@ -2,7 +2,8 @@
 
 Python's own answer to Ctrl-C is a `KeyboardInterrupt`, raised wherever the main thread happens to be. That
 may be in the middle of an import, of starting a thread, or of the event loop, and one that lands in a
-finalizer is dropped. So here a signal only sets a flag, which the command looks at when it can act on it.
+finalizer is dropped. So here a signal sets a flag, which the command looks at when it can act on it.
+It raises as well only within `StopRequest.interrupting`, and at the third Ctrl-C.
 """
 
 import signal
@@ -42,7 +43,7 @@ class StopRequest:
             self._interrupts = False
 
     def handle(self, stop_signal: int, _frame: FrameType | None) -> None:
-        """Notes a signal."""
+        """Makes the request. It is the handler of each signal that asks for a stop."""
         # A terminal that closes may send SIGHUP twice, which must not cut short the saving of a job.
         if self.is_made and stop_signal == signal.SIGINT:
             self.is_urgent = True

@@ -207,7 +207,7 @@ class Supervisor(threading.Thread):
         its lease runs out instead.
         """
         cause = _cause_of_death(status)
-        # A terminal's Ctrl-C also ends a worker that is too young to ignore it.
+        # A terminal sends Ctrl-C to the workers too. One that has only just started does not ignore it yet.
         is_expected = self._done.is_set() or self._stop_request.is_made
         if not is_expected:
             fields = {"worker_id": launch.worker_id, "output": "".join(last_lines)}

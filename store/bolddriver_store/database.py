@@ -107,7 +107,7 @@ class Database:
         with self._reserve.lent():
             yield
             # After this checkpoint the next write reuses SQLite's log from its start, and needs no room.
-            self._checkpoint("RESTART")
+            self._flush_log("RESTART")
 
     def drop_old_versions(self) -> None:
         """Empties SQLite's log, which still holds rows as they were before a change.
@@ -115,7 +115,7 @@ class Database:
         PostgreSQL frees its old versions of rows when it vacuums, and overwrites them later.
         """
         if self.engine.name == "sqlite":
-            self._checkpoint("TRUNCATE")
+            self._flush_log("TRUNCATE")
 
     def fill_reserve(self) -> None:
         """Sets room aside for `borrowing_room`. PostgreSQL has no such reserve."""
@@ -143,8 +143,11 @@ class Database:
                 _migrate_tables(connection)
             upgrade_rows(connection)
 
-    def _checkpoint(self, mode: str) -> None:
-        """Copies SQLite's log into its database file, in one of the modes of `PRAGMA wal_checkpoint`."""
+    def _flush_log(self, mode: str) -> None:
+        """Copies SQLite's log into its database file, in one of the modes of `PRAGMA wal_checkpoint`.
+
+        It gives up without an error if other connections are in its way for `SQLITE_WAIT_SECONDS`.
+        """
         deadline = time.monotonic() + SQLITE_WAIT_SECONDS
         statement = f"PRAGMA wal_checkpoint({mode})"
         with suppress(Unavailable), self.read() as connection:

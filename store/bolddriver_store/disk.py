@@ -20,7 +20,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 """The error numbers of a full disk, a used-up quota and a file that is past the system's limit."""
 FULL_BELOW_BYTES = MiB
 RESERVE_BYTES = 16 * MiB
-"""Half of the reserve is lent at a time. That half is twice the limit that `database.py` sets for the log."""
+"""Half of the reserve is lent at a time. That is twice the size limit of SQLite's log in `database.py`."""
 
 
 def is_full(folder: Path) -> bool:

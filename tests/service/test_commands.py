@@ -85,6 +85,12 @@ def test_a_command_under_nohup_outlives_its_terminal(tmp_path):
         assert service.all("/v1/jobs") == []
 
 
+def has_pending(process, sent):
+    """Tells whether a suspended process has been sent this signal."""
+    [mask] = re.findall(r"ShdPnd:\s+(\w+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(mask, 16) >> (sent - 1) & 1
+
+
 @only_on_linux
 @pytest.mark.parametrize(
     ("stop_signal", "is_patient"), [(signal.SIGINT, False), (signal.SIGTERM, True), (signal.SIGHUP, True)]
@@ -99,7 +105,7 @@ def test_only_a_second_ctrl_c_cuts_short_the_wait_for_a_worker(tmp_path, argumen
         until(lambda: worker.status() == psutil.STATUS_STOPPED)
         asked = time.monotonic()
         parent.send_signal(stop_signal)
-        # Two signals that the command has had no time to tell apart count as one.
+        # Two signals in quick succession may merge, so wait until the command has acted on the first.
         until(lambda: has_pending(worker, signal.SIGTERM))
         parent.send_signal(stop_signal)
         until(lambda: not is_alive(worker))
@@ -117,7 +123,8 @@ def test_ctrl_c_while_a_compiled_library_loads_ends_the_command_quietly(tmp_path
     assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stderr
 
 
-# It does what pybind11 does with any exception, and otherwise makes way for the real library.
+# This stand-in gets a Ctrl-C while it loads, even in a test run that ignores SIGINT. If that raises, it fails
+# as a compiled library does. Otherwise it makes way for the real library.
 INTERRUPTED_LIBRARY = """
 import os, signal, sys
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
@@ -130,12 +137,6 @@ sys.path.remove(os.path.dirname(__file__))
 del sys.modules["onnxruntime"]
 import onnxruntime
 """
-
-
-def has_pending(process, sent):
-    """Tells whether a suspended process has been sent this signal."""
-    [mask] = re.findall(r"ShdPnd:\s+(\w+)", Path(f"/proc/{process.pid}/status").read_text())
-    return int(mask, 16) >> (sent - 1) & 1
 
 
 def test_ctrl_c_ends_a_command_that_still_waits_for_its_store(tmp_path):

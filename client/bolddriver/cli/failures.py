@@ -51,7 +51,7 @@ def explained() -> Iterator[None]:
         _fail(error.detail, Exit.NO_SERVICE if error.status >= 500 or error.status == 429 else Exit.BAD_INPUT)
     except BolddriverError as error:
         _fail(str(error), Exit.BAD_INPUT)
-    except ImportError as error:
+    except ImportError as error:  # It must come after `BolddriverError`, since `NotInstalled` is both.
         # This is how a compiled library reports a Ctrl-C that came while it was loading.
         if not isinstance(error.__cause__, KeyboardInterrupt):
             raise
